@@ -1,0 +1,37 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: install run test lint lock
+
+install: .venv/installed
+
+.venv/installed: requirements.txt pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --requirement requirements.txt
+	$(BIN)/pip install --no-deps --editable .
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/pip install --requirement requirements-dev.txt
+	touch $@
+
+run: install
+	exec $(BIN)/editrank serve --port $(PORT)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+# The checks load the settings, so they get a data folder of their own.
+lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/editrank makemigrations --check --dry-run
+
+lock: .venv/installed-dev
+	$(LOCK) pyproject.toml --output-file requirements.txt
+	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt

@@ -1,0 +1,3 @@
+from editrank.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""Kombu's folder transport, made safe between processes.
+
+The stock channel writes messages and routing tables in place, so a worker can read half of one and stop.
+"""
+
+import logging
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem, virtual
+from kombu.utils.json import dumps, loads
+
+logger = logging.getLogger(__name__)
+
+
+class Channel(filesystem.Channel):
+    # Queues are addressed by name alone, so routing needs no shared file.
+    supports_fanout = False
+    get_table = virtual.Channel.get_table  # type: ignore[assignment]
+
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+        name = f"{time.time_ns()}_{uuid.uuid4()}"
+        draft = Path(self.data_folder_out, f"{name}.draft")
+        draft.write_text(dumps(message))
+        draft.rename(draft.with_name(f"{name}.{queue}.msg"))
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            try:
+                text = path.read_text()
+                path.unlink()  # of several workers, only one succeeds
+                return loads(text)
+            except FileNotFoundError:
+                continue
+            except ValueError:
+                logger.warning("Dropped the damaged message %s; the sweep sends it again.", path.name)
+        raise Empty
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

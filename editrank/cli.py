@@ -1,0 +1,39 @@
+"""The `editrank` command: Django's management commands under the project's name."""
+
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands
+
+USAGE = """\
+usage: editrank COMMAND [options]
+
+  serve              run the site, its workers and the sweep
+  import_benchmark   import a folder of cases, freeze it and open its board
+  validate           check a zip or folder of outputs against a benchmark
+  score              judge a zip or folder of outputs and print the scores
+
+`editrank COMMAND --help` explains one; `editrank help` lists Django's own as well.
+"""
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "editrank.settings")
+    # Torch's threads otherwise spin while they wait, which slows a judge several times over on shared cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    arguments = sys.argv[1:]
+    if arguments in (["-h"], ["--help"]):
+        sys.stdout.write(USAGE)
+        return
+    try:
+        django.setup()
+        if not arguments or arguments[0] not in {*get_commands(), "help"}:
+            sys.stderr.write(USAGE)
+            sys.exit(2)
+        execute_from_command_line(["editrank", *arguments])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted.")
