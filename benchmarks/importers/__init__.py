@@ -1,0 +1,1 @@
+"""Readers of benchmark sources. Each yields plain `CaseRecord`s."""

@@ -1,0 +1,128 @@
+"""Rows of a CSV, JSON or JSON Lines file, however a person or a spreadsheet saved it."""
+
+import codecs
+import csv
+import io
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.errors import RefusalError
+
+#: A row, behind the words that find it in its file.
+Row = tuple[str, dict[str, Any]]
+
+MAX_TABLE_BYTES = 100_000_000
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_LINES_ABOVE_HEADER = 20
+
+
+def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
+    """Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros."""
+    text = _read_text(path)
+    if path.suffix.lower() == ".csv":
+        return _csv_rows(path.name, text, required)
+    return _json_rows(path.name, text)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
+    try:
+        text = _decode(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RefusalError(f"{path.name}, line {line}: unknown text encoding. Save it as UTF-8.") from error
+    if "\0" in text:
+        raise RefusalError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
+    return re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding)
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        # Western text has lone accented letters. Runs of high bytes are a script that we would garble.
+        if re.search(rb"[\x80-\xff]{2}", data):
+            raise
+        return data.decode("cp1252")
+
+
+def _column(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def _named(where: str, pairs: Iterable[tuple[str, Any]]) -> Row:
+    row: dict[str, Any] = {}
+    for name, value in pairs:
+        if _column(name) in row:
+            raise RefusalError(f"{where}: '{name}' is given twice.")
+        row[_column(name)] = value
+    return where, row
+
+
+def _json_rows(name: str, text: str) -> Iterator[Row]:
+    """Takes a list of objects, such a list under "cases", or objects that follow one another."""
+    decoder, position, line = json.JSONDecoder(parse_constant=lambda _: None), 0, 1
+    gap = re.compile(r"\s*")
+    while (start := gap.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise RefusalError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+        except (RecursionError, ValueError) as error:
+            raise RefusalError(f"{name}, line {line}: a value is too long or nested too deeply.") from error
+        if isinstance(value, dict) and isinstance(value.get("cases"), list):
+            value = value["cases"]
+        if isinstance(value, list):
+            found = [(f"{name}, record {number}", item) for number, item in enumerate(value, 1)]
+        else:
+            found = [(f"{name}, line {line}", value)]
+        for where, item in found:
+            if not isinstance(item, dict):
+                raise RefusalError(f"{where}: a case must be a JSON object.")
+            yield _named(where, item.items())
+        line += text.count("\n", start, position)
+
+
+def _find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
+    for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        for separator in ",;\t|":
+            if set(required) <= {_column(cell.strip().strip('"')) for cell in line.split(separator)}:
+                return index, separator
+    raise RefusalError(f"{name} has no header row with the columns {', '.join(required)}.")
+
+
+def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:
+    lines = io.StringIO(text).readlines()
+    above, separator = _find_header(name, lines, required)
+    reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True, strict=True)
+    where = f"{name}, line {above + 1}"
+    try:
+        header = [cell.strip() for cell in next(reader)]
+        while True:
+            where = f"{name}, line {above + reader.line_num + 1}"
+            if (cells := next(reader, None)) is None:
+                return
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(header) :]):
+                raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
+            if any(cells) and cells != header:
+                yield _named(where, [pair for pair in zip(header, cells, strict=False) if all(pair)])
+    except csv.Error as error:
+        raise RefusalError(f"{where}: not valid CSV ({error}). Check its quotation marks.") from error

@@ -1,0 +1,1 @@
+"""Decoding and previews. Validation, judging and pages all see pictures through `decode`."""
