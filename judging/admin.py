@@ -1,0 +1,48 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from benchmarks.admin import ReadOnlyAdmin
+from judging.models import Job, Judge, Run, Verdict, Worker
+from judging.services.runs import retry_run
+
+
+@admin.register(Judge)
+class JudgeAdmin(ReadOnlyAdmin):
+    list_display = ["name", "short_fingerprint", "protocol_key", "created_at"]
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "judge", "state", "priority", "owner_key", "created_at", "finished_at"]
+    list_filter = ["state", "judge"]
+    actions = ["retry"]
+
+    def has_retry_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("judging.change_run")
+
+    @admin.action(description="Try the failed cases again", permissions=["retry"])
+    def retry(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        failed = list(runs.filter(state=Run.State.FAILED))
+        for run in failed:
+            retry_run(run)
+        self.message_user(request, f"Runs reopened: {len(failed)}.")
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "run", "case", "question", "verdict", "attempts", "error"]
+    list_filter = ["run__state", ("verdict", admin.EmptyFieldListFilter)]
+    list_select_related = ["run", "case", "verdict"]
+
+
+@admin.register(Verdict)
+class VerdictAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "judge", "question", "scores", "seconds", "created_at"]
+    list_filter = ["judge"]
+    ordering = ["-created_at"]
+
+
+@admin.register(Worker)
+class WorkerAdmin(ReadOnlyAdmin):
+    list_display = ["name", "judge", "state", "detail", "seen_at"]

@@ -1,0 +1,58 @@
+"""Vision-language models on torch and transformers. Torch is imported only when one is loaded."""
+
+from functools import partial
+from pathlib import Path
+
+from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
+from judging.backends.vlm.authors_prompt import SLOT_MODES, AuthorsPrompt
+from judging.backends.vlm.rubric_prompt import RubricPrompt
+from judging.backends.vlm.sizing import Blocks, Square
+from judging.backends.vlm.spec import VlmSpec
+from judging.backends.weights import locate
+
+SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
+QWEN_BASES = {
+    "4b": "Qwen/Qwen3-VL-4B-Instruct@ebb281ec70b05090aa6165b016eac8ec08e71b17",
+    "8b": "Qwen/Qwen3-VL-8B-Instruct@0c351dd01ed87e9c1b53cbc748cba10e6187ff3b",
+}
+ADAPTERS = "wesar1/UniEditBench_models"
+
+
+def unieditbench(size: str, options: Options) -> VlmSpec:
+    slots = options.values.get("EDITRANK_UNIEDITBENCH_SLOTS", "captions")
+    if slots not in SLOT_MODES:
+        raise JudgeUnavailableError(f"EDITRANK_UNIEDITBENCH_SLOTS must be {' or '.join(SLOT_MODES)}.")
+    path = options.values.get("EDITRANK_UNIEDITBENCH_PROMPT")
+    return VlmSpec(
+        base=locate(options, f"EDITRANK_UNIEDITBENCH_{size.upper()}_BASE", QWEN_BASES[size]),
+        adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
+        prompt=AuthorsPrompt(slots, Path(path).expanduser() if path else None, options.folder / "prompts"),
+        sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or 16384),
+        batch_size=options.number("EDITRANK_BATCH_SIZE"),
+    )
+
+
+def smolvlm(options: Options) -> VlmSpec:
+    return VlmSpec(
+        base=locate(options, "EDITRANK_SMOLVLM_BASE", SMOLVLM),
+        adapter=None,
+        prompt=RubricPrompt(),
+        sizing=Square(512),
+        batch_size=options.number("EDITRANK_BATCH_SIZE"),
+    )
+
+
+JUDGES = {
+    **{
+        f"unieditbench-{size}": JudgeKind(
+            f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
+            partial(unieditbench, size),
+        )
+        for size in QWEN_BASES
+    },
+    "smolvlm": JudgeKind(
+        "SmolVLM2-500M, a small model that runs without a GPU. It barely follows people's ratings, "
+        "so read its scores as a demonstration, and do not quote them.",
+        smolvlm,
+    ),
+}

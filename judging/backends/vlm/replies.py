@@ -1,0 +1,37 @@
+"""Scores out of a written reply."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from judging.backends.base import Failed, Outcome, Scored
+
+_NUMBER = r"-?\d+(?:\.\d+)?"
+
+
+def parse_reply(reply: str, keys: Sequence[str]) -> Outcome:
+    """Reads as the authors' script does: the JSON object, or failing that each quoted key with its number."""
+    scores = _from_json(reply, keys)
+    if len(scores) < len(keys):
+        scores = _from_text(reply, keys)
+    if lacking := [key for key in keys if key not in scores]:
+        return Failed(f"The judge's reply has no score for {', '.join(lacking)}.")
+    return Scored(scores, reply)
+
+
+def _from_json(reply: str, keys: Sequence[str]) -> dict[str, float]:
+    fenced = re.search(r"```(?:json)?\s*(\{.*?\})\s*```", reply, re.DOTALL)
+    text = fenced[1] if fenced else reply[reply.find("{") : reply.rfind("}") + 1]
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(found, dict):
+        return {}
+    return {key: float(str(found[key])) for key in keys if re.fullmatch(_NUMBER, str(found.get(key)))}
+
+
+def _from_text(reply: str, keys: Sequence[str]) -> dict[str, float]:
+    # A quoted number counts only when it is the whole string, or an explanation such as "2 dogs" would.
+    matches = {key: re.search(rf'"{re.escape(key)}"\s*:\s*("?)({_NUMBER})\1', reply) for key in keys}
+    return {key: float(match[2]) for key, match in matches.items() if match}

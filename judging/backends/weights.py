@@ -1,0 +1,161 @@
+"""Where weights come from, and what pins them: a hub commit, or the hashes of a folder's files."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.hashing import digest
+from judging.backends.base import JudgeUnavailableError, Options, Progress
+
+MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+
+
+@dataclass(frozen=True)
+class HubWeights:
+    repo: str
+    revision: str
+    #: Names an adapter's folder inside the repository.
+    adapter: str = ""
+
+    def describe(self) -> dict[str, str]:
+        return {"repo": self.repo, "revision": self.revision} | ({"folder": self.adapter} if self.adapter else {})
+
+    def fetch(self, progress: Progress) -> Path:
+        from huggingface_hub import snapshot_download
+
+        wanted = [f"*{self.adapter}/*{name}" for name in ADAPTER_FILES] if self.adapter else list(MODEL_FILES)
+        try:
+            folder = snapshot_download(
+                self.repo,
+                revision=self.revision,
+                allow_patterns=wanted,
+                tqdm_class=_reporting_bar(f"Downloading {self.repo}", progress),
+            )
+        except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
+            raise _unreachable(self.repo, error) from error
+        return find_adapter(Path(folder), self.adapter) if self.adapter else Path(folder)
+
+
+@dataclass(frozen=True)
+class FolderWeights:
+    folder: Path
+    sha256: str
+
+    def describe(self) -> dict[str, str]:
+        return {"sha256": self.sha256}
+
+    def fetch(self, progress: Progress) -> Path:
+        return self.folder
+
+
+Weights = HubWeights | FolderWeights
+
+
+def locate(options: Options, variable: str, default: str, adapter: str = "") -> Weights:
+    """Reads a folder, `owner/name` or `owner/name@revision` from the operator's variable."""
+    value = options.values.get(variable, default)
+    folder = Path(value).expanduser().absolute()
+    if variable in options.values and folder.is_dir():
+        return _pin_folder(folder, adapter, options.folder)
+    if not (match := re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", value)):
+        raise JudgeUnavailableError(f"{variable}: {value} is neither a folder nor a hub name (owner/name).")
+    return HubWeights(match[1], _pin_revision(match[1], match[2] or "main", options.folder), adapter)
+
+
+def find_adapter(root: Path, name: str) -> Path:
+    """`root` is the adapter itself, or holds it at any depth under a folder called `name`."""
+    found = [path.parent for path in sorted(root.rglob(ADAPTER_FILES[0]))]
+    if found == [root] and not root.name.startswith("sft_"):
+        return root
+    found = [folder for folder in found if name in folder.relative_to(root.parent).parts]
+    if len(found) > 1:
+        found = [folder for folder in found if folder.name == name] or found
+    if len(found) != 1:
+        raise JudgeUnavailableError(f"{root} must hold one adapter in a folder {name}, and holds {len(found)}.")
+    return found[0]
+
+
+def remember(path: Path, text: str) -> None:
+    """Writes so that another process reads all of the text or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+        draft.write(text.encode())
+    Path(draft.name).replace(path)
+
+
+def _pin_revision(repo: str, revision: str, memory: Path) -> str:
+    """A branch is looked up once and then remembered, so that a later push cannot change a score."""
+    if re.fullmatch(r"[0-9a-f]{40}", revision):
+        return revision
+    pin = memory / "pins" / f"{repo.replace('/', '--')}@{revision}"
+    if not pin.exists():
+        from huggingface_hub import model_info
+
+        try:
+            commit = model_info(repo, revision=revision, timeout=20).sha
+        except Exception as error:  # as in `fetch`
+            raise _unreachable(repo, error) from error
+        if not commit:
+            raise JudgeUnavailableError(f"The hub names no commit for {repo}@{revision}.")
+        remember(pin, commit)
+    return pin.read_text()
+
+
+def _pin_folder(folder: Path, adapter: str, memory: Path) -> FolderWeights:
+    files: Iterable[Path]
+    if adapter:
+        folder = find_adapter(folder, adapter)
+        files = [folder / name for name in ADAPTER_FILES]
+    else:
+        files = {folder / "config.json", *(path for pattern in MODEL_FILES for path in folder.glob(pattern))}
+    try:
+        return FolderWeights(folder, digest({path.name: _file_hash(path, memory) for path in files}))
+    except OSError as error:
+        raise JudgeUnavailableError(f"{error.filename} cannot be read: {error.strerror}.") from error
+
+
+def _file_hash(path: Path, memory: Path) -> str:
+    status = path.stat()
+    known = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+    if not known.exists():
+        with path.open("rb") as file:
+            remember(known, hashlib.file_digest(file, "sha256").hexdigest())
+    return known.read_text()
+
+
+def _unreachable(repo: str, error: Exception) -> JudgeUnavailableError:
+    cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+    return JudgeUnavailableError(
+        f"{repo} cannot be fetched from the Hugging Face hub ({cause}). "
+        "Check the network, or name a folder that holds it, as docs/judges.md explains."
+    )
+
+
+def _reporting_bar(label: str, progress: Progress) -> Any:
+    """A silent tqdm class that passes the hub client's byte counts on."""
+    from tqdm import tqdm
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        furthest = 0  # the client keeps one bar for bytes received and one for bytes written
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            self.counts_bytes = kwargs.get("unit") == "B"
+            super().__init__(*args, **kwargs | {"disable": False, "file": _Nowhere()})
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            if self.counts_bytes and self.total:
+                Bar.furthest = max(Bar.furthest, int(self.n))
+                progress(label, min(Bar.furthest, int(self.total)), int(self.total))
+
+    return Bar
+
+
+class _Nowhere:
+    def write(self, text: str) -> None:
+        """Drops the bar's drawing."""

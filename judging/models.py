@@ -1,0 +1,142 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from benchmarks.models import Case
+from benchmarks.protocols import get_protocol
+from benchmarks.protocols.base import Protocol
+from judging.backends import all_judges
+from judging.policy import MAX_ATTEMPTS
+
+
+class Judge(models.Model):
+    """One exact way of scoring under one protocol. Any change to it is another Judge."""
+
+    name = models.CharField(max_length=100)
+    protocol_key = models.CharField("protocol", max_length=50)
+    fingerprint = models.CharField(max_length=64, unique=True)
+    description = models.JSONField(help_text="What the fingerprint is the hash of.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.short_fingerprint}"
+
+    @property
+    def short_fingerprint(self) -> str:
+        return self.fingerprint[:12]
+
+    @property
+    def protocol(self) -> Protocol:
+        return get_protocol(self.protocol_key)
+
+    @property
+    def about(self) -> str:
+        return kind.about if (kind := all_judges().get(self.name)) else ""
+
+
+class Verdict(models.Model):
+    """A judge's answer to one question about one output. It is written once and never changed."""
+
+    key = models.CharField(
+        primary_key=True, max_length=64, help_text="Hash of the fingerprint, question, case and output."
+    )
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="verdicts")
+    question = models.CharField(max_length=50)
+    scores = models.JSONField()
+    reply = models.TextField(blank=True)
+    seconds = models.FloatField(help_text="This verdict's share of its batch's time.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["judge", "-created_at"])]
+
+    def __str__(self) -> str:
+        return self.key[:12]
+
+
+class Run(models.Model):
+    """A set of outputs that waits for, or has, one judge's verdicts."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Priority(models.IntegerChoices):
+        BACKGROUND = 0
+        NORMAL = 10
+
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="runs")
+    owner_key = models.CharField(max_length=100, help_text="Runs take turns by this key. It means nothing else.")
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.NORMAL)
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    served_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["owner_key", "-served_at"])]
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def unanswered(self) -> "JobQuerySet":
+        return self.filter(verdict=None)
+
+    def held(self, now: datetime) -> "JobQuerySet":
+        return self.unanswered().filter(~Q(lease=""), available_at__gt=now)
+
+    def ready(self, now: datetime) -> "JobQuerySet":
+        return self.unanswered().filter(run__state=Run.State.OPEN, attempts__lt=MAX_ATTEMPTS, available_at__lte=now)
+
+    def given_up(self, now: datetime) -> "JobQuerySet":
+        return self.unanswered().filter(attempts__gte=MAX_ATTEMPTS, available_at__lte=now)
+
+
+class Job(models.Model):
+    """One question about one case's output in a run."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    question = models.CharField(max_length=50)
+    outputs = models.JSONField(help_text="An asset's hash for each of the case's slots.")
+    key = models.CharField(max_length=64, db_index=True, help_text="Of the verdict that answers it.")
+    verdict = models.ForeignKey(Verdict, models.PROTECT, null=True, blank=True, related_name="jobs")
+    attempts = models.PositiveSmallIntegerField(default=0)
+    lease = models.CharField(max_length=32, blank=True, db_index=True)
+    available_at = models.DateTimeField(default=timezone.now, help_text="End of the lease, or of a retry's delay.")
+    error = models.TextField(blank=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "case", "question"], name="job_unique")]
+
+    def __str__(self) -> str:
+        return f"Job {self.pk}"
+
+
+class Worker(models.Model):
+    """What one worker process last said about its work for one judge."""
+
+    class State(models.TextChoices):
+        PREPARING = "preparing"
+        JUDGING = "judging"
+        UNABLE = "unable"
+
+    name = models.CharField(max_length=100)
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="workers")
+    state = models.CharField(max_length=10, choices=State)
+    detail = models.TextField(blank=True)
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "judge"], name="worker_unique")]
+
+    def __str__(self) -> str:
+        return self.name

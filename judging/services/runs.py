@@ -1,0 +1,76 @@
+"""The life of a run: create, start, settle, retry, cancel."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef
+from django.utils import timezone
+
+from benchmarks.hashing import digest
+from benchmarks.models import Case
+from judging.models import Job, Judge, Run, Verdict
+from judging.services.nudges import nudge_judge
+from judging.signals import run_finished
+
+
+def verdict_key(judge: Judge, question: str, case: Case, outputs: Sequence[str]) -> str:
+    """Content alone: a case's id, category and version, and the file's name and owner, play no part."""
+    content = [case.instruction, case.source_id, case.context(judge.protocol)]
+    return digest([judge.fingerprint, question, content, list(outputs)])
+
+
+@transaction.atomic
+def create_run(
+    judge: Judge, outputs: Iterable[tuple[Case, Sequence[str]]], *, owner_key: str, priority: int = Run.Priority.NORMAL
+) -> Run:
+    """`outputs` pairs each case with an asset's hash for each slot. Call `start_run` once the run is recorded."""
+    run = Run.objects.create(judge=judge, owner_key=owner_key, priority=priority)
+    Job.objects.bulk_create(
+        Job(
+            run=run,
+            case=case,
+            question=question.key,
+            outputs=list(assets),
+            key=verdict_key(judge, question.key, case, assets),
+        )
+        for case, assets in outputs
+        for question in judge.protocol.questions
+    )
+    return run
+
+
+def start_run(run: Run) -> None:
+    settle(run)
+    if run.state == Run.State.OPEN:
+        nudge_judge(run.judge_id)
+
+
+@transaction.atomic
+def settle(run: Run) -> None:
+    """Takes up stored verdicts, then marks the run done or failed if nothing is left to try."""
+    now = timezone.now()
+    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    if run.state not in (Run.State.OPEN, Run.State.FAILED):
+        return
+    waiting = Job.objects.filter(run=run).unanswered()
+    waiting.filter(Exists(Verdict.objects.filter(key=OuterRef("key")))).update(verdict=F("key"), error="")
+    if (left := waiting.count()) > waiting.given_up(now).count():
+        return
+    run.state, run.finished_at = Run.State.FAILED if left else Run.State.DONE, now
+    run.save(update_fields=["state", "finished_at"])
+    if run.state == Run.State.DONE:
+        run_finished.send(Run, run=run)
+
+
+@transaction.atomic
+def retry_run(run: Run) -> None:
+    """Reopens a failed or cancelled run. Its verdicts stay."""
+    stopped = Run.objects.filter(pk=run.pk, state__in=[Run.State.FAILED, Run.State.CANCELLED])
+    if stopped.update(state=Run.State.OPEN, finished_at=None):
+        Job.objects.filter(run=run).unanswered().update(attempts=0, error="")
+        start_run(run)
+
+
+def cancel_runs(run_ids: Iterable[int]) -> None:
+    unfinished = Run.objects.filter(pk__in=run_ids, state__in=[Run.State.OPEN, Run.State.FAILED])
+    unfinished.update(state=Run.State.CANCELLED, finished_at=timezone.now())

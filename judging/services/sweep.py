@@ -1,0 +1,19 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from judging.models import Judge, Run, Worker
+from judging.services.leases import available_jobs
+from judging.services.nudges import nudge_judge
+from judging.services.runs import settle
+
+
+def sweep_runs() -> None:
+    """Picks up whatever a killed worker or a lost message left behind."""
+    open_runs = Run.objects.filter(state=Run.State.OPEN)
+    for run in open_runs:
+        settle(run)
+    for judge in Judge.objects.filter(pk__in=open_runs.values("judge")):
+        if available_jobs(judge).exists():
+            nudge_judge(judge.pk)
+    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
