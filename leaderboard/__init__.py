@@ -1,0 +1,1 @@
+"""Who submitted, and how they rank."""

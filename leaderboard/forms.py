@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import UserCreationForm
+
+from benchmarks.errors import RefusalError
+from leaderboard.intake.report import ModelReport
+from leaderboard.models import Board, Upload, User
+from leaderboard.services import editors
+
+
+class SignupForm(UserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+        help_texts = {"username": "Letters, digits and @ . + - _", "email": "Optional, and never shown."}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password1"].help_text = "At least 8 characters, and not a common one."
+        self.fields["password2"].help_text = ""
+        self.fields["username"].widget.attrs["autocomplete"] = "username"
+
+
+class UploadForm(forms.Form):
+    board = forms.TypedChoiceField(label="Benchmark", coerce=int)
+    file = forms.FileField(
+        label="Zip of outputs",
+        allow_empty_file=True,  # intake has a better message for it
+        widget=forms.FileInput(attrs={"accept": ".zip,application/zip"}),
+    )
+
+    def __init__(self, boards: Sequence[Board], *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._boards = {board.pk: board for board in boards}
+        field = self.fields["board"]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [(board.pk, f"{board.version} ({board.language})") for board in boards]
+        field.error_messages["invalid_choice"] = "That benchmark has changed since this page loaded. Choose again."
+
+    def clean_board(self) -> Board:
+        return self._boards[self.cleaned_data["board"]]
+
+
+class ConfirmForm(forms.Form):
+    """A name for each model of a checked upload. Of several models, one with no name is left out."""
+
+    def __init__(self, upload: Upload, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._owner = upload.owner
+        self._models = {f"name_{index}": model for index, model in enumerate(upload.report.models)}
+        usable = {key: model for key, model in self._models.items() if model.matched}
+        for key, model in usable.items():
+            name = editors.free_name(model.name, upload.owner)
+            hint = "Clear it to leave this model out." if len(usable) > 1 else ""
+            self.fields[key] = forms.CharField(
+                label="Name on the leaderboard",
+                initial=name,
+                max_length=editors.MAX_NAME,
+                required=len(usable) == 1,
+                help_text=hint if name == model.name else f"{model.name} is taken. {hint}",
+            )
+
+    def sections(self) -> list[tuple[ModelReport, forms.BoundField | None]]:
+        return [(model, self[key] if key in self.fields else None) for key, model in self._models.items()]
+
+    def clean(self) -> dict[str, Any]:
+        used = set()
+        for key, name in self._named().items():
+            try:
+                editors.check_name(name, self._owner)
+            except RefusalError as error:
+                self.add_error(key, str(error))
+            if editors.name_key(name) in used:
+                self.add_error(key, "Another model in this upload has this name.")
+            used.add(editors.name_key(name))
+        if not used and not self.errors:
+            raise forms.ValidationError("Name at least one model.")
+        return self.cleaned_data
+
+    def names(self) -> dict[str, str]:
+        return {self._models[key].name: name for key, name in self._named().items()}
+
+    def _named(self) -> dict[str, str]:
+        return {key: name for key, name in self.cleaned_data.items() if name}

@@ -1,0 +1,95 @@
+"""What the check of an upload found."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Target:
+    """One output file that the benchmark expects."""
+
+    #: The caller's own key for the case.
+    case: int
+    id: str
+    category: str
+    slot: str = ""
+
+    @property
+    def stem(self) -> str:
+        return self.id + self.slot
+
+
+@dataclass(frozen=True)
+class Match:
+    target: Target
+    #: The file's place among the bundle's members, since a zip may hold one path twice.
+    member: int
+    path: str
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    #: Continues a sentence that starts with the path.
+    reason: str
+    #: The case that goes without an output because of it.
+    target: Target | None = None
+
+
+@dataclass
+class ModelReport:
+    """Every target is in exactly one of `matched`, `missing` and `unreadable`."""
+
+    name: str
+    matched: list[Match] = field(default_factory=list)
+    missing: list[Target] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def unreadable(self) -> set[Target]:
+        return {problem.target for problem in self.problems if problem.target}
+
+    @property
+    def lacking(self) -> int:
+        return len(self.missing) + len(self.unreadable)
+
+    @property
+    def expected(self) -> int:
+        return len(self.matched) + self.lacking
+
+
+@dataclass
+class Report:
+    models: list[ModelReport] = field(default_factory=list)
+    #: Pictures that belong to none of the models.
+    problems: list[Problem] = field(default_factory=list)
+    #: How many files are no pictures at all, such as logs and the clutter of file managers.
+    ignored: int = 0
+
+    @property
+    def ok(self) -> bool:
+        flawless = all(not model.missing and not model.problems for model in self.models)
+        return bool(self.models) and flawless and not self.problems
+
+    def all_problems(self) -> list[Problem]:
+        return [*(problem for model in self.models for problem in model.problems), *self.problems]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Report":
+        def problems(rows: list[dict[str, Any]]) -> list[Problem]:
+            return [Problem(row["path"], row["reason"], row["target"] and Target(**row["target"])) for row in rows]
+
+        models = [
+            ModelReport(
+                name=model["name"],
+                matched=[Match(**row | {"target": Target(**row["target"])}) for row in model["matched"]],
+                missing=[Target(**row) for row in model["missing"]],
+                problems=problems(model["problems"]),
+            )
+            for model in data["models"]
+        ]
+        return cls(models, problems(data["problems"]), data["ignored"])

@@ -1,0 +1,85 @@
+import argparse
+import socket
+import sys
+from typing import Any
+
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandParser
+from django.db import connection
+
+from benchmarks.errors import RefusalError
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.supervisor import Supervisor
+from leaderboard.services.boards import refresh_boards
+from leaderboard.services.installation import ensure_admin
+from leaderboard.starter.install import install_starter
+
+
+class Command(EditRankCommand):
+    help = "Runs the site, an intake worker, a judge worker and the sweep. Ctrl-C stops them all."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
+        parser.add_argument("--host", default="127.0.0.1", help="the IPv4 address to listen on (default: 127.0.0.1)")
+
+    def run(self, options: dict[str, Any]) -> None:
+        host, port = options["host"], options["port"]
+        _check_port(host, port)
+        call_command("collectstatic", interactive=False, verbosity=0)
+        refresh_boards()
+        if settings.EDITRANK_STARTER:
+            try:
+                install_starter()
+            except RefusalError as error:
+                self.stderr.write(f"The starter board is not ready. {error}")
+        admin = ensure_admin()
+        connection.close()
+        address = "127.0.0.1" if host == "0.0.0.0" else host
+        with Supervisor(_processes(host, port)) as supervisor:
+            while supervisor.tend() and not _listening(address, port):
+                pass
+            self._announce(f"http://{address}:{port}/", *admin)
+            while supervisor.tend():
+                pass
+
+    def _announce(self, url: str, admin: str, password: str | None) -> None:
+        secret = f"the password {password} (shown only this once)" if password else "your password"
+        self.stdout.write(
+            f"\nEditRank is running at {url}\n"
+            f"  Admin: sign in at {url}admin/ as {admin} with {secret}.\n"
+            f"         To set another: {sys.argv[0]} changepassword {admin}\n"
+            f"  Data:  {settings.EDITRANK_DATA}\n"
+            "  Ctrl-C stops everything.\n\n"
+        )
+        self.stdout.flush()
+
+
+def _processes(host: str, port: int) -> dict[str, list[str]]:
+    python = [sys.executable, "-P", "-m"]
+    # Threads, because a slow upload would run into a plain gunicorn worker's time-out.
+    web = [f"--bind={host}:{port}", "--workers=2", "--threads=8", "--graceful-timeout=5", "--log-level=warning"]
+    return {
+        "web server": [*python, "gunicorn", *web, "--no-control-socket", "editrank.wsgi"],
+        "intake worker": [*python, "editrank", "worker", "intake"],
+        "judge worker": [*python, "editrank", "worker", "judge"],
+        "sweep": [*python, "editrank", "sweep"],
+    }
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 65536:
+        raise argparse.ArgumentTypeError("must be a number from 1 to 65535")
+    return int(text)
+
+
+def _check_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise RefusalError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from error
+
+
+def _listening(host: str, port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0

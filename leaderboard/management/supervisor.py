@@ -1,0 +1,78 @@
+"""Keeps a few child processes running, and stops them together."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+logger = logging.getLogger(__name__)
+
+RESTART_SECONDS = 2.0
+STOP_SECONDS = 10.0
+_PR_SET_PDEATHSIG = 1
+
+
+class Supervisor:
+    def __init__(self, commands: Mapping[str, Sequence[str]]) -> None:
+        self._commands = commands
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._started: dict[str, float] = {}
+        self._signals = 0
+
+    def __enter__(self) -> Self:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, self._on_signal)
+        for name in self._commands:
+            self._start(name)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Children get a while to finish their batch, unless Ctrl-C is pressed a second time."""
+        logger.info("Stopping.")
+        for child in self._children.values():
+            child.terminate()
+        deadline = time.monotonic() + STOP_SECONDS
+        while time.monotonic() < deadline and self._signals < 2:
+            if all(child.poll() is not None for child in self._children.values()):
+                break
+            time.sleep(0.1)
+        for child in self._children.values():
+            _kill_group(child)
+
+    def tend(self) -> bool:
+        """Waits a moment and restarts what has died. False once a signal has asked to stop."""
+        time.sleep(0.2)
+        for name, child in self._children.items():
+            due = time.monotonic() > self._started[name] + RESTART_SECONDS
+            if child.poll() is not None and due and not self._signals:
+                logger.warning("The %s stopped (status %s). Starting it again.", name, child.returncode)
+                _kill_group(child)
+                self._start(name)
+        return not self._signals
+
+    def _on_signal(self, *_: object) -> None:
+        self._signals += 1
+
+    def _start(self, name: str) -> None:
+        self._children[name] = subprocess.Popen(
+            self._commands[name], stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=_die_with_parent
+        )
+        self._started[name] = time.monotonic()
+
+
+def _die_with_parent() -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

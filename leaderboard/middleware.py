@@ -1,0 +1,27 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from leaderboard.intake.limits import size_in_words
+from leaderboard.services.outputs import site_limits
+
+View = Callable[[HttpRequest], HttpResponse]
+
+
+def limit_request_size(get_response: View) -> View:
+    """Turns a large body away before the CSRF check would write all of it to disk."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        declared = request.META.get("CONTENT_LENGTH") or "0"
+        size = int(declared) if declared.isdecimal() else 0
+        allowance = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if size > allowance and not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path())
+        if size > (most := site_limits().archive_bytes) + allowance:
+            return render(request, "413.html", {"limit": size_in_words(most)}, status=413)
+        return get_response(request)
+
+    return middleware

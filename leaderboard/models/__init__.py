@@ -1,0 +1,6 @@
+from leaderboard.models.accounts import User
+from leaderboard.models.boards import Board, Entry, Standing
+from leaderboard.models.submissions import Editor, Output, Submission
+from leaderboard.models.uploads import Upload
+
+__all__ = ["Board", "Editor", "Entry", "Output", "Standing", "Submission", "Upload", "User"]

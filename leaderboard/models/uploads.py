@@ -1,0 +1,58 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from benchmarks.models import Version
+from leaderboard.intake.report import Report
+from leaderboard.models.accounts import User
+
+
+class Upload(models.Model):
+    """A zip on its way to becoming submissions. The zip itself is kept only until it is accepted or refused."""
+
+    class State(models.TextChoices):
+        CHECKING = "checking"
+        CHECKED = "checked", "Waiting for its owner"
+        STORING = "storing"
+        ACCEPTED = "accepted"
+        REFUSED = "refused"
+        FAILED = "failed", "Failed on our side"
+
+    #: The states in which the intake worker has something to do.
+    BUSY = (State.CHECKING, State.STORING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="uploads")
+    version = models.ForeignKey(Version, models.PROTECT, related_name="uploads")
+    language = models.CharField(max_length=8)
+    filename = models.CharField(max_length=255)
+    size = models.PositiveBigIntegerField(help_text="In bytes.")
+    state = models.CharField(max_length=10, choices=State, default=State.CHECKING, db_index=True)
+    message = models.TextField(blank=True, help_text="Why it was refused, or came back to its owner.")
+    report_json = models.JSONField("report", null=True, blank=True)
+    names = models.JSONField(default=dict, blank=True, help_text="The chosen name of each model to judge.")
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    available_at = models.DateTimeField(default=timezone.now, help_text="End of the worker's lease.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.filename
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.pk])
+
+    @property
+    def archive_name(self) -> str:
+        return f"uploads/{self.pk}.zip"
+
+    @property
+    def busy(self) -> bool:
+        return self.state in self.BUSY
+
+    @property
+    def report(self) -> Report:
+        return Report.from_json(self.report_json) if self.report_json else Report()

@@ -1,0 +1,90 @@
+"""Opening boards, and replacing one when its judge changes."""
+
+import logging
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark, Version
+from judging.backends.base import JudgeUnavailableError
+from judging.models import Judge, Run
+from judging.services import runs
+from judging.services.judges import default_judge_name, register_judge
+from leaderboard.models import Board, Entry
+from leaderboard.services.entries import create_entry
+
+logger = logging.getLogger(__name__)
+
+
+def live_boards(benchmark: Benchmark) -> QuerySet[Board]:
+    """Those of the latest version, English first."""
+    boards = Board.objects.filter(version=benchmark.latest_version(), state=Board.State.LIVE)
+    return boards.select_related("version__benchmark", "judge").order_by("pk")
+
+
+def accepting_board(version: Version, language: str) -> Board:
+    """Where a new submission goes: on the board that is filling if there is one, since only its judge runs."""
+    boards = {board.state: board for board in version.boards.filter(language=language)}
+    if board := boards.get(Board.State.FILLING) or boards.get(Board.State.LIVE):
+        return board
+    raise RefusalError(f"{version} has no board yet.")
+
+
+def open_first_boards(version: Version) -> None:
+    for language in sorted(version.languages(), key=lambda language: language != "en"):
+        if not version.boards.filter(language=language).exists():
+            open_board(version, language, register_judge(default_judge_name(), version.protocol))
+
+
+def refresh_boards() -> None:
+    """Brings the boards in line with the judges as they are configured now."""
+    for version in Version.objects.filter(frozen_at__isnull=False):
+        try:
+            open_first_boards(version)
+            for language in version.languages():
+                name = accepting_board(version, language).judge.name
+                open_board(version, language, register_judge(name, version.protocol))
+        except JudgeUnavailableError as error:
+            logger.error("%s cannot be judged: %s", version, error)
+
+
+@transaction.atomic
+def open_board(version: Version, language: str, judge: Judge) -> Board:
+    """The first board of these cases is live at once. A later one fills while the live one stays up."""
+    boards = version.boards.filter(language=language)
+    board, _ = Board.objects.get_or_create(
+        version=version, language=language, judge=judge, defaults={"state": Board.State.RETIRED}
+    )
+    others = boards.exclude(pk=board.pk)
+    runs.cancel_runs(Entry.objects.filter(board__in=others).values_list("run", flat=True))
+    others.filter(state=Board.State.FILLING).update(state=Board.State.RETIRED)
+    if board.state == Board.State.RETIRED:
+        board.state = Board.State.FILLING
+        board.save(update_fields=["state"])
+    # Every entry exists before any run starts, or the first to finish would find the board full.
+    for submission in version.submissions.filter(language=language).exclude(entries__board=board):
+        create_entry(submission, board, Run.Priority.BACKGROUND)
+    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED):
+        runs.retry_run(run)
+    for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
+        runs.start_run(run)
+    promote_if_full(board)
+    board.refresh_from_db()
+    return board
+
+
+def promote_if_full(board: Board) -> None:
+    """A filling board goes live once it ranks every submission that the live board ranks."""
+    ranked = Entry.objects.published().filter(board__in=board.siblings(), board__state=Board.State.LIVE)
+    owed = ranked.filter(standing__isnull=False).values("submission")
+    if not board.entries.filter(submission__in=owed, standing=None).exists():
+        promote(board)
+
+
+@transaction.atomic
+def promote(board: Board) -> None:
+    filling = Board.objects.select_for_update().filter(pk=board.pk, state=Board.State.FILLING)
+    if filling.exists():
+        board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
+        filling.update(state=Board.State.LIVE)
