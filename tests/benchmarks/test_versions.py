@@ -1,0 +1,46 @@
+import pytest
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.folder import read_folder
+from benchmarks.models import Asset, Benchmark
+from benchmarks.services.versions import import_cases
+from tests.support.files import CASES, shared, write_benchmark
+from tests.support.flows import stored_files
+
+
+def load(folder, slug="toy"):
+    return import_cases(read_folder(folder), slug=slug, name=slug)
+
+
+def test_an_import_is_frozen_and_has_a_live_board(version):
+    assert (version.number, version.cases.count(), version.categories.count()) == (1, 4, 2)
+    assert version.frozen_at is not None
+    assert version.boards.get().state == "live"
+
+
+def test_the_same_cases_in_another_order_make_no_new_version(version, tmp_path):
+    again = load(write_benchmark(tmp_path / "again", CASES[::-1]))
+    assert (again.version, again.created) == (version, False)
+    assert version.benchmark.versions.count() == 1
+
+
+def test_changed_cases_make_a_new_version_and_leave_the_old(version, tmp_path):
+    second = load(write_benchmark(tmp_path / "more", [*CASES, ("add", "0005")])).version
+    assert (second.number, second.cases.count(), version.cases.count()) == (2, 5, 4)
+    assert Asset.objects.count() == 5
+    assert second.boards.get() != version.boards.get()
+
+
+@pytest.mark.parametrize(("damage", "cause"), [(b"text", "is not a PNG"), (None, "cannot be read")])
+def test_one_bad_source_stores_nothing(fake, site, tmp_path, damage, cause):
+    source = write_benchmark(tmp_path / "bad") / "source/remove-0004.png"
+    source.write_bytes(damage) if damage else source.unlink()
+    with pytest.raises(RefusalError, match=f"cases.jsonl, line 4: source/remove-0004.png {cause}"):
+        load(tmp_path / "bad")
+    assert (Benchmark.objects.count(), Asset.objects.count(), stored_files(site)) == (0, 0, set())
+
+
+def test_picabench_imports(fake):
+    version = load(shared("data/picabench")).version
+    assert (version.cases.count(), version.categories.count()) == (58, 8)
+    assert version.cases.first().key == "0019"

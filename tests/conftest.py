@@ -1,0 +1,54 @@
+import hypothesis
+import pytest
+from django.conf import settings as django_settings
+
+from benchmarks.importers.folder import read_folder
+from benchmarks.services.versions import import_cases
+from judging.backends import all_judges
+from judging.backends.base import JudgeKind
+from judging.services import judges
+from leaderboard.models import User
+from tests.support.fake_judge import FakeJudge
+from tests.support.files import write_benchmark
+
+hypothesis.settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def site(transactional_db, settings, tmp_path):
+    """An empty installation. Commits are real, so that on-commit signals and messages happen."""
+    settings.MEDIA_ROOT = tmp_path / "files"
+    for message in (django_settings.EDITRANK_DATA / "queue").iterdir():
+        message.unlink()
+    return settings
+
+
+@pytest.fixture
+def fake(site, monkeypatch):
+    fake = FakeJudge()
+    monkeypatch.setitem(all_judges(), "fake", JudgeKind("A judge for tests.", lambda options: fake.spec()))
+    monkeypatch.setattr(judges, "_loaded", {})
+    site.EDITRANK_JUDGE = "fake"
+    return fake
+
+
+@pytest.fixture
+def version(fake, tmp_path):
+    """Four cases: add/0001, add/0002, remove/0003 and remove/0004."""
+    return import_cases(read_folder(write_benchmark(tmp_path / "toy")), slug="toy", name="Toy").version
+
+
+@pytest.fixture
+def board(version):
+    return version.boards.get()
+
+
+@pytest.fixture
+def ada(site):
+    return User.objects.create_user("ada")
+
+
+@pytest.fixture
+def bob(site):
+    return User.objects.create_user("bob")

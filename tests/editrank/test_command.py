@@ -1,0 +1,46 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.files import outputs, unpacked, write_benchmark
+from tests.support.installation import Installation
+
+
+@pytest.fixture
+def installation(tmp_path):
+    return Installation(tmp_path / "data", EDITRANK_JUDGE="smolvlm")
+
+
+@pytest.mark.parametrize("arguments", [[], ["nonsense"], ["score"], ["serve", "--port", "x"]], ids=str)
+def test_wrong_usage_exits_with_2(installation, arguments):
+    result = installation.run(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "usage:" in result.stderr
+
+
+def test_commands_prepare_a_fresh_data_folder(installation, tmp_path):
+    assert installation.run("import_benchmark", write_benchmark(tmp_path / "toy")).returncode == 0
+    result = installation.run("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
+    assert (result.returncode, json.loads(result.stdout)["ok"], result.stderr) == (0, True, "")
+
+
+def test_a_port_in_use_gets_a_plain_message(installation):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = installation.run("serve", "--port", taken.getsockname()[1])
+    assert (result.returncode, "Try another --port" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+
+
+def test_the_web_process_and_fingerprints_need_no_torch(installation):
+    program = """
+import sys
+import editrank.wsgi, editrank.urls
+from benchmarks.protocols import all_protocols
+from judging.services.judges import configured_spec
+[configured_spec("smolvlm").describe(protocol) for protocol in all_protocols().values()]
+print(sorted({"torch", "transformers", "peft"} & set(sys.modules)))
+"""
+    result = subprocess.run([sys.executable, "-c", program], env=installation.environment, capture_output=True)
+    assert result.stdout == b"[]\n", result.stderr

@@ -1,0 +1,30 @@
+from django.apps import apps
+from django.urls import reverse
+
+from leaderboard.models import Board
+from tests.support.files import outputs
+from tests.support.flows import fresh, judged
+
+
+def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
+    judged(ada, board, outputs())
+    for app in ("benchmarks", "judging", "leaderboard"):
+        for model in apps.get_app_config(app).get_models():
+            name = f"admin:{app}_{model._meta.model_name}"
+            urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]
+            assert [admin_client.get(url).status_code for url in urls] == [200, 200], name
+
+
+def test_a_frozen_case_cannot_be_changed(version, admin_client):
+    url = reverse("admin:benchmarks_case_change", args=[version.cases.first().pk])
+    assert admin_client.post(url, {"instruction": "Other"}).status_code == 403
+
+
+def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
+    judged(ada, board, outputs())
+    url = reverse("admin:leaderboard_board_changelist")
+    admin_client.post(url, {"action": "judge_with_smolvlm", "_selected_action": board.pk})
+    new = Board.objects.get(judge__name="smolvlm")
+    assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
+    admin_client.post(url, {"action": "make_live", "_selected_action": new.pk})
+    assert (fresh(board).state, fresh(new).state) == ("retired", "live")

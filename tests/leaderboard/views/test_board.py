@@ -1,0 +1,73 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from leaderboard.services.boards import refresh_boards
+from tests.support.files import outputs
+from tests.support.flows import drain, judged, queued
+
+URL = "/benchmarks/toy/leaderboard/"
+
+
+@pytest.fixture
+def filled(ada, board):
+    judged(ada, board, outputs("Adder", (5, 5, 2, 2)) | outputs("remover", (0, 0, 4, 4)) | outputs("Twin", (2,) * 4))
+    return board
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("", [(1, "Adder"), (2, "remover"), (2, "Twin")]),
+        ("?category=remove", [(1, "remover"), (2, "Adder"), (2, "Twin")]),
+        ("?category=add&sort=naturalness", [(3, "remover"), (2, "Twin"), (1, "Adder")]),
+        ("?sort=model&order=desc", [(2, "Twin"), (2, "remover"), (1, "Adder")]),
+        ("?sort=nonsense&order=up", [(1, "Adder"), (2, "remover"), (2, "Twin")]),
+    ],
+)
+def test_ranks_by_category_and_sorts_by_any_column(client, filled, query, expected):
+    assert [(row.place, row.name) for row in client.get(URL + query).context["rows"]] == expected
+
+
+def test_names_its_version_judge_and_scale(client, filled):
+    page = client.get(URL).text
+    assert all(text in page for text in ("Version <b>1</b>", filled.judge.fingerprint, "0 to 5", "3.50"))
+    assert client.get(URL + "?category=nope").status_code == 404
+
+
+def test_an_entry_with_the_judge_is_listed_without_a_rank(client, ada, board):
+    entry = queued(ada, board, outputs())
+    context = client.get(URL).context
+    assert (context["rows"], context["unranked"]) == ([], [entry])
+
+
+def test_a_name_stays_text_in_the_page_and_the_chart(client, ada, board):
+    judged(ada, board, outputs("<b onclick=x>&"))
+    response = client.get(URL)
+    assert "<b onclick" not in response.text
+    assert response.context["chart"]["models"] == ["&lt;b onclick=x&gt;&amp;"]
+
+
+@pytest.mark.parametrize("url", [URL, "/"])
+def test_queries_do_not_grow_with_entries_and_read_no_verdict(client, ada, filled, url):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            client.get(url)
+        return [query["sql"] for query in captured]
+
+    queued(ada, filled, outputs("Waiting"))
+    before = queries()
+    judged(ada, filled, outputs("More") | outputs("Yet more"))
+    queued(ada, filled, outputs("Late") | outputs("Later"))
+    assert len(queries()) == len(before)
+    assert not [sql for sql in before if "judging_verdict" in sql]
+
+
+def test_a_replaced_board_keeps_its_address(client, filled, fake):
+    fake.revision = 2
+    refresh_boards()
+    assert "This board stays up" in client.get(URL).text
+    drain()
+    assert client.get(URL).context["board"] != filled
+    old = client.get(filled.get_absolute_url())
+    assert ("retired" in old.text, len(old.context["rows"])) == (True, 3)

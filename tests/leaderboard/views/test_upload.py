@@ -1,0 +1,79 @@
+import pytest
+
+from leaderboard.models import Editor, Entry, Upload
+from tests.support.files import outputs, picture, zipped
+from tests.support.flows import as_file, checked, drain, fresh, judged, stored_files
+
+NEW = "/uploads/new/"
+FIRST = "outputs/Alpha/images/add/0001.png"
+
+
+@pytest.fixture
+def as_ada(client, ada):
+    client.force_login(ada)
+    return client
+
+
+def test_the_plain_forms_lead_from_a_zip_to_an_entry(as_ada, board):
+    url = as_ada.post(NEW, {"board": board.pk, "file": as_file(outputs())}).url
+    assert "Checking the pictures" in as_ada.get(url).text
+    drain()
+    assert "4 of 4 matched" in as_ada.get(url).text
+    as_ada.post(url, {"name_0": "Alpha 2"})
+    drain()
+    assert as_ada.get(url).url == Entry.objects.get().get_absolute_url()
+    assert "Alpha 2" in as_ada.get("/uploads/").text
+
+
+def test_the_report_tells_what_is_lacking_before_any_judging(as_ada, ada, board):
+    upload = checked(ada, board, outputs(scores=(1, 1, 1, None)) | {FIRST: picture()[:900]})
+    page = as_ada.get(upload.get_absolute_url()).text
+    for text in ("2 of 4 matched", "images/remove/0004.png", f"{FIRST}</code> is cut short", "the lowest score"):
+        assert text in page
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"notes", "is not a zip archive"), (zipped({}), "is empty"), (b"", "is an empty file")],
+    ids=["text", "empty zip", "no bytes"],
+)
+def test_a_bad_zip_gets_a_plain_message_on_the_form(as_ada, board, content, message):
+    assert f"outputs.zip {message}" in as_ada.post(NEW, {"board": board.pk, "file": as_file(content)}).text
+    assert not Upload.objects.exists()
+
+
+def test_a_body_over_the_limit_is_turned_away_unread(as_ada, board, site):
+    site.EDITRANK_MAX_UPLOAD_MB = 1
+    response = as_ada.post(NEW, {"board": board.pk, "file": as_file(bytes(5 * 10**6))})
+    assert (response.status_code, "at most 1 MB" in response.text) == (413, True)
+
+
+def test_an_upload_is_for_its_owner_alone(client, ada, bob, board):
+    url = checked(ada, board, outputs()).get_absolute_url()
+    assert client.get(url).url.startswith("/accounts/login/")
+    client.force_login(bob)
+    tries = [client.get(url), client.post(url, {"name_0": "X"}), client.get(url + "progress/")]
+    assert {one.status_code for one in [*tries, client.post(url + "discard/"), client.post(url + "retry/")]} == {404}
+
+
+def test_discarding_leaves_nothing(as_ada, ada, board, site):
+    before = stored_files(site)
+    as_ada.post(checked(ada, board, outputs()).get_absolute_url() + "discard/")
+    assert (Upload.objects.count(), stored_files(site)) == (0, before)
+
+
+def test_anothers_name_is_refused_and_a_free_one_offered(as_ada, ada, bob, board):
+    judged(bob, board, outputs())
+    upload = checked(ada, board, outputs())
+    assert 'value="Alpha-ada"' in as_ada.get(upload.get_absolute_url()).text
+    assert "belongs to someone else" in as_ada.post(upload.get_absolute_url(), {"name_0": "ALPHA"}).text
+    assert fresh(upload).state == "checked"
+
+
+def test_one_of_several_models_can_be_left_out(as_ada, ada, board):
+    url = checked(ada, board, outputs("Alpha") | outputs("Beta")).get_absolute_url()
+    assert "Name at least one" in as_ada.post(url, {"name_0": "", "name_1": ""}).text
+    assert "has this name" in as_ada.post(url, {"name_0": "Same", "name_1": "same"}).text
+    as_ada.post(url, {"name_0": "", "name_1": "Beta"})
+    drain()
+    assert Editor.objects.get().name == "Beta"

@@ -1,0 +1,60 @@
+"""A real installation in a folder, driven through the `editrank` command."""
+
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import psutil
+
+
+def wait_until(look, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+    return found
+
+
+class Installation:
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        self.log = folder.with_suffix(".log")
+        self.environment = {**os.environ, "EDITRANK_DATA": str(folder), **variables}
+        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        self.command = str(Path(sys.executable).with_name("editrank"))
+
+    def run(self, *arguments):
+        command = [self.command, *map(str, arguments)]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True, cwd=self.folder.parent)
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.folder / "editrank.sqlite3", timeout=30)) as database:
+            return database.execute(sql).fetchall()
+
+    @contextmanager
+    def serving(self):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        with self.log.open("w") as log:
+            command = [self.command, "serve", "--port", str(port)]
+            self.server = psutil.Popen(command, env=self.environment, stdout=log, stderr=log, cwd=self.folder.parent)
+        try:
+            wait_until(lambda: self.url in self.log.read_text() or self.server.poll() is not None)
+            assert self.server.poll() is None, self.log.read_text()
+            yield self
+        finally:
+            if self.server.poll() is None:
+                self.server.send_signal(signal.SIGINT)
+            self.server.wait(60)
+            sys.stdout.write(self.log.read_text())  # shown when the test fails
+
+    def judge_worker(self):
+        [worker] = [child for child in self.server.children() if child.cmdline()[-2:] == ["worker", "judge"]]
+        return worker
