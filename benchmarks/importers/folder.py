@@ -71,7 +71,7 @@ def _text(where: str, row: dict[str, Any], column: str, limit: int) -> str:
     value = row.get(column, "")
     if type(value) not in (str, int):
         raise RefusalError(f"{where}: '{column}' must be one piece of text.")
-    text = unicodedata.normalize("NFC", str(value)).strip()
+    text = unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
     if not text:
         raise RefusalError(f"{where}: '{column}' is missing.")
     if len(text) > limit:

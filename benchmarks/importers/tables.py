@@ -14,6 +14,7 @@ from benchmarks.errors import RefusalError
 #: A row, behind the words that find it in its file.
 Row = tuple[str, dict[str, Any]]
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 MAX_TABLE_BYTES = 100_000_000
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -24,15 +25,27 @@ _MARKS = (
 _LINES_ABOVE_HEADER = 20
 
 
+class _NoHeaderError(RefusalError):
+    pass
+
+
 def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
     """Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros."""
-    text = _read_text(path)
-    if path.suffix.lower() == ".csv":
+    text = read_text(path)
+    if path.suffix.lower() in (".csv", ".tsv"):
         return _csv_rows(path.name, text, required)
     return _json_rows(path.name, text)
 
 
-def _read_text(path: Path) -> str:
+def has_columns(path: Path, columns: Collection[str]) -> bool:
+    try:
+        first = next(read_rows(path, columns), None)
+    except _NoHeaderError:
+        return False
+    return first is None or path.suffix.lower() in (".csv", ".tsv") or set(columns) <= first[1].keys()
+
+
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
@@ -95,7 +108,7 @@ def _json_rows(name: str, text: str) -> Iterator[Row]:
             found = [(f"{name}, line {line}", value)]
         for where, item in found:
             if not isinstance(item, dict):
-                raise RefusalError(f"{where}: a case must be a JSON object.")
+                raise RefusalError(f"{where}: a row must be a JSON object.")
             yield _named(where, item.items())
         line += text.count("\n", start, position)
 
@@ -105,7 +118,7 @@ def _find_header(name: str, lines: list[str], required: Collection[str]) -> tupl
         for separator in ",;\t|":
             if set(required) <= {_column(cell.strip().strip('"')) for cell in line.split(separator)}:
                 return index, separator
-    raise RefusalError(f"{name} has no header row with the columns {', '.join(required)}.")
+    raise _NoHeaderError(f"{name} has no header row with the columns {', '.join(required)}.")
 
 
 def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:

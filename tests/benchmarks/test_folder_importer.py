@@ -28,6 +28,7 @@ def read(folder, name, content):
         ("cases.json", json.dumps([ROW])),
         ("cases.json", json.dumps({"cases": [ROW]}).encode("utf-16")),
         ("cases.csv", CSV),
+        ("cases.csv", CSV.replace(" ", "\xa0")),
         ("Cases.CSV", CSV.replace("\n", "\r\n").encode("cp1252")),
         ("cases.csv", CSV.encode("utf-16")),
         ("cases.csv", CSV.replace("é", "e\u0301")),
@@ -36,7 +37,7 @@ def read(folder, name, content):
             "My cases\n\nID; Category;Instruction;Source;Note;\n0019;add;Add a café, please;s/1.png;x;\n;;;;\n",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_the_same_case_however_it_was_saved(tmp_path, name, content):
     [case] = read(tmp_path, name, content)

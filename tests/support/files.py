@@ -69,3 +69,17 @@ def unpacked(folder, files):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     return folder
+
+
+def write_rated_set(folder, rater="r1", table="ratings.csv"):
+    """Six cases and three models, rated as the fake judge scores them, but for naturalness."""
+    cases = [("add", f"{number:04}") for number in range(6)]
+    write_benchmark(folder, cases)
+    rows = ["case_id,model,rater,dimension,value"]
+    for model, scores in {"Good": (5, 4, 5, 4, 5, 4), "Fair": (3, 2, 3, 2, 3, 2), "Poor": (1, 0, 1, 0, 1, 0)}.items():
+        unpacked(folder, outputs(model, scores, cases))
+        for (_, key), score in zip(cases, scores, strict=True):
+            names = ("instruction", "structure", "background", "naturalness")
+            rows += [f"{key},{model},{rater},{name},{score}" for name in names]
+    (folder / table).write_text("\n".join(rows))
+    return folder
