@@ -1,9 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
+DATA ?= ../shared/data
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test lint lock
+.PHONY: install run test lint lock bench lite
 
 install: .venv/installed
 
@@ -35,3 +36,11 @@ lint: .venv/installed-dev
 lock: .venv/installed-dev
 	$(LOCK) pyproject.toml --output-file requirements.txt
 	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt
+
+bench: .venv/installed-dev
+	$(BIN)/python -m tests.perf.score_speed $(ARGS)
+
+# Rebuilds the head that ships with lite, and its report card. People's ratings are only measured against.
+lite: install
+	$(BIN)/editrank distill lite $(DATA)/picabench/model-labelled.csv $(DATA)/magicbrush/model-labelled.csv \
+		--measure $(DATA)/magicbrush/ratings.csv --name lite --out judging/backends/lite/shipped

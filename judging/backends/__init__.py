@@ -1,27 +1,45 @@
-"""Judges by name. Every module here that defines `JUDGES` is registered."""
+"""Judges by name. A module here registers judges in `JUDGES`, and kinds of student in `STUDENTS`."""
 
 import importlib
 import os
 import pkgutil
 import subprocess
 from functools import cache
+from typing import Any
 
 from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
 from benchmarks.protocols.base import Protocol
-from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError
+from judging.backends import students
+from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+
+
+def _registered(table: str) -> dict[str, Any]:
+    modules = (importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
+    return {name: value for module in modules for name, value in getattr(module, table, {}).items()}
 
 
 @cache
-def all_judges() -> dict[str, JudgeKind]:
-    modules = (importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
-    return {name: kind for module in modules for name, kind in getattr(module, "JUDGES", {}).items()}
+def built_in_judges() -> dict[str, JudgeKind]:
+    return _registered("JUDGES")
 
 
-def get_judge(name: str) -> JudgeKind:
-    if name not in all_judges():
-        raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(all_judges()))}.")
-    return all_judges()[name]
+def all_judges(options: Options) -> dict[str, JudgeKind]:
+    """Those built in, and the students in the data folder whose kind this release knows."""
+    makers = _registered("STUDENTS")
+    found = {
+        student.folder.name: student.as_judge(makers[student.kind])
+        for student in students.find_all(options)
+        if student.kind in makers
+    }
+    return found | built_in_judges()
+
+
+def get_judge(name: str, options: Options) -> JudgeKind:
+    judges = all_judges(options)
+    if name not in judges:
+        raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
+    return judges[name]
 
 
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:
@@ -35,7 +53,7 @@ def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
 
 
 def default_judge() -> str:
-    return "unieditbench-4b" if _has_cuda_gpu() else "smolvlm"
+    return "unieditbench-4b" if _has_cuda_gpu() else "lite"
 
 
 def _has_cuda_gpu() -> bool:

@@ -94,3 +94,7 @@ class JudgeKind:
     #: One sentence for visitors: what the judge is and how far to trust it.
     about: str
     make: Callable[[Options], JudgeSpec]
+    #: A file of measurements that came with the judge. They count only for the fingerprint that it names.
+    card: Path | None = None
+    #: The starts of the hashes of the source pictures that it was trained on, where we trained it.
+    trained_on: frozenset[str] = frozenset()

@@ -60,10 +60,12 @@ def locate(options: Options, variable: str, default: str, adapter: str = "") -> 
     """Reads a folder, `owner/name` or `owner/name@revision` from the operator's variable."""
     value = options.values.get(variable, default)
     folder = Path(value).expanduser().absolute()
-    if variable in options.values and folder.is_dir():
+    if folder.is_dir():
         return _pin_folder(folder, adapter, options.folder)
     if not (match := re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", value)):
-        raise JudgeUnavailableError(f"{variable}: {value} is neither a folder nor a hub name (owner/name).")
+        raise JudgeUnavailableError(
+            f"{variable or 'Weights'}: {value} is neither a folder nor a hub name (owner/name)."
+        )
     return HubWeights(match[1], _pin_revision(match[1], match[2] or "main", options.folder), adapter)
 
 
@@ -114,12 +116,12 @@ def _pin_folder(folder: Path, adapter: str, memory: Path) -> FolderWeights:
     else:
         files = {folder / "config.json", *(path for pattern in MODEL_FILES for path in folder.glob(pattern))}
     try:
-        return FolderWeights(folder, digest({path.name: _file_hash(path, memory) for path in files}))
+        return FolderWeights(folder, digest({path.name: file_hash(path, memory) for path in files}))
     except OSError as error:
         raise JudgeUnavailableError(f"{error.filename} cannot be read: {error.strerror}.") from error
 
 
-def _file_hash(path: Path, memory: Path) -> str:
+def file_hash(path: Path, memory: Path) -> str:
     status = path.stat()
     known = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
     if not known.exists():

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
+from judging.backends.students import Student
 from judging.backends.vlm.authors_prompt import SLOT_MODES, AuthorsPrompt
 from judging.backends.vlm.rubric_prompt import RubricPrompt
 from judging.backends.vlm.sizing import Blocks, Square
@@ -42,6 +43,18 @@ def smolvlm(options: Options) -> VlmSpec:
     )
 
 
+def lora_student(student: Student, options: Options) -> VlmSpec:
+    sizing = student.settings["sizing"]
+    return VlmSpec(
+        base=locate(options, "", student.settings["base"]),
+        adapter=locate(options, "", str(student.folder / "adapter"), "adapter"),
+        prompt=RubricPrompt(),
+        sizing=Blocks(**sizing) if "most" in sizing else Square(**sizing),
+        batch_size=options.number("EDITRANK_BATCH_SIZE"),
+    )
+
+
+STUDENTS = {"lora": lora_student}
 JUDGES = {
     **{
         f"unieditbench-{size}": JudgeKind(
@@ -54,5 +67,6 @@ JUDGES = {
         "SmolVLM2-500M, a small model that runs without a GPU. It barely follows people's ratings, "
         "so read its scores as a demonstration, and do not quote them.",
         smolvlm,
+        card=Path(__file__).with_name("smolvlm_card.json"),
     ),
 }

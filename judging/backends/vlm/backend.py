@@ -86,16 +86,18 @@ class MeanJudge:
                 outcomes[index] = Scored(dict(zip(question.keys, means, strict=True)))
         return [outcomes[index] for index in range(len(requests))]
 
-    @torch.inference_mode()
-    def _means(self, requests: Sequence[Request]) -> list[list[float]]:
+    def score_logits(self, requests: Sequence[Request]) -> torch.Tensor:
+        """(requests, dimensions, steps of the scale), for requests that ask one question."""
         scale, question = requests[0].protocol.scale, requests[0].question
         before, after = self.encoder.frame(requests[0])
         texts = [before + self.encoder.plain(self.prompt.opening(request.instruction)) for request in requests]
         inputs = self.encoder.encode(requests, texts).to(self.model.device, self.model.dtype)
         branches = [self.encoder.tokens(self.prompt.ask(one, scale) + after + LEAD) for one in question.dimensions]
-        logits = next_token_logits(self.model, inputs, branches)[..., self._digit_tokens(scale)]
-        values = torch.arange(scale.low, scale.high + 1, dtype=torch.float64)
-        means = logits.to("cpu", torch.float64).softmax(dim=-1) @ values
+        return next_token_logits(self.model, inputs, branches)[..., self._digit_tokens(scale)]
+
+    @torch.inference_mode()
+    def _means(self, requests: Sequence[Request]) -> list[list[float]]:
+        means = expected_scores(self.score_logits(requests), requests[0].protocol.scale)
         return [[round(mean, 4) for mean in row] for row in means.tolist()]
 
     def _digit_tokens(self, scale: Scale) -> list[int]:
@@ -104,3 +106,7 @@ class MeanJudge:
         if any(tokens[:-1] != lead for tokens in spelled):
             raise JudgeUnavailableError("This model's tokenizer does not give each score a token of its own.")
         return [tokens[-1] for tokens in spelled]
+
+
+def expected_scores(logits: torch.Tensor, scale: Scale) -> torch.Tensor:
+    return logits.to("cpu", torch.float64).softmax(dim=-1) @ torch.arange(scale.low, scale.high + 1).double()

@@ -1,0 +1,78 @@
+"""The shipped head with the real encoders, on photographs that it was not trained on."""
+
+import json
+
+import pytest
+from PIL import Image, ImageDraw
+from skimage import data
+
+from judging import backends
+from judging.agreement import probes
+from judging.agreement.sets import Item, bytes_medium
+from judging.backends.base import Options
+from judging.backends.lite import SHIPPED
+from tests.support.files import encoded, noise
+from tests.support.requests import PROTOCOL, quiet
+
+
+@pytest.mark.parametrize("name", ["lite", "smolvlm"])
+def test_a_shipped_card_is_for_the_shipped_judge(name, tmp_path):
+    kind = backends.built_in_judges()[name]
+    fingerprint = backends.fingerprint(name, kind.make(Options({}, tmp_path)), PROTOCOL)
+    assert json.loads(kind.card.read_text())["fingerprint"] == fingerprint
+
+
+def test_the_head_is_under_2_mb():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 2_000_000
+
+
+@pytest.fixture(scope="module")
+def scores(tmp_path_factory):
+    judge = backends.built_in_judges()["lite"].make(Options({}, tmp_path_factory.mktemp("judges"))).load(quiet)
+    return lambda *items: [one.scores for one in judge.judge([item.request(PROTOCOL, "edit") for item in items])]
+
+
+def item(instruction, source, output):
+    return Item(instruction, bytes_medium(encoded(source)), bytes_medium(encoded(output)))
+
+
+@pytest.fixture(scope="module")
+def cat_added():
+    """A lawn, and the same lawn with a cat's face blended in."""
+    lawn = Image.merge("RGB", [Image.fromarray(data.grass()).point(lambda v, k=k: v * k) for k in (0.5, 0.9, 0.3)])
+    edited, mask = lawn.copy(), Image.radial_gradient("L").point(lambda v: min(255, max(0, (170 - v) * 8)))
+    edited.paste(Image.fromarray(data.cat()).crop((80, 0, 380, 300)).resize((256, 256)), (128, 128), mask)
+    return lawn, edited
+
+
+@pytest.mark.weights
+def test_it_reads_the_instruction(scores, cat_added):
+    asked, unasked = scores(item("Add a cat.", *cat_added), item("Remove the grass.", *cat_added))
+    removed, not_removed = scores(item("Remove the cat.", *cat_added[::-1]), item("Add a bicycle.", *cat_added[::-1]))
+    assert asked[probes.INSTRUCTION] > unasked[probes.INSTRUCTION]
+    assert removed[probes.INSTRUCTION] > not_removed[probes.INSTRUCTION]
+
+
+@pytest.mark.weights
+def test_a_real_removal_passes_the_probes(scores, cat_added):
+    good = item("Remove the cat.", *cat_added[::-1])
+    other = item("", noise(), Image.fromarray(data.rocket()))
+    items = {"good": good, **probes.probe_items(good, other)}
+    rows = probes.probe_report([dict(zip(items, scores(*items.values()), strict=True))], PROTOCOL.scale)
+    assert [row for row in rows if not row["passed"]] == []
+
+
+@pytest.mark.weights
+def test_a_score_does_not_depend_on_its_batch_or_on_a_stamp_in_the_corner(scores, cat_added):
+    source, output = cat_added
+    stamped = output.copy()
+    ImageDraw.Draw(stamped).rectangle((472, 504, 512, 512), "magenta")
+    plain = item("Add a cat.", source, output)
+    assert scores(plain) * 2 == scores(item("Other", output, source), plain, item("Add a cat.", source, stamped))[1:]
+
+
+@pytest.mark.weights
+def test_odd_pictures_and_texts_get_scores_on_the_scale(scores):
+    black = Image.new("RGB", (64, 64))
+    odd = [item(".", black, black), item("Blue", noise(), Image.new("RGB", (9, 9), "blue")), item("猫 <eos>" * 900, noise(size=(1, 1)), noise(size=(3000, 2)))]
+    assert all(0 <= value <= 5 for found in scores(*odd) for value in found.values())
