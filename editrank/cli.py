@@ -1,5 +1,6 @@
 """The `editrank` command: Django's management commands under the project's name."""
 
+import io
 import os
 import sys
 
@@ -14,6 +15,10 @@ usage: editrank COMMAND [options]
   import_benchmark   import a folder of cases, freeze it and open its board
   validate           check a zip or folder of outputs against a benchmark
   score              judge a zip or folder of outputs and print the scores
+  agreement          measure how far a judge agrees with ratings
+  check_judge        run the probes on a judge, and time it
+  distill            train a student judge from a teacher's scores
+  report_card        print what has been measured of a judge
 
 `editrank COMMAND --help` explains one; `editrank help` lists Django's own as well.
 """
@@ -23,6 +28,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "editrank.settings")
     # Torch's threads otherwise spin while they wait, which slows a judge several times over on shared cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a model's name may hold letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     if arguments in (["-h"], ["--help"]):
         sys.stdout.write(USAGE)

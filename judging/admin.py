@@ -1,9 +1,9 @@
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from benchmarks.admin import ReadOnlyAdmin
-from judging.models import Job, Judge, Run, Verdict, Worker
+from judging.models import Job, Judge, Measurement, Run, Verdict, Worker
 from judging.services.runs import retry_run
 
 
@@ -46,3 +46,11 @@ class VerdictAdmin(ReadOnlyAdmin):
 @admin.register(Worker)
 class WorkerAdmin(ReadOnlyAdmin):
     list_display = ["name", "judge", "state", "detail", "seen_at"]
+
+
+@admin.register(Measurement)
+class MeasurementAdmin(ReadOnlyAdmin):
+    list_display = ["name", "kind", "judge", "measured_at"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.has_perm("judging.delete_measurement")

@@ -7,7 +7,6 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
-from judging.backends import all_judges
 from judging.policy import MAX_ATTEMPTS
 
 
@@ -31,9 +30,27 @@ class Judge(models.Model):
     def protocol(self) -> Protocol:
         return get_protocol(self.protocol_key)
 
-    @property
-    def about(self) -> str:
-        return kind.about if (kind := all_judges().get(self.name)) else ""
+
+class Measurement(models.Model):
+    """One result on a judge's report card. Measuring the same thing again replaces it."""
+
+    class Kind(models.TextChoices):
+        AGREEMENT = "agreement"
+        PROBES = "probes"
+        SPEED = "speed"
+        TRAINING = "training"
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="measurements")
+    kind = models.CharField(max_length=10, choices=Kind)
+    name = models.CharField(max_length=300)
+    data = models.JSONField()
+    measured_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["judge", "kind", "name"], name="measurement_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.name}"
 
 
 class Verdict(models.Model):

@@ -1,7 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import path
 
-from leaderboard.views import accounts, benchmarks, boards, entries, home, media, uploads
+from leaderboard.views import accounts, benchmarks, boards, entries, home, judges, media, uploads
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -18,6 +18,8 @@ urlpatterns = [
     path("entries/<int:pk>/progress/", entries.progress, name="entry-progress"),
     path("entries/<int:pk>/retry/", entries.retry, name="entry-retry"),
     path("entries/<int:pk>/cases/<int:case>/output/<slug:size>.jpg", media.output, name="entry-output"),
+    path("judges/", judges.judges, name="judges"),
+    path("judges/<str:name>/", judges.judge, name="judge"),
     path("uploads/", uploads.my_uploads, name="my-uploads"),
     path("uploads/new/", uploads.new_upload, name="new-upload"),
     path("uploads/<uuid:pk>/", uploads.upload, name="upload"),

@@ -1,10 +1,14 @@
+import json
+import shutil
+
 import hypothesis
 import pytest
 from django.conf import settings as django_settings
+from django.core.management import call_command
 
 from benchmarks.importers.folder import read_folder
 from benchmarks.services.versions import import_cases
-from judging.backends import all_judges
+from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
 from judging.services import judges
 from leaderboard.models import User
@@ -19,6 +23,8 @@ hypothesis.settings.load_profile("quick")
 def site(transactional_db, settings, tmp_path):
     """An empty installation. Commits are real, so that on-commit signals and messages happen."""
     settings.MEDIA_ROOT = tmp_path / "files"
+    for folder in ("judges/students", "distill"):
+        shutil.rmtree(settings.EDITRANK_DATA / folder, ignore_errors=True)
     for message in (django_settings.EDITRANK_DATA / "queue").iterdir():
         message.unlink()
     return settings
@@ -27,7 +33,7 @@ def site(transactional_db, settings, tmp_path):
 @pytest.fixture
 def fake(site, monkeypatch):
     fake = FakeJudge()
-    monkeypatch.setitem(all_judges(), "fake", JudgeKind("A judge for tests.", lambda options: fake.spec()))
+    monkeypatch.setitem(built_in_judges(), "fake", JudgeKind("A judge for tests.", lambda options: fake.spec()))
     monkeypatch.setattr(judges, "_loaded", {})
     site.EDITRANK_JUDGE = "fake"
     return fake
@@ -52,3 +58,17 @@ def ada(site):
 @pytest.fixture
 def bob(site):
     return User.objects.create_user("bob")
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        try:
+            call_command(*map(str, arguments))
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if "--json" in arguments else out, err
+
+    return run

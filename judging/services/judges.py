@@ -5,7 +5,7 @@ from django.conf import settings
 from benchmarks.hashing import digest
 from benchmarks.protocols.base import Protocol
 from judging import backends
-from judging.backends.base import Backend, JudgeSpec, JudgeUnavailableError, Options, Progress
+from judging.backends.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
 from judging.models import Judge
 
 _loaded: dict[str, tuple[JudgeSpec, Backend]] = {}
@@ -15,9 +15,16 @@ def default_judge_name() -> str:
     return settings.EDITRANK_JUDGE or backends.default_judge()
 
 
+def backend_options() -> Options:
+    return Options(settings.EDITRANK_BACKEND_OPTIONS, settings.EDITRANK_DATA / "judges")
+
+
+def known_judges() -> dict[str, JudgeKind]:
+    return backends.all_judges(backend_options())
+
+
 def configured_spec(name: str) -> JudgeSpec:
-    options = Options(settings.EDITRANK_BACKEND_OPTIONS, settings.EDITRANK_DATA / "judges")
-    return backends.get_judge(name).make(options)
+    return backends.get_judge(name, backend_options()).make(backend_options())
 
 
 def register_judge(name: str, protocol: Protocol) -> Judge:

@@ -9,9 +9,10 @@ from django.db.models import Exists, F, OuterRef, Subquery
 from django.utils import timezone
 
 from judging import policy
-from judging.backends.base import Failed, Outcome, Scored
+from judging.backends.base import Failed, Outcome
 from judging.models import Job, JobQuerySet, Judge, Run, Verdict
 from judging.services.runs import settle
+from judging.services.verdicts import store_verdict
 
 #: Written when a job is leased, and so left standing if its worker never reports back.
 SILENT_WORKER = "The worker stopped while judging this case."
@@ -24,20 +25,16 @@ class Batch:
     jobs: list[Job]
 
 
-def available_jobs(judge: Judge, run: Run | None = None) -> JobQuerySet:
+def available_jobs(judge: Judge) -> JobQuerySet:
     """Ready jobs whose content is neither judged already nor with a worker for some other run."""
     now = timezone.now()
-    jobs = Job.objects.ready(now).filter(run__judge=judge)
-    if run is not None:
-        jobs = jobs.filter(run=run)
-    return jobs.filter(
-        ~Exists(Verdict.objects.filter(key=OuterRef("key"))), ~Exists(Job.objects.held(now).filter(key=OuterRef("key")))
-    )
+    known, held = (rows.filter(key=OuterRef("key")) for rows in (Verdict.objects.all(), Job.objects.held(now)))
+    return Job.objects.ready(now).filter(~Exists(known), ~Exists(held), run__judge=judge)
 
 
 @transaction.atomic
-def lease_batch(judge: Judge, size: int, only: Run | None = None) -> Batch | None:
-    available = available_jobs(judge, only)
+def lease_batch(judge: Judge, size: int) -> Batch | None:
+    available = available_jobs(judge)
     if (run := _next_run(available)) is None:
         return None
     candidates = list(available.filter(run=run).order_by("-attempts", "pk")[:size])
@@ -80,27 +77,12 @@ def record(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: flo
     """Safe to repeat, and safe after the lease was lost: the first verdict for any content stands."""
     for job, outcome in zip(batch.jobs, outcomes, strict=True):
         held = Job.objects.filter(pk=job.pk, lease=batch.lease)
-        match _checked(judge, job, outcome):
-            case Scored(scores, reply):
-                fields = {"question": job.question, "scores": scores, "reply": reply.replace("\0", "")}
-                Verdict.objects.get_or_create(
-                    key=job.key, defaults={"judge": judge, "seconds": seconds / len(batch.jobs), **fields}
-                )
-                held.update(lease="", available_at=timezone.now())
-            case Failed(reason):
-                delay = policy.retry_delay(job.attempts) * (job.attempts < policy.MAX_ATTEMPTS)
-                held.update(lease="", available_at=timezone.now() + delay, error=reason)
+        result = store_verdict(judge, job.question, job.key, outcome, seconds / len(batch.jobs))
+        if isinstance(result, Failed):
+            delay = policy.retry_delay(job.attempts) * (job.attempts < policy.MAX_ATTEMPTS)
+            held.update(lease="", available_at=timezone.now() + delay, error=result.reason)
+        else:
+            held.update(lease="", available_at=timezone.now())
     waiting = Job.objects.unanswered().filter(key__in=[job.key for job in batch.jobs])
     for run in Run.objects.filter(pk__in=waiting.values("run")).order_by("pk"):
         settle(run)
-
-
-def _checked(judge: Judge, job: Job, outcome: Outcome) -> Outcome:
-    if isinstance(outcome, Scored):
-        scale = judge.protocol.scale
-        if set(outcome.scores) != set(judge.protocol.question(job.question).keys):
-            return Failed("The judge answered for other dimensions than it was asked.")
-        for key, value in outcome.scores.items():
-            if not scale.low <= value <= scale.high:
-                return Failed(f"The judge gave {key} {value:g}, outside the scale of {scale}.")
-    return outcome

@@ -6,17 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
-from benchmarks.hashing import digest
 from benchmarks.models import Case
 from judging.models import Job, Judge, Run, Verdict
 from judging.services.nudges import nudge_judge
+from judging.services.verdicts import job_request, verdict_key
 from judging.signals import run_finished
-
-
-def verdict_key(judge: Judge, question: str, case: Case, outputs: Sequence[str]) -> str:
-    """Content alone: a case's id, category and version, and the file's name and owner, play no part."""
-    content = [case.instruction, case.source_id, case.context(judge.protocol)]
-    return digest([judge.fingerprint, question, content, list(outputs)])
 
 
 @transaction.atomic
@@ -25,17 +19,14 @@ def create_run(
 ) -> Run:
     """`outputs` pairs each case with an asset's hash for each slot. Call `start_run` once the run is recorded."""
     run = Run.objects.create(judge=judge, owner_key=owner_key, priority=priority)
-    Job.objects.bulk_create(
-        Job(
-            run=run,
-            case=case,
-            question=question.key,
-            outputs=list(assets),
-            key=verdict_key(judge, question.key, case, assets),
-        )
+    jobs = [
+        Job(run=run, case=case, question=question.key, outputs=list(assets))
         for case, assets in outputs
         for question in judge.protocol.questions
-    )
+    ]
+    for job in jobs:
+        job.key = verdict_key(judge, job_request(judge, job))
+    Job.objects.bulk_create(jobs)
     return run
 
 

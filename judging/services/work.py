@@ -3,18 +3,17 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import partial
 
 from django.utils import timezone
 
-from benchmarks.services.assets import load_picture
 from judging import policy
-from judging.backends.base import Backend, Failed, JudgeUnavailableError, Medium, Outcome, Request
-from judging.models import Job, Judge, Run, Worker
-from judging.services import leases, runs
+from judging.backends.base import Backend, JudgeUnavailableError
+from judging.models import Job, Judge, Worker
+from judging.services import leases
 from judging.services.heartbeat import Heartbeat, worker_name
 from judging.services.judges import backend_for
 from judging.services.nudges import nudge_judge
+from judging.services.verdicts import ask, job_request
 
 logger = logging.getLogger(__name__)
 
@@ -34,43 +33,26 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
         nudge_judge(judge.pk)
 
 
-def finish_here(run: Run) -> None:
-    """Judges a run in this process, with no worker or broker. A running site's worker may help."""
-    runs.settle(run)
-    while run.state == Run.State.OPEN:
-        if not work(run.judge, only=run):
-            time.sleep(policy.heartbeat().total_seconds() / 4)  # for a retry's delay, or another's lease
-        runs.settle(run)
-
-
-def work(judge: Judge, *, only: Run | None = None, until: Callable[[], bool] = lambda: False) -> int:
-    """Returns the number of batches judged. The model is not loaded unless there is work for it."""
-    batches = 0
-    if leases.available_jobs(judge, only).exists():
+def work(judge: Judge, until: Callable[[], bool] = lambda: False) -> None:
+    """The model is not loaded unless there is work for it."""
+    if leases.available_jobs(judge).exists():
         with Heartbeat(judge) as heartbeat:
             backend = backend_for(judge, heartbeat.preparing)
             heartbeat.judging()
-            while batch := leases.lease_batch(judge, backend.batch_size, only):
+            while batch := leases.lease_batch(judge, backend.batch_size):
                 with heartbeat.holding(batch.lease):
                     _judge_batch(judge, backend, batch)
-                batches += 1
                 if until():
                     break
-    return batches
 
 
 def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     started = time.perf_counter()
-    outcomes: list[Outcome]
     try:
-        outcomes = backend.judge([request_for(judge, job) for job in batch.jobs])
+        outcomes = ask(backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError)
     except (JudgeUnavailableError, KeyboardInterrupt, SystemExit):
         leases.release(batch)
         raise
-    except Exception as error:
-        logger.exception("%s failed on a batch of run %s.", judge.name, batch.run.pk)
-        # The message goes on a public page, and the error's own text may hold the server's paths.
-        outcomes = [Failed(f"The judge failed with {type(error).__name__}.")] * len(batch.jobs)
     seconds = time.perf_counter() - started
     leases.record(judge, batch, outcomes, seconds)
     jobs = Job.objects.filter(run=batch.run)
@@ -78,18 +60,6 @@ def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     done = total - jobs.unanswered().count()
     each = seconds / len(batch.jobs)
     logger.info("%s: run %s, %s of %s judged (%.1f s each)", judge.name, batch.run.pk, done, total, each)
-
-
-def request_for(judge: Judge, job: Job) -> Request:
-    source, *outputs = (Medium(sha, partial(load_picture, sha)) for sha in (job.case.source_id, *job.outputs))
-    return Request(
-        protocol=judge.protocol,
-        question=judge.protocol.question(job.question),
-        instruction=job.case.instruction,
-        context=job.case.context(judge.protocol),
-        source=source,
-        outputs=tuple(outputs),
-    )
 
 
 def _recently_unable(judge: Judge) -> bool:

@@ -1,9 +1,13 @@
 """What all of our commands share: a ready data folder, plain refusals, and one JSON object."""
 
+import argparse
 import json
+import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +18,10 @@ from benchmarks.errors import RefusalError
 from leaderboard.intake.report import Report
 from leaderboard.services.installation import migrate
 
+logger = logging.getLogger(__name__)
+
 _MISSING_SHOWN = 12
+_LOG_SECONDS = 15
 
 
 class EditRankCommand(BaseCommand):
@@ -37,7 +44,7 @@ class EditRankCommand(BaseCommand):
         raise NotImplementedError
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
-        return {"ok": False, "models": [], "error": str(error)}
+        return {"ok": False, "error": str(error)}
 
     def print_json(self, value: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(value, indent=2, allow_nan=False))
@@ -51,19 +58,45 @@ def add_outputs_arguments(parser: CommandParser) -> None:
     parser.add_argument("outputs", type=Path, metavar="OUTPUTS", help="a zip or folder with one model or several")
     parser.add_argument("--benchmark", required=True, metavar="S", help="the benchmark's slug")
     parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
+    add_json_argument(parser)
+
+
+def add_json_argument(parser: CommandParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """On standard error, and only in a terminal."""
-    with tqdm(desc=label, disable=None, leave=False) as bar:
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number above 0")
+    return int(text)
 
-        def show(done: int, total: int) -> None:
+
+@contextmanager
+def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Progress on standard error: a bar in a terminal, and otherwise a line now and then."""
+    with tqdm(disable=None, leave=False) as bar:
+        current, logged = "", time.monotonic()
+
+        def show(stage: str, done: int, total: int) -> None:
+            nonlocal current, logged
+            if bar.disable:
+                if time.monotonic() > logged + _LOG_SECONDS:
+                    logger.info("%s: %s of %s", stage, done, total)
+                    logged = time.monotonic()
+                return
+            if stage != current:
+                current = bar.desc = stage
+                bar.reset(total)
             bar.total = total
             bar.update(done - bar.n)
 
         yield show
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    with stage_bars() as show:
+        yield partial(show, label)
 
 
 def report_lines(report: Report) -> Iterator[str]:

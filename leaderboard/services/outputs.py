@@ -57,6 +57,13 @@ def outputs_of(model: ModelReport) -> list[Output]:
     return pictures + problems
 
 
+def by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:
+    found: dict[int, list[Output]] = defaultdict(list)
+    for output in outputs:
+        found[output.case_id].append(output)
+    return found
+
+
 def judgeable(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
     """The cases that have a picture in every slot, with those pictures."""
     pictures: dict[int, dict[str, str]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""A run's verdicts, case by case. Standings, pages and the `score` command all read them here."""
+"""A run's verdicts, case by case. Standings and pages both read them here."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,7 @@ from benchmarks.protocols.arithmetic import MissingRule, Totals, aggregate
 from benchmarks.protocols.base import CaseScores, Protocol
 from judging.models import Job, Run
 from leaderboard.models import Output
+from leaderboard.services.outputs import by_case
 
 
 class Status(StrEnum):
@@ -37,16 +38,13 @@ def case_results(run: Run, cases: Sequence[Case], outputs: Iterable[Output]) -> 
     jobs: dict[int, list[Job]] = defaultdict(list)
     for job in Job.objects.filter(run=run, case__in=cases).select_related("verdict"):
         jobs[job.case_id].append(job)
-    files: dict[int, list[Output]] = defaultdict(list)
-    for output in outputs:
-        files[output.case_id].append(output)
+    files = by_case(outputs)
     failures = dict(Job.objects.filter(run=run).given_up(timezone.now()).values_list("case", "error"))
 
     def result(case: Case) -> CaseResult:
         given, verdicts = files[case.pk], [job.verdict for job in jobs[case.pk] if job.verdict]
         if not jobs[case.pk]:
-            note = " ".join(f"{output.path} {output.problem}." for output in given if output.problem)
-            return CaseResult(case, Status.UNREADABLE if note else Status.MISSING, protocol.floor(), given, note)
+            return floored(case, given, protocol)
         if case.pk in failures:
             return CaseResult(case, Status.FAILED, {}, given, failures[case.pk])
         if len(verdicts) < len(jobs[case.pk]):
@@ -55,6 +53,12 @@ def case_results(run: Run, cases: Sequence[Case], outputs: Iterable[Output]) -> 
         return CaseResult(case, Status.OK, {key: scores[key] for key in protocol.keys}, given)
 
     return [result(case) for case in cases]
+
+
+def floored(case: Case, given: list[Output], protocol: Protocol) -> CaseResult:
+    """For a case that has no usable output."""
+    note = " ".join(f"{output.path} {output.problem}." for output in given if output.problem)
+    return CaseResult(case, Status.UNREADABLE if note else Status.MISSING, protocol.floor(), given, note)
 
 
 def totals(protocol: Protocol, results: Sequence[CaseResult], rule: MissingRule = MissingRule.FLOOR) -> Totals:

@@ -11,6 +11,7 @@ from PIL import Image
 from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.versions import import_cases
+from judging.agreement.sets import Item, RatedSet, bytes_medium
 from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.limits import Limits
@@ -39,6 +40,15 @@ def install_starter() -> None:
     _add_examples(version, cases)
     sample = _zip(cases, {edits.SAMPLE_MODEL: edits.sample_output})
     benchmark.sample_outputs.save("starter-sample.zip", ContentFile(sample.getvalue()))
+
+
+def exact_edits() -> RatedSet:
+    """The starter's cases as good edits for the probes."""
+    rated = RatedSet("the starter's exact edits")
+    for case in edits.starter_cases():
+        source, exact = (bytes_medium(_png(picture).read()) for picture in (case.source, case.exact))
+        rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
+    return rated
 
 
 def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from benchmarks.protocols.base import Protocol
+from judging.services.cards import report_card
 from leaderboard.models import Board
 from leaderboard.services import tables
 from leaderboard.views.common import categories_of, latest_cases
@@ -41,6 +42,7 @@ def _show(request: HttpRequest, board: Board) -> HttpResponse:
         "rows": tables.sort_rows(rows, sort, descending=order == "desc"),
         "columns": [_column(key, label, sort, order) for key, label in labels.items()],
         "chart": _chart(rows[:CHART_MODELS], protocol),
+        "card": report_card(board.judge),
         "unranked": tables.unranked_entries(board),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": version != version.benchmark.latest_version(),

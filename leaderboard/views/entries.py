@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from judging.models import Run
+from judging.services.cards import report_card
 from judging.services.progress import run_progress
 from judging.services.runs import retry_run
 from leaderboard.models import Board, Entry, Submission
@@ -34,6 +35,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "ranked": ranked,
         "model_count": len(rows),
         "by_category": [(one, tables.figures(entry.standing, one.key)) for one in categories if entry.standing],
+        "card": report_card(board.judge),
         "rejudged": current.first(),
     }
     return render(request, "entries/detail.html", context | _progress(request, entry))

@@ -39,7 +39,7 @@ import sys
 import editrank.wsgi, editrank.urls
 from benchmarks.protocols import all_protocols
 from judging.services.judges import configured_spec
-[configured_spec("smolvlm").describe(protocol) for protocol in all_protocols().values()]
+[configured_spec(name).describe(one) for one in all_protocols().values() for name in ("lite", "smolvlm")]
 print(sorted({"torch", "transformers", "peft"} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", program], env=installation.environment, capture_output=True)

@@ -93,12 +93,16 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
 
 
 def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(page, tmp_path):
-    with Installation(tmp_path / "site", EDITRANK_JUDGE="smolvlm").serving() as site:
+    with Installation(tmp_path / "site", CUDA_VISIBLE_DEVICES="").serving() as site:
         page.set_viewport_size({"width": 360, "height": 740})
-        for path in ("/", "/benchmarks/starter/", "/entries/1/", "/benchmarks/starter/leaderboard/"):
+        page.goto(f"{site.url}/benchmarks/starter/leaderboard/")
+        expect(page.get_by_role("listitem").filter(has_text="Example-Unchanged")).to_contain_text("with the judge")
+        expect(page.locator("table.board tbody tr")).to_have_count(3, timeout=JUDGING_MS)  # with no reload
+        page.get_by_role("link", name="See its report card").click()
+        expect(page.get_by_text("cannot be set beside a paper's")).to_be_visible()
+        for path in ("/", "/benchmarks/starter/", "/entries/1/", "/boards/1/", "/judges/", "/judges/lite/"):
             page.goto(site.url + path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        expect(page.get_by_role("listitem").filter(has_text="Example-Exact")).to_contain_text("with the judge")
 
         page.goto(f"{site.url}/admin/")
         page.get_by_label("Username").fill("admin")

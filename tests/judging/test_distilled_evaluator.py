@@ -8,7 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from judging.backends import get_judge
+from judging.backends import built_in_judges
 from judging.backends.base import Failed, JudgeUnavailableError, Options
 from judging.backends.vlm import authors_prompt
 from judging.backends.vlm.rubric_prompt import RubricPrompt
@@ -31,7 +31,7 @@ def spec(tiny_base, utils_py, tmp_path, monkeypatch):
             "EDITRANK_UNIEDITBENCH_ADAPTERS": str(adapters),
             "EDITRANK_UNIEDITBENCH_PROMPT": str(utils_py),
         }
-        return get_judge("unieditbench-4b").make(Options(values, tmp_path / "memory"))
+        return built_in_judges()["unieditbench-4b"].make(Options(values, tmp_path / "memory"))
 
     return make
 

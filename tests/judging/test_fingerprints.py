@@ -16,7 +16,7 @@ PINNED = {"EDITRANK_UNIEDITBENCH_ADAPTERS": "some/repo@" + "a" * 40}
 @pytest.fixture
 def fingerprint(tmp_path):
     def compute(name="unieditbench-4b", **values):
-        spec = backends.get_judge(name).make(Options(PINNED | values, tmp_path / "memory"))
+        spec = backends.built_in_judges()[name].make(Options(PINNED | values, tmp_path / "memory"))
         return backends.fingerprint(name, spec, PROTOCOL)
 
     return compute
@@ -91,7 +91,7 @@ def test_a_wrong_setting_is_named(fingerprint, values, message):
 
 @pytest.mark.parametrize(
     ("listing", "visible", "judge"),
-    [("GPU 0: H100", "0", "unieditbench-4b"), ("GPU 0: H100", "", "smolvlm"), ("No devices found", "0", "smolvlm")],
+    [("GPU 0: H100", "0", "unieditbench-4b"), ("GPU 0: H100", "", "lite"), ("No devices found", "0", "lite")],
 )
 def test_the_default_judge_follows_the_gpu(tmp_path, monkeypatch, listing, visible, judge):
     tool = tmp_path / "nvidia-smi"
@@ -106,7 +106,7 @@ def test_the_default_judge_follows_the_gpu(tmp_path, monkeypatch, listing, visib
 def test_a_download_reports_its_bytes(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("judging.backends.weights.MODEL_FILES", ["tokenizer.json"])
-    weights = backends.get_judge("smolvlm").make(Options({}, tmp_path)).base
+    weights = backends.built_in_judges()["smolvlm"].make(Options({}, tmp_path)).base
     assert isinstance(weights, HubWeights)
     reports = []
     size = (weights.fetch(lambda *report: reports.append(report)) / "tokenizer.json").stat().st_size

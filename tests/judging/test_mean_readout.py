@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from judging.backends import get_judge
+from judging.backends import built_in_judges
 from judging.backends.base import Options
 from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt
 from judging.backends.vlm.sizing import Blocks
@@ -33,7 +33,7 @@ def test_qwen_batched_padded_and_cached_equals_the_plain_pass(tiny_base):
 
 @pytest.mark.weights
 def test_smolvlm_batched_padded_and_cached_equals_the_plain_pass(tmp_path):
-    judge = get_judge("smolvlm").make(Options({}, tmp_path)).load(quiet)
+    judge = built_in_judges()["smolvlm"].make(Options({}, tmp_path)).load(quiet)
     padded, _ = judge.judge(REQUESTS)
     shortest = min(PROTOCOL.dimensions, key=lambda one: len(judge.prompt.ask(one, PROTOCOL.scale)))
     assert padded.scores[shortest.key] == pytest.approx(plain_forward_pass(judge, REQUESTS[0], shortest), abs=TOLERANCE)

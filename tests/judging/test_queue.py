@@ -9,7 +9,8 @@ from judging.backends.base import Failed, JudgeUnavailableError, Scored
 from judging.models import Job, Run, Verdict, Worker
 from judging.services import leases, runs
 from judging.services.progress import run_progress
-from judging.services.work import request_for, work
+from judging.services.verdicts import job_request, verdict_key
+from judging.services.work import work
 from tests.support.fake_judge import overall
 from tests.support.files import outputs
 from tests.support.flows import drain, exhaust, fresh, judged, later, messages, queued
@@ -169,7 +170,7 @@ def test_a_verdict_depends_on_what_the_judge_sees_and_nothing_else(ada, board):
     job = Job.objects.first()
     case = job.case
     case.key, case.extras = "renamed", {"photo": "7"}
-    assert runs.verdict_key(board.judge, job.question, case, job.outputs) == job.key
+    assert verdict_key(board.judge, job_request(board.judge, job)) == job.key
     case.extras = {"target_prompt": "A cat."}
-    assert runs.verdict_key(board.judge, job.question, case, job.outputs) != job.key
-    assert request_for(board.judge, job).context == {"target_prompt": "A cat."}
+    assert verdict_key(board.judge, job_request(board.judge, job)) != job.key
+    assert job_request(board.judge, job).context == {"target_prompt": "A cat."}

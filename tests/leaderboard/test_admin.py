@@ -8,6 +8,7 @@ from tests.support.flows import fresh, judged
 
 def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     judged(ada, board, outputs())
+    board.judge.measurements.create(kind="speed", name="here", data={})
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
             name = f"admin:{app}_{model._meta.model_name}"

@@ -1,30 +1,13 @@
-import json
-
 import pytest
-from django.core.management import call_command
 
+from benchmarks.models import Asset
 from judging.backends.base import Failed
-from judging.models import Run
 from leaderboard.models import Submission
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.flows import judged
 
 FIRST = "outputs/Alpha/images/add/0001.png"
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        try:
-            call_command(*map(str, arguments))
-            status = 0
-        except SystemExit as stop:
-            status = stop.code
-        out, err = capsys.readouterr()
-        return status, json.loads(out) if "--json" in arguments else out, err
-
-    return run
 
 
 @pytest.fixture
@@ -94,7 +77,7 @@ def test_score_gives_the_floor_to_what_is_lacking_and_publishes_nothing(on_toy, 
     assert model["dimensions"]["structural_fidelity"] == 1.5
     assert [case["status"] for case in model["cases"]] == ["unreadable", "ok", "ok", "missing"]
     assert model["cases"][3]["scores"] == dict.fromkeys(model["dimensions"], 0)
-    assert (Submission.objects.count(), Run.objects.count()) == (0, 0)
+    assert (Submission.objects.count(), Asset.objects.count()) == (0, 4)
 
 
 def test_score_agrees_with_the_board_and_shares_its_verdicts(on_toy, ada, board, fake):
@@ -106,19 +89,18 @@ def test_score_agrees_with_the_board_and_shares_its_verdicts(on_toy, ada, board,
 
 def test_score_goes_on_after_ctrl_c(on_toy, fake):
     def interrupt(request):
-        if request.instruction.endswith("0003"):
+        if len(fake.batches) == 2:
             raise KeyboardInterrupt
 
     fake.meddle = interrupt
     with pytest.raises(KeyboardInterrupt):
         on_toy("score", outputs())
-    fake.meddle, fake.batches = lambda request: None, []
+    fake.meddle, fake.batches, interrupted = lambda request: None, [], fake.batches[1]
     assert on_toy("score", outputs())[0] == 0
-    assert fake.batches == [["remove thing 0003", "remove thing 0004"]]
+    assert fake.batches == [interrupted]
 
 
-def test_score_fails_and_gives_no_total_when_the_judge_fails(on_toy, fake, site):
-    site.EDITRANK_LEASE_SECONDS = 0.3
+def test_score_fails_and_gives_no_total_when_the_judge_fails(on_toy, fake):
     fake.meddle = lambda request: Failed("No reply.") if request.instruction.endswith("0002") else None
     status, out, err = on_toy("score", outputs(), "--json")
     [model] = out["models"]
@@ -129,3 +111,16 @@ def test_score_fails_and_gives_no_total_when_the_judge_fails(on_toy, fake, site)
         {},
     )
     assert "add/0002: No reply." in err
+
+
+def test_score_keeps_the_rest_of_a_batch_in_which_one_case_raises(on_toy, fake):
+    fake.meddle = lambda request: 1 / 0 if request.instruction.endswith("0002") else None
+    _, out, _ = on_toy("score", outputs(), "--json")
+    assert [case["status"] for case in out["models"][0]["cases"]] == ["ok", "failed", "ok", "ok"]
+
+
+def test_score_refuses_a_file_that_changes_after_its_check(command, version, fake, tmp_path):
+    folder = unpacked(tmp_path / "o", outputs())
+    fake.on_load = lambda progress: (folder / FIRST).write_bytes(picture(5))
+    status, _, err = command("score", folder, "--benchmark", "toy")
+    assert (status, f"{FIRST} changed" in err) == (1, True)

@@ -1,11 +1,13 @@
-from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.versions import latest_version
+from judging.services.cards import report_card
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar, report_lines
+from leaderboard.management.printing import table
 from leaderboard.services import scoring
 from leaderboard.services.results import Status
 
@@ -24,9 +26,8 @@ class Command(EditRankCommand):
         with progress_bar("Checking") as progress:
             report = scoring.validate(options["outputs"], version, language, progress)
         self.stderr.write("\n".join(report_lines(report)), style_func=str)
-        with progress_bar("Storing") as progress:
-            scoring.store(options["outputs"], report, progress)
-        models = [scoring.score(model, version, language, judge) for model in report.models]
+        with progress_bar("Judging") as progress:
+            models = scoring.score(options["outputs"], report, version, language, judge, progress)
         if options["json"]:
             self.print_json(
                 {
@@ -40,13 +41,16 @@ class Command(EditRankCommand):
             )
         else:
             self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.scale}")
-            self.stdout.write(judge.about)
+            self.stdout.write(report_card(judge).trust)
             for model in models:
-                self.stdout.write("\n" + "\n".join(_table(model, version.protocol)))
+                self.stdout.write("\n" + _table(model, version.protocol))
         failed = [(model, one) for model in models for one in model.results if one.status == Status.FAILED]
         if failed:
             lines = [f"\n{model.name}, {one.case.category.key}/{one.case.key}: {one.note}" for model, one in failed]
             self.fail(f"The judge failed on some cases, so their models have no total.{''.join(lines[:20])}")
+
+    def refusal_json(self, error: RefusalError) -> dict[str, Any]:
+        return super().refusal_json(error) | {"models": []}
 
 
 def _model_json(model: scoring.ModelScores) -> dict[str, Any]:
@@ -64,14 +68,11 @@ def _model_json(model: scoring.ModelScores) -> dict[str, Any]:
     }
 
 
-def _table(model: scoring.ModelScores, protocol: Protocol) -> Iterator[str]:
+def _table(model: scoring.ModelScores, protocol: Protocol) -> str:
     if model.totals.overall is None:
-        yield f"{model.name}: incomplete"
-        return
+        return f"{model.name}: incomplete"
     rows = [[model.name, "Cases", "Overall", *(dimension.label for dimension in protocol.dimensions)]]
     for name, summary in [("All", model.totals.overall), *model.totals.categories.items()]:
         scores = (summary.overall, *summary.dimensions.values())
         rows.append([name, str(summary.count), *(f"{score:.2f}" for score in scores)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+    return table(rows)

@@ -1,0 +1,73 @@
+"""Judging in this process, with no run and no stored pictures. Verdicts are stored and reused like any others."""
+
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from benchmarks.errors import RefusalError
+from judging.agreement.sets import OVERALL, Item
+from judging.backends.base import Backend, Failed, Request
+from judging.models import Judge, Verdict
+from judging.services.heartbeat import Heartbeat
+from judging.services.judges import backend_for
+from judging.services.verdicts import ask, store_verdict, verdict_key
+
+K = TypeVar("K", bound=Hashable)
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class Judged(Generic[K]):
+    scores: dict[K, dict[str, float]] = field(default_factory=dict)
+    failures: dict[K, str] = field(default_factory=dict)
+    #: What each verdict took when it was made.
+    seconds: list[float] = field(default_factory=list)
+
+
+def judge_items(judge: Judge, items: Mapping[K, Item], progress: Progress) -> Judged[K]:
+    """Each item's scores come with the protocol's overall score of that one case."""
+    protocol = judge.protocol
+    asked = {name: [item.request(protocol, one.key) for one in protocol.questions] for name, item in items.items()}
+    judged = judge_requests(judge, asked, progress)
+    for scores in judged.scores.values():
+        scores[OVERALL] = protocol.summarise(protocol.keys, [("", scores)]).overall
+    return judged
+
+
+def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress: Progress) -> Judged[K]:
+    """`asked` holds each output's questions. An output with any failed question has no scores."""
+    requests = {verdict_key(judge, request): request for group in asked.values() for request in group}
+    results: dict[str, Verdict | Failed] = dict(Verdict.objects.in_bulk(list(requests)))
+    # By source, so that a backend can use its work on one for all models.
+    if waiting := sorted(requests.keys() - results.keys(), key=lambda key: (requests[key].source.sha256, key)):
+        with Heartbeat(judge) as heartbeat:
+            backend = backend_for(judge, heartbeat.preparing)
+            heartbeat.judging()
+            for start in range(0, len(waiting), backend.batch_size):
+                batch = {key: requests[key] for key in waiting[start : start + backend.batch_size]}
+                results |= _judge_batch(judge, backend, batch)
+                for key in [key for key in batch if isinstance(results[key], Failed)]:  # once more, alone
+                    results |= _judge_batch(judge, backend, {key: batch[key]})
+                progress(len(results), len(requests))
+    judged: Judged[K] = Judged(seconds=[one.seconds for one in results.values() if isinstance(one, Verdict)])
+    for name, group in asked.items():
+        scores: dict[str, float] = {}
+        for result in (results[verdict_key(judge, request)] for request in group):
+            if isinstance(result, Failed):
+                judged.failures[name] = result.reason
+            else:
+                scores |= result.scores
+        if name not in judged.failures:
+            judged.scores[name] = {key: scores[key] for key in judge.protocol.keys}
+    return judged
+
+
+def _judge_batch(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -> dict[str, Verdict | Failed]:
+    started = time.perf_counter()
+    outcomes = ask(backend, list(batch.values()), passing=RefusalError)
+    each = (time.perf_counter() - started) / len(batch)
+    return {
+        key: store_verdict(judge, batch[key].question.key, key, outcome, each)
+        for key, outcome in zip(batch, outcomes, strict=True)
+    }

@@ -1,0 +1,58 @@
+"""From a case to a request, and from the judge's answer to a verdict that is stored once."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from benchmarks.hashing import digest
+from benchmarks.models import Case
+from benchmarks.services.assets import load_picture
+from judging.backends.base import Backend, Failed, Medium, Outcome, Request
+from judging.models import Job, Judge, Verdict
+
+logger = logging.getLogger(__name__)
+
+
+def stored_medium(sha256: str) -> Medium:
+    return Medium(sha256, partial(load_picture, sha256))
+
+
+def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium]) -> Request:
+    protocol, source = judge.protocol, stored_medium(case.source_id)
+    return Request(protocol, protocol.question(question), case.instruction, case.context(protocol), source, (*outputs,))
+
+
+def job_request(judge: Judge, job: Job) -> Request:
+    return case_request(judge, job.question, job.case, map(stored_medium, job.outputs))
+
+
+def ask(backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
+    """Any error but `passing` becomes a failure of each request."""
+    try:
+        return backend.judge(requests)
+    except passing:
+        raise
+    except Exception as error:
+        logger.exception("The judge failed on a batch.")
+        # The reason can go on a public page, and the error's own text may hold the server's paths.
+        return [Failed(f"The judge failed with {type(error).__name__}.")] * len(requests)
+
+
+def verdict_key(judge: Judge, request: Request) -> str:
+    """Content alone: a case's id, category and version, and the file's name and owner, play no part."""
+    content = [request.instruction, request.source.sha256, request.context]
+    return digest([judge.fingerprint, request.question.key, content, [output.sha256 for output in request.outputs]])
+
+
+def store_verdict(judge: Judge, question: str, key: str, outcome: Outcome, seconds: float) -> Verdict | Failed:
+    """The first verdict for any content stands. A failure is handed back, and never stored."""
+    if isinstance(outcome, Failed):
+        return outcome
+    scale = judge.protocol.scale
+    if set(outcome.scores) != set(judge.protocol.question(question).keys):
+        return Failed("The judge answered for other dimensions than it was asked.")
+    for name, value in outcome.scores.items():
+        if not scale.low <= value <= scale.high:
+            return Failed(f"The judge gave {name} {value:g}, outside the scale of {scale}.")
+    fields = {"question": question, "scores": outcome.scores, "reply": outcome.reply.replace("\0", "")}
+    return Verdict.objects.get_or_create(key=key, defaults={"judge": judge, "seconds": seconds, **fields})[0]

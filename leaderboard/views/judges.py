@@ -1,0 +1,53 @@
+import json
+from statistics import median
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from judging.agreement.lines import agreement_lines
+from judging.agreement.literature import comparable_figures, published_judges
+from judging.models import Judge, Measurement
+from judging.services.cards import ReportCard, report_card
+from judging.services.judges import known_judges
+
+
+def judges(request: HttpRequest) -> HttpResponse:
+    stored = {judge.name: judge for judge in Judge.objects.order_by("pk")}
+    rows = [
+        (name, report_card(stored[name]) if name in stored else ReportCard(kind.about, []))
+        for name, kind in sorted(known_judges().items())
+    ]
+    return render(request, "judges/list.html", {"judges": rows})
+
+
+def judge(request: HttpRequest, name: str) -> HttpResponse:
+    """`name` is a fingerprint, or a judge's name for its newest one."""
+    judge = Judge.objects.filter(fingerprint=name).first() or Judge.objects.filter(name=name).order_by("pk").last()
+    if judge is None:
+        if not (kind := known_judges().get(name)):
+            raise Http404
+        return render(request, "judges/detail.html", {"name": name, "card": ReportCard(kind.about, [])} | _published())
+    card, protocol = report_card(judge), judge.protocol
+    agreements = card.of_kind(Measurement.Kind.AGREEMENT)
+    labels = {one.key: one.label for one in protocol.dimensions}
+    recent = list(judge.verdicts.order_by("-created_at").values_list("seconds", flat=True)[:200])
+    context = {
+        "name": judge.name,
+        "judge": judge,
+        "card": card,
+        "agreements": [(entry, list(agreement_lines(entry["data"], protocol))) for entry in agreements],
+        "probes": [
+            (entry, [row | {"dimension": labels[row["dimension"]]} for row in entry["data"]["rows"]])
+            for entry in card.of_kind(Measurement.Kind.PROBES)
+        ],
+        "speeds": card.of_kind(Measurement.Kind.SPEED),
+        "seconds_here": median(recent) if recent else None,
+        "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
+        "boards": judge.boards.select_related("version__benchmark"),
+        "ours": {key: value for entry in agreements for key, value in comparable_figures(entry["data"]).items()},
+    }
+    return render(request, "judges/detail.html", context | _published())
+
+
+def _published() -> dict[str, object]:
+    return {"published": published_judges()}
