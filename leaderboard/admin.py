@@ -33,7 +33,7 @@ class BoardAdmin(ReadOnlyAdmin):
     actions = ["make_live"]
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        actions = super().get_actions(request)
+        actions: dict[str, Any] = super().get_actions(request)
         for name in sorted(known_judges()) if self.has_manage_permission(request) else ():
             label = f"Judge these cases with {name}, on a board of its own"
             actions[f"judge_with_{name}"] = (partial(_judge_with, name), f"judge_with_{name}", label)

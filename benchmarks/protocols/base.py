@@ -61,6 +61,8 @@ class Protocol:
     context_fields: tuple[str, ...]
     #: How scored cases add up, given the dimension keys and (category, scores) pairs.
     summarise: Callable[[Sequence[str], Sequence[tuple[str, Mapping[str, float]]]], Summary]
+    #: What a reader of the overall score should know.
+    caveat: str = ""
 
     @property
     def dimensions(self) -> tuple[Dimension, ...]:

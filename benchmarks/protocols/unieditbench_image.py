@@ -41,4 +41,5 @@ PROTOCOL = Protocol(
     questions=(Question("edit", DIMENSIONS),),
     context_fields=("source_prompt", "target_prompt"),
     summarise=mean_of_dimension_means,
+    caveat="Only Instruction rewards making the edit, so a model that changes nothing can rank high overall.",
 )

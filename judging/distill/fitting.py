@@ -61,7 +61,7 @@ def _fit_process(inputs: Tensor, vectors: Tensor, sources: Tensor, scores: Tenso
     outputs of one source share (so that a much-edited picture does not count as many), and noise.
     """
     wanted, (count, width) = scores - scores.mean(), inputs.shape
-    blocks = (vectors - vectors.mean(dim=0)).split(list(VECTOR_SIZES), dim=1)
+    blocks = torch.split(vectors - vectors.mean(dim=0), list(VECTOR_SIZES), dim=1)
     norms = [block.square().sum(dim=1).mean() + 1e-6 for block in blocks]
     straight = [block @ block.T / norm for block, norm in zip(blocks, norms, strict=True)]
     fixed = torch.stack([*straight, (sources[:, None] == sources).float(), torch.eye(count)])

@@ -1,12 +1,17 @@
 """A judge's report card: what came with the judge, and what was measured on this site."""
 
 import json
+import logging
 from dataclasses import dataclass
 from typing import Any
 
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from judging.agreement.card import Entry
+from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Measurement
-from judging.services.judges import known_judges
+from judging.services.judges import known_judges, register_judge
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ def report_card(judge: Judge) -> ReportCard:
         entries.append(Entry(kind=one.kind, name=one.name, data=one.data))
     latest = {(entry["kind"], entry["name"]): entry for entry in entries}
     return ReportCard(kind.about if kind else "", list(latest.values()))
+
+
+def register_carded_judges() -> None:
+    """So that the page of a judge that came with a card shows it, although no board uses the judge."""
+    for name, kind in known_judges().items():
+        if kind.card is not None:
+            try:
+                register_judge(name, get_protocol(DEFAULT_PROTOCOL))
+            except JudgeUnavailableError as error:
+                logger.warning("The judge %s is not available: %s", name, error)
 
 
 def add_to_card(judge: Judge, entry: Entry) -> None:

@@ -7,6 +7,7 @@ from judging.backends import built_in_judges
 from judging.backends.base import Failed
 from judging.backends.students import HASH_START
 from judging.models import Measurement
+from judging.services.cards import register_carded_judges
 from tests.support.files import shared, write_rated_set
 
 
@@ -86,3 +87,9 @@ def test_every_known_judge_has_a_page(client, fake):
         assert f'href="/judges/{name}/"' in listing
         assert client.get(f"/judges/{name}/").status_code == 200
     assert client.get("/judges/nobody/").status_code == 404
+
+
+def test_a_shipped_card_shows_without_any_board(client, site):
+    register_carded_judges()
+    assert client.get("/judges/").text.count("its rank correlation with people is") == 2
+    assert "Cross-validated" in client.get("/judges/lite/").text

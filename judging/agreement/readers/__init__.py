@@ -25,7 +25,7 @@ def open_set(name: str, scratch: Path, downloads: Path) -> RatedSet:
     if path.is_dir() and imagenhub.rater_files(path):
         return imagenhub.read(path, scratch)
     files = data_files(path)
-    for reader in (genai, editreward):
-        if fitting := [file for file in files if next(read_columnar([file]), ("", {}))[1].keys() >= reader.COLUMNS]:
-            return reader.read(hub.evaluation_split(fitting), scratch)
+    for columns, read in ((genai.COLUMNS, genai.read), (editreward.COLUMNS, editreward.read)):
+        if fitting := [file for file in files if next(read_columnar([file]), ("", {}))[1].keys() >= columns]:
+            return read(hub.evaluation_split(fitting), scratch)
     raise RefusalError(f"{name} holds no {' or '.join(folder.RATINGS)}, and no files of {', '.join(KNOWN_SETS)}.")

@@ -68,7 +68,7 @@ class Encoders:
         """What a part of the picture shows: SigLIP2's own pooling, with its attention held to a square map."""
         bias = (resized(weights[None], 14).flatten() + 1e-4).log()
         scores = tokens @ self._queries * self._head_size**-0.5 + bias[:, None]
-        by_head = self._values(scores.softmax(dim=0).T @ tokens).unflatten(1, (-1, self._head_size))
+        by_head = torch.unflatten(self._values(scores.softmax(dim=0).T @ tokens), 1, (-1, self._head_size))
         return self._finish(self._pool.attention.out_proj(by_head.diagonal().T.flatten()))
 
     def phrase(self, text: str) -> Tensor:

@@ -26,7 +26,8 @@ KEPT_SOURCES = 200
 KEPT_PHRASES = 5000
 MOST_THREADS = 8
 
-K, V = TypeVar("K"), TypeVar("V")
+K = TypeVar("K")
+V = TypeVar("V")
 #: An instruction, its source and an output.
 Edit = tuple[str, Medium, Medium]
 

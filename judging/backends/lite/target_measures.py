@@ -104,7 +104,7 @@ def _unasked(source: View, output: View, phrases: Tensor, vocabulary: Vocabulary
 
 def _edges(source: Tensor, aligned: Tensor, off: Tensor, subject: Tensor) -> Measures:
     """Whether edges still run the same way, which survives a change of light or colour."""
-    found = {}
+    found: Measures = {}
     for side in (28, 56, 112):
         old, new = (
             torch.stack(torch.gradient((resized(one, side).mean(dim=0) + 0.05).log())) for one in (source, aligned)

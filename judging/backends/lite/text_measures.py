@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from judging.backends.lite.intent import KINDS, Intent
@@ -13,8 +14,8 @@ class Vocabulary:
     """The vectors of `vocabulary.PHRASES`. Phrases are compared after taking away what all everyday ones share."""
 
     def __init__(self, vectors: Tensor) -> None:
-        everyday, looks, scopes = vectors.float().split([len(EVERYDAY), 2 * len(LOOKS), len(SCOPES)])
-        self.typical = everyday.mean(dim=0)
+        everyday, looks, scopes = torch.split(vectors.float(), [len(EVERYDAY), 2 * len(LOOKS), len(SCOPES)])
+        self.typical: Tensor = everyday.mean(dim=0)
         self.everyday, self.scopes = everyday - self.typical, scopes - self.typical
         self.looks = looks[::2] - looks[1::2]
 

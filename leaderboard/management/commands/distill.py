@@ -53,6 +53,8 @@ class Command(EditRankCommand):
             card = distilling.distil(
                 _trainer(options), name, target, protocol, teachers, measures, options["seed"], progress
             )
+        if not options["out"]:
+            register_judge(name, protocol)
         if options["json"]:
             self.print_json({"judge": name, "folder": str(target), **card})
         else:

@@ -9,6 +9,7 @@ from django.core.management.base import CommandParser
 from django.db import connection
 
 from benchmarks.errors import RefusalError
+from judging.services.cards import register_carded_judges
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.supervisor import Supervisor
 from leaderboard.services.boards import refresh_boards
@@ -27,6 +28,7 @@ class Command(EditRankCommand):
         host, port = options["host"], options["port"]
         _check_port(host, port)
         call_command("collectstatic", interactive=False, verbosity=0)
+        register_carded_judges()
         refresh_boards()
         if settings.EDITRANK_STARTER:
             try:
