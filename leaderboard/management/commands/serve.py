@@ -39,11 +39,10 @@ class Command(EditRankCommand):
         connection.close()
         address = "127.0.0.1" if host == "0.0.0.0" else host
         with Supervisor(_processes(host, port)) as supervisor:
-            while supervisor.tend() and not _listening(address, port):
-                pass
-            self._announce(f"http://{address}:{port}/", *admin)
+            announced = False
             while supervisor.tend():
-                pass
+                if not announced and (announced := _listening(address, port)):
+                    self._announce(f"http://{address}:{port}/", *admin)
 
     def _announce(self, url: str, admin: str, password: str | None) -> None:
         secret = f"the password {password} (shown only this once)" if password else "your password"
