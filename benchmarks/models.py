@@ -1,28 +1,49 @@
 from django.db import models
 from django.db.models import Q
 
-from benchmarks.importers.records import DEFAULT_LANGUAGE
+from benchmarks.languages import DEFAULT_LANGUAGE
+from benchmarks.media.facts import Kind
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
 
 
 class Asset(models.Model):
-    """A picture that decoded, stored once under the hash of its bytes."""
+    """A picture or video that decoded, stored once under the hash of its bytes."""
 
     sha256 = models.CharField(primary_key=True, max_length=64)
     size = models.PositiveBigIntegerField(help_text="In bytes.")
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
+    frames = models.PositiveIntegerField(null=True, blank=True)
+    seconds = models.FloatField(null=True, blank=True)
+    suffix = models.CharField(max_length=4, blank=True, help_text="Filled in when first needed.")
+    likeness = models.CharField(max_length=16, blank=True, help_text="A perceptual hash, filled in when first needed.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
         return self.sha256[:12]
 
+    @property
+    def kind(self) -> Kind:
+        return Kind.IMAGE if self.frames is None else Kind.VIDEO
+
 
 class Benchmark(models.Model):
-    slug = models.SlugField(unique=True)
+    class Download(models.TextChoices):
+        ALL = "all", "Sources and instructions"
+        INSTRUCTIONS = "instructions", "Instructions only"
+        NONE = "none", "Nothing"
+
+    slug = models.SlugField(unique=True, help_text="Its name in addresses and commands.")
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True)
+    licence = models.TextField(blank=True)
+    credit = models.TextField(blank=True, help_text="Who made it.")
+    citation = models.TextField(blank=True, help_text="BibTeX.")
+    url = models.URLField("authors' page", blank=True)
+    download = models.CharField(
+        max_length=20, choices=Download, default=Download.ALL, help_text="What the licence lets visitors download."
+    )
     sample_outputs = models.FileField(
         upload_to="samples",
         blank=True,
@@ -39,6 +60,9 @@ class Benchmark(models.Model):
     def latest_version(self) -> "Version | None":
         return self.versions.filter(frozen_at__isnull=False).order_by("number").last()
 
+    def draft(self) -> "Version | None":
+        return self.versions.filter(frozen_at=None).first()
+
 
 class Version(models.Model):
     """A set of cases under one protocol. It is a draft until it is frozen, and never changes afterwards."""
@@ -48,6 +72,7 @@ class Version(models.Model):
     protocol_key = models.CharField("protocol", max_length=50)
     digest = models.CharField(max_length=64, blank=True, help_text="Of the protocol and every case.")
     frozen_at = models.DateTimeField(null=True, blank=True)
+    note = models.TextField(blank=True, help_text="What visitors should know of this version.")
 
     class Meta:
         constraints = [
@@ -57,17 +82,22 @@ class Version(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.benchmark} v{self.number}"
+        return f"{self.benchmark} v{self.number}{'' if self.frozen_at else ' (draft)'}"
 
     @property
     def protocol(self) -> Protocol:
         return get_protocol(self.protocol_key)
 
     def languages(self) -> list[str]:
-        return list(self.cases.order_by("language").values_list("language", flat=True).distinct())
+        """English first."""
+        codes = self.cases.order_by("language").values_list("language", flat=True).distinct()
+        return sorted(codes, key=lambda code: code != DEFAULT_LANGUAGE)
+
+    def all_cases(self) -> "models.QuerySet[Case]":
+        return self.cases.select_related("category__parent")
 
     def cases_in(self, language: str) -> "models.QuerySet[Case]":
-        return self.cases.filter(language=language).select_related("category")
+        return self.all_cases().filter(language=language)
 
 
 class Category(models.Model):
@@ -75,6 +105,7 @@ class Category(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children")
     key = models.CharField(max_length=100, help_text="The folder's name in an upload.")
     name = models.CharField(max_length=100)
+    own_folder = models.BooleanField(default=True, help_text="Without it, its outputs lie in its parent's folder.")
     position = models.PositiveIntegerField()
 
     class Meta:
@@ -84,6 +115,14 @@ class Category(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def folder(self) -> str:
+        return self.parent.key if self.parent and not self.own_folder else self.key
+
+    @property
+    def path(self) -> str:
+        return f"{self.parent.key} / {self.key}" if self.parent else self.key
 
 
 def one_slot() -> list[str]:
@@ -108,6 +147,12 @@ class Case(models.Model):
     def __str__(self) -> str:
         return self.key
 
-    def context(self, protocol: Protocol) -> dict[str, object]:
-        """The extras that this protocol's judges may read."""
-        return {name: self.extras[name] for name in protocol.context_fields if name in self.extras}
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """No two cases of a version share it."""
+        return self.language, self.category.folder, self.key
+
+    @property
+    def task(self) -> tuple[str, ...]:
+        """All that a model is given. An output answers any case with the same task."""
+        return self.language, self.source_id, self.instruction, *self.slots

@@ -1,39 +1,95 @@
 """Rows of Parquet and Arrow files, as the Hugging Face hub and `datasets` write them."""
 
-from collections.abc import Iterator, Sequence
+import mmap
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import Row
 
-_SUFFIXES = (".parquet", ".arrow")
+SUFFIXES = (".parquet", ".arrow")
 
 
 def data_files(path: Path) -> list[Path]:
     found = [path] if path.is_file() else sorted(path.rglob("*"))
-    return [file for file in found if file.suffix in _SUFFIXES and not file.name.startswith((".", "cache-"))]
+    return [file for file in found if file.suffix in SUFFIXES and not file.name.startswith((".", "cache-"))]
 
 
-def read_columnar(files: Sequence[Path]) -> Iterator[Row]:
-    """A few rows at a time, since their cells can be whole pictures."""
-    import pyarrow
-
+def read_columnar(files: Sequence[Path], columns: Collection[str] | None = None) -> Generator[Row, None, None]:
+    """One row at a time, since a cell can be a whole picture."""
     for file in files:
-        try:
-            rows = (row for batch in _batches(file) for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
+        with _refusing(file):
+            batches = _parquet_batches(file, columns) if file.suffix == ".parquet" else _arrow_batches(file, columns)
+            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
                 yield f"{file.name}, row {number}", row
-        except (pyarrow.ArrowException, OSError) as error:
-            raise RefusalError(f"{file.name} is cut short, or is no {file.suffix[1:].title()} file.") from error
 
 
-def _batches(file: Path) -> Iterator[Any]:
+def columns_of(file: Path) -> dict[str, bool]:
+    """Each column, and whether its cells are files."""
     import pyarrow.parquet
 
-    with pyarrow.memory_map(str(file)) as source:
-        if file.suffix == ".parquet":
-            yield from pyarrow.parquet.ParquetFile(source).iter_batches(batch_size=8)
-        else:
-            for batch in pyarrow.ipc.open_stream(source):
-                yield from (batch.slice(start, 8) for start in range(0, len(batch), 8))
+    with _refusing(file), pyarrow.memory_map(str(file)) as source:
+        schema = pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
+        return {field.name: "binary" in str(field.type) for field in schema}
+
+
+class Cells:
+    """Fetches single cells. Rows that are asked for in order cost one pass over their file."""
+
+    def __init__(self) -> None:
+        self._file: Path | None = None
+        self._cursors: dict[str, tuple[Iterator[Row], int, Any]] = {}
+
+    def get(self, file: Path, column: str, index: int) -> Any:
+        if file != self._file:
+            self._file, self._cursors = file, {}
+        if column not in self._cursors or self._cursors[column][1] > index:
+            self._cursors[column] = (read_columnar([file], [column]), -1, None)
+        rows, at, cell = self._cursors.pop(column)
+        for _ in range(index - at):
+            cell = next(rows)[1][column]
+        self._cursors[column] = (rows, index, cell)
+        return cell
+
+
+@contextmanager
+def _refusing(file: Path) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise RefusalError(f"{file.name} is cut short, or is no {file.suffix[1:].title()} file.") from error
+
+
+def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
+        for group in range(table.num_row_groups):
+            yield from table.iter_batches(1, [group], columns and list(columns), use_threads=False)
+            pyarrow.default_memory_pool().release_unused()
+
+
+def _arrow_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
+    import pyarrow
+
+    with file.open("rb") as opened:
+        mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+    reader = _open_arrow(pyarrow.BufferReader(pyarrow.py_buffer(mapped)))
+    indexed = isinstance(reader, pyarrow.RecordBatchFileReader)
+    for batch in map(reader.get_batch, range(reader.num_record_batches)) if indexed else reader:
+        chosen = batch.select(list(columns)) if columns else batch
+        for start in range(len(batch)):
+            yield chosen.slice(start, 1)
+            mapped.madvise(mmap.MADV_DONTNEED)  # or every page that was read would stay in memory
+
+
+def _open_arrow(source: Any) -> Any:
+    import pyarrow.ipc
+
+    indexed = source.read(6) == b"ARROW1"
+    source.seek(0)
+    return pyarrow.ipc.open_file(source) if indexed else pyarrow.ipc.open_stream(source)

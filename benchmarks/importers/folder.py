@@ -1,20 +1,46 @@
-"""A folder with `cases.jsonl`, `cases.json` or `cases.csv`, and the source pictures that it names."""
+"""A folder with `cases.jsonl`, `cases.json` or `cases.csv`, the sources that it names, and perhaps `benchmark.json`."""
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.records import DEFAULT_LANGUAGE, CaseRecord
+from benchmarks.importers import files, records
+from benchmarks.importers.records import CaseRecord, Dataset
 from benchmarks.importers.tables import read_rows
 
 TABLES = ("cases.jsonl", "cases.json", "cases.csv")
 REQUIRED = ("id", "category", "instruction", "source")
-MAX_NAME = 100
-MAX_INSTRUCTION = 4000
+ABOUT_FILE = "benchmark.json"
+#: Its keys, with the longest value of each.
+ABOUT = {
+    "name": 100,
+    "description": 4000,
+    "licence": 1000,
+    "credit": 1000,
+    "citation": 4000,
+    "url": 200,
+    "download": 20,
+}
+_OWN_COLUMNS = (*REQUIRED, "language", "group", "subcategory")
+_SEVERAL = "A case with several sources or turns cannot be imported yet"
+
+
+def tables_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
+
+
+def read_dataset(folder: Path) -> Dataset:
+    cases, name = list(read_folder(folder)), folder.resolve().name
+    if not (folder / ABOUT_FILE).is_file():
+        return Dataset(name, cases)
+    _, row = next(read_rows(folder / ABOUT_FILE, ()), ("", {}))
+    row.setdefault("licence", row.get("license"))
+    about = {key: records.text(ABOUT_FILE, row, key, limit, required=False) for key, limit in ABOUT.items()}
+    protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
+    return Dataset(name, cases, protocol, {key: value for key, value in about.items() if value})
 
 
 def read_folder(folder: Path) -> Iterator[CaseRecord]:
@@ -24,7 +50,8 @@ def read_folder(folder: Path) -> Iterator[CaseRecord]:
         record = _record(folder, where, row)
         identity = (record.language, record.category, record.id)
         if identity in seen:
-            raise RefusalError(f"{where}: the id '{record.id}' is already used at {seen[identity]}.")
+            turns = f" {_SEVERAL}." if any(column.startswith("turn") for column in row) else ""
+            raise RefusalError(f"{where}: the id '{record.id}' is already used at {seen[identity]}.{turns}")
         seen[identity] = where
         yield record
     if not seen:
@@ -34,8 +61,7 @@ def read_folder(folder: Path) -> Iterator[CaseRecord]:
 def _find_table(folder: Path) -> Path:
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder. Name the folder that holds {', '.join(TABLES)}.")
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
-    if not found:
+    if not (found := tables_in(folder)):
         raise RefusalError(f"{folder} holds none of {', '.join(TABLES)}.")
     if len(found) > 1:
         raise RefusalError(f"{folder} holds {' and '.join(path.name for path in found)}. Keep only one.")
@@ -43,57 +69,32 @@ def _find_table(folder: Path) -> Path:
 
 
 def _record(folder: Path, where: str, row: dict[str, Any]) -> CaseRecord:
-    row = {name: value for name, value in row.items() if value not in (None, "")}
-    source = _text(where, row, "source", 1000)
-    path = _source_path(folder, where, source)
-    language = str(row.get("language", DEFAULT_LANGUAGE)).strip().lower()
-    if not re.fullmatch(r"[a-z]{2,3}(-[a-z]{2,4})?", language):
-        raise RefusalError(f"{where}: 'language' must be a short code such as 'en'.")
-
-    def open_source() -> IO[bytes]:
-        try:
-            return path.open("rb")
-        except OSError as error:
-            raise RefusalError(f"{where}: {source} cannot be read: {error.strerror}.") from error
-
+    row = {name: value for name, value in row.items() if value not in (None, "", [])}
+    for column, value in row.items():
+        if _is_several(folder, column, value):
+            raise RefusalError(f"{where}: {_SEVERAL} (see '{column}'). Give each case one source and one instruction.")
+    row |= {key: row[key][0] for key in ("source", "instruction") if isinstance(row.get(key), list)}
+    source = records.text(where, row, "source", 1000)
+    origin = f"{where}: {source}"
     return CaseRecord(
-        id=_name(where, row, "id"),
-        category=_name(where, row, "category"),
-        instruction=_text(where, row, "instruction", MAX_INSTRUCTION),
-        open_source=open_source,
-        origin=f"{where}: {source}",
-        language=language,
-        extras={name: value for name, value in row.items() if name not in (*REQUIRED, "language")},
+        id=records.name(where, row, "id"),
+        category=records.name(where, row, "category"),
+        instruction=records.text(where, row, "instruction", 8100, required="instruction_a" not in row),
+        open_source=files.opener(files.inside(folder, where, source), origin),
+        origin=origin,
+        language=records.language(where, row, "language"),
+        extras={name: value for name, value in row.items() if name not in _OWN_COLUMNS},
+        group=records.text(where, row, "group", records.MAX_NAME, required=False),
+        subcategory=records.text(where, row, "subcategory", records.MAX_NAME, required=False),
     )
 
 
-def _text(where: str, row: dict[str, Any], column: str, limit: int) -> str:
-    value = row.get(column, "")
-    if type(value) not in (str, int):
-        raise RefusalError(f"{where}: '{column}' must be one piece of text.")
-    text = unicodedata.normalize("NFC", str(value)).replace("\xa0", " ").strip()
-    if not text:
-        raise RefusalError(f"{where}: '{column}' is missing.")
-    if len(text) > limit:
-        raise RefusalError(f"{where}: '{column}' is longer than the limit of {limit} characters.")
-    if re.search(r"[\x00\ud800-\udfff]", text):
-        raise RefusalError(f"{where}: '{column}' holds a character that is not text.")
-    return text
-
-
-def _name(where: str, row: dict[str, Any], column: str) -> str:
-    """Ids and categories become file and folder names in every upload."""
-    name = _text(where, row, column, MAX_NAME)
-    if re.search(r"[/\\\x00-\x1f]", name) or name.startswith("."):
-        raise RefusalError(f"{where}: the {column} {name!r} cannot be a file name (no slash, no leading dot).")
-    return name
-
-
-def _source_path(folder: Path, where: str, source: str) -> Path:
-    # Links are followed, since hub downloads are made of them, but the table itself cannot point outside.
-    root = Path(os.path.normpath(folder.absolute()))
-    path = Path(os.path.normpath(root / source.replace("\\", "/")))
-    if not path.is_relative_to(root):
-        raise RefusalError(f"{where}: {source} lies outside the benchmark's folder.")
-    decomposed = root / unicodedata.normalize("NFD", str(path.relative_to(root)))
-    return decomposed if not os.path.lexists(path) and os.path.lexists(decomposed) else path
+def _is_several(folder: Path, column: str, value: object) -> bool:
+    if re.fullmatch(r"(source|instruction)_?[2-9]|sources|instructions", column):
+        return True
+    if column in ("source", "instruction", "turns") and isinstance(value, list):
+        return len(value) > 1
+    if column == "turns":
+        return str(value) != "1"
+    listed = column == "source" and re.search(r"\.\w{3,4}['\"]?\s*[,;|\n].+\.\w{3,4}", str(value)[:1000])
+    return bool(listed) and not os.path.lexists(folder / str(value).replace("\0", ""))

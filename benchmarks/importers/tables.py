@@ -31,10 +31,12 @@ class _NoHeaderError(RefusalError):
 
 def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
     """Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros."""
-    text = read_text(path)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return _csv_rows(path.name, text, required)
-    return _json_rows(path.name, text)
+    return parse_rows(path.name, _read(path), required)
+
+
+def parse_rows(name: str, data: bytes, required: Collection[str]) -> Iterator[Row]:
+    text = _text(name, data)
+    return _csv_rows(name, text, required) if name.lower().endswith((".csv", ".tsv")) else _json_rows(name, text)
 
 
 def has_columns(path: Path, columns: Collection[str]) -> bool:
@@ -46,19 +48,26 @@ def has_columns(path: Path, columns: Collection[str]) -> bool:
 
 
 def read_text(path: Path) -> str:
+    return _text(path.name, _read(path))
+
+
+def _read(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
+
+
+def _text(name: str, data: bytes) -> str:
     try:
         text = _decode(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise RefusalError(f"{path.name}, line {line}: unknown text encoding. Save it as UTF-8.") from error
+        raise RefusalError(f"{name}, line {line}: unknown text encoding. Save it as UTF-8.") from error
     if "\0" in text:
-        raise RefusalError(f"{path.name} is not text in a known encoding. Save it as UTF-8.")
+        raise RefusalError(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a")
 
 

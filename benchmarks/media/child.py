@@ -8,24 +8,41 @@ import sys
 from pathlib import Path
 
 from benchmarks.media.decode import UnreadableError, decode
-from benchmarks.media.previews import write_previews
+from benchmarks.media.facts import Kind
+from benchmarks.media.previews import write_clip, write_previews
 
 MEMORY_LIMIT = 3 * 2**30
 
 
-def answer(path: Path, previews: bool) -> dict[str, object]:
+def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
     try:
-        with path.open("rb") as file:
-            image = decode(file)
+        return _video(path, previews) if kind == Kind.VIDEO else _picture(path, previews)
     except UnreadableError as error:
         return {"unreadable": str(error)}
-    width, height = image.size
+    except OSError as error:  # the machine's fault, such as a full disk, and not the file's
+        return {"error": str(error)}
+
+
+def _picture(path: Path, previews: bool) -> dict[str, object]:
+    with path.open("rb") as file:
+        image = decode(file)
+    facts: dict[str, object] = {"width": image.width, "height": image.height}
     if previews:
-        try:
-            write_previews(image, path.parent)
-        except OSError as error:  # the machine's fault, such as a full disk, and not the picture's
-            return {"error": str(error)}
-    return {"width": width, "height": height}
+        write_previews(image, path.parent)
+    return facts
+
+
+def _video(path: Path, previews: bool) -> dict[str, object]:
+    from benchmarks.media.video import Clip
+
+    clip = Clip(lambda: path.open("rb"))
+    timeline, first = clip.timeline, clip.first_frame()
+    length = {"frames": len(timeline.times), "seconds": timeline.seconds}
+    facts: dict[str, object] = {"width": first.width, "height": first.height, **length}
+    if previews:
+        write_clip(clip, path.parent)
+        write_previews(first, path.parent)
+    return facts
 
 
 def main() -> None:
@@ -36,7 +53,7 @@ def main() -> None:
     sys.stdout.flush()
     for line in sys.stdin:
         request = json.loads(line)
-        sys.stdout.write(json.dumps(answer(Path(request["path"]), request["previews"])) + "\n")
+        sys.stdout.write(json.dumps(answer(Path(request["path"]), Kind(request["kind"]), request["previews"])) + "\n")
         sys.stdout.flush()
 
 

@@ -7,6 +7,7 @@ from typing import IO
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from benchmarks.errors import RefusalError
+from benchmarks.media.facts import HEAD_BYTES, suffix_of
 
 #: Part of every judge's fingerprint. Raise it with any change that can alter a decoded pixel.
 DECODER_VERSION = 1
@@ -14,12 +15,13 @@ MAX_PIXELS = 64_000_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
 FORMAT_NAMES = "PNG, JPEG, WebP, BMP or TIFF"
 BACKDROP = "white"
+DAMAGED = "is cut short or damaged, and cannot be decoded to its end"
 
 _TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
 
 class UnreadableError(RefusalError):
-    """The file is no usable picture. The message continues a sentence that starts with the file's name."""
+    """The file is no usable picture or video. The message continues a sentence that starts with the file's name."""
 
 
 def decode(file: IO[bytes]) -> Image.Image:
@@ -38,11 +40,13 @@ def decode(file: IO[bytes]) -> Image.Image:
         raise UnreadableError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
         file.seek(0)
-        raise UnreadableError(f"is not a {FORMAT_NAMES} picture" if file.read(1) else "is empty") from error
+        head = file.read(HEAD_BYTES)
+        hint = " (it is a video)" if suffix_of(head) in ("mp4", "mov", "webm") else ""
+        raise UnreadableError(f"is not a {FORMAT_NAMES} picture{hint}" if head else "is empty") from error
     except MemoryError as error:
         raise UnreadableError("needs too much memory to decode") from error
     except Exception as error:  # Pillow's decoders raise many types
-        raise UnreadableError("is cut short or damaged, and cannot be decoded to its end") from error
+        raise UnreadableError(DAMAGED) from error
 
 
 def _normalise(image: Image.Image) -> Image.Image:

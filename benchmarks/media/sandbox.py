@@ -8,30 +8,27 @@ import selectors
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Self
 
 from benchmarks.media.decode import UnreadableError
+from benchmarks.media.facts import Facts, Kind
 
 MAX_FILE_BYTES = 256_000_000
-DECODE_SECONDS = 20.0
+DECODE_SECONDS = {Kind.IMAGE: 20.0, Kind.VIDEO: 120.0}
+#: Writing a preview may take this many times as long as the check that the file has passed.
+_PREVIEW_TIMES = 5
 _START_SECONDS = 120.0
-
-
-@dataclass(frozen=True)
-class Picture:
-    sha256: str
-    size: int
-    width: int
-    height: int
+#: Each thread reserves address space, which on a large machine would use up the child's limit.
+_FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
 
 class Sandbox:
     """After `examine`, the file lies at `original`, and its previews in `folder`, until the next call."""
 
-    def __init__(self, seconds: float = DECODE_SECONDS) -> None:
-        self._seconds = seconds
+    def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
+        self.kind = kind
+        self._seconds = DECODE_SECONDS[kind] if seconds is None else seconds
         self._child: subprocess.Popen[bytes] | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="editrank-")
         self.folder = Path(self._scratch.name)
@@ -44,19 +41,24 @@ class Sandbox:
         self._stop()
         self._scratch.cleanup()
 
-    def examine(self, stream: IO[bytes], *, previews: bool = False) -> Picture:
-        sha256, size = self._spool(stream)
+    def examine(self, stream: IO[bytes], *, previews: bool = False) -> Facts:
+        return self.decode(*self.spool(stream), previews=previews)
+
+    def decode(self, sha256: str, size: int, *, previews: bool = False) -> Facts:
+        """The file that was last spooled."""
         child = self._running_child()
         assert child.stdin is not None
-        child.stdin.write(json.dumps({"path": str(self.original), "previews": previews}).encode() + b"\n")
-        answer = self._read(child, self._seconds)
+        request = {"path": str(self.original), "kind": self.kind, "previews": previews}
+        child.stdin.write(json.dumps(request).encode() + b"\n")
+        answer = self._read(child, self._seconds * (_PREVIEW_TIMES if previews else 1))
         if "error" in answer:
             raise OSError(answer["error"])
         if "unreadable" in answer:
             raise UnreadableError(answer["unreadable"])
-        return Picture(sha256, size, answer["width"], answer["height"])
+        return Facts(sha256, size, **answer)
 
-    def _spool(self, stream: IO[bytes]) -> tuple[str, int]:
+    def spool(self, stream: IO[bytes]) -> tuple[str, int]:
+        """The file's hash and size. Nothing is decoded."""
         hasher, size = hashlib.sha256(), 0
         with self.original.open("wb") as copy:
             while chunk := stream.read(2**20):
@@ -75,7 +77,7 @@ class Sandbox:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])},
+                env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **_FEW_THREADS},
             )
             if "ready" not in self._read(self._child, _START_SECONDS):
                 raise OSError("The picture decoder did not start.")

@@ -1,8 +1,8 @@
 """UniEditBench's image protocol (arXiv 2604.15871): four dimensions from 0 to 5, in one call a case."""
 
-from benchmarks.protocols.arithmetic import mean_of_dimension_means
-from benchmarks.protocols.base import Dimension, Protocol, Question, Scale
+from benchmarks.protocols.base import Arithmetic, Dimension, Field, Protocol, Question, Scale
 
+CAPTIONS = (Field("source_prompt", "Caption of the source"), Field("target_prompt", "Caption of the wanted result"))
 DIMENSIONS = (
     Dimension(
         key="structural_fidelity",
@@ -38,8 +38,9 @@ PROTOCOL = Protocol(
     key="unieditbench-image",
     name="UniEditBench image",
     scale=Scale(0, 5),
-    questions=(Question("edit", DIMENSIONS),),
-    context_fields=("source_prompt", "target_prompt"),
-    summarise=mean_of_dimension_means,
+    questions=(Question("edit", DIMENSIONS, reads=CAPTIONS),),
+    arithmetic=Arithmetic(
+        "A dimension's score is its mean over the cases, and the overall score is the mean of those."
+    ),
     caveat="Only Instruction rewards making the edit, so a model that changes nothing can rank high overall.",
 )

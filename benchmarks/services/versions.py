@@ -1,29 +1,13 @@
-"""Importing cases, and freezing them as a version."""
-
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+"""Finding a benchmark's version, and freezing a new one."""
 
 from django.db import transaction
-from django.db.models import Max
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
-from benchmarks.importers.records import CaseRecord
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.sandbox import Sandbox
-from benchmarks.models import Asset, Benchmark, Case, Category, Version
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
-from benchmarks.services.assets import store_asset
+from benchmarks.languages import find_language
+from benchmarks.models import Benchmark, Version
 from benchmarks.signals import version_frozen
-
-
-@dataclass(frozen=True)
-class Imported:
-    version: Version
-    #: False when the cases equal those of the latest version, which is then returned.
-    created: bool
 
 
 def latest_version(slug: str) -> Version:
@@ -34,88 +18,36 @@ def latest_version(slug: str) -> Version:
     return version
 
 
-def import_cases(
-    records: Iterable[CaseRecord],
-    *,
-    slug: str,
-    name: str,
-    protocol: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> Imported:
-    """Adds the records as the benchmark's next frozen version. Nothing is stored unless all are sound."""
-    if not re.fullmatch(r"[-\w]{1,50}", slug, re.ASCII):
-        raise RefusalError(f"'{slug}' cannot be a slug. Give --slug up to 50 letters, digits, '-' or '_'.")
-    if protocol is not None:
-        get_protocol(protocol)
-    cases = list(records)
-    sources = _store_sources(cases, progress)
-    with transaction.atomic():
-        benchmark, _ = Benchmark.objects.get_or_create(slug=slug, defaults={"name": name})
-        latest = benchmark.latest_version()
-        protocol = protocol or (latest.protocol_key if latest else DEFAULT_PROTOCOL)
-        draft = _create_draft(benchmark, protocol, cases, sources)
-        if latest and latest.digest == _content_digest(draft):
-            transaction.set_rollback(True)
-            return Imported(latest, created=False)
-        freeze(draft)
-    return Imported(draft, created=True)
+def latest_versions() -> list[Version]:
+    return [version for benchmark in Benchmark.objects.all() if (version := benchmark.latest_version())]
 
 
+def choose_language(version: Version, wanted: str | None) -> str:
+    languages = version.languages()
+    if not (found := find_language(wanted, languages) if wanted else languages[0]):
+        raise RefusalError(f"{version} has no cases in '{wanted}'. It has: {', '.join(languages)}.")
+    return found
+
+
+@transaction.atomic
 def freeze(version: Version) -> None:
-    version.digest = _content_digest(version)
+    version.refresh_from_db(fields=["frozen_at"], from_queryset=Version.objects.select_for_update())
+    if version.frozen_at:
+        raise RefusalError(f"{version} is frozen already.")
+    if not version.cases.exists():
+        raise RefusalError("A version needs at least one case.")
+    version.digest = content_digest(version)
+    if (latest := version.benchmark.latest_version()) and latest.digest == version.digest:
+        raise RefusalError(f"The draft does not differ from version {latest.number}.")
+    version.categories.filter(cases=None, children=None).delete()
+    version.categories.filter(cases=None, children=None).delete()  # those that held only empty ones
     version.frozen_at = timezone.now()
-    version.save(update_fields=["digest", "frozen_at"])
+    version.save(update_fields=["digest", "frozen_at", "note"])
     transaction.on_commit(lambda: version_frozen.send(Version, version=version))
 
 
-def _store_sources(records: Sequence[CaseRecord], progress: Callable[[int, int], None]) -> list[str]:
-    hashes = []
-    with Sandbox() as sandbox:
-        for record in records:
-            try:
-                with record.open_source() as stream:
-                    hashes.append(sandbox.examine(stream).sha256)
-            except UnreadableError as error:
-                raise RefusalError(f"{record.origin} {error}.") from error
-            progress(len(hashes), 2 * len(records))
-        for index, record in enumerate(records):
-            if not Asset.objects.filter(pk=hashes[index]).exists():
-                with record.open_source() as stream:
-                    hashes[index] = store_asset(sandbox, stream).sha256
-            progress(len(records) + index + 1, 2 * len(records))
-    return hashes
-
-
-def _create_draft(
-    benchmark: Benchmark, protocol: str, records: Sequence[CaseRecord], sources: Sequence[str]
-) -> Version:
-    number = (benchmark.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-    version = Version.objects.create(benchmark=benchmark, number=number, protocol_key=protocol)
-    categories = {
-        key: Category.objects.create(version=version, key=key, name=_title(key), position=position)
-        for position, key in enumerate(dict.fromkeys(record.category for record in records))
-    }
-    Case.objects.bulk_create(
-        Case(
-            version=version,
-            category=categories[record.category],
-            key=record.id,
-            language=record.language,
-            instruction=record.instruction,
-            source_id=source,
-            extras=dict(record.extras),
-            position=position,
-        )
-        for position, (record, source) in enumerate(zip(records, sources, strict=True))
-    )
-    return version
-
-
-def _title(key: str) -> str:
-    return (key[0].upper() + key[1:]).replace("_", " ")
-
-
-def _content_digest(version: Version) -> str:
+def content_digest(version: Version) -> str:
     """The same for the same cases, in any order and on any installation."""
-    rows = version.cases.values_list("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
-    return digest([version.protocol_key, sorted(digest(row) for row in rows)])
+    columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
+    rows = version.cases.values_list(*columns, "category__parent__key")
+    return digest([version.protocol_key, sorted(digest(row if row[-1] else row[:-1]) for row in rows)])

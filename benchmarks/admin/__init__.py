@@ -1,0 +1,4 @@
+from benchmarks.admin import benchmarks, cases, records
+from benchmarks.admin.base import ReadOnlyAdmin
+
+__all__ = ["ReadOnlyAdmin", "benchmarks", "cases", "records"]

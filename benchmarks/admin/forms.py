@@ -1,0 +1,103 @@
+from typing import Any
+
+from django import forms
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.records import MAX_NAME, is_file_name
+from benchmarks.languages import language_code
+from benchmarks.media.decode import UnreadableError
+from benchmarks.media.sandbox import Sandbox
+from benchmarks.models import Asset, Case, Category, Version
+from benchmarks.protocols.base import Field
+from benchmarks.services import drafts
+from benchmarks.services.assets import store_asset
+
+_TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
+
+
+def _file_name(name: str) -> None:
+    if not is_file_name(name):
+        raise forms.ValidationError("This becomes a file's or folder's name: no slash, and no leading dot.")
+
+
+class CategoryForm(forms.Form):
+    category = forms.TypedChoiceField(coerce=int, required=False)
+    new_category = forms.CharField(
+        label="Or a new category", required=False, max_length=MAX_NAME, validators=[_file_name]
+    )
+
+    def __init__(self, draft: Version, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.draft = draft
+        field, categories = self.fields["category"], draft.categories.select_related("parent")
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = [("", "---"), *sorted(((one.pk, one.path) for one in categories), key=lambda pair: pair[1])]
+
+    def clean(self) -> dict[str, Any]:
+        if not self.errors and not self.cleaned_data["category"] and not self.cleaned_data["new_category"]:
+            self.add_error("category", "Choose a category, or name a new one.")
+        return self.cleaned_data
+
+    def chosen(self) -> Category:
+        if key := self.cleaned_data["new_category"]:
+            return drafts.category_named(self.draft, key)
+        return self.draft.categories.get(pk=self.cleaned_data["category"])
+
+
+class CaseForm(CategoryForm):
+    key = forms.CharField(
+        label="Id", max_length=MAX_NAME, validators=[_file_name], help_text="Its file's name in an upload."
+    )
+    language = forms.CharField(max_length=8)
+    source = forms.FileField(required=False)
+    instruction = forms.CharField(widget=_TEXT, required=False)
+    field_order = ["key", "language", "category", "new_category", "source", "instruction"]
+
+    def __init__(self, case: Case, *args: Any) -> None:
+        protocol = case.version.protocol
+        initial = {"key": case.key, "language": case.language, "category": case.category_id}
+        super().__init__(case.version, *args, initial=initial | {"instruction": case.instruction})
+        self.case = case
+        self.fields["source"].required = case.pk is None
+        if case.pk:
+            self.fields["instruction"].help_text = "With another source or instruction, every model owes a new output."
+        if protocol.routes:
+            self.fields["instruction"].help_text += " A case with two routes takes its instruction from them."
+        for field in protocol.fields:
+            self.fields[field.key] = _form_field(field, case.extras.get(field.key))
+        if case.pk and drafts.twins(case).exists():
+            label = "Change this case in its other languages too, all but the instruction"
+            self.fields["all_languages"] = forms.BooleanField(label=label, required=False, initial=True)
+
+    def clean_language(self) -> str:
+        if not (code := language_code(self.cleaned_data["language"])):
+            raise forms.ValidationError("A short code, such as en.")
+        return code
+
+    def clean_source(self) -> Asset | None:
+        if not (file := self.cleaned_data["source"]):
+            return None
+        try:
+            with Sandbox(self.draft.protocol.medium) as sandbox:
+                return store_asset(sandbox, file)
+        except UnreadableError as error:
+            raise forms.ValidationError(f"{file.name} {error}.") from error
+
+    def save(self) -> bool:
+        case, data = self.case, self.cleaned_data
+        case.key, case.language, case.instruction = data["key"], data["language"], data["instruction"]
+        case.source = data["source"] or case.source
+        try:
+            case.category = self.chosen()
+            extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
+            drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
+        except RefusalError as error:
+            self.add_error(None, str(error))
+        return not self.errors
+
+
+def _form_field(field: Field, value: Any) -> forms.Field:
+    if field.kind == "flag":
+        return forms.BooleanField(label=field.label, required=False, initial=bool(value))
+    hint, initial = ("One a line.", "\n".join(value or [])) if field.kind == "list" else ("", value)
+    return forms.CharField(label=field.label, required=False, widget=_TEXT, help_text=hint, initial=initial)

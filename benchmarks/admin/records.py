@@ -1,0 +1,33 @@
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpRequest
+
+from benchmarks.admin.base import ReadOnlyAdmin
+from benchmarks.models import Asset, Category, Version
+
+
+@admin.register(Version)
+class VersionAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "protocol_key", "frozen_at", "note"]
+    list_filter = ["benchmark"]
+    list_select_related = ["benchmark"]
+
+
+@admin.register(Category)
+class CategoryAdmin(ReadOnlyAdmin):
+    """Only the name can change here, since no score and no upload depends on it."""
+
+    list_display = ["name", "key", "parent", "version"]
+    list_filter = ["version"]
+    list_select_related = ["version__benchmark", "parent"]
+    fields = ["name", "key", "parent", "version"]
+    readonly_fields = ["key", "parent", "version"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.has_perm("benchmarks.change_category")
+
+
+@admin.register(Asset)
+class AssetAdmin(ReadOnlyAdmin):
+    list_display = ["sha256", "width", "height", "seconds", "size", "created_at"]
+    search_fields = ["sha256"]

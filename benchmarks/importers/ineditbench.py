@@ -1,0 +1,90 @@
+"""InEdit-Bench: the repository's `data.json`, with pictures that are joined already or come as a start and an end."""
+
+from collections.abc import Iterator
+
+from benchmarks.importers import records
+from benchmarks.importers.records import CaseRecord, Dataset
+from benchmarks.importers.snapshot import Importer, Snapshot, distinct
+from benchmarks.importers.start_and_end import Pictures
+
+TABLE = (
+    "https://raw.githubusercontent.com/SZStrong1/InEdit-Bench/86da91fa722d1e585975f5927837f66e2fd418cd/data/data.json"
+)
+#: The numbers of each subtask's cases. The authors' table does not hold them.
+SUBTASKS = {
+    "dynamic_process": {
+        "biology_nature": "1 2 6 7 9 11 12 30 44 48 53 59 61",
+        "coordinated_motion": "8 21 22 31 33 36 38 39 40 45 52 57 58",
+        "daily_life": "3 5 10 13 14 17 18 19 23 24 25 26 27 28 29 46 49 54 60 62 63",
+        "mechanical_operations": "4 15 37 41 47 50 51 55 56",
+        "sudden_events": "16 20 32 34 35 42 43 64 65",
+    },
+    "scientific_simulation": {
+        "biology": "7 17 18 20 21 22 23",
+        "chemistry": "2 3 10 11 14 15 19",
+        "physics": "1 4 5 6 8 9 12 13 16",
+    },
+    "state_transition": {
+        "construction_assembly": "2 3 4 5 11 14 24 30 32 33 34 35 43 48",
+        "decoration_painting": "1 6 9 13 23 26 28 36 37 38 39 41",
+        "organization_arrangement": "10 12 15 16 20 21 27 29 40 42",
+        "processing_deformation": "7 8 17 18 19 22 25 31 44 45 46 47 49",
+    },
+    "temporal_sequence": {
+        "environment_society": "13 14 15 17 18 19 20 21 23 31 32 42 43 44 51 54 57 58 59",
+        "growth_decay": "3 9 10 16 27 28 38 48 49 53 56 61 62 63 66",
+        "physical_transformation": "1 2 6 12 22 24 25 26 29 30 33 34 35 36 37 39 40 41 45 46 50 52 55 64 65",
+        "temporal_measurement": "4 5 7 8 11 47 60",
+    },
+}
+COUNTS = {
+    **{category: sum(len(numbers.split()) for numbers in subtasks.values()) for category, subtasks in SUBTASKS.items()},
+    "process_plausibility": 34,
+}
+ABOUT = {
+    "name": "InEdit-Bench",
+    "description": "Each source shows a start and an end. The model draws the stages between them, as a numbered grid. "
+    "A process case asks for two routes, and takes two outputs.",
+    "licence": "Not stated in the authors' repository.",
+    "credit": "Zhiqiang Sheng, Xumeng Han, Zhiwei Zhang, Zenghui Xiong, Yifan Ding, Aoxiang Ping, Xiang Li, Tong Guo "
+    "and Yao Mao",
+    "citation": """@misc{sheng2026ineditbench,
+  title = {InEdit-Bench: Benchmarking Intermediate Logical Pathways for Intelligent Image Editing Models},
+  author = {Zhiqiang Sheng and Xumeng Han and Zhiwei Zhang and Zenghui Xiong and Yifan Ding and Aoxiang Ping and
+            Xiang Li and Tong Guo and Yao Mao},
+  year = {2026}, eprint = {2603.03657}, archivePrefix = {arXiv}
+}""",
+    "url": "https://huggingface.co/datasets/SZStrong/InEdit-Bench",
+    "download": "none",
+}
+
+
+def _read(snapshot: Snapshot) -> list[Dataset]:
+    return [Dataset("ineditbench", distinct(_cases(snapshot)), "ineditbench", ABOUT, {"en": COUNTS})]
+
+
+def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
+    pictures = Pictures(snapshot)
+    subtasks = {
+        f"{category}_{number}": subtask
+        for category, table in SUBTASKS.items()
+        for subtask, numbers in table.items()
+        for number in numbers.split()
+    }
+    for entry in snapshot.entries():
+        where, row = entry.where, entry.row
+        if not row.get("instruction") and not row.get("instruction_a") and entry.embedded:
+            continue  # a table of pictures alone
+        index, category = records.name(where, row, "index"), records.name(where, row, "category")
+        yield CaseRecord(
+            id=index,
+            category=category,
+            subcategory=subtasks.get(index, ""),
+            instruction=records.text(where, row, "instruction", required=not row.get("instruction_a")),
+            open_source=pictures.joined(where, index),
+            origin=f"{where}: the picture of {index}",
+            extras={key: row.get(key) for key in ("checklist", "instruction_a", "instruction_b")},
+        )
+
+
+IMPORTER = Importer("SZStrong/InEdit-Bench", ("index", "category"), _read, also=(TABLE,))

@@ -1,0 +1,55 @@
+"""What is known of a file once it has been decoded."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+_SUFFIXES = {
+    b"\x89PNG": "png",
+    b"\xff\xd8": "jpg",
+    b"RIFF": "webp",
+    b"BM": "bmp",
+    b"II": "tiff",
+    b"MM": "tiff",
+    b"GIF8": "gif",
+    b"\x1aE\xdf\xa3": "webm",
+}
+_QUICKTIME_BOXES = (b"moov", b"mdat", b"wide", b"free", b"skip")
+HEAD_BYTES = 12
+
+
+class Kind(StrEnum):
+    IMAGE = "image"
+    VIDEO = "video"
+
+    @property
+    def noun(self) -> str:
+        return "picture" if self is Kind.IMAGE else "video"
+
+    @property
+    def suffix(self) -> str:
+        """The usual one."""
+        return "png" if self is Kind.IMAGE else "mp4"
+
+
+@dataclass(frozen=True)
+class Facts:
+    sha256: str
+    #: In bytes.
+    size: int
+    width: int
+    height: int
+    #: Both are None for a picture.
+    frames: int | None = None
+    seconds: float | None = None
+
+
+def suffix_of(head: bytes) -> str:
+    """The format that a file's first bytes announce, whatever its name. Empty if it is none of ours."""
+    if head[4:8] == b"ftyp":
+        still = head[8:12] in (b"avif", b"heic", b"heix", b"mif1")
+        return "" if still else "mov" if head[8:12] == b"qt  " else "mp4"
+    if head[4:8] in _QUICKTIME_BOXES:
+        return "mov"
+    if head.startswith(b"RIFF") and head[8:12] != b"WEBP":
+        return ""
+    return next((suffix for magic, suffix in _SUFFIXES.items() if head.startswith(magic)), "")
