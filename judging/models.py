@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
@@ -17,6 +18,7 @@ class Judge(models.Model):
     protocol_key = models.CharField("protocol", max_length=50)
     fingerprint = models.CharField(max_length=64, unique=True)
     description = models.JSONField(help_text="What the fingerprint is the hash of.")
+    prompts = models.JSONField(default=dict, blank=True, help_text="An admin's wording, by dimension.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -26,9 +28,9 @@ class Judge(models.Model):
     def short_fingerprint(self) -> str:
         return self.fingerprint[:12]
 
-    @property
+    @cached_property
     def protocol(self) -> Protocol:
-        return get_protocol(self.protocol_key)
+        return get_protocol(self.protocol_key).with_prompts(self.prompts)
 
 
 class Measurement(models.Model):

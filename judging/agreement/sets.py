@@ -39,8 +39,7 @@ class Item:
     context: Mapping[str, object] = field(default_factory=dict)
 
     def request(self, protocol: Protocol, question: str) -> Request:
-        context = {name: self.context[name] for name in protocol.context_fields if name in self.context}
-        return Request(protocol, protocol.question(question), self.instruction, context, self.source, (self.output,))
+        return Request.of(protocol, question, self.instruction, self.context, self.source, [self.output])
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from typing import Any
 
 from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
+from benchmarks.media.facts import Kind
+from benchmarks.media.video import VIDEO_DECODER_VERSION
 from benchmarks.protocols.base import Protocol
 from judging.backends import students
 from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
@@ -43,17 +45,18 @@ def get_judge(name: str, options: Options) -> JudgeKind:
 
 
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:
-    if not spec.serves(protocol):
-        raise JudgeUnavailableError(f"The judge {name} cannot score under the protocol {protocol.key}.")
-    return {"judge": name, "protocol": protocol.key, "decoder": DECODER_VERSION, **spec.describe(protocol)}
+    decoder = f"video {VIDEO_DECODER_VERSION}" if protocol.medium == Kind.VIDEO else DECODER_VERSION
+    return {"judge": name, "protocol": protocol.key, "decoder": decoder, **spec.describe(protocol)}
 
 
 def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
     return digest(describe(name, spec, protocol))
 
 
-def default_judge() -> str:
-    return "unieditbench-4b" if _has_cuda_gpu() else "lite"
+def default_judge(protocol: Protocol) -> str:
+    """A judge that was trained for the protocol if there is one, and otherwise a general model."""
+    trained, general = ("unieditbench-4b", "qwen3-vl-4b") if _has_cuda_gpu() else ("lite", "smolvlm")
+    return trained if built_in_judges()[trained].serves(protocol) else general
 
 
 def _has_cuda_gpu() -> bool:

@@ -1,17 +1,20 @@
 """The interface between the queue and any judge."""
 
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from PIL import Image
 
 from benchmarks.errors import RefusalError
+from benchmarks.hub import Progress as Progress
+from benchmarks.media.decode import decode
+from benchmarks.media.facts import Kind
+from benchmarks.media.video import Clip
 from benchmarks.protocols.base import Protocol, Question
-
-#: Told what is happening, and how many of how many bytes are done (0 of 0 where that is unknown).
-Progress = Callable[[str, int, int], None]
 
 
 class JudgeUnavailableError(RefusalError):
@@ -35,10 +38,21 @@ class Options:
 
 @dataclass(frozen=True)
 class Medium:
-    """A picture, decoded only when a backend wants its pixels."""
+    """A picture or a video, decoded only when a backend wants its pixels."""
 
     sha256: str
+    #: Gives the picture, or a video's first frame.
     load: Callable[[], Image.Image]
+    clip: Clip | None = None
+
+    @classmethod
+    def of_file(cls, sha256: str, kind: Kind, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> "Medium":
+        def load() -> Image.Image:
+            with open_file() as file:
+                return decode(file)
+
+        clip = Clip(open_file) if kind == Kind.VIDEO else None
+        return cls(sha256, clip.first_frame if clip else load, clip)
 
 
 @dataclass(frozen=True)
@@ -49,6 +63,26 @@ class Request:
     context: Mapping[str, object]
     source: Medium
     outputs: tuple[Medium, ...]
+
+    @classmethod
+    def of(
+        cls,
+        protocol: Protocol,
+        question: str,
+        instruction: str,
+        extras: Mapping[str, object],
+        source: Medium,
+        outputs: Iterable[Medium],
+    ) -> "Request":
+        """Holds only the text that this question may see."""
+        asked = protocol.question(question)
+        context = {field.key: extras[field.key] for field in asked.reads if field.key in extras}
+        return cls(protocol, asked, instruction if asked.sees_task else "", context, source, (*outputs,))
+
+    @property
+    def shown(self) -> tuple[Medium, ...]:
+        """What the judge may look at, in order."""
+        return (self.source, *self.outputs) if self.question.sees_task else self.outputs
 
 
 @dataclass(frozen=True)
@@ -79,8 +113,6 @@ class Backend(typing.Protocol):
 class JudgeSpec(typing.Protocol):
     """A judge before it is loaded. Making and describing one imports no torch; equal specs load equal judges."""
 
-    def serves(self, protocol: Protocol) -> bool: ...
-
     def describe(self, protocol: Protocol) -> dict[str, object]:
         """Everything that can change a score, as JSON. The fingerprint is its hash."""
 
@@ -98,3 +130,10 @@ class JudgeKind:
     card: Path | None = None
     #: The starts of the hashes of the source pictures that it was trained on, where we trained it.
     trained_on: frozenset[str] = frozenset()
+    #: The keys of the protocols that it can score under. None means any, from the protocol's own rubric.
+    protocols: frozenset[str] | None = None
+    #: Its scores only show that the site works, and every board that uses it says so.
+    demonstration: bool = False
+
+    def serves(self, protocol: Protocol) -> bool:
+        return self.protocols is None or protocol.key in self.protocols

@@ -39,8 +39,17 @@ class Student:
         text = json.dumps(data | {"trained_on": " ".join(self.trained_on)}, indent=1)
         (self.folder / MANIFEST).write_text(text + "\n", "utf-8")
 
-    def as_judge(self, make: Callable[["Student", Options], JudgeSpec]) -> JudgeKind:
-        return JudgeKind(self.about, partial(make, self), self.folder / CARD, frozenset(self.trained_on))
+    def as_judge(self, kind: "StudentKind") -> JudgeKind:
+        make, trained_on = partial(kind.make, self), frozenset(self.trained_on)
+        return JudgeKind(self.about, make, self.folder / CARD, trained_on, kind.protocols)
+
+
+@dataclass(frozen=True)
+class StudentKind:
+    """What a backend module lists under each kind in its `STUDENTS`."""
+
+    make: Callable[[Student, Options], JudgeSpec]
+    protocols: frozenset[str]
 
 
 def home(options: Options) -> Path:

@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from benchmarks.hashing import digest
+from benchmarks.hub import reporting_bar, write_whole
 from judging.backends.base import JudgeUnavailableError, Options, Progress
 
 MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
@@ -34,7 +33,7 @@ class HubWeights:
                 self.repo,
                 revision=self.revision,
                 allow_patterns=wanted,
-                tqdm_class=_reporting_bar(f"Downloading {self.repo}", progress),
+                tqdm_class=reporting_bar(f"Downloading {self.repo}", progress),
             )
         except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
             raise _unreachable(self.repo, error) from error
@@ -82,14 +81,6 @@ def find_adapter(root: Path, name: str) -> Path:
     return found[0]
 
 
-def remember(path: Path, text: str) -> None:
-    """Writes so that another process reads all of the text or none."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-        draft.write(text.encode())
-    Path(draft.name).replace(path)
-
-
 def _pin_revision(repo: str, revision: str, memory: Path) -> str:
     """A branch is looked up once and then remembered, so that a later push cannot change a score."""
     if re.fullmatch(r"[0-9a-f]{40}", revision):
@@ -104,7 +95,7 @@ def _pin_revision(repo: str, revision: str, memory: Path) -> str:
             raise _unreachable(repo, error) from error
         if not commit:
             raise JudgeUnavailableError(f"The hub names no commit for {repo}@{revision}.")
-        remember(pin, commit)
+        write_whole(pin, commit.encode())
     return pin.read_text()
 
 
@@ -126,7 +117,7 @@ def file_hash(path: Path, memory: Path) -> str:
     known = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
     if not known.exists():
         with path.open("rb") as file:
-            remember(known, hashlib.file_digest(file, "sha256").hexdigest())
+            write_whole(known, hashlib.file_digest(file, "sha256").hexdigest().encode())
     return known.read_text()
 
 
@@ -136,28 +127,3 @@ def _unreachable(repo: str, error: Exception) -> JudgeUnavailableError:
         f"{repo} cannot be fetched from the Hugging Face hub ({cause}). "
         "Check the network, or name a folder that holds it, as docs/judges.md explains."
     )
-
-
-def _reporting_bar(label: str, progress: Progress) -> Any:
-    """A silent tqdm class that passes the hub client's byte counts on."""
-    from tqdm import tqdm
-
-    class Bar(tqdm):  # type: ignore[type-arg]
-        furthest = 0  # the client keeps one bar for bytes received and one for bytes written
-
-        def __init__(self, *args: Any, **kwargs: Any) -> None:
-            self.counts_bytes = kwargs.get("unit") == "B"
-            super().__init__(*args, **kwargs | {"disable": False, "file": _Nowhere()})
-
-        def update(self, n: float | None = 1) -> None:
-            super().update(n)
-            if self.counts_bytes and self.total:
-                Bar.furthest = max(Bar.furthest, int(self.n))
-                progress(label, min(Bar.furthest, int(self.total)), int(self.total))
-
-    return Bar
-
-
-class _Nowhere:
-    def write(self, text: str) -> None:
-        """Drops the bar's drawing."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols import unieditbench_image
 from judging.agreement import card, probes, statistics
 from judging.agreement.sets import Item
 from judging.backends.base import JudgeSpec
@@ -15,7 +16,7 @@ from judging.backends.lite import lite_student
 from judging.backends.lite.backend import LiteJudge
 from judging.backends.lite.head import Head
 from judging.backends.lite.observer import Observer
-from judging.backends.lite.spec import HEAD, MEASURES_VERSION, PROTOCOL
+from judging.backends.lite.spec import HEAD, MEASURES_VERSION
 from judging.backends.students import Student
 from judging.distill import Lesson
 from judging.distill.examples import Example
@@ -38,8 +39,8 @@ class LiteTrainer:
     probe_cases: int
 
     def __call__(self, lesson: Lesson) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        if lesson.protocol.key != PROTOCOL:
-            raise RefusalError(f"lite learns only the protocol {PROTOCOL}.")
+        if lesson.protocol.key != unieditbench_image.PROTOCOL.key:
+            raise RefusalError(f"lite learns only the protocol {unieditbench_image.PROTOCOL.key}.")
         real = list(lesson.examples)
         if len(real) > MOST_EXAMPLES:
             real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)

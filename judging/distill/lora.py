@@ -20,7 +20,7 @@ from judging.backends.vlm.backend import MeanJudge, expected_scores
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.rubric_prompt import RubricPrompt
-from judging.backends.vlm.sizing import Blocks, Sizing, Square
+from judging.backends.vlm.sizing import Blocks, Sizing, Square, Stills
 from judging.backends.weights import HubWeights, locate
 from judging.distill import Lesson
 from judging.distill.examples import Example
@@ -46,7 +46,7 @@ class LoraTrainer:
         weights = locate(lesson.options, "", self.base)
         model, processor = load_model(weights.fetch(lesson.progress), None)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
-        judge = MeanJudge(model, Encoder(processor, sizing), 1, RubricPrompt())
+        judge = MeanJudge(model, Encoder(processor, sizing, Stills()), 1, RubricPrompt())
         torch.manual_seed(lesson.seed)
         adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 

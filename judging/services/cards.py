@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 class ReportCard:
     about: str
     entries: list[Entry]
+    demonstration: bool = False
 
     def of_kind(self, kind: str) -> list[Entry]:
         return [entry for entry in self.entries if entry["kind"] == kind]
@@ -55,7 +56,7 @@ def report_card(judge: Judge) -> ReportCard:
     for one in judge.measurements.order_by("pk"):
         entries.append(Entry(kind=one.kind, name=one.name, data=one.data))
     latest = {(entry["kind"], entry["name"]): entry for entry in entries}
-    return ReportCard(kind.about if kind else "", list(latest.values()))
+    return ReportCard(kind.about if kind else "", list(latest.values()), bool(kind and kind.demonstration))
 
 
 def register_carded_judges() -> None:

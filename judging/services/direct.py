@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols.arithmetic import case_overall
+from judging import policy
 from judging.agreement.sets import OVERALL, Item
 from judging.backends.base import Backend, Failed, Request
 from judging.models import Judge, Verdict
-from judging.services.heartbeat import Heartbeat
-from judging.services.judges import backend_for
+from judging.services.heartbeat import at_work
 from judging.services.verdicts import ask, store_verdict, verdict_key
 
 K = TypeVar("K", bound=Hashable)
@@ -31,35 +32,35 @@ def judge_items(judge: Judge, items: Mapping[K, Item], progress: Progress) -> Ju
     asked = {name: [item.request(protocol, one.key) for one in protocol.questions] for name, item in items.items()}
     judged = judge_requests(judge, asked, progress)
     for scores in judged.scores.values():
-        scores[OVERALL] = protocol.summarise(protocol.keys, [("", scores)]).overall
+        scores[OVERALL] = case_overall(protocol, scores)
     return judged
 
 
 def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress: Progress) -> Judged[K]:
     """`asked` holds each output's questions. An output with any failed question has no scores."""
-    requests = {verdict_key(judge, request): request for group in asked.values() for request in group}
+    keyed = {name: {verdict_key(judge, request): request for request in group} for name, group in asked.items()}
+    requests = {key: request for group in keyed.values() for key, request in group.items()}
     results: dict[str, Verdict | Failed] = dict(Verdict.objects.in_bulk(list(requests)))
     # By source, so that a backend can use its work on one for all models.
     if waiting := sorted(requests.keys() - results.keys(), key=lambda key: (requests[key].source.sha256, key)):
-        with Heartbeat(judge) as heartbeat:
-            backend = backend_for(judge, heartbeat.preparing)
-            heartbeat.judging()
+        with at_work(judge) as (backend, _):
             for start in range(0, len(waiting), backend.batch_size):
                 batch = {key: requests[key] for key in waiting[start : start + backend.batch_size]}
                 results |= _judge_batch(judge, backend, batch)
-                for key in [key for key in batch if isinstance(results[key], Failed)]:  # once more, alone
-                    results |= _judge_batch(judge, backend, {key: batch[key]})
+                for key in [*batch] * (policy.MAX_ATTEMPTS - 1):  # as the queue does, a failure is tried again alone
+                    if isinstance(results[key], Failed):
+                        results |= _judge_batch(judge, backend, {key: batch[key]})
                 progress(len(results), len(requests))
     judged: Judged[K] = Judged(seconds=[one.seconds for one in results.values() if isinstance(one, Verdict)])
-    for name, group in asked.items():
+    for name, group in keyed.items():
         scores: dict[str, float] = {}
-        for result in (results[verdict_key(judge, request)] for request in group):
-            if isinstance(result, Failed):
+        for key, request in group.items():
+            if isinstance(result := results[key], Failed):
                 judged.failures[name] = result.reason
             else:
-                scores |= result.scores
+                scores |= request.question.report(result.scores)
         if name not in judged.failures:
-            judged.scores[name] = {key: scores[key] for key in judge.protocol.keys}
+            judged.scores[name] = scores
     return judged
 
 

@@ -14,8 +14,10 @@ from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from judging import policy
+from judging.backends.base import Backend
 from judging.models import Judge, Worker
 from judging.services import leases
+from judging.services.judges import backend_for
 
 logger = logging.getLogger(__name__)
 
@@ -80,3 +82,12 @@ class Heartbeat:
             )
         except DatabaseError as error:
             logger.warning("A heartbeat could not be written: %s", error)
+
+
+@contextmanager
+def at_work(judge: Judge) -> Iterator[tuple[Backend, Heartbeat]]:
+    """The loaded judge, with pages told how its loading goes."""
+    with Heartbeat(judge) as heartbeat:
+        backend = backend_for(judge, heartbeat.preparing)
+        heartbeat.judging()
+        yield backend, heartbeat

@@ -1,18 +1,30 @@
 """Judges as this machine is configured, and their stored fingerprints."""
 
+import logging
+from collections.abc import Mapping
+
 from django.conf import settings
 
 from benchmarks.hashing import digest
+from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
 from judging import backends
 from judging.backends.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
 from judging.models import Judge
 
+logger = logging.getLogger(__name__)
+
 _loaded: dict[str, tuple[JudgeSpec, Backend]] = {}
 
 
-def default_judge_name() -> str:
-    return settings.EDITRANK_JUDGE or backends.default_judge()
+def default_judge_name(protocol: Protocol) -> str:
+    named = settings.EDITRANK_JUDGE
+    if named and backends.get_judge(named, backend_options()).serves(protocol):
+        return str(named)
+    default = backends.default_judge(protocol)
+    if named:
+        logger.warning("EDITRANK_JUDGE names %s, which cannot score %s. Its judge is %s.", named, protocol.key, default)
+    return default
 
 
 def backend_options() -> Options:
@@ -23,15 +35,34 @@ def known_judges() -> dict[str, JudgeKind]:
     return backends.all_judges(backend_options())
 
 
+def judges_for(protocol: Protocol) -> list[str]:
+    return sorted(name for name, kind in known_judges().items() if kind.serves(protocol))
+
+
 def configured_spec(name: str) -> JudgeSpec:
     return backends.get_judge(name, backend_options()).make(backend_options())
 
 
-def register_judge(name: str, protocol: Protocol) -> Judge:
+def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | None = None) -> Judge:
     """The stored judge that `name` means today. Call it outside transactions: it may hash weights."""
-    description = backends.describe(name, configured_spec(name), protocol)
-    defaults = {"name": name, "protocol_key": protocol.key, "description": description}
+    if not backends.get_judge(name, backend_options()).serves(protocol):
+        able = ", ".join(judges_for(protocol))
+        raise JudgeUnavailableError(
+            f"The judge {name} cannot score under the protocol {protocol.key}. These can: {able}."
+        )
+    standard = {one.key: one.wording(protocol.scale) for one in protocol.asked}
+    own = {key: text for key, text in (prompts or {}).items() if text and text != standard.get(key)}
+    spec = configured_spec(name)
+    description = backends.describe(name, spec, protocol.with_prompts(own))
+    if own and description == backends.describe(name, spec, protocol):
+        raise JudgeUnavailableError(f"The judge {name} reads no rubric, so it cannot be given another prompt.")
+    defaults = {"name": name, "protocol_key": protocol.key, "description": description, "prompts": own}
     return Judge.objects.get_or_create(fingerprint=digest(description), defaults=defaults)[0]
+
+
+def renew_judge(judge: Judge) -> Judge:
+    """The same name and prompts, as they are configured now."""
+    return register_judge(judge.name, get_protocol(judge.protocol_key), judge.prompts)
 
 
 def backend_for(judge: Judge, progress: Progress) -> Backend:

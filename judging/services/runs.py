@@ -19,15 +19,29 @@ def create_run(
 ) -> Run:
     """`outputs` pairs each case with an asset's hash for each slot. Call `start_run` once the run is recorded."""
     run = Run.objects.create(judge=judge, owner_key=owner_key, priority=priority)
+    _add_jobs(run, outputs)
+    return run
+
+
+@transaction.atomic
+def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
+    """Adds the cases that it lacks, and takes it up again for its owner."""
+    present = set(run.jobs.values_list("case", flat=True))
+    _add_jobs(run, (pair for pair in outputs if pair[0].pk not in present))
+    Job.objects.filter(run=run).given_up(timezone.now()).update(attempts=0, error="")
+    Run.objects.filter(pk=run.pk).update(state=Run.State.OPEN, priority=Run.Priority.NORMAL, finished_at=None)
+    start_run(run)
+
+
+def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
     jobs = [
         Job(run=run, case=case, question=question.key, outputs=list(assets))
         for case, assets in outputs
-        for question in judge.protocol.questions
+        for question in run.judge.protocol.questions_for(case.extras)
     ]
     for job in jobs:
-        job.key = verdict_key(judge, job_request(judge, job))
+        job.key = verdict_key(run.judge, job_request(run.judge, job))
     Job.objects.bulk_create(jobs)
-    return run
 
 
 def start_run(run: Run) -> None:

@@ -6,24 +6,24 @@ from functools import partial
 
 from benchmarks.hashing import digest
 from benchmarks.models import Case
-from benchmarks.services.assets import load_picture
+from benchmarks.services.assets import open_original
 from judging.backends.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
 
 logger = logging.getLogger(__name__)
 
 
-def stored_medium(sha256: str) -> Medium:
-    return Medium(sha256, partial(load_picture, sha256))
+def stored_medium(judge: Judge, sha256: str) -> Medium:
+    return Medium.of_file(sha256, judge.protocol.medium, partial(open_original, sha256))
 
 
 def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium]) -> Request:
-    protocol, source = judge.protocol, stored_medium(case.source_id)
-    return Request(protocol, protocol.question(question), case.instruction, case.context(protocol), source, (*outputs,))
+    source = stored_medium(judge, case.source_id)
+    return Request.of(judge.protocol, question, case.instruction, case.extras, source, outputs)
 
 
 def job_request(judge: Judge, job: Job) -> Request:
-    return case_request(judge, job.question, job.case, map(stored_medium, job.outputs))
+    return case_request(judge, job.question, job.case, (stored_medium(judge, sha256) for sha256 in job.outputs))
 
 
 def ask(backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
@@ -39,8 +39,8 @@ def ask(backend: Backend, requests: Sequence[Request], passing: type[Exception])
 
 
 def verdict_key(judge: Judge, request: Request) -> str:
-    """Content alone: a case's id, category and version, and the file's name and owner, play no part."""
-    content = [request.instruction, request.source.sha256, request.context]
+    """Only what the question sees: a case's id, category and version, and the file's name and owner, play no part."""
+    content = [request.instruction, request.source.sha256 if request.question.sees_task else "", request.context]
     return digest([judge.fingerprint, request.question.key, content, [output.sha256 for output in request.outputs]])
 
 

@@ -10,8 +10,7 @@ from judging import policy
 from judging.backends.base import Backend, JudgeUnavailableError
 from judging.models import Job, Judge, Worker
 from judging.services import leases
-from judging.services.heartbeat import Heartbeat, worker_name
-from judging.services.judges import backend_for
+from judging.services.heartbeat import at_work, worker_name
 from judging.services.nudges import nudge_judge
 from judging.services.verdicts import ask, job_request
 
@@ -36,9 +35,7 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
 def work(judge: Judge, until: Callable[[], bool] = lambda: False) -> None:
     """The model is not loaded unless there is work for it."""
     if leases.available_jobs(judge).exists():
-        with Heartbeat(judge) as heartbeat:
-            backend = backend_for(judge, heartbeat.preparing)
-            heartbeat.judging()
+        with at_work(judge) as (backend, heartbeat):
             while batch := leases.lease_batch(judge, backend.batch_size):
                 with heartbeat.holding(batch.lease):
                     _judge_batch(judge, backend, batch)

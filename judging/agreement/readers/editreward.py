@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
+from benchmarks.hub import download_dataset
 from benchmarks.importers.columnar import read_columnar
 from judging.agreement.readers import hub, values
 from judging.agreement.readers.pair_table import preferred
@@ -16,7 +17,7 @@ COLUMNS = {"id", "dataset", "instruction", "source_image", "candidate_1", "candi
 
 
 def download(folder: Path) -> Path:
-    return hub.download("TIGER-Lab/EditReward-Bench", ["*.parquet"], folder)
+    return download_dataset("TIGER-Lab/EditReward-Bench", folder, ["*.parquet"])
 
 
 def read(files: Sequence[Path], scratch: Path) -> RatedSet:

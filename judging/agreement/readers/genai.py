@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
+from benchmarks.hub import download_dataset
 from benchmarks.importers.columnar import read_columnar
 from judging.agreement.readers import hub, values
 from judging.agreement.readers.pair_table import add_item, preferred
@@ -15,7 +16,7 @@ VOTES = {"leftvote": 1, "rightvote": -1, "tievote": 0, "bothbad_vote": 0}
 
 
 def download(folder: Path) -> Path:
-    return hub.download("TIGER-Lab/GenAI-Bench", ["image_edition/*"], folder)
+    return download_dataset("TIGER-Lab/GenAI-Bench", folder, ["image_edition/*"])
 
 
 def read(files: Sequence[Path], scratch: Path) -> RatedSet:

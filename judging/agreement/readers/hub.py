@@ -1,4 +1,4 @@
-"""Data sets on the Hugging Face hub, and the pictures inside their files."""
+"""The splits of a data set from the Hugging Face hub, and the pictures inside its files."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,19 +8,6 @@ from typing import Any
 from benchmarks.errors import RefusalError
 from judging.agreement.sets import file_medium
 from judging.backends.base import Medium
-
-
-def download(repo: str, patterns: Sequence[str], folder: Path) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        snapshot_download(repo, repo_type="dataset", allow_patterns=list(patterns), local_dir=folder)
-    except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
-        raise RefusalError(
-            f"The data set {repo} cannot be fetched from the Hugging Face hub ({type(error).__name__}). "
-            "Download it elsewhere, and name its folder."
-        ) from error
-    return folder
 
 
 def evaluation_split(files: Sequence[Path], split: str = "test") -> list[Path]:

@@ -1,14 +1,13 @@
 """ImagenHub's text-guided editing: cases from the hub, ratings from VIEScore's repository, outputs from its museum."""
 
 import csv
-import http.client
 import io
-import urllib.request
 from pathlib import Path
 
 from tqdm import tqdm
 
 from benchmarks.errors import RefusalError
+from benchmarks.hub import download_dataset, download_file
 from benchmarks.importers.columnar import data_files, read_columnar
 from benchmarks.importers.tables import read_text
 from judging.agreement.readers import hub, values
@@ -29,11 +28,11 @@ def rater_files(folder: Path) -> list[Path]:
 
 
 def download(folder: Path) -> Path:
-    hub.download("ImagenHub/Text_Guided_Image_Editing", ["*filtered*"], folder)
-    for number in (1, 2, 3):
-        _fetch(RATINGS_URL, f"Text-Guided_IE_rater{number}.tsv", folder)
+    download_dataset("ImagenHub/Text_Guided_Image_Editing", folder, ["*filtered*"])
+    for name in (f"Text-Guided_IE_rater{number}.tsv" for number in (1, 2, 3)):
+        download_file(f"{RATINGS_URL}/{name}", folder / name)
     for case, model in tqdm(_ratings(folder).ratings, "Downloading outputs", disable=None, leave=False):
-        _fetch(MUSEUM_URL, f"{model}/sample_{case}.jpg", folder)
+        download_file(f"{MUSEUM_URL}/{model}/sample_{case}.jpg", folder / model / f"sample_{case}.jpg")
     return folder
 
 
@@ -65,17 +64,3 @@ def _ratings(folder: Path) -> RatedSet:
                     raise RefusalError(f"{where}: {model} needs two numbers, [SC, PQ].")
                 rated.ratings.setdefault((case, model), {})[table.stem] = with_overall({"sc": cell[0], "pq": cell[1]})
     return rated
-
-
-def _fetch(base: str, name: str, folder: Path) -> None:
-    """What is there is kept, so an interrupted download goes on."""
-    if not (path := folder / name).exists():
-        try:
-            with urllib.request.urlopen(f"{base}/{name}", timeout=30) as response:
-                data = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            raise RefusalError(f"{base}/{name} cannot be fetched ({error}). Run the command again to go on.") from error
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".part")
-        draft.write_bytes(data)
-        draft.replace(path)

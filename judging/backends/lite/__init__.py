@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judging.backends.base import JudgeUnavailableError, Options
 from judging.backends.lite.spec import HEAD, MEASURES_VERSION, LiteSpec, locate_encoders
-from judging.backends.students import Student
+from judging.backends.students import Student, StudentKind
 from judging.backends.weights import file_hash
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -27,5 +27,5 @@ def lite_student(student: Student, options: Options) -> LiteSpec:
     )
 
 
-STUDENTS = {"lite": lite_student}
-JUDGES = {"lite": replace(Student.read(SHIPPED), about=ABOUT).as_judge(lite_student)}
+STUDENTS = {"lite": StudentKind(lite_student, frozenset({"unieditbench-image", "unieditbench-video"}))}
+JUDGES = {"lite": replace(Student.read(SHIPPED), about=ABOUT).as_judge(STUDENTS["lite"])}

@@ -4,12 +4,12 @@ from functools import partial
 from pathlib import Path
 
 from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
-from judging.backends.students import Student
-from judging.backends.vlm.authors_prompt import SLOT_MODES, AuthorsPrompt
+from judging.backends.students import Student, StudentKind
+from judging.backends.vlm.authors_prompt import PINS, SLOT_MODES, AuthorsPrompt
 from judging.backends.vlm.rubric_prompt import RubricPrompt
 from judging.backends.vlm.sizing import Blocks, Square
 from judging.backends.vlm.spec import VlmSpec
-from judging.backends.weights import locate
+from judging.backends.weights import Weights, locate
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
 QWEN_BASES = {
@@ -17,6 +17,8 @@ QWEN_BASES = {
     "8b": "Qwen/Qwen3-VL-8B-Instruct@0c351dd01ed87e9c1b53cbc748cba10e6187ff3b",
 }
 ADAPTERS = "wesar1/UniEditBench_models"
+#: A frame's size, as qwen-vl-utils 0.0.14 sets it for any video within our limit on length.
+QWEN_FRAMES = Blocks(side=32, fewest=128, most=768)
 
 
 def unieditbench(size: str, options: Options) -> VlmSpec:
@@ -25,12 +27,28 @@ def unieditbench(size: str, options: Options) -> VlmSpec:
         raise JudgeUnavailableError(f"EDITRANK_UNIEDITBENCH_SLOTS must be {' or '.join(SLOT_MODES)}.")
     path = options.values.get("EDITRANK_UNIEDITBENCH_PROMPT")
     return VlmSpec(
-        base=locate(options, f"EDITRANK_UNIEDITBENCH_{size.upper()}_BASE", QWEN_BASES[size]),
+        base=_qwen_base(size, options),
         adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
         prompt=AuthorsPrompt(slots, Path(path).expanduser() if path else None, options.folder / "prompts"),
         sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or 16384),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        video=QWEN_FRAMES,
     )
+
+
+def plain_qwen(size: str, options: Options) -> VlmSpec:
+    return VlmSpec(
+        base=_qwen_base(size, options),
+        adapter=None,
+        prompt=RubricPrompt(),
+        sizing=Blocks(side=32, fewest=4, most=1024),
+        batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        video=QWEN_FRAMES,
+    )
+
+
+def _qwen_base(size: str, options: Options) -> Weights:
+    return locate(options, f"EDITRANK_UNIEDITBENCH_{size.upper()}_BASE", QWEN_BASES[size])
 
 
 def smolvlm(options: Options) -> VlmSpec:
@@ -54,12 +72,21 @@ def lora_student(student: Student, options: Options) -> VlmSpec:
     )
 
 
-STUDENTS = {"lora": lora_student}
+STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}))}
 JUDGES = {
     **{
         f"unieditbench-{size}": JudgeKind(
             f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
             partial(unieditbench, size),
+            protocols=frozenset(PINS),
+        )
+        for size in QWEN_BASES
+    },
+    **{
+        f"qwen3-vl-{size}": JudgeKind(
+            f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
+            "benchmark's paper, so its numbers cannot be set beside theirs.",
+            partial(plain_qwen, size),
         )
         for size in QWEN_BASES
     },
@@ -68,5 +95,6 @@ JUDGES = {
         "so read its scores as a demonstration, and do not quote them.",
         smolvlm,
         card=Path(__file__).with_name("smolvlm_card.json"),
+        demonstration=True,
     ),
 }

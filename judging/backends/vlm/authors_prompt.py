@@ -7,9 +7,9 @@ import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.hub import write_whole
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import JudgeUnavailableError, Request
-from judging.backends.weights import remember
 
 URL = "https://raw.githubusercontent.com/wesar1/UniEditBench/b6da97eb42c49186b53000d646aec7242eac8d49/utils.py"
 #: For each protocol, the constant in that file and the SHA-256 of its value.
@@ -17,6 +17,10 @@ PINS = {
     "unieditbench-image": (
         "EVAL_IMAGE_PROMPT",
         "44e48823da12df5d4aee9734b54e8bffc93341851a6e28c4e86217cf9c318e0f",
+    ),
+    "unieditbench-video": (
+        "EVAL_VIDEO_PROMPT",
+        "8c6f7245adbb75d6971c0bbce91999170335f713a178b83d1de36a7b5e8ffb7c",
     ),
 }
 SLOT_MODES = ("captions", "instruction")
@@ -32,9 +36,6 @@ class AuthorsPrompt:
     #: The authors' utils.py on this machine. None downloads it.
     path: Path | None
     cache: Path
-
-    def serves(self, protocol: Protocol) -> bool:
-        return protocol.key in PINS
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
@@ -62,7 +63,7 @@ class AuthorsPrompt:
         template = read_constant(self._read(), name, origin)
         if _sha256(template.encode()) != sha256:
             raise JudgeUnavailableError(f"{name} in {origin} is not the pinned prompt: its SHA-256 differs.")
-        remember(cached, template)
+        write_whole(cached, template.encode())
         return template
 
     def _read(self) -> bytes:

@@ -1,13 +1,14 @@
 """The loaded judges: one reads scores from a written reply, the other from the logits."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from benchmarks.protocols.base import Scale
-from judging.backends.base import Backend, JudgeUnavailableError, Outcome, Progress, Request, Scored
+from judging.backends.base import Backend, Outcome, Progress, Request, Scored
 from judging.backends.vlm import authors_prompt
 from judging.backends.vlm.authors_prompt import AuthorsPrompt
 from judging.backends.vlm.branching import next_token_logits
@@ -16,6 +17,7 @@ from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.replies import parse_reply
 from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt
 from judging.backends.vlm.spec import VlmSpec
+from judging.backends.vlm.steps import Steps
 
 GPU_BATCH = 8
 #: A CPU gains nothing from more, and a case's score then cannot depend on its neighbours' rounding.
@@ -29,7 +31,7 @@ def load_backend(spec: VlmSpec, progress: Progress) -> Backend:
     base = spec.base.fetch(progress)
     progress("Loading the model", 0, 0)
     model, processor = load_model(base, adapter)
-    encoder = Encoder(processor, spec.sizing)
+    encoder = Encoder(processor, spec.sizing, spec.video)
     batch_size = spec.batch_size or (GPU_BATCH if model.device.type == "cuda" else CPU_BATCH)
     if isinstance(spec.prompt, AuthorsPrompt):
         return GeneratingJudge(model, encoder, batch_size, spec.prompt, templates)
@@ -54,8 +56,11 @@ class GeneratingJudge:
             texts.append(before + self.encoder.plain(text) + after)
         return self.encoder.encode(requests, texts).to(self.model.device, self.model.dtype)
 
-    @torch.inference_mode()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
+        return _in_passes(requests, self._replies)
+
+    @torch.inference_mode()
+    def _replies(self, requests: Sequence[Request]) -> list[Outcome]:
         inputs = self.inputs(requests)
         tokens = self.model.generate(
             **inputs,
@@ -71,7 +76,7 @@ class GeneratingJudge:
 
 @dataclass
 class MeanJudge:
-    """The mean of the distribution over the scale's digits at the score's place. Nothing is parsed."""
+    """The mean of the distribution over the scale's steps at the score's place. Nothing is parsed."""
 
     model: Any
     encoder: Encoder
@@ -79,33 +84,37 @@ class MeanJudge:
     prompt: RubricPrompt
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        outcomes: dict[int, Outcome] = {}
-        for question in {request.question for request in requests}:
-            alike = {index: request for index, request in enumerate(requests) if request.question == question}
-            for index, means in zip(alike, self._means(list(alike.values())), strict=True):
-                outcomes[index] = Scored(dict(zip(question.keys, means, strict=True)))
-        return [outcomes[index] for index in range(len(requests))]
+        return _in_passes(requests, self._means)
 
     def score_logits(self, requests: Sequence[Request]) -> torch.Tensor:
         """(requests, dimensions, steps of the scale), for requests that ask one question."""
         scale, question = requests[0].protocol.scale, requests[0].question
         before, after = self.encoder.frame(requests[0])
-        texts = [before + self.encoder.plain(self.prompt.opening(request.instruction)) for request in requests]
+        texts = [before + self.encoder.plain(self.prompt.opening(request)) for request in requests]
         inputs = self.encoder.encode(requests, texts).to(self.model.device, self.model.dtype)
-        branches = [self.encoder.tokens(self.prompt.ask(one, scale) + after + LEAD) for one in question.dimensions]
-        return next_token_logits(self.model, inputs, branches)[..., self._digit_tokens(scale)]
+        steps = Steps.of(scale, LEAD, self.encoder.tokens)
+        asks = [self.encoder.plain(one.wording(scale)) + after + LEAD for one in question.dimensions]
+        branches = [self.encoder.tokens(ask) + steps.stem for ask in asks]
+        return steps.logits(next_token_logits(self.model, inputs, branches, last=1 + len(steps.stem)))
 
     @torch.inference_mode()
-    def _means(self, requests: Sequence[Request]) -> list[list[float]]:
-        means = expected_scores(self.score_logits(requests), requests[0].protocol.scale)
-        return [[round(mean, 4) for mean in row] for row in means.tolist()]
+    def _means(self, requests: Sequence[Request]) -> list[Outcome]:
+        keys, means = (
+            requests[0].question.keys,
+            expected_scores(self.score_logits(requests), requests[0].protocol.scale),
+        )
+        return [Scored({key: round(mean, 4) for key, mean in zip(keys, row, strict=True)}) for row in means.tolist()]
 
-    def _digit_tokens(self, scale: Scale) -> list[int]:
-        lead = self.encoder.tokens(LEAD)
-        spelled = [self.encoder.tokens(f"{LEAD}{value}") for value in range(scale.low, scale.high + 1)]
-        if any(tokens[:-1] != lead for tokens in spelled):
-            raise JudgeUnavailableError("This model's tokenizer does not give each score a token of its own.")
-        return [tokens[-1] for tokens in spelled]
+
+def _in_passes(requests: Sequence[Request], judge: Callable[[Sequence[Request]], list[Outcome]]) -> list[Outcome]:
+    """A pass takes the requests of one question, or one video, which bounds its memory."""
+    passes: dict[object, list[int]] = defaultdict(list)
+    for index, request in enumerate(requests):
+        passes[index if request.source.clip else request.question].append(index)
+    outcomes: dict[int, Outcome] = {}
+    for indices in passes.values():
+        outcomes |= zip(indices, judge([requests[index] for index in indices]), strict=True)
+    return [outcomes[index] for index in range(len(requests))]
 
 
 def expected_scores(logits: torch.Tensor, scale: Scale) -> torch.Tensor:

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 
-def next_token_logits(model: Any, inputs: Any, branches: Sequence[Sequence[int]]) -> torch.Tensor:
-    """The logits after each branch of each left-padded prompt, as (prompts, branches, vocabulary)."""
+def next_token_logits(model: Any, inputs: Any, branches: Sequence[Sequence[int]], last: int = 1) -> torch.Tensor:
+    """The logits after a branch's `last` tokens, for left-padded prompts, as (prompts, branches, last, vocabulary)."""
     mask = inputs["attention_mask"]
     prompts, count, width = len(mask), len(branches), max(map(len, branches))
     positions = _positions(model, inputs)
@@ -24,15 +24,15 @@ def next_token_logits(model: Any, inputs: Any, branches: Sequence[Sequence[int]]
         position_ids=following,
         cache=cache,
     ).last_hidden_state
-    ends = mask.new_tensor([len(branch) - 1 for branch in branches]).repeat(prompts)
-    logits: torch.Tensor = model.lm_head(hidden[torch.arange(len(ends)), ends])
-    return logits.view(prompts, count, -1)
+    ends = mask.new_tensor([range(len(branch) - last, len(branch)) for branch in branches]).repeat(prompts, 1)
+    logits: torch.Tensor = model.lm_head(hidden[torch.arange(len(ends))[:, None], ends])
+    return logits.view(prompts, count, last, -1)
 
 
 def _positions(model: Any, inputs: Any) -> torch.Tensor:
     """Given outright, since padding or a cache would otherwise shift them without an error."""
     positions: torch.Tensor
-    if "image_grid_thw" in inputs:  # Qwen3-VL places every token on three axes
+    if "image_grid_thw" in inputs or "video_grid_thw" in inputs:  # Qwen3-VL places every token on three axes
         positions, _ = model.model.get_rope_index(**inputs)
     else:
         positions = (inputs["attention_mask"].cumsum(dim=1) - 1).clamp(min=0)

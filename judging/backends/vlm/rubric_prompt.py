@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-from benchmarks.protocols.base import Dimension, Protocol, Scale
+from benchmarks.protocols.base import Protocol, Question
+from judging.backends.base import Request
 
-OPENING = "The first picture is the original. The second is an edit of it. The request was: {instruction}\n"
-ASK = "{asks} Give a score from {low} ({worst}) to {high} ({best})."
+EDIT = "The first {noun} is the original. The second is an edit of it. The request was: {{instruction}}\n"
+PAIR = (
+    "The first {noun} is the original. The second and third are its edits A and B. The request was: {{instruction}}\n"
+)
+ALONE = "This {noun} was made by an editing program.\n"
 #: We start the model's answer for it, so that its next token is the score.
 LEAD = " Score: "
 
@@ -14,17 +18,18 @@ LEAD = " Score: "
 class RubricPrompt:
     """Each dimension is asked apart after one shared opening, so that no score is copied from another."""
 
-    def serves(self, protocol: Protocol) -> bool:
-        return 0 <= protocol.scale.low < protocol.scale.high <= 9  # every score is one token
-
     def describe(self, protocol: Protocol) -> dict[str, object]:
-        asks = {dimension.key: self.ask(dimension, protocol.scale) for dimension in protocol.dimensions}
-        return {"prompt": {"opening": OPENING, "asks": asks, "lead": LEAD}, "readout": "mean"}
+        asks = {dimension.key: dimension.wording(protocol.scale) for dimension in protocol.asked}
+        openings = {question.key: _template(protocol, question) for question in protocol.questions}
+        opening = openings if len(openings) > 1 else openings[protocol.questions[0].key]
+        return {"prompt": {"opening": opening, "asks": asks, "lead": LEAD}, "readout": "mean"}
 
-    def opening(self, instruction: str) -> str:
-        return OPENING.format(instruction=instruction)
+    def opening(self, request: Request) -> str:
+        needed = request.context[request.question.needs.key] if request.question.needs else ""
+        facts = "".join(f"\n- {item}" for item in needed) if isinstance(needed, list) else f" {needed}"
+        return _template(request.protocol, request.question).format(instruction=request.instruction, facts=facts)
 
-    def ask(self, dimension: Dimension, scale: Scale) -> str:
-        return ASK.format(
-            asks=dimension.asks, low=scale.low, worst=dimension.worst, high=scale.high, best=dimension.best
-        )
+
+def _template(protocol: Protocol, question: Question) -> str:
+    start = PAIR if question.of_pair else EDIT if question.sees_task else ALONE
+    return start.format(noun=protocol.medium.noun) + (f"{question.needs.label}:{{facts}}\n" if question.needs else "")

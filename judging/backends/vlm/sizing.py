@@ -37,4 +37,14 @@ class Blocks:
         return across * self.side, down * self.side
 
 
+@dataclass(frozen=True)
+class Stills:
+    """A video as a few pictures from its first frame to its last, for a model that is too slow for more."""
+
+    frames: int = 4
+    label: str = "Video {number}:"
+
+
 Sizing = Square | Blocks
+#: With `Blocks`, the model gets a video as such: two frames a second, each with its time.
+VideoSizing = Stills | Blocks

@@ -1,10 +1,11 @@
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
+from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Progress
 from judging.backends.vlm.authors_prompt import AuthorsPrompt
 from judging.backends.vlm.rubric_prompt import RubricPrompt
-from judging.backends.vlm.sizing import Sizing
+from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing
 from judging.backends.weights import Weights
 
 
@@ -17,16 +18,15 @@ class VlmSpec:
     sizing: Sizing
     #: None suits the device.
     batch_size: int | None = None
-
-    def serves(self, protocol: Protocol) -> bool:
-        return self.prompt.serves(protocol)
+    video: VideoSizing = field(default_factory=Stills)
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
             "backend": "vlm",
             "base": self.base.describe(),
             "adapter": self.adapter.describe() if self.adapter else None,
-            "sizing": {"kind": type(self.sizing).__name__.lower(), **asdict(self.sizing)},
+            "sizing": _described(self.sizing),
+            **({"video": _described(self.video)} if protocol.medium == Kind.VIDEO else {}),
             **self.prompt.describe(protocol),
         }
 
@@ -34,3 +34,7 @@ class VlmSpec:
         from judging.backends.vlm.backend import load_backend
 
         return load_backend(self, progress)
+
+
+def _described(sizing: Sizing | VideoSizing) -> dict[str, object]:
+    return {"kind": type(sizing).__name__.lower(), **asdict(sizing)}
