@@ -12,7 +12,7 @@ USAGE = """\
 usage: editrank COMMAND [options]
 
   serve              run the site, its workers and the sweep
-  import_benchmark   import a folder of cases, freeze it and open its board
+  import_benchmark   import a known benchmark or a folder of cases, and open its boards
   validate           check a zip or folder of outputs against a benchmark
   score              judge a zip or folder of outputs and print the scores
   agreement          measure how far a judge agrees with ratings

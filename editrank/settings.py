@@ -121,7 +121,11 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
     "data_folder_out": str(EDITRANK_DATA / "queue"),
     "polling_interval": 0.25,
 }
-CELERY_TASK_ROUTES = {"judging.*": {"queue": "judge"}, "leaderboard.*": {"queue": "intake"}}
+CELERY_TASK_ROUTES = {
+    "judging.*": {"queue": "judge"},
+    "leaderboard.tasks.advance_upload": {"queue": "intake"},
+    "leaderboard.*": {"queue": "curation"},
+}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1

@@ -5,8 +5,9 @@ from django import forms
 from django.contrib.auth.forms import UserCreationForm
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from leaderboard.intake.report import ModelReport
-from leaderboard.models import Board, Upload, User
+from leaderboard.models import Board, CaseReport, Upload, User
 from leaderboard.services import editors
 
 
@@ -36,7 +37,7 @@ class UploadForm(forms.Form):
         self._boards = {board.pk: board for board in boards}
         field = self.fields["board"]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = [(board.pk, f"{board.version} ({board.language})") for board in boards]
+        field.choices = [(board.pk, f"{board.version} ({language_name(board.language)})") for board in boards]
         field.error_messages["invalid_choice"] = "That benchmark has changed since this page loaded. Choose again."
 
     def clean_board(self) -> Board:
@@ -44,14 +45,18 @@ class UploadForm(forms.Form):
 
 
 class ConfirmForm(forms.Form):
-    """A name for each model of a checked upload. Of several models, one with no name is left out."""
+    """A name for each model of a checked upload. Of several models, one with no name is left out.
+
+    A model that answers several languages is named once.
+    """
 
     def __init__(self, upload: Upload, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._owner = upload.owner
-        self._models = {f"name_{index}": model for index, model in enumerate(upload.report.models)}
-        usable = {key: model for key, model in self._models.items() if model.matched}
-        for key, model in usable.items():
+        self._owner, self._reports = upload.owner, upload.report.models
+        first = {model.name: index for index, model in reversed(list(enumerate(self._reports))) if model.matched}
+        self._models = usable = {f"name_{index}": self._reports[index] for index in sorted(first.values())}
+        self._adds_to = upload.adds_to
+        for key, model in {} if upload.adds_to else usable.items():
             name = editors.free_name(model.name, upload.owner)
             hint = "Clear it to leave this model out." if len(usable) > 1 else ""
             self.fields[key] = forms.CharField(
@@ -63,7 +68,10 @@ class ConfirmForm(forms.Form):
             )
 
     def sections(self) -> list[tuple[ModelReport, forms.BoundField | None]]:
-        return [(model, self[key] if key in self.fields else None) for key, model in self._models.items()]
+        return [
+            (model, self[key] if (key := f"name_{at}") in self.fields else None)
+            for at, model in enumerate(self._reports)
+        ]
 
     def clean(self) -> dict[str, Any]:
         used = set()
@@ -75,12 +83,22 @@ class ConfirmForm(forms.Form):
             if editors.name_key(name) in used:
                 self.add_error(key, "Another model in this upload has this name.")
             used.add(editors.name_key(name))
-        if not used and not self.errors:
+        if not used and not self.errors and not self._adds_to:
             raise forms.ValidationError("Name at least one model.")
         return self.cleaned_data
 
     def names(self) -> dict[str, str]:
+        if self._adds_to:
+            return {model.name: self._adds_to.editor.name for model in self._models.values()}
         return {self._models[key].name: name for key, name in self._named().items()}
 
     def _named(self) -> dict[str, str]:
         return {key: name for key, name in self.cleaned_data.items() if name}
+
+
+class ReportForm(forms.ModelForm[CaseReport]):
+    class Meta:
+        model = CaseReport
+        fields = ["text"]
+        help_texts = {"text": "Such as an unclear instruction or a wrong source. Only the curators read this."}
+        widgets = {"text": forms.Textarea(attrs={"rows": 5})}

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from leaderboard.intake.limits import size_in_words
-from leaderboard.services.outputs import site_limits
+from leaderboard.services.expectations import site_limits
 
 View = Callable[[HttpRequest], HttpResponse]
 

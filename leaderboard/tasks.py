@@ -1,8 +1,18 @@
 from celery import shared_task
 
-from leaderboard.services.intake_work import advance
+from leaderboard.services import carry_over, case_imports, intake_work
 
 
 @shared_task
 def advance_upload(upload_id: str) -> None:
-    advance(upload_id)
+    intake_work.advance(upload_id)
+
+
+@shared_task
+def advance_import(import_id: int) -> None:
+    case_imports.advance(import_id)
+
+
+@shared_task
+def carry_entries_over() -> None:
+    carry_over.carry_over()

@@ -2,14 +2,11 @@
 
 import io
 import os
-import re
 import stat
-import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
@@ -17,22 +14,11 @@ from typing import IO, cast
 from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake.limits import Limits, size_in_words
+from leaderboard.intake.lists import MAX_LIST_BYTES, read_records
+from leaderboard.intake.members import Bundle, Member, tidy
 
 _OTHER_ARCHIVES = {b"7z\xbc\xaf": "7z", b"Rar!": "RAR", b"\x1f\x8b": "gzip", b"\xfd7zXZ": "xz"}
 _UTF8_FLAG = 0x800
-
-
-@dataclass(frozen=True)
-class Member:
-    path: str
-    open: Callable[[], AbstractContextManager[IO[bytes]]]
-
-
-@dataclass(frozen=True)
-class Bundle:
-    #: The zip's or folder's own name.
-    name: str
-    members: list[Member]
 
 
 @contextmanager
@@ -45,7 +31,8 @@ def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
     except OSError as error:
         raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
     with file:
-        yield open_zip(file, path.name, limits)
+        is_list = path.suffix.lower() in (".json", ".jsonl")
+        yield _listed_files(path, file.read(MAX_LIST_BYTES)) if is_list else open_zip(file, path.name, limits)
 
 
 def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
@@ -113,11 +100,7 @@ def _member_path(info: zipfile.ZipInfo) -> str:
             name = name.encode("cp437").decode("utf-8")
         except UnicodeError:
             name = info.filename
-    return _tidy(name.replace("\\", "/"))
-
-
-def _tidy(path: str) -> str:
-    return unicodedata.normalize("NFC", re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", path))
+    return tidy(name.replace("\\", "/"))
 
 
 def _check_member(name: str, path: str, info: zipfile.ZipInfo) -> None:
@@ -153,9 +136,21 @@ def _folder(root: Path, limits: Limits) -> Bundle:
         if (seen := seen + len(folders) + len(files)) > limits.members:
             raise RefusalError(f"{root} holds more than the limit of {limits.members:,} files and folders.")
         for path in (Path(folder, name) for name in sorted(files)):
-            members.append(Member(_tidy(path.relative_to(root).as_posix()), partial(_open_file, path)))
+            members.append(Member(tidy(path.relative_to(root).as_posix()), partial(_open_file, path)))
     # One model's `images` folder goes by the name of the folder around it.
-    return Bundle(_tidy(root.parent.name if root.name == "images" else root.name), members)
+    return Bundle(tidy(root.parent.name if root.name == "images" else root.name), members)
+
+
+def _listed_files(path: Path, data: bytes) -> Bundle:
+    """A list that was named on the command line. Only there do its paths lead to files of this machine."""
+    members = [Member(path.name, partial(_open_file, path))]
+    if not (listed := dict.fromkeys(record.edit_path for record in read_records(path.name, data))):
+        raise RefusalError(f"{path.name} has no record with an 'id' and an 'edit_path'.")
+    for name in listed:
+        places = (base / os.path.expanduser(name) for base in (path.parent, Path.cwd()))  # noqa: PTH111
+        if file := next(filter(os.path.isfile, places), None):
+            members.append(Member(name, partial(_open_file, file)))
+    return Bundle(tidy(path.stem), members)
 
 
 def _open_file(path: Path) -> io.BufferedReader:

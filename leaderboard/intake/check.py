@@ -1,16 +1,20 @@
 """The two steps of a check: a quick look at the paths, then a full decode of every matched file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
-from leaderboard.intake.bundles import Bundle
+from leaderboard.intake.expected import Expected
+from leaderboard.intake.flags import unlike_source
 from leaderboard.intake.limits import Limits
+from leaderboard.intake.lists import read_listing
 from leaderboard.intake.matching import match_paths
-from leaderboard.intake.report import Problem, Report, Target
+from leaderboard.intake.members import Bundle
+from leaderboard.intake.report import Problem, Report
 
 
 class NothingToJudgeError(RefusalError):
@@ -20,36 +24,46 @@ class NothingToJudgeError(RefusalError):
         self.report = report
 
 
-def match_bundle(bundle: Bundle, targets: Sequence[Target], limits: Limits) -> Report:
+def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
     """Decodes nothing, so it is quick enough for a web request."""
-    layout = f"outputs/<MODEL>/images/{targets[0].category}/{targets[0].stem}.png"
     if not bundle.members:
-        raise RefusalError(f"{bundle.name} is empty. It should hold pictures at paths such as {layout}.")
-    paths = [member.path for member in bundle.members]
-    report = match_paths(paths, targets, re.sub(r"\.zip$", "", bundle.name, flags=re.I))
+        noun = expected.kind.noun
+        raise RefusalError(f"{bundle.name} is empty. It should hold {noun}s at paths such as {expected.example}.")
+    paths, listing = [member.path for member in bundle.members], read_listing(bundle.members, expected.kind)
+    report = match_paths(paths, expected, re.sub(r"\.zip$", "", bundle.name, flags=re.I), listing)
     if not report.models:
-        message = f"No file in {bundle.name} matches a case. Paths should look like {layout}."
-        raise NothingToJudgeError(message, report)
-    if len(report.models) > limits.models:
-        raise RefusalError(f"{bundle.name} holds {len(report.models)} models; the limit is {limits.models}.")
+        raise NothingToJudgeError(_why_nothing(bundle.name, expected, report), report)
+    if (count := len({model.name for model in report.models})) > limits.models:
+        raise RefusalError(f"{bundle.name} holds {count} models; the limit is {limits.models}.")
     return report
+
+
+def _why_nothing(name: str, expected: Expected, report: Report) -> str:
+    if report.settled:
+        return f"{name} holds only outputs that the entry has already. It lacks ones such as {expected.example}."
+    if report.other_languages:
+        found = " and ".join(map(language_name, report.other_languages))
+        return f"The outputs in {name} are for cases in {found}, and these are in {language_name(expected.language)}."
+    return f"No file in {name} matches a case. Paths should look like {expected.example}."
 
 
 def check_bundle(
     bundle: Bundle,
-    targets: Sequence[Target],
+    expected: Expected,
     limits: Limits,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    report = match_bundle(bundle, targets, limits)
+    report = match_bundle(bundle, expected, limits)
     done, total = 0, sum(len(model.matched) for model in report.models)
-    with Sandbox() as sandbox:
+    with Sandbox(expected.kind) as sandbox:
         for model in report.models:
             candidates, model.matched = model.matched, []
             for match in candidates:
                 try:
                     with bundle.members[match.member].open() as stream:
-                        model.matched.append(replace(match, sha256=sandbox.examine(stream).sha256))
+                        facts = sandbox.examine(stream)
+                    warning = unlike_source(facts, expected.sources.get(match.target.case))
+                    model.matched.append(replace(match, sha256=facts.sha256, warning=warning))
                 except UnreadableError as error:
                     model.problems.append(Problem(match.path, str(error), match.target))
                 progress(done := done + 1, total)

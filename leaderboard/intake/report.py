@@ -3,20 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-
-@dataclass(frozen=True)
-class Target:
-    """One output file that the benchmark expects."""
-
-    #: The caller's own key for the case.
-    case: int
-    id: str
-    category: str
-    slot: str = ""
-
-    @property
-    def stem(self) -> str:
-        return self.id + self.slot
+from leaderboard.intake.expected import Target
 
 
 @dataclass(frozen=True)
@@ -26,6 +13,8 @@ class Match:
     member: int
     path: str
     sha256: str = ""
+    #: What is odd about a file that is judged all the same. It continues a sentence that starts with the path.
+    warning: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +34,12 @@ class ModelReport:
     matched: list[Match] = field(default_factory=list)
     missing: list[Target] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    #: A model has a report for each language that it answers. Empty means the upload's.
+    language: str = ""
+
+    @property
+    def flagged(self) -> list[Match]:
+        return [match for match in self.matched if match.warning]
 
     @property
     def unreadable(self) -> set[Target]:
@@ -66,6 +61,10 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     #: How many files are no pictures at all, such as logs and the clutter of file managers.
     ignored: int = 0
+    #: How many files are for each language that was not asked for.
+    other_languages: dict[str, int] = field(default_factory=dict)
+    #: How many are for cases that have their output already.
+    settled: int = 0
 
     @property
     def ok(self) -> bool:
@@ -89,7 +88,8 @@ class Report:
                 matched=[Match(**row | {"target": Target(**row["target"])}) for row in model["matched"]],
                 missing=[Target(**row) for row in model["missing"]],
                 problems=problems(model["problems"]),
+                language=model.get("language", ""),
             )
             for model in data["models"]
         ]
-        return cls(models, problems(data["problems"]), data["ignored"])
+        return cls(**data | {"models": models, "problems": problems(data["problems"])})

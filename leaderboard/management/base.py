@@ -15,6 +15,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from tqdm import tqdm
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from leaderboard.intake.report import Report
 from leaderboard.services.installation import migrate
 
@@ -55,7 +56,9 @@ class EditRankCommand(BaseCommand):
 
 
 def add_outputs_arguments(parser: CommandParser) -> None:
-    parser.add_argument("outputs", type=Path, metavar="OUTPUTS", help="a zip or folder with one model or several")
+    parser.add_argument(
+        "outputs", type=Path, metavar="OUTPUTS", help="a zip or folder with one model or several, or a JSON list"
+    )
     parser.add_argument("--benchmark", required=True, metavar="S", help="the benchmark's slug")
     parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
     add_json_argument(parser)
@@ -108,7 +111,11 @@ def report_lines(report: Report) -> Iterator[str]:
             yield f"  {len(model.missing)} missing: {', '.join(names)}" + (f" and {more} more" if more else "")
         for problem in model.problems:
             yield f"  {problem.path} {problem.reason}"
+        for match in model.flagged:
+            yield f"  Judged all the same: {match.path} {match.warning}"
         if model.lacking:
             yield f"  Cases without a usable output get the lowest score: {model.lacking}."
     for problem in report.problems:
         yield f"{problem.path} {problem.reason}"
+    for code, count in report.other_languages.items():
+        yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."

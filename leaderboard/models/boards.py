@@ -55,12 +55,13 @@ class EntryQuerySet(models.QuerySet["Entry"]):
 
 
 class Entry(models.Model):
-    """A submission on a board. It has no standing, and so no rank, until every verdict is in."""
+    """A submission on a board. It has no standing, and so no rank, while it owes an output or a verdict is out."""
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="entries")
     board = models.ForeignKey(Board, models.PROTECT, related_name="entries")
     run = models.OneToOneField(Run, models.PROTECT, related_name="entry")
     standing = models.OneToOneField("Standing", models.SET_NULL, null=True, blank=True, related_name="+")
+    owed = models.PositiveIntegerField(default=0, help_text="Cases that are newer than its outputs, and lack one.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = EntryQuerySet.as_manager()
@@ -84,10 +85,13 @@ class Standing(models.Model):
     dimensions = models.JSONField()
     cases = models.PositiveIntegerField()
     judged = models.PositiveIntegerField(help_text="Cases that had a usable output. The rest got the floor.")
-    categories = models.JSONField(help_text="The same four fields for each category.")
+    categories = models.JSONField(help_text="The same figures for each category.")
     authors_overall = models.FloatField(
         null=True, blank=True, help_text="With cases that lack an output left out. It never ranks."
     )
+    authors_dimensions = models.JSONField(default=dict, blank=True)
+    accuracy = models.FloatField(null=True, blank=True)
+    subsets = models.JSONField(default=dict, blank=True, help_text="All of these fields again, for each subset alone.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -36,7 +36,10 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
 
 
 class Submission(models.Model):
-    """One model's output files for a benchmark. It knows no judge; its entries do."""
+    """One model's output files for a benchmark. It knows no judge; its entries do.
+
+    `version` is the one that it was made for. It gains outputs for the cases of each later one.
+    """
 
     editor = models.ForeignKey(Editor, models.PROTECT, related_name="submissions")
     version = models.ForeignKey(Version, models.PROTECT, related_name="submissions")
@@ -63,6 +66,7 @@ class Output(models.Model):
     path = models.TextField()
     asset = models.ForeignKey(Asset, models.PROTECT, null=True, blank=True, related_name="+")
     problem = models.TextField(blank=True)
+    warning = models.TextField(blank=True)
 
     class Meta:
         constraints = [

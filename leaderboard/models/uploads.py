@@ -2,14 +2,14 @@ import uuid
 
 from django.db import models
 from django.urls import reverse
-from django.utils import timezone
 
 from benchmarks.models import Version
 from leaderboard.intake.report import Report
 from leaderboard.models.accounts import User
+from leaderboard.models.background import BackgroundWork
 
 
-class Upload(models.Model):
+class Upload(BackgroundWork):
     """A zip on its way to becoming submissions. The zip itself is kept only until it is accepted or refused."""
 
     class State(models.TextChoices):
@@ -27,16 +27,20 @@ class Upload(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, related_name="uploads")
     version = models.ForeignKey(Version, models.PROTECT, related_name="uploads")
     language = models.CharField(max_length=8)
+    adds_to = models.ForeignKey(
+        "Submission",
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="additions",
+        help_text="The one that it completes.",
+    )
     filename = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField(help_text="In bytes.")
     state = models.CharField(max_length=10, choices=State, default=State.CHECKING, db_index=True)
     message = models.TextField(blank=True, help_text="Why it was refused, or came back to its owner.")
     report_json = models.JSONField("report", null=True, blank=True)
     names = models.JSONField(default=dict, blank=True, help_text="The chosen name of each model to judge.")
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    available_at = models.DateTimeField(default=timezone.now, help_text="End of the worker's lease.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

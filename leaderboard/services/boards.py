@@ -6,12 +6,14 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Version
+from benchmarks.services.versions import latest_versions
 from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Run
 from judging.services import runs
-from judging.services.judges import default_judge_name, register_judge
-from leaderboard.models import Board, Entry
+from judging.services.judges import default_judge_name, register_judge, renew_judge
+from leaderboard.models import Board, Entry, Submission
 from leaderboard.services.entries import create_entry
 
 logger = logging.getLogger(__name__)
@@ -28,23 +30,34 @@ def accepting_board(version: Version, language: str) -> Board:
     boards = {board.state: board for board in version.boards.filter(language=language)}
     if board := boards.get(Board.State.FILLING) or boards.get(Board.State.LIVE):
         return board
-    raise RefusalError(f"{version} has no board yet.")
+    raise RefusalError(f"{version} has no board in {language_name(language)}.")
 
 
 def open_first_boards(version: Version) -> None:
-    for language in sorted(version.languages(), key=lambda language: language != "en"):
+    for language in version.languages():
         if not version.boards.filter(language=language).exists():
-            open_board(version, language, register_judge(default_judge_name(), version.protocol))
+            open_board(version, language, current_judge(version, language))
+
+
+def current_judge(version: Version, language: str) -> Judge:
+    """That of these cases' newest board, or else the last version's, so that its verdicts hold. Else the default."""
+    alike = Board.objects.filter(version__benchmark=version.benchmark_id, judge__protocol_key=version.protocol_key)
+    boards = alike.filter(version__number__lte=version.number).exclude(state=Board.State.RETIRED)
+    newest = max(
+        boards.select_related("version", "judge"),
+        key=lambda board: (board.language == language, board.version.number, board.state == Board.State.FILLING),
+        default=None,
+    )
+    protocol = version.protocol
+    return renew_judge(newest.judge) if newest else register_judge(default_judge_name(protocol), protocol)
 
 
 def refresh_boards() -> None:
-    """Brings the boards in line with the judges as they are configured now."""
-    for version in Version.objects.filter(frozen_at__isnull=False):
+    """Brings the latest versions' boards in line with the judges as they are configured now."""
+    for version in latest_versions():
         try:
-            open_first_boards(version)
             for language in version.languages():
-                name = accepting_board(version, language).judge.name
-                open_board(version, language, register_judge(name, version.protocol))
+                open_board(version, language, current_judge(version, language))
         except JudgeUnavailableError as error:
             logger.error("%s cannot be judged: %s", version, error)
 
@@ -52,6 +65,8 @@ def refresh_boards() -> None:
 @transaction.atomic
 def open_board(version: Version, language: str, judge: Judge) -> Board:
     """The first board of these cases is live at once. A later one fills while the live one stays up."""
+    if judge.protocol_key != version.protocol_key:
+        raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
     boards = version.boards.filter(language=language)
     board, _ = Board.objects.get_or_create(
         version=version, language=language, judge=judge, defaults={"state": Board.State.RETIRED}
@@ -63,7 +78,7 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
         board.state = Board.State.FILLING
         board.save(update_fields=["state"])
     # Every entry exists before any run starts, or the first to finish would find the board full.
-    for submission in version.submissions.filter(language=language).exclude(entries__board=board):
+    for submission in Submission.objects.filter(entries__board__in=others).exclude(entries__board=board).distinct():
         create_entry(submission, board, Run.Priority.BACKGROUND)
     for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED):
         runs.retry_run(run)

@@ -1,32 +1,28 @@
 """The intake worker's two jobs: check an upload, and store it once its owner has confirmed."""
 
 import logging
-import time
 
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from judging import policy
 from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import check_bundle
-from leaderboard.models import Upload
-from leaderboard.services import uploads
-from leaderboard.services.boards import accepting_board
-from leaderboard.services.outputs import site_limits, store_pictures, targets_of
-from leaderboard.services.submissions import submit
+from leaderboard.intake.report import Report
+from leaderboard.models import Submission, Upload
+from leaderboard.services import submissions, uploads
+from leaderboard.services.background import Working, claim, move
+from leaderboard.services.editors import name_key
+from leaderboard.services.expectations import expected_of_upload, site_limits
+from leaderboard.services.outputs import store_outputs
 
 logger = logging.getLogger(__name__)
 
 
 def advance(upload_id: str) -> None:
-    now = timezone.now()
-    free = Upload.objects.filter(
-        pk=upload_id, state__in=Upload.BUSY, available_at__lte=now, attempts__lt=policy.MAX_ATTEMPTS
-    )
-    if free.update(available_at=now + policy.lease(), attempts=F("attempts") + 1):
+    if claim(Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)):
         upload = Upload.objects.get(pk=upload_id)
         if upload.state == Upload.State.CHECKING:
             _check(upload)
@@ -39,46 +35,46 @@ def sweep_uploads() -> None:
         if upload.attempts < policy.MAX_ATTEMPTS:
             uploads.nudge_upload(upload)
         else:
-            uploads.move(upload, upload.state, Upload.State.FAILED)
+            move(upload, upload.state, Upload.State.FAILED)
     uploads.expire_uploads()
 
 
 def _check(upload: Upload) -> None:
-    limits, targets = site_limits(), targets_of(upload.version, upload.language)
+    limits = site_limits()
     try:
-        with default_storage.open(upload.archive_name) as file:
-            report = check_bundle(open_zip(file, upload.filename, limits), targets, limits, _Progress(upload))
+        with default_storage.open(upload.archive_name) as file, Working(upload) as working:
+            bundle = open_zip(file, upload.filename, limits)
+            report = check_bundle(bundle, expected_of_upload(upload), limits, working.count)
+        if upload.adds_to:
+            _keep_one_model(report, upload.adds_to)
     except RefusalError as error:
-        if uploads.move(upload, upload.state, Upload.State.REFUSED, message=str(error)):
+        if move(upload, upload.state, Upload.State.REFUSED, message=str(error)):
             uploads.delete_archive(upload)
     else:
-        uploads.move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json())
+        move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json())
     logger.info("Checked the upload %s.", upload.pk)
 
 
+def _keep_one_model(report: Report, submission: Submission) -> None:
+    report.models = [one for one in report.models if name_key(one.name) == submission.editor.key] or report.models
+    if len(report.models) > 1:
+        raise RefusalError(f"The upload holds several models, and none is called {submission.editor}. Send only one.")
+
+
 def _store(upload: Upload) -> None:
-    models = [model for model in upload.report.models if model.name in upload.names]
+    models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
-        with default_storage.open(upload.archive_name) as file:
-            store_pictures(open_zip(file, upload.filename, site_limits()), models, _Progress(upload))
+        with default_storage.open(upload.archive_name) as file, Working(upload) as working:
+            bundle = open_zip(file, upload.filename, site_limits())
+            store_outputs(bundle, models, upload.version.protocol.medium, working.count)
         with transaction.atomic():
-            if uploads.move(upload, upload.state, Upload.State.ACCEPTED):
-                board = accepting_board(upload.version, upload.language)
+            if move(upload, upload.state, Upload.State.ACCEPTED):
                 for model in models:
-                    submit(model, upload.names[model.name], board, upload)
+                    if upload.adds_to:
+                        submissions.add_outputs(upload.adds_to, model)
+                    else:
+                        language = model.language or upload.language
+                        submissions.submit(model, upload.names[model.name], upload.version, language, upload)
                 uploads.delete_archive(upload)
     except RefusalError as error:  # such as a name that was taken in the meantime
-        uploads.move(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})
-
-
-class _Progress:
-    """Shows the count on the upload's page, which also renews the lease."""
-
-    def __init__(self, upload: Upload) -> None:
-        self._row = Upload.objects.filter(pk=upload.pk, state=upload.state)
-        self._next = 0.0
-
-    def __call__(self, done: int, total: int) -> None:
-        if time.monotonic() >= self._next:
-            self._row.update(done=done, total=total, available_at=timezone.now() + policy.lease())
-            self._next = time.monotonic() + policy.heartbeat().total_seconds() / 4
+        move(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})

@@ -1,36 +1,28 @@
-"""Between intake, which knows only paths, and the benchmark's stored cases."""
+"""From the files that intake matched to stored outputs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from django.conf import settings
-
 from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
+from benchmarks.media.facts import Kind
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.models import Asset, Case, Version
+from benchmarks.models import Asset, Case
 from benchmarks.services.assets import store_asset
-from leaderboard.intake.bundles import Bundle
-from leaderboard.intake.limits import Limits
-from leaderboard.intake.report import ModelReport, Target
+from leaderboard.intake.members import Bundle
+from leaderboard.intake.report import ModelReport
 from leaderboard.models import Output
 
 
-def site_limits() -> Limits:
-    return Limits(archive_bytes=settings.EDITRANK_MAX_UPLOAD_MB * 10**6)
-
-
-def targets_of(version: Version, language: str) -> list[Target]:
-    cases = version.cases_in(language)
-    return [Target(case.pk, case.key, case.category.key, slot) for case in cases for slot in case.slots]
-
-
-def store_pictures(
-    bundle: Bundle, models: Sequence[ModelReport], progress: Callable[[int, int], None] = lambda done, total: None
+def store_outputs(
+    bundle: Bundle,
+    models: Sequence[ModelReport],
+    kind: Kind,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Stores each matched file as an asset, unless its content is stored already."""
     matches = [match for model in models for match in model.matched]
-    with Sandbox() as sandbox:
+    with Sandbox(kind) as sandbox:
         for done, match in enumerate(matches, 1):
             if not Asset.objects.filter(pk=match.sha256).exists():
                 try:
@@ -46,8 +38,8 @@ def store_pictures(
 def outputs_of(model: ModelReport) -> list[Output]:
     """Not yet saved, and with no submission."""
     pictures = [
-        Output(case_id=match.target.case, slot=match.target.slot, path=match.path, asset_id=match.sha256)
-        for match in model.matched
+        Output(case_id=one.target.case, slot=one.target.slot, path=one.path, asset_id=one.sha256, warning=one.warning)
+        for one in model.matched
     ]
     problems = [
         Output(case_id=problem.target.case, slot=problem.target.slot, path=problem.path, problem=problem.reason)
@@ -66,12 +58,6 @@ def by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:
 
 def judgeable(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
     """The cases that have a picture in every slot, with those pictures."""
-    pictures: dict[int, dict[str, str]] = defaultdict(dict)
-    for output in outputs:
-        if output.asset_id:
-            pictures[output.case_id][output.slot] = output.asset_id
-    return [
-        (case, [pictures[case.pk][slot] for slot in case.slots])
-        for case in cases
-        if set(case.slots) <= pictures[case.pk].keys()
-    ]
+    given = by_case(output for output in outputs if output.asset_id)
+    files = ((case, {output.slot: str(output.asset_id) for output in given[case.pk]}) for case in cases)
+    return [(case, [found[slot] for slot in case.slots]) for case, found in files if set(case.slots) <= found.keys()]

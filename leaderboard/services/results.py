@@ -21,6 +21,8 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
     PENDING = "pending"
     FAILED = "failed"
+    #: The case is newer than the entry's outputs.
+    OWED = "owed"
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,28 @@ class CaseResult:
     note: str = ""
 
 
-def case_results(run: Run, cases: Sequence[Case], outputs: Iterable[Output]) -> list[CaseResult]:
-    protocol = run.judge.protocol
+def case_results(
+    run: Run, cases: Sequence[Case], outputs: Iterable[Output], owed: Iterable[Case] = ()
+) -> list[CaseResult]:
+    protocol, new = run.judge.protocol, {case.pk for case in owed}
     jobs: dict[int, list[Job]] = defaultdict(list)
     for job in Job.objects.filter(run=run, case__in=cases).select_related("verdict"):
         jobs[job.case_id].append(job)
-    files = by_case(outputs)
+    files = by_case(sorted(outputs, key=lambda output: output.slot))
     failures = dict(Job.objects.filter(run=run).given_up(timezone.now()).values_list("case", "error"))
 
     def result(case: Case) -> CaseResult:
-        given, verdicts = files[case.pk], [job.verdict for job in jobs[case.pk] if job.verdict]
+        given, verdicts = files[case.pk], {job.question: job.verdict for job in jobs[case.pk] if job.verdict}
+        if case.pk in new:
+            return CaseResult(case, Status.OWED, {}, given)
         if not jobs[case.pk]:
             return floored(case, given, protocol)
         if case.pk in failures:
             return CaseResult(case, Status.FAILED, {}, given, failures[case.pk])
         if len(verdicts) < len(jobs[case.pk]):
             return CaseResult(case, Status.PENDING, {}, given)
-        scores = {key: value for verdict in verdicts for key, value in verdict.scores.items()}
-        return CaseResult(case, Status.OK, {key: scores[key] for key in protocol.keys}, given)
+        answers = (one.report(verdicts[one.key].scores) for one in protocol.questions if one.key in verdicts)
+        return CaseResult(case, Status.OK, {key: value for one in answers for key, value in one.items()}, given)
 
     return [result(case) for case in cases]
 
@@ -58,12 +64,23 @@ def case_results(run: Run, cases: Sequence[Case], outputs: Iterable[Output]) -> 
 def floored(case: Case, given: list[Output], protocol: Protocol) -> CaseResult:
     """For a case that has no usable output."""
     note = " ".join(f"{output.path} {output.problem}." for output in given if output.problem)
-    return CaseResult(case, Status.UNREADABLE if note else Status.MISSING, protocol.floor(), given, note)
+    floor = protocol.floor(protocol.keys_for(case.extras))
+    return CaseResult(case, Status.UNREADABLE if note else Status.MISSING, floor, given, note)
 
 
 def totals(protocol: Protocol, results: Sequence[CaseResult], rule: MissingRule = MissingRule.FLOOR) -> Totals:
     """Empty while any case waits for the judge or has failed it: that is a state, never a number."""
-    if any(result.status in (Status.PENDING, Status.FAILED) for result in results):
+    if any(result.status in (Status.PENDING, Status.FAILED, Status.OWED) for result in results):
         return Totals(None, {})
-    rows = (CaseScores(one.case.category.key, one.scores if one.status == Status.OK else None) for one in results)
-    return aggregate(protocol, rows, rule)
+    return aggregate(protocol, map(_row, results), rule)
+
+
+def _row(result: CaseResult) -> CaseScores:
+    category, scores = result.case.category, result.scores if result.status == Status.OK else None
+    return CaseScores(category.key, scores, tuple(result.scores), category.parent.key if category.parent else "")
+
+
+def in_subsets(protocol: Protocol, results: Sequence[CaseResult]) -> dict[str, list[CaseResult]]:
+    """Only the subsets that have a case."""
+    found = {one.slug: [result for result in results if result.case.extras.get(one.key)] for one in protocol.subsets}
+    return {key: chosen for key, chosen in found.items() if chosen}

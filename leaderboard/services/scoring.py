@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from PIL import Image
-
 from benchmarks.errors import RefusalError
-from benchmarks.media.decode import decode
 from benchmarks.models import Case, Version
-from benchmarks.protocols.arithmetic import Totals
+from benchmarks.protocols.arithmetic import MissingRule, Totals
 from judging.backends.base import Medium
 from judging.models import Judge
 from judging.services.direct import judge_requests
-from judging.services.judges import default_judge_name, register_judge
+from judging.services.judges import register_judge
 from judging.services.verdicts import case_request
-from leaderboard.intake.bundles import Bundle, open_path
+from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
+from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, Report
-from leaderboard.models import Board, Output
-from leaderboard.services.outputs import by_case, judgeable, outputs_of, site_limits, targets_of
-from leaderboard.services.results import CaseResult, Status, floored, totals
+from leaderboard.models import Output
+from leaderboard.services.boards import current_judge
+from leaderboard.services.expectations import expected_of, site_limits
+from leaderboard.services.outputs import by_case, judgeable, outputs_of
+from leaderboard.services.results import CaseResult, Status, floored, in_subsets, totals
 
 
 @dataclass(frozen=True)
@@ -31,29 +31,19 @@ class ModelScores:
     name: str
     results: list[CaseResult]
     totals: Totals
-
-
-def choose_language(version: Version, wanted: str | None) -> str:
-    languages = version.languages()
-    if wanted is None:
-        return "en" if "en" in languages else languages[0]
-    if wanted not in languages:
-        raise RefusalError(f"{version} has no cases in '{wanted}'. It has: {', '.join(languages)}.")
-    return wanted
+    #: With the cases that lack an output left out.
+    authors: Totals
+    subsets: dict[str, Totals]
 
 
 def choose_judge(version: Version, language: str, name: str | None) -> Judge:
     """The named judge, or else that of the benchmark's newest board, so that the scores match it."""
-    if name is None:
-        boards = version.boards.filter(language=language).exclude(state=Board.State.RETIRED)
-        board = boards.order_by("state").first()  # "filling" sorts before "live"
-        name = board.judge.name if board else default_judge_name()
-    return register_judge(name, version.protocol)
+    return register_judge(name, version.protocol) if name else current_judge(version, language)
 
 
 def validate(path: Path, version: Version, language: str, progress: Callable[[int, int], None]) -> Report:
     with open_path(path, site_limits()) as bundle:
-        return check_bundle(bundle, targets_of(version, language), site_limits(), progress)
+        return check_bundle(bundle, expected_of(version, language), site_limits(), progress)
 
 
 def score(
@@ -61,16 +51,19 @@ def score(
 ) -> list[ModelScores]:
     """No picture is copied. Verdicts are stored as they come, so a second call goes on where this one stopped."""
     cases, protocol = list(version.cases_in(language)), version.protocol
+    outputs = {model.name: outputs_of(model) for model in report.models}
     with open_path(path, site_limits()) as bundle:
         matches = (match for model in report.models for match in model.matched)
-        media = {match.sha256: Medium(match.sha256, partial(_load, bundle, match)) for match in matches}
+        media = {
+            one.sha256: Medium.of_file(one.sha256, protocol.medium, partial(_open, bundle, one)) for one in matches
+        }
         asked = {
             (model.name, case.pk): [
                 case_request(judge, question.key, case, [media[sha256] for sha256 in hashes])
-                for question in protocol.questions
+                for question in protocol.questions_for(case.extras)
             ]
             for model in report.models
-            for case, hashes in judgeable(cases, outputs_of(model))
+            for case, hashes in judgeable(cases, outputs[model.name])
         }
         judged = judge_requests(judge, asked, progress)
 
@@ -83,16 +76,18 @@ def score(
 
     scored = []
     for model in report.models:
-        files = by_case(outputs_of(model))
+        files = by_case(outputs[model.name])
         results = [result(model.name, case, files[case.pk]) for case in cases]
-        scored.append(ModelScores(model.name, results, totals(protocol, results)))
+        ours, authors = totals(protocol, results), totals(protocol, results, MissingRule.DROP)
+        subsets = {key: totals(protocol, chosen) for key, chosen in in_subsets(protocol, results).items()}
+        scored.append(ModelScores(model.name, results, ours, authors, subsets))
     return scored
 
 
-def _load(bundle: Bundle, match: Match) -> Image.Image:
+def _open(bundle: Bundle, match: Match) -> io.BytesIO:
     """A verdict is stored under the hash that the check found, so the file must still have it."""
     with bundle.members[match.member].open() as stream:
         data = b"".join(iter(partial(stream.read, 2**20), b""))
     if hashlib.sha256(data).hexdigest() != match.sha256:
         raise RefusalError(f"{match.path} changed while it was being read. Try again.")
-    return decode(io.BytesIO(data))
+    return io.BytesIO(data)

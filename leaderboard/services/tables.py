@@ -1,6 +1,6 @@
 """A board as the table that visitors see. It reads stored standings and never a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 from leaderboard.models import Board, Entry, Standing
 from leaderboard.ranking.places import places
@@ -12,6 +12,10 @@ class Figures:
     dimensions: dict[str, float]
     cases: int
     judged: int
+    accuracy: float | None = None
+    #: With the cases that lack an output left out. A category has none.
+    authors_overall: float | None = None
+    authors_dimensions: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -25,27 +29,29 @@ class Row:
         return self.entry.submission.editor.name
 
 
-def figures(standing: Standing, category: str | None = None) -> Figures:
-    if category is not None:
-        return Figures(**standing.categories[category])
-    return Figures(standing.overall, standing.dimensions, standing.cases, standing.judged)
+def figures(standing: Standing, category: str | None = None, subset: str | None = None) -> Figures:
+    table = standing.subsets[subset] if subset else vars(standing)
+    found = table["categories"][category] if category else table
+    return Figures(**{one.name: found[one.name] for one in fields(Figures) if one.name in found})
 
 
-def ranked_rows(board: Board, category: str | None = None) -> list[Row]:
+def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
     """Each model's latest complete entry, best first."""
     complete = board.entries.all().published().filter(standing__isnull=False)
     in_order = complete.select_related("submission__editor", "standing").order_by("submission")
     latest = {entry.submission.editor_id: entry for entry in in_order}
-    scored = [(entry, figures(entry.standing, category)) for entry in latest.values() if entry.standing]
+    scored = [(entry, figures(entry.standing, category, subset)) for entry in latest.values() if entry.standing]
     ranks = places([found.overall for _, found in scored])
     rows = [Row(entry, place, found) for (entry, found), place in zip(scored, ranks, strict=True)]
     return sorted(rows, key=lambda row: (row.place, row.name.casefold()))
 
 
 def sort_rows(rows: list[Row], column: str, descending: bool) -> list[Row]:
-    """By `model`, `overall` or a dimension's key. Places stay those of the overall score."""
+    """By `model`, `overall`, `accuracy` or a dimension's key. Places stay those of the overall score."""
     if column == "model":
         return sorted(rows, key=lambda row: row.name.casefold(), reverse=descending)
+    if column == "accuracy":
+        return sorted(rows, key=lambda row: row.figures.accuracy or 0, reverse=descending)
     return sorted(rows, key=lambda row: row.figures.dimensions.get(column, row.figures.overall), reverse=descending)
 
 

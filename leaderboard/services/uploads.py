@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -12,20 +12,22 @@ from django.utils import timezone
 from judging.services.nudges import nudge
 from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import match_bundle
-from leaderboard.models import Board, Upload, User
-from leaderboard.services.outputs import site_limits, targets_of
+from leaderboard.models import Board, Submission, Upload, User
+from leaderboard.services.background import move
+from leaderboard.services.expectations import expected_of_upload, site_limits
 
 #: How long an upload that was never accepted is kept.
 KEEP_UNCONFIRMED = timedelta(days=7)
 _DISCARDABLE = (Upload.State.CHECKED, Upload.State.REFUSED, Upload.State.FAILED)
 
 
-def receive(owner: User, board: Board, file: UploadedFile) -> Upload:
+def receive(owner: User, board: Board, file: UploadedFile, adds_to: Submission | None = None) -> Upload:
     """Refuses at once what the zip's table of contents gives away. The intake worker decodes the rest."""
     name, limits = file.name or "upload.zip", site_limits()
-    bundle = open_zip(cast(IO[bytes], file), name, limits)
-    match_bundle(bundle, targets_of(board.version, board.language), limits)
-    upload = Upload(owner=owner, version=board.version, language=board.language, filename=name, size=file.size or 0)
+    upload = Upload(
+        owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=file.size or 0
+    )
+    match_bundle(open_zip(cast(IO[bytes], file), name, limits), expected_of_upload(upload), limits)
     try:
         default_storage.save(upload.archive_name, file)
         upload.save()
@@ -59,12 +61,6 @@ def expire_uploads() -> None:
     old = Upload.objects.filter(state__in=_DISCARDABLE, created_at__lt=timezone.now() - KEEP_UNCONFIRMED)
     for upload in old:
         discard(upload)
-
-
-def move(upload: Upload, start: str, end: str, **fields: Any) -> bool:
-    """One step of the upload's life. False when a second click or another worker has taken it already."""
-    fresh = {"message": "", "done": 0, "total": 0, "attempts": 0, "available_at": timezone.now()}
-    return bool(Upload.objects.filter(pk=upload.pk, state=start).update(state=end, **fresh | fields))
 
 
 def nudge_upload(upload: Upload) -> None:

@@ -10,6 +10,7 @@ Edit = Callable[[Image.Image], Image.Image]
 
 #: All in the public domain or under CC0, by scikit-image's own notes.
 PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg")
+LICENCE = "The photographs are in the public domain or under CC0."
 CREDIT = (
     "The photographs come with scikit-image: the astronaut (NASA) and the rocket (SpaceX) are in the public "
     "domain; the cat (Stefan van der Walt) and the coffee cup (Rachel Michetti) are under CC0."

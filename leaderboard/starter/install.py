@@ -10,13 +10,13 @@ from PIL import Image
 
 from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
-from benchmarks.services.versions import import_cases
+from benchmarks.services.imports import import_cases
 from judging.agreement.sets import Item, RatedSet, bytes_medium
 from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.limits import Limits
-from leaderboard.services.boards import accepting_board
-from leaderboard.services.outputs import store_pictures, targets_of
+from leaderboard.services.expectations import expected_of
+from leaderboard.services.outputs import store_outputs
 from leaderboard.services.submissions import submit
 from leaderboard.starter import edits
 
@@ -36,7 +36,7 @@ def install_starter() -> None:
     records = [
         CaseRecord(case.id, case.category, case.instruction, partial(_png, case.source), case.id) for case in cases
     ]
-    version = import_cases(records, slug=SLUG, name=benchmark.name).version
+    version = import_cases(records, slug=SLUG, name=benchmark.name, about={"licence": edits.LICENCE}).version
     _add_examples(version, cases)
     sample = _zip(cases, {edits.SAMPLE_MODEL: edits.sample_output})
     benchmark.sample_outputs.save("starter-sample.zip", ContentFile(sample.getvalue()))
@@ -52,13 +52,12 @@ def exact_edits() -> RatedSet:
 
 
 def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:
-    board = accepting_board(version, "en")
     bundle = open_zip(_zip(cases, edits.EXAMPLES), "examples.zip", Limits())
-    report = check_bundle(bundle, targets_of(version, board.language), Limits())
-    store_pictures(bundle, report.models)
+    report = check_bundle(bundle, expected_of(version, "en"), Limits())
+    store_outputs(bundle, report.models, version.protocol.medium)
     for model in report.models:
         if not version.submissions.filter(editor__name=model.name).exists():
-            submit(model, model.name, board, upload=None)
+            submit(model, model.name, version, "en", upload=None)
 
 
 def _png(picture: Image.Image) -> io.BytesIO:

@@ -1,38 +1,59 @@
-from itertools import groupby
+from collections import defaultdict
 
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.contrib import messages
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
 
-from benchmarks.models import Benchmark
+from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark, Case
+from benchmarks.services import download as downloads
+from leaderboard.forms import ReportForm
 from leaderboard.models import Board
-from leaderboard.services.outputs import targets_of
-from leaderboard.views.common import categories_of, latest_cases, page_of_cases
+from leaderboard.services.review import report_case
+from leaderboard.views.common import Scope, latest_cases
+
+FILES_SHOWN = 3
 
 
 def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
     version, language = latest_cases(request, slug)
-    categories, category = categories_of(request, version, language)
-    targets = sorted(targets_of(version, language), key=lambda target: target.category)
+    scope, protocol = Scope(request, version, language), version.protocol
+    tree: dict[str, list[str]] = defaultdict(list)
+    for case in (cases := list(version.cases_in(language))):
+        tree[case.category.folder] += (case.key + slot for slot in case.slots)
+    folder, stems = next(iter(tree.items()))
     boards = Board.objects.filter(version__benchmark=version.benchmark).select_related("version", "judge")
     context = {
         "benchmark": version.benchmark,
         "version": version,
+        "protocol": protocol,
         "language": language,
-        "languages": version.languages(),
-        "categories": categories,
-        "category": category,
-        "page": page_of_cases(request, version, language, category),
-        "case_count": version.cases_in(language).count(),
-        "tree": [(name, list(files)) for name, files in groupby(targets, lambda target: target.category)],
+        "languages": [(code, f"?language={code}") for code in version.languages()],
+        "scope": scope,
+        "page": scope.page(),
+        "case_count": len(cases),
+        "tree": [(name, files[:FILES_SHOWN], len(files[FILES_SHOWN:])) for name, files in sorted(tree.items())],
+        "authors_path": protocol.authors_layout.format(folder=folder, language=language, stem=stems[0]),
         "boards": boards.order_by("-pk"),
     }
     return render(request, "benchmarks/detail.html", context)
 
 
 def expected_paths(request: HttpRequest, slug: str) -> HttpResponse:
-    targets = targets_of(*latest_cases(request, slug))
-    lines = (f"outputs/<MODEL>/images/{target.category}/{target.stem}.png\n" for target in targets)
-    return HttpResponse("".join(lines), content_type="text/plain; charset=utf-8")
+    return HttpResponse(
+        downloads.expected_paths(*latest_cases(request, slug)), content_type="text/plain; charset=utf-8"
+    )
+
+
+def download(request: HttpRequest, slug: str) -> StreamingHttpResponse:
+    version, _ = latest_cases(request, slug)
+    if version.benchmark.download == Benchmark.Download.NONE:
+        raise Http404
+    archive, name = downloads.download(version), f"{slug}-v{version.number}.zip"
+    headers = {"Content-Length": str(len(archive)), "Content-Disposition": str(content_disposition_header(True, name))}
+    return StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
 
 
 def sample(request: HttpRequest, slug: str) -> FileResponse:
@@ -40,3 +61,17 @@ def sample(request: HttpRequest, slug: str) -> FileResponse:
     if not outputs:
         raise Http404
     return FileResponse(outputs.open("rb"), as_attachment=True, filename=f"{slug}-sample.zip")
+
+
+def report(request: HttpRequest, pk: int) -> HttpResponse:
+    case = get_object_or_404(Case, pk=pk, version__frozen_at__isnull=False)
+    form = ReportForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            report_case(case, form.cleaned_data["text"], request.user if request.user.is_authenticated else None)
+        except RefusalError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.info(request, "Thank you. The curators will look at this case.")
+            return redirect(reverse("benchmark", args=[case.version.benchmark.slug]))
+    return render(request, "benchmarks/report.html", {"case": case, "protocol": case.version.protocol, "form": form})

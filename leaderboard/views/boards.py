@@ -5,11 +5,13 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.base import Dimension, Scale
+from judging.models import Run
 from judging.services.cards import report_card
 from leaderboard.models import Board
 from leaderboard.services import tables
-from leaderboard.views.common import categories_of, latest_cases
+from leaderboard.services.carry_over import waiting_for
+from leaderboard.views.common import Scope, latest_cases
 
 CHART_MODELS = 12
 
@@ -26,26 +28,33 @@ def board(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _show(request: HttpRequest, board: Board) -> HttpResponse:
     version, protocol = board.version, board.version.protocol
-    categories, category = categories_of(request, version, board.language)
-    rows = tables.ranked_rows(board, category.key if category else None)
+    scope = Scope(request, version, board.language)
+    rows, outdated = tables.ranked_rows(board, *scope.keys), version != version.benchmark.latest_version()
+    dimensions = [one for one in protocol.dimensions if rows and one.key in rows[0].figures.dimensions]
+    labels = {"model": "Model", "overall": "Overall"} | {one.key: one.label for one in dimensions}
+    labels |= {"accuracy": "Accuracy"} if protocol.arithmetic.accuracy_among else {}
     sort = request.GET.get("sort", "")
-    sort = sort if sort in ("model", *protocol.keys) else "overall"
+    sort = sort if sort in labels else "overall"
     order = request.GET.get("order", "")
     order = order if order in ("asc", "desc") else _first_order(sort)
-    labels = {"model": "Model", "overall": "Overall"} | {one.key: one.label for one in protocol.dimensions}
+    unranked, arriving = tables.unranked_entries(board), 0 if outdated else waiting_for(board).count()
+    live = {one.language: one for one in version.boards.filter(state=Board.State.LIVE)}
     context = {
         "board": board,
         "benchmark": version.benchmark,
         "protocol": protocol,
-        "categories": categories,
-        "category": category,
+        "scope": scope,
+        "dimensions": dimensions,
+        "languages": [(code, live[code].get_absolute_url()) for code in version.languages() if code in live],
         "rows": tables.sort_rows(rows, sort, descending=order == "desc"),
         "columns": [_column(key, label, sort, order) for key, label in labels.items()],
-        "chart": _chart(rows[:CHART_MODELS], protocol),
+        "chart": _chart(rows[:CHART_MODELS], dimensions, protocol.total_scale),
         "card": report_card(board.judge),
-        "unranked": tables.unranked_entries(board),
+        "unranked": unranked,
+        "arriving": arriving,
+        "changing": arriving or any(entry.run.state == Run.State.OPEN for entry in unranked),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
-        "outdated": version != version.benchmark.latest_version(),
+        "outdated": outdated,
     }
     return render(request, "boards/detail.html", context)
 
@@ -61,12 +70,11 @@ def _column(key: str, label: str, sort: str, order: str) -> dict[str, str]:
     return {"key": key, "label": label, "sorted": state, "next": following}
 
 
-def _chart(rows: Sequence[tables.Row], protocol: Protocol) -> dict[str, Any]:
+def _chart(rows: Sequence[tables.Row], dimensions: Sequence[Dimension], scale: Scale) -> dict[str, Any]:
     return {
         "models": [escape(row.name, quote=False) for row in rows],  # Plotly reads tags in its labels
-        "range": [protocol.scale.low, protocol.scale.high],
+        "range": [scale.low, scale.high],
         "series": [
-            {"name": one.label, "values": [row.figures.dimensions[one.key] for row in rows]}
-            for one in protocol.dimensions
+            {"name": one.label, "values": [row.figures.dimensions[one.key] for row in rows]} for one in dimensions
         ],
     }

@@ -1,41 +1,91 @@
 """Reading a page's state from its address."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 from django.core.paginator import Page, Paginator
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django_htmx.http import HttpResponseClientRedirect
 
+from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Category, Version
-from leaderboard.services.scoring import choose_language
+from benchmarks.protocols.base import Field
+from benchmarks.services.versions import choose_language
 
 CASES_A_PAGE = 24
 
 
 def latest_cases(request: HttpRequest, slug: str) -> tuple[Version, str]:
     """A benchmark's latest version, and the language that the address asks for."""
-    version = get_object_or_404(Benchmark, slug=slug).latest_version()
-    wanted = request.GET.get("language") or None
-    if version is None or (wanted and wanted not in version.languages()):
+    if not (version := get_object_or_404(Benchmark, slug=slug).latest_version()):
         raise Http404
-    return version, choose_language(version, wanted)
+    try:
+        return version, choose_language(version, request.GET.get("language"))
+    except RefusalError as error:
+        raise Http404 from error
 
 
-def categories_of(request: HttpRequest, version: Version, language: str) -> tuple[list[Category], Category | None]:
-    """All categories, and the one that the address asks for."""
-    categories = list(version.categories.filter(cases__language=language).distinct())
-    if not (key := request.GET.get("category")):
-        return categories, None
-    for category in categories:
-        if category.key == key:
-            return categories, category
-    raise Http404
+@dataclass
+class Scope:
+    """The subset and the category that an address narrows a version's cases to."""
 
+    request: HttpRequest
+    version: Version
+    language: str
 
-def page_of_cases(request: HttpRequest, version: Version, language: str, category: Category | None) -> Page[Case]:
-    cases = version.cases_in(language)
-    if category is not None:
-        cases = cases.filter(category=category)
-    return Paginator(cases, CASES_A_PAGE).get_page(request.GET.get("page"))
+    @cached_property
+    def subsets(self) -> list[Field]:
+        cases = self.version.cases_in(self.language)
+        return [one for one in self.version.protocol.subsets if cases.filter(extras__has_key=one.key).exists()]
+
+    @cached_property
+    def subset(self) -> Field | None:
+        if not (slug := self.request.GET.get("subset")):
+            return None
+        if not (found := [one for one in self.subsets if one.slug == slug]):
+            raise Http404
+        return found[0]
+
+    @cached_property
+    def categories(self) -> list[Category]:
+        """Those that have a case here, each followed by those that it holds."""
+        used = self._subset_cases().values("category")
+        found = self.version.categories.filter(Q(pk__in=used) | Q(children__in=used)).select_related("parent")
+        return sorted(found.distinct(), key=lambda one: ((one.parent or one).position, bool(one.parent), one.position))
+
+    @cached_property
+    def category(self) -> Category | None:
+        if not (key := self.request.GET.get("category")):
+            return None
+        if not (found := [one for one in self.categories if one.key == key]):
+            raise Http404
+        return found[0]
+
+    @property
+    def top(self) -> Category | None:
+        return self.category and (self.category.parent or self.category)
+
+    @property
+    def inner(self) -> list[Category]:
+        return [one for one in self.categories if one.parent and one.parent == self.top]
+
+    @property
+    def keys(self) -> tuple[str | None, str | None]:
+        """Of the category and the subset, as standings name them."""
+        return self.category.key if self.category else None, self.subset.slug if self.subset else None
+
+    def cases(self) -> QuerySet[Case]:
+        cases = self._subset_cases()
+        return cases.filter(Q(category=self.category) | Q(category__parent=self.category)) if self.category else cases
+
+    def page(self) -> Page[Case]:
+        return Paginator(self.cases(), CASES_A_PAGE).get_page(self.request.GET.get("page"))
+
+    def _subset_cases(self) -> QuerySet[Case]:
+        cases = self.version.cases_in(self.language)
+        return cases.filter(extras__has_key=self.subset.key) if self.subset else cases
 
 
 def is_htmx(request: HttpRequest) -> bool:

@@ -1,9 +1,11 @@
 import json
 from statistics import median
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from benchmarks.protocols import DEFAULT_PROTOCOL
 from judging.agreement.lines import agreement_lines
 from judging.agreement.literature import comparable_figures, published_judges
 from judging.models import Judge, Measurement
@@ -12,7 +14,7 @@ from judging.services.judges import known_judges
 
 
 def judges(request: HttpRequest) -> HttpResponse:
-    stored = {judge.name: judge for judge in Judge.objects.order_by("pk")}
+    stored = _newest(Judge.objects.all())
     rows = [
         (name, report_card(stored[name]) if name in stored else ReportCard(kind.about, []))
         for name, kind in sorted(known_judges().items())
@@ -22,7 +24,7 @@ def judges(request: HttpRequest) -> HttpResponse:
 
 def judge(request: HttpRequest, name: str) -> HttpResponse:
     """`name` is a fingerprint, or a judge's name for its newest one."""
-    judge = Judge.objects.filter(fingerprint=name).first() or Judge.objects.filter(name=name).order_by("pk").last()
+    judge = Judge.objects.filter(fingerprint=name).first() or _newest(Judge.objects.filter(name=name)).get(name)
     if judge is None:
         if not (kind := known_judges().get(name)):
             raise Http404
@@ -47,6 +49,11 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
         "ours": {key: value for entry in agreements for key, value in comparable_figures(entry["data"]).items()},
     }
     return render(request, "judges/detail.html", context | _published())
+
+
+def _newest(judges: QuerySet[Judge]) -> dict[str, Judge]:
+    """For each name. One under the default protocol goes first, since report cards are measured there."""
+    return {one.name: one for one in sorted(judges, key=lambda one: (one.protocol_key == DEFAULT_PROTOCOL, one.pk))}
 
 
 def _published() -> dict[str, object]:

@@ -1,34 +1,65 @@
-"""Every picture on the site goes through here, as a re-encoded preview."""
+"""Every picture and video on the site goes through here, as a re-encoded preview."""
 
-from django.http import FileResponse, Http404, HttpRequest
+import io
+import os
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.cache import get_conditional_response
 
-from benchmarks.media.previews import PREVIEW_SIZES
-from benchmarks.models import Case
+from benchmarks.media.facts import Kind
+from benchmarks.media.previews import CLIP, PREVIEW_SIZES
+from benchmarks.models import Asset, Case
 from benchmarks.services.assets import open_preview
 from leaderboard.models import Entry
 
 
 def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
-    cases = Case.objects.all() if request.user.is_staff else Case.objects.filter(version__frozen_at__isnull=False)
-    return _preview(request, get_object_or_404(cases, pk=pk).source_id, size)
+    cases = Case.objects.select_related("source")
+    if not request.user.has_perm("benchmarks.view_case"):
+        cases = cases.filter(version__frozen_at__isnull=False)
+    return preview(request, get_object_or_404(cases, pk=pk).source, size)
 
 
 def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseBase:
-    entry = get_object_or_404(Entry.objects.visible_to(request.user), pk=pk)
-    found = get_object_or_404(entry.submission.outputs, case=case, slot=request.GET.get("slot", ""))
-    return _preview(request, found.asset_id, size)
+    entry = get_object_or_404(Entry.objects.visible_to(request.user).select_related("board"), pk=pk)
+    outputs = entry.submission.outputs.filter(case__version=entry.board.version_id).select_related("asset")
+    return preview(request, get_object_or_404(outputs, case=case, slot=request.GET.get("slot", "")).asset, size)
 
 
-def _preview(request: HttpRequest, sha256: str | None, size: str) -> HttpResponseBase:
-    if sha256 is None or size not in PREVIEW_SIZES:
+def preview(request: HttpRequest, asset: Asset | None, size: str) -> HttpResponseBase:
+    if asset is None or not (size in PREVIEW_SIZES or (size == CLIP and asset.kind == Kind.VIDEO)):
         raise Http404
-    etag = f'"{sha256}-{size}"'
-    response = get_conditional_response(request, etag=etag) or FileResponse(
-        open_preview(sha256, size), content_type="image/jpeg"
-    )
+    etag, kind = f'"{asset.pk}-{size}"', "video/mp4" if size == CLIP else "image/jpeg"
+    wanted = request.headers.get("Range", "") if request.headers.get("If-Range", etag) == etag else ""
+    response = get_conditional_response(request, etag=etag) or _ranged(open_preview(asset.pk, size), wanted, kind)
     response["ETag"] = etag
+    response["Accept-Ranges"] = "bytes"
     response["Cache-Control"] = "private, max-age=3600"  # no shared cache, since an entry can be hidden
     return response
+
+
+def _ranged(file: IO[bytes], wanted: str, kind: str) -> HttpResponseBase:
+    """One range of bytes. Anything else in the header gets the whole file, as HTTP allows."""
+    match = re.fullmatch(r"bytes=(?:(\d{1,18})-(\d{0,18})|-(\d{1,18}))", wanted, re.ASCII)
+    if not match or (match[2] and int(match[2]) < int(match[1])):
+        return FileResponse(file, content_type=kind)
+    size = file.seek(0, os.SEEK_END)
+    start = max(0, size - int(match[3])) if match[3] else int(match[1])
+    end = min(size, int(match[2]) + 1) if match[2] else size
+    if start >= size:
+        file.close()
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    headers = {"Content-Range": f"bytes {start}-{end - 1}/{size}", "Content-Length": str(end - start)}
+    return StreamingHttpResponse(_part(file, start, end), status=206, content_type=kind, headers=headers)
+
+
+def _part(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
+    with file:
+        file.seek(start)
+        for at in range(start, end, step := 8 * io.DEFAULT_BUFFER_SIZE):
+            yield file.read(min(step, end - at))

@@ -32,7 +32,7 @@ class Command(EditRankCommand):
             if scores := options["scores"] or (beside if beside.exists() and not rated.items else None):
                 report = measuring.agreement_of_scores(rated, scores, options["judge"])
             else:
-                judge = register_judge(options["judge"] or default_judge_name(), protocol)
+                judge = register_judge(options["judge"] or default_judge_name(protocol), protocol)
                 with progress_bar("Judging") as progress:
                     report = measuring.agreement_of_judge(rated, judge, options["sources"], progress)
         if options["json"]:

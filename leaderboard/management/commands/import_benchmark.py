@@ -1,45 +1,54 @@
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from django.utils.text import slugify
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import read_folder
-from benchmarks.services.versions import import_cases
+from benchmarks.importers import all_importers
+from benchmarks.models import Benchmark, Version
+from benchmarks.services.imports import import_source
 from judging.backends.base import JudgeUnavailableError
-from leaderboard.management.base import EditRankCommand, progress_bar
+from judging.services.cards import report_card
+from leaderboard.management.base import EditRankCommand, stage_bars
 from leaderboard.services.boards import live_boards, open_first_boards
+from leaderboard.services.carry_over import carry_over
+from leaderboard.services.case_imports import summary
 
 
 class Command(EditRankCommand):
-    help = "Imports a folder of cases, freezes them as the benchmark's next version, and opens its board."
+    help = (
+        "Imports cases, freezes them as the benchmark's next version, and opens its boards. "
+        "Run it again to go on after an interruption."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("source", type=Path, metavar="SOURCE", help="a folder with cases.jsonl, .json or .csv")
-        parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the folder's name)")
-        parser.add_argument("--protocol", metavar="P", help="how it is scored (default: unieditbench-image)")
+        sources = (
+            f"{', '.join(all_importers())}; a folder that one was downloaded to; or one with cases.jsonl, .json or .csv"
+        )
+        parser.add_argument("source", metavar="SOURCE", help=sources)
+        parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
+        parser.add_argument(
+            "--protocol", metavar="P", help="how it is scored (default: its own, or unieditbench-image)"
+        )
+        parser.add_argument(
+            "--download", choices=Benchmark.Download.values, help="what the licence lets visitors download"
+        )
 
     def run(self, options: dict[str, Any]) -> None:
-        folder: Path = options["source"]
-        name = options["slug"] or folder.resolve().name
+        chosen = {key: options[key] for key in ("slug", "protocol", "download")}
         try:
-            with progress_bar("Reading sources") as progress:
-                imported = import_cases(
-                    read_folder(folder),
-                    slug=options["slug"] or slugify(name),
-                    name=name,
-                    protocol=options["protocol"],
-                    progress=progress,
-                )
-            open_first_boards(imported.version)  # in case an earlier import could not
+            with stage_bars() as progress:
+                for imported in import_source(options["source"], progress, **chosen):
+                    open_first_boards(imported.version)  # in case an earlier import could not
+                    self.stdout.write(summary(imported))
+                    self._describe(imported.version)
         except JudgeUnavailableError as error:
             raise RefusalError(f"The cases are imported, but no board could be opened. {error}") from error
-        version = imported.version
-        self.stdout.write(
-            f"{'Imported' if imported.created else 'Nothing has changed in'} {version.benchmark.slug}, "
-            f"version {version.number}: {version.cases.count()} cases in {version.categories.count()} categories, "
-            f"under {version.protocol_key}."
-        )
-        for board in live_boards(version.benchmark):
-            self.stdout.write(f"Board ({board.language}), judged by {board.judge}: {board.get_absolute_url()}")
+        carry_over()
+
+    def _describe(self, version: Version) -> None:
+        benchmark = version.benchmark
+        for board in live_boards(benchmark):
+            only = ", as a demonstration only" if report_card(board.judge).demonstration else ""
+            self.stdout.write(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
+        if benchmark.download == Benchmark.Download.ALL and not benchmark.licence:
+            self.stdout.write("Visitors can download its sources. If its licence forbids that, add --download none.")

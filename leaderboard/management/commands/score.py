@@ -1,10 +1,12 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols.arithmetic import Totals
 from benchmarks.protocols.base import Protocol
-from benchmarks.services.versions import latest_version
+from benchmarks.services.versions import choose_language, latest_version
 from judging.services.cards import report_card
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar, report_lines
 from leaderboard.management.printing import table
@@ -21,7 +23,7 @@ class Command(EditRankCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         version = latest_version(options["benchmark"])
-        language = scoring.choose_language(version, options["language"])
+        language = choose_language(version, options["language"])
         judge = scoring.choose_judge(version, language, options["judge"])
         with progress_bar("Checking") as progress:
             report = scoring.validate(options["outputs"], version, language, progress)
@@ -40,13 +42,13 @@ class Command(EditRankCommand):
                 }
             )
         else:
-            self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.scale}")
+            self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.total_scale}")
             self.stdout.write(report_card(judge).trust)
             for model in models:
-                self.stdout.write("\n" + _table(model, version.protocol))
+                self.stdout.write("\n" + "\n\n".join(_tables(model, version.protocol)))
         failed = [(model, one) for model in models for one in model.results if one.status == Status.FAILED]
         if failed:
-            lines = [f"\n{model.name}, {one.case.category.key}/{one.case.key}: {one.note}" for model, one in failed]
+            lines = [f"\n{model.name}, {one.case.category.folder}/{one.case.key}: {one.note}" for model, one in failed]
             self.fail(f"The judge failed on some cases, so their models have no total.{''.join(lines[:20])}")
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
@@ -54,25 +56,42 @@ class Command(EditRankCommand):
 
 
 def _model_json(model: scoring.ModelScores) -> dict[str, Any]:
-    overall, categories = model.totals.overall, model.totals.categories
     return {
         "name": model.name,
-        "overall": overall.overall if overall else None,
-        "dimensions": overall.dimensions if overall else {},
-        "categories": {key: summary.overall for key, summary in categories.items()},
-        "category_dimensions": {key: summary.dimensions for key, summary in categories.items()},
+        **_totals_json(model.totals),
+        "subsets": {key: _totals_json(totals) for key, totals in model.subsets.items()},
+        "authors_overall": model.authors.overall.overall if model.authors.overall else None,
         "cases": [
-            {"id": one.case.key, "category": one.case.category.key, "status": one.status, "scores": one.scores}
+            {"id": one.case.key, "category": one.case.category.folder, "status": one.status, "scores": one.scores}
             for one in model.results
         ],
     }
 
 
-def _table(model: scoring.ModelScores, protocol: Protocol) -> str:
-    if model.totals.overall is None:
-        return f"{model.name}: incomplete"
-    rows = [[model.name, "Cases", "Overall", *(dimension.label for dimension in protocol.dimensions)]]
-    for name, summary in [("All", model.totals.overall), *model.totals.categories.items()]:
-        scores = (summary.overall, *summary.dimensions.values())
-        rows.append([name, str(summary.count), *(f"{score:.2f}" for score in scores)])
-    return table(rows)
+def _totals_json(totals: Totals) -> dict[str, Any]:
+    overall, categories = totals.overall, totals.categories
+    return {
+        "overall": overall.overall if overall else None,
+        "dimensions": overall.dimensions if overall else {},
+        "accuracy": overall.accuracy if overall else None,
+        "categories": {key: summary.overall for key, summary in categories.items()},
+        "category_dimensions": {key: summary.dimensions for key, summary in categories.items()},
+    }
+
+
+def _tables(model: scoring.ModelScores, protocol: Protocol) -> Iterator[str]:
+    parents = {one.case.category.key: one.case.category.parent for one in model.results}
+    for subset, totals in {"": model.totals, **model.subsets}.items():
+        title = f"{model.name}, {subset} only" if subset else model.name
+        if totals.overall is None:
+            yield f"{title}: incomplete"
+            continue
+        accuracy = ["Accuracy"] if protocol.arithmetic.accuracy_among else []
+        rows = [[title, "Cases", "Overall", *(dimension.label for dimension in protocol.dimensions), *accuracy]]
+        places = {key: place for place, key in enumerate(totals.categories)}
+        order = sorted(places, key=lambda key: places[parent.key if (parent := parents.get(key)) else key])
+        for name, summary in [("All", totals.overall), *((key, totals.categories[key]) for key in order)]:
+            scores = [summary.overall, *map(summary.dimensions.get, protocol.keys), *[summary.accuracy] * len(accuracy)]
+            cells = ("-" if score is None else f"{score:.2f}" for score in scores)
+            rows.append(["  " * bool(parents.get(name)) + name, str(summary.count), *cells])
+        yield table(rows)

@@ -18,7 +18,7 @@ from leaderboard.starter.install import install_starter
 
 
 class Command(EditRankCommand):
-    help = "Runs the site, an intake worker, a judge worker and the sweep. Ctrl-C stops them all."
+    help = "Runs the site, its three workers and the sweep. Ctrl-C stops them all."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
@@ -63,6 +63,7 @@ def _processes(host: str, port: int) -> dict[str, list[str]]:
     return {
         "web server": [*python, "gunicorn", *web, "--no-control-socket", "editrank.wsgi"],
         "intake worker": [*python, "editrank", "worker", "intake"],
+        "curation worker": [*python, "editrank", "worker", "curation"],
         "judge worker": [*python, "editrank", "worker", "judge"],
         "sweep": [*python, "editrank", "sweep"],
     }

@@ -4,6 +4,8 @@ from typing import Any
 from judging import policy
 from judging.services.sweep import sweep_runs
 from leaderboard.management.base import EditRankCommand
+from leaderboard.services.carry_over import nudge_carry_over
+from leaderboard.services.case_imports import sweep_imports
 from leaderboard.services.intake_work import sweep_uploads
 
 
@@ -14,4 +16,6 @@ class Command(EditRankCommand):
         while True:
             sweep_runs()
             sweep_uploads()
+            sweep_imports()
+            nudge_carry_over()
             time.sleep(policy.sweep_interval().total_seconds())

@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.services.versions import latest_version
+from benchmarks.services.versions import choose_language, latest_version
 from leaderboard.intake.check import NothingToJudgeError
 from leaderboard.intake.report import ModelReport, Problem, Report
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar, report_lines
@@ -19,7 +19,7 @@ class Command(EditRankCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         version = latest_version(options["benchmark"])
-        language = scoring.choose_language(version, options["language"])
+        language = choose_language(version, options["language"])
         with progress_bar("Checking") as progress:
             report = scoring.validate(options["outputs"], version, language, progress)
         if options["json"]:
@@ -41,6 +41,7 @@ def _report_json(report: Report) -> dict[str, Any]:
             "matched": len(model.matched),
             "missing": _missing_ids(model),
             "problems": _problems_json(model.problems),
+            "warnings": [{"path": match.path, "reason": match.warning} for match in model.flagged],
         }
         for model in report.models
     ]

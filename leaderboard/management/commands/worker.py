@@ -10,7 +10,7 @@ class Command(EditRankCommand):
     help = "Runs one worker. `serve` starts one of each kind."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("queue", choices=["judge", "intake"])
+        parser.add_argument("queue", choices=["judge", "intake", "curation"])
 
     def run(self, options: dict[str, Any]) -> None:
         # The solo pool works in the main process: CUDA cannot start in a forked child.

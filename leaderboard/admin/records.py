@@ -1,51 +1,12 @@
-from functools import partial
-from typing import Any
-
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from benchmarks.admin import ReadOnlyAdmin
-from benchmarks.errors import RefusalError
-from judging.services.judges import known_judges, register_judge
-from leaderboard.models import Board, Editor, Entry, Output, Standing, Submission, Upload, User
-from leaderboard.services import boards
+from leaderboard.models import Editor, Entry, Output, Standing, Submission, Upload, User
 
 admin.site.register(User, UserAdmin)
-
-
-def _judge_with(name: str, modeladmin: "BoardAdmin", request: HttpRequest, chosen: QuerySet[Board]) -> None:
-    for board in chosen:
-        try:
-            judge = register_judge(name, board.version.protocol)
-        except RefusalError as error:
-            modeladmin.message_user(request, str(error), messages.ERROR)
-        else:
-            opened = boards.open_board(board.version, board.language, judge)
-            modeladmin.message_user(request, f"{opened}: {opened.get_state_display()}.")
-
-
-@admin.register(Board)
-class BoardAdmin(ReadOnlyAdmin):
-    list_display = ["version", "language", "judge", "state", "created_at"]
-    list_filter = ["state", "version__benchmark"]
-    actions = ["make_live"]
-
-    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        actions: dict[str, Any] = super().get_actions(request)
-        for name in sorted(known_judges()) if self.has_manage_permission(request) else ():
-            label = f"Judge these cases with {name}, on a board of its own"
-            actions[f"judge_with_{name}"] = (partial(_judge_with, name), f"judge_with_{name}", label)
-        return actions
-
-    def has_manage_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm("leaderboard.change_board")
-
-    @admin.action(description="Make a filling board live without waiting", permissions=["manage"])
-    def make_live(self, request: HttpRequest, chosen: QuerySet[Board]) -> None:
-        for board in chosen:
-            boards.promote(board)
 
 
 @admin.register(Editor)

@@ -1,0 +1,3 @@
+from leaderboard.admin import boards, imports, records, review
+
+__all__ = ["boards", "imports", "records", "review"]

@@ -1,0 +1,46 @@
+"""The list of cases that need a look."""
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
+from django.utils import timezone
+
+from benchmarks.admin.base import ReadOnlyAdmin, case_names, log, page, require, route
+from benchmarks.models import Benchmark
+from benchmarks.services.likeness import near_duplicates
+from leaderboard.models import CaseReport
+from leaderboard.services import review
+
+
+@admin.register(CaseReport)
+class CaseReportAdmin(ReadOnlyAdmin):
+    list_display = ["case", "text", "reporter", "created_at", "closed_at"]
+    list_filter = [("closed_at", admin.EmptyFieldListFilter), "case__version__benchmark"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [route("review/<int:pk>/", needs_a_look, "review", "leaderboard.view_casereport"), *super().get_urls()]
+
+
+def needs_a_look(request: HttpRequest, pk: int) -> HttpResponse:
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    reports = review.open_reports(benchmark)
+    if request.method == "POST":
+        require(request, "leaderboard.change_casereport")
+        if (wanted := request.POST.get("close", "")).isdecimal() and (report := reports.filter(pk=int(wanted)).first()):
+            report.closed_at = timezone.now()
+            report.save(update_fields=["closed_at"])
+            log(request, benchmark, f"Closed a report on {case_names([report.case])}.")
+        return redirect(request.path)
+    version = benchmark.draft() or benchmark.latest_version()
+    return page(
+        request,
+        "review",
+        "Needs a look",
+        benchmark,
+        version=version,
+        reports=reports,
+        duplicates=near_duplicates(version) if version else [],
+        boards=review.unanimous_cases(benchmark),
+        fewest=review.FEWEST_MODELS,
+    )

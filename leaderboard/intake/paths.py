@@ -1,0 +1,77 @@
+"""Reading a model, a language and a category out of a path, in our layout or a benchmark's own."""
+
+import re
+from dataclasses import dataclass
+
+from benchmarks.languages import find_language
+from leaderboard.intake.expected import Expected
+
+#: Also those that we cannot decode, so that their owner hears why and not just "missing".
+MEDIA = re.compile(r"(\.(png|jpe?g|jfif|webp|bmp|tiff?|gif|avif|hei[cf]|jxl|exr|psd|mp4|m4v|webm|mov|mkv|avi))+$", re.I)
+ARCHIVE = re.compile(r"\.(zip|7z|rar|tar|t?gz)$", re.I)
+#: Folders between a model's and a category's.
+_BETWEEN = ("images", "videos", "fullset")
+
+
+@dataclass(frozen=True)
+class Place:
+    #: Empty where the path names none.
+    model: str
+    language: str
+    folder: str
+    #: The file's name with its last extension taken off, and with all of them.
+    stems: tuple[str, ...]
+    is_archive: bool = False
+
+
+def parts_of(path: str) -> list[str]:
+    return [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")] or [""]
+
+
+def is_hidden(path: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in parts_of(path) if part != "..")
+
+
+def is_clutter(path: str) -> bool:
+    """Also the copy of the source that GEdit-Bench's script saves beside each output."""
+    file = parts_of(path)[-1]
+    return is_hidden(path) or not (MEDIA.search(file) or ARCHIVE.search(file)) or "_srcimg." in file.lower()
+
+
+def loose(name: str) -> str:
+    """Letter case, the kind of separator, and the zeros before a number do not tell names apart."""
+    name = re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"(^|_)0+(?=\d+$)", r"\1", name)
+
+
+class Layout:
+    def __init__(self, expected: Expected) -> None:
+        self.categories = {loose(target.category) for target in expected.targets}
+        self._levels = {loose(level) for level in expected.levels}
+        self._default = expected.language
+        self._languages = [*dict.fromkeys(target.language for target in expected.targets), "en", "cn"]
+
+    def place(self, path: str) -> Place:
+        *folders, file = parts_of(path)
+        language = self._take_language(folders)
+        if len(folders) > 1 and loose(folders[-1]) in self._levels and loose(folders[-2]) in self.categories:
+            folders.pop()
+        folder = folders.pop() if folders else ""
+        if len(folders) > 1 and loose(folders[-1]) in self._levels:
+            folders.pop()
+        # An id may itself end like a picture's name, so the last extension alone is tried first.
+        stems = (file.rpartition(".")[0], MEDIA.sub("", file))
+        return Place(_model_name(folders), language, folder, stems, bool(ARCHIVE.search(file)))
+
+    def _take_language(self, folders: list[str]) -> str:
+        for at in reversed(range(len(folders))):
+            if loose(folders[at]) not in self.categories and (code := find_language(folders[at], self._languages)):
+                del folders[at]
+                return code
+        return self._default
+
+
+def _model_name(folders: list[str]) -> str:
+    while folders and folders[-1].lower() in _BETWEEN:
+        folders.pop()
+    return folders[-1] if folders and folders[-1].lower() != "outputs" else ""

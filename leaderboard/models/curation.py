@@ -1,0 +1,47 @@
+from django.db import models
+
+from benchmarks.models import Benchmark, Case
+from leaderboard.models.accounts import User
+from leaderboard.models.background import BackgroundWork
+
+
+class CaseImport(BackgroundWork):
+    """A known benchmark that is being downloaded, or a zip of cases on its way into a draft."""
+
+    class State(models.TextChoices):
+        READING = "reading"
+        READY = "ready", "Waiting for a look at its preview"
+        DONE = "done"
+        FAILED = "failed"
+
+    source = models.CharField(max_length=255, help_text="A known name, or the zip's.")
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, null=True, blank=True, help_text="That a zip adds to.")
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.READING, db_index=True)
+    stage = models.CharField(max_length=200, blank=True)
+    message = models.TextField(blank=True)
+    cases = models.JSONField(default=list, blank=True, help_text="A zip's cases, until they are in the draft.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "import"
+
+    def __str__(self) -> str:
+        return self.source
+
+    @property
+    def archive_name(self) -> str:
+        return f"imports/{self.pk}.zip"
+
+
+class CaseReport(models.Model):
+    """A visitor's word that something is wrong with a case. Only curators read it."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="reports")
+    reporter = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    text = models.TextField("What is wrong?", max_length=1000)
+    created_at = models.DateTimeField(auto_now_add=True)
+    closed_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Report {self.pk}"

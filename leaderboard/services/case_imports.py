@@ -1,0 +1,160 @@
+"""Imports that a curator starts in the admin. The curation worker does the slow part."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
+from django.utils import timezone
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers import read_any
+from benchmarks.importers.folder import TABLES
+from benchmarks.media.decode import UnreadableError
+from benchmarks.models import Benchmark
+from benchmarks.services import drafts
+from benchmarks.services.comparison import Comparison, compare
+from benchmarks.services.imports import Imported, import_source
+from benchmarks.services.staging import StagedCase, stage
+from judging import policy
+from judging.services.nudges import nudge
+from leaderboard.intake.bundles import open_zip
+from leaderboard.intake.members import Member
+from leaderboard.intake.paths import is_hidden, parts_of
+from leaderboard.models import CaseImport, User
+from leaderboard.services.background import Working, claim, move
+from leaderboard.services.expectations import site_limits
+from leaderboard.services.uploads import KEEP_UNCONFIRMED
+
+State = CaseImport.State
+
+
+def start_download(name: str, owner: User) -> CaseImport:
+    job = CaseImport.objects.create(source=name, owner=owner)
+    _nudge(job)
+    return job
+
+
+def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseImport:
+    name = file.name or "cases.zip"
+    open_zip(cast(IO[bytes], file), name, site_limits())
+    # It counts as failed until its file is whole, so that no worker reads half of it.
+    job = CaseImport.objects.create(source=name, benchmark=benchmark, owner=owner, state=State.FAILED)
+    default_storage.save(job.archive_name, file)
+    retry(job)
+    return job
+
+
+def retry(job: CaseImport) -> None:
+    if move(job, State.FAILED, State.READING):
+        _nudge(job)
+
+
+def advance(pk: int) -> None:
+    if not claim(CaseImport.objects.filter(pk=pk, state=State.READING)):
+        return
+    job = CaseImport.objects.get(pk=pk)
+    try:
+        with Working(job) as working:
+            if job.benchmark is None:
+                message = "\n".join(map(summary, import_source(job.source, working.stage)))
+                move(job, State.READING, State.DONE, message=message)
+            else:
+                cases = [asdict(case) for case in _read_zip(job, job.benchmark, working)]
+                if move(job, State.READING, State.READY, cases=cases):
+                    default_storage.delete(job.archive_name)
+    except RefusalError as error:
+        move(job, State.READING, State.FAILED, message=str(error))
+
+
+def summary(imported: Imported) -> str:
+    version = imported.version
+    return (
+        f"{'Imported' if imported.created else 'Nothing has changed in'} {version.benchmark.slug}, "
+        f"version {version.number}: {version.cases.count():,} cases in {version.categories.count()} categories, "
+        f"under {version.protocol_key}. {version.note}"
+    ).strip()
+
+
+def preview(job: CaseImport) -> Comparison:
+    """What `apply` would do to the draft now. It is done and undone, so the two cannot differ."""
+    with transaction.atomic():
+        comparison = _merge(job)
+        transaction.set_rollback(True)
+    return comparison
+
+
+@transaction.atomic
+def apply(job: CaseImport) -> Comparison:
+    if not move(job, State.READY, State.DONE, cases=[]):
+        raise RefusalError(f"{job} is not waiting to be added.")
+    return _merge(job)
+
+
+def discard(job: CaseImport) -> None:
+    name = job.archive_name
+    if CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()[0]:
+        default_storage.delete(name)
+
+
+def sweep_imports() -> None:
+    for job in CaseImport.objects.filter(state=State.READING, available_at__lte=timezone.now()):
+        if job.attempts < policy.MAX_ATTEMPTS:
+            _nudge(job)
+        else:
+            move(job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause.")
+    for job in CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED).defer("cases"):
+        discard(job)
+
+
+def _nudge(job: CaseImport) -> None:
+    nudge("leaderboard.tasks.advance_import", job.pk)
+
+
+def _merge(job: CaseImport) -> Comparison:
+    assert job.benchmark is not None
+    draft = drafts.open_draft(job.benchmark)
+    before = list(draft.all_cases())
+    drafts.merge_cases(draft, [StagedCase(**case) for case in job.cases], {})
+    return compare(before, list(draft.all_cases()))
+
+
+def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> list[StagedCase]:
+    version = benchmark.draft() or benchmark.latest_version()
+    assert version is not None, "a benchmark starts with a draft"
+    with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
+        with default_storage.open(job.archive_name) as file:
+            root = _unpack(open_zip(file, job.source, site_limits()).members, Path(scratch), working)
+        if not (datasets := read_any(root)):
+            raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}.")
+        if not (fitting := [one for one in datasets if one.protocol in (None, version.protocol_key)]):
+            raise RefusalError(
+                f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}."
+            )
+        return stage(fitting[0].records, version.protocol, partial(working.stage, "Reading sources"))
+
+
+def _unpack(members: Sequence[Member], scratch: Path, working: Working) -> Path:
+    """Returns the folder of the topmost table of cases. `open_zip` has refused links and paths that climb."""
+    paths = []
+    for done, member in enumerate(members, 1):
+        if not is_hidden(member.path):
+            paths.append(path := scratch.joinpath(*parts_of(member.path)))
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with member.open() as stream, path.open("xb") as copy:
+                    shutil.copyfileobj(stream, copy)
+            except UnreadableError as error:
+                raise RefusalError(f"{member.path} {error}.") from error
+            except OSError as error:
+                raise RefusalError(f"{member.path} cannot be unpacked: {error.strerror}.") from error
+        working.stage("Unpacking", done, len(members))
+    tables = (path.parent for path in paths if path.name.lower() in TABLES)
+    return min(tables, key=lambda folder: len(folder.parts), default=scratch)
