@@ -22,7 +22,7 @@ run: install
 	exec $(BIN)/editrank serve --port $(PORT)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 # The checks load the settings, so they get a data folder of their own.
 lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data

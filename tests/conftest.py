@@ -1,5 +1,7 @@
 import json
 import shutil
+from functools import partial
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
@@ -7,7 +9,7 @@ from django.conf import settings as django_settings
 from django.core.management import call_command
 
 from benchmarks.importers.folder import read_folder
-from benchmarks.services.versions import import_cases
+from benchmarks.services.imports import import_cases
 from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
 from judging.services import judges
@@ -72,3 +74,10 @@ def command(capsys):
         return status, json.loads(out) if "--json" in arguments else out, err
 
     return run
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Takes the function that stands in for the hub client's download of a data set."""
+    monkeypatch.setattr("huggingface_hub.dataset_info", lambda repo, timeout: SimpleNamespace(sha="0" * 40))
+    return partial(monkeypatch.setattr, "huggingface_hub.snapshot_download")

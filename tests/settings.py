@@ -8,6 +8,7 @@ import tempfile
 for name in [name for name in os.environ if name.startswith("EDITRANK_")]:
     del os.environ[name]
 os.environ["EDITRANK_DATA"] = tempfile.mkdtemp(prefix="editrank-test-")
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # as the command sets it, since two test processes share the cores
 atexit.register(shutil.rmtree, os.environ["EDITRANK_DATA"], ignore_errors=True)
 
 from editrank.settings import *  # noqa: E402, F403

@@ -1,55 +1,50 @@
-import json
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.errors import RefusalError
-from benchmarks.protocols import get_protocol
+from benchmarks.protocols import all_protocols, get_protocol
 from benchmarks.protocols.arithmetic import MissingRule, aggregate
 from benchmarks.protocols.base import CaseScores
+from tests.support.scores import scored_cases
 
-PROTOCOL = get_protocol("unieditbench-image")
-GOLDEN = json.loads((Path(__file__).parents[1] / "golden/unieditbench_image.json").read_text())
-
-scores = st.fixed_dictionaries({key: st.floats(0, 5) for key in PROTOCOL.keys})
-cases = st.lists(st.builds(CaseScores, st.sampled_from("abc"), st.none() | scores), min_size=1, max_size=20)
+every_protocol = pytest.mark.parametrize("protocol", all_protocols().values(), ids=all_protocols())
 
 
-@pytest.mark.parametrize(
-    ("rule", "table"), [(MissingRule.DROP, "expected"), (MissingRule.FLOOR, "expected_failures_as_zero")]
-)
-def test_matches_the_authors_script(rule, table):
-    totals = aggregate(PROTOCOL, [CaseScores(case["edit_type"], case["scores"]) for case in GOLDEN["cases"]], rule)
-    expected = {"": GOLDEN[table]["overall"], **GOLDEN[table]["by_edit_type"]}
-    found = {"": totals.overall, **totals.categories}
-    assert found.keys() == expected.keys()
-    for name, summary in found.items():
-        row = {"count": summary.count, "average": summary.overall, **summary.dimensions}
-        assert row == pytest.approx(expected[name], abs=0.0051)
+@every_protocol
+@given(data=st.data())
+def test_the_order_of_cases_changes_no_bit(protocol, data):
+    rows = data.draw(scored_cases(protocol))
+    assert aggregate(protocol, data.draw(st.permutations(rows))) == aggregate(protocol, rows)
 
 
-@given(cases, st.randoms())
-def test_the_order_of_cases_changes_no_bit(rows, random):
-    assert aggregate(PROTOCOL, random.sample(rows, len(rows))) == aggregate(PROTOCOL, rows)
+@every_protocol
+@given(data=st.data())
+def test_leaving_a_case_out_never_pays_and_totals_stay_on_their_scale(protocol, data):
+    rows = data.draw(scored_cases(protocol))
+    fewer = [CaseScores(rows[0].category, None, rows[0].keys), *rows[1:]]
+    less, more = (aggregate(protocol, one).overall.overall for one in (fewer, rows))
+    assert protocol.total_scale.low <= less <= more <= protocol.total_scale.high + 1e-9
 
 
-@given(cases)
-def test_leaving_a_case_out_never_pays(rows):
-    fewer = [CaseScores(rows[0].category, None), *rows[1:]]
-    assert aggregate(PROTOCOL, fewer).overall.overall <= aggregate(PROTOCOL, rows).overall.overall
+@pytest.mark.parametrize("key", ["unieditbench-image", "unicbench", "gedit"])
+@given(data=st.data())
+def test_categories_weigh_by_their_cases_except_in_gedit(key, data):
+    totals = aggregate(get_protocol(key), data.draw(scored_cases(get_protocol(key))))
+    weighted = [one.overall for one in totals.categories.values() for _ in range(1 if key == "gedit" else one.count)]
+    assert totals.overall.overall == pytest.approx(sum(weighted) / len(weighted))
 
 
-@given(cases)
-def test_the_headline_is_the_mean_of_categories_weighted_by_their_cases(rows):
-    totals = aggregate(PROTOCOL, rows)
-    weighted = sum(one.overall * one.count for one in totals.categories.values()) / len(rows)
-    assert totals.overall.overall == pytest.approx(weighted)
+@pytest.mark.parametrize(("key", "category"), [("gedit", "b"), ("ineditbench", "a")])
+def test_where_the_authors_script_gives_no_figure_neither_does_their_rule(key, category):
+    protocol = get_protocol(key)
+    rows = [CaseScores("a", dict.fromkeys(protocol.keys, 3)), CaseScores(category, None)]
+    assert aggregate(protocol, rows, MissingRule.DROP).overall is None
 
 
-def test_the_authors_rule_gives_no_figure_without_any_output():
-    assert aggregate(PROTOCOL, [CaseScores("a", None)], MissingRule.DROP).overall is None
+@every_protocol
+def test_the_authors_rule_gives_no_figure_without_any_output(protocol):
+    assert aggregate(protocol, [CaseScores("a", None)], MissingRule.DROP).overall is None
 
 
 def test_an_unknown_protocol_names_the_known_ones():

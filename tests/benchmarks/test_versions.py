@@ -2,10 +2,10 @@ import pytest
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import read_folder
+from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset, Benchmark
-from benchmarks.services.versions import import_cases
+from benchmarks.services.imports import import_cases
 from tests.support.files import CASES, shared, write_benchmark
-from tests.support.flows import stored_files
 
 
 def load(folder, slug="toy"):
@@ -32,12 +32,16 @@ def test_changed_cases_make_a_new_version_and_leave_the_old(version, tmp_path):
 
 
 @pytest.mark.parametrize(("damage", "cause"), [(b"text", "is not a PNG"), (None, "cannot be read")])
-def test_one_bad_source_stores_nothing(fake, site, tmp_path, damage, cause):
+def test_one_bad_source_makes_no_benchmark_and_a_second_try_goes_on(fake, monkeypatch, tmp_path, damage, cause):
     source = write_benchmark(tmp_path / "bad") / "source/remove-0004.png"
     source.write_bytes(damage) if damage else source.unlink()
     with pytest.raises(RefusalError, match=f"cases.jsonl, line 4: source/remove-0004.png {cause}"):
         load(tmp_path / "bad")
-    assert (Benchmark.objects.count(), Asset.objects.count(), stored_files(site)) == (0, 0, set())
+    assert Benchmark.objects.count() == 0
+
+    decoded, real = [], Sandbox.decode
+    monkeypatch.setattr(Sandbox, "decode", lambda *given, **more: decoded.append(1) or real(*given, **more))
+    assert (load(write_benchmark(tmp_path / "bad")).version.cases.count(), len(decoded)) == (4, 1)
 
 
 def test_picabench_imports(fake):

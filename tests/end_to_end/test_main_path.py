@@ -7,30 +7,11 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.end_to_end.steps import JUDGING_MS, publish, send, sign_up
 from tests.support.files import CASES, outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.installation import Installation, wait_until
 
 pytestmark = pytest.mark.weights
-JUDGING_MS = 480_000  # a first run downloads the weights
-
-
-def sign_up(page, url):
-    page.goto(url)
-    page.get_by_role("link", name="Sign up").click()
-    page.get_by_label("Username").fill("researcher")
-    page.get_by_label("Password", exact=True).fill("a-long-phrase-7")
-    page.get_by_label("Password confirmation").fill("a-long-phrase-7")
-    page.get_by_role("button", name="Create account").click()
-
-
-def send(page, url, content):
-    page.goto(f"{url}/uploads/new/")
-    page.get_by_label("Zip of outputs").set_input_files({"name": "mine.zip", "mimeType": "", "buffer": content})
-    page.get_by_role("button", name="Upload and check").click()
-
-
-def publish(page):
-    page.get_by_role("button", name="Judge and publish").click()
 
 
 def verdicts(site):
@@ -47,12 +28,12 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
     assert site.run("import_benchmark", benchmark).returncode == 0
 
     with site.serving():
-        sign_up(page, site.url)
+        sign_up(page, site)
         for content, message in ((b"notes", "mine.zip is not a zip archive"), (zipped({}), "mine.zip is empty")):
-            send(page, site.url, content)
+            send(page, site, content)
             expect(page.get_by_text(message)).to_be_visible()
 
-        send(page, site.url, zipped(files))
+        send(page, site, zipped(files))
         for text in ("3 of 5 matched", "images/remove/0005.png", "remove/0004.png is cut short"):
             expect(page.get_by_text(text)).to_be_visible()
         assert site.query("select count(*) from judging_run") == [(0,)]
@@ -70,7 +51,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         assert (attempts[0], sorted(attempts)) == ((1,), [(1,), (1,), (2,)])
         expect(page.get_by_alt_text("Output for case 0001")).to_have_js_property("naturalWidth", 48)
 
-        send(page, site.url, zipped(files))
+        send(page, site, zipped(files))
         publish(page)
         expect(page.get_by_text("Rank 1 of 1")).to_be_visible()
         assert site.query("select sum(attempts), count(*) from judging_job") == [(4, 6)]

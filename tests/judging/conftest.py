@@ -5,15 +5,20 @@ import pytest
 from judging.backends.vlm import authors_prompt
 
 TEMPLATE = "\nWas: {original_prompt}\nNow: {edited_prompt} \u2014 {{json}}\n"
+VIDEO_TEMPLATE = "Videos: {original_prompt}, {edited_prompt}"
 
 
 @pytest.fixture
 def utils_py(tmp_path, monkeypatch):
     """A file shaped like the authors' own, with a prompt of ours pinned in the place of theirs."""
-    pin = ("EVAL_IMAGE_PROMPT", hashlib.sha256(TEMPLATE.encode()).hexdigest())
-    monkeypatch.setitem(authors_prompt.PINS, "unieditbench-image", pin)
+    source = "raise SystemExit('executed')\nOTHER = [1]\n"
+    for medium, template in (("image", TEMPLATE), ("video", VIDEO_TEMPLATE)):
+        name = f"EVAL_{medium.upper()}_PROMPT"
+        pin = (name, hashlib.sha256(template.encode()).hexdigest())
+        monkeypatch.setitem(authors_prompt.PINS, f"unieditbench-{medium}", pin)
+        source += f"{name} = '''{template}'''\n"
     path = tmp_path / "utils.py"
-    path.write_text(f"raise SystemExit('executed')\nOTHER = [1]\nEVAL_IMAGE_PROMPT = '''{TEMPLATE}'''\n", "utf-8")
+    path.write_text(source, "utf-8")
     return path
 
 

@@ -12,7 +12,7 @@ from judging.backends import built_in_judges
 from judging.backends.base import Failed, JudgeUnavailableError, Options
 from judging.backends.vlm import authors_prompt
 from judging.backends.vlm.rubric_prompt import RubricPrompt
-from tests.support.requests import PROTOCOL, quiet, request
+from tests.support.requests import PROTOCOL, quiet, request, video_request
 from tests.support.tiny_qwen import new_adapter, save_adapter, teach
 
 
@@ -100,3 +100,10 @@ def test_the_model_sees_source_then_output_then_text_and_markers_stay_text(spec,
 def test_tiny_and_thin_pictures_are_judged(spec, adapters, size):
     [outcome] = replace(spec(adapters), prompt=RubricPrompt()).load(quiet).judge([request(size=size)])
     assert set(outcome.scores) == set(PROTOCOL.keys)
+
+
+def test_videos_go_to_the_model_as_videos_under_the_video_prompt(spec, adapters):
+    judge = spec(adapters).load(quiet)
+    text = judge.encoder.tokenizer.decode(judge.inputs([video_request()])["input_ids"][0])
+    assert (text.count(" seconds>"), "Videos: (no caption), Add a cat." in text) == (4, True)
+    assert "temporal_spatial_consistency" in judge.judge([video_request()])[0].reason

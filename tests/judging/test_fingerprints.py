@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.protocols import all_protocols
 from judging import backends
 from judging.backends.base import JudgeUnavailableError, Options
 from judging.backends.weights import HubWeights, find_adapter, locate
@@ -90,16 +91,21 @@ def test_a_wrong_setting_is_named(fingerprint, values, message):
 
 
 @pytest.mark.parametrize(
-    ("listing", "visible", "judge"),
-    [("GPU 0: H100", "0", "unieditbench-4b"), ("GPU 0: H100", "", "lite"), ("No devices found", "0", "lite")],
+    ("listing", "visible", "trained", "general"),
+    [
+        ("GPU 0: H100", "0", "unieditbench-4b", "qwen3-vl-4b"),
+        ("GPU 0: H100", "", "lite", "smolvlm"),
+        ("No devices found", "0", "lite", "smolvlm"),
+    ],
 )
-def test_the_default_judge_follows_the_gpu(tmp_path, monkeypatch, listing, visible, judge):
+def test_the_default_judge_follows_the_gpu_and_the_protocol(tmp_path, monkeypatch, listing, visible, trained, general):
     tool = tmp_path / "nvidia-smi"
     tool.write_text(f"#!/bin/sh\necho '{listing}'\n")
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert backends.default_judge() == judge
+    for key, protocol in all_protocols().items():
+        assert backends.default_judge(protocol) == (trained if key.startswith("unieditbench") else general)
 
 
 @pytest.mark.weights

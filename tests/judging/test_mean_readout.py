@@ -7,33 +7,72 @@ from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt
 from judging.backends.vlm.sizing import Blocks
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import FolderWeights
-from tests.support.requests import PROTOCOL, quiet, request
+from tests.support.requests import asking, quiet, request, video_request
 
 TOLERANCE = 0.1 if torch.cuda.is_available() else 0.001  # bf16 keeps about three digits
 REQUESTS = [request("Add a cat."), request("Remove <image> and the much longer thing on the left.", 1, (64, 160))]
+TEN = asking("gedit", "pq")
 
 
 @torch.inference_mode()
 def plain_forward_pass(judge, asked, dimension):
-    """One whole prompt: no batch, no padding, no cache and no positions of ours."""
-    before, after = judge.encoder.frame(asked)
-    text = judge.encoder.plain(judge.prompt.opening(asked.instruction)) + judge.prompt.ask(dimension, PROTOCOL.scale)
-    inputs = judge.encoder.encode([asked], [before + text + after + LEAD]).to(judge.model.device, judge.model.dtype)
-    digits = judge.encoder.tokenizer.convert_tokens_to_ids(list("012345"))
-    chances = judge.model(**inputs).logits[0, -1, digits].float().softmax(dim=0).tolist()
-    return sum(value * chance for value, chance in enumerate(chances))
+    """One whole prompt at a time: no batch, no padding, no cache and no positions of ours."""
+    (before, after), scale = judge.encoder.frame(asked), asked.protocol.scale
+    text = before + judge.encoder.plain(judge.prompt.opening(asked)) + dimension.wording(scale) + after + LEAD
+
+    def digits(text):
+        inputs = judge.encoder.encode([asked], [text]).to(judge.model.device, judge.model.dtype)
+        chances = judge.model(**inputs).logits[0, -1].double().softmax(dim=0)
+        return chances[judge.encoder.tokenizer.convert_tokens_to_ids(list("0123456789"))].tolist()
+
+    chances = digits(text)
+    if scale.high == 10:
+        following = digits(text + "1")
+        chances = [chances[0], chances[1] * (1 - sum(following)), *chances[2:], chances[1] * following[0]]
+    values = range(scale.low, scale.high + 1)
+    return sum(value * chances[value] for value in values) / sum(chances[value] for value in values)
 
 
-def test_qwen_batched_padded_and_cached_equals_the_plain_pass(tiny_base):
-    judge = VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), Blocks(32, 4, 64)).load(quiet)
-    for asked, outcome in zip(REQUESTS, judge.judge(REQUESTS), strict=True):
-        expected = {one.key: plain_forward_pass(judge, asked, one) for one in PROTOCOL.dimensions}
+@pytest.fixture(scope="module")
+def qwen(tiny_base):
+    sizing = Blocks(32, 4, 64)
+    return VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), sizing, video=sizing).load(quiet)
+
+
+@pytest.mark.parametrize(
+    "requests",
+    [
+        REQUESTS,
+        [TEN, asking("gedit", "sc"), TEN],
+        [asking("ineditbench", "process_plausibility", outputs=2), asking("ineditbench", "perceptual_quality")],
+        [video_request(), video_request(frames=35)],
+    ],
+    ids=["pictures", "to ten", "one and three pictures", "videos"],
+)
+def test_qwen_batched_padded_and_cached_equals_the_plain_pass(qwen, requests):
+    for asked, outcome in zip(requests, qwen.judge(requests), strict=True):
+        expected = {one.key: plain_forward_pass(qwen, asked, one) for one in asked.question.dimensions}
         assert outcome.scores == pytest.approx(expected, abs=TOLERANCE)
+
+
+def test_qwen_gets_each_video_with_the_times_of_its_frames(qwen):
+    asked = video_request(frames=35)
+    inputs = qwen.encoder.encode([asked], ["".join(qwen.encoder.frame(asked))])
+    assert inputs["video_grid_thw"][:, 0].tolist() == [2, 3]
+    assert "<0.3 seconds>" in qwen.encoder.tokenizer.decode(inputs["input_ids"][0])
+
+
+def test_a_question_sees_only_what_its_protocol_allows():
+    extras, opening = {"reasoning_points": ["It is {wet}.", "It drips."]}, RubricPrompt().opening
+    assert opening(asking("unicbench", "ra", **extras)).endswith("Reasoning points:\n- It is {wet}.\n- It drips.\n")
+    assert "drips" not in opening(asking("unicbench", "if", **extras))
+    assert ("cat" in opening(TEN), TEN.shown) == (False, TEN.outputs)
 
 
 @pytest.mark.weights
 def test_smolvlm_batched_padded_and_cached_equals_the_plain_pass(tmp_path):
     judge = built_in_judges()["smolvlm"].make(Options({}, tmp_path)).load(quiet)
-    padded, _ = judge.judge(REQUESTS)
-    shortest = min(PROTOCOL.dimensions, key=lambda one: len(judge.prompt.ask(one, PROTOCOL.scale)))
-    assert padded.scores[shortest.key] == pytest.approx(plain_forward_pass(judge, REQUESTS[0], shortest), abs=TOLERANCE)
+    for requests in (REQUESTS, [TEN]):
+        asked, outcome = requests[0], judge.judge(requests)[0]
+        shortest = min(asked.question.dimensions, key=lambda one: len(one.wording(asked.protocol.scale)))
+        assert outcome.scores[shortest.key] == pytest.approx(plain_forward_pass(judge, asked, shortest), abs=TOLERANCE)

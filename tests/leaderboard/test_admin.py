@@ -1,7 +1,7 @@
 from django.apps import apps
 from django.urls import reverse
 
-from leaderboard.models import Board
+from leaderboard.models import Board, CaseImport
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
 
@@ -9,6 +9,8 @@ from tests.support.flows import fresh, judged
 def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     judged(ada, board, outputs())
     board.judge.measurements.create(kind="speed", name="here", data={})
+    board.version.cases.first().reports.create(text="Blurred.")
+    CaseImport.objects.create(source="gedit")
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
             name = f"admin:{app}_{model._meta.model_name}"
@@ -24,8 +26,19 @@ def test_a_frozen_case_cannot_be_changed(version, admin_client):
 def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
     judged(ada, board, outputs())
     url = reverse("admin:leaderboard_board_changelist")
-    admin_client.post(url, {"action": "judge_with_smolvlm", "_selected_action": board.pk})
+    admin_client.post(reverse("admin:board-judge", args=[board.pk]), {"judge": "smolvlm"})
     new = Board.objects.get(judge__name="smolvlm")
     assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
     admin_client.post(url, {"action": "make_live", "_selected_action": new.pk})
     assert (fresh(board).state, fresh(new).state) == ("retired", "live")
+
+
+def test_an_admins_prompt_makes_another_fingerprint_and_reaches_the_judge(board, admin_client):
+    url = reverse("admin:board-judge", args=[board.pk])
+    for text in ("", "Is it {real}?"):
+        admin_client.post(url, {"judge": "smolvlm", "naturalness": text})
+    plain, own = (one.judge for one in Board.objects.filter(judge__name="smolvlm").order_by("pk"))
+    assert plain.fingerprint != own.fingerprint
+    assert own.protocol.asked[-1].wording(own.protocol.scale) == own.description["prompt"]["asks"]["naturalness"]
+    assert own.prompts == {"naturalness": "Is it {real}?"}
+    assert "reads no rubric" in admin_client.post(url, {"judge": "lite", "naturalness": "Is it real?"}).text

@@ -9,8 +9,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake.bundles import open_path, open_zip
 from leaderboard.intake.check import check_bundle
+from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.limits import Limits
-from leaderboard.intake.report import Target
 from tests.support.files import CASES, outputs, picture, unpacked, zipped
 
 TARGETS = [Target(number, key, category) for number, (category, key) in enumerate(CASES)]
@@ -19,7 +19,7 @@ CLEAN = zipped(outputs())
 
 
 def check(data, **limits):
-    return check_bundle(open_zip(io.BytesIO(data), "x.zip", Limits(**limits)), TARGETS, Limits(**limits))
+    return check_bundle(open_zip(io.BytesIO(data), "x.zip", Limits(**limits)), Expected(TARGETS), Limits(**limits))
 
 
 def hashes(report):
@@ -95,7 +95,7 @@ def test_a_decomposed_utf8_name_without_its_flag_is_read():
 @pytest.mark.parametrize("inside", ["", "outputs", "outputs/Alpha", "outputs/Alpha/images"])
 def test_a_folder_gives_the_same_result_from_any_level(tmp_path, inside):
     with open_path(unpacked(tmp_path, outputs()) / inside, Limits()) as bundle:
-        assert hashes(check_bundle(bundle, TARGETS, Limits())) == hashes(check(CLEAN))
+        assert hashes(check_bundle(bundle, Expected(TARGETS), Limits())) == hashes(check(CLEAN))
 
 
 TINY = zipped({"a/1.png": b"one" * 9, "a/é.png": b"two"})

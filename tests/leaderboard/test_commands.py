@@ -45,14 +45,14 @@ def test_import_without_its_judge_keeps_the_cases_and_opens_the_board_next_time(
 def test_validate_accepts_a_complete_folder(command, version, tmp_path):
     status, out, _ = command("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
     assert (status, out["ok"]) == (0, True)
-    assert out["models"] == [{"name": "Alpha", "matched": 4, "missing": [], "problems": []}]
+    assert out["models"] == [{"name": "Alpha", "matched": 4, "missing": [], "problems": [], "warnings": []}]
 
 
 def test_validate_lists_what_is_missing_and_unreadable(on_toy):
     status, out, _ = on_toy("validate", outputs(scores=(1, 1, 1, None)) | {FIRST: b""}, "--json")
     problems = [{"path": FIRST, "reason": "is empty"}]
     assert (status, out["ok"]) == (1, False)
-    assert out["models"] == [{"name": "Alpha", "matched": 2, "missing": ["0004"], "problems": problems}]
+    assert out["models"] == [{"name": "Alpha", "matched": 2, "missing": ["0004"], "problems": problems, "warnings": []}]
 
 
 @pytest.mark.parametrize("name", ["validate", "score"])

@@ -4,14 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.matching import match_paths
-from leaderboard.intake.report import Report, Target
+from leaderboard.intake.report import Report
 
 TARGETS = [Target(1, "0007", "Light_Source"), Target(2, "0008", "Light_Source"), Target(3, "0007", "add")]
 
 
 def match(*paths, targets=TARGETS):
-    return match_paths(paths, targets, "fallback")
+    return match_paths(paths, Expected(targets), "fallback")
 
 
 @given(

@@ -27,7 +27,8 @@ class FakeJudge:
         return [self.meddle(request) or self._score(request) for request in requests]
 
     def _score(self, request):
-        score = min(5, request.outputs[0].load().getpixel((0, 0))[0] / 50)
+        scale = request.protocol.scale
+        score = min(5, max(scale.low, request.outputs[0].load().getpixel((0, 0))[0] / 50))
         # Naturalness runs the other way, so that sorting by it gives another order.
         return Scored({key: 5 - score if key == "naturalness" else score for key in request.question.keys})
 
@@ -36,9 +37,6 @@ class FakeJudge:
 class FakeSpec:
     revision: int
     fake: FakeJudge = field(compare=False)
-
-    def serves(self, protocol):
-        return True
 
     def describe(self, protocol):
         return {"revision": self.revision}

@@ -5,11 +5,15 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 
+from benchmarks.hub import quiet
+from benchmarks.services.imports import import_source
 from editrank import celery_app
 from judging.models import Job, Worker
 from judging.services.sweep import sweep_runs
-from leaderboard.models import Entry, Upload
+from leaderboard.models import CaseImport, Entry, Upload
 from leaderboard.services import uploads
+from leaderboard.services.carry_over import nudge_carry_over
+from leaderboard.services.case_imports import sweep_imports
 from leaderboard.services.intake_work import sweep_uploads
 from tests.support.files import zipped
 
@@ -25,17 +29,24 @@ def messages(queue):
 def drain(*queues):
     """Runs what was sent, and only that, as the workers would."""
     celery_app.loader.import_default_modules()
-    for queue in queues or ("intake", "judge"):
+    for queue in queues or ("curation", "intake", "judge"):
         for task, arguments in messages(queue):
             celery_app.tasks[task](*arguments)
 
 
 def later(seconds=3600):
     """Lets leases and delays run out, then sweeps."""
-    for model, field in ((Job, "available_at"), (Upload, "available_at"), (Worker, "seen_at")):
+    for model, field in (
+        (Job, "available_at"),
+        (Upload, "available_at"),
+        (CaseImport, "available_at"),
+        (Worker, "seen_at"),
+    ):
         model.objects.update(**{field: F(field) - timedelta(seconds=seconds)})
     sweep_runs()
     sweep_uploads()
+    sweep_imports()
+    nudge_carry_over()
 
 
 def exhaust():
@@ -74,3 +85,9 @@ def fresh(row):
 
 def stored_files(settings):
     return {path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()}
+
+
+def imported(folder, language="en", **options):
+    """The board of the benchmark that the folder holds."""
+    [one] = import_source(str(folder), quiet, **options)
+    return one.version.boards.get(language=language)

@@ -61,13 +61,13 @@ def genai_rows():
     ]
 
 
-def test_genai_bench_by_name_uses_its_test_split(opened, monkeypatch):
-    def download(repo, local_dir, allow_patterns, repo_type):
+def test_genai_bench_by_name_uses_its_test_split(opened, hub):
+    def download(repo, local_dir, allow_patterns, repo_type, **options):
         assert (repo, repo_type, allow_patterns) == ("TIGER-Lab/GenAI-Bench", "dataset", ["image_edition/*"])
         parquet(local_dir / "image_edition/test-00000-of-00001.parquet", genai_rows())
         parquet(local_dir / "image_edition/test_v1-00000-of-00001.parquet", genai_rows())
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    hub(download)
     rated = opened("GenAI-Bench")
     report = by_first_pixel(rated)
     assert report["pairwise"]["without_ties"]["value"] == pytest.approx(2 / 3)
@@ -108,15 +108,14 @@ def test_editreward_bench_joins_its_pairs_into_groups(opened, tmp_path):
     assert list(found) == [f"editreward_bench_{column}" for column in ("k2", "k3", "k4", "overall")]
 
 
-def test_imagenhub_by_name_gathers_its_three_parts(opened, tmp_path, monkeypatch):
+def test_imagenhub_by_name_gathers_its_three_parts(opened, tmp_path, monkeypatch, hub):
     table = "uid\tGood\tImagic\r\n" + "".join(f"sample_9_{n}.jpg\t[{n / 2}, 1]\t[0,0]\r\n" for n in range(3))
     files = {f"Text-Guided_IE_rater{number}.tsv": table.encode() for number in (1, 2, 3)}
     unpacked(tmp_path, files | {f"Good/sample_9_{number}.jpg": picture(number) for number in range(3)})
     rows = [{"img_id": "9", "turn_index": n, "source_img": image(seed=n), "instruction": "Edit"} for n in range(3)]
     monkeypatch.setattr(imagenhub, "RATINGS_URL", tmp_path.as_uri())
     monkeypatch.setattr(imagenhub, "MUSEUM_URL", tmp_path.as_uri())
-    monkeypatch.setattr(
-        "huggingface_hub.snapshot_download",
+    hub(
         lambda repo, local_dir, **options: parquet(local_dir / "data/filtered-00000-of-00001.parquet", rows),
     )
     report = by_first_pixel(opened("imagenhub"))

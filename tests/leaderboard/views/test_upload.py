@@ -16,7 +16,7 @@ def as_ada(client, ada):
 
 def test_the_plain_forms_lead_from_a_zip_to_an_entry(as_ada, board):
     url = as_ada.post(NEW, {"board": board.pk, "file": as_file(outputs())}).url
-    assert "Checking the pictures" in as_ada.get(url).text
+    assert "Checking the files" in as_ada.get(url).text
     drain()
     assert "4 of 4 matched" in as_ada.get(url).text
     as_ada.post(url, {"name_0": "Alpha 2"})
