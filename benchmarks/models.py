@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils import timezone
 
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.media.facts import Kind
@@ -16,6 +17,10 @@ class Asset(models.Model):
     height = models.PositiveIntegerField()
     frames = models.PositiveIntegerField(null=True, blank=True)
     seconds = models.FloatField(null=True, blank=True)
+    pixels = models.CharField(max_length=32, blank=True, db_index=True, help_text="A hash of what it shows.")
+    wanted_at = models.DateTimeField(
+        null=True, default=timezone.now, help_text="When it was last stored. Empty once it is being deleted."
+    )
     suffix = models.CharField(max_length=4, blank=True, help_text="Filled in when first needed.")
     likeness = models.CharField(max_length=16, blank=True, help_text="A perceptual hash, filled in when first needed.")
     created_at = models.DateTimeField(auto_now_add=True)

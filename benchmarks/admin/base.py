@@ -1,24 +1,24 @@
 """What the admin's pages share."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model
+from django.db.models import Model, URLField
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
 
 
 class ReadOnlyAdmin(admin.ModelAdmin[Any]):
     """For records that only services may write, because scores depend on them."""
+
+    formfield_overrides = {URLField: {"assume_scheme": "https"}}
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -50,14 +50,6 @@ def page(request: HttpRequest, template: str, title: str, benchmark: Benchmark |
 
 def curate_url(benchmark: Benchmark) -> str:
     return reverse("admin:curate", args=[benchmark.pk])
-
-
-@contextmanager
-def showing_refusals(request: HttpRequest) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as error:
-        messages.error(request, str(error))
 
 
 def log(request: HttpRequest, benchmark: Benchmark, text: str, details: str = "") -> None:

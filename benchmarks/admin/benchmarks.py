@@ -13,8 +13,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from benchmarks.admin.base import case_names, curate_url, log, page, require, route, showing_refusals
+from benchmarks.admin.base import case_names, curate_url, log, page, require, route
 from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
 from benchmarks.services import drafts, versions

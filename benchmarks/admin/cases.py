@@ -13,9 +13,10 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from benchmarks.admin.base import ReadOnlyAdmin, case_names, curate_url, log, page, require, route, showing_refusals
+from benchmarks.admin.base import ReadOnlyAdmin, case_names, curate_url, log, page, require, route
 from benchmarks.admin.forms import CaseForm, CategoryForm
 from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.services import drafts
 from benchmarks.services.comparison import change_of, pair_cases

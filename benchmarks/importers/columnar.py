@@ -1,8 +1,10 @@
 """Rows of Parquet and Arrow files, as the Hugging Face hub and `datasets` write them."""
 
 import mmap
+import tempfile
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +67,30 @@ def _refusing(file: Path) -> Iterator[None]:
 
 
 def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
+    """A row group is decoded whole, so it is put on disk and let go of before any of its pictures is."""
+    import pyarrow.parquet
+
+    for group in range(pyarrow.parquet.read_metadata(file).num_row_groups):
+        with tempfile.NamedTemporaryFile(prefix="editrank-") as spill:
+            written = _spill(file, group, columns, spill.name)
+            pyarrow.default_memory_pool().release_unused()
+            if written:
+                yield from _arrow_batches(Path(spill.name), None)
+
+
+def _spill(file: Path, group: int, columns: Collection[str] | None, target: str) -> bool:
+    import pyarrow.ipc
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
-        for group in range(table.num_row_groups):
-            yield from table.iter_batches(1, [group], columns and list(columns), use_threads=False)
-            pyarrow.default_memory_pool().release_unused()
+        batches = table.iter_batches(1, [group], columns and list(columns), use_threads=False)
+        if (first := next(batches, None)) is None:
+            return False
+        with pyarrow.ipc.new_stream(target, first.schema) as writer:
+            for batch in chain([first], batches):
+                writer.write_batch(batch)
+                pyarrow.default_memory_pool().release_unused()
+    return True
 
 
 def _arrow_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks.errors import RefusalError
 from benchmarks.importers import records
 from benchmarks.importers.records import CaseRecord, Dataset
 from benchmarks.importers.snapshot import Importer, Snapshot, distinct
@@ -41,6 +42,8 @@ def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
     for entry in snapshot.entries():
         where, row = entry.where, entry.row
         open_source, origin = snapshot.source(entry, "image", "image_path")
+        if row.get("task") == "Reasoning Editing" and not row.get("reasoning_points"):
+            raise RefusalError(f"{where}: 'reasoning_points' is missing, and a reasoning case is judged by them.")
         for language in LANGUAGES:
             yield CaseRecord(
                 id=records.name(where, row, "key"),

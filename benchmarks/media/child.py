@@ -7,9 +7,12 @@ import signal
 import sys
 from pathlib import Path
 
+from PIL import Image
+
 from benchmarks.media.decode import UnreadableError, decode
-from benchmarks.media.facts import Kind
+from benchmarks.media.facts import SKETCH, Kind
 from benchmarks.media.previews import write_clip, write_previews
+from benchmarks.media.sketch import key_frames, pixel_digest, sketch
 
 MEMORY_LIMIT = 3 * 2**30
 
@@ -26,7 +29,7 @@ def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
 def _picture(path: Path, previews: bool) -> dict[str, object]:
     with path.open("rb") as file:
         image = decode(file)
-    facts: dict[str, object] = {"width": image.width, "height": image.height}
+    facts = _describe([image], path.parent)
     if previews:
         write_previews(image, path.parent)
     return facts
@@ -36,13 +39,17 @@ def _video(path: Path, previews: bool) -> dict[str, object]:
     from benchmarks.media.video import Clip
 
     clip = Clip(lambda: path.open("rb"))
-    timeline, first = clip.timeline, clip.first_frame()
-    length = {"frames": len(timeline.times), "seconds": timeline.seconds}
-    facts: dict[str, object] = {"width": first.width, "height": first.height, **length}
+    timeline, frames = clip.timeline, key_frames(clip)
+    facts = _describe(frames, path.parent) | {"frames": len(timeline.times), "seconds": timeline.seconds}
     if previews:
         write_clip(clip, path.parent)
-        write_previews(first, path.parent)
+        write_previews(frames[0], path.parent)
     return facts
+
+
+def _describe(frames: list[Image.Image], folder: Path) -> dict[str, object]:
+    (folder / SKETCH).write_bytes(sketch(frames))
+    return {"width": frames[0].width, "height": frames[0].height, "pixels": pixel_digest(frames)}
 
 
 def main() -> None:

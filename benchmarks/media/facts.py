@@ -15,6 +15,8 @@ _SUFFIXES = {
 }
 _QUICKTIME_BOXES = (b"moov", b"mdat", b"wide", b"free", b"skip")
 HEAD_BYTES = 12
+#: The file beside the original in which the decoder leaves its sketch.
+SKETCH = "sketch"
 
 
 class Kind(StrEnum):
@@ -41,6 +43,8 @@ class Facts:
     #: Both are None for a picture.
     frames: int | None = None
     seconds: float | None = None
+    #: A hash of what it shows, whatever its format and metadata.
+    pixels: str = ""
 
 
 def suffix_of(head: bytes) -> str:

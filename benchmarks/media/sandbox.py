@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from benchmarks.media.decode import UnreadableError
-from benchmarks.media.facts import Facts, Kind
+from benchmarks.media.facts import SKETCH, Facts, Kind
 
 MAX_FILE_BYTES = 256_000_000
 DECODE_SECONDS = {Kind.IMAGE: 20.0, Kind.VIDEO: 120.0}
@@ -28,6 +28,8 @@ class Sandbox:
 
     def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
         self.kind = kind
+        #: How many files have run into the time limit, or crashed the decoder.
+        self.kills = 0
         self._seconds = DECODE_SECONDS[kind] if seconds is None else seconds
         self._child: subprocess.Popen[bytes] | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="editrank-")
@@ -56,6 +58,10 @@ class Sandbox:
         if "unreadable" in answer:
             raise UnreadableError(answer["unreadable"])
         return Facts(sha256, size, **answer)
+
+    def sketch(self) -> bytes:
+        """Of the file that was last decoded."""
+        return (self.folder / SKETCH).read_bytes()
 
     def spool(self, stream: IO[bytes]) -> tuple[str, int]:
         """The file's hash and size. Nothing is decoded."""
@@ -91,6 +97,7 @@ class Sandbox:
         if in_time and (line := child.stdout.readline()):
             return json.loads(line)
         self._stop()
+        self.kills += 1
         return {"unreadable": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}
 
     def _stop(self) -> None:

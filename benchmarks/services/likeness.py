@@ -1,9 +1,7 @@
 """Cases whose sources look alike."""
 
-import imagehash
 import numpy as np
 from PIL import Image
-from scipy.cluster.hierarchy import DisjointSet
 
 from benchmarks.models import Asset, Case, Version
 from benchmarks.services.assets import open_preview
@@ -14,6 +12,9 @@ MAX_DISTANCE = 6
 
 def near_duplicates(version: Version) -> list[list[Case]]:
     """Groups of cases. One case in several languages counts once, and a video by its first frame."""
+    import imagehash  # with SciPy, which would otherwise weigh on every process
+    from scipy.cluster.hierarchy import DisjointSet
+
     cases = list({case.place[1:]: case for case in reversed(version.all_cases())}.values())[::-1]
     assets = list(Asset.objects.filter(pk__in=version.cases.values("source")))
     if unhashed := [asset for asset in assets if not asset.likeness]:

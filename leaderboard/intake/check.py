@@ -1,6 +1,5 @@
 """The two steps of a check: a quick look at the paths, then a full decode of every matched file."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,18 +7,21 @@ from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
+from benchmarks.media.sketch import alike
 from leaderboard.intake.expected import Expected
-from leaderboard.intake.flags import unlike_source
+from leaderboard.intake.flags import UNCHANGED, flag_repeats, unlike_source
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import read_listing
 from leaderboard.intake.matching import match_paths
 from leaderboard.intake.members import Bundle
-from leaderboard.intake.report import Problem, Report
+from leaderboard.intake.report import Match, Problem, Report
 
 
 class NothingToJudgeError(RefusalError):
     def __init__(self, message: str, report: Report) -> None:
-        examples = "".join(f"\n{problem.path} {problem.reason}." for problem in report.all_problems()[:5])
+        examples = "".join(
+            f"\n{problem.path} {problem.reason}." for problem in report.all_problems()[:3] if not report.hints
+        )
         super().__init__(message + examples)
         self.report = report
 
@@ -30,11 +32,9 @@ def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
         noun = expected.kind.noun
         raise RefusalError(f"{bundle.name} is empty. It should hold {noun}s at paths such as {expected.example}.")
     paths, listing = [member.path for member in bundle.members], read_listing(bundle.members, expected.kind)
-    report = match_paths(paths, expected, re.sub(r"\.zip$", "", bundle.name, flags=re.I), listing)
+    report = match_paths(paths, expected, bundle.name, listing, limits.models)
     if not report.models:
-        raise NothingToJudgeError(_why_nothing(bundle.name, expected, report), report)
-    if (count := len({model.name for model in report.models})) > limits.models:
-        raise RefusalError(f"{bundle.name} holds {count} models; the limit is {limits.models}.")
+        raise NothingToJudgeError("\n".join([*report.hints, _why_nothing(bundle.name, expected, report)]), report)
     return report
 
 
@@ -54,19 +54,38 @@ def check_bundle(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
     report = match_bundle(bundle, expected, limits)
-    done, total = 0, sum(len(model.matched) for model in report.models)
+    # In the archive's own order, which is the quickest to read.
+    candidates = sorted((match for model in report.models for match in model.matched), key=lambda one: one.member)
+    outcomes: dict[Match, Match | Problem] = {}
     with Sandbox(expected.kind) as sandbox:
-        for model in report.models:
-            candidates, model.matched = model.matched, []
-            for match in candidates:
-                try:
-                    with bundle.members[match.member].open() as stream:
-                        facts = sandbox.examine(stream)
-                    warning = unlike_source(facts, expected.sources.get(match.target.case))
-                    model.matched.append(replace(match, sha256=facts.sha256, warning=warning))
-                except UnreadableError as error:
-                    model.problems.append(Problem(match.path, str(error), match.target))
-                progress(done := done + 1, total)
+        for done, match in enumerate(candidates, 1):
+            outcomes[match] = _examine(sandbox, bundle, match, expected)
+            if sandbox.kills >= limits.decoder_kills:
+                raise RefusalError(
+                    f"{bundle.name} has {sandbox.kills} files that stall or crash the decoder, such as {match.path}."
+                )
+            progress(done, len(candidates))
+    for model in report.models:
+        found = [outcomes[match] for match in model.matched]
+        model.matched = [one for one in found if isinstance(one, Match)]
+        model.problems += [one for one in found if isinstance(one, Problem)]
     if not any(model.matched for model in report.models):
         raise NothingToJudgeError(f"No output in {bundle.name} can be used.", report)
+    flag_repeats(report.models)
     return report
+
+
+def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected) -> Match | Problem:
+    try:
+        with bundle.members[match.member].open() as stream:
+            facts = sandbox.examine(stream)
+    except UnreadableError as error:
+        return Problem(match.path, str(error), match.target)
+    case = match.target.case
+    unchanged = alike(sandbox.sketch(), expected.source_sketch(case)) if expected.source_sketch else None
+    warning = ", and ".join(
+        filter(None, (UNCHANGED if unchanged else "", unlike_source(facts, expected.sources.get(case))))
+    )
+    return replace(
+        match, sha256=facts.sha256, size=facts.size, pixels=facts.pixels, unchanged=unchanged, warning=warning
+    )

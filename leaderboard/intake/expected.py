@@ -1,6 +1,6 @@
 """What a benchmark expects of an upload."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.languages import DEFAULT_LANGUAGE
@@ -37,6 +37,10 @@ class Expected:
     sources: Mapping[int, Facts] = field(default_factory=dict)
     #: Targets that have their output already, so that a file for one is left alone.
     settled: frozenset[Target] = frozenset()
+    #: The targets of other benchmarks and languages, by their names. It is called only when little matches.
+    neighbours: Callable[[], Mapping[str, Sequence[Target]]] = dict
+    #: The sketch of a case's source. Without it, copies of the source are not flagged.
+    source_sketch: Callable[[int], bytes] | None = None
 
     @property
     def example(self) -> str:

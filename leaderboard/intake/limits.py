@@ -11,6 +11,9 @@ class Limits:
     expansion: int = 20
     expansion_free_bytes: int = 1_000_000_000
     models: int = 20
+    path_length: int = 1000
+    #: Files that may run into the decoder's time limit, or crash it, before the whole archive is refused.
+    decoder_kills: int = 3
 
     @property
     def directory_bytes(self) -> int:

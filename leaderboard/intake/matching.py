@@ -1,20 +1,36 @@
 """Which file answers which case, by paths alone."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from leaderboard.intake.expected import Expected, Target
+from leaderboard.intake.hints import off_by_one, other_cases
+from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import Listing
 from leaderboard.intake.paths import Layout, Place, is_clutter, loose, parts_of
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
 
+_MOST_HINTS = 40
 
-def match_paths(paths: Sequence[str], expected: Expected, fallback_name: str, listing: Listing | None = None) -> Report:
-    """`fallback_name` names a model whose folder is not in the paths."""
+
+def match_paths(
+    paths: Sequence[str],
+    expected: Expected,
+    name: str,
+    listing: Listing | None = None,
+    most_models: int = Limits.models,
+) -> Report:
+    """`name` is the archive's. It also names a model whose folder is not in the paths."""
+    fallback_name = re.sub(r"\.(zip|tar|tgz|tar\.gz)$", "", name, flags=re.I)
     index, report = _Index(expected), Report()
     found: dict[tuple[str, str], dict[Target, dict[int, Match]]] = defaultdict(lambda: defaultdict(dict))
     strays: list[tuple[list[str], Problem]] = []
-    for member, place in _places(paths, index, listing or Listing(), report):
+    places = list(_places(paths, index, listing or Listing(), report))
+    places = _without_folders(places, paths, index) or places
+    for member, place in places:
         model, path = place.model or fallback_name, paths[member]
         if place.language not in index.languages:
             report.other_languages[place.language] = report.other_languages.get(place.language, 0) + 1
@@ -25,11 +41,43 @@ def match_paths(paths: Sequence[str], expected: Expected, fallback_name: str, li
         else:
             found[model, place.language][result][member] = Match(result, member, path)
     order = sorted(found, key=lambda key: (key[0], index.languages.index(key[1])))
+    if (count := len({name for name, _ in order})) > most_models:
+        raise RefusalError(f"{name} holds {count} models; the limit is {most_models}.")
     report.models = [_model_report(name, language, found[name, language], expected) for name, language in order]
     owners = {model.name: model for model in reversed(report.models)}
     for names, problem in strays:
         next((owners[name] for name in names if name in owners), report).problems.append(problem)
+    report.hints = list(_hints([place for _, place in places], index, expected, fallback_name))
     return report
+
+
+def _without_folders(places: list[tuple[int, Place]], paths: Sequence[str], index: "_Index") -> list[tuple[int, Place]]:
+    """An upload with no category folders at all, where each name is that of one case. Empty for any other."""
+    if any(loose(place.folder) in index.layout.categories for _, place in places):
+        return []
+    flat, folders = [], defaultdict(set)
+    for member, place in places:
+        if folder := index.folder_of(place.stems[-1], "", place.language):
+            *above, file = parts_of(paths[member])
+            place = index.layout.place("/".join([*above, folder, file]))
+            folders[place.model].add(folder)
+        flat.append((member, place))
+    # A folder whose files are all of one category is more likely that category, misnamed, than a model.
+    return flat if folders and all(len(found) > 1 for found in folders.values()) else []
+
+
+def _hints(places: Sequence[Place], index: "_Index", expected: Expected, fallback_name: str) -> Iterator[str]:
+    groups = defaultdict(list)
+    for place in places:
+        if place.language in index.languages:
+            groups[place.model or fallback_name, place.language].append(place)
+    ours = [place for group in groups.values() for place in group]
+    if ours and (hint := other_cases(ours, sum(isinstance(index.find(one), Target) for one in ours), expected)):
+        yield hint
+        return
+    for (model, language), group in list(groups.items())[:_MOST_HINTS]:
+        if hint := off_by_one(group, [target for target in expected.targets if target.language == language]):
+            yield f"{model}: {hint}"
 
 
 def _places(paths: Sequence[str], index: "_Index", listing: Listing, report: Report) -> Iterator[tuple[int, Place]]:
@@ -75,9 +123,9 @@ class _Index:
             if target.slot:
                 self._slotted[target.language, loose(target.id)].append(target)
 
-    def folder_of(self, id: str, category: str) -> str:
+    def folder_of(self, id: str, category: str, language: str = "") -> str:
         """A listed id needs its category only where several share it."""
-        named = self._by_stem.get((self.default_language, loose(id)), [])
+        named = self._by_stem.get((language or self.default_language, loose(id)), [])
         return named[0].category if len(named) == 1 else category
 
     def find(self, place: Place) -> Target | str:
@@ -97,6 +145,9 @@ class _Index:
             return f"belongs in a folder named {' or '.join(target.category for target in named[:3])}"
         if slots := self._slotted.get((place.language, loose(stem))):
             return f"answers a case that takes two files, named {' and '.join(one.stem for one in slots[:2])}"
+        for language in self.languages:
+            if (language, loose(stem)) in self._by_stem:
+                return f"answers a case in {language_name(language)}; put it in a folder named {language}"
         if loose(place.folder) in self.layout.categories:
             return f"matches no case: the category {place.folder} has no id {stem}"
         return "matches no category or case of this benchmark"

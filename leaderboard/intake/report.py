@@ -15,6 +15,16 @@ class Match:
     sha256: str = ""
     #: What is odd about a file that is judged all the same. It continues a sentence that starts with the path.
     warning: str = ""
+    size: int = 0
+    pixels: str = ""
+    #: It is its source, but for size and compression. None where that was not looked at.
+    unchanged: bool | None = None
+    #: Names another entry that has the same picture, as `warning` would.
+    copied: str = ""
+
+    @property
+    def flag(self) -> str:
+        return ", and ".join(filter(None, (self.warning, self.copied)))
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ class ModelReport:
 
     @property
     def flagged(self) -> list[Match]:
-        return [match for match in self.matched if match.warning]
+        return [match for match in self.matched if match.flag]
 
     @property
     def unreadable(self) -> set[Target]:
@@ -65,11 +75,13 @@ class Report:
     other_languages: dict[str, int] = field(default_factory=dict)
     #: How many are for cases that have their output already.
     settled: int = 0
+    #: Whole sentences about a likely mistake.
+    hints: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
         flawless = all(not model.missing and not model.problems for model in self.models)
-        return bool(self.models) and flawless and not self.problems
+        return bool(self.models) and flawless and not self.problems and not self.hints
 
     def all_problems(self) -> list[Problem]:
         return [*(problem for model in self.models for problem in model.problems), *self.problems]

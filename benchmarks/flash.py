@@ -1,0 +1,16 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.contrib import messages
+from django.http import HttpRequest
+
+from benchmarks.errors import RefusalError
+
+
+@contextmanager
+def showing_refusals(request: HttpRequest) -> Iterator[None]:
+    """A refusal becomes a message on the next page."""
+    try:
+        yield
+    except RefusalError as error:
+        messages.error(request, str(error))

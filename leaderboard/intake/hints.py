@@ -1,0 +1,39 @@
+"""Near misses: outputs that are plainly meant for other cases than those that they match, or fail to match."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from leaderboard.intake.expected import Expected, Target
+from leaderboard.intake.paths import Place, loose
+
+
+def off_by_one(places: Sequence[Place], targets: Collection[Target]) -> str:
+    """Most such files do match a case, the wrong one, so nothing else would show it."""
+    given = _numbered((place.folder, place.stems[-1]) for place in places)
+    wanted = _numbered((target.category, target.stem) for target in targets)
+
+    def strays(shift: int) -> int:
+        return sum((folder, number + shift) not in wanted for folder, number in given)
+
+    for shift, word in ((1, "lower"), (-1, "higher")):
+        if len(given) > 1 and strays(0) and not strays(shift):
+            return f"The files' numbers seem to be one {word} than the ids, so each would answer the wrong case."
+    return ""
+
+
+def _numbered(names: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
+    return {(loose(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
+
+
+def other_cases(places: Sequence[Place], matched: int, expected: Expected) -> str:
+    """Names the benchmark or language that fits these files better, if most of them fit it."""
+    if matched * 2 > len(places):
+        return ""
+    keys = [(loose(place.folder), loose(place.stems[-1])) for place in places]
+    fits = {}
+    for label, targets in expected.neighbours().items():
+        known = {(loose(target.category), loose(target.stem)) for target in targets}
+        fits[label] = sum(key in known for key in keys)
+    best = max(fits, key=fits.__getitem__, default="")
+    if best and fits[best] > matched and fits[best] * 2 > len(places):
+        return f"These look like outputs for {best}: {fits[best]:,} of the {len(places):,} files fit its cases."
+    return ""

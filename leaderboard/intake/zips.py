@@ -1,0 +1,83 @@
+"""A zip as a list of members that open as streams. Nothing is ever extracted by name."""
+
+import io
+import os
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, cast
+
+from benchmarks.errors import RefusalError
+from benchmarks.media.decode import UnreadableError
+from leaderboard.intake import deflate64, guards
+from leaderboard.intake.limits import Limits
+from leaderboard.intake.members import Bundle, Member, tidy
+from leaderboard.intake.names import encoding_of
+
+_OTHER_ARCHIVES = {
+    b"7z\xbc\xaf": "7z",
+    b"Rar!": "RAR",
+    b"\x1f\x8b": "gzip",
+    b"\xfd7zXZ": "xz",
+    b"BZh": "bzip2",
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+}
+_UTF8_FLAG = 0x800
+_REPACK = "Make a standard zip instead, for example with: python -m zipfile -c outputs.zip outputs"
+
+
+def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
+    """Reads only the table of contents. `file` must stay open while the members are in use."""
+    guards.check_size(name, size := file.seek(0, os.SEEK_END), limits)
+    bounded = guards.BoundedReads(file, limits.directory_bytes, guards.too_many(name, limits), zipfile.BadZipFile)
+    try:
+        archive = zipfile.ZipFile(cast(IO[bytes], bounded))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
+        file.seek(0)
+        raise RefusalError(f"{name} {why_no_zip(file.read(8))}") from error
+    if len(infos := archive.infolist()) > limits.members:
+        raise guards.too_many(name, limits)
+
+    undeclared = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _UTF8_FLAG}
+    members, encoding = [], encoding_of(list(undeclared.values()))
+    for info in infos:
+        path = tidy((undeclared[info].decode(encoding) if info in undeclared else info.filename).replace("\\", "/"))
+        if path and not path.endswith("/"):
+            guards.check_member(name, path, is_link=stat.S_ISLNK(info.external_attr >> 16), limits=limits)
+            _check_packing(name, path, info)
+            members.append(Member(path, partial(_open_member, archive, info)))
+    guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
+    return Bundle(name, members)
+
+
+def why_no_zip(head: bytes) -> str:
+    if not head:
+        return "is an empty file (0 bytes). Make the zip again."
+    if head.startswith(b"PK\x03\x04"):
+        return "is a zip that is cut short or damaged. Make or copy it again."
+    for magic, kind in _OTHER_ARCHIVES.items():
+        if head.startswith(magic):
+            return f"is a {kind} archive, not a zip. {_REPACK}"
+    return "is not a zip archive. Pack the outputs folder as a zip; renaming a file does not make it one."
+
+
+def _check_packing(name: str, path: str, info: zipfile.ZipInfo) -> None:
+    if info.flag_bits & 1:
+        raise RefusalError(f"{name} is protected by a password. Make the zip again without one.")
+    # bzip2 and LZMA members cannot be unpacked within a bound on memory.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, deflate64.METHOD):
+        method = zipfile.compressor_names.get(info.compress_type, "an unknown method")  # type: ignore[attr-defined]
+        raise RefusalError(f"{name}: {path} is packed with {method}. {_REPACK}")
+
+
+@contextmanager
+def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    try:
+        ours = info.compress_type == deflate64.METHOD
+        with io.BufferedReader(deflate64.Deflate64Reader(archive, info)) if ours else archive.open(info) as stream:
+            yield stream
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError) as error:
+        raise UnreadableError("is damaged inside the zip") from error
