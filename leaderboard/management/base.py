@@ -15,13 +15,10 @@ from django.core.management.base import BaseCommand, CommandParser
 from tqdm import tqdm
 
 from benchmarks.errors import RefusalError
-from benchmarks.languages import language_name
-from leaderboard.intake.report import Report
 from leaderboard.services.installation import migrate
 
 logger = logging.getLogger(__name__)
 
-_MISSING_SHOWN = 12
 _LOG_SECONDS = 15
 
 
@@ -33,13 +30,17 @@ class EditRankCommand(BaseCommand):
     }
 
     def handle(self, *args: Any, **options: Any) -> None:
-        migrate()
+        if self.needs_database(options):
+            migrate()
         try:
             self.run(options)
         except RefusalError as error:
             if options.get("json"):
                 self.print_json(self.refusal_json(error))
             self.fail(str(error))
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return True
 
     def run(self, options: dict[str, Any]) -> None:
         raise NotImplementedError
@@ -50,14 +51,17 @@ class EditRankCommand(BaseCommand):
     def print_json(self, value: dict[str, Any]) -> None:
         self.stdout.write(json.dumps(value, indent=2, allow_nan=False))
 
-    def fail(self, message: str) -> None:
+    def fail(self, message: str, status: int = 1) -> None:
         self.stderr.write(message)
-        sys.exit(1)
+        sys.exit(status)
 
 
 def add_outputs_arguments(parser: CommandParser) -> None:
     parser.add_argument(
-        "outputs", type=Path, metavar="OUTPUTS", help="a zip or folder with one model or several, or a JSON list"
+        "outputs",
+        type=Path,
+        metavar="OUTPUTS",
+        help="a zip, tar.gz or folder with one model or several, or a JSON list",
     )
     parser.add_argument("--benchmark", required=True, metavar="S", help="the benchmark's slug")
     parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
@@ -100,22 +104,3 @@ def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with stage_bars() as show:
         yield partial(show, label)
-
-
-def report_lines(report: Report) -> Iterator[str]:
-    for model in report.models:
-        yield f"{model.name}: {len(model.matched)} of {model.expected} outputs matched"
-        if model.missing:
-            names = [f"{target.category}/{target.stem}" for target in model.missing[:_MISSING_SHOWN]]
-            more = len(model.missing) - len(names)
-            yield f"  {len(model.missing)} missing: {', '.join(names)}" + (f" and {more} more" if more else "")
-        for problem in model.problems:
-            yield f"  {problem.path} {problem.reason}"
-        for match in model.flagged:
-            yield f"  Judged all the same: {match.path} {match.warning}"
-        if model.lacking:
-            yield f"  Cases without a usable output get the lowest score: {model.lacking}."
-    for problem in report.problems:
-        yield f"{problem.path} {problem.reason}"
-    for code, count in report.other_languages.items():
-        yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."

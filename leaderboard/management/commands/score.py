@@ -1,46 +1,46 @@
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.protocols.arithmetic import Totals
+from benchmarks.protocols.arithmetic import Totals, case_overall
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.versions import choose_language, latest_version
 from judging.services.cards import report_card
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar, report_lines
+from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar
 from leaderboard.management.printing import table
+from leaderboard.management.reports import report_lines
 from leaderboard.services import scoring
+from leaderboard.services.expectations import expected_of
 from leaderboard.services.results import Status
+from leaderboard.spreadsheets import csv_lines
 
 
 class Command(EditRankCommand):
-    help = "Judges outputs on this machine and prints their scores. Needs no running site, and publishes nothing."
+    help = "Judges outputs on this machine, and publishes nothing. Run it again to go on after Ctrl-C."
 
     def add_arguments(self, parser: CommandParser) -> None:
         add_outputs_arguments(parser)
         parser.add_argument("--judge", metavar="J", help="default: the judge of the benchmark's board")
+        parser.add_argument("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
 
     def run(self, options: dict[str, Any]) -> None:
         version = latest_version(options["benchmark"])
         language = choose_language(version, options["language"])
         judge = scoring.choose_judge(version, language, options["judge"])
         with progress_bar("Checking") as progress:
-            report = scoring.validate(options["outputs"], version, language, progress)
+            report = scoring.validate(options["outputs"], expected_of(version, language), progress)
         self.stderr.write("\n".join(report_lines(report)), style_func=str)
         with progress_bar("Judging") as progress:
             models = scoring.score(options["outputs"], report, version, language, judge, progress)
+        board = {"benchmark": version.benchmark.slug, "version": version.number, "language": language}
+        board |= {"judge": judge.name, "fingerprint": judge.fingerprint}
+        if options["csv"]:
+            _write_csv(options["csv"], board, models, version.protocol)
         if options["json"]:
-            self.print_json(
-                {
-                    "benchmark": version.benchmark.slug,
-                    "version": version.number,
-                    "language": language,
-                    "judge": judge.name,
-                    "fingerprint": judge.fingerprint,
-                    "models": [_model_json(model) for model in models],
-                }
-            )
+            self.print_json(board | {"models": [_model_json(model) for model in models]})
         else:
             self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.total_scale}")
             self.stdout.write(report_card(judge).trust)
@@ -53,6 +53,20 @@ class Command(EditRankCommand):
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
         return super().refusal_json(error) | {"models": []}
+
+
+def _write_csv(path: Path, board: dict[str, Any], models: list[scoring.ModelScores], protocol: Protocol) -> None:
+    rows: list[list[object]] = [["model", "category", "id", "status", "overall", *protocol.keys, *board]]
+    for model in models:
+        for one in model.results:
+            scores = [case_overall(protocol, one.scores) if one.scores else None, *map(one.scores.get, protocol.keys)]
+            rows.append([model.name, one.case.category.folder, one.case.key, one.status, *scores, *board.values()])
+    try:
+        path.write_text("".join(csv_lines(rows)), "utf-8", newline="")
+    except OSError as error:
+        raise RefusalError(
+            f"{path} cannot be written: {error.strerror}. The verdicts are kept for the next try."
+        ) from error
 
 
 def _model_json(model: scoring.ModelScores) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import argparse
+import os
 import socket
 import sys
 from typing import Any
@@ -38,6 +39,7 @@ class Command(EditRankCommand):
         admin = ensure_admin()
         connection.close()
         address = "127.0.0.1" if host == "0.0.0.0" else host
+        os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
         with Supervisor(_processes(host, port)) as supervisor:
             announced = False
             while supervisor.tend():

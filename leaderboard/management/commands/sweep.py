@@ -2,20 +2,21 @@ import time
 from typing import Any
 
 from judging import policy
-from judging.services.sweep import sweep_runs
+from judging.services.nudges import nudge
 from leaderboard.management.base import EditRankCommand
-from leaderboard.services.carry_over import nudge_carry_over
-from leaderboard.services.case_imports import sweep_imports
-from leaderboard.services.intake_work import sweep_uploads
+from leaderboard.services.sweep import sweep
+
+_CLEAN_UP_SECONDS = 3600
 
 
 class Command(EditRankCommand):
     help = "Keeps handing out work that a killed worker or a lost message left behind. `serve` starts it."
 
     def run(self, options: dict[str, Any]) -> None:
+        clean_up_at = time.monotonic()
         while True:
-            sweep_runs()
-            sweep_uploads()
-            sweep_imports()
-            nudge_carry_over()
+            sweep()
+            if time.monotonic() >= clean_up_at:
+                nudge("leaderboard.tasks.delete_unused_files")
+                clean_up_at += _CLEAN_UP_SECONDS
             time.sleep(policy.sweep_interval().total_seconds())

@@ -1,59 +1,50 @@
-from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.services.versions import choose_language, latest_version
+from leaderboard.client.site import Site
 from leaderboard.intake.check import NothingToJudgeError
-from leaderboard.intake.report import ModelReport, Problem, Report
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar, report_lines
+from leaderboard.intake.expected import Expected
+from leaderboard.intake.report import Report
+from leaderboard.intake.summary import summary
+from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar
+from leaderboard.management.reports import report_lines
 from leaderboard.services import scoring
+from leaderboard.services.expectations import expected_of
 
 
 class Command(EditRankCommand):
     help = "Checks outputs against a benchmark without judging them. Exits with 1 unless all are there and sound."
 
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return not options["site"]
+
     def add_arguments(self, parser: CommandParser) -> None:
         add_outputs_arguments(parser)
+        parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
 
     def run(self, options: dict[str, Any]) -> None:
-        version = latest_version(options["benchmark"])
-        language = choose_language(version, options["language"])
         with progress_bar("Checking") as progress:
-            report = scoring.validate(options["outputs"], version, language, progress)
+            report = scoring.validate(options["outputs"], _expected(options), progress)
         if options["json"]:
-            self.print_json(_report_json(report))
+            self.print_json(summary(report))
         else:
             self.stdout.write("\n".join(report_lines(report)))
+        if report.hints:
+            self.fail("The files seem to be meant for other cases.")
         if not report.ok:
             self.fail("Some outputs are missing or cannot be used. The rest can be scored or uploaded as they are.")
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
-        report = error.report if isinstance(error, NothingToJudgeError) else Report()
-        return _report_json(report) | {"error": str(error)}
+        return summary(error.report if isinstance(error, NothingToJudgeError) else Report()) | {"error": str(error)}
 
 
-def _report_json(report: Report) -> dict[str, Any]:
-    models = [
-        {
-            "name": model.name,
-            "matched": len(model.matched),
-            "missing": _missing_ids(model),
-            "problems": _problems_json(model.problems),
-            "warnings": [{"path": match.path, "reason": match.warning} for match in model.flagged],
-        }
-        for model in report.models
-    ]
-    return {"ok": report.ok, "models": models, "problems": _problems_json(report.problems)}
-
-
-def _missing_ids(model: ModelReport) -> list[str]:
-    """An id that several categories use comes with its category."""
-    everything = [*model.missing, *model.unreadable, *(match.target for match in model.matched)]
-    uses = Counter(target.stem for target in everything)
-    return [one.stem if uses[one.stem] == 1 else f"{one.category}/{one.stem}" for one in model.missing]
-
-
-def _problems_json(problems: list[Problem]) -> list[dict[str, str]]:
-    return [{"path": problem.path, "reason": problem.reason} for problem in problems]
+def _expected(options: dict[str, Any]) -> Expected:
+    if not options["site"]:
+        version = latest_version(options["benchmark"])
+        return expected_of(version, choose_language(version, options["language"]))
+    _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
+    return replace(expected, targets=[one for one in expected.targets if one.language == expected.language])

@@ -1,0 +1,1 @@
+"""The REST API. Like the pages, it is a thin caller of services."""

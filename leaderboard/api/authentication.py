@@ -1,0 +1,28 @@
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions
+
+from leaderboard.models import User
+from leaderboard.services import tokens
+
+
+class TokenAuthentication(authentication.BaseAuthentication):
+    def authenticate(self, request: Any) -> tuple[User, None] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() not in ("bearer", "token"):
+            return None
+        if not (user := tokens.user_of(secret.strip())):
+            raise exceptions.AuthenticationFailed("This token is unknown or revoked. Make one on your account page.")
+        return user, None
+
+    def authenticate_header(self, request: Any) -> str:
+        return "Bearer"
+
+
+class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}

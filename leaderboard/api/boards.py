@@ -1,0 +1,74 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from leaderboard.api.base import Resource
+from leaderboard.api.benchmarks import ProtocolSerializer
+from leaderboard.api.conventions import Plain, valid
+from leaderboard.models import Board
+from leaderboard.services import tables
+from leaderboard.views.common import Scope
+
+
+class BoardSerializer(serializers.ModelSerializer[Board]):
+    benchmark = serializers.CharField(source="version.benchmark.slug")
+    version = serializers.IntegerField(source="version.number")
+    judge = serializers.CharField(source="judge.name")
+    fingerprint = serializers.CharField(source="judge.fingerprint")
+    protocol = ProtocolSerializer(source="version.protocol")
+    state = serializers.CharField(help_text="filling, live or retired.")
+
+    class Meta:
+        model = Board
+        fields = ["id", "benchmark", "version", "language", "judge", "fingerprint", "state", "protocol"]
+
+
+class FiguresSerializer(Plain):
+    overall = serializers.FloatField()
+    dimensions = serializers.DictField(child=serializers.FloatField())
+    accuracy = serializers.FloatField(allow_null=True)
+    cases = serializers.IntegerField()
+    judged = serializers.IntegerField(help_text="Cases with a usable output. The others got the lowest score.")
+
+
+class RowSerializer(Plain):
+    rank = serializers.IntegerField(source="place")
+    model = serializers.CharField(source="name")
+    entry = serializers.IntegerField(source="entry.pk")
+    board = serializers.IntegerField(source="entry.board_id")
+    verified = serializers.BooleanField(source="entry.submission.verified")
+    attempts_before = serializers.IntegerField(source="entry.submission.attempts_before")
+    scores = FiguresSerializer(source="figures")
+
+
+class BoardQuery(Plain):
+    benchmark = serializers.CharField(required=False)
+    language = serializers.CharField(required=False)
+    state = serializers.CharField(required=False)
+
+
+class ScopeQuery(Plain):
+    category = serializers.CharField(required=False)
+    subset = serializers.CharField(required=False)
+
+
+class BoardViewSet(mixins.RetrieveModelMixin, Resource):
+    queryset = Board.objects.select_related("version__benchmark", "judge").order_by("-pk")
+    serializer_class = BoardSerializer
+    lookup_value_regex = "[0-9]{1,18}"
+
+    @extend_schema(parameters=[BoardQuery])
+    def list(self, request: Request) -> Response:
+        """Newest first."""
+        query = valid(BoardQuery, request.query_params)
+        wanted = {"version__benchmark__slug" if key == "benchmark" else key: value for key, value in query.items()}
+        return self.paged(self.get_queryset().filter(**wanted), BoardSerializer)
+
+    @extend_schema(parameters=[ScopeQuery], responses=RowSerializer(many=True))
+    @action(detail=True)
+    def standings(self, request: Request, pk: str) -> Response:
+        """Each model's latest published entry, best first."""
+        board = self.get_object()
+        return self.paged(tables.ranked_rows(board, *Scope(request, board.version, board.language).keys), RowSerializer)

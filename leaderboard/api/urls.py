@@ -1,0 +1,25 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import DefaultRouter
+
+from leaderboard.api import accounts, benchmarks, boards, editors, entries, tus, uploads
+
+router = DefaultRouter()
+router.include_format_suffixes = False
+router.register("benchmarks", benchmarks.BenchmarkViewSet)
+router.register("boards", boards.BoardViewSet)
+router.register("entries", entries.EntryViewSet)
+router.register("models", editors.EditorViewSet)
+router.register("tokens", accounts.TokenViewSet)
+router.register("uploads", uploads.UploadViewSet)
+
+app_name = "api"
+urlpatterns = [
+    path("account/", accounts.AccountView.as_view(), name="account"),
+    path("account/delete/", accounts.DeleteAccountView.as_view(), name="delete-account"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("tus/", tus.CreationView.as_view(), name="tus"),
+    path("tus/<uuid:pk>/", tus.TransferView.as_view(), name="tus-upload"),
+    *router.urls,
+]

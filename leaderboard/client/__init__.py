@@ -1,0 +1,1 @@
+"""The researcher's side of the API, behind `editrank submit`."""
