@@ -13,8 +13,9 @@ usage: editrank COMMAND [options]
 
   serve              run the site, its workers and the sweep
   import_benchmark   import a known benchmark or a folder of cases, and open its boards
-  validate           check a zip or folder of outputs against a benchmark
-  score              judge a zip or folder of outputs and print the scores
+  validate           check an archive or folder of outputs against a benchmark
+  score              judge an archive or folder of outputs and print the scores
+  submit             check outputs, upload them to a site, and print their scores
   agreement          measure how far a judge agrees with ratings
   check_judge        run the probes on a judge, and time it
   distill            train a student judge from a teacher's scores

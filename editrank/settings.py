@@ -21,6 +21,10 @@ EDITRANK_STARTER: bool = env.bool("EDITRANK_STARTER", True)
 # Every time-out of the queue derives from this one number (judging/policy.py).
 EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
+EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
+#: The site's public address, for links in mail.
+EDITRANK_URL: str = env.str("EDITRANK_URL", "http://127.0.0.1:8000").rstrip("/")
+_PROXIES: int = env.int("EDITRANK_PROXIES", 0)
 # Backends read their own variables from here, so that a new backend needs no new setting.
 EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
     name: value for name, value in os.environ.items() if name.startswith("EDITRANK_") and value
@@ -41,7 +45,14 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.github",
     "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -52,6 +63,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "leaderboard.middleware.limit_request_size",
 ]
@@ -109,9 +121,79 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-LOGIN_URL = "login"
+AUTHENTICATION_BACKENDS = [
+    "django.contrib.auth.backends.ModelBackend",
+    "allauth.account.auth_backends.AuthenticationBackend",
+]
+LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "my-uploads"
 LOGOUT_REDIRECT_URL = "home"
+ACCOUNT_ADAPTER = "leaderboard.adapters.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
+ACCOUNT_SIGNUP_REDIRECT_URL = "new-upload"
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[EditRank] "
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_VERIFICATION = "optional"  # for signing in. EDITRANK_EMAIL_CHECK is about uploading
+ACCOUNT_SESSION_REMEMBER = True
+ALLAUTH_TRUSTED_PROXY_COUNT = _PROXIES
+SOCIALACCOUNT_PROVIDERS = {}
+if _github := env.str("EDITRANK_GITHUB_CLIENT_ID", ""):
+    _app = {"client_id": _github, "secret": env.str("EDITRANK_GITHUB_SECRET")}
+    SOCIALACCOUNT_PROVIDERS["github"] = {"APPS": [_app], "SCOPE": ["user:email"]}
+
+globals().update(env.email_url_config(env.str("EDITRANK_MAIL_URL", "") or "consolemail://"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost>")
+# Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
+EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))
+
+# Rate limits count here, so all web processes must share it.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "LOCATION": str(EDITRANK_DATA / "cache"),
+        "OPTIONS": {"MAX_ENTRIES": 3000},
+    }
+}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "leaderboard.api.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticatedOrReadOnly"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["leaderboard.api.conventions.SmallJSONParser"],
+    "DEFAULT_PAGINATION_CLASS": "leaderboard.api.conventions.Pagination",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_THROTTLE_CLASSES": [
+        "rest_framework.throttling.AnonRateThrottle",
+        "rest_framework.throttling.UserRateThrottle",
+    ],
+    "DEFAULT_THROTTLE_RATES": {
+        "anon": "120/min",
+        "user": "600/min",
+        "upload": "60/hour",
+        "glance": "120/hour",
+        "password": "10/hour",
+        "report": "20/hour",
+    },
+    "EXCEPTION_HANDLER": "leaderboard.api.conventions.handle_exception",
+    "COERCE_DECIMAL_TO_STRING": False,
+    "NUM_PROXIES": _PROXIES,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "EditRank",
+    "VERSION": "1",
+    "DESCRIPTION": "Reading needs no account. For the rest, make a token on your account page.",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+}
 TIME_ZONE = "UTC"
 
 CELERY_BROKER_URL = "filesystem://localhost"

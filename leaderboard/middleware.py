@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from leaderboard.intake.limits import size_in_words
@@ -18,9 +18,12 @@ def limit_request_size(get_response: View) -> View:
         declared = request.META.get("CONTENT_LENGTH") or "0"
         size = int(declared) if declared.isdecimal() else 0
         allowance = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if size > allowance and not request.user.is_authenticated:
+        api = request.path.startswith("/api/")  # it knows tokens too, and reads no body of a stranger
+        if size > allowance and not api and not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
         if size > (most := site_limits().archive_bytes) + allowance:
+            if api:
+                return JsonResponse({"detail": f"An upload can be at most {size_in_words(most)}."}, status=413)
             return render(request, "413.html", {"limit": size_in_words(most)}, status=413)
         return get_response(request)
 

@@ -1,13 +1,12 @@
-from django.contrib.auth import views as auth
 from django.urls import path
 
-from leaderboard.views import accounts, benchmarks, boards, entries, home, judges, media, uploads
+from leaderboard.views import accounts, benchmarks, boards, entries, home, judges, manage, media, uploads
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("accounts/signup/", accounts.signup, name="signup"),
-    path("accounts/login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
-    path("accounts/logout/", auth.LogoutView.as_view(), name="logout"),
+    path("account/", accounts.account, name="account"),
+    path("account/tokens/<int:pk>/revoke/", accounts.revoke_token, name="revoke-token"),
+    path("account/delete/", accounts.delete_account, name="delete-account"),
     path("benchmarks/<slug:slug>/", benchmarks.benchmark, name="benchmark"),
     path("benchmarks/<slug:slug>/leaderboard/", boards.current_board, name="leaderboard"),
     path("benchmarks/<slug:slug>/paths.txt", benchmarks.expected_paths, name="expected-paths"),
@@ -19,12 +18,15 @@ urlpatterns = [
     path("cases/<int:pk>/report/", benchmarks.report, name="report-case"),
     path("entries/<int:pk>/", entries.entry, name="entry"),
     path("entries/<int:pk>/progress/", entries.progress, name="entry-progress"),
-    path("entries/<int:pk>/retry/", entries.retry, name="entry-retry"),
+    path("entries/<int:pk>/retry/", manage.retry, name="entry-retry"),
+    path("entries/<int:pk>/publish/", manage.publish, name="entry-publish"),
+    path("entries/<int:pk>/manage/", manage.manage, name="entry-manage"),
     path("entries/<int:pk>/cases/<int:case>/output/<slug:size>.jpg", media.output, name="entry-output"),
     path("entries/<int:pk>/cases/<int:case>/output/clip.mp4", media.output, {"size": "clip"}, name="entry-output-clip"),
     path("entries/<int:pk>/add/", uploads.add_outputs, name="entry-add"),
     path("judges/", judges.judges, name="judges"),
     path("judges/<str:name>/", judges.judge, name="judge"),
+    path("review/<slug:key>/", entries.review, name="review"),
     path("uploads/", uploads.my_uploads, name="my-uploads"),
     path("uploads/new/", uploads.new_upload, name="new-upload"),
     path("uploads/<uuid:pk>/", uploads.upload, name="upload"),

@@ -33,6 +33,14 @@ def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
     start_run(run)
 
 
+@transaction.atomic
+def drop_case(run: Run, case: Case) -> None:
+    """The run finishes again without it, unless it is cancelled."""
+    run.jobs.filter(case=case).delete()
+    Run.objects.filter(pk=run.pk).exclude(state=Run.State.CANCELLED).update(state=Run.State.OPEN, finished_at=None)
+    start_run(run)
+
+
 def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
     jobs = [
         Job(run=run, case=case, question=question.key, outputs=list(assets))
@@ -54,7 +62,10 @@ def start_run(run: Run) -> None:
 def settle(run: Run) -> None:
     """Takes up stored verdicts, then marks the run done or failed if nothing is left to try."""
     now = timezone.now()
-    run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    try:
+        run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+    except Run.DoesNotExist:  # its owner has deleted it
+        return
     if run.state not in (Run.State.OPEN, Run.State.FAILED):
         return
     waiting = Job.objects.filter(run=run).unanswered()

@@ -9,8 +9,9 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
-from benchmarks.admin.base import ReadOnlyAdmin, curate_url, log, page, require, route, showing_refusals
+from benchmarks.admin.base import ReadOnlyAdmin, curate_url, log, page, require, route
 from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
 from benchmarks.models import Asset, Benchmark
 from leaderboard.models import CaseImport, User

@@ -1,12 +1,37 @@
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
 
 from benchmarks.admin import ReadOnlyAdmin
-from leaderboard.models import Editor, Entry, Output, Standing, Submission, Upload, User
+from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
+from leaderboard.models import ApiToken, Attempt, Editor, Entry, Event, Output, Standing, Submission, Upload, User
+from leaderboard.services import lifecycle
 
-admin.site.register(User, UserAdmin)
+
+@admin.register(User)
+class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
+    fieldsets = [*(UserAdmin.fieldsets or ()), ("Quota", {"fields": ["daily_entries"]})]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False  # the action below also deals with their entries
+
+    actions = ["delete_accounts"]
+
+    def has_remove_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("leaderboard.delete_user")
+
+    @admin.action(description="Delete the selected inactive accounts, with their entries", permissions=["remove"])
+    def delete_accounts(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        with showing_refusals(request):
+            if chosen.filter(is_active=True).exists():
+                raise RefusalError("This cannot be undone, so first make each account inactive.")
+            for user in chosen:
+                self.log_deletions(request, chosen.filter(pk=user.pk))
+                lifecycle.delete_account(user)
 
 
 @admin.register(Editor)
@@ -22,15 +47,40 @@ class EditorAdmin(admin.ModelAdmin[Editor]):
 
 
 @admin.register(Submission)
-class SubmissionAdmin(admin.ModelAdmin[Submission]):
-    list_display = ["__str__", "version", "uploader", "created_at", "published_at"]
-    list_filter = ["version"]
+class SubmissionAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "version", "uploader", "created_at", "published_at", "verified", "hidden", "decide"]
+    list_filter = ["verified", "hidden", "version"]
     list_select_related = ["editor", "version__benchmark", "uploader"]
     search_fields = ["editor__name", "uploader__username"]
-    readonly_fields = ["editor", "version", "language", "uploader", "upload", "created_at"]
+    exclude = ["review_key"]
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
+    @admin.display(description="")
+    def decide(self, submission: Submission) -> str:
+        entry = submission.entries.order_by("pk").last()
+        return (
+            format_html('<a href="{}">Verify, hide or retry</a>', reverse("entry-manage", args=[entry.pk]))
+            if entry
+            else ""
+        )
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "submission", "kind", "reason", "actor"]
+    list_filter = ["kind"]
+
+
+@admin.register(Attempt)
+class AttemptAdmin(ReadOnlyAdmin):
+    list_display = ["editor", "benchmark", "language", "user", "charged_at"]
+
+
+@admin.register(ApiToken)
+class ApiTokenAdmin(ReadOnlyAdmin):
+    list_display = ["name", "start", "user", "created_at", "used_at"]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.has_perm("leaderboard.delete_apitoken")
 
 
 @admin.register(Upload)

@@ -1,7 +1,24 @@
-from leaderboard.models.accounts import User
+from leaderboard.models.accounts import ApiToken, User, Viewer
 from leaderboard.models.boards import Board, Entry, Standing
 from leaderboard.models.curation import CaseImport, CaseReport
+from leaderboard.models.history import Attempt, Event
 from leaderboard.models.submissions import Editor, Output, Submission
-from leaderboard.models.uploads import Upload
+from leaderboard.models.uploads import Upload, UploadPart
 
-__all__ = ["Board", "CaseImport", "CaseReport", "Editor", "Entry", "Output", "Standing", "Submission", "Upload", "User"]
+__all__ = [
+    "ApiToken",
+    "Attempt",
+    "Board",
+    "CaseImport",
+    "CaseReport",
+    "Editor",
+    "Entry",
+    "Event",
+    "Output",
+    "Standing",
+    "Submission",
+    "Upload",
+    "UploadPart",
+    "User",
+    "Viewer",
+]

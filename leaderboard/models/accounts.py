@@ -1,8 +1,33 @@
+from dataclasses import dataclass
+
 from django.contrib.auth.models import AbstractUser, AnonymousUser
+from django.db import models
 
 
 class User(AbstractUser):
     """A researcher or an admin."""
 
+    daily_entries = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Entries in any 24 hours. Empty means the site's own number."
+    )
 
-Viewer = User | AnonymousUser
+
+class ApiToken(models.Model):
+    """Only its hash is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=60, help_text="Such as the machine that it is for.")
+    start = models.CharField(max_length=12, help_text="Enough to recognise it.")
+    sha256 = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Viewer:
+    user: User | AnonymousUser
+    #: Of the reviewers' links that this browser has opened.
+    review_keys: tuple[str, ...] = ()

@@ -62,6 +62,7 @@ class Entry(models.Model):
     run = models.OneToOneField(Run, models.PROTECT, related_name="entry")
     standing = models.OneToOneField("Standing", models.SET_NULL, null=True, blank=True, related_name="+")
     owed = models.PositiveIntegerField(default=0, help_text="Cases that are newer than its outputs, and lack one.")
+    mail_due = models.BooleanField(default=False, db_index=True, help_text="Its uploader hears when the judging ends.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = EntryQuerySet.as_manager()
@@ -75,6 +76,12 @@ class Entry(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("entry", args=[self.pk])
+
+    @property
+    def state(self) -> str:
+        if self.run.state == Run.State.DONE:
+            return "incomplete" if self.owed else "done"
+        return "judging" if self.run.state == Run.State.OPEN else self.run.state
 
 
 class Standing(models.Model):

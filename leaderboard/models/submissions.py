@@ -1,9 +1,28 @@
+from decimal import Decimal
+
+from django.contrib.auth.models import AnonymousUser
+from django.core.validators import MinValueValidator, URLValidator
 from django.db import models
 from django.db.models import Q
 
 from benchmarks.models import Asset, Case, Version
 from leaderboard.models.accounts import User, Viewer
 from leaderboard.models.uploads import Upload
+
+#: The permission of the admins who look after entries.
+MODERATE = "leaderboard.change_submission"
+#: What an owner says of an entry. The first two must be answered before it is published.
+DETAILS = ("rewritten", "trained_on", "paper_url", "code_url", "weights_url", "size", "paradigm", "settings")
+_WEB = URLValidator(["http", "https"], message="Give an address that starts with https:// or http://.")
+
+
+class Paradigm(models.TextChoices):
+    DIFFUSION = "diffusion", "Diffusion or flow"
+    AUTOREGRESSIVE = "autoregressive"
+    HYBRID = "hybrid", "Language model with diffusion"
+    TRAINING_FREE = "training-free", "Training-free"
+    PIPELINE = "pipeline", "Pipeline or agent"
+    OTHER = "other", "Other or undisclosed"
 
 
 class Editor(models.Model):
@@ -13,6 +32,7 @@ class Editor(models.Model):
     key = models.CharField(max_length=200, unique=True, help_text="The name without case or separators.")
     owners = models.ManyToManyField(User, blank=True, related_name="editors")
     is_example = models.BooleanField(default=False, help_text="Made by the site to show how a board looks.")
+    was_public = models.BooleanField(default=False, help_text="Then its name is never given to anyone else.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -21,18 +41,18 @@ class Editor(models.Model):
 
 class SubmissionQuerySet(models.QuerySet["Submission"]):
     def published(self) -> "SubmissionQuerySet":
-        return self.filter(published_at__isnull=False)
+        return self.filter(published_at__isnull=False, hidden=False)
 
-    def managed_by(self, viewer: Viewer) -> "SubmissionQuerySet":
-        if not viewer.is_authenticated:
-            return self.none()
-        if viewer.has_perm("leaderboard.change_submission"):
-            return self.all()
-        return self.filter(editor__in=viewer.editors.all())
+    def owned_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
+        return self.filter(editor__in=user.editors.all()) if user.is_authenticated else self.none()
+
+    def managed_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
+        return self.all() if user.has_perm(MODERATE) else self.owned_by(user)
 
     def visible_to(self, viewer: Viewer) -> "SubmissionQuerySet":
-        """The one rule for pages and media alike."""
-        return self.published() | self.managed_by(viewer)
+        """The one rule for pages, API, exports and media alike."""
+        shared = self.filter(review_key__in=viewer.review_keys, hidden=False)
+        return self.published() | self.managed_by(viewer.user) | shared
 
 
 class Submission(models.Model):
@@ -47,14 +67,39 @@ class Submission(models.Model):
     uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="submissions")
     upload = models.ForeignKey(Upload, models.SET_NULL, null=True, blank=True, related_name="submissions")
     created_at = models.DateTimeField(auto_now_add=True)
-    published_at = models.DateTimeField(
-        null=True, blank=True, help_text="Without it, only the owners and admins see the submission."
+    published_at = models.DateTimeField(null=True, blank=True, help_text="Without it, the submission is private.")
+    cancelled = models.BooleanField(default=False, help_text="Its owner has stopped the judging.")
+    hidden = models.BooleanField(default=False, help_text="By an admin.")
+    verified = models.BooleanField(default=False, help_text="By an admin.")
+    review_key = models.CharField(max_length=50, null=True, blank=True, unique=True)
+    attempts_before = models.PositiveIntegerField(
+        default=0, help_text="The model's other entries on this benchmark when it was published."
     )
+
+    rewritten = models.BooleanField("Were the instructions rewritten?", null=True, blank=True)
+    trained_on = models.BooleanField("Was the model trained or tuned on this benchmark?", null=True, blank=True)
+    paper_url = models.URLField("Paper", blank=True, max_length=300, validators=[_WEB])
+    code_url = models.URLField("Code", blank=True, max_length=300, validators=[_WEB])
+    weights_url = models.URLField("Open weights", blank=True, max_length=300, validators=[_WEB])
+    size = models.DecimalField(
+        "Size in billions of parameters",
+        max_digits=8,
+        decimal_places=3,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(Decimal("0.001"))],
+    )
+    paradigm = models.CharField(max_length=20, choices=Paradigm, blank=True)
+    settings = models.TextField(max_length=2000, blank=True, help_text="Such as steps, guidance, resolution and seed.")
 
     objects = SubmissionQuerySet.as_manager()
 
     def __str__(self) -> str:
         return f"{self.editor} #{self.pk}"
+
+    @property
+    def visibility(self) -> str:
+        return "hidden" if self.hidden else "published" if self.published_at else "private"
 
 
 class Output(models.Model):
@@ -67,6 +112,8 @@ class Output(models.Model):
     asset = models.ForeignKey(Asset, models.PROTECT, null=True, blank=True, related_name="+")
     problem = models.TextField(blank=True)
     warning = models.TextField(blank=True)
+    unchanged = models.BooleanField(null=True, blank=True, help_text="It is its source, but for size and compression.")
+    ruled = models.BooleanField(default=False, help_text="An admin has ruled it unreadable.")
 
     class Meta:
         constraints = [

@@ -10,9 +10,10 @@ from leaderboard.models.background import BackgroundWork
 
 
 class Upload(BackgroundWork):
-    """A zip on its way to becoming submissions. The zip itself is kept only until it is accepted or refused."""
+    """An archive on its way to becoming submissions. It is kept only until it is accepted or refused."""
 
     class State(models.TextChoices):
+        RECEIVING = "receiving"
         CHECKING = "checking"
         CHECKED = "checked", "Waiting for its owner"
         STORING = "storing"
@@ -37,7 +38,9 @@ class Upload(BackgroundWork):
     )
     filename = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField(help_text="In bytes.")
-    state = models.CharField(max_length=10, choices=State, default=State.CHECKING, db_index=True)
+    received = models.PositiveBigIntegerField(default=0, help_text="In bytes.")
+    resume_key = models.CharField(max_length=400, blank=True, help_text="By which its client finds it again.")
+    state = models.CharField(max_length=10, choices=State, default=State.RECEIVING, db_index=True)
     message = models.TextField(blank=True, help_text="Why it was refused, or came back to its owner.")
     report_json = models.JSONField("report", null=True, blank=True)
     names = models.JSONField(default=dict, blank=True, help_text="The chosen name of each model to judge.")
@@ -50,13 +53,25 @@ class Upload(BackgroundWork):
         return reverse("upload", args=[self.pk])
 
     @property
-    def archive_name(self) -> str:
-        return f"uploads/{self.pk}.zip"
-
-    @property
     def busy(self) -> bool:
         return self.state in self.BUSY
 
     @property
     def report(self) -> Report:
         return Report.from_json(self.report_json) if self.report_json else Report()
+
+
+class UploadPart(models.Model):
+    """A stored piece of an upload's archive. Pieces never change, so any storage can hold them."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="parts")
+    offset = models.PositiveBigIntegerField()
+    size = models.PositiveBigIntegerField()
+    name = models.CharField(max_length=100)
+
+    class Meta:
+        ordering = ["offset"]
+        constraints = [models.UniqueConstraint(fields=["upload", "offset"], name="part_unique")]
+
+    def __str__(self) -> str:
+        return self.name

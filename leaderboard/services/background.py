@@ -25,12 +25,17 @@ def move(row: Any, start: str, end: str, **fields: Any) -> bool:
     return bool(type(row).objects.filter(pk=row.pk, state=start).update(state=end, **fresh | fields))
 
 
+class TakenAwayError(Exception):
+    """The row has been deleted, or another worker has finished this step."""
+
+
 class Working:
     """Renews the row's lease from a thread, since one file can outlast it, and shows the progress that it is told."""
 
     def __init__(self, row: Any) -> None:
         self._row = type(row).objects.filter(pk=row.pk, state=row.state)
         self._shown: dict[str, object] = {}
+        self._gone = False
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -43,6 +48,8 @@ class Working:
         self._thread.join()
 
     def count(self, done: int, total: int) -> None:
+        if self._gone:
+            raise TakenAwayError
         self._shown = {"done": done, "total": total}
 
     def stage(self, stage: str, done: int, total: int) -> None:
@@ -51,7 +58,7 @@ class Working:
     def _run(self) -> None:
         while not self._stop.wait(policy.heartbeat().total_seconds() / 4):
             try:
-                self._row.update(available_at=timezone.now() + policy.lease(), **self._shown)
+                self._gone = not self._row.update(available_at=timezone.now() + policy.lease(), **self._shown)
             except DatabaseError as error:
                 logger.warning("A lease could not be renewed: %s", error)
         connection.close()

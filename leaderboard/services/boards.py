@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Version
-from benchmarks.services.versions import latest_versions
+from benchmarks.services.versions import choose_language, latest_version, latest_versions
 from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Run
 from judging.services import runs
@@ -78,9 +78,10 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
         board.state = Board.State.FILLING
         board.save(update_fields=["state"])
     # Every entry exists before any run starts, or the first to finish would find the board full.
-    for submission in Submission.objects.filter(entries__board__in=others).exclude(entries__board=board).distinct():
+    wanted = Submission.objects.filter(entries__board__in=others, cancelled=False)
+    for submission in wanted.exclude(entries__board=board).distinct():
         create_entry(submission, board, Run.Priority.BACKGROUND)
-    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED):
+    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED, entry__submission__cancelled=False):
         runs.retry_run(run)
     for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
         runs.start_run(run)
@@ -103,3 +104,8 @@ def promote(board: Board) -> None:
     if filling.exists():
         board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
         filling.update(state=Board.State.LIVE)
+
+
+def board_for_upload(slug: str, language: str | None) -> Board:
+    version = latest_version(slug)
+    return accepting_board(version, choose_language(version, language))

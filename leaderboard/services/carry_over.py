@@ -15,7 +15,7 @@ from leaderboard.services.entries import create_entry
 def waiting_for(board: Board) -> QuerySet[Submission]:
     version = board.version
     earlier = Submission.objects.filter(version__benchmark=version.benchmark_id, version__number__lt=version.number)
-    return earlier.filter(language=board.language).exclude(entries__board__version=version)
+    return earlier.filter(language=board.language, cancelled=False).exclude(entries__board__version=version)
 
 
 def carry_over() -> None:

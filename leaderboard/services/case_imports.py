@@ -25,9 +25,9 @@ from benchmarks.services.imports import Imported, import_source
 from benchmarks.services.staging import StagedCase, stage
 from judging import policy
 from judging.services.nudges import nudge
-from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.members import Member
 from leaderboard.intake.paths import is_hidden, parts_of
+from leaderboard.intake.zips import open_zip
 from leaderboard.models import CaseImport, User
 from leaderboard.services.background import Working, claim, move
 from leaderboard.services.expectations import site_limits

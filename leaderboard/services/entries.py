@@ -38,6 +38,14 @@ def owed(submission: Submission, cases: Sequence[Case], outputs: Sequence[Output
     return [case for case in lacking if case.task not in seen]
 
 
+def owed_cases(entry: Entry) -> list[Case]:
+    if not entry.owed:
+        return []
+    version, submission = entry.board.version, entry.submission
+    outputs = list(submission.outputs.filter(case__version=version))
+    return owed(submission, list(version.cases_in(entry.board.language)), outputs)
+
+
 def _brought_forward(submission: Submission, board: Board) -> tuple[list[Case], list[Output]]:
     """The board's cases and their outputs. A case that lacks one takes that of an earlier case with its task."""
     cases = list(board.version.cases_in(board.language))
@@ -48,11 +56,13 @@ def _brought_forward(submission: Submission, board: Board) -> tuple[list[Case], 
     copies = []
     for case, slot in ((one, slot) for one in cases for slot in one.slots):
         if candidates := earlier.get((case.task, slot)):
-            best = copy(max(candidates, key=lambda one: (one.case.key == case.key, bool(one.asset_id), one.pk)))
+            best = copy(
+                max(candidates, key=lambda one: (one.case.key == case.key, bool(one.asset_id) or one.ruled, one.pk))
+            )
             if (present := own.get((case.pk, slot))) is None:
                 best.pk, best.case = None, case
                 copies.append(best)
-            elif best.asset_id and not present.asset_id:
+            elif best.asset_id and not present.asset_id and not present.ruled:
                 best.pk, best.case = present.pk, case
                 best.save()
                 own[case.pk, slot] = best

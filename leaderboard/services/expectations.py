@@ -1,12 +1,17 @@
 """A benchmark's stored cases, as intake is told of them."""
 
+from collections.abc import Iterable
 from dataclasses import fields, replace
+from functools import cache, partial
 
 from django.conf import settings
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import language_name
 from benchmarks.media.facts import Facts
-from benchmarks.models import Version
+from benchmarks.models import Case, Version
+from benchmarks.services.assets import stored_sketch
+from benchmarks.services.versions import latest_versions
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.limits import Limits
 from leaderboard.models import Upload
@@ -18,18 +23,31 @@ def site_limits() -> Limits:
 
 def expected_of(version: Version, language: str, *, all_languages: bool = False) -> Expected:
     cases = list((version.all_cases() if all_languages else version.cases_in(language)).select_related("source"))
-    folders = {case.category.folder for case in cases}
+    folders, sources = {case.category.folder for case in cases}, {case.pk: case.source_id for case in cases}
     return Expected(
-        targets=[
-            Target(case.pk, case.key, case.category.folder, slot, case.language)
-            for case in sorted(cases, key=lambda case: case.language != language)
-            for slot in case.slots
-        ],
+        targets=_targets(sorted(cases, key=lambda case: case.language != language)),
         language=language,
         kind=version.protocol.medium,
         levels=[one.key.rpartition("/")[2] for one in version.categories.all() if one.key not in folders],
         sources={case.pk: Facts(*(getattr(case.source, one.name) for one in fields(Facts))) for case in cases},
+        neighbours=partial(_neighbours, version, {case.language for case in cases}),
+        source_sketch=cache(lambda case: stored_sketch(sources[case], version.protocol.medium)),
     )
+
+
+def _neighbours(version: Version, languages: set[str]) -> dict[str, list[Target]]:
+    return {
+        f"{other.benchmark.slug} in {language_name(language)}": _targets(other.cases_in(language))
+        for other in latest_versions()
+        for language in other.languages()
+        if other.benchmark_id != version.benchmark_id or language not in languages
+    }
+
+
+def _targets(cases: Iterable[Case]) -> list[Target]:
+    return [
+        Target(case.pk, case.key, case.category.folder, slot, case.language) for case in cases for slot in case.slots
+    ]
 
 
 def expected_of_upload(upload: Upload) -> Expected:

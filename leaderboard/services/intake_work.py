@@ -2,18 +2,17 @@
 
 import logging
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from judging import policy
-from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
 from leaderboard.models import Submission, Upload
-from leaderboard.services import submissions, uploads
-from leaderboard.services.background import Working, claim, move
+from leaderboard.services import archives, submissions, uploads
+from leaderboard.services.background import TakenAwayError, Working, claim, move
+from leaderboard.services.copies import flag_copies
 from leaderboard.services.editors import name_key
 from leaderboard.services.expectations import expected_of_upload, site_limits
 from leaderboard.services.outputs import store_outputs
@@ -22,18 +21,19 @@ logger = logging.getLogger(__name__)
 
 
 def advance(upload_id: str) -> None:
-    if claim(Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)):
-        upload = Upload.objects.get(pk=upload_id)
-        if upload.state == Upload.State.CHECKING:
-            _check(upload)
-        elif upload.state == Upload.State.STORING:
-            _store(upload)
+    rows = Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)
+    if claim(rows) and (upload := rows.first()):
+        try:
+            (_check if upload.state == Upload.State.CHECKING else _store)(upload)
+        except (OSError, TakenAwayError):
+            if rows.filter(state=upload.state).exists():  # or else its owner has discarded it
+                raise
 
 
 def sweep_uploads() -> None:
     for upload in Upload.objects.filter(state__in=Upload.BUSY, available_at__lte=timezone.now()):
         if upload.attempts < policy.MAX_ATTEMPTS:
-            uploads.nudge_upload(upload)
+            archives.nudge_upload(upload)
         else:
             move(upload, upload.state, Upload.State.FAILED)
     uploads.expire_uploads()
@@ -42,14 +42,15 @@ def sweep_uploads() -> None:
 def _check(upload: Upload) -> None:
     limits = site_limits()
     try:
-        with default_storage.open(upload.archive_name) as file, Working(upload) as working:
-            bundle = open_zip(file, upload.filename, limits)
+        with Working(upload) as working, archives.open_upload(upload) as bundle:
             report = check_bundle(bundle, expected_of_upload(upload), limits, working.count)
         if upload.adds_to:
             _keep_one_model(report, upload.adds_to)
+        for model in report.models:
+            flag_copies(model, ignoring=upload.owner.editors.all())
     except RefusalError as error:
         if move(upload, upload.state, Upload.State.REFUSED, message=str(error)):
-            uploads.delete_archive(upload)
+            archives.delete_archive(upload)
     else:
         move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json())
     logger.info("Checked the upload %s.", upload.pk)
@@ -64,8 +65,7 @@ def _keep_one_model(report: Report, submission: Submission) -> None:
 def _store(upload: Upload) -> None:
     models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
-        with default_storage.open(upload.archive_name) as file, Working(upload) as working:
-            bundle = open_zip(file, upload.filename, site_limits())
+        with Working(upload) as working, archives.open_upload(upload) as bundle:
             store_outputs(bundle, models, upload.version.protocol.medium, working.count)
         with transaction.atomic():
             if move(upload, upload.state, Upload.State.ACCEPTED):
@@ -75,6 +75,6 @@ def _store(upload: Upload) -> None:
                     else:
                         language = model.language or upload.language
                         submissions.submit(model, upload.names[model.name], upload.version, language, upload)
-                uploads.delete_archive(upload)
+                archives.delete_archive(upload)
     except RefusalError as error:  # such as a name that was taken in the meantime
         move(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})

@@ -7,8 +7,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.models import Asset, Case
-from benchmarks.services.assets import store_asset
+from benchmarks.models import Case
+from benchmarks.services.assets import keep, store_asset
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import ModelReport
 from leaderboard.models import Output
@@ -21,10 +21,10 @@ def store_outputs(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Stores each matched file as an asset, unless its content is stored already."""
-    matches = [match for model in models for match in model.matched]
+    matches = sorted((match for model in models for match in model.matched), key=lambda match: match.member)
     with Sandbox(kind) as sandbox:
         for done, match in enumerate(matches, 1):
-            if not Asset.objects.filter(pk=match.sha256).exists():
+            if not keep(match.sha256):
                 try:
                     with bundle.members[match.member].open() as stream:
                         stored = store_asset(sandbox, stream)
@@ -38,7 +38,14 @@ def store_outputs(
 def outputs_of(model: ModelReport) -> list[Output]:
     """Not yet saved, and with no submission."""
     pictures = [
-        Output(case_id=one.target.case, slot=one.target.slot, path=one.path, asset_id=one.sha256, warning=one.warning)
+        Output(
+            case_id=one.target.case,
+            slot=one.target.slot,
+            path=one.path,
+            asset_id=one.sha256,
+            warning=one.flag,
+            unchanged=one.unchanged,
+        )
         for one in model.matched
     ]
     problems = [

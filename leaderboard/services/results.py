@@ -34,6 +34,13 @@ class CaseResult:
     outputs: list[Output]
     note: str = ""
 
+    @property
+    def public_note(self) -> str:
+        """Without the owner's paths, which can tell who that is."""
+        if self.status != Status.UNREADABLE:
+            return self.note
+        return next((f"The output {one.problem}." for one in self.outputs if one.ruled), "The file cannot be used.")
+
 
 def case_results(
     run: Run, cases: Sequence[Case], outputs: Iterable[Output], owed: Iterable[Case] = ()

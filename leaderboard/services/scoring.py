@@ -17,11 +17,12 @@ from judging.services.judges import register_judge
 from judging.services.verdicts import case_request
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
+from leaderboard.intake.expected import Expected
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, Report
 from leaderboard.models import Output
 from leaderboard.services.boards import current_judge
-from leaderboard.services.expectations import expected_of, site_limits
+from leaderboard.services.expectations import site_limits
 from leaderboard.services.outputs import by_case, judgeable, outputs_of
 from leaderboard.services.results import CaseResult, Status, floored, in_subsets, totals
 
@@ -41,9 +42,9 @@ def choose_judge(version: Version, language: str, name: str | None) -> Judge:
     return register_judge(name, version.protocol) if name else current_judge(version, language)
 
 
-def validate(path: Path, version: Version, language: str, progress: Callable[[int, int], None]) -> Report:
+def validate(path: Path, expected: Expected, progress: Callable[[int, int], None]) -> Report:
     with open_path(path, site_limits()) as bundle:
-        return check_bundle(bundle, expected_of(version, language), site_limits(), progress)
+        return check_bundle(bundle, expected, site_limits(), progress)
 
 
 def score(

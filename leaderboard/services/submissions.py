@@ -7,16 +7,18 @@ from benchmarks.models import Version
 from judging.models import Run
 from judging.services import runs
 from leaderboard.intake.report import ModelReport
-from leaderboard.models import Entry, Output, Submission, Upload
-from leaderboard.services import entries
+from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
+from leaderboard.services import entries, quotas
 from leaderboard.services.boards import accepting_board
+from leaderboard.services.copies import flag_copies
 from leaderboard.services.editors import claim_editor
 from leaderboard.services.outputs import outputs_of
+from leaderboard.services.publishing import locked
 
 
 @transaction.atomic
 def submit(model: ModelReport, name: str, version: Version, language: str, upload: Upload | None) -> Entry:
-    """Publishes a model whose files are stored, and queues it on the latest version. No upload means an example."""
+    """Queues a model whose files are stored. It is private, unless it has no upload and so is an example."""
     user = upload.owner if upload else None
     submission = Submission.objects.create(
         editor=claim_editor(name, user),
@@ -24,29 +26,48 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
         language=language,
         uploader=user,
         upload=upload,
-        published_at=timezone.now(),
+        published_at=None if upload else timezone.now(),
     )
-    _save(submission, outputs_of(model))
-    board = accepting_board(version.benchmark.latest_version() or version, language)
-    entry = entries.create_entry(submission, board, Run.Priority.NORMAL if upload else Run.Priority.BACKGROUND)
-    runs.start_run(entry.run)
-    return entry
+    if user:
+        quotas.charge(submission, user)
+    _save(submission, _outputs(submission, model))
+    return queue_on_latest(submission)
 
 
 @transaction.atomic
 def add_outputs(submission: Submission, model: ModelReport) -> None:
     """Fills gaps only. A usable output is never replaced, or one entry could be tried against the judge for ever."""
-    version = Submission.objects.select_for_update().get(pk=submission.pk).version
-    usable = set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
-    new = {key: output for output in outputs_of(model) if (key := (output.case_id, output.slot)) not in usable}
+    usable = set(locked(submission).outputs.exclude(asset=None).values_list("case", "slot"))
+    new = {key: one for one in _outputs(submission, model) if (key := (one.case_id, one.slot)) not in usable}
     unusable = submission.outputs.filter(asset=None)
     unusable.filter(pk__in=[output.pk for output in unusable if (output.case_id, output.slot) in new]).delete()
     _save(submission, list(new.values()))
+    if new and submission.verified:
+        Submission.objects.filter(pk=submission.pk).update(verified=False)
+        submission.events.create(kind=Event.Kind.UNVERIFY, reason="Outputs have been added.")
+    if not submission.cancelled:
+        queue_on_latest(submission)
+
+
+def queue_on_latest(submission: Submission) -> Entry:
+    version, priority = (
+        submission.version,
+        Run.Priority.BACKGROUND if submission.editor.is_example else Run.Priority.NORMAL,
+    )
     board = accepting_board(version.benchmark.latest_version() or version, submission.language)
-    if entry := submission.entries.filter(board=board).first():
+    present = submission.entries.filter(board=board).first()
+    entry = present or entries.create_entry(submission, board, priority)
+    Entry.objects.filter(pk=entry.pk).update(mail_due=submission.uploader is not None)
+    if present:
         entries.update_entry(entry)
     else:
-        runs.start_run(entries.create_entry(submission, board, Run.Priority.NORMAL).run)
+        runs.start_run(entry.run)
+    return entry
+
+
+def _outputs(submission: Submission, model: ModelReport) -> list[Output]:
+    flag_copies(model, ignoring=Editor.objects.filter(pk=submission.editor_id))
+    return outputs_of(model)
 
 
 def _save(submission: Submission, outputs: list[Output]) -> None:

@@ -36,14 +36,34 @@ def figures(standing: Standing, category: str | None = None, subset: str | None 
 
 
 def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
-    """Each model's latest complete entry, best first."""
+    """Each model's latest published entry, best first."""
     complete = board.entries.all().published().filter(standing__isnull=False)
-    in_order = complete.select_related("submission__editor", "standing").order_by("submission")
+    in_order = complete.select_related("submission__editor", "standing").order_by(
+        "submission__published_at", "submission"
+    )
     latest = {entry.submission.editor_id: entry for entry in in_order}
     scored = [(entry, figures(entry.standing, category, subset)) for entry in latest.values() if entry.standing]
     ranks = places([found.overall for _, found in scored])
     rows = [Row(entry, place, found) for (entry, found), place in zip(scored, ranks, strict=True)]
     return sorted(rows, key=lambda row: (row.place, row.name.casefold()))
+
+
+@dataclass(frozen=True)
+class Position:
+    place: int
+    models: int
+    #: False where the board does not rank the entry, and this is the place that it would take.
+    ranked: bool
+
+
+def position(entry: Entry, subset: str | None = None) -> Position | None:
+    if entry.standing is None:
+        return None
+    rows, overall = ranked_rows(entry.board, None, subset), figures(entry.standing, None, subset).overall
+    others = [row.figures.overall for row in rows if row.entry.submission.editor_id != entry.submission.editor_id]
+    return Position(
+        1 + sum(other > overall for other in others), 1 + len(others), any(row.entry == entry for row in rows)
+    )
 
 
 def sort_rows(rows: list[Row], column: str, descending: bool) -> list[Row]:

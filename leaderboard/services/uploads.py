@@ -1,72 +1,135 @@
 """What a researcher does with an upload: send it, confirm it, discard it."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import IO, cast
 
-from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from judging.services.nudges import nudge
-from leaderboard.intake.bundles import open_zip
+from benchmarks.errors import RefusalError
+from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
-from leaderboard.models import Board, Submission, Upload, User
+from leaderboard.intake.glance import Glance, glance
+from leaderboard.intake.members import tidy
+from leaderboard.intake.zips import open_zip, why_no_zip
+from leaderboard.models import Board, Entry, Submission, Upload, User
+from leaderboard.services import archives, editors, mail, quotas
 from leaderboard.services.background import move
 from leaderboard.services.expectations import expected_of_upload, site_limits
 
-#: How long an upload that was never accepted is kept.
-KEEP_UNCONFIRMED = timedelta(days=7)
-_DISCARDABLE = (Upload.State.CHECKED, Upload.State.REFUSED, Upload.State.FAILED)
+State = Upload.State
+#: How long an upload that was never accepted is kept, and one that has stopped half-way.
+KEEP_UNCONFIRMED, KEEP_ABANDONED = timedelta(days=7), timedelta(days=2)
+#: Of one person's uploads that hold an archive.
+MOST_OPEN = 10
+
+
+def planned(owner: User, board: Board, name: str, size: int, adds_to: Submission | None = None) -> Upload:
+    """Not yet saved. It refuses all that can be known before the first byte."""
+    name = tidy(name)[-255:] or "upload.zip"
+    mail.check_email(owner)
+    guards.check_size(name, size, site_limits())
+    if not size:
+        raise RefusalError(f"{name} {why_no_zip(b'')}")
+    if adds_to is None:
+        quotas.check(owner, 1)
+    return Upload(
+        owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=size
+    )
+
+
+@transaction.atomic
+def begin(upload: Upload, resume_key: str = "") -> Upload:
+    owner = User.objects.select_for_update().get(pk=upload.owner_id)
+    if owner.uploads.exclude(state__in=[State.ACCEPTED, State.REFUSED]).count() >= MOST_OPEN:
+        raise RefusalError(f"You have {MOST_OPEN} unfinished uploads. Finish or discard one under My models.")
+    upload.resume_key = resume_key
+    upload.save()
+    return upload
+
+
+def look_ahead(upload: Upload, head: bytes, tail: bytes) -> Glance:
+    return glance(upload.filename, upload.size, head, tail, expected_of_upload(upload), site_limits())
 
 
 def receive(owner: User, board: Board, file: UploadedFile, adds_to: Submission | None = None) -> Upload:
-    """Refuses at once what the zip's table of contents gives away. The intake worker decodes the rest."""
-    name, limits = file.name or "upload.zip", site_limits()
-    upload = Upload(
-        owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=file.size or 0
-    )
-    match_bundle(open_zip(cast(IO[bytes], file), name, limits), expected_of_upload(upload), limits)
+    """A whole file. Refuses at once what a zip's table of contents gives away; the intake worker does the rest."""
+    upload, limits = planned(owner, board, file.name or "", file.size or 0, adds_to), site_limits()
+    file.seek(0)
+    if not tars.is_tar(file.read(tars.HEAD_BYTES)):
+        match_bundle(open_zip(cast(IO[bytes], file), upload.filename, limits), expected_of_upload(upload), limits)
+    file.seek(0)
+    begin(upload)
     try:
-        default_storage.save(upload.archive_name, file)
-        upload.save()
+        archives.append(upload, 0, file)
     except BaseException:
-        default_storage.delete(upload.archive_name)
+        discard(upload)
         raise
-    nudge_upload(upload)
     return upload
 
 
 def confirm(upload: Upload, names: Mapping[str, str]) -> None:
     """`names` maps each model to judge, as its folder is called, to its name on the board."""
-    if move(upload, Upload.State.CHECKED, Upload.State.STORING, names=dict(names)):
-        nudge_upload(upload)
+    usable = [model.name for model in upload.report.models if model.matched]
+    if upload.state != State.CHECKED:
+        raise RefusalError(f"{upload.filename} is not waiting to be confirmed: it is {upload.state}.")
+    if upload.adds_to:
+        names = dict.fromkeys(usable, upload.adds_to.editor.name)
+    else:
+        _check_names(upload, names, usable)
+        quotas.check(upload.owner, sum(name in names for name in usable))
+    if move(upload, State.CHECKED, State.STORING, names=dict(names)):
+        archives.nudge_upload(upload)
+
+
+def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) -> None:
+    if not names:
+        raise RefusalError("Name at least one model.")
+    if unknown := names.keys() - set(usable):
+        raise RefusalError(
+            f"{upload.filename} has no model {tidy(min(unknown))}. It has: {', '.join(dict.fromkeys(usable))}."
+        )
+    for name in names.values():
+        editors.check_name(name, upload.owner)
+    if len(set(map(editors.name_key, names.values()))) < len(names):
+        raise RefusalError("Two models of this upload have the same name.")
 
 
 def retry(upload: Upload) -> None:
-    if move(upload, Upload.State.FAILED, Upload.State.STORING if upload.names else Upload.State.CHECKING):
-        nudge_upload(upload)
+    if move(upload, State.FAILED, State.STORING if upload.names else State.CHECKING):
+        archives.nudge_upload(upload)
 
 
 @transaction.atomic
 def discard(upload: Upload) -> bool:
-    deleted, _ = Upload.objects.filter(pk=upload.pk, state__in=_DISCARDABLE).delete()
-    if deleted:
-        delete_archive(upload)
-    return bool(deleted)
+    """At any time before it is accepted. A worker that is reading it stops."""
+    if not (found := Upload.objects.select_for_update().filter(pk=upload.pk).exclude(state=State.ACCEPTED).first()):
+        return False
+    archives.delete_archive(found)
+    found.delete()
+    return True
+
+
+def entries_of(upload: Upload) -> list[Entry]:
+    """The newest entry of each submission that it made or added to, and that its owner still owns."""
+    if upload.state != State.ACCEPTED:
+        return []
+    own = Submission.objects.owned_by(upload.owner).filter(Q(upload=upload) | Q(additions=upload))
+    return list(
+        {entry.submission_id: entry for entry in Entry.objects.filter(submission__in=own).order_by("pk")}.values()
+    )
+
+
+def expires_at(upload: Upload) -> datetime:
+    """Of one that is still arriving."""
+    return upload.available_at + KEEP_ABANDONED
 
 
 def expire_uploads() -> None:
-    old = Upload.objects.filter(state__in=_DISCARDABLE, created_at__lt=timezone.now() - KEEP_UNCONFIRMED)
-    for upload in old:
+    now, idle = timezone.now(), (State.CHECKED, State.REFUSED, State.FAILED)
+    abandoned = Q(state=State.RECEIVING, available_at__lt=now - KEEP_ABANDONED)
+    for upload in Upload.objects.filter(abandoned | Q(state__in=idle, available_at__lt=now - KEEP_UNCONFIRMED)):
         discard(upload)
-
-
-def nudge_upload(upload: Upload) -> None:
-    nudge("leaderboard.tasks.advance_upload", str(upload.pk))
-
-
-def delete_archive(upload: Upload) -> None:
-    name = upload.archive_name
-    transaction.on_commit(lambda: default_storage.delete(name), robust=True)

@@ -12,9 +12,9 @@ from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_cases
 from judging.agreement.sets import Item, RatedSet, bytes_medium
-from leaderboard.intake.bundles import open_zip
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.limits import Limits
+from leaderboard.intake.zips import open_zip
 from leaderboard.services.expectations import expected_of
 from leaderboard.services.outputs import store_outputs
 from leaderboard.services.submissions import submit

@@ -1,16 +1,57 @@
-from django.contrib.auth import login
+from allauth.account.decorators import reauthentication_required
+from django.contrib import messages
+from django.contrib.auth import logout
+from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from leaderboard.forms import SignupForm
+from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
+from leaderboard.forms.accounts import TokenForm
+from leaderboard.services import lifecycle, mail, quotas, tokens
+from leaderboard.views.common import posted, signed_in
 
 
-def signup(request: HttpRequest) -> HttpResponse:
-    form = SignupForm(request.POST if request.method == "POST" else None)
+@login_required
+@never_cache
+def account(request: HttpRequest) -> HttpResponse:
+    user, form, secret = signed_in(request), TokenForm(posted(request)), ""
     if form.is_valid():
-        login(request, form.save())
-        wanted = request.GET.get("next", "")
-        safe = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
-        return redirect(wanted if safe else "new-upload")
-    return render(request, "accounts/signup.html", {"form": form})
+        try:
+            _, secret = tokens.create_token(user, form.cleaned_data["name"])
+            form = TokenForm()
+        except RefusalError as error:
+            form.add_error(None, str(error))
+    context = {
+        "form": form,
+        "secret": secret,
+        "tokens": user.tokens.order_by("pk"),
+        "quota": quotas.quota(user),
+        "checked": mail.email_is_checked(user),
+    }
+    return render(request, "account/overview.html", context)
+
+
+@login_required
+@require_POST
+def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
+    signed_in(request).tokens.filter(pk=pk).delete()
+    return redirect("account")
+
+
+@login_required
+@reauthentication_required  # type: ignore[untyped-decorator]
+def delete_account(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    if request.method == "POST":
+        with showing_refusals(request):
+            lifecycle.delete_account(user)
+            logout(request)
+            messages.info(request, "Your account is deleted.")
+            return redirect("home")
+    alone = [
+        editor for editor in user.editors.filter(submissions__isnull=False).distinct() if editor.owners.count() == 1
+    ]
+    return render(request, "account/delete.html", {"editors": alone})

@@ -9,9 +9,10 @@ from django.utils.http import content_disposition_header
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
 from benchmarks.services import download as downloads
-from leaderboard.forms import ReportForm
+from leaderboard.forms.reports import ReportForm
 from leaderboard.models import Board
 from leaderboard.services.review import report_case
+from leaderboard.throttles import spend
 from leaderboard.views.common import Scope, latest_cases
 
 FILES_SHOWN = 3
@@ -68,6 +69,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
     form = ReportForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
+            spend(request, "report")
             report_case(case, form.cleaned_data["text"], request.user if request.user.is_authenticated else None)
         except RefusalError as error:
             form.add_error(None, str(error))

@@ -11,6 +11,7 @@ from judging.services.cards import report_card
 from leaderboard.models import Board
 from leaderboard.services import tables
 from leaderboard.services.carry_over import waiting_for
+from leaderboard.services.moderation import hidden_on
 from leaderboard.views.common import Scope, latest_cases
 
 CHART_MODELS = 12
@@ -52,6 +53,7 @@ def _show(request: HttpRequest, board: Board) -> HttpResponse:
         "card": report_card(board.judge),
         "unranked": unranked,
         "arriving": arriving,
+        "hidden": hidden_on(board),
         "changing": arriving or any(entry.run.state == Run.State.OPEN for entry in unranked),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": outdated,

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django_htmx.http import HttpResponseClientRedirect
+from django.http import Http404, HttpRequest, QueryDict
+from django.shortcuts import get_object_or_404
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.protocols.base import Field
 from benchmarks.services.versions import choose_language
+from leaderboard.models import Entry, User, Viewer
 
 CASES_A_PAGE = 24
+#: In the session.
+REVIEW_KEYS = "review_keys"
 
 
 def latest_cases(request: HttpRequest, slug: str) -> tuple[Version, str]:
@@ -31,7 +34,7 @@ def latest_cases(request: HttpRequest, slug: str) -> tuple[Version, str]:
 class Scope:
     """The subset and the category that an address narrows a version's cases to."""
 
-    request: HttpRequest
+    request: Any
     version: Version
     language: str
 
@@ -88,9 +91,18 @@ class Scope:
         return cases.filter(extras__has_key=self.subset.key) if self.subset else cases
 
 
-def is_htmx(request: HttpRequest) -> bool:
-    return bool(getattr(request, "htmx", False))
+def viewer_of(request: Any) -> Viewer:
+    return Viewer(request.user, tuple(request.session.get(REVIEW_KEYS, ())))
 
 
-def go_to(request: HttpRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if is_htmx(request) else redirect(url)
+def visible_entry(request: HttpRequest, pk: int) -> Entry:
+    return get_object_or_404(Entry.objects.visible_to(viewer_of(request)).for_display(), pk=pk)
+
+
+def signed_in(request: Any) -> User:
+    """For views that only signed-in people reach."""
+    return cast(User, request.user)
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None

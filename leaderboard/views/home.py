@@ -1,4 +1,5 @@
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.defaults import page_not_found
 from django.shortcuts import render
 
 from benchmarks.models import Benchmark
@@ -25,3 +26,9 @@ def home(request: HttpRequest) -> HttpResponse:
                 }
             )
     return render(request, "home.html", {"cards": cards})
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": "There is no such route. /api/v1/docs/ lists them."}, status=404)
+    return page_not_found(request, exception)

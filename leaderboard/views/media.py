@@ -16,6 +16,7 @@ from benchmarks.media.previews import CLIP, PREVIEW_SIZES
 from benchmarks.models import Asset, Case
 from benchmarks.services.assets import open_preview
 from leaderboard.models import Entry
+from leaderboard.views.common import viewer_of
 
 
 def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
@@ -26,7 +27,7 @@ def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
 
 
 def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseBase:
-    entry = get_object_or_404(Entry.objects.visible_to(request.user).select_related("board"), pk=pk)
+    entry = get_object_or_404(Entry.objects.visible_to(viewer_of(request)).select_related("board"), pk=pk)
     outputs = entry.submission.outputs.filter(case__version=entry.board.version_id).select_related("asset")
     return preview(request, get_object_or_404(outputs, case=case, slot=request.GET.get("slot", "")).asset, size)
 

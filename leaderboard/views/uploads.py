@@ -1,8 +1,8 @@
-from typing import cast
 from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,12 +12,13 @@ from benchmarks.errors import RefusalError
 from benchmarks.media import decode, sandbox, video
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
-from leaderboard.forms import ConfirmForm, UploadForm
-from leaderboard.models import Board, Entry, Submission, Upload, User
-from leaderboard.services import uploads
+from leaderboard.forms.uploads import ConfirmForm, UploadForm
+from leaderboard.models import Board, Entry, Submission, Upload
+from leaderboard.services import mail, quotas, uploads
 from leaderboard.services.boards import live_boards
 from leaderboard.services.expectations import site_limits
-from leaderboard.views.common import go_to, is_htmx
+from leaderboard.throttles import spend
+from leaderboard.views.common import posted, signed_in
 
 
 @login_required
@@ -34,7 +35,7 @@ def new_upload(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
-    submission = get_object_or_404(Submission.objects.managed_by(request.user), entries=pk)
+    submission = get_object_or_404(Submission.objects.owned_by(request.user), entries=pk)
     boards = list(live_boards(submission.version.benchmark).filter(language=submission.language))
     form = UploadForm(boards, *((request.POST, request.FILES) if request.method == "POST" else ()))
     return _take(request, form, boards, submission)
@@ -43,37 +44,44 @@ def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
 def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: Submission | None) -> HttpResponse:
     if form.is_valid():
         try:
-            upload = uploads.receive(_user(request), form.cleaned_data["board"], form.cleaned_data["file"], adds_to)
+            spend(request, "upload")
+            upload = uploads.receive(signed_in(request), form.cleaned_data["board"], form.cleaned_data["file"], adds_to)
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
-            return go_to(request, upload.get_absolute_url())
+            return redirect(upload)
     context = {
         "form": form,
         "boards": boards,
         "adds_to": adds_to,
+        "destinations": {one.pk: {"benchmark": one.version.benchmark.slug, "language": one.language} for one in boards},
+        "unfinished": signed_in(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to),
+        "must_check_email": mail.must_check_email(signed_in(request)),
+        "quota": quotas.quota(signed_in(request)),
         "video": video,
         "limits": site_limits(),
         "formats": decode.FORMAT_NAMES,
         "megapixels": decode.MAX_PIXELS // 10**6,
         "file_bytes": sandbox.MAX_FILE_BYTES,
     }
-    return render(request, "uploads/form.html" if is_htmx(request) else "uploads/new.html", context)
+    return render(request, "uploads/new.html", context)
 
 
 @login_required
 def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     upload = _own_upload(request, pk)
     if upload.state == Upload.State.ACCEPTED:
-        if upload.adds_to:
-            return redirect(upload.adds_to.entries.latest("pk"))
-        entries = Entry.objects.filter(submission__upload=upload).order_by("pk")
+        entries = uploads.entries_of(upload)
         return redirect(entries[0] if len(entries) == 1 else "my-uploads")
-    form = ConfirmForm(upload, request.POST if request.method == "POST" else None)
+    form = ConfirmForm(upload, posted(request) if upload.state == Upload.State.CHECKED else None)
     if form.is_valid():
-        uploads.confirm(upload, form.names())
-        return redirect(upload)
+        try:
+            uploads.confirm(upload, form.names())
+            return redirect(upload)
+        except RefusalError as error:
+            form.add_error(None, str(error))
     context = {"upload": upload, "report": upload.report, "form": form, "keep": uploads.KEEP_UNCONFIRMED}
+    context["expires_at"] = uploads.expires_at(upload)
     return render(request, "uploads/detail.html", context)
 
 
@@ -101,17 +109,13 @@ def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @login_required
 def my_uploads(request: HttpRequest) -> HttpResponse:
-    user = _user(request)
+    user = signed_in(request)
     entries = Entry.objects.filter(submission__editor__owners=user).exclude(board__state=Board.State.RETIRED)
-    entries = entries.filter(board__version__in=latest_versions())
+    entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
     pending = user.uploads.exclude(state=Upload.State.ACCEPTED).select_related("version__benchmark")
     context = {"entries": entries.for_display().order_by("-pk"), "uploads": pending.order_by("-created_at")}
     return render(request, "uploads/list.html", context)
 
 
-def _user(request: HttpRequest) -> User:
-    return cast(User, request.user)  # behind login_required
-
-
 def _own_upload(request: HttpRequest, pk: UUID) -> Upload:
-    return get_object_or_404(_user(request).uploads, pk=pk)
+    return get_object_or_404(signed_in(request).uploads, pk=pk)

@@ -2,34 +2,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.contrib.auth.forms import UserCreationForm
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from leaderboard.intake.report import ModelReport
-from leaderboard.models import Board, CaseReport, Upload, User
+from leaderboard.models import Board, Upload
 from leaderboard.services import editors
-
-
-class SignupForm(UserCreationForm[User]):
-    class Meta:
-        model = User
-        fields = ["username", "email"]
-        help_texts = {"username": "Letters, digits and @ . + - _", "email": "Optional, and never shown."}
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["password1"].help_text = "At least 8 characters, and not a common one."
-        self.fields["password2"].help_text = ""
-        self.fields["username"].widget.attrs["autocomplete"] = "username"
 
 
 class UploadForm(forms.Form):
     board = forms.TypedChoiceField(label="Benchmark", coerce=int)
     file = forms.FileField(
-        label="Zip of outputs",
+        label="Archive of outputs",
         allow_empty_file=True,  # intake has a better message for it
-        widget=forms.FileInput(attrs={"accept": ".zip,application/zip"}),
+        widget=forms.FileInput(attrs={"accept": ".zip,.tar,.tgz,.gz"}),
     )
 
     def __init__(self, boards: Sequence[Board], *args: Any, **kwargs: Any) -> None:
@@ -55,7 +41,6 @@ class ConfirmForm(forms.Form):
         self._owner, self._reports = upload.owner, upload.report.models
         first = {model.name: index for index, model in reversed(list(enumerate(self._reports))) if model.matched}
         self._models = usable = {f"name_{index}": self._reports[index] for index in sorted(first.values())}
-        self._adds_to = upload.adds_to
         for key, model in {} if upload.adds_to else usable.items():
             name = editors.free_name(model.name, upload.owner)
             hint = "Clear it to leave this model out." if len(usable) > 1 else ""
@@ -83,22 +68,10 @@ class ConfirmForm(forms.Form):
             if editors.name_key(name) in used:
                 self.add_error(key, "Another model in this upload has this name.")
             used.add(editors.name_key(name))
-        if not used and not self.errors and not self._adds_to:
-            raise forms.ValidationError("Name at least one model.")
         return self.cleaned_data
 
     def names(self) -> dict[str, str]:
-        if self._adds_to:
-            return {model.name: self._adds_to.editor.name for model in self._models.values()}
         return {self._models[key].name: name for key, name in self._named().items()}
 
     def _named(self) -> dict[str, str]:
         return {key: name for key, name in self.cleaned_data.items() if name}
-
-
-class ReportForm(forms.ModelForm[CaseReport]):
-    class Meta:
-        model = CaseReport
-        fields = ["text"]
-        help_texts = {"text": "Such as an unclear instruction or a wrong source. Only the curators read this."}
-        widgets = {"text": forms.Textarea(attrs={"rows": 5})}

@@ -1,0 +1,49 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Field, URLField
+
+from leaderboard.models import Submission
+from leaderboard.models.submissions import DETAILS
+from leaderboard.services import editors, moderation
+
+
+def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
+    if field.name in ("rewritten", "trained_on"):
+        choices = [("False", "No"), ("True", "Yes")]
+        return forms.TypedChoiceField(
+            label=field.verbose_name, choices=choices, coerce="True".__eq__, widget=forms.RadioSelect
+        )
+    return field.formfield(**options | ({"assume_scheme": "https"} if isinstance(field, URLField) else {}))
+
+
+class PublishForm(forms.ModelForm[Submission]):
+    consent = forms.BooleanField(
+        label="Anyone may see and download these outputs, with the model's name, its scores and these details."
+    )
+
+    class Meta:
+        model = Submission
+        fields = DETAILS
+        formfield_callback = _form_field
+        widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(
+        label="Model's name", max_length=editors.MAX_NAME, help_text="All of the model's entries take the new name."
+    )
+
+
+class OwnerForm(forms.Form):
+    username = forms.CharField(
+        label="Username of a co-owner", max_length=150, help_text="They can do all that you can."
+    )
+
+
+class DecisionForm(forms.Form):
+    decision = forms.ChoiceField(choices=moderation.DECISIONS.items())
+    case = forms.CharField(required=False, max_length=201, help_text="To rule an output unreadable: its category/id.")
+    reason = forms.CharField(
+        label="Public reason", max_length=moderation.MAX_REASON, widget=forms.Textarea(attrs={"rows": 2})
+    )

@@ -1,0 +1,11 @@
+from django import forms
+
+from leaderboard.models import CaseReport
+
+
+class ReportForm(forms.ModelForm[CaseReport]):
+    class Meta:
+        model = CaseReport
+        fields = ["text"]
+        help_texts = {"text": "Such as an unclear instruction or a wrong source. Only the curators read this."}
+        widgets = {"text": forms.Textarea(attrs={"rows": 5})}

@@ -1,0 +1,47 @@
+from django.db import models
+from django.utils import timezone
+
+from benchmarks.models import Benchmark
+from leaderboard.models.accounts import User
+from leaderboard.models.submissions import Editor, Submission
+
+
+class Attempt(models.Model):
+    """That a model was sent to the judge. It outlives its submission, for quotas and for the count of attempts."""
+
+    submission = models.OneToOneField(Submission, models.SET_NULL, null=True, blank=True, related_name="attempt")
+    editor = models.ForeignKey(Editor, models.CASCADE, related_name="attempts")
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="+")
+    language = models.CharField(max_length=8)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="attempts")
+    charged_at = models.DateTimeField(null=True, blank=True, help_text="Empty once it is cancelled.")
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"
+
+
+class Event(models.Model):
+    """A line of a submission's history, which is as public as the submission. Rows are only ever added."""
+
+    class Kind(models.TextChoices):
+        PUBLISH = "publish", "Published"
+        WITHDRAW = "withdraw", "Withdrawn"
+        AMEND = "amend", "Declarations changed"
+        VERIFY = "verify", "Verified by an admin"
+        UNVERIFY = "unverify", "No longer verified"
+        HIDE = "hide", "Hidden by an admin"
+        SHOW = "show", "Shown again by an admin"
+        RETRY = "retry", "Judging retried by an admin"
+        UNREADABLE = "unreadable", "An output ruled unreadable by an admin"
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=12, choices=Kind)
+    reason = models.TextField(blank=True)
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.get_kind_display()

@@ -1,0 +1,78 @@
+"""Stopping, resuming and deleting entries, and deleting accounts."""
+
+from django.db import transaction
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Asset, Case
+from benchmarks.services.assets import delete_unused
+from judging.models import Job, Run
+from judging.services import runs
+from leaderboard.models import Entry, Output, Submission, Upload, User
+from leaderboard.services import quotas, uploads
+from leaderboard.services.publishing import locked
+from leaderboard.services.submissions import queue_on_latest
+
+
+def can_cancel(submission: Submission) -> bool:
+    return not submission.cancelled and not submission.entries.filter(standings__isnull=False).exists()
+
+
+@transaction.atomic
+def cancel(submission: Submission) -> None:
+    """The files stay, and the day's quota gets the entry back."""
+    if not can_cancel(locked(submission)):
+        raise RefusalError("Only an entry that is still waiting for its first scores can be cancelled.")
+    submission.cancelled = True
+    submission.save(update_fields=["cancelled"])
+    runs.cancel_runs(submission.entries.values_list("run", flat=True))
+    answered = Job.objects.filter(run__entry__submission=submission, verdict__isnull=False)
+    quotas.refund(submission, scores_seen=answered.exists())
+
+
+@transaction.atomic
+def retry(entry: Entry, user: User) -> None:
+    """Resumes a cancelled entry, or tries again what the judge failed on."""
+    if (submission := locked(entry.submission)).cancelled:
+        quotas.charge(submission, user)
+        submission.cancelled = False
+        submission.save(update_fields=["cancelled"])
+        queue_on_latest(submission)
+    elif Run.objects.filter(pk=entry.run_id, state=Run.State.FAILED).exists():
+        Entry.objects.filter(pk=entry.pk).update(mail_due=True)
+        runs.retry_run(entry.run)
+    else:
+        raise RefusalError("Nothing of this entry has failed or been cancelled.")
+
+
+@transaction.atomic
+def delete(submission: Submission) -> None:
+    """From every board. That it was an attempt is remembered."""
+    if can_cancel(locked(submission)):
+        cancel(submission)
+    for upload in submission.additions.all():
+        uploads.discard(upload)
+    run_ids = list(submission.entries.values_list("run", flat=True))
+    submission.delete()
+    Run.objects.filter(pk__in=run_ids).delete()
+
+
+@transaction.atomic
+def delete_account(user: User) -> None:
+    """Models with other owners stay theirs. A name that was ever public stays taken."""
+    if user.is_superuser and not User.objects.filter(is_superuser=True, is_active=True).exclude(pk=user.pk).exists():
+        raise RefusalError("This is the site's only admin. Make another first.")
+    for upload in user.uploads.all():
+        uploads.discard(upload)
+    for editor in user.editors.all():
+        if editor.owners.count() == 1:
+            for submission in editor.submissions.all():
+                delete(submission)
+            if not editor.was_public:
+                editor.delete()
+    Upload.objects.filter(owner=user).delete()
+    user.delete()
+
+
+def delete_unused_files() -> None:
+    outputs = Output.objects.exclude(asset=None).values("asset")
+    delete_unused(Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs))

@@ -1,0 +1,55 @@
+"""Whether a person can be reached, and the mail that tells them that their entry is judged."""
+
+import logging
+from smtplib import SMTPRecipientsRefused
+
+from allauth.account.models import EmailAddress
+from django.conf import settings
+from django.core.mail import send_mail
+from django.db.models import QuerySet
+from django.template.loader import render_to_string
+
+from benchmarks.errors import RefusalError
+from judging.models import Run
+from judging.services.nudges import nudge
+from leaderboard.models import Entry, User
+
+logger = logging.getLogger(__name__)
+
+
+def email_is_checked(user: User) -> bool:
+    return bool(EmailAddress.objects.filter(user=user, verified=True).exists())
+
+
+def must_check_email(user: User) -> bool:
+    return settings.EDITRANK_EMAIL_CHECK and not user.is_staff and not email_is_checked(user)
+
+
+def check_email(user: User) -> None:
+    if must_check_email(user):
+        raise RefusalError(
+            "Confirm your email address first, with the link that was sent to it. Your account page can send another."
+        )
+
+
+def nudge_mail() -> None:
+    if _due().exists():
+        nudge("leaderboard.tasks.send_due_mail")
+
+
+def send_due_mail() -> None:
+    """A mail that the server does not take is tried again at the next sweep."""
+    for entry in _due().select_related("submission__uploader"):
+        row, user = Entry.objects.filter(pk=entry.pk), entry.submission.uploader
+        if row.filter(mail_due=True).update(mail_due=False) and user and user.email and not must_check_email(user):
+            text = render_to_string("mail/judged.txt", {"entry": entry, "site": settings.EDITRANK_URL})
+            subject, _, body = text.partition("\n")
+            try:
+                send_mail(f"[EditRank] {subject}", body.lstrip(), None, [user.email])
+            except OSError as error:
+                logger.warning("The mail about %s was not sent: %s", entry, error)
+                row.update(mail_due=not isinstance(error, SMTPRecipientsRefused))
+
+
+def _due() -> QuerySet[Entry]:
+    return Entry.objects.filter(mail_due=True, run__state__in=[Run.State.DONE, Run.State.FAILED]).for_display()

@@ -1,0 +1,29 @@
+"""What one person may do with one submission that they can see."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import AnonymousUser
+
+from leaderboard.models import Submission, User
+from leaderboard.models.submissions import MODERATE
+
+
+@dataclass(frozen=True)
+class Rights:
+    owns: bool
+    moderates: bool
+    is_public: bool
+
+    @property
+    def manages(self) -> bool:
+        return self.owns or self.moderates
+
+    @property
+    def sees_details(self) -> bool:
+        """A reviewer does not, since links and history can tell who the owner is."""
+        return self.manages or self.is_public
+
+
+def rights_over(submission: Submission, user: User | AnonymousUser) -> Rights:
+    owns = user.is_authenticated and user in submission.editor.owners.all()
+    return Rights(owns, user.has_perm(MODERATE), submission.visibility == "published")
