@@ -2,9 +2,10 @@ PYTHON ?= python3
 PORT ?= 8000
 DATA ?= ../shared/data
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test lint lock bench lite
+.PHONY: install run test test-slow lint lock bench lite
 
 install: .venv/installed
 
@@ -22,7 +23,10 @@ run: install
 	exec $(BIN)/editrank serve --port $(PORT)
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow $(ARGS)
 
 # The checks load the settings, so they get a data folder of their own.
 lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data

@@ -6,7 +6,9 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 from django.conf import settings as django_settings
+from django.core.cache import cache
 from django.core.management import call_command
+from rest_framework.test import APIClient
 
 from benchmarks.importers.folder import read_folder
 from benchmarks.services.imports import import_cases
@@ -14,6 +16,7 @@ from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
 from judging.services import judges
 from leaderboard.models import User
+from leaderboard.services.tokens import create_token
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark
 
@@ -27,6 +30,7 @@ def site(transactional_db, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "files"
     for folder in ("judges/students", "distill"):
         shutil.rmtree(settings.EDITRANK_DATA / folder, ignore_errors=True)
+    cache.clear()
     for message in (django_settings.EDITRANK_DATA / "queue").iterdir():
         message.unlink()
     return settings
@@ -54,7 +58,7 @@ def board(version):
 
 @pytest.fixture
 def ada(site):
-    return User.objects.create_user("ada")
+    return User.objects.create_user("ada", "ada@example.org", "a-long-phrase-7")
 
 
 @pytest.fixture
@@ -81,3 +85,15 @@ def hub(monkeypatch):
     """Takes the function that stands in for the hub client's download of a data set."""
     monkeypatch.setattr("huggingface_hub.dataset_info", lambda repo, timeout: SimpleNamespace(sha="0" * 40))
     return partial(monkeypatch.setattr, "huggingface_hub.snapshot_download")
+
+
+@pytest.fixture
+def api(site):
+    """A client of the API with that user's token, or with none."""
+
+    def as_user(user=None):
+        client = APIClient()
+        client.credentials(**{"HTTP_AUTHORIZATION": f"Bearer {create_token(user, 'test')[1]}"} if user else {})
+        return client
+
+    return as_user

@@ -12,9 +12,10 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # as the command sets it, since two t
 atexit.register(shutil.rmtree, os.environ["EDITRANK_DATA"], ignore_errors=True)
 
 from editrank.settings import *  # noqa: E402, F403
-from editrank.settings import DATABASES, EDITRANK_DATA, STORAGES  # noqa: E402
+from editrank.settings import DATABASES, EDITRANK_DATA, REST_FRAMEWORK, STORAGES  # noqa: E402
 
 DATABASES["default"]["TEST"] = {"NAME": EDITRANK_DATA / "test.sqlite3"}  # a file, so that threads share it
 DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+REST_FRAMEWORK["TEST_REQUEST_DEFAULT_FORMAT"] = "json"

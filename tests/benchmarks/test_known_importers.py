@@ -109,3 +109,8 @@ def test_a_name_is_downloaded_with_progress_into_the_same_folder_at_every_try(tm
         read_source("UnicBench", tmp_path, quiet)
     [dataset] = read_source("unicbench", tmp_path, lambda *report: reports.append(report))
     assert (len(dataset.records), len(set(folders)), reports[0][1:]) == (6, 1, (2, 8))
+
+
+def test_a_reasoning_case_without_its_points_is_refused(tmp_path):
+    with pytest.raises(RefusalError, match="row 1: 'reasoning_points' is missing"):
+        read_any(downloads.unicbench(tmp_path, [(*downloads.UNIC[1][:3], None)]))

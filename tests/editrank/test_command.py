@@ -33,10 +33,11 @@ def test_a_port_in_use_gets_a_plain_message(installation):
     assert (result.returncode, "Try another --port" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
 
 
-def test_the_web_process_and_fingerprints_need_no_torch(installation):
+def test_the_web_process_fingerprints_validate_and_submit_need_no_torch(installation):
     program = """
 import sys
 import editrank.wsgi, editrank.urls
+import leaderboard.management.commands.submit, leaderboard.management.commands.validate
 from benchmarks.protocols import all_protocols
 from judging.services.judges import configured_spec
 [configured_spec(name).describe(one) for one in all_protocols().values() for name in ("lite", "smolvlm")]

@@ -7,7 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
-from leaderboard.models import Entry, Upload, User
+from leaderboard.models import Editor, Entry, Upload, User
 from tests.support.requests import PROTOCOL
 
 FIRST = [("benchmarks", "0001_initial"), ("judging", "0001_initial"), ("leaderboard", "0001_initial")]
@@ -74,4 +74,8 @@ def test_boards_entries_and_waiting_uploads_open_and_no_source_becomes_a_downloa
         assert "3.25" in client.get(url).text
     client.force_login(User.objects.get())
     assert "1 of 1 matched" in client.get(Upload.objects.get().get_absolute_url()).text
+    assert (Upload.objects.get().parts.get().name, Editor.objects.get().attempts.count()) == (
+        f"uploads/{Upload.objects.get().pk}.zip",
+        1,
+    )
     assert Benchmark.objects.get().download == "instructions"

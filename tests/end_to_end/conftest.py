@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 @pytest.fixture
 def page():
-    """A page that fails the test on a script error, a server error, or a request to another host."""
+    """A page that fails on a script error, a failed request that is no refusal, or one to another host."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
     faults = []
@@ -17,7 +17,12 @@ def page():
         page = browser.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", faults.append)
-        page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
+        page.on(
+            "response",
+            lambda response: (
+                response.status not in (400, 409) and response.status >= 400 and faults.append(response.url)
+            ),
+        )
         page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
         yield page
         browser.close()

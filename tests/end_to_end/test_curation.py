@@ -3,12 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.end_to_end.steps import JUDGING_MS, publish, send, sign_up
+from tests.end_to_end.steps import JUDGING_MS, confirm, publish, send, sign_up
 from tests.support import downloads
 from tests.support.files import zipped
 from tests.support.installation import Installation
 
-pytestmark = pytest.mark.weights
+pytestmark = [pytest.mark.weights, pytest.mark.slow]
 CASES = downloads.UNIC[:2]
 MAKE_CURATOR = "User.objects.get(username='researcher').groups.add(Group.objects.get(name='Curators'))"
 
@@ -19,6 +19,7 @@ def test_retiring_one_case_and_correcting_another_judges_only_the_second_again(p
     with site.serving():
         sign_up(page, site)
         send(page, site, zipped(downloads.unicbench_outputs(cases=CASES)))
+        confirm(page)
         publish(page)
         expect(page.get_by_text("Rank 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         page.goto(f"{site.url}/boards/1/")

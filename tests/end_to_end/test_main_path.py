@@ -7,7 +7,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.end_to_end.steps import JUDGING_MS, publish, send, sign_up
+from tests.end_to_end.steps import JUDGING_MS, confirm, publish, send, sign_up
 from tests.support.files import CASES, outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.installation import Installation, wait_until
 
@@ -34,10 +34,11 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
             expect(page.get_by_text(message)).to_be_visible()
 
         send(page, site, zipped(files))
+        expect(page.get_by_role("button", name="Judge privately")).to_be_visible()
         for text in ("3 of 5 matched", "images/remove/0005.png", "remove/0004.png is cut short"):
             expect(page.get_by_text(text)).to_be_visible()
         assert site.query("select count(*) from judging_run") == [(0,)]
-        publish(page)
+        confirm(page)
         expect(page.get_by_text(re.compile(r"Judging: \d of 3"))).to_be_visible()
 
         # One verdict is in and the worker holds the next case: kill it, and let `serve` start another.
@@ -45,15 +46,16 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         wait_until(lambda: site.query(busy), JUDGING_MS / 1000)
         site.judge_worker().kill()
         finished = verdicts(site)
-        expect(page.get_by_text("Rank 1 of 1")).to_be_visible(timeout=JUDGING_MS)
+        expect(page.get_by_text("Would rank 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         assert verdicts(site)[: len(finished)] == finished
         attempts = site.query("select attempts from judging_job order by id")
         assert (attempts[0], sorted(attempts)) == ((1,), [(1,), (1,), (2,)])
         expect(page.get_by_alt_text("Output for case 0001")).to_have_js_property("naturalWidth", 48)
 
         send(page, site, zipped(files))
+        confirm(page)
         publish(page)
-        expect(page.get_by_text("Rank 1 of 1")).to_be_visible()
+        expect(page.get_by_text("Rank 1 of 1", exact=True)).to_be_visible()
         assert site.query("select sum(attempts), count(*) from judging_job") == [(4, 6)]
 
         undisturbed = Installation(tmp_path / "other", **variables)
@@ -86,9 +88,9 @@ def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(pa
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
         page.goto(f"{site.url}/admin/")
-        page.get_by_label("Username").fill("admin")
+        page.get_by_label("Login").fill("admin")
         page.get_by_label("Password").fill(re.search(r"the password (\S+)", site.log.read_text())[1])
-        page.get_by_role("button", name="Log in").click()
+        page.get_by_role("button", name="Sign In").click()
         expect(page.get_by_role("link", name="Verdicts")).to_be_visible()
         children = site.server.children(recursive=True)
     assert site.server.returncode == 0

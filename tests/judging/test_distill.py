@@ -110,6 +110,7 @@ def test_a_damaged_student_is_left_out_and_the_others_stay(fake):
 
 
 @pytest.mark.weights
+@pytest.mark.slow
 def test_a_lite_student_is_reproducible_and_never_learns_what_it_is_measured_on(command, table, monkeypatch):
     monkeypatch.setattr("judging.distill.synthetic.EACH", 1)
     monkeypatch.setattr("judging.distill.fitting.NETWORK_STEPS", 20)

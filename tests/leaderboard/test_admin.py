@@ -1,7 +1,8 @@
 from django.apps import apps
 from django.urls import reverse
 
-from leaderboard.models import Board, CaseImport
+from leaderboard.models import Board, CaseImport, UploadPart
+from leaderboard.services.tokens import create_token
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
 
@@ -11,8 +12,12 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.judge.measurements.create(kind="speed", name="here", data={})
     board.version.cases.first().reports.create(text="Blurred.")
     CaseImport.objects.create(source="gedit")
+    create_token(ada, "laptop")
+    board.entries.get().submission.events.create(kind="publish")
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
+            if model is UploadPart:
+                continue
             name = f"admin:{app}_{model._meta.model_name}"
             urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]
             assert [admin_client.get(url).status_code for url in urls] == [200, 200], name

@@ -1,17 +1,22 @@
+import contextlib
+import gzip
 import io
+import tarfile
 import zipfile
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from benchmarks.errors import RefusalError
-from benchmarks.media.decode import UnreadableError
-from leaderboard.intake.bundles import open_path, open_zip
+from benchmarks.media.sandbox import DECODE_SECONDS
+from leaderboard.intake.bundles import open_archive, open_path
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.limits import Limits
-from tests.support.files import CASES, outputs, picture, unpacked, zipped
+from tests.support.archives import raw_zip, tarred
+from tests.support.files import CASES, encoded, outputs, picture, unpacked, zipped
 
 TARGETS = [Target(number, key, category) for number, (category, key) in enumerate(CASES)]
 FIRST = "outputs/Alpha/images/add/0001.png"
@@ -19,7 +24,8 @@ CLEAN = zipped(outputs())
 
 
 def check(data, **limits):
-    return check_bundle(open_zip(io.BytesIO(data), "x.zip", Limits(**limits)), Expected(TARGETS), Limits(**limits))
+    with open_archive(io.BytesIO(data), "x.zip", Limits(**limits)) as bundle:
+        return check_bundle(bundle, Expected(TARGETS), Limits(**limits))
 
 
 def hashes(report):
@@ -31,6 +37,12 @@ def patched(data, offset, value):
     data = bytearray(data)
     data[data.index(b"PK\x01\x02") + offset] = value
     return bytes(data)
+
+
+def special(kind):
+    info = tarfile.TarInfo(FIRST)
+    info.type, info.linkname = kind, "elsewhere"
+    return info
 
 
 def link():
@@ -49,7 +61,21 @@ def link():
         (CLEAN[:5000], {}, "cut short"),
         (b"7z\xbc\xaf\x27\x1c....", {}, "7z archive"),
         (patched(CLEAN, 8, 1), {}, "password"),
-        (patched(CLEAN, 10, 9), {}, "packed with deflate64"),
+        (b"Rar!\x1a\x07\x01\0", {}, "RAR archive.*python -m zipfile"),
+        (patched(CLEAN, 10, 14), {}, "packed with lzma"),
+        (zipped({"inner.zip": CLEAN}), {}, "archives inside an upload are not opened"),
+        (zipped({"a" * 1001: b""}), {}, "1,000 characters"),
+        (tarred({"../up.png": b""}), {}, "points outside"),
+        *(
+            (tarred({special(kind): b""}), {}, "is a link")
+            for kind in (tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.FIFOTYPE)
+        ),
+        (tarred({"a" * 10**6: b""}), {}, "header that is larger"),
+        (tarred({FIRST: bytes(10**7)}), {"expansion_free_bytes": 1000}, "20 times its size"),
+        (tarred(outputs()), {"members": 3}, "limit of 3 files"),
+        (tarred(outputs())[:-9], {}, "cut short"),
+        (tarred(outputs(), "w")[: 512 + 5120], {}, "cut short"),
+        (gzip.compress(b"notes"), {}, "tar or gzip"),
         (zipped({"../up.png": b""}), {}, "points outside"),
         (link(), {}, "is a link"),
         (zipped({"a/b.png": picture()}), {}, "No file in x.zip matches"),
@@ -98,18 +124,26 @@ def test_a_folder_gives_the_same_result_from_any_level(tmp_path, inside):
         assert hashes(check_bundle(bundle, Expected(TARGETS), Limits())) == hashes(check(CLEAN))
 
 
-TINY = zipped({"a/1.png": b"one" * 9, "a/é.png": b"two"})
+def test_files_that_keep_stalling_the_decoder_refuse_the_whole_archive(monkeypatch):
+    monkeypatch.setitem(DECODE_SECONDS, "image", 0)
+    slow = encoded(Image.new("RGB", (3000, 3000)))
+    with pytest.raises(RefusalError, match="has 2 files that stall"):
+        check(zipped(dict.fromkeys(outputs(), slow)), decoder_kills=2)
 
 
-@settings(max_examples=600)
-@given(st.lists(st.tuples(st.integers(0, len(TINY) - 1), st.integers(0, 255)), min_size=1, max_size=4))
-def test_any_damage_to_a_zip_ends_in_its_content_or_a_plain_message(changes):
-    data = bytearray(TINY)
+SMALL = {"a/1.png": b"one" * 9, "a/é.png": b"two"}
+
+
+@pytest.mark.parametrize(
+    "tiny", [zipped(SMALL), raw_zip(SMALL, deflate64=True), tarred(SMALL)], ids=["zip", "64", "tar"]
+)
+@settings(max_examples=400)
+@given(st.lists(st.tuples(st.integers(0, 400), st.integers(0, 255)), min_size=1, max_size=4))
+def test_any_damage_to_an_archive_ends_in_its_content_or_a_plain_message(tiny, changes):
+    data = bytearray(tiny)
     for place, value in changes:
-        data[place] = value
-    try:
-        for member in open_zip(io.BytesIO(data), "x.zip", Limits()).members:
+        data[place % len(data)] = value
+    with contextlib.suppress(RefusalError), open_archive(io.BytesIO(data), "x.zip", Limits()) as bundle:
+        for member in bundle.members:
             with member.open() as stream:
-                assert stream.read(1000) in (b"one" * 9, b"two")
-    except (RefusalError, UnreadableError):
-        pass
+                assert stream.read(1000) in SMALL.values()

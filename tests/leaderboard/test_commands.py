@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from benchmarks.models import Asset
@@ -45,14 +47,26 @@ def test_import_without_its_judge_keeps_the_cases_and_opens_the_board_next_time(
 def test_validate_accepts_a_complete_folder(command, version, tmp_path):
     status, out, _ = command("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
     assert (status, out["ok"]) == (0, True)
-    assert out["models"] == [{"name": "Alpha", "matched": 4, "missing": [], "problems": [], "warnings": []}]
+    assert out["models"] == [
+        {"name": "Alpha", "language": "en", "expected": 4, "matched": 4, "missing": [], "problems": [], "warnings": []}
+    ]
 
 
 def test_validate_lists_what_is_missing_and_unreadable(on_toy):
     status, out, _ = on_toy("validate", outputs(scores=(1, 1, 1, None)) | {FIRST: b""}, "--json")
     problems = [{"path": FIRST, "reason": "is empty"}]
     assert (status, out["ok"]) == (1, False)
-    assert out["models"] == [{"name": "Alpha", "matched": 2, "missing": ["0004"], "problems": problems, "warnings": []}]
+    assert out["models"] == [
+        {
+            "name": "Alpha",
+            "language": "en",
+            "expected": 4,
+            "matched": 2,
+            "missing": ["0004"],
+            "problems": problems,
+            "warnings": [],
+        }
+    ]
 
 
 @pytest.mark.parametrize("name", ["validate", "score"])
@@ -124,3 +138,23 @@ def test_score_refuses_a_file_that_changes_after_its_check(command, version, fak
     fake.on_load = lambda progress: (folder / FIRST).write_bytes(picture(5))
     status, _, err = command("score", folder, "--benchmark", "toy")
     assert (status, f"{FIRST} changed" in err) == (1, True)
+
+
+def test_validate_prints_a_table_by_category(on_toy):
+    out = on_toy("validate", outputs(scores=(1, 1, 1, None)) | {FIRST: b""})[1]
+    assert [line.split() for line in out.splitlines()[2:4]] == [
+        ["add", "1", "-", "1", "-"],
+        ["remove", "1", "1", "-", "-"],
+    ]
+
+
+def test_score_writes_csv_in_which_a_name_is_no_formula(on_toy, board, tmp_path):
+    on_toy("score", outputs("=1+1", (5, 1, 1, None)), "--csv", tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").open(encoding="utf-8-sig")))
+    assert [rows[0][key] for key in ("model", "id", "overall", "fingerprint")] == [
+        "'=1+1",
+        "0001",
+        "3.75",
+        board.judge.fingerprint,
+    ]
+    assert (rows[3]["status"], rows[3]["naturalness"]) == ("missing", "0.0")

@@ -83,7 +83,7 @@ def test_unieditbenchs_list_names_the_files_and_nothing_else(ada, fake, tmp_path
 
 def test_a_video_unlike_its_source_is_flagged_judged_and_played(client, ada, fake, tmp_path):
     board = imported(downloads.unieditbench(tmp_path), protocol="unieditbench-video")
-    files = {"Alpha/videos/add/0000.webm": video(numbered(8), "webm", rate=20)}
+    files = {"Alpha/videos/add/0000.webm": video(numbered(8)[::-1], "webm", rate=20)}
     [flagged] = checked(ada, board, files).report.models[0].flagged
     assert (
         flagged.warning
@@ -141,6 +141,7 @@ ONE_UNIC, ONE_GEDIT, TWO_INEDIT = downloads.UNIC[1:2], downloads.GEDIT[:1], down
 
 
 @pytest.mark.weights
+@pytest.mark.slow
 def test_every_protocol_is_judged_with_real_weights_and_shown_by_category(client, ada, site, tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     both, listed = downloads.unieditbench(tmp_path / "u"), downloads.unieditbench_outputs()

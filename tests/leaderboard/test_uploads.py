@@ -6,7 +6,7 @@ from django.utils import timezone
 from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
 from leaderboard.models import Editor, Entry, Submission, Upload
-from leaderboard.services import editors, intake_work, tables, uploads
+from leaderboard.services import archives, editors, intake_work, tables, uploads
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, picture
 from tests.support.flows import as_file, checked, drain, fresh, judged, later, messages, queued, stored_files
@@ -66,7 +66,7 @@ def test_an_unconfirmed_upload_expires_and_an_accepted_one_does_not(ada, board, 
     kept = judged(ada, board, outputs()).submission.upload
     before = stored_files(site)
     checked(ada, board, outputs("Beta"))
-    Upload.objects.update(created_at=timezone.now() - timedelta(days=8))
+    Upload.objects.update(available_at=timezone.now() - timedelta(days=8))
     later()
     assert (list(Upload.objects.all()), stored_files(site)) == ([kept], before)
 
@@ -75,7 +75,7 @@ def test_a_double_click_and_a_doubled_message_make_one_entry(ada, board):
     upload = checked(ada, board, outputs())
     for _ in range(2):
         uploads.confirm(upload, {"Alpha": "Alpha"})
-        uploads.nudge_upload(upload)
+        archives.nudge_upload(upload)
     drain()
     assert Entry.objects.count() == 1
 

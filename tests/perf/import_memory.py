@@ -21,6 +21,7 @@ from tests.support.installation import Installation
 def write_set(records, folder):
     rows = [json.loads(line) for line in records.read_text("utf-8").splitlines()]
     for row in rows:
+        row.setdefault("reasoning_points", None)
         width, height = row["resolution"]
         picture = noise(row["key"], (width // 4, height // 4)).resize((width, height), Image.Resampling.NEAREST)
         row["image"] = {"bytes": encoded(picture, "JPEG", quality=80), "path": None}

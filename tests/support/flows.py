@@ -4,17 +4,15 @@ from datetime import timedelta
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
+from django.utils import timezone
 
 from benchmarks.hub import quiet
 from benchmarks.services.imports import import_source
 from editrank import celery_app
 from judging.models import Job, Worker
-from judging.services.sweep import sweep_runs
-from leaderboard.models import CaseImport, Entry, Upload
+from leaderboard.models import CaseImport, Entry, Submission, Upload
 from leaderboard.services import uploads
-from leaderboard.services.carry_over import nudge_carry_over
-from leaderboard.services.case_imports import sweep_imports
-from leaderboard.services.intake_work import sweep_uploads
+from leaderboard.services.sweep import sweep
 from tests.support.files import zipped
 
 
@@ -43,10 +41,7 @@ def later(seconds=3600):
         (Worker, "seen_at"),
     ):
         model.objects.update(**{field: F(field) - timedelta(seconds=seconds)})
-    sweep_runs()
-    sweep_uploads()
-    sweep_imports()
-    nudge_carry_over()
+    sweep()
 
 
 def exhaust():
@@ -66,15 +61,18 @@ def checked(user, board, files):
     return upload
 
 
-def queued(user, board, files):
+def queued(user, board, files, *, private=False):
+    """Unless it is private, it is published before it has scores, as the site's examples are."""
     upload = checked(user, board, files)
     uploads.confirm(upload, {model.name: model.name for model in upload.report.models})
     drain("intake")
+    if not private:
+        Submission.objects.filter(upload=upload).update(published_at=timezone.now(), rewritten=False, trained_on=False)
     return Entry.objects.filter(submission__upload=upload).earliest("pk")
 
 
-def judged(user, board, files):
-    entry = queued(user, board, files)
+def judged(user, board, files, *, private=False):
+    entry = queued(user, board, files, private=private)
     drain()
     return fresh(entry)
 

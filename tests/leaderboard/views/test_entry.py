@@ -1,10 +1,8 @@
 import io
 
-import pytest
 from PIL import Image
 
 from judging.backends.base import Failed, JudgeUnavailableError
-from leaderboard.models import Submission, User
 from tests.support.files import outputs
 from tests.support.flows import drain, exhaust, fresh, judged, queued
 
@@ -19,9 +17,12 @@ def test_shows_each_case_with_its_scores_or_its_cause(client, ada, board):
     entry = judged(ada, board, outputs(scores=(1, 4, 2, None)) | {FIRST: b"text"})
     response = client.get(entry.get_absolute_url())
     assert [one.status for one in response.context["results"]] == ["unreadable", "ok", "ok", "missing"]
-    for text in (f"{FIRST} is not a PNG", output_url(entry), "<dd>4.00</dd>", "Only 2 of 4 cases", "Rank 1 of 1"):
+    for text in ("The file cannot be used.", output_url(entry), "<dd>4.00</dd>", "Only 2 of 4 cases", "Rank 1 of 1"):
         assert text in response.text
     assert client.get(output_url(entry, "0001")).status_code == 404
+    assert FIRST not in response.text
+    client.force_login(ada)
+    assert f"{FIRST} is not a PNG" in client.get(entry.get_absolute_url()).text
 
 
 def test_progress_is_polled_until_the_run_ends(client, ada, board):
@@ -57,14 +58,3 @@ def test_pictures_are_served_re_encoded_and_revalidated(client, ada, board):
     response = client.get(url)
     assert Image.open(io.BytesIO(response.getvalue())).format == "JPEG"
     assert client.get(url, headers={"If-None-Match": response["ETag"]}).status_code == 304
-
-
-@pytest.mark.parametrize(("who", "status"), [(None, 404), ("bob", 404), ("ada", 200), ("admin", 200)])
-def test_a_hidden_entry_is_for_its_owners_and_admins(client, ada, bob, admin_user, board, who, status):
-    entry = judged(ada, board, outputs())
-    Submission.objects.update(published_at=None)
-    if who:
-        client.force_login(User.objects.get(username=who))
-    urls = [entry.get_absolute_url(), f"/entries/{entry.pk}/progress/", output_url(entry)]
-    assert {client.get(url).status_code for url in urls} == {status}
-    assert "Alpha" not in client.get(board.get_absolute_url()).text + client.get("/").text

@@ -1,0 +1,98 @@
+import base64
+import io
+
+import pytest
+from tusclient.client import TusClient
+from tusclient.exceptions import TusCommunicationError
+
+from leaderboard.models import Upload
+from leaderboard.services import archives, uploads
+from leaderboard.services.tokens import create_token
+from tests.support.archives import tarred
+from tests.support.files import outputs, zipped
+from tests.support.flows import drain, fresh, later, stored_files
+
+DATA = zipped(outputs())
+TUS = {"Tus-Resumable": "1.0.0"}
+CREATE = TUS | {"Upload-Length": str(len(DATA)), "Upload-Metadata": f"benchmark {base64.b64encode(b'toy').decode()}"}
+
+
+def patch(client, url, offset, data, kind="application/offset+octet-stream"):
+    return client.generic("PATCH", url, data, kind, headers=TUS | {"Upload-Offset": str(offset)})
+
+
+@pytest.mark.parametrize("data", [DATA, tarred(outputs())], ids=["zip", "tar.gz"])
+def test_an_outside_client_stops_and_another_goes_on_if_it_is_the_owners(live_server, ada, bob, board, data):
+    def uploader(user, **options):
+        client = TusClient(f"{live_server.url}/api/v1/tus/", {"Authorization": f"Bearer {create_token(user, 'x')[1]}"})
+        return client.uploader(file_stream=io.BytesIO(data), chunk_size=3000, **options)
+
+    first = uploader(ada, metadata={"benchmark": "toy", "filename": "模型.zip"})
+    first.upload(stop_at=9000)
+    with pytest.raises(TusCommunicationError, match="404"):
+        uploader(bob, url=first.url)
+    second = uploader(ada, url=first.url)
+    assert second.offset == 9000
+    second.upload()
+    drain()
+    upload = Upload.objects.get()
+    assert (upload.filename, upload.state, upload.report.ok) == ("模型.zip", "checked", True)
+
+
+def test_the_protocols_refusals(api, ada, board, site):
+    client = api(ada)
+    assert "expiration" in api().options("/api/v1/tus/")["Tus-Extension"]
+    for changed, status in (
+        ({"Tus-Resumable": "0.2"}, 412),
+        ({"Upload-Length": "9" * 12}, 413),
+        ({"Upload-Metadata": "benchmark !"}, 400),
+    ):
+        assert client.post("/api/v1/tus/", headers=CREATE | changed).status_code == status
+    before, url = stored_files(site), client.post("/api/v1/tus/", headers=CREATE)["Location"]
+    answers = [
+        patch(client, url, 5, b"x"),
+        patch(client, url, 0, b"x", "text/plain"),
+        patch(client, url, 0, DATA + b"x"),
+    ]
+    assert [one.status_code for one in answers] == [409, 415, 400]
+    assert patch(client, url, 0, DATA[:99])["Upload-Offset"] == client.head(url, headers=TUS)["Upload-Offset"] == "99"
+    assert client.post(url, headers=TUS | {"X-HTTP-Method-Override": "DELETE"}).status_code == 204
+    assert (client.head(url, headers=TUS).status_code, stored_files(site)) == (404, before)
+
+
+class Breaking(io.BytesIO):
+    def read(self, size):
+        if not (data := super().read(size)):
+            raise ConnectionResetError
+        return data
+
+
+def test_what_came_before_a_break_is_kept_and_a_stale_request_adds_nothing(ada, board, site, monkeypatch):
+    monkeypatch.setattr(archives, "PART_BYTES", 4000)
+    upload = uploads.begin(uploads.planned(ada, board, "x.zip", len(DATA)))
+    stale = fresh(upload)
+    archives.append(upload, 0, Breaking(DATA[:9999]))
+    with pytest.raises(archives.WrongOffsetError):
+        archives.append(stale, 0, io.BytesIO(bytes(50)))
+    assert (upload.received, len(list(site.MEDIA_ROOT.glob("uploads/*")))) == (9999, 3)
+    archives.append(upload, 9999, io.BytesIO(DATA[9999:]))
+    drain()
+    assert fresh(upload).report.ok
+
+
+def test_an_abandoned_upload_expires(api, ada, board, site):
+    client, before = api(ada), stored_files(site)
+    url = client.post("/api/v1/tus/", headers=CREATE)["Location"]
+    assert patch(client, url, 0, DATA[:99])["Upload-Expires"].endswith("GMT")
+    later(47 * 3600)
+    assert Upload.objects.exists()
+    later(2 * 3600)
+    assert (Upload.objects.exists(), stored_files(site)) == (False, before)
+
+
+def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):
+    upload, real = uploads.begin(uploads.planned(ada, board, "x.zip", len(DATA))), archives.open_archive
+    archives.append(upload, 0, io.BytesIO(DATA))
+    monkeypatch.setattr(archives, "open_archive", lambda *given: uploads.discard(upload) and real(*given))
+    drain()
+    assert not Upload.objects.exists()

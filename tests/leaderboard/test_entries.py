@@ -1,0 +1,221 @@
+"""An entry's life: private first, then published, changed, moderated and deleted."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Asset
+from judging.backends.base import Failed
+from judging.models import Run, Verdict
+from judging.services import leases
+from judging.services.progress import run_progress
+from leaderboard.models import Attempt, Editor, Entry, Submission, User
+from leaderboard.services import editors, lifecycle, moderation, publishing, quotas, tables, uploads
+from leaderboard.services.boards import refresh_boards
+from tests.support.fake_judge import overall
+from tests.support.files import CASES, outputs, write_benchmark
+from tests.support.flows import checked, drain, exhaust, fresh, imported, judged, queued, stored_files
+
+HONEST = {"rewritten": False, "trained_on": False}
+FORM = {"rewritten": "False", "trained_on": "True", "consent": "on", "paper_url": "https://example.org/p", "size": "12"}
+
+
+def publish(entry, user):
+    publishing.publish(fresh(entry), user, HONEST, consent=True)
+
+
+def names(board):
+    return [row.name for row in tables.ranked_rows(board)]
+
+
+def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bob, board):
+    judged(bob, board, outputs("Best", (5,) * 4) | outputs("Worst", (1,) * 4))
+    entry = judged(ada, board, outputs(), private=True)
+    client.force_login(ada)
+    assert ("Would rank 2 of 3" in client.get(entry.get_absolute_url()).text, names(board)) == (True, ["Best", "Worst"])
+
+    url = f"/entries/{entry.pk}/publish/"
+    for key, wrong in (("consent", ""), ("rewritten", ""), ("paper_url", "javascript:alert(1)"), ("size", "-1")):
+        assert list(client.post(url, FORM | {key: wrong}).context["form"].errors) == [key]
+    page = client.post(url, FORM, follow=True).text
+    assert all(text in page for text in ("Rank 2 of 3", "trained on it", "12 billion", "https://example.org/p"))
+    assert "rewritten instructions" not in page
+
+
+def test_nothing_is_published_before_it_has_scores(ada, board):
+    with pytest.raises(RefusalError, match="once it has its scores"):
+        publish(queued(ada, board, outputs(), private=True), ada)
+
+
+def test_the_latest_published_entry_ranks_with_every_attempt_counted(client, ada, board):
+    best, second, deleted = (judged(ada, board, outputs(scores=(score,) * 4), private=True) for score in (5, 3, 1))
+    lifecycle.delete(deleted.submission)
+    for entry in (second, best):
+        publish(entry, ada)
+    assert [row.entry for row in tables.ranked_rows(board)] == [best]
+    assert "2 earlier attempts" in client.get(board.get_absolute_url()).text
+    publishing.withdraw(best.submission, ada)
+    assert [row.entry for row in tables.ranked_rows(board)] == [second]
+
+
+def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board, site):
+    site.EDITRANK_DAILY_ENTRIES = 1
+    assert checked(ada, board, {next(iter(outputs())): b"text"}).state == "refused"
+    uploads.discard(checked(ada, board, outputs()))
+    lifecycle.cancel(queued(ada, board, outputs(), private=True).submission)
+    assert (quotas.quota(ada).left, Attempt.objects.count()) == (1, 0)
+    with pytest.raises(RefusalError, match="1 of your 1 entries a day left, and this needs 2"):
+        queued(ada, board, outputs("A") | outputs("B"))
+
+    lifecycle.delete(judged(ada, board, outputs()).submission)
+    with pytest.raises(RefusalError, match="next frees at"):
+        checked(ada, board, outputs())
+    ada.daily_entries = 2
+    assert quotas.quota(ada).left == 1
+    Attempt.objects.update(charged_at=timezone.now() - timedelta(hours=25))
+    assert quotas.quota(ada).left == 2
+
+
+def test_two_uploads_at_once_cannot_share_the_last_entry(ada, board, site):
+    site.EDITRANK_DAILY_ENTRIES = 1
+    both = [checked(ada, board, outputs(name)) for name in "AB"]
+    for upload, name in zip(both, "AB", strict=True):
+        uploads.confirm(upload, {name: name})
+    drain()
+    assert ([fresh(one).state for one in both], Submission.objects.count()) == (["accepted", "checked"], 1)
+
+
+def test_a_cancelled_entry_stays_so_until_its_owner_resumes_it(ada, board, fake, tmp_path):
+    entry = queued(ada, board, outputs(), private=True)
+    lifecycle.cancel(entry.submission)
+    refresh_boards()
+    newer = imported(write_benchmark(tmp_path / "less", CASES[:3]), slug="toy")
+    exhaust()
+    assert (fake.calls, fresh(entry).state) == (0, "cancelled")
+    lifecycle.retry(fresh(entry), ada)
+    drain()
+    assert (newer.entries.get().standing.cases, quotas.quota(ada).left) == (3, 24)
+
+
+def test_deleting_an_entry_that_a_worker_holds_disturbs_nothing(ada, bob, board):
+    mine, theirs = queued(ada, board, outputs()), queued(bob, board, outputs("Beta"))
+    batch = leases.lease_batch(board.judge, 2)
+    lifecycle.delete(mine.submission)
+    leases.record(board.judge, batch, [Failed("late")] * 2, seconds=1)
+    drain()
+    assert (list(Run.objects.all()), names(board)) == ([theirs.run], ["Beta"])
+
+
+def test_a_deleted_entrys_files_go_once_nothing_may_want_them(ada, bob, board, site):
+    judged(bob, board, outputs("Beta"))
+    before = stored_files(site)
+    lifecycle.delete(judged(ada, board, outputs()).submission)
+    lifecycle.delete_unused_files()
+    assert Asset.objects.count() == 12
+    Asset.objects.update(wanted_at=timezone.now() - timedelta(days=9))
+    lifecycle.delete_unused_files()
+    assert (Asset.objects.count(), stored_files(site)) == (8, before)
+
+
+def test_an_upload_restores_a_file_that_a_clean_up_had_half_deleted(client, ada, board, site):
+    lifecycle.delete(judged(ada, board, outputs()).submission)
+    for asset in Asset.objects.filter(cases=None):
+        next(site.MEDIA_ROOT.glob(f"assets/*/{asset.pk}")).unlink()
+    Asset.objects.filter(cases=None).update(wanted_at=None)
+    Verdict.objects.all().delete()
+    entry = queued(ada, board, outputs())
+    lifecycle.delete_unused_files()
+    drain()
+    assert fresh(entry).standing.overall == overall(3)
+
+
+def test_the_queue_tells_each_their_place_and_time(ada, bob, board):
+    judged(ada, board, outputs("Timed"))
+    Verdict.objects.update(seconds=10)
+    first, second = (queued(ada, board, outputs(name)) for name in "AB")
+    short = queued(bob, board, outputs("C", (3, 3, None, None)))
+    found = [run_progress(entry.run) for entry in (short, first, second)]
+    assert [(one.place, one.seconds_left) for one in found] == [(1, 40), (2, 60), (3, 100)]
+
+
+def test_the_uploader_gets_one_mail_even_if_the_server_was_away(ada, board, mailoutbox, monkeypatch):
+    entry = judged(ada, board, outputs("A & B"), private=True)
+    with monkeypatch.context() as patch:
+        patch.setattr("leaderboard.services.mail.send_mail", lambda *given: (_ for _ in ()).throw(ConnectionError()))
+        exhaust()
+    exhaust()
+    [mail] = mailoutbox
+    assert (mail.to, mail.subject) == (["ada@example.org"], "[EditRank] A & B on toy: judged")
+    assert all(text in mail.body for text in ("2.75", "private", f"http://127.0.0.1:8000/entries/{entry.pk}/"))
+
+
+@pytest.mark.parametrize(
+    "name", ["flux 1.5", "FLUX_1.5", "\uff26lux 1.5", "Flu\u0445 1.5", "Flux 1.5.", "Flüx 1.5", "Flux\u3164 1.5"]
+)
+def test_nobody_takes_a_name_or_its_look_alike_even_after_a_rename_or_the_owners_leaving(ada, bob, board, name):
+    entry = judged(ada, board, outputs("Flux 1.5"), private=True)
+    publish(entry, ada)
+    editors.rename(fresh(entry).submission.editor, "Newer", ada)
+    assert names(board) == ["Newer"]
+    lifecycle.delete_account(ada)
+    with pytest.raises(RefusalError, match="belongs to someone else"):
+        editors.claim_editor(name, bob)
+    assert editors.claim_editor("Flux 15", bob).name == "Flux 15"
+
+
+def test_renaming_to_ones_own_name_joins_the_attempts_and_gives_no_co_owner_that_name(ada, bob, board):
+    judged(ada, board, outputs("Real"), private=True)
+    trial = judged(ada, board, outputs("trial"), private=True)
+    editors.add_owner(trial.submission.editor, "BOB")
+    editors.rename(trial.submission.editor, "Real", ada)
+    publish(trial, ada)
+    assert (fresh(trial).submission.attempts_before, list(Editor.objects.get().owners.all())) == (1, [ada])
+
+
+def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board):
+    shared, own = judged(ada, board, outputs("Shared")), judged(ada, board, outputs("Own"), private=True)
+    checked(ada, board, outputs("Waiting"))
+    client.force_login(ada)
+    client.post(f"/entries/{shared.pk}/manage/", {"action": "add_owner", "username": "bob"})
+    assert (
+        "needs one owner"
+        in client.post(f"/entries/{own.pk}/manage/", {"action": "remove_owner", "username": "ada"}, follow=True).text
+    )
+    lifecycle.delete_account(ada)
+    assert (list(Entry.objects.all()), list(User.objects.all()), Editor.objects.get().name) == (
+        [shared],
+        [bob],
+        "Shared",
+    )
+
+
+def test_an_admin_hides_and_verifies_with_a_public_reason(client, ada, admin_user, board):
+    entry = judged(ada, board, outputs())
+    moderation.decide(entry, admin_user, "hide", "Copied <outputs>.")
+    page = client.get(board.get_absolute_url()).text
+    assert ("Copied &lt;outputs&gt;." in page, "Alpha" in page) == (True, False)
+    with pytest.raises(RefusalError, match="has hidden"):
+        publish(entry, ada)
+
+    moderation.decide(entry, admin_user, "show", "They were not.")
+    moderation.decide(entry, admin_user, "verify", "We ran the weights.")
+    assert "Verified by an admin: We ran the weights." in client.get(entry.get_absolute_url()).text
+    publishing.describe(entry.submission, ada, {"trained_on": True})
+    assert not fresh(entry.submission).verified
+
+
+def test_ruling_an_output_unreadable_finishes_an_entry_and_outlasts_a_freeze(
+    client, ada, admin_user, board, fake, tmp_path
+):
+    fake.meddle = lambda request: Failed("No.") if request.instruction.endswith("0002") else None
+    entry = queued(ada, board, outputs())
+    exhaust()
+    moderation.decide(fresh(entry), admin_user, "unreadable", "It crashes the judge.", "add/0002")
+    assert (fresh(entry).standing.overall, fresh(entry).standing.judged) == (overall(3) * 3 / 4, 3)
+    assert "ruled unreadable by an admin: It crashes the judge." in client.get(entry.get_absolute_url()).text
+
+    newer = imported(write_benchmark(tmp_path / "less", CASES[:3]), slug="toy")
+    drain()
+    assert newer.entries.get().standing.judged == 2

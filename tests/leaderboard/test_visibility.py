@@ -1,0 +1,126 @@
+"""Every route of the site and the API, as each kind of person, against an entry that is not public."""
+
+import re
+
+import pytest
+from django.test import Client
+from django.urls import URLResolver, get_resolver, reverse
+
+from leaderboard.models import ApiToken, Editor, Entry, Event, Submission, Upload
+from leaderboard.services import moderation, publishing
+from leaderboard.services.tokens import create_token
+from tests.support.files import outputs
+from tests.support.flows import checked, fresh, judged
+
+SECRET = "Moonshot"
+#: Routes about an entry that only read it, that act on it, and that only its owners reach.
+ABOUT_ENTRY = ("entry", "api:entry-")
+ACTING = {"entry-manage", "entry-retry"}
+OWNING = {"entry-publish", "entry-add"}
+PERSONAL = ("upload", "api:upload-", "api:tus-upload", "api:editor-", "api:apitoken-", "revoke-token")
+
+
+def routes(patterns=None, prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        if not isinstance(pattern, URLResolver):
+            if pattern.callback.__module__.startswith("leaderboard."):
+                yield prefix + pattern.name, list(pattern.pattern.regex.groupindex)
+        elif pattern.namespace != "admin":
+            yield from routes(pattern.url_patterns, f"{pattern.namespace}:" if pattern.namespace else prefix)
+
+
+@pytest.fixture(params=["private", "withdrawn", "hidden"])
+def world(request, ada, bob, admin_user, board):
+    judged(bob, board, outputs("Public", (1,) * 4))
+    entry = judged(ada, board, outputs(SECRET), private=request.param == "private")
+    if request.param == "withdrawn":
+        publishing.withdraw(entry.submission, ada)
+    if request.param == "hidden":
+        moderation.decide(entry, admin_user, "hide", "Why.")
+    publishing.share(entry.submission, on=True)
+    upload, case = checked(ada, board, outputs(SECRET)), board.version.cases.first()
+    keys = {
+        "entry": entry.pk,
+        "upload": upload.pk,
+        "tus": upload.pk,
+        "board": board.pk,
+        "case": case.pk,
+        "report": case.pk,
+    }
+    keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
+    keys |= dict.fromkeys(["editor", "model"], entry.submission.editor_id)
+    others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
+
+    def url(name, arguments):
+        """A new route with an argument that is not known here fails the test, so that none is passed over."""
+        kind = re.split("[-:]", name.removeprefix("api:"))[0]
+        return reverse(name, kwargs={one: keys[kind] if one == "pk" else others[one] for one in arguments})
+
+    return fresh(entry), {name: (url(name, arguments), bool(arguments)) for name, arguments in routes()}
+
+
+def client_of(user):
+    client = Client(headers={"Tus-Resumable": "1.0.0"})
+    if user:
+        client.force_login(user)
+    return client
+
+
+def state():
+    return [
+        list(model.objects.values())
+        for model in (Submission, Entry, Editor, Editor.owners.through, Event, Upload, ApiToken)
+    ]
+
+
+def test_strangers_learn_nothing_and_change_nothing(world, bob):
+    (entry, urls), before = world, state()
+    assert len(urls) > 55
+    bodies = [
+        {"action": action, "username": "bob", "name": "Mine"}
+        for action in ("delete", "withdraw", "add_owner", "rename")
+    ]
+    for client in (client_of(None), client_of(bob)):
+        for name, (url, has_arguments) in urls.items():
+            answers = [client.get(url), client.head(url), client.options(url)]
+            if guarded := has_arguments and name.startswith((*ABOUT_ENTRY, *PERSONAL)):
+                answers += [*(client.post(url, body) for body in bodies), client.patch(url), client.delete(url)]
+            for answer in answers:
+                assert answer.status_code < 500, name
+                assert SECRET.encode() not in answer.getvalue(), name
+            assert not guarded or answers[0].status_code in (302, 401, 404, 405), name
+    assert state() == before
+    assert entry.standing is not None
+
+
+def test_owners_admins_and_reviewers_each_reach_their_own_share(world, ada, admin_user):
+    entry, urls = world
+    about = {name: url for name, (url, has_arguments) in urls.items() if has_arguments and name.startswith(ABOUT_ENTRY)}
+
+    def reached(client):
+        return {name for name, url in about.items() if client.get(url).status_code == 200}
+
+    owner = reached(client_of(ada))
+    assert {"entry", "entry-output", "api:entry-detail", "api:entry-cases", "entry-manage", *OWNING} <= owner
+    assert reached(client_of(admin_user)) == owner - OWNING
+
+    reviewer = client_of(None)
+    reviewer.get(reverse("review", args=[entry.submission.review_key]))
+    assert reached(reviewer) == (set() if entry.submission.hidden else owner - OWNING - ACTING)
+    publishing.share(entry.submission, on=False)
+    assert reached(reviewer) == set()
+
+
+def test_a_reviewer_is_not_told_who_the_owner_is(client, ada, board):
+    files = {f"home/ada/{path}": data for path, data in outputs().items()}
+    entry = judged(ada, board, files | {next(iter(files)): b"text"})
+    publishing.describe(entry.submission, ada, {"code_url": "https://example.org/ada/code"})
+    publishing.withdraw(entry.submission, ada)
+    publishing.share(entry.submission, on=True)
+    urls = [
+        f"/review/{entry.submission.review_key}/",
+        f"/api/v1/entries/{entry.pk}/",
+        f"/api/v1/entries/{entry.pk}/cases/",
+    ]
+    for answer in map(client.get, urls):
+        assert (answer.status_code, re.findall(r"\bada\b", answer.text)) == (200, [])
