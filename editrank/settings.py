@@ -21,6 +21,7 @@ EDITRANK_STARTER: bool = env.bool("EDITRANK_STARTER", True)
 # Every time-out of the queue derives from this one number (judging/policy.py).
 EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
+EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
 EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
 #: The site's public address, for links in mail.
 EDITRANK_URL: str = env.str("EDITRANK_URL", "http://127.0.0.1:8000").rstrip("/")
@@ -57,6 +58,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "leaderboard.middleware.CompressText",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -87,6 +89,7 @@ DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": EDITRANK_DATA / "editrank.sqlite3",
+        "CONN_MAX_AGE": 600,
         # Without IMMEDIATE, concurrent read-then-write transactions fail whatever the time-out.
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
@@ -149,13 +152,14 @@ DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost
 # Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
 EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))
 
-# Rate limits count here, so all web processes must share it.
+# Rate limits count in the default one, so all web processes must share it.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
         "LOCATION": str(EDITRANK_DATA / "cache"),
         "OPTIONS": {"MAX_ENTRIES": 3000},
-    }
+    },
+    "pages": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "TIMEOUT": 3600},
 }
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -175,6 +179,7 @@ REST_FRAMEWORK = {
         "anon": "120/min",
         "user": "600/min",
         "upload": "60/hour",
+        "export": "60/hour",
         "glance": "120/hour",
         "password": "10/hour",
         "report": "20/hour",

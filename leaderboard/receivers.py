@@ -1,15 +1,16 @@
 """What the leaderboard does when Django or the rooms below it announce something."""
 
 from django.apps import AppConfig
-from django.db.models.signals import m2m_changed, post_migrate
+from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save
 from django.dispatch import receiver
 
-from benchmarks.models import Version
+from benchmarks.models import Benchmark, Category, Version
 from benchmarks.signals import version_frozen
-from judging.models import Run
+from judging.models import Measurement, Run
 from judging.signals import run_finished
-from leaderboard.models import Entry, User
+from leaderboard.models import Board, Entry, Submission, User
 from leaderboard.services import boards, carry_over, curators, standings
+from leaderboard.services.changes import touch_boards
 
 
 @receiver(version_frozen)
@@ -23,6 +24,28 @@ def rank_entry(run: Run, **_: object) -> None:
     if entry := Entry.objects.filter(run=run).first():
         standings.store_standing(entry)
         boards.promote_if_full(entry.board)
+
+
+@receiver([post_save, post_delete], sender=Submission)
+def submission_changed(instance: Submission, created: bool = False, **_: object) -> None:
+    if instance.published_at or not created:
+        touch_boards(version__benchmark__versions=instance.version_id, language=instance.language)
+
+
+@receiver([post_save, post_delete], sender=Entry)
+def entry_changed(instance: Entry, **_: object) -> None:
+    if Submission.objects.published().filter(pk=instance.submission_id).exists():
+        touch_boards(pk=instance.board_id)
+
+
+@receiver([post_save, post_delete], sender=Measurement)
+@receiver(post_save, sender=Benchmark)
+@receiver(post_save, sender=Board)
+@receiver(post_save, sender=Category)
+@receiver(post_save, sender=Version)
+def frame_changed(**_: object) -> None:
+    """These change seldom, and show on the pages of several boards."""
+    touch_boards()
 
 
 @receiver(post_migrate)

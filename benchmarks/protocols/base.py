@@ -129,6 +129,8 @@ class Protocol:
     scale: Scale
     questions: tuple[Question, ...]
     arithmetic: Arithmetic
+    #: The dimension that says how far the instruction was followed. Of several, each case has one.
+    following: tuple[str, ...]
     medium: Kind = Kind.IMAGE
     #: Flags that mark cases which are also ranked by themselves.
     subsets: tuple[Field, ...] = ()

@@ -53,6 +53,7 @@ PROTOCOL = Protocol(
         geometric=True,
         macro=True,
     ),
+    following=("sc",),
     subsets=(Field("intersection_exist", "Intersection", "flag"),),
     authors_layout="<MODEL>/fullset/{folder}/{language}/{stem}.png",
 )

@@ -72,5 +72,6 @@ PROTOCOL = Protocol(
         accuracy_among=LOGIC.key,
         authors_drop_missing=False,
     ),
+    following=(SEMANTICS.key, PROCESS.key),
     routes=(("_A", Field("instruction_a", "Route A")), ("_B", Field("instruction_b", "Route B"))),
 )

@@ -55,5 +55,6 @@ PROTOCOL = Protocol(
         "over the cases; Reasoning covers only those with reasoning points.",
         geometric=True,
     ),
+    following=(FOLLOWING.key,),
     authors_layout="<MODEL>/{folder}/{language}/{stem}.png",
 )

@@ -42,5 +42,6 @@ PROTOCOL = Protocol(
     arithmetic=Arithmetic(
         "A dimension's score is its mean over the cases, and the overall score is the mean of those."
     ),
-    caveat="Only Instruction rewards making the edit, so a model that changes nothing can rank high overall.",
+    following=("text_image_alignment",),
+    caveat="Only Instruction rewards making the edit, so a model that changes nothing can score high overall.",
 )

@@ -25,6 +25,7 @@ PROTOCOL = replace(
     image.PROTOCOL,
     key="unieditbench-video",
     name="UniEditBench video",
+    following=("text_video_alignment",),
     medium=Kind.VIDEO,
     questions=(Question("edit", DIMENSIONS, reads=image.CAPTIONS),),
 )

@@ -1,5 +1,6 @@
 """Content-addressed storage of pictures and videos."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -63,6 +64,12 @@ def stored_sketch(sha256: str, kind: Kind) -> bytes:
 
 def open_original(sha256: str) -> IO[bytes]:
     return default_storage.open(_name(sha256))
+
+
+def original_chunks(sha256: str) -> Iterator[bytes]:
+    with open_original(sha256) as file:
+        while chunk := file.read(2**18):
+            yield chunk
 
 
 def open_preview(sha256: str, size: str) -> IO[bytes]:

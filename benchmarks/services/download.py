@@ -1,14 +1,13 @@
 """A version as a zip that is made while it is sent. It imports again as the same cases."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from zipstream import ZipStream
 
 from benchmarks.importers.folder import ABOUT, ABOUT_FILE
 from benchmarks.models import Benchmark, Case, Version
-from benchmarks.services.assets import file_suffix, open_original
+from benchmarks.services.assets import file_suffix, original_chunks
 
 README = """{name}, version {number}
 
@@ -44,7 +43,7 @@ def download(version: Version) -> ZipStream:
         if with_sources and case.source_id not in paths:
             stem = f"source/{case.category.folder}/{case.key}{'' if case.language == 'en' else f'.{case.language}'}"
             paths[case.source_id] = path = f"{stem}.{file_suffix(case.source)}"
-            archive.add(_chunks(case.source_id), f"{root}/{path}", size=case.source.size)
+            archive.add(original_chunks(case.source_id), f"{root}/{path}", size=case.source.size)
     about = {key: getattr(benchmark, key) for key in ABOUT} | {"protocol": version.protocol_key}
     texts = {
         "README.txt": _readme(version, with_sources),
@@ -77,9 +76,3 @@ def _row(case: Case, paths: dict[str, str]) -> dict[str, Any]:
         row |= {"group": category.parent.key} if category.own_folder else {"subcategory": category.key}
     source = {"source": paths[case.source_id]} if paths else {"source_sha256": case.source_id}
     return {**case.extras, **row, **source}
-
-
-def _chunks(sha256: str) -> Iterator[bytes]:
-    with open_original(sha256) as file:
-        while chunk := file.read(2**18):
-            yield chunk

@@ -82,10 +82,10 @@ def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected)
     except UnreadableError as error:
         return Problem(match.path, str(error), match.target)
     case = match.target.case
-    unchanged = alike(sandbox.sketch(), expected.source_sketch(case)) if expected.source_sketch else None
-    warning = ", and ".join(
-        filter(None, (UNCHANGED if unchanged else "", unlike_source(facts, expected.sources.get(case))))
-    )
+    source, unchanged = expected.sources.get(case), None
+    if source and expected.source_sketch:
+        unchanged = facts.pixels == source.pixels or alike(sandbox.sketch(), expected.source_sketch(case))
+    warning = ", and ".join(filter(None, (UNCHANGED if unchanged else "", unlike_source(facts, source))))
     return replace(
         match, sha256=facts.sha256, size=facts.size, pixels=facts.pixels, unchanged=unchanged, warning=warning
     )

@@ -1,6 +1,7 @@
 from leaderboard.models.accounts import ApiToken, User, Viewer
 from leaderboard.models.boards import Board, Entry, Standing
 from leaderboard.models.curation import CaseImport, CaseReport
+from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
 from leaderboard.models.submissions import Editor, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
@@ -9,12 +10,14 @@ __all__ = [
     "ApiToken",
     "Attempt",
     "Board",
+    "Breakdown",
     "CaseImport",
     "CaseReport",
     "Editor",
     "Entry",
     "Event",
     "Output",
+    "Slice",
     "Standing",
     "Submission",
     "Upload",

@@ -1,6 +1,7 @@
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils import timezone
 
 from benchmarks.models import Version
 from judging.models import Judge, Run
@@ -21,6 +22,7 @@ class Board(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="boards")
     state = models.CharField(max_length=10, choices=State)
     created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(default=timezone.now, help_text="Whatever was cached of it before is stale.")
 
     class Meta:
         constraints = [

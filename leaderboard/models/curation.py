@@ -3,6 +3,7 @@ from django.db import models
 from benchmarks.models import Benchmark, Case
 from leaderboard.models.accounts import User
 from leaderboard.models.background import BackgroundWork
+from leaderboard.models.boards import Entry
 
 
 class CaseImport(BackgroundWork):
@@ -38,6 +39,7 @@ class CaseReport(models.Model):
     """A visitor's word that something is wrong with a case. Only curators read it."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="reports")
+    entry = models.ForeignKey(Entry, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Whose score.")
     reporter = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     text = models.TextField("What is wrong?", max_length=1000)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -4,6 +4,7 @@ from django.contrib.auth.models import AnonymousUser
 from django.core.validators import MinValueValidator, URLValidator
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from benchmarks.models import Asset, Case, Version
 from leaderboard.models.accounts import User, Viewer
@@ -13,6 +14,8 @@ from leaderboard.models.uploads import Upload
 MODERATE = "leaderboard.change_submission"
 #: What an owner says of an entry. The first two must be answered before it is published.
 DETAILS = ("rewritten", "trained_on", "paper_url", "code_url", "weights_url", "size", "paradigm", "settings")
+#: Of the editor that changes nothing. No name has a key with a space.
+BASELINE_KEY = "unchanged source"
 _WEB = URLValidator(["http", "https"], message="Give an address that starts with https:// or http://.")
 
 
@@ -37,6 +40,13 @@ class Editor(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("model", args=[self.pk])
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.key == BASELINE_KEY
 
 
 class SubmissionQuerySet(models.QuerySet["Submission"]):

@@ -1,1 +1,1 @@
-"""From scores to places."""
+"""From scores to intervals, ranges of ranks and paired comparisons."""

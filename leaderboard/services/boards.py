@@ -14,6 +14,8 @@ from judging.models import Judge, Run
 from judging.services import runs
 from judging.services.judges import default_judge_name, register_judge, renew_judge
 from leaderboard.models import Board, Entry, Submission
+from leaderboard.services.baselines import add_baseline
+from leaderboard.services.changes import touch_boards
 from leaderboard.services.entries import create_entry
 
 logger = logging.getLogger(__name__)
@@ -81,11 +83,13 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
     wanted = Submission.objects.filter(entries__board__in=others, cancelled=False)
     for submission in wanted.exclude(entries__board=board).distinct():
         create_entry(submission, board, Run.Priority.BACKGROUND)
+    add_baseline(board)
     for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED, entry__submission__cancelled=False):
         runs.retry_run(run)
     for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
         runs.start_run(run)
     promote_if_full(board)
+    touch_boards(version=version)
     board.refresh_from_db()
     return board
 
@@ -104,6 +108,7 @@ def promote(board: Board) -> None:
     if filling.exists():
         board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
         filling.update(state=Board.State.LIVE)
+        touch_boards(version=board.version_id)
 
 
 def board_for_upload(slug: str, language: str | None) -> Board:

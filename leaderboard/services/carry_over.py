@@ -8,6 +8,7 @@ from judging.models import Run
 from judging.services import runs
 from judging.services.nudges import nudge
 from leaderboard.models import Board, Submission
+from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.services.boards import accepting_board
 from leaderboard.services.entries import create_entry
 
@@ -15,6 +16,7 @@ from leaderboard.services.entries import create_entry
 def waiting_for(board: Board) -> QuerySet[Submission]:
     version = board.version
     earlier = Submission.objects.filter(version__benchmark=version.benchmark_id, version__number__lt=version.number)
+    earlier = earlier.exclude(editor__key=BASELINE_KEY)  # each version has its own
     return earlier.filter(language=board.language, cancelled=False).exclude(entries__board__version=version)
 
 

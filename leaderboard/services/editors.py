@@ -9,6 +9,7 @@ from django.db import transaction
 from benchmarks.errors import RefusalError
 from leaderboard.models import Editor, User
 from leaderboard.services.archives import delete_archive
+from leaderboard.services.changes import touch_boards
 
 MAX_NAME = 100
 
@@ -77,6 +78,7 @@ def rename(editor: Editor, name: str, user: User) -> Editor:
         editor.attempts.update(editor=target)
         if not editor.was_public:
             editor.delete()
+    touch_boards(entries__submission__editor=target)
     return target
 
 

@@ -9,6 +9,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from leaderboard.models import User
+from leaderboard.services.standings import complete_standings
 
 
 def migrate() -> None:
@@ -16,6 +17,7 @@ def migrate() -> None:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0)
+        complete_standings()
 
 
 def ensure_admin() -> tuple[str, str | None]:

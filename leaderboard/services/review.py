@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
-from leaderboard.models import Board, CaseReport, User
+from leaderboard.models import Board, CaseReport, Entry, User
 from leaderboard.services import tables
 from leaderboard.services.boards import live_boards
 from leaderboard.services.results import Status, case_results
@@ -60,7 +60,7 @@ def open_reports(benchmark: Benchmark) -> QuerySet[CaseReport]:
     return reports.select_related("case__category__parent", "case__version", "reporter").order_by("case", "pk")
 
 
-def report_case(case: Case, text: str, reporter: User | None) -> None:
+def report_case(case: Case, text: str, reporter: User | None, entry: Entry | None = None) -> None:
     if case.reports.filter(closed_at=None).count() >= MOST_OPEN_REPORTS:
         raise RefusalError("This case has many reports already, and the curators will look at it.")
-    case.reports.get_or_create(text=text, reporter=reporter, closed_at=None)
+    case.reports.get_or_create(text=text, reporter=reporter, entry=entry, closed_at=None)

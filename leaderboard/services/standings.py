@@ -1,27 +1,99 @@
 """Storing how an entry did, once its run is finished."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from typing import Any
 
+import numpy as np
+from django.db import transaction
+
+from benchmarks.hashing import digest
+from benchmarks.media.sketch import alike
 from benchmarks.protocols.arithmetic import MissingRule
 from benchmarks.protocols.base import Protocol, Summary
-from leaderboard.models import Entry, Standing
-from leaderboard.services.results import CaseResult, Status, case_results, in_subsets, totals
+from benchmarks.services.assets import stored_sketch
+from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
+from leaderboard.ranking.metrics import case_metrics, metrics
+from leaderboard.ranking.resampling import estimate
+from leaderboard.services.changes import touch_boards
+from leaderboard.services.results import CaseResult, Status, case_results, floored, in_subsets, totals
+
+#: A breakdown's letter for each case.
+MARKS = {"o": Status.OK, "c": Status.OK, "m": Status.MISSING, "u": Status.UNREADABLE}
+COPY = "c"
 
 
 def store_standing(entry: Entry) -> None:
     if entry.owed:
         return
-    version = entry.board.version
-    cases, outputs = (
-        list(version.cases_in(entry.board.language)),
-        entry.submission.outputs.filter(case__version=version),
-    )
-    protocol, results = version.protocol, case_results(entry.run, cases, outputs)
+    protocol, results = entry.board.version.protocol, _results(entry)
     subsets = {key: _table(protocol, chosen) for key, chosen in in_subsets(protocol, results).items()}
     entry.standing = Standing.objects.create(entry=entry, subsets=subsets, **_table(protocol, results))
+    store_estimates(entry.standing, entry.board, results)
     entry.save(update_fields=["standing"])
+
+
+def store_estimates(standing: Standing, board: Board, results: Sequence[CaseResult]) -> None:
+    """All that is ever resampled of this standing. Its seed is the board's, so no other entry plays a part."""
+    protocol, marks = board.version.protocol, [_mark(result) for result in results]
+    scores = np.array([[result.scores.get(key, np.nan) for key in protocol.keys] for result in results], "<f8")
+    Breakdown.objects.create(standing=standing, marks="".join(marks), scores=scores.tobytes())
+    values, categories = case_metrics(protocol, scores), np.array([result.case.category.key for result in results])
+    slices = []
+    for subset, category, chosen in _scopes(protocol, results):
+        seed = int(digest([board.version.digest, board.language, subset, category])[:8], 16)
+        estimates, deviations = estimate(protocol, values[chosen], categories[chosen], seed)
+        counts = Counter(marks[at] for at in chosen)
+        found = {key: astuple(one) for key, one in zip(metrics(protocol), estimates, strict=True) if one}
+        figures = {
+            "cases": len(chosen),
+            "judged": counts["o"] + counts[COPY],
+            "unchanged": counts[COPY],
+            "metrics": found,
+        }
+        stored = {"overall": found["overall"][0], "figures": figures, "deviations": deviations.astype("<f2").tobytes()}
+        slices.append(Slice(standing=standing, subset=subset, category=category, **stored))
+    Slice.objects.bulk_create(slices)
+
+
+def complete_standings() -> None:
+    """Gives estimates to the standings that were stored before there were any. It can stop anywhere."""
+    for entry in Entry.objects.filter(standing__isnull=False, standing__breakdown=None).for_display():
+        version = entry.board.version
+        for output in entry.submission.outputs.filter(case__version=version, unchanged=None).exclude(asset=None):
+            sketches = (
+                stored_sketch(str(one), version.protocol.medium) for one in (output.asset_id, output.case.source_id)
+            )
+            Output.objects.filter(pk=output.pk).update(unchanged=alike(*sketches))
+        with transaction.atomic():
+            assert entry.standing is not None
+            # A case that is still with the judge had no output when the standing was stored.
+            results = [one if one.scores else floored(one.case, [], version.protocol) for one in _results(entry)]
+            store_estimates(entry.standing, entry.board, results)
+            touch_boards(pk=entry.board_id)
+
+
+def _results(entry: Entry) -> list[CaseResult]:
+    version = entry.board.version
+    cases = list(version.cases_in(entry.board.language))
+    return case_results(entry.run, cases, entry.submission.outputs.filter(case__version=version))
+
+
+def _mark(result: CaseResult) -> str:
+    if result.status != Status.OK:
+        return result.status[0]
+    return COPY if result.outputs and all(output.unchanged for output in result.outputs) else "o"
+
+
+def _scopes(protocol: Protocol, results: Sequence[CaseResult]) -> Iterator[tuple[str, str, list[int]]]:
+    found = defaultdict(list)
+    for at, result in enumerate(results):
+        category = result.case.category
+        for subset in ("", *(one.slug for one in protocol.subsets if result.case.extras.get(one.key))):
+            for key in ("", category.key, *([category.parent.key] if category.parent else [])):
+                found[subset, key].append(at)
+    return ((*scope, chosen) for scope, chosen in found.items())
 
 
 def _table(protocol: Protocol, results: Sequence[CaseResult]) -> dict[str, Any]:

@@ -43,7 +43,8 @@ def add_outputs(submission: Submission, model: ModelReport) -> None:
     unusable.filter(pk__in=[output.pk for output in unusable if (output.case_id, output.slot) in new]).delete()
     _save(submission, list(new.values()))
     if new and submission.verified:
-        Submission.objects.filter(pk=submission.pk).update(verified=False)
+        submission.verified = False
+        submission.save(update_fields=["verified"])
         submission.events.create(kind=Event.Kind.UNVERIFY, reason="Outputs have been added.")
     if not submission.cancelled:
         queue_on_latest(submission)

@@ -113,7 +113,6 @@ def _blurry(case: StarterCase) -> Image.Image:
 EXAMPLES: dict[str, Callable[[StarterCase], Image.Image]] = {
     "Example-Exact": lambda case: case.exact,
     "Example-Blurry": _blurry,
-    "Example-Unchanged": lambda case: case.source,
 }
 SAMPLE_MODEL = "My-First-Model"
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from judging.backends.base import Failed, Outcome, Scored
 
@@ -19,15 +20,30 @@ def parse_reply(reply: str, keys: Sequence[str]) -> Outcome:
     return Scored(scores, reply)
 
 
-def _from_json(reply: str, keys: Sequence[str]) -> dict[str, float]:
+def reasons_in(reply: str) -> dict[str, str]:
+    """By dimension where the reply gives them so, and otherwise under ""."""
+    if not (found := _object(reply)):
+        return {"": reply.strip()} if reply.strip() else {}
+    said = next((found[key] for key in ("explanation", "reasoning", "reason") if key in found), None)
+    return {
+        key: text
+        for key, text in (said if isinstance(said, dict) else {"": said}).items()
+        if isinstance(text, str) and text
+    }
+
+
+def _object(reply: str) -> dict[str, Any]:
     fenced = re.search(r"```(?:json)?\s*(\{.*?\})\s*```", reply, re.DOTALL)
     text = fenced[1] if fenced else reply[reply.find("{") : reply.rfind("}") + 1]
     try:
         found = json.loads(text)
     except (ValueError, RecursionError):
         return {}
-    if not isinstance(found, dict):
-        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _from_json(reply: str, keys: Sequence[str]) -> dict[str, float]:
+    found = _object(reply)
     return {key: float(str(found[key])) for key in keys if re.fullmatch(_NUMBER, str(found.get(key)))}
 
 

@@ -1,0 +1,161 @@
+"""A board's figures as files. Every one names the version, the judge and the scale."""
+
+import json
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain
+from typing import Any
+
+from zipstream import ZipStream
+
+from benchmarks.languages import language_name
+from benchmarks.services.assets import file_suffix, original_chunks
+from leaderboard import latex
+from leaderboard.models import Board, Breakdown, Entry
+from leaderboard.ranking.metrics import ACCURACY, metrics
+from leaderboard.services.figures import Score, case_values
+from leaderboard.services.standings import COPY, MARKS
+from leaderboard.services.tables import Row, View
+from leaderboard.spreadsheets import csv_lines
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Export:
+    board: Board
+    view: View
+    rows: Sequence[Row]
+    #: The moment that it shows, and the page that will always show that.
+    at: datetime
+    link: str
+
+    def about(self, *, per_case: bool = False) -> Record:
+        board, protocol = self.board, self.board.version.protocol
+        return {
+            "benchmark": board.version.benchmark.slug,
+            "version": board.version.number,
+            "language": board.language,
+            "subset": self.view.subset or "",
+            "judge": board.judge.name,
+            "fingerprint": board.judge.fingerprint,
+            "scale": str(protocol.scale if per_case else protocol.total_scale),
+            "as_of": self.at.isoformat(timespec="seconds"),
+        }
+
+    def standings(self) -> Iterator[Record]:
+        for row in self.rows:
+            submission, figures = row.entry.submission, row.figures
+            record: Record = {
+                "model": row.name,
+                "entry": row.entry.pk,
+                "category": self.view.category or "",
+                "ranked_by": self.view.metric,
+            }
+            record |= {"rank": row.place or None, "rank_best": row.best or None, "rank_worst": row.worst or None}
+            for key in metrics(self.board.version.protocol):
+                score = figures.scores.get(key)
+                record |= {
+                    key: score and score.value,
+                    f"{key}_low": score and score.low,
+                    f"{key}_high": score and score.high,
+                }
+            record |= {"cases": figures.cases, "judged": figures.judged, "unchanged": figures.unchanged}
+            yield record | {
+                key: getattr(submission, key) for key in ("verified", "attempts_before", "rewritten", "trained_on")
+            }
+
+    def cases(self, chosen: Collection[int]) -> Iterator[Record]:
+        protocol = self.board.version.protocol
+        cases = [
+            (at, case) for at, case in enumerate(self.board.version.cases_in(self.board.language)) if case.pk in chosen
+        ]
+        for row in self.rows:
+            if breakdown := Breakdown.objects.filter(pk=row.standing).first():
+                values = case_values(protocol, breakdown).round(10).tolist()
+                for at, case in cases:
+                    record = {
+                        "model": row.name,
+                        "entry": row.entry.pk,
+                        "category": case.category.folder,
+                        "id": case.key,
+                    }
+                    state = {"status": MARKS[breakdown.marks[at]].value, "unchanged": breakdown.marks[at] == COPY}
+                    scores = zip(metrics(protocol), values[at], strict=True)
+                    yield (
+                        record
+                        | state
+                        | {key: None if math.isnan(one) else one for key, one in scores if key != ACCURACY}
+                    )
+
+    def latex(self) -> str:
+        board, labels = self.board, metrics(self.board.version.protocol)
+        keys = [key for key in labels if any(key in row.figures.scores for row in self.rows)]
+        best = {
+            key: max((row.figures.scores[key].value for row in self.rows if row.place), default=None) for key in keys
+        }
+        lines = [
+            [
+                latex.escape(row.rank),
+                latex.escape(row.name),
+                *(_cell(row.figures.scores[key], best[key] if row.place else None) for key in keys),
+            ]
+            for row in self.rows
+        ]
+        scope = ", ".join(filter(None, (language_name(board.language), self.view.subset, self.view.category)))
+        caption = (
+            f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}. Judge {board.judge}; scale "
+            f"{board.version.protocol.total_scale}, with 95% intervals. Ranks are ranges, "
+            f"by {labels[self.view.metric]}."
+        )
+        return latex.table(latex.escape(caption), ["Rank", "Model", *(labels[key] for key in keys)], lines, 2)
+
+    def bibtex(self) -> str:
+        board = self.board
+        fields = {
+            "title": f"{{{latex.escape(f'{board.version} ({language_name(board.language)}) leaderboard')}}}",
+            "author": "{EditRank}",
+            "year": str(self.at.year),
+            "url": self.link,
+            "note": latex.escape(f"Judge {board.judge}; as it stood on {self.at:%Y-%m-%d %H:%M} UTC"),
+        }
+        key = f"editrank-{board.version.benchmark.slug}-v{board.version.number}-{board.language}-{self.at:%Y%m%d}"
+        ours = f"@misc{{{key},\n" + ",\n".join(f"  {name} = {{{text}}}" for name, text in fields.items()) + "\n}\n"
+        return ours + (f"\n{citation}\n" if (citation := board.version.benchmark.citation) else "")
+
+
+def _cell(score: Score, best: float | None) -> str:
+    value = f"\\textbf{{{score.value:.2f}}}" if score.value == best else f"{score.value:.2f}"
+    return value if score.margin is None else f"{value} {{\\scriptsize$\\pm${score.margin:.2f}}}"
+
+
+def as_csv(about: Record, records: Iterator[Record]) -> Iterator[str]:
+    if (first := next(records, None)) is None:
+        return csv_lines([list(about)])
+    return csv_lines(chain([[*first, *about]], ([*one.values(), *about.values()] for one in chain([first], records))))
+
+
+def as_json(about: Record, records: Iterable[Record]) -> Iterator[str]:
+    yield f'{json.dumps(about)[:-1]}, "rows": ['
+    for number, record in enumerate(records):
+        yield f"{',' * bool(number)}\n{json.dumps(record)}"
+    yield "\n]}\n"
+
+
+def outputs_zip(entry: Entry) -> ZipStream:
+    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score."""
+    archive, board = ZipStream(sized=True), entry.board
+    outputs = entry.submission.outputs.filter(case__version=board.version).select_related(
+        "asset", "case__category__parent"
+    )
+    model, level = (
+        entry.submission.editor.name.translate({47: "-", 92: "-"}).lstrip("."),
+        "" if board.language == "en" else f"{board.language}/",
+    )
+    for output in outputs.order_by("case", "slot"):
+        if asset := output.asset:
+            name = f"{output.case.category.folder}/{level}{output.case.key}{output.slot}.{file_suffix(asset)}"
+            archive.add(original_chunks(asset.pk), f"outputs/{model}/images/{name}", size=asset.size)
+    return archive
