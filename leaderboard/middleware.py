@@ -3,6 +3,8 @@ from collections.abc import Callable
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.response import HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import render
 
 from leaderboard.intake.limits import size_in_words
@@ -28,3 +30,11 @@ def limit_request_size(get_response: View) -> View:
         return get_response(request)
 
     return middleware
+
+
+class CompressText(GZipMiddleware):
+    """Pictures, videos and zips are compressed already, and must keep their lengths and ranges."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        is_text = response.get("Content-Type", "").startswith(("text/", "application/json"))
+        return super().process_response(request, response) if is_text else response

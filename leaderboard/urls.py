@@ -1,6 +1,20 @@
 from django.urls import path
 
-from leaderboard.views import accounts, benchmarks, boards, entries, home, judges, manage, media, uploads
+from leaderboard.views import (
+    accounts,
+    benchmarks,
+    boards,
+    compare,
+    editors,
+    entries,
+    exports,
+    gallery,
+    home,
+    judges,
+    manage,
+    media,
+    uploads,
+)
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -13,6 +27,10 @@ urlpatterns = [
     path("benchmarks/<slug:slug>/download.zip", benchmarks.download, name="download"),
     path("benchmarks/<slug:slug>/sample.zip", benchmarks.sample, name="sample"),
     path("boards/<int:pk>/", boards.board, name="board"),
+    path("boards/<int:pk>/compare/", compare.compare, name="board-compare"),
+    path("boards/<int:pk>/cases/", gallery.cases, name="board-cases"),
+    path("boards/<int:pk>/cases/<int:case>/", gallery.case, name="board-case"),
+    path("boards/<int:pk>/export/<str:name>", exports.board_file, name="board-export"),
     path("cases/<int:pk>/source/<slug:size>.jpg", media.source, name="case-source"),
     path("cases/<int:pk>/source/clip.mp4", media.source, {"size": "clip"}, name="case-source-clip"),
     path("cases/<int:pk>/report/", benchmarks.report, name="report-case"),
@@ -23,9 +41,13 @@ urlpatterns = [
     path("entries/<int:pk>/manage/", manage.manage, name="entry-manage"),
     path("entries/<int:pk>/cases/<int:case>/output/<slug:size>.jpg", media.output, name="entry-output"),
     path("entries/<int:pk>/cases/<int:case>/output/clip.mp4", media.output, {"size": "clip"}, name="entry-output-clip"),
+    path("entries/<int:pk>/cases/<int:case>/change.jpg", media.change, name="entry-change"),
+    path("entries/<int:pk>/outputs.zip", exports.outputs, name="entry-outputs"),
     path("entries/<int:pk>/add/", uploads.add_outputs, name="entry-add"),
     path("judges/", judges.judges, name="judges"),
     path("judges/<str:name>/", judges.judge, name="judge"),
+    path("models/<int:pk>/", editors.model, name="model"),
+    path("published/<slug:slug>/", benchmarks.published, name="published"),
     path("review/<slug:key>/", entries.review, name="review"),
     path("uploads/", uploads.my_uploads, name="my-uploads"),
     path("uploads/new/", uploads.new_upload, name="new-upload"),

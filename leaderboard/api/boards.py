@@ -8,8 +8,7 @@ from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import Plain, valid
 from leaderboard.models import Board
-from leaderboard.services import tables
-from leaderboard.views.common import Scope
+from leaderboard.views.board_state import BoardState
 
 
 class BoardSerializer(serializers.ModelSerializer[Board]):
@@ -33,14 +32,28 @@ class FiguresSerializer(Plain):
     judged = serializers.IntegerField(help_text="Cases with a usable output. The others got the lowest score.")
 
 
+class ScoreSerializer(Plain):
+    value = serializers.FloatField()
+    low = serializers.FloatField(allow_null=True)
+    high = serializers.FloatField(allow_null=True)
+
+
+class EstimatesSerializer(FiguresSerializer):
+    strict = serializers.FloatField()
+    unchanged = serializers.IntegerField(help_text="Outputs that are copies of their source.")
+    intervals = serializers.DictField(source="scores", child=ScoreSerializer(), help_text="95%, for each metric.")
+
+
 class RowSerializer(Plain):
-    rank = serializers.IntegerField(source="place")
+    rank = serializers.IntegerField(source="place", help_text="By the score alone. 0 for the unchanged source.")
+    rank_best = serializers.IntegerField(source="best")
+    rank_worst = serializers.IntegerField(source="worst")
     model = serializers.CharField(source="name")
     entry = serializers.IntegerField(source="entry.pk")
     board = serializers.IntegerField(source="entry.board_id")
     verified = serializers.BooleanField(source="entry.submission.verified")
     attempts_before = serializers.IntegerField(source="entry.submission.attempts_before")
-    scores = FiguresSerializer(source="figures")
+    scores = EstimatesSerializer(source="figures")
 
 
 class BoardQuery(Plain):
@@ -52,6 +65,11 @@ class BoardQuery(Plain):
 class ScopeQuery(Plain):
     category = serializers.CharField(required=False)
     subset = serializers.CharField(required=False)
+
+
+class ViewQuery(ScopeQuery):
+    sort = serializers.CharField(required=False, help_text="overall, strict, accuracy or a dimension's key.")
+    at = serializers.CharField(required=False, help_text="A date or time, for the board as it stood then.")
 
 
 class BoardViewSet(mixins.RetrieveModelMixin, Resource):
@@ -66,9 +84,8 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
         wanted = {"version__benchmark__slug" if key == "benchmark" else key: value for key, value in query.items()}
         return self.paged(self.get_queryset().filter(**wanted), BoardSerializer)
 
-    @extend_schema(parameters=[ScopeQuery], responses=RowSerializer(many=True))
+    @extend_schema(parameters=[ViewQuery], responses=RowSerializer(many=True))
     @action(detail=True)
     def standings(self, request: Request, pk: str) -> Response:
-        """Each model's latest published entry, best first."""
-        board = self.get_object()
-        return self.paged(tables.ranked_rows(board, *Scope(request, board.version, board.language).keys), RowSerializer)
+        """Each model's latest published entry, best first, with the unchanged source in its place."""
+        return self.paged(BoardState(request._request, self.get_object()).table.rows, RowSerializer)

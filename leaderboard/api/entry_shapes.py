@@ -47,7 +47,9 @@ class StandingSerializer(FiguresSerializer):
 
 
 class PositionSerializer(Plain):
-    rank = serializers.IntegerField(source="place")
+    rank = serializers.IntegerField(source="row.place", help_text="By the score alone.")
+    rank_best = serializers.IntegerField(source="row.best")
+    rank_worst = serializers.IntegerField(source="row.worst")
     of = serializers.IntegerField(source="models")
     ranked = serializers.BooleanField(help_text="False where this is only the rank that it would take.")
 

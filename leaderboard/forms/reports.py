@@ -7,5 +7,7 @@ class ReportForm(forms.ModelForm[CaseReport]):
     class Meta:
         model = CaseReport
         fields = ["text"]
-        help_texts = {"text": "Such as an unclear instruction or a wrong source. Only the curators read this."}
+        help_texts = {
+            "text": "Such as an unclear instruction, a wrong source or an unfair score. Only the curators read this."
+        }
         widgets = {"text": forms.Textarea(attrs={"rows": 5})}

@@ -1,12 +1,16 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from urllib.parse import urlencode
 
 from django import template
-from django.template.defaultfilters import floatformat
+from django.utils.html import format_html_join
+from django.utils.safestring import mark_safe
 
 from benchmarks.languages import language_name
 from benchmarks.models import Case
 from benchmarks.protocols.base import Protocol
 from leaderboard.intake.limits import size_in_words
+from leaderboard.ranking.metrics import ACCURACY
+from leaderboard.services.figures import Figures, Score
 
 register = template.Library()
 register.filter("size", size_in_words)
@@ -26,10 +30,43 @@ def duration(seconds: int) -> str:
     return f"about {round(seconds / 60)} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
 
 
+@register.simple_tag
+def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
+    """A table's cells, with a dash for a metric that does not apply. A template's loop is slow for so many."""
+    cells = []
+    for key in metrics:
+        text = "&ndash;"
+        if score := figures.scores.get(key):
+            text = f"{score.value:.2f}{'%' * (key == ACCURACY)}"
+            if score.margin is not None:
+                ends = f"{score.low:.2f} to {score.high:.2f}"
+                text += f' <small title="95% interval {ends}">&plusmn;{score.margin:.2f}</small>'
+        cells.append(f'<td class="number{" strong" * (key == strong)}">{text}</td>')
+    return mark_safe("".join(cells))  # numbers and our own words only
+
+
 @register.filter
-def score(scores: Mapping[str, float], key: str) -> str:
-    """A dash for a dimension that does not apply."""
-    return floatformat(scores[key], 2) if key in scores else "\u2013"
+def signed(value: float) -> str:
+    return f"{round(value, 2) + 0:+.2f}".replace("-", "\u2212")
+
+
+@register.filter
+def labelled(figures: Figures, metrics: Mapping[str, str]) -> list[tuple[str, Score]]:
+    return [(label, figures.scores[key]) for key, label in metrics.items() if key in figures.scores]
+
+
+@register.simple_tag(takes_context=True)
+def keep(context: template.RequestContext, *names: str) -> str:
+    """Hidden fields that carry these parts of the address through a form."""
+    pairs = ((name, value) for name in names for value in context.request.GET.getlist(name))
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
+
+
+@register.simple_tag(takes_context=True)
+def only(context: template.RequestContext, *names: str, **more: object) -> str:
+    """A query with just these parts of the address, and `more`."""
+    given = {name: context.request.GET.getlist(name) for name in names} | {key: one for key, one in more.items() if one}
+    return f"?{query}" if (query := urlencode(given, doseq=True)) else ""
 
 
 @register.filter

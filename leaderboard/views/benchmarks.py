@@ -3,17 +3,17 @@ from collections import defaultdict
 from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
-from django.utils.http import content_disposition_header
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
+from benchmarks.published import PAPERS, paper_of
 from benchmarks.services import download as downloads
 from leaderboard.forms.reports import ReportForm
 from leaderboard.models import Board
+from leaderboard.services.boards import live_boards
 from leaderboard.services.review import report_case
 from leaderboard.throttles import spend
-from leaderboard.views.common import Scope, latest_cases
+from leaderboard.views.common import Scope, attachment, latest_cases, visible_entry
 
 FILES_SHOWN = 3
 
@@ -38,6 +38,8 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
         "tree": [(name, files[:FILES_SHOWN], len(files[FILES_SHOWN:])) for name, files in sorted(tree.items())],
         "authors_path": protocol.authors_layout.format(folder=folder, language=language, stem=stems[0]),
         "boards": boards.order_by("-pk"),
+        "board": live_boards(version.benchmark).filter(language=language).first(),
+        "paper": paper_of(version.benchmark.url, version.protocol_key),
     }
     return render(request, "benchmarks/detail.html", context)
 
@@ -53,8 +55,15 @@ def download(request: HttpRequest, slug: str) -> StreamingHttpResponse:
     if version.benchmark.download == Benchmark.Download.NONE:
         raise Http404
     archive, name = downloads.download(version), f"{slug}-v{version.number}.zip"
-    headers = {"Content-Length": str(len(archive)), "Content-Disposition": str(content_disposition_header(True, name))}
-    return StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
+    headers = {"Content-Length": str(len(archive))}
+    return attachment(StreamingHttpResponse(archive, content_type="application/zip", headers=headers), name)
+
+
+def published(request: HttpRequest, slug: str) -> HttpResponse:
+    """Also for a benchmark that this site has not imported."""
+    if not (paper := next((one for one in PAPERS if one.slug == slug), None)):
+        raise Http404
+    return render(request, "benchmarks/published.html", {"paper": paper})
 
 
 def sample(request: HttpRequest, slug: str) -> FileResponse:
@@ -66,14 +75,27 @@ def sample(request: HttpRequest, slug: str) -> FileResponse:
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:
     case = get_object_or_404(Case, pk=pk, version__frozen_at__isnull=False)
+    entry = (
+        visible_entry(request, int(wanted))
+        if (wanted := request.GET.get("entry", "")).isdecimal() and len(wanted) < 19
+        else None
+    )
+    if entry and (entry.board.version_id, entry.board.language) != (case.version_id, case.language):
+        raise Http404
     form = ReportForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
             spend(request, "report")
-            report_case(case, form.cleaned_data["text"], request.user if request.user.is_authenticated else None)
+            report_case(case, form.cleaned_data["text"], request.user if request.user.is_authenticated else None, entry)
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
             messages.info(request, "Thank you. The curators will look at this case.")
-            return redirect(reverse("benchmark", args=[case.version.benchmark.slug]))
-    return render(request, "benchmarks/report.html", {"case": case, "protocol": case.version.protocol, "form": form})
+            if entry:
+                return redirect("board-case", entry.board_id, case.pk)
+            return redirect("benchmark", case.version.benchmark.slug)
+    return render(
+        request,
+        "benchmarks/report.html",
+        {"case": case, "protocol": case.version.protocol, "form": form, "entry": entry},
+    )

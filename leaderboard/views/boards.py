@@ -1,64 +1,120 @@
+from bisect import bisect_left
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
+from django.core.paginator import Paginator
+from django.db.models import Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect
 
-from benchmarks.protocols.base import Dimension, Scale
+from benchmarks.models import Version
 from judging.models import Run
-from judging.services.cards import report_card
 from leaderboard.models import Board
+from leaderboard.ranking.metrics import OVERALL, STRICT
+from leaderboard.ranking.resampling import FEWEST_CASES, THIN_CASES
 from leaderboard.services import tables
 from leaderboard.services.carry_over import waiting_for
+from leaderboard.services.figures import by_category
 from leaderboard.services.moderation import hidden_on
-from leaderboard.views.common import Scope, latest_cases
+from leaderboard.views import charts
+from leaderboard.views.board_state import BOARDS, BoardState
+from leaderboard.views.common import latest_cases
 
-CHART_MODELS = 12
+ROWS_A_PAGE = 25
+SHADES = 6
 
 
 def current_board(request: HttpRequest, slug: str) -> HttpResponse:
-    version, language = latest_cases(request, slug)
-    live = version.boards.filter(language=language, state=Board.State.LIVE).first()
-    return _show(request, live) if live else redirect("benchmark", slug)
+    latest = Version.objects.filter(benchmark__slug=slug, frozen_at__isnull=False).order_by("-number").values("pk")[:1]
+    live = {one.language: one for one in BOARDS.filter(version=Subquery(latest), state=Board.State.LIVE)}
+    if not (found := live.get(request.GET.get("language", "en")) or live.get(latest_cases(request, slug)[1])):
+        return redirect("benchmark", slug)
+    return BoardState(request, found).page("boards/detail.html", _context)
 
 
 def board(request: HttpRequest, pk: int) -> HttpResponse:
-    return _show(request, get_object_or_404(Board, pk=pk))
+    return BoardState.of(request, pk).page("boards/detail.html", _context)
 
 
-def _show(request: HttpRequest, board: Board) -> HttpResponse:
-    version, protocol = board.version, board.version.protocol
-    scope = Scope(request, version, board.language)
-    rows, outdated = tables.ranked_rows(board, *scope.keys), version != version.benchmark.latest_version()
-    dimensions = [one for one in protocol.dimensions if rows and one.key in rows[0].figures.dimensions]
-    labels = {"model": "Model", "overall": "Overall"} | {one.key: one.label for one in dimensions}
-    labels |= {"accuracy": "Accuracy"} if protocol.arithmetic.accuracy_among else {}
-    sort = request.GET.get("sort", "")
-    sort = sort if sort in labels else "overall"
-    order = request.GET.get("order", "")
-    order = order if order in ("asc", "desc") else _first_order(sort)
-    unranked, arriving = tables.unranked_entries(board), 0 if outdated else waiting_for(board).count()
+def _context(state: BoardState) -> dict[str, Any]:
+    board, version, query, table = state.board, state.board.version, state.request.GET, state.table
+    sort = "model" if query.get("sort") == "model" else state.view.metric
+    rows = sorted(state.rows, key=lambda row: row.name.casefold()) if sort == "model" else state.rows
+    order = query["order"] if query.get("order") in ("asc", "desc") else _first_order(sort)
+    page = Paginator(rows if order == _first_order(sort) else rows[::-1], ROWS_A_PAGE).get_page(query.get("page"))
+    metrics = {key: label for key, label in state.metrics.items() if table.rows and key in table.rows[0].figures.scores}
+
+    outdated = version != version.benchmark.latest_version()
+    unranked = [] if state.view.at else tables.unranked_entries(board)
+    arriving = 0 if outdated or state.view.at else waiting_for(board).count()
     live = {one.language: one for one in version.boards.filter(state=Board.State.LIVE)}
-    context = {
-        "board": board,
-        "benchmark": version.benchmark,
-        "protocol": protocol,
-        "scope": scope,
-        "dimensions": dimensions,
+    return _findings(state) | {
+        "title": f"{version.benchmark.name} leaderboard"
+        + (f": {state.scope.category.name}" if state.scope.category else ""),
         "languages": [(code, live[code].get_absolute_url()) for code in version.languages() if code in live],
-        "rows": tables.sort_rows(rows, sort, descending=order == "desc"),
-        "columns": [_column(key, label, sort, order) for key, label in labels.items()],
-        "chart": _chart(rows[:CHART_MODELS], dimensions, protocol.total_scale),
-        "card": report_card(board.judge),
-        "unranked": unranked,
+        "page": page,
+        "rows": list(page),
+        "metrics": metrics,
+        "columns": [_column(key, label, sort, order) for key, label in ({"model": "Model"} | metrics).items()],
+        "heat": _heat_map(state, list(page)),
+        "chart": charts.bars(list(page), state.protocol),
+        "unranked": unranked[:ROWS_A_PAGE],
+        "more_unranked": len(unranked[ROWS_A_PAGE:]),
         "arriving": arriving,
         "hidden": hidden_on(board),
-        "changing": arriving or any(entry.run.state == Run.State.OPEN for entry in unranked),
+        "changing": arriving or any(entry.run.state in (Run.State.OPEN, Run.State.FAILED) for entry in unranked),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": outdated,
     }
-    return render(request, "boards/detail.html", context)
+
+
+def _findings(state: BoardState) -> dict[str, Any]:
+    """What the sentences above the table say."""
+    ranked, baseline, metric = state.table.ranked, state.table.baseline, state.view.metric
+    cases = ranked[0].figures.cases if ranked else 0
+    found = {
+        "label": state.metrics[metric],
+        "leader": ranked[0] if len(ranked) > 1 else None,
+        "rivals": [row for row in ranked[1:] if row.best == 1],
+        "cases": cases,
+        "thin": 0 < cases < THIN_CASES,
+        "too_thin": 0 < cases < FEWEST_CASES,
+        "gone": state.table.models - len(ranked),
+        "baseline": baseline,
+    }
+    if baseline:
+        for key in (OVERALL, STRICT):
+            found[f"beaten_{key}"] = sum(
+                row.figures.scores[key].value < baseline.figures.scores[key].value for row in ranked
+            )
+    return found
+
+
+def _heat_map(state: BoardState, rows: Sequence[tables.Row]) -> dict[str, Any] | None:
+    """The leaves of the category that is chosen, or all."""
+    scope, metric = state.scope, state.view.metric
+    parents = {one.parent_id for one in scope.categories}
+    figures = by_category(state.protocol, [row.standing for row in rows], state.view.subset)
+    columns, cells = [], []
+    for category in scope.inner or [one for one in scope.categories if one.pk not in parents]:
+        found = [figures.get((row.standing, category.key)) for row in rows]
+        if (values := [one.scores[metric].value for one in found if one and metric in one.scores]) and len(
+            values
+        ) == len(rows):
+            ranked = sorted(value for value, row in zip(values, rows, strict=True) if row.place)
+            cells.append([_cell(value, ranked if row.place else []) for value, row in zip(values, rows, strict=True)])
+            columns.append((category, found[0] and found[0].cases))
+    return (
+        {"columns": columns, "rows": list(zip(rows, zip(*cells, strict=True), strict=True))}
+        if len(columns) > 1
+        else None
+    )
+
+
+def _cell(value: float, ranked: list[float]) -> tuple[str, int, bool]:
+    """Shaded by its place, so that one poor model does not make the others look alike."""
+    shade = round((SHADES - 1) * bisect_left(ranked, value) / max(1, len(ranked) - 1))
+    return f"{value:.2f}", shade, ranked[-1:] == [value]
 
 
 def _first_order(column: str) -> str:
@@ -70,13 +126,3 @@ def _column(key: str, label: str, sort: str, order: str) -> dict[str, str]:
         return {"key": key, "label": label, "sorted": "", "next": _first_order(key)}
     state, following = ("ascending", "desc") if order == "asc" else ("descending", "asc")
     return {"key": key, "label": label, "sorted": state, "next": following}
-
-
-def _chart(rows: Sequence[tables.Row], dimensions: Sequence[Dimension], scale: Scale) -> dict[str, Any]:
-    return {
-        "models": [escape(row.name, quote=False) for row in rows],  # Plotly reads tags in its labels
-        "range": [scale.low, scale.high],
-        "series": [
-            {"name": one.label, "values": [row.figures.dimensions[one.key] for row in rows]} for one in dimensions
-        ],
-    }

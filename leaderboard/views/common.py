@@ -6,8 +6,9 @@ from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, QueryDict
+from django.http import Http404, HttpRequest, QueryDict, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
+from django.utils.http import content_disposition_header
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Category, Version
@@ -106,3 +107,8 @@ def signed_in(request: Any) -> User:
 
 def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
+
+
+def attachment(response: StreamingHttpResponse, name: str) -> StreamingHttpResponse:
+    response["Content-Disposition"], response["Cache-Control"] = str(content_disposition_header(True, name)), "private"
+    return response

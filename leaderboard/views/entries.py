@@ -9,8 +9,10 @@ from judging.models import Run
 from judging.services.cards import report_card
 from judging.services.progress import run_progress
 from leaderboard.models import Board, Entry, Viewer
+from leaderboard.ranking.metrics import metrics
 from leaderboard.services import tables
 from leaderboard.services.entries import owed_cases
+from leaderboard.services.figures import by_category
 from leaderboard.services.results import case_results
 from leaderboard.services.rights import rights_over
 from leaderboard.views.common import REVIEW_KEYS, Scope, visible_entry
@@ -26,20 +28,22 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     cases, lacking = list(page), owed_cases(entry)
     outputs = submission.outputs.filter(case__version=board.version)
     others = submission.entries.exclude(board__state=Board.State.RETIRED).exclude(pk=entry.pk).for_display()
+    figures = by_category(board.version.protocol, [entry.standing_id], subset)
     context = {
         "submission": submission,
         "board": board,
         "benchmark": board.version.benchmark,
         "protocol": board.version.protocol,
-        "dimensions": board.version.protocol.dimensions,
+        "metrics": metrics(board.version.protocol),
         "scope": scope,
         "page": page,
         "results": case_results(entry.run, cases, outputs.filter(case__in=cases), lacking),
         "owed": lacking,
         "flagged": outputs.exclude(warning="").count(),
-        "figures": standing and tables.figures(standing, None, subset),
+        "figures": figures.get((entry.standing_id or 0, "")),
+        "authors": standing and (standing.subsets[subset] if subset else standing),
         "position": tables.position(entry, subset),
-        "by_category": [(one, tables.figures(standing, one.key, subset)) for one in scope.categories if standing],
+        "by_category": [(one, figures[standing.pk, one.key]) for one in scope.categories if standing],
         "card": report_card(board.judge),
         "other": others.filter(board__version__number__gte=board.version.number).order_by("-pk").first(),
         "rights": rights_over(submission, request.user),

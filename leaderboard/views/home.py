@@ -1,8 +1,9 @@
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.defaults import page_not_found
 from django.shortcuts import render
+from django.views.defaults import page_not_found
 
 from benchmarks.models import Benchmark
+from benchmarks.published import PAPERS
 from leaderboard.services import tables
 from leaderboard.services.boards import live_boards
 
@@ -19,13 +20,14 @@ def home(request: HttpRequest) -> HttpResponse:
                     "benchmark": benchmark,
                     "version": version,
                     "board": board,
-                    "rows": rows,
+                    "rows": rows[:3],
+                    "models": len(rows),
                     "waiting": len(tables.unranked_entries(board)) if board else 0,
                     "case_count": cases.count(),
                     "covers": cases[:4],
                 }
             )
-    return render(request, "home.html", {"cards": cards})
+    return render(request, "home.html", {"cards": cards, "papers": PAPERS})
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -3,7 +3,8 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -11,11 +12,13 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.utils.cache import get_conditional_response
 
+from benchmarks.media.changes import change_map
+from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES
 from benchmarks.models import Asset, Case
 from benchmarks.services.assets import open_preview
-from leaderboard.models import Entry
+from leaderboard.models import Entry, Output
 from leaderboard.views.common import viewer_of
 
 
@@ -27,17 +30,43 @@ def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
 
 
 def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseBase:
+    return preview(request, _visible_output(request, pk, case).asset, size)
+
+
+def change(request: HttpRequest, pk: int, case: int) -> HttpResponseBase:
+    """It is drawn from our own previews."""
+    found = _visible_output(request, pk, case)
+    pair = (found.case.source_id, str(found.asset_id))
+
+    def draw() -> IO[bytes]:
+        with open_preview(pair[0], "small") as before, open_preview(pair[1], "small") as after:
+            change_map(decode(before), decode(after)).save(file := io.BytesIO(), "JPEG", quality=85)
+        return io.BytesIO(file.getvalue())
+
+    return _serve(request, "-".join(pair), "image/jpeg", draw)
+
+
+def _visible_output(request: HttpRequest, pk: int, case: int) -> Output:
     entry = get_object_or_404(Entry.objects.visible_to(viewer_of(request)).select_related("board"), pk=pk)
-    outputs = entry.submission.outputs.filter(case__version=entry.board.version_id).select_related("asset")
-    return preview(request, get_object_or_404(outputs, case=case, slot=request.GET.get("slot", "")).asset, size)
+    outputs = Output.objects.filter(submission=entry.submission_id, case__version=entry.board.version_id).exclude(
+        asset=None
+    )
+    return get_object_or_404(
+        outputs.select_related("asset"), case=case, slot=request.GET.get("slot", "").replace("\0", "")
+    )
 
 
 def preview(request: HttpRequest, asset: Asset | None, size: str) -> HttpResponseBase:
     if asset is None or not (size in PREVIEW_SIZES or (size == CLIP and asset.kind == Kind.VIDEO)):
         raise Http404
-    etag, kind = f'"{asset.pk}-{size}"', "video/mp4" if size == CLIP else "image/jpeg"
+    kind = "video/mp4" if size == CLIP else "image/jpeg"
+    return _serve(request, f"{asset.pk}-{size}", kind, partial(open_preview, asset.pk, size))
+
+
+def _serve(request: HttpRequest, name: str, kind: str, open_file: Callable[[], IO[bytes]]) -> HttpResponseBase:
+    etag = f'"{name}"'
     wanted = request.headers.get("Range", "") if request.headers.get("If-Range", etag) == etag else ""
-    response = get_conditional_response(request, etag=etag) or _ranged(open_preview(asset.pk, size), wanted, kind)
+    response = get_conditional_response(request, etag=etag) or _ranged(open_file(), wanted, kind)
     response["ETag"] = etag
     response["Accept-Ranges"] = "bytes"
     response["Cache-Control"] = "private, max-age=3600"  # no shared cache, since an entry can be hidden

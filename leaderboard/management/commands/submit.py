@@ -133,7 +133,8 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
                 [name, f"{row['judged']}/{row['cases']}", *("-" if one is None else f"{one:.2f}" for one in values)]
             )
         yield table(rows)
-        yield f"{'Rank' if position['ranked'] else 'It would rank'} {position['rank']} of {position['of']}."
+        rank = " to ".join(dict.fromkeys(str(position[key]) for key in ("rank_best", "rank_worst")))
+        yield f"{'Rank' if position['ranked'] else 'It would rank'} {rank} of {position['of']}."
     if entry["state"] == "incomplete":
         yield f"It lacks outputs for new cases. Send them with --add-to {entry['id']}."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
