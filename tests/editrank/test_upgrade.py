@@ -1,13 +1,17 @@
 """Rows in the first schema, taken through every later migration."""
 
+import io
+
 import pytest
-from django.core.management import call_command
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from leaderboard.models import Editor, Entry, Upload, User
+from leaderboard.services.installation import migrate
+from tests.support.files import encoded, noise
 from tests.support.requests import PROTOCOL
 
 FIRST = [("benchmarks", "0001_initial"), ("judging", "0001_initial"), ("leaderboard", "0001_initial")]
@@ -28,6 +32,7 @@ def upgraded(site):
             "benchmarks.Version", benchmark=benchmark, number=1, protocol_key=PROTOCOL.key, digest="d", frozen_at=now
         )
         category = add("benchmarks.Category", version=version, key="add", name="Add", position=0)
+        default_storage.save(f"previews/aa/{'a' * 64}-small.jpg", io.BytesIO(encoded(noise(), "JPEG")))
         source = add("benchmarks.Asset", sha256="a" * 64, size=1, width=1, height=1)
         case = add(
             "benchmarks.Case", version=version, category=category, key="1", instruction="Do.", source=source, position=0
@@ -66,12 +71,18 @@ def upgraded(site):
         }
         add("leaderboard.Upload", owner=user, filename="b.zip", size=1, state="checked", report_json=report, **cases)
     finally:
-        call_command("migrate", verbosity=0)
+        migrate()
 
 
 def test_boards_entries_and_waiting_uploads_open_and_no_source_becomes_a_download(upgraded, client):
     for url in ("/benchmarks/toy/leaderboard/?category=add", Entry.objects.get().get_absolute_url()):
         assert "3.25" in client.get(url).text
+    assert (
+        client.get(f"/api/v1/boards/{Entry.objects.get().board_id}/standings/").json()["results"][0]["scores"][
+            "unchanged"
+        ]
+        == 1
+    )
     client.force_login(User.objects.get())
     assert "1 of 1 matched" in client.get(Upload.objects.get().get_absolute_url()).text
     assert (Upload.objects.get().parts.get().name, Editor.objects.get().attempts.count()) == (

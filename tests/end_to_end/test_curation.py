@@ -42,7 +42,7 @@ def test_retiring_one_case_and_correcting_another_judges_only_the_second_again(p
         page.get_by_role("button", name="Freeze version 2").click()
 
         page.get_by_role("link", name="View on the site").click()
-        expect(page.get_by_role("row", name="Alpha")).to_contain_text("1 / 1", timeout=JUDGING_MS)
+        expect(page.locator("table.board").get_by_role("row", name="Alpha")).to_contain_text("1/1", timeout=JUDGING_MS)
         added = [row[0] for row in site.query("select * from judging_verdict") if row not in before]
         asked = "select question, c.key from judging_job j join benchmarks_case c on c.id = case_id where j.key = '{}'"
         assert [site.query(asked.format(key)) for key in added] == [[("ra", "b" * 32)]]

@@ -1,7 +1,7 @@
 from django.apps import apps
 from django.urls import reverse
 
-from leaderboard.models import Board, CaseImport, UploadPart
+from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
 from leaderboard.services.tokens import create_token
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
@@ -16,7 +16,7 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.entries.get().submission.events.create(kind="publish")
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
-            if model is UploadPart:
+            if model in (UploadPart, Breakdown, Slice):
                 continue
             name = f"admin:{app}_{model._meta.model_name}"
             urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]

@@ -34,13 +34,16 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     judged(bob, board, outputs("Best", (5,) * 4) | outputs("Worst", (1,) * 4))
     entry = judged(ada, board, outputs(), private=True)
     client.force_login(ada)
-    assert ("Would rank 2 of 3" in client.get(entry.get_absolute_url()).text, names(board)) == (True, ["Best", "Worst"])
+    assert ("Would rank 1\u20133 of 3" in client.get(entry.get_absolute_url()).text, names(board)) == (
+        True,
+        ["Best", "Worst"],
+    )
 
     url = f"/entries/{entry.pk}/publish/"
     for key, wrong in (("consent", ""), ("rewritten", ""), ("paper_url", "javascript:alert(1)"), ("size", "-1")):
         assert list(client.post(url, FORM | {key: wrong}).context["form"].errors) == [key]
     page = client.post(url, FORM, follow=True).text
-    assert all(text in page for text in ("Rank 2 of 3", "trained on it", "12 billion", "https://example.org/p"))
+    assert all(text in page for text in ("Rank 1\u20133 of 3", "trained on it", "12 billion", "https://example.org/p"))
     assert "rewritten instructions" not in page
 
 

@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import pytest
+from django.core.cache import caches
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import read_folder
@@ -19,6 +20,7 @@ from tests.support.flows import checked, drain, imported, judged
 
 
 def figures(client, board, query=""):
+    caches["pages"].clear()
     [row] = client.get(board.get_absolute_url() + query).context["rows"]
     return row.figures
 
@@ -32,7 +34,16 @@ def test_unicbench_has_a_board_for_each_language_and_tasks_over_subtasks(client,
     assert list(figures(client, board, "?category=Shape-Size_Alteration").dimensions) == ["if", "nc", "vq"]
 
     page = client.get("/benchmarks/unicbench/?language=cn").text
-    for text in ("编辑b。", "The ice has melted.", "Keming Ye", "@misc{", "Apache-2.0", "for their 1,100"):
+    for text in (
+        "编辑b。",
+        "Copied from the paper",
+        "7.1056",
+        "The ice has melted.",
+        "Keming Ye",
+        "@misc{",
+        "Apache-2.0",
+        "for their 1,100",
+    ):
         assert text in page
 
 

@@ -4,7 +4,8 @@ from leaderboard.starter.install import install_starter
 from tests.support.flows import drain, judged
 
 
-def test_the_starter_is_made_once_really_judged_and_its_sample_is_complete(fake, ada):
+def test_the_starter_is_made_once_really_judged_and_its_sample_is_complete(fake, ada, site):
+    site.EDITRANK_UNCHANGED_ROW = True
     install_starter()
     install_starter()
     board = Board.objects.get()

@@ -48,7 +48,7 @@ def test_it_prints_the_scores_and_the_link_and_a_second_run_publishes_the_same_e
     status, out, err = submit(files, "--name", "Mine")
     entry = Entry.objects.get()
     assert (status, "remove/0004" in err, out.splitlines()[2].split()[:3]) == (0, True, ["All", "3/4", "2.31"])
-    assert "is private: http://localhost" in out
+    assert "is private: http://127.0.0.1" in out
     assert out.endswith(f"/entries/{entry.pk}/\n")
 
     [published] = submit(files, "--name", "Mine", *ANSWERS, "--paper", "https://example.org/", "--json")[1]["entries"]

@@ -13,10 +13,12 @@ from tests.support.files import outputs
 from tests.support.flows import checked, fresh, judged
 
 SECRET = "Moonshot"
-#: Routes about an entry that only read it, that act on it, and that only its owners reach.
-ABOUT_ENTRY = ("entry", "api:entry-")
+#: Routes about an entry: all, those that act on it, that give files with metadata, and that only owners reach.
+ABOUT_ENTRY = ("entry", "api:entry-", "model")
 ACTING = {"entry-manage", "entry-retry"}
+NAMING = {"entry-outputs"}
 OWNING = {"entry-publish", "entry-add"}
+BY_QUERY = ("board-compare", "board-case", "report-case")
 PERSONAL = ("upload", "api:upload-", "api:tus-upload", "api:editor-", "api:apitoken-", "revoke-token")
 
 
@@ -31,7 +33,7 @@ def routes(patterns=None, prefix=""):
 
 @pytest.fixture(params=["private", "withdrawn", "hidden"])
 def world(request, ada, bob, admin_user, board):
-    judged(bob, board, outputs("Public", (1,) * 4))
+    public = judged(bob, board, outputs("Public", (1,) * 4))
     entry = judged(ada, board, outputs(SECRET), private=request.param == "private")
     if request.param == "withdrawn":
         publishing.withdraw(entry.submission, ada)
@@ -54,7 +56,9 @@ def world(request, ada, bob, admin_user, board):
     def url(name, arguments):
         """A new route with an argument that is not known here fails the test, so that none is passed over."""
         kind = re.split("[-:]", name.removeprefix("api:"))[0]
-        return reverse(name, kwargs={one: keys[kind] if one == "pk" else others[one] for one in arguments})
+        given = others | ({"name": "cases.csv"} if name == "board-export" else {})
+        path = reverse(name, kwargs={one: keys[kind] if one == "pk" else given[one] for one in arguments})
+        return f"{path}?entry={entry.pk}&entry={public.pk}&entry={entry.pk}" if name in BY_QUERY else path
 
     return fresh(entry), {name: (url(name, arguments), bool(arguments)) for name, arguments in routes()}
 
@@ -73,9 +77,11 @@ def state():
     ]
 
 
-def test_strangers_learn_nothing_and_change_nothing(world, bob):
+def test_strangers_learn_nothing_and_change_nothing(world, ada, bob):
     (entry, urls), before = world, state()
-    assert len(urls) > 55
+    assert len(urls) > 60
+    for url, _ in urls.values():  # whatever the owner's visit leaves in a cache must not reach the others
+        client_of(ada).get(url)
     bodies = [
         {"action": action, "username": "bob", "name": "Mine"}
         for action in ("delete", "withdraw", "add_owner", "rename")
@@ -95,7 +101,11 @@ def test_strangers_learn_nothing_and_change_nothing(world, bob):
 
 def test_owners_admins_and_reviewers_each_reach_their_own_share(world, ada, admin_user):
     entry, urls = world
-    about = {name: url for name, (url, has_arguments) in urls.items() if has_arguments and name.startswith(ABOUT_ENTRY)}
+    about = {
+        name: url
+        for name, (url, has_arguments) in urls.items()
+        if has_arguments and name.startswith((*ABOUT_ENTRY, *BY_QUERY[:1], "report-case"))
+    }
 
     def reached(client):
         return {name for name, url in about.items() if client.get(url).status_code == 200}
@@ -106,7 +116,7 @@ def test_owners_admins_and_reviewers_each_reach_their_own_share(world, ada, admi
 
     reviewer = client_of(None)
     reviewer.get(reverse("review", args=[entry.submission.review_key]))
-    assert reached(reviewer) == (set() if entry.submission.hidden else owner - OWNING - ACTING)
+    assert reached(reviewer) == (set() if entry.submission.hidden else owner - OWNING - ACTING - NAMING)
     publishing.share(entry.submission, on=False)
     assert reached(reviewer) == set()
 

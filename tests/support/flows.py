@@ -67,7 +67,9 @@ def queued(user, board, files, *, private=False):
     uploads.confirm(upload, {model.name: model.name for model in upload.report.models})
     drain("intake")
     if not private:
-        Submission.objects.filter(upload=upload).update(published_at=timezone.now(), rewritten=False, trained_on=False)
+        for submission in Submission.objects.filter(upload=upload):
+            submission.published_at, submission.rewritten, submission.trained_on = timezone.now(), False, False
+            submission.save()
     return Entry.objects.filter(submission__upload=upload).earliest("pk")
 
 

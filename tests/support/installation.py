@@ -25,7 +25,7 @@ class Installation:
     def __init__(self, folder, **variables):
         self.folder = folder
         self.log = folder.with_suffix(".log")
-        self.environment = {**os.environ, "EDITRANK_DATA": str(folder), **variables}
+        self.environment = {**os.environ, "EDITRANK_DATA": str(folder), "EDITRANK_UNCHANGED_ROW": "false", **variables}
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.command = str(Path(sys.executable).with_name("editrank"))
 

@@ -20,7 +20,7 @@ def test_from_an_upload_to_a_published_entry_and_back(api, ada, bob, board):
     upload = send(client, outputs(scores=(5, 5, 5, None)))
     assert (upload["state"], upload["report"]["models"][0]["missing"]) == ("accepted", ["0004"])
     url = f"{API}/entries/{upload['entries'][0]}/"
-    assert client.get(url).json()["position"] == {"rank": 1, "of": 1, "ranked": False}
+    assert client.get(url).json()["position"] == {"rank": 1, "rank_best": 1, "rank_worst": 1, "of": 1, "ranked": False}
     assert (
         send(client, outputs(scores=(None, None, None, 1)), adds_to=upload["entries"][0])["entries"]
         == upload["entries"]

@@ -20,7 +20,7 @@ def filled(ada, board):
     [
         ("", [(1, "Adder"), (2, "remover"), (2, "Twin")]),
         ("?category=remove", [(1, "remover"), (2, "Adder"), (2, "Twin")]),
-        ("?category=add&sort=naturalness", [(3, "remover"), (2, "Twin"), (1, "Adder")]),
+        ("?category=add&sort=naturalness", [(1, "remover"), (2, "Twin"), (3, "Adder")]),
         ("?sort=model&order=desc", [(2, "Twin"), (2, "remover"), (1, "Adder")]),
         ("?sort=nonsense&order=up", [(1, "Adder"), (2, "remover"), (2, "Twin")]),
     ],
@@ -45,7 +45,7 @@ def test_a_name_stays_text_in_the_page_and_the_chart(client, ada, board):
     judged(ada, board, outputs("<b onclick=x>&"))
     response = client.get(URL)
     assert "<b onclick" not in response.text
-    assert response.context["chart"]["models"] == ["&lt;b onclick=x&gt;&amp;"]
+    assert response.context["chart"]["labels"] == ["&lt;b onclick=x&gt;&amp;"]
 
 
 @pytest.mark.parametrize("url", [URL, "/"])
