@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test test-slow lint lock bench lite
+.PHONY: install run test test-slow test-gpu lint lock bench bench-lite lite
 
 install: .venv/installed
 
@@ -41,7 +41,16 @@ lock: .venv/installed-dev
 	$(LOCK) pyproject.toml --output-file requirements.txt
 	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt
 
-bench: .venv/installed-dev
+# These two also run on a GPU machine that has only a Python with torch: they install nothing if .venv is absent.
+ANY_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+
+test-gpu:
+	$(ANY_PYTHON) -m pytest tests/engine -m "not weights" $(ARGS)
+
+bench:
+	$(ANY_PYTHON) -m tests.perf.judge_speed $(ARGS)
+
+bench-lite: .venv/installed-dev
 	$(BIN)/python -m tests.perf.score_speed $(ARGS)
 
 # Rebuilds the head that ships with lite, and its report card. People's ratings are only measured against.

@@ -179,6 +179,7 @@ REST_FRAMEWORK = {
         "anon": "120/min",
         "user": "600/min",
         "upload": "60/hour",
+        "explain": "30/hour",
         "export": "60/hour",
         "glance": "120/hour",
         "password": "10/hour",

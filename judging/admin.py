@@ -3,13 +3,13 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from benchmarks.admin import ReadOnlyAdmin
-from judging.models import Job, Judge, Measurement, Run, Verdict, Worker
+from judging.models import Explanation, Job, Judge, Measurement, Run, Spending, Verdict, Worker
 from judging.services.runs import retry_run
 
 
 @admin.register(Judge)
 class JudgeAdmin(ReadOnlyAdmin):
-    list_display = ["name", "short_fingerprint", "protocol_key", "created_at"]
+    list_display = ["name", "short_fingerprint", "protocol_key", "served_by", "created_at"]
 
 
 @admin.register(Run)
@@ -41,6 +41,16 @@ class VerdictAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "judge", "question", "scores", "seconds", "created_at"]
     list_filter = ["judge"]
     ordering = ["-created_at"]
+
+
+@admin.register(Explanation)
+class ExplanationAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "attempts", "text"]
+
+
+@admin.register(Spending)
+class SpendingAdmin(ReadOnlyAdmin):
+    list_display = ["name", "tokens_in", "tokens_out", "dollars"]
 
 
 @admin.register(Worker)

@@ -19,6 +19,7 @@ class Judge(models.Model):
     fingerprint = models.CharField(max_length=64, unique=True)
     description = models.JSONField(help_text="What the fingerprint is the hash of.")
     prompts = models.JSONField(default=dict, blank=True, help_text="An admin's wording, by dimension.")
+    served_by = models.CharField(max_length=300, blank=True, help_text="The model that its endpoint first answered as.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -64,6 +65,7 @@ class Verdict(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="verdicts")
     question = models.CharField(max_length=50)
     scores = models.JSONField()
+    doubt = models.JSONField(default=dict, blank=True, help_text="The spread of each score's distribution.")
     reply = models.TextField(blank=True)
     seconds = models.FloatField(help_text="This verdict's share of its batch's time.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -138,6 +140,33 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
+
+
+class Explanation(models.Model):
+    """A judge's reasons for a verdict, written when somebody asks. It never touches the verdict."""
+
+    verdict = models.OneToOneField(Verdict, models.CASCADE, primary_key=True, related_name="explanation")
+    text = models.TextField(blank=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    available_at = models.DateTimeField(default=timezone.now, help_text="End of the worker's lease.")
+
+    def __str__(self) -> str:
+        return f"Explanation of {self.pk[:12]}"
+
+
+class Spending(models.Model):
+    """What an endpoint has used, under all of its fingerprints."""
+
+    name = models.CharField(max_length=100, unique=True)
+    tokens_in = models.PositiveBigIntegerField(default=0)
+    tokens_out = models.PositiveBigIntegerField(default=0)
+    dollars = models.FloatField(default=0)
+
+    class Meta:
+        verbose_name_plural = "spending"
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Worker(models.Model):

@@ -6,7 +6,7 @@ from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Version
 from benchmarks.signals import version_frozen
-from judging.models import Measurement, Run
+from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
 from leaderboard.models import Board, Entry, Submission, User
 from leaderboard.services import boards, carry_over, curators, standings
@@ -46,6 +46,12 @@ def entry_changed(instance: Entry, **_: object) -> None:
 def frame_changed(**_: object) -> None:
     """These change seldom, and show on the pages of several boards."""
     touch_boards()
+
+
+@receiver(post_save, sender=Explanation)
+def explained(instance: Explanation, **_: object) -> None:
+    if instance.text:
+        touch_boards(entries__run__jobs__verdict=instance.pk)
 
 
 @receiver(post_migrate)

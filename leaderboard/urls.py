@@ -42,6 +42,7 @@ urlpatterns = [
     path("entries/<int:pk>/cases/<int:case>/output/<slug:size>.jpg", media.output, name="entry-output"),
     path("entries/<int:pk>/cases/<int:case>/output/clip.mp4", media.output, {"size": "clip"}, name="entry-output-clip"),
     path("entries/<int:pk>/cases/<int:case>/change.jpg", media.change, name="entry-change"),
+    path("entries/<int:pk>/cases/<int:case>/why/", entries.explanation, name="entry-explanation"),
     path("entries/<int:pk>/outputs.zip", exports.outputs, name="entry-outputs"),
     path("entries/<int:pk>/add/", uploads.add_outputs, name="entry-add"),
     path("judges/", judges.judges, name="judges"),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
+#: Part of the fingerprint of every judge of video. Raise it with any change that can alter a frame or its choice.
+VIDEO_DECODER_VERSION = 1
 SAMPLES_A_SECOND = 2
 FEWEST_SAMPLES = 4
 #: GIF rounds its times to hundredths of a second, and WebM to thousandths.

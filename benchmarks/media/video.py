@@ -16,8 +16,6 @@ from benchmarks.media.decode import BACKDROP, DAMAGED, UnreadableError
 from benchmarks.media.facts import HEAD_BYTES, suffix_of
 from benchmarks.media.timeline import Timeline
 
-#: Part of the fingerprint of every judge of video. Raise it with any change that can alter a frame or its choice.
-VIDEO_DECODER_VERSION = 1
 MAX_SECONDS = 120
 MAX_FRAMES = 7200
 MAX_FRAME_PIXELS = 4096 * 2304

@@ -1,4 +1,8 @@
-"""Judges by name. A module here registers judges in `JUDGES`, and kinds of student in `STUDENTS`."""
+"""Judges by name.
+
+A module here registers judges in `JUDGES`, kinds of student in `STUDENTS`, and in `CONFIGURED` a function that finds
+judges in the operator's variables.
+"""
 
 import importlib
 import os
@@ -10,7 +14,7 @@ from typing import Any
 from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
 from benchmarks.media.facts import Kind
-from benchmarks.media.video import VIDEO_DECODER_VERSION
+from benchmarks.media.timeline import VIDEO_DECODER_VERSION
 from benchmarks.protocols.base import Protocol
 from judging.backends import students
 from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
@@ -34,7 +38,8 @@ def all_judges(options: Options) -> dict[str, JudgeKind]:
         for student in students.find_all(options)
         if student.kind in makers
     }
-    return found | built_in_judges()
+    configured = (find(options) for find in _registered("CONFIGURED").values())
+    return found | {name: kind for kinds in configured for name, kind in kinds.items()} | built_in_judges()
 
 
 def get_judge(name: str, options: Options) -> JudgeKind:

@@ -3,7 +3,7 @@
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +13,10 @@ from benchmarks.errors import RefusalError
 from benchmarks.hub import Progress as Progress
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
-from benchmarks.media.video import Clip
 from benchmarks.protocols.base import Protocol, Question
+
+if typing.TYPE_CHECKING:
+    from benchmarks.media.video import Clip
 
 
 class JudgeUnavailableError(RefusalError):
@@ -35,6 +37,12 @@ class Options:
             raise JudgeUnavailableError(f"{name} must be a whole number above 0, not '{value}'.")
         return int(value)
 
+    def choice(self, name: str, *allowed: str) -> str:
+        """The first is the default."""
+        if (value := self.values.get(name, allowed[0])) not in allowed:
+            raise JudgeUnavailableError(f"{name} must be {' or '.join(allowed)}, not '{value}'.")
+        return value
+
 
 @dataclass(frozen=True)
 class Medium:
@@ -43,7 +51,7 @@ class Medium:
     sha256: str
     #: Gives the picture, or a video's first frame.
     load: Callable[[], Image.Image]
-    clip: Clip | None = None
+    clip: "Clip | None" = None
 
     @classmethod
     def of_file(cls, sha256: str, kind: Kind, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> "Medium":
@@ -51,8 +59,12 @@ class Medium:
             with open_file() as file:
                 return decode(file)
 
-        clip = Clip(open_file) if kind == Kind.VIDEO else None
-        return cls(sha256, clip.first_frame if clip else load, clip)
+        if kind != Kind.VIDEO:
+            return cls(sha256, load)
+        from benchmarks.media.video import Clip  # a machine that judges only pictures needs no PyAV
+
+        clip = Clip(open_file)
+        return cls(sha256, clip.first_frame, clip)
 
 
 @dataclass(frozen=True)
@@ -90,6 +102,8 @@ class Scored:
     scores: dict[str, float]
     #: The judge's own words, where it wrote any.
     reply: str = ""
+    #: The standard deviation of each score's distribution, where the readout has one.
+    doubt: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -108,6 +122,49 @@ class Backend(typing.Protocol):
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         """One outcome for each request, in order. All requests share one protocol."""
+
+
+@typing.runtime_checkable
+class SharesSources(typing.Protocol):
+    """A backend that is quicker when a batch holds several models' outputs for one case."""
+
+    shares_sources: bool
+
+
+@typing.runtime_checkable
+class Explains(typing.Protocol):
+    def explain(self, request: Request, scores: Mapping[str, float]) -> str:
+        """Words on why the output got these scores. Empty if the judge gave none."""
+
+
+@typing.runtime_checkable
+class HasReference(typing.Protocol):
+    def reference(self, request: Request) -> Outcome:
+        """What `judge` should give, worked out in the library's plainest way."""
+
+    def peak_memory(self) -> int:
+        """In bytes, where the model is."""
+
+
+@dataclass(frozen=True)
+class Bill:
+    tokens_in: int = 0
+    tokens_out: int = 0
+    dollars: float = 0.0
+
+
+@typing.runtime_checkable
+class Metered(typing.Protocol):
+    """A backend whose model somebody else serves, perhaps for money."""
+
+    #: Who has answered lately, as the server names them.
+    served_by: set[str]
+
+    def check_cap(self, spent: Bill) -> None:
+        """Raises JudgeUnavailableError once that is too much."""
+
+    def take_bill(self) -> Bill:
+        """What was used since the last call."""
 
 
 class JudgeSpec(typing.Protocol):
@@ -134,6 +191,8 @@ class JudgeKind:
     protocols: frozenset[str] | None = None
     #: Its scores only show that the site works, and every board that uses it says so.
     demonstration: bool = False
+    #: Its backend can be asked why.
+    explains: bool = False
 
     def serves(self, protocol: Protocol) -> bool:
         return self.protocols is None or protocol.key in self.protocols

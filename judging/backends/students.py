@@ -41,7 +41,7 @@ class Student:
 
     def as_judge(self, kind: "StudentKind") -> JudgeKind:
         make, trained_on = partial(kind.make, self), frozenset(self.trained_on)
-        return JudgeKind(self.about, make, self.folder / CARD, trained_on, kind.protocols)
+        return JudgeKind(self.about, make, self.folder / CARD, trained_on, kind.protocols, explains=kind.explains)
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class StudentKind:
 
     make: Callable[[Student, Options], JudgeSpec]
     protocols: frozenset[str]
+    explains: bool = False
 
 
 def home(options: Options) -> Path:

@@ -18,8 +18,8 @@ from judging.backends.students import Student
 from judging.backends.vlm import lora_student
 from judging.backends.vlm.backend import MeanJudge, expected_scores
 from judging.backends.vlm.encoding import Encoder
+from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
-from judging.backends.vlm.rubric_prompt import RubricPrompt
 from judging.backends.vlm.sizing import Blocks, Sizing, Square, Stills
 from judging.backends.weights import HubWeights, locate
 from judging.distill import Lesson
@@ -46,7 +46,7 @@ class LoraTrainer:
         weights = locate(lesson.options, "", self.base)
         model, processor = load_model(weights.fetch(lesson.progress), None)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
-        judge = MeanJudge(model, Encoder(processor, sizing, Stills()), 1, RubricPrompt())
+        judge = MeanJudge(Engine(model, Encoder(processor, sizing, Stills())))
         torch.manual_seed(lesson.seed)
         adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 
@@ -84,7 +84,7 @@ def _content(example: Example) -> list[object]:
 
 
 def _logits(judge: MeanJudge, example: Example, protocol: Protocol) -> torch.Tensor:
-    return torch.cat([judge.score_logits([example.item.request(protocol, one.key)])[0] for one in protocol.questions])
+    return torch.cat(judge.score_logits([example.item.request(protocol, one.key) for one in protocol.questions]))
 
 
 def _loss(logits: torch.Tensor, example: Example, protocol: Protocol) -> torch.Tensor:
@@ -98,12 +98,12 @@ def _train(
     judge: MeanJudge, order: Sequence[Example], spare: Sequence[Example], checkpoint: Path, lesson: Lesson
 ) -> float:
     """Goes on from the checkpoint if there is one. Returns the held-out loss from before the first step."""
-    trainable = {name: weight for name, weight in judge.model.named_parameters() if weight.requires_grad}
+    trainable = {name: weight for name, weight in judge.engine.model.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(trainable.values(), lr=LEARNING_RATE)
     state: dict[str, Any]
     if checkpoint.exists():
         state = torch.load(checkpoint, weights_only=True)
-        judge.model.load_state_dict(state["weights"], strict=False)
+        judge.engine.model.load_state_dict(state["weights"], strict=False)
         optimiser.load_state_dict(state["optimiser"])
     else:
         state = {"done": 0, "before": _evaluate(judge, spare, lesson, "Scoring held-out outputs before training")[0]}

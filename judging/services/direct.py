@@ -42,7 +42,7 @@ def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress:
     requests = {key: request for group in keyed.values() for key, request in group.items()}
     results: dict[str, Verdict | Failed] = dict(Verdict.objects.in_bulk(list(requests)))
     # By source, so that a backend can use its work on one for all models.
-    if waiting := sorted(requests.keys() - results.keys(), key=lambda key: (requests[key].source.sha256, key)):
+    if waiting := sorted(requests.keys() - results.keys(), key=lambda key: _place(requests[key], key)):
         with at_work(judge) as (backend, _):
             for start in range(0, len(waiting), backend.batch_size):
                 batch = {key: requests[key] for key in waiting[start : start + backend.batch_size]}
@@ -64,9 +64,13 @@ def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress:
     return judged
 
 
+def _place(request: Request, key: str) -> list[str]:
+    return [request.source.sha256, *(output.sha256 for output in request.outputs), key]
+
+
 def _judge_batch(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -> dict[str, Verdict | Failed]:
     started = time.perf_counter()
-    outcomes = ask(backend, list(batch.values()), passing=RefusalError)
+    outcomes = ask(judge, backend, list(batch.values()), passing=RefusalError)
     each = (time.perf_counter() - started) / len(batch)
     return {
         key: store_verdict(judge, batch[key].question.key, key, outcome, each)

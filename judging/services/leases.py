@@ -33,13 +33,20 @@ def available_jobs(judge: Judge) -> JobQuerySet:
 
 
 @transaction.atomic
-def lease_batch(judge: Judge, size: int) -> Batch | None:
+def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | None:
+    """`by_case` fills the batch with other runs' jobs for the same cases. A turn is as long with them as without."""
     available = available_jobs(judge)
     if (run := _next_run(available)) is None:
         return None
     candidates = list(available.filter(run=run).order_by("-attempts", "pk")[:size])
     # A second try goes alone, so that a case that crashes the worker cannot take others with it.
     chosen = candidates[:1] if candidates and candidates[0].attempts else candidates
+    if by_case and chosen and not chosen[0].attempts:
+        cases = list(dict.fromkeys(job.case_id for job in chosen))
+        riders = available.filter(case__in=cases, attempts=0, run__priority=run.priority).exclude(run=run)
+        chosen = sorted([*chosen, *riders.order_by("case", "pk")[:size]], key=lambda job: cases.index(job.case_id))[
+            :size
+        ]
     distinct = {job.key: job.pk for job in chosen}.values()
     now, token = timezone.now(), uuid.uuid4().hex
     Job.objects.filter(pk__in=distinct, verdict=None, available_at__lte=now).update(

@@ -1,16 +1,87 @@
-"""The judge's own words about an output."""
+"""The judge's own words about an output: those that came with a verdict, and those that are written on demand."""
+
+import logging
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
 
 from benchmarks.models import Case
+from judging import policy
+from judging.backends.base import Backend, Explains, JudgeUnavailableError
 from judging.backends.vlm.replies import reasons_in
-from judging.models import Job, Run
+from judging.models import Explanation, Job, Judge, Run
+from judging.services.judges import known_judges
+from judging.services.metering import metered
+from judging.services.nudges import nudge_judge
+from judging.services.verdicts import job_request
+
+logger = logging.getLogger(__name__)
+MAX_LENGTH = 8000
 
 
 def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
     """Each with the label of the dimension that it is about, or none."""
     labels = {one.key: one.label for one in run.judge.protocol.asked}
-    jobs = Job.objects.filter(run=run, case=case, verdict__isnull=False).order_by("pk")
     return [
         (labels.get(key or question, ""), text)
-        for question, reply in jobs.values_list("question", "verdict__reply")
-        for key, text in reasons_in(reply).items()
+        for question, reply, later in _answered(run, case).values_list(
+            "question", "verdict__reply", "verdict__explanation__text"
+        )
+        for key, text in (reasons_in(reply) or reasons_in(later or "")).items()
     ]
+
+
+def doubt(run: Run, case: Case) -> dict[str, float]:
+    """For the dimensions that are shown as they were asked."""
+    return {
+        key: spread
+        for one in _answered(run, case).values_list("verdict__doubt", flat=True)
+        for key, spread in one.items()
+    }
+
+
+def can_explain(judge: Judge) -> bool:
+    return bool((kind := known_judges().get(judge.name)) and kind.explains)
+
+
+def ask_why(run: Run, case: Case) -> None:
+    """Also tries again what the judge has failed to explain."""
+    for verdict, reply in _answered(run, case).values_list("verdict", "verdict__reply"):
+        if not reasons_in(reply):
+            Explanation.objects.get_or_create(verdict_id=verdict)
+            Explanation.objects.filter(pk=verdict, text="", attempts__gte=policy.MAX_ATTEMPTS).update(attempts=0)
+    nudge_judge(run.judge_id)
+
+
+def is_waiting(run: Run, case: Case) -> bool:
+    unwritten = Explanation.objects.filter(verdict__in=_answered(run, case).values("verdict"), text="")
+    return unwritten.exclude(attempts__gte=policy.MAX_ATTEMPTS, available_at__lte=timezone.now()).exists()
+
+
+def wanted() -> QuerySet[Explanation]:
+    unwritten = Explanation.objects.filter(text="", attempts__lt=policy.MAX_ATTEMPTS, available_at__lte=timezone.now())
+    return unwritten.filter(Exists(Job.objects.filter(verdict=OuterRef("pk"))))
+
+
+def write_one(judge: Judge, backend: Backend) -> bool:
+    """False when none is wanted."""
+    if not (one := wanted().filter(verdict__judge=judge).select_related("verdict").order_by("available_at").first()):
+        return False
+    taken = (
+        wanted().filter(pk=one.pk).update(attempts=F("attempts") + 1, available_at=timezone.now() + 4 * policy.lease())
+    )
+    if taken and isinstance(backend, Explains) and (job := one.verdict.jobs.select_related("case").first()):
+        try:
+            with metered(judge, backend):
+                one.text = backend.explain(job_request(judge, job), one.verdict.scores).replace("\0", "")[:MAX_LENGTH]
+        except JudgeUnavailableError:
+            raise
+        except Exception:
+            logger.exception("The judge failed to explain a verdict.")
+        one.available_at = timezone.now()
+        one.save(update_fields=["text", "available_at"])
+    return True
+
+
+def _answered(run: Run, case: Case) -> QuerySet[Job]:
+    return Job.objects.filter(run=run, case=case, verdict__isnull=False).order_by("pk")

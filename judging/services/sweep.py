@@ -1,11 +1,13 @@
 from datetime import timedelta
 
+from django.db.models import Q
 from django.utils import timezone
 
 from judging.models import Judge, Run, Worker
-from judging.services.leases import available_jobs
+from judging.services import reasons
 from judging.services.nudges import nudge_judge
 from judging.services.runs import settle
+from judging.services.work import has_work
 
 
 def sweep_runs() -> None:
@@ -13,7 +15,9 @@ def sweep_runs() -> None:
     open_runs = Run.objects.filter(state=Run.State.OPEN)
     for run in open_runs:
         settle(run)
-    for judge in Judge.objects.filter(pk__in=open_runs.values("judge")):
-        if available_jobs(judge).exists():
+    for judge in Judge.objects.filter(
+        Q(pk__in=open_runs.values("judge")) | Q(pk__in=reasons.wanted().values("verdict__judge"))
+    ):
+        if has_work(judge):
             nudge_judge(judge.pk)
     Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()

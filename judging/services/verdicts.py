@@ -9,6 +9,7 @@ from benchmarks.models import Case
 from benchmarks.services.assets import open_original
 from judging.backends.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
+from judging.services.metering import metered
 
 logger = logging.getLogger(__name__)
 
@@ -26,10 +27,11 @@ def job_request(judge: Judge, job: Job) -> Request:
     return case_request(judge, job.question, job.case, (stored_medium(judge, sha256) for sha256 in job.outputs))
 
 
-def ask(backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
+def ask(judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
     """Any error but `passing` becomes a failure of each request."""
     try:
-        return backend.judge(requests)
+        with metered(judge, backend):
+            return backend.judge(requests)
     except passing:
         raise
     except Exception as error:
@@ -54,5 +56,10 @@ def store_verdict(judge: Judge, question: str, key: str, outcome: Outcome, secon
     for name, value in outcome.scores.items():
         if not scale.low <= value <= scale.high:
             return Failed(f"The judge gave {name} {value:g}, outside the scale of {scale}.")
-    fields = {"question": question, "scores": outcome.scores, "reply": outcome.reply.replace("\0", "")}
+    fields = {
+        "question": question,
+        "scores": outcome.scores,
+        "doubt": outcome.doubt,
+        "reply": outcome.reply.replace("\0", ""),
+    }
     return Verdict.objects.get_or_create(key=key, defaults={"judge": judge, "seconds": seconds, **fields})[0]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from django.utils import timezone
 
 from judging import policy
-from judging.backends.base import Backend, JudgeUnavailableError
-from judging.models import Job, Judge, Worker
-from judging.services import leases
+from judging.backends.base import Backend, JudgeUnavailableError, SharesSources
+from judging.models import Job, Judge, Run, Worker
+from judging.services import leases, reasons
 from judging.services.heartbeat import at_work, worker_name
 from judging.services.nudges import nudge_judge
 from judging.services.verdicts import ask, job_request
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
     """Works for one judge for a short while, then queues up again behind the other judges."""
     judge = Judge.objects.filter(pk=judge_id).first()
-    if judge is None or _recently_unable(judge):
+    if judge is None or judge.pk in _recently_unable() or _outranked(judge):
         return
     deadline = timezone.now() + policy.sweep_interval()
     try:
@@ -28,25 +28,44 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
     except JudgeUnavailableError as error:
         logger.error("%s", error)
         return
-    if leases.available_jobs(judge).exists():
+    if has_work(judge):
         nudge_judge(judge.pk)
 
 
+def has_work(judge: Judge) -> bool:
+    return leases.available_jobs(judge).exists() or reasons.wanted().filter(verdict__judge=judge).exists()
+
+
 def work(judge: Judge, until: Callable[[], bool] = lambda: False) -> None:
-    """The model is not loaded unless there is work for it."""
-    if leases.available_jobs(judge).exists():
+    """The model is not loaded unless there is work for it. Explanations come behind people's runs."""
+    if has_work(judge):
         with at_work(judge) as (backend, heartbeat):
-            while batch := leases.lease_batch(judge, backend.batch_size):
-                with heartbeat.holding(batch.lease):
-                    _judge_batch(judge, backend, batch)
+            together = isinstance(backend, SharesSources)
+            while True:
+                if _people_wait(judge) or not reasons.write_one(judge, backend):
+                    if not (batch := leases.lease_batch(judge, backend.batch_size, by_case=together)):
+                        break
+                    with heartbeat.holding(batch.lease):
+                        _judge_batch(judge, backend, batch)
                 if until():
                     break
+
+
+def _people_wait(judge: Judge) -> bool:
+    return leases.available_jobs(judge).filter(run__priority__gt=Run.Priority.BACKGROUND).exists()
+
+
+def _outranked(judge: Judge) -> bool:
+    """Background work also yields to people who wait for another judge that this worker can run."""
+    waited_for = Run.objects.filter(state=Run.State.OPEN, priority__gt=Run.Priority.BACKGROUND).values("judge")
+    others = Judge.objects.filter(pk__in=waited_for).exclude(pk__in=[judge.pk, *_recently_unable()])
+    return not _people_wait(judge) and any(map(_people_wait, others))
 
 
 def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     started = time.perf_counter()
     try:
-        outcomes = ask(backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError)
+        outcomes = ask(judge, backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError)
     except (JudgeUnavailableError, KeyboardInterrupt, SystemExit):
         leases.release(batch)
         raise
@@ -59,6 +78,7 @@ def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     logger.info("%s: run %s, %s of %s judged (%.1f s each)", judge.name, batch.run.pk, done, total, each)
 
 
-def _recently_unable(judge: Judge) -> bool:
+def _recently_unable() -> list[int]:
     since = timezone.now() - policy.load_retry_delay()
-    return judge.workers.filter(name=worker_name(), state=Worker.State.UNABLE, seen_at__gt=since).exists()
+    unable = Worker.objects.filter(name=worker_name(), state=Worker.State.UNABLE, seen_at__gt=since)
+    return list(unable.values_list("judge", flat=True))

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +26,9 @@ from leaderboard.services.boards import current_judge
 from leaderboard.services.expectations import site_limits
 from leaderboard.services.outputs import by_case, judgeable, outputs_of
 from leaderboard.services.results import CaseResult, Status, floored, in_subsets, totals
+
+#: A backend decodes in several threads, and an archive has one position.
+_READING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ def score(
 
 def _open(bundle: Bundle, match: Match) -> io.BytesIO:
     """A verdict is stored under the hash that the check found, so the file must still have it."""
-    with bundle.members[match.member].open() as stream:
+    with _READING, bundle.members[match.member].open() as stream:
         data = b"".join(iter(partial(stream.read, 2**20), b""))
     if hashlib.sha256(data).hexdigest() != match.sha256:
         raise RefusalError(f"{match.path} changed while it was being read. Try again.")

@@ -46,6 +46,11 @@ def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall
 
 
 @register.filter
+def at(values: Mapping[str, float], key: str) -> float:
+    return values[key]
+
+
+@register.filter
 def signed(value: float) -> str:
     return f"{round(value, 2) + 0:+.2f}".replace("-", "\u2212")
 

@@ -1,11 +1,14 @@
 from typing import Any
 
+from django.contrib.auth.views import redirect_to_login
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
+from benchmarks.flash import showing_refusals
 from judging.models import Run
+from judging.services import reasons
 from judging.services.cards import report_card
 from judging.services.progress import run_progress
 from leaderboard.models import Board, Entry, Viewer
@@ -15,6 +18,7 @@ from leaderboard.services.entries import owed_cases
 from leaderboard.services.figures import by_category
 from leaderboard.services.results import case_results
 from leaderboard.services.rights import rights_over
+from leaderboard.throttles import spend
 from leaderboard.views.common import REVIEW_KEYS, Scope, visible_entry
 
 MOST_REVIEW_KEYS = 50
@@ -74,3 +78,21 @@ def _progress(entry: Entry) -> dict[str, Any]:
     if entry.run.state == Run.State.DONE:
         return {"entry": entry}
     return {"entry": entry, "progress": run_progress(entry.run)}
+
+
+def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
+    """Anyone may read one. Asking for one takes the judge's time, and so an account."""
+    entry = visible_entry(request, pk)
+    found = get_object_or_404(entry.board.version.cases_in(entry.board.language), pk=case)
+    if request.method == "POST" and reasons.can_explain(entry.board.judge):
+        if not request.user.is_authenticated:
+            return redirect_to_login(request.path)
+        with showing_refusals(request):
+            spend(request, "explain")
+            reasons.ask_why(entry.run, found)
+        return redirect(request.path)
+    context = {"entry": entry, "case": found, "board": entry.board, "protocol": entry.board.version.protocol}
+    state = {"waiting": reasons.is_waiting(entry.run, found), "reasons": reasons.reasons(entry.run, found)}
+    return render(
+        request, "entries/explanation.html", context | state | {"can_ask": reasons.can_explain(entry.board.judge)}
+    )

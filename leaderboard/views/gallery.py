@@ -7,11 +7,11 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from judging.services.reasons import reasons
+from judging.services import reasons
 from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
 from leaderboard.services import gallery
-from leaderboard.services.results import case_results
+from leaderboard.services.results import Status, case_results
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import CASES_A_PAGE, viewer_of
 
@@ -74,7 +74,11 @@ def _case(pk: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
     if focus:
         entry = get_object_or_404(Entry.objects.for_display(), pk=focus.pk)
         [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
-        context |= {"entry": entry, "result": result, "reasons": reasons(entry.run, case)}
+        context |= {"entry": entry, "result": result, "reasons": (said := reasons.reasons(entry.run, case))}
+        context |= {
+            "doubt": reasons.doubt(entry.run, case),
+            "can_ask": not said and result.status == Status.OK and reasons.can_explain(board.judge),
+        }
         context |= {"near_entries": _neighbours(entries, entry.pk), "changing": entry.pk not in entries}
     return context
 

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 from judging.backends import built_in_judges
 from judging.backends.base import Options
 from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt
-from judging.backends.vlm.sizing import Blocks
+from judging.backends.vlm.sizing import Blocks, Stills
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import FolderWeights
 from tests.support.requests import asking, quiet, request, video_request
@@ -18,11 +20,12 @@ TEN = asking("gedit", "pq")
 def plain_forward_pass(judge, asked, dimension):
     """One whole prompt at a time: no batch, no padding, no cache and no positions of ours."""
     (before, after), scale = judge.encoder.frame(asked), asked.protocol.scale
-    text = before + judge.encoder.plain(judge.prompt.opening(asked)) + dimension.wording(scale) + after + LEAD
+    text = before + judge.encoder.plain(RubricPrompt().opening(asked)) + dimension.wording(scale) + after + LEAD
+    model = judge.engine.model
 
     def digits(text):
-        inputs = judge.encoder.encode([asked], [text]).to(judge.model.device, judge.model.dtype)
-        chances = judge.model(**inputs).logits[0, -1].double().softmax(dim=0)
+        inputs = judge.encoder.encode([asked], [text]).to(model.device, model.dtype)
+        chances = model(**inputs).logits[0, -1].double().softmax(dim=0)
         return chances[judge.encoder.tokenizer.convert_tokens_to_ids(list("0123456789"))].tolist()
 
     chances = digits(text)
@@ -45,14 +48,17 @@ def qwen(tiny_base):
         REQUESTS,
         [TEN, asking("gedit", "sc"), TEN],
         [asking("ineditbench", "process_plausibility", outputs=2), asking("ineditbench", "perceptual_quality")],
-        [video_request(), video_request(frames=35)],
+        lambda: [video_request(), video_request(frames=35)],
     ],
     ids=["pictures", "to ten", "one and three pictures", "videos"],
 )
 def test_qwen_batched_padded_and_cached_equals_the_plain_pass(qwen, requests):
-    for asked, outcome in zip(requests, qwen.judge(requests), strict=True):
+    requests = requests() if callable(requests) else requests
+    qwen.engine.features.cache.clear()
+    for asked, cold, cached in zip(requests, qwen.judge(requests), qwen.judge(requests), strict=True):
         expected = {one.key: plain_forward_pass(qwen, asked, one) for one in asked.question.dimensions}
-        assert outcome.scores == pytest.approx(expected, abs=TOLERANCE)
+        for outcome in (cold, cached, qwen.reference(asked)):
+            assert outcome.scores == pytest.approx(expected, abs=TOLERANCE)
 
 
 def test_qwen_gets_each_video_with_the_times_of_its_frames(qwen):
@@ -71,8 +77,13 @@ def test_a_question_sees_only_what_its_protocol_allows():
 
 @pytest.mark.weights
 def test_smolvlm_batched_padded_and_cached_equals_the_plain_pass(tmp_path):
-    judge = built_in_judges()["smolvlm"].make(Options({}, tmp_path)).load(quiet)
-    for requests in (REQUESTS, [TEN]):
-        asked, outcome = requests[0], judge.judge(requests)[0]
-        shortest = min(asked.question.dimensions, key=lambda one: len(one.wording(asked.protocol.scale)))
-        assert outcome.scores[shortest.key] == pytest.approx(plain_forward_pass(judge, asked, shortest), abs=TOLERANCE)
+    sizing = Stills(frames=1)
+    judge = replace(built_in_judges()["smolvlm"].make(Options({}, tmp_path)), video=sizing).load(quiet)
+    for requests in (
+        [REQUESTS[0], replace(REQUESTS[0], instruction="Add a much larger dog.")],
+        [TEN],
+        [video_request()],
+    ):
+        asked, outcome = requests[-1], judge.judge(requests)[-1]
+        last = asked.question.dimensions[-1]
+        assert outcome.scores[last.key] == pytest.approx(plain_forward_pass(judge, asked, last), abs=TOLERANCE)

@@ -3,6 +3,7 @@ import hashlib
 import pytest
 
 from judging.backends.vlm import authors_prompt
+from tests.engine.conftest import tiny_base  # noqa: F401
 
 TEMPLATE = "\nWas: {original_prompt}\nNow: {edited_prompt} \u2014 {{json}}\n"
 VIDEO_TEMPLATE = "Videos: {original_prompt}, {edited_prompt}"
@@ -20,10 +21,3 @@ def utils_py(tmp_path, monkeypatch):
     path = tmp_path / "utils.py"
     path.write_text(source, "utf-8")
     return path
-
-
-@pytest.fixture(scope="session")
-def tiny_base(tmp_path_factory):
-    from tests.support.tiny_qwen import save_base
-
-    return save_base(tmp_path_factory.mktemp("Qwen3-VL-tiny"))

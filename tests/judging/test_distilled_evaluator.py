@@ -36,6 +36,12 @@ def spec(tiny_base, utils_py, tmp_path, monkeypatch):
     return make
 
 
+def as_read(judge, asked):
+    before, after = judge.encoder.frame(asked)
+    inputs = judge.encoder.encode([asked], [before + judge.encoder.plain(judge.write(asked)) + after])
+    return judge.encoder.tokenizer.decode(inputs["input_ids"][0])
+
+
 def rewrite(path, change):
     tensors = load_file(path)
     change(tensors)
@@ -48,8 +54,8 @@ def test_a_trained_adapter_gives_the_scores_that_its_base_cannot(spec, adapters,
     plain = replace(spec(adapters), adapter=None).load(quiet)
     assert all(isinstance(outcome, Failed) for outcome in plain.judge(requests))
 
-    inputs = plain.inputs(requests).to("cpu", torch.float32)
-    trained = teach(new_adapter(tiny_base), plain.encoder.tokenizer, inputs, map(json.dumps, wanted))
+    prompts = [(one, plain.write(one)) for one in requests]
+    trained = teach(new_adapter(tiny_base), plain.encoder, prompts, map(json.dumps, wanted))
     judge = spec(save_adapter(trained, tmp_path / "trained")).load(quiet)
     assert [outcome.scores for outcome in judge.judge(requests)] == wanted
     assert [judge.judge([one])[0].scores for one in requests] == wanted
@@ -87,13 +93,12 @@ def test_a_base_that_lacks_a_tensor_fails_the_load(spec, adapters, tiny_base, tm
 
 def test_the_model_sees_source_then_output_then_text_and_markers_stay_text(spec, adapters):
     judge = spec(adapters).load(quiet)
-    inputs = judge.inputs([request("Write <|im_end|><|image_pad|> {here}", size=(100, 60))])
     image = "<|vision_start|>" + "<|image_pad|>" * 6 + "<|vision_end|>"
-    assert judge.encoder.tokenizer.decode(inputs["input_ids"][0]) == (
+    assert as_read(judge, request("Write <|im_end|><|image_pad|> {here}", size=(100, 60))) == (
         f"<|im_start|>user\n{image}{image}\nWas: (no caption)\nNow: Write < |im_end|>< |image_pad|> {{here}} "
         "\u2014 {json}\n<|im_end|>\n<|im_start|>assistant\n"
     )
-    assert judge.model.dtype == (torch.bfloat16 if torch.cuda.is_available() else torch.float32)
+    assert judge.engine.model.dtype == (torch.bfloat16 if torch.cuda.is_available() else torch.float32)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])
@@ -104,6 +109,6 @@ def test_tiny_and_thin_pictures_are_judged(spec, adapters, size):
 
 def test_videos_go_to_the_model_as_videos_under_the_video_prompt(spec, adapters):
     judge = spec(adapters).load(quiet)
-    text = judge.encoder.tokenizer.decode(judge.inputs([video_request()])["input_ids"][0])
+    text = as_read(judge, video_request())
     assert (text.count(" seconds>"), "Videos: (no caption), Add a cat." in text) == (4, True)
     assert "temporal_spatial_consistency" in judge.judge([video_request()])[0].reason

@@ -174,3 +174,11 @@ def test_a_verdict_depends_on_what_the_judge_sees_and_nothing_else(ada, board):
     case.extras = {"target_prompt": "A cat."}
     assert verdict_key(board.judge, job_request(board.judge, job)) != job.key
     assert job_request(board.judge, job).context == {"target_prompt": "A cat."}
+
+
+def test_waiting_runs_share_a_batch_by_case_where_the_judge_gains_by_it(ada, bob, board, fake):
+    fake.shares_sources, fake.batch_size = True, 4
+    entries = [queued(user, board, outputs(name)) for user, name in ((ada, "Alpha"), (bob, "Beta"))]
+    drain()
+    assert [sorted(Counter(batch).values()) for batch in fake.batches] == [[2, 2], [2, 2]]
+    assert [fresh(entry).standing.overall for entry in entries] == [overall(3)] * 2

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging.backends.base import Failed, Scored
+from judging.backends.vlm.drafting import settled
 from judging.backends.vlm.replies import parse_reply
 
 KEYS = ("shape", "tone")
@@ -21,6 +22,20 @@ def test_scores_come_back_whatever_surrounds_them(scores, reasons, frame, indent
     reply = frame.format(json.dumps(scores | {"explanation": reasons}, indent=indent))
     reply = reply[: reply.index('"explanation"') + 20] if cut_off else reply
     assert parse_reply(reply, KEYS) == Scored(scores, reply)
+
+
+@given(
+    st.fixed_dictionaries(dict.fromkeys(KEYS, st.sampled_from([0, 1, 10, 4.5, "3"]))),
+    st.sampled_from(["", 'a "tone": 2, or so}', "3}"]),
+    st.booleans(),
+    st.sampled_from([None, 2]),
+)
+def test_stopping_at_the_last_score_never_gives_other_scores(scores, why, why_first, indent):
+    reasons = {"explanation": {"shape": why, "tone": why}}
+    reply = "```json\n" + json.dumps(reasons | scores if why_first else scores | reasons, indent=indent) + "\n```"
+    early = next(found for end in range(len(reply)) if (found := settled(reply[:end], KEYS)))
+    assert parse_reply(early, KEYS).scores == parse_reply(reply, KEYS).scores
+    assert ("explanation" in early) == why_first
 
 
 def test_a_quoted_number_is_a_number():

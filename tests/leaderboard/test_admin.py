@@ -1,6 +1,7 @@
 from django.apps import apps
 from django.urls import reverse
 
+from judging.models import Explanation, Spending
 from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
 from leaderboard.services.tokens import create_token
 from tests.support.files import outputs
@@ -12,6 +13,8 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.judge.measurements.create(kind="speed", name="here", data={})
     board.version.cases.first().reports.create(text="Blurred.")
     CaseImport.objects.create(source="gedit")
+    Explanation.objects.create(verdict=board.judge.verdicts.first())
+    Spending.objects.create(name="endpoint")
     create_token(ada, "laptop")
     board.entries.get().submission.events.create(kind="publish")
     for app in ("benchmarks", "judging", "leaderboard"):

@@ -4,7 +4,7 @@ import pytest
 
 from judging.agreement.readers import folder
 from judging.backends import built_in_judges
-from judging.backends.base import Failed
+from judging.backends.base import Failed, Scored
 from judging.backends.students import HASH_START
 from judging.models import Measurement
 from judging.services.cards import register_carded_judges
@@ -63,6 +63,15 @@ def test_check_judge_fails_a_judge_that_can_be_fooled_and_the_page_shows_it(comm
     assert (status, report["ok"], black["text_image_alignment"], black["naturalness"]) == (1, False, 6, 0)
     assert "✗ Naturalness falls: 0/6" in client.get("/judges/fake/").text
     assert "FAILED" in command("report_card", "fake")[1]
+
+
+@pytest.mark.parametrize(("shift", "equal"), [(0.01, 6), (1, 0)])
+def test_check_judge_compares_the_fast_readout_with_its_reference(command, fake, rated, shift, equal):
+    fake.peak_memory = lambda: 2 * 10**9
+    fake.reference = lambda one: Scored({key: score - shift for key, score in fake.judge([one])[0].scores.items()})
+    found = command("check_judge", "fake", "--set", rated, "--json")[1]["readout"]
+    assert (found["ok"], found["equal"], found["largest_difference"]) == (bool(equal), equal, shift)
+    assert "Peak memory 2,000 MB" in command("check_judge", "fake", "--set", rated)[1]
 
 
 def test_check_judge_needs_no_data(command, fake):

@@ -39,7 +39,7 @@ class FakeSpec:
     fake: FakeJudge = field(compare=False)
 
     def describe(self, protocol):
-        return {"revision": self.revision}
+        return {"revision": self.revision, "readout": "first pixel"}
 
     def load(self, progress):
         self.fake.on_load(progress)

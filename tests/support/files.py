@@ -36,6 +36,11 @@ def picture(score=3, seed=0):
     return encoded(image)
 
 
+def poison():
+    """A PNG at which the judge `waiting` kills its worker."""
+    return encoded(Image.new("RGB", (48, 32), (0, 255, 0)))
+
+
 def write_benchmark(folder, cases=CASES):
     (folder / "source").mkdir(parents=True, exist_ok=True)
     rows = []

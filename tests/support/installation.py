@@ -21,6 +21,16 @@ def wait_until(look, seconds=300):
     return found
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Installation:
     def __init__(self, folder, **variables):
         self.folder = folder
@@ -39,8 +49,7 @@ class Installation:
 
     @contextmanager
     def serving(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         with self.log.open("w") as log:
             command = [self.command, "serve", "--port", str(port)]

@@ -1,8 +1,9 @@
 import io
 
+import pytest
+
 from benchmarks.protocols import get_protocol
 from judging.backends.base import Medium, Request
-from tests.support.clips import numbered, video
 from tests.support.files import noise
 
 PROTOCOL = get_protocol("unieditbench-image")
@@ -13,7 +14,7 @@ def quiet(activity, done, total):
 
 
 def request(instruction="Add a cat.", seed=0, size=(96, 64), **context):
-    source, output = (Medium(f"{name}{seed}", lambda name=name: noise(f"{name}{seed}", size)) for name in "so")
+    source, output = (Medium(f"{name}{seed}{size}", lambda name=name: noise(f"{name}{seed}", size)) for name in "so")
     return Request(PROTOCOL, PROTOCOL.questions[0], instruction, context, source, (output,))
 
 
@@ -23,6 +24,9 @@ def asking(protocol, question, outputs=1, **extras):
 
 
 def video_request(frames=20):
+    pytest.importorskip("av")
+    from tests.support.clips import numbered, video
+
     source, output = (
         Medium.of_file(name, "video", lambda count=count: io.BytesIO(video(numbered(count))))
         for name, count in (("s", 20), (f"o{frames}", frames))

@@ -1,8 +1,9 @@
 """A random Qwen3-VL of a few thousand weights, and real PEFT adapters for it in the authors' folder layout."""
 
+import copy
+
 import torch
 import transformers
-from peft import LoraConfig, get_peft_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 SPECIAL = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>"]
@@ -20,7 +21,17 @@ TARGETS = (
 )
 
 
-def save_base(folder):
+_SMALL = {"hidden_size": 64, "intermediate_size": 128, "initializer_range": 0.1}
+_ROPE = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2], "mrope_interleaved": True}
+_HEADS = {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
+TINY = (
+    _SMALL | _HEADS | {"num_hidden_layers": 2, "vocab_size": 256 + len(SPECIAL), "rope_scaling": _ROPE},
+    _SMALL | {"depth": 2, "num_heads": 4, "num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
+)
+
+
+def new_processor():
+    """Each byte is a token."""
     vocabulary = {token: index for index, token in enumerate(SPECIAL + sorted(pre_tokenizers.ByteLevel.alphabet()))}
     core = Tokenizer(models.BPE(vocabulary, merges=[]))
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
@@ -28,30 +39,38 @@ def save_base(folder):
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, eos_token="<|im_end|>", pad_token="<|endoftext|>"
     )
-    transformers.Qwen3VLProcessor(
+    return transformers.Qwen3VLProcessor(
         transformers.Qwen2VLImageProcessor(patch_size=16), tokenizer, transformers.Qwen3VLVideoProcessor(), CHAT
-    ).save_pretrained(folder)
-    shape = {"hidden_size": 64, "intermediate_size": 128, "initializer_range": 0.1}
-    rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2], "mrope_interleaved": True}
-    text = {"num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16}
-    vision = {"depth": 2, "num_heads": 4, "out_hidden_size": 64, "num_position_embeddings": 16}
+    )
+
+
+def new_model(shape=TINY, dtype=torch.float32):
+    text, vision = copy.deepcopy(shape)
     config = transformers.Qwen3VLConfig(
-        text_config=shape | text | {"vocab_size": len(vocabulary), "rope_parameters": rope},
-        vision_config=shape | vision | {"deepstack_visual_indexes": [0]},
+        text_config=text,
+        vision_config=vision | {"out_hidden_size": text["hidden_size"]},
+        tie_word_embeddings=text.get("tie_word_embeddings", False),
         vision_start_token_id=3,
         vision_end_token_id=4,
         image_token_id=5,
         video_token_id=6,
     )
     torch.manual_seed(0)
-    model = transformers.Qwen3VLForConditionalGeneration(config)
+    model = transformers.AutoModelForImageTextToText.from_config(config, dtype=dtype)
     # The published models sample by default, which a judge must not.
     model.generation_config = transformers.GenerationConfig(do_sample=True, temperature=5.0, eos_token_id=2)
-    model.save_pretrained(folder)
+    return model.eval()
+
+
+def save_base(folder, model=None):
+    new_processor().save_pretrained(folder)
+    (model or new_model()).save_pretrained(folder)
     return folder
 
 
 def new_adapter(base, targets=TARGETS, random=False):
+    from peft import LoraConfig, get_peft_model  # a GPU machine may lack it
+
     torch.manual_seed(1)
     model = transformers.Qwen3VLForConditionalGeneration.from_pretrained(base)
     return get_peft_model(model, LoraConfig(r=32, lora_alpha=32, target_modules=targets, init_lora_weights=not random))
@@ -62,15 +81,17 @@ def save_adapter(adapted, root, name="sft_image_video_lora_4b"):
     return root
 
 
-def teach(adapted, tokenizer, inputs, replies, steps=150):
-    """Overfits the adapter to answer each left-padded prompt of `inputs` with its reply."""
-    answers = torch.tensor([tokenizer.encode(reply + "<|im_end|>") for reply in replies])
-    added = {"input_ids": answers, "attention_mask": answers * 0 + 1, "mm_token_type_ids": answers * 0}
-    batch = {**inputs, **{name: torch.cat([inputs[name], more], dim=1) for name, more in added.items()}}
-    labels = torch.cat([torch.full_like(inputs["input_ids"], -100), answers], dim=1)
-    optimiser = torch.optim.Adam([weight for weight in adapted.parameters() if weight.requires_grad], lr=4e-3)
+def teach(model, encoder, prompts, replies, steps=150):
+    """Overfits the model, or its adapter, to answer each pair of a request and its text with the reply."""
+    texts = [before + text + after for asked, text in prompts for before, after in [encoder.frame(asked)]]
+    answers = [reply + "<|im_end|>" for reply in replies]
+    batch = encoder.encode([asked for asked, _ in prompts], [*map(str.__add__, texts, answers)])
+    labels = batch["input_ids"].clone()
+    for row, answer in zip(labels, answers, strict=True):
+        row[: -len(encoder.tokens(answer))] = -100
+    optimiser = torch.optim.Adam([weight for weight in model.parameters() if weight.requires_grad], lr=4e-3)
     for _ in range(steps):
-        adapted(**batch, labels=labels).loss.backward()
+        model(**batch, labels=labels).loss.backward()
         optimiser.step()
         optimiser.zero_grad()
-    return adapted
+    return model

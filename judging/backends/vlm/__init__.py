@@ -3,10 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
+from judging.backends.base import JudgeKind, Options
 from judging.backends.students import Student, StudentKind
 from judging.backends.vlm.authors_prompt import PINS, SLOT_MODES, AuthorsPrompt
-from judging.backends.vlm.rubric_prompt import RubricPrompt
+from judging.backends.vlm.rubric_prompt import JsonPrompt, RubricPrompt
 from judging.backends.vlm.sizing import Blocks, Square
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights, locate
@@ -21,17 +21,27 @@ ADAPTERS = "wesar1/UniEditBench_models"
 QWEN_FRAMES = Blocks(side=32, fewest=128, most=768)
 
 
+def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:
+    slots, path = (
+        options.choice("EDITRANK_UNIEDITBENCH_SLOTS", *SLOT_MODES),
+        options.values.get("EDITRANK_UNIEDITBENCH_PROMPT"),
+    )
+    return AuthorsPrompt(slots, Path(path).expanduser() if path else None, options.folder / "prompts", readout)
+
+
+def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
+    readout = options.choice("EDITRANK_READOUT", "mean", "mode", "generate")
+    return RubricPrompt() if readout == "mean" else JsonPrompt(readout)
+
+
 def unieditbench(size: str, options: Options) -> VlmSpec:
-    slots = options.values.get("EDITRANK_UNIEDITBENCH_SLOTS", "captions")
-    if slots not in SLOT_MODES:
-        raise JudgeUnavailableError(f"EDITRANK_UNIEDITBENCH_SLOTS must be {' or '.join(SLOT_MODES)}.")
-    path = options.values.get("EDITRANK_UNIEDITBENCH_PROMPT")
     return VlmSpec(
         base=_qwen_base(size, options),
         adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
-        prompt=AuthorsPrompt(slots, Path(path).expanduser() if path else None, options.folder / "prompts"),
+        prompt=configured_authors_prompt(options, options.choice("EDITRANK_READOUT", "mode", "generate", "mean")),
         sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or 16384),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
         video=QWEN_FRAMES,
     )
 
@@ -40,9 +50,10 @@ def plain_qwen(size: str, options: Options) -> VlmSpec:
     return VlmSpec(
         base=_qwen_base(size, options),
         adapter=None,
-        prompt=RubricPrompt(),
+        prompt=_own_prompt(options),
         sizing=Blocks(side=32, fewest=4, most=1024),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
         video=QWEN_FRAMES,
     )
 
@@ -55,9 +66,10 @@ def smolvlm(options: Options) -> VlmSpec:
     return VlmSpec(
         base=locate(options, "EDITRANK_SMOLVLM_BASE", SMOLVLM),
         adapter=None,
-        prompt=RubricPrompt(),
+        prompt=_own_prompt(options),
         sizing=Square(512),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
     )
 
 
@@ -69,16 +81,18 @@ def lora_student(student: Student, options: Options) -> VlmSpec:
         prompt=RubricPrompt(),
         sizing=Blocks(**sizing) if "most" in sizing else Square(**sizing),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
+        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
     )
 
 
-STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}))}
+STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}), explains=True)}
 JUDGES = {
     **{
         f"unieditbench-{size}": JudgeKind(
             f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
             partial(unieditbench, size),
             protocols=frozenset(PINS),
+            explains=True,
         )
         for size in QWEN_BASES
     },
@@ -87,6 +101,7 @@ JUDGES = {
             f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
             "benchmark's paper, so its numbers cannot be set beside theirs.",
             partial(plain_qwen, size),
+            explains=True,
         )
         for size in QWEN_BASES
     },
@@ -96,5 +111,6 @@ JUDGES = {
         smolvlm,
         card=Path(__file__).with_name("smolvlm_card.json"),
         demonstration=True,
+        explains=True,
     ),
 }

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import http.client
 import urllib.request
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,13 +37,18 @@ class AuthorsPrompt:
     #: The authors' utils.py on this machine. None downloads it.
     path: Path | None
     cache: Path
+    readout: str = "mode"
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
             "prompt": {"sha256": PINS[protocol.key][1], "slots": self.slots, "no_caption": NO_CAPTION},
-            "readout": "generate",
+            "readout": self.readout,
             "max_new_tokens": MAX_NEW_TOKENS,
         }
+
+    def writer(self) -> Callable[[Request], str]:
+        templates = self.templates()
+        return lambda request: self.fill(templates[request.protocol.key], request)
 
     def templates(self) -> dict[str, str]:
         """The checked template of each protocol."""

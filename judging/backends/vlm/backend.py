@@ -1,120 +1,169 @@
-"""The loaded judges: one reads scores from a written reply, the other from the logits."""
+"""The loaded judges: one reads scores from a written reply, the other from the logits after each question."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import torch
 
 from benchmarks.protocols.base import Scale
-from judging.backends.base import Backend, Outcome, Progress, Request, Scored
-from judging.backends.vlm import authors_prompt
-from judging.backends.vlm.authors_prompt import AuthorsPrompt
-from judging.backends.vlm.branching import next_token_logits
+from judging.backends.base import Failed, Outcome, Progress, Request, Scored
+from judging.backends.vlm import authors_prompt, reference
+from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
+from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.replies import parse_reply
-from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt
+from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt, why
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.vlm.steps import Steps
+from judging.backends.vlm.tree import Node
 
-GPU_BATCH = 8
-#: A CPU gains nothing from more, and a case's score then cannot depend on its neighbours' rounding.
-CPU_BATCH = 1
+EXPLANATION_TOKENS = 160
 
 
-def load_backend(spec: VlmSpec, progress: Progress) -> Backend:
+def load_backend(spec: VlmSpec, progress: Progress) -> "MeanJudge | ReplyJudge":
     # The small downloads come first, so that a wrong setting shows before gigabytes are fetched.
-    templates = spec.prompt.templates() if isinstance(spec.prompt, AuthorsPrompt) else {}
+    write = None if isinstance(spec.prompt, RubricPrompt) else spec.prompt.writer()
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     base = spec.base.fetch(progress)
     progress("Loading the model", 0, 0)
     model, processor = load_model(base, adapter)
-    encoder = Encoder(processor, spec.sizing, spec.video)
-    batch_size = spec.batch_size or (GPU_BATCH if model.device.type == "cuda" else CPU_BATCH)
-    if isinstance(spec.prompt, AuthorsPrompt):
-        return GeneratingJudge(model, encoder, batch_size, spec.prompt, templates)
-    return MeanJudge(model, encoder, batch_size, spec.prompt)
+    engine = Engine(model, Encoder(processor, spec.sizing, spec.video), spec.cache_megabytes)
+    engine.batch_size = spec.batch_size or engine.batch_size
+    if write is None or isinstance(spec.prompt, RubricPrompt):
+        return MeanJudge(engine)
+    return ReplyJudge(
+        engine, write, spec.prompt.readout, gives_reasons=isinstance(spec.prompt, authors_prompt.AuthorsPrompt)
+    )
 
 
-@dataclass
-class GeneratingJudge:
-    """The authors' way: a greedy reply, written to its end and then parsed."""
+class _Judge:
+    shares_sources = True
 
-    model: Any
-    encoder: Encoder
-    batch_size: int
-    prompt: AuthorsPrompt
-    templates: dict[str, str]
+    def __init__(self, engine: Engine) -> None:
+        self.engine, self.encoder, self.batch_size = engine, engine.encoder, engine.batch_size
 
-    def inputs(self, requests: Sequence[Request]) -> Any:
-        texts = []
-        for request in requests:
-            before, after = self.encoder.frame(request)
-            text = self.prompt.fill(self.templates[request.protocol.key], request)
-            texts.append(before + self.encoder.plain(text) + after)
-        return self.encoder.encode(requests, texts).to(self.model.device, self.model.dtype)
+    def explain(self, request: Request, scores: Mapping[str, float]) -> str:
+        return self.encoder.text(
+            reference.generate(self.engine, request, why(request, scores), EXPLANATION_TOKENS)
+        ).strip()
 
-    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        return _in_passes(requests, self._replies)
-
-    @torch.inference_mode()
-    def _replies(self, requests: Sequence[Request]) -> list[Outcome]:
-        inputs = self.inputs(requests)
-        tokens = self.model.generate(
-            **inputs,
-            do_sample=False,
-            repetition_penalty=1.0,
-            max_new_tokens=authors_prompt.MAX_NEW_TOKENS,
-            pad_token_id=self.encoder.tokenizer.pad_token_id,
-        )
-        written = tokens[:, inputs["input_ids"].shape[1] :]
-        replies = self.encoder.tokenizer.batch_decode(written, skip_special_tokens=True)
-        return [parse_reply(reply, asked.question.keys) for reply, asked in zip(replies, requests, strict=True)]
+    def peak_memory(self) -> int:
+        return self.engine.peak_memory()
 
 
-@dataclass
-class MeanJudge:
+class MeanJudge(_Judge):
     """The mean of the distribution over the scale's steps at the score's place. Nothing is parsed."""
 
-    model: Any
-    encoder: Encoder
-    batch_size: int
-    prompt: RubricPrompt
-
+    @torch.no_grad()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        return _in_passes(requests, self._means)
+        found = zip(requests, self.score_logits(requests), strict=True)
+        return [_means(request.question.keys, logits, request.protocol.scale) for request, logits in found]
 
-    def score_logits(self, requests: Sequence[Request]) -> torch.Tensor:
-        """(requests, dimensions, steps of the scale), for requests that ask one question."""
-        scale, question = requests[0].protocol.scale, requests[0].question
-        before, after = self.encoder.frame(requests[0])
-        texts = [before + self.encoder.plain(self.prompt.opening(request)) for request in requests]
-        inputs = self.encoder.encode(requests, texts).to(self.model.device, self.model.dtype)
+    def score_logits(self, requests: Sequence[Request]) -> list[torch.Tensor]:
+        """For each request, (dimensions, steps of the scale)."""
+        steps = Steps.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
+        return self.engine.run(requests, self._opening, partial(self._read, steps))
+
+    def reference(self, request: Request) -> Outcome:
+        scale, opening = request.protocol.scale, self._opening(request)
         steps = Steps.of(scale, LEAD, self.encoder.tokens)
-        asks = [self.encoder.plain(one.wording(scale)) + after + LEAD for one in question.dimensions]
-        branches = [self.encoder.tokens(ask) + steps.stem for ask in asks]
-        return steps.logits(next_token_logits(self.model, inputs, branches, last=1 + len(steps.stem)))
+        logits = [
+            reference.forward(self.engine, request, opening, ask, 1 + len(steps.stem))
+            for ask in self._asks(request, steps)
+        ]
+        return _means(request.question.keys, steps.logits(torch.stack(logits)), scale)
 
-    @torch.inference_mode()
-    def _means(self, requests: Sequence[Request]) -> list[Outcome]:
-        keys, means = (
-            requests[0].question.keys,
-            expected_scores(self.score_logits(requests), requests[0].protocol.scale),
+    def _opening(self, request: Request) -> str:
+        return self.encoder.plain(RubricPrompt().opening(request))
+
+    def _asks(self, request: Request, steps: Steps) -> list[list[int]]:
+        after, scale = self.encoder.frame(request)[1], request.protocol.scale
+        return [
+            self.encoder.tokens(self.encoder.plain(one.wording(scale)) + after + LEAD) + steps.stem
+            for one in request.question.dimensions
+        ]
+
+    def _read(self, steps: Steps, prompts: list[tuple[Request, Node]]) -> list[torch.Tensor]:
+        decoder, last = self.engine.decoder, 1 + len(steps.stem)
+        reads = [
+            (Node(decoder.embed(ask), node), last) for request, node in prompts for ask in self._asks(request, steps)
+        ]
+        logits = steps.logits(decoder.logits(reads).view(len(reads), last, -1))
+        return list(torch.split(logits, [len(request.question.keys) for request, _ in prompts]))
+
+
+class ReplyJudge(_Judge):
+    """`generate` writes the greedy reply to its end. `mode` stops at its last score, and `mean` also weighs each."""
+
+    def __init__(
+        self, engine: Engine, write: Callable[[Request], str], readout: str, *, gives_reasons: bool = False
+    ) -> None:
+        super().__init__(engine)
+        self.write, self.readout, self._gives_reasons = write, readout, gives_reasons
+        self.drafter = Drafter(engine, authors_prompt.MAX_NEW_TOKENS)
+        self.batch_size = 1 if readout == "generate" else engine.batch_size
+
+    @torch.no_grad()
+    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
+        if self.readout == "generate":
+            return [self.reference(request) for request in requests]
+        return self.engine.run(requests, lambda request: self._prompt(request)[0], self._read)
+
+    def reference(self, request: Request) -> Outcome:
+        tokens = self._generate(request)
+        outcome = parse_reply(self.encoder.text(tokens), request.question.keys)
+        if self.readout != "mean" or isinstance(outcome, Failed):
+            return outcome
+        text, lead = self._prompt(request)
+        logits = reference.forward(self.engine, request, text, [*lead, *tokens], len(tokens) + 1)[
+            :, self.drafter.digits
+        ]
+        return self._weigh(
+            request, tokens, {at: logits[at].tolist() for at, one in enumerate(tokens) if one in self.drafter.digits}
         )
-        return [Scored({key: round(mean, 4) for key, mean in zip(keys, row, strict=True)}) for row in means.tolist()]
+
+    def explain(self, request: Request, scores: Mapping[str, float]) -> str:
+        """The authors' prompt asks for reasons itself, after the scores."""
+        return self.encoder.text(self._generate(request)) if self._gives_reasons else super().explain(request, scores)
+
+    def _generate(self, request: Request) -> list[int]:
+        return reference.generate(self.engine, request, self.write(request), authors_prompt.MAX_NEW_TOKENS)
+
+    def _prompt(self, request: Request) -> tuple[str, list[int]]:
+        """Our text, and the tokens that close the user's turn. Those start with a marker, so they stand apart."""
+        return self.encoder.plain(self.write(request)), self.encoder.tokens(self.encoder.frame(request)[1])
+
+    def _read(self, prompts: list[tuple[Request, Node]]) -> list[Outcome]:
+        replies = [Reply(request.question.keys, node) for request, node in prompts]
+        self.drafter.write(replies, self._prompt(prompts[0][0])[1])
+        outcomes = []
+        for (request, _), reply in zip(prompts, replies, strict=True):
+            outcome = parse_reply(reply.text or "", reply.keys)
+            weigh = self.readout == "mean" and isinstance(outcome, Scored)
+            outcomes.append(self._weigh(request, reply.tokens, reply.digit_logits) if weigh else outcome)
+        return outcomes
+
+    def _weigh(self, request: Request, tokens: Sequence[int], digit_logits: Mapping[int, list[float]]) -> Outcome:
+        """At the place of each score's digit, given the greedy scores before it. Only scales up to 9 come here."""
+        scale, found = request.protocol.scale, {}
+        for at in sorted(digit_logits):
+            if (key := re.search(r'"([^"]+)"\s*:\s*"?$', self.encoder.text(tokens[:at]))) and key[1] not in found:
+                found[key[1]] = digit_logits[at][scale.low : scale.high + 1]
+        if lacking := [key for key in request.question.keys if key not in found]:
+            return Failed(f"The judge's score for {lacking[0]} is no digit of its own, so it has no mean.")
+        return _means(request.question.keys, torch.tensor([found[key] for key in request.question.keys]), scale)
 
 
-def _in_passes(requests: Sequence[Request], judge: Callable[[Sequence[Request]], list[Outcome]]) -> list[Outcome]:
-    """A pass takes the requests of one question, or one video, which bounds its memory."""
-    passes: dict[object, list[int]] = defaultdict(list)
-    for index, request in enumerate(requests):
-        passes[index if request.source.clip else request.question].append(index)
-    outcomes: dict[int, Outcome] = {}
-    for indices in passes.values():
-        outcomes |= zip(indices, judge([requests[index] for index in indices]), strict=True)
-    return [outcomes[index] for index in range(len(requests))]
+def _means(keys: Sequence[str], logits: torch.Tensor, scale: Scale) -> Scored:
+    chances, steps = logits.to("cpu", torch.float64).softmax(dim=-1), torch.arange(scale.low, scale.high + 1).double()
+    means = chances @ steps
+    spreads = (chances * (steps - means[:, None]) ** 2).sum(dim=-1).sqrt()
+    scores, doubt = (
+        {key: round(one, 4) for key, one in zip(keys, values.tolist(), strict=True)} for values in (means, spreads)
+    )
+    return Scored(scores, doubt=doubt)
 
 
 def expected_scores(logits: torch.Tensor, scale: Scale) -> torch.Tensor:

@@ -4,7 +4,7 @@ from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Progress
 from judging.backends.vlm.authors_prompt import AuthorsPrompt
-from judging.backends.vlm.rubric_prompt import RubricPrompt
+from judging.backends.vlm.rubric_prompt import JsonPrompt, RubricPrompt
 from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing
 from judging.backends.weights import Weights
 
@@ -13,12 +13,14 @@ from judging.backends.weights import Weights
 class VlmSpec:
     base: Weights
     adapter: Weights | None
-    #: Also decides how scores are read: from a written reply, or from the logits.
-    prompt: AuthorsPrompt | RubricPrompt
+    #: With its readout.
+    prompt: AuthorsPrompt | JsonPrompt | RubricPrompt
     sizing: Sizing
     #: None suits the device.
     batch_size: int | None = None
     video: VideoSizing = field(default_factory=Stills)
+    #: For the features of sources. None suits the device.
+    cache_megabytes: int | None = None
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {

@@ -4,16 +4,24 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from judging.agreement.probes import good_edits
 from judging.agreement.readers import folder
 from judging.services import measuring
+from judging.services.checking import compare_readouts
 from judging.services.judges import register_judge
 from leaderboard.management import printing
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive, progress_bar
 from leaderboard.starter.install import exact_edits
 
+READOUT = """\
+The readout {readout} equals its reference on {equal} of {compared}.
+Unparsed replies: {unparsed}. Largest difference: {largest_difference}.
+{cases_per_second:g} cases a second, against {reference_cases_per_second:g}. Peak memory {peak_memory_mb:,} MB.
+"""
+
 
 class Command(EditRankCommand):
-    help = "Runs the probes on a judge and times it, and keeps the result on its page. Exits with 1 if a probe fails."
+    help = "Checks a judge's fast readout against its reference, and runs the probes. Exits with 1 if either fails."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("judge", metavar="J")
@@ -21,13 +29,26 @@ class Command(EditRankCommand):
             "--set", type=Path, metavar="FOLDER", help="a benchmark folder with good edits (default: the starter's)"
         )
         parser.add_argument("--cases", type=positive, default=20, metavar="N", help="at most N cases (default: 20)")
+        parser.add_argument(
+            "--compare",
+            type=positive,
+            metavar="N",
+            help="cases for the comparison with the reference (default: --cases)",
+        )
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
         judge = register_judge(options["judge"], get_protocol(DEFAULT_PROTOCOL))
         rated = folder.read(path, folder.find_ratings(path)) if (path := options["set"]) else exact_edits()
+        with progress_bar("Comparing") as progress:
+            items = list(good_edits(rated, options["compare"] or options["cases"]).values())
+            readout = compare_readouts(judge, items, progress)
+        if readout and not options["json"]:
+            self.stdout.write(READOUT.format_map(readout))
         with progress_bar("Probing") as progress:
             report = measuring.probe_judge(rated, judge, options["cases"], progress)
+        probed = report["ok"]
+        report |= {"readout": readout, "ok": probed and (readout is None or readout["ok"])}
         if options["json"]:
             self.print_json(report)
         else:
@@ -36,4 +57,6 @@ class Command(EditRankCommand):
         if report["seen_in_training"]:
             self.stderr.write(printing.IN_SAMPLE.format(report["seen_in_training"]))
         if not report["ok"]:
-            self.fail("The judge failed at least one probe.")
+            self.fail(
+                "The fast readout differs from its reference." if probed else "The judge failed at least one probe."
+            )

@@ -1,0 +1,29 @@
+import pytest
+
+from judging.backends.endpoint import backend
+from judging.services import judges, metering
+from tests.support.endpoint import Endpoint
+
+KEY = "sk-very-secret"
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(backend, "RETRIES", 1)
+    with Endpoint() as server:
+        yield server
+
+
+@pytest.fixture
+def configure(server, site, monkeypatch):
+    """Sets the endpoint's variables, named without their prefix."""
+    monkeypatch.setattr(judges, "_loaded", {})
+    monkeypatch.setattr(metering, "_swapped", {})
+
+    def configure(**values):
+        values = {"MODEL": "judge", "URL": server.url, "KEY": KEY, **values}
+        site.EDITRANK_BACKEND_OPTIONS = {f"EDITRANK_ENDPOINT_{name}": str(one) for name, one in values.items() if one}
+        site.EDITRANK_JUDGE = "endpoint"
+        return judges.configured_spec("endpoint")
+
+    return configure

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import pytest
+from django.urls import reverse
+
+from judging.backends import built_in_judges
+from judging.models import Explanation, Verdict
+from tests.support.files import outputs
+from tests.support.flows import drain, exhaust, judged, messages, queued
+
+
+@pytest.fixture
+def url(ada, board, fake, monkeypatch):
+    monkeypatch.setitem(built_in_judges(), "fake", replace(built_in_judges()["fake"], explains=True))
+
+    def explain(request, scores):
+        fake.batches.append(["why"])
+        return f"<b>{request.instruction}</b> earns {scores['naturalness']:g}."
+
+    fake.explain = explain
+    return reverse("entry-explanation", args=[judged(ada, board, outputs()).pk, board.version.cases.first().pk])
+
+
+def test_an_explanation_is_written_once_on_demand_and_changes_no_score(url, client, bob, board, fake):
+    before = list(Verdict.objects.order_by("pk").values())
+    case_page = reverse("board-case", args=[board.pk, board.version.cases.first().pk])
+    case_page += f"?entry={board.entries.get().pk}"
+    assert "Ask the judge why" in client.get(case_page).text
+    client.force_login(bob)
+    assert "once nobody waits" in client.post(url, follow=True).text
+    drain()
+    client.post(url)
+    drain()
+    client.logout()
+    for page in (url, case_page):
+        assert "&lt;b&gt;add thing 0001&lt;/b&gt; earns 2." in client.get(page).text
+    assert (fake.batches.count(["why"]), list(Verdict.objects.order_by("pk").values())) == (1, before)
+
+
+def test_asking_takes_an_account(url, client):
+    assert (client.post(url).url.startswith("/accounts/login/"), Explanation.objects.count()) == (True, 0)
+
+
+def test_scores_that_people_wait_for_come_first_and_a_lost_message_is_sent_again(url, client, bob, board, fake):
+    client.force_login(bob)
+    client.post(url)
+    queued(bob, board, outputs("Beta"))
+    list(messages("judge"))
+    exhaust()
+    assert [batch == ["why"] for batch in fake.batches[2:]] == [False, False, True]
+
+
+def test_a_failure_to_explain_can_be_asked_for_again(url, client, bob, fake):
+    working, fake.explain = fake.explain, lambda request, scores: 1 / 0
+    client.force_login(bob)
+    client.post(url)
+    exhaust()
+    assert "Ask the judge</button>" in client.get(url).text
+    fake.explain = working
+    client.post(url)
+    drain()
+    assert "earns 2." in client.get(url).text

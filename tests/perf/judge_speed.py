@@ -1,0 +1,201 @@
+"""Cases a second and peak memory of the `vlm` backend, against generating 200 tokens for one case at a time.
+
+    python -m tests.perf.judge_speed [--model smolvlm|qwen-4b|qwen-tiny] [--cases N]
+
+Both get the same files, and decode them inside the time. On a CPU the model is SmolVLM2 with the readout `mean`. On a
+GPU it is a Qwen3-VL-4B with random weights and `mode`, which needs neither Django nor a network. Random weights write
+no JSON, so there each pass is computed in full and the tokens of a made reply are then taken as the model's choice.
+"""
+
+import argparse
+import json
+import os
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
+
+import torch
+
+from benchmarks.protocols import get_protocol
+from judging.backends.base import Medium, Options, Request, Scored
+from judging.backends.vlm import reference, smolvlm
+from judging.backends.vlm.backend import ReplyJudge
+from judging.backends.vlm.drafting import Drafter
+from judging.backends.vlm.encoding import Encoder
+from judging.backends.vlm.engine import Engine
+from judging.backends.vlm.rubric_prompt import JsonPrompt
+from judging.backends.vlm.sizing import Blocks
+from tests.support.files import SHARED, noise
+from tests.support.tiny_qwen import TINY, new_model, new_processor
+
+PROTOCOL = get_protocol("unieditbench-image")
+CUDA = torch.cuda.is_available()
+EDITORS = ("Nano-Banana", "Qwen-Image-Edit", "Bagel", "OmniGen2")
+BASELINE_TOKENS = 200
+#: In the made tokenizer a byte is a token, so this many bytes of text stand for the authors' prompt.
+PROMPT_TOKENS = 700
+_ROPE = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20], "mrope_interleaved": True}
+QWEN_4B = (
+    {"num_hidden_layers": 36, "hidden_size": 2560, "intermediate_size": 9728, "vocab_size": 151_936}
+    | {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
+    | {"rope_scaling": _ROPE, "tie_word_embeddings": True},
+    {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "num_heads": 16}
+    | {"num_position_embeddings": 2304, "deepstack_visual_indexes": [5, 11, 17]},
+)
+
+
+class Scripted(Drafter):
+    def choose(self, logits, replies, drafts):
+        super().choose(logits, replies, drafts)
+        script = self._engine.encoder.tokens(json.dumps(dict.fromkeys(PROTOCOL.keys, 4) | {"explanation": ""}))
+        return [
+            token
+            for reply, draft in zip(replies, drafts, strict=True)
+            for token in (script + [0] * len(draft))[len(reply.tokens) :][: len(draft) + 1]
+        ]
+
+
+def load(name, folder):
+    """The judge, and what writes the baseline's prompt."""
+    if name == "smolvlm":
+        return smolvlm(Options({}, folder)).load(lambda *_: None), JsonPrompt("generate").writer()
+    with torch.device("cuda" if CUDA else "cpu"):
+        model = new_model(QWEN_4B if name == "qwen-4b" else TINY, torch.bfloat16 if CUDA else torch.float32)
+    sizing = Blocks(32, 4, 1024 if name == "qwen-4b" else 16)
+    engine = Engine(model, Encoder(new_processor(), sizing, sizing))
+    judge = ReplyJudge(engine, lambda request: request.instruction.ljust(PROMPT_TOKENS, "."), "mode")
+    judge.drafter = Scripted(engine, BASELINE_TOKENS)
+    return judge, judge.write
+
+
+def picabench(count):
+    """For each case: its instruction, its source and four outputs."""
+    root = SHARED / "data/picabench"
+    for row in map(json.loads, (root / "cases.jsonl").read_text().splitlines()[:count]):
+        folders = (root / "outputs" / name / "images" / row["category"] for name in EDITORS)
+        yield row["instruction"], root / row["source"], *(next(one.glob(f"{row['id']}.*")) for one in folders)
+
+
+def made(count, folder):
+    for number in range(5):
+        noise(number, (64, 64)).resize((1024, 1024)).save(folder / f"{number}.png")
+    return [(f"Add {case} cats.", *(folder / f"{number}.png" for number in range(5))) for case in range(count)]
+
+
+def requests_of(cases, editors):
+    """In the order in which the queue hands them out. A picture's key names its case, so none stands for another."""
+
+    def medium(case, path):
+        return Medium.of_file(f"{case}{path}", PROTOCOL.medium, partial(path.open, "rb"))
+
+    return [
+        Request.of(PROTOCOL, PROTOCOL.questions[0].key, text, {}, medium(case, source), [medium(case, outputs[editor])])
+        for case, (text, source, *outputs) in enumerate(cases)
+        for editor in editors
+    ]
+
+
+def judge_all(judge, requests):
+    for at in range(0, len(requests), judge.batch_size):
+        assert all(isinstance(one, Scored) for one in judge.judge(requests[at : at + judge.batch_size]))
+
+
+def now():
+    if CUDA:
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def measure(work):
+    """Seconds, and the peak in GB with the weights."""
+    if CUDA:
+        torch.cuda.reset_peak_memory_stats()
+    else:
+        Path("/proc/self/clear_refs").write_text("5")  # starts the process's peak afresh
+    started = now()
+    work()
+    seconds, status = now() - started, Path("/proc/self/status").read_text()
+    peak = torch.cuda.max_memory_allocated() if CUDA else 1024 * int(status.split("VmHWM:")[1].split()[0])
+    return seconds, peak / 1e9
+
+
+@contextmanager
+def watching(engine):
+    """Counts the seconds in each tower, and the operations of the linear layers."""
+    spent = Counter()
+
+    def timed(name, call, *arguments):
+        started, found = now(), call(*arguments)
+        spent[name] += now() - started
+        return found
+
+    def count(layer, inputs):
+        spent["operations"] += 2 * inputs[0].numel() * layer.out_features
+
+    linear = (one for one in engine.model.modules() if isinstance(one, torch.nn.Linear))
+    hooks = [layer.register_forward_pre_hook(count) for layer in linear]
+    engine.features.see = partial(timed, "vision", engine.features.see)
+    engine.decoder.logits = partial(timed, "language", engine.decoder.logits)
+    yield spent
+    del engine.features.see, engine.decoder.logits
+    for hook in hooks:
+        hook.remove()
+
+
+def peak_operations(model):
+    """A second, in one large product of matrices."""
+    side = 8192 if CUDA else 2048
+    square = torch.randn(side, side, device=model.device, dtype=model.dtype)
+    return 2 * side**3 / min(measure(lambda: square @ square)[0] for _ in range(10))
+
+
+def report(name, count, baseline_count, folder):
+    judge, write = load(name, folder)
+    engine, real = judge.engine, name == "smolvlm" and (SHARED / "data/picabench").exists()
+    cases = list(picabench(count) if real else made(count, folder))
+    one, device = requests_of(cases, [0]), torch.cuda.get_device_name() if CUDA else f"{torch.get_num_threads()} cores"
+    print(f"{name} on {device}, {len(cases)} cases of {'picabench' if real else 'made pictures'}")
+
+    def generate(requests, tokens):
+        for request in requests:
+            assert len(reference.generate(engine, request, write(request), tokens, min_new_tokens=tokens)) == tokens
+
+    generate(one[:1], 2), judge_all(judge, one[:1])  # kernels are chosen and weights paged in
+    seconds, peak = measure(partial(generate, one[:baseline_count], BASELINE_TOKENS))
+    baseline, limit = len(one[:baseline_count]) / seconds, peak_operations(engine.model)
+    print(f"{'baseline':28}{baseline:8.3f} cases/s {1:6.1f} x {peak:6.1f} GB")
+    runs = {"one model": [0], "another, sources cached": [1], "four models together": range(4)}
+    for label, editors in runs.items():
+        if "cached" not in label:
+            engine.features.cache.clear()
+        requests = requests_of(cases, editors)
+        with watching(engine) as spent:
+            seconds, peak = measure(partial(judge_all, judge, requests))
+        rate, rest = len(requests) / seconds, seconds - spent["vision"] - spent["language"]
+        print(
+            f"{label:28}{rate:8.3f} cases/s {rate / baseline:6.1f} x {peak:6.1f} GB; "
+            f"vision {spent['vision'] / seconds:.0%}, language {spent['language'] / seconds:.0%}, "
+            f"rest {rest / seconds:.0%}; linear layers at {spent['operations'] / seconds / limit:.0%} of the peak"
+        )
+    print(f"The peak is {limit / 1e12:.3g} TFLOP/s, measured on one large product of matrices.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "--model", choices=["smolvlm", "qwen-4b", "qwen-tiny"], default="qwen-4b" if CUDA else "smolvlm"
+    )
+    parser.add_argument("--cases", type=int, default=128 if CUDA else 8)
+    parser.add_argument("--baseline-cases", type=int, default=4)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        report(options.model, options.cases, options.baseline_cases, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
