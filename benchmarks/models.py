@@ -21,6 +21,7 @@ class Asset(models.Model):
     wanted_at = models.DateTimeField(
         null=True, default=timezone.now, help_text="When it was last stored. Empty once it is being deleted."
     )
+    whole = models.BooleanField(default=True, help_text="False until all of its files are written.")
     suffix = models.CharField(max_length=4, blank=True, help_text="Filled in when first needed.")
     likeness = models.CharField(max_length=16, blank=True, help_text="A perceptual hash, filled in when first needed.")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -17,9 +17,11 @@ usage: editrank COMMAND [options]
   score              judge an archive or folder of outputs and print the scores
   submit             check outputs, upload them to a site, and print their scores
   agreement          measure how far a judge agrees with ratings
-  check_judge        run the probes on a judge, and time it
+  check_judge        check a judge's readout, run the probes on it, and time it
   distill            train a student judge from a teacher's scores
   report_card        print what has been measured of a judge
+  backup, restore    copy a running site into a folder, and fill an empty site from one
+  worker             run one more worker, on any machine
 
 `editrank COMMAND --help` explains one; `editrank help` lists Django's own as well.
 """

@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
-from editrank import data_folder
+from editrank import backing, data_folder
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -17,15 +20,16 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 EDITRANK_DATA: Path = data_folder.prepare(Path(env.str("EDITRANK_DATA", "") or "~/.editrank"))
 EDITRANK_JUDGE: str = env.str("EDITRANK_JUDGE", "")
+EDITRANK_WORKER_JUDGES: list[str] = env.str("EDITRANK_WORKER_JUDGES", "").replace(",", " ").split()
+EDITRANK_METRICS_TOKEN: str = env.str("EDITRANK_METRICS_TOKEN", "")
 EDITRANK_STARTER: bool = env.bool("EDITRANK_STARTER", True)
 # Every time-out of the queue derives from this one number (judging/policy.py).
 EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
 EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
 EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
-#: The site's public address, for links in mail.
+#: The site's public address. With https, everything is held to TLS.
 EDITRANK_URL: str = env.str("EDITRANK_URL", "http://127.0.0.1:8000").rstrip("/")
-_PROXIES: int = env.int("EDITRANK_PROXIES", 0)
 # Backends read their own variables from here, so that a new backend needs no new setting.
 EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
     name: value for name, value in os.environ.items() if name.startswith("EDITRANK_") and value
@@ -33,8 +37,31 @@ EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
 
 SECRET_KEY = env.str("EDITRANK_SECRET_KEY", "") or data_folder.secret_key(EDITRANK_DATA)
 DEBUG = env.bool("EDITRANK_DEBUG", False)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("EDITRANK_HOSTS", default=[])]
-CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in env.list("EDITRANK_HOSTS", default=[])]
+_HOSTS: list[str] = env.list("EDITRANK_HOSTS", default=[])
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(EDITRANK_URL).hostname or "", *_HOSTS]
+CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _HOSTS]
+
+_PRODUCTION = EDITRANK_URL.startswith("https://")
+if _PRODUCTION and (DEBUG or len(SECRET_KEY) < 50):
+    raise ImproperlyConfigured("A site on https needs EDITRANK_DEBUG off, and 50 characters in EDITRANK_SECRET_KEY.")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _PRODUCTION
+SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz)$"]
+# A month is too short for browsers' preload lists, so nobody can bind the host to them for good.
+SECURE_HSTS_SECONDS = 30 * 86_400 * _PRODUCTION
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _PRODUCTION
+if _PRODUCTION:  # the site itself speaks no TLS, so a proxy stands before it
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+_PROXIES: int = env.int("EDITRANK_PROXIES", int(_PRODUCTION))
+_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"  # Plotly puts its rules into an empty style element
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: [NONE] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: [SELF] for name in ("script-src", "connect-src", "media-src")},
+        "style-src": [SELF, _EMPTY],
+        "img-src": [SELF, "data:"],
+        "form-action": [SELF, *(["https://github.com"] if env.str("EDITRANK_GITHUB_CLIENT_ID", "") else [])],
+    }
+}
 
 INSTALLED_APPS = [
     "leaderboard",
@@ -50,6 +77,7 @@ INSTALLED_APPS = [
     "allauth.account",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.github",
+    "csp",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -58,7 +86,10 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
     "leaderboard.middleware.CompressText",
+    "leaderboard.middleware.keep_from_shared_caches",
+    "leaderboard.middleware.AnswerErrors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -85,27 +116,11 @@ TEMPLATES = [
     },
 ]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": EDITRANK_DATA / "editrank.sqlite3",
-        "CONN_MAX_AGE": 600,
-        # Without IMMEDIATE, concurrent read-then-write transactions fail whatever the time-out.
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL",
-        },
-    }
-}
+DATABASES = {"default": backing.database(env.str("DATABASE_URL", ""), EDITRANK_DATA, EDITRANK_LEASE_SECONDS)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        # Names are content hashes or random, so writing one again only completes an interrupted write.
-        "OPTIONS": {"allow_overwrite": True},
-    },
+    "default": backing.storage(env.str("EDITRANK_S3_BUCKET", ""), env.str("EDITRANK_S3_URL", "")),
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
 MEDIA_ROOT = EDITRANK_DATA / "files"
@@ -152,13 +167,9 @@ DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost
 # Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
 EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))
 
-# Rate limits count in the default one, so all web processes must share it.
+_REDIS = backing.redis_url(env.str("CELERY_BROKER_URL", ""))
 CACHES = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-        "LOCATION": str(EDITRANK_DATA / "cache"),
-        "OPTIONS": {"MAX_ENTRIES": 3000},
-    },
+    "default": backing.counters(_REDIS, EDITRANK_DATA),
     "pages": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "TIMEOUT": 3600},
 }
 REST_FRAMEWORK = {
@@ -202,28 +213,32 @@ SPECTACULAR_SETTINGS = {
 }
 TIME_ZONE = "UTC"
 
-CELERY_BROKER_URL = "filesystem://localhost"
-CELERY_BROKER_TRANSPORT = "editrank.broker:Transport"
-CELERY_BROKER_TRANSPORT_OPTIONS = {
-    "data_folder_in": str(EDITRANK_DATA / "queue"),
-    "data_folder_out": str(EDITRANK_DATA / "queue"),
-    "polling_interval": 0.25,
-}
+globals().update(backing.broker(_REDIS, EDITRANK_DATA))
 CELERY_TASK_ROUTES = {
-    "judging.*": {"queue": "judge"},
     "leaderboard.tasks.advance_upload": {"queue": "intake"},
     "leaderboard.*": {"queue": "curation"},
 }
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False  # the sweep sends it again
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_REDIRECT_STDOUTS = False
 
+_LOG_FORMATS = {
+    "plain": {"format": "{asctime} {message}", "style": "{", "datefmt": "%H:%M:%S"},
+    "json": {
+        "class": "pythonjsonlogger.json.JsonFormatter",
+        "format": "%(asctime)s %(levelname)s %(name)s %(message)s",
+    },
+}
+if (_log_format := env.str("EDITRANK_LOG_FORMAT", "") or "plain") not in _LOG_FORMATS:
+    raise ImproperlyConfigured(f"EDITRANK_LOG_FORMAT must be plain or json, not '{_log_format}'.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {message}", "style": "{", "datefmt": "%H:%M:%S"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"chosen": _LOG_FORMATS[_log_format]},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},

@@ -8,7 +8,7 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
-from judging.policy import MAX_ATTEMPTS
+from judging import policy
 
 
 class Judge(models.Model):
@@ -113,10 +113,12 @@ class JobQuerySet(models.QuerySet["Job"]):
         return self.unanswered().filter(~Q(lease=""), available_at__gt=now)
 
     def ready(self, now: datetime) -> "JobQuerySet":
-        return self.unanswered().filter(run__state=Run.State.OPEN, attempts__lt=MAX_ATTEMPTS, available_at__lte=now)
+        return self.unanswered().filter(
+            run__state=Run.State.OPEN, attempts__lt=policy.MAX_ATTEMPTS, available_at__lte=now
+        )
 
     def given_up(self, now: datetime) -> "JobQuerySet":
-        return self.unanswered().filter(attempts__gte=MAX_ATTEMPTS, available_at__lte=now)
+        return self.unanswered().filter(attempts__gte=policy.MAX_ATTEMPTS, available_at__lte=now)
 
 
 class Job(models.Model):
@@ -185,6 +187,35 @@ class Worker(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["name", "judge"], name="worker_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class PresenceQuerySet(models.QuerySet["Presence"]):
+    def alive(self) -> "PresenceQuerySet":
+        return self.filter(seen_at__gt=timezone.now() - policy.lease() / 2)
+
+
+class Presence(models.Model):
+    """A background process that is running, or was until it fell silent."""
+
+    class Kind(models.TextChoices):
+        JUDGE = "judge"
+        INTAKE = "intake"
+        CURATION = "curation"
+        SWEEP = "sweep"
+
+    name = models.CharField(max_length=100, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    judges = models.JSONField(default=list, blank=True, help_text="The ids of those that it takes work for.")
+    started_at = models.DateTimeField(auto_now_add=True)
+    seen_at = models.DateTimeField()
+
+    objects = PresenceQuerySet.as_manager()
+
+    class Meta:
+        verbose_name, verbose_name_plural = "process", "workers, queue and failures"
 
     def __str__(self) -> str:
         return self.name

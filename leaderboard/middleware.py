@@ -1,15 +1,22 @@
+import logging
 from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
+from django.db import DataError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.cache import patch_cache_control
+from django.utils.deprecation import MiddlewareMixin
 
+from judging.services.outages import is_outage
 from leaderboard.intake.limits import size_in_words
 from leaderboard.services.expectations import site_limits
 
+logger = logging.getLogger(__name__)
 View = Callable[[HttpRequest], HttpResponse]
 
 
@@ -38,3 +45,28 @@ class CompressText(GZipMiddleware):
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         is_text = response.get("Content-Type", "").startswith(("text/", "application/json"))
         return super().process_response(request, response) if is_text else response
+
+
+def keep_from_shared_caches(get_response: View) -> View:
+    """An entry can be withdrawn or hidden at any time, so no proxy may keep a page."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        patch_cache_control(response := get_response(request), private=True)
+        return response
+
+    return middleware
+
+
+class AnswerErrors(MiddlewareMixin):
+    """For those that are no fault of the code."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, DataError) and "NUL" in str(error):  # PostgreSQL cannot even search for one
+            return JsonResponse({"detail": "Text cannot hold a null character."}, status=400)
+        if not is_outage(error):
+            return None
+        logger.warning("%s must wait: %s", request.method, error)
+        headers = {"Retry-After": "10", "Cache-Control": "no-store"}
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": "The site is away for a moment. Try again."}, status=503, headers=headers)
+        return HttpResponse(render_to_string("503.html"), status=503, headers=headers)

@@ -13,6 +13,7 @@ from leaderboard.views import (
     judges,
     manage,
     media,
+    operations,
     uploads,
 )
 
@@ -45,6 +46,9 @@ urlpatterns = [
     path("entries/<int:pk>/cases/<int:case>/why/", entries.explanation, name="entry-explanation"),
     path("entries/<int:pk>/outputs.zip", exports.outputs, name="entry-outputs"),
     path("entries/<int:pk>/add/", uploads.add_outputs, name="entry-add"),
+    path("healthz", operations.health, name="health"),
+    path("readyz", operations.readiness, name="readiness"),
+    path("metrics", operations.metrics, name="metrics"),
     path("judges/", judges.judges, name="judges"),
     path("judges/<str:name>/", judges.judge, name="judge"),
     path("models/<int:pk>/", editors.model, name="model"),

@@ -23,7 +23,7 @@ def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
     except UnreadableError as error:
         return {"unreadable": str(error)}
     except OSError as error:  # the machine's fault, such as a full disk, and not the file's
-        return {"error": str(error)}
+        return {"error": [error.errno, error.strerror or str(error)]}
 
 
 def _picture(path: Path, previews: bool) -> dict[str, object]:

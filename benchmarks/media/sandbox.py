@@ -54,7 +54,7 @@ class Sandbox:
         child.stdin.write(json.dumps(request).encode() + b"\n")
         answer = self._read(child, self._seconds * (_PREVIEW_TIMES if previews else 1))
         if "error" in answer:
-            raise OSError(answer["error"])
+            raise OSError(*answer["error"])
         if "unreadable" in answer:
             raise UnreadableError(answer["unreadable"])
         return Facts(sha256, size, **answer)

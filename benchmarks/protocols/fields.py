@@ -30,6 +30,9 @@ def clean_task(protocol: Protocol, instruction: str, extras: Mapping[str, Any]) 
     for field in protocol.fields:
         if (given := cleaned.pop(field.key, None)) is not None and (value := _clean(field, given)):
             cleaned[field.key] = value
+    for key, value in cleaned.items():
+        if "\\u0000" in json.dumps([key, value]).replace("\\\\", ""):  # PostgreSQL cannot store it
+            raise RefusalError(f"{key!r} holds a character that is not text.")
     routes = [field for _, field in protocol.routes]
     if any(field.key in cleaned for field in routes):
         if lacking := [field.key for field in routes if field.key not in cleaned]:

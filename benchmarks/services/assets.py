@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from benchmarks import storage
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import HEAD_BYTES, Kind, suffix_of
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
@@ -26,21 +25,39 @@ GRACE = timedelta(days=8)
 
 
 def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
-    """Files are written before the row, so an asset that exists is always whole, and is not decoded again."""
+    """The row comes before the files, so that a clean-up knows of every file, and spares those on their way."""
     sha256, length = sandbox.spool(stream)
     if keep(sha256) and (asset := Asset.objects.get(pk=sha256)).kind == sandbox.kind:
         return asset
-    Asset.objects.filter(pk=sha256, wanted_at=None).delete()  # waits for a clean-up that is deleting its files
-    facts = sandbox.decode(sha256, length, previews=True)
+    facts, row = sandbox.decode(sha256, length, previews=True), Asset.objects.filter(pk=sha256)
+    while not row.exclude(wanted_at=None).update(wanted_at=timezone.now()):
+        row.filter(wanted_at=None).update(wanted_at=timezone.now(), whole=False)  # waits for a clean-up under way
+        Asset.objects.get_or_create(sha256=sha256, defaults=asdict(facts) | {"whole": False})
     _save(_name(sha256), sandbox.original)
-    for size in (*PREVIEW_SIZES, *([CLIP] if sandbox.kind == Kind.VIDEO else [])):
+    for size in _sizes(sandbox.kind):
         _save(_preview_name(sha256, size), preview_path(sandbox.folder, size))
-    return Asset.objects.get_or_create(sha256=sha256, defaults=asdict(facts))[0]
+    row.update(whole=True)
+    return row.get()
 
 
 def keep(sha256: str) -> bool:
     """Whether it is stored. If so, no clean-up takes it for a while."""
-    return bool(Asset.objects.filter(pk=sha256).exclude(wanted_at=None).update(wanted_at=timezone.now()))
+    return bool(stored_assets().filter(pk=sha256).update(wanted_at=timezone.now()))
+
+
+def stored_assets() -> QuerySet[Asset]:
+    return Asset.objects.filter(whole=True).exclude(wanted_at=None)
+
+
+def file_names(sha256: str, kind: Kind) -> list[str]:
+    return [_name(sha256), *(_preview_name(sha256, size) for size in _sizes(kind))]
+
+
+def check_storage() -> None:
+    """Raises StorageError if the storage does not answer, or has none of a few files that it should have."""
+    names = [_name(sha256) for sha256 in stored_assets().order_by("pk").values_list("pk", flat=True)[:3]]
+    if not any(map(storage.exists, names or [_name("none")])) and names:
+        raise storage.StorageError("The storage lacks the site's files. Is it mounted, and is it the right one?")
 
 
 def delete_unused(unused: QuerySet[Asset]) -> None:
@@ -50,8 +67,8 @@ def delete_unused(unused: QuerySet[Asset]) -> None:
         with transaction.atomic():
             if asset := Asset.objects.select_for_update().filter(pk=sha256, wanted_at=None).first():
                 asset.delete()
-                for name in (_name(sha256), *(_preview_name(sha256, size) for size in (*PREVIEW_SIZES, CLIP))):
-                    default_storage.delete(name)
+                for name in file_names(sha256, asset.kind):
+                    storage.delete(name)
 
 
 def stored_sketch(sha256: str, kind: Kind) -> bytes:
@@ -63,7 +80,7 @@ def stored_sketch(sha256: str, kind: Kind) -> bytes:
 
 
 def open_original(sha256: str) -> IO[bytes]:
-    return default_storage.open(_name(sha256))
+    return storage.open_file(_name(sha256))
 
 
 def original_chunks(sha256: str) -> Iterator[bytes]:
@@ -73,7 +90,7 @@ def original_chunks(sha256: str) -> Iterator[bytes]:
 
 
 def open_preview(sha256: str, size: str) -> IO[bytes]:
-    return default_storage.open(_preview_name(sha256, size))
+    return storage.open_file(_preview_name(sha256, size))
 
 
 def file_suffix(asset: Asset) -> str:
@@ -83,6 +100,10 @@ def file_suffix(asset: Asset) -> str:
             asset.suffix = suffix_of(file.read(HEAD_BYTES))
         asset.save(update_fields=["suffix"])
     return asset.suffix
+
+
+def _sizes(kind: Kind) -> list[str]:
+    return [*PREVIEW_SIZES, *([CLIP] if kind == Kind.VIDEO else [])]
 
 
 def _name(sha256: str) -> str:
@@ -95,4 +116,4 @@ def _preview_name(sha256: str, size: str) -> str:
 
 def _save(name: str, path: Path) -> None:
     with path.open("rb") as file:
-        default_storage.save(name, File(file))
+        storage.save(name, file)

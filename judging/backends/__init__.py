@@ -60,11 +60,11 @@ def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
 
 def default_judge(protocol: Protocol) -> str:
     """A judge that was trained for the protocol if there is one, and otherwise a general model."""
-    trained, general = ("unieditbench-4b", "qwen3-vl-4b") if _has_cuda_gpu() else ("lite", "smolvlm")
+    trained, general = ("unieditbench-4b", "qwen3-vl-4b") if has_cuda_gpu() else ("lite", "smolvlm")
     return trained if built_in_judges()[trained].serves(protocol) else general
 
 
-def _has_cuda_gpu() -> bool:
+def has_cuda_gpu() -> bool:
     """Asks the driver's own tool, since the web process may not import torch."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False

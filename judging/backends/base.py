@@ -193,6 +193,8 @@ class JudgeKind:
     demonstration: bool = False
     #: Its backend can be asked why.
     explains: bool = False
+    #: A worker without a CUDA GPU leaves its work to others, unless it is told to take it.
+    wants_gpu: bool = False
 
     def serves(self, protocol: Protocol) -> bool:
         return self.protocols is None or protocol.key in self.protocols

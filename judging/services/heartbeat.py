@@ -1,15 +1,13 @@
 """A thread that keeps a busy worker's lease alive, and tells pages and the terminal what it is doing."""
 
 import logging
-import os
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Self
 
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
@@ -18,12 +16,10 @@ from judging.backends.base import Backend
 from judging.models import Judge, Worker
 from judging.services import leases
 from judging.services.judges import backend_for
+from judging.services.outages import outlasting
+from judging.services.presence import process_name
 
 logger = logging.getLogger(__name__)
-
-
-def worker_name() -> str:
-    return f"{socket.gethostname()[:80]}:{os.getpid()}"
 
 
 class Heartbeat:
@@ -72,16 +68,14 @@ class Heartbeat:
 
     def _write(self) -> None:
         state, detail = self._status
-        try:
+        with outlasting("A heartbeat"):
             if (holding := self._holding) and timezone.now() < holding[1]:
                 leases.renew(holding[0])
             Worker.objects.update_or_create(
-                name=worker_name(),
+                name=process_name(),
                 judge=self._judge,
                 defaults={"state": state, "detail": detail, "seen_at": timezone.now()},
             )
-        except DatabaseError as error:
-            logger.warning("A heartbeat could not be written: %s", error)
 
 
 @contextmanager

@@ -18,12 +18,12 @@ _loaded: dict[str, tuple[JudgeSpec, Backend]] = {}
 
 
 def default_judge_name(protocol: Protocol) -> str:
-    named = settings.EDITRANK_JUDGE
-    if named and backends.get_judge(named, backend_options()).serves(protocol):
-        return str(named)
+    names = settings.EDITRANK_JUDGE.replace(",", " ").split()
+    if serving := [name for name in names if backends.get_judge(name, backend_options()).serves(protocol)]:
+        return str(serving[0])
     default = backends.default_judge(protocol)
-    if named:
-        logger.warning("EDITRANK_JUDGE names %s, which cannot score %s. Its judge is %s.", named, protocol.key, default)
+    if names:
+        logger.warning("EDITRANK_JUDGE names no judge that can score %s. Its judge is %s.", protocol.key, default)
     return default
 
 
@@ -65,14 +65,31 @@ def renew_judge(judge: Judge) -> Judge:
     return register_judge(judge.name, get_protocol(judge.protocol_key), judge.prompts)
 
 
-def backend_for(judge: Judge, progress: Progress) -> Backend:
-    """Loads the judge once a process. Refuses if this machine would compute another fingerprint."""
+def runnable_spec(judge: Judge) -> JudgeSpec:
+    """Refuses a judge that is not for this machine, or for which it would compute another fingerprint."""
+    chosen = settings.EDITRANK_WORKER_JUDGES
+    if chosen and judge.name not in chosen:
+        raise JudgeUnavailableError(f"This worker's EDITRANK_WORKER_JUDGES does not name {judge.name}.")
+    if not chosen and backends.get_judge(judge.name, backend_options()).wants_gpu and not backends.has_cuda_gpu():
+        raise JudgeUnavailableError(
+            f"{judge.name} needs a CUDA GPU. Name it in EDITRANK_WORKER_JUDGES to run it without one."
+        )
+    return _matching_spec(judge)
+
+
+def _matching_spec(judge: Judge) -> JudgeSpec:
     spec = configured_spec(judge.name)
     if (here := backends.fingerprint(judge.name, spec, judge.protocol)) != judge.fingerprint:
         raise JudgeUnavailableError(
             f"This worker's {judge.name} has the fingerprint {here[:12]}, and the work asks for "
             f"{judge.short_fingerprint}. Give the worker the site's settings, or restart the site."
         )
+    return spec
+
+
+def backend_for(judge: Judge, progress: Progress) -> Backend:
+    """Loads the judge once a process."""
+    spec = _matching_spec(judge)
     if judge.name not in _loaded or _loaded[judge.name][0] != spec:
         _loaded.pop(judge.name, None)  # frees its memory first
         try:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from judging import policy
 from judging.backends.base import Failed, Outcome
 from judging.models import Job, JobQuerySet, Judge, Run, Verdict
-from judging.services.runs import settle
+from judging.services.runs import lock_runs, settle
 from judging.services.verdicts import store_verdict
 
 #: Written when a job is leased, and so left standing if its worker never reports back.
@@ -35,6 +35,7 @@ def available_jobs(judge: Judge) -> JobQuerySet:
 @transaction.atomic
 def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | None:
     """`by_case` fills the batch with other runs' jobs for the same cases. A turn is as long with them as without."""
+    Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)  # or workers would all choose the same jobs
     available = available_jobs(judge)
     if (run := _next_run(available)) is None:
         return None
@@ -49,6 +50,7 @@ def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | No
         ]
     distinct = {job.key: job.pk for job in chosen}.values()
     now, token = timezone.now(), uuid.uuid4().hex
+    lock_runs({job.run_id for job in chosen})
     Job.objects.filter(pk__in=distinct, verdict=None, available_at__lte=now).update(
         lease=token, available_at=now + policy.lease(), attempts=F("attempts") + 1, error=SILENT_WORKER
     )
@@ -82,6 +84,8 @@ def release(batch: Batch) -> None:
 @transaction.atomic
 def record(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: float) -> None:
     """Safe to repeat, and safe after the lease was lost: the first verdict for any content stands."""
+    waiting = Job.objects.unanswered().filter(key__in=[job.key for job in batch.jobs])
+    runs = lock_runs({*waiting.values_list("run", flat=True), *(job.run_id for job in batch.jobs)})
     for job, outcome in zip(batch.jobs, outcomes, strict=True):
         held = Job.objects.filter(pk=job.pk, lease=batch.lease)
         result = store_verdict(judge, job.question, job.key, outcome, seconds / len(batch.jobs))
@@ -90,6 +94,5 @@ def record(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: flo
             held.update(lease="", available_at=timezone.now() + delay, error=result.reason)
         else:
             held.update(lease="", available_at=timezone.now())
-    waiting = Job.objects.unanswered().filter(key__in=[job.key for job in batch.jobs])
-    for run in Run.objects.filter(pk__in=waiting.values("run")).order_by("pk"):
+    for run in runs:
         settle(run)

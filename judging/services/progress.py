@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from judging import policy
 from judging.models import Job, Run, Worker
+from judging.services.presence import workers_by_judge
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class RunProgress:
     failed: int
     #: The most helpful of the judge's workers that were heard from lately.
     worker: Worker | None
+    #: Whether any running worker takes work for its judge.
+    served: bool
     #: Among the judge's open runs, in the order in which they should finish. 1 is the next.
     place: int
     #: Until it finishes, with the other runs' turns.
@@ -35,6 +38,7 @@ def run_progress(run: Run) -> RunProgress:
         done=total - left,
         failed=failed,
         worker=_worker(run),
+        served=run.judge_id in workers_by_judge(),
         place=place,
         seconds_left=round(median(recent) * ahead / max(1, busy)) if recent else None,
     )

@@ -52,6 +52,11 @@ def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
     Job.objects.bulk_create(jobs)
 
 
+def lock_runs(run_ids: Iterable[int]) -> list[Run]:
+    """Until the transaction ends. Take them before their jobs and entries, so that nobody waits in a circle."""
+    return list(Run.objects.select_for_update(no_key=True).filter(pk__in=run_ids).order_by("pk"))
+
+
 def start_run(run: Run) -> None:
     settle(run)
     if run.state == Run.State.OPEN:
@@ -63,7 +68,7 @@ def settle(run: Run) -> None:
     """Takes up stored verdicts, then marks the run done or failed if nothing is left to try."""
     now = timezone.now()
     try:
-        run.refresh_from_db(from_queryset=Run.objects.select_for_update())
+        run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
     except Run.DoesNotExist:  # its owner has deleted it
         return
     if run.state not in (Run.State.OPEN, Run.State.FAILED):

@@ -3,9 +3,10 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from judging.models import Judge, Run, Worker
+from judging.models import Judge, Presence, Run, Worker
 from judging.services import reasons
 from judging.services.nudges import nudge_judge
+from judging.services.presence import workers_by_judge
 from judging.services.runs import settle
 from judging.services.work import has_work
 
@@ -15,9 +16,10 @@ def sweep_runs() -> None:
     open_runs = Run.objects.filter(state=Run.State.OPEN)
     for run in open_runs:
         settle(run)
-    for judge in Judge.objects.filter(
-        Q(pk__in=open_runs.values("judge")) | Q(pk__in=reasons.wanted().values("verdict__judge"))
-    ):
-        if has_work(judge):
+    workers = workers_by_judge()
+    wanted = Q(pk__in=open_runs.values("judge")) | Q(pk__in=reasons.wanted().values("verdict__judge"))
+    for judge in filter(has_work, Judge.objects.filter(wanted, pk__in=workers)):
+        for _ in range(workers[judge.pk]):
             nudge_judge(judge.pk)
-    Worker.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()
+    for model in (Presence, Worker):
+        model.objects.filter(seen_at__lt=timezone.now() - timedelta(days=1)).delete()

@@ -10,6 +10,7 @@ from benchmarks.services.assets import open_original
 from judging.backends.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
 from judging.services.metering import metered
+from judging.services.outages import OutageError, is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -28,13 +29,15 @@ def job_request(judge: Judge, job: Job) -> Request:
 
 
 def ask(judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
-    """Any error but `passing` becomes a failure of each request."""
+    """Any error but `passing` and an outage becomes a failure of each request."""
     try:
         with metered(judge, backend):
             return backend.judge(requests)
     except passing:
         raise
     except Exception as error:
+        if is_outage(error):
+            raise OutageError(str(error)) from error
         logger.exception("The judge failed on a batch.")
         # The reason can go on a public page, and the error's own text may hold the server's paths.
         return [Failed(f"The judge failed with {type(error).__name__}.")] * len(requests)

@@ -3,15 +3,18 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from django.utils import timezone
 
 from judging import policy
 from judging.backends.base import Backend, JudgeUnavailableError, SharesSources
-from judging.models import Job, Judge, Run, Worker
+from judging.models import Job, Judge, Run
 from judging.services import leases, reasons
-from judging.services.heartbeat import at_work, worker_name
+from judging.services.heartbeat import at_work
 from judging.services.nudges import nudge_judge
+from judging.services.outages import OutageError, patiently
+from judging.services.presence import judges_here, recently_unable
 from judging.services.verdicts import ask, job_request
 
 logger = logging.getLogger(__name__)
@@ -20,7 +23,7 @@ logger = logging.getLogger(__name__)
 def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
     """Works for one judge for a short while, then queues up again behind the other judges."""
     judge = Judge.objects.filter(pk=judge_id).first()
-    if judge is None or judge.pk in _recently_unable() or _outranked(judge):
+    if judge is None or judge.pk in recently_unable() or _outranked(judge):
         return
     deadline = timezone.now() + policy.sweep_interval()
     try:
@@ -58,7 +61,7 @@ def _people_wait(judge: Judge) -> bool:
 def _outranked(judge: Judge) -> bool:
     """Background work also yields to people who wait for another judge that this worker can run."""
     waited_for = Run.objects.filter(state=Run.State.OPEN, priority__gt=Run.Priority.BACKGROUND).values("judge")
-    others = Judge.objects.filter(pk__in=waited_for).exclude(pk__in=[judge.pk, *_recently_unable()])
+    others = Judge.objects.filter(pk__in=waited_for).filter(pk__in=judges_here()).exclude(pk=judge.pk)
     return not _people_wait(judge) and any(map(_people_wait, others))
 
 
@@ -66,19 +69,14 @@ def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     started = time.perf_counter()
     try:
         outcomes = ask(judge, backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError)
-    except (JudgeUnavailableError, KeyboardInterrupt, SystemExit):
-        leases.release(batch)
+    except (JudgeUnavailableError, OutageError, KeyboardInterrupt, SystemExit):
+        patiently(partial(leases.release, batch))
         raise
     seconds = time.perf_counter() - started
-    leases.record(judge, batch, outcomes, seconds)
+    patiently(partial(leases.record, judge, batch, outcomes, seconds))
     jobs = Job.objects.filter(run=batch.run)
     total = jobs.count()
     done = total - jobs.unanswered().count()
     each = seconds / len(batch.jobs)
-    logger.info("%s: run %s, %s of %s judged (%.1f s each)", judge.name, batch.run.pk, done, total, each)
-
-
-def _recently_unable() -> list[int]:
-    since = timezone.now() - policy.load_retry_delay()
-    unable = Worker.objects.filter(name=worker_name(), state=Worker.State.UNABLE, seen_at__gt=since)
-    return list(unable.values_list("judge", flat=True))
+    facts = {"judge": judge.name, "run": batch.run.pk, "done": done, "total": total, "seconds_each": round(each, 3)}
+    logger.info("%s: run %s, %s of %s judged (%.1f s each)", *facts.values(), extra=facts)

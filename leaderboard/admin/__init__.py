@@ -1,3 +1,3 @@
-from leaderboard.admin import boards, imports, records, review
+from leaderboard.admin import boards, imports, operations, records, review
 
-__all__ = ["boards", "imports", "records", "review"]
+__all__ = ["boards", "imports", "operations", "records", "review"]

@@ -1,3 +1,5 @@
+from csp.constants import SELF, UNSAFE_INLINE
+from csp.decorators import csp_replace
 from django.urls import path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import DefaultRouter
@@ -13,11 +15,13 @@ router.register("models", editors.EditorViewSet)
 router.register("tokens", accounts.TokenViewSet)
 router.register("uploads", uploads.UploadViewSet)
 
+inline_styles = csp_replace({"style-src": [SELF, UNSAFE_INLINE]})  # Swagger UI cannot do without
+
 app_name = "api"
 urlpatterns = [
     path("account/", accounts.AccountView.as_view(), name="account"),
     path("account/delete/", accounts.DeleteAccountView.as_view(), name="delete-account"),
-    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    path("docs/", inline_styles(SpectacularSwaggerSplitView.as_view(url_name="api:schema")), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("tus/", tus.CreationView.as_view(), name="tus"),
     path("tus/<uuid:pk>/", tus.TransferView.as_view(), name="tus-upload"),

@@ -15,6 +15,8 @@ from django.core.management.base import BaseCommand, CommandParser
 from tqdm import tqdm
 
 from benchmarks.errors import RefusalError
+from benchmarks.storage import StorageError
+from judging.services.outages import DATABASE_ERRORS, is_outage
 from leaderboard.services.installation import migrate
 
 logger = logging.getLogger(__name__)
@@ -30,14 +32,22 @@ class EditRankCommand(BaseCommand):
     }
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if self.needs_database(options):
-            migrate()
         try:
+            if self.needs_database(options):
+                migrate()
             self.run(options)
         except RefusalError as error:
-            if options.get("json"):
-                self.print_json(self.refusal_json(error))
-            self.fail(str(error))
+            self._refuse(error, options)
+        except Exception as error:
+            if not isinstance(error, StorageError) and not is_outage(error):
+                raise
+            cause = f"The database cannot be used: {error}" if isinstance(error, DATABASE_ERRORS) else str(error)
+            self._refuse(RefusalError(cause), options)
+
+    def _refuse(self, error: RefusalError, options: dict[str, Any]) -> None:
+        if options.get("json"):
+            self.print_json(self.refusal_json(error))
+        self.fail(str(error))
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return True

@@ -62,7 +62,7 @@ class Supervisor:
 
     def _start(self, name: str) -> None:
         self._children[name] = subprocess.Popen(
-            self._commands[name], stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=_die_with_parent
+            self._commands[name], stdin=subprocess.DEVNULL, process_group=0, preexec_fn=_die_with_parent
         )
         self._started[name] = time.monotonic()
 

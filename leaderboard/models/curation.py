@@ -1,6 +1,7 @@
 from django.db import models
 
 from benchmarks.models import Benchmark, Case
+from benchmarks.storage import IMPORTS
 from leaderboard.models.accounts import User
 from leaderboard.models.background import BackgroundWork
 from leaderboard.models.boards import Entry
@@ -32,7 +33,7 @@ class CaseImport(BackgroundWork):
 
     @property
     def archive_name(self) -> str:
-        return f"imports/{self.pk}.zip"
+        return f"{IMPORTS}/{self.pk}.zip"
 
 
 class CaseReport(models.Model):

@@ -10,12 +10,12 @@ from functools import partial
 from typing import IO
 
 from django.conf import settings
-from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
+from benchmarks import storage
 from benchmarks.errors import RefusalError
+from benchmarks.services.assets import check_storage
 from judging.services.nudges import nudge
 from leaderboard.intake.bundles import open_archive
 from leaderboard.intake.members import Bundle
@@ -42,6 +42,7 @@ def append(upload: Upload, offset: int, stream: Readable) -> None:
         raise WrongOffsetError(f"{upload.received:,} bytes have arrived, and this piece starts at {offset:,}.")
     if upload.parts.count() >= MOST_PARTS:
         raise RefusalError(f"An upload can come in at most {MOST_PARTS:,} pieces. Send larger ones.")
+    check_storage()  # or the bytes could land in the place of a disk that is not mounted
     while wanted := min(PART_BYTES, upload.size - upload.received):
         with tempfile.TemporaryFile(dir=settings.EDITRANK_DATA / "tmp") as part:
             while part.tell() < wanted and (data := _read(stream, min(2**16, wanted - part.tell()))):
@@ -61,26 +62,24 @@ def _read(stream: Readable, size: int) -> bytes:
 
 def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
     """Of two requests that bring the same bytes, the first to finish counts. Neither waits for the other."""
-    offset, name = upload.received, f"uploads/{upload.pk}-{secrets.token_hex(8)}"
-    try:
-        part.seek(0)
-        default_storage.save(name, File(part))
-        with transaction.atomic():
-            waiting = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
-            if not waiting.update(received=offset + size, available_at=timezone.now()):
-                raise WrongOffsetError("Another request has added to this upload, or discarded it.")
+    offset, name = upload.received, f"{storage.UPLOADS}/{upload.pk}-{secrets.token_hex(8)}"
+    part.seek(0)
+    storage.save(name, part)
+    with transaction.atomic():  # if this fails, it may have been committed all the same, so the file stays
+        waiting = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
+        if first := waiting.update(received=offset + size, available_at=timezone.now()):
             upload.parts.create(offset=offset, size=size, name=name)
             if offset + size == upload.size and move(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
                 nudge_upload(upload)
-    except BaseException:
-        default_storage.delete(name)
-        raise
+    if not first:
+        storage.delete(name)
+        raise WrongOffsetError("Another request has added to this upload, or discarded it.")
     upload.refresh_from_db()
 
 
 @contextmanager
 def open_upload(upload: Upload) -> Iterator[Bundle]:
-    spans = [Span(part.size, partial(default_storage.open, part.name)) for part in upload.parts.all()]
+    spans = [Span(part.size, partial(storage.open_file, part.name)) for part in upload.parts.all()]
     scratch = settings.EDITRANK_DATA / "tmp"
     with (
         io.BufferedReader(SpanReader(spans)) as file,
@@ -95,7 +94,7 @@ def delete_archive(upload: Upload) -> None:
 
     def delete_files() -> None:
         for name in names:
-            default_storage.delete(name)
+            storage.delete(name)
 
     transaction.on_commit(delete_files, robust=True)
 

@@ -1,16 +1,17 @@
 """Leases on uploads and imports. As with runs, the row holds the state and a message is only a nudge."""
 
-import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from judging import policy
-
-logger = logging.getLogger(__name__)
+from judging.services.outages import OutageError, is_outage, outlasting, patiently
 
 
 def claim(rows: QuerySet[Any]) -> bool:
@@ -23,6 +24,19 @@ def move(row: Any, start: str, end: str, **fields: Any) -> bool:
     """One step of the row's life. False when a second click or another worker has taken it already."""
     fresh = {"message": "", "done": 0, "total": 0, "attempts": 0, "available_at": timezone.now()}
     return bool(type(row).objects.filter(pk=row.pk, state=start).update(state=end, **fresh | fields))
+
+
+@contextmanager
+def sparing_attempt(row: Any) -> Iterator[None]:
+    """An outage is not the row's fault. It gets its attempt back, and lets others go first for a moment."""
+    try:
+        yield
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        same = type(row).objects.filter(pk=row.pk, state=row.state, attempts=row.attempts)
+        patiently(partial(same.update, attempts=row.attempts - 1, available_at=timezone.now() + policy.retry_delay(2)))
+        raise OutageError(str(error)) from error
 
 
 class TakenAwayError(Exception):
@@ -53,12 +67,10 @@ class Working:
         self._shown = {"done": done, "total": total}
 
     def stage(self, stage: str, done: int, total: int) -> None:
-        self._shown = {"stage": stage, "done": done, "total": total}
+        self._shown = {"stage": stage[:200], "done": done, "total": total}
 
     def _run(self) -> None:
         while not self._stop.wait(policy.heartbeat().total_seconds() / 4):
-            try:
+            with outlasting("A lease"):
                 self._gone = not self._row.update(available_at=timezone.now() + policy.lease(), **self._shown)
-            except DatabaseError as error:
-                logger.warning("A lease could not be renewed: %s", error)
         connection.close()

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import IO, cast
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils import timezone
 
+from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.importers import read_any
 from benchmarks.importers.folder import TABLES
@@ -29,7 +29,7 @@ from leaderboard.intake.members import Member
 from leaderboard.intake.paths import is_hidden, parts_of
 from leaderboard.intake.zips import open_zip
 from leaderboard.models import CaseImport, User
-from leaderboard.services.background import Working, claim, move
+from leaderboard.services.background import Working, claim, move, sparing_attempt
 from leaderboard.services.expectations import site_limits
 from leaderboard.services.uploads import KEEP_UNCONFIRMED
 
@@ -47,7 +47,7 @@ def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseIm
     open_zip(cast(IO[bytes], file), name, site_limits())
     # It counts as failed until its file is whole, so that no worker reads half of it.
     job = CaseImport.objects.create(source=name, benchmark=benchmark, owner=owner, state=State.FAILED)
-    default_storage.save(job.archive_name, file)
+    storage.save(job.archive_name, cast(IO[bytes], file))
     retry(job)
     return job
 
@@ -62,14 +62,14 @@ def advance(pk: int) -> None:
         return
     job = CaseImport.objects.get(pk=pk)
     try:
-        with Working(job) as working:
+        with sparing_attempt(job), Working(job) as working:
             if job.benchmark is None:
                 message = "\n".join(map(summary, import_source(job.source, working.stage)))
                 move(job, State.READING, State.DONE, message=message)
             else:
                 cases = [asdict(case) for case in _read_zip(job, job.benchmark, working)]
                 if move(job, State.READING, State.READY, cases=cases):
-                    default_storage.delete(job.archive_name)
+                    storage.delete(job.archive_name)
     except RefusalError as error:
         move(job, State.READING, State.FAILED, message=str(error))
 
@@ -101,7 +101,7 @@ def apply(job: CaseImport) -> Comparison:
 def discard(job: CaseImport) -> None:
     name = job.archive_name
     if CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()[0]:
-        default_storage.delete(name)
+        storage.delete(name)
 
 
 def sweep_imports() -> None:
@@ -130,7 +130,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> list[S
     version = benchmark.draft() or benchmark.latest_version()
     assert version is not None, "a benchmark starts with a draft"
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
-        with default_storage.open(job.archive_name) as file:
+        with storage.open_file(job.archive_name) as file:
             root = _unpack(open_zip(file, job.source, site_limits()).members, Path(scratch), working)
         if not (datasets := read_any(root)):
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}.")

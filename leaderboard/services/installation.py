@@ -1,6 +1,8 @@
-"""Making a data folder ready for use."""
+"""Making a database ready for use."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
 from django.core.management import call_command
@@ -8,14 +10,36 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
+from benchmarks.errors import RefusalError
 from leaderboard.models import User
 from leaderboard.services.standings import complete_standings
 
+#: Any number that nothing else in the database locks.
+_LOCK = 0x45646974
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """No other process of this site, on any machine, is in such a block at the same time."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.EDITRANK_DATA / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+    try:
+        yield
+    finally:
+        connection.close()  # which ends the lock
+
 
 def migrate() -> None:
-    with FileLock(settings.EDITRANK_DATA / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    with alone():
+        loader = (executor := MigrationExecutor(connection)).loader
+        known = loader.graph.nodes
+        if unknown := [one for one in loader.applied_migrations if one[0] in loader.migrated_apps and one not in known]:
+            raise RefusalError(f"The database is of a newer release ({'.'.join(unknown[-1])}). Upgrade EditRank here.")
+        if executor.migration_plan(loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0)
         complete_standings()
 

@@ -6,12 +6,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
+from benchmarks.storage import StorageError
 from judging import policy
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
 from leaderboard.models import Submission, Upload
 from leaderboard.services import archives, submissions, uploads
-from leaderboard.services.background import TakenAwayError, Working, claim, move
+from leaderboard.services.background import TakenAwayError, Working, claim, move, sparing_attempt
 from leaderboard.services.copies import flag_copies
 from leaderboard.services.editors import name_key
 from leaderboard.services.expectations import expected_of_upload, site_limits
@@ -24,8 +25,9 @@ def advance(upload_id: str) -> None:
     rows = Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)
     if claim(rows) and (upload := rows.first()):
         try:
-            (_check if upload.state == Upload.State.CHECKING else _store)(upload)
-        except (OSError, TakenAwayError):
+            with sparing_attempt(upload):
+                (_check if upload.state == Upload.State.CHECKING else _store)(upload)
+        except (OSError, StorageError, TakenAwayError):
             if rows.filter(state=upload.state).exists():  # or else its owner has discarded it
                 raise
 
@@ -53,7 +55,7 @@ def _check(upload: Upload) -> None:
             archives.delete_archive(upload)
     else:
         move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json())
-    logger.info("Checked the upload %s.", upload.pk)
+    logger.info("Checked the upload %s.", upload.pk, extra={"upload": str(upload.pk)})
 
 
 def _keep_one_model(report: Report, submission: Submission) -> None:

@@ -3,11 +3,9 @@
 from django.db import transaction
 
 from benchmarks.errors import RefusalError
-from benchmarks.models import Asset, Case
-from benchmarks.services.assets import delete_unused
 from judging.models import Job, Run
 from judging.services import runs
-from leaderboard.models import Entry, Output, Submission, Upload, User
+from leaderboard.models import Entry, Submission, Upload, User
 from leaderboard.services import quotas, uploads
 from leaderboard.services.publishing import locked
 from leaderboard.services.submissions import queue_on_latest
@@ -71,8 +69,3 @@ def delete_account(user: User) -> None:
                 editor.delete()
     Upload.objects.filter(owner=user).delete()
     user.delete()
-
-
-def delete_unused_files() -> None:
-    outputs = Output.objects.exclude(asset=None).values("asset")
-    delete_unused(Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs))

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
+from judging.services.runs import lock_runs
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 
@@ -18,9 +19,10 @@ DECLARATIONS = {
 
 
 def locked(submission: Submission) -> Submission:
-    """As it is now, and held until the transaction ends."""
-    if not Submission.objects.select_for_update().filter(pk=submission.pk).exists():
+    """As it is now, and held with its runs until the transaction ends."""
+    if not Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists():
         raise RefusalError("That entry has been deleted.")
+    lock_runs(submission.entries.values_list("run", flat=True))
     submission.refresh_from_db()
     return submission
 

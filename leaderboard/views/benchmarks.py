@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
 from benchmarks.published import PAPERS, paper_of
@@ -70,7 +71,7 @@ def sample(request: HttpRequest, slug: str) -> FileResponse:
     outputs = get_object_or_404(Benchmark, slug=slug).sample_outputs
     if not outputs:
         raise Http404
-    return FileResponse(outputs.open("rb"), as_attachment=True, filename=f"{slug}-sample.zip")
+    return FileResponse(storage.open_file(str(outputs.name)), as_attachment=True, filename=f"{slug}-sample.zip")
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:

@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 
 from benchmarks.models import Version
 from judging.models import Run
+from judging.services.presence import workers_by_judge
 from leaderboard.models import Board
 from leaderboard.ranking.metrics import OVERALL, STRICT
 from leaderboard.ranking.resampling import FEWEST_CASES, THIN_CASES
@@ -59,6 +60,7 @@ def _context(state: BoardState) -> dict[str, Any]:
         "heat": _heat_map(state, list(page)),
         "chart": charts.bars(list(page), state.protocol),
         "unranked": unranked[:ROWS_A_PAGE],
+        "unserved": any(one.run.state == Run.State.OPEN for one in unranked) and not workers_by_judge()[board.judge_id],
         "more_unranked": len(unranked[ROWS_A_PAGE:]),
         "arriving": arriving,
         "hidden": hidden_on(board),

@@ -12,10 +12,11 @@ from benchmarks.errors import RefusalError
 from benchmarks.media import decode, sandbox, video
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
+from judging.services.presence import workers_by_judge
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Entry, Submission, Upload
 from leaderboard.services import mail, quotas, uploads
-from leaderboard.services.boards import live_boards
+from leaderboard.services.boards import accepting_board, live_boards
 from leaderboard.services.expectations import site_limits
 from leaderboard.throttles import spend
 from leaderboard.views.common import posted, signed_in
@@ -50,8 +51,10 @@ def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: 
             form.add_error("file", str(error))
         else:
             return redirect(upload)
+    workers = workers_by_judge()
     context = {
         "form": form,
+        "unserved": [one for one in boards if not workers[accepting_board(one.version, one.language).judge_id]],
         "boards": boards,
         "adds_to": adds_to,
         "destinations": {one.pk: {"benchmark": one.version.benchmark.slug, "language": one.language} for one in boards},

@@ -92,6 +92,7 @@ JUDGES = {
             f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
             partial(unieditbench, size),
             protocols=frozenset(PINS),
+            wants_gpu=True,
             explains=True,
         )
         for size in QWEN_BASES
@@ -101,6 +102,7 @@ JUDGES = {
             f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
             "benchmark's paper, so its numbers cannot be set beside theirs.",
             partial(plain_qwen, size),
+            wants_gpu=True,
             explains=True,
         )
         for size in QWEN_BASES

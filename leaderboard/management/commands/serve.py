@@ -14,7 +14,7 @@ from judging.services.cards import register_carded_judges
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.supervisor import Supervisor
 from leaderboard.services.boards import refresh_boards
-from leaderboard.services.installation import ensure_admin
+from leaderboard.services.installation import alone, ensure_admin
 from leaderboard.starter.install import install_starter
 
 
@@ -29,14 +29,15 @@ class Command(EditRankCommand):
         host, port = options["host"], options["port"]
         _check_port(host, port)
         call_command("collectstatic", interactive=False, verbosity=0)
-        register_carded_judges()
-        refresh_boards()
-        if settings.EDITRANK_STARTER:
-            try:
-                install_starter()
-            except RefusalError as error:
-                self.stderr.write(f"The starter board is not ready. {error}")
-        admin = ensure_admin()
+        with alone():
+            register_carded_judges()
+            refresh_boards()
+            if settings.EDITRANK_STARTER:
+                try:
+                    install_starter()
+                except RefusalError as error:
+                    self.stderr.write(f"The starter board is not ready. {error}")
+            admin = ensure_admin()
         connection.close()
         address = "127.0.0.1" if host == "0.0.0.0" else host
         os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
@@ -44,7 +45,7 @@ class Command(EditRankCommand):
             announced = False
             while supervisor.tend():
                 if not announced and (announced := _listening(address, port)):
-                    self._announce(f"http://{address}:{port}/", *admin)
+                    self._announce(f"{os.environ['EDITRANK_URL'].rstrip('/')}/", *admin)
 
     def _announce(self, url: str, admin: str, password: str | None) -> None:
         secret = f"the password {password} (shown only this once)" if password else "your password"
@@ -60,13 +61,10 @@ class Command(EditRankCommand):
 
 def _processes(host: str, port: int) -> dict[str, list[str]]:
     python = [sys.executable, "-P", "-m"]
-    # Threads, because a slow upload would run into a plain gunicorn worker's time-out.
-    web = [f"--bind={host}:{port}", "--workers=2", "--threads=8", "--graceful-timeout=5", "--log-level=warning"]
+    kinds = ["intake", "curation", *(["judge"] if settings.EDITRANK_WORKER_JUDGES != ["none"] else [])]
     return {
-        "web server": [*python, "gunicorn", *web, "--no-control-socket", "editrank.wsgi"],
-        "intake worker": [*python, "editrank", "worker", "intake"],
-        "curation worker": [*python, "editrank", "worker", "curation"],
-        "judge worker": [*python, "editrank", "worker", "judge"],
+        "web server": [*python, "gunicorn", "--config=python:editrank.gunicorn", f"--bind={host}:{port}"],
+        **{f"{kind} worker": [*python, "editrank", "worker", kind] for kind in kinds},
         "sweep": [*python, "editrank", "sweep"],
     }
 

@@ -2,7 +2,10 @@ import time
 from typing import Any
 
 from judging import policy
+from judging.models import Presence
 from judging.services.nudges import nudge
+from judging.services.outages import outlasting
+from judging.services.presence import present
 from leaderboard.management.base import EditRankCommand
 from leaderboard.services.sweep import sweep
 
@@ -14,9 +17,11 @@ class Command(EditRankCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         clean_up_at = time.monotonic()
-        while True:
-            sweep()
-            if time.monotonic() >= clean_up_at:
-                nudge("leaderboard.tasks.delete_unused_files")
-                clean_up_at += _CLEAN_UP_SECONDS
-            time.sleep(policy.sweep_interval().total_seconds())
+        with present(Presence.Kind.SWEEP):
+            while True:
+                with outlasting("The sweep"):
+                    sweep()
+                    if time.monotonic() >= clean_up_at:
+                        nudge("leaderboard.tasks.delete_unused_files")
+                        clean_up_at += _CLEAN_UP_SECONDS
+                time.sleep(policy.sweep_interval().total_seconds())

@@ -1,19 +1,35 @@
+import os
 from typing import Any
 
 from celery import current_app
 from django.core.management.base import CommandParser
 
+from judging.services.presence import present, runs_here
 from leaderboard.management.base import EditRankCommand
+from leaderboard.management.listening import Listener
+
+#: Pages come first on a machine that also serves them.
+NICENESS = 15
 
 
 class Command(EditRankCommand):
-    help = "Runs one worker. `serve` starts one of each kind."
+    help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("queue", choices=["judge", "intake", "curation"])
+        parser.add_argument("--check", action="store_true", help="only check that one runs on this machine")
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return not options["check"]
 
     def run(self, options: dict[str, Any]) -> None:
+        if options["check"]:
+            if not runs_here(options["queue"]):
+                self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
+            return
         # The solo pool works in the main process: CUDA cannot start in a forked child.
         alone = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
         queue = options["queue"]
-        current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *alone])
+        os.nice(NICENESS)
+        with present(queue, Listener()):
+            current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *alone])
