@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test test-slow test-gpu lint lock bench bench-lite lite
+.PHONY: install run test test-slow test-services test-gpu lint lock bench bench-lite bench-load lite
 
 install: .venv/installed
 
@@ -28,6 +28,19 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(PYTEST) -m slow $(ARGS)
 
+# PostgreSQL comes from the system. As root its server runs as `nobody`, who may not reach this folder.
+.services/installed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.services --channel conda-forge redis-server seaweedfs docker-compose caddy
+	touch $@
+
+# ON=tests runs every test that touches the database.
+ON ?= tests/faults tests/editrank tests/judging/test_presence.py tests/judging/test_queue.py \
+	$(addprefix tests/leaderboard/,api/test_flow.py api/test_tus.py test_backup.py test_boards.py test_clean_up.py \
+		test_curation.py test_entries.py test_uploads.py test_visibility.py)
+
+test-services: .venv/installed-dev .services/installed
+	TEST_SERVICES=1 $(PYTEST) -m "not weights" $(ON) $(ARGS)
+
 # The checks load the settings, so they get a data folder of their own.
 lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data
 lint: .venv/installed-dev
@@ -39,6 +52,7 @@ lint: .venv/installed-dev
 
 lock: .venv/installed-dev
 	$(LOCK) pyproject.toml --output-file requirements.txt
+	$(LOCK) pyproject.toml --constraint requirements.txt --excludes docker/web-excludes.txt --output-file requirements-web.txt
 	$(LOCK) --group dev --constraint requirements.txt --output-file requirements-dev.txt
 
 # These two also run on a GPU machine that has only a Python with torch: they install nothing if .venv is absent.
@@ -52,6 +66,9 @@ bench:
 
 bench-lite: .venv/installed-dev
 	$(BIN)/python -m tests.perf.score_speed $(ARGS)
+
+bench-load: .venv/installed-dev
+	$(BIN)/python -m tests.perf.load $(ARGS)
 
 # Rebuilds the head that ships with lite, and its report card. People's ratings are only measured against.
 lite: install

@@ -1,5 +1,7 @@
 import json
 import shutil
+import uuid
+from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
 
@@ -12,16 +14,42 @@ from rest_framework.test import APIClient
 
 from benchmarks.importers.folder import read_folder
 from benchmarks.services.imports import import_cases
+from editrank import backing
 from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
-from judging.services import judges
+from judging.services import judges, presence
 from leaderboard.models import User
 from leaderboard.services.tokens import create_token
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark
+from tests.support.services import BUCKET
 
 hypothesis.settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    """On the real servers, only those tests run again that use any of them."""
+    if django_settings.TEST_SERVICES:
+        items[:] = [item for item in items if "transactional_db" in item.fixturenames or _needs_services(item)]
+    else:
+        items[:] = [item for item in items if not _needs_services(item)]
+
+
+def _needs_services(item):
+    return item.get_closest_marker("services")
+
+
+@pytest.fixture(scope="session")
+def services():
+    """None on one machine."""
+    with django_settings.TEST_SERVICES or nullcontext() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(services):
+    """Each test process has a data folder and servers of its own, so the database needs no name of its own."""
 
 
 @pytest.fixture
@@ -30,7 +58,11 @@ def site(transactional_db, settings, tmp_path):
     settings.MEDIA_ROOT = tmp_path / "files"
     for folder in ("judges/students", "distill"):
         shutil.rmtree(settings.EDITRANK_DATA / folder, ignore_errors=True)
-    cache.clear()
+    if settings.TEST_SERVICES:
+        bucket = backing.storage(f"{BUCKET}/{uuid.uuid4()}", settings.TEST_SERVICES.variables["EDITRANK_S3_URL"])
+        settings.STORAGES = settings.STORAGES | {"default": bucket}
+    cache.clear()  # in Redis, the messages too
+    presence._looked_at.clear()
     for message in (django_settings.EDITRANK_DATA / "queue").iterdir():
         message.unlink()
     return settings

@@ -4,8 +4,10 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import read_folder
 from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset, Benchmark
+from benchmarks.protocols.fields import clean_task
 from benchmarks.services.imports import import_cases
 from tests.support.files import CASES, shared, write_benchmark
+from tests.support.requests import PROTOCOL
 
 
 def load(folder, slug="toy"):
@@ -48,3 +50,9 @@ def test_picabench_imports(fake):
     version = load(shared("data/picabench")).version
     assert (version.cases.count(), version.categories.count()) == (58, 8)
     assert version.cases.first().key == "0019"
+
+
+def test_a_null_character_in_an_extra_column_is_refused_and_its_spelling_is_not():
+    assert clean_task(PROTOCOL, "Do.", {"note": ["\\u0000"]})[1] == {"note": ["\\u0000"]}
+    with pytest.raises(RefusalError, match="'note' holds a character"):
+        clean_task(PROTOCOL, "Do.", {"note": ["\\\0"]})

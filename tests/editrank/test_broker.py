@@ -1,12 +1,16 @@
+import pytest
+from django.conf import settings
+
 from editrank import celery_app
 from tests.support.flows import messages
 
 
+@pytest.mark.skipif(settings.TEST_SERVICES is not None, reason="The broker is Redis.")
 def test_messages_keep_their_queue_and_order_and_a_damaged_one_is_dropped(site):
-    (site.EDITRANK_DATA / "queue/0_cut.judge.msg").write_text('{"bo')
+    (site.EDITRANK_DATA / "queue/0_cut.judge-1.msg").write_text('{"bo')
     for number in (1, 2):
-        celery_app.send_task("judging.tasks.work", args=[number])
+        celery_app.send_task("judging.tasks.work", args=[number], queue="judge-1")
     celery_app.send_task("leaderboard.tasks.advance_upload", args=["x"])
-    assert [arguments for _, arguments in messages("judge")] == [[1], [2]]
+    assert [arguments for _, arguments in messages("judge-1")] == [[1], [2]]
     assert [arguments for _, arguments in messages("intake")] == [["x"]]
     assert not list((site.EDITRANK_DATA / "queue").iterdir())

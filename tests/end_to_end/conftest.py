@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 @pytest.fixture
 def page():
-    """A page that fails on a script error, a failed request that is no refusal, or one to another host."""
+    """A page that fails on a script error, blocked content, a failed request that is no refusal, or another host."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH.")
     faults = []
@@ -17,6 +17,7 @@ def page():
         page = browser.new_page()
         page.set_default_timeout(60_000)
         page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on(
             "response",
             lambda response: (

@@ -2,6 +2,7 @@ from django.apps import apps
 from django.urls import reverse
 
 from judging.models import Explanation, Spending
+from judging.services.presence import announce
 from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
 from leaderboard.services.tokens import create_token
 from tests.support.files import outputs
@@ -14,6 +15,7 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.version.cases.first().reports.create(text="Blurred.")
     CaseImport.objects.create(source="gedit")
     Explanation.objects.create(verdict=board.judge.verdicts.first())
+    announce("judge")
     Spending.objects.create(name="endpoint")
     create_token(ada, "laptop")
     board.entries.get().submission.events.create(kind="publish")

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
 from judging.backends.base import Failed
@@ -12,7 +13,7 @@ from judging.models import Run, Verdict
 from judging.services import leases
 from judging.services.progress import run_progress
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
-from leaderboard.services import editors, lifecycle, moderation, publishing, quotas, tables, uploads
+from leaderboard.services import clean_up, editors, lifecycle, moderation, publishing, quotas, tables, uploads
 from leaderboard.services.boards import refresh_boards
 from tests.support.fake_judge import overall
 from tests.support.files import CASES, outputs, write_benchmark
@@ -113,23 +114,23 @@ def test_deleting_an_entry_that_a_worker_holds_disturbs_nothing(ada, bob, board)
 
 def test_a_deleted_entrys_files_go_once_nothing_may_want_them(ada, bob, board, site):
     judged(bob, board, outputs("Beta"))
-    before = stored_files(site)
+    before = stored_files()
     lifecycle.delete(judged(ada, board, outputs()).submission)
-    lifecycle.delete_unused_files()
+    clean_up.delete_unused_files()
     assert Asset.objects.count() == 12
     Asset.objects.update(wanted_at=timezone.now() - timedelta(days=9))
-    lifecycle.delete_unused_files()
-    assert (Asset.objects.count(), stored_files(site)) == (8, before)
+    clean_up.delete_unused_files()
+    assert (Asset.objects.count(), stored_files()) == (8, before)
 
 
 def test_an_upload_restores_a_file_that_a_clean_up_had_half_deleted(client, ada, board, site):
     lifecycle.delete(judged(ada, board, outputs()).submission)
     for asset in Asset.objects.filter(cases=None):
-        next(site.MEDIA_ROOT.glob(f"assets/*/{asset.pk}")).unlink()
+        storage.delete(f"assets/{asset.pk[:2]}/{asset.pk}")
     Asset.objects.filter(cases=None).update(wanted_at=None)
     Verdict.objects.all().delete()
     entry = queued(ada, board, outputs())
-    lifecycle.delete_unused_files()
+    clean_up.delete_unused_files()
     drain()
     assert fresh(entry).standing.overall == overall(3)
 

@@ -19,7 +19,7 @@ def test_a_confirmed_upload_is_judged_and_its_standing_stored(ada, board, site):
     assert (standing.overall, standing.judged, standing.cases) == (overall(2.5), 4, 4)
     assert standing.categories["add"]["dimensions"]["text_image_alignment"] == 4
     assert standing.categories["remove"]["overall"] == overall(1)
-    assert not list(site.MEDIA_ROOT.glob("uploads/*"))
+    assert not stored_files("uploads")
 
 
 def test_missing_and_unreadable_outputs_get_the_floor(ada, board, fake):
@@ -49,26 +49,26 @@ def test_only_the_changed_file_is_judged_and_the_latest_entry_ranks(ada, board, 
 
 
 def test_a_quick_refusal_leaves_nothing(ada, board, site):
-    before = stored_files(site)
+    before = stored_files()
     with pytest.raises(RefusalError):
         uploads.receive(ada, board, as_file(b"text"))
-    assert (Upload.objects.count(), stored_files(site)) == (0, before)
+    assert (Upload.objects.count(), stored_files()) == (0, before)
 
 
 def test_a_refusal_by_the_worker_leaves_only_its_message(ada, board, site):
-    before = stored_files(site)
+    before = stored_files()
     upload = checked(ada, board, {FIRST: picture()[:900]})
-    assert (upload.state, stored_files(site), Asset.objects.count()) == ("refused", before, 4)
+    assert (upload.state, stored_files(), Asset.objects.count()) == ("refused", before, 4)
     assert f"{FIRST} is cut short" in upload.message
 
 
 def test_an_unconfirmed_upload_expires_and_an_accepted_one_does_not(ada, board, site):
     kept = judged(ada, board, outputs()).submission.upload
-    before = stored_files(site)
+    before = stored_files()
     checked(ada, board, outputs("Beta"))
     Upload.objects.update(available_at=timezone.now() - timedelta(days=8))
     later()
-    assert (list(Upload.objects.all()), stored_files(site)) == ([kept], before)
+    assert (list(Upload.objects.all()), stored_files()) == ([kept], before)
 
 
 def test_a_double_click_and_a_doubled_message_make_one_entry(ada, board):

@@ -121,6 +121,16 @@ def test_owners_admins_and_reviewers_each_reach_their_own_share(world, ada, admi
     assert reached(reviewer) == set()
 
 
+@pytest.mark.parametrize("world", ["private"], indirect=True)
+def test_no_route_fails_on_a_null_character_or_a_huge_number(world, ada):
+    names = ["q", "category", "language", "entry", "benchmark", "subset", "sort", "page", "at", "name", "username"]
+    client = client_of(ada)
+    for url, _ in world[1].values():
+        for value in ("a\0", "9" * 30):
+            assert client.get(url.partition("?")[0], dict.fromkeys(names, value)).status_code < 500, url
+            assert client.post(url, dict.fromkeys(names, value) | {"action": "add_owner"}).status_code < 500, url
+
+
 def test_a_reviewer_is_not_told_who_the_owner_is(client, ada, board):
     files = {f"home/ada/{path}": data for path, data in outputs().items()}
     entry = judged(ada, board, files | {next(iter(files)): b"text"})

@@ -10,13 +10,13 @@ import gzip
 import os
 import re
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import django
 
-os.environ["EDITRANK_DATA"] = (scratch := tempfile.TemporaryDirectory()).name
+from tests.perf.scratch import enter_scratch_site
+
+SCRATCH = enter_scratch_site()
 os.environ |= {
     "EDITRANK_JUDGE": "lite",
     "EDITRANK_UNCHANGED_ROW": "false",
@@ -61,7 +61,7 @@ def weight(url):
 def main():
     migrate()
     call_command("collectstatic", interactive=False, verbosity=0)
-    board = imported(write_benchmark(Path(scratch.name, "big"), [(f"kind{n % 22}", str(n)) for n in range(1100)]))
+    board = imported(write_benchmark(SCRATCH / "big", [(f"kind{n % 22}", str(n)) for n in range(1100)]))
     base, pair = board.get_absolute_url(), "&".join(f"entry={pk}" for pk in range(1, 6))
     urls = {"board": base, "compare": f"{base}compare/?{pair}", "gallery": f"{base}cases/", "case": f"{base}cases/1/"}
     fewer = {}
@@ -74,7 +74,7 @@ def main():
             cells = []
             for state, before in STATES.items():
                 plain, ours = (milliseconds(one, before, 40 if state == "kept" else 15) for one in (PLAINEST, url))
-                growth = ours / fewer.setdefault((name, state), ours)
+                growth = ours / plain / fewer.setdefault((name, state), ours / plain)  # the machine's speed drifts
                 cells.append(f"{state} {ours:.1f} ms ({ours / plain:.1f} x plainest, {growth:.2f} x at 50)")
             print(f"{name:8}", "; ".join(cells))
 

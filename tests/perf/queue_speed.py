@@ -3,7 +3,7 @@
     python -m tests.perf.queue_speed [--judge smolvlm --cases 24] [--workers 1 8 --entries 8]
 
 The default judge only waits: 40 ms a case in batches of 32, as a GPU at its limit would. Loading the judge is left out
-on both sides. With DATABASE_URL and the other variables of an empty site on many machines, it measures that.
+on both sides. With TEST_SERVICES=1 it runs on PostgreSQL, Redis and S3, which it starts.
 """
 
 import argparse
@@ -11,13 +11,13 @@ import logging
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import django
 
-os.environ["EDITRANK_DATA"] = (scratch := tempfile.TemporaryDirectory()).name
+from tests.perf.scratch import enter_scratch_site
+
+SCRATCH = enter_scratch_site()
 os.environ |= {"EDITRANK_UNCHANGED_ROW": "false", "DJANGO_SETTINGS_MODULE": "tests.support.live_settings"}
 os.environ |= {"WAITING_SECONDS": "0.04", "WAITING_BATCH": "32", "OMP_WAIT_POLICY": "PASSIVE"} | os.environ
 django.setup()
@@ -26,8 +26,9 @@ from django.conf import settings  # noqa: E402
 from django.db.models import Max, Min  # noqa: E402
 
 from benchmarks.hub import quiet  # noqa: E402
-from judging.models import Job, Run, Verdict  # noqa: E402
+from judging.models import Job, Presence, Run, Verdict  # noqa: E402
 from judging.services.judges import backend_for  # noqa: E402
+from judging.services.presence import workers_by_judge  # noqa: E402
 from judging.services.sweep import sweep_runs  # noqa: E402
 from judging.services.verdicts import job_request  # noqa: E402
 from leaderboard.models import User  # noqa: E402
@@ -42,10 +43,14 @@ def through_the_queue(board, cases, workers, entries):
     runs = [queued(User.objects.create_user(one), board, outputs(one, [3] * len(cases), cases)).run for one in names]
     runs = Run.objects.filter(pk__in=[run.pk for run in runs])
     runs.update(state=Run.State.CANCELLED)  # held back until every worker has started
-    command = [sys.executable, "-m", "editrank", "worker", "judge"]
-    processes = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(workers)]
+    Presence.objects.all().delete()
+    commands = [["sweep"], *[["worker", "judge"]] * workers]
+    processes = [
+        subprocess.Popen([sys.executable, "-m", "editrank", *one], stderr=subprocess.DEVNULL) for one in commands
+    ]
     try:
-        time.sleep(5 + 3 * workers)
+        wait_until(lambda: workers_by_judge()[board.judge_id] == workers)
+        time.sleep(6)
         runs.update(state=Run.State.OPEN)
         sweep_runs()
         wait_until(lambda: time.sleep(1) or not runs.filter(state=Run.State.OPEN).exists(), 3600)
@@ -78,7 +83,7 @@ def main():
     logging.disable(logging.INFO)
     settings.EDITRANK_JUDGE, cases = options.judge, [("add", str(number)) for number in range(options.cases)]
     migrate()
-    board = imported(write_benchmark(Path(scratch.name, "speed"), cases))
+    board = imported(write_benchmark(SCRATCH / "speed", cases))
     rates = {count: through_the_queue(board, cases, count, options.entries) for count in options.workers}
     alone, first = bare(board.judge, options.cases), rates[options.workers[0]]
     print(f"{options.judge}, called directly: {alone:.3f} cases a second")

@@ -1,7 +1,9 @@
 """The site's background work, done in the test's own process."""
 
+import posixpath
 from datetime import timedelta
 
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.utils import timezone
@@ -9,7 +11,9 @@ from django.utils import timezone
 from benchmarks.hub import quiet
 from benchmarks.services.imports import import_source
 from editrank import celery_app
-from judging.models import Job, Worker
+from judging.models import Job, Judge, Worker
+from judging.services import presence
+from judging.services.nudges import queue_of
 from leaderboard.models import CaseImport, Entry, Submission, Upload
 from leaderboard.services import uploads
 from leaderboard.services.sweep import sweep
@@ -20,7 +24,8 @@ def messages(queue):
     """Takes the messages off the real broker."""
     with celery_app.connection_for_read() as connection:
         channel = connection.default_channel
-        while message := channel.basic_get(queue, no_ack=True):
+        names = [queue_of(judge.pk) for judge in Judge.objects.all()] if queue == "judge" else [queue]
+        while message := next(filter(None, (channel.basic_get(name, no_ack=True) for name in names)), None):
             yield message.headers["task"], message.decode()[0]
 
 
@@ -33,7 +38,7 @@ def drain(*queues):
 
 
 def later(seconds=3600):
-    """Lets leases and delays run out, then sweeps."""
+    """Lets leases and delays run out, then sweeps, with this process as the judge worker."""
     for model, field in (
         (Job, "available_at"),
         (Upload, "available_at"),
@@ -41,6 +46,8 @@ def later(seconds=3600):
         (Worker, "seen_at"),
     ):
         model.objects.update(**{field: F(field) - timedelta(seconds=seconds)})
+    presence._looked_at.clear()
+    presence.announce("judge")
     sweep()
 
 
@@ -83,8 +90,14 @@ def fresh(row):
     return type(row).objects.get(pk=row.pk)
 
 
-def stored_files(settings):
-    return {path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file()}
+def stored_files(folder=""):
+    try:
+        folders, files = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return set()
+    return {posixpath.join(folder, name) for name in files}.union(
+        *(stored_files(posixpath.join(folder, name)) for name in folders)
+    )
 
 
 def imported(folder, language="en", **options):

@@ -1,16 +1,19 @@
 """A real installation in a folder, driven through the `editrank` command."""
 
 import os
+import secrets
 import signal
 import socket
 import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+SITE_VARIABLES = ("EDITRANK_", "DATABASE_URL", "CELERY_", "AWS_")
 
 
 def wait_until(look, seconds=300):
@@ -22,8 +25,10 @@ def wait_until(look, seconds=300):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below those that the system hands to outgoing connections, so that a server can stop and take it again."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := 10_000 + secrets.randbelow(22_000))):
+            return port
 
 
 def is_listening(port):
@@ -35,8 +40,9 @@ class Installation:
     def __init__(self, folder, **variables):
         self.folder = folder
         self.log = folder.with_suffix(".log")
-        self.environment = {**os.environ, "EDITRANK_DATA": str(folder), "EDITRANK_UNCHANGED_ROW": "false", **variables}
-        self.environment.pop("DJANGO_SETTINGS_MODULE", None)
+        ours = (*SITE_VARIABLES, "DJANGO_SETTINGS_MODULE")
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.environment |= {"EDITRANK_DATA": str(folder), "EDITRANK_UNCHANGED_ROW": "false", **variables}
         self.command = str(Path(sys.executable).with_name("editrank"))
 
     def run(self, *arguments):

@@ -1,13 +1,30 @@
 """The real settings for real processes, with the judge `waiting`: the fake judge, which takes its time."""
 
+import errno
 import os
 import signal
 import time
+from pathlib import Path
+
+from django.core.files.storage import Storage
 
 from editrank.settings import *  # noqa: F403
+from editrank.settings import STORAGES
 from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
 from tests.support.fake_judge import FakeJudge
+
+STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
+
+
+def _save_unless_full(storage, *arguments, save=Storage.save):
+    """While the file that FULL_FLAG names exists, the storage has no space left."""
+    if Path(os.environ.get("FULL_FLAG", "")).is_file():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    return save(storage, *arguments)
+
+
+Storage.save = _save_unless_full
 
 
 def _wait(request):

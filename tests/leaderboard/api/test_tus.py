@@ -48,7 +48,7 @@ def test_the_protocols_refusals(api, ada, board, site):
         ({"Upload-Metadata": "benchmark !"}, 400),
     ):
         assert client.post("/api/v1/tus/", headers=CREATE | changed).status_code == status
-    before, url = stored_files(site), client.post("/api/v1/tus/", headers=CREATE)["Location"]
+    before, url = stored_files(), client.post("/api/v1/tus/", headers=CREATE)["Location"]
     answers = [
         patch(client, url, 5, b"x"),
         patch(client, url, 0, b"x", "text/plain"),
@@ -57,7 +57,7 @@ def test_the_protocols_refusals(api, ada, board, site):
     assert [one.status_code for one in answers] == [409, 415, 400]
     assert patch(client, url, 0, DATA[:99])["Upload-Offset"] == client.head(url, headers=TUS)["Upload-Offset"] == "99"
     assert client.post(url, headers=TUS | {"X-HTTP-Method-Override": "DELETE"}).status_code == 204
-    assert (client.head(url, headers=TUS).status_code, stored_files(site)) == (404, before)
+    assert (client.head(url, headers=TUS).status_code, stored_files()) == (404, before)
 
 
 class Breaking(io.BytesIO):
@@ -74,20 +74,20 @@ def test_what_came_before_a_break_is_kept_and_a_stale_request_adds_nothing(ada, 
     archives.append(upload, 0, Breaking(DATA[:9999]))
     with pytest.raises(archives.WrongOffsetError):
         archives.append(stale, 0, io.BytesIO(bytes(50)))
-    assert (upload.received, len(list(site.MEDIA_ROOT.glob("uploads/*")))) == (9999, 3)
+    assert (upload.received, len(stored_files("uploads"))) == (9999, 3)
     archives.append(upload, 9999, io.BytesIO(DATA[9999:]))
     drain()
     assert fresh(upload).report.ok
 
 
 def test_an_abandoned_upload_expires(api, ada, board, site):
-    client, before = api(ada), stored_files(site)
+    client, before = api(ada), stored_files()
     url = client.post("/api/v1/tus/", headers=CREATE)["Location"]
     assert patch(client, url, 0, DATA[:99])["Upload-Expires"].endswith("GMT")
     later(47 * 3600)
     assert Upload.objects.exists()
     later(2 * 3600)
-    assert (Upload.objects.exists(), stored_files(site)) == (False, before)
+    assert (Upload.objects.exists(), stored_files()) == (False, before)
 
 
 def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):

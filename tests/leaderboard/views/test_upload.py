@@ -57,9 +57,9 @@ def test_an_upload_is_for_its_owner_alone(client, ada, bob, board):
 
 
 def test_discarding_leaves_nothing(as_ada, ada, board, site):
-    before = stored_files(site)
+    before = stored_files()
     as_ada.post(checked(ada, board, outputs()).get_absolute_url() + "discard/")
-    assert (Upload.objects.count(), stored_files(site)) == (0, before)
+    assert (Upload.objects.count(), stored_files()) == (0, before)
 
 
 def test_anothers_name_is_refused_and_a_free_one_offered(as_ada, ada, bob, board):
