@@ -23,6 +23,10 @@ class JudgeUnavailableError(RefusalError):
     """This machine cannot run the judge, for a reason that has nothing to do with any one output."""
 
 
+class DeviceLostError(JudgeUnavailableError):
+    """After an error of CUDA's, every later call in the process fails too. The batch may be its cause."""
+
+
 @dataclass(frozen=True)
 class Options:
     """The operator's `EDITRANK_*` variables, and a folder for what a backend keeps between runs."""

@@ -12,7 +12,7 @@ from judging.agreement.sets import OVERALL, Item
 from judging.backends.base import Backend, Failed, Request
 from judging.models import Judge, Verdict
 from judging.services.heartbeat import at_work
-from judging.services.verdicts import ask, store_verdict, verdict_key
+from judging.services.verdicts import ask, store_verdicts, verdict_key
 
 K = TypeVar("K", bound=Hashable)
 Progress = Callable[[int, int], None]
@@ -72,7 +72,6 @@ def _judge_batch(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -
     started = time.perf_counter()
     outcomes = ask(judge, backend, list(batch.values()), passing=RefusalError)
     each = (time.perf_counter() - started) / len(batch)
-    return {
-        key: store_verdict(judge, batch[key].question.key, key, outcome, each)
-        for key, outcome in zip(batch, outcomes, strict=True)
-    }
+    answers = ((key, batch[key].question.key, outcome) for key, outcome in zip(batch, outcomes, strict=True))
+    failures = store_verdicts(judge, answers, each)
+    return {**failures, **Verdict.objects.in_bulk(list(batch))}

@@ -9,10 +9,10 @@ from django.db.models import Exists, F, OuterRef, Subquery
 from django.utils import timezone
 
 from judging import policy
-from judging.backends.base import Failed, Outcome
+from judging.backends.base import Outcome
 from judging.models import Job, JobQuerySet, Judge, Run, Verdict
 from judging.services.runs import lock_runs, settle
-from judging.services.verdicts import store_verdict
+from judging.services.verdicts import store_verdicts
 
 #: Written when a job is leased, and so left standing if its worker never reports back.
 SILENT_WORKER = "The worker stopped while judging this case."
@@ -37,7 +37,7 @@ def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | No
     """`by_case` fills the batch with other runs' jobs for the same cases. A turn is as long with them as without."""
     Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)  # or workers would all choose the same jobs
     available = available_jobs(judge)
-    if (run := _next_run(available)) is None:
+    if (run := _next_run(judge, available)) is None:
         return None
     candidates = list(available.filter(run=run).order_by("-attempts", "pk")[:size])
     # A second try goes alone, so that a case that crashes the worker cannot take others with it.
@@ -45,9 +45,8 @@ def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | No
     if by_case and chosen and not chosen[0].attempts:
         cases = list(dict.fromkeys(job.case_id for job in chosen))
         riders = available.filter(case__in=cases, attempts=0, run__priority=run.priority).exclude(run=run)
-        chosen = sorted([*chosen, *riders.order_by("case", "pk")[:size]], key=lambda job: cases.index(job.case_id))[
-            :size
-        ]
+        together = [*chosen, *riders.order_by("case", "pk")[:size]]
+        chosen = sorted(together, key=lambda job: cases.index(job.case_id))[:size]
     distinct = {job.key: job.pk for job in chosen}.values()
     now, token = timezone.now(), uuid.uuid4().hex
     lock_runs({job.run_id for job in chosen})
@@ -59,15 +58,14 @@ def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | No
     return Batch(token, run, jobs) if jobs else None
 
 
-def _next_run(available: JobQuerySet) -> Run | None:
+def _next_run(judge: Judge, available: JobQuerySet) -> Run | None:
     """By priority, then the owner who has waited longest, then that owner's oldest run."""
     turns = Run.objects.filter(owner_key=OuterRef("owner_key"), served_at__isnull=False).order_by("-served_at")
-    return (
-        Run.objects.filter(Exists(available.filter(run=OuterRef("pk"))), state=Run.State.OPEN)
-        .alias(last_turn=Subquery(turns.values("served_at")[:1]))
-        .order_by("-priority", F("last_turn").asc(nulls_first=True), "pk")
-        .first()
+    runs = Run.objects.filter(judge=judge, state=Run.State.OPEN).alias(
+        last_turn=Subquery(turns.values("served_at")[:1])
     )
+    in_turn = runs.order_by("-priority", F("last_turn").asc(nulls_first=True), "pk")
+    return next((run for run in in_turn if available.filter(run=run).exists()), None)
 
 
 def renew(lease: str) -> None:
@@ -86,13 +84,11 @@ def record(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: flo
     """Safe to repeat, and safe after the lease was lost: the first verdict for any content stands."""
     waiting = Job.objects.unanswered().filter(key__in=[job.key for job in batch.jobs])
     runs = lock_runs({*waiting.values_list("run", flat=True), *(job.run_id for job in batch.jobs)})
-    for job, outcome in zip(batch.jobs, outcomes, strict=True):
-        held = Job.objects.filter(pk=job.pk, lease=batch.lease)
-        result = store_verdict(judge, job.question, job.key, outcome, seconds / len(batch.jobs))
-        if isinstance(result, Failed):
-            delay = policy.retry_delay(job.attempts) * (job.attempts < policy.MAX_ATTEMPTS)
-            held.update(lease="", available_at=timezone.now() + delay, error=result.reason)
-        else:
-            held.update(lease="", available_at=timezone.now())
+    answers = ((job.key, job.question, outcome) for job, outcome in zip(batch.jobs, outcomes, strict=True))
+    failures, held = store_verdicts(judge, answers, seconds / len(batch.jobs)), Job.objects.filter(lease=batch.lease)
+    for job in (job for job in batch.jobs if job.key in failures):
+        delay = policy.retry_delay(job.attempts) * (job.attempts < policy.MAX_ATTEMPTS)
+        held.filter(pk=job.pk).update(lease="", available_at=timezone.now() + delay, error=failures[job.key].reason)
+    held.update(lease="", available_at=timezone.now())
     for run in runs:
         settle(run)

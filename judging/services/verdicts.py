@@ -49,8 +49,20 @@ def verdict_key(judge: Judge, request: Request) -> str:
     return digest([judge.fingerprint, request.question.key, content, [output.sha256 for output in request.outputs]])
 
 
-def store_verdict(judge: Judge, question: str, key: str, outcome: Outcome, seconds: float) -> Verdict | Failed:
-    """The first verdict for any content stands. A failure is handed back, and never stored."""
+def store_verdicts(judge: Judge, answers: Iterable[tuple[str, str, Outcome]], seconds: float) -> dict[str, Failed]:
+    """Each answer is a key, a question and an outcome. The first verdict for a key stands. Failures are handed back."""
+    verdicts, failures = [], {}
+    for key, question, outcome in sorted(answers, key=lambda answer: answer[0]):  # so that no two writers cross
+        if isinstance(checked := _checked(judge, question, outcome), Failed):
+            failures[key] = checked
+        else:
+            said = {"scores": checked.scores, "doubt": checked.doubt, "reply": checked.reply.replace("\0", "")}
+            verdicts.append(Verdict(key=key, judge=judge, question=question, seconds=seconds, **said))
+    Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
+    return failures
+
+
+def _checked(judge: Judge, question: str, outcome: Outcome) -> Outcome:
     if isinstance(outcome, Failed):
         return outcome
     scale = judge.protocol.scale
@@ -59,10 +71,4 @@ def store_verdict(judge: Judge, question: str, key: str, outcome: Outcome, secon
     for name, value in outcome.scores.items():
         if not scale.low <= value <= scale.high:
             return Failed(f"The judge gave {name} {value:g}, outside the scale of {scale}.")
-    fields = {
-        "question": question,
-        "scores": outcome.scores,
-        "doubt": outcome.doubt,
-        "reply": outcome.reply.replace("\0", ""),
-    }
-    return Verdict.objects.get_or_create(key=key, defaults={"judge": judge, "seconds": seconds, **fields})[0]
+    return outcome

@@ -8,7 +8,7 @@ from functools import partial
 from django.utils import timezone
 
 from judging import policy
-from judging.backends.base import Backend, JudgeUnavailableError, SharesSources
+from judging.backends.base import Backend, DeviceLostError, JudgeUnavailableError, SharesSources
 from judging.models import Job, Judge, Run
 from judging.services import leases, reasons
 from judging.services.heartbeat import at_work
@@ -30,6 +30,8 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
         work(judge, until=lambda: stopping() or timezone.now() > deadline)
     except JudgeUnavailableError as error:
         logger.error("%s", error)
+        if isinstance(error, DeviceLostError):
+            raise
         return
     if has_work(judge):
         nudge_judge(judge.pk)
@@ -69,6 +71,8 @@ def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
     started = time.perf_counter()
     try:
         outcomes = ask(judge, backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError)
+    except DeviceLostError:  # the attempt stays spent
+        raise
     except (JudgeUnavailableError, OutageError, KeyboardInterrupt, SystemExit):
         patiently(partial(leases.release, batch))
         raise

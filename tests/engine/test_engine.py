@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from judging.backends.base import DeviceLostError
 from judging.backends.vlm import reference
 from judging.backends.vlm.features import SourceCache
 from judging.backends.vlm.rubric_prompt import RubricPrompt
@@ -89,12 +90,15 @@ def test_out_of_memory_halves_the_pass_and_goes_on(judge):
     assert sizes[0] > sizes[1] > 1200 >= sizes[-1]
 
 
-def test_a_request_that_can_never_fit_is_an_error(judge):
+@pytest.mark.parametrize(
+    ("error", "seen"), [(torch.OutOfMemoryError, torch.OutOfMemoryError), (torch.AcceleratorError, DeviceLostError)]
+)
+def test_a_request_that_can_never_fit_and_a_lost_gpu_are_errors(judge, error, seen):
     def full(*_):
-        raise torch.OutOfMemoryError
+        raise error("CUDA error")
 
     judge.engine.model.lm_head.register_forward_pre_hook(full)
-    with pytest.raises(torch.OutOfMemoryError):
+    with pytest.raises(seen):
         judge.judge(SIX)
 
 

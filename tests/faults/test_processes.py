@@ -130,3 +130,12 @@ def test_a_case_kills_its_worker_every_time(cluster, board, ada, bob):
         assert_undisturbed(1, cluster.restart_dead)
     assert (fresh(bad).run.state, fresh(bad).standing) == ("failed", None)
     assert list(Job.objects.unanswered().values_list("case__key", flat=True)) == [CASES[0][1]]
+
+
+def test_a_worker_that_has_lost_its_gpu_ends_and_spoils_no_other_case(cluster, board, ada):
+    files = files_of("Alpha")
+    queued(ada, board, files | {next(iter(files)): poison()})
+    cluster.environment["LOSES_DEVICE"] = "1"
+    cluster.start("judge")
+    assert cluster.processes["judge"].wait(60) != 0
+    assert sorted(Job.objects.values_list("attempts", flat=True)) == [0] * 8 + [1] * 2

@@ -1,4 +1,4 @@
-"""100 visitors for two minutes under Locust: alone, and while five uploads are checked, stored and judged by `lite`.
+"""100 visitors for two minutes under Locust: alone, and while five uploads are judged by `lite`.
 
     python -m tests.perf.load [--seconds 120]
 

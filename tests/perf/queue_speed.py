@@ -2,8 +2,8 @@
 
     python -m tests.perf.queue_speed [--judge smolvlm --cases 24] [--workers 1 8 --entries 8]
 
-The default judge only waits: 40 ms a case in batches of 32, as a GPU at its limit would. Loading the judge is left out
-on both sides. With TEST_SERVICES=1 it runs on PostgreSQL, Redis and S3, which it starts.
+The default judge only waits: 40 ms a case (WAITING_SECONDS) in batches of 32, as a GPU at its limit would.
+Loading the judge is left out on both sides. With TEST_SERVICES=1 it runs on PostgreSQL, Redis and S3, which it starts.
 """
 
 import argparse
@@ -19,7 +19,12 @@ from tests.perf.scratch import enter_scratch_site
 
 SCRATCH = enter_scratch_site()
 os.environ |= {"EDITRANK_UNCHANGED_ROW": "false", "DJANGO_SETTINGS_MODULE": "tests.support.live_settings"}
-os.environ |= {"WAITING_SECONDS": "0.04", "WAITING_BATCH": "32", "OMP_WAIT_POLICY": "PASSIVE"} | os.environ
+os.environ |= {
+    "WAITING_SECONDS": "0.04",
+    "WAITING_BATCH": "32",
+    "WAITING_ONLY": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",
+} | os.environ
 django.setup()
 
 from django.conf import settings  # noqa: E402

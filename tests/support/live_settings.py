@@ -11,7 +11,7 @@ from django.core.files.storage import Storage
 from editrank.settings import *  # noqa: F403
 from editrank.settings import STORAGES
 from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
+from judging.backends.base import DeviceLostError, JudgeKind, Scored
 from tests.support.fake_judge import FakeJudge
 
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
@@ -28,9 +28,15 @@ Storage.save = _save_unless_full
 
 
 def _wait(request):
+    if "WAITING_ONLY" in os.environ:  # it does not even look
+        time.sleep(float(os.environ["WAITING_SECONDS"]))
+        return Scored(dict.fromkeys(request.question.keys, 3))
     if request.outputs[0].load().getpixel((0, 0))[1] == 255:  # see `poison` in files.py
+        if "LOSES_DEVICE" in os.environ:
+            raise DeviceLostError("The GPU has failed.")
         os.kill(os.getpid(), signal.SIGKILL)
     time.sleep(float(os.environ.get("WAITING_SECONDS", "0.05")))
+    return None
 
 
 _judge = FakeJudge()

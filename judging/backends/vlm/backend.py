@@ -1,13 +1,14 @@
 """The loaded judges: one reads scores from a written reply, the other from the logits after each question."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import torch
 
 from benchmarks.protocols.base import Scale
-from judging.backends.base import Failed, Outcome, Progress, Request, Scored
+from judging.backends.base import DeviceLostError, Failed, Outcome, Progress, Request, Scored
 from judging.backends.vlm import authors_prompt, reference
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
@@ -38,6 +39,15 @@ def load_backend(spec: VlmSpec, progress: Progress) -> "MeanJudge | ReplyJudge":
     )
 
 
+@contextmanager
+def _on_the_device() -> Iterator[None]:
+    try:
+        with torch.no_grad():
+            yield
+    except torch.AcceleratorError as error:
+        raise DeviceLostError(f"The GPU has failed: {str(error).splitlines()[0]}") from error
+
+
 class _Judge:
     shares_sources = True
 
@@ -56,7 +66,7 @@ class _Judge:
 class MeanJudge(_Judge):
     """The mean of the distribution over the scale's steps at the score's place. Nothing is parsed."""
 
-    @torch.no_grad()
+    @_on_the_device()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         found = zip(requests, self.score_logits(requests), strict=True)
         return [_means(request.question.keys, logits, request.protocol.scale) for request, logits in found]
@@ -105,7 +115,7 @@ class ReplyJudge(_Judge):
         self.drafter = Drafter(engine, authors_prompt.MAX_NEW_TOKENS)
         self.batch_size = 1 if readout == "generate" else engine.batch_size
 
-    @torch.no_grad()
+    @_on_the_device()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         if self.readout == "generate":
             return [self.reference(request) for request in requests]

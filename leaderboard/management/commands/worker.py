@@ -2,6 +2,7 @@ import os
 from typing import Any
 
 from celery import current_app
+from celery.worker import state
 from django.core.management.base import CommandParser
 
 from judging.services.presence import present, runs_here
@@ -33,3 +34,5 @@ class Command(EditRankCommand):
         os.nice(NICENESS)
         with present(queue, Listener()):
             current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *alone])
+        if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
+            self.fail("The worker has stopped by itself.")
