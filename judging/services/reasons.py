@@ -21,7 +21,8 @@ MAX_LENGTH = 8000
 
 def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
     """Each with the label of the dimension that it is about, or none."""
-    labels = {one.key: one.label for one in run.judge.protocol.asked}
+    protocol = run.judge.protocol
+    labels = {one.key: one.label for one in (*protocol.asked, *protocol.dimensions)}
     return [
         (labels.get(key or question, ""), text)
         for question, reply, later in _answered(run, case).values_list(
@@ -32,12 +33,15 @@ def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
 
 
 def doubt(run: Run, case: Case) -> dict[str, float]:
-    """For the dimensions that are shown as they were asked."""
-    return {
-        key: spread
-        for one in _answered(run, case).values_list("verdict__doubt", flat=True)
-        for key, spread in one.items()
-    }
+    """By the dimension that is shown. The lowest of several answers has that answer's doubt."""
+    found: dict[str, float] = {}
+    for key, scores, spreads in _answered(run, case).values_list("question", "verdict__scores", "verdict__doubt"):
+        question = run.judge.protocol.question(key)
+        if question.lowest_as and spreads:
+            found[question.lowest_as.key] = spreads[min(question.keys, key=scores.get)]
+        else:
+            found |= spreads
+    return found
 
 
 def can_explain(judge: Judge) -> bool:

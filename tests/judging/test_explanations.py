@@ -1,12 +1,14 @@
+import re
 from dataclasses import replace
 
 import pytest
 from django.urls import reverse
 
 from judging.backends import built_in_judges
+from judging.backends.base import Scored
 from judging.models import Explanation, Verdict
-from tests.support.files import outputs
-from tests.support.flows import drain, exhaust, judged, messages, queued
+from tests.support.files import outputs, write_benchmark
+from tests.support.flows import drain, exhaust, imported, judged, messages, queued
 
 
 @pytest.fixture
@@ -60,3 +62,20 @@ def test_a_failure_to_explain_can_be_asked_for_again(url, client, bob, fake):
     client.post(url)
     drain()
     assert "earns 2." in client.get(url).text
+
+
+@pytest.mark.parametrize(
+    ("protocol", "shown", "heading"),
+    [("unieditbench-image", ["0.4", "0.3", "0.2", "0.1"], "The judge"), ("gedit", ["0.3"] * 2, "The judge on Quality")],
+)
+def test_a_case_shows_each_scores_doubt_and_names_the_reasons(client, ada, fake, tmp_path, protocol, shown, heading):
+    def answer(request):
+        scores = dict(zip(request.question.keys, (4, 3, 2, 1), strict=False))
+        return Scored(scores, "Fine.", {key: score / 10 for key, score in scores.items()})
+
+    fake.meddle = answer
+    board = imported(write_benchmark(tmp_path / "other"), protocol=protocol)
+    judged(ada, board, outputs())
+    page = client.get(reverse("board-case", args=[board.pk, board.version.cases.first().pk])).text
+    assert re.findall(r">doubt ([\d.]+)<", page) == shown
+    assert f"<dt>{heading}</dt><dd>Fine." in page
