@@ -53,10 +53,17 @@ def file_names(sha256: str, kind: Kind) -> list[str]:
     return [_name(sha256), *(_preview_name(sha256, size) for size in _sizes(kind))]
 
 
+def ping_storage() -> None:
+    """Raises StorageError if the storage does not answer."""
+    storage.exists(_name("none"))
+
+
 def check_storage() -> None:
     """Raises StorageError if the storage does not answer, or has none of a few files that it should have."""
     names = [_name(sha256) for sha256 in stored_assets().order_by("pk").values_list("pk", flat=True)[:3]]
-    if not any(map(storage.exists, names or [_name("none")])) and names:
+    if not names:
+        ping_storage()
+    elif not any(map(storage.exists, names)):
         raise storage.StorageError("The storage lacks the site's files. Is it mounted, and is it the right one?")
 
 

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils import timezone
 
-from benchmarks.services.assets import check_storage
+from benchmarks.services.assets import check_storage, ping_storage
 from benchmarks.services.versions import latest_versions
 from judging import policy
 from judging.models import Job, Judge, Presence, Run, Worker
@@ -43,7 +43,9 @@ def reachable() -> dict[str, bool]:
             return False
         return True
 
-    return {"database": answers(_ask_database), "storage": answers(check_storage), "broker": answers(_ask_broker)}
+    database = answers(_ask_database)
+    ask_storage = check_storage if database else ping_storage  # the database knows which files to look for
+    return {"database": database, "storage": answers(ask_storage), "broker": answers(_ask_broker)}
 
 
 def _ask_database() -> None:

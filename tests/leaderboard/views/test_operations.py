@@ -1,3 +1,4 @@
+from django.db import OperationalError, connection
 from prometheus_client.parser import text_string_to_metric_families
 
 from judging.backends.base import Failed
@@ -11,6 +12,14 @@ PAGE = "/admin/judging/presence/"
 def test_health_and_readiness(client, board):
     assert client.get("/healthz").json() == {"ok": True}
     assert client.get("/readyz").json() == {"ok": True, "database": True, "storage": True, "broker": True}
+
+
+def test_a_lost_database_is_not_blamed_on_the_storage(client, board):
+    def refuse(*_):
+        raise OperationalError
+
+    with connection.execute_wrapper(refuse):
+        assert client.get("/readyz").json() == {"ok": False, "database": False, "storage": True, "broker": True}
 
 
 def test_metrics_need_the_token_and_show_the_queue(client, ada, board, site):
