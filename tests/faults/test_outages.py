@@ -81,7 +81,7 @@ def test_postgresql_is_restarted(cluster, busy, services):
     uploads.confirm(busy, {"Gamma": "Gamma"})
     with away(services.postgres):
         page = httpx2.get(cluster.url, timeout=60)
-        assert (page.status_code, "away for a moment" in page.text, "database" in is_away(cluster)) == (503, True, True)
+        assert (page.status_code, "away for a moment" in page.text, is_away(cluster)) == (503, True, ["database"])
         assert httpx2.get(f"{cluster.url}/healthz").status_code == 200
         outlast_the_attempts()
     with recovering():

@@ -18,12 +18,12 @@ def load_model(base: Path, adapter: Path | None) -> tuple[Any, Any]:
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
         base,
         dtype=torch.bfloat16 if cuda else torch.float32,
-        device_map="cuda" if cuda else "cpu",
         use_safetensors=True,
         output_loading_info=True,
     )
     if lacking := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise JudgeUnavailableError(f"The base model lacks {len(lacking)} of its tensors, such as {lacking[0]}.")
+    model.to("cuda" if cuda else "cpu")  # `device_map` needs accelerate, which a bare GPU machine may lack
     if adapter is not None:
         model = _merge(model, adapter)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
