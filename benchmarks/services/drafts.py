@@ -91,7 +91,7 @@ def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str
     present = {case.place: case for case in draft.cases.select_related("category__parent")}
     cases: dict[tuple[str, str, str], Case] = {}
     for one in staged:
-        old = present.get(place := (one.language, one.category, one.id))
+        old = present.get(place := (one.language, tree.spelled(one.category), one.id))
         if place in cases:
             raise RefusalError(f"{one.where}: the id '{one.id}' is used twice.")
         cases[place] = Case(
@@ -113,7 +113,7 @@ def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str
 
 @transaction.atomic
 def category_named(draft: Version, key: str) -> Category:
-    return draft.categories.filter(key=key).first() or CategoryTree(_lock(draft), {}).get(key, None)
+    return CategoryTree(_lock(draft), {}).get(key, None)
 
 
 def _lock(draft: Version) -> Version:

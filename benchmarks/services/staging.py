@@ -1,5 +1,6 @@
 """Records on their way into a draft: checked, and with their sources stored."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -62,18 +63,27 @@ class CategoryTree:
     def __init__(self, draft: Version, names: Mapping[str, str]) -> None:
         self._draft, self._names = draft, names
         self._found = {one.key: one for one in draft.categories.select_related("parent")}
+        self._spellings: dict[str, str] = {}
+        for key in self._found:
+            self.spelled(key)
+
+    def spelled(self, key: str) -> str:
+        """Letter case and width do not tell categories apart, and the first spelling stands."""
+        first = self._spellings.setdefault(unicodedata.normalize("NFKC", key).casefold(), key)
+        return key if key in self._found else first
 
     def place(self, case: StagedCase) -> Category:
         try:
-            group = self.get(case.group, None) if case.group and case.group != case.category else None
+            grouped = case.group and self.spelled(case.category) != self.spelled(case.group)
+            group = self.get(case.group, None) if grouped else None
             category = self.get(case.category, group)
             if not category.own_folder:
                 raise RefusalError(f"'{category.key}' is a subcategory of '{category.folder}'.")
             if not case.subcategory:
                 return category
-            rival = self._found.get(key := case.subcategory)
+            rival = self._found.get(key := self.spelled(case.subcategory))
             if rival and (rival.parent != category or rival.own_folder):
-                key = f"{case.category}/{key}"[-100:]
+                key = f"{category.key}/{case.subcategory}"[-100:]
             return self.get(key, category, own_folder=False)
         except RefusalError as error:
             raise RefusalError(f"{case.where}: {error}") from error
@@ -81,7 +91,7 @@ class CategoryTree:
     def get(self, key: str, parent: Category | None, own_folder: bool = True) -> Category:
         if parent and parent.parent_id:
             raise RefusalError(f"'{parent.key}' lies in a group, and categories have two levels at most.")
-        if key not in self._found:
+        if (key := self.spelled(key)) not in self._found:
             word = key.rpartition("/")[2] or key
             self._found[key] = self._draft.categories.create(
                 key=key,

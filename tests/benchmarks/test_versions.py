@@ -26,6 +26,14 @@ def test_the_same_cases_in_another_order_make_no_new_version(version, tmp_path):
     assert version.benchmark.versions.count() == 1
 
 
+def test_a_category_in_another_letter_case_is_the_same_category(fake, tmp_path):
+    cases = [("add", "1"), ("Add", "2"), ("\uff41\uff44\uff44", "3")]
+    [category] = load(write_benchmark(tmp_path / "typed", cases)).version.categories.all()
+    assert (category.key, category.cases.count()) == ("add", 3)
+    with pytest.raises(RefusalError, match="line 2: the id '1' is used twice"):
+        load(write_benchmark(tmp_path / "twice", [("add", "1"), ("ADD", "1")]))
+
+
 def test_changed_cases_make_a_new_version_and_leave_the_old(version, tmp_path):
     second = load(write_benchmark(tmp_path / "more", [*CASES, ("add", "0005")])).version
     assert (second.number, second.cases.count(), version.cases.count()) == (2, 5, 4)
