@@ -2,6 +2,7 @@
 
 import io
 import os
+import select
 import sys
 
 import django
@@ -33,7 +34,19 @@ def main() -> None:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a model's name may hold letters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = sys.argv[1:]
+    try:
+        try:
+            _run(sys.argv[1:])
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        if not _reader_has_left():
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+        sys.exit(1)
+
+
+def _run(arguments: list[str]) -> None:
     if arguments in (["-h"], ["--help"]):
         sys.stdout.write(USAGE)
         return
@@ -47,3 +60,10 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
+
+
+def _reader_has_left() -> bool:
+    """As `head` does. Any other pipe that breaks is a fault, and is shown."""
+    watcher = select.poll()
+    watcher.register(sys.stdout, select.POLLERR)
+    return bool(watcher.poll(0))

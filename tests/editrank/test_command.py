@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -45,3 +46,27 @@ print(sorted({"torch", "transformers", "peft"} & set(sys.modules)))
 """
     result = subprocess.run([sys.executable, "-c", program], env=installation.environment, capture_output=True)
     assert result.stdout == b"[]\n", result.stderr
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"], ids=["buffered", "unbuffered"])
+@pytest.mark.parametrize("arguments", [["--help"], ["report_card", "lite"]], ids=str)
+def test_a_reader_that_leaves_early_ends_the_command_quietly(installation, arguments, unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    environment = installation.environment | {"PYTHONUNBUFFERED": unbuffered}
+    with os.fdopen(writing, "wb") as pipe:
+        result = subprocess.run(
+            [installation.command, *arguments], env=environment, stdout=pipe, stderr=subprocess.PIPE
+        )
+    assert (result.returncode, result.stderr) == (1, b"")
+
+
+def test_another_broken_pipe_is_not_hidden(installation):
+    program = """
+from unittest.mock import Mock
+from editrank import cli
+cli.execute_from_command_line = Mock(side_effect=BrokenPipeError("the decoder"))
+cli.main()
+"""
+    result = subprocess.run([sys.executable, "-c", program, "help"], env=installation.environment, capture_output=True)
+    assert b"BrokenPipeError: the decoder" in result.stderr
