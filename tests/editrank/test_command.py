@@ -49,7 +49,7 @@ print(sorted({"torch", "transformers", "peft"} & set(sys.modules)))
 
 
 @pytest.mark.parametrize("unbuffered", ["", "1"], ids=["buffered", "unbuffered"])
-@pytest.mark.parametrize("arguments", [["--help"], ["report_card", "lite"]], ids=str)
+@pytest.mark.parametrize("arguments", [["--help"], ["help"]], ids=str)
 def test_a_reader_that_leaves_early_ends_the_command_quietly(installation, arguments, unbuffered):
     reading, writing = os.pipe()
     os.close(reading)

@@ -41,6 +41,7 @@ def world(live_server, client, ada, fake, site, tmp_path):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
+@pytest.mark.slow
 def test_no_page_overflows_or_has_a_serious_fault_of_accessibility(world, page, width, scheme):
     urls, cookie = world
     page.context.add_cookies([cookie])

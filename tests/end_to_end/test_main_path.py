@@ -75,6 +75,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         assert [overall, *dimensions] == pytest.approx(expected, abs=0.0051)
 
 
+@pytest.mark.slow
 def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(page, tmp_path):
     with Installation(tmp_path / "site", CUDA_VISIBLE_DEVICES="", EDITRANK_UNCHANGED_ROW="true").serving() as site:
         page.set_viewport_size({"width": 360, "height": 740})

@@ -2,6 +2,7 @@ import math
 import random
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.end_to_end.steps import sign_up
@@ -16,6 +17,7 @@ DROP = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_a_cut_upload_goes_on_after_a_reload_without_sending_its_first_half_again(page, tmp_path):
     site, archive = Installation(tmp_path / "site", EDITRANK_STARTER="false"), tmp_path / "big.zip"
     archive.write_bytes(zipped({"log.bin": random.Random(0).randbytes(40 * 10**6)} | outputs(), zipfile.ZIP_STORED))

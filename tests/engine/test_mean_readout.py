@@ -76,6 +76,7 @@ def test_a_question_sees_only_what_its_protocol_allows():
 
 
 @pytest.mark.weights
+@pytest.mark.slow
 def test_smolvlm_batched_padded_and_cached_equals_the_plain_pass(tmp_path):
     sizing = Stills(frames=1)
     judge = replace(built_in_judges()["smolvlm"].make(Options({}, tmp_path)), video=sizing).load(quiet)

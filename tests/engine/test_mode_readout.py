@@ -89,6 +89,7 @@ def test_a_reply_that_ends_before_its_scores_is_a_failure(engine, monkeypatch):
 
 
 @pytest.mark.weights
+@pytest.mark.slow
 def test_smolvlm_gives_the_scores_of_generate(tmp_path):
     judge = smolvlm(Options({"EDITRANK_READOUT": "mode"}, tmp_path)).load(quiet)
     asked = asking("gedit", "pq")

@@ -43,6 +43,7 @@ def test_a_slide_show_of_the_right_length_is_no_smooth_video():
     assert share(clip(video(pan(), rate=15)), pan()[::8], rate=2) < 0.3
 
 
+@pytest.mark.slow
 def test_every_damage_lowers_every_real_edit():
     folder = shared("data/kiwi-video")
     for path in sorted(folder.glob("outputs/*/images/*/*.mp4")):
