@@ -1,0 +1,33 @@
+"""A release's data folder and backup must give the same standings, exports and addresses under today's code."""
+
+import pytest
+
+from tests.compatibility import recorded, stored_site
+
+
+@pytest.mark.parametrize("opened", ["data folder", "backup"])
+def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
+    stored_site.unpack(release, tmp_path)
+    if opened == "backup":
+        site = stored_site.installation(tmp_path / "restored")
+        done = site.run("restore", tmp_path / "backup")
+    else:
+        site = stored_site.installation(tmp_path / "data")
+        done = site.run("report_card", "pupil")  # any command migrates the database first
+    assert done.returncode == 0, done.stderr
+
+    visits = recorded(release, "visits")
+    released = recorded(release, "answers")
+    found = []
+    for visit, before, now in zip(visits, released, stored_site.answers(site, release), strict=True):
+        found += stored_site.differences(before, now, visit.get("address") or " ".join(visit["command"]))
+    assert found == []
+
+
+def test_the_comparison_allows_new_keys_and_nothing_else():
+    released = {"rows": [{"overall": 3.5, "rank": 1}]}
+    assert list(stored_site.differences(released, {"rows": [{"overall": 3.5, "rank": 1, "new": 0}]})) == []
+    assert list(stored_site.differences(released, {"rows": [{"overall": 3.51}]})) == [
+        ".rows[0].overall was 3.5, and is 3.51",
+        ".rows[0].rank has gone",
+    ]

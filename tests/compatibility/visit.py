@@ -1,0 +1,57 @@
+"""Prints, as JSON, what the site in EDITRANK_DATA answers to each visit of a recorded list.
+
+    python -m tests.compatibility.visit VISITS.json
+
+It runs in a process of its own, because a data folder is chosen when Django starts.
+"""
+
+import csv
+import hashlib
+import io
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+import django
+from django.core.management import call_command
+from django.test import Client
+
+
+def answer_to(visit):
+    """A visit has an `address`, and perhaps a `token` or a `user` and `password`. Or it has a `command`."""
+    if "command" in visit:
+        call_command(*visit["command"], stdout=(printed := io.StringIO()), stderr=io.StringIO())
+        return json.loads(printed.getvalue())
+
+    client = Client(HTTP_HOST="127.0.0.1:8000")
+    if "user" in visit:
+        assert client.login(username=visit["user"], password=visit["password"])
+    headers = {"Authorization": f"Bearer {visit['token']}"} if "token" in visit else {}
+    response = client.get(visit["address"], headers=headers)
+    if response.status_code != 200:
+        return {"status": response.status_code}
+    return {"status": 200, "content": _content(response["Content-Type"], response.getvalue(), visit)}
+
+
+def _content(kind, body, visit):
+    """Data is kept whole. Of a page or a table for a paper, whose wording may change, only what it must show."""
+    if kind.startswith("application/json"):
+        return json.loads(body)
+    if kind.startswith("text/csv"):
+        return list(csv.DictReader(io.StringIO(body.decode("utf-8-sig"))))
+    if kind.startswith("application/zip"):
+        archive = zipfile.ZipFile(io.BytesIO(body))
+        pictures = [name for name in archive.namelist() if name.endswith(".jpg")]
+        return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in pictures}
+    if kind.startswith("image/"):
+        return hashlib.sha256(body).hexdigest()
+    text = re.sub(r"<[^>]*>", " ", body.decode())
+    return {words: words in text for words in visit.get("look for", ())}
+
+
+if __name__ == "__main__":
+    django.setup()
+    visits = json.loads(Path(sys.argv[1]).read_text("utf-8"))
+    json.dump([answer_to(visit) for visit in visits], sys.stdout)
