@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test test-slow test-services test-gpu lint lock bench bench-lite bench-load lite
+.PHONY: install run test test-slow test-services test-authors test-gpu lint lock bench bench-lite bench-load lite
 
 install: .venv/installed
 
@@ -23,10 +23,14 @@ run: install
 	exec $(BIN)/editrank serve --port $(PORT)
 
 test: .venv/installed-dev
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not authors" $(ARGS)
 
 test-slow: .venv/installed-dev
 	$(PYTEST) -m slow $(ARGS)
+
+# It needs GitHub, or AUTHORS_PROMPTS=FOLDER with copies named gedit.py, unicbench.py and ineditbench.py.
+test-authors: .venv/installed-dev
+	$(BIN)/pytest -m authors $(ARGS)
 
 # PostgreSQL comes from the system. As root its server runs as `nobody`, who may not reach this folder.
 .services/installed:
@@ -39,7 +43,7 @@ ON ?= tests/faults tests/editrank tests/judging/test_presence.py tests/judging/t
 		test_curation.py test_entries.py test_uploads.py test_visibility.py)
 
 test-services: .venv/installed-dev .services/installed
-	TEST_SERVICES=1 $(PYTEST) -m "not weights" $(ON) $(ARGS)
+	TEST_SERVICES=1 $(PYTEST) -m "not weights and not authors" $(ON) $(ARGS)
 
 # The checks load the settings, so they get a data folder of their own.
 lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data

@@ -32,7 +32,7 @@ EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
 EDITRANK_URL: str = env.str("EDITRANK_URL", "http://127.0.0.1:8000").rstrip("/")
 # Backends read their own variables from here, so that a new backend needs no new setting.
 EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
-    name: value for name, value in os.environ.items() if name.startswith("EDITRANK_") and value
+    name: value for name, value in os.environ.items() if name.startswith(("EDITRANK_", "OPENAI_")) and value
 }
 
 SECRET_KEY = env.str("EDITRANK_SECRET_KEY", "") or data_folder.secret_key(EDITRANK_DATA)

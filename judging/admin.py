@@ -3,13 +3,28 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
 from benchmarks.admin import ReadOnlyAdmin
-from judging.models import Explanation, Job, Judge, Measurement, Run, Spending, Verdict, Worker
+from judging.models import Explanation, Job, Judge, Measurement, Run, ServerAddress, Spending, Verdict, Worker
+from judging.services.addresses import accept_addresses
 from judging.services.runs import retry_run
 
 
 @admin.register(Judge)
 class JudgeAdmin(ReadOnlyAdmin):
     list_display = ["name", "short_fingerprint", "protocol_key", "served_by", "created_at"]
+
+
+@admin.register(ServerAddress)
+class ServerAddressAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "judge", "accepted", "created_at"]
+    actions = ["accept"]
+
+    def has_accept_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("judging.change_serveraddress")
+
+    @admin.action(description="Accept: the same model answers at this address", permissions=["accept"])
+    def accept(self, request: HttpRequest, addresses: QuerySet[ServerAddress]) -> None:
+        count = accept_addresses(addresses)
+        self.message_user(request, f"Addresses accepted: {count}. Their workers go on within a minute.")
 
 
 @admin.register(Run)

@@ -34,6 +34,22 @@ class Judge(models.Model):
         return get_protocol(self.protocol_key).with_prompts(self.prompts)
 
 
+class ServerAddress(models.Model):
+    """An address at which a judge's endpoint has been called, or at which a worker is waiting to call it."""
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="addresses")
+    digest = models.CharField(max_length=64, help_text="A hash of the host, port and path.")
+    accepted = models.BooleanField(default=False, help_text="It serves the model that gave the stored verdicts.")
+    created_at = models.DateTimeField("first seen", auto_now_add=True)
+
+    class Meta:
+        verbose_name_plural = "server addresses"
+        constraints = [models.UniqueConstraint(fields=["judge", "digest"], name="server_address_unique")]
+
+    def __str__(self) -> str:
+        return self.digest[:12]
+
+
 class Measurement(models.Model):
     """One result on a judge's report card. Measuring the same thing again replaces it."""
 

@@ -41,6 +41,9 @@ class Options:
             raise JudgeUnavailableError(f"{name} must be a whole number above 0, not '{value}'.")
         return int(value)
 
+    def path(self, name: str) -> Path | None:
+        return Path(self.values[name]).expanduser() if name in self.values else None
+
     def choice(self, name: str, *allowed: str) -> str:
         """The first is the default."""
         if (value := self.values.get(name, allowed[0])) not in allowed:
@@ -115,6 +118,8 @@ class Failed:
     """The judge gave no score. This is never stored as a verdict."""
 
     reason: str
+    #: Another try would fail in the same way, so none is made until a person asks for it.
+    final: bool = False
 
 
 Outcome = Scored | Failed
@@ -156,19 +161,43 @@ class Bill:
     tokens_out: int = 0
     dollars: float = 0.0
 
+    @classmethod
+    def priced(cls, tokens_in: int, tokens_out: int, prices: tuple[float, float]) -> "Bill":
+        """`prices` are in dollars for a million tokens, in and out."""
+        return cls(tokens_in, tokens_out, (tokens_in * prices[0] + tokens_out * prices[1]) / 1e6)
+
+    def __add__(self, other: "Bill") -> "Bill":
+        return Bill(self.tokens_in + other.tokens_in, self.tokens_out + other.tokens_out, self.dollars + other.dollars)
+
 
 @typing.runtime_checkable
 class Metered(typing.Protocol):
     """A backend whose model somebody else serves, perhaps for money."""
 
-    #: Who has answered lately, as the server names them.
-    served_by: set[str]
+    @property
+    def served_by(self) -> set[str]:
+        """Who has answered lately, as the server names them."""
 
     def check_cap(self, spent: Bill) -> None:
         """Raises JudgeUnavailableError once that is too much."""
 
     def take_bill(self) -> Bill:
         """What was used since the last call."""
+
+
+@typing.runtime_checkable
+class Remote(typing.Protocol):
+    """A backend that calls a server. Another server may have another model under the same name."""
+
+    #: A hash of the server's address.
+    address_digest: str
+    #: Whether the operator vouches that this address serves the same model as the earlier ones.
+    address_accepted: bool
+    #: What the names of its environment variables start with.
+    settings_prefix: str
+
+    def check(self, request: Request) -> None:
+        """Sends a harmless request like this one. Raises JudgeUnavailableError unless it gets scores."""
 
 
 class JudgeSpec(typing.Protocol):
@@ -199,6 +228,8 @@ class JudgeKind:
     explains: bool = False
     #: A worker without a CUDA GPU leaves its work to others, unless it is told to take it.
     wants_gpu: bool = False
+    #: By protocol, the other judge that this name means there.
+    stands_for: Mapping[str, str] = field(default_factory=dict)
 
     def serves(self, protocol: Protocol) -> bool:
-        return self.protocols is None or protocol.key in self.protocols
+        return self.protocols is None or protocol.key in self.protocols or protocol.key in self.stands_for

@@ -9,6 +9,7 @@ from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from judging.agreement.card import Entry
 from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Measurement
+from judging.services import papers
 from judging.services.judges import known_judges, register_judge
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,10 @@ class ReportCard:
     about: str
     entries: list[Entry]
     demonstration: bool = False
+    #: The judge's name in its benchmark's paper, if it is that paper's method.
+    published_as: str = ""
+    #: The model that is asked with the authors' prompts, if it or its settings are not the paper's.
+    stand_in_model: str = ""
 
     def of_kind(self, kind: str) -> list[Entry]:
         return [entry for entry in self.entries if entry["kind"] == kind]
@@ -56,7 +61,13 @@ def report_card(judge: Judge) -> ReportCard:
     for one in judge.measurements.order_by("pk"):
         entries.append(Entry(kind=one.kind, name=one.name, data=one.data))
     latest = {(entry["kind"], entry["name"]): entry for entry in entries}
-    return ReportCard(kind.about if kind else "", list(latest.values()), bool(kind and kind.demonstration))
+    return ReportCard(
+        about=kind.about if kind else "",
+        entries=list(latest.values()),
+        demonstration=bool(kind and kind.demonstration),
+        published_as=papers.published_as(judge),
+        stand_in_model=papers.stand_in_model(judge),
+    )
 
 
 def register_carded_judges() -> None:

@@ -48,7 +48,7 @@ def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress:
                 batch = {key: requests[key] for key in waiting[start : start + backend.batch_size]}
                 results |= _judge_batch(judge, backend, batch)
                 for key in [*batch] * (policy.MAX_ATTEMPTS - 1):  # as the queue does, a failure is tried again alone
-                    if isinstance(results[key], Failed):
+                    if isinstance(result := results[key], Failed) and not result.final:
                         results |= _judge_batch(judge, backend, {key: batch[key]})
                 progress(len(results), len(requests))
     judged: Judged[K] = Judged(seconds=[one.seconds for one in results.values() if isinstance(one, Verdict)])

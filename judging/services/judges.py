@@ -50,6 +50,7 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
         raise JudgeUnavailableError(
             f"The judge {name} cannot score under the protocol {protocol.key}. These can: {able}."
         )
+    name = backends.get_judge(name, backend_options()).stands_for.get(protocol.key, name)
     standard = {one.key: one.wording(protocol.scale) for one in protocol.asked}
     own = {key: text for key, text in (prompts or {}).items() if text and text != standard.get(key)}
     spec = configured_spec(name)

@@ -87,8 +87,10 @@ def record(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: flo
     answers = ((job.key, job.question, outcome) for job, outcome in zip(batch.jobs, outcomes, strict=True))
     failures, held = store_verdicts(judge, answers, seconds / len(batch.jobs)), Job.objects.filter(lease=batch.lease)
     for job in (job for job in batch.jobs if job.key in failures):
-        delay = policy.retry_delay(job.attempts) * (job.attempts < policy.MAX_ATTEMPTS)
-        held.filter(pk=job.pk).update(lease="", available_at=timezone.now() + delay, error=failures[job.key].reason)
+        failure = failures[job.key]
+        attempts = policy.MAX_ATTEMPTS if failure.final else job.attempts
+        available_at = timezone.now() + policy.retry_delay(attempts) * (attempts < policy.MAX_ATTEMPTS)
+        held.filter(pk=job.pk).update(lease="", available_at=available_at, attempts=attempts, error=failure.reason)
     held.update(lease="", available_at=timezone.now())
     for run in runs:
         settle(run)

@@ -35,6 +35,10 @@ class BoardFilter(Filter):
             and (submission.verified or not self.given("verified"))
         )
 
+    def keeps_name(self, name: str) -> bool:
+        """For a row of which only the name is known, so that any other filter leaves it out."""
+        return self.holds(name) and not any(map(self.given, ("paradigm", "open", "verified")))
+
 
 class CaseFilter(Filter):
     least = forms.FloatField(required=False, label="Score from")

@@ -87,5 +87,12 @@ def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected)
         unchanged = facts.pixels == source.pixels or alike(sandbox.sketch(), expected.source_sketch(case))
     warning = ", and ".join(filter(None, (UNCHANGED if unchanged else "", unlike_source(facts, source))))
     return replace(
-        match, sha256=facts.sha256, size=facts.size, pixels=facts.pixels, unchanged=unchanged, warning=warning
+        match,
+        sha256=facts.sha256,
+        size=facts.size,
+        width=facts.width,
+        height=facts.height,
+        pixels=facts.pixels,
+        unchanged=unchanged,
+        warning=warning,
     )

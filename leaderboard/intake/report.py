@@ -21,6 +21,9 @@ class Match:
     unchanged: bool | None = None
     #: Names another entry that has the same picture, as `warning` would.
     copied: str = ""
+    #: In pixels. Both are 0 in a report that was stored without them.
+    width: int = 0
+    height: int = 0
 
     @property
     def flag(self) -> str:

@@ -12,10 +12,12 @@ from zipstream import ZipStream
 
 from benchmarks.languages import language_name
 from benchmarks.services.assets import file_suffix, original_chunks
+from judging.services.papers import published_as
 from leaderboard import latex
 from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.ranking.metrics import ACCURACY, metrics
 from leaderboard.services.figures import Score, case_values
+from leaderboard.services.paper_rows import PaperRows
 from leaderboard.services.standings import COPY, MARKS
 from leaderboard.services.tables import Row, View
 from leaderboard.spreadsheets import csv_lines
@@ -90,27 +92,49 @@ class Export:
                         | {key: None if math.isnan(one) else one for key, one in scores if key != ACCURACY}
                     )
 
-    def latex(self) -> str:
-        board, labels = self.board, metrics(self.board.version.protocol)
-        keys = [key for key in labels if any(key in row.figures.scores for row in self.rows)]
+    def latex(self, from_paper: PaperRows | None = None) -> str:
+        """The paper's rows, if any are given, stand below ours under a heading of their own."""
+        labels = metrics(self.board.version.protocol)
+        paper_rows = from_paper.rows if from_paper else []
+        present = {key for row in self.rows for key in row.figures.scores}
+        present.update(key for row in paper_rows for key in row.scores)
+        keys = [key for key in labels if key in present]
+
         best = {
-            key: max((row.figures.scores[key].value for row in self.rows if row.place), default=None) for key in keys
+            key: max(
+                (row.figures.scores[key].value for row in self.rows if row.place and key in row.figures.scores),
+                default=None,
+            )
+            for key in keys
         }
-        lines = [
-            [
-                latex.escape(row.rank),
-                latex.escape(row.name),
-                *(_cell(row.figures.scores[key], best[key] if row.place else None) for key in keys),
+        lines = []
+        for row in self.rows:
+            cells = [_cell(row.figures.scores.get(key), best[key] if row.place else None) for key in keys]
+            lines.append([latex.escape(row.rank), latex.escape(row.name), *cells])
+
+        sections = {}
+        if from_paper:
+            heading = f"Copied from arXiv {from_paper.paper.arxiv}; not ranked"
+            sections[latex.escape(heading)] = [
+                ["", latex.escape(row.model), *(text or "--" for text in row.printed(keys))] for row in paper_rows
             ]
-            for row in self.rows
-        ]
+        head = ["Rank", "Model", *(labels[key] for key in keys)]
+        return latex.table(latex.escape(self._caption(from_paper)), head, lines, 2, sections)
+
+    def _caption(self, from_paper: PaperRows | None) -> str:
+        board = self.board
+        protocol = board.version.protocol
         scope = ", ".join(filter(None, (language_name(board.language), self.view.subset, self.view.category)))
-        caption = (
-            f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}. Judge {board.judge}; scale "
-            f"{board.version.protocol.total_scale}, with 95% intervals. Ranks are ranges, "
-            f"by {labels[self.view.metric]}."
-        )
-        return latex.table(latex.escape(caption), ["Rank", "Model", *(labels[key] for key in keys)], lines, 2)
+        sentences = [
+            f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}.",
+            f"Judge {board.judge}; scale {protocol.total_scale}, with 95% intervals.",
+            f"Ranks are ranges, by {metrics(protocol)[self.view.metric]}.",
+        ]
+        if name := published_as(board.judge):
+            sentences.append(f"Judged as in the benchmark's paper, by {name} with the authors' prompts.")
+        if from_paper:
+            sentences.append("In the ranked rows, unlike the paper's, a missing output gets the lowest score.")
+        return " ".join(sentences)
 
     def bibtex(self) -> str:
         board = self.board
@@ -126,7 +150,9 @@ class Export:
         return ours + (f"\n{citation}\n" if (citation := board.version.benchmark.citation) else "")
 
 
-def _cell(score: Score, best: float | None) -> str:
+def _cell(score: Score | None, best: float | None) -> str:
+    if score is None:
+        return "--"
     value = f"\\textbf{{{score.value:.2f}}}" if score.value == best else f"{score.value:.2f}"
     return value if score.margin is None else f"{value} {{\\scriptsize$\\pm${score.margin:.2f}}}"
 

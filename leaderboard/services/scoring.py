@@ -6,14 +6,16 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Case, Version
 from benchmarks.protocols.arithmetic import MissingRule, Totals
-from judging.backends.base import Medium
+from judging.backends.base import Medium, Request
 from judging.models import Judge
 from judging.services.direct import judge_requests
+from judging.services.estimating import Estimate, estimate_requests
 from judging.services.judges import register_judge
 from judging.services.verdicts import case_request
 from leaderboard.intake.bundles import open_path
@@ -56,21 +58,8 @@ def score(
 ) -> list[ModelScores]:
     """No picture is copied. Verdicts are stored as they come, so a second call goes on where this one stopped."""
     cases, protocol = list(version.cases_in(language)), version.protocol
-    outputs = {model.name: outputs_of(model) for model in report.models}
     with open_path(path, site_limits()) as bundle:
-        matches = (match for model in report.models for match in model.matched)
-        media = {
-            one.sha256: Medium.of_file(one.sha256, protocol.medium, partial(_open, bundle, one)) for one in matches
-        }
-        asked = {
-            (model.name, case.pk): [
-                case_request(judge, question.key, case, [media[sha256] for sha256 in hashes])
-                for question in protocol.questions_for(case.extras)
-            ]
-            for model in report.models
-            for case, hashes in judgeable(cases, outputs[model.name])
-        }
-        judged = judge_requests(judge, asked, progress)
+        judged = judge_requests(judge, _requests(bundle, report, cases, judge), progress)
 
     def result(name: str, case: Case, given: list[Output]) -> CaseResult:
         if scores := judged.scores.get((name, case.pk)):
@@ -81,12 +70,39 @@ def score(
 
     scored = []
     for model in report.models:
-        files = by_case(outputs[model.name])
+        files = by_case(outputs_of(model))
         results = [result(model.name, case, files[case.pk]) for case in cases]
         ours, authors = totals(protocol, results), totals(protocol, results, MissingRule.DROP)
         subsets = {key: totals(protocol, chosen) for key, chosen in in_subsets(protocol, results).items()}
         scored.append(ModelScores(model.name, results, ours, authors, subsets))
     return scored
+
+
+def estimate(path: Path, report: Report, version: Version, language: str, judge: Judge) -> Estimate:
+    """What `score` would use. No judge is loaded or called."""
+    cases = list(version.cases_in(language).select_related("source"))
+    sizes = {case.source_id: (case.source.width, case.source.height) for case in cases}
+    for model in report.models:
+        sizes |= {match.sha256: (match.width, match.height) for match in model.matched}
+    with open_path(path, site_limits()) as bundle:
+        requests = chain.from_iterable(_requests(bundle, report, cases, judge).values())
+        return estimate_requests(judge, requests, lambda medium: sizes[medium.sha256])
+
+
+def _requests(bundle: Bundle, report: Report, cases: list[Case], judge: Judge) -> dict[tuple[str, int], list[Request]]:
+    """By model and case, the questions about its output."""
+    protocol = judge.protocol
+    requests = {}
+    for model in report.models:
+        media = {
+            match.sha256: Medium.of_file(match.sha256, protocol.medium, partial(_open, bundle, match))
+            for match in model.matched
+        }
+        for case, hashes in judgeable(cases, outputs_of(model)):
+            outputs = [media[sha256] for sha256 in hashes]
+            questions = protocol.questions_for(case.extras)
+            requests[model.name, case.pk] = [case_request(judge, one.key, case, outputs) for one in questions]
+    return requests
 
 
 def _open(bundle: Bundle, match: Match) -> io.BytesIO:

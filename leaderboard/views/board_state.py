@@ -21,7 +21,7 @@ from leaderboard.ranking.metrics import OVERALL, metrics
 from leaderboard.services import tables
 from leaderboard.views.common import Scope
 
-BOARDS = Board.objects.select_related("version__benchmark", "judge").defer("judge__description")
+BOARDS = Board.objects.select_related("version__benchmark", "judge")
 
 
 class BoardState:

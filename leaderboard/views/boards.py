@@ -17,6 +17,7 @@ from leaderboard.services import tables
 from leaderboard.services.carry_over import waiting_for
 from leaderboard.services.figures import by_category
 from leaderboard.services.moderation import hidden_on
+from leaderboard.services.paper_rows import paper_rows
 from leaderboard.views import charts
 from leaderboard.views.board_state import BOARDS, BoardState
 from leaderboard.views.common import latest_cases
@@ -43,7 +44,11 @@ def _context(state: BoardState) -> dict[str, Any]:
     rows = sorted(state.rows, key=lambda row: row.name.casefold()) if sort == "model" else state.rows
     order = query["order"] if query.get("order") in ("asc", "desc") else _first_order(sort)
     page = Paginator(rows if order == _first_order(sort) else rows[::-1], ROWS_A_PAGE).get_page(query.get("page"))
-    metrics = {key: label for key, label in state.metrics.items() if table.rows and key in table.rows[0].figures.scores}
+    from_paper = paper_rows(board, state.view)
+    paper_lines = [row for row in from_paper.rows if state.filter.keeps_name(row.model)] if from_paper else []
+    present = set(table.rows[0].figures.scores if table.rows else ())
+    present.update(key for row in paper_lines for key in row.scores)
+    metrics = {key: label for key, label in state.metrics.items() if key in present}
 
     outdated = version != version.benchmark.latest_version()
     unranked = [] if state.view.at else tables.unranked_entries(board)
@@ -56,6 +61,8 @@ def _context(state: BoardState) -> dict[str, Any]:
         "page": page,
         "rows": list(page),
         "metrics": metrics,
+        "from_paper": from_paper,
+        "paper_lines": [(row.model, row.printed(metrics)) for row in paper_lines],
         "columns": [_column(key, label, sort, order) for key, label in ({"model": "Model"} | metrics).items()],
         "heat": _heat_map(state, list(page)),
         "chart": charts.bars(list(page), state.protocol),

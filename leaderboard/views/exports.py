@@ -7,6 +7,7 @@ from django.shortcuts import render
 
 from benchmarks.models import Benchmark
 from leaderboard.services import exports
+from leaderboard.services.paper_rows import paper_rows
 from leaderboard.services.rights import rights_over
 from leaderboard.throttles import TooOftenError, spend
 from leaderboard.views.board_state import BoardState
@@ -20,8 +21,11 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     """Of the view that the address names."""
     state, (stem, _, suffix) = BoardState.of(request, pk), name.partition(".")
     export = exports.Export(state.board, state.view, state.rows, state.moment, state.permanent_link)
-    if name in ("standings.tex", "citation.bib"):
-        return HttpResponse(export.latex() if suffix == "tex" else export.bibtex(), content_type=_TEXT)
+    if name == "standings.tex":
+        from_paper = paper_rows(state.board, state.view) if request.GET.get("paper") else None
+        return HttpResponse(export.latex(from_paper), content_type=_TEXT)
+    if name == "citation.bib":
+        return HttpResponse(export.bibtex(), content_type=_TEXT)
     if stem not in ("standings", "cases") or suffix not in _WRITERS:
         raise Http404
     if stem == "cases" and (refusal := _too_often(request)):

@@ -19,3 +19,7 @@ def test_any_picture_becomes_whole_blocks_within_the_budget(width, height, most)
     assert across.is_integer()
     assert down.is_integer()
     assert 1 <= across * down <= most
+
+
+def test_blocks_of_28_round_as_qwen_vl_utils_does():
+    assert Blocks(28, 64, 1280).size(1500, 1200) == (1120, 868)

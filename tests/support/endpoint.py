@@ -22,13 +22,17 @@ def error(status, message="No.", **headers):
 
 
 def prompt_of(body):
-    return body["messages"][0]["content"][-1]["text"]
+    return [part["text"] for part in body["messages"][-1]["content"] if "text" in part][-1]
+
+
+def pictures_of(body):
+    urls = [part["image_url"]["url"] for part in body["messages"][-1]["content"] if "image_url" in part]
+    return [Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))) for url in urls]
 
 
 def by_first_pixel(body, **options):
     """Scores as the fake judge does."""
-    url = [part["image_url"]["url"] for part in body["messages"][0]["content"] if "image_url" in part][-1]
-    score = min(5, Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).getpixel((0, 0))[0] // 50)
+    score = min(5, pictures_of(body)[-1].getpixel((0, 0))[0] // 50)
     keys = re.findall(r'"(\w+)": <score>', prompt_of(body))
     return completion(json.dumps({key: 5 - score if key == "naturalness" else score for key in keys}), **options)
 
@@ -41,6 +45,8 @@ class Endpoint(ThreadingHTTPServer):
         #: From a request's JSON, with its key under "key", to a status, headers and JSON.
         self.answer = by_first_pixel
         self.weights, self.seen = None, []
+        #: The path and headers of each request in `seen`.
+        self.envelopes = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self):
@@ -59,6 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append(body := body | {"key": self.headers["Authorization"].removeprefix("Bearer ")})
+        self.server.envelopes.append((self.path, self.headers))
         self._send(*self.server.answer(body))
 
     def _send(self, status, headers, content):

@@ -1,24 +1,20 @@
-"""Calls to the server. Its own words about an error are never passed on, since they can quote the key."""
+"""The loaded endpoint judge: it sends a batch of requests at once, and turns each reply into an outcome."""
 
-import base64
-import io
 import logging
-import re
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import openai
-
+from benchmarks.protocols.base import Protocol
 from judging.backends.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
+from judging.backends.endpoint import spec as endpoint_spec
+from judging.backends.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
+from judging.backends.endpoint.messages import harmless_request, messages_for, response_format
 from judging.backends.endpoint.odds import Token, weigh
+from judging.backends.endpoint.server import Server
 from judging.backends.endpoint.spec import EndpointSpec
-from judging.backends.vlm.authors_prompt import MAX_NEW_TOKENS, AuthorsPrompt
-from judging.backends.vlm.replies import parse_reply
+from judging.backends.vlm.replies import without_thinking
 from judging.backends.vlm.rubric_prompt import why
-from judging.backends.vlm.sights import sights_of
-from judging.backends.vlm.sizing import Stills
 
 logger = logging.getLogger(__name__)
 
@@ -26,41 +22,54 @@ logger = logging.getLogger(__name__)
 RETRIES = 4
 #: OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
-REPLY_TOKENS = 400
-
-
-class _NoAnswerError(Exception):
-    """This one request has failed. The message is for a public page."""
+REPLY_TOKENS = endpoint_spec.REPLY_TOKENS
 
 
 class EndpointJudge:
     def __init__(self, spec: EndpointSpec) -> None:
-        self._spec, self._write, self.batch_size = spec, spec.prompt.writer(), 2 * spec.concurrency
-        self._authors = isinstance(spec.prompt, AuthorsPrompt)
-        # Without a key of ours, the client would send this server whatever OPENAI_API_KEY holds.
-        self._client = openai.OpenAI(
-            base_url=spec.url, api_key=spec.key or "none", timeout=spec.timeout, max_retries=RETRIES
-        )
-        self._lock, self._bill, self._weights, self._build = threading.Lock(), Bill(), "", ""
-        self.served_by: set[str] = set()
+        self._spec = spec
+        self._server = Server(spec, RETRIES)
+        self._writers: dict[str, Callable[[Request], str]] = {}
+        self.batch_size = 2 * spec.concurrency
+        self.address_digest = self._server.address.digest
+        self.address_accepted = spec.accept_address
+        self.settings_prefix = spec.prefix
+
+    @property
+    def served_by(self) -> set[str]:
+        return self._server.served_by
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        self._weights, self.served_by = self._listed_weights(), set()
+        self._start_batch(requests[0].protocol)
         with ThreadPoolExecutor(self._spec.concurrency) as pool:
-            found = list(pool.map(self._outcome, requests))
+            results = list(pool.map(self._try, requests))
+        results = self._with_setup_faults(requests, results)
+
         # Answers that are paid for are kept. A fault that lasts shows again in the next batch.
-        if isinstance(found[0], JudgeUnavailableError) and all(isinstance(one, JudgeUnavailableError) for one in found):
-            raise found[0]
-        return [Failed("The judge's server was not available.") if isinstance(one, Exception) else one for one in found]
+        faults = [result for result in results if isinstance(result, JudgeUnavailableError)]
+        if len(faults) == len(results):
+            raise faults[0]
+        return [_as_outcome(result) for result in results]
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
-        self._weights, self.served_by = self._listed_weights(), set()
+        self._start_batch(request.protocol)
+        gives_reasons = self._spec.method(request.protocol).gives_reasons
+        text = self._writers[request.protocol.key](request) if gives_reasons else why(request, scores)
         try:
-            return str(
-                self._ask(request, self._write(request) if self._authors else why(request, scores)).message.content
-            )
-        except _NoAnswerError:
+            return without_thinking(self._ask(request, text, {}).message.content)
+        except NoAnswerError:
             return ""
+
+    def check(self, request: Request) -> None:
+        """Sends a harmless request like this one. Raises JudgeUnavailableError unless it gets scores."""
+        self._start_batch(request.protocol)
+        result = self._try(harmless_request(request))
+        if isinstance(result, RejectedError):
+            raise setup_error(result.status, result.words, self._spec.prefix)
+        if isinstance(result, JudgeUnavailableError):
+            raise result
+        if isinstance(outcome := _as_outcome(result), Failed):
+            raise JudgeUnavailableError(outcome.reason)
 
     def check_cap(self, spent: Bill) -> None:
         spec = self._spec
@@ -73,114 +82,83 @@ class EndpointJudge:
                 raise JudgeUnavailableError(f"The spending cap is reached. Raise {spec.prefix}CAP_{unit} to go on.")
 
     def take_bill(self) -> Bill:
-        bill, self._bill = self._bill, Bill()
-        return bill
+        return self._server.take_bill()
 
-    def _outcome(self, request: Request) -> Outcome | JudgeUnavailableError:
-        readout = self._spec.prompt.readout
-        options: dict[str, Any] = {}
-        if readout == "structured":
-            options = {"response_format": _schema(request)}
-        elif readout == "mean":
-            options = {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+    def _start_batch(self, protocol: Protocol) -> None:
+        method = self._spec.method(protocol)
+        if protocol.key not in self._writers:
+            self._writers[protocol.key] = method.writer()
+        self._server.start_batch(method.model)
+
+    def _with_setup_faults(
+        self, requests: Sequence[Request], results: Sequence[Outcome | Exception]
+    ) -> list[Outcome | Exception]:
+        """Replaces each rejection that is the set-up's fault, and not its case's, by that fault.
+
+        A status alone cannot tell them apart: a 403 is a wrong key on one host, and a flagged picture on another.
+        So a harmless request is sent for each question that had a rejection.
+        """
+        harmless_results: dict[str, Outcome | Exception] = {}
+        decided = []
+        for request, result in zip(requests, results, strict=True):
+            if isinstance(result, RejectedError):
+                question = request.question.key
+                if question not in harmless_results:
+                    harmless_results[question] = self._try(harmless_request(request))
+                harmless = harmless_results[question]
+                if isinstance(harmless, RejectedError):
+                    result = setup_error(harmless.status, harmless.words, self._spec.prefix)
+                elif isinstance(harmless, JudgeUnavailableError):
+                    result = harmless
+                else:
+                    logger.warning("The server rejects the output %.12s: %s", request.outputs[0].sha256, result.words)
+            decided.append(result)
+        return decided
+
+    def _try(self, request: Request) -> Outcome | Exception:
         try:
-            choice = self._ask(request, self._write(request), **options)
-        except _NoAnswerError as error:
-            return Failed(str(error))
-        except JudgeUnavailableError as error:
+            return self._score(request)
+        except (NoAnswerError, JudgeUnavailableError) as error:
             return error
-        outcome = parse_reply(choice.message.content, request.question.keys)
-        if readout != "mean" or isinstance(outcome, Failed):
+
+    def _score(self, request: Request) -> Outcome:
+        method = self._spec.method(request.protocol)
+        options: dict[str, Any] = {}
+        if method.readout == "structured":
+            options = {"response_format": response_format(request)}
+        elif method.readout == "mean":
+            options = {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        choice = self._ask(request, self._writers[request.protocol.key](request), options)
+
+        outcome = method.read(without_thinking(choice.message.content), request.question)
+        if method.readout != "mean" or isinstance(outcome, Failed):
             return outcome
-        if not (content := choice.logprobs and choice.logprobs.content) or not all(one.top_logprobs for one in content):
-            return self._unsupported("gives no log-probabilities")
+        content = choice.logprobs and choice.logprobs.content
+        if not content or not all(one.top_logprobs for one in content):
+            raise unsupported_readout("gives no log-probabilities", self._spec.prefix)
         tokens = [Token(one.token, [(top.token, top.logprob) for top in one.top_logprobs]) for one in content]
         return weigh(tokens, outcome.scores, request.protocol.scale)
 
-    def _ask(self, request: Request, text: str, **options: Any) -> Any:
-        """The reply's one choice, whole and with text."""
-        messages: Any = [{"role": "user", "content": [*self._pictures(request), {"type": "text", "text": text}]}]
-        most = MAX_NEW_TOKENS if self._authors else REPLY_TOKENS
-        try:
-            reply = self._client.chat.completions.create(
-                model=self._spec.model, messages=messages, temperature=0, max_tokens=most, **options
-            )
-        except openai.APIStatusError as error:
-            raise self._fault(error) from None
-        except openai.APITimeoutError:
-            raise _NoAnswerError(
-                f"The judge gave no answer within {self._spec.timeout:g} s, in {RETRIES + 1} tries."
-            ) from None
-        except openai.APIConnectionError:
-            raise JudgeUnavailableError(f"The server at {self._spec.prefix}URL cannot be reached.") from None
-        except ValueError:
-            reply = None
-        if not (choices := getattr(reply, "choices", None)):
-            raise _NoAnswerError("The judge's server sent no chat completion.")
-        self._note(reply)
-        choice = choices[0]
-        if choice.finish_reason == "content_filter" or getattr(choice.message, "refusal", None):
-            raise _NoAnswerError("The judge refused this output.")
-        if choice.finish_reason == "length" or not getattr(choice.message, "content", None):
-            raise _NoAnswerError("The judge's reply was cut off, or empty.")
+    def _ask(self, request: Request, text: str, options: Mapping[str, Any]) -> Any:
+        """The reply's one choice, which has text."""
+        method = self._spec.method(request.protocol)
+        choice = self._server.complete(method, messages_for(request, text, method.format), options)
+
+        # Gemini adds the cause, as in "content_filter: PROHIBITED_CONTENT".
+        if str(choice.finish_reason).startswith("content_filter") or getattr(choice.message, "refusal", None):
+            raise NoAnswerError(REFUSED)
+        # The authors' scripts read what they get, and their judges do not think aloud.
+        if choice.finish_reason == "length" and not method.published_as:
+            raise NoAnswerError(f"The judge's reply was cut off. {self._spec.prefix}MAX_TOKENS sets its limit.")
+        content = getattr(choice.message, "content", None)
+        if not content or not isinstance(content, str):
+            raise NoAnswerError("The judge's reply was empty.")
         return choice
 
-    def _fault(self, error: openai.APIStatusError) -> Exception:
-        status, prefix, said = error.status_code, self._spec.prefix, f"{error.code} {error.message}"
-        if status in (401, 403, 404):
-            return JudgeUnavailableError(
-                f"The server answered {status}. Check {prefix}KEY, {prefix}URL and {prefix}MODEL."
-            )
-        if status == 402 or "insufficient_quota" in said:
-            return JudgeUnavailableError("The account at the judge's server has no credit left.")
-        if status in (400, 422) and (field := re.search("response_format|json_schema|logprobs", said)):
-            return self._unsupported(f"does not take {field[0]}")
-        if status == 400 and re.search("content_(filter|policy)", said):
-            return _NoAnswerError("The judge refused this output.")
-        return _NoAnswerError(f"The judge's server answered {status}.")
 
-    def _unsupported(self, what: str) -> JudgeUnavailableError:
-        return JudgeUnavailableError(f"The server {what}. Set {self._spec.prefix}READOUT to generate.")
-
-    def _note(self, reply: Any) -> None:
-        spec = self._spec
-        if reply.usage is None and (spec.cap_tokens or spec.cap_dollars is not None):
-            raise JudgeUnavailableError("The server does not say how many tokens it has used, so no cap can be kept.")
-        read, written = (reply.usage.prompt_tokens or 0, reply.usage.completion_tokens or 0) if reply.usage else (0, 0)
-        with self._lock:
-            bill, dollars = self._bill, (read * spec.prices[0] + written * spec.prices[1]) / 1e6
-            self._bill = Bill(bill.tokens_in + read, bill.tokens_out + written, bill.dollars + dollars)
-            self.served_by.add(f"{reply.model}{self._weights}"[:300])
-            if (build := str(reply.system_fingerprint or "")[:60]) != self._build:
-                logger.info("%s is now served by the build %r.", spec.model, build)
-                self._build = build
-
-    def _listed_weights(self) -> str:
-        """vLLM lists the weights behind a served name as its `root`. Most servers list none."""
-        try:
-            models = self._client.with_options(max_retries=1, timeout=20).models.list().data
-        except (openai.APIError, ValueError, AttributeError):
-            return self._weights
-        root = next((getattr(one, "root", None) for one in models or () if one.id == self._spec.model), None)
-        return f" ({root})" if root else ""
-
-    def _pictures(self, request: Request) -> list[dict[str, Any]]:
-        parts: list[dict[str, Any]] = []
-        for sight in sights_of(request, self._spec.sizing, Stills()):
-            sight.load().save(file := io.BytesIO(), "PNG", compress_level=1)
-            url = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-            parts += [{"type": "text", "text": sight.label}] * bool(sight.label)
-            parts.append({"type": "image_url", "image_url": {"url": url}})
-        return parts
-
-
-def _schema(request: Request) -> dict[str, Any]:
-    scale, keys = request.protocol.scale, list(request.question.keys)
-    score = {"type": "integer", "enum": list(range(scale.low, scale.high + 1))}
-    schema = {
-        "type": "object",
-        "properties": dict.fromkeys(keys, score),
-        "required": keys,
-        "additionalProperties": False,
-    }
-    return {"type": "json_schema", "json_schema": {"name": "scores", "strict": True, "schema": schema}}
+def _as_outcome(result: Outcome | Exception) -> Outcome:
+    if isinstance(result, NoAnswerError):
+        return Failed(str(result), final=result.final)
+    if isinstance(result, Exception):
+        return Failed("The judge's server was not available.")
+    return result

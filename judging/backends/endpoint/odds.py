@@ -10,6 +10,7 @@ from itertools import accumulate
 
 from benchmarks.protocols.base import Scale
 from judging.backends.base import Failed, Outcome, Scored
+from judging.backends.vlm.replies import answer_start
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def weigh(tokens: Sequence[Token], written: Mapping[str, float], scale: Scale) -
     for key, score in written.items():
         if not scale.low <= score <= scale.high:
             return Failed(f"The judge gave {key} {score:g}, outside the scale of {scale}.")
-        place = re.search(rf'"{re.escape(key)}"\s*:\s*"?(?=\d)', text)
+        place = re.compile(rf'"{re.escape(key)}"\s*:\s*"?(?=\d)').search(text, answer_start(text))
         if not place or not (chances := _chances(tokens[bisect_right(ends, place.end()) :], score, scale)):
             return Failed(f"The judge's log-probabilities hold no score for {key}.")
         total = sum(chances.values())

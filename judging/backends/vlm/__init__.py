@@ -1,7 +1,9 @@
 """Vision-language models on torch and transformers. Torch is imported only when one is loaded."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from judging.backends.base import JudgeKind, Options
 from judging.backends.students import Student, StudentKind
@@ -17,16 +19,15 @@ QWEN_BASES = {
     "8b": "Qwen/Qwen3-VL-8B-Instruct@0c351dd01ed87e9c1b53cbc748cba10e6187ff3b",
 }
 ADAPTERS = "wesar1/UniEditBench_models"
+#: The largest picture that the authors' server took, in blocks of 32 x 32 pixels.
+_SERVED_BLOCKS = 16384
 #: A frame's size, as qwen-vl-utils 0.0.14 sets it for any video within our limit on length.
 QWEN_FRAMES = Blocks(side=32, fewest=128, most=768)
 
 
 def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:
-    slots, path = (
-        options.choice("EDITRANK_UNIEDITBENCH_SLOTS", *SLOT_MODES),
-        options.values.get("EDITRANK_UNIEDITBENCH_PROMPT"),
-    )
-    return AuthorsPrompt(slots, Path(path).expanduser() if path else None, options.folder / "prompts", readout)
+    slots = options.choice("EDITRANK_UNIEDITBENCH_SLOTS", *SLOT_MODES)
+    return AuthorsPrompt(slots, options.path("EDITRANK_UNIEDITBENCH_PROMPT"), options.folder / "prompts", readout)
 
 
 def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
@@ -39,11 +40,28 @@ def unieditbench(size: str, options: Options) -> VlmSpec:
         base=_qwen_base(size, options),
         adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
         prompt=configured_authors_prompt(options, options.choice("EDITRANK_READOUT", "mode", "generate", "mean")),
-        sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or 16384),
+        sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or _SERVED_BLOCKS),
         batch_size=options.number("EDITRANK_BATCH_SIZE"),
         cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
         video=QWEN_FRAMES,
     )
+
+
+def published_evaluator(description: Mapping[str, Any]) -> str:
+    """The name in UniEditBench's tables of the judge with this description. Empty for any other judge.
+
+    Weights from a folder do not count, since nothing shows that they are the published ones.
+    """
+    adapter = description["adapter"] or {}
+    for size, base in QWEN_BASES.items():
+        same_weights = (
+            description["base"].get("repo") == base.partition("@")[0]
+            and adapter.get("repo") == ADAPTERS
+            and adapter.get("folder") == f"sft_image_video_lora_{size}"
+        )
+        if same_weights and description["readout"] != "mean" and description["sizing"]["most"] == _SERVED_BLOCKS:
+            return f"Qwen3-VL-{size.upper()}-SFT-Image+Video"
+    return ""
 
 
 def plain_qwen(size: str, options: Options) -> VlmSpec:

@@ -1,16 +1,13 @@
 """The prompt that the UniEditBench adapters expect. It is the authors' text, so it is fetched and never shipped."""
 
-import ast
-import hashlib
-import http.client
-import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.hub import write_whole
 from benchmarks.protocols.base import Protocol
-from judging.backends.base import JudgeUnavailableError, Request
+from judging.backends.base import Request
+from judging.prompts.pinned import PinnedFile
+from judging.prompts.pinned import read_constant as read_constant
 
 URL = "https://raw.githubusercontent.com/wesar1/UniEditBench/b6da97eb42c49186b53000d646aec7242eac8d49/utils.py"
 #: For each protocol, the constant in that file and the SHA-256 of its value.
@@ -27,7 +24,6 @@ PINS = {
 SLOT_MODES = ("captions", "instruction")
 NO_CAPTION = "(no caption)"
 MAX_NEW_TOKENS = 2048
-_MAX_FILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,9 @@ class AuthorsPrompt:
 
     def templates(self) -> dict[str, str]:
         """The checked template of each protocol."""
-        return {key: self._template(name, sha256) for key, (name, sha256) in PINS.items()}
+        file = PinnedFile(URL, "EDITRANK_UNIEDITBENCH_PROMPT", dict(PINS.values()))
+        texts = file.texts(self.path, self.cache)
+        return {key: texts[name] for key, (name, _) in PINS.items()}
 
     def fill(self, template: str, request: Request) -> str:
         target = request.context.get("target_prompt") if self.slots == "captions" else None
@@ -60,41 +58,3 @@ class AuthorsPrompt:
             original_prompt=request.context.get("source_prompt") or NO_CAPTION,
             edited_prompt=target or request.instruction,
         )
-
-    def _template(self, name: str, sha256: str) -> str:
-        cached = self.cache / f"{sha256}.txt"
-        if cached.exists() and _sha256(data := cached.read_bytes()) == sha256:
-            return data.decode()
-        origin = str(self.path or URL)
-        template = read_constant(self._read(), name, origin)
-        if _sha256(template.encode()) != sha256:
-            raise JudgeUnavailableError(f"{name} in {origin} is not the pinned prompt: its SHA-256 differs.")
-        write_whole(cached, template.encode())
-        return template
-
-    def _read(self) -> bytes:
-        try:
-            with self.path.open("rb") if self.path else urllib.request.urlopen(URL, timeout=30) as file:
-                return bytes(file.read(_MAX_FILE_BYTES))
-        except (OSError, http.client.HTTPException) as error:
-            raise JudgeUnavailableError(
-                f"The authors' prompt cannot be read from {self.path or URL} ({error}). "
-                "Set EDITRANK_UNIEDITBENCH_PROMPT to a copy of their utils.py."
-            ) from error
-
-
-def read_constant(source: bytes, name: str, origin: str) -> str:
-    """A module-level string, taken from the syntax tree. Nothing in the file is run."""
-    try:
-        statements = ast.parse(source).body
-    except (SyntaxError, ValueError) as error:
-        raise JudgeUnavailableError(f"{origin} is not a Python file: {error}.") from error
-    for statement in statements:
-        match statement:
-            case ast.Assign(targets=[ast.Name(id=found)], value=ast.Constant(value=str(text))) if found == name:
-                return text
-    raise JudgeUnavailableError(f"{origin} does not set {name} to a plain string.")
-
-
-def _sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

@@ -14,7 +14,7 @@ from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
-from judging.backends.vlm.replies import parse_reply
+from judging.backends.vlm.replies import answer_start, parse_reply
 from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt, why
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.vlm.steps import Steps
@@ -158,8 +158,10 @@ class ReplyJudge(_Judge):
     def _weigh(self, request: Request, tokens: Sequence[int], digit_logits: Mapping[int, list[float]]) -> Outcome:
         """At the place of each score's digit, given the greedy scores before it. Only scales up to 9 come here."""
         scale, found = request.protocol.scale, {}
+        thinking = answer_start(self.encoder.text(tokens))
         for at in sorted(digit_logits):
-            if (key := re.search(r'"([^"]+)"\s*:\s*"?$', self.encoder.text(tokens[:at]))) and key[1] not in found:
+            before = self.encoder.text(tokens[:at])[thinking:]
+            if (key := re.search(r'"([^"]+)"\s*:\s*"?$', before)) and key[1] not in found:
                 found[key[1]] = digit_logits[at][scale.low : scale.high + 1]
         if lacking := [key for key in request.question.keys if key not in found]:
             return Failed(f"The judge's score for {lacking[0]} is no digit of its own, so it has no mean.")

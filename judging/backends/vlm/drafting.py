@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import torch
 
 from judging.backends.vlm.engine import Engine
+from judging.backends.vlm.replies import without_thinking
 from judging.backends.vlm.tree import Node
 
 #: Layouts that are remembered for each set of keys.
@@ -108,6 +109,7 @@ class Drafter:
 
 def settled(text: str, keys: Sequence[str]) -> str | None:
     """The reply's object, closed after its last score, once it has a finished number for every key. Else None."""
+    text = without_thinking(text)
     if (start := text.find("{")) < 0 or not all(f'"{key}"' in text for key in keys):
         return None
     for end in re.finditer(r'\d"?\s*(?=[,}])', text):

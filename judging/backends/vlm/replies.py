@@ -8,10 +8,29 @@ from typing import Any
 from judging.backends.base import Failed, Outcome, Scored
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
+_THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought)>", re.IGNORECASE)
+
+
+def answer_start(reply: str) -> int:
+    """Where a model's thinking ends, since scores in there are only drafts. Thinking that never ends leaves nothing.
+
+    A closing tag may stand alone, because some chat templates write the opening one.
+    """
+    tags = list(_THINKING_TAG.finditer(reply))
+    if closing := [tag for tag in tags if tag[1]]:
+        return closing[-1].end()
+    starts_by_thinking = tags and not reply[: tags[0].start()].strip()
+    return len(reply) if starts_by_thinking else 0
+
+
+def without_thinking(reply: str) -> str:
+    start = answer_start(reply)
+    return reply[start:].lstrip() if start else reply
 
 
 def parse_reply(reply: str, keys: Sequence[str]) -> Outcome:
     """Reads as the authors' script does: the JSON object, or failing that each quoted key with its number."""
+    reply = without_thinking(reply)
     scores = _from_json(reply, keys)
     if len(scores) < len(keys):
         scores = _from_text(reply, keys)

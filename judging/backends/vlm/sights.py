@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from judging.backends.base import Medium, Request
-from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing
+from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing, resized
 
 if TYPE_CHECKING:
     from benchmarks.media.video import Clip
@@ -44,22 +44,18 @@ def sights_of(request: Request, sizing: Sizing, video: VideoSizing) -> list[Sigh
 
 
 def _picture(medium: Medium, sizing: Sizing) -> Image.Image:
-    return _fit(medium.load(), sizing)
+    return resized(medium.load(), sizing)
 
 
 def _still(clip: "Clip", count: int, at: int, sizing: Sizing) -> Image.Image:
     [frame] = clip.frames([clip.timeline.spread(count)[at]])
-    return _fit(frame, sizing)
+    return resized(frame, sizing)
 
 
 def _timed_frames(clip: "Clip", sizing: Sizing) -> tuple[np.ndarray[Any, Any], dict[str, Any]]:
     """The processor writes each frame's time into the prompt, as its index over the rate."""
     timeline = clip.timeline
     chosen = timeline.sample()
-    frames = np.stack([np.asarray(_fit(frame, sizing)) for frame in clip.frames(chosen)])
+    frames = np.stack([np.asarray(resized(frame, sizing)) for frame in clip.frames(chosen)])
     ticks = [round(timeline.times[index] * 10**6) for index in chosen]
     return frames, {"fps": 10**6, "frames_indices": ticks, "total_num_frames": len(timeline.times)}
-
-
-def _fit(picture: Image.Image, sizing: Sizing) -> Image.Image:
-    return picture.resize(sizing.size(*picture.size), Image.Resampling.BICUBIC)

@@ -3,6 +3,28 @@
 import math
 from dataclasses import dataclass
 
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Original:
+    """The picture's own size."""
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return width, height
+
+
+@dataclass(frozen=True)
+class Area:
+    """The picture's own shape, enlarged or reduced to about this many pixels."""
+
+    pixels: int
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        ratio = width / height
+        new_width = math.sqrt(self.pixels * ratio)
+        return max(1, int(new_width)), max(1, int(new_width / ratio))
+
 
 @dataclass(frozen=True)
 class Square:
@@ -23,14 +45,14 @@ class Blocks:
     most: int
 
     def size(self, width: int, height: int) -> tuple[int, int]:
-        exact = (width / self.side, height / self.side)
-        across, down = (max(1, round(length)) for length in exact)
+        """The divisions are in the order of qwen-vl-utils, since another order can round to another block."""
+        across, down = (max(1, round(length / self.side)) for length in (width, height))
         if across * down > self.most:
             shrink = math.sqrt(width * height / (self.most * self.side**2))
-            across, down = (max(1, math.floor(length / shrink)) for length in exact)
+            across, down = (max(1, math.floor(length / shrink / self.side)) for length in (width, height))
         elif across * down < self.fewest:
             grow = math.sqrt(self.fewest * self.side**2 / (width * height))
-            across, down = (math.ceil(length * grow) for length in exact)
+            across, down = (math.ceil(length * grow / self.side) for length in (width, height))
         # A sliver's short side cannot go below one block, so its long side gives way.
         across = min(across, max(1, self.most // down))
         down = min(down, self.most // across)
@@ -45,6 +67,11 @@ class Stills:
     label: str = "Video {number}:"
 
 
-Sizing = Square | Blocks
+Sizing = Original | Area | Square | Blocks
 #: With `Blocks`, the model gets a video as such: two frames a second, each with its time.
 VideoSizing = Stills | Blocks
+
+
+def resized(picture: Image.Image, sizing: Sizing) -> Image.Image:
+    size = sizing.size(*picture.size)
+    return picture if size == picture.size else picture.resize(size, Image.Resampling.BICUBIC)

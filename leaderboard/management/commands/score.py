@@ -9,7 +9,9 @@ from benchmarks.protocols.arithmetic import Totals, case_overall
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.versions import choose_language, latest_version
 from judging.services.cards import report_card
+from judging.services.papers import published_as
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, progress_bar
+from leaderboard.management.estimates import estimate_json, estimate_lines
 from leaderboard.management.printing import table
 from leaderboard.management.reports import report_lines
 from leaderboard.services import scoring
@@ -25,6 +27,9 @@ class Command(EditRankCommand):
         add_outputs_arguments(parser)
         parser.add_argument("--judge", metavar="J", help="default: the judge of the benchmark's board")
         parser.add_argument("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
+        parser.add_argument(
+            "--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing"
+        )
 
     def run(self, options: dict[str, Any]) -> None:
         version = latest_version(options["benchmark"])
@@ -33,17 +38,31 @@ class Command(EditRankCommand):
         with progress_bar("Checking") as progress:
             report = scoring.validate(options["outputs"], expected_of(version, language), progress)
         self.stderr.write("\n".join(report_lines(report)), style_func=str)
-        with progress_bar("Judging") as progress:
-            models = scoring.score(options["outputs"], report, version, language, judge, progress)
         board = {"benchmark": version.benchmark.slug, "version": version.number, "language": language}
         board |= {"judge": judge.name, "fingerprint": judge.fingerprint}
+        if options["estimate"]:
+            estimate = scoring.estimate(options["outputs"], report, version, language, judge)
+            if options["json"]:
+                self.print_json(board | {"estimate": estimate_json(estimate)})
+            else:
+                self.stdout.write(f"{version} ({language}), judged by {judge}")
+                self.stdout.write("\n".join(estimate_lines(estimate)))
+            return
+
+        with progress_bar("Judging") as progress:
+            models = scoring.score(options["outputs"], report, version, language, judge, progress)
         if options["csv"]:
             _write_csv(options["csv"], board, models, version.protocol)
         if options["json"]:
-            self.print_json(board | {"models": [_model_json(model) for model in models]})
+            self.print_json(
+                board
+                | {"published_as": published_as(judge) or None, "models": [_model_json(model) for model in models]}
+            )
         else:
             self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.total_scale}")
             self.stdout.write(report_card(judge).trust)
+            if name := published_as(judge):
+                self.stdout.write(f"This is the paper's own method, with {name}.")
             for model in models:
                 self.stdout.write("\n" + "\n\n".join(_tables(model, version.protocol)))
         failed = [(model, one) for model in models for one in model.results if one.status == Status.FAILED]
@@ -109,3 +128,6 @@ def _tables(model: scoring.ModelScores, protocol: Protocol) -> Iterator[str]:
             cells = ("-" if score is None else f"{score:.2f}" for score in scores)
             rows.append(["  " * bool(parents.get(name)) + name, str(summary.count), *cells])
         yield table(rows)
+    authors = model.authors.overall
+    if authors and authors.count < len(model.results):
+        yield f"With the missing outputs left out, as the authors' script does: {authors.overall:.2f} overall."

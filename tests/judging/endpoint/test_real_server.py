@@ -9,6 +9,11 @@ import pytest
 
 from judging.backends.base import Options
 from judging.backends.vlm import smolvlm
+from judging.models import Spending
+from tests.support import downloads
+from tests.support.authors import TEXTS, pin_stand_ins
+from tests.support.files import unpacked
+from tests.support.flows import imported
 from tests.support.installation import free_port, is_listening, wait_until
 from tests.support.requests import asking, quiet
 
@@ -41,3 +46,20 @@ def test_smolvlm_behind_a_real_server_scores_and_explains(configure, served):
     assert all(0 <= score <= 10 for score in outcome.scores.values())
     assert (judge.served_by, judge.take_bill().tokens_in > 64) == ({str(served["MODEL"])}, True)
     assert judge.explain(asked, outcome.scores).strip()
+
+
+@pytest.mark.slow
+@pytest.mark.weights
+def test_gedit_is_scored_in_its_authors_way_through_a_real_server(configure, served, command, tmp_path, monkeypatch):
+    """Text first, then JPEGs. The prompts are ours, and short enough for so small a model to follow."""
+    ask = "Rate the sharpness of this picture from 0 to 10. "
+    ask += 'Answer with one JSON object and nothing else: {"score": <score>}'
+    texts = dict.fromkeys(TEXTS["gedit"], "") | {"_prompts_0shot_tie_rule_SC": ask, "_prompts_0shot_rule_PQ": ask}
+    configure(pin_stand_ins(tmp_path, monkeypatch, {"gedit": texts}), PROMPT="authors", CONCURRENCY=1, **served)
+    cases = downloads.GEDIT[:1]
+    imported(downloads.gedit(tmp_path / "gedit", cases))
+
+    outputs = unpacked(tmp_path / "outputs", downloads.gedit_outputs(scores=[4], cases=cases))
+    status, printed, _ = command("score", outputs, "--benchmark", "gedit", "--json")
+    assert (status, sorted(printed["models"][0]["dimensions"]), printed["published_as"]) == (0, ["pq", "sc"], None)
+    assert Spending.objects.get().tokens_in > 3 * 64

@@ -1,0 +1,59 @@
+"""How one endpoint is asked under one protocol: the model, the form of the request, its text, and the reading."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from benchmarks.protocols.base import Question
+from judging.backends.base import Failed, Outcome, Request, Scored
+from judging.backends.vlm.authors_prompt import AuthorsPrompt
+from judging.backends.vlm.replies import parse_reply
+from judging.prompts import gedit, ineditbench, unicbench
+from judging.prompts.script import ChatFormat, Script
+
+#: By protocol.
+SCRIPTS = {"gedit": gedit.SCRIPT, "unicbench": unicbench.SCRIPT, "ineditbench": ineditbench.SCRIPT}
+
+
+@dataclass(frozen=True)
+class ScriptPrompt:
+    """Under each protocol, what that benchmark's own script sends."""
+
+    #: Which of the scripts' judges is copied: `OPENAI` or `QWEN`.
+    variant: str
+    #: By protocol, the authors' files of prompts that are on this machine. The others are downloaded.
+    local_copies: Mapping[str, Path]
+    cache: Path
+    #: UniEditBench's prompt has settings of its own.
+    unieditbench: AuthorsPrompt
+    readout: str = "generate"
+
+    def writer(self, protocol_key: str) -> Callable[[Request], str]:
+        script = SCRIPTS[protocol_key]
+        return partial(script.write, script.file.texts(self.local_copies.get(protocol_key), self.cache))
+
+
+@dataclass(frozen=True)
+class Method:
+    model: str
+    format: ChatFormat
+    readout: str
+    #: Gives the function that writes a request's text. Calling it may download the authors' prompts.
+    writer: Callable[[], Callable[[Request], str]]
+    #: In dollars for a million tokens, in and out.
+    prices: tuple[float, float]
+    #: Whose way of reading a reply is used. None reads a JSON object with a score under each dimension's key.
+    script: Script | None = None
+    #: Whether the prompt asks for reasons too.
+    gives_reasons: bool = False
+    #: The judge's name in the paper, if the model and all of its settings are the paper's. Otherwise empty.
+    published_as: str = ""
+
+    def read(self, answer: str, question: Question) -> Outcome:
+        if self.script is None:
+            return parse_reply(answer, question.keys)
+        scores = self.script.read(answer)
+        if scores is None:
+            return Failed("The judge's reply has no score in the form that the authors' script reads.")
+        return Scored(dict(zip(question.keys, scores, strict=True)), answer)

@@ -1,0 +1,139 @@
+"""The connection to one server. It learns which parameters the model takes, and counts what is used."""
+
+import logging
+import re
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+import openai
+
+from judging.backends.base import Bill, JudgeUnavailableError
+from judging.backends.endpoint.address import Address
+from judging.backends.endpoint.errors import NoAnswerError, RejectedError, fault_of, server_words
+from judging.backends.endpoint.method import Method
+from judging.backends.endpoint.spec import EndpointSpec
+
+logger = logging.getLogger(__name__)
+
+#: The limit of a reply once the model has shown that it thinks first. Its thinking counts towards it.
+THINKING_TOKENS = 16_384
+
+
+class Server:
+    def __init__(self, spec: EndpointSpec, retries: int) -> None:
+        self._spec = spec
+        self._retries = retries
+        self.address = Address.parse(spec.url)
+        if self.address.host == "api.openai.com" and not spec.key:
+            usual = "OPENAI_API_KEY or " if spec.prefix == "EDITRANK_PAPER_" else ""
+            raise JudgeUnavailableError(f"OpenAI needs a key. Set {usual}{spec.prefix}KEY.")
+        self._client = openai.OpenAI(
+            base_url=self.address.base_url,
+            default_query=self.address.query,
+            default_headers={"api-key": spec.key} if self.address.is_azure else None,
+            api_key=spec.key or "none",  # or the client would send this server whatever OPENAI_API_KEY holds
+            timeout=spec.timeout,
+            max_retries=retries,
+        )
+
+        #: The parameters that the model has rejected, and whether it has needed a longer reply than usual.
+        self._unsupported: set[str] = set()
+        self._thinks = False
+
+        self._lock = threading.Lock()
+        self._bill = Bill()
+        self._weights = ""
+        self._build = ""
+        self.served_by: set[str] = set()
+
+    def start_batch(self, model: str) -> None:
+        """Looks up the weights behind the served name, which vLLM lists as its `root`. Most servers list none."""
+        self.served_by = set()
+        try:
+            models = self._client.with_options(max_retries=1, timeout=20).models.list().data
+        except (openai.APIError, ValueError, AttributeError):
+            return
+        root = next((getattr(one, "root", None) for one in models or () if one.id == model), None)
+        self._weights = f" ({root})" if root else ""
+
+    def take_bill(self) -> Bill:
+        bill = self._bill
+        self._bill = Bill()
+        return bill
+
+    def complete(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
+        """The reply's one choice. A reply that was cut off is asked for once more, with room for thinking."""
+        may_raise_limit = not self._spec.max_tokens and not method.published_as
+        usual = int(method.format.parameters["max_tokens"])
+        limit = max(usual, THINKING_TOKENS) if self._thinks and may_raise_limit else usual
+        choice = self._adapting(method, messages, {**options, "max_tokens": limit})
+        if choice.finish_reason != "length" or not may_raise_limit or limit >= THINKING_TOKENS:
+            return choice
+
+        try:
+            longer = self._adapting(method, messages, {**options, "max_tokens": THINKING_TOKENS})
+        except RejectedError:  # the model's context is shorter than that
+            return choice
+        self._thinks = self._thinks or longer.finish_reason != "length"
+        return longer
+
+    def _adapting(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
+        """OpenAI's reasoning models take no temperature, and have another name for `max_tokens`."""
+        while True:
+            parameters = {**method.format.parameters, **options}
+            if self._spec.reasoning_effort:
+                parameters["reasoning_effort"] = self._spec.reasoning_effort
+            if "max_tokens" in self._unsupported:
+                parameters["max_completion_tokens"] = parameters.pop("max_tokens")
+            if "temperature" in self._unsupported:
+                parameters.pop("temperature", None)
+
+            try:
+                return self._call(method, messages, parameters)
+            except RejectedError as error:
+                named = [name for name in ("max_tokens", "temperature") if name in parameters and name in error.words]
+                if not named or not re.search("unsupported|not support|deprecated", error.words, re.IGNORECASE):
+                    raise
+                if named[0] not in self._unsupported:
+                    logger.info("%s does not take %s, so it is no longer sent.", method.model, named[0])
+                self._unsupported.add(named[0])
+
+    def _call(self, method: Method, messages: Any, parameters: Mapping[str, Any]) -> Any:
+        spec = self._spec
+        try:
+            reply = self._client.chat.completions.create(model=method.model, messages=messages, extra_body=parameters)
+        except openai.APIStatusError as error:
+            words = server_words(error, [spec.key, *self.address.secrets])
+            raise fault_of(error.status_code, words, spec.prefix) from None
+        except openai.APITimeoutError:
+            tries = self._retries + 1
+            raise NoAnswerError(f"The judge gave no answer within {spec.timeout:g} s, in {tries} tries.") from None
+        except openai.APIConnectionError:
+            raise JudgeUnavailableError(f"The server at {spec.prefix}URL cannot be reached.") from None
+        except ValueError:  # what came back is no JSON
+            reply = None
+
+        choices = getattr(reply, "choices", None)
+        if not choices:
+            raise NoAnswerError("The judge's server sent no chat completion.")
+        self._count(method, reply)
+        return choices[0]
+
+    def _count(self, method: Method, reply: Any) -> None:
+        usage = reply.usage
+        if usage is None and (self._spec.cap_tokens or self._spec.cap_dollars is not None):
+            raise JudgeUnavailableError("The server does not say how many tokens it has used, so no cap can be kept.")
+        tokens_in = tokens_out = 0
+        if usage:
+            tokens_in = usage.prompt_tokens or 0
+            # Gemini charges for thinking, and counts it only in the total.
+            tokens_out = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - tokens_in)
+
+        with self._lock:
+            self._bill += Bill.priced(tokens_in, tokens_out, method.prices)
+            self.served_by.add(f"{reply.model}{self._weights}"[:300])
+            build = str(reply.system_fingerprint or "")[:60]
+            if build != self._build:
+                logger.info("%s is now served by the build %r.", method.model, build)
+                self._build = build

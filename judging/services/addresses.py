@@ -1,0 +1,44 @@
+"""Keeping a judge to the server that gave its stored verdicts.
+
+The address is no part of a fingerprint, because servers move. But another server may have another model under the same
+name, so a person must vouch for a new address before its verdicts join the stored ones.
+"""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from judging.backends.base import JudgeUnavailableError, Remote
+from judging.models import Judge, ServerAddress
+
+
+def is_new_address(judge: Judge, backend: Remote) -> bool:
+    """A judge that has never been answered may start at any address."""
+    accepted = set(judge.addresses.filter(accepted=True).values_list("digest", flat=True))
+    return bool(accepted) and backend.address_digest not in accepted and not backend.address_accepted
+
+
+def check_address(judge: Judge, backend: Remote) -> None:
+    """Refuses a new address, and lists it for the admins."""
+    if is_new_address(judge, backend):
+        address, _ = judge.addresses.get_or_create(digest=backend.address_digest)
+        prefix = backend.settings_prefix
+        raise JudgeUnavailableError(
+            f"{judge.name}'s stored verdicts came from another address than this one ({address}). If the same model "
+            f"answers there, set {prefix}ACCEPT_ADDRESS=true, or accept it in the admin under Server addresses. "
+            f"If it is another model, set {prefix}REVISION to start a new board."
+        )
+
+
+def record_address(judge: Judge, backend: Remote) -> None:
+    """Call it once the server has answered, so that a mistyped address never becomes the judge's first."""
+    if judge.addresses.filter(digest=backend.address_digest, accepted=True).exists():
+        return
+    with transaction.atomic():
+        Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)  # two workers may each think that they are first
+        if not is_new_address(judge, backend):
+            judge.addresses.update_or_create(digest=backend.address_digest, defaults={"accepted": True})
+    check_address(judge, backend)
+
+
+def accept_addresses(addresses: QuerySet[ServerAddress]) -> int:
+    return addresses.filter(accepted=False).update(accepted=True)

@@ -1,0 +1,41 @@
+"""What judging some requests would cost. Nothing is sent to a judge."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from judging.backends.base import Bill, Medium, Request
+from judging.backends.endpoint.estimate import estimate
+from judging.backends.endpoint.spec import EndpointSpec
+from judging.models import Judge, Verdict
+from judging.services.judges import configured_spec
+from judging.services.verdicts import verdict_key
+
+
+@dataclass(frozen=True)
+class Estimate:
+    #: Questions that the judge would be asked, and those whose verdicts are stored and cost nothing.
+    calls: int
+    stored: int
+    #: The rest is None for a judge that runs on this machine.
+    model: str | None = None
+    likely: Bill | None = None
+    #: If every reply were as long as its limit allows.
+    highest: Bill | None = None
+    #: In dollars for a million tokens, in and out. None where no price is known.
+    prices: tuple[float, float] | None = None
+
+
+def estimate_requests(
+    judge: Judge, requests: Iterable[Request], size_of: Callable[[Medium], tuple[int, int]]
+) -> Estimate:
+    distinct = {verdict_key(judge, request): request for request in requests}
+    stored = Verdict.objects.only("key").in_bulk(list(distinct))
+    waiting = [request for key, request in distinct.items() if key not in stored]
+
+    spec = configured_spec(judge.name)
+    if not isinstance(spec, EndpointSpec):
+        return Estimate(len(waiting), len(stored))
+    method = spec.method(judge.protocol)
+    likely, highest = estimate(method, waiting, size_of)
+    prices = method.prices if any(method.prices) else None
+    return Estimate(len(waiting), len(stored), method.model, likely, highest, prices)

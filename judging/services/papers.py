@@ -1,0 +1,16 @@
+"""Whether a stored judge is the one that a benchmark's paper used."""
+
+from judging.backends.vlm import published_evaluator
+from judging.models import Judge
+
+
+def published_as(judge: Judge) -> str:
+    """The judge's name in the paper's tables. Empty unless its model, prompt and settings are all the paper's."""
+    if judge.description.get("backend") == "vlm":
+        return published_evaluator(judge.description)
+    return str(judge.description.get("published_as", ""))
+
+
+def stand_in_model(judge: Judge) -> str:
+    """The model of a judge that is asked as the authors' script asks, but is not the paper's. Otherwise empty."""
+    return str(judge.description["model"]) if judge.description.get("published_as") == "" else ""
