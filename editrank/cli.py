@@ -13,6 +13,7 @@ USAGE = """\
 usage: editrank COMMAND [options]
 
   serve              run the site, its workers and the sweep
+  doctor             check this machine: GPU, weights, endpoint, database and mail
   import_benchmark   import a known benchmark or a folder of cases, and open its boards
   validate           check an archive or folder of outputs against a benchmark
   score              judge an archive or folder of outputs and print the scores

@@ -30,12 +30,19 @@ class Timeline:
 
     @cached_property
     def regular(self) -> bool:
+        return self._jitter <= _ROUNDING
+
+    @cached_property
+    def _jitter(self) -> float:
+        """The furthest that a frame is from where a steady rate would put it, in seconds."""
         step = self.times[-1] / max(1, len(self.times) - 1)
-        return all(abs(time - index * step) <= _ROUNDING for index, time in enumerate(self.times))
+        return max(abs(time - index * step) for index, time in enumerate(self.times))
 
     def sample(self, most: int = 768) -> list[int]:
         """As Qwen3-VL was served: two frames a second, at least four, an even number, from the first to the last."""
-        wanted = max(int((self.seconds + _ROUNDING) * SAMPLES_A_SECOND), FEWEST_SAMPLES)
+        # A container that rounds its times may have cut a little off the length. One with exact times has not.
+        slack = min(_ROUNDING, 3 * self._jitter + 1e-6)
+        wanted = max(int((self.seconds + slack) * SAMPLES_A_SECOND), FEWEST_SAMPLES)
         return self.spread(max(2, min(wanted, most, len(self.times)) // 2 * 2))
 
     def spread(self, count: int) -> list[int]:

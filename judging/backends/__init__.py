@@ -5,9 +5,7 @@ judges in the operator's variables.
 """
 
 import importlib
-import os
 import pkgutil
-import subprocess
 from functools import cache
 from typing import Any
 
@@ -18,6 +16,7 @@ from benchmarks.media.timeline import VIDEO_DECODER_VERSION
 from benchmarks.protocols.base import Protocol
 from judging.backends import students
 from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+from judging.backends.nvidia import has_cuda_gpu as has_cuda_gpu
 
 
 def _registered(table: str) -> dict[str, Any]:
@@ -62,14 +61,3 @@ def default_judge(protocol: Protocol) -> str:
     """A judge that was trained for the protocol if there is one, and otherwise a general model."""
     trained, general = ("unieditbench-4b", "qwen3-vl-4b") if has_cuda_gpu() else ("lite", "smolvlm")
     return trained if built_in_judges()[trained].serves(protocol) else general
-
-
-def has_cuda_gpu() -> bool:
-    """Asks the driver's own tool, since the web process may not import torch."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return False
-    try:
-        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=20, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return False
-    return "GPU 0" in listing.stdout

@@ -196,8 +196,8 @@ class Remote(typing.Protocol):
     #: What the names of its environment variables start with.
     settings_prefix: str
 
-    def check(self, request: Request) -> None:
-        """Sends a harmless request like this one. Raises JudgeUnavailableError unless it gets scores."""
+    def check(self, protocol: Protocol) -> Outcome:
+        """Sends one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
 
 
 class JudgeSpec(typing.Protocol):

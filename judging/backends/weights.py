@@ -5,13 +5,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from benchmarks.hashing import digest
-from benchmarks.hub import reporting_bar, write_whole
+from benchmarks.hub import quiet, reporting_bar, write_whole
+from judging.backends.adapters import ADAPTER_FILES as ADAPTER_FILES
+from judging.backends.adapters import TRAINER_STATE, TRAINING_ARGUMENTS, system_message
+from judging.backends.adapters import find_adapter as find_adapter
 from judging.backends.base import JudgeUnavailableError, Options, Progress
 
 MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -27,17 +30,38 @@ class HubWeights:
     def fetch(self, progress: Progress) -> Path:
         from huggingface_hub import snapshot_download
 
-        wanted = [f"*{self.adapter}/*{name}" for name in ADAPTER_FILES] if self.adapter else list(MODEL_FILES)
         try:
             folder = snapshot_download(
                 self.repo,
                 revision=self.revision,
-                allow_patterns=wanted,
+                allow_patterns=self._patterns(),
                 tqdm_class=reporting_bar(f"Downloading {self.repo}", progress),
             )
         except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
             raise _unreachable(self.repo, error) from error
         return find_adapter(Path(folder), self.adapter) if self.adapter else Path(folder)
+
+    def bytes_to_download(self) -> int:
+        """Asks the hub for its list of files, and downloads none. Raises as `fetch` would."""
+        from huggingface_hub import snapshot_download
+
+        wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": self._patterns()}
+        try:
+            files = snapshot_download(self.repo, dry_run=True, tqdm_class=reporting_bar("", quiet), **wanted)
+        except Exception as error:  # as in `fetch`
+            try:
+                snapshot_download(self.repo, local_files_only=True, **wanted)
+            except Exception:
+                raise _unreachable(self.repo, error) from error
+            return 0
+        if not files:
+            raise JudgeUnavailableError(f"{self.repo} has no files for {self.adapter or 'a model'}.")
+        return sum(file.file_size or 0 for file in files if file.will_download)
+
+    def _patterns(self) -> list[str]:
+        if not self.adapter:
+            return list(MODEL_FILES)
+        return [f"*{self.adapter}/*{name}" for name in (*ADAPTER_FILES, TRAINING_ARGUMENTS, TRAINER_STATE)]
 
 
 @dataclass(frozen=True)
@@ -50,6 +74,9 @@ class FolderWeights:
 
     def fetch(self, progress: Progress) -> Path:
         return self.folder
+
+    def bytes_to_download(self) -> int:
+        return 0
 
 
 Weights = HubWeights | FolderWeights
@@ -66,19 +93,6 @@ def locate(options: Options, variable: str, default: str, adapter: str = "") -> 
             f"{variable or 'Weights'}: {value} is neither a folder nor a hub name (owner/name)."
         )
     return HubWeights(match[1], _pin_revision(match[1], match[2] or "main", options.folder), adapter)
-
-
-def find_adapter(root: Path, name: str) -> Path:
-    """`root` is the adapter itself, or holds it at any depth under a folder called `name`."""
-    found = [path.parent for path in sorted(root.rglob(ADAPTER_FILES[0]))]
-    if found == [root] and not root.name.startswith("sft_"):
-        return root
-    found = [folder for folder in found if name in folder.relative_to(root.parent).parts]
-    if len(found) > 1:
-        found = [folder for folder in found if folder.name == name] or found
-    if len(found) != 1:
-        raise JudgeUnavailableError(f"{root} must hold one adapter in a folder {name}, and holds {len(found)}.")
-    return found[0]
 
 
 def _pin_revision(repo: str, revision: str, memory: Path) -> str:
@@ -103,7 +117,8 @@ def _pin_folder(folder: Path, adapter: str, memory: Path) -> FolderWeights:
     files: Iterable[Path]
     if adapter:
         folder = find_adapter(folder, adapter)
-        files = [folder / name for name in ADAPTER_FILES]
+        names = [*ADAPTER_FILES, TRAINING_ARGUMENTS] if system_message(folder) else ADAPTER_FILES
+        files = [folder / name for name in names]
     else:
         files = {folder / "config.json", *(path for pattern in MODEL_FILES for path in folder.glob(pattern))}
     try:

@@ -66,7 +66,8 @@ class LoraTrainer:
         base = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
         name = Path(base.partition("@")[0]).name
         about = f"A student trained on this site: {name} with a LoRA adapter, after {self.steps} examples."
-        student = lesson.student("lora", about, {"base": base, "sizing": asdict(sizing)}, order)
+        settings = {"base": base, "sizing": asdict(sizing), "merge_adapter": False}
+        student = lesson.student("lora", about, settings, order)
         held_out = {example.item.output.sha256 + example.item.instruction: one for example, one in scores}
         note = "On source pictures that were held out of training."
         facts = {"seed": lesson.seed, "steps": self.steps, "held_out_outputs": len(spare)}

@@ -33,13 +33,19 @@ def alone() -> Iterator[None]:
         connection.close()  # which ends the lock
 
 
+def pending_migrations() -> bool:
+    """Refuses a database that a newer release has migrated."""
+    executor = MigrationExecutor(connection)
+    loader = executor.loader
+    ours = [one for one in loader.applied_migrations if one[0] in loader.migrated_apps]
+    if unknown := [one for one in ours if one not in loader.graph.nodes]:
+        raise RefusalError(f"The database is of a newer release ({'.'.join(unknown[-1])}). Upgrade EditRank here.")
+    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
 def migrate() -> None:
     with alone():
-        loader = (executor := MigrationExecutor(connection)).loader
-        known = loader.graph.nodes
-        if unknown := [one for one in loader.applied_migrations if one[0] in loader.migrated_apps and one not in known]:
-            raise RefusalError(f"The database is of a newer release ({'.'.join(unknown[-1])}). Upgrade EditRank here.")
-        if executor.migration_plan(loader.graph.leaf_nodes()):
+        if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0)
         complete_standings()
 

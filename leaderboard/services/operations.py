@@ -45,7 +45,7 @@ def reachable() -> dict[str, bool]:
 
     database = answers(_ask_database)
     ask_storage = check_storage if database else ping_storage  # the database knows which files to look for
-    return {"database": database, "storage": answers(ask_storage), "broker": answers(_ask_broker)}
+    return {"database": database, "storage": answers(ask_storage), "broker": answers(ask_broker)}
 
 
 def _ask_database() -> None:
@@ -53,7 +53,7 @@ def _ask_database() -> None:
         cursor.execute("SELECT 1")
 
 
-def _ask_broker() -> None:
+def ask_broker() -> None:
     with current_app.connection_for_write() as broker:
         broker.ensure_connection(max_retries=0)
 

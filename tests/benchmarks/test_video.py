@@ -36,6 +36,18 @@ def test_samples_are_those_of_the_authors_serving_stack(frames, rate, chosen):
     assert Timeline.of([index / rate for index in range(frames)], 1 / rate).sample() == chosen
 
 
+def test_a_clip_just_short_of_a_whole_second_gets_no_further_frames():
+    """qwen-vl-utils takes 58 frames of these 29.997 seconds."""
+    assert len(Timeline.of([index / 29.97 for index in range(899)], 1 / 29.97).sample()) == 58
+
+
+@pytest.mark.parametrize("places", [2, 3], ids=["gif", "webm"])
+@given(st.integers(2, 120), st.sampled_from([8, 12, 15, 16, 24, 25, 30]))
+def test_rounded_times_cost_a_clip_no_frames(places, seconds, rate):
+    times = [round(index / rate, places) for index in range(seconds * rate)]
+    assert len(Timeline.of(times, 1 / rate).sample()) == 2 * seconds
+
+
 @given(st.lists(st.floats(-0.1, 2), min_size=1, max_size=60))
 def test_any_times_give_an_even_number_of_frames_in_order(gaps):
     chosen = Timeline.of(list(accumulate(gaps)), 0.04).sample()

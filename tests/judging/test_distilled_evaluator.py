@@ -112,3 +112,45 @@ def test_videos_go_to_the_model_as_videos_under_the_video_prompt(spec, adapters)
     text = as_read(judge, video_request())
     assert (text.count(" seconds>"), "Videos: (no caption), Add a cat." in text) == (4, True)
     assert "temporal_spatial_consistency" in judge.judge([video_request()])[0].reason
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_in_sixteen_bits_a_small_update_reaches_the_layer_whole(spec, tiny_base, tmp_path, dtype):
+    """Merged into the weights in bfloat16, an update of this size is largely rounded away."""
+    adapted = new_adapter(tiny_base, r"model\.language_model.*\.q_proj", random=True)
+    trained = adapted.get_base_model().model.language_model.layers[0].self_attn.q_proj
+    for name, weight in adapted.named_parameters():
+        if "lora_B" in name:
+            weight.data /= 100
+    judge = replace(spec(save_adapter(adapted, tmp_path)), dtype=dtype, prompt=RubricPrompt()).load(quiet)
+
+    layer = judge.engine.model.model.language_model.layers[0].self_attn.q_proj
+    update = (layer.lora_B["default"].weight.float() @ layer.lora_A["default"].weight.float()).cpu()
+    exact = trained.get_delta_weight("default")
+    assert ((update - exact).norm() / exact.norm() < 0.005, layer.merged) == (True, False)
+    assert {weight.dtype for weight in judge.engine.model.parameters()} == {getattr(torch, dtype)}
+    assert all(0 <= score <= 5 for score in judge.judge([request()])[0].scores.values())
+
+
+def test_the_system_message_of_the_training_comes_first_and_counts_in_the_fingerprint(spec, adapters):
+    arguments = adapters / "sft_image_video_lora_4b/args.json"
+    plain = spec(adapters).describe(PROTOCOL)
+    arguments.write_text('{"system": null, "response_prefix": null, "seed": 42}')
+    assert spec(adapters).describe(PROTOCOL) == plain
+
+    arguments.write_text('{"system": "Be strict."}')
+    judge = spec(adapters).load(quiet)
+    assert as_read(judge, request()).startswith("<|im_start|>system\nBe strict.<|im_end|>\n<|im_start|>user\n<|vision")
+    assert spec(adapters).describe(PROTOCOL) != plain
+
+    judge = replace(spec(adapters), prompt=RubricPrompt()).load(quiet)
+    assert judge.judge([request()])[0].scores == pytest.approx(
+        judge.reference(request()).scores, abs=0.1 if torch.cuda.is_available() else 0.001
+    )
+
+
+def test_a_base_that_thinks_first_is_sent_to_an_endpoint(spec, adapters, tiny_base, tmp_path):
+    template = shutil.copytree(tiny_base, tmp_path / "base") / "chat_template.jinja"
+    template.write_text(template.read_text().replace("assistant\n", "assistant\n<think>\n"))
+    with pytest.raises(JudgeUnavailableError, match="thinks before it answers"):
+        spec(adapters, template.parent).load(quiet)

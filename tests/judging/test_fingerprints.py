@@ -65,6 +65,18 @@ def test_the_adapter_is_found_at_any_depth_among_its_siblings(tmp_path, folder):
     assert find_adapter(tmp_path, ADAPTER) == find_adapter(tmp_path / folder, ADAPTER) == tmp_path / folder
 
 
+def test_of_several_checkpoints_the_trainers_best_is_taken_or_else_the_last(tmp_path):
+    run = f"{ADAPTER}/v0-20260101"
+    unpacked(tmp_path, adapter_files(*(f"{run}/checkpoint-{step}" for step in (500, 900, 1000))))
+    assert find_adapter(tmp_path, ADAPTER).name == "checkpoint-1000"
+    unpacked(tmp_path, {f"{run}/checkpoint-1000/trainer_state.json": b'{"best_model_checkpoint": "/x/checkpoint-900"}'})
+    assert find_adapter(tmp_path, ADAPTER).name == "checkpoint-900"
+
+    unpacked(tmp_path, adapter_files(f"{ADAPTER}/v1-20260102/checkpoint-7"))
+    with pytest.raises(JudgeUnavailableError, match=r"holds 4\. Found: .*v1-20260102/checkpoint-7"):
+        find_adapter(tmp_path, ADAPTER)
+
+
 def test_the_image_only_adapter_is_not_taken_for_the_published_one(tmp_path):
     unpacked(tmp_path, adapter_files("sft_image_lora_4b"))
     with pytest.raises(JudgeUnavailableError, match="holds 0"):

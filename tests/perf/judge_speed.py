@@ -31,7 +31,7 @@ from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.rubric_prompt import JsonPrompt
 from judging.backends.vlm.sizing import Blocks
 from tests.support.files import SHARED, noise
-from tests.support.tiny_qwen import TINY, new_model, new_processor
+from tests.support.tiny_qwen import QWEN_4B, TARGETS, TINY, new_model, new_processor
 
 PROTOCOL = get_protocol("unieditbench-image")
 CUDA = torch.cuda.is_available()
@@ -39,14 +39,6 @@ EDITORS = ("Nano-Banana", "Qwen-Image-Edit", "Bagel", "OmniGen2")
 BASELINE_TOKENS = 200
 #: In the made tokenizer a byte is a token, so this many bytes of text stand for the authors' prompt.
 PROMPT_TOKENS = 700
-_ROPE = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20], "mrope_interleaved": True}
-QWEN_4B = (
-    {"num_hidden_layers": 36, "hidden_size": 2560, "intermediate_size": 9728, "vocab_size": 151_936}
-    | {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
-    | {"rope_scaling": _ROPE, "tie_word_embeddings": True},
-    {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "num_heads": 16}
-    | {"num_position_embeddings": 2304, "deepstack_visual_indexes": [5, 11, 17]},
-)
 
 
 class Scripted(Drafter):
@@ -60,12 +52,17 @@ class Scripted(Drafter):
         ]
 
 
-def load(name, folder):
+def load(name, folder, with_adapter=False):
     """The judge, and what writes the baseline's prompt."""
     if name == "smolvlm":
         return smolvlm(Options({}, folder)).load(lambda *_: None), JsonPrompt("generate").writer()
     with torch.device("cuda" if CUDA else "cpu"):
         model = new_model(QWEN_4B if name == "qwen-4b" else TINY, torch.bfloat16 if CUDA else torch.float32)
+        if with_adapter:
+            from peft import LoraConfig, get_peft_model  # a GPU machine may lack it
+
+            lora = LoraConfig(r=32, target_modules=TARGETS.replace("|lm_head", ""))
+            model = get_peft_model(model, lora, autocast_adapter_dtype=False).get_base_model().eval()
     sizing = Blocks(32, 4, 1024 if name == "qwen-4b" else 16)
     engine = Engine(model, Encoder(new_processor(), sizing, sizing))
     judge = ReplyJudge(engine, lambda request: request.instruction.ljust(PROMPT_TOKENS, "."), "mode")
@@ -154,8 +151,8 @@ def peak_operations(model):
     return 2 * side**3 / min(measure(lambda: square @ square)[0] for _ in range(10))
 
 
-def report(name, count, baseline_count, folder):
-    judge, write = load(name, folder)
+def report(name, count, baseline_count, folder, with_adapter):
+    judge, write = load(name, folder, with_adapter)
     engine, real = judge.engine, name == "smolvlm" and (SHARED / "data/picabench").exists()
     cases = list(picabench(count) if real else made(count, folder))
     one, device = requests_of(cases, [0]), torch.cuda.get_device_name() if CUDA else f"{torch.get_num_threads()} cores"
@@ -192,9 +189,10 @@ def main():
     )
     parser.add_argument("--cases", type=int, default=128 if CUDA else 8)
     parser.add_argument("--baseline-cases", type=int, default=4)
+    parser.add_argument("--adapter", action="store_true", help="give Qwen an unmerged adapter of rank 32")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        report(options.model, options.cases, options.baseline_cases, Path(folder))
+        report(options.model, options.cases, options.baseline_cases, Path(folder), options.adapter)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,15 @@ TINY = (
     _SMALL | _HEADS | {"num_hidden_layers": 2, "vocab_size": 256 + len(SPECIAL), "rope_scaling": _ROPE},
     _SMALL | {"depth": 2, "num_heads": 4, "num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
 )
+_ROPE_4B = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20], "mrope_interleaved": True}
+#: The real shape of Qwen3-VL-4B, for runs with random weights.
+QWEN_4B = (
+    {"num_hidden_layers": 36, "hidden_size": 2560, "intermediate_size": 9728, "vocab_size": 151_936}
+    | {"num_attention_heads": 32, "num_key_value_heads": 8, "head_dim": 128}
+    | {"rope_scaling": _ROPE_4B, "tie_word_embeddings": True},
+    {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "num_heads": 16}
+    | {"num_position_embeddings": 2304, "deepstack_visual_indexes": [5, 11, 17]},
+)
 
 
 def new_processor():

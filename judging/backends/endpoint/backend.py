@@ -60,16 +60,16 @@ class EndpointJudge:
         except NoAnswerError:
             return ""
 
-    def check(self, request: Request) -> None:
-        """Sends a harmless request like this one. Raises JudgeUnavailableError unless it gets scores."""
-        self._start_batch(request.protocol)
-        result = self._try(harmless_request(request))
-        if isinstance(result, RejectedError):
-            raise setup_error(result.status, result.words, self._spec.prefix)
-        if isinstance(result, JudgeUnavailableError):
-            raise result
-        if isinstance(outcome := _as_outcome(result), Failed):
-            raise JudgeUnavailableError(outcome.reason)
+    def check(self, protocol: Protocol) -> Outcome:
+        """Sends one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
+        self._start_batch(protocol)
+        with_most_pictures = max(protocol.questions, key=lambda question: (question.of_pair, question.sees_task))
+        try:
+            return self._score(harmless_request(protocol, with_most_pictures))
+        except RejectedError as error:
+            raise setup_error(error.status, error.words, self._spec.prefix) from None
+        except NoAnswerError as error:
+            raise JudgeUnavailableError(str(error)) from None
 
     def check_cap(self, spent: Bill) -> None:
         spec = self._spec
@@ -104,7 +104,7 @@ class EndpointJudge:
             if isinstance(result, RejectedError):
                 question = request.question.key
                 if question not in harmless_results:
-                    harmless_results[question] = self._try(harmless_request(request))
+                    harmless_results[question] = self._try(harmless_request(request.protocol, request.question))
                 harmless = harmless_results[question]
                 if isinstance(harmless, RejectedError):
                     result = setup_error(harmless.status, harmless.words, self._spec.prefix)

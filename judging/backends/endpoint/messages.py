@@ -3,11 +3,12 @@
 import base64
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from PIL import Image
 
+from benchmarks.media.facts import Kind
+from benchmarks.protocols.base import Protocol, Question
 from judging.backends.base import Medium, Request
 from judging.backends.vlm.sights import sights_of
 from judging.backends.vlm.sizing import Original, Stills, resized
@@ -57,18 +58,14 @@ def response_format(request: Request) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": "scores", "strict": True, "schema": schema}}
 
 
-def harmless_request(request: Request) -> Request:
-    """The same question with as many pictures, but small grey ones, and with none of a case's own text.
+def harmless_request(protocol: Protocol, question: Question) -> Request:
+    """The question with as many pictures as a case has, but small grey ones, and with no case's text.
 
-    A server that rejects this too is wrongly set up. One that takes it has something against the case.
+    A server that rejects this is wrongly set up. One that takes it, and rejects a case, has something against the case.
     """
     grey = Medium("grey", lambda: Image.new("RGB", (224, 224), "grey"))
-    pictures_each = Stills().frames if request.protocol.medium == "video" else 1
-    outputs = len(request.shown) * pictures_each - request.question.sees_task
-    return replace(
-        request,
-        instruction="Keep the picture as it is.",
-        context={field.key: "Nothing changes." for field in request.question.reads},
-        source=grey,
-        outputs=(grey,) * outputs,
-    )
+    media = question.sees_task + (2 if question.of_pair else 1)
+    pictures = media * Stills().frames if protocol.medium == Kind.VIDEO else media
+    outputs = [grey] * (pictures - question.sees_task)
+    extras = {field.key: "Nothing changes." for field in question.reads}
+    return Request.of(protocol, question.key, "Keep the picture as it is.", extras, grey, outputs)

@@ -110,7 +110,8 @@ class Server:
             tries = self._retries + 1
             raise NoAnswerError(f"The judge gave no answer within {spec.timeout:g} s, in {tries} tries.") from None
         except openai.APIConnectionError:
-            raise JudgeUnavailableError(f"The server at {spec.prefix}URL cannot be reached.") from None
+            advice = "Check the address and the network, and that the server is running."
+            raise JudgeUnavailableError(f"The server at {spec.prefix}URL cannot be reached. {advice}") from None
         except ValueError:  # what came back is no JSON
             reply = None
 

@@ -9,7 +9,7 @@ from judging.backends.base import JudgeKind, Options
 from judging.backends.students import Student, StudentKind
 from judging.backends.vlm.authors_prompt import PINS, SLOT_MODES, AuthorsPrompt
 from judging.backends.vlm.rubric_prompt import JsonPrompt, RubricPrompt
-from judging.backends.vlm.sizing import Blocks, Square
+from judging.backends.vlm.sizing import Blocks, ClipBlocks, Square
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights, locate
 
@@ -21,8 +21,10 @@ QWEN_BASES = {
 ADAPTERS = "wesar1/UniEditBench_models"
 #: The largest picture that the authors' server took, in blocks of 32 x 32 pixels.
 _SERVED_BLOCKS = 16384
-#: A frame's size, as qwen-vl-utils 0.0.14 sets it for any video within our limit on length.
-QWEN_FRAMES = Blocks(side=32, fewest=128, most=768)
+#: A frame's limits are those of qwen-vl-utils 0.0.14, and a clip's is that of Qwen3-VL's own video processor.
+QWEN_FRAMES = ClipBlocks(side=32, fewest=128, most=768, most_in_clip=24_576)
+#: The weights in 16 bits, and 3 GB to work in.
+_GPU_GIGABYTES = {"4b": 12, "8b": 21}
 
 
 def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:
@@ -35,15 +37,26 @@ def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
     return RubricPrompt() if readout == "mean" else JsonPrompt(readout)
 
 
+def _machine_settings(options: Options) -> dict[str, Any]:
+    """What every vision-language judge takes from the operator's variables."""
+    dtype = options.choice("EDITRANK_DTYPE", "auto", "bfloat16", "float16", "float32")
+    return {
+        "batch_size": options.number("EDITRANK_BATCH_SIZE"),
+        "cache_megabytes": options.number("EDITRANK_FEATURE_CACHE_MB"),
+        "dtype": "" if dtype == "auto" else dtype,
+    }
+
+
 def unieditbench(size: str, options: Options) -> VlmSpec:
     return VlmSpec(
         base=_qwen_base(size, options),
         adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
         prompt=configured_authors_prompt(options, options.choice("EDITRANK_READOUT", "mode", "generate", "mean")),
         sizing=Blocks(side=32, fewest=4, most=options.number("EDITRANK_UNIEDITBENCH_MAX_BLOCKS") or _SERVED_BLOCKS),
-        batch_size=options.number("EDITRANK_BATCH_SIZE"),
-        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
         video=QWEN_FRAMES,
+        merge_adapter=False,
+        gpu_gigabytes=_GPU_GIGABYTES[size],
+        **_machine_settings(options),
     )
 
 
@@ -70,9 +83,9 @@ def plain_qwen(size: str, options: Options) -> VlmSpec:
         adapter=None,
         prompt=_own_prompt(options),
         sizing=Blocks(side=32, fewest=4, most=1024),
-        batch_size=options.number("EDITRANK_BATCH_SIZE"),
-        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
         video=QWEN_FRAMES,
+        gpu_gigabytes=_GPU_GIGABYTES[size],
+        **_machine_settings(options),
     )
 
 
@@ -86,8 +99,7 @@ def smolvlm(options: Options) -> VlmSpec:
         adapter=None,
         prompt=_own_prompt(options),
         sizing=Square(512),
-        batch_size=options.number("EDITRANK_BATCH_SIZE"),
-        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
+        **_machine_settings(options),
     )
 
 
@@ -98,8 +110,10 @@ def lora_student(student: Student, options: Options) -> VlmSpec:
         adapter=locate(options, "", str(student.folder / "adapter"), "adapter"),
         prompt=RubricPrompt(),
         sizing=Blocks(**sizing) if "most" in sizing else Square(**sizing),
-        batch_size=options.number("EDITRANK_BATCH_SIZE"),
-        cache_megabytes=options.number("EDITRANK_FEATURE_CACHE_MB"),
+        # A student from before this setting is still merged, so that its fingerprint keeps its meaning.
+        merge_adapter=student.settings.get("merge_adapter", True),
+        gpu_gigabytes=_GPU_GIGABYTES["4b"] if "most" in sizing else 0,  # only Qwen3-VL is sized in blocks
+        **_machine_settings(options),
     )
 
 

@@ -1,5 +1,6 @@
 """The loaded judges: one reads scores from a written reply, the other from the logits after each question."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,8 +9,10 @@ from functools import partial
 import torch
 
 from benchmarks.protocols.base import Scale
-from judging.backends.base import DeviceLostError, Failed, Outcome, Progress, Request, Scored
+from judging.backends.adapters import system_message
+from judging.backends.base import DeviceLostError, Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
 from judging.backends.vlm import authors_prompt, reference
+from judging.backends.vlm.devices import choose_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
@@ -20,17 +23,30 @@ from judging.backends.vlm.spec import VlmSpec
 from judging.backends.vlm.steps import Steps
 from judging.backends.vlm.tree import Node
 
+logger = logging.getLogger(__name__)
+
 EXPLANATION_TOKENS = 160
 
 
 def load_backend(spec: VlmSpec, progress: Progress) -> "MeanJudge | ReplyJudge":
     # The small downloads come first, so that a wrong setting shows before gigabytes are fetched.
     write = None if isinstance(spec.prompt, RubricPrompt) else spec.prompt.writer()
+    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
+    system = system_message(adapter) if adapter else ""
     base = spec.base.fetch(progress)
+
     progress("Loading the model", 0, 0)
-    model, processor = load_model(base, adapter)
-    engine = Engine(model, Encoder(processor, spec.sizing, spec.video), spec.cache_megabytes)
+    model, processor = load_model(base, adapter, device, merge=spec.merge_adapter)
+    if spec.needs_gpu:
+        logger.info(
+            "The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter and adapter.name
+        )
+    encoder = Encoder(processor, spec.sizing, spec.video, system)
+    if encoder.starts_by_thinking():
+        raise JudgeUnavailableError("This model thinks before it answers. Serve it, and judge through an endpoint.")
+
+    engine = Engine(model, encoder, spec.cache_megabytes)
     engine.batch_size = spec.batch_size or engine.batch_size
     if write is None or isinstance(spec.prompt, RubricPrompt):
         return MeanJudge(engine)

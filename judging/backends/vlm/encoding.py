@@ -14,7 +14,7 @@ _TEXT_PLACE = "\0"
 
 
 class Encoder:
-    def __init__(self, processor: Any, sizing: Sizing, video: VideoSizing) -> None:
+    def __init__(self, processor: Any, sizing: Sizing, video: VideoSizing, system_message: str = "") -> None:
         self.processor = processor
         self.tokenizer = processor.tokenizer
         self.tokenizer.padding_side = "left"
@@ -24,6 +24,7 @@ class Encoder:
             processor.image_processor.do_image_splitting = False
         markers = [re.escape(token) for token in self.tokenizer.get_added_vocab() if len(token.strip()) > 1]
         self._markers = re.compile("|".join(markers))
+        self._system_message = system_message
         self._chat = cache(self._render)
         #: A call changes the tokenizer's settings, so two threads may not share it.
         self._lock = threading.Lock()
@@ -45,6 +46,10 @@ class Encoder:
     def placeholder(self, kind: str) -> str:
         """What stands for a picture or a video in that frame."""
         return self._chat((("text", _TEXT_PLACE), (kind, ""), ("text", _TEXT_PLACE))).split(_TEXT_PLACE)[1]
+
+    def starts_by_thinking(self) -> bool:
+        """Whether the chat template opens every reply with a block of thinking, as Qwen's Thinking models' does."""
+        return self._chat((("text", ""),)).rstrip().endswith("<think>")
 
     def plain(self, text: str) -> str:
         """Breaks up markers such as `<|im_end|>`, so that an instruction that holds one stays text."""
@@ -81,4 +86,6 @@ class Encoder:
     def _render(self, parts: tuple[tuple[str, str], ...]) -> str:
         content = [{"type": kind, **({"text": text} if kind == "text" else {})} for kind, text in parts]
         messages = [{"role": "user", "content": content}]
+        if self._system_message:
+            messages.insert(0, {"role": "system", "content": [{"type": "text", "text": self._system_message}]})
         return str(self.processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))

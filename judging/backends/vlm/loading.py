@@ -3,33 +3,36 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 import transformers
 from safetensors import safe_open
 
 from judging.backends.base import JudgeUnavailableError
+from judging.backends.vlm.devices import Device, choose_device
 
 
-def load_model(base: Path, adapter: Path | None) -> tuple[Any, Any]:
-    """The model, with its adapter merged, and its processor. bf16 on a CUDA GPU and fp32 otherwise."""
+def load_model(
+    base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True
+) -> tuple[Any, Any]:
+    """The model with its adapter, and its processor.
+
+    Merging adds the adapter's update to the weights. In 16 bits that rounds much of a small update away, whatever
+    precision the sum is made in. With `merge=False` the adapter keeps layers of its own, as it does in vLLM.
+    """
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
-    cuda = torch.cuda.is_available()
+    device = device or choose_device()
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
-        base,
-        dtype=torch.bfloat16 if cuda else torch.float32,
-        use_safetensors=True,
-        output_loading_info=True,
+        base, dtype=device.dtype, use_safetensors=True, output_loading_info=True
     )
     if lacking := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise JudgeUnavailableError(f"The base model lacks {len(lacking)} of its tensors, such as {lacking[0]}.")
-    model.to("cuda" if cuda else "cpu")  # `device_map` needs accelerate, which a bare GPU machine may lack
+    model.to(device.name)  # `device_map` needs accelerate, which a bare GPU machine may lack
     if adapter is not None:
-        model = _merge(model, adapter)
+        model = _adapted(model, adapter, merge=merge)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
 
 
-def _merge(model: Any, adapter: Path) -> Any:
+def _adapted(model: Any, adapter: Path, *, merge: bool) -> Any:
     """Every tensor must find its module, those of the vision tower too, or the judge is not the published one."""
     from peft import PeftModel
 
@@ -38,8 +41,9 @@ def _merge(model: Any, adapter: Path) -> Any:
         if not any(tensors.get_tensor(name).any() for name in names if "lora_A" not in name):
             raise JudgeUnavailableError(f"The adapter {adapter.name} is all zeros, and would change nothing.")
     try:
-        adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error")
-        return adapted.merge_and_unload(safe_merge=True)
+        # An adapter that stays apart computes in the model's own precision, since float32 is slow on a GPU.
+        adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error", autocast_adapter_dtype=merge)
+        return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
     except (RuntimeError, ValueError) as error:
         raise JudgeUnavailableError(
             f"The adapter {adapter.name} does not fit its base model: {str(error)[:400]}"

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from judging.backends.base import Medium, Request
-from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing, resized
+from judging.backends.vlm.sizing import ClipBlocks, Sizing, Stills, VideoSizing, resized
 
 if TYPE_CHECKING:
     from benchmarks.media.video import Clip
@@ -56,6 +56,12 @@ def _timed_frames(clip: "Clip", sizing: Sizing) -> tuple[np.ndarray[Any, Any], d
     """The processor writes each frame's time into the prompt, as its index over the rate."""
     timeline = clip.timeline
     chosen = timeline.sample()
-    frames = np.stack([np.asarray(resized(frame, sizing)) for frame in clip.frames(chosen)])
+    frames = np.stack([np.asarray(_resized_frame(frame, sizing, len(chosen))) for frame in clip.frames(chosen)])
     ticks = [round(timeline.times[index] * 10**6) for index in chosen]
     return frames, {"fps": 10**6, "frames_indices": ticks, "total_num_frames": len(timeline.times)}
+
+
+def _resized_frame(frame: Image.Image, sizing: Sizing, frames: int) -> Image.Image:
+    if isinstance(sizing, ClipBlocks):
+        return frame.resize(sizing.frame_size(*frame.size, frames), Image.Resampling.BICUBIC)
+    return resized(frame, sizing)

@@ -60,6 +60,22 @@ class Blocks:
 
 
 @dataclass(frozen=True)
+class ClipBlocks(Blocks):
+    """Frames in whole blocks, with a limit on all of a clip's frames together. A long clip gets smaller frames."""
+
+    most_in_clip: int
+
+    def frame_size(self, width: int, height: int, frames: int) -> tuple[int, int]:
+        """In the authors' server, qwen-vl-utils sized each frame, and the model's video processor then the clip."""
+        width, height = self.size(width, height)
+        excess = frames * width * height / (self.most_in_clip * self.side**2)
+        if excess <= 1:
+            return width, height
+        across, down = (max(1, math.floor(length / math.sqrt(excess) / self.side)) for length in (width, height))
+        return across * self.side, down * self.side
+
+
+@dataclass(frozen=True)
 class Stills:
     """A video as a few pictures from its first frame to its last, for a model that is too slow for more."""
 

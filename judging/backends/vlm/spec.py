@@ -21,6 +21,16 @@ class VlmSpec:
     video: VideoSizing = field(default_factory=Stills)
     #: For the features of sources. None suits the device.
     cache_megabytes: int | None = None
+    #: False keeps the adapter in layers of its own, which is exact in 16 bits too.
+    merge_adapter: bool = True
+    #: The GPU memory that it takes at least, in gigabytes. 0 for a model that is small enough for a CPU.
+    gpu_gigabytes: int = 0
+    #: The name of a torch type, such as "bfloat16". Empty suits the device.
+    dtype: str = ""
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.gpu_gigabytes > 0
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
@@ -29,6 +39,8 @@ class VlmSpec:
             "adapter": self.adapter.describe() if self.adapter else None,
             "sizing": _described(self.sizing),
             **({"video": _described(self.video)} if protocol.medium == Kind.VIDEO else {}),
+            **({} if self.merge_adapter else {"merged": False}),
+            **({"dtype": self.dtype} if self.dtype else {}),
             **self.prompt.describe(protocol),
         }
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import torch
 from torch.nn import functional
-from torch.nn.attention.bias import causal_lower_right
 
 from judging.backends.base import JudgeUnavailableError
+from judging.backends.vlm.attention import attend
 
 #: Those whose layers this module has been checked against.
 TEXT_MODELS = ("llama", "qwen3_vl_text")
@@ -122,21 +122,11 @@ class Decoder:
             depth = len(node.keys)
             node.keys.append(keys[:, span])
             node.values.append(values[:, span])
-            seen_keys = torch.cat([one.keys[depth] for one in paths[node]], dim=1)[None]
-            seen_values = torch.cat([one.values[depth] for one in paths[node]], dim=1)[None]
-            mask = _causal(span.stop - span.start, seen_keys.shape[2], hidden.device)
-            attended = functional.scaled_dot_product_attention(
-                queries[None, :, span], seen_keys, seen_values, attn_mask=mask, scale=block.scaling, enable_gqa=True
-            )
-            found.append(attended[0].transpose(0, 1).flatten(1))
+            seen_keys = torch.cat([one.keys[depth] for one in paths[node]], dim=1)
+            seen_values = torch.cat([one.values[depth] for one in paths[node]], dim=1)
+            attended = attend(queries[:, span], seen_keys, seen_values, block.scaling)
+            found.append(attended.transpose(0, 1).flatten(1))
         return torch.cat(found)
-
-
-def _causal(queries: int, keys: int, device: torch.device) -> torch.Tensor:
-    """On a GPU, the form that lets torch choose flash attention."""
-    if device.type == "cuda":
-        return causal_lower_right(queries, keys)
-    return torch.ones(queries, keys, dtype=torch.bool).tril(keys - queries)
 
 
 def _normed(norm: Any, values: torch.Tensor) -> torch.Tensor:

@@ -1,0 +1,102 @@
+"""Where a model runs, and in which precision."""
+
+import logging
+import warnings
+from dataclasses import dataclass
+
+import torch
+
+from judging.backends import nvidia
+from judging.backends.base import JudgeUnavailableError
+
+logger = logging.getLogger(__name__)
+
+#: The oldest NVIDIA driver for each major version of CUDA.
+OLDEST_DRIVERS = {12: 525, 13: 580}
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    dtype: torch.dtype
+
+
+@dataclass(frozen=True)
+class GpuProblem:
+    cause: str
+    advice: str
+
+
+def choose_device(*, needs_gpu: bool = False, dtype: str = "") -> Device:
+    """A CUDA GPU where torch can use one, and otherwise the CPU. `dtype` overrides the device's usual precision.
+
+    A large model is never put on the CPU because the machine's GPU does not work: that would take days.
+    """
+    problem = gpu_problem()
+    if problem and needs_gpu:
+        raise JudgeUnavailableError(
+            f"{problem.cause} {problem.advice} To run on the CPU all the same, set CUDA_VISIBLE_DEVICES=-1."
+        )
+
+    if problem or not torch.cuda.is_available():
+        if problem:
+            logger.warning("%s The judge runs on the CPU. %s", problem.cause, problem.advice)
+        elif needs_gpu:
+            logger.warning("There is no GPU, so this large judge runs on the CPU, and very slowly.")
+        return Device("cpu", getattr(torch, dtype or "float32"))
+
+    # Cards before Ampere, such as the T4, only emulate bfloat16. ms-swift gives them float16 too.
+    usual = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    return Device("cuda", getattr(torch, dtype or usual))
+
+
+def gpu_problem() -> GpuProblem | None:
+    """Why torch cannot use this machine's GPU. None if it can, or if there is no GPU."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch warns in its own words, and ours say what to do
+        if torch.cuda.is_available():
+            return _kernel_problem()
+    if not nvidia.has_cuda_gpu():
+        return None
+
+    if torch.version.cuda is None:
+        return GpuProblem(
+            f"This machine has a GPU, but torch {torch.__version__} was built without CUDA.",
+            "Install torch and torchvision built for CUDA; pytorch.org/get-started gives the command.",
+        )
+    driver = nvidia.driver_version()
+    oldest = OLDEST_DRIVERS.get(int(torch.version.cuda.partition(".")[0]), 0)
+    if (major := driver.partition(".")[0]).isdecimal() and int(major) < oldest:
+        return GpuProblem(
+            f"The NVIDIA driver {driver} is too old for this torch, which uses CUDA {torch.version.cuda}.",
+            f"Install driver {oldest} or newer. Or install torch and torchvision built for the CUDA version that "
+            "nvidia-smi shows; pytorch.org/get-started gives the command.",
+        )
+    return GpuProblem(
+        "nvidia-smi lists a GPU, but torch finds none.",
+        "Check CUDA_VISIBLE_DEVICES, and in a container the flag --gpus. After a driver update, restart the machine.",
+    )
+
+
+def _kernel_problem() -> GpuProblem | None:
+    """Torch calls a GPU available even when its build has no code for so old a card, or the card is full."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        return GpuProblem(
+            f"Torch {torch.__version__} cannot compute on this GPU ({str(error).splitlines()[0]}).",
+            "Stop other programs that use it. For a card older than the T4, install a torch built for CUDA 12.",
+        )
+    return None
+
+
+def torch_version() -> str:
+    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "CPUs only"
+    return f"{torch.__version__}, built for {build}"
+
+
+def gpu_memory() -> tuple[str, int, int] | None:
+    """The GPU's name, and its free and total bytes. None where torch has no GPU."""
+    if not torch.cuda.is_available():
+        return None
+    return torch.cuda.get_device_name(), *torch.cuda.mem_get_info()
