@@ -20,6 +20,7 @@ def quiet(activity: str, done: int, total: int) -> None:
 
 def download_dataset(repo: str, folder: Path, patterns: Sequence[str] = ("*",), progress: Progress = quiet) -> Path:
     from huggingface_hub import dataset_info, snapshot_download
+    from huggingface_hub.errors import RepositoryNotFoundError
 
     bar = reporting_bar(f"Downloading {repo} (MB)", lambda label, done, total: progress(label, done >> 20, total >> 20))
     try:
@@ -29,9 +30,13 @@ def download_dataset(repo: str, folder: Path, patterns: Sequence[str] = ("*",), 
             repo, repo_type="dataset", revision=revision, allow_patterns=[*patterns], local_dir=folder, tqdm_class=bar
         )
     except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
+        if isinstance(error, RepositoryNotFoundError):  # a gated one too
+            advice = "If it needs an account, accept its terms on the hub and set HF_TOKEN"
+        else:
+            advice = "Try again to go on with the download"
         raise RefusalError(
             f"The data set {repo} cannot be fetched from the Hugging Face hub ({type(error).__name__}). "
-            "Try again to go on with the download, or download it elsewhere and name its folder."
+            f"{advice}, or download it elsewhere and name its folder."
         ) from error
     return folder
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.importers import records
 from benchmarks.importers.records import CaseRecord, Dataset
-from benchmarks.importers.snapshot import Importer, Snapshot, distinct
+from benchmarks.importers.snapshot import FILE_NAME, Importer, Snapshot, distinct
 from benchmarks.importers.start_and_end import Pictures
 
 TABLE = (
@@ -60,11 +60,18 @@ ABOUT = {
 
 
 def _read(snapshot: Snapshot) -> list[Dataset]:
-    return [Dataset("ineditbench", distinct(_cases(snapshot)), "ineditbench", ABOUT, {"en": COUNTS})]
-
-
-def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
     pictures = Pictures(snapshot)
+    cases = distinct(_cases(snapshot, pictures))
+    notices = []
+    if single := list(dict.fromkeys(pictures.taken_as_joined)):
+        notices.append(
+            f"Cases with only one picture: {len(single)}, such as {single[0]}. A start and an end were expected, so it "
+            "was taken to show both. Look at that case. If it shows the start alone, add the ends and import again."
+        )
+    return [Dataset("ineditbench", cases, "ineditbench", ABOUT, {"en": COUNTS}, notices=notices)]
+
+
+def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
     subtasks = {
         f"{category}_{number}": subtask
         for category, table in SUBTASKS.items()
@@ -73,7 +80,8 @@ def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
     }
     for entry in snapshot.entries():
         where, row = entry.where, entry.row
-        if not row.get("instruction") and not row.get("instruction_a") and entry.embedded:
+        has_pictures = entry.embedded or any(column.endswith(FILE_NAME) for column in row)
+        if has_pictures and not row.get("instruction") and not row.get("instruction_a"):
             continue  # a table of pictures alone
         index, category = records.name(where, row, "index"), records.name(where, row, "category")
         yield CaseRecord(

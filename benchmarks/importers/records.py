@@ -47,6 +47,8 @@ class Dataset:
     published: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     #: Where a category's key does not read well.
     names: Mapping[str, str] = field(default_factory=dict)
+    #: Whole sentences for the person who imports, about what the importer had to assume.
+    notices: Sequence[str] = ()
 
 
 def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, required: bool = True) -> str:

@@ -1,16 +1,23 @@
 """A downloaded data set: its tables, wherever they lie and in whatever format, and each row's source."""
 
 import io
+import os
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import columnar, files, records, tables
+from benchmarks.importers.contents import is_hidden
 from benchmarks.importers.records import CaseRecord, Dataset, Opener
 
-_DEPTH = 3
+#: How many folders deep tables and pictures are looked for.
+DEPTH = 3
+#: The hub's own name for a column of paths. With several, each is `<column>_file_name`.
+FILE_NAME = "file_name"
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,18 @@ class Entry:
     embedded: dict[str, Opener]
 
 
+def files_in(folder: Path, depth: int = DEPTH) -> list[Path]:
+    """The shallowest first, with the folders among them."""
+    found = [path for level in range(depth + 1) for path in sorted(folder.glob("*/" * level + "*"))]
+    return [path for path in found if not is_hidden(path, folder)]
+
+
 class Snapshot:
-    def __init__(self, folder: Path, columns: Collection[str]) -> None:
+    def __init__(self, folder: Path, columns: Collection[str], depth: int = DEPTH) -> None:
         self.folder, self._columns, self._cells = folder, set(columns), columnar.Cells()
-        found = [path for depth in range(_DEPTH + 1) for path in sorted(folder.glob("*/" * depth + "*"))]
-        self.files = [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+        self.files = files_in(folder, depth)
+        #: For each source that a row names and that is not there, the words that find it in a message.
+        self.missing: list[str] = []
         # Columnar tables come first, since they hold the pictures.
         candidates = sorted(filter(Path.is_file, self.files), key=lambda path: path.suffix not in columnar.SUFFIXES)
         self.tables = [path for path in candidates if self._fits(path)]
@@ -57,13 +71,39 @@ class Snapshot:
 
     def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
         """From the first of these columns that the row has, as a file or as a path. With its words for messages."""
-        for column in columns:
+        paths = []
+        for column in (*columns, *(f"{name}_{FILE_NAME}" for name in columns), FILE_NAME):
             if column in entry.embedded:
                 return entry.embedded[column], f"{entry.where}: '{column}'"
-            if path := records.text(entry.where, entry.row, column, 1000, required=False):
-                origin = f"{entry.where}: {path}"
-                return files.opener(files.locate(self.folder, entry.table, entry.where, path), origin), origin
-        raise RefusalError(f"{entry.where}: '{columns[0]}' is missing.")
+            if named := records.text(entry.where, entry.row, column, 1000, required=False):
+                paths.append((self.find(entry, named), f"{entry.where}: {named}"))
+                if os.path.lexists(paths[-1][0]):
+                    return files.opener(*paths[-1]), paths[-1][1]
+        if not paths:
+            present = ", ".join(name for name, value in (entry.row | entry.embedded).items() if value is not None)
+            raise RefusalError(f"{entry.where}: '{columns[0]}' or '{FILE_NAME}' is missing. The row has {present}.")
+        self.missing.append(paths[0][1])
+        return files.opener(*paths[0]), paths[0][1]
+
+    def find(self, entry: Entry, named: str) -> Path:
+        """The file that a row names. An archive may have put it under further folders, if only one file fits."""
+        path = files.locate(self.folder, entry.table, entry.where, named)
+        parts = tuple(part for part in named.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        if os.path.lexists(path) or not parts:
+            return path
+        endings = [parts, parts[1:]] if len(parts) > 3 else [parts]  # a long path may start with the authors' folder
+        for ending in endings:
+            fitting = [one for one in self._by_name[parts[-1]] if one.parts[-len(ending) :] == ending]
+            if len(fitting) == 1:
+                return fitting[0]
+        return path
+
+    @cached_property
+    def _by_name(self) -> defaultdict[str, list[Path]]:
+        found = defaultdict(list)
+        for path in self.files:
+            found[path.name].append(path)
+        return found
 
     def _fits(self, path: Path) -> bool:
         if path.suffix in columnar.SUFFIXES:

@@ -2,7 +2,7 @@
 
 from benchmarks.importers import records
 from benchmarks.importers.records import CaseRecord, Dataset
-from benchmarks.importers.snapshot import Entry, Importer, Snapshot, distinct
+from benchmarks.importers.snapshot import FILE_NAME, Entry, Importer, Snapshot, distinct
 
 ABOUT = {
     "licence": "Not stated. The sources come from other benchmarks and from the web.",
@@ -22,7 +22,8 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
     pictures: list[CaseRecord] = []
     videos: list[CaseRecord] = []
     for entry in snapshot.entries():
-        path = records.text(entry.where, entry.row, "path", required=False).lower()
+        column = "path" if entry.row.get("path") else FILE_NAME
+        path = records.text(entry.where, entry.row, column, required=False).lower()
         moves = path.endswith((".mp4", ".webm", ".mov", ".gif")) if path else "video" in entry.embedded
         (videos if moves else pictures).append(_case(snapshot, entry, "video" if moves else "image"))
     still = {"name": "UniEditBench", "description": _DESCRIPTION.format("pictures", "nine")}

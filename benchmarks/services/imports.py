@@ -1,8 +1,8 @@
 """A whole source as a benchmark's next frozen version."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from django.conf import settings
@@ -26,6 +26,8 @@ class Imported:
     version: Version
     #: False when the cases equal those of the latest version, which is then returned.
     created: bool
+    #: Whole sentences about what the importer had to assume.
+    notices: Sequence[str] = ()
 
 
 def import_source(
@@ -58,7 +60,7 @@ def import_source(
         )
         Benchmark.objects.filter(pk=imported.version.benchmark_id).update(**override)
         imported.version.benchmark.refresh_from_db()
-        yield imported
+        yield replace(imported, notices=dataset.notices)
 
 
 def import_cases(

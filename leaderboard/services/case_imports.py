@@ -16,6 +16,7 @@ from django.utils import timezone
 from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.importers import read_any
+from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
@@ -76,11 +77,12 @@ def advance(pk: int) -> None:
 
 def summary(imported: Imported) -> str:
     version = imported.version
-    return (
+    headline = (
         f"{'Imported' if imported.created else 'Nothing has changed in'} {version.benchmark.slug}, "
         f"version {version.number}: {version.cases.count():,} cases in {version.categories.count()} categories, "
         f"under {version.protocol_key}. {version.note}"
-    ).strip()
+    )
+    return "\n".join([headline.strip(), *imported.notices])
 
 
 def preview(job: CaseImport) -> Comparison:
@@ -133,7 +135,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> list[S
         with storage.open_file(job.archive_name) as file:
             root = _unpack(open_zip(file, job.source, site_limits()).members, Path(scratch), working)
         if not (datasets := read_any(root)):
-            raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}.")
+            raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
         if not (fitting := [one for one in datasets if one.protocol in (None, version.protocol_key)]):
             raise RefusalError(
                 f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}."

@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -80,6 +81,62 @@ def test_ineditbench_names_a_case_that_lacks_its_end(tmp_path):
     (downloads.ineditbench(tmp_path) / "state_transition/state_transition_2_end.png").unlink()
     with pytest.raises(RefusalError, match=r"data\.json, record 2: no picture of state_transition_2"):
         read_any(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("names", "found"),
+    [
+        (["state_transition/2.png", "state_transition/2_end.png"], "state_transition/2.png and state_transition/2_end"),
+        (["state_transition/2_start.png"], "state_transition/2_start.png"),
+        (["one/state_transition/2.png", "two/state_transition/2.png"], "one/state_transition/2.png and two/"),
+    ],
+)
+def test_ineditbench_never_takes_what_may_be_a_start_alone(tmp_path, names, found):
+    files = {name: picture(seed=name) for name in names} | {"data.json": json.dumps(downloads.INEDIT[1:2]).encode()}
+    with pytest.raises(RefusalError, match=f"only {found}.*state_transition_2_start.png and"):
+        read_any(unpacked(tmp_path, files))
+
+
+def test_ineditbench_refuses_a_column_of_pictures_beside_a_column_of_ends(tmp_path):
+    downloads.parquet(
+        tmp_path / "a.parquet", [downloads.INEDIT[1] | {"image": downloads.cell(1), "end_image": downloads.cell(2)}]
+    )
+    with pytest.raises(RefusalError, match="only the column 'image' and the column 'end_image'"):
+        read_any(tmp_path)
+
+
+def test_ineditbench_joins_the_files_that_its_table_names(tmp_path):
+    row = downloads.INEDIT[1] | {"start_file_name": "x/7.png", "end_file_name": "x/3.png"}
+    files = {"x/7.png": picture(1), "x/3.png": picture(5), "metadata.jsonl": json.dumps(row).encode()}
+    [dataset] = read_any(unpacked(tmp_path, files))
+    assert (Image.open(dataset.records[0].open_source()).getpixel((0, 0)), dataset.notices) == ((50, 0, 0), [])
+
+
+@pytest.mark.parametrize("packing", ["loose", "zip", "gztar"])
+def test_a_file_name_column_finds_its_pictures_loose_or_in_an_archive(tmp_path, packing):
+    rows = [row | {"file_name": f"{row['key']}.png"} for row in downloads.unicbench_rows()]
+    folder = unpacked(tmp_path / "set", {"train/metadata.jsonl": "\n".join(map(json.dumps, rows)).encode()})
+    pictures = {row["file_name"]: picture(seed=row["key"]) for row in rows}
+    if packing == "loose":
+        unpacked(folder / "train", pictures)
+    else:
+        shutil.make_archive(folder / "pictures", packing, unpacked(tmp_path / "pictures", pictures))
+    before = sorted(folder.rglob("*"))
+
+    [dataset] = read_source(str(folder), tmp_path / "downloads", quiet)
+    assert [case.open_source().read() for case in dataset.records[::2]] == list(pictures.values())
+    assert sorted(folder.rglob("*")) == before
+
+
+def test_a_missing_source_is_not_replaced_by_its_namesake_in_another_folder(tmp_path):
+    (downloads.unieditbench(tmp_path / "set") / "images/add/animal/001.png").unlink()
+    with pytest.raises(RefusalError, match=r"add/animal/001\.png is not there\."):
+        read_source(str(tmp_path / "set"), tmp_path / "downloads", quiet)
+
+
+def test_a_damaged_archive_is_named(tmp_path):
+    with pytest.raises(RefusalError, match=r"media\.zip cannot be unpacked"):
+        read_source(str(unpacked(tmp_path / "set", {"media.zip": b"PK"})), tmp_path / "downloads", quiet)
 
 
 def test_unieditbench_becomes_one_benchmark_for_each_medium(tmp_path):

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.columnar import data_files, read_columnar
+from benchmarks.importers.columnar import columns_of, data_files
+from benchmarks.importers.contents import contents_of
 from benchmarks.importers.tables import TABLE_SUFFIXES
 from judging.agreement.readers import editreward, folder, genai, hub, imagenhub, pair_table
 from judging.agreement.sets import RatedSet
@@ -25,7 +26,10 @@ def open_set(name: str, scratch: Path, downloads: Path) -> RatedSet:
     if path.is_dir() and imagenhub.rater_files(path):
         return imagenhub.read(path, scratch)
     files = data_files(path)
-    for columns, read in ((genai.COLUMNS, genai.read), (editreward.COLUMNS, editreward.read)):
-        if fitting := [file for file in files if next(read_columnar([file]), ("", {}))[1].keys() >= columns]:
-            return read(hub.evaluation_split(fitting), scratch)
-    raise RefusalError(f"{name} holds no {' or '.join(folder.RATINGS)}, and no files of {', '.join(KNOWN_SETS)}.")
+    for reader in (genai, editreward):
+        if fitting := [file for file in files if columns_of(file).keys() >= reader.COLUMNS]:
+            rated: RatedSet = reader.read(hub.evaluation_split(fitting, reader.SPLIT), scratch)
+            return rated
+    raise RefusalError(
+        f"{name} holds no {' or '.join(folder.RATINGS)}, and no files of {', '.join(KNOWN_SETS)}. {contents_of(path)}"
+    )

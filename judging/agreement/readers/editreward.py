@@ -14,6 +14,7 @@ from judging.agreement.report import UNNAMED
 from judging.agreement.sets import Item, Key, Ranking, RatedSet
 
 COLUMNS = {"id", "dataset", "instruction", "source_image", "candidate_1", "candidate_2", "ranking", "comparison_type"}
+SPLIT = "train"
 
 
 def download(folder: Path) -> Path:

@@ -12,6 +12,7 @@ from judging.agreement.report import UNNAMED
 from judging.agreement.sets import Item, RatedSet
 
 COLUMNS = {"instruct_prompt", "source_image", "left_output_image", "right_output_image", "vote_type"}
+SPLIT = "test_v1"
 VOTES = {"leftvote": 1, "rightvote": -1, "tievote": 0, "bothbad_vote": 0}
 
 

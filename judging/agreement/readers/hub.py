@@ -1,6 +1,8 @@
 """The splits of a data set from the Hugging Face hub, and the pictures inside its files."""
 
 import hashlib
+import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,35 @@ from benchmarks.errors import RefusalError
 from judging.agreement.sets import file_medium
 from judging.backends.base import Medium
 
+logger = logging.getLogger(__name__)
+
 
 def evaluation_split(files: Sequence[Path], split: str = "test") -> list[Path]:
-    """The files of that split if there are any, and otherwise all."""
-    return [file for file in files if split in (file.name.split("-")[0], file.parent.name)] or list(files)
+    """The files of the split that the published figures are for.
+
+    Without it, a set of only one split is read as it is, with a warning. Several other splits are never mixed.
+    """
+    if wanted := [file for file in files if split in (file.name.split("-")[0], file.parent.name)]:
+        return wanted
+    others = sorted({name for file in files if (name := _split_of(file))})
+    if len(others) > 1:
+        raise RefusalError(
+            f"The split {split} was expected, and {' and '.join(others)} were found. "
+            "To measure on one of those, name its file or folder."
+        )
+    if others:
+        logger.warning(
+            "The split %s was expected, and only %s was found. Published figures do not apply.", split, *others
+        )
+    return list(files)
+
+
+def _split_of(file: Path) -> str:
+    """The hub names a split's files like `test-00000-of-00002`, and `datasets` saves `test/data-00000-of-00002`."""
+    shard = re.match(r"(\w+)-\d+-of-\d+", file.name)
+    if shard is None:
+        return ""
+    return file.parent.name if shard[1] == "data" else shard[1]
 
 
 def embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Path) -> Medium:

@@ -61,11 +61,11 @@ def genai_rows():
     ]
 
 
-def test_genai_bench_by_name_uses_its_test_split(opened, hub):
+def test_genai_bench_by_name_uses_the_split_of_the_published_figures(opened, hub):
     def download(repo, local_dir, allow_patterns, repo_type, **options):
         assert (repo, repo_type, allow_patterns) == ("TIGER-Lab/GenAI-Bench", "dataset", ["image_edition/*"])
-        parquet(local_dir / "image_edition/test-00000-of-00001.parquet", genai_rows())
         parquet(local_dir / "image_edition/test_v1-00000-of-00001.parquet", genai_rows())
+        parquet(local_dir / "image_edition/test-00000-of-00001.parquet", genai_rows()[:1])
 
     hub(download)
     rated = opened("GenAI-Bench")
@@ -170,3 +170,12 @@ def test_a_bad_file_is_named_with_its_cause(opened, tmp_path, name, content, mes
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_any_number_reads_back(value):
     assert values.number("", repr(value)) == values.number("", value) == value
+
+
+def test_without_the_expected_split_one_other_is_read_with_a_warning_and_two_are_refused(opened, tmp_path, caplog):
+    parquet(tmp_path / "set/test-00000-of-00001.parquet", genai_rows())
+    assert len(opened(tmp_path / "set").rankings) == len(genai_rows())
+    assert "The split test_v1 was expected, and only test was found" in caplog.text
+    parquet(tmp_path / "set/train-00000-of-00001.parquet", genai_rows())
+    with pytest.raises(RefusalError, match="test_v1 was expected, and test and train were found"):
+        opened(tmp_path / "set")
