@@ -4,6 +4,7 @@ import io
 import secrets
 from collections.abc import Iterator
 
+from celery import current_app
 from django.conf import settings
 from django.core import mail
 from django.db import DatabaseError, connection
@@ -89,10 +90,9 @@ def _check_broker() -> Check:
     except Exception as error:  # each transport has errors of its own
         advice = "Check CELERY_BROKER_URL, and that Redis is running."
         return Check("broker", Status.FAILED, f"It cannot be reached ({_first_line(error)}). {advice}")
-    kind = (
-        "Redis answers." if settings.CELERY_BROKER_URL.startswith("redis") else "Messages go through the data folder."
-    )
-    return Check("broker", Status.OK, kind)
+    if str(current_app.conf.broker_url).startswith("redis"):
+        return Check("broker", Status.OK, "Redis answers.")
+    return Check("broker", Status.OK, "Messages go through the data folder.")
 
 
 def _check_storage(database_is_current: bool) -> Check:

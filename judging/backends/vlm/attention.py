@@ -16,7 +16,7 @@ class LowerRightMask(CausalBias):
     """
 
     def __new__(cls, queries: int, keys: int) -> "LowerRightMask":
-        return super().__new__(cls)  # type: ignore[return-value]
+        return super().__new__(cls)
 
     def __init__(self, queries: int, keys: int) -> None:
         super().__init__(CausalVariant.LOWER_RIGHT, queries, keys)
