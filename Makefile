@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test test-slow test-services test-authors test-gpu lint lock bench bench-lite bench-load lite
+.PHONY: install run test test-slow test-services test-authors test-full-size test-gpu lint lock bench bench-lite bench-load lite
 
 install: .venv/installed
 
@@ -31,6 +31,10 @@ test-slow: .venv/installed-dev
 # It needs GitHub, or AUTHORS_PROMPTS=FOLDER with copies named gedit.py, unicbench.py and ineditbench.py.
 test-authors: .venv/installed-dev
 	$(BIN)/pytest -m authors $(ARGS)
+
+# Qwen3-VL-4B with an adapter, through the browser. It takes 10 GB of disk and 12 GB of memory, and is not part of CI.
+test-full-size: .venv/installed-dev
+	$(BIN)/python -m tests.full_size $(ARGS)
 
 # PostgreSQL comes from the system. As root its server runs as `nobody`, who may not reach this folder.
 .services/installed:
