@@ -5,6 +5,7 @@ import warnings
 from typing import IO
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import HEAD_BYTES, suffix_of
@@ -12,12 +13,14 @@ from benchmarks.media.facts import HEAD_BYTES, suffix_of
 #: Part of every judge's fingerprint. Raise it with any change that can alter a decoded pixel.
 DECODER_VERSION = 1
 MAX_PIXELS = 64_000_000
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
-FORMAT_NAMES = "PNG, JPEG, WebP, BMP or TIFF"
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
+FORMAT_NAMES = "PNG, JPEG, WebP, AVIF, HEIC, GIF, BMP or TIFF"
 BACKDROP = "white"
 DAMAGED = "is cut short or damaged, and cannot be decoded to its end"
 
 _TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
+
+register_heif_opener(thumbnails=False, decode_threads=1)
 
 
 class UnreadableError(RefusalError):
@@ -32,8 +35,10 @@ def decode(file: IO[bytes]) -> Image.Image:
             image = Image.open(file, formats=FORMATS)
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableError(f"{_TOO_LARGE} ({image.width} x {image.height})")
+            if image.format == "GIF" and getattr(image, "is_animated", False):
+                raise UnreadableError("is an animated GIF, and a picture is needed")
             image.load()
-            return _normalise(image)
+            return normalise(image)
     except UnreadableError:
         raise
     except Image.DecompressionBombError as error:
@@ -49,7 +54,8 @@ def decode(file: IO[bytes]) -> Image.Image:
         raise UnreadableError(DAMAGED) from error
 
 
-def _normalise(image: Image.Image) -> Image.Image:
+def normalise(image: Image.Image) -> Image.Image:
+    """A loaded picture as `decode` gives it. The argument may be changed."""
     profile = image.info.get("icc_profile")
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode in ("I", "F"):

@@ -13,6 +13,8 @@ _SUFFIXES = {
     b"GIF8": "gif",
     b"\x1aE\xdf\xa3": "webm",
 }
+#: The formats that share MP4's container, by the brand that they announce.
+_BRANDS = {b"avif": "avif", b"heic": "heic", b"heix": "heic", b"mif1": "heic", b"qt  ": "mov"}
 _QUICKTIME_BOXES = (b"moov", b"mdat", b"wide", b"free", b"skip")
 HEAD_BYTES = 12
 #: The file beside the original in which the decoder leaves its sketch.
@@ -50,8 +52,7 @@ class Facts:
 def suffix_of(head: bytes) -> str:
     """The format that a file's first bytes announce, whatever its name. Empty if it is none of ours."""
     if head[4:8] == b"ftyp":
-        still = head[8:12] in (b"avif", b"heic", b"heix", b"mif1")
-        return "" if still else "mov" if head[8:12] == b"qt  " else "mp4"
+        return _BRANDS.get(head[8:12], "mp4")
     if head[4:8] in _QUICKTIME_BOXES:
         return "mov"
     if head.startswith(b"RIFF") and head[8:12] != b"WEBP":

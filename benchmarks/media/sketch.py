@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 SIDE = 64
 #: In 8-bit levels, for every cell of a sketch. Resizing and JPEG stay below it.
 TOLERANCE = 12
+#: In 8-bit levels. Compression leaves a single colour within it.
+_BLANK_RANGE = 2
 _STRIP = 256
 
 
@@ -40,3 +42,14 @@ def distance(one: bytes, other: bytes) -> int:
 
 def alike(one: bytes, other: bytes) -> bool:
     return len(one) == len(other) and distance(one, other) <= TOLERANCE
+
+
+def first_picture(sketched: bytes) -> Image.Image:
+    """A picture's sketch, or that of a video's first frame."""
+    return Image.frombytes("RGB", (SIDE, SIDE), sketched[: 3 * SIDE * SIDE])
+
+
+def is_blank(sketched: bytes) -> bool:
+    """Whether it shows a single colour, in all of its frames."""
+    channels = (sketched[start::3] for start in range(3))
+    return all(max(values) - min(values) <= _BLANK_RANGE for values in channels)

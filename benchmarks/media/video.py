@@ -1,10 +1,11 @@
 """The one way from a video's bytes to frames. They are decoded in order, and only one is held at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate
 from typing import IO
 
 import av
@@ -12,6 +13,7 @@ from av.container import InputContainer
 from av.video.reformatter import Interpolation
 from PIL import Image
 
+from benchmarks.media import animation
 from benchmarks.media.decode import BACKDROP, DAMAGED, UnreadableError
 from benchmarks.media.facts import HEAD_BYTES, suffix_of
 from benchmarks.media.timeline import Timeline
@@ -19,7 +21,7 @@ from benchmarks.media.timeline import Timeline
 MAX_SECONDS = 120
 MAX_FRAMES = 7200
 MAX_FRAME_PIXELS = 4096 * 2304
-FORMAT_NAMES = "MP4, WebM, MOV or GIF"
+FORMAT_NAMES = "MP4, WebM, MOV, GIF, animated WebP or APNG"
 #: The demuxer is always named. Left to guess, FFmpeg would follow a playlist to other files and hosts.
 DEMUXERS = {"mp4": "mov", "mov": "mov", "webm": "matroska", "gif": "gif"}
 CODECS = ("h264", "hevc", "vp8", "vp9", "av1", "mpeg4", "prores", "mjpeg", "png", "qtrle", "gif")
@@ -38,6 +40,9 @@ class Clip:
     @cached_property
     def timeline(self) -> Timeline:
         """Decodes the whole video, after a quick pass that refuses what is over a limit or cut short."""
+        if self._is_animation:
+            return self._animation_timeline()
+
         with self._container() as container:
             _check_packets(container)
         times, last = [], 0.0
@@ -56,14 +61,11 @@ class Clip:
     def frames(self, indices: Iterable[int] | None = None) -> Iterator[Image.Image]:
         """Upright 8-bit RGB, all of the first frame's size. `indices` must not fall, and may repeat."""
         wanted = iter(range(len(self.timeline.times)) if indices is None else indices)
-        following, size = next(wanted, None), None
-        with self._container() as container:
-            aspect = container.streams.video[0].sample_aspect_ratio or Fraction(1)
-            for index, frame in enumerate(_decoded(container)):
-                size = size or (max(1, round(frame.width * aspect)), frame.height)
-                _check_size(*size)
+        following = next(wanted, None)
+        with closing(self._animation_frames() if self._is_animation else self._video_frames()) as converters:
+            for index, to_picture in enumerate(converters):
                 if index == following:
-                    picture = _picture(frame, size)
+                    picture = to_picture()
                     while index == following:
                         yield picture
                         following = next(wanted, None)
@@ -73,6 +75,37 @@ class Clip:
     def first_frame(self) -> Image.Image:
         [frame] = self.frames([0])
         return frame
+
+    @cached_property
+    def _is_animation(self) -> bool:
+        with self._open_file() as file:
+            return suffix_of(file.read(HEAD_BYTES)) in animation.SUFFIXES
+
+    def _video_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
+        """For each frame a function that makes its picture, so that the frames that nobody wants cost little."""
+        size = None
+        with self._container() as container:
+            aspect = container.streams.video[0].sample_aspect_ratio or Fraction(1)
+            for frame in _decoded(container):
+                size = size or (max(1, round(frame.width * aspect)), frame.height)
+                _check_size(*size)
+                yield partial(_picture, frame, size)
+
+    def _animation_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
+        with self._open_file() as file, animation.open_animation(file) as opened:
+            _check_size(*opened.size)
+            for _ in animation.durations(opened):
+                yield partial(animation.current_frame, opened)
+
+    def _animation_timeline(self) -> Timeline:
+        with self._open_file() as file, animation.open_animation(file) as opened:
+            _check_size(*opened.size)
+            if getattr(opened, "n_frames", 0) > MAX_FRAMES:
+                raise UnreadableError(_TOO_LONG)
+            durations = list(animation.durations(opened))
+        if sum(durations) > MAX_SECONDS + _SLACK:
+            raise UnreadableError(_TOO_LONG)
+        return Timeline.of([0.0, *accumulate(durations[:-1])], durations[-1])
 
     @contextmanager
     def _container(self) -> Iterator[InputContainer]:
@@ -150,7 +183,10 @@ def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
 
 def _picture(frame: av.VideoFrame, size: tuple[int, int]) -> Image.Image:
     clear = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
-    converted = frame.reformat(*size, "rgba" if clear else "rgb24", interpolation=_SAME_ON_ANY_CPU, threads=1)
+    try:
+        converted = frame.reformat(*size, "rgba" if clear else "rgb24", interpolation=_SAME_ON_ANY_CPU, threads=1)
+    except av.FFmpegError as error:
+        raise UnreadableError(DAMAGED) from error
     picture = Image.fromarray(converted.to_ndarray())
     if clear:
         picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), picture).convert("RGB")

@@ -7,13 +7,14 @@ from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.media.sketch import alike
+from benchmarks.media.sketch import alike, is_blank
 from leaderboard.intake.expected import Expected
-from leaderboard.intake.flags import UNCHANGED, flag_repeats, unlike_source
+from leaderboard.intake.flags import BLANK, UNCHANGED, flag_repeats, unlike_source
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import read_listing
 from leaderboard.intake.matching import match_paths
 from leaderboard.intake.members import Bundle
+from leaderboard.intake.panels import joined_with_source
 from leaderboard.intake.report import Match, Problem, Report
 
 
@@ -82,10 +83,16 @@ def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected)
     except UnreadableError as error:
         return Problem(match.path, str(error), match.target)
     case = match.target.case
-    source, unchanged = expected.sources.get(case), None
+    source = expected.sources.get(case)
+    sketched = sandbox.sketch()
+    unchanged = None
+    flag = BLANK if is_blank(sketched) else ""
     if source and expected.source_sketch:
-        unchanged = facts.pixels == source.pixels or alike(sandbox.sketch(), expected.source_sketch(case))
-    warning = ", and ".join(filter(None, (UNCHANGED if unchanged else "", unlike_source(facts, source))))
+        source_sketch = expected.source_sketch(case)
+        unchanged = facts.pixels == source.pixels or alike(sketched, source_sketch)
+        flag = UNCHANGED if unchanged else flag or joined_with_source(facts, sketched, source, source_sketch)
+
+    warning = ", and ".join(filter(None, (flag, unlike_source(facts, source))))
     return replace(
         match,
         sha256=facts.sha256,

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from copy import copy
-from typing import Any
+from typing import IO, Any
 
 import inflate64
 
@@ -13,12 +13,19 @@ METHOD = 9
 _FEED = 2048
 
 
+def open_packed(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    """A member's bytes as they lie in the zip."""
+    packed = copy(info)
+    packed.compress_type = zipfile.ZIP_STORED
+    packed.file_size = info.compress_size
+    del packed.CRC  # it is that of the unpacked bytes
+    return archive.open(packed)
+
+
 class Deflate64Reader(io.RawIOBase):
     def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
-        packed = copy(info)
-        packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
-        del packed.CRC  # it is that of the unpacked bytes
-        self._packed, self._inflater = archive.open(packed), inflate64.Inflater()
+        self._packed = open_packed(archive, info)
+        self._inflater = inflate64.Inflater()
         self._pending, self._left, self._crc, self._wanted_crc = memoryview(b""), info.file_size, 0, info.CRC
 
     def readable(self) -> bool:

@@ -41,6 +41,8 @@ class Expected:
     neighbours: Callable[[], Mapping[str, Sequence[Target]]] = dict
     #: The sketch of a case's source. Without it, copies of the source are not flagged.
     source_sketch: Callable[[int], bytes] | None = None
+    #: For an upload that adds to an entry: that model's name, and then the names of the folders that it came in.
+    model_names: Sequence[str] = ()
 
     @property
     def example(self) -> str:

@@ -11,6 +11,7 @@ from leaderboard.intake.report import Match, ModelReport
 #: Differences within these shares are rounding, or a frame lost at the end.
 LENGTH_TOLERANCE, RATE_TOLERANCE = 0.05, 0.02
 UNCHANGED = "is a copy of its source"
+BLANK = "is blank: it shows a single colour"
 
 
 def unlike_source(output: Facts, source: Facts | None) -> str:

@@ -37,3 +37,14 @@ def other_cases(places: Sequence[Place], matched: int, expected: Expected) -> st
     if best and fits[best] > matched and fits[best] * 2 > len(places):
         return f"These look like outputs for {best}: {fits[best]:,} of the {len(places):,} files fit its cases."
     return ""
+
+
+def other_model(found: Collection[str], known: Sequence[str]) -> str:
+    """For an upload that adds to an entry. `found` are the names of the models' folders in it."""
+
+    def folded(name: str) -> str:
+        return loose(name).replace("_", "")
+
+    if not known or not found or set(map(folded, found)) & set(map(folded, known)):
+        return ""
+    return f"These outputs are in a folder named {min(found)}, and the entry is {known[0]}. Are they another model's?"

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
+from benchmarks.media.facts import Kind
 from leaderboard.intake.expected import Expected, Target
-from leaderboard.intake.hints import off_by_one, other_cases
+from leaderboard.intake.hints import off_by_one, other_cases, other_model
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import Listing
-from leaderboard.intake.paths import Layout, Place, is_clutter, loose, parts_of
+from leaderboard.intake.paths import COUNTER, Layout, Place, is_clutter, is_picture_name, loose, parts_of, video_rank
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
 
 _MOST_HINTS = 40
@@ -29,6 +30,9 @@ def match_paths(
     found: dict[tuple[str, str], dict[Target, dict[int, Match]]] = defaultdict(lambda: defaultdict(dict))
     strays: list[tuple[list[str], Problem]] = []
     places = list(_places(paths, index, listing or Listing(), report))
+    frames = _frames(places, paths, index) if expected.kind == Kind.VIDEO else {}
+    report.ignored += len(frames)
+    places = [(member, place) for member, place in places if member not in frames]
     places = _without_folders(places, paths, index) or places
     for member, place in places:
         model, path = place.model or fallback_name, paths[member]
@@ -40,6 +44,9 @@ def match_paths(
             report.settled += 1
         else:
             found[model, place.language][result][member] = Match(result, member, path)
+    if expected.kind == Kind.VIDEO:
+        report.ignored += sum(_keep_best_form(files) for targets in found.values() for files in targets.values())
+
     order = sorted(found, key=lambda key: (key[0], index.languages.index(key[1])))
     if (count := len({name for name, _ in order})) > most_models:
         raise RefusalError(f"{name} holds {count} models; the limit is {most_models}.")
@@ -48,7 +55,30 @@ def match_paths(
     for names, problem in strays:
         next((owners[name] for name in names if name in owners), report).problems.append(problem)
     report.hints = list(_hints([place for _, place in places], index, expected, fallback_name))
+    answered = {loose(match.target.stem) for model in report.models for match in model.matched}
+    if unanswered := [member for member, stem in frames.items() if stem not in answered]:
+        example = paths[unanswered[0]]
+        report.hints.append(f"These look like folders of frames, such as {example}. Save each folder as an MP4.")
     return report
+
+
+def _frames(places: Sequence[tuple[int, Place]], paths: Sequence[str], index: "_Index") -> dict[int, str]:
+    """The pictures that lie in a folder named like a case, each with that case's id."""
+    folders = index.layout.stems - index.layout.categories
+    return {
+        member: loose(place.folder)
+        for member, place in places
+        if loose(place.folder) in folders and is_picture_name(paths[member]) and not place.is_archive
+    }
+
+
+def _keep_best_form(files: dict[int, Match]) -> int:
+    """Drops what was saved beside one case's video, such as a still of it. Returns how many files that were."""
+    best = min(video_rank(match.path) for match in files.values())
+    beside = [member for member, match in files.items() if video_rank(match.path) > best]
+    for member in beside:
+        del files[member]
+    return len(beside)
 
 
 def _without_folders(places: list[tuple[int, Place]], paths: Sequence[str], index: "_Index") -> list[tuple[int, Place]]:
@@ -62,6 +92,8 @@ def _without_folders(places: list[tuple[int, Place]], paths: Sequence[str], inde
             place = index.layout.place("/".join([*above, folder, file]))
             folders[place.model].add(folder)
         flat.append((member, place))
+    if folders and len(index.layout.categories) == 1:
+        return flat
     # A folder whose files are all of one category is more likely that category, misnamed, than a model.
     return flat if folders and all(len(found) > 1 for found in folders.values()) else []
 
@@ -75,6 +107,8 @@ def _hints(places: Sequence[Place], index: "_Index", expected: Expected, fallbac
     if ours and (hint := other_cases(ours, sum(isinstance(index.find(one), Target) for one in ours), expected)):
         yield hint
         return
+    if hint := other_model({place.model for place in ours if place.model}, expected.model_names):
+        yield hint
     for (model, language), group in list(groups.items())[:_MOST_HINTS]:
         if hint := off_by_one(group, [target for target in expected.targets if target.language == language]):
             yield f"{model}: {hint}"
@@ -148,6 +182,8 @@ class _Index:
         for language in self.languages:
             if (language, loose(stem)) in self._by_stem:
                 return f"answers a case in {language_name(language)}; put it in a folder named {language}"
+        if re.fullmatch(f"ComfyUI{COUNTER.pattern}", stem):
+            return "has ComfyUI's counter and no id; set the node's filename_prefix to the case's id"
         if loose(place.folder) in self.layout.categories:
             return f"matches no case: the category {place.folder} has no id {stem}"
         return "matches no category or case of this benchmark"

@@ -4,13 +4,25 @@ import re
 from dataclasses import dataclass
 
 from benchmarks.languages import find_language
+from benchmarks.text import without_direction_marks
 from leaderboard.intake.expected import Expected
 
 #: Also those that we cannot decode, so that their owner hears why and not just "missing".
-MEDIA = re.compile(r"(\.(png|jpe?g|jfif|webp|bmp|tiff?|gif|avif|hei[cf]|jxl|exr|psd|mp4|m4v|webm|mov|mkv|avi))+$", re.I)
+MEDIA = re.compile(
+    r"(\.(a?png|jpe?g|jfif|webp|bmp|tiff?|gif|avif|hei[cf]|jxl|exr|psd|mp4|m4v|webm|mov|mkv|avi))+$", re.I
+)
 ARCHIVE = re.compile(r"\.(zip|7z|rar|tar|t?gz)$", re.I)
 #: Folders between a model's and a category's.
-_BETWEEN = ("images", "videos", "fullset")
+_BETWEEN = ("images", "videos", "fullset", "annotation_images")
+#: What ComfyUI puts behind the name that it is given. Its video node also saves a copy with sound.
+COUNTER = re.compile(r"_\d{5}_?(-audio)?$")
+#: The forms in which one video can be saved, the best first. A picture beside them comes last.
+_VIDEO_FORMS = (
+    r"(?<!-audio)\.(mp4|m4v|webm|mov|mkv|avi)$",
+    r"\.(mp4|m4v|webm|mov|mkv|avi)$",
+    r"\.(gif|apng)$",
+    r"\.webp$",
+)
 
 
 @dataclass(frozen=True)
@@ -38,15 +50,27 @@ def is_clutter(path: str) -> bool:
     return is_hidden(path) or not (MEDIA.search(file) or ARCHIVE.search(file)) or "_srcimg." in file.lower()
 
 
+def video_rank(path: str) -> int:
+    """Of several files for one case of a video benchmark, the one with the lowest rank is the output."""
+    ranks = (rank for rank, form in enumerate(_VIDEO_FORMS) if re.search(form, path, re.IGNORECASE))
+    return next(ranks, len(_VIDEO_FORMS))
+
+
+def is_picture_name(path: str) -> bool:
+    """By its name alone. A WebP may yet be animated."""
+    return not re.search(r"\.(mp4|m4v|webm|mov|mkv|avi|gif|apng)$", path, re.IGNORECASE)
+
+
 def loose(name: str) -> str:
     """Letter case, the kind of separator, and the zeros before a number do not tell names apart."""
-    name = re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    name = re.sub(r"[\s_-]+", "_", without_direction_marks(name).strip().casefold())
     return re.sub(r"(^|_)0+(?=\d+$)", r"\1", name)
 
 
 class Layout:
     def __init__(self, expected: Expected) -> None:
         self.categories = {loose(target.category) for target in expected.targets}
+        self.stems = {loose(target.stem) for target in expected.targets}
         self._levels = {loose(level) for level in expected.levels}
         self._default = expected.language
         self._languages = [*dict.fromkeys(target.language for target in expected.targets), "en", "cn"]
@@ -60,7 +84,10 @@ class Layout:
         if len(folders) > 1 and loose(folders[-1]) in self._levels:
             folders.pop()
         # An id may itself end like a picture's name, so the last extension alone is tried first.
-        stems = (file.rpartition(".")[0], MEDIA.sub("", file))
+        stems: tuple[str, ...] = (file.rpartition(".")[0], MEDIA.sub("", file))
+        uncounted = COUNTER.sub("", stems[-1])
+        if loose(uncounted) in self.stems and not any(loose(stem) in self.stems for stem in stems):
+            stems = (uncounted,)
         return Place(_model_name(folders), language, folder, stems, bool(ARCHIVE.search(file)))
 
     def _take_language(self, folders: list[str]) -> str:

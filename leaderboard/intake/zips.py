@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import zipfile
 import zlib
@@ -12,7 +13,7 @@ from typing import IO, cast
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
-from leaderboard.intake import deflate64, guards
+from leaderboard.intake import bzip2_lzma, deflate64, guards
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.members import Bundle, Member, tidy
 from leaderboard.intake.names import encoding_of
@@ -27,11 +28,17 @@ _OTHER_ARCHIVES = {
 }
 _UTF8_FLAG = 0x800
 _REPACK = "Make a standard zip instead, for example with: python -m zipfile -c outputs.zip outputs"
+_SPLIT = "is one part of a split zip. Make one whole zip, and send that."
+#: A zip closes with this record, which a comment of up to 65,535 bytes may follow.
+_END_RECORD = b"PK\x05\x06"
+_END_RECORD_BYTES = 22
 
 
 def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
     """Reads only the table of contents. `file` must stay open while the members are in use."""
     guards.check_size(name, size := file.seek(0, os.SEEK_END), limits)
+    if _is_last_part(file, size) or re.search(r"\.(z\d\d+|zip\.\d{3})$", name, re.IGNORECASE):
+        raise RefusalError(f"{name} {_SPLIT}")
     bounded = guards.BoundedReads(file, limits.directory_bytes, guards.too_many(name, limits), zipfile.BadZipFile)
     try:
         archive = zipfile.ZipFile(cast(IO[bytes], bounded))
@@ -53,9 +60,22 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
     return Bundle(name, members)
 
 
+def _is_last_part(file: IO[bytes], size: int) -> bool:
+    """The closing record gives its own part's number, which is 0 in a whole zip. Zip64 may fill it with ones."""
+    file.seek(max(0, size - 2**16 - _END_RECORD_BYTES))
+    tail = file.read()
+    start = tail.rfind(_END_RECORD)
+    record = tail[start : start + _END_RECORD_BYTES]
+    comment_length = int.from_bytes(record[-2:], "little")
+    closes_the_file = start >= 0 and start + _END_RECORD_BYTES + comment_length == len(tail)
+    return closes_the_file and record[4:6] not in (b"\0\0", b"\xff\xff")
+
+
 def why_no_zip(head: bytes) -> str:
     if not head:
         return "is an empty file (0 bytes). Make the zip again."
+    if head.startswith(b"PK\x07\x08"):
+        return _SPLIT
     if head.startswith(b"PK\x03\x04"):
         return "is a zip that is cut short or damaged. Make or copy it again."
     for magic, kind in _OTHER_ARCHIVES.items():
@@ -67,8 +87,7 @@ def why_no_zip(head: bytes) -> str:
 def _check_packing(name: str, path: str, info: zipfile.ZipInfo) -> None:
     if info.flag_bits & 1:
         raise RefusalError(f"{name} is protected by a password. Make the zip again without one.")
-    # bzip2 and LZMA members cannot be unpacked within a bound on memory.
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, deflate64.METHOD):
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, deflate64.METHOD, *bzip2_lzma.METHODS):
         method = zipfile.compressor_names.get(info.compress_type, "an unknown method")  # type: ignore[attr-defined]
         raise RefusalError(f"{name}: {path} is packed with {method}. {_REPACK}")
 
@@ -76,8 +95,15 @@ def _check_packing(name: str, path: str, info: zipfile.ZipInfo) -> None:
 @contextmanager
 def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
     try:
-        ours = info.compress_type == deflate64.METHOD
-        with io.BufferedReader(deflate64.Deflate64Reader(archive, info)) if ours else archive.open(info) as stream:
+        with _unpacking(archive, info) as stream:
             yield stream
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError) as error:
         raise UnreadableError("is damaged inside the zip") from error
+
+
+def _unpacking(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    if info.compress_type == deflate64.METHOD:
+        return io.BufferedReader(deflate64.Deflate64Reader(archive, info))
+    if info.compress_type in bzip2_lzma.METHODS:
+        return io.BufferedReader(bzip2_lzma.BoundedReader(archive, info))
+    return archive.open(info)

@@ -4,6 +4,14 @@ import pytest
 
 from tests.compatibility import recorded, stored_site
 
+#: By release, the answers that were wrong in it. That picture is half-way to its negative, and so all grey.
+CORRECTED = {
+    "d42be09": [
+        "validate files/outputs --benchmark small --json.models[2].warnings was [], and is "
+        "[{'path': 'Halfway/images/colour/0003.jpg', 'reason': 'is blank: it shows a single colour'}]"
+    ]
+}
+
 
 @pytest.mark.parametrize("opened", ["data folder", "backup"])
 def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
@@ -21,7 +29,7 @@ def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
     found = []
     for visit, before, now in zip(visits, released, stored_site.answers(site, release), strict=True):
         found += stored_site.differences(before, now, visit.get("address") or " ".join(visit["command"]))
-    assert found == []
+    assert found == CORRECTED.get(release.name, [])
 
 
 def test_the_comparison_allows_new_keys_and_nothing_else():

@@ -62,7 +62,7 @@ def link():
         (b"7z\xbc\xaf\x27\x1c....", {}, "7z archive"),
         (patched(CLEAN, 8, 1), {}, "password"),
         (b"Rar!\x1a\x07\x01\0", {}, "RAR archive.*python -m zipfile"),
-        (patched(CLEAN, 10, 14), {}, "packed with lzma"),
+        (patched(CLEAN, 10, 98), {}, "packed with ppmd"),
         (zipped({"inner.zip": CLEAN}), {}, "archives inside an upload are not opened"),
         (zipped({"a" * 1001: b""}), {}, "1,000 characters"),
         (tarred({"../up.png": b""}), {}, "points outside"),

@@ -1,0 +1,46 @@
+"""Animated WebP and PNG, which ComfyUI saves in place of a video. Pillow reads them, since FFmpeg cannot read both."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from PIL import Image, ImageSequence
+
+from benchmarks.media.decode import DAMAGED, UnreadableError, normalise
+
+SUFFIXES = ("webp", "png")
+#: How long browsers show a frame that states no duration.
+_DEFAULT_SECONDS = 0.1
+
+
+@contextmanager
+def open_animation(file: IO[bytes]) -> Iterator[Image.Image]:
+    """No frame is decoded yet. Whatever goes wrong with the file inside the block is an UnreadableError."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about damaged metadata, and sizes that the caller refuses
+            animation = Image.open(file, formats=("WEBP", "PNG"))
+        if not getattr(animation, "is_animated", False):
+            raise UnreadableError("is a picture, and a video is needed")
+        yield animation
+    except UnreadableError:
+        raise
+    except MemoryError as error:
+        raise UnreadableError("needs too much memory to decode") from error
+    except Exception as error:  # Pillow's decoders raise many types
+        raise UnreadableError(DAMAGED) from error
+
+
+def durations(animation: Image.Image) -> Iterator[float]:
+    """Moves the animation from frame to frame, and gives each one's length in seconds."""
+    # A PNG can start with a cover picture for viewers that show no animation.
+    covers = int(animation.info.get("default_image", False))
+    for index, frame in enumerate(ImageSequence.Iterator(animation)):
+        frame.load()
+        if index >= covers:
+            yield frame.info.get("duration", 0) / 1000 or _DEFAULT_SECONDS
+
+
+def current_frame(animation: Image.Image) -> Image.Image:
+    return normalise(animation.copy())

@@ -1,0 +1,46 @@
+"""Outputs that hold their source as one of several panels, as many scripts save them for a quick look."""
+
+import math
+
+from PIL import Image, ImageChops, ImageStat
+
+from benchmarks.media.facts import Facts
+from benchmarks.media.sketch import SIDE, first_picture
+
+_TIMES = {2: "twice", 3: "three times", 4: "four times"}
+#: The share by which gaps and captions may change the shape of the joined picture.
+_SHAPE_TOLERANCE = 0.15
+#: Panels are compared at this size, so that a gap or a caption moves little.
+_COARSE = (12, 12)
+#: In 8-bit levels, as a mean over a panel. Unrelated photographs differ by about 50.
+_ALIKE = 14
+
+
+def joined_with_source(output: Facts, output_sketch: bytes, source: Facts, source_sketch: bytes) -> str:
+    """The flag for such an output, or an empty string."""
+    widening = (output.width / output.height) / (source.width / source.height)
+    side_by_side = widening > 1
+    stretch = max(widening, 1 / widening)
+    count = round(stretch)
+    if count not in _TIMES or not math.isclose(stretch, count, rel_tol=_SHAPE_TOLERANCE):
+        return ""
+
+    joined = first_picture(output_sketch)
+    wanted = first_picture(source_sketch).resize(_COARSE, Image.Resampling.BOX)
+    for index in range(count):
+        start = SIDE * index / count
+        end = SIDE * (index + 1) / count
+        box = (start, 0, end, SIDE) if side_by_side else (0, start, SIDE, end)
+        panel = joined.resize(_COARSE, Image.Resampling.BOX, box)
+        if max(ImageStat.Stat(ImageChops.difference(panel, wanted)).mean) <= _ALIKE:
+            shape = "wide" if side_by_side else "tall"
+            part = _part_name(index, count, side_by_side)
+            return f"is {_TIMES[count]} as {shape} as its source, and {part} is the source"
+    return ""
+
+
+def _part_name(index: int, count: int, side_by_side: bool) -> str:
+    if count > 2:
+        return f"its panel {index + 1} of {count}"
+    halves = ("left", "right") if side_by_side else ("top", "bottom")
+    return f"its {halves[index]} half"
