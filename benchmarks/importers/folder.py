@@ -6,24 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import Faults, RefusalError
 from benchmarks.importers import files, records
+from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about
 from benchmarks.importers.records import CaseRecord, Dataset
 from benchmarks.importers.tables import read_rows
 
+__all__ = ["ABOUT", "ABOUT_FILE", "REQUIRED", "TABLES", "read_dataset", "read_folder", "tables_in"]
+
 TABLES = ("cases.jsonl", "cases.json", "cases.csv")
 REQUIRED = ("id", "category", "instruction", "source")
-ABOUT_FILE = "benchmark.json"
-#: Its keys, with the longest value of each.
-ABOUT = {
-    "name": 100,
-    "description": 4000,
-    "licence": 1000,
-    "credit": 1000,
-    "citation": 4000,
-    "url": 200,
-    "download": 20,
-}
 _OWN_COLUMNS = (*REQUIRED, "language", "group", "subcategory")
 _SEVERAL = "A case with several sources or turns cannot be imported yet"
 
@@ -33,29 +25,29 @@ def tables_in(folder: Path) -> list[Path]:
 
 
 def read_dataset(folder: Path) -> Dataset:
-    cases, name = list(read_folder(folder)), folder.resolve().name
-    if not (folder / ABOUT_FILE).is_file():
-        return Dataset(name, cases)
-    _, row = next(read_rows(folder / ABOUT_FILE, ()), ("", {}))
-    row.setdefault("licence", row.get("license"))
-    about = {key: records.text(ABOUT_FILE, row, key, limit, required=False) for key, limit in ABOUT.items()}
-    protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
-    return Dataset(name, cases, protocol, {key: value for key, value in about.items() if value})
+    cases = list(read_folder(folder))
+    about = read_about(folder, {column for case in cases for column in case.extras})
+    return Dataset(folder.resolve().name, cases, about.protocol, about.fields, notices=about.warnings)
 
 
 def read_folder(folder: Path) -> Iterator[CaseRecord]:
+    """Bad rows are refused together, once the whole table is read."""
     table = _find_table(folder)
     seen: dict[tuple[str, str, str], str] = {}
-    for where, row in read_rows(table, REQUIRED):
-        record = _record(folder, where, row)
-        identity = (record.language, record.category, record.id)
-        if identity in seen:
-            turns = f" {_SEVERAL}." if any(column.startswith("turn") for column in row) else ""
-            raise RefusalError(f"{where}: the id '{record.id}' is already used at {seen[identity]}.{turns}")
-        seen[identity] = where
-        yield record
-    if not seen:
+    found = []
+    with Faults() as faults:
+        for where, row in read_rows(table, REQUIRED):
+            with faults.noting():
+                record = _record(folder, where, row)
+                identity = (record.language, record.category, record.id)
+                if identity in seen:
+                    turns = f" {_SEVERAL}." if any(column.startswith("turn") for column in row) else ""
+                    raise RefusalError(f"{where}: the id '{record.id}' is already used at {seen[identity]}.{turns}")
+                seen[identity] = where
+                found.append(record)
+    if not found:
         raise RefusalError(f"{table.name} holds no cases.")
+    yield from found
 
 
 def _find_table(folder: Path) -> Path:

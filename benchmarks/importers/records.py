@@ -8,6 +8,7 @@ from typing import IO, Any
 from benchmarks.errors import RefusalError
 from benchmarks.languages import DEFAULT_LANGUAGE, language_code
 from benchmarks.protocols.fields import clean_text
+from benchmarks.text import without_direction_marks
 
 MAX_NAME = 100
 Opener = Callable[[], IO[bytes]]
@@ -41,8 +42,8 @@ class Dataset:
     records: Sequence[CaseRecord]
     #: None leaves it to the admin.
     protocol: str | None = None
-    #: Values for the benchmark's own fields: name, description, licence, credit, citation, url and download.
-    about: Mapping[str, str] = field(default_factory=dict)
+    #: Values for the benchmark's own fields, such as its name, licence and private columns.
+    about: Mapping[str, Any] = field(default_factory=dict)
     #: The authors' number of cases in each language, by category, or under "" where only the sum is known.
     published: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     #: Where a category's key does not read well.
@@ -63,7 +64,7 @@ def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, 
 
 
 def name(where: str, row: Mapping[str, Any], column: str) -> str:
-    found = text(where, row, column, MAX_NAME)
+    found = without_direction_marks(text(where, row, column, MAX_NAME)).strip()
     if not is_file_name(found):
         raise RefusalError(f"{where}: the {column} {found!r} cannot be a file name (no slash, no leading dot).")
     return found
@@ -71,7 +72,7 @@ def name(where: str, row: Mapping[str, Any], column: str) -> str:
 
 def is_file_name(found: str) -> bool:
     """Ids and categories become file and folder names in every upload."""
-    return not re.search(r"[/\\\x00-\x1f]", found) and not found.startswith(".")
+    return bool(found) and not re.search(r"[/\\\x00-\x1f]", found) and not found.startswith(".")
 
 
 def language(where: str, row: Mapping[str, Any], column: str) -> str:

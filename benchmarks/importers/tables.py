@@ -84,16 +84,16 @@ def _decode(data: bytes) -> str:
         return data.decode("cp1252")
 
 
-def _column(name: str) -> str:
+def column_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _named(where: str, pairs: Iterable[tuple[str, Any]]) -> Row:
     row: dict[str, Any] = {}
     for name, value in pairs:
-        if _column(name) in row:
+        if column_name(name) in row:
             raise RefusalError(f"{where}: '{name}' is given twice.")
-        row[_column(name)] = value
+        row[column_name(name)] = value
     return where, row
 
 
@@ -123,11 +123,25 @@ def _json_rows(name: str, text: str) -> Iterator[Row]:
 
 
 def _find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
+    """The header's line and its separator. Without one, the line that comes nearest is named."""
+    nearest: list[str] = []
+    nearest_line = 0
     for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for separator in ",;\t|":
-            if set(required) <= {_column(cell.strip().strip('"')) for cell in line.split(separator)}:
+            columns = [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
+            if set(required) <= set(columns):
                 return index, separator
-    raise _NoHeaderError(f"{name} has no header row with the columns {', '.join(required)}.")
+            if len(set(required) & set(columns)) > len(set(required) & set(nearest)):
+                nearest = columns
+                nearest_line = index + 1
+
+    if not nearest:
+        first_line = next((line.strip() for line in lines if line.strip()), "")
+        found = f"Its first line is: {first_line[:200]}" if first_line else "It is empty."
+        raise _NoHeaderError(f"{name} has no header row with the columns {', '.join(required)}. {found}")
+    missing = [f"'{column}'" for column in required if column not in nearest]
+    lacks = f"lacks the column{'s' if missing[1:] else ''} {' and '.join(missing)}"
+    raise _NoHeaderError(f"{name}, line {nearest_line}: the header {lacks}. It has: {', '.join(nearest)[:300]}.")
 
 
 def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import Faults, RefusalError
 from benchmarks.importers.records import CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
@@ -13,6 +13,7 @@ from benchmarks.models import Category, Version
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_task
 from benchmarks.services.assets import store_asset
+from benchmarks.text import without_direction_marks
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,20 @@ class StagedCase:
 
 def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]) -> list[StagedCase]:
     """Every row is checked before any source is read. Sources stay stored, so a second try decodes only the rest."""
-    tasks = [_task(record, protocol) for record in records]
+    tasks = []
+    with Faults() as faults:
+        for record in records:
+            with faults.noting():
+                tasks.append(_task(record, protocol))
+
     stored: dict[Opener, str] = {}
-    with Sandbox(protocol.medium) as sandbox:
+    with Faults() as faults, Sandbox(protocol.medium) as sandbox:
         for done, record in enumerate(records, 1):
             if record.open_source not in stored:
-                try:
-                    with record.open_source() as stream:
-                        stored[record.open_source] = store_asset(sandbox, stream).pk
-                except UnreadableError as error:
-                    raise RefusalError(f"{record.origin} {error}.") from error
+                with faults.noting():
+                    stored[record.open_source] = _store_source(record, sandbox)
+            if sandbox.kills:  # each further such file could take minutes
+                break
             progress(done, len(records))
     return [
         StagedCase(
@@ -48,6 +53,14 @@ def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[
         )
         for one, task in zip(records, tasks, strict=True)
     ]
+
+
+def _store_source(record: CaseRecord, sandbox: Sandbox) -> str:
+    try:
+        with record.open_source() as stream:
+            return store_asset(sandbox, stream).pk
+    except UnreadableError as error:
+        raise RefusalError(f"{record.origin} {error}.") from error
 
 
 def _task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:
@@ -69,6 +82,7 @@ class CategoryTree:
 
     def spelled(self, key: str) -> str:
         """Letter case and width do not tell categories apart, and the first spelling stands."""
+        key = key if key in self._found else without_direction_marks(key) or key
         first = self._spellings.setdefault(unicodedata.normalize("NFKC", key).casefold(), key)
         return key if key in self._found else first
 
@@ -95,7 +109,7 @@ class CategoryTree:
             word = key.rpartition("/")[2] or key
             self._found[key] = self._draft.categories.create(
                 key=key,
-                name=self._names.get(key) or (word[0].upper() + word[1:]).replace("_", " "),
+                name=without_direction_marks(self._names.get(key) or (word[0].upper() + word[1:]).replace("_", " ")),
                 parent=parent,
                 own_folder=own_folder,
                 position=max((one.position + 1 for one in self._found.values()), default=0),

@@ -1,0 +1,84 @@
+"""`benchmark.json`, in which a folder of cases says what it is and who may see it."""
+
+import difflib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers import records
+from benchmarks.importers.tables import column_name, read_rows
+
+ABOUT_FILE = "benchmark.json"
+#: Its keys that hold text, with the longest value of each.
+ABOUT = {
+    "name": 100,
+    "description": 4000,
+    "licence": 1000,
+    "credit": 1000,
+    "citation": 4000,
+    "url": 200,
+    "download": 20,
+}
+_KEYS = (*ABOUT, "protocol", "private", "private_columns")
+
+
+@dataclass(frozen=True)
+class About:
+    #: Values for the benchmark's own fields.
+    fields: dict[str, Any] = field(default_factory=dict)
+    protocol: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_about(folder: Path, columns: Collection[str]) -> About:
+    """`columns` are those of the cases that can be private."""
+    path = next((path for path in sorted(folder.iterdir()) if path.name.lower() == ABOUT_FILE), None)
+    if path is None:
+        return About()
+
+    _, row = next(read_rows(path, ()), ("", {}))
+    if "license" in row:
+        row.setdefault("licence", row.pop("license"))
+    fields: dict[str, Any] = {
+        key: records.text(ABOUT_FILE, row, key, limit, required=False) for key, limit in ABOUT.items()
+    }
+    fields["private"], fields["private_columns"] = _privacy(row)
+
+    warnings = [
+        f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key, _KEYS, 'keys')}"
+        for key in row
+        if key not in _KEYS
+    ]
+    for column in fields["private_columns"]:
+        if column not in columns:
+            advice = _advice(column, columns, "columns that can be private")
+            warnings.append(f"{ABOUT_FILE}: no case has an extra column '{column}' to keep private. {advice}")
+
+    protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
+    return About({key: value for key, value in fields.items() if value}, protocol, warnings)
+
+
+def _privacy(row: dict[str, Any]) -> tuple[bool, list[str]]:
+    """Whether all of the benchmark is private, and which columns are. A list under `private` names columns too."""
+    private = row.get("private") or False
+    columns = row.get("private_columns") or []
+    if isinstance(columns, str):
+        columns = columns.split(",")
+    if not isinstance(columns, list):
+        raise RefusalError(f"{ABOUT_FILE}: 'private_columns' must be a list of column names.")
+    if isinstance(private, list):
+        columns = [*columns, *private]
+        private = False
+    if not isinstance(private, bool):
+        raise RefusalError(f"{ABOUT_FILE}: 'private' must be true or false.")
+
+    names = (records.text(ABOUT_FILE, {"private_columns": name}, "private_columns", 200) for name in columns)
+    return private, sorted(set(map(column_name, names)))
+
+
+def _advice(word: str, known: Collection[str], kind: str) -> str:
+    if nearest := difflib.get_close_matches(word, known, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"The {kind} are: {', '.join(sorted(known)) or 'none'}."
