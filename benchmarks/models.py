@@ -1,3 +1,4 @@
+from django.contrib.auth.models import AnonymousUser, PermissionsMixin
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -34,6 +35,15 @@ class Asset(models.Model):
         return Kind.IMAGE if self.frames is None else Kind.VIDEO
 
 
+#: The permission of curators, who see every case whatever visitors are shown.
+CURATE = "benchmarks.view_case"
+
+
+class BenchmarkQuerySet(models.QuerySet["Benchmark"]):
+    def visible_to(self, user: PermissionsMixin | AnonymousUser) -> "BenchmarkQuerySet":
+        return self.all() if user.has_perm(CURATE) else self.filter(private=False)
+
+
 class Benchmark(models.Model):
     class Download(models.TextChoices):
         ALL = "all", "Sources and instructions"
@@ -48,7 +58,14 @@ class Benchmark(models.Model):
     citation = models.TextField(blank=True, help_text="BibTeX.")
     url = models.URLField("authors' page", blank=True)
     download = models.CharField(
-        max_length=20, choices=Download, default=Download.ALL, help_text="What the licence lets visitors download."
+        max_length=20,
+        choices=Download,
+        default=Download.ALL,
+        help_text="What visitors get of the cases, on pages, in the API and as a download.",
+    )
+    private = models.BooleanField(default=False, help_text="Only admins and curators see it, its boards and entries.")
+    private_columns = models.JSONField(
+        default=list, blank=True, help_text="Columns of its cases that visitors never get."
     )
     sample_outputs = models.FileField(
         upload_to="samples",
@@ -57,11 +74,24 @@ class Benchmark(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    objects = BenchmarkQuerySet.as_manager()
+
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
+
+    def is_visible_to(self, user: PermissionsMixin | AnonymousUser) -> bool:
+        return not self.private or user.has_perm(CURATE)
+
+    @property
+    def shows_sources(self) -> bool:
+        return self.download == self.Download.ALL
+
+    @property
+    def shows_instructions(self) -> bool:
+        return self.download != self.Download.NONE
 
     def latest_version(self) -> "Version | None":
         return self.versions.filter(frozen_at__isnull=False).order_by("number").last()

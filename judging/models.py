@@ -29,6 +29,17 @@ class Judge(models.Model):
     def short_fingerprint(self) -> str:
         return self.fingerprint[:12]
 
+    @property
+    def model_name(self) -> str:
+        """The model that an endpoint is asked for. Empty for a judge whose own name says what it is."""
+        return str(self.description.get("model", "")) if self.description.get("backend") == "endpoint" else ""
+
+    @property
+    def full_name(self) -> str:
+        """For readers who do not know this site's judges."""
+        name = f"{self.model_name} ({self})" if self.model_name else str(self)
+        return f"{name}, with this site's own prompt" if self.prompts else name
+
     @cached_property
     def protocol(self) -> Protocol:
         return get_protocol(self.protocol_key).with_prompts(self.prompts)

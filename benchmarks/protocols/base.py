@@ -147,6 +147,21 @@ class Protocol:
         return tuple(dimension for question in self.questions for dimension in question.reported)
 
     @property
+    def as_worded(self) -> tuple[Dimension, ...]:
+        """The dimensions that pages show, each asking what the judge is really asked if an admin has reworded it."""
+        worded = []
+        for question in self.questions:
+            parts = [replace(one, asks=one.prompt or one.asks) for one in question.dimensions]
+            if question.lowest_as is None:
+                worded += parts
+            elif any(one.prompt for one in parts):
+                asks = " ".join(f"({number}) {one.asks}" for number, one in enumerate(parts, 1))
+                worded.append(replace(question.lowest_as, asks=f"The lowest of these answers: {asks}"))
+            else:
+                worded.append(question.lowest_as)
+        return tuple(worded)
+
+    @property
     def asked(self) -> tuple[Dimension, ...]:
         """Those that a judge scores."""
         return tuple(dimension for question in self.questions for dimension in question.dimensions)

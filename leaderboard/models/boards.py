@@ -21,6 +21,7 @@ class Board(models.Model):
     language = models.CharField(max_length=8)
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="boards")
     state = models.CharField(max_length=10, choices=State)
+    put_in_front = models.BooleanField(default=False, help_text="By an admin, before it ranked enough models.")
     created_at = models.DateTimeField(auto_now_add=True)
     changed_at = models.DateTimeField(default=timezone.now, help_text="Whatever was cached of it before is stale.")
 

@@ -23,6 +23,9 @@ class CaseImport(BackgroundWork):
     stage = models.CharField(max_length=200, blank=True)
     message = models.TextField(blank=True)
     cases = models.JSONField(default=list, blank=True, help_text="A zip's cases, until they are in the draft.")
+    about = models.JSONField(
+        default=dict, blank=True, help_text="What the zip says of the benchmark, such as its licence."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -27,6 +27,7 @@ class Event(models.Model):
         PUBLISH = "publish", "Published"
         WITHDRAW = "withdraw", "Withdrawn"
         AMEND = "amend", "Declarations changed"
+        TAKE_BACK = "take_back", "Added outputs taken back"
         VERIFY = "verify", "Verified by an admin"
         UNVERIFY = "unverify", "No longer verified"
         HIDE = "hide", "Hidden by an admin"

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from benchmarks.models import Asset, Case, Version
+from benchmarks.models import CURATE, Asset, Case, Version
 from leaderboard.models.accounts import User, Viewer
 from leaderboard.models.uploads import Upload
 
@@ -36,6 +36,14 @@ class Editor(models.Model):
     owners = models.ManyToManyField(User, blank=True, related_name="editors")
     is_example = models.BooleanField(default=False, help_text="Made by the site to show how a board looks.")
     was_public = models.BooleanField(default=False, help_text="Then its name is never given to anyone else.")
+    renamed_to = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="former_names",
+        help_text="While it is only a former name of that model, it has that model's owners.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -62,7 +70,8 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
     def visible_to(self, viewer: Viewer) -> "SubmissionQuerySet":
         """The one rule for pages, API, exports and media alike."""
         shared = self.filter(review_key__in=viewer.review_keys, hidden=False)
-        return self.published() | self.managed_by(viewer.user) | shared
+        allowed = self.published() | self.managed_by(viewer.user) | shared
+        return allowed if viewer.user.has_perm(CURATE) else allowed.filter(version__benchmark__private=False)
 
 
 class Submission(models.Model):
@@ -76,6 +85,7 @@ class Submission(models.Model):
     language = models.CharField(max_length=8)
     uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="submissions")
     upload = models.ForeignKey(Upload, models.SET_NULL, null=True, blank=True, related_name="submissions")
+    folder = models.TextField(blank=True, help_text="The model's name in that upload's paths.")
     created_at = models.DateTimeField(auto_now_add=True)
     published_at = models.DateTimeField(null=True, blank=True, help_text="Without it, the submission is private.")
     cancelled = models.BooleanField(default=False, help_text="Its owner has stopped the judging.")
@@ -123,6 +133,9 @@ class Output(models.Model):
     problem = models.TextField(blank=True)
     warning = models.TextField(blank=True)
     unchanged = models.BooleanField(null=True, blank=True, help_text="It is its source, but for size and compression.")
+    added_by = models.ForeignKey(
+        Upload, models.SET_NULL, null=True, blank=True, related_name="added_outputs", help_text="If it came later."
+    )
     ruled = models.BooleanField(default=False, help_text="An admin has ruled it unreadable.")
 
     class Meta:

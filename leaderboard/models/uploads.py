@@ -9,6 +9,12 @@ from leaderboard.models.accounts import User
 from leaderboard.models.background import BackgroundWork
 
 
+class UploadManager(models.Manager["Upload"]):
+    def get_queryset(self) -> models.QuerySet["Upload"]:
+        """A report can be megabytes long, so it is loaded only when it is read."""
+        return super().get_queryset().defer("report_json")
+
+
 class Upload(BackgroundWork):
     """An archive on its way to becoming submissions. It is kept only until it is accepted or refused."""
 
@@ -43,8 +49,11 @@ class Upload(BackgroundWork):
     state = models.CharField(max_length=10, choices=State, default=State.RECEIVING, db_index=True)
     message = models.TextField(blank=True, help_text="Why it was refused, or came back to its owner.")
     report_json = models.JSONField("report", null=True, blank=True)
+    summary = models.JSONField(null=True, blank=True, help_text="The report as the API gives it.")
     names = models.JSONField(default=dict, blank=True, help_text="The chosen name of each model to judge.")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = UploadManager()
 
     def __str__(self) -> str:
         return self.filename

@@ -90,10 +90,12 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
     command("backup", folder)
     manifest = json.loads((folder / "manifest.json").read_text())
     lines = [json.loads(line) for line in gzip.decompress((folder / manifest["rows"]).read_bytes()).splitlines()]
-    at = next(at for at, line in enumerate(lines) if isinstance(line, dict) and line["model"] == "benchmarks.asset")
-    column = lines[at]["columns"].index("whole")
-    for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
-        del row[column]
+    for model, name in (("asset", "whole"), ("benchmark", "private"), ("benchmark", "private_columns")):
+        heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
+        at = next(at for at in heads if lines[at]["model"] == f"benchmarks.{model}")
+        column = lines[at]["columns"].index(name)
+        for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
+            del row[column]
     (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
     manifest["contents"][manifest["rows"]] = facts_of(folder / manifest["rows"])
     manifest["migrations"] = [*(dict(manifest["migrations"]) | {"benchmarks": "0003_pixels_and_clean_up"}).items()]
