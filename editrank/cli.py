@@ -15,6 +15,7 @@ usage: editrank COMMAND [options]
   serve              run the site, its workers and the sweep
   doctor             check this machine: GPU, weights, endpoint, database and mail
   import_benchmark   import a known benchmark or a folder of cases, and open its boards
+  remove_benchmark   remove one for good, with its boards, entries and files
   validate           check an archive or folder of outputs against a benchmark
   score              judge an archive or folder of outputs and print the scores
   submit             check outputs, upload them to a site, and print their scores

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import hypothesis
 import pytest
 from django.conf import settings as django_settings
+from django.contrib.auth.models import Group
 from django.core.cache import cache
 from django.core.management import call_command
 from rest_framework.test import APIClient
@@ -20,6 +21,7 @@ from judging.backends.base import JudgeKind
 from judging.services import judges, presence
 from leaderboard.models import User
 from leaderboard.services.tokens import create_token
+from tests.support.curator import Curator
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark
 from tests.support.services import BUCKET
@@ -129,3 +131,11 @@ def api(site):
         return client
 
     return as_user
+
+
+@pytest.fixture
+def curator(site):
+    user, client = User.objects.create_user("cleo"), Curator()
+    user.groups.add(Group.objects.get(name="Curators"))
+    client.force_login(user)
+    return client

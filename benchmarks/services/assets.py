@@ -1,6 +1,6 @@
 """Content-addressed storage of pictures and videos."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -36,7 +36,8 @@ def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
     _save(_name(sha256), sandbox.original)
     for size in _sizes(sandbox.kind):
         _save(_preview_name(sha256, size), preview_path(sandbox.folder, size))
-    row.update(whole=True)
+    with sandbox.original.open("rb") as file:
+        row.update(whole=True, suffix=suffix_of(file.read(HEAD_BYTES)))
     return row.get()
 
 
@@ -67,9 +68,9 @@ def check_storage() -> None:
         raise storage.StorageError("The storage lacks the site's files. Is it mounted, and is it the right one?")
 
 
-def delete_unused(unused: QuerySet[Asset]) -> None:
+def delete_unused(unused: QuerySet[Asset], grace: timedelta = GRACE) -> None:
     """Two steps, so that a crash between files and row leaves nothing that passes for a whole asset."""
-    unused.filter(wanted_at__lt=timezone.now() - GRACE).update(wanted_at=None)
+    unused.filter(wanted_at__lt=timezone.now() - grace).update(wanted_at=None)
     for sha256 in list(Asset.objects.filter(wanted_at=None).values_list("pk", flat=True)):
         with transaction.atomic():
             if asset := Asset.objects.select_for_update().filter(pk=sha256, wanted_at=None).first():
@@ -102,11 +103,17 @@ def open_preview(sha256: str, size: str) -> IO[bytes]:
 
 def file_suffix(asset: Asset) -> str:
     """By its content. It is looked up once."""
-    if not asset.suffix:
+    look_up_suffixes([asset])
+    return asset.suffix
+
+
+def look_up_suffixes(assets: Iterable[Asset]) -> None:
+    """Fills in and saves the suffix of those that were stored without one."""
+    unknown = [asset for asset in assets if not asset.suffix]
+    for asset in unknown:
         with open_original(asset.pk) as file:
             asset.suffix = suffix_of(file.read(HEAD_BYTES))
-        asset.save(update_fields=["suffix"])
-    return asset.suffix
+    Asset.objects.bulk_update(unknown, ["suffix"], batch_size=300)
 
 
 def _sizes(kind: Kind) -> list[str]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
@@ -17,6 +17,7 @@ from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.services import drafts
+from benchmarks.services.describing import describe
 from benchmarks.services.staging import stage
 from benchmarks.services.versions import content_digest, freeze
 
@@ -37,15 +38,21 @@ def import_source(
     slug: str | None = None,
     protocol: str | None = None,
     download: str | None = None,
+    private: bool | None = None,
 ) -> Iterator[Imported]:
-    """A known name or a folder. Of a source that holds two benchmarks, `protocol` picks one."""
+    """A known name or a folder. Of a source that holds two benchmarks, `protocol` picks one.
+
+    `download` and `private` overrule the source and the admin. With None they stay as they are.
+    """
     if protocol is not None:
         get_protocol(protocol)
     datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress)
     chosen = [one for one in datasets if protocol in (None, one.protocol) or not one.published]
     if not chosen:
         raise RefusalError(f"{source} is scored under {datasets[0].protocol}, and not under {protocol}.")
-    override = {"download": download} if download else {}
+    override: dict[str, Any] = {"download": download} if download else {}
+    if private is not None:
+        override["private"] = private
     for dataset in chosen:
         ending = dataset.slug.removeprefix(chosen[0].slug)
         imported = import_cases(
@@ -58,8 +65,10 @@ def import_source(
             names=dataset.names,
             note=count_warning(dataset),
         )
-        Benchmark.objects.filter(pk=imported.version.benchmark_id).update(**override)
-        imported.version.benchmark.refresh_from_db()
+        benchmark = imported.version.benchmark
+        for key, value in override.items():
+            setattr(benchmark, key, value)
+        benchmark.save(update_fields=list(override))
         yield replace(imported, notices=dataset.notices)
 
 
@@ -70,11 +79,11 @@ def import_cases(
     name: str,
     protocol: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    about: Mapping[str, str] | None = None,
+    about: Mapping[str, Any] | None = None,
     names: Mapping[str, str] | None = None,
     note: str = "",
 ) -> Imported:
-    """No version is made unless all records are sound. `about` fills only what the benchmark has left blank."""
+    """No version is made unless all records are sound. `about` is taken as `describe` takes it."""
     if not re.fullmatch(r"[-\w]{1,50}", slug, re.ASCII):
         raise RefusalError(f"'{slug}' cannot be a slug. Give --slug up to 50 letters, digits, '-' or '_'.")
     benchmark = _described(slug, name, about or {})
@@ -96,16 +105,9 @@ def import_cases(
     return Imported(draft, created=True)
 
 
-def _described(slug: str, name: str, about: Mapping[str, str]) -> Benchmark:
+def _described(slug: str, name: str, about: Mapping[str, Any]) -> Benchmark:
     benchmark = Benchmark.objects.filter(slug=slug).first() or Benchmark(slug=slug, name=name[:100])
-    for key, value in about.items():
-        if benchmark.pk is None or not getattr(benchmark, key):
-            setattr(benchmark, key, value)
-    try:
-        benchmark.clean_fields(exclude=["slug"])
-    except ValidationError as error:
-        key, messages = next(iter(error.message_dict.items()))
-        raise RefusalError(f"The benchmark's '{key}' cannot be used: {messages[0]}") from error
+    describe(benchmark, about)
     return benchmark
 
 

@@ -1,19 +1,23 @@
 """Finding a benchmark's version, and freezing a new one."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
 from benchmarks.languages import find_language
-from benchmarks.models import Benchmark, Version
+from benchmarks.models import Benchmark, Category, Version
 from benchmarks.signals import version_frozen
+from benchmarks.text import without_direction_marks
 
 
-def latest_version(slug: str) -> Version:
-    benchmark = Benchmark.objects.filter(slug=slug).first()
+def latest_version(slug: str, among: QuerySet[Benchmark] | None = None) -> Version:
+    """Benchmarks that are not `among` those given are neither found nor named."""
+    benchmarks = Benchmark.objects.all() if among is None else among
+    benchmark = benchmarks.filter(slug=slug).first()
     if benchmark is None or (version := benchmark.latest_version()) is None:
-        known = ", ".join(Benchmark.objects.values_list("slug", flat=True)) or "none yet"
+        known = ", ".join(benchmarks.values_list("slug", flat=True)) or "none yet"
         raise RefusalError(f"There is no benchmark '{slug}' (known: {known}). Add one with import_benchmark.")
     return version
 
@@ -51,3 +55,17 @@ def content_digest(version: Version) -> str:
     columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
     rows = version.cases.values_list(*columns, "category__parent__key")
     return digest([version.protocol_key, sorted(digest(row if row[-1] else row[:-1]) for row in rows)])
+
+
+@transaction.atomic
+def rename_category(category: Category, name: str) -> None:
+    """Its key stays, so no upload or score changes. In a frozen version, the note for visitors records it."""
+    old = Category.objects.get(pk=category.pk).name
+    category.name = without_direction_marks(name)
+    category.save(update_fields=["name"])
+
+    version = Version.objects.select_for_update().get(pk=category.version_id)
+    if version.frozen_at and category.name != old:
+        line = f"On {timezone.now():%Y-%m-%d} the category {old} was renamed {category.name}."
+        version.note = f"{version.note}\n{line}".strip()
+        version.save(update_fields=["note"])

@@ -14,6 +14,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
 from benchmarks.models import Asset, Benchmark
+from leaderboard.admin import removal
 from leaderboard.models import CaseImport, User
 from leaderboard.services import case_imports
 from leaderboard.views.media import preview
@@ -41,6 +42,7 @@ class CaseImportAdmin(ReadOnlyAdmin):
             route("zip/<int:pk>/", import_zip, "import-zip", ADD),
             route("<int:pk>/change/", show_import, "import", VIEW),
             route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW),
+            route("remove-benchmark/<int:pk>/", removal.remove, "remove-benchmark", removal.PERMISSION),
             *super().get_urls(),
         ]
 
@@ -77,6 +79,7 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
     if job.state == CaseImport.State.READY:
         try:
             context["comparison"] = case_imports.preview(job)
+            context["effects"] = case_imports.preview_about(job)
         except RefusalError as error:
             context["refusal"] = str(error)
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import Http404
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema, extend_schema_field
@@ -9,18 +10,20 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks.models import Benchmark, Case, Version
+from benchmarks.models import CURATE, Benchmark, Case, Version
+from benchmarks.services.disclosure import public_extras
 from benchmarks.services.versions import choose_language
 from leaderboard.api.base import Resource
 from leaderboard.api.conventions import Plain, valid
 from leaderboard.models import Submission, Upload
+from leaderboard.services.boards import rubric_of
 from leaderboard.services.expectations import expected_of_upload
 
 
 class DimensionSerializer(Plain):
     key = serializers.CharField()
     name = serializers.CharField(source="label")
-    asks = serializers.CharField()
+    asks = serializers.CharField(help_text="In an admin's own words where the site has those.")
 
 
 class ScaleSerializer(Plain):
@@ -33,17 +36,21 @@ class ProtocolSerializer(Plain):
     medium = serializers.CharField()
     case_scale = ScaleSerializer(source="scale")
     total_scale = ScaleSerializer()
-    dimensions = DimensionSerializer(many=True)
+    dimensions = DimensionSerializer(many=True, source="as_worded")
     arithmetic = serializers.CharField(source="arithmetic.words")
 
 
 class VersionSerializer(serializers.ModelSerializer[Version]):
-    protocol = ProtocolSerializer()
+    protocol = serializers.SerializerMethodField()
     languages = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Version
         fields = ["number", "digest", "frozen_at", "note", "languages", "protocol"]
+
+    @extend_schema_field(ProtocolSerializer)
+    def get_protocol(self, version: Version) -> Any:
+        return ProtocolSerializer(rubric_of(version)).data
 
 
 class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
@@ -52,19 +59,43 @@ class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
 
     class Meta:
         model = Benchmark
-        fields = ["slug", "name", "description", "licence", "credit", "citation", "url", "download", "latest_version"]
+        fields = [
+            "slug",
+            "name",
+            "description",
+            "licence",
+            "credit",
+            "citation",
+            "url",
+            "download",
+            "private",
+            "latest_version",
+        ]
 
 
 class CaseSerializer(Plain):
     id = serializers.CharField(source="key")
     category = serializers.CharField(source="category.folder")
-    instruction = serializers.CharField()
+    instruction = serializers.SerializerMethodField(help_text="Empty where the benchmark's `download` is `none`.")
     slots = serializers.ListField(child=serializers.CharField(allow_blank=True))
-    extras = serializers.DictField()
-    preview = serializers.SerializerMethodField()
+    extras = serializers.SerializerMethodField(help_text="The case's other columns, as far as they are public.")
+    preview = serializers.SerializerMethodField(help_text="Null unless the benchmark's `download` is `all`.")
 
-    @extend_schema_field(str)
+    def _is_curator(self) -> bool:
+        return bool(self.context["request"].user.has_perm(CURATE))
+
+    def get_instruction(self, case: Case) -> str:
+        return case.instruction if case.version.benchmark.shows_instructions or self._is_curator() else ""
+
+    def get_extras(self, case: Case) -> dict[str, Any]:
+        if self._is_curator():
+            return dict(case.extras)
+        return public_extras(case, case.version.benchmark, case.version.protocol)
+
+    @extend_schema_field(serializers.CharField(allow_null=True))
     def get_preview(self, case: Case) -> Any:
+        if not case.version.benchmark.shows_sources and not self._is_curator():
+            return None
         return self.context["request"].build_absolute_uri(reverse("case-source", args=[case.pk, "large"]))
 
 
@@ -91,6 +122,7 @@ class ExpectedSerializer(Plain):
     levels = serializers.ListField(child=serializers.CharField())
     targets = TargetSerializer(many=True)
     settled = TargetSerializer(many=True)
+    model_names = serializers.ListField(child=serializers.CharField(), help_text="With `adds_to`, that model's names.")
 
 
 def own_submission(request: Request, entry: int | None) -> Submission | None:
@@ -101,6 +133,9 @@ class BenchmarkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resourc
     queryset = Benchmark.objects.filter(versions__frozen_at__isnull=False).distinct()
     serializer_class = BenchmarkSerializer
     lookup_field, lookup_value_regex = "slug", "[-a-zA-Z0-9_]+"
+
+    def get_queryset(self) -> QuerySet[Benchmark]:
+        return super().get_queryset().filter(pk__in=Benchmark.objects.visible_to(self.request.user))
 
     @extend_schema(parameters=[LanguageQuery], responses=CaseSerializer(many=True))
     @action(detail=True)

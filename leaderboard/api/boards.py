@@ -1,9 +1,11 @@
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from benchmarks.models import Benchmark
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import Plain, valid
@@ -16,7 +18,7 @@ class BoardSerializer(serializers.ModelSerializer[Board]):
     version = serializers.IntegerField(source="version.number")
     judge = serializers.CharField(source="judge.name")
     fingerprint = serializers.CharField(source="judge.fingerprint")
-    protocol = ProtocolSerializer(source="version.protocol")
+    protocol = ProtocolSerializer(source="judge.protocol")
     state = serializers.CharField(help_text="filling, live or retired.")
 
     class Meta:
@@ -76,6 +78,9 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
     queryset = Board.objects.select_related("version__benchmark", "judge").order_by("-pk")
     serializer_class = BoardSerializer
     lookup_value_regex = "[0-9]{1,18}"
+
+    def get_queryset(self) -> QuerySet[Board]:
+        return super().get_queryset().filter(version__benchmark__in=Benchmark.objects.visible_to(self.request.user))
 
     @extend_schema(parameters=[BoardQuery])
     def list(self, request: Request) -> Response:

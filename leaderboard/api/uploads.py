@@ -82,7 +82,9 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
 
     @extend_schema_field(ReportSerializer(allow_null=True))
     def get_report(self, upload: Upload) -> Any:
-        return summary(upload.report) if upload.report_json else None
+        if upload.summary or upload.state in (Upload.State.RECEIVING, Upload.State.CHECKING):
+            return upload.summary
+        return summary(upload.report) if upload.report_json else None  # an older release stored no summary
 
     def get_entries(self, upload: Upload) -> list[int]:
         return [entry.pk for entry in uploads.entries_of(upload)]
@@ -102,7 +104,8 @@ class UploadQuery(Plain):
 
 def destination(request: Request, given: dict[str, Any]) -> tuple[Board, Submission | None]:
     adds_to = own_submission(request, given.get("adds_to"))
-    board = board_for_upload(given["benchmark"], adds_to.language if adds_to else given.get("language"))
+    language = adds_to.language if adds_to else given.get("language")
+    board = board_for_upload(given["benchmark"], language, signed_in(request))
     if adds_to and adds_to.version.benchmark != board.version.benchmark:
         raise RefusalError(f"That entry is for {adds_to.version.benchmark.slug}.")
     return board, adds_to

@@ -8,12 +8,13 @@ from django.db.models import QuerySet
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Version
+from benchmarks.protocols.base import Protocol
 from benchmarks.services.versions import choose_language, latest_version, latest_versions
 from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Run
 from judging.services import runs
 from judging.services.judges import default_judge_name, register_judge, renew_judge
-from leaderboard.models import Board, Entry, Submission
+from leaderboard.models import Board, Entry, Submission, User
 from leaderboard.services.baselines import add_baseline
 from leaderboard.services.changes import touch_boards
 from leaderboard.services.entries import create_entry
@@ -35,6 +36,13 @@ def accepting_board(version: Version, language: str) -> Board:
     raise RefusalError(f"{version} has no board in {language_name(language)}.")
 
 
+def rubric_of(version: Version, language: str | None = None) -> Protocol:
+    """The version's protocol, worded as the judge of its live board is asked."""
+    boards = version.boards.filter(state=Board.State.LIVE).select_related("judge").order_by("pk")
+    board = (boards.filter(language=language) if language else boards).first()
+    return board.judge.protocol if board else version.protocol
+
+
 def open_first_boards(version: Version) -> None:
     for language in version.languages():
         if not version.boards.filter(language=language).exists():
@@ -42,16 +50,27 @@ def open_first_boards(version: Version) -> None:
 
 
 def current_judge(version: Version, language: str) -> Judge:
-    """That of these cases' newest board, or else the last version's, so that its verdicts hold. Else the default."""
+    """That of these cases' newest board. Else that of the last version's live board, so that its verdicts hold.
+
+    An earlier version's move to another judge is followed only if the live judge is no longer set up.
+    """
     alike = Board.objects.filter(version__benchmark=version.benchmark_id, judge__protocol_key=version.protocol_key)
     boards = alike.filter(version__number__lte=version.number).exclude(state=Board.State.RETIRED)
-    newest = max(
-        boards.select_related("version", "judge"),
-        key=lambda board: (board.language == language, board.version.number, board.state == Board.State.FILLING),
-        default=None,
-    )
-    protocol = version.protocol
-    return renew_judge(newest.judge) if newest else register_judge(default_judge_name(protocol), protocol)
+
+    def preference(board: Board) -> tuple[bool, int, bool]:
+        best_state = Board.State.FILLING if board.version == version else Board.State.LIVE
+        return board.language == language, board.version.number, board.state == best_state
+
+    chosen = max(boards.select_related("version", "judge"), key=preference, default=None)
+    if chosen is None:
+        return register_judge(default_judge_name(version.protocol), version.protocol)
+    try:
+        return renew_judge(chosen.judge)
+    except JudgeUnavailableError:
+        filling = chosen.siblings().filter(state=Board.State.FILLING).exclude(pk=chosen.pk).first()
+        if filling is None:
+            raise
+        return renew_judge(filling.judge)
 
 
 def refresh_boards() -> None:
@@ -111,6 +130,6 @@ def promote(board: Board) -> None:
         touch_boards(version=board.version_id)
 
 
-def board_for_upload(slug: str, language: str | None) -> Board:
-    version = latest_version(slug)
+def board_for_upload(slug: str, language: str | None, user: User | None = None) -> Board:
+    version = latest_version(slug, Benchmark.objects.visible_to(user) if user else None)
     return accepting_board(version, choose_language(version, language))

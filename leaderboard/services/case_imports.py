@@ -18,10 +18,13 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import read_any
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES
+from benchmarks.importers.records import Dataset
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts
 from benchmarks.services.comparison import Comparison, compare
+from benchmarks.services.describing import describe
+from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, import_source
 from benchmarks.services.staging import StagedCase, stage
 from judging import policy
@@ -68,8 +71,9 @@ def advance(pk: int) -> None:
                 message = "\n".join(map(summary, import_source(job.source, working.stage)))
                 move(job, State.READING, State.DONE, message=message)
             else:
-                cases = [asdict(case) for case in _read_zip(job, job.benchmark, working)]
-                if move(job, State.READING, State.READY, cases=cases):
+                dataset, staged = _read_zip(job, job.benchmark, working)
+                found = {"cases": [asdict(case) for case in staged], "about": dict(dataset.about)}
+                if move(job, State.READING, State.READY, message="\n".join(dataset.notices), **found):
                     storage.delete(job.archive_name)
     except RefusalError as error:
         move(job, State.READING, State.FAILED, message=str(error))
@@ -82,7 +86,7 @@ def summary(imported: Imported) -> str:
         f"version {version.number}: {version.cases.count():,} cases in {version.categories.count()} categories, "
         f"under {version.protocol_key}. {version.note}"
     )
-    return "\n".join([headline.strip(), *imported.notices])
+    return "\n".join([headline.strip(), *imported.notices, disclosure(version)])
 
 
 def preview(job: CaseImport) -> Comparison:
@@ -91,6 +95,22 @@ def preview(job: CaseImport) -> Comparison:
         comparison = _merge(job)
         transaction.set_rollback(True)
     return comparison
+
+
+def preview_about(job: CaseImport) -> list[str]:
+    """In whole sentences, what `apply` would change of the benchmark itself, and what would then be public."""
+    assert job.benchmark_id is not None
+    with transaction.atomic():
+        benchmark = Benchmark.objects.get(pk=job.benchmark_id)
+        lines = []
+        for key in describe(benchmark, job.about):
+            value = getattr(benchmark, key)
+            lines.append(f"The zip sets {key} to: {', '.join(value) if isinstance(value, list) else value}")
+
+        _merge(job)
+        lines.append(disclosure(drafts.open_draft(Benchmark.objects.get(pk=benchmark.pk))))
+        transaction.set_rollback(True)
+    return lines
 
 
 @transaction.atomic
@@ -121,14 +141,16 @@ def _nudge(job: CaseImport) -> None:
 
 
 def _merge(job: CaseImport) -> Comparison:
-    assert job.benchmark is not None
-    draft = drafts.open_draft(job.benchmark)
+    assert job.benchmark_id is not None
+    benchmark = Benchmark.objects.select_for_update().get(pk=job.benchmark_id)
+    benchmark.save(update_fields=describe(benchmark, job.about))
+    draft = drafts.open_draft(benchmark)
     before = list(draft.all_cases())
     drafts.merge_cases(draft, [StagedCase(**case) for case in job.cases], {})
     return compare(before, list(draft.all_cases()))
 
 
-def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> list[StagedCase]:
+def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> tuple[Dataset, list[StagedCase]]:
     version = benchmark.draft() or benchmark.latest_version()
     assert version is not None, "a benchmark starts with a draft"
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
@@ -137,10 +159,12 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> list[S
         if not (datasets := read_any(root)):
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
         if not (fitting := [one for one in datasets if one.protocol in (None, version.protocol_key)]):
+            advice = "" if benchmark.latest_version() else " Change its protocol under Settings, and try again."
             raise RefusalError(
-                f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}."
+                f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}.{advice}"
             )
-        return stage(fitting[0].records, version.protocol, partial(working.stage, "Reading sources"))
+        dataset = fitting[0]
+        return dataset, stage(dataset.records, version.protocol, partial(working.stage, "Reading sources"))
 
 
 def _unpack(members: Sequence[Member], scratch: Path, working: Working) -> Path:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from django.core.management import call_command
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmarks import storage
@@ -15,9 +16,13 @@ from leaderboard.models import CaseImport, Output, UploadPart
 STRAY_AFTER = timedelta(days=1)
 
 
-def delete_unused_files() -> None:
+def unused_assets() -> QuerySet[Asset]:
     outputs = Output.objects.exclude(asset=None).values("asset")
-    delete_unused(Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs))
+    return Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs)
+
+
+def delete_unused_files() -> None:
+    delete_unused(unused_assets())
     stored = {*storage.names_in(storage.UPLOADS), *storage.names_in(storage.IMPORTS)}  # before the rows are read
     for name in stored - waiting_archives():
         with suppress(storage.MissingFileError):

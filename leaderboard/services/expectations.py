@@ -14,7 +14,7 @@ from benchmarks.services.assets import stored_sketch
 from benchmarks.services.versions import latest_versions
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.limits import Limits
-from leaderboard.models import Upload
+from leaderboard.models import Board, Submission, Upload
 
 
 def site_limits() -> Limits:
@@ -39,6 +39,7 @@ def _neighbours(version: Version, languages: set[str]) -> dict[str, list[Target]
     return {
         f"{other.benchmark.slug} in {language_name(language)}": _targets(other.cases_in(language))
         for other in latest_versions()
+        if other == version or not other.benchmark.private
         for language in other.languages()
         if other.benchmark_id != version.benchmark_id or language not in languages
     }
@@ -59,4 +60,21 @@ def expected_of_upload(upload: Upload) -> Expected:
     settled = frozenset(target for target in expected.targets if (target.case, target.slot) in present)
     if len(settled) == len(expected.targets):
         raise RefusalError(f"{upload.adds_to.editor} has an output for every case already.")
-    return replace(expected, settled=settled)
+    return replace(expected, settled=settled, model_names=_model_names(upload.adds_to))
+
+
+def _model_names(submission: Submission) -> list[str]:
+    """Its name, and that of its folder in the upload that made it."""
+    folders = [submission.folder] if submission.folder else []
+    return [submission.editor.name, *folders]
+
+
+def lacking_paths(board: Board, submission: Submission) -> list[str]:
+    """The files of that board's cases for which the submission has no usable output."""
+    version = board.version
+    present = set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
+    return [
+        f"{target.category}/{target.stem}.{version.protocol.medium.suffix}"
+        for target in _targets(version.cases_in(board.language))
+        if (target.case, target.slot) not in present
+    ]

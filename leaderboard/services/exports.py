@@ -11,7 +11,7 @@ from typing import Any
 from zipstream import ZipStream
 
 from benchmarks.languages import language_name
-from benchmarks.services.assets import file_suffix, original_chunks
+from benchmarks.services.assets import look_up_suffixes, original_chunks
 from judging.services.papers import published_as
 from leaderboard import latex
 from leaderboard.models import Board, Breakdown, Entry
@@ -127,7 +127,7 @@ class Export:
         scope = ", ".join(filter(None, (language_name(board.language), self.view.subset, self.view.category)))
         sentences = [
             f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}.",
-            f"Judge {board.judge}; scale {protocol.total_scale}, with 95% intervals.",
+            f"Judge {board.judge.full_name}; scale {protocol.total_scale}, with 95% intervals.",
             f"Ranks are ranges, by {metrics(protocol)[self.view.metric]}.",
         ]
         if name := published_as(board.judge):
@@ -143,7 +143,7 @@ class Export:
             "author": "{EditRank}",
             "year": str(self.at.year),
             "url": self.link,
-            "note": latex.escape(f"Judge {board.judge}; as it stood on {self.at:%Y-%m-%d %H:%M} UTC"),
+            "note": latex.escape(f"Judge {board.judge.full_name}; as it stood on {self.at:%Y-%m-%d %H:%M} UTC"),
         }
         key = f"editrank-{board.version.benchmark.slug}-v{board.version.number}-{board.language}-{self.at:%Y%m%d}"
         ours = f"@misc{{{key},\n" + ",\n".join(f"  {name} = {{{text}}}" for name, text in fields.items()) + "\n}\n"
@@ -171,7 +171,10 @@ def as_json(about: Record, records: Iterable[Record]) -> Iterator[str]:
 
 
 def outputs_zip(entry: Entry) -> ZipStream:
-    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score."""
+    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score.
+
+    Where visitors may not get the sources, outputs that are copies of them are left out.
+    """
     archive, board = ZipStream(sized=True), entry.board
     outputs = entry.submission.outputs.filter(case__version=board.version).select_related(
         "asset", "case__category__parent"
@@ -180,8 +183,12 @@ def outputs_zip(entry: Entry) -> ZipStream:
         entry.submission.editor.name.translate({47: "-", 92: "-"}).lstrip("."),
         "" if board.language == "en" else f"{board.language}/",
     )
-    for output in outputs.order_by("case", "slot"):
+    if not board.version.benchmark.shows_sources:
+        outputs = outputs.exclude(unchanged=True)
+    found = list(outputs.order_by("case", "slot"))
+    look_up_suffixes(output.asset for output in found if output.asset)
+    for output in found:
         if asset := output.asset:
-            name = f"{output.case.category.folder}/{level}{output.case.key}{output.slot}.{file_suffix(asset)}"
+            name = f"{output.case.category.folder}/{level}{output.case.key}{output.slot}.{asset.suffix}"
             archive.add(original_chunks(asset.pk), f"outputs/{model}/images/{name}", size=asset.size)
     return archive

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from benchmarks.models import Case, Category
-from benchmarks.services.versions import latest_versions
+from benchmarks.models import Benchmark, Case, Category
 from leaderboard.models import Board, Editor, Slice
 from leaderboard.services import gallery, tables
+from leaderboard.services.front import front_boards
 
 WORST_CASES = 4
 _EACH_END = 3
@@ -35,13 +35,10 @@ class Profile:
 
 
 def profiles(editor: Editor) -> list[Profile]:
-    live = Board.objects.filter(
-        state=Board.State.LIVE, version__in=latest_versions(), entries__submission__editor=editor
-    )
+    entered = Benchmark.objects.filter(private=False, versions__submissions__editor=editor).distinct()
+    boards = [board for benchmark in entered for board in front_boards(benchmark.slug).values()]
     found = []
-    for board in (
-        live.distinct().select_related("version__benchmark", "judge").order_by("version__benchmark__name", "pk")
-    ):
+    for board in boards:
         rows = tables.table(board).ranked
         if row := next((one for one in rows if one.entry.submission.editor_id == editor.pk), None):
             showings = _showings(board, row, rows)
@@ -71,11 +68,10 @@ def _showings(board: Board, row: tables.Row, rows: list[tables.Row]) -> list[Sho
 def _worst(board: Board, row: tables.Row) -> list[tuple[Case, float]]:
     """Among the cases that it has an output for."""
     grid = gallery.grid(board)
-    given = (
-        row.entry.submission.outputs.filter(case__version=board.version_id)
-        .exclude(asset=None)
-        .values_list("case", flat=True)
-    )
+    outputs = row.entry.submission.outputs.filter(case__version=board.version_id).exclude(asset=None)
+    if not board.version.benchmark.shows_sources:
+        outputs = outputs.exclude(unchanged=True)
+    given = outputs.values_list("case", flat=True)
     scores = next(
         (line for one, line in zip(grid.rows, grid.scores, strict=True) if one.standing == row.standing), None
     )

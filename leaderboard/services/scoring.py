@@ -23,7 +23,7 @@ from leaderboard.intake.check import check_bundle
 from leaderboard.intake.expected import Expected
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, Report
-from leaderboard.models import Output
+from leaderboard.models import Board, Output
 from leaderboard.services.boards import current_judge
 from leaderboard.services.expectations import site_limits
 from leaderboard.services.outputs import by_case, judgeable, outputs_of
@@ -44,8 +44,15 @@ class ModelScores:
 
 
 def choose_judge(version: Version, language: str, name: str | None) -> Judge:
-    """The named judge, or else that of the benchmark's newest board, so that the scores match it."""
-    return register_judge(name, version.protocol) if name else current_judge(version, language)
+    """The named judge, or else that of the benchmark's newest board, so that the scores match it.
+
+    A judge that is named keeps the wording that it has on that benchmark's board.
+    """
+    if not name:
+        return current_judge(version, language)
+    boards = version.boards.filter(language=language, judge__name=name).exclude(state=Board.State.RETIRED)
+    board = boards.order_by("pk").last()
+    return register_judge(name, version.protocol, board.judge.prompts if board else None)
 
 
 def validate(path: Path, expected: Expected, progress: Callable[[int, int], None]) -> Report:

@@ -6,8 +6,9 @@ from django.utils.html import format_html_join
 from django.utils.safestring import mark_safe
 
 from benchmarks.languages import language_name
-from benchmarks.models import Case
+from benchmarks.models import Benchmark, Case
 from benchmarks.protocols.base import Protocol
+from benchmarks.services.disclosure import public_extras
 from leaderboard.intake.limits import size_in_words
 from leaderboard.ranking.metrics import ACCURACY
 from leaderboard.services.figures import Figures, Score
@@ -74,11 +75,18 @@ def only(context: template.RequestContext, *names: str, **more: object) -> str:
     return f"?{query}" if (query := urlencode(given, doseq=True)) else ""
 
 
-@register.filter
-def told(case: Case, protocol: Protocol) -> list[tuple[str, str]]:
-    """What a judge may be told of the case besides its instruction."""
+@register.simple_tag
+def told(case: Case, protocol: Protocol, benchmark: Benchmark | None = None) -> list[tuple[str, str]]:
+    """What a judge may be told of the case besides its instruction, as far as that is public."""
+    extras = public_extras(case, benchmark or case.version.benchmark, protocol)
     read = dict.fromkeys(field for question in protocol.questions for field in question.reads)
-    return [(field.label, as_text(case.extras[field.key])) for field in read if field.key in case.extras]
+    return [(field.label, as_text(extras[field.key])) for field in read if field.key in extras]
+
+
+@register.filter
+def instruction(case: Case, benchmark: Benchmark) -> str:
+    """The case's id stands in for an instruction that visitors may not get."""
+    return case.instruction if benchmark.shows_instructions else f"Case {case.key}"
 
 
 @register.filter

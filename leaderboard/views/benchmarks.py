@@ -2,19 +2,29 @@ from collections import defaultdict
 
 from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from benchmarks import storage
 from benchmarks.errors import RefusalError
-from benchmarks.models import Benchmark, Case
+from benchmarks.models import Case
 from benchmarks.published import PAPERS, paper_of
 from benchmarks.services import download as downloads
 from leaderboard.forms.reports import ReportForm
 from leaderboard.models import Board
-from leaderboard.services.boards import live_boards
+from leaderboard.services.boards import rubric_of
+from leaderboard.services.front import front_boards
 from leaderboard.services.review import report_case
 from leaderboard.throttles import spend
-from leaderboard.views.common import Scope, attachment, latest_cases, visible_entry
+from leaderboard.views.common import (
+    Scope,
+    attachment,
+    check_visible,
+    latest_cases,
+    too_many_downloads,
+    visible_benchmark,
+    visible_entry,
+)
 
 FILES_SHOWN = 3
 
@@ -39,7 +49,8 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
         "tree": [(name, files[:FILES_SHOWN], len(files[FILES_SHOWN:])) for name, files in sorted(tree.items())],
         "authors_path": protocol.authors_layout.format(folder=folder, language=language, stem=stems[0]),
         "boards": boards.order_by("-pk"),
-        "board": live_boards(version.benchmark).filter(language=language).first(),
+        "board": front_boards(version.benchmark.slug).get(language),
+        "rubric": rubric_of(version, language),
         "paper": paper_of(version.benchmark.url, version.protocol_key),
     }
     return render(request, "benchmarks/detail.html", context)
@@ -51,10 +62,12 @@ def expected_paths(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-def download(request: HttpRequest, slug: str) -> StreamingHttpResponse:
+def download(request: HttpRequest, slug: str) -> HttpResponseBase:
     version, _ = latest_cases(request, slug)
-    if version.benchmark.download == Benchmark.Download.NONE:
+    if not version.benchmark.shows_instructions:
         raise Http404
+    if refusal := too_many_downloads(request):
+        return refusal
     archive, name = downloads.download(version), f"{slug}-v{version.number}.zip"
     headers = {"Content-Length": str(len(archive))}
     return attachment(StreamingHttpResponse(archive, content_type="application/zip", headers=headers), name)
@@ -67,15 +80,18 @@ def published(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "benchmarks/published.html", {"paper": paper})
 
 
-def sample(request: HttpRequest, slug: str) -> FileResponse:
-    outputs = get_object_or_404(Benchmark, slug=slug).sample_outputs
+def sample(request: HttpRequest, slug: str) -> HttpResponseBase:
+    outputs = visible_benchmark(request, slug).sample_outputs
     if not outputs:
         raise Http404
+    if refusal := too_many_downloads(request):
+        return refusal
     return FileResponse(storage.open_file(str(outputs.name)), as_attachment=True, filename=f"{slug}-sample.zip")
 
 
 def report(request: HttpRequest, pk: int) -> HttpResponse:
     case = get_object_or_404(Case, pk=pk, version__frozen_at__isnull=False)
+    check_visible(request, case.version.benchmark)
     entry = (
         visible_entry(request, int(wanted))
         if (wanted := request.GET.get("entry", "")).isdecimal() and len(wanted) < 19
@@ -95,8 +111,6 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
             if entry:
                 return redirect("board-case", entry.board_id, case.pk)
             return redirect("benchmark", case.version.benchmark.slug)
-    return render(
-        request,
-        "benchmarks/report.html",
-        {"case": case, "protocol": case.version.protocol, "form": form, "entry": entry},
-    )
+    version = case.version
+    context = {"case": case, "benchmark": version.benchmark, "protocol": version.protocol, "form": form, "entry": entry}
+    return render(request, "benchmarks/report.html", context)

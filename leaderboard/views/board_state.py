@@ -19,13 +19,14 @@ from leaderboard.forms.filters import BoardFilter, moment
 from leaderboard.models import Board
 from leaderboard.ranking.metrics import OVERALL, metrics
 from leaderboard.services import tables
-from leaderboard.views.common import Scope
+from leaderboard.views.common import Scope, check_visible
 
 BOARDS = Board.objects.select_related("version__benchmark", "judge")
 
 
 class BoardState:
     def __init__(self, request: HttpRequest, board: Board) -> None:
+        check_visible(request, board.version.benchmark)
         self.request, self.board, self.protocol = request, board, board.version.protocol
         self.scope, self.metrics = Scope(request, board.version, board.language), metrics(self.protocol)
 

@@ -3,23 +3,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from benchmarks.models import Version
 from judging.models import Run
 from judging.services.presence import workers_by_judge
 from leaderboard.models import Board
 from leaderboard.ranking.metrics import OVERALL, STRICT
 from leaderboard.ranking.resampling import FEWEST_CASES, THIN_CASES
 from leaderboard.services import tables
+from leaderboard.services.boards import live_boards
 from leaderboard.services.carry_over import waiting_for
 from leaderboard.services.figures import by_category
+from leaderboard.services.front import front_boards
 from leaderboard.services.moderation import hidden_on
 from leaderboard.services.paper_rows import paper_rows
 from leaderboard.views import charts
-from leaderboard.views.board_state import BOARDS, BoardState
+from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import latest_cases
 
 ROWS_A_PAGE = 25
@@ -27,9 +27,8 @@ SHADES = 6
 
 
 def current_board(request: HttpRequest, slug: str) -> HttpResponse:
-    latest = Version.objects.filter(benchmark__slug=slug, frozen_at__isnull=False).order_by("-number").values("pk")[:1]
-    live = {one.language: one for one in BOARDS.filter(version=Subquery(latest), state=Board.State.LIVE)}
-    if not (found := live.get(request.GET.get("language", "en")) or live.get(latest_cases(request, slug)[1])):
+    front = front_boards(slug)
+    if not (found := front.get(request.GET.get("language", "en")) or front.get(latest_cases(request, slug)[1])):
         return redirect("benchmark", slug)
     return BoardState(request, found).page("boards/detail.html", _context)
 
@@ -74,6 +73,7 @@ def _context(state: BoardState) -> dict[str, Any]:
         "changing": arriving or any(entry.run.state in (Run.State.OPEN, Run.State.FAILED) for entry in unranked),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": outdated,
+        "newest": live_boards(version.benchmark).filter(language=board.language).first() if outdated else None,
     }
 
 

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
-from django.http import Http404, HttpRequest, QueryDict, StreamingHttpResponse
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.utils.http import content_disposition_header
 
 from benchmarks.errors import RefusalError
@@ -15,15 +15,38 @@ from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.protocols.base import Field
 from benchmarks.services.versions import choose_language
 from leaderboard.models import Entry, User, Viewer
+from leaderboard.throttles import TooOftenError, spend
 
 CASES_A_PAGE = 24
 #: In the session.
 REVIEW_KEYS = "review_keys"
 
 
+def check_visible(request: HttpRequest, benchmark: Benchmark) -> None:
+    if not benchmark.is_visible_to(request.user):
+        raise Http404
+
+
+def visible_benchmark(request: HttpRequest, slug: str) -> Benchmark:
+    benchmark = get_object_or_404(Benchmark, slug=slug)
+    check_visible(request, benchmark)
+    return benchmark
+
+
+def too_many_downloads(request: HttpRequest) -> HttpResponse | None:
+    """Counts a large download. The page that refuses it, once the hour's limit is reached."""
+    try:
+        spend(request, "export")
+    except TooOftenError as error:
+        response = render(request, "429.html", {"reason": str(error)}, status=429)
+        response["Retry-After"] = error.seconds
+        return response
+    return None
+
+
 def latest_cases(request: HttpRequest, slug: str) -> tuple[Version, str]:
     """A benchmark's latest version, and the language that the address asks for."""
-    if not (version := get_object_or_404(Benchmark, slug=slug).latest_version()):
+    if not (version := visible_benchmark(request, slug).latest_version()):
         raise Http404
     try:
         return version, choose_language(version, request.GET.get("language"))

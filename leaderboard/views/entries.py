@@ -7,6 +7,7 @@ from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.flash import showing_refusals
+from benchmarks.services.disclosure import shows_reasons
 from judging.models import Run
 from judging.services import reasons
 from judging.services.cards import report_card
@@ -25,6 +26,8 @@ MOST_REVIEW_KEYS = 50
 
 
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
+    if "from_mail" in request.GET and not request.user.is_authenticated:
+        return redirect_to_login(request.path)
     entry = visible_entry(request, pk)
     board, submission = entry.board, entry.submission
     scope, standing = Scope(request, board.version, board.language), entry.standing
@@ -84,6 +87,8 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
     """Anyone may read one. Asking for one takes the judge's time, and so an account."""
     entry = visible_entry(request, pk)
     found = get_object_or_404(entry.board.version.cases_in(entry.board.language), pk=case)
+    if not shows_reasons(entry.board.version.benchmark, entry.board.version.protocol):
+        raise Http404
     if request.method == "POST" and reasons.can_explain(entry.board.judge):
         if not request.user.is_authenticated:
             return redirect_to_login(request.path)

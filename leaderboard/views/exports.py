@@ -3,15 +3,12 @@ from itertools import islice
 
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
 
-from benchmarks.models import Benchmark
 from leaderboard.services import exports
 from leaderboard.services.paper_rows import paper_rows
 from leaderboard.services.rights import rights_over
-from leaderboard.throttles import TooOftenError, spend
 from leaderboard.views.board_state import BoardState
-from leaderboard.views.common import attachment, visible_entry
+from leaderboard.views.common import attachment, too_many_downloads, visible_entry
 
 _WRITERS = {"csv": (exports.as_csv, "text/csv; charset=utf-8"), "json": (exports.as_json, "application/json")}
 _TEXT = "text/plain; charset=utf-8"
@@ -28,7 +25,7 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
         return HttpResponse(export.bibtex(), content_type=_TEXT)
     if stem not in ("standings", "cases") or suffix not in _WRITERS:
         raise Http404
-    if stem == "cases" and (refusal := _too_often(request)):
+    if stem == "cases" and (refusal := too_many_downloads(request)):
         return refusal
     write, kind = _WRITERS[suffix]
     records = (
@@ -46,24 +43,16 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
 def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
     """Not for reviewers, since a file's metadata can tell who made it."""
     entry = visible_entry(request, pk)
-    withheld = entry.submission.editor.is_baseline and entry.board.version.benchmark.download != Benchmark.Download.ALL
+    withheld = entry.submission.editor.is_baseline and not entry.board.version.benchmark.shows_sources
     if withheld or not rights_over(entry.submission, request.user).sees_details:
         raise Http404
-    if refusal := _too_often(request):
+    if refusal := too_many_downloads(request):
         return refusal
     archive = exports.outputs_zip(entry)
     response = StreamingHttpResponse(
         archive, content_type="application/zip", headers={"Content-Length": str(len(archive))}
     )
     return attachment(response, f"entry-{entry.pk}-outputs.zip")
-
-
-def _too_often(request: HttpRequest) -> HttpResponse | None:
-    try:
-        spend(request, "export")
-    except TooOftenError:
-        return render(request, "429.html", status=429)
-    return None
 
 
 def _in_blocks(lines: Iterable[str]) -> Iterator[str]:

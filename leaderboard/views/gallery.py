@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
+from benchmarks.services.disclosure import shows_reasons
 from judging.services import reasons
 from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
@@ -25,18 +26,28 @@ def cases(request: HttpRequest, pk: int) -> HttpResponse:
 def _chosen(state: BoardState) -> tuple[CaseFilter, list[int]]:
     form = CaseFilter(state.request.GET)
     bounds = (form.given("least"), form.given("most"), form.given("order") or "")
-    return form, gallery.grid(state.board).choose(state.scope.cases(), form.given("q") or "", *bounds)
+    cases = state.scope.cases()
+    text = form.given("q") or ""
+    if not state.board.version.benchmark.shows_instructions:  # or a search would spell them out
+        cases = cases.filter(key__icontains=text.strip())
+        text = ""
+    return form, gallery.grid(state.board).choose(cases, text, *bounds)
 
 
 def _cases(state: BoardState) -> dict[str, Any]:
     (form, pks), grid = _chosen(state), gallery.grid(state.board)
     page = Paginator(pks, CASES_A_PAGE).get_page(state.request.GET.get("page"))
-    shown = [
-        (case, grid.means[grid.columns[case.pk]], grid.spreads[grid.columns[case.pk]])
-        for case in gallery.in_order(list(page))
-    ]
-    title = f"Cases of {state.board.version.benchmark.name}"
-    return {"title": title, "form": form, "page": page, "cases": shown, "scored": any(row.place for row in grid.rows)}
+    benchmark = state.board.version.benchmark
+    leader = next((row.entry for row in grid.rows if row.place), None)
+
+    # Where the sources are not public, the leader's outputs stand in for them.
+    covers = {}
+    if leader and not benchmark.shows_sources:
+        outputs = Output.objects.filter(submission=leader.submission_id, case__in=list(page)).order_by("-slot")
+        covers = {output.case_id: output for output in outputs}
+
+    shown = [(case, grid.means[grid.columns[case.pk]], covers.get(case.pk)) for case in gallery.in_order(list(page))]
+    return {"title": f"Cases of {benchmark.name}", "form": form, "page": page, "cases": shown, "leader": leader}
 
 
 def case(request: HttpRequest, pk: int, case: int) -> HttpResponse:
@@ -74,10 +85,12 @@ def _case(pk: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
     if focus:
         entry = get_object_or_404(Entry.objects.for_display(), pk=focus.pk)
         [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
-        context |= {"entry": entry, "result": result, "reasons": (said := reasons.reasons(entry.run, case))}
+        shown = shows_reasons(board.version.benchmark, state.protocol)
+        said = reasons.reasons(entry.run, case) if shown else []
+        context |= {"entry": entry, "result": result, "reasons": said}
         context |= {
             "doubt": reasons.doubt(entry.run, case),
-            "can_ask": not said and result.status == Status.OK and reasons.can_explain(board.judge),
+            "can_ask": shown and not said and result.status == Status.OK and reasons.can_explain(board.judge),
         }
         context |= {"near_entries": _neighbours(entries, entry.pk), "changing": entry.pk not in entries}
     return context

@@ -5,14 +5,15 @@ from django.views.defaults import page_not_found
 from benchmarks.models import Benchmark
 from benchmarks.published import PAPERS
 from leaderboard.services import tables
-from leaderboard.services.boards import live_boards
+from leaderboard.services.front import front_boards
 
 
 def home(request: HttpRequest) -> HttpResponse:
     cards = []
-    for benchmark in Benchmark.objects.all():
+    for benchmark in Benchmark.objects.visible_to(request.user):
         if version := benchmark.latest_version():
-            board = live_boards(benchmark).first()
+            board = next(iter(front_boards(benchmark.slug).values()), None)
+            version = board.version if board else version
             rows = tables.ranked_rows(board) if board else []
             cases = version.cases_in(board.language) if board else version.cases.all()
             cards.append(

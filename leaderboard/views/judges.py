@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from benchmarks.models import Benchmark
 from benchmarks.protocols import DEFAULT_PROTOCOL
 from judging.agreement.lines import agreement_lines
 from judging.agreement.literature import comparable_figures, published_judges
@@ -45,7 +46,9 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
         "speeds": card.of_kind(Measurement.Kind.SPEED),
         "seconds_here": median(recent) if recent else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
-        "boards": judge.boards.select_related("version__benchmark"),
+        "boards": judge.boards.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user)).select_related(
+            "version__benchmark"
+        ),
         "ours": {key: value for entry in agreements for key, value in comparable_figures(entry["data"]).items()},
     }
     return render(request, "judges/detail.html", context | _published())

@@ -16,7 +16,7 @@ from benchmarks.media.changes import change_map
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES
-from benchmarks.models import Asset, Case
+from benchmarks.models import CURATE, Asset, Benchmark, Case
 from benchmarks.services.assets import open_preview
 from leaderboard.models import Entry, Output
 from leaderboard.views.common import viewer_of
@@ -24,18 +24,23 @@ from leaderboard.views.common import viewer_of
 
 def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
     cases = Case.objects.select_related("source")
-    if not request.user.has_perm("benchmarks.view_case"):
-        cases = cases.filter(version__frozen_at__isnull=False)
+    if not request.user.has_perm(CURATE):
+        shown = Benchmark.objects.filter(private=False, download=Benchmark.Download.ALL)
+        cases = cases.filter(version__frozen_at__isnull=False, version__benchmark__in=shown)
     return preview(request, get_object_or_404(cases, pk=pk).source, size)
 
 
 def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseBase:
-    return preview(request, _visible_output(request, pk, case).asset, size)
+    found = _visible_output(request, pk, case)
+    if found.unchanged:
+        _check_source_is_shown(request, found)
+    return preview(request, found.asset, size)
 
 
 def change(request: HttpRequest, pk: int, case: int) -> HttpResponseBase:
     """It is drawn from our own previews."""
     found = _visible_output(request, pk, case)
+    _check_source_is_shown(request, found)
     pair = (found.case.source_id, str(found.asset_id))
 
     def draw() -> IO[bytes]:
@@ -44,6 +49,12 @@ def change(request: HttpRequest, pk: int, case: int) -> HttpResponseBase:
         return io.BytesIO(file.getvalue())
 
     return _serve(request, "-".join(pair), "image/jpeg", draw)
+
+
+def _check_source_is_shown(request: HttpRequest, output: Output) -> None:
+    """For pictures that would give the case's source away."""
+    if not Benchmark.objects.get(versions__cases=output.case_id).shows_sources and not request.user.has_perm(CURATE):
+        raise Http404
 
 
 def _visible_output(request: HttpRequest, pk: int, case: int) -> Output:

@@ -93,7 +93,7 @@ def test_unieditbenchs_list_names_the_files_and_nothing_else(ada, fake, tmp_path
 
 
 def test_a_video_unlike_its_source_is_flagged_judged_and_played(client, ada, fake, tmp_path):
-    board = imported(downloads.unieditbench(tmp_path), protocol="unieditbench-video")
+    board = imported(downloads.unieditbench(tmp_path), protocol="unieditbench-video", download="all")
     files = {"Alpha/videos/add/0000.webm": video(numbered(8)[::-1], "webm", rate=20)}
     [flagged] = checked(ada, board, files).report.models[0].flagged
     assert (

@@ -29,12 +29,13 @@ class Command(EditRankCommand):
         parser.add_argument(
             "--protocol", metavar="P", help="how it is scored (default: its own, or unieditbench-image)"
         )
-        parser.add_argument(
-            "--download", choices=Benchmark.Download.values, help="what the licence lets visitors download"
-        )
+        parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
+        audience = parser.add_mutually_exclusive_group()
+        audience.add_argument("--private", action="store_true", default=None, help="only admins and curators see it")
+        audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
     def run(self, options: dict[str, Any]) -> None:
-        chosen = {key: options[key] for key in ("slug", "protocol", "download")}
+        chosen = {key: options[key] for key in ("slug", "protocol", "download", "private")}
         try:
             with stage_bars() as progress:
                 for imported in import_source(options["source"], progress, **chosen):
@@ -50,5 +51,7 @@ class Command(EditRankCommand):
         for board in live_boards(benchmark):
             only = ", as a demonstration only" if report_card(board.judge).demonstration else ""
             self.stdout.write(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
-        if benchmark.download == Benchmark.Download.ALL and not benchmark.licence:
-            self.stdout.write("Visitors can download its sources. If its licence forbids that, add --download none.")
+        if benchmark.shows_sources and not benchmark.private and not benchmark.licence:
+            self.stdout.write(
+                "Visitors can download its sources. If they may not, import it again with --download none or --private."
+            )

@@ -54,13 +54,16 @@ class Command(EditRankCommand):
         if options["csv"]:
             _write_csv(options["csv"], board, models, version.protocol)
         if options["json"]:
-            self.print_json(
-                board
-                | {"published_as": published_as(judge) or None, "models": [_model_json(model) for model in models]}
-            )
+            method = {"published_as": published_as(judge) or None, "prompts": judge.prompts}
+            self.print_json(board | method | {"models": [_model_json(model) for model in models]})
         else:
-            self.stdout.write(f"{version} ({language}), judged by {judge}, scale {version.protocol.total_scale}")
+            self.stdout.write(
+                f"{version} ({language}), judged by {judge.full_name}, scale {version.protocol.total_scale}"
+            )
             self.stdout.write(report_card(judge).trust)
+            for dimension in judge.protocol.asked:
+                if dimension.prompt:
+                    self.stdout.write(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
             if name := published_as(judge):
                 self.stdout.write(f"This is the paper's own method, with {name}.")
             for model in models:

@@ -1,0 +1,46 @@
+"""What visitors get of a benchmark's cases. Pages, the API and the download all ask here."""
+
+from typing import Any
+
+from benchmarks.models import Benchmark, Case, Version
+from benchmarks.protocols.base import Protocol
+
+
+def is_public_column(column: str, benchmark: Benchmark, protocol: Protocol) -> bool:
+    """The protocol's own fields, such as captions, go with the instructions. Other columns go with the sources."""
+    if column in benchmark.private_columns:
+        return False
+    if any(field.key == column for field in protocol.fields):
+        return benchmark.shows_instructions
+    return benchmark.shows_sources
+
+
+def public_extras(case: Case, benchmark: Benchmark, protocol: Protocol) -> dict[str, Any]:
+    return {column: value for column, value in case.extras.items() if is_public_column(column, benchmark, protocol)}
+
+
+def shows_reasons(benchmark: Benchmark, protocol: Protocol) -> bool:
+    """A judge's reasons may quote all that it was told."""
+    told = {field.key for question in protocol.questions for field in question.reads}
+    return benchmark.shows_instructions and told.isdisjoint(benchmark.private_columns)
+
+
+def columns_of(version: Version) -> list[str]:
+    """Those that its cases have besides the id, category, language, instruction and source."""
+    return sorted({column for extras in version.cases.values_list("extras", flat=True) for column in extras})
+
+
+def disclosure(version: Version) -> str:
+    """In whole sentences, what the version makes public and what it keeps back."""
+    benchmark = version.benchmark
+    if benchmark.private:
+        return "It is private: only admins and curators see it."
+
+    is_public = {"instructions": benchmark.shows_instructions, "sources": benchmark.shows_sources}
+    for column in columns_of(version):
+        is_public[f"the column '{column}'"] = is_public_column(column, benchmark, version.protocol)
+    public = ["ids", "categories", *(part for part, shown in is_public.items() if shown)]
+    withheld = [part for part, shown in is_public.items() if not shown]
+
+    sentence = f"Public: {', '.join(public)}."
+    return f"{sentence} Not public: {', '.join(withheld)}." if withheld else sentence

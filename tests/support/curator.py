@@ -1,0 +1,32 @@
+"""A curator at work in the admin."""
+
+from django.test import Client
+from django.urls import reverse
+
+from leaderboard.models import Board
+from tests.support.flows import drain
+
+LIST = reverse("admin:benchmarks_case_changelist")
+
+
+class Curator(Client):
+    def curate(self, benchmark, **action):
+        url = reverse("admin:curate", args=[benchmark.pk])
+        return self.post(url, action, follow=True) if action else self.get(url)
+
+    def start(self, benchmark):
+        self.curate(benchmark, start="")
+        return benchmark.draft()
+
+    def edit(self, case, **changes):
+        url = reverse("admin:case", args=[case.pk])
+        form = self.get(url).context["form"]
+        return self.post(url, {field.name: field.value() or "" for field in form} | changes)
+
+    def act(self, action, cases, **fields):
+        return self.post(LIST, {"action": action, "_selected_action": [one.pk for one in cases]} | fields, follow=True)
+
+    def freeze(self, benchmark):
+        self.curate(benchmark, freeze="", digest=self.curate(benchmark).context["digest"])
+        drain()
+        return Board.objects.filter(language="en").latest("pk")
