@@ -3,6 +3,9 @@ from django.contrib import admin
 from django.urls import include, path
 
 admin.site.site_header = admin.site.site_title = "EditRank admin"
+admin.site.index_template = "admin/home.html"
+admin.site.index_title = "What would you like to do?"
+admin.site.enable_nav_sidebar = False  # it lists every table
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]  # one rate-limited way in
 
 urlpatterns = [

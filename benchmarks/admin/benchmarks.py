@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
 from django.db import transaction
@@ -16,23 +16,83 @@ from django.utils.html import format_html
 from benchmarks.admin.base import case_names, curate_url, log, page, require, route
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from benchmarks.hashing import digest
+from benchmarks.importers.tables import column_name
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
 from benchmarks.services import drafts, versions
 from benchmarks.services.comparison import compare
+from benchmarks.services.disclosure import disclosure
 
-FIELDS = ["name", "slug", "description", "licence", "download", "credit", "citation", "url"]
+FIELDS = [
+    "name",
+    "slug",
+    "description",
+    "licence",
+    "private",
+    "download",
+    "private_columns",
+    "credit",
+    "citation",
+    "url",
+]
 
 
-class NewBenchmarkForm(forms.ModelForm[Benchmark]):
+class BenchmarkForm(forms.ModelForm[Benchmark]):
+    private_columns = forms.CharField(
+        required=False, help_text="Columns of the cases that visitors never get, separated by commas."
+    )
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["private_columns"] = ", ".join(self.instance.private_columns)
+        self.initial["seen"] = digest([getattr(self.instance, name) for name in FIELDS])
+
+    def clean_private_columns(self) -> list[str]:
+        return sorted({column_name(name) for name in self.cleaned_data["private_columns"].split(",") if name.strip()})
+
+    def clean(self) -> dict[str, Any]:
+        """A stale form could make a benchmark public again."""
+        super().clean()
+        if self.cleaned_data.get("seen") not in (None, "", self.initial["seen"]):
+            raise forms.ValidationError("Someone has changed these settings since you opened them. Open them again.")
+        return self.cleaned_data
+
+
+class NewBenchmarkForm(BenchmarkForm):
+    """For a benchmark that was never frozen, whose protocol can still change."""
+
     protocol = forms.ChoiceField(
         choices=lambda: [(key, protocol.name) for key, protocol in all_protocols().items()], initial=DEFAULT_PROTOCOL
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._draft = self.instance.draft() if self.instance.pk else None
+        if self._draft:
+            self.initial["protocol"] = self._draft.protocol_key
+
+    def clean_protocol(self) -> str:
+        """The change is made and undone, to learn whether the draft's cases fit."""
+        key = str(self.cleaned_data["protocol"])
+        if self._draft:
+            try:
+                with transaction.atomic():
+                    drafts.change_protocol(self._draft, key)
+                    transaction.set_rollback(True)
+            except RefusalError as error:
+                raise forms.ValidationError(str(error)) from error
+        return key
+
+
+def _is_frozen(benchmark: Benchmark | None) -> bool:
+    return bool(benchmark and benchmark.latest_version())
+
 
 @admin.register(Benchmark)
 class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
-    list_display = ["curate", "slug", "latest_version", "draft", "download"]
+    list_display = ["curate", "slug", "latest_version", "draft", "private", "download"]
     list_display_links = None
     formfield_overrides = {URLField: {"assume_scheme": "https"}}
     change_list_template = "admin/curation/benchmark_list.html"
@@ -42,21 +102,23 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         return format_html('<a href="{}"><b>{}</b></a>', curate_url(benchmark), benchmark.name)
 
     def get_form(self, request: HttpRequest, obj: Benchmark | None = None, change: bool = False, **kwargs: Any) -> Any:
-        return super().get_form(request, obj, change, **kwargs | ({} if obj else {"form": NewBenchmarkForm}))
+        return super().get_form(
+            request, obj, change, **kwargs | {"form": BenchmarkForm if _is_frozen(obj) else NewBenchmarkForm}
+        )
 
     def get_fields(self, request: HttpRequest, obj: Benchmark | None = None) -> Any:
-        return FIELDS if obj else [*FIELDS[:2], "protocol", *FIELDS[2:]]
+        return [*FIELDS, "seen"] if _is_frozen(obj) else [*FIELDS[:2], "protocol", *FIELDS[2:], "seen"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Benchmark | None = None) -> list[str]:
-        return ["slug"] if obj else []
+        return ["slug"] if _is_frozen(obj) else []
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
 
     def save_model(self, request: HttpRequest, obj: Benchmark, form: Any, change: bool) -> None:
         obj.save()
-        if not change:
-            drafts.empty_draft(obj, form.cleaned_data["protocol"])
+        if protocol := form.cleaned_data.get("protocol"):
+            drafts.change_protocol(obj.draft() or drafts.empty_draft(obj, protocol), protocol)
 
     def response_post_save_add(self, request: HttpRequest, obj: Benchmark) -> Any:
         return redirect(curate_url(obj))
@@ -72,9 +134,11 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
     draft, latest = benchmark.draft(), benchmark.latest_version()
     if request.method == "POST":
         require(request, "benchmarks.change_version")
-        with showing_refusals(request):
-            _act(request, benchmark, draft, latest)
+        with showing_refusals(request), transaction.atomic():
+            Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
+            _act(request, benchmark, benchmark.draft(), benchmark.latest_version())
         return redirect(request.path)
+    newest = draft or latest
     history = LogEntry.objects.filter(content_type=get_content_type_for_model(benchmark), object_id=str(pk))
     return page(
         request,
@@ -85,6 +149,7 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         latest=latest,
         comparison=draft and compare(list(latest.all_cases()) if latest else [], list(draft.all_cases())),
         digest=draft and versions.content_digest(draft),
+        disclosure=newest and disclosure(newest),
         history=history.select_related("user").order_by("-pk")[:12],
     )
 
@@ -92,9 +157,13 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
 def _act(request: HttpRequest, benchmark: Benchmark, draft: Version | None, latest: Version | None) -> None:
     if "start" in request.POST:
         log(request, benchmark, f"Started a draft of version {drafts.open_draft(benchmark).number}.")
+    elif "freeze" in request.POST and latest and request.POST.get("digest") == latest.digest:
+        messages.success(request, f"Version {latest.number} is frozen.")
     elif draft is None:
         raise RefusalError("There is no draft. Someone may have frozen or discarded it just now.")
     elif "discard" in request.POST:
+        if request.POST.get("digest") not in (None, versions.content_digest(draft)):
+            raise RefusalError("The draft has changed since you looked at it. Look again, then discard it.")
         drafts.discard_draft(draft)
         log(request, benchmark, f"Discarded the draft of version {draft.number}.")
     elif latest and (wanted := request.POST.get("restore", "")).isdecimal():

@@ -6,6 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -95,9 +96,15 @@ class CaseAdmin(ReadOnlyAdmin):
         return super().changelist_view(request, context | {"title": f"Cases of {version}" if version else "Cases"})
 
     @admin.action(description="Retire the selected cases", permissions=["curate"])
-    def retire(self, request: HttpRequest, chosen: QuerySet[Case]) -> None:
+    def retire(self, request: HttpRequest, chosen: QuerySet[Case]) -> HttpResponse | None:
         with showing_refusals(request):
-            _retire(request, _one_draft(chosen), chosen)
+            draft = _one_draft(chosen)
+            if "retire" not in request.POST:
+                return page(
+                    request, "retire", "Retire cases", draft.benchmark, cases=list(chosen), kept=_choice(request)
+                )
+            _retire(request, draft, chosen)
+        return None
 
     @admin.action(description="Move the selected cases to another category", permissions=["curate"])
     def move(self, request: HttpRequest, chosen: QuerySet[Case]) -> HttpResponse | None:
@@ -105,11 +112,12 @@ class CaseAdmin(ReadOnlyAdmin):
             draft, cases = _one_draft(chosen), list(chosen)
             form = CategoryForm(draft, request.POST if "move" in request.POST else None)
             if not form.is_valid():
-                # "All" is passed on as such, since a thousand ids would be more than one form may hold.
-                kept = {name: request.POST.getlist(name) for name in ("action", "select_across", ACTION_CHECKBOX_NAME)}
+                kept = _choice(request)
                 return page(request, "move", "Move cases", draft.benchmark, form=form, cases=cases, kept=kept)
             names = case_names(cases)
-            drafts.move_cases(cases, category := form.chosen())
+            with transaction.atomic():  # a refused move leaves no new category behind
+                category = form.chosen()
+                drafts.move_cases(cases, category)
             log(request, draft.benchmark, f"Moved {_count(cases)} to {category.path}.", names)
         return None
 
@@ -119,6 +127,11 @@ class CaseAdmin(ReadOnlyAdmin):
             route("<int:pk>/change/", show_case, "case", "benchmarks.view_case"),
             *super().get_urls(),
         ]
+
+
+def _choice(request: HttpRequest) -> dict[str, list[str]]:
+    """The chosen cases, for a page that asks first. "All" is passed on as such, since a form holds few ids."""
+    return {name: request.POST.getlist(name) for name in ("action", "select_across", ACTION_CHECKBOX_NAME)}
 
 
 def add_case(request: HttpRequest, draft: int) -> HttpResponse:
@@ -138,7 +151,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
         if "in_draft" in request.POST:
             return _in_draft(request, case)
         if version.frozen_at:
-            raise PermissionDenied
+            raise PermissionDenied(f"{version} has been frozen. Change the case in a new draft.")
         if "retire" in request.POST:
             with showing_refusals(request):
                 twins = drafts.twins(case) if "all_languages" in request.POST else Case.objects.none()

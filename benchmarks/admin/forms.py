@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.records import MAX_NAME, is_file_name
@@ -11,12 +12,13 @@ from benchmarks.models import Asset, Case, Category, Version
 from benchmarks.protocols.base import Field
 from benchmarks.services import drafts
 from benchmarks.services.assets import store_asset
+from benchmarks.text import without_direction_marks
 
 _TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
 
 
 def _file_name(name: str) -> None:
-    if not is_file_name(name):
+    if not is_file_name(without_direction_marks(name)):
         raise forms.ValidationError("This becomes a file's or folder's name: no slash, and no leading dot.")
 
 
@@ -51,13 +53,16 @@ class CaseForm(CategoryForm):
     language = forms.CharField(max_length=8)
     source = forms.FileField(required=False)
     instruction = forms.CharField(widget=_TEXT, required=False)
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
     field_order = ["key", "language", "category", "new_category", "source", "instruction"]
 
     def __init__(self, case: Case, *args: Any) -> None:
         protocol = case.version.protocol
         initial = {"key": case.key, "language": case.language, "category": case.category_id}
+        initial["seen"] = drafts.state_of(case) if case.pk else ""
         super().__init__(case.version, *args, initial=initial | {"instruction": case.instruction})
         self.case = case
+        self.is_stale = False
         self.fields["source"].required = case.pk is None
         if case.pk:
             self.fields["instruction"].help_text = "With another source or instruction, every model owes a new output."
@@ -66,7 +71,7 @@ class CaseForm(CategoryForm):
         for field in protocol.fields:
             self.fields[field.key] = _form_field(field, case.extras.get(field.key))
         if case.pk and drafts.twins(case).exists():
-            label = "Change this case in its other languages too, all but the instruction"
+            label = "Change its other languages too, except for their instructions and captions"
             self.fields["all_languages"] = forms.BooleanField(label=label, required=False, initial=True)
 
     def clean_language(self) -> str:
@@ -85,12 +90,22 @@ class CaseForm(CategoryForm):
 
     def save(self) -> bool:
         case, data = self.case, self.cleaned_data
-        case.key, case.language, case.instruction = data["key"], data["language"], data["instruction"]
+        present = drafts.state_of(case) if case.pk else ""
+        case.key = without_direction_marks(data["key"])
+        case.language = data["language"]
+        case.instruction = data["instruction"]
         case.source = data["source"] or case.source
         try:
-            case.category = self.chosen()
-            extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
-            drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
+            with transaction.atomic():  # a refused case leaves no new category behind
+                if case.pk:
+                    drafts.check_unchanged(case, data["seen"] or present)
+                case.category = self.chosen()
+                extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
+                drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
+        except drafts.StaleFormError as error:
+            self.is_stale = True
+            self.data = {**self.data.dict(), "seen": present}  # type: ignore[attr-defined]
+            self.add_error(None, str(error))
         except RefusalError as error:
             self.add_error(None, str(error))
         return not self.errors

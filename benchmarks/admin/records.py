@@ -1,9 +1,12 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import Model
 from django.http import HttpRequest
 
-from benchmarks.admin.base import ReadOnlyAdmin
+from benchmarks.admin.base import ReadOnlyAdmin, log
 from benchmarks.models import Asset, Category, Version
+from benchmarks.services.versions import rename_category
 
 
 @admin.register(Version)
@@ -25,6 +28,11 @@ class CategoryAdmin(ReadOnlyAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return request.user.has_perm("benchmarks.change_category")
+
+    def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:
+        rename_category(obj, obj.name)
+        if form.has_changed():
+            log(request, obj.version.benchmark, f"Renamed {form.initial['name']} to {obj.name} in {obj.version}.")
 
 
 @admin.register(Asset)

@@ -9,9 +9,15 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from benchmarks.errors import RefusalError
+from benchmarks.hashing import digest
 from benchmarks.models import Benchmark, Case, Category, Version
+from benchmarks.protocols import get_protocol
 from benchmarks.protocols.fields import clean_task
 from benchmarks.services.staging import CategoryTree, StagedCase
+
+
+class StaleFormError(RefusalError):
+    """The form was opened before somebody else's change."""
 
 
 def empty_draft(benchmark: Benchmark, protocol: str) -> Version:
@@ -43,20 +49,80 @@ def discard_draft(draft: Version) -> None:
 
 @transaction.atomic
 def save_case(case: Case, extras: Mapping[str, Any], *, in_all_languages: bool = False) -> None:
-    """`in_all_languages` gives the same case in other languages all but its instruction."""
+    """`in_all_languages` gives the same case in other languages a changed id, category, source or subset.
+
+    Captions and instructions are in one language, and are never passed on. A list, such as reasoning points, is
+    passed on only to a language that had the very same one.
+    """
     draft, protocol = _lock(case.version), case.version.protocol
     if case.category.version_id != draft.pk:
         raise RefusalError("That category belongs to another version.")
-    others = list(twins(Case.objects.get(pk=case.pk))) if case.pk and in_all_languages else []
-    shared = {key: value for key, value in extras.items() if key not in {field.key for _, field in protocol.routes}}
-    for twin in others:
-        twin.key, twin.category, twin.source = case.key, case.category, case.source
-    for one, given in [(case, extras), *((twin, shared) for twin in others)]:
+    changes = [(case, extras)]
+    if case.pk and in_all_languages:
+        before = Case.objects.get(pk=case.pk)
+        for twin in twins(before):
+            changes.append((twin, {key: extras[key] for key in _shared_fields(before, twin) if key in extras}))
+            twin.key = case.key
+            twin.category = case.category
+            if case.source_id != before.source_id:
+                twin.source = case.source
+
+    for one, given in changes:
         one.instruction, one.extras = clean_task(protocol, one.instruction, {**one.extras, **given})
         one.slots = protocol.slots(one.extras)
         one.position = one.position if one.pk else _next_position(draft)
         _check_names(draft, [one])
         one.save()
+
+
+def _shared_fields(case: Case, twin: Case) -> list[str]:
+    """The flags and lists on which the two languages agree."""
+    return [
+        field.key
+        for field in case.version.protocol.fields
+        if case.extras.get(field.key) == twin.extras.get(field.key)
+        and (field.kind == "flag" or (field.kind == "list" and field.key in case.extras))
+    ]
+
+
+def state_of(case: Case) -> str:
+    """A hash of all that a curator can change. A form carries it, to notice another curator's change."""
+    return digest([case.key, case.language, case.category_id, case.instruction, case.source_id, case.extras])
+
+
+def check_unchanged(case: Case, state: str) -> None:
+    """Call it in the transaction that saves the case."""
+    _lock(case.version)
+    present = Case.objects.filter(pk=case.pk).first()
+    if present is None:
+        raise RefusalError("Someone has retired this case since you opened it.")
+    if state_of(present) != state:
+        raise StaleFormError(
+            "Someone has changed this case since you opened it, so nothing was saved. What it holds now is shown "
+            "beside the form. Save again to replace that with what you typed."
+        )
+
+
+@transaction.atomic
+def change_protocol(draft: Version, protocol_key: str) -> None:
+    """Only for a benchmark that was never frozen, since no score depends on it yet."""
+    _lock(draft)
+    if draft.benchmark.latest_version():
+        raise RefusalError(f"{draft.benchmark} has a frozen version, so its protocol cannot change.")
+    protocol = get_protocol(protocol_key)
+    cases = list(draft.all_cases())
+    if cases and protocol.medium != draft.protocol.medium:
+        raise RefusalError(f"The draft's sources are not {protocol.medium.noun}s. Discard its cases first.")
+
+    for case in cases:
+        try:
+            case.instruction, case.extras = clean_task(protocol, case.instruction, case.extras)
+        except RefusalError as error:
+            raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
+        case.slots = protocol.slots(case.extras)
+    Case.objects.bulk_update(cases, ["instruction", "extras", "slots"], batch_size=100)
+    draft.protocol_key = protocol_key
+    draft.save(update_fields=["protocol_key"])
 
 
 @transaction.atomic

@@ -8,14 +8,15 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 
 from benchmarks.admin.base import ReadOnlyAdmin, log, page, route
 from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.protocols.fields import clean_text
 from judging.services.judges import judges_for, register_judge
 from leaderboard.models import Board
-from leaderboard.services import boards
+from leaderboard.services import boards, moves, operations
 
 MAX_PROMPT = 20_000
 
@@ -48,18 +49,27 @@ class BoardAdmin(ReadOnlyAdmin):
 
     @admin.display(description="")
     def change(self, board: Board) -> str:
-        return format_html('<a href="{}">Change the judge or prompt</a>', reverse("admin:board-judge", args=[board.pk]))
+        links = {"Progress": "admin:board-progress", "Change the judge or prompt": "admin:board-judge"}
+        urls = ((reverse(name, args=[board.pk]), text) for text, name in links.items())
+        return format_html_join(" · ", '<a href="{}">{}</a>', urls)
 
     def has_manage_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("leaderboard.change_board")
 
     @admin.action(description="Make a filling board live without waiting", permissions=["manage"])
-    def make_live(self, request: HttpRequest, chosen: QuerySet[Board]) -> None:
-        for board in chosen:
-            boards.promote(board)
+    def make_live(self, request: HttpRequest, chosen: QuerySet[Board]) -> HttpResponse | None:
+        """It only leads to the board's own page, which shows what would be lost and asks."""
+        if chosen.count() != 1:
+            messages.error(request, "Choose one board at a time.")
+            return None
+        return redirect(f"{reverse('admin:board-progress', args=[chosen.get().pk])}?confirm")
 
     def get_urls(self) -> list[URLPattern]:
-        return [route("<int:pk>/judge/", change_judge, "board-judge", "leaderboard.change_board"), *super().get_urls()]
+        return [
+            route("<int:pk>/judge/", change_judge, "board-judge", "leaderboard.change_board"),
+            route("<int:pk>/progress/", show_progress, "board-progress", "leaderboard.change_board"),
+            *super().get_urls(),
+        ]
 
 
 def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
@@ -73,8 +83,26 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             if judge == boards.accepting_board(version, board.language).judge:
                 messages.info(request, "That is the judge of these cases already.")
-            else:
-                opened = boards.open_board(version, board.language, judge)
-                log(request, version.benchmark, f"Opened {opened}: {opened.get_state_display().lower()}.")
-            return redirect("admin:leaderboard_board_changelist")
-    return page(request, "judge", f"The judge of {version} ({board.language})", version.benchmark, form=form)
+                return redirect("admin:leaderboard_board_changelist")
+            opened = boards.open_board(version, board.language, judge)
+            log(request, version.benchmark, f"Opened {opened}: {opened.get_state_display().lower()}.")
+            return redirect("admin:board-progress", opened.pk)
+
+    running = sorted({line.judge.name for line in operations.lines() if line.workers})
+    title = f"The judge of {version} ({board.language})"
+    return page(request, "judge", title, version.benchmark, form=form, running=running)
+
+
+def show_progress(request: HttpRequest, pk: int) -> HttpResponse:
+    board = get_object_or_404(Board, pk=pk)
+    benchmark = board.version.benchmark
+    if request.method == "POST":
+        with showing_refusals(request):
+            if "cancel" in request.POST:
+                moves.cancel_move(board)
+                log(request, benchmark, f"Cancelled the move to {board}.")
+            elif "make_live" in request.POST:
+                moves.put_in_front(board)
+                log(request, benchmark, f"Made {board} live without waiting.")
+        return redirect(request.path)
+    return page(request, "board_progress", str(board), benchmark, move=moves.progress_of(board), board=board)

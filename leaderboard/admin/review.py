@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils import timezone
 
 from benchmarks.admin.base import ReadOnlyAdmin, case_names, log, page, require, route
@@ -19,7 +19,27 @@ class CaseReportAdmin(ReadOnlyAdmin):
     list_filter = [("closed_at", admin.EmptyFieldListFilter), "case__version__benchmark"]
 
     def get_urls(self) -> list[URLPattern]:
-        return [route("review/<int:pk>/", needs_a_look, "review", "leaderboard.view_casereport"), *super().get_urls()]
+        return [
+            route("review/<int:pk>/", needs_a_look, "review", "leaderboard.view_casereport"),
+            route("<int:pk>/change/", show_report, "report", "leaderboard.view_casereport"),
+            *super().get_urls(),
+        ]
+
+
+def show_report(request: HttpRequest, pk: int) -> HttpResponse:
+    report = get_object_or_404(CaseReport, pk=pk)
+    if request.method == "POST":
+        _close(request, report)
+        return redirect(f"{reverse('admin:leaderboard_casereport_changelist')}?closed_at__isempty=1")
+    version = report.case.version
+    context = {"report": report, "case": report.case, "protocol": version.protocol, "for_curator": True}
+    return page(request, "report", f"Report on {case_names([report.case])}", version.benchmark, **context)
+
+
+def _close(request: HttpRequest, report: CaseReport) -> None:
+    require(request, "leaderboard.change_casereport")
+    if CaseReport.objects.filter(pk=report.pk, closed_at=None).update(closed_at=timezone.now()):
+        log(request, report.case.version.benchmark, f"Closed a report on {case_names([report.case])}.")
 
 
 def needs_a_look(request: HttpRequest, pk: int) -> HttpResponse:
@@ -28,9 +48,7 @@ def needs_a_look(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         require(request, "leaderboard.change_casereport")
         if (wanted := request.POST.get("close", "")).isdecimal() and (report := reports.filter(pk=int(wanted)).first()):
-            report.closed_at = timezone.now()
-            report.save(update_fields=["closed_at"])
-            log(request, benchmark, f"Closed a report on {case_names([report.case])}.")
+            _close(request, report)
         return redirect(request.path)
     version = benchmark.draft() or benchmark.latest_version()
     return page(

@@ -13,6 +13,7 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     judged(ada, board, outputs())
     board.judge.measurements.create(kind="speed", name="here", data={})
     board.version.cases.first().reports.create(text="Blurred.")
+    board.judge.addresses.create(digest="0" * 64)
     CaseImport.objects.create(source="gedit")
     Explanation.objects.create(verdict=board.judge.verdicts.first())
     announce("judge")
@@ -39,7 +40,11 @@ def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
     admin_client.post(reverse("admin:board-judge", args=[board.pk]), {"judge": "smolvlm"})
     new = Board.objects.get(judge__name="smolvlm")
     assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
-    admin_client.post(url, {"action": "make_live", "_selected_action": new.pk})
+    asked = admin_client.post(url, {"action": "make_live", "_selected_action": new.pk}, follow=True)
+    assert "0 ranked models in place of 1" in asked.text
+    assert fresh(new).state == "filling"
+
+    admin_client.post(asked.request["PATH_INFO"], {"make_live": ""})
     assert (fresh(board).state, fresh(new).state) == ("retired", "live")
 
 

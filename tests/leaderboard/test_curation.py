@@ -4,8 +4,6 @@ import json
 
 import pytest
 from django.contrib.admin.models import LogEntry
-from django.contrib.auth.models import Group
-from django.test import Client
 from django.urls import reverse
 from PIL import Image
 from skimage import data
@@ -14,44 +12,12 @@ from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts
 from judging.backends.base import Scored
-from leaderboard.models import Board, CaseImport, User
+from leaderboard.models import Board, CaseImport
 from leaderboard.services import tables
 from tests.support import downloads
+from tests.support.curator import LIST
 from tests.support.files import encoded, outputs, picture
 from tests.support.flows import as_file, drain, fresh, imported, judged, later, messages
-
-LIST = reverse("admin:benchmarks_case_changelist")
-
-
-class Curator(Client):
-    def curate(self, benchmark, **action):
-        url = reverse("admin:curate", args=[benchmark.pk])
-        return self.post(url, action, follow=True) if action else self.get(url)
-
-    def start(self, benchmark):
-        self.curate(benchmark, start="")
-        return benchmark.draft()
-
-    def edit(self, case, **changes):
-        url = reverse("admin:case", args=[case.pk])
-        form = self.get(url).context["form"]
-        return self.post(url, {field.name: field.value() or "" for field in form} | changes)
-
-    def act(self, action, cases, **fields):
-        return self.post(LIST, {"action": action, "_selected_action": [one.pk for one in cases]} | fields, follow=True)
-
-    def freeze(self, benchmark):
-        self.curate(benchmark, freeze="", digest=self.curate(benchmark).context["digest"])
-        drain()
-        return Board.objects.filter(language="en").latest("pk")
-
-
-@pytest.fixture
-def curator(site):
-    user, client = User.objects.create_user("cleo"), Curator()
-    user.groups.add(Group.objects.get(name="Curators"))
-    client.force_login(user)
-    return client
 
 
 def ranked(board):
@@ -76,7 +42,7 @@ def test_moving_renaming_and_retiring_cost_no_verdict_and_are_logged(curator, ad
     first, second, _, last = curator.start(benchmark).cases.all()
     curator.act("move", [first], move="", new_category="other")
     curator.edit(second, key="two")
-    curator.act("retire", [last])
+    curator.act("retire", [last], retire="")
     comparison = curator.curate(benchmark).context["comparison"]
     assert (len(comparison.changed), len(comparison.retired), comparison.unchanged, comparison.new_outputs) == (
         2,
@@ -136,10 +102,10 @@ def test_corrected_reasoning_points_cost_one_verdict_in_each_language(curator, a
 def test_a_lost_message_only_delays_the_carry_over(curator, ada, board):
     judged(ada, board, outputs())
     benchmark = board.version.benchmark
-    curator.act("retire", curator.start(benchmark).cases.all()[:1])
+    curator.act("retire", curator.start(benchmark).cases.all()[:1], retire="")
     curator.curate(benchmark, freeze="", digest=curator.curate(benchmark).context["digest"])
     assert len(list(messages("curation"))) == 1
-    assert "still being carried over" in curator.get("/benchmarks/toy/leaderboard/").text
+    assert "still being carried over" in curator.get(Board.objects.latest("pk").get_absolute_url()).text
     later()
     drain()
     assert len(ranked(Board.objects.latest("pk"))) == 1
@@ -153,9 +119,9 @@ def test_nothing_changes_a_frozen_version_and_no_freeze_is_blind(curator, versio
     benchmark = version.benchmark
     first, second, *_ = curator.start(benchmark).cases.all()
     assert "already has a case" in curator.edit(first, key="0002").text
-    curator.act("retire", [first])
+    curator.act("retire", [first], retire="")
     seen = curator.curate(benchmark).context["digest"]
-    curator.act("retire", [second])
+    curator.act("retire", [second], retire="")
     assert "has changed since you looked" in curator.curate(benchmark, freeze="", digest=seen).text
     for case in version.cases.all()[:2]:
         restored = curator.curate(benchmark, restore=case.pk)

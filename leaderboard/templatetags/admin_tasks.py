@@ -1,0 +1,22 @@
+"""What the admin's pages show of the leaderboard."""
+
+from django import template
+
+from benchmarks.models import Benchmark
+from leaderboard.models import Board, CaseReport
+from leaderboard.services import moves, operations
+
+register = template.Library()
+register.simple_tag(moves.freeze_warnings)
+
+
+@register.simple_tag
+def task_counts() -> dict[str, object]:
+    """For the admin's home page."""
+    return {
+        "benchmarks": Benchmark.objects.all(),
+        "open_reports": CaseReport.objects.filter(closed_at=None).count(),
+        "filling": Board.objects.filter(state=Board.State.FILLING).select_related("version__benchmark", "judge"),
+        "failed_entries": operations.failed_entries().count(),
+        "absent_workers": [kind for kind, count in operations.running().items() if not count],
+    }
