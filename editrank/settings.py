@@ -111,6 +111,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "leaderboard.adapters.mail_context",
             ],
         },
     },
@@ -138,6 +139,7 @@ AUTH_USER_MODEL = "leaderboard.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "leaderboard.services.tokens.RevokeWithPassword"},
 ]
 AUTHENTICATION_BACKENDS = [
     "django.contrib.auth.backends.ModelBackend",
@@ -162,7 +164,7 @@ if _github := env.str("EDITRANK_GITHUB_CLIENT_ID", ""):
     SOCIALACCOUNT_PROVIDERS["github"] = {"APPS": [_app], "SCOPE": ["user:email"]}
 
 globals().update(env.email_url_config(env.str("EDITRANK_MAIL_URL", "") or "consolemail://"))
-EMAIL_TIMEOUT = 20
+EMAIL_TIMEOUT = 10  # sign-up waits this long for a mail server that hangs
 DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost>")
 # Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
 EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))

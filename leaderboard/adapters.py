@@ -1,16 +1,55 @@
 """Where we depart from django-allauth's defaults."""
 
+import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest
+
+logger = logging.getLogger(__name__)
+
+#: In the session: that the last mail for this visitor was not sent.
+MAIL_FAILED = "mail_failed"
+
+
+def sends_mail() -> bool:
+    """Without a mail server, mail is only printed in the site's log."""
+    return "console" not in settings.EMAIL_BACKEND
+
+
+def mail_context(request: HttpRequest) -> dict[str, bool]:
+    return {"sends_mail": sends_mail()}
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
+        """What the person did is kept when the mail server fails, and they are told."""
+        session = self.request.session if self.request else {}
+        try:
+            super().send_mail(template_prefix, email, context)
+        except OSError as error:  # smtplib's errors and time-outs are among these
+            logger.error("A mail was not sent: %s", error)
+            session[MAIL_FAILED] = True
+        else:
+            session.pop(MAIL_FAILED, None)
+
     def add_message(self, request: Any, level: int, message_template: str = "", *args: Any, **kwargs: Any) -> None:
-        """Signing in and out speak for themselves, and mail that went to the console has reached nobody."""
-        silent = ["logged_in", "logged_out"]
-        if "console" in settings.EMAIL_BACKEND and not settings.EDITRANK_EMAIL_CHECK:
-            silent.append("email_confirmation_sent")
-        if not any(name in message_template for name in silent):
+        """Signing in and out speak for themselves. No page says that a mail was sent when it was not."""
+        if "logged_in" in message_template or "logged_out" in message_template:
+            return
+        if "email_confirmation_sent" not in message_template:
             super().add_message(request, level, message_template, *args, **kwargs)
+        elif request.session.pop(MAIL_FAILED, False):
+            messages.error(
+                request,
+                "Your address is saved, but the mail to confirm it could not be sent. "
+                "Check the address, and ask for another mail on your account page in a few minutes.",
+            )
+        elif sends_mail():
+            super().add_message(request, level, message_template, *args, **kwargs)
+        elif settings.EDITRANK_EMAIL_CHECK or request.resolver_match.url_name == "account_email":
+            messages.info(
+                request, "This site sends no mail. Its admin can find the link to confirm your address in its log."
+            )

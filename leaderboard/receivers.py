@@ -1,5 +1,7 @@
 """What the leaderboard does when Django or the rooms below it announce something."""
 
+from allauth.account.models import EmailAddress
+from allauth.account.signals import email_added
 from django.apps import AppConfig
 from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save
 from django.dispatch import receiver
@@ -9,12 +11,13 @@ from benchmarks.signals import version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
 from leaderboard.models import Board, Entry, Submission, User
-from leaderboard.services import boards, carry_over, curators, standings
+from leaderboard.services import boards, carry_over, curators, mail, moves, standings
 from leaderboard.services.changes import touch_boards
 
 
 @receiver(version_frozen)
 def open_boards(version: Version, **_: object) -> None:
+    moves.cancel_earlier_moves(version)
     boards.open_first_boards(version)
     carry_over.nudge_carry_over()
 
@@ -52,6 +55,13 @@ def frame_changed(**_: object) -> None:
 def explained(instance: Explanation, **_: object) -> None:
     if instance.text:
         touch_boards(entries__run__jobs__verdict=instance.pk)
+
+
+@receiver(email_added)
+def replace_unconfirmed_address(user: User, email_address: EmailAddress, **_: object) -> None:
+    """allauth drops an unconfirmed address when another is added, which would leave the account without any."""
+    if not mail.email_is_checked(user):
+        email_address.set_as_primary()
 
 
 @receiver(post_migrate)

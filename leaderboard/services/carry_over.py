@@ -7,7 +7,7 @@ from benchmarks.services.versions import latest_versions
 from judging.models import Run
 from judging.services import runs
 from judging.services.nudges import nudge
-from leaderboard.models import Board, Submission
+from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.services.boards import accepting_board
 from leaderboard.services.entries import create_entry
@@ -28,7 +28,10 @@ def carry_over() -> None:
                 locked = Submission.objects.select_for_update().filter(pk=pk).first()
                 if locked and waiting_for(board).filter(pk=pk).exists():
                     accepting = accepting_board(board.version, board.language)
-                    runs.start_run(create_entry(locked, accepting, Run.Priority.BACKGROUND).run)
+                    entry = create_entry(locked, accepting, Run.Priority.BACKGROUND)
+                    if entry.owed and locked.visibility == "published":
+                        Entry.objects.filter(pk=entry.pk).update(mail_due=True)
+                    runs.start_run(entry.run)
 
 
 def nudge_carry_over() -> None:

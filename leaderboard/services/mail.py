@@ -1,7 +1,7 @@
 """Whether a person can be reached, and the mail that tells them that their entry is judged."""
 
 import logging
-from smtplib import SMTPRecipientsRefused
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from allauth.account.models import EmailAddress
 from django.conf import settings
@@ -38,17 +38,31 @@ def nudge_mail() -> None:
 
 
 def send_due_mail() -> None:
-    """A mail that the server does not take is tried again at the next sweep."""
+    """While the mail server is away, the mails wait for the next sweep. One that it refuses for good is dropped."""
     for entry in _due().select_related("submission__uploader"):
-        row, user = Entry.objects.filter(pk=entry.pk), entry.submission.uploader
-        if row.filter(mail_due=True).update(mail_due=False) and user and user.email and not must_check_email(user):
-            text = render_to_string("mail/judged.txt", {"entry": entry, "site": settings.EDITRANK_URL})
-            subject, _, body = text.partition("\n")
-            try:
-                send_mail(f"[EditRank] {subject}", body.lstrip(), None, [user.email])
-            except OSError as error:
-                logger.warning("The mail about %s was not sent: %s", entry, error)
-                row.update(mail_due=not isinstance(error, SMTPRecipientsRefused))
+        row = Entry.objects.filter(pk=entry.pk)
+        if not row.filter(mail_due=True).update(mail_due=False):
+            continue
+        text = render_to_string("mail/judged.txt", {"entry": entry, "site": settings.EDITRANK_URL})
+        subject, _, body = text.partition("\n")
+        try:
+            send_mail(f"[EditRank] {subject}", body.lstrip(), None, _recipients(entry))
+        except OSError as error:
+            logger.warning("The mail about %s was not sent: %s", entry, error)
+            if not _is_final(error):
+                row.update(mail_due=True)
+                return  # each further mail would wait for the same server
+
+
+def _recipients(entry: Entry) -> list[str]:
+    """Its uploader. Every owner hears of an entry that has lost its rank to new cases."""
+    submission = entry.submission
+    people = submission.editor.owners.filter(is_active=True) if entry.owed else [submission.uploader]
+    return [person.email for person in people if person and person.email and not must_check_email(person)]
+
+
+def _is_final(error: OSError) -> bool:
+    return isinstance(error, SMTPRecipientsRefused) or (isinstance(error, SMTPDataError) and error.smtp_code >= 500)
 
 
 def _due() -> QuerySet[Entry]:

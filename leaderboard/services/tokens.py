@@ -32,3 +32,19 @@ def user_of(secret: str) -> User | None:
 
 def _hash(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class RevokeWithPassword:
+    """A password validator that accepts any password. Django tells its validators of every change of one.
+
+    Whoever knew the old password could have made a token.
+    """
+
+    def validate(self, password: str, user: User | None = None) -> None:
+        pass
+
+    def password_changed(self, password: str, user: User | None = None) -> None:
+        ApiToken.objects.filter(user=user).delete()
+
+    def get_help_text(self) -> str:
+        return "A new password revokes the account's API tokens."
