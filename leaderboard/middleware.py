@@ -3,7 +3,8 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.db import DataError
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import DataError, IntegrityError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
@@ -14,6 +15,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from judging.services.outages import is_outage
 from leaderboard.intake.limits import size_in_words
+from leaderboard.models import Entry
 from leaderboard.services.expectations import site_limits
 
 logger = logging.getLogger(__name__)
@@ -63,6 +65,10 @@ class AnswerErrors(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, DataError) and "NUL" in str(error):  # PostgreSQL cannot even search for one
             return JsonResponse({"detail": "Text cannot hold a null character."}, status=400)
+        if _was_deleted_meanwhile(request, error):
+            if request.path.startswith("/api/"):
+                return JsonResponse({"detail": "That has just been deleted."}, status=404)
+            return render(request, "404.html", status=404)
         if not is_outage(error):
             return None
         logger.warning("%s must wait: %s", request.method, error)
@@ -70,3 +76,15 @@ class AnswerErrors(MiddlewareMixin):
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": "The site is away for a moment. Try again."}, status=503, headers=headers)
         return HttpResponse(render_to_string("503.html"), status=503, headers=headers)
+
+
+def _was_deleted_meanwhile(request: HttpRequest, error: Exception) -> bool:
+    """A page reads an entry in many queries, and its owner can delete it between any two."""
+    match = request.resolver_match
+    if match is None or not isinstance(error, ObjectDoesNotExist | LookupError | StopIteration | IntegrityError):
+        return False
+    if match.url_name == "review":
+        return not Entry.objects.filter(submission__review_key=match.kwargs["key"]).exists()
+    if (match.url_name or "").startswith("entry") and "pk" in match.kwargs:
+        return not Entry.objects.filter(pk=match.kwargs["pk"]).exists()
+    return False

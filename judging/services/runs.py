@@ -1,6 +1,6 @@
 """The life of a run: create, start, settle, retry, cancel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef
@@ -34,11 +34,15 @@ def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
 
 
 @transaction.atomic
-def drop_case(run: Run, case: Case) -> None:
-    """The run finishes again without it, unless it is cancelled."""
-    run.jobs.filter(case=case).delete()
+def drop_cases(run: Run, case_ids: Collection[int]) -> None:
+    """The run finishes again without them, unless it is cancelled."""
+    run.jobs.filter(case__in=case_ids).delete()
     Run.objects.filter(pk=run.pk).exclude(state=Run.State.CANCELLED).update(state=Run.State.OPEN, finished_at=None)
     start_run(run)
+
+
+def drop_case(run: Run, case: Case) -> None:
+    drop_cases(run, [case.pk])
 
 
 def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.db.models import Model, QuerySet
@@ -9,7 +11,7 @@ from benchmarks.admin import ReadOnlyAdmin
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from leaderboard.models import ApiToken, Attempt, Editor, Entry, Event, Output, Standing, Submission, Upload, User
-from leaderboard.services import lifecycle
+from leaderboard.services import editors, lifecycle
 
 
 @admin.register(User)
@@ -41,6 +43,10 @@ class EditorAdmin(admin.ModelAdmin[Editor]):
     fields = ["name", "owners", "is_example"]
     readonly_fields = ["name", "is_example"]
     autocomplete_fields = ["owners"]
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        editors.share_former_names(form.instance)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

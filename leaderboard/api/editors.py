@@ -21,6 +21,11 @@ class ModelSerializer(Plain):
         return sorted(owner.username for owner in editor.owners.all())
 
 
+class RenameSerializer(Plain):
+    name = serializers.CharField(max_length=editors.MAX_NAME)
+    merge = serializers.BooleanField(default=False, help_text="Consent to join it with your model of that name.")
+
+
 class OwnerSerializer(Plain):
     username = serializers.CharField(max_length=150)
 
@@ -36,9 +41,12 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     def get_queryset(self) -> QuerySet[Editor]:
         return Editor.objects.filter(owners__pk=self.request.user.pk or 0).prefetch_related("owners").order_by("pk")
 
+    @extend_schema(request=RenameSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Renames it, with all of its entries. The answer has its new id."""
-        editor = editors.rename(self.get_object(), valid(ModelSerializer, request.data)["name"], signed_in(request))
+        editor = self.get_object()
+        given = valid(RenameSerializer, request.data)
+        editor = editors.rename(editor, given["name"], signed_in(request), merge=given["merge"])
         return Response(ModelSerializer(editor).data)
 
     @extend_schema(request=OwnerSerializer)

@@ -82,7 +82,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
 
     def destroy(self, request: Request, pk: str) -> Response:
         """From every board, for good."""
-        lifecycle.delete(self._if(self.rights.manages))
+        lifecycle.delete_as(self._if(self.rights.manages), signed_in(request))
         return Response(status=204)
 
     @extend_schema(request=shapes.PublishSerializer)

@@ -68,6 +68,7 @@ class Site:
             kind=Kind(found["kind"]),
             levels=found["levels"],
             settled=frozenset(_targets(found["settled"])),
+            model_names=found.get("model_names", ()),  # an older site sends none
             neighbours=cache(partial(self._neighbours, [one for one in known if one != slug])),
         )
 

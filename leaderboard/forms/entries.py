@@ -33,6 +33,12 @@ class NameForm(forms.Form):
     name = forms.CharField(
         label="Model's name", max_length=editors.MAX_NAME, help_text="All of the model's entries take the new name."
     )
+    #: The name of the model that its owner agrees to merge it into. The page asks only where that would happen.
+    merge = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+class AdditionForm(forms.Form):
+    upload = forms.UUIDField()
 
 
 class OwnerForm(forms.Form):

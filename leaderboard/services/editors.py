@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from itertools import chain
 
 from confusable_homoglyphs.confusables import confusables_data
 from django.db import transaction
+from django.db.models import Q
 
 from benchmarks.errors import RefusalError
 from leaderboard.models import Editor, User
@@ -46,8 +48,9 @@ def check_name(name: str, user: User | None) -> None:
 
 
 def free_name(name: str, user: User) -> str:
-    """`name`, or a variant of it when another person owns it."""
-    return (f"{name}-{user.username}" if _taken(name, user) else name)[:MAX_NAME]
+    """`name`, or a numbered variant of it when another person owns it. Nothing in it tells who the user is."""
+    variants = (f"{name[: MAX_NAME - 5]}-{number}" for number in range(2, 100))
+    return next((one for one in chain([name[:MAX_NAME]], variants) if not _taken(one, user)), name[:MAX_NAME])
 
 
 def claim_editor(name: str, user: User | None) -> Editor:
@@ -59,33 +62,78 @@ def claim_editor(name: str, user: User | None) -> Editor:
     if created and user:
         editor.owners.add(user)
     check_name(name, user)  # another person may have been quicker
+    if editor.renamed_to_id:  # a former name becomes a model of its own again
+        editor.renamed_to = None
+        editor.save(update_fields=["renamed_to"])
     return editor
 
 
+class MergeNeedsConsentError(RefusalError):
+    """The new name is that of another of the user's models."""
+
+
 @transaction.atomic
-def rename(editor: Editor, name: str, user: User) -> Editor:
-    """Every entry and attempt follows. Another of the user's names joins the two models. A public name stays taken."""
-    if not editor.owners.contains(user):
+def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Editor:
+    """Every entry and attempt follows, and the owners stay the same. A name that was public stays taken.
+
+    Taking the name of another of the user's models joins the two for good, under that model's owners. With
+    `merge=False` that is refused, in words that say what it would do.
+    """
+    if not Editor.objects.select_for_update().filter(pk=editor.pk).exists() or not editor.owners.contains(user):
         raise RefusalError(f"Only an owner can rename {editor}.")
-    is_new = not Editor.objects.filter(key=name_key(name)).exists()
+    editor.refresh_from_db()
     target = claim_editor(name, user)
-    target.name, target.was_public = name, target.was_public or editor.was_public
+    is_merge = target != editor and target.submissions.exists()
+    if is_merge and not merge:
+        raise MergeNeedsConsentError(_merge_warning(editor, target))
+
+    target.name = name
+    target.was_public = target.was_public or editor.was_public
     target.save()
     if target != editor:
-        if is_new:
+        if not is_merge:
             target.owners.set(editor.owners.all())
         editor.submissions.update(editor=target)
         editor.attempts.update(editor=target)
+        Editor.objects.filter(Q(pk=editor.pk) | Q(renamed_to=editor)).update(renamed_to=target)
+        share_former_names(target)
         if not editor.was_public:
             editor.delete()
     touch_boards(entries__submission__editor=target)
     return target
 
 
+def _merge_warning(editor: Editor, target: Editor) -> str:
+    sentences = [
+        f"{target} is another of your models. Renaming merges {editor} into it for good: each board then ranks "
+        "only their latest entry, and their attempts add up."
+    ]
+    owners = set(editor.owners.values_list("username", flat=True))
+    new_owners = set(target.owners.values_list("username", flat=True))
+    if gaining := sorted(new_owners - owners):
+        sentences.append(f"{', '.join(gaining)} would see the private entries of {editor}.")
+    if losing := sorted(owners - new_owners):
+        sentences.append(f"{', '.join(losing)} would no longer own it.")
+    return " ".join([*sentences, "Confirm the merge to go on."])
+
+
+def share_former_names(editor: Editor) -> None:
+    """Call it after a change of owners. Otherwise a removed owner could still submit under a former name."""
+    for former in editor.former_names.all():
+        former.owners.set(editor.owners.all())
+
+
+def reveals_owner(editor: Editor) -> bool:
+    """Whether the model's name holds an owner's username as a word."""
+    usernames = editor.owners.values_list("username", flat=True)
+    return any(re.search(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])", editor.name, re.IGNORECASE) for one in usernames)
+
+
 def add_owner(editor: Editor, username: str) -> None:
     if not (user := User.objects.filter(username__iexact=username, is_active=True).first()):
         raise RefusalError(f"Nobody here has the username {username}.")
     editor.owners.add(user)
+    share_former_names(editor)
 
 
 @transaction.atomic
@@ -96,6 +144,7 @@ def remove_owner(editor: Editor, username: str) -> None:
     if owners.count() == 1:
         raise RefusalError("A model needs one owner. Add another first.")
     owners.remove(user)
+    share_former_names(editor)
     editor.submissions.filter(uploader=user).update(uploader=None)  # or they would still get its mail
     for upload in user.uploads.filter(adds_to__editor=editor).exclude(state="accepted"):
         delete_archive(upload)

@@ -10,10 +10,11 @@ from benchmarks.storage import StorageError
 from judging import policy
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
+from leaderboard.intake.summary import summary
 from leaderboard.models import Submission, Upload
 from leaderboard.services import archives, submissions, uploads
 from leaderboard.services.background import TakenAwayError, Working, claim, move, sparing_attempt
-from leaderboard.services.copies import flag_copies
+from leaderboard.services.copies import flag_copies_in_upload
 from leaderboard.services.editors import name_key
 from leaderboard.services.expectations import expected_of_upload, site_limits
 from leaderboard.services.outputs import store_outputs
@@ -49,17 +50,18 @@ def _check(upload: Upload) -> None:
         if upload.adds_to:
             _keep_one_model(report, upload.adds_to)
         for model in report.models:
-            flag_copies(model, ignoring=upload.owner.editors.all())
+            flag_copies_in_upload(model, upload)
     except RefusalError as error:
         if move(upload, upload.state, Upload.State.REFUSED, message=str(error)):
             archives.delete_archive(upload)
     else:
-        move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json())
+        move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
     logger.info("Checked the upload %s.", upload.pk, extra={"upload": str(upload.pk)})
 
 
 def _keep_one_model(report: Report, submission: Submission) -> None:
-    report.models = [one for one in report.models if name_key(one.name) == submission.editor.key] or report.models
+    names = {submission.editor.key, name_key(submission.folder)}
+    report.models = [one for one in report.models if name_key(one.name) in names] or report.models
     if len(report.models) > 1:
         raise RefusalError(f"The upload holds several models, and none is called {submission.editor}. Send only one.")
 
@@ -73,7 +75,7 @@ def _store(upload: Upload) -> None:
             if move(upload, upload.state, Upload.State.ACCEPTED):
                 for model in models:
                     if upload.adds_to:
-                        submissions.add_outputs(upload.adds_to, model)
+                        submissions.add_outputs(upload.adds_to, model, upload)
                     else:
                         language = model.language or upload.language
                         submissions.submit(model, upload.names[model.name], upload.version, language, upload)

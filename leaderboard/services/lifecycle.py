@@ -6,6 +6,7 @@ from benchmarks.errors import RefusalError
 from judging.models import Job, Run
 from judging.services import runs
 from leaderboard.models import Entry, Submission, Upload, User
+from leaderboard.models.submissions import MODERATE
 from leaderboard.services import quotas, uploads
 from leaderboard.services.publishing import locked
 from leaderboard.services.submissions import queue_on_latest
@@ -43,6 +44,14 @@ def retry(entry: Entry, user: User) -> None:
 
 
 @transaction.atomic
+def delete_as(submission: Submission, user: User) -> None:
+    """An owner cannot delete a hidden entry, since the admin's decision would go with it."""
+    if locked(submission).hidden and not user.has_perm(MODERATE):
+        raise RefusalError("An admin has hidden this entry, so only an admin can delete it.")
+    delete(submission)
+
+
+@transaction.atomic
 def delete(submission: Submission) -> None:
     """From every board. That it was an attempt is remembered."""
     if can_cancel(locked(submission)):
@@ -52,6 +61,12 @@ def delete(submission: Submission) -> None:
     run_ids = list(submission.entries.values_list("run", flat=True))
     submission.delete()
     Run.objects.filter(pk__in=run_ids).delete()
+
+    # The upload's report lists the entry's files.
+    if submission.upload_id:
+        made_by = Upload.objects.filter(pk=submission.upload_id)
+        made_by.filter(submissions=None).delete()
+        made_by.update(report_json=None, summary=None)
 
 
 @transaction.atomic

@@ -37,6 +37,12 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
     if submission.published_at:
         describe(submission, user, details)
         return
+    alike = submission.editor.submissions.filter(version__benchmark=submission.version.benchmark_id)
+    if alike.filter(hidden=True, language=submission.language).exists():
+        raise RefusalError(
+            f"An admin has hidden another entry of {submission.editor} on this benchmark. "
+            "Ask the admins to show or delete that one, and then publish this."
+        )
     if not entry.standing_id:
         raise RefusalError("An entry can be published once it has its scores.")
     attempts = submission.editor.attempts.filter(

@@ -7,10 +7,10 @@ from benchmarks.models import Version
 from judging.models import Run
 from judging.services import runs
 from leaderboard.intake.report import ModelReport
-from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
+from leaderboard.models import Entry, Event, Output, Submission, Upload
 from leaderboard.services import entries, quotas
 from leaderboard.services.boards import accepting_board
-from leaderboard.services.copies import flag_copies
+from leaderboard.services.copies import confirm_flags
 from leaderboard.services.editors import claim_editor
 from leaderboard.services.outputs import outputs_of
 from leaderboard.services.publishing import locked
@@ -26,6 +26,7 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
         language=language,
         uploader=user,
         upload=upload,
+        folder=model.name,
         published_at=None if upload else timezone.now(),
     )
     if user:
@@ -35,12 +36,14 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
 
 
 @transaction.atomic
-def add_outputs(submission: Submission, model: ModelReport) -> None:
+def add_outputs(submission: Submission, model: ModelReport, upload: Upload | None = None) -> None:
     """Fills gaps only. A usable output is never replaced, or one entry could be tried against the judge for ever."""
     usable = set(locked(submission).outputs.exclude(asset=None).values_list("case", "slot"))
     new = {key: one for one in _outputs(submission, model) if (key := (one.case_id, one.slot)) not in usable}
     unusable = submission.outputs.filter(asset=None)
     unusable.filter(pk__in=[output.pk for output in unusable if (output.case_id, output.slot) in new]).delete()
+    for output in new.values():
+        output.added_by = upload
     _save(submission, list(new.values()))
     if new and submission.verified:
         submission.verified = False
@@ -67,7 +70,7 @@ def queue_on_latest(submission: Submission) -> Entry:
 
 
 def _outputs(submission: Submission, model: ModelReport) -> list[Output]:
-    flag_copies(model, ignoring=Editor.objects.filter(pk=submission.editor_id))
+    confirm_flags(model, submission.editor)
     return outputs_of(model)
 
 

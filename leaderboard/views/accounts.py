@@ -18,6 +18,9 @@ from leaderboard.views.common import posted, signed_in
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
     user, form, secret = signed_in(request), TokenForm(posted(request)), ""
+    # A reload sends the form again, and must not make a second token.
+    if form.is_valid() and user.tokens.filter(name=form.cleaned_data["name"]).exists():
+        form.add_error("name", "You have a token of this name. Its secret was shown once; revoke it if that is lost.")
     if form.is_valid():
         try:
             _, secret = tokens.create_token(user, form.cleaned_data["name"])

@@ -8,15 +8,25 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
-from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm, PublishForm
+from leaderboard.forms.entries import AdditionForm, DecisionForm, NameForm, OwnerForm, PublishForm
 from leaderboard.models import Entry, Submission, User
-from leaderboard.services import editors, lifecycle, moderation, publishing, tables
+from leaderboard.services import additions, editors, lifecycle, moderation, publishing, tables
 from leaderboard.services.rights import Rights, rights_over
 from leaderboard.views.common import posted, signed_in, visible_entry
+
+#: The form that each action reads, if any.
+_FORMS: dict[str, type[forms.Form]] = {
+    "rename": NameForm,
+    "add_owner": OwnerForm,
+    "remove_owner": OwnerForm,
+    "take_back": AdditionForm,
+    "decide": DecisionForm,
+}
 
 
 def _managed(request: HttpRequest, pk: int) -> tuple[Entry, Rights]:
@@ -31,15 +41,34 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
     entry, rights = _managed(request, pk)
     if not rights.owns:
         raise Http404
-    initial = publishing.suggested_details(entry.submission) | {"consent": bool(entry.submission.published_at)}
+
+    # The form says what it was opened for, so that a stale "Save" never publishes a withdrawn entry.
+    is_published = bool(entry.submission.published_at)
+    only_details = "only_details" in request.POST if request.method == "POST" else is_published
+    initial = publishing.suggested_details(entry.submission) | {"consent": is_published}
     form = PublishForm(posted(request), initial=initial, instance=get_object_or_404(Submission, pk=entry.submission_id))
     if form.is_valid():
         try:
-            publishing.publish(entry, signed_in(request), form.cleaned_data, consent=form.cleaned_data["consent"])
+            messages.info(request, _publish_or_describe(entry, signed_in(request), form.cleaned_data, only_details))
             return redirect(entry)
         except RefusalError as error:
             form.add_error(None, str(error))
-    return render(request, "entries/publish.html", {"entry": entry, "form": form, "position": tables.position(entry)})
+
+    context = {"entry": entry, "form": form, "only_details": only_details, "position": tables.position(entry)}
+    return render(request, "entries/publish.html", context)
+
+
+def _publish_or_describe(entry: Entry, user: User, details: dict[str, Any], only_details: bool) -> str:
+    """Returns what to tell the owner."""
+    if not only_details:
+        publishing.publish(entry, user, details, consent=details["consent"])
+        link = entry.board.get_absolute_url()
+        return format_html('The entry is published. <a href="{}">See it on the board</a>.', link)
+
+    publishing.describe(entry.submission, user, details)
+    if entry.submission.published_at:
+        return "The details are saved."
+    return "The details are saved. The entry has been withdrawn since you opened the form, and stays private."
 
 
 @login_required
@@ -54,61 +83,77 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 @login_required
 def manage(request: HttpRequest, pk: int) -> HttpResponse:
     entry, rights = _managed(request, pk)
+    if request.method != "POST":
+        return _manage_page(request, entry, rights)
+
+    name = request.POST.get("action", "")
+    form = _FORMS.get(name, forms.Form)(request.POST)
+    given = form.cleaned_data if form.is_valid() else {}
+    actions = _actions(entry, rights, signed_in(request), given)
+    if name not in actions:
+        raise Http404
+
+    act, confirmation = actions[name]
+    try:
+        if form.errors:
+            raise RefusalError(" ".join(f"{form[key].label}: {errors[0]}" for key, errors in form.errors.items()))
+        act()
+        messages.info(request, confirmation)
+    except RefusalError as error:
+        messages.error(request, str(error))
+        if name in ("rename", "add_owner", "decide"):  # what was typed is kept
+            asks_merge = isinstance(error, editors.MergeNeedsConsentError)
+            return _manage_page(request, visible_entry(request, pk), rights, **{name: form}, asks_merge=asks_merge)
+
+    still_ours = Submission.objects.managed_by(request.user).filter(entries=pk).exists()
+    return redirect(request.path if still_ours else "my-uploads")
+
+
+def _manage_page(request: HttpRequest, entry: Entry, rights: Rights, **refused: Any) -> HttpResponse:
+    """`refused` holds a form that is shown again, under its action's name."""
     submission = entry.submission
-    if request.method == "POST":
-        if not (
-            action := _actions(entry, rights, signed_in(request), request.POST).get(request.POST.get("action", ""))
-        ):
-            raise Http404
-        with showing_refusals(request):
-            action[0]()
-            messages.info(request, action[1])
-        still_ours = Submission.objects.managed_by(request.user).filter(entries=pk).exists()
-        return redirect(request.path if still_ours else "my-uploads")
     context = {
         "entry": entry,
         "submission": submission,
         "rights": rights,
         "can_cancel": lifecycle.can_cancel(submission),
         "owners": submission.editor.owners.order_by("username"),
-        "name_form": NameForm(initial={"name": submission.editor.name}),
-        "owner_form": OwnerForm(),
-        "decision_form": DecisionForm(initial=request.GET.dict()),
+        "reveals_owner": editors.reveals_owner(submission.editor),
+        "additions": additions.additions_to(submission),
+        "asks_merge": refused.get("asks_merge"),
+        "name_form": refused.get("rename") or NameForm(initial={"name": submission.editor.name}),
+        "owner_form": refused.get("add_owner") or OwnerForm(),
+        "decision_form": refused.get("decide") or DecisionForm(initial=request.GET.dict()),
     }
     return render(request, "entries/manage.html", context)
 
 
-def _actions(entry: Entry, rights: Rights, user: User, data: Any) -> dict[str, tuple[Callable[[], object], str]]:
-    """Those that this person may take, each with what to say afterwards."""
-    submission, editor = entry.submission, entry.submission.editor
-
-    def given(kind: type[forms.Form]) -> dict[str, Any]:
-        if not (form := kind(data)).is_valid():
-            raise RefusalError(" ".join(f"{form[key].label}: {errors[0]}" for key, errors in form.errors.items()))
-        return form.cleaned_data
-
+def _actions(
+    entry: Entry, rights: Rights, user: User, given: dict[str, Any]
+) -> dict[str, tuple[Callable[[], object], str]]:
+    """Those that this person may take, each with what to say afterwards. `given` is the content of its form."""
+    submission = entry.submission
+    editor = submission.editor
     actions: dict[str, tuple[Callable[[], object], str]] = {
         "cancel": (
             lambda: lifecycle.cancel(submission),
             "The judging is cancelled, and does not count against the quota.",
         ),
-        "delete": (lambda: lifecycle.delete(submission), "The entry is deleted."),
+        "delete": (lambda: lifecycle.delete_as(submission, user), "The entry is deleted."),
     }
     if rights.owns:
         actions |= {
             "withdraw": (lambda: publishing.withdraw(submission, user), "The entry is private again."),
             "share": (lambda: publishing.share(submission, on=True), "The link is ready."),
             "unshare": (lambda: publishing.share(submission, on=False), "The link no longer works."),
-            "rename": (lambda: editors.rename(editor, given(NameForm)["name"], user), "The model is renamed."),
-            "add_owner": (lambda: editors.add_owner(editor, given(OwnerForm)["username"]), "The owner is added."),
-            "remove_owner": (
-                lambda: editors.remove_owner(editor, given(OwnerForm)["username"]),
-                "The owner is removed.",
+            "take_back": (lambda: additions.take_back(submission, given["upload"], user), "Those outputs are gone."),
+            "rename": (
+                lambda: editors.rename(editor, given["name"], user, merge=given["merge"] == given["name"]),
+                "The model is renamed.",
             ),
+            "add_owner": (lambda: editors.add_owner(editor, given["username"]), "The owner is added."),
+            "remove_owner": (lambda: editors.remove_owner(editor, given["username"]), "The owner is removed."),
         }
     if rights.moderates:
-        actions["decide"] = (
-            lambda: moderation.decide(entry, user, **given(DecisionForm)),
-            "The decision is on record.",
-        )
+        actions["decide"] = (lambda: moderation.decide(entry, user, **given), "The decision is on record.")
     return actions

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -17,18 +17,22 @@ from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Entry, Submission, Upload
 from leaderboard.services import mail, quotas, uploads
 from leaderboard.services.boards import accepting_board, live_boards
-from leaderboard.services.expectations import site_limits
+from leaderboard.services.expectations import lacking_paths, site_limits
 from leaderboard.throttles import spend
-from leaderboard.views.common import posted, signed_in
+from leaderboard.views.common import check_visible, posted, signed_in, viewer_of
 
 
 @login_required
 def new_upload(request: HttpRequest) -> HttpResponse:
-    boards = [board for benchmark in Benchmark.objects.all() for board in live_boards(benchmark)]
+    boards = [board for benchmark in Benchmark.objects.visible_to(request.user) for board in live_boards(benchmark)]
     if request.method == "POST":
         form = UploadForm(boards, request.POST, request.FILES)
     else:
         slug, language = request.GET.get("benchmark"), request.GET.get("language")
+        unfinished = _unfinished(request, None).last()
+        if unfinished and not slug:  # so that "choose the same file" works after a reload
+            slug = unfinished.version.benchmark.slug
+            language = unfinished.language
         named = (one.pk for one in boards if one.version.benchmark.slug == slug and language in (None, one.language))
         form = UploadForm(boards, initial={"board": next(named, None)})
     return _take(request, form, boards, None)
@@ -37,9 +41,14 @@ def new_upload(request: HttpRequest) -> HttpResponse:
 @login_required
 def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
     submission = get_object_or_404(Submission.objects.owned_by(request.user), entries=pk)
+    check_visible(request, submission.version.benchmark)
     boards = list(live_boards(submission.version.benchmark).filter(language=submission.language))
     form = UploadForm(boards, *((request.POST, request.FILES) if request.method == "POST" else ()))
     return _take(request, form, boards, submission)
+
+
+def _unfinished(request: HttpRequest, adds_to: Submission | None) -> QuerySet[Upload]:
+    return signed_in(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to).order_by("created_at")
 
 
 def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: Submission | None) -> HttpResponse:
@@ -58,7 +67,8 @@ def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: 
         "boards": boards,
         "adds_to": adds_to,
         "destinations": {one.pk: {"benchmark": one.version.benchmark.slug, "language": one.language} for one in boards},
-        "unfinished": signed_in(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to),
+        "unfinished": _unfinished(request, adds_to),
+        "lacking": lacking_paths(boards[0], adds_to) if adds_to and boards else [],
         "must_check_email": mail.must_check_email(signed_in(request)),
         "quota": quotas.quota(signed_in(request)),
         "video": video,
@@ -113,7 +123,8 @@ def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
 @login_required
 def my_uploads(request: HttpRequest) -> HttpResponse:
     user = signed_in(request)
-    entries = Entry.objects.filter(submission__editor__owners=user).exclude(board__state=Board.State.RETIRED)
+    entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
+    entries = entries.exclude(board__state=Board.State.RETIRED)
     entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
     pending = user.uploads.exclude(state=Upload.State.ACCEPTED).select_related("version__benchmark")
     context = {"entries": entries.for_display().order_by("-pk"), "uploads": pending.order_by("-created_at")}

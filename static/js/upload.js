@@ -77,6 +77,16 @@ async function upload(event) {
   setBusy(false);
 }
 
+// A file that is partly uploaded goes on only under the benchmark that it was sent to.
+function selectBoardOfUnfinished() {
+  const [file] = part("input[type=file]").files;
+  const notices = [...form.querySelectorAll("[data-unfinished]")].map((notice) => notice.dataset);
+  const earlier = notices.findLast(({ name, size }) => name === file?.name && Number(size) === file.size);
+  const boards = Object.entries(JSON.parse(part("#destinations").textContent));
+  const [board] = boards.find(([, one]) => one.benchmark === earlier?.benchmark && one.language === earlier.language) ?? [];
+  if (board) form.board.value = board;
+}
+
 function setBusy(busy) {
   for (const control of form.querySelectorAll("select, input[type=file], button:not([data-pause])")) control.disabled = busy;
   part("[data-pause]").hidden = !busy;
@@ -90,13 +100,17 @@ function setBusy(busy) {
 if (form) {
   form.addEventListener("submit", upload);
   part("[data-pause]").addEventListener("click", () => transfer.pause());
+  part("input[type=file]").addEventListener("change", selectBoardOfUnfinished);
   part("[data-drop]").hidden = false;
   for (const name of ["dragover", "dragleave", "drop"]) {
     document.addEventListener(name, (event) => {
       event.preventDefault();
       form.classList.toggle("dropping", name === "dragover");
       const input = part("input[type=file]");
-      if (name === "drop" && !input.disabled && event.dataTransfer.files.length) input.files = event.dataTransfer.files;
+      if (name === "drop" && !input.disabled && event.dataTransfer.files.length) {
+        input.files = event.dataTransfer.files;
+        selectBoardOfUnfinished();
+      }
     });
   }
 }

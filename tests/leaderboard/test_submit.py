@@ -110,3 +110,13 @@ def test_validate_takes_the_benchmark_from_a_site_without_an_account(command, li
     folder = unpacked(tmp_path / "o", outputs(scores=(1, None, 1, 1)))
     out = command("validate", folder, "--benchmark", "toy", "--site", live_server.url, "--json")[1]
     assert out["models"][0]["missing"] == ["0002"]
+
+
+def test_details_for_several_models_and_another_models_files_are_pointed_out(submit):
+    halves = outputs("One", (3, 3, None, None)) | outputs("Two", (3, 3, None, None))
+    status, _, err = submit(halves, "--size", "7", "--no-wait")
+    assert (status, "all 2 models (One, Two) get the same --size" in err) == (0, True)
+
+    entry = Entry.objects.get(submission__editor__name="One")
+    status, _, err = submit(outputs("Two"), "--add-to", entry.pk)
+    assert (status, "a folder named Two, and the entry is One" in err, Upload.objects.count()) == (1, True, 1)

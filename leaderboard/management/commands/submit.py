@@ -22,6 +22,16 @@ from leaderboard.management.reports import report_lines
 from leaderboard.models.submissions import DETAILS, Paradigm
 from leaderboard.services.expectations import site_limits
 
+#: The flags that describe one model, with their names among the options.
+_DETAIL_FLAGS = {
+    "--paper": "paper_url",
+    "--code": "code_url",
+    "--weights": "weights_url",
+    "--size": "size",
+    "--paradigm": "paradigm",
+    "--run-settings": "run_settings",
+}
+
 
 class Command(EditRankCommand):
     help = (
@@ -82,6 +92,8 @@ class Command(EditRankCommand):
             )
             self._say("\n".join(report_lines(report)))
             _check_intent(report, options)
+            self._warn_of_shared_details(report, options)
+            self._told_hints = report.hints
             self._told = {(model.name, len(model.flagged)) for model in report.models}
             parcel = Parcel(bundle, report, expected.kind)
             metadata = {"benchmark": options["benchmark"], "language": expected.language}
@@ -91,8 +103,20 @@ class Command(EditRankCommand):
                 site, parcel, metadata | {"filename": f"{report.models[0].name[:100]}.zip"}, progress
             )
 
+    def _warn_of_shared_details(self, report: Report, options: dict[str, Any]) -> None:
+        names = list(dict.fromkeys(model.name for model in report.models))
+        flags = [flag for flag, key in _DETAIL_FLAGS.items() if options[key] is not None]
+        if len(names) > 1 and flags:
+            self._say(
+                f"Warning: all {len(names)} models ({', '.join(names)}) get the same {', '.join(flags)}. "
+                "To give each its own, submit one model's folder at a time, or change them on each entry's page."
+            )
+
     def _flags(self, report: dict[str, Any]) -> None:
         """The site also knows the sources and other people's entries."""
+        for hint in report["hints"]:
+            if hint not in self._told_hints:
+                self._say(f"Warning: {hint}")
         for model in report["models"]:
             if (model["name"], len(model["warnings"])) not in self._told and (found := model["warnings"]):
                 self._say(f"The site flags {len(found)} of {model['name']}'s outputs, and judges them all the same:")

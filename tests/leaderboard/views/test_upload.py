@@ -65,8 +65,9 @@ def test_discarding_leaves_nothing(as_ada, ada, board, site):
 def test_anothers_name_is_refused_and_a_free_one_offered(as_ada, ada, bob, board):
     judged(bob, board, outputs())
     upload = checked(ada, board, outputs())
-    assert 'value="Alpha-ada"' in as_ada.get(upload.get_absolute_url()).text
-    assert "belongs to someone else" in as_ada.post(upload.get_absolute_url(), {"name_0": "ALPHA"}).text
+    assert 'value="Alpha-2"' in as_ada.get(upload.get_absolute_url()).text
+    refused = as_ada.post(upload.get_absolute_url(), {"name_0": "ALPHA"}).text
+    assert refused.index("belongs to someone else") < refused.index("matched")
     assert fresh(upload).state == "checked"
 
 
