@@ -76,6 +76,8 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
     usable = [model.name for model in upload.report.models if model.matched]
     if upload.state != State.CHECKED:
         raise RefusalError(f"{upload.filename} is not waiting to be confirmed: it is {upload.state}.")
+    if not upload.version.benchmark.is_visible_to(upload.owner):
+        raise RefusalError(f"{upload.version.benchmark} has been made private, and takes no more uploads.")
     if upload.adds_to:
         names = dict.fromkeys(usable, upload.adds_to.editor.name)
     else:

@@ -20,14 +20,16 @@ from leaderboard.services.figures import by_category
 from leaderboard.services.results import case_results
 from leaderboard.services.rights import rights_over
 from leaderboard.throttles import spend
-from leaderboard.views.common import REVIEW_KEYS, Scope, visible_entry
+from leaderboard.views.common import REVIEW_KEYS, Scope, viewer_of, visible_entry
 
 MOST_REVIEW_KEYS = 50
 
 
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
-    if "from_mail" in request.GET and not request.user.is_authenticated:
+    may_need_account = "from_mail" in request.GET and not request.user.is_authenticated
+    if may_need_account and not Entry.objects.visible_to(viewer_of(request)).filter(pk=pk).exists():
         return redirect_to_login(request.path)
+
     entry = visible_entry(request, pk)
     board, submission = entry.board, entry.submission
     scope, standing = Scope(request, board.version, board.language), entry.standing

@@ -152,7 +152,10 @@ def _actions(
                 "The model is renamed.",
             ),
             "add_owner": (lambda: editors.add_owner(editor, given["username"]), "The owner is added."),
-            "remove_owner": (lambda: editors.remove_owner(editor, given["username"]), "The owner is removed."),
+            "remove_owner": (
+                lambda: editors.remove_owner(editor, given["username"]),
+                "The owner is removed. A reviewers' link that they know works until an owner ends it.",
+            ),
         }
     if rights.moderates:
         actions["decide"] = (lambda: moderation.decide(entry, user, **given), "The decision is on record.")

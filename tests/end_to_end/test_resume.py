@@ -22,7 +22,8 @@ def test_a_cut_upload_goes_on_after_a_reload_without_sending_its_first_half_agai
     site, archive = Installation(tmp_path / "site", EDITRANK_STARTER="false"), tmp_path / "big.zip"
     archive.write_bytes(zipped({"log.bin": random.Random(0).randbytes(40 * 10**6)} | outputs(), zipfile.ZIP_STORED))
     size = archive.stat().st_size
-    assert site.run("import_benchmark", write_benchmark(tmp_path / "toy")).returncode == 0
+    for name in ("another", "toy"):
+        assert site.run("import_benchmark", write_benchmark(tmp_path / name)).returncode == 0
 
     def choose_and_send():
         page.get_by_label("Archive of outputs").set_input_files(archive)
@@ -35,6 +36,7 @@ def test_a_cut_upload_goes_on_after_a_reload_without_sending_its_first_half_agai
         page.get_by_role("button", name="Upload and check").click()
         expect(page.get_by_text("dropped.rar is a RAR archive")).to_be_visible()
 
+        page.get_by_label("Benchmark").select_option(label="toy v1 (English)")
         choose_and_send()
         expect(page.get_by_text("Alpha: found 4 of 4 outputs")).to_be_visible()
         expect(page.get_by_text("The connection is lost")).to_be_visible()
@@ -42,7 +44,7 @@ def test_a_cut_upload_goes_on_after_a_reload_without_sending_its_first_half_agai
         page.goto("about:blank")
 
         wire.sent, wire.cut_after = 0, math.inf
-        page.goto(f"{wire.url}/uploads/new/")
+        page.goto(f"{wire.url}/uploads/new/?benchmark=another")
         expect(page.get_by_text("% uploaded to toy")).to_be_visible()
         choose_and_send()
         expect(page.get_by_text("4 of 4 matched")).to_be_visible()

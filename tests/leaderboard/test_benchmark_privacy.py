@@ -15,6 +15,7 @@ from benchmarks.models import Asset, Benchmark
 from judging.backends.base import Scored
 from judging.models import Run, Verdict
 from leaderboard.models import CaseImport, Upload
+from leaderboard.services import uploads
 from tests.support.files import CASES, outputs, picture, unpacked
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files
 
@@ -117,7 +118,8 @@ def test_every_route_gives_what_the_benchmark_allows(importing, client, ada, fak
 
 
 def test_a_private_benchmark_is_there_for_curators_alone(importing, client, api, curator, ada, fake):
-    entry = with_entries(importing(private=True), ada, fake)
+    entry = with_entries(importing(), ada, fake)
+    importing(private=True)
     texts, sources = addresses(entry)
     client.force_login(ada)
 
@@ -131,6 +133,13 @@ def test_a_private_benchmark_is_there_for_curators_alone(importing, client, api,
     assert importing().version.benchmark.private, "another import does not publish it"
     importing(private=False)
     assert client.get(entry.get_absolute_url()).status_code == 200
+
+
+def test_an_upload_that_was_waiting_does_not_enter_a_benchmark_that_is_now_private(importing, ada):
+    upload = checked(ada, importing(), outputs())
+    importing(private=True)
+    with pytest.raises(RefusalError, match="has been made private"):
+        uploads.confirm(fresh(upload), {"Alpha": "Alpha"})
 
 
 def test_an_import_says_what_is_public_and_what_it_did_not_understand(fake, tmp_path, command):
