@@ -27,11 +27,13 @@ def all_importers() -> dict[str, Importer]:
     return {name: module.IMPORTER for name, module in modules.items() if hasattr(module, "IMPORTER")}
 
 
-def read_source(source: str, downloads: Path, progress: hub.Progress) -> list[Dataset]:
+def read_source(source: str, downloads: Path, progress: hub.Progress, encoding: str | None = None) -> list[Dataset]:
     """A folder, or else a known name. A download goes on where an earlier one stopped."""
     folder, name = Path(source).expanduser(), source.lower().replace("-", "")
     if folder.is_dir() and plain.tables_in(folder):
-        return [plain.read_dataset(folder)]
+        return [plain.read_dataset(folder, encoding)]
+    if encoding:
+        raise RefusalError(f"--encoding is for a folder with one of {', '.join(plain.TABLES)}, and {source} is none.")
     if folder.is_dir() and (found := _read_known(folder, all_importers().values(), downloads, progress)):
         return found
 

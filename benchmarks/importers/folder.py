@@ -10,7 +10,7 @@ from benchmarks.errors import Faults, RefusalError
 from benchmarks.importers import files, records
 from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about
 from benchmarks.importers.records import CaseRecord, Dataset
-from benchmarks.importers.tables import read_rows
+from benchmarks.importers.tables import encoding_notice, read_rows
 
 __all__ = ["ABOUT", "ABOUT_FILE", "REQUIRED", "TABLES", "read_dataset", "read_folder", "tables_in"]
 
@@ -24,19 +24,23 @@ def tables_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
 
 
-def read_dataset(folder: Path) -> Dataset:
-    cases = list(read_folder(folder))
+def read_dataset(folder: Path, encoding: str | None = None) -> Dataset:
+    """`encoding` is that of the table of cases. Without it, it is detected."""
+    cases = list(read_folder(folder, encoding))
     about = read_about(folder, {column for case in cases for column in case.extras})
-    return Dataset(folder.resolve().name, cases, about.protocol, about.fields, notices=about.warnings)
+    notices = list(about.warnings)
+    if encoding is None and (notice := encoding_notice(_find_table(folder))):
+        notices.append(notice)
+    return Dataset(folder.resolve().name, cases, about.protocol, about.fields, notices=notices)
 
 
-def read_folder(folder: Path) -> Iterator[CaseRecord]:
+def read_folder(folder: Path, encoding: str | None = None) -> Iterator[CaseRecord]:
     """Bad rows are refused together, once the whole table is read."""
     table = _find_table(folder)
     seen: dict[tuple[str, str, str], str] = {}
     found = []
     with Faults() as faults:
-        for where, row in read_rows(table, REQUIRED):
+        for where, row in read_rows(table, REQUIRED, encoding):
             with faults.noting():
                 record = _record(folder, where, row)
                 identity = (record.language, record.category, record.id)

@@ -1,6 +1,5 @@
 """Rows of a CSV, JSON or JSON Lines file, however a person or a spreadsheet saved it."""
 
-import codecs
 import csv
 import io
 import json
@@ -9,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import chardet
+
 from benchmarks.errors import RefusalError
 
 #: A row, behind the words that find it in its file.
@@ -16,11 +17,11 @@ Row = tuple[str, dict[str, Any]]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 MAX_TABLE_BYTES = 100_000_000
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+#: What editors and spreadsheets save. With DOS and mainframe code pages among them, small tables are misread.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
+    *("gb18030", "big5hkscs", "cp932", "cp949"),
 )
 _LINES_ABOVE_HEADER = 20
 
@@ -29,13 +30,13 @@ class _NoHeaderError(RefusalError):
     pass
 
 
-def read_rows(path: Path, required: Collection[str]) -> Iterator[Row]:
+def read_rows(path: Path, required: Collection[str], encoding: str | None = None) -> Iterator[Row]:
     """Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros."""
-    return parse_rows(path.name, _read(path), required)
+    return parse_rows(path.name, _read(path), required, encoding)
 
 
-def parse_rows(name: str, data: bytes, required: Collection[str]) -> Iterator[Row]:
-    text = _text(name, data)
+def parse_rows(name: str, data: bytes, required: Collection[str], encoding: str | None = None) -> Iterator[Row]:
+    text = _text(name, data, encoding)
     return _csv_rows(name, text, required) if name.lower().endswith((".csv", ".tsv")) else _json_rows(name, text)
 
 
@@ -60,28 +61,34 @@ def _read(path: Path) -> bytes:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
 
 
-def _text(name: str, data: bytes) -> str:
+def _text(name: str, data: bytes, encoding: str | None = None) -> str:
+    encoding = encoding or _detect(data)
     try:
-        text = _decode(data)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise RefusalError(f"{name}, line {line}: unknown text encoding. Save it as UTF-8.") from error
+        text = data.decode(encoding)
+    except LookupError as error:
+        raise RefusalError(f"There is no text encoding '{encoding}'. Examples are utf-8, cp1252 and gbk.") from error
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise RefusalError(f"{name}, line {line}: this is not {encoding} text. Save it as UTF-8.") from error
     if "\0" in text:
         raise RefusalError(f"{name} is not text in a known encoding. Save it as UTF-8.")
     return re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff").rstrip("\x1a")
 
 
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        # Western text has lone accented letters. Runs of high bytes are a script that we would garble.
-        if re.search(rb"[\x80-\xff]{2}", data):
-            raise
-        return data.decode("cp1252")
+def _detect(data: bytes) -> str:
+    return chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def encoding_notice(path: Path) -> str:
+    """For a table that is not UTF-8: the encoding that it is read in, with some words by which to check that."""
+    data = _read(path)
+    encoding = _detect(data)
+    if data.isascii() or encoding.lower().startswith("utf-8"):
+        return ""
+    words = (word[:30] for word in _text(path.name, data, encoding).split() if not word.isascii())
+    examples = ", ".join(list(dict.fromkeys(words))[:3])
+    shown = f", which gives: {examples}" if examples else ""
+    return f"{path.name} was read as {encoding}{shown}. If that is wrong, save it as UTF-8 or give --encoding."
 
 
 def column_name(name: str) -> str:

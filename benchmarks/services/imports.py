@@ -39,6 +39,7 @@ def import_source(
     protocol: str | None = None,
     download: str | None = None,
     private: bool | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Imported]:
     """A known name or a folder. Of a source that holds two benchmarks, `protocol` picks one.
 
@@ -46,7 +47,7 @@ def import_source(
     """
     if protocol is not None:
         get_protocol(protocol)
-    datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress)
+    datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress, encoding)
     chosen = [one for one in datasets if protocol in (None, one.protocol) or not one.published]
     if not chosen:
         raise RefusalError(f"{source} is scored under {datasets[0].protocol}, and not under {protocol}.")

@@ -59,6 +59,7 @@ class ReportSerializer(Plain):
     models = ModelReportSerializer(many=True)
     problems = ProblemSerializer(many=True)
     hints = serializers.ListField(child=serializers.CharField())
+    notices = serializers.ListField(child=serializers.CharField(), help_text="What had to be assumed.")
 
 
 class GlanceSerializer(Plain):

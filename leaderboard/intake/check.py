@@ -34,6 +34,11 @@ def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
         raise RefusalError(f"{bundle.name} is empty. It should hold {noun}s at paths such as {expected.example}.")
     paths, listing = [member.path for member in bundle.members], read_listing(bundle.members, expected.kind)
     report = match_paths(paths, expected, bundle.name, listing, limits.models)
+    if bundle.guessed_encoding:
+        report.notices.append(
+            f"Warning: {bundle.name} does not state the encoding of its names, so {bundle.guessed_encoding} was "
+            "guessed. If a model's name is garbled, correct it, or make the archive again with UTF-8 names."
+        )
     if not report.models:
         raise NothingToJudgeError("\n".join([*report.hints, _why_nothing(bundle.name, expected, report)]), report)
     return report

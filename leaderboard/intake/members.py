@@ -19,6 +19,8 @@ class Bundle:
     #: The archive's or folder's own name.
     name: str
     members: list[Member]
+    #: That of the members' names, where the archive does not state it and it is not UTF-8.
+    guessed_encoding: str = ""
 
 
 def tidy(path: str) -> str:

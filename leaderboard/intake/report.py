@@ -80,6 +80,8 @@ class Report:
     settled: int = 0
     #: Whole sentences about a likely mistake.
     hints: list[str] = field(default_factory=list)
+    #: Whole sentences about what had to be assumed. Unlike hints, they leave `ok` true.
+    notices: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:

@@ -19,7 +19,13 @@ def summary(report: Report) -> dict[str, Any]:
         }
         for model in report.models
     ]
-    return {"ok": report.ok, "models": models, "problems": _problems(report.problems), "hints": report.hints}
+    return {
+        "ok": report.ok,
+        "models": models,
+        "problems": _problems(report.problems),
+        "hints": report.hints,
+        "notices": report.notices,
+    }
 
 
 def _missing_ids(model: ModelReport) -> list[str]:

@@ -43,7 +43,8 @@ def open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> 
         ) from error
     scratch.flush()
     encoding = encoding_of([raw for raw, _ in found])
-    return Bundle(name, [Member(_path(raw, encoding), partial(_open, scratch, span)) for raw, span in found])
+    members = [Member(_path(raw, encoding), partial(_open, scratch, span)) for raw, span in found]
+    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
 
 
 def _copy_files(

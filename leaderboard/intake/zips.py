@@ -57,7 +57,7 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
             _check_packing(name, path, info)
             members.append(Member(path, partial(_open_member, archive, info)))
     guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
-    return Bundle(name, members)
+    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
 
 
 def _is_last_part(file: IO[bytes], size: int) -> bool:

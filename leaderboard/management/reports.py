@@ -27,6 +27,7 @@ def report_lines(report: Report) -> Iterator[str]:
         yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."
     if report.settled:
         yield f"{report.settled:,} files are for cases that have their output already, and are left out."
+    yield from report.notices
     yield from report.hints
 
 

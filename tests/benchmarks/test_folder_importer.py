@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import REQUIRED, read_folder
+from benchmarks.importers.folder import REQUIRED, read_dataset, read_folder
 from benchmarks.importers.tables import read_rows
 
 ROW = {"id": "0019", "category": "add", "instruction": "Add a café, please", "source": "s/1.png", "note": "x"}
@@ -60,7 +60,7 @@ def test_the_same_case_however_it_was_saved(tmp_path, name, content):
         ("cases.csv", "a,b\n1,2\n", "no header row"),
         ("cases.csv", CSV + "2,add,one, two,s.png,x\n", "line 3: more cells than columns"),
         ("cases.csv", CSV + '2,add,"open,s.png\n', "line 3: not valid CSV"),
-        ("cases.csv", CSV.replace("café", "咖啡馆").encode("gbk"), "line 2: unknown text encoding"),
+        ("cases.csv", bytes(range(256)), r"line \d: this is not utf-8 text"),
         ("notes.txt", "", "holds none of"),
     ],
     ids=range(14),
@@ -68,6 +68,33 @@ def test_the_same_case_however_it_was_saved(tmp_path, name, content):
 def test_names_the_file_and_the_cause(tmp_path, name, content, message):
     with pytest.raises(RefusalError, match=message):
         read(tmp_path, name, content)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "encoding"),
+    [
+        ("Write “Café” on the sign.", "cp1252"),
+        ("Größe ändern", "cp1252"),
+        ("Add a café sign.", "mac-roman"),
+        ("Arabayı kırmızı yap", "cp1254"),  # noqa: RUF001
+        ("Сделай небо синим", "cp1251"),
+        ("把天空变成蓝色", "gbk"),
+    ],
+)
+def test_another_encoding_is_read_and_named(tmp_path, instruction, encoding):
+    [case] = read(tmp_path, "cases.csv", f"id,category,instruction,source\n1,add,{instruction},1.png".encode(encoding))
+    assert case.instruction == instruction
+    [notice] = read_dataset(tmp_path).notices
+    assert notice.startswith("cases.csv was read as")
+
+
+def test_an_encoding_that_is_given_is_not_guessed(tmp_path):
+    read(tmp_path, "cases.csv", CSV.replace("café", "空").encode("cp932"))
+    dataset = read_dataset(tmp_path, "cp932")
+    assert (dataset.records[0].instruction, dataset.notices) == ("Add a 空, please", [])
+    for encoding, message in (("utf-8", "line 2: this is not utf-8 text"), ("hex", "no text encoding 'hex'")):
+        with pytest.raises(RefusalError, match=message):
+            read_dataset(tmp_path, encoding)
 
 
 cells = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a"), min_size=1).map(str.strip).filter(bool)

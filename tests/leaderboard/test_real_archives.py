@@ -158,3 +158,10 @@ def test_the_ends_are_enough_to_refuse(data, message):
 )
 def test_the_ends_refuse_nothing_that_the_middle_could_save(data):
     assert ends(data).report is None
+
+
+@pytest.mark.parametrize(("encoding", "warnings"), [("utf-8", 0), ("cp866", 1)])
+def test_names_whose_encoding_was_guessed_get_a_warning(encoding, warnings):
+    content = raw_zip({"Модель/Light_Source/0007.png": b""}, encoding=encoding)
+    with open_archive(io.BytesIO(content), "out.zip", Limits()) as bundle:
+        assert len(match_bundle(bundle, EXPECTED, Limits()).notices) == warnings

@@ -30,12 +30,13 @@ class Command(EditRankCommand):
             "--protocol", metavar="P", help="how it is scored (default: its own, or unieditbench-image)"
         )
         parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
+        parser.add_argument("--encoding", metavar="E", help="of the table of cases, such as cp1252 (default: detected)")
         audience = parser.add_mutually_exclusive_group()
         audience.add_argument("--private", action="store_true", default=None, help="only admins and curators see it")
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
     def run(self, options: dict[str, Any]) -> None:
-        chosen = {key: options[key] for key in ("slug", "protocol", "download", "private")}
+        chosen = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding")}
         try:
             with stage_bars() as progress:
                 for imported in import_source(options["source"], progress, **chosen):
