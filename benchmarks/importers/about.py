@@ -47,14 +47,13 @@ def read_about(folder: Path, columns: Collection[str]) -> About:
     fields["private"], fields["private_columns"] = _privacy(row)
 
     warnings = [
-        f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key, _KEYS, 'keys')}"
+        f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key)}"
         for key in row
         if key not in _KEYS
     ]
-    for column in fields["private_columns"]:
-        if column not in columns:
-            advice = _advice(column, columns, "columns that can be private")
-            warnings.append(f"{ABOUT_FILE}: no case has an extra column '{column}' to keep private. {advice}")
+    if not row:
+        warnings.append(f"{ABOUT_FILE} is empty, so it keeps nothing back.")
+    warnings += _unmatched_columns(fields["private_columns"], columns)
 
     protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
     return About({key: value for key, value in fields.items() if value}, protocol, warnings)
@@ -78,7 +77,19 @@ def _privacy(row: dict[str, Any]) -> tuple[bool, list[str]]:
     return private, sorted(set(map(column_name, names)))
 
 
-def _advice(word: str, known: Collection[str], kind: str) -> str:
-    if nearest := difflib.get_close_matches(word, known, n=1):
+def _unmatched_columns(private: Collection[str], columns: Collection[str]) -> list[str]:
+    """Warnings. A likely typo is refused, since the column that was meant would be published at once."""
+    public = set(columns) - set(private)
+    warnings = []
+    for column in sorted(set(private) - set(columns)):
+        warning = f"{ABOUT_FILE}: no case has an extra column '{column}' to keep private."
+        if nearest := difflib.get_close_matches(column, public, n=1, cutoff=0.8):
+            raise RefusalError(f"{warning} Did you mean '{nearest[0]}'?")
+        warnings.append(warning)
+    return warnings
+
+
+def _advice(key: str) -> str:
+    if nearest := difflib.get_close_matches(key, _KEYS, n=1):
         return f"Did you mean '{nearest[0]}'?"
-    return f"The {kind} are: {', '.join(sorted(known)) or 'none'}."
+    return f"The keys are: {', '.join(_KEYS)}."

@@ -143,12 +143,18 @@ def test_an_upload_that_was_waiting_does_not_enter_a_benchmark_that_is_now_priva
 
 
 def test_an_import_says_what_is_public_and_what_it_did_not_understand(fake, tmp_path, command):
-    about = {"licnese": "Ours", "secret": True, "private_columns": ["answer", "source_promt"]}
+    about = {"licnese": "Ours", "secret": True, "private_columns": ["answer", "notes"]}
     _, out, _ = command("import_benchmark", unpacked(tmp_path / "photos", files(**about)))
     assert "the key 'licnese' is not known, and was ignored. Did you mean 'licence'?" in out
     assert "the key 'secret' is not known" in out
-    assert "no case has an extra column 'source_promt' to keep private. Did you mean 'source_prompt'?" in out
+    assert "no case has an extra column 'notes' to keep private." in out
     assert "sources, the column 'source_prompt'. Not public: the column 'answer'." in out
+
+
+def test_a_mistyped_private_column_publishes_nothing(importing):
+    with pytest.raises(RefusalError, match="Did you mean 'answer'"):
+        importing({"private_columns": ["anwser"]})
+    assert not Benchmark.objects.exists()
 
 
 def test_a_later_import_can_only_keep_more_back(importing):
