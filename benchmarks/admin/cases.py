@@ -151,7 +151,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
         if "in_draft" in request.POST:
             return _in_draft(request, case)
         if version.frozen_at:
-            raise PermissionDenied(f"{version} has been frozen. Change the case in a new draft.")
+            raise PermissionDenied
         if "retire" in request.POST:
             with showing_refusals(request):
                 twins = drafts.twins(case) if "all_languages" in request.POST else Case.objects.none()

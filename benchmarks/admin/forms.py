@@ -104,7 +104,7 @@ class CaseForm(CategoryForm):
                 drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
         except drafts.StaleFormError as error:
             self.is_stale = True
-            self.data = {**self.data.dict(), "seen": present}  # type: ignore[attr-defined]
+            self.data = dict(self.data.items(), seen=present)  # so that saving again goes through
             self.add_error(None, str(error))
         except RefusalError as error:
             self.add_error(None, str(error))

@@ -5,7 +5,6 @@ import warnings
 from typing import IO
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import HEAD_BYTES, suffix_of
@@ -13,14 +12,12 @@ from benchmarks.media.facts import HEAD_BYTES, suffix_of
 #: Part of every judge's fingerprint. Raise it with any change that can alter a decoded pixel.
 DECODER_VERSION = 1
 MAX_PIXELS = 64_000_000
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
 FORMAT_NAMES = "PNG, JPEG, WebP, AVIF, HEIC, GIF, BMP or TIFF"
 BACKDROP = "white"
 DAMAGED = "is cut short or damaged, and cannot be decoded to its end"
 
 _TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
-
-register_heif_opener(thumbnails=False, decode_threads=1)
 
 
 class UnreadableError(RefusalError):
@@ -32,7 +29,7 @@ def decode(file: IO[bytes]) -> Image.Image:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about damaged metadata, and sizes that are refused below
-            image = Image.open(file, formats=FORMATS)
+            image = Image.open(file, formats=_formats_for(file))
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableError(f"{_TOO_LARGE} ({image.width} x {image.height})")
             if image.format == "GIF" and getattr(image, "is_animated", False):
@@ -52,6 +49,18 @@ def decode(file: IO[bytes]) -> Image.Image:
         raise UnreadableError("needs too much memory to decode") from error
     except Exception as error:  # Pillow's decoders raise many types
         raise UnreadableError(DAMAGED) from error
+
+
+def _formats_for(file: IO[bytes]) -> tuple[str, ...]:
+    """HEIC's decoder is loaded only for such a file, so that the GPU tests run where only torch and Pillow are."""
+    file.seek(0)
+    if suffix_of(file.read(HEAD_BYTES)) != "heic":
+        return FORMATS
+
+    from pillow_heif import register_heif_opener
+
+    register_heif_opener(thumbnails=False, decode_threads=1)
+    return (*FORMATS, "HEIF")
 
 
 def normalise(image: Image.Image) -> Image.Image:

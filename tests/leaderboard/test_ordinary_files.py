@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 from skimage import data
 
 from benchmarks.errors import RefusalError
@@ -22,6 +23,8 @@ from leaderboard.intake.limits import Limits
 from leaderboard.intake.matching import match_paths
 from leaderboard.intake.zips import open_zip
 from tests.support.files import encoded, zipped
+
+register_heif_opener()  # to write such files
 
 TARGETS = [Target(1, "7", "add"), Target(2, "8", "add")]
 PICTURES = Expected(TARGETS)

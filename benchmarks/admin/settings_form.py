@@ -1,0 +1,74 @@
+"""The form for a benchmark's own fields."""
+
+from typing import Any
+
+from django import forms
+from django.db import transaction
+
+from benchmarks.errors import RefusalError
+from benchmarks.hashing import digest
+from benchmarks.importers.tables import column_name
+from benchmarks.models import Benchmark
+from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
+from benchmarks.services import drafts
+
+FIELDS = [
+    "name",
+    "slug",
+    "description",
+    "licence",
+    "private",
+    "download",
+    "private_columns",
+    "credit",
+    "citation",
+    "url",
+]
+
+
+class BenchmarkForm(forms.ModelForm[Benchmark]):
+    private_columns = forms.CharField(
+        required=False, help_text="Columns of the cases that visitors never get, separated by commas."
+    )
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["private_columns"] = ", ".join(self.instance.private_columns)
+        self.initial["seen"] = digest([getattr(self.instance, name) for name in FIELDS])
+
+    def clean_private_columns(self) -> list[str]:
+        return sorted({column_name(name) for name in self.cleaned_data["private_columns"].split(",") if name.strip()})
+
+    def clean(self) -> dict[str, Any]:
+        """A stale form could make a benchmark public again."""
+        super().clean()
+        if self.cleaned_data.get("seen") not in (None, "", self.initial["seen"]):
+            raise forms.ValidationError("Someone has changed these settings since you opened them. Open them again.")
+        return self.cleaned_data
+
+
+class NewBenchmarkForm(BenchmarkForm):
+    """For a benchmark that was never frozen, whose protocol can still change."""
+
+    protocol = forms.ChoiceField(
+        choices=lambda: [(key, protocol.name) for key, protocol in all_protocols().items()], initial=DEFAULT_PROTOCOL
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._draft = self.instance.draft() if self.instance.pk else None
+        if self._draft:
+            self.initial["protocol"] = self._draft.protocol_key
+
+    def clean_protocol(self) -> str:
+        """The change is made and undone, to learn whether the draft's cases fit."""
+        key = str(self.cleaned_data["protocol"])
+        if self._draft:
+            try:
+                with transaction.atomic():
+                    drafts.change_protocol(self._draft, key)
+                    transaction.set_rollback(True)
+            except RefusalError as error:
+                raise forms.ValidationError(str(error)) from error
+        return key
