@@ -44,7 +44,7 @@ test-full-size: .venv/installed-dev
 # ON=tests runs every test that touches the database.
 ON ?= tests/faults tests/editrank tests/judging/test_presence.py tests/judging/test_queue.py \
 	$(addprefix tests/leaderboard/,api/test_flow.py api/test_tus.py test_backup.py test_boards.py test_clean_up.py \
-		test_curation.py test_entries.py test_uploads.py test_visibility.py)
+		test_benchmark_privacy.py test_curation.py test_entries.py test_uploads.py test_visibility.py)
 
 test-services: .venv/installed-dev .services/installed
 	TEST_SERVICES=1 $(PYTEST) -m "not weights and not authors" $(ON) $(ARGS)

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRefresh
 
 from judging.models import Run
 from judging.services.presence import workers_by_judge
@@ -20,7 +21,7 @@ from leaderboard.services.moderation import hidden_on
 from leaderboard.services.paper_rows import paper_rows
 from leaderboard.views import charts
 from leaderboard.views.board_state import BoardState
-from leaderboard.views.common import latest_cases
+from leaderboard.views.common import check_visible, latest_cases
 
 ROWS_A_PAGE = 25
 SHADES = 6
@@ -30,6 +31,9 @@ def current_board(request: HttpRequest, slug: str) -> HttpResponse:
     front = front_boards(slug)
     if not (found := front.get(request.GET.get("language", "en")) or front.get(latest_cases(request, slug)[1])):
         return redirect("benchmark", slug)
+    if "shown" in request.GET:  # an earlier version's page asks whether it is still in front
+        check_visible(request, found.version.benchmark)
+        return HttpResponse(status=204) if request.GET["shown"] == str(found.pk) else HttpResponseClientRefresh()
     return BoardState(request, found).page("boards/detail.html", _context)
 
 

@@ -89,6 +89,7 @@ def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(pa
         page.get_by_label("Login").fill("admin")
         page.get_by_label("Password").fill(re.search(r"the password (\S+)", site.log.read_text())[1])
         page.get_by_role("button", name="Sign In").click()
+        page.get_by_text("All tables").click()
         expect(page.get_by_role("link", name="Verdicts")).to_be_visible()
         children = site.server.children(recursive=True)
     assert site.server.returncode == 0

@@ -80,6 +80,7 @@ def test_the_last_full_board_stays_in_front_and_owners_are_told(board, curator, 
     ]
     assert f'New uploads go to <a href="{new.get_absolute_url()}">' in client.get(FRONT).text
     assert "Alpha" in client.get("/").text
+    assert client.get(FRONT, {"shown": board.pk}).status_code == 204
     assert "Upload the first" not in client.get(new.get_absolute_url()).text
 
     upload = uploads.receive(ada, new, as_file(outputs("Alpha", [3], [("add", "0005")])), entries[0].submission)
@@ -87,6 +88,7 @@ def test_the_last_full_board_stays_in_front_and_owners_are_told(board, curator, 
     uploads.confirm(fresh(upload), {})
     drain()
     assert "Version <b>2</b>" in client.get(FRONT).text
+    assert client.get(FRONT, {"shown": board.pk})["HX-Refresh"] == "true"
 
 
 def test_an_admin_can_put_a_new_version_in_front(board, curator, client, admin_client, ada):
