@@ -5,10 +5,11 @@ import contextlib
 import io
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from PIL import Image
+
+from tests.support.loopback import LoopbackServer
 
 
 def completion(text, model="judge-1", finish="stop", logprobs=None, **message):
@@ -37,25 +38,17 @@ def by_first_pixel(body, **options):
     return completion(json.dumps({key: 5 - score if key == "naturalness" else score for key in keys}), **options)
 
 
-class Endpoint(ThreadingHTTPServer):
+class Endpoint(LoopbackServer):
     request_queue_size = 128
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         #: From a request's JSON, with its key under "key", to a status, headers and JSON.
         self.answer = by_first_pixel
         self.weights, self.seen = None, []
         #: The path and headers of each request in `seen`.
         self.envelopes = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
