@@ -66,13 +66,15 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
 
 def curate(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
-    draft, latest = benchmark.draft(), benchmark.latest_version()
     if request.method == "POST":
         require(request, "benchmarks.change_version")
         with showing_refusals(request), transaction.atomic():
             Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
             _act(request, benchmark, benchmark.draft(), benchmark.latest_version())
         return redirect(request.path)
+
+    draft = benchmark.draft()
+    latest = benchmark.latest_version()
     newest = draft or latest
     history = LogEntry.objects.filter(content_type=get_content_type_for_model(benchmark), object_id=str(pk))
     return page(

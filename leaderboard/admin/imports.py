@@ -78,8 +78,7 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {}
     if job.state == CaseImport.State.READY:
         try:
-            context["comparison"] = case_imports.preview(job)
-            context["effects"] = case_imports.preview_about(job)
+            context["comparison"], context["effects"] = case_imports.preview_with_effects(job)
         except RefusalError as error:
             context["refusal"] = str(error)
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)

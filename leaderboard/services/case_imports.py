@@ -90,34 +90,35 @@ def summary(imported: Imported) -> str:
 
 
 def preview(job: CaseImport) -> Comparison:
-    """What `apply` would do to the draft now. It is done and undone, so the two cannot differ."""
-    with transaction.atomic():
-        comparison = _merge(job)
-        transaction.set_rollback(True)
+    """What `apply` would do to the draft now."""
+    comparison, _ = preview_with_effects(job)
     return comparison
 
 
-def preview_about(job: CaseImport) -> list[str]:
-    """In whole sentences, what `apply` would change of the benchmark itself, and what would then be public."""
-    assert job.benchmark_id is not None
-    with transaction.atomic():
-        benchmark = Benchmark.objects.get(pk=job.benchmark_id)
-        lines = []
-        for key in describe(benchmark, job.about):
-            value = getattr(benchmark, key)
-            lines.append(f"The zip sets {key} to: {', '.join(value) if isinstance(value, list) else value}")
+def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
+    """Also says, in whole sentences, what would change of the benchmark itself, and what would then be public.
 
-        _merge(job)
-        lines.append(disclosure(drafts.open_draft(Benchmark.objects.get(pk=benchmark.pk))))
+    The import is done and undone, so the preview cannot differ from `apply`.
+    """
+    with transaction.atomic():
+        benchmark, changed_fields = _describe_benchmark(job)
+        comparison = _merge(job, benchmark)
+
+        effects = []
+        for key in changed_fields:
+            value = getattr(benchmark, key)
+            effects.append(f"The zip sets {key} to: {', '.join(value) if isinstance(value, list) else value}")
+        effects.append(disclosure(drafts.open_draft(benchmark)))
         transaction.set_rollback(True)
-    return lines
+    return comparison, effects
 
 
 @transaction.atomic
 def apply(job: CaseImport) -> Comparison:
     if not move(job, State.READY, State.DONE, cases=[]):
         raise RefusalError(f"{job} is not waiting to be added.")
-    return _merge(job)
+    benchmark, _ = _describe_benchmark(job)
+    return _merge(job, benchmark)
 
 
 def discard(job: CaseImport) -> None:
@@ -140,10 +141,16 @@ def _nudge(job: CaseImport) -> None:
     nudge("leaderboard.tasks.advance_import", job.pk)
 
 
-def _merge(job: CaseImport) -> Comparison:
+def _describe_benchmark(job: CaseImport) -> tuple[Benchmark, list[str]]:
+    """Saves what the zip says of its benchmark. Returns the benchmark, and the names of the fields that changed."""
     assert job.benchmark_id is not None
     benchmark = Benchmark.objects.select_for_update().get(pk=job.benchmark_id)
-    benchmark.save(update_fields=describe(benchmark, job.about))
+    changed_fields = describe(benchmark, job.about)
+    benchmark.save(update_fields=changed_fields)
+    return benchmark, changed_fields
+
+
+def _merge(job: CaseImport, benchmark: Benchmark) -> Comparison:
     draft = drafts.open_draft(benchmark)
     before = list(draft.all_cases())
     drafts.merge_cases(draft, [StagedCase(**case) for case in job.cases], {})
