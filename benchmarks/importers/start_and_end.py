@@ -85,7 +85,8 @@ class Pictures:
 
         is_pair = len(starts) == len(ends) == 1 and starts != ends
         if len(unmarked) == 1 and (is_pair or len(found) == 1):
-            self.taken_as_joined += [index] * (not is_pair)
+            if not is_pair:
+                self.taken_as_joined.append(index)
             return unmarked[0].open
         if is_pair:
             return partial(_join, f"{where}: a picture of {index}", starts[0].open, ends[0].open)

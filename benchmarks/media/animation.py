@@ -1,4 +1,4 @@
-"""Animated WebP and PNG, which ComfyUI saves in place of a video. Pillow reads them, since FFmpeg cannot read both."""
+"""Animated WebP and PNG, which ComfyUI saves in place of a video. Pillow reads them, since FFmpeg lacks the first."""
 
 import warnings
 from collections.abc import Iterator

@@ -82,7 +82,8 @@ class CategoryTree:
 
     def spelled(self, key: str) -> str:
         """Letter case and width do not tell categories apart, and the first spelling stands."""
-        key = key if key in self._found else without_direction_marks(key) or key
+        if key not in self._found:  # a stored key stays as it is, since uploads use it
+            key = without_direction_marks(key) or key
         first = self._spellings.setdefault(unicodedata.normalize("NFKC", key).casefold(), key)
         return key if key in self._found else first
 

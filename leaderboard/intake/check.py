@@ -95,7 +95,10 @@ def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected)
     if source and expected.source_sketch:
         source_sketch = expected.source_sketch(case)
         unchanged = facts.pixels == source.pixels or alike(sketched, source_sketch)
-        flag = UNCHANGED if unchanged else flag or joined_with_source(facts, sketched, source, source_sketch)
+        if unchanged:
+            flag = UNCHANGED
+        elif not flag:
+            flag = joined_with_source(facts, sketched, source, source_sketch)
 
     warning = ", and ".join(filter(None, (flag, unlike_source(facts, source))))
     return replace(

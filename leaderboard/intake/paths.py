@@ -16,13 +16,10 @@ ARCHIVE = re.compile(r"\.(zip|7z|rar|tar|t?gz)$", re.I)
 _BETWEEN = ("images", "videos", "fullset", "annotation_images")
 #: What ComfyUI puts behind the name that it is given. Its video node also saves a copy with sound.
 COUNTER = re.compile(r"_\d{5}_?(-audio)?$")
+_VIDEO = r"\.(mp4|m4v|webm|mov|mkv|avi)$"
+_ANIMATION = r"\.(gif|apng)$"
 #: The forms in which one video can be saved, the best first. A picture beside them comes last.
-_VIDEO_FORMS = (
-    r"(?<!-audio)\.(mp4|m4v|webm|mov|mkv|avi)$",
-    r"\.(mp4|m4v|webm|mov|mkv|avi)$",
-    r"\.(gif|apng)$",
-    r"\.webp$",
-)
+_VIDEO_FORMS = (f"(?<!-audio){_VIDEO}", _VIDEO, _ANIMATION, r"\.webp$")
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def video_rank(path: str) -> int:
 
 def is_picture_name(path: str) -> bool:
     """By its name alone. A WebP may yet be animated."""
-    return not re.search(r"\.(mp4|m4v|webm|mov|mkv|avi|gif|apng)$", path, re.IGNORECASE)
+    return not re.search(f"{_VIDEO}|{_ANIMATION}", path, re.IGNORECASE)
 
 
 def loose(name: str) -> str:

@@ -34,6 +34,7 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
     agreements = card.of_kind(Measurement.Kind.AGREEMENT)
     labels = {one.key: one.label for one in protocol.dimensions}
     recent = list(judge.verdicts.order_by("-created_at").values_list("seconds", flat=True)[:200])
+    visible = Benchmark.objects.visible_to(request.user)
     context = {
         "name": judge.name,
         "judge": judge,
@@ -46,9 +47,7 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
         "speeds": card.of_kind(Measurement.Kind.SPEED),
         "seconds_here": median(recent) if recent else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
-        "boards": judge.boards.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user)).select_related(
-            "version__benchmark"
-        ),
+        "boards": judge.boards.filter(version__benchmark__in=visible).select_related("version__benchmark"),
         "ours": {key: value for entry in agreements for key, value in comparable_figures(entry["data"]).items()},
     }
     return render(request, "judges/detail.html", context | _published())
