@@ -7,7 +7,7 @@ class RefusalError(Exception):
     """Something cannot be done. The message is written for the person who asked, and is shown as it is."""
 
 
-class Faults:
+class RowErrors:
     """Collects the refusals of many rows, and raises them as one at the end of its block."""
 
     LISTED = 50

@@ -14,11 +14,13 @@ Progress = Callable[[str, int, int], None]
 _MAX_FILE_BYTES = 100_000_000
 
 
-def quiet(activity: str, done: int, total: int) -> None:
+def no_progress(activity: str, done: int, total: int) -> None:
     """Progress that goes nowhere."""
 
 
-def download_dataset(repo: str, folder: Path, patterns: Sequence[str] = ("*",), progress: Progress = quiet) -> Path:
+def download_dataset(
+    repo: str, folder: Path, patterns: Sequence[str] = ("*",), progress: Progress = no_progress
+) -> Path:
     from huggingface_hub import dataset_info, snapshot_download
     from huggingface_hub.errors import RepositoryNotFoundError
 
@@ -45,13 +47,13 @@ def download_file(url: str, path: Path) -> Path:
     if not path.exists():
         try:
             with urllib.request.urlopen(url, timeout=30) as response:
-                write_whole(path, response.read(_MAX_FILE_BYTES))
+                write_atomically(path, response.read(_MAX_FILE_BYTES))
         except (OSError, http.client.HTTPException) as error:
             raise RefusalError(f"{url} cannot be fetched ({error}). Download it, and save it as {path}.") from error
     return path
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes) -> None:
     """Writes so that another process reads all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:

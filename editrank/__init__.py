@@ -1,5 +1,8 @@
-"""Wiring: settings, routes, the Celery app and the `editrank` command."""
+"""The front door: the `editrank` command, the client for a site's API, and the site's settings and routes.
 
-from editrank.celery import app as celery_app
+Importing this package loads neither Django nor Celery.
+"""
 
-__all__ = ["celery_app"]
+from editrank import moved
+
+moved.install()

@@ -9,7 +9,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from editrank import backing, data_folder
+from editrank import data_folder, service_settings
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -64,6 +64,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 INSTALLED_APPS = [
+    "editrank",
     "leaderboard",
     "judging",
     "benchmarks",
@@ -111,17 +112,19 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "leaderboard.adapters.mail_context",
+                "leaderboard.accounts.adapters.mail_context",
             ],
         },
     },
 ]
 
-DATABASES = {"default": backing.database(env.str("DATABASE_URL", ""), EDITRANK_DATA, EDITRANK_LEASE_SECONDS)}
+DATABASES = {
+    "default": service_settings.database_settings(env.str("DATABASE_URL", ""), EDITRANK_DATA, EDITRANK_LEASE_SECONDS)
+}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 STORAGES = {
-    "default": backing.storage(env.str("EDITRANK_S3_BUCKET", ""), env.str("EDITRANK_S3_URL", "")),
+    "default": service_settings.storage_settings(env.str("EDITRANK_S3_BUCKET", ""), env.str("EDITRANK_S3_URL", "")),
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
 MEDIA_ROOT = EDITRANK_DATA / "files"
@@ -139,7 +142,7 @@ AUTH_USER_MODEL = "leaderboard.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
-    {"NAME": "leaderboard.services.tokens.RevokeWithPassword"},
+    {"NAME": "leaderboard.accounts.tokens.RevokeWithPassword"},
 ]
 AUTHENTICATION_BACKENDS = [
     "django.contrib.auth.backends.ModelBackend",
@@ -148,7 +151,7 @@ AUTHENTICATION_BACKENDS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "my-uploads"
 LOGOUT_REDIRECT_URL = "home"
-ACCOUNT_ADAPTER = "leaderboard.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "leaderboard.accounts.adapters.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
 ACCOUNT_SIGNUP_REDIRECT_URL = "new-upload"
@@ -169,9 +172,9 @@ DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost
 # Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
 EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))
 
-_REDIS = backing.redis_url(env.str("CELERY_BROKER_URL", ""))
+_REDIS = service_settings.checked_redis_url(env.str("CELERY_BROKER_URL", ""))
 CACHES = {
-    "default": backing.counters(_REDIS, EDITRANK_DATA),
+    "default": service_settings.rate_limit_cache_settings(_REDIS, EDITRANK_DATA),
     "pages": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "TIMEOUT": 3600},
 }
 REST_FRAMEWORK = {
@@ -215,7 +218,7 @@ SPECTACULAR_SETTINGS = {
 }
 TIME_ZONE = "UTC"
 
-globals().update(backing.broker(_REDIS, EDITRANK_DATA))
+globals().update(service_settings.broker_settings(_REDIS, EDITRANK_DATA))
 CELERY_TASK_ROUTES = {
     "leaderboard.tasks.advance_upload": {"queue": "intake"},
     "leaderboard.*": {"queue": "curation"},
@@ -244,6 +247,6 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        **{name: {"level": "INFO"} for name in ("benchmarks", "judging", "leaderboard")},
+        **{name: {"level": "INFO"} for name in ("benchmarks", "editrank", "judging", "leaderboard")},
     },
 }

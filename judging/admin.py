@@ -4,8 +4,8 @@ from django.http import HttpRequest
 
 from benchmarks.admin import ReadOnlyAdmin
 from judging.models import Explanation, Job, Judge, Measurement, Run, ServerAddress, Spending, Verdict, Worker
+from judging.queue.runs import retry_run
 from judging.services.addresses import accept_addresses
-from judging.services.runs import retry_run
 
 
 @admin.register(Judge)

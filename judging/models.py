@@ -8,7 +8,7 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
-from judging import policy
+from judging.queue import policy
 
 
 class Judge(models.Model):

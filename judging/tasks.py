@@ -3,12 +3,12 @@ from celery.exceptions import WorkerTerminate
 from celery.worker import state
 
 from judging.backends.base import DeviceLostError
-from judging.services.outages import outlasting
-from judging.services.work import take_turn
+from judging.queue.outages import ignoring_outages
+from judging.queue.worker import take_turn
 
 
 @shared_task
-@outlasting("Judging")
+@ignoring_outages("Judging")
 def work(judge_id: int) -> None:
     try:
         take_turn(judge_id, stopping=lambda: state.should_stop is not None)

@@ -1,1 +1,5 @@
 """Who submitted, and how they rank."""
+
+from editrank import moved
+
+moved.install()

@@ -13,10 +13,10 @@ from django.template.loader import render_to_string
 from django.utils.cache import patch_cache_control
 from django.utils.deprecation import MiddlewareMixin
 
-from judging.services.outages import is_outage
+from judging.queue.outages import is_outage
 from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Entry
-from leaderboard.services.expectations import site_limits
+from leaderboard.uploads.expected_files import site_limits
 
 logger = logging.getLogger(__name__)
 View = Callable[[HttpRequest], HttpResponse]

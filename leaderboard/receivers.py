@@ -10,35 +10,39 @@ from benchmarks.models import Benchmark, Category, Version
 from benchmarks.signals import version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
+from leaderboard.accounts import curators, mail
+from leaderboard.boards import opening
+from leaderboard.boards.page_cache import mark_boards_changed
+from leaderboard.curation import carry_over
 from leaderboard.models import Board, Entry, Submission, User
-from leaderboard.services import boards, carry_over, curators, mail, moves, standings
-from leaderboard.services.changes import touch_boards
+from leaderboard.operations import judge_changes
+from leaderboard.standings import storing
 
 
 @receiver(version_frozen)
 def open_boards(version: Version, **_: object) -> None:
-    moves.cancel_earlier_moves(version)
-    boards.open_first_boards(version)
-    carry_over.nudge_carry_over()
+    judge_changes.cancel_earlier_judge_changes(version)
+    opening.open_first_boards(version)
+    carry_over.request_carry_over()
 
 
 @receiver(run_finished)
 def rank_entry(run: Run, **_: object) -> None:
     if entry := Entry.objects.filter(run=run).first():
-        standings.store_standing(entry)
-        boards.promote_if_full(entry.board)
+        storing.store_standing(entry)
+        opening.promote_if_full(entry.board)
 
 
 @receiver([post_save, post_delete], sender=Submission)
 def submission_changed(instance: Submission, created: bool = False, **_: object) -> None:
     if instance.published_at or not created:
-        touch_boards(version__benchmark__versions=instance.version_id, language=instance.language)
+        mark_boards_changed(version__benchmark__versions=instance.version_id, language=instance.language)
 
 
 @receiver([post_save, post_delete], sender=Entry)
 def entry_changed(instance: Entry, **_: object) -> None:
     if Submission.objects.published().filter(pk=instance.submission_id).exists():
-        touch_boards(pk=instance.board_id)
+        mark_boards_changed(pk=instance.board_id)
 
 
 @receiver([post_save, post_delete], sender=Measurement)
@@ -48,19 +52,19 @@ def entry_changed(instance: Entry, **_: object) -> None:
 @receiver(post_save, sender=Version)
 def frame_changed(**_: object) -> None:
     """These change seldom, and show on the pages of several boards."""
-    touch_boards()
+    mark_boards_changed()
 
 
 @receiver(post_save, sender=Explanation)
 def explained(instance: Explanation, **_: object) -> None:
     if instance.text:
-        touch_boards(entries__run__jobs__verdict=instance.pk)
+        mark_boards_changed(entries__run__jobs__verdict=instance.pk)
 
 
 @receiver(email_added)
 def replace_unconfirmed_address(user: User, email_address: EmailAddress, **_: object) -> None:
     """allauth drops an unconfirmed address when another is added, which would leave the account without any."""
-    if not mail.email_is_checked(user):
+    if not mail.email_is_confirmed(user):
         email_address.set_as_primary()
 
 

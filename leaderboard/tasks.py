@@ -1,34 +1,37 @@
 from celery import shared_task
 
-from judging.services.outages import outlasting
-from leaderboard.services import carry_over, case_imports, clean_up, intake_work, mail
+from judging.queue.outages import ignoring_outages
+from leaderboard.accounts import mail
+from leaderboard.curation import carry_over, case_imports
+from leaderboard.operations import clean_up
+from leaderboard.uploads import worker
 
 
 @shared_task
-@outlasting("An upload")
+@ignoring_outages("An upload")
 def advance_upload(upload_id: str) -> None:
-    intake_work.advance(upload_id)
+    worker.process_upload(upload_id)
 
 
 @shared_task
-@outlasting("An import")
+@ignoring_outages("An import")
 def advance_import(import_id: int) -> None:
-    case_imports.advance(import_id)
+    case_imports.process_import(import_id)
 
 
 @shared_task
-@outlasting("Carrying entries over")
+@ignoring_outages("Carrying entries over")
 def carry_entries_over() -> None:
     carry_over.carry_over()
 
 
 @shared_task
-@outlasting("Mail")
+@ignoring_outages("Mail")
 def send_due_mail() -> None:
     mail.send_due_mail()
 
 
 @shared_task
-@outlasting("The clean-up")
+@ignoring_outages("The clean-up")
 def delete_unused_files() -> None:
     clean_up.delete_unused_files()

@@ -15,12 +15,13 @@ from rest_framework.test import APIClient
 
 from benchmarks.importers.folder import read_folder
 from benchmarks.services.imports import import_cases
-from editrank import backing
+from editrank import service_settings
 from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
-from judging.services import judges, presence
+from judging.queue import processes
+from judging.services import judges
+from leaderboard.accounts.tokens import create_token
 from leaderboard.models import User
-from leaderboard.services.tokens import create_token
 from tests.support.curator import Curator
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark
@@ -33,9 +34,15 @@ hypothesis.settings.load_profile("quick")
 def pytest_collection_modifyitems(items):
     """On the real servers, only those tests run again that use any of them."""
     if django_settings.TEST_SERVICES:
-        items[:] = [item for item in items if "transactional_db" in item.fixturenames or _needs_services(item)]
+        items[:] = [item for item in items if _uses_services(item)]
     else:
         items[:] = [item for item in items if not _needs_services(item)]
+
+
+def _uses_services(item):
+    if item.get_closest_marker("one_machine"):
+        return False
+    return "transactional_db" in item.fixturenames or _needs_services(item)
 
 
 def _needs_services(item):
@@ -61,10 +68,12 @@ def site(transactional_db, settings, tmp_path):
     for folder in ("judges/students", "distill"):
         shutil.rmtree(settings.EDITRANK_DATA / folder, ignore_errors=True)
     if settings.TEST_SERVICES:
-        bucket = backing.storage(f"{BUCKET}/{uuid.uuid4()}", settings.TEST_SERVICES.variables["EDITRANK_S3_URL"])
+        bucket = service_settings.storage_settings(
+            f"{BUCKET}/{uuid.uuid4()}", settings.TEST_SERVICES.variables["EDITRANK_S3_URL"]
+        )
         settings.STORAGES = settings.STORAGES | {"default": bucket}
     cache.clear()  # in Redis, the messages too
-    presence._looked_at.clear()
+    processes._looked_at.clear()
     for message in (django_settings.EDITRANK_DATA / "queue").iterdir():
         message.unlink()
     return settings

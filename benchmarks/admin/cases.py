@@ -154,7 +154,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
             raise PermissionDenied
         if "retire" in request.POST:
             with showing_refusals(request):
-                twins = drafts.twins(case) if "all_languages" in request.POST else Case.objects.none()
+                twins = drafts.translations(case) if "all_languages" in request.POST else Case.objects.none()
                 _retire(request, version, Case.objects.filter(Q(pk=pk) | Q(pk__in=twins)))
             return redirect(_back(request, version))
     editable = not version.frozen_at and request.user.has_perm("benchmarks.change_case")

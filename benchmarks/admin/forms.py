@@ -70,7 +70,7 @@ class CaseForm(CategoryForm):
             self.fields["instruction"].help_text += " A case with two routes takes its instruction from them."
         for field in protocol.fields:
             self.fields[field.key] = _form_field(field, case.extras.get(field.key))
-        if case.pk and drafts.twins(case).exists():
+        if case.pk and drafts.translations(case).exists():
             label = "Change its other languages too, except for their instructions and captions"
             self.fields["all_languages"] = forms.BooleanField(label=label, required=False, initial=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import Faults, RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import files, records
 from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about
 from benchmarks.importers.records import CaseRecord, Dataset
@@ -39,7 +39,7 @@ def read_folder(folder: Path, encoding: str | None = None) -> Iterator[CaseRecor
     table = _find_table(folder)
     seen: dict[tuple[str, str, str], str] = {}
     found = []
-    with Faults() as faults:
+    with RowErrors() as faults:
         for where, row in read_rows(table, REQUIRED, encoding):
             with faults.noting():
                 record = _record(folder, where, row)

@@ -12,7 +12,7 @@ from PIL import Image
 from benchmarks.media.decode import UnreadableError, decode
 from benchmarks.media.facts import SKETCH, Kind
 from benchmarks.media.previews import write_clip, write_previews
-from benchmarks.media.sketch import key_frames, pixel_digest, sketch
+from benchmarks.media.similarity import key_frames, pixel_digest, sketch
 
 MEMORY_LIMIT = 3 * 2**30
 

@@ -8,8 +8,8 @@ from itertools import accumulate
 
 #: Part of the fingerprint of every judge of video. Raise it with any change that can alter a frame or its choice.
 VIDEO_DECODER_VERSION = 1
-SAMPLES_A_SECOND = 2
-FEWEST_SAMPLES = 4
+SAMPLES_PER_SECOND = 2
+MIN_SAMPLES = 4
 #: GIF rounds its times to hundredths of a second, and WebM to thousandths.
 _ROUNDING = 0.0101
 
@@ -42,7 +42,7 @@ class Timeline:
         """As Qwen3-VL was served: two frames a second, at least four, an even number, from the first to the last."""
         # A container that rounds its times may have cut a little off the length. One with exact times has not.
         slack = min(_ROUNDING, 3 * self._jitter + 1e-6)
-        wanted = max(int((self.seconds + slack) * SAMPLES_A_SECOND), FEWEST_SAMPLES)
+        wanted = max(int((self.seconds + slack) * SAMPLES_PER_SECOND), MIN_SAMPLES)
         return self.spread(max(2, min(wanted, most, len(self.times)) // 2 * 2))
 
     def spread(self, count: int) -> list[int]:

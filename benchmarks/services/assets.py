@@ -16,7 +16,7 @@ from benchmarks.media.decode import decode
 from benchmarks.media.facts import HEAD_BYTES, Kind, suffix_of
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.media.sketch import key_frames, sketch
+from benchmarks.media.similarity import key_frames, sketch
 from benchmarks.media.video import Clip
 from benchmarks.models import Asset
 
@@ -27,7 +27,7 @@ GRACE = timedelta(days=8)
 def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
     """The row comes before the files, so that a clean-up knows of every file, and spares those on their way."""
     sha256, length = sandbox.spool(stream)
-    if keep(sha256) and (asset := Asset.objects.get(pk=sha256)).kind == sandbox.kind:
+    if protect_from_clean_up(sha256) and (asset := Asset.objects.get(pk=sha256)).kind == sandbox.kind:
         return asset
     facts, row = sandbox.decode(sha256, length, previews=True), Asset.objects.filter(pk=sha256)
     while not row.exclude(wanted_at=None).update(wanted_at=timezone.now()):
@@ -41,7 +41,7 @@ def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
     return row.get()
 
 
-def keep(sha256: str) -> bool:
+def protect_from_clean_up(sha256: str) -> bool:
     """Whether it is stored. If so, no clean-up takes it for a while."""
     return bool(stored_assets().filter(pk=sha256).update(wanted_at=timezone.now()))
 

@@ -60,7 +60,7 @@ def save_case(case: Case, extras: Mapping[str, Any], *, in_all_languages: bool =
     changes = [(case, extras)]
     if case.pk and in_all_languages:
         before = Case.objects.get(pk=case.pk)
-        for twin in twins(before):
+        for twin in translations(before):
             changes.append((twin, {key: extras[key] for key in _shared_fields(before, twin) if key in extras}))
             twin.key = case.key
             twin.category = case.category
@@ -188,7 +188,7 @@ def _lock(draft: Version) -> Version:
     return draft
 
 
-def twins(case: Case) -> QuerySet[Case]:
+def translations(case: Case) -> QuerySet[Case]:
     """The same case in other languages."""
     return case.category.cases.filter(key=case.key).exclude(pk=case.pk)
 

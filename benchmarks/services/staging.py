@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.errors import Faults, RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers.records import CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
@@ -33,13 +33,13 @@ class StagedCase:
 def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]) -> list[StagedCase]:
     """Every row is checked before any source is read. Sources stay stored, so a second try decodes only the rest."""
     tasks = []
-    with Faults() as faults:
+    with RowErrors() as faults:
         for record in records:
             with faults.noting():
                 tasks.append(_task(record, protocol))
 
     stored: dict[Opener, str] = {}
-    with Faults() as faults, Sandbox(protocol.medium) as sandbox:
+    with RowErrors() as faults, Sandbox(protocol.medium) as sandbox:
         for done, record in enumerate(records, 1):
             if record.open_source not in stored:
                 with faults.noting():

@@ -13,7 +13,7 @@ from judging.agreement import published, statistics
 from judging.agreement.sets import Key, Ranking, RatedSet
 
 #: Of the groups of one size that a case's outputs can form.
-MOST_GROUPS_A_CASE = 100
+MAX_GROUPS_PER_CASE = 100
 
 
 def implied_rankings(human: Mapping[Key, float]) -> Iterator[Ranking]:
@@ -30,10 +30,10 @@ def implied_rankings(human: Mapping[Key, float]) -> Iterator[Ranking]:
 
 
 def _some_groups(keys: Sequence[Key], size: int, chance: random.Random) -> list[tuple[Key, ...]]:
-    if math.comb(len(keys), size) <= MOST_GROUPS_A_CASE:
+    if math.comb(len(keys), size) <= MAX_GROUPS_PER_CASE:
         return list(combinations(keys, size))
     chosen: set[tuple[Key, ...]] = set()
-    while len(chosen) < MOST_GROUPS_A_CASE:
+    while len(chosen) < MAX_GROUPS_PER_CASE:
         chosen.add(tuple(sorted(chance.sample(keys, size))))
     return sorted(chosen)
 

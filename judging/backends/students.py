@@ -53,13 +53,13 @@ class StudentKind:
     explains: bool = False
 
 
-def home(options: Options) -> Path:
+def students_folder(options: Options) -> Path:
     """A student's folder in here is a judge, under the folder's name."""
     return options.folder / "students"
 
 
 def find_all(options: Options) -> Iterator[Student]:
-    for manifest in sorted(home(options).glob(f"*/{MANIFEST}")):
+    for manifest in sorted(students_folder(options).glob(f"*/{MANIFEST}")):
         try:
             yield Student.read(manifest.parent)
         except (OSError, ValueError, KeyError, TypeError) as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.hashing import digest
-from benchmarks.hub import quiet, reporting_bar, write_whole
+from benchmarks.hub import no_progress, reporting_bar, write_atomically
 from judging.backends.adapters import ADAPTER_FILES as ADAPTER_FILES
 from judging.backends.adapters import TRAINER_STATE, TRAINING_ARGUMENTS, system_message
 from judging.backends.adapters import find_adapter as find_adapter
@@ -47,7 +47,7 @@ class HubWeights:
 
         wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": self._patterns()}
         try:
-            files = snapshot_download(self.repo, dry_run=True, tqdm_class=reporting_bar("", quiet), **wanted)
+            files = snapshot_download(self.repo, dry_run=True, tqdm_class=reporting_bar("", no_progress), **wanted)
         except Exception as error:  # as in `fetch`
             try:
                 snapshot_download(self.repo, local_files_only=True, **wanted)
@@ -109,7 +109,7 @@ def _pin_revision(repo: str, revision: str, memory: Path) -> str:
             raise _unreachable(repo, error) from error
         if not commit:
             raise JudgeUnavailableError(f"The hub names no commit for {repo}@{revision}.")
-        write_whole(pin, commit.encode())
+        write_atomically(pin, commit.encode())
     return pin.read_text()
 
 
@@ -132,7 +132,7 @@ def file_hash(path: Path, memory: Path) -> str:
     known = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
     if not known.exists():
         with path.open("rb") as file:
-            write_whole(known, hashlib.file_digest(file, "sha256").hexdigest().encode())
+            write_atomically(known, hashlib.file_digest(file, "sha256").hexdigest().encode())
     return known.read_text()
 
 

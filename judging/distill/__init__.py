@@ -13,7 +13,7 @@ from judging.distill.examples import Example
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingTask:
     protocol: Protocol
     teachers: Sequence[RatedSet]
     #: Ratings that the student is only measured against, such as people's. No trainer may fit to them.
@@ -33,4 +33,4 @@ class Lesson:
         return Student(self.folder, kind, about, settings, sources)
 
 
-Trainer = Callable[[Lesson], tuple[Student, JudgeSpec, list[Entry]]]
+Trainer = Callable[[TrainingTask], tuple[Student, JudgeSpec, list[Entry]]]

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from judging.backends.lite.head import Head, blended, grades, likeness, overrides, split, standardised
-from judging.backends.lite.observer import VECTOR_SIZES
+from judging.backends.lite.features import VECTOR_SIZES
+from judging.backends.lite.head import Head, blended, grades, matern_kernel, overrides, split, standardised
 
 #: How firmly the measures are held to equal relevance.
 RELEVANCE_PRIOR = 2.0
@@ -70,7 +70,7 @@ def _fit_process(inputs: Tensor, vectors: Tensor, sources: Tensor, scores: Tenso
 
     def covariance() -> tuple[Tensor, Tensor]:
         scales = (relevance + logs[1]).exp() / width**0.5
-        curved = logs[0].exp() * likeness(inputs * scales, inputs * scales)
+        curved = logs[0].exp() * matern_kernel(inputs * scales, inputs * scales)
         return curved + torch.tensordot(logs[2:].exp(), fixed, dims=1) + 0.01 * fixed[-1], scales
 
     optimiser = torch.optim.Adam([relevance, logs], lr=0.15)

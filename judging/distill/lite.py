@@ -14,15 +14,15 @@ from judging.agreement.sets import Item
 from judging.backends.base import JudgeSpec
 from judging.backends.lite import lite_student
 from judging.backends.lite.backend import LiteJudge
+from judging.backends.lite.features import FeatureExtractor
 from judging.backends.lite.head import Head
-from judging.backends.lite.observer import Observer
 from judging.backends.lite.spec import HEAD, MEASURES_VERSION
 from judging.backends.students import Student
-from judging.distill import Lesson
+from judging.distill import TrainingTask
 from judging.distill.examples import Example
+from judging.distill.feature_cache import FeatureCache
 from judging.distill.fitting import Rows, fit_head
 from judging.distill.held_out import agreement_entries
-from judging.distill.observations import Observations
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
 
 #: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
@@ -38,14 +38,14 @@ class LiteTrainer:
     #: Of each teacher's set.
     probe_cases: int
 
-    def __call__(self, lesson: Lesson) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+    def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
         if lesson.protocol.key != unieditbench_image.PROTOCOL.key:
             raise RefusalError(f"lite learns only the protocol {unieditbench_image.PROTOCOL.key}.")
         real = list(lesson.examples)
         if len(real) > MOST_EXAMPLES:
             real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
         damaged, mismatched = (list(make(real, lesson.seed)) for make in (synthetic_examples, mismatched_examples))
-        observations = Observations(lesson)
+        observations = FeatureCache(lesson)
         *folds, head = _fit_heads(lesson, observations, real, damaged, mismatched)
         head.save(lesson.folder / HEAD)
 
@@ -62,8 +62,8 @@ class LiteTrainer:
 
 
 def _fit_heads(
-    lesson: Lesson,
-    observations: Observations,
+    lesson: TrainingTask,
+    observations: FeatureCache,
     real: Sequence[Example],
     damaged: Sequence[Example],
     mismatched: Sequence[Example],
@@ -86,7 +86,7 @@ def _fit_heads(
 
 
 class _HeldOut:
-    def __init__(self, lesson: Lesson, observations: Observations, heads: Sequence[Head]) -> None:
+    def __init__(self, lesson: TrainingTask, observations: FeatureCache, heads: Sequence[Head]) -> None:
         self._lesson, self._observations, self._heads = lesson, observations, heads
         self._folds = {example.item.source.sha256: example.fold for example in lesson.examples}
 
@@ -110,10 +110,10 @@ class _HeldOut:
         return [dict(zip(self._lesson.protocol.keys, row, strict=True)) for row in rows]
 
 
-def _speed(lesson: Lesson, observations: Observations, real: Sequence[Example]) -> card.Entry:
+def _speed(lesson: TrainingTask, observations: FeatureCache, real: Sequence[Example]) -> card.Entry:
     """Of the saved head, on outputs whose sources it has not encoded yet."""
     head, protocol = Head.load(lesson.folder / HEAD), lesson.protocol
-    judge = LiteJudge(Observer(observations.encoders, head.vocabulary), head, TIMED_OUTPUTS)
+    judge = LiteJudge(FeatureExtractor(observations.encoders, head.vocabulary), head, TIMED_OUTPUTS)
     items = list({example.item.source.sha256: example.item for example in real}.values())[:TIMED_OUTPUTS]
     started = time.perf_counter()
     judge.judge([item.request(protocol, protocol.questions[0].key) for item in items])

@@ -22,7 +22,7 @@ from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.sizing import Blocks, Sizing, Square, Stills
 from judging.backends.weights import HubWeights, locate
-from judging.distill import Lesson
+from judging.distill import TrainingTask
 from judging.distill.examples import Example
 from judging.distill.held_out import agreement_entries
 
@@ -42,7 +42,7 @@ class LoraTrainer:
     #: At most this many outputs of the held-out sources are scored, before and after.
     held_out: int
 
-    def __call__(self, lesson: Lesson) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+    def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
         weights = locate(lesson.options, "", self.base)
         model, processor = load_model(weights.fetch(lesson.progress), None)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
@@ -96,7 +96,7 @@ def _loss(logits: torch.Tensor, example: Example, protocol: Protocol) -> torch.T
 
 
 def _train(
-    judge: MeanJudge, order: Sequence[Example], spare: Sequence[Example], checkpoint: Path, lesson: Lesson
+    judge: MeanJudge, order: Sequence[Example], spare: Sequence[Example], checkpoint: Path, lesson: TrainingTask
 ) -> float:
     """Goes on from the checkpoint if there is one. Returns the held-out loss from before the first step."""
     trainable = {name: weight for name, weight in judge.engine.model.named_parameters() if weight.requires_grad}
@@ -124,7 +124,7 @@ def _train(
 
 @torch.no_grad()
 def _evaluate(
-    judge: MeanJudge, examples: Sequence[Example], lesson: Lesson, stage: str
+    judge: MeanJudge, examples: Sequence[Example], lesson: TrainingTask, stage: str
 ) -> tuple[float, list[tuple[Example, dict[str, float]]], list[float]]:
     """The mean loss, each example's scores, and the seconds that each took."""
     protocol, total, scores, seconds = lesson.protocol, 0.0, [], []

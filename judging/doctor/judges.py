@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.hub import quiet
+from benchmarks.hub import no_progress
 from benchmarks.protocols.base import Protocol
 from judging import backends
 from judging.backends.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
 from judging.backends.endpoint.spec import EndpointSpec
 from judging.backends.lite.spec import LiteSpec
-from judging.backends.vlm.authors_prompt import AuthorsPrompt
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights
 from judging.doctor import Check, Status, free_bytes
 from judging.doctor.machine import check_machine
+from judging.prompts.unieditbench import AuthorsPrompt
 
 
 def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> Iterator[Check]:
@@ -89,7 +89,7 @@ def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Itera
 
     name = f"server of {judge}"
     try:
-        backend = spec.load(quiet)
+        backend = spec.load(no_progress)
         assert isinstance(backend, Remote)
         if prompt and prompt.status == Status.FAILED:
             return

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.hub import write_whole
+from benchmarks.hub import write_atomically
 from judging.backends.base import JudgeUnavailableError
 
 _MAX_FILE_BYTES = 1_000_000
@@ -39,7 +39,7 @@ class PinnedFile:
                 raise JudgeUnavailableError(
                     f"{name} in {origin} is not the pinned prompt: its SHA-256 differs. The right file is {self.url}"
                 )
-            write_whole(cached, texts[name].encode())
+            write_atomically(cached, texts[name].encode())
         return texts
 
     def _read(self, local_copy: Path | None) -> bytes:

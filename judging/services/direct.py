@@ -7,12 +7,12 @@ from typing import Generic, TypeVar
 
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.arithmetic import case_overall
-from judging import policy
 from judging.agreement.sets import OVERALL, Item
 from judging.backends.base import Backend, Failed, Request
 from judging.models import Judge, Verdict
-from judging.services.heartbeat import at_work
-from judging.services.verdicts import ask, store_verdicts, verdict_key
+from judging.queue import policy
+from judging.queue.heartbeat import loaded_backend
+from judging.services.verdicts import call_backend, store_verdicts, verdict_key
 
 K = TypeVar("K", bound=Hashable)
 Progress = Callable[[int, int], None]
@@ -43,7 +43,7 @@ def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress:
     results: dict[str, Verdict | Failed] = dict(Verdict.objects.in_bulk(list(requests)))
     # By source, so that a backend can use its work on one for all models.
     if waiting := sorted(requests.keys() - results.keys(), key=lambda key: _place(requests[key], key)):
-        with at_work(judge) as (backend, _):
+        with loaded_backend(judge) as (backend, _):
             for start in range(0, len(waiting), backend.batch_size):
                 batch = {key: requests[key] for key in waiting[start : start + backend.batch_size]}
                 results |= _judge_batch(judge, backend, batch)
@@ -70,7 +70,7 @@ def _place(request: Request, key: str) -> list[str]:
 
 def _judge_batch(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -> dict[str, Verdict | Failed]:
     started = time.perf_counter()
-    outcomes = ask(judge, backend, list(batch.values()), passing=RefusalError)
+    outcomes = call_backend(judge, backend, list(batch.values()), passing=RefusalError)
     each = (time.perf_counter() - started) / len(batch)
     answers = ((key, batch[key].question.key, outcome) for key, outcome in zip(batch, outcomes, strict=True))
     failures = store_verdicts(judge, answers, each)

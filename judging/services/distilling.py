@@ -16,7 +16,7 @@ from judging import backends
 from judging.agreement.readers import folder as folder_reader
 from judging.agreement.sets import Item, RatedSet, with_overall
 from judging.backends import students
-from judging.distill import Lesson, Trainer
+from judging.distill import Trainer, TrainingTask
 from judging.distill.examples import teacher_examples
 from judging.models import Job, Judge
 from judging.services.direct import judge_items
@@ -60,7 +60,7 @@ def destination(name: str, out: Path | None) -> Path:
         return out
     if name in backends.all_judges(backend_options()):
         raise RefusalError(f"There is already a judge called {name}. Choose another --name.")
-    return students.home(backend_options()) / name
+    return students.students_folder(backend_options()) / name
 
 
 def distil(
@@ -81,7 +81,7 @@ def distil(
         with FileLock(work / f"{name}.lock", timeout=0):
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(parents=True)
-            lesson = Lesson(protocol, teachers, measures, examples, seed, options, work, draft, progress)
+            lesson = TrainingTask(protocol, teachers, measures, examples, seed, options, work, draft, progress)
             student, spec, entries = trainer(lesson)
             card = {"fingerprint": backends.fingerprint(name, spec, protocol), "entries": entries}
             (draft / students.CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")

@@ -17,9 +17,9 @@ from judging.agreement.report import agreement_report
 from judging.agreement.sets import Item, RatedSet
 from judging.backends.students import HASH_START
 from judging.models import Judge
-from judging.services.cards import add_to_card
 from judging.services.direct import Progress, judge_items
 from judging.services.judges import known_judges
+from judging.services.report_cards import add_to_card
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from benchmarks.models import Case
 from benchmarks.services.assets import open_original
 from judging.backends.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
+from judging.queue.outages import OutageError, is_outage
 from judging.services.metering import metered
-from judging.services.outages import OutageError, is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,9 @@ def job_request(judge: Judge, job: Job) -> Request:
     return case_request(judge, job.question, job.case, (stored_medium(judge, sha256) for sha256 in job.outputs))
 
 
-def ask(judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]) -> list[Outcome]:
+def call_backend(
+    judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]
+) -> list[Outcome]:
     """Any error but `passing` and an outage becomes a failure of each request."""
     try:
         with metered(judge, backend):

@@ -15,8 +15,9 @@ from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.protocols.fields import clean_text
 from judging.services.judges import judges_for, register_judge
+from leaderboard.boards import opening
 from leaderboard.models import Board
-from leaderboard.services import boards, moves, operations
+from leaderboard.operations import judge_changes, status
 
 MAX_PROMPT = 20_000
 
@@ -81,14 +82,14 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
-            if judge == boards.accepting_board(version, board.language).judge:
+            if judge == opening.accepting_board(version, board.language).judge:
                 messages.info(request, "That is the judge of these cases already.")
                 return redirect("admin:leaderboard_board_changelist")
-            opened = boards.open_board(version, board.language, judge)
+            opened = opening.open_board(version, board.language, judge)
             log(request, version.benchmark, f"Opened {opened}: {opened.get_state_display().lower()}.")
             return redirect("admin:board-progress", opened.pk)
 
-    running = sorted({line.judge.name for line in operations.lines() if line.workers})
+    running = sorted({line.judge.name for line in status.judge_queues() if line.workers})
     title = f"The judge of {version} ({board.language})"
     return page(request, "judge", title, version.benchmark, form=form, running=running)
 
@@ -99,10 +100,10 @@ def show_progress(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         with showing_refusals(request):
             if "cancel" in request.POST:
-                moves.cancel_move(board)
+                judge_changes.cancel_judge_change(board)
                 log(request, benchmark, f"Cancelled the move to {board}.")
             elif "make_live" in request.POST:
-                moves.put_in_front(board)
+                judge_changes.make_live(board)
                 log(request, benchmark, f"Made {board} live without waiting.")
         return redirect(request.path)
-    return page(request, "board_progress", str(board), benchmark, move=moves.progress_of(board), board=board)
+    return page(request, "board_progress", str(board), benchmark, move=judge_changes.progress_of(board), board=board)

@@ -15,8 +15,8 @@ from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
 from benchmarks.models import Asset, Benchmark
 from leaderboard.admin import removal
+from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport, User
-from leaderboard.services import case_imports
 from leaderboard.views.media import preview
 
 ADD, VIEW = "leaderboard.add_caseimport", "leaderboard.view_caseimport"

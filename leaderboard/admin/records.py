@@ -10,8 +10,9 @@ from django.utils.html import format_html
 from benchmarks.admin import ReadOnlyAdmin
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from leaderboard.lifecycle import deleting
 from leaderboard.models import ApiToken, Attempt, Editor, Entry, Event, Output, Standing, Submission, Upload, User
-from leaderboard.services import editors, lifecycle
+from leaderboard.submissions import model_names
 
 
 @admin.register(User)
@@ -33,7 +34,7 @@ class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
                 raise RefusalError("This cannot be undone, so first make each account inactive.")
             for user in chosen:
                 self.log_deletions(request, chosen.filter(pk=user.pk))
-                lifecycle.delete_account(user)
+                deleting.delete_account(user)
 
 
 @admin.register(Editor)
@@ -46,7 +47,7 @@ class EditorAdmin(admin.ModelAdmin[Editor]):
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
-        editors.share_former_names(form.instance)
+        model_names.share_former_names(form.instance)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import page
 from benchmarks.models import Benchmark
-from leaderboard.services.benchmark_removal import holdings, remove_benchmark
+from leaderboard.operations.benchmark_removal import benchmark_contents, remove_benchmark
 
 PERMISSION = "benchmarks.delete_benchmark"
 
@@ -23,4 +23,4 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Removed {benchmark.slug}. Backups that were made earlier still hold it.")
             return redirect("admin:benchmarks_benchmark_changelist")
         messages.error(request, f"Nothing was removed. Type {benchmark.slug} to confirm.")
-    return page(request, "remove", f"Remove {benchmark.name}", benchmark, holdings=holdings(benchmark))
+    return page(request, "remove", f"Remove {benchmark.name}", benchmark, holdings=benchmark_contents(benchmark))

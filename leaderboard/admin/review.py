@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from benchmarks.admin.base import ReadOnlyAdmin, case_names, log, page, require, route
 from benchmarks.models import Benchmark
-from benchmarks.services.likeness import near_duplicates
+from benchmarks.services.duplicates import near_duplicates
+from leaderboard.curation import review
 from leaderboard.models import CaseReport
-from leaderboard.services import review
 
 
 @admin.register(CaseReport)
@@ -20,7 +20,7 @@ class CaseReportAdmin(ReadOnlyAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            route("review/<int:pk>/", needs_a_look, "review", "leaderboard.view_casereport"),
+            route("review/<int:pk>/", review_cases, "review", "leaderboard.view_casereport"),
             route("<int:pk>/change/", show_report, "report", "leaderboard.view_casereport"),
             *super().get_urls(),
         ]
@@ -42,7 +42,7 @@ def _close(request: HttpRequest, report: CaseReport) -> None:
         log(request, report.case.version.benchmark, f"Closed a report on {case_names([report.case])}.")
 
 
-def needs_a_look(request: HttpRequest, pk: int) -> HttpResponse:
+def review_cases(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
     reports = review.open_reports(benchmark)
     if request.method == "POST":
@@ -60,5 +60,5 @@ def needs_a_look(request: HttpRequest, pk: int) -> HttpResponse:
         reports=reports,
         duplicates=near_duplicates(version) if version else [],
         boards=review.unanimous_cases(benchmark),
-        fewest=review.FEWEST_MODELS,
+        fewest=review.MIN_MODELS,
     )

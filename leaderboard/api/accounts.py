@@ -4,28 +4,29 @@ from rest_framework import exceptions, mixins, permissions, serializers, views
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from leaderboard.accounts import mail, quotas, tokens
+from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import Resource
-from leaderboard.api.conventions import Plain, valid
+from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.lifecycle import deleting
 from leaderboard.models import ApiToken
-from leaderboard.services import lifecycle, mail, quotas, tokens
-from leaderboard.throttles import spend
-from leaderboard.views.common import signed_in
+from leaderboard.views.common import signed_in_user
 
 
-class QuotaSerializer(Plain):
+class QuotaSerializer(PlainSerializer):
     limit = serializers.IntegerField(help_text="Entries in any 24 hours.")
     left = serializers.IntegerField()
     frees_at = serializers.DateTimeField(allow_null=True)
 
 
-class AccountSerializer(Plain):
+class AccountSerializer(PlainSerializer):
     username = serializers.CharField()
     email = serializers.CharField(allow_blank=True)
     must_confirm_email = serializers.BooleanField()
     quota = QuotaSerializer()
 
 
-class PasswordSerializer(Plain):
+class PasswordSerializer(PlainSerializer):
     password = serializers.CharField(trim_whitespace=False, max_length=1000, write_only=True)
 
 
@@ -43,7 +44,7 @@ class NewTokenSerializer(PasswordSerializer):
 
 def _check_password(request: Request, password: str) -> None:
     """A stolen token must not be able to make others, or to delete the account."""
-    spend(request, "password")
+    count_request(request, "password")
     if not request.user.check_password(password):
         raise exceptions.PermissionDenied("That is not your password.")
 
@@ -53,8 +54,8 @@ class AccountView(views.APIView):
 
     @extend_schema(responses=AccountSerializer)
     def get(self, request: Request) -> Response:
-        user = signed_in(request)
-        facts = {"must_confirm_email": mail.must_check_email(user), "quota": quotas.quota(user)}
+        user = signed_in_user(request)
+        facts = {"must_confirm_email": mail.must_confirm_email(user), "quota": quotas.quota(user)}
         return Response(AccountSerializer({"username": user.username, "email": user.email, **facts}).data)
 
 
@@ -64,8 +65,8 @@ class DeleteAccountView(views.APIView):
     @extend_schema(request=PasswordSerializer, responses={204: None})
     def post(self, request: Request) -> Response:
         """With every entry of the models that only you own. It cannot be undone."""
-        _check_password(request, valid(PasswordSerializer, request.data)["password"])
-        lifecycle.delete_account(signed_in(request))
+        _check_password(request, validated_data(PasswordSerializer, request.data)["password"])
+        deleting.delete_account(signed_in_user(request))
         return Response(status=204)
 
 
@@ -80,7 +81,7 @@ class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
 
     @extend_schema(request=NewTokenSerializer, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
-        given = valid(NewTokenSerializer, request.data)
+        given = validated_data(NewTokenSerializer, request.data)
         _check_password(request, given["password"])
-        token, secret = tokens.create_token(signed_in(request), given["name"])
+        token, secret = tokens.create_token(signed_in_user(request), given["name"])
         return Response({"name": token.name, "token": secret}, 201)

@@ -3,8 +3,8 @@ from typing import Any
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions
 
+from leaderboard.accounts import tokens
 from leaderboard.models import User
-from leaderboard.services import tokens
 
 
 class TokenAuthentication(authentication.BaseAuthentication):
@@ -12,7 +12,7 @@ class TokenAuthentication(authentication.BaseAuthentication):
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in ("bearer", "token"):
             return None
-        if not (user := tokens.user_of(secret.strip())):
+        if not (user := tokens.user_for_token(secret.strip())):
             raise exceptions.AuthenticationFailed("This token is unknown or revoked. Make one on your account page.")
         return user, None
 

@@ -14,24 +14,24 @@ from benchmarks.models import CURATE, Benchmark, Case, Version
 from benchmarks.services.disclosure import public_extras
 from benchmarks.services.versions import choose_language
 from leaderboard.api.base import Resource
-from leaderboard.api.conventions import Plain, valid
+from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Submission, Upload
-from leaderboard.services.boards import rubric_of
-from leaderboard.services.expectations import expected_of_upload
+from leaderboard.uploads.expected_files import expected_of_upload
 
 
-class DimensionSerializer(Plain):
+class DimensionSerializer(PlainSerializer):
     key = serializers.CharField()
     name = serializers.CharField(source="label")
     asks = serializers.CharField(help_text="In an admin's own words where the site has those.")
 
 
-class ScaleSerializer(Plain):
+class ScaleSerializer(PlainSerializer):
     low = serializers.IntegerField()
     high = serializers.IntegerField()
 
 
-class ProtocolSerializer(Plain):
+class ProtocolSerializer(PlainSerializer):
     key = serializers.CharField()
     medium = serializers.CharField()
     case_scale = ScaleSerializer(source="scale")
@@ -50,7 +50,7 @@ class VersionSerializer(serializers.ModelSerializer[Version]):
 
     @extend_schema_field(ProtocolSerializer)
     def get_protocol(self, version: Version) -> Any:
-        return ProtocolSerializer(rubric_of(version)).data
+        return ProtocolSerializer(protocol_with_board_prompts(version)).data
 
 
 class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
@@ -73,7 +73,7 @@ class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
         ]
 
 
-class CaseSerializer(Plain):
+class CaseSerializer(PlainSerializer):
     id = serializers.CharField(source="key")
     category = serializers.CharField(source="category.folder")
     instruction = serializers.SerializerMethodField(help_text="Empty where the benchmark's `download` is `none`.")
@@ -99,7 +99,7 @@ class CaseSerializer(Plain):
         return self.context["request"].build_absolute_uri(reverse("case-source", args=[case.pk, "large"]))
 
 
-class LanguageQuery(Plain):
+class LanguageQuery(PlainSerializer):
     language = serializers.CharField(required=False)
 
 
@@ -107,7 +107,7 @@ class ExpectedQuery(LanguageQuery):
     adds_to = serializers.IntegerField(required=False, help_text="An entry of yours. Its outputs count as settled.")
 
 
-class TargetSerializer(Plain):
+class TargetSerializer(PlainSerializer):
     case = serializers.IntegerField()
     id = serializers.CharField()
     category = serializers.CharField()
@@ -115,7 +115,7 @@ class TargetSerializer(Plain):
     language = serializers.CharField()
 
 
-class ExpectedSerializer(Plain):
+class ExpectedSerializer(PlainSerializer):
     version = serializers.IntegerField()
     language = serializers.CharField()
     kind = serializers.CharField()
@@ -142,14 +142,14 @@ class BenchmarkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resourc
     def cases(self, request: Request, slug: str) -> Response:
         """Of the latest version."""
         version = self.get_object().latest_version()
-        language = choose_language(version, valid(LanguageQuery, request.query_params).get("language"))
+        language = choose_language(version, validated_data(LanguageQuery, request.query_params).get("language"))
         return self.paged(version.cases_in(language), CaseSerializer)
 
     @extend_schema(parameters=[ExpectedQuery], responses=ExpectedSerializer)
     @action(detail=True)
     def expected(self, request: Request, slug: str) -> Response:
         """Every file that an upload should hold, for a client that checks before it sends."""
-        query, version = valid(ExpectedQuery, request.query_params), self.get_object().latest_version()
+        query, version = validated_data(ExpectedQuery, request.query_params), self.get_object().latest_version()
         if (
             adds_to := own_submission(request, query.get("adds_to"))
         ) and adds_to.version.benchmark != version.benchmark:

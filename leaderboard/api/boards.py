@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from benchmarks.models import Benchmark
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
-from leaderboard.api.conventions import Plain, valid
+from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.models import Board
 from leaderboard.views.board_state import BoardState
 
@@ -26,7 +26,7 @@ class BoardSerializer(serializers.ModelSerializer[Board]):
         fields = ["id", "benchmark", "version", "language", "judge", "fingerprint", "state", "protocol"]
 
 
-class FiguresSerializer(Plain):
+class FiguresSerializer(PlainSerializer):
     overall = serializers.FloatField()
     dimensions = serializers.DictField(child=serializers.FloatField())
     accuracy = serializers.FloatField(allow_null=True)
@@ -34,7 +34,7 @@ class FiguresSerializer(Plain):
     judged = serializers.IntegerField(help_text="Cases with a usable output. The others got the lowest score.")
 
 
-class ScoreSerializer(Plain):
+class ScoreSerializer(PlainSerializer):
     value = serializers.FloatField()
     low = serializers.FloatField(allow_null=True)
     high = serializers.FloatField(allow_null=True)
@@ -46,7 +46,7 @@ class EstimatesSerializer(FiguresSerializer):
     intervals = serializers.DictField(source="scores", child=ScoreSerializer(), help_text="95%, for each metric.")
 
 
-class RowSerializer(Plain):
+class RowSerializer(PlainSerializer):
     rank = serializers.IntegerField(source="place", help_text="By the score alone. 0 for the unchanged source.")
     rank_best = serializers.IntegerField(source="best")
     rank_worst = serializers.IntegerField(source="worst")
@@ -58,13 +58,13 @@ class RowSerializer(Plain):
     scores = EstimatesSerializer(source="figures")
 
 
-class BoardQuery(Plain):
+class BoardQuery(PlainSerializer):
     benchmark = serializers.CharField(required=False)
     language = serializers.CharField(required=False)
     state = serializers.CharField(required=False)
 
 
-class ScopeQuery(Plain):
+class ScopeQuery(PlainSerializer):
     category = serializers.CharField(required=False)
     subset = serializers.CharField(required=False)
 
@@ -85,7 +85,7 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(parameters=[BoardQuery])
     def list(self, request: Request) -> Response:
         """Newest first."""
-        query = valid(BoardQuery, request.query_params)
+        query = validated_data(BoardQuery, request.query_params)
         wanted = {"version__benchmark__slug" if key == "benchmark" else key: value for key, value in query.items()}
         return self.paged(self.get_queryset().filter(**wanted), BoardSerializer)
 

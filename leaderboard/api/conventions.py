@@ -29,9 +29,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     """Every error has a `detail` that a person can read. One about fields also has them under `fields`."""
     from rest_framework.views import exception_handler
 
-    from leaderboard.throttles import TooOftenError
+    from leaderboard.accounts.rate_limits import RateLimitError
 
-    if isinstance(error, TooOftenError):
+    if isinstance(error, RateLimitError):
         return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, RefusalError):
         return Response({"detail": _text(error)}, 400)
@@ -55,11 +55,11 @@ def _text(value: object) -> str:
     return str(value).encode(errors="replace").decode()
 
 
-class Plain(serializers.Serializer[Any]):
+class PlainSerializer(serializers.Serializer[Any]):
     """Not tied to a model."""
 
 
-def valid(kind: type[serializers.Serializer[Any]], data: Any, **options: Any) -> dict[str, Any]:
+def validated_data(kind: type[serializers.Serializer[Any]], data: Any, **options: Any) -> dict[str, Any]:
     serializer = kind(data=data, **options)
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)

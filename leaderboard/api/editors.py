@@ -6,27 +6,28 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from leaderboard.api.base import Resource
-from leaderboard.api.conventions import Plain, valid
+from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.lifecycle import owners
 from leaderboard.models import Editor
-from leaderboard.services import editors
-from leaderboard.views.common import signed_in
+from leaderboard.submissions import model_names
+from leaderboard.views.common import signed_in_user
 
 
-class ModelSerializer(Plain):
+class ModelSerializer(PlainSerializer):
     id = serializers.IntegerField(read_only=True)
-    name = serializers.CharField(max_length=editors.MAX_NAME)
+    name = serializers.CharField(max_length=model_names.MAX_NAME)
     owners = serializers.SerializerMethodField()
 
     def get_owners(self, editor: Editor) -> list[str]:
         return sorted(owner.username for owner in editor.owners.all())
 
 
-class RenameSerializer(Plain):
-    name = serializers.CharField(max_length=editors.MAX_NAME)
+class RenameSerializer(PlainSerializer):
+    name = serializers.CharField(max_length=model_names.MAX_NAME)
     merge = serializers.BooleanField(default=False, help_text="Consent to join it with your model of that name.")
 
 
-class OwnerSerializer(Plain):
+class OwnerSerializer(PlainSerializer):
     username = serializers.CharField(max_length=150)
 
 
@@ -45,17 +46,17 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     def partial_update(self, request: Request, pk: str) -> Response:
         """Renames it, with all of its entries. The answer has its new id."""
         editor = self.get_object()
-        given = valid(RenameSerializer, request.data)
-        editor = editors.rename(editor, given["name"], signed_in(request), merge=given["merge"])
+        given = validated_data(RenameSerializer, request.data)
+        editor = model_names.rename(editor, given["name"], signed_in_user(request), merge=given["merge"])
         return Response(ModelSerializer(editor).data)
 
     @extend_schema(request=OwnerSerializer)
     @action(detail=True, methods=["post"])
     def owners(self, request: Request, pk: str) -> Response:
-        editors.add_owner(self.get_object(), valid(OwnerSerializer, request.data)["username"])
+        owners.add_owner(self.get_object(), validated_data(OwnerSerializer, request.data)["username"])
         return Response(ModelSerializer(self.get_object()).data)
 
     @action(detail=True, methods=["delete"], url_path=r"owners/(?P<username>[\w.@+-]+)")
     def remove_owner(self, request: Request, pk: str, username: str) -> Response:
-        editors.remove_owner(self.get_object(), username)
+        owners.remove_owner(self.get_object(), username)
         return Response(status=204)

@@ -8,19 +8,19 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from leaderboard.api import entry_shapes as shapes
+from leaderboard.accounts.rights import Rights, rights_over
+from leaderboard.api import entry_serializers as shapes
 from leaderboard.api.base import Resource
 from leaderboard.api.boards import ScopeQuery
-from leaderboard.api.conventions import Plain, valid
+from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.boards.entries import entry_cases_needing_outputs
+from leaderboard.lifecycle import deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
-from leaderboard.services import lifecycle, moderation, publishing
-from leaderboard.services.entries import owed_cases
-from leaderboard.services.results import case_results
-from leaderboard.services.rights import Rights, rights_over
-from leaderboard.views.common import Scope, signed_in, viewer_of
+from leaderboard.standings.results import case_results
+from leaderboard.views.common import Scope, signed_in_user, viewer_of
 
 
-class EntryQuery(Plain):
+class EntryQuery(PlainSerializer):
     board = serializers.IntegerField(required=False, min_value=0, max_value=2**62)
     mine = serializers.BooleanField(required=False)
 
@@ -55,7 +55,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(parameters=[EntryQuery], responses=shapes.BriefEntrySerializer(many=True))
     def list(self, request: Request) -> Response:
         """Those that you may see, newest first."""
-        query, entries = valid(EntryQuery, request.query_params), self.get_queryset()
+        query, entries = validated_data(EntryQuery, request.query_params), self.get_queryset()
         if "board" in query:
             entries = entries.filter(board=query["board"])
         if query.get("mine"):
@@ -68,7 +68,9 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
         entry = self.entry
 
         def results(cases: Any) -> Any:
-            return case_results(entry.run, cases, entry.submission.outputs.filter(case__in=cases), owed_cases(entry))
+            return case_results(
+                entry.run, cases, entry.submission.outputs.filter(case__in=cases), entry_cases_needing_outputs(entry)
+            )
 
         return self.paged(
             Scope(request, entry.board.version, entry.board.language).cases(), shapes.CaseScoresSerializer, results
@@ -77,34 +79,36 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(request=shapes.DetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         submission = self._if(self.rights.owns)
-        publishing.describe(submission, signed_in(request), valid(shapes.DetailsSerializer, request.data, partial=True))
+        publishing.update_details(
+            submission, signed_in_user(request), validated_data(shapes.DetailsSerializer, request.data, partial=True)
+        )
         return self._now()
 
     def destroy(self, request: Request, pk: str) -> Response:
         """From every board, for good."""
-        lifecycle.delete_as(self._if(self.rights.manages), signed_in(request))
+        deleting.delete_as(self._if(self.rights.manages), signed_in_user(request))
         return Response(status=204)
 
     @extend_schema(request=shapes.PublishSerializer)
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
         self._if(self.rights.owns)
-        details = valid(shapes.PublishSerializer, request.data)
-        publishing.publish(self.entry, signed_in(request), details, consent=details["consent"])
+        details = validated_data(shapes.PublishSerializer, request.data)
+        publishing.publish(self.entry, signed_in_user(request), details, consent=details["consent"])
         return self._now()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
         """Makes it private again."""
-        publishing.withdraw(self._if(self.rights.owns), signed_in(request))
+        publishing.withdraw(self._if(self.rights.owns), signed_in_user(request))
         return self._now()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stops the judging, and gives the entry back to the day's quota."""
-        lifecycle.cancel(self._if(self.rights.manages))
+        deleting.cancel(self._if(self.rights.manages))
         return self._now()
 
     @extend_schema(request=None)
@@ -112,14 +116,14 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     def retry(self, request: Request, pk: str) -> Response:
         """Resumes a cancelled entry, or tries the judge's failures again."""
         self._if(self.rights.manages)
-        lifecycle.retry(self.entry, signed_in(request))
+        deleting.retry(self.entry, signed_in_user(request))
         return self._now()
 
     @extend_schema(request=None, responses={200: shapes.EntrySerializer})
     @action(detail=True, methods=["post", "delete"], url_path="review-link")
     def review_link(self, request: Request, pk: str) -> Response:
         """Makes or ends the anonymous link, which is the entry's `review_url`."""
-        publishing.share(self._if(self.rights.owns), on=request.method == "POST")
+        publishing.set_review_link(self._if(self.rights.owns), on=request.method == "POST")
         return self._now()
 
     @extend_schema(request=shapes.DecisionSerializer)
@@ -127,5 +131,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     def decisions(self, request: Request, pk: str) -> Response:
         """For admins."""
         self._if(self.rights.moderates)
-        moderation.decide(self.entry, signed_in(request), **valid(shapes.DecisionSerializer, request.data))
+        moderation.decide(
+            self.entry, signed_in_user(request), **validated_data(shapes.DecisionSerializer, request.data)
+        )
         return self._now()

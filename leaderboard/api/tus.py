@@ -15,14 +15,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.errors import RefusalError
-from leaderboard.api.conventions import valid
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.api.conventions import validated_data
 from leaderboard.api.uploads import DestinationSerializer, destination
 from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Upload
-from leaderboard.services import archives, uploads
-from leaderboard.services.expectations import site_limits
-from leaderboard.throttles import spend
-from leaderboard.views.common import signed_in
+from leaderboard.uploads import archives, receiving
+from leaderboard.uploads.expected_files import site_limits
+from leaderboard.views.common import signed_in_user
 
 VERSION, MEDIA_TYPE = "1.0.0", "application/offset+octet-stream"
 #: A sender that is silent for this long has lost its connection, and gives its thread back.
@@ -82,10 +82,10 @@ class CreationView(TusView):
         """Starts a resumable upload. The id in `Location` is also its id under `/uploads/`."""
         if (size := _number(request, "Upload-Length")) > (most := site_limits().archive_bytes):
             raise _StatusError(413, f"An upload can be at most {size_in_words(most)}.")
-        board, adds_to = destination(request, given := valid(MetadataSerializer, _metadata(request)))
-        spend(request, "upload")
-        upload = uploads.begin(
-            uploads.planned(signed_in(request), board, given["filename"], size, adds_to), given["resume_key"]
+        board, adds_to = destination(request, given := validated_data(MetadataSerializer, _metadata(request)))
+        count_request(request, "upload")
+        upload = receiving.begin_upload(
+            receiving.plan_upload(signed_in_user(request), board, given["filename"], size, adds_to), given["resume_key"]
         )
         return _state(upload, 201, Location=reverse("api:tus-upload", args=[upload.pk]))
 
@@ -119,19 +119,19 @@ class TransferView(TusView):
 
     @extend_schema(parameters=[_RESUMABLE], responses={204: None})
     def delete(self, request: Request, pk: UUID) -> Response:
-        if not uploads.discard(_own(request, pk)):
+        if not receiving.discard(_own(request, pk)):
             raise RefusalError("This upload has been accepted. Cancel or delete its entries instead.")
         return Response(status=204)
 
 
 def _own(request: Request, pk: UUID) -> Upload:
-    return get_object_or_404(signed_in(request).uploads.all(), pk=pk)
+    return get_object_or_404(signed_in_user(request).uploads.all(), pk=pk)
 
 
 def _state(upload: Upload, status: int, **headers: str) -> Response:
     headers |= {"Upload-Offset": str(upload.received), "Upload-Length": str(upload.size)}
     if upload.state == Upload.State.RECEIVING:
-        headers["Upload-Expires"] = http_date(uploads.expires_at(upload).timestamp())
+        headers["Upload-Expires"] = http_date(receiving.expires_at(upload).timestamp())
     return Response(status=status, headers=headers)
 
 

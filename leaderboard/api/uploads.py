@@ -8,19 +8,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.errors import RefusalError
+from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import own_submission
-from leaderboard.api.conventions import Plain, SmallJSONParser, valid
+from leaderboard.api.conventions import PlainSerializer, SmallJSONParser, validated_data
+from leaderboard.boards.opening import board_for_upload
 from leaderboard.intake.summary import summary
 from leaderboard.models import Board, Submission, Upload
-from leaderboard.services import editors, uploads
-from leaderboard.services.boards import board_for_upload
-from leaderboard.services.expectations import site_limits
-from leaderboard.throttles import spend
-from leaderboard.views.common import signed_in
+from leaderboard.submissions import model_names
+from leaderboard.uploads import receiving
+from leaderboard.uploads.expected_files import site_limits
+from leaderboard.views.common import signed_in_user
 
 
-class DestinationSerializer(Plain):
+class DestinationSerializer(PlainSerializer):
     benchmark = serializers.CharField(max_length=50)
     language = serializers.CharField(max_length=20, required=False, help_text="Of files whose paths name none.")
     adds_to = serializers.IntegerField(required=False, help_text="An entry of yours whose gaps the upload fills.")
@@ -39,12 +40,12 @@ class EndsSerializer(DestinationSerializer):
     )
 
 
-class ProblemSerializer(Plain):
+class ProblemSerializer(PlainSerializer):
     path = serializers.CharField()
     reason = serializers.CharField()
 
 
-class ModelReportSerializer(Plain):
+class ModelReportSerializer(PlainSerializer):
     name = serializers.CharField()
     language = serializers.CharField(allow_blank=True)
     matched = serializers.IntegerField()
@@ -54,7 +55,7 @@ class ModelReportSerializer(Plain):
     warnings = ProblemSerializer(many=True)
 
 
-class ReportSerializer(Plain):
+class ReportSerializer(PlainSerializer):
     ok = serializers.BooleanField()
     models = ModelReportSerializer(many=True)
     problems = ProblemSerializer(many=True)
@@ -62,7 +63,7 @@ class ReportSerializer(Plain):
     notices = serializers.ListField(child=serializers.CharField(), help_text="What had to be assumed.")
 
 
-class GlanceSerializer(Plain):
+class GlanceSerializer(PlainSerializer):
     report = ReportSerializer(allow_null=True, help_text="By paths alone. Null where the ends cannot tell.")
     tail_needed = serializers.IntegerField(help_text="If above 0, a tail of this many bytes would tell.")
 
@@ -88,25 +89,25 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
         return summary(upload.report) if upload.report_json else None  # an older release stored no summary
 
     def get_entries(self, upload: Upload) -> list[int]:
-        return [entry.pk for entry in uploads.entries_of(upload)]
+        return [entry.pk for entry in receiving.entries_of(upload)]
 
 
-class ConfirmSerializer(Plain):
+class ConfirmSerializer(PlainSerializer):
     names = serializers.DictField(
-        child=serializers.CharField(max_length=editors.MAX_NAME),
+        child=serializers.CharField(max_length=model_names.MAX_NAME),
         required=False,
         help_text="Each model to judge, as the report calls it, with its name on the board. By default, all.",
     )
 
 
-class UploadQuery(Plain):
+class UploadQuery(PlainSerializer):
     resume_key = serializers.CharField(required=False, trim_whitespace=False)
 
 
 def destination(request: Request, given: dict[str, Any]) -> tuple[Board, Submission | None]:
     adds_to = own_submission(request, given.get("adds_to"))
     language = adds_to.language if adds_to else given.get("language")
-    board = board_for_upload(given["benchmark"], language, signed_in(request))
+    board = board_for_upload(given["benchmark"], language, signed_in_user(request))
     if adds_to and adds_to.version.benchmark != board.version.benchmark:
         raise RefusalError(f"That entry is for {adds_to.version.benchmark.slug}.")
     return board, adds_to
@@ -126,17 +127,21 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
 
     @extend_schema(parameters=[UploadQuery])
     def list(self, request: Request) -> Response:
-        return self.paged(self.get_queryset().filter(**valid(UploadQuery, request.query_params)), UploadSerializer)
+        return self.paged(
+            self.get_queryset().filter(**validated_data(UploadQuery, request.query_params)), UploadSerializer
+        )
 
     @extend_schema(request=ArchiveSerializer, responses={201: UploadSerializer})
     def create(self, request: Request) -> Response:
         """A whole archive in one request. `/tus/` takes one in pieces."""
-        spend(request, "upload")
-        board, adds_to = destination(request, given := valid(ArchiveSerializer, request.data))
-        return Response(UploadSerializer(uploads.receive(signed_in(request), board, given["file"], adds_to)).data, 201)
+        count_request(request, "upload")
+        board, adds_to = destination(request, given := validated_data(ArchiveSerializer, request.data))
+        return Response(
+            UploadSerializer(receiving.receive(signed_in_user(request), board, given["file"], adds_to)).data, 201
+        )
 
     def destroy(self, request: Request, pk: str) -> Response:
-        if not uploads.discard(self.get_object()):
+        if not receiving.discard(self.get_object()):
             raise RefusalError("This upload has been accepted. Cancel or delete its entries instead.")
         return Response(status=204)
 
@@ -144,12 +149,12 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=False, methods=["post"])
     def glance(self, request: Request) -> Response:
         """Checks a zip's paths from its two ends, before it is sent. Nothing is kept."""
-        spend(request, "glance")
-        board, adds_to = destination(request, given := valid(EndsSerializer, request.data))
-        upload = uploads.planned(signed_in(request), board, given["filename"], given["size"], adds_to)
+        count_request(request, "glance")
+        board, adds_to = destination(request, given := validated_data(EndsSerializer, request.data))
+        upload = receiving.plan_upload(signed_in_user(request), board, given["filename"], given["size"], adds_to)
         if given["tail"].size > 2 * site_limits().directory_bytes:
             raise RefusalError("That tail is longer than any table of contents within the limits.")
-        found = uploads.look_ahead(upload, given["head"].read(512), given["tail"].read())
+        found = receiving.preflight_upload(upload, given["head"].read(512), given["tail"].read())
         return Response({"report": found.report and summary(found.report), "tail_needed": found.tail_needed})
 
     @extend_schema(request=ConfirmSerializer)
@@ -158,12 +163,12 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
         """Has it judged, privately."""
         upload = self.get_object()
         as_found = {model.name: model.name for model in upload.report.models if model.matched}
-        uploads.confirm(upload, valid(ConfirmSerializer, request.data).get("names", as_found))
+        receiving.confirm(upload, validated_data(ConfirmSerializer, request.data).get("names", as_found))
         return Response(UploadSerializer(self.get_object()).data)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
         """After a failure on our side."""
-        uploads.retry(self.get_object())
+        receiving.retry(self.get_object())
         return Response(UploadSerializer(self.get_object()).data)

@@ -3,9 +3,10 @@ from typing import Any
 from django import forms
 from django.db.models import Field, URLField
 
+from leaderboard.lifecycle import moderation
 from leaderboard.models import Submission
 from leaderboard.models.submissions import DETAILS
-from leaderboard.services import editors, moderation
+from leaderboard.submissions import model_names
 
 
 def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
@@ -31,7 +32,7 @@ class PublishForm(forms.ModelForm[Submission]):
 
 class NameForm(forms.Form):
     name = forms.CharField(
-        label="Model's name", max_length=editors.MAX_NAME, help_text="All of the model's entries take the new name."
+        label="Model's name", max_length=model_names.MAX_NAME, help_text="All of the model's entries take the new name."
     )
     #: The name of the model that its owner agrees to merge it into. The page asks only where that would happen.
     merge = forms.CharField(required=False, widget=forms.HiddenInput)

@@ -8,7 +8,7 @@ from django.utils.dateparse import parse_date
 
 from leaderboard.models import Submission
 from leaderboard.models.submissions import Paradigm
-from leaderboard.services.gallery import ORDERS
+from leaderboard.standings.gallery import ORDERS
 
 
 class Filter(forms.Form):

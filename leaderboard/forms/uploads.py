@@ -7,7 +7,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from leaderboard.intake.report import ModelReport
 from leaderboard.models import Board, Upload
-from leaderboard.services import editors
+from leaderboard.submissions import model_names
 
 
 class UploadForm(forms.Form):
@@ -42,12 +42,12 @@ class ConfirmForm(forms.Form):
         first = {model.name: index for index, model in reversed(list(enumerate(self._reports))) if model.matched}
         self._models = usable = {f"name_{index}": self._reports[index] for index in sorted(first.values())}
         for key, model in {} if upload.adds_to else usable.items():
-            name = editors.free_name(model.name, upload.owner)
+            name = model_names.free_name(model.name, upload.owner)
             hint = "Clear it to leave this model out." if len(usable) > 1 else ""
             self.fields[key] = forms.CharField(
                 label="Name on the leaderboard",
                 initial=name,
-                max_length=editors.MAX_NAME,
+                max_length=model_names.MAX_NAME,
                 required=len(usable) == 1,
                 help_text=hint if name == model.name else f"{model.name} is taken. {hint}",
             )
@@ -62,12 +62,12 @@ class ConfirmForm(forms.Form):
         used = set()
         for key, name in self._named().items():
             try:
-                editors.check_name(name, self._owner)
+                model_names.check_name(name, self._owner)
             except RefusalError as error:
                 self.add_error(key, str(error))
-            if editors.name_key(name) in used:
+            if model_names.name_key(name) in used:
                 self.add_error(key, "Another model in this upload has this name.")
-            used.add(editors.name_key(name))
+            used.add(model_names.name_key(name))
         return self.cleaned_data
 
     def names(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from benchmarks.media.decode import UnreadableError
 from leaderboard.intake import guards, tars
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import MAX_LIST_BYTES, read_records
-from leaderboard.intake.members import Bundle, Member, tidy
+from leaderboard.intake.members import Bundle, Member, normalise_path
 from leaderboard.intake.zips import open_zip
 
 
@@ -31,7 +31,7 @@ def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
         if path.suffix.lower() in (".json", ".jsonl"):
             yield _listed_files(path, file.read(MAX_LIST_BYTES))
         else:
-            with open_archive(file, tidy(path.name), limits) as bundle:
+            with open_archive(file, normalise_path(path.name), limits) as bundle:
                 yield bundle
 
 
@@ -54,9 +54,9 @@ def _folder(root: Path, limits: Limits) -> Bundle:
         if (seen := seen + len(folders) + len(files)) > limits.members:
             raise guards.too_many(str(root), limits)
         for path in (Path(folder, name) for name in sorted(files)):
-            members.append(Member(tidy(path.relative_to(root).as_posix()), partial(_open_file, path)))
+            members.append(Member(normalise_path(path.relative_to(root).as_posix()), partial(_open_file, path)))
     # One model's `images` folder goes by the name of the folder around it.
-    return Bundle(tidy(root.parent.name if root.name == "images" else root.name), members)
+    return Bundle(normalise_path(root.parent.name if root.name == "images" else root.name), members)
 
 
 def _listed_files(path: Path, data: bytes) -> Bundle:
@@ -68,7 +68,7 @@ def _listed_files(path: Path, data: bytes) -> Bundle:
         places = (base / os.path.expanduser(name) for base in (path.parent, Path.cwd()))  # noqa: PTH111
         if file := next(filter(os.path.isfile, places), None):
             members.append(Member(name, partial(_open_file, file)))
-    return Bundle(tidy(path.stem), members)
+    return Bundle(normalise_path(path.stem), members)
 
 
 def _open_file(path: Path) -> io.BufferedReader:

@@ -7,7 +7,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.media.sketch import alike, is_blank
+from benchmarks.media.similarity import alike, is_blank
 from leaderboard.intake.expected import Expected
 from leaderboard.intake.flags import BLANK, UNCHANGED, flag_repeats, unlike_source
 from leaderboard.intake.limits import Limits

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from leaderboard.intake.expected import Expected, Target
-from leaderboard.intake.paths import Place, loose
+from leaderboard.intake.paths import PathParts, fold_path_name
 
 
-def off_by_one(places: Sequence[Place], targets: Collection[Target]) -> str:
+def off_by_one(places: Sequence[PathParts], targets: Collection[Target]) -> str:
     """Most such files do match a case, the wrong one, so nothing else would show it."""
     given = _numbered((place.folder, place.stems[-1]) for place in places)
     wanted = _numbered((target.category, target.stem) for target in targets)
@@ -21,17 +21,17 @@ def off_by_one(places: Sequence[Place], targets: Collection[Target]) -> str:
 
 
 def _numbered(names: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
-    return {(loose(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
+    return {(fold_path_name(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
 
 
-def other_cases(places: Sequence[Place], matched: int, expected: Expected) -> str:
+def other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -> str:
     """Names the benchmark or language that fits these files better, if most of them fit it."""
     if matched * 2 > len(places):
         return ""
-    keys = [(loose(place.folder), loose(place.stems[-1])) for place in places]
+    keys = [(fold_path_name(place.folder), fold_path_name(place.stems[-1])) for place in places]
     fits = {}
     for label, targets in expected.neighbours().items():
-        known = {(loose(target.category), loose(target.stem)) for target in targets}
+        known = {(fold_path_name(target.category), fold_path_name(target.stem)) for target in targets}
         fits[label] = sum(key in known for key in keys)
     best = max(fits, key=fits.__getitem__, default="")
     if best and fits[best] > matched and fits[best] * 2 > len(places):
@@ -43,7 +43,7 @@ def other_model(found: Collection[str], known: Sequence[str]) -> str:
     """For an upload that adds to an entry. `found` are the names of the models' folders in it."""
 
     def folded(name: str) -> str:
-        return loose(name).replace("_", "")
+        return fold_path_name(name).replace("_", "")
 
     if not known or not found or set(map(folded, found)) & set(map(folded, known)):
         return ""

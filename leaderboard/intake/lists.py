@@ -11,8 +11,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import parse_rows
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
-from leaderboard.intake.members import Member, tidy
-from leaderboard.intake.paths import is_clutter, is_hidden, parts_of
+from leaderboard.intake.members import Member, normalise_path
+from leaderboard.intake.paths import is_hidden, is_ignored_file, parts_of
 
 #: Of all the JSON files in an upload together.
 MAX_LIST_BYTES = 50_000_000
@@ -41,7 +41,7 @@ def read_records(name: str, data: bytes) -> Iterator[Record]:
     for _, row in parse_rows(name, data, ()):
         if isinstance(row.get("edit_path"), str) and "id" in row:
             texts = (row.get(key) for key in ("edit_model", "id", "edit_type", "edit_path", "path"))
-            yield Record(*(tidy(str("" if text is None else text))[:1000].strip() for text in texts))
+            yield Record(*(normalise_path(str("" if text is None else text))[:1000].strip() for text in texts))
 
 
 def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
@@ -49,7 +49,7 @@ def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
     records = list(dict.fromkeys(_all_records(members)))
     ends: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index, member in enumerate(members if records else ()):
-        if not is_clutter(member.path):
+        if not is_ignored_file(member.path):
             for end in _ends(member.path):
                 ends[end].append(index)
     fits = {

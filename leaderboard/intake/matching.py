@@ -11,7 +11,16 @@ from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.hints import off_by_one, other_cases, other_model
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import Listing
-from leaderboard.intake.paths import COUNTER, Layout, Place, is_clutter, is_picture_name, loose, parts_of, video_rank
+from leaderboard.intake.paths import (
+    COUNTER,
+    Layout,
+    PathParts,
+    fold_path_name,
+    is_ignored_file,
+    is_picture_name,
+    parts_of,
+    video_rank,
+)
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
 
 _MOST_HINTS = 40
@@ -55,20 +64,20 @@ def match_paths(
     for names, problem in strays:
         next((owners[name] for name in names if name in owners), report).problems.append(problem)
     report.hints = list(_hints([place for _, place in places], index, expected, fallback_name))
-    answered = {loose(match.target.stem) for model in report.models for match in model.matched}
+    answered = {fold_path_name(match.target.stem) for model in report.models for match in model.matched}
     if unanswered := [member for member, stem in frames.items() if stem not in answered]:
         example = paths[unanswered[0]]
         report.hints.append(f"These look like folders of frames, such as {example}. Save each folder as an MP4.")
     return report
 
 
-def _frames(places: Sequence[tuple[int, Place]], paths: Sequence[str], index: "_Index") -> dict[int, str]:
+def _frames(places: Sequence[tuple[int, PathParts]], paths: Sequence[str], index: "_Index") -> dict[int, str]:
     """The pictures that lie in a folder named like a case, each with that case's id."""
     folders = index.layout.stems - index.layout.categories
     return {
-        member: loose(place.folder)
+        member: fold_path_name(place.folder)
         for member, place in places
-        if loose(place.folder) in folders and is_picture_name(paths[member]) and not place.is_archive
+        if fold_path_name(place.folder) in folders and is_picture_name(paths[member]) and not place.is_archive
     }
 
 
@@ -81,9 +90,11 @@ def _keep_best_form(files: dict[int, Match]) -> int:
     return len(beside)
 
 
-def _without_folders(places: list[tuple[int, Place]], paths: Sequence[str], index: "_Index") -> list[tuple[int, Place]]:
+def _without_folders(
+    places: list[tuple[int, PathParts]], paths: Sequence[str], index: "_Index"
+) -> list[tuple[int, PathParts]]:
     """An upload with no category folders at all, where each name is that of one case. Empty for any other."""
-    if any(loose(place.folder) in index.layout.categories for _, place in places):
+    if any(fold_path_name(place.folder) in index.layout.categories for _, place in places):
         return []
     flat, folders = [], defaultdict(set)
     for member, place in places:
@@ -98,7 +109,7 @@ def _without_folders(places: list[tuple[int, Place]], paths: Sequence[str], inde
     return flat if folders and all(len(found) > 1 for found in folders.values()) else []
 
 
-def _hints(places: Sequence[Place], index: "_Index", expected: Expected, fallback_name: str) -> Iterator[str]:
+def _hints(places: Sequence[PathParts], index: "_Index", expected: Expected, fallback_name: str) -> Iterator[str]:
     groups = defaultdict(list)
     for place in places:
         if place.language in index.languages:
@@ -114,17 +125,17 @@ def _hints(places: Sequence[Place], index: "_Index", expected: Expected, fallbac
             yield f"{model}: {hint}"
 
 
-def _places(paths: Sequence[str], index: "_Index", listing: Listing, report: Report) -> Iterator[tuple[int, Place]]:
+def _places(paths: Sequence[str], index: "_Index", listing: Listing, report: Report) -> Iterator[tuple[int, PathParts]]:
     listed = set()
     for record, members in listing.claims:
         listed.update(members)
         folder = index.folder_of(record.id, record.category)
         for member in members:
-            yield member, Place(record.model, index.default_language, folder, (record.id,))
+            yield member, PathParts(record.model, index.default_language, folder, (record.id,))
     for member, path in enumerate(paths):
         if member in listed:
             continue
-        if member in listing.others or is_clutter(path):
+        if member in listing.others or is_ignored_file(path):
             report.ignored += 1
         else:
             yield member, index.layout.place(path)
@@ -153,22 +164,24 @@ class _Index:
         self._by_stem: dict[tuple[str, str], list[Target]] = defaultdict(list)
         self._slotted: dict[tuple[str, str], list[Target]] = defaultdict(list)
         for target in expected.targets:
-            self._by_stem[target.language, loose(target.stem)].append(target)
+            self._by_stem[target.language, fold_path_name(target.stem)].append(target)
             if target.slot:
-                self._slotted[target.language, loose(target.id)].append(target)
+                self._slotted[target.language, fold_path_name(target.id)].append(target)
 
     def folder_of(self, id: str, category: str, language: str = "") -> str:
         """A listed id needs its category only where several share it."""
-        named = self._by_stem.get((language or self.default_language, loose(id)), [])
+        named = self._by_stem.get((language or self.default_language, fold_path_name(id)), [])
         return named[0].category if len(named) == 1 else category
 
-    def find(self, place: Place) -> Target | str:
+    def find(self, place: PathParts) -> Target | str:
         """The file's target, or the reason why it has none."""
         if place.is_archive:
             return "is an archive, and archives inside an upload are not opened"
-        stem = next((stem for stem in place.stems if (place.language, loose(stem)) in self._by_stem), place.stems[-1])
-        named = self._by_stem.get((place.language, loose(stem)), [])
-        fits = [target for target in named if loose(target.category) == loose(place.folder)]
+        stem = next(
+            (stem for stem in place.stems if (place.language, fold_path_name(stem)) in self._by_stem), place.stems[-1]
+        )
+        named = self._by_stem.get((place.language, fold_path_name(stem)), [])
+        fits = [target for target in named if fold_path_name(target.category) == fold_path_name(place.folder)]
         fits = [target for target in fits if target.category == place.folder] or fits
         fits = [target for target in fits if target.stem == stem] or fits
         if len(fits) == 1:
@@ -177,13 +190,13 @@ class _Index:
             return f"fits more than one case: {' and '.join(f'{one.category}/{one.stem}' for one in fits)}"
         if named:
             return f"belongs in a folder named {' or '.join(target.category for target in named[:3])}"
-        if slots := self._slotted.get((place.language, loose(stem))):
+        if slots := self._slotted.get((place.language, fold_path_name(stem))):
             return f"answers a case that takes two files, named {' and '.join(one.stem for one in slots[:2])}"
         for language in self.languages:
-            if (language, loose(stem)) in self._by_stem:
+            if (language, fold_path_name(stem)) in self._by_stem:
                 return f"answers a case in {language_name(language)}; put it in a folder named {language}"
         if re.fullmatch(f"ComfyUI{COUNTER.pattern}", stem):
             return "has ComfyUI's counter and no id; set the node's filename_prefix to the case's id"
-        if loose(place.folder) in self.layout.categories:
+        if fold_path_name(place.folder) in self.layout.categories:
             return f"matches no case: the category {place.folder} has no id {stem}"
         return "matches no category or case of this benchmark"

@@ -23,5 +23,5 @@ class Bundle:
     guessed_encoding: str = ""
 
 
-def tidy(path: str) -> str:
+def normalise_path(path: str) -> str:
     return unicodedata.normalize("NFC", re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", path))

@@ -5,7 +5,7 @@ import math
 from PIL import Image, ImageChops, ImageStat
 
 from benchmarks.media.facts import Facts
-from benchmarks.media.sketch import SIDE, first_picture
+from benchmarks.media.similarity import SIDE, first_picture
 
 _TIMES = {2: "twice", 3: "three times", 4: "four times"}
 #: The share by which gaps and captions may change the shape of the joined picture.

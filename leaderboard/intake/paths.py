@@ -23,7 +23,7 @@ _VIDEO_FORMS = (f"(?<!-audio){_VIDEO}", _VIDEO, _ANIMATION, r"\.webp$")
 
 
 @dataclass(frozen=True)
-class Place:
+class PathParts:
     #: Empty where the path names none.
     model: str
     language: str
@@ -41,7 +41,7 @@ def is_hidden(path: str) -> bool:
     return any(part.startswith(".") or part == "__MACOSX" for part in parts_of(path) if part != "..")
 
 
-def is_clutter(path: str) -> bool:
+def is_ignored_file(path: str) -> bool:
     """Also the copy of the source that GEdit-Bench's script saves beside each output."""
     file = parts_of(path)[-1]
     return is_hidden(path) or not (MEDIA.search(file) or ARCHIVE.search(file)) or "_srcimg." in file.lower()
@@ -58,7 +58,7 @@ def is_picture_name(path: str) -> bool:
     return not re.search(f"{_VIDEO}|{_ANIMATION}", path, re.IGNORECASE)
 
 
-def loose(name: str) -> str:
+def fold_path_name(name: str) -> str:
     """Letter case, the kind of separator, and the zeros before a number do not tell names apart."""
     name = re.sub(r"[\s_-]+", "_", without_direction_marks(name).strip().casefold())
     return re.sub(r"(^|_)0+(?=\d+$)", r"\1", name)
@@ -66,30 +66,36 @@ def loose(name: str) -> str:
 
 class Layout:
     def __init__(self, expected: Expected) -> None:
-        self.categories = {loose(target.category) for target in expected.targets}
-        self.stems = {loose(target.stem) for target in expected.targets}
-        self._levels = {loose(level) for level in expected.levels}
+        self.categories = {fold_path_name(target.category) for target in expected.targets}
+        self.stems = {fold_path_name(target.stem) for target in expected.targets}
+        self._levels = {fold_path_name(level) for level in expected.levels}
         self._default = expected.language
         self._languages = [*dict.fromkeys(target.language for target in expected.targets), "en", "cn"]
 
-    def place(self, path: str) -> Place:
+    def place(self, path: str) -> PathParts:
         *folders, file = parts_of(path)
         language = self._take_language(folders)
-        if len(folders) > 1 and loose(folders[-1]) in self._levels and loose(folders[-2]) in self.categories:
+        if (
+            len(folders) > 1
+            and fold_path_name(folders[-1]) in self._levels
+            and fold_path_name(folders[-2]) in self.categories
+        ):
             folders.pop()
         folder = folders.pop() if folders else ""
-        if len(folders) > 1 and loose(folders[-1]) in self._levels:
+        if len(folders) > 1 and fold_path_name(folders[-1]) in self._levels:
             folders.pop()
         # An id may itself end like a picture's name, so the last extension alone is tried first.
         stems: tuple[str, ...] = (file.rpartition(".")[0], MEDIA.sub("", file))
         uncounted = COUNTER.sub("", stems[-1])
-        if loose(uncounted) in self.stems and not any(loose(stem) in self.stems for stem in stems):
+        if fold_path_name(uncounted) in self.stems and not any(fold_path_name(stem) in self.stems for stem in stems):
             stems = (uncounted,)
-        return Place(_model_name(folders), language, folder, stems, bool(ARCHIVE.search(file)))
+        return PathParts(_model_name(folders), language, folder, stems, bool(ARCHIVE.search(file)))
 
     def _take_language(self, folders: list[str]) -> str:
         for at in reversed(range(len(folders))):
-            if loose(folders[at]) not in self.categories and (code := find_language(folders[at], self._languages)):
+            if fold_path_name(folders[at]) not in self.categories and (
+                code := find_language(folders[at], self._languages)
+            ):
                 del folders[at]
                 return code
         return self._default

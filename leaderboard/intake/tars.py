@@ -13,7 +13,7 @@ from typing import IO, cast
 from benchmarks.errors import RefusalError
 from leaderboard.intake import guards
 from leaderboard.intake.limits import Limits
-from leaderboard.intake.members import Bundle, Member, tidy
+from leaderboard.intake.members import Bundle, Member, normalise_path
 from leaderboard.intake.names import encoding_of
 from leaderboard.intake.spans import Span, SpanReader
 
@@ -72,7 +72,7 @@ def _copy_files(
 
 
 def _path(raw: bytes, encoding: str) -> str:
-    return tidy(raw.decode(encoding, "replace").replace("\\", "/"))
+    return normalise_path(raw.decode(encoding, "replace").replace("\\", "/"))
 
 
 def _open(scratch: IO[bytes], span: range) -> IO[bytes]:

@@ -15,7 +15,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake import bzip2_lzma, deflate64, guards
 from leaderboard.intake.limits import Limits
-from leaderboard.intake.members import Bundle, Member, tidy
+from leaderboard.intake.members import Bundle, Member, normalise_path
 from leaderboard.intake.names import encoding_of
 
 _OTHER_ARCHIVES = {
@@ -44,14 +44,16 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
         archive = zipfile.ZipFile(cast(IO[bytes], bounded))
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
         file.seek(0)
-        raise RefusalError(f"{name} {why_no_zip(file.read(8))}") from error
+        raise RefusalError(f"{name} {explain_not_a_zip(file.read(8))}") from error
     if len(infos := archive.infolist()) > limits.members:
         raise guards.too_many(name, limits)
 
     undeclared = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _UTF8_FLAG}
     members, encoding = [], encoding_of(list(undeclared.values()))
     for info in infos:
-        path = tidy((undeclared[info].decode(encoding) if info in undeclared else info.filename).replace("\\", "/"))
+        path = normalise_path(
+            (undeclared[info].decode(encoding) if info in undeclared else info.filename).replace("\\", "/")
+        )
         if path and not path.endswith("/"):
             guards.check_member(name, path, is_link=stat.S_ISLNK(info.external_attr >> 16), limits=limits)
             _check_packing(name, path, info)
@@ -71,7 +73,7 @@ def _is_last_part(file: IO[bytes], size: int) -> bool:
     return closes_the_file and record[4:6] not in (b"\0\0", b"\xff\xff")
 
 
-def why_no_zip(head: bytes) -> str:
+def explain_not_a_zip(head: bytes) -> str:
     if not head:
         return "is an empty file (0 bytes). Make the zip again."
     if head.startswith(b"PK\x07\x08"):

@@ -4,10 +4,10 @@ from django import template
 
 from benchmarks.models import Benchmark
 from leaderboard.models import Board, CaseReport
-from leaderboard.services import moves, operations
+from leaderboard.operations import judge_changes, status
 
 register = template.Library()
-register.simple_tag(moves.freeze_warnings)
+register.simple_tag(judge_changes.freeze_warnings)
 
 
 @register.simple_tag
@@ -17,6 +17,6 @@ def task_counts() -> dict[str, object]:
         "benchmarks": Benchmark.objects.all(),
         "open_reports": CaseReport.objects.filter(closed_at=None).count(),
         "filling": Board.objects.filter(state=Board.State.FILLING).select_related("version__benchmark", "judge"),
-        "failed_entries": operations.failed_entries().count(),
-        "absent_workers": [kind for kind, count in operations.running().items() if not count],
+        "failed_entries": status.failed_entries().count(),
+        "absent_workers": [kind for kind, count in status.running_processes().items() if not count],
     }

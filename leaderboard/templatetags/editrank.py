@@ -10,8 +10,8 @@ from benchmarks.models import Benchmark, Case
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.disclosure import public_extras
 from leaderboard.intake.limits import size_in_words
-from leaderboard.ranking.metrics import ACCURACY
-from leaderboard.services.figures import Figures, Score
+from leaderboard.standings.figures import Figures, Score
+from leaderboard.standings.ranking.metrics import ACCURACY
 
 register = template.Library()
 register.filter("size", size_in_words)

@@ -9,15 +9,16 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from leaderboard.accounts import mail, quotas, tokens
 from leaderboard.forms.accounts import TokenForm
-from leaderboard.services import lifecycle, mail, quotas, tokens
-from leaderboard.views.common import posted, signed_in
+from leaderboard.lifecycle import deleting
+from leaderboard.views.common import posted_data, signed_in_user
 
 
 @login_required
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
-    user, form, secret = signed_in(request), TokenForm(posted(request)), ""
+    user, form, secret = signed_in_user(request), TokenForm(posted_data(request)), ""
     # A reload sends the form again, and must not make a second token.
     if form.is_valid() and user.tokens.filter(name=form.cleaned_data["name"]).exists():
         form.add_error("name", "You have a token of this name. Its secret was shown once; revoke it if that is lost.")
@@ -32,7 +33,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "secret": secret,
         "tokens": user.tokens.order_by("pk"),
         "quota": quotas.quota(user),
-        "checked": mail.email_is_checked(user),
+        "checked": mail.email_is_confirmed(user),
     }
     return render(request, "account/overview.html", context)
 
@@ -40,17 +41,17 @@ def account(request: HttpRequest) -> HttpResponse:
 @login_required
 @require_POST
 def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
-    signed_in(request).tokens.filter(pk=pk).delete()
+    signed_in_user(request).tokens.filter(pk=pk).delete()
     return redirect("account")
 
 
 @login_required
 @reauthentication_required  # type: ignore[untyped-decorator]
 def delete_account(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
+    user = signed_in_user(request)
     if request.method == "POST":
         with showing_refusals(request):
-            lifecycle.delete_account(user)
+            deleting.delete_account(user)
             logout(request)
             messages.info(request, "Your account is deleted.")
             return redirect("home")

@@ -10,12 +10,12 @@ from benchmarks.errors import RefusalError
 from benchmarks.models import Case
 from benchmarks.published import PAPERS, paper_of
 from benchmarks.services import download as downloads
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.boards.default_boards import default_boards
+from leaderboard.boards.opening import protocol_with_board_prompts
+from leaderboard.curation.review import report_case
 from leaderboard.forms.reports import ReportForm
 from leaderboard.models import Board
-from leaderboard.services.boards import rubric_of
-from leaderboard.services.front import front_boards
-from leaderboard.services.review import report_case
-from leaderboard.throttles import spend
 from leaderboard.views.common import (
     Scope,
     attachment,
@@ -49,8 +49,8 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
         "tree": [(name, files[:FILES_SHOWN], len(files[FILES_SHOWN:])) for name, files in sorted(tree.items())],
         "authors_path": protocol.authors_layout.format(folder=folder, language=language, stem=stems[0]),
         "boards": boards.order_by("-pk"),
-        "board": front_boards(version.benchmark.slug).get(language),
-        "rubric": rubric_of(version, language),
+        "board": default_boards(version.benchmark.slug).get(language),
+        "rubric": protocol_with_board_prompts(version, language),
         "paper": paper_of(version.benchmark.url, version.protocol_key),
     }
     return render(request, "benchmarks/detail.html", context)
@@ -102,7 +102,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
     form = ReportForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            spend(request, "report")
+            count_request(request, "report")
             report_case(case, form.cleaned_data["text"], request.user if request.user.is_authenticated else None, entry)
         except RefusalError as error:
             form.add_error(None, str(error))

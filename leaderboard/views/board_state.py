@@ -14,11 +14,11 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks.hashing import digest
-from judging.services.cards import report_card
+from judging.services.report_cards import report_card
 from leaderboard.forms.filters import BoardFilter, moment
 from leaderboard.models import Board
-from leaderboard.ranking.metrics import OVERALL, metrics
-from leaderboard.services import tables
+from leaderboard.standings import tables
+from leaderboard.standings.ranking.metrics import OVERALL, metrics
 from leaderboard.views.common import Scope, check_visible
 
 BOARDS = Board.objects.select_related("version__benchmark", "judge")

@@ -8,17 +8,17 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from judging.models import Run
-from judging.services.presence import workers_by_judge
+from judging.queue.processes import workers_by_judge
+from leaderboard.boards.default_boards import default_boards
+from leaderboard.boards.opening import live_boards
+from leaderboard.curation.carry_over import submissions_to_carry_over
+from leaderboard.lifecycle.moderation import hidden_entries
 from leaderboard.models import Board
-from leaderboard.ranking.metrics import OVERALL, STRICT
-from leaderboard.ranking.resampling import FEWEST_CASES, THIN_CASES
-from leaderboard.services import tables
-from leaderboard.services.boards import live_boards
-from leaderboard.services.carry_over import waiting_for
-from leaderboard.services.figures import by_category
-from leaderboard.services.front import front_boards
-from leaderboard.services.moderation import hidden_on
-from leaderboard.services.paper_rows import paper_rows
+from leaderboard.standings import tables
+from leaderboard.standings.figures import by_category
+from leaderboard.standings.paper_rows import paper_rows
+from leaderboard.standings.ranking.metrics import OVERALL, STRICT
+from leaderboard.standings.ranking.resampling import MIN_CASES, THIN_CASES
 from leaderboard.views import charts
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import check_visible, latest_cases
@@ -28,7 +28,7 @@ SHADES = 6
 
 
 def current_board(request: HttpRequest, slug: str) -> HttpResponse:
-    front = front_boards(slug)
+    front = default_boards(slug)
     if not (found := front.get(request.GET.get("language", "en")) or front.get(latest_cases(request, slug)[1])):
         return redirect("benchmark", slug)
     if "shown" in request.GET:  # an earlier version's page asks whether it is still in front
@@ -55,7 +55,7 @@ def _context(state: BoardState) -> dict[str, Any]:
 
     outdated = version != version.benchmark.latest_version()
     unranked = [] if state.view.at else tables.unranked_entries(board)
-    arriving = 0 if outdated or state.view.at else waiting_for(board).count()
+    arriving = 0 if outdated or state.view.at else submissions_to_carry_over(board).count()
     live = {one.language: one for one in version.boards.filter(state=Board.State.LIVE)}
     return _findings(state) | {
         "title": f"{version.benchmark.name} leaderboard"
@@ -73,7 +73,7 @@ def _context(state: BoardState) -> dict[str, Any]:
         "unserved": any(one.run.state == Run.State.OPEN for one in unranked) and not workers_by_judge()[board.judge_id],
         "more_unranked": len(unranked[ROWS_A_PAGE:]),
         "arriving": arriving,
-        "hidden": hidden_on(board),
+        "hidden": hidden_entries(board),
         "changing": arriving or any(entry.run.state in (Run.State.OPEN, Run.State.FAILED) for entry in unranked),
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": outdated,
@@ -91,7 +91,7 @@ def _findings(state: BoardState) -> dict[str, Any]:
         "rivals": [row for row in ranked[1:] if row.best == 1],
         "cases": cases,
         "thin": 0 < cases < THIN_CASES,
-        "too_thin": 0 < cases < FEWEST_CASES,
+        "too_thin": 0 < cases < MIN_CASES,
         "gone": state.table.models - len(ranked),
         "baseline": baseline,
     }

@@ -5,8 +5,8 @@ from html import escape
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
-from leaderboard.services.comparisons import Line
-from leaderboard.services.tables import Row
+from leaderboard.standings.comparisons import ComparisonRow
+from leaderboard.standings.tables import Row
 
 MOST_BARS = 13
 
@@ -18,7 +18,7 @@ def bars(rows: Sequence[Row], protocol: Protocol) -> dict[str, Any]:
     return _chart("bars", [row.name for row in rows], series, protocol)
 
 
-def radar(names: Sequence[str], lines: Sequence[Line], protocol: Protocol) -> dict[str, Any]:
+def radar(names: Sequence[str], lines: Sequence[ComparisonRow], protocol: Protocol) -> dict[str, Any]:
     series = [(name, [line.values[at] for line in lines]) for at, name in enumerate(names)]
     return _chart("radar", [line.label for line in lines], series, protocol)
 

@@ -14,8 +14,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.protocols.base import Field
 from benchmarks.services.versions import choose_language
+from leaderboard.accounts.rate_limits import RateLimitError, count_request
 from leaderboard.models import Entry, User, Viewer
-from leaderboard.throttles import TooOftenError, spend
 
 CASES_A_PAGE = 24
 #: In the session.
@@ -36,8 +36,8 @@ def visible_benchmark(request: HttpRequest, slug: str) -> Benchmark:
 def too_many_downloads(request: HttpRequest) -> HttpResponse | None:
     """Counts a large download. The page that refuses it, once the hour's limit is reached."""
     try:
-        spend(request, "export")
-    except TooOftenError as error:
+        count_request(request, "export")
+    except RateLimitError as error:
         response = render(request, "429.html", {"reason": str(error)}, status=429)
         response["Retry-After"] = error.seconds
         return response
@@ -123,12 +123,12 @@ def visible_entry(request: HttpRequest, pk: int) -> Entry:
     return get_object_or_404(Entry.objects.visible_to(viewer_of(request)).for_display(), pk=pk)
 
 
-def signed_in(request: Any) -> User:
+def signed_in_user(request: Any) -> User:
     """For views that only signed-in people reach."""
     return cast(User, request.user)
 
 
-def posted(request: HttpRequest) -> QueryDict | None:
+def posted_data(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 

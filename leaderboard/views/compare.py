@@ -6,11 +6,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from leaderboard.models import Entry, Output
-from leaderboard.ranking.metrics import ACCURACY
-from leaderboard.ranking.pairs import TIE
-from leaderboard.ranking.resampling import THIN_CASES
-from leaderboard.services.comparisons import FEWEST, MOST, Comparison
-from leaderboard.services.editors import name_key
+from leaderboard.standings.comparisons import MAX_ENTRIES, MIN_ENTRIES, Comparison
+from leaderboard.standings.ranking.metrics import ACCURACY
+from leaderboard.standings.ranking.pairs import TIE
+from leaderboard.standings.ranking.resampling import THIN_CASES
+from leaderboard.submissions.model_names import name_key
 from leaderboard.views import charts
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import viewer_of
@@ -21,23 +21,23 @@ SUGGESTIONS = 100
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
     state = BoardState.of(request, pk)
     wanted = list(dict.fromkeys(int(one) for one in request.GET.getlist("entry") if one.isdecimal() and len(one) < 19))
-    if "add" in request.GET or len(wanted) < FEWEST:
+    if "add" in request.GET or len(wanted) < MIN_ENTRIES:
         ranked = state.table.rows
         named = [row.entry.pk for row in ranked if name_key(row.name) == name_key(request.GET.get("add", ""))]
         fuller = list(dict.fromkeys([*wanted, *named]))
-        fuller += [row.entry.pk for row in ranked if row.entry.pk not in fuller][: max(0, FEWEST - len(fuller))]
+        fuller += [row.entry.pk for row in ranked if row.entry.pk not in fuller][: max(0, MIN_ENTRIES - len(fuller))]
         if fuller != wanted:
             query = request.GET.copy()
             query.setlist("entry", list(map(str, fuller)))
             query.pop("add", None)
             return redirect(f"{request.path}?{query.urlencode()}")
     visible = state.board.entries.all().visible_to(viewer_of(request)).filter(standing__isnull=False)
-    found = visible.select_related("submission__editor").in_bulk(wanted[:MOST])
-    if len(found) < len(wanted[:MOST]):
+    found = visible.select_related("submission__editor").in_bulk(wanted[:MAX_ENTRIES])
+    if len(found) < len(wanted[:MAX_ENTRIES]):
         raise Http404
-    entries = [found[one] for one in wanted[:MOST]]
+    entries = [found[one] for one in wanted[:MAX_ENTRIES]]
     shown = [(entry.standing_id, entry.submission.editor.name) for entry in entries]
-    return state.page("boards/compare.html", partial(_context, entries, len(wanted) > MOST), shown)
+    return state.page("boards/compare.html", partial(_context, entries, len(wanted) > MAX_ENTRIES), shown)
 
 
 def _context(entries: Sequence[Entry], too_many: bool, state: BoardState) -> dict[str, Any]:
@@ -50,10 +50,10 @@ def _context(entries: Sequence[Entry], too_many: bool, state: BoardState) -> dic
         "too_many": too_many,
         "unknown": state.request.GET.get("add", ""),
         "suggestions": [row.name for row in state.table.rows[:SUGGESTIONS] if row.entry.pk not in pks]
-        if len(pks) < MOST
+        if len(pks) < MAX_ENTRIES
         else [],
     }
-    if len(entries) < FEWEST:
+    if len(entries) < MIN_ENTRIES:
         return context
 
     scope, metric, comparison = state.scope, state.view.metric, Comparison(state.board, entries, state.view.subset)

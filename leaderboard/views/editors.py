@@ -2,7 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from leaderboard.models import Board, Entry
-from leaderboard.services.profiles import profiles
+from leaderboard.standings.profiles import profiles
 from leaderboard.views.common import viewer_of
 
 ENTRIES_SHOWN = 100

@@ -9,17 +9,17 @@ from django_htmx.http import HttpResponseClientRefresh
 from benchmarks.flash import showing_refusals
 from benchmarks.services.disclosure import shows_reasons
 from judging.models import Run
-from judging.services import reasons
-from judging.services.cards import report_card
-from judging.services.progress import run_progress
+from judging.queue.progress import run_progress
+from judging.services import explanations
+from judging.services.report_cards import report_card
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.accounts.rights import rights_over
+from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.models import Board, Entry, Viewer
-from leaderboard.ranking.metrics import metrics
-from leaderboard.services import tables
-from leaderboard.services.entries import owed_cases
-from leaderboard.services.figures import by_category
-from leaderboard.services.results import case_results
-from leaderboard.services.rights import rights_over
-from leaderboard.throttles import spend
+from leaderboard.standings import tables
+from leaderboard.standings.figures import by_category
+from leaderboard.standings.ranking.metrics import metrics
+from leaderboard.standings.results import case_results
 from leaderboard.views.common import REVIEW_KEYS, Scope, viewer_of, visible_entry
 
 MOST_REVIEW_KEYS = 50
@@ -34,7 +34,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     board, submission = entry.board, entry.submission
     scope, standing = Scope(request, board.version, board.language), entry.standing
     page, subset = scope.page(), scope.keys[1]
-    cases, lacking = list(page), owed_cases(entry)
+    cases, lacking = list(page), entry_cases_needing_outputs(entry)
     outputs = submission.outputs.filter(case__version=board.version)
     others = submission.entries.exclude(board__state=Board.State.RETIRED).exclude(pk=entry.pk).for_display()
     figures = by_category(board.version.protocol, [entry.standing_id], subset)
@@ -91,15 +91,15 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
     found = get_object_or_404(entry.board.version.cases_in(entry.board.language), pk=case)
     if not shows_reasons(entry.board.version.benchmark, entry.board.version.protocol):
         raise Http404
-    if request.method == "POST" and reasons.can_explain(entry.board.judge):
+    if request.method == "POST" and explanations.can_explain(entry.board.judge):
         if not request.user.is_authenticated:
             return redirect_to_login(request.path)
         with showing_refusals(request):
-            spend(request, "explain")
-            reasons.ask_why(entry.run, found)
+            count_request(request, "explain")
+            explanations.request_explanation(entry.run, found)
         return redirect(request.path)
     context = {"entry": entry, "case": found, "board": entry.board, "protocol": entry.board.version.protocol}
-    state = {"waiting": reasons.is_waiting(entry.run, found), "reasons": reasons.reasons(entry.run, found)}
+    state = {"waiting": explanations.is_waiting(entry.run, found), "reasons": explanations.reasons(entry.run, found)}
     return render(
-        request, "entries/explanation.html", context | state | {"can_ask": reasons.can_explain(entry.board.judge)}
+        request, "entries/explanation.html", context | state | {"can_ask": explanations.can_explain(entry.board.judge)}
     )

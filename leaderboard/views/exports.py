@@ -4,9 +4,9 @@ from itertools import islice
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 
-from leaderboard.services import exports
-from leaderboard.services.paper_rows import paper_rows
-from leaderboard.services.rights import rights_over
+from leaderboard.accounts.rights import rights_over
+from leaderboard.standings import exports
+from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import attachment, too_many_downloads, visible_entry
 

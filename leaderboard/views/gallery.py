@@ -8,11 +8,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from benchmarks.services.disclosure import shows_reasons
-from judging.services import reasons
+from judging.services import explanations
 from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
-from leaderboard.services import gallery
-from leaderboard.services.results import Status, case_results
+from leaderboard.standings import gallery
+from leaderboard.standings.results import Status, case_results
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import CASES_A_PAGE, viewer_of
 
@@ -31,11 +31,11 @@ def _chosen(state: BoardState) -> tuple[CaseFilter, list[int]]:
     if not state.board.version.benchmark.shows_instructions:  # or a search would spell them out
         cases = cases.filter(key__icontains=text.strip())
         text = ""
-    return form, gallery.grid(state.board).choose(cases, text, *bounds)
+    return form, gallery.score_grid(state.board).choose(cases, text, *bounds)
 
 
 def _cases(state: BoardState) -> dict[str, Any]:
-    (form, pks), grid = _chosen(state), gallery.grid(state.board)
+    (form, pks), grid = _chosen(state), gallery.score_grid(state.board)
     page = Paginator(pks, CASES_A_PAGE).get_page(state.request.GET.get("page"))
     benchmark = state.board.version.benchmark
     leader = next((row.entry for row in grid.rows if row.place), None)
@@ -46,7 +46,9 @@ def _cases(state: BoardState) -> dict[str, Any]:
         outputs = Output.objects.filter(submission=leader.submission_id, case__in=list(page)).order_by("-slot")
         covers = {output.case_id: output for output in outputs}
 
-    shown = [(case, grid.means[grid.columns[case.pk]], covers.get(case.pk)) for case in gallery.in_order(list(page))]
+    shown = [
+        (case, grid.means[grid.columns[case.pk]], covers.get(case.pk)) for case in gallery.sorted_cases(list(page))
+    ]
     return {"title": f"Cases of {benchmark.name}", "form": form, "page": page, "cases": shown, "leader": leader}
 
 
@@ -66,7 +68,7 @@ def _case(pk: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
     case = get_object_or_404(board.version.cases_in(board.language), pk=pk)
     _, pks = _chosen(state)
     search = Filter({"q": query.get("model", "")})
-    models = [(row.entry, score) for row, score in gallery.grid(board).models_on(case) if search.holds(row.name)]
+    models = [(row.entry, score) for row, score in gallery.score_grid(board).models_on(case) if search.holds(row.name)]
     entries = [entry.pk for entry, _ in models]
     focus = focus or (models[0][0] if models else None)
     home = entries.index(focus.pk) // MODELS_A_PAGE + 1 if focus and focus.pk in entries else 1
@@ -86,11 +88,11 @@ def _case(pk: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
         entry = get_object_or_404(Entry.objects.for_display(), pk=focus.pk)
         [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
         shown = shows_reasons(board.version.benchmark, state.protocol)
-        said = reasons.reasons(entry.run, case) if shown else []
+        said = explanations.reasons(entry.run, case) if shown else []
         context |= {"entry": entry, "result": result, "reasons": said}
         context |= {
-            "doubt": reasons.doubt(entry.run, case),
-            "can_ask": shown and not said and result.status == Status.OK and reasons.can_explain(board.judge),
+            "doubt": explanations.score_std(entry.run, case),
+            "can_ask": shown and not said and result.status == Status.OK and explanations.can_explain(board.judge),
         }
         context |= {"near_entries": _neighbours(entries, entry.pk), "changing": entry.pk not in entries}
     return context

@@ -4,15 +4,15 @@ from django.views.defaults import page_not_found
 
 from benchmarks.models import Benchmark
 from benchmarks.published import PAPERS
-from leaderboard.services import tables
-from leaderboard.services.front import front_boards
+from leaderboard.boards.default_boards import default_boards
+from leaderboard.standings import tables
 
 
 def home(request: HttpRequest) -> HttpResponse:
     cards = []
     for benchmark in Benchmark.objects.visible_to(request.user):
         if version := benchmark.latest_version():
-            board = next(iter(front_boards(benchmark.slug).values()), None)
+            board = next(iter(default_boards(benchmark.slug).values()), None)
             version = board.version if board else version
             rows = tables.ranked_rows(board) if board else []
             cases = version.cases_in(board.language) if board else version.cases.all()

@@ -7,11 +7,11 @@ from django.shortcuts import render
 
 from benchmarks.models import Benchmark
 from benchmarks.protocols import DEFAULT_PROTOCOL
-from judging.agreement.lines import agreement_lines
 from judging.agreement.literature import comparable_figures, published_judges
+from judging.agreement.rows import agreement_rows
 from judging.models import Judge, Measurement
-from judging.services.cards import ReportCard, report_card
 from judging.services.judges import known_judges
+from judging.services.report_cards import ReportCard, report_card
 
 
 def judges(request: HttpRequest) -> HttpResponse:
@@ -39,7 +39,7 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
         "name": judge.name,
         "judge": judge,
         "card": card,
-        "agreements": [(entry, list(agreement_lines(entry["data"], protocol))) for entry in agreements],
+        "agreements": [(entry, list(agreement_rows(entry["data"], protocol))) for entry in agreements],
         "probes": [
             (entry, [row | {"dimension": labels[row["dimension"]]} for row in entry["data"]["rows"]])
             for entry in card.of_kind(Measurement.Kind.PROBES)

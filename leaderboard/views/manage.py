@@ -13,11 +13,13 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from leaderboard.accounts.rights import Rights, rights_over
 from leaderboard.forms.entries import AdditionForm, DecisionForm, NameForm, OwnerForm, PublishForm
+from leaderboard.lifecycle import additions, deleting, moderation, owners, publishing
 from leaderboard.models import Entry, Submission, User
-from leaderboard.services import additions, editors, lifecycle, moderation, publishing, tables
-from leaderboard.services.rights import Rights, rights_over
-from leaderboard.views.common import posted, signed_in, visible_entry
+from leaderboard.standings import tables
+from leaderboard.submissions import model_names
+from leaderboard.views.common import posted_data, signed_in_user, visible_entry
 
 #: The form that each action reads, if any.
 _FORMS: dict[str, type[forms.Form]] = {
@@ -46,10 +48,14 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
     is_published = bool(entry.submission.published_at)
     only_details = "only_details" in request.POST if request.method == "POST" else is_published
     initial = publishing.suggested_details(entry.submission) | {"consent": is_published}
-    form = PublishForm(posted(request), initial=initial, instance=get_object_or_404(Submission, pk=entry.submission_id))
+    form = PublishForm(
+        posted_data(request), initial=initial, instance=get_object_or_404(Submission, pk=entry.submission_id)
+    )
     if form.is_valid():
         try:
-            messages.info(request, _publish_or_describe(entry, signed_in(request), form.cleaned_data, only_details))
+            messages.info(
+                request, _publish_or_describe(entry, signed_in_user(request), form.cleaned_data, only_details)
+            )
             return redirect(entry)
         except RefusalError as error:
             form.add_error(None, str(error))
@@ -65,7 +71,7 @@ def _publish_or_describe(entry: Entry, user: User, details: dict[str, Any], only
         link = entry.board.get_absolute_url()
         return format_html('The entry is published. <a href="{}">See it on the board</a>.', link)
 
-    publishing.describe(entry.submission, user, details)
+    publishing.update_details(entry.submission, user, details)
     if entry.submission.published_at:
         return "The details are saved."
     return "The details are saved. The entry has been withdrawn since you opened the form, and stays private."
@@ -76,7 +82,7 @@ def _publish_or_describe(entry: Entry, user: User, details: dict[str, Any], only
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     entry, _ = _managed(request, pk)
     with showing_refusals(request):
-        lifecycle.retry(entry, signed_in(request))
+        deleting.retry(entry, signed_in_user(request))
     return redirect(entry)
 
 
@@ -89,7 +95,7 @@ def manage(request: HttpRequest, pk: int) -> HttpResponse:
     name = request.POST.get("action", "")
     form = _FORMS.get(name, forms.Form)(request.POST)
     given = form.cleaned_data if form.is_valid() else {}
-    actions = _actions(entry, rights, signed_in(request), given)
+    actions = _actions(entry, rights, signed_in_user(request), given)
     if name not in actions:
         raise Http404
 
@@ -102,7 +108,7 @@ def manage(request: HttpRequest, pk: int) -> HttpResponse:
     except RefusalError as error:
         messages.error(request, str(error))
         if name in ("rename", "add_owner", "decide"):  # what was typed is kept
-            asks_merge = isinstance(error, editors.MergeNeedsConsentError)
+            asks_merge = isinstance(error, model_names.MergeNeedsConsentError)
             return _manage_page(request, visible_entry(request, pk), rights, **{name: form}, asks_merge=asks_merge)
 
     still_ours = Submission.objects.managed_by(request.user).filter(entries=pk).exists()
@@ -116,9 +122,9 @@ def _manage_page(request: HttpRequest, entry: Entry, rights: Rights, **refused: 
         "entry": entry,
         "submission": submission,
         "rights": rights,
-        "can_cancel": lifecycle.can_cancel(submission),
+        "can_cancel": deleting.can_cancel(submission),
         "owners": submission.editor.owners.order_by("username"),
-        "reveals_owner": editors.reveals_owner(submission.editor),
+        "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": additions.additions_to(submission),
         "asks_merge": refused.get("asks_merge"),
         "name_form": refused.get("rename") or NameForm(initial={"name": submission.editor.name}),
@@ -136,24 +142,27 @@ def _actions(
     editor = submission.editor
     actions: dict[str, tuple[Callable[[], object], str]] = {
         "cancel": (
-            lambda: lifecycle.cancel(submission),
+            lambda: deleting.cancel(submission),
             "The judging is cancelled, and does not count against the quota.",
         ),
-        "delete": (lambda: lifecycle.delete_as(submission, user), "The entry is deleted."),
+        "delete": (lambda: deleting.delete_as(submission, user), "The entry is deleted."),
     }
     if rights.owns:
         actions |= {
             "withdraw": (lambda: publishing.withdraw(submission, user), "The entry is private again."),
-            "share": (lambda: publishing.share(submission, on=True), "The link is ready."),
-            "unshare": (lambda: publishing.share(submission, on=False), "The link no longer works."),
-            "take_back": (lambda: additions.take_back(submission, given["upload"], user), "Those outputs are gone."),
+            "share": (lambda: publishing.set_review_link(submission, on=True), "The link is ready."),
+            "unshare": (lambda: publishing.set_review_link(submission, on=False), "The link no longer works."),
+            "take_back": (
+                lambda: additions.remove_addition(submission, given["upload"], user),
+                "Those outputs are gone.",
+            ),
             "rename": (
-                lambda: editors.rename(editor, given["name"], user, merge=given["merge"] == given["name"]),
+                lambda: model_names.rename(editor, given["name"], user, merge=given["merge"] == given["name"]),
                 "The model is renamed.",
             ),
-            "add_owner": (lambda: editors.add_owner(editor, given["username"]), "The owner is added."),
+            "add_owner": (lambda: owners.add_owner(editor, given["username"]), "The owner is added."),
             "remove_owner": (
-                lambda: editors.remove_owner(editor, given["username"]),
+                lambda: owners.remove_owner(editor, given["username"]),
                 "The owner is removed. A reviewers' link that they know works until an owner ends it.",
             ),
         }

@@ -6,8 +6,8 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from leaderboard.services.metrics import SiteCollector
-from leaderboard.services.operations import reachable
+from leaderboard.operations.metrics import SiteCollector
+from leaderboard.operations.status import reachable_services
 
 
 @never_cache
@@ -17,7 +17,7 @@ def health(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 def readiness(request: HttpRequest) -> HttpResponse:
-    services = reachable()
+    services = reachable_services()
     return JsonResponse({"ok": (ok := all(services.values())), **services}, status=200 if ok else 503)
 
 

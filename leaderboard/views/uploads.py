@@ -12,14 +12,15 @@ from benchmarks.errors import RefusalError
 from benchmarks.media import decode, sandbox, video
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
-from judging.services.presence import workers_by_judge
+from judging.queue.processes import workers_by_judge
+from leaderboard.accounts import mail, quotas
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.boards.opening import accepting_board, live_boards
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Entry, Submission, Upload
-from leaderboard.services import mail, quotas, uploads
-from leaderboard.services.boards import accepting_board, live_boards
-from leaderboard.services.expectations import lacking_paths, site_limits
-from leaderboard.throttles import spend
-from leaderboard.views.common import check_visible, posted, signed_in, viewer_of
+from leaderboard.uploads import receiving
+from leaderboard.uploads.expected_files import missing_paths, site_limits
+from leaderboard.views.common import check_visible, posted_data, signed_in_user, viewer_of
 
 
 @login_required
@@ -48,14 +49,16 @@ def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _unfinished(request: HttpRequest, adds_to: Submission | None) -> QuerySet[Upload]:
-    return signed_in(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to).order_by("created_at")
+    return signed_in_user(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to).order_by("created_at")
 
 
 def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: Submission | None) -> HttpResponse:
     if form.is_valid():
         try:
-            spend(request, "upload")
-            upload = uploads.receive(signed_in(request), form.cleaned_data["board"], form.cleaned_data["file"], adds_to)
+            count_request(request, "upload")
+            upload = receiving.receive(
+                signed_in_user(request), form.cleaned_data["board"], form.cleaned_data["file"], adds_to
+            )
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
@@ -68,9 +71,9 @@ def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: 
         "adds_to": adds_to,
         "destinations": {one.pk: {"benchmark": one.version.benchmark.slug, "language": one.language} for one in boards},
         "unfinished": _unfinished(request, adds_to),
-        "lacking": lacking_paths(boards[0], adds_to) if adds_to and boards else [],
-        "must_check_email": mail.must_check_email(signed_in(request)),
-        "quota": quotas.quota(signed_in(request)),
+        "lacking": missing_paths(boards[0], adds_to) if adds_to and boards else [],
+        "must_check_email": mail.must_confirm_email(signed_in_user(request)),
+        "quota": quotas.quota(signed_in_user(request)),
         "video": video,
         "limits": site_limits(),
         "formats": decode.FORMAT_NAMES,
@@ -84,17 +87,17 @@ def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: 
 def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     upload = _own_upload(request, pk)
     if upload.state == Upload.State.ACCEPTED:
-        entries = uploads.entries_of(upload)
+        entries = receiving.entries_of(upload)
         return redirect(entries[0] if len(entries) == 1 else "my-uploads")
-    form = ConfirmForm(upload, posted(request) if upload.state == Upload.State.CHECKED else None)
+    form = ConfirmForm(upload, posted_data(request) if upload.state == Upload.State.CHECKED else None)
     if form.is_valid():
         try:
-            uploads.confirm(upload, form.names())
+            receiving.confirm(upload, form.names())
             return redirect(upload)
         except RefusalError as error:
             form.add_error(None, str(error))
-    context = {"upload": upload, "report": upload.report, "form": form, "keep": uploads.KEEP_UNCONFIRMED}
-    context["expires_at"] = uploads.expires_at(upload)
+    context = {"upload": upload, "report": upload.report, "form": form, "keep": receiving.KEEP_UNCONFIRMED}
+    context["expires_at"] = receiving.expires_at(upload)
     return render(request, "uploads/detail.html", context)
 
 
@@ -107,14 +110,14 @@ def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
 @login_required
 @require_POST
 def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
-    uploads.retry(upload := _own_upload(request, pk))
+    receiving.retry(upload := _own_upload(request, pk))
     return redirect(upload)
 
 
 @login_required
 @require_POST
 def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
-    if uploads.discard(upload := _own_upload(request, pk)):
+    if receiving.discard(upload := _own_upload(request, pk)):
         messages.info(request, f"{upload.filename} was discarded.")
         return redirect("my-uploads")
     return redirect(upload)
@@ -122,7 +125,7 @@ def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @login_required
 def my_uploads(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
+    user = signed_in_user(request)
     entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
     entries = entries.exclude(board__state=Board.State.RETIRED)
     entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
@@ -132,4 +135,4 @@ def my_uploads(request: HttpRequest) -> HttpResponse:
 
 
 def _own_upload(request: HttpRequest, pk: UUID) -> Upload:
-    return get_object_or_404(signed_in(request).uploads, pk=pk)
+    return get_object_or_404(signed_in_user(request).uploads, pk=pk)

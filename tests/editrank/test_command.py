@@ -38,7 +38,7 @@ def test_the_web_process_fingerprints_validate_and_submit_need_no_torch(installa
     program = """
 import sys
 import editrank.wsgi, editrank.urls
-import leaderboard.management.commands.submit, leaderboard.management.commands.validate
+import editrank.management.commands.submit, editrank.management.commands.validate
 from benchmarks.protocols import all_protocols
 from judging.services.judges import configured_spec
 [configured_spec(name).describe(one) for one in all_protocols().values() for name in ("lite", "smolvlm")]

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from leaderboard.models import Editor, Entry, Upload, User
-from leaderboard.services.installation import migrate
+from leaderboard.operations.installation import migrate
 from tests.support.files import encoded, noise
 from tests.support.requests import PROTOCOL
 

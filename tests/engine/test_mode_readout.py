@@ -8,12 +8,13 @@ import pytest
 import torch
 
 from judging.backends.base import Failed, Options
-from judging.backends.vlm import authors_prompt, smolvlm
+from judging.backends.vlm import smolvlm
 from judging.backends.vlm.backend import ReplyJudge
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.sizing import Blocks
+from judging.prompts import unieditbench
 from tests.support.requests import PROTOCOL, asking, quiet, request
 from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 
@@ -39,7 +40,7 @@ def engine(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_replies(monkeypatch):
-    monkeypatch.setattr(authors_prompt, "MAX_NEW_TOKENS", 100)
+    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 100)
 
 
 def reading(engine, readout):
@@ -84,7 +85,7 @@ def test_the_explanation_is_the_rest_of_the_same_reply(engine):
 
 
 def test_a_reply_that_ends_before_its_scores_is_a_failure(engine, monkeypatch):
-    monkeypatch.setattr(authors_prompt, "MAX_NEW_TOKENS", 30)
+    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 30)
     assert all(isinstance(one, Failed) for one in reading(engine, "mode").judge(REQUESTS[:2]))
 
 

@@ -25,7 +25,9 @@ def test_a_backup_of_a_site_at_work_finishes_that_work_on_one_machine(cluster, e
     copy = Installation(tmp_path / "copy", EDITRANK_STARTER="false", **variables)
     assert copy.run("restore", tmp_path / "backup").returncode == 0
     assert copy.query("select count(*) > 0 from judging_job where verdict_id is null") == [(1,)]
-    confirm = "from leaderboard.services.uploads import *; confirm(Upload.objects.get(state='checked'), {'Gamma': 'G'})"
+    confirm = (
+        "from leaderboard.uploads.receiving import *; confirm(Upload.objects.get(state='checked'), {'Gamma': 'G'})"
+    )
     assert copy.run("shell", "-c", confirm).returncode == 0
     with copy.serving():
         wait_until(lambda: len(copy.query("select 1 from leaderboard_standing")) == 3, 120)

@@ -8,9 +8,9 @@ from django.core.cache import cache
 from django.db import connection
 
 from judging.models import Job, Presence
+from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Upload
-from leaderboard.services import uploads
-from leaderboard.services.tokens import create_token
+from leaderboard.uploads import receiving
 from tests.faults.conftest import assert_undisturbed, files_of, mid_batch, outlast_the_attempts, recovering
 from tests.support.files import zipped
 from tests.support.flows import checked
@@ -58,7 +58,7 @@ def is_away(cluster):
 
 @pytest.mark.services
 def test_redis_is_flushed(cluster, busy):
-    uploads.confirm(busy, {"Gamma": "Gamma"})
+    receiving.confirm(busy, {"Gamma": "Gamma"})
     for _ in range(20):
         cache.clear()
     with recovering():
@@ -68,7 +68,7 @@ def test_redis_is_flushed(cluster, busy):
 @pytest.mark.services
 def test_redis_is_restarted(cluster, busy, services):
     with away(services.redis):
-        uploads.confirm(busy, {"Gamma": "Gamma"})
+        receiving.confirm(busy, {"Gamma": "Gamma"})
         assert (is_away(cluster), httpx2.get(cluster.url, timeout=60).status_code) == (["broker"], 200)
         assert httpx2.get(f"{cluster.url}/api/v1/benchmarks/", timeout=60).status_code == 503
         outlast_the_attempts()
@@ -78,7 +78,7 @@ def test_redis_is_restarted(cluster, busy, services):
 
 @pytest.mark.services
 def test_postgresql_is_restarted(cluster, busy, services):
-    uploads.confirm(busy, {"Gamma": "Gamma"})
+    receiving.confirm(busy, {"Gamma": "Gamma"})
     with away(services.postgres):
         page = httpx2.get(cluster.url, timeout=60)
         assert (page.status_code, "away for a moment" in page.text, is_away(cluster)) == (503, True, ["database"])
@@ -90,7 +90,7 @@ def test_postgresql_is_restarted(cluster, busy, services):
 
 def test_the_storage_is_lost_for_a_while(cluster, busy, services, site):
     with away(services.s3) if services else unmounted(site.MEDIA_ROOT):
-        uploads.confirm(busy, {"Gamma": "Gamma"})
+        receiving.confirm(busy, {"Gamma": "Gamma"})
         assert is_away(cluster) == ["storage"]
         outlast_the_attempts()
     with recovering():
@@ -99,7 +99,7 @@ def test_the_storage_is_lost_for_a_while(cluster, busy, services, site):
 
 def test_writes_fail_with_no_space_left(cluster, busy, bob):
     cluster.full_flag.touch()
-    uploads.confirm(busy, {"Gamma": "Gamma"})
+    receiving.confirm(busy, {"Gamma": "Gamma"})
     answer = httpx2.post(
         f"{cluster.url}/api/v1/uploads/",
         headers={"Authorization": f"Bearer {create_token(bob, 'test')[1]}"},

@@ -9,10 +9,11 @@ from django.db import transaction
 from benchmarks.services import drafts
 from benchmarks.services.versions import freeze
 from judging.models import Job, Presence, Verdict
-from judging.services.nudges import nudge_judge
+from judging.queue.messages import wake_judge_workers
+from leaderboard.accounts.tokens import create_token
+from leaderboard.lifecycle import deleting, publishing
 from leaderboard.models import Entry, Upload
-from leaderboard.services import archives, lifecycle, publishing, uploads
-from leaderboard.services.tokens import create_token
+from leaderboard.uploads import archives, receiving
 from tests.faults.conftest import CASES, OVERALL, assert_undisturbed, files_of, mid_batch, recovering
 from tests.leaderboard.api.test_tus import CREATE
 from tests.support.files import poison, zipped
@@ -67,14 +68,14 @@ def test_the_web_server_is_killed_in_an_upload(cluster, board, ada):
         offset = httpx2.head(cluster.url + path, headers=headers, timeout=60).headers["Upload-Offset"]
         assert offset == "9000"
         httpx2.patch(cluster.url + path, content=data[9000:], headers=piece | {"Upload-Offset": offset}, timeout=60)
-        uploads.confirm(wait_until(Upload.objects.filter(state="checked").first), {"Alpha": "Alpha"})
+        receiving.confirm(wait_until(Upload.objects.filter(state="checked").first), {"Alpha": "Alpha"})
         assert_undisturbed(1)
 
 
 def test_the_intake_worker_is_killed_while_it_stores(cluster, board, ada):
-    upload = uploads.receive(ada, board, as_file(files_of("Alpha")))
+    upload = receiving.receive(ada, board, as_file(files_of("Alpha")))
     drain("intake")
-    uploads.confirm(fresh(upload), {"Alpha": "Alpha"})
+    receiving.confirm(fresh(upload), {"Alpha": "Alpha"})
     cluster.start("sweep", "intake", "judge")
     wait_until(Upload.objects.filter(attempts=1).exists)
     cluster.kill("intake")
@@ -86,14 +87,14 @@ def test_the_intake_worker_is_killed_while_it_stores(cluster, board, ada):
 def test_every_message_comes_many_times(cluster, board, ada):
     cluster.start("intake", "intake 2", "judge", "judge 2")
     wait_until(lambda: Presence.objects.alive().count() == 4)
-    upload = uploads.receive(ada, board, as_file(files_of("Alpha")))
+    upload = receiving.receive(ada, board, as_file(files_of("Alpha")))
 
     def again():
-        archives.nudge_upload(upload)
-        nudge_judge(board.judge_id)
+        archives.wake_intake_worker(upload)
+        wake_judge_workers(board.judge_id)
 
     wait_until(lambda: again() or fresh(upload).state == "checked")
-    uploads.confirm(fresh(upload), {"Alpha": "Alpha"})
+    receiving.confirm(fresh(upload), {"Alpha": "Alpha"})
     with recovering():
         assert_undisturbed(1, again)
     assert (Entry.objects.count(), set(Job.objects.values_list("attempts", flat=True))) == (1, {1})
@@ -108,7 +109,7 @@ def test_publishing_deleting_and_freezing_during_a_run(cluster, entries, ada):
     Job.objects.update(available_at="2000-01-01T00:00Z")
     wait_until(Job.objects.filter(run=deleted.run).exclude(lease="").exists)
     with recovering():
-        lifecycle.delete(deleted.submission)
+        deleting.delete(deleted.submission)
         publishing.publish(fresh(private), ada, {"rewritten": False, "trained_on": False}, consent=True)
         draft = drafts.open_draft(board.version.benchmark)
         drafts.move_cases([draft.cases.first()], drafts.category_named(draft, "other"))

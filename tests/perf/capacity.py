@@ -23,8 +23,8 @@ from django.core.files.storage import default_storage  # noqa: E402
 from django.db import connection  # noqa: E402
 
 from leaderboard.models import User  # noqa: E402
-from leaderboard.services import uploads  # noqa: E402
-from leaderboard.services.installation import migrate  # noqa: E402
+from leaderboard.operations.installation import migrate  # noqa: E402
+from leaderboard.uploads import receiving  # noqa: E402
 from tests.perf.score_speed import write_set  # noqa: E402
 from tests.support.files import zipped  # noqa: E402
 from tests.support.flows import as_file, drain, exhaust, fresh, imported, stored_files  # noqa: E402
@@ -56,9 +56,9 @@ def main():
     write_set(folder, count, 1)
     board, before = imported(folder), sizes()
     data = zipped({path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.glob("outputs/**/*.png")})
-    upload = uploads.receive(User.objects.create_user("ada"), board, as_file(data))
+    upload = receiving.receive(User.objects.create_user("ada"), board, as_file(data))
     checking = timed(lambda: drain("intake"))
-    uploads.confirm(fresh(upload), {"model0": "Model"})
+    receiving.confirm(fresh(upload), {"model0": "Model"})
     storing = timed(lambda: drain("intake"))
     exhaust()
     assert board.entries.get().standing.judged == count

@@ -9,9 +9,9 @@ and one output in ten is a wreck that gets the lowest score.
 import numpy as np
 
 from benchmarks.protocols import all_protocols, get_protocol
-from leaderboard.ranking.metrics import case_metrics, metrics, totals
-from leaderboard.ranking.places import rank_ranges
-from leaderboard.ranking.resampling import estimate
+from leaderboard.standings.ranking.metrics import case_metrics, metrics, totals
+from leaderboard.standings.ranking.places import rank_ranges
+from leaderboard.standings.ranking.resampling import estimate
 
 
 class World:

@@ -22,7 +22,7 @@ ON_THE_BOARD = ["Bagel", "GPT-Image-1", "Nano-Banana", "OmniGen2"]
 UPLOADED = ["Bagel-Think", "FLUX.1-Kontext", "Qwen-Image-Edit", "Seedream-4.0", "Step1X-Edit"]
 TOKEN = """
 from leaderboard.models import User
-from leaderboard.services.tokens import create_token
+from leaderboard.accounts.tokens import create_token
 print(create_token(User.objects.create_user("{}"), "load")[1])
 """
 

@@ -30,15 +30,15 @@ from django.core.management import call_command  # noqa: E402
 from django.db import transaction  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from leaderboard.services.changes import touch_boards  # noqa: E402
-from leaderboard.services.installation import migrate  # noqa: E402
+from leaderboard.boards.page_cache import mark_boards_changed  # noqa: E402
+from leaderboard.operations.installation import migrate  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.files import write_benchmark  # noqa: E402
 from tests.support.flows import imported  # noqa: E402
 
 PLAINEST = "/accounts/password/reset/done/"  # a sentence in the site's frame, with no query
 CLIENT = Client(headers={"Host": "localhost", "Accept-Encoding": "gzip"})
-STATES = {"kept": lambda: None, "new view": caches["pages"].clear, "after a change": touch_boards}
+STATES = {"kept": lambda: None, "new view": caches["pages"].clear, "after a change": mark_boards_changed}
 
 
 def milliseconds(url, before, times):

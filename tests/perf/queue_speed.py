@@ -30,14 +30,14 @@ django.setup()
 from django.conf import settings  # noqa: E402
 from django.db.models import Max, Min  # noqa: E402
 
-from benchmarks.hub import quiet  # noqa: E402
+from benchmarks.hub import no_progress  # noqa: E402
 from judging.models import Job, Presence, Run, Verdict  # noqa: E402
+from judging.queue.processes import workers_by_judge  # noqa: E402
+from judging.queue.sweep import sweep_runs  # noqa: E402
 from judging.services.judges import backend_for  # noqa: E402
-from judging.services.presence import workers_by_judge  # noqa: E402
-from judging.services.sweep import sweep_runs  # noqa: E402
 from judging.services.verdicts import job_request  # noqa: E402
 from leaderboard.models import User  # noqa: E402
-from leaderboard.services.installation import migrate  # noqa: E402
+from leaderboard.operations.installation import migrate  # noqa: E402
 from tests.support.files import outputs, write_benchmark  # noqa: E402
 from tests.support.flows import imported, queued  # noqa: E402
 from tests.support.installation import wait_until  # noqa: E402
@@ -65,12 +65,12 @@ def through_the_queue(board, cases, workers, entries):
     verdicts = Verdict.objects.filter(jobs__run__in=runs)
     first = verdicts.earliest("created_at")
     ends = runs.aggregate(end=Max("finished_at")) | verdicts.aggregate(start=Min("created_at"))
-    first_batch = first.seconds * min(len(cases), backend_for(board.judge, quiet).batch_size)
+    first_batch = first.seconds * min(len(cases), backend_for(board.judge, no_progress).batch_size)
     return verdicts.count() / ((ends["end"] - ends["start"]).total_seconds() + first_batch)
 
 
 def bare(judge, count):
-    backend = backend_for(judge, quiet)
+    backend = backend_for(judge, no_progress)
     requests = [job_request(judge, job) for job in Job.objects.select_related("case").order_by("pk")[:count]]
     started = time.perf_counter()
     for at in range(0, count, backend.batch_size):

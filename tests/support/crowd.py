@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from judging.models import Run
 from leaderboard.models import Editor, Entry, Output, Standing
-from leaderboard.services.results import CaseResult, Status
-from leaderboard.services.standings import store_estimates
+from leaderboard.standings.results import CaseResult, Status
+from leaderboard.standings.storing import store_estimates
 
 
 def add_entry(board, name, skill, **details):

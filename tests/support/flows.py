@@ -8,15 +8,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.utils import timezone
 
-from benchmarks.hub import quiet
+from benchmarks.hub import no_progress
 from benchmarks.services.imports import import_source
-from editrank import celery_app
+from editrank.celery import app as celery_app
 from judging.models import Job, Judge, Worker
-from judging.services import presence
-from judging.services.nudges import queue_of
+from judging.queue import processes
+from judging.queue.messages import queue_name
 from leaderboard.models import CaseImport, Entry, Submission, Upload
-from leaderboard.services import uploads
-from leaderboard.services.sweep import sweep
+from leaderboard.operations.sweep import sweep
+from leaderboard.uploads import receiving
 from tests.support.files import zipped
 
 
@@ -24,7 +24,7 @@ def messages(queue):
     """Takes the messages off the real broker."""
     with celery_app.connection_for_read() as connection:
         channel = connection.default_channel
-        names = [queue_of(judge.pk) for judge in Judge.objects.all()] if queue == "judge" else [queue]
+        names = [queue_name(judge.pk) for judge in Judge.objects.all()] if queue == "judge" else [queue]
         while message := next(filter(None, (channel.basic_get(name, no_ack=True) for name in names)), None):
             yield message.headers["task"], message.decode()[0]
 
@@ -46,8 +46,8 @@ def later(seconds=3600):
         (Worker, "seen_at"),
     ):
         model.objects.update(**{field: F(field) - timedelta(seconds=seconds)})
-    presence._looked_at.clear()
-    presence.announce("judge")
+    processes._looked_at.clear()
+    processes.announce("judge")
     sweep()
 
 
@@ -62,7 +62,7 @@ def as_file(content, name="outputs.zip"):
 
 
 def checked(user, board, files):
-    upload = uploads.receive(user, board, as_file(files))
+    upload = receiving.receive(user, board, as_file(files))
     drain("intake")
     upload.refresh_from_db()
     return upload
@@ -71,7 +71,7 @@ def checked(user, board, files):
 def queued(user, board, files, *, private=False):
     """Unless it is private, it is published before it has scores, as the site's examples are."""
     upload = checked(user, board, files)
-    uploads.confirm(upload, {model.name: model.name for model in upload.report.models})
+    receiving.confirm(upload, {model.name: model.name for model in upload.report.models})
     drain("intake")
     if not private:
         for submission in Submission.objects.filter(upload=upload):
@@ -102,5 +102,5 @@ def stored_files(folder=""):
 
 def imported(folder, language="en", **options):
     """The board of the benchmark that the folder holds."""
-    [one] = import_source(str(folder), quiet, **options)
+    [one] = import_source(str(folder), no_progress, **options)
     return one.version.boards.get(language=language)

@@ -12,10 +12,10 @@ from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
 from judging.backends.endpoint.method import SCRIPTS, ScriptPrompt
 from judging.backends.endpoint.spec import EndpointSpec
 from judging.backends.vlm import configured_authors_prompt
-from judging.backends.vlm.authors_prompt import PINS, AuthorsPrompt
-from judging.backends.vlm.rubric_prompt import JsonPrompt
 from judging.backends.vlm.sizing import Blocks
 from judging.prompts import script
+from judging.prompts.rubric import JsonPrompt
+from judging.prompts.unieditbench import PINS, AuthorsPrompt
 
 OPENAI = "https://api.openai.com/v1"
 _PROMPTS = ("rubric", "unieditbench", "authors", "authors-qwen")

@@ -9,12 +9,12 @@ from benchmarks.protocols.base import Protocol
 from judging.backends.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
 from judging.backends.endpoint import spec as endpoint_spec
 from judging.backends.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
-from judging.backends.endpoint.messages import harmless_request, messages_for, response_format
-from judging.backends.endpoint.odds import Token, weigh
+from judging.backends.endpoint.logprobs import Token, expected_scores
+from judging.backends.endpoint.messages import check_request, messages_for, response_format
 from judging.backends.endpoint.server import Server
 from judging.backends.endpoint.spec import EndpointSpec
-from judging.backends.vlm.replies import without_thinking
-from judging.backends.vlm.rubric_prompt import why
+from judging.prompts.replies import without_thinking
+from judging.prompts.rubric import explanation_prompt
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class EndpointJudge:
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
         self._start_batch(request.protocol)
         gives_reasons = self._spec.method(request.protocol).gives_reasons
-        text = self._writers[request.protocol.key](request) if gives_reasons else why(request, scores)
+        text = self._writers[request.protocol.key](request) if gives_reasons else explanation_prompt(request, scores)
         try:
             return without_thinking(self._ask(request, text, {}).message.content)
         except NoAnswerError:
@@ -65,7 +65,7 @@ class EndpointJudge:
         self._start_batch(protocol)
         with_most_pictures = max(protocol.questions, key=lambda question: (question.of_pair, question.sees_task))
         try:
-            return self._score(harmless_request(protocol, with_most_pictures))
+            return self._score(check_request(protocol, with_most_pictures))
         except RejectedError as error:
             raise setup_error(error.status, error.words, self._spec.prefix) from None
         except NoAnswerError as error:
@@ -104,7 +104,7 @@ class EndpointJudge:
             if isinstance(result, RejectedError):
                 question = request.question.key
                 if question not in harmless_results:
-                    harmless_results[question] = self._try(harmless_request(request.protocol, request.question))
+                    harmless_results[question] = self._try(check_request(request.protocol, request.question))
                 harmless = harmless_results[question]
                 if isinstance(harmless, RejectedError):
                     result = setup_error(harmless.status, harmless.words, self._spec.prefix)
@@ -137,7 +137,7 @@ class EndpointJudge:
         if not content or not all(one.top_logprobs for one in content):
             raise unsupported_readout("gives no log-probabilities", self._spec.prefix)
         tokens = [Token(one.token, [(top.token, top.logprob) for top in one.top_logprobs]) for one in content]
-        return weigh(tokens, outcome.scores, request.protocol.scale)
+        return expected_scores(tokens, outcome.scores, request.protocol.scale)
 
     def _ask(self, request: Request, text: str, options: Mapping[str, Any]) -> Any:
         """The reply's one choice, which has text."""

@@ -29,7 +29,7 @@ class RejectedError(NoAnswerError):
         self.words = words
 
 
-def server_words(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
+def error_message(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
     """The error's message with its `param` and `code`. Servers quote keys, so those are taken out."""
     body = error.body
     if isinstance(body, list) and body:  # Gemini wraps its error in a list

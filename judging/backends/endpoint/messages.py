@@ -10,8 +10,8 @@ from PIL import Image
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol, Question
 from judging.backends.base import Medium, Request
-from judging.backends.vlm.sights import sights_of
 from judging.backends.vlm.sizing import Original, Stills, resized
+from judging.backends.vlm.visual_inputs import visual_inputs_of
 from judging.prompts.script import ChatFormat
 
 #: Quick to write. JPEG keeps Pillow's defaults, as the authors' scripts do.
@@ -29,7 +29,7 @@ def messages_for(request: Request, text: str, chat_format: ChatFormat) -> list[d
 
 def _picture_parts(request: Request, chat_format: ChatFormat) -> Iterator[dict[str, Any]]:
     detail = {"detail": chat_format.detail} if chat_format.detail else {}
-    for sight in sights_of(request, Original(), Stills()):
+    for sight in visual_inputs_of(request, Original(), Stills()):
         picture = sight.load()
         for sizing in chat_format.resizes:
             picture = resized(picture, sizing)
@@ -58,7 +58,7 @@ def response_format(request: Request) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": {"name": "scores", "strict": True, "schema": schema}}
 
 
-def harmless_request(protocol: Protocol, question: Question) -> Request:
+def check_request(protocol: Protocol, question: Question) -> Request:
     """The question with as many pictures as a case has, but small grey ones, and with no case's text.
 
     A server that rejects this is wrongly set up. One that takes it, and rejects a case, has something against the case.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from benchmarks.protocols.base import Question
 from judging.backends.base import Failed, Outcome, Request, Scored
-from judging.backends.vlm.authors_prompt import AuthorsPrompt
-from judging.backends.vlm.replies import parse_reply
 from judging.prompts import gedit, ineditbench, unicbench
+from judging.prompts.replies import parse_reply
 from judging.prompts.script import ChatFormat, Script
+from judging.prompts.unieditbench import AuthorsPrompt
 
 #: By protocol.
 SCRIPTS = {"gedit": gedit.SCRIPT, "unicbench": unicbench.SCRIPT, "ineditbench": ineditbench.SCRIPT}

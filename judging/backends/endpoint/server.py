@@ -10,7 +10,7 @@ import openai
 
 from judging.backends.base import Bill, JudgeUnavailableError
 from judging.backends.endpoint.address import Address
-from judging.backends.endpoint.errors import NoAnswerError, RejectedError, fault_of, server_words
+from judging.backends.endpoint.errors import NoAnswerError, RejectedError, error_message, fault_of
 from judging.backends.endpoint.method import Method
 from judging.backends.endpoint.spec import EndpointSpec
 
@@ -104,7 +104,7 @@ class Server:
         try:
             reply = self._client.chat.completions.create(model=method.model, messages=messages, extra_body=parameters)
         except openai.APIStatusError as error:
-            words = server_words(error, [spec.key, *self.address.secrets])
+            words = error_message(error, [spec.key, *self.address.secrets])
             raise fault_of(error.status_code, words, spec.prefix) from None
         except openai.APITimeoutError:
             tries = self._retries + 1

@@ -7,10 +7,10 @@ from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Progress
 from judging.backends.endpoint.method import SCRIPTS, Method, ScriptPrompt
-from judging.backends.vlm.authors_prompt import MAX_NEW_TOKENS, AuthorsPrompt
-from judging.backends.vlm.rubric_prompt import JsonPrompt
 from judging.backends.vlm.sizing import Blocks, Stills
+from judging.prompts.rubric import JsonPrompt
 from judging.prompts.script import ChatFormat
+from judging.prompts.unieditbench import MAX_NEW_TOKENS, AuthorsPrompt
 
 #: Enough for the JSON that our own rubric asks for.
 REPLY_TOKENS = 400

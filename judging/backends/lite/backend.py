@@ -6,15 +6,15 @@ import torch
 from benchmarks.media.video import Clip
 from judging.backends.base import Medium, Outcome, Progress, Request, Scored
 from judging.backends.lite.encoders import Encoders
+from judging.backends.lite.features import Edit, FeatureExtractor
 from judging.backends.lite.head import TOP, Head
-from judging.backends.lite.observer import Edit, Observer
 from judging.backends.lite.spec import VIDEO_FRAMES, LiteSpec
 from judging.backends.lite.temporal import temporal_share
 
 
 @dataclass
 class LiteJudge:
-    observer: Observer
+    observer: FeatureExtractor
     head: Head
     batch_size: int
 
@@ -51,4 +51,4 @@ def load_backend(spec: LiteSpec, progress: Progress) -> LiteJudge:
     folders = spec.siglip.fetch(progress), spec.dino.fetch(progress)
     progress("Loading the encoders", 0, 0)
     head = Head.load(spec.head)
-    return LiteJudge(Observer(Encoders(*folders), head.vocabulary), head, spec.batch_size)
+    return LiteJudge(FeatureExtractor(Encoders(*folders), head.vocabulary), head, spec.batch_size)

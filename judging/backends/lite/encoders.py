@@ -18,7 +18,7 @@ _MEAN, _DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 
 @dataclass(frozen=True)
-class View:
+class EncodedImage:
     """All that is kept of one picture. Its vectors have unit length, but for `tokens`."""
 
     pixels: Tensor
@@ -54,13 +54,13 @@ class Encoders:
         quantise(self._text.encoder)
         quantise(self._dino.encoder)
 
-    def view(self, picture: Image.Image) -> View:
+    def view(self, picture: Image.Image) -> EncodedImage:
         pixels = working_copy(picture)
         patches = self._dino(((pixels - _MEAN) / _DEVIATION)[None]).last_hidden_state[0]
         tokens = self._vision(pixels[None] * 2 - 1).last_hidden_state[0]
         meanings = self._finish(self._pool.attention.out_proj(self._values(tokens)))
         meaning = self.region(tokens, torch.ones(1, 1))
-        return View(
+        return EncodedImage(
             pixels, picture.width / picture.height, functional.normalize(patches, dim=-1), tokens, meaning, meanings
         )
 

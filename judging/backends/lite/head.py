@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from judging.backends.lite.observer import VECTOR_SIZES
+from judging.backends.lite.features import VECTOR_SIZES
 
 TOP = 5.0
 #: The logit, 88%, at which a gate is half open.
@@ -28,7 +28,7 @@ def standardised(measures: Tensor, centre: Tensor, spread: Tensor) -> Tensor:
     return 4 * torch.tanh((measures - centre) / (4 * spread))
 
 
-def likeness(first: Tensor, second: Tensor) -> Tensor:
+def matern_kernel(first: Tensor, second: Tensor) -> Tensor:
     """The Matern 3/2 kernel between two sets of rows."""
     squares = (first**2).sum(dim=1)[:, None] + (second**2).sum(dim=1) - 2 * first @ second.T
     distance = (3 * squares.clamp(min=1e-8)).sqrt()
@@ -95,5 +95,7 @@ def grades(
     offset: Tensor,
 ) -> Tensor:
     """The Gaussian processes' means, as (rows, dimensions)."""
-    curved = [likeness(inputs * one, support * one) @ row for one, row in zip(relevance, coefficients, strict=True)]
+    curved = [
+        matern_kernel(inputs * one, support * one) @ row for one, row in zip(relevance, coefficients, strict=True)
+    ]
     return torch.stack(curved, dim=1) + vectors @ vector_weights.T + offset

@@ -3,17 +3,22 @@
 import torch
 from torch import Tensor
 
-from judging.backends.lite.encoders import View
+from judging.backends.lite.encoders import EncodedImage
 from judging.backends.lite.geometry import pooled, resized
 from judging.backends.lite.patch_measures import GRID, focus_of, subject_of
 from judging.backends.lite.pixel_measures import Measures, log, weighted
-from judging.backends.lite.text_measures import Vocabulary, Wish
+from judging.backends.lite.text_measures import EncodedIntent, Vocabulary
 
 _TOKEN_PLACES = torch.cartesian_prod(torch.arange(14), torch.arange(14)) / 14
 
 
 def target_measures(
-    source: View, output: View, aligned: Tensor, change: Tensor, wish: Wish, vocabulary: Vocabulary
+    source: EncodedImage,
+    output: EncodedImage,
+    aligned: Tensor,
+    change: Tensor,
+    wish: EncodedIntent,
+    vocabulary: Vocabulary,
 ) -> Measures:
     kind = wish.intent.kind
     named = [vector for text, vector in ((wish.intent.gone, wish.gone), (wish.intent.new, wish.new)) if text]
@@ -49,7 +54,7 @@ def target_measures(
     return found | _edges(source.pixels, aligned, off, subject)
 
 
-def _relevance(view: View, phrases: Tensor, vocabulary: Vocabulary) -> Tensor:
+def _relevance(view: EncodedImage, phrases: Tensor, vocabulary: Vocabulary) -> Tensor:
     """(phrases, tokens), from 0 to 1: whether a token is more like the phrase than like any everyday thing."""
     rival = torch.logsumexp(view.meanings @ vocabulary.everyday.T * 100, dim=1) / 100
     return torch.sigmoid((phrases @ view.meanings.T - rival) * 60)
@@ -59,7 +64,7 @@ def _on_grid(per_token: Tensor) -> Tensor:
     return resized(per_token.view(1, 14, 14), GRID).flatten()
 
 
-def _spread_over_objects(relevance: Tensor, view: View) -> Tensor:
+def _spread_over_objects(relevance: Tensor, view: EncodedImage) -> Tensor:
     """SigLIP2's map is speckled. DINOv2 knows which patches belong together."""
     return (view.patches[1:] @ view.patches[1:].T * 12).softmax(dim=1) @ _on_grid(relevance)
 
@@ -85,7 +90,7 @@ def _presence(before: Tensor, after: Tensor, kind: str) -> Measures:
     }
 
 
-def _unasked(source: View, output: View, phrases: Tensor, vocabulary: Vocabulary) -> Measures:
+def _unasked(source: EncodedImage, output: EncodedImage, phrases: Tensor, vocabulary: Vocabulary) -> Measures:
     """What changed in meaning that the instruction's phrases do not explain."""
     everyday, step = vocabulary.everyday, output.meaning - source.meaning
     asked = phrases.T @ torch.linalg.solve(phrases @ phrases.T + 1e-4 * torch.eye(len(phrases)), phrases @ step)

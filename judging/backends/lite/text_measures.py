@@ -21,7 +21,7 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
-class Wish:
+class EncodedIntent:
     """An intent with its phrases' vectors, less the typical one. A phrase that it lacks is all zeros."""
 
     intent: Intent
@@ -29,12 +29,12 @@ class Wish:
     new: Tensor
 
 
-def wish_measures(wish: Wish, vocabulary: Vocabulary) -> Measures:
+def intent_measures(wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
     scopes = dict(zip(SCOPES, (vocabulary.scopes @ wish.new).tolist(), strict=True))
     return scopes | {kind: float(wish.intent.kind == kind) for kind in KINDS}
 
 
-def text_measures(before: Tensor, after: Tensor, wish: Wish, vocabulary: Vocabulary) -> Measures:
+def text_measures(before: Tensor, after: Tensor, wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
     """`before` and `after` are the meanings of one region in the source and in the output."""
     intent, new, gone, others = wish.intent, wish.new, wish.gone, vocabulary.everyday
     step, wanted = after - before, new - gone

@@ -11,17 +11,18 @@ import torch
 from benchmarks.protocols.base import Scale
 from judging.backends.adapters import system_message
 from judging.backends.base import DeviceLostError, Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
-from judging.backends.vlm import authors_prompt, reference
+from judging.backends.vlm import reference
 from judging.backends.vlm.devices import choose_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
-from judging.backends.vlm.replies import answer_start, parse_reply
-from judging.backends.vlm.rubric_prompt import LEAD, RubricPrompt, why
+from judging.backends.vlm.scale_tokens import ScaleTokens
 from judging.backends.vlm.spec import VlmSpec
-from judging.backends.vlm.steps import Steps
 from judging.backends.vlm.tree import Node
+from judging.prompts import unieditbench
+from judging.prompts.replies import answer_start, parse_reply
+from judging.prompts.rubric import LEAD, RubricPrompt, explanation_prompt
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def load_backend(spec: VlmSpec, progress: Progress) -> "MeanJudge | ReplyJudge":
     if write is None or isinstance(spec.prompt, RubricPrompt):
         return MeanJudge(engine)
     return ReplyJudge(
-        engine, write, spec.prompt.readout, gives_reasons=isinstance(spec.prompt, authors_prompt.AuthorsPrompt)
+        engine, write, spec.prompt.readout, gives_reasons=isinstance(spec.prompt, unieditbench.AuthorsPrompt)
     )
 
 
@@ -72,7 +73,7 @@ class _Judge:
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
         return self.encoder.text(
-            reference.generate(self.engine, request, why(request, scores), EXPLANATION_TOKENS)
+            reference.generate(self.engine, request, explanation_prompt(request, scores), EXPLANATION_TOKENS)
         ).strip()
 
     def peak_memory(self) -> int:
@@ -89,12 +90,12 @@ class MeanJudge(_Judge):
 
     def score_logits(self, requests: Sequence[Request]) -> list[torch.Tensor]:
         """For each request, (dimensions, steps of the scale)."""
-        steps = Steps.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
+        steps = ScaleTokens.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
         return self.engine.run(requests, self._opening, partial(self._read, steps))
 
     def reference(self, request: Request) -> Outcome:
         scale, opening = request.protocol.scale, self._opening(request)
-        steps = Steps.of(scale, LEAD, self.encoder.tokens)
+        steps = ScaleTokens.of(scale, LEAD, self.encoder.tokens)
         logits = [
             reference.forward(self.engine, request, opening, ask, 1 + len(steps.stem))
             for ask in self._asks(request, steps)
@@ -104,14 +105,14 @@ class MeanJudge(_Judge):
     def _opening(self, request: Request) -> str:
         return self.encoder.plain(RubricPrompt().opening(request))
 
-    def _asks(self, request: Request, steps: Steps) -> list[list[int]]:
+    def _asks(self, request: Request, steps: ScaleTokens) -> list[list[int]]:
         after, scale = self.encoder.frame(request)[1], request.protocol.scale
         return [
             self.encoder.tokens(self.encoder.plain(one.wording(scale)) + after + LEAD) + steps.stem
             for one in request.question.dimensions
         ]
 
-    def _read(self, steps: Steps, prompts: list[tuple[Request, Node]]) -> list[torch.Tensor]:
+    def _read(self, steps: ScaleTokens, prompts: list[tuple[Request, Node]]) -> list[torch.Tensor]:
         decoder, last = self.engine.decoder, 1 + len(steps.stem)
         reads = [
             (Node(decoder.embed(ask), node), last) for request, node in prompts for ask in self._asks(request, steps)
@@ -128,7 +129,7 @@ class ReplyJudge(_Judge):
     ) -> None:
         super().__init__(engine)
         self.write, self.readout, self._gives_reasons = write, readout, gives_reasons
-        self.drafter = Drafter(engine, authors_prompt.MAX_NEW_TOKENS)
+        self.drafter = Drafter(engine, unieditbench.MAX_NEW_TOKENS)
         self.batch_size = 1 if readout == "generate" else engine.batch_size
 
     @_on_the_device()
@@ -155,7 +156,7 @@ class ReplyJudge(_Judge):
         return self.encoder.text(self._generate(request)) if self._gives_reasons else super().explain(request, scores)
 
     def _generate(self, request: Request) -> list[int]:
-        return reference.generate(self.engine, request, self.write(request), authors_prompt.MAX_NEW_TOKENS)
+        return reference.generate(self.engine, request, self.write(request), unieditbench.MAX_NEW_TOKENS)
 
     def _prompt(self, request: Request) -> tuple[str, list[int]]:
         """Our text, and the tokens that close the user's turn. Those start with a marker, so they stand apart."""

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import torch
 
 from judging.backends.vlm.engine import Engine
-from judging.backends.vlm.replies import without_thinking
 from judging.backends.vlm.tree import Node
+from judging.prompts.replies import without_thinking
 
 #: Layouts that are remembered for each set of keys.
 LAYOUTS = 6
@@ -72,7 +72,7 @@ class Drafter:
             if ended or taken == len(draft) or token != draft[taken]:
                 break
         text = self._engine.encoder.text(reply.tokens)
-        if scores := settled(text, reply.keys):
+        if scores := scores_so_far(text, reply.keys):
             self._remember(reply)
         reply.text = text if ended else scores
         return len(draft) - taken
@@ -107,7 +107,7 @@ class Drafter:
         return shape
 
 
-def settled(text: str, keys: Sequence[str]) -> str | None:
+def scores_so_far(text: str, keys: Sequence[str]) -> str | None:
     """The reply's object, closed after its last score, once it has a finished number for every key. Else None."""
     text = without_thinking(text)
     if (start := text.find("{")) < 0 or not all(f'"{key}"' in text for key in keys):

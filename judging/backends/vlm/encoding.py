@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from judging.backends.base import Request
-from judging.backends.vlm.sights import Sight, sights_of
 from judging.backends.vlm.sizing import Sizing, VideoSizing
+from judging.backends.vlm.visual_inputs import VisualInput, visual_inputs_of
 
 _TEXT_PLACE = "\0"
 
@@ -29,8 +29,8 @@ class Encoder:
         #: A call changes the tokenizer's settings, so two threads may not share it.
         self._lock = threading.Lock()
 
-    def sights(self, request: Request) -> list[Sight]:
-        return sights_of(request, self._sizing, self._video)
+    def sights(self, request: Request) -> list[VisualInput]:
+        return visual_inputs_of(request, self._sizing, self._video)
 
     def frame(self, request: Request) -> tuple[str, str]:
         """What the chat template puts before and after our text: one user turn of source, outputs, text."""
@@ -59,7 +59,7 @@ class Encoder:
         """Whole prompts, padded on the left, as the library's own forward pass takes them."""
         return self._process([self.sights(request) for request in requests], texts)
 
-    def encode_alone(self, sight: Sight) -> Any:
+    def encode_alone(self, sight: VisualInput) -> Any:
         return self._process([[sight]], [self.placeholder(sight.kind)])
 
     def tokens(self, text: str) -> list[int]:
@@ -70,7 +70,7 @@ class Encoder:
         with self._lock:
             return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _process(self, sights: Sequence[Sequence[Sight]], texts: Sequence[str]) -> Any:
+    def _process(self, sights: Sequence[Sequence[VisualInput]], texts: Sequence[str]) -> Any:
         loaded = [[sight.load() for sight in row] for row in sights]
         media: dict[str, Any] = {"images": loaded}
         if sights[0][0].kind == "video":

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from judging.backends.vlm.encoding import Encoder
-from judging.backends.vlm.sights import Sight
 from judging.backends.vlm.tree import Decoder, Piece
+from judging.backends.vlm.visual_inputs import VisualInput
 
 #: Pictures that are decoded ahead of the model, each in a thread. Videos go one at a time.
 AHEAD = 6
@@ -47,7 +47,7 @@ class Features:
     def __init__(self, model: Any, encoder: Encoder, decoder: Decoder, cache: SourceCache) -> None:
         self._model, self._encoder, self._decoder, self.cache = model, encoder, decoder, cache
 
-    def stream(self, groups: Sequence[Sequence[Sight]]) -> Iterator[list[Piece]]:
+    def stream(self, groups: Sequence[Sequence[VisualInput]]) -> Iterator[list[Piece]]:
         """Each group's pieces. One that several groups show is made once, and held until its last use."""
         last_use = {sight.key: at for at, group in enumerate(groups) for sight in group}
         held = {key: self.cache.pieces[key] for key in last_use.keys() & self.cache.pieces.keys()}

@@ -3,10 +3,10 @@ from dataclasses import asdict, dataclass, field
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Progress
-from judging.backends.vlm.authors_prompt import AuthorsPrompt
-from judging.backends.vlm.rubric_prompt import JsonPrompt, RubricPrompt
 from judging.backends.vlm.sizing import Sizing, Stills, VideoSizing
 from judging.backends.weights import Weights
+from judging.prompts.rubric import JsonPrompt, RubricPrompt
+from judging.prompts.unieditbench import AuthorsPrompt
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pytest
 from django.contrib.auth.models import Permission
 from rest_framework.throttling import SimpleRateThrottle
 
-from leaderboard.services.tokens import create_token
+from leaderboard.accounts.tokens import create_token
 from tests.support.files import outputs
 from tests.support.flows import checked, judged
 

@@ -5,9 +5,9 @@ import pytest
 from tusclient.client import TusClient
 from tusclient.exceptions import TusCommunicationError
 
+from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Upload
-from leaderboard.services import archives, uploads
-from leaderboard.services.tokens import create_token
+from leaderboard.uploads import archives, receiving
 from tests.support.archives import tarred
 from tests.support.files import outputs, zipped
 from tests.support.flows import drain, fresh, later, stored_files
@@ -69,7 +69,7 @@ class Breaking(io.BytesIO):
 
 def test_what_came_before_a_break_is_kept_and_a_stale_request_adds_nothing(ada, board, site, monkeypatch):
     monkeypatch.setattr(archives, "PART_BYTES", 4000)
-    upload = uploads.begin(uploads.planned(ada, board, "x.zip", len(DATA)))
+    upload = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA)))
     stale = fresh(upload)
     archives.append(upload, 0, Breaking(DATA[:9999]))
     with pytest.raises(archives.WrongOffsetError):
@@ -91,8 +91,8 @@ def test_an_abandoned_upload_expires(api, ada, board, site):
 
 
 def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):
-    upload, real = uploads.begin(uploads.planned(ada, board, "x.zip", len(DATA))), archives.open_archive
+    upload, real = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA))), archives.open_archive
     archives.append(upload, 0, io.BytesIO(DATA))
-    monkeypatch.setattr(archives, "open_archive", lambda *given: uploads.discard(upload) and real(*given))
+    monkeypatch.setattr(archives, "open_archive", lambda *given: receiving.discard(upload) and real(*given))
     drain()
     assert not Upload.objects.exists()

@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from leaderboard.services.boards import refresh_boards
+from leaderboard.boards.opening import refresh_boards
 from tests.support.files import outputs
 from tests.support.flows import drain, judged, queued
 

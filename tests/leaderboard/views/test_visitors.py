@@ -14,10 +14,12 @@ from PIL import Image
 
 from benchmarks.published import PAPERS
 from judging.backends.base import Scored
+from leaderboard.boards.opening import refresh_boards
+from leaderboard.lifecycle import deleting, moderation, publishing
 from leaderboard.models import CaseReport, Slice
-from leaderboard.ranking import resampling
-from leaderboard.services import editors, lifecycle, moderation, publishing, standings, tables
-from leaderboard.services.boards import refresh_boards
+from leaderboard.standings import storing, tables
+from leaderboard.standings.ranking import resampling
+from leaderboard.submissions import model_names
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, encoded, outputs, picture, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged
@@ -221,10 +223,10 @@ def test_every_change_shows_at_once_although_pages_are_kept(client, ada, admin_u
     entry = judged(ada, board, outputs(), private=True)
     steps = [
         (lambda: publishing.publish(fresh(entry), ada, HONEST, consent=True), "Alpha", True),
-        (lambda: editors.rename(fresh(entry).submission.editor, "Gamma", ada), "Gamma", True),
+        (lambda: model_names.rename(fresh(entry).submission.editor, "Gamma", ada), "Gamma", True),
         (lambda: moderation.decide(fresh(entry), admin_user, "hide", "Why."), "Gamma", False),
         (lambda: moderation.decide(fresh(entry), admin_user, "show", "Why."), "Gamma", True),
-        (lambda: lifecycle.delete(fresh(entry).submission), "Gamma", False),
+        (lambda: deleting.delete(fresh(entry).submission), "Gamma", False),
     ]
     urls = [board.get_absolute_url() + path for path in ("", "compare/", f"cases/{board.version.cases.first().pk}/")]
     for step, name, shown in steps:
@@ -247,7 +249,7 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
         return counts
 
     before, stored, resampled = queries(), list(Slice.objects.values()), []
-    monkeypatch.setattr(standings, "estimate", lambda *given: resampled.append(1) or resampling.estimate(*given))
+    monkeypatch.setattr(storing, "estimate", lambda *given: resampled.append(1) or resampling.estimate(*given))
     for number in range(30):
         add_entry(wide, f"More {number}", 0.5)
     assert (queries(), len(resampled), list(Slice.objects.values()[: len(stored)])) == (before, 30 * 3, stored)

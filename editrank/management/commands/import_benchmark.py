@@ -1,0 +1,58 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers import all_importers
+from benchmarks.models import Benchmark, Version
+from benchmarks.services.imports import import_source
+from editrank.management.base import EditRankCommand, stage_bars
+from judging.backends.base import JudgeUnavailableError
+from judging.services.report_cards import report_card
+from leaderboard.boards.opening import live_boards, open_first_boards
+from leaderboard.curation.carry_over import carry_over
+from leaderboard.curation.case_imports import summary
+
+
+class Command(EditRankCommand):
+    help = (
+        "Imports cases, freezes them as the benchmark's next version, and opens its boards. "
+        "Run it again to go on after an interruption."
+    )
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        sources = (
+            f"{', '.join(all_importers())}; a folder that one was downloaded to; or one with cases.jsonl, .json or .csv"
+        )
+        parser.add_argument("source", metavar="SOURCE", help=sources)
+        parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
+        parser.add_argument(
+            "--protocol", metavar="P", help="how it is scored (default: its own, or unieditbench-image)"
+        )
+        parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
+        parser.add_argument("--encoding", metavar="E", help="of the table of cases, such as cp1252 (default: detected)")
+        audience = parser.add_mutually_exclusive_group()
+        audience.add_argument("--private", action="store_true", default=None, help="only admins and curators see it")
+        audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
+
+    def run(self, options: dict[str, Any]) -> None:
+        chosen = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding")}
+        try:
+            with stage_bars() as progress:
+                for imported in import_source(options["source"], progress, **chosen):
+                    open_first_boards(imported.version)  # in case an earlier import could not
+                    self.stdout.write(summary(imported))
+                    self._describe(imported.version)
+        except JudgeUnavailableError as error:
+            raise RefusalError(f"The cases are imported, but no board could be opened. {error}") from error
+        carry_over()
+
+    def _describe(self, version: Version) -> None:
+        benchmark = version.benchmark
+        for board in live_boards(benchmark):
+            only = ", as a demonstration only" if report_card(board.judge).demonstration else ""
+            self.stdout.write(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
+        if benchmark.shows_sources and not benchmark.private and not benchmark.licence:
+            self.stdout.write(
+                "Visitors can download its sources. If they may not, import it again with --download none or --private."
+            )

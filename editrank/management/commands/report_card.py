@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from editrank.management import printing
+from editrank.management.base import EditRankCommand, add_json_argument
+from judging.services.judges import register_judge
+from judging.services.report_cards import report_card
+
+
+class Command(EditRankCommand):
+    help = "Prints what has been measured of a judge, as its page shows it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("judge", metavar="J")
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        judge = register_judge(options["judge"], get_protocol(DEFAULT_PROTOCOL))
+        card = report_card(judge)
+        if options["json"]:
+            self.print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
+        else:
+            sections = printing.card_sections(card.entries, judge.protocol)
+            self.stdout.write("\n\n".join([f"{judge}\n{card.trust}", *sections]))

@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from editrank.management.base import EditRankCommand, stage_bars
+from leaderboard.operations.backup.restoring import restore
+
+
+class Command(EditRankCommand):
+    help = "Fills an empty site from a backup, whichever database and storage that was made of."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="FOLDER")
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        """It gets the backup's schema first."""
+        return False
+
+    def run(self, options: dict[str, Any]) -> None:
+        with stage_bars() as progress:
+            manifest = restore(options["folder"], progress)
+        self.stdout.write(f"The site is as it was at {manifest.made_at[:19].replace('T', ' ')} UTC.")

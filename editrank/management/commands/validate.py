@@ -1,0 +1,50 @@
+from dataclasses import replace
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from benchmarks.errors import RefusalError
+from benchmarks.services.versions import choose_language, latest_version
+from editrank.client.site import Site
+from editrank.management.base import EditRankCommand, add_outputs_arguments, progress_bar
+from editrank.management.upload_report import report_lines
+from leaderboard.intake.check import NothingToJudgeError
+from leaderboard.intake.expected import Expected
+from leaderboard.intake.report import Report
+from leaderboard.intake.summary import summary
+from leaderboard.uploads import local_scoring
+from leaderboard.uploads.expected_files import expected_files_of
+
+
+class Command(EditRankCommand):
+    help = "Checks outputs against a benchmark without judging them. Exits with 1 unless all are there and sound."
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return not options["site"]
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_outputs_arguments(parser)
+        parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
+
+    def run(self, options: dict[str, Any]) -> None:
+        with progress_bar("Checking") as progress:
+            report = local_scoring.validate(options["outputs"], _expected(options), progress)
+        if options["json"]:
+            self.print_json(summary(report))
+        else:
+            self.stdout.write("\n".join(report_lines(report)))
+        if report.hints:
+            self.fail("The files seem to be meant for other cases.")
+        if not report.ok:
+            self.fail("Some outputs are missing or cannot be used. The rest can be scored or uploaded as they are.")
+
+    def refusal_json(self, error: RefusalError) -> dict[str, Any]:
+        return summary(error.report if isinstance(error, NothingToJudgeError) else Report()) | {"error": str(error)}
+
+
+def _expected(options: dict[str, Any]) -> Expected:
+    if not options["site"]:
+        version = latest_version(options["benchmark"])
+        return expected_files_of(version, choose_language(version, options["language"]))
+    _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
+    return replace(expected, targets=[one for one in expected.targets if one.language == expected.language])

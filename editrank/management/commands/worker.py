@@ -1,0 +1,38 @@
+import os
+from typing import Any
+
+from celery import current_app
+from celery.worker import state
+from django.core.management.base import CommandParser
+
+from editrank.management.base import EditRankCommand
+from editrank.management.queue_listener import QueueListener
+from judging.queue.processes import announcing, runs_here
+
+#: Pages come first on a machine that also serves them.
+NICENESS = 15
+
+
+class Command(EditRankCommand):
+    help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("queue", choices=["judge", "intake", "curation"])
+        parser.add_argument("--check", action="store_true", help="only check that one runs on this machine")
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return not options["check"]
+
+    def run(self, options: dict[str, Any]) -> None:
+        if options["check"]:
+            if not runs_here(options["queue"]):
+                self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
+            return
+        # The solo pool works in the main process: CUDA cannot start in a forked child.
+        alone = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        queue = options["queue"]
+        os.nice(NICENESS)
+        with announcing(queue, QueueListener()):
+            current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *alone])
+        if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
+            self.fail("The worker has stopped by itself.")

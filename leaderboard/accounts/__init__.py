@@ -1,0 +1,1 @@
+"""Who may use the site, and how much: tokens, quotas, rate limits and rights."""

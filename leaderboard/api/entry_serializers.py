@@ -1,0 +1,138 @@
+"""Entries as the API takes and gives them."""
+
+from typing import Any
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from judging.models import Run
+from judging.queue.progress import run_progress
+from leaderboard.accounts.rights import Rights, rights_over
+from leaderboard.api.boards import BoardSerializer, FiguresSerializer
+from leaderboard.api.conventions import PlainSerializer
+from leaderboard.lifecycle import moderation
+from leaderboard.models import Entry, Submission
+from leaderboard.models.submissions import DETAILS
+from leaderboard.standings import tables
+from leaderboard.standings.results import CaseResult
+
+
+class DetailsSerializer(serializers.ModelSerializer[Submission]):
+    class Meta:
+        model = Submission
+        fields: Any = DETAILS
+
+
+class PublishSerializer(DetailsSerializer):
+    consent = serializers.BooleanField(help_text="That anyone may see and download the outputs.")
+    rewritten = serializers.BooleanField(help_text="Whether the instructions were rewritten.")
+    trained_on = serializers.BooleanField(help_text="Whether the model was trained or tuned on this benchmark.")
+
+    class Meta(DetailsSerializer.Meta):
+        fields = ["consent", *DETAILS]
+
+
+class DecisionSerializer(PlainSerializer):
+    decision = serializers.ChoiceField(list(moderation.DECISIONS.items()))
+    reason = serializers.CharField(max_length=moderation.MAX_REASON, help_text="It is public.")
+    case = serializers.CharField(required=False, max_length=201, help_text="For `unreadable`: category/id.")
+
+
+class StandingSerializer(FiguresSerializer):
+    categories = serializers.DictField(child=serializers.DictField())
+    subsets = serializers.DictField(child=serializers.DictField())
+    authors_overall = serializers.FloatField(
+        allow_null=True, help_text="With missing outputs left out. It never ranks."
+    )
+
+
+class PositionSerializer(PlainSerializer):
+    rank = serializers.IntegerField(source="row.place", help_text="By the score alone.")
+    rank_best = serializers.IntegerField(source="row.best")
+    rank_worst = serializers.IntegerField(source="row.worst")
+    of = serializers.IntegerField(source="models")
+    ranked = serializers.BooleanField(help_text="False where this is only the rank that it would take.")
+
+
+class ProgressSerializer(PlainSerializer):
+    done = serializers.IntegerField()
+    total = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    place = serializers.IntegerField(help_text="In the queue.")
+    seconds_left = serializers.IntegerField(allow_null=True)
+    worker = serializers.CharField(source="worker.state", allow_null=True, help_text="preparing, judging or unable.")
+
+
+class EventSerializer(PlainSerializer):
+    kind = serializers.CharField()
+    reason = serializers.CharField(allow_blank=True)
+    created_at = serializers.DateTimeField()
+
+
+class BriefEntrySerializer(PlainSerializer):
+    id = serializers.IntegerField()
+    url = serializers.SerializerMethodField()
+    model = serializers.CharField(source="submission.editor.name")
+    board = BoardSerializer()
+    state = serializers.CharField(help_text="judging, done, failed, cancelled, or incomplete while it lacks new cases.")
+    visibility = serializers.CharField(source="submission.visibility", help_text="private, published or hidden.")
+    verified = serializers.BooleanField(source="submission.verified")
+    overall = serializers.FloatField(source="standing.overall", allow_null=True)
+    created_at = serializers.DateTimeField(source="submission.created_at")
+
+    def get_url(self, entry: Entry) -> str:
+        return str(self.context["request"].build_absolute_uri(entry.get_absolute_url()))
+
+
+class EntrySerializer(BriefEntrySerializer):
+    scores = StandingSerializer(source="standing", allow_null=True)
+    position = serializers.SerializerMethodField()
+    progress = serializers.SerializerMethodField()
+    attempts_before = serializers.IntegerField(source="submission.attempts_before")
+    details = serializers.SerializerMethodField()
+    history = serializers.SerializerMethodField()
+    model_id = serializers.SerializerMethodField(help_text="For its owners.")
+    review_url = serializers.SerializerMethodField(help_text="For its owners.")
+
+    def _rights(self, entry: Entry) -> Rights:
+        return rights_over(entry.submission, self.context["request"].user)
+
+    @extend_schema_field(PositionSerializer(allow_null=True))
+    def get_position(self, entry: Entry) -> Any:
+        return (found := tables.position(entry)) and PositionSerializer(found).data
+
+    @extend_schema_field(ProgressSerializer(allow_null=True))
+    def get_progress(self, entry: Entry) -> Any:
+        return None if entry.run.state == Run.State.DONE else ProgressSerializer(run_progress(entry.run)).data
+
+    @extend_schema_field(DetailsSerializer(allow_null=True))
+    def get_details(self, entry: Entry) -> Any:
+        return DetailsSerializer(entry.submission).data if self._rights(entry).sees_details else None
+
+    @extend_schema_field(EventSerializer(many=True))
+    def get_history(self, entry: Entry) -> Any:
+        return EventSerializer(entry.submission.events, many=True).data if self._rights(entry).sees_details else []
+
+    def get_model_id(self, entry: Entry) -> int | None:
+        return entry.submission.editor_id if self._rights(entry).owns else None
+
+    def get_review_url(self, entry: Entry) -> str | None:
+        if not (key := entry.submission.review_key) or not self._rights(entry).owns:
+            return None
+        return str(self.context["request"].build_absolute_uri(reverse("review", args=[key])))
+
+
+class CaseScoresSerializer(PlainSerializer):
+    id = serializers.CharField(source="case.key")
+    category = serializers.CharField(source="case.category.folder")
+    status = serializers.CharField(help_text="ok, missing, unreadable, pending, failed or owed.")
+    scores = serializers.DictField(child=serializers.FloatField())
+    note = serializers.SerializerMethodField()
+    flags = serializers.SerializerMethodField()
+
+    def get_note(self, result: CaseResult) -> str:
+        return result.note if self.context["view"].rights.manages else result.public_note
+
+    def get_flags(self, result: CaseResult) -> list[str]:
+        return [output.warning for output in result.outputs if output.warning]

@@ -1,0 +1,1 @@
+"""What happens to an entry after it is judged: publishing, moderation, sharing and deleting."""

@@ -1,0 +1,1 @@
+"""Running a site: installation, status, metrics, the sweep, clean-up and backups."""

@@ -1,0 +1,52 @@
+"""Filling an empty site from a backup."""
+
+import gzip
+import shutil
+from pathlib import Path
+
+from django.db import connection
+
+from benchmarks import storage
+from benchmarks.errors import RefusalError
+from benchmarks.hub import Progress
+from benchmarks.models import Benchmark
+from judging.services.judges import backend_options
+from leaderboard.models import User
+from leaderboard.operations.backup import rows
+from leaderboard.operations.backup.folder import FILES, JUDGES, Manifest, facts_of, read_manifest
+from leaderboard.operations.installation import migrate, site_lock
+
+
+def restore(folder: Path, progress: Progress) -> Manifest:
+    """The rows come last and together, so one that was cut off can be run again."""
+    manifest = read_manifest(folder)
+    if manifest.rows not in manifest.contents:
+        raise RefusalError(f"The backup in {folder} was never finished.")
+    rows.check_known(migrations := [(app, name) for app, name in manifest.migrations])
+    with site_lock():
+        _check_empty()
+        for done, (name, facts) in enumerate(manifest.contents.items(), 1):
+            if not (folder / name).is_file() or facts_of(folder / name) != facts:
+                raise RefusalError(f"{folder / name} is missing or damaged. No record has been restored.")
+            _put_back(folder, name)
+            progress("Copying files", done, len(manifest.contents))
+        with gzip.open(folder / manifest.rows, "rt", encoding="utf-8") as file:
+            rows.load(file, migrations)
+    migrate()
+    return manifest
+
+
+def _check_empty() -> None:
+    tables = connection.introspection.table_names()
+    if any(model._meta.db_table in tables and model._base_manager.exists() for model in (Benchmark, User)):
+        raise RefusalError("This site has benchmarks or accounts. Restore into a new data folder or an empty database.")
+
+
+def _put_back(folder: Path, name: str) -> None:
+    part, _, inner = name.partition("/")
+    if part == FILES:
+        with (folder / name).open("rb") as file:
+            storage.save(inner, file)
+    elif part == JUDGES:
+        (path := backend_options().folder / inner).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, path)

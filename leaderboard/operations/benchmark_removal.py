@@ -1,0 +1,117 @@
+"""Removing a benchmark for good, with its cases, boards, entries and files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.admin.models import LogEntry
+from django.contrib.contenttypes.models import ContentType
+from django.db import transaction
+from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
+
+from benchmarks import storage
+from benchmarks.models import Asset, Benchmark, Case
+from benchmarks.services.assets import delete_unused
+from judging.models import Job, Run, Verdict
+from judging.queue.runs import lock_runs
+from leaderboard.models import Board, CaseImport, Output, Submission, Upload
+from leaderboard.models.submissions import BASELINE_KEY
+from leaderboard.operations.clean_up import unused_assets
+from leaderboard.uploads.archives import delete_archive
+
+#: Rows in one query. SQLite limits the number of a query's parameters.
+_BATCH = 900
+
+
+@dataclass(frozen=True)
+class BenchmarkContents:
+    """What would be lost with a benchmark."""
+
+    versions: int
+    cases: int
+    submissions: int
+    published: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.versions:,} version{pluralize(self.versions)}, {self.cases:,} case{pluralize(self.cases)} with "
+            f"sources, and the outputs and scores of {self.submissions:,} submission{pluralize(self.submissions)}, "
+            f"{self.published:,} of them published"
+        )
+
+
+def benchmark_contents(benchmark: Benchmark) -> BenchmarkContents:
+    submissions = Submission.objects.filter(version__benchmark=benchmark).exclude(editor__key=BASELINE_KEY)
+    return BenchmarkContents(
+        versions=benchmark.versions.count(),
+        cases=Case.objects.filter(version__benchmark=benchmark).count(),
+        submissions=submissions.count(),
+        published=submissions.exclude(published_at=None).count(),
+    )
+
+
+def remove_benchmark(benchmark: Benchmark) -> None:
+    """Files and verdicts that another benchmark uses too are kept. Backups are not touched."""
+    with transaction.atomic():
+        if not Benchmark.objects.select_for_update().filter(pk=benchmark.pk).exists():
+            return
+        assets = _assets_of(benchmark)
+        _delete_entries(benchmark)
+
+        # The history quotes instructions.
+        LogEntry.objects.filter(
+            content_type=ContentType.objects.get_for_model(Benchmark), object_id=str(benchmark.pk)
+        ).delete()
+        files = [job.archive_name for job in benchmark.caseimport_set.only("pk")]
+        if benchmark.sample_outputs:
+            files.append(str(benchmark.sample_outputs.name))
+        Benchmark.objects.filter(pk=benchmark.pk).delete()
+
+    for name in files:
+        storage.delete(name)
+    assets -= _staged_sources(CaseImport.objects.all())
+    for some in _in_batches(assets):
+        delete_unused(unused_assets().filter(pk__in=some), grace=timedelta())
+
+
+def _assets_of(benchmark: Benchmark) -> set[str]:
+    sources = Asset.objects.filter(cases__version__benchmark=benchmark).values_list("pk", flat=True)
+    outputs = Output.objects.filter(case__version__benchmark=benchmark).exclude(asset=None)
+    return {*sources, *outputs.values_list("asset", flat=True), *_staged_sources(benchmark.caseimport_set.all())}
+
+
+def _staged_sources(imports: QuerySet[CaseImport]) -> set[str]:
+    """Those of zips that wait for a curator's look."""
+    return {case["source"] for cases in imports.values_list("cases", flat=True) for case in cases}
+
+
+def _delete_entries(benchmark: Benchmark) -> None:
+    submissions = Submission.objects.filter(version__benchmark=benchmark)
+    list(submissions.select_for_update(of=["self"]).values_list("pk"))  # locks them, and then their runs
+    run_ids = list(Run.objects.filter(entry__board__version__benchmark=benchmark).values_list("pk", flat=True))
+    for some in _in_batches(sorted(run_ids)):
+        lock_runs(some)
+
+    jobs = Job.objects.filter(case__version__benchmark=benchmark)
+    verdicts = set(jobs.exclude(verdict=None).values_list("verdict", flat=True))
+
+    uploads = Upload.objects.filter(version__benchmark=benchmark)
+    for upload in uploads:
+        delete_archive(upload)
+    submissions.delete()
+    uploads.delete()
+    jobs.delete()
+    for some in _in_batches(run_ids):
+        Run.objects.filter(pk__in=some).delete()
+    Board.objects.filter(version__benchmark=benchmark).delete()
+
+    # A verdict's reasons describe the pictures.
+    for some in _in_batches(verdicts):
+        Verdict.objects.filter(pk__in=some, jobs=None).delete()
+
+
+def _in_batches(keys: Iterable[Any]) -> list[list[Any]]:
+    listed = list(keys)
+    return [listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH)]

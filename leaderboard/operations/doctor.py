@@ -1,0 +1,129 @@
+"""Checks of everything that a site or a worker on this machine depends on."""
+
+import io
+import secrets
+from collections.abc import Iterator
+
+from celery import current_app
+from django.conf import settings
+from django.core import mail
+from django.db import DatabaseError, connection
+
+from benchmarks import storage
+from benchmarks.errors import RefusalError
+from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
+from benchmarks.protocols.base import Protocol
+from benchmarks.services.assets import check_storage
+from judging import backends
+from judging.doctor import Check, Status, free_bytes
+from judging.doctor.judges import check_judges
+from judging.models import Judge
+from judging.services.judges import backend_options
+from leaderboard.operations import status
+from leaderboard.operations.installation import pending_migrations
+
+#: With less than this, in bytes, the database itself may soon be unable to write.
+MIN_FREE_BYTES = 500_000_000
+
+
+def diagnose(judge: str | None = None) -> Iterator[Check]:
+    """Without a name, the judges are those that this machine's worker would be asked to run."""
+    database, is_current = _check_database()
+    try:
+        wanted = _uses_of(judge) if judge else _judges_in_use(is_current)
+    except RefusalError as error:
+        yield Check("judge", Status.FAILED, str(error))
+    else:
+        yield from check_judges(wanted, backend_options())
+    yield _check_disk()
+    yield database
+    yield _check_broker()
+    yield _check_storage(is_current)
+    yield _check_mail()
+
+
+def _uses_of(name: str) -> list[tuple[str, Protocol]]:
+    """A judge that works in its own way under each protocol is checked under each."""
+    kind = backends.get_judge(name, backend_options())
+    return [(name, all_protocols()[key]) for key in sorted(kind.protocols or [DEFAULT_PROTOCOL])]
+
+
+def _judges_in_use(database_is_current: bool) -> list[tuple[str, Protocol]]:
+    if names := settings.EDITRANK_WORKER_JUDGES:
+        return [use for name in names if name != "none" for use in _uses_of(name)]
+    judges: list[Judge] = [line.judge for line in status.judge_queues()] if database_is_current else []
+    if judges:
+        return list(dict.fromkeys((judge.name, get_protocol(judge.protocol_key)) for judge in judges))
+    names = settings.EDITRANK_JUDGE.replace(",", " ").split() or [
+        backends.default_judge(get_protocol(DEFAULT_PROTOCOL))
+    ]
+    return [use for name in names for use in _uses_of(name)]
+
+
+def _check_disk() -> Check:
+    free = free_bytes(settings.EDITRANK_DATA)
+    found = f"{settings.EDITRANK_DATA} has {free / 1e9:,.1f} GB free."
+    advice = "Make room, or set EDITRANK_DATA to a folder on a larger disk."
+    if free < MIN_FREE_BYTES:
+        return Check("disk", Status.FAILED, f"{found} {advice}")
+    if free < 2e6 * settings.EDITRANK_MAX_UPLOAD_MB:  # an archive is kept until its pictures are stored
+        return Check("disk", Status.WARNING, f"{found} The largest upload would not fit. {advice}")
+    return Check("disk", Status.OK, found)
+
+
+def _check_database() -> tuple[Check, bool]:
+    """With whether its tables are those of this release."""
+    try:
+        pending = pending_migrations()
+    except RefusalError as error:
+        return Check("database", Status.FAILED, str(error)), False
+    except DatabaseError as error:
+        variable = "EDITRANK_DATA" if connection.vendor == "sqlite" else "DATABASE_URL, and that the server is running"
+        return Check("database", Status.FAILED, f"It cannot be used ({_first_line(error)}). Check {variable}."), False
+    note = " The next command will create or update its tables." if pending else ""
+    return Check("database", Status.OK, f"{connection.display_name} answers.{note}"), not pending
+
+
+def _check_broker() -> Check:
+    try:
+        status.ping_broker()
+    except Exception as error:  # each transport has errors of its own
+        advice = "Check CELERY_BROKER_URL, and that Redis is running."
+        return Check("broker", Status.FAILED, f"It cannot be reached ({_first_line(error)}). {advice}")
+    if str(current_app.conf.broker_url).startswith("redis"):
+        return Check("broker", Status.OK, "Redis answers.")
+    return Check("broker", Status.OK, "Messages go through the data folder.")
+
+
+def _check_storage(database_is_current: bool) -> Check:
+    name = f"doctor-{secrets.token_hex(8)}"
+    try:
+        if database_is_current:
+            check_storage()
+        storage.save(name, io.BytesIO(b"test"))
+        with storage.open_file(name) as file:
+            file.read()
+        storage.delete(name)
+    except storage.StorageError as error:
+        advice = "Check the rights of EDITRANK_DATA, or for a bucket the variables EDITRANK_S3_* and AWS_*."
+        return Check("storage", Status.FAILED, f"{error} {advice}")
+    return Check("storage", Status.OK, "A test file was written, read and deleted.")
+
+
+def _check_mail() -> Check:
+    """It signs in to the mail server, and sends nothing."""
+    if settings.EMAIL_BACKEND.endswith("console.EmailBackend"):
+        is_public = settings.EDITRANK_URL.startswith("https://")
+        found = "Mail is only printed, so nobody can reset a password. Set EDITRANK_MAIL_URL to send it."
+        return Check("mail", Status.WARNING if is_public else Status.OK, found)
+    try:
+        with mail.get_connection():
+            return Check("mail", Status.OK, "The mail server accepts our connection.")
+    except OSError as error:  # smtplib's errors are among these
+        return Check(
+            "mail", Status.FAILED, f"The server cannot be used ({_first_line(error)}). Check EDITRANK_MAIL_URL."
+        )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__

@@ -1,0 +1,114 @@
+"""Moving a board to another judge: how far the move is, calling it off, and what a freeze does to it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Version
+from judging.backends.base import JudgeUnavailableError
+from judging.models import Job, Judge
+from judging.services.judges import renew_judge
+from leaderboard.boards import opening
+from leaderboard.boards.default_boards import count_ranked_models, default_boards
+from leaderboard.models import Board
+from leaderboard.operations import status
+
+
+@dataclass(frozen=True)
+class JudgeChange:
+    board: Board
+    #: The board that visitors see in its place. None once they see this one.
+    in_front: Board | None
+    ranked: int
+    ranked_in_front: int
+    questions: int
+    answered: int
+    workers: int
+    #: What the workers that cannot run the judge say.
+    causes: list[str]
+
+
+def progress_of(board: Board) -> JudgeChange:
+    in_front = _shown_instead(board)
+    ranked = count_ranked_models([board, in_front] if in_front else [board])
+    jobs = Job.objects.filter(run__entry__board=board, run__entry__submission__cancelled=False)
+    line = next((line for line in status.judge_queues() if line.judge == board.judge), None)
+    return JudgeChange(
+        board=board,
+        in_front=in_front,
+        ranked=ranked[board.pk],
+        ranked_in_front=ranked[in_front.pk] if in_front else 0,
+        questions=jobs.count(),
+        answered=jobs.exclude(verdict=None).count(),
+        workers=line.workers if line else 0,
+        causes=line.causes if line else [],
+    )
+
+
+def _shown_instead(board: Board) -> Board | None:
+    if board.state == Board.State.FILLING:
+        return board.siblings().filter(state=Board.State.LIVE).first()
+    front = default_boards(board.version.benchmark.slug).get(board.language)
+    is_behind = front and board.state == Board.State.LIVE and front.version.number < board.version.number
+    return front if is_behind else None
+
+
+@transaction.atomic
+def make_live(board: Board) -> None:
+    """Without waiting for it to rank the entries of the board that it replaces."""
+    board.refresh_from_db()
+    if _shown_instead(board) is None:
+        raise RefusalError(f"{board} is not waiting to replace another board.")
+    if board.state == Board.State.FILLING:
+        opening.promote(board)
+    else:
+        board.put_in_front = True
+        board.save(update_fields=["put_in_front"])
+
+
+def cancel_judge_change(filling: Board) -> None:
+    """The live board takes uploads again, and judges those that came meanwhile. The new judge's verdicts are kept."""
+    filling.refresh_from_db()
+    if filling.state != Board.State.FILLING:
+        raise RefusalError(f"{filling} is no longer filling.")
+    live = filling.siblings().get(state=Board.State.LIVE)
+    if _renewed(live.judge) != live.judge:
+        raise RefusalError(
+            f"The settings of {live.judge} have changed, so it cannot judge any more. Restore them first."
+        )
+    opening.open_board(live.version, live.language, live.judge)
+
+
+def cancel_earlier_judge_changes(version: Version) -> None:
+    """After a freeze. The new version keeps the live judge, so nothing waits for an earlier version's new board."""
+    earlier = Board.objects.filter(version__benchmark=version.benchmark_id, version__number__lt=version.number)
+    for filling in earlier.filter(state=Board.State.FILLING):
+        with suppress(RefusalError):
+            cancel_judge_change(filling)
+
+
+def freeze_warnings(latest: Version) -> list[str]:
+    """In whole sentences, what freezing the next version would do besides carrying verdicts over."""
+    warnings = []
+    for live in latest.boards.filter(state=Board.State.LIVE).select_related("judge"):
+        filling = live.siblings().filter(state=Board.State.FILLING).first()
+        if _renewed(live.judge) != live.judge:
+            warnings.append(
+                f"The settings of the judge {live.judge} ({live.language}) have changed. Its verdicts do not carry "
+                "over, so every entry is judged again."
+            )
+        elif filling:
+            warnings.append(
+                f"The move to {filling.judge} ({live.language}) is not finished. Freezing cancels it, and the new "
+                f"version keeps {live.judge}."
+            )
+    return warnings
+
+
+def _renewed(judge: Judge) -> Judge | None:
+    try:
+        return renew_judge(judge)
+    except JudgeUnavailableError:
+        return None

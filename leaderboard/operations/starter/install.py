@@ -1,0 +1,78 @@
+"""Adds the starter benchmark by the same services that real benchmarks and uploads go through."""
+
+import io
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from django.core.files.base import ContentFile
+from PIL import Image
+
+from benchmarks.importers.records import CaseRecord
+from benchmarks.models import Benchmark, Version
+from benchmarks.services.imports import import_cases
+from judging.agreement.sets import Item, RatedSet, bytes_medium
+from leaderboard.boards.outputs import store_outputs
+from leaderboard.intake.check import check_bundle
+from leaderboard.intake.limits import Limits
+from leaderboard.intake.zips import open_zip
+from leaderboard.operations.starter import edits
+from leaderboard.submissions.submitting import submit
+from leaderboard.uploads.expected_files import expected_files_of
+
+SLUG = "starter"
+DESCRIPTION = (
+    "Simple edits that a program can do exactly. This benchmark is for trying the site, "
+    f"and says nothing about real models.\n\n{edits.CREDIT}"
+)
+
+
+def install_starter() -> None:
+    """Does what is still undone, so an interrupted first start is completed by the next."""
+    benchmark, _ = Benchmark.objects.get_or_create(slug=SLUG, defaults={"name": "Starter", "description": DESCRIPTION})
+    if benchmark.sample_outputs or benchmark.description != DESCRIPTION:  # done, or an admin's own "starter"
+        return
+    cases = list(edits.starter_cases())
+    records = [
+        CaseRecord(case.id, case.category, case.instruction, partial(_png, case.source), case.id) for case in cases
+    ]
+    version = import_cases(records, slug=SLUG, name=benchmark.name, about={"licence": edits.LICENCE}).version
+    _add_examples(version, cases)
+    sample = _zip(cases, {edits.SAMPLE_MODEL: edits.sample_output})
+    benchmark.sample_outputs.save("starter-sample.zip", ContentFile(sample.getvalue()))
+
+
+def exact_edits() -> RatedSet:
+    """The starter's cases as good edits for the probes."""
+    rated = RatedSet("the starter's exact edits")
+    for case in edits.starter_cases():
+        source, exact = (bytes_medium(_png(picture).read()) for picture in (case.source, case.exact))
+        rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
+    return rated
+
+
+def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:
+    bundle = open_zip(_zip(cases, edits.EXAMPLES), "examples.zip", Limits())
+    report = check_bundle(bundle, expected_files_of(version, "en"), Limits())
+    store_outputs(bundle, report.models, version.protocol.medium)
+    for model in report.models:
+        if not version.submissions.filter(editor__name=model.name).exists():
+            submit(model, model.name, version, "en", upload=None)
+
+
+def _png(picture: Image.Image) -> io.BytesIO:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    file.seek(0)
+    return file
+
+
+def _zip(
+    cases: Sequence[edits.StarterCase], models: Mapping[str, Callable[[edits.StarterCase], Image.Image]]
+) -> io.BytesIO:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, edit in models.items():
+            for case in cases:
+                archive.writestr(f"outputs/{name}/images/{case.category}/{case.id}.png", _png(edit(case)).read())
+    return file

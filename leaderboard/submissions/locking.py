@@ -1,0 +1,14 @@
+"""Locking a submission, so that two changes to it never cross."""
+
+from benchmarks.errors import RefusalError
+from judging.queue.runs import lock_runs
+from leaderboard.models import Submission
+
+
+def lock_submission(submission: Submission) -> Submission:
+    """As it is now, and held with its runs until the transaction ends."""
+    if not Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists():
+        raise RefusalError("That entry has been deleted.")
+    lock_runs(submission.entries.values_list("run", flat=True))
+    submission.refresh_from_db()
+    return submission

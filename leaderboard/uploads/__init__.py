@@ -1,0 +1,1 @@
+"""Receiving an archive, checking it in the background, and storing it once its owner has confirmed."""

@@ -1,0 +1,104 @@
+"""Mail through a real SMTP server on loopback that accepts, refuses or hangs, and with none at all."""
+
+import asyncio
+import re
+from email import message_from_bytes, policy
+
+import pytest
+from aiosmtpd.controller import Controller
+from django.test import Client
+
+from leaderboard.accounts import mail
+from leaderboard.models import Entry, User
+from tests.support.files import outputs
+from tests.support.flows import judged
+from tests.support.installation import free_port
+
+PASSWORD = "a-long-phrase-7"
+SIGN_UP = {"username": "eve", "email": "eve@example.org", "password1": PASSWORD, "password2": PASSWORD}
+
+
+class Mailbox:
+    def __init__(self):
+        self.behaviour = "accepts"
+        self.tries = 0
+        self.texts = []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        self.tries += 1
+        if self.behaviour == "hangs":
+            await asyncio.sleep(30)
+        envelope.rcpt_tos.append(address)
+        return "550 No such mailbox" if self.behaviour == "refuses" else "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.texts.append(message_from_bytes(envelope.content, policy=policy.default).get_content())
+        return "250 OK"
+
+    def last_link(self):
+        return re.search(r"http://[^/]+(\S+)", self.texts[-1])[1]
+
+
+@pytest.fixture
+def mailbox(site):
+    server = Controller(Mailbox(), hostname="127.0.0.1", port=free_port())
+    server.start()
+    site.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    site.EMAIL_HOST = server.hostname
+    site.EMAIL_PORT = server.port
+    yield server.handler
+    server.stop()
+
+
+def test_a_mistyped_address_can_be_changed_and_then_confirmed(mailbox, client):
+    assert "Confirmation email sent" in client.post("/accounts/signup/", SIGN_UP, follow=True).text
+    client.post("/accounts/email/", {"action_add": "", "email": "right@example.org"})
+    assert "right@example.org" in client.get("/account/").text
+    client.post(mailbox.last_link())
+    assert mail.email_is_confirmed(User.objects.get(email="right@example.org"))
+
+    client.post("/accounts/email/", {"action_add": "", "email": "later@example.org"})
+    assert User.objects.get().email == "right@example.org", "a confirmed address stays until the next is confirmed"
+
+
+@pytest.mark.parametrize("behaviour", ["refuses", "hangs"])
+def test_a_failing_server_costs_no_account_and_no_page_says_sent(mailbox, site, client, behaviour):
+    mailbox.behaviour = behaviour
+    site.EMAIL_TIMEOUT = 0.3
+    page = client.post("/accounts/signup/", SIGN_UP, follow=True).text
+    assert ("could not be sent" in page, "email sent" in page, "Sign out" in page) == (True, False, True)
+    reset = Client().post("/accounts/password/reset/", {"email": "eve@example.org"}, follow=True)
+    assert "could not be sent" in reset.text
+
+
+def test_without_a_server_no_page_says_sent(site, client):
+    site.EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+    assert "email sent" not in client.post("/accounts/signup/", SIGN_UP, follow=True).text
+    changed = client.post("/accounts/email/", {"action_add": "", "email": "right@example.org"}, follow=True)
+    reset = Client().post("/accounts/password/reset/", {"email": "right@example.org"}, follow=True)
+    assert ["This site sends no mail" in page.text for page in (changed, reset)] == [True, True]
+
+
+def test_a_password_reset_revokes_tokens(mailbox, client, api, ada):
+    script = api(ada)
+    client.post("/accounts/password/reset/", {"email": ada.email})
+    form = client.get(mailbox.last_link())["Location"]
+    client.post(form, {"password1": "another-phrase-8", "password2": "another-phrase-8"})
+    assert script.get("/api/v1/account/").status_code == 401
+
+
+def test_mail_about_entries_waits_for_the_server_and_leads_through_sign_in(mailbox, site, client, ada, board):
+    entries = [judged(ada, board, outputs(name), private=True) for name in ("Alpha", "Beta")]
+    mailbox.behaviour = "hangs"
+    site.EMAIL_TIMEOUT = 0.3
+    mail.send_due_mail()
+    assert mailbox.tries <= 1
+    assert Entry.objects.filter(mail_due=True).count() == 2
+
+    mailbox.behaviour = "accepts"
+    site.EMAIL_TIMEOUT = 10
+    mail.send_due_mail()
+    assert len(mailbox.texts) == 2
+    sign_in = client.get(mailbox.last_link())["Location"]
+    landed = client.post(sign_in, {"login": "ada", "password": PASSWORD})["Location"]
+    assert landed in [entry.get_absolute_url() for entry in entries]

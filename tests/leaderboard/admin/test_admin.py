@@ -1,0 +1,59 @@
+from django.apps import apps
+from django.urls import reverse
+
+from judging.models import Explanation, Spending
+from judging.queue.processes import announce
+from leaderboard.accounts.tokens import create_token
+from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
+from tests.support.files import outputs
+from tests.support.flows import fresh, judged
+
+
+def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
+    judged(ada, board, outputs())
+    board.judge.measurements.create(kind="speed", name="here", data={})
+    board.version.cases.first().reports.create(text="Blurred.")
+    board.judge.addresses.create(digest="0" * 64)
+    CaseImport.objects.create(source="gedit")
+    Explanation.objects.create(verdict=board.judge.verdicts.first())
+    announce("judge")
+    Spending.objects.create(name="endpoint")
+    create_token(ada, "laptop")
+    board.entries.get().submission.events.create(kind="publish")
+    for app in ("benchmarks", "judging", "leaderboard"):
+        for model in apps.get_app_config(app).get_models():
+            if model in (UploadPart, Breakdown, Slice):
+                continue
+            name = f"admin:{app}_{model._meta.model_name}"
+            urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]
+            assert [admin_client.get(url).status_code for url in urls] == [200, 200], name
+
+
+def test_a_frozen_case_cannot_be_changed(version, admin_client):
+    url = reverse("admin:benchmarks_case_change", args=[version.cases.first().pk])
+    assert admin_client.post(url, {"instruction": "Other"}).status_code == 403
+
+
+def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
+    judged(ada, board, outputs())
+    url = reverse("admin:leaderboard_board_changelist")
+    admin_client.post(reverse("admin:board-judge", args=[board.pk]), {"judge": "smolvlm"})
+    new = Board.objects.get(judge__name="smolvlm")
+    assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
+    asked = admin_client.post(url, {"action": "make_live", "_selected_action": new.pk}, follow=True)
+    assert "0 ranked models in place of 1" in asked.text
+    assert fresh(new).state == "filling"
+
+    admin_client.post(asked.request["PATH_INFO"], {"make_live": ""})
+    assert (fresh(board).state, fresh(new).state) == ("retired", "live")
+
+
+def test_an_admins_prompt_makes_another_fingerprint_and_reaches_the_judge(board, admin_client):
+    url = reverse("admin:board-judge", args=[board.pk])
+    for text in ("", "Is it {real}?"):
+        admin_client.post(url, {"judge": "smolvlm", "naturalness": text})
+    plain, own = (one.judge for one in Board.objects.filter(judge__name="smolvlm").order_by("pk"))
+    assert plain.fingerprint != own.fingerprint
+    assert own.protocol.asked[-1].wording(own.protocol.scale) == own.description["prompt"]["asks"]["naturalness"]
+    assert own.prompts == {"naturalness": "Is it {real}?"}
+    assert "reads no rubric" in admin_client.post(url, {"judge": "lite", "naturalness": "Is it real?"}).text

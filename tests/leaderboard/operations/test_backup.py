@@ -1,0 +1,137 @@
+import gzip
+import json
+
+import pytest
+from django.apps import apps
+from django.core.management import call_command
+
+from benchmarks import storage
+from benchmarks.models import Asset, Benchmark
+from judging.services.judges import backend_options
+from leaderboard.models import Entry, Upload, User
+from leaderboard.operations.backup import rows
+from leaderboard.operations.backup.folder import facts_of
+from leaderboard.uploads import receiving
+from tests.support.files import outputs
+from tests.support.flows import checked, drain, judged, stored_files
+
+
+def everything():
+    models = (one for one in apps.get_models(True) if one._meta.label_lower not in rows.LEFT_OUT)
+    tables = {model._meta.label: list(model._base_manager.order_by("pk").values()) for model in models}
+    return tables, {name: storage.open_file(name).read() for name in stored_files()}
+
+
+def wipe():
+    call_command("flush", interactive=False)
+    for name in stored_files():
+        storage.delete(name)
+
+
+@pytest.fixture
+def folder(ada, board, tmp_path):
+    judged(ada, board, outputs("Alpha é模"))
+    return tmp_path / "backup"
+
+
+def test_every_row_and_file_comes_back_and_the_site_goes_on(folder, ada, bob, board, command, client):
+    waiting = checked(bob, board, outputs("Beta"))
+    (pin := backend_options().folder / "pins/a--b@main").parent.mkdir(parents=True, exist_ok=True)
+    pin.write_text("abc")
+    before = everything()
+    assert command("backup", folder)[0] == 0
+    wipe(), pin.unlink()
+    assert command("restore", folder)[0] == 0
+    assert (everything(), pin.read_text()) == (before, "abc")
+    assert client.login(username="ada", password="a-long-phrase-7")
+    receiving.confirm(waiting, {"Beta": "Beta"})
+    drain()
+    assert Entry.objects.exclude(standing=None).count() == 2
+
+
+def test_a_second_backup_copies_only_what_is_new_and_drops_what_is_gone(folder, ada, board, command, monkeypatch):
+    waiting = checked(ada, board, outputs("Beta"))
+    command("backup", folder)
+    receiving.confirm(waiting, {"Beta": "Beta"})
+    drain()
+    known, opened, real = {path.name for path in folder.rglob("*")}, [], storage.open_file
+    monkeypatch.setattr(storage, "open_file", lambda name: opened.append(name) or real(name))
+    command("backup", folder)
+    assert (len(opened), known & {name.rpartition("/")[2] for name in opened}) == (4 * 3, set())
+    assert {path.relative_to(folder / "files").as_posix() for path in folder.glob("files/**/*") if path.is_file()} == (
+        stored_files()
+    )
+
+
+def test_an_upload_that_is_accepted_during_the_backup_is_not_lost(folder, ada, board, command, monkeypatch):
+    receiving.confirm(checked(ada, board, outputs("Beta")), {"Beta": "Beta"})
+    real = storage.open_file
+
+    def overtaken(name):
+        monkeypatch.setattr(storage, "open_file", real)
+        drain()
+        return real(name)
+
+    monkeypatch.setattr(storage, "open_file", overtaken)
+    assert command("backup", folder)[0] == 0
+    wipe()
+    command("restore", folder)
+    assert (set(Upload.objects.values_list("state", flat=True)), Entry.objects.count()) == ({"accepted"}, 2)
+
+
+def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(folder, command):
+    storage.delete(lost := f"assets/{(one := Asset.objects.first().pk)[:2]}/{one}")
+    status, _, err = command("backup", folder)
+    wipe()
+    assert (status, lost in err, command("restore", folder)[0], Entry.objects.count()) == (1, True, 0, 1)
+
+
+def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
+    command("backup", folder)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    lines = [json.loads(line) for line in gzip.decompress((folder / manifest["rows"]).read_bytes()).splitlines()]
+    for model, name in (("asset", "whole"), ("benchmark", "private"), ("benchmark", "private_columns")):
+        heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
+        at = next(at for at in heads if lines[at]["model"] == f"benchmarks.{model}")
+        column = lines[at]["columns"].index(name)
+        for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
+            del row[column]
+    (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
+    manifest["contents"][manifest["rows"]] = facts_of(folder / manifest["rows"])
+    manifest["migrations"] = [*(dict(manifest["migrations"]) | {"benchmarks": "0003_pixels_and_clean_up"}).items()]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    wipe()
+    assert (command("restore", folder)[0], Asset.objects.filter(whole=True).count()) == (0, 8)
+
+
+def edit_manifest(old, new):
+    return lambda folder: (folder / "manifest.json").write_text(
+        (folder / "manifest.json").read_text().replace(old, new)
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: next(folder.glob("files/assets/*/*")).write_bytes(b"x"), "is missing or damaged"),
+        (lambda folder: next(folder.glob("rows/*")).unlink(), "is missing or damaged"),
+        (lambda folder: (folder / "manifest.json").unlink(), "is no backup"),
+        (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
+        (edit_manifest('"format": 1', '"format": 2'), "newer release"),
+        (edit_manifest("0001_initial", "0999_future"), "newer release"),
+        (edit_manifest("files/assets", "files/../assets"), "no file of a backup"),
+    ],
+)
+def test_a_damaged_backup_is_refused_and_leaves_the_site_empty(folder, command, damage, message):
+    command("backup", folder)
+    damage(folder), wipe()
+    status, _, err = command("restore", folder)
+    assert (status, message in err, Benchmark.objects.count()) == (1, True, 0)
+
+
+def test_nothing_is_written_over(folder, command, tmp_path):
+    assert "holds other files" in command("backup", tmp_path)[2]
+    command("backup", folder)
+    assert ("has benchmarks or accounts" in command("restore", folder)[2], User.objects.count()) == (True, 1)
+    wipe()
+    assert ("nothing to back up" in command("backup", folder)[2], command("restore", folder)[0]) == (True, 0)

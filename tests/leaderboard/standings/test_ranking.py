@@ -1,0 +1,85 @@
+"""The bootstrap against the plain arithmetic, and against simulated truths."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.protocols import all_protocols, get_protocol
+from benchmarks.protocols.arithmetic import aggregate
+from benchmarks.protocols.base import Scale
+from leaderboard.standings.ranking.metrics import case_metrics, metrics
+from leaderboard.standings.ranking.pairs import most_different_cases, wins_ties_losses
+from leaderboard.standings.ranking.places import places, rank_ranges
+from leaderboard.standings.ranking.resampling import estimate
+from tests.perf.coverage import World
+from tests.support.scores import scored_cases
+
+every_protocol = pytest.mark.parametrize("key", all_protocols())
+IMAGE = get_protocol("unieditbench-image")
+
+
+@given(st.lists(st.sampled_from([0.0, 1.5, 3.0]) | st.floats(0, 5)))
+def test_a_place_is_one_more_than_the_number_of_better_scores(scores):
+    assert places(scores) == [1 + sum(other > score for other in scores) for score in scores]
+
+
+@every_protocol
+@given(data=st.data())
+def test_the_arrays_give_what_the_plain_arithmetic_gives(key, data):
+    protocol = get_protocol(key)
+    cases = data.draw(scored_cases(protocol))
+    scores = np.array(
+        [[(one.scores or protocol.floor(one.keys)).get(key, np.nan) for key in protocol.keys] for one in cases]
+    )
+    estimates, deviations = estimate(
+        protocol, case_metrics(protocol, scores), np.array([one.category for one in cases]), 0
+    )
+    found, plain = (
+        {key: one.value for key, one in zip(metrics(protocol), estimates, strict=True) if one},
+        aggregate(protocol, cases).overall,
+    )
+    assert protocol.total_scale.low <= found.pop("strict") <= protocol.total_scale.high
+    accuracy = {} if plain.accuracy is None else {"accuracy": plain.accuracy}
+    assert found == pytest.approx({"overall": plain.overall, **plain.dimensions, **accuracy}, abs=1e-9)
+    assert np.isfinite(deviations).all()
+
+
+def test_the_strict_score_counts_a_case_as_far_as_its_instruction_was_followed():
+    assert case_metrics(IMAGE, np.array([[5, 0, 5, 5], [4, 5, 4, 3], [5, 2, 5, 4.0]]))[:, 1].tolist() == [0, 4, 1.6]
+    process = np.array([[np.nan] * 5 + [3]])
+    assert case_metrics(get_protocol("ineditbench"), process)[0, :2].tolist() == [3, 2]
+
+
+@every_protocol
+def test_intervals_cover_the_truth_about_95_times_in_100(key):
+    assert 0.92 <= World(key, sizes=(20, 12, 8)).coverage(trials=300)["overall"] <= 0.98
+
+
+@pytest.mark.parametrize("models", [2, 8])
+def test_equal_models_are_rarely_split(models):
+    assert World("unieditbench-image", sizes=(20, 12, 8)).splits(models, trials=800 // models) <= 0.07
+
+
+def ranges(*models):
+    found = [estimate(IMAGE, case_metrics(IMAGE, one), np.zeros(len(one)), 0) for one in models]
+    return rank_ranges(
+        [one[0].value for one, _ in found], np.array([one[0] for _, one in found]), found[0][0][0].freedom
+    )
+
+
+def test_pairing_sees_a_small_steady_lead_that_the_intervals_would_hide():
+    hard = np.random.default_rng(0).uniform(0, 4, (30, 1)).repeat(4, axis=1)
+    assert ranges(hard + 0.1, hard, hard) == [(1, 1), (2, 3), (2, 3)]
+    assert ranges(hard[:4] + 1, hard[:4]) == [(1, 2), (1, 2)]
+
+
+def test_the_resamples_never_change_since_stored_ones_must_pair_with_new_ones():
+    _, deviations = estimate(IMAGE, case_metrics(IMAGE, np.arange(24.0).reshape(6, 4) % 5), np.array(list("aaabbb")), 7)
+    assert deviations[0, :4].tolist() == [-0.354248046875, 0.08331298828125, 0.2083740234375, 0.08331298828125]
+
+
+def test_wins_and_telling_cases():
+    ours, theirs = np.array([5, 3, 3.2, 1, 4]), np.array([1, 3, 3, 2, 2])
+    assert wins_ties_losses(ours, theirs, Scale(0, 5)) == (2, 2, 1)
+    assert most_different_cases(np.stack([ours, theirs]), 3) == [0, 3, 4]

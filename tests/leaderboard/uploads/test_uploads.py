@@ -1,0 +1,113 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Asset
+from leaderboard.models import Editor, Entry, Submission, Upload
+from leaderboard.standings import tables
+from leaderboard.submissions import model_names
+from leaderboard.uploads import archives, receiving, worker
+from tests.support.fake_judge import overall
+from tests.support.files import outputs, picture
+from tests.support.flows import as_file, checked, drain, fresh, judged, later, messages, queued, stored_files
+
+FIRST = "outputs/Alpha/images/add/0001.png"
+
+
+def test_a_confirmed_upload_is_judged_and_its_standing_stored(ada, board, site):
+    standing = judged(ada, board, outputs(scores=(5, 3, 1, 1))).standing
+    assert (standing.overall, standing.judged, standing.cases) == (overall(2.5), 4, 4)
+    assert standing.categories["add"]["dimensions"]["text_image_alignment"] == 4
+    assert standing.categories["remove"]["overall"] == overall(1)
+    assert not stored_files("uploads")
+
+
+def test_missing_and_unreadable_outputs_get_the_floor(ada, board, fake):
+    standing = judged(ada, board, outputs(scores=(5, 5, 5, None)) | {FIRST: picture()[:900]}).standing
+    assert (standing.overall, standing.judged, fake.calls) == (overall(5) / 2, 2, 2)
+    assert standing.authors_overall == overall(5)
+
+
+def test_nothing_is_stored_or_judged_before_the_owner_agrees(ada, board, fake):
+    assert checked(ada, board, outputs()).state == "checked"
+    later()
+    drain()
+    assert (Asset.objects.count(), Submission.objects.count(), fake.calls) == (4, 0, 0)
+
+
+def test_the_same_files_again_cost_no_judge_call_under_any_name(ada, bob, board, fake):
+    first = judged(ada, board, outputs())
+    again = queued(bob, board, {path.replace("Alpha", "Beta"): data for path, data in outputs().items()})
+    assert (again.standing.overall, fake.calls) == (first.standing.overall, 4)
+
+
+def test_only_the_changed_file_is_judged_and_the_latest_entry_ranks(ada, board, fake):
+    judged(ada, board, outputs())
+    second = judged(ada, board, outputs() | {FIRST: picture(0)})
+    assert fake.calls == 5
+    assert [row.entry for row in tables.ranked_rows(board)] == [second]
+
+
+def test_a_quick_refusal_leaves_nothing(ada, board, site):
+    before = stored_files()
+    with pytest.raises(RefusalError):
+        receiving.receive(ada, board, as_file(b"text"))
+    assert (Upload.objects.count(), stored_files()) == (0, before)
+
+
+def test_a_refusal_by_the_worker_leaves_only_its_message(ada, board, site):
+    before = stored_files()
+    upload = checked(ada, board, {FIRST: picture()[:900]})
+    assert (upload.state, stored_files(), Asset.objects.count()) == ("refused", before, 4)
+    assert f"{FIRST} is cut short" in upload.message
+
+
+def test_an_unconfirmed_upload_expires_and_an_accepted_one_does_not(ada, board, site):
+    kept = judged(ada, board, outputs()).submission.upload
+    before = stored_files()
+    checked(ada, board, outputs("Beta"))
+    Upload.objects.update(available_at=timezone.now() - timedelta(days=8))
+    later()
+    assert (list(Upload.objects.all()), stored_files()) == ([kept], before)
+
+
+def test_a_double_click_and_a_doubled_message_make_one_entry(ada, board):
+    upload = checked(ada, board, outputs())
+    for _ in range(2):
+        receiving.confirm(upload, {"Alpha": "Alpha"})
+        archives.wake_intake_worker(upload)
+    drain()
+    assert Entry.objects.count() == 1
+
+
+def test_the_sweep_sends_a_lost_message_again(ada, board):
+    upload = receiving.receive(ada, board, as_file(outputs()))
+    assert len(list(messages("intake"))) == 1
+    later()
+    drain()
+    assert fresh(upload).state == "checked"
+
+
+def test_an_upload_that_keeps_crashing_the_worker_is_kept_and_can_be_retried(ada, board, monkeypatch):
+    upload = receiving.receive(ada, board, as_file(outputs()))
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "check_bundle", lambda *arguments: 1 / 0)
+        for _ in range(3):
+            with pytest.raises(ZeroDivisionError):
+                drain()
+            later()
+    assert fresh(upload).state == "failed"
+    receiving.retry(upload)
+    drain()
+    assert fresh(upload).state == "checked"
+
+
+def test_a_name_taken_meanwhile_sends_the_upload_back_whole(ada, bob, board):
+    upload = checked(ada, board, outputs("Alpha") | outputs("Beta"))
+    receiving.confirm(upload, {"Alpha": "Alpha", "Beta": "Beta"})
+    model_names.claim_editor("b-e-t-a", bob)
+    drain()
+    assert (fresh(upload).state, Submission.objects.count(), Editor.objects.count()) == ("checked", 0, 1)
+    assert "belongs to someone else" in fresh(upload).message
