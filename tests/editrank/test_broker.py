@@ -1,11 +1,10 @@
 import pytest
-from django.conf import settings
 
-from editrank import celery_app
+from editrank.celery import app as celery_app
 from tests.support.flows import messages
 
 
-@pytest.mark.skipif(settings.TEST_SERVICES is not None, reason="The broker is Redis.")
+@pytest.mark.one_machine
 def test_messages_keep_their_queue_and_order_and_a_damaged_one_is_dropped(site):
     (site.EDITRANK_DATA / "queue/0_cut.judge-1.msg").write_text('{"bo')
     for number in (1, 2):
