@@ -41,6 +41,10 @@ class Item:
     def request(self, protocol: Protocol, question: str) -> Request:
         return Request.of(protocol, question, self.instruction, self.context, self.source, [self.output])
 
+    def requests(self, protocol: Protocol) -> list[Request]:
+        """One request for each of the protocol's questions that applies to this case."""
+        return [self.request(protocol, question.key) for question in protocol.questions_for(self.context)]
+
 
 @dataclass(frozen=True)
 class Ranking:

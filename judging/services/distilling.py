@@ -19,7 +19,7 @@ from judging.backends import students
 from judging.distill import Trainer, TrainingTask
 from judging.distill.examples import teacher_examples
 from judging.models import Job, Judge
-from judging.services.direct import judge_items
+from judging.services.item_scores import judge_items
 from judging.services.judges import backend_options
 from judging.services.verdicts import job_request
 

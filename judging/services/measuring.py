@@ -17,7 +17,8 @@ from judging.agreement.report import agreement_report
 from judging.agreement.sets import Item, RatedSet
 from judging.backends.students import HASH_START
 from judging.models import Judge
-from judging.services.direct import Progress, judge_items
+from judging.services.direct import Progress
+from judging.services.item_scores import judge_items
 from judging.services.judges import known_judges
 from judging.services.report_cards import add_to_card
 

@@ -19,7 +19,7 @@ SHARE_EQUAL = 0.9
 def compare_readouts(judge: Judge, items: Sequence[Item], progress: Progress) -> dict[str, Any] | None:
     """None for a judge that has only one way to its scores. Nothing is stored."""
     protocol = judge.protocol
-    requests = [item.request(protocol, question.key) for item in items for question in protocol.questions]
+    requests = [request for item in items for request in item.requests(protocol)]
     with loaded_backend(judge) as (backend, _):
         if not isinstance(backend, HasReference):
             return None
