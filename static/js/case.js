@@ -1,15 +1,29 @@
-// The slider between source and output, and the keys that step through cases and models.
-for (const slider of document.querySelectorAll(".slider")) {
+// The page of one case: the slider between source and output, and the keys that step through cases and models.
+
+// The slider stays hidden without JavaScript. The style sheet clips the output at `--split`.
+function setUpSlider(slider) {
   const range = slider.querySelector("input");
-  const move = () => slider.style.setProperty("--split", `${range.value}%`);
+  const moveSplit = () => slider.style.setProperty("--split", `${range.value}%`);
+
   range.hidden = false;
-  range.addEventListener("input", move);
-  move();
+  range.addEventListener("input", moveSplit);
+  moveSplit();
 }
 
-document.addEventListener("keydown", (event) => {
-  const busy = event.target.closest("input:not([type=range]), select, textarea, video");
-  const sliding = event.target.type === "range" && event.key.startsWith("Arrow");
-  if (busy || sliding || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  [...document.querySelectorAll("a[data-key]")].find((link) => link.dataset.key === event.key)?.click();
-});
+// A link with a `data-key` is followed when that key is pressed, unless the focused element has a use for the key.
+function followShortcut(event) {
+  const inControl = event.target.closest("input:not([type=range]), select, textarea, video");
+  const movesSlider = event.target.type === "range" && event.key.startsWith("Arrow");
+  const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+  if (inControl || movesSlider || hasModifier) {
+    return;
+  }
+
+  const links = [...document.querySelectorAll("a[data-key]")];
+  links.find((link) => link.dataset.key === event.key)?.click();
+}
+
+for (const slider of document.querySelectorAll(".slider")) {
+  setUpSlider(slider);
+}
+document.addEventListener("keydown", followShortcut);

@@ -1,98 +1,138 @@
-// Draws the page's chart. Plotly is large, so it is fetched only when the chart is about to be seen.
-const target = document.getElementById("chart");
-const style = getComputedStyle(document.body);
-const colour = (index) => style.getPropertyValue(`--series${(index % 6) + 1}`);
-let plotly;
-let near = false;
-let drawn;
+// Draws the page's chart from the JSON in `#chart-data`, as bars or as a radar.
+// Plotly is large, so it is fetched only when the chart is about to be seen.
+
+const NARROW_WIDTH = 640;
+const SERIES_COLOURS = 6;
+const TRANSPARENT = "rgba(0,0,0,0)";
+
+const chartElement = document.getElementById("chart");
+const pageStyle = getComputedStyle(document.body);
+
+let plotlyLoaded;
+let isNearViewport = false;
+let drawnJson;
+
+function seriesColour(index) {
+  return pageStyle.getPropertyValue(`--series${(index % SERIES_COLOURS) + 1}`);
+}
 
 function loadPlotly() {
-  plotly ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: target.dataset.plotly });
+  plotlyLoaded ??= new Promise((resolve, reject) => {
+    const script = document.createElement("script");
+    script.src = chartElement.dataset.plotly;
     script.onload = resolve;
     script.onerror = reject;
     document.head.append(script);
   });
-  return plotly;
+  return plotlyLoaded;
 }
 
-function bars({ labels, series, range }, narrow, gridcolor) {
-  const places = labels.map((_, index) => index);
+// On a narrow screen the bars lie on their side, which leaves room for the labels.
+function barChart({ labels, series, range }, narrow, gridcolor) {
+  const positions = labels.map((_, index) => index);
   const traces = series.map(({ name, values }, index) => ({
     type: "bar",
     name,
     orientation: narrow ? "h" : "v",
-    x: narrow ? values : places,
-    y: narrow ? places : values,
+    x: narrow ? values : positions,
+    y: narrow ? positions : values,
     customdata: labels,
-    marker: { color: colour(index) },
+    marker: { color: seriesColour(index) },
     hovertemplate: `%{customdata}<br>%{fullData.name}: %{${narrow ? "x" : "y"}:.2f}<extra></extra>`,
   }));
-  const scores = { range, fixedrange: true, gridcolor, zeroline: false };
-  const names = { tickvals: places, ticktext: labels, fixedrange: true, automargin: true, showgrid: false, zeroline: false };
+
+  const scoreAxis = { range, fixedrange: true, gridcolor, zeroline: false };
+  const labelAxis = {
+    tickvals: positions,
+    ticktext: labels,
+    fixedrange: true,
+    automargin: true,
+    showgrid: false,
+    zeroline: false,
+  };
   const layout = {
     height: narrow ? 130 + labels.length * series.length * 11 : 380,
     margin: { l: 30, r: 10, t: 10, b: 30 },
     bargap: 0.3,
-    xaxis: narrow ? scores : { ...names, tickangle: labels.length > 6 ? -25 : 0 },
-    yaxis: narrow ? { ...names, autorange: "reversed" } : scores,
+    xaxis: narrow ? scoreAxis : { ...labelAxis, tickangle: labels.length > 6 ? -25 : 0 },
+    yaxis: narrow ? { ...labelAxis, autorange: "reversed" } : scoreAxis,
   };
   return { traces, layout };
 }
 
-function radar({ labels, series, range }, narrow, gridcolor) {
+function radarChart({ labels, series, range }, narrow, gridcolor) {
   const angles = labels.map((_, index) => (360 * index) / labels.length);
-  const closed = (values) => [...values, values[0]];
+  const closeLoop = (values) => [...values, values[0]];
   const traces = series.map(({ name, values }, index) => ({
     type: "scatterpolar",
     name,
-    r: closed(values),
-    theta: closed(angles),
-    customdata: closed(labels),
-    line: { color: colour(index), width: 2 },
+    r: closeLoop(values),
+    theta: closeLoop(angles),
+    customdata: closeLoop(labels),
+    line: { color: seriesColour(index), width: 2 },
     hovertemplate: "%{fullData.name}<br>%{customdata}: %{r:.2f}<extra></extra>",
   }));
+
   const ticktext = narrow ? labels.map((label) => label.replaceAll(" ", "<br>")) : labels;
-  const angularaxis = { tickvals: angles, ticktext, rotation: 90, direction: "clockwise", gridcolor, linecolor: gridcolor };
+  const angularaxis = {
+    tickvals: angles,
+    ticktext,
+    rotation: 90,
+    direction: "clockwise",
+    gridcolor,
+    linecolor: gridcolor,
+  };
+  const radialaxis = { range, gridcolor, showline: false, angle: 90, tickangle: 90 };
   const layout = {
     height: narrow ? 300 + 20 * series.length : 460,
     margin: { l: 62, r: 62, t: 70, b: 40 },
     dragmode: false,
-    polar: { bgcolor: "rgba(0,0,0,0)", angularaxis, radialaxis: { range, gridcolor, showline: false, angle: 90, tickangle: 90 } },
+    polar: { bgcolor: TRANSPARENT, angularaxis, radialaxis },
   };
   return { traces, layout };
 }
 
-async function draw() {
-  const source = document.getElementById("chart-data")?.textContent;
-  document.getElementById("chart-card").hidden = !source;
-  if (!source || !near || source === drawn) return;
-  drawn = source;
+async function drawChart() {
+  const json = document.getElementById("chart-data")?.textContent;
+  document.getElementById("chart-card").hidden = !json;
+  if (!json || !isNearViewport || json === drawnJson) {
+    return;
+  }
+
+  drawnJson = json;
   await loadPlotly();
-  const data = JSON.parse(source);
-  const narrow = target.clientWidth < 640;
-  const { traces, layout } = { bars, radar }[data.kind](data, narrow, style.getPropertyValue("--line"));
+
+  const data = JSON.parse(json);
+  const narrow = chartElement.clientWidth < NARROW_WIDTH;
+  const buildChart = { bars: barChart, radar: radarChart }[data.kind];
+  const { traces, layout } = buildChart(data, narrow, pageStyle.getPropertyValue("--line"));
   Object.assign(layout, {
     legend: { orientation: "h", xref: "container", yref: "container", x: 0, y: 1, yanchor: "top" },
-    font: { family: style.fontFamily, color: style.color, size: narrow ? 10 : 12 },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { family: pageStyle.fontFamily, color: pageStyle.color, size: narrow ? 10 : 12 },
+    paper_bgcolor: TRANSPARENT,
+    plot_bgcolor: TRANSPARENT,
   });
-  target.style.height = `${layout.height}px`;
-  Plotly.react(target, traces, layout, { displayModeBar: false, responsive: true });
+
+  chartElement.style.height = `${layout.height}px`;
+  Plotly.react(chartElement, traces, layout, { displayModeBar: false, responsive: true });
 }
 
-const watcher = new IntersectionObserver(
+const viewportObserver = new IntersectionObserver(
   (entries) => {
-    near ||= entries.some((entry) => entry.isIntersecting);
-    draw();
+    isNearViewport ||= entries.some((entry) => entry.isIntersecting);
+    drawChart();
   },
   { rootMargin: "300px" },
 );
-watcher.observe(target);
-draw();
-document.addEventListener("htmx:afterSettle", draw);
+viewportObserver.observe(chartElement);
+drawChart();
+
+// A board that refreshes itself may bring new data for the chart.
+document.addEventListener("htmx:afterSettle", drawChart);
+
 // A table that refreshes itself must not lose the models that a visitor has ticked.
 document.addEventListener("htmx:beforeRequest", (event) => {
-  if (document.querySelector("[data-live] :checked, [data-live] :focus")) event.preventDefault();
+  if (document.querySelector("[data-live] :checked, [data-live] :focus")) {
+    event.preventDefault();
+  }
 });

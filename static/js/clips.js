@@ -1,24 +1,59 @@
-// Keeps a source and its output in step: playing, pausing or seeking one does the same to the other.
-let leader;
+// Keeps a source video and its output in step: playing, pausing or seeking one does the same to the other.
 
-function follow(event) {
-  const clip = event.target;
-  const pair = clip.closest?.(".pair");
-  if (!pair || (leader?.closest(".pair") === pair && clip !== leader)) return;
-  leader = clip;
-  for (const other of pair.querySelectorAll("video")) {
-    if (other === clip) continue;
-    const time = Math.min(clip.currentTime, other.duration || Infinity);
-    if (Math.abs(other.currentTime - time) > 0.1) other.currentTime = time;
-    if (clip.paused) other.pause();
-    else if (other.paused && time < (other.duration || Infinity)) other.play().catch(() => {});
+const MAX_DRIFT_SECONDS = 0.1;
+
+// The clip that the visitor last touched leads, so that the other's own events do not echo back.
+let leadingClip;
+
+function chooseLeadingClip(event) {
+  if (!(event.target instanceof HTMLVideoElement)) {
+    return;
+  }
+  // The pointer alone does not take the lead from a clip that is playing.
+  if (!leadingClip || leadingClip.paused || event.type === "focusin") {
+    leadingClip = event.target;
   }
 }
 
-// The clip that the visitor last touched leads, so that the other's own events do not echo back.
-for (const name of ["pointerover", "focusin"]) {
-  document.addEventListener(name, ({ target }) => {
-    if (target instanceof HTMLVideoElement && (!leader || leader.paused || name === "focusin")) leader = target;
-  });
+function copyPlayback(clip, follower) {
+  const duration = follower.duration || Infinity; // unknown until the clip has loaded
+  const time = Math.min(clip.currentTime, duration);
+  if (Math.abs(follower.currentTime - time) > MAX_DRIFT_SECONDS) {
+    follower.currentTime = time;
+  }
+
+  if (clip.paused) {
+    follower.pause();
+  } else if (follower.paused && time < duration) {
+    follower.play().catch(() => {}); // the browser may refuse, or a pause may interrupt it
+  }
 }
-for (const name of ["play", "pause", "seeked", "timeupdate"]) document.addEventListener(name, follow, true);
+
+function synchronisePair(event) {
+  const clip = event.target;
+  const pair = clip.closest?.(".pair");
+  if (!pair) {
+    return;
+  }
+
+  const isFollower = leadingClip?.closest(".pair") === pair && clip !== leadingClip;
+  if (isFollower) {
+    return;
+  }
+
+  leadingClip = clip;
+  for (const other of pair.querySelectorAll("video")) {
+    if (other !== clip) {
+      copyPlayback(clip, other);
+    }
+  }
+}
+
+for (const eventName of ["pointerover", "focusin"]) {
+  document.addEventListener(eventName, chooseLeadingClip);
+}
+
+// Media events do not bubble, so they are captured on their way down.
+for (const eventName of ["play", "pause", "seeked", "timeupdate"]) {
+  document.addEventListener(eventName, synchronisePair, { capture: true });
+}

@@ -1,10 +1,18 @@
 // A double click must not send a form twice. The second request would be refused, and its error shown.
+
 const PAUSE_MS = 2000;
 const sentAt = new WeakMap();
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.method !== "post") return;
-  if (Date.now() - sentAt.get(form) < PAUSE_MS) event.preventDefault();
-  else sentAt.set(form, Date.now());
+  if (event.defaultPrevented || form.method !== "post") {
+    return;
+  }
+
+  const wasJustSent = sentAt.has(form) && Date.now() - sentAt.get(form) < PAUSE_MS;
+  if (wasJustSent) {
+    event.preventDefault();
+  } else {
+    sentAt.set(form, Date.now());
+  }
 });
