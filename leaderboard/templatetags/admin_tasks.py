@@ -1,4 +1,4 @@
-"""What the admin's pages show of the leaderboard."""
+"""The tags of the admin's templates, which load them with `{% load admin_tasks %}`."""
 
 from django import template
 
@@ -12,7 +12,7 @@ register.simple_tag(judge_changes.freeze_warnings)
 
 @register.simple_tag
 def task_counts() -> dict[str, object]:
-    """For the admin's home page."""
+    """Collect what the admin's home page shows: the benchmarks, and whatever needs attention."""
     return {
         "benchmarks": Benchmark.objects.all(),
         "open_reports": CaseReport.objects.filter(closed_at=None).count(),

@@ -1,3 +1,5 @@
+"""The filters and tags of the site's templates, which load them with `{% load editrank %}`."""
+
 from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
@@ -14,81 +16,129 @@ from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
 
 register = template.Library()
-register.filter("size", size_in_words)
+register.filter("file_size", size_in_words)
 register.filter("language", language_name)
 
 
 @register.filter
-def in_order(scores: Mapping[str, float], protocol: Protocol) -> list[tuple[str, float]]:
-    """(label, score) in the protocol's order, which a database need not keep in JSON."""
-    return [(one.label, scores[one.key]) for one in protocol.dimensions if one.key in scores]
-
-
-@register.filter
 def duration(seconds: int) -> str:
+    """Say roughly how long that is, in minutes up to an hour and a half, and in hours beyond."""
     if seconds < 60:
         return "under a minute"
-    return f"about {round(seconds / 60)} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"
-
-
-@register.simple_tag
-def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
-    """A table's cells, with a dash for a metric that does not apply. A template's loop is slow for so many."""
-    cells = []
-    for key in metrics:
-        text = "&ndash;"
-        if score := figures.scores.get(key):
-            text = f"{score.value:.2f}{'%' * (key == ACCURACY)}"
-            if score.margin is not None:
-                ends = f"{score.low:.2f} to {score.high:.2f}"
-                text += f' <small title="95% interval {ends}">&plusmn;{score.margin:.2f}</small>'
-        cells.append(f'<td class="number{" strong" * (key == strong)}">{text}</td>')
-    return mark_safe("".join(cells))  # numbers and our own words only
-
-
-@register.filter
-def at(values: Mapping[str, float], key: str) -> float:
-    return values[key]
+    if seconds < 90 * 60:
+        return f"about {round(seconds / 60)} min"
+    return f"about {seconds / 3600:.1f} h"
 
 
 @register.filter
 def signed(value: float) -> str:
-    return f"{round(value, 2) + 0:+.2f}".replace("-", "\u2212")
-
-
-@register.filter
-def labelled(figures: Figures, metrics: Mapping[str, str]) -> list[tuple[str, Score]]:
-    return [(label, figures.scores[key]) for key, label in metrics.items() if key in figures.scores]
-
-
-@register.simple_tag(takes_context=True)
-def keep(context: template.RequestContext, *names: str) -> str:
-    """Hidden fields that carry these parts of the address through a form."""
-    pairs = ((name, value) for name in names for value in context.request.GET.getlist(name))
-    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
-
-
-@register.simple_tag(takes_context=True)
-def only(context: template.RequestContext, *names: str, **more: object) -> str:
-    """A query with just these parts of the address, and `more`."""
-    given = {name: context.request.GET.getlist(name) for name in names} | {key: one for key, one in more.items() if one}
-    return f"?{query}" if (query := urlencode(given, doseq=True)) else ""
-
-
-@register.simple_tag
-def told(case: Case, protocol: Protocol, benchmark: Benchmark | None = None) -> list[tuple[str, str]]:
-    """What a judge may be told of the case besides its instruction, as far as that is public."""
-    extras = public_extras(case, benchmark or case.version.benchmark, protocol)
-    read = dict.fromkeys(field for question in protocol.questions for field in question.reads)
-    return [(field.label, as_text(extras[field.key])) for field in read if field.key in extras]
-
-
-@register.filter
-def instruction(case: Case, benchmark: Benchmark) -> str:
-    """The case's id stands in for an instruction that visitors may not get."""
-    return case.instruction if benchmark.shows_instructions else f"Case {case.key}"
+    """Write a difference with two decimals, and with a plus or a true minus sign."""
+    rounded = round(value, 2) + 0  # adding zero turns -0.0 into 0.0
+    return f"{rounded:+.2f}".replace("-", "\u2212")
 
 
 @register.filter
 def as_text(value: object) -> str:
-    return "\n".join(map(str, value)) if isinstance(value, list) else "(none)" if value is None else str(value)
+    """Write the value of a case's field as text. A list gets one line for each item."""
+    if value is None:
+        return "(none)"
+    if isinstance(value, list):
+        return "\n".join(str(item) for item in value)
+    return str(value)
+
+
+@register.filter
+def get_item(values: Mapping[str, float], key: str) -> float:
+    """Look up a key that is held in a variable, which a template's dot syntax cannot do."""
+    return values[key]
+
+
+@register.filter
+def dimension_scores(scores: Mapping[str, float], protocol: Protocol) -> list[tuple[str, float]]:
+    """Pair each score with the label of its dimension.
+
+    The pairs are in the protocol's order, since a database need not keep the order of JSON keys.
+    """
+    return [(dimension.label, scores[dimension.key]) for dimension in protocol.dimensions if dimension.key in scores]
+
+
+@register.filter
+def metric_scores(figures: Figures, metrics: Mapping[str, str]) -> list[tuple[str, Score]]:
+    """Pair the label of each metric with its score. A metric that has no score is left out."""
+    return [(label, figures.scores[key]) for key, label in metrics.items() if key in figures.scores]
+
+
+@register.simple_tag
+def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
+    """Render one table cell for each metric, with that of the metric `strong` in bold.
+
+    This is written in Python because a template's loop is slow for the many cells of a board.
+    """
+    cells = []
+    for metric in metrics:
+        classes = "number strong" if metric == strong else "number"
+        content = _score_html(metric, figures.scores.get(metric))
+        cells.append(f'<td class="{classes}">{content}</td>')
+
+    return mark_safe("".join(cells))  # numbers and our own words only
+
+
+def _score_html(metric: str, score: Score | None) -> str:
+    """Write a score with its margin of error, or a dash for a metric that does not apply."""
+    if score is None:
+        return "&ndash;"
+
+    unit = "%" if metric == ACCURACY else ""
+    value = f"{score.value:.2f}{unit}"
+    if score.margin is None:
+        return value
+
+    interval = f"{score.low:.2f} to {score.high:.2f}"
+    return f'{value} <small title="95% interval {interval}">&plusmn;{score.margin:.2f}</small>'
+
+
+@register.simple_tag(takes_context=True)
+def hidden_query_fields(context: template.RequestContext, *names: str) -> str:
+    """Render the named parameters of the page's query as hidden fields, so that sending a form keeps them."""
+    fields = []
+    for name in names:
+        for value in context.request.GET.getlist(name):
+            fields.append((name, value))
+
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields)
+
+
+@register.simple_tag(takes_context=True)
+def query_keeping(context: template.RequestContext, *names: str, **more: object) -> str:
+    """Build a link's query from the named parameters of the page's query, and from those in `more` that have a value.
+
+    The result starts with a question mark, unless it is empty.
+    """
+    kept = {name: context.request.GET.getlist(name) for name in names}
+    added = {name: value for name, value in more.items() if value}
+
+    query = urlencode(kept | added, doseq=True)
+    return f"?{query}" if query else ""
+
+
+@register.filter
+def instruction(case: Case, benchmark: Benchmark) -> str:
+    """Return a case's instruction, or its id if the benchmark keeps instructions from visitors."""
+    return case.instruction if benchmark.shows_instructions else f"Case {case.key}"
+
+
+@register.simple_tag
+def public_case_fields(case: Case, protocol: Protocol, benchmark: Benchmark | None = None) -> list[tuple[str, str]]:
+    """List what a judge is told about a case besides its instruction, as (label, text) pairs.
+
+    Fields that the benchmark keeps from visitors are left out.
+    """
+    extras = public_extras(case, benchmark or case.version.benchmark, protocol)
+
+    fields = []
+    for question in protocol.questions:
+        for field in question.reads:
+            if field.key in extras and field not in fields:
+                fields.append(field)
+
+    return [(field.label, as_text(extras[field.key])) for field in fields]

@@ -1,116 +1,213 @@
-// Makes the upload form resumable, with drag and drop and an early look at the paths. It also works without this.
-const form = document.getElementById("upload-form");
-const part = (selector) => form.querySelector(selector);
-const show = (selector, text) => Object.assign(part(selector), { textContent: text, hidden: !text });
-const megabytes = (bytes) => (bytes / 1e6).toLocaleString("en", { maximumFractionDigits: bytes < 1e7 ? 1 : 0 });
-let transfer;
-let doubted; // the file and board whose hints have been shown once
+// Makes the upload form resumable, adds drag and drop, and checks the archive's file list before it is sent.
+// The form also works without this script. `Transfer`, `Refusal` and `readBytes` come from tus.js.
 
-function reporter(file) {
-  let first;
+const HEAD_BYTES = 512;
+const FIRST_TAIL_BYTES = 2 ** 17;
+const RESUMABLE_STATES = ["receiving", "checking", "checked"];
+
+const form = document.getElementById("upload-form");
+
+let transfer;
+let warnedResumeKey; // the file and board whose hints have been shown once
+
+// ---- The parts of the form ----
+
+function formPart(selector) {
+  return form.querySelector(selector);
+}
+
+function fileInput() {
+  return formPart("input[type=file]");
+}
+
+// The benchmark and language of each board in the form's menu.
+function readDestinations() {
+  return JSON.parse(formPart("#destinations").textContent);
+}
+
+// An empty text hides the element.
+function showText(selector, text) {
+  const element = formPart(selector);
+  element.textContent = text;
+  element.hidden = !text;
+}
+
+function setBusy(busy) {
+  for (const control of form.querySelectorAll("select, input[type=file], button:not([data-pause])")) {
+    control.disabled = busy;
+  }
+  formPart("[data-pause]").hidden = !busy;
+
+  if (busy) {
+    for (const oldNotice of form.querySelectorAll("[data-unfinished], .field .notice, [data-preflight] p")) {
+      oldNotice.remove();
+    }
+    showText("[data-error]", "");
+    showText("[data-status]", "Looking at the paths...");
+  }
+}
+
+// ---- Progress ----
+
+function megabytes(bytes) {
+  return (bytes / 1e6).toLocaleString("en", { maximumFractionDigits: bytes < 1e7 ? 1 : 0 });
+}
+
+// Returns the function that a Transfer reports to. The speed is measured afresh after each lost connection.
+function progressReporter(file) {
+  let firstReport;
+
   return ({ sent, waiting }) => {
     if (waiting) {
-      first = undefined;
-      show("[data-status]", "The connection is lost. Trying again; what has arrived is kept.");
+      firstReport = undefined;
+      showText("[data-status]", "The connection is lost. Trying again; what has arrived is kept.");
       return;
     }
-    first ??= { sent, at: Date.now() };
-    const seconds = (Date.now() - first.at) / 1000;
-    const minutes = ((file.size - sent) * seconds) / (sent - first.sent) / 60;
-    const left = seconds > 3 && sent > first.sent ? `, about ${Math.ceil(minutes)} min left` : "";
-    Object.assign(part("progress"), { value: sent / file.size, hidden: false });
-    show("[data-status]", `${megabytes(sent)} of ${megabytes(file.size)} MB sent${left}`);
+
+    firstReport ??= { sent, time: Date.now() };
+    const seconds = (Date.now() - firstReport.time) / 1000;
+    const bytesSince = sent - firstReport.sent;
+
+    let status = `${megabytes(sent)} of ${megabytes(file.size)} MB sent`;
+    if (seconds > 3 && bytesSince > 0) {
+      const minutesLeft = ((file.size - sent) * seconds) / bytesSince / 60;
+      status += `, about ${Math.ceil(minutesLeft)} min left`;
+    }
+
+    const progressBar = formPart("progress");
+    progressBar.value = sent / file.size;
+    progressBar.hidden = false;
+    showText("[data-status]", status);
   };
 }
 
-async function glance(file, destination, tailBytes = 2 ** 17) {
+// ---- The preflight check ----
+
+// Has the server check the archive's file list. A zip keeps that list at its end, so only the first and last bytes
+// are sent. If the list is longer than the tail that was sent, the server says how much it needs.
+async function preflight(file, destination, tailBytes = FIRST_TAIL_BYTES) {
   const body = new FormData();
-  for (const [key, value] of Object.entries({ ...destination, filename: file.name, size: file.size })) body.set(key, value);
-  body.set("head", new Blob([await bytesOf(file, 0, 512)]), "head");
-  body.set("tail", new Blob([await bytesOf(file, -tailBytes)]), "tail");
+  for (const [key, value] of Object.entries({ ...destination, filename: file.name, size: file.size })) {
+    body.set(key, value);
+  }
+  body.set("head", new Blob([await readBytes(file, 0, HEAD_BYTES)]), "head");
+  body.set("tail", new Blob([await readBytes(file, -tailBytes)]), "tail");
+
   const { response } = await transfer.request("POST", `${form.dataset.api}glance/`, {}, body);
-  return response.tail_needed > tailBytes ? glance(file, destination, response.tail_needed) : response.report;
+  if (response.tail_needed > tailBytes) {
+    return preflight(file, destination, response.tail_needed);
+  }
+  return response.report;
 }
 
-function showFound(report) {
-  const line = (kind, textContent) => Object.assign(document.createElement("p"), { className: `notice small ${kind}`, textContent });
+function createNotice(kind, text) {
+  const notice = document.createElement("p");
+  notice.className = `notice small ${kind}`;
+  notice.textContent = text;
+  return notice;
+}
+
+function modelNotice({ name, matched, expected, missing }) {
+  let text = `${name}: found ${matched} of ${expected} outputs.`;
+  if (missing.length) {
+    const examples = missing.slice(0, 5).join(", ");
+    text += missing.length > 5 ? ` Missing: ${examples} and more.` : ` Missing: ${examples}.`;
+  }
+  return createNotice(matched < expected ? "warn" : "good", text);
+}
+
+function showPreflightReport(report) {
   const problems = [...report.models.flatMap((model) => model.problems), ...report.problems];
-  part("[data-found]").replaceChildren(
-    ...report.models.map(({ name, matched, expected, missing }) => {
-      const lacking = missing.length ? ` Missing: ${missing.slice(0, 5).join(", ")}${missing.length > 5 ? " and more" : ""}.` : "";
-      return line(matched < expected ? "warn" : "good", `${name}: found ${matched} of ${expected} outputs.${lacking}`);
-    }),
-    ...problems.slice(0, 3).map(({ path, reason }) => line("warn", `${path} ${reason}.`)),
-  );
+  const problemNotices = problems.slice(0, 3).map(({ path, reason }) => createNotice("warn", `${path} ${reason}.`));
+  formPart("[data-preflight]").replaceChildren(...report.models.map(modelNotice), ...problemNotices);
 }
 
-async function start(file, destination) {
-  const resume_key = JSON.stringify([Object.values(destination), file.size, file.lastModified, file.name.slice(-60)]);
-  const known = await transfer.request("GET", `${form.dataset.api}?${new URLSearchParams({ resume_key })}`);
-  const earlier = known.response.results.find(({ state }) => ["receiving", "checking", "checked"].includes(state));
-  if (earlier) return `${form.dataset.tus}${earlier.id}/`;
+// ---- Sending ----
 
-  const report = await glance(file, destination);
-  if (report) showFound(report);
-  if (report?.hints.length && doubted !== resume_key) {
-    doubted = resume_key;
+// Returns the address to send the file to: that of an earlier upload of the same file, or that of a new one.
+async function findOrCreateUpload(file, destination) {
+  const resumeKey = JSON.stringify([Object.values(destination), file.size, file.lastModified, file.name.slice(-60)]);
+  const query = new URLSearchParams({ resume_key: resumeKey });
+  const { response } = await transfer.request("GET", `${form.dataset.api}?${query}`);
+  const earlier = response.results.find(({ state }) => RESUMABLE_STATES.includes(state));
+  if (earlier) {
+    return `${form.dataset.tus}${earlier.id}/`;
+  }
+
+  const report = await preflight(file, destination);
+  if (report) {
+    showPreflightReport(report);
+  }
+  if (report?.hints.length && warnedResumeKey !== resumeKey) {
+    warnedResumeKey = resumeKey;
     throw new Refusal(`${report.hints.join("\n")}\nIf the files are right as they are, press the button again.`);
   }
-  return transfer.create(form.dataset.tus, file.size, { ...destination, filename: file.name, resume_key });
+
+  return transfer.create(form.dataset.tus, file.size, { ...destination, filename: file.name, resume_key: resumeKey });
 }
 
 async function upload(event) {
   event.preventDefault();
-  const [file] = part("input[type=file]").files;
-  const destination = JSON.parse(part("#destinations").textContent)[form.board.value];
-  if (form.dataset.addsTo) destination.adds_to = form.dataset.addsTo;
-  transfer = new Transfer({ "X-CSRFToken": form.csrfmiddlewaretoken.value }, reporter(file));
+
+  const [file] = fileInput().files;
+  const destination = readDestinations()[form.board.value];
+  if (form.dataset.addsTo) {
+    destination.adds_to = form.dataset.addsTo;
+  }
+
+  transfer = new Transfer({ "X-CSRFToken": form.csrfmiddlewaretoken.value }, progressReporter(file));
   setBusy(true);
   try {
-    const url = await transfer.patiently(() => start(file, destination));
+    const url = await transfer.withRetries(() => findOrCreateUpload(file, destination));
     await transfer.send(url, file);
-    location.assign(`${form.dataset.pages}${url.split("/").at(-2)}/`);
+
+    const uploadId = url.split("/").at(-2);
+    location.assign(`${form.dataset.pages}${uploadId}/`);
   } catch (error) {
-    show("[data-trouble]", error.message);
-    show("[data-status]", transfer.paused ? "Paused. Press the button to go on." : "");
+    showText("[data-error]", error.message);
+    showText("[data-status]", transfer.paused ? "Paused. Press the button to go on." : "");
   }
   setBusy(false);
 }
 
+// ---- Choosing a file ----
+
 // A file that is partly uploaded goes on only under the benchmark that it was sent to.
 function selectBoardOfUnfinished() {
-  const [file] = part("input[type=file]").files;
-  const notices = [...form.querySelectorAll("[data-unfinished]")].map((notice) => notice.dataset);
-  const earlier = notices.findLast(({ name, size }) => name === file?.name && Number(size) === file.size);
-  const boards = Object.entries(JSON.parse(part("#destinations").textContent));
-  const [board] = boards.find(([, one]) => one.benchmark === earlier?.benchmark && one.language === earlier.language) ?? [];
-  if (board) form.board.value = board;
-}
+  const [file] = fileInput().files;
+  const unfinished = [...form.querySelectorAll("[data-unfinished]")].map((notice) => notice.dataset);
+  const earlier = unfinished.findLast(({ name, size }) => name === file?.name && Number(size) === file.size);
+  if (!earlier) {
+    return;
+  }
 
-function setBusy(busy) {
-  for (const control of form.querySelectorAll("select, input[type=file], button:not([data-pause])")) control.disabled = busy;
-  part("[data-pause]").hidden = !busy;
-  if (busy) {
-    for (const old of form.querySelectorAll("[data-unfinished], .field .notice, [data-found] p")) old.remove();
-    show("[data-trouble]", "");
-    show("[data-status]", "Looking at the paths...");
+  for (const [board, { benchmark, language }] of Object.entries(readDestinations())) {
+    if (benchmark === earlier.benchmark && language === earlier.language) {
+      form.board.value = board;
+      return;
+    }
   }
 }
 
+function handleDrag(event) {
+  event.preventDefault();
+  form.classList.toggle("dropping", event.type === "dragover");
+
+  const input = fileInput();
+  if (event.type === "drop" && !input.disabled && event.dataTransfer.files.length) {
+    input.files = event.dataTransfer.files;
+    selectBoardOfUnfinished();
+  }
+}
+
+// The page has no form while no benchmark is open for uploads.
 if (form) {
   form.addEventListener("submit", upload);
-  part("[data-pause]").addEventListener("click", () => transfer.pause());
-  part("input[type=file]").addEventListener("change", selectBoardOfUnfinished);
-  part("[data-drop]").hidden = false;
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(name, (event) => {
-      event.preventDefault();
-      form.classList.toggle("dropping", name === "dragover");
-      const input = part("input[type=file]");
-      if (name === "drop" && !input.disabled && event.dataTransfer.files.length) {
-        input.files = event.dataTransfer.files;
-        selectBoardOfUnfinished();
-      }
-    });
+  formPart("[data-pause]").addEventListener("click", () => transfer.pause());
+  fileInput().addEventListener("change", selectBoardOfUnfinished);
+
+  formPart("[data-drop]").hidden = false;
+  for (const eventName of ["dragover", "dragleave", "drop"]) {
+    document.addEventListener(eventName, handleDrag);
   }
 }

@@ -22,7 +22,7 @@ class Visitor(FastHttpUser):
     @task
     def read(self):
         page = self.client.get(self.next, name="page", headers={"Accept-Encoding": "gzip"}).text or ""
-        for picture in set(re.findall(r'<img src="(/(?:cases|entries)/[^"]+)"', page)[:PICTURES]) - self.seen:
+        for picture in set(re.findall(r'<img\s+src="(/(?:cases|entries)/[^"]+)"', page)[:PICTURES]) - self.seen:
             self.client.get(html.unescape(picture), name="picture")
             self.seen.add(picture)
         link = random.choice([html.unescape(one) for one in LINKS.findall(page) if not NOT_PAGES.search(one)] or ["/"])

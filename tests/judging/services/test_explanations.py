@@ -9,6 +9,7 @@ from judging.backends.base import Scored
 from judging.models import Explanation, Verdict
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import drain, exhaust, imported, judged, messages, queued
+from tests.support.pages import compact_html
 
 
 @pytest.fixture
@@ -76,6 +77,6 @@ def test_a_case_shows_each_scores_doubt_and_names_the_reasons(client, ada, fake,
     fake.meddle = answer
     board = imported(write_benchmark(tmp_path / "other"), protocol=protocol)
     judged(ada, board, outputs())
-    page = client.get(reverse("board-case", args=[board.pk, board.version.cases.first().pk])).text
+    page = compact_html(client.get(reverse("board-case", args=[board.pk, board.version.cases.first().pk])))
     assert re.findall(r">doubt ([\d.]+)<", page) == shown
     assert f"<dt>{heading}</dt><dd>Fine." in page

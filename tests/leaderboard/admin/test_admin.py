@@ -7,6 +7,7 @@ from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
+from tests.support.pages import compact_html
 
 
 def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
@@ -41,7 +42,7 @@ def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
     new = Board.objects.get(judge__name="smolvlm")
     assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
     asked = admin_client.post(url, {"action": "make_live", "_selected_action": new.pk}, follow=True)
-    assert "0 ranked models in place of 1" in asked.text
+    assert "0 ranked models in place of 1" in compact_html(asked)
     assert fresh(new).state == "filling"
 
     admin_client.post(asked.request["PATH_INFO"], {"make_live": ""})

@@ -17,6 +17,7 @@ from leaderboard.uploads import local_scoring, receiving
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import outputs, picture, unpacked
 from tests.support.flows import as_file, drain, fresh, imported, judged, later, queued
+from tests.support.pages import compact_html
 
 FRONT = "/benchmarks/toy/leaderboard/"
 
@@ -198,7 +199,7 @@ def test_a_reworded_rubric_and_the_endpoints_model_are_shown(board, site, client
 
 def test_a_report_is_counted_on_the_admins_home_and_closed_on_its_page(curator, version):
     report = version.cases.first().reports.create(text="Blurred.")
-    assert "1 open report<" in curator.get("/admin/").text
+    assert "1 open report<" in compact_html(curator.get("/admin/"))
     url = reverse("admin:leaderboard_casereport_change", args=[report.pk])
     assert "Close this report" in curator.get(url).text
     curator.post(url, {"close": ""})

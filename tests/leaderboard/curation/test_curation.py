@@ -18,6 +18,7 @@ from tests.support import downloads
 from tests.support.curator import LIST
 from tests.support.files import encoded, outputs, picture
 from tests.support.flows import as_file, drain, fresh, imported, judged, later, messages
+from tests.support.pages import compact_html
 
 
 def ranked(board):
@@ -140,7 +141,7 @@ def test_a_zip_of_cases_is_previewed_before_it_changes_the_draft(curator, versio
     page = curator.get(url)
     assert ([case.key for case in page.context["comparison"].added], version.benchmark.draft()) == (["0019"], None)
     assert ("Reworded" in page.text, "<b>Fresh" in page.text) == (True, False)
-    assert curator.get(page.text.split('class="thumbnail" src="')[1].split('"')[0]).status_code == 200
+    assert curator.get(compact_html(page).split('class="thumbnail" src="')[1].split('"')[0]).status_code == 200
     curator.post(url)
     curator.post(url)
     assert version.benchmark.draft().cases.count() == 5

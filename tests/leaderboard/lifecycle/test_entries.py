@@ -23,6 +23,7 @@ from leaderboard.uploads import receiving
 from tests.support.fake_judge import overall
 from tests.support.files import CASES, outputs, write_benchmark
 from tests.support.flows import checked, drain, exhaust, fresh, imported, judged, queued, stored_files
+from tests.support.pages import compact_html
 
 HONEST = {"rewritten": False, "trained_on": False}
 FORM = {"rewritten": "False", "trained_on": "True", "consent": "on", "paper_url": "https://example.org/p", "size": "12"}
@@ -40,7 +41,7 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     judged(bob, board, outputs("Best", (5,) * 4) | outputs("Worst", (1,) * 4))
     entry = judged(ada, board, outputs(), private=True)
     client.force_login(ada)
-    assert ("Would rank 1\u20133 of 3" in client.get(entry.get_absolute_url()).text, names(board)) == (
+    assert ("Would rank 1\u20133 of 3" in compact_html(client.get(entry.get_absolute_url())), names(board)) == (
         True,
         ["Best", "Worst"],
     )
@@ -48,7 +49,7 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     url = f"/entries/{entry.pk}/publish/"
     for key, wrong in (("consent", ""), ("rewritten", ""), ("paper_url", "javascript:alert(1)"), ("size", "-1")):
         assert list(client.post(url, FORM | {key: wrong}).context["form"].errors) == [key]
-    page = client.post(url, FORM, follow=True).text
+    page = compact_html(client.post(url, FORM, follow=True))
     assert all(text in page for text in ("Rank 1\u20133 of 3", "trained on it", "12 billion", "https://example.org/p"))
     assert "rewritten instructions" not in page
 

@@ -5,6 +5,7 @@ from PIL import Image
 from judging.backends.base import Failed, JudgeUnavailableError
 from tests.support.files import outputs
 from tests.support.flows import drain, exhaust, fresh, judged, queued
+from tests.support.pages import compact_html
 
 FIRST = "outputs/Alpha/images/add/0001.png"
 
@@ -18,7 +19,7 @@ def test_shows_each_case_with_its_scores_or_its_cause(client, ada, board):
     response = client.get(entry.get_absolute_url())
     assert [one.status for one in response.context["results"]] == ["unreadable", "ok", "ok", "missing"]
     for text in ("The file cannot be used.", output_url(entry), "<dd>4.00</dd>", "Only 2 of 4 cases", "Rank 1 of 1"):
-        assert text in response.text
+        assert text in compact_html(response)
     assert client.get(output_url(entry, "0001")).status_code == 404
     assert FIRST not in response.text
     client.force_login(ada)

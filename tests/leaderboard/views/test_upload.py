@@ -3,6 +3,7 @@ import pytest
 from leaderboard.models import Editor, Entry, Upload
 from tests.support.files import outputs, picture, zipped
 from tests.support.flows import as_file, checked, drain, fresh, judged, stored_files
+from tests.support.pages import compact_html
 
 NEW = "/uploads/new/"
 FIRST = "outputs/Alpha/images/add/0001.png"
@@ -16,7 +17,7 @@ def as_ada(client, ada):
 
 def test_the_plain_forms_lead_from_a_zip_to_an_entry(as_ada, board):
     url = as_ada.post(NEW, {"board": board.pk, "file": as_file(outputs())}).url
-    assert "Checking the files" in as_ada.get(url).text
+    assert "Checking the files" in compact_html(as_ada.get(url))
     drain()
     assert "4 of 4 matched" in as_ada.get(url).text
     as_ada.post(url, {"name_0": "Alpha 2"})

@@ -23,6 +23,7 @@ from leaderboard.submissions import model_names
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, encoded, outputs, picture, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged
+from tests.support.pages import compact_html
 
 HONEST = {"rewritten": False, "trained_on": False}
 
@@ -146,7 +147,7 @@ def test_a_case_shows_the_judges_reasons_and_a_map_and_takes_a_report(client, ad
     edited = Image.open(io.BytesIO(picture(seed="source/add-0001.png")))
     edited.paste("black", (0, 0, 20, 32))
     entry = judged(ada, board, outputs() | {next(iter(outputs())): encoded(edited)})
-    assert "on Naturalness</dt><dd>A &lt;hard&gt; seam." in get(client, board, f"cases/{case.pk}/").text
+    assert "on Naturalness</dt><dd>A &lt;hard&gt; seam." in compact_html(get(client, board, f"cases/{case.pk}/"))
 
     drawn = Image.open(io.BytesIO(client.get(f"/entries/{entry.pk}/cases/{case.pk}/change.jpg").getvalue()))
     (changed, *_), (kept, *_) = (drawn.getpixel((x, 16)) for x in (8, 40))
