@@ -10,7 +10,8 @@ from benchmarks.models import Benchmark, Category, Version
 from benchmarks.signals import version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
-from leaderboard.accounts import curators, mail
+from leaderboard.accounts import curators
+from leaderboard.accounts.email_confirmation import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.curation import carry_over
@@ -64,7 +65,7 @@ def explained(instance: Explanation, **_: object) -> None:
 @receiver(email_added)
 def replace_unconfirmed_address(user: User, email_address: EmailAddress, **_: object) -> None:
     """allauth drops an unconfirmed address when another is added, which would leave the account without any."""
-    if not mail.email_is_confirmed(user):
+    if not email_is_confirmed(user):
         email_address.set_as_primary()
 
 

@@ -1,21 +1,18 @@
-"""Admins' decisions about an entry. Each has a reason, which goes on the entry's public record."""
+"""Admins' decisions about an entry. Each has a reason, which goes in the entry's public history."""
 
 from django.db import transaction
 from django.db.models import OuterRef, Subquery
 
 from benchmarks.errors import RefusalError
+from benchmarks.models import Case
 from judging.queue import runs
-from leaderboard.lifecycle import deleting
-from leaderboard.models import Board, Entry, Event, User
+from leaderboard.lifecycle import cancelling
+from leaderboard.models import Board, Entry, Event, Submission, User
 from leaderboard.submissions.locking import lock_submission
 
 Kind = Event.Kind
-_FLAGS = {
-    Kind.VERIFY: ("verified", True),
-    Kind.UNVERIFY: ("verified", False),
-    Kind.HIDE: ("hidden", True),
-    Kind.SHOW: ("hidden", False),
-}
+
+#: Every decision that an admin can take, with its label.
 DECISIONS = {
     Kind.VERIFY.value: "Verify",
     Kind.UNVERIFY.value: "Take the verification back",
@@ -24,43 +21,81 @@ DECISIONS = {
     Kind.RETRY.value: "Retry the judge's failures",
     Kind.UNREADABLE.value: "Rule an output unreadable",
 }
+#: The decisions that only set a field of the submission, with that field and its new value.
+_FLAGS = {
+    Kind.VERIFY: ("verified", True),
+    Kind.UNVERIFY: ("verified", False),
+    Kind.HIDE: ("hidden", True),
+    Kind.SHOW: ("hidden", False),
+}
 MAX_REASON = 1000
 
 
 @transaction.atomic
 def decide(entry: Entry, admin: User, decision: str, reason: str, case: str = "") -> None:
-    """`case` is an id, or `category/id`."""
-    submission, kind = lock_submission(entry.submission), Kind(decision)
+    """Carry out one of `DECISIONS`, and record it. To rule an output unreadable, `case` is `id` or `category/id`."""
+    submission = lock_submission(entry.submission)
+    kind = Kind(decision)
+
     if kind == Kind.RETRY:
-        deleting.retry(entry, admin)
+        cancelling.retry(entry, admin)
     elif kind == Kind.UNREADABLE:
-        reason = _rule_unreadable(entry, case, reason)
+        ruled_case = _rule_unreadable(entry, case, reason)
+        reason = f"{_full_name(ruled_case)}: {reason}"
     else:
         field, value = _FLAGS[kind]
-        if getattr(submission, field) == value:
-            raise RefusalError(f"The entry is {'' if value else 'not '}{field}{' already' * value}.")
-        setattr(submission, field, value)
-        submission.save(update_fields=[field])
+        _set_flag(submission, field, value)
+
     submission.events.create(kind=kind, reason=reason, actor=admin)
 
 
-def _rule_unreadable(entry: Entry, name: str, reason: str) -> str:
-    """The case then gets the floor, which lets an entry finish that the judge always fails on."""
-    board, submission = entry.board, entry.submission
-    cases = board.version.cases_in(board.language).filter(key=name.rpartition("/")[2])
-    if len(found := [case for case in cases if name in (case.key, f"{case.category.folder}/{case.key}")]) != 1:
-        raise RefusalError(f"'{name}' names {len(found)} cases of this board. Give it as category/id.")
-    usable = submission.outputs.filter(case=found[0]).exclude(asset=None)
+def _set_flag(submission: Submission, field: str, value: bool) -> None:
+    if getattr(submission, field) == value:
+        raise RefusalError(f"The entry is {field} already." if value else f"The entry is not {field}.")
+
+    setattr(submission, field, value)
+    submission.save(update_fields=[field])
+
+
+def _rule_unreadable(entry: Entry, case_name: str, reason: str) -> Case:
+    """Mark a case's outputs as unreadable, and return the case.
+
+    The case then gets the lowest score. That lets an entry finish although the judge always fails on this output.
+    """
+    submission = entry.submission
+    case = _find_case(entry.board, case_name)
+
+    usable_outputs = submission.outputs.filter(case=case).exclude(asset=None)
     problem = f"was ruled unreadable by an admin: {reason.rstrip('.')}"
-    if not usable.update(asset=None, problem=problem, warning="", unchanged=None, ruled=True):
-        raise RefusalError(f"The entry has no usable output for {name}.")
-    for sibling in submission.entries.filter(board__version=board.version):
-        runs.drop_case(sibling.run, found[0])
-    return f"{found[0].category.folder}/{found[0].key}: {reason}"
+    ruled_count = usable_outputs.update(asset=None, problem=problem, warning="", unchanged=None, ruled=True)
+    if not ruled_count:
+        raise RefusalError(f"The entry has no usable output for {case_name}.")
+
+    for affected_entry in submission.entries.filter(board__version=entry.board.version):
+        runs.drop_case(affected_entry.run, case)
+    return case
+
+
+def _find_case(board: Board, name: str) -> Case:
+    key = name.rpartition("/")[2]
+    candidates = board.version.cases_in(board.language).filter(key=key)
+    matches = [case for case in candidates if name in (case.key, _full_name(case))]
+    if len(matches) != 1:
+        raise RefusalError(f"'{name}' names {len(matches)} cases of this board. Give it as category/id.")
+    return matches[0]
+
+
+def _full_name(case: Case) -> str:
+    return f"{case.category.folder}/{case.key}"
 
 
 def hidden_entries(board: Board) -> list[tuple[int, str]]:
-    """Each published entry that is hidden, with the reason. Its name may be the trouble, so it is left out."""
-    reasons = Event.objects.filter(submission=OuterRef("submission"), kind=Kind.HIDE).order_by("-pk").values("reason")
+    """The id of each published entry that an admin has hidden, with the reason.
+
+    The model's name is left out, since the name may be why it was hidden.
+    """
+    hidings = Event.objects.filter(submission=OuterRef("submission"), kind=Kind.HIDE)
+    latest_reason = Subquery(hidings.order_by("-pk").values("reason")[:1])
+
     hidden = board.entries.filter(submission__hidden=True, submission__published_at__isnull=False)
-    return list(hidden.annotate(reason=Subquery(reasons[:1])).order_by("pk").values_list("pk", "reason"))
+    return list(hidden.annotate(reason=latest_reason).order_by("pk").values_list("pk", "reason"))

@@ -8,8 +8,9 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.test import Client
 
-from leaderboard.accounts import mail
+from leaderboard.accounts.email_confirmation import email_is_confirmed
 from leaderboard.models import Entry, User
+from leaderboard.submissions import notifications
 from tests.support.files import outputs
 from tests.support.flows import judged
 from tests.support.installation import free_port
@@ -23,16 +24,22 @@ class Mailbox:
         self.behaviour = "accepts"
         self.tries = 0
         self.texts = []
+        self.deliveries = []
+        self.unknown_addresses = set()
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         self.tries += 1
         if self.behaviour == "hangs":
             await asyncio.sleep(30)
+        if self.behaviour == "refuses" or address in self.unknown_addresses:
+            return "550 No such mailbox"
         envelope.rcpt_tos.append(address)
-        return "550 No such mailbox" if self.behaviour == "refuses" else "250 OK"
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
-        self.texts.append(message_from_bytes(envelope.content, policy=policy.default).get_content())
+        message = message_from_bytes(envelope.content, policy=policy.default)
+        self.texts.append(message.get_content())
+        self.deliveries.append((message["To"], envelope.rcpt_tos))
         return "250 OK"
 
     def last_link(self):
@@ -55,7 +62,7 @@ def test_a_mistyped_address_can_be_changed_and_then_confirmed(mailbox, client):
     client.post("/accounts/email/", {"action_add": "", "email": "right@example.org"})
     assert "right@example.org" in client.get("/account/").text
     client.post(mailbox.last_link())
-    assert mail.email_is_confirmed(User.objects.get(email="right@example.org"))
+    assert email_is_confirmed(User.objects.get(email="right@example.org"))
 
     client.post("/accounts/email/", {"action_add": "", "email": "later@example.org"})
     assert User.objects.get().email == "right@example.org", "a confirmed address stays until the next is confirmed"
@@ -91,14 +98,29 @@ def test_mail_about_entries_waits_for_the_server_and_leads_through_sign_in(mailb
     entries = [judged(ada, board, outputs(name), private=True) for name in ("Alpha", "Beta")]
     mailbox.behaviour = "hangs"
     site.EMAIL_TIMEOUT = 0.3
-    mail.send_due_mail()
+    notifications.send_due_mail()
     assert mailbox.tries <= 1
     assert Entry.objects.filter(mail_due=True).count() == 2
 
     mailbox.behaviour = "accepts"
     site.EMAIL_TIMEOUT = 10
-    mail.send_due_mail()
+    notifications.send_due_mail()
     assert len(mailbox.texts) == 2
     sign_in = client.get(mailbox.last_link())["Location"]
     landed = client.post(sign_in, {"login": "ada", "password": PASSWORD})["Location"]
     assert landed in [entry.get_absolute_url() for entry in entries]
+
+
+def test_each_owner_gets_a_mail_of_their_own_even_if_another_is_refused(mailbox, site, ada, board):
+    entry = judged(ada, board, outputs(), private=True)
+    for name in ("bob", "cleo"):
+        entry.submission.editor.owners.add(User.objects.create(username=name, email=f"{name}@example.org"))
+    Entry.objects.update(owed=1, mail_due=True)
+    site.EDITRANK_EMAIL_CHECK = False
+    mailbox.unknown_addresses = {"bob@example.org"}
+
+    notifications.send_due_mail()
+
+    assert sorted(mailbox.deliveries) == [(address, [address]) for address in (ada.email, "cleo@example.org")]
+    assert all("never given" in text for text in mailbox.texts)
+    assert not Entry.objects.get().mail_due

@@ -14,7 +14,7 @@ from judging.queue import jobs
 from judging.queue.progress import run_progress
 from leaderboard.accounts import quotas
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.lifecycle import deleting, moderation, owners, publishing
+from leaderboard.lifecycle import cancelling, deleting, moderation, owners, publishing
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
 from leaderboard.operations import clean_up
 from leaderboard.standings import tables
@@ -74,7 +74,7 @@ def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board
     site.EDITRANK_DAILY_ENTRIES = 1
     assert checked(ada, board, {next(iter(outputs())): b"text"}).state == "refused"
     receiving.discard(checked(ada, board, outputs()))
-    deleting.cancel(queued(ada, board, outputs(), private=True).submission)
+    cancelling.cancel(queued(ada, board, outputs(), private=True).submission)
     assert (quotas.quota(ada).left, Attempt.objects.count()) == (1, 0)
     with pytest.raises(RefusalError, match="1 of your 1 entries a day left, and this needs 2"):
         queued(ada, board, outputs("A") | outputs("B"))
@@ -99,12 +99,12 @@ def test_two_uploads_at_once_cannot_share_the_last_entry(ada, board, site):
 
 def test_a_cancelled_entry_stays_so_until_its_owner_resumes_it(ada, board, fake, tmp_path):
     entry = queued(ada, board, outputs(), private=True)
-    deleting.cancel(entry.submission)
+    cancelling.cancel(entry.submission)
     refresh_boards()
     newer = imported(write_benchmark(tmp_path / "less", CASES[:3]), slug="toy")
     exhaust()
     assert (fake.calls, fresh(entry).state) == (0, "cancelled")
-    deleting.retry(fresh(entry), ada)
+    cancelling.retry(fresh(entry), ada)
     drain()
     assert (newer.entries.get().standing.cases, quotas.quota(ada).left) == (3, 24)
 
@@ -153,7 +153,9 @@ def test_the_queue_tells_each_their_place_and_time(ada, bob, board):
 def test_the_uploader_gets_one_mail_even_if_the_server_was_away(ada, board, mailoutbox, monkeypatch):
     entry = judged(ada, board, outputs("A & B"), private=True)
     with monkeypatch.context() as patch:
-        patch.setattr("leaderboard.accounts.mail.send_mail", lambda *given: (_ for _ in ()).throw(ConnectionError()))
+        patch.setattr(
+            "leaderboard.submissions.notifications.send_mail", lambda *given: (_ for _ in ()).throw(ConnectionError())
+        )
         exhaust()
     exhaust()
     [mail] = mailoutbox
