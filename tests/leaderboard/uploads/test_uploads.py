@@ -9,9 +9,11 @@ from leaderboard.models import Editor, Entry, Submission, Upload
 from leaderboard.standings import tables
 from leaderboard.submissions import model_names
 from leaderboard.uploads import archives, receiving, worker
+from leaderboard.uploads.expected_files import missing_paths
+from tests.support import downloads
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, picture
-from tests.support.flows import as_file, checked, drain, fresh, judged, later, messages, queued, stored_files
+from tests.support.flows import as_file, checked, drain, fresh, imported, judged, later, messages, queued, stored_files
 
 FIRST = "outputs/Alpha/images/add/0001.png"
 
@@ -111,3 +113,15 @@ def test_a_name_taken_meanwhile_sends_the_upload_back_whole(ada, bob, board):
     drain()
     assert (fresh(upload).state, Submission.objects.count(), Editor.objects.count()) == ("checked", 0, 1)
     assert "belongs to someone else" in fresh(upload).message
+
+
+def test_the_missing_paths_of_a_second_language_fill_its_gaps_without_a_language_folder(ada, fake, tmp_path):
+    board = imported(downloads.unicbench(tmp_path), language="cn")
+    files = downloads.unicbench_outputs(languages=("cn",), cases=downloads.UNIC[:2])
+    submission = queued(ada, board, files).submission
+    [path] = missing_paths(board, submission)
+
+    addition = receiving.receive(ada, board, as_file({f"images/{path}": picture()}), submission)
+    drain("intake")
+    [match] = fresh(addition).report.models[0].matched
+    assert (match.target.id, match.target.language) == ("c" * 32, "cn")
