@@ -1,3 +1,5 @@
+"""The tables of judging: judges and their verdicts, the queue of runs and jobs, and the processes that work on it."""
+
 from datetime import datetime
 from functools import cached_property
 
@@ -8,11 +10,14 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
-from judging.queue import policy
+from judging.queue import leases, policy
 
 
 class Judge(models.Model):
-    """One exact way of scoring under one protocol. Any change to it is another Judge."""
+    """One exact way of scoring under one protocol, named by its fingerprint.
+
+    Any change that could alter a score gives another fingerprint, and so another row.
+    """
 
     name = models.CharField(max_length=100)
     protocol_key = models.CharField("protocol", max_length=50)
@@ -31,17 +36,20 @@ class Judge(models.Model):
 
     @property
     def model_name(self) -> str:
-        """The model that an endpoint is asked for. Empty for a judge whose own name says what it is."""
-        return str(self.description.get("model", "")) if self.description.get("backend") == "endpoint" else ""
+        """The model that an endpoint is asked for. It is empty for other judges, whose names say what they are."""
+        if self.description.get("backend") != "endpoint":
+            return ""
+        return str(self.description.get("model", ""))
 
     @property
     def full_name(self) -> str:
-        """For readers who do not know this site's judges."""
+        """The name with its model and fingerprint, for readers who do not know this site's judges."""
         name = f"{self.model_name} ({self})" if self.model_name else str(self)
         return f"{name}, with this site's own prompt" if self.prompts else name
 
     @cached_property
     def protocol(self) -> Protocol:
+        """The protocol that the judge scores under, with an admin's own wording where the judge has any."""
         return get_protocol(self.protocol_key).with_prompts(self.prompts)
 
 
@@ -134,22 +142,24 @@ class Run(models.Model):
 
 class JobQuerySet(models.QuerySet["Job"]):
     def unanswered(self) -> "JobQuerySet":
+        """Keep the jobs that are not linked to a verdict."""
         return self.filter(verdict=None)
 
     def held(self, now: datetime) -> "JobQuerySet":
+        """Keep the jobs that a worker has leased."""
         return self.unanswered().filter(~Q(lease=""), available_at__gt=now)
 
     def ready(self, now: datetime) -> "JobQuerySet":
-        return self.unanswered().filter(
-            run__state=Run.State.OPEN, attempts__lt=policy.MAX_ATTEMPTS, available_at__lte=now
-        )
+        """Keep the jobs of open runs that a worker could lease."""
+        return self.unanswered().filter(leases.claimable(now), run__state=Run.State.OPEN)
 
     def given_up(self, now: datetime) -> "JobQuerySet":
-        return self.unanswered().filter(attempts__gte=policy.MAX_ATTEMPTS, available_at__lte=now)
+        """Keep the jobs that have failed their last attempt."""
+        return self.unanswered().filter(leases.given_up(now))
 
 
 class Job(models.Model):
-    """One question about one case's output in a run."""
+    """One question about one case's output in a run. Workers take jobs under a lease: see `judging.queue.leases`."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
     case = models.ForeignKey(Case, models.PROTECT, related_name="+")
@@ -172,7 +182,7 @@ class Job(models.Model):
 
 
 class Explanation(models.Model):
-    """A judge's reasons for a verdict, written when somebody asks. It never touches the verdict."""
+    """A judge's reasons for a verdict, written when somebody asks. It never changes the verdict."""
 
     verdict = models.OneToOneField(Verdict, models.CASCADE, primary_key=True, related_name="explanation")
     text = models.TextField(blank=True)
@@ -184,7 +194,7 @@ class Explanation(models.Model):
 
 
 class Spending(models.Model):
-    """What an endpoint has used, under all of its fingerprints."""
+    """The tokens and money that an endpoint judge has used, summed over all the fingerprints of its name."""
 
     name = models.CharField(max_length=100, unique=True)
     tokens_in = models.PositiveBigIntegerField(default=0)
@@ -221,11 +231,16 @@ class Worker(models.Model):
 
 class PresenceQuerySet(models.QuerySet["Presence"]):
     def alive(self) -> "PresenceQuerySet":
+        """Keep the processes that have announced themselves recently."""
         return self.filter(seen_at__gt=timezone.now() - policy.lease() / 2)
 
 
 class Presence(models.Model):
-    """A background process that is running, or was until it fell silent."""
+    """One background process, such as a worker or the sweep.
+
+    The process updates its row regularly and deletes it when it stops, so an old `seen_at` means that it has died.
+    The admin's address for operations and the permission `view_presence` derive from the name of this class.
+    """
 
     class Kind(models.TextChoices):
         JUDGE = "judge"

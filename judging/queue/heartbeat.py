@@ -1,19 +1,16 @@
-"""A thread that keeps a busy worker's lease alive, and tells pages and the terminal what it is doing."""
+"""Reporting what a judge worker is doing, to the site's pages and to the terminal."""
 
 import logging
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Self
 
-from django.db import connection
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from judging.backends.base import Backend
-from judging.models import Judge, Worker
-from judging.queue import jobs, policy
+from judging.models import Job, Judge, Worker
+from judging.queue import leases, policy
 from judging.queue.outages import ignoring_outages
 from judging.queue.processes import process_name
 from judging.services.judges import backend_for
@@ -22,54 +19,50 @@ logger = logging.getLogger(__name__)
 
 
 class Heartbeat:
+    """A context manager that keeps this process's `Worker` row for one judge up to date, from a thread."""
+
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
+        # The state and its detail are one value, so that the thread never reads half of a change.
         self._status = (Worker.State.PREPARING, "Starting")
-        self._logged = "Starting"
-        self._holding: tuple[str, datetime] | None = None
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._logged_detail = "Starting"
+        self._thread = leases.RepeatingThread(self._beat, policy.heartbeat())
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._thread.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._stop.set()
-        self._thread.join()
+        self._thread.__exit__()
+
         if isinstance(error, RefusalError):
             self._status = (Worker.State.UNABLE, str(error))
-        self._write()
+        self._save_status()
 
     def preparing(self, activity: str, done: int, total: int) -> None:
+        """Report a step of loading the judge. `done` and `total` are in bytes, and 0 where the step has no size."""
         amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else ""
         self._status = (Worker.State.PREPARING, activity + amount)
 
     def judging(self) -> None:
+        """Report that the judge is loaded."""
         self._status = (Worker.State.JUDGING, "")
 
-    @contextmanager
-    def holding(self, lease: str) -> Iterator[None]:
-        self._holding = (lease, timezone.now() + policy.longest_batch())
-        try:
-            yield
-        finally:
-            self._holding = None
+    def holding(self, lease: str) -> leases.Renewal:
+        """Return a context manager that keeps the jobs with this lease token with this worker."""
+        return leases.Renewal(Job.objects.filter(lease=lease), at_most=policy.longest_batch())
 
-    def _run(self) -> None:
-        while not self._stop.wait(policy.heartbeat().total_seconds()):
-            state, detail = self._status
-            if state == Worker.State.PREPARING and detail != self._logged:
-                logger.info("%s: %s", self._judge.name, detail)
-                self._logged = detail
-            self._write()
-        connection.close()
+    def _beat(self) -> None:
+        state, detail = self._status
+        if state == Worker.State.PREPARING and detail != self._logged_detail:
+            logger.info("%s: %s", self._judge.name, detail)
+            self._logged_detail = detail
 
-    def _write(self) -> None:
+        self._save_status()
+
+    def _save_status(self) -> None:
         state, detail = self._status
         with ignoring_outages("A heartbeat"):
-            if (holding := self._holding) and timezone.now() < holding[1]:
-                jobs.renew(holding[0])
             Worker.objects.update_or_create(
                 name=process_name(),
                 judge=self._judge,
@@ -79,7 +72,7 @@ class Heartbeat:
 
 @contextmanager
 def loaded_backend(judge: Judge) -> Iterator[tuple[Backend, Heartbeat]]:
-    """The loaded judge, with pages told how its loading goes."""
+    """Load the judge, and report its loading and then its work for as long as the block lasts."""
     with Heartbeat(judge) as heartbeat:
         backend = backend_for(judge, heartbeat.preparing)
         heartbeat.judging()

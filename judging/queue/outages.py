@@ -1,4 +1,8 @@
-"""Telling a service that is away or full from a fault of the work. Work waits the first out, and spends no attempt."""
+"""Recognising outages, and waiting for them to end.
+
+An outage means that the database, Redis or the storage is unreachable or full. It is no fault of the work that meets
+it, so the work waits and uses up no attempt.
+"""
 
 import errno
 import logging
@@ -15,45 +19,65 @@ from judging.queue import policy
 
 logger = logging.getLogger(__name__)
 
-#: Also a deadlock, a lock that was not given in time, and a full disk.
+#: Besides a lost connection, these cover a deadlock, a lock that timed out, and a full disk.
 DATABASE_ERRORS = (InterfaceError, OperationalError)
 
 
 class OutageError(Exception):
-    """Stands for an error that was found to be an outage, which may be over by the time that anyone asks again."""
+    """Raised in place of an error that was recognised as an outage.
+
+    Recognising one can mean probing the storage, and the outage may be over by the time that a caller probes again.
+    """
 
 
 def is_outage(error: BaseException) -> bool:
+    """Say whether the error comes from a service that is unreachable or full."""
     if isinstance(error, (*DATABASE_ERRORS, OutageError, NotWrittenError, RedisError)):
         return True
-    if isinstance(error, StorageError):  # one bad file among good ones must not hold up the queue
-        if isinstance(error.__cause__, OSError) and is_outage(error.__cause__):
-            return True
-        try:
-            check_storage()
-        except (StorageError, *DATABASE_ERRORS):
-            return True
+
+    if isinstance(error, StorageError) and _whole_storage_failed(error):
+        return True
+
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _whole_storage_failed(error: StorageError) -> bool:
+    """Tell an outage of the storage from one bad file among good ones, which must not hold up the queue."""
+    if isinstance(error.__cause__, OSError) and is_outage(error.__cause__):
+        return True
+
+    try:
+        check_storage()
+    except (StorageError, *DATABASE_ERRORS):
+        return True
+    return False
 
 
 @contextmanager
 def ignoring_outages(what: str) -> Iterator[None]:
-    """Around work that will be started again anyway."""
+    """Log an outage in the block and carry on. Use it around work that will be started again anyway.
+
+    `what` names the work in the log.
+    """
     try:
         yield
     except Exception as error:
         if not is_outage(error):
             raise
         logger.warning("%s must wait: %s", what, error)
-        connection.close()
+        connection.close()  # the next query then connects afresh
 
 
 def retry_during_outage(write: Callable[[], object]) -> None:
-    """Repeats a write, which must be safe to repeat, while the database is away. It gives up after two leases."""
+    """Call `write` until it gets through, which means that it must be safe to repeat.
+
+    If the outage lasts for two leases, its error is raised.
+    """
     deadline = time.monotonic() + 2 * policy.lease().total_seconds()
     while time.monotonic() < deadline:
         with ignoring_outages("A write"):
             write()
             return
         time.sleep(policy.heartbeat().total_seconds())
+
     write()

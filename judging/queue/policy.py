@@ -1,11 +1,13 @@
-"""The queue's rules in one place. Every time derives from EDITRANK_LEASE_SECONDS."""
+"""The queue's limits and timings, in one place. Every time derives from EDITRANK_LEASE_SECONDS."""
 
 from datetime import timedelta
 
 from django.conf import settings
 
-#: How often one piece of work is tried before it is shown as failed.
-MAX_ATTEMPTS = 3
+from judging import scoring
+
+#: How often one piece of work is tried before it is shown as failed. Uploads and imports get as many tries as judging.
+MAX_ATTEMPTS = scoring.MAX_ATTEMPTS
 
 
 def lease() -> timedelta:
@@ -14,21 +16,25 @@ def lease() -> timedelta:
 
 
 def heartbeat() -> timedelta:
+    """How often a process renews its lease and reports that it is alive."""
     return lease() / 15
 
 
 def sweep_interval() -> timedelta:
+    """How often the sweep looks for work that was left behind. A worker's turn for one judge is as long."""
     return lease() / 6
 
 
 def retry_delay(attempts: int) -> timedelta:
+    """How long work waits for its next attempt, after that many have failed."""
     return lease() / 6 * attempts
 
 
 def longest_batch() -> timedelta:
-    """After this a worker that is alive but stuck stops renewing its lease."""
+    """How long one call to a judge may take. After that, a worker that is alive but stuck stops renewing its lease."""
     return lease() * 60
 
 
 def load_retry_delay() -> timedelta:
+    """How long a worker leaves a judge alone after failing to load it."""
     return lease() * 2

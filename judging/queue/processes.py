@@ -1,4 +1,7 @@
-"""Which background processes run, and which judges each can run."""
+"""Keeping track of which background processes are running, and of the judges that each can run.
+
+Every process announces itself regularly by updating its own `Presence` row.
+"""
 
 import logging
 import os
@@ -20,74 +23,104 @@ from judging.services.judges import runnable_spec
 
 logger = logging.getLogger(__name__)
 
-#: By fingerprint: whether this process is set up for the judge, and when that was looked at.
+#: By a judge's fingerprint: whether this process is set up for the judge, and when that was checked.
 _looked_at: dict[str, tuple[bool, datetime]] = {}
 
 
 def process_name() -> str:
-    return f"{socket.gethostname()[:80]}:{os.getpid()}"
+    """Return the name of this process, as `host:pid`."""
+    return f"{_host_name()}:{os.getpid()}"
+
+
+def _host_name() -> str:
+    return socket.gethostname()[:80]
 
 
 def recently_failed_judges() -> list[int]:
+    """Return the ids of the judges that this process has failed to start, and should not try again yet."""
     since = timezone.now() - policy.load_retry_delay()
-    unable = Worker.objects.filter(name=process_name(), state=Worker.State.UNABLE, seen_at__gt=since)
-    return list(unable.values_list("judge", flat=True))
+    failures = Worker.objects.filter(name=process_name(), state=Worker.State.UNABLE, seen_at__gt=since)
+    return list(failures.values_list("judge", flat=True))
 
 
 def runnable_judges() -> list[int]:
-    """Those whose fingerprint this process would compute, less those that have lately failed to start."""
+    """Return the ids of the judges that this process is set up for, except those that recently failed to start."""
     judges = Judge.objects.exclude(pk__in=recently_failed_judges()).defer("description").order_by("pk")
     return [judge.pk for judge in judges if _is_set_up_for(judge)]
 
 
 def _is_set_up_for(judge: Judge) -> bool:
-    now, known = timezone.now(), _looked_at.get(judge.fingerprint)
-    if known is None or known[1] < now - policy.load_retry_delay():
-        try:
-            known = (bool(runnable_spec(judge)), now)
-        except JudgeUnavailableError as error:
-            known, why = (False, now), {"state": Worker.State.UNABLE, "detail": str(error), "seen_at": now}
-            Worker.objects.update_or_create(name=process_name(), judge=judge, defaults=why)
-        _looked_at[judge.fingerprint] = known
-    return known[0]
+    """Say whether this process may run the judge and would compute its fingerprint. The answer is kept for a while."""
+    now = timezone.now()
+    if judge.fingerprint in _looked_at:
+        is_set_up, checked_at = _looked_at[judge.fingerprint]
+        if checked_at >= now - policy.load_retry_delay():
+            return is_set_up
+
+    try:
+        runnable_spec(judge)
+        is_set_up = True
+    except JudgeUnavailableError as error:
+        is_set_up = False
+        Worker.objects.update_or_create(
+            name=process_name(),
+            judge=judge,
+            defaults={"state": Worker.State.UNABLE, "detail": str(error), "seen_at": now},
+        )
+
+    _looked_at[judge.fingerprint] = (is_set_up, now)
+    return is_set_up
 
 
 def announce(kind: str) -> list[int]:
-    judges = runnable_judges() if kind == Presence.Kind.JUDGE else []
-    facts = {"kind": kind, "judges": judges, "seen_at": timezone.now()}
-    if not Presence.objects.filter(name=process_name()).update(**facts):
-        Presence.objects.create(name=process_name(), **facts)
-    return judges
+    """Record that this process is alive, and return the ids of the judges that it takes work for."""
+    judge_ids = runnable_judges() if kind == Presence.Kind.JUDGE else []
+    now = timezone.now()
+
+    updated = Presence.objects.filter(name=process_name()).update(kind=kind, judges=judge_ids, seen_at=now)
+    if not updated:
+        Presence.objects.create(name=process_name(), kind=kind, judges=judge_ids, seen_at=now)
+    return judge_ids
 
 
 def runs_here(kind: str) -> bool:
-    return Presence.objects.alive().filter(kind=kind, name__startswith=process_name().rpartition(":")[0] + ":").exists()
+    """Say whether a process of this kind is alive on this host."""
+    return Presence.objects.alive().filter(kind=kind, name__startswith=f"{_host_name()}:").exists()
 
 
 def workers_by_judge() -> Counter[int]:
-    return Counter(judge for judges in Presence.objects.alive().values_list("judges", flat=True) for judge in judges)
+    """Count the live workers that take work for each judge, by the judge's id."""
+    counts: Counter[int] = Counter()
+    for judge_ids in Presence.objects.alive().values_list("judges", flat=True):
+        counts.update(judge_ids)
+    return counts
 
 
 @contextmanager
 def announcing(kind: str, listen: Callable[[list[int]], None] = lambda judges: None) -> Iterator[None]:
-    """Announces this process from a thread, and tells `listen` each time which judges it can run."""
+    """Announce this process from a thread while the block lasts, and then sign off.
+
+    After each announcement, `listen` is called with the ids of the judges that the process can run.
+    """
     stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.is_set():
-            try:
-                with ignoring_outages("A heartbeat"):
-                    listen(announce(kind))
-            except Exception:  # a worker whose thread has ended would never get work again
-                logger.exception("This process could not announce itself.")
-            stop.wait(policy.heartbeat().total_seconds())
-        with ignoring_outages("Signing off"):
-            Presence.objects.filter(name=process_name()).delete()
-        connection.close()
-
-    (thread := threading.Thread(target=repeat, daemon=True)).start()
+    thread = threading.Thread(target=_announce_until, args=(stop, kind, listen), daemon=True)
+    thread.start()
     try:
         yield
     finally:
         stop.set()
         thread.join(policy.sweep_interval().total_seconds())
+
+
+def _announce_until(stop: threading.Event, kind: str, listen: Callable[[list[int]], None]) -> None:
+    while not stop.is_set():
+        try:
+            with ignoring_outages("A heartbeat"):
+                listen(announce(kind))
+        except Exception:  # if this thread ended, the worker would never get work again
+            logger.exception("This process could not announce itself.")
+        stop.wait(policy.heartbeat().total_seconds())
+
+    with ignoring_outages("Signing off"):
+        Presence.objects.filter(name=process_name()).delete()
+    connection.close()

@@ -1,4 +1,4 @@
-"""How far a run is, for the person who waits for it."""
+"""Working out how far a run has got and how long it will take, for the person who waits for it."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,61 +11,95 @@ from judging.models import Job, Run, Worker
 from judging.queue import policy
 from judging.queue.processes import workers_by_judge
 
+#: A judge's speed is estimated from this many of its latest verdicts.
+_TIMED_VERDICTS = 20
+
 
 @dataclass(frozen=True)
 class RunProgress:
+    """The progress of one run. `total`, `done` and `failed` count its jobs."""
+
     total: int
     done: int
     failed: int
-    #: The most helpful of the judge's workers that were heard from lately.
+    #: A worker that is busy with the run's judge, or else one that recently said why it cannot run the judge.
     worker: Worker | None
-    #: Whether any running worker takes work for its judge.
+    #: Whether any running worker takes work for the run's judge.
     served: bool
-    #: Among the judge's open runs, in the order in which they should finish. 1 is the next.
+    #: The run's place among the judge's open runs, in the order in which they should finish. 1 is the next.
     place: int
-    #: Until it finishes, with the other runs' turns.
+    #: The time until it finishes, including the other runs' turns. None until the judge has given a verdict.
     seconds_left: int | None
 
 
 def run_progress(run: Run) -> RunProgress:
-    now, jobs = timezone.now(), Job.objects.filter(run=run)
-    total, left, failed = jobs.count(), jobs.unanswered().count(), jobs.given_up(now).count()
-    recent = list(run.judge.verdicts.order_by("-created_at").values_list("seconds", flat=True)[:20])
-    busy = run.judge.workers.filter(state=Worker.State.JUDGING, seen_at__gt=now - policy.lease() / 3).count()
-    place, ahead = _turns(run)
+    jobs = Job.objects.filter(run=run)
+    total = jobs.count()
+    unanswered = jobs.unanswered().count()
+    failed = jobs.given_up(timezone.now()).count()
+
+    place, jobs_ahead = _place_in_queue(run)
     return RunProgress(
         total=total,
-        done=total - left,
+        done=total - unanswered,
         failed=failed,
-        worker=_worker(run),
+        worker=_worker_to_show(run),
         served=run.judge_id in workers_by_judge(),
         place=place,
-        seconds_left=round(median(recent) * ahead / max(1, busy)) if recent else None,
+        seconds_left=_seconds_to_judge(run, jobs_ahead),
     )
 
 
-def _turns(run: Run) -> tuple[int, int]:
-    """Its place, and the jobs that are judged before it ends, when owners take turns and each goes oldest first."""
+def _place_in_queue(run: Run) -> tuple[int, int]:
+    """Return the run's place, and the number of jobs that are judged before it ends, including its own.
+
+    Higher priorities go first. Within a priority the owners take turns, and each owner's oldest run goes first.
+    """
     waiting = Job.objects.unanswered().filter(
         run__judge=run.judge_id, run__state=Run.State.OPEN, run__priority__gte=run.priority
     )
     rows = waiting.values_list("run", "run__owner_key", "run__priority").annotate(left=Count("pk")).order_by("run")
-    ends: dict[tuple[str, int], list[int]] = defaultdict(list)
-    ours = 0
-    for pk, owner, priority, left in rows:
-        line = ends[owner, priority]
-        line.append(left + (line[-1] if line else 0))
-        ours = line[-1] if pk == run.pk else ours
-    place, ahead = 1, 0
-    for (_, priority), line in ends.items():
-        first = priority > run.priority
-        place += sum(first or end < ours for end in line)
-        ahead += line[-1] if first else min(line[-1], ours)
-    return place, ahead
+
+    # Each owner has one line of runs for each priority. A run's "end" is the number of jobs in its line up to its last.
+    ends_by_line: dict[tuple[str, int], list[int]] = defaultdict(list)
+    own_end = 0
+    for run_id, owner_key, priority, jobs_left in rows:
+        ends = ends_by_line[owner_key, priority]
+        previous_end = ends[-1] if ends else 0
+        ends.append(previous_end + jobs_left)
+        if run_id == run.pk:
+            own_end = ends[-1]
+
+    place = 1
+    jobs_ahead = 0
+    for (_, priority), ends in ends_by_line.items():
+        jobs_in_line = ends[-1]
+        if priority > run.priority:
+            place += len(ends)
+            jobs_ahead += jobs_in_line
+        else:
+            # The lines advance at the same pace, so this one gets no further than the run's own.
+            place += len([end for end in ends if end < own_end])
+            jobs_ahead += min(jobs_in_line, own_end)
+    return place, jobs_ahead
 
 
-def _worker(run: Run) -> Worker | None:
-    now, workers = timezone.now(), run.judge.workers.order_by("-seen_at")
-    unable = workers.filter(state=Worker.State.UNABLE)
-    able = workers.exclude(state=Worker.State.UNABLE).filter(seen_at__gt=now - policy.lease() / 3)
-    return able.first() or unable.filter(seen_at__gt=now - 2 * policy.load_retry_delay()).first()
+def _seconds_to_judge(run: Run, job_count: int) -> int | None:
+    """Estimate how long the workers of the run's judge need for that many jobs."""
+    latest_verdicts = run.judge.verdicts.order_by("-created_at")
+    timings = list(latest_verdicts.values_list("seconds", flat=True)[:_TIMED_VERDICTS])
+    if not timings:
+        return None
+
+    heard_since = timezone.now() - policy.lease() / 3
+    busy_workers = run.judge.workers.filter(state=Worker.State.JUDGING, seen_at__gt=heard_since).count()
+    return round(median(timings) * job_count / max(1, busy_workers))
+
+
+def _worker_to_show(run: Run) -> Worker | None:
+    now = timezone.now()
+    workers = run.judge.workers.order_by("-seen_at")
+
+    working = workers.exclude(state=Worker.State.UNABLE).filter(seen_at__gt=now - policy.lease() / 3)
+    unable = workers.filter(state=Worker.State.UNABLE, seen_at__gt=now - 2 * policy.load_retry_delay())
+    return working.first() or unable.first()

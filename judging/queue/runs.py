@@ -1,4 +1,4 @@
-"""The life of a run: create, start, settle, retry, cancel."""
+"""Creating, starting, finishing, retrying and cancelling runs."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -9,7 +9,7 @@ from django.utils import timezone
 from benchmarks.models import Case
 from judging.models import Job, Judge, Run, Verdict
 from judging.queue.messages import wake_judge_workers
-from judging.services.verdicts import job_request, verdict_key
+from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
 from judging.signals import run_finished
 
 
@@ -17,7 +17,10 @@ from judging.signals import run_finished
 def create_run(
     judge: Judge, outputs: Iterable[tuple[Case, Sequence[str]]], *, owner_key: str, priority: int = Run.Priority.NORMAL
 ) -> Run:
-    """`outputs` pairs each case with an asset's hash for each slot. Call `start_run` once the run is recorded."""
+    """Create a run and its jobs. `outputs` pairs each case with an asset's hash for each of its slots.
+
+    Call `start_run` once you have recorded what the run is for, because it can finish at once.
+    """
     run = Run.objects.create(judge=judge, owner_key=owner_key, priority=priority)
     _add_jobs(run, outputs)
     return run
@@ -25,9 +28,11 @@ def create_run(
 
 @transaction.atomic
 def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
-    """Adds the cases that it lacks, and takes it up again for its owner."""
-    present = set(run.jobs.values_list("case", flat=True))
-    _add_jobs(run, (pair for pair in outputs if pair[0].pk not in present))
+    """Add the cases that the run lacks, and reopen it at normal priority. Its failed jobs are tried again."""
+    present_case_ids = set(run.jobs.values_list("case", flat=True))
+    new_outputs = [(case, hashes) for case, hashes in outputs if case.pk not in present_case_ids]
+    _add_jobs(run, new_outputs)
+
     Job.objects.filter(run=run).given_up(timezone.now()).update(attempts=0, error="")
     Run.objects.filter(pk=run.pk).update(state=Run.State.OPEN, priority=Run.Priority.NORMAL, finished_at=None)
     start_run(run)
@@ -35,7 +40,7 @@ def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
 
 @transaction.atomic
 def drop_cases(run: Run, case_ids: Collection[int]) -> None:
-    """The run finishes again without them, unless it is cancelled."""
+    """Remove some cases from a run. Unless it is cancelled, the run then finishes again without them."""
     run.jobs.filter(case__in=case_ids).delete()
     Run.objects.filter(pk=run.pk).exclude(state=Run.State.CANCELLED).update(state=Run.State.OPEN, finished_at=None)
     start_run(run)
@@ -46,22 +51,27 @@ def drop_case(run: Run, case: Case) -> None:
 
 
 def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
-    jobs = [
-        Job(run=run, case=case, question=question.key, outputs=list(assets))
-        for case, assets in outputs
-        for question in run.judge.protocol.questions_for(case.extras)
-    ]
-    for job in jobs:
-        job.key = verdict_key(run.judge, job_request(run.judge, job))
+    judge = run.judge
+    jobs = []
+    for case, hashes in outputs:
+        media = [stored_medium(judge, sha256) for sha256 in hashes]
+        for request in requests_for_stored_case(judge, case, media):
+            key = verdict_key(judge, request)
+            jobs.append(Job(run=run, case=case, question=request.question.key, outputs=list(hashes), key=key))
+
     Job.objects.bulk_create(jobs)
 
 
 def lock_runs(run_ids: Iterable[int]) -> list[Run]:
-    """Until the transaction ends. Take them before their jobs and entries, so that nobody waits in a circle."""
+    """Lock some runs until the transaction ends, and return them.
+
+    To avoid deadlocks, always lock runs before their jobs and entries.
+    """
     return list(Run.objects.select_for_update(no_key=True).filter(pk__in=run_ids).order_by("pk"))
 
 
 def start_run(run: Run) -> None:
+    """Finish the run at once if all of its verdicts are stored, and otherwise wake a worker."""
     update_run_state(run)
     if run.state == Run.State.OPEN:
         wake_judge_workers(run.judge_id)
@@ -69,33 +79,44 @@ def start_run(run: Run) -> None:
 
 @transaction.atomic
 def update_run_state(run: Run) -> None:
-    """Takes up stored verdicts, then marks the run done or failed if nothing is left to try."""
+    """Link the run's jobs to the verdicts that are stored, and mark it done or failed if nothing is left to try."""
     now = timezone.now()
     try:
         run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
     except Run.DoesNotExist:  # its owner has deleted it
         return
+
     if run.state not in (Run.State.OPEN, Run.State.FAILED):
         return
-    waiting = Job.objects.filter(run=run).unanswered()
-    waiting.filter(Exists(Verdict.objects.filter(key=OuterRef("key")))).update(verdict=F("key"), error="")
-    if (left := waiting.count()) > waiting.given_up(now).count():
+
+    unanswered = Job.objects.filter(run=run).unanswered()
+    has_verdict = Exists(Verdict.objects.filter(key=OuterRef("key")))
+    unanswered.filter(has_verdict).update(verdict=F("key"), error="")
+
+    unanswered_count = unanswered.count()
+    given_up_count = unanswered.given_up(now).count()
+    if unanswered_count > given_up_count:
         return
-    run.state, run.finished_at = Run.State.FAILED if left else Run.State.DONE, now
+
+    run.state = Run.State.FAILED if unanswered_count else Run.State.DONE
+    run.finished_at = now
     run.save(update_fields=["state", "finished_at"])
+
     if run.state == Run.State.DONE:
         run_finished.send(Run, run=run)
 
 
 @transaction.atomic
 def retry_run(run: Run) -> None:
-    """Reopens a failed or cancelled run. Its verdicts stay."""
+    """Reopen a failed or cancelled run. The verdicts that it has stay."""
     stopped = Run.objects.filter(pk=run.pk, state__in=[Run.State.FAILED, Run.State.CANCELLED])
-    if stopped.update(state=Run.State.OPEN, finished_at=None):
+    reopened = stopped.update(state=Run.State.OPEN, finished_at=None)
+    if reopened:
         Job.objects.filter(run=run).unanswered().update(attempts=0, error="")
         start_run(run)
 
 
 def cancel_runs(run_ids: Iterable[int]) -> None:
+    """Cancel those of the runs that are not done."""
     unfinished = Run.objects.filter(pk__in=run_ids, state__in=[Run.State.OPEN, Run.State.FAILED])
     unfinished.update(state=Run.State.CANCELLED, finished_at=timezone.now())

@@ -1,4 +1,4 @@
-"""A worker's loop: lease a small batch, judge it, record it."""
+"""A judge worker's loop: lease a small batch of jobs, judge it, and record the outcomes."""
 
 import logging
 import time
@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from judging.backends.base import Backend, DeviceLostError, JudgeUnavailableError, SharesSources
 from judging.models import Job, Judge, Run
-from judging.queue import jobs as leases
-from judging.queue import policy
-from judging.queue.heartbeat import loaded_backend
+from judging.queue import jobs, policy
+from judging.queue.heartbeat import Heartbeat, loaded_backend
 from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, retry_during_outage
 from judging.queue.processes import recently_failed_judges, runnable_judges
@@ -22,10 +21,14 @@ logger = logging.getLogger(__name__)
 
 
 def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
-    """Works for one judge for a short while, then queues up again behind the other judges."""
+    """Work for one judge for a short while. If work remains, queue up again behind the other judges.
+
+    `stopping` says whether the process has been asked to shut down.
+    """
     judge = Judge.objects.filter(pk=judge_id).first()
-    if judge is None or judge.pk in recently_failed_judges() or _outranked(judge):
+    if judge is None or judge.pk in recently_failed_judges() or _should_yield_to_another_judge(judge):
         return
+
     deadline = timezone.now() + policy.sweep_interval()
     try:
         work(judge, until=lambda: stopping() or timezone.now() > deadline)
@@ -34,59 +37,82 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
         if isinstance(error, DeviceLostError):
             raise
         return
+
     if has_work(judge):
         wake_judge_workers(judge.pk)
 
 
 def has_work(judge: Judge) -> bool:
-    return (
-        leases.available_jobs(judge).exists()
-        or explanations.requested_explanations().filter(verdict__judge=judge).exists()
-    )
+    """Say whether a job or an explanation is waiting for this judge."""
+    if jobs.available_jobs(judge).exists():
+        return True
+    return explanations.requested_explanations().filter(verdict__judge=judge).exists()
 
 
 def work(judge: Judge, until: Callable[[], bool] = lambda: False) -> None:
-    """The model is not loaded unless there is work for it. Explanations come behind people's runs."""
-    if has_work(judge):
-        with loaded_backend(judge) as (backend, heartbeat):
-            together = isinstance(backend, SharesSources)
-            while True:
-                if _people_wait(judge) or not explanations.write_next_explanation(judge, backend):
-                    if not (batch := leases.lease_batch(judge, backend.batch_size, by_case=together)):
-                        break
-                    with heartbeat.holding(batch.lease):
-                        _judge_batch(judge, backend, batch)
-                if until():
-                    break
+    """Do the judge's work until none is left or `until` returns true. The model is loaded only if there is work."""
+    if not has_work(judge):
+        return
+
+    with loaded_backend(judge) as (backend, heartbeat):
+        while _do_next_piece_of_work(judge, backend, heartbeat):
+            if until():
+                break
 
 
-def _people_wait(judge: Judge) -> bool:
-    return leases.available_jobs(judge).filter(run__priority__gt=Run.Priority.BACKGROUND).exists()
+def _do_next_piece_of_work(judge: Judge, backend: Backend, heartbeat: Heartbeat) -> bool:
+    """Judge one batch or write one explanation. Return False if there was nothing to do.
+
+    Runs that people wait for come first, then explanations, and then background runs.
+    """
+    if not _people_are_waiting(judge) and explanations.write_next_explanation(judge, backend):
+        return True
+
+    batch = jobs.lease_batch(judge, backend.batch_size, by_case=isinstance(backend, SharesSources))
+    if batch is None:
+        return False
+
+    with heartbeat.holding(batch.lease):
+        _judge_and_record(judge, backend, batch)
+    return True
 
 
-def _outranked(judge: Judge) -> bool:
-    """Background work also yields to people who wait for another judge that this worker can run."""
-    waited_for = Run.objects.filter(state=Run.State.OPEN, priority__gt=Run.Priority.BACKGROUND).values("judge")
-    others = Judge.objects.filter(pk__in=waited_for).filter(pk__in=runnable_judges()).exclude(pk=judge.pk)
-    return not _people_wait(judge) and any(map(_people_wait, others))
+def _people_are_waiting(judge: Judge) -> bool:
+    return jobs.available_jobs(judge).filter(run__priority__gt=Run.Priority.BACKGROUND).exists()
 
 
-def _judge_batch(judge: Judge, backend: Backend, batch: leases.Batch) -> None:
+def _should_yield_to_another_judge(judge: Judge) -> bool:
+    """Say whether nobody waits for this judge, while somebody waits for another that this worker can run."""
+    urgent_runs = Run.objects.filter(state=Run.State.OPEN, priority__gt=Run.Priority.BACKGROUND)
+    other_judges = Judge.objects.filter(pk__in=runnable_judges()).exclude(pk=judge.pk)
+    rivals = other_judges.filter(pk__in=urgent_runs.values("judge"))
+
+    if _people_are_waiting(judge):
+        return False
+    return any(_people_are_waiting(rival) for rival in rivals)
+
+
+def _judge_and_record(judge: Judge, backend: Backend, batch: jobs.Batch) -> None:
     started = time.perf_counter()
     try:
-        outcomes = call_backend(
-            judge, backend, [job_request(judge, job) for job in batch.jobs], passing=JudgeUnavailableError
-        )
-    except DeviceLostError:  # the attempt stays spent
+        requests = [job_request(judge, job) for job in batch.jobs]
+        outcomes = call_backend(judge, backend, requests, passing=JudgeUnavailableError)
+    except DeviceLostError:
+        # The batch may be the cause, so its attempt counts.
         raise
     except (JudgeUnavailableError, OutageError, KeyboardInterrupt, SystemExit):
-        retry_during_outage(partial(leases.release, batch))
+        retry_during_outage(partial(jobs.release, batch))
         raise
     seconds = time.perf_counter() - started
-    retry_during_outage(partial(leases.record_outcomes, judge, batch, outcomes, seconds))
-    jobs = Job.objects.filter(run=batch.run)
-    total = jobs.count()
-    done = total - jobs.unanswered().count()
-    each = seconds / len(batch.jobs)
-    facts = {"judge": judge.name, "run": batch.run.pk, "done": done, "total": total, "seconds_each": round(each, 3)}
-    logger.info("%s: run %s, %s of %s judged (%.1f s each)", *facts.values(), extra=facts)
+
+    retry_during_outage(partial(jobs.record_outcomes, judge, batch, outcomes, seconds))
+    _log_progress(judge, batch.run, seconds / len(batch.jobs))
+
+
+def _log_progress(judge: Judge, run: Run, seconds_each: float) -> None:
+    run_jobs = Job.objects.filter(run=run)
+    total = run_jobs.count()
+    done = total - run_jobs.unanswered().count()
+
+    facts = {"judge": judge.name, "run": run.pk, "done": done, "total": total, "seconds_each": round(seconds_each, 3)}
+    logger.info("%s: run %s, %s of %s judged (%.1f s each)", judge.name, run.pk, done, total, seconds_each, extra=facts)

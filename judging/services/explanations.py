@@ -1,99 +1,138 @@
-"""The judge's own words about an output: those that came with a verdict, and those that are written on demand."""
+"""A judge's reasons for its scores: those that came with a verdict, and those that a worker writes on request."""
 
 import logging
 
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case
 from judging.backends.base import Backend, Explains, JudgeUnavailableError
 from judging.models import Explanation, Job, Judge, Run
 from judging.prompts.replies import reasons_in
-from judging.queue import policy
+from judging.queue import leases, policy
 from judging.queue.messages import wake_judge_workers
+from judging.queue.outages import OutageError, is_outage
 from judging.services.judges import known_judges
 from judging.services.metering import metered
 from judging.services.verdicts import job_request
 
 logger = logging.getLogger(__name__)
+
+#: A longer explanation is cut to this many characters.
 MAX_LENGTH = 8000
 
 
 def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
-    """Each with the label of the dimension that it is about, or none."""
+    """Return the judge's reasons about a case, as pairs of a label and a text.
+
+    The label is that of the dimension which the text is about. It is empty if the text is about no single one.
+    """
     protocol = run.judge.protocol
-    labels = {one.key: one.label for one in (*protocol.asked, *protocol.dimensions)}
-    return [
-        (labels.get(key or question, ""), text)
-        for question, reply, later in _answered(run, case).values_list(
-            "question", "verdict__reply", "verdict__explanation__text"
-        )
-        for key, text in (reasons_in(reply) or reasons_in(later or "")).items()
-    ]
+    labels = {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)}
+    rows = _answered_jobs(run, case).values_list("question", "verdict__reply", "verdict__explanation__text")
+
+    labelled_texts = []
+    for question_key, reply, explanation in rows:
+        texts = reasons_in(reply) or reasons_in(explanation or "")
+        for dimension_key, text in texts.items():
+            label = labels.get(dimension_key or question_key, "")
+            labelled_texts.append((label, text))
+    return labelled_texts
 
 
 def score_std(run: Run, case: Case) -> dict[str, float]:
-    """By the dimension that is shown. The lowest of several answers has that answer's doubt."""
-    found: dict[str, float] = {}
-    for key, scores, spreads in _answered(run, case).values_list("question", "verdict__scores", "verdict__doubt"):
-        question = run.judge.protocol.question(key)
-        if question.lowest_as and spreads:
-            found[question.lowest_as.key] = spreads[min(question.keys, key=scores.get)]
+    """Return the standard deviation of each of a case's scores, by the dimension that is shown.
+
+    A score that is the lowest of several answers has the standard deviation of that answer.
+    """
+    rows = _answered_jobs(run, case).values_list("question", "verdict__scores", "verdict__doubt")
+
+    std_by_dimension: dict[str, float] = {}
+    for question_key, scores, stds in rows:
+        question = run.judge.protocol.question(question_key)
+        if question.lowest_as and stds:
+            lowest_dimension = min(question.keys, key=scores.get)
+            std_by_dimension[question.lowest_as.key] = stds[lowest_dimension]
         else:
-            found |= spreads
-    return found
+            std_by_dimension |= stds
+    return std_by_dimension
 
 
 def can_explain(judge: Judge) -> bool:
-    return bool((kind := known_judges().get(judge.name)) and kind.explains)
+    kind = known_judges().get(judge.name)
+    return kind is not None and kind.explains
 
 
 def request_explanation(run: Run, case: Case) -> None:
-    """Also tries again what the judge has failed to explain."""
-    for verdict, reply in _answered(run, case).values_list("verdict", "verdict__reply"):
+    """Ask for an explanation of each of a case's verdicts that came without reasons.
+
+    An explanation that the judge has failed to write gets new attempts.
+    """
+    for verdict_key, reply in _answered_jobs(run, case).values_list("verdict", "verdict__reply"):
         if not reasons_in(reply):
-            Explanation.objects.get_or_create(verdict_id=verdict)
-            Explanation.objects.filter(pk=verdict, text="", attempts__gte=policy.MAX_ATTEMPTS).update(attempts=0)
+            Explanation.objects.get_or_create(verdict_id=verdict_key)
+            failed = Explanation.objects.filter(pk=verdict_key, text="", attempts__gte=policy.MAX_ATTEMPTS)
+            failed.update(attempts=0)
+
     wake_judge_workers(run.judge_id)
 
 
 def is_waiting(run: Run, case: Case) -> bool:
-    unwritten = Explanation.objects.filter(verdict__in=_answered(run, case).values("verdict"), text="")
-    return unwritten.exclude(attempts__gte=policy.MAX_ATTEMPTS, available_at__lte=timezone.now()).exists()
+    """Say whether an explanation about this case has been asked for and may still come."""
+    verdict_keys = _answered_jobs(run, case).values("verdict")
+    unwritten = Explanation.objects.filter(verdict__in=verdict_keys, text="")
+    return unwritten.exclude(leases.given_up(timezone.now())).exists()
 
 
 def requested_explanations() -> QuerySet[Explanation]:
-    unwritten = Explanation.objects.filter(text="", attempts__lt=policy.MAX_ATTEMPTS, available_at__lte=timezone.now())
-    return unwritten.filter(Exists(Job.objects.filter(verdict=OuterRef("pk"))))
+    """Return the explanations that a worker can claim. Each needs a job, from which its request is rebuilt."""
+    has_job = Exists(Job.objects.filter(verdict=OuterRef("pk")))
+    return Explanation.objects.filter(leases.claimable(timezone.now()), has_job, text="")
 
 
 def write_next_explanation(judge: Judge, backend: Backend) -> bool:
-    """False when none is wanted."""
-    if not (
-        one := requested_explanations()
-        .filter(verdict__judge=judge)
-        .select_related("verdict")
-        .order_by("available_at")
-        .first()
-    ):
+    """Make one attempt at the explanation that has waited longest. Return False if none is waiting."""
+    waiting = requested_explanations().filter(verdict__judge=judge)
+    explanation = waiting.select_related("verdict").order_by("available_at").first()
+    if explanation is None:
         return False
-    taken = (
-        requested_explanations()
-        .filter(pk=one.pk)
-        .update(attempts=F("attempts") + 1, available_at=timezone.now() + 4 * policy.lease())
-    )
-    if taken and isinstance(backend, Explains) and (job := one.verdict.jobs.select_related("case").first()):
-        try:
-            with metered(judge, backend):
-                one.text = backend.explain(job_request(judge, job), one.verdict.scores).replace("\0", "")[:MAX_LENGTH]
-        except JudgeUnavailableError:
-            raise
-        except Exception:
-            logger.exception("The judge failed to explain a verdict.")
-        one.available_at = timezone.now()
-        one.save(update_fields=["text", "available_at"])
+
+    row = Explanation.objects.filter(pk=explanation.pk, text="")
+    if not leases.claim(row):  # another worker was quicker
+        return True
+
+    job = explanation.verdict.jobs.select_related("case").first()
+    if job is None or not isinstance(backend, Explains):
+        return True
+
+    with (
+        leases.giving_back_after_outage(row, attempts=explanation.attempts + 1),
+        leases.Renewal(row, at_most=policy.longest_batch()),
+    ):
+        explanation.text = _ask_why(judge, backend, job, explanation.verdict.scores)
+
+    # Saving sends the signal that drops the cached pages of this case.
+    explanation.available_at = timezone.now()
+    explanation.save(update_fields=["text", "available_at"])
     return True
 
 
-def _answered(run: Run, case: Case) -> QuerySet[Job]:
+def _ask_why(judge: Judge, backend: Backend, job: Job, scores: dict[str, float]) -> str:
+    """Return the judge's explanation of its scores, or an empty text if it fails to give one."""
+    assert isinstance(backend, Explains)
+    try:
+        with metered(judge, backend):
+            text = backend.explain(job_request(judge, job), scores)
+    except JudgeUnavailableError:
+        raise
+    except Exception as error:
+        if is_outage(error):
+            raise OutageError(str(error)) from error
+        logger.exception("The judge failed to explain a verdict.")
+        return ""
+
+    return text.replace("\0", "")[:MAX_LENGTH]
+
+
+def _answered_jobs(run: Run, case: Case) -> QuerySet[Job]:
     return Job.objects.filter(run=run, case=case, verdict__isnull=False).order_by("pk")

@@ -1,76 +1,96 @@
-"""From a case to a request, and from the judge's answer to a verdict that is stored once."""
+"""The steps of `judging.scoring` that involve the database: requests for stored cases, and storing verdicts."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from benchmarks.hashing import digest
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
+from judging import scoring
 from judging.backends.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
 from judging.queue.outages import OutageError, is_outage
 from judging.services.metering import metered
 
-logger = logging.getLogger(__name__)
-
 
 def stored_medium(judge: Judge, sha256: str) -> Medium:
+    """Wrap a stored picture or video for a judge. The file is opened only when a backend wants its pixels."""
     return Medium.of_file(sha256, judge.protocol.medium, partial(open_original, sha256))
 
 
+def requests_for_stored_case(judge: Judge, case: Case, outputs: Iterable[Medium]) -> list[Request]:
+    """Make every request that the judge must answer to score these outputs of a stored case."""
+    source = stored_medium(judge, case.source_id)
+    return scoring.requests_for_case(judge.protocol, case.instruction, case.extras, source, outputs)
+
+
 def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium]) -> Request:
+    """Make the request for one question about these outputs of a stored case."""
     source = stored_medium(judge, case.source_id)
     return Request.of(judge.protocol, question, case.instruction, case.extras, source, outputs)
 
 
 def job_request(judge: Judge, job: Job) -> Request:
-    return case_request(judge, job.question, job.case, (stored_medium(judge, sha256) for sha256 in job.outputs))
+    """Rebuild the request that a queued job stands for."""
+    outputs = [stored_medium(judge, sha256) for sha256 in job.outputs]
+    return case_request(judge, job.question, job.case, outputs)
+
+
+def verdict_key(judge: Judge, request: Request) -> str:
+    """Return the primary key of the verdict that answers this request."""
+    return scoring.request_key(judge.fingerprint, request)
 
 
 def call_backend(
     judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]
 ) -> list[Outcome]:
-    """Any error but `passing` and an outage becomes a failure of each request."""
-    try:
-        with metered(judge, backend):
-            return backend.judge(requests)
-    except passing:
-        raise
-    except Exception as error:
-        if is_outage(error):
-            raise OutageError(str(error)) from error
-        logger.exception("The judge failed on a batch.")
-        # The reason can go on a public page, and the error's own text may hold the server's paths.
-        return [Failed(f"The judge failed with {type(error).__name__}.")] * len(requests)
+    """Judge one batch with `scoring.judge_batch`, and record what the call cost.
 
+    An error of the class `passing` is raised as it is, and an outage is raised as `OutageError`. Any other error
+    becomes a failure of each request.
+    """
 
-def verdict_key(judge: Judge, request: Request) -> str:
-    """Only what the question sees: a case's id, category and version, and the file's name and owner, play no part."""
-    content = [request.instruction, request.source.sha256 if request.question.sees_task else "", request.context]
-    return digest([judge.fingerprint, request.question.key, content, [output.sha256 for output in request.outputs]])
+    def call_metered(batch: Sequence[Request]) -> list[Outcome]:
+        try:
+            with metered(judge, backend):
+                return backend.judge(batch)
+        except passing:
+            raise
+        except Exception as error:
+            if is_outage(error):
+                raise OutageError(str(error)) from error
+            raise
+
+    return scoring.judge_batch(call_metered, requests, passing=(passing, OutageError))
 
 
 def store_verdicts(judge: Judge, answers: Iterable[tuple[str, str, Outcome]], seconds: float) -> dict[str, Failed]:
-    """Each answer is a key, a question and an outcome. The first verdict for a key stands. Failures are handed back."""
-    verdicts, failures = [], {}
-    for key, question, outcome in sorted(answers, key=lambda answer: answer[0]):  # so that no two writers cross
-        if isinstance(checked := _checked(judge, question, outcome), Failed):
-            failures[key] = checked
-        else:
-            said = {"scores": checked.scores, "doubt": checked.doubt, "reply": checked.reply.replace("\0", "")}
-            verdicts.append(Verdict(key=key, judge=judge, question=question, seconds=seconds, **said))
+    """Store the good answers as verdicts, and return the failures by key.
+
+    Each answer is a verdict's key, a question's key and an outcome. `seconds` is the time that each one took. If a key
+    has a verdict already, that verdict stands.
+    """
+    protocol = judge.protocol
+    verdicts = []
+    failures = {}
+
+    # Every writer inserts in the order of the keys, so that two writers cannot deadlock.
+    for key, question, unchecked in sorted(answers, key=lambda answer: answer[0]):
+        # A verdict can never be corrected, so this does not rely on the caller having checked it.
+        outcome = scoring.check_outcome(protocol.question(question), protocol.scale, unchecked)
+        if isinstance(outcome, Failed):
+            failures[key] = outcome
+            continue
+
+        verdict = Verdict(
+            key=key,
+            judge=judge,
+            question=question,
+            scores=outcome.scores,
+            doubt=outcome.doubt,
+            reply=outcome.reply.replace("\0", ""),  # PostgreSQL refuses this character
+            seconds=seconds,
+        )
+        verdicts.append(verdict)
+
     Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
     return failures
-
-
-def _checked(judge: Judge, question: str, outcome: Outcome) -> Outcome:
-    if isinstance(outcome, Failed):
-        return outcome
-    scale = judge.protocol.scale
-    if set(outcome.scores) != set(judge.protocol.question(question).keys):
-        return Failed("The judge answered for other dimensions than it was asked.")
-    for name, value in outcome.scores.items():
-        if not scale.low <= value <= scale.high:
-            return Failed(f"The judge gave {name} {value:g}, outside the scale of {scale}.")
-    return outcome

@@ -27,13 +27,13 @@ from benchmarks.services.describing import describe
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, import_source
 from benchmarks.services.staging import StagedCase, stage
-from judging.queue import policy
+from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
 from leaderboard.intake.members import Member
 from leaderboard.intake.paths import is_hidden, parts_of
 from leaderboard.intake.zips import open_zip
 from leaderboard.models import CaseImport, User
-from leaderboard.uploads.background import Working, claim, move, sparing_attempt
+from leaderboard.uploads.background import ProgressReporter, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.uploads.receiving import KEEP_UNCONFIRMED
 
@@ -57,26 +57,26 @@ def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseIm
 
 
 def retry(job: CaseImport) -> None:
-    if move(job, State.FAILED, State.READING):
+    if change_state(job, State.FAILED, State.READING):
         _nudge(job)
 
 
 def process_import(pk: int) -> None:
-    if not claim(CaseImport.objects.filter(pk=pk, state=State.READING)):
+    if not leases.claim(CaseImport.objects.filter(pk=pk, state=State.READING)):
         return
     job = CaseImport.objects.get(pk=pk)
     try:
-        with sparing_attempt(job), Working(job) as working:
+        with giving_back_after_outage(job), ProgressReporter(job) as working:
             if job.benchmark is None:
                 message = "\n".join(map(summary, import_source(job.source, working.stage)))
-                move(job, State.READING, State.DONE, message=message)
+                change_state(job, State.READING, State.DONE, message=message)
             else:
                 dataset, staged = _read_zip(job, job.benchmark, working)
                 found = {"cases": [asdict(case) for case in staged], "about": dict(dataset.about)}
-                if move(job, State.READING, State.READY, message="\n".join(dataset.notices), **found):
+                if change_state(job, State.READING, State.READY, message="\n".join(dataset.notices), **found):
                     storage.delete(job.archive_name)
     except RefusalError as error:
-        move(job, State.READING, State.FAILED, message=str(error))
+        change_state(job, State.READING, State.FAILED, message=str(error))
 
 
 def summary(imported: Imported) -> str:
@@ -115,7 +115,7 @@ def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
 
 @transaction.atomic
 def apply(job: CaseImport) -> Comparison:
-    if not move(job, State.READY, State.DONE, cases=[]):
+    if not change_state(job, State.READY, State.DONE, cases=[]):
         raise RefusalError(f"{job} is not waiting to be added.")
     benchmark, _ = _describe_benchmark(job)
     return _merge(job, benchmark)
@@ -132,7 +132,9 @@ def sweep_imports() -> None:
         if job.attempts < policy.MAX_ATTEMPTS:
             _nudge(job)
         else:
-            move(job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause.")
+            change_state(
+                job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause."
+            )
     for job in CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED).defer("cases"):
         discard(job)
 
@@ -157,7 +159,7 @@ def _merge(job: CaseImport, benchmark: Benchmark) -> Comparison:
     return compare(before, list(draft.all_cases()))
 
 
-def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> tuple[Dataset, list[StagedCase]]:
+def _read_zip(job: CaseImport, benchmark: Benchmark, working: ProgressReporter) -> tuple[Dataset, list[StagedCase]]:
     version = benchmark.draft() or benchmark.latest_version()
     assert version is not None, "a benchmark starts with a draft"
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
@@ -174,7 +176,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, working: Working) -> tuple[
         return dataset, stage(dataset.records, version.protocol, partial(working.stage, "Reading sources"))
 
 
-def _unpack(members: Sequence[Member], scratch: Path, working: Working) -> Path:
+def _unpack(members: Sequence[Member], scratch: Path, working: ProgressReporter) -> Path:
     """Returns the folder of the topmost table of cases. `open_zip` has refused links and paths that climb."""
     paths = []
     for done, member in enumerate(members, 1):

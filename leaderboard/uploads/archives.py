@@ -21,7 +21,7 @@ from leaderboard.intake.bundles import open_archive
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.spans import Span, SpanReader
 from leaderboard.models import Upload
-from leaderboard.uploads.background import move
+from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import site_limits
 
 PART_BYTES = 2**25
@@ -69,7 +69,7 @@ def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
         waiting = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
         if first := waiting.update(received=offset + size, available_at=timezone.now()):
             upload.parts.create(offset=offset, size=size, name=name)
-            if offset + size == upload.size and move(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
+            if offset + size == upload.size and change_state(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
                 wake_intake_worker(upload)
     if not first:
         storage.delete(name)

@@ -17,7 +17,7 @@ from judging.models import Judge
 from judging.services.direct import judge_requests
 from judging.services.estimating import Estimate, estimate_requests
 from judging.services.judges import register_judge
-from judging.services.verdicts import case_request
+from judging.services.verdicts import requests_for_stored_case
 from leaderboard.boards.opening import current_judge
 from leaderboard.boards.outputs import complete_cases, output_rows, outputs_by_case
 from leaderboard.intake.bundles import open_path
@@ -107,8 +107,7 @@ def _requests(bundle: Bundle, report: Report, cases: list[Case], judge: Judge) -
         }
         for case, hashes in complete_cases(cases, output_rows(model)):
             outputs = [media[sha256] for sha256 in hashes]
-            questions = protocol.questions_for(case.extras)
-            requests[model.name, case.pk] = [case_request(judge, one.key, case, outputs) for one in questions]
+            requests[model.name, case.pk] = requests_for_stored_case(judge, case, outputs)
     return requests
 
 

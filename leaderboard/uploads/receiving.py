@@ -19,7 +19,7 @@ from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions import model_names
 from leaderboard.uploads import archives
-from leaderboard.uploads.background import move
+from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import expected_of_upload, site_limits
 
 State = Upload.State
@@ -85,7 +85,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
     else:
         _check_names(upload, names, usable)
         quotas.check_quota(upload.owner, sum(name in names for name in usable))
-    if move(upload, State.CHECKED, State.STORING, names=dict(names)):
+    if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)
 
 
@@ -102,7 +102,7 @@ def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) ->
 
 
 def retry(upload: Upload) -> None:
-    if move(upload, State.FAILED, State.STORING if upload.names else State.CHECKING):
+    if change_state(upload, State.FAILED, State.STORING if upload.names else State.CHECKING):
         archives.wake_intake_worker(upload)
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
-from judging.queue import policy
+from judging.queue import leases, policy
 from leaderboard.boards.outputs import store_outputs
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
@@ -17,7 +17,7 @@ from leaderboard.submissions import submitting
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
 from leaderboard.uploads import archives, receiving
-from leaderboard.uploads.background import TakenAwayError, Working, claim, move, sparing_attempt
+from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import expected_of_upload, site_limits
 
 logger = logging.getLogger(__name__)
@@ -25,11 +25,11 @@ logger = logging.getLogger(__name__)
 
 def process_upload(upload_id: str) -> None:
     rows = Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)
-    if claim(rows) and (upload := rows.first()):
+    if leases.claim(rows) and (upload := rows.first()):
         try:
-            with sparing_attempt(upload):
+            with giving_back_after_outage(upload):
                 (_check if upload.state == Upload.State.CHECKING else _store)(upload)
-        except (OSError, StorageError, TakenAwayError):
+        except (OSError, StorageError, WorkGoneError):
             if rows.filter(state=upload.state).exists():  # or else its owner has discarded it
                 raise
 
@@ -39,24 +39,24 @@ def sweep_uploads() -> None:
         if upload.attempts < policy.MAX_ATTEMPTS:
             archives.wake_intake_worker(upload)
         else:
-            move(upload, upload.state, Upload.State.FAILED)
+            change_state(upload, upload.state, Upload.State.FAILED)
     receiving.expire_uploads()
 
 
 def _check(upload: Upload) -> None:
     limits = site_limits()
     try:
-        with Working(upload) as working, archives.open_upload(upload) as bundle:
+        with ProgressReporter(upload) as working, archives.open_upload(upload) as bundle:
             report = check_bundle(bundle, expected_of_upload(upload), limits, working.count)
         if upload.adds_to:
             _keep_one_model(report, upload.adds_to)
         for model in report.models:
             flag_copies_in_upload(model, upload)
     except RefusalError as error:
-        if move(upload, upload.state, Upload.State.REFUSED, message=str(error)):
+        if change_state(upload, upload.state, Upload.State.REFUSED, message=str(error)):
             archives.delete_archive(upload)
     else:
-        move(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
+        change_state(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
     logger.info("Checked the upload %s.", upload.pk, extra={"upload": str(upload.pk)})
 
 
@@ -70,10 +70,10 @@ def _keep_one_model(report: Report, submission: Submission) -> None:
 def _store(upload: Upload) -> None:
     models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
-        with Working(upload) as working, archives.open_upload(upload) as bundle:
+        with ProgressReporter(upload) as working, archives.open_upload(upload) as bundle:
             store_outputs(bundle, models, upload.version.protocol.medium, working.count)
         with transaction.atomic():
-            if move(upload, upload.state, Upload.State.ACCEPTED):
+            if change_state(upload, upload.state, Upload.State.ACCEPTED):
                 for model in models:
                     if upload.adds_to:
                         submitting.add_outputs(upload.adds_to, model, upload)
@@ -82,4 +82,4 @@ def _store(upload: Upload) -> None:
                         submitting.submit(model, upload.names[model.name], upload.version, language, upload)
                 archives.delete_archive(upload)
     except RefusalError as error:  # such as a name that was taken in the meantime
-        move(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})
+        change_state(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})

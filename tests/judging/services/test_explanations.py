@@ -2,7 +2,9 @@ import re
 from dataclasses import replace
 
 import pytest
+from django.db import OperationalError
 from django.urls import reverse
+from django.utils import timezone
 
 from judging.backends import built_in_judges
 from judging.backends.base import Scored
@@ -80,3 +82,15 @@ def test_a_case_shows_each_scores_doubt_and_names_the_reasons(client, ada, fake,
     page = compact_html(client.get(reverse("board-case", args=[board.pk, board.version.cases.first().pk])))
     assert re.findall(r">doubt ([\d.]+)<", page) == shown
     assert f"<dt>{heading}</dt><dd>Fine." in page
+
+
+def test_an_outage_costs_an_explanation_no_attempt(url, client, bob, fake):
+    def database_away(request, scores):
+        raise OperationalError("The database is away.")
+
+    fake.explain = database_away
+    client.force_login(bob)
+    client.post(url)
+    drain()
+    explanation = Explanation.objects.get()
+    assert (explanation.attempts, explanation.available_at > timezone.now()) == (0, True)

@@ -1,0 +1,92 @@
+"""Direct judging and the queue treat the same outputs alike."""
+
+from collections import Counter
+
+import pytest
+
+from judging.backends.base import Failed, Scored
+from judging.models import Verdict
+from judging.queue.runs import retry_run
+from judging.services.verdicts import verdict_key
+from leaderboard.models import Entry
+from leaderboard.standings.results import Status, case_results
+from leaderboard.uploads import local_scoring, receiving
+from tests.support import downloads
+from tests.support.files import zipped
+from tests.support.flows import checked, drain, exhaust, imported
+
+BENCHMARKS = {
+    "gedit": (downloads.gedit, downloads.gedit_outputs),
+    "ineditbench": (downloads.ineditbench, downloads.ineditbench_outputs),
+    "unicbench": (downloads.unicbench, downloads.unicbench_outputs),
+    "unieditbench-image": (downloads.unieditbench, downloads.unieditbench_outputs),
+    "unieditbench-video": (downloads.unieditbench, downloads.unieditbench_outputs),
+}
+
+
+class ScriptedJudge:
+    """Scores a request by its content. While it is faulty, it fails on some requests in the ways that it is told."""
+
+    def __init__(self, judge):
+        self.judge = judge
+        self.faults = {}
+        self.calls = Counter()
+
+    def __call__(self, request):
+        key = verdict_key(self.judge, request)
+        self.calls[key] += 1
+        if key in self.faults:
+            return self.faults[key]
+
+        low = request.protocol.scale.low
+        return Scored({name: low + int(key[index], 16) % 4 for index, name in enumerate(request.question.keys)})
+
+    def observe(self, faults, judge_outputs):
+        self.faults = faults
+        self.calls = Counter()
+        results = [(result.case.key, result.status, result.scores, result.note) for result in judge_outputs()]
+        return results, self.calls
+
+
+@pytest.mark.parametrize("protocol", BENCHMARKS)
+def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(ada, fake, tmp_path, protocol):
+    write_benchmark, make_outputs = BENCHMARKS[protocol]
+    board = imported(write_benchmark(tmp_path / "benchmark"), protocol=protocol, download="all")
+    cases = list(board.version.cases_in("en"))
+
+    files = make_outputs()
+    archive = tmp_path / "outputs.zip"
+    archive.write_bytes(zipped(files))
+    upload = checked(ada, board, files)
+    script = fake.meddle = ScriptedJudge(board.judge)
+
+    def directly():
+        [model] = local_scoring.score(archive, upload.report, board.version, "en", board.judge, lambda *counts: None)
+        return model.results
+
+    def through_the_queue():
+        entries = Entry.objects.filter(submission__upload=upload)
+        if entries.exists():
+            retry_run(entries.get().run)
+            drain()
+        else:
+            receiving.confirm(upload, {"Alpha": "Alpha"})
+            exhaust()
+        return case_results(entries.get().run, cases, [])
+
+    # A first pass finds the requests, so that the faults can be placed on the first and the last.
+    _, calls = script.observe({}, directly)
+    keys = sorted(calls)
+    faults = {keys[-1]: Failed("Refused.", final=True), keys[0]: Scored({})}
+
+    Verdict.objects.all().delete()
+    direct = [script.observe(faults, directly), script.observe({}, directly)]
+    Verdict.objects.all().delete()
+    queued = [script.observe(faults, through_the_queue), script.observe({}, through_the_queue)]
+    assert queued == direct
+
+    (faulty_results, faulty_calls), (mended_results, mended_calls) = direct
+    assert faulty_calls == dict.fromkeys(keys, 1) | {keys[0]: 3}
+    assert mended_calls == dict.fromkeys(faults, 1)
+    assert Status.FAILED in {status for _, status, _, _ in faulty_results}
+    assert {status for _, status, _, _ in mended_results} == {Status.OK}
