@@ -1,4 +1,4 @@
-"""All settings, read from the environment. docs/configuration.md lists the variables."""
+"""All settings, read from the environment. docs/operators/configuration.md lists the variables."""
 
 import os
 from pathlib import Path

@@ -1,6 +1,6 @@
 """Keeps the import paths and names of earlier releases working.
 
-`table.py` lists what has moved, and this module is the import hook that reads it. `wrappers.py` holds thin stand-ins
+`table.py` lists what has moved, and this module is the import hook that reads it. `wrappers/` holds thin stand-ins
 for things that were replaced outright. Every top-level package calls `install`, since an old program may import any
 of them first.
 """
