@@ -65,7 +65,7 @@ def _run(arguments: list[str]) -> None:
 
 
 def _reader_has_left() -> bool:
-    """As `head` does. Any other pipe that breaks is a fault, and is shown."""
+    """Whether the program that reads our output has closed it, as `head` does. Any other broken pipe is a fault."""
     watcher = select.poll()
     watcher.register(sys.stdout, select.POLLERR)
     return bool(watcher.poll(0))

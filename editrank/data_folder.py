@@ -8,6 +8,7 @@ from filelock import FileLock
 
 
 def prepare(folder: Path) -> Path:
+    """Create the data folder and its subfolders if needed, and return its absolute path."""
     folder = folder.expanduser().resolve()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

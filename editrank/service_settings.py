@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 def database_settings(url: str, folder: Path, lease_seconds: float) -> dict[str, Any]:
+    """PostgreSQL at that address, or SQLite in the data folder if the address is empty."""
     if not url:
         # Without IMMEDIATE, concurrent read-then-write transactions fail whatever the time-out.
         options = {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA journal_mode=WAL"}
@@ -15,19 +16,24 @@ def database_settings(url: str, folder: Path, lease_seconds: float) -> dict[str,
         return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "CONN_MAX_AGE": 600, "OPTIONS": options}
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://, or be unset for SQLite.")
-    given = environ.Env.db_url_config(url)
-    ours = {
+
+    from_url = environ.Env.db_url_config(url)
+    default_options = {
         "connect_timeout": 5,
         # A server that has vanished is noticed within half a minute.
-        **{"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 25_000},
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "keepalives_count": 3,
+        "tcp_user_timeout": 25_000,
         # A worker that stalls inside a transaction loses its locks, as it loses its lease.
         "options": f"-c idle_in_transaction_session_timeout={max(20, round(lease_seconds))}s -c jit=off",
     }
-    return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **given, "OPTIONS": ours | given.get("OPTIONS", {})}
+    options = default_options | from_url.get("OPTIONS", {})
+    return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **from_url, "OPTIONS": options}
 
 
 def storage_settings(bucket: str, url: str) -> dict[str, Any]:
-    """`bucket` may be followed by a slash and a folder in it."""
+    """An S3 bucket, or the data folder if none is named. `bucket` may end in a slash and a folder inside it."""
     if not bucket:
         return {"BACKEND": "benchmarks.storage.folder.Folder"}
     name, _, location = bucket.partition("/")
@@ -41,12 +47,13 @@ def checked_redis_url(url: str) -> str:
     return url
 
 
-_REDIS_PATIENCE = {"socket_connect_timeout": 2, "socket_timeout": 5}
+_REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 
 def broker_settings(redis: str, folder: Path) -> dict[str, Any]:
+    """Celery's settings for Redis at that address, or for messages in the data folder if the address is empty."""
     if redis:
-        options = _REDIS_PATIENCE | {"socket_keepalive": True, "max_retries": 0}
+        options = _REDIS_TIMEOUTS | {"socket_keepalive": True, "max_retries": 0}
         return {"CELERY_BROKER_URL": redis, "CELERY_BROKER_TRANSPORT_OPTIONS": options}
     folders = dict.fromkeys(("data_folder_in", "data_folder_out"), str(folder / "queue"))
     return {
@@ -59,6 +66,6 @@ def broker_settings(redis: str, folder: Path) -> dict[str, Any]:
 def rate_limit_cache_settings(redis: str, folder: Path) -> dict[str, Any]:
     """The cache in which rate limits count. All web processes must share it."""
     if redis:
-        return {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": redis, "OPTIONS": _REDIS_PATIENCE}
+        return {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": redis, "OPTIONS": _REDIS_TIMEOUTS}
     backend = "django.core.cache.backends.filebased.FileBasedCache"
     return {"BACKEND": backend, "LOCATION": str(folder / "cache"), "OPTIONS": {"MAX_ENTRIES": 3000}}

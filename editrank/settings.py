@@ -18,12 +18,14 @@ env = environ.Env()
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
+# EditRank's own settings
+
 EDITRANK_DATA: Path = data_folder.prepare(Path(env.str("EDITRANK_DATA", "") or "~/.editrank"))
 EDITRANK_JUDGE: str = env.str("EDITRANK_JUDGE", "")
 EDITRANK_WORKER_JUDGES: list[str] = env.str("EDITRANK_WORKER_JUDGES", "").replace(",", " ").split()
 EDITRANK_METRICS_TOKEN: str = env.str("EDITRANK_METRICS_TOKEN", "")
 EDITRANK_STARTER: bool = env.bool("EDITRANK_STARTER", True)
-# Every time-out of the queue derives from this one number (judging/policy.py).
+# Every time-out of the queue derives from this one number (judging/queue/policy.py).
 EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
 EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
@@ -35,6 +37,8 @@ EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
     name: value for name, value in os.environ.items() if name.startswith(("EDITRANK_", "OPENAI_")) and value
 }
 
+# Hosts and safety
+
 SECRET_KEY = env.str("EDITRANK_SECRET_KEY", "") or data_folder.secret_key(EDITRANK_DATA)
 DEBUG = env.bool("EDITRANK_DEBUG", False)
 _HOSTS: list[str] = env.list("EDITRANK_HOSTS", default=[])
@@ -44,24 +48,33 @@ CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _HOSTS]
 _PRODUCTION = EDITRANK_URL.startswith("https://")
 if _PRODUCTION and (DEBUG or len(SECRET_KEY) < 50):
     raise ImproperlyConfigured("A site on https needs EDITRANK_DEBUG off, and 50 characters in EDITRANK_SECRET_KEY.")
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _PRODUCTION
+SESSION_COOKIE_SECURE = _PRODUCTION
+CSRF_COOKIE_SECURE = _PRODUCTION
+SECURE_SSL_REDIRECT = _PRODUCTION
 SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz)$"]
 # A month is too short for browsers' preload lists, so nobody can bind the host to them for good.
-SECURE_HSTS_SECONDS = 30 * 86_400 * _PRODUCTION
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _PRODUCTION
+SECURE_HSTS_SECONDS = 30 * 86_400 if _PRODUCTION else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = _PRODUCTION
+SECURE_HSTS_PRELOAD = _PRODUCTION
 if _PRODUCTION:  # the site itself speaks no TLS, so a proxy stands before it
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 _PROXIES: int = env.int("EDITRANK_PROXIES", int(_PRODUCTION))
 _EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"  # Plotly puts its rules into an empty style element
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        **{name: [NONE] for name in ("default-src", "base-uri", "frame-ancestors")},
-        **{name: [SELF] for name in ("script-src", "connect-src", "media-src")},
+        "default-src": [NONE],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+        "script-src": [SELF],
+        "connect-src": [SELF],
+        "media-src": [SELF],
         "style-src": [SELF, _EMPTY],
         "img-src": [SELF, "data:"],
         "form-action": [SELF, *(["https://github.com"] if env.str("EDITRANK_GITHUB_CLIENT_ID", "") else [])],
     }
 }
+
+# Django's parts
 
 INSTALLED_APPS = [
     "editrank",
@@ -118,6 +131,8 @@ TEMPLATES = [
     },
 ]
 
+# The database and files
+
 DATABASES = {
     "default": service_settings.database_settings(env.str("DATABASE_URL", ""), EDITRANK_DATA, EDITRANK_LEASE_SECONDS)
 }
@@ -137,6 +152,8 @@ STATICFILES_FINDERS = [
     "django.contrib.staticfiles.finders.AppDirectoriesFinder",
     "editrank.finders.PlotlyFinder",
 ]
+
+# Accounts
 
 AUTH_USER_MODEL = "leaderboard.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -166,11 +183,15 @@ if _github := env.str("EDITRANK_GITHUB_CLIENT_ID", ""):
     _app = {"client_id": _github, "secret": env.str("EDITRANK_GITHUB_SECRET")}
     SOCIALACCOUNT_PROVIDERS["github"] = {"APPS": [_app], "SCOPE": ["user:email"]}
 
+# Mail
+
 globals().update(env.email_url_config(env.str("EDITRANK_MAIL_URL", "") or "consolemail://"))
 EMAIL_TIMEOUT = 10  # sign-up waits this long for a mail server that hangs
 DEFAULT_FROM_EMAIL = env.str("EDITRANK_MAIL_FROM", "EditRank <editrank@localhost>")
 # Mail that only goes to the console reaches nobody but the operator, so by default it holds nobody up.
 EDITRANK_EMAIL_CHECK: bool = env.bool("EDITRANK_EMAIL_CHECK", bool(env.str("EDITRANK_MAIL_URL", "")))
+
+# Caches, rate limits and the API
 
 _REDIS = service_settings.checked_redis_url(env.str("CELERY_BROKER_URL", ""))
 CACHES = {
@@ -218,6 +239,8 @@ SPECTACULAR_SETTINGS = {
 }
 TIME_ZONE = "UTC"
 
+# The queue
+
 globals().update(service_settings.broker_settings(_REDIS, EDITRANK_DATA))
 CELERY_TASK_ROUTES = {
     "leaderboard.tasks.advance_upload": {"queue": "intake"},
@@ -230,6 +253,8 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_REDIRECT_STDOUTS = False
 
+# Logging
+
 _LOG_FORMATS = {
     "plain": {"format": "{asctime} {message}", "style": "{", "datefmt": "%H:%M:%S"},
     "json": {
@@ -237,7 +262,8 @@ _LOG_FORMATS = {
         "format": "%(asctime)s %(levelname)s %(name)s %(message)s",
     },
 }
-if (_log_format := env.str("EDITRANK_LOG_FORMAT", "") or "plain") not in _LOG_FORMATS:
+_log_format = env.str("EDITRANK_LOG_FORMAT", "") or "plain"
+if _log_format not in _LOG_FORMATS:
     raise ImproperlyConfigured(f"EDITRANK_LOG_FORMAT must be plain or json, not '{_log_format}'.")
 LOGGING = {
     "version": 1,
@@ -247,6 +273,9 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
-        **{name: {"level": "INFO"} for name in ("benchmarks", "editrank", "judging", "leaderboard")},
+        "benchmarks": {"level": "INFO"},
+        "editrank": {"level": "INFO"},
+        "judging": {"level": "INFO"},
+        "leaderboard": {"level": "INFO"},
     },
 }

@@ -1,3 +1,5 @@
+"""The site's top-level routes, and the look of the admin."""
+
 from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import include, path

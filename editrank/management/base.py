@@ -25,10 +25,20 @@ _LOG_SECONDS = 15
 
 
 class EditRankCommand(BaseCommand):
+    """The base of our commands. A subclass implements `run`.
+
+    The database is migrated first. A refusal or an outage becomes a plain message and exit status 1.
+    """
+
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
-        *("--version", "--verbosity", "--settings", "--pythonpath"),
-        *("--traceback", "--no-color", "--force-color"),
+        "--force-color",
+        "--no-color",
+        "--pythonpath",
+        "--settings",
+        "--traceback",
+        "--verbosity",
+        "--version",
     }
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -83,6 +93,7 @@ def add_json_argument(parser: CommandParser) -> None:
 
 
 def positive(text: str) -> int:
+    """The argparse type of a whole number above 0."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("must be a whole number above 0")
     return int(text)
@@ -90,9 +101,13 @@ def positive(text: str) -> int:
 
 @contextmanager
 def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Progress on standard error: a bar in a terminal, and otherwise a line now and then."""
+    """Give a function that shows the progress of named stages on standard error.
+
+    A terminal gets a bar. A log file gets a line every few seconds.
+    """
     with tqdm(disable=None, leave=False) as bar:
-        current, logged = "", time.monotonic()
+        current = ""
+        logged = time.monotonic()
 
         def show(stage: str, done: int, total: int) -> None:
             nonlocal current, logged
@@ -102,7 +117,8 @@ def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
                     logged = time.monotonic()
                 return
             if stage != current:
-                current = bar.desc = stage
+                current = stage
+                bar.desc = stage
                 bar.reset(total)
             bar.total = total
             bar.update(done - bar.n)
@@ -112,5 +128,6 @@ def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Like `stage_bars`, for work that has a single stage."""
     with stage_bars() as show:
         yield partial(show, label)

@@ -7,7 +7,8 @@ from judging.services.estimating import Estimate
 
 
 def estimate_json(estimate: Estimate) -> dict[str, Any]:
-    likely, highest = estimate.likely, estimate.highest
+    likely = estimate.likely
+    highest = estimate.highest
     return {
         "calls": estimate.calls,
         "stored": estimate.stored,

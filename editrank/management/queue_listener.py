@@ -8,13 +8,15 @@ from judging.queue.messages import queue_name, wake_judge_workers
 
 
 class QueueListener:
+    """Call it with the ids of the judges that this worker can run, whenever they may have changed."""
+
     def __init__(self) -> None:
         self._consumer: Any = None
         self._judges: set[int] = set()
         signals.worker_ready.connect(self._ready, weak=False)
 
     def __call__(self, judges: list[int]) -> None:
-        """From any thread. The worker makes the change between two tasks."""
+        """This may be called from any thread. The worker makes the change between two tasks."""
         if self._consumer and set(judges) != self._judges:
             self._consumer.call_soon(self._change, set(judges))
 

@@ -19,6 +19,8 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Supervisor:
+    """Starts the named commands on entry, and stops them on exit. Call `tend` in a loop in between."""
+
     def __init__(self, commands: Mapping[str, Sequence[str]]) -> None:
         self._commands = commands
         self._children: dict[str, subprocess.Popen[bytes]] = {}
@@ -26,9 +28,11 @@ class Supervisor:
         self._signals = 0
 
     def __enter__(self) -> Self:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                signal.signal(number, self._on_signal)
+        signal.signal(signal.SIGINT, self._on_signal)
+        signal.signal(signal.SIGTERM, self._on_signal)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, it must stay ignored
+            signal.signal(signal.SIGHUP, self._on_signal)
+
         for name in self._commands:
             self._start(name)
         return self
@@ -47,7 +51,7 @@ class Supervisor:
             _kill_group(child)
 
     def tend(self) -> bool:
-        """Waits a moment and restarts what has died. False once a signal has asked to stop."""
+        """Wait a moment, and restart any child that has died. Return False once a signal has asked us to stop."""
         time.sleep(0.2)
         for name, child in self._children.items():
             due = time.monotonic() > self._started[name] + RESTART_SECONDS
@@ -68,6 +72,7 @@ class Supervisor:
 
 
 def _die_with_parent() -> None:
+    """Ask Linux to stop this child if the supervisor is killed."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 

@@ -1,4 +1,4 @@
-"""The check of some outputs, for the terminal."""
+"""Printing the report of an intake check in a terminal."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,18 +11,13 @@ _SHOWN = 12
 
 
 def report_lines(report: Report) -> Iterator[str]:
-    several = len({model.language for model in report.models}) > 1
+    """Each model's result, and then whatever concerns the files as a whole."""
+    languages = {model.language for model in report.models}
     for model in report.models:
-        name = f"{model.name} ({model.language})" if several else model.name
-        yield f"{name}: {len(model.matched)} of {model.expected} outputs matched"
-        if model.lacking or model.flagged:
-            yield from (f"  {line}" for line in _by_category(model).splitlines())
-        yield from _some("Missing", [f"{target.category}/{target.stem}" for target in model.missing])
-        yield from _some("Cannot be used", [f"{problem.path} {problem.reason}" for problem in model.problems])
-        yield from _some("Flagged, and judged all the same", [f"{match.path} {match.flag}" for match in model.flagged])
-        if model.lacking:
-            yield f"  Cases without a usable output get the lowest score: {model.lacking}."
-    yield from _some("Of no model", [f"{problem.path} {problem.reason}" for problem in report.problems])
+        name = f"{model.name} ({model.language})" if len(languages) > 1 else model.name
+        yield from _model_lines(name, model)
+
+    yield from _listing("Of no model", [f"{problem.path} {problem.reason}" for problem in report.problems])
     for code, count in report.other_languages.items():
         yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."
     if report.settled:
@@ -31,21 +26,40 @@ def report_lines(report: Report) -> Iterator[str]:
     yield from report.hints
 
 
-def _by_category(model: ModelReport) -> str:
-    groups = (
-        [one.target for one in model.matched],
-        model.missing,
-        model.unreadable,
-        [one.target for one in model.flagged],
-    )
-    counts = [Counter(target.category for target in group) for group in groups]
-    rows = ([name, *(str(count[name] or "-") for count in counts)] for name in sorted(set().union(*counts)))
-    return table([["Category", "Matched", "Missing", "Unusable", "Flagged"], *rows])
+def _model_lines(name: str, model: ModelReport) -> Iterator[str]:
+    yield f"{name}: {len(model.matched)} of {model.expected} outputs matched"
+    if model.lacking or model.flagged:
+        for line in _category_table(model).splitlines():
+            yield f"  {line}"
+
+    yield from _listing("Missing", [f"{target.category}/{target.stem}" for target in model.missing])
+    yield from _listing("Cannot be used", [f"{problem.path} {problem.reason}" for problem in model.problems])
+    yield from _listing("Flagged, and judged all the same", [f"{match.path} {match.flag}" for match in model.flagged])
+    if model.lacking:
+        yield f"  Cases without a usable output get the lowest score: {model.lacking}."
 
 
-def _some(title: str, lines: Sequence[str]) -> Iterator[str]:
+def _category_table(model: ModelReport) -> str:
+    columns = {
+        "Matched": Counter(match.target.category for match in model.matched),
+        "Missing": Counter(target.category for target in model.missing),
+        "Unusable": Counter(target.category for target in model.unreadable),
+        "Flagged": Counter(match.target.category for match in model.flagged),
+    }
+    categories = sorted(set().union(*columns.values()))
+
+    rows = [["Category", *columns]]
+    for category in categories:
+        cells = [str(counts[category] or "-") for counts in columns.values()]
+        rows.append([category, *cells])
+    return table(rows)
+
+
+def _listing(title: str, lines: Sequence[str]) -> Iterator[str]:
+    """The first few lines under a title, or nothing if there are none."""
     if lines:
         yield f"  {title}:"
-        yield from (f"    {line}" for line in lines[:_SHOWN])
-    if more := len(lines[_SHOWN:]):
-        yield f"    and {more:,} more; `editrank validate --json` lists them all"
+    for line in lines[:_SHOWN]:
+        yield f"    {line}"
+    if len(lines) > _SHOWN:
+        yield f"    and {len(lines) - _SHOWN:,} more; `editrank validate --json` lists them all"

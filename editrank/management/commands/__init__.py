@@ -1,0 +1,1 @@
+"""One module for each command. Django finds a command by its module's name."""

@@ -1,3 +1,5 @@
+"""`editrank backup` copies a running site into a folder."""
+
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,8 @@ class Command(EditRankCommand):
         self.stdout.write(
             f"{options['folder']} holds the site: {len(manifest.contents):,} files, {size / 1e6:,.1f} MB."
         )
-        if missing := manifest.missing:
+        missing = manifest.missing
+        if missing:
             self.fail(
                 f"The storage lacks {len(missing):,} of the site's files, such as {missing[0]}. The rest is saved."
             )

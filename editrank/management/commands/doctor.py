@@ -1,3 +1,5 @@
+"""`editrank doctor` checks that this machine can run a site or a worker."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -14,7 +16,7 @@ class Command(EditRankCommand):
     help = "Checks this machine before anyone waits on it. It downloads nothing large, and exits with 1 on a failure."
 
     def needs_database(self, options: dict[str, Any]) -> bool:
-        """The database is among the things that it checks."""
+        """The database is one of the things to check, so it must not be migrated first."""
         return False
 
     def add_arguments(self, parser: CommandParser) -> None:

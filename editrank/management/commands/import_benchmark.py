@@ -1,3 +1,5 @@
+"""`editrank import_benchmark` imports cases as a benchmark's next version."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -36,10 +38,10 @@ class Command(EditRankCommand):
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
     def run(self, options: dict[str, Any]) -> None:
-        chosen = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding")}
+        import_options = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding")}
         try:
             with stage_bars() as progress:
-                for imported in import_source(options["source"], progress, **chosen):
+                for imported in import_source(options["source"], progress, **import_options):
                     open_first_boards(imported.version)  # in case an earlier import could not
                     self.stdout.write(summary(imported))
                     self._describe(imported.version)

@@ -1,3 +1,5 @@
+"""`editrank remove_benchmark` deletes a benchmark for good."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser

@@ -1,3 +1,5 @@
+"""`editrank restore` fills an empty site from a backup."""
+
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ class Command(EditRankCommand):
         parser.add_argument("folder", type=Path, metavar="FOLDER")
 
     def needs_database(self, options: dict[str, Any]) -> bool:
-        """It gets the backup's schema first."""
+        """The database must get the backup's schema first, and is migrated afterwards."""
         return False
 
     def run(self, options: dict[str, Any]) -> None:

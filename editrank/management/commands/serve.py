@@ -1,3 +1,5 @@
+"""`editrank serve` runs the whole site on this machine."""
+
 import argparse
 import os
 import socket
@@ -26,9 +28,26 @@ class Command(EditRankCommand):
         parser.add_argument("--host", default="127.0.0.1", help="the IPv4 address to listen on (default: 127.0.0.1)")
 
     def run(self, options: dict[str, Any]) -> None:
-        host, port = options["host"], options["port"]
+        host = options["host"]
+        port = options["port"]
         _check_port(host, port)
+
+        admin, password = self._prepare_site()
+
+        address = "127.0.0.1" if host == "0.0.0.0" else host
+        url = os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
+
+        with Supervisor(_processes(host, port)) as supervisor:
+            announced = False
+            while supervisor.tend():
+                if not announced and _listening(address, port):
+                    self._announce(f"{url.rstrip('/')}/", admin, password)
+                    announced = True
+
+    def _prepare_site(self) -> tuple[str, str | None]:
+        """Do what must happen before the first request, and return what `ensure_admin` returns."""
         call_command("collectstatic", interactive=False, verbosity=0)
+
         with site_lock():
             register_judges_with_cards()
             refresh_boards()
@@ -38,14 +57,9 @@ class Command(EditRankCommand):
                 except RefusalError as error:
                     self.stderr.write(f"The starter board is not ready. {error}")
             admin = ensure_admin()
+
         connection.close()
-        address = "127.0.0.1" if host == "0.0.0.0" else host
-        os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
-        with Supervisor(_processes(host, port)) as supervisor:
-            announced = False
-            while supervisor.tend():
-                if not announced and (announced := _listening(address, port)):
-                    self._announce(f"{os.environ['EDITRANK_URL'].rstrip('/')}/", *admin)
+        return admin
 
     def _announce(self, url: str, admin: str, password: str | None) -> None:
         secret = f"the password {password} (shown only this once)" if password else "your password"
@@ -60,13 +74,18 @@ class Command(EditRankCommand):
 
 
 def _processes(host: str, port: int) -> dict[str, list[str]]:
+    """The command line of each child process, by its name in the log."""
     python = [sys.executable, "-P", "-m"]
-    kinds = ["intake", "curation", *(["judge"] if settings.EDITRANK_WORKER_JUDGES != ["none"] else [])]
-    return {
+    processes = {
         "web server": [*python, "gunicorn", "--config=python:editrank.gunicorn", f"--bind={host}:{port}"],
-        **{f"{kind} worker": [*python, "editrank", "worker", kind] for kind in kinds},
+        "intake worker": [*python, "editrank", "worker", "intake"],
+        "curation worker": [*python, "editrank", "worker", "curation"],
+        "judge worker": [*python, "editrank", "worker", "judge"],
         "sweep": [*python, "editrank", "sweep"],
     }
+    if settings.EDITRANK_WORKER_JUDGES == ["none"]:
+        del processes["judge worker"]
+    return processes
 
 
 def _port(text: str) -> int:

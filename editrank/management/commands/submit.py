@@ -1,8 +1,11 @@
+"""`editrank submit` uploads outputs to a site, and waits for their scores."""
+
 import argparse
 import getpass
 import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -15,6 +18,7 @@ from editrank.client.archive import StreamedArchive
 from editrank.client.site import Site
 from editrank.management.base import EditRankCommand, add_outputs_arguments, positive, stage_bars
 from editrank.management.printing import table
+from editrank.management.score_output import score_cell
 from editrank.management.upload_report import report_lines
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -60,48 +64,54 @@ class Command(EditRankCommand):
         add("--run-settings", dest="run_settings", metavar="TEXT", help="such as steps, guidance and seed")
 
     def run(self, options: dict[str, Any]) -> None:
-        given = options | {"settings": options["run_settings"]}
-        details = {key: given[key] for key in DETAILS if given[key] is not None}
-        if options["publish"] and (options["no_wait"] or not {"rewritten", "trained_on"} <= details.keys()):
+        details = _entry_details(options)
+        has_declarations = "rewritten" in details and "trained_on" in details
+        if options["publish"] and (options["no_wait"] or not has_declarations):
             self.fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
+
         site = Site(options["site"], _token(options["site"]))
         if site.get("account/")["must_confirm_email"]:
             raise RefusalError(f"Confirm your email address first: {site.url}/account/")
+
         with stage_bars() as progress:
-            upload = self._upload(site, options, progress)
-            entries = [
-                site.get(f"entries/{pk}/")
-                for pk in submitting.confirm_upload(site, upload, options["name"], self._flags, progress)
-            ]
+            upload, local_report = self._check_and_upload(site, options, progress)
+
+            on_report = partial(self._warn_of_new_findings, local_report)
+            entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
+            entries = [site.get(f"entries/{entry_id}/") for entry_id in entry_ids]
+
             for entry in entries:
                 self._say(f"{entry['model']} is accepted: {entry['url']}")
                 if details:
                     site.request("PATCH", f"entries/{entry['id']}/", json=details)
+
             if not options["no_wait"]:
                 entries = [submitting.wait_for_entry(site, entry["id"], progress) for entry in entries]
+
         if options["publish"]:
-            body = details | {"consent": True}
-            entries = [site.post(f"entries/{one['id']}/publish/", body) if one["scores"] else one for one in entries]
+            entries = [_publish_if_scored(site, entry, details) for entry in entries]
         self._finish(entries, options)
 
-    def _upload(self, site: Site, options: dict[str, Any], progress: Progress) -> str:
+    def _check_and_upload(self, site: Site, options: dict[str, Any], progress: Progress) -> tuple[str, Report]:
+        """Check the outputs here, and send the usable ones. Return the upload's id and the report of the check."""
         version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
+
         with open_path(options["outputs"], site_limits()) as bundle:
-            report = check_bundle(
-                bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total)
-            )
+            report = check_bundle(bundle, expected, site_limits(), partial(progress, "Checking"))
             self._say("\n".join(report_lines(report)))
             _check_intent(report, options)
             self._warn_of_shared_details(report, options)
-            self._told_hints = report.hints
-            self._told = {(model.name, len(model.flagged)) for model in report.models}
-            parcel = StreamedArchive(bundle, report, expected.kind)
+
+            archive = StreamedArchive(bundle, report, expected.kind)
             metadata = {"benchmark": options["benchmark"], "language": expected.language}
-            metadata |= {"adds_to": str(options["add_to"])} if options["add_to"] else {}
-            metadata["resume_key"] = digest([metadata, version, parcel.digest, options["name"]])
-            return submitting.upload_archive(
-                site, parcel, metadata | {"filename": f"{report.models[0].name[:100]}.zip"}, progress
-            )
+            if options["add_to"]:
+                metadata["adds_to"] = str(options["add_to"])
+
+            # The same files give the same key, so a second run continues the first one's upload.
+            metadata["resume_key"] = digest([metadata, version, archive.digest, options["name"]])
+            metadata["filename"] = f"{report.models[0].name[:100]}.zip"
+
+            return submitting.upload_archive(site, archive, metadata, progress), report
 
     def _warn_of_shared_details(self, report: Report, options: dict[str, Any]) -> None:
         names = list(dict.fromkeys(model.name for model in report.models))
@@ -112,15 +122,19 @@ class Command(EditRankCommand):
                 "To give each its own, submit one model's folder at a time, or change them on each entry's page."
             )
 
-    def _flags(self, report: dict[str, Any]) -> None:
-        """The site also knows the sources and other people's entries."""
-        for hint in report["hints"]:
-            if hint not in self._told_hints:
+    def _warn_of_new_findings(self, local_report: Report, site_report: dict[str, Any]) -> None:
+        """Print what only the site's check could find, since it also knows the sources and other people's entries."""
+        for hint in site_report["hints"]:
+            if hint not in local_report.hints:
                 self._say(f"Warning: {hint}")
-        for model in report["models"]:
-            if (model["name"], len(model["warnings"])) not in self._told and (found := model["warnings"]):
-                self._say(f"The site flags {len(found)} of {model['name']}'s outputs, and judges them all the same:")
-                self._say("\n".join(f"  {one['path']} {one['reason']}" for one in found[:10]))
+
+        already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
+        for model in site_report["models"]:
+            flags = model["warnings"]
+            if flags and (model["name"], len(flags)) not in already_shown:
+                self._say(f"The site flags {len(flags)} of {model['name']}'s outputs, and judges them all the same:")
+                for flag in flags[:10]:
+                    self._say(f"  {flag['path']} {flag['reason']}")
 
     def _say(self, text: str) -> None:
         self.stderr.write(text, style_func=str)
@@ -130,38 +144,66 @@ class Command(EditRankCommand):
         if options["json"]:
             self.print_json({"ok": not stopped, "entries": entries})
         else:
-            self.stdout.write("\n\n".join("\n".join(_entry_lines(entry)) for entry in entries))
+            paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
+            self.stdout.write("\n\n".join(paragraphs))
         if stopped:
             self.fail(f"The judging has stopped ({stopped[0]['state']}). Take it up again at {stopped[0]['url']}")
 
 
 def _check_intent(report: Report, options: dict[str, Any]) -> None:
+    """Stop before anything is sent if the files look like a mistake."""
     if report.hints and not options["force"]:
         raise RefusalError(f"Nothing was sent. {report.hints[0]} If the files are right as they are, add --force.")
     if options["name"] and len({model.name for model in report.models}) > 1:
         raise RefusalError("--name is for one model, and these are several. Give one model's folder.")
 
 
+def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
+    """The details that were given as flags, under their names in the API."""
+    values = options | {"settings": options["run_settings"]}  # Django has its own --settings
+    return {key: values[key] for key in DETAILS if values[key] is not None}
+
+
+def _publish_if_scored(site: Site, entry: dict[str, Any], details: dict[str, Any]) -> dict[str, Any]:
+    if not entry["scores"]:
+        return entry
+    return dict(site.post(f"entries/{entry['id']}/publish/", details | {"consent": True}))
+
+
 def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
-    board, scores, position = entry["board"], entry["scores"], entry["position"]
-    scale, dimensions = board["protocol"]["total_scale"], board["protocol"]["dimensions"]
+    """An entry from the API, as lines for the terminal."""
+    board = entry["board"]
+    scale = board["protocol"]["total_scale"]
     yield (
         f"{board['benchmark']} v{board['version']} ({board['language']}), judged by {board['judge']} "
         f"{board['fingerprint'][:12]}, scale {scale['low']} to {scale['high']}"
     )
-    if scores:
-        rows = [[entry["model"], "Outputs", "Overall", *(one["name"] for one in dimensions)]]
-        for name, row in [("All", scores), *scores["categories"].items()]:
-            values = [row["overall"], *(row["dimensions"].get(one["key"]) for one in dimensions)]
-            rows.append(
-                [name, f"{row['judged']}/{row['cases']}", *("-" if one is None else f"{one:.2f}" for one in values)]
-            )
-        yield table(rows)
-        rank = " to ".join(dict.fromkeys(str(position[key]) for key in ("rank_best", "rank_worst")))
-        yield f"{'Rank' if position['ranked'] else 'It would rank'} {rank} of {position['of']}."
+
+    if entry["scores"]:
+        yield _scores_table(entry)
+        yield _rank_sentence(entry["position"])
     if entry["state"] == "incomplete":
         yield f"It lacks outputs for new cases. Send them with --add-to {entry['id']}."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
+
+
+def _scores_table(entry: dict[str, Any]) -> str:
+    dimensions = entry["board"]["protocol"]["dimensions"]
+    rows = [[entry["model"], "Outputs", "Overall", *(dimension["name"] for dimension in dimensions)]]
+
+    for name, totals in [("All", entry["scores"]), *entry["scores"]["categories"].items()]:
+        scores = [totals["overall"], *(totals["dimensions"].get(dimension["key"]) for dimension in dimensions)]
+        rows.append([name, f"{totals['judged']}/{totals['cases']}", *map(score_cell, scores)])
+    return table(rows)
+
+
+def _rank_sentence(position: dict[str, Any]) -> str:
+    best = position["rank_best"]
+    worst = position["rank_worst"]
+    rank = str(best) if best == worst else f"{best} to {worst}"
+
+    opening = "Rank" if position["ranked"] else "It would rank"
+    return f"{opening} {rank} of {position['of']}."
 
 
 def _token(site: str) -> str:

@@ -1,3 +1,5 @@
+"""`editrank sweep` keeps picking up work that was left behind."""
+
 import time
 from typing import Any
 

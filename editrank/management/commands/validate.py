@@ -1,3 +1,5 @@
+"""`editrank validate` checks outputs without judging them."""
+
 from dataclasses import replace
 from typing import Any
 
@@ -43,8 +45,10 @@ class Command(EditRankCommand):
 
 
 def _expected(options: dict[str, Any]) -> Expected:
+    """The files that the benchmark expects in one language, from this machine's database or from the site."""
     if not options["site"]:
         version = latest_version(options["benchmark"])
         return expected_files_of(version, choose_language(version, options["language"]))
     _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
-    return replace(expected, targets=[one for one in expected.targets if one.language == expected.language])
+    targets = [target for target in expected.targets if target.language == expected.language]
+    return replace(expected, targets=targets)

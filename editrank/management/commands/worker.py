@@ -1,3 +1,5 @@
+"""`editrank worker` runs one background worker."""
+
 import os
 from typing import Any
 
@@ -9,7 +11,7 @@ from editrank.management.base import EditRankCommand
 from editrank.management.queue_listener import QueueListener
 from judging.queue.processes import announcing, runs_here
 
-#: Pages come first on a machine that also serves them.
+#: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
 NICENESS = 15
 
 
@@ -28,11 +30,12 @@ class Command(EditRankCommand):
             if not runs_here(options["queue"]):
                 self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
             return
+
         # The solo pool works in the main process: CUDA cannot start in a forked child.
-        alone = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        pool_options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
         queue = options["queue"]
         os.nice(NICENESS)
         with announcing(queue, QueueListener()):
-            current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *alone])
+            current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *pool_options])
         if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
             self.fail("The worker has stopped by itself.")
