@@ -53,14 +53,17 @@ def benchmark_contents(benchmark: Benchmark) -> BenchmarkContents:
 
 
 def remove_benchmark(benchmark: Benchmark) -> None:
-    """Files and verdicts that another benchmark uses too are kept. Backups are not touched."""
+    """Delete a benchmark and all that belongs to it.
+
+    Files and verdicts that another benchmark also uses are kept. Backups are not touched.
+    """
     with transaction.atomic():
         if not Benchmark.objects.select_for_update().filter(pk=benchmark.pk).exists():
             return
         assets = _assets_of(benchmark)
         _delete_entries(benchmark)
 
-        # The history quotes instructions.
+        # The admin's history quotes instructions, so it must go too.
         LogEntry.objects.filter(
             content_type=ContentType.objects.get_for_model(Benchmark), object_id=str(benchmark.pk)
         ).delete()
@@ -72,8 +75,8 @@ def remove_benchmark(benchmark: Benchmark) -> None:
     for name in files:
         storage.delete(name)
     assets -= _staged_sources(CaseImport.objects.all())
-    for some in _in_batches(assets):
-        delete_unused(unused_assets().filter(pk__in=some), grace=timedelta())
+    for batch in _in_batches(assets):
+        delete_unused(unused_assets().filter(pk__in=batch), grace=timedelta())
 
 
 def _assets_of(benchmark: Benchmark) -> set[str]:
@@ -83,16 +86,19 @@ def _assets_of(benchmark: Benchmark) -> set[str]:
 
 
 def _staged_sources(imports: QuerySet[CaseImport]) -> set[str]:
-    """Those of zips that wait for a curator's look."""
-    return {case["source"] for cases in imports.values_list("cases", flat=True) for case in cases}
+    """The sources of imported zips that a curator has not yet applied."""
+    sources: set[str] = set()
+    for cases in imports.values_list("cases", flat=True):
+        sources.update(case["source"] for case in cases)
+    return sources
 
 
 def _delete_entries(benchmark: Benchmark) -> None:
     submissions = Submission.objects.filter(version__benchmark=benchmark)
     list(submissions.select_for_update(of=["self"]).values_list("pk"))  # locks them, and then their runs
     run_ids = list(Run.objects.filter(entry__board__version__benchmark=benchmark).values_list("pk", flat=True))
-    for some in _in_batches(sorted(run_ids)):
-        lock_runs(some)
+    for batch in _in_batches(sorted(run_ids)):
+        lock_runs(batch)
 
     jobs = Job.objects.filter(case__version__benchmark=benchmark)
     verdicts = set(jobs.exclude(verdict=None).values_list("verdict", flat=True))
@@ -103,13 +109,13 @@ def _delete_entries(benchmark: Benchmark) -> None:
     submissions.delete()
     uploads.delete()
     jobs.delete()
-    for some in _in_batches(run_ids):
-        Run.objects.filter(pk__in=some).delete()
+    for batch in _in_batches(run_ids):
+        Run.objects.filter(pk__in=batch).delete()
     Board.objects.filter(version__benchmark=benchmark).delete()
 
-    # A verdict's reasons describe the pictures.
-    for some in _in_batches(verdicts):
-        Verdict.objects.filter(pk__in=some, jobs=None).delete()
+    # A verdict's reasons describe the pictures, so it must go unless another benchmark's job uses it.
+    for batch in _in_batches(verdicts):
+        Verdict.objects.filter(pk__in=batch, jobs=None).delete()
 
 
 def _in_batches(keys: Iterable[Any]) -> list[list[Any]]:

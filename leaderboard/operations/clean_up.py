@@ -12,26 +12,33 @@ from benchmarks.models import Asset, Case
 from benchmarks.services.assets import delete_unused
 from leaderboard.models import CaseImport, Output, UploadPart
 
-#: A piece's row follows its file within a request, and its name is never used again.
+#: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
+#: same request as the file, and no name is ever used twice.
 STRAY_AFTER = timedelta(days=1)
 
 
 def unused_assets() -> QuerySet[Asset]:
+    """The stored pictures and videos that are neither a case's source nor an output."""
     outputs = Output.objects.exclude(asset=None).values("asset")
     return Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs)
 
 
 def delete_unused_files() -> None:
+    """The hourly clean-up of unused pictures, stray archives and expired sessions."""
     delete_unused(unused_assets())
-    stored = {*storage.names_in(storage.UPLOADS), *storage.names_in(storage.IMPORTS)}  # before the rows are read
+
+    # List the files before reading the rows, so that a file that arrives in between is not taken for a stray.
+    stored = {*storage.names_in(storage.UPLOADS), *storage.names_in(storage.IMPORTS)}
     for name in stored - waiting_archives():
         with suppress(storage.MissingFileError):
             if storage.written_at(name) < timezone.now() - STRAY_AFTER:
                 storage.delete(name)
+
     call_command("clearsessions")
 
 
 def waiting_archives() -> set[str]:
+    """The names of the stored files that an upload or an import still needs."""
     unread = CaseImport.objects.filter(state__in=[CaseImport.State.READING, CaseImport.State.FAILED])
     zips = (job.archive_name for job in unread.exclude(benchmark=None).only("pk"))
     return {*UploadPart.objects.values_list("name", flat=True), *zips}

@@ -17,8 +17,8 @@ from benchmarks.services.assets import check_storage
 from judging import backends
 from judging.doctor import Check, Status, free_bytes
 from judging.doctor.judges import check_judges
-from judging.models import Judge
 from judging.services.judges import backend_options
+from leaderboard.accounts.adapters import sends_mail
 from leaderboard.operations import status
 from leaderboard.operations.installation import pending_migrations
 
@@ -27,7 +27,10 @@ MIN_FREE_BYTES = 500_000_000
 
 
 def diagnose(judge: str | None = None) -> Iterator[Check]:
-    """Without a name, the judges are those that this machine's worker would be asked to run."""
+    """Run every check, and yield each result as it comes.
+
+    Unless a judge is named, those are checked that this machine's worker would be asked to run.
+    """
     database, is_current = _check_database()
     try:
         wanted = _uses_of(judge) if judge else _judges_in_use(is_current)
@@ -43,36 +46,45 @@ def diagnose(judge: str | None = None) -> Iterator[Check]:
 
 
 def _uses_of(name: str) -> list[tuple[str, Protocol]]:
-    """A judge that works in its own way under each protocol is checked under each."""
+    """Pair a judge with each protocol that it names, since it may work differently under each."""
     kind = backends.get_judge(name, backend_options())
     return [(name, all_protocols()[key]) for key in sorted(kind.protocols or [DEFAULT_PROTOCOL])]
 
 
 def _judges_in_use(database_is_current: bool) -> list[tuple[str, Protocol]]:
-    if names := settings.EDITRANK_WORKER_JUDGES:
-        return [use for name in names if name != "none" for use in _uses_of(name)]
-    judges: list[Judge] = [line.judge for line in status.judge_queues()] if database_is_current else []
-    if judges:
-        return list(dict.fromkeys((judge.name, get_protocol(judge.protocol_key)) for judge in judges))
-    names = settings.EDITRANK_JUDGE.replace(",", " ").split() or [
-        backends.default_judge(get_protocol(DEFAULT_PROTOCOL))
-    ]
-    return [use for name in names for use in _uses_of(name)]
+    """The worker's configured judges, or else those of the boards, or else the judge that a new board would get."""
+    names = settings.EDITRANK_WORKER_JUDGES
+
+    if not names and database_is_current:
+        judges = [queue.judge for queue in status.judge_queues()]
+        if judges:
+            return list(dict.fromkeys((judge.name, get_protocol(judge.protocol_key)) for judge in judges))
+
+    if not names:
+        names = settings.EDITRANK_JUDGE.replace(",", " ").split()
+    if not names:
+        names = [backends.default_judge(get_protocol(DEFAULT_PROTOCOL))]
+
+    uses = []
+    for name in names:
+        if name != "none":
+            uses += _uses_of(name)
+    return uses
 
 
 def _check_disk() -> Check:
     free = free_bytes(settings.EDITRANK_DATA)
-    found = f"{settings.EDITRANK_DATA} has {free / 1e9:,.1f} GB free."
+    finding = f"{settings.EDITRANK_DATA} has {free / 1e9:,.1f} GB free."
     advice = "Make room, or set EDITRANK_DATA to a folder on a larger disk."
     if free < MIN_FREE_BYTES:
-        return Check("disk", Status.FAILED, f"{found} {advice}")
+        return Check("disk", Status.FAILED, f"{finding} {advice}")
     if free < 2e6 * settings.EDITRANK_MAX_UPLOAD_MB:  # an archive is kept until its pictures are stored
-        return Check("disk", Status.WARNING, f"{found} The largest upload would not fit. {advice}")
-    return Check("disk", Status.OK, found)
+        return Check("disk", Status.WARNING, f"{finding} The largest upload would not fit. {advice}")
+    return Check("disk", Status.OK, finding)
 
 
 def _check_database() -> tuple[Check, bool]:
-    """With whether its tables are those of this release."""
+    """Check the database. The second result says whether its tables are those of this release."""
     try:
         pending = pending_migrations()
     except RefusalError as error:
@@ -111,11 +123,11 @@ def _check_storage(database_is_current: bool) -> Check:
 
 
 def _check_mail() -> Check:
-    """It signs in to the mail server, and sends nothing."""
-    if settings.EMAIL_BACKEND.endswith("console.EmailBackend"):
+    """Sign in to the mail server, without sending anything."""
+    if not sends_mail():
         is_public = settings.EDITRANK_URL.startswith("https://")
-        found = "Mail is only printed, so nobody can reset a password. Set EDITRANK_MAIL_URL to send it."
-        return Check("mail", Status.WARNING if is_public else Status.OK, found)
+        finding = "Mail is only printed, so nobody can reset a password. Set EDITRANK_MAIL_URL to send it."
+        return Check("mail", Status.WARNING if is_public else Status.OK, finding)
     try:
         with mail.get_connection():
             return Check("mail", Status.OK, "The mail server accepts our connection.")

@@ -20,7 +20,7 @@ _LOCK = 0x45646974
 
 @contextmanager
 def site_lock() -> Iterator[None]:
-    """No other process of this site, on any machine, is in such a block at the same time."""
+    """Hold a lock that every process of this site shares, on any machine."""
     if connection.vendor == "sqlite":
         with FileLock(settings.EDITRANK_DATA / "migrate.lock"):
             yield
@@ -34,16 +34,20 @@ def site_lock() -> Iterator[None]:
 
 
 def pending_migrations() -> bool:
-    """Refuses a database that a newer release has migrated."""
+    """Whether the database needs migrating. A database that a newer release has migrated is refused."""
     executor = MigrationExecutor(connection)
     loader = executor.loader
-    ours = [one for one in loader.applied_migrations if one[0] in loader.migrated_apps]
-    if unknown := [one for one in ours if one not in loader.graph.nodes]:
+
+    applied = [(app, name) for app, name in loader.applied_migrations if app in loader.migrated_apps]
+    unknown = [migration for migration in applied if migration not in loader.graph.nodes]
+    if unknown:
         raise RefusalError(f"The database is of a newer release ({'.'.join(unknown[-1])}). Upgrade EditRank here.")
+
     return bool(executor.migration_plan(loader.graph.leaf_nodes()))
 
 
 def migrate() -> None:
+    """Bring the database up to this release. It is safe for several processes to call this at once."""
     with site_lock():
         if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0)
@@ -51,7 +55,10 @@ def migrate() -> None:
 
 
 def ensure_admin() -> tuple[str, str | None]:
-    """An admin's name, and the random password if the account was made just now. Only its hash is kept."""
+    """Make sure that the site has an admin, and return the admin's name and password.
+
+    The password is None unless the account was made just now, since only its hash is stored.
+    """
     if admin := User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first():
         return admin.username, None
     name = f"admin-{secrets.token_hex(2)}" if User.objects.filter(username__iexact="admin").exists() else "admin"

@@ -1,4 +1,8 @@
-"""Moving a board to another judge: how far the move is, calling it off, and what a freeze does to it."""
+"""Following, finishing early or cancelling the replacement of a board.
+
+When a board gets another judge, or its benchmark a new version, a new board is judged in the background. Visitors
+see the old board until the new one is ready.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +22,8 @@ from leaderboard.operations import status
 
 @dataclass(frozen=True)
 class JudgeChange:
+    """How far a new board is from replacing the one that visitors see."""
+
     board: Board
     #: The board that visitors see in its place. None once they see this one.
     in_front: Board | None
@@ -34,7 +40,7 @@ def progress_of(board: Board) -> JudgeChange:
     in_front = _shown_instead(board)
     ranked = count_ranked_models([board, in_front] if in_front else [board])
     jobs = Job.objects.filter(run__entry__board=board, run__entry__submission__cancelled=False)
-    line = next((line for line in status.judge_queues() if line.judge == board.judge), None)
+    queue = next((queue for queue in status.judge_queues() if queue.judge == board.judge), None)
     return JudgeChange(
         board=board,
         in_front=in_front,
@@ -42,12 +48,13 @@ def progress_of(board: Board) -> JudgeChange:
         ranked_in_front=ranked[in_front.pk] if in_front else 0,
         questions=jobs.count(),
         answered=jobs.exclude(verdict=None).count(),
-        workers=line.workers if line else 0,
-        causes=line.causes if line else [],
+        workers=queue.workers if queue else 0,
+        causes=queue.causes if queue else [],
     )
 
 
 def _shown_instead(board: Board) -> Board | None:
+    """The board that visitors see in place of this one, if there is any."""
     if board.state == Board.State.FILLING:
         return board.siblings().filter(state=Board.State.LIVE).first()
     front = default_boards(board.version.benchmark.slug).get(board.language)
@@ -57,7 +64,7 @@ def _shown_instead(board: Board) -> Board | None:
 
 @transaction.atomic
 def make_live(board: Board) -> None:
-    """Without waiting for it to rank the entries of the board that it replaces."""
+    """Show a new board to visitors now, without waiting until it ranks the old board's entries."""
     board.refresh_from_db()
     if _shown_instead(board) is None:
         raise RefusalError(f"{board} is not waiting to replace another board.")
@@ -69,7 +76,11 @@ def make_live(board: Board) -> None:
 
 
 def cancel_judge_change(filling: Board) -> None:
-    """The live board takes uploads again, and judges those that came meanwhile. The new judge's verdicts are kept."""
+    """Give up a new board, and keep the live one.
+
+    The live board takes uploads again, and judges those that arrived in the meantime. The new judge's verdicts
+    stay stored.
+    """
     filling.refresh_from_db()
     if filling.state != Board.State.FILLING:
         raise RefusalError(f"{filling} is no longer filling.")
@@ -82,7 +93,10 @@ def cancel_judge_change(filling: Board) -> None:
 
 
 def cancel_earlier_judge_changes(version: Version) -> None:
-    """After a freeze. The new version keeps the live judge, so nothing waits for an earlier version's new board."""
+    """Cancel the unfinished judge changes of earlier versions, after a freeze.
+
+    The new version keeps the live judge, so nobody would ever see those boards.
+    """
     earlier = Board.objects.filter(version__benchmark=version.benchmark_id, version__number__lt=version.number)
     for filling in earlier.filter(state=Board.State.FILLING):
         with suppress(RefusalError):
@@ -90,7 +104,7 @@ def cancel_earlier_judge_changes(version: Version) -> None:
 
 
 def freeze_warnings(latest: Version) -> list[str]:
-    """In whole sentences, what freezing the next version would do besides carrying verdicts over."""
+    """Sentences that tell a curator what freezing the next version would do to the judges."""
     warnings = []
     for live in latest.boards.filter(state=Board.State.LIVE).select_related("judge"):
         filling = live.siblings().filter(state=Board.State.FILLING).first()
@@ -108,6 +122,7 @@ def freeze_warnings(latest: Version) -> list[str]:
 
 
 def _renewed(judge: Judge) -> Judge | None:
+    """The judge of the same name under today's settings, or None if it cannot be set up any more."""
     try:
         return renew_judge(judge)
     except JudgeUnavailableError:

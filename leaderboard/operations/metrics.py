@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are read from the database, so any web process gives those of the whole site."""
+"""The metrics for Prometheus. They are read from the database, so any web process reports the whole site."""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from judging.models import Spending
 from leaderboard.operations import status
 
-_OF_A_JUDGE = {
+_JUDGE_GAUGES = {
     "workers": "Running workers that can run the judge.",
     "open_runs": "Runs that wait for the judge.",
     "waiting_jobs": "Their unanswered questions.",
@@ -22,10 +22,12 @@ class SiteCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         yield _gauge("up", "Whether the service answers.", "service", status.reachable_services())
         yield _gauge("processes", "Running background processes.", "kind", status.running_processes())
+
         failed = {"entry": status.failed_entries().count(), "upload": status.failed_uploads().count()}
         yield _gauge("failed", "Work that was given up, and waits for a retry.", "kind", failed)
         yield GaugeMetricFamily("editrank_busy_uploads", "Uploads with intake.", status.busy_uploads().count())
         yield from _queues()
+
         dollars = CounterMetricFamily("editrank_endpoint_dollars", "Spent at the endpoint.", labels=["judge"])
         for spent in Spending.objects.all():
             dollars.add_metric([spent.name], spent.dollars)
@@ -40,10 +42,19 @@ def _gauge(name: str, about: str, label: str, values: Mapping[str, int]) -> Metr
 
 
 def _queues() -> list[GaugeMetricFamily]:
-    labels, now = ["judge", "fingerprint"], timezone.now()
-    gauges = [GaugeMetricFamily(f"editrank_judge_{name}", about, labels=labels) for name, about in _OF_A_JUDGE.items()]
-    for line in status.judge_queues():
-        age = (now - (line.waiting_since or now)).total_seconds()
-        for gauge, value in zip(gauges, (line.workers, line.runs, line.jobs, age, line.verdicts), strict=True):
-            gauge.add_metric([line.judge.name, line.judge.short_fingerprint], value)
-    return gauges
+    gauges = {
+        name: GaugeMetricFamily(f"editrank_judge_{name}", about, labels=["judge", "fingerprint"])
+        for name, about in _JUDGE_GAUGES.items()
+    }
+
+    now = timezone.now()
+    for queue in status.judge_queues():
+        labels = [queue.judge.name, queue.judge.short_fingerprint]
+        waited = now - (queue.waiting_since or now)
+
+        gauges["workers"].add_metric(labels, queue.workers)
+        gauges["open_runs"].add_metric(labels, queue.runs)
+        gauges["waiting_jobs"].add_metric(labels, queue.jobs)
+        gauges["oldest_run_seconds"].add_metric(labels, waited.total_seconds())
+        gauges["recent_verdicts"].add_metric(labels, queue.verdicts)
+    return list(gauges.values())

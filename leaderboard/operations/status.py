@@ -29,26 +29,31 @@ class JudgeQueue:
     runs: int
     jobs: int
     waiting_since: datetime | None
-    #: In the last five minutes.
+    #: The number of verdicts in the last five minutes.
     verdicts: int
-    #: What the workers that cannot run it say, where none can.
+    #: If no worker can run the judge, the reason that each gives.
     causes: list[str]
 
 
 def reachable_services() -> dict[str, bool]:
-    def answers(ask: Callable[[], object]) -> bool:
-        try:
-            ask()
-        except Exception:  # each client has errors of its own
-            return False
-        return True
+    """Whether the database, the storage and the broker each answer."""
+    database_answers = _succeeds(_ping_database)
 
-    database = answers(_ask_database)
-    ask_storage = check_storage if database else ping_storage  # the database knows which files to look for
-    return {"database": database, "storage": answers(ask_storage), "broker": answers(ping_broker)}
+    # The thorough check of the storage asks the database which files should be there.
+    storage_check = check_storage if database_answers else ping_storage
+
+    return {"database": database_answers, "storage": _succeeds(storage_check), "broker": _succeeds(ping_broker)}
 
 
-def _ask_database() -> None:
+def _succeeds(check: Callable[[], object]) -> bool:
+    try:
+        check()
+    except Exception:  # each client has errors of its own
+        return False
+    return True
+
+
+def _ping_database() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
 
@@ -59,18 +64,36 @@ def ping_broker() -> None:
 
 
 def judge_queues() -> list[JudgeQueue]:
-    """For the judges of current boards, and any other with an open run."""
-    now, workers, open_runs = timezone.now(), workers_by_judge(), Run.objects.filter(state=Run.State.OPEN)
+    """The queue of each judge that has a current board or an open run."""
     boards = Board.objects.filter(version__in=latest_versions()).exclude(state=Board.State.RETIRED)
-    unable = Worker.objects.filter(state=Worker.State.UNABLE, seen_at__gt=now - 2 * policy.load_retry_delay())
-    found = []
-    for judge in Judge.objects.filter(Q(pk__in=boards.values("judge")) | Q(pk__in=open_runs.values("judge"))):
-        runs = open_runs.filter(judge=judge).aggregate(count=Count("pk"), since=Min("created_at"))
-        jobs = Job.objects.unanswered().filter(run__in=open_runs.filter(judge=judge)).count()
-        verdicts = judge.verdicts.filter(created_at__gt=now - RECENT).count()
-        causes = [] if workers[judge.pk] else [f"{one.name}: {one.detail}" for one in unable.filter(judge=judge)]
-        found.append(JudgeQueue(judge, workers[judge.pk], runs["count"], jobs, runs["since"], verdicts, causes))
-    return sorted(found, key=lambda line: (line.judge.name, line.judge.pk))
+    open_runs = Run.objects.filter(state=Run.State.OPEN)
+    judges = Judge.objects.filter(Q(pk__in=boards.values("judge")) | Q(pk__in=open_runs.values("judge")))
+
+    workers = workers_by_judge()
+    queues = [_queue_of(judge, workers[judge.pk]) for judge in judges]
+    return sorted(queues, key=lambda queue: (queue.judge.name, queue.judge.pk))
+
+
+def _queue_of(judge: Judge, workers: int) -> JudgeQueue:
+    now = timezone.now()
+    open_runs = Run.objects.filter(judge=judge, state=Run.State.OPEN)
+    waiting = open_runs.aggregate(count=Count("pk"), since=Min("created_at"))
+
+    causes = []
+    if not workers:
+        recently = now - 2 * policy.load_retry_delay()
+        unable = Worker.objects.filter(judge=judge, state=Worker.State.UNABLE, seen_at__gt=recently)
+        causes = [f"{worker.name}: {worker.detail}" for worker in unable]
+
+    return JudgeQueue(
+        judge=judge,
+        workers=workers,
+        runs=waiting["count"],
+        jobs=Job.objects.unanswered().filter(run__in=open_runs).count(),
+        waiting_since=waiting["since"],
+        verdicts=judge.verdicts.filter(created_at__gt=now - RECENT).count(),
+        causes=causes,
+    )
 
 
 def running_processes() -> dict[str, int]:

@@ -44,7 +44,9 @@ def test_the_index_lists_every_page():
 
 
 def test_every_public_python_name_imports():
-    section = (ROOT / "docs/contributors/extending.md").read_text("utf-8").partition("## The public Python interface")[2]
+    section = (
+        (ROOT / "docs/contributors/extending.md").read_text("utf-8").partition("## The public Python interface")[2]
+    )
     rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", section, re.MULTILINE)
     assert rows
     for path, names in rows:

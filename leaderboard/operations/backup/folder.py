@@ -1,4 +1,8 @@
-"""A backup's folder: `manifest.json` names every file in it with its hash, and is written last."""
+"""The layout of a backup folder, and its manifest.
+
+`manifest.json` lists every file of the backup with its hash. It is written last, so a backup that was cut off
+never looks complete.
+"""
 
 import hashlib
 import json
@@ -9,14 +13,25 @@ from typing import IO
 
 from benchmarks.errors import RefusalError
 
-MANIFEST, FORMAT = "manifest.json", 1
-#: The tables; what the storage holds; and the students and pinned revisions of the data folder.
-ROWS, FILES, JUDGES = "rows", "files", "judges"
+MANIFEST = "manifest.json"
+FORMAT = 1
+
+#: The subfolder for the database's rows.
+ROWS = "rows"
+#: The subfolder for what the storage holds.
+FILES = "files"
+#: The subfolder for the student judges and the pinned revisions of weights.
+JUDGES = "judges"
+_SUBFOLDERS = (ROWS, FILES, JUDGES)
+
+#: A file is written under this name first, and then renamed.
 _DRAFT = ".draft"
 
 
 @dataclass
 class Manifest:
+    """The contents of `manifest.json`."""
+
     made_at: str = ""
     migrations: list[list[str]] = field(default_factory=list)
     #: The path of the tables' file.
@@ -28,6 +43,9 @@ class Manifest:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read a backup's manifest. One that is damaged, newer than this release, or points outside the folder is
+    refused.
+    """
     path = folder / MANIFEST
     try:
         data = json.loads(path.read_bytes())
@@ -39,32 +57,44 @@ def read_manifest(folder: Path) -> Manifest:
         raise RefusalError(f"{folder} is no backup: {MANIFEST} cannot be read ({error.strerror}).") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise RefusalError(f"{path} is damaged.") from error
+
     for name in manifest.contents:
-        if ".." in (parts := PurePosixPath(name).parts) or len(parts) < 2 or parts[0] not in (ROWS, FILES, JUDGES):
+        parts = PurePosixPath(name).parts
+        if ".." in parts or len(parts) < 2 or parts[0] not in _SUBFOLDERS:
             raise RefusalError(f"{path} names {name}, which is no file of a backup.")
     return manifest
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    """Until this, the backup that was in the folder stays good. Afterwards, what only it had is deleted."""
-    (folder / _DRAFT).write_text(json.dumps({"format": FORMAT, **asdict(manifest)}))
+    """Make the new backup the valid one, and then delete the files that only the earlier backup had."""
+    draft = folder / _DRAFT
+    draft.write_text(json.dumps({"format": FORMAT, **asdict(manifest)}))
     os.sync()
-    (folder / _DRAFT).replace(folder / MANIFEST)
-    for path in (path for part in (ROWS, FILES, JUDGES) for path in (folder / part).rglob("*")):
-        if path.is_file() and path.relative_to(folder).as_posix() not in manifest.contents:
-            path.unlink()
+    draft.replace(folder / MANIFEST)
+
+    for subfolder in _SUBFOLDERS:
+        for path in (folder / subfolder).rglob("*"):
+            is_listed = path.relative_to(folder).as_posix() in manifest.contents
+            if path.is_file() and not is_listed:
+                path.unlink()
 
 
 def copy_in(folder: Path, name: str, source: IO[bytes]) -> tuple[int, str]:
-    hasher, path = hashlib.sha256(), folder / name
-    with (folder / _DRAFT).open("wb") as copy:
+    """Copy a stream into the backup under that name, and return its size and SHA-256."""
+    draft = folder / _DRAFT
+    hasher = hashlib.sha256()
+    with draft.open("wb") as copy:
         while chunk := source.read(2**20):
             hasher.update(chunk)
             copy.write(chunk)
+
+    path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    return (folder / _DRAFT).replace(path).stat().st_size, hasher.hexdigest()
+    draft.replace(path)
+    return path.stat().st_size, hasher.hexdigest()
 
 
 def facts_of(path: Path) -> tuple[int, str]:
+    """The size and SHA-256 of a file."""
     with path.open("rb") as file:
         return path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()

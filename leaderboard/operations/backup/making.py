@@ -1,4 +1,4 @@
-"""Backing up a site that goes on running."""
+"""Making a backup while the site keeps running."""
 
 import gzip
 import re
@@ -29,14 +29,17 @@ from leaderboard.operations.backup.folder import (
 from leaderboard.operations.clean_up import waiting_archives
 
 _LOCK = "backup.lock"
+#: How many snapshots of the database are tried before a backup gives up.
 SNAPSHOTS = 10
 
 
 def back_up(folder: Path, progress: Progress) -> Manifest:
-    """Into a folder that holds an earlier backup, only new files are copied."""
-    if not Benchmark.objects.exists():  # or a cron job without the site's variables would empty a good backup
+    """Back the site up into a folder. If the folder holds an earlier backup, only new files are copied."""
+    # Without this check, a cron job that lacks the site's variables would replace a good backup with an empty one.
+    if not Benchmark.objects.exists():
         raise RefusalError("This site has no benchmark, and nothing to back up. Check EDITRANK_DATA and DATABASE_URL.")
     check_storage()
+
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not (folder / MANIFEST).exists():
@@ -44,7 +47,8 @@ def back_up(folder: Path, progress: Progress) -> Manifest:
                 raise RefusalError(f"{folder} holds other files. Name a new folder, or that of an earlier backup.")
             write_manifest(folder, Manifest())  # marks the folder as ours
         with FileLock(folder / _LOCK, timeout=0):
-            write_manifest(folder, manifest := _copy_site(folder, progress))
+            manifest = _copy_site(folder, progress)
+            write_manifest(folder, manifest)
     except Timeout as error:
         raise RefusalError(f"Another backup is writing to {folder}.") from error
     except OSError as error:
@@ -53,51 +57,93 @@ def back_up(folder: Path, progress: Progress) -> Manifest:
 
 
 def _copy_site(folder: Path, progress: Progress) -> Manifest:
-    """A file can go between the snapshot and its copy, with the row that named it. Then the snapshot is taken again."""
-    earlier = read_manifest(folder).contents
-    by_content = {name: facts for name, facts in earlier.items() if re.search("[0-9a-f]{64}", name)}
-    have = {name: facts for name, facts in by_content.items() if _has_size(folder / name, facts[0])}
-    missing: set[str] = set()
+    """Take a snapshot of the database, and copy the files that it refers to.
+
+    The site may delete a file, together with its row, between the snapshot and the copy. Then a new snapshot is taken.
+    A file that is missing under two snapshots in a row is really lost, and the manifest says so.
+    """
+    copied = _reusable_files(folder)
+    missing_before: set[str] = set()
+
     for _ in range(SNAPSHOTS):
         manifest, names = _snapshot(folder)
-        missed_before, missing = missing, set()
+
+        missing = set()
         for done, name in enumerate(names, 1):
+            path = f"{FILES}/{name}"
             try:
-                if (path := f"{FILES}/{name}") not in have:
+                if path not in copied:
                     with storage.open_file(name) as file:
-                        have[path] = copy_in(folder, path, file)
-                manifest.contents[path] = have[path]
+                        copied[path] = copy_in(folder, path, file)
+                manifest.contents[path] = copied[path]
             except storage.MissingFileError:
                 missing.add(name)
             progress("Copying files", done, len(names))
-        if missing <= missed_before:
+
+        if missing <= missing_before:
             manifest.missing = sorted(missing)
             manifest.contents |= _copy_judges(folder)
             return manifest
+
+        missing_before = missing
         (folder / manifest.rows).unlink()
+
     raise RefusalError("Files kept going while they were copied. Try again when the site is quieter.")
 
 
+def _reusable_files(folder: Path) -> dict[str, tuple[int, str]]:
+    """The earlier backup's files that need no new copy. A file that is named after its hash cannot have changed."""
+    reusable = {}
+    for name, (size, sha256) in read_manifest(folder).contents.items():
+        is_named_by_hash = re.search("[0-9a-f]{64}", name)
+        if is_named_by_hash and _has_size(folder / name, size):
+            reusable[name] = (size, sha256)
+    return reusable
+
+
 def _snapshot(folder: Path) -> tuple[Manifest, list[str]]:
-    """With the names of the files that its rows refer to, the short-lived ones first."""
-    name, made_at = f"{ROWS}/{secrets.token_hex(4)}.jsonl.gz", timezone.now().isoformat()
+    """Write the database's rows, and return a manifest of them with the names of the files that they refer to."""
+    name = f"{ROWS}/{secrets.token_hex(4)}.jsonl.gz"
+    made_at = timezone.now().isoformat()
+
     (folder / ROWS).mkdir(exist_ok=True)
     with rows.snapshot(), gzip.open(folder / name, "wt", compresslevel=3, encoding="utf-8") as file:
         rows.dump(file)
-        names = [*waiting_archives(), *filter(None, Benchmark.objects.values_list("sample_outputs", flat=True))]
-        names += (
-            one for asset in stored_assets().only("frames").iterator() for one in file_names(asset.pk, asset.kind)
-        )
-    return Manifest(made_at, [list(one) for one in rows.schema()], name, {name: facts_of(folder / name)}), names
+        stored_names = _stored_file_names()
+
+    manifest = Manifest(
+        made_at=made_at,
+        migrations=[list(migration) for migration in rows.schema()],
+        rows=name,
+        contents={name: facts_of(folder / name)},
+    )
+    return manifest, stored_names
+
+
+def _stored_file_names() -> list[str]:
+    """Every file that the database refers to. Archives come first, since they are the soonest to be deleted."""
+    names = list(waiting_archives())
+
+    samples = Benchmark.objects.values_list("sample_outputs", flat=True)
+    names += [sample for sample in samples if sample]
+
+    for asset in stored_assets().only("frames").iterator():
+        names += file_names(asset.pk, asset.kind)
+    return names
 
 
 def _copy_judges(folder: Path) -> dict[str, tuple[int, str]]:
-    root, found = backend_options().folder, {}
-    for path in (path for part in ("students", "pins") for path in (root / part).rglob("*") if path.is_file()):
-        with path.open("rb") as file:
+    """Copy the student judges and the pinned revisions from the data folder."""
+    root = backend_options().folder
+    paths = [*(root / "students").rglob("*"), *(root / "pins").rglob("*")]
+
+    copied = {}
+    for path in paths:
+        if path.is_file():
             name = f"{JUDGES}/{path.relative_to(root).as_posix()}"
-            found[name] = copy_in(folder, name, file)
-    return found
+            with path.open("rb") as file:
+                copied[name] = copy_in(folder, name, file)
+    return copied
 
 
 def _has_size(path: Path, size: int) -> bool:

@@ -18,11 +18,18 @@ from leaderboard.operations.installation import migrate, site_lock
 
 
 def restore(folder: Path, progress: Progress) -> Manifest:
-    """The rows come last and together, so one that was cut off can be run again."""
+    """Restore a backup into an empty site, and migrate it to this release.
+
+    The files are copied first, and the rows are loaded last in one transaction. So a restore that was cut off
+    leaves the site empty, and can be run again.
+    """
     manifest = read_manifest(folder)
     if manifest.rows not in manifest.contents:
         raise RefusalError(f"The backup in {folder} was never finished.")
-    rows.check_known(migrations := [(app, name) for app, name in manifest.migrations])
+
+    migrations = [(app, name) for app, name in manifest.migrations]
+    rows.check_known(migrations)
+
     with site_lock():
         _check_empty()
         for done, (name, facts) in enumerate(manifest.contents.items(), 1):
@@ -43,10 +50,12 @@ def _check_empty() -> None:
 
 
 def _put_back(folder: Path, name: str) -> None:
+    """Copy one file of the backup to where the site keeps it."""
     part, _, inner = name.partition("/")
     if part == FILES:
         with (folder / name).open("rb") as file:
             storage.save(inner, file)
     elif part == JUDGES:
-        (path := backend_options().folder / inner).parent.mkdir(parents=True, exist_ok=True)
+        path = backend_options().folder / inner
+        path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, path)

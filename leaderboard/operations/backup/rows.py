@@ -1,4 +1,8 @@
-"""Every table as lines of JSON. Loading uses the models of the release that wrote them, so old backups stay good."""
+"""Writing every database table as lines of JSON, and loading them again.
+
+Rows are loaded into the schema of the release that wrote them, and migrated afterwards. So old backups stay
+usable.
+"""
 
 import base64
 import json
@@ -14,14 +18,14 @@ from django.db.migrations.executor import MigrationExecutor
 
 from benchmarks.errors import RefusalError
 
-#: Sessions would be keys to accounts, and the others speak of running processes.
+#: Tables that are not backed up. Sessions would be keys to accounts, and the others describe running processes.
 LEFT_OUT = ("sessions.session", "judging.presence", "judging.worker")
 BATCH = 500
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Queries inside see the database as it was at the first of them, and hold up nobody."""
+    """Let the queries inside see the database as it was at the first of them, without blocking any writer."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("BEGIN DEFERRED")  # Django's own transactions take the write lock
@@ -42,13 +46,19 @@ def schema() -> list[tuple[str, str]]:
 
 
 def dump(file: IO[str]) -> None:
-    """For each table a line with its name, columns and count, and then a line for each row."""
+    """Write each table: a header line with its name, columns and number of rows, and then one line for each row."""
     for model in apps.get_models(include_auto_created=True):
-        if model._meta.label_lower not in LEFT_OUT and not model._meta.proxy:
-            rows, columns = model._base_manager.order_by("pk"), [one.attname for one in model._meta.concrete_fields]
-            file.write(json.dumps({"model": model._meta.label_lower, "columns": columns, "rows": rows.count()}) + "\n")
-            for row in rows.values_list(*columns).iterator(BATCH):
-                file.write(json.dumps(row, default=_as_text) + "\n")
+        label = model._meta.label_lower
+        if label in LEFT_OUT or model._meta.proxy:
+            continue
+
+        rows = model._base_manager.order_by("pk")
+        columns = [field.attname for field in model._meta.concrete_fields]
+        header = {"model": label, "columns": columns, "rows": rows.count()}
+
+        file.write(json.dumps(header) + "\n")
+        for row in rows.values_list(*columns).iterator(BATCH):
+            file.write(json.dumps(row, default=_as_text) + "\n")
 
 
 def _as_text(value: object) -> str:
@@ -56,29 +66,47 @@ def _as_text(value: object) -> str:
 
 
 def check_known(migrations: Sequence[tuple[str, str]]) -> None:
-    if unknown := set(migrations) - MigrationExecutor(connection).loader.graph.nodes.keys():
+    """Refuse a backup that was made after a migration that this release does not have."""
+    known = MigrationExecutor(connection).loader.graph.nodes.keys()
+    unknown = set(migrations) - known
+    if unknown:
         raise RefusalError(f"The backup is of a newer release ({'.'.join(min(unknown))}). Upgrade EditRank first.")
 
 
 def load(file: IO[str], migrations: list[tuple[str, str]]) -> None:
-    """Replaces all rows in one transaction. The database is left in the backup's schema."""
+    """Replace all rows with the backup's, in one transaction. The database is left in the backup's schema."""
     executor = MigrationExecutor(connection)
     executor.migrate(migrations)
-    past = executor.loader.project_state(migrations).apps
-    models = list(past.get_models(include_auto_created=True))
+
+    backup_apps = executor.loader.project_state(migrations).apps
+    models = list(backup_apps.get_models(include_auto_created=True))
+    tables = [model._meta.db_table for model in models]
+
     with transaction.atomic(), connection.cursor() as cursor:
-        for statement in connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
+        for statement in connection.ops.sql_flush(no_style(), tables):
             cursor.execute(statement)
-        for head in map(json.loads, file):
-            _load_table(past.get_model(head["model"]), head["columns"], map(json.loads, islice(file, head["rows"])))
+
+        for line in file:
+            header = json.loads(line)
+            row_lines = islice(file, header["rows"])
+            model = backup_apps.get_model(header["model"])
+            _load_table(model, header["columns"], map(json.loads, row_lines))
+
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 
 
 def _load_table(model: Any, columns: Sequence[str], rows: Iterator[list[Any]]) -> None:
     fields = [model._meta.get_field(name) for name in columns]
+
+    # Keep the backup's times. These model classes are copies that were made for this load, so they may be changed.
     for field in fields:
-        field.auto_now = field.auto_now_add = False  # these classes are copies, made for this load
+        field.auto_now = False
+        field.auto_now_add = False
+
     while batch := list(islice(rows, BATCH)):
-        values = ({one.attname: one.to_python(value) for one, value in zip(fields, row, strict=True)} for row in batch)
-        model._base_manager.bulk_create(model(**one) for one in values)
+        instances = []
+        for row in batch:
+            values = {field.attname: field.to_python(value) for field, value in zip(fields, row, strict=True)}
+            instances.append(model(**values))
+        model._base_manager.bulk_create(instances)

@@ -35,6 +35,8 @@ def _vignette(photo: Image.Image) -> Image.Image:
 
 
 def _drawn(draw: Callable[[ImageDraw.ImageDraw, int, int], None]) -> Edit:
+    """Turn a function that draws on a picture of some width and height into an edit."""
+
     def edit(photo: Image.Image) -> Image.Image:
         copy = photo.copy()
         draw(ImageDraw.Draw(copy), *copy.size)
@@ -96,13 +98,17 @@ class StarterCase:
 
 
 def starter_cases() -> Iterator[StarterCase]:
+    """The 16 cases, each with its source and its exact edit."""
     photos = []
     for name in PHOTOS:
         with (files("skimage") / "data" / name).open("rb") as file:
             photos.append(Image.open(file).convert("RGB"))
-    pairs = [(category, *pair) for category, edits in EDITS.items() for pair in zip(photos, edits, strict=True)]
-    for number, (category, photo, (instruction, edit)) in enumerate(pairs, 1):
-        yield StarterCase(f"{number:04}", category, instruction, photo, edit(photo))
+
+    number = 0
+    for category, edits in EDITS.items():
+        for photo, (instruction, edit) in zip(photos, edits, strict=True):
+            number += 1
+            yield StarterCase(f"{number:04}", category, instruction, photo, edit(photo))
 
 
 def _blurry(case: StarterCase) -> Image.Image:
@@ -118,5 +124,5 @@ SAMPLE_MODEL = "My-First-Model"
 
 
 def sample_output(case: StarterCase) -> Image.Image:
-    """The right edit, a little soft, so that the sample is really judged and not found in the cache."""
+    """The right edit, slightly blurred. The sample zip thus has no stored verdicts, and is really judged."""
     return case.exact.filter(ImageFilter.GaussianBlur(1))

@@ -28,10 +28,16 @@ DESCRIPTION = (
 
 
 def install_starter() -> None:
-    """Does what is still undone, so an interrupted first start is completed by the next."""
+    """Add the starter benchmark, its example entries and its sample zip.
+
+    Steps that are done already are skipped, so an interrupted first start is completed by the next.
+    """
     benchmark, _ = Benchmark.objects.get_or_create(slug=SLUG, defaults={"name": "Starter", "description": DESCRIPTION})
-    if benchmark.sample_outputs or benchmark.description != DESCRIPTION:  # done, or an admin's own "starter"
+    is_installed = bool(benchmark.sample_outputs)
+    is_an_admins_own = benchmark.description != DESCRIPTION
+    if is_installed or is_an_admins_own:
         return
+
     cases = list(edits.starter_cases())
     records = [
         CaseRecord(case.id, case.category, case.instruction, partial(_png, case.source), case.id) for case in cases
@@ -46,7 +52,8 @@ def exact_edits() -> RatedSet:
     """The starter's cases as good edits for the probes."""
     rated = RatedSet("the starter's exact edits")
     for case in edits.starter_cases():
-        source, exact = (bytes_medium(_png(picture).read()) for picture in (case.source, case.exact))
+        source = bytes_medium(_png(case.source).read())
+        exact = bytes_medium(_png(case.exact).read())
         rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
     return rated
 
