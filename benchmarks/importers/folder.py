@@ -1,4 +1,8 @@
-"""A folder with `cases.jsonl`, `cases.json` or `cases.csv`, the sources that it names, and perhaps `benchmark.json`."""
+"""Import a benchmark in EditRank's own format.
+
+That is a folder with `cases.jsonl`, `cases.json` or `cases.csv`, the source files that this table names,
+and perhaps a `benchmark.json`.
+"""
 
 import os
 import re
@@ -9,67 +13,91 @@ from typing import Any
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import files, records
 from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about
+from benchmarks.importers.decoding import TextFile
 from benchmarks.importers.records import CaseRecord, Dataset
-from benchmarks.importers.tables import encoding_notice, read_rows
+from benchmarks.importers.tables import read_file, rows_of
 
 __all__ = ["ABOUT", "ABOUT_FILE", "REQUIRED", "TABLES", "read_dataset", "read_folder", "tables_in"]
 
 TABLES = ("cases.jsonl", "cases.json", "cases.csv")
 REQUIRED = ("id", "category", "instruction", "source")
+#: Every other column goes into a case's `extras`.
 _OWN_COLUMNS = (*REQUIRED, "language", "group", "subcategory")
 _SEVERAL = "A case with several sources or turns cannot be imported yet"
+#: Two file names with a separator between them, such as `a.png, b.png`.
+_LIST_OF_FILES = re.compile(r"\.\w{3,4}['\"]?\s*[,;|\n].+\.\w{3,4}")
 
 
 def tables_in(folder: Path) -> list[Path]:
+    """List the folder's tables of cases. A folder that can be imported has exactly one."""
     return sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
 
 
 def read_dataset(folder: Path, encoding: str | None = None) -> Dataset:
-    """`encoding` is that of the table of cases. Without it, it is detected."""
-    cases = list(read_folder(folder, encoding))
-    about = read_about(folder, {column for case in cases for column in case.extras})
+    """Read a folder's cases and its `benchmark.json`. The table's encoding is detected unless it is given."""
+    table = read_file(_find_table(folder), encoding)
+    cases = _read_cases(folder, table)
+
+    extra_columns: set[str] = set()
+    for case in cases:
+        extra_columns.update(case.extras)
+    about = read_about(folder, extra_columns)
+
     notices = list(about.warnings)
-    if encoding is None and (notice := encoding_notice(_find_table(folder))):
-        notices.append(notice)
+    if table.guessed_encoding:
+        notices.append(table.encoding_notice())
     return Dataset(folder.resolve().name, cases, about.protocol, about.fields, notices=notices)
 
 
 def read_folder(folder: Path, encoding: str | None = None) -> Iterator[CaseRecord]:
-    """Bad rows are refused together, once the whole table is read."""
-    table = _find_table(folder)
-    seen: dict[tuple[str, str, str], str] = {}
-    found = []
-    with RowErrors() as faults:
-        for where, row in read_rows(table, REQUIRED, encoding):
-            with faults.noting():
-                record = _record(folder, where, row)
-                identity = (record.language, record.category, record.id)
-                if identity in seen:
-                    turns = f" {_SEVERAL}." if any(column.startswith("turn") for column in row) else ""
-                    raise RefusalError(f"{where}: the id '{record.id}' is already used at {seen[identity]}.{turns}")
-                seen[identity] = where
-                found.append(record)
-    if not found:
-        raise RefusalError(f"{table.name} holds no cases.")
-    yield from found
+    """Read only the cases of a folder."""
+    yield from _read_cases(folder, read_file(_find_table(folder), encoding))
 
 
 def _find_table(folder: Path) -> Path:
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder. Name the folder that holds {', '.join(TABLES)}.")
-    if not (found := tables_in(folder)):
+
+    tables = tables_in(folder)
+    if not tables:
         raise RefusalError(f"{folder} holds none of {', '.join(TABLES)}.")
-    if len(found) > 1:
-        raise RefusalError(f"{folder} holds {' and '.join(path.name for path in found)}. Keep only one.")
-    return found[0]
+    if len(tables) > 1:
+        raise RefusalError(f"{folder} holds {' and '.join(path.name for path in tables)}. Keep only one.")
+    return tables[0]
 
 
-def _record(folder: Path, where: str, row: dict[str, Any]) -> CaseRecord:
-    row = {name: value for name, value in row.items() if value not in (None, "", [])}
+def _read_cases(folder: Path, table: TextFile) -> list[CaseRecord]:
+    """Make a case of each row. Bad rows are refused together, once the whole table is read."""
+    first_use: dict[tuple[str, str, str], str] = {}
+    cases = []
+    with RowErrors() as errors:
+        for where, row in rows_of(table, REQUIRED):
+            with errors.noting():
+                case = _make_case(folder, where, row)
+                identity = (case.language, case.category, case.id)
+                if identity in first_use:
+                    has_turns = any(column.startswith("turn") for column in row)
+                    advice = f" {_SEVERAL}." if has_turns else ""
+                    raise RefusalError(f"{where}: the id '{case.id}' is already used at {first_use[identity]}.{advice}")
+                first_use[identity] = where
+                cases.append(case)
+
+    if not cases:
+        raise RefusalError(f"{table.name} holds no cases.")
+    return cases
+
+
+def _make_case(folder: Path, where: str, row: dict[str, Any]) -> CaseRecord:
+    row = {column: value for column, value in row.items() if value not in (None, "", [])}
     for column, value in row.items():
-        if _is_several(folder, column, value):
+        if _has_several_inputs(folder, column, value):
             raise RefusalError(f"{where}: {_SEVERAL} (see '{column}'). Give each case one source and one instruction.")
-    row |= {key: row[key][0] for key in ("source", "instruction") if isinstance(row.get(key), list)}
+
+    # A list that has come this far holds a single item.
+    for column in ("source", "instruction"):
+        if isinstance(row.get(column), list):
+            row[column] = row[column][0]
+
     source = records.text(where, row, "source", 1000)
     origin = f"{where}: {source}"
     return CaseRecord(
@@ -79,18 +107,21 @@ def _record(folder: Path, where: str, row: dict[str, Any]) -> CaseRecord:
         open_source=files.opener(files.inside(folder, where, source), origin),
         origin=origin,
         language=records.language(where, row, "language"),
-        extras={name: value for name, value in row.items() if name not in _OWN_COLUMNS},
+        extras={column: value for column, value in row.items() if column not in _OWN_COLUMNS},
         group=records.text(where, row, "group", records.MAX_NAME, required=False),
         subcategory=records.text(where, row, "subcategory", records.MAX_NAME, required=False),
     )
 
 
-def _is_several(folder: Path, column: str, value: object) -> bool:
+def _has_several_inputs(folder: Path, column: str, value: object) -> bool:
+    """Tell whether a cell shows that its case has several sources, or several turns of instructions."""
     if re.fullmatch(r"(source|instruction)_?[2-9]|sources|instructions", column):
         return True
     if column in ("source", "instruction", "turns") and isinstance(value, list):
         return len(value) > 1
     if column == "turns":
         return str(value) != "1"
-    listed = column == "source" and re.search(r"\.\w{3,4}['\"]?\s*[,;|\n].+\.\w{3,4}", str(value)[:1000])
-    return bool(listed) and not os.path.lexists(folder / str(value).replace("\0", ""))
+    if column == "source" and _LIST_OF_FILES.search(str(value)[:1000]):
+        # A single file may have a name that looks like a list.
+        return not os.path.lexists(folder / str(value).replace("\0", ""))
+    return False

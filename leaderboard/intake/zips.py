@@ -52,7 +52,7 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
     members, encoding = [], encoding_of(list(undeclared.values()))
     for info in infos:
         path = normalise_path(
-            (undeclared[info].decode(encoding) if info in undeclared else info.filename).replace("\\", "/")
+            (undeclared[info].decode(encoding, "replace") if info in undeclared else info.filename).replace("\\", "/")
         )
         if path and not path.endswith("/"):
             guards.check_member(name, path, is_link=stat.S_ISLNK(info.external_attr >> 16), limits=limits)

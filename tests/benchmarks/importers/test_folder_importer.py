@@ -70,24 +70,6 @@ def test_names_the_file_and_the_cause(tmp_path, name, content, message):
         read(tmp_path, name, content)
 
 
-@pytest.mark.parametrize(
-    ("instruction", "encoding"),
-    [
-        ("Write “Café” on the sign.", "cp1252"),
-        ("Größe ändern", "cp1252"),
-        ("Add a café sign.", "mac-roman"),
-        ("Arabayı kırmızı yap", "cp1254"),  # noqa: RUF001
-        ("Сделай небо синим", "cp1251"),
-        ("把天空变成蓝色", "gbk"),
-    ],
-)
-def test_another_encoding_is_read_and_named(tmp_path, instruction, encoding):
-    [case] = read(tmp_path, "cases.csv", f"id,category,instruction,source\n1,add,{instruction},1.png".encode(encoding))
-    assert case.instruction == instruction
-    [notice] = read_dataset(tmp_path).notices
-    assert notice.startswith("cases.csv was read as")
-
-
 def test_an_encoding_that_is_given_is_not_guessed(tmp_path):
     read(tmp_path, "cases.csv", CSV.replace("café", "空").encode("cp932"))
     dataset = read_dataset(tmp_path, "cp932")

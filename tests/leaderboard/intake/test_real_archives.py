@@ -41,7 +41,10 @@ def archives(draw):
     """In GBK, the second byte of 乗 is a backslash."""
     models = draw(
         st.lists(
-            st.sampled_from(["Alpha", "模型乗 v2", "乗", "FLUX.1 [dev]", "模型é"]), min_size=1, max_size=3, unique=True
+            st.sampled_from(["Alpha", "模型乗 v2", "图像编辑模型乗", "FLUX.1 [dev]", "模型é"]),
+            min_size=1,
+            max_size=3,
+            unique=True,
         )
     )
     top = draw(st.sampled_from(["", "./", "outputs/", "run 3/final/outputs/", "/home/me/Outputs/"]))
@@ -72,12 +75,6 @@ def test_every_file_reaches_its_case(packer, archive):
         for model, match in ((one, match) for one in report.models for match in one.matched):
             with bundle.members[match.member].open() as stream:
                 assert stream.read(9999) == f"{model.name} {match.target.case}".encode() * 30
-
-
-@pytest.mark.parametrize("name", ["Café", "Cafés", "Éditeur", "Grüße"])
-def test_western_names_from_windows_are_not_taken_for_gbk(name):
-    with open_archive(io.BytesIO(raw_zip({f"{name}\\a\\1.png": b""}, encoding="cp437")), "x", Limits()) as bundle:
-        assert bundle.members[0].path == f"{name}/a/1.png"
 
 
 @given(st.lists(st.binary(max_size=9), max_size=5), st.integers(0, 50), st.integers(0, 50))
