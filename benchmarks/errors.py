@@ -1,3 +1,5 @@
+"""The error that tells a user why something cannot be done, and a way to report many of them at once."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -8,34 +10,47 @@ class RefusalError(Exception):
 
 
 class RowErrors:
-    """Collects the refusals of many rows, and raises them as one at the end of its block."""
+    """Collects the refusals of a table's rows, and raises them as one at the end of its `with` block.
 
+    with RowErrors() as errors:
+        for row in rows:
+            with errors.noting():
+                check(row)
+    """
+
+    #: The most refusals that the combined message spells out.
     LISTED = 50
 
     def __init__(self) -> None:
-        self._found: list[RefusalError] = []
+        self._refusals: list[RefusalError] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, RefusalError):  # one that has ended the reading
-            self._found.append(error)
+        if isinstance(error, RefusalError):
+            # This one was raised outside `noting`, so it has ended the reading. It is listed with the others.
+            self._refusals.append(error)
         elif error is not None:
             return
 
-        if len(self._found) == 1:
-            raise self._found[0]
-        if self._found:
-            lines = [f"{len(self._found):,} rows cannot be used:", *map(str, self._found[: self.LISTED])]
-            if more := len(self._found[self.LISTED :]):
-                lines.append(f"And {more:,} more.")
-            raise RefusalError("\n".join(lines))
+        if len(self._refusals) == 1:
+            raise self._refusals[0]
+        if self._refusals:
+            raise RefusalError(self._combined_message())
 
     @contextmanager
     def noting(self) -> Iterator[None]:
-        """A refusal ends this block only."""
+        """Catch and keep a refusal from this block, so that the next row is still read."""
         try:
             yield
         except RefusalError as error:
-            self._found.append(error)
+            self._refusals.append(error)
+
+    def _combined_message(self) -> str:
+        count = len(self._refusals)
+        lines = [f"{count:,} rows cannot be used:"]
+        lines += [str(refusal) for refusal in self._refusals[: self.LISTED]]
+        if count > self.LISTED:
+            lines.append(f"And {count - self.LISTED:,} more.")
+        return "\n".join(lines)

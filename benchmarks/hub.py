@@ -1,4 +1,7 @@
-"""Downloads from the Hugging Face hub, and of single files. All go on where an earlier one stopped."""
+"""Download data sets from the Hugging Face hub, and single files from the web.
+
+What an earlier run has finished is not downloaded again.
+"""
 
 import http.client
 import tempfile
@@ -9,30 +12,34 @@ from typing import Any
 
 from benchmarks.errors import RefusalError
 
-#: Told what is happening, and how many of how many units are done (0 of 0 where that is unknown).
+#: A callback that takes what is happening, the units done, and the units in all (0 of 0 where that is unknown).
 Progress = Callable[[str, int, int], None]
 _MAX_FILE_BYTES = 100_000_000
 
 
 def no_progress(activity: str, done: int, total: int) -> None:
-    """Progress that goes nowhere."""
+    """Ignore progress. This is the `Progress` of a caller that shows none."""
 
 
 def download_dataset(
     repo: str, folder: Path, patterns: Sequence[str] = ("*",), progress: Progress = no_progress
 ) -> Path:
+    """Download the files of a data set that fit `patterns` into `folder`, and return that folder."""
     from huggingface_hub import dataset_info, snapshot_download
     from huggingface_hub.errors import RepositoryNotFoundError
 
-    bar = reporting_bar(f"Downloading {repo} (MB)", lambda label, done, total: progress(label, done >> 20, total >> 20))
+    def report_megabytes(activity: str, done: int, total: int) -> None:
+        progress(activity, done // 2**20, total // 2**20)
+
+    bar = reporting_bar(f"Downloading {repo} (MB)", report_megabytes)
     try:
-        # Asked first, since the client would otherwise hand back half a download when the hub is out of reach.
+        # This fails if the hub is out of reach. `snapshot_download` alone would then return half a download.
         revision = dataset_info(repo, timeout=20).sha
         snapshot_download(
             repo, repo_type="dataset", revision=revision, allow_patterns=[*patterns], local_dir=folder, tqdm_class=bar
         )
     except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
-        if isinstance(error, RepositoryNotFoundError):  # a gated one too
+        if isinstance(error, RepositoryNotFoundError):  # also raised for a gated data set
             advice = "If it needs an account, accept its terms on the hub and set HF_TOKEN"
         else:
             advice = "Try again to go on with the download"
@@ -44,6 +51,7 @@ def download_dataset(
 
 
 def download_file(url: str, path: Path) -> Path:
+    """Download `url` to `path`, unless that file exists already."""
     if not path.exists():
         try:
             with urllib.request.urlopen(url, timeout=30) as response:
@@ -54,7 +62,7 @@ def download_file(url: str, path: Path) -> Path:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Writes so that another process reads all of it or none."""
+    """Write a file so that another process reads all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
         draft.write(data)
@@ -62,25 +70,29 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def reporting_bar(label: str, progress: Progress) -> Any:
-    """A silent tqdm class that passes the hub client's byte counts on."""
+    """Make a tqdm class for the hub client that draws nothing, and passes its byte counts to `progress`."""
     from tqdm import tqdm
 
     class Bar(tqdm):  # type: ignore[type-arg]
-        furthest = 0  # the client keeps one bar for bytes received and one for bytes written
+        # The client keeps one bar for bytes received and one for bytes written. The higher count is reported.
+        furthest = 0
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             self.counts_bytes = kwargs.get("unit") == "B"
-            super().__init__(*args, **kwargs | {"disable": False, "file": _Nowhere()})
+            kwargs["disable"] = False  # a disabled bar does not count
+            kwargs["file"] = _Nowhere()
+            super().__init__(*args, **kwargs)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)
             if self.counts_bytes and self.total:
                 Bar.furthest = max(Bar.furthest, int(self.n))
-                progress(label, min(Bar.furthest, int(self.total)), int(self.total))
+                total = int(self.total)
+                progress(label, min(Bar.furthest, total), total)
 
     return Bar
 
 
 class _Nowhere:
     def write(self, text: str) -> None:
-        """Drops the bar's drawing."""
+        """Discard the bar's drawing."""

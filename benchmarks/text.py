@@ -1,4 +1,4 @@
-"""Names that are shown among our own words."""
+"""Clean the names that users give, so that they can be shown inside the site's own sentences."""
 
 import re
 
@@ -7,5 +7,5 @@ _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def without_direction_marks(text: str) -> str:
-    """Arabic and Hebrew letters need none of them to be shown in their own direction."""
+    """Remove the marks that change the direction of text. Arabic and Hebrew are shown rightly without them."""
     return _DIRECTION_MARKS.sub("", text)

@@ -1,4 +1,4 @@
-"""`benchmark.json`, in which a folder of cases says what it is and who may see it."""
+"""Read `benchmark.json`, in which a folder of cases gives its name, its licence and what is private."""
 
 import difflib
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from benchmarks.importers import records
 from benchmarks.importers.tables import column_name, read_rows
 
 ABOUT_FILE = "benchmark.json"
-#: Its keys that hold text, with the longest value of each.
+#: The file's keys that hold text, with the most characters that each may have.
 ABOUT = {
     "name": 100,
     "description": 4000,
@@ -26,6 +26,8 @@ _KEYS = (*ABOUT, "protocol", "private", "private_columns")
 
 @dataclass(frozen=True)
 class About:
+    """What `benchmark.json` says."""
+
     #: Values for the benchmark's own fields.
     fields: dict[str, Any] = field(default_factory=dict)
     protocol: str | None = None
@@ -33,40 +35,45 @@ class About:
 
 
 def read_about(folder: Path, columns: Collection[str]) -> About:
-    """`columns` are those of the cases that can be private."""
-    path = next((path for path in sorted(folder.iterdir()) if path.name.lower() == ABOUT_FILE), None)
-    if path is None:
+    """Read the folder's `benchmark.json`, if it has one. `columns` are the extra columns of its cases."""
+    paths = sorted(path for path in folder.iterdir() if path.name.lower() == ABOUT_FILE)
+    if not paths:
         return About()
 
-    _, row = next(read_rows(path, ()), ("", {}))
+    _, row = next(read_rows(paths[0], ()), ("", {}))
     if "license" in row:
         row.setdefault("licence", row.pop("license"))
-    fields: dict[str, Any] = {
-        key: records.text(ABOUT_FILE, row, key, limit, required=False) for key, limit in ABOUT.items()
-    }
+
+    fields: dict[str, Any] = {}
+    for key, limit in ABOUT.items():
+        fields[key] = records.text(ABOUT_FILE, row, key, limit, required=False)
     fields["private"], fields["private_columns"] = _privacy(row)
 
-    warnings = [
-        f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key)}"
-        for key in row
-        if key not in _KEYS
-    ]
-    if not row:
-        warnings.append(f"{ABOUT_FILE} is empty, so it keeps nothing back.")
+    warnings = _key_warnings(row)
     warnings += _unmatched_columns(fields["private_columns"], columns)
 
     protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
-    return About({key: value for key, value in fields.items() if value}, protocol, warnings)
+    filled_fields = {key: value for key, value in fields.items() if value}
+    return About(filled_fields, protocol, warnings)
+
+
+def _key_warnings(row: dict[str, Any]) -> list[str]:
+    if not row:
+        return [f"{ABOUT_FILE} is empty, so it keeps nothing back."]
+
+    unknown_keys = [key for key in row if key not in _KEYS]
+    return [f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key)}" for key in unknown_keys]
 
 
 def _privacy(row: dict[str, Any]) -> tuple[bool, list[str]]:
-    """Whether all of the benchmark is private, and which columns are. A list under `private` names columns too."""
+    """Return whether the whole benchmark is private, and which columns are. `private` may list columns too."""
     private = row.get("private") or False
     columns = row.get("private_columns") or []
     if isinstance(columns, str):
         columns = columns.split(",")
     if not isinstance(columns, list):
         raise RefusalError(f"{ABOUT_FILE}: 'private_columns' must be a list of column names.")
+
     if isinstance(private, list):
         columns = [*columns, *private]
         private = False
@@ -78,7 +85,10 @@ def _privacy(row: dict[str, Any]) -> tuple[bool, list[str]]:
 
 
 def _unmatched_columns(private: Collection[str], columns: Collection[str]) -> list[str]:
-    """Warnings. A likely typo is refused, since the column that was meant would be published at once."""
+    """Warn of private columns that no case has.
+
+    A likely typo is refused, because the column that was meant would be published at once.
+    """
     public = set(columns) - set(private)
     warnings = []
     for column in sorted(set(private) - set(columns)):

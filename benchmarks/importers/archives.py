@@ -1,4 +1,4 @@
-"""A data set whose files lie in archives, as a folder in which they lie loose."""
+"""Unpack the zips and tars in a downloaded data set, so that importers find its files in a plain folder."""
 
 import shutil
 import tarfile
@@ -19,33 +19,37 @@ def is_archive(path: Path) -> bool:
 
 
 def unpacked_copy(folder: Path, scratch: Path, progress: Progress) -> Path:
-    """A folder in `scratch` that links to each of the data set's files, with `images.zip` unpacked into `images`.
+    """Make a folder in `scratch` that links to each of the data set's files, with `images.zip` unpacked into `images`.
 
     The data set's own folder may be somebody's original, and is not written to. A finished copy is used again.
     """
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path, folder))
-    state = [[str(path.absolute()), path.stat().st_size, path.stat().st_mtime_ns] for path in files]
-    copy = scratch / digest(state)[:16]
+    file_states = [[str(path.absolute()), path.stat().st_size, path.stat().st_mtime_ns] for path in files]
+    copy = scratch / digest(file_states)[:16]
     if copy.exists():
         return copy
 
     draft = copy.with_suffix(".part")
     shutil.rmtree(draft, ignore_errors=True)
-    archives = list(filter(is_archive, files))
+
+    archives = [path for path in files if is_archive(path)]
     for done, archive in enumerate(archives):
         progress(f"Unpacking {archive.name}", done, len(archives))
-        _unpack(archive, draft / archive.relative_to(folder).with_name(archive.name.partition(".")[0]))
+        bare_name = archive.name.partition(".")[0]
+        _unpack(archive, draft / archive.relative_to(folder).with_name(bare_name))
+
     # The links come last, so that no archive can write through one.
     for path in files:
         link = draft / path.relative_to(folder)
         if not is_archive(path) and not link.exists():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(path.absolute())
+
     return draft.rename(copy)
 
 
 def _unpack(archive: Path, target: Path) -> None:
-    """Both libraries keep every member inside the target."""
+    """Unpack an archive. `zipfile`, and `tarfile` with this filter, keep every member inside `target`."""
     target.mkdir(parents=True, exist_ok=True)
     try:
         if archive.suffix.lower() == ".zip":

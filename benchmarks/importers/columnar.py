@@ -1,9 +1,13 @@
-"""Rows of Parquet and Arrow files, as the Hugging Face hub and `datasets` write them."""
+"""Read Parquet and Arrow files, as the Hugging Face hub and `datasets` write them.
+
+Their cells can be whole pictures, so everything here takes care to hold few rows in memory.
+"""
 
 import mmap
 import tempfile
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,49 +19,67 @@ SUFFIXES = (".parquet", ".arrow")
 
 
 def data_files(path: Path) -> list[Path]:
-    found = [path] if path.is_file() else sorted(path.rglob("*"))
-    return [file for file in found if file.suffix in SUFFIXES and not file.name.startswith((".", "cache-"))]
+    """List the Parquet and Arrow files at or under `path`, without hidden ones and the caches of `datasets`."""
+    candidates = [path] if path.is_file() else sorted(path.rglob("*"))
+    return [file for file in candidates if file.suffix in SUFFIXES and not file.name.startswith((".", "cache-"))]
 
 
 def read_columnar(files: Sequence[Path], columns: Collection[str] | None = None) -> Generator[Row, None, None]:
-    """One row at a time, since a cell can be a whole picture."""
+    """Yield the files' rows one at a time, with all their columns or only with `columns`."""
     for file in files:
-        with _refusing(file):
-            batches = _parquet_batches(file, columns) if file.suffix == ".parquet" else _arrow_batches(file, columns)
-            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+        read_batches = _parquet_batches if file.suffix == ".parquet" else _arrow_batches
+        with _refusing_damage(file):
+            rows = chain.from_iterable(batch.to_pylist() for batch in read_batches(file, columns))
+            for number, row in enumerate(rows, 1):
                 yield f"{file.name}, row {number}", row
 
 
 def columns_of(file: Path) -> dict[str, bool]:
-    """Each column, and whether its cells are files."""
+    """Map each column's name to whether its cells are embedded files."""
     import pyarrow.parquet
 
-    with _refusing(file), pyarrow.memory_map(str(file)) as source:
+    with _refusing_damage(file), pyarrow.memory_map(str(file)) as source:
         schema = pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
         return {field.name: "binary" in str(field.type) for field in schema}
 
 
+@dataclass
+class _Cursor:
+    """How far one column has been read: the rows still to come, and the index and value of the last cell."""
+
+    rows: Iterator[Row]
+    index: int = -1
+    cell: Any = None
+
+
 class Cells:
-    """Fetches single cells. Rows that are asked for in order cost one pass over their file."""
+    """Fetches single cells. Asking for a column's cells in order costs one pass over their file."""
 
     def __init__(self) -> None:
         self._file: Path | None = None
-        self._cursors: dict[str, tuple[Iterator[Row], int, Any]] = {}
+        self._cursors: dict[str, _Cursor] = {}
 
     def get(self, file: Path, column: str, index: int) -> Any:
         if file != self._file:
-            self._file, self._cursors = file, {}
-        if column not in self._cursors or self._cursors[column][1] > index:
-            self._cursors[column] = (read_columnar([file], [column]), -1, None)
-        rows, at, cell = self._cursors.pop(column)
-        for _ in range(index - at):
-            cell = next(rows)[1][column]
-        self._cursors[column] = (rows, index, cell)
-        return cell
+            self._file = file
+            self._cursors = {}
+
+        # The cursor is put back only after a read that succeeds, because an error ends its generator.
+        cursor = self._cursors.pop(column, None)
+        if cursor is None or cursor.index > index:
+            cursor = _Cursor(read_columnar([file], [column]))
+
+        while cursor.index < index:
+            _, row = next(cursor.rows)
+            cursor.cell = row[column]
+            cursor.index += 1
+
+        self._cursors[column] = cursor
+        return cursor.cell
 
 
 @contextmanager
-def _refusing(file: Path) -> Iterator[None]:
+def _refusing_damage(file: Path) -> Iterator[None]:
     import pyarrow
 
     try:
@@ -67,7 +89,10 @@ def _refusing(file: Path) -> Iterator[None]:
 
 
 def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
-    """A row group is decoded whole, so it is put on disk and let go of before any of its pictures is."""
+    """Yield a Parquet file's rows, each as a batch of its own.
+
+    pyarrow decodes a row group whole. So each group is copied to disk and freed before its pictures are decoded.
+    """
     import pyarrow.parquet
 
     for group in range(pyarrow.parquet.read_metadata(file).num_row_groups):
@@ -79,13 +104,16 @@ def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[An
 
 
 def _spill(file: Path, group: int, columns: Collection[str] | None, target: str) -> bool:
+    """Copy one row group into the Arrow file `target`. Return whether it had any rows."""
     import pyarrow.ipc
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
         batches = table.iter_batches(1, [group], columns and list(columns), use_threads=False)
-        if (first := next(batches, None)) is None:
+        first = next(batches, None)
+        if first is None:
             return False
+
         with pyarrow.ipc.new_stream(target, first.schema) as writer:
             for batch in chain([first], batches):
                 writer.write_batch(batch)
@@ -94,20 +122,26 @@ def _spill(file: Path, group: int, columns: Collection[str] | None, target: str)
 
 
 def _arrow_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
+    """Yield an Arrow file's rows, each as a batch of its own."""
     import pyarrow
 
     with file.open("rb") as opened:
         mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
     reader = _open_arrow(pyarrow.BufferReader(pyarrow.py_buffer(mapped)))
-    indexed = isinstance(reader, pyarrow.RecordBatchFileReader)
-    for batch in map(reader.get_batch, range(reader.num_record_batches)) if indexed else reader:
-        chosen = batch.select(list(columns)) if columns else batch
+
+    batches = reader
+    if isinstance(reader, pyarrow.RecordBatchFileReader):
+        batches = map(reader.get_batch, range(reader.num_record_batches))
+
+    for batch in batches:
+        selected = batch.select(list(columns)) if columns else batch
         for start in range(len(batch)):
-            yield chosen.slice(start, 1)
+            yield selected.slice(start, 1)
             mapped.madvise(mmap.MADV_DONTNEED)  # or every page that was read would stay in memory
 
 
 def _open_arrow(source: Any) -> Any:
+    """Open either of Arrow's two formats: a file with an index of its batches, or a stream."""
     import pyarrow.ipc
 
     indexed = source.read(6) == b"ARROW1"

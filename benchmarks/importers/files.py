@@ -1,4 +1,7 @@
-"""Source files that a table names."""
+"""Find and open the source files that a table names.
+
+`where` is always the row's place for messages, such as "cases.csv, line 4".
+"""
 
 import os
 import unicodedata
@@ -10,24 +13,45 @@ from benchmarks.importers.records import Opener
 
 
 def inside(folder: Path, where: str, source: str) -> Path:
-    # Links are followed, since hub downloads are made of them, but the table itself cannot point outside.
+    """Return the path of `source` in `folder`, and refuse one that leads out of it.
+
+    Symbolic links may still lead out, because downloads from the hub are made of them.
+    """
     root = Path(os.path.normpath(folder.absolute()))
     path = Path(os.path.normpath(root / source.replace("\\", "/")))
     if not path.is_relative_to(root):
         raise RefusalError(f"{where}: {source} lies outside the benchmark's folder.")
+
+    # macOS stores an accented letter in a file's name as a letter and a separate accent.
     decomposed = root / unicodedata.normalize("NFD", str(path.relative_to(root)))
-    return decomposed if not os.path.lexists(path) and os.path.lexists(decomposed) else path
+    if not os.path.lexists(path) and os.path.lexists(decomposed):
+        return decomposed
+    return path
 
 
 def locate(folder: Path, table: Path, where: str, source: str) -> Path:
-    """The authors' paths may start at their table, at their repository, or at a folder above it."""
-    parts = [part for part in source.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    tails = ["/".join(parts[start:]) for start in range(max(1, len(parts) - 1))]
-    candidates = [inside(base, where, tail) for tail in tails for base in (table.parent, folder)]
+    """Find a source in a download. If it is not there, return the first place that was tried.
+
+    The authors' paths may start at their table, at their repository, or at a folder above it.
+    So leading folders are dropped one by one, until only the file and its own folder are left.
+    """
+    parts = path_parts(source)
+    candidates = []
+    for start in range(max(1, len(parts) - 1)):
+        ending = "/".join(parts[start:])
+        candidates.append(inside(table.parent, where, ending))
+        candidates.append(inside(folder, where, ending))
     return next((path for path in candidates if os.path.lexists(path)), candidates[0])
 
 
+def path_parts(source: str) -> tuple[str, ...]:
+    """Split a path at either kind of slash, and leave out `.` and `..`."""
+    return tuple(part for part in source.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+
+
 def opener(path: Path, origin: str) -> Opener:
+    """Return a function that opens the file. If it cannot, its refusal starts with `origin`."""
+
     def open_source() -> IO[bytes]:
         try:
             return path.open("rb")

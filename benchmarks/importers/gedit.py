@@ -1,4 +1,4 @@
-"""GEdit-Bench: Arrow or Parquet files with a row for each case and language."""
+"""Import GEdit-Bench, which comes as Arrow or Parquet files with a row for each case and language."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from benchmarks.importers import records
 from benchmarks.importers.records import CaseRecord, Dataset
 from benchmarks.importers.snapshot import Importer, Snapshot, distinct
 
-#: Each category's name, and its cases in each language.
+#: Each category's display name, and its number of cases in each language.
 CATEGORIES = {
     "background_change": ("Background", 40),
     "color_alter": ("Colour", 40),
@@ -42,12 +42,21 @@ ABOUT = {
 def _read(snapshot: Snapshot) -> list[Dataset]:
     counts = {key: count for key, (_, count) in CATEGORIES.items()}
     names = {key: name for key, (name, _) in CATEGORIES.items()}
-    return [Dataset("gedit", distinct(_cases(snapshot)), "gedit", ABOUT, {"en": counts, "cn": counts}, names)]
+    dataset = Dataset(
+        slug="gedit",
+        records=distinct(_cases(snapshot)),
+        protocol="gedit",
+        about=ABOUT,
+        published={"en": counts, "cn": counts},
+        names=names,
+    )
+    return [dataset]
 
 
 def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
     for entry in snapshot.entries():
-        where, row = entry.where, entry.row
+        where = entry.where
+        row = entry.row
         open_source, origin = snapshot.source(entry, "input_image_raw", "input_image")
         yield CaseRecord(
             id=records.name(where, row, "key"),
@@ -60,4 +69,6 @@ def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
         )
 
 
-IMPORTER = Importer("stepfun-ai/GEdit-Bench", ("key", "task_type", "instruction", "instruction_language"), _read)
+IMPORTER = Importer(
+    repo="stepfun-ai/GEdit-Bench", columns=("key", "task_type", "instruction", "instruction_language"), read=_read
+)

@@ -1,4 +1,7 @@
-"""InEdit-Bench: the repository's `data.json`, with pictures that are joined already or come as a start and an end."""
+"""Import InEdit-Bench from its repository's `data.json` and the hub's pictures.
+
+A case's source shows a start and an end. A download may hold them as one picture or as two.
+"""
 
 from collections.abc import Iterator
 
@@ -37,8 +40,9 @@ SUBTASKS = {
         "temporal_measurement": "4 5 7 8 11 47 60",
     },
 }
+#: The published number of cases in each category. One category has no subtasks.
 COUNTS = {
-    **{category: sum(len(numbers.split()) for numbers in subtasks.values()) for category, subtasks in SUBTASKS.items()},
+    **{category: len(" ".join(subtasks.values()).split()) for category, subtasks in SUBTASKS.items()},
     "process_plausibility": 34,
 }
 ABOUT = {
@@ -62,28 +66,47 @@ ABOUT = {
 def _read(snapshot: Snapshot) -> list[Dataset]:
     pictures = Pictures(snapshot)
     cases = distinct(_cases(snapshot, pictures))
+
     notices = []
-    if single := list(dict.fromkeys(pictures.taken_as_joined)):
+    single = list(dict.fromkeys(pictures.taken_as_joined))
+    if single:
         notices.append(
             f"Cases with only one picture: {len(single)}, such as {single[0]}. A start and an end were expected, so it "
             "was taken to show both. Look at that case. If it shows the start alone, add the ends and import again."
         )
-    return [Dataset("ineditbench", cases, "ineditbench", ABOUT, {"en": COUNTS}, notices=notices)]
+
+    dataset = Dataset(
+        slug="ineditbench",
+        records=cases,
+        protocol="ineditbench",
+        about=ABOUT,
+        published={"en": COUNTS},
+        notices=notices,
+    )
+    return [dataset]
+
+
+def _subtasks_by_id() -> dict[str, str]:
+    """Map each case's id, such as `dynamic_process_7`, to its subtask."""
+    subtasks = {}
+    for category, numbers_by_subtask in SUBTASKS.items():
+        for subtask, numbers in numbers_by_subtask.items():
+            for number in numbers.split():
+                subtasks[f"{category}_{number}"] = subtask
+    return subtasks
 
 
 def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
-    subtasks = {
-        f"{category}_{number}": subtask
-        for category, table in SUBTASKS.items()
-        for subtask, numbers in table.items()
-        for number in numbers.split()
-    }
+    subtasks = _subtasks_by_id()
     for entry in snapshot.entries():
-        where, row = entry.where, entry.row
+        where = entry.where
+        row = entry.row
         has_pictures = entry.embedded or any(column.endswith(FILE_NAME) for column in row)
         if has_pictures and not row.get("instruction") and not row.get("instruction_a"):
-            continue  # a table of pictures alone
-        index, category = records.name(where, row, "index"), records.name(where, row, "category")
+            continue  # This row is from a table that holds only pictures.
+
+        index = records.name(where, row, "index")
+        category = records.name(where, row, "category")
         yield CaseRecord(
             id=index,
             category=category,
@@ -95,4 +118,4 @@ def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
         )
 
 
-IMPORTER = Importer("SZStrong/InEdit-Bench", ("index", "category"), _read, also=(TABLE,))
+IMPORTER = Importer(repo="SZStrong/InEdit-Bench", columns=("index", "category"), read=_read, also=(TABLE,))

@@ -1,4 +1,4 @@
-"""What every importer yields."""
+"""The cases and data sets that every importer returns, and the checks of a row's cells that importers share."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -11,13 +11,16 @@ from benchmarks.protocols.fields import clean_text
 from benchmarks.text import without_direction_marks
 
 MAX_NAME = 100
+#: Opens a source file. Importers return these, so that no picture is read before it is needed.
 Opener = Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True)
 class CaseRecord:
+    """One case as an importer read it, before it is stored."""
+
     id: str
-    #: Its folder in an upload.
+    #: This is also the case's folder in an upload.
     category: str
     instruction: str
     open_source: Opener
@@ -25,12 +28,13 @@ class CaseRecord:
     origin: str
     language: str = DEFAULT_LANGUAGE
     extras: Mapping[str, Any] = field(default_factory=dict)
-    #: A category above its own, or one below it. Neither is a folder.
+    #: A group lies above the category, and a subcategory below it. Neither is a folder in an upload.
     group: str = ""
     subcategory: str = ""
 
     @property
     def where(self) -> str:
+        """The place of the case's row, such as "cases.csv, line 4", for messages."""
         return self.origin.partition(": ")[0]
 
 
@@ -40,42 +44,47 @@ class Dataset:
 
     slug: str
     records: Sequence[CaseRecord]
-    #: None leaves it to the admin.
+    #: The protocol's key. None leaves the choice to the admin.
     protocol: str | None = None
     #: Values for the benchmark's own fields, such as its name, licence and private columns.
     about: Mapping[str, Any] = field(default_factory=dict)
     #: The authors' number of cases in each language, by category, or under "" where only the sum is known.
     published: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    #: Where a category's key does not read well.
+    #: Display names for the categories whose keys do not read well.
     names: Mapping[str, str] = field(default_factory=dict)
     #: Whole sentences for the person who imports, about what the importer had to assume.
     notices: Sequence[str] = ()
 
 
 def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, required: bool = True) -> str:
+    """Return a cell as clean text of at most `limit` characters. A refusal starts with `where`."""
     value = row.get(column)
     try:
-        found = "" if value is None else clean_text(column, value, limit)
+        cleaned = "" if value is None else clean_text(column, value, limit)
     except RefusalError as error:
         raise RefusalError(f"{where}: {error}") from error
-    if required and not found:
+    if required and not cleaned:
         raise RefusalError(f"{where}: '{column}' is missing.")
-    return found
+    return cleaned
 
 
 def name(where: str, row: Mapping[str, Any], column: str) -> str:
-    found = without_direction_marks(text(where, row, column, MAX_NAME)).strip()
-    if not is_file_name(found):
-        raise RefusalError(f"{where}: the {column} {found!r} cannot be a file name (no slash, no leading dot).")
-    return found
+    """Return a cell that must be usable as the name of a file or a folder, such as an id or a category."""
+    cleaned = without_direction_marks(text(where, row, column, MAX_NAME)).strip()
+    if not is_file_name(cleaned):
+        raise RefusalError(f"{where}: the {column} {cleaned!r} cannot be a file name (no slash, no leading dot).")
+    return cleaned
 
 
 def is_file_name(found: str) -> bool:
-    """Ids and categories become file and folder names in every upload."""
+    """Tell whether a text can name a file or a folder, as ids and categories do in every upload."""
     return bool(found) and not re.search(r"[/\\\x00-\x1f]", found) and not found.startswith(".")
 
 
 def language(where: str, row: Mapping[str, Any], column: str) -> str:
-    if not (code := language_code(text(where, row, column, required=False) or DEFAULT_LANGUAGE)):
+    """Return a cell as a language code. An empty cell means the default language."""
+    cell = text(where, row, column, required=False)
+    code = language_code(cell or DEFAULT_LANGUAGE)
+    if not code:
         raise RefusalError(f"{where}: '{column}' must be a short code such as 'en'.")
     return code

@@ -1,4 +1,4 @@
-"""A downloaded data set: its tables, wherever they lie and in whatever format, and each row's source."""
+"""Read a downloaded data set: find its tables, wherever they lie and in whatever format, and each row's source."""
 
 import io
 import os
@@ -22,11 +22,11 @@ FILE_NAME = "file_name"
 
 @dataclass(frozen=True)
 class Importer:
-    """What an importer's module defines as `IMPORTER`."""
+    """How to fetch and read one published benchmark. An importer's module defines one as `IMPORTER`."""
 
-    #: Its data set on the Hugging Face hub.
+    #: The name of its data set on the Hugging Face hub.
     repo: str
-    #: The columns by which its table is known.
+    #: The columns by which its table is recognised.
     columns: tuple[str, ...]
     read: Callable[["Snapshot"], list[Dataset]]
     #: Addresses of files that the hub's copy lacks.
@@ -35,7 +35,10 @@ class Importer:
 
 @dataclass(frozen=True)
 class Entry:
+    """One row of a data set's table."""
+
     table: Path
+    #: The row's place, for messages.
     where: str
     row: dict[str, Any]
     #: Columns whose cells are files. They are read only when opened.
@@ -43,87 +46,133 @@ class Entry:
 
 
 def files_in(folder: Path, depth: int = DEPTH) -> list[Path]:
-    """The shallowest first, with the folders among them."""
-    found = [path for level in range(depth + 1) for path in sorted(folder.glob("*/" * level + "*"))]
-    return [path for path in found if not is_hidden(path, folder)]
+    """List the files and folders down to `depth`, the shallowest first. Hidden ones are left out."""
+    paths = []
+    for level in range(depth + 1):
+        paths += sorted(folder.glob("*/" * level + "*"))
+    return [path for path in paths if not is_hidden(path, folder)]
 
 
 class Snapshot:
+    """The folder of a downloaded data set, with those of its tables that have all of `columns`."""
+
     def __init__(self, folder: Path, columns: Collection[str], depth: int = DEPTH) -> None:
-        self.folder, self._columns, self._cells = folder, set(columns), columnar.Cells()
+        self.folder = folder
         self.files = files_in(folder, depth)
-        #: For each source that a row names and that is not there, the words that find it in a message.
+        #: The sources that rows name and that are not there, each as "cases.csv, line 4: 7.png".
         self.missing: list[str] = []
+        self._columns = set(columns)
+        self._cells = columnar.Cells()
+
         # Columnar tables come first, since they hold the pictures.
         candidates = sorted(filter(Path.is_file, self.files), key=lambda path: path.suffix not in columnar.SUFFIXES)
-        self.tables = [path for path in candidates if self._fits(path)]
+        self.tables = [path for path in candidates if self._has_columns(path)]
 
     def entries(self, chosen: Sequence[Path] | None = None) -> Iterator[Entry]:
-        for table in self.tables if chosen is None else chosen:
-            if table.suffix not in columnar.SUFFIXES:
-                yield from (Entry(table, where, row, {}) for where, row in tables.read_rows(table, self._columns))
-                continue
-            kinds = columnar.columns_of(table)
-            light = [name for name, heavy in kinds.items() if not heavy]
-            for index, (where, row) in enumerate(columnar.read_columnar([table], light)):
-                embedded = {one.lower(): self._cell(table, where, one, index) for one in kinds if kinds[one]}
-                yield Entry(table, where, {name.lower(): value for name, value in row.items()}, embedded)
+        """Yield the rows of all the tables, or of the `chosen` ones."""
+        table_paths = self.tables if chosen is None else chosen
+        for table in table_paths:
+            if table.suffix in columnar.SUFFIXES:
+                yield from self._columnar_entries(table)
+            else:
+                for where, row in tables.read_rows(table, self._columns):
+                    yield Entry(table, where, row, {})
 
     def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
-        """From the first of these columns that the row has, as a file or as a path. With its words for messages."""
-        paths = []
-        for column in (*columns, *(f"{name}_{FILE_NAME}" for name in columns), FILE_NAME):
+        """Return the opener of a row's source, and the words that name it in messages.
+
+        The source comes from the first of `columns` that holds an embedded file or the path of a file that exists.
+        If there are paths but none exists, the first is noted in `missing`.
+        """
+        path_columns = [f"{column}_{FILE_NAME}" for column in columns]
+        absent = []
+        for column in (*columns, *path_columns, FILE_NAME):
             if column in entry.embedded:
                 return entry.embedded[column], f"{entry.where}: '{column}'"
-            if named := records.text(entry.where, entry.row, column, 1000, required=False):
-                paths.append((self.find(entry, named), f"{entry.where}: {named}"))
-                if os.path.lexists(paths[-1][0]):
-                    return files.opener(*paths[-1]), paths[-1][1]
-        if not paths:
+
+            named = records.text(entry.where, entry.row, column, 1000, required=False)
+            if named:
+                path = self.find(entry, named)
+                origin = f"{entry.where}: {named}"
+                if os.path.lexists(path):
+                    return files.opener(path, origin), origin
+                absent.append((path, origin))
+
+        if not absent:
             present = ", ".join(name for name, value in (entry.row | entry.embedded).items() if value is not None)
             raise RefusalError(f"{entry.where}: '{columns[0]}' or '{FILE_NAME}' is missing. The row has {present}.")
-        self.missing.append(paths[0][1])
-        return files.opener(*paths[0]), paths[0][1]
+
+        path, origin = absent[0]
+        self.missing.append(origin)
+        return files.opener(path, origin), origin
 
     def find(self, entry: Entry, named: str) -> Path:
-        """The file that a row names. An archive may have put it under further folders, if only one file fits."""
+        """Find the file that a row names. The returned path does not exist if there is none.
+
+        Unpacking may have put the file under further folders. It is taken from there if only one file fits.
+        """
         path = files.locate(self.folder, entry.table, entry.where, named)
-        parts = tuple(part for part in named.replace("\\", "/").split("/") if part not in ("", ".", ".."))
+        parts = files.path_parts(named)
         if os.path.lexists(path) or not parts:
             return path
-        endings = [parts, parts[1:]] if len(parts) > 3 else [parts]  # a long path may start with the authors' folder
+
+        endings = [parts]
+        if len(parts) > 3:  # A long path may start with a folder that only the authors had.
+            endings.append(parts[1:])
+
+        same_name = self._files_by_name[parts[-1]]
         for ending in endings:
-            fitting = [one for one in self._by_name[parts[-1]] if one.parts[-len(ending) :] == ending]
+            fitting = [file for file in same_name if file.parts[-len(ending) :] == ending]
             if len(fitting) == 1:
                 return fitting[0]
         return path
 
     @cached_property
-    def _by_name(self) -> defaultdict[str, list[Path]]:
-        found = defaultdict(list)
+    def _files_by_name(self) -> defaultdict[str, list[Path]]:
+        by_name = defaultdict(list)
         for path in self.files:
-            found[path.name].append(path)
-        return found
+            by_name[path.name].append(path)
+        return by_name
 
-    def _fits(self, path: Path) -> bool:
+    def _has_columns(self, path: Path) -> bool:
+        """Tell whether a file is a table with all the wanted columns."""
         if path.suffix in columnar.SUFFIXES:
-            return not path.name.startswith("cache-") and self._columns <= set(
-                map(str.lower, columnar.columns_of(path))
-            )
+            if path.name.startswith("cache-"):
+                return False
+            return self._columns <= {name.lower() for name in columnar.columns_of(path)}
+
         if path.suffix.lower() not in tables.TABLE_SUFFIXES or path.stat().st_size > tables.MAX_TABLE_BYTES:
             return False
+
+        # A look at the first bytes spares parsing unrelated files. Without zero bytes, UTF-16 reads like ASCII.
         with path.open("rb") as file:
             start = file.read(2**16).replace(b"\0", b"").lower()
         return all(name.encode() in start for name in self._columns) and tables.has_columns(path, self._columns)
 
-    def _cell(self, table: Path, where: str, column: str, index: int) -> Opener:
+    def _columnar_entries(self, table: Path) -> Iterator[Entry]:
+        columns = columnar.columns_of(table)
+        file_columns = [name for name, holds_files in columns.items() if holds_files]
+        plain_columns = [name for name in columns if name not in file_columns]
+
+        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns)):
+            values = {name.lower(): value for name, value in row.items()}
+            embedded = {name.lower(): self._cell_opener(table, where, name, index) for name in file_columns}
+            yield Entry(table, where, values, embedded)
+
+    def _cell_opener(self, table: Path, where: str, column: str, index: int) -> Opener:
         def open_cell() -> IO[bytes]:
             cell = self._cells.get(table, column, index)
             if isinstance(cell, list):
                 raise RefusalError(f"{where}: a case with several sources cannot be imported yet (see '{column}').")
-            if isinstance(cell, dict) and not cell.get("bytes") and (path := cell.get("path")):
-                return files.opener(files.locate(self.folder, table, where, path), f"{where}: {path}")()
-            if not isinstance(data := cell.get("bytes") if isinstance(cell, dict) else cell, bytes):
+
+            # `datasets` stores a picture as {"bytes": ..., "path": ...}, and either may be empty.
+            if isinstance(cell, dict) and not cell.get("bytes") and cell.get("path"):
+                path = files.locate(self.folder, table, where, cell["path"])
+                open_file = files.opener(path, f"{where}: {cell['path']}")
+                return open_file()
+
+            data = cell.get("bytes") if isinstance(cell, dict) else cell
+            if not isinstance(data, bytes):
                 raise RefusalError(f"{where}: '{column}' holds no file.")
             return io.BytesIO(data)
 
@@ -131,10 +180,13 @@ class Snapshot:
 
 
 def distinct(cases: Iterable[CaseRecord]) -> list[CaseRecord]:
-    """A download may hold its table twice, in two formats."""
-    found: dict[tuple[str, str, str], CaseRecord] = {}
+    """Drop repeated cases, since a download may hold its table twice, in two formats.
+
+    Two cases with the same id and different instructions are refused.
+    """
+    unique: dict[tuple[str, str, str], CaseRecord] = {}
     for case in cases:
-        first = found.setdefault((case.language, case.category, case.id), case)
+        first = unique.setdefault((case.language, case.category, case.id), case)
         if first.instruction != case.instruction:
             raise RefusalError(f"{case.where}: the id '{case.id}' is already used at {first.where}.")
-    return list(found.values())
+    return list(unique.values())

@@ -1,4 +1,4 @@
-"""UnicBench: the hub's Parquet files, or the repository's `test_data.jsonl` beside an `images` folder."""
+"""Import UnicBench from the hub's Parquet files, or from its repository's `test_data.jsonl` and `images` folder."""
 
 from collections.abc import Iterator
 
@@ -35,15 +35,19 @@ ABOUT = {
 
 def _read(snapshot: Snapshot) -> list[Dataset]:
     published = {language: dict.fromkeys(SUBTASKS, 50) for language in LANGUAGES}
-    return [Dataset("unicbench", distinct(_cases(snapshot)), "unicbench", ABOUT, published)]
+    cases = distinct(_cases(snapshot))
+    return [Dataset(slug="unicbench", records=cases, protocol="unicbench", about=ABOUT, published=published)]
 
 
 def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
     for entry in snapshot.entries():
-        where, row = entry.where, entry.row
+        where = entry.where
+        row = entry.row
         open_source, origin = snapshot.source(entry, "image", "image_path")
         if row.get("task") == "Reasoning Editing" and not row.get("reasoning_points"):
             raise RefusalError(f"{where}: 'reasoning_points' is missing, and a reasoning case is judged by them.")
+
+        # A row holds its instruction in both languages, each in a column named by its code.
         for language in LANGUAGES:
             yield CaseRecord(
                 id=records.name(where, row, "key"),
@@ -57,4 +61,4 @@ def _cases(snapshot: Snapshot) -> Iterator[CaseRecord]:
             )
 
 
-IMPORTER = Importer("xiaotanhua/UnicBench", ("key", "task", "subtask", *LANGUAGES), _read)
+IMPORTER = Importer(repo="xiaotanhua/UnicBench", columns=("key", "task", "subtask", *LANGUAGES), read=_read)

@@ -1,4 +1,4 @@
-"""UniEditBench: one download that becomes two benchmarks, one of pictures and one of videos."""
+"""Import UniEditBench. Its one download becomes two benchmarks, one of pictures and one of videos."""
 
 from benchmarks.importers import records
 from benchmarks.importers.records import CaseRecord, Dataset
@@ -22,22 +22,42 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
     pictures: list[CaseRecord] = []
     videos: list[CaseRecord] = []
     for entry in snapshot.entries():
-        column = "path" if entry.row.get("path") else FILE_NAME
-        path = records.text(entry.where, entry.row, column, required=False).lower()
-        moves = path.endswith((".mp4", ".webm", ".mov", ".gif")) if path else "video" in entry.embedded
-        (videos if moves else pictures).append(_case(snapshot, entry, "video" if moves else "image"))
-    still = {"name": "UniEditBench", "description": _DESCRIPTION.format("pictures", "nine")}
-    moving = {"name": "UniEditBench video", "description": _DESCRIPTION.format("short videos", "eight")}
-    datasets = [
-        Dataset("unieditbench", distinct(pictures), "unieditbench-image", ABOUT | still, {"en": {"": 633}}),
-        Dataset("unieditbench-video", distinct(videos), "unieditbench-video", ABOUT | moving, {"en": {"": 77}}),
-    ]
-    return [dataset for dataset in datasets if dataset.records]
+        if _is_video(entry):
+            videos.append(_case(snapshot, entry, "video"))
+        else:
+            pictures.append(_case(snapshot, entry, "image"))
+
+    picture_set = Dataset(
+        slug="unieditbench",
+        records=distinct(pictures),
+        protocol="unieditbench-image",
+        about=ABOUT | {"name": "UniEditBench", "description": _DESCRIPTION.format("pictures", "nine")},
+        published={"en": {"": 633}},
+    )
+    video_set = Dataset(
+        slug="unieditbench-video",
+        records=distinct(videos),
+        protocol="unieditbench-video",
+        about=ABOUT | {"name": "UniEditBench video", "description": _DESCRIPTION.format("short videos", "eight")},
+        published={"en": {"": 77}},
+    )
+    return [dataset for dataset in (picture_set, video_set) if dataset.records]
 
 
-def _case(snapshot: Snapshot, entry: Entry, column: str) -> CaseRecord:
-    where, row = entry.where, entry.row
-    open_source, origin = snapshot.source(entry, *([column] if column in entry.embedded else []), "path")
+def _is_video(entry: Entry) -> bool:
+    """Go by the suffix of the row's path. A row without a path has its file in a column named for its kind."""
+    column = "path" if entry.row.get("path") else FILE_NAME
+    path = records.text(entry.where, entry.row, column, required=False)
+    if path:
+        return path.lower().endswith((".mp4", ".webm", ".mov", ".gif"))
+    return "video" in entry.embedded
+
+
+def _case(snapshot: Snapshot, entry: Entry, file_column: str) -> CaseRecord:
+    where = entry.where
+    row = entry.row
+    source_columns = [file_column, "path"] if file_column in entry.embedded else ["path"]
+    open_source, origin = snapshot.source(entry, *source_columns)
     return CaseRecord(
         id=records.name(where, row, "id"),
         category=records.name(where, row, "edit_type"),
@@ -48,4 +68,4 @@ def _case(snapshot: Snapshot, entry: Entry, column: str) -> CaseRecord:
     )
 
 
-IMPORTER = Importer("wesar1/UniEditBench", ("id", "edited_prompt", "edit_type"), _read)
+IMPORTER = Importer(repo="wesar1/UniEditBench", columns=("id", "edited_prompt", "edit_type"), read=_read)
