@@ -1,1 +1,1 @@
-"""The researcher's side of the API, behind `editrank submit`."""
+"""The HTTP client that `editrank submit` and `editrank validate --site` use to talk to a site."""

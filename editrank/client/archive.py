@@ -1,4 +1,7 @@
-"""The usable outputs as a zip in our own layout, made while it is sent. Nothing else leaves the machine."""
+"""Pack an upload's usable outputs into a zip in our own layout, while it is sent.
+
+No other file leaves the researcher's machine.
+"""
 
 import hashlib
 import re
@@ -15,20 +18,30 @@ from leaderboard.intake.report import Match, Report
 
 
 class StreamedArchive:
+    """A zip of a report's matched files. It is never stored, and is made again for each pass over it."""
+
     def __init__(self, bundle: Bundle, report: Report, kind: Kind) -> None:
         self._bundle = bundle
-        self._files = {_path(model.name, match, kind): match for model in report.models for match in model.matched}
-        if len(self._files) < sum(len(model.matched) for model in report.models):
-            raise RefusalError("Two models' names differ only by a slash or a leading dot. Rename one.")
+        self._files: dict[str, Match] = {}
+        for model in report.models:
+            for match in model.matched:
+                path = _path_in_zip(model.name, match, kind)
+                if path in self._files:
+                    raise RefusalError("Two models' names differ only by a slash or a leading dot. Rename one.")
+                self._files[path] = match
+
+        #: The zip's size in bytes. Nothing is compressed, so it is known before any file is read.
         self.size = len(self._zip())
-        #: The same for the same files, so that a later run can go on with this one's upload.
+        #: This is the same for the same files, so that a later run can resume this one's upload.
         self.digest = digest([[path, match.sha256] for path, match in self._files.items()])
 
     def pieces(self, offset: int, size: int) -> Iterator[bytes]:
+        """Yield the zip's bytes from `offset` on. Each piece but the last has at least `size` bytes."""
+        bytes_to_skip = offset
         piece = bytearray()
         for data in self._zip():
-            skipped = min(offset, len(data))
-            offset -= skipped
+            skipped = min(bytes_to_skip, len(data))
+            bytes_to_skip -= skipped
             piece += data[skipped:]
             if len(piece) >= size:
                 yield bytes(piece)
@@ -42,17 +55,27 @@ class StreamedArchive:
         return archive
 
     def _content(self, match: Match) -> Iterator[bytes]:
-        hasher, left = hashlib.sha256(), match.size
+        """Yield one file's bytes, and refuse it if they are not those that were checked."""
+        hasher = hashlib.sha256()
+        bytes_left = match.size
         with self._bundle.members[match.member].open() as stream:
-            while left and (data := stream.read(min(left, 2**18))):
+            while bytes_left:
+                data = stream.read(min(bytes_left, 2**18))
+                if not data:
+                    break
                 hasher.update(data)
-                left -= len(data)
+                bytes_left -= len(data)
                 yield data
+
         if hasher.hexdigest() != match.sha256:
             raise RefusalError(f"{match.path} has changed since it was checked. Try again.")
 
 
-def _path(model: str, match: Match, kind: Kind) -> str:
-    target, found = match.target, MEDIA.search(match.path)
-    folder, suffix = re.sub(r"^\.|[/\\]", "-", model), found[1] if found else f".{kind.suffix}"
+def _path_in_zip(model: str, match: Match, kind: Kind) -> str:
+    # A slash would split the model's folder in two, and a leading dot would hide it.
+    folder = re.sub(r"^\.|[/\\]", "-", model)
+    extension = MEDIA.search(match.path)
+    suffix = extension[1] if extension else f".{kind.suffix}"
+
+    target = match.target
     return f"outputs/{folder}/images/{target.category}/{target.language}/{target.stem}{suffix}"

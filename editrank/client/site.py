@@ -1,12 +1,12 @@
-"""Requests to a site that outlast a poor connection."""
+"""Send requests to a site's API, and try them again over a poor connection."""
 
 import logging
-from collections.abc import Iterator
 from functools import cache, partial
-from time import monotonic, sleep
+from time import sleep
 from typing import Any
 
 import httpx2
+import tenacity
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import Kind
@@ -16,77 +16,102 @@ logger = logging.getLogger(__name__)
 
 #: How long a site that has answered before may stay out of reach.
 PATIENCE_SECONDS = 600
-_PASSING = (429, 500, 502, 503, 504)
+_MAX_WAIT_SECONDS = 30
+_TEMPORARY_STATUSES = (429, 500, 502, 503, 504)
+
+
+class _TemporaryError(RefusalError):
+    """A request failed in a way that may pass."""
 
 
 class Site:
+    """An EditRank site. Paths are relative to its `/api/v1/`, and every failure is raised as a `RefusalError`."""
+
     def __init__(self, url: str, token: str = "") -> None:
-        self.url, self._reached = url.rstrip("/"), False
+        self.url = url.rstrip("/")
+        self._has_answered = False
         if not self.url.startswith(("http://", "https://")):
             raise RefusalError(f"--site must start with https:// or http://, and is {url}.")
         if not (token.isascii() and token.isprintable()):
             raise RefusalError("That is no token. Copy it again from your account page.")
+
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            headers = {"Authorization": f"Bearer {token}"} if token else {}
             self._http = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60)
         except httpx2.InvalidURL as error:
             raise RefusalError(f"{url} is no address: {error}") from error
 
     def get(self, path: str, **query: Any) -> Any:
-        return self._json(self.request("GET", path, params={key: value for key, value in query.items() if value}))
+        """Return the JSON of a GET request. Empty values are left out of the query."""
+        params = {key: value for key, value in query.items() if value}
+        return self._json(self.request("GET", path, params=params))
 
     def post(self, path: str, body: Any) -> Any:
+        """Post `body` as JSON, and return the JSON of the answer."""
         return self._json(self.request("POST", path, json=body))
 
     def request(self, method: str, path: str, *, accepting: int = 0, **options: Any) -> httpx2.Response:
-        """Tries again while the fault may pass. `accepting` is a status of error that the caller deals with."""
-        for wait in self._waits():
-            try:
-                response = self._http.request(method, path, **options)
-            except httpx2.RequestError as error:
-                trouble = f"{self.url} cannot be reached ({str(error) or type(error).__name__})."
-            else:
-                if response.is_success or response.status_code == accepting:
-                    self._reached = True
-                    return response
-                trouble = self._explain(response)
-                if response.status_code not in _PASSING or (response.status_code, method) == (429, "POST"):
-                    break
-            if wait:
-                logger.warning("%s Trying again in %s s.", trouble, wait)
-                sleep(wait)
-        raise RefusalError(trouble)
+        """Send a request, and try again while its failure may pass.
+
+        `accepting` is an error status that is returned and not raised, because the caller deals with it.
+        """
+        # A site that has never answered is more likely mistyped than down, so it gets only one try.
+        patience = PATIENCE_SECONDS if self._has_answered else 0
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_TemporaryError),
+            stop=tenacity.stop_after_delay(patience),
+            wait=tenacity.wait_exponential(max=_MAX_WAIT_SECONDS),
+            before_sleep=_log_retry,
+            sleep=sleep,
+            reraise=True,
+        )
+        return retrying(self._request_once, method, path, accepting, options)
 
     def expected(self, slug: str, language: str | None, adds_to: int | None = None) -> tuple[int, Expected]:
-        """With the number of the benchmark's latest version."""
-        if slug not in (known := [one["slug"] for one in self._benchmarks()]):
-            raise RefusalError(f"{self.url} has no benchmark '{slug}'. It has: {', '.join(known) or 'none yet'}.")
-        found = self.get(f"benchmarks/{slug}/expected/", language=language, adds_to=adds_to)
-        return found["version"], Expected(
-            targets=_targets(found["targets"]),
-            language=found["language"],
-            kind=Kind(found["kind"]),
-            levels=found["levels"],
-            settled=frozenset(_targets(found["settled"])),
-            model_names=found.get("model_names", ()),  # an older site sends none
-            neighbours=cache(partial(self._neighbours, [one for one in known if one != slug])),
-        )
+        """Return the number of a benchmark's latest version, and the outputs that it expects.
 
-    def _benchmarks(self) -> list[dict[str, Any]]:
-        return list(self.get("benchmarks/", page_size=1000)["results"])
+        `adds_to` is the id of an entry that the upload is to complete.
+        """
+        benchmarks = self.get("benchmarks/", page_size=1000)["results"]
+        slugs = [benchmark["slug"] for benchmark in benchmarks]
+        if slug not in slugs:
+            raise RefusalError(f"{self.url} has no benchmark '{slug}'. It has: {', '.join(slugs) or 'none yet'}.")
+
+        answer = self.get(f"benchmarks/{slug}/expected/", language=language, adds_to=adds_to)
+        other_slugs = [other for other in slugs if other != slug]
+        expected = Expected(
+            targets=_targets(answer["targets"]),
+            language=answer["language"],
+            kind=Kind(answer["kind"]),
+            levels=answer["levels"],
+            settled=frozenset(_targets(answer["settled"])),
+            model_names=answer.get("model_names", ()),  # an older site sends none
+            neighbours=cache(partial(self._neighbours, other_slugs)),
+        )
+        return answer["version"], expected
+
+    def _request_once(self, method: str, path: str, accepting: int, options: dict[str, Any]) -> httpx2.Response:
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx2.RequestError as error:
+            cause = str(error) or type(error).__name__
+            raise _TemporaryError(f"{self.url} cannot be reached ({cause}).") from error
+
+        if response.is_success or response.status_code == accepting:
+            self._has_answered = True
+            return response
+
+        # For a POST, 429 may mean that a quota is used up, which a short wait does not mend.
+        over_quota = method == "POST" and response.status_code == 429
+        if response.status_code in _TEMPORARY_STATUSES and not over_quota:
+            raise _TemporaryError(self._explain(response))
+        raise RefusalError(self._explain(response))
 
     def _neighbours(self, slugs: list[str]) -> dict[str, list[Target]]:
         return {slug: _targets(self.get(f"benchmarks/{slug}/expected/")["targets"]) for slug in slugs}
 
-    def _waits(self) -> Iterator[int]:
-        """A site that has never answered is more likely mistyped than away."""
-        deadline, wait = monotonic() + PATIENCE_SECONDS, 1
-        while self._reached and monotonic() < deadline:
-            yield wait
-            wait = min(2 * wait, 30)
-        yield 0
-
     def _explain(self, response: httpx2.Response) -> str:
+        """Say why a request failed, in the site's own words if it gave any."""
         if response.is_redirect:
             return f"{self.url} has moved to {response.headers.get('Location')}. Give --site its new address."
         try:
@@ -99,6 +124,11 @@ class Site:
             return response.json()
         except ValueError as error:
             raise RefusalError(f"{self.url} does not answer as an EditRank site does.") from error
+
+
+def _log_retry(state: tenacity.RetryCallState) -> None:
+    if state.outcome:
+        logger.warning("%s Trying again in %d s.", state.outcome.exception(), state.upcoming_sleep)
 
 
 def _targets(rows: list[dict[str, Any]]) -> list[Target]:

@@ -1,4 +1,7 @@
-"""From a parcel to judged entries. Every step can be taken up again by a later run."""
+"""Upload an archive to a site, confirm it, and wait for its entries to be judged.
+
+A later run can resume each of these steps. The upload uses the tus protocol (https://tus.io).
+"""
 
 import base64
 from collections.abc import Callable, Mapping
@@ -12,73 +15,116 @@ from editrank.client.site import Site
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0
-_TUS = {"Tus-Resumable": "1.0.0"}
+_TUS_HEADERS = {"Tus-Resumable": "1.0.0"}
 
 
 def upload_archive(site: Site, parcel: StreamedArchive, metadata: Mapping[str, str], progress: Progress) -> str:
-    """The upload's id. One with the same `resume_key` is taken up, unless it has come to nothing."""
-    for upload in site.get("uploads/", resume_key=metadata["resume_key"])["results"]:
-        if upload["state"] != "refused" and (upload["state"] != "accepted" or upload["entries"]):
-            name = str(upload["id"])
-            break
-    else:
-        pairs = ",".join(f"{key} {base64.b64encode(value.encode()).decode()}" for key, value in metadata.items())
-        created = site.request(
-            "POST", "tus/", headers={**_TUS, "Upload-Length": str(parcel.size), "Upload-Metadata": pairs}
-        )
-        name = created.headers["Location"].split("/")[-2]
-    _transfer(site, f"tus/{name}/", parcel, progress)
-    return name
+    """Send the archive, and return the upload's id. An earlier upload with the same `resume_key` is resumed."""
+    upload_id = _resumable_upload(site, metadata["resume_key"]) or _create_upload(site, parcel.size, metadata)
+    _transfer(site, f"tus/{upload_id}/", parcel, progress)
+    return upload_id
 
 
-def _transfer(site: Site, path: str, parcel: StreamedArchive, progress: Progress) -> None:
-    def arrived() -> int:
-        return int(site.request("HEAD", path, headers=_TUS).headers["Upload-Offset"])
+def _resumable_upload(site: Site, resume_key: str) -> str | None:
+    """Find an earlier upload of the same files, unless it was refused or has no entries left."""
+    for upload in site.get("uploads/", resume_key=resume_key)["results"]:
+        if upload["state"] == "refused":
+            continue
+        if upload["state"] == "accepted" and not upload["entries"]:
+            continue
+        return str(upload["id"])
+    return None
 
-    while (offset := arrived()) < parcel.size:
-        for piece in parcel.pieces(offset, PIECE_BYTES):
-            start = offset
-            # After a lost connection the site may have kept a part of the piece, and then answers 409.
-            while start <= offset < start + len(piece):
-                progress("Uploading (MB)", offset // 10**6, parcel.size // 10**6)
-                headers = {**_TUS, "Upload-Offset": str(offset), "Content-Type": "application/offset+octet-stream"}
-                answer = site.request("PATCH", path, headers=headers, content=piece[offset - start :], accepting=409)
-                offset = int(answer.headers["Upload-Offset"]) if answer.is_success else arrived()
-            if offset != start + len(piece):
+
+def _create_upload(site: Site, size: int, metadata: Mapping[str, str]) -> str:
+    pairs = [f"{key} {base64.b64encode(value.encode()).decode()}" for key, value in metadata.items()]
+    headers = {**_TUS_HEADERS, "Upload-Length": str(size), "Upload-Metadata": ",".join(pairs)}
+    response = site.request("POST", "tus/", headers=headers)
+    return response.headers["Location"].split("/")[-2]  # The address ends with /tus/<id>/.
+
+
+def _transfer(site: Site, path: str, archive: StreamedArchive, progress: Progress) -> None:
+    """Send what the site lacks of the archive. Offsets count bytes from the archive's start."""
+    offset = _received_bytes(site, path)
+    while offset < archive.size:
+        for piece in archive.pieces(offset, PIECE_BYTES):
+            piece_start = offset
+            piece_end = offset + len(piece)
+            while piece_start <= offset < piece_end:
+                progress("Uploading (MB)", offset // 10**6, archive.size // 10**6)
+                offset = _send(site, path, offset, piece[offset - piece_start :])
+
+            if offset != piece_end:  # The site is somewhere else, so the pieces must start again from there.
                 break
+        offset = _received_bytes(site, path)
+
+
+def _send(site: Site, path: str, offset: int, data: bytes) -> int:
+    """Send the bytes that belong at `offset`, and return how many the site has afterwards."""
+    headers = {**_TUS_HEADERS, "Upload-Offset": str(offset), "Content-Type": "application/offset+octet-stream"}
+    response = site.request("PATCH", path, headers=headers, content=data, accepting=409)
+    if response.is_success:
+        return int(response.headers["Upload-Offset"])
+
+    # After a lost connection the site may have kept a part of the data. It then answers the retry with 409.
+    return _received_bytes(site, path)
+
+
+def _received_bytes(site: Site, path: str) -> int:
+    response = site.request("HEAD", path, headers=_TUS_HEADERS)
+    return int(response.headers["Upload-Offset"])
 
 
 def confirm_upload(
     site: Site, name: str, rename: str | None, on_report: Callable[[Any], None], progress: Progress
 ) -> list[int]:
-    """Confirms the upload once the site has checked it, and returns its entries."""
-    path, confirmed, retried = f"uploads/{name}/", False, False
-    while (upload := site.get(path))["state"] != "accepted":
-        if upload["state"] == "checked" and not confirmed:
+    """Confirm the upload with the id `name` once the site has checked it, and return the ids of its entries.
+
+    `rename` replaces the model's name. If the site fails to read the upload, it is asked once to try again.
+    """
+    path = f"uploads/{name}/"
+    confirmed = False
+    retried = False
+    while True:
+        upload = site.get(path)
+        state = upload["state"]
+        if state == "accepted":
+            return list(upload["entries"])
+
+        if state == "checked" and not confirmed:
             on_report(upload["report"])
             models = [model["name"] for model in upload["report"]["models"] if model["matched"]]
             site.post(f"{path}confirm/", {"names": {model: rename or model for model in models}})
             confirmed = True
-        elif upload["state"] == "failed" and not retried:
+        elif state == "failed" and not retried:
             site.post(f"{path}retry/", None)
             retried = True
-        elif upload["state"] in ("checked", "refused", "failed"):
+        elif state in ("checked", "refused", "failed"):
             raise RefusalError(upload["message"] or "The site failed to read the upload. It is kept; try again later.")
         else:
-            progress(f"The site is {upload['state']}", upload["done"], upload["total"])
+            progress(f"The site is {state}", upload["done"], upload["total"])
             sleep(POLL_SECONDS)
-    return list(upload["entries"])
 
 
 def wait_for_entry(site: Site, pk: int, progress: Progress) -> dict[str, Any]:
-    """The entry, once the judge is done with it."""
-    while (entry := site.get(f"entries/{pk}/"))["state"] == "judging":
-        found = entry["progress"]
-        if found["worker"] == "judging":
-            left = "" if found["seconds_left"] is None else f", {found['seconds_left'] // 60 + 1} min left"
-            stage = f"place {found['place']} in the queue{left}"
-        else:
-            stage = "the judge is loading" if found["worker"] == "preparing" else "waiting for a worker"
-        progress(f"Judging {entry['model']} ({stage})", found["done"], found["total"])
+    """Wait until the judge is done with an entry, and return the entry."""
+    while True:
+        entry = site.get(f"entries/{pk}/")
+        if entry["state"] != "judging":
+            return dict(entry)
+
+        status = entry["progress"]
+        progress(f"Judging {entry['model']} ({_stage_in_words(status)})", status["done"], status["total"])
         sleep(2 * POLL_SECONDS)
-    return dict(entry)
+
+
+def _stage_in_words(status: Mapping[str, Any]) -> str:
+    if status["worker"] == "preparing":
+        return "the judge is loading"
+    if status["worker"] != "judging":
+        return "waiting for a worker"
+
+    stage = f"place {status['place']} in the queue"
+    if status["seconds_left"] is not None:
+        stage += f", {status['seconds_left'] // 60 + 1} min left"
+    return stage

@@ -1,0 +1,49 @@
+"""Which failed requests are tried again, and after how long."""
+
+import httpx2
+import pytest
+
+from benchmarks.errors import RefusalError
+from editrank.client import site as site_module
+from editrank.client.site import Site
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(site_module, "sleep", seconds.append)
+    return seconds
+
+
+@pytest.fixture
+def site_answering(monkeypatch):
+    def make(*statuses):
+        responses = (httpx2.Response(status, json={"detail": f"Status {status}."}) for status in statuses)
+        monkeypatch.setattr(httpx2.Client, "request", lambda *args, **options: next(responses))
+        return Site("https://site.invalid")
+
+    return make
+
+
+def test_waits_double_up_to_half_a_minute(site_answering, waits, caplog):
+    site = site_answering(200, 429, *[503] * 6, 200)
+    site.get("a/")
+    assert site.get("a/") == {"detail": "Status 200."}
+    assert waits == [1, 2, 4, 8, 16, 30, 30]
+    assert caplog.messages[0] == "Status 429. Trying again in 1 s."
+
+
+def test_a_site_that_has_never_answered_gets_one_try(site_answering, waits):
+    with pytest.raises(RefusalError, match="Status 503"):
+        site_answering(503).get("a/")
+    assert waits == []
+
+
+@pytest.mark.parametrize(("status", "patience"), [(429, 600), (400, 600), (503, 0)])
+def test_a_refused_post_or_spent_patience_ends_the_tries(site_answering, waits, monkeypatch, status, patience):
+    monkeypatch.setattr(site_module, "PATIENCE_SECONDS", patience)
+    site = site_answering(200, status)
+    site.get("a/")
+    with pytest.raises(RefusalError, match=f"Status {status}"):
+        site.post("a/", {})
+    assert waits == []
