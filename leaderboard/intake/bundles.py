@@ -1,4 +1,4 @@
-"""An archive, a folder or a JSON list as members that open as streams."""
+"""Open an archive, a folder or a JSON list of outputs as a `Bundle`, whose files open as streams."""
 
 import io
 import os
@@ -20,13 +20,16 @@ from leaderboard.intake.zips import open_zip
 
 @contextmanager
 def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
+    """Open a path that was named on the command line. The members can be read inside the `with` block only."""
     if path.is_dir():
         yield _folder(path.resolve(), limits)
         return
+
     try:
         file = path.open("rb")
     except OSError as error:
         raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
+
     with file:
         if path.suffix.lower() in (".json", ".jsonl"):
             yield _listed_files(path, file.read(MAX_LIST_BYTES))
@@ -37,7 +40,7 @@ def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
 
 @contextmanager
 def open_archive(file: IO[bytes], name: str, limits: Limits, scratch: Path | None = None) -> Iterator[Bundle]:
-    """Goes by the content, and not by the name. A tar is unpacked in `scratch`."""
+    """Open a zip or a tar, going by its content and not by its name. A tar is unpacked in `scratch`."""
     file.seek(0)
     if tars.is_tar(file.read(tars.HEAD_BYTES)):
         with tempfile.TemporaryFile(dir=scratch) as unpacked:
@@ -48,26 +51,40 @@ def open_archive(file: IO[bytes], name: str, limits: Limits, scratch: Path | Non
 
 def _folder(root: Path, limits: Limits) -> Bundle:
     members: list[Member] = []
-    seen = 0
-    for folder, folders, files in os.walk(root, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        if (seen := seen + len(folders) + len(files)) > limits.members:
+    entry_count = 0
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        entry_count += len(subfolders) + len(files)
+        if entry_count > limits.members:
             raise guards.too_many(str(root), limits)
-        for path in (Path(folder, name) for name in sorted(files)):
-            members.append(Member(normalise_path(path.relative_to(root).as_posix()), partial(_open_file, path)))
+
+        for name in sorted(files):
+            path = Path(folder, name)
+            member_path = normalise_path(path.relative_to(root).as_posix())
+            members.append(Member(member_path, partial(_open_file, path)))
+
     # One model's `images` folder goes by the name of the folder around it.
-    return Bundle(normalise_path(root.parent.name if root.name == "images" else root.name), members)
+    bundle_name = root.parent.name if root.name == "images" else root.name
+    return Bundle(normalise_path(bundle_name), members)
 
 
 def _listed_files(path: Path, data: bytes) -> Bundle:
-    """A list that was named on the command line. Only there do its paths lead to files of this machine."""
-    members = [Member(path.name, partial(_open_file, path))]
-    if not (listed := dict.fromkeys(record.edit_path for record in read_records(path.name, data))):
+    """Bundle a JSON list with the files that it names, which may lie beside it or in the current folder.
+
+    This is for a list on the command line. The paths in an uploaded list must never lead to this machine's files.
+    """
+    edit_paths = dict.fromkeys(record.edit_path for record in read_records(path.name, data))
+    if not edit_paths:
         raise RefusalError(f"{path.name} has no record with an 'id' and an 'edit_path'.")
-    for name in listed:
-        places = (base / os.path.expanduser(name) for base in (path.parent, Path.cwd()))  # noqa: PTH111
-        if file := next(filter(os.path.isfile, places), None):
-            members.append(Member(name, partial(_open_file, file)))
+
+    members = [Member(path.name, partial(_open_file, path))]
+    for edit_path in edit_paths:
+        for base in (path.parent, Path.cwd()):
+            # Unlike those of `Path`, these functions do not raise for an unknown user or an overlong name.
+            file = base / os.path.expanduser(edit_path)  # noqa: PTH111
+            if os.path.isfile(file):  # noqa: PTH113
+                members.append(Member(edit_path, partial(_open_file, file)))
+                break
     return Bundle(normalise_path(path.stem), members)
 
 

@@ -1,4 +1,4 @@
-"""The two steps of a check: a quick look at the paths, then a full decode of every matched file."""
+"""Check an upload in two steps: match its paths to cases, which is quick, and then decode every matched file."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,41 +15,48 @@ from leaderboard.intake.lists import read_listing
 from leaderboard.intake.matching import match_paths
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.panels import joined_with_source
-from leaderboard.intake.report import Match, Problem, Report
+from leaderboard.intake.report import Match, Problem, Report, join_flags
 
 
 class NothingToJudgeError(RefusalError):
+    """An upload has no usable output. The message names its first problems, unless a hint explains them."""
+
     def __init__(self, message: str, report: Report) -> None:
-        examples = "".join(
-            f"\n{problem.path} {problem.reason}." for problem in report.all_problems()[:3] if not report.hints
-        )
-        super().__init__(message + examples)
+        lines = [message]
+        if not report.hints:
+            lines += [f"{problem.path} {problem.reason}." for problem in report.all_problems()[:3]]
+        super().__init__("\n".join(lines))
         self.report = report
 
 
 def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
-    """Decodes nothing, so it is quick enough for a web request."""
+    """Match an upload's files to cases by their paths. Nothing is decoded, so this can run in a web request."""
     if not bundle.members:
         noun = expected.kind.noun
         raise RefusalError(f"{bundle.name} is empty. It should hold {noun}s at paths such as {expected.example}.")
-    paths, listing = [member.path for member in bundle.members], read_listing(bundle.members, expected.kind)
+
+    paths = [member.path for member in bundle.members]
+    listing = read_listing(bundle.members, expected.kind)
     report = match_paths(paths, expected, bundle.name, listing, limits.models)
+
     if bundle.guessed_encoding:
         report.notices.append(
             f"Warning: {bundle.name} does not state the encoding of its names, so {bundle.guessed_encoding} was "
             "guessed. If a model's name is garbled, correct it, or make the archive again with UTF-8 names."
         )
     if not report.models:
-        raise NothingToJudgeError("\n".join([*report.hints, _why_nothing(bundle.name, expected, report)]), report)
+        reason = _why_nothing_matches(bundle.name, expected, report)
+        raise NothingToJudgeError("\n".join([*report.hints, reason]), report)
     return report
 
 
-def _why_nothing(name: str, expected: Expected, report: Report) -> str:
+def _why_nothing_matches(name: str, expected: Expected, report: Report) -> str:
     if report.settled:
         return f"{name} holds only outputs that the entry has already. It lacks ones such as {expected.example}."
     if report.other_languages:
-        found = " and ".join(map(language_name, report.other_languages))
-        return f"The outputs in {name} are for cases in {found}, and these are in {language_name(expected.language)}."
+        theirs = " and ".join(map(language_name, report.other_languages))
+        ours = language_name(expected.language)
+        return f"The outputs in {name} are for cases in {theirs}, and these are in {ours}."
     return f"No file in {name} matches a case. Paths should look like {expected.example}."
 
 
@@ -59,48 +66,58 @@ def check_bundle(
     limits: Limits,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
+    """Match an upload's files to cases, and decode each match. One that cannot be used becomes a problem."""
     report = match_bundle(bundle, expected, limits)
-    # In the archive's own order, which is the quickest to read.
-    candidates = sorted((match for model in report.models for match in model.matched), key=lambda one: one.member)
+
+    matches: list[Match] = []
+    for model in report.models:
+        matches += model.matched
+    matches.sort(key=lambda match: match.member)  # The archive's own order is the quickest to read.
+
     outcomes: dict[Match, Match | Problem] = {}
     with Sandbox(expected.kind) as sandbox:
-        for done, match in enumerate(candidates, 1):
+        for done, match in enumerate(matches, 1):
             outcomes[match] = _examine(sandbox, bundle, match, expected)
             if sandbox.kills >= limits.decoder_kills:
                 raise RefusalError(
                     f"{bundle.name} has {sandbox.kills} files that stall or crash the decoder, such as {match.path}."
                 )
-            progress(done, len(candidates))
+            progress(done, len(matches))
+
     for model in report.models:
-        found = [outcomes[match] for match in model.matched]
-        model.matched = [one for one in found if isinstance(one, Match)]
-        model.problems += [one for one in found if isinstance(one, Problem)]
+        model_outcomes = [outcomes[match] for match in model.matched]
+        model.matched = [outcome for outcome in model_outcomes if isinstance(outcome, Match)]
+        model.problems += [outcome for outcome in model_outcomes if isinstance(outcome, Problem)]
     if not any(model.matched for model in report.models):
         raise NothingToJudgeError(f"No output in {bundle.name} can be used.", report)
+
     flag_repeats(report.models)
     return report
 
 
 def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected) -> Match | Problem:
+    """Decode one file. Return its match with the file's facts and flags filled in, or the problem with it."""
     try:
         with bundle.members[match.member].open() as stream:
             facts = sandbox.examine(stream)
     except UnreadableError as error:
         return Problem(match.path, str(error), match.target)
+
     case = match.target.case
     source = expected.sources.get(case)
-    sketched = sandbox.sketch()
+    sketch = sandbox.sketch()
+
     unchanged = None
-    flag = BLANK if is_blank(sketched) else ""
+    flag = BLANK if is_blank(sketch) else ""
     if source and expected.source_sketch:
         source_sketch = expected.source_sketch(case)
-        unchanged = facts.pixels == source.pixels or alike(sketched, source_sketch)
+        unchanged = facts.pixels == source.pixels or alike(sketch, source_sketch)
         if unchanged:
             flag = UNCHANGED
         elif not flag:
-            flag = joined_with_source(facts, sketched, source, source_sketch)
+            flag = joined_with_source(facts, sketch, source, source_sketch)
 
-    warning = ", and ".join(filter(None, (flag, unlike_source(facts, source))))
+    warning = join_flags(flag, unlike_source(facts, source))
     return replace(
         match,
         sha256=facts.sha256,

@@ -1,4 +1,7 @@
-"""The refusals that every kind of archive shares."""
+"""Refuse archives that are too large or unsafe. Zips and tars share these checks.
+
+`name` is always the archive's name, for the message.
+"""
 
 import os
 from typing import IO
@@ -13,6 +16,7 @@ def check_size(name: str, size: int, limits: Limits) -> None:
 
 
 def check_expansion(name: str, size: int, unpacked: int, limits: Limits) -> None:
+    """Refuse an archive of `size` bytes that unpacks to far more, as a zip bomb does."""
     if unpacked > max(size * limits.expansion, limits.expansion_free_bytes):
         raise RefusalError(
             f"{name} unpacks to at least {size_in_words(unpacked)}, more than the limit of {limits.expansion} times "
@@ -21,6 +25,7 @@ def check_expansion(name: str, size: int, unpacked: int, limits: Limits) -> None
 
 
 def check_member(name: str, path: str, *, is_link: bool, limits: Limits) -> None:
+    """Refuse a member that has an overlong path, points outside the archive, or is not a regular file."""
     if len(path) > limits.path_length:
         raise RefusalError(f"{name}: {path[:80]}... is longer than the limit of {limits.path_length:,} characters.")
     if ".." in path.split("/"):
@@ -30,15 +35,23 @@ def check_member(name: str, path: str, *, is_link: bool, limits: Limits) -> None
 
 
 def too_many(name: str, limits: Limits) -> RefusalError:
+    """Make the refusal for an archive or a folder with too many members."""
     return RefusalError(f"{name} holds more than the limit of {limits.members:,} files and folders.")
 
 
 class BoundedReads:
-    """Stops `zipfile` and `tarfile` from reading a huge table of contents or header into memory."""
+    """Wraps a file, and stops `zipfile` and `tarfile` from reading a huge table of contents or header into memory.
+
+    A read of more than `most` bytes raises `refusal`. A seek to an impossible offset raises `damaged`.
+    """
 
     def __init__(self, file: IO[bytes], most: int, refusal: RefusalError, damaged: type[Exception]) -> None:
-        self._file, self._most, self._refusal, self._damaged = file, most, refusal, damaged
-        self.tell, self.seekable = file.tell, file.seekable
+        self._file = file
+        self._max_bytes = most
+        self._refusal = refusal
+        self._damaged = damaged
+        self.tell = file.tell
+        self.seekable = file.seekable
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence == os.SEEK_SET and not 0 <= offset < 2**48:
@@ -46,6 +59,6 @@ class BoundedReads:
         return self._file.seek(offset, whence)
 
     def read(self, size: int = -1) -> bytes:
-        if size > self._most:
+        if size > self._max_bytes:
             raise self._refusal
         return self._file.read(size)

@@ -1,4 +1,7 @@
-"""Near misses: outputs that are plainly meant for other cases than those that they match, or fail to match."""
+"""Recognise likely mistakes in a whole upload, such as outputs that were made for another benchmark.
+
+Each public function returns a sentence for the user, or an empty string if it sees no such mistake.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -7,44 +10,58 @@ from leaderboard.intake.paths import PathParts, fold_path_name
 
 
 def off_by_one(places: Sequence[PathParts], targets: Collection[Target]) -> str:
-    """Most such files do match a case, the wrong one, so nothing else would show it."""
-    given = _numbered((place.folder, place.stems[-1]) for place in places)
-    wanted = _numbered((target.category, target.stem) for target in targets)
+    """Notice files that are numbered from 0 where the ids start at 1, or the reverse.
 
-    def strays(shift: int) -> int:
-        return sum((folder, number + shift) not in wanted for folder, number in given)
+    Most such files do match a case, the wrong one, so nothing else would show the mistake.
+    """
+    file_numbers = _numbered((place.folder, place.stems[-1]) for place in places)
+    case_numbers = _numbered((target.category, target.stem) for target in targets)
 
+    def all_match(shift: int) -> bool:
+        return all((folder, number + shift) in case_numbers for folder, number in file_numbers)
+
+    if len(file_numbers) < 2 or all_match(0):
+        return ""
     for shift, word in ((1, "lower"), (-1, "higher")):
-        if len(given) > 1 and strays(0) and not strays(shift):
+        if all_match(shift):
             return f"The files' numbers seem to be one {word} than the ids, so each would answer the wrong case."
     return ""
 
 
 def _numbered(names: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
+    """Of these pairs of a folder and a stem, keep those whose stem is a number."""
     return {(fold_path_name(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
 
 
 def other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -> str:
-    """Names the benchmark or language that fits these files better, if most of them fit it."""
-    if matched * 2 > len(places):
+    """Name the benchmark or language that most of these files fit, if no more than half have `matched` here."""
+    half = len(places) / 2
+    if matched > half:
         return ""
-    keys = [(fold_path_name(place.folder), fold_path_name(place.stems[-1])) for place in places]
-    fits = {}
+
+    file_keys = [(fold_path_name(place.folder), fold_path_name(place.stems[-1])) for place in places]
+    fit_counts = {}
     for label, targets in expected.neighbours().items():
-        known = {(fold_path_name(target.category), fold_path_name(target.stem)) for target in targets}
-        fits[label] = sum(key in known for key in keys)
-    best = max(fits, key=fits.__getitem__, default="")
-    if best and fits[best] > matched and fits[best] * 2 > len(places):
-        return f"These look like outputs for {best}: {fits[best]:,} of the {len(places):,} files fit its cases."
+        case_keys = {(fold_path_name(target.category), fold_path_name(target.stem)) for target in targets}
+        fit_counts[label] = len([key for key in file_keys if key in case_keys])
+
+    best = max(fit_counts, key=lambda label: fit_counts[label], default="")
+    if best and fit_counts[best] > half:
+        return f"These look like outputs for {best}: {fit_counts[best]:,} of the {len(places):,} files fit its cases."
     return ""
 
 
 def other_model(found: Collection[str], known: Sequence[str]) -> str:
-    """For an upload that adds to an entry. `found` are the names of the models' folders in it."""
+    """Notice that an upload which adds to an entry seems to be another model's.
+
+    `found` are the names of the model folders in the upload, and `known` are the entry's `Expected.model_names`.
+    """
 
     def folded(name: str) -> str:
         return fold_path_name(name).replace("_", "")
 
-    if not known or not found or set(map(folded, found)) & set(map(folded, known)):
+    if not known or not found:
+        return ""
+    if set(map(folded, found)) & set(map(folded, known)):
         return ""
     return f"These outputs are in a folder named {min(found)}, and the entry is {known[0]}. Are they another model's?"

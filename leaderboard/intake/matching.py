@@ -1,29 +1,35 @@
-"""Which file answers which case, by paths alone."""
+"""Work out which file of an upload answers which case, by paths alone."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from benchmarks.errors import RefusalError
-from benchmarks.languages import language_name
 from benchmarks.media.facts import Kind
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.hints import off_by_one, other_cases, other_model
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import Listing
-from leaderboard.intake.paths import (
-    COUNTER,
-    Layout,
-    PathParts,
-    fold_path_name,
-    is_ignored_file,
-    is_picture_name,
-    parts_of,
-    video_rank,
-)
+from leaderboard.intake.paths import PathParts, fold_path_name, is_ignored_file, is_picture_name, parts_of, video_rank
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
+from leaderboard.intake.target_index import TargetIndex
 
-_MOST_HINTS = 40
+#: Only this many pairs of a model and a language are examined for hints.
+_MAX_HINTS = 40
+
+#: One model's files in one language. For each target, these are the files that claim it, by their member index.
+_Claims = dict[Target, dict[int, Match]]
+
+
+@dataclass(frozen=True)
+class _File:
+    """A file that may be an output."""
+
+    #: Its index among the upload's paths.
+    member: int
+    path: str
+    place: PathParts
 
 
 def match_paths(
@@ -33,170 +39,194 @@ def match_paths(
     listing: Listing | None = None,
     most_models: int = Limits.models,
 ) -> Report:
-    """`name` is the archive's. It also names a model whose folder is not in the paths."""
-    fallback_name = re.sub(r"\.(zip|tar|tgz|tar\.gz)$", "", name, flags=re.I)
-    index, report = _Index(expected), Report()
-    found: dict[tuple[str, str], dict[Target, dict[int, Match]]] = defaultdict(lambda: defaultdict(dict))
-    strays: list[tuple[list[str], Problem]] = []
-    places = list(_places(paths, index, listing or Listing(), report))
-    frames = _frames(places, paths, index) if expected.kind == Kind.VIDEO else {}
+    """Match an upload's paths to the expected outputs.
+
+    `name` is the archive's name. It also names a model whose folder is not in the paths.
+    `listing` is what the upload's JSON lists say, which goes before what the paths say.
+    """
+    default_model = re.sub(r"\.(zip|tar|tgz|tar\.gz)$", "", name, flags=re.IGNORECASE)
+    index = TargetIndex(expected)
+    report = Report()
+
+    files = _candidate_files(paths, index, listing or Listing(), report)
+    frames = _video_frames(files, index) if expected.kind == Kind.VIDEO else {}
     report.ignored += len(frames)
-    places = [(member, place) for member, place in places if member not in frames]
-    places = _without_folders(places, paths, index) or places
-    for member, place in places:
-        model, path = place.model or fallback_name, paths[member]
-        if place.language not in index.languages:
-            report.other_languages[place.language] = report.other_languages.get(place.language, 0) + 1
-        elif isinstance(result := index.find(place), str):
-            strays.append(([model, *reversed(parts_of(path)[:-1])], Problem(path, result)))
-        elif result in expected.settled:
+    files = [file for file in files if file.member not in frames]
+    files = _with_inferred_categories(files, index)
+
+    claims: dict[tuple[str, str], _Claims] = defaultdict(lambda: defaultdict(dict))
+    strays: list[tuple[str, Problem]] = []
+    for file in files:
+        model = file.place.model or default_model
+        language = file.place.language
+        if language not in index.languages:
+            report.other_languages[language] = report.other_languages.get(language, 0) + 1
+            continue
+
+        target_or_reason = index.find(file.place)
+        if isinstance(target_or_reason, str):
+            strays.append((model, Problem(file.path, target_or_reason)))
+        elif target_or_reason in expected.settled:
             report.settled += 1
         else:
-            found[model, place.language][result][member] = Match(result, member, path)
-    if expected.kind == Kind.VIDEO:
-        report.ignored += sum(_keep_best_form(files) for targets in found.values() for files in targets.values())
+            claims[model, language][target_or_reason][file.member] = Match(target_or_reason, file.member, file.path)
 
-    order = sorted(found, key=lambda key: (key[0], index.languages.index(key[1])))
-    if (count := len({name for name, _ in order})) > most_models:
-        raise RefusalError(f"{name} holds {count} models; the limit is {most_models}.")
-    report.models = [_model_report(name, language, found[name, language], expected) for name, language in order]
-    owners = {model.name: model for model in reversed(report.models)}
-    for names, problem in strays:
-        next((owners[name] for name in names if name in owners), report).problems.append(problem)
-    report.hints = list(_hints([place for _, place in places], index, expected, fallback_name))
-    answered = {fold_path_name(match.target.stem) for model in report.models for match in model.matched}
-    if unanswered := [member for member, stem in frames.items() if stem not in answered]:
-        example = paths[unanswered[0]]
-        report.hints.append(f"These look like folders of frames, such as {example}. Save each folder as an MP4.")
+    model_count = len({model for model, _ in claims})
+    if model_count > most_models:
+        raise RefusalError(f"{name} holds {model_count} models; the limit is {most_models}.")
+
+    for model, language in sorted(claims, key=lambda key: (key[0], index.languages.index(key[1]))):
+        if expected.kind == Kind.VIDEO:
+            report.ignored += _keep_best_video_forms(claims[model, language])
+        report.models.append(_model_report(model, language, claims[model, language], expected))
+
+    _add_strays(report, strays)
+    report.hints += _hints(files, index, expected, default_model)
+    report.hints += _frame_hints(frames, report)
     return report
 
 
-def _frames(places: Sequence[tuple[int, PathParts]], paths: Sequence[str], index: "_Index") -> dict[int, str]:
-    """The pictures that lie in a folder named like a case, each with that case's id."""
-    folders = index.layout.stems - index.layout.categories
-    return {
-        member: fold_path_name(place.folder)
-        for member, place in places
-        if fold_path_name(place.folder) in folders and is_picture_name(paths[member]) and not place.is_archive
-    }
-
-
-def _keep_best_form(files: dict[int, Match]) -> int:
-    """Drops what was saved beside one case's video, such as a still of it. Returns how many files that were."""
-    best = min(video_rank(match.path) for match in files.values())
-    beside = [member for member, match in files.items() if video_rank(match.path) > best]
-    for member in beside:
-        del files[member]
-    return len(beside)
-
-
-def _without_folders(
-    places: list[tuple[int, PathParts]], paths: Sequence[str], index: "_Index"
-) -> list[tuple[int, PathParts]]:
-    """An upload with no category folders at all, where each name is that of one case. Empty for any other."""
-    if any(fold_path_name(place.folder) in index.layout.categories for _, place in places):
-        return []
-    flat, folders = [], defaultdict(set)
-    for member, place in places:
-        if folder := index.folder_of(place.stems[-1], "", place.language):
-            *above, file = parts_of(paths[member])
-            place = index.layout.place("/".join([*above, folder, file]))
-            folders[place.model].add(folder)
-        flat.append((member, place))
-    if folders and len(index.layout.categories) == 1:
-        return flat
-    # A folder whose files are all of one category is more likely that category, misnamed, than a model.
-    return flat if folders and all(len(found) > 1 for found in folders.values()) else []
-
-
-def _hints(places: Sequence[PathParts], index: "_Index", expected: Expected, fallback_name: str) -> Iterator[str]:
-    groups = defaultdict(list)
-    for place in places:
-        if place.language in index.languages:
-            groups[place.model or fallback_name, place.language].append(place)
-    ours = [place for group in groups.values() for place in group]
-    if ours and (hint := other_cases(ours, sum(isinstance(index.find(one), Target) for one in ours), expected)):
-        yield hint
-        return
-    if hint := other_model({place.model for place in ours if place.model}, expected.model_names):
-        yield hint
-    for (model, language), group in list(groups.items())[:_MOST_HINTS]:
-        if hint := off_by_one(group, [target for target in expected.targets if target.language == language]):
-            yield f"{model}: {hint}"
-
-
-def _places(paths: Sequence[str], index: "_Index", listing: Listing, report: Report) -> Iterator[tuple[int, PathParts]]:
-    listed = set()
+def _candidate_files(paths: Sequence[str], index: TargetIndex, listing: Listing, report: Report) -> list[_File]:
+    """List the files that may be outputs, those named in a list first. The others are counted in `report.ignored`."""
+    files = []
     for record, members in listing.claims:
-        listed.update(members)
-        folder = index.folder_of(record.id, record.category)
-        for member in members:
-            yield member, PathParts(record.model, index.default_language, folder, (record.id,))
+        # A listed id needs its category only where several categories share it.
+        category = index.only_category(record.id, index.default_language) or record.category
+        place = PathParts(record.model, index.default_language, category, (record.id,))
+        files += [_File(member, paths[member], place) for member in members]
+
+    listed = {file.member for file in files}
     for member, path in enumerate(paths):
         if member in listed:
             continue
         if member in listing.others or is_ignored_file(path):
             report.ignored += 1
         else:
-            yield member, index.layout.place(path)
+            files.append(_File(member, path, index.layout.place(path)))
+    return files
 
 
-def _model_report(name: str, language: str, files: dict[Target, dict[int, Match]], expected: Expected) -> ModelReport:
+def _video_frames(files: Sequence[_File], index: TargetIndex) -> dict[int, _File]:
+    """Find the pictures that lie in a folder named like a case, and return them by their member index."""
+    case_folders = index.layout.stems - index.layout.categories
+    frames = {}
+    for file in files:
+        in_case_folder = fold_path_name(file.place.folder) in case_folders
+        if in_case_folder and is_picture_name(file.path) and not file.place.is_archive:
+            frames[file.member] = file
+    return frames
+
+
+def _with_inferred_categories(files: list[_File], index: TargetIndex) -> list[_File]:
+    """In an upload with no category folders at all, put each file whose name is that of one case into its category.
+
+    The files of any other upload are returned as they are.
+    """
+    if any(fold_path_name(file.place.folder) in index.layout.categories for file in files):
+        return files
+
+    inferred = []
+    categories_by_model = defaultdict(set)
+    for file in files:
+        place = file.place
+        category = index.only_category(place.stems[-1], place.language)
+        if category:
+            *folders, file_name = parts_of(file.path)
+            place = index.layout.place("/".join([*folders, category, file_name]))
+            categories_by_model[place.model].add(category)
+        inferred.append(_File(file.member, file.path, place))
+
+    if len(index.layout.categories) == 1:
+        return inferred
+    # A folder whose files are all of one category is more likely that category, misnamed, than a model.
+    if any(len(categories) == 1 for categories in categories_by_model.values()):
+        return files
+    return inferred
+
+
+def _keep_best_video_forms(claims: _Claims) -> int:
+    """Drop what was saved beside each case's video, such as a still of it. Return how many files were dropped."""
+    dropped = 0
+    for matches in claims.values():
+        best_rank = min(video_rank(match.path) for match in matches.values())
+        for member, match in list(matches.items()):
+            if video_rank(match.path) > best_rank:
+                del matches[member]
+                dropped += 1
+    return dropped
+
+
+def _model_report(name: str, language: str, claims: _Claims, expected: Expected) -> ModelReport:
+    """Sort one model's targets into missing ones, matched ones, and those that several files claim."""
     model = ModelReport(name, language=language)
     for target in expected.targets:
-        if target.language == language and target not in expected.settled:
-            match list(files.get(target, {}).values()):
-                case []:
-                    model.missing.append(target)
-                case [only]:
-                    model.matched.append(only)
-                case [first, *others]:
-                    rivals = " and ".join(other.path for other in others[:3])
-                    reason = f"answers the same case as {rivals}; keep only one"
-                    model.problems.append(Problem(first.path, reason, target))
+        if target.language != language or target in expected.settled:
+            continue
+
+        match list(claims.get(target, {}).values()):
+            case []:
+                model.missing.append(target)
+            case [only]:
+                model.matched.append(only)
+            case [first, *others]:
+                rivals = " and ".join(other.path for other in others[:3])
+                reason = f"answers the same case as {rivals}; keep only one"
+                model.problems.append(Problem(first.path, reason, target))
     return model
 
 
-class _Index:
-    def __init__(self, expected: Expected) -> None:
-        self.layout, self.default_language = Layout(expected), expected.language
-        self.languages = list(dict.fromkeys(target.language for target in expected.targets))
-        self._by_stem: dict[tuple[str, str], list[Target]] = defaultdict(list)
-        self._slotted: dict[tuple[str, str], list[Target]] = defaultdict(list)
-        for target in expected.targets:
-            self._by_stem[target.language, fold_path_name(target.stem)].append(target)
-            if target.slot:
-                self._slotted[target.language, fold_path_name(target.id)].append(target)
+def _add_strays(report: Report, strays: Sequence[tuple[str, Problem]]) -> None:
+    """Add each file that answers no case to the problems of its model, or else to those of the whole report.
 
-    def folder_of(self, id: str, category: str, language: str = "") -> str:
-        """A listed id needs its category only where several share it."""
-        named = self._by_stem.get((language or self.default_language, fold_path_name(id)), [])
-        return named[0].category if len(named) == 1 else category
+    A file in a wrong folder may seem to be another model's, so each folder above it is tried as the model too.
+    """
+    first_reports: dict[str, ModelReport] = {}
+    for model in report.models:
+        first_reports.setdefault(model.name, model)
 
-    def find(self, place: PathParts) -> Target | str:
-        """The file's target, or the reason why it has none."""
-        if place.is_archive:
-            return "is an archive, and archives inside an upload are not opened"
-        stem = next(
-            (stem for stem in place.stems if (place.language, fold_path_name(stem)) in self._by_stem), place.stems[-1]
-        )
-        named = self._by_stem.get((place.language, fold_path_name(stem)), [])
-        fits = [target for target in named if fold_path_name(target.category) == fold_path_name(place.folder)]
-        fits = [target for target in fits if target.category == place.folder] or fits
-        fits = [target for target in fits if target.stem == stem] or fits
-        if len(fits) == 1:
-            return fits[0]
-        if fits:
-            return f"fits more than one case: {' and '.join(f'{one.category}/{one.stem}' for one in fits)}"
-        if named:
-            return f"belongs in a folder named {' or '.join(target.category for target in named[:3])}"
-        if slots := self._slotted.get((place.language, fold_path_name(stem))):
-            return f"answers a case that takes two files, named {' and '.join(one.stem for one in slots[:2])}"
-        for language in self.languages:
-            if (language, fold_path_name(stem)) in self._by_stem:
-                return f"answers a case in {language_name(language)}; put it in a folder named {language}"
-        if re.fullmatch(f"ComfyUI{COUNTER.pattern}", stem):
-            return "has ComfyUI's counter and no id; set the node's filename_prefix to the case's id"
-        if fold_path_name(place.folder) in self.layout.categories:
-            return f"matches no case: the category {place.folder} has no id {stem}"
-        return "matches no category or case of this benchmark"
+    for model_name, problem in strays:
+        folders = parts_of(problem.path)[:-1]
+        owners = [first_reports[name] for name in (model_name, *reversed(folders)) if name in first_reports]
+        if owners:
+            owners[0].problems.append(problem)
+        else:
+            report.problems.append(problem)
+
+
+def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, default_model: str) -> Iterator[str]:
+    """Yield a sentence for each likely mistake. Outputs for another benchmark get that hint alone."""
+    places = [file.place for file in files if file.place.language in index.languages]
+    if not places:
+        return
+
+    matched = [place for place in places if isinstance(index.find(place), Target)]
+    if hint := other_cases(places, len(matched), expected):
+        yield hint
+        return
+
+    model_folders = {place.model for place in places if place.model}
+    if hint := other_model(model_folders, expected.model_names):
+        yield hint
+
+    groups = defaultdict(list)
+    for place in places:
+        groups[place.model or default_model, place.language].append(place)
+    for (model, language), group in list(groups.items())[:_MAX_HINTS]:
+        targets = [target for target in expected.targets if target.language == language]
+        if hint := off_by_one(group, targets):
+            yield f"{model}: {hint}"
+
+
+def _frame_hints(frames: dict[int, _File], report: Report) -> list[str]:
+    """Return one hint if some case has a folder of frames and no video, and otherwise none."""
+    if not frames:
+        return []
+
+    answered: set[str] = set()
+    for model in report.models:
+        answered.update(fold_path_name(match.target.stem) for match in model.matched)
+
+    for frame in frames.values():
+        if fold_path_name(frame.place.folder) not in answered:
+            return [f"These look like folders of frames, such as {frame.path}. Save each folder as an MP4."]
+    return []

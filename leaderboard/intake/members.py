@@ -1,4 +1,4 @@
-"""An archive or a folder as a list of members that open as streams."""
+"""The files of an upload, in one form for zips, tars and folders."""
 
 import re
 import unicodedata
@@ -10,18 +10,23 @@ from typing import IO
 
 @dataclass(frozen=True)
 class Member:
+    """One file of an upload. `open` gives its content as a stream."""
+
     path: str
     open: Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """An opened archive or folder."""
+
     #: The archive's or folder's own name.
     name: str
     members: list[Member]
-    #: That of the members' names, where the archive does not state it and it is not UTF-8.
+    #: The encoding of the members' names, where the archive does not state it and it is not UTF-8.
     guessed_encoding: str = ""
 
 
 def normalise_path(path: str) -> str:
+    """Make a path safe to store and show: replace control and undecodable characters, and compose accents."""
     return unicodedata.normalize("NFC", re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "\ufffd", path))

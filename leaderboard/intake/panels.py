@@ -1,4 +1,4 @@
-"""Outputs that hold their source as one of several panels, as many scripts save them for a quick look."""
+"""Flag outputs that hold their source as one of several panels. Many scripts save such a before-and-after view."""
 
 import math
 
@@ -12,12 +12,12 @@ _TIMES = {2: "twice", 3: "three times", 4: "four times"}
 _SHAPE_TOLERANCE = 0.15
 #: Panels are compared at this size, so that a gap or a caption moves little.
 _COARSE = (12, 12)
-#: In 8-bit levels, as a mean over a panel. Unrelated photographs differ by about 50.
+#: The mean difference, in 8-bit levels, up to which a panel is the source. Unrelated photographs differ by about 50.
 _ALIKE = 14
 
 
 def joined_with_source(output: Facts, output_sketch: bytes, source: Facts, source_sketch: bytes) -> str:
-    """The flag for such an output, or an empty string."""
+    """Return the flag for an output of two to four panels of which one is its source, or else an empty string."""
     widening = (output.width / output.height) / (source.width / source.height)
     side_by_side = widening > 1
     stretch = max(widening, 1 / widening)
@@ -26,13 +26,15 @@ def joined_with_source(output: Facts, output_sketch: bytes, source: Facts, sourc
         return ""
 
     joined = first_picture(output_sketch)
-    wanted = first_picture(source_sketch).resize(_COARSE, Image.Resampling.BOX)
+    coarse_source = first_picture(source_sketch).resize(_COARSE, Image.Resampling.BOX)
     for index in range(count):
         start = SIDE * index / count
         end = SIDE * (index + 1) / count
         box = (start, 0, end, SIDE) if side_by_side else (0, start, SIDE, end)
         panel = joined.resize(_COARSE, Image.Resampling.BOX, box)
-        if max(ImageStat.Stat(ImageChops.difference(panel, wanted)).mean) <= _ALIKE:
+
+        channel_differences = ImageStat.Stat(ImageChops.difference(panel, coarse_source)).mean
+        if max(channel_differences) <= _ALIKE:
             shape = "wide" if side_by_side else "tall"
             part = _part_name(index, count, side_by_side)
             return f"is {_TIMES[count]} as {shape} as its source, and {part} is the source"

@@ -1,4 +1,4 @@
-"""What the check of an upload found."""
+"""The report of an upload's check: for each model, which outputs are matched, missing or unusable."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -6,18 +6,26 @@ from typing import Any
 from leaderboard.intake.expected import Target
 
 
+def join_flags(*flags: str) -> str:
+    """Join the flags that are not empty, so that they continue one sentence."""
+    return ", and ".join(flag for flag in flags if flag)
+
+
 @dataclass(frozen=True)
 class Match:
+    """A file that answers a target. The fields after `path` are filled in once the file is decoded."""
+
     target: Target
-    #: The file's place among the bundle's members, since a zip may hold one path twice.
+    #: The file's index among the bundle's members, since a zip may hold one path twice.
     member: int
     path: str
     sha256: str = ""
     #: What is odd about a file that is judged all the same. It continues a sentence that starts with the path.
     warning: str = ""
     size: int = 0
+    #: A hash of the decoded pixels.
     pixels: str = ""
-    #: It is its source, but for size and compression. None where that was not looked at.
+    #: Whether the output is its source, but for size and compression. None where that was not looked at.
     unchanged: bool | None = None
     #: Names another entry that has the same picture, as `warning` would.
     copied: str = ""
@@ -27,11 +35,13 @@ class Match:
 
     @property
     def flag(self) -> str:
-        return ", and ".join(filter(None, (self.warning, self.copied)))
+        return join_flags(self.warning, self.copied)
 
 
 @dataclass(frozen=True)
 class Problem:
+    """A file that cannot be used."""
+
     path: str
     #: Continues a sentence that starts with the path.
     reason: str
@@ -41,7 +51,7 @@ class Problem:
 
 @dataclass
 class ModelReport:
-    """Every target is in exactly one of `matched`, `missing` and `unreadable`."""
+    """One model's outputs in one language. Every target is in exactly one of `matched`, `missing` and `unreadable`."""
 
     name: str
     matched: list[Match] = field(default_factory=list)
@@ -60,6 +70,7 @@ class ModelReport:
 
     @property
     def lacking(self) -> int:
+        """The number of targets without a usable output."""
         return len(self.missing) + len(self.unreadable)
 
     @property
@@ -69,6 +80,8 @@ class ModelReport:
 
 @dataclass
 class Report:
+    """The result of checking one upload."""
+
     models: list[ModelReport] = field(default_factory=list)
     #: Pictures that belong to none of the models.
     problems: list[Problem] = field(default_factory=list)
@@ -76,7 +89,7 @@ class Report:
     ignored: int = 0
     #: How many files are for each language that was not asked for.
     other_languages: dict[str, int] = field(default_factory=dict)
-    #: How many are for cases that have their output already.
+    #: How many files are for cases that have their output already.
     settled: int = 0
     #: Whole sentences about a likely mistake.
     hints: list[str] = field(default_factory=list)
@@ -85,28 +98,46 @@ class Report:
 
     @property
     def ok(self) -> bool:
+        """Whether every model is complete, with no problem and no hint."""
         flawless = all(not model.missing and not model.problems for model in self.models)
         return bool(self.models) and flawless and not self.problems and not self.hints
 
     def all_problems(self) -> list[Problem]:
-        return [*(problem for model in self.models for problem in model.problems), *self.problems]
+        """List the problems of every model, and then those that belong to none."""
+        problems: list[Problem] = []
+        for model in self.models:
+            problems += model.problems
+        return problems + self.problems
 
     def to_json(self) -> dict[str, Any]:
+        """Return the form in which the report is stored. `summary` makes the shorter form that users get."""
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Report":
-        def problems(rows: list[dict[str, Any]]) -> list[Problem]:
-            return [Problem(row["path"], row["reason"], row["target"] and Target(**row["target"])) for row in rows]
+        """Load a stored report. Keys that an older one lacks get their defaults."""
+        fields = dict(data)
+        fields["models"] = [_model_from_json(model) for model in data["models"]]
+        fields["problems"] = [_problem_from_json(problem) for problem in data["problems"]]
+        return cls(**fields)
 
-        models = [
-            ModelReport(
-                name=model["name"],
-                matched=[Match(**row | {"target": Target(**row["target"])}) for row in model["matched"]],
-                missing=[Target(**row) for row in model["missing"]],
-                problems=problems(model["problems"]),
-                language=model.get("language", ""),
-            )
-            for model in data["models"]
-        ]
-        return cls(**data | {"models": models, "problems": problems(data["problems"])})
+
+def _model_from_json(data: dict[str, Any]) -> ModelReport:
+    return ModelReport(
+        name=data["name"],
+        matched=[_match_from_json(match) for match in data["matched"]],
+        missing=[Target(**target) for target in data["missing"]],
+        problems=[_problem_from_json(problem) for problem in data["problems"]],
+        language=data.get("language", ""),
+    )
+
+
+def _match_from_json(data: dict[str, Any]) -> Match:
+    fields = dict(data)
+    fields["target"] = Target(**data["target"])
+    return Match(**fields)
+
+
+def _problem_from_json(data: dict[str, Any]) -> Problem:
+    target = Target(**data["target"]) if data["target"] else None
+    return Problem(data["path"], data["reason"], target)

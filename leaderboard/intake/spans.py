@@ -1,4 +1,4 @@
-"""Pieces of several files, read as one."""
+"""Read pieces of several files as one file, such as the stored parts of an upload."""
 
 import io
 import os
@@ -11,18 +11,24 @@ from typing import IO, Any
 
 @dataclass(frozen=True)
 class Span:
+    """A piece of `size` bytes in the file that `open` opens."""
+
     size: int
     open: Callable[[], IO[bytes]]
-    #: Where it begins in that file.
+    #: Where the piece begins in that file.
     start: int = 0
 
 
 class SpanReader(io.RawIOBase):
-    """Keeps one file open at a time."""
+    """A seekable file whose content is the spans, one after another. It keeps one of their files open at a time."""
 
     def __init__(self, spans: Sequence[Span]) -> None:
-        self._spans, self._starts = spans, [0, *accumulate(span.size for span in spans)]
-        self._at, self._index = 0, -1
+        self._spans = spans
+        #: Where each span starts in the whole, and last the size of the whole.
+        self._starts = [0, *accumulate(span.size for span in spans)]
+        self._position = 0
+        #: The index of the span whose file is open.
+        self._open_index = -1
         self._file: IO[bytes] = io.BytesIO()
 
     def readable(self) -> bool:
@@ -32,22 +38,32 @@ class SpanReader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if (at := offset + (0, self._at, self._starts[-1])[whence]) < 0:
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._starts[-1]}
+        position = origins[whence] + offset
+        if position < 0:
             raise OSError("That is before the start of the file.")
-        self._at = at
-        return at
+        self._position = position
+        return position
 
     def readinto(self, buffer: Any) -> int:
-        if (index := bisect_right(self._starts, self._at) - 1) == len(self._spans):
+        index = bisect_right(self._starts, self._position) - 1
+        if index == len(self._spans):  # The position is at the end, or beyond it.
             return 0
-        if index != self._index:
+
+        span = self._spans[index]
+        if index != self._open_index:
             self._file.close()
-            self._file, self._index = self._spans[index].open(), index
-        self._file.seek(self._spans[index].start + self._at - self._starts[index])
-        if not (data := self._file.read(min(len(buffer), self._starts[index + 1] - self._at))):
+            self._file = span.open()
+            self._open_index = index
+
+        offset_in_span = self._position - self._starts[index]
+        self._file.seek(span.start + offset_in_span)
+        data = self._file.read(min(len(buffer), span.size - offset_in_span))
+        if not data:
             raise OSError("A stored piece of the file is shorter than it was.")
+
         buffer[: len(data)] = data
-        self._at += len(data)
+        self._position += len(data)
         return len(data)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""A zip as a list of members that open as streams. Nothing is ever extracted by name."""
+"""Open a zip as a `Bundle`. Its members are read as streams, and nothing is ever extracted by name."""
 
 import io
 import os
@@ -18,6 +18,7 @@ from leaderboard.intake.limits import Limits
 from leaderboard.intake.members import Bundle, Member, normalise_path
 from leaderboard.intake.names import encoding_of
 
+#: The first bytes of other kinds of archive, so that a refusal can name them.
 _OTHER_ARCHIVES = {
     b"7z\xbc\xaf": "7z",
     b"Rar!": "RAR",
@@ -26,6 +27,7 @@ _OTHER_ARCHIVES = {
     b"BZh": "bzip2",
     b"\x28\xb5\x2f\xfd": "Zstandard",
 }
+_ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
 _REPACK = "Make a standard zip instead, for example with: python -m zipfile -c outputs.zip outputs"
 _SPLIT = "is one part of a split zip. Make one whole zip, and send that."
@@ -35,45 +37,67 @@ _END_RECORD_BYTES = 22
 
 
 def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
-    """Reads only the table of contents. `file` must stay open while the members are in use."""
-    guards.check_size(name, size := file.seek(0, os.SEEK_END), limits)
+    """Read a zip's table of contents, and nothing else. `file` must stay open while the members are in use."""
+    size = file.seek(0, os.SEEK_END)
+    guards.check_size(name, size, limits)
     if _is_last_part(file, size) or re.search(r"\.(z\d\d+|zip\.\d{3})$", name, re.IGNORECASE):
         raise RefusalError(f"{name} {_SPLIT}")
+
+    archive = _read_contents(file, name, limits)
+    infos = archive.infolist()
+
+    # `zipfile` reads a name that is not marked as UTF-8 as cp437. Encoding it again gives back its bytes.
+    raw_names = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _UTF8_FLAG}
+    encoding = encoding_of(list(raw_names.values()))
+
+    members = []
+    for info in infos:
+        filename = raw_names[info].decode(encoding, "replace") if info in raw_names else info.filename
+        path = normalise_path(filename.replace("\\", "/"))
+        if not path or path.endswith("/"):
+            continue
+
+        unix_mode = info.external_attr >> 16
+        guards.check_member(name, path, is_link=stat.S_ISLNK(unix_mode), limits=limits)
+        _check_packing(name, path, info)
+        members.append(Member(path, partial(_open_member, archive, info)))
+
+    guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
+    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
+
+
+def _read_contents(file: IO[bytes], name: str, limits: Limits) -> zipfile.ZipFile:
+    """Open the zip, unless its table of contents is damaged or too long."""
     bounded = guards.BoundedReads(file, limits.directory_bytes, guards.too_many(name, limits), zipfile.BadZipFile)
     try:
         archive = zipfile.ZipFile(cast(IO[bytes], bounded))
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
         file.seek(0)
         raise RefusalError(f"{name} {explain_not_a_zip(file.read(8))}") from error
-    if len(infos := archive.infolist()) > limits.members:
-        raise guards.too_many(name, limits)
 
-    undeclared = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _UTF8_FLAG}
-    members, encoding = [], encoding_of(list(undeclared.values()))
-    for info in infos:
-        path = normalise_path(
-            (undeclared[info].decode(encoding, "replace") if info in undeclared else info.filename).replace("\\", "/")
-        )
-        if path and not path.endswith("/"):
-            guards.check_member(name, path, is_link=stat.S_ISLNK(info.external_attr >> 16), limits=limits)
-            _check_packing(name, path, info)
-            members.append(Member(path, partial(_open_member, archive, info)))
-    guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
-    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
+    if len(archive.infolist()) > limits.members:
+        raise guards.too_many(name, limits)
+    return archive
 
 
 def _is_last_part(file: IO[bytes], size: int) -> bool:
-    """The closing record gives its own part's number, which is 0 in a whole zip. Zip64 may fill it with ones."""
+    """Tell whether the file is the last part of a split zip.
+
+    The closing record gives its own part's number, which is 0 in a whole zip. Zip64 may fill it with ones.
+    """
     file.seek(max(0, size - 2**16 - _END_RECORD_BYTES))
     tail = file.read()
     start = tail.rfind(_END_RECORD)
     record = tail[start : start + _END_RECORD_BYTES]
+
+    part_number = record[4:6]
     comment_length = int.from_bytes(record[-2:], "little")
     closes_the_file = start >= 0 and start + _END_RECORD_BYTES + comment_length == len(tail)
-    return closes_the_file and record[4:6] not in (b"\0\0", b"\xff\xff")
+    return closes_the_file and part_number not in (b"\0\0", b"\xff\xff")
 
 
 def explain_not_a_zip(head: bytes) -> str:
+    """Say from its first bytes why a file does not open as a zip. The words follow the file's name in a sentence."""
     if not head:
         return "is an empty file (0 bytes). Make the zip again."
     if head.startswith(b"PK\x07\x08"):
@@ -87,7 +111,8 @@ def explain_not_a_zip(head: bytes) -> str:
 
 
 def _check_packing(name: str, path: str, info: zipfile.ZipInfo) -> None:
-    if info.flag_bits & 1:
+    """Refuse a member that is encrypted, or compressed by a method that we cannot unpack."""
+    if info.flag_bits & _ENCRYPTED_FLAG:
         raise RefusalError(f"{name} is protected by a password. Make the zip again without one.")
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, deflate64.METHOD, *bzip2_lzma.METHODS):
         method = zipfile.compressor_names.get(info.compress_type, "an unknown method")  # type: ignore[attr-defined]
