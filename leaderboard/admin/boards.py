@@ -1,4 +1,4 @@
-"""Boards, and giving one another judge or another prompt."""
+"""The admin's list of boards, and the pages that move a board to another judge or other prompts."""
 
 from typing import Any
 
@@ -14,31 +14,37 @@ from benchmarks.admin.base import ReadOnlyAdmin, log, page, route
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.protocols.fields import clean_text
+from judging.models import Judge
 from judging.services.judges import judges_for, register_judge
 from leaderboard.boards import opening
 from leaderboard.models import Board
 from leaderboard.operations import judge_changes, status
+from leaderboard.views.common import posted_data
 
+#: In characters.
 MAX_PROMPT = 20_000
 
 
 class JudgeForm(forms.Form):
-    """Offers only the judges that can score under the board's protocol."""
+    """A judge, and a prompt for each dimension. It offers only judges that can score under the board's protocol."""
 
     def __init__(self, board: Board, *args: Any) -> None:
         super().__init__(*args)
         protocol = board.judge.protocol
+
         choices = [(name, name) for name in judges_for(protocol)]
         self.fields["judge"] = forms.ChoiceField(choices=choices, initial=board.judge.name)
-        for one in protocol.asked:
-            self.fields[one.key] = forms.CharField(
-                label=one.label,
-                initial=one.wording(protocol.scale),
+
+        for dimension in protocol.asked:
+            self.fields[dimension.key] = forms.CharField(
+                label=dimension.label,
+                initial=dimension.wording(protocol.scale),
                 required=False,
                 widget=forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"}),
             )
 
     def prompts(self) -> dict[str, str]:
+        """Return the prompts by dimension. Text that cannot be a prompt raises a `RefusalError`."""
         return {key: clean_text(key, text, MAX_PROMPT) for key, text in self.cleaned_data.items() if key != "judge"}
 
 
@@ -50,20 +56,26 @@ class BoardAdmin(ReadOnlyAdmin):
 
     @admin.display(description="")
     def change(self, board: Board) -> str:
-        links = {"Progress": "admin:board-progress", "Change the judge or prompt": "admin:board-judge"}
-        urls = ((reverse(name, args=[board.pk]), text) for text, name in links.items())
-        return format_html_join(" · ", '<a href="{}">{}</a>', urls)
+        """The column of links to a board's own pages."""
+        links = [
+            (reverse("admin:board-progress", args=[board.pk]), "Progress"),
+            (reverse("admin:board-judge", args=[board.pk]), "Change the judge or prompt"),
+        ]
+        return format_html_join(" · ", '<a href="{}">{}</a>', links)
 
     def has_manage_permission(self, request: HttpRequest) -> bool:
+        """Django calls this for actions that ask for the permission "manage"."""
         return request.user.has_perm("leaderboard.change_board")
 
     @admin.action(description="Make a filling board live without waiting", permissions=["manage"])
     def make_live(self, request: HttpRequest, chosen: QuerySet[Board]) -> HttpResponse | None:
-        """It only leads to the board's own page, which shows what would be lost and asks."""
+        """Lead to the board's progress page, which shows what would be lost and asks first."""
         if chosen.count() != 1:
             messages.error(request, "Choose one board at a time.")
             return None
-        return redirect(f"{reverse('admin:board-progress', args=[chosen.get().pk])}?confirm")
+
+        progress_url = reverse("admin:board-progress", args=[chosen.get().pk])
+        return redirect(f"{progress_url}?confirm")
 
     def get_urls(self) -> list[URLPattern]:
         return [
@@ -74,29 +86,39 @@ class BoardAdmin(ReadOnlyAdmin):
 
 
 def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask for another judge or other prompts. A board's judge never changes, so this opens a board for them."""
     board = get_object_or_404(Board, pk=pk)
-    version, form = board.version, JudgeForm(board, request.POST if request.method == "POST" else None)
+    version = board.version
+
+    form = JudgeForm(board, posted_data(request))
     if form.is_valid():
         try:
             judge = register_judge(form.cleaned_data["judge"], version.protocol, form.prompts())
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
-            if judge == opening.accepting_board(version, board.language).judge:
-                messages.info(request, "That is the judge of these cases already.")
-                return redirect("admin:leaderboard_board_changelist")
-            opened = opening.open_board(version, board.language, judge)
-            log(request, version.benchmark, f"Opened {opened}: {opened.get_state_display().lower()}.")
-            return redirect("admin:board-progress", opened.pk)
+            return _move_to_judge(request, board, judge)
 
-    running = sorted({line.judge.name for line in status.judge_queues() if line.workers})
+    running_judges = sorted({queue.judge.name for queue in status.judge_queues() if queue.workers})
     title = f"The judge of {version} ({board.language})"
-    return page(request, "judge", title, version.benchmark, form=form, running=running)
+    return page(request, "judge", title, version.benchmark, form=form, running=running_judges)
+
+
+def _move_to_judge(request: HttpRequest, board: Board, judge: Judge) -> HttpResponse:
+    if judge == opening.accepting_board(board.version, board.language).judge:
+        messages.info(request, "That is the judge of these cases already.")
+        return redirect("admin:leaderboard_board_changelist")
+
+    new_board = opening.open_board(board.version, board.language, judge)
+    log(request, board.version.benchmark, f"Opened {new_board}: {new_board.get_state_display().lower()}.")
+    return redirect("admin:board-progress", new_board.pk)
 
 
 def show_progress(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show how far a new board has been filled. A POST cancels the move to it, or makes it live at once."""
     board = get_object_or_404(Board, pk=pk)
     benchmark = board.version.benchmark
+
     if request.method == "POST":
         with showing_refusals(request):
             if "cancel" in request.POST:
@@ -106,4 +128,6 @@ def show_progress(request: HttpRequest, pk: int) -> HttpResponse:
                 judge_changes.make_live(board)
                 log(request, benchmark, f"Made {board} live without waiting.")
         return redirect(request.path)
-    return page(request, "board_progress", str(board), benchmark, move=judge_changes.progress_of(board), board=board)
+
+    progress = judge_changes.progress_of(board)
+    return page(request, "board_progress", str(board), benchmark, move=progress, board=board)

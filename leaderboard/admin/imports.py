@@ -1,6 +1,6 @@
-"""Importing a known benchmark, or a zip of cases with a preview."""
+"""The admin's pages that import cases: a known benchmark by download, or a zip of cases with a preview."""
 
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -16,16 +16,22 @@ from benchmarks.importers import all_importers
 from benchmarks.models import Asset, Benchmark
 from leaderboard.admin import removal
 from leaderboard.curation import case_imports
-from leaderboard.models import CaseImport, User
+from leaderboard.models import CaseImport
+from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.media import preview
 
-ADD, VIEW = "leaderboard.add_caseimport", "leaderboard.view_caseimport"
+ADD_PERMISSION = "leaderboard.add_caseimport"
+VIEW_PERMISSION = "leaderboard.view_caseimport"
+
+
+def _importer_choices() -> list[tuple[str, str]]:
+    return [(name, f"{name} ({importer.repo})") for name, importer in all_importers().items()]
 
 
 class KnownForm(forms.Form):
-    name = forms.ChoiceField(
-        label="Benchmark", choices=lambda: [(name, f"{name} ({one.repo})") for name, one in all_importers().items()]
-    )
+    """Picks one of the benchmarks that have an importer."""
+
+    name = forms.ChoiceField(label="Benchmark", choices=_importer_choices)
 
 
 class ZipForm(forms.Form):
@@ -38,43 +44,49 @@ class CaseImportAdmin(ReadOnlyAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            route("known/", import_known, "import-known", ADD),
-            route("zip/<int:pk>/", import_zip, "import-zip", ADD),
-            route("<int:pk>/change/", show_import, "import", VIEW),
-            route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW),
-            route("remove-benchmark/<int:pk>/", removal.remove, "remove-benchmark", removal.PERMISSION),
+            route("known/", import_known, "import-known", ADD_PERMISSION),
+            route("zip/<int:pk>/", import_zip, "import-zip", ADD_PERMISSION),
+            route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION),
+            route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION),
+            *removal.urlpatterns,
             *super().get_urls(),
         ]
 
 
 def import_known(request: HttpRequest) -> HttpResponse:
-    form = KnownForm(request.POST if request.method == "POST" else None)
+    """Start to download and import a known benchmark in the background."""
+    form = KnownForm(posted_data(request))
     if form.is_valid():
-        job = case_imports.start_download(form.cleaned_data["name"], cast(User, request.user))
+        job = case_imports.start_download(form.cleaned_data["name"], signed_in_user(request))
         admin.site.get_model_admin(CaseImport).log_addition(request, job, f"Started to import {job}.")
         return redirect("admin:import", job.pk)
+
     return page(request, "import_form", "Import a known benchmark", None, form=form)
 
 
 def import_zip(request: HttpRequest, pk: int) -> HttpResponse:
+    """Take a zip of cases for a benchmark. Nothing changes until its preview is accepted."""
     benchmark = get_object_or_404(Benchmark, pk=pk)
     form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
     if form.is_valid():
         try:
-            job = case_imports.receive_zip(benchmark, form.cleaned_data["file"], cast(User, request.user))
+            job = case_imports.receive_zip(benchmark, form.cleaned_data["file"], signed_in_user(request))
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
             return redirect("admin:import", job.pk)
+
     version = benchmark.draft() or benchmark.latest_version()
     return page(request, "import_form", "Import cases from a zip", benchmark, form=form, version=version)
 
 
 def show_import(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show an import's progress and, once it is ready, what it would change."""
     job = get_object_or_404(CaseImport, pk=pk)
     if request.method == "POST":
-        require(request, ADD)
-        return _act(request, job)
+        require(request, ADD_PERMISSION)
+        return _handle_button(request, job)
+
     context: dict[str, Any] = {}
     if job.state == CaseImport.State.READY:
         try:
@@ -84,10 +96,12 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)
 
 
-def _act(request: HttpRequest, job: CaseImport) -> HttpResponse:
+def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
+    """Discard, retry or apply an import. A POST that names neither of the first two applies it."""
     if "discard" in request.POST:
         case_imports.discard(job)
         return redirect(curate_url(job.benchmark) if job.benchmark else "admin:benchmarks_benchmark_changelist")
+
     if "retry" in request.POST:
         case_imports.retry(job)
     elif job.benchmark:
@@ -99,6 +113,8 @@ def _act(request: HttpRequest, job: CaseImport) -> HttpResponse:
 
 
 def staged_source(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase:
+    """Send a small preview of a source that an import holds, before it belongs to any case."""
+    # The import must name this asset, or the route would show any asset on the site.
     if not CaseImport.objects.filter(pk=pk, cases__icontains=f'"{sha256}"').exists():
         raise Http404
     return preview(request, get_object_or_404(Asset, pk=sha256), "small")

@@ -1,3 +1,5 @@
+"""The admin's plain lists of records. Most are read-only, since only services may write what scores depend on."""
+
 from typing import Any
 
 from django.contrib import admin
@@ -17,14 +19,17 @@ from leaderboard.submissions import model_names
 
 @admin.register(User)
 class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
+    """Django's admin of users, with each one's quota."""
+
     fieldsets = [*(UserAdmin.fieldsets or ()), ("Quota", {"fields": ["daily_entries"]})]
-
-    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return False  # the action below also deals with their entries
-
     actions = ["delete_accounts"]
 
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        # Django's own deletion knows nothing of a user's entries. `delete_accounts` deals with them too.
+        return False
+
     def has_remove_permission(self, request: HttpRequest) -> bool:
+        """Django calls this for actions that ask for the permission "remove"."""
         return request.user.has_perm("leaderboard.delete_user")
 
     @admin.action(description="Delete the selected inactive accounts, with their entries", permissions=["remove"])
@@ -32,6 +37,7 @@ class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
         with showing_refusals(request):
             if chosen.filter(is_active=True).exists():
                 raise RefusalError("This cannot be undone, so first make each account inactive.")
+
             for user in chosen:
                 self.log_deletions(request, chosen.filter(pk=user.pk))
                 deleting.delete_account(user)
@@ -39,6 +45,8 @@ class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
 
 @admin.register(Editor)
 class EditorAdmin(admin.ModelAdmin[Editor]):
+    """Lets an admin change who owns an editing model."""
+
     list_display = ["name", "is_example", "created_at"]
     search_fields = ["name"]
     fields = ["name", "owners", "is_example"]
@@ -63,12 +71,11 @@ class SubmissionAdmin(ReadOnlyAdmin):
 
     @admin.display(description="")
     def decide(self, submission: Submission) -> str:
+        """The column that links to the site's page on which the submission is moderated."""
         entry = submission.entries.order_by("pk").last()
-        return (
-            format_html('<a href="{}">Verify, hide or retry</a>', reverse("entry-manage", args=[entry.pk]))
-            if entry
-            else ""
-        )
+        if entry is None:
+            return ""
+        return format_html('<a href="{}">Verify, hide or retry</a>', reverse("entry-manage", args=[entry.pk]))
 
 
 @admin.register(Event)
@@ -84,6 +91,8 @@ class AttemptAdmin(ReadOnlyAdmin):
 
 @admin.register(ApiToken)
 class ApiTokenAdmin(ReadOnlyAdmin):
+    """Lets an admin revoke a token by deleting it."""
+
     list_display = ["name", "start", "user", "created_at", "used_at"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:

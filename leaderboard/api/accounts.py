@@ -1,3 +1,5 @@
+"""The API's routes for one's own account and tokens."""
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, mixins, permissions, serializers, views
@@ -6,7 +8,7 @@ from rest_framework.response import Response
 
 from leaderboard.accounts import mail, quotas, tokens
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.api.base import Resource
+from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.lifecycle import deleting
 from leaderboard.models import ApiToken
@@ -14,12 +16,16 @@ from leaderboard.views.common import signed_in_user
 
 
 class QuotaSerializer(PlainSerializer):
+    """How many more entries you may have judged."""
+
     limit = serializers.IntegerField(help_text="Entries in any 24 hours.")
     left = serializers.IntegerField()
     frees_at = serializers.DateTimeField(allow_null=True)
 
 
 class AccountSerializer(PlainSerializer):
+    """Your account."""
+
     username = serializers.CharField()
     email = serializers.CharField(allow_blank=True)
     must_confirm_email = serializers.BooleanField()
@@ -27,10 +33,14 @@ class AccountSerializer(PlainSerializer):
 
 
 class PasswordSerializer(PlainSerializer):
+    """Your password, which a token alone cannot stand in for."""
+
     password = serializers.CharField(trim_whitespace=False, max_length=1000, write_only=True)
 
 
 class TokenSerializer(serializers.ModelSerializer[ApiToken]):
+    """An API token, without its secret."""
+
     class Meta:
         model = ApiToken
         fields = ["id", "name", "start", "created_at", "used_at"]
@@ -38,12 +48,14 @@ class TokenSerializer(serializers.ModelSerializer[ApiToken]):
 
 
 class NewTokenSerializer(PasswordSerializer):
+    """A new API token. Making one takes your password."""
+
     name = serializers.CharField(max_length=60)
     token = serializers.CharField(read_only=True, help_text="It is shown only this once.")
 
 
 def _check_password(request: Request, password: str) -> None:
-    """A stolen token must not be able to make others, or to delete the account."""
+    """Refuse a wrong password. A stolen token must not be able to make others, or to delete the account."""
     count_request(request, "password")
     if not request.user.check_password(password):
         raise exceptions.PermissionDenied("That is not your password.")
@@ -54,9 +66,15 @@ class AccountView(views.APIView):
 
     @extend_schema(responses=AccountSerializer)
     def get(self, request: Request) -> Response:
+        """Show your account, and what is left of your daily quota."""
         user = signed_in_user(request)
-        facts = {"must_confirm_email": mail.must_confirm_email(user), "quota": quotas.quota(user)}
-        return Response(AccountSerializer({"username": user.username, "email": user.email, **facts}).data)
+        account = {
+            "username": user.username,
+            "email": user.email,
+            "must_confirm_email": mail.must_confirm_email(user),
+            "quota": quotas.quota(user),
+        }
+        return Response(AccountSerializer(account).data)
 
 
 class DeleteAccountView(views.APIView):
@@ -64,24 +82,30 @@ class DeleteAccountView(views.APIView):
 
     @extend_schema(request=PasswordSerializer, responses={204: None})
     def post(self, request: Request) -> Response:
-        """With every entry of the models that only you own. It cannot be undone."""
-        _check_password(request, validated_data(PasswordSerializer, request.data)["password"])
+        """Delete your account, with every entry of the models that only you own. This cannot be undone."""
+        data = validated_data(PasswordSerializer, request.data)
+        _check_password(request, data["password"])
+
         deleting.delete_account(signed_in_user(request))
         return Response(status=204)
 
 
 class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
+    """Your API tokens. Deleting one revokes it."""
+
     queryset = ApiToken.objects.none()
     serializer_class = TokenSerializer
     permission_classes = [permissions.IsAuthenticated]
-    lookup_value_regex = "[0-9]{1,18}"
+    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[ApiToken]:
-        return ApiToken.objects.filter(user__pk=self.request.user.pk or 0).order_by("pk")
+        return ApiToken.objects.filter(user__pk=self._user_id()).order_by("pk")
 
     @extend_schema(request=NewTokenSerializer, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
-        given = validated_data(NewTokenSerializer, request.data)
-        _check_password(request, given["password"])
-        token, secret = tokens.create_token(signed_in_user(request), given["name"])
-        return Response({"name": token.name, "token": secret}, 201)
+        """Make a token. Its secret is in this response only."""
+        data = validated_data(NewTokenSerializer, request.data)
+        _check_password(request, data["password"])
+
+        token, secret = tokens.create_token(signed_in_user(request), data["name"])
+        return Response({"name": token.name, "token": secret}, status=201)

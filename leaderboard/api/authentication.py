@@ -1,3 +1,5 @@
+"""Signing in to the API with a token."""
+
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -8,11 +10,15 @@ from leaderboard.models import User
 
 
 class TokenAuthentication(authentication.BaseAuthentication):
+    """Accepts the header "Authorization: Bearer <secret>", or "Token" in place of "Bearer"."""
+
     def authenticate(self, request: Any) -> tuple[User, None] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() not in ("bearer", "token"):
             return None
-        if not (user := tokens.user_for_token(secret.strip())):
+
+        user = tokens.user_for_token(secret.strip())
+        if user is None:
             raise exceptions.AuthenticationFailed("This token is unknown or revoked. Make one on your account page.")
         return user, None
 
@@ -21,6 +27,8 @@ class TokenAuthentication(authentication.BaseAuthentication):
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """Describes token authentication in the API's schema. Defining the class registers it."""
+
     target_class = TokenAuthentication
     name = "token"
 

@@ -1,4 +1,7 @@
-"""What holds for every route. DRF's settings name these, so this module imports none of its views."""
+"""What holds for every route of the API: paging, parsing, validation and the shape of errors.
+
+DRF's settings name these, so this module must import none of DRF's views.
+"""
 
 import io
 from typing import IO, Any
@@ -11,55 +14,72 @@ from benchmarks.errors import RefusalError
 
 
 class Pagination(pagination.PageNumberPagination):
-    page_size, max_page_size, page_size_query_param = 100, 1000, "page_size"
+    page_size = 100
+    max_page_size = 1000
+    page_size_query_param = "page_size"
 
 
 class SmallJSONParser(parsers.JSONParser):
+    """A JSON parser with a limit on the size of the body. DRF's own would read a body of any size."""
+
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-        if len(data := stream.read(most + 1)) > most:
-            raise exceptions.ParseError(f"A JSON body can have at most {most:,} bytes.")
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        body = stream.read(limit + 1)
+        if len(body) > limit:
+            raise exceptions.ParseError(f"A JSON body can have at most {limit:,} bytes.")
+
         try:
-            return super().parse(io.BytesIO(data), media_type, parser_context)
+            return super().parse(io.BytesIO(body), media_type, parser_context)
         except (RecursionError, LookupError) as error:
             raise exceptions.ParseError("The JSON is nested too deeply, or in an unknown encoding.") from error
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    """Every error has a `detail` that a person can read. One about fields also has them under `fields`."""
+    """Give every error a `detail` that a person can read. An error about fields also lists them under `fields`."""
+    # DRF imports this module while it loads its views, so importing these at the top would make a circle.
     from rest_framework.views import exception_handler
 
     from leaderboard.accounts.rate_limits import RateLimitError
 
     if isinstance(error, RateLimitError):
-        return Response({"detail": str(error)}, 429, headers={"Retry-After": str(error.seconds)})
+        return Response({"detail": str(error)}, status=429, headers={"Retry-After": str(error.seconds)})
     if isinstance(error, RefusalError):
-        return Response({"detail": _text(error)}, 400)
+        return Response({"detail": _valid_text(error)}, status=400)
+
     response = exception_handler(error, context)
-    if response is not None and isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
-        fields = {_text(name): _flat(found) for name, found in error.detail.items()}
-        response.data = {"detail": " ".join(f"{name}: {text}" for name, text in fields.items()), "fields": fields}
-    elif response is not None:
-        response.data = {"detail": _flat(response.data)}
+    if response is None:
+        return None
+
+    if isinstance(error, exceptions.ValidationError) and isinstance(error.detail, dict):
+        fields = {_valid_text(name): _join_messages(messages) for name, messages in error.detail.items()}
+        detail = " ".join(f"{name}: {text}" for name, text in fields.items())
+        response.data = {"detail": detail, "fields": fields}
+    else:
+        response.data = {"detail": _join_messages(response.data)}
     return response
 
 
-def _flat(detail: Any) -> str:
-    if isinstance(detail, dict | list):
-        return " ".join(map(_flat, detail.values() if isinstance(detail, dict) else detail))
-    return _text(detail)
+def _join_messages(detail: Any) -> str:
+    """Join DRF's nested lists and dictionaries of messages into one string."""
+    if isinstance(detail, dict):
+        detail = list(detail.values())
+    if isinstance(detail, list):
+        return " ".join(_join_messages(item) for item in detail)
+    return _valid_text(detail)
 
 
-def _text(value: object) -> str:
-    """A message may quote what was sent, which need not be valid text."""
+def _valid_text(value: object) -> str:
+    """Replace whatever UTF-8 cannot encode. A message may quote what was sent, which need not be valid text."""
     return str(value).encode(errors="replace").decode()
 
 
+# The base of serializers that are not tied to a model.
 class PlainSerializer(serializers.Serializer[Any]):
-    """Not tied to a model."""
+    pass
 
 
 def validated_data(kind: type[serializers.Serializer[Any]], data: Any, **options: Any) -> dict[str, Any]:
+    """Validate `data` with the serializer class `kind`. Invalid data ends the request with a 400."""
     serializer = kind(data=data, **options)
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)

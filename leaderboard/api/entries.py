@@ -1,5 +1,7 @@
+"""The API's routes for entries: reading their scores, and what owners and admins do with them."""
+
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -8,16 +10,26 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from benchmarks.models import Case
 from leaderboard.accounts.rights import Rights, rights_over
-from leaderboard.api import entry_serializers as shapes
-from leaderboard.api.base import Resource
-from leaderboard.api.boards import ScopeQuery
+from leaderboard.api.base import ID_PATTERN, Resource
+from leaderboard.api.board_serializers import ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.api.entry_serializers import (
+    BriefEntrySerializer,
+    CaseScoresSerializer,
+    DecisionSerializer,
+    DetailsSerializer,
+    EntrySerializer,
+    PublishSerializer,
+)
 from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.lifecycle import deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
-from leaderboard.standings.results import case_results
-from leaderboard.views.common import Scope, signed_in_user, viewer_of
+from leaderboard.standings.results import CaseResult, case_results
+from leaderboard.views.access import viewer_of
+from leaderboard.views.common import signed_in_user
+from leaderboard.views.scope import Scope
 
 
 class EntryQuery(PlainSerializer):
@@ -25,12 +37,20 @@ class EntryQuery(PlainSerializer):
     mine = serializers.BooleanField(required=False)
 
 
+def _require(allowed: bool) -> None:
+    if not allowed:
+        raise exceptions.PermissionDenied
+
+
 class EntryViewSet(mixins.RetrieveModelMixin, Resource):
+    """An entry is one model's outputs, judged on one board."""
+
     queryset = Entry.objects.none()
-    serializer_class = shapes.EntrySerializer
-    lookup_value_regex = "[0-9]{1,18}"
+    serializer_class = EntrySerializer
+    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Entry]:
+        # The schema is generated without a session.
         if getattr(self, "swagger_fake_view", False):
             return Entry.objects.none()
         return Entry.objects.visible_to(viewer_of(self.request)).for_display().order_by("-pk")
@@ -44,94 +64,94 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     def rights(self) -> Rights:
         return rights_over(self.entry.submission, self.request.user)
 
-    def _if(self, allowed: bool) -> Submission:
-        if not allowed:
-            raise exceptions.PermissionDenied
-        return self.entry.submission
-
-    def _now(self) -> Response:
+    def _updated_entry(self) -> Response:
+        """Answer with the entry as it is after an action, loaded afresh."""
         return Response(self.get_serializer(self.get_object()).data)
 
-    @extend_schema(parameters=[EntryQuery], responses=shapes.BriefEntrySerializer(many=True))
+    def _case_results(self, cases: Sequence[Case]) -> Sequence[CaseResult]:
+        outputs = self.entry.submission.outputs.filter(case__in=cases)
+        return case_results(self.entry.run, cases, outputs, entry_cases_needing_outputs(self.entry))
+
+    @extend_schema(parameters=[EntryQuery], responses=BriefEntrySerializer(many=True))
     def list(self, request: Request) -> Response:
-        """Those that you may see, newest first."""
-        query, entries = validated_data(EntryQuery, request.query_params), self.get_queryset()
+        """List the entries that you may see, newest first."""
+        query = validated_data(EntryQuery, request.query_params)
+
+        entries = self.get_queryset()
         if "board" in query:
             entries = entries.filter(board=query["board"])
         if query.get("mine"):
             entries = entries.filter(submission__in=Submission.objects.owned_by(request.user))
-        return self.paged(entries, shapes.BriefEntrySerializer)
+        return self.paged(entries, BriefEntrySerializer)
 
-    @extend_schema(parameters=[ScopeQuery], responses=shapes.CaseScoresSerializer(many=True))
+    @extend_schema(parameters=[ScopeQuery], responses=CaseScoresSerializer(many=True))
     @action(detail=True)
     def cases(self, request: Request, pk: str) -> Response:
-        entry = self.entry
+        """List the entry's scores on each case."""
+        board = self.entry.board
+        scope = Scope(request, board.version, board.language)
+        return self.paged(scope.cases(), CaseScoresSerializer, prepare=self._case_results)
 
-        def results(cases: Any) -> Any:
-            return case_results(
-                entry.run, cases, entry.submission.outputs.filter(case__in=cases), entry_cases_needing_outputs(entry)
-            )
-
-        return self.paged(
-            Scope(request, entry.board.version, entry.board.language).cases(), shapes.CaseScoresSerializer, results
-        )
-
-    @extend_schema(request=shapes.DetailsSerializer)
+    @extend_schema(request=DetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        submission = self._if(self.rights.owns)
-        publishing.update_details(
-            submission, signed_in_user(request), validated_data(shapes.DetailsSerializer, request.data, partial=True)
-        )
-        return self._now()
+        """Change the details of an entry that you own."""
+        _require(self.rights.owns)
+        details = validated_data(DetailsSerializer, request.data, partial=True)
+        publishing.update_details(self.entry.submission, signed_in_user(request), details)
+        return self._updated_entry()
 
     def destroy(self, request: Request, pk: str) -> Response:
-        """From every board, for good."""
-        deleting.delete_as(self._if(self.rights.manages), signed_in_user(request))
+        """Delete the entry from every board. This cannot be undone."""
+        _require(self.rights.manages)
+        deleting.delete_as(self.entry.submission, signed_in_user(request))
         return Response(status=204)
 
-    @extend_schema(request=shapes.PublishSerializer)
+    @extend_schema(request=PublishSerializer)
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
-        self._if(self.rights.owns)
-        details = validated_data(shapes.PublishSerializer, request.data)
+        """Publish an entry that you own, with its outputs."""
+        _require(self.rights.owns)
+        details = validated_data(PublishSerializer, request.data)
         publishing.publish(self.entry, signed_in_user(request), details, consent=details["consent"])
-        return self._now()
+        return self._updated_entry()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
-        """Makes it private again."""
-        publishing.withdraw(self._if(self.rights.owns), signed_in_user(request))
-        return self._now()
+        """Make a published entry private again."""
+        _require(self.rights.owns)
+        publishing.withdraw(self.entry.submission, signed_in_user(request))
+        return self._updated_entry()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """Stops the judging, and gives the entry back to the day's quota."""
-        deleting.cancel(self._if(self.rights.manages))
-        return self._now()
+        """Stop the judging. A cancelled entry does not count against the day's quota."""
+        _require(self.rights.manages)
+        deleting.cancel(self.entry.submission)
+        return self._updated_entry()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
-        """Resumes a cancelled entry, or tries the judge's failures again."""
-        self._if(self.rights.manages)
+        """Resume a cancelled entry, or try the judge's failures again."""
+        _require(self.rights.manages)
         deleting.retry(self.entry, signed_in_user(request))
-        return self._now()
+        return self._updated_entry()
 
-    @extend_schema(request=None, responses={200: shapes.EntrySerializer})
+    @extend_schema(request=None, responses={200: EntrySerializer})
     @action(detail=True, methods=["post", "delete"], url_path="review-link")
     def review_link(self, request: Request, pk: str) -> Response:
-        """Makes or ends the anonymous link, which is the entry's `review_url`."""
-        publishing.set_review_link(self._if(self.rights.owns), on=request.method == "POST")
-        return self._now()
+        """POST makes an anonymous link for reviewers, and DELETE ends it. The link is the entry's `review_url`."""
+        _require(self.rights.owns)
+        publishing.set_review_link(self.entry.submission, on=request.method == "POST")
+        return self._updated_entry()
 
-    @extend_schema(request=shapes.DecisionSerializer)
+    @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])
     def decisions(self, request: Request, pk: str) -> Response:
-        """For admins."""
-        self._if(self.rights.moderates)
-        moderation.decide(
-            self.entry, signed_in_user(request), **validated_data(shapes.DecisionSerializer, request.data)
-        )
-        return self._now()
+        """Record a decision about the entry, such as to verify or hide it. Only admins may."""
+        _require(self.rights.moderates)
+        decision = validated_data(DecisionSerializer, request.data)
+        moderation.decide(self.entry, signed_in_user(request), **decision)
+        return self._updated_entry()

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from judging.models import Run
 from judging.queue.progress import run_progress
 from leaderboard.accounts.rights import Rights, rights_over
-from leaderboard.api.boards import BoardSerializer, FiguresSerializer
+from leaderboard.api.board_serializers import BoardSerializer, FiguresSerializer
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.lifecycle import moderation
 from leaderboard.models import Entry, Submission
@@ -19,12 +19,16 @@ from leaderboard.standings.results import CaseResult
 
 
 class DetailsSerializer(serializers.ModelSerializer[Submission]):
+    """What an entry's owners say about the model, and about how its outputs were made."""
+
     class Meta:
         model = Submission
         fields: Any = DETAILS
 
 
 class PublishSerializer(DetailsSerializer):
+    """An entry's details, with the consent and the declarations that publishing needs."""
+
     consent = serializers.BooleanField(help_text="That anyone may see and download the outputs.")
     rewritten = serializers.BooleanField(help_text="Whether the instructions were rewritten.")
     trained_on = serializers.BooleanField(help_text="Whether the model was trained or tuned on this benchmark.")
@@ -34,12 +38,16 @@ class PublishSerializer(DetailsSerializer):
 
 
 class DecisionSerializer(PlainSerializer):
+    """An admin's decision about an entry."""
+
     decision = serializers.ChoiceField(list(moderation.DECISIONS.items()))
     reason = serializers.CharField(max_length=moderation.MAX_REASON, help_text="It is public.")
     case = serializers.CharField(required=False, max_length=201, help_text="For `unreadable`: category/id.")
 
 
 class StandingSerializer(FiguresSerializer):
+    """An entry's total scores, also by category and by subset."""
+
     categories = serializers.DictField(child=serializers.DictField())
     subsets = serializers.DictField(child=serializers.DictField())
     authors_overall = serializers.FloatField(
@@ -48,6 +56,8 @@ class StandingSerializer(FiguresSerializer):
 
 
 class PositionSerializer(PlainSerializer):
+    """An entry's rank on its board."""
+
     rank = serializers.IntegerField(source="row.place", help_text="By the score alone.")
     rank_best = serializers.IntegerField(source="row.best")
     rank_worst = serializers.IntegerField(source="row.worst")
@@ -56,6 +66,8 @@ class PositionSerializer(PlainSerializer):
 
 
 class ProgressSerializer(PlainSerializer):
+    """How far the judging of an entry has come."""
+
     done = serializers.IntegerField()
     total = serializers.IntegerField()
     failed = serializers.IntegerField()
@@ -65,12 +77,16 @@ class ProgressSerializer(PlainSerializer):
 
 
 class EventSerializer(PlainSerializer):
+    """One event in an entry's history."""
+
     kind = serializers.CharField()
     reason = serializers.CharField(allow_blank=True)
     created_at = serializers.DateTimeField()
 
 
 class BriefEntrySerializer(PlainSerializer):
+    """An entry, as lists show it."""
+
     id = serializers.IntegerField()
     url = serializers.SerializerMethodField()
     model = serializers.CharField(source="submission.editor.name")
@@ -86,6 +102,8 @@ class BriefEntrySerializer(PlainSerializer):
 
 
 class EntrySerializer(BriefEntrySerializer):
+    """An entry, with its scores, rank, progress and history."""
+
     scores = StandingSerializer(source="standing", allow_null=True)
     position = serializers.SerializerMethodField()
     progress = serializers.SerializerMethodField()
@@ -100,30 +118,43 @@ class EntrySerializer(BriefEntrySerializer):
 
     @extend_schema_field(PositionSerializer(allow_null=True))
     def get_position(self, entry: Entry) -> Any:
-        return (found := tables.position(entry)) and PositionSerializer(found).data
+        position = tables.position(entry)
+        if position is None:
+            return None
+        return PositionSerializer(position).data
 
     @extend_schema_field(ProgressSerializer(allow_null=True))
     def get_progress(self, entry: Entry) -> Any:
-        return None if entry.run.state == Run.State.DONE else ProgressSerializer(run_progress(entry.run)).data
+        if entry.run.state == Run.State.DONE:
+            return None
+        return ProgressSerializer(run_progress(entry.run)).data
 
     @extend_schema_field(DetailsSerializer(allow_null=True))
     def get_details(self, entry: Entry) -> Any:
-        return DetailsSerializer(entry.submission).data if self._rights(entry).sees_details else None
+        if not self._rights(entry).sees_details:
+            return None
+        return DetailsSerializer(entry.submission).data
 
     @extend_schema_field(EventSerializer(many=True))
     def get_history(self, entry: Entry) -> Any:
-        return EventSerializer(entry.submission.events, many=True).data if self._rights(entry).sees_details else []
+        if not self._rights(entry).sees_details:
+            return []
+        return EventSerializer(entry.submission.events, many=True).data
 
     def get_model_id(self, entry: Entry) -> int | None:
         return entry.submission.editor_id if self._rights(entry).owns else None
 
     def get_review_url(self, entry: Entry) -> str | None:
-        if not (key := entry.submission.review_key) or not self._rights(entry).owns:
+        key = entry.submission.review_key
+        if not key or not self._rights(entry).owns:
             return None
-        return str(self.context["request"].build_absolute_uri(reverse("review", args=[key])))
+        path = reverse("review", args=[key])
+        return str(self.context["request"].build_absolute_uri(path))
 
 
 class CaseScoresSerializer(PlainSerializer):
+    """An entry's scores on one case."""
+
     id = serializers.CharField(source="case.key")
     category = serializers.CharField(source="case.category.folder")
     status = serializers.CharField(help_text="ok, missing, unreadable, pending, failed or owed.")

@@ -1,4 +1,4 @@
-"""The tus 1.0.0 protocol, with its creation, expiration and termination extensions."""
+"""Resumable uploads by the tus 1.0.0 protocol, with its creation, expiration and termination extensions."""
 
 import base64
 from typing import Any
@@ -17,42 +17,56 @@ from rest_framework.response import Response
 from benchmarks.errors import RefusalError
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.conventions import validated_data
-from leaderboard.api.uploads import DestinationSerializer, destination
+from leaderboard.api.upload_serializers import DestinationSerializer
+from leaderboard.api.uploads import destination, discard_or_refuse
 from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Upload
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.common import signed_in_user
 
-VERSION, MEDIA_TYPE = "1.0.0", "application/offset+octet-stream"
-#: A sender that is silent for this long has lost its connection, and gives its thread back.
+VERSION = "1.0.0"
+MEDIA_TYPE = "application/offset+octet-stream"
+#: A sender that is silent for this long has probably lost its connection. The request ends, to free its thread.
 SILENCE_SECONDS = 60
+#: A larger number of bytes might not fit the database's 64-bit integers.
+_MAX_DIGITS = 18
 
 
 class MetadataSerializer(DestinationSerializer):
+    """The keys of the header Upload-Metadata."""
+
     filename = serializers.CharField(max_length=255, default="upload.zip")
     resume_key = serializers.CharField(max_length=400, default="", trim_whitespace=False)
 
 
-def _header(name: str, kind: type = str, **more: Any) -> OpenApiParameter:
-    return OpenApiParameter(name, kind, OpenApiParameter.HEADER, required=True, **more)
+def _required_header(name: str, kind: type = str, **options: Any) -> OpenApiParameter:
+    """Describe a request header for the API's schema."""
+    return OpenApiParameter(name, kind, OpenApiParameter.HEADER, required=True, **options)
 
 
-_RESUMABLE = _header("Tus-Resumable", enum=[VERSION])
+_VERSION_HEADER = _required_header("Tus-Resumable", enum=[VERSION])
 
 
 class _StatusError(exceptions.APIException):
+    """An error with an HTTP status that DRF has no exception for."""
+
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(detail)
         self.status_code = status
 
 
+# What every tus route shares: the protocol's version headers, and OPTIONS, which needs no account.
 class TusView(views.APIView):
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        # tus lets a client that cannot send PATCH or DELETE send a POST, and name the real method in a header.
         if request.method == "POST":
             request.method = request.headers.get("X-HTTP-Method-Override", "POST").upper()
+
         response = super().dispatch(request, *args, **kwargs)
-        response["Tus-Resumable"], response["Tus-Version"], response["Cache-Control"] = VERSION, VERSION, "no-store"
+        response["Tus-Resumable"] = VERSION
+        response["Tus-Version"] = VERSION
+        response["Cache-Control"] = "no-store"
         return response
 
     def get_permissions(self) -> list[permissions.BasePermission]:
@@ -71,80 +85,99 @@ class TusView(views.APIView):
 class CreationView(TusView):
     @extend_schema(
         parameters=[
-            _RESUMABLE,
-            _header("Upload-Length", int),
-            _header("Upload-Metadata", description="benchmark; optionally filename, language, adds_to and resume_key."),
+            _VERSION_HEADER,
+            _required_header("Upload-Length", int),
+            _required_header(
+                "Upload-Metadata", description="benchmark; optionally filename, language, adds_to and resume_key."
+            ),
         ],
         request=None,
         responses={201: None},
     )
     def post(self, request: Request) -> Response:
-        """Starts a resumable upload. The id in `Location` is also its id under `/uploads/`."""
-        if (size := _number(request, "Upload-Length")) > (most := site_limits().archive_bytes):
-            raise _StatusError(413, f"An upload can be at most {size_in_words(most)}.")
-        board, adds_to = destination(request, given := validated_data(MetadataSerializer, _metadata(request)))
+        """Start a resumable upload. The id in `Location` is also its id under `/uploads/`."""
+        size = _byte_count(request, "Upload-Length")
+        limit = site_limits().archive_bytes
+        if size > limit:
+            raise _StatusError(413, f"An upload can be at most {size_in_words(limit)}.")
+
+        metadata = validated_data(MetadataSerializer, _decode_metadata(request))
+        board, adds_to = destination(request, metadata)
         count_request(request, "upload")
-        upload = receiving.begin_upload(
-            receiving.plan_upload(signed_in_user(request), board, given["filename"], size, adds_to), given["resume_key"]
-        )
-        return _state(upload, 201, Location=reverse("api:tus-upload", args=[upload.pk]))
+
+        planned = receiving.plan_upload(signed_in_user(request), board, metadata["filename"], size, adds_to)
+        upload = receiving.begin_upload(planned, metadata["resume_key"])
+        return _offset_response(upload, 201, Location=reverse("api:tus-upload", args=[upload.pk]))
 
 
 class TransferView(TusView):
     def head(self, request: Request, pk: UUID) -> Response:
-        return _state(_own(request, pk), 200)
+        return _offset_response(_own_upload(request, pk), 200)
 
     @extend_schema(
-        parameters=[_RESUMABLE, _header("Upload-Offset", int)],
+        parameters=[_VERSION_HEADER, _required_header("Upload-Offset", int)],
         request={MEDIA_TYPE: OpenApiTypes.BINARY},
         responses={204: None},
     )
     def patch(self, request: Request, pk: UUID) -> Response:
-        """Adds bytes. `HEAD` tells how many have arrived."""
-        upload = _own(request, pk)
+        """Add bytes to a resumable upload. `HEAD` tells how many have arrived."""
+        upload = _own_upload(request, pk)
         if request.content_type != MEDIA_TYPE:
             raise exceptions.UnsupportedMediaType(request.content_type)
         if "chunked" in request.headers.get("Transfer-Encoding", ""):
             raise _StatusError(411, "Send the header Content-Length.")
-        offset, length = _number(request, "Upload-Offset"), _number(request, "Content-Length", "0")
+
+        # A wrong offset is left to `append`, so that it gets the 409 that tus asks for.
+        offset = _byte_count(request, "Upload-Offset")
+        length = _byte_count(request, "Content-Length", default="0")
         if offset == upload.received and offset + length > upload.size:
             raise RefusalError(f"That would be more than the {upload.size:,} bytes that were announced.")
+
         if connection := request.META.get("gunicorn.socket"):
             connection.settimeout(SILENCE_SECONDS)
+
         try:
             archives.append(upload, offset, request._request)
         except archives.WrongOffsetError as error:
             raise _StatusError(409, str(error)) from error
-        return _state(upload, 204)
+        return _offset_response(upload, 204)
 
-    @extend_schema(parameters=[_RESUMABLE], responses={204: None})
+    @extend_schema(parameters=[_VERSION_HEADER], responses={204: None})
     def delete(self, request: Request, pk: UUID) -> Response:
-        if not receiving.discard(_own(request, pk)):
-            raise RefusalError("This upload has been accepted. Cancel or delete its entries instead.")
+        """Discard an upload that has not been accepted."""
+        discard_or_refuse(_own_upload(request, pk))
         return Response(status=204)
 
 
-def _own(request: Request, pk: UUID) -> Upload:
+def _own_upload(request: Request, pk: UUID) -> Upload:
     return get_object_or_404(signed_in_user(request).uploads.all(), pk=pk)
 
 
-def _state(upload: Upload, status: int, **headers: str) -> Response:
+def _offset_response(upload: Upload, status: int, **headers: str) -> Response:
+    """Tell the client, in headers, how much of the upload has arrived."""
     headers |= {"Upload-Offset": str(upload.received), "Upload-Length": str(upload.size)}
     if upload.state == Upload.State.RECEIVING:
         headers["Upload-Expires"] = http_date(receiving.expires_at(upload).timestamp())
     return Response(status=status, headers=headers)
 
 
-def _number(request: Request, header: str, default: str = "") -> int:
+def _byte_count(request: Request, header: str, default: str = "") -> int:
+    """Read a header that holds a number of bytes."""
     text = request.headers.get(header) or default
-    if not (text.isascii() and text.isdecimal() and len(text) < 19):
+    if not (text.isascii() and text.isdecimal() and len(text) <= _MAX_DIGITS):
         raise RefusalError(f"The header {header} must be a whole number of bytes.")
     return int(text)
 
 
-def _metadata(request: Request) -> dict[str, str]:
-    pairs = (pair.strip().partition(" ") for pair in request.headers.get("Upload-Metadata", "").split(","))
-    try:
-        return {key: base64.b64decode(value, validate=True).decode() for key, _, value in pairs if value}
-    except ValueError as error:
-        raise RefusalError("The values in Upload-Metadata must be UTF-8 in Base64.") from error
+def _decode_metadata(request: Request) -> dict[str, str]:
+    """Read the header Upload-Metadata, a comma-separated list of "<key> <value in Base64>"."""
+    metadata = {}
+    for pair in request.headers.get("Upload-Metadata", "").split(","):
+        key, _, encoded = pair.strip().partition(" ")
+        if not encoded:
+            continue
+        try:
+            metadata[key] = base64.b64decode(encoded, validate=True).decode()
+        except ValueError as error:
+            raise RefusalError("The values in Upload-Metadata must be UTF-8 in Base64.") from error
+    return metadata

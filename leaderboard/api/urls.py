@@ -1,3 +1,5 @@
+"""The API's routes, which are served under /api/v1/."""
+
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_replace
 from django.urls import path
@@ -15,7 +17,8 @@ router.register("models", editors.EditorViewSet)
 router.register("tokens", accounts.TokenViewSet)
 router.register("uploads", uploads.UploadViewSet)
 
-inline_styles = csp_replace({"style-src": [SELF, UNSAFE_INLINE]})  # Swagger UI cannot do without
+# Swagger UI needs inline styles, which the site's content security policy forbids elsewhere.
+inline_styles = csp_replace({"style-src": [SELF, UNSAFE_INLINE]})
 
 app_name = "api"
 urlpatterns = [

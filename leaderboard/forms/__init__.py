@@ -1,0 +1,1 @@
+"""The forms of the site's pages."""

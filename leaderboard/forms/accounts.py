@@ -1,3 +1,5 @@
+"""The form on the account page that makes an API token."""
+
 from django import forms
 
 from leaderboard.models import ApiToken

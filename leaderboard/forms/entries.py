@@ -1,3 +1,5 @@
+"""The forms with which an entry is published and managed."""
+
 from typing import Any
 
 from django import forms
@@ -10,15 +12,24 @@ from leaderboard.submissions import model_names
 
 
 def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
+    """Make the form field for one of a submission's details."""
+    # These are declarations, so they must be answered. A checkbox that was overlooked would count as "No".
     if field.name in ("rewritten", "trained_on"):
-        choices = [("False", "No"), ("True", "Yes")]
         return forms.TypedChoiceField(
-            label=field.verbose_name, choices=choices, coerce="True".__eq__, widget=forms.RadioSelect
+            label=field.verbose_name,
+            choices=[("False", "No"), ("True", "Yes")],
+            coerce=lambda choice: choice == "True",
+            widget=forms.RadioSelect,
         )
-    return field.formfield(**options | ({"assume_scheme": "https"} if isinstance(field, URLField) else {}))
+
+    if isinstance(field, URLField):
+        options["assume_scheme"] = "https"
+    return field.formfield(**options)
 
 
 class PublishForm(forms.ModelForm[Submission]):
+    """A submission's details, and its owner's consent to publish it."""
+
     consent = forms.BooleanField(
         label="Anyone may see and download these outputs, with the model's name, its scores and these details."
     )
@@ -31,6 +42,8 @@ class PublishForm(forms.ModelForm[Submission]):
 
 
 class NameForm(forms.Form):
+    """Renames a model."""
+
     name = forms.CharField(
         label="Model's name", max_length=model_names.MAX_NAME, help_text="All of the model's entries take the new name."
     )
@@ -39,16 +52,22 @@ class NameForm(forms.Form):
 
 
 class AdditionForm(forms.Form):
+    """Names an upload whose added outputs are to be removed again."""
+
     upload = forms.UUIDField()
 
 
 class OwnerForm(forms.Form):
+    """Names an owner to add or remove."""
+
     username = forms.CharField(
         label="Username of a co-owner", max_length=150, help_text="They can do all that you can."
     )
 
 
 class DecisionForm(forms.Form):
+    """A moderator's decision about an entry."""
+
     decision = forms.ChoiceField(choices=moderation.DECISIONS.items())
     case = forms.CharField(required=False, max_length=201, help_text="To rule an output unreadable: its category/id.")
     reason = forms.CharField(

@@ -1,4 +1,4 @@
-"""What an address can narrow a page to. A value that makes no sense counts as not given."""
+"""The filters that a page reads from its address. A value that makes no sense counts as not given."""
 
 from datetime import UTC, datetime, time
 from typing import Any
@@ -12,43 +12,60 @@ from leaderboard.standings.gallery import ORDERS
 
 
 class Filter(forms.Form):
+    """A search box. Subclasses add further filters."""
+
     q = forms.CharField(required=False, max_length=200, widget=forms.SearchInput)
 
-    def given(self, name: str) -> Any:
+    def value(self, name: str) -> Any:
+        """Return a field's cleaned value, or None if it is invalid."""
+        # Validating fills `cleaned_data` with the valid fields, even if others are invalid.
         self.is_valid()
         return self.cleaned_data.get(name)
 
-    def holds(self, name: str) -> bool:
-        return (self.given("q") or "").casefold() in name.casefold()
+    def matches_search(self, name: str) -> bool:
+        """Tell whether a name contains the search text, in any case."""
+        search_text = self.value("q") or ""
+        return search_text.casefold() in name.casefold()
 
 
 class BoardFilter(Filter):
+    """Narrows the rows of a board."""
+
     paradigm = forms.ChoiceField(required=False, choices=[("", "Any paradigm"), *Paradigm.choices])
     open = forms.BooleanField(required=False, label="Open weights")
     verified = forms.BooleanField(required=False)
 
     def keeps(self, submission: Submission) -> bool:
-        return (
-            self.holds(submission.editor.name)
-            and self.given("paradigm") in (None, "", submission.paradigm)
-            and (bool(submission.weights_url) or not self.given("open"))
-            and (submission.verified or not self.given("verified"))
-        )
+        """Tell whether a submission passes every filter."""
+        if self.value("paradigm") and submission.paradigm != self.value("paradigm"):
+            return False
+        if self.value("open") and not submission.weights_url:
+            return False
+        if self.value("verified") and not submission.verified:
+            return False
+        return self.matches_search(submission.editor.name)
 
     def keeps_name(self, name: str) -> bool:
-        """For a row of which only the name is known, so that any other filter leaves it out."""
-        return self.holds(name) and not any(map(self.given, ("paradigm", "open", "verified")))
+        """Tell whether to keep a row of which only the name is known. Any filter but the search leaves it out."""
+        if self.value("paradigm") or self.value("open") or self.value("verified"):
+            return False
+        return self.matches_search(name)
 
 
 class CaseFilter(Filter):
+    """Narrows and orders the gallery's cases. The bounds apply to the models' mean score on a case."""
+
     least = forms.FloatField(required=False, label="Score from")
     most = forms.FloatField(required=False, label="to")
     order = forms.ChoiceField(required=False, choices=ORDERS.items())
 
 
-def moment(text: str) -> datetime:
-    """A date means its end. Raises ValueError."""
+def parse_time(text: str) -> datetime:
+    """Read an ISO date or time, or raise ValueError. A date means the end of that day, and the default zone is UTC."""
     if day := parse_date(text):
         return datetime.combine(day, time.max, UTC)
-    found = datetime.fromisoformat(text)
-    return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC)

@@ -1,3 +1,5 @@
+"""The form that reports a faulty case."""
+
 from django import forms
 
 from leaderboard.models import CaseReport

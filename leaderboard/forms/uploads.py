@@ -1,3 +1,5 @@
+"""The forms that send an archive of outputs, and that confirm it once it has been checked."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,16 +13,19 @@ from leaderboard.submissions import model_names
 
 
 class UploadForm(forms.Form):
+    """An archive, and which of the given boards it is for."""
+
     board = forms.TypedChoiceField(label="Benchmark", coerce=int)
     file = forms.FileField(
         label="Archive of outputs",
-        allow_empty_file=True,  # intake has a better message for it
+        allow_empty_file=True,  # Checking the archive gives a better message for an empty file.
         widget=forms.FileInput(attrs={"accept": ".zip,.tar,.tgz,.gz"}),
     )
 
     def __init__(self, boards: Sequence[Board], *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._boards = {board.pk: board for board in boards}
+
         field = self.fields["board"]
         assert isinstance(field, forms.ChoiceField)
         field.choices = [(board.pk, f"{board.version} ({language_name(board.language)})") for board in boards]
@@ -31,47 +36,79 @@ class UploadForm(forms.Form):
 
 
 class ConfirmForm(forms.Form):
-    """A name for each model of a checked upload. Of several models, one with no name is left out.
+    """Asks for the leaderboard name of each model in a checked upload.
 
-    A model that answers several languages is named once.
+    Of several models, one whose name is cleared is left out. A model that answers several languages is named once.
+    An upload that adds to an entry needs no name, so its form has no fields.
     """
 
     def __init__(self, upload: Upload, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._owner, self._reports = upload.owner, upload.report.models
-        first = {model.name: index for index, model in reversed(list(enumerate(self._reports))) if model.matched}
-        self._models = usable = {f"name_{index}": self._reports[index] for index in sorted(first.values())}
-        for key, model in {} if upload.adds_to else usable.items():
-            name = model_names.free_name(model.name, upload.owner)
-            hint = "Clear it to leave this model out." if len(usable) > 1 else ""
-            self.fields[key] = forms.CharField(
-                label="Name on the leaderboard",
-                initial=name,
-                max_length=model_names.MAX_NAME,
-                required=len(usable) == 1,
-                help_text=hint if name == model.name else f"{model.name} is taken. {hint}",
-            )
+        self._owner = upload.owner
+        self._reports = upload.report.models
+        self._reports_by_field = _reports_to_name(self._reports)
+
+        if not upload.adds_to:
+            for field_name, report in self._reports_by_field.items():
+                self.fields[field_name] = self._name_field(report)
+
+    def _name_field(self, report: ModelReport) -> forms.CharField:
+        is_only_model = len(self._reports_by_field) == 1
+        suggested_name = model_names.free_name(report.name, self._owner)
+
+        help_text = "" if is_only_model else "Clear it to leave this model out."
+        if suggested_name != report.name:
+            help_text = f"{report.name} is taken. {help_text}"
+
+        return forms.CharField(
+            label="Name on the leaderboard",
+            initial=suggested_name,
+            max_length=model_names.MAX_NAME,
+            required=is_only_model,
+            help_text=help_text,
+        )
 
     def sections(self) -> list[tuple[ModelReport, forms.BoundField | None]]:
-        return [
-            (model, self[key] if (key := f"name_{at}") in self.fields else None)
-            for at, model in enumerate(self._reports)
-        ]
+        """Pair each model's report with its name field, or with None if it has no field."""
+        sections = []
+        for index, report in enumerate(self._reports):
+            field_name = _field_name(index)
+            field = self[field_name] if field_name in self.fields else None
+            sections.append((report, field))
+        return sections
 
     def clean(self) -> dict[str, Any]:
-        used = set()
-        for key, name in self._named().items():
+        used_keys = set()
+        for field_name, name in self._entered_names().items():
             try:
                 model_names.check_name(name, self._owner)
             except RefusalError as error:
-                self.add_error(key, str(error))
-            if model_names.name_key(name) in used:
-                self.add_error(key, "Another model in this upload has this name.")
-            used.add(model_names.name_key(name))
+                self.add_error(field_name, str(error))
+
+            key = model_names.name_key(name)
+            if key in used_keys:
+                self.add_error(field_name, "Another model in this upload has this name.")
+            used_keys.add(key)
         return self.cleaned_data
 
     def names(self) -> dict[str, str]:
-        return {self._models[key].name: name for key, name in self._named().items()}
+        """Map each model to judge, as the archive calls it, to its name on the leaderboard."""
+        return {self._reports_by_field[field_name].name: name for field_name, name in self._entered_names().items()}
 
-    def _named(self) -> dict[str, str]:
-        return {key: name for key, name in self.cleaned_data.items() if name}
+    def _entered_names(self) -> dict[str, str]:
+        return {field_name: name for field_name, name in self.cleaned_data.items() if name}
+
+
+def _field_name(report_index: int) -> str:
+    return f"name_{report_index}"
+
+
+def _reports_to_name(reports: Sequence[ModelReport]) -> dict[str, ModelReport]:
+    """Pick each model's first report that has matched outputs, under the name of its form field."""
+    reports_by_field = {}
+    seen_models = set()
+    for index, report in enumerate(reports):
+        if report.matched and report.name not in seen_models:
+            seen_models.add(report.name)
+            reports_by_field[_field_name(index)] = report
+    return reports_by_field

@@ -1,3 +1,5 @@
+"""The account page with its API tokens, and the page that deletes an account."""
+
 from allauth.account.decorators import reauthentication_required
 from django.contrib import messages
 from django.contrib.auth import logout
@@ -18,16 +20,23 @@ from leaderboard.views.common import posted_data, signed_in_user
 @login_required
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
-    user, form, secret = signed_in_user(request), TokenForm(posted_data(request)), ""
+    """Show the account. A POST makes an API token, whose secret is shown in that response only."""
+    user = signed_in_user(request)
+    form = TokenForm(posted_data(request))
+
     # A reload sends the form again, and must not make a second token.
     if form.is_valid() and user.tokens.filter(name=form.cleaned_data["name"]).exists():
         form.add_error("name", "You have a token of this name. Its secret was shown once; revoke it if that is lost.")
+
+    secret = ""
     if form.is_valid():
         try:
             _, secret = tokens.create_token(user, form.cleaned_data["name"])
-            form = TokenForm()
         except RefusalError as error:
             form.add_error(None, str(error))
+        else:
+            form = TokenForm()
+
     context = {
         "form": form,
         "secret": secret,
@@ -48,6 +57,7 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 @login_required
 @reauthentication_required  # type: ignore[untyped-decorator]
 def delete_account(request: HttpRequest) -> HttpResponse:
+    """List the models whose entries would go with the account, and delete it on a POST."""
     user = signed_in_user(request)
     if request.method == "POST":
         with showing_refusals(request):
@@ -55,7 +65,7 @@ def delete_account(request: HttpRequest) -> HttpResponse:
             logout(request)
             messages.info(request, "Your account is deleted.")
             return redirect("home")
-    alone = [
-        editor for editor in user.editors.filter(submissions__isnull=False).distinct() if editor.owners.count() == 1
-    ]
-    return render(request, "account/delete.html", {"editors": alone})
+
+    editors = user.editors.filter(submissions__isnull=False).distinct()
+    owned_alone = [editor for editor in editors if editor.owners.count() == 1]
+    return render(request, "account/delete.html", {"editors": owned_alone})

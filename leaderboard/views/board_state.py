@@ -1,4 +1,4 @@
-"""What the pages of one board share: reading the address, and keeping what has been rendered."""
+"""What the pages of one board share: reading the address, and caching what has been rendered."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,37 +15,59 @@ from django.utils import timezone
 
 from benchmarks.hashing import digest
 from judging.services.report_cards import report_card
-from leaderboard.forms.filters import BoardFilter, moment
+from leaderboard.forms.filters import BoardFilter, parse_time
 from leaderboard.models import Board
 from leaderboard.standings import tables
 from leaderboard.standings.ranking.metrics import OVERALL, metrics
-from leaderboard.views.common import Scope, check_visible
+from leaderboard.views.access import check_visible
+from leaderboard.views.scope import Scope
 
 BOARDS = Board.objects.select_related("version__benchmark", "judge")
 
 
 class BoardState:
+    """A board as one request asks to see it. Making one raises a 404 if the visitor may not see the benchmark."""
+
     def __init__(self, request: HttpRequest, board: Board) -> None:
         check_visible(request, board.version.benchmark)
-        self.request, self.board, self.protocol = request, board, board.version.protocol
-        self.scope, self.metrics = Scope(request, board.version, board.language), metrics(self.protocol)
+
+        self.request = request
+        self.board = board
+        self.protocol = board.version.protocol
+        self.scope = Scope(request, board.version, board.language)
+        self.metrics = metrics(self.protocol)
 
     @classmethod
     def of(cls, request: HttpRequest, pk: int) -> "BoardState":
+        """Make the state of the board with this primary key."""
         return cls(request, get_object_or_404(BOARDS, pk=pk))
 
     @cached_property
     def view(self) -> tables.View:
-        query = self.request.GET
+        """Which cases are ranked, by which metric (`?sort=`), and as of when (`?at=`)."""
+        as_of = self._requested_time()
+        category, subset = self.scope.keys
+        overall_view = tables.View(category, subset, OVERALL, as_of)
+
+        metric = self.request.GET.get("sort", "")
+        if metric == OVERALL or metric not in self.metrics:
+            return overall_view
+
+        # A metric that applies to none of the selected cases would give an empty table.
+        metric_view = replace(overall_view, metric=metric)
+        if tables.table(self.board, metric_view).rows:
+            return metric_view
+        return overall_view
+
+    def _requested_time(self) -> datetime | None:
+        text = self.request.GET.get("at")
+        if not text:
+            return None
+
         try:
-            at = moment(query["at"]) if query.get("at") else None
+            return parse_time(text)
         except (ValueError, OverflowError) as error:
             raise Http404 from error
-        view = tables.View(
-            *self.scope.keys, metric if (metric := query.get("sort", "")) in self.metrics else OVERALL, at
-        )
-        applies = view.metric == OVERALL or tables.table(self.board, view).rows
-        return view if applies else replace(view, metric=OVERALL)
 
     @cached_property
     def table(self) -> tables.Table:
@@ -57,33 +79,56 @@ class BoardState:
 
     @cached_property
     def rows(self) -> list[tables.Row]:
-        """Those that the filters keep. Their ranks stay those of the whole board."""
-        rows = self.table.rows
-        return [row for row in rows if self.filter.keeps(row.entry.submission)] if self.filter.has_changed() else rows
+        """The table's rows that pass the filters. Their ranks stay those of the whole board."""
+        if not self.filter.has_changed():
+            return self.table.rows
+        return [row for row in self.table.rows if self.filter.keeps(row.entry.submission)]
 
     @cached_property
     def moment(self) -> datetime:
-        """A whole second at which the board was as this page shows it."""
-        now = (self.board.changed_at + timedelta(seconds=1)).replace(microsecond=0)
-        return self.view.at if self.view.at and self.view.at < timezone.now() else now
+        """A time at which the board was as this page shows it."""
+        if self.view.at and self.view.at < timezone.now():
+            return self.view.at
+
+        # The first whole second after the board's last change.
+        return (self.board.changed_at + timedelta(seconds=1)).replace(microsecond=0)
 
     @cached_property
     def permanent_link(self) -> str:
-        query = {key: value for key, value in self.request.GET.items() if key not in ("language", "page") and value}
+        """An address that goes on showing this table, whatever is published later."""
+        query = {key: value for key, value in self.request.GET.items() if value and key not in ("language", "page")}
         query["at"] = self.moment.isoformat().replace("+00:00", "Z")
-        return self.request.build_absolute_uri(f"{self.board.get_absolute_url()}?{urlencode(query, safe=':')}")
+
+        query_string = urlencode(query, safe=":")
+        return self.request.build_absolute_uri(f"{self.board.get_absolute_url()}?{query_string}")
 
     def page(self, template: str, build: Callable[["BoardState"], dict[str, Any]], *also: object) -> HttpResponse:
-        """What the template renders is the same for everybody, so it is kept until the board changes.
+        """Render a page of the board. Its content is cached until the board changes.
 
-        `build` gives its context, with a `title`, and with `changing` if it shows work in progress.
+        The content must be the same for every visitor. Only the frame around it is rendered for each request.
+
+        `build` returns the template's context. That must have a `title`. If it has a true `changing`, the page shows
+        work in progress and is not cached. `also` is whatever else the content depends on, and joins the cache key.
         """
-        board, cache = self.board, caches["pages"]
-        key = digest([template, board.pk, str(board.changed_at), self.request.build_absolute_uri(), str(also)])
-        if not (parts := cache.get(key)):
-            shared = {"board": board, "benchmark": board.version.benchmark, "protocol": self.protocol, "state": self}
-            context = shared | {"scope": self.scope, "card": report_card(board.judge)} | build(self)
+        cache = caches["pages"]
+        address = self.request.build_absolute_uri()
+        key = digest([template, self.board.pk, str(self.board.changed_at), address, str(also)])
+
+        parts = cache.get(key)
+        if not parts:
+            context = self._shared_context() | build(self)
             parts = {"title": context["title"], "content": render_to_string(template, context, self.request)}
             if not context.get("changing"):
                 cache.set(key, parts)
+
         return render(self.request, "boards/frame.html", parts | {"protocol": self.protocol})
+
+    def _shared_context(self) -> dict[str, Any]:
+        return {
+            "board": self.board,
+            "benchmark": self.board.version.benchmark,
+            "protocol": self.protocol,
+            "state": self,
+            "scope": self.scope,
+            "card": report_card(self.board.judge),
+        }

@@ -1,5 +1,5 @@
-from bisect import bisect_left
-from collections.abc import Sequence
+"""The leaderboard page: a board's table, and the notices around it."""
+
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -15,26 +15,36 @@ from leaderboard.curation.carry_over import submissions_to_carry_over
 from leaderboard.lifecycle.moderation import hidden_entries
 from leaderboard.models import Board
 from leaderboard.standings import tables
-from leaderboard.standings.figures import by_category
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.standings.ranking.metrics import OVERALL, STRICT
 from leaderboard.standings.ranking.resampling import MIN_CASES, THIN_CASES
 from leaderboard.views import charts
+from leaderboard.views.access import check_visible
 from leaderboard.views.board_state import BoardState
-from leaderboard.views.common import check_visible, latest_cases
+from leaderboard.views.heat_map import heat_map
+from leaderboard.views.scope import latest_cases
 
 ROWS_A_PAGE = 25
-SHADES = 6
 
 
 def current_board(request: HttpRequest, slug: str) -> HttpResponse:
-    front = default_boards(slug)
-    if not (found := front.get(request.GET.get("language", "en")) or front.get(latest_cases(request, slug)[1])):
+    """Show a benchmark's default board, in the language that the address asks for."""
+    boards_by_language = default_boards(slug)
+    board = boards_by_language.get(request.GET.get("language", "en"))
+    if board is None:
+        _, language = latest_cases(request, slug)
+        board = boards_by_language.get(language)
+    if board is None:
         return redirect("benchmark", slug)
-    if "shown" in request.GET:  # an earlier version's page asks whether it is still in front
-        check_visible(request, found.version.benchmark)
-        return HttpResponse(status=204) if request.GET["shown"] == str(found.pk) else HttpResponseClientRefresh()
-    return BoardState(request, found).page("boards/detail.html", _context)
+
+    # The page of an earlier version polls with `?shown=<its board>`, and reloads once another board is the default.
+    if "shown" in request.GET:
+        check_visible(request, board.version.benchmark)
+        if request.GET["shown"] == str(board.pk):
+            return HttpResponse(status=204)
+        return HttpResponseClientRefresh()
+
+    return BoardState(request, board).page("boards/detail.html", _context)
 
 
 def board(request: HttpRequest, pk: int) -> HttpResponse:
@@ -42,100 +52,136 @@ def board(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _context(state: BoardState) -> dict[str, Any]:
-    board, version, query, table = state.board, state.board.version, state.request.GET, state.table
-    sort = "model" if query.get("sort") == "model" else state.view.metric
-    rows = sorted(state.rows, key=lambda row: row.name.casefold()) if sort == "model" else state.rows
-    order = query["order"] if query.get("order") in ("asc", "desc") else _first_order(sort)
-    page = Paginator(rows if order == _first_order(sort) else rows[::-1], ROWS_A_PAGE).get_page(query.get("page"))
-    from_paper = paper_rows(board, state.view)
-    paper_lines = [row for row in from_paper.rows if state.filter.keeps_name(row.model)] if from_paper else []
-    present = set(table.rows[0].figures.scores if table.rows else ())
-    present.update(key for row in paper_lines for key in row.scores)
-    metrics = {key: label for key, label in state.metrics.items() if key in present}
+    version = state.board.version
+    title = f"{version.benchmark.name} leaderboard"
+    if state.scope.category:
+        title += f": {state.scope.category.name}"
 
-    outdated = version != version.benchmark.latest_version()
-    unranked = [] if state.view.at else tables.unranked_entries(board)
-    arriving = 0 if outdated or state.view.at else submissions_to_carry_over(board).count()
-    live = {one.language: one for one in version.boards.filter(state=Board.State.LIVE)}
-    return _findings(state) | {
-        "title": f"{version.benchmark.name} leaderboard"
-        + (f": {state.scope.category.name}" if state.scope.category else ""),
-        "languages": [(code, live[code].get_absolute_url()) for code in version.languages() if code in live],
+    live_by_language = {board.language: board for board in version.boards.filter(state=Board.State.LIVE)}
+    language_links = [
+        (code, live_by_language[code].get_absolute_url()) for code in version.languages() if code in live_by_language
+    ]
+
+    context = {"title": title, "languages": language_links}
+    return context | _table_context(state) | _findings_context(state) | _notices_context(state)
+
+
+def _table_context(state: BoardState) -> dict[str, Any]:
+    """One page of the table with its charts, and the rows that the benchmark's paper printed."""
+    query = state.request.GET
+    sort = "model" if query.get("sort") == "model" else state.view.metric
+    order = query.get("order", "")
+    if order not in ("asc", "desc"):
+        order = _default_order(sort)
+
+    page = Paginator(_sorted_rows(state.rows, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
+    rows = list(page)
+
+    from_paper = paper_rows(state.board, state.view)
+    rows_from_paper = []
+    if from_paper:
+        rows_from_paper = [row for row in from_paper.rows if state.filter.keeps_name(row.model)]
+
+    # A metric gets a column if our rows or the paper's have a score for it.
+    scored_metrics: set[str] = set()
+    if state.table.rows:
+        scored_metrics.update(state.table.rows[0].figures.scores)
+    for row in rows_from_paper:
+        scored_metrics.update(row.scores)
+    metrics = {key: label for key, label in state.metrics.items() if key in scored_metrics}
+    column_labels = {"model": "Model"} | metrics
+
+    return {
         "page": page,
-        "rows": list(page),
+        "rows": rows,
         "metrics": metrics,
         "from_paper": from_paper,
-        "paper_lines": [(row.model, row.printed(metrics)) for row in paper_lines],
-        "columns": [_column(key, label, sort, order) for key, label in ({"model": "Model"} | metrics).items()],
-        "heat": _heat_map(state, list(page)),
-        "chart": charts.bars(list(page), state.protocol),
-        "unranked": unranked[:ROWS_A_PAGE],
-        "unserved": any(one.run.state == Run.State.OPEN for one in unranked) and not workers_by_judge()[board.judge_id],
-        "more_unranked": len(unranked[ROWS_A_PAGE:]),
-        "arriving": arriving,
-        "hidden": hidden_entries(board),
-        "changing": arriving or any(entry.run.state in (Run.State.OPEN, Run.State.FAILED) for entry in unranked),
-        "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
-        "outdated": outdated,
-        "newest": live_boards(version.benchmark).filter(language=board.language).first() if outdated else None,
+        "paper_lines": [(row.model, row.printed(metrics)) for row in rows_from_paper],
+        "columns": [_column_header(key, label, sort, order) for key, label in column_labels.items()],
+        "heat": heat_map(state, rows),
+        "chart": charts.bars(rows, state.protocol),
     }
 
 
-def _findings(state: BoardState) -> dict[str, Any]:
-    """What the sentences above the table say."""
-    ranked, baseline, metric = state.table.ranked, state.table.baseline, state.view.metric
-    cases = ranked[0].figures.cases if ranked else 0
-    found = {
-        "label": state.metrics[metric],
+def _default_order(column: str) -> str:
+    return "asc" if column == "model" else "desc"
+
+
+def _sorted_rows(rows: list[tables.Row], sort: str, order: str) -> list[tables.Row]:
+    """Put rows in the order asked for. They come sorted by the selected metric, best first."""
+    if sort == "model":
+        rows = sorted(rows, key=lambda row: row.name.casefold())
+    if order != _default_order(sort):
+        rows = rows[::-1]
+    return rows
+
+
+def _column_header(key: str, label: str, sort: str, order: str) -> dict[str, str]:
+    """Describe a column's header. `sorted` is its present order, and `next` is the order that a click asks for."""
+    if key != sort:
+        return {"key": key, "label": label, "sorted": "", "next": _default_order(key)}
+    if order == "asc":
+        return {"key": key, "label": label, "sorted": "ascending", "next": "desc"}
+    return {"key": key, "label": label, "sorted": "descending", "next": "asc"}
+
+
+def _findings_context(state: BoardState) -> dict[str, Any]:
+    """What the sentences above the table say: who leads, how surely, and how many models lose to the baseline."""
+    ranked = state.table.ranked
+    baseline = state.table.baseline
+    case_count = ranked[0].figures.cases if ranked else 0
+
+    context = {
+        "label": state.metrics[state.view.metric],
         "leader": ranked[0] if len(ranked) > 1 else None,
+        # Models whose range of ranks reaches first place.
         "rivals": [row for row in ranked[1:] if row.best == 1],
-        "cases": cases,
-        "thin": 0 < cases < THIN_CASES,
-        "too_thin": 0 < cases < MIN_CASES,
+        "cases": case_count,
+        "thin": 0 < case_count < THIN_CASES,
+        "too_thin": 0 < case_count < MIN_CASES,
+        # Models that were public at the time shown, and are not public today.
         "gone": state.table.models - len(ranked),
         "baseline": baseline,
     }
     if baseline:
-        for key in (OVERALL, STRICT):
-            found[f"beaten_{key}"] = sum(
-                row.figures.scores[key].value < baseline.figures.scores[key].value for row in ranked
-            )
-    return found
+        context["beaten_overall"] = _count_below(ranked, baseline, OVERALL)
+        context["beaten_strict"] = _count_below(ranked, baseline, STRICT)
+    return context
 
 
-def _heat_map(state: BoardState, rows: Sequence[tables.Row]) -> dict[str, Any] | None:
-    """The leaves of the category that is chosen, or all."""
-    scope, metric = state.scope, state.view.metric
-    parents = {one.parent_id for one in scope.categories}
-    figures = by_category(state.protocol, [row.standing for row in rows], state.view.subset)
-    columns, cells = [], []
-    for category in scope.inner or [one for one in scope.categories if one.pk not in parents]:
-        found = [figures.get((row.standing, category.key)) for row in rows]
-        if (values := [one.scores[metric].value for one in found if one and metric in one.scores]) and len(
-            values
-        ) == len(rows):
-            ranked = sorted(value for value, row in zip(values, rows, strict=True) if row.place)
-            cells.append([_cell(value, ranked if row.place else []) for value, row in zip(values, rows, strict=True)])
-            columns.append((category, found[0] and found[0].cases))
-    return (
-        {"columns": columns, "rows": list(zip(rows, zip(*cells, strict=True), strict=True))}
-        if len(columns) > 1
-        else None
-    )
+def _count_below(rows: list[tables.Row], baseline: tables.Row, metric: str) -> int:
+    return sum(1 for row in rows if row.figures.scores[metric].value < baseline.figures.scores[metric].value)
 
 
-def _cell(value: float, ranked: list[float]) -> tuple[str, int, bool]:
-    """Shaded by its place, so that one poor model does not make the others look alike."""
-    shade = round((SHADES - 1) * bisect_left(ranked, value) / max(1, len(ranked) - 1))
-    return f"{value:.2f}", shade, ranked[-1:] == [value]
+def _notices_context(state: BoardState) -> dict[str, Any]:
+    """What the table leaves out: entries that have no rank, and boards that replace this one."""
+    board = state.board
+    benchmark = board.version.benchmark
+    shows_past = state.view.at is not None
+    outdated = board.version != benchmark.latest_version()
 
+    unranked = [] if shows_past else tables.unranked_entries(board)
+    run_states = {entry.run.state for entry in unranked}
+    is_judging = Run.State.OPEN in run_states
 
-def _first_order(column: str) -> str:
-    return "asc" if column == "model" else "desc"
+    # Submissions to an earlier version that have yet to be carried over to this board.
+    arriving = 0
+    if not outdated and not shows_past:
+        arriving = submissions_to_carry_over(board).count()
 
+    newest = None
+    if outdated:
+        newest = live_boards(benchmark).filter(language=board.language).first()
 
-def _column(key: str, label: str, sort: str, order: str) -> dict[str, str]:
-    if key != sort:
-        return {"key": key, "label": label, "sorted": "", "next": _first_order(key)}
-    state, following = ("ascending", "desc") if order == "asc" else ("descending", "asc")
-    return {"key": key, "label": label, "sorted": state, "next": following}
+    return {
+        "unranked": unranked[:ROWS_A_PAGE],
+        "more_unranked": len(unranked[ROWS_A_PAGE:]),
+        # Entries are waiting, and no worker runs their judge.
+        "unserved": is_judging and not workers_by_judge()[board.judge_id],
+        "arriving": arriving,
+        "hidden": hidden_entries(board),
+        "changing": arriving or is_judging or Run.State.FAILED in run_states,
+        "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
+        "outdated": outdated,
+        "newest": newest,
+    }

@@ -1,3 +1,5 @@
+"""An entry's page, its progress while it is judged, and the judge's explanation of one case."""
+
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
@@ -20,86 +22,137 @@ from leaderboard.standings import tables
 from leaderboard.standings.figures import by_category
 from leaderboard.standings.ranking.metrics import metrics
 from leaderboard.standings.results import case_results
-from leaderboard.views.common import REVIEW_KEYS, Scope, viewer_of, visible_entry
+from leaderboard.views.access import REVIEW_KEYS, viewer_of, visible_entry
+from leaderboard.views.scope import Scope
 
+#: A session remembers this many reviewers' links, and forgets the oldest.
 MOST_REVIEW_KEYS = 50
 
 
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show an entry's totals and a page of its cases."""
+    # An owner who follows the link in a mail may be signed out, and should get the sign-in page instead of a 404.
     may_need_account = "from_mail" in request.GET and not request.user.is_authenticated
     if may_need_account and not Entry.objects.visible_to(viewer_of(request)).filter(pk=pk).exists():
         return redirect_to_login(request.path)
 
     entry = visible_entry(request, pk)
-    board, submission = entry.board, entry.submission
-    scope, standing = Scope(request, board.version, board.language), entry.standing
-    page, subset = scope.page(), scope.keys[1]
-    cases, lacking = list(page), entry_cases_needing_outputs(entry)
-    outputs = submission.outputs.filter(case__version=board.version)
-    others = submission.entries.exclude(board__state=Board.State.RETIRED).exclude(pk=entry.pk).for_display()
-    figures = by_category(board.version.protocol, [entry.standing_id], subset)
+    board = entry.board
+    version = board.version
+    scope = Scope(request, version, board.language)
+
     context = {
-        "submission": submission,
+        "submission": entry.submission,
         "board": board,
-        "benchmark": board.version.benchmark,
-        "protocol": board.version.protocol,
-        "metrics": metrics(board.version.protocol),
+        "benchmark": version.benchmark,
+        "protocol": version.protocol,
+        "metrics": metrics(version.protocol),
         "scope": scope,
-        "page": page,
-        "results": case_results(entry.run, cases, outputs.filter(case__in=cases), lacking),
-        "owed": lacking,
-        "flagged": outputs.exclude(warning="").count(),
-        "figures": figures.get((entry.standing_id or 0, "")),
-        "authors": standing and (standing.subsets[subset] if subset else standing),
-        "position": tables.position(entry, subset),
-        "by_category": [(one, figures[standing.pk, one.key]) for one in scope.categories if standing],
         "card": report_card(board.judge),
-        "other": others.filter(board__version__number__gte=board.version.number).order_by("-pk").first(),
-        "rights": rights_over(submission, request.user),
-        "current": board.version == board.version.benchmark.latest_version(),
+        "other": _newest_other_entry(entry),
+        "rights": rights_over(entry.submission, request.user),
+        "current": version == version.benchmark.latest_version(),
     }
-    return render(request, "entries/detail.html", context | _progress(entry))
+    context |= _cases_context(entry, scope)
+    context |= _totals_context(entry, scope)
+    context |= _progress_context(entry)
+    return render(request, "entries/detail.html", context)
 
 
-@never_cache
-def review(request: HttpRequest, key: str) -> HttpResponse:
-    """The browser keeps the key, so that the entry's other pages and its pictures open too."""
-    newest = Entry.objects.visible_to(Viewer(request.user, (key,))).filter(submission__review_key=key).order_by("pk")
-    if not (found := newest.exclude(standing=None).last() or newest.last()):
-        raise Http404
-    if key not in (keys := request.session.get(REVIEW_KEYS, [])):
-        request.session[REVIEW_KEYS] = [*keys, key][-MOST_REVIEW_KEYS:]
-    return entry(request, found.pk)
+def _newest_other_entry(entry: Entry) -> Entry | None:
+    """Find the same submission on another board that is in use, of this version or a later one."""
+    others = entry.submission.entries.exclude(board__state=Board.State.RETIRED).exclude(pk=entry.pk).for_display()
+    return others.filter(board__version__number__gte=entry.board.version.number).order_by("-pk").first()
 
 
-def progress(request: HttpRequest, pk: int) -> HttpResponse:
-    entry = visible_entry(request, pk)
-    if entry.run.state != Run.State.OPEN:
-        return HttpResponseClientRefresh()
-    return render(request, "entries/progress.html", _progress(entry))
+def _cases_context(entry: Entry, scope: Scope) -> dict[str, Any]:
+    page = scope.page()
+    cases = list(page)
+    needing_outputs = entry_cases_needing_outputs(entry)
+    outputs = entry.submission.outputs.filter(case__version=entry.board.version)
+    return {
+        "page": page,
+        "results": case_results(entry.run, cases, outputs.filter(case__in=cases), needing_outputs),
+        "owed": needing_outputs,
+        "flagged": outputs.exclude(warning="").count(),
+    }
 
 
-def _progress(entry: Entry) -> dict[str, Any]:
+def _totals_context(entry: Entry, scope: Scope) -> dict[str, Any]:
+    """The entry's scores and rank on the selected subset. It has none until it has a standing."""
+    _, subset = scope.keys
+    standing = entry.standing
+    if standing is None:
+        return {"figures": None, "authors": None, "position": None, "by_category": []}
+
+    figures = by_category(entry.board.version.protocol, [standing.pk], subset)
+    return {
+        "figures": figures.get((standing.pk, "")),
+        # The page reads from this the total as the benchmark's authors would count it.
+        "authors": standing.subsets[subset] if subset else standing,
+        "position": tables.position(entry, subset),
+        "by_category": [(category, figures[standing.pk, category.key]) for category in scope.categories],
+    }
+
+
+def _progress_context(entry: Entry) -> dict[str, Any]:
     if entry.run.state == Run.State.DONE:
         return {"entry": entry}
     return {"entry": entry, "progress": run_progress(entry.run)}
 
 
-def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
-    """Anyone may read one. Asking for one takes the judge's time, and so an account."""
-    entry = visible_entry(request, pk)
-    found = get_object_or_404(entry.board.version.cases_in(entry.board.language), pk=case)
-    if not shows_reasons(entry.board.version.benchmark, entry.board.version.protocol):
+@never_cache
+def review(request: HttpRequest, key: str) -> HttpResponse:
+    """Show the entry behind a reviewers' link: its submission's newest scored entry, or else its newest one."""
+    viewer = Viewer(request.user, (key,))
+    entries = Entry.objects.visible_to(viewer).filter(submission__review_key=key).order_by("pk")
+    newest = entries.exclude(standing=None).last() or entries.last()
+    if newest is None:
         raise Http404
-    if request.method == "POST" and explanations.can_explain(entry.board.judge):
+
+    # The session keeps the key, so that the entry's other pages and its pictures open too.
+    keys = request.session.get(REVIEW_KEYS, [])
+    if key not in keys:
+        request.session[REVIEW_KEYS] = [*keys, key][-MOST_REVIEW_KEYS:]
+
+    return entry(request, newest.pk)
+
+
+def progress(request: HttpRequest, pk: int) -> HttpResponse:
+    """Answer the entry page's polling. Once the judging has stopped, tell the page to reload."""
+    entry = visible_entry(request, pk)
+    if entry.run.state != Run.State.OPEN:
+        return HttpResponseClientRefresh()
+    return render(request, "entries/progress.html", _progress_context(entry))
+
+
+def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
+    """Show the judge's reasons for its scores on one case. A POST asks the judge to write them.
+
+    Anyone may read them. Asking takes the judge's time, and so needs an account.
+    """
+    entry = visible_entry(request, pk)
+    board = entry.board
+    explained_case = get_object_or_404(board.version.cases_in(board.language), pk=case)
+    if not shows_reasons(board.version.benchmark, board.version.protocol):
+        raise Http404
+
+    can_ask = explanations.can_explain(board.judge)
+    if request.method == "POST" and can_ask:
         if not request.user.is_authenticated:
             return redirect_to_login(request.path)
         with showing_refusals(request):
             count_request(request, "explain")
-            explanations.request_explanation(entry.run, found)
+            explanations.request_explanation(entry.run, explained_case)
         return redirect(request.path)
-    context = {"entry": entry, "case": found, "board": entry.board, "protocol": entry.board.version.protocol}
-    state = {"waiting": explanations.is_waiting(entry.run, found), "reasons": explanations.reasons(entry.run, found)}
-    return render(
-        request, "entries/explanation.html", context | state | {"can_ask": explanations.can_explain(entry.board.judge)}
-    )
+
+    context = {
+        "entry": entry,
+        "case": explained_case,
+        "board": board,
+        "protocol": board.version.protocol,
+        "waiting": explanations.is_waiting(entry.run, explained_case),
+        "reasons": explanations.reasons(entry.run, explained_case),
+        "can_ask": can_ask,
+    }
+    return render(request, "entries/explanation.html", context)

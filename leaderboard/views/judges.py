@@ -1,5 +1,8 @@
+"""The list of judges, and each judge's report card."""
+
 import json
 from statistics import median
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,50 +16,74 @@ from judging.models import Judge, Measurement
 from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card
 
+#: A judge's speed on this site is the median over this many of its latest verdicts.
+_VERDICTS_TIMED = 200
+
 
 def judges(request: HttpRequest) -> HttpResponse:
-    stored = _newest(Judge.objects.all())
-    rows = [
-        (name, report_card(stored[name]) if name in stored else ReportCard(kind.about, []))
-        for name, kind in sorted(known_judges().items())
-    ]
+    """List every known judge. One that this site has never used has an empty report card."""
+    stored = _newest_by_name(Judge.objects.all())
+
+    rows = []
+    for name, kind in sorted(known_judges().items()):
+        card = report_card(stored[name]) if name in stored else ReportCard(kind.about, [])
+        rows.append((name, card))
     return render(request, "judges/list.html", {"judges": rows})
 
 
 def judge(request: HttpRequest, name: str) -> HttpResponse:
-    """`name` is a fingerprint, or a judge's name for its newest one."""
-    judge = Judge.objects.filter(fingerprint=name).first() or _newest(Judge.objects.filter(name=name)).get(name)
+    """Show a judge's report card. `name` is a fingerprint, or a judge's name, which means its newest fingerprint."""
+    judge = Judge.objects.filter(fingerprint=name).first()
     if judge is None:
-        if not (kind := known_judges().get(name)):
-            raise Http404
-        return render(request, "judges/detail.html", {"name": name, "card": ReportCard(kind.about, [])} | _published())
-    card, protocol = report_card(judge), judge.protocol
-    agreements = card.of_kind(Measurement.Kind.AGREEMENT)
-    labels = {one.key: one.label for one in protocol.dimensions}
-    recent = list(judge.verdicts.order_by("-created_at").values_list("seconds", flat=True)[:200])
-    visible = Benchmark.objects.visible_to(request.user)
-    context = {
+        judge = _newest_by_name(Judge.objects.filter(name=name)).get(name)
+
+    if judge:
+        context = _stored_judge_context(request, judge)
+    elif kind := known_judges().get(name):
+        context = {"name": name, "card": ReportCard(kind.about, [])}
+    else:
+        raise Http404
+
+    context["published"] = published_judges()
+    return render(request, "judges/detail.html", context)
+
+
+def _newest_by_name(judges: QuerySet[Judge]) -> dict[str, Judge]:
+    """Pick the newest judge of each name. The default protocol is preferred, since report cards are measured there."""
+    preferred_last = sorted(judges, key=lambda judge: (judge.protocol_key == DEFAULT_PROTOCOL, judge.pk))
+    return {judge.name: judge for judge in preferred_last}
+
+
+def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
+    card = report_card(judge)
+    protocol = judge.protocol
+
+    agreements = []
+    our_figures = {}
+    for measurement in card.of_kind(Measurement.Kind.AGREEMENT):
+        rows = list(agreement_rows(measurement["data"], protocol))
+        agreements.append((measurement, rows))
+        our_figures.update(comparable_figures(measurement["data"]))
+
+    labels = {dimension.key: dimension.label for dimension in protocol.dimensions}
+    probes = []
+    for measurement in card.of_kind(Measurement.Kind.PROBES):
+        labelled_rows = [row | {"dimension": labels[row["dimension"]]} for row in measurement["data"]["rows"]]
+        probes.append((measurement, labelled_rows))
+
+    latest_verdicts = judge.verdicts.order_by("-created_at")
+    durations = list(latest_verdicts.values_list("seconds", flat=True)[:_VERDICTS_TIMED])
+    visible_benchmarks = Benchmark.objects.visible_to(request.user)
+
+    return {
         "name": judge.name,
         "judge": judge,
         "card": card,
-        "agreements": [(entry, list(agreement_rows(entry["data"], protocol))) for entry in agreements],
-        "probes": [
-            (entry, [row | {"dimension": labels[row["dimension"]]} for row in entry["data"]["rows"]])
-            for entry in card.of_kind(Measurement.Kind.PROBES)
-        ],
+        "agreements": agreements,
+        "probes": probes,
         "speeds": card.of_kind(Measurement.Kind.SPEED),
-        "seconds_here": median(recent) if recent else None,
+        "seconds_here": median(durations) if durations else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
-        "boards": judge.boards.filter(version__benchmark__in=visible).select_related("version__benchmark"),
-        "ours": {key: value for entry in agreements for key, value in comparable_figures(entry["data"]).items()},
+        "boards": judge.boards.filter(version__benchmark__in=visible_benchmarks).select_related("version__benchmark"),
+        "ours": our_figures,
     }
-    return render(request, "judges/detail.html", context | _published())
-
-
-def _newest(judges: QuerySet[Judge]) -> dict[str, Judge]:
-    """For each name. One under the default protocol goes first, since report cards are measured there."""
-    return {one.name: one for one in sorted(judges, key=lambda one: (one.protocol_key == DEFAULT_PROTOCOL, one.pk))}
-
-
-def _published() -> dict[str, object]:
-    return {"published": published_judges()}

@@ -1,3 +1,5 @@
+"""The pages of an upload: sending an archive, reading its report, and confirming that it should be judged."""
+
 from uuid import UUID
 
 from django.contrib import messages
@@ -20,60 +22,81 @@ from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Entry, Submission, Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import missing_paths, site_limits
-from leaderboard.views.common import check_visible, posted_data, signed_in_user, viewer_of
+from leaderboard.views.access import check_visible, viewer_of
+from leaderboard.views.common import posted_data, signed_in_user
 
 
 @login_required
 def new_upload(request: HttpRequest) -> HttpResponse:
-    boards = [board for benchmark in Benchmark.objects.visible_to(request.user) for board in live_boards(benchmark)]
+    """Take an archive of outputs for any live board."""
+    boards: list[Board] = []
+    for benchmark in Benchmark.objects.visible_to(request.user):
+        boards.extend(live_boards(benchmark))
+
     if request.method == "POST":
         form = UploadForm(boards, request.POST, request.FILES)
     else:
-        slug, language = request.GET.get("benchmark"), request.GET.get("language")
-        unfinished = _unfinished(request, None).last()
-        if unfinished and not slug:  # so that "choose the same file" works after a reload
-            slug = unfinished.version.benchmark.slug
-            language = unfinished.language
-        named = (one.pk for one in boards if one.version.benchmark.slug == slug and language in (None, one.language))
-        form = UploadForm(boards, initial={"board": next(named, None)})
-    return _take(request, form, boards, None)
+        form = UploadForm(boards, initial={"board": _preselected_board_id(request, boards)})
+    return _upload_form_page(request, form, boards, adds_to=None)
+
+
+def _preselected_board_id(request: HttpRequest, boards: list[Board]) -> int | None:
+    """Pick the board that the address names, or else that of the user's latest unfinished upload."""
+    slug = request.GET.get("benchmark")
+    language = request.GET.get("language")
+
+    # With its board selected, an interrupted upload resumes once the same file is chosen again.
+    unfinished = _unfinished_uploads(request, adds_to=None).last()
+    if unfinished and not slug:
+        slug = unfinished.version.benchmark.slug
+        language = unfinished.language
+
+    for board in boards:
+        if board.version.benchmark.slug == slug and language in (None, board.language):
+            return board.pk
+    return None
 
 
 @login_required
 def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
+    """Take an archive that fills the gaps of one of the user's entries."""
     submission = get_object_or_404(Submission.objects.owned_by(request.user), entries=pk)
-    check_visible(request, submission.version.benchmark)
-    boards = list(live_boards(submission.version.benchmark).filter(language=submission.language))
-    form = UploadForm(boards, *((request.POST, request.FILES) if request.method == "POST" else ()))
-    return _take(request, form, boards, submission)
+    benchmark = submission.version.benchmark
+    check_visible(request, benchmark)
+
+    boards = list(live_boards(benchmark).filter(language=submission.language))
+    form = UploadForm(boards, request.POST, request.FILES) if request.method == "POST" else UploadForm(boards)
+    return _upload_form_page(request, form, boards, adds_to=submission)
 
 
-def _unfinished(request: HttpRequest, adds_to: Submission | None) -> QuerySet[Upload]:
-    return signed_in_user(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to).order_by("created_at")
-
-
-def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: Submission | None) -> HttpResponse:
+def _upload_form_page(
+    request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: Submission | None
+) -> HttpResponse:
+    """Receive the archive of a valid form, and otherwise show the form."""
+    user = signed_in_user(request)
     if form.is_valid():
         try:
             count_request(request, "upload")
-            upload = receiving.receive(
-                signed_in_user(request), form.cleaned_data["board"], form.cleaned_data["file"], adds_to
-            )
+            upload = receiving.receive(user, form.cleaned_data["board"], form.cleaned_data["file"], adds_to)
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
             return redirect(upload)
-    workers = workers_by_judge()
+
+    # The page's script sends the archive through the API, which names a board by benchmark and language.
+    destinations = {
+        board.pk: {"benchmark": board.version.benchmark.slug, "language": board.language} for board in boards
+    }
     context = {
         "form": form,
-        "unserved": [one for one in boards if not workers[accepting_board(one.version, one.language).judge_id]],
+        "unserved": _boards_without_workers(boards),
         "boards": boards,
         "adds_to": adds_to,
-        "destinations": {one.pk: {"benchmark": one.version.benchmark.slug, "language": one.language} for one in boards},
-        "unfinished": _unfinished(request, adds_to),
+        "destinations": destinations,
+        "unfinished": _unfinished_uploads(request, adds_to),
         "lacking": missing_paths(boards[0], adds_to) if adds_to and boards else [],
-        "must_check_email": mail.must_confirm_email(signed_in_user(request)),
-        "quota": quotas.quota(signed_in_user(request)),
+        "must_check_email": mail.must_confirm_email(user),
+        "quota": quotas.quota(user),
         "video": video,
         "limits": site_limits(),
         "formats": decode.FORMAT_NAMES,
@@ -83,53 +106,85 @@ def _take(request: HttpRequest, form: UploadForm, boards: list[Board], adds_to: 
     return render(request, "uploads/new.html", context)
 
 
+def _unfinished_uploads(request: HttpRequest, adds_to: Submission | None) -> QuerySet[Upload]:
+    uploads = signed_in_user(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to)
+    return uploads.order_by("created_at")
+
+
+def _boards_without_workers(boards: list[Board]) -> list[Board]:
+    """Return the boards where a new upload would wait, because no worker runs the judge that it would get."""
+    workers = workers_by_judge()
+    return [board for board in boards if not workers[accepting_board(board.version, board.language).judge_id]]
+
+
 @login_required
 def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """Show an upload's state and report. A POST confirms a checked upload, under the names in its form."""
     upload = _own_upload(request, pk)
     if upload.state == Upload.State.ACCEPTED:
         entries = receiving.entries_of(upload)
         return redirect(entries[0] if len(entries) == 1 else "my-uploads")
-    form = ConfirmForm(upload, posted_data(request) if upload.state == Upload.State.CHECKED else None)
+
+    can_confirm = upload.state == Upload.State.CHECKED
+    form = ConfirmForm(upload, posted_data(request) if can_confirm else None)
     if form.is_valid():
         try:
             receiving.confirm(upload, form.names())
-            return redirect(upload)
         except RefusalError as error:
             form.add_error(None, str(error))
-    context = {"upload": upload, "report": upload.report, "form": form, "keep": receiving.KEEP_UNCONFIRMED}
-    context["expires_at"] = receiving.expires_at(upload)
+        else:
+            return redirect(upload)
+
+    context = {
+        "upload": upload,
+        "report": upload.report,
+        "form": form,
+        "keep": receiving.KEEP_UNCONFIRMED,
+        "expires_at": receiving.expires_at(upload),
+    }
     return render(request, "uploads/detail.html", context)
 
 
 @login_required
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """Answer the upload page's polling. Once the work on the upload has ended, tell the page to reload."""
     upload = _own_upload(request, pk)
-    return render(request, "uploads/progress.html", {"upload": upload}) if upload.busy else HttpResponseClientRefresh()
+    if not upload.busy:
+        return HttpResponseClientRefresh()
+    return render(request, "uploads/progress.html", {"upload": upload})
 
 
 @login_required
 @require_POST
 def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
-    receiving.retry(upload := _own_upload(request, pk))
+    upload = _own_upload(request, pk)
+    receiving.retry(upload)
     return redirect(upload)
 
 
 @login_required
 @require_POST
 def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
-    if receiving.discard(upload := _own_upload(request, pk)):
-        messages.info(request, f"{upload.filename} was discarded.")
-        return redirect("my-uploads")
-    return redirect(upload)
+    upload = _own_upload(request, pk)
+    was_discarded = receiving.discard(upload)
+    if not was_discarded:
+        return redirect(upload)
+
+    messages.info(request, f"{upload.filename} was discarded.")
+    return redirect("my-uploads")
 
 
 @login_required
 def my_uploads(request: HttpRequest) -> HttpResponse:
+    """List the user's current entries, and their uploads that have not become entries."""
     user = signed_in_user(request)
+
     entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
     entries = entries.exclude(board__state=Board.State.RETIRED)
     entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
+
     pending = user.uploads.exclude(state=Upload.State.ACCEPTED).select_related("version__benchmark")
+
     context = {"entries": entries.for_display().order_by("-pk"), "uploads": pending.order_by("-created_at")}
     return render(request, "uploads/list.html", context)
 

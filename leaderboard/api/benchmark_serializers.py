@@ -1,0 +1,136 @@
+"""Benchmarks, their protocols and their cases, as the API takes and gives them."""
+
+from typing import Any
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from benchmarks.models import CURATE, Benchmark, Case, Version
+from benchmarks.services.disclosure import public_extras
+from leaderboard.api.conventions import PlainSerializer
+from leaderboard.boards.opening import protocol_with_board_prompts
+
+
+class DimensionSerializer(PlainSerializer):
+    """One thing that the judge scores."""
+
+    key = serializers.CharField()
+    name = serializers.CharField(source="label")
+    asks = serializers.CharField(help_text="In an admin's own words where the site has those.")
+
+
+class ScaleSerializer(PlainSerializer):
+    """The lowest and the highest score."""
+
+    low = serializers.IntegerField()
+    high = serializers.IntegerField()
+
+
+class ProtocolSerializer(PlainSerializer):
+    """How outputs are scored, and how the scores are added up."""
+
+    key = serializers.CharField()
+    medium = serializers.CharField()
+    case_scale = ScaleSerializer(source="scale")
+    total_scale = ScaleSerializer()
+    dimensions = DimensionSerializer(many=True, source="as_worded")
+    arithmetic = serializers.CharField(source="arithmetic.words")
+
+
+class VersionSerializer(serializers.ModelSerializer[Version]):
+    """A frozen set of a benchmark's cases."""
+
+    protocol = serializers.SerializerMethodField()
+    languages = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Version
+        fields = ["number", "digest", "frozen_at", "note", "languages", "protocol"]
+
+    @extend_schema_field(ProtocolSerializer)
+    def get_protocol(self, version: Version) -> Any:
+        return ProtocolSerializer(protocol_with_board_prompts(version)).data
+
+
+class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
+    """A benchmark, with its latest version."""
+
+    latest_version = VersionSerializer()
+    url = serializers.CharField()
+
+    class Meta:
+        model = Benchmark
+        fields = [
+            "slug",
+            "name",
+            "description",
+            "licence",
+            "credit",
+            "citation",
+            "url",
+            "download",
+            "private",
+            "latest_version",
+        ]
+
+
+class CaseSerializer(PlainSerializer):
+    """One editing task: a source and an instruction."""
+
+    id = serializers.CharField(source="key")
+    category = serializers.CharField(source="category.folder")
+    instruction = serializers.SerializerMethodField(help_text="Empty where the benchmark's `download` is `none`.")
+    slots = serializers.ListField(child=serializers.CharField(allow_blank=True))
+    extras = serializers.SerializerMethodField(help_text="The case's other columns, as far as they are public.")
+    preview = serializers.SerializerMethodField(help_text="Null unless the benchmark's `download` is `all`.")
+
+    def _is_curator(self) -> bool:
+        return bool(self.context["request"].user.has_perm(CURATE))
+
+    def get_instruction(self, case: Case) -> str:
+        if not case.version.benchmark.shows_instructions and not self._is_curator():
+            return ""
+        return case.instruction
+
+    def get_extras(self, case: Case) -> dict[str, Any]:
+        if self._is_curator():
+            return dict(case.extras)
+        return public_extras(case, case.version.benchmark, case.version.protocol)
+
+    @extend_schema_field(serializers.CharField(allow_null=True))
+    def get_preview(self, case: Case) -> Any:
+        if not case.version.benchmark.shows_sources and not self._is_curator():
+            return None
+        path = reverse("case-source", args=[case.pk, "large"])
+        return self.context["request"].build_absolute_uri(path)
+
+
+class LanguageQuery(PlainSerializer):
+    language = serializers.CharField(required=False)
+
+
+class ExpectedQuery(LanguageQuery):
+    adds_to = serializers.IntegerField(required=False, help_text="An entry of yours. Its outputs count as settled.")
+
+
+class TargetSerializer(PlainSerializer):
+    """One file that an upload should hold."""
+
+    case = serializers.IntegerField()
+    id = serializers.CharField()
+    category = serializers.CharField()
+    slot = serializers.CharField(allow_blank=True)
+    language = serializers.CharField()
+
+
+class ExpectedSerializer(PlainSerializer):
+    """The files that an upload should hold."""
+
+    version = serializers.IntegerField()
+    language = serializers.CharField()
+    kind = serializers.CharField()
+    levels = serializers.ListField(child=serializers.CharField())
+    targets = TargetSerializer(many=True)
+    settled = TargetSerializer(many=True)
+    model_names = serializers.ListField(child=serializers.CharField(), help_text="With `adds_to`, that model's names.")

@@ -1,0 +1,7 @@
+"""The site's own middleware, under the names that the settings list."""
+
+from leaderboard.middleware.errors import AnswerErrors
+from leaderboard.middleware.request_size import limit_request_size
+from leaderboard.middleware.responses import CompressText, keep_from_shared_caches
+
+__all__ = ["AnswerErrors", "CompressText", "keep_from_shared_caches", "limit_request_size"]
