@@ -6,11 +6,16 @@ PYTHON ?= tests/faults tests/editrank/test_*.py tests/judging/queue \
 test-services: .venv/installed-dev .services/installed
 	TEST_SERVICES=1 $(PYTEST) -m "not weights and not authors" $(ON) $(ARGS)
 
+format: .venv/installed-dev
+	$(BIN)/ruff format .
+	$(BIN)/djlint templates --reformat --quiet || $(BIN)/djlint templates --check  # it exits with 1 when it changes a file
+
 # The checks load the settings, so they get a data folder of their own.
 lint: export EDITRANK_DATA := $(CURDIR)/.venv/lint-data
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint templates --check --lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/editrank makemigrations --check --dry-run

@@ -97,7 +97,7 @@ def _totals_table(title: str, totals: Totals, parents: dict[str, str], protocol:
     rows = [header, _summary_row("All", totals.overall, protocol)]
 
     positions = {key: position for position, key in enumerate(totals.categories)}
-    grouped_by_parent = sorted(totals.categories, key=lambda key: positions[parents.get(key, key)])
+    grouped_by_parent = sorted(totals.categories, key=lambda key: positions[parents.get(key) or key])
     for key in grouped_by_parent:
         label = f"  {key}" if key in parents else key
         rows.append(_summary_row(label, totals.categories[key], protocol))
