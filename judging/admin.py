@@ -1,3 +1,5 @@
+"""The admin's pages for the tables of judging. They are read-only, apart from a few actions."""
+
 from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest

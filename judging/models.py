@@ -257,7 +257,8 @@ class Presence(models.Model):
     objects = PresenceQuerySet.as_manager()
 
     class Meta:
-        verbose_name, verbose_name_plural = "process", "workers, queue and failures"
+        verbose_name = "process"
+        verbose_name_plural = "workers, queue and failures"
 
     def __str__(self) -> str:
         return self.name

@@ -1,4 +1,7 @@
+"""The signal by which other apps learn that a run is done."""
+
 from django.dispatch import Signal
 
-#: Sent with `run` inside the transaction that marks it done, so a receiver's writes cannot be lost apart from it.
+#: Sent with the argument `run`, inside the transaction that marks the run done. So a run is never done without the
+#: writes of its receivers.
 run_finished = Signal()

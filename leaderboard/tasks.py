@@ -1,3 +1,8 @@
+"""The leaderboard's Celery tasks. Each only calls a service.
+
+A task that meets an outage just ends, because the sweep starts it again.
+"""
+
 from celery import shared_task
 
 from judging.queue.outages import ignoring_outages

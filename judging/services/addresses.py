@@ -12,13 +12,13 @@ from judging.models import Judge, ServerAddress
 
 
 def is_new_address(judge: Judge, backend: Remote) -> bool:
-    """A judge that has never been answered may start at any address."""
+    """Say whether the address needs a person's approval. A judge that has never answered may start at any address."""
     accepted = set(judge.addresses.filter(accepted=True).values_list("digest", flat=True))
     return bool(accepted) and backend.address_digest not in accepted and not backend.address_accepted
 
 
 def check_address(judge: Judge, backend: Remote) -> None:
-    """Refuses a new address, and lists it for the admins."""
+    """Refuse a new address, and record it so that an admin can accept it."""
     if is_new_address(judge, backend):
         address, _ = judge.addresses.get_or_create(digest=backend.address_digest)
         prefix = backend.settings_prefix
@@ -30,15 +30,22 @@ def check_address(judge: Judge, backend: Remote) -> None:
 
 
 def record_address(judge: Judge, backend: Remote) -> None:
-    """Call it once the server has answered, so that a mistyped address never becomes the judge's first."""
+    """Store the address as accepted, unless it needs a person's approval.
+
+    Call this only once the server has answered, so that a mistyped address never becomes the judge's first.
+    """
     if judge.addresses.filter(digest=backend.address_digest, accepted=True).exists():
         return
+
     with transaction.atomic():
-        Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)  # two workers may each think that they are first
+        # Without this lock, two workers could each store their own address as the first.
+        Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)
         if not is_new_address(judge, backend):
             judge.addresses.update_or_create(digest=backend.address_digest, defaults={"accepted": True})
+
     check_address(judge, backend)
 
 
 def accept_addresses(addresses: QuerySet[ServerAddress]) -> int:
+    """Accept the addresses, and return how many were waiting."""
     return addresses.filter(accepted=False).update(accepted=True)

@@ -1,4 +1,4 @@
-"""What judging some requests would cost. Nothing is sent to a judge."""
+"""Estimating what it would cost to judge some requests. Nothing is sent to a judge."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,13 +13,16 @@ from judging.services.verdicts import verdict_key
 
 @dataclass(frozen=True)
 class Estimate:
-    #: Questions that the judge would be asked, and those whose verdicts are stored and cost nothing.
+    """The calls that judging would take and, for an endpoint, their cost. A local judge has only the two counts."""
+
+    #: The number of questions that the judge would be asked.
     calls: int
+    #: The number of questions whose verdicts are stored, and so cost nothing.
     stored: int
-    #: The rest is None for a judge that runs on this machine.
+    #: The model that the endpoint is asked for.
     model: str | None = None
     likely: Bill | None = None
-    #: If every reply were as long as its limit allows.
+    #: The bill if every reply were as long as its limit allows.
     highest: Bill | None = None
     #: In dollars for a million tokens, in and out. None where no price is known.
     prices: tuple[float, float] | None = None
@@ -28,6 +31,7 @@ class Estimate:
 def estimate_requests(
     judge: Judge, requests: Iterable[Request], size_of: Callable[[Medium], tuple[int, int]]
 ) -> Estimate:
+    """Estimate the cost of the requests that have no verdict yet. `size_of` gives a medium's width and height."""
     distinct = {verdict_key(judge, request): request for request in requests}
     stored = Verdict.objects.only("key").in_bulk(list(distinct))
     waiting = [request for key, request in distinct.items() if key not in stored]
@@ -35,6 +39,7 @@ def estimate_requests(
     spec = configured_spec(judge.name)
     if not isinstance(spec, EndpointSpec):
         return Estimate(len(waiting), len(stored))
+
     method = spec.method(judge.protocol)
     likely, highest = estimate(method, waiting, size_of)
     prices = method.prices if any(method.prices) else None

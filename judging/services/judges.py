@@ -1,4 +1,7 @@
-"""Judges as this machine is configured, and their stored fingerprints."""
+"""Connecting the judges that this machine is configured with to the `Judge` rows in the database.
+
+A name such as `lite` means whatever the settings make of it. A row is one exact judge, named by its fingerprint.
+"""
 
 import logging
 from collections.abc import Mapping
@@ -14,13 +17,17 @@ from judging.models import Judge
 
 logger = logging.getLogger(__name__)
 
+#: The backends that this process has loaded, by the judge's name, each with the spec that it was loaded from.
 _loaded: dict[str, tuple[JudgeSpec, Backend]] = {}
 
 
 def default_judge_name(protocol: Protocol) -> str:
+    """Choose the judge of a new board: the first in EDITRANK_JUDGE that serves the protocol, or else a built-in one."""
     names = settings.EDITRANK_JUDGE.replace(",", " ").split()
-    if serving := [name for name in names if backends.get_judge(name, backend_options()).serves(protocol)]:
-        return str(serving[0])
+    suitable_names = [name for name in names if _kind_of(name).serves(protocol)]
+    if suitable_names:
+        return str(suitable_names[0])
+
     default = backends.default_judge(protocol)
     if names:
         logger.warning("EDITRANK_JUDGE names no judge that can score %s. Its judge is %s.", protocol.key, default)
@@ -28,75 +35,110 @@ def default_judge_name(protocol: Protocol) -> str:
 
 
 def backend_options() -> Options:
+    """Return the site's settings in the form that backends take, since they cannot read Django's."""
     return Options(settings.EDITRANK_BACKEND_OPTIONS, settings.EDITRANK_DATA / "judges")
 
 
 def known_judges() -> dict[str, JudgeKind]:
+    """Return every judge that can be named on this machine."""
     return backends.all_judges(backend_options())
 
 
 def judges_for(protocol: Protocol) -> list[str]:
+    """Return the names of the judges that can score under the protocol."""
     return sorted(name for name, kind in known_judges().items() if kind.serves(protocol))
 
 
 def configured_spec(name: str) -> JudgeSpec:
-    return backends.get_judge(name, backend_options()).make(backend_options())
+    """Return the named judge as this machine's settings define it, without loading it."""
+    return _kind_of(name).make(backend_options())
+
+
+def _kind_of(name: str) -> JudgeKind:
+    return backends.get_judge(name, backend_options())
 
 
 def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | None = None) -> Judge:
-    """The stored judge that `name` means today. Call it outside transactions: it may hash weights."""
-    if not backends.get_judge(name, backend_options()).serves(protocol):
-        able = ", ".join(judges_for(protocol))
+    """Find or create the row of the judge that `name` means under the current settings.
+
+    `prompts` holds an admin's own wording, by dimension. Call this outside transactions, because it may hash weights.
+    """
+    kind = _kind_of(name)
+    if not kind.serves(protocol):
+        suitable_names = ", ".join(judges_for(protocol))
         raise JudgeUnavailableError(
-            f"The judge {name} cannot score under the protocol {protocol.key}. These can: {able}."
+            f"The judge {name} cannot score under the protocol {protocol.key}. These can: {suitable_names}."
         )
-    name = backends.get_judge(name, backend_options()).stands_for.get(protocol.key, name)
-    standard = {one.key: one.wording(protocol.scale) for one in protocol.asked}
-    own = {key: text for key, text in (prompts or {}).items() if text and text != standard.get(key)}
+
+    name = kind.stands_for.get(protocol.key, name)
+    own_prompts = _changed_prompts(protocol, prompts or {})
     spec = configured_spec(name)
-    description = backends.describe(name, spec, protocol.with_prompts(own))
-    if own and description == backends.describe(name, spec, protocol):
+
+    description = backends.describe(name, spec, protocol.with_prompts(own_prompts))
+    if own_prompts and description == backends.describe(name, spec, protocol):
         raise JudgeUnavailableError(f"The judge {name} reads no rubric, so it cannot be given another prompt.")
-    defaults = {"name": name, "protocol_key": protocol.key, "description": description, "prompts": own}
-    return Judge.objects.get_or_create(fingerprint=digest(description), defaults=defaults)[0]
+
+    judge, _ = Judge.objects.get_or_create(
+        fingerprint=digest(description),
+        defaults={"name": name, "protocol_key": protocol.key, "description": description, "prompts": own_prompts},
+    )
+    return judge
+
+
+def _changed_prompts(protocol: Protocol, prompts: Mapping[str, str]) -> dict[str, str]:
+    """Leave out the prompts that are empty or that only repeat the protocol's wording."""
+    standard = {dimension.key: dimension.wording(protocol.scale) for dimension in protocol.asked}
+    return {key: text for key, text in prompts.items() if text and text != standard.get(key)}
 
 
 def renew_judge(judge: Judge) -> Judge:
-    """The same name and prompts, as they are configured now."""
+    """Return the judge that has the same name and prompts under the current settings. It may be the same row."""
     return register_judge(judge.name, get_protocol(judge.protocol_key), judge.prompts)
 
 
 def runnable_spec(judge: Judge) -> JudgeSpec:
-    """Refuses a judge that is not for this machine, or for which it would compute another fingerprint."""
-    chosen = settings.EDITRANK_WORKER_JUDGES
-    if chosen and judge.name not in chosen:
-        raise JudgeUnavailableError(f"This worker's EDITRANK_WORKER_JUDGES does not name {judge.name}.")
-    if not chosen and backends.get_judge(judge.name, backend_options()).wants_gpu and not backends.has_cuda_gpu():
+    """Return the spec with which this worker would run the judge.
+
+    Raise `JudgeUnavailableError` if the judge is not meant for this worker, or would get another fingerprint here.
+    """
+    allowed_names = settings.EDITRANK_WORKER_JUDGES
+    if allowed_names:
+        if judge.name not in allowed_names:
+            raise JudgeUnavailableError(f"This worker's EDITRANK_WORKER_JUDGES does not name {judge.name}.")
+    elif _kind_of(judge.name).wants_gpu and not backends.has_cuda_gpu():
         raise JudgeUnavailableError(
             f"{judge.name} needs a CUDA GPU. Name it in EDITRANK_WORKER_JUDGES to run it without one."
         )
+
     return _matching_spec(judge)
 
 
 def _matching_spec(judge: Judge) -> JudgeSpec:
     spec = configured_spec(judge.name)
-    if (here := backends.fingerprint(judge.name, spec, judge.protocol)) != judge.fingerprint:
+    local_fingerprint = backends.fingerprint(judge.name, spec, judge.protocol)
+    if local_fingerprint != judge.fingerprint:
         raise JudgeUnavailableError(
-            f"This worker's {judge.name} has the fingerprint {here[:12]}, and the work asks for "
+            f"This worker's {judge.name} has the fingerprint {local_fingerprint[:12]}, and the work asks for "
             f"{judge.short_fingerprint}. Give the worker the site's settings, or restart the site."
         )
     return spec
 
 
 def backend_for(judge: Judge, progress: Progress) -> Backend:
-    """Loads the judge once a process."""
+    """Return the loaded judge. A process loads it once, and again only if its spec has changed."""
     spec = _matching_spec(judge)
-    if judge.name not in _loaded or _loaded[judge.name][0] != spec:
-        _loaded.pop(judge.name, None)  # frees its memory first
-        try:
-            _loaded[judge.name] = (spec, spec.load(progress))
-        except JudgeUnavailableError:
-            raise
-        except Exception as error:
-            raise JudgeUnavailableError(f"{judge.name} could not be loaded: {error}") from error
-    return _loaded[judge.name][1]
+    if judge.name in _loaded:
+        if _loaded[judge.name][0] == spec:
+            return _loaded[judge.name][1]
+        # Nothing may refer to the old backend, so that its memory is free before the new one loads.
+        del _loaded[judge.name]
+
+    try:
+        backend = spec.load(progress)
+    except JudgeUnavailableError:
+        raise
+    except Exception as error:
+        raise JudgeUnavailableError(f"{judge.name} could not be loaded: {error}") from error
+
+    _loaded[judge.name] = (spec, backend)
+    return backend

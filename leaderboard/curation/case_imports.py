@@ -1,4 +1,8 @@
-"""Imports that a curator starts in the admin. The curation worker does the slow part."""
+"""Imports that a curator starts in the admin. The curation worker does the slow part.
+
+There are two kinds. A download imports a known benchmark, and goes from READING to DONE. A zip of cases for an existing
+benchmark stops at READY, so that the curator can preview it before it is applied to the benchmark's draft.
+"""
 
 import shutil
 import tempfile
@@ -41,15 +45,18 @@ State = CaseImport.State
 
 
 def start_download(name: str, owner: User) -> CaseImport:
+    """Start to download and import the named benchmark."""
     job = CaseImport.objects.create(source=name, owner=owner)
-    _nudge(job)
+    _wake_curation_worker(job)
     return job
 
 
 def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseImport:
+    """Store a zip of cases for a benchmark, and have the worker read it."""
     name = file.name or "cases.zip"
-    open_zip(cast(IO[bytes], file), name, site_limits())
-    # It counts as failed until its file is whole, so that no worker reads half of it.
+    open_zip(cast(IO[bytes], file), name, site_limits())  # refuses a bad zip at once
+
+    # The import counts as failed until its file is whole, so that no worker reads half of it.
     job = CaseImport.objects.create(source=name, benchmark=benchmark, owner=owner, state=State.FAILED)
     storage.save(job.archive_name, cast(IO[bytes], file))
     retry(job)
@@ -57,48 +64,69 @@ def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseIm
 
 
 def retry(job: CaseImport) -> None:
+    """Hand a failed import to the worker again."""
     if change_state(job, State.FAILED, State.READING):
-        _nudge(job)
+        _wake_curation_worker(job)
 
 
 def process_import(pk: int) -> None:
+    """Claim an import, and download or read it."""
     if not leases.claim(CaseImport.objects.filter(pk=pk, state=State.READING)):
         return
+
     job = CaseImport.objects.get(pk=pk)
     try:
-        with giving_back_after_outage(job), ProgressReporter(job) as working:
+        with giving_back_after_outage(job), ProgressReporter(job) as progress:
             if job.benchmark is None:
-                message = "\n".join(map(summary, import_source(job.source, working.stage)))
-                change_state(job, State.READING, State.DONE, message=message)
+                _download(job, progress)
             else:
-                dataset, staged = _read_zip(job, job.benchmark, working)
-                found = {"cases": [asdict(case) for case in staged], "about": dict(dataset.about)}
-                if change_state(job, State.READING, State.READY, message="\n".join(dataset.notices), **found):
-                    storage.delete(job.archive_name)
+                _prepare_zip(job, job.benchmark, progress)
     except RefusalError as error:
         change_state(job, State.READING, State.FAILED, message=str(error))
 
 
+def _download(job: CaseImport, progress: ProgressReporter) -> None:
+    summaries = [summary(imported) for imported in import_source(job.source, progress.stage)]
+    change_state(job, State.READING, State.DONE, message="\n".join(summaries))
+
+
+def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter) -> None:
+    """Keep the zip's cases on the import's row, ready for the preview, and delete the zip."""
+    dataset, staged_cases = _read_zip(job, benchmark, progress)
+    is_ready = change_state(
+        job,
+        State.READING,
+        State.READY,
+        message="\n".join(dataset.notices),
+        cases=[asdict(case) for case in staged_cases],
+        about=dict(dataset.about),
+    )
+    if is_ready:
+        storage.delete(job.archive_name)
+
+
 def summary(imported: Imported) -> str:
+    """Describe the result of an import for the person who started it."""
     version = imported.version
+    outcome = "Imported" if imported.created else "Nothing has changed in"
     headline = (
-        f"{'Imported' if imported.created else 'Nothing has changed in'} {version.benchmark.slug}, "
-        f"version {version.number}: {version.cases.count():,} cases in {version.categories.count()} categories, "
+        f"{outcome} {version.benchmark.slug}, version {version.number}: "
+        f"{version.cases.count():,} cases in {version.categories.count()} categories, "
         f"under {version.protocol_key}. {version.note}"
     )
     return "\n".join([headline.strip(), *imported.notices, disclosure(version)])
 
 
 def preview(job: CaseImport) -> Comparison:
-    """What `apply` would do to the draft now."""
+    """Return what `apply` would do to the draft as it stands."""
     comparison, _ = preview_with_effects(job)
     return comparison
 
 
 def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
-    """Also says, in whole sentences, what would change of the benchmark itself, and what would then be public.
+    """Return the preview, and sentences on what would change in the benchmark itself and what would then be public.
 
-    The import is done and undone, so the preview cannot differ from `apply`.
+    The import is done and rolled back, so the preview cannot differ from `apply`.
     """
     with transaction.atomic():
         benchmark, changed_fields = _describe_benchmark(job)
@@ -107,44 +135,51 @@ def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
         effects = []
         for key in changed_fields:
             value = getattr(benchmark, key)
-            effects.append(f"The zip sets {key} to: {', '.join(value) if isinstance(value, list) else value}")
+            shown_value = ", ".join(value) if isinstance(value, list) else value
+            effects.append(f"The zip sets {key} to: {shown_value}")
         effects.append(disclosure(drafts.open_draft(benchmark)))
+
         transaction.set_rollback(True)
     return comparison, effects
 
 
 @transaction.atomic
 def apply(job: CaseImport) -> Comparison:
+    """Merge the cases of a ready import into the benchmark's draft, and return what changed."""
     if not change_state(job, State.READY, State.DONE, cases=[]):
         raise RefusalError(f"{job} is not waiting to be added.")
+
     benchmark, _ = _describe_benchmark(job)
     return _merge(job, benchmark)
 
 
 def discard(job: CaseImport) -> None:
-    name = job.archive_name
-    if CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()[0]:
-        storage.delete(name)
+    """Delete an import and its zip, unless it is being read."""
+    deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()
+    if deleted_count:
+        storage.delete(job.archive_name)
 
 
 def sweep_imports() -> None:
+    """Wake a worker for each import that nobody holds, fail those with no attempt left, and discard old ones."""
     for job in CaseImport.objects.filter(state=State.READING, available_at__lte=timezone.now()):
         if job.attempts < policy.MAX_ATTEMPTS:
-            _nudge(job)
+            _wake_curation_worker(job)
         else:
             change_state(
                 job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause."
             )
+
     for job in CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED).defer("cases"):
         discard(job)
 
 
-def _nudge(job: CaseImport) -> None:
+def _wake_curation_worker(job: CaseImport) -> None:
     wake_workers("leaderboard.tasks.advance_import", job.pk)
 
 
 def _describe_benchmark(job: CaseImport) -> tuple[Benchmark, list[str]]:
-    """Saves what the zip says of its benchmark. Returns the benchmark, and the names of the fields that changed."""
+    """Save what the zip says of its benchmark. Return the benchmark, and the names of the fields that changed."""
     assert job.benchmark_id is not None
     benchmark = Benchmark.objects.select_for_update().get(pk=job.benchmark_id)
     changed_fields = describe(benchmark, job.about)
@@ -159,37 +194,54 @@ def _merge(job: CaseImport, benchmark: Benchmark) -> Comparison:
     return compare(before, list(draft.all_cases()))
 
 
-def _read_zip(job: CaseImport, benchmark: Benchmark, working: ProgressReporter) -> tuple[Dataset, list[StagedCase]]:
+def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter) -> tuple[Dataset, list[StagedCase]]:
     version = benchmark.draft() or benchmark.latest_version()
     assert version is not None, "a benchmark starts with a draft"
+
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
         with storage.open_file(job.archive_name) as file:
-            root = _unpack(open_zip(file, job.source, site_limits()).members, Path(scratch), working)
-        if not (datasets := read_any(root)):
+            bundle = open_zip(file, job.source, site_limits())
+            root = _unpack(bundle.members, Path(scratch), progress)
+
+        datasets = read_any(root)
+        if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
-        if not (fitting := [one for one in datasets if one.protocol in (None, version.protocol_key)]):
+
+        fitting = [dataset for dataset in datasets if dataset.protocol in (None, version.protocol_key)]
+        if not fitting:
             advice = "" if benchmark.latest_version() else " Change its protocol under Settings, and try again."
             raise RefusalError(
                 f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}.{advice}"
             )
+
         dataset = fitting[0]
-        return dataset, stage(dataset.records, version.protocol, partial(working.stage, "Reading sources"))
+        staged_cases = stage(dataset.records, version.protocol, partial(progress.stage, "Reading sources"))
+        return dataset, staged_cases
 
 
-def _unpack(members: Sequence[Member], scratch: Path, working: ProgressReporter) -> Path:
-    """Returns the folder of the topmost table of cases. `open_zip` has refused links and paths that climb."""
-    paths = []
+def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter) -> Path:
+    """Unpack a zip into `scratch`, and return the folder of its topmost table of cases.
+
+    The paths are safe to write to, because `open_zip` has refused links and paths that climb out of the folder.
+    """
+    table_folders = []
     for done, member in enumerate(members, 1):
         if not is_hidden(member.path):
-            paths.append(path := scratch.joinpath(*parts_of(member.path)))
-            try:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with member.open() as stream, path.open("xb") as copy:
-                    shutil.copyfileobj(stream, copy)
-            except UnreadableError as error:
-                raise RefusalError(f"{member.path} {error}.") from error
-            except OSError as error:
-                raise RefusalError(f"{member.path} cannot be unpacked: {error.strerror}.") from error
-        working.stage("Unpacking", done, len(members))
-    tables = (path.parent for path in paths if path.name.lower() in TABLES)
-    return min(tables, key=lambda folder: len(folder.parts), default=scratch)
+            path = scratch.joinpath(*parts_of(member.path))
+            _unpack_member(member, path)
+            if path.name.lower() in TABLES:
+                table_folders.append(path.parent)
+        progress.stage("Unpacking", done, len(members))
+
+    return min(table_folders, key=lambda folder: len(folder.parts), default=scratch)
+
+
+def _unpack_member(member: Member, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with member.open() as stream, path.open("xb") as copy:
+            shutil.copyfileobj(stream, copy)
+    except UnreadableError as error:
+        raise RefusalError(f"{member.path} {error}.") from error
+    except OSError as error:
+        raise RefusalError(f"{member.path} cannot be unpacked: {error.strerror}.") from error

@@ -1,9 +1,11 @@
+"""The columns that uploads and imports share as background work."""
+
 from django.db import models
 from django.utils import timezone
 
 
 class BackgroundWork(models.Model):
-    """A row that a worker takes under a lease, and shows its progress on."""
+    """A row that a worker takes under a lease (see `judging.queue.leases`), and on which it reports its progress."""
 
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)

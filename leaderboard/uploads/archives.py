@@ -1,4 +1,4 @@
-"""The bytes of an upload, which arrive in pieces and are read as one file."""
+"""The bytes of an upload. They are stored in parts as they arrive, and read back as one file."""
 
 import io
 import secrets
@@ -24,54 +24,77 @@ from leaderboard.models import Upload
 from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import site_limits
 
+#: The largest part. A longer stream is stored as several.
 PART_BYTES = 2**25
 MAX_PARTS = 20_000
+_READ_BYTES = 2**16
 
 
 class Readable(typing.Protocol):
+    """A stream of bytes, such as the body of a request."""
+
     def read(self, size: int, /) -> bytes: ...
 
 
 class WrongOffsetError(RefusalError):
-    """The upload is not where the sender thinks that it is."""
+    """A piece does not start where the bytes that have arrived end."""
 
 
 def append(upload: Upload, offset: int, stream: Readable) -> None:
-    """Keeps whatever arrives before the stream ends or breaks. The last byte starts the check."""
+    """Add the stream's bytes to an upload, starting at `offset`.
+
+    Whatever arrives before the stream ends or breaks is kept. The upload's last byte starts its check.
+    """
     if offset != upload.received:
         raise WrongOffsetError(f"{upload.received:,} bytes have arrived, and this piece starts at {offset:,}.")
     if upload.parts.count() >= MAX_PARTS:
         raise RefusalError(f"An upload can come in at most {MAX_PARTS:,} pieces. Send larger ones.")
-    check_storage()  # or the bytes could land in the place of a disk that is not mounted
-    while wanted := min(PART_BYTES, upload.size - upload.received):
+
+    # Without this check, the bytes could land in the empty folder of a disk that is not mounted.
+    check_storage()
+
+    while upload.received < upload.size:
+        wanted = min(PART_BYTES, upload.size - upload.received)
         with tempfile.TemporaryFile(dir=settings.EDITRANK_DATA / "tmp") as part:
-            while part.tell() < wanted and (data := _read(stream, min(2**16, wanted - part.tell()))):
-                part.write(data)
-            if size := part.tell():
+            size = _copy_at_most(stream, part, wanted)
+            if size > 0:
                 _add_part(upload, part, size)
+
         if size < wanted:
             return
 
 
-def _read(stream: Readable, size: int) -> bytes:
-    try:
-        return stream.read(size)
-    except OSError:  # the connection was lost
-        return b""
+def _copy_at_most(stream: Readable, part: IO[bytes], limit: int) -> int:
+    """Copy until the limit is reached or the stream ends or breaks. Return the number of bytes copied."""
+    while part.tell() < limit:
+        try:
+            data = stream.read(min(_READ_BYTES, limit - part.tell()))
+        except OSError:  # the connection was lost
+            break
+        if not data:
+            break
+        part.write(data)
+    return part.tell()
 
 
 def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
-    """Of two requests that bring the same bytes, the first to finish counts. Neither waits for the other."""
-    offset, name = upload.received, f"{storage.UPLOADS}/{upload.pk}-{secrets.token_hex(8)}"
+    """Store one part. If two requests bring the same bytes, the first to finish counts, and neither waits."""
+    offset = upload.received
+    name = f"{storage.UPLOADS}/{upload.pk}-{secrets.token_hex(8)}"
     part.seek(0)
     storage.save(name, part)
-    with transaction.atomic():  # if this fails, it may have been committed all the same, so the file stays
-        waiting = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
-        if first := waiting.update(received=offset + size, available_at=timezone.now()):
+
+    # If this transaction raises, it may have been committed all the same, so the file is not deleted then.
+    with transaction.atomic():
+        unchanged = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
+        came_first = unchanged.update(received=offset + size, available_at=timezone.now())
+        if came_first:
             upload.parts.create(offset=offset, size=size, name=name)
-            if offset + size == upload.size and change_state(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
+            is_complete = offset + size == upload.size
+            if is_complete and change_state(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
                 wake_intake_worker(upload)
-    if not first:
+
+    if not came_first:
         storage.delete(name)
         raise WrongOffsetError("Another request has added to this upload, or discarded it.")
     upload.refresh_from_db()
@@ -79,6 +102,7 @@ def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
 
 @contextmanager
 def open_upload(upload: Upload) -> Iterator[Bundle]:
+    """Open the stored parts of an upload as one archive."""
     spans = [Span(part.size, partial(storage.open_file, part.name)) for part in upload.parts.all()]
     scratch = settings.EDITRANK_DATA / "tmp"
     with (
@@ -89,6 +113,7 @@ def open_upload(upload: Upload) -> Iterator[Bundle]:
 
 
 def delete_archive(upload: Upload) -> None:
+    """Delete the parts of an upload. Their files go only once the current transaction has been committed."""
     names = list(upload.parts.values_list("name", flat=True))
     upload.parts.all().delete()
 

@@ -1,4 +1,7 @@
-"""A benchmark's stored cases, as intake is told of them."""
+"""Telling intake which files an upload should hold.
+
+Intake knows no database, so this module turns a version's stored cases into its plain `Expected` and `Target` values.
+"""
 
 from collections.abc import Iterable
 from dataclasses import fields, replace
@@ -18,63 +21,106 @@ from leaderboard.models import Board, Submission, Upload
 
 
 def site_limits() -> Limits:
+    """Return intake's limits, with the size of archive that this site allows."""
     return Limits(archive_bytes=settings.EDITRANK_MAX_UPLOAD_MB * 10**6)
 
 
 def expected_files_of(version: Version, language: str, *, all_languages: bool = False) -> Expected:
-    cases = list((version.all_cases() if all_languages else version.cases_in(language)).select_related("source"))
-    folders, sources = {case.category.folder for case in cases}, {case.pk: case.source_id for case in cases}
+    """Describe the files that answer a version's cases in `language`, or in all of its languages.
+
+    Either way, a file whose path names no language is taken to be in `language`.
+    """
+    case_rows = version.all_cases() if all_languages else version.cases_in(language)
+    cases = list(case_rows.select_related("source"))
+    own_language_first = sorted(cases, key=lambda case: case.language != language)
+
+    folders = {case.category.folder for case in cases}
+    categories_without_folder = [category for category in version.categories.all() if category.key not in folders]
+
+    source_hashes = {case.pk: case.source_id for case in cases}
+    medium = version.protocol.medium
+
+    @cache
+    def source_sketch(case_id: int) -> bytes:
+        return stored_sketch(source_hashes[case_id], medium)
+
     return Expected(
-        targets=_targets(sorted(cases, key=lambda case: case.language != language)),
+        targets=_targets(own_language_first),
         language=language,
-        kind=version.protocol.medium,
-        levels=[one.key.rpartition("/")[2] for one in version.categories.all() if one.key not in folders],
-        sources={case.pk: Facts(*(getattr(case.source, one.name) for one in fields(Facts))) for case in cases},
+        kind=medium,
+        levels=[category.key.rpartition("/")[2] for category in categories_without_folder],
+        sources={case.pk: _source_facts(case) for case in cases},
         neighbours=partial(_neighbours, version, {case.language for case in cases}),
-        source_sketch=cache(lambda case: stored_sketch(sources[case], version.protocol.medium)),
+        source_sketch=source_sketch,
     )
 
 
+def _source_facts(case: Case) -> Facts:
+    values = [getattr(case.source, field.name) for field in fields(Facts)]
+    return Facts(*values)
+
+
 def _neighbours(version: Version, languages: set[str]) -> dict[str, list[Target]]:
-    return {
-        f"{other.benchmark.slug} in {language_name(language)}": _targets(other.cases_in(language))
-        for other in latest_versions()
-        if other == version or not other.benchmark.private
-        for language in other.languages()
-        if other.benchmark_id != version.benchmark_id or language not in languages
-    }
+    """Return the targets of the other benchmarks and languages, for which a misdirected upload may have been meant."""
+    targets_by_name = {}
+    for other in latest_versions():
+        if other != version and other.benchmark.private:
+            continue
+
+        for language in other.languages():
+            is_expected = other.benchmark_id == version.benchmark_id and language in languages
+            if not is_expected:
+                name = f"{other.benchmark.slug} in {language_name(language)}"
+                targets_by_name[name] = _targets(other.cases_in(language))
+    return targets_by_name
 
 
 def _targets(cases: Iterable[Case]) -> list[Target]:
-    return [
-        Target(case.pk, case.key, case.category.folder, slot, case.language) for case in cases for slot in case.slots
-    ]
+    targets = []
+    for case in cases:
+        for slot in case.slots:
+            targets.append(Target(case.pk, case.key, case.category.folder, slot, case.language))
+    return targets
 
 
 def expected_of_upload(upload: Upload) -> Expected:
-    """One upload may answer every language. One that adds to a submission answers only what that lacks."""
-    expected = expected_files_of(upload.version, upload.language, all_languages=upload.adds_to is None)
-    if upload.adds_to is None:
-        return expected
-    present = set(upload.adds_to.outputs.exclude(asset=None).values_list("case", "slot"))
-    settled = frozenset(target for target in expected.targets if (target.case, target.slot) in present)
+    """Describe the files that an upload should hold.
+
+    A new upload may answer every language. One that adds to a submission answers only what that submission lacks.
+    """
+    submission = upload.adds_to
+    if submission is None:
+        return expected_files_of(upload.version, upload.language, all_languages=True)
+
+    expected = expected_files_of(upload.version, upload.language)
+    filled = _filled_slots(submission)
+    settled = frozenset(target for target in expected.targets if (target.case, target.slot) in filled)
     if len(settled) == len(expected.targets):
-        raise RefusalError(f"{upload.adds_to.editor} has an output for every case already.")
-    return replace(expected, settled=settled, model_names=_model_names(upload.adds_to))
+        raise RefusalError(f"{submission.editor} has an output for every case already.")
+
+    return replace(expected, settled=settled, model_names=_model_names(submission))
+
+
+def _filled_slots(submission: Submission) -> set[tuple[int, str]]:
+    """Return the case's id and the slot of each usable output of the submission."""
+    return set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
 
 
 def _model_names(submission: Submission) -> list[str]:
-    """Its name, and that of its folder in the upload that made it."""
+    """Return the model's name, and then the name of its folder in the upload that made the submission."""
     folders = [submission.folder] if submission.folder else []
     return [submission.editor.name, *folders]
 
 
 def missing_paths(board: Board, submission: Submission) -> list[str]:
-    """The files of that board's cases for which the submission has no usable output."""
+    """List the files of the board's cases for which the submission has no usable output.
+
+    The paths need no language folder, because an upload that adds to a submission is read in that one's language.
+    """
     version = board.version
-    present = set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
+    filled = _filled_slots(submission)
     return [
         f"{target.category}/{target.stem}.{version.protocol.medium.suffix}"
         for target in _targets(version.cases_in(board.language))
-        if (target.case, target.slot) not in present
+        if (target.case, target.slot) not in filled
     ]

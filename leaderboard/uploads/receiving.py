@@ -1,4 +1,8 @@
-"""What a researcher does with an upload: send it, confirm it, discard it."""
+"""What a researcher does with an upload: send it, confirm it, retry it or discard it.
+
+An upload goes through the states RECEIVING, CHECKING, CHECKED, STORING and ACCEPTED. The intake worker does the
+checking and the storing. Between the two, the owner reads the report and confirms.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -23,21 +27,26 @@ from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import expected_of_upload, site_limits
 
 State = Upload.State
-#: How long an upload that was never accepted is kept, and one that has stopped half-way.
-KEEP_UNCONFIRMED, KEEP_ABANDONED = timedelta(days=7), timedelta(days=2)
-#: Of one person's uploads that hold an archive.
+
+#: How long an upload is kept that has arrived in full but was never accepted.
+KEEP_UNCONFIRMED = timedelta(days=7)
+#: How long an upload is kept that has stopped arriving half-way.
+KEEP_ABANDONED = timedelta(days=2)
+#: How many of one person's uploads may hold an archive at once.
 MAX_OPEN_UPLOADS = 10
 
 
 def plan_upload(owner: User, board: Board, name: str, size: int, adds_to: Submission | None = None) -> Upload:
-    """Not yet saved. It refuses all that can be known before the first byte."""
+    """Make an unsaved upload, or refuse it for any reason that can be known before its first byte arrives."""
     name = normalise_path(name)[-255:] or "upload.zip"
+
     mail.require_confirmed_email(owner)
     guards.check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")
     if adds_to is None:
         quotas.check_quota(owner, 1)
+
     return Upload(
         owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=size
     )
@@ -45,24 +54,35 @@ def plan_upload(owner: User, board: Board, name: str, size: int, adds_to: Submis
 
 @transaction.atomic
 def begin_upload(upload: Upload, resume_key: str = "") -> Upload:
+    """Save a planned upload, unless its owner has too many unfinished ones."""
     owner = User.objects.select_for_update().get(pk=upload.owner_id)
-    if owner.uploads.exclude(state__in=[State.ACCEPTED, State.REFUSED]).count() >= MAX_OPEN_UPLOADS:
+    unfinished = owner.uploads.exclude(state__in=[State.ACCEPTED, State.REFUSED])
+    if unfinished.count() >= MAX_OPEN_UPLOADS:
         raise RefusalError(f"You have {MAX_OPEN_UPLOADS} unfinished uploads. Finish or discard one under My models.")
+
     upload.resume_key = resume_key
     upload.save()
     return upload
 
 
 def preflight_upload(upload: Upload, head: bytes, tail: bytes) -> Preflight:
+    """Check a planned upload from the first and last bytes of its archive, before the rest is sent."""
     return preflight(upload.filename, upload.size, head, tail, expected_of_upload(upload), site_limits())
 
 
 def receive(owner: User, board: Board, file: UploadedFile, adds_to: Submission | None = None) -> Upload:
-    """A whole file. Refuses at once what a zip's table of contents gives away; the intake worker does the rest."""
-    upload, limits = plan_upload(owner, board, file.name or "", file.size or 0, adds_to), site_limits()
+    """Take an archive that has arrived in one piece.
+
+    A mistake that shows in a zip's list of files is refused at once. The intake worker checks the rest.
+    """
+    upload = plan_upload(owner, board, file.name or "", file.size or 0, adds_to)
+
     file.seek(0)
     if not tars.is_tar(file.read(tars.HEAD_BYTES)):
-        match_bundle(open_zip(cast(IO[bytes], file), upload.filename, limits), expected_of_upload(upload), limits)
+        limits = site_limits()
+        bundle = open_zip(cast(IO[bytes], file), upload.filename, limits)
+        match_bundle(bundle, expected_of_upload(upload), limits)
+
     file.seek(0)
     begin_upload(upload)
     try:
@@ -74,17 +94,23 @@ def receive(owner: User, board: Board, file: UploadedFile, adds_to: Submission |
 
 
 def confirm(upload: Upload, names: Mapping[str, str]) -> None:
-    """`names` maps each model to judge, as its folder is called, to its name on the board."""
-    usable = [model.name for model in upload.report.models if model.matched]
+    """Confirm a checked upload, so that the intake worker stores it and has it judged.
+
+    `names` maps the folder name of each model to judge to the name that it gets on the board.
+    """
     if upload.state != State.CHECKED:
         raise RefusalError(f"{upload.filename} is not waiting to be confirmed: it is {upload.state}.")
     if not upload.version.benchmark.is_visible_to(upload.owner):
         raise RefusalError(f"{upload.version.benchmark} has been made private, and takes no more uploads.")
+
+    usable = [model.name for model in upload.report.models if model.matched]
     if upload.adds_to:
         names = dict.fromkeys(usable, upload.adds_to.editor.name)
     else:
         _check_names(upload, names, usable)
-        quotas.check_quota(upload.owner, sum(name in names for name in usable))
+        named_models = [name for name in usable if name in names]
+        quotas.check_quota(upload.owner, len(named_models))
+
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)
 
@@ -92,47 +118,60 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
 def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) -> None:
     if not names:
         raise RefusalError("Name at least one model.")
-    if unknown := names.keys() - set(usable):
+
+    unknown = names.keys() - set(usable)
+    if unknown:
         known = ", ".join(dict.fromkeys(usable))
         raise RefusalError(f"{upload.filename} has no model {normalise_path(min(unknown))}. It has: {known}.")
+
     for name in names.values():
         model_names.check_name(name, upload.owner)
-    if len(set(map(model_names.name_key, names.values()))) < len(names):
+
+    distinct_keys = {model_names.name_key(name) for name in names.values()}
+    if len(distinct_keys) < len(names):
         raise RefusalError("Two models of this upload have the same name.")
 
 
 def retry(upload: Upload) -> None:
-    if change_state(upload, State.FAILED, State.STORING if upload.names else State.CHECKING):
+    """Start a failed upload again at the step that failed. It has names only if it was confirmed."""
+    failed_step = State.STORING if upload.names else State.CHECKING
+    if change_state(upload, State.FAILED, failed_step):
         archives.wake_intake_worker(upload)
 
 
 @transaction.atomic
 def discard(upload: Upload) -> bool:
-    """At any time before it is accepted. A worker that is reading it stops."""
-    if not (found := Upload.objects.select_for_update().filter(pk=upload.pk).exclude(state=State.ACCEPTED).first()):
+    """Delete an upload and its archive. Return False if it is accepted or gone. A worker that is reading it stops."""
+    locked = Upload.objects.select_for_update().filter(pk=upload.pk).exclude(state=State.ACCEPTED).first()
+    if locked is None:
         return False
-    archives.delete_archive(found)
-    found.delete()
+
+    archives.delete_archive(locked)
+    locked.delete()
     return True
 
 
 def entries_of(upload: Upload) -> list[Entry]:
-    """The newest entry of each submission that it made or added to, and that its owner still owns."""
+    """Return the newest entry of each submission that the upload made or added to, and that its owner still owns."""
     if upload.state != State.ACCEPTED:
         return []
-    own = Submission.objects.owned_by(upload.owner).filter(Q(upload=upload) | Q(additions=upload))
-    return list(
-        {entry.submission_id: entry for entry in Entry.objects.filter(submission__in=own).order_by("pk")}.values()
-    )
+
+    submissions = Submission.objects.owned_by(upload.owner).filter(Q(upload=upload) | Q(additions=upload))
+    oldest_first = Entry.objects.filter(submission__in=submissions).order_by("pk")
+    newest_by_submission = {entry.submission_id: entry for entry in oldest_first}
+    return list(newest_by_submission.values())
 
 
 def expires_at(upload: Upload) -> datetime:
-    """Of one that is still arriving."""
+    """Return when an upload that is still arriving will be discarded, unless more of it comes."""
     return upload.available_at + KEEP_ABANDONED
 
 
 def expire_uploads() -> None:
-    now, idle = timezone.now(), (State.CHECKED, State.REFUSED, State.FAILED)
+    """Discard the uploads that their owners have left alone for too long."""
+    now = timezone.now()
     abandoned = Q(state=State.RECEIVING, available_at__lt=now - KEEP_ABANDONED)
-    for upload in Upload.objects.filter(abandoned | Q(state__in=idle, available_at__lt=now - KEEP_UNCONFIRMED)):
+    unconfirmed = Q(state__in=[State.CHECKED, State.REFUSED, State.FAILED], available_at__lt=now - KEEP_UNCONFIRMED)
+
+    for upload in Upload.objects.filter(abandoned | unconfirmed):
         discard(upload)

@@ -10,7 +10,7 @@ from benchmarks.storage import StorageError
 from judging.queue import leases, policy
 from leaderboard.boards.outputs import store_outputs
 from leaderboard.intake.check import check_bundle
-from leaderboard.intake.report import Report
+from leaderboard.intake.report import ModelReport, Report
 from leaderboard.intake.summary import summary
 from leaderboard.models import Submission, Upload
 from leaderboard.submissions import submitting
@@ -24,45 +24,68 @@ logger = logging.getLogger(__name__)
 
 
 def process_upload(upload_id: str) -> None:
+    """Claim an upload, and check it or store it, as its state asks."""
     rows = Upload.objects.filter(pk=upload_id, state__in=Upload.BUSY)
-    if leases.claim(rows) and (upload := rows.first()):
-        try:
-            with giving_back_after_outage(upload):
-                (_check if upload.state == Upload.State.CHECKING else _store)(upload)
-        except (OSError, StorageError, WorkGoneError):
-            if rows.filter(state=upload.state).exists():  # or else its owner has discarded it
-                raise
+    if not leases.claim(rows):
+        return
+
+    upload = rows.first()
+    if upload is None:
+        return
+
+    try:
+        with giving_back_after_outage(upload):
+            if upload.state == Upload.State.CHECKING:
+                _check(upload)
+            else:
+                _store(upload)
+    except (OSError, StorageError, WorkGoneError):
+        # These errors are expected if the owner has discarded the upload in the meantime.
+        if rows.filter(state=upload.state).exists():
+            raise
 
 
 def sweep_uploads() -> None:
+    """Wake a worker for each upload that nobody holds, fail those with no attempt left, and discard old ones."""
     for upload in Upload.objects.filter(state__in=Upload.BUSY, available_at__lte=timezone.now()):
         if upload.attempts < policy.MAX_ATTEMPTS:
             archives.wake_intake_worker(upload)
         else:
             change_state(upload, upload.state, Upload.State.FAILED)
+
     receiving.expire_uploads()
 
 
 def _check(upload: Upload) -> None:
-    limits = site_limits()
     try:
-        with ProgressReporter(upload) as working, archives.open_upload(upload) as bundle:
-            report = check_bundle(bundle, expected_of_upload(upload), limits, working.count)
-        if upload.adds_to:
-            _keep_one_model(report, upload.adds_to)
-        for model in report.models:
-            flag_copies_in_upload(model, upload)
+        report = _make_report(upload)
     except RefusalError as error:
         if change_state(upload, upload.state, Upload.State.REFUSED, message=str(error)):
             archives.delete_archive(upload)
     else:
         change_state(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
+
     logger.info("Checked the upload %s.", upload.pk, extra={"upload": str(upload.pk)})
 
 
+def _make_report(upload: Upload) -> Report:
+    with ProgressReporter(upload) as progress, archives.open_upload(upload) as bundle:
+        report = check_bundle(bundle, expected_of_upload(upload), site_limits(), progress.count)
+
+    if upload.adds_to:
+        _keep_one_model(report, upload.adds_to)
+    for model in report.models:
+        flag_copies_in_upload(model, upload)
+    return report
+
+
 def _keep_one_model(report: Report, submission: Submission) -> None:
-    names = {submission.editor.key, name_key(submission.folder)}
-    report.models = [one for one in report.models if name_key(one.name) in names] or report.models
+    """Cut the report down to the model that the upload adds to. A lone model is taken whatever its name."""
+    own_names = {submission.editor.key, name_key(submission.folder)}
+    matching_models = [model for model in report.models if name_key(model.name) in own_names]
+    if matching_models:
+        report.models = matching_models
+
     if len(report.models) > 1:
         raise RefusalError(f"The upload holds several models, and none is called {submission.editor}. Send only one.")
 
@@ -70,16 +93,25 @@ def _keep_one_model(report: Report, submission: Submission) -> None:
 def _store(upload: Upload) -> None:
     models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
-        with ProgressReporter(upload) as working, archives.open_upload(upload) as bundle:
-            store_outputs(bundle, models, upload.version.protocol.medium, working.count)
-        with transaction.atomic():
-            if change_state(upload, upload.state, Upload.State.ACCEPTED):
-                for model in models:
-                    if upload.adds_to:
-                        submitting.add_outputs(upload.adds_to, model, upload)
-                    else:
-                        language = model.language or upload.language
-                        submitting.submit(model, upload.names[model.name], upload.version, language, upload)
-                archives.delete_archive(upload)
-    except RefusalError as error:  # such as a name that was taken in the meantime
+        with ProgressReporter(upload) as progress, archives.open_upload(upload) as bundle:
+            store_outputs(bundle, models, upload.version.protocol.medium, progress.count)
+        _accept(upload, models)
+    except RefusalError as error:
+        # For example, a name was taken in the meantime. The owner is asked to confirm again.
         change_state(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})
+
+
+@transaction.atomic
+def _accept(upload: Upload, models: list[ModelReport]) -> None:
+    """Submit each model, unless the upload was discarded or another worker has accepted it."""
+    if not change_state(upload, upload.state, Upload.State.ACCEPTED):
+        return
+
+    for model in models:
+        if upload.adds_to:
+            submitting.add_outputs(upload.adds_to, model, upload)
+        else:
+            language = model.language or upload.language
+            submitting.submit(model, upload.names[model.name], upload.version, language, upload)
+
+    archives.delete_archive(upload)
