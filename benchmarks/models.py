@@ -1,3 +1,5 @@
+"""The tables of what is measured: benchmarks, their versions, categories and cases, and stored media files."""
+
 from django.contrib.auth.models import AnonymousUser, PermissionsMixin
 from django.db import models
 from django.db.models import Q
@@ -5,7 +7,7 @@ from django.utils import timezone
 
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.media.facts import Kind
-from benchmarks.protocols import get_protocol
+from benchmarks.protocols import definitions, get_protocol
 from benchmarks.protocols.base import Protocol
 
 
@@ -45,6 +47,8 @@ class BenchmarkQuerySet(models.QuerySet["Benchmark"]):
 
 
 class Benchmark(models.Model):
+    """A benchmark's name, credit and rules for visitors. Its cases belong to its versions."""
+
     class Download(models.TextChoices):
         ALL = "all", "Sources and instructions"
         INSTRUCTIONS = "instructions", "Instructions only"
@@ -94,6 +98,7 @@ class Benchmark(models.Model):
         return self.download != self.Download.NONE
 
     def latest_version(self) -> "Version | None":
+        """The newest frozen version. A draft does not count."""
         return self.versions.filter(frozen_at__isnull=False).order_by("number").last()
 
     def draft(self) -> "Version | None":
@@ -106,6 +111,8 @@ class Version(models.Model):
     benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     protocol_key = models.CharField("protocol", max_length=50)
+    # Text and not a JSONField, so that loading many rows parses nothing. `protocol` parses it when it is needed.
+    protocol_definition = models.TextField(blank=True, editable=False, help_text="The protocol as JSON.")
     digest = models.CharField(max_length=64, blank=True, help_text="Of the protocol and every case.")
     frozen_at = models.DateTimeField(null=True, blank=True)
     note = models.TextField(blank=True, help_text="What visitors should know of this version.")
@@ -118,14 +125,18 @@ class Version(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.benchmark} v{self.number}{'' if self.frozen_at else ' (draft)'}"
+        name = f"{self.benchmark} v{self.number}"
+        return name if self.frozen_at else f"{name} (draft)"
 
     @property
     def protocol(self) -> Protocol:
+        """The protocol as this version stored it, even if the registered one has since been edited or removed."""
+        if self.protocol_definition:
+            return definitions.from_json(self.protocol_definition)
         return get_protocol(self.protocol_key)
 
     def languages(self) -> list[str]:
-        """English first."""
+        """The codes of the languages that it has cases in, with English first."""
         codes = self.cases.order_by("language").values_list("language", flat=True).distinct()
         return sorted(codes, key=lambda code: code != DEFAULT_LANGUAGE)
 
@@ -137,6 +148,8 @@ class Version(models.Model):
 
 
 class Category(models.Model):
+    """A group of a version's cases. Categories have two levels at most."""
+
     version = models.ForeignKey(Version, models.CASCADE, related_name="categories")
     parent = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="children")
     key = models.CharField(max_length=100, help_text="The folder's name in an upload.")
@@ -154,6 +167,7 @@ class Category(models.Model):
 
     @property
     def folder(self) -> str:
+        """The folder that holds its outputs in an upload."""
         return self.parent.key if self.parent and not self.own_folder else self.key
 
     @property
@@ -162,10 +176,13 @@ class Category(models.Model):
 
 
 def one_slot() -> list[str]:
+    """The slots of an ordinary case: one output, with nothing after the id in its file's name."""
     return [""]
 
 
 class Case(models.Model):
+    """One editing task: a source and an instruction. `extras` holds the other columns of its row."""
+
     version = models.ForeignKey(Version, models.CASCADE, related_name="cases")
     category = models.ForeignKey(Category, models.CASCADE, related_name="cases")
     key = models.CharField("case id", max_length=100, help_text="The file's name in an upload.")
@@ -185,10 +202,10 @@ class Case(models.Model):
 
     @property
     def place(self) -> tuple[str, str, str]:
-        """No two cases of a version share it."""
+        """The language, folder and id that locate its output in an upload. No two cases of a version share them."""
         return self.language, self.category.folder, self.key
 
     @property
     def task(self) -> tuple[str, ...]:
-        """All that a model is given. An output answers any case with the same task."""
+        """Everything that an editing model is given. An output answers any case that has the same task."""
         return self.language, self.source_id, self.instruction, *self.slots

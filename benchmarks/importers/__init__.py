@@ -1,10 +1,14 @@
-"""Readers of benchmark sources. A module here that defines `IMPORTER` is known by its name."""
+"""Reading a benchmark's cases from a folder, or downloading a known benchmark by its name.
 
-import importlib
-import pkgutil
+A module in this package that defines `IMPORTER` is known by the module's name. Other packages add an `Importer`
+through the entry point group `editrank.importers`.
+"""
+
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cache
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 from benchmarks import hub
@@ -16,93 +20,166 @@ from benchmarks.importers.records import Dataset
 from benchmarks.importers.snapshot import DEPTH, Importer, Snapshot, files_in
 from benchmarks.importers.start_and_end import NoPictureError
 from benchmarks.languages import language_name
+from benchmarks.plugins import Plugins, blaming_plugin, import_submodules, load_plugins
 
 #: An archive adds a folder for its name, and often has one or two of its own on top.
 _UNPACKED_DEPTH = DEPTH + 4
 
 
 @cache
-def all_importers() -> dict[str, Importer]:
-    modules = {info.name: importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__)}
+def built_in_importers() -> dict[str, Importer]:
+    modules = import_submodules(__name__)
     return {name: module.IMPORTER for name, module in modules.items() if hasattr(module, "IMPORTER")}
 
 
+@cache
+def importer_plugins() -> Plugins[Importer]:
+    return load_plugins("editrank.importers", Importer, built_in_importers(), _prepare_plugin)
+
+
+@cache
+def all_importers() -> dict[str, Importer]:
+    """Every importer by its name. The built-in ones come first, and are the first to be tried on a folder."""
+    return built_in_importers() | importer_plugins().loaded
+
+
+def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
+    if not importer.columns:
+        raise RefusalError("An importer must name the columns by which its table is known.")
+
+    def read(snapshot: Snapshot) -> list[Dataset]:
+        with blaming_plugin(entry):
+            return list(importer.read(snapshot))
+
+    return replace(importer, read=read)
+
+
 def read_source(source: str, downloads: Path, progress: hub.Progress, encoding: str | None = None) -> list[Dataset]:
-    """A folder, or else a known name. A download goes on where an earlier one stopped."""
-    folder, name = Path(source).expanduser(), source.lower().replace("-", "")
+    """Read the benchmarks in `source`, which is tried in this order:
+
+    1. A folder in our own format, with a table of cases.
+    2. A folder that holds a download of a known benchmark.
+    3. The name of a known benchmark. It is downloaded, going on where an earlier download stopped.
+    """
+    folder = Path(source).expanduser()
+    our_tables = ", ".join(plain.TABLES)
+
     if folder.is_dir() and plain.tables_in(folder):
         return [plain.read_dataset(folder, encoding)]
     if encoding:
-        raise RefusalError(f"--encoding is for a folder with one of {', '.join(plain.TABLES)}, and {source} is none.")
-    if folder.is_dir() and (found := _read_known(folder, all_importers().values(), downloads, progress)):
-        return found
+        raise RefusalError(f"--encoding is for a folder with one of {our_tables}, and {source} is none.")
 
-    if importer := all_importers().get(name) or all_importers().get(name.removesuffix("bench")):
-        folder = hub.download_dataset(importer.repo, downloads / importer.repo.replace("/", "--"), progress=progress)
-        for url in importer.also:
-            hub.download_file(url, folder / url.rpartition("/")[2])
-        if found := _read_known(folder, [importer], downloads, progress):
-            return found
-        columns = ", ".join(importer.columns)
-        raise RefusalError(f"The download of {importer.repo} has no table with {columns}. {contents_of(folder)}")
-
-    known = ", ".join(all_importers())
     if folder.is_dir():
-        expected = f"{folder} holds none of {', '.join(plain.TABLES)}, and is no download of {known}."
-        raise RefusalError(f"{expected} {contents_of(folder)}")
-    raise RefusalError(f"{source} is not a folder, and not one of the known benchmarks: {known}.")
+        datasets = _read_known(folder, all_importers().values(), downloads, progress)
+        if datasets:
+            return datasets
+
+    if importer := _importer_named(source):
+        return _download_and_read(importer, downloads, progress)
+
+    known_names = ", ".join(all_importers())
+    if folder.is_dir():
+        complaint = f"{folder} holds none of {our_tables}, and is no download of {known_names}."
+        raise RefusalError(f"{complaint} {contents_of(folder)}")
+    raise RefusalError(f"{source} is not a folder, and not one of the known benchmarks: {known_names}.")
 
 
 def read_any(folder: Path) -> list[Dataset]:
-    """Empty where the folder is in no format that we know."""
+    """Read a folder without downloading or unpacking anything. The list is empty if its format is not known."""
     if plain.tables_in(folder):
         return [plain.read_dataset(folder)]
-    return _read_loose(folder, all_importers().values())[0]
+
+    datasets, _ = _read_loose_files(folder, all_importers().values())
+    return datasets
+
+
+def _importer_named(name: str) -> Importer | None:
+    """Find an importer by its own name, or by a spelling such as "GEdit-Bench" for `gedit`."""
+    folded_name = name.lower().replace("-", "")
+
+    for spelling in (folded_name, folded_name.removesuffix("bench"), name):
+        if spelling in all_importers():
+            return all_importers()[spelling]
+        if spelling in importer_plugins().problems:
+            raise RefusalError(importer_plugins().problems[spelling])
+    return None
+
+
+def _download_and_read(importer: Importer, downloads: Path, progress: hub.Progress) -> list[Dataset]:
+    destination = downloads / importer.repo.replace("/", "--")
+    folder = hub.download_dataset(importer.repo, destination, progress=progress)
+    for url in importer.also:
+        file_name = url.rpartition("/")[2]
+        hub.download_file(url, folder / file_name)
+
+    datasets = _read_known(folder, [importer], downloads, progress)
+    if not datasets:
+        columns = ", ".join(importer.columns)
+        raise RefusalError(f"The download of {importer.repo} has no table with {columns}. {contents_of(folder)}")
+    return datasets
 
 
 def _read_known(
     folder: Path, importers: Collection[Importer], downloads: Path, progress: hub.Progress
 ) -> list[Dataset]:
-    """Archives in the folder are unpacked only if the loose files are not enough."""
+    """Read a download of a known benchmark. Its archives are unpacked only if the loose files are not enough."""
     has_archives = any(map(is_archive, files_in(folder)))
     try:
-        found, missing = _read_loose(folder, importers)
+        datasets, missing_sources = _read_loose_files(folder, importers)
     except NoPictureError:
         if not has_archives:
             raise
-        found, missing = [], []
+        datasets = []
+        missing_sources = []
 
-    if has_archives and (missing or not found):
+    if has_archives and (missing_sources or not datasets):
         folder = unpacked_copy(folder, downloads / "unpacked", progress)
-        found, missing = _read_loose(folder, importers, _UNPACKED_DEPTH)
-    if missing:
-        others = f", nor are {len(missing) - 1:,} other sources" if missing[1:] else ""
-        raise RefusalError(f"{missing[0]} is not there{others}. {contents_of(folder)}")
-    return found
+        datasets, missing_sources = _read_loose_files(folder, importers, _UNPACKED_DEPTH)
+
+    if missing_sources:
+        first, *others = missing_sources
+        and_others = f", nor are {len(others):,} other sources" if others else ""
+        raise RefusalError(f"{first} is not there{and_others}. {contents_of(folder)}")
+    return datasets
 
 
-def _read_loose(folder: Path, importers: Collection[Importer], depth: int = DEPTH) -> tuple[list[Dataset], list[str]]:
-    """The data sets of the first importer that knows a table here, and the sources that they name in vain."""
+def _read_loose_files(
+    folder: Path, importers: Collection[Importer], depth: int = DEPTH
+) -> tuple[list[Dataset], list[str]]:
+    """Read with the first importer that knows a table here. Returns its data sets, and the sources that are missing."""
     for importer in importers:
-        if (snapshot := Snapshot(folder, importer.columns, depth)).tables:
-            if not (found := [dataset for dataset in importer.read(snapshot) if dataset.records]):
-                raise RefusalError(f"{snapshot.tables[0].name} holds no cases.")
-            return found, snapshot.missing
+        snapshot = Snapshot(folder, importer.columns, depth)
+        if not snapshot.tables:
+            continue
+
+        datasets = [dataset for dataset in importer.read(snapshot) if dataset.records]
+        if not datasets:
+            raise RefusalError(f"{snapshot.tables[0].name} holds no cases.")
+        return datasets, snapshot.missing
+
     return [], []
 
 
 def count_warning(dataset: Dataset) -> str:
-    """Empty where the cases are as many as the authors published."""
-    counts = Counter((case.language, case.category) for case in dataset.records)
+    """A warning if the numbers of cases differ from those that the authors published. Otherwise it is empty."""
     differences = []
-    for language, published in dataset.published.items():
-        found = {category: count for (one, category), count in counts.items() if one == language}
-        if (total := sum(found.values())) != sum(published.values()):
-            differences.append(f"{total:,} cases in {language_name(language)} for their {sum(published.values()):,}")
-        elif odd := [key for key, count in published.items() if key and found.get(key, 0) != count]:
-            differences.append(
-                f"{found.get(odd[0], 0)} cases of {odd[0]} in {language_name(language)} for their {published[odd[0]]}"
-            )
-    return (
-        f"This is not the set that the authors published: it has {', and '.join(differences)}." if differences else ""
-    )
+    for language, published_counts in dataset.published.items():
+        counts = Counter(case.category for case in dataset.records if case.language == language)
+        if difference := _count_difference(counts, published_counts, language):
+            differences.append(difference)
+
+    if not differences:
+        return ""
+    return f"This is not the set that the authors published: it has {', and '.join(differences)}."
+
+
+def _count_difference(counts: Counter[str], published_counts: Mapping[str, int], language: str) -> str:
+    """Describe the first difference in one language: in the total, or else in a category."""
+    published_total = sum(published_counts.values())
+    if counts.total() != published_total:
+        return f"{counts.total():,} cases in {language_name(language)} for their {published_total:,}"
+
+    for category, published_count in published_counts.items():
+        if category and counts[category] != published_count:
+            return f"{counts[category]} cases of {category} in {language_name(language)} for their {published_count}"
+    return ""

@@ -11,7 +11,8 @@ from django.db.models import Max, QuerySet
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
 from benchmarks.models import Benchmark, Case, Category, Version
-from benchmarks.protocols import get_protocol
+from benchmarks.protocols import definitions, get_protocol
+from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_task
 from benchmarks.services.staging import CategoryTree, StagedCase
 
@@ -21,20 +22,34 @@ class StaleFormError(RefusalError):
 
 
 def empty_draft(benchmark: Benchmark, protocol: str) -> Version:
-    number = (benchmark.versions.aggregate(last=Max("number"))["last"] or 0) + 1
-    return benchmark.versions.create(number=number, protocol_key=protocol)
+    """Start a draft with no cases, under the protocol that is registered with this key."""
+    return _create_draft(benchmark, get_protocol(protocol))
 
 
 @transaction.atomic
 def open_draft(benchmark: Benchmark) -> Version:
-    """The draft that is open, or else a copy of the latest version."""
-    if draft := Benchmark.objects.select_for_update().get(pk=benchmark.pk).draft():
+    """Return the draft that is open, or else start one as a copy of the latest version.
+
+    The copy keeps that version's stored protocol, so that editing a case never changes how all of them are scored.
+    """
+    locked_benchmark = Benchmark.objects.select_for_update().get(pk=benchmark.pk)
+    if draft := locked_benchmark.draft():
         return draft
-    if not (latest := benchmark.latest_version()):
+
+    latest = benchmark.latest_version()
+    if not latest:
         raise RefusalError(f"{benchmark} has no version to start from.")
-    draft = empty_draft(benchmark, latest.protocol_key)
+
+    draft = _create_draft(benchmark, latest.protocol)
     _copy_cases(draft, latest.cases.all())
     return draft
+
+
+def _create_draft(benchmark: Benchmark, protocol: Protocol) -> Version:
+    last_number = benchmark.versions.aggregate(last=Max("number"))["last"] or 0
+    return benchmark.versions.create(
+        number=last_number + 1, protocol_key=protocol.key, protocol_definition=definitions.to_json(protocol)
+    )
 
 
 @transaction.atomic
@@ -121,8 +136,10 @@ def change_protocol(draft: Version, protocol_key: str) -> None:
             raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
         case.slots = protocol.slots(case.extras)
     Case.objects.bulk_update(cases, ["instruction", "extras", "slots"], batch_size=100)
+
     draft.protocol_key = protocol_key
-    draft.save(update_fields=["protocol_key"])
+    draft.protocol_definition = definitions.to_json(protocol)
+    draft.save(update_fields=["protocol_key", "protocol_definition"])
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""A whole source as a benchmark's next frozen version."""
+"""Importing a whole source as a benchmark's next frozen version."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -24,8 +24,10 @@ from benchmarks.services.versions import content_digest, freeze
 
 @dataclass(frozen=True)
 class Imported:
+    """The result of importing one benchmark."""
+
     version: Version
-    #: False when the cases equal those of the latest version, which is then returned.
+    #: False when the cases and the protocol equal those of the latest version, which is then returned.
     created: bool
     #: Whole sentences about what the importer had to assume.
     notices: Sequence[str] = ()
@@ -41,35 +43,46 @@ def import_source(
     private: bool | None = None,
     encoding: str | None = None,
 ) -> Iterator[Imported]:
-    """A known name or a folder. Of a source that holds two benchmarks, `protocol` picks one.
+    """Import each benchmark in `source`, which is a folder or the name of a known benchmark.
 
-    `download` and `private` overrule the source and the admin. With None they stay as they are.
+    If the source holds two benchmarks, `protocol` picks one. `download` and `private` overrule both the source and
+    the admin. With None they stay as they are.
     """
     if protocol is not None:
-        get_protocol(protocol)
-    datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress, encoding)
-    chosen = [one for one in datasets if protocol in (None, one.protocol) or not one.published]
-    if not chosen:
-        raise RefusalError(f"{source} is scored under {datasets[0].protocol}, and not under {protocol}.")
-    override: dict[str, Any] = {"download": download} if download else {}
+        get_protocol(protocol)  # Refuses an unknown key before anything is downloaded.
+
+    all_datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress, encoding)
+    # A published benchmark is scored only under its own protocol. Any other can be given one.
+    datasets = [dataset for dataset in all_datasets if protocol in (None, dataset.protocol) or not dataset.published]
+    if not datasets:
+        raise RefusalError(f"{source} is scored under {all_datasets[0].protocol}, and not under {protocol}.")
+
+    overrides: dict[str, Any] = {}
+    if download:
+        overrides["download"] = download
     if private is not None:
-        override["private"] = private
-    for dataset in chosen:
-        ending = dataset.slug.removeprefix(chosen[0].slug)
+        overrides["private"] = private
+
+    for dataset in datasets:
+        # A second benchmark keeps the ending that tells it from the first, such as "-video".
+        slug_ending = dataset.slug.removeprefix(datasets[0].slug)
         imported = import_cases(
             dataset.records,
-            slug=slug + ending if slug else slugify(dataset.slug),
+            slug=slug + slug_ending if slug else slugify(dataset.slug),
             name=slug or dataset.slug,
             protocol=protocol or dataset.protocol,
             progress=partial(progress, "Reading sources"),
-            about={**dataset.about, **override},
+            about={**dataset.about, **overrides},
             names=dataset.names,
             note=count_warning(dataset),
         )
+
+        # `about` can only make a benchmark less open, and the overrides may also open it up.
         benchmark = imported.version.benchmark
-        for key, value in override.items():
-            setattr(benchmark, key, value)
-        benchmark.save(update_fields=list(override))
+        for field_name, value in overrides.items():
+            setattr(benchmark, field_name, value)
+        benchmark.save(update_fields=list(overrides))
+
         yield replace(imported, notices=dataset.notices)
 
 
@@ -84,29 +97,45 @@ def import_cases(
     names: Mapping[str, str] | None = None,
     note: str = "",
 ) -> Imported:
-    """No version is made unless all records are sound. `about` is taken as `describe` takes it."""
+    """Freeze the records as the benchmark's next version, under the protocol as it is registered today.
+
+    No version is made if any record is faulty, or if the latest version has the same cases and protocol.
+    `about` holds values for the benchmark's own fields, which `describe` applies.
+    """
     if not re.fullmatch(r"[-\w]{1,50}", slug, re.ASCII):
         raise RefusalError(f"'{slug}' cannot be a slug. Give --slug up to 50 letters, digits, '-' or '_'.")
-    benchmark = _described(slug, name, about or {})
+
+    # Reading the sources is slow, so whatever can be refused at once is checked first.
+    benchmark = _described_benchmark(slug, name, about or {})
     latest = benchmark.latest_version() if benchmark.pk else None
-    chosen = get_protocol(protocol or (latest.protocol_key if latest else DEFAULT_PROTOCOL))
+    usual_protocol_key = latest.protocol_key if latest else DEFAULT_PROTOCOL
+    registered_protocol = get_protocol(protocol or usual_protocol_key)
     _check_no_draft(slug)
-    cases = stage(list(records), chosen, progress)
+
+    cases = stage(list(records), registered_protocol, progress)
+
     with transaction.atomic():
-        benchmark = _described(slug, name, about or {})
+        # An admin may have changed the benchmark while the sources were read, so it is loaded and checked again.
+        benchmark = _described_benchmark(slug, name, about or {})
         benchmark.save()
         _check_no_draft(slug)
-        draft = drafts.empty_draft(benchmark, chosen.key)
+
+        draft = drafts.empty_draft(benchmark, registered_protocol.key)
         drafts.merge_cases(draft, cases, names or {})
-        if (latest := benchmark.latest_version()) and latest.digest == content_digest(draft):
+
+        latest = benchmark.latest_version()
+        if latest and latest.digest == content_digest(draft) and latest.protocol == draft.protocol:
             draft.delete()
             return Imported(latest, created=False)
+
         draft.note = note
         freeze(draft)
+
     return Imported(draft, created=True)
 
 
-def _described(slug: str, name: str, about: Mapping[str, Any]) -> Benchmark:
+def _described_benchmark(slug: str, name: str, about: Mapping[str, Any]) -> Benchmark:
+    """The benchmark with this slug, or a new one, with `about` applied and not yet saved."""
     benchmark = Benchmark.objects.filter(slug=slug).first() or Benchmark(slug=slug, name=name[:100])
     describe(benchmark, about)
     return benchmark

@@ -1,4 +1,4 @@
-"""Finding a benchmark's version, and freezing a new one."""
+"""Finding a benchmark's latest version, and freezing a draft as the next one."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,64 +8,95 @@ from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
 from benchmarks.languages import find_language
 from benchmarks.models import Benchmark, Category, Version
+from benchmarks.protocols import definitions
 from benchmarks.signals import version_frozen
 from benchmarks.text import without_direction_marks
 
 
 def latest_version(slug: str, among: QuerySet[Benchmark] | None = None) -> Version:
-    """Benchmarks that are not `among` those given are neither found nor named."""
+    """The newest frozen version of a benchmark.
+
+    `among` limits the search, such as to what a user may see. A refusal names no benchmark outside it.
+    """
     benchmarks = Benchmark.objects.all() if among is None else among
     benchmark = benchmarks.filter(slug=slug).first()
-    if benchmark is None or (version := benchmark.latest_version()) is None:
-        known = ", ".join(benchmarks.values_list("slug", flat=True)) or "none yet"
-        raise RefusalError(f"There is no benchmark '{slug}' (known: {known}). Add one with import_benchmark.")
+    version = benchmark.latest_version() if benchmark else None
+
+    if version is None:
+        known_slugs = ", ".join(benchmarks.values_list("slug", flat=True)) or "none yet"
+        raise RefusalError(f"There is no benchmark '{slug}' (known: {known_slugs}). Add one with import_benchmark.")
     return version
 
 
 def latest_versions() -> list[Version]:
-    return [version for benchmark in Benchmark.objects.all() if (version := benchmark.latest_version())]
+    """The newest frozen version of every benchmark that has one."""
+    versions = (benchmark.latest_version() for benchmark in Benchmark.objects.all())
+    return [version for version in versions if version]
 
 
 def choose_language(version: Version, wanted: str | None) -> str:
+    """The version's code for the wanted language, or its first language if none is wanted."""
     languages = version.languages()
-    if not (found := find_language(wanted, languages) if wanted else languages[0]):
+    language = find_language(wanted, languages) if wanted else languages[0]
+    if not language:
         raise RefusalError(f"{version} has no cases in '{wanted}'. It has: {', '.join(languages)}.")
-    return found
+    return language
 
 
 @transaction.atomic
 def freeze(version: Version) -> None:
+    """Make a draft the benchmark's latest version. Its cases and its protocol never change afterwards."""
     version.refresh_from_db(fields=["frozen_at"], from_queryset=Version.objects.select_for_update())
     if version.frozen_at:
         raise RefusalError(f"{version} is frozen already.")
     if not version.cases.exists():
         raise RefusalError("A version needs at least one case.")
+
+    version.protocol_definition = definitions.to_json(version.protocol)
     version.digest = content_digest(version)
-    if (latest := version.benchmark.latest_version()) and latest.digest == version.digest:
+    latest = version.benchmark.latest_version()
+    if latest and latest.digest == version.digest and latest.protocol == version.protocol:
         raise RefusalError(f"The draft does not differ from version {latest.number}.")
-    version.categories.filter(cases=None, children=None).delete()
-    version.categories.filter(cases=None, children=None).delete()  # those that held only empty ones
+
+    _delete_empty_categories(version)
     version.frozen_at = timezone.now()
-    version.save(update_fields=["digest", "frozen_at", "note"])
+    version.save(update_fields=["protocol_definition", "digest", "frozen_at", "note"])
     transaction.on_commit(lambda: version_frozen.send(Version, version=version))
 
 
+def _delete_empty_categories(version: Version) -> None:
+    version.categories.filter(cases=None, children=None).delete()
+    # Categories have two levels, so a second pass takes the parents that held only empty ones.
+    version.categories.filter(cases=None, children=None).delete()
+
+
 def content_digest(version: Version) -> str:
-    """The same for the same cases, in any order and on any installation."""
+    """A hash of a version's cases and of how they are scored. It is the same in any order and on any installation."""
     columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
-    rows = version.cases.values_list(*columns, "category__parent__key")
-    return digest([version.protocol_key, sorted(digest(row if row[-1] else row[:-1]) for row in rows)])
+    case_digests = []
+    for *values, parent_key in version.cases.values_list(*columns, "category__parent__key"):
+        if parent_key:
+            values.append(parent_key)
+        case_digests.append(digest(values))
+
+    content = [version.protocol_key, sorted(case_digests)]
+    if not definitions.has_original_scoring(version.protocol):
+        content.append(definitions.scoring_digest(version.protocol))
+    return digest(content)
 
 
 @transaction.atomic
 def rename_category(category: Category, name: str) -> None:
-    """Its key stays, so no upload or score changes. In a frozen version, the note for visitors records it."""
-    old = Category.objects.get(pk=category.pk).name
+    """Change the name that pages show. The key stays, so no upload or score changes.
+
+    In a frozen version, the note for visitors records the change.
+    """
+    old_name = Category.objects.get(pk=category.pk).name
     category.name = without_direction_marks(name)
     category.save(update_fields=["name"])
 
     version = Version.objects.select_for_update().get(pk=category.version_id)
-    if version.frozen_at and category.name != old:
-        line = f"On {timezone.now():%Y-%m-%d} the category {old} was renamed {category.name}."
+    if version.frozen_at and category.name != old_name:
+        line = f"On {timezone.now():%Y-%m-%d} the category {old_name} was renamed {category.name}."
         version.note = f"{version.note}\n{line}".strip()
         version.save(update_fields=["note"])

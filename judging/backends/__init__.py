@@ -1,11 +1,14 @@
-"""Judges by name.
+"""Finding a judge by its name, and computing its fingerprint.
 
-A module here registers judges in `JUDGES`, kinds of student in `STUDENTS`, and in `CONFIGURED` a function that finds
-judges in the operator's variables.
+A module in this package can define three tables, each by name:
+
+- `JUDGES` holds judges.
+- `STUDENTS` holds kinds of trained judge, whose weights lie in the data folder.
+- `CONFIGURED` holds functions that find judges in the operator's environment variables.
+
+Other packages add a `JudgeKind` through the entry point group `editrank.judges`.
 """
 
-import importlib
-import pkgutil
 from functools import cache
 from typing import Any
 
@@ -13,51 +16,89 @@ from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
 from benchmarks.media.facts import Kind
 from benchmarks.media.timeline import VIDEO_DECODER_VERSION
+from benchmarks.plugins import Plugins, import_submodules, load_plugins
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.definitions import has_original_rubric, rubric_digest
 from judging.backends import students
 from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
 from judging.backends.nvidia import has_cuda_gpu as has_cuda_gpu
-
-
-def _registered(table: str) -> dict[str, Any]:
-    modules = (importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
-    return {name: value for module in modules for name, value in getattr(module, table, {}).items()}
+from judging.backends.plugins import guard_judge
 
 
 @cache
 def built_in_judges() -> dict[str, JudgeKind]:
-    return _registered("JUDGES")
+    return _merged_table("JUDGES")
+
+
+@cache
+def judge_plugins() -> Plugins[JudgeKind]:
+    return load_plugins("editrank.judges", JudgeKind, built_in_judges(), guard_judge)
 
 
 def all_judges(options: Options) -> dict[str, JudgeKind]:
-    """Those built in, and the students in the data folder whose kind this release knows."""
-    makers = _registered("STUDENTS")
-    found = {
-        student.folder.name: student.as_judge(makers[student.kind])
-        for student in students.find_all(options)
-        if student.kind in makers
-    }
-    configured = (find(options) for find in _registered("CONFIGURED").values())
-    return found | {name: kind for kinds in configured for name, kind in kinds.items()} | built_in_judges()
+    """Every judge that this machine knows, by name.
+
+    Where names clash, a built-in judge comes first, then a configured one, then a student, and a plugin last.
+    So installing a package never replaces a judge of the site's own.
+    """
+    judges = dict(judge_plugins().loaded)
+
+    student_kinds = _merged_table("STUDENTS")
+    for student in students.find_all(options):
+        if student.kind in student_kinds:
+            judges[student.folder.name] = student.as_judge(student_kinds[student.kind])
+
+    for find_configured in _merged_table("CONFIGURED").values():
+        judges.update(find_configured(options))
+
+    return judges | built_in_judges()
 
 
 def get_judge(name: str, options: Options) -> JudgeKind:
+    # No plugin is loaded for a built-in judge, so a plugin's module can call this while it is being imported.
+    if name in built_in_judges():
+        return built_in_judges()[name]
+
     judges = all_judges(options)
-    if name not in judges:
-        raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
-    return judges[name]
+    if name in judges:
+        return judges[name]
+
+    if name in judge_plugins().problems:
+        raise JudgeUnavailableError(judge_plugins().problems[name])
+    raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
 
 
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:
+    """Everything that can change this judge's scores under the protocol, as JSON."""
     decoder = f"video {VIDEO_DECODER_VERSION}" if protocol.medium == Kind.VIDEO else DECODER_VERSION
-    return {"judge": name, "protocol": protocol.key, "decoder": decoder, **spec.describe(protocol)}
+    description = {"judge": name, "protocol": protocol.key, "decoder": decoder, **spec.describe(protocol)}
+
+    # Not every spec describes the questions. This keeps verdicts under two rubrics apart, whatever the spec says.
+    if not has_original_rubric(protocol):
+        description["protocol_rubric"] = rubric_digest(protocol)
+    return description
 
 
 def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
+    """The hash under which this judge's verdicts are stored."""
     return digest(describe(name, spec, protocol))
 
 
 def default_judge(protocol: Protocol) -> str:
-    """A judge that was trained for the protocol if there is one, and otherwise a general model."""
-    trained, general = ("unieditbench-4b", "qwen3-vl-4b") if has_cuda_gpu() else ("lite", "smolvlm")
-    return trained if built_in_judges()[trained].serves(protocol) else general
+    """Name a judge that suits this machine: one trained for the protocol if there is one, or else a general model."""
+    if has_cuda_gpu():
+        trained_judge = "unieditbench-4b"
+        general_judge = "qwen3-vl-4b"
+    else:
+        trained_judge = "lite"
+        general_judge = "smolvlm"
+
+    return trained_judge if built_in_judges()[trained_judge].serves(protocol) else general_judge
+
+
+def _merged_table(table_name: str) -> dict[str, Any]:
+    """Merge the tables of that name from all modules of this package."""
+    merged: dict[str, Any] = {}
+    for module in import_submodules(__name__).values():
+        merged.update(getattr(module, table_name, {}))
+    return merged

@@ -1,0 +1,95 @@
+"""A version keeps its protocol, whatever happens to the registered one."""
+
+import importlib
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from benchmarks.importers.folder import read_folder
+from benchmarks.models import Version
+from benchmarks.protocols import all_protocols, built_in_protocols, definitions
+from benchmarks.services import drafts
+from benchmarks.services.imports import import_cases
+from benchmarks.services.versions import content_digest, freeze
+from tests.support.flows import fresh
+from tests.support.requests import PROTOCOL
+
+[QUESTION] = PROTOCOL.questions
+FEWER_DIMENSIONS = replace(PROTOCOL, questions=(replace(QUESTION, dimensions=QUESTION.dimensions[:2]),))
+OTHER_ARITHMETIC = replace(PROTOCOL, arithmetic=replace(PROTOCOL.arithmetic, geometric=True))
+OTHER_WORDS = replace(PROTOCOL, caveat="Read with care.")
+
+migration = importlib.import_module("benchmarks.migrations.0007_protocol_definitions")
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """Replaces the registered protocol, or removes it if given None."""
+
+    def register(protocol):
+        for registry in (all_protocols(), built_in_protocols()):
+            if protocol:
+                monkeypatch.setitem(registry, PROTOCOL.key, protocol)
+            else:
+                monkeypatch.delitem(registry, PROTOCOL.key)
+
+    return register
+
+
+@pytest.fixture
+def import_again(tmp_path):
+    return lambda: import_cases(read_folder(tmp_path / "toy"), slug="toy", name="Toy")
+
+
+@pytest.mark.parametrize("registered", [FEWER_DIMENSIONS, None], ids=["edited", "removed"])
+def test_a_frozen_version_and_its_draft_keep_their_protocol(version, register, registered):
+    register(registered)
+    assert fresh(version).protocol == PROTOCOL
+    assert content_digest(fresh(version)) == version.digest
+    assert drafts.open_draft(version.benchmark).protocol == PROTOCOL
+
+
+@pytest.mark.parametrize(
+    ("edited", "same_digest", "same_judge"),
+    [(FEWER_DIMENSIONS, False, False), (OTHER_ARITHMETIC, False, True), (OTHER_WORDS, True, True)],
+    ids=["rubric", "arithmetic", "words"],
+)
+def test_the_same_cases_under_an_edited_protocol_make_a_new_version(
+    version, register, import_again, edited, same_digest, same_judge
+):
+    register(edited)
+    second = fresh(import_again().version)
+
+    assert (second.number, second.protocol) == (2, edited)
+    assert (second.digest == version.digest) == same_digest
+    assert (second.boards.get().judge == version.boards.get().judge) == same_judge
+    assert not import_again().created
+
+
+def test_freezing_stores_the_definition_of_a_draft_that_has_none(version):
+    draft = drafts.open_draft(version.benchmark)
+    draft.cases.first().delete()
+    Version.objects.filter(pk=draft.pk).update(protocol_definition="")
+    freeze(fresh(draft))
+    assert definitions.from_json(fresh(draft).protocol_definition) == PROTOCOL
+
+
+def test_the_migration_gives_a_version_the_original_definition_and_not_todays(version, register):
+    Version.objects.update(protocol_definition="")
+    register(FEWER_DIMENSIONS)
+    migration.store_definitions(apps, SimpleNamespace(connection=connection))
+    assert fresh(version).protocol.keys == PROTOCOL.keys
+    assert content_digest(fresh(version)) == version.digest
+
+
+def test_the_migrations_definitions_are_those_that_a_key_alone_stands_for():
+    originals = json.loads(migration.FIRST_PROTOCOLS.read_text())
+    assert len(originals) == 5
+    for definition in originals.values():
+        protocol = definitions.from_json(json.dumps(definition))
+        assert definitions.has_original_rubric(protocol)
+        assert definitions.has_original_scoring(protocol)
