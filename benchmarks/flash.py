@@ -1,3 +1,5 @@
+"""Showing a refusal as one of Django's flash messages."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +11,7 @@ from benchmarks.errors import RefusalError
 
 @contextmanager
 def showing_refusals(request: HttpRequest) -> Iterator[None]:
-    """A refusal becomes a message on the next page."""
+    """End the block at a `RefusalError`, and show its message on the next page."""
     try:
         yield
     except RefusalError as error:

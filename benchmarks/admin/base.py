@@ -1,4 +1,4 @@
-"""What the admin's pages share."""
+"""Helpers that the admin's pages share: permissions, addresses, rendering and a benchmark's history."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from benchmarks.models import Benchmark, Case
 
 
 class ReadOnlyAdmin(admin.ModelAdmin[Any]):
-    """For records that only services may write, because scores depend on them."""
+    """A view-only admin, for records that only services may write, because scores depend on them."""
 
     formfield_overrides = {URLField: {"assume_scheme": "https"}}
 
@@ -31,6 +31,8 @@ class ReadOnlyAdmin(admin.ModelAdmin[Any]):
 
 
 def route(pattern: str, view: Callable[..., HttpResponseBase], name: str, permission: str) -> URLPattern:
+    """The address of an admin page of our own, open to staff who have this permission."""
+
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         require(request, permission)
         return view(request, **arguments)
@@ -44,6 +46,7 @@ def require(request: HttpRequest, permission: str) -> None:
 
 
 def page(request: HttpRequest, template: str, title: str, benchmark: Benchmark | None, **context: Any) -> HttpResponse:
+    """Render a template from `admin/curation/` inside the admin's frame."""
     shared = admin.site.each_context(request) | {"title": title, "benchmark": benchmark}
     return render(request, f"admin/curation/{template}.html", shared | context)
 
@@ -53,7 +56,7 @@ def curate_url(benchmark: Benchmark) -> str:
 
 
 def log(request: HttpRequest, benchmark: Benchmark, text: str, details: str = "") -> None:
-    """Tells the curator, and writes into the benchmark's history, which outlives any draft."""
+    """Show `text` to the curator, and write it with `details` into the benchmark's history, which outlives drafts."""
     assert request.user.pk is not None
     changed = Benchmark.objects.filter(pk=benchmark.pk)
     LogEntry.objects.log_actions(request.user.pk, changed, CHANGE, f"{text} {details}".strip())

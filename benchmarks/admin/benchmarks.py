@@ -1,4 +1,4 @@
-"""A benchmark's own fields, and the page from which its draft is started, compared and frozen."""
+"""The admin of a benchmark's own fields, and the page on which its draft is started, compared and frozen."""
 
 from typing import Any
 
@@ -21,8 +21,11 @@ from benchmarks.services import drafts, versions
 from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
 
+_MAX_NOTE_LENGTH = 2000
+
 
 def _is_frozen(benchmark: Benchmark | None) -> bool:
+    """Whether the benchmark has a frozen version. From then on, the admin cannot change its slug or protocol."""
     return bool(benchmark and benchmark.latest_version())
 
 
@@ -42,7 +45,10 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         return super().get_form(request, obj, change, **kwargs)
 
     def get_fields(self, request: HttpRequest, obj: Benchmark | None = None) -> Any:
-        return [*FIELDS, "seen"] if _is_frozen(obj) else [*FIELDS[:2], "protocol", *FIELDS[2:], "seen"]
+        fields = [*FIELDS, "seen"]
+        if not _is_frozen(obj):
+            fields.insert(fields.index("slug") + 1, "protocol")
+        return fields
 
     def get_readonly_fields(self, request: HttpRequest, obj: Benchmark | None = None) -> list[str]:
         return ["slug"] if _is_frozen(obj) else []
@@ -53,7 +59,8 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
     def save_model(self, request: HttpRequest, obj: Benchmark, form: Any, change: bool) -> None:
         obj.save()
         if protocol := form.cleaned_data.get("protocol"):
-            drafts.change_protocol(obj.draft() or drafts.empty_draft(obj, protocol), protocol)
+            draft = obj.draft() or drafts.empty_draft(obj, protocol)
+            drafts.change_protocol(draft, protocol)
 
     def response_post_save_add(self, request: HttpRequest, obj: Benchmark) -> Any:
         return redirect(curate_url(obj))
@@ -65,17 +72,26 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
 
 
 def curate(request: HttpRequest, pk: int) -> HttpResponse:
+    """The page that compares a benchmark's draft with its latest version, and starts, freezes or discards it."""
     benchmark = get_object_or_404(Benchmark, pk=pk)
     if request.method == "POST":
         require(request, "benchmarks.change_version")
         with showing_refusals(request), transaction.atomic():
             Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
-            _act(request, benchmark, benchmark.draft(), benchmark.latest_version())
+            _press_button(request, benchmark, benchmark.draft(), benchmark.latest_version())
         return redirect(request.path)
 
     draft = benchmark.draft()
     latest = benchmark.latest_version()
     newest = draft or latest
+
+    comparison = None
+    draft_digest = None
+    if draft:
+        latest_cases = list(latest.all_cases()) if latest else []
+        comparison = compare(latest_cases, list(draft.all_cases()))
+        draft_digest = versions.content_digest(draft)
+
     history = LogEntry.objects.filter(content_type=get_content_type_for_model(benchmark), object_id=str(pk))
     return page(
         request,
@@ -84,32 +100,49 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         benchmark,
         draft=draft,
         latest=latest,
-        comparison=draft and compare(list(latest.all_cases()) if latest else [], list(draft.all_cases())),
-        digest=draft and versions.content_digest(draft),
-        disclosure=newest and disclosure(newest),
+        comparison=comparison,
+        digest=draft_digest,
+        disclosure=disclosure(newest) if newest else None,
         history=history.select_related("user").order_by("-pk")[:12],
     )
 
 
-def _act(request: HttpRequest, benchmark: Benchmark, draft: Version | None, latest: Version | None) -> None:
+def _press_button(request: HttpRequest, benchmark: Benchmark, draft: Version | None, latest: Version | None) -> None:
+    """Do what the pressed button asks. The form also sends the digest of the draft as the curator saw it."""
+    seen_digest = request.POST.get("digest")
+    case_to_restore = request.POST.get("restore", "")
+
     if "start" in request.POST:
-        log(request, benchmark, f"Started a draft of version {drafts.open_draft(benchmark).number}.")
-    elif "freeze" in request.POST and latest and request.POST.get("digest") == latest.digest:
+        draft = drafts.open_draft(benchmark)
+        log(request, benchmark, f"Started a draft of version {draft.number}.")
+    elif "freeze" in request.POST and latest and seen_digest == latest.digest:  # a second click
         messages.success(request, f"Version {latest.number} is frozen.")
     elif draft is None:
         raise RefusalError("There is no draft. Someone may have frozen or discarded it just now.")
     elif "discard" in request.POST:
-        if request.POST.get("digest") not in (None, versions.content_digest(draft)):
-            raise RefusalError("The draft has changed since you looked at it. Look again, then discard it.")
-        drafts.discard_draft(draft)
-        log(request, benchmark, f"Discarded the draft of version {draft.number}.")
-    elif latest and (wanted := request.POST.get("restore", "")).isdecimal():
-        drafts.restore_cases(draft, cases := latest.all_cases().filter(pk=int(wanted)))
-        log(request, benchmark, f"Restored {case_names(list(cases.all()))}.")
+        _discard(request, draft, seen_digest)
+    elif latest and case_to_restore.isdecimal():
+        cases = latest.all_cases().filter(pk=int(case_to_restore))
+        drafts.restore_cases(draft, cases)
+        log(request, benchmark, f"Restored {case_names(list(cases))}.")
     elif "freeze" in request.POST:
-        with transaction.atomic():
-            if request.POST.get("digest") != versions.content_digest(draft):
-                raise RefusalError("The draft has changed since you looked at it. Look again, then freeze it.")
-            draft.note = request.POST.get("note", "").replace("\0", "").strip()[:2000]
-            versions.freeze(draft)
-            log(request, benchmark, f"Froze version {draft.number}.", draft.note)
+        _freeze(request, draft, seen_digest)
+
+
+def _discard(request: HttpRequest, draft: Version, seen_digest: str | None) -> None:
+    if seen_digest not in (None, versions.content_digest(draft)):
+        raise RefusalError("The draft has changed since you looked at it. Look again, then discard it.")
+
+    drafts.discard_draft(draft)
+    log(request, draft.benchmark, f"Discarded the draft of version {draft.number}.")
+
+
+@transaction.atomic
+def _freeze(request: HttpRequest, draft: Version, seen_digest: str | None) -> None:
+    if seen_digest != versions.content_digest(draft):
+        raise RefusalError("The draft has changed since you looked at it. Look again, then freeze it.")
+
+    note = request.POST.get("note", "").replace("\0", "").strip()
+    draft.note = note[:_MAX_NOTE_LENGTH]
+    versions.freeze(draft)
+    log(request, draft.benchmark, f"Froze version {draft.number}.", draft.note)

@@ -1,4 +1,4 @@
-"""Looking through cases, and adding, editing, moving and retiring those of a draft."""
+"""The admin's pages for browsing cases, and for adding, editing, moving and retiring those of a draft."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,12 +24,18 @@ from benchmarks.services.comparison import change_of, pair_cases
 
 
 def _version_of(request: HttpRequest) -> Version | None:
-    wanted = request.GET.get("version", "")
-    return Version.objects.filter(pk=int(wanted)).first() if wanted.isdecimal() else None
+    """The version that the list of cases is filtered by, if any."""
+    version_id = request.GET.get("version", "")
+    if not version_id.isdecimal():
+        return None
+    return Version.objects.filter(pk=int(version_id)).first()
 
 
 class VersionFilter(admin.SimpleListFilter):
-    title = parameter_name = "version"
+    """Shows the cases of one version, or by default those of each benchmark's newest."""
+
+    title = "version"
+    parameter_name = "version"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         versions = Version.objects.select_related("benchmark").order_by("benchmark__name", "-number")
@@ -38,34 +44,45 @@ class VersionFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
         if self.value():
             return queryset.filter(version=_version_of(request))
-        return queryset.filter(version__in=[one.draft() or one.latest_version() for one in Benchmark.objects.all()])
+
+        newest_versions = [benchmark.draft() or benchmark.latest_version() for benchmark in Benchmark.objects.all()]
+        return queryset.filter(version__in=newest_versions)
 
     def choices(self, changelist: Any) -> Iterator[Any]:
-        for index, choice in enumerate(super().choices(changelist)):
-            yield choice if index else {**choice, "display": "Each benchmark's newest"}
+        default_choice, *version_choices = super().choices(changelist)
+        yield {**default_choice, "display": "Each benchmark's newest"}  # Django calls it "All".
+        yield from version_choices
 
     def has_output(self) -> bool:
         return True
 
 
 class CategoryFilter(admin.SimpleListFilter):
-    title = parameter_name = "category"
+    """Shows the cases of one of the filtered version's categories, with those of its children."""
+
+    title = "category"
+    parameter_name = "category"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         categories = Category.objects.filter(version=_version_of(request)).select_related("parent")
-        return [(one.key, f"\u2003{one.name}" if one.parent else one.name) for one in sorted(categories, key=_path)]
+
+        choices = []
+        for category in sorted(categories, key=lambda category: category.path):
+            indent = "\N{EM SPACE}" if category.parent else ""
+            choices.append((category.key, indent + category.name))
+        return choices
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
         key = self.value()
-        return queryset.filter(Q(category__key=key) | Q(category__parent__key=key)) if key else queryset
-
-
-def _path(category: Category) -> str:
-    return category.path
+        if not key:
+            return queryset
+        return queryset.filter(Q(category__key=key) | Q(category__parent__key=key))
 
 
 @admin.register(Case)
 class CaseAdmin(ReadOnlyAdmin):
+    """The list of cases. Its own pages and actions change a case, through `services.drafts`."""
+
     list_display = ["picture", "key", "text", "category", "language", "version"]
     list_display_links = ["picture", "key"]
     list_filter = [VersionFilter, "language", CategoryFilter]
@@ -87,38 +104,49 @@ class CaseAdmin(ReadOnlyAdmin):
         return Truncator(case.instruction).chars(200)
 
     def has_curate_permission(self, request: HttpRequest) -> bool:
+        """Django asks this before it offers an action that has `permissions=["curate"]`."""
         version = _version_of(request)
-        return request.user.has_perm("benchmarks.change_case") and not (version and version.frozen_at)
+        is_frozen = bool(version and version.frozen_at)
+        return request.user.has_perm("benchmarks.change_case") and not is_frozen
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         version = _version_of(request)
-        context = {"version": version, "benchmark": version and version.benchmark}
-        return super().changelist_view(request, context | {"title": f"Cases of {version}" if version else "Cases"})
+        context = {
+            "title": f"Cases of {version}" if version else "Cases",
+            "version": version,
+            "benchmark": version.benchmark if version else None,
+        }
+        return super().changelist_view(request, context)
 
     @admin.action(description="Retire the selected cases", permissions=["curate"])
     def retire(self, request: HttpRequest, chosen: QuerySet[Case]) -> HttpResponse | None:
+        """Ask for confirmation, and retire the cases once it is given."""
         with showing_refusals(request):
-            draft = _one_draft(chosen)
+            draft = _only_draft_of(chosen)
             if "retire" not in request.POST:
-                return page(
-                    request, "retire", "Retire cases", draft.benchmark, cases=list(chosen), kept=_choice(request)
-                )
+                selection = _selection(request)
+                return page(request, "retire", "Retire cases", draft.benchmark, cases=list(chosen), kept=selection)
+
             _retire(request, draft, chosen)
         return None
 
     @admin.action(description="Move the selected cases to another category", permissions=["curate"])
     def move(self, request: HttpRequest, chosen: QuerySet[Case]) -> HttpResponse | None:
+        """Ask for a category, and move the cases once it is given."""
         with showing_refusals(request):
-            draft, cases = _one_draft(chosen), list(chosen)
+            draft = _only_draft_of(chosen)
+            cases = list(chosen)
+
             form = CategoryForm(draft, request.POST if "move" in request.POST else None)
             if not form.is_valid():
-                kept = _choice(request)
-                return page(request, "move", "Move cases", draft.benchmark, form=form, cases=cases, kept=kept)
-            names = case_names(cases)
+                selection = _selection(request)
+                return page(request, "move", "Move cases", draft.benchmark, form=form, cases=cases, kept=selection)
+
+            old_names = case_names(cases)
             with transaction.atomic():  # a refused move leaves no new category behind
                 category = form.chosen()
                 drafts.move_cases(cases, category)
-            log(request, draft.benchmark, f"Moved {_count(cases)} to {category.path}.", names)
+            log(request, draft.benchmark, f"Moved {_count(cases)} to {category.path}.", old_names)
         return None
 
     def get_urls(self) -> list[URLPattern]:
@@ -129,63 +157,88 @@ class CaseAdmin(ReadOnlyAdmin):
         ]
 
 
-def _choice(request: HttpRequest) -> dict[str, list[str]]:
-    """The chosen cases, for a page that asks first. "All" is passed on as such, since a form holds few ids."""
+def _selection(request: HttpRequest) -> dict[str, list[str]]:
+    """The form fields that say which cases are selected, for a confirmation page to send again.
+
+    "Select all" is passed on as such, since a form can hold only so many ids.
+    """
     return {name: request.POST.getlist(name) for name in ("action", "select_across", ACTION_CHECKBOX_NAME)}
 
 
 def add_case(request: HttpRequest, draft: int) -> HttpResponse:
     version = get_object_or_404(Version, pk=draft, frozen_at=None)
-    form = CaseForm(Case(version=version), *_posted(request))
+    form = _case_form(request, Case(version=version))
+
     if form.is_valid() and form.save():
         log(request, version.benchmark, f"Added {case_names([form.case])}.", form.case.instruction)
-        return redirect(_back(request, version))
+        return redirect(_case_list_url(request, version))
+
     return page(request, "case", "Add a case", version.benchmark, form=form, version=version)
 
 
 def show_case(request: HttpRequest, pk: int) -> HttpResponse:
+    """One case's page. In a draft, it has a form to edit the case and a button to retire it."""
     case = get_object_or_404(Case, pk=pk)
-    version, benchmark = case.version, case.version.benchmark
+    version = case.version
+    benchmark = version.benchmark
+
     if request.method == "POST":
         require(request, "benchmarks.change_case")
         if "in_draft" in request.POST:
-            return _in_draft(request, case)
+            return _open_in_draft(request, case)
         if version.frozen_at:
             raise PermissionDenied
         if "retire" in request.POST:
-            with showing_refusals(request):
-                twins = drafts.translations(case) if "all_languages" in request.POST else Case.objects.none()
-                _retire(request, version, Case.objects.filter(Q(pk=pk) | Q(pk__in=twins)))
-            return redirect(_back(request, version))
-    editable = not version.frozen_at and request.user.has_perm("benchmarks.change_case")
-    form = CaseForm(Case.objects.get(pk=pk), *_posted(request)) if editable else None
+            return _retire_from_own_page(request, case)
+
+    form = None
+    if not version.frozen_at and request.user.has_perm("benchmarks.change_case"):
+        # The form changes a copy of its own, so that `case` still shows what was stored.
+        form = _case_form(request, Case.objects.get(pk=pk))
+
     if form and form.is_valid() and form.save():
-        details = "; ".join(f"{name}: {old!r} to {new!r}" for name, old, new in change_of(case, form.case).details)
+        change = change_of(case, form.case)
+        details = "; ".join(f"{label}: {old!r} to {new!r}" for label, old, new in change.details)
         log(request, benchmark, f"Saved {case_names([form.case])}.", details)
-        return redirect(_back(request, version))
+        return redirect(_case_list_url(request, version))
+
     title = f"{case.category.folder}/{case.key}"
     return page(request, "case", title, benchmark, form=form, case=case, version=version)
 
 
-def _in_draft(request: HttpRequest, case: Case) -> HttpResponse:
+def _open_in_draft(request: HttpRequest, case: Case) -> HttpResponse:
+    """Go from a frozen case to the same case in the draft, which is started if there is none."""
     benchmark = case.version.benchmark
-    if not (draft := benchmark.draft()):
+    draft = benchmark.draft()
+    if not draft:
         draft = drafts.open_draft(benchmark)
         log(request, benchmark, f"Started a draft of version {draft.number}.")
-    for pk, old in pair_cases(case.version.all_cases(), draft.all_cases()).items():
-        if old == case:
-            return redirect("admin:case", pk)
+
+    for draft_case_id, frozen_case in pair_cases(case.version.all_cases(), draft.all_cases()).items():
+        if frozen_case == case:
+            return redirect("admin:case", draft_case_id)
+
     messages.warning(request, f"{case_names([case])} is retired already.")
     return redirect(curate_url(benchmark))
 
 
-def _retire(request: HttpRequest, draft: Version, chosen: QuerySet[Case]) -> None:
-    cases = list(chosen.select_related("category__parent"))
-    drafts.retire_cases(Case.objects.filter(pk__in=chosen.values("pk")))
+def _retire_from_own_page(request: HttpRequest, case: Case) -> HttpResponse:
+    wanted = Q(pk=case.pk)
+    if "all_languages" in request.POST:
+        wanted |= Q(pk__in=drafts.translations(case))
+
+    with showing_refusals(request):
+        _retire(request, case.version, Case.objects.filter(wanted))
+    return redirect(_case_list_url(request, case.version))
+
+
+def _retire(request: HttpRequest, draft: Version, selected: QuerySet[Case]) -> None:
+    cases = list(selected.select_related("category__parent"))  # loaded now, to be named once they have gone
+    drafts.retire_cases(Case.objects.filter(pk__in=selected.values("pk")))
     log(request, draft.benchmark, f"Retired {_count(cases)}.", case_names(cases))
 
 
-def _one_draft(cases: QuerySet[Case]) -> Version:
+def _only_draft_of(cases: QuerySet[Case]) -> Version:
     versions = list(Version.objects.filter(pk__in=cases.values("version")))
     if len(versions) != 1 or versions[0].frozen_at:
         raise RefusalError("Choose cases of one draft. A frozen version never changes; start a draft from its page.")
@@ -193,14 +246,16 @@ def _one_draft(cases: QuerySet[Case]) -> Version:
 
 
 def _count(cases: list[Case]) -> str:
-    return f"{len(cases):,} case{'s' * (len(cases) != 1)}"
+    return "1 case" if len(cases) == 1 else f"{len(cases):,} cases"
 
 
-def _posted(request: HttpRequest) -> tuple[Any, ...]:
-    return (request.POST, request.FILES) if request.method == "POST" else ()
+def _case_form(request: HttpRequest, case: Case) -> CaseForm:
+    if request.method == "POST":
+        return CaseForm(case, request.POST, request.FILES)
+    return CaseForm(case)
 
 
-def _back(request: HttpRequest, version: Version) -> str:
-    """To the list, with the filters and the page that the curator came from."""
+def _case_list_url(request: HttpRequest, version: Version) -> str:
+    """The address of the list, with the filters and the page that the curator came from."""
     filters = request.GET.get("_changelist_filters") or f"version={version.pk}"
     return f"{reverse('admin:benchmarks_case_changelist')}?{filters}"

@@ -1,3 +1,5 @@
+"""The admin's forms for a draft's cases."""
+
 from typing import Any
 
 from django import forms
@@ -17,23 +19,27 @@ from benchmarks.text import without_direction_marks
 _TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
 
 
-def _file_name(name: str) -> None:
+def _check_file_name(name: str) -> None:
     if not is_file_name(without_direction_marks(name)):
         raise forms.ValidationError("This becomes a file's or folder's name: no slash, and no leading dot.")
 
 
 class CategoryForm(forms.Form):
+    """Picks one of a draft's categories, or names a new one."""
+
     category = forms.TypedChoiceField(coerce=int, required=False)
     new_category = forms.CharField(
-        label="Or a new category", required=False, max_length=MAX_NAME, validators=[_file_name]
+        label="Or a new category", required=False, max_length=MAX_NAME, validators=[_check_file_name]
     )
 
     def __init__(self, draft: Version, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.draft = draft
-        field, categories = self.fields["category"], draft.categories.select_related("parent")
+
+        categories = sorted(draft.categories.select_related("parent"), key=lambda category: category.path)
+        field = self.fields["category"]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = [("", "---"), *sorted(((one.pk, one.path) for one in categories), key=lambda pair: pair[1])]
+        field.choices = [("", "---"), *((category.pk, category.path) for category in categories)]
 
     def clean(self) -> dict[str, Any]:
         if not self.errors and not self.cleaned_data["category"] and not self.cleaned_data["new_category"]:
@@ -41,47 +47,63 @@ class CategoryForm(forms.Form):
         return self.cleaned_data
 
     def chosen(self) -> Category:
+        """The category that was picked. A newly named one is added to the draft."""
         if key := self.cleaned_data["new_category"]:
             return drafts.category_named(self.draft, key)
         return self.draft.categories.get(pk=self.cleaned_data["category"])
 
 
 class CaseForm(CategoryForm):
+    """Adds a case to a draft, or edits one. It has an input for each field of the draft's protocol."""
+
     key = forms.CharField(
-        label="Id", max_length=MAX_NAME, validators=[_file_name], help_text="Its file's name in an upload."
+        label="Id", max_length=MAX_NAME, validators=[_check_file_name], help_text="Its file's name in an upload."
     )
     language = forms.CharField(max_length=8)
     source = forms.FileField(required=False)
     instruction = forms.CharField(widget=_TEXT, required=False)
+    #: The case's state when the form was opened, by which another curator's change is noticed.
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
     field_order = ["key", "language", "category", "new_category", "source", "instruction"]
 
     def __init__(self, case: Case, *args: Any) -> None:
         protocol = case.version.protocol
-        initial = {"key": case.key, "language": case.language, "category": case.category_id}
-        initial["seen"] = drafts.state_of(case) if case.pk else ""
-        super().__init__(case.version, *args, initial=initial | {"instruction": case.instruction})
+        initial = {
+            "key": case.key,
+            "language": case.language,
+            "category": case.category_id,
+            "instruction": case.instruction,
+            "seen": drafts.state_of(case) if case.pk else "",
+        }
+        super().__init__(case.version, *args, initial=initial)
         self.case = case
         self.is_stale = False
+
         self.fields["source"].required = case.pk is None
         if case.pk:
             self.fields["instruction"].help_text = "With another source or instruction, every model owes a new output."
         if protocol.routes:
             self.fields["instruction"].help_text += " A case with two routes takes its instruction from them."
+
         for field in protocol.fields:
             self.fields[field.key] = _form_field(field, case.extras.get(field.key))
+
         if case.pk and drafts.translations(case).exists():
             label = "Change its other languages too, except for their instructions and captions"
             self.fields["all_languages"] = forms.BooleanField(label=label, required=False, initial=True)
 
     def clean_language(self) -> str:
-        if not (code := language_code(self.cleaned_data["language"])):
+        code = language_code(self.cleaned_data["language"])
+        if not code:
             raise forms.ValidationError("A short code, such as en.")
         return code
 
     def clean_source(self) -> Asset | None:
-        if not (file := self.cleaned_data["source"]):
+        """Decode and store a new source. Without one, the case keeps the source that it has."""
+        file = self.cleaned_data["source"]
+        if not file:
             return None
+
         try:
             with Sandbox(self.draft.protocol.medium) as sandbox:
                 return store_asset(sandbox, file)
@@ -89,22 +111,26 @@ class CaseForm(CategoryForm):
             raise forms.ValidationError(f"{file.name} {error}.") from error
 
     def save(self) -> bool:
-        case, data = self.case, self.cleaned_data
-        present = drafts.state_of(case) if case.pk else ""
+        """Save the case, and return whether that worked. A refusal becomes one of the form's errors."""
+        case = self.case
+        data = self.cleaned_data
+        stored_state = drafts.state_of(case) if case.pk else ""
+
         case.key = without_direction_marks(data["key"])
         case.language = data["language"]
         case.instruction = data["instruction"]
         case.source = data["source"] or case.source
+
         try:
             with transaction.atomic():  # a refused case leaves no new category behind
                 if case.pk:
-                    drafts.check_unchanged(case, data["seen"] or present)
+                    drafts.check_unchanged(case, data["seen"] or stored_state)
                 case.category = self.chosen()
                 extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
                 drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
         except drafts.StaleFormError as error:
             self.is_stale = True
-            self.data = dict(self.data.items(), seen=present)  # so that saving again goes through
+            self.data = dict(self.data.items(), seen=stored_state)  # so that saving again goes through
             self.add_error(None, str(error))
         except RefusalError as error:
             self.add_error(None, str(error))
@@ -114,5 +140,9 @@ class CaseForm(CategoryForm):
 def _form_field(field: Field, value: Any) -> forms.Field:
     if field.kind == "flag":
         return forms.BooleanField(label=field.label, required=False, initial=bool(value))
-    hint, initial = ("One a line.", "\n".join(value or [])) if field.kind == "list" else ("", value)
-    return forms.CharField(label=field.label, required=False, widget=_TEXT, help_text=hint, initial=initial)
+
+    hint = ""
+    if field.kind == "list":
+        hint = "One a line."
+        value = "\n".join(value or [])
+    return forms.CharField(label=field.label, required=False, widget=_TEXT, help_text=hint, initial=value)

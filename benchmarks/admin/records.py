@@ -1,3 +1,5 @@
+"""The admin's lists of versions, categories and assets. Only a category's name can be changed in them."""
+
 from typing import Any
 
 from django.contrib import admin

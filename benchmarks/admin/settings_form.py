@@ -27,9 +27,12 @@ FIELDS = [
 
 
 class BenchmarkForm(forms.ModelForm[Benchmark]):
+    """The settings of a benchmark that has a frozen version."""
+
     private_columns = forms.CharField(
         required=False, help_text="Columns of the cases that visitors never get, separated by commas."
     )
+    #: A hash of the settings when the form was opened, by which another admin's change is noticed.
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -38,10 +41,11 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
         self.initial["seen"] = digest([getattr(self.instance, name) for name in FIELDS])
 
     def clean_private_columns(self) -> list[str]:
-        return sorted({column_name(name) for name in self.cleaned_data["private_columns"].split(",") if name.strip()})
+        names = self.cleaned_data["private_columns"].split(",")
+        return sorted({column_name(name) for name in names if name.strip()})
 
     def clean(self) -> dict[str, Any]:
-        """A stale form could make a benchmark public again."""
+        """Refuse a form that was opened before someone else's change. It could make a benchmark public again."""
         super().clean()
         if self.cleaned_data.get("seen") not in (None, "", self.initial["seen"]):
             raise forms.ValidationError("Someone has changed these settings since you opened them. Open them again.")
@@ -49,7 +53,7 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
 
 
 class NewBenchmarkForm(BenchmarkForm):
-    """For a benchmark that was never frozen, whose protocol can still change."""
+    """The settings of a benchmark that was never frozen, whose protocol can still change."""
 
     protocol = forms.ChoiceField(
         choices=lambda: [(key, protocol.name) for key, protocol in all_protocols().items()], initial=DEFAULT_PROTOCOL
@@ -62,7 +66,7 @@ class NewBenchmarkForm(BenchmarkForm):
             self.initial["protocol"] = self._draft.protocol_key
 
     def clean_protocol(self) -> str:
-        """The change is made and undone, to learn whether the draft's cases fit."""
+        """Make the change and undo it, to learn whether the draft's cases fit the protocol."""
         key = str(self.cleaned_data["protocol"])
         if self._draft:
             try:

@@ -1,1 +1,4 @@
-"""Decoding and previews. Validation, judging and pages all see pictures through `decode`."""
+"""Decoding pictures and videos, and making their previews.
+
+Validation, judging and pages all get their pixels here, so the judge sees what a visitor sees.
+"""

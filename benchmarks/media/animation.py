@@ -1,4 +1,7 @@
-"""Animated WebP and PNG, which ComfyUI saves in place of a video. Pillow reads them, since FFmpeg lacks the first."""
+"""Reading animated WebP and PNG, which ComfyUI saves in place of a video.
+
+Pillow reads them, because FFmpeg cannot decode animated WebP.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ _DEFAULT_SECONDS = 0.1
 
 @contextmanager
 def open_animation(file: IO[bytes]) -> Iterator[Image.Image]:
-    """No frame is decoded yet. Whatever goes wrong with the file inside the block is an UnreadableError."""
+    """Open an animation without decoding a frame. Any error inside the block becomes an `UnreadableError`."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about damaged metadata, and sizes that the caller refuses
@@ -33,14 +36,17 @@ def open_animation(file: IO[bytes]) -> Iterator[Image.Image]:
 
 
 def durations(animation: Image.Image) -> Iterator[float]:
-    """Moves the animation from frame to frame, and gives each one's length in seconds."""
+    """Move the animation from frame to frame, and yield each frame's length in seconds."""
     # A PNG can start with a cover picture for viewers that show no animation.
-    covers = int(animation.info.get("default_image", False))
+    first_index = 1 if animation.info.get("default_image") else 0
+
     for index, frame in enumerate(ImageSequence.Iterator(animation)):
         frame.load()
-        if index >= covers:
-            yield frame.info.get("duration", 0) / 1000 or _DEFAULT_SECONDS
+        if index >= first_index:
+            seconds = frame.info.get("duration", 0) / 1000
+            yield seconds or _DEFAULT_SECONDS
 
 
 def current_frame(animation: Image.Image) -> Image.Image:
+    """A copy of the frame that the animation has been moved to, as `decode` would give it."""
     return normalise(animation.copy())

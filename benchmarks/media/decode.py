@@ -1,4 +1,4 @@
-"""The one way from a file's bytes to pixels."""
+"""Decoding a picture. Every part of the product turns a picture's bytes into pixels through `decode`."""
 
 import io
 import warnings
@@ -25,7 +25,7 @@ class UnreadableError(RefusalError):
 
 
 def decode(file: IO[bytes]) -> Image.Image:
-    """The whole picture as upright 8-bit sRGB, with transparency laid on white and no metadata."""
+    """Decode a whole picture as upright 8-bit sRGB, with transparency laid on white and no metadata."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about damaged metadata, and sizes that are refused below
@@ -41,18 +41,28 @@ def decode(file: IO[bytes]) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise UnreadableError(_TOO_LARGE) from error
     except UnidentifiedImageError as error:
-        file.seek(0)
-        head = file.read(HEAD_BYTES)
-        hint = " (it is a video)" if suffix_of(head) in ("mp4", "mov", "webm") else ""
-        raise UnreadableError(f"is not a {FORMAT_NAMES} picture{hint}" if head else "is empty") from error
+        raise UnreadableError(_why_unidentified(file)) from error
     except MemoryError as error:
         raise UnreadableError("needs too much memory to decode") from error
     except Exception as error:  # Pillow's decoders raise many types
         raise UnreadableError(DAMAGED) from error
 
 
+def _why_unidentified(file: IO[bytes]) -> str:
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    if not head:
+        return "is empty"
+
+    hint = " (it is a video)" if suffix_of(head) in ("mp4", "mov", "webm") else ""
+    return f"is not a {FORMAT_NAMES} picture{hint}"
+
+
 def _formats_for(file: IO[bytes]) -> tuple[str, ...]:
-    """HEIC's decoder is loaded only for such a file, so that the GPU tests run where only torch and Pillow are."""
+    """The formats that Pillow may try.
+
+    HEIC's decoder is loaded only for a HEIC file, so that the GPU tests run with only torch and Pillow installed.
+    """
     file.seek(0)
     if suffix_of(file.read(HEAD_BYTES)) != "heic":
         return FORMATS
@@ -64,39 +74,52 @@ def _formats_for(file: IO[bytes]) -> tuple[str, ...]:
 
 
 def normalise(image: Image.Image) -> Image.Image:
-    """A loaded picture as `decode` gives it. The argument may be changed."""
+    """Bring a loaded picture into the form that `decode` returns. The argument may be changed."""
     profile = image.info.get("icc_profile")
     ImageOps.exif_transpose(image, in_place=True)
+
     if image.mode in ("I", "F"):
         raise UnreadableError("holds 32-bit samples of unknown range; save it with 8 or 16 bits a channel")
     if image.mode.startswith("I;16"):
-        # A plain convert would clip it to white. Pillow keeps the high byte of 16-bit colour too.
-        samples = image.tobytes("raw", "I;16B" if image.mode == "I;16B" else "I;16")
-        image = Image.frombytes("L", image.size, samples[0 if image.mode == "I;16B" else 1 :: 2])
+        image = _high_bytes(image)
+
+    # The alpha channel is set aside while the colours are converted.
     alpha = None
     if image.has_transparency_data:
-        grey = image.mode in ("L", "LA")
+        opaque_mode = "L" if image.mode in ("L", "LA") else "RGB"
         image = image.convert("RGBA")
         alpha = image.getchannel("A")
-        image = image.convert("L" if grey else "RGB")
+        image = image.convert(opaque_mode)
+
     image = _to_srgb(image, profile)
     if alpha is not None:
-        image = Image.composite(image, Image.new("RGB", image.size, BACKDROP), alpha)
+        backdrop = Image.new("RGB", image.size, BACKDROP)
+        image = Image.composite(image, backdrop, alpha)
+
     image.info = {}
     return image
+
+
+def _high_bytes(image: Image.Image) -> Image.Image:
+    """Reduce 16-bit grey to 8 bits, as Pillow does for 16-bit colour. A plain `convert` would clip it to white."""
+    is_big_endian = image.mode == "I;16B"
+    samples = image.tobytes("raw", "I;16B" if is_big_endian else "I;16")
+    high_bytes = samples[0::2] if is_big_endian else samples[1::2]
+    return Image.frombytes("L", image.size, high_bytes)
 
 
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode not in ("L", "RGB", "CMYK"):
         image = image.convert("RGB")
+
     if profile:
         try:
-            embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-            if "sRGB" not in ImageCms.getProfileDescription(embedded):
-                image = (
-                    ImageCms.profileToProfile(image, embedded, ImageCms.createProfile("sRGB"), outputMode="RGB")
-                    or image
-                )
+            embedded_profile = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+            if "sRGB" not in ImageCms.getProfileDescription(embedded_profile):
+                srgb_profile = ImageCms.createProfile("sRGB")
+                converted = ImageCms.profileToProfile(image, embedded_profile, srgb_profile, outputMode="RGB")
+                image = converted or image
         except (OSError, ImageCms.PyCMSError):
             pass  # browsers ignore a damaged or mismatched profile too
+
     return image if image.mode == "RGB" else image.convert("RGB")

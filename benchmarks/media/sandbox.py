@@ -1,4 +1,4 @@
-"""Decodes strangers' files in a child process, which is killed when it takes too long."""
+"""Decoding untrusted files in a child process, which is killed when it takes too long."""
 
 import contextlib
 import hashlib
@@ -24,7 +24,10 @@ _FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
 
 class Sandbox:
-    """After `examine`, the file lies at `original`, and its previews in `folder`, until the next call."""
+    """A child process that decodes one file at a time, and a scratch folder for it. Use it in a `with` block.
+
+    After `examine`, the file lies at `original`, and its previews in `folder`, until the next call.
+    """
 
     def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
         self.kind = kind
@@ -44,15 +47,19 @@ class Sandbox:
         self._scratch.cleanup()
 
     def examine(self, stream: IO[bytes], *, previews: bool = False) -> Facts:
-        return self.decode(*self.spool(stream), previews=previews)
+        """Copy the stream into the scratch folder and decode it. Raises `UnreadableError` for an unusable file."""
+        sha256, size = self.spool(stream)
+        return self.decode(sha256, size, previews=previews)
 
     def decode(self, sha256: str, size: int, *, previews: bool = False) -> Facts:
-        """The file that was last spooled."""
+        """Decode the file that `spool` last copied, given the hash and size that it returned."""
         child = self._running_child()
         assert child.stdin is not None
         request = {"path": str(self.original), "kind": self.kind, "previews": previews}
         child.stdin.write(json.dumps(request).encode() + b"\n")
-        answer = self._read(child, self._seconds * (_PREVIEW_TIMES if previews else 1))
+
+        time_limit = self._seconds * _PREVIEW_TIMES if previews else self._seconds
+        answer = self._read_answer(child, time_limit)
         if "error" in answer:
             raise OSError(*answer["error"])
         if "unreadable" in answer:
@@ -60,12 +67,14 @@ class Sandbox:
         return Facts(sha256, size, **answer)
 
     def sketch(self) -> bytes:
-        """Of the file that was last decoded."""
+        """The sketch of the file that was last decoded."""
         return (self.folder / SKETCH).read_bytes()
 
     def spool(self, stream: IO[bytes]) -> tuple[str, int]:
-        """The file's hash and size. Nothing is decoded."""
-        hasher, size = hashlib.sha256(), 0
+        """Copy the stream into the scratch folder without decoding it, and return its hash and size."""
+        hasher = hashlib.sha256()
+        size = 0
+
         with self.original.open("wb") as copy:
             while chunk := stream.read(2**20):
                 size += len(chunk)
@@ -73,6 +82,7 @@ class Sandbox:
                     raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB a file")
                 hasher.update(chunk)
                 copy.write(chunk)
+
         return hasher.hexdigest(), size
 
     def _running_child(self) -> subprocess.Popen[bytes]:
@@ -85,17 +95,22 @@ class Sandbox:
                 bufsize=0,
                 env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **_FEW_THREADS},
             )
-            if "ready" not in self._read(self._child, _START_SECONDS):
+            if "ready" not in self._read_answer(self._child, _START_SECONDS):
                 raise OSError("The picture decoder did not start.")
         return self._child
 
-    def _read(self, child: subprocess.Popen[bytes], seconds: float) -> Any:
+    def _read_answer(self, child: subprocess.Popen[bytes], seconds: float) -> Any:
+        """Wait for the child's next line. If it takes too long or dies, it is stopped, and the file gets the blame."""
         assert child.stdout is not None
         with selectors.DefaultSelector() as selector:
             selector.register(child.stdout, selectors.EVENT_READ)
             in_time = bool(selector.select(seconds))
-        if in_time and (line := child.stdout.readline()):
-            return json.loads(line)
+
+        if in_time:
+            line = child.stdout.readline()
+            if line:
+                return json.loads(line)
+
         self._stop()
         self.kills += 1
         return {"unreadable": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}

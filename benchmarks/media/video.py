@@ -1,4 +1,7 @@
-"""The one way from a video's bytes to frames. They are decoded in order, and only one is held at a time."""
+"""Decoding a video. Every part of the product turns a video's bytes into frames through `Clip`.
+
+Frames are decoded in order, and only one is held at a time.
+"""
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -34,42 +37,35 @@ _SLACK = 0.25
 
 
 class Clip:
+    """A video or an animation. Every pass over its frames opens the file anew, through `open_file`."""
+
     def __init__(self, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> None:
         self._open_file = open_file
 
     @cached_property
     def timeline(self) -> Timeline:
-        """Decodes the whole video, after a quick pass that refuses what is over a limit or cut short."""
-        if self._is_animation:
-            return self._animation_timeline()
-
-        with self._container() as container:
-            _check_packets(container)
-        times, last = [], 0.0
-        with self._container() as container:
-            rate = float(container.streams.video[0].guessed_rate or 25)
-            for frame in _decoded(container):
-                times.append(frame.time if frame.time is not None else len(times) / rate)
-                last = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 1 / rate
-        if not times:
-            raise UnreadableError("holds no frames")
-        timeline = Timeline.of(times, last)
-        if timeline.seconds > MAX_SECONDS + _SLACK:
-            raise UnreadableError(_TOO_LONG)
-        return timeline
+        """The time of each frame. Finding them decodes the whole video, so a damaged one is refused here."""
+        return self._animation_timeline() if self._is_animation else self._video_timeline()
 
     def frames(self, indices: Iterable[int] | None = None) -> Iterator[Image.Image]:
-        """Upright 8-bit RGB, all of the first frame's size. `indices` must not fall, and may repeat."""
-        wanted = iter(range(len(self.timeline.times)) if indices is None else indices)
-        following = next(wanted, None)
-        with closing(self._animation_frames() if self._is_animation else self._video_frames()) as converters:
+        """Yield the frames at these indices, or all frames, as upright 8-bit RGB of the first frame's size.
+
+        `indices` must not fall, and may repeat.
+        """
+        if indices is None:
+            indices = range(len(self.timeline.times))
+        wanted_indices = iter(indices)
+        next_wanted = next(wanted_indices, None)
+
+        converters = self._animation_frames() if self._is_animation else self._video_frames()
+        with closing(converters):
             for index, to_picture in enumerate(converters):
-                if index == following:
+                if index == next_wanted:
                     picture = to_picture()
-                    while index == following:
+                    while index == next_wanted:
                         yield picture
-                        following = next(wanted, None)
-                if following is None:
+                        next_wanted = next(wanted_indices, None)
+                if next_wanted is None:
                     return
 
     def first_frame(self) -> Image.Image:
@@ -82,12 +78,13 @@ class Clip:
             return suffix_of(file.read(HEAD_BYTES)) in animation.SUFFIXES
 
     def _video_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
-        """For each frame a function that makes its picture, so that the frames that nobody wants cost little."""
+        """Yield for each frame a function that makes its picture, so that a skipped frame costs little."""
         size = None
         with self._container() as container:
             aspect = container.streams.video[0].sample_aspect_ratio or Fraction(1)
             for frame in _decoded(container):
-                size = size or (max(1, round(frame.width * aspect)), frame.height)
+                if size is None:
+                    size = (max(1, round(frame.width * aspect)), frame.height)
                 _check_size(*size)
                 yield partial(_picture, frame, size)
 
@@ -97,6 +94,29 @@ class Clip:
             for _ in animation.durations(opened):
                 yield partial(animation.current_frame, opened)
 
+    def _video_timeline(self) -> Timeline:
+        # A quick pass over the packets refuses a video that is over a limit or cut short, before any decoding.
+        with self._container() as container:
+            _check_packets(container)
+
+        times: list[float] = []
+        frame_seconds = 0.0
+        with self._container() as container:
+            frame_rate = float(container.streams.video[0].guessed_rate or 25)
+            for frame in _decoded(container):
+                times.append(frame.time if frame.time is not None else len(times) / frame_rate)
+                if frame.duration and frame.time_base:
+                    frame_seconds = float(frame.duration * frame.time_base)
+                else:
+                    frame_seconds = 1 / frame_rate
+        if not times:
+            raise UnreadableError("holds no frames")
+
+        timeline = Timeline.of(times, last_frame_seconds=frame_seconds)
+        if timeline.seconds > MAX_SECONDS + _SLACK:
+            raise UnreadableError(_TOO_LONG)
+        return timeline
+
     def _animation_timeline(self) -> Timeline:
         with self._open_file() as file, animation.open_animation(file) as opened:
             _check_size(*opened.size)
@@ -105,7 +125,9 @@ class Clip:
             durations = list(animation.durations(opened))
         if sum(durations) > MAX_SECONDS + _SLACK:
             raise UnreadableError(_TOO_LONG)
-        return Timeline.of([0.0, *accumulate(durations[:-1])], durations[-1])
+
+        start_times = [0.0, *accumulate(durations[:-1])]
+        return Timeline.of(start_times, last_frame_seconds=durations[-1])
 
     @contextmanager
     def _container(self) -> Iterator[InputContainer]:
@@ -122,16 +144,30 @@ class Clip:
 
 
 def _demuxer(file: IO[bytes]) -> str:
+    """Name FFmpeg's reader for this file's container, or refuse the file. The file is left at its start."""
     head = file.read(HEAD_BYTES)
-    if (suffix := suffix_of(head)) not in DEMUXERS:
-        found = "is a picture, and a video is needed" if suffix else f"is not an {FORMAT_NAMES} video"
-        raise UnreadableError(found if head else "is empty")
-    if suffix == "gif":  # it states no length, so only its closing mark shows that it is whole
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 1024))
-        if not file.read().rstrip(b"\0\r\n").endswith(b"\0;"):
-            raise UnreadableError(DAMAGED)
+    suffix = suffix_of(head)
+
+    if not head:
+        raise UnreadableError("is empty")
+    if not suffix:
+        raise UnreadableError(f"is not an {FORMAT_NAMES} video")
+    if suffix not in DEMUXERS:
+        raise UnreadableError("is a picture, and a video is needed")
+    if suffix == "gif":
+        _check_gif_is_whole(file)
+
     file.seek(0)
     return DEMUXERS[suffix]
+
+
+def _check_gif_is_whole(file: IO[bytes]) -> None:
+    """A GIF states no length, so only its closing mark shows that it is whole."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - 1024))
+    tail = file.read().rstrip(b"\0\r\n")
+    if not tail.endswith(b"\0;"):
+        raise UnreadableError(DAMAGED)
 
 
 def _check_stream(container: InputContainer) -> None:
@@ -149,24 +185,40 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _check_packets(container: InputContainer) -> None:
-    video, count, end = container.streams.video[0], 0, 0.0
+    """Refuse a video that is too long, damaged or cut short, without decoding a frame."""
+    video = container.streams.video[0]
+    packet_count = 0
+    end_time = 0.0
+
     for packet in container.demux():
         if packet.size and packet.stream.index == video.index:
-            count += 1
+            packet_count += 1
             if packet.is_corrupt:
                 raise UnreadableError(DAMAGED)
-        if count > MAX_FRAMES:
+        if packet_count > MAX_FRAMES:
             raise UnreadableError(_TOO_LONG)
         if packet.pts is not None and packet.time_base:
-            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-    if end - (container.start_time or 0) / av.time_base > 2 * MAX_SECONDS:  # the exact length needs the frames
+            packet_end = (packet.pts + (packet.duration or 0)) * packet.time_base
+            end_time = max(end_time, float(packet_end))
+
+    # The exact length needs the frames, so only a video that is far too long is refused here.
+    start_time = (container.start_time or 0) / av.time_base
+    if end_time - start_time > 2 * MAX_SECONDS:
         raise UnreadableError(_TOO_LONG)
-    if container.format.name.startswith("mov"):
-        cut = count < len(video.index_entries)
-    else:
-        cut = container.format.name != "gif" and end < (container.duration or 0) / av.time_base - _SLACK
-    if cut:
+
+    if _is_cut_short(container, packet_count, end_time):
         raise UnreadableError(DAMAGED)
+
+
+def _is_cut_short(container: InputContainer, packet_count: int, end_time: float) -> bool:
+    """Whether the container promises more than its packets hold."""
+    if container.format.name.startswith("mov"):
+        return packet_count < len(container.streams.video[0].index_entries)
+    if container.format.name == "gif":
+        return False  # `_check_gif_is_whole` has checked it
+
+    stated_seconds = (container.duration or 0) / av.time_base
+    return end_time < stated_seconds - _SLACK
 
 
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
@@ -182,12 +234,20 @@ def _decoded(container: InputContainer) -> Iterator[av.VideoFrame]:
 
 
 def _picture(frame: av.VideoFrame, size: tuple[int, int]) -> Image.Image:
-    clear = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
+    """Convert a frame to upright RGB of this size, with transparency laid on the backdrop."""
+    may_be_transparent = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
+    pixel_format = "rgba" if may_be_transparent else "rgb24"
     try:
-        converted = frame.reformat(*size, "rgba" if clear else "rgb24", interpolation=_SAME_ON_ANY_CPU, threads=1)
+        converted = frame.reformat(*size, pixel_format, interpolation=_SAME_ON_ANY_CPU, threads=1)
     except av.FFmpegError as error:
         raise UnreadableError(DAMAGED) from error
+
     picture = Image.fromarray(converted.to_ndarray())
-    if clear:
-        picture = Image.alpha_composite(Image.new("RGBA", size, BACKDROP), picture).convert("RGB")
-    return picture.rotate(90 * round(frame.rotation / 90), expand=True) if frame.rotation else picture
+    if may_be_transparent:
+        backdrop = Image.new("RGBA", size, BACKDROP)
+        picture = Image.alpha_composite(backdrop, picture).convert("RGB")
+
+    if frame.rotation:
+        quarter_turns = round(frame.rotation / 90)
+        picture = picture.rotate(90 * quarter_turns, expand=True)
+    return picture

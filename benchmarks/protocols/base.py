@@ -1,4 +1,10 @@
-"""The vocabulary in which a protocol is written."""
+"""The dataclasses in which a protocol is written.
+
+A `Protocol` has questions. A `Question` is one call to a judge, and gets a score for each of its dimensions.
+`unieditbench_image.py` is the simplest example.
+
+Versions store these fields by name, so read `definitions.py` before changing one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,6 +16,8 @@ from benchmarks.media.facts import Kind
 
 @dataclass(frozen=True)
 class Scale:
+    """The lowest and the highest possible score."""
+
     low: int
     high: int
 
@@ -17,12 +25,17 @@ class Scale:
         return f"{self.low} to {self.high}"
 
     def share(self, score: float) -> float:
+        """Where a score lies on the scale, from 0 to 1."""
         return (score - self.low) / (self.high - self.low)
 
 
 @dataclass(frozen=True)
 class Dimension:
-    """One thing that is scored. `asks`, `guide`, `worst` and `best` are its rubric."""
+    """One thing that is scored, such as naturalness.
+
+    Pages call it by its `label`. Its rubric is the question `asks`, any further advice in `guide`, and what the two
+    ends of the scale mean, in `worst` and `best`.
+    """
 
     key: str
     label: str
@@ -34,13 +47,17 @@ class Dimension:
     prompt: str = ""
 
     def wording(self, scale: Scale) -> str:
+        """The text that a judge is given for this dimension."""
+        if self.prompt:
+            return self.prompt
+
         ends = f"Give a score from {scale.low} ({self.worst}) to {scale.high} ({self.best})."
-        return self.prompt or " ".join(filter(None, (self.asks, self.guide, ends)))
+        return " ".join(sentence for sentence in (self.asks, self.guide, ends) if sentence)
 
 
 @dataclass(frozen=True)
 class Field:
-    """Something that a case may have besides its instruction and source."""
+    """A column that a case may have besides its instruction and source, such as a caption."""
 
     key: str
     label: str
@@ -48,7 +65,7 @@ class Field:
 
     @property
     def slug(self) -> str:
-        """A subset's name in addresses and JSON."""
+        """The name in addresses and JSON of the subset that this flag marks."""
         return self.label.lower()
 
 
@@ -71,15 +88,20 @@ class Question:
 
     @property
     def keys(self) -> tuple[str, ...]:
+        """The keys of the scores that the judge answers with."""
         return tuple(dimension.key for dimension in self.dimensions)
 
     @property
     def reported(self) -> tuple[Dimension, ...]:
+        """The dimensions that this question adds to a case's scores."""
         return (self.lowest_as,) if self.lowest_as else self.dimensions
 
     def report(self, answers: Mapping[str, float]) -> dict[str, float]:
+        """Turn the judge's answers into scores for the `reported` dimensions."""
         scores = {key: answers[key] for key in self.keys}
-        return {self.lowest_as.key: min(scores.values())} if self.lowest_as else scores
+        if self.lowest_as:
+            return {self.lowest_as.key: min(scores.values())}
+        return scores
 
 
 @dataclass(frozen=True)
@@ -108,14 +130,16 @@ class CaseScores:
     scores: Mapping[str, float] | None
     #: The dimensions that apply to the case. Empty means all.
     keys: tuple[str, ...] = ()
-    #: The category that its own lies in.
+    #: The parent of its category, if that has one.
     parent: str = ""
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The totals of a group of cases."""
+
     overall: float
-    #: Only those that apply to at least one of the cases.
+    #: The mean of each dimension that applies to at least one of the cases.
     dimensions: dict[str, float]
     count: int
     accuracy: float | None = None
@@ -123,9 +147,11 @@ class Summary:
 
 @dataclass(frozen=True)
 class Protocol:
+    """How a benchmark is scored: what a judge is asked about each output, and how the answers add up."""
+
     key: str
     name: str
-    #: Of a judge's answers, and so of one case's scores.
+    #: The scale of a judge's answers, and so of one case's scores.
     scale: Scale
     questions: tuple[Question, ...]
     arithmetic: Arithmetic
@@ -134,7 +160,7 @@ class Protocol:
     medium: Kind = Kind.IMAGE
     #: Flags that mark cases which are also ranked by themselves.
     subsets: tuple[Field, ...] = ()
-    #: The two instructions of a case that takes two outputs, by what follows the id in each file's name.
+    #: For a case that takes two outputs: each output's slot, and the field that holds its instruction.
     routes: tuple[tuple[str, Field], ...] = ()
     #: Where the benchmark's own scripts put an output, if that differs from our layout.
     authors_layout: str = ""
@@ -143,67 +169,110 @@ class Protocol:
 
     @property
     def dimensions(self) -> tuple[Dimension, ...]:
-        """Those that pages show."""
-        return tuple(dimension for question in self.questions for dimension in question.reported)
+        """The dimensions that pages show."""
+        dimensions: list[Dimension] = []
+        for question in self.questions:
+            dimensions += question.reported
+        return tuple(dimensions)
 
     @property
     def as_worded(self) -> tuple[Dimension, ...]:
-        """The dimensions that pages show, each asking what the judge is really asked if an admin has reworded it."""
-        worded = []
+        """The dimensions that pages show, with an admin's prompt in `asks` wherever there is one."""
+        dimensions: list[Dimension] = []
         for question in self.questions:
-            parts = [replace(one, asks=one.prompt or one.asks) for one in question.dimensions]
-            if question.lowest_as is None:
-                worded += parts
-            elif any(one.prompt for one in parts):
-                asks = " ".join(f"({number}) {one.asks}" for number, one in enumerate(parts, 1))
-                worded.append(replace(question.lowest_as, asks=f"The lowest of these answers: {asks}"))
-            else:
-                worded.append(question.lowest_as)
-        return tuple(worded)
+            dimensions += _reported_as_worded(question)
+        return tuple(dimensions)
 
     @property
     def asked(self) -> tuple[Dimension, ...]:
-        """Those that a judge scores."""
-        return tuple(dimension for question in self.questions for dimension in question.dimensions)
+        """The dimensions that a judge scores. They differ from `dimensions` where only the lowest answer counts."""
+        dimensions: list[Dimension] = []
+        for question in self.questions:
+            dimensions += question.dimensions
+        return tuple(dimensions)
 
     @property
     def keys(self) -> tuple[str, ...]:
+        """The keys of the dimensions that pages show."""
         return tuple(dimension.key for dimension in self.dimensions)
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        read = (field for question in self.questions for field in question.reads)
-        return tuple(dict.fromkeys((*read, *(field for _, field in self.routes), *self.subsets)))
+        """Every field of a case that the protocol uses, each listed once."""
+        fields: list[Field] = []
+        for question in self.questions:
+            fields += question.reads
+        fields += [field for _, field in self.routes]
+        fields += self.subsets
+        return tuple(dict.fromkeys(fields))
+
+    @property
+    def keys_told_to_judge(self) -> set[str]:
+        """The keys of the fields that a judge is told."""
+        keys: set[str] = set()
+        for question in self.questions:
+            keys.update(field.key for field in question.reads)
+        return keys
 
     @property
     def total_scale(self) -> Scale:
+        """The scale of a model's totals."""
         return Scale(0, 100) if self.arithmetic.percent else self.scale
 
     def question(self, key: str) -> Question:
         return next(question for question in self.questions if question.key == key)
 
     def slots(self, extras: Mapping[str, object]) -> list[str]:
-        return [slot for slot, field in self.routes if extras.get(field.key)] or [""]
+        """One slot for each output of a case with these fields. A slot is what follows the id in the file's name."""
+        route_slots = [slot for slot, field in self.routes if extras.get(field.key)]
+        return route_slots or [""]
 
     def questions_for(self, extras: Mapping[str, object]) -> tuple[Question, ...]:
-        pair = len(self.slots(extras)) > 1
-        return tuple(
-            one for one in self.questions if one.of_pair == pair and (not one.needs or one.needs.key in extras)
-        )
+        """The questions that are asked about a case with these fields."""
+        takes_two_outputs = len(self.slots(extras)) > 1
+
+        questions = []
+        for question in self.questions:
+            has_needed_field = not question.needs or question.needs.key in extras
+            if question.of_pair == takes_two_outputs and has_needed_field:
+                questions.append(question)
+        return tuple(questions)
 
     def keys_for(self, extras: Mapping[str, object]) -> tuple[str, ...]:
-        return tuple(one.key for question in self.questions_for(extras) for one in question.reported)
+        """The keys of the dimensions that apply to a case with these fields."""
+        keys: list[str] = []
+        for question in self.questions_for(extras):
+            keys += [dimension.key for dimension in question.reported]
+        return tuple(keys)
 
     def floor(self, keys: tuple[str, ...] = ()) -> dict[str, float]:
         """The scores of a case whose output is missing or unreadable."""
         return dict.fromkeys(keys or self.keys, float(self.scale.low))
 
     def with_prompts(self, prompts: Mapping[str, str]) -> "Protocol":
-        """`prompts` holds an admin's wording for some of the asked dimensions."""
-        if unknown := sorted(prompts.keys() - {one.key for one in self.asked}):
-            raise RefusalError(f"The protocol {self.key} asks no '{unknown[0]}'.")
-        questions = (
-            replace(question, dimensions=tuple(replace(d, prompt=prompts.get(d.key, "")) for d in question.dimensions))
-            for question in self.questions
-        )
-        return replace(self, questions=tuple(questions)) if prompts else self
+        """This protocol with an admin's wording for some of the asked dimensions, given by their keys."""
+        if not prompts:
+            return self
+
+        unknown_keys = prompts.keys() - {dimension.key for dimension in self.asked}
+        if unknown_keys:
+            raise RefusalError(f"The protocol {self.key} asks no '{min(unknown_keys)}'.")
+
+        questions = []
+        for question in self.questions:
+            reworded = tuple(
+                replace(dimension, prompt=prompts.get(dimension.key, "")) for dimension in question.dimensions
+            )
+            questions.append(replace(question, dimensions=reworded))
+        return replace(self, questions=tuple(questions))
+
+
+def _reported_as_worded(question: Question) -> list[Dimension]:
+    dimensions = [replace(dimension, asks=dimension.prompt or dimension.asks) for dimension in question.dimensions]
+    if question.lowest_as is None:
+        return dimensions
+    if not any(dimension.prompt for dimension in dimensions):
+        return [question.lowest_as]
+
+    numbered = " ".join(f"({number}) {dimension.asks}" for number, dimension in enumerate(dimensions, 1))
+    return [replace(question.lowest_as, asks=f"The lowest of these answers: {numbered}")]

@@ -68,7 +68,7 @@ def from_json(text: str) -> Protocol:
 
 def rubric_digest(protocol: Protocol) -> str:
     """A hash of all that a judge can be asked. An admin's prompts are left out, since the judge itself holds them."""
-    questions = tuple(_without_labels(question, keep_prompts=False) for question in protocol.questions)
+    questions = tuple(_as_asked(question) for question in protocol.questions)
     return digest(_without_defaults((protocol.key, protocol.scale, protocol.medium, protocol.routes, questions)))
 
 
@@ -80,7 +80,7 @@ def scoring_digest(protocol: Protocol) -> str:
         caveat="",
         authors_layout="",
         arithmetic=replace(protocol.arithmetic, words=""),
-        questions=tuple(_without_labels(question, keep_prompts=True) for question in protocol.questions),
+        questions=tuple(_as_asked(question) for question in protocol.questions),
     )
     return digest(_without_defaults(bare_protocol))
 
@@ -93,11 +93,9 @@ def has_original_scoring(protocol: Protocol) -> bool:
     return scoring_digest(protocol) == _ORIGINAL_SCORINGS.get(protocol.key)
 
 
-def _without_labels(question: Question, *, keep_prompts: bool) -> Question:
-    dimensions = tuple(
-        replace(dimension, label="", prompt=dimension.prompt if keep_prompts else "")
-        for dimension in question.dimensions
-    )
+def _as_asked(question: Question) -> Question:
+    """The question without the labels that pages show, and without an admin's prompts."""
+    dimensions = tuple(replace(dimension, label="", prompt="") for dimension in question.dimensions)
     # No judge is asked about the dimension that holds the lowest answer, so only its key counts.
     lowest_as = Dimension(question.lowest_as.key, label="", asks="") if question.lowest_as else None
     return replace(question, dimensions=dimensions, lowest_as=lowest_as)

@@ -1,4 +1,7 @@
-"""InEdit-Bench's protocol (arXiv 2603.03657). A source shows a start and an end; an output, the stages between."""
+"""InEdit-Bench's protocol (arXiv 2603.03657).
+
+A source shows the start and the end of a process. An output is a grid of the stages between them.
+"""
 
 from benchmarks.protocols.base import Arithmetic, Dimension, Field, Protocol, Question, Scale
 

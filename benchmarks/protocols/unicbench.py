@@ -47,7 +47,9 @@ PROTOCOL = Protocol(
     name="UnicBench",
     scale=Scale(0, 10),
     questions=(
-        *(Question(one.key, (one,)) for one in (FOLLOWING, CONSISTENCY, QUALITY)),
+        Question(FOLLOWING.key, (FOLLOWING,)),
+        Question(CONSISTENCY.key, (CONSISTENCY,)),
+        Question(QUALITY.key, (QUALITY,)),
         Question(REASONING.key, (REASONING,), reads=(POINTS,), needs=POINTS),
     ),
     arithmetic=Arithmetic(

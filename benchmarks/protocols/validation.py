@@ -29,6 +29,9 @@ def validated(protocol: Protocol) -> Protocol:
     if not protocol.following or not set(protocol.following) <= set(protocol.keys):
         raise RefusalError(f"'following' must name one or more of the dimensions: {', '.join(protocol.keys)}.")
 
+    if any(dimension.prompt for dimension in protocol.asked):
+        raise RefusalError("A dimension's 'prompt' is for an admin's wording. Write the rubric in 'asks' and 'guide'.")
+
     for question in protocol.questions:
         if question.needs and question.needs not in question.reads:
             raise RefusalError(f"The question '{question.key}' needs '{question.needs.key}', so it must read it too.")

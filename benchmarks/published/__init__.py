@@ -12,15 +12,19 @@ from benchmarks.protocols.base import Protocol
 
 @dataclass(frozen=True)
 class Table:
+    """A paper's results under one judge, in one language, on one subset of the cases."""
+
     judge: str
     language: str
     subset: str
-    #: Each model with its overall score and its dimensions', as printed. Best first.
+    #: Each model's name with its scores as printed: the overall one, and then each dimension's. Best first.
     rows: list[tuple[str, list[str]]]
 
 
 @dataclass(frozen=True)
 class Paper:
+    """A benchmark's paper, and where its figures were copied from."""
+
     slug: str
     name: str
     protocol_key: str
@@ -29,7 +33,7 @@ class Paper:
     arxiv: str
     source: str
     caution: str
-    #: By language.
+    #: The CSV file beside this module, by language.
     files: dict[str, str]
 
     @property
@@ -37,60 +41,76 @@ class Paper:
         return get_protocol(self.protocol_key)
 
     def tables(self) -> list[Table]:
-        groups = defaultdict(list)
-        for language, name in self.files.items():
-            for row in csv.DictReader(Path(__file__).with_name(name).read_text("utf-8").splitlines()):
-                scores = [row[key] for key in ("overall", *self.protocol.keys)]
-                groups[row["judge"], language, row.get("subset", "")].append((row["model"], scores))
-        return [Table(*key, sorted(rows, key=lambda row: -float(row[1][0]))) for key, rows in groups.items()]
+        score_columns = ("overall", *self.protocol.keys)
+
+        rows_by_table = defaultdict(list)
+        for language, file_name in self.files.items():
+            lines = Path(__file__).with_name(file_name).read_text("utf-8").splitlines()
+            for row in csv.DictReader(lines):
+                scores = [row[column] for column in score_columns]
+                rows_by_table[row["judge"], language, row.get("subset", "")].append((row["model"], scores))
+
+        return [
+            Table(judge, language, subset, sorted(rows, key=_overall_score, reverse=True))
+            for (judge, language, subset), rows in rows_by_table.items()
+        ]
+
+
+def _overall_score(row: tuple[str, list[str]]) -> float:
+    _, scores = row
+    return float(scores[0])
 
 
 _UNIEDIT_CAUTION = "The paper's caption gives the scale as 1 to 5, and its prompt as 0 to 5."
 PAPERS = (
     Paper(
-        "unieditbench",
-        "UniEditBench",
-        "unieditbench-image",
-        unieditbench.ABOUT["url"],
-        "2604.15871",
-        "Table 1, as pictured in wesar1/UniEditBench at b6da97e",
-        _UNIEDIT_CAUTION,
-        {"en": "unieditbench_image.csv"},
+        slug="unieditbench",
+        name="UniEditBench",
+        protocol_key="unieditbench-image",
+        url=unieditbench.ABOUT["url"],
+        arxiv="2604.15871",
+        source="Table 1, as pictured in wesar1/UniEditBench at b6da97e",
+        caution=_UNIEDIT_CAUTION,
+        files={"en": "unieditbench_image.csv"},
     ),
     Paper(
-        "unieditbench-video",
-        "UniEditBench video",
-        "unieditbench-video",
-        unieditbench.ABOUT["url"],
-        "2604.15871",
-        "the video table, as pictured in wesar1/UniEditBench at b6da97e",
-        _UNIEDIT_CAUTION,
-        {"en": "unieditbench_video.csv"},
+        slug="unieditbench-video",
+        name="UniEditBench video",
+        protocol_key="unieditbench-video",
+        url=unieditbench.ABOUT["url"],
+        arxiv="2604.15871",
+        source="the video table, as pictured in wesar1/UniEditBench at b6da97e",
+        caution=_UNIEDIT_CAUTION,
+        files={"en": "unieditbench_video.csv"},
     ),
     Paper(
-        "unicbench",
-        "UnicBench",
-        "unicbench",
-        unicbench.ABOUT["url"],
-        "2512.02790",
-        "Table 4, as pictured in WeChatCV/UnicBench at 24c13be",
-        "The judge is the default of the authors' code; the table does not name it. Some rows fit only fewer than "
-        "1,100 cases, so missing outputs seem to be left out.",
-        {"en": "unicbench_en.csv", "cn": "unicbench_cn.csv"},
+        slug="unicbench",
+        name="UnicBench",
+        protocol_key="unicbench",
+        url=unicbench.ABOUT["url"],
+        arxiv="2512.02790",
+        source="Table 4, as pictured in WeChatCV/UnicBench at 24c13be",
+        caution="The judge is the default of the authors' code; the table does not name it. Some rows fit only "
+        "fewer than 1,100 cases, so missing outputs seem to be left out.",
+        files={"en": "unicbench_en.csv", "cn": "unicbench_cn.csv"},
     ),
     Paper(
-        "gedit",
-        "GEdit-Bench",
-        "gedit",
-        gedit.ABOUT["url"],
-        "2504.17761v5",
-        "Tables 2 and 3, read from a third party's copy of the text",
-        "The full set leaves out each model's refusals. GPT-4.1's figures for the intersection, and most of those for "
-        "Chinese, could be checked against no second copy.",
-        {"en": "gedit_en.csv", "cn": "gedit_cn.csv"},
+        slug="gedit",
+        name="GEdit-Bench",
+        protocol_key="gedit",
+        url=gedit.ABOUT["url"],
+        arxiv="2504.17761v5",
+        source="Tables 2 and 3, read from a third party's copy of the text",
+        caution="The full set leaves out each model's refusals. GPT-4.1's figures for the intersection, and most of "
+        "those for Chinese, could be checked against no second copy.",
+        files={"en": "gedit_en.csv", "cn": "gedit_cn.csv"},
     ),
 )
 
 
 def paper_of(url: str, protocol: str) -> Paper | None:
-    return next((paper for paper in PAPERS if (paper.url, paper.protocol_key) == (url, protocol)), None)
+    """The paper of the benchmark that has this address and protocol key, if we have its figures."""
+    for paper in PAPERS:
+        if paper.url == url and paper.protocol_key == protocol:
+            return paper
+    return None

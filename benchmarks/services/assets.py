@@ -1,4 +1,4 @@
-"""Content-addressed storage of pictures and videos."""
+"""Storing pictures and videos as assets. Each is stored once, under the hash of its bytes, with its previews."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
@@ -13,55 +13,76 @@ from django.utils import timezone
 
 from benchmarks import storage
 from benchmarks.media.decode import decode
-from benchmarks.media.facts import HEAD_BYTES, Kind, suffix_of
+from benchmarks.media.facts import HEAD_BYTES, Facts, Kind, suffix_of
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
 from benchmarks.media.sandbox import Sandbox
 from benchmarks.media.similarity import key_frames, sketch
 from benchmarks.media.video import Clip
 from benchmarks.models import Asset
 
-#: Whoever stores an asset has this long to refer to it. It outlasts an import that waits for its curator.
+#: An asset that nothing refers to is kept this long after it was stored. An import waits less long for its curator.
 GRACE = timedelta(days=8)
 
 
 def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
-    """The row comes before the files, so that a clean-up knows of every file, and spares those on their way."""
-    sha256, length = sandbox.spool(stream)
-    if protect_from_clean_up(sha256) and (asset := Asset.objects.get(pk=sha256)).kind == sandbox.kind:
-        return asset
-    facts, row = sandbox.decode(sha256, length, previews=True), Asset.objects.filter(pk=sha256)
-    while not row.exclude(wanted_at=None).update(wanted_at=timezone.now()):
-        row.filter(wanted_at=None).update(wanted_at=timezone.now(), whole=False)  # waits for a clean-up under way
-        Asset.objects.get_or_create(sha256=sha256, defaults=asdict(facts) | {"whole": False})
-    _save(_name(sha256), sandbox.original)
-    for size in _sizes(sandbox.kind):
-        _save(_preview_name(sha256, size), preview_path(sandbox.folder, size))
+    """Decode a file and store it with its previews, unless the same bytes are stored already.
+
+    The row is written before the files, so that a clean-up knows of every file, and spares those on their way.
+    """
+    sha256, size = sandbox.spool(stream)
+    if protect_from_clean_up(sha256):
+        asset = Asset.objects.get(pk=sha256)
+        if asset.kind == sandbox.kind:
+            return asset
+
+    facts = sandbox.decode(sha256, size, previews=True)
+    _reserve_row(facts)
+
+    _save(_original_name(sha256), sandbox.original)
+    for preview_size in _preview_sizes(sandbox.kind):
+        _save(_preview_name(sha256, preview_size), preview_path(sandbox.folder, preview_size))
+
     with sandbox.original.open("rb") as file:
-        row.update(whole=True, suffix=suffix_of(file.read(HEAD_BYTES)))
-    return row.get()
+        suffix = suffix_of(file.read(HEAD_BYTES))
+    Asset.objects.filter(pk=sha256).update(whole=True, suffix=suffix)
+    return Asset.objects.get(pk=sha256)
+
+
+def _reserve_row(facts: Facts) -> None:
+    """Make sure that the asset has a row which no clean-up is about to delete."""
+    row = Asset.objects.filter(pk=facts.sha256)
+
+    while not row.exclude(wanted_at=None).update(wanted_at=timezone.now()):
+        # The row is missing, or is marked for deletion. If a clean-up has locked it, this update waits for that.
+        row.filter(wanted_at=None).update(wanted_at=timezone.now(), whole=False)
+        Asset.objects.get_or_create(sha256=facts.sha256, defaults=asdict(facts) | {"whole": False})
 
 
 def protect_from_clean_up(sha256: str) -> bool:
-    """Whether it is stored. If so, no clean-up takes it for a while."""
+    """Start the asset's grace period anew, and return whether it is stored."""
     return bool(stored_assets().filter(pk=sha256).update(wanted_at=timezone.now()))
 
 
 def stored_assets() -> QuerySet[Asset]:
+    """The assets whose files are all written, and that are not being deleted."""
     return Asset.objects.filter(whole=True).exclude(wanted_at=None)
 
 
 def file_names(sha256: str, kind: Kind) -> list[str]:
-    return [_name(sha256), *(_preview_name(sha256, size) for size in _sizes(kind))]
+    """The names in the storage of an asset's original and of its previews."""
+    preview_names = [_preview_name(sha256, size) for size in _preview_sizes(kind)]
+    return [_original_name(sha256), *preview_names]
 
 
 def ping_storage() -> None:
     """Raises StorageError if the storage does not answer."""
-    storage.exists(_name("none"))
+    storage.exists(_original_name("none"))
 
 
 def check_storage() -> None:
     """Raises StorageError if the storage does not answer, or has none of a few files that it should have."""
-    names = [_name(sha256) for sha256 in stored_assets().order_by("pk").values_list("pk", flat=True)[:3]]
+    sample = stored_assets().order_by("pk").values_list("pk", flat=True)[:3]
+    names = [_original_name(sha256) for sha256 in sample]
     if not names:
         ping_storage()
     elif not any(map(storage.exists, names)):
@@ -69,26 +90,36 @@ def check_storage() -> None:
 
 
 def delete_unused(unused: QuerySet[Asset], grace: timedelta = GRACE) -> None:
-    """Two steps, so that a crash between files and row leaves nothing that passes for a whole asset."""
+    """Delete those of the `unused` assets whose grace period is over.
+
+    They are marked first, so that a crash between files and row leaves nothing that passes for a whole asset.
+    """
     unused.filter(wanted_at__lt=timezone.now() - grace).update(wanted_at=None)
-    for sha256 in list(Asset.objects.filter(wanted_at=None).values_list("pk", flat=True)):
+
+    marked_hashes = list(Asset.objects.filter(wanted_at=None).values_list("pk", flat=True))
+    for sha256 in marked_hashes:
         with transaction.atomic():
-            if asset := Asset.objects.select_for_update().filter(pk=sha256, wanted_at=None).first():
-                asset.delete()
-                for name in file_names(sha256, asset.kind):
-                    storage.delete(name)
+            asset = Asset.objects.select_for_update().filter(pk=sha256, wanted_at=None).first()
+            if asset is None:  # Someone has stored it again, or deleted it, since it was marked.
+                continue
+
+            asset.delete()
+            for name in file_names(sha256, asset.kind):
+                storage.delete(name)
 
 
 def stored_sketch(sha256: str, kind: Kind) -> bytes:
-    """From a preview, which is ours and so safe to decode in any process."""
+    """A stored asset's sketch. It is made from a preview, which we encoded, and so can be decoded in any process."""
     if kind == Kind.VIDEO:
-        return sketch(key_frames(Clip(partial(open_preview, sha256, CLIP))))
+        clip = Clip(partial(open_preview, sha256, CLIP))
+        return sketch(key_frames(clip))
+
     with open_preview(sha256, "small") as file:
         return sketch([decode(file)])
 
 
 def open_original(sha256: str) -> IO[bytes]:
-    return storage.open_file(_name(sha256))
+    return storage.open_file(_original_name(sha256))
 
 
 def original_chunks(sha256: str) -> Iterator[bytes]:
@@ -102,13 +133,13 @@ def open_preview(sha256: str, size: str) -> IO[bytes]:
 
 
 def file_suffix(asset: Asset) -> str:
-    """By its content. It is looked up once."""
+    """The suffix that fits the asset's content. The file is read only the first time."""
     look_up_suffixes([asset])
     return asset.suffix
 
 
 def look_up_suffixes(assets: Iterable[Asset]) -> None:
-    """Fills in and saves the suffix of those that were stored without one."""
+    """Fill in and save the suffix of the assets that were stored without one."""
     unknown = [asset for asset in assets if not asset.suffix]
     for asset in unknown:
         with open_original(asset.pk) as file:
@@ -116,11 +147,14 @@ def look_up_suffixes(assets: Iterable[Asset]) -> None:
     Asset.objects.bulk_update(unknown, ["suffix"], batch_size=300)
 
 
-def _sizes(kind: Kind) -> list[str]:
-    return [*PREVIEW_SIZES, *([CLIP] if kind == Kind.VIDEO else [])]
+def _preview_sizes(kind: Kind) -> list[str]:
+    sizes = list(PREVIEW_SIZES)
+    if kind == Kind.VIDEO:
+        sizes.append(CLIP)
+    return sizes
 
 
-def _name(sha256: str) -> str:
+def _original_name(sha256: str) -> str:
     return f"assets/{sha256[:2]}/{sha256}"
 
 

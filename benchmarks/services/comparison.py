@@ -1,6 +1,6 @@
 """How one version's cases differ from another's."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -18,15 +18,19 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
+    """How one case differs between two versions."""
+
     old: Case
     new: Case
-    #: What changed, what it was, and what it is.
+    #: For each thing that changed: its label, its old value and its new value.
     details: list[tuple[str, object, object]]
     effect: Effect
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """All the differences between two sets of cases."""
+
     added: list[Case]
     retired: list[Case]
     changed: list[Change]
@@ -38,15 +42,20 @@ class Comparison:
 
     @property
     def new_outputs(self) -> int:
-        return len(self.added) + sum(change.effect == Effect.NEW_OUTPUT for change in self.changed)
+        """How many cases every model needs a new output for."""
+        return len(self.added) + self._count_changes(Effect.NEW_OUTPUT)
 
     @property
     def judged_again(self) -> int:
-        return sum(change.effect == Effect.JUDGED_AGAIN for change in self.changed)
+        """How many cases keep their outputs, and need new verdicts."""
+        return self._count_changes(Effect.JUDGED_AGAIN)
+
+    def _count_changes(self, effect: Effect) -> int:
+        return len([change for change in self.changed if change.effect == effect])
 
 
-#: From the surest sign that two cases are one to the weakest.
-_SIGNS: tuple[Callable[[Case], Hashable], ...] = (
+#: Two cases are paired if one of these gives the same value for both. They are tried in order, the surest first.
+_PAIRING_KEYS: tuple[Callable[[Case], Hashable], ...] = (
     lambda case: (case.place, case.task),
     lambda case: (case.key, case.task),
     lambda case: case.task,
@@ -56,45 +65,57 @@ _SIGNS: tuple[Callable[[Case], Hashable], ...] = (
 
 
 def pair_cases(old: Iterable[Case], new: Iterable[Case]) -> dict[int, Case]:
-    """For each new case's primary key, the old case that it continues, even if it has moved or has another id."""
-    free, waiting = list(old), list(new)
+    """Map each new case's primary key to the old case that it continues, even if it has moved or has another id."""
+    unpaired_old = list(old)
+    unpaired_new = list(new)
     pairs: dict[int, Case] = {}
-    for sign in _SIGNS:
-        candidates = defaultdict(list)
-        for case in reversed(free):
-            candidates[sign(case)].append(case)
-        pairs |= {case.pk: candidates[sign(case)].pop() for case in waiting if candidates[sign(case)]}
-        taken = {case.pk for case in pairs.values()}
-        free = [case for case in free if case.pk not in taken]
-        waiting = [case for case in waiting if case.pk not in pairs]
+
+    for pairing_key in _PAIRING_KEYS:
+        old_by_key: dict[Hashable, deque[Case]] = defaultdict(deque)
+        for case in unpaired_old:
+            old_by_key[pairing_key(case)].append(case)
+
+        for case in unpaired_new:
+            if candidates := old_by_key.get(pairing_key(case)):
+                pairs[case.pk] = candidates.popleft()
+
+        paired_old_ids = {case.pk for case in pairs.values()}
+        unpaired_old = [case for case in unpaired_old if case.pk not in paired_old_ids]
+        unpaired_new = [case for case in unpaired_new if case.pk not in pairs]
+
     return pairs
 
 
 def compare(before: Sequence[Case], after: Sequence[Case]) -> Comparison:
     pairs = pair_cases(before, after)
-    kept = {case.pk for case in pairs.values()}
-    changes = [change for case in after if case.pk in pairs and (change := change_of(pairs[case.pk], case)).details]
+    continued_ids = {case.pk for case in pairs.values()}
+
+    pair_changes = (change_of(pairs[case.pk], case) for case in after if case.pk in pairs)
+    changes = [change for change in pair_changes if change.details]
+
     return Comparison(
         added=[case for case in after if case.pk not in pairs],
-        retired=[case for case in before if case.pk not in kept],
+        retired=[case for case in before if case.pk not in continued_ids],
         changed=changes,
         unchanged=len(pairs) - len(changes),
     )
 
 
 def change_of(old: Case, new: Case) -> Change:
-    protocol = new.version.protocol
-    read = {field.key for question in protocol.questions for field in question.reads}
+    """Compare two states of one case. The change has no details if they are the same."""
+    told_keys = new.version.protocol.keys_told_to_judge
     if old.task != new.task:
         effect = Effect.NEW_OUTPUT
-    elif any(old.extras.get(key) != new.extras.get(key) for key in read):
+    elif any(old.extras.get(key) != new.extras.get(key) for key in told_keys):
         effect = Effect.JUDGED_AGAIN
     else:
         effect = Effect.KEPT
-    return Change(old, new, [detail for detail in _details(old, new) if detail[1] != detail[2]], effect)
+
+    details = [(label, before, after) for label, before, after in _side_by_side(old, new) if before != after]
+    return Change(old, new, details, effect)
 
 
-def _details(old: Case, new: Case) -> Iterator[tuple[str, object, object]]:
+def _side_by_side(old: Case, new: Case) -> Iterator[tuple[str, object, object]]:
     labels = {field.key: field.label for field in new.version.protocol.fields}
     yield "Id", old.key, new.key
     yield "Language", old.language, new.language

@@ -8,20 +8,20 @@ from django.core.exceptions import ValidationError
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 
-#: From the most open to the strictest.
-_DOWNLOADS = Benchmark.Download.values
+#: What visitors may download, from the most open to the strictest.
+_DOWNLOAD_RULES = Benchmark.Download.values
 
 
 def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
-    """Changes the benchmark without saving it, and returns the names of the fields that changed.
+    """Apply `about` to the benchmark without saving it, and return the names of the fields that changed.
 
     An admin's own words are kept, so a text only fills a blank. What visitors get can only become less.
     """
     changed = []
-    for key, given in about.items():
-        present = getattr(benchmark, key)
-        value = _combined(key, present, given) if benchmark.pk else given
-        if value != present:
+    for key, imported_value in about.items():
+        current_value = getattr(benchmark, key)
+        value = _combined(key, current_value, imported_value) if benchmark.pk else imported_value
+        if value != current_value:
             setattr(benchmark, key, value)
             changed.append(key)
 
@@ -33,9 +33,14 @@ def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
     return changed
 
 
-def _combined(key: str, present: Any, given: Any) -> Any:
+def _combined(key: str, current_value: Any, imported_value: Any) -> Any:
+    """The value that a field of an existing benchmark gets."""
     if key == "download":
-        return max(present, given, key=_DOWNLOADS.index) if given in _DOWNLOADS else given
+        if imported_value not in _DOWNLOAD_RULES:
+            return imported_value  # Validation then refuses it.
+        return max(current_value, imported_value, key=_DOWNLOAD_RULES.index)
+
     if key == "private_columns":
-        return sorted({*present, *given})
-    return present or given
+        return sorted({*current_value, *imported_value})
+
+    return current_value or imported_value

@@ -7,7 +7,10 @@ from benchmarks.protocols.base import Protocol
 
 
 def is_public_column(column: str, benchmark: Benchmark, protocol: Protocol) -> bool:
-    """The protocol's own fields, such as captions, go with the instructions. Other columns go with the sources."""
+    """Whether visitors get an extra column of the cases.
+
+    The protocol's own fields, such as captions, are public if the instructions are. Others are if the sources are.
+    """
     if column in benchmark.private_columns:
         return False
     if any(field.key == column for field in protocol.fields):
@@ -20,18 +23,20 @@ def public_extras(case: Case, benchmark: Benchmark, protocol: Protocol) -> dict[
 
 
 def shows_reasons(benchmark: Benchmark, protocol: Protocol) -> bool:
-    """A judge's reasons may quote all that it was told."""
-    told = {field.key for question in protocol.questions for field in question.reads}
-    return benchmark.shows_instructions and told.isdisjoint(benchmark.private_columns)
+    """Whether visitors may read a judge's reasons, which can quote anything that the judge was told."""
+    return benchmark.shows_instructions and protocol.keys_told_to_judge.isdisjoint(benchmark.private_columns)
 
 
 def columns_of(version: Version) -> list[str]:
-    """Those that its cases have besides the id, category, language, instruction and source."""
-    return sorted({column for extras in version.cases.values_list("extras", flat=True) for column in extras})
+    """The columns that the version's cases have besides the id, category, language, instruction and source."""
+    columns: set[str] = set()
+    for extras in version.cases.values_list("extras", flat=True):
+        columns.update(extras)
+    return sorted(columns)
 
 
 def disclosure(version: Version) -> str:
-    """In whole sentences, what the version makes public and what it keeps back."""
+    """Say in whole sentences what the version makes public and what it keeps back."""
     benchmark = version.benchmark
     if benchmark.private:
         return "It is private: only admins and curators see it."

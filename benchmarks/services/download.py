@@ -1,4 +1,4 @@
-"""A version as a zip that is made while it is sent. It holds only what visitors may get."""
+"""Offering a version as a zip, which is made while it is sent. It holds only what visitors may get."""
 
 import json
 from typing import Any
@@ -24,38 +24,55 @@ Credit: {credit}
 
 
 def expected_paths(version: Version, language: str) -> str:
+    """The path of every output that an upload in this language should hold, one a line."""
     suffix = version.protocol.medium.suffix
     # Ids repeat between languages, so all but the first need a folder of their own.
-    level = "" if language == version.languages()[0] else f"{language}/"
-    return "".join(
-        f"outputs/<MODEL>/images/{case.category.folder}/{level}{case.key}{slot}.{suffix}\n"
-        for case in version.cases_in(language)
-        for slot in case.slots
-    )
+    language_folder = "" if language == version.languages()[0] else f"{language}/"
+
+    lines = []
+    for case in version.cases_in(language):
+        for slot in case.slots:
+            lines.append(f"outputs/<MODEL>/images/{case.category.folder}/{language_folder}{case.key}{slot}.{suffix}\n")
+    return "".join(lines)
 
 
 def download(version: Version) -> ZipStream:
-    """The sources are in it only where the benchmark allows that."""
-    benchmark, cases = version.benchmark, list(version.all_cases().select_related("source"))
-    with_sources = benchmark.shows_sources
-    look_up_suffixes([case.source for case in cases] if with_sources else [])
-    archive, root = ZipStream(sized=True), f"{benchmark.slug}-v{version.number}"
-    paths: dict[str, str] = {}
-    for case in cases:
-        if with_sources and case.source_id not in paths:
-            stem = f"source/{case.category.folder}/{case.key}{'' if case.language == 'en' else f'.{case.language}'}"
-            paths[case.source_id] = path = f"{stem}.{case.source.suffix}"
-            archive.add(original_chunks(case.source_id), f"{root}/{path}", size=case.source.size)
-    about = {key: getattr(benchmark, key) for key in ABOUT} | {"protocol": version.protocol_key}
+    """The zip of a version's cases. It holds the sources only where the benchmark allows that."""
+    benchmark = version.benchmark
+    cases = list(version.all_cases().select_related("source"))
+    archive = ZipStream(sized=True)
+    root = f"{benchmark.slug}-v{version.number}"
+
+    source_paths = _add_sources(archive, root, cases) if benchmark.shows_sources else {}
+
+    about = {key: getattr(benchmark, key) for key in ABOUT}
+    about["protocol"] = version.protocol_key
+    rows = [_case_row(case, version, source_paths) for case in cases]
     texts = {
-        "README.txt": _readme(version, with_sources),
+        "README.txt": _readme(version, benchmark.shows_sources),
         ABOUT_FILE: json.dumps(about, indent=1, ensure_ascii=False) + "\n",
-        "cases.jsonl": "".join(json.dumps(_row(case, version, paths), ensure_ascii=False) + "\n" for case in cases),
+        "cases.jsonl": "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows),
         "expected-paths.txt": "".join(expected_paths(version, language) for language in version.languages()),
     }
     for name, text in texts.items():
         archive.add(text.encode(), f"{root}/{name}")
+
     return archive
+
+
+def _add_sources(archive: ZipStream, root: str, cases: list[Case]) -> dict[str, str]:
+    """Add each distinct source once, named after the first case that has it. Returns their paths by their hashes."""
+    look_up_suffixes([case.source for case in cases])
+
+    paths = {}
+    for case in cases:
+        if case.source_id in paths:
+            continue
+        language_mark = "" if case.language == "en" else f".{case.language}"
+        path = f"source/{case.category.folder}/{case.key}{language_mark}.{case.source.suffix}"
+        archive.add(original_chunks(case.source_id), f"{root}/{path}", size=case.source.size)
+        paths[case.source_id] = path
+    return paths
 
 
 def _readme(version: Version, with_sources: bool) -> str:
@@ -71,10 +88,19 @@ def _readme(version: Version, with_sources: bool) -> str:
     )
 
 
-def _row(case: Case, version: Version, paths: dict[str, str]) -> dict[str, Any]:
+def _case_row(case: Case, version: Version, source_paths: dict[str, str]) -> dict[str, Any]:
+    """A case's line in cases.jsonl, in the form that an import reads."""
     category = case.category
-    row = {"id": case.key, "category": category.folder, "language": case.language, "instruction": case.instruction}
-    if category.parent:
-        row |= {"group": category.parent.key} if category.own_folder else {"subcategory": category.key}
-    source = {"source": paths[case.source_id]} if paths else {"source_sha256": case.source_id}
-    return {**public_extras(case, version.benchmark, version.protocol), **row, **source}
+    row = public_extras(case, version.benchmark, version.protocol)
+    row.update(id=case.key, category=category.folder, language=case.language, instruction=case.instruction)
+
+    if category.parent and category.own_folder:
+        row["group"] = category.parent.key
+    elif category.parent:
+        row["subcategory"] = category.key
+
+    if source_paths:
+        row["source"] = source_paths[case.source_id]
+    else:
+        row["source_sha256"] = case.source_id
+    return row

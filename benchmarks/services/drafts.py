@@ -54,7 +54,7 @@ def _create_draft(benchmark: Benchmark, protocol: Protocol) -> Version:
 
 @transaction.atomic
 def discard_draft(draft: Version) -> None:
-    """A benchmark that was never frozen keeps its draft, emptied, since that holds its protocol."""
+    """Delete a draft. That of a benchmark which was never frozen is only emptied, since it holds the protocol."""
     _lock(draft)
     if draft.benchmark.latest_version():
         draft.delete()
@@ -64,40 +64,58 @@ def discard_draft(draft: Version) -> None:
 
 @transaction.atomic
 def save_case(case: Case, extras: Mapping[str, Any], *, in_all_languages: bool = False) -> None:
-    """`in_all_languages` gives the same case in other languages a changed id, category, source or subset.
+    """Add a case to its draft, or save the changes to one. `extras` holds new values for some of its fields.
 
+    `in_all_languages` gives the same case in other languages a changed id, category, source or subset.
     Captions and instructions are in one language, and are never passed on. A list, such as reasoning points, is
     passed on only to a language that had the very same one.
     """
-    draft, protocol = _lock(case.version), case.version.protocol
+    draft = _lock(case.version)
     if case.category.version_id != draft.pk:
         raise RefusalError("That category belongs to another version.")
+
     changes = [(case, extras)]
     if case.pk and in_all_languages:
-        before = Case.objects.get(pk=case.pk)
-        for twin in translations(before):
-            changes.append((twin, {key: extras[key] for key in _shared_fields(before, twin) if key in extras}))
-            twin.key = case.key
-            twin.category = case.category
-            if case.source_id != before.source_id:
-                twin.source = case.source
+        changes += _changes_to_translations(case, extras)
 
-    for one, given in changes:
-        one.instruction, one.extras = clean_task(protocol, one.instruction, {**one.extras, **given})
-        one.slots = protocol.slots(one.extras)
-        one.position = one.position if one.pk else _next_position(draft)
-        _check_names(draft, [one])
-        one.save()
+    for changed_case, new_extras in changes:
+        _fit_to_protocol(changed_case, draft.protocol, {**changed_case.extras, **new_extras})
+        if not changed_case.pk:
+            changed_case.position = _next_position(draft)
+        _check_names(draft, [changed_case])
+        changed_case.save()
 
 
-def _shared_fields(case: Case, twin: Case) -> list[str]:
-    """The flags and lists on which the two languages agree."""
-    return [
-        field.key
-        for field in case.version.protocol.fields
-        if case.extras.get(field.key) == twin.extras.get(field.key)
-        and (field.kind == "flag" or (field.kind == "list" and field.key in case.extras))
-    ]
+def _changes_to_translations(case: Case, extras: Mapping[str, Any]) -> list[tuple[Case, Mapping[str, Any]]]:
+    """Give the case's translations its id, category and source. Returns each, unsaved, with its share of `extras`."""
+    stored_case = Case.objects.get(pk=case.pk)
+
+    changes: list[tuple[Case, Mapping[str, Any]]] = []
+    for translation in translations(stored_case):
+        translation.key = case.key
+        translation.category = case.category
+        if case.source_id != stored_case.source_id:
+            translation.source = case.source
+
+        shared_extras = {key: extras[key] for key in _shared_fields(stored_case, translation) if key in extras}
+        changes.append((translation, shared_extras))
+    return changes
+
+
+def _shared_fields(case: Case, translation: Case) -> list[str]:
+    """The keys of the flags and lists on which the two languages agree."""
+    keys = []
+    for field in case.version.protocol.fields:
+        is_shareable = field.kind == "flag" or (field.kind == "list" and field.key in case.extras)
+        if is_shareable and case.extras.get(field.key) == translation.extras.get(field.key):
+            keys.append(field.key)
+    return keys
+
+
+def _fit_to_protocol(case: Case, protocol: Protocol, extras: Mapping[str, Any]) -> None:
+    """Set the case's instruction, extras and slots as the protocol wants them, without saving."""
+    case.instruction, case.extras = clean_task(protocol, case.instruction, extras)
+    case.slots = protocol.slots(case.extras)
 
 
 def state_of(case: Case) -> str:
@@ -106,12 +124,12 @@ def state_of(case: Case) -> str:
 
 
 def check_unchanged(case: Case, state: str) -> None:
-    """Call it in the transaction that saves the case."""
+    """Refuse if the stored case has left this state. Call it in the transaction that saves the case."""
     _lock(case.version)
-    present = Case.objects.filter(pk=case.pk).first()
-    if present is None:
+    stored_case = Case.objects.filter(pk=case.pk).first()
+    if stored_case is None:
         raise RefusalError("Someone has retired this case since you opened it.")
-    if state_of(present) != state:
+    if state_of(stored_case) != state:
         raise StaleFormError(
             "Someone has changed this case since you opened it, so nothing was saved. What it holds now is shown "
             "beside the form. Save again to replace that with what you typed."
@@ -120,10 +138,11 @@ def check_unchanged(case: Case, state: str) -> None:
 
 @transaction.atomic
 def change_protocol(draft: Version, protocol_key: str) -> None:
-    """Only for a benchmark that was never frozen, since no score depends on it yet."""
+    """Put a draft under a registered protocol. Its benchmark must never have been frozen, so that it has no scores."""
     _lock(draft)
     if draft.benchmark.latest_version():
         raise RefusalError(f"{draft.benchmark} has a frozen version, so its protocol cannot change.")
+
     protocol = get_protocol(protocol_key)
     cases = list(draft.all_cases())
     if cases and protocol.medium != draft.protocol.medium:
@@ -131,10 +150,9 @@ def change_protocol(draft: Version, protocol_key: str) -> None:
 
     for case in cases:
         try:
-            case.instruction, case.extras = clean_task(protocol, case.instruction, case.extras)
+            _fit_to_protocol(case, protocol, case.extras)
         except RefusalError as error:
             raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
-        case.slots = protocol.slots(case.extras)
     Case.objects.bulk_update(cases, ["instruction", "extras", "slots"], batch_size=100)
 
     draft.protocol_key = protocol_key
@@ -155,7 +173,7 @@ def move_cases(cases: Sequence[Case], category: Category) -> None:
 
 @transaction.atomic
 def retire_cases(cases: QuerySet[Case]) -> None:
-    """They leave the draft. Frozen versions keep them."""
+    """Remove cases from their draft. Frozen versions keep their own copies."""
     for version in Version.objects.filter(pk__in=cases.values("version")):
         _lock(version)
     cases.delete()
@@ -163,46 +181,55 @@ def retire_cases(cases: QuerySet[Case]) -> None:
 
 @transaction.atomic
 def restore_cases(draft: Version, cases: QuerySet[Case]) -> None:
-    """Brings retired cases of an earlier version back."""
+    """Bring retired cases back, by copying them from an earlier version."""
     _copy_cases(_lock(draft), cases)
 
 
 @transaction.atomic
 def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str, str]) -> None:
-    """A case with the folder, id and language of one in the draft replaces it. The others are added."""
-    tree, position = CategoryTree(_lock(draft), names), _next_position(draft)
-    present = {case.place: case for case in draft.cases.select_related("category__parent")}
-    cases: dict[tuple[str, str, str], Case] = {}
-    for one in staged:
-        old = present.get(place := (one.language, tree.spelled(one.category), one.id))
-        if place in cases:
-            raise RefusalError(f"{one.where}: the id '{one.id}' is used twice.")
-        cases[place] = Case(
-            pk=old.pk if old else None,
+    """Add staged cases to a draft. One with the folder, id and language of a case in the draft replaces that case."""
+    _lock(draft)
+    categories = CategoryTree(draft, names)
+    first_free_position = _next_position(draft)
+    existing_cases = {case.place: case for case in draft.cases.select_related("category__parent")}
+
+    merged_cases: dict[tuple[str, str, str], Case] = {}
+    for staged_case in staged:
+        place = (staged_case.language, categories.spelled(staged_case.category), staged_case.id)
+        if place in merged_cases:
+            raise RefusalError(f"{staged_case.where}: the id '{staged_case.id}' is used twice.")
+
+        old_case = existing_cases.get(place)
+        # A row that names no group or subcategory leaves a replaced case in the one that it had.
+        if old_case and not staged_case.subcategory and not staged_case.group:
+            category = old_case.category
+        else:
+            category = categories.place(staged_case)
+
+        merged_cases[place] = Case(
+            pk=old_case.pk if old_case else None,
             version=draft,
-            category=old.category if old and not one.subcategory and not one.group else tree.place(one),
-            key=one.id,
-            language=one.language,
-            instruction=one.instruction,
-            source_id=one.source,
-            slots=draft.protocol.slots(one.extras),
-            extras=one.extras,
-            position=old.position if old else position + len(cases),
+            category=category,
+            key=staged_case.id,
+            language=staged_case.language,
+            instruction=staged_case.instruction,
+            source_id=staged_case.source,
+            slots=draft.protocol.slots(staged_case.extras),
+            extras=staged_case.extras,
+            position=old_case.position if old_case else first_free_position + len(merged_cases),
         )
-    changed = [case for case in cases.values() if case.pk]
-    Case.objects.bulk_create([case for case in cases.values() if not case.pk])
-    Case.objects.bulk_update(changed, ["category", "instruction", "source", "slots", "extras"], batch_size=100)
+
+    added = [case for case in merged_cases.values() if not case.pk]
+    replaced = [case for case in merged_cases.values() if case.pk]
+    Case.objects.bulk_create(added)
+    Case.objects.bulk_update(replaced, ["category", "instruction", "source", "slots", "extras"], batch_size=100)
 
 
 @transaction.atomic
 def category_named(draft: Version, key: str) -> Category:
-    return CategoryTree(_lock(draft), {}).get(key, None)
-
-
-def _lock(draft: Version) -> Version:
-    if not Version.objects.select_for_update().filter(pk=draft.pk, frozen_at=None).exists():
-        raise RefusalError(f"{draft} is frozen. Start a draft to change its cases.")
-    return draft
+    """The draft's category with this key, which is added if there is none."""
+    _lock(draft)
+    return CategoryTree(draft, {}).get(key, None)
 
 
 def translations(case: Case) -> QuerySet[Case]:
@@ -210,32 +237,49 @@ def translations(case: Case) -> QuerySet[Case]:
     return case.category.cases.filter(key=case.key).exclude(pk=case.pk)
 
 
+def _lock(draft: Version) -> Version:
+    """Keep others from changing or freezing the draft until the transaction ends. A frozen version is refused."""
+    if not Version.objects.select_for_update().filter(pk=draft.pk, frozen_at=None).exists():
+        raise RefusalError(f"{draft} is frozen. Start a draft to change its cases.")
+    return draft
+
+
 def _next_position(draft: Version) -> int:
     return int(draft.cases.aggregate(last=Max("position", default=-1))["last"]) + 1
 
 
 def _check_names(draft: Version, cases: Sequence[Case]) -> None:
-    """Two cases cannot ask for the same file."""
-    others = draft.cases.select_related("category__parent").exclude(pk__in=[case.pk for case in cases if case.pk])
-    uses = Counter(case.place for case in [*others.filter(key__in={case.key for case in cases}), *cases])
+    """Refuse unsaved cases whose outputs would have the same file name as another case's."""
+    own_ids = [case.pk for case in cases if case.pk]
+    keys = {case.key for case in cases}
+    namesakes = draft.cases.select_related("category__parent").filter(key__in=keys).exclude(pk__in=own_ids)
+
+    uses = Counter(case.place for case in [*namesakes, *cases])
     for (language, folder, key), count in uses.items():
         if count > 1:
             raise RefusalError(f"{folder} already has a case '{key}' ({language}).")
 
 
 def _copy_cases(draft: Version, cases: QuerySet[Case]) -> None:
-    categories = {one.key: one for one in draft.categories.all()}
+    """Copy cases of another version into the draft, with any categories that it lacks."""
+    categories = {category.key: category for category in draft.categories.all()}
 
-    def counterpart(old: Category) -> Category:
-        if old.key not in categories:
-            new = copy(old)
-            new.pk, new.version, new.parent = None, draft, old.parent and counterpart(old.parent)
-            new.save()
-            categories[old.key] = new
-        return categories[old.key]
+    def category_in_draft(original: Category) -> Category:
+        if original.key not in categories:
+            parent = category_in_draft(original.parent) if original.parent else None
+            category = copy(original)
+            category.pk = None  # so that saving makes a new row
+            category.version = draft
+            category.parent = parent
+            category.save()
+            categories[original.key] = category
+        return categories[original.key]
 
     copies = list(cases.select_related("category__parent"))
     for case in copies:
-        case.pk, case.version, case.category = None, draft, counterpart(case.category)
+        case.pk = None
+        case.version = draft
+        case.category = category_in_draft(case.category)
+
     _check_names(draft, copies)
     Case.objects.bulk_create(copies)

@@ -1,4 +1,4 @@
-"""Cases whose sources look alike."""
+"""Finding the cases of a version whose sources look alike, for a curator to review."""
 
 import numpy as np
 from PIL import Image
@@ -6,29 +6,49 @@ from PIL import Image
 from benchmarks.models import Asset, Case, Version
 from benchmarks.services.assets import open_preview
 
-#: Of a perceptual hash's 64 bits. Unrelated pictures differ in about 32.
+#: Alike pictures differ in at most this many of a perceptual hash's 64 bits. Unrelated pictures differ in about 32.
 MAX_DISTANCE = 6
 
 
 def near_duplicates(version: Version) -> list[list[Case]]:
-    """Groups of cases. One case in several languages counts once, and a video by its first frame."""
-    import imagehash  # with SciPy, which would otherwise weigh on every process
-    from scipy.cluster.hierarchy import DisjointSet
+    """Find the groups of cases whose sources look alike.
 
-    cases = list({case.place[1:]: case for case in reversed(version.all_cases())}.values())[::-1]
+    One case in several languages counts once, and a video is compared by its first frame.
+    """
+    from scipy.cluster.hierarchy import DisjointSet  # SciPy is slow to import, and few processes need it.
+
+    cases = _cases_without_translations(version)
     assets = list(Asset.objects.filter(pk__in=version.cases.values("source")))
-    if unhashed := [asset for asset in assets if not asset.likeness]:
-        for asset in unhashed:
-            with open_preview(asset.pk, "small") as file, Image.open(file) as preview:
-                preview.draft("L", (64, 64))
-                asset.likeness = str(imagehash.phash(preview))
-        Asset.objects.bulk_update(unhashed, ["likeness"], batch_size=200)
+    _fill_in_perceptual_hashes(assets)
+
     hashes = np.array([int(asset.likeness, 16) for asset in assets], np.uint64)
-    alike = DisjointSet(asset.pk for asset in assets)
+    alike_assets = DisjointSet(asset.pk for asset in assets)
     for index, asset in enumerate(assets):
-        for other in np.flatnonzero(np.bitwise_count(hashes[:index] ^ hashes[index]) <= MAX_DISTANCE):
-            alike.merge(asset.pk, assets[other].pk)
+        distances_to_earlier = np.bitwise_count(hashes[:index] ^ hashes[index])
+        for earlier_index in np.flatnonzero(distances_to_earlier <= MAX_DISTANCE):
+            alike_assets.merge(asset.pk, assets[earlier_index].pk)
+
     groups: dict[str, list[Case]] = {}
     for case in cases:
-        groups.setdefault(alike[case.source_id], []).append(case)
+        representative = alike_assets[case.source_id]
+        groups.setdefault(representative, []).append(case)
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _cases_without_translations(version: Version) -> list[Case]:
+    """Of the cases that share a folder and an id, keep the first."""
+    cases = {}
+    for case in reversed(version.all_cases()):  # backwards, so that an earlier case replaces a later one
+        cases[case.category.folder, case.key] = case
+    return list(reversed(cases.values()))
+
+
+def _fill_in_perceptual_hashes(assets: list[Asset]) -> None:
+    import imagehash  # It imports SciPy.
+
+    unhashed = [asset for asset in assets if not asset.likeness]
+    for asset in unhashed:
+        with open_preview(asset.pk, "small") as file, Image.open(file) as preview:
+            preview.draft("L", (64, 64))  # decodes the JPEG at a small size, which is quicker
+            asset.likeness = str(imagehash.phash(preview))
+    Asset.objects.bulk_update(unhashed, ["likeness"], batch_size=200)

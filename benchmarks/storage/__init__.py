@@ -1,4 +1,4 @@
-"""Stored files, in a folder or in a bucket. Whatever goes wrong with either is a `StorageError`."""
+"""Reading and writing the site's files, in a folder or in a bucket. Any failure of either is a `StorageError`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,60 +8,68 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-#: Files that exist only for a while. One that no row names is deleted after a day.
-UPLOADS, IMPORTS = "uploads", "imports"
+#: Folders of temporary files. A file there that no database row names is deleted after a day.
+UPLOADS = "uploads"
+IMPORTS = "imports"
 
 
 class StorageError(Exception):
-    """It is no OSError, which readers of archives and pictures would take for a damaged file."""
+    """The storage failed. This is not an OSError, which readers of archives and pictures take for a damaged file."""
 
 
 class MissingFileError(StorageError):
-    pass
+    """The storage answered, and has no such file."""
 
 
 class NotWrittenError(StorageError):
-    pass
+    """A file could not be saved or deleted."""
 
 
 @contextmanager
-def _asking(name: str, kind: type[StorageError] = StorageError) -> Iterator[None]:
+def _storage_errors(name: str, *, writing: bool = False) -> Iterator[None]:
+    """Turn any error in the block into the fitting `StorageError`."""
     try:
         yield
     except Exception as error:  # the S3 client raises its own errors, and its HTTP library's
-        missing = kind is StorageError and isinstance(error, FileNotFoundError)
-        raise (MissingFileError if missing else kind)(f"The storage failed on {name}: {error}") from error
+        message = f"The storage failed on {name}: {error}"
+        if writing:
+            raise NotWrittenError(message) from error
+        if isinstance(error, FileNotFoundError):
+            raise MissingFileError(message) from error
+        raise StorageError(message) from error
 
 
 def open_file(name: str) -> IO[bytes]:
-    with _asking(name):
+    with _storage_errors(name):
         return default_storage.open(name)
 
 
 def save(name: str, file: IO[bytes]) -> None:
     """The file appears whole or not at all, and replaces any of that name."""
-    with _asking(name, NotWrittenError):
+    with _storage_errors(name, writing=True):
         default_storage.save(name, file if isinstance(file, File) else File(file))
 
 
 def delete(name: str) -> None:
-    with _asking(name, NotWrittenError):
+    with _storage_errors(name, writing=True):
         default_storage.delete(name)
 
 
 def exists(name: str) -> bool:
-    with _asking(name):
+    with _storage_errors(name):
         return default_storage.exists(name)
 
 
 def names_in(folder: str) -> list[str]:
+    """The full names of the files that lie directly in a folder. A missing folder has none."""
     try:
-        with _asking(folder):
-            return [f"{folder}/{name}" for name in default_storage.listdir(folder)[1]]
+        with _storage_errors(folder):
+            _, file_names = default_storage.listdir(folder)
     except MissingFileError:
         return []
+    return [f"{folder}/{name}" for name in file_names]
 
 
 def written_at(name: str) -> datetime:
-    with _asking(name):
+    with _storage_errors(name):
         return default_storage.get_modified_time(name)
