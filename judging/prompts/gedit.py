@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 
 from judging.backends.base import Request
-from judging.backends.vlm.sizing import Area, Blocks
 from judging.prompts.pinned import PinnedFile
 from judging.prompts.script import OPENAI, QWEN, ChatFormat, PublishedJudge, Script, fill
+from judging.prompts.sizing import Area, Blocks
 
 FILE = PinnedFile(
     "https://raw.githubusercontent.com/stepfun-ai/Step1X-Edit/570eba6ebda0c45c013983a483afbf2fd12bfcbc/"

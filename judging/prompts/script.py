@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from judging.backends.base import Request
-from judging.backends.vlm.sizing import Sizing
 from judging.prompts.pinned import PinnedFile
+from judging.prompts.sizing import Sizing
 
 #: The two kinds of judge that the scripts can call.
 OPENAI, QWEN = "openai", "qwen2.5-vl"

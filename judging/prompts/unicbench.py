@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 
 from judging.backends.base import Request
-from judging.backends.vlm.sizing import Blocks
 from judging.prompts.pinned import PinnedFile
 from judging.prompts.script import OPENAI, QWEN, ChatFormat, PublishedJudge, Script, fill
+from judging.prompts.sizing import Blocks
 
 FILE = PinnedFile(
     "https://raw.githubusercontent.com/WeChatCV/UnicBench/24c13be072020348ca19e70f0e57df4c30a8495c/data/prompts.py",

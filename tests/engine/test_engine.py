@@ -8,11 +8,11 @@ import torch
 from judging.backends.base import DeviceLostError
 from judging.backends.vlm import reference
 from judging.backends.vlm.features import SourceCache
-from judging.backends.vlm.sizing import Blocks
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.vlm.tree import Piece
 from judging.backends.weights import FolderWeights
 from judging.prompts.rubric import RubricPrompt
+from judging.prompts.sizing import Blocks
 from tests.support.requests import quiet, request, video_request
 
 TOLERANCE = 0.15 if torch.cuda.is_available() else 1e-4  # bf16 keeps about three digits

@@ -5,10 +5,10 @@ import torch
 
 from judging.backends import built_in_judges
 from judging.backends.base import Options
-from judging.backends.vlm.sizing import Blocks, Stills
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import FolderWeights
 from judging.prompts.rubric import LEAD, RubricPrompt
+from judging.prompts.sizing import Blocks, Stills
 from tests.support.requests import asking, quiet, request, video_request
 
 TOLERANCE = 0.1 if torch.cuda.is_available() else 0.001  # bf16 keeps about three digits

@@ -13,8 +13,8 @@ from judging.backends.vlm.backend import ReplyJudge
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
-from judging.backends.vlm.sizing import Blocks
 from judging.prompts import unieditbench
+from judging.prompts.sizing import Blocks
 from tests.support.requests import PROTOCOL, asking, quiet, request
 from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 

@@ -12,9 +12,9 @@ from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
 from judging.backends.endpoint.method import SCRIPTS, ScriptPrompt
 from judging.backends.endpoint.spec import EndpointSpec
 from judging.backends.vlm import configured_authors_prompt
-from judging.backends.vlm.sizing import Blocks
 from judging.prompts import script
 from judging.prompts.rubric import JsonPrompt
+from judging.prompts.sizing import Blocks
 from judging.prompts.unieditbench import PINS, AuthorsPrompt
 
 OPENAI = "https://api.openai.com/v1"

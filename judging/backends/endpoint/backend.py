@@ -7,12 +7,12 @@ from typing import Any
 
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
-from judging.backends.endpoint import spec as endpoint_spec
+from judging.backends.endpoint import settings
 from judging.backends.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
 from judging.backends.endpoint.logprobs import Token, expected_scores
 from judging.backends.endpoint.messages import check_request, messages_for, response_format
 from judging.backends.endpoint.server import Server
-from judging.backends.endpoint.spec import EndpointSpec
+from judging.backends.endpoint.settings import EndpointSettings
 from judging.prompts.replies import without_thinking
 from judging.prompts.rubric import explanation_prompt
 
@@ -22,11 +22,11 @@ logger = logging.getLogger(__name__)
 RETRIES = 4
 #: OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
-REPLY_TOKENS = endpoint_spec.REPLY_TOKENS
+REPLY_TOKENS = settings.REPLY_TOKENS
 
 
 class EndpointJudge:
-    def __init__(self, spec: EndpointSpec) -> None:
+    def __init__(self, spec: EndpointSettings) -> None:
         self._spec = spec
         self._server = Server(spec, RETRIES)
         self._writers: dict[str, Callable[[Request], str]] = {}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from judging.backends.base import Bill, Medium, Request
 from judging.backends.endpoint.method import Method
-from judging.backends.vlm.sizing import Stills
+from judging.prompts.sizing import Stills
 
 #: English prose under OpenAI's and Qwen's tokenizers. Any other letter counts as a token of its own.
 CHARACTERS_A_TOKEN = 4.4

@@ -10,9 +10,9 @@ from PIL import Image
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol, Question
 from judging.backends.base import Medium, Request
-from judging.backends.vlm.sizing import Original, Stills, resized
 from judging.backends.vlm.visual_inputs import visual_inputs_of
 from judging.prompts.script import ChatFormat
+from judging.prompts.sizing import Original, Stills, resized
 
 #: Quick to write. JPEG keeps Pillow's defaults, as the authors' scripts do.
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}

@@ -12,7 +12,7 @@ from judging.backends.base import Bill, JudgeUnavailableError
 from judging.backends.endpoint.address import Address
 from judging.backends.endpoint.errors import NoAnswerError, RejectedError, error_message, fault_of
 from judging.backends.endpoint.method import Method
-from judging.backends.endpoint.spec import EndpointSpec
+from judging.backends.endpoint.settings import EndpointSettings
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ THINKING_TOKENS = 16_384
 
 
 class Server:
-    def __init__(self, spec: EndpointSpec, retries: int) -> None:
+    def __init__(self, spec: EndpointSettings, retries: int) -> None:
         self._spec = spec
         self._retries = retries
         self.address = Address.parse(spec.url)

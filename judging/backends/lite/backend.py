@@ -8,7 +8,7 @@ from judging.backends.base import Medium, Outcome, Progress, Request, Scored
 from judging.backends.lite.encoders import Encoders
 from judging.backends.lite.features import Edit, FeatureExtractor
 from judging.backends.lite.head import TOP, Head
-from judging.backends.lite.spec import VIDEO_FRAMES, LiteSpec
+from judging.backends.lite.settings import VIDEO_FRAMES, LiteSettings
 from judging.backends.lite.temporal import temporal_share
 
 
@@ -47,7 +47,7 @@ def _stills(sha256: str, clip: Clip) -> list[Medium]:
     return [Medium(f"{sha256}@{at}", frame.copy) for at, frame in zip(chosen, clip.frames(chosen), strict=True)]
 
 
-def load_backend(spec: LiteSpec, progress: Progress) -> LiteJudge:
+def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
     folders = spec.siglip.fetch(progress), spec.dino.fetch(progress)
     progress("Loading the encoders", 0, 0)
     head = Head.load(spec.head)

@@ -7,10 +7,10 @@ from typing import Any
 
 from judging.backends.base import JudgeKind, Options
 from judging.backends.students import Student, StudentKind
-from judging.backends.vlm.sizing import Blocks, ClipBlocks, Square
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights, locate
 from judging.prompts.rubric import JsonPrompt, RubricPrompt
+from judging.prompts.sizing import Blocks, ClipBlocks, Square
 from judging.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"

@@ -18,7 +18,7 @@ from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.scale_tokens import ScaleTokens
-from judging.backends.vlm.spec import VlmSpec
+from judging.backends.vlm.settings import VlmSettings
 from judging.backends.vlm.tree import Node
 from judging.prompts import unieditbench
 from judging.prompts.replies import answer_start, parse_reply
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 EXPLANATION_TOKENS = 160
 
 
-def load_backend(spec: VlmSpec, progress: Progress) -> "MeanJudge | ReplyJudge":
+def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge":
     # The small downloads come first, so that a wrong setting shows before gigabytes are fetched.
     write = None if isinstance(spec.prompt, RubricPrompt) else spec.prompt.writer()
     device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype)

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from judging.backends.base import Request
-from judging.backends.vlm.sizing import Sizing, VideoSizing
 from judging.backends.vlm.visual_inputs import VisualInput, visual_inputs_of
+from judging.prompts.sizing import Sizing, VideoSizing
 
 _TEXT_PLACE = "\0"
 

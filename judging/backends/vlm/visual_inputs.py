@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from judging.backends.base import Medium, Request
-from judging.backends.vlm.sizing import ClipBlocks, Sizing, Stills, VideoSizing, resized
+from judging.prompts.sizing import ClipBlocks, Sizing, Stills, VideoSizing, resized
 
 if TYPE_CHECKING:
     from benchmarks.media.video import Clip

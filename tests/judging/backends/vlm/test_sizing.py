@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judging.backends.vlm import QWEN_FRAMES
-from judging.backends.vlm.sizing import Blocks
+from judging.prompts.sizing import Blocks
 
 
 @pytest.mark.parametrize(
