@@ -1,8 +1,11 @@
+"""The leaderboard's database tables."""
+
 from leaderboard.models.accounts import ApiToken, User, Viewer
-from leaderboard.models.boards import Board, Entry, Standing
+from leaderboard.models.boards import Board, Entry
 from leaderboard.models.curation import CaseImport, CaseReport
 from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
+from leaderboard.models.standings import Standing
 from leaderboard.models.submissions import Editor, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 

@@ -1,3 +1,5 @@
+"""Boards, and the entries on them."""
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -6,6 +8,7 @@ from django.utils import timezone
 from benchmarks.models import Version
 from judging.models import Judge, Run
 from leaderboard.models.accounts import Viewer
+from leaderboard.models.standings import Standing, prefetch_totals
 from leaderboard.models.submissions import Submission
 
 
@@ -42,7 +45,7 @@ class Board(models.Model):
         return reverse("board", args=[self.pk])
 
     def siblings(self) -> "models.QuerySet[Board]":
-        """The boards of the same cases, this one included."""
+        """The boards of the same version and language under any judge, this one included."""
         return Board.objects.filter(version=self.version_id, language=self.language)
 
 
@@ -54,16 +57,18 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.filter(submission__in=Submission.objects.published())
 
     def for_display(self) -> "EntryQuerySet":
-        return self.select_related("submission__editor", "board__version__benchmark", "board__judge", "run", "standing")
+        """Load what a list of entries shows, so that it takes no query for each entry."""
+        related = ("submission__editor", "board__version__benchmark", "board__judge", "run", "standing")
+        return self.select_related(*related).prefetch_related(prefetch_totals("standing__slices"))
 
 
 class Entry(models.Model):
-    """A submission on a board. It has no standing, and so no rank, while it owes an output or a verdict is out."""
+    """A submission on a board. It gets a standing, and so a rank, once it owes no output and is fully judged."""
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="entries")
     board = models.ForeignKey(Board, models.PROTECT, related_name="entries")
     run = models.OneToOneField(Run, models.PROTECT, related_name="entry")
-    standing = models.OneToOneField("Standing", models.SET_NULL, null=True, blank=True, related_name="+")
+    standing = models.OneToOneField(Standing, models.SET_NULL, null=True, blank=True, related_name="+")
     owed = models.PositiveIntegerField(default=0, help_text="Cases that are newer than its outputs, and lack one.")
     mail_due = models.BooleanField(default=False, db_index=True, help_text="Its uploader hears when the judging ends.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -82,27 +87,9 @@ class Entry(models.Model):
 
     @property
     def state(self) -> str:
+        """One of judging, done, failed and cancelled, or incomplete if the run is done but outputs are owed."""
+        if self.run.state == Run.State.OPEN:
+            return "judging"
         if self.run.state == Run.State.DONE:
             return "incomplete" if self.owed else "done"
-        return "judging" if self.run.state == Run.State.OPEN else self.run.state
-
-
-class Standing(models.Model):
-    """An entry's totals at one time. Rows are only ever added."""
-
-    entry = models.ForeignKey(Entry, models.CASCADE, related_name="standings")
-    overall = models.FloatField()
-    dimensions = models.JSONField()
-    cases = models.PositiveIntegerField()
-    judged = models.PositiveIntegerField(help_text="Cases that had a usable output. The rest got the floor.")
-    categories = models.JSONField(help_text="The same figures for each category.")
-    authors_overall = models.FloatField(
-        null=True, blank=True, help_text="With cases that lack an output left out. It never ranks."
-    )
-    authors_dimensions = models.JSONField(default=dict, blank=True)
-    accuracy = models.FloatField(null=True, blank=True)
-    subsets = models.JSONField(default=dict, blank=True, help_text="All of these fields again, for each subset alone.")
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return f"{self.overall:.3f}"
+        return self.run.state

@@ -1,4 +1,4 @@
-"""An entry's figures on some cases, read from what is stored."""
+"""Reading an entry's scores and intervals from its stored slices and breakdown."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,35 +8,52 @@ import numpy as np
 
 from benchmarks.protocols.base import Protocol
 from leaderboard.models import Breakdown, Slice
+from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
 from leaderboard.standings.ranking.resampling import RESAMPLES
+
+_FLOAT16_BYTES = 2
 
 
 @dataclass(frozen=True)
 class Score:
+    """One metric's value, with its 95% interval."""
+
     value: float
-    #: Half the width of its 95% interval, and that interval within the scale. None with too few cases.
+    #: Half the width of the interval, and the interval's ends within the scale. They are None with too few cases.
     margin: float | None
     low: float | None
     high: float | None
+    #: The degrees of freedom behind the margin, or 0.
     freedom: int
 
 
 @dataclass(frozen=True)
 class Figures:
-    #: By metric, those that apply.
+    """An entry's scores on some cases, such as those of one category."""
+
+    #: The score of each metric that applies to these cases.
     scores: dict[str, Score]
     cases: int
-    #: Cases with a usable output, and those of them whose output is a copy of the source.
+    #: How many cases have a usable output, and how many of those outputs are copies of their source.
     judged: int
     unchanged: int
 
     @classmethod
     def of(cls, protocol: Protocol, stored: dict[str, Any]) -> "Figures":
-        scores, scale = {}, protocol.total_scale
-        for key, (value, margin, freedom) in stored["metrics"].items():
-            ends = (None, None) if margin is None else (max(scale.low, value - margin), min(scale.high, value + margin))
-            scores[key] = Score(value, margin, ends[0], ends[1], freedom)
+        """Read the JSON of `Slice.figures`."""
+        scale = protocol.total_scale
+
+        scores = {}
+        for key, (exact_value, margin, freedom) in stored["metrics"].items():
+            value = round(exact_value, RANKED_DECIMALS)
+            if margin is None:
+                scores[key] = Score(value, None, None, None, freedom)
+            else:
+                low = max(scale.low, value - margin)
+                high = min(scale.high, value + margin)
+                scores[key] = Score(value, margin, low, high, freedom)
+
         return cls(scores, stored["cases"], stored["judged"], stored["unchanged"])
 
     @property
@@ -59,17 +76,19 @@ class Figures:
 def by_category(
     protocol: Protocol, standings: Iterable[int | None], subset: str | None
 ) -> dict[tuple[int, str], Figures]:
-    """By standing and category. All of its cases are the category ""."""
-    rows = Slice.objects.filter(standing__in=standings, subset=subset or "").values_list(
-        "standing", "category", "figures"
-    )
-    return {(standing, category): Figures.of(protocol, stored) for standing, category, stored in rows}
+    """The figures of several standings, by standing id and category key. The key "" stands for all cases."""
+    slices = Slice.objects.filter(standing__in=standings, subset=subset or "")
+    rows = slices.values_list("standing", "category", "figures")
+    return {(standing_id, category): Figures.of(protocol, stored) for standing_id, category, stored in rows}
 
 
 def deviations_of(protocol: Protocol, stored: bytes | memoryview, metric: str) -> Array:
-    return np.frombuffer(stored, "<f2", RESAMPLES, 2 * RESAMPLES * list(metrics(protocol)).index(metric))
+    """Read one metric's row of `Slice.deviations`: how far each resample is from the metric's value."""
+    row = list(metrics(protocol)).index(metric)
+    return np.frombuffer(stored, "<f2", count=RESAMPLES, offset=row * RESAMPLES * _FLOAT16_BYTES)
 
 
 def case_values(protocol: Protocol, breakdown: Breakdown) -> Array:
-    """(cases, metrics)."""
-    return case_metrics(protocol, np.frombuffer(breakdown.scores, "<f8").reshape(-1, len(protocol.keys)))
+    """Every metric of every case of a standing, as an array of shape (cases, metrics)."""
+    scores = np.frombuffer(breakdown.scores, "<f8").reshape(-1, len(protocol.keys))
+    return case_metrics(protocol, scores)

@@ -1,4 +1,4 @@
-"""How one model does on each board that ranks it."""
+"""A model's profile on each board that ranks it: its best and worst categories, and its worst cases."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,75 +7,95 @@ from statistics import median
 from benchmarks.models import Benchmark, Case, Category
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Board, Editor, Slice
+from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
 
 WORST_CASES = 4
-_EACH_END = 3
+#: A profile names at most this many strengths, and as many weaknesses.
+_MAX_STRENGTHS = 3
 
 
 @dataclass(frozen=True)
 class CategoryResult:
-    """In one category."""
+    """How a model does in one category."""
 
     category: Category
     score: float
-    #: Over the middle one of the other models. None when there is no other.
+    #: How far the score is above the median of the other models. None when there is no other model.
     lead: float | None
     cases: int
 
 
 @dataclass(frozen=True)
 class Profile:
+    """How a model does on one board."""
+
     board: Board
     row: tables.Row
+    #: How many models the board ranks.
     models: int
     strengths: list[CategoryResult]
     weaknesses: list[CategoryResult]
+    #: The model's worst cases, each with its score.
     worst: list[tuple[Case, float]]
 
 
 def profiles(editor: Editor) -> list[Profile]:
-    entered = Benchmark.objects.filter(private=False, versions__submissions__editor=editor).distinct()
-    boards = [board for benchmark in entered for board in default_boards(benchmark.slug).values()]
-    found = []
-    for board in boards:
-        rows = tables.table(board).ranked
-        if row := next((one for one in rows if one.entry.submission.editor_id == editor.pk), None):
-            showings = _showings(board, row, rows)
-            count = min(_EACH_END, len(showings) // 2)
-            found.append(Profile(board, row, len(rows), showings[:count], showings[::-1][:count], _worst(board, row)))
-    return found
+    """The model's profile on each default board of a public benchmark that ranks it."""
+    benchmarks = Benchmark.objects.filter(private=False, versions__submissions__editor=editor).distinct()
+
+    board_profiles = []
+    for benchmark in benchmarks:
+        for board in default_boards(benchmark.slug).values():
+            if profile := _profile(editor, board):
+                board_profiles.append(profile)
+    return board_profiles
 
 
-def _showings(board: Board, row: tables.Row, rows: list[tables.Row]) -> list[CategoryResult]:
-    """Best first. A category can be hard for all, so each is set against the other models."""
-    others = defaultdict(list)
-    slices = Slice.objects.filter(subset="").exclude(category="")
-    for category, score in slices.filter(standing__in=[one.standing for one in rows if one is not row]).values_list(
-        "category", "overall"
-    ):
-        others[category].append(score)
-    leaves = {one.key: one for one in board.version.categories.filter(children=None)}
-    showings = [
-        CategoryResult(leaves[key], score, score - median(others[key]) if others[key] else None, figures["cases"])
-        for key, score, figures in slices.filter(standing=row.standing, category__in=leaves).values_list(
-            "category", "overall", "figures"
-        )
-    ]
-    return sorted(showings, key=lambda one: -(one.score if one.lead is None else one.lead))
+def _profile(editor: Editor, board: Board) -> Profile | None:
+    rows = tables.table(board).ranked
+    own_row = next((row for row in rows if row.entry.submission.editor_id == editor.pk), None)
+    if own_row is None:
+        return None
+
+    best_first = _category_results(board, own_row, rows)
+    worst_first = best_first[::-1]
+    count = min(_MAX_STRENGTHS, len(best_first) // 2)
+    return Profile(board, own_row, len(rows), best_first[:count], worst_first[:count], _worst_cases(board, own_row))
 
 
-def _worst(board: Board, row: tables.Row) -> list[tuple[Case, float]]:
-    """Among the cases that it has an output for."""
+def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row]) -> list[CategoryResult]:
+    """The model's categories, best first. A category can be hard for all, so each is set against the other models."""
+    category_slices = Slice.objects.filter(subset="").exclude(category="")
+
+    other_slices = category_slices.filter(standing__in=[row.standing for row in rows if row is not own_row])
+    other_scores = defaultdict(list)
+    for key, score in other_slices.values_list("category", "figures__metrics__overall__0"):
+        other_scores[key].append(round(score, RANKED_DECIMALS))
+
+    leaf_categories = {category.key: category for category in board.version.categories.filter(children=None)}
+    own_slices = category_slices.filter(standing=own_row.standing, category__in=leaf_categories)
+
+    results = []
+    for piece in own_slices.defer("deviations"):
+        others = other_scores[piece.category]
+        lead = piece.overall - median(others) if others else None
+        results.append(CategoryResult(leaf_categories[piece.category], piece.overall, lead, piece.figures["cases"]))
+    return sorted(results, key=lambda result: result.score if result.lead is None else result.lead, reverse=True)
+
+
+def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
+    """The model's lowest scores, among the cases whose output visitors may see."""
     grid = gallery.score_grid(board)
-    outputs = row.entry.submission.outputs.filter(case__version=board.version_id).exclude(asset=None)
+    standing_ids = [row.standing for row in grid.rows]
+    if own_row.standing not in standing_ids:  # The board has changed in this very moment.
+        return []
+    scores = grid.scores[standing_ids.index(own_row.standing)]
+
+    outputs = own_row.entry.submission.outputs.filter(case__version=board.version_id).exclude(asset=None)
     if not board.version.benchmark.shows_sources:
         outputs = outputs.exclude(unchanged=True)
-    given = outputs.values_list("case", flat=True)
-    scores = next(
-        (line for one, line in zip(grid.rows, grid.scores, strict=True) if one.standing == row.standing), None
-    )
-    if scores is None:  # the board has changed in this very moment
-        return []
-    pks = sorted(set(given), key=lambda pk: (scores[grid.columns[pk]], pk))[:WORST_CASES]
-    return [(case, float(scores[grid.columns[case.pk]])) for case in gallery.sorted_cases(pks)]
+    score_by_case = {pk: float(scores[grid.columns[pk]]) for pk in outputs.values_list("case", flat=True)}
+
+    worst_ids = sorted(score_by_case, key=lambda pk: (score_by_case[pk], pk))[:WORST_CASES]
+    return [(case, score_by_case[case.pk]) for case in gallery.sorted_cases(worst_ids)]

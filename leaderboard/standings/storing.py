@@ -1,8 +1,7 @@
-"""Storing how an entry did, once its run is finished."""
+"""Storing an entry's standing once its run is finished: its scores by case, its totals and their intervals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ from benchmarks.protocols.base import Protocol, Summary
 from benchmarks.services.assets import stored_sketch
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
-from leaderboard.standings.ranking.metrics import case_metrics, metrics
-from leaderboard.standings.ranking.resampling import estimate
+from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
+from leaderboard.standings.ranking.resampling import Estimate, estimate
 from leaderboard.standings.results import (
     CaseResult,
     Status,
@@ -26,97 +25,161 @@ from leaderboard.standings.results import (
     totals,
 )
 
-#: A breakdown's letter for each case.
+#: The letters that a breakdown stores for its cases. Each is its status's initial, except `UNCHANGED_CODE`.
 STATUS_CODES = {"o": Status.OK, "c": Status.OK, "m": Status.MISSING, "u": Status.UNREADABLE}
+#: The letter of a judged output that is a copy of its source.
 UNCHANGED_CODE = "c"
+_EDITED_CODE = "o"
+
+#: A subset's slug and a category's key. An empty string means all.
+_Scope = tuple[str, str]
 
 
 def store_standing(entry: Entry) -> None:
+    """Store a new standing for an entry whose run is finished. An entry that owes outputs gets none."""
     if entry.owed:
         return
-    protocol, results = entry.board.version.protocol, _results(entry)
-    subsets = {key: _table(protocol, chosen) for key, chosen in results_by_subset(protocol, results).items()}
-    entry.standing = Standing.objects.create(entry=entry, subsets=subsets, **_table(protocol, results))
-    store_estimates(entry.standing, entry.board, results)
+
+    protocol = entry.board.version.protocol
+    results = _entry_results(entry)
+
+    authors_subsets = {}
+    for subset, subset_results in results_by_subset(protocol, results).items():
+        authors_subsets[subset] = _authors_totals(protocol, subset_results)
+    standing = Standing.objects.create(
+        entry=entry, authors_subsets=authors_subsets, **_authors_totals(protocol, results)
+    )
+    store_estimates(standing, entry.board, results)
+
+    entry.standing = standing
     entry.save(update_fields=["standing"])
 
 
 def store_estimates(standing: Standing, board: Board, results: Sequence[CaseResult]) -> None:
-    """All that is ever resampled of this standing. Its seed is the board's, so no other entry plays a part."""
-    protocol, marks = board.version.protocol, [_mark(result) for result in results]
-    scores = np.array([[result.scores.get(key, np.nan) for key in protocol.keys] for result in results], "<f8")
-    Breakdown.objects.create(standing=standing, marks="".join(marks), scores=scores.tobytes())
-    values, categories = case_metrics(protocol, scores), np.array([result.case.category.key for result in results])
+    """Store a standing's breakdown, and a slice with totals and bootstrap intervals for each subset and category.
+
+    Nothing of a standing is resampled again later. The seed comes from the board, so no other entry plays a part.
+    """
+    protocol = board.version.protocol
+    codes = [_status_code(result) for result in results]
+    scores = np.array([_score_row(protocol, result) for result in results], "<f8")
+    Breakdown.objects.create(standing=standing, marks="".join(codes), scores=scores.tobytes())
+
+    summaries = _summaries(protocol, results)
+    case_values = case_metrics(protocol, scores)
+    case_categories = np.array([result.case.category.key for result in results])
+
     slices = []
-    for subset, category, chosen in _scopes(protocol, results):
+    for (subset, category), indices in _case_indices(protocol, results).items():
         seed = int(digest([board.version.digest, board.language, subset, category])[:8], 16)
-        estimates, deviations = estimate(protocol, values[chosen], categories[chosen], seed)
-        counts = Counter(marks[at] for at in chosen)
-        found = {key: astuple(one) for key, one in zip(metrics(protocol), estimates, strict=True) if one}
+        estimates, deviations = estimate(protocol, case_values[indices], case_categories[indices], seed)
+
+        counts = Counter(codes[index] for index in indices)
         figures = {
-            "cases": len(chosen),
-            "judged": counts["o"] + counts[UNCHANGED_CODE],
+            "cases": len(indices),
+            "judged": counts[_EDITED_CODE] + counts[UNCHANGED_CODE],
             "unchanged": counts[UNCHANGED_CODE],
-            "metrics": found,
+            "metrics": _stored_metrics(protocol, summaries[subset, category], estimates),
         }
-        stored = {"overall": found["overall"][0], "figures": figures, "deviations": deviations.astype("<f2").tobytes()}
-        slices.append(Slice(standing=standing, subset=subset, category=category, **stored))
+        packed = deviations.astype("<f2").tobytes()
+        slices.append(Slice(standing=standing, subset=subset, category=category, figures=figures, deviations=packed))
     Slice.objects.bulk_create(slices)
 
 
 def add_missing_estimates() -> None:
-    """Gives estimates to the standings that were stored before there were any. It can stop anywhere."""
+    """Give a breakdown and intervals to each current standing that lacks them. It is safe to interrupt."""
     for entry in Entry.objects.filter(standing__isnull=False, standing__breakdown=None).for_display():
-        version = entry.board.version
-        for output in entry.submission.outputs.filter(case__version=version, unchanged=None).exclude(asset=None):
-            sketches = (
-                stored_sketch(str(one), version.protocol.medium) for one in (output.asset_id, output.case.source_id)
-            )
-            Output.objects.filter(pk=output.pk).update(unchanged=alike(*sketches))
+        _mark_unchanged_outputs(entry)
+
         with transaction.atomic():
+            results = []
+            for result in _entry_results(entry):
+                if result.scores:
+                    results.append(result)
+                else:
+                    # A case that is still with the judge had no output when the standing was stored.
+                    results.append(lowest_score_result(result.case, [], entry.board.version.protocol))
+
             assert entry.standing is not None
-            # A case that is still with the judge had no output when the standing was stored.
-            results = [
-                one if one.scores else lowest_score_result(one.case, [], version.protocol) for one in _results(entry)
-            ]
+            entry.standing.slices.all().delete()  # These have totals, but no intervals.
             store_estimates(entry.standing, entry.board, results)
             mark_boards_changed(pk=entry.board_id)
 
 
-def _results(entry: Entry) -> list[CaseResult]:
+def _mark_unchanged_outputs(entry: Entry) -> None:
+    """Compare each output with its source, where that has not been done."""
+    version = entry.board.version
+    for output in entry.submission.outputs.filter(case__version=version, unchanged=None).exclude(asset=None):
+        output_sketch = stored_sketch(str(output.asset_id), version.protocol.medium)
+        source_sketch = stored_sketch(str(output.case.source_id), version.protocol.medium)
+        Output.objects.filter(pk=output.pk).update(unchanged=alike(output_sketch, source_sketch))
+
+
+def _entry_results(entry: Entry) -> list[CaseResult]:
     version = entry.board.version
     cases = list(version.cases_in(entry.board.language))
-    return case_results(entry.run, cases, entry.submission.outputs.filter(case__version=version))
+    outputs = entry.submission.outputs.filter(case__version=version)
+    return case_results(entry.run, cases, outputs)
 
 
-def _mark(result: CaseResult) -> str:
+def _status_code(result: CaseResult) -> str:
     if result.status != Status.OK:
         return result.status[0]
-    return UNCHANGED_CODE if result.outputs and all(output.unchanged for output in result.outputs) else "o"
+    if result.outputs and all(output.unchanged for output in result.outputs):
+        return UNCHANGED_CODE
+    return _EDITED_CODE
 
 
-def _scopes(protocol: Protocol, results: Sequence[CaseResult]) -> Iterator[tuple[str, str, list[int]]]:
-    found = defaultdict(list)
-    for at, result in enumerate(results):
-        category = result.case.category
-        for subset in ("", *(one.slug for one in protocol.subsets if result.case.extras.get(one.key))):
-            for key in ("", category.key, *([category.parent.key] if category.parent else [])):
-                found[subset, key].append(at)
-    return ((*scope, chosen) for scope, chosen in found.items())
+def _score_row(protocol: Protocol, result: CaseResult) -> list[float]:
+    return [result.scores.get(key, np.nan) for key in protocol.keys]
 
 
-def _table(protocol: Protocol, results: Sequence[CaseResult]) -> dict[str, Any]:
-    ours, authors = totals(protocol, results), totals(protocol, results, MissingRule.DROP).overall
-    assert ours.overall is not None, "a finished run has every verdict"
-    categories = [result.case.category for result in results if result.status == Status.OK]
-    judged = Counter(one.key for category in categories for one in (category, category.parent) if one)
-    return _figures(ours.overall, len(categories)) | {
-        "categories": {key: _figures(summary, judged[key]) for key, summary in ours.categories.items()},
-        "authors_overall": authors.overall if authors else None,
-        "authors_dimensions": authors.dimensions if authors else {},
-    }
+def _case_indices(protocol: Protocol, results: Sequence[CaseResult]) -> dict[_Scope, list[int]]:
+    """The positions in `results` of each scope's cases. A case also counts in its category's parent."""
+    indices = defaultdict(list)
+    for index, result in enumerate(results):
+        case = result.case
+        subsets = [subset.slug for subset in protocol.subsets if case.extras.get(subset.key)]
+        categories = [category.key for category in (case.category.parent, case.category) if category]
+        for subset in ["", *subsets]:
+            for category in ["", *categories]:
+                indices[subset, category].append(index)
+    return indices
 
 
-def _figures(summary: Summary, judged: int) -> dict[str, Any]:
-    scores = {"overall": summary.overall, "dimensions": summary.dimensions, "accuracy": summary.accuracy}
-    return scores | {"cases": summary.count, "judged": judged}
+def _summaries(protocol: Protocol, results: Sequence[CaseResult]) -> dict[_Scope, Summary]:
+    """Each scope's totals, by the same arithmetic as `editrank score`."""
+    summaries = {}
+    for subset, subset_results in {"": results, **results_by_subset(protocol, results)}.items():
+        subset_totals = totals(protocol, subset_results)
+        assert subset_totals.overall is not None, "a finished run has every verdict"
+
+        summaries[subset, ""] = subset_totals.overall
+        for category, summary in subset_totals.categories.items():
+            summaries[subset, category] = summary
+    return summaries
+
+
+def _stored_metrics(
+    protocol: Protocol, summary: Summary, estimates: Sequence[Estimate | None]
+) -> dict[str, list[float | None]]:
+    """The value, margin and degrees of freedom of each metric that applies.
+
+    The values are the summary's. Only the strict score, which a summary lacks, comes from the bootstrap's arithmetic.
+    """
+    values = {OVERALL: summary.overall, ACCURACY: summary.accuracy, **summary.dimensions}
+
+    stored = {}
+    for key, metric_estimate in zip(metrics(protocol), estimates, strict=True):
+        if metric_estimate:
+            value = metric_estimate.value if key == STRICT else values[key]
+            stored[key] = [value, metric_estimate.margin, metric_estimate.freedom]
+    return stored
+
+
+def _authors_totals(protocol: Protocol, results: Sequence[CaseResult]) -> dict[str, Any]:
+    """The totals by the benchmark authors' rule, which leaves out the cases that lack an output."""
+    summary = totals(protocol, results, MissingRule.DROP).overall
+    if summary is None:
+        return {"authors_overall": None, "authors_dimensions": {}}
+    return {"authors_overall": summary.overall, "authors_dimensions": summary.dimensions}

@@ -1,4 +1,4 @@
-"""A board as the table that visitors see. It reads stored standings and resamples, and never a verdict."""
+"""A board as the ranked table that visitors see. It reads stored slices, and never a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,16 @@ from functools import lru_cache
 import numpy as np
 
 from benchmarks.protocols.base import Protocol
-from leaderboard.models import Board, Entry, Event, Slice, Standing
+from leaderboard.models import Board, Entry, Slice
+from leaderboard.standings.contenders import Contender, contenders
 from leaderboard.standings.figures import Figures, deviations_of
-from leaderboard.standings.ranking.metrics import OVERALL
+from leaderboard.standings.ranking.metrics import OVERALL, Array
 from leaderboard.standings.ranking.places import places, rank_ranges
-
-#: An entry with the standing of it that counts.
-Contender = tuple[Entry, int]
 
 
 @dataclass(frozen=True)
 class View:
-    """Which cases are ranked, by what, and as of when."""
+    """Which cases are ranked, by which metric, and as of when."""
 
     category: str | None = None
     subset: str | None = None
@@ -29,11 +27,15 @@ class View:
 
 @dataclass(frozen=True)
 class Row:
+    """One entry in a table. The baseline, which returns the source unchanged, has 0 for its place and range."""
+
     entry: Entry
+    #: The id of the standing that the figures come from.
     standing: int
     figures: Figures
-    #: By its score alone, and the range that the cases leave open. All are 0 for the unchanged source.
+    #: The place by the score alone.
     place: int = 0
+    #: The best and the worst place that the entry could hold, given the uncertainty of the scores.
     best: int = 0
     worst: int = 0
 
@@ -43,14 +45,21 @@ class Row:
 
     @property
     def rank(self) -> str:
-        return "" if not self.place else str(self.best) if self.best == self.worst else f"{self.best}\u2013{self.worst}"
+        """The range of places as text, or one number if the range is a single place."""
+        if not self.place:
+            return ""
+        if self.best == self.worst:
+            return str(self.best)
+        return f"{self.best}\u2013{self.worst}"
 
 
 @dataclass(frozen=True)
 class Table:
-    #: Best first, with the unchanged source in its place.
+    """A board's rows under one view."""
+
+    #: Best first, with the baseline where its score puts it.
     rows: list[Row]
-    #: Those that take a rank, with any that were public at the time and no longer are.
+    #: How many models take a rank. A past table also counts those that were public then, though it has no row for them.
     models: int
 
     @property
@@ -62,107 +71,103 @@ class Table:
         return next((row for row in self.rows if not row.place), None)
 
 
-def table(board: Board, view: View | None = None) -> Table:
-    """Callers share it, and must not change it."""
-    return _table(board, Board.objects.values_list("changed_at", flat=True).get(pk=board.pk), view or View())
-
-
-def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
-    return table(board, View(category, subset)).ranked
-
-
-@lru_cache(maxsize=48)
-def _table(board: Board, changed_at: datetime, view: View) -> Table:
-    rows = _rank(board.version.protocol, _contenders(board, view.at), view)
-    return Table(
-        [row for row in rows if row.entry.submission.visibility == "published"], sum(bool(row.place) for row in rows)
-    )
-
-
-def _contenders(board: Board, at: datetime | None) -> list[Contender]:
-    """Each model's most recently published entry that has a standing."""
-    entries = (
-        board.entries.filter(standing__isnull=False).select_related("submission__editor").defer("submission__settings")
-    )
-    if at is None:
-        found = [(one.submission.published_at, one, one.standing_id) for one in entries.all().published()]
-    else:
-        events = Event.objects.filter(submission__entries__board=board)
-        kinds = (Event.Kind.PUBLISH, Event.Kind.WITHDRAW, Event.Kind.HIDE, Event.Kind.SHOW)
-        since: dict[int, datetime | None] = {}
-        hidden: dict[int, bool] = {}
-        for pk, kind, time in events.filter(kind__in=kinds).values_list("submission", "kind", "created_at"):
-            since.setdefault(pk, None)
-            if time <= at and kind in kinds[:2]:
-                since[pk] = time if kind == Event.Kind.PUBLISH else None
-            elif time <= at:
-                hidden[pk] = kind == Event.Kind.HIDE
-        earlier = Standing.objects.filter(entry__board=board, created_at__lte=at, breakdown__isnull=False)
-        standings = dict(earlier.order_by("pk").values_list("entry", "pk"))
-        found = [
-            (since.get(one.submission_id, one.submission.published_at), one, standings.get(one.pk))
-            for one in entries
-            if not hidden.get(one.submission_id)
-        ]
-    dated = [
-        (time, entry.submission_id, entry, standing)
-        for time, entry, standing in found
-        if time and standing and (at is None or time <= at)
-    ]
-    return list(
-        {
-            entry.submission.editor_id: (entry, standing)
-            for *_, entry, standing in sorted(dated, key=lambda one: one[:2])
-        }.values()
-    )
-
-
-def _rank(protocol: Protocol, contenders: Sequence[Contender], view: View) -> list[Row]:
-    entries = {standing: entry for entry, standing in contenders}
-    slices = Slice.objects.filter(standing__in=entries, subset=view.subset or "", category=view.category or "")
-    baselines, rivals, deviations = [], [], []
-    for standing, stored, resampled in slices.values_list("standing", "figures", "deviations"):
-        if view.metric in stored["metrics"]:
-            row = Row(entries[standing], standing, Figures.of(protocol, stored))
-            if row.entry.submission.editor.is_baseline:
-                baselines.append(row)
-            else:
-                rivals.append(row)
-                deviations.append(deviations_of(protocol, resampled, view.metric))
-    scores = [row.figures.scores[view.metric] for row in rivals]
-    values = [score.value for score in scores]
-    ranges = rank_ranges(values, np.array(deviations), scores[0].freedom if scores else 0)
-    ranked = [
-        Row(row.entry, row.standing, row.figures, place, *ends)
-        for row, place, ends in zip(rivals, places(values), ranges, strict=True)
-    ]
-    return sorted(
-        [*ranked, *baselines],
-        key=lambda row: (-row.figures.scores[view.metric].value, not row.place, row.name.casefold()),
-    )
-
-
 @dataclass(frozen=True)
 class Position:
+    """Where one entry stands on its board."""
+
     row: Row
     models: int
-    #: False where the board does not rank the entry, and this is the rank that it would take.
+    #: False if the board does not rank the entry. Then the row holds the rank that it would take.
     ranked: bool
 
 
+def table(board: Board, view: View | None = None) -> Table:
+    """A board's table. It is cached until the board changes, so callers share it and must not change it."""
+    changed_at = Board.objects.values_list("changed_at", flat=True).get(pk=board.pk)
+    return _cached_table(board, changed_at, view or View())
+
+
+def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
+    """The rows of today's table by overall score, without the baseline."""
+    return table(board, View(category, subset)).ranked
+
+
 def position(entry: Entry, subset: str | None = None) -> Position | None:
+    """The rank that an entry has, or would take in place of its model's ranked entry.
+
+    It is None for the baseline and for an entry without a standing.
+    """
     if entry.standing_id is None or entry.submission.editor.is_baseline:
         return None
+
     view = View(subset=subset)
     rows = table(entry.board, view).ranked
-    if not (ranked := any(row.entry == entry for row in rows)):
-        others = [
-            (row.entry, row.standing) for row in rows if row.entry.submission.editor_id != entry.submission.editor_id
-        ]
+    is_ranked = any(row.entry == entry for row in rows)
+
+    if not is_ranked:
+        editor_id = entry.submission.editor_id
+        others = [(row.entry, row.standing) for row in rows if row.entry.submission.editor_id != editor_id]
         rows = _rank(entry.board.version.protocol, [*others, (entry, entry.standing_id)], view)
-    return Position(next(row for row in rows if row.entry == entry), len(rows), ranked)
+
+    own_row = next(row for row in rows if row.entry == entry)
+    return Position(own_row, len(rows), is_ranked)
 
 
 def unranked_entries(board: Board) -> list[Entry]:
+    """The published entries that have no standing yet."""
     waiting = board.entries.all().published().filter(standing=None)
     return list(waiting.select_related("submission__editor", "run").order_by("pk"))
+
+
+@lru_cache(maxsize=48)
+def _cached_table(board: Board, changed_at: datetime, view: View) -> Table:
+    """`changed_at` is only there to be part of the cache's key."""
+    rows = _rank(board.version.protocol, contenders(board, view.at), view)
+
+    public_rows = [row for row in rows if row.entry.submission.visibility == "published"]
+    ranked_count = len([row for row in rows if row.place])
+    return Table(public_rows, ranked_count)
+
+
+def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> list[Row]:
+    """A row for each contender that has the view's metric, best first."""
+    entry_by_standing = {standing_id: entry for entry, standing_id in candidates}
+    slices = Slice.objects.filter(
+        standing__in=entry_by_standing, subset=view.subset or "", category=view.category or ""
+    )
+
+    baseline_rows = []
+    model_rows = []
+    deviations = []
+    for standing_id, stored_figures, stored_deviations in slices.values_list("standing", "figures", "deviations"):
+        # A standing that was never resampled has no deviations, and cannot be given a range of ranks.
+        if view.metric not in stored_figures["metrics"] or not stored_deviations:
+            continue
+
+        row = Row(entry_by_standing[standing_id], standing_id, Figures.of(protocol, stored_figures))
+        if row.entry.submission.editor.is_baseline:
+            baseline_rows.append(row)
+        else:
+            model_rows.append(row)
+            deviations.append(deviations_of(protocol, stored_deviations, view.metric))
+
+    def table_order(row: Row) -> tuple[float, bool, str]:
+        is_baseline = not row.place
+        return -row.figures.scores[view.metric].value, is_baseline, row.name.casefold()
+
+    placed_rows = _with_places(model_rows, np.array(deviations), view.metric)
+    return sorted([*placed_rows, *baseline_rows], key=table_order)
+
+
+def _with_places(rows: Sequence[Row], deviations: Array, metric: str) -> list[Row]:
+    if not rows:
+        return []
+
+    values = [row.figures.scores[metric].value for row in rows]
+    freedom = rows[0].figures.scores[metric].freedom  # All rows have the same cases, and so the same freedom.
+    ranges = rank_ranges(values, deviations, freedom)
+
+    return [
+        Row(row.entry, row.standing, row.figures, place, best, worst)
+        for row, place, (best, worst) in zip(rows, places(values), ranges, strict=True)
+    ]

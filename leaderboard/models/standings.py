@@ -1,0 +1,104 @@
+"""A standing: an entry's result at one time."""
+
+from typing import Any
+
+from django.db import models
+from django.utils.functional import cached_property
+
+from leaderboard.models.estimates import Slice, Totals
+
+#: Properties of a standing that its constructor accepts for compatibility. Their values come from its slices.
+_TOTALS = ("overall", "dimensions", "accuracy", "cases", "judged", "categories", "subsets")
+
+
+def prefetch_totals(path: str = "slices") -> "models.Prefetch[Any]":
+    """Load the totals of many standings in one query. `path` leads from the queried model to the slices."""
+    whole_slices = Slice.objects.filter(subset="", category="").defer("deviations")
+    return models.Prefetch(path, whole_slices, to_attr="_whole_slices")
+
+
+class StandingManager(models.Manager["Standing"]):
+    def get_queryset(self) -> models.QuerySet["Standing"]:
+        return super().get_queryset().prefetch_related(prefetch_totals())
+
+
+class Standing(models.Model):
+    """An entry's totals at one time. Rows are only ever added.
+
+    The totals that rank are stored in the standing's slices alone, and the properties here read them from there.
+    Its own fields hold the totals by the benchmark authors' rule, which never rank.
+    """
+
+    entry = models.ForeignKey("Entry", models.CASCADE, related_name="standings")
+    authors_overall = models.FloatField(
+        null=True, blank=True, help_text="With cases that lack an output left out. It never ranks."
+    )
+    authors_dimensions = models.JSONField(default=dict, blank=True)
+    authors_subsets = models.JSONField(default=dict, blank=True, help_text="Those two fields again, for each subset.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = StandingManager()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Totals among the arguments are ignored. `store_estimates` computes them from the cases' results."""
+        for name in _TOTALS:
+            kwargs.pop(name, None)
+        super().__init__(*args, **kwargs)
+
+    def __str__(self) -> str:
+        return f"{self.overall:.3f}"
+
+    @property
+    def overall(self) -> float:
+        return self._totals["overall"]
+
+    @property
+    def dimensions(self) -> dict[str, float]:
+        return self._totals["dimensions"]
+
+    @property
+    def accuracy(self) -> float | None:
+        return self._totals["accuracy"]
+
+    @property
+    def cases(self) -> int:
+        return self._totals["cases"]
+
+    @property
+    def judged(self) -> int:
+        """How many cases had a usable output. The rest got the lowest score."""
+        return self._totals["judged"]
+
+    @property
+    def categories(self) -> dict[str, Totals]:
+        """The totals of each category, by its key."""
+        return self._category_totals(subset="")
+
+    @property
+    def subsets(self) -> dict[str, dict[str, Any]]:
+        """For each subset alone: its totals, its categories, and its totals by the authors' rule."""
+        subsets = {}
+        for piece in self._all_slices:
+            if piece.subset and not piece.category:
+                subsets[piece.subset] = {
+                    **piece.totals,
+                    "categories": self._category_totals(piece.subset),
+                    **self.authors_subsets.get(piece.subset, {}),
+                }
+        return subsets
+
+    def _category_totals(self, subset: str) -> dict[str, Totals]:
+        return {piece.category: piece.totals for piece in self._all_slices if piece.subset == subset and piece.category}
+
+    @property
+    def _totals(self) -> Totals:
+        return self._whole_slices[0].totals
+
+    @cached_property
+    def _whole_slices(self) -> list[Slice]:
+        """The one slice of all cases. It is a list because `prefetch_totals` fills it with one."""
+        return [piece for piece in self._all_slices if not piece.subset and not piece.category]
+
+    @cached_property
+    def _all_slices(self) -> list[Slice]:
+        return list(self.slices.defer("deviations").order_by("pk"))
