@@ -1,4 +1,4 @@
-"""Adapters in the folders that ms-swift leaves behind, which is how UniEditBench's were trained."""
+"""Finds and reads LoRA adapters in the folders that ms-swift leaves behind, as UniEditBench's are published."""
 
 import json
 import re
@@ -8,44 +8,55 @@ from typing import Any
 from judging.backends.base import JudgeUnavailableError
 
 ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
-#: The arguments of the training, and the trainer's state at a checkpoint. An adapter needs neither.
-TRAINING_ARGUMENTS, TRAINER_STATE = "args.json", "trainer_state.json"
+#: The arguments of the training, and the trainer's state at a checkpoint. Either file may be absent.
+TRAINING_ARGUMENTS = "args.json"
+TRAINER_STATE = "trainer_state.json"
 
 
 def find_adapter(root: Path, name: str) -> Path:
-    """`root` is the adapter itself, or holds it at any depth under a folder called `name`."""
-    everywhere = [path.parent for path in sorted(root.rglob(ADAPTER_FILES[0]))]
-    if everywhere == [root] and not root.name.startswith("sft_"):
+    """Return the adapter's folder. `root` is the adapter itself, or holds it at any depth under a folder `name`."""
+    all_adapters = [path.parent for path in sorted(root.rglob(ADAPTER_FILES[0]))]
+
+    # A folder called "sft_..." is one of UniEditBench's several adapters, so its name must be the right one.
+    if all_adapters == [root] and not root.name.startswith("sft_"):
         return root
 
-    found = [folder for folder in everywhere if name in folder.parts[len(root.parts) - 1 :]]
-    found = [folder for folder in found if folder.name == name] or found
-    if len(found) == 1:
-        return found[0]
-    if len({folder.parent for folder in found}) == 1 and all(_step(folder) for folder in found):
-        return _final_checkpoint(found)
+    # An adapter that is itself called `name` is preferred to those further down.
+    under_name = [folder for folder in all_adapters if name in folder.parts[len(root.parts) - 1 :]]
+    candidates = [folder for folder in under_name if folder.name == name] or under_name
+    if len(candidates) == 1:
+        return candidates[0]
 
-    listing = ", ".join(str(folder.relative_to(root)) for folder in (found or everywhere)[:6]) or "no adapter at all"
+    share_a_parent = len({folder.parent for folder in candidates}) == 1
+    if share_a_parent and all(_checkpoint_step(folder) for folder in candidates):
+        return _final_checkpoint(candidates)
+
+    examples = (candidates or all_adapters)[:6]
+    listing = ", ".join(str(folder.relative_to(root)) for folder in examples) or "no adapter at all"
     raise JudgeUnavailableError(
-        f"{root} must hold one adapter in a folder {name}, and holds {len(found)}. Found: {listing}."
+        f"{root} must hold one adapter in a folder {name}, and holds {len(candidates)}. Found: {listing}."
     )
 
 
-def _step(folder: Path) -> int:
-    """Zero for a folder that is no checkpoint."""
-    found = re.fullmatch(r"checkpoint-(\d+)", folder.name)
-    return int(found[1]) if found else 0
+def _checkpoint_step(folder: Path) -> int:
+    """Return the training step in a checkpoint's name, or 0 for a folder that is no checkpoint."""
+    match = re.fullmatch(r"checkpoint-(\d+)", folder.name)
+    return int(match[1]) if match else 0
 
 
 def _final_checkpoint(checkpoints: list[Path]) -> Path:
-    """The one that the trainer recorded as its best, or else the last."""
-    last = max(checkpoints, key=_step)
-    best = Path(str(_read_object(last / TRAINER_STATE).get("best_model_checkpoint"))).name
-    return next((folder for folder in checkpoints if folder.name == best), last)
+    """Return the checkpoint that the trainer recorded as its best, or else the last."""
+    last = max(checkpoints, key=_checkpoint_step)
+    trainer_state = _read_object(last / TRAINER_STATE)
+    best_name = Path(str(trainer_state.get("best_model_checkpoint"))).name
+    return next((folder for folder in checkpoints if folder.name == best_name), last)
 
 
 def system_message(adapter: Path) -> str:
-    """The one that the adapter was trained with. ms-swift's server adds it to every request that has none."""
+    """Return the system message that the adapter was trained with, or "".
+
+    ms-swift's server adds it to every request that has none, so we do too.
+    """
     arguments = _read_object(adapter / TRAINING_ARGUMENTS)
     if arguments.get("response_prefix"):
         raise JudgeUnavailableError(
@@ -56,6 +67,7 @@ def system_message(adapter: Path) -> str:
 
 
 def _read_object(path: Path) -> dict[str, Any]:
+    """Read a JSON object. A missing file counts as an empty one."""
     if not path.exists():
         return {}
     try:

@@ -1,4 +1,9 @@
-"""The interface between the queue and any judge."""
+"""The interface between any judge and the code that uses it.
+
+A judge goes through three stages. A `JudgeKind` is an entry in the list of judges. With the operator's `Options` it
+makes a `JudgeSpec`, which is enough for a fingerprint. The spec loads a `Backend`, which turns each `Request` into an
+`Outcome`. A backend may also implement `SharesSources`, `Explains`, `HasReference`, `Metered` or `Remote`.
+"""
 
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -24,7 +29,7 @@ class JudgeUnavailableError(RefusalError):
 
 
 class DeviceLostError(JudgeUnavailableError):
-    """After an error of CUDA's, every later call in the process fails too. The batch may be its cause."""
+    """The GPU has failed, perhaps because of this batch. After a CUDA error, every later call in the process fails."""
 
 
 @dataclass(frozen=True)
@@ -35,18 +40,22 @@ class Options:
     folder: Path
 
     def number(self, name: str) -> int | None:
-        if (value := self.values.get(name)) is None:
+        """Read a whole number above 0. Returns None if the variable is not set."""
+        value = self.values.get(name)
+        if value is None:
             return None
         if not value.isdecimal() or int(value) < 1:
             raise JudgeUnavailableError(f"{name} must be a whole number above 0, not '{value}'.")
         return int(value)
 
     def path(self, name: str) -> Path | None:
+        """Read a path. Returns None if the variable is not set."""
         return Path(self.values[name]).expanduser() if name in self.values else None
 
     def choice(self, name: str, *allowed: str) -> str:
-        """The first is the default."""
-        if (value := self.values.get(name, allowed[0])) not in allowed:
+        """Read one of the allowed values. The first is the default."""
+        value = self.values.get(name, allowed[0])
+        if value not in allowed:
             raise JudgeUnavailableError(f"{name} must be {' or '.join(allowed)}, not '{value}'.")
         return value
 
@@ -58,10 +67,13 @@ class Medium:
     sha256: str
     #: Gives the picture, or a video's first frame.
     load: Callable[[], Image.Image]
+    #: None for a picture.
     clip: "Clip | None" = None
 
     @classmethod
     def of_file(cls, sha256: str, kind: Kind, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> "Medium":
+        """Make a medium that opens its file anew each time that it is decoded."""
+
         def load() -> Image.Image:
             with open_file() as file:
                 return decode(file)
@@ -76,11 +88,15 @@ class Medium:
 
 @dataclass(frozen=True)
 class Request:
+    """One question for the judge, about one case and its output."""
+
     protocol: Protocol
     question: Question
     instruction: str
+    #: The case's other fields that the question reads, such as captions.
     context: Mapping[str, object]
     source: Medium
+    #: One output, or two for a question about a pair.
     outputs: tuple[Medium, ...]
 
     @classmethod
@@ -93,10 +109,11 @@ class Request:
         source: Medium,
         outputs: Iterable[Medium],
     ) -> "Request":
-        """Holds only the text that this question may see."""
-        asked = protocol.question(question)
-        context = {field.key: extras[field.key] for field in asked.reads if field.key in extras}
-        return cls(protocol, asked, instruction if asked.sees_task else "", context, source, (*outputs,))
+        """Make a request that holds only the text that this question may see. `question` is the question's key."""
+        definition = protocol.question(question)
+        context = {field.key: extras[field.key] for field in definition.reads if field.key in extras}
+        visible_instruction = instruction if definition.sees_task else ""
+        return cls(protocol, definition, visible_instruction, context, source, tuple(outputs))
 
     @property
     def shown(self) -> tuple[Medium, ...]:
@@ -106,6 +123,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Scored:
+    """The judge's score for each dimension of a question."""
+
     scores: dict[str, float]
     #: The judge's own words, where it wrote any.
     reply: str = ""
@@ -126,11 +145,14 @@ Outcome = Scored | Failed
 
 
 class Backend(typing.Protocol):
+    """A loaded judge."""
+
     @property
-    def batch_size(self) -> int: ...
+    def batch_size(self) -> int:
+        """How many requests it likes to get in one call of `judge`."""
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        """One outcome for each request, in order. All requests share one protocol."""
+        """Return one outcome for each request, in order. All requests share one protocol."""
 
 
 @typing.runtime_checkable
@@ -142,29 +164,37 @@ class SharesSources(typing.Protocol):
 
 @typing.runtime_checkable
 class Explains(typing.Protocol):
+    """A backend that can be asked why."""
+
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
-        """Words on why the output got these scores. Empty if the judge gave none."""
+        """Say why the output got these scores. Returns "" if the judge gave no reason."""
 
 
 @typing.runtime_checkable
 class HasReference(typing.Protocol):
+    """A backend with a fast path that can be checked against a plain one."""
+
     def reference(self, request: Request) -> Outcome:
-        """What `judge` should give, worked out in the library's plainest way."""
+        """Return what `judge` should give, worked out in the library's plainest way."""
 
     def peak_memory(self) -> int:
-        """In bytes, where the model is."""
+        """Return the most bytes used so far on the device that holds the model."""
 
 
 @dataclass(frozen=True)
 class Bill:
+    """What some calls to a server have used and cost."""
+
     tokens_in: int = 0
     tokens_out: int = 0
     dollars: float = 0.0
 
     @classmethod
     def priced(cls, tokens_in: int, tokens_out: int, prices: tuple[float, float]) -> "Bill":
-        """`prices` are in dollars for a million tokens, in and out."""
-        return cls(tokens_in, tokens_out, (tokens_in * prices[0] + tokens_out * prices[1]) / 1e6)
+        """Make the bill for these tokens. `prices` are in dollars for a million tokens, in and out."""
+        price_in, price_out = prices
+        dollars = (tokens_in * price_in + tokens_out * price_out) / 1e6
+        return cls(tokens_in, tokens_out, dollars)
 
     def __add__(self, other: "Bill") -> "Bill":
         return Bill(self.tokens_in + other.tokens_in, self.tokens_out + other.tokens_out, self.dollars + other.dollars)
@@ -176,13 +206,13 @@ class Metered(typing.Protocol):
 
     @property
     def served_by(self) -> set[str]:
-        """Who has answered lately, as the server names them."""
+        """The models that have answered in the latest batch, as the server names them."""
 
     def check_cap(self, spent: Bill) -> None:
-        """Raises JudgeUnavailableError once that is too much."""
+        """Raise JudgeUnavailableError if `spent` has reached the operator's spending cap."""
 
     def take_bill(self) -> Bill:
-        """What was used since the last call."""
+        """Return what was used since the last call."""
 
 
 @typing.runtime_checkable
@@ -197,16 +227,17 @@ class Remote(typing.Protocol):
     settings_prefix: str
 
     def check(self, protocol: Protocol) -> Outcome:
-        """Sends one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
+        """Send one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
 
 
 class JudgeSpec(typing.Protocol):
     """A judge before it is loaded. Making and describing one imports no torch; equal specs load equal judges."""
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
-        """Everything that can change a score, as JSON. The fingerprint is its hash."""
+        """Return everything that can change a score, as JSON. The fingerprint is its hash."""
 
-    def load(self, progress: Progress) -> Backend: ...
+    def load(self, progress: Progress) -> Backend:
+        """Download what is needed and load the judge. Raises JudgeUnavailableError if this machine cannot run it."""
 
 
 @dataclass(frozen=True)
@@ -215,6 +246,7 @@ class JudgeKind:
 
     #: One sentence for visitors: what the judge is and how far to trust it.
     about: str
+    #: Makes its spec from the operator's variables.
     make: Callable[[Options], JudgeSpec]
     #: A file of measurements that came with the judge. They count only for the fingerprint that it names.
     card: Path | None = None
@@ -228,8 +260,9 @@ class JudgeKind:
     explains: bool = False
     #: A worker without a CUDA GPU leaves its work to others, unless it is told to take it.
     wants_gpu: bool = False
-    #: By protocol, the other judge that this name means there.
+    #: Under these protocols, this judge's name is an alias of another judge. The values are those judges' names.
     stands_for: Mapping[str, str] = field(default_factory=dict)
 
     def serves(self, protocol: Protocol) -> bool:
+        """Whether this judge can be chosen for the protocol."""
         return self.protocols is None or protocol.key in self.protocols or protocol.key in self.stands_for

@@ -1,4 +1,4 @@
-"""The machine's NVIDIA GPUs as the driver's own tool reports them. The web process may ask, since it needs no torch."""
+"""Asks `nvidia-smi` about the machine's GPUs. This needs no torch, so the web process may use it."""
 
 import os
 import subprocess
@@ -12,11 +12,13 @@ def has_cuda_gpu() -> bool:
 
 
 def driver_version() -> str:
-    """Such as "580.65.06". Empty if there is no driver."""
-    return _nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader").partition("\n")[0].strip()
+    """Return the driver's version, such as "580.65.06", or "" if there is no driver."""
+    line_for_each_gpu = _nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader")
+    return line_for_each_gpu.partition("\n")[0].strip()
 
 
 def _nvidia_smi(*arguments: str) -> str:
+    """Return what the tool prints, or "" if it is missing or fails."""
     try:
         return subprocess.run(["nvidia-smi", *arguments], capture_output=True, text=True, timeout=20, check=True).stdout
     except (OSError, subprocess.SubprocessError):

@@ -1,4 +1,7 @@
-"""A trained judge as a folder: `student.json`, its weights, and the report card of its training."""
+"""Reads and writes students, which are the judges that `judging.distill` trains.
+
+A student is a folder with `student.json`, its weights, and the report card of its training.
+"""
 
 import json
 import logging
@@ -12,19 +15,25 @@ from judging.backends.base import JudgeKind, JudgeSpec, Options
 
 logger = logging.getLogger(__name__)
 
-MANIFEST, CARD = "student.json", "card.json"
+MANIFEST = "student.json"
+CARD = "card.json"
+#: The version of the manifest's layout.
 FORMAT = 1
-#: Of a source picture's SHA-256, enough to recognise it.
+#: This many characters of a source picture's SHA-256 are enough to recognise it.
 HASH_START = 12
 
 
 @dataclass(frozen=True)
 class Student:
+    """A student's folder, and what its manifest says."""
+
     folder: Path
+    #: A key of some backend's `STUDENTS`, such as "lite" or "lora".
     kind: str
     about: str
     #: What its backend needs besides the weights.
     settings: dict[str, Any]
+    #: The starts of the hashes of the source pictures that it was trained on.
     trained_on: list[str]
 
     @classmethod
@@ -35,13 +44,26 @@ class Student:
         return cls(folder, data["kind"], data["about"], data["settings"], data["trained_on"].split())
 
     def write(self) -> None:
-        data = {"format": FORMAT, "kind": self.kind, "about": self.about, "settings": self.settings}
-        text = json.dumps(data | {"trained_on": " ".join(self.trained_on)}, indent=1)
-        (self.folder / MANIFEST).write_text(text + "\n", "utf-8")
+        """Write the manifest into the folder."""
+        data = {
+            "format": FORMAT,
+            "kind": self.kind,
+            "about": self.about,
+            "settings": self.settings,
+            "trained_on": " ".join(self.trained_on),
+        }
+        (self.folder / MANIFEST).write_text(json.dumps(data, indent=1) + "\n", "utf-8")
 
     def as_judge(self, kind: "StudentKind") -> JudgeKind:
-        make, trained_on = partial(kind.make, self), frozenset(self.trained_on)
-        return JudgeKind(self.about, make, self.folder / CARD, trained_on, kind.protocols, explains=kind.explains)
+        """Make this student's entry in the list of judges."""
+        return JudgeKind(
+            about=self.about,
+            make=partial(kind.make, self),
+            card=self.folder / CARD,
+            trained_on=frozenset(self.trained_on),
+            protocols=kind.protocols,
+            explains=kind.explains,
+        )
 
 
 @dataclass(frozen=True)
@@ -54,11 +76,12 @@ class StudentKind:
 
 
 def students_folder(options: Options) -> Path:
-    """A student's folder in here is a judge, under the folder's name."""
+    """Return the folder of students. Each student's folder in it is a judge, under that folder's name."""
     return options.folder / "students"
 
 
 def find_all(options: Options) -> Iterator[Student]:
+    """Yield every student in the data folder. One that cannot be read is logged and left out."""
     for manifest in sorted(students_folder(options).glob(f"*/{MANIFEST}")):
         try:
             yield Student.read(manifest.parent)

@@ -1,8 +1,7 @@
-"""Where weights come from, and what pins them: a hub commit, or the hashes of a folder's files."""
+"""Finds a model's weights, and pins them for the fingerprint: by a hub commit, or by the hashes of a folder's files."""
 
 import hashlib
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,8 @@ MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
 
 @dataclass(frozen=True)
 class HubWeights:
+    """Weights at one commit of a repository on the Hugging Face hub."""
+
     repo: str
     revision: str
     #: Names an adapter's folder inside the repository.
@@ -28,6 +29,7 @@ class HubWeights:
         return {"repo": self.repo, "revision": self.revision} | ({"folder": self.adapter} if self.adapter else {})
 
     def fetch(self, progress: Progress) -> Path:
+        """Download the files that the hub's cache lacks, and return their folder."""
         from huggingface_hub import snapshot_download
 
         try:
@@ -42,18 +44,20 @@ class HubWeights:
         return find_adapter(Path(folder), self.adapter) if self.adapter else Path(folder)
 
     def bytes_to_download(self) -> int:
-        """Asks the hub for its list of files, and downloads none. Raises as `fetch` would."""
+        """Return how much `fetch` would download, and download nothing. Raises an error if `fetch` would."""
         from huggingface_hub import snapshot_download
 
         wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": self._patterns()}
         try:
             files = snapshot_download(self.repo, dry_run=True, tqdm_class=reporting_bar("", no_progress), **wanted)
         except Exception as error:  # as in `fetch`
+            # The hub is not needed if the files are here already.
             try:
                 snapshot_download(self.repo, local_files_only=True, **wanted)
             except Exception:
                 raise _unreachable(self.repo, error) from error
             return 0
+
         if not files:
             raise JudgeUnavailableError(f"{self.repo} has no files for {self.adapter or 'a model'}.")
         return sum(file.file_size or 0 for file in files if file.will_download)
@@ -66,6 +70,8 @@ class HubWeights:
 
 @dataclass(frozen=True)
 class FolderWeights:
+    """Weights in a folder on this machine. `sha256` covers their files, so the folder's path plays no part."""
+
     folder: Path
     sha256: str
 
@@ -83,20 +89,31 @@ Weights = HubWeights | FolderWeights
 
 
 def locate(options: Options, variable: str, default: str, adapter: str = "") -> Weights:
-    """Reads a folder, `owner/name` or `owner/name@revision` from the operator's variable."""
+    """Find the weights that the operator's variable names: a folder, `owner/name` or `owner/name@revision`.
+
+    With `adapter`, the weights are the adapter of that name inside the folder or repository.
+    """
     value = options.values.get(variable, default)
     folder = Path(value).expanduser().absolute()
     if folder.is_dir():
         return _pin_folder(folder, adapter, options.folder)
-    if not (match := re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", value)):
+
+    match = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", value)
+    if not match:
         raise JudgeUnavailableError(
             f"{variable or 'Weights'}: {value} is neither a folder nor a hub name (owner/name)."
         )
-    return HubWeights(match[1], _pin_revision(match[1], match[2] or "main", options.folder), adapter)
+
+    repo, revision = match.groups()
+    commit = _pin_revision(repo, revision or "main", options.folder)
+    return HubWeights(repo, commit, adapter)
 
 
 def _pin_revision(repo: str, revision: str, memory: Path) -> str:
-    """A branch is looked up once and then remembered, so that a later push cannot change a score."""
+    """Return the revision's commit.
+
+    A branch is looked up once and then remembered in the folder `memory`, so that a later push cannot change a score.
+    """
     if re.fullmatch(r"[0-9a-f]{40}", revision):
         return revision
     pin = memory / "pins" / f"{repo.replace('/', '--')}@{revision}"
@@ -114,30 +131,39 @@ def _pin_revision(repo: str, revision: str, memory: Path) -> str:
 
 
 def _pin_folder(folder: Path, adapter: str, memory: Path) -> FolderWeights:
-    files: Iterable[Path]
+    """Hash those of the folder's files that can change a score."""
     if adapter:
         folder = find_adapter(folder, adapter)
-        names = [*ADAPTER_FILES, TRAINING_ARGUMENTS] if system_message(folder) else ADAPTER_FILES
-        files = [folder / name for name in names]
+        files = [folder / name for name in ADAPTER_FILES]
+        if system_message(folder):
+            files.append(folder / TRAINING_ARGUMENTS)
     else:
-        files = {folder / "config.json", *(path for pattern in MODEL_FILES for path in folder.glob(pattern))}
+        files = [folder / "config.json"]  # it is named outright, so that a folder without it is refused
+        for pattern in MODEL_FILES:
+            files.extend(folder.glob(pattern))
+
     try:
-        return FolderWeights(folder, digest({path.name: file_hash(path, memory) for path in files}))
+        hashes = {path.name: file_hash(path, memory) for path in files}
     except OSError as error:
         raise JudgeUnavailableError(f"{error.filename} cannot be read: {error.strerror}.") from error
+    return FolderWeights(folder, digest(hashes))
 
 
 def file_hash(path: Path, memory: Path) -> str:
+    """Return the file's SHA-256. It is remembered in the folder `memory` until the file's size or times change."""
     status = path.stat()
-    known = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
-    if not known.exists():
+    remembered = memory / "hashes" / digest([str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+
+    if not remembered.exists():
         with path.open("rb") as file:
-            write_atomically(known, hashlib.file_digest(file, "sha256").hexdigest().encode())
-    return known.read_text()
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        write_atomically(remembered, sha256.encode())
+    return remembered.read_text()
 
 
 def _unreachable(repo: str, error: Exception) -> JudgeUnavailableError:
-    cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    cause = lines[0][:200]
     return JudgeUnavailableError(
         f"{repo} cannot be fetched from the Hugging Face hub ({cause}). "
         "Check the network, or name a folder that holds it, as docs/judges.md explains."

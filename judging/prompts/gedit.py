@@ -1,4 +1,4 @@
-"""GEdit-Bench's script, which is VIEScore: `GEdit-Bench/viescore` in stepfun-ai/Step1X-Edit."""
+"""Asks and reads as GEdit-Bench's script does, which is VIEScore: `GEdit-Bench/viescore` in stepfun-ai/Step1X-Edit."""
 
 import json
 import re
@@ -25,17 +25,21 @@ PARTS = {
     "sc": ("_context_no_delimit", "_prompts_0shot_two_image_edit_rule", "_prompts_0shot_tie_rule_SC"),
     "pq": ("_context_no_delimit", "_prompts_0shot_rule_PQ"),
 }
-#: As `run_gedit_score.py` scales the original source and the output, each by itself.
+#: `run_gedit_score.py` scales the original source and the output to this area, each by itself.
 AREA = Area(512 * 512)
 
 
 def write(texts: Mapping[str, str], request: Request) -> str:
+    """Return the request's prompt. `texts` holds the constants of FILE."""
     template = "\n".join(texts[name] for name in PARTS[request.question.key])
     return fill(template, {"<instruction>": request.instruction})
 
 
 def read(reply: str) -> list[float] | None:
-    """The script takes the lowest number of a list of any length. So the second score is the lowest of the rest."""
+    """Return the question's two scores, or None if the reply cannot be read.
+
+    The script takes the lowest number of a list of any length. So the second score is the lowest of all but the first.
+    """
     numbers = _from_object(reply) if "{" in reply and "}" in reply else _from_bare_reply(reply)
     if not numbers or not all(type(number) in (int, float) for number in numbers):
         return None
@@ -43,6 +47,7 @@ def read(reply: str) -> list[float] | None:
 
 
 def _from_object(reply: str) -> list[float] | None:
+    """Read the "score" of the reply's JSON object, which may be a list or one number."""
     text = reply[reply.find("{") : reply.rfind("}") + 1].replace("\n", "")
     try:
         score = json.loads(text)["score"]
@@ -54,10 +59,10 @@ def _from_object(reply: str) -> list[float] | None:
 
 
 def _from_bare_reply(reply: str) -> list[float] | None:
-    """A list of two whole numbers, or a reply that is nothing but one number."""
+    """Read a list of two whole numbers, or a reply that is nothing but one number."""
     in_brackets = reply[reply.find("[") : reply.rfind("]") + 1]
-    found = re.fullmatch(r"\[(\d{1,9}), ?(\d{1,9})\]", in_brackets) or re.fullmatch(r"\s*(\d{1,2})\s*", reply)
-    return [float(number) for number in found.groups()] if found else None
+    match = re.fullmatch(r"\[(\d{1,9}), ?(\d{1,9})\]", in_brackets) or re.fullmatch(r"\s*(\d{1,2})\s*", reply)
+    return [float(number) for number in match.groups()] if match else None
 
 
 SCRIPT = Script(
@@ -74,7 +79,9 @@ SCRIPT = Script(
         QWEN: PublishedJudge(
             "Qwen/Qwen2.5-VL-72B-Instruct-AWQ",
             "Qwen2.5-VL-72B",
-            ChatFormat({"temperature": 0, "max_tokens": 512, "seed": 42}, resizes=(AREA, Blocks(28, 4, 16384))),
+            ChatFormat(
+                {"temperature": 0, "max_tokens": 512, "seed": 42}, resizes=(AREA, Blocks(side=28, fewest=4, most=16384))
+            ),
         ),
     },
 )

@@ -1,4 +1,4 @@
-"""InEdit-Bench's script: `evalution.py` and `utils.py` in SZStrong1/InEdit-Bench."""
+"""Asks and reads as InEdit-Bench's script does: `evalution.py` and `utils.py` in SZStrong1/InEdit-Bench."""
 
 import re
 from collections.abc import Mapping
@@ -24,6 +24,7 @@ _LABELLED_SCORE = re.compile(rf"final scores?{_COLON}?\s*+\*{{0,2}}{_COLON}?[\s,
 
 
 def write(texts: Mapping[str, str], request: Request) -> str:
+    """Return the request's prompt. `texts` holds the constants of FILE."""
     values = {"{Instruction}": request.instruction, "{Checklist}": str(request.context.get("checklist", ""))}
     if request.question.of_pair:
         values["{Instruction_A}"], values["{Instruction_B}"] = _routes(request)
@@ -31,16 +32,16 @@ def write(texts: Mapping[str, str], request: Request) -> str:
 
 
 def _routes(request: Request) -> tuple[str, str]:
-    """A case with two routes holds both in its instruction, each behind its label."""
+    """Return the two instructions of a case with two routes. Its instruction holds both, each behind its label."""
     first_label, second_label = (field.label for _, field in request.protocol.routes)
     first, _, second = request.instruction.partition(f"\n{second_label}: ")
     return first.removeprefix(f"{first_label}: "), second
 
 
 def read(reply: str) -> list[float] | None:
-    """The whole number behind the first "Final Score" that has one. So 3.5 is read as 3."""
-    found = _LABELLED_SCORE.search(reply)
-    return [float(found[1])] if found else None
+    """Read the whole number behind the first "Final Score" that has one. So 3.5 is read as 3."""
+    match = _LABELLED_SCORE.search(reply)
+    return [float(match[1])] if match else None
 
 
 SCRIPT = Script(

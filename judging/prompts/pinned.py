@@ -1,4 +1,4 @@
-"""Prompt texts that live in a Python file of somebody else's repository."""
+"""Fetches prompt texts from a Python file in somebody else's repository, and checks them against their hashes."""
 
 import ast
 import hashlib
@@ -16,6 +16,8 @@ _MAX_FILE_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class PinnedFile:
+    """A Python file at one commit, and the string constants that we take from it."""
+
     url: str
     #: The environment variable that names a local copy of the file.
     variable: str
@@ -23,7 +25,7 @@ class PinnedFile:
     constants: Mapping[str, str]
 
     def texts(self, local_copy: Path | None, cache: Path) -> dict[str, str]:
-        """Each constant's value, checked against its hash. The file is read only if the cache lacks one of them."""
+        """Return each constant's value, checked against its hash. The file is read only if the cache lacks a value."""
         texts = {}
         source = None
         for name, sha256 in self.constants.items():
@@ -54,14 +56,15 @@ class PinnedFile:
 
 
 def read_constant(source: bytes, name: str, origin: str) -> str:
-    """A module-level string, taken from the syntax tree. Nothing in the file is run."""
+    """Take a module-level string from the syntax tree, so nothing is run. `origin` names the file in errors."""
     try:
         statements = ast.parse(source).body
     except (SyntaxError, ValueError) as error:
         raise JudgeUnavailableError(f"{origin} is not a Python file: {error}.") from error
+
     for statement in statements:
         match statement:
-            case ast.Assign(targets=[ast.Name(id=found)], value=ast.Constant(value=str(text))) if found == name:
+            case ast.Assign(targets=[ast.Name(id=target)], value=ast.Constant(value=str(text))) if target == name:
                 return text
     raise JudgeUnavailableError(f"{origin} does not set {name} to a plain string.")
 

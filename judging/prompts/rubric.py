@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from benchmarks.protocols.base import Protocol, Question
 from judging.backends.base import Request
 
+#: The three openings: for an edit with its source, for a pair of edits, and for an output that is shown alone.
+#: `noun` is filled in first, and the doubled braces keep `instruction` for each request.
 EDIT = "The first {noun} is the original. The second is an edit of it. The request was: {{instruction}}\n"
 PAIR = (
     "The first {noun} is the original. The second and third are its edits A and B. The request was: {{instruction}}\n"
@@ -13,27 +15,34 @@ PAIR = (
 ALONE = "This {noun} was made by an editing program.\n"
 #: We start the model's answer for it, so that its next token is the score.
 LEAD = " Score: "
+#: Follows the opening, to ask for all dimensions in one reply.
 JSON_ASK = (
     "Rate it on each line below.\n{lines}\n"
     "Answer with one JSON object and nothing else, with a whole number for each key: {shape}"
 )
+#: Follows the opening, to ask for the reasons of some scores.
 WHY = "You rated it like this.\n{lines}\nIn two or three sentences, say what you see that led to these scores."
 
 
 @dataclass(frozen=True)
 class RubricPrompt:
-    """Each dimension is asked apart after one shared opening, so that no score is copied from another."""
+    """Asks for each dimension separately after one shared opening, so that no score is copied from another."""
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
+        """Return the prompt's part of the fingerprint."""
         asks = {dimension.key: dimension.wording(protocol.scale) for dimension in protocol.asked}
         openings = {question.key: _template(protocol, question) for question in protocol.questions}
         opening = openings if len(openings) > 1 else openings[protocol.questions[0].key]
         return {"prompt": {"opening": opening, "asks": asks, "lead": LEAD}, "readout": "mean"}
 
     def opening(self, request: Request) -> str:
-        needed = request.context[request.question.needs.key] if request.question.needs else ""
-        facts = "".join(f"\n- {item}" for item in needed) if isinstance(needed, list) else f" {needed}"
-        return _template(request.protocol, request.question).format(instruction=request.instruction, facts=facts)
+        """Return the text that says what the pictures are, with the instruction and any facts the question needs."""
+        needed_field = request.question.needs
+        value = request.context[needed_field.key] if needed_field else ""
+        facts = "".join(f"\n- {item}" for item in value) if isinstance(value, list) else f" {value}"
+
+        template = _template(request.protocol, request.question)
+        return template.format(instruction=request.instruction, facts=facts)
 
 
 @dataclass(frozen=True)
@@ -43,27 +52,42 @@ class JsonPrompt:
     readout: str
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
-        texts = {one.key: _template(protocol, one) + _json_ask(protocol, one) for one in protocol.questions}
+        """Return the prompt's part of the fingerprint."""
+        texts = {}
+        for question in protocol.questions:
+            texts[question.key] = _template(protocol, question) + _json_ask(protocol, question)
         return {"prompt": texts, "readout": self.readout}
 
     def writer(self) -> Callable[[Request], str]:
+        """Return the function that writes a request's text."""
         return lambda request: RubricPrompt().opening(request) + _json_ask(request.protocol, request.question)
 
 
 def explanation_prompt(request: Request, scores: Mapping[str, float]) -> str:
-    """Asks for the reasons of scores that stand already."""
-    lines = (
-        f"- {one.asks} {scores[one.key]:.1f} on a scale of {request.protocol.scale}"
-        for one in request.question.dimensions
-    )
+    """Return a prompt that asks for the reasons of scores that have been given already."""
+    lines = [
+        f"- {dimension.asks} {scores[dimension.key]:.1f} on a scale of {request.protocol.scale}"
+        for dimension in request.question.dimensions
+    ]
     return RubricPrompt().opening(request) + WHY.format(lines="\n".join(lines))
 
 
 def _json_ask(protocol: Protocol, question: Question) -> str:
-    lines = "\n".join(f"- {one.key}: {one.wording(protocol.scale)}" for one in question.dimensions)
-    return JSON_ASK.format(lines=lines, shape="{" + ", ".join(f'"{key}": <score>' for key in question.keys) + "}")
+    lines = [f"- {dimension.key}: {dimension.wording(protocol.scale)}" for dimension in question.dimensions]
+    fields = [f'"{key}": <score>' for key in question.keys]
+    return JSON_ASK.format(lines="\n".join(lines), shape="{" + ", ".join(fields) + "}")
 
 
 def _template(protocol: Protocol, question: Question) -> str:
-    start = PAIR if question.of_pair else EDIT if question.sees_task else ALONE
-    return start.format(noun=protocol.medium.noun) + (f"{question.needs.label}:{{facts}}\n" if question.needs else "")
+    """Return the question's opening, with `{instruction}` and `{facts}` still to be filled in."""
+    if question.of_pair:
+        opening = PAIR
+    elif question.sees_task:
+        opening = EDIT
+    else:
+        opening = ALONE
+
+    template = opening.format(noun=protocol.medium.noun)
+    if question.needs:
+        template += f"{question.needs.label}:{{facts}}\n"
+    return template

@@ -1,4 +1,4 @@
-"""The vocabulary in which a benchmark's own judging script is described."""
+"""The classes that describe a benchmark's own judging script, so that an endpoint can be asked in the same way."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,7 +9,8 @@ from judging.prompts.pinned import PinnedFile
 from judging.prompts.sizing import Sizing
 
 #: The two kinds of judge that the scripts can call.
-OPENAI, QWEN = "openai", "qwen2.5-vl"
+OPENAI = "openai"
+QWEN = "qwen2.5-vl"
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class ChatFormat:
     system_message: str = ""
 
     def size(self, width: int, height: int) -> tuple[int, int]:
-        """The size at which a picture is sent."""
+        """Return the size at which a picture is sent."""
         for resize in self.resizes:
             width, height = resize.size(width, height)
         return width, height
@@ -48,16 +49,18 @@ class PublishedJudge:
 
 @dataclass(frozen=True)
 class Script:
+    """One benchmark's judging script: where its prompts are, how it fills them in, and how it reads a reply."""
+
     file: PinnedFile
     #: Gives a request's text from the file's constants.
     write: Callable[[Mapping[str, str], Request], str]
     #: Gives a score for each of the question's dimensions, or None for a reply that the script cannot read.
     read: Callable[[str], list[float] | None]
-    #: Under OPENAI, and under QWEN if the paper used that too.
+    #: The paper's judges: under OPENAI, and under QWEN if the paper used that too.
     judges: Mapping[str, PublishedJudge]
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    """Replaces each marker in one pass, so that a marker inside a case's own text stays text."""
+    """Replace each marker in one pass, so that a marker inside a case's own text stays text."""
     markers = "|".join(map(re.escape, values))
     return re.sub(markers, lambda marker: values[marker[0]], template)

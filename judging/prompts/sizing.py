@@ -1,4 +1,8 @@
-"""The size at which a model sees a picture. We resize before the processor, which may ignore its own limits."""
+"""The sizes at which a model sees a picture. We resize before its processor does, which may ignore its own limits.
+
+Each class is a rule whose `size` turns a picture's width and height into those that the model is shown.
+The classes' names and fields go into fingerprints, so renaming one would start new boards.
+"""
 
 import math
 from dataclasses import dataclass
@@ -40,19 +44,26 @@ class Square:
 class Blocks:
     """Whole blocks of one token each, at about the picture's own size and shape, as Qwen3-VL was served."""
 
+    #: A block's side, in pixels.
     side: int
+    #: The limits on the number of blocks in a picture.
     fewest: int
     most: int
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """The divisions are in the order of qwen-vl-utils, since another order can round to another block."""
-        across, down = (max(1, round(length / self.side)) for length in (width, height))
+        across = max(1, round(width / self.side))
+        down = max(1, round(height / self.side))
+
         if across * down > self.most:
             shrink = math.sqrt(width * height / (self.most * self.side**2))
-            across, down = (max(1, math.floor(length / shrink / self.side)) for length in (width, height))
+            across = max(1, math.floor(width / shrink / self.side))
+            down = max(1, math.floor(height / shrink / self.side))
         elif across * down < self.fewest:
             grow = math.sqrt(self.fewest * self.side**2 / (width * height))
-            across, down = (math.ceil(length * grow / self.side) for length in (width, height))
+            across = math.ceil(width * grow / self.side)
+            down = math.ceil(height * grow / self.side)
+
         # A sliver's short side cannot go below one block, so its long side gives way.
         across = min(across, max(1, self.most // down))
         down = min(down, self.most // across)
@@ -66,12 +77,19 @@ class ClipBlocks(Blocks):
     most_in_clip: int
 
     def frame_size(self, width: int, height: int, frames: int) -> tuple[int, int]:
-        """In the authors' server, qwen-vl-utils sized each frame, and the model's video processor then the clip."""
+        """Return the size of each frame in a clip of this many frames.
+
+        It takes two steps, as in the authors' server: qwen-vl-utils sized each frame, and the model's video processor
+        then reduced the whole clip.
+        """
         width, height = self.size(width, height)
         excess = frames * width * height / (self.most_in_clip * self.side**2)
         if excess <= 1:
             return width, height
-        across, down = (max(1, math.floor(length / math.sqrt(excess) / self.side)) for length in (width, height))
+
+        shrink = math.sqrt(excess)
+        across = max(1, math.floor(width / shrink / self.side))
+        down = max(1, math.floor(height / shrink / self.side))
         return across * self.side, down * self.side
 
 
@@ -89,5 +107,6 @@ VideoSizing = Stills | Blocks
 
 
 def resized(picture: Image.Image, sizing: Sizing) -> Image.Image:
+    """Resize the picture by the rule, with bicubic filtering."""
     size = sizing.size(*picture.size)
     return picture if size == picture.size else picture.resize(size, Image.Resampling.BICUBIC)

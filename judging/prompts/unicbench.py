@@ -1,4 +1,4 @@
-"""UnicBench's script: `eval/eval_pipeline.py` and `models/` in WeChatCV/UnicBench."""
+"""Asks and reads as UnicBench's script does: `eval/eval_pipeline.py` and `models/` in WeChatCV/UnicBench."""
 
 import json
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ FILE = PinnedFile(
 
 
 def write(texts: Mapping[str, str], request: Request) -> str:
+    """Return the request's prompt. `texts` holds the constants of FILE."""
     values = {
         "<instruction>": request.instruction,
         "<reasoning_points>": json.dumps(request.context.get("reasoning_points")),
@@ -29,7 +30,10 @@ def write(texts: Mapping[str, str], request: Request) -> str:
 
 
 def read(reply: str) -> list[float] | None:
-    """Without its code fences, the whole reply must be JSON. The script reads round brackets as square ones."""
+    """Return the reply's one score, or None if it cannot be read.
+
+    Without its code fences, the whole reply must be JSON. The script reads round brackets as square ones.
+    """
     text = reply.replace("```json", "").replace("```", "")
     text = text.translate(str.maketrans("()", "[]"))
     try:
@@ -55,7 +59,7 @@ SCRIPT = Script(
             "Qwen2.5-VL-72B",
             ChatFormat(
                 {"temperature": 0.1, "top_p": 0.001, "repetition_penalty": 1.05, "max_tokens": 4096},
-                resizes=(Blocks(28, 64, 1280),),
+                resizes=(Blocks(side=28, fewest=64, most=1280),),
                 system_message="You are a helpful assistant.",
             ),
         ),

@@ -21,21 +21,28 @@ PINS = {
         "8c6f7245adbb75d6971c0bbce91999170335f713a178b83d1de36a7b5e8ffb7c",
     ),
 }
+#: The values of `AuthorsPrompt.slots`. The first is the default.
 SLOT_MODES = ("captions", "instruction")
+#: Fills the first slot for a case that has no caption of its source.
 NO_CAPTION = "(no caption)"
+#: The longest reply.
 MAX_NEW_TOKENS = 2048
 
 
 @dataclass(frozen=True)
 class AuthorsPrompt:
+    """UniEditBench's prompt. It has two slots, which describe the source and the wanted result."""
+
     #: What fills the second slot: the target's caption where the case has one, or always the instruction.
     slots: str
     #: The authors' utils.py on this machine. None downloads it.
     path: Path | None
+    #: The folder in which the checked texts are kept.
     cache: Path
     readout: str = "mode"
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
+        """Return the prompt's part of the fingerprint. This downloads nothing."""
         return {
             "prompt": {"sha256": PINS[protocol.key][1], "slots": self.slots, "no_caption": NO_CAPTION},
             "readout": self.readout,
@@ -43,16 +50,18 @@ class AuthorsPrompt:
         }
 
     def writer(self) -> Callable[[Request], str]:
+        """Fetch the templates if need be, and return the function that writes a request's text."""
         templates = self.templates()
         return lambda request: self.fill(templates[request.protocol.key], request)
 
     def templates(self) -> dict[str, str]:
-        """The checked template of each protocol."""
+        """Return the checked template of each protocol, by the protocol's key."""
         file = PinnedFile(URL, "EDITRANK_UNIEDITBENCH_PROMPT", dict(PINS.values()))
         texts = file.texts(self.path, self.cache)
         return {key: texts[name] for key, (name, _) in PINS.items()}
 
     def fill(self, template: str, request: Request) -> str:
+        """Put the request's captions, or its instruction, into the template's slots."""
         target = request.context.get("target_prompt") if self.slots == "captions" else None
         return template.format(
             original_prompt=request.context.get("source_prompt") or NO_CAPTION,

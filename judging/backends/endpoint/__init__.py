@@ -2,6 +2,9 @@
 
 `EDITRANK_ENDPOINT_MODEL` makes the judge `endpoint`, and `EDITRANK_ENDPOINT_X_MODEL` makes `endpoint-x`. The judges
 `paper` and `paper-qwen` are endpoints too, which ask for each paper's own model in its own way.
+
+This module reads the operator's variables into a spec. `method` holds how an endpoint is asked under one protocol,
+`messages` builds a request, `server` sends it, and `backend` turns the reply into an outcome.
 """
 
 import math
@@ -18,36 +21,47 @@ from judging.prompts.sizing import Blocks
 from judging.prompts.unieditbench import PINS, AuthorsPrompt
 
 OPENAI = "https://api.openai.com/v1"
+#: The values of an endpoint's `PROMPT` variable. The first is the default.
 _PROMPTS = ("rubric", "unieditbench", "authors", "authors-qwen")
 
 
 def endpoints(options: Options) -> dict[str, JudgeKind]:
-    found = {}
+    """Return a judge, by name, for each `EDITRANK_ENDPOINT_*MODEL` variable that is set."""
+    judges = {}
     for variable in options.values:
-        if match := re.fullmatch(r"(EDITRANK_ENDPOINT_(?:([A-Z0-9]{1,40})_)?)MODEL", variable):
-            name = "-".join(filter(None, ("endpoint", match[2]))).lower()
-            found[name] = _kind(match[1], options)
-    return found
+        match = re.fullmatch(r"(EDITRANK_ENDPOINT_(?:([A-Z0-9]{1,40})_)?)MODEL", variable)
+        if match:
+            prefix, label = match.groups()
+            name = f"endpoint-{label.lower()}" if label else "endpoint"
+            judges[name] = _endpoint_kind(prefix, options)
+    return judges
 
 
-def _kind(prefix: str, options: Options) -> JudgeKind:
+def _endpoint_kind(prefix: str, options: Options) -> JudgeKind:
+    """Describe the endpoint whose variables start with `prefix`. They are checked only when its spec is made."""
     model = options.values[f"{prefix}MODEL"]
-    prompt = options.values.get(f"{prefix}PROMPT", "rubric")
-    if variant := _script_variant(prompt, model):
-        whose = "the prompts of each benchmark's authors"
+    prompt_name = options.values.get(f"{prefix}PROMPT", "rubric")
+    variant = _script_variant(prompt_name, model)
+
+    if variant:
+        prompt_words = "the prompts of each benchmark's authors"
         protocols = _protocols_of(variant) | {"unieditbench-image"}
-    elif prompt == "unieditbench":
-        whose = "UniEditBench's prompt"
+    elif prompt_name == "unieditbench":
+        prompt_words = "UniEditBench's prompt"
         protocols = frozenset({"unieditbench-image"})
     else:
-        whose = "EditRank's own rubric"
+        prompt_words = "EditRank's own rubric"
         protocols = None
-    about = f"{model}, served from elsewhere, with {whose}."
+
+    about = f"{model}, served from elsewhere, with {prompt_words}."
     return JudgeKind(about, partial(_endpoint, prefix), protocols=protocols, explains=True)
 
 
 def _script_variant(prompt: str, model: str) -> str:
-    """The scripts call Qwen2.5-VL in another way than OpenAI's models. Empty where no script is copied."""
+    """Return which judge of the authors' scripts is copied, or "" if the prompt is no script's.
+
+    The scripts call Qwen2.5-VL in another way than OpenAI's models.
+    """
     if prompt == "authors-qwen":
         return script.QWEN
     if prompt == "authors":
@@ -56,47 +70,66 @@ def _script_variant(prompt: str, model: str) -> str:
 
 
 def _protocols_of(variant: str) -> frozenset[str]:
-    return frozenset(key for key, one in SCRIPTS.items() if variant in one.judges)
+    """Return the keys of the protocols whose script can call this kind of judge."""
+    return frozenset(key for key, authors_script in SCRIPTS.items() if variant in authors_script.judges)
 
 
 def _endpoint(prefix: str, options: Options) -> EndpointSpec:
-    chosen = options.choice(f"{prefix}PROMPT", *_PROMPTS)
+    """Make the spec of an endpoint that the operator has set up."""
+    prompt_name = options.choice(f"{prefix}PROMPT", *_PROMPTS)
+    variant = _script_variant(prompt_name, options.values[f"{prefix}MODEL"])
+
     prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
-    if variant := _script_variant(chosen, options.values[f"{prefix}MODEL"]):
-        options.choice(f"{prefix}READOUT", "generate")
+    if variant:
+        options.choice(f"{prefix}READOUT", "generate")  # this refuses any other readout
         prompt = _script_prompt(variant, options)
-    elif chosen == "unieditbench":
+    elif prompt_name == "unieditbench":
         prompt = configured_authors_prompt(options, options.choice(f"{prefix}READOUT", "generate", "mean"))
     else:
         prompt = JsonPrompt(options.choice(f"{prefix}READOUT", "structured", "generate", "mean"))
+
     url = options.values.get(f"{prefix}URL", OPENAI)
-    return _spec(prefix, options, prompt, url, options.values.get(f"{prefix}KEY", ""))
+    key = options.values.get(f"{prefix}KEY", "")
+    return _spec(prefix, options, prompt, url, key)
 
 
 def _paper(options: Options) -> EndpointSpec:
+    """Make the spec of the judge `paper`."""
     url, key = _paper_server(options)
     return _spec("EDITRANK_PAPER_", options, _script_prompt(script.OPENAI, options), url, key)
 
 
 def _paper_server(options: Options) -> tuple[str, str]:
-    """An address and its key are taken as a pair, so that a key never goes to a server that it was not meant for."""
-    pairs = [("EDITRANK_PAPER_URL", "EDITRANK_PAPER_KEY"), ("OPENAI_BASE_URL", "OPENAI_API_KEY")]
-    if "EDITRANK_ENDPOINT_MODEL" not in options.values:  # otherwise the pair belongs to the judge `endpoint`
-        pairs.insert(1, ("EDITRANK_ENDPOINT_URL", "EDITRANK_ENDPOINT_KEY"))
-    for url, key in pairs:
-        if url in options.values or key in options.values:
-            return options.values.get(url, OPENAI), options.values.get(key, "")
+    """Return the address and the key for the judge `paper`.
+
+    They are taken as a pair, so that a key never goes to a server that it was not meant for.
+    """
+    pairs = [("EDITRANK_PAPER_URL", "EDITRANK_PAPER_KEY")]
+    if "EDITRANK_ENDPOINT_MODEL" not in options.values:  # otherwise this pair belongs to the judge `endpoint`
+        pairs.append(("EDITRANK_ENDPOINT_URL", "EDITRANK_ENDPOINT_KEY"))
+    pairs.append(("OPENAI_BASE_URL", "OPENAI_API_KEY"))
+
+    for url_variable, key_variable in pairs:
+        if url_variable in options.values or key_variable in options.values:
+            return options.values.get(url_variable, OPENAI), options.values.get(key_variable, "")
     return OPENAI, ""
 
 
 def _paper_qwen(options: Options) -> EndpointSpec:
+    """Make the spec of the judge `paper-qwen`."""
     prefix = "EDITRANK_PAPER_QWEN_"
     url = options.values.get(f"{prefix}URL", "http://127.0.0.1:8001/v1")
-    return _spec(prefix, options, _script_prompt(script.QWEN, options), url, options.values.get(f"{prefix}KEY", ""))
+    key = options.values.get(f"{prefix}KEY", "")
+    return _spec(prefix, options, _script_prompt(script.QWEN, options), url, key)
 
 
 def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
-    local_copies = {key: path for key, one in SCRIPTS.items() if (path := options.path(one.file.variable))}
+    local_copies = {}
+    for protocol_key, authors_script in SCRIPTS.items():
+        path = options.path(authors_script.file.variable)
+        if path:
+            local_copies[protocol_key] = path
+
     unieditbench = configured_authors_prompt(options, "generate")
     return ScriptPrompt(variant, local_copies, unieditbench.cache, unieditbench)
 
@@ -104,6 +137,7 @@ def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
 def _spec(
     prefix: str, options: Options, prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt, url: str, key: str
 ) -> EndpointSpec:
+    """Read the settings that every endpoint has, and check them."""
     usual_blocks = 1024 if isinstance(prompt, JsonPrompt) else 16384
     spec = EndpointSpec(
         prefix=prefix,
@@ -112,7 +146,7 @@ def _spec(
         model=options.values.get(f"{prefix}MODEL", ""),
         revision=options.values.get(f"{prefix}REVISION", ""),
         prompt=prompt,
-        sizing=Blocks(32, 4, options.number(f"{prefix}MAX_BLOCKS") or usual_blocks),
+        sizing=Blocks(side=32, fewest=4, most=options.number(f"{prefix}MAX_BLOCKS") or usual_blocks),
         concurrency=options.number(f"{prefix}CONCURRENCY") or 8,
         timeout=_amount(options, f"{prefix}TIMEOUT") or 120,
         prices=(_amount(options, f"{prefix}PRICE_IN") or 0, _amount(options, f"{prefix}PRICE_OUT") or 0),
@@ -122,17 +156,30 @@ def _spec(
         reasoning_effort=options.values.get(f"{prefix}REASONING_EFFORT", ""),
         accept_address=options.choice(f"{prefix}ACCEPT_ADDRESS", "false", "true") == "true",
     )
-    has_list_prices = prefix == "EDITRANK_PAPER_" and not spec.model and not any(spec.prices)
-    if spec.cap_dollars is not None and not all(spec.prices) and not has_list_prices:
-        raise JudgeUnavailableError(f"{prefix}CAP_DOLLARS needs {prefix}PRICE_IN and {prefix}PRICE_OUT.")
-    if not spec.url.startswith(("http://", "https://")) or not (spec.key.isascii() and spec.key.isprintable()):
-        raise JudgeUnavailableError(
-            f"{prefix}URL must start with https:// or http://, and {prefix}KEY must be plain text."
-        )
+    _check_cap_has_prices(spec)
+    _check_url_and_key(spec)
     return spec
 
 
+def _check_cap_has_prices(spec: EndpointSpec) -> None:
+    """A cap in dollars needs prices. Only the papers' own models come with theirs."""
+    prefix = spec.prefix
+    has_list_prices = prefix == "EDITRANK_PAPER_" and not spec.model and not any(spec.prices)
+    if spec.cap_dollars is not None and not all(spec.prices) and not has_list_prices:
+        raise JudgeUnavailableError(f"{prefix}CAP_DOLLARS needs {prefix}PRICE_IN and {prefix}PRICE_OUT.")
+
+
+def _check_url_and_key(spec: EndpointSpec) -> None:
+    url_is_http = spec.url.startswith(("http://", "https://"))
+    key_is_plain = spec.key.isascii() and spec.key.isprintable()
+    if not url_is_http or not key_is_plain:
+        raise JudgeUnavailableError(
+            f"{spec.prefix}URL must start with https:// or http://, and {spec.prefix}KEY must be plain text."
+        )
+
+
 def _amount(options: Options, name: str) -> float | None:
+    """Read a decimal number that is not negative. Returns None if the variable is not set."""
     text = options.values.get(name)
     if text is None:
         return None

@@ -18,17 +18,20 @@ from judging.prompts.rubric import explanation_prompt
 
 logger = logging.getLogger(__name__)
 
-#: The client waits between them as long as Retry-After says, or else longer each time.
+#: How often a failed call is repeated. The client waits as long as Retry-After says, or else longer each time.
 RETRIES = 4
-#: OpenAI and vLLM allow no more.
+#: How many of the likeliest tokens are asked for at each place. OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
 REPLY_TOKENS = settings.REPLY_TOKENS
 
 
 class EndpointJudge:
+    """A backend that asks a server. It also implements `Explains`, `Metered` and `Remote`."""
+
     def __init__(self, spec: EndpointSettings) -> None:
         self._spec = spec
         self._server = Server(spec, RETRIES)
+        #: By protocol, the function that writes a request's text.
         self._writers: dict[str, Callable[[Request], str]] = {}
         self.batch_size = 2 * spec.concurrency
         self.address_digest = self._server.address.digest
@@ -42,7 +45,7 @@ class EndpointJudge:
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         self._start_batch(requests[0].protocol)
         with ThreadPoolExecutor(self._spec.concurrency) as pool:
-            results = list(pool.map(self._try, requests))
+            results = list(pool.map(self._score_or_error, requests))
         results = self._with_setup_faults(requests, results)
 
         # Answers that are paid for are kept. A fault that lasts shows again in the next batch.
@@ -53,15 +56,19 @@ class EndpointJudge:
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
         self._start_batch(request.protocol)
-        gives_reasons = self._spec.method(request.protocol).gives_reasons
-        text = self._writers[request.protocol.key](request) if gives_reasons else explanation_prompt(request, scores)
+        if self._spec.method(request.protocol).gives_reasons:
+            text = self._prompt_text(request)
+        else:
+            text = explanation_prompt(request, scores)
+
         try:
-            return without_thinking(self._ask(request, text, {}).message.content)
+            choice = self._ask(request, text, {})
         except NoAnswerError:
             return ""
+        return without_thinking(choice.message.content)
 
     def check(self, protocol: Protocol) -> Outcome:
-        """Sends one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
+        """Send one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
         self._start_batch(protocol)
         with_most_pictures = max(protocol.questions, key=lambda question: (question.of_pair, question.sees_task))
         try:
@@ -90,10 +97,14 @@ class EndpointJudge:
             self._writers[protocol.key] = method.writer()
         self._server.start_batch(method.model)
 
+    def _prompt_text(self, request: Request) -> str:
+        write = self._writers[request.protocol.key]
+        return write(request)
+
     def _with_setup_faults(
         self, requests: Sequence[Request], results: Sequence[Outcome | Exception]
     ) -> list[Outcome | Exception]:
-        """Replaces each rejection that is the set-up's fault, and not its case's, by that fault.
+        """Find the rejections that are the set-up's fault and not their case's, and replace them by that fault.
 
         A status alone cannot tell them apart: a 403 is a wrong key on one host, and a flagged picture on another.
         So a harmless request is sent for each question that had a rejection.
@@ -104,7 +115,8 @@ class EndpointJudge:
             if isinstance(result, RejectedError):
                 question = request.question.key
                 if question not in harmless_results:
-                    harmless_results[question] = self._try(check_request(request.protocol, request.question))
+                    harmless_results[question] = self._score_or_error(check_request(request.protocol, request.question))
+
                 harmless = harmless_results[question]
                 if isinstance(harmless, RejectedError):
                     result = setup_error(harmless.status, harmless.words, self._spec.prefix)
@@ -115,7 +127,8 @@ class EndpointJudge:
             decided.append(result)
         return decided
 
-    def _try(self, request: Request) -> Outcome | Exception:
+    def _score_or_error(self, request: Request) -> Outcome | Exception:
+        """Return an error instead of raising it, so that one request cannot spoil the rest of its batch."""
         try:
             return self._score(request)
         except (NoAnswerError, JudgeUnavailableError) as error:
@@ -128,28 +141,38 @@ class EndpointJudge:
             options = {"response_format": response_format(request)}
         elif method.readout == "mean":
             options = {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
-        choice = self._ask(request, self._writers[request.protocol.key](request), options)
+        choice = self._ask(request, self._prompt_text(request), options)
 
         outcome = method.read(without_thinking(choice.message.content), request.question)
         if method.readout != "mean" or isinstance(outcome, Failed):
             return outcome
-        content = choice.logprobs and choice.logprobs.content
-        if not content or not all(one.top_logprobs for one in content):
+        return expected_scores(self._tokens_of(choice), outcome.scores, request.protocol.scale)
+
+    def _tokens_of(self, choice: Any) -> list[Token]:
+        """Return the reply's tokens with their log-probabilities."""
+        logprobs = choice.logprobs.content if choice.logprobs else None
+        if not logprobs or not all(entry.top_logprobs for entry in logprobs):
             raise unsupported_readout("gives no log-probabilities", self._spec.prefix)
-        tokens = [Token(one.token, [(top.token, top.logprob) for top in one.top_logprobs]) for one in content]
-        return expected_scores(tokens, outcome.scores, request.protocol.scale)
+
+        tokens = []
+        for entry in logprobs:
+            likeliest = [(candidate.token, candidate.logprob) for candidate in entry.top_logprobs]
+            tokens.append(Token(entry.token, likeliest))
+        return tokens
 
     def _ask(self, request: Request, text: str, options: Mapping[str, Any]) -> Any:
-        """The reply's one choice, which has text."""
+        """Send one request, and return the reply's one choice. Raises NoAnswerError unless that has usable text."""
         method = self._spec.method(request.protocol)
         choice = self._server.complete(method, messages_for(request, text, method.format), options)
 
         # Gemini adds the cause, as in "content_filter: PROHIBITED_CONTENT".
         if str(choice.finish_reason).startswith("content_filter") or getattr(choice.message, "refusal", None):
             raise NoAnswerError(REFUSED)
-        # The authors' scripts read what they get, and their judges do not think aloud.
+
+        # The authors' scripts read even a reply that was cut off, and their judges do not think aloud.
         if choice.finish_reason == "length" and not method.published_as:
             raise NoAnswerError(f"The judge's reply was cut off. {self._spec.prefix}MAX_TOKENS sets its limit.")
+
         content = getattr(choice.message, "content", None)
         if not content or not isinstance(content, str):
             raise NoAnswerError("The judge's reply was empty.")

@@ -30,7 +30,7 @@ class RejectedError(NoAnswerError):
 
 
 def error_message(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
-    """The error's message with its `param` and `code`. Servers quote keys, so those are taken out."""
+    """Quote the server's message, with its `param` and `code`, in a form that may be shown in public."""
     body = error.body
     if isinstance(body, list) and body:  # Gemini wraps its error in a list
         body = body[0]
@@ -39,28 +39,42 @@ def error_message(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
 
     if isinstance(body, dict):
         words = str(body.get("message") or body.get("detail") or "")
-        names = [f"{key} {body[key]}" for key in ("param", "code") if isinstance(body.get(key), str)]
+        details = [f"{key} {body[key]}" for key in ("param", "code") if isinstance(body.get(key), str)]
     else:
-        words = re.sub(r"<[^<>]*>", " ", str(body or ""))  # a proxy's page
-        names = []
+        words = re.sub(r"<[^<>]*>", " ", str(body or ""))  # a proxy may answer with an HTML page
+        details = []
 
-    def presentable(text: str) -> str:
-        for secret in filter(None, secrets):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
-        text = re.sub(r"\b(sk|org)-[\w*.-]+", "[hidden]", text)
-        return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())[:_LONGEST_QUOTE]
+    secrets = [secret for secret in secrets if secret]
+    quote = f'"{_presentable(words, secrets)}"' if words.strip() else "no reason"
+    if not details:
+        return quote
+    return f"{quote} ({_presentable(', '.join(details), secrets)})"
 
-    quote = f'"{presentable(words)}"' if words.strip() else "no reason"
-    return f"{quote} ({presentable(', '.join(names))})" if names else quote
+
+def _presentable(text: str, secrets: Iterable[str]) -> str:
+    """Make the text one short, printable line. Servers quote keys, so those and the other secrets are hidden."""
+    for secret in secrets:
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
+    text = re.sub(r"\b(sk|org)-[\w*.-]+", "[hidden]", text)
+
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return " ".join(printable.split())[:_LONGEST_QUOTE]
 
 
 def fault_of(status: int, words: str, prefix: str) -> Exception:
+    """Return the error for an HTTP status and the server's `words`. `prefix` starts the endpoint's variables.
+
+    A JudgeUnavailableError stops the judge. A NoAnswerError fails only this request.
+    """
     if status in (401, 404):
         return setup_error(status, words, prefix)
     if status == 402 or "insufficient_quota" in words:
         return JudgeUnavailableError("The account at the judge's server has no credit left.")
-    if status in (400, 422) and (field := re.search("response_format|(json|response)_schema|logprobs", words)):
-        return unsupported_readout(f"does not take {field[0]}", prefix)
+
+    readout_field = re.search("response_format|(json|response)_schema|logprobs", words)
+    if status in (400, 422) and readout_field:
+        return unsupported_readout(f"does not take {readout_field[0]}", prefix)
+
     if status == 400 and re.search("content_(filter|policy)", words):
         return NoAnswerError(REFUSED, final=True)
     if status in (400, 403, 405, 413, 415, 422):
@@ -69,7 +83,8 @@ def fault_of(status: int, words: str, prefix: str) -> Exception:
 
 
 def setup_error(status: int, words: str, prefix: str) -> JudgeUnavailableError:
-    if status in (401, 403, 404, 405) or re.search("api.key", words, re.IGNORECASE):  # Gemini's is a 400
+    """Return the error for a fault of the set-up, with advice on which variables to check."""
+    if status in (401, 403, 404, 405) or re.search("api.key", words, re.IGNORECASE):  # Gemini sends 400 for a bad key
         advice = f"Check {prefix}KEY, {prefix}URL and {prefix}MODEL."
     else:
         advice = f"It rejects a harmless test request too, so check its own settings and the variables {prefix}*."
@@ -77,4 +92,5 @@ def setup_error(status: int, words: str, prefix: str) -> JudgeUnavailableError:
 
 
 def unsupported_readout(what: str, prefix: str) -> JudgeUnavailableError:
+    """Return the error for a server that lacks what the readout needs. `what` goes on from "The server"."""
     return JudgeUnavailableError(f"The server {what}. Set {prefix}READOUT to generate.")

@@ -1,4 +1,4 @@
-"""What some requests would use at an endpoint, worked out without calling it."""
+"""Estimates what some requests would cost at an endpoint, without calling it."""
 
 import math
 import re
@@ -8,11 +8,11 @@ from judging.backends.base import Bill, Medium, Request
 from judging.backends.endpoint.method import Method
 from judging.prompts.sizing import Stills
 
-#: English prose under OpenAI's and Qwen's tokenizers. Any other letter counts as a token of its own.
+#: This holds for English prose under OpenAI's and Qwen's tokenizers. A letter outside ASCII counts as one token.
 CHARACTERS_A_TOKEN = 4.4
-#: The markers around the messages.
+#: The tokens of the markers around the messages.
 FRAME_TOKENS = 8
-#: Assumed for a reply with reasons, and for each score of one without.
+#: The tokens that are assumed for a reply with reasons, and for each score of a reply without them.
 REASONS_TOKENS = 200
 SCORE_TOKENS = 10
 
@@ -20,29 +20,35 @@ SCORE_TOKENS = 10
 def estimate(
     method: Method, requests: Sequence[Request], size_of: Callable[[Medium], tuple[int, int]]
 ) -> tuple[Bill, Bill]:
-    """The likely bill, and the bill if every reply were as long as its limit allows."""
+    """Return the likely bill, and the bill if every reply were as long as its limit allows."""
     write = method.writer()
-    likely = highest = Bill()
+    likely = Bill()
+    highest = Bill()
+
     for request in requests:
         tokens_in = FRAME_TOKENS + text_tokens(method.format.system_message + write(request))
         for medium in request.shown:
             pictures = Stills().frames if medium.clip else 1
-            tokens_in += pictures * picture_tokens(method.model, *method.format.size(*size_of(medium)))
+            width, height = method.format.size(*size_of(medium))
+            tokens_in += pictures * picture_tokens(method.model, width, height)
 
         tokens_out = REASONS_TOKENS if method.gives_reasons else SCORE_TOKENS * len(request.question.keys)
         limit = int(method.format.parameters["max_tokens"])
         likely += Bill.priced(tokens_in, min(tokens_out, limit), method.prices)
         highest += Bill.priced(tokens_in, limit, method.prices)
+
     return likely, highest
 
 
 def text_tokens(text: str) -> int:
-    plain = len(text.encode("ascii", "ignore"))
-    return math.ceil(plain / CHARACTERS_A_TOKEN) + len(text) - plain
+    """Estimate a text's tokens without a tokenizer."""
+    ascii_letters = len(text.encode("ascii", "ignore"))
+    other_letters = len(text) - ascii_letters
+    return math.ceil(ascii_letters / CHARACTERS_A_TOKEN) + other_letters
 
 
 def picture_tokens(model: str, width: int, height: int) -> int:
-    """By OpenAI's rule of tiles for GPT-4o and GPT-4.1. Other models count about one token for each small square."""
+    """Estimate a picture's tokens. GPT-4o and GPT-4.1 count tiles, and other models count small squares."""
     if re.search(r"gpt-4(o|\.1)(?!-mini|-nano)", model):
         return _tile_tokens(width, height)
     side = 28 if re.search(r"qwen2", model, re.IGNORECASE) else 32

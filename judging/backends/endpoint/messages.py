@@ -1,4 +1,4 @@
-"""From a request to the messages and the response format of a chat completion."""
+"""Turns a request into the messages and the response format of a chat completion."""
 
 import base64
 import io
@@ -14,28 +14,36 @@ from judging.backends.vlm.visual_inputs import visual_inputs_of
 from judging.prompts.script import ChatFormat
 from judging.prompts.sizing import Original, Stills, resized
 
-#: Quick to write. JPEG keeps Pillow's defaults, as the authors' scripts do.
+#: PNG is compressed lightly, which is quick. JPEG keeps Pillow's defaults, as the authors' scripts do.
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}
 
 
 def messages_for(request: Request, text: str, chat_format: ChatFormat) -> list[dict[str, Any]]:
-    words = [{"type": "text", "text": text}]
-    pictures = list(_picture_parts(request, chat_format))
-    user = {"role": "user", "content": words + pictures if chat_format.text_first else pictures + words}
+    """Return one user message with the text and the request's pictures, after the system message if there is one."""
+    text_parts = [{"type": "text", "text": text}]
+    picture_parts = list(_picture_parts(request, chat_format))
+    content = text_parts + picture_parts if chat_format.text_first else picture_parts + text_parts
+
+    user_message = {"role": "user", "content": content}
     if chat_format.system_message:
-        return [{"role": "system", "content": chat_format.system_message}, user]
-    return [user]
+        return [{"role": "system", "content": chat_format.system_message}, user_message]
+    return [user_message]
 
 
 def _picture_parts(request: Request, chat_format: ChatFormat) -> Iterator[dict[str, Any]]:
-    detail = {"detail": chat_format.detail} if chat_format.detail else {}
-    for sight in visual_inputs_of(request, Original(), Stills()):
-        picture = sight.load()
+    """Yield a part for each picture. A video is sent as a label and a few stills."""
+    for visual in visual_inputs_of(request, Original(), Stills()):
+        picture = visual.load()
         for sizing in chat_format.resizes:
             picture = resized(picture, sizing)
-        if sight.label:
-            yield {"type": "text", "text": sight.label}
-        yield {"type": "image_url", "image_url": {"url": _data_url(picture, chat_format.picture_format), **detail}}
+
+        image_url = {"url": _data_url(picture, chat_format.picture_format)}
+        if chat_format.detail:
+            image_url["detail"] = chat_format.detail
+
+        if visual.label:
+            yield {"type": "text", "text": visual.label}
+        yield {"type": "image_url", "image_url": image_url}
 
 
 def _data_url(picture: Image.Image, picture_format: str) -> str:
@@ -45,7 +53,7 @@ def _data_url(picture: Image.Image, picture_format: str) -> str:
 
 
 def response_format(request: Request) -> dict[str, Any]:
-    """A JSON schema that allows only a step of the scale for each dimension."""
+    """Return a JSON schema that allows only a step of the scale for each dimension."""
     scale = request.protocol.scale
     keys = list(request.question.keys)
     score = {"type": "integer", "enum": list(range(scale.low, scale.high + 1))}
@@ -59,13 +67,17 @@ def response_format(request: Request) -> dict[str, Any]:
 
 
 def check_request(protocol: Protocol, question: Question) -> Request:
-    """The question with as many pictures as a case has, but small grey ones, and with no case's text.
+    """Make a harmless request: the question with as many pictures as a case has, but small grey ones, and stock text.
 
     A server that rejects this is wrongly set up. One that takes it, and rejects a case, has something against the case.
     """
+    sources = 1 if question.sees_task else 0
+    outputs = 2 if question.of_pair else 1
+    pictures_each = Stills().frames if protocol.medium == Kind.VIDEO else 1
+    pictures = (sources + outputs) * pictures_each
+
+    # The request's source is a single picture, so its outputs make up the rest of the count.
     grey = Medium("grey", lambda: Image.new("RGB", (224, 224), "grey"))
-    media = question.sees_task + (2 if question.of_pair else 1)
-    pictures = media * Stills().frames if protocol.medium == Kind.VIDEO else media
-    outputs = [grey] * (pictures - question.sees_task)
+    grey_outputs = [grey] * (pictures - sources)
     extras = {field.key: "Nothing changes." for field in question.reads}
-    return Request.of(protocol, question.key, "Keep the picture as it is.", extras, grey, outputs)
+    return Request.of(protocol, question.key, "Keep the picture as it is.", extras, grey, grey_outputs)

@@ -12,13 +12,13 @@ from judging.prompts.replies import parse_reply
 from judging.prompts.script import ChatFormat, Script
 from judging.prompts.unieditbench import AuthorsPrompt
 
-#: By protocol.
+#: The authors' judging script of each protocol that has one.
 SCRIPTS = {"gedit": gedit.SCRIPT, "unicbench": unicbench.SCRIPT, "ineditbench": ineditbench.SCRIPT}
 
 
 @dataclass(frozen=True)
 class ScriptPrompt:
-    """Under each protocol, what that benchmark's own script sends."""
+    """The choice of prompt that sends, under each protocol, what that benchmark's own script sends."""
 
     #: Which of the scripts' judges is copied: `OPENAI` or `QWEN`.
     variant: str
@@ -30,20 +30,25 @@ class ScriptPrompt:
     readout: str = "generate"
 
     def writer(self, protocol_key: str) -> Callable[[Request], str]:
+        """Fetch the authors' prompts if need be, and return the function that writes a request's text."""
         script = SCRIPTS[protocol_key]
-        return partial(script.write, script.file.texts(self.local_copies.get(protocol_key), self.cache))
+        texts = script.file.texts(self.local_copies.get(protocol_key), self.cache)
+        return partial(script.write, texts)
 
 
 @dataclass(frozen=True)
 class Method:
+    """All that is needed to ask one endpoint under one protocol, and to read its reply."""
+
     model: str
     format: ChatFormat
+    #: "generate" reads the reply, "structured" also holds it to a schema, and "mean" uses its log-probabilities.
     readout: str
     #: Gives the function that writes a request's text. Calling it may download the authors' prompts.
     writer: Callable[[], Callable[[Request], str]]
     #: In dollars for a million tokens, in and out.
     prices: tuple[float, float]
-    #: Whose way of reading a reply is used. None reads a JSON object with a score under each dimension's key.
+    #: The script whose way of reading a reply is used. None reads a JSON object with each dimension's score.
     script: Script | None = None
     #: Whether the prompt asks for reasons too.
     gives_reasons: bool = False
@@ -51,6 +56,7 @@ class Method:
     published_as: str = ""
 
     def read(self, answer: str, question: Question) -> Outcome:
+        """Read the scores from a reply whose thinking has been taken off."""
         if self.script is None:
             return parse_reply(answer, question.keys)
         scores = self.script.read(answer)

@@ -21,6 +21,8 @@ THINKING_TOKENS = 16_384
 
 
 class Server:
+    """Sends chat completions. Several threads may call `complete` at once."""
+
     def __init__(self, spec: EndpointSettings, retries: int) -> None:
         self._spec = spec
         self._retries = retries
@@ -43,63 +45,78 @@ class Server:
 
         self._lock = threading.Lock()
         self._bill = Bill()
+        #: The weights behind the served name, and the server's `system_fingerprint`, where it tells them.
         self._weights = ""
         self._build = ""
         self.served_by: set[str] = set()
 
     def start_batch(self, model: str) -> None:
-        """Looks up the weights behind the served name, which vLLM lists as its `root`. Most servers list none."""
+        """Look up the weights behind the served name, which vLLM lists as its `root`. Most servers list none."""
         self.served_by = set()
         try:
             models = self._client.with_options(max_retries=1, timeout=20).models.list().data
         except (openai.APIError, ValueError, AttributeError):
             return
-        root = next((getattr(one, "root", None) for one in models or () if one.id == model), None)
+
+        listing = next((entry for entry in models or () if entry.id == model), None)
+        root = getattr(listing, "root", None)
         self._weights = f" ({root})" if root else ""
 
     def take_bill(self) -> Bill:
+        """Return what was used since the last call."""
         bill = self._bill
         self._bill = Bill()
         return bill
 
     def complete(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
-        """The reply's one choice. A reply that was cut off is asked for once more, with room for thinking."""
+        """Return the reply's one choice. A reply that was cut off is asked for once more, with room for thinking."""
         may_raise_limit = not self._spec.max_tokens and not method.published_as
         usual = int(method.format.parameters["max_tokens"])
         limit = max(usual, THINKING_TOKENS) if self._thinks and may_raise_limit else usual
-        choice = self._adapting(method, messages, {**options, "max_tokens": limit})
+
+        choice = self._call_with_fallbacks(method, messages, {**options, "max_tokens": limit})
         if choice.finish_reason != "length" or not may_raise_limit or limit >= THINKING_TOKENS:
             return choice
 
         try:
-            longer = self._adapting(method, messages, {**options, "max_tokens": THINKING_TOKENS})
+            longer = self._call_with_fallbacks(method, messages, {**options, "max_tokens": THINKING_TOKENS})
         except RejectedError:  # the model's context is shorter than that
             return choice
-        self._thinks = self._thinks or longer.finish_reason != "length"
+
+        if longer.finish_reason != "length":
+            self._thinks = True
         return longer
 
-    def _adapting(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
-        """OpenAI's reasoning models take no temperature, and have another name for `max_tokens`."""
-        while True:
-            parameters = {**method.format.parameters, **options}
-            if self._spec.reasoning_effort:
-                parameters["reasoning_effort"] = self._spec.reasoning_effort
-            if "max_tokens" in self._unsupported:
-                parameters["max_completion_tokens"] = parameters.pop("max_tokens")
-            if "temperature" in self._unsupported:
-                parameters.pop("temperature", None)
+    def _call_with_fallbacks(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
+        """Call the server, and call again without any parameter that the model turns out not to take.
 
+        OpenAI's reasoning models take no temperature, and have another name for `max_tokens`.
+        """
+        while True:
+            parameters = self._parameters(method, options)
             try:
                 return self._call(method, messages, parameters)
             except RejectedError as error:
-                named = [name for name in ("max_tokens", "temperature") if name in parameters and name in error.words]
-                if not named or not re.search("unsupported|not support|deprecated", error.words, re.IGNORECASE):
+                name = _unsupported_parameter(error.words, parameters)
+                if name is None:
                     raise
-                if named[0] not in self._unsupported:
-                    logger.info("%s does not take %s, so it is no longer sent.", method.model, named[0])
-                self._unsupported.add(named[0])
+                if name not in self._unsupported:
+                    logger.info("%s does not take %s, so it is no longer sent.", method.model, name)
+                self._unsupported.add(name)
+
+    def _parameters(self, method: Method, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call's parameters, in the form that the model is known to take."""
+        parameters = {**method.format.parameters, **options}
+        if self._spec.reasoning_effort:
+            parameters["reasoning_effort"] = self._spec.reasoning_effort
+        if "max_tokens" in self._unsupported:
+            parameters["max_completion_tokens"] = parameters.pop("max_tokens")
+        if "temperature" in self._unsupported:
+            parameters.pop("temperature", None)
+        return parameters
 
     def _call(self, method: Method, messages: Any, parameters: Mapping[str, Any]) -> Any:
+        """Make one call, with the client's own retries, and turn the client's errors into ours."""
         spec = self._spec
         try:
             reply = self._client.chat.completions.create(model=method.model, messages=messages, extra_body=parameters)
@@ -122,10 +139,13 @@ class Server:
         return choices[0]
 
     def _count(self, method: Method, reply: Any) -> None:
+        """Add the reply's tokens to the bill, and note who served it."""
         usage = reply.usage
         if usage is None and (self._spec.cap_tokens or self._spec.cap_dollars is not None):
             raise JudgeUnavailableError("The server does not say how many tokens it has used, so no cap can be kept.")
-        tokens_in = tokens_out = 0
+
+        tokens_in = 0
+        tokens_out = 0
         if usage:
             tokens_in = usage.prompt_tokens or 0
             # Gemini charges for thinking, and counts it only in the total.
@@ -138,3 +158,13 @@ class Server:
             if build != self._build:
                 logger.info("%s is now served by the build %r.", method.model, build)
                 self._build = build
+
+
+def _unsupported_parameter(words: str, parameters: Mapping[str, Any]) -> str | None:
+    """Return the parameter that a rejection's words call unsupported, if it is one that we can do without."""
+    if not re.search("unsupported|not support|deprecated", words, re.IGNORECASE):
+        return None
+    for name in ("max_tokens", "temperature"):
+        if name in parameters and name in words:
+            return name
+    return None

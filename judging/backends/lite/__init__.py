@@ -1,4 +1,17 @@
-"""A judge for CPUs: frozen small encoders, measures of what changed and where, and a trained head."""
+"""`lite`, a judge for CPUs: frozen small encoders, measures of what changed and where, and a trained head.
+
+An edit goes through the modules in this order:
+
+1. `intent` reads from the instruction what should disappear and what should appear.
+2. `encoders` turns both pictures, and those phrases, into vectors.
+3. `features` lays the output over the source (`geometry`), and collects the `*_measures` into one row of numbers.
+4. `head` turns that row into a score for each dimension.
+
+A video is scored as a few of its frames, and `temporal` adds a score for its motion.
+
+The head knows a measure only by its position in the row. So adding, reordering or changing a measure needs a new
+`spec.MEASURES_VERSION`, and a newly trained head.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,15 +29,19 @@ ABOUT = (
 
 
 def lite_student(student: Student, options: Options) -> LiteSpec:
+    """Make the spec of a trained head. The shipped judge is such a student too."""
     if student.settings["measures"] != MEASURES_VERSION:
         raise JudgeUnavailableError(f"The head in {student.folder} was trained for another release's measures.")
+
+    head = student.folder / HEAD
     try:
-        sha256 = file_hash(student.folder / HEAD, options.folder)
+        head_sha256 = file_hash(head, options.folder)
     except OSError as error:
-        raise JudgeUnavailableError(f"{student.folder / HEAD} cannot be read: {error.strerror}.") from error
-    return LiteSpec(
-        *locate_encoders(options), student.folder / HEAD, sha256, options.number("EDITRANK_BATCH_SIZE") or 8
-    )
+        raise JudgeUnavailableError(f"{head} cannot be read: {error.strerror}.") from error
+
+    siglip, dino = locate_encoders(options)
+    batch_size = options.number("EDITRANK_BATCH_SIZE") or 8
+    return LiteSpec(siglip, dino, head, head_sha256, batch_size)
 
 
 STUDENTS = {"lite": StudentKind(lite_student, frozenset({"unieditbench-image", "unieditbench-video"}))}

@@ -1,3 +1,5 @@
+"""The loaded `lite` judge, which scores pictures, and videos by a few of their frames."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +16,8 @@ from judging.backends.lite.temporal import temporal_share
 
 @dataclass
 class LiteJudge:
+    """Measures each edit with `observer`, and turns the measures into scores with `head`."""
+
     observer: FeatureExtractor
     head: Head
     batch_size: int
@@ -22,33 +26,51 @@ class LiteJudge:
         if requests[0].source.clip:
             rows = [self._video_scores(request) for request in requests]
         else:
-            rows = self._scores([(one.instruction, one.source, one.outputs[0]) for one in requests]).tolist()
-        return [
-            Scored({key: round(score, 4) for key, score in zip(request.question.keys, row, strict=True)})
-            for request, row in zip(requests, rows, strict=True)
-        ]
+            edits = [(request.instruction, request.source, request.outputs[0]) for request in requests]
+            rows = self._picture_scores(edits).tolist()
 
-    def _scores(self, edits: Sequence[Edit]) -> torch.Tensor:
-        """One row at a time, so that no batch can matter."""
-        return torch.cat([self.head.scores(row[None]) for row in self.observer.observe(edits)])
+        outcomes: list[Outcome] = []
+        for request, row in zip(requests, rows, strict=True):
+            scores = {key: round(score, 4) for key, score in zip(request.question.keys, row, strict=True)}
+            outcomes.append(Scored(scores))
+        return outcomes
+
+    def _picture_scores(self, edits: Sequence[Edit]) -> torch.Tensor:
+        """Return (edits, dimensions). The head takes one row at a time, so that the batch cannot change a rounding."""
+        observations = self.observer.observe(edits)
+        return torch.cat([self.head.scores(row[None]) for row in observations])
 
     def _video_scores(self, request: Request) -> list[float]:
+        """Return the mean scores of some frames as pictures, followed by the temporal score."""
         source, output = request.shown
         assert source.clip
         assert output.clip
-        pairs = zip(_stills(source.sha256, source.clip), _stills(output.sha256, output.clip), strict=True)
-        means = self._scores([(request.instruction, *pair) for pair in pairs]).mean(dim=0).tolist()
-        return [*means, TOP * temporal_share(source.clip, output.clip)]
+
+        source_frames = _sample_frames(source.sha256, source.clip)
+        output_frames = _sample_frames(output.sha256, output.clip)
+        edits = [
+            (request.instruction, source_frame, output_frame)
+            for source_frame, output_frame in zip(source_frames, output_frames, strict=True)
+        ]
+
+        mean_scores = self._picture_scores(edits).mean(dim=0).tolist()
+        temporal_score = TOP * temporal_share(source.clip, output.clip)
+        return [*mean_scores, temporal_score]
 
 
-def _stills(sha256: str, clip: Clip) -> list[Medium]:
-    """From the middle of each equal part, since a model's first frame is often the source's own."""
-    chosen = [clip.timeline.at((part + 0.5) / VIDEO_FRAMES) for part in range(VIDEO_FRAMES)]
-    return [Medium(f"{sha256}@{at}", frame.copy) for at, frame in zip(chosen, clip.frames(chosen), strict=True)]
+def _sample_frames(sha256: str, clip: Clip) -> list[Medium]:
+    """Take the middle frame of each equal part of the clip, since a model's first frame is often the source's own."""
+    indices = [clip.timeline.at((part + 0.5) / VIDEO_FRAMES) for part in range(VIDEO_FRAMES)]
+    frames = clip.frames(indices)
+    return [Medium(f"{sha256}@{index}", frame.copy) for index, frame in zip(indices, frames, strict=True)]
 
 
 def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
-    folders = spec.siglip.fetch(progress), spec.dino.fetch(progress)
+    """Download the encoders if they are not here yet, and load them with the head."""
+    siglip_folder = spec.siglip.fetch(progress)
+    dino_folder = spec.dino.fetch(progress)
+
     progress("Loading the encoders", 0, 0)
     head = Head.load(spec.head)
-    return LiteJudge(FeatureExtractor(Encoders(*folders), head.vocabulary), head, spec.batch_size)
+    encoders = Encoders(siglip_folder, dino_folder)
+    return LiteJudge(FeatureExtractor(encoders, head.vocabulary), head, spec.batch_size)

@@ -1,4 +1,9 @@
-"""The frozen encoders: DINOv2 for what is where, and SigLIP2 for what a picture shows in words."""
+"""The frozen encoders: DINOv2 for what is where, and SigLIP2 for what a picture shows in words.
+
+Throughout `lite`, a "patch" is one of DINOv2's 16 x 16 cells, and a "token" is one of SigLIP2's 14 x 14 cells.
+A "meaning" is a unit vector in the space that SigLIP2's pictures and texts share, so its product with a phrase's
+vector says how well the two match.
+"""
 
 import threading
 from dataclasses import dataclass
@@ -14,70 +19,113 @@ from torch.nn import functional
 from judging.backends.lite.geometry import resized, working_copy
 from judging.backends.lite.int8 import quantise
 
-_MEAN, _DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[:, :, None, None]
+#: SigLIP2 cuts a picture into this many tokens along each side.
+TOKEN_GRID = 14
+#: DINOv2 takes pixels that are standardised with ImageNet's statistics. Both are (3, 1, 1).
+_IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])[:, None, None]
+_IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])[:, None, None]
 
 
 @dataclass(frozen=True)
 class EncodedImage:
-    """All that is kept of one picture. Its vectors have unit length, but for `tokens`."""
+    """All that is kept of one picture. Its vectors have unit length, except for `tokens`."""
 
+    #: The working copy, (3, 224, 224), from 0 to 1.
     pixels: Tensor
+    #: The original's width over its height.
     aspect: float
     #: DINOv2, (1 + 16 * 16, 384): the whole picture's vector, then each patch's.
     patches: Tensor
     #: SigLIP2 before pooling, (14 * 14, 768).
     tokens: Tensor
-    #: The whole picture, and each token alone, in the space of `Encoders.phrase`.
+    #: The meaning of the whole picture, (768,).
     meaning: Tensor
+    #: The meaning of each token alone, (14 * 14, 768).
     meanings: Tensor
 
 
 class Encoders:
+    """Both models, loaded from their folders and quantised for a CPU. Several threads may use them at once."""
+
     def __init__(self, siglip: Path, dino: Path) -> None:
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
-        both = transformers.SiglipModel.from_pretrained(siglip, use_safetensors=True).requires_grad_(False)
-        self._vision, self._text = both.vision_model, both.text_model
+
+        siglip_model = transformers.SiglipModel.from_pretrained(siglip, use_safetensors=True).requires_grad_(False)
+        self._vision = siglip_model.vision_model
+        self._text = siglip_model.text_model
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(siglip)
+        self._tokenizer_lock = threading.Lock()
         self._dino = transformers.Dinov2Model.from_pretrained(dino, use_safetensors=True).requires_grad_(False)
-        self._tokenizing = threading.Lock()
-        # We pool by ourselves. The pooling's one query is a constant, so it folds into its keys' weights.
-        self._pool, self._vision.use_head = self._vision.head, False
-        attention = self._pool.attention
-        (query, key, value), biases = attention.in_proj_weight.chunk(3), attention.in_proj_bias.chunk(3)
-        self._head_size: int = attention.head_dim
-        asked = query @ self._pool.probe[0, 0] + biases[0]
-        self._queries = (key * asked[:, None]).unflatten(0, (-1, self._head_size)).sum(dim=1).T
-        self._values = partial(functional.linear, weight=value, bias=biases[2])
+
+        self._take_over_pooling()
+
         # These four layers carry activations a thousand times the usual, which 8 bits cannot hold.
-        quantise(self._vision.encoder, spare=[layer.mlp.fc2 for layer in self._vision.encoder.layers[8:]])
+        sensitive_layers = [layer.mlp.fc2 for layer in self._vision.encoder.layers[8:]]
+        quantise(self._vision.encoder, spare=sensitive_layers)
         quantise(self._text.encoder)
         quantise(self._dino.encoder)
 
+    def _take_over_pooling(self) -> None:
+        """Switch off SigLIP2's attention pooling, and keep its weights, so that `region` can pool any part."""
+        self._pool = self._vision.head
+        self._vision.use_head = False
+
+        attention = self._pool.attention
+        query_weight, key_weight, value_weight = attention.in_proj_weight.chunk(3)
+        query_bias, _, value_bias = attention.in_proj_bias.chunk(3)
+        self._head_size: int = attention.head_dim
+        self._project_values = partial(functional.linear, weight=value_weight, bias=value_bias)
+
+        # The pooling's one query is a constant, so it folds into the keys' weights. The result is (768, heads).
+        query = query_weight @ self._pool.probe[0, 0] + query_bias
+        folded = (key_weight * query[:, None]).unflatten(0, (-1, self._head_size))
+        self._queries = folded.sum(dim=1).T
+
     def view(self, picture: Image.Image) -> EncodedImage:
+        """Run one picture through both encoders."""
         pixels = working_copy(picture)
-        patches = self._dino(((pixels - _MEAN) / _DEVIATION)[None]).last_hidden_state[0]
-        tokens = self._vision(pixels[None] * 2 - 1).last_hidden_state[0]
-        meanings = self._finish(self._pool.attention.out_proj(self._values(tokens)))
-        meaning = self.region(tokens, torch.ones(1, 1))
+
+        dino_input = ((pixels - _IMAGENET_MEAN) / _IMAGENET_STD)[None]
+        patches = self._dino(dino_input).last_hidden_state[0]
+
+        siglip_input = pixels[None] * 2 - 1
+        tokens = self._vision(siglip_input).last_hidden_state[0]
+
         return EncodedImage(
-            pixels, picture.width / picture.height, functional.normalize(patches, dim=-1), tokens, meaning, meanings
+            pixels=pixels,
+            aspect=picture.width / picture.height,
+            patches=functional.normalize(patches, dim=-1),
+            tokens=tokens,
+            meaning=self.region(tokens, torch.ones(1, 1)),
+            # Pooling one token alone gives it all of the attention, which leaves just its value.
+            meanings=self._to_meaning(self._project_values(tokens)),
         )
 
     def region(self, tokens: Tensor, weights: Tensor) -> Tensor:
-        """What a part of the picture shows: SigLIP2's own pooling, with its attention held to a square map."""
-        bias = (resized(weights[None], 14).flatten() + 1e-4).log()
-        scores = tokens @ self._queries * self._head_size**-0.5 + bias[:, None]
-        by_head = torch.unflatten(self._values(scores.softmax(dim=0).T @ tokens), 1, (-1, self._head_size))
-        return self._finish(self._pool.attention.out_proj(by_head.diagonal().T.flatten()))
+        """Return the meaning, (768,), of a part of the picture.
+
+        This is SigLIP2's own pooling, with its attention multiplied by `weights`, a square map of any size.
+        """
+        bias = (resized(weights[None], TOKEN_GRID).flatten() + 1e-4).log()
+        logits = tokens @ self._queries * self._head_size**-0.5 + bias[:, None]  # (tokens, heads)
+        pooled_tokens = logits.softmax(dim=0).T @ tokens  # (heads, 768)
+
+        # Each head's pooled token is projected for every head, and the diagonal keeps the head's own part.
+        values = torch.unflatten(self._project_values(pooled_tokens), 1, (-1, self._head_size))
+        return self._to_meaning(values.diagonal().T.flatten())
 
     def phrase(self, text: str) -> Tensor:
-        """A unit vector. The text is cut at 64 tokens."""
-        with self._tokenizing:  # a fast tokenizer changes its own settings on each call
+        """Return the meaning, (768,), of some text. The text is cut at 64 tokens."""
+        with self._tokenizer_lock:  # a fast tokenizer changes its own settings on each call
             tokens = self._tokenizer(
                 text.lower(), padding="max_length", max_length=64, truncation=True, split_special_tokens=True
             )
-        return functional.normalize(self._text(torch.tensor([tokens["input_ids"]])).pooler_output[0], dim=0)
+        vector = self._text(torch.tensor([tokens["input_ids"]])).pooler_output[0]
+        return functional.normalize(vector, dim=0)
 
-    def _finish(self, pooled: Tensor) -> Tensor:
-        return functional.normalize(pooled + self._pool.mlp(self._pool.layernorm(pooled)), dim=-1)
+    def _to_meaning(self, attended: Tensor) -> Tensor:
+        """Apply the layers of SigLIP2's pooling that follow its attention, and scale to unit length."""
+        pooled = self._pool.attention.out_proj(attended)
+        pooled = pooled + self._pool.mlp(self._pool.layernorm(pooled))
+        return functional.normalize(pooled, dim=-1)

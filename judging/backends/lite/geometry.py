@@ -1,4 +1,7 @@
-"""Bringing two pictures to one size and one frame, whatever size they were saved at."""
+"""Brings two pictures to one size and one framing, whatever size they were saved at.
+
+A "plane" is one square channel, (side, side). "Planes" are a stack of them, (channels, side, side).
+"""
 
 from functools import cache
 
@@ -15,7 +18,7 @@ MARGIN = 0.025
 
 
 def working_copy(picture: Image.Image) -> Tensor:
-    """(3, SIDE, SIDE), from 0 to 1."""
+    """Cut off the margin, and stretch the rest to a square. Returns (3, SIDE, SIDE), from 0 to 1."""
     width, height = picture.size
     box = (width * MARGIN, height * MARGIN, width * (1 - MARGIN), height * (1 - MARGIN))
     square = picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box)
@@ -23,49 +26,71 @@ def working_copy(picture: Image.Image) -> Tensor:
 
 
 def resized(planes: Tensor, side: int) -> Tensor:
+    """Resample the planes to (channels, side, side)."""
     return functional.interpolate(planes[None], (side, side), mode="bilinear", antialias=True)[0]
 
 
 def pooled(plane: Tensor, side: int) -> Tensor:
+    """Average the plane down to (side, side)."""
     return functional.adaptive_avg_pool2d(plane[None], side)[0]
 
 
 def warped(planes: Tensor, affine: Tensor) -> Tensor:
+    """Move the planes by a (2, 3) affine map, such as `align` gives. Missing pixels repeat the border."""
     side = planes.shape[-1]
     grid = functional.affine_grid(affine[None], [1, 1, side, side], align_corners=False)
     return functional.grid_sample(planes[None], grid, padding_mode="border", align_corners=False)[0]
 
 
 def align(source: Tensor, output: Tensor) -> Tensor:
-    """The small zoom and shift that lay the output over the source, by robust Gauss-Newton from coarse to fine."""
+    """Find the small zoom and shift that lay the output over the source, as a (2, 3) affine map.
+
+    The method is robust Gauss-Newton from coarse to fine. Each axis has its own zoom, and there is no rotation.
+    """
     affine = torch.eye(2, 3)
     for side in (28, 56, 112):
-        wanted, moving = (_contrast(resized(planes, side).mean(dim=0)) for planes in (source, output))
-        axis = (torch.arange(side) + 0.5) * 2 / side - 1
+        fixed = _local_contrast(resized(source, side).mean(dim=0))
+        moving = _local_contrast(resized(output, side).mean(dim=0))
         for _ in range(4):
             moved = warped(moving[None], affine)[0]
-            down, across = (slope * side / 2 for slope in torch.gradient((moved + wanted) / 2))
-            slopes = torch.stack([across * axis, across, down * axis[:, None], down]).flatten(1)
-            error = (wanted - moved).flatten()
-            weighted = slopes / (1 + (error / 0.4) ** 2) ** 2
-            damping = torch.eye(4) * side**2 * 0.5
-            affine[[0, 0, 1, 1], [0, 2, 1, 2]] += torch.linalg.solve(weighted @ slopes.T + damping, weighted @ error)
+            # These four cells hold the zoom and shift along x, and then the zoom and shift along y.
+            affine[[0, 0, 1, 1], [0, 2, 1, 2]] += _gauss_newton_step(fixed, moved)
     return affine
 
 
-def _contrast(grey: Tensor) -> Tensor:
-    """Local contrast alone, so that a change of light does not look like a move."""
+def _gauss_newton_step(fixed: Tensor, moved: Tensor) -> Tensor:
+    """Return the change of the four parameters that brings the plane `moved` closer to the plane `fixed`."""
+    side = len(fixed)
+    coordinates = (torch.arange(side) + 0.5) * 2 / side - 1  # the pixels' centres, from -1 to 1
+
+    slope_y, slope_x = (slope * side / 2 for slope in torch.gradient((moved + fixed) / 2))
+    derivatives = [slope_x * coordinates, slope_x, slope_y * coordinates[:, None], slope_y]
+    jacobian = torch.stack(derivatives).flatten(1)  # (4, pixels)
+
+    # Pixels with a large error count for little, so that the edit itself does not pull the alignment.
+    error = (fixed - moved).flatten()
+    weighted = jacobian / (1 + (error / 0.4) ** 2) ** 2
+
+    damping = torch.eye(4) * side**2 * 0.5
+    step: Tensor = torch.linalg.solve(weighted @ jacobian.T + damping, weighted @ error)
+    return step
+
+
+def _local_contrast(grey: Tensor) -> Tensor:
+    """Keep only the local contrast, so that a change of light does not look like a move."""
     detail = grey - blurred(grey, 7)
     return detail / (blurred(detail**2, 7).sqrt() + 0.02)
 
 
 def blurred(plane: Tensor, width: int) -> Tensor:
-    """A box blur, as two products with a banded matrix, which is many times quicker than pooling."""
+    """Apply a box blur, as two products with a banded matrix, which is many times quicker than pooling."""
     band = _band(len(plane), width)
     return band @ plane @ band.T
 
 
 @cache
 def _band(side: int, width: int) -> Tensor:
-    near = ((torch.arange(side)[:, None] - torch.arange(side)).abs() <= width // 2).float()
-    return near / near.sum(dim=1, keepdim=True)
+    """Return the (side, side) matrix whose every row averages the `width` places around its own."""
+    distance = (torch.arange(side)[:, None] - torch.arange(side)).abs()
+    is_near = (distance <= width // 2).float()
+    return is_near / is_near.sum(dim=1, keepdim=True)

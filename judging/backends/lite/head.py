@@ -1,7 +1,8 @@
 """The trained part of `lite`: plain arrays in a safetensors file, which can run no code.
 
-A Gaussian process for each dimension grades real attempts. Small networks then decide how far an output is no such
-attempt, such as an untouched, wrecked or unrelated picture, and what it gets instead.
+It scores in two stages. A Gaussian process for each dimension grades real attempts at an edit. Then a few small
+networks look for outputs that are no such attempt, such as an untouched, wrecked or unrelated picture. Each network
+gives a replacement score, and a "gate" that says how far the replacement should override the grade.
 """
 
 from dataclasses import dataclass, fields
@@ -13,51 +14,67 @@ from torch import Tensor
 
 from judging.backends.lite.features import VECTOR_SIZES
 
+#: The highest score. The lowest is 0.
 TOP = 5.0
-#: The logit, 88%, at which a gate is half open.
+#: When scoring, a gate is half open where the networks' mean logit is this, which is a probability of 88%.
 SURE = 2.0
 
 
 def split(observations: Tensor) -> tuple[Tensor, Tensor]:
-    """Into measures and the encoders' vectors."""
-    return observations[:, : -sum(VECTOR_SIZES)], observations[:, -sum(VECTOR_SIZES) :]
+    """Split (rows, numbers) into the measures and the encoders' vectors."""
+    vector_width = sum(VECTOR_SIZES)
+    return observations[:, :-vector_width], observations[:, -vector_width:]
 
 
 def standardised(measures: Tensor, centre: Tensor, spread: Tensor) -> Tensor:
-    """Levels off beyond four deviations, so that no single wild measure rules."""
+    """Return z-scores that level off at four deviations, so that no single wild measure rules."""
     return 4 * torch.tanh((measures - centre) / (4 * spread))
 
 
 def matern_kernel(first: Tensor, second: Tensor) -> Tensor:
-    """The Matern 3/2 kernel between two sets of rows."""
-    squares = (first**2).sum(dim=1)[:, None] + (second**2).sum(dim=1) - 2 * first @ second.T
-    distance = (3 * squares.clamp(min=1e-8)).sqrt()
+    """Return the Matern 3/2 kernel between two sets of rows, as (rows of first, rows of second)."""
+    squared_distance = (first**2).sum(dim=1)[:, None] + (second**2).sum(dim=1) - 2 * first @ second.T
+    distance = (3 * squared_distance.clamp(min=1e-8)).sqrt()
     return (1 + distance) * torch.exp(-distance)
 
 
 def overrides(inputs: Tensor, graded: Tensor, layers: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """The logits of each network's gates, and of the scores behind them, both as (networks, rows, dimensions)."""
+    """Run the networks on the standardised measures and the grades.
+
+    Returns the logits of the gates, and those of the replacement scores. Both are (networks, rows, dimensions).
+    """
     hidden_weights, hidden_bias, out_weights, out_bias = layers
-    hidden = torch.nn.functional.gelu(torch.cat([inputs, graded - TOP / 2], dim=-1) @ hidden_weights + hidden_bias)
+    network_inputs = torch.cat([inputs, graded - TOP / 2], dim=-1)
+    hidden = torch.nn.functional.gelu(network_inputs @ hidden_weights + hidden_bias)
     return (hidden @ out_weights + out_bias).chunk(2, dim=-1)
 
 
 def blended(graded: Tensor, gates: Tensor, values: Tensor) -> Tensor:
+    """Move each grade towards its replacement score, as far as its gate is open. `gates` and `values` are logits."""
     return torch.lerp(graded, TOP * torch.sigmoid(values), torch.sigmoid(gates))
 
 
 @dataclass(frozen=True)
 class Head:
+    """All that is trained. Each field is stored in the file under its own name."""
+
+    #: The meanings of `vocabulary.PHRASES`, (phrases, 768).
     vocabulary: Tensor
+    #: What standardises each measure. Both are (measures,).
     centre: Tensor
     spread: Tensor
-    #: The real examples' standardised measures, and what each adds to each dimension.
+
+    #: The real training examples' standardised measures, (examples, measures).
     support: Tensor
+    #: What each example adds to each dimension, (dimensions, examples).
     coefficients: Tensor
-    #: How much each measure matters to each dimension.
+    #: How much each measure matters to each dimension, (dimensions, measures).
     relevance: Tensor
+    #: The linear part of a grade: the weights of the encoders' vectors, and a constant for each dimension.
     vector_weights: Tensor
     offset: Tensor
+
+    #: The two layers of the networks. The first axis of each counts the networks.
     hidden_weights: Tensor
     hidden_bias: Tensor
     out_weights: Tensor
@@ -65,24 +82,32 @@ class Head:
 
     @classmethod
     def load(cls, path: Path) -> "Head":
-        return cls(**{name: tensor.float() for name, tensor in load_file(path).items()})
+        tensors = {name: tensor.float() for name, tensor in load_file(path).items()}
+        return cls(**tensors)
 
     def save(self, path: Path) -> None:
-        halved = ("vocabulary", "support", "hidden_weights")
+        """Write the file. The three largest tensors are stored in 16 bits, which keeps it small enough to ship."""
         tensors = {field.name: getattr(self, field.name).contiguous() for field in fields(self)}
-        save_file({name: one.half() if name in halved else one for name, one in tensors.items()}, path)
+        for name in ("vocabulary", "support", "hidden_weights"):
+            tensors[name] = tensors[name].half()
+
+        save_file(tensors, path)
         path.chmod(0o644)
 
     def scores(self, observations: Tensor) -> Tensor:
+        """Turn (rows, numbers) into (rows, dimensions), from 0 to TOP."""
         measures, vectors = split(observations)
         inputs = standardised(measures, self.centre, self.spread)
         graded = grades(
             inputs, vectors, self.support, self.coefficients, self.relevance, self.vector_weights, self.offset
         )
+
         layers = (self.hidden_weights, self.hidden_bias, self.out_weights, self.out_bias)
-        gates, values = (logits.mean(dim=0) for logits in overrides(inputs, graded, layers))
-        # The processes grade real edits better, so a gate opens only where the networks are sure.
-        return blended(graded, 2 * (gates - SURE), values).clamp(0, TOP)
+        gate_logits, replacement_logits = overrides(inputs, graded, layers)
+
+        # The Gaussian processes grade real edits better, so a gate opens only where the networks are sure.
+        gates = 2 * (gate_logits.mean(dim=0) - SURE)
+        return blended(graded, gates, replacement_logits.mean(dim=0)).clamp(0, TOP)
 
 
 def grades(
@@ -94,8 +119,13 @@ def grades(
     vector_weights: Tensor,
     offset: Tensor,
 ) -> Tensor:
-    """The Gaussian processes' means, as (rows, dimensions)."""
-    curved = [
-        matern_kernel(inputs * one, support * one) @ row for one, row in zip(relevance, coefficients, strict=True)
-    ]
-    return torch.stack(curved, dim=1) + vectors @ vector_weights.T + offset
+    """Return the Gaussian processes' means, as (rows, dimensions).
+
+    Each is a kernel part in the standardised measures, plus a linear part in the encoders' vectors.
+    """
+    kernel_parts = []
+    for dimension_relevance, dimension_coefficients in zip(relevance, coefficients, strict=True):
+        kernel = matern_kernel(inputs * dimension_relevance, support * dimension_relevance)
+        kernel_parts.append(kernel @ dimension_coefficients)
+
+    return torch.stack(kernel_parts, dim=1) + vectors @ vector_weights.T + offset

@@ -15,30 +15,46 @@ _WEIGHT_STEPS = 63
 
 
 class Int8Linear(nn.Module):
+    """Stands in for an `nn.Linear`.
+
+    Each input row is written as `low + step * integers`. The layer's result is then `step` times the product of the
+    integers with the weights, plus `low` times the weights' sums, plus the bias.
+    """
+
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         weight = linear.weight.detach()
+
+        # Each output channel has its own scale.
         self.scales = weight.abs().amax(dim=1).clamp(min=1e-12) / _WEIGHT_STEPS
-        whole = (weight / self.scales[:, None]).round().to(torch.int8)
         self.zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self.packed = torch.ops.onednn.qlinear_prepack(whole, None)
-        # What a row of ones gives, and the bias: the two parts that the integer product leaves out.
-        self.rest = torch.stack([whole.sum(dim=1) * self.scales, linear.bias.detach()])
+        integers = (weight / self.scales[:, None]).round().to(torch.int8)
+        self.packed = torch.ops.onednn.qlinear_prepack(integers, None)
+
+        # The weights' sums and the bias, as (2, outputs): the two parts that the integer product leaves out.
+        self.rest = torch.stack([integers.sum(dim=1) * self.scales, linear.bias.detach()])
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         rows = values.reshape(-1, values.shape[-1])
         low = rows.amin(dim=1, keepdim=True)
         step = (rows.amax(dim=1, keepdim=True) - low).clamp_(min=1e-12) / 255
-        whole = torch.addcmul(0.5 - low / step, rows, 1 / step).to(torch.uint8)
+
+        # This is (rows - low) / step, rounded to the nearest integer, in one pass over the rows.
+        integers = torch.addcmul(0.5 - low / step, rows, 1 / step).to(torch.uint8)
         product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            whole, 1.0, 0, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
+            integers, 1.0, 0, self.packed, self.scales, self.zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        product.mul_(step).addmm_(torch.cat([low, torch.ones_like(low)], dim=1), self.rest)
+
+        product.mul_(step)
+        product.addmm_(torch.cat([low, torch.ones_like(low)], dim=1), self.rest)
         return product.view(*values.shape[:-1], -1)
 
 
 def quantise(module: nn.Module, spare: Collection[nn.Module] = ()) -> None:
-    """In place, but for the `spare` layers. Processors without oneDNN's x86 kernels stay in floating point."""
+    """Replace the module's linear layers in place, except for those in `spare`.
+
+    A processor without oneDNN's x86 kernels stays in floating point.
+    """
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return
     for name, child in module.named_children():

@@ -1,4 +1,4 @@
-"""Whether the picture became what the instruction asked for, by SigLIP2."""
+"""Measures whether the picture became what the instruction asked for, by comparing SigLIP2's meanings."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,18 @@ from judging.backends.lite.vocabulary import EVERYDAY, LOOKS, SCOPES
 
 
 class Vocabulary:
-    """The vectors of `vocabulary.PHRASES`. Phrases are compared after taking away what all everyday ones share."""
+    """The vectors of `vocabulary.PHRASES`, by group. Each group is (phrases, 768).
+
+    All phrases have much in common. So they are compared after taking away `typical`, the mean of the everyday ones.
+    """
 
     def __init__(self, vectors: Tensor) -> None:
-        everyday, looks, scopes = torch.split(vectors.float(), [len(EVERYDAY), 2 * len(LOOKS), len(SCOPES)])
+        everyday, look_pairs, scopes = torch.split(vectors.float(), [len(EVERYDAY), 2 * len(LOOKS), len(SCOPES)])
         self.typical: Tensor = everyday.mean(dim=0)
-        self.everyday, self.scopes = everyday - self.typical, scopes - self.typical
-        self.looks = looks[::2] - looks[1::2]
+        self.everyday = everyday - self.typical
+        self.scopes = scopes - self.typical
+        #: The first phrase of each pair less the second.
+        self.looks = look_pairs[::2] - look_pairs[1::2]
 
 
 @dataclass(frozen=True)
@@ -30,35 +35,59 @@ class EncodedIntent:
 
 
 def intent_measures(wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
-    scopes = dict(zip(SCOPES, (vocabulary.scopes @ wish.new).tolist(), strict=True))
-    return scopes | {kind: float(wish.intent.kind == kind) for kind in KINDS}
+    """Describe the instruction alone: its wanted result's likeness to each of SCOPES, and its kind, one-hot."""
+    scope_likeness = (vocabulary.scopes @ wish.new).tolist()
+    measures = dict(zip(SCOPES, scope_likeness, strict=True))
+    for kind in KINDS:
+        measures[kind] = float(wish.intent.kind == kind)
+    return measures
 
 
 def text_measures(before: Tensor, after: Tensor, wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
-    """`before` and `after` are the meanings of one region in the source and in the output."""
-    intent, new, gone, others = wish.intent, wish.new, wish.gone, vocabulary.everyday
-    step, wanted = after - before, new - gone
+    """Compare a region's change of meaning with the change that was asked for.
 
-    def stands_out(picture: Tensor, phrase: Tensor) -> float:
-        return float(picture @ phrase / ((others @ picture).std() + 0.003))
+    `before` and `after` are the region's meanings in the source and in the output, both (768,).
+    """
+    new = wish.new
+    gone = wish.gone
+    everyday = vocabulary.everyday
 
-    found = {
+    step = after - before
+    wanted_step = new - gone
+    best_everyday_before = (everyday @ before).max()
+    best_everyday_after = (everyday @ after).max()
+
+    def stands_out(meaning: Tensor, phrase: Tensor) -> float:
+        """The match with the phrase, in standard deviations of the matches with everyday things."""
+        return float(meaning @ phrase / ((everyday @ meaning).std() + 0.003))
+
+    measures = {
+        # How far the meaning has moved.
         "step": log(1 - before @ after, 0.02),
-        "gain": float(step @ wanted),
+        # How far it has moved as wanted: in all, towards the new thing, and away from the thing that should go.
+        "gain": float(step @ wanted_step),
         "gain_new": float(step @ new),
         "gain_gone": float(-step @ gone),
-        "gain_rank": stands_out(step, wanted / (wanted.norm() + 1e-6)),
-        "gain_direction": float(step @ wanted / ((step.norm() + 0.1) * (wanted.norm() + 1e-6))),
-        "result": float(after @ wanted),
+        # The same gain against that of everyday things, and as a cosine.
+        "gain_rank": stands_out(step, wanted_step / (wanted_step.norm() + 1e-6)),
+        "gain_direction": float(step @ wanted_step / ((step.norm() + 0.1) * (wanted_step.norm() + 1e-6))),
+        # How much more the output is like the new thing than like the thing that should go.
+        "result": float(after @ wanted_step),
+        # How clearly each thing shows in each picture.
         "new_after": stands_out(after, new),
         "new_before": stands_out(before, new),
         "gone_after": stands_out(after, gone),
         "gone_before": stands_out(before, gone),
-        "new_lead": float(after @ new - (others @ after).max()) * bool(intent.new),
-        "gone_lead": float(after @ gone - (others @ after).max()) * bool(intent.gone),
-        "definite": float((others @ after).max()),
-        "definite_gain": float((others @ after).max() - (others @ before).max()),
+        # Each thing's lead over the best everyday match in the output.
+        "new_lead": float(after @ new - best_everyday_after) if wish.intent.new else 0.0,
+        "gone_lead": float(after @ gone - best_everyday_after) if wish.intent.gone else 0.0,
+        # Whether the region clearly shows some everyday thing, which a smudge does not.
+        "definite": float(best_everyday_after),
+        "definite_gain": float(best_everyday_after - best_everyday_before),
     }
-    for name, contrast in zip(LOOKS, vocabulary.looks, strict=True):
-        found |= {name: float(after @ contrast), f"{name}_gain": float(step @ contrast)}
-    return found
+
+    # Each of LOOKS in the output, and how it has changed.
+    for name, look in zip(LOOKS, vocabulary.looks, strict=True):
+        measures[name] = float(after @ look)
+        measures[f"{name}_gain"] = float(step @ look)
+    return measures

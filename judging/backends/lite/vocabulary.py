@@ -1,5 +1,7 @@
 """Phrases that `lite` compares pictures with. Their vectors are stored in the head, so loading encodes none."""
 
+from itertools import chain
+
 #: Unrelated things. An instruction's match with a picture means something only against theirs.
 EVERYDAY = """
 man woman child face hand crowd dog cat bird horse cow fish insect tree flower grass leaves mountain river sea beach
@@ -28,4 +30,5 @@ SCOPES = {
     "pose": "a person's pose and expression",
 }
 
-PHRASES = (*EVERYDAY, *(phrase for pair in LOOKS.values() for phrase in pair), *SCOPES.values())
+#: Every phrase, in the order in which the head stores their vectors.
+PHRASES = (*EVERYDAY, *chain.from_iterable(LOOKS.values()), *SCOPES.values())

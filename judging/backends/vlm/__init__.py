@@ -1,4 +1,14 @@
-"""Vision-language models on torch and transformers. Torch is imported only when one is loaded."""
+"""Vision-language models on torch and transformers. Torch is imported only when one is loaded.
+
+This module lists the judges, and makes their specs from the operator's variables. Once a judge is loaded:
+
+1. `visual_inputs` and `encoding` turn a request into pictures and text.
+2. `features` runs the pictures through the vision tower.
+3. `engine` joins a batch's prompts into a tree, and `tree` runs the language model over it.
+4. `backend` reads the scores, from logits (`scale_tokens`) or from a written reply (`drafting`).
+
+`reference` does the same work in the library's plain way, so that this fast path can be checked.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -28,17 +38,23 @@ _GPU_GIGABYTES = {"4b": 12, "8b": 21}
 
 
 def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:
-    slots = options.choice("EDITRANK_UNIEDITBENCH_SLOTS", *SLOT_MODES)
-    return AuthorsPrompt(slots, options.path("EDITRANK_UNIEDITBENCH_PROMPT"), options.folder / "prompts", readout)
+    """Make UniEditBench's prompt with the operator's settings. Endpoints use it too."""
+    return AuthorsPrompt(
+        slots=options.choice("EDITRANK_UNIEDITBENCH_SLOTS", *SLOT_MODES),
+        path=options.path("EDITRANK_UNIEDITBENCH_PROMPT"),
+        cache=options.folder / "prompts",
+        readout=readout,
+    )
 
 
 def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
+    """Make EditRank's own rubric, in the form that suits the chosen readout."""
     readout = options.choice("EDITRANK_READOUT", "mean", "mode", "generate")
     return RubricPrompt() if readout == "mean" else JsonPrompt(readout)
 
 
 def _machine_settings(options: Options) -> dict[str, Any]:
-    """What every vision-language judge takes from the operator's variables."""
+    """Read the settings that every vision-language judge takes from the operator's variables."""
     dtype = options.choice("EDITRANK_DTYPE", "auto", "bfloat16", "float16", "float32")
     return {
         "batch_size": options.number("EDITRANK_BATCH_SIZE"),
@@ -48,6 +64,7 @@ def _machine_settings(options: Options) -> dict[str, Any]:
 
 
 def unieditbench(size: str, options: Options) -> VlmSpec:
+    """Make the spec of UniEditBench's evaluator. `size` is a key of QWEN_BASES."""
     return VlmSpec(
         base=_qwen_base(size, options),
         adapter=locate(options, "EDITRANK_UNIEDITBENCH_ADAPTERS", ADAPTERS, f"sft_image_video_lora_{size}"),
@@ -61,23 +78,24 @@ def unieditbench(size: str, options: Options) -> VlmSpec:
 
 
 def published_evaluator(description: Mapping[str, Any]) -> str:
-    """The name in UniEditBench's tables of the judge with this description. Empty for any other judge.
+    """Return the name in UniEditBench's tables of the judge with this description, or "" for any other judge.
 
     Weights from a folder do not count, since nothing shows that they are the published ones.
     """
     adapter = description["adapter"] or {}
     for size, base in QWEN_BASES.items():
-        same_weights = (
-            description["base"].get("repo") == base.partition("@")[0]
-            and adapter.get("repo") == ADAPTERS
-            and adapter.get("folder") == f"sft_image_video_lora_{size}"
-        )
-        if same_weights and description["readout"] != "mean" and description["sizing"]["most"] == _SERVED_BLOCKS:
+        same_base = description["base"].get("repo") == base.partition("@")[0]
+        same_adapter = adapter.get("repo") == ADAPTERS and adapter.get("folder") == f"sft_image_video_lora_{size}"
+        if not (same_base and same_adapter):
+            continue
+
+        if description["readout"] != "mean" and description["sizing"]["most"] == _SERVED_BLOCKS:
             return f"Qwen3-VL-{size.upper()}-SFT-Image+Video"
     return ""
 
 
 def plain_qwen(size: str, options: Options) -> VlmSpec:
+    """Make the spec of Qwen3-VL without an adapter. `size` is a key of QWEN_BASES."""
     return VlmSpec(
         base=_qwen_base(size, options),
         adapter=None,
@@ -94,6 +112,7 @@ def _qwen_base(size: str, options: Options) -> Weights:
 
 
 def smolvlm(options: Options) -> VlmSpec:
+    """Make the spec of SmolVLM2, which is small enough for a CPU."""
     return VlmSpec(
         base=locate(options, "EDITRANK_SMOLVLM_BASE", SMOLVLM),
         adapter=None,
@@ -104,41 +123,47 @@ def smolvlm(options: Options) -> VlmSpec:
 
 
 def lora_student(student: Student, options: Options) -> VlmSpec:
+    """Make the spec of a LoRA adapter that `judging.distill` has trained."""
     sizing = student.settings["sizing"]
+    is_qwen = "most" in sizing  # only Qwen3-VL is sized in blocks
     return VlmSpec(
         base=locate(options, "", student.settings["base"]),
         adapter=locate(options, "", str(student.folder / "adapter"), "adapter"),
         prompt=RubricPrompt(),
-        sizing=Blocks(**sizing) if "most" in sizing else Square(**sizing),
-        # A student from before this setting is still merged, so that its fingerprint keeps its meaning.
+        sizing=Blocks(**sizing) if is_qwen else Square(**sizing),
+        # A student whose manifest lacks this setting is merged, so that its fingerprint keeps its meaning.
         merge_adapter=student.settings.get("merge_adapter", True),
-        gpu_gigabytes=_GPU_GIGABYTES["4b"] if "most" in sizing else 0,  # only Qwen3-VL is sized in blocks
+        gpu_gigabytes=_GPU_GIGABYTES["4b"] if is_qwen else 0,
         **_machine_settings(options),
+    )
+
+
+def _unieditbench_kind(size: str) -> JudgeKind:
+    return JudgeKind(
+        f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
+        partial(unieditbench, size),
+        protocols=frozenset(PINS),
+        wants_gpu=True,
+        explains=True,
+    )
+
+
+def _plain_qwen_kind(size: str) -> JudgeKind:
+    return JudgeKind(
+        f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
+        "benchmark's paper, so its numbers cannot be set beside theirs.",
+        partial(plain_qwen, size),
+        wants_gpu=True,
+        explains=True,
     )
 
 
 STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}), explains=True)}
 JUDGES = {
-    **{
-        f"unieditbench-{size}": JudgeKind(
-            f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
-            partial(unieditbench, size),
-            protocols=frozenset(PINS),
-            wants_gpu=True,
-            explains=True,
-        )
-        for size in QWEN_BASES
-    },
-    **{
-        f"qwen3-vl-{size}": JudgeKind(
-            f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
-            "benchmark's paper, so its numbers cannot be set beside theirs.",
-            partial(plain_qwen, size),
-            wants_gpu=True,
-            explains=True,
-        )
-        for size in QWEN_BASES
-    },
+    "unieditbench-4b": _unieditbench_kind("4b"),
+    "unieditbench-8b": _unieditbench_kind("8b"),
+    "qwen3-vl-4b": _plain_qwen_kind("4b"),
+    "qwen3-vl-8b": _plain_qwen_kind("8b"),
     "smolvlm": JudgeKind(
         "SmolVLM2-500M, a small model that runs without a GPU. It barely follows people's ratings, "
         "so read its scores as a demonstration, and do not quote them.",

@@ -23,27 +23,39 @@ class LowerRightMask(CausalBias):
 
 
 def attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float) -> torch.Tensor:
-    """All are (heads, tokens, width), and so is the result. The queries are those of the last tokens."""
+    """Compute causal attention, where the queries are those of the last tokens and the keys are those of all.
+
+    Every tensor is (heads, tokens, width), and so is the result. Several query heads may share one head of keys.
+    """
     if queries.is_cuda:
         return attend_fused(queries, keys, values, scale, grouped=_has_flash_attention(queries))
 
-    earlier = keys.shape[1] - queries.shape[1]
-    pieces = []
+    earlier_tokens = keys.shape[1] - queries.shape[1]
+    results = []
     for start in range(0, queries.shape[1], CPU_QUERIES):
-        some = queries[:, start : start + CPU_QUERIES]
-        seen = earlier + start + some.shape[1]
-        mask = torch.ones(some.shape[1], seen, dtype=torch.bool).tril(earlier + start)
+        chunk = queries[:, start : start + CPU_QUERIES]
+        visible = earlier_tokens + start + chunk.shape[1]
+        mask = torch.ones(chunk.shape[1], visible, dtype=torch.bool).tril(earlier_tokens + start)
         attended = functional.scaled_dot_product_attention(
-            some[None], keys[None, :, :seen], values[None, :, :seen], attn_mask=mask, scale=scale, enable_gqa=True
+            chunk[None],
+            keys[None, :, :visible],
+            values[None, :, :visible],
+            attn_mask=mask,
+            scale=scale,
+            enable_gqa=True,
         )
-        pieces.append(attended[0])
-    return torch.cat(pieces, dim=1)
+        results.append(attended[0])
+    return torch.cat(results, dim=1)
 
 
 def attend_fused(
     queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float, *, grouped: bool
 ) -> torch.Tensor:
-    """Only flash attention lets several heads share their keys. Any other fused kernel needs a copy for each head."""
+    """Do the work of `attend` in one fused kernel.
+
+    Only flash attention lets several heads share their keys, which `grouped` asks for. Any other kernel needs a copy
+    of the keys for each head.
+    """
     if not grouped:
         copies = len(queries) // len(keys)
         keys = keys.repeat_interleave(copies, dim=0)
@@ -55,5 +67,5 @@ def attend_fused(
 
 
 def _has_flash_attention(queries: torch.Tensor) -> bool:
-    """It takes 16 bits, on Ampere or a later card."""
+    """Flash attention needs 16-bit numbers, and an Ampere or later card."""
     return queries.element_size() == 2 and torch.cuda.get_device_capability(queries.device) >= (8, 0)

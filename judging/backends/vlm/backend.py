@@ -1,4 +1,7 @@
-"""The loaded judges: one reads scores from a written reply, the other from the logits after each question."""
+"""The loaded vision-language judges.
+
+`MeanJudge` reads each score from the logits after a question. `ReplyJudge` reads the scores from a written reply.
+"""
 
 import logging
 import re
@@ -26,12 +29,25 @@ from judging.prompts.rubric import LEAD, RubricPrompt, explanation_prompt
 
 logger = logging.getLogger(__name__)
 
+#: The longest explanation that a judge may write.
 EXPLANATION_TOKENS = 160
+#: Text that ends just before the value of a JSON key. The group is the key.
+_KEY_BEFORE_VALUE = re.compile(r'"([^"]+)"\s*:\s*"?$')
 
 
 def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge":
-    # The small downloads come first, so that a wrong setting shows before gigabytes are fetched.
-    write = None if isinstance(spec.prompt, RubricPrompt) else spec.prompt.writer()
+    """Download and load the model, and return the judge that suits the spec's prompt."""
+    prompt = spec.prompt
+    if isinstance(prompt, RubricPrompt):
+        return MeanJudge(_load_engine(spec, progress))
+
+    write = prompt.writer()  # this may download the prompt, and should fail before the weights are fetched
+    engine = _load_engine(spec, progress)
+    return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, unieditbench.AuthorsPrompt))
+
+
+def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
+    # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
     device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     system = system_message(adapter) if adapter else ""
@@ -40,24 +56,22 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
     progress("Loading the model", 0, 0)
     model, processor = load_model(base, adapter, device, merge=spec.merge_adapter)
     if spec.needs_gpu:
-        logger.info(
-            "The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter and adapter.name
-        )
+        adapter_name = adapter.name if adapter else None
+        logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)
+
     encoder = Encoder(processor, spec.sizing, spec.video, system)
     if encoder.starts_by_thinking():
         raise JudgeUnavailableError("This model thinks before it answers. Serve it, and judge through an endpoint.")
 
     engine = Engine(model, encoder, spec.cache_megabytes)
-    engine.batch_size = spec.batch_size or engine.batch_size
-    if write is None or isinstance(spec.prompt, RubricPrompt):
-        return MeanJudge(engine)
-    return ReplyJudge(
-        engine, write, spec.prompt.readout, gives_reasons=isinstance(spec.prompt, unieditbench.AuthorsPrompt)
-    )
+    if spec.batch_size:
+        engine.batch_size = spec.batch_size
+    return engine
 
 
 @contextmanager
 def _on_the_device() -> Iterator[None]:
+    """Compute without gradients, and report a failure of the GPU as a `DeviceLostError`."""
     try:
         with torch.no_grad():
             yield
@@ -66,69 +80,100 @@ def _on_the_device() -> Iterator[None]:
 
 
 class _Judge:
+    """What both judges have in common."""
+
     shares_sources = True
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.encoder, self.batch_size = engine, engine.encoder, engine.batch_size
+        self.engine = engine
+        self.encoder = engine.encoder
+        self.batch_size = engine.batch_size
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
-        return self.encoder.text(
-            reference.generate(self.engine, request, explanation_prompt(request, scores), EXPLANATION_TOKENS)
-        ).strip()
+        prompt = explanation_prompt(request, scores)
+        tokens = reference.generate(self.engine, request, prompt, EXPLANATION_TOKENS)
+        return self.encoder.text(tokens).strip()
 
     def peak_memory(self) -> int:
         return self.engine.peak_memory()
 
 
 class MeanJudge(_Judge):
-    """The mean of the distribution over the scale's steps at the score's place. Nothing is parsed."""
+    """Asks for each dimension separately, and takes the mean of the model's distribution over the scale's steps.
+
+    The model writes nothing, so no reply is parsed.
+    """
 
     @_on_the_device()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        found = zip(requests, self.score_logits(requests), strict=True)
-        return [_means(request.question.keys, logits, request.protocol.scale) for request, logits in found]
+        return [
+            _mean_scores(request.question.keys, logits, request.protocol.scale)
+            for request, logits in zip(requests, self.score_logits(requests), strict=True)
+        ]
 
     def score_logits(self, requests: Sequence[Request]) -> list[torch.Tensor]:
-        """For each request, (dimensions, steps of the scale)."""
-        steps = ScaleTokens.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
-        return self.engine.run(requests, self._opening, partial(self._read, steps))
+        """Return the logits of each request, as (dimensions, steps of the scale)."""
+        scale_tokens = ScaleTokens.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
+        return self.engine.run(requests, self._opening, partial(self._read_logits, scale_tokens))
 
     def reference(self, request: Request) -> Outcome:
-        scale, opening = request.protocol.scale, self._opening(request)
-        steps = ScaleTokens.of(scale, LEAD, self.encoder.tokens)
+        scale = request.protocol.scale
+        scale_tokens = ScaleTokens.of(scale, LEAD, self.encoder.tokens)
+        opening = self._opening(request)
+        positions = 1 + len(scale_tokens.stem)
+
         logits = [
-            reference.forward(self.engine, request, opening, ask, 1 + len(steps.stem))
-            for ask in self._asks(request, steps)
+            reference.forward(self.engine, request, opening, ending, positions)
+            for ending in self._endings(request, scale_tokens)
         ]
-        return _means(request.question.keys, steps.logits(torch.stack(logits)), scale)
+        return _mean_scores(request.question.keys, scale_tokens.logits(torch.stack(logits)), scale)
 
     def _opening(self, request: Request) -> str:
+        """Return the text that all of the request's dimensions share."""
         return self.encoder.plain(RubricPrompt().opening(request))
 
-    def _asks(self, request: Request, steps: ScaleTokens) -> list[list[int]]:
-        after, scale = self.encoder.frame(request)[1], request.protocol.scale
-        return [
-            self.encoder.tokens(self.encoder.plain(one.wording(scale)) + after + LEAD) + steps.stem
-            for one in request.question.dimensions
-        ]
+    def _endings(self, request: Request, scale_tokens: ScaleTokens) -> list[list[int]]:
+        """Return the tokens that follow the opening for each dimension: its question, and the start of the answer."""
+        _, end_of_turn = self.encoder.frame(request)
 
-    def _read(self, steps: ScaleTokens, prompts: list[tuple[Request, Node]]) -> list[torch.Tensor]:
-        decoder, last = self.engine.decoder, 1 + len(steps.stem)
-        reads = [
-            (Node(decoder.embed(ask), node), last) for request, node in prompts for ask in self._asks(request, steps)
-        ]
-        logits = steps.logits(decoder.logits(reads).view(len(reads), last, -1))
-        return list(torch.split(logits, [len(request.question.keys) for request, _ in prompts]))
+        endings = []
+        for dimension in request.question.dimensions:
+            wording = self.encoder.plain(dimension.wording(request.protocol.scale))
+            endings.append(self.encoder.tokens(wording + end_of_turn + LEAD) + scale_tokens.stem)
+        return endings
+
+    def _read_logits(self, scale_tokens: ScaleTokens, prompts: list[tuple[Request, Node]]) -> list[torch.Tensor]:
+        """Branch each prompt into its dimensions, and compute all of the branches in one pass."""
+        decoder = self.engine.decoder
+        positions = 1 + len(scale_tokens.stem)
+
+        reads = []
+        for request, opening in prompts:
+            for ending in self._endings(request, scale_tokens):
+                reads.append((Node(decoder.embed(ending), opening), positions))
+
+        vocabulary_logits = decoder.logits(reads).view(len(reads), positions, -1)
+        dimension_counts = [len(request.question.keys) for request, _ in prompts]
+        return list(torch.split(scale_tokens.logits(vocabulary_logits), dimension_counts))
 
 
 class ReplyJudge(_Judge):
-    """`generate` writes the greedy reply to its end. `mode` stops at its last score, and `mean` also weighs each."""
+    """Lets the model write its greedy reply, and reads the scores from it. `write` gives a request's prompt.
+
+    The readout is one of these:
+
+    - "generate" writes the reply to its end, one request at a time.
+    - "mode" gives the same scores sooner, by taking a whole batch and stopping each reply at its last score.
+    - "mean" is like "mode", but replaces each score by the mean of the distribution at its digit.
+    """
 
     def __init__(
         self, engine: Engine, write: Callable[[Request], str], readout: str, *, gives_reasons: bool = False
     ) -> None:
         super().__init__(engine)
-        self.write, self.readout, self._gives_reasons = write, readout, gives_reasons
+        self.write = write
+        self.readout = readout
+        self._gives_reasons = gives_reasons
         self.drafter = Drafter(engine, unieditbench.MAX_NEW_TOKENS)
         self.batch_size = 1 if readout == "generate" else engine.batch_size
 
@@ -136,64 +181,90 @@ class ReplyJudge(_Judge):
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         if self.readout == "generate":
             return [self.reference(request) for request in requests]
-        return self.engine.run(requests, lambda request: self._prompt(request)[0], self._read)
+        return self.engine.run(requests, self._prompt_text, self._read_replies)
 
     def reference(self, request: Request) -> Outcome:
         tokens = self._generate(request)
         outcome = parse_reply(self.encoder.text(tokens), request.question.keys)
         if self.readout != "mean" or isinstance(outcome, Failed):
             return outcome
-        text, lead = self._prompt(request)
-        logits = reference.forward(self.engine, request, text, [*lead, *tokens], len(tokens) + 1)[
-            :, self.drafter.digits
-        ]
-        return self._weigh(
-            request, tokens, {at: logits[at].tolist() for at, one in enumerate(tokens) if one in self.drafter.digits}
-        )
+
+        # One more pass, over the prompt and the reply, gives the logits from which each token was chosen.
+        after_text = [*self._end_of_turn(request), *tokens]
+        logits = reference.forward(self.engine, request, self._prompt_text(request), after_text, len(tokens) + 1)
+
+        digits = self.drafter.digits
+        digit_logits = {index: logits[index, digits].tolist() for index, token in enumerate(tokens) if token in digits}
+        return self._means_of_digits(request, tokens, digit_logits)
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
-        """The authors' prompt asks for reasons itself, after the scores."""
-        return self.encoder.text(self._generate(request)) if self._gives_reasons else super().explain(request, scores)
+        if self._gives_reasons:  # the authors' prompt asks for reasons itself, after the scores
+            return self.encoder.text(self._generate(request))
+        return super().explain(request, scores)
 
     def _generate(self, request: Request) -> list[int]:
         return reference.generate(self.engine, request, self.write(request), unieditbench.MAX_NEW_TOKENS)
 
-    def _prompt(self, request: Request) -> tuple[str, list[int]]:
-        """Our text, and the tokens that close the user's turn. Those start with a marker, so they stand apart."""
-        return self.encoder.plain(self.write(request)), self.encoder.tokens(self.encoder.frame(request)[1])
+    def _prompt_text(self, request: Request) -> str:
+        return self.encoder.plain(self.write(request))
 
-    def _read(self, prompts: list[tuple[Request, Node]]) -> list[Outcome]:
+    def _end_of_turn(self, request: Request) -> list[int]:
+        """Return the tokens that close the user's turn. They start with a marker, so they can be tokenized alone."""
+        _, end_of_turn = self.encoder.frame(request)
+        return self.encoder.tokens(end_of_turn)
+
+    def _read_replies(self, prompts: list[tuple[Request, Node]]) -> list[Outcome]:
+        requests = [request for request, _ in prompts]
         replies = [Reply(request.question.keys, node) for request, node in prompts]
-        self.drafter.write(replies, self._prompt(prompts[0][0])[1])
+        self.drafter.write(replies, self._end_of_turn(requests[0]))
+
         outcomes = []
-        for (request, _), reply in zip(prompts, replies, strict=True):
+        for request, reply in zip(requests, replies, strict=True):
             outcome = parse_reply(reply.text or "", reply.keys)
-            weigh = self.readout == "mean" and isinstance(outcome, Scored)
-            outcomes.append(self._weigh(request, reply.tokens, reply.digit_logits) if weigh else outcome)
+            if self.readout == "mean" and isinstance(outcome, Scored):
+                outcome = self._means_of_digits(request, reply.tokens, reply.digit_logits)
+            outcomes.append(outcome)
         return outcomes
 
-    def _weigh(self, request: Request, tokens: Sequence[int], digit_logits: Mapping[int, list[float]]) -> Outcome:
-        """At the place of each score's digit, given the greedy scores before it. Only scales up to 9 come here."""
-        scale, found = request.protocol.scale, {}
-        thinking = answer_start(self.encoder.text(tokens))
-        for at in sorted(digit_logits):
-            before = self.encoder.text(tokens[:at])[thinking:]
-            if (key := re.search(r'"([^"]+)"\s*:\s*"?$', before)) and key[1] not in found:
-                found[key[1]] = digit_logits[at][scale.low : scale.high + 1]
-        if lacking := [key for key in request.question.keys if key not in found]:
-            return Failed(f"The judge's score for {lacking[0]} is no digit of its own, so it has no mean.")
-        return _means(request.question.keys, torch.tensor([found[key] for key in request.question.keys]), scale)
+    def _means_of_digits(
+        self, request: Request, tokens: Sequence[int], digit_logits: Mapping[int, list[float]]
+    ) -> Outcome:
+        """Take each score's mean at the place of its digit, given the greedy scores before it.
+
+        `digit_logits` is as in `Reply`. Only scales up to 9 come here, so a score is one digit.
+        """
+        scale = request.protocol.scale
+        keys = request.question.keys
+        end_of_thinking = answer_start(self.encoder.text(tokens))
+
+        logits_by_key: dict[str, list[float]] = {}
+        for index in sorted(digit_logits):
+            text_before = self.encoder.text(tokens[:index])[end_of_thinking:]
+            match = _KEY_BEFORE_VALUE.search(text_before)
+            if match and match[1] not in logits_by_key:
+                logits_by_key[match[1]] = digit_logits[index][scale.low : scale.high + 1]
+
+        missing = [key for key in keys if key not in logits_by_key]
+        if missing:
+            return Failed(f"The judge's score for {missing[0]} is no digit of its own, so it has no mean.")
+        return _mean_scores(keys, torch.tensor([logits_by_key[key] for key in keys]), scale)
 
 
-def _means(keys: Sequence[str], logits: torch.Tensor, scale: Scale) -> Scored:
-    chances, steps = logits.to("cpu", torch.float64).softmax(dim=-1), torch.arange(scale.low, scale.high + 1).double()
-    means = chances @ steps
-    spreads = (chances * (steps - means[:, None]) ** 2).sum(dim=-1).sqrt()
-    scores, doubt = (
-        {key: round(one, 4) for key, one in zip(keys, values.tolist(), strict=True)} for values in (means, spreads)
-    )
-    return Scored(scores, doubt=doubt)
+def _mean_scores(keys: Sequence[str], logits: torch.Tensor, scale: Scale) -> Scored:
+    """Turn (dimensions, steps of the scale) logits into each dimension's mean and standard deviation."""
+    probabilities = logits.to("cpu", torch.float64).softmax(dim=-1)
+    steps = torch.arange(scale.low, scale.high + 1).double()
+
+    means = probabilities @ steps
+    score_std = (probabilities * (steps - means[:, None]) ** 2).sum(dim=-1).sqrt()
+    return Scored(_rounded_by_key(keys, means), doubt=_rounded_by_key(keys, score_std))
+
+
+def _rounded_by_key(keys: Sequence[str], values: torch.Tensor) -> dict[str, float]:
+    return {key: round(value, 4) for key, value in zip(keys, values.tolist(), strict=True)}
 
 
 def expected_scores(logits: torch.Tensor, scale: Scale) -> torch.Tensor:
-    return logits.to("cpu", torch.float64).softmax(dim=-1) @ torch.arange(scale.low, scale.high + 1).double()
+    """Turn (..., steps of the scale) logits into mean scores, without rounding them."""
+    probabilities = logits.to("cpu", torch.float64).softmax(dim=-1)
+    return probabilities @ torch.arange(scale.low, scale.high + 1).double()

@@ -17,20 +17,24 @@ OLDEST_DRIVERS = {12: 525, 13: 580}
 
 @dataclass(frozen=True)
 class Device:
+    """Where a model runs, "cpu" or "cuda", and the type of its numbers."""
+
     name: str
     dtype: torch.dtype
 
 
 @dataclass(frozen=True)
 class GpuProblem:
+    """Why torch cannot use the GPU, and what the operator can do about it."""
+
     cause: str
     advice: str
 
 
 def choose_device(*, needs_gpu: bool = False, dtype: str = "") -> Device:
-    """A CUDA GPU where torch can use one, and otherwise the CPU. `dtype` overrides the device's usual precision.
+    """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `dtype` overrides the usual precision.
 
-    A large model is never put on the CPU because the machine's GPU does not work: that would take days.
+    A model that `needs_gpu` is refused if the machine has a GPU that does not work, since the CPU would take days.
     """
     problem = gpu_problem()
     if problem and needs_gpu:
@@ -51,7 +55,7 @@ def choose_device(*, needs_gpu: bool = False, dtype: str = "") -> Device:
 
 
 def gpu_problem() -> GpuProblem | None:
-    """Why torch cannot use this machine's GPU. None if it can, or if there is no GPU."""
+    """Say why torch cannot use this machine's GPU. Returns None if it can, or if there is no GPU."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns in its own words, and ours say what to do
         if torch.cuda.is_available():
@@ -64,9 +68,12 @@ def gpu_problem() -> GpuProblem | None:
             f"This machine has a GPU, but torch {torch.__version__} was built without CUDA.",
             "Install torch and torchvision built for CUDA; pytorch.org/get-started gives the command.",
         )
+
     driver = nvidia.driver_version()
-    oldest = OLDEST_DRIVERS.get(int(torch.version.cuda.partition(".")[0]), 0)
-    if (major := driver.partition(".")[0]).isdecimal() and int(major) < oldest:
+    driver_major = driver.partition(".")[0]
+    cuda_major = int(torch.version.cuda.partition(".")[0])
+    oldest = OLDEST_DRIVERS.get(cuda_major, 0)
+    if driver_major.isdecimal() and int(driver_major) < oldest:
         return GpuProblem(
             f"The NVIDIA driver {driver} is too old for this torch, which uses CUDA {torch.version.cuda}.",
             f"Install driver {oldest} or newer. Or install torch and torchvision built for the CUDA version that "
@@ -79,7 +86,7 @@ def gpu_problem() -> GpuProblem | None:
 
 
 def _kernel_problem() -> GpuProblem | None:
-    """Torch calls a GPU available even when its build has no code for so old a card, or the card is full."""
+    """Try a small sum. Torch calls a GPU available even if the card is full, or too old for this build of torch."""
     try:
         torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:
@@ -91,12 +98,13 @@ def _kernel_problem() -> GpuProblem | None:
 
 
 def torch_version() -> str:
+    """Return torch's version and what it was built for, in words for an operator."""
     build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "CPUs only"
     return f"{torch.__version__}, built for {build}"
 
 
 def gpu_memory() -> tuple[str, int, int] | None:
-    """The GPU's name, and its free and total bytes. None where torch has no GPU."""
+    """Return the GPU's name, and its free and total bytes. Returns None if torch has no GPU."""
     if not torch.cuda.is_available():
         return None
     return torch.cuda.get_device_name(), *torch.cuda.mem_get_info()

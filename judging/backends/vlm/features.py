@@ -1,10 +1,11 @@
-"""Pictures and videos through the vision tower, with the sources' features kept between runs."""
+"""Runs pictures and videos through the vision tower, and keeps the sources' features between runs."""
 
 import inspect
 import random
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import torch
@@ -13,28 +14,42 @@ from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.tree import Decoder, Piece
 from judging.backends.vlm.visual_inputs import VisualInput
 
-#: Pictures that are decoded ahead of the model, each in a thread. Videos go one at a time.
+#: How many pictures are decoded ahead of the model, each in a thread. Videos go one at a time.
 AHEAD = 6
 
 
 class SourceCache:
-    """When it is full, a random source goes. Runs go through the sources in one order, so the oldest is wanted next."""
+    """The features of sources, within a budget of bytes.
+
+    When it is full, a random source is dropped. Dropping the oldest would be the worst choice: every run goes through
+    the sources in the same order, so the oldest is the one that is wanted next.
+    """
 
     def __init__(self, budget: int) -> None:
-        self._budget, self._chance, self.used = budget, random.Random(0), 0
+        self._budget = budget
+        self._random = random.Random(0)
         self.pieces: dict[str, Piece] = {}
+        #: In bytes.
+        self.used = 0
 
     def add(self, key: str, piece: Piece) -> None:
-        if key not in self.pieces and _bytes(piece) <= self._budget:
-            while self.used + _bytes(piece) > self._budget:
-                self.used -= _bytes(self.pieces.pop(self._chance.choice(list(self.pieces))))
-            self.pieces[key] = piece
-            self.used += _bytes(piece)
+        size = _bytes(piece)
+        if key in self.pieces or size > self._budget:
+            return
+
+        while self.used + size > self._budget:
+            dropped_key = self._random.choice(list(self.pieces))
+            self.used -= _bytes(self.pieces.pop(dropped_key))
+
+        self.pieces[key] = piece
+        self.used += size
 
     def clear(self) -> None:
-        self.pieces, self.used = {}, 0
+        self.pieces = {}
+        self.used = 0
 
     def halve(self) -> None:
+        """Empty the cache, and allow it only half of what it held."""
         self._budget = self.used // 2
         self.clear()
 
@@ -44,43 +59,81 @@ def _bytes(piece: Piece) -> int:
 
 
 class Features:
+    """Turns pictures and videos into pieces of a prompt."""
+
     def __init__(self, model: Any, encoder: Encoder, decoder: Decoder, cache: SourceCache) -> None:
-        self._model, self._encoder, self._decoder, self.cache = model, encoder, decoder, cache
+        self._model = model
+        self._encoder = encoder
+        self._decoder = decoder
+        self.cache = cache
 
     def stream(self, groups: Sequence[Sequence[VisualInput]]) -> Iterator[list[Piece]]:
-        """Each group's pieces. One that several groups show is made once, and held until its last use."""
-        last_use = {sight.key: at for at, group in enumerate(groups) for sight in group}
-        held = {key: self.cache.pieces[key] for key in last_use.keys() & self.cache.pieces.keys()}
-        waiting = deque({sight.key: sight for group in groups for sight in group if sight.key not in held}.values())
+        """Yield each group's pieces. A piece that several groups show is made once, and held until its last use."""
+        last_use: dict[str, int] = {}
+        for index, group in enumerate(groups):
+            last_use |= {visual.key: index for visual in group}
+        held = {key: self.cache.pieces[key] for key in last_use if key in self.cache.pieces}
+
+        # The rest are decoded once each, in the order in which they are first needed.
+        missing = {visual.key: visual for visual in chain.from_iterable(groups) if visual.key not in held}
+        waiting = deque(missing.values())
+        decoding: deque[Future[Any]] = deque()
         ahead = 1 if waiting and waiting[0].kind == "video" else AHEAD
+
         with ThreadPoolExecutor(ahead) as pool:
-            coming: deque[Future[Any]] = deque()
-            for at, group in enumerate(groups):
-                for sight in group:
-                    if sight.key not in held:
-                        while waiting and len(coming) <= ahead:
-                            coming.append(pool.submit(self._encoder.encode_alone, waiting.popleft()))
-                        held[sight.key] = self.see(coming.popleft().result())
-                    if sight.is_source:
-                        self.cache.add(sight.key, held[sight.key])
-                yield [held[sight.key] for sight in group]
-                held = {key: piece for key, piece in held.items() if last_use[key] > at}
+            for index, group in enumerate(groups):
+                for visual in group:
+                    if visual.key not in held:
+                        while waiting and len(decoding) <= ahead:
+                            decoding.append(pool.submit(self._encoder.encode_alone, waiting.popleft()))
+                        held[visual.key] = self.see(decoding.popleft().result())
+                    if visual.is_source:
+                        self.cache.add(visual.key, held[visual.key])
+
+                yield [held[visual.key] for visual in group]
+                held = {key: piece for key, piece in held.items() if last_use[key] > index}
 
     @torch.no_grad()
     def see(self, inputs: Any) -> Piece:
-        """One picture or video alone, so that its features cannot depend on any other."""
-        model, tokens = self._model, inputs["input_ids"][0]
-        text = self._decoder.embed(tokens.tolist())
-        kind = "video" if "video_grid_thw" in inputs else "image"
-        places = (tokens == getattr(model.config, f"{kind}_token_id")).nonzero()[:, 0].to(model.device)
-        pixels = inputs["pixel_values_videos" if kind == "video" else "pixel_values"].to(model.device, model.dtype)
-        if self._decoder.axes == 1:
-            seen = model.model.connector(model.model.vision_model(pixel_values=pixels[0]).last_hidden_state)[0]
-            return Piece(text.embeddings.index_copy(0, places, seen), text.positions)
+        """Run one picture or video through the vision tower, alone, so that its features cannot depend on any other.
 
-        found = model.model.visual(pixels, grid_thw=inputs[f"{kind}_grid_thw"].to(model.device))
-        seen, deep = found if isinstance(found, tuple) else (found.pooler_output, found.deepstack_features)
-        taken = inspect.signature(model.model.get_rope_index).parameters  # they differ between releases
-        positions, _ = model.model.get_rope_index(**{name: inputs[name] for name in inputs if name in taken})
-        spread = seen.new_zeros(len(deep), *text.embeddings.shape).index_copy_(1, places, torch.stack(list(deep)))
-        return Piece(text.embeddings.index_copy(0, places, seen), positions[:, 0], spread)
+        `inputs` comes from `Encoder.encode_alone`. Its tokens are some markers, and a slot for each feature.
+        """
+        model = self._model
+        kind = "video" if "video_grid_thw" in inputs else "image"
+        pixels = inputs["pixel_values_videos" if kind == "video" else "pixel_values"].to(model.device, model.dtype)
+
+        tokens = inputs["input_ids"][0]
+        text = self._decoder.embed(tokens.tolist())
+        is_slot = tokens == getattr(model.config, f"{kind}_token_id")
+        slots = is_slot.nonzero()[:, 0].to(model.device)
+
+        if self._decoder.axes == 1:
+            return self._smolvlm_piece(pixels, text, slots)
+        return self._qwen_piece(inputs, kind, pixels, text, slots)
+
+    def _smolvlm_piece(self, pixels: torch.Tensor, text: Piece, slots: torch.Tensor) -> Piece:
+        inner = self._model.model
+        hidden = inner.vision_model(pixel_values=pixels[0]).last_hidden_state
+        features = inner.connector(hidden)[0]
+        return Piece(text.embeddings.index_copy(0, slots, features), text.positions)
+
+    def _qwen_piece(self, inputs: Any, kind: str, pixels: torch.Tensor, text: Piece, slots: torch.Tensor) -> Piece:
+        """Qwen3-VL also gives "deepstack" features for its first layers, and positions on three axes."""
+        inner = self._model.model
+
+        # Releases of transformers differ in what the tower returns, and in what `get_rope_index` takes.
+        output = inner.visual(pixels, grid_thw=inputs[f"{kind}_grid_thw"].to(self._model.device))
+        if isinstance(output, tuple):
+            features, deepstack = output
+        else:
+            features = output.pooler_output
+            deepstack = output.deepstack_features
+
+        parameters = inspect.signature(inner.get_rope_index).parameters
+        arguments = {name: inputs[name] for name in inputs if name in parameters}
+        positions, _ = inner.get_rope_index(**arguments)
+
+        deep = features.new_zeros(len(deepstack), *text.embeddings.shape)
+        deep.index_copy_(1, slots, torch.stack(list(deepstack)))
+        return Piece(text.embeddings.index_copy(0, slots, features), positions[:, 0], deep)

@@ -1,4 +1,4 @@
-"""From folders of weights to a model that is ready to judge."""
+"""Loads folders of weights into a model that is ready to judge."""
 
 from pathlib import Path
 from typing import Any
@@ -13,33 +13,41 @@ from judging.backends.vlm.devices import Device, choose_device
 def load_model(
     base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True
 ) -> tuple[Any, Any]:
-    """The model with its adapter, and its processor.
+    """Return the model with its adapter, and its processor.
 
     Merging adds the adapter's update to the weights. In 16 bits that rounds much of a small update away, whatever
     precision the sum is made in. With `merge=False` the adapter keeps layers of its own, as it does in vLLM.
     """
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
+
     device = device or choose_device()
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
         base, dtype=device.dtype, use_safetensors=True, output_loading_info=True
     )
-    if lacking := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
-        raise JudgeUnavailableError(f"The base model lacks {len(lacking)} of its tensors, such as {lacking[0]}.")
+    missing = sorted(report["missing_keys"])
+    if missing:  # transformers would fill them with random numbers
+        raise JudgeUnavailableError(f"The base model lacks {len(missing)} of its tensors, such as {missing[0]}.")
+
     model.to(device.name)  # `device_map` needs accelerate, which a bare GPU machine may lack
     if adapter is not None:
-        model = _adapted(model, adapter, merge=merge)
+        model = _with_adapter(model, adapter, merge=merge)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
 
 
-def _adapted(model: Any, adapter: Path, *, merge: bool) -> Any:
-    """Every tensor must find its module, those of the vision tower too, or the judge is not the published one."""
+def _with_adapter(model: Any, adapter: Path, *, merge: bool) -> Any:
+    """Apply a LoRA adapter to the model.
+
+    Each of its tensors must find its module, those of the vision tower too, or the judge is not the published one.
+    """
     from peft import PeftModel
 
     with safe_open(adapter / "adapter_model.safetensors", "pt") as tensors:
         names = tensors.keys()
+        # An untrained adapter has random A matrices, and only its other tensors are zero.
         if not any(tensors.get_tensor(name).any() for name in names if "lora_A" not in name):
             raise JudgeUnavailableError(f"The adapter {adapter.name} is all zeros, and would change nothing.")
+
     try:
         # An adapter that stays apart computes in the model's own precision, since float32 is slow on a GPU.
         adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error", autocast_adapter_dtype=merge)

@@ -1,4 +1,4 @@
-"""The odds of each step of a scale, from next-token logits. "10" may be spelled as "1" and then "0"."""
+"""Turns next-token logits into a logit for each step of a scale. A tokenizer may spell "10" as "1" and then "0"."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,39 +11,60 @@ from judging.backends.base import JudgeUnavailableError
 
 @dataclass(frozen=True)
 class ScaleTokens:
+    """How one tokenizer spells the steps of one scale."""
+
     #: Each step's one or two tokens.
     spellings: list[list[int]]
+    #: The tokens of 0 to 9.
     digits: list[int]
 
     @classmethod
     def of(cls, scale: Scale, lead: str, tokens: Callable[[str], list[int]]) -> "ScaleTokens":
-        start = tokens(lead)
-        spelled = {value: tokens(f"{lead}{value}") for value in {*range(10), *range(scale.low, scale.high + 1)}}
-        rest = {value: found[len(start) :] for value, found in spelled.items()}
-        steps = cls(
-            [rest[value] for value in range(scale.low, scale.high + 1)], [rest[n][0] for n in range(10) if rest[n]]
-        )
-        apart = all(found[: len(start)] == start and 1 <= len(rest[value]) <= 2 for value, found in spelled.items())
-        if not apart or len(steps.stem) > 1:
-            raise JudgeUnavailableError(f"This model's tokenizer does not spell the scores {scale} one by one.")
-        return steps
+        """Find the spellings as they are after the text `lead`. `tokens` is the tokenizer.
+
+        A tokenizer is refused if it joins a number to the lead, or if one more token would not tell the steps apart.
+        """
+        lead_tokens = tokens(lead)
+        steps = range(scale.low, scale.high + 1)
+        refusal = f"This model's tokenizer does not spell the scores {scale} one by one."
+
+        spellings = {}
+        for number in {*range(10), *steps}:
+            with_lead = tokens(f"{lead}{number}")
+            spelling = with_lead[len(lead_tokens) :]
+            if with_lead[: len(lead_tokens)] != lead_tokens or len(spelling) not in (1, 2):
+                raise JudgeUnavailableError(refusal)
+            spellings[number] = spelling
+
+        scale_tokens = cls([spellings[step] for step in steps], [spellings[digit][0] for digit in range(10)])
+        if len(scale_tokens.stem) > 1:
+            raise JudgeUnavailableError(refusal)
+        return scale_tokens
 
     @property
     def stem(self) -> list[int]:
-        """The token to feed after the lead, to see what would follow it. Empty where every step is one token."""
+        """The first token of the steps that have two, such as the "1" of "10". Empty if every step is one token.
+
+        It is fed to the model after the lead, to see what would follow it.
+        """
         return sorted({spelling[0] for spelling in self.spellings if len(spelling) > 1})
 
     def logits(self, vocabulary: torch.Tensor) -> torch.Tensor:
-        """From (..., 1 + len(stem), vocabulary) to (..., steps). A "1" counts as 1 only as far as no digit follows."""
-        first = vocabulary[..., 0, :].float()
+        """Turn (..., 1 + len(stem), vocabulary) logits into (..., steps)."""
+        after_lead = vocabulary[..., 0, :].float()
         if not self.stem:
-            return first[..., [spelling[0] for spelling in self.spellings]]
-        following = vocabulary[..., 1, :].float().log_softmax(dim=-1)
-        ends = following.index_fill(-1, following.new_tensor(self.digits, dtype=torch.long), -torch.inf).logsumexp(-1)
-        return torch.stack(
-            [
-                first[..., token] + (following[..., more[0]] if more else ends if [token] == self.stem else 0)
-                for token, *more in self.spellings
-            ],
-            dim=-1,
-        )
+            return after_lead[..., [spelling[0] for spelling in self.spellings]]
+
+        logprobs_after_stem = vocabulary[..., 1, :].float().log_softmax(dim=-1)
+        digits = logprobs_after_stem.new_tensor(self.digits, dtype=torch.long)
+        no_digit_follows = logprobs_after_stem.index_fill(-1, digits, -torch.inf).logsumexp(-1)
+
+        step_logits = []
+        for spelling in self.spellings:
+            logit = after_lead[..., spelling[0]]
+            if len(spelling) == 2:
+                logit = logit + logprobs_after_stem[..., spelling[1]]
+            elif spelling == self.stem:  # a "1" counts as 1 only as far as no digit follows it
+                logit = logit + no_digit_follows
+            step_logits.append(logit)
+        return torch.stack(step_logits, dim=-1)

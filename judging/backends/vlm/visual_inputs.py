@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class VisualInput:
-    #: Equal for equal content.
+    """One picture or video in a prompt."""
+
+    #: Inputs with equal content have equal keys.
     key: str
     #: "image" or "video".
     kind: str
-    #: A resized picture, or a video's frames with their metadata.
+    #: Gives a resized picture, or a video's frames with their metadata.
     load: Callable[[], Any]
     is_source: bool
     #: Text that goes before it.
@@ -29,36 +31,44 @@ class VisualInput:
 
 
 def visual_inputs_of(request: Request, sizing: Sizing, video: VideoSizing) -> list[VisualInput]:
-    found = []
+    """List what the model is shown, in order. With `Stills`, each video becomes several pictures."""
+    visuals = []
     for number, medium in enumerate(request.shown, 1):
         is_source = medium is request.source
+
         if medium.clip is None:
-            found.append(VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source))
+            visuals.append(VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source))
         elif isinstance(video, Stills):
-            for at in range(video.frames):
-                load, label = partial(_still, medium.clip, video.frames, at, sizing), video.label.format(number=number)
-                found.append(VisualInput(f"{medium.sha256}@{at}", "image", load, is_source, "" if at else label))
+            for index in range(video.frames):
+                load = partial(_still, medium.clip, video.frames, index, sizing)
+                label = video.label.format(number=number) if index == 0 else ""
+                visuals.append(VisualInput(f"{medium.sha256}@{index}", "image", load, is_source, label))
         else:
-            found.append(VisualInput(medium.sha256, "video", partial(_timed_frames, medium.clip, video), is_source))
-    return found
+            visuals.append(VisualInput(medium.sha256, "video", partial(_timed_frames, medium.clip, video), is_source))
+    return visuals
 
 
 def _picture(medium: Medium, sizing: Sizing) -> Image.Image:
     return resized(medium.load(), sizing)
 
 
-def _still(clip: "Clip", count: int, at: int, sizing: Sizing) -> Image.Image:
-    [frame] = clip.frames([clip.timeline.spread(count)[at]])
+def _still(clip: "Clip", count: int, index: int, sizing: Sizing) -> Image.Image:
+    """Decode one of `count` frames that are spread over the clip."""
+    frame_index = clip.timeline.spread(count)[index]
+    [frame] = clip.frames([frame_index])
     return resized(frame, sizing)
 
 
 def _timed_frames(clip: "Clip", sizing: Sizing) -> tuple[np.ndarray[Any, Any], dict[str, Any]]:
-    """The processor writes each frame's time into the prompt, as its index over the rate."""
+    """Return a video's sampled frames, as (frames, height, width, 3), and the metadata for the processor."""
     timeline = clip.timeline
-    chosen = timeline.sample()
-    frames = np.stack([np.asarray(_resized_frame(frame, sizing, len(chosen))) for frame in clip.frames(chosen)])
-    ticks = [round(timeline.times[index] * 10**6) for index in chosen]
-    return frames, {"fps": 10**6, "frames_indices": ticks, "total_num_frames": len(timeline.times)}
+    indices = timeline.sample()
+    frames = np.stack([np.asarray(_resized_frame(frame, sizing, len(indices))) for frame in clip.frames(indices)])
+
+    # The processor writes each frame's time into the prompt, as its index over the rate. Giving microseconds as the
+    # indices makes that the true time, even where the rate varies.
+    microseconds = [round(timeline.times[index] * 10**6) for index in indices]
+    return frames, {"fps": 10**6, "frames_indices": microseconds, "total_num_frames": len(timeline.times)}
 
 
 def _resized_frame(frame: Image.Image, sizing: Sizing, frames: int) -> Image.Image:
