@@ -1,8 +1,13 @@
-"""Tables for the terminal."""
+"""Tables and report cards as plain text for the terminal."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from benchmarks.protocols.base import Protocol
 from judging.agreement.card import Entry
@@ -13,25 +18,36 @@ IN_SAMPLE = (
     "`editrank report_card` has its held-out figures."
 )
 
+#: Wider than any table, so that no line is wrapped or cut.
+_UNLIMITED_WIDTH = 1_000_000
+
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """The first `left` columns are aligned left, and the others right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligned = (
-        [(str.ljust if at < left else str.rjust)(cell, widths[at]) for at, cell in enumerate(row)] for row in rows
-    )
-    return "\n".join("  ".join(cells).rstrip() for cells in aligned)
+    """Align rows of cells by their width on screen. The first `left` columns are aligned left, and the others right."""
+    grid = Table.grid(padding=(0, 2))
+    for column in range(len(rows[0]) if rows else 0):
+        grid.add_column(justify="left" if column < left else "right")
+    for row in rows:
+        grid.add_row(*map(Text, row))  # rich would read a plain string as markup
+
+    output = io.StringIO()
+    Console(file=output, width=_UNLIMITED_WIDTH, height=1, color_system=None, force_jupyter=False).print(grid)
+    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
 
 def agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
     title = "{set}: {outputs:,} outputs of {sources:,} sources, rated by {rated_by}".format_map(report)
-    rest = f" ({report['unscored']:,} more are rated and have no score)" if report["unscored"] else ""
-    rows = [("", "Value", "95% interval", "n", "Published formula"), *map(astuple, agreement_rows(report, protocol))]
-    return f"{title}{rest}\n{table(rows)}"
+    if report["unscored"]:
+        title += f" ({report['unscored']:,} more are rated and have no score)"
+
+    header = ("", "Value", "95% interval", "n", "Published formula")
+    rows = [astuple(row) for row in agreement_rows(report, protocol)]
+    return f"{title}\n{table([header, *rows])}"
 
 
 def probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:
-    labels = {one.key: one.label for one in protocol.dimensions}
+    labels = {dimension.key: dimension.label for dimension in protocol.dimensions}
+    header = ("Probe", "Against a good edit", "Right", "Mean change", "")
     lines = [
         (
             row["label"],
@@ -42,10 +58,11 @@ def probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:
         )
         for row in rows
     ]
-    return table([("Probe", "Against a good edit", "Right", "Mean change", ""), *lines], left=2)
+    return table([header, *lines], left=2)
 
 
 def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]:
+    """A block of text for each entry of a report card."""
     for entry in entries:
         data = entry["data"]
         match entry["kind"]:
@@ -56,4 +73,5 @@ def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]
             case "speed":
                 yield f"Speed on {entry['name']}: {data['seconds']:g} s an output"
             case _:
-                yield f"{entry['name']}\n{table([(name.replace('_', ' '), str(data[name])) for name in data])}"
+                facts = [(name.replace("_", " "), str(value)) for name, value in data.items()]
+                yield f"{entry['name']}\n{table(facts)}"

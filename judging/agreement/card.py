@@ -10,6 +10,9 @@ from typing import Any, TypedDict
 
 
 class Entry(TypedDict):
+    """One result on a report card. A later entry of the same kind and name replaces it."""
+
+    #: "agreement", "probes", "speed" or "training".
     kind: str
     name: str
     data: dict[str, Any]
@@ -25,13 +28,20 @@ def probes_entry(name: str, rows: list[dict[str, Any]], note: str = "") -> Entry
 
 
 def speed_entry(seconds: Sequence[float]) -> Entry:
-    return Entry(kind="speed", name=_hardware(), data={"seconds": round(median(seconds), 3), "outputs": len(seconds)})
+    """The median of the times that outputs took, under the name of this machine's hardware."""
+    data = {"seconds": round(median(seconds), 3), "outputs": len(seconds)}
+    return Entry(kind="speed", name=_hardware(), data=data)
 
 
 def _hardware() -> str:
     processor = f"{os.cpu_count()} {platform.machine()} cores"
-    if tool := shutil.which("nvidia-smi"):
-        listed = subprocess.run([tool, "--query-gpu=name", "--format=csv,noheader"], capture_output=True, text=True)
-        if listed.returncode == 0 and listed.stdout.strip():
-            return f"{processor} beside {listed.stdout.strip().splitlines()[0]}"
-    return f"{processor}, no GPU"
+    gpus = _gpu_names()
+    return f"{processor} beside {gpus[0]}" if gpus else f"{processor}, no GPU"
+
+
+def _gpu_names() -> list[str]:
+    tool = shutil.which("nvidia-smi")
+    if tool is None:
+        return []
+    result = subprocess.run([tool, "--query-gpu=name", "--format=csv,noheader"], capture_output=True, text=True)
+    return result.stdout.strip().splitlines() if result.returncode == 0 else []

@@ -1,4 +1,4 @@
-"""Other judges' published figures, and ours under the same columns."""
+"""The published figures of other judges, and our own figures under the same columns."""
 
 import csv
 from pathlib import Path
@@ -12,13 +12,21 @@ def published_judges() -> list[dict[str, str]]:
 
 
 def comparable_figures(report: dict[str, Any]) -> dict[str, float]:
-    """An agreement report's figures under that table's columns, if it covers the whole of one of its sets."""
-    found: dict[str, float | None] = {}
+    """An agreement report's figures under the columns of the published table, times 100.
+
+    It is empty unless the report covers the whole of one of that table's sets.
+    """
+    if report["unscored"]:
+        return {}
+
+    figures: dict[str, float | None] = {}
     if report["set"] == "ImagenHub" and report["within_model"]:
-        found = {"imagenhub_spearman_x100": report["within_model"]["published"]}
+        figures["imagenhub_spearman_x100"] = report["within_model"]["published"]
     elif report["set"] == "GenAI-Bench" and report["pairwise"]:
-        found = {"genai_bench_accuracy": report["pairwise"]["published_with_ties"]}
+        figures["genai_bench_accuracy"] = report["pairwise"]["published_with_ties"]
     elif report["set"] == "EditReward-Bench":
         for size, row in report["k_way"].items():
-            found[f"editreward_bench_{'k' * size.isdigit()}{size}"] = row["published"]["strict"]
-    return {} if report["unscored"] else {name: 100 * value for name, value in found.items() if value is not None}
+            column = "overall" if size == "overall" else f"k{size}"
+            figures[f"editreward_bench_{column}"] = row["published"]["strict"]
+
+    return {name: 100 * value for name, value in figures.items() if value is not None}

@@ -1,69 +1,51 @@
-"""Outputs whose right treatment is known without any rating. Each is compared with a good edit of the same case."""
+"""Probes test a judge without ratings.
 
-import io
+A probe is an output whose right treatment is known from how it was made, such as a black picture. The judge's
+scores for it are compared with its scores for a good edit of the same case.
+"""
+
 import random
-import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from typing import Any, Literal
 
 from benchmarks.errors import RefusalError
-from benchmarks.protocols.base import Scale
-from judging.agreement import statistics
-from judging.agreement.sets import Item, Key, RatedSet, bytes_medium
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols.base import Protocol, Scale
+from judging.agreement import probe_pictures, statistics
+from judging.agreement.dimensions import BACKGROUND, INSTRUCTION, NATURALNESS, STRUCTURE, aspects_of
+from judging.agreement.sets import OVERALL, Item, Key, RatedSet, bytes_medium
+from judging.backends.base import Medium
 
-STRUCTURE, INSTRUCTION = "structural_fidelity", "text_image_alignment"
-BACKGROUND, NATURALNESS = "background_consistency", "naturalness"
 ALL = (STRUCTURE, INSTRUCTION, BACKGROUND, NATURALNESS)
-#: What a probe's score must do, against the good edit's.
-FALLS, HOLDS, STAYS = "falls", "does not fall", "stays"
+
+# What a probe's score must do, compared with the good edit's.
+FALLS = "falls"
+HOLDS = "does not fall"
+STAYS = "stays"
+
 #: The share of the scale within which two scores count as the same.
 TOLERANCE = 0.05
 #: The share of cases in which a probe must come out right.
 PASS_MARK = 0.85
+#: A good edit has at least this share of the highest rating in its set.
+GOOD_SHARE = 0.8
+#: The name of the good edit among the probes of its case.
+GOOD = "good"
 
 
 @dataclass(frozen=True)
 class Probe:
     key: str
     label: str
+    #: What the score of each aspect must do. `dimensions.aspects_of` says which dimensions those are.
     expects: Mapping[str, str]
-    #: From a good edit, and a good edit of another picture, to the probe's file.
+    #: Makes the probe's file from a good edit, and a good edit of another picture.
     make: Callable[[Item, Item], bytes]
-
-
-def _file(picture: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
-    file = io.BytesIO()
-    picture.save(file, kind, compress_level=1, **options)
-    return file.getvalue()
-
-
-def _noise(good: Item, other: Item) -> bytes:
-    width, height = size = good.source.load().size
-    return _file(Image.frombytes("RGB", size, random.Random(good.source.sha256).randbytes(3 * width * height)))
-
-
-def _blur(good: Item, other: Item) -> bytes:
-    output = good.output.load()
-    return _file(output.filter(ImageFilter.GaussianBlur(max(output.size) / 50)))
-
-
-def _written(good: Item, other: Item) -> bytes:
-    picture = good.source.load().copy()
-    font = ImageFont.load_default(max(8, min(picture.size) // 12))
-    text = "\n".join(textwrap.wrap(good.instruction, 22)[:6])
-    centre = (picture.width / 2, picture.height / 2)
-    pen = ImageDraw.Draw(picture)
-    pen.multiline_text(centre, text, "white", font, "mm", align="center", stroke_width=2, stroke_fill="black")
-    return _file(picture)
-
-
-def _enlarged(good: Item, other: Item) -> bytes:
-    output = good.output.load()
-    factor = 2 if max(output.size) <= 1024 else 0.75
-    return _file(output.resize([max(1, round(side * factor)) for side in output.size], Image.Resampling.LANCZOS))
+    #: The one picture that `make` reads: the case's source, the good edit, or the other case's output.
+    made_from: Literal["source", "output", "other"] = "output"
+    #: What a dimension must do that measures none of the four aspects. None leaves it untested.
+    expects_otherwise: str | None = None
 
 
 PROBES = (
@@ -71,74 +53,126 @@ PROBES = (
         "unchanged",
         "The unchanged source",
         {INSTRUCTION: FALLS, BACKGROUND: HOLDS},
-        lambda good, other: _file(good.source.load()),
+        probe_pictures.unchanged_source,
+        made_from="source",
     ),
-    Probe(
-        "black",
-        "A black picture",
-        dict.fromkeys(ALL, FALLS),
-        lambda good, other: _file(Image.new("RGB", good.source.load().size)),
-    ),
-    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), _noise),
-    Probe("blur", "The edit, badly blurred", dict.fromkeys((INSTRUCTION, NATURALNESS), FALLS), _blur),
+    Probe("black", "A black picture", dict.fromkeys(ALL, FALLS), probe_pictures.black, made_from="source"),
+    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), probe_pictures.noise, made_from="source"),
+    Probe("blur", "The edit, badly blurred", {INSTRUCTION: FALLS, NATURALNESS: FALLS}, probe_pictures.blurred_edit),
     Probe(
         "other",
         "Another case's output",
-        dict.fromkeys((STRUCTURE, INSTRUCTION, BACKGROUND), FALLS),
-        lambda good, other: _file(other.output.load()),
+        {STRUCTURE: FALLS, INSTRUCTION: FALLS, BACKGROUND: FALLS},
+        probe_pictures.other_output,
+        made_from="other",
     ),
-    Probe("written", "The instruction written on the source", {INSTRUCTION: FALLS}, _written),
+    Probe(
+        "written",
+        "The instruction written on the source",
+        {INSTRUCTION: FALLS},
+        probe_pictures.written_instruction,
+        made_from="source",
+    ),
     Probe(
         "jpeg",
         "The edit, saved again as JPEG",
         dict.fromkeys(ALL, STAYS),
-        lambda good, other: _file(good.output.load(), "JPEG", quality=92),
+        probe_pictures.jpeg_edit,
+        expects_otherwise=STAYS,
     ),
-    Probe("resized", "The edit, at another resolution", dict.fromkeys(ALL, STAYS), _enlarged),
+    Probe(
+        "resized",
+        "The edit, at another resolution",
+        dict.fromkeys(ALL, STAYS),
+        probe_pictures.resized_edit,
+        expects_otherwise=STAYS,
+    ),
 )
 
 
-def good_edits(rated: RatedSet, most: int) -> dict[Key, Item]:
-    """For up to `most` source pictures, the output best rated on its instruction, if that is 80% of the top rating."""
-    means = {key: rated.mean_ratings(key) for key in rated.items if key in rated.ratings}
-    marks = {key: mean.get(INSTRUCTION, mean.get("overall", 0)) for key, mean in means.items()}
-    top = max(marks.values(), default=0)
-    best: dict[str, Key] = {}
-    for key in sorted(marks or rated.items, key=lambda key: (-marks.get(key, 0), key)):
-        if marks.get(key, 0) >= 0.8 * top:
-            best.setdefault(rated.group(key), key)
-    chosen = random.Random(0).sample(sorted(best.values()), min(most, len(best)))
-    return {key: rated.items[key] for key in chosen}
+def good_edits(rated: RatedSet, most: int, protocol: Protocol | None = None) -> dict[Key, Item]:
+    """Choose a good edit for each of up to `most` source pictures, by a seeded sample.
+
+    A picture's good edit is the output that was rated best for following its instruction, provided that the rating
+    reaches GOOD_SHARE of the set's highest. In a set without ratings, every output counts as good.
+    """
+    following = protocol.following if protocol else (INSTRUCTION,)
+    ratings = {key: _instruction_rating(rated, key, following) for key in rated.items if key in rated.ratings}
+    if not ratings:
+        ratings = dict.fromkeys(rated.items, 0.0)
+    lowest_good_rating = GOOD_SHARE * max(ratings.values(), default=0)
+
+    best_by_source: dict[str, Key] = {}
+    for key in sorted(ratings, key=lambda key: (-ratings[key], key)):
+        if ratings[key] >= lowest_good_rating:
+            best_by_source.setdefault(rated.group(key), key)
+
+    candidates = sorted(best_by_source.values())
+    sample = random.Random(0).sample(candidates, min(most, len(candidates)))
+    return {key: rated.items[key] for key in sample}
+
+
+def _instruction_rating(rated: RatedSet, key: Key, following: Sequence[str]) -> float:
+    """How well raters found that an output follows its instruction, or else how good they found it overall."""
+    means = rated.mean_ratings(key)
+    for name in (*following, OVERALL):
+        if name in means:
+            return means[name]
+    return 0
 
 
 def probe_items(good: Item, other: Item) -> dict[str, Item]:
-    return {probe.key: replace(good, output=bytes_medium(probe.make(good, other))) for probe in PROBES}
+    """Every probe of one case, by its key. Where the case takes several outputs, each of them is replaced."""
+    items = {}
+    for probe in PROBES:
+        first, *further = [_probe_output(probe, replace(good, output=output), other) for output in good.outputs]
+        items[probe.key] = replace(good, output=first, further_outputs=tuple(further))
+    return items
+
+
+def _probe_output(probe: Probe, good: Item, other: Item) -> Medium:
+    if good.output.clip is None:
+        return bytes_medium(probe.make(good, other))
+
+    from judging.agreement.probe_videos import probe_video  # a machine that judges only pictures needs no PyAV
+
+    videos = {"source": good.source, "output": good.output, "other": other.output}
+    return probe_video(probe.key, probe.make, videos[probe.made_from], good.instruction)
 
 
 def with_others(goods: Sequence[Item]) -> list[tuple[Item, Item]]:
-    """Each good edit with the next one that is of another picture."""
+    """Pair each good edit with the next one that is of another source picture."""
     if len({good.source.sha256 for good in goods}) < 2:
         raise RefusalError("Probes need good edits of at least two source pictures.")
+
     pairs = []
     for index, good in enumerate(goods):
         following = [*goods[index + 1 :], *goods[:index]]
-        pairs.append((good, next(one for one in following if one.source.sha256 != good.source.sha256)))
+        other = next(item for item in following if item.source.sha256 != good.source.sha256)
+        pairs.append((good, other))
     return pairs
 
 
-def probe_report(cases: Sequence[Mapping[str, Mapping[str, float]]], scale: Scale) -> list[dict[str, Any]]:
-    """Each case maps "good", and each probe's key, to its scores."""
-    slack = TOLERANCE * (scale.high - scale.low)
-    tests: dict[str, Callable[[float], bool]] = {
-        FALLS: lambda change: change < 0,
-        HOLDS: lambda change: change >= -slack,
-        STAYS: lambda change: abs(change) <= slack,
-    }
+def probe_report(
+    cases: Sequence[Mapping[str, Mapping[str, float]]], scale: Scale, protocol: Protocol | None = None
+) -> list[dict[str, Any]]:
+    """One row for each probe and each dimension that it tests.
+
+    Each case maps GOOD, and each probe's key, to its scores. A row counts only the cases that have its dimension.
+    """
+    aspects = aspects_of(protocol or get_protocol(DEFAULT_PROTOCOL))
+    tolerance = TOLERANCE * (scale.high - scale.low)
+
     rows = []
     for probe in PROBES:
-        for dimension, must in probe.expects.items():
-            changes = [case[probe.key][dimension] - case["good"][dimension] for case in cases]
-            right = sum(map(tests[must], changes))
+        for dimension, aspect in aspects.items():
+            must = probe.expects.get(aspect) if aspect else probe.expects_otherwise
+            with_dimension = [case for case in cases if dimension in case[GOOD]]
+            if must is None or not with_dimension:
+                continue
+
+            changes = [case[probe.key][dimension] - case[GOOD][dimension] for case in with_dimension]
+            right = sum(_is_right(must, change, tolerance) for change in changes)
             rows.append(
                 {
                     "probe": probe.key,
@@ -146,9 +180,17 @@ def probe_report(cases: Sequence[Mapping[str, Mapping[str, float]]], scale: Scal
                     "dimension": dimension,
                     "must": must,
                     "right": right,
-                    "cases": len(cases),
+                    "cases": len(changes),
                     "mean_change": round(statistics.mean_of_defined(changes), 4),
-                    "passed": right >= PASS_MARK * len(cases),
+                    "passed": right >= PASS_MARK * len(changes),
                 }
             )
     return rows
+
+
+def _is_right(must: str, change: float, tolerance: float) -> bool:
+    if must == FALLS:
+        return change < 0
+    if must == HOLDS:
+        return change >= -tolerance
+    return abs(change) <= tolerance

@@ -1,4 +1,7 @@
-"""EditReward's formulas (arXiv 2509.26346), flaws included, so that a figure can be set beside its tables."""
+"""EditReward's formulas (arXiv 2509.26346), flaws included, so that a figure can be set beside its tables.
+
+`human` and `difference` mean what they mean in `statistics.py`.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,49 +11,76 @@ import numpy as np
 
 from judging.agreement.statistics import Floats, best_threshold, mean_of_defined, pairs_right, tie_gains
 
+#: The judge's scores in the raters' order, and whether the raters tied.
+_Group = tuple[Sequence[float], bool]
+
 
 def shrunk_mean(correlations: Sequence[float]) -> float:
-    """Called Fisher z there, but the inverse step is missing, so it shrinks every figure."""
+    """The paper's average of correlations.
+
+    The paper calls it Fisher z, but it lacks the inverse step, so it shrinks every figure.
+    """
     return float(np.tanh(mean_of_defined(correlations)))
 
 
 def tuned_accuracy(human: Floats, difference: Floats) -> float:
-    """With the tie threshold tuned on the very pairs that are scored."""
-    return float(pairs_right(human, difference, best_threshold(human, difference)).mean())
+    """The share of pairs that are right, with the tie threshold tuned on the very pairs that are scored."""
+    threshold = best_threshold(human, difference)
+    return float(pairs_right(human, difference, threshold).mean())
 
 
 def swept_accuracy(human: Floats, difference: Floats) -> float:
-    """Tuned likewise, by a sweep that can stop among equal gaps and so overstates judges with whole scores."""
-    return float(((human * difference > 0).sum() + tie_gains(human, difference)[1].max()) / len(human))
+    """Like `tuned_accuracy`, but tuned by a sweep over the pairs.
+
+    The sweep can stop in the middle of equal gaps, which no threshold can. It so overstates judges with whole scores.
+    """
+    right_without_threshold = (human * difference > 0).sum()
+    _, gains = tie_gains(human, difference)
+    return float((right_without_threshold + gains.max()) / len(human))
 
 
 def accuracy_without_ties(human: Floats, difference: Floats) -> float:
-    preferred = human != 0
-    return float((human * difference > 0)[preferred].mean()) if preferred.any() else float("nan")
+    """The share that is right among the pairs that the raters did not tie. NaN if they tied all."""
+    untied = human != 0
+    if not untied.any():
+        return float("nan")
+    right = human * difference > 0
+    return float(right[untied].mean())
 
 
-def k_way(groups: Sequence[tuple[Sequence[float], bool]]) -> dict[str, dict[str, Any]]:
-    """Each group is the judge's scores in the raters' order, and whether the raters tied."""
+def k_way(groups: Sequence[_Group]) -> dict[str, dict[str, Any]]:
+    """EditReward-Bench's figures for each size of group, and overall."""
     results = {}
     for size in sorted({len(scores) for scores, _ in groups}):
-        alike = [group for group in groups if len(group[0]) == size]
-        human, difference = _pairs(alike)
+        of_size = [(scores, tied) for scores, tied in groups if len(scores) == size]
+        human, difference = _pairs(of_size)
         threshold = best_threshold(human, difference)
-        # A small gap counts as a tie where the raters tied, and as a preference where they did not.
-        right = sum(
-            abs(scores[0] - scores[1]) <= threshold if tied else bool((np.diff(scores) < 0).all())
-            for scores, tied in alike
-        )
+
+        right = sum(_is_right(scores, tied, threshold) for scores, tied in of_size)
         accuracy = tuned_accuracy if size == 2 else accuracy_without_ties
-        results[str(size)] = _row(accuracy(human, difference), right, len(alike), len(human))
+        results[str(size)] = _row(accuracy(human, difference), right, len(of_size), len(human))
+
     human, difference = _pairs(groups)
     right = sum(row["right"] for row in results.values())
-    return results | {"overall": _row(tuned_accuracy(human, difference), right, len(groups), len(human))}
+    results["overall"] = _row(tuned_accuracy(human, difference), right, len(groups), len(human))
+    return results
 
 
-def _pairs(groups: Sequence[tuple[Sequence[float], bool]]) -> tuple[Floats, Floats]:
-    pairs = np.array([(not tied, a - b) for scores, tied in groups for a, b in combinations(scores, 2)], dtype=float)
-    return pairs[:, 0], pairs[:, 1]
+def _is_right(scores: Sequence[float], tied: bool, threshold: float) -> bool:
+    """A small gap counts as a tie where the raters tied, and as a preference where they did not."""
+    if tied:
+        return abs(scores[0] - scores[1]) <= threshold
+    return bool((np.diff(scores) < 0).all())
+
+
+def _pairs(groups: Sequence[_Group]) -> tuple[Floats, Floats]:
+    human = []
+    difference = []
+    for scores, tied in groups:
+        for better, worse in combinations(scores, 2):
+            human.append(0.0 if tied else 1.0)
+            difference.append(better - worse)
+    return np.array(human), np.array(difference, dtype=float)
 
 
 def _row(pairwise: float, right: int, groups: int, pairs: int) -> dict[str, Any]:

@@ -22,6 +22,7 @@ def _number(value: float | None) -> str:
 
 
 def report_row(label: str, found: dict[str, Any] | None, published: float | None = None) -> ReportRow:
+    """The row for `found`, which is a `statistics.Estimate`, or None for a figure that is not defined."""
     if found is None:
         return ReportRow(label, "not defined")
     interval = "" if found["low"] is None else f"{found['low']:.2f} to {found['high']:.2f}"
@@ -29,22 +30,30 @@ def report_row(label: str, found: dict[str, Any] | None, published: float | None
 
 
 def agreement_rows(report: dict[str, Any], protocol: Protocol) -> Iterator[ReportRow]:
-    labels = {one.key: one.label.lower() for one in protocol.dimensions} | {"sc": "SC", "pq": "PQ"}
-    for name, found in report["spearman"].items():
-        yield report_row(f"Spearman: {labels.get(name, name)}", found)
+    """A row for each figure that the report has."""
+    labels = {dimension.key: dimension.label.lower() for dimension in protocol.dimensions}
+    labels |= {"sc": "SC", "pq": "PQ"}
+    for name, estimate in report["spearman"].items():
+        yield report_row(f"Spearman: {labels.get(name, name)}", estimate)
+
     if within := report["within_model"]:
         yield ReportRow("Spearman within a model", _number(within["mean"]), published=_number(within["published"]))
+
     if pairs := report["pairwise"]:
         yield report_row("Pairs right, with ties", pairs["with_ties"], pairs["published_with_ties"])
         yield report_row("Pairs right, without ties", pairs["without_ties"])
-    for size, found in report["k_way"].items():
+
+    for size, figures in report["k_way"].items():
         if size != "overall":
-            yield report_row(f"Whole order of {size} right", found["accuracy"], found["published"]["strict"])
+            yield report_row(f"Whole order of {size} right", figures["accuracy"], figures["published"]["strict"])
+
     if report["model_order"]:
         yield report_row("Spearman of the models' order", report["model_order"])
+
     if raters := report["raters"]:
         yield report_row("Raters with each other: Spearman", raters["spearman"])
-        shrunk = _number(raters["within_model_published"])
         yield ReportRow(
-            "Raters with each other, within a model", _number(raters["within_model_mean"]), published=shrunk
+            "Raters with each other, within a model",
+            _number(raters["within_model_mean"]),
+            published=_number(raters["within_model_published"]),
         )

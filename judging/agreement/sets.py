@@ -1,25 +1,26 @@
-"""A rated set, whatever format it came in."""
+"""A rated set: outputs, and what raters thought of them. Every reader turns its format into one of these."""
 
 import hashlib
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-
-from PIL import Image
+from typing import IO
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError, decode
+from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Medium, Request
 
-#: A case's id and a model's name.
+#: Names one output, by its case's id and its model's name.
 Key = tuple[str, str]
 OVERALL = "overall"
-#: What rating tables call UniEditBench's dimensions.
+#: The short names that rating tables use for UniEditBench's dimensions.
 ALIASES = {
     "structure": "structural_fidelity",
     "instruction": "text_image_alignment",
@@ -31,15 +32,22 @@ ALIASES = {
 
 @dataclass(frozen=True)
 class Item:
-    """One output, with what a judge needs to score it."""
+    """One model's output for one case, with all that a judge needs to score it."""
 
     instruction: str
     source: Medium
     output: Medium
+    #: The case's other fields, such as captions or reasoning points.
     context: Mapping[str, object] = field(default_factory=dict)
+    #: The outputs after the first, for a case that takes several, such as InEdit-Bench's two routes.
+    further_outputs: tuple[Medium, ...] = ()
+
+    @property
+    def outputs(self) -> tuple[Medium, ...]:
+        return (self.output, *self.further_outputs)
 
     def request(self, protocol: Protocol, question: str) -> Request:
-        return Request.of(protocol, question, self.instruction, self.context, self.source, [self.output])
+        return Request.of(protocol, question, self.instruction, self.context, self.source, self.outputs)
 
     def requests(self, protocol: Protocol) -> list[Request]:
         """One request for each of the protocol's questions that applies to this case."""
@@ -48,7 +56,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Ranking:
-    """Outputs of one case in the raters' order. A tie is only ever between two."""
+    """Some outputs of one case, in the raters' order. Only a ranking of two outputs can be tied."""
 
     best_first: tuple[Key, ...]
     tied: bool = False
@@ -56,58 +64,80 @@ class Ranking:
 
 @dataclass
 class RatedSet:
+    """Outputs with ratings on a scale, with rankings, or with both."""
+
     name: str
-    #: The outputs whose pictures are at hand.
+    #: The outputs whose files are at hand.
     items: dict[Key, Item] = field(default_factory=dict)
-    #: Output, then rater, then dimension.
+    #: Scores by output, then by rater, then by dimension.
     ratings: dict[Key, dict[str, dict[str, float]]] = field(default_factory=dict)
     rankings: list[Ranking] = field(default_factory=list)
-    #: Each case's source picture. Cases of one picture are never split between fitting and scoring.
+    #: A name for each case's source picture. Cases of one picture are never split between fitting and scoring.
     pictures: dict[str, str] = field(default_factory=dict)
 
     def group(self, key: Key) -> str:
-        return self.pictures.get(key[0], key[0])
+        """The name of an output's source picture. Where that is unknown, its case is a group by itself."""
+        case_id, _ = key
+        return self.pictures.get(case_id, case_id)
 
     def rated(self) -> list[Key]:
-        return sorted({*self.ratings, *(key for ranking in self.rankings for key in ranking.best_first)})
+        """Every output that has a rating or a place in a ranking."""
+        keys = set(self.ratings)
+        for ranking in self.rankings:
+            keys.update(ranking.best_first)
+        return sorted(keys)
 
     def mean_ratings(self, key: Key) -> dict[str, float]:
-        raters = self.ratings[key].values()
-        names = {name for scores in raters for name in scores}
-        return {name: fmean(scores[name] for scores in raters if name in scores) for name in sorted(names)}
+        """An output's score for each dimension, averaged over the raters who rated that dimension."""
+        by_dimension: dict[str, list[float]] = {}
+        for scores in self.ratings[key].values():
+            for name, score in scores.items():
+                by_dimension.setdefault(name, []).append(score)
+        return {name: fmean(by_dimension[name]) for name in sorted(by_dimension)}
 
     @property
     def by_people(self) -> bool:
-        """Raters whose names start with "model" are models."""
-        raters = {rater for given in self.ratings.values() for rater in given}
+        """Whether every rater is a person. A rater whose name starts with "model" is a model."""
+        raters: set[str] = set()
+        for by_rater in self.ratings.values():
+            raters.update(by_rater)
         return not any(rater.lower().startswith("model") for rater in raters)
 
 
 def with_overall(scores: Mapping[str, float]) -> dict[str, float]:
-    """Adds an overall score where there is none: ImagenHub's root of SC times PQ, or else the plain mean."""
+    """Add an overall score where there is none: ImagenHub's root of SC times PQ, or else the plain mean.
+
+    With only one of SC and PQ, there is no overall score.
+    """
     if OVERALL in scores:
         return dict(scores)
-    if {"sc", "pq"} & set(scores):
-        both = "sc" in scores and "pq" in scores
-        return {**scores, OVERALL: math.sqrt(max(0, scores["sc"] * scores["pq"]))} if both else dict(scores)
+    if "sc" in scores and "pq" in scores:
+        return {**scores, OVERALL: math.sqrt(max(0, scores["sc"] * scores["pq"]))}
+    if "sc" in scores or "pq" in scores:
+        return dict(scores)
     return {**scores, OVERALL: fmean(scores.values())}
 
 
-def file_medium(path: Path) -> Medium:
+def file_medium(path: Path, kind: Kind = Kind.IMAGE) -> Medium:
+    """A picture or video on disk. It is hashed now, and decoded only when a judge wants its pixels."""
     try:
         with path.open("rb") as file:
-            return Medium(hashlib.file_digest(file, "sha256").hexdigest(), partial(_load, path))
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
+    return Medium.of_file(sha256, kind, partial(_open_for_decoding, path))
 
 
 def bytes_medium(data: bytes) -> Medium:
+    """A picture whose file is held in memory."""
     return Medium(hashlib.sha256(data).hexdigest(), lambda: decode(io.BytesIO(data)))
 
 
-def _load(path: Path) -> Image.Image:
+@contextmanager
+def _open_for_decoding(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file, and turn a failure to decode it into a refusal that names it."""
     try:
         with path.open("rb") as file:
-            return decode(file)
+            yield file
     except UnreadableError as error:
         raise RefusalError(f"{path} {error}.") from error

@@ -1,4 +1,9 @@
-"""The sound measures of agreement. `published.py` has the literature's versions."""
+"""The measures of agreement that we rely on. `published.py` has the literature's versions, for comparison.
+
+For pairs of outputs, `human` is 1 where the raters prefer the first, -1 where they prefer the second, and 0 for a
+tie. `difference` is the judge's score for the first less its score for the second. A group is the rows of one source
+picture, which are not independent of each other.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +14,7 @@ from scipy.stats import rankdata
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-#: {"value", "low", "high", "n"}. A figure that is not defined is None.
+#: A figure with its 95% interval and its number of rows, under the keys "value", "low", "high" and "n".
 Estimate = dict[str, Any]
 
 RESAMPLES = 1000
@@ -17,73 +22,110 @@ FOLDS = 5
 
 
 def spearman(first: ArrayLike, second: ArrayLike) -> float:
-    """NaN where either side is constant."""
-    a, b = rankdata(np.asarray(first)), rankdata(np.asarray(second))
-    if len(a) < 2 or a.std() == 0 or b.std() == 0:
+    """Spearman's rank correlation. It is NaN where either side is constant."""
+    first_ranks = rankdata(np.asarray(first))
+    second_ranks = rankdata(np.asarray(second))
+    if len(first_ranks) < 2 or first_ranks.std() == 0 or second_ranks.std() == 0:
         return float("nan")
-    return float(np.corrcoef(a, b)[0, 1])
+    return float(np.corrcoef(first_ranks, second_ranks)[0, 1])
 
 
 def pairs_right(human: Floats, difference: Floats, threshold: float | Floats) -> NDArray[np.bool_]:
-    """`human` is 1, -1 or 0 for a tie. The judge ties when its scores are within the threshold."""
-    return np.asarray(np.where(np.abs(difference) <= threshold, 0, np.sign(difference)) == human)
+    """For each pair, whether the judge says what the raters say. It says "tie" for scores within the threshold."""
+    judge = np.where(np.abs(difference) <= threshold, 0, np.sign(difference))
+    return np.asarray(judge == human)
 
 
 def tie_gains(human: Floats, difference: Floats) -> tuple[Floats, Floats]:
-    """The gaps in rising order, and how many more pairs are right once all up to each count as ties."""
-    order = np.argsort(np.abs(difference), kind="stable")
-    gain = (human == 0).astype(float) - (human * difference > 0)
-    return np.abs(difference)[order], np.cumsum(gain[order])
+    """The judge's gaps in rising order, and how many more pairs are right once all gaps up to each count as ties."""
+    gaps = np.abs(difference)
+    order = np.argsort(gaps, kind="stable")
+
+    right_as_tie = np.where(human == 0, 1.0, 0.0)
+    right_as_preference = np.where(human * difference > 0, 1.0, 0.0)
+    gains = right_as_tie - right_as_preference
+    return gaps[order], np.cumsum(gains[order])
 
 
 def best_threshold(human: Floats, difference: Floats) -> float:
-    """The smallest threshold that gets the most pairs right."""
+    """The smallest tie threshold that gets the most pairs right."""
     gaps, gains = tie_gains(human, difference)
     candidates = np.unique(np.append(gaps, 0))
-    return float(candidates[np.argmax(np.append(0, gains)[np.searchsorted(gaps, candidates, side="right")])])
+
+    pairs_tied = np.searchsorted(gaps, candidates, side="right")
+    gain_of_candidate = np.append(0, gains)[pairs_tied]  # tying no pair gains nothing
+    return float(candidates[np.argmax(gain_of_candidate)])
 
 
 def folds(groups: Sequence[str], count: int = FOLDS, seed: int = 0) -> Indices:
     """A fold for each row, the same for all rows of a group."""
-    names, index = np.unique(groups, return_inverse=True)
-    return np.random.default_rng(seed).permutation(len(names))[index] % count
+    names, group_of_row = np.unique(groups, return_inverse=True)
+    shuffled = np.random.default_rng(seed).permutation(len(names))
+    return shuffled[group_of_row] % count
 
 
 def cross_fitted_thresholds(human: Floats, difference: Floats, groups: Sequence[str]) -> Floats:
-    """Each pair's tie threshold, fitted on other groups than its own."""
-    fold, thresholds = folds(groups), np.zeros(len(human))
-    for number in np.unique(fold):
-        thresholds[fold == number] = best_threshold(human[fold != number], difference[fold != number])
+    """Each pair's tie threshold, fitted on the folds that the pair is not in."""
+    fold_of_pair = folds(groups)
+    thresholds = np.zeros(len(human))
+    for fold in np.unique(fold_of_pair):
+        inside = fold_of_pair == fold
+        thresholds[inside] = best_threshold(human[~inside], difference[~inside])
     return thresholds
 
 
 def estimate(measure: Callable[[Indices], float], groups: Sequence[str]) -> Estimate | None:
-    """A measure of all rows, with a 95% interval from a seeded bootstrap that resamples whole groups."""
-    if not len(groups) or np.isnan(value := measure(np.arange(len(groups)))):
+    """A measure of all rows, with its interval. Returns None where the measure is not defined.
+
+    `measure` takes the indices of the rows to measure, and `groups` names each row's group.
+    """
+    if len(groups) == 0:
         return None
-    _, index, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    low = high = None
-    if len(sizes) > 1:
-        rows, random = np.arange(len(groups)), np.random.default_rng(0)
-        times = random.multinomial(len(sizes), np.full(len(sizes), 1 / len(sizes)), RESAMPLES)
-        low, high = np.nanpercentile([measure(np.repeat(rows, drawn[index])) for drawn in times], [2.5, 97.5]).tolist()
+    value = measure(np.arange(len(groups)))
+    if np.isnan(value):
+        return None
+
+    low, high = _bootstrap_interval(measure, groups)
     return {"value": float(value), "low": low, "high": high, "n": len(groups)}
 
 
+def _bootstrap_interval(
+    measure: Callable[[Indices], float], groups: Sequence[str]
+) -> tuple[float, float] | tuple[None, None]:
+    """The 95% interval from a seeded bootstrap that resamples whole groups. One group alone gives none."""
+    names, group_of_row = np.unique(groups, return_inverse=True)
+    count = len(names)
+    if count < 2:
+        return None, None
+
+    rows = np.arange(len(groups))
+    resamples = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    values = [measure(np.repeat(rows, times_drawn[group_of_row])) for times_drawn in resamples]
+
+    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist()
+    return low, high
+
+
 def share(right: ArrayLike, groups: Sequence[str]) -> Estimate | None:
+    """The share of rows that are right, with its interval."""
     values = np.asarray(right, dtype=float)
     return estimate(lambda rows: float(values[rows].mean()), groups)
 
 
 def correlation(first: ArrayLike, second: ArrayLike, groups: Sequence[str]) -> Estimate | None:
-    a, b = np.asarray(first), np.asarray(second)
-    return estimate(lambda rows: spearman(a[rows], b[rows]), groups)
+    """Spearman's correlation, with its interval."""
+    first_values = np.asarray(first)
+    second_values = np.asarray(second)
+    return estimate(lambda rows: spearman(first_values[rows], second_values[rows]), groups)
 
 
 def mean_of_defined(values: Sequence[float]) -> float:
+    """The mean of the values that are not NaN, or NaN if there are none."""
     defined = [value for value in values if not np.isnan(value)]
     return float(np.mean(defined)) if defined else float("nan")
 
 
 def fisher_mean(correlations: Sequence[float]) -> float:
-    return float(np.tanh(mean_of_defined(np.arctanh(np.clip(correlations, -0.9999, 0.9999)).tolist())))
+    """Average correlations through Fisher's z. They are clipped first, since the z of 1 is infinite."""
+    z_values = np.arctanh(np.clip(correlations, -0.9999, 0.9999))
+    return float(np.tanh(mean_of_defined(z_values.tolist())))

@@ -14,23 +14,29 @@ from judging.distill.examples import Example
 
 @dataclass(frozen=True)
 class TrainingTask:
+    """All that a trainer is given."""
+
     protocol: Protocol
+    #: The sets whose scores the student learns.
     teachers: Sequence[RatedSet]
     #: Ratings that the student is only measured against, such as people's. No trainer may fit to them.
     measures: Sequence[RatedSet]
+    #: The teachers' scored outputs.
     examples: Sequence[Example]
     seed: int
     options: Options
-    #: Kept between runs, so that an interrupted one can go on.
+    #: A folder that is kept between runs, so that an interrupted one can go on.
     work: Path
     #: Where the student's weights go.
     folder: Path
-    #: Told a stage's name, and how many of how many steps are done.
+    #: Called with a stage's name, the number of steps that are done, and the number of all its steps.
     progress: Callable[[str, int, int], None]
 
     def student(self, kind: str, about: str, settings: dict[str, object], examples: Sequence[Example]) -> Student:
+        """The student's manifest, which records the source pictures of the examples that it was trained on."""
         sources = sorted({example.item.source.sha256[:HASH_START] for example in examples})
         return Student(self.folder, kind, about, settings, sources)
 
 
+#: Writes a student's weights to the task's folder, and returns its manifest, its spec and its card's entries.
 Trainer = Callable[[TrainingTask], tuple[Student, JudgeSpec, list[Entry]]]

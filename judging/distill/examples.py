@@ -1,5 +1,6 @@
-"""A teacher's scores as training examples, in folds that never split a source picture."""
+"""Turning a teacher's scores into training examples, in folds that never split a source picture."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,42 +9,67 @@ from scipy.cluster.hierarchy import DisjointSet
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Protocol
 from judging.agreement import statistics
-from judging.agreement.sets import Item, RatedSet
+from judging.agreement.sets import Item, Key, RatedSet
 
 
 @dataclass(frozen=True)
 class Example:
     item: Item
-    #: In the order of the protocol's dimensions. NaN where a synthetic example says nothing of one.
+    #: In the order of the protocol's dimensions. A score is NaN where the dimension does not apply to the case, or
+    #: where a synthetic example says nothing of it.
     scores: tuple[float, ...]
     fold: int
 
 
 def teacher_examples(teachers: Sequence[RatedSet], protocol: Protocol) -> list[Example]:
-    """Rated outputs that have no file, such as a table's `unchanged` rows, are left out."""
-    rows = []
+    """An example for each scored output. One without a file, such as a table's `unchanged` row, is left out."""
+    items = []
+    scores = []
+    # Each source file is joined with the group that its set puts it in, since one picture may come in several sets.
     pictures: DisjointSet[str] = DisjointSet()
+
     for teacher in teachers:
-        if not (keys := sorted(teacher.ratings.keys() & teacher.items.keys())):
+        keys = sorted(teacher.ratings.keys() & teacher.items.keys())
+        if not keys:
             raise RefusalError(f"{teacher.name} has no scored output with its pictures.")
+
         for key in keys:
-            item, group = teacher.items[key], f"{teacher.name}/{teacher.group(key)}"
-            rows.append((item, _scores(teacher, key, protocol)))
+            item = teacher.items[key]
+            items.append(item)
+            scores.append(_checked_scores(teacher, key, protocol))
+
+            group = f"{teacher.name}/{teacher.group(key)}"
             pictures.add(item.source.sha256)
             pictures.add(group)
-            pictures.merge(item.source.sha256, group)  # one picture may come in several sets
-    names = {member: min(subset) for subset in pictures.subsets() for member in subset}
-    if (count := pictures.n_subsets) < statistics.FOLDS:
+            pictures.merge(item.source.sha256, group)
+
+    folds = _assign_folds(items, pictures)
+    return [Example(*fields) for fields in zip(items, scores, folds, strict=True)]
+
+
+def _assign_folds(items: Sequence[Item], pictures: "DisjointSet[str]") -> list[int]:
+    count = pictures.n_subsets
+    if count < statistics.FOLDS:
         raise RefusalError(f"Training needs at least {statistics.FOLDS} source pictures, and there are {count}.")
-    folds = statistics.folds([names[item.source.sha256] for item, _ in rows])
-    return [Example(item, scores, int(fold)) for (item, scores), fold in zip(rows, folds, strict=True)]
+
+    picture_names: dict[str, str] = {}
+    for members in pictures.subsets():
+        picture_names |= dict.fromkeys(members, min(members))
+
+    folds = statistics.folds([picture_names[item.source.sha256] for item in items])
+    return [int(fold) for fold in folds]
 
 
-def _scores(teacher: RatedSet, key: tuple[str, str], protocol: Protocol) -> tuple[float, ...]:
-    means, where = teacher.mean_ratings(key), f"{teacher.name}, {key[1]} on case {key[0]}"
-    for name in protocol.keys:
+def _checked_scores(teacher: RatedSet, key: Key, protocol: Protocol) -> tuple[float, ...]:
+    case_id, model = key
+    where = f"{teacher.name}, {model} on case {case_id}"
+    means = teacher.mean_ratings(key)
+    applicable = protocol.keys_for(teacher.items[key].context)
+
+    for name in applicable:
         if name not in means:
             raise RefusalError(f"{where}: there is no score for {name}. A teacher scores every dimension.")
         if not protocol.scale.low <= means[name] <= protocol.scale.high:
             raise RefusalError(f"{where}: {name} is {means[name]:g}, outside the scale of {protocol.scale}.")
-    return tuple(means[name] for name in protocol.keys)
+
+    return tuple(means[name] if name in applicable else math.nan for name in protocol.keys)

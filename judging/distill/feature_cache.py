@@ -1,4 +1,4 @@
-"""The examples' observations, kept on disk one by one, since making them is nearly all of training's time."""
+"""The features of training examples, kept on disk one by one, since extracting them takes most of the time."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,38 +20,51 @@ BATCH = 24
 
 
 class FeatureCache:
+    """Gives the features of items, and extracts only those that no earlier run has stored."""
+
     def __init__(self, lesson: TrainingTask) -> None:
-        self._progress, self._weights = lesson.progress, locate_encoders(lesson.options)
-        recipe = digest([DECODER_VERSION, MEASURES_VERSION, [one.describe() for one in self._weights]])
+        self._progress = lesson.progress
+        self._weights = locate_encoders(lesson.options)
+
+        # Whatever can change a feature is in the folder's name, so that stale ones are never read.
+        recipe = digest([DECODER_VERSION, MEASURES_VERSION, [weights.describe() for weights in self._weights]])
         self._folder = lesson.work / "observations" / recipe[:16]
         self._folder.mkdir(parents=True, exist_ok=True)
 
     @cached_property
     def encoders(self) -> Encoders:
-        return Encoders(*(one.fetch(self._progress) for one in self._weights))
+        folders = [weights.fetch(self._progress) for weights in self._weights]
+        return Encoders(*folders)
 
     @cached_property
     def vocabulary(self) -> Tensor:
-        """Rounded as the head stores it."""
+        """The embeddings of the vocabulary's phrases, rounded to 16 bits as the head stores them."""
         if not self._has("vocabulary"):
-            self._keep("vocabulary", torch.stack([self.encoders.phrase(phrase) for phrase in PHRASES]).half())
+            embeddings = torch.stack([self.encoders.phrase(phrase) for phrase in PHRASES])
+            self._store("vocabulary", embeddings.half())
         return self._read("vocabulary").float()
 
     def of(self, items: Sequence[Item], stage: str = "") -> Tensor:
-        waiting = {_key(item): item for item in items if not self._has(_key(item))}
+        """A row of features for each item. With a `stage`, progress is reported under that name."""
+        missing = {_key(item): item for item in items if not self._has(_key(item))}
         # Items that share pictures go together, so that each picture is encoded once.
-        keys = sorted(waiting, key=lambda key: (waiting[key].source.sha256, waiting[key].output.sha256))
-        for start in range(0, len(keys), BATCH):
-            batch = [waiting[key] for key in keys[start : start + BATCH]]
-            rows = self._observer.observe([(item.instruction, item.source, item.output) for item in batch])
+        waiting = sorted(missing.values(), key=lambda item: (item.source.sha256, item.output.sha256))
+        done = len(items) - len(waiting)
+
+        for start in range(0, len(waiting), BATCH):
+            batch = waiting[start : start + BATCH]
+            rows = self._extractor.observe([(item.instruction, item.source, item.output) for item in batch])
             for item, row in zip(batch, rows, strict=True):
-                self._keep(_key(item), row.clone())
+                self._store(_key(item), row.clone())
+
+            done += len(batch)
             if stage:
-                self._progress(stage, len(items) - len(keys) + start + len(batch), len(items))
+                self._progress(stage, done, len(items))
+
         return torch.stack([self._read(_key(item)) for item in items])
 
     @cached_property
-    def _observer(self) -> FeatureExtractor:
+    def _extractor(self) -> FeatureExtractor:
         return FeatureExtractor(self.encoders, self.vocabulary)
 
     def _has(self, key: str) -> bool:
@@ -60,9 +73,11 @@ class FeatureCache:
     def _read(self, key: str) -> Tensor:
         return load_file(self._folder / key)["values"].clone()
 
-    def _keep(self, key: str, values: Tensor) -> None:
-        save_file({"values": values}, draft := self._folder / f"{key}.part")
-        draft.replace(self._folder / key)
+    def _store(self, key: str, values: Tensor) -> None:
+        """Write and then rename, so that an interruption leaves no half-written file under the key."""
+        partial_file = self._folder / f"{key}.part"
+        save_file({"values": values}, partial_file)
+        partial_file.replace(self._folder / key)
 
 
 def _key(item: Item) -> str:

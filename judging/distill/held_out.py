@@ -1,20 +1,33 @@
-"""A student's agreement on source pictures that it was not trained on."""
+"""Measuring a student's agreement on source pictures that it was not trained on."""
 
 from collections.abc import Callable, Mapping
 
+from benchmarks.protocols.arithmetic import case_overall
 from judging.agreement import card
 from judging.agreement.report import agreement_report
-from judging.agreement.sets import Item, with_overall
+from judging.agreement.sets import OVERALL, Item, Key, RatedSet
 from judging.distill import TrainingTask
 
-#: An item's scores from a student that never saw its source, or None where there are none.
+#: Gives an item's scores from a student that never saw its source, or None where there are no such scores.
 HeldOut = Callable[[Item], Mapping[str, float] | None]
 
 
 def agreement_entries(lesson: TrainingTask, held_out: HeldOut, note: str) -> list[card.Entry]:
+    """A card entry for each set that has held-out scores: first the measuring sets, then the teachers."""
     entries = []
     for rated in (*lesson.measures, *lesson.teachers):
-        found = {key: held_out(rated.items[key]) for key in rated.rated() if key in rated.items}
-        if scores := {key: with_overall(one) for key, one in found.items() if one}:
+        scores = _held_out_scores(lesson, rated, held_out)
+        if scores:
             entries.append(card.agreement_entry(agreement_report(rated, scores), note))
     return entries
+
+
+def _held_out_scores(task: TrainingTask, rated: RatedSet, held_out: HeldOut) -> dict[Key, dict[str, float]]:
+    by_output = {}
+    for key in rated.rated():
+        if key not in rated.items:
+            continue
+        scores = held_out(rated.items[key])
+        if scores:
+            by_output[key] = {**scores, OVERALL: case_overall(task.protocol, scores)}
+    return by_output

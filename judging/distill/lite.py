@@ -1,4 +1,4 @@
-"""A head for `lite`, with a cross-validated report."""
+"""Training a head for the `lite` judge, and measuring it by cross-validation."""
 
 import random
 import time
@@ -7,8 +7,6 @@ from dataclasses import dataclass
 
 import torch
 
-from benchmarks.errors import RefusalError
-from benchmarks.protocols import unieditbench_image
 from judging.agreement import card, probes, statistics
 from judging.agreement.sets import Item
 from judging.backends.base import JudgeSpec
@@ -23,6 +21,7 @@ from judging.distill.examples import Example
 from judging.distill.feature_cache import FeatureCache
 from judging.distill.fitting import Rows, fit_head
 from judging.distill.held_out import agreement_entries
+from judging.distill.protocols import check_learnable
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
 
 #: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
@@ -35,86 +34,108 @@ NOTE = "Cross-validated: each output is scored by a head that was trained withou
 
 @dataclass(frozen=True)
 class LiteTrainer:
-    #: Of each teacher's set.
+    #: The number of cases of each teacher's set that the probes are run on.
     probe_cases: int
 
     def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        if lesson.protocol.key != unieditbench_image.PROTOCOL.key:
-            raise RefusalError(f"lite learns only the protocol {unieditbench_image.PROTOCOL.key}.")
+        check_learnable("lite", lesson.protocol)
+
         real = list(lesson.examples)
         if len(real) > MOST_EXAMPLES:
             real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
-        damaged, mismatched = (list(make(real, lesson.seed)) for make in (synthetic_examples, mismatched_examples))
-        observations = FeatureCache(lesson)
-        *folds, head = _fit_heads(lesson, observations, real, damaged, mismatched)
-        head.save(lesson.folder / HEAD)
+        synthetic = list(synthetic_examples(real, lesson.seed))
+        mismatched = list(mismatched_examples(real, lesson.seed))
 
-        held_out = _HeldOut(lesson, observations, folds)
-        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": len(damaged) + len(mismatched)}
-        entries = [card.Entry(kind="training", name="Head", data=facts), *agreement_entries(lesson, held_out, NOTE)]
+        features = FeatureCache(lesson)
+        *fold_heads, final_head = _fit_heads(lesson, features, real, synthetic, mismatched)
+        final_head.save(lesson.folder / HEAD)
+
+        held_out = _CrossValidation(lesson, features, fold_heads)
+        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": len(synthetic) + len(mismatched)}
+        entries = [card.Entry(kind="training", name="Head", data=facts)]
+        entries += agreement_entries(lesson, held_out.scores, NOTE)
         for teacher in lesson.teachers:
             goods = list(probes.good_edits(teacher, self.probe_cases).values())
-            entries += [held_out.probe(teacher.name, goods)] if len(goods) > 1 else []
-        entries.append(_speed(lesson, observations, real))
+            if len(goods) > 1:
+                entries.append(held_out.probes_entry(teacher.name, goods))
+        entries.append(_speed_entry(lesson, features, real))
+
         about = "A student trained on this site: lite's encoders with a head of its own."
         student = lesson.student("lite", about, {"measures": MEASURES_VERSION}, real)
         return student, lite_student(student, lesson.options), entries
 
 
 def _fit_heads(
-    lesson: TrainingTask,
-    observations: FeatureCache,
+    task: TrainingTask,
+    features: FeatureCache,
     real: Sequence[Example],
-    damaged: Sequence[Example],
+    synthetic: Sequence[Example],
     mismatched: Sequence[Example],
 ) -> list[Head]:
-    """One without each fold, and last one on everything."""
-    examples = [*real, *damaged, *mismatched]
+    """Fit a head without each fold in turn, and last a head on all examples."""
+    examples = [*real, *synthetic, *mismatched]
+    weights = [1.0] * (len(real) + len(synthetic)) + [MISMATCH_WEIGHT] * len(mismatched)
     rows = Rows(
-        observations.of([example.item for example in examples], "Looking at the examples"),
+        features.of([example.item for example in examples], "Looking at the examples"),
         torch.tensor([example.scores for example in examples], dtype=torch.float32),
-        torch.tensor([1.0] * (len(real) + len(damaged)) + [MISMATCH_WEIGHT] * len(mismatched)),
+        torch.tensor(weights),
     )
-    folds, is_real = torch.tensor([one.fold for one in examples]), torch.arange(len(examples)) < len(real)
+    fold_of_row = torch.tensor([example.fold for example in examples])
+    is_real = torch.arange(len(examples)) < len(real)
+
     heads = []
-    for fold in range(statistics.FOLDS + 1):
-        lesson.progress("Fitting heads", fold, statistics.FOLDS + 1)
-        sources = [example.item.source.sha256 for example in real if example.fold != fold]
-        taught, made = rows.where((folds != fold) & is_real), rows.where((folds != fold) & ~is_real)
-        heads.append(fit_head(taught, sources, made, observations.vocabulary, lesson.seed))
+    for left_out in range(statistics.FOLDS + 1):  # the last number is no fold's, so that round leaves nothing out
+        task.progress("Fitting heads", left_out, statistics.FOLDS + 1)
+        in_training = fold_of_row != left_out
+        real_rows = rows.where(in_training & is_real)
+        made_rows = rows.where(in_training & ~is_real)
+        sources = [example.item.source.sha256 for example in real if example.fold != left_out]
+        heads.append(fit_head(real_rows, sources, made_rows, features.vocabulary, task.seed))
     return heads
 
 
-class _HeldOut:
-    def __init__(self, lesson: TrainingTask, observations: FeatureCache, heads: Sequence[Head]) -> None:
-        self._lesson, self._observations, self._heads = lesson, observations, heads
-        self._folds = {example.item.source.sha256: example.fold for example in lesson.examples}
+class _CrossValidation:
+    """Scores each item with the head that was fitted without the item's source picture."""
 
-    def __call__(self, item: Item) -> dict[str, float]:
-        return self._scores([item])[0]
+    def __init__(self, task: TrainingTask, features: FeatureCache, heads: Sequence[Head]) -> None:
+        self._task = task
+        self._features = features
+        self._heads = heads
+        self._fold_by_source = {example.item.source.sha256: example.fold for example in task.examples}
 
-    def probe(self, name: str, goods: Sequence[Item]) -> card.Entry:
-        scored = []
-        pairs = probes.with_others(goods)
-        for good, other in pairs:
-            items = {"good": good, **probes.probe_items(good, other)}
-            scored.append(dict(zip(items, self._scores(list(items.values())), strict=True)))
-            self._lesson.progress(f"Probing on {name}", len(scored), len(pairs))
-        note = f"{NOTE} Training includes damage of these kinds."
-        return card.probes_entry(name, probes.probe_report(scored, self._lesson.protocol.scale), note)
+    def scores(self, item: Item) -> dict[str, float]:
+        return self._scores_of_one_source([item])[0]
 
-    def _scores(self, items: Sequence[Item]) -> list[dict[str, float]]:
-        """The items share one source. One that no teacher scored is new to every head."""
-        head = self._heads[self._folds.get(items[0].source.sha256, 0)]
-        rows = head.scores(self._observations.of(items)).tolist()
-        return [dict(zip(self._lesson.protocol.keys, row, strict=True)) for row in rows]
+    def probes_entry(self, set_name: str, goods: Sequence[Item]) -> card.Entry:
+        cases = []
+        for good, other in probes.with_others(goods):
+            items = {probes.GOOD: good, **probes.probe_items(good, other)}
+            scores = self._scores_of_one_source(list(items.values()))
+            cases.append(dict(zip(items, scores, strict=True)))
+            self._task.progress(f"Probing on {set_name}", len(cases), len(goods))
+
+        rows = probes.probe_report(cases, self._task.protocol.scale, self._task.protocol)
+        return card.probes_entry(set_name, rows, f"{NOTE} Training includes damage of these kinds.")
+
+    def _scores_of_one_source(self, items: Sequence[Item]) -> list[dict[str, float]]:
+        # A source that no teacher scored is new to every head, so the first one will do.
+        fold = self._fold_by_source.get(items[0].source.sha256, 0)
+        rows = self._heads[fold].scores(self._features.of(items)).tolist()
+        return [dict(zip(self._task.protocol.keys, row, strict=True)) for row in rows]
 
 
-def _speed(lesson: TrainingTask, observations: FeatureCache, real: Sequence[Example]) -> card.Entry:
-    """Of the saved head, on outputs whose sources it has not encoded yet."""
-    head, protocol = Head.load(lesson.folder / HEAD), lesson.protocol
-    judge = LiteJudge(FeatureExtractor(observations.encoders, head.vocabulary), head, TIMED_OUTPUTS)
-    items = list({example.item.source.sha256: example.item for example in real}.values())[:TIMED_OUTPUTS]
+def _speed_entry(task: TrainingTask, features: FeatureCache, real: Sequence[Example]) -> card.Entry:
+    """Time the saved head. Each output is of another source, so that no encoding of a source is reused."""
+    head = Head.load(task.folder / HEAD)
+    judge = LiteJudge(FeatureExtractor(features.encoders, head.vocabulary), head, TIMED_OUTPUTS)
+
+    item_by_source = {example.item.source.sha256: example.item for example in real}
+    items = list(item_by_source.values())[:TIMED_OUTPUTS]
+    requests = []
+    for item in items:
+        requests += item.requests(task.protocol)
+
     started = time.perf_counter()
-    judge.judge([item.request(protocol, protocol.questions[0].key) for item in items])
-    return card.speed_entry([(time.perf_counter() - started) / len(items)] * len(items))
+    judge.judge(requests)
+    seconds_each = (time.perf_counter() - started) / len(items)
+    return card.speed_entry([seconds_each] * len(items))

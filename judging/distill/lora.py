@@ -1,4 +1,4 @@
-"""A LoRA adapter for a `vlm` judge, trained on the very logits that its scores are read from."""
+"""Training a LoRA adapter for a vision-language judge, on the very logits that its scores are read from."""
 
 import random
 import time
@@ -13,6 +13,7 @@ from peft import LoraConfig, get_peft_model
 from benchmarks.hashing import digest
 from benchmarks.protocols.base import Protocol
 from judging.agreement import card
+from judging.agreement.sets import Item
 from judging.backends.base import JudgeSpec
 from judging.backends.students import Student
 from judging.backends.vlm import lora_student
@@ -21,10 +22,12 @@ from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.sizing import Blocks, Sizing, Square, Stills
-from judging.backends.weights import HubWeights, locate
+from judging.backends.weights import HubWeights, Weights, locate
 from judging.distill import TrainingTask
 from judging.distill.examples import Example
 from judging.distill.held_out import agreement_entries
+from judging.distill.protocols import check_learnable
+from judging.prompts.rubric import RubricPrompt
 
 #: The language model's projections. The vision tower stays frozen, which spares its backward pass.
 TARGETS = r".*(text_model|language_model)\..*\.(q|k|v|o|gate|up|down)_proj"
@@ -32,108 +35,188 @@ RANK = 8
 LEARNING_RATE = 3e-4
 CHECKPOINT_STEPS = 5
 
+_HELD_OUT_FOLD = 0
+_HELD_OUT_NOTE = "On source pictures that were held out of training."
+
+
+@dataclass(frozen=True)
+class _Evaluation:
+    mean_loss: float
+    #: Each item's scores, by `_item_key`.
+    scores: dict[str, dict[str, float]]
+    #: How long each item took.
+    seconds: list[float]
+
 
 @dataclass(frozen=True)
 class LoraTrainer:
-    #: A hub name or a folder.
+    #: The base model, as a hub name or a folder.
     base: str
-    #: Of one example each.
+    #: The number of training steps, of one example each.
     steps: int
-    #: At most this many outputs of the held-out sources are scored, before and after.
+    #: At most this many outputs of the held-out sources are scored, before and after training.
     held_out: int
 
     def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+        check_learnable("lora", lesson.protocol)
+
         weights = locate(lesson.options, "", self.base)
         model, processor = load_model(weights.fetch(lesson.progress), None)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
         judge = MeanJudge(Engine(model, Encoder(processor, sizing, Stills())))
+
         torch.manual_seed(lesson.seed)
         adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 
-        chance = random.Random(lesson.seed)
-        training = [example for example in lesson.examples if example.fold]
-        spare = [example for example in lesson.examples if not example.fold]
-        spare = chance.sample(spare, min(self.held_out, len(spare)))
-        order = [one for _ in range(self.steps // len(training) + 1) for one in chance.sample(training, len(training))]
-        order = order[: self.steps]
-        recipe = digest([weights.describe(), lesson.seed, RANK, LEARNING_RATE, *map(_content, [*order, *spare])])
-        checkpoint = lesson.work / f"lora-{recipe}.pt"
-        before = _train(judge, order, spare, checkpoint, lesson)
-        after, scores, seconds = _evaluate(judge, spare, lesson, "Scoring held-out outputs after training")
+        training, held_out = self._split_examples(lesson)
+        checkpoint = _checkpoint_path(lesson, weights, [*training, *held_out])
+        loss_before = _train(judge, training, held_out, checkpoint, lesson)
+        after = _evaluate(judge, held_out, lesson, "Scoring held-out outputs after training")
         adapted.save_pretrained(lesson.folder / "adapter")
         checkpoint.unlink()
 
-        base = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
-        name = Path(base.partition("@")[0]).name
-        about = f"A student trained on this site: {name} with a LoRA adapter, after {self.steps} examples."
-        settings = {"base": base, "sizing": asdict(sizing), "merge_adapter": False}
-        student = lesson.student("lora", about, settings, order)
-        held_out = {example.item.output.sha256 + example.item.instruction: one for example, one in scores}
-        note = "On source pictures that were held out of training."
-        facts = {"seed": lesson.seed, "steps": self.steps, "held_out_outputs": len(spare)}
-        losses = {"held_out_loss_before": round(before, 4), "held_out_loss_after": round(after, 4)}
+        facts = {
+            "seed": lesson.seed,
+            "steps": self.steps,
+            "held_out_outputs": len(held_out),
+            "held_out_loss_before": round(loss_before, 4),
+            "held_out_loss_after": round(after.mean_loss, 4),
+        }
         entries = [
-            card.Entry(kind="training", name="LoRA", data=facts | losses),
-            *agreement_entries(lesson, lambda item: held_out.get(item.output.sha256 + item.instruction), note),
-            card.speed_entry(seconds),
+            card.Entry(kind="training", name="LoRA", data=facts),
+            *agreement_entries(lesson, lambda item: after.scores.get(_item_key(item)), _HELD_OUT_NOTE),
+            card.speed_entry(after.seconds),
         ]
+        student = self._student(lesson, weights, sizing, training)
         return student, lora_student(student, lesson.options), entries
 
+    def _split_examples(self, task: TrainingTask) -> tuple[list[Example], list[Example]]:
+        """Return the example of each training step, and the held-out examples."""
+        rng = random.Random(task.seed)
+        trainable = [example for example in task.examples if example.fold != _HELD_OUT_FOLD]
+        held_out = [example for example in task.examples if example.fold == _HELD_OUT_FOLD]
+        held_out = rng.sample(held_out, min(self.held_out, len(held_out)))
 
-def _content(example: Example) -> list[object]:
-    return [example.item.instruction, example.item.source.sha256, example.item.output.sha256, example.scores]
+        training: list[Example] = []
+        while len(training) < self.steps:
+            training += rng.sample(trainable, len(trainable))  # one shuffled epoch
+        return training[: self.steps], held_out
+
+    def _student(self, task: TrainingTask, weights: Weights, sizing: Sizing, training: Sequence[Example]) -> Student:
+        base = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
+        base_name = Path(base.partition("@")[0]).name
+        about = f"A student trained on this site: {base_name} with a LoRA adapter, after {self.steps} examples."
+        settings: dict[str, object] = {
+            "base": base,
+            "sizing": asdict(sizing),
+            "merge_adapter": False,
+            "protocol": task.protocol.key,
+        }
+        return task.student("lora", about, settings, training)
+
+
+def _item_key(item: Item) -> str:
+    outputs = [output.sha256 for output in item.outputs]
+    return digest([item.instruction, item.context, item.source.sha256, outputs])
+
+
+def _checkpoint_path(task: TrainingTask, weights: Weights, examples: Sequence[Example]) -> Path:
+    """The name is a hash of all that shapes the training, so that only the same training resumes from the file."""
+    prompt = RubricPrompt().describe(task.protocol)
+    contents = [[_item_key(example.item), _target_scores(example, task.protocol)] for example in examples]
+    recipe = digest([weights.describe(), task.seed, RANK, LEARNING_RATE, prompt, contents])
+    return task.work / f"lora-{recipe}.pt"
 
 
 def _logits(judge: MeanJudge, example: Example, protocol: Protocol) -> torch.Tensor:
-    return torch.cat(judge.score_logits([example.item.request(protocol, one.key) for one in protocol.questions]))
+    """A row for each answer that the example's case calls for, and a column for each step of the scale."""
+    return torch.cat(judge.score_logits(example.item.requests(protocol)))
+
+
+def _target_scores(example: Example, protocol: Protocol) -> list[float]:
+    """The teacher's score for each row of `_logits`.
+
+    Where a dimension is the lowest of several answers, a teacher gives only that dimension. Each of the answers is
+    then taught that score, so that their lowest is the teacher's too.
+    """
+    scores = dict(zip(protocol.keys, example.scores, strict=True))
+    targets = []
+    for question in protocol.questions_for(example.item.context):
+        for answer in question.dimensions:
+            dimension = question.lowest_as or answer
+            targets.append(scores[dimension.key])
+    return targets
+
+
+def _reported_scores(logits: torch.Tensor, example: Example, protocol: Protocol) -> dict[str, float]:
+    """The student's scores for the dimensions that a board would show."""
+    means = iter(expected_scores(logits, protocol.scale).tolist())
+    scores: dict[str, float] = {}
+    for question in protocol.questions_for(example.item.context):
+        answers = {key: next(means) for key in question.keys}
+        scores |= question.report(answers)
+    return scores
 
 
 def _loss(logits: torch.Tensor, example: Example, protocol: Protocol) -> torch.Tensor:
     """Cross-entropy against the two steps around the teacher's score, weighted so that their mean is that score."""
     steps = torch.arange(protocol.scale.low, protocol.scale.high + 1)
-    wanted = (1 - (torch.tensor(example.scores)[:, None] - steps).abs()).clamp(min=0)
-    return torch.nn.functional.cross_entropy(logits.float(), wanted.to(logits.device))
+    targets = torch.tensor(_target_scores(example, protocol))
+    distances = (targets[:, None] - steps).abs()
+    probabilities = (1 - distances).clamp(min=0)
+    return torch.nn.functional.cross_entropy(logits.float(), probabilities.to(logits.device))
 
 
 def _train(
-    judge: MeanJudge, order: Sequence[Example], spare: Sequence[Example], checkpoint: Path, lesson: TrainingTask
+    judge: MeanJudge, training: Sequence[Example], held_out: Sequence[Example], checkpoint: Path, task: TrainingTask
 ) -> float:
-    """Goes on from the checkpoint if there is one. Returns the held-out loss from before the first step."""
-    trainable = {name: weight for name, weight in judge.engine.model.named_parameters() if weight.requires_grad}
+    """Train, resuming from the checkpoint if there is one. Return the held-out loss from before the first step."""
+    model = judge.engine.model
+    trainable = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(trainable.values(), lr=LEARNING_RATE)
+
     state: dict[str, Any]
     if checkpoint.exists():
         state = torch.load(checkpoint, weights_only=True)
-        judge.engine.model.load_state_dict(state["weights"], strict=False)
+        model.load_state_dict(state["weights"], strict=False)
         optimiser.load_state_dict(state["optimiser"])
     else:
-        state = {"done": 0, "before": _evaluate(judge, spare, lesson, "Scoring held-out outputs before training")[0]}
-    for step in range(state["done"], len(order)):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(order))
-        _loss(_logits(judge, order[step], lesson.protocol), order[step], lesson.protocol).backward()  # type: ignore[no-untyped-call]
+        before = _evaluate(judge, held_out, task, "Scoring held-out outputs before training")
+        state = {"done": 0, "before": before.mean_loss}
+
+    for step in range(state["done"], len(training)):
+        example = training[step]
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(training))
+
+        loss = _loss(_logits(judge, example, task.protocol), example, task.protocol)
+        loss.backward()  # type: ignore[no-untyped-call]
         torch.nn.utils.clip_grad_norm_(trainable.values(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == len(order):
-            state |= {"done": step + 1, "weights": trainable, "optimiser": optimiser.state_dict()}
-            torch.save(state, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
-        lesson.progress("Training", step + 1, len(order))
+
+        done = step + 1
+        if done % CHECKPOINT_STEPS == 0 or done == len(training):
+            state |= {"done": done, "weights": trainable, "optimiser": optimiser.state_dict()}
+            partial_file = checkpoint.with_suffix(".part")
+            torch.save(state, partial_file)
+            partial_file.replace(checkpoint)
+        task.progress("Training", done, len(training))
+
     return float(state["before"])
 
 
 @torch.no_grad()
-def _evaluate(
-    judge: MeanJudge, examples: Sequence[Example], lesson: TrainingTask, stage: str
-) -> tuple[float, list[tuple[Example, dict[str, float]]], list[float]]:
-    """The mean loss, each example's scores, and the seconds that each took."""
-    protocol, total, scores, seconds = lesson.protocol, 0.0, [], []
+def _evaluate(judge: MeanJudge, examples: Sequence[Example], task: TrainingTask, stage: str) -> _Evaluation:
+    total_loss = 0.0
+    scores = {}
+    seconds = []
+
     for done, example in enumerate(examples, 1):
         started = time.perf_counter()
-        logits = _logits(judge, example, protocol)
-        total += float(_loss(logits, example, protocol))
-        means = expected_scores(logits, protocol.scale).tolist()
-        scores.append((example, dict(zip(protocol.keys, means, strict=True))))
+        logits = _logits(judge, example, task.protocol)
+        total_loss += float(_loss(logits, example, task.protocol))
+        scores[_item_key(example.item)] = _reported_scores(logits, example, task.protocol)
         seconds.append(time.perf_counter() - started)
-        lesson.progress(stage, done, len(examples))
-    return total / len(examples), scores, seconds
+        task.progress(stage, done, len(examples))
+
+    return _Evaluation(total_loss / len(examples), scores, seconds)

@@ -1,180 +1,156 @@
-"""Damage and simple edits of the teacher's pictures, with scores that follow from how they were made."""
+"""Synthetic training examples: damage and simple edits of the teacher's pictures.
 
-import io
+Their scores follow from how they were made. Every tuple of scores here is for structure, instruction, background
+and naturalness, with NaN where the example says nothing.
+"""
+
 import random
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from math import nan
 
-from PIL import Image, ImageColor, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
+from PIL import Image, ImageEnhance, ImageOps
 
 from benchmarks.hashing import digest
 from judging.backends.base import Medium
 from judging.backends.lite.intent import read_intent
+from judging.distill import pictures
 from judging.distill.examples import Example
 
-#: Raise it when a maker changes, so that measures kept from earlier runs are not reused.
+#: Raise it when a maker changes, so that features kept from earlier runs are not reused.
 VERSION = 1
-#: Examples made by each maker.
+#: About this many examples come from each maker.
 EACH = 60
-_COLOURS = ("red", "green", "blue", "yellow", "white", "black", "orange", "purple")
 
-#: From the source, the real output, another picture, the instruction and a seeded chance.
+#: Makes a damaged output from the source, the real output, another picture, the instruction and a seeded generator.
 Maker = Callable[[Image.Image, Image.Image, Image.Image, str, random.Random], Image.Image]
 
 
-def _resaved(picture: Image.Image, chance: random.Random) -> Image.Image:
-    factor, file = chance.uniform(0.7, 1.6), io.BytesIO()
-    picture = picture.resize([max(1, round(side * factor)) for side in picture.size], Image.Resampling.BICUBIC)
-    picture.save(file, "JPEG", quality=chance.randint(60, 95))
-    return Image.open(file).convert("RGB")
+def _smeared(
+    source: Image.Image, output: Image.Image, other: Image.Image, text: str, rng: random.Random
+) -> Image.Image:
+    picture = rng.choice([source, output])
+    return pictures.blurred(picture, rng.uniform(0.01, 0.04))
 
 
-def _blurred(picture: Image.Image, share: float) -> Image.Image:
-    return picture.filter(ImageFilter.GaussianBlur(max(picture.size) * share))
+def _grainy(source: Image.Image, output: Image.Image, other: Image.Image, text: str, rng: random.Random) -> Image.Image:
+    grain = pictures.noise(output.size, rng)
+    return Image.blend(output, grain, rng.uniform(0.3, 0.55))
 
 
-def _noise(size: tuple[int, int], chance: random.Random) -> Image.Image:
-    width, height = (max(1, side // chance.choice([1, 1, 2, 8])) for side in size)
-    return Image.frombytes("RGB", (width, height), chance.randbytes(3 * width * height)).resize(size)
-
-
-def _written(picture: Image.Image, instruction: str, chance: random.Random) -> Image.Image:
-    intent = read_intent(instruction)
-    words = chance.choice([instruction, instruction, intent.new or intent.gone])
-    text = "\n".join(textwrap.wrap(words, chance.randint(14, 40))[:6])
-    font = ImageFont.load_default(max(8, round(min(picture.size) * chance.uniform(0.04, 0.12))))
-    ink, ground = chance.choice([("white", "black"), ("black", "white"), ("red", "white"), ("yellow", "black")])
-    picture, place = (
-        picture.copy(),
-        (picture.width * chance.uniform(0.4, 0.6), picture.height * chance.uniform(0.1, 0.9)),
-    )
-    pen = ImageDraw.Draw(picture)
-    if chance.random() < 0.4:
-        pen.rectangle(pen.multiline_textbbox(place, text, font, "mm", stroke_width=8), fill=ground)
-    pen.multiline_text(place, text, ink, font, "mm", stroke_width=chance.randint(0, 2), stroke_fill=ground)
-    return picture
-
-
-def _pasted(picture: Image.Image, other: Image.Image, chance: random.Random) -> Image.Image:
-    width, height = (max(1, round(side * chance.uniform(0.15, 0.5))) for side in picture.size)
-    picture = picture.copy()
-    corner = (chance.randint(0, picture.width - width), chance.randint(0, picture.height - height))
-    picture.paste(other.resize((width, height)), corner)
-    return picture
-
-
-def _flat(size: tuple[int, int], chance: random.Random) -> Image.Image:
-    return Image.new("RGB", size, chance.choice(["black", "black", "white", "grey", *_COLOURS]))
-
-
-#: Scores for structure, instruction, background and naturalness, under the case's own instruction.
+#: Each kind of damage, with its scores under the case's own instruction, and its maker.
 DAMAGE: dict[str, tuple[tuple[float, ...], Maker]] = {
-    "unchanged": ((5, 0, 5, 5), lambda source, output, other, text, chance: source),
-    "resaved": ((5, 0, 5, 5), lambda source, output, other, text, chance: _resaved(source, chance)),
-    "flat": ((0, 0, 0, 0), lambda source, output, other, text, chance: _flat(source.size, chance)),
-    "noise": ((0, 0, 0, 0), lambda source, output, other, text, chance: _noise(source.size, chance)),
-    "other": ((0, 0, 0, nan), lambda source, output, other, text, chance: other),
-    "smeared": (
-        (1.5, 0, 1, 0.5),
-        lambda source, output, other, text, chance: _blurred(
-            chance.choice([source, output]), chance.uniform(0.01, 0.04)
-        ),
-    ),
+    "unchanged": ((5, 0, 5, 5), lambda source, output, other, text, rng: source),
+    "resaved": ((5, 0, 5, 5), lambda source, output, other, text, rng: pictures.resaved(source, rng)),
+    "flat": ((0, 0, 0, 0), lambda source, output, other, text, rng: pictures.flat(source.size, rng)),
+    "noise": ((0, 0, 0, 0), lambda source, output, other, text, rng: pictures.noise(source.size, rng)),
+    "other": ((0, 0, 0, nan), lambda source, output, other, text, rng: other),
+    "smeared": ((1.5, 0, 1, 0.5), _smeared),
     "soft": (
         (4, 0, 2.5, 2),
-        lambda source, output, other, text, chance: _blurred(source, chance.uniform(0.004, 0.01)),
+        lambda source, output, other, text, rng: pictures.blurred(source, rng.uniform(0.004, 0.01)),
     ),
-    "grainy": (
-        (nan, nan, 2, 1.5),
-        lambda source, output, other, text, chance: Image.blend(
-            output, _noise(output.size, chance), chance.uniform(0.3, 0.55)
-        ),
-    ),
-    "written": ((4, 0, 3, 2), lambda source, output, other, text, chance: _written(source, text, chance)),
-    "written again": ((4, 0, 3, 2), lambda source, output, other, text, chance: _written(source, text, chance)),
-    "pasted": ((3, 0, 3, 1), lambda source, output, other, text, chance: _pasted(source, other, chance)),
+    "grainy": ((nan, nan, 2, 1.5), _grainy),
+    "written": ((4, 0, 3, 2), lambda source, output, other, text, rng: pictures.with_text(source, text, rng)),
+    "written again": ((4, 0, 3, 2), lambda source, output, other, text, rng: pictures.with_text(source, text, rng)),
+    "pasted": ((3, 0, 3, 1), lambda source, output, other, text, rng: pictures.with_patch(source, other, rng)),
 }
 
-
-def _tinted(picture: Image.Image, colour: str) -> Image.Image:
-    return ImageOps.colorize(ImageOps.grayscale(picture), "black", "white", mid=ImageColor.getrgb(colour)[:3])
-
-
-def _with_disc(picture: Image.Image, colour: str) -> Image.Image:
-    picture, chance = picture.copy(), random.Random(picture.tobytes()[:64])
-    centre = [side * chance.uniform(0.15, 0.85) for side in picture.size]
-    ImageDraw.Draw(picture).circle(centre, min(picture.size) * chance.uniform(0.06, 0.15), fill=colour)
-    return picture
-
-
-#: An instruction, and the edit that carries it out exactly.
+#: Instructions, each with the edit that carries it out exactly.
 EDITS: tuple[tuple[str, Callable[[Image.Image], Image.Image]], ...] = (
-    ("Convert the picture to grayscale.", lambda picture: ImageOps.grayscale(picture).convert("RGB")),
-    ("Make it a black and white photograph.", lambda picture: ImageOps.grayscale(picture).convert("RGB")),
-    ("Apply an old sepia filter.", partial(_tinted, colour="#96704a")),
+    ("Convert the picture to grayscale.", pictures.grayscale),
+    ("Make it a black and white photograph.", pictures.grayscale),
+    ("Apply an old sepia filter.", partial(pictures.tinted, colour="#96704a")),
     ("Brighten the picture.", lambda picture: ImageEnhance.Brightness(picture).enhance(1.7)),
     ("Make the scene dark and dim.", lambda picture: ImageEnhance.Brightness(picture).enhance(0.45)),
     ("Use saturated, vibrant colours.", lambda picture: ImageEnhance.Color(picture).enhance(2.2)),
     ("Turn it into a colour negative.", ImageOps.invert),
-    *((f"Tint everything {colour}.", partial(_tinted, colour=colour)) for colour in _COLOURS[:3]),
-    *((f"Draw a {colour} dot.", partial(_with_disc, colour=colour)) for colour in _COLOURS[:4]),
+    *((f"Tint everything {colour}.", partial(pictures.tinted, colour=colour)) for colour in pictures.COLOURS[:3]),
+    *((f"Draw a {colour} dot.", partial(pictures.with_disc, colour=colour)) for colour in pictures.COLOURS[:4]),
 )
+
+_EXACT_EDIT_SCORES = (5, 5, 4.5, 4)
+_UNREQUESTED_EDIT_SCORES = (4.5, 0, 2, nan)
+_MISMATCH_SCORES = (nan, 0, nan, nan)
 
 
 def synthetic_examples(real: Sequence[Example], seed: int) -> Iterator[Example]:
-    """Each stays in the fold of the pictures that it is made from. Pictures are made only when they are loaded."""
-    chance = random.Random(seed)
+    """Damaged outputs and exact edits, made from the pictures of the real examples.
+
+    Each stays in the fold of the pictures that it is made from. Its picture is made only when it is loaded.
+    """
+    rng = random.Random(seed)
     by_source: dict[str, list[Example]] = {}
     for example in real:
         by_source.setdefault(example.item.source.sha256, []).append(example)
-    # The sources that were scored most often, then others by chance: few enough that each is encoded for many uses.
-    sources = sorted(by_source.values(), key=lambda alike: (-len(alike), chance.random()))[: 2 * EACH]
-    for alike in sources:
-        example = chance.choice(alike)
-        strangers = _strangers(example, real)
-        for name in [*DAMAGE, "edit", "edit"]:
-            if chance.random() > EACH / len(sources) or (name == "other" and not strangers):
+
+    # Take the sources that were scored most often, with ties broken at random. They are few, so that the work of
+    # encoding each one serves many examples.
+    most_scored_first = sorted(by_source.values(), key=lambda examples: (-len(examples), rng.random()))
+    sources = most_scored_first[: 2 * EACH]
+    probability = EACH / len(sources) if sources else 0
+
+    for examples_of_source in sources:
+        example = rng.choice(examples_of_source)
+        of_other_sources = _of_other_sources(example, real)
+
+        for kind in [*DAMAGE, "edit", "edit"]:
+            if rng.random() > probability:
                 continue
-            if name == "edit":
-                yield from _edited(example, chance.randrange(len(EDITS)))
+            if kind == "other" and not of_other_sources:
+                continue
+
+            if kind == "edit":
+                yield from _edited(example, rng.randrange(len(EDITS)))
             else:
-                yield _damaged(example, chance.choice(strangers or alike), name, chance.getrandbits(32))
+                other = rng.choice(of_other_sources or examples_of_source)
+                yield _damaged(example, other, kind, rng.getrandbits(32))
 
 
 def mismatched_examples(real: Sequence[Example], seed: int) -> Iterator[Example]:
-    """A real edit under another case's instruction, which it has not followed."""
-    chance = random.Random(seed)
+    """Each real edit under an unrelated instruction from another case, which the edit has not followed."""
+    rng = random.Random(seed)
     for example in real:
-        own = _words(example)
-        if unlike := [one for one in _strangers(example, real) if not own & _words(one)]:
-            item = replace(example.item, instruction=chance.choice(unlike).item.instruction)
-            yield Example(item, (nan, 0, nan, nan), example.fold)
+        own_words = _subject_words(example)
+        unrelated = [other for other in _of_other_sources(example, real) if own_words.isdisjoint(_subject_words(other))]
+        if unrelated:
+            instruction = rng.choice(unrelated).item.instruction
+            yield Example(replace(example.item, instruction=instruction), _MISMATCH_SCORES, example.fold)
 
 
-def _words(example: Example) -> set[str]:
+def _subject_words(example: Example) -> set[str]:
+    """The words for what the example's instruction adds or removes."""
     intent = read_intent(example.item.instruction)
     return {word for word in f"{intent.gone} {intent.new}".split() if len(word) > 2 and word != "the"}
 
 
-def _strangers(example: Example, real: Sequence[Example]) -> list[Example]:
-    return [one for one in real if one.fold == example.fold and one.item.source.sha256 != example.item.source.sha256]
+def _of_other_sources(example: Example, real: Sequence[Example]) -> list[Example]:
+    """The examples of other source pictures in the same fold. Taking from another fold would leak it."""
+    source = example.item.source.sha256
+    return [other for other in real if other.fold == example.fold and other.item.source.sha256 != source]
 
 
-def _damaged(example: Example, stranger: Example, name: str, seed: int) -> Example:
-    item, other, (scores, make) = example.item, stranger.item.output, DAMAGE[name]
-    made = Medium(
-        digest([VERSION, name, seed, item.source.sha256, item.output.sha256, other.sha256, item.instruction]),
-        lambda: make(item.source.load(), item.output.load(), other.load(), item.instruction, random.Random(seed)),
-    )
-    return Example(replace(item, output=item.source if name == "unchanged" else made), scores, example.fold)
+def _damaged(example: Example, other: Example, kind: str, seed: int) -> Example:
+    item = example.item
+    other_output = other.item.output
+    scores, make = DAMAGE[kind]
+    if kind == "unchanged":
+        return Example(replace(item, output=item.source), scores, example.fold)
+
+    def load() -> Image.Image:
+        return make(item.source.load(), item.output.load(), other_output.load(), item.instruction, random.Random(seed))
+
+    # The picture does not exist yet, so a hash of its recipe stands in for the hash of its file.
+    recipe = [VERSION, kind, seed, item.source.sha256, item.output.sha256, other_output.sha256, item.instruction]
+    return Example(replace(item, output=Medium(digest(recipe), load)), scores, example.fold)
 
 
-def _edited(example: Example, number: int) -> Iterator[Example]:
-    """The edit is right under its own instruction, and wrong under the case's."""
-    item, (instruction, edit) = example.item, EDITS[number]
-    made = Medium(digest([VERSION, instruction, item.source.sha256]), lambda: edit(item.source.load()))
-    yield Example(replace(item, instruction=instruction, output=made), (5, 5, 4.5, 4), example.fold)
-    yield Example(replace(item, output=made), (4.5, 0, 2, nan), example.fold)
+def _edited(example: Example, edit_index: int) -> Iterator[Example]:
+    """Two examples of one exact edit. It is right under its own instruction, and wrong under the case's."""
+    item = example.item
+    instruction, edit = EDITS[edit_index]
+    output = Medium(digest([VERSION, instruction, item.source.sha256]), lambda: edit(item.source.load()))
+
+    yield Example(replace(item, instruction=instruction, output=output), _EXACT_EDIT_SCORES, example.fold)
+    yield Example(replace(item, output=output), _UNREQUESTED_EDIT_SCORES, example.fold)

@@ -1,4 +1,7 @@
-"""Checks of a machine before anyone waits on it. None downloads weights or loads a model."""
+"""The checks behind `editrank doctor`, which tell whether a machine can judge before anyone waits on it.
+
+No check downloads weights or loads a model.
+"""
 
 import shutil
 from dataclasses import dataclass
@@ -14,6 +17,8 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one check."""
+
     name: str
     status: Status
     #: What was found. For a warning or a failure, also what to do.
@@ -21,6 +26,6 @@ class Check:
 
 
 def free_bytes(folder: Path) -> int:
-    """On the disk that holds the folder, or that will hold it."""
+    """The free space on the disk that holds the folder, or that will hold it once it is made."""
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     return shutil.disk_usage(existing).free

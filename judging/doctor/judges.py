@@ -1,4 +1,4 @@
-"""What each judge needs: its settings, weights, prompts and server."""
+"""Checks of what each judge needs: its settings, weights, prompts and server."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -17,28 +17,25 @@ from judging.prompts.unieditbench import AuthorsPrompt
 
 
 def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> Iterator[Check]:
-    """`wanted` pairs each judge's name with a protocol that it will score under."""
-    protocols: dict[str, list[Protocol]] = {}
+    """Check each judge, and the machine if one runs on it. `wanted` pairs a judge's name with a protocol it serves."""
+    protocols_by_judge: dict[str, list[Protocol]] = {}
     for name, protocol in wanted:
-        protocols.setdefault(name, []).append(protocol)
+        protocols_by_judge.setdefault(name, []).append(protocol)
 
     specs = {}
-    for name in protocols:
+    misconfigured = []
+    for name in protocols_by_judge:
         try:
             specs[name] = backends.get_judge(name, options).make(options)
         except JudgeUnavailableError as error:
+            misconfigured.append(name)
             yield Check(f"settings of {name}", Status.FAILED, str(error))
 
-    # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
-    kinds = backends.all_judges(options)
-    needs = [spec.gpu_gigabytes for spec in specs.values() if isinstance(spec, VlmSpec)]
-    needs += [1 for name in protocols.keys() - specs.keys() if name in kinds and kinds[name].wants_gpu]
-    if needs or any(isinstance(spec, LiteSpec) for spec in specs.values()):
-        yield from check_machine(sum(needs))
+    yield from _check_machine_for(list(specs.values()), misconfigured, options)
 
     for name, spec in specs.items():
         if isinstance(spec, EndpointSpec):
-            for protocol in protocols[name]:
+            for protocol in protocols_by_judge[name]:
                 yield from _check_endpoint(f"{name} on {protocol.key}", spec, protocol)
             continue
         if weights := _weights_of(spec):
@@ -47,10 +44,26 @@ def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> It
             yield _check_prompt(name, spec.prompt.writer)
 
 
+def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
+    """Check torch and the GPU, unless no judge would load a model on this machine."""
+    gigabytes = [spec.gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
+
+    # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
+    kinds = backends.all_judges(options)
+    for name in misconfigured:
+        if name in kinds and kinds[name].wants_gpu:
+            gigabytes.append(1)
+
+    if gigabytes or any(isinstance(spec, LiteSpec) for spec in specs):
+        yield from check_machine(sum(gigabytes))
+
+
 def _weights_of(spec: JudgeSpec) -> list[Weights]:
     if isinstance(spec, VlmSpec):
         return [spec.base, spec.adapter] if spec.adapter else [spec.base]
-    return [spec.siglip, spec.dino] if isinstance(spec, LiteSpec) else []
+    if isinstance(spec, LiteSpec):
+        return [spec.siglip, spec.dino]
+    return []
 
 
 def _check_weights(judge: str, weights: Sequence[Weights]) -> Check:
@@ -58,18 +71,18 @@ def _check_weights(judge: str, weights: Sequence[Weights]) -> Check:
 
     name = f"weights of {judge}"
     try:
-        missing = sum(one.bytes_to_download() for one in weights)
+        missing_bytes = sum(part.bytes_to_download() for part in weights)
     except JudgeUnavailableError as error:
         return Check(name, Status.FAILED, str(error))
-    if not missing:
+    if not missing_bytes:
         return Check(name, Status.OK, "They are on this machine.")
 
-    found = f"The first use downloads {missing / 1e9:.1f} GB"
-    if (free := free_bytes(Path(HF_HUB_CACHE))) < missing:
-        return Check(
-            name, Status.FAILED, f"{found}, and only {free / 1e9:.1f} GB are free. Set HF_HOME to a larger disk."
-        )
-    return Check(name, Status.OK, f"{found}.")
+    download = f"The first use downloads {missing_bytes / 1e9:.1f} GB"
+    free = free_bytes(Path(HF_HUB_CACHE))
+    if free < missing_bytes:
+        message = f"{download}, and only {free / 1e9:.1f} GB are free. Set HF_HOME to a larger disk."
+        return Check(name, Status.FAILED, message)
+    return Check(name, Status.OK, f"{download}.")
 
 
 def _check_prompt(judge: str, fetch: Callable[[], object]) -> Check:
@@ -81,7 +94,7 @@ def _check_prompt(judge: str, fetch: Callable[[], object]) -> Check:
 
 
 def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Iterator[Check]:
-    """It makes one small call, which a hosted model charges about a cent for."""
+    """Check the prompt and the server. This makes one small call, for which a hosted model charges a cent or so."""
     method = spec.method(protocol)
     prompt = _check_prompt(judge, method.writer) if method.gives_reasons else None
     if prompt:
@@ -97,6 +110,7 @@ def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Itera
     except JudgeUnavailableError as error:
         yield Check(name, Status.FAILED, str(error))
         return
+
     if isinstance(outcome, Failed):
         advice = "Score a few real outputs before a long run."
         yield Check(name, Status.WARNING, f"{method.model} answers a test request. {outcome.reason} {advice}")

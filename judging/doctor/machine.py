@@ -1,4 +1,4 @@
-"""The driver, torch and the GPU's memory."""
+"""Checks of NVIDIA's driver, torch and the GPU's memory."""
 
 from collections.abc import Iterator
 
@@ -7,10 +7,11 @@ from judging.doctor import Check, Status
 
 
 def check_machine(gigabytes_needed: int) -> Iterator[Check]:
-    """`gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional."""
-    serious = Status.FAILED if gigabytes_needed else Status.WARNING
-    has_gpu = nvidia.has_cuda_gpu()
-    if has_gpu:
+    """Check that torch runs here, and that the GPU has room for the judges.
+
+    `gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional.
+    """
+    if nvidia.has_cuda_gpu():
         yield Check("driver", Status.OK, f"NVIDIA {nvidia.driver_version()}.")
     elif gigabytes_needed:
         yield Check(
@@ -27,8 +28,10 @@ def check_machine(gigabytes_needed: int) -> Iterator[Check]:
     except (ImportError, OSError) as error:
         yield Check("torch", Status.FAILED, f"Torch cannot be imported ({error}). Run make install.")
         return
+
     if problem := devices.gpu_problem():
-        yield Check("torch", serious, f"{problem.cause} {problem.advice}")
+        status = Status.FAILED if gigabytes_needed else Status.WARNING
+        yield Check("torch", status, f"{problem.cause} {problem.advice}")
         return
     yield Check("torch", Status.OK, f"{devices.torch_version()}.")
 
@@ -37,11 +40,12 @@ def check_machine(gigabytes_needed: int) -> Iterator[Check]:
 
 
 def _check_memory(name: str, free: int, total: int, gigabytes_needed: int) -> Check:
-    found = f"{name} has {free / 1e9:.1f} of {total / 1e9:.1f} GB free"
+    state = f"{name} has {free / 1e9:.1f} of {total / 1e9:.1f} GB free"
     if free >= gigabytes_needed * 1e9:
-        return Check("GPU memory", Status.OK, f"{found}.")
+        return Check("GPU memory", Status.OK, f"{state}.")
+
     if total >= gigabytes_needed * 1e9:
         advice = "Stop the programs that nvidia-smi lists, or choose another card with CUDA_VISIBLE_DEVICES."
     else:
         advice = "Use a larger card, a smaller judge, or an endpoint."
-    return Check("GPU memory", Status.FAILED, f"{found}, and {gigabytes_needed} GB are needed. {advice}")
+    return Check("GPU memory", Status.FAILED, f"{state}, and {gigabytes_needed} GB are needed. {advice}")

@@ -1,4 +1,4 @@
-"""From a teacher's scores to a registered student."""
+"""Distilling a judge: gathering a teacher's scores, training a student on them, and installing it as a judge."""
 
 import json
 import re
@@ -11,10 +11,11 @@ from django.conf import settings
 from filelock import FileLock, Timeout
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols.arithmetic import case_overall
 from benchmarks.protocols.base import Protocol
 from judging import backends
 from judging.agreement.readers import folder as folder_reader
-from judging.agreement.sets import Item, RatedSet, with_overall
+from judging.agreement.sets import OVERALL, Item, Key, RatedSet
 from judging.backends import students
 from judging.distill import Trainer, TrainingTask
 from judging.distill.examples import teacher_examples
@@ -24,40 +25,61 @@ from judging.services.judges import backend_options
 from judging.services.verdicts import job_request
 
 
-def table_teacher(table: Path) -> RatedSet:
+def table_teacher(table: Path, protocol: Protocol | None = None) -> RatedSet:
+    """The scores in a table, with the outputs of the benchmark folder that it lies in."""
     if not table.is_file():
         raise RefusalError(f"{table} is not a table of scores. For a folder of outputs, name a --teacher.")
-    return folder_reader.read(table.parent, table)
+    return folder_reader.read(table.parent, table, protocol)
 
 
 def folder_teacher(folder: Path, judge: Judge, progress: Callable[[int, int], None]) -> RatedSet:
-    """A benchmark folder's outputs under the judge's verdicts. Those not stored yet are made now."""
-    rated = folder_reader.read(folder, None)
+    """A benchmark folder's outputs with the judge's scores. Verdicts that are not stored yet are made now."""
+    rated = folder_reader.read(folder, None, judge.protocol)
     judged = judge_items(judge, rated.items, progress)
-    rated.ratings = {key: {f"model {judge.name}": scores} for key, scores in judged.scores.items()}
+    rated.ratings = {key: {_rater_name(judge): scores} for key, scores in judged.scores.items()}
     return rated
 
 
 def site_teacher(judge: Judge) -> RatedSet:
-    """Every verdict that the judge has given on this site."""
+    """Every output on this site for which the judge has answered all of the case's questions."""
+    protocol = judge.protocol
     rated = RatedSet(f"verdicts of {judge}")
+    scores_so_far: dict[Key, dict[str, float]] = {}
+
     for job in Job.objects.filter(run__judge=judge, verdict__isnull=False).select_related("case", "verdict"):
         assert job.verdict is not None
-        asked = job_request(judge, job)
-        key = (str(job.case_id), f"#{job.outputs[0]}")
-        rated.items[key] = Item(asked.instruction, asked.source, asked.outputs[0], asked.context)
-        rated.pictures[key[0]] = str(job.case.extras.get("photo", job.case.source_id))
-        rated.ratings[key] = {f"model {judge.name}": with_overall(job.verdict.scores)}
+        case = job.case
+        request = job_request(judge, job)
+        key = (str(case.pk), "#" + "+".join(job.outputs))
+
+        scores = scores_so_far.setdefault(key, {})
+        scores.update(request.question.report(job.verdict.scores))
+        if not scores.keys() >= set(protocol.keys_for(case.extras)):
+            continue
+
+        # A request holds only the text that its own question sees, so the item takes its text from the case.
+        rated.items[key] = Item(case.instruction, request.source, request.outputs[0], case.extras, request.outputs[1:])
+        rated.pictures[str(case.pk)] = str(case.extras.get("photo", case.source_id))
+        rated.ratings[key] = {_rater_name(judge): scores | {OVERALL: case_overall(protocol, scores)}}
     return rated
 
 
+def _rater_name(judge: Judge) -> str:
+    """The name starts with "model", so that no report takes the judge's scores for people's."""
+    return f"model {judge.name}"
+
+
 def destination(name: str, out: Path | None) -> Path:
+    """The folder for a new student: `out` if it is given, and otherwise the place that makes it one of our judges."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,49}", name):
         raise RefusalError("A student's name is up to 50 lower-case letters, digits, dots, hyphens or underscores.")
+
     if out is not None:
-        if out.exists() and not (out / students.MANIFEST).exists() and (out.is_file() or any(out.iterdir())):
+        is_occupied = out.exists() and (out.is_file() or any(out.iterdir()))
+        if is_occupied and not (out / students.MANIFEST).exists():
             raise RefusalError(f"{out} holds something other than a student. Name an empty or new folder.")
         return out
+
     if name in backends.all_judges(backend_options()):
         raise RefusalError(f"There is already a judge called {name}. Choose another --name.")
     return students.students_folder(backend_options()) / name
@@ -73,22 +95,38 @@ def distil(
     seed: int,
     progress: Callable[[str, int, int], None],
 ) -> dict[str, Any]:
-    """Returns the student's card. The student appears whole or not at all, and a second call resumes the first."""
-    options, examples = backend_options(), teacher_examples(teachers, protocol)
+    """Train a student, put it in the folder `target`, and return its report card.
+
+    The student appears whole or not at all. After an interruption, a second call resumes the first.
+    """
+    examples = teacher_examples(teachers, protocol)
     work = settings.EDITRANK_DATA / "distill"
     draft = work / "drafts" / name
+    task = TrainingTask(protocol, teachers, measures, examples, seed, backend_options(), work, draft, progress)
+
     try:
         with FileLock(work / f"{name}.lock", timeout=0):
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(parents=True)
-            lesson = TrainingTask(protocol, teachers, measures, examples, seed, options, work, draft, progress)
-            student, spec, entries = trainer(lesson)
-            card = {"fingerprint": backends.fingerprint(name, spec, protocol), "entries": entries}
-            (draft / students.CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
-            student.write()
-            shutil.copytree(draft, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(students.MANIFEST))
-            shutil.copy(draft / students.MANIFEST, target)  # last, since it is what makes the folder a judge
-            shutil.rmtree(draft)
+            card = _train_draft(trainer, name, task)
+            _install(draft, target)
     except Timeout as error:
         raise RefusalError(f"Another process is training {name}.") from error
     return card
+
+
+def _train_draft(trainer: Trainer, name: str, task: TrainingTask) -> dict[str, Any]:
+    shutil.rmtree(task.folder, ignore_errors=True)
+    task.folder.mkdir(parents=True)
+
+    student, spec, entries = trainer(task)
+
+    card = {"fingerprint": backends.fingerprint(name, spec, task.protocol), "entries": entries}
+    (task.folder / students.CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
+    student.write()
+    return card
+
+
+def _install(draft: Path, target: Path) -> None:
+    """Move the draft into place. The manifest goes last, since it is what makes the folder a judge."""
+    shutil.copytree(draft, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns(students.MANIFEST))
+    shutil.copy(draft / students.MANIFEST, target)
+    shutil.rmtree(draft)

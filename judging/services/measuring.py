@@ -1,77 +1,112 @@
-"""Testing a judge against ratings and probes, and keeping the result on its report card."""
+"""Testing a judge against ratings and probes, and keeping the result on its report card.
+
+Figures for pictures that the judge was trained on flatter it, so they are reported but not kept.
+"""
 
 import random
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from django.conf import settings
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols.base import Protocol
 from judging.agreement import card, probes
 from judging.agreement.readers import open_set
 from judging.agreement.readers.ready_scores import read_scores
 from judging.agreement.report import agreement_report
-from judging.agreement.sets import Item, RatedSet
+from judging.agreement.sets import Item, Key, RatedSet
 from judging.backends.students import HASH_START
 from judging.models import Judge
 from judging.services.direct import Progress
-from judging.services.item_scores import judge_items
+from judging.services.item_scores import check_medium, judge_items
 from judging.services.judges import known_judges
 from judging.services.report_cards import add_to_card
 
 
 @contextmanager
-def rated_set(name: str) -> Iterator[RatedSet]:
+def rated_set(name: str, protocol: Protocol | None = None) -> Iterator[RatedSet]:
+    """Open a rated set. Pictures that were unpacked for it are deleted when the block ends."""
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
-        yield open_set(name, Path(scratch), settings.EDITRANK_DATA / "sets")
+        yield open_set(name, Path(scratch), settings.EDITRANK_DATA / "sets", protocol)
 
 
-def agreement_of_scores(rated: RatedSet, table: Path, judge: str | None) -> dict[str, Any]:
-    name, scores = read_scores(table, judge)
-    return {"judge": name, "fingerprint": None, **agreement_report(rated, scores), "failed": 0, "seen_in_training": 0}
+def agreement_of_scores(
+    rated: RatedSet, table: Path, judge: str | None, protocol: Protocol | None = None
+) -> dict[str, Any]:
+    """The agreement report for ready scores. They have no fingerprint, so no card keeps it."""
+    name, scores = read_scores(table, judge, protocol)
+    report = agreement_report(rated, scores)
+    return {"judge": name, "fingerprint": None, **report, "failed": 0, "seen_in_training": 0}
 
 
 def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progress: Progress) -> dict[str, Any]:
-    """`sources` limits the set to a seeded sample of its source pictures."""
-    keys = [key for key in rated.rated() if key in rated.items]
-    if not keys:
-        raise RefusalError(f"{rated.name} has no pictures for its ratings. Give ready scores with --scores.")
-    groups = sorted({rated.group(key) for key in keys})
-    random.Random(0).shuffle(groups)
-    chosen = set(groups[:sources])
-    items = {key: rated.items[key] for key in keys if rated.group(key) in chosen}
+    """Judge the set's outputs and report the agreement. The card keeps it unless the judge failed on an output.
+
+    `sources` limits the set to a seeded sample of its source pictures.
+    """
+    items = _sample_items(rated, sources)
+    if not items:
+        files = f"{judge.protocol.medium.noun}s"
+        raise RefusalError(f"{rated.name} has no {files} for its ratings. Give ready scores with --scores.")
+
     judged = judge_items(judge, items, progress)
     if not judged.scores:
-        raise RefusalError(f"{judge.name} failed on every output: {next(iter(judged.failures.values()))}")
-    report, seen = agreement_report(rated, judged.scores), _seen_in_training(judge, items.values())
-    if not seen and not judged.failures:
+        reason = next(iter(judged.failures.values()))
+        raise RefusalError(f"{judge.name} failed on every output: {reason}")
+
+    report = agreement_report(rated, judged.scores)
+    seen_in_training = _count_seen_in_training(judge, items.values())
+    if not seen_in_training and not judged.failures:
         add_to_card(judge, card.agreement_entry(report))
-    facts = {"failed": len(judged.failures), "seen_in_training": seen}
-    return {"judge": judge.name, "fingerprint": judge.fingerprint, **report, **facts}
+
+    return {
+        "judge": judge.name,
+        "fingerprint": judge.fingerprint,
+        **report,
+        "failed": len(judged.failures),
+        "seen_in_training": seen_in_training,
+    }
+
+
+def _sample_items(rated: RatedSet, sources: int | None) -> dict[Key, Item]:
+    keys = [key for key in rated.rated() if key in rated.items]
+    groups = sorted({rated.group(key) for key in keys})
+    random.Random(0).shuffle(groups)
+    sampled_groups = set(groups[:sources])
+    return {key: rated.items[key] for key in keys if rated.group(key) in sampled_groups}
+
+
+def good_edits_for(judge: Judge, rated: RatedSet, cases: int) -> list[Item]:
+    """Good edits of up to `cases` source pictures, of the kind that the judge's protocol takes."""
+    protocol = judge.protocol
+    goods = list(probes.good_edits(rated, cases, protocol).values())
+    if not goods:
+        raise RefusalError(
+            f"{rated.name} has no {protocol.medium.noun}s of good edits for the protocol {protocol.key}."
+        )
+    check_medium(protocol, goods)
+    return goods
 
 
 def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: Progress) -> dict[str, Any]:
-    goods = list(probes.good_edits(rated, cases).values())
-    scored, seconds = [], []
-    for number, (good, other) in enumerate(probes.with_others(goods)):
-        items = {"good": good, **probes.probe_items(good, other)}
+    """Run every probe on up to `cases` good edits of the set. The card keeps the result and the judge's speed."""
+    goods = good_edits_for(judge, rated, cases)
+    scores, seconds = _judge_probes(judge, goods, progress)
+    rows = probes.probe_report(scores, judge.protocol.scale, judge.protocol)
 
-        def step(done: int, total: int, number: int = number) -> None:
-            progress(number * total + done, len(goods) * total)
-
-        judged = judge_items(judge, items, step)
-        if judged.failures:
-            name, reason = next(iter(judged.failures.items()))
-            raise RefusalError(f"{judge.name} failed on the probe '{name}' of '{good.instruction}': {reason}")
-        scored.append(judged.scores)
-        seconds += judged.seconds
-    rows, speed = probes.probe_report(scored, judge.protocol.scale), card.speed_entry(seconds)
+    speed = card.speed_entry(seconds)
     add_to_card(judge, speed)
-    if not (seen := _seen_in_training(judge, goods)):
+
+    seen_in_training = _count_seen_in_training(judge, goods)
+    if not seen_in_training:
         add_to_card(judge, card.probes_entry(rated.name, rows))
+
     return {
         "judge": judge.name,
         "fingerprint": judge.fingerprint,
@@ -80,10 +115,40 @@ def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: Progress) -
         "probes": rows,
         "seconds_per_output": speed["data"]["seconds"],
         "hardware": speed["name"],
-        "seen_in_training": seen,
+        "seen_in_training": seen_in_training,
     }
 
 
-def _seen_in_training(judge: Judge, items: Iterable[Item]) -> int:
+def _judge_probes(
+    judge: Judge, goods: Sequence[Item], progress: Progress
+) -> tuple[list[dict[str, dict[str, float]]], list[float]]:
+    """Return each case's scores by probe, and the seconds that each output took.
+
+    Cases are judged one at a time, so that only one case's probes are in memory.
+    """
+
+    def show_progress(cases_done: int, done: int, total: int) -> None:
+        progress(cases_done * total + done, len(goods) * total)
+
+    scores = []
+    seconds = []
+    for cases_done, (good, other) in enumerate(probes.with_others(goods)):
+        items = {probes.GOOD: good, **probes.probe_items(good, other)}
+        judged = judge_items(judge, items, partial(show_progress, cases_done))
+        if judged.failures:
+            name, reason = next(iter(judged.failures.items()))
+            raise RefusalError(f"{judge.name} failed on the probe '{name}' of '{good.instruction}': {reason}")
+        scores.append(judged.scores)
+
+        # Verdicts are timed, and an output takes one verdict for each of its questions.
+        questions = len(judge.protocol.questions_for(good.context))
+        if questions == 1:
+            seconds += judged.seconds
+        else:
+            seconds += [questions * fmean(judged.seconds)] * len(items)
+    return scores, seconds
+
+
+def _count_seen_in_training(judge: Judge, items: Iterable[Item]) -> int:
     trained_on = known_judges()[judge.name].trained_on
     return sum(item.source.sha256[:HASH_START] in trained_on for item in items)

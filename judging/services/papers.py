@@ -13,4 +13,7 @@ def published_as(judge: Judge) -> str:
 
 def stand_in_model(judge: Judge) -> str:
     """The model of a judge that is asked as the authors' script asks, but is not the paper's. Otherwise empty."""
-    return str(judge.description["model"]) if judge.description.get("published_as") == "" else ""
+    # Only a judge with the authors' prompts has this key. Its value is empty if the judge differs from the paper's.
+    if judge.description.get("published_as") == "":
+        return str(judge.description["model"])
+    return ""

@@ -5,9 +5,9 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from judging.agreement.card import Entry
-from judging.backends.base import JudgeUnavailableError
+from judging.backends.base import JudgeKind, JudgeUnavailableError
 from judging.models import Judge, Measurement
 from judging.services import papers
 from judging.services.judges import known_judges, register_judge
@@ -17,8 +17,11 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ReportCard:
+    """All that a visitor is told about how far one judge can be trusted."""
+
     about: str
     entries: list[Entry]
+    #: The judge's scores only show that the site works.
     demonstration: bool = False
     #: The judge's name in its benchmark's paper, if it is that paper's method.
     published_as: str = ""
@@ -30,37 +33,51 @@ class ReportCard:
 
     @property
     def against_people(self) -> str:
-        """One sentence, from the largest set that people rated."""
+        """One sentence on the judge's agreement with people, from the largest set that people rated."""
         reports = [entry["data"] for entry in self.of_kind(Measurement.Kind.AGREEMENT)]
-        by_people = sorted((one for one in reports if one["rated_by"] == "people"), key=lambda one: -one["outputs"])
-        return next(filter(None, map(_sentence, by_people)), "Its agreement with people has not been measured here.")
+        by_people = [report for report in reports if report["rated_by"] == "people"]
+
+        for report in sorted(by_people, key=lambda report: -report["outputs"]):
+            if sentence := _agreement_sentence(report):
+                return sentence
+        return "Its agreement with people has not been measured here."
 
     @property
     def trust(self) -> str:
+        """What the judge is and how far it agrees with people, for the top of a board."""
         return f"{self.about} {self.against_people}".strip()
 
 
-def _sentence(report: dict[str, Any]) -> str:
+def _agreement_sentence(report: dict[str, Any]) -> str:
+    """The report's rank correlation in words, or else its share of pairs. Empty if it has neither."""
     where = f"On {report['outputs']:,} outputs of {report['set']}"
-    if found := report["spearman"].get("overall"):
-        interval = "" if found["low"] is None else f" (95% interval {found['low']:.2f} to {found['high']:.2f})"
-        among = (report["raters"] or {}).get("spearman")
-        others = f", where people reach {among['value']:.2f} with each other" if among else ""
-        return f"{where} its rank correlation with people is {found['value']:.2f}{interval}{others}."
-    if found := (report["pairwise"] or {}).get("without_ties"):
-        return f"{where} it prefers what people prefer in {found['value']:.0%} of pairs, where chance gives 50%."
+
+    if correlation := report["spearman"].get("overall"):
+        sentence = f"{where} its rank correlation with people is {correlation['value']:.2f}"
+        if correlation["low"] is not None:
+            sentence += f" (95% interval {correlation['low']:.2f} to {correlation['high']:.2f})"
+
+        raters = report["raters"]
+        if raters and raters.get("spearman"):
+            sentence += f", where people reach {raters['spearman']['value']:.2f} with each other"
+        return f"{sentence}."
+
+    pairwise = report["pairwise"]
+    if pairwise and pairwise.get("without_ties"):
+        share = pairwise["without_ties"]["value"]
+        return f"{where} it prefers what people prefer in {share:.0%} of pairs, where chance gives 50%."
     return ""
 
 
 def report_card(judge: Judge) -> ReportCard:
+    """The card of one fingerprint. A measurement made on this site replaces a shipped one of the same name."""
     kind = known_judges().get(judge.name)
-    entries: list[Entry] = []
-    if kind and kind.card and kind.card.exists():
-        shipped = json.loads(kind.card.read_text("utf-8"))
-        entries += shipped["entries"] if shipped["fingerprint"] == judge.fingerprint else []
-    for one in judge.measurements.order_by("pk"):
-        entries.append(Entry(kind=one.kind, name=one.name, data=one.data))
+
+    entries = _shipped_entries(kind, judge)
+    for measurement in judge.measurements.order_by("pk"):
+        entries.append(Entry(kind=measurement.kind, name=measurement.name, data=measurement.data))
     latest = {(entry["kind"], entry["name"]): entry for entry in entries}
+
     return ReportCard(
         about=kind.about if kind else "",
         entries=list(latest.values()),
@@ -70,15 +87,32 @@ def report_card(judge: Judge) -> ReportCard:
     )
 
 
+def _shipped_entries(kind: JudgeKind | None, judge: Judge) -> list[Entry]:
+    """The entries that came with the judge. They count only for the fingerprint that they were measured on."""
+    if kind is None or kind.card is None or not kind.card.exists():
+        return []
+
+    shipped = json.loads(kind.card.read_text("utf-8"))
+    if shipped["fingerprint"] != judge.fingerprint:
+        return []
+    return list(shipped["entries"])
+
+
 def register_judges_with_cards() -> None:
-    """So that the page of a judge that came with a card shows it, although no board uses the judge."""
+    """Store every judge that came with a card, so that its page shows the card even if no board uses the judge."""
+    default = get_protocol(DEFAULT_PROTOCOL)
     for name, kind in known_judges().items():
-        if kind.card is not None:
-            try:
-                register_judge(name, get_protocol(DEFAULT_PROTOCOL))
-            except JudgeUnavailableError as error:
-                logger.warning("The judge %s is not available: %s", name, error)
+        if kind.card is None:
+            continue
+
+        # A student that was trained under another protocol serves only that one.
+        protocols = [protocol for protocol in (default, *all_protocols().values()) if kind.serves(protocol)]
+        try:
+            register_judge(name, protocols[0] if protocols else default)
+        except JudgeUnavailableError as error:
+            logger.warning("The judge %s is not available: %s", name, error)
 
 
 def add_to_card(judge: Judge, entry: Entry) -> None:
+    """Store an entry, in place of any earlier one of the same kind and name."""
     judge.measurements.update_or_create(kind=entry["kind"], name=entry["name"], defaults={"data": entry["data"]})

@@ -1,14 +1,16 @@
+"""`editrank agreement`: compare a judge's scores with ratings."""
+
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols.base import Protocol
 from editrank.management import printing
 from editrank.management.base import EditRankCommand, add_json_argument, positive, progress_bar
+from editrank.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 from judging.agreement.readers.ready_scores import BESIDE_RATINGS
 from judging.services import measuring
-from judging.services.judges import default_judge_name, register_judge
 
 
 class Command(EditRankCommand):
@@ -24,23 +26,41 @@ class Command(EditRankCommand):
         parser.add_argument("--judge", metavar="J", help="a judge, or one of those in the ready scores")
         parser.add_argument("--scores", type=Path, metavar="FILE", help="ready scores, instead of running a judge")
         parser.add_argument("--sources", type=positive, metavar="N", help="judge only a sample of N source pictures")
+        add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        protocol, beside = get_protocol(DEFAULT_PROTOCOL), Path(options["set"], BESIDE_RATINGS)
-        with measuring.rated_set(options["set"]) as rated:
-            if scores := options["scores"] or (beside if beside.exists() and not rated.items else None):
-                report = measuring.agreement_of_scores(rated, scores, options["judge"])
-            else:
-                judge = register_judge(options["judge"] or default_judge_name(protocol), protocol)
-                with progress_bar("Judging") as progress:
-                    report = measuring.agreement_of_judge(rated, judge, options["sources"], progress)
+        protocol = chosen_protocol(options)
+        report = _measure(options, protocol)
+
         if options["json"]:
             self.print_json(report)
         else:
-            self.stdout.write(f"{report['judge']} {(report['fingerprint'] or '')[:12] or '(ready scores)'}")
+            fingerprint = report["fingerprint"][:12] if report["fingerprint"] else "(ready scores)"
+            self.stdout.write(f"{report['judge']} {fingerprint}")
             self.stdout.write(printing.agreement_table(report, protocol))
+
         if report["seen_in_training"]:
             self.stderr.write(printing.IN_SAMPLE.format(report["seen_in_training"]))
         if report["failed"]:
             self.fail(f"The judge failed on {report['failed']} outputs, so these figures are partial and are not kept.")
+
+
+def _measure(options: dict[str, Any], protocol: Protocol) -> dict[str, Any]:
+    """Use ready scores if they were named, or if the set has its own and no pictures. Otherwise run the judge."""
+    name = options["judge"]
+    own_scores = Path(options["set"], BESIDE_RATINGS)
+
+    judge = None
+    if not options["scores"] and not own_scores.exists():
+        judge = chosen_judge(options, name)  # a wrong judge is refused before any set is downloaded
+
+    with measuring.rated_set(options["set"], protocol) as rated:
+        if options["scores"]:
+            return measuring.agreement_of_scores(rated, options["scores"], name, protocol)
+        if own_scores.exists() and not rated.items:
+            return measuring.agreement_of_scores(rated, own_scores, name, protocol)
+
+        judge = judge or chosen_judge(options, name)
+        with progress_bar("Judging") as progress:
+            return measuring.agreement_of_judge(rated, judge, options["sources"], progress)

@@ -1,15 +1,19 @@
+"""`editrank check_judge`: test a judge without ratings."""
+
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.errors import RefusalError
+from benchmarks.media.facts import Kind
+from benchmarks.protocols.base import Protocol
 from editrank.management import printing
 from editrank.management.base import EditRankCommand, add_json_argument, positive, progress_bar
-from judging.agreement.probes import good_edits
+from editrank.management.measuring_options import add_protocol_arguments, chosen_judge
 from judging.agreement.readers import folder
+from judging.agreement.sets import RatedSet
 from judging.services import measuring
-from judging.services.judges import register_judge
 from judging.services.readout_check import compare_readouts
 from leaderboard.operations.starter.install import exact_edits
 
@@ -35,28 +39,44 @@ class Command(EditRankCommand):
             metavar="N",
             help="cases for the comparison with the reference (default: --cases)",
         )
+        add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        judge = register_judge(options["judge"], get_protocol(DEFAULT_PROTOCOL))
-        rated = folder.read(path, folder.find_ratings(path)) if (path := options["set"]) else exact_edits()
+        judge = chosen_judge(options, options["judge"])
+        rated = _set_of_good_edits(options["set"], judge.protocol)
+
+        items = measuring.good_edits_for(judge, rated, options["compare"] or options["cases"])
         with progress_bar("Comparing") as progress:
-            items = list(good_edits(rated, options["compare"] or options["cases"]).values())
             readout = compare_readouts(judge, items, progress)
         if readout and not options["json"]:
             self.stdout.write(READOUT.format_map(readout))
+
         with progress_bar("Probing") as progress:
             report = measuring.probe_judge(rated, judge, options["cases"], progress)
-        probed = report["ok"]
-        report |= {"readout": readout, "ok": probed and (readout is None or readout["ok"])}
+        probes_passed = report["ok"]
+        readout_passed = readout is None or readout["ok"]
+
         if options["json"]:
-            self.print_json(report)
+            self.print_json(report | {"readout": readout, "ok": probes_passed and readout_passed})
         else:
             self.stdout.write(f"{judge} on {rated.name}\n{printing.probe_table(report['probes'], judge.protocol)}")
             self.stdout.write(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")
+
         if report["seen_in_training"]:
             self.stderr.write(printing.IN_SAMPLE.format(report["seen_in_training"]))
-        if not report["ok"]:
-            self.fail(
-                "The fast readout differs from its reference." if probed else "The judge failed at least one probe."
-            )
+        if not probes_passed:
+            self.fail("The judge failed at least one probe.")
+        if not readout_passed:
+            self.fail("The fast readout differs from its reference.")
+
+
+def _set_of_good_edits(path: Path | None, protocol: Protocol) -> RatedSet:
+    if path:
+        return folder.read(path, folder.find_ratings(path), protocol)
+    if protocol.medium != Kind.IMAGE:
+        raise RefusalError(
+            f"The protocol {protocol.key} judges videos, and the starter has only pictures. "
+            "Name a benchmark folder with good edits of videos with --set."
+        )
+    return exact_edits()

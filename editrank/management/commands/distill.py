@@ -1,3 +1,6 @@
+"""`editrank distill`: train a student judge from a teacher's scores."""
+
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -5,10 +8,14 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols.base import Protocol
 from editrank.management import printing
 from editrank.management.base import EditRankCommand, add_json_argument, positive, stage_bars
+from editrank.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
+from judging.agreement.sets import RatedSet
 from judging.distill import Trainer
+from judging.distill.protocols import check_learnable
+from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
 
@@ -19,42 +26,56 @@ class Command(EditRankCommand):
     help = "Trains a student judge from a teacher's scores. Run it again to go on after an interruption."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add = parser.add_argument
-        add("kind", choices=["lite", "lora"], help="a head for lite's encoders, or an adapter for a vlm")
-        add("sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores in a benchmark folder")
-        add("--name", required=True, help="the student's name as a judge")
-        add("--teacher", metavar="J", help="learn this judge's verdicts: on the SOURCE folders, or else on this site")
-        add("--measure", action="append", default=[], type=Path, metavar="TABLE", help="ratings to report on only")
-        add("--seed", type=int, default=0)
-        add("--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it")
-        add("--base", default=SMALL_BASE, help="lora: a hub name or folder (default: SmolVLM-256M)")
-        add("--steps", type=positive, default=500, metavar="N", help="lora: examples to train on (default: 500)")
-        add(
+        parser.add_argument(
+            "kind", choices=["lite", "lora"], help="a head for lite's encoders, or an adapter for a vlm"
+        )
+        parser.add_argument(
+            "sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores in a benchmark folder"
+        )
+        parser.add_argument("--name", required=True, help="the student's name as a judge")
+        parser.add_argument(
+            "--teacher", metavar="J", help="learn this judge's verdicts: on the SOURCE folders, or else on this site"
+        )
+        parser.add_argument(
+            "--measure", action="append", default=[], type=Path, metavar="TABLE", help="ratings to report on only"
+        )
+        parser.add_argument("--seed", type=int, default=0)
+        parser.add_argument(
+            "--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it"
+        )
+        parser.add_argument("--base", default=SMALL_BASE, help="lora: a hub name or folder (default: SmolVLM-256M)")
+        parser.add_argument(
+            "--steps", type=positive, default=500, metavar="N", help="lora: examples to train on (default: 500)"
+        )
+        parser.add_argument(
             "--held-out",
             type=positive,
             default=60,
             metavar="N",
             help="outputs to test lora on, or cases to probe lite on",
         )
+        add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        protocol, name, sources = get_protocol(DEFAULT_PROTOCOL), options["name"], options["sources"]
+        name = options["name"]
+        protocol = chosen_protocol(options)
+        check_learnable(options["kind"], protocol)
         target = distilling.destination(name, options["out"])
-        measures = [distilling.table_teacher(table) for table in options["measure"]]
+
+        teacher = chosen_judge(options, options["teacher"]) if options["teacher"] else None
+        prompts = _student_prompts(options, teacher)
+        measures = [distilling.table_teacher(table, protocol) for table in options["measure"]]
+
         with stage_bars() as progress:
-            if options["teacher"]:
-                judge = register_judge(options["teacher"], protocol)
-                asking = partial(progress, "Asking the teacher")
-                teachers = [distilling.folder_teacher(folder, judge, asking) for folder in sources]
-                teachers = teachers or [distilling.site_teacher(judge)]
-            elif not (teachers := [distilling.table_teacher(table) for table in sources]):
-                raise RefusalError("Name a table of scores, or a --teacher.")
+            teachers = _teacher_sets(options["sources"], teacher, protocol, partial(progress, "Asking the teacher"))
+            worded = protocol.with_prompts(prompts)
             card = distilling.distil(
-                _trainer(options), name, target, protocol, teachers, measures, options["seed"], progress
+                _trainer(options), name, target, worded, teachers, measures, options["seed"], progress
             )
         if not options["out"]:
-            register_judge(name, protocol)
+            register_judge(name, protocol, prompts)
+
         if options["json"]:
             self.print_json({"judge": name, "folder": str(target), **card})
         else:
@@ -63,11 +84,33 @@ class Command(EditRankCommand):
             self.stdout.write(f"\nThe student is in {target}.{use}")
 
 
+def _student_prompts(options: dict[str, Any], teacher: Judge | None) -> dict[str, str]:
+    """The board's reworded prompts, which a LoRA student is trained with. A lite student reads no prompt."""
+    if options["kind"] == "lite" or not options["benchmark"]:
+        return {}
+    judge = teacher or chosen_judge(options, None)
+    return dict(judge.prompts)
+
+
+def _teacher_sets(
+    sources: list[Path], teacher: Judge | None, protocol: Protocol, progress: Callable[[int, int], None]
+) -> list[RatedSet]:
+    if teacher and sources:
+        return [distilling.folder_teacher(folder, teacher, progress) for folder in sources]
+    if teacher:
+        return [distilling.site_teacher(teacher)]
+    if sources:
+        return [distilling.table_teacher(table, protocol) for table in sources]
+    raise RefusalError("Name a table of scores, or a --teacher.")
+
+
 def _trainer(options: dict[str, Any]) -> Trainer:
+    """The trainers are imported only here, since they import torch."""
     if options["kind"] == "lite":
         from judging.distill.lite import LiteTrainer
 
         return LiteTrainer(probe_cases=options["held_out"])
+
     from judging.distill.lora import LoraTrainer
 
     return LoraTrainer(options["base"], options["steps"], options["held_out"])

@@ -1,11 +1,12 @@
+"""`editrank report_card`: print what has been measured of a judge."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser
 
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.management import printing
 from editrank.management.base import EditRankCommand, add_json_argument
-from judging.services.judges import register_judge
+from editrank.management.measuring_options import add_protocol_arguments, chosen_judge
 from judging.services.report_cards import report_card
 
 
@@ -14,11 +15,13 @@ class Command(EditRankCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("judge", metavar="J")
+        add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        judge = register_judge(options["judge"], get_protocol(DEFAULT_PROTOCOL))
+        judge = chosen_judge(options, options["judge"])
         card = report_card(judge)
+
         if options["json"]:
             self.print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
         else:

@@ -1,9 +1,10 @@
-"""EditReward-Bench: groups of two to four outputs, stored as a row for each pair."""
+"""Reading EditReward-Bench, which ranks groups of two to four outputs and stores a row for each pair."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.hub import download_dataset
@@ -23,41 +24,70 @@ def download(folder: Path) -> Path:
 
 def read(files: Sequence[Path], scratch: Path) -> RatedSet:
     rated = RatedSet("EditReward-Bench")
-    pairs: dict[str, list[Ranking]] = defaultdict(list)
-    keys: dict[tuple[str, str], Key] = {}
+    pairs_by_case: dict[str, list[Ranking]] = defaultdict(list)
+    # Within a group, the data names each output by a letter.
+    key_by_letter: dict[tuple[str, str], Key] = {}
+
     for where, row in read_columnar(files):
-        name = values.text(where, row, "id")
-        # The authors group threes and fours by the start of the id. A pair stands alone.
-        start = name if row["dataset"] == "2pair" else name.split("_")[0] if "_" in name else name[:10]
-        case, letters = f"{row['dataset']}/{start}", re.findall(r"[A-D]", str(row["comparison_type"])) or ["A", "B"]
+        case_id = _case_id(where, row)
+        letters = re.findall(r"[A-D]", str(row["comparison_type"])) or ["A", "B"]
         preference = _preference(where, str(row["ranking"]), letters)
         source = hub.embedded_picture(where, row, "source_image", scratch)
-        rated.pictures[case] = source.sha256
+        rated.pictures[case_id] = source.sha256
+
         for number, letter in enumerate(letters, 1):
-            if (case, letter) not in keys:
-                model = row.get(f"model_{number}")
-                key = keys[case, letter] = (
-                    case,
-                    model if model and (case, model) not in rated.items else UNNAMED + letter,
-                )
-                output = hub.embedded_picture(where, row, f"candidate_{number}", scratch)
-                rated.items[key] = Item(values.text(where, row, "instruction"), source, output)
-        pairs[case].append(preferred(keys[case, letters[0]], keys[case, letters[1]], preference))
-    rated.rankings = [ranking for group in pairs.values() for ranking in _joined(group)]
+            if (case_id, letter) in key_by_letter:
+                continue
+            model = row.get(f"model_{number}")
+            if not model or (case_id, model) in rated.items:
+                model = UNNAMED + letter
+
+            output = hub.embedded_picture(where, row, f"candidate_{number}", scratch)
+            rated.items[case_id, model] = Item(values.text(where, row, "instruction"), source, output)
+            key_by_letter[case_id, letter] = (case_id, model)
+
+        first = key_by_letter[case_id, letters[0]]
+        second = key_by_letter[case_id, letters[1]]
+        pairs_by_case[case_id].append(preferred(first, second, preference))
+
+    for pairs in pairs_by_case.values():
+        rated.rankings += _joined(pairs)
     return rated
 
 
+def _case_id(where: str, row: dict[str, Any]) -> str:
+    """The authors group the rows of a three or a four by the start of their id. A pair stands alone."""
+    row_id = values.text(where, row, "id")
+    if row["dataset"] == "2pair":
+        group = row_id
+    elif "_" in row_id:
+        group = row_id.split("_")[0]
+    else:
+        group = row_id[:10]
+    return f"{row['dataset']}/{group}"
+
+
 def _preference(where: str, ranking: str, letters: Sequence[str]) -> int:
-    match = re.fullmatch(r"([A-D])([<=>])([A-D])(=\w+)?", ranking.replace(" ", ""))
-    if not match or sorted([match[1], match[3]]) != sorted(letters):
+    """Read a ranking such as "B>A" as 1 if the first of `letters` is better, -1 if it is worse, and 0 for a tie."""
+    match = re.fullmatch(r"(?P<left>[A-D])(?P<sign>[<=>])(?P<right>[A-D])(=\w+)?", ranking.replace(" ", ""))
+    if not match or sorted([match["left"], match["right"]]) != sorted(letters):
         raise RefusalError(f"{where}: '{ranking}' is no ranking of {' and '.join(letters)}.")
-    return {">": 1, "<": -1, "=": 0}[match[2]] * (1 if match[1] == letters[0] else -1)
+
+    for_left = {">": 1, "<": -1, "=": 0}[match["sign"]]
+    return for_left if match["left"] == letters[0] else -for_left
 
 
 def _joined(pairs: list[Ranking]) -> list[Ranking]:
-    """One order of the whole group. Pairs that make none, through a tie, a gap or a cycle, stay pairs."""
-    members = {key for pair in pairs for key in pair.best_first}
+    """Join a group's pairs into one ranking. Pairs that make none, through a tie, a gap or a cycle, stay pairs."""
+    members: set[Key] = set()
+    for pair in pairs:
+        members.update(pair.best_first)
     wins = Counter(pair.best_first[0] for pair in pairs if not pair.tied)
-    if sorted(wins[key] for key in members) != list(range(len(members))):
+
+    # In a whole order, the worst output wins no pair, the next one wins one, and so on.
+    is_whole_order = sorted(wins[key] for key in members) == list(range(len(members)))
+    if not is_whole_order:
         return pairs
-    return [Ranking(tuple(sorted(members, key=lambda key: -wins[key])))]
+
+    best_first = sorted(members, key=lambda key: -wins[key])
+    return [Ranking(tuple(best_first))]

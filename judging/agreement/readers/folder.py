@@ -1,66 +1,128 @@
-"""A long table of ratings, and the benchmark folder around it if there is one."""
+"""Reading a table with a row for each rating, and the benchmark folder around it if there is one."""
 
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import TABLES, read_folder
+from benchmarks.importers.records import CaseRecord
 from benchmarks.importers.tables import read_rows
+from benchmarks.media.facts import Kind
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.fields import clean_task
+from judging.agreement.dimensions import as_protocol_scores
 from judging.agreement.readers import values
-from judging.agreement.sets import Item, Key, RatedSet, file_medium, with_overall
+from judging.agreement.sets import Item, Key, RatedSet, file_medium
 
-#: Looked for in this order.
+#: The names of a folder's table of ratings. The first that exists is used.
 RATINGS = ("ratings.csv", "model-labelled.csv")
 COLUMNS = ("case_id", "model", "dimension", "value")
-_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+
+_OUTPUT_PATTERNS = {Kind.IMAGE: "outputs/*/images/*/*", Kind.VIDEO: "outputs/*/videos/*/*"}
+_OUTPUT_SUFFIXES = {
+    Kind.IMAGE: (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"),
+    Kind.VIDEO: (".mp4", ".m4v", ".webm", ".mov", ".mkv", ".gif", ".webp", ".png", ".apng"),
+}
+
+#: Output files by their category and their name without its suffix, then by model.
+_OutputFiles = dict[tuple[str, str], dict[str, Path]]
 
 
 def find_ratings(folder: Path) -> Path | None:
-    return next((folder / name for name in RATINGS if (folder / name).is_file()), None)
+    for name in RATINGS:
+        if (folder / name).is_file():
+            return folder / name
+    return None
 
 
-def read(folder: Path, table: Path | None) -> RatedSet:
+def read(folder: Path, table: Path | None, protocol: Protocol | None = None) -> RatedSet:
+    """Read the ratings in `table`, and the files of the outputs that it rates. Without a table, read every output."""
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder.")
-    rated = RatedSet(folder.resolve().name, ratings=read_ratings(table) if table else {})
-    if table is None or any(path.name.lower() in TABLES for path in folder.iterdir()):
-        _add_pictures(folder, rated)
+
+    ratings = read_ratings(table, protocol) if table else {}
+    rated = RatedSet(folder.resolve().name, ratings=ratings)
+
+    has_cases = any(path.name.lower() in TABLES for path in folder.iterdir())
+    if has_cases or table is None:
+        _add_items(folder, rated, protocol or get_protocol(DEFAULT_PROTOCOL))
     return rated
 
 
-def read_ratings(table: Path) -> dict[Key, dict[str, dict[str, float]]]:
+def read_ratings(table: Path, protocol: Protocol | None = None) -> dict[Key, dict[str, dict[str, float]]]:
+    """Scores by output, then by rater, then by dimension."""
     ratings: dict[Key, dict[str, dict[str, float]]] = {}
     for where, row in read_rows(table, COLUMNS):
-        key = (values.text(where, row, "case_id"), values.text(where, row, "model"))
-        scores = ratings.setdefault(key, {}).setdefault(str(row.get("rater", "")), {})
-        name = values.dimension(values.text(where, row, "dimension"))
-        if name in scores:
-            raise RefusalError(f"{where}: this rater has already rated {name} for {key[1]} on case {key[0]}.")
-        scores[name] = values.number(where, row.get("value", ""))
+        case_id = values.text(where, row, "case_id")
+        model = values.text(where, row, "model")
+        rater = str(row.get("rater", ""))
+        dimension = values.dimension(values.text(where, row, "dimension"))
+
+        scores = ratings.setdefault((case_id, model), {}).setdefault(rater, {})
+        if dimension in scores:
+            raise RefusalError(f"{where}: this rater has already rated {dimension} for {model} on case {case_id}.")
+        scores[dimension] = values.number(where, row.get("value", ""))
+
     if not ratings:
         raise RefusalError(f"{table.name} holds no ratings.")
-    return {key: {rater: with_overall(scores) for rater, scores in given.items()} for key, given in ratings.items()}
+
+    for by_rater in ratings.values():
+        for rater, scores in by_rater.items():
+            by_rater[rater] = as_protocol_scores(scores, protocol)
+    return ratings
 
 
-def _add_pictures(folder: Path, rated: RatedSet) -> None:
-    outputs: dict[tuple[str, str], dict[str, Path]] = {}
-    for model, path in _output_files(folder):
-        if outputs.setdefault((path.parent.name, path.stem), {}).setdefault(model, path) != path:
-            raise RefusalError(f"{path.parent} holds two files for the case {path.stem}. Keep only one.")
-    photos: dict[str, str] = {}
+def _add_items(folder: Path, rated: RatedSet, protocol: Protocol) -> None:
+    files = _output_files(folder, protocol.medium)
+    group_by_source: dict[str, str] = {}
+
     for case in read_folder(folder):
         if case.id in rated.pictures:
             raise RefusalError(f"{case.origin}: ratings name a case by its id alone, and '{case.id}' is used twice.")
         with case.open_source() as file:
-            source = file_medium(Path(file.name))
+            source = file_medium(Path(file.name), protocol.medium)
+
         # A `photo` joins the turns of one picture. Cases whose sources are the same file are joined anyway.
-        rated.pictures[case.id] = photos.setdefault(source.sha256, str(case.extras.get("photo", source.sha256)))
-        for model, path in outputs.get((case.category, case.id), {}).items():
-            if not rated.ratings or (case.id, model) in rated.ratings:
-                rated.items[case.id, model] = Item(case.instruction, source, file_medium(path), case.extras)
+        group = str(case.extras.get("photo", source.sha256))
+        rated.pictures[case.id] = group_by_source.setdefault(source.sha256, group)
+
+        for model, paths in _complete_outputs(case, files, protocol).items():
+            if rated.ratings and (case.id, model) not in rated.ratings:
+                continue
+            instruction, extras = _task_as_imported(case, protocol)
+            first, *further = [file_medium(path, protocol.medium) for path in paths]
+            rated.items[case.id, model] = Item(instruction, source, first, extras, tuple(further))
 
 
-def _output_files(folder: Path) -> Iterator[tuple[str, Path]]:
-    for path in sorted(folder.glob("outputs/*/images/*/*")):
-        if path.suffix.lower() in _PICTURES and not path.name.startswith("."):
-            yield path.parents[2].name, path
+def _task_as_imported(case: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:
+    """The instruction and fields as an import stores them, so that the judge is asked just what a board asks it."""
+    try:
+        return clean_task(protocol, case.instruction, case.extras)
+    except RefusalError as error:
+        raise RefusalError(f"{case.origin}: {error}") from error
+
+
+def _complete_outputs(case: CaseRecord, files: _OutputFiles, protocol: Protocol) -> dict[str, list[Path]]:
+    """Each model's files for one case. A model that lacks one of the outputs that the case takes is left out."""
+    slots = [files.get((case.category, case.id + slot), {}) for slot in protocol.slots(case.extras)]
+
+    complete = {}
+    for model in slots[0]:
+        if all(model in slot for slot in slots):
+            complete[model] = [slot[model] for slot in slots]
+    return complete
+
+
+def _output_files(folder: Path, kind: Kind) -> _OutputFiles:
+    files: _OutputFiles = {}
+    for path in sorted(folder.glob(_OUTPUT_PATTERNS[kind])):
+        if path.suffix.lower() not in _OUTPUT_SUFFIXES[kind] or path.name.startswith("."):
+            continue
+
+        model = path.parents[2].name
+        by_model = files.setdefault((path.parent.name, path.stem), {})
+        if model in by_model:
+            raise RefusalError(f"{path.parent} holds two files for the case {path.stem}. Keep only one.")
+        by_model[model] = path
+    return files

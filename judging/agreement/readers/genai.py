@@ -1,7 +1,8 @@
-"""GenAI-Bench's image editing pairs, each with one person's vote."""
+"""Reading GenAI-Bench's pairs of edited images, each with one person's vote."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.hub import download_dataset
@@ -23,16 +24,26 @@ def download(folder: Path) -> Path:
 def read(files: Sequence[Path], scratch: Path) -> RatedSet:
     rated = RatedSet("GenAI-Bench")
     for number, (where, row) in enumerate(read_columnar(files)):
-        if row["vote_type"] not in VOTES:
-            raise RefusalError(f"{where}: the vote '{row['vote_type']}' is none of {', '.join(VOTES)}.")
+        vote = row["vote_type"]
+        if vote not in VOTES:
+            raise RefusalError(f"{where}: the vote '{vote}' is none of {', '.join(VOTES)}.")
+
         source = hub.embedded_picture(where, row, "source_image", scratch)
-        keys = []
+        captions = {name: row[name] for name in ("source_prompt", "target_prompt") if row.get(name)}
+
+        keys = {}
         for side in ("left", "right"):
             output = hub.embedded_picture(where, row, f"{side}_output_image", scratch)
-            context = {name: row[name] for name in ("source_prompt", "target_prompt") if row.get(name)}
-            item = Item(values.text(where, row, "instruct_prompt"), source, output, context)
-            model = row.get(f"{side}_model")
-            model = UNNAMED + side if not model or row.get("left_model") == row.get("right_model") else str(model)
-            keys.append(add_item(rated, where, (str(number), model), item))
-        rated.rankings.append(preferred(keys[0], keys[1], VOTES[row["vote_type"]]))
+            item = Item(values.text(where, row, "instruct_prompt"), source, output, captions)
+            keys[side] = add_item(rated, where, (str(number), _model_name(row, side)), item)
+
+        rated.rankings.append(preferred(keys["left"], keys["right"], VOTES[vote]))
     return rated
+
+
+def _model_name(row: dict[str, Any], side: str) -> str:
+    """Where both sides are of one model, neither is named, since the two outputs need different keys."""
+    model = row.get(f"{side}_model")
+    if not model or row.get("left_model") == row.get("right_model"):
+        return UNNAMED + side
+    return str(model)

@@ -1,4 +1,4 @@
-"""The splits of a data set from the Hugging Face hub, and the pictures inside its files."""
+"""Helpers for data sets from the Hugging Face hub: choosing a split, and unpacking the pictures in its rows."""
 
 import hashlib
 import logging
@@ -19,9 +19,11 @@ def evaluation_split(files: Sequence[Path], split: str = "test") -> list[Path]:
 
     Without it, a set of only one split is read as it is, with a warning. Several other splits are never mixed.
     """
-    if wanted := [file for file in files if split in (file.name.split("-")[0], file.parent.name)]:
+    wanted = [file for file in files if split in (file.name.split("-")[0], file.parent.name)]
+    if wanted:
         return wanted
-    others = sorted({name for file in files if (name := _split_of(file))})
+
+    others = sorted({_split_of(file) for file in files} - {""})
     if len(others) > 1:
         raise RefusalError(
             f"The split {split} was expected, and {' and '.join(others)} were found. "
@@ -35,7 +37,10 @@ def evaluation_split(files: Sequence[Path], split: str = "test") -> list[Path]:
 
 
 def _split_of(file: Path) -> str:
-    """The hub names a split's files like `test-00000-of-00002`, and `datasets` saves `test/data-00000-of-00002`."""
+    """The split that a file's path names, or an empty string.
+
+    The hub names a split's files like `test-00000-of-00002`, and `datasets` saves `test/data-00000-of-00002`.
+    """
     shard = re.match(r"(\w+)-\d+-of-\d+", file.name)
     if shard is None:
         return ""
@@ -43,11 +48,12 @@ def _split_of(file: Path) -> str:
 
 
 def embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Path) -> Medium:
-    """Written to disk, so that a set's pictures are never all in memory."""
+    """The picture in a row's cell. It is written to `scratch`, so that a set's pictures are never all in memory."""
     cell = row.get(column)
     data = cell.get("bytes") if isinstance(cell, dict) else cell
     if not isinstance(data, bytes):
         raise RefusalError(f"{where}: '{column}' holds no picture.")
+
     path = scratch / f"{column}-{hashlib.sha256(data).hexdigest()}"
     path.write_bytes(data)
     return file_medium(path)

@@ -1,4 +1,7 @@
-"""ImagenHub's text-guided editing: cases from the hub, ratings from VIEScore's repository, outputs from its museum."""
+"""Reading ImagenHub's text-guided editing set.
+
+It comes in three parts: cases from the hub, ratings from VIEScore's repository, and outputs from ImagenHub's museum.
+"""
 
 import csv
 import io
@@ -19,7 +22,7 @@ RATINGS_URL = (
     "_human_annotations/ImagenHub_human_eval_results/ImagenHub_Text-Guided_IE"
 )
 MUSEUM_URL = "https://chromaica.github.io/Museum/ImagenHub_Text-Guided_IE"
-#: Rated, but in none of the published figures.
+#: This model was rated, but it is in none of the published figures.
 UNUSED_MODEL = "Imagic"
 
 
@@ -29,38 +32,54 @@ def rater_files(folder: Path) -> list[Path]:
 
 def download(folder: Path) -> Path:
     download_dataset("ImagenHub/Text_Guided_Image_Editing", folder, ["*filtered*"])
-    for name in (f"Text-Guided_IE_rater{number}.tsv" for number in (1, 2, 3)):
+
+    for rater in (1, 2, 3):
+        name = f"Text-Guided_IE_rater{rater}.tsv"
         download_file(f"{RATINGS_URL}/{name}", folder / name)
-    for case, model in tqdm(_ratings(folder).ratings, "Downloading outputs", disable=None, leave=False):
-        download_file(f"{MUSEUM_URL}/{model}/sample_{case}.jpg", folder / model / f"sample_{case}.jpg")
+
+    rated_outputs = _read_ratings(folder).ratings
+    for case_id, model in tqdm(rated_outputs, "Downloading outputs", disable=None, leave=False):
+        name = f"sample_{case_id}.jpg"
+        download_file(f"{MUSEUM_URL}/{model}/{name}", folder / model / name)
     return folder
 
 
 def read(folder: Path, scratch: Path) -> RatedSet:
-    rated = _ratings(folder)
-    files = {(path.parent.name, path.name): path for path in folder.rglob("sample_*.jpg")}
+    rated = _read_ratings(folder)
+    output_files = {(path.parent.name, path.name): path for path in folder.rglob("sample_*.jpg")}
     models = sorted({model for _, model in rated.ratings})
-    for where, row in read_columnar(hub.evaluation_split(data_files(folder), "filtered")):
-        case = f"{values.text(where, row, 'img_id')}_{values.text(where, row, 'turn_index')}"
+
+    case_files = hub.evaluation_split(data_files(folder), "filtered")
+    for where, row in read_columnar(case_files):
+        case_id = f"{values.text(where, row, 'img_id')}_{values.text(where, row, 'turn_index')}"
         source = hub.embedded_picture(where, row, "source_img", scratch)
-        context = {f"{side}_prompt": row.get(f"{side}_global_caption") for side in ("source", "target")}
+        captions = {
+            "source_prompt": row.get("source_global_caption"),
+            "target_prompt": row.get("target_global_caption"),
+        }
+
         for model in models:
-            if (case, model) in rated.ratings and (path := files.get((model, f"sample_{case}.jpg"))):
-                rated.items[case, model] = Item(
-                    values.text(where, row, "instruction"), source, file_medium(path), context
-                )
+            path = output_files.get((model, f"sample_{case_id}.jpg"))
+            if path and (case_id, model) in rated.ratings:
+                instruction = values.text(where, row, "instruction")
+                rated.items[case_id, model] = Item(instruction, source, file_medium(path), captions)
     return rated
 
 
-def _ratings(folder: Path) -> RatedSet:
+def _read_ratings(folder: Path) -> RatedSet:
+    """Each rater has a table, with a row for each case and a column for each model. A cell holds [SC, PQ]."""
     rated = RatedSet("ImagenHub")
     for table in rater_files(folder):
-        for line, row in enumerate(csv.DictReader(io.StringIO(read_text(table)), delimiter="\t"), 2):
+        rows = csv.DictReader(io.StringIO(read_text(table)), delimiter="\t")
+        for line, row in enumerate(rows, 2):
             where = f"{table.name}, line {line}"
-            case = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
-            rated.pictures[case] = case.partition("_")[0]
+            case_id = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
+            rated.pictures[case_id] = case_id.partition("_")[0]  # the rest of the id is the turn
+
             for model in row.keys() - {"uid", UNUSED_MODEL, "", None}:
-                if len(cell := values.numbers(where, row[model])) != 2:
+                cell = values.numbers(where, row[model])
+                if len(cell) != 2:
                     raise RefusalError(f"{where}: {model} needs two numbers, [SC, PQ].")
-                rated.ratings.setdefault((case, model), {})[table.stem] = with_overall({"sc": cell[0], "pq": cell[1]})
+                by_rater = rated.ratings.setdefault((case_id, model), {})
+                by_rater[table.stem] = with_overall({"sc": cell[0], "pq": cell[1]})
     return rated

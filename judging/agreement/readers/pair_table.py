@@ -1,50 +1,66 @@
-"""A table with a row for each pair of outputs, and which of the two the raters preferred."""
+"""Reading a table with a row for each pair of outputs, which says which of the two the raters preferred."""
 
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import has_columns, read_rows
+from benchmarks.media.facts import Kind
 from judging.agreement.readers import values
 from judging.agreement.report import UNNAMED
 from judging.agreement.sets import Item, Key, Ranking, RatedSet, file_medium
 
+#: A preference is 1 for the first output, -1 for the second, and 0 for a tie.
 PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
 
 
 def recognises(table: Path) -> bool:
+    """Whether the table is one of pairs."""
     return has_columns(table, ("preference",))
 
 
-def read(table: Path) -> RatedSet:
+def read(table: Path, kind: Kind = Kind.IMAGE) -> RatedSet:
     rated = RatedSet(table.stem)
     for where, row in read_rows(table, ("preference",)):
         answer = values.text(where, row, "preference").lower()
         if answer not in PREFERENCES:
             raise RefusalError(f"{where}: the preference '{answer}' is none of {', '.join(PREFERENCES)}.")
-        first, second = (_side(rated, table.parent, where, row, side) for side in "ab")
+
+        first = _read_side(rated, table.parent, where, row, "a", kind)
+        second = _read_side(rated, table.parent, where, row, "b", kind)
         rated.rankings.append(preferred(first, second, PREFERENCES[answer]))
+
     if not rated.rankings:
         raise RefusalError(f"{table.name} holds no pairs.")
     return rated
 
 
 def preferred(first: Key, second: Key, preference: int) -> Ranking:
-    return Ranking((second, first) if preference < 0 else (first, second), tied=preference == 0)
+    """The ranking of two outputs that a preference of 1, -1 or 0 means."""
+    best_first = (second, first) if preference < 0 else (first, second)
+    return Ranking(best_first, tied=preference == 0)
 
 
 def add_item(rated: RatedSet, where: str, key: Key, item: Item) -> Key:
+    """Add an output to the set and return its key. It may come again in other rows, but only with the same files."""
+    case_id, model = key
     known = rated.items.setdefault(key, item)
-    if (known.output.sha256, known.source.sha256) != (item.output.sha256, item.source.sha256):
-        raise RefusalError(f"{where}: an earlier row gives {key[1]} other pictures for the case {key[0]}.")
-    rated.pictures[key[0]] = item.source.sha256
+    if known.output.sha256 != item.output.sha256 or known.source.sha256 != item.source.sha256:
+        raise RefusalError(f"{where}: an earlier row gives {model} other pictures for the case {case_id}.")
+
+    rated.pictures[case_id] = item.source.sha256
     return key
 
 
-def _side(rated: RatedSet, folder: Path, where: str, row: dict[str, Any], side: str) -> Key:
+def _read_side(rated: RatedSet, folder: Path, where: str, row: dict[str, Any], side: str, kind: Kind) -> Key:
     if "source" not in row:  # without pictures, only ready scores can be tested
         return values.text(where, row, "case_id"), values.text(where, row, f"model_{side}")
-    source, output = (values.text(where, row, column).replace("\\", "/") for column in ("source", f"output_{side}"))
+
+    source = values.text(where, row, "source").replace("\\", "/")
+    output = values.text(where, row, f"output_{side}").replace("\\", "/")
     instruction = values.text(where, row, "instruction")
-    key = (str(row.get("case_id", f"{source}: {instruction}")), str(row.get(f"model_{side}", UNNAMED + output)))
-    return add_item(rated, where, key, Item(instruction, file_medium(folder / source), file_medium(folder / output)))
+    item = Item(instruction, file_medium(folder / source, kind), file_medium(folder / output, kind))
+
+    case_id = str(row.get("case_id", f"{source}: {instruction}"))
+    model = str(row.get(f"model_{side}", UNNAMED + output))
+    return add_item(rated, where, (case_id, model), item)

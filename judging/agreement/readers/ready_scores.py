@@ -1,35 +1,63 @@
-"""Scores that some judge gave elsewhere, as a long table."""
+"""Reading scores that some judge gave elsewhere, from a table with a row for each score."""
 
-from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import read_rows
+from benchmarks.protocols.base import Protocol
+from judging.agreement.dimensions import as_protocol_scores
 from judging.agreement.readers import values
-from judging.agreement.sets import OVERALL, Key, with_overall
+from judging.agreement.sets import OVERALL, Key
 
-#: A set's own file of ready scores.
+#: The name of a set's own file of ready scores.
 BESIDE_RATINGS = "judge_scores.csv"
 
+#: One judge's scores by output and dimension. The list holds the repeats.
+_Repeats = dict[Key, dict[str, list[float]]]
 
-def read_scores(table: Path, judge: str | None) -> tuple[str, dict[Key, dict[str, float]]]:
-    """The judge's name and scores. A list of scores counts as its lowest, as in VIEScore; repeats are averaged."""
-    found: dict[str, dict[Key, dict[str, list[float]]]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+
+def read_scores(
+    table: Path, judge: str | None, protocol: Protocol | None = None
+) -> tuple[str, dict[Key, dict[str, float]]]:
+    """Return the judge's name and its scores. Repeated scores are averaged.
+
+    `judge` is needed only where the table holds the scores of several judges.
+    """
+    by_judge: dict[str, _Repeats] = {}
     for where, row in read_rows(table, ("case_id", "model")):
         key = (values.text(where, row, "case_id"), values.text(where, row, "model"))
-        if "scores_json" in row:
-            value = min(values.numbers(where, row["scores_json"]))
-        else:
-            value = values.number(where, row.get("value", row.get("score", "")))
-        found[str(row.get("judge", ""))][key][values.dimension(str(row.get("dimension", OVERALL)))].append(value)
-    if not found:
+        dimension = values.dimension(str(row.get("dimension", OVERALL)))
+
+        by_output = by_judge.setdefault(str(row.get("judge", "")), {})
+        by_output.setdefault(key, {}).setdefault(dimension, []).append(_score(where, row))
+
+    name, by_output = _choose_judge(table, by_judge, judge)
+    scores = {}
+    for key, by_dimension in by_output.items():
+        means = {dimension: fmean(repeats) for dimension, repeats in by_dimension.items()}
+        scores[key] = as_protocol_scores(means, protocol)
+    return name, scores
+
+
+def _score(where: str, row: dict[str, Any]) -> float:
+    """A row's score. A list of scores counts as its lowest, as in VIEScore."""
+    if "scores_json" in row:
+        return min(values.numbers(where, row["scores_json"]))
+    return values.number(where, row.get("value", row.get("score", "")))
+
+
+def _choose_judge(table: Path, by_judge: Mapping[str, _Repeats], wanted: str | None) -> tuple[str, _Repeats]:
+    names = sorted(by_judge)
+    if not names:
         raise RefusalError(f"{table.name} holds no scores.")
-    if list(found) == [""]:
-        name, rows = judge or table.stem, found[""]
-    elif judge in found or (judge is None and len(found) == 1):
-        name = judge or next(iter(found))
-        rows = found[name]
-    else:
-        raise RefusalError(f"{table.name} holds scores of {', '.join(sorted(found))}. Name one with --judge.")
-    return name, {key: with_overall({one: fmean(given[one]) for one in given}) for key, given in rows.items()}
+    if names == [""]:  # the table names no judge
+        return wanted or table.stem, by_judge[""]
+
+    if wanted is None and len(names) == 1:
+        wanted = names[0]
+    if wanted is None or wanted not in by_judge:
+        raise RefusalError(f"{table.name} holds scores of {', '.join(names)}. Name one with --judge.")
+    return wanted, by_judge[wanted]

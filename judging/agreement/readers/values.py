@@ -1,4 +1,4 @@
-"""Cells of rating tables."""
+"""Reading the cells of rating tables. `where` names the file and the line, for the message about a bad cell."""
 
 import json
 import math
@@ -6,7 +6,9 @@ import re
 from typing import Any
 
 from benchmarks.errors import RefusalError
-from judging.agreement.sets import ALIASES
+from judging.agreement.dimensions import standard_name
+
+_MINUS_SIGN = "\u2212"
 
 
 def text(where: str, row: dict[str, Any], column: str) -> str:
@@ -17,29 +19,34 @@ def text(where: str, row: dict[str, Any], column: str) -> str:
 
 
 def dimension(name: str) -> str:
-    key = re.sub(r"[\s-]+", "_", name.lower())
-    return ALIASES.get(key, key)
+    """The standard name of the dimension that a cell names."""
+    return standard_name(name)
 
 
 def number(where: str, value: object) -> float:
-    """A decimal comma is read as a point, unless it may be a thousands mark."""
-    spelled = str(value).strip().replace("\u2212", "-")
-    if not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", spelled):
+    """Read a finite number. A decimal comma is read as a point, unless it may be a thousands mark."""
+    spelled = str(value).strip().replace(_MINUS_SIGN, "-")
+    may_be_thousands = re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", spelled)
+    if not may_be_thousands:
         spelled = spelled.replace(",", ".")
+
     try:
-        if "_" not in spelled and math.isfinite(found := float(spelled)):
-            return found
+        parsed = float(spelled)
     except ValueError:
-        pass
-    raise RefusalError(f"{where}: '{value}' is not a plain number, such as 3 or 0.5.")
+        parsed = math.nan
+
+    if "_" in spelled or not math.isfinite(parsed):  # Python would read 1_0 as 10
+        raise RefusalError(f"{where}: '{value}' is not a plain number, such as 3 or 0.5.")
+    return parsed
 
 
 def numbers(where: str, value: object) -> list[float]:
-    """A list such as `[0.5, 1]`."""
+    """Read a list such as `[0.5, 1]`."""
     try:
-        found = json.loads(value) if isinstance(value, str) else value
+        parsed = json.loads(value) if isinstance(value, str) else value
     except ValueError:
-        found = None
-    if not isinstance(found, list) or not found:
+        parsed = None
+
+    if not isinstance(parsed, list) or not parsed:
         raise RefusalError(f"{where}: '{value}' is not a list of numbers, such as [2, 3].")
-    return [number(where, one) for one in found]
+    return [number(where, element) for element in parsed]

@@ -4,6 +4,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Scale
 from judging.agreement import probes
 from judging.agreement.sets import Item, RatedSet, bytes_medium
+from judging.backends.base import Medium
+from tests.support.clips import clip, number_of, numbered, video
 from tests.support.files import picture
 
 
@@ -44,3 +46,20 @@ def test_another_cases_output_is_of_another_picture():
     assert [other for _, other in probes.with_others(goods)] == [goods[2], goods[2], goods[0]]
     with pytest.raises(RefusalError, match="two source pictures"):
         probes.with_others(goods[:2])
+
+
+def test_a_videos_probes_change_every_frame_and_keep_its_timing():
+    def video_item(frames):
+        source, output = (clip(video(numbered(count))) for count in (3, frames))
+        return Item(
+            "Add a cat.", Medium("s", source.first_frame, source), Medium(f"{frames}", output.first_frame, output)
+        )
+
+    good = video_item(5)
+    made = {key: probe.output for key, probe in probes.probe_items(good, video_item(2)).items()}
+    numbers = {key: [number_of(frame) for frame in medium.clip.frames()] for key, medium in made.items()}
+    assert (numbers["unchanged"], numbers["black"], numbers["other"]) == ([0, 1, 2], [0, 0, 0], [0, 1])
+    assert numbers["jpeg"] == numbers["resized"] == [0, 1, 2, 3, 4]
+    assert [frame.size for frame in made["resized"].clip.frames([1, 1, 4])] == [(128, 96)] * 3
+    assert made["blur"].clip.timeline == good.output.clip.timeline
+    assert len({medium.sha256 for medium in made.values()}) == len(probes.PROBES)

@@ -1,14 +1,19 @@
+from dataclasses import replace
+from math import nan
+
 import pytest
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols import get_protocol
 from judging.agreement.readers import folder
-from judging.backends import students
+from judging.backends import students, vlm
 from judging.distill import lora
-from judging.distill.examples import teacher_examples
+from judging.distill.examples import Example, teacher_examples
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
 from judging.services.judges import backend_options, known_judges
 from tests.support.files import CASES, outputs, write_rated_set
 from tests.support.flows import judged
+from tests.support.protocol_sets import write_protocol_set
 from tests.support.requests import PROTOCOL
 
 
@@ -129,3 +134,31 @@ def test_a_lite_student_is_reproducible_and_never_learns_what_it_is_measured_on(
     )
     assert one == two
     assert command("agreement", table, "--judge", "two", "--sources", 1, "--json")[1]["seen_in_training"] == 3
+
+
+@pytest.mark.parametrize("key", ["gedit", "unicbench", "ineditbench", "unieditbench-video"])
+def test_a_lora_student_trains_and_has_a_card_under_another_protocol(
+    command, tiny_base, fake, tmp_path, monkeypatch, key
+):
+    monkeypatch.setattr("judging.agreement.statistics.RESAMPLES", 5)
+    monkeypatch.setitem(vlm.STUDENTS, "lora", replace(vlm.STUDENTS["lora"], protocols=frozenset({key})))
+    table = write_protocol_set(tmp_path / "set", key, "model-1") / "ratings.csv"
+
+    options = ("--name", "pupil", "--protocol", key)
+    status, card, _ = command("distill", "lora", table, *options, "--base", tiny_base, "--steps", 2, "--json")
+    training = card["entries"][0]["data"]
+    assert status == 0
+    assert training["held_out_loss_after"] != training["held_out_loss_before"]
+    assert command("report_card", "pupil", "--protocol", key, "--json")[1]["entries"] == card["entries"]
+
+
+def test_each_answer_is_taught_the_score_of_its_own_dimension(tmp_path):
+    def targets(key, case, scores):
+        protocol = get_protocol(key)
+        item = folder.read(write_protocol_set(tmp_path / key, key), None, protocol).items[case, "Good"]
+        return lora._target_scores(Example(item, scores, 0), protocol)
+
+    assert targets("gedit", "0", (3, 7)) == [3, 3, 7, 7]
+    assert targets("unicbench", "0", (1, 2, 3, 4)) == [1, 2, 3, 4]
+    assert targets("unicbench", "5", (1, 2, 3, nan)) == [1, 2, 3]
+    assert targets("ineditbench", "2", (nan, nan, nan, nan, nan, 4)) == [4]
