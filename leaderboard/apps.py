@@ -1,3 +1,5 @@
+"""The leaderboard as a Django app."""
+
 from django.apps import AppConfig
 
 
@@ -5,4 +7,5 @@ class LeaderboardConfig(AppConfig):
     name = "leaderboard"
 
     def ready(self) -> None:
+        """Connect the signal receivers, which importing them does."""
         from leaderboard import receivers  # noqa: F401

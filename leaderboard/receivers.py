@@ -1,4 +1,4 @@
-"""What the leaderboard does when Django or the rooms below it announce something."""
+"""What the leaderboard does on signals from Django, django-allauth, `benchmarks` and `judging`."""
 
 from allauth.account.models import EmailAddress
 from allauth.account.signals import email_added
@@ -22,6 +22,7 @@ from leaderboard.standings import storing
 
 @receiver(version_frozen)
 def open_boards(version: Version, **_: object) -> None:
+    """Give a newly frozen version its boards, and have the earlier submissions carried over to them."""
     judge_changes.cancel_earlier_judge_changes(version)
     opening.open_first_boards(version)
     carry_over.request_carry_over()
@@ -29,6 +30,7 @@ def open_boards(version: Version, **_: object) -> None:
 
 @receiver(run_finished)
 def rank_entry(run: Run, **_: object) -> None:
+    """Store the standing of the entry whose run has finished. That may be the last one that its board waits for."""
     if entry := Entry.objects.filter(run=run).first():
         storing.store_standing(entry)
         opening.promote_if_full(entry.board)
@@ -36,12 +38,14 @@ def rank_entry(run: Run, **_: object) -> None:
 
 @receiver([post_save, post_delete], sender=Submission)
 def submission_changed(instance: Submission, created: bool = False, **_: object) -> None:
+    """Expire the boards that may show a submission. A new private one shows on none."""
     if instance.published_at or not created:
         mark_boards_changed(version__benchmark__versions=instance.version_id, language=instance.language)
 
 
 @receiver([post_save, post_delete], sender=Entry)
 def entry_changed(instance: Entry, **_: object) -> None:
+    """Expire the board of a published entry."""
     if Submission.objects.published().filter(pk=instance.submission_id).exists():
         mark_boards_changed(pk=instance.board_id)
 
@@ -52,32 +56,39 @@ def entry_changed(instance: Entry, **_: object) -> None:
 @receiver(post_save, sender=Category)
 @receiver(post_save, sender=Version)
 def frame_changed(**_: object) -> None:
-    """These change seldom, and show on the pages of several boards."""
+    """Expire every board. These models change seldom, and show on the pages of several boards."""
     mark_boards_changed()
 
 
 @receiver(post_save, sender=Explanation)
 def explained(instance: Explanation, **_: object) -> None:
+    """Expire the boards whose pages show a verdict that has just been explained."""
     if instance.text:
         mark_boards_changed(entries__run__jobs__verdict=instance.pk)
 
 
 @receiver(email_added)
 def replace_unconfirmed_address(user: User, email_address: EmailAddress, **_: object) -> None:
-    """allauth drops an unconfirmed address when another is added, which would leave the account without any."""
+    """Make a new address the primary one if the user has no confirmed address.
+
+    allauth drops an unconfirmed address when another is added, which would leave the account without any.
+    """
     if not email_is_confirmed(user):
         email_address.set_as_primary()
 
 
 @receiver(post_migrate)
 def add_curators(app_config: AppConfig, **_: object) -> None:
-    """Each app's permissions are made after its own signal, so this waits for that of an app behind all three."""
+    """Create the curators' group once its permissions exist.
+
+    Django makes an app's permissions on that app's own signal, so this waits for `auth`, which comes after our apps.
+    """
     if app_config.label == "auth":
         curators.ensure_group()
 
 
 @receiver(m2m_changed, sender=User.groups.through)
 def let_curators_in(action: str, **_: object) -> None:
-    """The admin opens only to staff."""
+    """Make each new curator a member of staff, since only staff can open the admin."""
     if action == "post_add":
         User.objects.filter(groups__name=curators.GROUP, is_staff=False).update(is_staff=True)

@@ -1,4 +1,4 @@
-"""Where we depart from django-allauth's defaults."""
+"""Our changes to django-allauth's defaults, which keep sign-up working and honest when mail cannot be sent."""
 
 import logging
 from typing import Any
@@ -10,22 +10,23 @@ from django.http import HttpRequest
 
 logger = logging.getLogger(__name__)
 
-#: In the session: that the last mail for this visitor was not sent.
+#: The session key that is set while the last mail for this visitor could not be sent.
 MAIL_FAILED = "mail_failed"
 
 
 def sends_mail() -> bool:
-    """Without a mail server, mail is only printed in the site's log."""
+    """Whether the site has a mail server. Without one, mail is only printed in the site's log."""
     return "console" not in settings.EMAIL_BACKEND
 
 
 def mail_context(request: HttpRequest) -> dict[str, bool]:
+    """A context processor that tells every template whether the site sends mail."""
     return {"sends_mail": sends_mail()}
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
-        """What the person did is kept when the mail server fails, and they are told."""
+        """Send a mail. If the server fails, keep what the person did, and note the failure for the next page."""
         session = self.request.session if self.request else {}
         try:
             super().send_mail(template_prefix, email, context)
@@ -36,12 +37,16 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             session.pop(MAIL_FAILED, None)
 
     def add_message(self, request: Any, level: int, message_template: str = "", *args: Any, **kwargs: Any) -> None:
-        """Signing in and out speak for themselves. No page says that a mail was sent when it was not."""
+        """Show one of allauth's messages, but none for signing in or out, and none that claims an unsent mail."""
         if "logged_in" in message_template or "logged_out" in message_template:
             return
+
         if "email_confirmation_sent" not in message_template:
             super().add_message(request, level, message_template, *args, **kwargs)
-        elif request.session.pop(MAIL_FAILED, False):
+            return
+
+        mail_failed = request.session.pop(MAIL_FAILED, False)
+        if mail_failed:
             messages.error(
                 request,
                 "Your address is saved, but the mail to confirm it could not be sent. "

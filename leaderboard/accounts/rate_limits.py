@@ -9,9 +9,12 @@ from benchmarks.errors import RefusalError
 
 
 class RateLimitError(RefusalError):
+    """A request came too soon. `seconds` says how long to wait."""
+
     def __init__(self, seconds: float) -> None:
         self.seconds = math.ceil(seconds)
-        super().__init__(f"That has been done too often. Try again in {math.ceil(seconds / 60)} min.")
+        minutes = math.ceil(seconds / 60)
+        super().__init__(f"That has been done too often. Try again in {minutes} min.")
 
 
 class _Throttle(UserRateThrottle):
@@ -21,6 +24,7 @@ class _Throttle(UserRateThrottle):
 
 
 def count_request(request: Any, scope: str) -> None:
+    """Count a request against the limit named `scope`, and raise `RateLimitError` if it is one too many."""
     throttle = _Throttle(scope)
     if not throttle.allow_request(request, None):  # type: ignore[arg-type]
         raise RateLimitError(throttle.wait() or 60)

@@ -10,6 +10,8 @@ from leaderboard.models.submissions import MODERATE
 
 @dataclass(frozen=True)
 class Rights:
+    """Whether a person owns a submission or moderates the site, and whether the submission is public."""
+
     owns: bool
     moderates: bool
     is_public: bool
@@ -20,10 +22,10 @@ class Rights:
 
     @property
     def sees_details(self) -> bool:
-        """A reviewer does not, since links and history can tell who the owner is."""
+        """Whether they see its links and history. A reviewer does not, since those can tell who the owner is."""
         return self.manages or self.is_public
 
 
 def rights_over(submission: Submission, user: User | AnonymousUser) -> Rights:
     owns = user.is_authenticated and user in submission.editor.owners.all()
-    return Rights(owns, user.has_perm(MODERATE), submission.visibility == "published")
+    return Rights(owns=owns, moderates=user.has_perm(MODERATE), is_public=submission.visibility == "published")

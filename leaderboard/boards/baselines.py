@@ -1,4 +1,4 @@
-"""The row that every board has: the sources handed in as outputs, and judged like any others."""
+"""The baseline of a board: an entry whose outputs are the unedited sources, judged like any other."""
 
 from django.conf import settings
 from django.utils import timezone
@@ -10,15 +10,24 @@ from leaderboard.models.submissions import BASELINE_KEY
 
 
 def add_baseline(board: Board) -> None:
-    """Its run is not started."""
-    if not settings.EDITRANK_UNCHANGED_ROW or board.entries.filter(submission__editor__key=BASELINE_KEY).exists():
+    """Add the baseline, unless the board has it or the site has switched it off. The caller must start its run."""
+    if not settings.EDITRANK_UNCHANGED_ROW:
         return
-    described = {"name": "Unchanged source", "is_example": True, "was_public": True}
-    editor, _ = Editor.objects.get_or_create(key=BASELINE_KEY, defaults=described)
-    submission = editor.submissions.create(version=board.version, language=board.language, published_at=timezone.now())
-    Output.objects.bulk_create(
-        Output(submission=submission, case=case, slot=slot, path=case.key, asset_id=case.source_id, unchanged=True)
-        for case in board.version.cases_in(board.language)
-        for slot in case.slots
+    if board.entries.filter(submission__editor__key=BASELINE_KEY).exists():
+        return
+
+    editor, _ = Editor.objects.get_or_create(
+        key=BASELINE_KEY, defaults={"name": "Unchanged source", "is_example": True, "was_public": True}
     )
+    submission = editor.submissions.create(version=board.version, language=board.language, published_at=timezone.now())
+
+    outputs = []
+    for case in board.version.cases_in(board.language):
+        for slot in case.slots:
+            output = Output(
+                submission=submission, case=case, slot=slot, path=case.key, asset_id=case.source_id, unchanged=True
+            )
+            outputs.append(output)
+    Output.objects.bulk_create(outputs)
+
     create_entry(submission, board, Run.Priority.BACKGROUND)

@@ -1,4 +1,8 @@
-"""Putting a submission on a board, with whichever of its outputs still answer that board's cases."""
+"""Putting a submission on a board, with whichever of its outputs still answer that board's cases.
+
+A case's `task` says what a model was asked to do. An output that was made for an earlier version is reused for any
+case with the same task.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,58 +18,94 @@ from leaderboard.models import Board, Entry, Output, Submission
 
 @transaction.atomic
 def create_entry(submission: Submission, board: Board, priority: int) -> Entry:
-    """Its run is not started."""
-    cases, outputs = _brought_forward(submission, board)
-    owner = f"user:{submission.uploader_id}" if submission.uploader_id else "site"
-    run = runs.create_run(board.judge, complete_cases(cases, outputs), owner_key=owner, priority=priority)
-    return Entry.objects.create(
-        submission=submission, board=board, run=run, owed=len(cases_needing_outputs(submission, cases, outputs))
-    )
+    """Put a submission on a board, with a run that will judge it. The caller must start that run."""
+    cases = list(board.version.cases_in(board.language))
+    outputs = _reuse_earlier_outputs(submission, board, cases)
+
+    owner_key = f"user:{submission.uploader_id}" if submission.uploader_id else "site"
+    run = runs.create_run(board.judge, complete_cases(cases, outputs), owner_key=owner_key, priority=priority)
+
+    owed = len(cases_needing_outputs(submission, cases, outputs))
+    return Entry.objects.create(submission=submission, board=board, run=run, owed=owed)
 
 
 @transaction.atomic
 def update_entry(entry: Entry) -> None:
-    """After its submission has gained outputs. Its standing stays until a new one is complete."""
-    cases, outputs = _brought_forward(entry.submission, entry.board)
+    """Queue the outputs that an entry's submission has gained. Its standing stays until a new one is complete."""
+    cases = list(entry.board.version.cases_in(entry.board.language))
+    outputs = _reuse_earlier_outputs(entry.submission, entry.board, cases)
+
     entry.owed = len(cases_needing_outputs(entry.submission, cases, outputs))
     entry.save(update_fields=["owed"])
+
     runs.extend_run(entry.run, complete_cases(cases, outputs))
 
 
 def cases_needing_outputs(submission: Submission, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Case]:
-    """The cases that lack a file because the model was never given them. Those are no miss, and get no floor."""
-    given = outputs_by_case(outputs)
-    lacking = [case for case in cases if len(given[case.pk]) < len(case.slots)]
-    seen = {case.task for case in submission.version.cases.filter(language=submission.language)} if lacking else set()
-    return [case for case in lacking if case.task not in seen]
+    """The cases that lack a file because they are newer than the submission.
+
+    The model was never given them, so they do not count as missing, and do not get the lowest score.
+    """
+    case_outputs = outputs_by_case(outputs)
+    incomplete = [case for case in cases if len(case_outputs[case.pk]) < len(case.slots)]
+    if not incomplete:
+        return []
+
+    original_tasks = {case.task for case in submission.version.cases.filter(language=submission.language)}
+    return [case for case in incomplete if case.task not in original_tasks]
 
 
 def entry_cases_needing_outputs(entry: Entry) -> list[Case]:
+    """The cases that `entry.owed` counts."""
     if not entry.owed:
         return []
-    version, submission = entry.board.version, entry.submission
-    outputs = list(submission.outputs.filter(case__version=version))
-    return cases_needing_outputs(submission, list(version.cases_in(entry.board.language)), outputs)
+
+    version = entry.board.version
+    cases = list(version.cases_in(entry.board.language))
+    outputs = list(entry.submission.outputs.filter(case__version=version))
+    return cases_needing_outputs(entry.submission, cases, outputs)
 
 
-def _brought_forward(submission: Submission, board: Board) -> tuple[list[Case], list[Output]]:
-    """The board's cases and their outputs. A case that lacks one takes that of an earlier case with its task."""
-    cases = list(board.version.cases_in(board.language))
-    own = {(one.case_id, one.slot): one for one in submission.outputs.filter(case__version=board.version)}
-    earlier = defaultdict(list)
-    for output in submission.outputs.filter(case__version__number__lt=board.version.number).select_related("case"):
-        earlier[output.case.task, output.slot].append(output)
-    copies = []
-    for case, slot in ((one, slot) for one in cases for slot in one.slots):
-        if candidates := earlier.get((case.task, slot)):
-            best = copy(
-                max(candidates, key=lambda one: (one.case.key == case.key, bool(one.asset_id) or one.ruled, one.pk))
-            )
-            if (present := own.get((case.pk, slot))) is None:
-                best.pk, best.case = None, case
-                copies.append(best)
-            elif best.asset_id and not present.asset_id and not present.ruled:
-                best.pk, best.case = present.pk, case
-                best.save()
-                own[case.pk, slot] = best
-    return cases, [*own.values(), *Output.objects.bulk_create(copies)]
+def _reuse_earlier_outputs(submission: Submission, board: Board, cases: Sequence[Case]) -> list[Output]:
+    """Copy outputs from earlier versions into the gaps of this one, and return all outputs for the board's version."""
+    current_outputs = submission.outputs.filter(case__version=board.version)
+    output_by_slot = {(output.case_id, output.slot): output for output in current_outputs}
+
+    earlier_outputs = submission.outputs.filter(case__version__number__lt=board.version.number)
+    earlier_by_task = defaultdict(list)
+    for output in earlier_outputs.select_related("case"):
+        earlier_by_task[output.case.task, output.slot].append(output)
+
+    new_outputs = []
+    for case in cases:
+        for slot in case.slots:
+            candidates = earlier_by_task.get((case.task, slot))
+            if not candidates:
+                continue
+
+            reused = copy(_best_candidate(candidates, case))
+            reused.case = case
+            current = output_by_slot.get((case.pk, slot))
+
+            if current is None:
+                reused.pk = None
+                new_outputs.append(reused)
+            elif reused.asset_id and not current.asset_id and not current.ruled:
+                # A usable file replaces an unusable one, unless an admin has ruled on that.
+                reused.pk = current.pk
+                reused.save()
+                output_by_slot[case.pk, slot] = reused
+
+    created = Output.objects.bulk_create(new_outputs)
+    return [*output_by_slot.values(), *created]
+
+
+def _best_candidate(candidates: Sequence[Output], case: Case) -> Output:
+    """Prefer the output of a case with the same id, then one that is usable or ruled on, and then the newest."""
+
+    def preference(output: Output) -> tuple[bool, bool, int]:
+        is_same_case = output.case.key == case.key
+        is_settled = bool(output.asset_id) or output.ruled
+        return is_same_case, is_settled, output.pk
+
+    return max(candidates, key=preference)

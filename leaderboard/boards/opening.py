@@ -1,4 +1,8 @@
-"""Opening boards, and replacing one when its judge changes."""
+"""Opening boards, and replacing one when its judge changes.
+
+A board is live, filling or retired. When the judge changes, a new board fills with the same submissions while the
+live one stays up. Once it is full it goes live, and the other is retired.
+"""
 
 import logging
 
@@ -23,58 +27,76 @@ logger = logging.getLogger(__name__)
 
 
 def live_boards(benchmark: Benchmark) -> QuerySet[Board]:
-    """Those of the latest version, English first."""
+    """The live boards of a benchmark's latest version, English first."""
     boards = Board.objects.filter(version=benchmark.latest_version(), state=Board.State.LIVE)
     return boards.select_related("version__benchmark", "judge").order_by("pk")
 
 
 def accepting_board(version: Version, language: str) -> Board:
-    """Where a new submission goes: on the board that is filling if there is one, since only its judge runs."""
-    boards = {board.state: board for board in version.boards.filter(language=language)}
-    if board := boards.get(Board.State.FILLING) or boards.get(Board.State.LIVE):
-        return board
-    raise RefusalError(f"{version} has no board in {language_name(language)}.")
+    """The board that takes new submissions. That is the filling one if there is one, since only its judge runs."""
+    board_by_state = {board.state: board for board in version.boards.filter(language=language)}
+    board = board_by_state.get(Board.State.FILLING) or board_by_state.get(Board.State.LIVE)
+    if board is None:
+        raise RefusalError(f"{version} has no board in {language_name(language)}.")
+    return board
+
+
+def board_for_upload(slug: str, language: str | None, user: User | None = None) -> Board:
+    """The board that an upload for this benchmark goes to. With a user, it must be a benchmark that they can see."""
+    visible_benchmarks = Benchmark.objects.visible_to(user) if user else None
+    version = latest_version(slug, visible_benchmarks)
+    return accepting_board(version, choose_language(version, language))
 
 
 def protocol_with_board_prompts(version: Version, language: str | None = None) -> Protocol:
-    """The version's protocol, worded as the judge of its live board is asked."""
+    """The version's protocol, with the prompts that the judge of its live board is given."""
     boards = version.boards.filter(state=Board.State.LIVE).select_related("judge").order_by("pk")
-    board = (boards.filter(language=language) if language else boards).first()
+    if language:
+        boards = boards.filter(language=language)
+
+    board = boards.first()
     return board.judge.protocol if board else version.protocol
 
 
 def open_first_boards(version: Version) -> None:
+    """Open a board for each language of a version that has none."""
     for language in version.languages():
         if not version.boards.filter(language=language).exists():
             open_board(version, language, current_judge(version, language))
 
 
 def current_judge(version: Version, language: str) -> Judge:
-    """That of these cases' newest board. Else that of the last version's live board, so that its verdicts hold.
+    """The judge that a board of this version and language should have.
 
-    An earlier version's move to another judge is followed only if the live judge is no longer set up.
+    It is the judge of their newest board. Without one, it is that of the last version's live board, so that its
+    verdicts still hold. An earlier version's unfinished move to another judge is followed only if the live judge
+    cannot be used. A benchmark's first board gets the site's default judge.
     """
-    alike = Board.objects.filter(version__benchmark=version.benchmark_id, judge__protocol_key=version.protocol_key)
-    boards = alike.filter(version__number__lte=version.number).exclude(state=Board.State.RETIRED)
+    boards = Board.objects.filter(
+        version__benchmark=version.benchmark_id,
+        version__number__lte=version.number,
+        judge__protocol_key=version.protocol_key,
+    ).exclude(state=Board.State.RETIRED)
 
     def preference(board: Board) -> tuple[bool, int, bool]:
-        best_state = Board.State.FILLING if board.version == version else Board.State.LIVE
-        return board.language == language, board.version.number, board.state == best_state
+        preferred_state = Board.State.FILLING if board.version == version else Board.State.LIVE
+        return board.language == language, board.version.number, board.state == preferred_state
 
-    chosen = max(boards.select_related("version", "judge"), key=preference, default=None)
-    if chosen is None:
+    closest_board = max(boards.select_related("version", "judge"), key=preference, default=None)
+    if closest_board is None:
         return register_judge(default_judge_name(version.protocol), version.protocol)
+
     try:
-        return renew_judge(chosen.judge)
+        return renew_judge(closest_board.judge)
     except JudgeUnavailableError:
-        filling = chosen.siblings().filter(state=Board.State.FILLING).exclude(pk=chosen.pk).first()
-        if filling is None:
+        filling_board = closest_board.siblings().filter(state=Board.State.FILLING).exclude(pk=closest_board.pk).first()
+        if filling_board is None:
             raise
-        return renew_judge(filling.judge)
+        return renew_judge(filling_board.judge)
 
 
 def refresh_boards() -> None:
-    """Brings the latest versions' boards in line with the judges as they are configured now."""
+    """Bring the boards of the latest versions in line with the judges' present configuration."""
     for version in latest_versions():
         try:
             for language in version.languages():
@@ -85,51 +107,70 @@ def refresh_boards() -> None:
 
 @transaction.atomic
 def open_board(version: Version, language: str, judge: Judge) -> Board:
-    """The first board of these cases is live at once. A later one fills while the live one stays up."""
+    """Make this judge's board the one that is being judged, creating or reviving it if need be.
+
+    The first board of a version and language is live at once. A later one fills while the live one stays up.
+    """
     if judge.protocol_key != version.protocol_key:
         raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
-    boards = version.boards.filter(language=language)
+
     board, _ = Board.objects.get_or_create(
         version=version, language=language, judge=judge, defaults={"state": Board.State.RETIRED}
     )
-    others = boards.exclude(pk=board.pk)
-    runs.cancel_runs(Entry.objects.filter(board__in=others).values_list("run", flat=True))
-    others.filter(state=Board.State.FILLING).update(state=Board.State.RETIRED)
+    other_boards = version.boards.filter(language=language).exclude(pk=board.pk)
+    _stop_judging(other_boards)
+
     if board.state == Board.State.RETIRED:
         board.state = Board.State.FILLING
         board.save(update_fields=["state"])
-    # Every entry exists before any run starts, or the first to finish would find the board full.
-    wanted = Submission.objects.filter(entries__board__in=others, cancelled=False)
-    for submission in wanted.exclude(entries__board=board).distinct():
-        create_entry(submission, board, Run.Priority.BACKGROUND)
+
+    # Every entry must exist before any run starts, or the first to finish would find the board full.
+    _copy_entries(other_boards, board)
     add_baseline(board)
-    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED, entry__submission__cancelled=False):
-        runs.retry_run(run)
-    for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
-        runs.start_run(run)
+    _start_runs(board)
+
     promote_if_full(board)
     mark_boards_changed(version=version)
     board.refresh_from_db()
     return board
 
 
+def _stop_judging(boards: QuerySet[Board]) -> None:
+    runs.cancel_runs(Entry.objects.filter(board__in=boards).values_list("run", flat=True))
+    boards.filter(state=Board.State.FILLING).update(state=Board.State.RETIRED)
+
+
+def _copy_entries(other_boards: QuerySet[Board], board: Board) -> None:
+    submissions = Submission.objects.filter(entries__board__in=other_boards, cancelled=False)
+    for submission in submissions.exclude(entries__board=board).distinct():
+        create_entry(submission, board, Run.Priority.BACKGROUND)
+
+
+def _start_runs(board: Board) -> None:
+    """Start the board's open runs, and resume those that a change of judge cancelled."""
+    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED, entry__submission__cancelled=False):
+        runs.retry_run(run)
+    for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
+        runs.start_run(run)
+
+
 def promote_if_full(board: Board) -> None:
-    """A filling board goes live once it ranks every submission that the live board ranks."""
-    ranked = Entry.objects.published().filter(board__in=board.siblings(), board__state=Board.State.LIVE)
-    owed = ranked.filter(standing__isnull=False).values("submission")
-    if not board.entries.filter(submission__in=owed, standing=None).exists():
+    """Make a filling board live, if it ranks every submission that the live board ranks."""
+    live_entries = Entry.objects.published().filter(board__in=board.siblings(), board__state=Board.State.LIVE)
+    ranked_submissions = live_entries.filter(standing__isnull=False).values("submission")
+
+    waiting_entries = board.entries.filter(submission__in=ranked_submissions, standing=None)
+    if not waiting_entries.exists():
         promote(board)
 
 
 @transaction.atomic
 def promote(board: Board) -> None:
+    """Make a filling board live, and retire the board that it replaces. Any other board is left as it is."""
     filling = Board.objects.select_for_update().filter(pk=board.pk, state=Board.State.FILLING)
-    if filling.exists():
-        board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
-        filling.update(state=Board.State.LIVE)
-        mark_boards_changed(version=board.version_id)
+    if not filling.exists():
+        return
 
-
-def board_for_upload(slug: str, language: str | None, user: User | None = None) -> Board:
-    version = latest_version(slug, Benchmark.objects.visible_to(user) if user else None)
-    return accepting_board(version, choose_language(version, language))
+    board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
+    filling.update(state=Board.State.LIVE)
+    mark_boards_changed(version=board.version_id)

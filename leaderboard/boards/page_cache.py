@@ -1,4 +1,4 @@
-"""Noting that a board would now look different, which outdates all that is cached of it."""
+"""Expiring the cached tables and pages of a board. Their cache keys include `Board.changed_at`."""
 
 from typing import Any
 
@@ -8,4 +8,5 @@ from leaderboard.models import Board
 
 
 def mark_boards_changed(**which: Any) -> None:
+    """Expire what is cached of the boards that match these field lookups. With no lookups, that is every board."""
     Board.objects.filter(**which).update(changed_at=timezone.now())

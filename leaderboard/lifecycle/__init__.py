@@ -1,1 +1,1 @@
-"""What happens to an entry after it is judged: publishing, moderation, sharing and deleting."""
+"""What happens to an entry once it is submitted: cancelling, publishing, sharing, moderation and deleting."""

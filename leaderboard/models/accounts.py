@@ -1,3 +1,5 @@
+"""Users, their API tokens, and who is looking at a page."""
+
 from dataclasses import dataclass
 
 from django.contrib.auth.models import AbstractUser, AnonymousUser
@@ -13,7 +15,7 @@ class User(AbstractUser):
 
 
 class ApiToken(models.Model):
-    """Only its hash is kept."""
+    """A key with which a script acts as a user. Only the hash of its secret is stored."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(max_length=60, help_text="Such as the machine that it is for.")
@@ -28,6 +30,8 @@ class ApiToken(models.Model):
 
 @dataclass(frozen=True)
 class Viewer:
+    """Whoever makes a request, with all that decides what they may see."""
+
     user: User | AnonymousUser
-    #: Of the reviewers' links that this browser has opened.
+    #: The keys of the reviewers' links that this browser has opened.
     review_keys: tuple[str, ...] = ()

@@ -1,3 +1,5 @@
+"""What curators work on: imports of cases, and visitors' reports about cases."""
+
 from django.db import models
 
 from benchmarks.models import Benchmark, Case
@@ -36,11 +38,12 @@ class CaseImport(BackgroundWork):
 
     @property
     def archive_name(self) -> str:
+        """The name of the uploaded zip in the file storage."""
         return f"{IMPORTS}/{self.pk}.zip"
 
 
 class CaseReport(models.Model):
-    """A visitor's word that something is wrong with a case. Only curators read it."""
+    """A visitor's report that something is wrong with a case. Only curators read it."""
 
     case = models.ForeignKey(Case, models.CASCADE, related_name="reports")
     entry = models.ForeignKey(Entry, models.SET_NULL, null=True, blank=True, related_name="+", help_text="Whose score.")

@@ -1,3 +1,5 @@
+"""The record of what happened: each attempt of a model, and each event of a submission."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -7,7 +9,7 @@ from leaderboard.models.submissions import Editor, Submission
 
 
 class Attempt(models.Model):
-    """That a model was sent to the judge. It outlives its submission, for quotas and for the count of attempts."""
+    """One time that a model was sent to the judge. It outlives its submission, for quotas and the count of attempts."""
 
     submission = models.OneToOneField(Submission, models.SET_NULL, null=True, blank=True, related_name="attempt")
     editor = models.ForeignKey(Editor, models.CASCADE, related_name="attempts")

@@ -1,3 +1,5 @@
+"""Editing models, their submissions, and the outputs in those."""
+
 from decimal import Decimal
 
 from django.contrib.auth.models import AnonymousUser
@@ -12,14 +14,16 @@ from leaderboard.models.uploads import Upload
 
 #: The permission of the admins who look after entries.
 MODERATE = "leaderboard.change_submission"
-#: What an owner says of an entry. The first two must be answered before it is published.
+#: The fields in which an owner describes a submission. The first two must be answered before it is published.
 DETAILS = ("rewritten", "trained_on", "paper_url", "code_url", "weights_url", "size", "paradigm", "settings")
-#: Of the editor that changes nothing. No name has a key with a space.
+#: The key of the baseline, the model that changes nothing. No user can take it, since no name's key has a space.
 BASELINE_KEY = "unchanged source"
-_WEB = URLValidator(["http", "https"], message="Give an address that starts with https:// or http://.")
+_WEB_ADDRESS = URLValidator(["http", "https"], message="Give an address that starts with https:// or http://.")
 
 
 class Paradigm(models.TextChoices):
+    """The kinds of editing model."""
+
     DIFFUSION = "diffusion", "Diffusion or flow"
     AUTOREGRESSIVE = "autoregressive"
     HYBRID = "hybrid", "Language model with diffusion"
@@ -62,16 +66,25 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
         return self.filter(published_at__isnull=False, hidden=False)
 
     def owned_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
-        return self.filter(editor__in=user.editors.all()) if user.is_authenticated else self.none()
+        if not user.is_authenticated:
+            return self.none()
+        return self.filter(editor__in=user.editors.all())
 
     def managed_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
-        return self.all() if user.has_perm(MODERATE) else self.owned_by(user)
+        """The user's own submissions, or all of them for a moderator."""
+        if user.has_perm(MODERATE):
+            return self.all()
+        return self.owned_by(user)
 
     def visible_to(self, viewer: Viewer) -> "SubmissionQuerySet":
-        """The one rule for pages, API, exports and media alike."""
+        """The submissions that a viewer may see. Pages, the API, exports and media all use this one rule."""
         shared = self.filter(review_key__in=viewer.review_keys, hidden=False)
         allowed = self.published() | self.managed_by(viewer.user) | shared
-        return allowed if viewer.user.has_perm(CURATE) else allowed.filter(version__benchmark__private=False)
+
+        # Only curators see anything of a private benchmark.
+        if viewer.user.has_perm(CURATE):
+            return allowed
+        return allowed.filter(version__benchmark__private=False)
 
 
 class Submission(models.Model):
@@ -98,9 +111,9 @@ class Submission(models.Model):
 
     rewritten = models.BooleanField("Were the instructions rewritten?", null=True, blank=True)
     trained_on = models.BooleanField("Was the model trained or tuned on this benchmark?", null=True, blank=True)
-    paper_url = models.URLField("Paper", blank=True, max_length=300, validators=[_WEB])
-    code_url = models.URLField("Code", blank=True, max_length=300, validators=[_WEB])
-    weights_url = models.URLField("Open weights", blank=True, max_length=300, validators=[_WEB])
+    paper_url = models.URLField("Paper", blank=True, max_length=300, validators=[_WEB_ADDRESS])
+    code_url = models.URLField("Code", blank=True, max_length=300, validators=[_WEB_ADDRESS])
+    weights_url = models.URLField("Open weights", blank=True, max_length=300, validators=[_WEB_ADDRESS])
     size = models.DecimalField(
         "Size in billions of parameters",
         max_digits=8,
@@ -119,7 +132,10 @@ class Submission(models.Model):
 
     @property
     def visibility(self) -> str:
-        return "hidden" if self.hidden else "published" if self.published_at else "private"
+        """One of hidden, published and private."""
+        if self.hidden:
+            return "hidden"
+        return "published" if self.published_at else "private"
 
 
 class Output(models.Model):

@@ -1,3 +1,5 @@
+"""An uploaded archive, and the pieces in which it is stored."""
+
 import uuid
 
 from django.db import models
@@ -67,6 +69,7 @@ class Upload(BackgroundWork):
 
     @property
     def report(self) -> Report:
+        """What the check found in the archive. It is empty until the archive has been checked."""
         return Report.from_json(self.report_json) if self.report_json else Report()
 
 

@@ -1,4 +1,4 @@
-"""Two to five entries of one board against the first of them."""
+"""Comparing two to five entries of one board, each against the first of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,52 +12,76 @@ from leaderboard.standings.ranking.metrics import metrics
 from leaderboard.standings.ranking.pairs import Difference, most_different_cases, wins_ties_losses
 from leaderboard.standings.ranking.resampling import margin
 
-MIN_ENTRIES, MAX_ENTRIES = 2, 5
+MIN_ENTRIES = 2
+MAX_ENTRIES = 5
 MOST_DIFFERENT_CASES = 8
 
 
 @dataclass(frozen=True)
 class ComparisonRow:
+    """One metric in one category, for all compared entries."""
+
     label: str
     cases: int
     values: list[float]
-    #: Of each entry after the first.
+    #: How far each entry after the first is from the first.
     differences: list[Difference]
 
 
 class Comparison:
+    """The stored scores of some entries, loaded once to answer many questions. Every entry needs a standing."""
+
     def __init__(self, board: Board, entries: Sequence[Entry], subset: str | None) -> None:
-        self._protocol, self._standings = board.version.protocol, [entry.standing_id for entry in entries]
-        slices = Slice.objects.filter(standing__in=self._standings, subset=subset or "")
-        self._slices = {(one.standing_id, one.category): one for one in slices}
-        breakdowns = Breakdown.objects.in_bulk(self._standings)
-        self._values = np.stack([case_values(self._protocol, breakdowns[pk]) for pk in self._standings])
-        self._order = {
-            pk: at for at, pk in enumerate(board.version.cases_in(board.language).values_list("pk", flat=True))
-        }
+        self._protocol = board.version.protocol
+        self._standing_ids = [entry.standing_id for entry in entries]
+
+        slices = Slice.objects.filter(standing__in=self._standing_ids, subset=subset or "")
+        self._slices = {(piece.standing_id, piece.category): piece for piece in slices}
+
+        # The shape is (entries, cases, metrics).
+        breakdowns = Breakdown.objects.in_bulk(self._standing_ids)
+        self._values = np.stack([case_values(self._protocol, breakdowns[pk]) for pk in self._standing_ids])
+
+        case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
+        self._case_index = {pk: index for index, pk in enumerate(case_ids)}
 
     def line(self, label: str, category: str | None, metric: str) -> ComparisonRow | None:
-        """None where the metric applies to no case of the category."""
-        slices = [self._slices[pk or 0, category or ""] for pk in self._standings]
-        figures = [Figures.of(self._protocol, one.figures) for one in slices]
+        """Compare the entries on one metric. The result is None if it applies to no case of the category."""
+        slices = [self._slices[pk or 0, category or ""] for pk in self._standing_ids]
+        figures = [Figures.of(self._protocol, piece.figures) for piece in slices]
         if metric not in figures[0].scores:
             return None
-        scores = [one.scores[metric] for one in figures]
-        first, *others = (deviations_of(self._protocol, one.deviations, metric).astype(float) for one in slices)
-        differences = [
-            Difference(score.value - scores[0].value, margin(other - first, score.freedom))
-            for score, other in zip(scores[1:], others, strict=True)
-        ]
+
+        scores = [entry_figures.scores[metric] for entry_figures in figures]
+        deviations = [deviations_of(self._protocol, piece.deviations, metric).astype(float) for piece in slices]
+
+        # All entries share the same resamples, so subtracting their deviations gives a paired interval.
+        differences = []
+        for score, entry_deviations in zip(scores[1:], deviations[1:], strict=True):
+            paired_margin = margin(entry_deviations - deviations[0], score.freedom)
+            differences.append(Difference(score.value - scores[0].value, paired_margin))
+
         return ComparisonRow(label, figures[0].cases, [score.value for score in scores], differences)
 
     def case_by_case(
         self, cases: Sequence[int], metric: str
     ) -> tuple[list[tuple[int, int, int]], list[tuple[Case, list[float]]]]:
-        """Each later entry's wins, ties and losses against the first, and the cases where all differ most."""
-        scores = self._values[:, [self._order[pk] for pk in cases], list(metrics(self._protocol)).index(metric)]
-        applying = ~np.isnan(scores[0])
-        scores, pks = scores[:, applying], np.array(cases)[applying].tolist()
-        telling = most_different_cases(scores, MOST_DIFFERENT_CASES) if pks else []
-        found = Case.objects.select_related("category__parent").in_bulk([pks[at] for at in telling])
-        records = [wins_ties_losses(other, scores[0], self._protocol.scale) for other in scores[1:]]
-        return records, [(found[pks[at]], scores[:, at].tolist()) for at in telling]
+        """Compare the entries on each of these cases, which are given by primary key.
+
+        Return each later entry's wins, ties and losses against the first, and the cases on which the entries differ
+        most, each with all entries' scores.
+        """
+        case_indices = [self._case_index[pk] for pk in cases]
+        metric_index = list(metrics(self._protocol)).index(metric)
+        scores = self._values[:, case_indices, metric_index]
+
+        applies = ~np.isnan(scores[0])
+        scores = scores[:, applies]
+        case_ids = np.array(cases)[applies].tolist()
+
+        records = [wins_ties_losses(entry_scores, scores[0], self._protocol.scale) for entry_scores in scores[1:]]
+
+        columns = most_different_cases(scores, MOST_DIFFERENT_CASES) if case_ids else []
+        case_by_id = Case.objects.select_related("category__parent").in_bulk([case_ids[column] for column in columns])
+        most_different = [(case_by_id[case_ids[column]], scores[:, column].tolist()) for column in columns]
+        return records, most_different

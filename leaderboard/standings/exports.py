@@ -1,4 +1,4 @@
-"""A board's figures as files. Every one names the version, the judge and the scale."""
+"""A board's table as CSV, JSON, LaTeX or BibTeX. Every export names the version and the judge behind its scores."""
 
 import json
 import math
@@ -8,34 +8,37 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
-from zipstream import ZipStream
-
 from benchmarks.languages import language_name
-from benchmarks.services.assets import look_up_suffixes, original_chunks
 from judging.services.papers import published_as
-from leaderboard.models import Board, Breakdown, Entry
+from leaderboard.models import Board, Breakdown
 from leaderboard.standings import latex
 from leaderboard.standings.figures import Score, case_values
+from leaderboard.standings.outputs_archive import outputs_zip as outputs_zip  # REEXPORT
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import ACCURACY, metrics
 from leaderboard.standings.spreadsheets import csv_lines
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 from leaderboard.standings.tables import Row, View
 
+#: One line of a CSV file, or one object of a JSON file.
 Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Export:
+    """Some rows of a board's table, ready to be written in any of the formats."""
+
     board: Board
     view: View
     rows: Sequence[Row]
-    #: The moment that it shows, and the page that will always show that.
+    #: The moment that the export shows, and the address of the page that will always show that moment.
     at: datetime
     link: str
 
     def about(self, *, per_case: bool = False) -> Record:
-        board, protocol = self.board, self.board.version.protocol
+        """What the scores were measured on. A case's scores can have another scale than the totals."""
+        board = self.board
+        protocol = board.version.protocol
         return {
             "benchmark": board.version.benchmark.slug,
             "version": board.version.number,
@@ -48,86 +51,105 @@ class Export:
         }
 
     def standings(self) -> Iterator[Record]:
+        """A record for each row, with its rank, its scores and their intervals."""
+        metric_keys = list(metrics(self.board.version.protocol))
+
         for row in self.rows:
-            submission, figures = row.entry.submission, row.figures
             record: Record = {
                 "model": row.name,
                 "entry": row.entry.pk,
                 "category": self.view.category or "",
                 "ranked_by": self.view.metric,
+                "rank": row.place or None,
+                "rank_best": row.best or None,
+                "rank_worst": row.worst or None,
             }
-            record |= {"rank": row.place or None, "rank_best": row.best or None, "rank_worst": row.worst or None}
-            for key in metrics(self.board.version.protocol):
-                score = figures.scores.get(key)
-                record |= {
-                    key: score and score.value,
-                    f"{key}_low": score and score.low,
-                    f"{key}_high": score and score.high,
-                }
-            record |= {"cases": figures.cases, "judged": figures.judged, "unchanged": figures.unchanged}
-            yield record | {
-                key: getattr(submission, key) for key in ("verified", "attempts_before", "rewritten", "trained_on")
+
+            for key in metric_keys:
+                score = row.figures.scores.get(key)
+                record[key] = score.value if score else None
+                record[f"{key}_low"] = score.low if score else None
+                record[f"{key}_high"] = score.high if score else None
+
+            submission = row.entry.submission
+            record |= {
+                "cases": row.figures.cases,
+                "judged": row.figures.judged,
+                "unchanged": row.figures.unchanged,
+                "verified": submission.verified,
+                "attempts_before": submission.attempts_before,
+                "rewritten": submission.rewritten,
+                "trained_on": submission.trained_on,
             }
+            yield record
 
     def cases(self, chosen: Collection[int]) -> Iterator[Record]:
+        """A record for each row on each case whose primary key is in `chosen`."""
         protocol = self.board.version.protocol
-        cases = [
-            (at, case) for at, case in enumerate(self.board.version.cases_in(self.board.language)) if case.pk in chosen
-        ]
+        metric_keys = list(metrics(protocol))
+        all_cases = self.board.version.cases_in(self.board.language)
+        indexed_cases = [(index, case) for index, case in enumerate(all_cases) if case.pk in chosen]
+
         for row in self.rows:
-            if breakdown := Breakdown.objects.filter(pk=row.standing).first():
-                values = case_values(protocol, breakdown).round(10).tolist()
-                for at, case in cases:
-                    record = {
-                        "model": row.name,
-                        "entry": row.entry.pk,
-                        "category": case.category.folder,
-                        "id": case.key,
-                    }
-                    state = {
-                        "status": STATUS_CODES[breakdown.marks[at]].value,
-                        "unchanged": breakdown.marks[at] == UNCHANGED_CODE,
-                    }
-                    scores = zip(metrics(protocol), values[at], strict=True)
-                    yield (
-                        record
-                        | state
-                        | {key: None if math.isnan(one) else one for key, one in scores if key != ACCURACY}
-                    )
+            breakdown = Breakdown.objects.filter(pk=row.standing).first()
+            if breakdown is None:
+                continue
+            values = case_values(protocol, breakdown).round(10).tolist()
+
+            for index, case in indexed_cases:
+                status_code = breakdown.marks[index]
+                record = {
+                    "model": row.name,
+                    "entry": row.entry.pk,
+                    "category": case.category.folder,
+                    "id": case.key,
+                    "status": STATUS_CODES[status_code].value,
+                    "unchanged": status_code == UNCHANGED_CODE,
+                }
+                for key, value in zip(metric_keys, values[index], strict=True):
+                    if key != ACCURACY:
+                        record[key] = None if math.isnan(value) else value
+                yield record
 
     def latex(self, from_paper: PaperRows | None = None) -> str:
-        """The paper's rows, if any are given, stand below ours under a heading of their own."""
+        """The table in LaTeX. The paper's rows, if any are given, stand below ours under a heading of their own."""
         labels = metrics(self.board.version.protocol)
-        paper_rows = from_paper.rows if from_paper else []
-        present = {key for row in self.rows for key in row.figures.scores}
-        present.update(key for row in paper_rows for key in row.scores)
-        keys = [key for key in labels if key in present]
+        keys = self._metrics_with_scores(from_paper)
+        best_values = {key: self._best_value(key) for key in keys}
 
-        best = {
-            key: max(
-                (row.figures.scores[key].value for row in self.rows if row.place and key in row.figures.scores),
-                default=None,
-            )
-            for key in keys
-        }
         lines = []
         for row in self.rows:
-            cells = [_cell(row.figures.scores.get(key), best[key] if row.place else None) for key in keys]
-            lines.append([latex.escape(row.rank), latex.escape(row.name), *cells])
+            cells = [latex.escape(row.rank), latex.escape(row.name)]
+            for key in keys:
+                best_value = best_values[key] if row.place else None
+                cells.append(_latex_cell(row.figures.scores.get(key), best_value))
+            lines.append(cells)
 
-        sections = {}
-        if from_paper:
-            heading = f"Copied from arXiv {from_paper.paper.arxiv}; not ranked"
-            sections[latex.escape(heading)] = [
-                ["", latex.escape(row.model), *(text or "--" for text in row.printed(keys))] for row in paper_rows
-            ]
+        caption = latex.escape(self._caption(from_paper))
         head = ["Rank", "Model", *(labels[key] for key in keys)]
-        return latex.table(latex.escape(self._caption(from_paper)), head, lines, 2, sections)
+        sections = _paper_section(from_paper, keys) if from_paper else {}
+        return latex.table(caption, head, lines, text_columns=2, sections=sections)
+
+    def _metrics_with_scores(self, from_paper: PaperRows | None) -> list[str]:
+        scored: set[str] = set()
+        for row in self.rows:
+            scored.update(row.figures.scores)
+        if from_paper:
+            for paper_row in from_paper.rows:
+                scored.update(paper_row.scores)
+        return [key for key in metrics(self.board.version.protocol) if key in scored]
+
+    def _best_value(self, metric: str) -> float | None:
+        """The highest value among the ranked rows, which leaves out the baseline."""
+        values = [row.figures.scores[metric].value for row in self.rows if row.place and metric in row.figures.scores]
+        return max(values, default=None)
 
     def _caption(self, from_paper: PaperRows | None) -> str:
         board = self.board
         protocol = board.version.protocol
-        scope = ", ".join(filter(None, (language_name(board.language), self.view.subset, self.view.category)))
+        scope_parts = (language_name(board.language), self.view.subset, self.view.category)
+        scope = ", ".join(part for part in scope_parts if part)
+
         sentences = [
             f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}.",
             f"Judge {board.judge.full_name}; scale {protocol.total_scale}, with 95% intervals.",
@@ -140,58 +162,70 @@ class Export:
         return " ".join(sentences)
 
     def bibtex(self) -> str:
+        """A citation of the board at this moment, followed by the benchmark's own citation if it has one."""
         board = self.board
+        benchmark = board.version.benchmark
+        title = latex.escape(f"{board.version} ({language_name(board.language)}) leaderboard")
+
+        # A second pair of braces keeps BibTeX from changing the case of the title and the author.
         fields = {
-            "title": f"{{{latex.escape(f'{board.version} ({language_name(board.language)}) leaderboard')}}}",
+            "title": "{" + title + "}",
             "author": "{EditRank}",
             "year": str(self.at.year),
             "url": self.link,
             "note": latex.escape(f"Judge {board.judge.full_name}; as it stood on {self.at:%Y-%m-%d %H:%M} UTC"),
         }
-        key = f"editrank-{board.version.benchmark.slug}-v{board.version.number}-{board.language}-{self.at:%Y%m%d}"
-        ours = f"@misc{{{key},\n" + ",\n".join(f"  {name} = {{{text}}}" for name, text in fields.items()) + "\n}\n"
-        return ours + (f"\n{citation}\n" if (citation := board.version.benchmark.citation) else "")
+        key = f"editrank-{benchmark.slug}-v{board.version.number}-{board.language}-{self.at:%Y%m%d}"
+        body = ",\n".join(f"  {name} = {{{value}}}" for name, value in fields.items())
+
+        text = f"@misc{{{key},\n{body}\n}}\n"
+        if benchmark.citation:
+            text += f"\n{benchmark.citation}\n"
+        return text
 
 
-def _cell(score: Score | None, best: float | None) -> str:
+def _latex_cell(score: Score | None, best_value: float | None) -> str:
+    """A score with its margin. The best of a column is bold."""
     if score is None:
         return "--"
-    value = f"\\textbf{{{score.value:.2f}}}" if score.value == best else f"{score.value:.2f}"
-    return value if score.margin is None else f"{value} {{\\scriptsize$\\pm${score.margin:.2f}}}"
+
+    text = f"{score.value:.2f}"
+    if score.value == best_value:
+        text = f"\\textbf{{{text}}}"
+    if score.margin is not None:
+        text += f" {{\\scriptsize$\\pm${score.margin:.2f}}}"
+    return text
+
+
+def _paper_section(from_paper: PaperRows, keys: Sequence[str]) -> dict[str, list[list[str]]]:
+    lines = []
+    for row in from_paper.rows:
+        cells = [text or "--" for text in row.printed(keys)]
+        lines.append(["", latex.escape(row.model), *cells])
+
+    heading = latex.escape(f"Copied from arXiv {from_paper.paper.arxiv}; not ranked")
+    return {heading: lines}
 
 
 def as_csv(about: Record, records: Iterator[Record]) -> Iterator[str]:
-    if (first := next(records, None)) is None:
+    """Stream records as CSV. Every line repeats the values of `about`, so that it can be read by itself."""
+    first_record = next(records, None)
+    if first_record is None:
         return csv_lines([list(about)])
-    return csv_lines(chain([[*first, *about]], ([*one.values(), *about.values()] for one in chain([first], records))))
+
+    header = [*first_record, *about]
+    lines = ([*record.values(), *about.values()] for record in chain([first_record], records))
+    return csv_lines(chain([header], lines))
 
 
 def as_json(about: Record, records: Iterable[Record]) -> Iterator[str]:
-    yield f'{json.dumps(about)[:-1]}, "rows": ['
-    for number, record in enumerate(records):
-        yield f"{',' * bool(number)}\n{json.dumps(record)}"
+    """Stream one JSON object, with the keys of `about` and the records under `rows`."""
+    unclosed_object = json.dumps(about).removesuffix("}")
+    yield f'{unclosed_object}, "rows": ['
+
+    separator = ""
+    for record in records:
+        yield f"{separator}\n{json.dumps(record)}"
+        separator = ","
+
     yield "\n]}\n"
-
-
-def outputs_zip(entry: Entry) -> ZipStream:
-    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score.
-
-    Where visitors may not get the sources, outputs that are copies of them are left out.
-    """
-    archive, board = ZipStream(sized=True), entry.board
-    outputs = entry.submission.outputs.filter(case__version=board.version).select_related(
-        "asset", "case__category__parent"
-    )
-    model, level = (
-        entry.submission.editor.name.translate({47: "-", 92: "-"}).lstrip("."),
-        "" if board.language == "en" else f"{board.language}/",
-    )
-    if not board.version.benchmark.shows_sources:
-        outputs = outputs.exclude(unchanged=True)
-    found = list(outputs.order_by("case", "slot"))
-    look_up_suffixes(output.asset for output in found if output.asset)
-    for output in found:
-        if asset := output.asset:
-            name = f"{output.case.category.folder}/{level}{output.case.key}{output.slot}.{asset.suffix}"
-            archive.add(original_chunks(asset.pk), f"outputs/{model}/images/{name}", size=asset.size)
-    return archive

@@ -12,17 +12,21 @@ from leaderboard.standings.tables import View
 
 @dataclass(frozen=True)
 class PaperRow:
+    """One model's scores, as a paper prints them."""
+
     model: str
     #: By metric. A paper has no strict score, and may leave a cell empty.
     scores: dict[str, float]
 
     def printed(self, metrics: Iterable[str]) -> list[str]:
-        """With two decimals, as ours are. Empty where the paper has no figure."""
+        """The scores with two decimals, as ours are shown. A text is empty where the paper has no figure."""
         return [f"{self.scores[key]:.2f}" if key in self.scores else "" for key in metrics]
 
 
 @dataclass(frozen=True)
 class PaperRows:
+    """One of a paper's tables, with the judge that the paper used for it."""
+
     paper: Paper
     judge: str
     #: Best first.
@@ -30,7 +34,7 @@ class PaperRows:
 
 
 def paper_rows(board: Board, view: View) -> PaperRows | None:
-    """None unless the paper has a table for this benchmark, judge, language and subset. None has one by category."""
+    """The paper's table for this benchmark, judge, language and subset, if it has one. No paper has one by category."""
     version = board.version
     paper = paper_of(version.benchmark.url, version.protocol_key)
     if paper is None or view.category:
@@ -40,11 +44,14 @@ def paper_rows(board: Board, view: View) -> PaperRows | None:
     keys = (OVERALL, *version.protocol.keys)
     for table in paper.tables():
         same_cases = table.language == board.language and (table.subset or "full") == (view.subset or "full")
-        if same_cases and table.judge == judge:
-            rows = [
-                PaperRow(model, {key: float(text) for key, text in zip(keys, printed, strict=True) if text})
-                for model, printed in table.rows
-            ]
-            rows.sort(key=lambda row: -row.scores.get(view.metric, 0))
-            return PaperRows(paper, judge, rows)
+        if not same_cases or table.judge != judge:
+            continue
+
+        rows = []
+        for model, cells in table.rows:
+            scores = {key: float(cell) for key, cell in zip(keys, cells, strict=True) if cell}
+            rows.append(PaperRow(model, scores))
+        rows.sort(key=lambda row: -row.scores.get(view.metric, 0))
+        return PaperRows(paper, judge, rows)
+
     return None

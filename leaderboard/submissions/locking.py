@@ -6,9 +6,11 @@ from leaderboard.models import Submission
 
 
 def lock_submission(submission: Submission) -> Submission:
-    """As it is now, and held with its runs until the transaction ends."""
-    if not Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists():
+    """Lock a submission and its runs until the transaction ends. The object is refreshed in place, and returned."""
+    still_exists = Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists()
+    if not still_exists:
         raise RefusalError("That entry has been deleted.")
+
     lock_runs(submission.entries.values_list("run", flat=True))
     submission.refresh_from_db()
     return submission

@@ -1,4 +1,8 @@
-"""A protocol's arithmetic on arrays, so that it can be done for a thousand resamples at once."""
+"""A protocol's arithmetic on arrays, so that it can be done for a thousand resamples at once.
+
+A metric is anything that a board can rank by: the overall score, the strict score, each of the protocol's
+dimensions, and accuracy where the protocol has it. NaN stands for a metric that does not apply.
+"""
 
 from typing import Any
 
@@ -7,53 +11,98 @@ import numpy as np
 from benchmarks.protocols.base import Protocol
 
 Array = np.ndarray[Any, Any]
-OVERALL, STRICT, ACCURACY = "overall", "strict", "accuracy"
+
+OVERALL = "overall"
+STRICT = "strict"
+ACCURACY = "accuracy"
+
+_OVERALL_COLUMN = 0
+_FIRST_DIMENSION_COLUMN = 2
 
 
 def metrics(protocol: Protocol) -> dict[str, str]:
-    """All that a board can rank by, with its label. Arrays hold them in this order."""
-    accuracy = {ACCURACY: "Accuracy"} if protocol.arithmetic.accuracy_among else {}
-    return {OVERALL: "Overall", STRICT: "Strict", **{one.key: one.label for one in protocol.dimensions}, **accuracy}
+    """The label of each of a protocol's metrics, by its key. Arrays hold the metrics in this order."""
+    labels = {OVERALL: "Overall", STRICT: "Strict"}
+    for dimension in protocol.dimensions:
+        labels[dimension.key] = dimension.label
+    if protocol.arithmetic.accuracy_among:
+        labels[ACCURACY] = "Accuracy"
+    return labels
 
 
 def case_metrics(protocol: Protocol, scores: Array) -> Array:
-    """From (cases, dimensions) to (cases, metrics), on a case's scale. NaN is what does not apply to a case."""
-    scale, applying = protocol.scale, (~np.isnan(scores)).sum(axis=1)
-    overall = (
-        np.nanprod(scores, axis=1) ** (1 / applying) if protocol.arithmetic.geometric else np.nanmean(scores, axis=1)
-    )
-    following = np.nanmax(scores[:, [protocol.keys.index(key) for key in protocol.following]], axis=1)
-    columns = [overall, scale.low + (overall - scale.low) * (following - scale.low) / (scale.high - scale.low), scores]
-    if among := protocol.arithmetic.accuracy_among:
-        flawless = np.nanmin(scores, axis=1) >= scale.high - 0.5
-        columns.append(np.where(np.isnan(scores[:, protocol.keys.index(among)]), np.nan, flawless))
+    """Turn scores of shape (cases, dimensions) into metrics of shape (cases, metrics), on the scale of one case."""
+    overall = _case_overall(protocol, scores)
+    columns = [overall, _case_strict(protocol, scores, overall), scores]
+
+    if dimension_key := protocol.arithmetic.accuracy_among:
+        # A case is accurate if all its scores round to the top one. Only the cases that have this dimension count.
+        flawless = np.nanmin(scores, axis=1) >= protocol.scale.high - 0.5
+        not_counted = np.isnan(scores[:, protocol.keys.index(dimension_key)])
+        columns.append(np.where(not_counted, np.nan, flawless))
+
     return np.column_stack(columns)
 
 
+def _case_overall(protocol: Protocol, scores: Array) -> Array:
+    overall: Array
+    if protocol.arithmetic.geometric:
+        dimension_counts = (~np.isnan(scores)).sum(axis=1)
+        overall = np.nanprod(scores, axis=1) ** (1 / dimension_counts)
+    else:
+        overall = np.nanmean(scores, axis=1)
+    return overall
+
+
+def _case_strict(protocol: Protocol, scores: Array, overall: Array) -> Array:
+    """The overall score, scaled down by how far the instruction was followed. Doing nothing earns little by it."""
+    scale = protocol.scale
+    following_columns = [protocol.keys.index(key) for key in protocol.following]
+    following = np.nanmax(scores[:, following_columns], axis=1)  # Each case has exactly one of them.
+
+    strict: Array = scale.low + (overall - scale.low) * (following - scale.low) / (scale.high - scale.low)
+    return strict
+
+
 def totals(protocol: Protocol, values: Array, categories: Array, weights: Array) -> Array:
-    """From `case_metrics` and (resamples, cases) to (resamples, metrics), on the scale of totals."""
-    groups = [categories == one for one in np.unique(categories)] if protocol.arithmetic.macro else [slice(None)]
-    found = _mean_of_present(np.stack([_means(values[group], weights[:, group]) for group in groups]))
-    shown = 2 + len(protocol.keys)
-    if not protocol.arithmetic.geometric:
-        found[:, 0] = _mean_of_present(found[:, 2:shown].T)
-    if protocol.arithmetic.percent:
-        found[:, :shown] = 100 * (found[:, :shown] - protocol.scale.low) / (protocol.scale.high - protocol.scale.low)
-    found[:, shown:] *= 100
-    return found
+    """Add up the result of `case_metrics` under each row of `weights`, whose shape is (resamples, cases).
 
+    The result has the shape (resamples, metrics), and is on the scale of totals.
+    """
+    arithmetic = protocol.arithmetic
+    scale = protocol.scale
 
-def _means(values: Array, weights: Array) -> Array:
-    """A resample that has drawn no case of a column keeps that column's own mean."""
-    present = ~np.isnan(values)
-    sums, counts = weights @ np.nan_to_num(values), weights @ present.astype(float)
-    means: Array = np.divide(
-        sums, counts, out=np.broadcast_to(_mean_of_present(values), sums.shape).copy(), where=counts > 0
-    )
+    # A macro average gives each category the same weight. Otherwise all cases are one group.
+    groups = [categories == category for category in np.unique(categories)] if arithmetic.macro else [slice(None)]
+    group_means = np.stack([_weighted_means(values[group], weights[:, group]) for group in groups])
+    means = _mean_ignoring_nan(group_means)
+
+    accuracy_column = _FIRST_DIMENSION_COLUMN + len(protocol.keys)
+    if not arithmetic.geometric:
+        dimension_means = means[:, _FIRST_DIMENSION_COLUMN:accuracy_column]
+        means[:, _OVERALL_COLUMN] = _mean_ignoring_nan(dimension_means.T)
+
+    if arithmetic.percent:
+        means[:, :accuracy_column] = 100 * (means[:, :accuracy_column] - scale.low) / (scale.high - scale.low)
+    means[:, accuracy_column:] *= 100  # Accuracy is always a percentage.
     return means
 
 
-def _mean_of_present(values: Array) -> Array:
+def _weighted_means(values: Array, weights: Array) -> Array:
+    """Each column's mean under each row of weights. A resample that drew no case of a column keeps its plain mean."""
+    present = ~np.isnan(values)
+    sums = weights @ np.nan_to_num(values)
+    counts = weights @ present.astype(float)
+
+    plain_means = np.broadcast_to(_mean_ignoring_nan(values), sums.shape).copy()
+    means: Array = np.divide(sums, counts, out=plain_means, where=counts > 0)
+    return means
+
+
+def _mean_ignoring_nan(values: Array) -> Array:
+    """Like `np.nanmean` over the first axis, but with no warning where all values are NaN."""
+    sums = np.nansum(values, axis=0)
     counts = (~np.isnan(values)).sum(axis=0)
-    means: Array = np.divide(np.nansum(values, axis=0), counts, out=np.full(counts.shape, np.nan), where=counts > 0)
+
+    means: Array = np.divide(sums, counts, out=np.full(counts.shape, np.nan), where=counts > 0)
     return means

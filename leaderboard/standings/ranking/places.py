@@ -1,3 +1,5 @@
+"""Each model's place on a board, and the range of places that the uncertainty of the scores allows."""
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,23 +10,31 @@ from leaderboard.standings.ranking.resampling import critical_value
 
 def places(scores: Sequence[float]) -> list[int]:
     """Each score's place, highest first. Equal scores share one, and the next place is skipped: 1, 2, 2, 4."""
-    first: dict[float, int] = {}
+    place_by_score: dict[float, int] = {}
     for place, score in enumerate(sorted(scores, reverse=True), 1):
-        first.setdefault(score, place)
-    return [first[score] for score in scores]
+        place_by_score.setdefault(score, place)
+    return [place_by_score[score] for score in scores]
 
 
 def rank_ranges(scores: Sequence[float], deviations: Array, freedom: int) -> list[tuple[int, int]]:
-    """The best and worst place that each model could hold. `deviations` is (models, resamples).
+    """The best and worst place that each model could hold. The shape of `deviations` is (models, resamples).
 
-    Only a model that is better or worse beyond doubt narrows a range. The doubt is shared among one model's
-    comparisons with all the others, so that each range as a whole is right 95% of the time.
+    Only a model that is significantly better or worse narrows a range. The error rate is divided among one model's
+    comparisons with all the others (Bonferroni's correction), so that each range as a whole is right 95% of the time.
     """
-    count = len(scores)
-    if count < 2 or not freedom:
-        return [(1, count)] * count
+    model_count = len(scores)
+    if model_count < 2 or not freedom:
+        return [(1, model_count)] * model_count
+
+    # The standard error of the difference between each two models.
     covariance = np.cov(deviations.astype(float))
     variances = np.diag(covariance)
-    errors = np.sqrt(np.maximum(0, variances[:, None] + variances - 2 * covariance))
-    beats = np.subtract.outer(scores, scores) > critical_value(freedom, count - 1) * errors + 1e-9
-    return list(zip((1 + beats.sum(axis=0)).tolist(), (count - beats.sum(axis=1)).tolist(), strict=True))
+    standard_errors = np.sqrt(np.maximum(0, variances[:, None] + variances - 2 * covariance))
+
+    # `beats[i, j]` says whether model i is significantly better than model j.
+    thresholds = critical_value(freedom, model_count - 1) * standard_errors + 1e-9
+    beats = np.subtract.outer(scores, scores) > thresholds
+
+    best_places = 1 + beats.sum(axis=0)
+    worst_places = model_count - beats.sum(axis=1)
+    return list(zip(best_places.tolist(), worst_places.tolist(), strict=True))

@@ -1,0 +1,30 @@
+"""An entry's outputs as a zip that anyone can download and score again."""
+
+from zipstream import ZipStream
+
+from benchmarks.services.assets import look_up_suffixes, original_chunks
+from leaderboard.models import Entry
+
+
+def outputs_zip(entry: Entry) -> ZipStream:
+    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score.
+
+    Where visitors may not get the sources, outputs that are copies of them are left out.
+    """
+    board = entry.board
+    visible_outputs = entry.submission.outputs.filter(case__version=board.version)
+    if not board.version.benchmark.shows_sources:
+        visible_outputs = visible_outputs.exclude(unchanged=True)
+
+    outputs = list(visible_outputs.select_related("asset", "case__category__parent").order_by("case", "slot"))
+    look_up_suffixes(output.asset for output in outputs if output.asset)
+
+    model_folder = entry.submission.editor.name.replace("/", "-").replace("\\", "-").lstrip(".")
+    language_folder = "" if board.language == "en" else f"{board.language}/"
+
+    archive = ZipStream(sized=True)
+    for output in outputs:
+        if asset := output.asset:
+            name = f"{output.case.category.folder}/{language_folder}{output.case.key}{output.slot}.{asset.suffix}"
+            archive.add(original_chunks(asset.pk), f"outputs/{model_folder}/images/{name}", size=asset.size)
+    return archive
