@@ -6,9 +6,9 @@ A task that meets an outage just ends, because the sweep starts it again.
 from celery import shared_task
 
 from judging.queue.outages import ignoring_outages
-from leaderboard.accounts import mail
 from leaderboard.curation import carry_over, case_imports
 from leaderboard.operations import clean_up
+from leaderboard.submissions import notifications
 from leaderboard.uploads import worker
 
 
@@ -33,7 +33,7 @@ def carry_entries_over() -> None:
 @shared_task
 @ignoring_outages("Mail")
 def send_due_mail() -> None:
-    mail.send_due_mail()
+    notifications.send_due_mail()
 
 
 @shared_task

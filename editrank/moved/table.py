@@ -19,6 +19,7 @@ MOVED_MODULES: dict[str, str] = {
     "judging.backends.vlm.replies": "judging.prompts.replies",
     "judging.backends.vlm.rubric_prompt": "judging.prompts.rubric",
     "judging.backends.vlm.sights": "judging.backends.vlm.visual_inputs",
+    "judging.backends.vlm.sizing": "judging.prompts.sizing",
     "judging.backends.vlm.steps": "judging.backends.vlm.scale_tokens",
     "judging.distill.observations": "judging.distill.feature_cache",
     "judging.policy": "judging.queue.policy",
@@ -99,7 +100,7 @@ MOVED_MODULES: dict[str, str] = {
     "leaderboard.services.installation": "leaderboard.operations.installation",
     "leaderboard.services.intake_work": "leaderboard.uploads.worker",
     "leaderboard.services.lifecycle": "leaderboard.lifecycle.deleting",
-    "leaderboard.services.mail": "leaderboard.accounts.mail",
+    "leaderboard.services.mail": "leaderboard.accounts.email_confirmation",
     "leaderboard.services.metrics": "leaderboard.operations.metrics",
     "leaderboard.services.moderation": "leaderboard.lifecycle.moderation",
     "leaderboard.services.moves": "leaderboard.operations.judge_changes",
@@ -211,12 +212,16 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "judging.services.cards": {
         "register_carded_judges": "register_judges_with_cards",
     },
+    "judging.services.direct": {
+        "judge_items": "judging.services.item_scores:judge_items",
+    },
     "judging.services.heartbeat": {
         "at_work": "loaded_backend",
     },
     "judging.services.leases": {
         "SILENT_WORKER": "WORKER_STOPPED",
         "record": "record_outcomes",
+        "renew": "editrank.moved.wrappers.job_leases:renew",
     },
     "judging.services.nudges": {
         "nudge": "wake_workers",
@@ -243,13 +248,55 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     },
     "judging.services.verdicts": {
         "ask": "call_backend",
+        "logger": "judging.scoring:logger",
+    },
+    "leaderboard.admin.imports": {
+        "ADD": "ADD_PERMISSION",
+        "VIEW": "VIEW_PERMISSION",
     },
     "leaderboard.admin.review": {
         "needs_a_look": "review_cases",
     },
+    "leaderboard.api.benchmarks": {
+        "BenchmarkSerializer": "leaderboard.api.benchmark_serializers:BenchmarkSerializer",
+        "CaseSerializer": "leaderboard.api.benchmark_serializers:CaseSerializer",
+        "DimensionSerializer": "leaderboard.api.benchmark_serializers:DimensionSerializer",
+        "ExpectedQuery": "leaderboard.api.benchmark_serializers:ExpectedQuery",
+        "ExpectedSerializer": "leaderboard.api.benchmark_serializers:ExpectedSerializer",
+        "LanguageQuery": "leaderboard.api.benchmark_serializers:LanguageQuery",
+        "ProtocolSerializer": "leaderboard.api.benchmark_serializers:ProtocolSerializer",
+        "ScaleSerializer": "leaderboard.api.benchmark_serializers:ScaleSerializer",
+        "TargetSerializer": "leaderboard.api.benchmark_serializers:TargetSerializer",
+        "VersionSerializer": "leaderboard.api.benchmark_serializers:VersionSerializer",
+    },
+    "leaderboard.api.boards": {
+        "BoardQuery": "leaderboard.api.board_serializers:BoardQuery",
+        "BoardSerializer": "leaderboard.api.board_serializers:BoardSerializer",
+        "EstimatesSerializer": "leaderboard.api.board_serializers:EstimatesSerializer",
+        "FiguresSerializer": "leaderboard.api.board_serializers:FiguresSerializer",
+        "RowSerializer": "leaderboard.api.board_serializers:RowSerializer",
+        "ScopeQuery": "leaderboard.api.board_serializers:ScopeQuery",
+        "ScoreSerializer": "leaderboard.api.board_serializers:ScoreSerializer",
+        "ViewQuery": "leaderboard.api.board_serializers:ViewQuery",
+    },
     "leaderboard.api.conventions": {
         "Plain": "PlainSerializer",
         "valid": "validated_data",
+    },
+    "leaderboard.api.uploads": {
+        "ArchiveSerializer": "leaderboard.api.upload_serializers:ArchiveSerializer",
+        "ConfirmSerializer": "leaderboard.api.upload_serializers:ConfirmSerializer",
+        "DestinationSerializer": "leaderboard.api.upload_serializers:DestinationSerializer",
+        "EndsSerializer": "leaderboard.api.upload_serializers:EndsSerializer",
+        "GlanceSerializer": "leaderboard.api.upload_serializers:GlanceSerializer",
+        "ModelReportSerializer": "leaderboard.api.upload_serializers:ModelReportSerializer",
+        "ProblemSerializer": "leaderboard.api.upload_serializers:ProblemSerializer",
+        "ReportSerializer": "leaderboard.api.upload_serializers:ReportSerializer",
+        "UploadQuery": "leaderboard.api.upload_serializers:UploadQuery",
+        "UploadSerializer": "leaderboard.api.upload_serializers:UploadSerializer",
+    },
+    "leaderboard.backup.folder": {
+        "facts_of": "size_and_hash",
     },
     "leaderboard.client.parcel": {
         "Parcel": "StreamedArchive",
@@ -258,6 +305,11 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "accept": "confirm_upload",
         "follow": "wait_for_entry",
         "send": "upload_archive",
+    },
+    "leaderboard.forms.filters": {
+        "Filter.given": "Filter.value",
+        "Filter.holds": "Filter.matches_search",
+        "moment": "parse_time",
     },
     "leaderboard.intake.glance": {
         "Glance": "Preflight",
@@ -277,6 +329,13 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "leaderboard.management.listening": {
         "Listener": "QueueListener",
     },
+    "leaderboard.middleware": {
+        "View": "leaderboard.middleware.types:View",
+        "logger": "leaderboard.middleware.errors:logger",
+    },
+    "leaderboard.models.boards": {
+        "Standing": "leaderboard.models.standings:Standing",
+    },
     "leaderboard.ranking.pairs": {
         "most_telling": "most_different_cases",
     },
@@ -289,6 +348,13 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "leaderboard.services.archives": {
         "MOST_PARTS": "MAX_PARTS",
         "nudge_upload": "wake_intake_worker",
+    },
+    "leaderboard.services.background": {
+        "TakenAwayError": "WorkGoneError",
+        "Working": "ProgressReporter",
+        "claim": "judging.queue.leases:claim",
+        "move": "change_state",
+        "sparing_attempt": "giving_back_after_outage",
     },
     "leaderboard.services.benchmark_removal": {
         "Holdings": "BenchmarkContents",
@@ -328,6 +394,9 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "expected_of": "expected_files_of",
         "lacking_paths": "missing_paths",
     },
+    "leaderboard.services.exports": {
+        "outputs_zip": "leaderboard.standings.outputs_archive:outputs_zip",
+    },
     "leaderboard.services.front": {
         "front_boards": "default_boards",
         "ranked_models": "count_ranked_models",
@@ -343,11 +412,18 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "leaderboard.services.intake_work": {
         "advance": "process_upload",
     },
+    "leaderboard.services.lifecycle": {
+        "can_cancel": "leaderboard.lifecycle.cancelling:can_cancel",
+        "cancel": "leaderboard.lifecycle.cancelling:cancel",
+        "retry": "leaderboard.lifecycle.cancelling:retry",
+    },
     "leaderboard.services.mail": {
         "check_email": "require_confirmed_email",
         "email_is_checked": "email_is_confirmed",
+        "logger": "leaderboard.submissions.notifications:logger",
         "must_check_email": "must_confirm_email",
-        "nudge_mail": "request_due_mail",
+        "nudge_mail": "leaderboard.submissions.notifications:request_due_mail",
+        "send_due_mail": "leaderboard.submissions.notifications:send_due_mail",
     },
     "leaderboard.services.moderation": {
         "hidden_on": "hidden_entries",
@@ -368,7 +444,8 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "leaderboard.services.outputs": {
         "by_case": "outputs_by_case",
         "judgeable": "complete_cases",
-        "outputs_of": "output_rows",
+        "outputs_of": "leaderboard.submissions.storing_outputs:output_rows",
+        "store_outputs": "leaderboard.submissions.storing_outputs:store_outputs",
     },
     "leaderboard.services.profiles": {
         "Showing": "CategoryResult",
@@ -394,6 +471,9 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "MARKS": "STATUS_CODES",
         "complete_standings": "add_missing_estimates",
     },
+    "leaderboard.services.tables": {
+        "Contender": "leaderboard.standings.contenders:Contender",
+    },
     "leaderboard.services.tokens": {
         "MOST_TOKENS": "MAX_TOKENS",
         "user_of": "user_for_token",
@@ -404,12 +484,39 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "look_ahead": "preflight_upload",
         "planned": "plan_upload",
     },
+    "leaderboard.templatetags.editrank": {
+        "at": "get_item",
+        "in_order": "dimension_scores",
+        "keep": "hidden_query_fields",
+        "labelled": "metric_scores",
+        "only": "query_keeping",
+        "told": "public_case_fields",
+    },
     "leaderboard.throttles": {
         "TooOftenError": "RateLimitError",
         "spend": "count_request",
     },
+    "leaderboard.views.benchmarks": {
+        "report": "leaderboard.views.reports:report",
+    },
+    "leaderboard.views.boards": {
+        "SHADES": "leaderboard.views.heat_map:SHADES",
+    },
     "leaderboard.views.common": {
+        "CASES_A_PAGE": "leaderboard.views.scope:CASES_A_PAGE",
+        "REVIEW_KEYS": "leaderboard.views.access:REVIEW_KEYS",
+        "Scope": "leaderboard.views.scope:Scope",
+        "attachment": "leaderboard.views.downloads:attachment",
+        "check_visible": "leaderboard.views.access:check_visible",
+        "latest_cases": "leaderboard.views.scope:latest_cases",
         "posted": "posted_data",
         "signed_in": "signed_in_user",
+        "too_many_downloads": "leaderboard.views.downloads:too_many_downloads",
+        "viewer_of": "leaderboard.views.access:viewer_of",
+        "visible_benchmark": "leaderboard.views.access:visible_benchmark",
+        "visible_entry": "leaderboard.views.access:visible_entry",
+    },
+    "leaderboard.views.manage": {
+        "publish": "leaderboard.views.publish:publish",
     },
 }

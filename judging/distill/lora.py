@@ -21,13 +21,13 @@ from judging.backends.vlm.backend import MeanJudge, expected_scores
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
-from judging.backends.vlm.sizing import Blocks, Sizing, Square, Stills
 from judging.backends.weights import HubWeights, Weights, locate
 from judging.distill import TrainingTask
 from judging.distill.examples import Example
 from judging.distill.held_out import agreement_entries
 from judging.distill.protocols import check_learnable
 from judging.prompts.rubric import RubricPrompt
+from judging.prompts.sizing import Blocks, Sizing, Square, Stills
 
 #: The language model's projections. The vision tower stays frozen, which spares its backward pass.
 TARGETS = r".*(text_model|language_model)\..*\.(q|k|v|o|gate|up|down)_proj"

@@ -24,7 +24,7 @@ from leaderboard.api.entry_serializers import (
     PublishSerializer,
 )
 from leaderboard.boards.entries import entry_cases_needing_outputs
-from leaderboard.lifecycle import deleting, moderation, publishing
+from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
 from leaderboard.standings.results import CaseResult, case_results
 from leaderboard.views.access import viewer_of
@@ -128,7 +128,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop the judging. A cancelled entry does not count against the day's quota."""
         _require(self.rights.manages)
-        deleting.cancel(self.entry.submission)
+        cancelling.cancel(self.entry.submission)
         return self._updated_entry()
 
     @extend_schema(request=None)
@@ -136,7 +136,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     def retry(self, request: Request, pk: str) -> Response:
         """Resume a cancelled entry, or try the judge's failures again."""
         _require(self.rights.manages)
-        deleting.retry(self.entry, signed_in_user(request))
+        cancelling.retry(self.entry, signed_in_user(request))
         return self._updated_entry()
 
     @extend_schema(request=None, responses={200: EntrySerializer})

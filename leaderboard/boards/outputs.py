@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 from benchmarks.models import Case
 from leaderboard.models import Output
-from leaderboard.submissions.storing_outputs import output_rows as output_rows  # REEXPORT
-from leaderboard.submissions.storing_outputs import store_outputs as store_outputs  # REEXPORT
 
 
 def outputs_by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:

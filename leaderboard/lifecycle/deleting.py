@@ -5,9 +5,6 @@ from django.db import transaction
 from benchmarks.errors import RefusalError
 from judging.models import Run
 from leaderboard.lifecycle import cancelling
-from leaderboard.lifecycle.cancelling import can_cancel as can_cancel  # REEXPORT
-from leaderboard.lifecycle.cancelling import cancel as cancel  # REEXPORT
-from leaderboard.lifecycle.cancelling import retry as retry  # REEXPORT
 from leaderboard.models import Submission, Upload, User
 from leaderboard.models.submissions import MODERATE
 from leaderboard.submissions.locking import lock_submission

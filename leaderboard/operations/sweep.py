@@ -1,9 +1,9 @@
 """Picks up whatever a killed worker or a lost message left behind, in every room."""
 
 from judging.queue.sweep import sweep_runs
-from leaderboard.accounts.mail import request_due_mail
 from leaderboard.curation.carry_over import request_carry_over
 from leaderboard.curation.case_imports import sweep_imports
+from leaderboard.submissions.notifications import request_due_mail
 from leaderboard.uploads.worker import sweep_uploads
 
 

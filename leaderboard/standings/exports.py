@@ -13,7 +13,6 @@ from judging.services.papers import published_as
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import latex
 from leaderboard.standings.figures import Score, case_values
-from leaderboard.standings.outputs_archive import outputs_zip as outputs_zip  # REEXPORT
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import ACCURACY, metrics
 from leaderboard.standings.spreadsheets import csv_lines

@@ -21,7 +21,7 @@ from judging.services.estimating import Estimate, estimate_requests
 from judging.services.judges import register_judge
 from judging.services.verdicts import requests_for_stored_case
 from leaderboard.boards.opening import current_judge
-from leaderboard.boards.outputs import complete_cases, output_rows, outputs_by_case
+from leaderboard.boards.outputs import complete_cases, outputs_by_case
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.expected import Expected
@@ -29,6 +29,7 @@ from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, ModelReport, Report
 from leaderboard.models import Board, Output
 from leaderboard.standings.results import CaseResult, Status, lowest_score_result, results_by_subset, totals
+from leaderboard.submissions.storing_outputs import output_rows
 from leaderboard.uploads.expected_files import site_limits
 
 #: A backend decodes in several threads, and they must take turns because an open archive has one read position.

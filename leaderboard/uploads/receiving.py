@@ -14,7 +14,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from leaderboard.accounts import mail, quotas
+from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.members import normalise_path
@@ -40,7 +40,7 @@ def plan_upload(owner: User, board: Board, name: str, size: int, adds_to: Submis
     """Make an unsaved upload, or refuse it for any reason that can be known before its first byte arrives."""
     name = normalise_path(name)[-255:] or "upload.zip"
 
-    mail.require_confirmed_email(owner)
+    email_confirmation.require_confirmed_email(owner)
     guards.check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")

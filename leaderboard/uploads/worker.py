@@ -8,7 +8,6 @@ from django.utils import timezone
 from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
 from judging.queue import leases, policy
-from leaderboard.boards.outputs import store_outputs
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import ModelReport, Report
 from leaderboard.intake.summary import summary
@@ -16,6 +15,7 @@ from leaderboard.models import Submission, Upload
 from leaderboard.submissions import submitting
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
+from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import expected_of_upload, site_limits

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
-from leaderboard.accounts import mail, quotas, tokens
+from leaderboard.accounts import email_confirmation, quotas, tokens
 from leaderboard.forms.accounts import TokenForm
 from leaderboard.lifecycle import deleting
 from leaderboard.views.common import posted_data, signed_in_user
@@ -42,7 +42,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "secret": secret,
         "tokens": user.tokens.order_by("pk"),
         "quota": quotas.quota(user),
-        "checked": mail.email_is_confirmed(user),
+        "checked": email_confirmation.email_is_confirmed(user),
     }
     return render(request, "account/overview.html", context)
 

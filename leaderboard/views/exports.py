@@ -8,6 +8,7 @@ from django.http.response import HttpResponseBase
 
 from leaderboard.accounts.rights import rights_over
 from leaderboard.standings import exports
+from leaderboard.standings.outputs_archive import outputs_zip
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardState
@@ -77,7 +78,7 @@ def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
     if refusal := too_many_downloads(request):
         return refusal
 
-    archive = exports.outputs_zip(entry)
+    archive = outputs_zip(entry)
     headers = {"Content-Length": str(len(archive))}
     response = StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
     return attachment(response, f"entry-{entry.pk}-outputs.zip")

@@ -13,7 +13,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rights import Rights
 from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm
-from leaderboard.lifecycle import additions, deleting
+from leaderboard.lifecycle import additions, cancelling
 from leaderboard.models import Entry, Submission
 from leaderboard.submissions import model_names
 from leaderboard.views.access import managed_entry, visible_entry
@@ -65,7 +65,7 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "entry": entry,
         "submission": submission,
         "rights": rights,
-        "can_cancel": deleting.can_cancel(submission),
+        "can_cancel": cancelling.can_cancel(submission),
         "owners": submission.editor.owners.order_by("username"),
         "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": additions.additions_to(submission),
@@ -82,5 +82,5 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     """Resume a cancelled entry, or try the judge's failures again."""
     entry, _ = managed_entry(request, pk)
     with showing_refusals(request):
-        deleting.retry(entry, signed_in_user(request))
+        cancelling.retry(entry, signed_in_user(request))
     return redirect(entry)

@@ -8,7 +8,7 @@ from django import forms
 
 from leaderboard.accounts.rights import Rights
 from leaderboard.forms.entries import AdditionForm, DecisionForm, NameForm, OwnerForm
-from leaderboard.lifecycle import additions, deleting, moderation, owners, publishing
+from leaderboard.lifecycle import additions, cancelling, deleting, moderation, owners, publishing
 from leaderboard.models import Entry, User
 from leaderboard.submissions import model_names
 
@@ -26,7 +26,7 @@ class Action:
 
 
 def _cancel(entry: Entry, user: User, data: FormData) -> str:
-    deleting.cancel(entry.submission)
+    cancelling.cancel(entry.submission)
     return "The judging is cancelled, and does not count against the quota."
 
 

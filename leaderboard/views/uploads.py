@@ -15,7 +15,7 @@ from benchmarks.media import decode, sandbox, video
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
 from judging.queue.processes import workers_by_judge
-from leaderboard.accounts import mail, quotas
+from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.boards.opening import accepting_board, live_boards
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
@@ -95,7 +95,7 @@ def _upload_form_page(
         "destinations": destinations,
         "unfinished": _unfinished_uploads(request, adds_to),
         "lacking": missing_paths(boards[0], adds_to) if adds_to and boards else [],
-        "must_check_email": mail.must_confirm_email(user),
+        "must_check_email": email_confirmation.must_confirm_email(user),
         "quota": quotas.quota(user),
         "video": video,
         "limits": site_limits(),

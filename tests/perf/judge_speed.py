@@ -28,8 +28,8 @@ from judging.backends.vlm.backend import ReplyJudge
 from judging.backends.vlm.drafting import Drafter
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
-from judging.backends.vlm.sizing import Blocks
 from judging.prompts.rubric import JsonPrompt
+from judging.prompts.sizing import Blocks
 from tests.support.files import SHARED, noise
 from tests.support.tiny_qwen import QWEN_4B, TARGETS, TINY, new_model, new_processor
 

@@ -60,7 +60,7 @@ class FeatureExtractor:
         intents = [read_intent(instruction) for instruction, _, _ in edits]
         sources = {source.sha256: source for _, source, _ in edits}
         outputs = {output.sha256: output for _, _, output in edits if output.sha256 not in sources}
-        texts = {}
+        texts: dict[str, str] = {}
         for intent in intents:
             texts |= {text: text for text in (intent.gone, intent.new) if text}
 

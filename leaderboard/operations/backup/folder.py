@@ -94,7 +94,7 @@ def copy_in(folder: Path, name: str, source: IO[bytes]) -> tuple[int, str]:
     return path.stat().st_size, hasher.hexdigest()
 
 
-def facts_of(path: Path) -> tuple[int, str]:
+def size_and_hash(path: Path) -> tuple[int, str]:
     """The size and SHA-256 of a file."""
     with path.open("rb") as file:
         return path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()

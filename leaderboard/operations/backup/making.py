@@ -22,8 +22,8 @@ from leaderboard.operations.backup.folder import (
     ROWS,
     Manifest,
     copy_in,
-    facts_of,
     read_manifest,
+    size_and_hash,
     write_manifest,
 )
 from leaderboard.operations.clean_up import waiting_archives
@@ -115,7 +115,7 @@ def _snapshot(folder: Path) -> tuple[Manifest, list[str]]:
         made_at=made_at,
         migrations=[list(migration) for migration in rows.schema()],
         rows=name,
-        contents={name: facts_of(folder / name)},
+        contents={name: size_and_hash(folder / name)},
     )
     return manifest, stored_names
 

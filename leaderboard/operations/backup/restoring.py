@@ -13,7 +13,7 @@ from benchmarks.models import Benchmark
 from judging.services.judges import backend_options
 from leaderboard.models import User
 from leaderboard.operations.backup import rows
-from leaderboard.operations.backup.folder import FILES, JUDGES, Manifest, facts_of, read_manifest
+from leaderboard.operations.backup.folder import FILES, JUDGES, Manifest, read_manifest, size_and_hash
 from leaderboard.operations.installation import migrate, site_lock
 
 
@@ -33,7 +33,7 @@ def restore(folder: Path, progress: Progress) -> Manifest:
     with site_lock():
         _check_empty()
         for done, (name, facts) in enumerate(manifest.contents.items(), 1):
-            if not (folder / name).is_file() or facts_of(folder / name) != facts:
+            if not (folder / name).is_file() or size_and_hash(folder / name) != facts:
                 raise RefusalError(f"{folder / name} is missing or damaged. No record has been restored.")
             _put_back(folder, name)
             progress("Copying files", done, len(manifest.contents))

@@ -12,11 +12,11 @@ from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_cases
 from judging.agreement.sets import Item, RatedSet, bytes_medium
-from leaderboard.boards.outputs import store_outputs
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.zips import open_zip
 from leaderboard.operations.starter import edits
+from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.submissions.submitting import submit
 from leaderboard.uploads.expected_files import expected_files_of
 

@@ -77,7 +77,8 @@ def test_the_last_full_board_stays_in_front_and_owners_are_told(board, curator, 
     later()
     drain()
     assert sorted((one.subject, len(one.to)) for one in mail.outbox) == [
-        ("[EditRank] Alpha on toy: needs 1 new output", 2),
+        ("[EditRank] Alpha on toy: needs 1 new output", 1),
+        ("[EditRank] Alpha on toy: needs 1 new output", 1),
         ("[EditRank] Beta on toy: needs 1 new output", 1),
     ]
     assert f'New uploads go to <a href="{new.get_absolute_url()}">' in client.get(FRONT).text

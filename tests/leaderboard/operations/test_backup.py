@@ -10,7 +10,7 @@ from benchmarks.models import Asset, Benchmark
 from judging.services.judges import backend_options
 from leaderboard.models import Entry, Upload, User
 from leaderboard.operations.backup import rows
-from leaderboard.operations.backup.folder import facts_of
+from leaderboard.operations.backup.folder import size_and_hash
 from leaderboard.uploads import receiving
 from tests.support.files import outputs
 from tests.support.flows import checked, drain, judged, stored_files
@@ -97,7 +97,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
         for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
             del row[column]
     (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
-    manifest["contents"][manifest["rows"]] = facts_of(folder / manifest["rows"])
+    manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     manifest["migrations"] = [*(dict(manifest["migrations"]) | {"benchmarks": "0003_pixels_and_clean_up"}).items()]
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()
