@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.models import Case
-from benchmarks.protocols import get_protocol
+from benchmarks.protocols import definitions, get_protocol
 from benchmarks.protocols.base import Protocol
 from judging.queue import leases, policy
 
@@ -21,6 +21,7 @@ class Judge(models.Model):
 
     name = models.CharField(max_length=100)
     protocol_key = models.CharField("protocol", max_length=50)
+    protocol_definition = models.TextField(blank=True, editable=False, help_text="The protocol as JSON.")
     fingerprint = models.CharField(max_length=64, unique=True)
     description = models.JSONField(help_text="What the fingerprint is the hash of.")
     prompts = models.JSONField(default=dict, blank=True, help_text="An admin's wording, by dimension.")
@@ -47,10 +48,17 @@ class Judge(models.Model):
         name = f"{self.model_name} ({self})" if self.model_name else str(self)
         return f"{name}, with this site's own prompt" if self.prompts else name
 
+    @property
+    def standard_protocol(self) -> Protocol:
+        """The protocol as it was when the judge was stored, even if the registered one has since been edited."""
+        if self.protocol_definition:
+            return definitions.from_json(self.protocol_definition)
+        return get_protocol(self.protocol_key)
+
     @cached_property
     def protocol(self) -> Protocol:
         """The protocol that the judge scores under, with an admin's own wording where the judge has any."""
-        return get_protocol(self.protocol_key).with_prompts(self.prompts)
+        return self.standard_protocol.with_prompts(self.prompts)
 
 
 class ServerAddress(models.Model):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from django.conf import settings
 
 from benchmarks.hashing import digest
-from benchmarks.protocols import get_protocol
+from benchmarks.protocols import definitions
 from benchmarks.protocols.base import Protocol
 from judging import backends
 from judging.backends.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
@@ -80,7 +80,13 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
 
     judge, _ = Judge.objects.get_or_create(
         fingerprint=digest(description),
-        defaults={"name": name, "protocol_key": protocol.key, "description": description, "prompts": own_prompts},
+        defaults={
+            "name": name,
+            "protocol_key": protocol.key,
+            "protocol_definition": definitions.to_json(protocol),
+            "description": description,
+            "prompts": own_prompts,
+        },
     )
     return judge
 
@@ -91,9 +97,12 @@ def _changed_prompts(protocol: Protocol, prompts: Mapping[str, str]) -> dict[str
     return {key: text for key, text in prompts.items() if text and text != standard.get(key)}
 
 
-def renew_judge(judge: Judge) -> Judge:
-    """Return the judge that has the same name and prompts under the current settings. It may be the same row."""
-    return register_judge(judge.name, get_protocol(judge.protocol_key), judge.prompts)
+def renew_judge(judge: Judge, protocol: Protocol | None = None) -> Judge:
+    """Return the judge that has the same name and prompts under the current settings. It may be the same row.
+
+    `protocol` is that of the version that it is to judge, which may be a later edit of the judge's own.
+    """
+    return register_judge(judge.name, protocol or judge.standard_protocol, judge.prompts)
 
 
 def runnable_spec(judge: Judge) -> JudgeSpec:

@@ -14,7 +14,7 @@ class BoardSerializer(serializers.ModelSerializer[Board]):
     version = serializers.IntegerField(source="version.number")
     judge = serializers.CharField(source="judge.name")
     fingerprint = serializers.CharField(source="judge.fingerprint")
-    protocol = ProtocolSerializer(source="judge.protocol")
+    protocol = ProtocolSerializer()
     state = serializers.CharField(help_text="filling, live or retired.")
 
     class Meta:

@@ -55,7 +55,7 @@ def protocol_with_board_prompts(version: Version, language: str | None = None) -
         boards = boards.filter(language=language)
 
     board = boards.first()
-    return board.judge.protocol if board else version.protocol
+    return board.protocol if board else version.protocol
 
 
 def open_first_boards(version: Version) -> None:
@@ -87,12 +87,12 @@ def current_judge(version: Version, language: str) -> Judge:
         return register_judge(default_judge_name(version.protocol), version.protocol)
 
     try:
-        return renew_judge(closest_board.judge)
+        return renew_judge(closest_board.judge, version.protocol)
     except JudgeUnavailableError:
         filling_board = closest_board.siblings().filter(state=Board.State.FILLING).exclude(pk=closest_board.pk).first()
         if filling_board is None:
             raise
-        return renew_judge(filling_board.judge)
+        return renew_judge(filling_board.judge, version.protocol)
 
 
 def refresh_boards() -> None:

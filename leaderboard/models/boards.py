@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from benchmarks.models import Version
+from benchmarks.protocols.base import Protocol
 from judging.models import Judge, Run
 from leaderboard.models.accounts import Viewer
 from leaderboard.models.standings import Standing, prefetch_totals
@@ -43,6 +44,11 @@ class Board(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.pk])
+
+    @property
+    def protocol(self) -> Protocol:
+        """The version's protocol, with an admin's own wording where the board's judge has any."""
+        return self.version.protocol.with_prompts(self.judge.prompts)
 
     def siblings(self) -> "models.QuerySet[Board]":
         """The boards of the same version and language under any judge, this one included."""

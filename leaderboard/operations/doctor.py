@@ -58,7 +58,7 @@ def _judges_in_use(database_is_current: bool) -> list[tuple[str, Protocol]]:
     if not names and database_is_current:
         judges = [queue.judge for queue in status.judge_queues()]
         if judges:
-            return list(dict.fromkeys((judge.name, get_protocol(judge.protocol_key)) for judge in judges))
+            return list(dict.fromkeys((judge.name, judge.standard_protocol) for judge in judges))
 
     if not names:
         names = settings.EDITRANK_JUDGE.replace(",", " ").split()

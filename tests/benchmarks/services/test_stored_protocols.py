@@ -15,7 +15,8 @@ from benchmarks.protocols import all_protocols, built_in_protocols, definitions
 from benchmarks.services import drafts
 from benchmarks.services.imports import import_cases
 from benchmarks.services.versions import content_digest, freeze
-from tests.support.flows import fresh
+from tests.support.files import outputs
+from tests.support.flows import fresh, judged
 from tests.support.requests import PROTOCOL
 
 [QUESTION] = PROTOCOL.questions
@@ -93,3 +94,21 @@ def test_the_migrations_definitions_are_those_that_a_key_alone_stands_for():
         protocol = definitions.from_json(json.dumps(definition))
         assert definitions.has_original_rubric(protocol)
         assert definitions.has_original_scoring(protocol)
+
+
+@pytest.mark.parametrize("registered", [FEWER_DIMENSIONS, None], ids=["edited", "removed"])
+def test_an_old_board_goes_on_judging_under_its_own_protocol(board, ada, client, register, registered):
+    register(registered)
+    entry = judged(ada, fresh(board), outputs("Alpha"))
+
+    assert set(entry.standing.dimensions) == set(PROTOCOL.keys)
+    assert "Alpha" in client.get(board.get_absolute_url()).text
+
+
+def test_a_version_under_an_edited_rubric_gets_a_judge_that_asks_it(board, register, import_again):
+    register(FEWER_DIMENSIONS)
+    new_board = import_again().version.boards.get()
+
+    assert new_board.judge != board.judge
+    assert new_board.judge.protocol == FEWER_DIMENSIONS
+    assert fresh(board).judge.protocol == PROTOCOL
