@@ -6,6 +6,7 @@ from typing import Any
 from zipstream import ZipStream
 
 from benchmarks.importers.about import ABOUT, ABOUT_FILE
+from benchmarks.layout import ANY_MODEL, output_path
 from benchmarks.models import Case, Version
 from benchmarks.services.assets import look_up_suffixes, original_chunks
 from benchmarks.services.disclosure import public_extras
@@ -27,12 +28,13 @@ def expected_paths(version: Version, language: str) -> str:
     """The path of every output that an upload in this language should hold, one a line."""
     suffix = version.protocol.medium.suffix
     # Ids repeat between languages, so all but the first need a folder of their own.
-    language_folder = "" if language == version.languages()[0] else f"{language}/"
+    language_folder = "" if language == version.languages()[0] else language
 
     lines = []
     for case in version.cases_in(language):
         for slot in case.slots:
-            lines.append(f"outputs/<MODEL>/images/{case.category.folder}/{language_folder}{case.key}{slot}.{suffix}\n")
+            path = output_path(ANY_MODEL, case.category.folder, f"{case.key}{slot}.{suffix}", language_folder)
+            lines.append(f"{path}\n")
     return "".join(lines)
 
 

@@ -1,6 +1,5 @@
 """Preparing imported records for a draft: checking them, storing their sources and finding their categories."""
 
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from benchmarks.models import Category, Version
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_task
 from benchmarks.services.assets import store_asset
-from benchmarks.text import without_direction_marks
+from benchmarks.text import fold_case, without_direction_marks
 
 
 @dataclass(frozen=True)
@@ -117,8 +116,7 @@ class CategoryTree:
         if key not in self._categories:  # a stored key stays as it is, since uploads use it
             key = without_direction_marks(key) or key
 
-        folded_key = unicodedata.normalize("NFKC", key).casefold()
-        first_spelling = self._first_spellings.setdefault(folded_key, key)
+        first_spelling = self._first_spellings.setdefault(fold_case(key), key)
         return key if key in self._categories else first_spelling
 
     def place(self, case: StagedCase) -> Category:

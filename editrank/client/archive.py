@@ -4,13 +4,13 @@ No other file leaves the researcher's machine.
 """
 
 import hashlib
-import re
 from collections.abc import Iterator
 
 from zipstream import ZipStream
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
+from benchmarks.layout import output_path
 from benchmarks.media.facts import Kind
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.paths import MEDIA
@@ -72,10 +72,8 @@ class StreamedArchive:
 
 
 def _path_in_zip(model: str, match: Match, kind: Kind) -> str:
-    # A slash would split the model's folder in two, and a leading dot would hide it.
-    folder = re.sub(r"^\.|[/\\]", "-", model)
     extension = MEDIA.search(match.path)
     suffix = extension[1] if extension else f".{kind.suffix}"
 
     target = match.target
-    return f"outputs/{folder}/images/{target.category}/{target.language}/{target.stem}{suffix}"
+    return output_path(model, target.category, f"{target.stem}{suffix}", target.language)

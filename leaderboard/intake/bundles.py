@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from benchmarks.errors import RefusalError
+from benchmarks.layout import MEDIA_FOLDER
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake import guards, tars
 from leaderboard.intake.limits import Limits
@@ -64,7 +65,7 @@ def _folder(root: Path, limits: Limits) -> Bundle:
             members.append(Member(member_path, partial(_open_file, path)))
 
     # One model's `images` folder goes by the name of the folder around it.
-    bundle_name = root.parent.name if root.name == "images" else root.name
+    bundle_name = root.parent.name if root.name == MEDIA_FOLDER else root.name
     return Bundle(normalise_path(bundle_name), members)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.languages import DEFAULT_LANGUAGE
+from benchmarks.layout import ANY_MODEL, output_path
 from benchmarks.media.facts import Facts, Kind
 
 
@@ -52,4 +53,4 @@ class Expected:
     def example(self) -> str:
         """The path of one expected file, for messages."""
         first = next(target for target in self.targets if target not in self.settled)
-        return f"outputs/<MODEL>/images/{first.category}/{first.stem}.{self.kind.suffix}"
+        return output_path(ANY_MODEL, first.category, f"{first.stem}.{self.kind.suffix}")

@@ -5,6 +5,7 @@ Each public function returns a sentence for the user, or an empty string if it s
 
 from collections.abc import Collection, Iterable, Sequence
 
+from benchmarks.text import fold_name
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.paths import PathParts, fold_path_name
 
@@ -56,12 +57,10 @@ def other_model(found: Collection[str], known: Sequence[str]) -> str:
 
     `found` are the names of the model folders in the upload, and `known` are the entry's `Expected.model_names`.
     """
-
-    def folded(name: str) -> str:
-        return fold_path_name(name).replace("_", "")
-
     if not known or not found:
         return ""
-    if set(map(folded, found)) & set(map(folded, known)):
+
+    known_keys = {fold_name(name, separator="") for name in known}
+    if any(fold_name(name, separator="") in known_keys for name in found):
         return ""
     return f"These outputs are in a folder named {min(found)}, and the entry is {known[0]}. Are they another model's?"

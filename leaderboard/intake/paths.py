@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from benchmarks.languages import find_language
-from benchmarks.text import without_direction_marks
+from benchmarks.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
+from benchmarks.text import fold_name
 from leaderboard.intake.expected import Expected
 
 #: The extensions of pictures and videos. Formats that we cannot decode are among them,
@@ -14,7 +15,7 @@ MEDIA = re.compile(
 )
 ARCHIVE = re.compile(r"\.(zip|7z|rar|tar|t?gz)$", re.I)
 #: The folders that may lie between a model's folder and a category's.
-_BETWEEN = ("images", "videos", "fullset", "annotation_images")
+_BETWEEN = (MEDIA_FOLDER, VIDEO_FOLDER, "fullset", "annotation_images")
 #: What ComfyUI puts behind the name that it is given. Its video node also saves a copy with sound.
 COUNTER = re.compile(r"_\d{5}_?(-audio)?$")
 _VIDEO = r"\.(mp4|m4v|webm|mov|mkv|avi)$"
@@ -71,9 +72,8 @@ def is_picture_name(path: str) -> bool:
 
 
 def fold_path_name(name: str) -> str:
-    """Reduce a name for comparison. Letter case, the kind of separator and the zeros before a number are ignored."""
-    name = re.sub(r"[\s_-]+", "_", without_direction_marks(name).strip().casefold())
-    return re.sub(r"(^|_)0+(?=\d+$)", r"\1", name)
+    """Fold a file's or folder's name for comparison. The zeros before a final number are ignored too."""
+    return re.sub(r"(^|_)0+(?=\d+$)", r"\1", fold_name(name))
 
 
 class Layout:
@@ -136,5 +136,5 @@ def _model_name(folders: list[str]) -> str:
     """Pick the model's name from the folders above a category. Return an empty string if they hold none."""
     for folder in reversed(folders):
         if folder.lower() not in _BETWEEN:
-            return "" if folder.lower() == "outputs" else folder
+            return "" if folder.lower() == TOP_FOLDER else folder
     return ""

@@ -2,6 +2,7 @@
 
 from zipstream import ZipStream
 
+from benchmarks.layout import output_path
 from benchmarks.services.assets import look_up_suffixes, original_chunks
 from leaderboard.models import Entry
 
@@ -19,12 +20,13 @@ def outputs_zip(entry: Entry) -> ZipStream:
     outputs = list(visible_outputs.select_related("asset", "case__category__parent").order_by("case", "slot"))
     look_up_suffixes(output.asset for output in outputs if output.asset)
 
-    model_folder = entry.submission.editor.name.replace("/", "-").replace("\\", "-").lstrip(".")
-    language_folder = "" if board.language == "en" else f"{board.language}/"
+    model = entry.submission.editor.name
+    language_folder = "" if board.language == "en" else board.language
 
     archive = ZipStream(sized=True)
     for output in outputs:
         if asset := output.asset:
-            name = f"{output.case.category.folder}/{language_folder}{output.case.key}{output.slot}.{asset.suffix}"
-            archive.add(original_chunks(asset.pk), f"outputs/{model_folder}/images/{name}", size=asset.size)
+            file_name = f"{output.case.key}{output.slot}.{asset.suffix}"
+            path = output_path(model, output.case.category.folder, file_name, language_folder)
+            archive.add(original_chunks(asset.pk), path, size=asset.size)
     return archive

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from benchmarks.errors import RefusalError
+from benchmarks.text import fold_name
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Editor, User
 
@@ -25,8 +26,7 @@ class MergeNeedsConsentError(RefusalError):
 
 def name_key(name: str) -> str:
     """A name without case or separators. `Flux 1.5`, `FLUX-1.5` and `flux_1.5` share a key, but `Flux 15` does not."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_-]+", "", folded)
+    return fold_name(name, separator="")
 
 
 def _appearance(name: str) -> str:

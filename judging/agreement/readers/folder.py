@@ -7,6 +7,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import TABLES, read_folder
 from benchmarks.importers.records import CaseRecord
 from benchmarks.importers.tables import read_rows
+from benchmarks.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from benchmarks.media.facts import Kind
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
@@ -19,7 +20,7 @@ from judging.agreement.sets import Item, Key, RatedSet, file_medium
 RATINGS = ("ratings.csv", "model-labelled.csv")
 COLUMNS = ("case_id", "model", "dimension", "value")
 
-_OUTPUT_PATTERNS = {Kind.IMAGE: "outputs/*/images/*/*", Kind.VIDEO: "outputs/*/videos/*/*"}
+_MEDIA_FOLDERS = {Kind.IMAGE: [MEDIA_FOLDER], Kind.VIDEO: [MEDIA_FOLDER, VIDEO_FOLDER]}
 _OUTPUT_SUFFIXES = {
     Kind.IMAGE: (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"),
     Kind.VIDEO: (".mp4", ".m4v", ".webm", ".mov", ".mkv", ".gif", ".webp", ".png", ".apng"),
@@ -115,8 +116,12 @@ def _complete_outputs(case: CaseRecord, files: _OutputFiles, protocol: Protocol)
 
 
 def _output_files(folder: Path, kind: Kind) -> _OutputFiles:
+    paths: list[Path] = []
+    for media_folder in _MEDIA_FOLDERS[kind]:
+        paths += folder.glob(f"{TOP_FOLDER}/*/{media_folder}/*/*")
+
     files: _OutputFiles = {}
-    for path in sorted(folder.glob(_OUTPUT_PATTERNS[kind])):
+    for path in sorted(paths):
         if path.suffix.lower() not in _OUTPUT_SUFFIXES[kind] or path.name.startswith("."):
             continue
 

@@ -9,6 +9,7 @@ from django.core.files.base import ContentFile
 from PIL import Image
 
 from benchmarks.importers.records import CaseRecord
+from benchmarks.layout import output_path
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_cases
 from judging.agreement.sets import Item, RatedSet, bytes_medium
@@ -81,5 +82,6 @@ def _zip(
     with zipfile.ZipFile(file, "w") as archive:
         for name, edit in models.items():
             for case in cases:
-                archive.writestr(f"outputs/{name}/images/{case.category}/{case.id}.png", _png(edit(case)).read())
+                path = output_path(name, case.category, f"{case.id}.png")
+                archive.writestr(path, _png(edit(case)).read())
     return file
