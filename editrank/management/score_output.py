@@ -7,6 +7,7 @@ from typing import Any
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.arithmetic import Totals, case_overall
 from benchmarks.protocols.base import Protocol, Summary
+from benchmarks.rounding import format_score
 from editrank.management.printing import table
 from judging.models import Judge
 from judging.services.papers import published_as
@@ -83,7 +84,8 @@ def model_tables(model: ModelScores, protocol: Protocol) -> Iterator[str]:
 
     authors = model.authors.overall
     if authors and authors.count < len(model.results):
-        yield f"With the missing outputs left out, as the authors' script does: {authors.overall:.2f} overall."
+        overall = format_score(authors.overall)
+        yield f"With the missing outputs left out, as the authors' script does: {overall} overall."
 
 
 def _totals_table(title: str, totals: Totals, parents: dict[str, str], protocol: Protocol) -> str:
@@ -113,4 +115,4 @@ def _summary_row(label: str, summary: Summary, protocol: Protocol) -> list[str]:
 
 def score_cell(score: float | None) -> str:
     """A score with two decimals, or a dash where the dimension does not apply."""
-    return "-" if score is None else f"{score:.2f}"
+    return "-" if score is None else format_score(score)

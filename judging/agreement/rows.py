@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
+from benchmarks.rounding import format_score
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def report_row(label: str, found: dict[str, Any] | None, published: float | None
     """The row for `found`, which is a `statistics.Estimate`, or None for a figure that is not defined."""
     if found is None:
         return ReportRow(label, "not defined")
-    interval = "" if found["low"] is None else f"{found['low']:.2f} to {found['high']:.2f}"
+    interval = "" if found["low"] is None else f"{format_score(found['low'])} to {format_score(found['high'])}"
     return ReportRow(label, _number(found["value"]), interval, f"{found['n']:,}", _number(published))
 
 

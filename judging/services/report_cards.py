@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
+from benchmarks.rounding import format_score
 from judging.agreement.card import Entry
 from judging.backends.base import JudgeKind, JudgeUnavailableError
 from judging.models import Judge, Measurement
@@ -53,13 +54,13 @@ def _agreement_sentence(report: dict[str, Any]) -> str:
     where = f"On {report['outputs']:,} outputs of {report['set']}"
 
     if correlation := report["spearman"].get("overall"):
-        sentence = f"{where} its rank correlation with people is {correlation['value']:.2f}"
+        sentence = f"{where} its rank correlation with people is {format_score(correlation['value'])}"
         if correlation["low"] is not None:
-            sentence += f" (95% interval {correlation['low']:.2f} to {correlation['high']:.2f})"
+            sentence += f" (95% interval {format_score(correlation['low'])} to {format_score(correlation['high'])})"
 
         raters = report["raters"]
         if raters and raters.get("spearman"):
-            sentence += f", where people reach {raters['spearman']['value']:.2f} with each other"
+            sentence += f", where people reach {format_score(raters['spearman']['value'])} with each other"
         return f"{sentence}."
 
     pairwise = report["pairwise"]

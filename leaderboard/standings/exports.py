@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from benchmarks.languages import language_name
+from benchmarks.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import latex
@@ -188,11 +189,11 @@ def _latex_cell(score: Score | None, best_value: float | None) -> str:
     if score is None:
         return "--"
 
-    text = f"{score.value:.2f}"
+    text = format_score(score.value)
     if score.value == best_value:
         text = f"\\textbf{{{text}}}"
     if score.margin is not None:
-        text += f" {{\\scriptsize$\\pm${score.margin:.2f}}}"
+        text += f" {{\\scriptsize$\\pm${format_score(score.margin)}}}"
     return text
 
 

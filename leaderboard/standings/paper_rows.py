@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from benchmarks.published import Paper, paper_of
+from benchmarks.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings.ranking.metrics import OVERALL
@@ -20,7 +21,7 @@ class PaperRow:
 
     def printed(self, metrics: Iterable[str]) -> list[str]:
         """The scores with two decimals, as ours are shown. A text is empty where the paper has no figure."""
-        return [f"{self.scores[key]:.2f}" if key in self.scores else "" for key in metrics]
+        return [format_score(self.scores[key]) if key in self.scores else "" for key in metrics]
 
 
 @dataclass(frozen=True)

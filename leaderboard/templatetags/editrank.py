@@ -10,6 +10,7 @@ from django.utils.safestring import mark_safe
 from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Case
 from benchmarks.protocols.base import Protocol
+from benchmarks.rounding import format_difference, format_score
 from benchmarks.services.disclosure import public_extras
 from leaderboard.intake.limits import size_in_words
 from leaderboard.standings.figures import Figures, Score
@@ -30,11 +31,16 @@ def duration(seconds: int) -> str:
     return f"about {seconds / 3600:.1f} h"
 
 
+@register.filter(name="score")
+def score_text(value: object, decimals: int = 2) -> str:
+    """Write a score, rounded as everywhere else. Anything that is not a number gives an empty text."""
+    return format_score(value, decimals) if isinstance(value, int | float) else ""
+
+
 @register.filter
 def signed(value: float) -> str:
     """Write a difference with two decimals, and with a plus or a true minus sign."""
-    rounded = round(value, 2) + 0  # adding zero turns -0.0 into 0.0
-    return f"{rounded:+.2f}".replace("-", "\u2212")
+    return format_difference(value)
 
 
 @register.filter
@@ -89,12 +95,12 @@ def _score_html(metric: str, score: Score | None) -> str:
         return "&ndash;"
 
     unit = "%" if metric == ACCURACY else ""
-    value = f"{score.value:.2f}{unit}"
+    value = f"{format_score(score.value)}{unit}"
     if score.margin is None:
         return value
 
-    interval = f"{score.low:.2f} to {score.high:.2f}"
-    return f'{value} <small title="95% interval {interval}">&plusmn;{score.margin:.2f}</small>'
+    interval = f"{format_score(score.low)} to {format_score(score.high)}"
+    return f'{value} <small title="95% interval {interval}">&plusmn;{format_score(score.margin)}</small>'
 
 
 @register.simple_tag(takes_context=True)

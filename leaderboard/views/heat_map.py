@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.models import Category
+from benchmarks.rounding import format_score
 from leaderboard.standings.figures import by_category
 from leaderboard.standings.tables import Row
 from leaderboard.views.board_state import BoardState
@@ -64,5 +65,5 @@ def _column_cells(rows: Sequence[Row], scores: list[float]) -> list[Cell]:
             # The baseline has no place.
             shade = 0
             is_best = False
-        cells.append((f"{score:.2f}", shade, is_best))
+        cells.append((format_score(score), shade, is_best))
     return cells
