@@ -21,10 +21,17 @@ class Board(models.Model):
         LIVE = "live"
         RETIRED = "retired"
 
+    class Headline(models.TextChoices):
+        """The score that a board's pages rank by until the visitor chooses another."""
+
+        OVERALL = "overall", "Overall score"
+        STRICT = "strict", "Strict score"
+
     version = models.ForeignKey(Version, models.PROTECT, related_name="boards")
     language = models.CharField(max_length=8)
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="boards")
     state = models.CharField(max_length=10, choices=State)
+    headline = models.CharField("headline score", max_length=10, choices=Headline, default=Headline.OVERALL)
     put_in_front = models.BooleanField(default=False, help_text="By an admin, before it ranked enough models.")
     created_at = models.DateTimeField(auto_now_add=True)
     changed_at = models.DateTimeField(default=timezone.now, help_text="Whatever was cached of it before is stale.")

@@ -111,6 +111,13 @@ class Submission(models.Model):
 
     rewritten = models.BooleanField("Were the instructions rewritten?", null=True, blank=True)
     trained_on = models.BooleanField("Was the model trained or tuned on this benchmark?", null=True, blank=True)
+    organisation = models.CharField(max_length=60, blank=True, help_text="The lab or company behind the model.")
+    label = models.CharField(
+        "Revision or checkpoint",
+        max_length=40,
+        blank=True,
+        help_text="Such as v2 or step 2000. It tells this entry from the model's others.",
+    )
     paper_url = models.URLField("Paper", blank=True, max_length=300, validators=[_WEB_ADDRESS])
     code_url = models.URLField("Code", blank=True, max_length=300, validators=[_WEB_ADDRESS])
     weights_url = models.URLField("Open weights", blank=True, max_length=300, validators=[_WEB_ADDRESS])
@@ -129,6 +136,11 @@ class Submission(models.Model):
 
     def __str__(self) -> str:
         return f"{self.editor} #{self.pk}"
+
+    @property
+    def name(self) -> str:
+        """The model's name, followed by this submission's label if it has one."""
+        return f"{self.editor.name} ({self.label})" if self.label else self.editor.name
 
     @property
     def visibility(self) -> str:
