@@ -42,7 +42,7 @@ def agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
 
     header = ("", "Value", "95% interval", "n", "Published formula")
     rows = [astuple(row) for row in agreement_rows(report, protocol)]
-    return f"{title}\n{table([header, *rows])}"
+    return f"{title}\n{table([header, *rows])}\nAgreement is Spearman's rank correlation. The other figures are shares."
 
 
 def probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:

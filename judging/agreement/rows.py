@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
@@ -18,43 +19,57 @@ class ReportRow:
     published: str = ""
 
 
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}"
+def _rounded(value: float | None, decimals: int) -> str:
+    return "" if value is None else format_score(value, decimals)
 
 
-def report_row(label: str, found: dict[str, Any] | None, published: float | None = None) -> ReportRow:
+def report_row(
+    label: str, found: dict[str, Any] | None, published: float | None = None, decimals: int = 4
+) -> ReportRow:
     """The row for `found`, which is a `statistics.Estimate`, or None for a figure that is not defined."""
     if found is None:
         return ReportRow(label, "not defined")
     interval = "" if found["low"] is None else f"{format_score(found['low'])} to {format_score(found['high'])}"
-    return ReportRow(label, _number(found["value"]), interval, f"{found['n']:,}", _number(published))
+    return ReportRow(
+        label, _rounded(found["value"], decimals), interval, f"{found['n']:,}", _rounded(published, decimals)
+    )
 
 
-def agreement_rows(report: dict[str, Any], protocol: Protocol) -> Iterator[ReportRow]:
-    """A row for each figure that the report has."""
+def agreement_rows(report: dict[str, Any], protocol: Protocol, decimals: int = 4) -> Iterator[ReportRow]:
+    """A row for each figure that the report has. "Agreement" is Spearman's rank correlation."""
+    row = partial(report_row, decimals=decimals)
+    number = partial(_rounded, decimals=decimals)
+
     labels = {dimension.key: dimension.label.lower() for dimension in protocol.dimensions}
-    labels |= {"sc": "SC", "pq": "PQ"}
+    labels |= {"sc": "semantic consistency", "pq": "perceptual quality", "overall": "the overall score"}
     for name, estimate in report["spearman"].items():
-        yield report_row(f"Spearman: {labels.get(name, name)}", estimate)
+        yield row(f"Agreement on {labels.get(name, name)}", estimate)
 
     if within := report["within_model"]:
-        yield ReportRow("Spearman within a model", _number(within["mean"]), published=_number(within["published"]))
+        label = "Agreement among one model's edits"
+        yield ReportRow(label, number(within["mean"]), published=number(within["published"]))
+
+    if report["model_order"]:
+        yield row("Agreement on the order of the models", report["model_order"])
 
     if pairs := report["pairwise"]:
-        yield report_row("Pairs right, with ties", pairs["with_ties"], pairs["published_with_ties"])
-        yield report_row("Pairs right, without ties", pairs["without_ties"])
+        yield row("Picks the better of two edits", pairs["without_ties"])
+        yield row("Picks the better of two, or calls a tie", pairs["with_ties"], pairs["published_with_ties"])
 
     for size, figures in report["k_way"].items():
         if size != "overall":
-            yield report_row(f"Whole order of {size} right", figures["accuracy"], figures["published"]["strict"])
-
-    if report["model_order"]:
-        yield report_row("Spearman of the models' order", report["model_order"])
+            yield row(
+                f"Puts {size} edits in exactly the right order", figures["accuracy"], figures["published"]["strict"]
+            )
 
     if raters := report["raters"]:
-        yield report_row("Raters with each other: Spearman", raters["spearman"])
+        # Several ratings by a model are one model asked again, which shows that it is steady and not that it is right.
+        who = (
+            "People with each other" if report["rated_by"] == "people" else "The rating model with itself, asked again"
+        )
+        yield row(who, raters["spearman"])
         yield ReportRow(
-            "Raters with each other, within a model",
-            _number(raters["within_model_mean"]),
-            published=_number(raters["within_model_published"]),
+            f"{who}, among one model's edits",
+            number(raters["within_model_mean"]),
+            published=number(raters["within_model_published"]),
         )

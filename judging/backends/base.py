@@ -262,6 +262,8 @@ class JudgeKind:
     wants_gpu: bool = False
     #: Under these protocols, this judge's name is an alias of another judge. The values are those judges' names.
     stands_for: Mapping[str, str] = field(default_factory=dict)
+    #: What it is known to be bad at, one sentence each. Its page lists them.
+    limits: tuple[str, ...] = ()
 
     def serves(self, protocol: Protocol) -> bool:
         """Whether this judge can be chosen for the protocol."""

@@ -29,7 +29,7 @@ MOST_EXAMPLES = 3000
 #: A mismatched instruction is now and then followed by chance, so it counts for less than a sure example.
 MISMATCH_WEIGHT = 0.3
 TIMED_OUTPUTS = 24
-NOTE = "Cross-validated: each output is scored by a head that was trained without its source picture."
+NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from benchmarks.rounding import format_score
 from judging.agreement.card import Entry
+from judging.agreement.trust import Trust, assess, reports_by_people
 from judging.backends.base import JudgeKind, JudgeUnavailableError
-from judging.models import Judge, Measurement
+from judging.models import Judge
 from judging.services import papers
 from judging.services.judges import known_judges, register_judge
 
@@ -28,6 +29,13 @@ class ReportCard:
     published_as: str = ""
     #: The model that is asked with the authors' prompts, if it or its settings are not the paper's.
     stand_in_model: str = ""
+    #: What the judge is known to be bad at, one sentence each.
+    limits: tuple[str, ...] = ()
+
+    @property
+    def assessment(self) -> Trust:
+        """How far to trust the judge, in plain words."""
+        return assess(self.entries, demonstration=self.demonstration)
 
     def of_kind(self, kind: str) -> list[Entry]:
         return [entry for entry in self.entries if entry["kind"] == kind]
@@ -35,17 +43,14 @@ class ReportCard:
     @property
     def against_people(self) -> str:
         """One sentence on the judge's agreement with people, from the largest set that people rated."""
-        reports = [entry["data"] for entry in self.of_kind(Measurement.Kind.AGREEMENT)]
-        by_people = [report for report in reports if report["rated_by"] == "people"]
-
-        for report in sorted(by_people, key=lambda report: -report["outputs"]):
+        for report in reports_by_people(self.entries):
             if sentence := _agreement_sentence(report):
                 return sentence
         return "Its agreement with people has not been measured here."
 
     @property
     def trust(self) -> str:
-        """What the judge is and how far it agrees with people, for the top of a board."""
+        """What the judge is and how far it agrees with people, with the figures, for the terminal."""
         return f"{self.about} {self.against_people}".strip()
 
 
@@ -85,7 +90,13 @@ def report_card(judge: Judge) -> ReportCard:
         demonstration=bool(kind and kind.demonstration),
         published_as=papers.published_as(judge),
         stand_in_model=papers.stand_in_model(judge),
+        limits=kind.limits if kind else (),
     )
+
+
+def unmeasured_card(kind: JudgeKind) -> ReportCard:
+    """The card of a judge that this site has never set up."""
+    return ReportCard(kind.about, [], demonstration=kind.demonstration, limits=kind.limits)
 
 
 def _shipped_entries(kind: JudgeKind | None, judge: Judge) -> list[Entry]:

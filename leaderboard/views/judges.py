@@ -14,7 +14,9 @@ from judging.agreement.literature import comparable_figures, published_judges
 from judging.agreement.rows import agreement_rows
 from judging.models import Judge, Measurement
 from judging.services.judges import known_judges
-from judging.services.report_cards import ReportCard, report_card
+from judging.services.report_cards import ReportCard, report_card, unmeasured_card
+from leaderboard.models import Board
+from leaderboard.standings.judge_trust import training_warning
 
 #: A judge's speed on this site is the median over this many of its latest verdicts.
 _VERDICTS_TIMED = 200
@@ -24,11 +26,21 @@ def judges(request: HttpRequest) -> HttpResponse:
     """List every known judge. One that this site has never used has an empty report card."""
     stored = _newest_by_name(Judge.objects.all())
 
-    rows = []
+    names_in_use = set(_current_boards(request).values_list("judge__name", flat=True))
+
+    in_use: list[tuple[str, ReportCard]] = []
+    others: list[tuple[str, ReportCard]] = []
     for name, kind in sorted(known_judges().items()):
-        card = report_card(stored[name]) if name in stored else ReportCard(kind.about, [])
-        rows.append((name, card))
-    return render(request, "judges/list.html", {"judges": rows})
+        card = report_card(stored[name]) if name in stored else unmeasured_card(kind)
+        group = in_use if name in names_in_use else others
+        group.append((name, card))
+    return render(request, "judges/list.html", {"in_use": in_use, "others": others})
+
+
+def _current_boards(request: HttpRequest) -> QuerySet[Board]:
+    """The boards that the visitor may see, without those that were replaced."""
+    boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
+    return boards.exclude(state=Board.State.RETIRED).select_related("version__benchmark", "judge")
 
 
 def judge(request: HttpRequest, name: str) -> HttpResponse:
@@ -40,7 +52,7 @@ def judge(request: HttpRequest, name: str) -> HttpResponse:
     if judge:
         context = _stored_judge_context(request, judge)
     elif kind := known_judges().get(name):
-        context = {"name": name, "card": ReportCard(kind.about, [])}
+        context = {"name": name, "card": unmeasured_card(kind)}
     else:
         raise Http404
 
@@ -61,7 +73,7 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
     agreements = []
     our_figures = {}
     for measurement in card.of_kind(Measurement.Kind.AGREEMENT):
-        rows = list(agreement_rows(measurement["data"], protocol))
+        rows = list(agreement_rows(measurement["data"], protocol, decimals=2))
         agreements.append((measurement, rows))
         our_figures.update(comparable_figures(measurement["data"]))
 
@@ -69,11 +81,15 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
     probes = []
     for measurement in card.of_kind(Measurement.Kind.PROBES):
         labelled_rows = [row | {"dimension": labels[row["dimension"]]} for row in measurement["data"]["rows"]]
-        probes.append((measurement, labelled_rows))
+        passed = sum(1 for row in labelled_rows if row["passed"])
+        probes.append(({**measurement, "passed": passed}, labelled_rows))
 
     latest_verdicts = judge.verdicts.order_by("-created_at")
     durations = list(latest_verdicts.values_list("seconds", flat=True)[:_VERDICTS_TIMED])
-    visible_benchmarks = Benchmark.objects.visible_to(request.user)
+
+    boards = _current_boards(request).filter(judge=judge)
+    same_name = Judge.objects.filter(name=judge.name).exclude(protocol_key=judge.protocol_key).order_by("pk")
+    newest_by_protocol = {other.protocol_key: other for other in same_name}
 
     return {
         "name": judge.name,
@@ -84,6 +100,7 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
         "speeds": card.of_kind(Measurement.Kind.SPEED),
         "seconds_here": median(durations) if durations else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
-        "boards": judge.boards.filter(version__benchmark__in=visible_benchmarks).select_related("version__benchmark"),
+        "boards": [(board, training_warning(board)) for board in boards],
+        "other_protocols": list(newest_by_protocol.values()),
         "ours": our_figures,
     }

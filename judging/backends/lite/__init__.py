@@ -22,9 +22,16 @@ from judging.backends.students import Student, StudentKind
 from judging.backends.weights import file_hash
 
 SHIPPED = Path(__file__).with_name("shipped")
+LIMITS = (
+    "It sees each picture at 224 pixels, so it misses fine detail.",
+    "It cannot check counts, left and right, spelling, mirroring or rotation.",
+    "It notices that something changed more reliably than whether that was the change asked for.",
+    "It reads only the first sentence of an instruction, and only in English.",
+    "It learnt from photographs that another AI model scored, so it may do worse on drawings and diagrams.",
+)
 ABOUT = (
     "A small judge that runs without a GPU, for trying things and for quick feedback. "
-    "Its numbers cannot be set beside a paper's."
+    "Its scores cannot be compared with those in papers."
 )
 
 
@@ -45,4 +52,5 @@ def lite_student(student: Student, options: Options) -> LiteSpec:
 
 
 STUDENTS = {"lite": StudentKind(lite_student, frozenset({"unieditbench-image", "unieditbench-video"}))}
-JUDGES = {"lite": replace(Student.read(SHIPPED), about=ABOUT).as_judge(STUDENTS["lite"])}
+_SHIPPED_JUDGE = Student.read(SHIPPED).as_judge(STUDENTS["lite"])
+JUDGES = {"lite": replace(_SHIPPED_JUDGE, about=ABOUT, limits=LIMITS)}

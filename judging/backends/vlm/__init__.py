@@ -143,6 +143,10 @@ def _unieditbench_kind(size: str) -> JudgeKind:
         f"UniEditBench's distilled evaluator: Qwen3-VL-{size.upper()} with its Image+Video adapter.",
         partial(unieditbench, size),
         protocols=frozenset(PINS),
+        limits=(
+            "Its authors do not say which texts filled its prompt in training, so scores may differ from the paper's.",
+            "EditRank's own tests have run it only with stand-in weights.",
+        ),
         wants_gpu=True,
         explains=True,
     )
@@ -151,7 +155,7 @@ def _unieditbench_kind(size: str) -> JudgeKind:
 def _plain_qwen_kind(size: str) -> JudgeKind:
     return JudgeKind(
         f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
-        "benchmark's paper, so its numbers cannot be set beside theirs.",
+        "benchmark's paper, so its scores cannot be compared with theirs.",
         partial(plain_qwen, size),
         wants_gpu=True,
         explains=True,
@@ -169,6 +173,7 @@ JUDGES = {
         "so read its scores as a demonstration, and do not quote them.",
         smolvlm,
         card=Path(__file__).with_name("smolvlm_card.json"),
+        limits=("It sees each picture at 512 pixels, and only four frames of a video.",),
         demonstration=True,
         explains=True,
     ),

@@ -1,0 +1,15 @@
+"""The template tag that tells how far to trust a board's judge."""
+
+from django import template
+
+from judging.services.report_cards import ReportCard
+from leaderboard.models import Board
+from leaderboard.standings.judge_trust import BoardTrust, board_trust
+
+register = template.Library()
+
+
+@register.simple_tag
+def trust_in(board: Board, card: object = None) -> BoardTrust:
+    """Assess the board's judge. A page that has the judge's report card passes it, which saves loading it again."""
+    return board_trust(board, card if isinstance(card, ReportCard) else None)
