@@ -16,10 +16,11 @@ class BoardSerializer(serializers.ModelSerializer[Board]):
     fingerprint = serializers.CharField(source="judge.fingerprint")
     protocol = ProtocolSerializer()
     state = serializers.CharField(help_text="filling, live or retired.")
+    headline = serializers.CharField(help_text="What its pages rank by: overall or strict. The API ranks by overall.")
 
     class Meta:
         model = Board
-        fields = ["id", "benchmark", "version", "language", "judge", "fingerprint", "state", "protocol"]
+        fields = ["id", "benchmark", "version", "language", "judge", "fingerprint", "state", "headline", "protocol"]
 
 
 class FiguresSerializer(PlainSerializer):
@@ -54,7 +55,7 @@ class RowSerializer(PlainSerializer):
     rank = serializers.IntegerField(source="place", help_text="By the score alone. 0 for the unchanged source.")
     rank_best = serializers.IntegerField(source="best")
     rank_worst = serializers.IntegerField(source="worst")
-    model = serializers.CharField(source="name")
+    model = serializers.CharField(source="entry.submission.editor.name")
     entry = serializers.IntegerField(source="entry.pk")
     board = serializers.IntegerField(source="entry.board_id")
     verified = serializers.BooleanField(source="entry.submission.verified")

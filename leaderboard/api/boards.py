@@ -17,6 +17,7 @@ from leaderboard.api.board_serializers import (
 )
 from leaderboard.api.conventions import validated_data
 from leaderboard.models import Board
+from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.views.board_state import BoardState
 
 
@@ -51,5 +52,5 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
 
         The list includes the baseline, which returns the source unedited. Its rank is 0.
         """
-        state = BoardState(request._request, self.get_object())
+        state = BoardState(request._request, self.get_object(), default_metric=OVERALL)
         return self.paged(state.table.rows, RowSerializer)

@@ -1,7 +1,7 @@
 """A board as the ranked table that visitors see. It reads stored slices, and never a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 
@@ -12,7 +12,7 @@ from leaderboard.models import Board, Entry, Slice
 from leaderboard.standings.contenders import Contender, contenders
 from leaderboard.standings.figures import Figures, deviations_of
 from leaderboard.standings.ranking.metrics import OVERALL, Array
-from leaderboard.standings.ranking.places import places, rank_ranges
+from leaderboard.standings.ranking.places import clear_leads, places, ranges_from_leads
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Row:
 
     @property
     def name(self) -> str:
-        return self.entry.submission.editor.name
+        """The model's name, with the entry's label if it has one."""
+        return self.entry.submission.name
 
     @property
     def rank(self) -> str:
@@ -61,6 +62,13 @@ class Table:
     rows: list[Row]
     #: How many models take a rank. A past table also counts those that were public then, though it has no row for them.
     models: int
+    #: For each ranked standing's id, a mask of the models that it is clearly ahead of, in this dict's order.
+    leads: dict[int, Array] = field(default_factory=dict, compare=False, repr=False)
+
+    def rivals(self, row: Row) -> list[Row]:
+        """The other ranked rows that this one is not clearly ahead of."""
+        is_behind = dict(zip(self.leads, self.leads[row.standing], strict=True))
+        return [other for other in self.ranked if other.standing != row.standing and not is_behind[other.standing]]
 
     @property
     def ranked(self) -> list[Row]:
@@ -107,7 +115,7 @@ def position(entry: Entry, subset: str | None = None) -> Position | None:
     if not is_ranked:
         editor_id = entry.submission.editor_id
         others = [(row.entry, row.standing) for row in rows if row.entry.submission.editor_id != editor_id]
-        rows = _rank(entry.board.version.protocol, [*others, (entry, entry.standing_id)], view)
+        rows = _rank(entry.board.version.protocol, [*others, (entry, entry.standing_id)], view).ranked
 
     own_row = next(row for row in rows if row.entry == entry)
     return Position(own_row, len(rows), is_ranked)
@@ -122,15 +130,14 @@ def unranked_entries(board: Board) -> list[Entry]:
 @lru_cache(maxsize=48)
 def _cached_table(board: Board, changed_at: datetime, view: View) -> Table:
     """`changed_at` is only there to be part of the cache's key."""
-    rows = _rank(board.version.protocol, contenders(board, view.at), view)
+    whole = _rank(board.version.protocol, contenders(board, view.at), view)
 
-    public_rows = [row for row in rows if row.entry.submission.visibility == "published"]
-    ranked_count = len([row for row in rows if row.place])
-    return Table(public_rows, ranked_count)
+    public_rows = [row for row in whole.rows if row.entry.submission.visibility == "published"]
+    return replace(whole, rows=public_rows)
 
 
-def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> list[Row]:
-    """A row for each contender that has the view's metric, best first."""
+def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> Table:
+    """A table with a row for each contender that has the view's metric, best first."""
     entry_by_standing = {standing_id: entry for entry, standing_id in candidates}
     slices = Slice.objects.filter(
         standing__in=entry_by_standing, subset=view.subset or "", category=view.category or ""
@@ -155,19 +162,13 @@ def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> li
         is_baseline = not row.place
         return -row.figures.scores[view.metric].value, is_baseline, row.name.casefold()
 
-    placed_rows = _with_places(model_rows, np.array(deviations), view.metric)
-    return sorted([*placed_rows, *baseline_rows], key=table_order)
+    values = [row.figures.scores[view.metric].value for row in model_rows]
+    freedom = min((row.figures.scores[view.metric].freedom for row in model_rows), default=0)
+    leads = clear_leads(values, np.array(deviations), freedom)
 
-
-def _with_places(rows: Sequence[Row], deviations: Array, metric: str) -> list[Row]:
-    if not rows:
-        return []
-
-    values = [row.figures.scores[metric].value for row in rows]
-    freedom = rows[0].figures.scores[metric].freedom  # All rows have the same cases, and so the same freedom.
-    ranges = rank_ranges(values, deviations, freedom)
-
-    return [
+    placed_rows = [
         Row(row.entry, row.standing, row.figures, place, best, worst)
-        for row, place, (best, worst) in zip(rows, places(values), ranges, strict=True)
+        for row, place, (best, worst) in zip(model_rows, places(values), ranges_from_leads(leads), strict=True)
     ]
+    leads_by_standing = {row.standing: row_leads for row, row_leads in zip(model_rows, leads, strict=True)}
+    return Table(sorted([*placed_rows, *baseline_rows], key=table_order), len(placed_rows), leads_by_standing)

@@ -18,17 +18,24 @@ from judging.services.report_cards import report_card
 from leaderboard.forms.filters import BoardFilter, parse_time
 from leaderboard.models import Board
 from leaderboard.standings import tables
-from leaderboard.standings.ranking.metrics import OVERALL, metrics
+from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
+from leaderboard.standings.ranking.metrics import OVERALL, metric_in_a_sentence, metrics
 from leaderboard.views.access import check_visible
 from leaderboard.views.scope import Scope
 
 BOARDS = Board.objects.select_related("version__benchmark", "judge")
+#: The route of a board's exports. Programs read those, so their default does not follow the board's headline.
+_EXPORT_ROUTE = "board-export"
 
 
 class BoardState:
-    """A board as one request asks to see it. Making one raises a 404 if the visitor may not see the benchmark."""
+    """A board as one request asks to see it. Making one raises a 404 if the visitor may not see the benchmark.
 
-    def __init__(self, request: HttpRequest, board: Board) -> None:
+    `default_metric` ranks the board when the address has no `sort`. Without it, a page uses the board's headline,
+    and an export uses the overall score.
+    """
+
+    def __init__(self, request: HttpRequest, board: Board, default_metric: str | None = None) -> None:
         check_visible(request, board.version.benchmark)
 
         self.request = request
@@ -36,28 +43,29 @@ class BoardState:
         self.protocol = board.version.protocol
         self.scope = Scope(request, board.version, board.language)
         self.metrics = metrics(self.protocol)
+        self.default_metric = default_metric or _default_metric(request, board)
 
     @classmethod
-    def of(cls, request: HttpRequest, pk: int) -> "BoardState":
+    def of(cls, request: HttpRequest, pk: int, default_metric: str | None = None) -> "BoardState":
         """Make the state of the board with this primary key."""
-        return cls(request, get_object_or_404(BOARDS, pk=pk))
+        return cls(request, get_object_or_404(BOARDS, pk=pk), default_metric)
 
     @cached_property
     def view(self) -> tables.View:
         """Which cases are ranked, by which metric (`?sort=`), and as of when (`?at=`)."""
         as_of = self._requested_time()
         category, subset = self.scope.keys
-        overall_view = tables.View(category, subset, OVERALL, as_of)
+        default_view = tables.View(category, subset, self.default_metric, as_of)
 
         metric = self.request.GET.get("sort", "")
-        if metric == OVERALL or metric not in self.metrics:
-            return overall_view
+        if metric == self.default_metric or metric not in self.metrics:
+            return default_view
 
         # A metric that applies to none of the selected cases would give an empty table.
-        metric_view = replace(overall_view, metric=metric)
+        metric_view = replace(default_view, metric=metric)
         if tables.table(self.board, metric_view).rows:
             return metric_view
-        return overall_view
+        return default_view
 
     def _requested_time(self) -> datetime | None:
         text = self.request.GET.get("at")
@@ -68,6 +76,11 @@ class BoardState:
             return parse_time(text)
         except (ValueError, OverflowError) as error:
             raise Http404 from error
+
+    @property
+    def score_name(self) -> str:
+        """What the table is ranked by, in words for a sentence."""
+        return metric_in_a_sentence(self.protocol, self.view.metric)
 
     @cached_property
     def table(self) -> tables.Table:
@@ -85,6 +98,23 @@ class BoardState:
         return [row for row in self.table.rows if self.filter.keeps(row.entry.submission)]
 
     @cached_property
+    def findings(self) -> Findings:
+        """What the sentences above the table say about the rows that pass the filters."""
+        return findings(self.table, self.view.metric, self.rows)
+
+    @property
+    def lead_query(self) -> str:
+        """The query string that opens Compare on the models that the findings name, in this view."""
+        lead = self.findings.lead
+        if lead is None:
+            return ""
+
+        others = lead.rivals[:NAMED_RIVALS] or [lead.runner_up]
+        query = [("entry", str(row.entry.pk)) for row in [lead.row, *others]]
+        query += [(key, self.request.GET[key]) for key in ("category", "subset", "at") if self.request.GET.get(key)]
+        return urlencode([*query, ("sort", self.view.metric)], safe=":")
+
+    @cached_property
     def moment(self) -> datetime:
         """A time at which the board was as this page shows it."""
         if self.view.at and self.view.at < timezone.now():
@@ -98,6 +128,11 @@ class BoardState:
         """An address that goes on showing this table, whatever is published later."""
         query = {key: value for key, value in self.request.GET.items() if value and key not in ("language", "page")}
         query["at"] = self.moment.isoformat().replace("+00:00", "Z")
+
+        # The link names its metric, since an admin can change the headline. An order by name gives way to that.
+        if query.get("sort") == "model":
+            query.pop("order", None)
+        query["sort"] = self.view.metric
 
         query_string = urlencode(query, safe=":")
         return self.request.build_absolute_uri(f"{self.board.get_absolute_url()}?{query_string}")
@@ -132,3 +167,12 @@ class BoardState:
             "scope": self.scope,
             "card": report_card(self.board.judge),
         }
+
+
+def _default_metric(request: HttpRequest, board: Board) -> str:
+    """The board's headline, except where an address must mean the same whatever an admin chooses."""
+    is_export = request.resolver_match is not None and request.resolver_match.url_name == _EXPORT_ROUTE
+    is_permanent_link = bool(request.GET.get("at"))
+    if is_export or is_permanent_link:
+        return OVERALL
+    return board.headline

@@ -22,12 +22,21 @@ _FIRST_DIMENSION_COLUMN = 2
 
 def metrics(protocol: Protocol) -> dict[str, str]:
     """The label of each of a protocol's metrics, by its key. Arrays hold the metrics in this order."""
-    labels = {OVERALL: "Overall", STRICT: "Strict"}
+    labels = {OVERALL: "Overall", STRICT: "Strict score"}
     for dimension in protocol.dimensions:
         labels[dimension.key] = dimension.label
     if protocol.arithmetic.accuracy_among:
         labels[ACCURACY] = "Accuracy"
     return labels
+
+
+def metric_in_a_sentence(protocol: Protocol, metric: str) -> str:
+    """A metric's name as it stands in a sentence, such as "overall score" or "accuracy"."""
+    if metric == ACCURACY:
+        return "accuracy"
+    if metric in (OVERALL, STRICT):
+        return f"{metric} score"
+    return f"{metrics(protocol)[metric]} score"
 
 
 def case_metrics(protocol: Protocol, scores: Array) -> Array:

@@ -17,24 +17,32 @@ def places(scores: Sequence[float]) -> list[int]:
 
 
 def rank_ranges(scores: Sequence[float], deviations: Array, freedom: int) -> list[tuple[int, int]]:
-    """The best and worst place that each model could hold. The shape of `deviations` is (models, resamples).
+    """The best and worst place that each model could hold. The shape of `deviations` is (models, resamples)."""
+    return ranges_from_leads(clear_leads(scores, deviations, freedom))
 
-    Only a model that is significantly better or worse narrows a range. The error rate is divided among one model's
-    comparisons with all the others (Bonferroni's correction), so that each range as a whole is right 95% of the time.
+
+def clear_leads(scores: Sequence[float], deviations: Array, freedom: int) -> Array:
+    """A square array whose `[i, j]` says whether model i is significantly better than model j.
+
+    The error rate is divided among one model's comparisons with all the others (Bonferroni's correction), so that
+    each model's range of places as a whole is right 95% of the time.
     """
     model_count = len(scores)
     if model_count < 2 or not freedom:
-        return [(1, model_count)] * model_count
+        return np.zeros((model_count, model_count), dtype=bool)
 
     # The standard error of the difference between each two models.
     covariance = np.cov(deviations.astype(float))
     variances = np.diag(covariance)
     standard_errors = np.sqrt(np.maximum(0, variances[:, None] + variances - 2 * covariance))
 
-    # `beats[i, j]` says whether model i is significantly better than model j.
     thresholds = critical_value(freedom, model_count - 1) * standard_errors + 1e-9
-    beats = np.subtract.outer(scores, scores) > thresholds
+    leads: Array = np.subtract.outer(scores, scores) > thresholds
+    return leads
 
-    best_places = 1 + beats.sum(axis=0)
-    worst_places = model_count - beats.sum(axis=1)
+
+def ranges_from_leads(leads: Array) -> list[tuple[int, int]]:
+    """Each model's best and worst place, given `clear_leads`. Only a clearly better or worse model narrows a range."""
+    best_places = 1 + leads.sum(axis=0)
+    worst_places = len(leads) - leads.sum(axis=1)
     return list(zip(best_places.tolist(), worst_places.tolist(), strict=True))
