@@ -31,7 +31,9 @@ class Filter(forms.Form):
 class BoardFilter(Filter):
     """Narrows the rows of a board."""
 
-    paradigm = forms.ChoiceField(required=False, choices=[("", "Any paradigm"), *Paradigm.choices])
+    paradigm = forms.ChoiceField(
+        required=False, label="Model type", choices=[("", "Any model type"), *Paradigm.choices]
+    )
     open = forms.BooleanField(required=False, label="Open weights")
     verified = forms.BooleanField(required=False)
 
@@ -43,7 +45,7 @@ class BoardFilter(Filter):
             return False
         if self.value("verified") and not submission.verified:
             return False
-        return self.matches_search(submission.editor.name)
+        return self.matches_search(submission.name) or self.matches_search(submission.organisation)
 
     def keeps_name(self, name: str) -> bool:
         """Tell whether to keep a row of which only the name is known. Any filter but the search leaves it out."""

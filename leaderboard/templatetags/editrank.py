@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlencode
 
 from django import template
+from django.template.defaultfilters import pluralize
 from django.utils.html import format_html_join
 from django.utils.safestring import mark_safe
 
@@ -13,6 +14,7 @@ from benchmarks.protocols.base import Protocol
 from benchmarks.rounding import format_difference, format_score
 from benchmarks.services.disclosure import public_extras
 from leaderboard.intake.limits import size_in_words
+from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
 
@@ -125,6 +127,27 @@ def query_keeping(context: template.RequestContext, *names: str, **more: object)
 
     query = urlencode(kept | added, doseq=True)
     return f"?{query}" if query else ""
+
+
+@register.filter
+def entry_tags(submission: Submission) -> list[tuple[str, str]]:
+    """List the tags that stand beside a model's name, each as its text and its CSS class."""
+    tags = []
+    if submission.editor.is_baseline:
+        tags.append(("not a model", ""))
+    elif submission.editor.is_example:
+        tags.append(("example", ""))
+    if submission.verified:
+        tags.append(("verified", "good"))
+
+    if submission.published_at:
+        if attempts := submission.attempts_before:
+            tags.append((f"{attempts} earlier attempt{pluralize(attempts)}", ""))
+        if submission.rewritten:
+            tags.append(("rewritten instructions", "warn"))
+        if submission.trained_on:
+            tags.append(("trained on it", "warn"))
+    return tags
 
 
 @register.filter

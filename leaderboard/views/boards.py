@@ -18,11 +18,12 @@ from leaderboard.standings import tables
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.standings.ranking.metrics import OVERALL, STRICT
 from leaderboard.standings.ranking.resampling import MIN_CASES, THIN_CASES
-from leaderboard.views import charts
 from leaderboard.views.access import check_visible
+from leaderboard.views.board_columns import MODEL, columns, default_order
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.heat_map import heat_map
 from leaderboard.views.scope import latest_cases
+from leaderboard.views.trade_off import trade_off_plot
 
 ROWS_A_PAGE = 25
 
@@ -69,10 +70,10 @@ def _context(state: BoardState) -> dict[str, Any]:
 def _table_context(state: BoardState) -> dict[str, Any]:
     """One page of the table with its charts, and the rows that the benchmark's paper printed."""
     query = state.request.GET
-    sort = "model" if query.get("sort") == "model" else state.view.metric
+    sort = MODEL if query.get("sort") == MODEL else state.view.metric
     order = query.get("order", "")
     if order not in ("asc", "desc"):
-        order = _default_order(sort)
+        order = default_order(sort)
 
     page = Paginator(_sorted_rows(state.rows, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
     rows = list(page)
@@ -89,7 +90,10 @@ def _table_context(state: BoardState) -> dict[str, Any]:
     for row in rows_from_paper:
         scored_metrics.update(row.scores)
     metrics = {key: label for key, label in state.metrics.items() if key in scored_metrics}
-    column_labels = {"model": "Model"} | metrics
+
+    # The metric that ranks the table comes first, where a phone shows it too.
+    ranked_metric = state.view.metric
+    metrics = {ranked_metric: state.metrics[ranked_metric]} | metrics
 
     return {
         "page": page,
@@ -97,32 +101,29 @@ def _table_context(state: BoardState) -> dict[str, Any]:
         "metrics": metrics,
         "from_paper": from_paper,
         "paper_lines": [(row.model, row.printed(metrics)) for row in rows_from_paper],
-        "columns": [_column_header(key, label, sort, order) for key, label in column_labels.items()],
+        "columns": columns(state, metrics, sort, order),
         "heat": heat_map(state, rows),
-        "chart": charts.bars(rows, state.protocol),
+        "plot": trade_off_plot(state.protocol, _plotted_rows(state, rows)),
     }
 
 
-def _default_order(column: str) -> str:
-    return "asc" if column == "model" else "desc"
+def _plotted_rows(state: BoardState, page_rows: list[tables.Row]) -> list[tables.Row]:
+    """The rows of this page, and the leader and the baseline to measure them against."""
+    if not page_rows:
+        return []
+
+    leader = next((row for row in state.rows if row.place), None)
+    rows = [*page_rows, leader, state.table.baseline]
+    return list({row.standing: row for row in rows if row}.values())
 
 
 def _sorted_rows(rows: list[tables.Row], sort: str, order: str) -> list[tables.Row]:
     """Put rows in the order asked for. They come sorted by the selected metric, best first."""
-    if sort == "model":
+    if sort == MODEL:
         rows = sorted(rows, key=lambda row: row.name.casefold())
-    if order != _default_order(sort):
+    if order != default_order(sort):
         rows = rows[::-1]
     return rows
-
-
-def _column_header(key: str, label: str, sort: str, order: str) -> dict[str, str]:
-    """Describe a column's header. `sorted` is its present order, and `next` is the order that a click asks for."""
-    if key != sort:
-        return {"key": key, "label": label, "sorted": "", "next": _default_order(key)}
-    if order == "asc":
-        return {"key": key, "label": label, "sorted": "ascending", "next": "desc"}
-    return {"key": key, "label": label, "sorted": "descending", "next": "asc"}
 
 
 def _findings_context(state: BoardState) -> dict[str, Any]:

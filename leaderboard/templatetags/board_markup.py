@@ -1,0 +1,183 @@
+"""The repeated parts of a board's page: the rows of its table and heat map, and the points of its plot.
+
+They are written in Python because a template's loop is about ten times slower, and a page has some 800 cells.
+Every text that a user wrote goes through `escape`.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from django import template
+from django.utils.safestring import mark_safe
+
+from benchmarks.protocols.base import Scale
+from benchmarks.rounding import format_score
+from leaderboard.models import Submission
+from leaderboard.standings.figures import Figures, Score
+from leaderboard.standings.ranking.metrics import ACCURACY
+from leaderboard.standings.tables import Row
+from leaderboard.templatetags.editrank import entry_tags, query_keeping
+from leaderboard.views.board_columns import Column
+from leaderboard.views.heat_map import Cell
+from leaderboard.views.trade_off import Point
+
+register = template.Library()
+
+_PERCENT = Scale(0, 100)
+
+
+@register.simple_tag(takes_context=True)
+def standings_rows(context: template.RequestContext, rows: Sequence[Row], metrics: Iterable[str], scale: Scale) -> str:
+    """Render the rows of the table. The first of `metrics` is the one that ranks them, and gets a bar."""
+    ranked_metric, *other_metrics = metrics
+    link_query = query_keeping(context, "category", "subset")
+
+    parts = []
+    for row in rows:
+        scores = row.figures.scores
+        parts.append("<tr>" if row.place else '<tr class="baseline">')
+        parts.append(_position_cell(row))
+        parts.append(_name_cell(row, link_query))
+        parts.append(_ranked_cell(ranked_metric, scores[ranked_metric], scale))
+        parts += [_score_cell(metric, scores.get(metric)) for metric in other_metrics]
+        parts.append(_count_cells(row.figures))
+        parts.append(_compare_cell(row))
+        parts.append("</tr>\n")
+    return mark_safe("".join(parts))
+
+
+def _position_cell(row: Row) -> str:
+    if not row.place:
+        return '<td class="place"><span class="visually-hidden">No position</span></td>'
+    if row.best == row.worst:
+        return f'<td class="place"><b>{row.place}</b></td>'
+
+    places = f"{_ordinal(row.best)} to {_ordinal(row.worst)}"
+    return f'<td class="place"><b>{row.place}</b> <small>could be <span>{places}</span></small></td>'
+
+
+def _ordinal(number: int) -> str:
+    if number % 100 in (11, 12, 13):
+        return f"{number}th"
+    suffix = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
+
+
+def _name_cell(row: Row, link_query: str) -> str:
+    submission = row.entry.submission
+    address = escape(row.entry.get_absolute_url() + link_query)
+    link = f'<a href="{address}">{escape(submission.name)}</a>'
+
+    if not row.place:
+        return f'<th scope="row" class="name">{link} <small>Not a model: the original, returned unedited</small></th>'
+
+    tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in entry_tags(submission))
+    details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
+    return f'<th scope="row" class="name">{link}{tags} <small>{details}</small></th>'
+
+
+def _model_details(submission: Submission) -> list[str]:
+    """Who made the model, whether its weights are open, its size, and when it was published, as far as is known."""
+    details = []
+    if submission.organisation:
+        details.append(submission.organisation)
+    if submission.weights_url:
+        details.append("Open weights")
+    if submission.size:
+        details.append(f"{submission.size.normalize():f}B")
+    if published_at := submission.published_at:
+        details.append(f"{published_at.day} {published_at:%b %Y}")
+    return details
+
+
+def _ranked_cell(metric: str, score: Score, scale: Scale) -> str:
+    """The score as a number, and as a bar from the scale's low end with the interval drawn across its tip."""
+    if metric == ACCURACY:
+        scale = _PERCENT
+
+    shapes = f'<rect y="3" width="{100 * scale.share(score.value):.1f}%" height="10" rx="2"/>'
+    if score.low is not None and score.high is not None:
+        low, high = 100 * scale.share(score.low), 100 * scale.share(score.high)
+        shapes += f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="8" y2="8"/>'
+
+    bar = f'<svg class="bar" aria-hidden="true">{shapes}</svg>'
+    return f'<td class="number ranked"><div><span>{_score_text(metric, score)}</span>{bar}</div></td>'
+
+
+def _score_cell(metric: str, score: Score | None) -> str:
+    text = _score_text(metric, score) if score else "&ndash;"
+    return f'<td class="number">{text}</td>'
+
+
+def _score_text(metric: str, score: Score) -> str:
+    unit = "%" if metric == ACCURACY else ""
+    if score.margin is None:
+        return f"{format_score(score.value)}{unit}"
+    return f"{format_score(score.value)}{unit} <small>&plusmn;{format_score(score.margin)}</small>"
+
+
+def _count_cells(figures: Figures) -> str:
+    """The share of outputs that were left unedited, and how many cases have an output."""
+    unedited_style = "short" if figures.unchanged else "muted"
+    outputs_style = "short" if figures.judged < figures.cases else "muted"
+    unedited_percent = round(100 * figures.unchanged / figures.cases)
+    return (
+        f'<td class="number {unedited_style}">{unedited_percent}%</td>'
+        f'<td class="number {outputs_style}">{figures.judged}/{figures.cases}</td>'
+    )
+
+
+def _compare_cell(row: Row) -> str:
+    label = f"Compare {escape(row.entry.submission.name)}"
+    return f'<td class="pick"><input type="checkbox" name="entry" value="{row.entry.pk}" aria-label="{label}"></td>'
+
+
+@register.simple_tag
+def heat_rows(rows: Iterable[tuple[Row, Sequence[Cell]]]) -> str:
+    """Render the rows of the heat map."""
+    parts = []
+    for row, cells in rows:
+        parts.append("<tr>" if row.place else '<tr class="baseline">')
+        parts.append(f'<th scope="row" class="name">{escape(row.entry.submission.name)}</th>')
+        parts += [f'<td class="shade{shade}{" strong" if best else ""}">{text}</td>' for text, shade, best in cells]
+        parts.append("</tr>\n")
+    return mark_safe("".join(parts))
+
+
+@register.simple_tag
+def plot_points(points: Sequence[Point]) -> str:
+    """Render the plot's points as SVG. The lines to distant labels come first, so that they pass under the rest."""
+    lines = []
+    marks = []
+    for point in points:
+        label = ""
+        if spot := point.spot:
+            label = f'<text x="{spot.x}" y="{spot.y}" text-anchor="{spot.anchor}">{escape(point.label)}</text>'
+            if spot.is_distant:
+                lines.append(f'<line class="pointer" x1="{point.x}" y1="{point.y}" x2="{spot.x}" y2="{spot.y}"/>')
+
+        style = {0: "point baseline", 1: "point leader"}.get(point.row.place, "point")
+        title = f"<title>{escape(point.row.entry.submission.name)}</title>"
+        marks.append(f'<g class="{style}">{title}<circle cx="{point.x}" cy="{point.y}" r="4"/>{label}</g>\n')
+
+    # The points are listed leader first, and what is drawn last lies on top.
+    return mark_safe("".join(lines + marks[::-1]))
+
+
+@register.simple_tag
+def column_heading(column: Column, index: int) -> str:
+    """Render the heading of the names (index 0), of the ranked score (index 1), or of another score."""
+    style = {0: "name", 1: "ranked"}.get(index, "number")
+    order = f' aria-sort="{column.sorted}"' if column.sorted else ""
+
+    link = f'<a href="{escape(column.link)}">{escape(column.label)}</a>'
+    button = explain_button(f"column-{index}", column.label)
+    summary = f"<small>{escape(column.summary)}</small>" if style == "ranked" else ""
+    return mark_safe(f'<th scope="col" class="{style}"{order}>{link} {button}{summary}</th>')
+
+
+@register.simple_tag
+def explain_button(note: str, label: str) -> str:
+    """Render the button that opens a column's note. It needs no script."""
+    attributes = f'popovertarget="about-{note}" aria-label="Explain the column {escape(label)}"'
+    return mark_safe(f'<button type="button" class="explain" {attributes}>?</button>')
