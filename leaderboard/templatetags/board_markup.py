@@ -69,7 +69,7 @@ def _name_cell(row: Row, link_query: str) -> str:
     link = f'<a href="{address}">{escape(submission.name)}</a>'
 
     if not row.place:
-        return f'<th scope="row" class="name">{link} <small>Not a model: the original, returned unedited</small></th>'
+        return f'<th scope="row" class="name">{link} <small>Not a model: the unedited original</small></th>'
 
     tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in entry_tags(submission))
     details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
@@ -96,12 +96,14 @@ def _ranked_cell(metric: str, score: Score, scale: Scale) -> str:
         scale = _PERCENT
 
     shapes = f'<rect y="3" width="{100 * scale.share(score.value):.1f}%" height="10" rx="2"/>'
-    if score.low is not None and score.high is not None:
+    text = _score_text(metric, score)
+    if score.margin is not None and score.low is not None and score.high is not None:
+        text += f" <small>&plusmn;{format_score(score.margin)}</small>"
         low, high = 100 * scale.share(score.low), 100 * scale.share(score.high)
         shapes += f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="8" y2="8"/>'
 
     bar = f'<svg class="bar" aria-hidden="true">{shapes}</svg>'
-    return f'<td class="number ranked"><div><span>{_score_text(metric, score)}</span>{bar}</div></td>'
+    return f'<td class="number ranked"><div><span>{text}</span>{bar}</div></td>'
 
 
 def _score_cell(metric: str, score: Score | None) -> str:
@@ -111,9 +113,7 @@ def _score_cell(metric: str, score: Score | None) -> str:
 
 def _score_text(metric: str, score: Score) -> str:
     unit = "%" if metric == ACCURACY else ""
-    if score.margin is None:
-        return f"{format_score(score.value)}{unit}"
-    return f"{format_score(score.value)}{unit} <small>&plusmn;{format_score(score.margin)}</small>"
+    return f"{format_score(score.value)}{unit}"
 
 
 def _count_cells(figures: Figures) -> str:

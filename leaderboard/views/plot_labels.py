@@ -29,7 +29,7 @@ _WIDEST_EM = 1.1
 
 @dataclass(frozen=True)
 class Spot:
-    """Where a label goes. It starts at `x`, or ends there if `anchor` is "end". `y` is its vertical middle."""
+    """Where a label goes. `anchor` says whether `x` is its start, middle or end. `y` is its vertical middle."""
 
     x: int
     y: int
@@ -60,6 +60,27 @@ class Canvas:
 
     def add_label(self, x: int, y: int, width: int) -> Spot | None:
         """Take the free spot that is nearest to the point at (x, y). Return None if there is no room."""
+        return self._adjacent_spot(x, y, width) or self._distant_spot(x, y, width)
+
+    def _adjacent_spot(self, x: int, y: int, width: int) -> Spot | None:
+        """Try the right of the point, its left, above it and below it."""
+        rise = _GAP + LINE_HEIGHT // 2
+        candidates = [
+            (x + _GAP, x + _GAP, y, "start"),
+            (x - _GAP - width, x - _GAP, y, "end"),
+            (x - width // 2, x, y - rise, "middle"),
+            (x - width // 2, x, y + rise, "middle"),
+        ]
+        for left, anchor_x, middle, anchor in candidates:
+            top = middle - LINE_HEIGHT // 2
+            is_inside = 0 <= left <= self.width - width and 0 <= top <= self.height - LINE_HEIGHT
+            if is_inside and not self._taken_between(top, top + LINE_HEIGHT) & _mask(left, width):
+                self._take(left, top, width, LINE_HEIGHT)
+                return Spot(anchor_x, middle, anchor, is_distant=False)
+        return None
+
+    def _distant_spot(self, x: int, y: int, width: int) -> Spot | None:
+        """Try ever farther above and below the point, and then the same again farther to its sides."""
         for sideways in _SIDEWAYS_STEPS:
             sides = self._sides(x, _GAP + sideways, width)
             for middle in self._heights_near(y):
@@ -69,8 +90,7 @@ class Canvas:
                 for left, mask, edge, anchor in sides:
                     if not taken & mask:
                         self._take(left, top, width, LINE_HEIGHT)
-                        is_distant = sideways > 0 or abs(middle - y) > _STRIP
-                        return Spot(edge, middle, anchor, is_distant)
+                        return Spot(edge, middle, anchor, is_distant=True)
         return None
 
     def _sides(self, x: int, distance: int, width: int) -> list[tuple[int, int, int, str]]:

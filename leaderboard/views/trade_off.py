@@ -14,10 +14,10 @@ WIDTH = 360
 HEIGHT = 300
 BASELINE_LABEL = "Unedited original"
 
-#: The first and last ticks stand this far inside the area, so that no point lies on its edge.
+#: An axis ends this far inside the area, so that no point lies on its edge.
 _INSET = 14
 #: A label no wider than this fits on one side of any point. The leader's is bold, and so a little wider.
-_WIDEST_LABEL = 148
+_WIDEST_LABEL = 146
 _BOLD_FACTOR = 1.15
 _TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 _MOST_STEPS = 6
@@ -25,14 +25,22 @@ _MOST_STEPS = 6
 
 @dataclass(frozen=True)
 class Axis:
-    """One dimension, over a range of round numbers that holds all its scores."""
+    """One dimension, from its lowest score to its highest."""
 
     dimension: Dimension
-    ticks: list[float]
+    low: float
+    high: float
+
+    @property
+    def ticks(self) -> list[float]:
+        """A few round numbers within the range."""
+        span = self.high - self.low
+        step = next((step for step in _TICK_STEPS if span <= step * _MOST_STEPS), span)
+        return [multiple * step for multiple in range(ceil(self.low / step), floor(self.high / step) + 1)]
 
     def offset(self, score: float, length: int) -> int:
         """How far along an axis of this length a score lies."""
-        share = (score - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        share = (score - self.low) / (self.high - self.low)
         return round(_INSET + share * (length - 2 * _INSET))
 
 
@@ -111,13 +119,10 @@ def _axis(dimension: Dimension, rows: Sequence[Row], scale: Scale) -> Axis:
     scores = [_score(row, dimension) for row in rows]
 
     # The margin gives the axis a length even if all scores are equal.
-    margin = (scale.high - scale.low) / 100
+    margin = (scale.high - scale.low) / 20
     low = max(scale.low, min(scores) - margin)
     high = min(scale.high, max(scores) + margin)
-
-    step = next((step for step in _TICK_STEPS if high - low <= step * _MOST_STEPS), high - low)
-    multiples = range(floor(low / step), ceil(high / step) + 1)
-    return Axis(dimension, [multiple * step for multiple in multiples])
+    return Axis(dimension, low, high)
 
 
 def _points(rows: Sequence[Row], x_axis: Axis, y_axis: Axis) -> list[Point]:

@@ -41,11 +41,11 @@ def test_an_entry_with_the_judge_is_listed_without_a_rank(client, ada, board):
     assert (context["rows"], context["unranked"]) == ([], [entry])
 
 
-def test_a_name_stays_text_in_the_page_and_the_chart(client, ada, board):
+def test_a_name_stays_text_in_the_page_and_the_plot(client, ada, board):
     judged(ada, board, outputs("<b onclick=x>&"))
     response = client.get(URL)
     assert "<b onclick" not in response.text
-    assert response.context["chart"]["labels"] == ["&lt;b onclick=x&gt;&amp;"]
+    assert ">&lt;b onclick=x&gt;&amp;</text>" in response.text
 
 
 @pytest.mark.parametrize("url", [URL, "/"])
