@@ -34,6 +34,7 @@ urlpatterns = [
     path("benchmarks/<slug:slug>/download.zip", benchmarks.download, name="download"),
     path("benchmarks/<slug:slug>/sample.zip", benchmarks.sample, name="sample"),
     path("published/<slug:slug>/", benchmarks.published, name="published"),
+    path("published/<slug:slug>/<slug:table>.<slug:extension>", benchmarks.published_file, name="published-export"),
     path("cases/<int:pk>/source/<slug:size>.jpg", media.source, name="case-source"),
     path("cases/<int:pk>/source/clip.mp4", media.source, {"size": "clip"}, name="case-source-clip"),
     path("cases/<int:pk>/report/", reports.report, name="report-case"),

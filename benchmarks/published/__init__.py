@@ -1,11 +1,13 @@
 """The result tables of the benchmarks' papers. They are the authors' own runs, and are never ranked with ours."""
 
 import csv
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.importers import gedit, unicbench, unieditbench
+from benchmarks.languages import language_name
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
 
@@ -19,6 +21,19 @@ class Table:
     subset: str
     #: Each model's name with its scores as printed: the overall one, and then each dimension's. Best first.
     rows: list[tuple[str, list[str]]]
+
+    @property
+    def key(self) -> str:
+        """The table's name in addresses and file names. No two tables of a paper share it."""
+        words = re.findall(r"[a-z0-9]+", f"{self.language} {self.subset} {self.judge}".lower())
+        return "-".join(words)
+
+    @property
+    def title(self) -> str:
+        cases = language_name(self.language)
+        if self.subset:
+            cases += f", {self.subset} set"
+        return f"{cases}, judged by {self.judge}"
 
 
 @dataclass(frozen=True)
@@ -40,8 +55,14 @@ class Paper:
     def protocol(self) -> Protocol:
         return get_protocol(self.protocol_key)
 
+    @property
+    def score_columns(self) -> dict[str, str]:
+        """The label of each column of scores, by its key, in the order of a row's scores."""
+        dimensions = {dimension.key: dimension.label for dimension in self.protocol.dimensions}
+        return {"overall": "Overall", **dimensions}
+
     def tables(self) -> list[Table]:
-        score_columns = ("overall", *self.protocol.keys)
+        score_columns = list(self.score_columns)
 
         rows_by_table = defaultdict(list)
         for language, file_name in self.files.items():

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from benchmarks import storage
+from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Case
-from benchmarks.published import PAPERS, paper_of
+from benchmarks.published import PAPERS, Paper, paper_of
+from benchmarks.published.sorting import MODEL, Order, choose_order, sorted_tables
 from benchmarks.services import download as downloads
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board
+from leaderboard.standings.paper_exports import PaperExport
 from leaderboard.views.access import visible_benchmark
 from leaderboard.views.downloads import attachment, too_many_downloads
 from leaderboard.views.scope import Scope, latest_cases
@@ -36,6 +40,7 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
     first_folder, first_stems = next(iter(stems_by_folder.items()))
     authors_path = protocol.authors_layout.format(folder=first_folder, language=language, stem=first_stems[0])
 
+    paper = paper_of(version.benchmark.url, version.protocol_key)
     boards = Board.objects.filter(version__benchmark=version.benchmark).select_related("version", "judge")
     context = {
         "benchmark": version.benchmark,
@@ -51,8 +56,9 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
         "boards": boards.order_by("-pk"),
         "board": default_boards(version.benchmark.slug).get(language),
         "rubric": protocol_with_board_prompts(version, language),
-        "paper": paper_of(version.benchmark.url, version.protocol_key),
     }
+    if paper:
+        context |= _paper_context(request, paper, language)
     return render(request, "benchmarks/detail.html", context)
 
 
@@ -100,7 +106,57 @@ def sample(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 def published(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the tables of a benchmark's paper. This site need not have imported the benchmark."""
+    context = _paper_context(request, _paper_named(slug), DEFAULT_LANGUAGE)
+    return render(request, "benchmarks/published.html", context)
+
+
+def published_file(request: HttpRequest, slug: str, table: str, extension: str) -> HttpResponseBase:
+    """Export one of a paper's tables, sorted by the same query parameters as its page."""
+    paper = _paper_named(slug)
+    tables = sorted_tables(paper, _requested_order(request, paper))
+    table_by_key = {candidate.key: candidate for candidate in tables}
+    if table not in table_by_key:
+        raise Http404
+
+    export = PaperExport(paper, table_by_key[table])
+    if extension == "tex":
+        return HttpResponse(export.latex(), content_type="text/plain; charset=utf-8")
+
+    if extension == "csv":
+        response = StreamingHttpResponse(export.csv(), content_type="text/csv; charset=utf-8")
+    elif extension == "json":
+        response = StreamingHttpResponse(export.json(), content_type="application/json")
+    else:
+        raise Http404
+    return attachment(response, f"{slug}-paper-{table}.{extension}")
+
+
+def _paper_named(slug: str) -> Paper:
     for paper in PAPERS:
         if paper.slug == slug:
-            return render(request, "benchmarks/published.html", {"paper": paper})
+            return paper
     raise Http404
+
+
+def _requested_order(request: HttpRequest, paper: Paper) -> Order:
+    """Read `?by=` and `?order=`. It is not `?sort=`, which a benchmark's tabs would carry over to its board."""
+    return choose_order(paper, request.GET.get("by", ""), request.GET.get("order", ""))
+
+
+def _paper_context(request: HttpRequest, paper: Paper, language: str) -> dict[str, Any]:
+    """What `paper_tables.html` takes. The table that `?table=` names is open, or else the first in this language."""
+    order = _requested_order(request, paper)
+    tables = sorted_tables(paper, order)
+
+    requested = [table for table in tables if table.key == request.GET.get("table")]
+    in_language = [table for table in tables if table.language == language]
+    open_table = (requested or in_language or tables)[0]
+
+    labels = {MODEL: "Model", **paper.score_columns}
+    return {
+        "paper": paper,
+        "paper_tables": tables,
+        "paper_order": order,
+        "paper_columns": [(label, order.after_choosing(column)) for column, label in labels.items()],
+        "open_table": open_table.key,
+    }

@@ -1,0 +1,90 @@
+import csv
+import io
+import json
+import re
+from html import unescape
+
+import pytest
+
+from benchmarks.published import PAPERS, Table
+from benchmarks.published.sorting import MODEL, Order, sorted_tables
+
+PAGE = "/published/unicbench/"
+ENGLISH = "en-gpt-4-1-2025-04-14"
+CHINESE = "cn-gpt-4-1-2025-04-14"
+
+
+def table_html(response, key):
+    return re.search(rf'<details id="table-{key}".*?</details>', response.text, re.DOTALL)[0]
+
+
+def names(html):
+    return re.findall(r'<th scope="row" class="name">(.*?)</th>', html)
+
+
+def link(html, label):
+    return unescape(re.search(rf'href="([^"]*)"[^>]*>{label}</a>', html)[1])
+
+
+@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.slug)
+@pytest.mark.parametrize("descending", [True, False])
+def test_every_column_sorts_and_no_row_changes(paper, descending):
+    originals = {table.key: sorted(table.rows) for table in paper.tables()}
+    assert len(originals) == len(paper.tables())
+
+    for index, column in enumerate(paper.score_columns):
+        for table in sorted_tables(paper, Order(column, descending)):
+            figures = [float(scores[index]) for _, scores in table.rows if scores[index]]
+            assert figures == sorted(figures, reverse=descending)
+            assert sorted(table.rows) == originals[table.key]
+
+    for table in sorted_tables(paper, Order(MODEL, descending)):
+        models = [model.casefold() for model, _ in table.rows]
+        assert models == sorted(models, reverse=descending)
+
+
+@pytest.mark.parametrize(("descending", "expected"), [(True, "CBA"), (False, "BCA")])
+def test_an_empty_cell_comes_last_and_figures_sort_as_numbers(monkeypatch, descending, expected):
+    rows = [("A", ["3", "", "1"]), ("B", ["2", "9.5", "1"]), ("C", ["1", "10.0", "1"])]
+    gedit = PAPERS[-1]
+    monkeypatch.setattr(type(gedit), "tables", lambda paper: [Table("judge", "en", "", rows)])
+
+    [table] = sorted_tables(gedit, Order("sc", descending))
+    assert "".join(model for model, _ in table.rows) == expected
+
+
+def test_a_heading_sorts_its_table_and_keeps_it_open(client, site):
+    closed = table_html(client.get(PAGE), CHINESE)
+    ascending = table_html(client.get(PAGE + link(closed, "Model")), CHINESE)
+    descending = table_html(client.get(PAGE + link(ascending, "Model")), CHINESE)
+
+    assert names(ascending) == sorted(names(closed), key=str.casefold) == names(descending)[::-1]
+    assert [" open>" in html for html in (closed, ascending)] == [False, True]
+    assert 'aria-sort="ascending"' in ascending
+
+    exported = json.loads(client.get(link(descending, "JSON")).getvalue())
+    assert [row["model"] for row in exported["rows"]] == names(descending)
+
+
+def test_an_unknown_order_is_the_overall_score(client, site):
+    odd = client.get(PAGE, {"by": "<x>", "order": "up", "table": "none"})
+    assert names(odd.text) == names(client.get(PAGE).text)
+
+
+def test_exports_hold_the_printed_figures_and_name_their_source(client, site):
+    files = {
+        kind: client.get(f"{PAGE}{ENGLISH}.{kind}").getvalue().decode("utf-8-sig") for kind in ("csv", "json", "tex")
+    }
+    for text in files.values():
+        assert all(words in text for words in ("arXiv 2512.02790", "Table 4", "not measured", "gpt-4.1-2025-04-14"))
+
+    last_line = list(csv.DictReader(io.StringIO(files["csv"])))[-1]
+    last_object = json.loads(files["json"])["rows"][-1]
+    assert (last_line["model"], last_line["ra"], last_object["ra"]) == ("MagicBrush", "1.7240", 1.724)
+    assert "MagicBrush & 2.3407 & 2.3403 & 3.3849 & 3.4559 & 1.7240" in files["tex"]
+    assert "rank" not in last_line
+
+
+def test_an_unknown_export_is_not_found(client, site):
+    paths = [f"{PAGE}{ENGLISH}.xlsx", f"{PAGE}nope.csv", f"/published/nope/{ENGLISH}.csv"]
+    assert {client.get(path).status_code for path in paths} == {404}
