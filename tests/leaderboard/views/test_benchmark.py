@@ -18,5 +18,5 @@ def test_what_does_not_exist_is_not_found(client, version):
 
 def test_pages_stand_without_a_board(client, version):
     version.boards.all().delete()
-    assert "no board yet" in client.get("/benchmarks/toy/leaderboard/", follow=True).text
+    assert "no leaderboard yet" in client.get("/benchmarks/toy/leaderboard/", follow=True).text
     assert "Toy" in client.get("/").text
