@@ -23,6 +23,7 @@ from leaderboard.views import (
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("leaderboards/", home.leaderboards, name="leaderboards"),
     # Accounts
     path("account/", accounts.account, name="account"),
     path("account/tokens/<int:pk>/revoke/", accounts.revoke_token, name="revoke-token"),

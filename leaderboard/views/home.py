@@ -1,4 +1,4 @@
-"""The home page, and the answer to an address that does not exist."""
+"""The home page, the list of all leaderboards, and the answer to an address that does not exist."""
 
 from typing import Any
 
@@ -6,50 +6,54 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.defaults import page_not_found
 
-from benchmarks.models import Benchmark, Version
 from benchmarks.published import PAPERS
-from leaderboard.boards.default_boards import default_boards
-from leaderboard.standings import tables
+from leaderboard.standings.findings import findings
+from leaderboard.standings.overview import Overview, overviews
+from leaderboard.standings.sample_edits import sample_edits
 from leaderboard.views.common import is_api_request
 
-_LEADERS_A_CARD = 3
-_COVERS_A_CARD = 4
+MODELS_SHOWN = 5
+EDITS_SHOWN = 3
+OTHER_BOARDS_SHOWN = 6
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    """Show a card for each benchmark that has a frozen version."""
-    cards = []
-    for benchmark in Benchmark.objects.visible_to(request.user):
-        if version := benchmark.latest_version():
-            cards.append(_benchmark_card(benchmark, version))
-    return render(request, "home.html", {"cards": cards, "papers": PAPERS})
+    """Show the top of the fullest leaderboard with a few of its leader's edits, and then the next leaderboards."""
+    listed = overviews(request.user)
+    others = listed[1:]
 
-
-def _benchmark_card(benchmark: Benchmark, latest_version: Version) -> dict[str, Any]:
-    """Sum up the benchmark's first default board, or its latest version if it has no board."""
-    boards = default_boards(benchmark.slug).values()
-    board = next(iter(boards), None)
-    if board:
-        version = board.version
-        cases = version.cases_in(board.language)
-        rows = tables.ranked_rows(board)
-        waiting = len(tables.unranked_entries(board))
-    else:
-        version = latest_version
-        cases = version.cases.all()
-        rows = []
-        waiting = 0
-
-    return {
-        "benchmark": benchmark,
-        "version": version,
-        "board": board,
-        "rows": rows[:_LEADERS_A_CARD],
-        "models": len(rows),
-        "waiting": waiting,
-        "case_count": cases.count(),
-        "covers": cases[:_COVERS_A_CARD],
+    context: dict[str, Any] = {
+        "others": others[:OTHER_BOARDS_SHOWN],
+        "has_more": len(others) > OTHER_BOARDS_SHOWN,
+        "papers": PAPERS,
     }
+    if listed:
+        context |= _featured_context(listed[0])
+    return render(request, "home.html", context)
+
+
+def _featured_context(featured: Overview) -> dict[str, Any]:
+    board = featured.board
+    context: dict[str, Any] = {
+        "featured": featured,
+        "benchmark": featured.benchmark,
+        "board": board,
+        "protocol": featured.version.protocol,
+    }
+
+    rows = featured.table.ranked[:MODELS_SHOWN]
+    if board and rows:
+        context |= {
+            "rows": rows,
+            "findings": findings(featured.table, board.headline),
+            "edits": sample_edits(board, rows[0].entry, EDITS_SHOWN),
+        }
+    return context
+
+
+def leaderboards(request: HttpRequest) -> HttpResponse:
+    """List the leaderboard of every benchmark that the visitor may see."""
+    return render(request, "benchmarks/list.html", {"overviews": overviews(request.user), "papers": PAPERS})
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
