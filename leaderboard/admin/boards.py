@@ -1,4 +1,4 @@
-"""The admin's list of boards, and the pages that move a board to another judge or other prompts."""
+"""The admin's list of boards, and the pages that choose a board's headline score, judge and prompts."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from benchmarks.protocols.fields import clean_text
 from judging.models import Judge
 from judging.services.judges import judges_for, register_judge
 from leaderboard.boards import opening
+from leaderboard.boards.headlines import choose_headline
 from leaderboard.models import Board
 from leaderboard.operations import judge_changes, status
 from leaderboard.views.common import posted_data
@@ -48,9 +49,13 @@ class JudgeForm(forms.Form):
         return {key: clean_text(key, text, MAX_PROMPT) for key, text in self.cleaned_data.items() if key != "judge"}
 
 
+class HeadlineForm(forms.Form):
+    headline = forms.ChoiceField(label="Headline score", choices=Board.Headline.choices)
+
+
 @admin.register(Board)
 class BoardAdmin(ReadOnlyAdmin):
-    list_display = ["version", "language", "judge", "state", "created_at", "change"]
+    list_display = ["version", "language", "judge", "state", "headline", "created_at", "change"]
     list_filter = ["state", "version__benchmark"]
     actions = ["make_live"]
 
@@ -60,6 +65,7 @@ class BoardAdmin(ReadOnlyAdmin):
         links = [
             (reverse("admin:board-progress", args=[board.pk]), "Progress"),
             (reverse("admin:board-judge", args=[board.pk]), "Change the judge or prompt"),
+            (reverse("admin:board-headline", args=[board.pk]), "Choose the headline score"),
         ]
         return format_html_join(" · ", '<a href="{}">{}</a>', links)
 
@@ -80,9 +86,25 @@ class BoardAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             route("<int:pk>/judge/", change_judge, "board-judge", "leaderboard.change_board"),
+            route("<int:pk>/headline/", change_headline, "board-headline", "leaderboard.change_board"),
             route("<int:pk>/progress/", show_progress, "board-progress", "leaderboard.change_board"),
             *super().get_urls(),
         ]
+
+
+def change_headline(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask which score the board's pages should lead with."""
+    board = get_object_or_404(Board, pk=pk)
+    benchmark = board.version.benchmark
+    name = f"{board.version} ({board.language})"
+
+    form = HeadlineForm(posted_data(request), initial={"headline": board.headline})
+    if form.is_valid():
+        choose_headline(board, form.cleaned_data["headline"])
+        log(request, benchmark, f"{name} leads with the {board.get_headline_display().lower()}.")
+        return redirect("admin:leaderboard_board_changelist")
+
+    return page(request, "headline", f"The headline score of {name}", benchmark, form=form)
 
 
 def change_judge(request: HttpRequest, pk: int) -> HttpResponse:

@@ -20,6 +20,7 @@ from judging.queue import runs
 from judging.services.judges import default_judge_name, register_judge, renew_judge
 from leaderboard.boards.baselines import add_baseline
 from leaderboard.boards.entries import create_entry
+from leaderboard.boards.headlines import initial_headline
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Entry, Submission, User
 
@@ -121,8 +122,9 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
     _stop_judging(other_boards)
 
     if board.state == Board.State.RETIRED:
+        board.headline = initial_headline(version, language)
         board.state = Board.State.FILLING
-        board.save(update_fields=["state"])
+        board.save(update_fields=["headline", "state"])
 
     # Every entry must exist before any run starts, or the first to finish would find the board full.
     _copy_entries(other_boards, board)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Table:
         is_behind = dict(zip(self.leads, self.leads[row.standing], strict=True))
         return [other for other in self.ranked if other.standing != row.standing and not is_behind[other.standing]]
 
-    @property
+    @cached_property
     def ranked(self) -> list[Row]:
         return [row for row in self.rows if row.place]
 
@@ -100,15 +100,15 @@ def ranked_rows(board: Board, category: str | None = None, subset: str | None = 
     return table(board, View(category, subset)).ranked
 
 
-def position(entry: Entry, subset: str | None = None) -> Position | None:
+def position(entry: Entry, subset: str | None = None, metric: str = OVERALL) -> Position | None:
     """The rank that an entry has, or would take in place of its model's ranked entry.
 
-    It is None for the baseline and for an entry without a standing.
+    It is None for the baseline and for an entry without a standing. Pages pass the board's headline as `metric`.
     """
     if entry.standing_id is None or entry.submission.editor.is_baseline:
         return None
 
-    view = View(subset=subset)
+    view = View(subset=subset, metric=metric)
     rows = table(entry.board, view).ranked
     is_ranked = any(row.entry == entry for row in rows)
 

@@ -1,0 +1,42 @@
+"""A board's headline: the score that its pages rank by until the visitor chooses another."""
+
+from django.db import transaction
+
+from benchmarks.models import Version
+from benchmarks.published import paper_of
+from leaderboard.models import Board
+
+#: Their overall score is a mean in which following the instruction counts little, so not editing scores well.
+_LENIENT_PROTOCOLS = ("unieditbench-image", "unieditbench-video")
+
+
+def initial_headline(version: Version, language: str) -> str:
+    """The headline of a board that is being opened.
+
+    It is that of the benchmark's latest board, in the same language if there is one. A benchmark's first board
+    leads with the strict score if its protocol is lenient, unless a paper has made its overall score the known one.
+    """
+    boards = Board.objects.filter(version__benchmark=version.benchmark_id).exclude(state=Board.State.RETIRED)
+
+    def closeness(board: Board) -> tuple[bool, int, int]:
+        return board.language == language, board.version.number, board.pk
+
+    if closest_board := max(boards.select_related("version"), key=closeness, default=None):
+        return closest_board.headline
+
+    has_paper = paper_of(version.benchmark.url, version.protocol_key) is not None
+    if version.protocol_key in _LENIENT_PROTOCOLS and not has_paper:
+        return Board.Headline.STRICT
+    return Board.Headline.OVERALL
+
+
+@transaction.atomic
+def choose_headline(board: Board, headline: str) -> None:
+    """Set the headline of a board, and of the board that is filling to replace it."""
+    affected_boards = [board]
+    if board.state == Board.State.LIVE:
+        affected_boards += board.siblings().filter(state=Board.State.FILLING)
+
+    for affected_board in affected_boards:
+        affected_board.headline = headline
+        affected_board.save(update_fields=["headline"])
