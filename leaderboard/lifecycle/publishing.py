@@ -11,6 +11,7 @@ from benchmarks.errors import RefusalError
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.locking import lock_submission
+from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.submissions.verification import end_verification
 
 #: The details that a published submission must have, with the words for them in messages.
@@ -88,6 +89,10 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
         if key in details:
             setattr(submission, key, details[key])
 
+    for key in SINGLE_LINE_DETAILS:
+        if key in details:
+            setattr(submission, key, clean_single_line(details[key], key))
+
     for key, words in DECLARATIONS.items():
         if submission.published_at and getattr(submission, key) is None:
             raise RefusalError(f"A published entry must say {words} ({key}).")
@@ -96,18 +101,26 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
 
 
 def suggested_details(submission: Submission) -> dict[str, Any]:
-    """Starting values for a first publication, from the model's last one. The declarations are asked anew."""
+    """Starting values for a first publication, from the model's last one.
+
+    The declarations and the label belong to one submission, and are asked anew. The organisation may come from a
+    private submission too, since most checkpoints are never published.
+    """
     if submission.events.exists():
         return {}
 
-    last_published = submission.editor.submissions.exclude(published_at=None).order_by("published_at").last()
-    if last_published is None:
-        return {}
-
     suggestions = {}
-    for key in DETAILS:
-        if key not in DECLARATIONS:
-            suggestions[key] = getattr(submission, key) or getattr(last_published, key)
+    others = submission.editor.submissions.exclude(pk=submission.pk)
+
+    last_published = others.exclude(published_at=None).order_by("published_at").last()
+    if last_published:
+        for key in DETAILS:
+            if key not in DECLARATIONS and key not in SINGLE_LINE_DETAILS:
+                suggestions[key] = getattr(submission, key) or getattr(last_published, key)
+
+    last_with_organisation = others.exclude(organisation="").order_by("pk").last()
+    if last_with_organisation:
+        suggestions["organisation"] = submission.organisation or last_with_organisation.organisation
     return suggestions
 
 

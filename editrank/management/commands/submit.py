@@ -23,11 +23,14 @@ from editrank.management.upload_report import report_lines
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
-from leaderboard.models.submissions import DETAILS, Paradigm
+from leaderboard.models.submissions import DETAILS, Paradigm, Submission
+from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.uploads.expected_files import site_limits
 
 #: The flags that describe one model, with their names among the options.
 _DETAIL_FLAGS = {
+    "--organisation": "organisation",
+    "--label": "label",
     "--paper": "paper_url",
     "--code": "code_url",
     "--weights": "weights_url",
@@ -50,6 +53,8 @@ class Command(EditRankCommand):
         add = parser.add_argument
         add("--site", required=True, metavar="URL", help="its address. The token is EDITRANK_TOKEN, or is asked for")
         add("--name", help="the model's name on the board (default: its folder's)")
+        add("--label", metavar="TEXT", help="the revision or checkpoint, such as v2 or 'step 2000'")
+        add("--organisation", metavar="NAME", help="the lab or company behind the model")
         add("--add-to", type=positive, metavar="ENTRY", help="send only what this entry of yours lacks")
         add("--force", action="store_true", help="go on although the files seem meant for other cases")
         add("--no-wait", action="store_true", help="print the link, and do not wait for the judge")
@@ -161,7 +166,16 @@ def _check_intent(report: Report, options: dict[str, Any]) -> None:
 def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
     """The details that were given as flags, under their names in the API."""
     values = options | {"settings": options["run_settings"]}  # Django has its own --settings
-    return {key: values[key] for key in DETAILS if values[key] is not None}
+    details = {key: values[key] for key in DETAILS if values[key] is not None}
+
+    # The site would refuse these too, but only after the upload.
+    for key in SINGLE_LINE_DETAILS:
+        if key in details:
+            details[key] = clean_single_line(details[key], key)
+            most = Submission._meta.get_field(key).max_length  # type: ignore[union-attr]
+            if most and len(details[key]) > most:
+                raise RefusalError(f"--{key} can have at most {most} characters.")
+    return details
 
 
 def _publish_if_scored(site: Site, entry: dict[str, Any], details: dict[str, Any]) -> dict[str, Any]:
