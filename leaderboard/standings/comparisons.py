@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
 from benchmarks.models import Case
-from leaderboard.models import Board, Breakdown, Entry, Slice
+from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
+from leaderboard.standings import tables
 from leaderboard.standings.figures import Figures, case_values, deviations_of
 from leaderboard.standings.ranking.metrics import metrics
 from leaderboard.standings.ranking.pairs import Difference, most_different_cases, wins_ties_losses
 from leaderboard.standings.ranking.resampling import margin
+from leaderboard.standings.results import Status
+from leaderboard.standings.storing import STATUS_CODES
 
 MIN_ENTRIES = 2
 MAX_ENTRIES = 5
@@ -28,12 +32,38 @@ class ComparisonRow:
     differences: list[Difference]
 
 
-class Comparison:
-    """The stored scores of some entries, loaded once to answer many questions. Every entry needs a standing."""
+def standings_as_of(entries: Sequence[Entry], table: tables.Table, as_of: datetime | None) -> dict[int, int]:
+    """The id of the standing that each entry had at a time, by the entry's id. `table` is the board at that time.
 
-    def __init__(self, board: Board, entries: Sequence[Entry], subset: str | None) -> None:
+    An entry that had no standing then is left out. So is one that was published later, since its scores were private.
+    """
+    if as_of is None:
+        return {entry.pk: entry.standing_id for entry in entries if entry.standing_id}
+
+    # An entry that was withdrawn and published again has a later date, though the table shows that it was public.
+    listed_ids = {row.entry.pk for row in table.rows}
+    entry_ids = []
+    for entry in entries:
+        published_at = entry.submission.published_at
+        if entry.pk in listed_ids or published_at is None or published_at <= as_of:
+            entry_ids.append(entry.pk)
+
+    # A later standing replaces an earlier one in the dict.
+    standings = Standing.objects.filter(entry__in=entry_ids, created_at__lte=as_of, breakdown__isnull=False)
+    return dict(standings.order_by("pk").values_list("entry", "pk"))
+
+
+class Comparison:
+    """The stored scores of some entries, loaded once to answer many questions. Every entry needs a standing.
+
+    `standing_ids` names one standing for each entry. Without it, the entries' current standings are compared.
+    """
+
+    def __init__(
+        self, board: Board, entries: Sequence[Entry], subset: str | None, standing_ids: Sequence[int] | None = None
+    ) -> None:
         self._protocol = board.version.protocol
-        self._standing_ids = [entry.standing_id for entry in entries]
+        self._standing_ids = standing_ids or [entry.standing_id for entry in entries]
 
         slices = Slice.objects.filter(standing__in=self._standing_ids, subset=subset or "")
         self._slices = {(piece.standing_id, piece.category): piece for piece in slices}
@@ -41,6 +71,9 @@ class Comparison:
         # The shape is (entries, cases, metrics).
         breakdowns = Breakdown.objects.in_bulk(self._standing_ids)
         self._values = np.stack([case_values(self._protocol, breakdowns[pk]) for pk in self._standing_ids])
+
+        # The shape is (entries, cases).
+        self._has_output = np.array([_has_output(breakdowns[pk]) for pk in self._standing_ids])
 
         case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
         self._case_index = {pk: index for index, pk in enumerate(case_ids)}
@@ -69,7 +102,8 @@ class Comparison:
         """Compare the entries on each of these cases, which are given by primary key.
 
         Return each later entry's wins, ties and losses against the first, and the cases on which the entries differ
-        most, each with all entries' scores.
+        most, each with all entries' scores. A missing output has the lowest score and so can lose a case, but it is
+        no difference in editing, and plays no part in choosing those cases.
         """
         case_indices = [self._case_index[pk] for pk in cases]
         metric_index = list(metrics(self._protocol)).index(metric)
@@ -81,7 +115,22 @@ class Comparison:
 
         records = [wins_ties_losses(entry_scores, scores[0], self._protocol.scale) for entry_scores in scores[1:]]
 
-        columns = most_different_cases(scores, MOST_DIFFERENT_CASES) if case_ids else []
+        has_output = self._has_output[:, case_indices][:, applies]
+        columns = most_different_cases(np.where(has_output, scores, np.nan), MOST_DIFFERENT_CASES)
         case_by_id = Case.objects.select_related("category__parent").in_bulk([case_ids[column] for column in columns])
         most_different = [(case_by_id[case_ids[column]], scores[:, column].tolist()) for column in columns]
         return records, most_different
+
+    def has_output(self, case: Case) -> list[bool]:
+        """Whether each entry had a usable output for a case."""
+        return [bool(flag) for flag in self._has_output[:, self._case_index[case.pk]]]
+
+    def missing_outputs(self, cases: Sequence[int]) -> list[int]:
+        """For how many of these cases, given by primary key, each entry had no usable output."""
+        case_indices = [self._case_index[pk] for pk in cases]
+        is_missing = ~self._has_output[:, case_indices]
+        return [int(count) for count in is_missing.sum(axis=1)]
+
+
+def _has_output(breakdown: Breakdown) -> list[bool]:
+    return [STATUS_CODES[code] == Status.OK for code in breakdown.marks]

@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
+from benchmarks.rounding import format_score
 from leaderboard.standings.comparisons import ComparisonRow
 from leaderboard.standings.tables import Row
 
@@ -40,5 +41,10 @@ def _chart(kind: str, labels: list[str], series: list[tuple[str, list[float]]], 
         "kind": kind,
         "labels": [escape(label, quote=False) for label in labels],
         "range": [protocol.total_scale.low, protocol.total_scale.high],
-        "series": [{"name": escape(name, quote=False), "values": values} for name, values in series],
+        "series": [_series(name, values) for name, values in series],
     }
+
+
+def _series(name: str, values: list[float]) -> dict[str, Any]:
+    """`texts` are the values as the chart writes them, rounded as on every page."""
+    return {"name": escape(name, quote=False), "values": values, "texts": [format_score(value) for value in values]}

@@ -1,16 +1,19 @@
 """The page that compares a few entries of one board with the first of them."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from benchmarks.models import Case, Category
 from leaderboard.models import Entry, Output
-from leaderboard.standings.comparisons import MAX_ENTRIES, MIN_ENTRIES, Comparison, ComparisonRow
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL
+from leaderboard.standings.comparisons import MAX_ENTRIES, MIN_ENTRIES, Comparison, ComparisonRow, standings_as_of
+from leaderboard.standings.entry_names import distinct_names
+from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, metric_in_a_sentence
 from leaderboard.standings.ranking.pairs import TIE
 from leaderboard.standings.ranking.resampling import THIN_CASES
 from leaderboard.submissions.model_names import name_key
@@ -25,8 +28,48 @@ SUGGESTIONS = 100
 _MIN_SPOKES = 3
 
 
+@dataclass(frozen=True)
+class Compared:
+    """One entry of the comparison, with the standing that is compared and a name that no other entry has."""
+
+    entry: Entry
+    standing_id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One entry's output for a case, and its score. The output is None if the entry had no usable one."""
+
+    entry: Entry
+    name: str
+    output: Output | None
+    score: float
+
+
+@dataclass(frozen=True)
+class CaseEdits:
+    """Every compared entry's edit of one case."""
+
+    edits: list[Edit]
+
+    @property
+    def gap(self) -> float:
+        scores = [edit.score for edit in self.edits if edit.output]
+        return max(scores, default=0) - min(scores, default=0)
+
+    @property
+    def best(self) -> Edit:
+        """The edit that the case's page opens on. The unedited original gives way to any model."""
+        return max(self.edits, key=_interest)
+
+
+def _interest(edit: Edit) -> tuple[bool, bool, float]:
+    return not edit.entry.submission.editor.is_baseline, edit.output is not None, edit.score
+
+
 def compare(request: HttpRequest, pk: int) -> HttpResponse:
-    """Compare the entries that `?entry=` names. `?add=` names one more model to join them."""
+    """Compare the entries that `?entry=` names, as they stood at `?at=`. `?add=` names one more model to join them."""
     state = BoardState.of(request, pk)
     parsed_ids = [parse_id(text) for text in request.GET.getlist("entry")]
     entry_ids = _without_repeats(entry_id for entry_id in parsed_ids if entry_id is not None)
@@ -36,12 +79,21 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
         if completed_ids != entry_ids:
             return _redirect_to_entries(request, completed_ids)
 
-    entries = _visible_entries(state, entry_ids[:MAX_ENTRIES])
+    entries = _requested_entries(state, entry_ids[:MAX_ENTRIES])
     too_many = len(entry_ids) > MAX_ENTRIES
+    standing_ids = standings_as_of(entries, state.table, state.view.at)
+
+    compared = []
+    too_new = []
+    for entry, name in zip(entries, distinct_names(entries), strict=True):
+        if entry.pk in standing_ids:
+            compared.append(Compared(entry, standing_ids[entry.pk], name))
+        else:
+            too_new.append(name)
 
     # A private entry can change while the board does not, so the cache key names what is shown of each entry.
-    shown = [(entry.standing_id, entry.submission.editor.name) for entry in entries]
-    return state.page("boards/compare.html", partial(_context, entries, too_many), shown)
+    shown = [(member.standing_id, member.name) for member in compared]
+    return state.page("boards/compare.html", partial(_context, compared, too_new, too_many), shown, too_new)
 
 
 def _without_repeats(ids: Iterable[int]) -> list[int]:
@@ -50,17 +102,38 @@ def _without_repeats(ids: Iterable[int]) -> list[int]:
 
 def _complete_selection(state: BoardState, entry_ids: list[int]) -> list[int]:
     """Add the model that `?add=` names, and then the board's best until there are enough to compare."""
-    rows = state.table.rows
-    added_name = name_key(state.request.GET.get("add", ""))
-    added_ids = [row.entry.pk for row in rows if name_key(row.name) == added_name]
-    selection = _without_repeats(entry_ids + added_ids)
+    named_ids = _entries_named(state, state.request.GET.get("add", ""))
+    new_ids = [entry_id for entry_id in named_ids if entry_id not in entry_ids]
+    selection = entry_ids + new_ids[:1]
 
-    for row in rows:
+    # The unedited original can have the best score, but it is picked only when no model is left.
+    for row in sorted(state.table.rows, key=lambda row: not row.place):
         if len(selection) >= MIN_ENTRIES:
             break
         if row.entry.pk not in selection:
             selection.append(row.entry.pk)
     return selection
+
+
+def _entries_named(state: BoardState, name: str) -> list[int]:
+    """The ids of the entries that go by a name, with the closest match first.
+
+    A model's name alone means its entry on the board. With a label, it can also mean another revision or checkpoint.
+    """
+    key = name_key(name)
+    if not key:
+        return []
+
+    listed = [row.entry for row in state.table.rows]
+    labelled = list(_visible_entries(state).exclude(submission__label="").order_by("-pk"))
+
+    matches = [entry for entry in listed + labelled if entry.submission.name == name]
+    for entry in listed + labelled:
+        without_brackets = f"{entry.submission.editor.name} {entry.submission.label}"
+        if key in (name_key(entry.submission.name), name_key(without_brackets)):
+            matches.append(entry)
+    matches += [entry for entry in listed if name_key(entry.submission.editor.name) == key]
+    return [entry.pk for entry in matches]
 
 
 def _redirect_to_entries(request: HttpRequest, entry_ids: list[int]) -> HttpResponse:
@@ -70,75 +143,89 @@ def _redirect_to_entries(request: HttpRequest, entry_ids: list[int]) -> HttpResp
     return redirect(f"{request.path}?{query.urlencode()}")
 
 
-def _visible_entries(state: BoardState, entry_ids: list[int]) -> list[Entry]:
+def _visible_entries(state: BoardState) -> QuerySet[Entry]:
+    """The board's scored entries that this visitor may see."""
+    visible = state.board.entries.all().visible_to(viewer_of(state.request))
+    return visible.filter(standing__isnull=False).select_related("submission__editor")
+
+
+def _requested_entries(state: BoardState, entry_ids: list[int]) -> list[Entry]:
     """Load the entries in the given order. Each must be visible, on this board and scored, or this is a 404."""
-    visible = state.board.entries.all().visible_to(viewer_of(state.request)).filter(standing__isnull=False)
-    entries_by_id = visible.select_related("submission__editor").in_bulk(entry_ids)
+    entries_by_id = _visible_entries(state).in_bulk(entry_ids)
     if len(entries_by_id) < len(entry_ids):
         raise Http404
     return [entries_by_id[entry_id] for entry_id in entry_ids]
 
 
-def _context(entries: Sequence[Entry], too_many: bool, state: BoardState) -> dict[str, Any]:
-    entry_ids = [entry.pk for entry in entries]
-    names = [entry.submission.editor.name for entry in entries]
-    subject = " against ".join(names) or "Compare"
+def _context(compared: list[Compared], too_new: list[str], too_many: bool, state: BoardState) -> dict[str, Any]:
+    entry_ids = [member.entry.pk for member in compared]
+    subject = " against ".join(member.name for member in compared) or "Compare"
 
     # Each entry has two links: one removes it from the comparison, and one puts it first.
-    entries_with_links = []
-    for entry in entries:
-        other_ids = [entry_id for entry_id in entry_ids if entry_id != entry.pk]
-        entries_with_links.append((entry, other_ids, [entry.pk, *other_ids]))
+    members_with_links = []
+    for member in compared:
+        other_ids = [entry_id for entry_id in entry_ids if entry_id != member.entry.pk]
+        members_with_links.append((member, other_ids, [member.entry.pk, *other_ids]))
 
     suggestions = []
-    if len(entries) < MAX_ENTRIES:
+    if len(compared) < MAX_ENTRIES:
         suggestions = [row.name for row in state.table.rows[:SUGGESTIONS] if row.entry.pk not in entry_ids]
 
     context = {
         "title": f"{subject} on {state.board.version.benchmark.name}",
-        "entries": entries_with_links,
+        "members": members_with_links,
+        "too_new": too_new,
         "too_many": too_many,
+        "gone": state.table.models - len(state.table.ranked),
         # A name that added a model has led to a redirect, so any name that is left added none.
         "unknown": state.request.GET.get("add", ""),
         "suggestions": suggestions,
     }
-    if len(entries) < MIN_ENTRIES:
+    if len(compared) < MIN_ENTRIES:
         return context
-    return context | _comparison_context(state, entries, names)
+    return context | _comparison_context(state, compared)
 
 
-def _comparison_context(state: BoardState, entries: Sequence[Entry], names: list[str]) -> dict[str, Any]:
+def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str, Any]:
     """The differences between the entries: by metric, by category and case by case."""
     metric = state.view.metric
-    comparison = Comparison(state.board, entries, state.view.subset)
+    entries = [member.entry for member in compared]
+    names = [member.name for member in compared]
+    comparison = Comparison(state.board, entries, state.view.subset, [member.standing_id for member in compared])
 
     by_metric = {}
     for key, label in state.metrics.items():
         if line := comparison.line(label, state.view.category, key):
             by_metric[key] = line
-    headline = by_metric.get(metric) or by_metric[OVERALL]
+    headline_metric = metric if metric in by_metric else OVERALL
+    headline = by_metric[headline_metric]
 
     by_category = []
     for category in state.scope.categories:
-        if line := comparison.line(category.name, category.key, metric):
+        if line := comparison.line(category.name, category.key, headline_metric):
             by_category.append((category, line))
 
     case_ids = list(state.scope.cases().values_list("pk", flat=True))
-    case_metric = OVERALL if metric == ACCURACY else metric
+    case_metric = OVERALL if headline_metric == ACCURACY else headline_metric
     wins_ties_losses, most_different = comparison.case_by_case(case_ids, case_metric)
+    missing_counts = zip(names, comparison.missing_outputs(case_ids), strict=True)
 
     spokes = _radar_spokes(by_category, state.scope.top, by_metric)
     scale = state.protocol.scale
     return {
-        "first": entries[0],
+        "names": names,
+        "first": compared[0],
         "headline": headline,
-        "duels": list(zip(entries[1:], headline.differences, wins_ties_losses, strict=True)),
+        "score_name": metric_in_a_sentence(state.protocol, headline_metric),
+        "case_score_name": metric_in_a_sentence(state.protocol, case_metric),
+        "duels": list(zip(compared[1:], headline.differences, wins_ties_losses, headline.values[1:], strict=True)),
+        "missing": [(name, count) for name, count in missing_counts if count],
         "by_metric": by_metric,
         "by_category": by_category,
         "thin_cases": THIN_CASES,
         "tie": TIE * (scale.high - scale.low),
         "chart": charts.radar(names, spokes, state.protocol),
-        "telling": _with_outputs(most_different, entries),
+        "most_different": _with_edits(most_different, compared, comparison),
     }
 
 
@@ -154,20 +241,21 @@ def _radar_spokes(
     return list(by_metric.values())
 
 
-def _with_outputs(
-    scored_cases: list[tuple[Case, list[float]]], entries: Sequence[Entry]
-) -> list[tuple[Case, list[tuple[Entry, Output | None, float]]]]:
+def _with_edits(
+    scored_cases: list[tuple[Case, list[float]]], compared: Sequence[Compared], comparison: Comparison
+) -> list[tuple[Case, CaseEdits]]:
     """Give each case every entry's output and score."""
     cases = [case for case, _ in scored_cases]
-    outputs = Output.objects.filter(submission__entries__in=[entry.pk for entry in entries], case__in=cases)
+    outputs = Output.objects.filter(submission__in=[member.entry.submission_id for member in compared], case__in=cases)
     # Where a case has several outputs, the first slot comes last and so is the one that stays.
     first_outputs = {(output.submission_id, output.case_id): output for output in outputs.order_by("-slot")}
 
     rows = []
     for case, scores in scored_cases:
-        cells = [
-            (entry, first_outputs.get((entry.submission_id, case.pk)), score)
-            for entry, score in zip(entries, scores, strict=True)
-        ]
-        rows.append((case, cells))
+        edits = []
+        for member, score, has_output in zip(compared, scores, comparison.has_output(case), strict=True):
+            # An output that was added after the standing was stored did not earn this score.
+            output = first_outputs.get((member.entry.submission_id, case.pk)) if has_output else None
+            edits.append(Edit(member.entry, member.name, output, score))
+        rows.append((case, CaseEdits(edits)))
     return rows

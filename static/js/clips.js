@@ -1,8 +1,10 @@
-// Keeps a source video and its output in step: playing, pausing or seeking one does the same to the other.
+// Keeps a source video and its edits in step: playing, pausing or seeking one does the same to the others.
 
 const MAX_DRIFT_SECONDS = 0.1;
+// The clips inside one such element play together.
+const GROUP = ".pair, [data-in-step]";
 
-// The clip that the visitor last touched leads, so that the other's own events do not echo back.
+// The clip that the visitor last touched leads, so that the others' own events do not echo back.
 let leadingClip;
 
 function chooseLeadingClip(event) {
@@ -29,20 +31,20 @@ function copyPlayback(clip, follower) {
   }
 }
 
-function synchronisePair(event) {
+function synchroniseGroup(event) {
   const clip = event.target;
-  const pair = clip.closest?.(".pair");
-  if (!pair) {
+  const group = clip.closest?.(GROUP);
+  if (!group) {
     return;
   }
 
-  const isFollower = leadingClip?.closest(".pair") === pair && clip !== leadingClip;
+  const isFollower = leadingClip?.closest(GROUP) === group && clip !== leadingClip;
   if (isFollower) {
     return;
   }
 
   leadingClip = clip;
-  for (const other of pair.querySelectorAll("video")) {
+  for (const other of group.querySelectorAll("video")) {
     if (other !== clip) {
       copyPlayback(clip, other);
     }
@@ -55,5 +57,5 @@ for (const eventName of ["pointerover", "focusin"]) {
 
 // Media events do not bubble, so they are captured on their way down.
 for (const eventName of ["play", "pause", "seeked", "timeupdate"]) {
-  document.addEventListener(eventName, synchronisePair, { capture: true });
+  document.addEventListener(eventName, synchroniseGroup, { capture: true });
 }

@@ -9,6 +9,8 @@ from leaderboard.standings.ranking.metrics import Array
 
 #: Two scores tie if they are within this share of the scale. Saving an output as JPEG can move its score this much.
 TIE = 0.05
+#: Gaps are rounded to this many decimals, so that the last bits of a float neither make a gap nor break a tie.
+_GAP_DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,15 @@ def wins_ties_losses(ours: Array, theirs: Array, scale: Scale) -> tuple[int, int
 
 
 def most_different_cases(scores: Array, count: int) -> list[int]:
-    """Pick up to `count` columns of `scores`, whose shape is (models, cases).
+    """The `count` columns of `scores` with the largest gaps, largest first. The shape of `scores` is (models, cases).
 
-    The models take turns, so that each is shown at its best. Each picks the case that it wins by most over the worst.
+    A case's gap is its highest score less its lowest. NaN stands for a missing output, which takes no part in a gap.
+    Cases without a gap are left out, and equal gaps keep the order of their columns.
     """
-    is_best = scores == scores.max(axis=0)
-    leads = np.where(is_best, scores - scores.min(axis=0), 0)
+    # Unlike `max` and `min`, these two skip NaN.
+    highest = np.fmax.reduce(scores, axis=0)
+    lowest = np.fmin.reduce(scores, axis=0)
+    gaps = np.round(np.nan_to_num(highest - lowest), _GAP_DECIMALS)
 
-    wins_by_model = []
-    for model_leads in leads:
-        largest_first = np.argsort(-model_leads, kind="stable")[:count]
-        wins_by_model.append([int(column) for column in largest_first if model_leads[column] > 0])
-
-    picked = []
-    for turn in range(count):
-        for wins in wins_by_model:
-            if turn < len(wins) and wins[turn] not in picked:
-                picked.append(wins[turn])
-    return picked[:count]
+    largest_first = np.argsort(-gaps, kind="stable")[:count]
+    return [int(column) for column in largest_first if gaps[column] > 0]
