@@ -6,6 +6,7 @@ from PIL import Image, ImageChops, ImageFilter
 QUIET = 10
 #: A difference of this many levels or more is shown at full strength.
 LOUD = 70
+#: The legend in `static/css/gallery.css` has this colour too.
 COLOUR = (255, 64, 129)
 _MAX_OPACITY = 230
 

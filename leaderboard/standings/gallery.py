@@ -1,7 +1,7 @@
 """Every ranked model's score on every case of a board, by which the gallery filters and sorts its cases."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 
@@ -9,10 +9,13 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from benchmarks.models import Case
-from leaderboard.models import Board, Breakdown
+from benchmarks.protocols.base import Protocol
+from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings import tables
 from leaderboard.standings.figures import case_values
-from leaderboard.standings.ranking.metrics import Array
+from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, Array, case_metrics, metrics
+from leaderboard.standings.results import CaseResult, Status, case_results, lowest_score_result
+from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 
 #: The orders that the gallery offers, with their labels.
 ORDERS = {
@@ -22,20 +25,36 @@ ORDERS = {
     "divisive": "Where models differ most",
 }
 _MAX_SEARCH_WORDS = 10
+_USABLE_CODES = [code for code, status in STATUS_CODES.items() if status == Status.OK]
 
 
 @dataclass(frozen=True)
 class ScoreGrid:
-    """The overall score of each row of a board's table on each case."""
+    """The score of each row of a board's table on each case."""
 
     rows: list[tables.Row]
     #: Each case's column, by its primary key.
     columns: dict[int, int]
     #: The shape is (rows, cases).
     scores: Array
-    #: Each case's mean and standard deviation over the ranked models, which leaves out the baseline.
+    #: Each case's mean over the ranked models. As on the board, a missing output counts with the lowest score.
     means: Array
+    #: Each case's standard deviation over the ranked models that have a usable output for it.
     spreads: Array
+    #: The metric that the scores are of.
+    metric: str = OVERALL
+    #: For each row's entry, by its primary key: one letter of `STATUS_CODES` for each column.
+    status_codes: dict[int, str] = field(default_factory=dict)
+
+    def lacks_output(self, entry: Entry, case: Case) -> bool:
+        """Tell whether the entry is in the grid, and has no usable output for the case."""
+        codes = self.status_codes.get(entry.pk)
+        return codes is not None and codes[self.columns[case.pk]] not in _USABLE_CODES
+
+    def has_edit(self, entry: Entry, case: Case) -> bool:
+        """Tell whether an entry of the grid has a usable output for the case that is not a copy of its source."""
+        code = self.status_codes[entry.pk][self.columns[case.pk]]
+        return code in _USABLE_CODES and code != UNCHANGED_CODE
 
     def models_on(self, case: Case) -> list[tuple[tables.Row, float]]:
         """Every row with its score on one case, best first."""
@@ -66,29 +85,79 @@ class ScoreGrid:
         return list(case_ids[in_bounds][sorted_indices].tolist())
 
 
-def score_grid(board: Board) -> ScoreGrid:
-    """A board's grid. It is cached until the board changes, so callers share it and must not change it."""
-    return _cached_grid(board, board.changed_at)
+def score_grid(board: Board, metric: str = OVERALL, at: datetime | None = None) -> ScoreGrid:
+    """A board's grid, today or as it stood at an earlier time.
+
+    It holds overall scores if the metric does not give every case a score, as accuracy and some dimensions do not.
+    It is cached until the board changes, so callers share it and must not change it.
+    """
+    return _cached_grid(board, board.changed_at, OVERALL if metric == ACCURACY else metric, at)
 
 
-@lru_cache(maxsize=8)
-def _cached_grid(board: Board, changed_at: datetime) -> ScoreGrid:
+@lru_cache(maxsize=16)
+def _cached_grid(board: Board, changed_at: datetime, metric: str, at: datetime | None) -> ScoreGrid:
     """`changed_at` is only there to be part of the cache's key."""
     protocol = board.version.protocol
-    table_rows = tables.table(board).rows
+    table_rows = tables.table(board, tables.View(metric=metric, at=at)).rows
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     columns = {pk: column for column, pk in enumerate(case_ids)}
 
-    # The overall score is the first metric. Copying its column lets the other metrics be freed.
-    breakdowns = Breakdown.objects.filter(pk__in=[row.standing for row in table_rows]).iterator(50)
-    scores_by_standing = {breakdown.pk: case_values(protocol, breakdown)[:, 0].copy() for breakdown in breakdowns}
+    metric_index = list(metrics(protocol)).index(metric)
+    scores_by_standing = {}
+    codes_by_standing = {}
+    for breakdown in Breakdown.objects.filter(pk__in=[row.standing for row in table_rows]).iterator(50):
+        # Copying the metric's column lets the other metrics be freed.
+        scores_by_standing[breakdown.pk] = case_values(protocol, breakdown)[:, metric_index].copy()
+        codes_by_standing[breakdown.pk] = breakdown.marks
 
     rows = [row for row in table_rows if row.standing in scores_by_standing]
-    scores = np.array([scores_by_standing[row.standing] for row in rows]).reshape(len(rows), len(columns))
+    shape = (len(rows), len(columns))
+    scores = np.array([scores_by_standing[row.standing] for row in rows]).reshape(shape)
+    if metric != OVERALL and np.isnan(scores).any():
+        return _cached_grid(board, changed_at, OVERALL, at)
 
-    is_ranked = [bool(row.place) for row in rows]
-    ranked_scores = scores[is_ranked] if any(is_ranked) else np.zeros((1, len(columns)))
-    return ScoreGrid(rows, columns, scores, ranked_scores.mean(axis=0), ranked_scores.std(axis=0))
+    status_codes = {row.entry.pk: codes_by_standing[row.standing] for row in rows}
+    letters = np.frombuffer("".join(status_codes.values()).encode(), "S1").reshape(shape)
+    is_usable = np.isin(letters, [code.encode() for code in _USABLE_CODES])
+    is_ranked = np.array([bool(row.place) for row in rows], bool).reshape(len(rows), 1)
+
+    means = _column_means(scores, np.broadcast_to(is_ranked, shape))
+    spreads = _column_deviations(scores, is_ranked & is_usable)
+    return ScoreGrid(rows, columns, scores, means, spreads, metric, status_codes)
+
+
+def _column_means(values: Array, counted: Array) -> Array:
+    """The mean of each column's counted values. It is 0 where none counts."""
+    means: Array = values.sum(axis=0, where=counted) / np.maximum(counted.sum(axis=0), 1)
+    return means
+
+
+def _column_deviations(values: Array, counted: Array) -> Array:
+    """The standard deviation of each column's counted values. It is 0 where none counts."""
+    squared_distances = (values - _column_means(values, counted)) ** 2
+    deviations: Array = np.sqrt(_column_means(squared_distances, counted))
+    return deviations
+
+
+def result_on(entry: Entry, case: Case, view: tables.View) -> CaseResult:
+    """How an entry did on a case. In a view of the past, an output that came later is still missing."""
+    [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
+    if view.at is None or result.status in (Status.MISSING, Status.UNREADABLE):
+        return result
+
+    if score_grid(entry.board, view.metric, view.at).lacks_output(entry, case):
+        return lowest_score_result(case, [], entry.board.version.protocol)
+    return result
+
+
+def result_score(protocol: Protocol, result: CaseResult, metric: str) -> float | None:
+    """One metric's value for a result. It is None until the judge has answered."""
+    if not result.scores:
+        return None
+
+    scores = np.array([[result.scores.get(key, np.nan) for key in protocol.keys]])
+    metric_index = list(metrics(protocol)).index(metric)
+    return float(case_metrics(protocol, scores)[0, metric_index])
 
 
 def sorted_cases(pks: Sequence[int]) -> list[Case]:

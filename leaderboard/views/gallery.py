@@ -1,5 +1,6 @@
 """The gallery of a board's cases, and the page that shows one case across all of the board's models."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,8 +13,9 @@ from benchmarks.services.disclosure import shows_reasons
 from judging.services import explanations
 from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
-from leaderboard.standings import gallery
-from leaderboard.standings.results import Status, case_results
+from leaderboard.standings import gallery, tables
+from leaderboard.standings.ranking.metrics import metric_in_a_sentence
+from leaderboard.standings.results import Status
 from leaderboard.views.access import viewer_of
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id
@@ -22,33 +24,88 @@ from leaderboard.views.scope import CASES_A_PAGE
 MODELS_A_PAGE = 24
 
 
+@dataclass(frozen=True)
+class _ShownEdit:
+    """The edit on a card of the gallery. `output` is None if the entry has none for the case."""
+
+    entry: Entry
+    output: Output | None
+    score: float
+
+
 def cases(request: HttpRequest, pk: int) -> HttpResponse:
-    """Show a page of a board's cases, each with the models' mean score."""
+    """Show a page of a board's cases, each with one model's edit and the models' mean score."""
     return BoardState.of(request, pk).page("boards/gallery.html", _gallery_context)
 
 
+def _grid(state: BoardState) -> gallery.ScoreGrid:
+    return gallery.score_grid(state.board, state.view.metric, state.view.at)
+
+
+def _score_context(state: BoardState) -> dict[str, Any]:
+    """What both pages need in order to say which score they show."""
+    metric = _grid(state).metric
+    return {"metric": metric, "score_name": metric_in_a_sentence(state.protocol, metric)}
+
+
 def _gallery_context(state: BoardState) -> dict[str, Any]:
-    benchmark = state.board.version.benchmark
-    grid = gallery.score_grid(state.board)
-    leader = next((row.entry for row in grid.rows if row.place), None)
+    query = state.request.GET
+    grid = _grid(state)
+    ranked_rows = [row for row in grid.rows if row.place]
 
-    form = CaseFilter(state.request.GET)
-    page = Paginator(_matching_case_ids(state, form), CASES_A_PAGE).get_page(state.request.GET.get("page"))
-    case_ids = list(page)
+    # The page is the same for every visitor, so only a model of the table can be chosen.
+    chosen_id = parse_id(query.get("entry", ""))
+    chosen_row = next((row for row in ranked_rows if row.entry.pk == chosen_id), None)
 
-    # Where the sources are not public, the leader's outputs stand in for them.
-    covers = {}
-    if leader and not benchmark.shows_sources:
-        outputs = Output.objects.filter(submission=leader.submission_id, case__in=case_ids)
-        # Where a case has several outputs, the first slot comes last and so is the one that stays.
-        covers = {output.case_id: output for output in outputs.order_by("-slot")}
+    form = CaseFilter(query)
+    page = Paginator(_matching_case_ids(state, form), CASES_A_PAGE).get_page(query.get("page"))
+    page_cases = gallery.sorted_cases(list(page))
+    edits = _shown_edits(grid, page_cases, [chosen_row] if chosen_row else ranked_rows)
 
-    cards = []
-    for case in gallery.sorted_cases(case_ids):
-        mean_score = grid.means[grid.columns[case.pk]]
-        cards.append((case, mean_score, covers.get(case.pk)))
+    return _score_context(state) | {
+        "title": f"Gallery of {state.board.version.benchmark.name}",
+        "form": form,
+        "page": page,
+        "cases": [(case, grid.means[grid.columns[case.pk]], edits.get(case.pk)) for case in page_cases],
+        "ranked_rows": ranked_rows,
+        "chosen_row": chosen_row,
+    }
 
-    return {"title": f"Cases of {benchmark.name}", "form": form, "page": page, "cases": cards, "leader": leader}
+
+def _shown_edits(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.Row]) -> dict[int, _ShownEdit]:
+    """Choose each case's edit: that of the first of `rows` that edited it, or else whatever the first row has."""
+    if not rows:
+        return {}
+
+    entry_by_case = {}
+    for case in cases:
+        entries_with_an_edit = (row.entry for row in rows if grid.has_edit(row.entry, case))
+        entry_by_case[case] = next(entries_with_an_edit, rows[0].entry)
+
+    outputs = _first_outputs(grid, [(entry, case) for case, entry in entry_by_case.items()])
+    row_indices = {row.entry.pk: index for index, row in enumerate(grid.rows)}
+
+    edits = {}
+    for case, entry in entry_by_case.items():
+        score = grid.scores[row_indices[entry.pk], grid.columns[case.pk]]
+        edits[case.pk] = _ShownEdit(entry, outputs[entry, case], float(score))
+    return edits
+
+
+def _first_outputs(grid: gallery.ScoreGrid, pairs: list[tuple[Entry, Case]]) -> dict[tuple[Entry, Case], Output | None]:
+    """Load the first output of each entry for its case. It is None where the grid's score is not of an output."""
+    submission_ids = {entry.submission_id for entry, _ in pairs}
+    case_ids = {case.pk for _, case in pairs}
+    outputs = Output.objects.filter(submission__in=submission_ids, case__in=case_ids)
+
+    # Where a case has several outputs, the first slot comes last and so is the one that stays.
+    stored = {(output.submission_id, output.case_id): output for output in outputs.order_by("-slot")}
+
+    first_outputs = {}
+    for entry, case in pairs:
+        output = stored.get((entry.submission_id, case.pk))
+        first_outputs[entry, case] = None if grid.lacks_output(entry, case) else output
+    return first_outputs
 
 
 def _matching_case_ids(state: BoardState, form: CaseFilter) -> list[int]:
@@ -61,12 +118,12 @@ def _matching_case_ids(state: BoardState, form: CaseFilter) -> list[int]:
         cases = cases.filter(key__icontains=text.strip())
         text = ""
 
-    grid = gallery.score_grid(state.board)
+    grid = _grid(state)
     return grid.choose(cases, text, form.value("least"), form.value("most"), form.value("order") or "")
 
 
 def case(request: HttpRequest, pk: int, case: int) -> HttpResponse:
-    """Show every model's output for one case. One entry is in focus: the one that `?entry=` names, or the best."""
+    """Show every model's output for one case. One entry is in focus: the one that is named, or the best edit."""
     state = BoardState.of(request, pk)
     focus = _requested_entry(state)
     return state.page("boards/case.html", partial(_case_context, case, focus))
@@ -91,12 +148,16 @@ def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[
     case = get_object_or_404(board.version.cases_in(board.language), pk=case_id)
     gallery_case_ids = _matching_case_ids(state, CaseFilter(query))
 
+    grid = _grid(state)
     name_filter = Filter({"q": query.get("model", "")})
-    scored_rows = gallery.score_grid(board).models_on(case)
-    scored_entries = [(row.entry, score) for row, score in scored_rows if name_filter.matches_search(row.name)]
-    entry_ids = [entry.pk for entry, _ in scored_entries]
-    if focus is None and scored_entries:
-        focus, _ = scored_entries[0]
+    scored_entries = [(row.entry, score) for row, score in grid.models_on(case) if name_filter.matches_search(row.name)]
+    # The baseline goes last, whatever it scored.
+    scored_entries.sort(key=lambda scored: scored[0].submission.editor.is_baseline)
+
+    entries = [entry for entry, _ in scored_entries]
+    entry_ids = [entry.pk for entry in entries]
+    if focus is None:
+        focus = _default_focus(grid, case, entries, name_filter.value("q") or "")
 
     # Unless the address names a page, show the one with the entry in focus.
     default_page = 1
@@ -104,37 +165,60 @@ def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[
         default_page = entry_ids.index(focus.pk) // MODELS_A_PAGE + 1
     page = Paginator(scored_entries, MODELS_A_PAGE).get_page(query.get("page", default_page))
 
-    outputs = Output.objects.filter(case=case, submission__in=[entry.submission_id for entry, _ in page])
-    first_outputs = {output.submission_id: output for output in outputs.order_by("-slot")}
+    outputs = _first_outputs(grid, [(entry, case) for entry, _ in page])
 
-    context = {
+    context = _score_context(state) | {
         "title": f"Case {case.key} of {board.version.benchmark.name}",
         "case": case,
         "near_cases": _neighbours(gallery_case_ids, case.pk),
         "page": page,
-        "models": [(entry, first_outputs.get(entry.submission_id), score) for entry, score in page],
+        "models": [(entry, outputs[entry, case], score) for entry, score in page],
     }
     if focus:
         context |= _focus_context(state, case, focus.pk, entry_ids)
     return context
 
 
+def _default_focus(grid: gallery.ScoreGrid, case: Case, entries: list[Entry], searched_name: str) -> Entry | None:
+    """Choose whom a case opens on, among the entries that are listed, when `?entry=` names none.
+
+    A model with the very name that was searched for comes first. Then comes the best one that edited the source.
+    The baseline is chosen only if a search found nothing else.
+    """
+    for entry in entries:
+        if entry.submission.name.casefold() == searched_name.casefold():
+            return entry
+
+    models = [entry for entry in entries if not entry.submission.editor.is_baseline]
+    if models:
+        return next((entry for entry in models if grid.has_edit(entry, case)), models[0])
+    if searched_name and entries:
+        return entries[0]
+    return None
+
+
 def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_ids: list[int]) -> dict[str, Any]:
     """The scores of the entry in focus, and the judge's reasons for them."""
     entry = get_object_or_404(Entry.objects.for_display(), pk=entry_id)
-    [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
+    grid = _grid(state)
+    result = gallery.result_on(entry, case, state.view)
+    is_judged = result.status == Status.OK
+    # In a view of the past, the judge may have words about an output that the entry did not have yet.
+    lacks_output = result.status in (Status.MISSING, Status.UNREADABLE)
 
     reasons = []
     can_ask = False
-    if shows_reasons(state.board.version.benchmark, state.protocol):
+    if not lacks_output and shows_reasons(state.board.version.benchmark, state.protocol):
         reasons = explanations.reasons(entry.run, case)
-        can_ask = not reasons and result.status == Status.OK and explanations.can_explain(state.board.judge)
+        can_ask = not reasons and is_judged and explanations.can_explain(state.board.judge)
 
     return {
         "entry": entry,
         "result": result,
         "reasons": reasons,
-        "doubt": explanations.score_std(entry.run, case),
+        "case_score": gallery.result_score(state.protocol, result, grid.metric),
+        "score_stds": {} if lacks_output else explanations.score_std(entry.run, case),
+        "is_in_table": any(row.entry == entry for row in grid.rows),
         "can_ask": can_ask,
         "near_entries": _neighbours(listed_entry_ids, entry.pk),
         # An entry that is not listed, such as a private one, can change while the board does not.

@@ -8,6 +8,13 @@ function setUpSlider(slider) {
   range.hidden = false;
   range.addEventListener("input", moveSplit);
   moveSplit();
+
+  // Dragging gives the slider the focus, and with it the arrow keys. It lets go when the drag ends, so that those keys
+  // step through the cases again. Reached with the Tab key, it keeps the focus, and the arrow keys move it.
+  const letGo = () => range.blur();
+  range.addEventListener("pointerdown", () => window.addEventListener("pointerup", letGo, { once: true }));
+  // A tap gives the focus only after the finger is lifted.
+  range.addEventListener("click", letGo);
 }
 
 // A link with a `data-key` is followed when that key is pressed, unless the focused element has a use for the key.
