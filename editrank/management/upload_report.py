@@ -17,7 +17,9 @@ def report_lines(report: Report) -> Iterator[str]:
         name = f"{model.name} ({model.language})" if len(languages) > 1 else model.name
         yield from _model_lines(name, model)
 
-    yield from _listing("Of no model", [f"{problem.path} {problem.reason}" for problem in report.problems])
+    yield from _listing(
+        "Files that belong to no model", [f"{problem.path} {problem.reason}" for problem in report.problems]
+    )
     for code, count in report.other_languages.items():
         yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."
     if report.settled:
@@ -34,7 +36,9 @@ def _model_lines(name: str, model: ModelReport) -> Iterator[str]:
 
     yield from _listing("Missing", [f"{target.category}/{target.stem}" for target in model.missing])
     yield from _listing("Cannot be used", [f"{problem.path} {problem.reason}" for problem in model.problems])
-    yield from _listing("Flagged, and judged all the same", [f"{match.path} {match.flag}" for match in model.flagged])
+    yield from _listing(
+        "Warnings (these files are still scored)", [f"{match.path} {match.flag}" for match in model.flagged]
+    )
     if model.lacking:
         yield f"  Cases without a usable output get the lowest score: {model.lacking}."
 
@@ -44,7 +48,7 @@ def _category_table(model: ModelReport) -> str:
         "Matched": Counter(match.target.category for match in model.matched),
         "Missing": Counter(target.category for target in model.missing),
         "Unusable": Counter(target.category for target in model.unreadable),
-        "Flagged": Counter(match.target.category for match in model.flagged),
+        "Warnings": Counter(match.target.category for match in model.flagged),
     }
     categories = sorted(set().union(*columns.values()))
 

@@ -42,7 +42,7 @@ def check_quota(user: User, entries: int) -> None:
     if entries <= current.left:
         return
 
-    when = f" The next frees at {current.frees_at:%H:%M} UTC." if current.frees_at else ""
+    when = f" You get one more at {current.frees_at:%H:%M} UTC." if current.frees_at else ""
     raise RefusalError(
         f"You have {current.left} of your {current.limit} entries a day left, and this needs {entries}.{when} "
         "An admin can raise your quota."

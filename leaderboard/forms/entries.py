@@ -24,6 +24,7 @@ def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
 
     if isinstance(field, URLField):
         options["assume_scheme"] = "https"
+        options["help_text"] = "A web address, starting with https://"
     return field.formfield(**options)
 
 
@@ -31,12 +32,14 @@ class PublishForm(forms.ModelForm[Submission]):
     """A submission's details, and its owner's consent to publish it."""
 
     consent = forms.BooleanField(
-        label="Anyone may see and download these outputs, with the model's name, its scores and these details."
+        label="Anyone may see and download these outputs, with the model's name, its scores and these details.",
+        help_text="Your consent is required to publish, because the outputs are the proof of the score.",
     )
 
     class Meta:
         model = Submission
         fields = DETAILS
+        labels = {"paradigm": "Model type"}
         formfield_callback = _form_field
         widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
 

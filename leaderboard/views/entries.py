@@ -20,7 +20,7 @@ from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.models import Board, Entry, Viewer
 from leaderboard.standings import tables
 from leaderboard.standings.figures import by_category
-from leaderboard.standings.ranking.metrics import metrics
+from leaderboard.standings.ranking.metrics import OVERALL, metrics
 from leaderboard.standings.results import case_results
 from leaderboard.views.access import REVIEW_KEYS, viewer_of, visible_entry
 from leaderboard.views.scope import Scope
@@ -46,7 +46,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "board": board,
         "benchmark": version.benchmark,
         "protocol": version.protocol,
-        "metrics": metrics(version.protocol),
+        "metrics": _headline_first(board),
         "scope": scope,
         "card": report_card(board.judge),
         "other": _newest_other_entry(entry),
@@ -57,6 +57,12 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     context |= _totals_context(entry, scope)
     context |= _progress_context(entry)
     return render(request, "entries/detail.html", context)
+
+
+def _headline_first(board: Board) -> dict[str, str]:
+    """The label of each of a board's metrics, starting with the one that it ranks by."""
+    labels = metrics(board.version.protocol) | {OVERALL: "Overall score"}
+    return {board.headline: labels[board.headline]} | labels
 
 
 def _newest_other_entry(entry: Entry) -> Entry | None:
@@ -90,7 +96,7 @@ def _totals_context(entry: Entry, scope: Scope) -> dict[str, Any]:
         "figures": figures.get((standing.pk, "")),
         # The page reads from this the total as the benchmark's authors would count it.
         "authors": standing.subsets[subset] if subset else standing,
-        "position": tables.position(entry, subset),
+        "position": tables.position(entry, subset, entry.board.headline),
         "by_category": [(category, figures[standing.pk, category.key]) for category in scope.categories],
     }
 

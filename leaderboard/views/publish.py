@@ -25,12 +25,17 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
 
     # The form says what it was opened for, so that a stale "Save" never publishes a withdrawn entry.
     is_published = bool(entry.submission.published_at)
-    only_details = "only_details" in request.POST if request.method == "POST" else is_published
+    if request.method == "POST":
+        only_details = "only_details" in request.POST
+    else:
+        only_details = is_published or "only_details" in request.GET
 
     # A model form writes into its instance as it validates, so it gets a copy of its own.
     submission_copy = get_object_or_404(Submission, pk=entry.submission_id)
-    initial = publishing.suggested_details(entry.submission) | {"consent": is_published}
+    initial = publishing.suggested_details(entry.submission)
     form = PublishForm(posted_data(request), initial=initial, instance=submission_copy)
+    if only_details:
+        del form.fields["consent"]
 
     if form.is_valid():
         save = _save_details if only_details else _publish
@@ -42,7 +47,8 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
             messages.info(request, confirmation)
             return redirect(entry)
 
-    context = {"entry": entry, "form": form, "only_details": only_details, "position": tables.position(entry)}
+    position = tables.position(entry, metric=entry.board.headline)
+    context = {"entry": entry, "form": form, "only_details": only_details, "position": position}
     return render(request, "entries/publish.html", context)
 
 
@@ -50,7 +56,7 @@ def _publish(entry: Entry, user: User, details: dict[str, Any]) -> str:
     """Publish the entry, and return what to tell its owner."""
     publishing.publish(entry, user, details, consent=details["consent"])
     board_url = entry.board.get_absolute_url()
-    return format_html('The entry is published. <a href="{}">See it on the board</a>.', board_url)
+    return format_html('The entry is published. <a href="{}">See it on the leaderboard</a>.', board_url)
 
 
 def _save_details(entry: Entry, user: User, details: dict[str, Any]) -> str:
@@ -58,4 +64,4 @@ def _save_details(entry: Entry, user: User, details: dict[str, Any]) -> str:
     publishing.update_details(entry.submission, user, details)
     if entry.submission.published_at:
         return "The details are saved."
-    return "The details are saved. The entry has been withdrawn since you opened the form, and stays private."
+    return "The details are saved. The entry stays private."

@@ -43,7 +43,7 @@ function setBusy(busy) {
       oldNotice.remove();
     }
     showText("[data-error]", "");
-    showText("[data-status]", "Looking at the paths...");
+    showText("[data-status]", "Checking the file names...");
   }
 }
 

@@ -137,7 +137,7 @@ class Command(EditRankCommand):
         for model in site_report["models"]:
             flags = model["warnings"]
             if flags and (model["name"], len(flags)) not in already_shown:
-                self._say(f"The site flags {len(flags)} of {model['name']}'s outputs, and judges them all the same:")
+                self._say(f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):")
                 for flag in flags[:10]:
                     self._say(f"  {flag['path']} {flag['reason']}")
 
@@ -152,7 +152,7 @@ class Command(EditRankCommand):
             paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
             self.stdout.write("\n\n".join(paragraphs))
         if stopped:
-            self.fail(f"The judging has stopped ({stopped[0]['state']}). Take it up again at {stopped[0]['url']}")
+            self.fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
 
 
 def _check_intent(report: Report, options: dict[str, Any]) -> None:
@@ -189,15 +189,15 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
     board = entry["board"]
     scale = board["protocol"]["total_scale"]
     yield (
-        f"{board['benchmark']} v{board['version']} ({board['language']}), judged by {board['judge']} "
-        f"{board['fingerprint'][:12]}, scale {scale['low']} to {scale['high']}"
+        f"{board['benchmark']} v{board['version']} ({board['language']}), AI judge: {board['judge']} "
+        f"(fingerprint {board['fingerprint'][:12]}), scores from {scale['low']} to {scale['high']}"
     )
 
     if entry["scores"]:
         yield _scores_table(entry)
         yield _rank_sentence(entry["position"])
     if entry["state"] == "incomplete":
-        yield f"It lacks outputs for new cases. Send them with --add-to {entry['id']}."
+        yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
 
 
@@ -214,10 +214,10 @@ def _scores_table(entry: dict[str, Any]) -> str:
 def _rank_sentence(position: dict[str, Any]) -> str:
     best = position["rank_best"]
     worst = position["rank_worst"]
-    rank = str(best) if best == worst else f"{best} to {worst}"
+    doubt = "" if best == worst else f" (could be anywhere from {best} to {worst})"
 
-    opening = "Rank" if position["ranked"] else "It would rank"
-    return f"{opening} {rank} of {position['of']}."
+    opening = "Position" if position["ranked"] else "It would take position"
+    return f"{opening} {position['rank']} of {position['of']} by overall score{doubt}."
 
 
 def _token(site: str) -> str:

@@ -18,7 +18,13 @@ def test_shows_each_case_with_its_scores_or_its_cause(client, ada, board):
     entry = judged(ada, board, outputs(scores=(1, 4, 2, None)) | {FIRST: b"text"})
     response = client.get(entry.get_absolute_url())
     assert [one.status for one in response.context["results"]] == ["unreadable", "ok", "ok", "missing"]
-    for text in ("The file cannot be used.", output_url(entry), "<dd>4.00</dd>", "Only 2 of 4 cases", "Rank 1 of 1"):
+    for text in (
+        "The file cannot be used.",
+        output_url(entry),
+        "<dd>4.00</dd>",
+        "Only 2 of 4 cases",
+        "Position 1 of 1",
+    ):
         assert text in compact_html(response)
     assert client.get(output_url(entry, "0001")).status_code == 404
     assert FIRST not in response.text
