@@ -1,6 +1,16 @@
-"""Escaping text for LaTeX, and laying out a table in it."""
+"""Escaping text for LaTeX, and laying out a table that fits a paper's page.
 
+The result compiles under plain pdflatex, whatever the text holds.
+"""
+
+import math
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from anyascii import anyascii
+from pylatexenc.latexencode import unicode_to_latex
 
 _ESCAPES = str.maketrans(
     {
@@ -9,23 +19,75 @@ _ESCAPES = str.maketrans(
         "$": r"\$",
         "#": r"\#",
         "_": r"\_",
-        "{": r"\{",
-        "}": r"\}",
+        "{": r"\textbraceleft{}",  # BibTeX counts braces even behind a backslash
+        "}": r"\textbraceright{}",
+        "[": "{[}",  # at the start of a row, it would be read as an option of the line break
+        "*": "{*}",
+        '"': "''",
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "\N{EN DASH}": "--",
-        "\n": " ",
     }
+)
+#: The letters that LaTeX can set without any package: Greek, and most Latin letters of Europe.
+_SETTABLE = re.compile("[\u0391-\u03a1\u03a3-\u03a9\u03b1-\u03c9ßæÆøØœŒłŁı\u2013]")  # noqa: RUF001
+#: A Latin letter with one accent that LaTeX's default font has, once it is decomposed.
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+
+#: The narrowest text block among the usual conference styles, which is 5.5 inches. All lengths here are in points.
+TEXT_WIDTH = 5.5 * 72.27
+#: A table with more lines than this goes on in a second one, since a table cannot break across pages.
+LINES_PER_TABLE = 32
+
+#: A word with more letters than this may break anywhere.
+_LONGEST_UNBROKEN = 8
+#: One command with its argument, one group, or one character. A line may break only between two of these.
+_TOKEN = r"\$[^$]*\$|\\[A-Za-z]+(?:\{(?:[^{}]|\{[^{}]*\})*\})?|\\.|\{(?:[^{}]|\{[^{}]*\})*\}|."
+
+
+@dataclass(frozen=True)
+class _Style:
+    """One way to set a table."""
+
+    font: str
+    font_size: int
+    upright_headings: bool
+    column_gap: float = 8
+    #: The column of names is squeezed no further than this. Longer names wrap.
+    min_name_width: float = 85
+
+
+#: In order of preference. The first that fits is used.
+_STYLES = (
+    _Style("small", 9, upright_headings=False),
+    _Style("footnotesize", 8, upright_headings=False),
+    _Style("footnotesize", 8, upright_headings=True),
+    _Style("scriptsize", 7, upright_headings=True, column_gap=5),
+    _Style("scriptsize", 7, upright_headings=True, column_gap=3, min_name_width=55),
 )
 
 
 def escape(text: str) -> str:
-    """Make plain text safe to put in a LaTeX document."""
-    return text.translate(_ESCAPES)
+    """Make plain text safe to put in a LaTeX or BibTeX file.
+
+    Greek and accented letters become commands. Other scripts, such as Chinese, are spelled in Latin letters.
+    """
+    return "".join(_escape_character(character) for character in unicodedata.normalize("NFC", text))
+
+
+def _escape_character(character: str) -> str:
+    if character.isspace():
+        return " "
+    if _SETTABLE.fullmatch(character) or _ACCENTED.fullmatch(unicodedata.normalize("NFD", character)):
+        command = str(unicode_to_latex(character, unknown_char_policy="ignore", unknown_char_warning=False))
+        if command:
+            return f"{{{command}}}"
+
+    printable = "".join(filter(str.isprintable, anyascii(character)))
+    return printable.translate(_ESCAPES)
 
 
 def table(
@@ -35,34 +97,133 @@ def table(
     text_columns: int,
     sections: Mapping[str, Sequence[Sequence[str]]] | None = None,
 ) -> str:
-    """Lay out a booktabs table. All text in the arguments must be LaTeX already.
+    """Lay out a booktabs table that is no wider than `TEXT_WIDTH`. All text in the arguments must be LaTeX already.
 
-    The first `text_columns` columns are aligned left, and the rest right. `sections` holds further rows by heading.
+    The first `text_columns` columns are aligned left, and the rest right. The last of those text columns holds the
+    names, and wraps. `sections` holds further rows by heading.
     """
-    alignment = "l" * text_columns + "r" * (len(head) - text_columns)
+    sections = sections or {}
+    name_column = text_columns - 1
 
-    body = [_line(row) for row in rows]
-    for heading, section_rows in (sections or {}).items():
-        heading_cell = f"\\multicolumn{{{len(head)}}}{{l}}{{\\emph{{{heading}}}}}"
-        body.append("    \\midrule")
-        body.append(_line([heading_cell]))
-        body.extend(_line(row) for row in section_rows)
+    all_rows = list(rows)
+    for section_rows in sections.values():
+        all_rows += section_rows
+    style, name_width = _fit(head, all_rows, name_column)
 
-    lines = [
-        "% Needs \\usepackage{booktabs}.",
-        "\\begin{table*}",
-        "  \\centering\\small",
-        f"  \\caption{{{caption}}}",
-        f"  \\begin{{tabular}}{{{alignment}}}",
-        "    \\toprule",
-        _line(head),
-        "    \\midrule",
-        *body,
-        "    \\bottomrule",
-        "  \\end{tabular}",
-        "\\end{table*}",
-    ]
+    # Each line of the body, with the number of lines of text that it takes.
+    body = [_row_line(row, name_column, name_width, style) for row in rows]
+    for heading, section_rows in sections.items():
+        body.append((f"    \\midrule\n    \\multicolumn{{{len(head)}}}{{l}}{{\\emph{{{heading}}}}} \\\\", 1))
+        body += [_row_line(row, name_column, name_width, style) for row in section_rows]
+
+    alignment = "l" * name_column + f"p{{{name_width:.0f}pt}}" + "r" * (len(head) - text_columns)
+    headings = [*head[:text_columns], *(_heading(text, style) for text in head[text_columns:])]
+
+    packages = "booktabs,graphicx" if style.upright_headings else "booktabs"
+    lines = [f"% Needs \\usepackage{{{packages}}}."]
+    for number, part in enumerate(_split_into_tables(body)):
+        lines += [
+            "\\begin{table*}",
+            f"  \\caption{{{caption if number == 0 else 'The previous table, continued.'}}}",
+            f"  \\centering\\{style.font}\\setlength{{\\tabcolsep}}{{{style.column_gap / 2:g}pt}}",
+            f"  \\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
+            "    \\toprule",
+            _line(headings),
+            "    \\midrule",
+            *part,
+            "    \\bottomrule",
+            "  \\end{tabular}",
+            "\\end{table*}",
+        ]
     return "\n".join(lines) + "\n"
+
+
+def _fit(head: Sequence[str], rows: Sequence[Sequence[str]], name_column: int) -> tuple[_Style, float]:
+    """Choose the largest style that leaves room for the names, and return it with the width of their column."""
+    for style in _STYLES:
+        widths = [_column_width(head, rows, column, style, name_column) for column in range(len(head))]
+        longest_name = widths.pop(name_column)
+
+        room = TEXT_WIDTH - sum(widths) - style.column_gap * len(widths)
+        if room >= min(longest_name, style.min_name_width):
+            return style, min(longest_name, room)
+
+    # Even the smallest style is too wide, as with a protocol of very many dimensions.
+    return style, min(longest_name, style.min_name_width)
+
+
+def _column_width(
+    head: Sequence[str], rows: Sequence[Sequence[str]], column: int, style: _Style, name_column: int
+) -> float:
+    texts = [row[column] for row in rows]
+    if column <= name_column:
+        texts.append(head[column])
+    elif not style.upright_headings:
+        texts += head[column].split()  # each word of such a heading gets a line of its own
+    return max((_text_width(text, style) for text in texts), default=0)
+
+
+def _text_width(text: str, style: _Style) -> float:
+    """Estimate the width of some LaTeX, erring on the wide side."""
+    text = re.sub(r"\\textbf|\\scriptsize|\\allowbreak", "", text)
+    text = re.sub(r"\\[A-Za-z]+", "X", text)
+
+    ems = 0.0
+    for character in re.sub(r"[{}$^\\]", "", text):
+        if character in "mwMW@%&#":
+            ems += 1.0
+        elif character.isupper():
+            ems += 0.8
+        elif character in " .,:;-()ilftrj":
+            ems += 0.38
+        else:
+            ems += 0.6
+    return ems * style.font_size
+
+
+def _heading(text: str, style: _Style) -> str:
+    if style.upright_headings:
+        return f"\\rotatebox{{90}}{{{text}}}"
+    if " " in text:
+        stacked_words = "\\\\".join(text.split())
+        return f"\\shortstack[r]{{{stacked_words}}}"
+    return text
+
+
+def _row_line(row: Sequence[str], name_column: int, name_width: float, style: _Style) -> tuple[str, int]:
+    """Write one row, and estimate how many lines of text its name takes."""
+    cells = list(row)
+    name = cells[name_column]
+
+    height = math.ceil(_text_width(name, style) / max(name_width, 1))
+    if height > 1:
+        cells[name_column] = f"\\raggedright {_with_break_points(name)}"
+    return _line(cells), max(height, 1)
+
+
+def _with_break_points(name: str) -> str:
+    """Let a long name wrap even where it has no space or hyphen."""
+    pieces = []
+    unbroken = 0
+    for token in re.findall(_TOKEN, name):
+        if unbroken >= _LONGEST_UNBROKEN and not token.startswith("$"):
+            pieces.append("\\penalty500{}")
+            unbroken = 0
+        pieces.append(token)
+        unbroken = 0 if token in (" ", "-") else unbroken + 1
+    return "".join(pieces)
+
+
+def _split_into_tables(body: Sequence[tuple[str, int]]) -> list[list[str]]:
+    parts: list[list[str]] = [[]]
+    used = 0
+    for line, height in body:
+        if parts[-1] and used + height > LINES_PER_TABLE:
+            parts.append([])
+            used = 0
+        parts[-1].append(line)
+        used += height
+    return parts
 
 
 def _line(cells: Sequence[str]) -> str:

@@ -121,6 +121,16 @@ def position(entry: Entry, subset: str | None = None, metric: str = OVERALL) -> 
     return Position(own_row, len(rows), is_ranked)
 
 
+def rows_with(board: Board, view: View, entries: Sequence[Entry]) -> list[Row]:
+    """The table's rows as they would be if the board also ranked these entries, which must have standings."""
+    candidates = {row.entry: row.standing for row in table(board, view).rows}
+    for entry in entries:
+        assert entry.standing_id is not None
+        candidates.setdefault(entry, entry.standing_id)
+
+    return _rank(board.version.protocol, list(candidates.items()), view).rows
+
+
 def unranked_entries(board: Board) -> list[Entry]:
     """The published entries that have no standing yet."""
     waiting = board.entries.all().published().filter(standing=None)

@@ -7,11 +7,15 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.http.response import HttpResponseBase
 
 from leaderboard.accounts.rights import rights_over
-from leaderboard.standings import exports
+from leaderboard.forms.filters import BoardFilter
+from leaderboard.models import Entry
+from leaderboard.models.submissions import Paradigm
+from leaderboard.standings import exports, tables
 from leaderboard.standings.outputs_archive import outputs_zip
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardState
+from leaderboard.views.common import parse_id
 from leaderboard.views.downloads import attachment, too_many_downloads
 
 #: For each file extension, the function that writes the format, and its content type.
@@ -26,7 +30,9 @@ _LINES_A_BLOCK = 500
 def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     """Export a board, narrowed and sorted by the same query parameters as its page."""
     state = BoardState.of(request, pk)
-    export = exports.Export(state.board, state.view, state.rows, state.moment, state.permanent_link)
+    export = exports.Export(
+        state.board, state.view, _rows(state), state.moment, state.permanent_link, _filters_in_words(state.filter)
+    )
 
     if name == "standings.tex":
         from_paper = paper_rows(state.board, state.view) if request.GET.get("paper") else None
@@ -34,6 +40,42 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     if name == "citation.bib":
         return HttpResponse(export.bibtex(), content_type=_PLAIN_TEXT)
     return _data_file(state, export, name)
+
+
+def _rows(state: BoardState) -> list[tables.Row]:
+    """The page's rows. Each `?include=` adds an entry of the visitor's own, ranked as if it were published."""
+    own_entries = _included_entries(state)
+    if not own_entries:
+        return state.rows
+
+    rows = tables.rows_with(state.board, state.view, own_entries)
+    return [row for row in rows if row.entry in own_entries or state.filter.keeps(row.entry.submission)]
+
+
+def _included_entries(state: BoardState) -> list[Entry]:
+    """An entry that is not the visitor's own, not on this board or not scored yet is a 404."""
+    entry_ids = {parse_id(text) for text in state.request.GET.getlist("include")}
+    if not entry_ids:
+        return []
+
+    owned = state.board.entries.filter(submission__editor__owners=state.request.user.pk or 0, submission__hidden=False)
+    entries = list(owned.filter(pk__in=entry_ids, standing__isnull=False).select_related("submission__editor"))
+    if len(entries) < len(entry_ids):
+        raise Http404
+    return entries
+
+
+def _filters_in_words(board_filter: BoardFilter) -> list[str]:
+    words = []
+    if board_filter.value("q"):
+        words.append(f"names that contain {board_filter.value('q')}")
+    if board_filter.value("paradigm"):
+        words.append(f"model type {Paradigm(board_filter.value('paradigm')).label}")
+    if board_filter.value("open"):
+        words.append("open weights")
+    if board_filter.value("verified"):
+        words.append("verified by an admin")
+    return words
 
 
 def _data_file(state: BoardState, export: exports.Export, name: str) -> HttpResponseBase:

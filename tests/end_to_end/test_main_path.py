@@ -62,7 +62,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         undisturbed.run("import_benchmark", benchmark)
         scored = undisturbed.run("score", unpacked(tmp_path / "o", files), "--benchmark", "toy", "--json")
         [model] = json.loads(scored.stdout)["models"]
-        assert site.query("select overall from leaderboard_standing") == [(model["overall"],)] * 2
+        assert site.overall_scores() == [model["overall"]] * 2
 
         page.goto(f"{site.url}/benchmarks/toy/leaderboard/")
         page.locator("#chart").scroll_into_view_if_needed()

@@ -31,7 +31,7 @@ def test_a_backup_of_a_site_at_work_finishes_that_work_on_one_machine(cluster, e
     assert copy.run("shell", "-c", confirm).returncode == 0
     with copy.serving():
         wait_until(lambda: len(copy.query("select 1 from leaderboard_standing")) == 3, 120)
-    assert copy.query("select overall from leaderboard_standing") == [(pytest.approx(OVERALL),)] * 3
+    assert copy.overall_scores() == [pytest.approx(OVERALL)] * 3
 
 
 @pytest.mark.services

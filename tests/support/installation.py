@@ -1,5 +1,6 @@
 """A real installation in a folder, driven through the `editrank` command."""
 
+import json
 import os
 import secrets
 import signal
@@ -52,6 +53,11 @@ class Installation:
     def query(self, sql):
         with closing(sqlite3.connect(self.folder / "editrank.sqlite3", timeout=30)) as database:
             return database.execute(sql).fetchall()
+
+    def overall_scores(self):
+        """The overall score of each stored standing."""
+        rows = self.query("select figures from leaderboard_slice where subset = '' and category = ''")
+        return [json.loads(figures)["metrics"]["overall"][0] for (figures,) in rows]
 
     @contextmanager
     def serving(self):

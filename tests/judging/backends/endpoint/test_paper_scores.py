@@ -161,8 +161,8 @@ def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_bo
     page = client.get(url)
     assert "Judged as in the paper:</b> by gpt-4.1" in page.text
     assert [(row.name, row.rank) for row in page.context["rows"]] == [("Alpha", "1")]
-    assert dict(page.context["paper_lines"])["MagicBrush"] == ["4.18", "", "4.52", "6.37"]
-    assert paper_rows("?subset=intersection")["MagicBrush"] != ["4.18", "", "4.52", "6.37"]
+    assert dict(page.context["paper_lines"])["MagicBrush"] == ["4.19", "", "4.52", "6.37"]
+    assert paper_rows("?subset=intersection")["MagicBrush"] != ["4.19", "", "4.52", "6.37"]
     assert (list(paper_rows("?q=magic")), paper_rows("?category=ps_human")) == (["MagicBrush"], {})
     assert "MagicBrush" not in client.get(f"{url}export/standings.tex").text
 
