@@ -56,12 +56,16 @@ class Student:
 
     def as_judge(self, kind: "StudentKind") -> JudgeKind:
         """Make this student's entry in the list of judges."""
+        # A student that was trained under one protocol can score only that one.
+        trained_under = self.settings.get("protocol")
+        protocols = frozenset({trained_under}) if trained_under else kind.protocols
+
         return JudgeKind(
             about=self.about,
             make=partial(kind.make, self),
             card=self.folder / CARD,
             trained_on=frozenset(self.trained_on),
-            protocols=kind.protocols,
+            protocols=protocols,
             explains=kind.explains,
         )
 

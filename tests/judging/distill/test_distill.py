@@ -1,4 +1,3 @@
-from dataclasses import replace
 from math import nan
 
 import pytest
@@ -6,7 +5,7 @@ import pytest
 from benchmarks.errors import RefusalError
 from benchmarks.protocols import get_protocol
 from judging.agreement.readers import folder
-from judging.backends import students, vlm
+from judging.backends import students
 from judging.distill import lora
 from judging.distill.examples import Example, teacher_examples
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
@@ -141,7 +140,6 @@ def test_a_lora_student_trains_and_has_a_card_under_another_protocol(
     command, tiny_base, fake, tmp_path, monkeypatch, key
 ):
     monkeypatch.setattr("judging.agreement.statistics.RESAMPLES", 5)
-    monkeypatch.setitem(vlm.STUDENTS, "lora", replace(vlm.STUDENTS["lora"], protocols=frozenset({key})))
     table = write_protocol_set(tmp_path / "set", key, "model-1") / "ratings.csv"
 
     options = ("--name", "pupil", "--protocol", key)
