@@ -60,6 +60,10 @@ class Judge(models.Model):
         """The protocol that the judge scores under, with an admin's own wording where the judge has any."""
         return self.standard_protocol.with_prompts(self.prompts)
 
+    def has_rubric_of(self, protocol: Protocol) -> bool:
+        """Whether the judge is asked the questions of this protocol, apart from an admin's own wording."""
+        return definitions.rubric_digest(self.standard_protocol) == definitions.rubric_digest(protocol)
+
 
 class ServerAddress(models.Model):
     """An address at which a judge's endpoint has been called, or at which a worker is waiting to call it."""

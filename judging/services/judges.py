@@ -102,7 +102,11 @@ def renew_judge(judge: Judge, protocol: Protocol | None = None) -> Judge:
 
     `protocol` is that of the version that it is to judge, which may be a later edit of the judge's own.
     """
-    return register_judge(judge.name, protocol or judge.standard_protocol, judge.prompts)
+    protocol = protocol or judge.standard_protocol
+
+    # An admin's wording was written for the old rubric, and must not override an edited one.
+    prompts = judge.prompts if judge.has_rubric_of(protocol) else {}
+    return register_judge(judge.name, protocol, prompts)
 
 
 def runnable_spec(judge: Judge) -> JudgeSpec:

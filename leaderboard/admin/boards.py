@@ -31,7 +31,7 @@ class JudgeForm(forms.Form):
 
     def __init__(self, board: Board, *args: Any) -> None:
         super().__init__(*args)
-        protocol = board.judge.protocol
+        protocol = board.protocol
 
         choices = [(name, name) for name in judges_for(protocol)]
         self.fields["judge"] = forms.ChoiceField(choices=choices, initial=board.judge.name)

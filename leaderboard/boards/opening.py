@@ -114,6 +114,8 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
     """
     if judge.protocol_key != version.protocol_key:
         raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
+    if not judge.has_rubric_of(version.protocol):
+        raise RefusalError(f"{judge} scores under another definition of {judge.protocol_key} than {version} does.")
 
     board, _ = Board.objects.get_or_create(
         version=version, language=language, judge=judge, defaults={"state": Board.State.RETIRED}

@@ -11,7 +11,7 @@ from django.db import DatabaseError, connection
 
 from benchmarks import storage
 from benchmarks.errors import RefusalError
-from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.assets import check_storage
 from judging import backends
@@ -48,7 +48,7 @@ def diagnose(judge: str | None = None) -> Iterator[Check]:
 def _uses_of(name: str) -> list[tuple[str, Protocol]]:
     """Pair a judge with each protocol that it names, since it may work differently under each."""
     kind = backends.get_judge(name, backend_options())
-    return [(name, all_protocols()[key]) for key in sorted(kind.protocols or [DEFAULT_PROTOCOL])]
+    return [(name, get_protocol(key)) for key in sorted(kind.protocols or [DEFAULT_PROTOCOL])]
 
 
 def _judges_in_use(database_is_current: bool) -> list[tuple[str, Protocol]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from benchmarks.protocols.definitions import has_original_scoring
 from benchmarks.published import Paper, paper_of
 from benchmarks.rounding import format_score
 from judging.services.papers import published_as
@@ -38,7 +39,7 @@ def paper_rows(board: Board, view: View) -> PaperRows | None:
     """The paper's table for this benchmark, judge, language and subset, if it has one. No paper has one by category."""
     version = board.version
     paper = paper_of(version.benchmark.url, version.protocol_key)
-    if paper is None or view.category:
+    if paper is None or view.category or not has_original_scoring(version.protocol):
         return None
 
     judge = published_as(board.judge)

@@ -9,14 +9,17 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
+from benchmarks.errors import RefusalError
 from benchmarks.importers.folder import read_folder
 from benchmarks.models import Version
 from benchmarks.protocols import all_protocols, built_in_protocols, definitions
 from benchmarks.services import drafts
 from benchmarks.services.imports import import_cases
 from benchmarks.services.versions import content_digest, freeze
+from judging.services.judges import register_judge, renew_judge
+from leaderboard.boards.opening import open_board
 from tests.support.files import outputs
-from tests.support.flows import fresh, judged
+from tests.support.flows import drain, fresh, judged
 from tests.support.requests import PROTOCOL
 
 [QUESTION] = PROTOCOL.questions
@@ -112,3 +115,32 @@ def test_a_version_under_an_edited_rubric_gets_a_judge_that_asks_it(board, regis
     assert new_board.judge != board.judge
     assert new_board.judge.protocol == FEWER_DIMENSIONS
     assert fresh(board).judge.protocol == PROTOCOL
+
+
+def test_a_judge_with_another_rubric_gets_no_board(version):
+    with pytest.raises(RefusalError, match="another definition of unieditbench-image"):
+        open_board(version, "en", register_judge("fake", FEWER_DIMENSIONS))
+
+
+@pytest.mark.parametrize(("edited", "new_calls"), [(FEWER_DIMENSIONS, 4), (OTHER_ARITHMETIC, 0)])
+def test_entries_are_judged_again_only_under_another_rubric(
+    board, ada, fake, register, import_again, edited, new_calls
+):
+    judged(ada, board, outputs())
+    earlier_calls = fake.calls
+
+    register(edited)
+    new_board = import_again().version.boards.get()
+    drain()
+
+    assert fake.calls - earlier_calls == new_calls
+    assert new_board.protocol == edited
+    assert set(new_board.entries.get().standing.dimensions) == set(edited.keys)
+    assert set(board.entries.get().standing.dimensions) == set(PROTOCOL.keys)
+
+
+def test_an_admins_wording_is_dropped_with_the_rubric_that_it_was_written_for(fake):
+    judge = register_judge("fake", PROTOCOL)
+    judge.prompts = {"naturalness": "Is it real?"}
+
+    assert renew_judge(judge, FEWER_DIMENSIONS).protocol == FEWER_DIMENSIONS
