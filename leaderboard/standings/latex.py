@@ -66,7 +66,7 @@ _STYLES = (
     _Style("footnotesize", 8, upright_headings=False),
     _Style("footnotesize", 8, upright_headings=True),
     _Style("scriptsize", 7, upright_headings=True, column_gap=5),
-    _Style("scriptsize", 7, upright_headings=True, column_gap=3, min_name_width=55),
+    _Style("scriptsize", 7, upright_headings=True, column_gap=2.5, min_name_width=45),
 )
 
 
@@ -165,7 +165,8 @@ def _column_width(
 
 def _text_width(text: str, style: _Style) -> float:
     """Estimate the width of some LaTeX, erring on the wide side."""
-    text = re.sub(r"\\textbf|\\scriptsize|\\allowbreak", "", text)
+    weight = 1.1 if "\\textbf" in text else 1.0
+    text = re.sub(r"\\textbf|\\scriptsize", "", text)
     text = re.sub(r"\\[A-Za-z]+", "X", text)
 
     ems = 0.0
@@ -178,7 +179,7 @@ def _text_width(text: str, style: _Style) -> float:
             ems += 0.38
         else:
             ems += 0.6
-    return ems * style.font_size
+    return ems * weight * style.font_size
 
 
 def _heading(text: str, style: _Style) -> str:

@@ -28,5 +28,6 @@ def compile_paper(folder, body, bibliography=""):
         assert done.returncode == 0, done.stdout[-2000:]
 
     log = (folder / "paper.log").read_text(errors="replace")
-    assert re.findall(r"Overfull.*|Float too large.*|Missing character.*", log) == []
+    complaints = re.findall(r"Overfull.*|Float too large.*|Missing character.*", log)
+    assert not complaints, complaints
     return log
