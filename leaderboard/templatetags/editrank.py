@@ -98,7 +98,7 @@ def _score_html(metric: str, score: Score | None) -> str:
 
     unit = "%" if metric == ACCURACY else ""
     value = f"{format_score(score.value)}{unit}"
-    if score.margin is None:
+    if score.margin is None or score.low is None or score.high is None:
         return value
 
     interval = f"{format_score(score.low)} to {format_score(score.high)}"

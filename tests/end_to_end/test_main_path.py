@@ -46,7 +46,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         wait_until(lambda: site.query(busy), JUDGING_MS / 1000)
         site.judge_worker().kill()
         finished = verdicts(site)
-        expect(page.get_by_text("Would rank 1 of 1")).to_be_visible(timeout=JUDGING_MS)
+        expect(page.get_by_text("Would take position 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         assert verdicts(site)[: len(finished)] == finished
         attempts = site.query("select attempts from judging_job order by id")
         assert (attempts[0], sorted(attempts)) == ((1,), [(1,), (1,), (2,)])
@@ -55,7 +55,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         send(page, site, zipped(files))
         confirm(page)
         publish(page)
-        expect(page.get_by_text("Rank 1 of 1", exact=True)).to_be_visible()
+        expect(page.get_by_text("Position 1 of 1", exact=True)).to_be_visible()
         assert site.query("select sum(attempts), count(*) from judging_job") == [(4, 6)]
 
         undisturbed = Installation(tmp_path / "other", **variables)
@@ -80,7 +80,7 @@ def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(pa
     with Installation(tmp_path / "site", CUDA_VISIBLE_DEVICES="", EDITRANK_UNCHANGED_ROW="true").serving() as site:
         page.set_viewport_size({"width": 360, "height": 740})
         page.goto(f"{site.url}/benchmarks/starter/leaderboard/")
-        expect(page.get_by_role("listitem").filter(has_text="Unchanged source")).to_contain_text("with the judge")
+        expect(page.get_by_role("listitem").filter(has_text="Unchanged source")).to_contain_text("being scored")
         expect(page.locator("table.board tbody tr")).to_have_count(3, timeout=JUDGING_MS)  # with no reload
         page.get_by_role("link", name="See its report card").click()
         expect(page.get_by_text("cannot be set beside a paper's")).to_be_visible()

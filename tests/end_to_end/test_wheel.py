@@ -37,6 +37,6 @@ def test_the_wheel_is_a_whole_site(installed, page, tmp_path):
         sign_up(page, site)
         send(page, site, zipped(outputs()))
         confirm(page)
-        expect(page.get_by_text("Would rank 1 of 1")).to_be_visible(timeout=JUDGING_MS)
+        expect(page.get_by_text("Would take position 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         page.goto(f"{site.url}/judges/lite/")
         expect(page.get_by_text("magicbrush").first).to_be_visible()

@@ -97,7 +97,8 @@ def test_score_gives_the_floor_to_what_is_lacking_and_publishes_nothing(on_toy, 
 def test_score_agrees_with_the_board_and_shares_its_verdicts(on_toy, ada, board, fake):
     entry = judged(ada, board, outputs(scores=(1, 2, 3, 5)))
     _, out, _ = on_toy("score", outputs(scores=(1, 2, 3, 5)))
-    assert f"{entry.standing.overall:.2f}" in out
+    assert entry.standing.overall == 2.625
+    assert "2.63" in out
     assert fake.calls == 4
 
 

@@ -80,7 +80,7 @@ def test_a_case_shows_each_scores_doubt_and_names_the_reasons(client, ada, fake,
     board = imported(write_benchmark(tmp_path / "other"), protocol=protocol)
     judged(ada, board, outputs())
     page = compact_html(client.get(reverse("board-case", args=[board.pk, board.version.cases.first().pk])))
-    assert re.findall(r">doubt ([\d.]+)<", page) == shown
+    assert re.findall(r">give or take ([\d.]+)<", page) == shown
     assert f"<dt>{heading}</dt><dd>Fine." in page
 
 

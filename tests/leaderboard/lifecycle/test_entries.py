@@ -41,7 +41,7 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     judged(bob, board, outputs("Best", (5,) * 4) | outputs("Worst", (1,) * 4))
     entry = judged(ada, board, outputs(), private=True)
     client.force_login(ada)
-    assert ("Would rank 1\u20133 of 3" in compact_html(client.get(entry.get_absolute_url())), names(board)) == (
+    assert ("could be anywhere from 1 to 3" in compact_html(client.get(entry.get_absolute_url())), names(board)) == (
         True,
         ["Best", "Worst"],
     )
@@ -50,7 +50,10 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     for key, wrong in (("consent", ""), ("rewritten", ""), ("paper_url", "javascript:alert(1)"), ("size", "-1")):
         assert list(client.post(url, FORM | {key: wrong}).context["form"].errors) == [key]
     page = compact_html(client.post(url, FORM, follow=True))
-    assert all(text in page for text in ("Rank 1\u20133 of 3", "trained on it", "12 billion", "https://example.org/p"))
+    assert all(
+        text in page
+        for text in ("could be anywhere from 1 to 3", "trained on it", "12 billion", "https://example.org/p")
+    )
     assert "rewritten instructions" not in page
 
 
@@ -80,7 +83,7 @@ def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board
         queued(ada, board, outputs("A") | outputs("B"))
 
     deleting.delete(judged(ada, board, outputs()).submission)
-    with pytest.raises(RefusalError, match="next frees at"):
+    with pytest.raises(RefusalError, match="You get one more at"):
         checked(ada, board, outputs())
     ada.daily_entries = 2
     assert quotas.quota(ada).left == 1

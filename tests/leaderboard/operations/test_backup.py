@@ -90,7 +90,8 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
     command("backup", folder)
     manifest = json.loads((folder / "manifest.json").read_text())
     lines = [json.loads(line) for line in gzip.decompress((folder / manifest["rows"]).read_bytes()).splitlines()]
-    for model, name in (("asset", "whole"), ("benchmark", "private"), ("benchmark", "private_columns")):
+    later_columns = [("asset", "whole"), ("benchmark", "private"), ("benchmark", "private_columns")]
+    for model, name in [*later_columns, ("version", "protocol_definition")]:
         heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
         at = next(at for at in heads if lines[at]["model"] == f"benchmarks.{model}")
         column = lines[at]["columns"].index(name)

@@ -51,8 +51,8 @@ def ranks(response):
 def test_models_that_cannot_be_told_apart_share_a_place_and_a_real_lead_is_called_that(client, wide):
     whole, removing = get(client, wide), get(client, wide, category="remove")
     assert ranks(whole) == {"Alpha": "1\u20132", "Beta": "1\u20132", "Remover": "3"}
-    assert ("the lead is not sure" in whole.text, "only 32 cases" in whole.text) == (True, False)
-    assert (ranks(removing)["Remover"], "the lead is real" in removing.text, "only 8 cases" in removing.text) == (
+    assert ("too close to call" in whole.text, "only 32 cases" in whole.text) == (True, False)
+    assert (ranks(removing)["Remover"], "clearly ahead" in removing.text, "only 8 cases" in removing.text) == (
         "1",
         True,
         True,
@@ -116,12 +116,13 @@ def test_every_board_judges_the_unchanged_source_and_gives_it_no_rank(client, ad
 def test_compare_gives_paired_differences_records_and_pictures(client, wide):
     alpha, beta, remover = wide.entries.order_by("pk")
     page = get(client, wide, "compare/", entry=[alpha.pk, beta.pk], add="remover")
-    assert [(entry, gap.verdict) for entry, gap, _ in page.context["duels"]] == [(beta, "unclear"), (remover, "worse")]
+    verdicts = [(member.entry, gap.verdict) for member, gap, _, _ in page.context["duels"]]
+    assert verdicts == [(beta, "unclear"), (remover, "worse")]
     assert page.context["duels"][1][2] == (8, 0, 24)
     assert [line.differences[1].verdict for _, line in page.context["by_category"]] == ["worse", "better"]
-    assert {case.category.key for case, _ in page.context["telling"]} == {"add", "remove"}
+    assert {case.category.key for case, _ in page.context["most_different"]} == {"add"}  # Remover fails there.
     assert page.text.count(f"/entries/{remover.pk}/cases/") == 8
-    assert get(client, wide, "compare/", category="remove").context["first"] == remover
+    assert get(client, wide, "compare/", category="remove").context["first"].entry == remover
 
 
 def test_the_gallery_filters_and_a_case_steps_through_what_was_filtered(client, wide):
