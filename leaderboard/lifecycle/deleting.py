@@ -7,6 +7,7 @@ from judging.models import Run
 from leaderboard.lifecycle import cancelling
 from leaderboard.models import Submission, Upload, User
 from leaderboard.models.submissions import MODERATE
+from leaderboard.standings.removed_entries import keep_past_ranks
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.uploads import receiving
 
@@ -26,13 +27,19 @@ def delete_as(submission: Submission, user: User) -> None:
 
 @transaction.atomic
 def delete(submission: Submission) -> None:
-    """Delete a submission from every board. Its `Attempt` stays, so it still counts as one."""
+    """Delete a submission from every board. Its `Attempt` stays, so it still counts as one.
+
+    Boards that ranked it keep a nameless `RemovedEntry`, so that their permanent links keep their ranks.
+    """
     lock_submission(submission)
     if cancelling.can_cancel(submission):
         cancelling.cancel(submission)
 
     for upload in submission.additions.all():
         receiving.discard(upload)
+
+    for entry in submission.entries.select_related("board__version"):
+        keep_past_ranks(entry)
 
     run_ids = list(submission.entries.values_list("run", flat=True))
     submission.delete()

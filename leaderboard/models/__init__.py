@@ -5,6 +5,7 @@ from leaderboard.models.boards import Board, Entry
 from leaderboard.models.curation import CaseImport, CaseReport
 from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
+from leaderboard.models.removed import RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Standing
 from leaderboard.models.submissions import Editor, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
@@ -20,6 +21,8 @@ __all__ = [
     "Entry",
     "Event",
     "Output",
+    "RemovedEntry",
+    "RemovedSlice",
     "Slice",
     "Standing",
     "Submission",

@@ -26,6 +26,7 @@ class Breakdown(models.Model):
     standing = models.OneToOneField("Standing", models.CASCADE, primary_key=True, related_name="breakdown")
     marks = models.TextField(help_text="A letter a case: ok, copy of its source, missing or unreadable.")
     scores = models.BinaryField(help_text="Little-endian float64, cases by dimensions. NaN where one does not apply.")
+    estimates_due = models.BooleanField(default=False, help_text="Its intervals must be computed again.")
 
     def __str__(self) -> str:
         return f"Breakdown {self.pk}"

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from benchmarks.errors import RefusalError
 from leaderboard.models import User
-from leaderboard.standings.storing import add_missing_estimates
+from leaderboard.standings.storing import add_missing_estimates, renew_due_estimates
 
 #: Any number that nothing else in the database locks.
 _LOCK = 0x45646974
@@ -52,6 +52,7 @@ def migrate() -> None:
         if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0)
         add_missing_estimates()
+        renew_due_estimates()
 
 
 def ensure_admin() -> tuple[str, str | None]:

@@ -10,7 +10,7 @@ from benchmarks.protocols.base import Protocol
 from leaderboard.models import Breakdown, Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
-from leaderboard.standings.ranking.resampling import RESAMPLES
+from leaderboard.standings.ranking.resampling import NO_SPREAD, RESAMPLES, THIN_CASES
 
 _FLOAT16_BYTES = 2
 
@@ -47,7 +47,9 @@ class Figures:
         scores = {}
         for key, (exact_value, margin, freedom) in stored["metrics"].items():
             value = round(exact_value, RANKED_DECIMALS)
-            if margin is None:
+
+            # That a few cases all got the same score does not show that every other case would.
+            if margin is None or (margin < NO_SPREAD and stored["cases"] < THIN_CASES):
                 scores[key] = Score(value, None, None, None, freedom)
             else:
                 low = max(scale.low, value - margin)

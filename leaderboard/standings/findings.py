@@ -63,6 +63,8 @@ class Findings:
     gone: int
     #: Whether first place belongs to those alone.
     leader_gone: bool
+    #: Whether the places count all of those.
+    places_kept: bool
     cases: int
     #: None with fewer than two models shown.
     lead: Lead | None
@@ -90,6 +92,7 @@ def findings(table: Table, metric: str = OVERALL, rows: Sequence[Row] | None = N
         models=table.models,
         gone=gone,
         leader_gone=gone > 0 and all(row.place > 1 for row in public),
+        places_kept=table.places_kept or not public,
         cases=public[0].figures.cases if public else 0,
         lead=_lead(table, metric, shown),
         unedited=_unedited(table.baseline, metric, shown),
@@ -108,7 +111,7 @@ def _lead(table: Table, metric: str, shown: Sequence[Row]) -> Lead | None:
         row=best,
         runner_up=runner_up,
         rivals=rivals,
-        too_few_cases=best.figures.scores[metric].margin is None,
+        too_few_cases=not best.figures.scores[metric].freedom,
     )
 
 

@@ -9,11 +9,13 @@ from django.db import transaction
 
 from benchmarks.hashing import digest
 from benchmarks.media.similarity import alike
+from benchmarks.models import Case
 from benchmarks.protocols.arithmetic import MissingRule
 from benchmarks.protocols.base import Protocol, Summary
 from benchmarks.services.assets import stored_sketch
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
+from leaderboard.standings import figures as stored_figures
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
 from leaderboard.standings.ranking.resampling import Estimate, estimate
 from leaderboard.standings.results import (
@@ -58,7 +60,7 @@ def store_standing(entry: Entry) -> None:
 def store_estimates(standing: Standing, board: Board, results: Sequence[CaseResult]) -> None:
     """Store a standing's breakdown, and a slice with totals and bootstrap intervals for each subset and category.
 
-    Nothing of a standing is resampled again later. The seed comes from the board, so no other entry plays a part.
+    No page resamples a standing. The seed comes from the board, so no other entry plays a part.
     """
     protocol = board.version.protocol
     codes = [_status_code(result) for result in results]
@@ -67,11 +69,12 @@ def store_estimates(standing: Standing, board: Board, results: Sequence[CaseResu
 
     summaries = _summaries(protocol, results)
     case_values = case_metrics(protocol, scores)
-    case_categories = np.array([result.case.category.key for result in results])
+    cases = [result.case for result in results]
+    case_categories = np.array([case.category.key for case in cases])
 
     slices = []
-    for (subset, category), indices in _case_indices(protocol, results).items():
-        seed = int(digest([board.version.digest, board.language, subset, category])[:8], 16)
+    for (subset, category), indices in _case_indices(protocol, cases).items():
+        seed = _seed(board, subset, category)
         estimates, deviations = estimate(protocol, case_values[indices], case_categories[indices], seed)
 
         counts = Counter(codes[index] for index in indices)
@@ -106,6 +109,48 @@ def add_missing_estimates() -> None:
             mark_boards_changed(pk=entry.board_id)
 
 
+def renew_due_estimates() -> None:
+    """Compute the intervals again of each standing that a migration has marked. It is safe to interrupt."""
+    due = Breakdown.objects.filter(estimates_due=True)
+    for standing_id in list(due.values_list("pk", flat=True)):
+        with transaction.atomic():
+            breakdown = due.select_related("standing__entry__board__version").filter(pk=standing_id).first()
+            if breakdown is None:
+                continue
+
+            board = breakdown.standing.entry.board
+            _renew_estimates(breakdown, board)
+            due.filter(pk=standing_id).update(estimates_due=False)
+            mark_boards_changed(pk=board.pk)
+
+
+def _renew_estimates(breakdown: Breakdown, board: Board) -> None:
+    """Replace the margins and deviations of a standing's slices, from its stored scores. The totals stay."""
+    protocol = board.version.protocol
+    cases = list(board.version.cases_in(board.language))
+    case_values = stored_figures.case_values(protocol, breakdown)
+    case_categories = np.array([case.category.key for case in cases])
+    indices_by_scope = _case_indices(protocol, cases)
+
+    for piece in Slice.objects.filter(standing=breakdown.pk):
+        indices = indices_by_scope[piece.subset, piece.category]
+        seed = _seed(board, piece.subset, piece.category)
+        estimates, deviations = estimate(protocol, case_values[indices], case_categories[indices], seed)
+
+        stored_metrics = piece.figures["metrics"]
+        for key, metric_estimate in zip(metrics(protocol), estimates, strict=True):
+            if metric_estimate:
+                value = stored_metrics[key][0]
+                stored_metrics[key] = [value, metric_estimate.margin, metric_estimate.freedom]
+
+        piece.deviations = deviations.astype("<f2").tobytes()
+        piece.save(update_fields=["figures", "deviations"])
+
+
+def _seed(board: Board, subset: str, category: str) -> int:
+    return int(digest([board.version.digest, board.language, subset, category])[:8], 16)
+
+
 def _mark_unchanged_outputs(entry: Entry) -> None:
     """Compare each output with its source, where that has not been done."""
     version = entry.board.version
@@ -134,11 +179,10 @@ def _score_row(protocol: Protocol, result: CaseResult) -> list[float]:
     return [result.scores.get(key, np.nan) for key in protocol.keys]
 
 
-def _case_indices(protocol: Protocol, results: Sequence[CaseResult]) -> dict[_Scope, list[int]]:
-    """The positions in `results` of each scope's cases. A case also counts in its category's parent."""
+def _case_indices(protocol: Protocol, cases: Sequence[Case]) -> dict[_Scope, list[int]]:
+    """The positions in `cases` of each scope's cases. A case also counts in its category's parent."""
     indices = defaultdict(list)
-    for index, result in enumerate(results):
-        case = result.case
+    for index, case in enumerate(cases):
         subsets = [subset.slug for subset in protocol.subsets if case.extras.get(subset.key)]
         categories = [category.key for category in (case.category.parent, case.category) if category]
         for subset in ["", *subsets]:

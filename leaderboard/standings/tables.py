@@ -1,6 +1,6 @@
 """A board as the ranked table that visitors see. It reads stored slices, and never a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -13,6 +13,7 @@ from leaderboard.standings.contenders import Contender, contenders
 from leaderboard.standings.figures import Figures, deviations_of
 from leaderboard.standings.ranking.metrics import OVERALL, Array
 from leaderboard.standings.ranking.places import clear_leads, places, ranges_from_leads
+from leaderboard.standings.removed_entries import removed_strengths
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Table:
     models: int
     #: For each ranked standing's id, a mask of the models that it is clearly ahead of, in this dict's order.
     leads: dict[int, Array] = field(default_factory=dict, compare=False, repr=False)
+    #: False if the places leave out a deleted entry that was ranked then. That happens only on a single case.
+    places_kept: bool = True
 
     def rivals(self, row: Row) -> list[Row]:
         """The other ranked rows that this one is not clearly ahead of."""
@@ -140,14 +143,20 @@ def unranked_entries(board: Board) -> list[Entry]:
 @lru_cache(maxsize=48)
 def _cached_table(board: Board, changed_at: datetime, view: View) -> Table:
     """`changed_at` is only there to be part of the cache's key."""
-    whole = _rank(board.version.protocol, contenders(board, view.at), view)
+    removed = removed_strengths(board, view.at, view.subset, view.category, view.metric) if view.at else []
+    whole = _rank(board.version.protocol, contenders(board, view.at), view, removed)
 
     public_rows = [row for row in whole.rows if row.entry.submission.visibility == "published"]
     return replace(whole, rows=public_rows)
 
 
-def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> Table:
-    """A table with a row for each contender that has the view's metric, best first."""
+def _rank(
+    protocol: Protocol, candidates: Sequence[Contender], view: View, removed: Sequence[Mapping[int, int]] = ()
+) -> Table:
+    """A table with a row for each contender that has the view's metric, best first.
+
+    `removed` holds the `lead_strengths` of each deleted entry that takes a rank too, by the others' standing ids.
+    """
     entry_by_standing = {standing_id: entry for entry, standing_id in candidates}
     slices = Slice.objects.filter(
         standing__in=entry_by_standing, subset=view.subset or "", category=view.category or ""
@@ -174,11 +183,33 @@ def _rank(protocol: Protocol, candidates: Sequence[Contender], view: View) -> Ta
 
     values = [row.figures.scores[view.metric].value for row in model_rows]
     freedom = min((row.figures.scores[view.metric].freedom for row in model_rows), default=0)
-    leads = clear_leads(values, np.array(deviations), freedom)
+    leads = clear_leads(values, np.array(deviations), freedom, len(removed))
 
     placed_rows = [
         Row(row.entry, row.standing, row.figures, place, best, worst)
         for row, place, (best, worst) in zip(model_rows, places(values), ranges_from_leads(leads), strict=True)
     ]
-    leads_by_standing = {row.standing: row_leads for row, row_leads in zip(model_rows, leads, strict=True)}
-    return Table(sorted([*placed_rows, *baseline_rows], key=table_order), len(placed_rows), leads_by_standing)
+    model_count = len(placed_rows) + len(removed)
+    for strengths in removed:
+        placed_rows = [_beside_removed(row, strengths.get(row.standing, 0), model_count) for row in placed_rows]
+
+    return Table(
+        rows=sorted([*placed_rows, *baseline_rows], key=table_order),
+        models=model_count,
+        leads={row.standing: row_leads for row, row_leads in zip(model_rows, leads, strict=True)},
+        places_kept=all(strengths for strengths in removed),
+    )
+
+
+def _beside_removed(row: Row, strength: int, model_count: int) -> Row:
+    """Move a row to make room for a deleted entry, whose lead over it had this strength."""
+    was_ahead = strength > 0
+    was_clearly_ahead = strength >= model_count
+    was_clearly_behind = strength <= -model_count
+
+    return replace(
+        row,
+        place=row.place + int(was_ahead),
+        best=row.best + int(was_clearly_ahead),
+        worst=row.worst + int(not was_clearly_behind),
+    )

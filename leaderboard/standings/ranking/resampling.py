@@ -17,6 +17,8 @@ CONFIDENCE = 0.95
 MIN_CASES = 5
 #: With fewer cases than this, pages warn that the cases are few.
 THIN_CASES = 20
+#: A standard error below this is only the noise of rounding: every case gave the same result.
+NO_SPREAD = 1e-4
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) ->
     observed = totals(protocol, values, categories, equal_weights)[0]
     resampled = totals(protocol, values, categories, _resample_weights(tuple(strata), seed))
     deviations = (resampled - observed).T
+    if protocol.arithmetic.macro:
+        deviations = deviations + _single_case_deviations(protocol, values, categories, seed)
 
     estimates: list[Estimate | None] = []
     for value, metric_deviations, applies in zip(observed, deviations, ~np.isnan(values.T), strict=True):
@@ -61,15 +65,52 @@ def margin(deviations: Array, freedom: int) -> float | None:
     if not freedom:
         return None
     standard_error = float(np.std(deviations.astype(float), ddof=1))
+    if standard_error < NO_SPREAD and not unanimity_counts(freedom):
+        return None
     return critical_value(freedom) * standard_error
 
 
+def unanimity_counts(freedom: int, comparisons: int = 1) -> bool:
+    """Whether the cases are so many that it is significant for all of them to give the same result.
+
+    Student's t cannot say, since it takes a lack of spread for certainty. This is the sign test: two equal models
+    would let one of them win all of `freedom + 1` cases with a chance of one in `2 ** freedom`.
+    """
+    return 0.5**freedom < (1 - CONFIDENCE) / comparisons
+
+
+@lru_cache(maxsize=4096)
 def critical_value(freedom: int, comparisons: int = 1) -> float:
     """The two-sided quantile of Student's t, with the error rate divided among this many comparisons."""
     from scipy.special import stdtrit
 
     tail = (1 - CONFIDENCE) / 2 / comparisons
     return float(stdtrit(freedom, 1 - tail))
+
+
+def _single_case_deviations(protocol: Protocol, values: Array, categories: Array, seed: int) -> Array:
+    """What categories of one case add to the deviations of a macro average, with the shape (metrics, resamples).
+
+    Such a category's mean is the same under any weight, so resampling within categories gives it no spread. In
+    each resample it therefore borrows the deviation of one case that is drawn from all of them.
+    """
+    case_count, metric_count = values.shape
+    _, sizes = np.unique(categories, return_counts=True)
+    single_count = int((sizes == 1).sum())
+    if not single_count or case_count == 1:
+        return np.zeros((metric_count, RESAMPLES))
+
+    generator = np.random.RandomState([seed, 1])
+    weights = _count_draws(generator, case_count, single_count)
+
+    one_category = np.zeros(case_count)
+    of_all = totals(protocol, values, one_category, np.ones((1, case_count)))[0]
+    of_drawn = totals(protocol, values, one_category, weights)
+
+    share_of_average = single_count / len(sizes)
+    bias_correction = np.sqrt(case_count / (case_count - 1))
+    deviations: Array = (of_drawn - of_all).T * share_of_average * bias_correction
+    return deviations
 
 
 def _degrees_of_freedom(case_strata: Array) -> int:
@@ -109,9 +150,13 @@ def _resample_weights(strata: tuple[int, ...], seed: int) -> Array:
         if size == 1:
             continue
 
-        # Moving each resample's draws into a range of their own lets one `bincount` count them all.
-        draws = generator.randint(size, size=(RESAMPLES, size - 1), dtype=np.int64)
-        offsets = size * np.arange(RESAMPLES)[:, None]
-        counts = np.bincount((draws + offsets).ravel(), minlength=RESAMPLES * size).reshape(RESAMPLES, size)
-        weights[:, in_stratum] = counts * size / (size - 1)
+        weights[:, in_stratum] = _count_draws(generator, size, size - 1) * size / (size - 1)
     return weights
+
+
+def _count_draws(generator: np.random.RandomState, size: int, draw_count: int) -> Array:
+    """Draw from `size` cases with replacement. Return how often each came up, with the shape (resamples, size)."""
+    # Moving each resample's draws into a range of their own lets one `bincount` count them all.
+    draws = generator.randint(size, size=(RESAMPLES, draw_count), dtype=np.int64)
+    offsets = size * np.arange(RESAMPLES)[:, None]
+    return np.bincount((draws + offsets).ravel(), minlength=RESAMPLES * size).reshape(RESAMPLES, size)
