@@ -7,20 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
-from judging.models import Run
-from judging.queue.processes import workers_by_judge
 from leaderboard.boards.default_boards import default_boards
-from leaderboard.boards.opening import live_boards
-from leaderboard.curation.carry_over import submissions_to_carry_over
-from leaderboard.lifecycle.moderation import hidden_entries
-from leaderboard.models import Board
 from leaderboard.standings import tables
 from leaderboard.standings.paper_rows import paper_rows
-from leaderboard.standings.ranking.metrics import OVERALL, STRICT
-from leaderboard.standings.ranking.resampling import MIN_CASES, THIN_CASES
 from leaderboard.views.access import check_visible
 from leaderboard.views.board_columns import MODEL, columns, default_order
 from leaderboard.views.board_state import BoardState
+from leaderboard.views.board_surroundings import surroundings
 from leaderboard.views.heat_map import heat_map
 from leaderboard.views.scope import latest_cases
 from leaderboard.views.trade_off import trade_off_plot
@@ -58,17 +51,12 @@ def _context(state: BoardState) -> dict[str, Any]:
     if state.scope.category:
         title += f": {state.scope.category.name}"
 
-    live_by_language = {board.language: board for board in version.boards.filter(state=Board.State.LIVE)}
-    language_links = [
-        (code, live_by_language[code].get_absolute_url()) for code in version.languages() if code in live_by_language
-    ]
-
-    context = {"title": title, "languages": language_links}
-    return context | _table_context(state) | _findings_context(state) | _notices_context(state)
+    shows_past = state.view.at is not None
+    return {"title": title} | _table_context(state) | surroundings(state.board, shows_past)
 
 
 def _table_context(state: BoardState) -> dict[str, Any]:
-    """One page of the table with its charts, and the rows that the benchmark's paper printed."""
+    """One page of the table with its plot and heat map, and the rows that the benchmark's paper printed."""
     query = state.request.GET
     sort = MODEL if query.get("sort") == MODEL else state.view.metric
     order = query.get("order", "")
@@ -124,65 +112,3 @@ def _sorted_rows(rows: list[tables.Row], sort: str, order: str) -> list[tables.R
     if order != default_order(sort):
         rows = rows[::-1]
     return rows
-
-
-def _findings_context(state: BoardState) -> dict[str, Any]:
-    """What the sentences above the table say: who leads, how surely, and how many models lose to the baseline."""
-    ranked = state.table.ranked
-    baseline = state.table.baseline
-    case_count = ranked[0].figures.cases if ranked else 0
-
-    context = {
-        "label": state.metrics[state.view.metric],
-        "leader": ranked[0] if len(ranked) > 1 else None,
-        # Models whose range of ranks reaches first place.
-        "rivals": [row for row in ranked[1:] if row.best == 1],
-        "cases": case_count,
-        "thin": 0 < case_count < THIN_CASES,
-        "too_thin": 0 < case_count < MIN_CASES,
-        # Models that were public at the time shown, and are not public today.
-        "gone": state.table.models - len(ranked),
-        "baseline": baseline,
-    }
-    if baseline:
-        context["beaten_overall"] = _count_below(ranked, baseline, OVERALL)
-        context["beaten_strict"] = _count_below(ranked, baseline, STRICT)
-    return context
-
-
-def _count_below(rows: list[tables.Row], baseline: tables.Row, metric: str) -> int:
-    return sum(1 for row in rows if row.figures.scores[metric].value < baseline.figures.scores[metric].value)
-
-
-def _notices_context(state: BoardState) -> dict[str, Any]:
-    """What the table leaves out: entries that have no rank, and boards that replace this one."""
-    board = state.board
-    benchmark = board.version.benchmark
-    shows_past = state.view.at is not None
-    outdated = board.version != benchmark.latest_version()
-
-    unranked = [] if shows_past else tables.unranked_entries(board)
-    run_states = {entry.run.state for entry in unranked}
-    is_judging = Run.State.OPEN in run_states
-
-    # Submissions to an earlier version that have yet to be carried over to this board.
-    arriving = 0
-    if not outdated and not shows_past:
-        arriving = submissions_to_carry_over(board).count()
-
-    newest = None
-    if outdated:
-        newest = live_boards(benchmark).filter(language=board.language).first()
-
-    return {
-        "unranked": unranked[:ROWS_A_PAGE],
-        "more_unranked": len(unranked[ROWS_A_PAGE:]),
-        # Entries are waiting, and no worker runs their judge.
-        "unserved": is_judging and not workers_by_judge()[board.judge_id],
-        "arriving": arriving,
-        "hidden": hidden_entries(board),
-        "changing": arriving or is_judging or Run.State.FAILED in run_states,
-        "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
-        "outdated": outdated,
-        "newest": newest,
-    }

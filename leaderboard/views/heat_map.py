@@ -2,11 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from functools import lru_cache
+from itertools import compress
+from typing import Any, NamedTuple
 
 from benchmarks.models import Category
 from benchmarks.rounding import format_score
-from leaderboard.standings.figures import by_category
+from leaderboard.models import Slice
+from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings.tables import Row
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.scope import Scope
@@ -17,28 +21,54 @@ SHADES = 6
 Cell = tuple[str, int, bool]
 
 
+class _CategoryScore(NamedTuple):
+    value: float
+    text: str
+    cases: int
+
+
 def heat_map(state: BoardState, rows: Sequence[Row]) -> dict[str, Any] | None:
     """Lay out the rows' scores on the selected metric. Return None if there would be fewer than two columns."""
-    metric = state.view.metric
-    figures = by_category(state.protocol, [row.standing for row in rows], state.view.subset)
+    board, view = state.board, state.view
+    standings = tuple(row.standing for row in rows)
+    stored = _category_scores(standings, view.subset or "", view.metric, board.pk, board.changed_at)
+    is_ranked = [bool(row.place) for row in rows]
 
     columns = []
     cells_by_column = []
     for category in _leaf_categories(state.scope):
-        column = [figures.get((row.standing, category.key)) for row in rows]
-        scored = [row_figures for row_figures in column if row_figures and metric in row_figures.scores]
-        if not scored or len(scored) < len(rows):
+        by_standing = stored.get(category.key, {})
+        if not rows or len(by_standing) < len(rows):
             continue
 
-        scores = [row_figures.scores[metric].value for row_figures in scored]
-        columns.append((category, scored[0].cases))
-        cells_by_column.append(_column_cells(rows, scores))
+        scores = [by_standing[standing] for standing in standings]
+        columns.append((category, scores[0].cases))
+        cells_by_column.append(_column_cells(scores, is_ranked))
 
     if len(columns) < 2:
         return None
 
     cells_by_row = zip(*cells_by_column, strict=True)
     return {"columns": columns, "rows": list(zip(rows, cells_by_row, strict=True))}
+
+
+@lru_cache(maxsize=48)
+def _category_scores(
+    standings: tuple[int, ...], subset: str, metric: str, board_id: int, changed_at: datetime
+) -> dict[str, dict[int, _CategoryScore]]:
+    """One metric's scores, by category key and standing id. Like a table, they are cached until the board changes.
+
+    `board_id` and `changed_at` are only there to be part of the cache's key.
+    """
+    slices = Slice.objects.filter(standing__in=standings, subset=subset)
+
+    scores: dict[str, dict[int, _CategoryScore]] = {}
+    for standing, category, figures in slices.values_list("standing", "category", "figures"):
+        if metric in figures["metrics"]:
+            exact_value, _margin, _freedom = figures["metrics"][metric]
+            value = round(exact_value, RANKED_DECIMALS)
+            scores.setdefault(category, {})[standing] = _CategoryScore(value, format_score(value), figures["cases"])
+    return scores
 
 
 def _leaf_categories(scope: Scope) -> list[Category]:
@@ -50,20 +80,20 @@ def _leaf_categories(scope: Scope) -> list[Category]:
     return [category for category in scope.categories if category.pk not in parent_ids]
 
 
-def _column_cells(rows: Sequence[Row], scores: list[float]) -> list[Cell]:
+def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool]) -> list[Cell]:
     """Shade each score by its place in the column, so that one poor model does not make the others look alike."""
-    ranked_scores = sorted(score for row, score in zip(rows, scores, strict=True) if row.place)
+    ranked_scores = sorted(score.value for score in compress(scores, is_ranked))
     top_position = max(1, len(ranked_scores) - 1)
 
     cells = []
-    for row, score in zip(rows, scores, strict=True):
-        if row.place:
-            position = bisect_left(ranked_scores, score)
+    for (value, text, _), ranked in zip(scores, is_ranked, strict=True):
+        if ranked:
+            position = bisect_left(ranked_scores, value)
             shade = round((SHADES - 1) * position / top_position)
-            is_best = score == ranked_scores[-1]
+            is_best = value == ranked_scores[-1]
         else:
             # The baseline has no place.
             shade = 0
             is_best = False
-        cells.append((format_score(score), shade, is_best))
+        cells.append((text, shade, is_best))
     return cells

@@ -82,10 +82,12 @@ class Scope:
             return None
         return self.category.parent or self.category
 
-    @property
+    @cached_property
     def inner(self) -> list[Category]:
         """The subcategories of `top`."""
-        return [category for category in self.categories if category.parent and category.parent == self.top]
+        if self.top is None:
+            return []
+        return [category for category in self.categories if category.parent == self.top]
 
     @property
     def keys(self) -> tuple[str | None, str | None]:

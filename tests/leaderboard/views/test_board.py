@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from leaderboard.boards.opening import refresh_boards
+from tests.support.crowd import add_entry
 from tests.support.files import outputs
 from tests.support.flows import drain, judged, queued
 
@@ -71,3 +74,26 @@ def test_a_replaced_board_keeps_its_address(client, filled, fake):
     assert client.get(URL).context["board"] != filled
     old = client.get(filled.get_absolute_url())
     assert ("retired" in old.text, len(old.context["rows"])) == (True, 3)
+
+
+def test_a_row_describes_its_model_and_every_column_explains_itself(client, board):
+    details = {"organisation": "<Lab>", "weights_url": "https://example.org/", "size": 20}
+    add_entry(board, "Alpha", 0.5, **details)
+    page = client.get(URL + "?sort=strict").text
+
+    assert "<bdi>&lt;Lab&gt;</bdi> &middot; <bdi>Open weights</bdi> &middot; <bdi>20B</bdi>" in page
+    assert "<small>Counts an edit only as far as it followed the instruction</small>" in page
+
+    buttons = re.findall(r'popovertarget="(about-[^"]+)"', page)
+    assert len(buttons) == 11
+    assert buttons == re.findall(r'id="(about-[^"]+)"', page)
+
+
+def test_the_tabs_the_categories_and_the_compare_form_keep_the_time(client, board):
+    add_entry(board, "Alpha", 0.5)
+    page = client.get(URL + "?sort=strict&at=2999-01-01").text
+
+    for ending in ("compare/?sort=strict&amp;at=2999-01-01", "cases/?sort=strict&amp;at=2999-01-01"):
+        assert f'{ending}"' in page
+    assert '"?sort=strict&amp;at=2999-01-01&amp;category=add"' in page
+    assert 'name="at" value="2999-01-01"' in page.split('compare/">')[1].split("</form>")[0]
