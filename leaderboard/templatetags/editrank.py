@@ -13,6 +13,7 @@ from benchmarks.models import Benchmark, Case
 from benchmarks.protocols.base import Protocol
 from benchmarks.rounding import format_difference, format_score
 from benchmarks.services.disclosure import public_extras
+from leaderboard.boards.starter import is_starter
 from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
@@ -127,6 +128,21 @@ def query_keeping(context: template.RequestContext, *names: str, **more: object)
 
     query = urlencode(kept | added, doseq=True)
     return f"?{query}" if query else ""
+
+
+@register.simple_tag(takes_context=True)
+def category_link_start(context: template.RequestContext) -> str:
+    """Begin a link to another category that keeps the rest of the page's query. The category's key comes after it.
+
+    A page can have dozens of these links, and `querystring` would copy the whole query for each.
+    """
+    kept = [(name, values) for name, values in context.request.GET.lists() if name not in ("category", "page")]
+    return "?" + urlencode([*kept, ("category", "")], doseq=True)
+
+
+@register.filter
+def is_demo(benchmark: Benchmark) -> bool:
+    return is_starter(benchmark)
 
 
 @register.filter

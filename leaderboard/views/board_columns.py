@@ -32,7 +32,7 @@ def default_order(key: str) -> str:
 
 def columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -> list[Column]:
     """Describe the column of names, and then one for each metric."""
-    kept_query = link_prefix(state, "sort", "order")
+    kept_query = _link_prefix(state, "sort", "order")
     meanings = _meanings(state)
 
     described = []
@@ -50,7 +50,7 @@ def columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -
     return described
 
 
-def link_prefix(state: BoardState, *replaced: str) -> str:
+def _link_prefix(state: BoardState, *replaced: str) -> str:
     """Begin a link to the table's first page that keeps the address's parameters, except those in `replaced`."""
     kept = [(name, values) for name, values in state.request.GET.lists() if name not in (*replaced, "page")]
     return f"?{urlencode(kept, doseq=True)}&" if kept else "?"

@@ -1,7 +1,8 @@
 """Reading from a page's address which cases it is about: their language, subset and category."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -59,9 +60,10 @@ class Scope:
     @cached_property
     def categories(self) -> list[Category]:
         """The categories that have a case in the selected subset. Each is followed by its subcategories."""
-        used = self._subset_cases().values("category")
-        categories = self.version.categories.filter(Q(pk__in=used) | Q(children__in=used))
-        return sorted(categories.select_related("parent").distinct(), key=_tree_order)
+        subset_key = self.subset.key if self.subset else None
+        if self.version.frozen_at is None:
+            return _used_categories(self.version, self.language, subset_key)
+        return _frozen_categories(self.version, self.version.frozen_at, self.language, subset_key)
 
     @cached_property
     def category(self) -> Category | None:
@@ -107,10 +109,26 @@ class Scope:
         return Paginator(self.cases(), CASES_A_PAGE).get_page(self.request.GET.get("page"))
 
     def _subset_cases(self) -> QuerySet[Case]:
-        cases = self.version.cases_in(self.language)
-        if self.subset:
-            cases = cases.filter(extras__has_key=self.subset.key)
-        return cases
+        return _cases_of(self.version, self.language, self.subset.key if self.subset else None)
+
+
+def _cases_of(version: Version, language: str, subset_key: str | None) -> QuerySet[Case]:
+    cases = version.cases_in(language)
+    if subset_key:
+        cases = cases.filter(extras__has_key=subset_key)
+    return cases
+
+
+def _used_categories(version: Version, language: str, subset_key: str | None) -> list[Category]:
+    used = _cases_of(version, language, subset_key).values("category")
+    categories = version.categories.filter(Q(pk__in=used) | Q(children__in=used))
+    return sorted(categories.select_related("parent").distinct(), key=_tree_order)
+
+
+@lru_cache(maxsize=128)
+def _frozen_categories(version: Version, frozen_at: datetime, language: str, subset_key: str | None) -> list[Category]:
+    """A frozen version never changes, so its categories are cached. `frozen_at` is only part of the cache's key."""
+    return _used_categories(version, language, subset_key)
 
 
 def _tree_order(category: Category) -> tuple[int, bool, int]:

@@ -16,9 +16,10 @@ BASELINE_LABEL = "Unedited original"
 
 #: An axis ends this far inside the area, so that no point lies on its edge.
 _INSET = 14
-#: A label no wider than this fits on one side of any point. The leader's is bold, and so a little wider.
-_WIDEST_LABEL = 146
-_BOLD_FACTOR = 1.15
+#: The best models lie farthest right, so the x axis stops early and leaves room for their labels.
+_X_LENGTH = WIDTH - 100
+#: A label no wider than this fits on one side of any point.
+_WIDEST_LABEL = 168
 _TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)
 _MOST_STEPS = 6
 
@@ -103,7 +104,7 @@ def trade_off_plot(protocol: Protocol, rows: Sequence[Row]) -> Plot | None:
     return Plot(
         following,
         keeping,
-        x_ticks=[(x_axis.offset(tick, WIDTH), f"{tick:g}") for tick in x_axis.ticks],
+        x_ticks=[(x_axis.offset(tick, _X_LENGTH), f"{tick:g}") for tick in x_axis.ticks],
         y_ticks=[(HEIGHT - y_axis.offset(tick, HEIGHT), f"{tick:g}") for tick in y_axis.ticks],
         points=_points(rows, x_axis, y_axis),
         follows_best=max(models, key=lambda row: _score(row, following)),
@@ -130,7 +131,7 @@ def _points(rows: Sequence[Row], x_axis: Axis, y_axis: Axis) -> list[Point]:
 
     centres = []
     for row in rows:
-        x = x_axis.offset(_score(row, x_axis.dimension), WIDTH)
+        x = x_axis.offset(_score(row, x_axis.dimension), _X_LENGTH)
         y = HEIGHT - y_axis.offset(_score(row, y_axis.dimension), HEIGHT)
         canvas.add_point(x, y)
         centres.append((x, y))
@@ -141,7 +142,7 @@ def _points(rows: Sequence[Row], x_axis: Axis, y_axis: Axis) -> list[Point]:
         spot = canvas.add_label(x, y, width)
         if spot is None and row.place:
             label = f"#{row.place}"
-            spot = canvas.add_label(x, y, ceil(text_width(label) * _BOLD_FACTOR))
+            spot = canvas.add_label(x, y, text_width(label))
         points.append(Point(row, x, y, label, spot))
     return points
 
@@ -158,4 +159,4 @@ def _label(row: Row) -> tuple[str, int]:
         width = text_width(label)
         kept -= 1
 
-    return label, ceil(width * _BOLD_FACTOR) if row.place == 1 else width
+    return label, width

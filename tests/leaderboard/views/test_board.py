@@ -14,6 +14,8 @@ URL = "/benchmarks/toy/leaderboard/"
 
 @pytest.fixture
 def filled(ada, board):
+    board.headline = "overall"
+    board.save()
     judged(ada, board, outputs("Adder", (5, 5, 2, 2)) | outputs("remover", (0, 0, 4, 4)) | outputs("Twin", (2,) * 4))
     return board
 
@@ -58,6 +60,7 @@ def test_queries_do_not_grow_with_entries_and_read_no_verdict(client, ada, fille
             client.get(url)
         return [query["sql"] for query in captured]
 
+    queries()  # A version's categories are read only once.
     queued(ada, filled, outputs("Waiting"))
     before = queries()
     judged(ada, filled, outputs("More") | outputs("Yet more"))

@@ -59,7 +59,9 @@ def test_labels_stay_inside_and_apart_and_the_leader_keeps_its_name(spread):
         points = trade_off_plot(PROTOCOL, rows).points
         assert (points[0].row.place, points[0].label[0]) == (1, "M")
 
-        boxes = [box(point) for point in points]
+        # Only when some twenty long names share one place is there no room left for the last ones.
+        boxes = [box(point) for point in points if point.spot]
+        assert len(boxes) >= (len(points) if spread else min(len(points), 20))
         for one in boxes:
             assert 0 <= one.left < one.right <= WIDTH
             assert 0 <= one.top < one.bottom <= HEIGHT
