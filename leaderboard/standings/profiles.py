@@ -4,11 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
+from django.contrib.humanize.templatetags.humanize import ordinal
+
 from benchmarks.models import Benchmark, Case, Category
 from leaderboard.boards.default_boards import default_boards
-from leaderboard.models import Board, Editor, Slice
+from leaderboard.models import Board, Breakdown, Editor, Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
+from leaderboard.standings.figures import Figures, Score, case_values
+from leaderboard.standings.ranking.metrics import metrics
 
 WORST_CASES = 4
 #: A profile names at most this many strengths, and as many weaknesses.
@@ -28,7 +32,7 @@ class CategoryResult:
 
 @dataclass(frozen=True)
 class Profile:
-    """How a model does on one board."""
+    """How a model does on one board, by that board's headline score."""
 
     board: Board
     row: tables.Row
@@ -38,6 +42,15 @@ class Profile:
     weaknesses: list[CategoryResult]
     #: The model's worst cases, each with its score.
     worst: list[tuple[Case, float]]
+
+    @property
+    def score(self) -> Score:
+        return self.row.figures.scores[self.board.headline]
+
+    @property
+    def possible_positions(self) -> str:
+        """The range of positions that the model could hold, such as "2nd to 5th"."""
+        return f"{ordinal(self.row.best)} to {ordinal(self.row.worst)}"
 
 
 def profiles(editor: Editor) -> list[Profile]:
@@ -53,7 +66,7 @@ def profiles(editor: Editor) -> list[Profile]:
 
 
 def _profile(editor: Editor, board: Board) -> Profile | None:
-    rows = tables.table(board).ranked
+    rows = tables.table(board, tables.View(metric=board.headline)).ranked
     own_row = next((row for row in rows if row.entry.submission.editor_id == editor.pk), None)
     if own_row is None:
         return None
@@ -70,7 +83,7 @@ def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row])
 
     other_slices = category_slices.filter(standing__in=[row.standing for row in rows if row is not own_row])
     other_scores = defaultdict(list)
-    for key, score in other_slices.values_list("category", "figures__metrics__overall__0"):
+    for key, score in other_slices.values_list("category", f"figures__metrics__{board.headline}__0"):
         other_scores[key].append(round(score, RANKED_DECIMALS))
 
     leaf_categories = {category.key: category for category in board.version.categories.filter(children=None)}
@@ -79,23 +92,25 @@ def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row])
     results = []
     for piece in own_slices.defer("deviations"):
         others = other_scores[piece.category]
-        lead = piece.overall - median(others) if others else None
-        results.append(CategoryResult(leaf_categories[piece.category], piece.overall, lead, piece.figures["cases"]))
+        figures = Figures.of(board.version.protocol, piece.figures)
+        score = figures.scores[board.headline].value
+        lead = score - median(others) if others else None
+        results.append(CategoryResult(leaf_categories[piece.category], score, lead, figures.cases))
     return sorted(results, key=lambda result: result.score if result.lead is None else result.lead, reverse=True)
 
 
 def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
     """The model's lowest scores, among the cases whose output visitors may see."""
-    grid = gallery.score_grid(board)
-    standing_ids = [row.standing for row in grid.rows]
-    if own_row.standing not in standing_ids:  # The board has changed in this very moment.
-        return []
-    scores = grid.scores[standing_ids.index(own_row.standing)]
+    protocol = board.version.protocol
+    metric_index = list(metrics(protocol)).index(board.headline)
+    scores = case_values(protocol, Breakdown.objects.get(pk=own_row.standing))[:, metric_index]
+    case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
+    all_scores = dict(zip(case_ids, scores.tolist(), strict=True))
 
     outputs = own_row.entry.submission.outputs.filter(case__version=board.version_id).exclude(asset=None)
     if not board.version.benchmark.shows_sources:
         outputs = outputs.exclude(unchanged=True)
-    score_by_case = {pk: float(scores[grid.columns[pk]]) for pk in outputs.values_list("case", flat=True)}
+    score_by_case = {pk: all_scores[pk] for pk in outputs.values_list("case", flat=True)}
 
     worst_ids = sorted(score_by_case, key=lambda pk: (score_by_case[pk], pk))[:WORST_CASES]
     return [(case, score_by_case[case.pk]) for case in gallery.sorted_cases(worst_ids)]

@@ -5,7 +5,9 @@ from django.shortcuts import render
 
 from leaderboard.models import Board, Entry
 from leaderboard.standings.profiles import profiles
+from leaderboard.standings.revisions import revisions_by_board
 from leaderboard.views.access import viewer_of
+from leaderboard.views.revision_plot import revision_plot
 
 ENTRIES_SHOWN = 100
 
@@ -19,5 +21,16 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
 
     editor = entries[0].submission.editor
-    context = {"editor": editor, "profiles": profiles(editor), "entries": entries}
+    board_profiles = profiles(editor)
+    plots = {board: revision_plot(revisions) for board, revisions in revisions_by_board(entries).items()}
+
+    # A board can have revisions and no profile, as when all of them are private.
+    ranked_boards = {profile.board for profile in board_profiles}
+    context = {
+        "editor": editor,
+        "profiles": board_profiles,
+        "cards": [(profile, plots.get(profile.board)) for profile in board_profiles],
+        "other_plots": [(board, plot) for board, plot in plots.items() if plot and board not in ranked_boards],
+        "entries": entries,
+    }
     return render(request, "models/detail.html", context)
