@@ -166,5 +166,5 @@ def _unreachable(repo: str, error: Exception) -> JudgeUnavailableError:
     cause = lines[0][:200]
     return JudgeUnavailableError(
         f"{repo} cannot be fetched from the Hugging Face hub ({cause}). "
-        "Check the network, or name a folder that holds it, as docs/judges.md explains."
+        "Check the network, or name a folder that holds it, as docs/operators/judges.md explains."
     )
