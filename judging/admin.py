@@ -31,7 +31,8 @@ class ServerAddressAdmin(ReadOnlyAdmin):
 
 @admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "judge", "state", "priority", "owner_key", "created_at", "finished_at"]
+    list_display = ["__str__", "judge", "state", "priority", "created_at", "finished_at"]
+    exclude = ["owner_key"]
     list_filter = ["state", "judge"]
     actions = ["retry"]
 

@@ -55,9 +55,14 @@ class HeadlineForm(forms.Form):
 
 @admin.register(Board)
 class BoardAdmin(ReadOnlyAdmin):
-    list_display = ["version", "language", "judge", "state", "headline", "created_at", "change"]
+    list_display = ["id", "version", "language", "judge_name", "state", "headline", "created_at", "change"]
     list_filter = ["state", "version__benchmark"]
+    list_display_links = ["id", "version"]
     actions = ["make_live"]
+
+    @admin.display(description="Judge", ordering="judge__name")
+    def judge_name(self, board: Board) -> str:
+        return f"{board.judge.name}, with this site's own prompt" if board.judge.prompts else board.judge.name
 
     @admin.display(description="")
     def change(self, board: Board) -> str:
@@ -73,7 +78,7 @@ class BoardAdmin(ReadOnlyAdmin):
         """Django calls this for actions that ask for the permission "manage"."""
         return request.user.has_perm("leaderboard.change_board")
 
-    @admin.action(description="Make a filling board live without waiting", permissions=["manage"])
+    @admin.action(description="Make a board live before all its models are scored", permissions=["manage"])
     def make_live(self, request: HttpRequest, chosen: QuerySet[Board]) -> HttpResponse | None:
         """Lead to the board's progress page, which shows what would be lost and asks first."""
         if chosen.count() != 1:
@@ -137,7 +142,7 @@ def _move_to_judge(request: HttpRequest, board: Board, judge: Judge) -> HttpResp
 
 
 def show_progress(request: HttpRequest, pk: int) -> HttpResponse:
-    """Show how far a new board has been filled. A POST cancels the move to it, or makes it live at once."""
+    """Show how far a new board has been scored. A POST cancels the move to it, or makes it live at once."""
     board = get_object_or_404(Board, pk=pk)
     benchmark = board.version.benchmark
 

@@ -12,6 +12,8 @@ from django.utils.html import format_html
 from benchmarks.admin import ReadOnlyAdmin
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from judging.admin import RunAdmin
+from judging.models import Run
 from leaderboard.lifecycle import deleting
 from leaderboard.models import ApiToken, Attempt, Editor, Entry, Event, Output, Standing, Submission, Upload, User
 from leaderboard.submissions import model_names
@@ -86,7 +88,11 @@ class EventAdmin(ReadOnlyAdmin):
 
 @admin.register(Attempt)
 class AttemptAdmin(ReadOnlyAdmin):
-    list_display = ["editor", "benchmark", "language", "user", "charged_at"]
+    list_display = ["model_name", "benchmark", "language", "user", "charged_at"]
+
+    @admin.display(description="Model")
+    def model_name(self, attempt: Attempt) -> str:
+        return attempt.editor.name
 
 
 @admin.register(ApiToken)
@@ -124,3 +130,22 @@ class EntryAdmin(ReadOnlyAdmin):
 @admin.register(Standing)
 class StandingAdmin(ReadOnlyAdmin):
     list_display = ["entry", "overall", "judged", "cases", "created_at"]
+
+
+admin.site.unregister(Run)
+
+
+@admin.register(Run)
+class EntryRunAdmin(RunAdmin):
+    """The list of runs, with what only the leaderboard knows of them: whose they are."""
+
+    list_display = ["__str__", "model_name", "uploader", "judge__name", "state", "created_at", "finished_at"]
+    list_select_related = ["judge", "entry__submission__editor", "entry__submission__uploader"]
+
+    @admin.display(description="Model")
+    def model_name(self, run: Run) -> str:
+        return run.entry.submission.name
+
+    @admin.display(description="Uploaded by")
+    def uploader(self, run: Run) -> str:
+        return str(run.entry.submission.uploader or "The site")

@@ -17,7 +17,7 @@ class Board(models.Model):
     """One frozen version, in one language, under one judge fingerprint. Only its own entries are compared."""
 
     class State(models.TextChoices):
-        FILLING = "filling", "Filling, to replace the live board"
+        FILLING = "filling", "Being scored, to replace the live board"
         LIVE = "live"
         RETIRED = "retired"
 
@@ -47,7 +47,7 @@ class Board(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.version} ({self.language}), {self.judge}"
+        return f"Board {self.pk}: {self.version} ({self.language}), judged by {self.judge.name}"
 
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.pk])

@@ -61,6 +61,9 @@ class Editor(models.Model):
     )
     created_at = models.DateTimeField(auto_now_add=True)
 
+    class Meta:
+        verbose_name = "model"
+
     def __str__(self) -> str:
         return self.name
 
@@ -104,7 +107,7 @@ class Submission(models.Model):
     `version` is the one that it was made for. It gains outputs for the cases of each later one.
     """
 
-    editor = models.ForeignKey(Editor, models.PROTECT, related_name="submissions")
+    editor = models.ForeignKey(Editor, models.PROTECT, related_name="submissions", verbose_name="model")
     version = models.ForeignKey(Version, models.PROTECT, related_name="submissions")
     language = models.CharField(max_length=8)
     uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="submissions")
@@ -140,7 +143,7 @@ class Submission(models.Model):
         blank=True,
         validators=[MinValueValidator(Decimal("0.001"))],
     )
-    paradigm = models.CharField(max_length=20, choices=Paradigm, blank=True)
+    paradigm = models.CharField("Model type", max_length=20, choices=Paradigm, blank=True)
     settings = models.TextField(max_length=2000, blank=True, help_text="Such as steps, guidance, resolution and seed.")
 
     objects = SubmissionQuerySet.as_manager()

@@ -83,7 +83,7 @@ def cancel_judge_change(filling: Board) -> None:
     """
     filling.refresh_from_db()
     if filling.state != Board.State.FILLING:
-        raise RefusalError(f"{filling} is no longer filling.")
+        raise RefusalError(f"{filling} is no longer waiting to replace another board.")
     live = filling.siblings().get(state=Board.State.LIVE)
     if _renewed(live.judge) != live.judge:
         raise RefusalError(

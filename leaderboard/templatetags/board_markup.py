@@ -17,6 +17,7 @@ from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
 from leaderboard.standings.tables import Row
 from leaderboard.templatetags.editrank import entry_tags, query_keeping
+from leaderboard.templatetags.score_bars import score_bar
 from leaderboard.views.board_columns import Column
 from leaderboard.views.heat_map import Cell
 from leaderboard.views.trade_off import Point
@@ -95,15 +96,11 @@ def _ranked_cell(metric: str, score: Score, scale: Scale) -> str:
     if metric == ACCURACY:
         scale = _PERCENT
 
-    shapes = f'<rect y="3" width="{100 * scale.share(score.value):.1f}%" height="10" rx="2"/>'
     text = _score_text(metric, score)
-    if score.margin is not None and score.low is not None and score.high is not None:
+    if score.margin is not None:
         text += f" <small>&plusmn;{format_score(score.margin)}</small>"
-        low, high = 100 * scale.share(score.low), 100 * scale.share(score.high)
-        shapes += f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="8" y2="8"/>'
 
-    bar = f'<svg class="bar" aria-hidden="true">{shapes}</svg>'
-    return f'<td class="number ranked"><div><span>{text}</span>{bar}</div></td>'
+    return f'<td class="number ranked"><div><span>{text}</span>{score_bar(score, scale)}</div></td>'
 
 
 def _score_cell(metric: str, score: Score | None) -> str:

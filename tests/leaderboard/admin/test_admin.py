@@ -4,7 +4,7 @@ from django.urls import reverse
 from judging.models import Explanation, Spending
 from judging.queue.processes import announce
 from leaderboard.accounts.tokens import create_token
-from leaderboard.models import Board, Breakdown, CaseImport, Slice, UploadPart
+from leaderboard.models import Board, Breakdown, CaseImport, RemovedEntry, RemovedSlice, Slice, UploadPart
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
 from tests.support.pages import compact_html
@@ -23,7 +23,7 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.entries.get().submission.events.create(kind="publish")
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
-            if model in (UploadPart, Breakdown, Slice):
+            if model in (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice):
                 continue
             name = f"admin:{app}_{model._meta.model_name}"
             urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]
@@ -58,3 +58,13 @@ def test_an_admins_prompt_makes_another_fingerprint_and_reaches_the_judge(board,
     assert own.protocol.asked[-1].wording(own.protocol.scale) == own.description["prompt"]["asks"]["naturalness"]
     assert own.prompts == {"naturalness": "Is it {real}?"}
     assert "reads no rubric" in admin_client.post(url, {"judge": "lite", "naturalness": "Is it real?"}).text
+
+
+def test_a_run_is_listed_by_its_model_and_uploader(ada, board, admin_client):
+    entry = judged(ada, board, outputs())
+    listing = admin_client.get(reverse("admin:judging_run_changelist")).text
+    page = admin_client.get(reverse("admin:judging_run_change", args=[entry.run_id])).text
+
+    assert ">Alpha<" in listing
+    assert ">ada<" in listing
+    assert "user:" not in listing + page

@@ -14,6 +14,7 @@ from judging.backends.base import JudgeKind
 from leaderboard.lifecycle import owners
 from leaderboard.models import Board, CaseReport
 from leaderboard.uploads import local_scoring, receiving
+from tests.support.crowd import add_entry
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import outputs, picture, unpacked
 from tests.support.flows import as_file, drain, fresh, imported, judged, later, queued
@@ -45,7 +46,7 @@ def test_a_move_can_be_cancelled_and_loses_no_upload(move, board, ada, admin_cli
     admin_client.post(url, {"cancel": ""})
     drain()
     assert (fresh(move).state, late.submission.entries.get(board=board).state) == ("retired", "done")
-    assert "no longer filling" in admin_client.post(url, {"cancel": ""}, follow=True).text
+    assert "no longer waiting" in admin_client.post(url, {"cancel": ""}, follow=True).text
 
 
 def test_a_freeze_during_a_move_keeps_the_verdicts_and_says_so(move, board, curator, fake):
@@ -190,12 +191,13 @@ def test_a_reworded_rubric_and_the_endpoints_model_are_shown(board, site, client
     fields = {"judge": "endpoint", "naturalness": "Would a dentist believe it?"}
     admin_client.post(reverse("admin:board-judge", args=[board.pk]), fields)
     new = Board.objects.get(state="live")
+    add_entry(new, "Alpha", 0.5)
 
     for url in ("/benchmarks/toy/", FRONT, "/api/v1/benchmarks/toy/", f"/api/v1/boards/{new.pk}/"):
         text = client.get(url).text
         assert ("dentist" in text, "Is the edited picture believable" in text) == (True, False), url
     assert local_scoring.choose_judge(board.version, "en", "endpoint") == new.judge
-    assert "Judge big-vlm-3 (endpoint" in client.get(f"/boards/{new.pk}/export/standings.tex").text
+    assert "judge big-vlm-3 (endpoint" in client.get(f"/boards/{new.pk}/export/standings.tex").text
 
 
 def test_a_report_is_counted_on_the_admins_home_and_closed_on_its_page(curator, version):
