@@ -4,9 +4,24 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from benchmarks.hub import no_progress
+from benchmarks.services.imports import import_source
+from tests.support import downloads
 from tests.support.crowd import add_entry
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import checked, imported, judged
+
+
+def video_paths(folder):
+    downloads.unieditbench(folder / "both")
+    _, imported_videos = import_source(str(folder / "both"), no_progress)
+    board = imported_videos.version.boards.get()
+    for name, skill in (("Steady", 0.8), ("Shaky", 0.4)):
+        entry = add_entry(board, name, skill)
+
+    base = board.get_absolute_url()
+    case = board.version.cases.first()
+    return [base, f"{base}compare/", f"{base}cases/", f"{base}cases/{case.pk}/", entry.get_absolute_url()]
 
 
 @pytest.fixture
@@ -35,12 +50,21 @@ def world(live_server, client, ada, fake, site, tmp_path):
     ]
     paths += [entry.get_absolute_url() + end for end in ("", "manage/", "publish/")]
     paths += [entry.submission.editor.get_absolute_url(), upload.get_absolute_url(), "/uploads/", "/uploads/new/"]
-    paths += ["/judges/fake/", "/account/", "/accounts/password/change/", f"/cases/{case.pk}/report/"]
+    paths += [
+        "/leaderboards/",
+        "/judges/",
+        "/judges/lite/",
+        "/judges/fake/",
+        "/account/",
+        "/accounts/password/change/",
+        f"/cases/{case.pk}/report/",
+    ]
+    paths += video_paths(tmp_path)
     cookie = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": live_server.url}
     return [live_server.url + path for path in paths], cookie
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
+@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (360, "light"), (1280, "dark"), (1280, "light")])
 @pytest.mark.slow
 def test_no_page_overflows_or_has_a_serious_fault_of_accessibility(world, page, width, scheme):
     urls, cookie = world
@@ -85,4 +109,4 @@ def test_filtering_and_comparing_need_no_scripts(world, page):
     for number in (0, 3):
         plain.get_by_label(f"Compare Model-with-a-long-name {number}").check()
     plain.get_by_role("button", name="Compare the ticked").click()
-    expect(plain.get_by_text("name 0 is worse than")).to_be_visible()
+    expect(plain.get_by_text("name 3 is clearly ahead of")).to_be_visible()

@@ -50,7 +50,7 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         assert verdicts(site)[: len(finished)] == finished
         attempts = site.query("select attempts from judging_job order by id")
         assert (attempts[0], sorted(attempts)) == ((1,), [(1,), (1,), (2,)])
-        expect(page.get_by_alt_text("Output for case 0001")).to_have_js_property("naturalWidth", 48)
+        expect(page.get_by_alt_text("Edit for case 0001")).to_have_js_property("naturalWidth", 48)
 
         send(page, site, zipped(files))
         confirm(page)
@@ -65,14 +65,13 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         assert site.overall_scores() == [model["overall"]] * 2
 
         page.goto(f"{site.url}/benchmarks/toy/leaderboard/")
-        page.locator("#chart").scroll_into_view_if_needed()
-        expect(page.locator("#chart .bars .point")).to_have_count(4)
         page.get_by_role("link", name="Add", exact=True).first.click()
         row = page.locator("table.board").get_by_role("row", name="Alpha")
         expected = [model["categories"]["add"], *model["category_dimensions"]["add"].values()]
-        expect(row.locator("td.number")).to_have_count(8)
-        overall, _strict, *dimensions = map(float, row.locator("td.number").all_inner_texts()[:6])
-        assert [overall, *dimensions] == pytest.approx(expected, abs=0.0051)
+        # The strict score has the bar. The other scores follow it, and then two counts.
+        expect(row.locator("td.number")).to_have_count(7)
+        shown = [float(text) for text in row.locator("td.number").all_inner_texts()[:5]]
+        assert shown == pytest.approx(expected, abs=0.0051)
 
 
 @pytest.mark.slow

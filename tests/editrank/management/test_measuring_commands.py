@@ -22,7 +22,7 @@ def test_agreement_judges_a_folder_once_and_keeps_the_result(command, rated, fak
     spearman = {name: found["value"] for name, found in report["spearman"].items()}
     assert (status, spearman["overall"], spearman["text_image_alignment"], spearman["naturalness"]) == (0, 1, 1, -1)
     assert (report["model_order"]["value"], report["k_way"]["3"]["accuracy"]["value"], report["sources"]) == (1, 1, 6)
-    assert "Pairs right, without ties" in command("agreement", rated, "--judge", "fake")[1]
+    assert "Picks the better of two edits" in command("agreement", rated, "--judge", "fake")[1]
     assert (fake.calls, Measurement.objects.get().name) == (18, "tiny, rated by people")
 
 
@@ -61,7 +61,7 @@ def test_check_judge_fails_a_judge_that_can_be_fooled_and_the_page_shows_it(comm
     status, report, _ = command("check_judge", "fake", "--set", rated, "--json")
     black = {row["dimension"]: row["right"] for row in report["probes"] if row["probe"] == "black"}
     assert (status, report["ok"], black["text_image_alignment"], black["naturalness"]) == (1, False, 6, 0)
-    assert "✗ Naturalness falls: 0/6" in client.get("/judges/fake/").text
+    assert "✗ Naturalness falls: 0 of 6" in client.get("/judges/fake/").text
     assert "FAILED" in command("report_card", "fake")[1]
 
 
@@ -79,12 +79,12 @@ def test_check_judge_needs_no_data(command, fake):
 
 
 def test_a_board_says_how_far_its_judge_can_be_trusted(command, client, board, rated):
-    assert "has not been measured" in client.get(board.get_absolute_url()).text
+    assert "has not been established" in client.get(board.get_absolute_url()).text
     command("agreement", write_rated_set(rated.with_name("teacher"), "model-1"))
-    assert "has not been measured" in client.get(board.get_absolute_url()).text
+    assert "has not been established" in client.get(board.get_absolute_url()).text
     command("agreement", rated)
     page = client.get(board.get_absolute_url()).text
-    assert "On 18 outputs of tiny its rank correlation with people is 1.00" in page
+    assert "It agrees well with people" in page
     card = client.get(f"/judges/{board.judge.fingerprint}/")
     assert card.request["PATH_INFO"] in page
     assert all(text in card.text for text in ("teacher, rated by a model", "GPT-4o", "38.2", board.judge.fingerprint))
@@ -100,5 +100,7 @@ def test_every_known_judge_has_a_page(client, fake):
 
 def test_a_shipped_card_shows_without_any_board(client, site):
     register_judges_with_cards()
-    assert client.get("/judges/").text.count("its rank correlation with people is") == 2
-    assert "Cross-validated" in client.get("/judges/lite/").text
+    listing = client.get("/judges/").text
+    assert "It agrees with people only in part" in listing
+    assert "It is only a demonstration" in listing
+    assert "trained without its picture" in client.get("/judges/lite/").text

@@ -69,7 +69,7 @@ def test_half_a_pair_gets_the_floor_and_the_authors_script_no_figure(client, ada
     files = {path: data for path, data in downloads.ineditbench_outputs().items() if "_B" not in path}
     entry = judged(ada, imported(downloads.ineditbench(tmp_path)), files)
     assert (entry.standing.dimensions["process_plausibility"], entry.standing.judged) == (0, 2)
-    assert "own script gives no figure" in client.get(entry.get_absolute_url()).text
+    assert "own script would give no score" in client.get(entry.get_absolute_url()).text
 
 
 def test_the_authors_figure_is_shown_with_its_coverage_and_does_not_rank(client, ada, fake, tmp_path):
@@ -78,7 +78,7 @@ def test_the_authors_figure_is_shown_with_its_coverage_and_does_not_rank(client,
     picky = judged(ada, board, downloads.unicbench_outputs("Picky", score=5, cases=downloads.UNIC[:1]))
     assert [row.name for row in client.get(board.get_absolute_url()).context["rows"]] == ["Whole", "Picky"]
     page = client.get(picky.get_absolute_url()).text
-    assert ("<b>5.000</b>" in page, "<b>1 of 3</b>" in page) == (True, True)
+    assert ("<b>5.00</b>" in page, "<b>1 of 3</b>" in page) == (True, True)
 
 
 def test_unieditbenchs_list_names_the_files_and_nothing_else(ada, fake, tmp_path, command):

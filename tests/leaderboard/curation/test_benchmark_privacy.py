@@ -50,6 +50,7 @@ def addresses(entry):
     case = board.version.cases.first()
     texts = [
         "/",
+        "/leaderboards/",
         "/benchmarks/photos/",
         "/benchmarks/photos/leaderboard/",
         "/benchmarks/photos/paths.txt",
@@ -57,6 +58,7 @@ def addresses(entry):
         f"/boards/{board.pk}/",
         f"/boards/{board.pk}/cases/",
         f"/boards/{board.pk}/cases/{case.pk}/",
+        f"/boards/{board.pk}/cases/{case.pk}/?entry={entry.pk}",
         f"/boards/{board.pk}/compare/",
         f"/boards/{board.pk}/export/cases.csv",
         f"/cases/{case.pk}/report/",

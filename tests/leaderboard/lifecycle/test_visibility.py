@@ -52,6 +52,7 @@ def world(request, ada, bob, admin_user, board):
     keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
     keys |= dict.fromkeys(["editor", "model"], entry.submission.editor_id)
     others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
+    others |= {"table": "en", "extension": "csv"}
 
     def url(name, arguments):
         """A new route with an argument that is not known here fails the test, so that none is passed over."""

@@ -99,7 +99,8 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
             del row[column]
     (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
     manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
-    manifest["migrations"] = [*(dict(manifest["migrations"]) | {"benchmarks": "0003_pixels_and_clean_up"}).items()]
+    earlier = {"benchmarks": "0003_pixels_and_clean_up", "leaderboard": "0013_removed_entries_and_due_estimates"}
+    manifest["migrations"] = [*(dict(manifest["migrations"]) | earlier).items()]
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()
     assert (command("restore", folder)[0], Asset.objects.filter(whole=True).count()) == (0, 8)

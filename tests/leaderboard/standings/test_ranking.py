@@ -82,4 +82,4 @@ def test_the_resamples_never_change_since_stored_ones_must_pair_with_new_ones():
 def test_wins_and_telling_cases():
     ours, theirs = np.array([5, 3, 3.2, 1, 4]), np.array([1, 3, 3, 2, 2])
     assert wins_ties_losses(ours, theirs, Scale(0, 5)) == (2, 2, 1)
-    assert most_different_cases(np.stack([ours, theirs]), 3) == [0, 3, 4]
+    assert most_different_cases(np.stack([ours, theirs]), 3) == [0, 4, 3]  # gaps of 4, 2 and 1

@@ -130,7 +130,7 @@ def test_the_gallery_filters_and_a_case_steps_through_what_was_filtered(client, 
         return [case.key for case, _, _ in get(client, wide, "cases/", **query).context["cases"]]
 
     assert keys(q="THING 0003") == ["0003"]
-    assert keys(least=3.3) == keys(category="remove") == [f"{number:04}" for number in range(24, 32)]
+    assert keys(least=3.3, sort="overall") == keys(category="remove") == [f"{number:04}" for number in range(24, 32)]
     easiest = keys(order="easiest", category="remove")
     first, second = (wide.version.cases.get(key=key) for key in easiest[:2])
     page = get(client, wide, f"cases/{first.pk}/", order="easiest", category="remove").context
@@ -187,7 +187,8 @@ def test_exports_name_their_board_agree_with_it_and_keep_a_name_as_text(client, 
         json.loads(file("standings.json"))["rows"][0]["strict"]
     )
     assert all(
-        text in file("standings.tex") for text in (r"=A1\_50\%\&\{x\} & \textbf{", r"\toprule", r"95\% intervals")
+        text in file("standings.tex")
+        for text in (r"=A1\_50\%\&\textbraceleft{}x\textbraceright{} & \textbf{", r"\toprule", r"95\% intervals")
     )
     assert f"url = {{http://testserver/boards/{wide.pk}/?category=remove&at=" in file("citation.bib")
 
@@ -216,7 +217,7 @@ def test_a_permanent_link_shows_the_board_as_it_stood(client, ada, board):
 
     page = get(client, board, at=then)
     assert [(row.entry, row.place) for row in page.context["rows"]] == [(first, 2)]
-    assert ("since been withdrawn" in page.text, "Gone" in page.text) == (True, False)
+    assert ("was first at this time has been removed" in page.text, "Gone" in page.text) == (True, False)
     assert get(client, board, at="2001-01-01").context["rows"] == []
     assert ranks(client.get(get(client, board).context["state"].permanent_link)) == {"Alpha": "1"}
 
@@ -250,6 +251,8 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
             counts.append(len(captured))
         return counts
 
+    queries()  # A process reads a frozen version's categories only once.
+    add_entry(wide, "Fourth", 0.5)
     before, stored, resampled = queries(), list(Slice.objects.values()), []
     monkeypatch.setattr(storing, "estimate", lambda *given: resampled.append(1) or resampling.estimate(*given))
     for number in range(30):

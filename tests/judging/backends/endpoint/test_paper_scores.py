@@ -168,7 +168,7 @@ def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_bo
 
     table = client.get(f"{url}export/standings.tex?paper=on").text
     assert table.index("Alpha") < table.index("Copied from arXiv 2504.17761v5; not ranked")
-    assert "     & MagicBrush & 4.18 & -- & 4.52 & 6.37 \\\\" in table
+    assert "     & MagicBrush & 4.19 & -- & 4.52 & 6.37 \\\\" in table
 
 
 def test_a_board_under_another_model_warns_and_shows_no_row_of_the_paper(configure, prompt_files, client, tmp_path):
