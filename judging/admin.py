@@ -33,7 +33,7 @@ class ServerAddressAdmin(ReadOnlyAdmin):
 class RunAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "judge", "state", "priority", "created_at", "finished_at"]
     exclude = ["owner_key"]
-    list_filter = ["state", "judge"]
+    list_filter = ["state", "judge__name"]
     actions = ["retry"]
 
     def has_retry_permission(self, request: HttpRequest) -> bool:
