@@ -16,8 +16,12 @@ ANY_MODEL = "<MODEL>"
 
 def output_path(model: str, category: str, file_name: str, language: str = "") -> str:
     """The path of one output. Give `language` where the same id can also occur in another language."""
-    # A slash would split the model's folder in two, and a leading dot would hide it.
-    model_folder = re.sub(r"^\.|[/\\]", "-", model)
-
     language_folder = f"{language}/" if language else ""
-    return f"{TOP_FOLDER}/{model_folder}/{MEDIA_FOLDER}/{category}/{language_folder}{file_name}"
+    return f"{model_folder(model)}/{MEDIA_FOLDER}/{category}/{language_folder}{file_name}"
+
+
+def model_folder(model: str) -> str:
+    """The folder that holds all of one model's outputs."""
+    # A slash would split the folder in two, and a leading dot would hide it.
+    folder_name = re.sub(r"^\.|[/\\]", "-", model)
+    return f"{TOP_FOLDER}/{folder_name}"

@@ -4,11 +4,17 @@ import io
 import os
 import select
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 
+from editrank.library.folders import data_folder_path
+
+_STORE_NOTHING = ("run", "serve_judge", "submit", "validate")
 USAGE = """\
 usage: editrank COMMAND [options]
 
@@ -16,9 +22,11 @@ usage: editrank COMMAND [options]
   doctor             check this machine: GPU, weights, endpoint, database and mail
   import_benchmark   import a known benchmark or a folder of cases, and open its boards
   remove_benchmark   remove one for good, with its boards, entries and files
+  run                make a model's outputs for a benchmark
   validate           check an archive or folder of outputs against a benchmark
   score              judge an archive or folder of outputs and print the scores
   submit             check outputs, upload them to a site, and print their scores
+  serve_judge        offer one judge over HTTP, such as for a training run's reward
   agreement          measure how far a judge agrees with ratings
   check_judge        check a judge's readout, run the probes on it, and time it
   distill            train a student judge from a teacher's scores
@@ -53,15 +61,32 @@ def _run(arguments: list[str]) -> None:
         sys.stdout.write(USAGE)
         return
     try:
-        django.setup()
-        if not arguments or arguments[0] not in {*get_commands(), "help"}:
-            sys.stderr.write(USAGE)
-            sys.exit(2)
-        execute_from_command_line(["editrank", *arguments])
+        with _django_for(arguments[0] if arguments else ""):
+            if not arguments or arguments[0] not in {*get_commands(), "help"}:
+                sys.stderr.write(USAGE)
+                sys.exit(2)
+            execute_from_command_line(["editrank", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit("Interrupted.")
+
+
+@contextmanager
+def _django_for(command: str) -> Iterator[None]:
+    """Set Django up. Its settings make a data folder, so a command that stores nothing gets a temporary one."""
+    if command not in _STORE_NOTHING or data_folder_path().is_dir():
+        django.setup()
+        yield
+        return
+
+    with tempfile.TemporaryDirectory(prefix="editrank-") as scratch:
+        # The variable is put back, so that the library keeps its downloads in the user's cache and not in here.
+        configured = os.environ.get("EDITRANK_DATA", "")
+        os.environ["EDITRANK_DATA"] = scratch
+        django.setup()
+        os.environ["EDITRANK_DATA"] = configured
+        yield
 
 
 def _reader_has_left() -> bool:

@@ -10,6 +10,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from editrank import data_folder, service_settings
+from editrank.library.folders import data_folder_path
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -20,7 +21,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 # EditRank's own settings
 
-EDITRANK_DATA: Path = data_folder.prepare(Path(env.str("EDITRANK_DATA", "") or "~/.editrank"))
+EDITRANK_DATA: Path = data_folder.prepare(data_folder_path())
 EDITRANK_JUDGE: str = env.str("EDITRANK_JUDGE", "")
 EDITRANK_WORKER_JUDGES: list[str] = env.str("EDITRANK_WORKER_JUDGES", "").replace(",", " ").split()
 EDITRANK_METRICS_TOKEN: str = env.str("EDITRANK_METRICS_TOKEN", "")

@@ -84,7 +84,9 @@ def check_outcome(question: Question, scale: Scale, outcome: Outcome) -> Outcome
         return outcome
 
     if set(outcome.scores) != set(question.keys):
-        return Failed("The judge answered for other dimensions than it was asked.")
+        return Failed(
+            f"The judge answered for other dimensions than it was asked, which are {', '.join(question.keys)}."
+        )
 
     for dimension, score in outcome.scores.items():
         if not scale.low <= score <= scale.high:  # also true of NaN

@@ -93,6 +93,11 @@ def read_any(folder: Path) -> list[Dataset]:
     return datasets
 
 
+def is_known_name(name: str) -> bool:
+    """Whether a name is that of a benchmark which can be downloaded."""
+    return _importer_named(name) is not None
+
+
 def _importer_named(name: str) -> Importer | None:
     """Find an importer by its own name, or by a spelling such as "GEdit-Bench" for `gedit`."""
     folded_name = name.lower().replace("-", "")

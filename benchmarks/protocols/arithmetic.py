@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from statistics import fmean
 
-from benchmarks.protocols.base import CaseScores, Protocol, Summary
+from benchmarks.protocols import logistic
+from benchmarks.protocols.base import CaseScores, Protocol, Scale, Summary
 
 
 class MissingRule(Enum):
@@ -66,7 +67,20 @@ def case_overall(protocol: Protocol, scores: Mapping[str, float]) -> float:
     values = [scores[key] for key in protocol.keys if key in scores]
     if protocol.arithmetic.geometric:
         return float(math.prod(values) ** (1 / len(values)))
+    if protocol.arithmetic.logistic:
+        return _logistic_mean(values, protocol.scale)
     return fmean(values)
+
+
+def _logistic_mean(scores: Sequence[float], scale: Scale) -> float:
+    """The score that shows the mean of the rewards behind these scores."""
+    if min(scores) <= scale.low:
+        return float(scale.low)
+    if max(scores) >= scale.high:
+        return float(scale.high)
+
+    mean_reward = fmean(logistic.to_reward(score, scale) for score in scores)
+    return logistic.to_score(mean_reward, scale)
 
 
 def summarise(protocol: Protocol, cases: Sequence[CaseScores]) -> Summary:
@@ -80,7 +94,7 @@ def summarise(protocol: Protocol, cases: Sequence[CaseScores]) -> Summary:
     stratum_means = [_dimension_means(protocol, rows) for rows in strata.values()]
     dimension_means = _dimension_means(protocol, stratum_means)
 
-    if protocol.arithmetic.geometric:
+    if protocol.arithmetic.by_case:
         overall = fmean(_mean_case_overall(protocol, rows) for rows in strata.values())
     else:
         overall = fmean(dimension_means.values())

@@ -120,6 +120,13 @@ class Arithmetic:
     accuracy_among: str = ""
     #: False where the authors' script gives no figure at all once an output is missing.
     authors_drop_missing: bool = True
+    #: The scores show unbounded rewards (see `logistic.py`), and a case's overall score shows their mean.
+    logistic: bool = False
+
+    @property
+    def by_case(self) -> bool:
+        """Whether the overall score is the mean of the cases' own, and not that of the dimensions' means."""
+        return self.geometric or self.logistic
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,8 @@ class Protocol:
     authors_layout: str = ""
     #: What a reader of the overall score should know.
     caveat: str = ""
+    #: Its default judge, where it belongs to one kind of model. Judges that read a rubric cannot score under it.
+    own_judge: str = ""
 
     @property
     def dimensions(self) -> tuple[Dimension, ...]:

@@ -11,6 +11,7 @@ An edit has one of three effects on a version that is imported after it:
 """
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields, is_dataclass, replace
 from functools import cache
 
@@ -91,6 +92,23 @@ def has_original_rubric(protocol: Protocol) -> bool:
 
 def has_original_scoring(protocol: Protocol) -> bool:
     return scoring_digest(protocol) == _ORIGINAL_SCORINGS.get(protocol.key)
+
+
+def version_digest(protocol: Protocol, cases: Iterable[Sequence[object]]) -> str:
+    """A hash of some cases and of how they are scored. It is the same in any order and on any installation.
+
+    Each case is its language, category, id, instruction, source's hash, slots, other fields and parent category.
+    """
+    case_digests = []
+    for *values, parent_key in cases:
+        if parent_key:
+            values.append(parent_key)
+        case_digests.append(digest(values))
+
+    content = [protocol.key, sorted(case_digests)]
+    if not has_original_scoring(protocol):
+        content.append(scoring_digest(protocol))
+    return digest(content)
 
 
 def _as_asked(question: Question) -> Question:

@@ -135,3 +135,14 @@ def paper_of(url: str, protocol: str) -> Paper | None:
         if paper.url == url and paper.protocol_key == protocol:
             return paper
     return None
+
+
+def usual_headline(protocol_key: str, url: str) -> str:
+    """The score that a benchmark is ranked by unless someone chooses: "overall" or "strict".
+
+    UniEditBench's overall score is a mean in which following the instruction counts little, so not editing scores
+    well. Its protocols therefore lead with the strict score, unless a paper has made the overall score the known one.
+    """
+    is_lenient = protocol_key in ("unieditbench-image", "unieditbench-video")
+    has_paper = paper_of(url, protocol_key) is not None
+    return "strict" if is_lenient and not has_paper else "overall"

@@ -5,7 +5,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
 from benchmarks.languages import find_language
 from benchmarks.models import Benchmark, Category, Version
 from benchmarks.protocols import definitions
@@ -73,16 +72,8 @@ def _delete_empty_categories(version: Version) -> None:
 def content_digest(version: Version) -> str:
     """A hash of a version's cases and of how they are scored. It is the same in any order and on any installation."""
     columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
-    case_digests = []
-    for *values, parent_key in version.cases.values_list(*columns, "category__parent__key"):
-        if parent_key:
-            values.append(parent_key)
-        case_digests.append(digest(values))
-
-    content = [version.protocol_key, sorted(case_digests)]
-    if not definitions.has_original_scoring(version.protocol):
-        content.append(definitions.scoring_digest(version.protocol))
-    return digest(content)
+    rows = version.cases.values_list(*columns, "category__parent__key")
+    return definitions.version_digest(version.protocol, rows)
 
 
 @transaction.atomic

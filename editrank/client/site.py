@@ -2,6 +2,7 @@
 
 import logging
 from functools import cache, partial
+from pathlib import Path
 from time import sleep
 from typing import Any
 
@@ -9,6 +10,7 @@ import httpx2
 import tenacity
 
 from benchmarks.errors import RefusalError
+from benchmarks.hub import Progress
 from benchmarks.media.facts import Kind
 from leaderboard.intake.expected import Expected, Target
 
@@ -72,13 +74,10 @@ class Site:
 
         `adds_to` is the id of an entry that the upload is to complete.
         """
-        benchmarks = self.get("benchmarks/", page_size=1000)["results"]
-        slugs = [benchmark["slug"] for benchmark in benchmarks]
-        if slug not in slugs:
-            raise RefusalError(f"{self.url} has no benchmark '{slug}'. It has: {', '.join(slugs) or 'none yet'}.")
+        benchmarks = self._benchmarks_with(slug)
 
         answer = self.get(f"benchmarks/{slug}/expected/", language=language, adds_to=adds_to)
-        other_slugs = [other for other in slugs if other != slug]
+        other_slugs = [other for other in benchmarks if other != slug]
         expected = Expected(
             targets=_targets(answer["targets"]),
             language=answer["language"],
@@ -89,6 +88,32 @@ class Site:
             neighbours=cache(partial(self._neighbours, other_slugs)),
         )
         return answer["version"], expected
+
+    def benchmark(self, slug: str) -> dict[str, Any]:
+        """Return a benchmark as the API describes it."""
+        return self._benchmarks_with(slug)[slug]
+
+    def download(self, path: str, destination: Path, progress: Progress) -> None:
+        """Save a large file. Unlike the other paths, this one starts at the site's root."""
+        try:
+            with self._http.stream("GET", self.url + path) as response, destination.open("wb") as file:
+                if not response.is_success:
+                    response.read()
+                    raise RefusalError(self._explain(response))
+
+                megabytes = int(response.headers.get("Content-Length", 0)) // 10**6
+                for piece in response.iter_bytes():
+                    file.write(piece)
+                    progress("Downloading (MB)", file.tell() // 10**6, megabytes)
+        except httpx2.RequestError as error:
+            raise RefusalError(f"The download from {self.url} broke off ({error}). Try again.") from error
+
+    def _benchmarks_with(self, slug: str) -> dict[str, dict[str, Any]]:
+        """Return all of the site's benchmarks by their slugs, which must include this one."""
+        benchmarks = {benchmark["slug"]: benchmark for benchmark in self.get("benchmarks/", page_size=1000)["results"]}
+        if slug not in benchmarks:
+            raise RefusalError(f"{self.url} has no benchmark '{slug}'. It has: {', '.join(benchmarks) or 'none yet'}.")
+        return benchmarks
 
     def _request_once(self, method: str, path: str, accepting: int, options: dict[str, Any]) -> httpx2.Response:
         try:

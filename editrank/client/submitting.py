@@ -5,17 +5,54 @@ A later run can resume each of these steps. The upload uses the tus protocol (ht
 
 import base64
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from time import sleep
 from typing import Any
 
 from benchmarks.errors import RefusalError
+from benchmarks.hashing import digest
 from benchmarks.hub import Progress
 from editrank.client.archive import StreamedArchive
 from editrank.client.site import Site
+from leaderboard.intake.expected import Expected
+from leaderboard.intake.members import Bundle
+from leaderboard.intake.report import Report
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0
 _TUS_HEADERS = {"Tus-Resumable": "1.0.0"}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What an upload is for."""
+
+    benchmark: str
+    version: int
+    expected: Expected
+    #: The model's name on the board, if it is not that of its folder.
+    name: str | None = None
+    #: The id of an entry that the upload completes.
+    adds_to: int | None = None
+
+
+def check_account(site: Site) -> None:
+    """Refuse a wrong token, or an account that may not upload yet, before any file is read."""
+    if site.get("account/")["must_confirm_email"]:
+        raise RefusalError(f"Confirm your email address first: {site.url}/account/")
+
+
+def upload_outputs(site: Site, bundle: Bundle, report: Report, destination: Destination, progress: Progress) -> str:
+    """Send the usable outputs that a check has found, and return the upload's id."""
+    archive = StreamedArchive(bundle, report, destination.expected.kind)
+    metadata = {"benchmark": destination.benchmark, "language": destination.expected.language}
+    if destination.adds_to:
+        metadata["adds_to"] = str(destination.adds_to)
+
+    # The same files give the same key, so a second run continues the first one's upload.
+    metadata["resume_key"] = digest([metadata, destination.version, archive.digest, destination.name])
+    metadata["filename"] = f"{report.models[0].name[:100]}.zip"
+    return upload_archive(site, archive, metadata, progress)
 
 
 def upload_archive(site: Site, parcel: StreamedArchive, metadata: Mapping[str, str], progress: Progress) -> str:

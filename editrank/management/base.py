@@ -2,26 +2,16 @@
 
 import argparse
 import json
-import logging
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
-from tqdm import tqdm
 
 from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
 from judging.queue.outages import DATABASE_ERRORS, is_outage
 from leaderboard.operations.installation import migrate
-
-logger = logging.getLogger(__name__)
-
-_LOG_SECONDS = 15
 
 
 class EditRankCommand(BaseCommand):
@@ -76,14 +66,14 @@ class EditRankCommand(BaseCommand):
         sys.exit(status)
 
 
-def add_outputs_arguments(parser: CommandParser) -> None:
+def add_outputs_arguments(parser: CommandParser, benchmark_help: str = "the benchmark's slug") -> None:
     parser.add_argument(
         "outputs",
         type=Path,
         metavar="OUTPUTS",
         help="a zip, tar.gz or folder with one model or several, or a JSON list",
     )
-    parser.add_argument("--benchmark", required=True, metavar="S", help="the benchmark's slug")
+    parser.add_argument("--benchmark", required=True, metavar="S", help=benchmark_help)
     parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
     add_json_argument(parser)
 
@@ -97,37 +87,3 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("must be a whole number above 0")
     return int(text)
-
-
-@contextmanager
-def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """Give a function that shows the progress of named stages on standard error.
-
-    A terminal gets a bar. A log file gets a line every few seconds.
-    """
-    with tqdm(disable=None, leave=False) as bar:
-        current = ""
-        logged = time.monotonic()
-
-        def show(stage: str, done: int, total: int) -> None:
-            nonlocal current, logged
-            if bar.disable:
-                if time.monotonic() > logged + _LOG_SECONDS:
-                    logger.info("%s: %s of %s", stage, done, total)
-                    logged = time.monotonic()
-                return
-            if stage != current:
-                current = stage
-                bar.desc = stage
-                bar.reset(total)
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield show
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Like `stage_bars`, for work that has a single stage."""
-    with stage_bars() as show:
-        yield partial(show, label)

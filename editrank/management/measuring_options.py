@@ -8,14 +8,17 @@ from benchmarks.errors import RefusalError
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.services.versions import choose_language, latest_version
+from judging.backends import usual_protocol
 from judging.models import Judge
-from judging.services.judges import default_judge_name, register_judge
+from judging.services.judges import default_judge_name, known_judges, register_judge
 from leaderboard.uploads.local_scoring import choose_judge
 
 
 def add_protocol_arguments(parser: CommandParser) -> None:
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("--protocol", metavar="P", help=f"the protocol to judge under (default: {DEFAULT_PROTOCOL})")
+    either.add_argument(
+        "--protocol", metavar="P", help=f"the protocol to judge under (default: {DEFAULT_PROTOCOL}, or the judge's own)"
+    )
     either.add_argument(
         "--benchmark", metavar="S", help="take the protocol, and any reworded prompts, from this benchmark's board"
     )
@@ -28,7 +31,12 @@ def chosen_protocol(options: dict[str, Any]) -> Protocol:
         return latest_version(options["benchmark"]).protocol
     if options["language"]:
         raise RefusalError("--language chooses among a benchmark's boards, so it needs --benchmark.")
-    return get_protocol(options["protocol"] or DEFAULT_PROTOCOL)
+    if options["protocol"]:
+        return get_protocol(options["protocol"])
+
+    # The name may also be that of a column of ready scores.
+    kind = known_judges().get(options.get("judge") or "")
+    return usual_protocol(kind) if kind else get_protocol(DEFAULT_PROTOCOL)
 
 
 def chosen_judge(options: dict[str, Any], name: str | None) -> Judge:

@@ -1,61 +1,100 @@
-"""The results of `editrank score` as tables for the terminal, as JSON and as CSV."""
+"""The results of `editrank score` as JSON and as CSV. Both keep the models in the order in which they were found."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
-from benchmarks.protocols.arithmetic import Totals, case_overall
-from benchmarks.protocols.base import Protocol, Summary
-from benchmarks.rounding import format_score
-from editrank.management.printing import table
-from judging.models import Judge
-from judging.services.papers import published_as
+from benchmarks.protocols.arithmetic import MissingRule, Totals
+from editrank.library.ranking import Ranking, Row
+from editrank.library.result import CaseResult, Result
+from leaderboard.standings.ranking.metrics import OVERALL, STRICT
 from leaderboard.standings.spreadsheets import csv_lines
-from leaderboard.uploads.local_scoring import ModelScores
 
 
-def write_csv(path: Path, board: dict[str, Any], models: list[ModelScores], protocol: Protocol) -> None:
-    """Write one row for each model and case. Every row ends with the board's details."""
-    rows: list[list[object]] = [["model", "category", "id", "status", "overall", *protocol.keys, *board]]
-    for model in models:
-        for result in model.results:
-            case = result.case
-            overall = case_overall(protocol, result.scores) if result.scores else None
-            scores = [result.scores.get(key) for key in protocol.keys]
-            rows.append([model.name, case.category.folder, case.key, result.status, overall, *scores, *board.values()])
-
+def write_text(path: Path, text: str) -> None:
     try:
-        path.write_text("".join(csv_lines(rows)), "utf-8", newline="")
+        path.write_text(text, "utf-8", newline="")
     except OSError as error:
         message = f"{path} cannot be written: {error.strerror}. The verdicts are kept for the next try."
         raise RefusalError(message) from error
 
 
-def scores_json(judge: Judge, models: list[ModelScores]) -> dict[str, Any]:
+def scores_csv(board: dict[str, Any], results: Sequence[Result], ranking: Ranking) -> str:
+    """One row for each model and case. Programs may count on the columns' order, so new ones go at the end."""
+    baseline = ranking.baseline
+
+    records = []
+    for result in results:
+        model_columns = _model_columns(ranking.row_of(result))
+        for index, case_result in enumerate(result.cases):
+            case = case_result.case
+            unchanged = baseline.cases[index] if baseline else None
+            records.append(
+                {
+                    "model": result.name,
+                    "category": case.category,
+                    "id": case.id,
+                    "status": case_result.status,
+                    "overall": case_result.overall,
+                    **{key: case_result.scores.get(key) for key in result.protocol.keys},
+                    **board,
+                    "strict": case_result.strict,
+                    "case_instruction" if "instruction" in result.protocol.keys else "instruction": case.instruction,
+                    "path": case_result.path,
+                    "unchanged_overall": unchanged.overall if unchanged else None,
+                    "unchanged_strict": unchanged.strict if unchanged else None,
+                    **model_columns,
+                }
+            )
+    return "".join(csv_lines([list(records[0]), *(list(record.values()) for record in records)]))
+
+
+def _model_columns(row: Row) -> dict[str, Any]:
+    columns: dict[str, Any] = {"rank": row.place, "rank_best": row.best, "rank_worst": row.worst}
+    for key in (OVERALL, STRICT):
+        low, high = row.result.intervals.get(key) or (None, None)
+        columns |= {f"model_{key}": row.result.values.get(key), f"model_{key}_low": low, f"model_{key}_high": high}
+    return columns
+
+
+def scores_json(results: Sequence[Result], ranking: Ranking) -> dict[str, Any]:
+    baseline = ranking.baseline
     return {
-        "published_as": published_as(judge) or None,
-        "prompts": judge.prompts,
-        "models": [_model_json(model) for model in models],
+        "protocol": ranking.first.protocol.key,
+        "ranked_by": ranking.metric,
+        "models": [_model_json(ranking.row_of(result)) for result in results],
+        "baseline": _model_json(ranking.row_of(baseline)) if baseline else None,
     }
 
 
-def _model_json(model: ModelScores) -> dict[str, Any]:
-    cases = [
-        {
-            "id": result.case.key,
-            "category": result.case.category.folder,
-            "status": result.status,
-            "scores": result.scores,
-        }
-        for result in model.results
-    ]
+def _model_json(row: Row) -> dict[str, Any]:
+    result = row.result
+    by_authors = result.totals_of(result.cases, MissingRule.DROP).overall
     return {
-        "name": model.name,
-        **_totals_json(model.totals),
-        "subsets": {key: _totals_json(totals) for key, totals in model.subsets.items()},
-        "authors_overall": model.authors.overall.overall if model.authors.overall else None,
-        "cases": cases,
+        "name": result.name,
+        **_totals_json(result.totals),
+        "strict": result.strict,
+        "intervals": result.intervals,
+        "rank": row.place,
+        "rank_best": row.best,
+        "rank_worst": row.worst,
+        "subsets": {key: _totals_json(totals) for key, totals in result.subsets.items()},
+        "authors_overall": by_authors.overall if by_authors else None,
+        "cases": [_case_json(case_result) for case_result in result.cases],
+    }
+
+
+def _case_json(result: CaseResult) -> dict[str, Any]:
+    return {
+        "id": result.case.id,
+        "category": result.case.category,
+        "status": result.status,
+        "scores": result.scores,
+        "overall": result.overall,
+        "strict": result.strict,
+        "instruction": result.case.instruction,
+        "path": result.path or None,
     }
 
 
@@ -68,51 +107,3 @@ def _totals_json(totals: Totals) -> dict[str, Any]:
         "categories": {key: summary.overall for key, summary in totals.categories.items()},
         "category_dimensions": {key: summary.dimensions for key, summary in totals.categories.items()},
     }
-
-
-def model_tables(model: ModelScores, protocol: Protocol) -> Iterator[str]:
-    """One model's table for all cases, and one more for each subset."""
-    parents = {}
-    for result in model.results:
-        category = result.case.category
-        if category.parent:
-            parents[category.key] = category.parent.key
-
-    yield _totals_table(model.name, model.totals, parents, protocol)
-    for subset, totals in model.subsets.items():
-        yield _totals_table(f"{model.name}, {subset} only", totals, parents, protocol)
-
-    authors = model.authors.overall
-    if authors and authors.count < len(model.results):
-        overall = format_score(authors.overall)
-        yield f"With the missing outputs left out, as the authors' script does: {overall} overall."
-
-
-def _totals_table(title: str, totals: Totals, parents: dict[str, str], protocol: Protocol) -> str:
-    """A row for all cases, and one for each category. A subcategory is indented under its parent."""
-    if totals.overall is None:
-        return f"{title}: incomplete"
-
-    header = [title, "Cases", "Overall", *(dimension.label for dimension in protocol.dimensions)]
-    if protocol.arithmetic.accuracy_among:
-        header.append("Accuracy")
-    rows = [header, _summary_row("All", totals.overall, protocol)]
-
-    positions = {key: position for position, key in enumerate(totals.categories)}
-    grouped_by_parent = sorted(totals.categories, key=lambda key: positions[parents.get(key) or key])
-    for key in grouped_by_parent:
-        label = f"  {key}" if key in parents else key
-        rows.append(_summary_row(label, totals.categories[key], protocol))
-    return table(rows)
-
-
-def _summary_row(label: str, summary: Summary, protocol: Protocol) -> list[str]:
-    scores = [summary.overall, *(summary.dimensions.get(key) for key in protocol.keys)]
-    if protocol.arithmetic.accuracy_among:
-        scores.append(summary.accuracy)
-    return [label, str(summary.count), *map(score_cell, scores)]
-
-
-def score_cell(score: float | None) -> str:
-    """A score with two decimals, or a dash where the dimension does not apply."""
-    return "-" if score is None else format_score(score)

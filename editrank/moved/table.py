@@ -496,6 +496,14 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "TooOftenError": "RateLimitError",
         "spend": "count_request",
     },
+    "leaderboard.management.base": {
+        "progress_bar": "editrank.library.progress:progress_bar",
+        "stage_bars": "editrank.library.progress:stage_bars",
+    },
+    "leaderboard.services.scoring": {
+        "ModelScores": "editrank.moved.wrappers.local_scoring:ModelScores",
+        "score": "editrank.moved.wrappers.local_scoring:score",
+    },
     "leaderboard.views.benchmarks": {
         "report": "leaderboard.views.reports:report",
     },

@@ -1,5 +1,6 @@
 """The entries of a judge's report card, as they are stored and shipped."""
 
+import json
 import os
 import platform
 import shutil
@@ -7,6 +8,8 @@ import subprocess
 from collections.abc import Sequence
 from statistics import median
 from typing import Any, TypedDict
+
+from judging.backends.base import JudgeKind
 
 
 class Entry(TypedDict):
@@ -31,6 +34,17 @@ def speed_entry(seconds: Sequence[float]) -> Entry:
     """The median of the times that outputs took, under the name of this machine's hardware."""
     data = {"seconds": round(median(seconds), 3), "outputs": len(seconds)}
     return Entry(kind="speed", name=_hardware(), data=data)
+
+
+def shipped_entries(kind: JudgeKind | None, fingerprint: str) -> list[Entry]:
+    """The entries that came with a judge. They count only for the fingerprint that they were measured on."""
+    if kind is None or kind.card is None or not kind.card.exists():
+        return []
+
+    shipped = json.loads(kind.card.read_text("utf-8"))
+    if shipped["fingerprint"] != fingerprint:
+        return []
+    return list(shipped["entries"])
 
 
 def _hardware() -> str:

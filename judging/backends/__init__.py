@@ -17,6 +17,7 @@ from benchmarks.media.decode import DECODER_VERSION
 from benchmarks.media.facts import Kind
 from benchmarks.media.timeline import VIDEO_DECODER_VERSION
 from benchmarks.plugins import Plugins, import_submodules, load_plugins
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.definitions import has_original_rubric, rubric_digest
 from judging.backends import students
@@ -68,6 +69,23 @@ def get_judge(name: str, options: Options) -> JudgeKind:
     raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
 
 
+def usual_protocol(kind: JudgeKind) -> Protocol:
+    """The protocol that a judge scores under if none is named: the default, or else the first that it serves."""
+    default = get_protocol(DEFAULT_PROTOCOL)
+    if kind.serves(default) or not kind.protocols:
+        return default
+    return get_protocol(min(kind.protocols))
+
+
+def check_serves(name: str, protocol: Protocol, options: Options) -> None:
+    """Refuse a judge that cannot score under the protocol, and name those that can."""
+    if not get_judge(name, options).serves(protocol):
+        suitable_names = sorted(other for other, kind in all_judges(options).items() if kind.serves(protocol))
+        raise JudgeUnavailableError(
+            f"The judge {name} cannot score under the protocol {protocol.key}. These can: {', '.join(suitable_names)}."
+        )
+
+
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:
     """Everything that can change this judge's scores under the protocol, as JSON."""
     decoder = f"video {VIDEO_DECODER_VERSION}" if protocol.medium == Kind.VIDEO else DECODER_VERSION
@@ -86,6 +104,9 @@ def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
 
 def default_judge(protocol: Protocol) -> str:
     """Name a judge that suits this machine: one trained for the protocol if there is one, or else a general model."""
+    if protocol.own_judge:
+        return protocol.own_judge
+
     if has_cuda_gpu():
         trained_judge = "unieditbench-4b"
         general_judge = "qwen3-vl-4b"

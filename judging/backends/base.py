@@ -5,6 +5,7 @@ makes a `JudgeSpec`, which is enough for a fingerprint. The spec loads a `Backen
 `Outcome`. A backend may also implement `SharesSources`, `Explains`, `HasReference`, `Metered` or `Remote`.
 """
 
+import re
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -22,6 +23,9 @@ from benchmarks.protocols.base import Protocol, Question
 
 if typing.TYPE_CHECKING:
     from benchmarks.media.video import Clip
+
+#: An empty name leaves the choice of the device open.
+DEVICE_NAME = re.compile(r"|cpu|cuda(:\d{1,3})?")
 
 
 class JudgeUnavailableError(RefusalError):
@@ -51,6 +55,13 @@ class Options:
     def path(self, name: str) -> Path | None:
         """Read a path. Returns None if the variable is not set."""
         return Path(self.values[name]).expanduser() if name in self.values else None
+
+    def device(self) -> str:
+        """Read the device that a large judge runs on. Returns "" if the choice is left to the judge."""
+        value = self.values.get("EDITRANK_DEVICE", "")
+        if not DEVICE_NAME.fullmatch(value):
+            raise JudgeUnavailableError(f"The device must be cpu, cuda or cuda:N, not '{value}'.")
+        return value
 
     def choice(self, name: str, *allowed: str) -> str:
         """Read one of the allowed values. The first is the default."""
@@ -267,4 +278,6 @@ class JudgeKind:
 
     def serves(self, protocol: Protocol) -> bool:
         """Whether this judge can be chosen for the protocol."""
-        return self.protocols is None or protocol.key in self.protocols or protocol.key in self.stands_for
+        if self.protocols is None:
+            return not protocol.own_judge
+        return protocol.key in self.protocols or protocol.key in self.stands_for

@@ -24,6 +24,8 @@ class HubWeights:
     revision: str
     #: Names an adapter's folder inside the repository.
     adapter: str = ""
+    #: Patterns of the files to fetch, where those are not a whole model's.
+    files: tuple[str, ...] = ()
 
     def describe(self) -> dict[str, str]:
         return {"repo": self.repo, "revision": self.revision} | ({"folder": self.adapter} if self.adapter else {})
@@ -64,7 +66,7 @@ class HubWeights:
 
     def _patterns(self) -> list[str]:
         if not self.adapter:
-            return list(MODEL_FILES)
+            return list(self.files or MODEL_FILES)
         return [f"*{self.adapter}/*{name}" for name in (*ADAPTER_FILES, TRAINING_ARGUMENTS, TRAINER_STATE)]
 
 
@@ -88,15 +90,16 @@ class FolderWeights:
 Weights = HubWeights | FolderWeights
 
 
-def locate(options: Options, variable: str, default: str, adapter: str = "") -> Weights:
+def locate(options: Options, variable: str, default: str, adapter: str = "", files: tuple[str, ...] = ()) -> Weights:
     """Find the weights that the operator's variable names: a folder, `owner/name` or `owner/name@revision`.
 
-    With `adapter`, the weights are the adapter of that name inside the folder or repository.
+    With `adapter`, the weights are the adapter of that name inside the folder or repository. With `files`, they
+    are only the files that fit those patterns.
     """
     value = options.values.get(variable, default)
     folder = Path(value).expanduser().absolute()
     if folder.is_dir():
-        return _pin_folder(folder, adapter, options.folder)
+        return _pin_folder(folder, adapter, files, options.folder)
 
     match = re.fullmatch(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?", value)
     if not match:
@@ -106,7 +109,7 @@ def locate(options: Options, variable: str, default: str, adapter: str = "") -> 
 
     repo, revision = match.groups()
     commit = _pin_revision(repo, revision or "main", options.folder)
-    return HubWeights(repo, commit, adapter)
+    return HubWeights(repo, commit, adapter, files)
 
 
 def _pin_revision(repo: str, revision: str, memory: Path) -> str:
@@ -130,13 +133,19 @@ def _pin_revision(repo: str, revision: str, memory: Path) -> str:
     return pin.read_text()
 
 
-def _pin_folder(folder: Path, adapter: str, memory: Path) -> FolderWeights:
+def _pin_folder(folder: Path, adapter: str, patterns: tuple[str, ...], memory: Path) -> FolderWeights:
     """Hash those of the folder's files that can change a score."""
     if adapter:
         folder = find_adapter(folder, adapter)
         files = [folder / name for name in ADAPTER_FILES]
         if system_message(folder):
             files.append(folder / TRAINING_ARGUMENTS)
+    elif patterns:
+        files = []
+        for pattern in patterns:
+            files.extend(folder.glob(pattern))
+        if not files:
+            raise JudgeUnavailableError(f"{folder} holds none of {', '.join(patterns)}.")
     else:
         files = [folder / "config.json"]  # it is named outright, so that a folder without it is refused
         for pattern in MODEL_FILES:

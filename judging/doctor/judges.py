@@ -9,10 +9,13 @@ from judging import backends
 from judging.backends.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
 from judging.backends.endpoint.spec import EndpointSpec
 from judging.backends.lite.spec import LiteSpec
+from judging.backends.reward.settings import GPU_GIGABYTES
+from judging.backends.reward.spec import RewardSpec
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights
 from judging.doctor import Check, Status, free_bytes
 from judging.doctor.machine import check_machine
+from judging.prompts.editscore import EditScorePrompt
 from judging.prompts.unieditbench import AuthorsPrompt
 
 
@@ -40,13 +43,16 @@ def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> It
             continue
         if weights := _weights_of(spec):
             yield _check_weights(name, weights)
-        if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt):
+        if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt | EditScorePrompt):
             yield _check_prompt(name, spec.prompt.writer)
+        if isinstance(spec, RewardSpec):
+            yield _check_prompt(name, spec.prompts.fetch)
 
 
 def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
     """Check torch and the GPU, unless no judge would load a model on this machine."""
     gigabytes = [spec.gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
+    gigabytes += [GPU_GIGABYTES for spec in specs if isinstance(spec, RewardSpec)]
 
     # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
     kinds = backends.all_judges(options)
@@ -63,6 +69,8 @@ def _weights_of(spec: JudgeSpec) -> list[Weights]:
         return [spec.base, spec.adapter] if spec.adapter else [spec.base]
     if isinstance(spec, LiteSpec):
         return [spec.siglip, spec.dino]
+    if isinstance(spec, RewardSpec):
+        return [spec.base, spec.checkpoint]
     return []
 
 

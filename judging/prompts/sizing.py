@@ -65,9 +65,22 @@ class Blocks:
             down = math.ceil(height * grow / self.side)
 
         # A sliver's short side cannot go below one block, so its long side gives way.
-        across = min(across, max(1, self.most // down))
-        down = min(down, self.most // across)
+        across = min(across, max(1, self._limit // down))
+        down = min(down, self._limit // across)
         return across * self.side, down * self.side
+
+    @property
+    def _limit(self) -> int:
+        return self.most
+
+
+@dataclass(frozen=True)
+class AboutBlocks(Blocks):
+    """Like `Blocks`, but a small picture that is enlarged may end up somewhat above `most`, as in qwen-vl-utils."""
+
+    @property
+    def _limit(self) -> int:
+        return 2 * self.most
 
 
 @dataclass(frozen=True)

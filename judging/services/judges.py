@@ -63,14 +63,9 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
 
     `prompts` holds an admin's own wording, by dimension. Call this outside transactions, because it may hash weights.
     """
-    kind = _kind_of(name)
-    if not kind.serves(protocol):
-        suitable_names = ", ".join(judges_for(protocol))
-        raise JudgeUnavailableError(
-            f"The judge {name} cannot score under the protocol {protocol.key}. These can: {suitable_names}."
-        )
+    backends.check_serves(name, protocol, backend_options())
 
-    name = kind.stands_for.get(protocol.key, name)
+    name = _kind_of(name).stands_for.get(protocol.key, name)
     own_prompts = _changed_prompts(protocol, prompts or {})
     spec = configured_spec(name)
 

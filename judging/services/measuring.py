@@ -15,6 +15,7 @@ from typing import Any
 from django.conf import settings
 
 from benchmarks.errors import RefusalError
+from benchmarks.protocols import logistic
 from benchmarks.protocols.base import Protocol
 from judging.agreement import card, probes
 from judging.agreement.readers import open_set
@@ -60,7 +61,7 @@ def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progr
         reason = next(iter(judged.failures.values()))
         raise RefusalError(f"{judge.name} failed on every output: {reason}")
 
-    report = agreement_report(rated, judged.scores)
+    report = agreement_report(rated, _as_the_judge_gave_them(judged.scores, judge.protocol))
     seen_in_training = _count_seen_in_training(judge, items.values())
     if not seen_in_training and not judged.failures:
         add_to_card(judge, card.agreement_entry(report))
@@ -72,6 +73,13 @@ def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progr
         "failed": len(judged.failures),
         "seen_in_training": seen_in_training,
     }
+
+
+def _as_the_judge_gave_them(scores: dict[Key, dict[str, float]], protocol: Protocol) -> dict[Key, dict[str, float]]:
+    """A reward model is measured on its raw rewards, as in its paper. The threshold for a tie depends on that."""
+    if not protocol.arithmetic.logistic:
+        return scores
+    return {key: logistic.to_rewards(item_scores, protocol.scale) for key, item_scores in scores.items()}
 
 
 def _sample_items(rated: RatedSet, sources: int | None) -> dict[Key, Item]:

@@ -1,13 +1,12 @@
 """A judge's report card: what came with the judge, and what was measured on this site."""
 
-import json
 import logging
 from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from benchmarks.rounding import format_score
-from judging.agreement.card import Entry
+from judging.agreement.card import Entry, shipped_entries
 from judging.agreement.trust import Trust, assess, reports_by_people
 from judging.backends.base import JudgeKind, JudgeUnavailableError
 from judging.models import Judge
@@ -79,7 +78,7 @@ def report_card(judge: Judge) -> ReportCard:
     """The card of one fingerprint. A measurement made on this site replaces a shipped one of the same name."""
     kind = known_judges().get(judge.name)
 
-    entries = _shipped_entries(kind, judge)
+    entries = shipped_entries(kind, judge.fingerprint)
     for measurement in judge.measurements.order_by("pk"):
         entries.append(Entry(kind=measurement.kind, name=measurement.name, data=measurement.data))
     latest = {(entry["kind"], entry["name"]): entry for entry in entries}
@@ -97,17 +96,6 @@ def report_card(judge: Judge) -> ReportCard:
 def unmeasured_card(kind: JudgeKind) -> ReportCard:
     """The card of a judge that this site has never set up."""
     return ReportCard(kind.about, [], demonstration=kind.demonstration, limits=kind.limits)
-
-
-def _shipped_entries(kind: JudgeKind | None, judge: Judge) -> list[Entry]:
-    """The entries that came with the judge. They count only for the fingerprint that they were measured on."""
-    if kind is None or kind.card is None or not kind.card.exists():
-        return []
-
-    shipped = json.loads(kind.card.read_text("utf-8"))
-    if shipped["fingerprint"] != judge.fingerprint:
-        return []
-    return list(shipped["entries"])
 
 
 def register_judges_with_cards() -> None:

@@ -3,18 +3,14 @@
 from django.db import transaction
 
 from benchmarks.models import Version
-from benchmarks.published import paper_of
+from benchmarks.published import usual_headline
 from leaderboard.models import Board
-
-#: Their overall score is a mean in which following the instruction counts little, so not editing scores well.
-_LENIENT_PROTOCOLS = ("unieditbench-image", "unieditbench-video")
 
 
 def initial_headline(version: Version, language: str) -> str:
     """The headline of a board that is being opened.
 
-    It is that of the benchmark's latest board, in the same language if there is one. A benchmark's first board
-    leads with the strict score if its protocol is lenient, unless a paper has made its overall score the known one.
+    It is that of the benchmark's latest board, in the same language if there is one.
     """
     boards = Board.objects.filter(version__benchmark=version.benchmark_id).exclude(state=Board.State.RETIRED)
 
@@ -24,10 +20,7 @@ def initial_headline(version: Version, language: str) -> str:
     if closest_board := max(boards.select_related("version"), key=closeness, default=None):
         return closest_board.headline
 
-    has_paper = paper_of(version.benchmark.url, version.protocol_key) is not None
-    if version.protocol_key in _LENIENT_PROTOCOLS and not has_paper:
-        return Board.Headline.STRICT
-    return Board.Headline.OVERALL
+    return usual_headline(version.protocol_key, version.benchmark.url)
 
 
 @transaction.atomic

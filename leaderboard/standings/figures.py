@@ -10,7 +10,7 @@ from benchmarks.protocols.base import Protocol
 from leaderboard.models import Breakdown, Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
-from leaderboard.standings.ranking.resampling import NO_SPREAD, RESAMPLES, THIN_CASES
+from leaderboard.standings.ranking.resampling import RESAMPLES, interval
 
 _FLOAT16_BYTES = 2
 
@@ -48,13 +48,10 @@ class Figures:
         for key, (exact_value, margin, freedom) in stored["metrics"].items():
             value = round(exact_value, RANKED_DECIMALS)
 
-            # That a few cases all got the same score does not show that every other case would.
-            if margin is None or (margin < NO_SPREAD and stored["cases"] < THIN_CASES):
-                scores[key] = Score(value, None, None, None, freedom)
+            if ends := interval(value, margin, stored["cases"], scale):
+                scores[key] = Score(value, margin, *ends, freedom)
             else:
-                low = max(scale.low, value - margin)
-                high = min(scale.high, value + margin)
-                scores[key] = Score(value, margin, low, high, freedom)
+                scores[key] = Score(value, None, None, None, freedom)
 
         return cls(scores, stored["cases"], stored["judged"], stored["unchanged"])
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from benchmarks.hashing import digest
 from benchmarks.media.similarity import alike
 from benchmarks.models import Case
 from benchmarks.protocols.arithmetic import MissingRule
@@ -17,7 +16,7 @@ from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
 from leaderboard.standings import figures as stored_figures
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
-from leaderboard.standings.ranking.resampling import Estimate, estimate
+from leaderboard.standings.ranking.resampling import Estimate, estimate, seed_for
 from leaderboard.standings.results import (
     CaseResult,
     Status,
@@ -148,7 +147,7 @@ def _renew_estimates(breakdown: Breakdown, board: Board) -> None:
 
 
 def _seed(board: Board, subset: str, category: str) -> int:
-    return int(digest([board.version.digest, board.language, subset, category])[:8], 16)
+    return seed_for(board.version.digest, board.language, subset, category)
 
 
 def _mark_unchanged_outputs(entry: Entry) -> None:

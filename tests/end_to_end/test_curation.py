@@ -23,7 +23,7 @@ def test_retiring_one_case_and_correcting_another_judges_only_the_second_again(p
         publish(page)
         expect(page.get_by_text("Position 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         page.goto(f"{site.url}/boards/1/")
-        expect(page.get_by_text("Only a demonstration")).to_be_visible()
+        expect(page.get_by_text("Only a demonstration.")).to_be_visible()
         old_table, before = page.locator("table.board").inner_text(), site.query("select * from judging_verdict")
         assert len(before) == 7
 

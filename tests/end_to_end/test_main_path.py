@@ -81,8 +81,8 @@ def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(pa
         page.goto(f"{site.url}/benchmarks/starter/leaderboard/")
         expect(page.get_by_role("listitem").filter(has_text="Unchanged source")).to_contain_text("being scored")
         expect(page.locator("table.board tbody tr")).to_have_count(3, timeout=JUDGING_MS)  # with no reload
-        page.get_by_role("link", name="See its report card").click()
-        expect(page.get_by_text("cannot be set beside a paper's")).to_be_visible()
+        page.get_by_role("link", name="How good is this judge?").click()
+        expect(page.get_by_text("cannot be compared with those in papers")).to_be_visible()
 
         page.goto(f"{site.url}/admin/")
         page.get_by_label("Login").fill("admin")

@@ -24,7 +24,8 @@ def follow(reader, tmp_path):
 
     # A package that the tutorial installs goes into a folder of the test's own.
     packages = str(tmp_path / "packages")
-    environment = Installation(tmp_path / "data", PIP_TARGET=packages).environment
+    script = script.replace("pip install", f"pip install --target {packages}")
+    environment = Installation(tmp_path / "data").environment
     environment["PYTHONPATH"] = os.pathsep.join([packages, str(ROOT)])
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment["PATH"]])
 

@@ -6,8 +6,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.protocols.base import Protocol
+from editrank.library.progress import progress_bar
 from editrank.management import printing
-from editrank.management.base import EditRankCommand, add_json_argument, positive, progress_bar
+from editrank.management.base import EditRankCommand, add_json_argument, positive
 from editrank.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 from judging.agreement.readers.ready_scores import BESIDE_RATINGS
 from judging.services import measuring

@@ -8,8 +8,9 @@ from django.core.management.base import CommandParser
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
+from editrank.library.progress import progress_bar
 from editrank.management import printing
-from editrank.management.base import EditRankCommand, add_json_argument, positive, progress_bar
+from editrank.management.base import EditRankCommand, add_json_argument, positive
 from editrank.management.measuring_options import add_protocol_arguments, chosen_judge
 from judging.agreement.readers import folder
 from judging.agreement.sets import RatedSet

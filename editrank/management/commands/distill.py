@@ -9,8 +9,9 @@ from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Protocol
+from editrank.library.progress import stage_bars
 from editrank.management import printing
-from editrank.management.base import EditRankCommand, add_json_argument, positive, stage_bars
+from editrank.management.base import EditRankCommand, add_json_argument, positive
 from editrank.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 from judging.agreement.sets import RatedSet
 from judging.distill import Trainer

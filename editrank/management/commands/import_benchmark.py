@@ -8,7 +8,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import all_importers
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
-from editrank.management.base import EditRankCommand, stage_bars
+from editrank.library.progress import stage_bars
+from editrank.management.base import EditRankCommand
 from judging.backends.base import JudgeUnavailableError
 from judging.services.report_cards import report_card
 from leaderboard.boards.opening import live_boards, open_first_boards

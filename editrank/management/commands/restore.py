@@ -5,7 +5,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from editrank.management.base import EditRankCommand, stage_bars
+from editrank.library.progress import stage_bars
+from editrank.management.base import EditRankCommand
 from leaderboard.operations.backup.restoring import restore
 
 

@@ -1,100 +1,150 @@
 """`editrank score` judges outputs on this machine."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.models import Version
-from benchmarks.services.versions import choose_language, latest_version
-from editrank.management import score_output
-from editrank.management.base import EditRankCommand, add_outputs_arguments, progress_bar
+from editrank.library.latex_table import latex_table
+from editrank.library.progress import progress_bar
+from editrank.library.ranking import Ranking, rank_results
+from editrank.library.report import write_report
+from editrank.library.result import Result
+from editrank.management import score_output, score_tables, scoring_files
+from editrank.management.base import EditRankCommand, add_outputs_arguments
+from editrank.management.benchmark_options import Chosen, add_part_arguments, chosen_benchmark
 from editrank.management.cost_estimates import estimate_json, estimate_lines
 from editrank.management.upload_report import report_lines
 from judging.models import Judge
 from judging.services.papers import published_as
 from judging.services.report_cards import report_card
-from leaderboard.standings.results import Status
-from leaderboard.uploads import local_scoring
-from leaderboard.uploads.expected_files import expected_files_of
-from leaderboard.uploads.local_scoring import ModelScores
+from leaderboard.intake.bundles import open_path
+from leaderboard.intake.members import Bundle
+from leaderboard.uploads.expected_files import site_limits
+
+_STANDARD_OUTPUT = Path("-")
 
 
 class Command(EditRankCommand):
     help = "Judges outputs on this machine, and publishes nothing. Run it again to go on after Ctrl-C."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add_outputs_arguments(parser)
-        parser.add_argument("--judge", metavar="J", help="default: the judge of the benchmark's board")
-        parser.add_argument("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
-        parser.add_argument(
-            "--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing"
+        add_outputs_arguments(parser, "an imported benchmark's slug, a folder of cases, or a known name")
+        add = parser.add_argument
+        add("--judge", metavar="J", help="default: the judge of the benchmark's board")
+        add("--protocol", metavar="P", help="for a folder of cases: the protocol to judge under")
+        add_part_arguments(parser)
+        add("--report", type=Path, metavar="FILE", help="also write an HTML page with the scores and pictures")
+        add("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
+        add(
+            "--latex",
+            type=Path,
+            nargs="?",
+            const=_STANDARD_OUTPUT,
+            metavar="FILE",
+            help="also write the ranking as a LaTeX table, or without FILE print only that",
         )
+        add("--no-baseline", action="store_true", help="do not judge the unchanged source for the ranking and report")
+        add("--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing")
 
     def run(self, options: dict[str, Any]) -> None:
-        outputs = options["outputs"]
-        version = latest_version(options["benchmark"])
-        language = choose_language(version, options["language"])
-        judge = local_scoring.choose_judge(version, language, options["judge"])
+        if options["json"] and options["latex"] == _STANDARD_OUTPUT:
+            self.fail("With --json, --latex needs a file.", status=2)
 
+        chosen = chosen_benchmark(options)
+        judge = scoring_files.choose_judge(chosen, options["judge"])
+        with open_path(options["outputs"], site_limits()) as bundle:
+            self._score(options, bundle, chosen, judge)
+
+    def _score(self, options: dict[str, Any], bundle: Bundle, chosen: Chosen, judge: Judge) -> None:
         with progress_bar("Checking") as progress:
-            report = local_scoring.validate(outputs, expected_files_of(version, language), progress)
+            report = scoring_files.check(bundle, chosen, progress)
         self.stderr.write("\n".join(report_lines(report)), style_func=str)
 
-        # Two scores can be compared only if all of these are equal.
-        board = {
-            "benchmark": version.benchmark.slug,
-            "version": version.number,
-            "language": language,
-            "judge": judge.name,
-            "fingerprint": judge.fingerprint,
-        }
+        # It costs as much to judge as a model, so one model's plain scores go without it.
+        baseline = not options["no_baseline"] and (len(report.models) > 1 or bool(options["report"]))
 
         if options["estimate"]:
-            estimate = local_scoring.estimate(outputs, report, version, language, judge)
+            estimate = scoring_files.estimate(bundle, report, chosen.benchmark, judge, baseline=baseline)
             if options["json"]:
-                self.print_json(board | {"estimate": estimate_json(estimate)})
+                self.print_json(_board(chosen, judge) | {"estimate": estimate_json(estimate)})
             else:
-                self.stdout.write(f"{version} ({language}), judged by {judge}")
-                self.stdout.write("\n".join(estimate_lines(estimate)))
+                self.stdout.write("\n".join([_title(chosen, judge), *estimate_lines(estimate)]))
             return
 
         with progress_bar("Judging") as progress:
-            models = local_scoring.score(outputs, report, version, language, judge, progress)
+            results, unchanged = scoring_files.score(
+                bundle, report, chosen.benchmark, judge, progress, baseline=baseline
+            )
 
+        ranking = rank_results(results, unchanged)
+        self._write_files(options, _board(chosen, judge), results, ranking)
+        self._print(options, chosen, judge, results, ranking)
+        self._fail_if_judge_failed(results)
+
+    def _write_files(
+        self, options: dict[str, Any], board: dict[str, Any], results: Sequence[Result], ranking: Ranking
+    ) -> None:
         if options["csv"]:
-            score_output.write_csv(options["csv"], board, models, version.protocol)
-        if options["json"]:
-            self.print_json(board | score_output.scores_json(judge, models))
-        else:
-            self._print_scores(version, language, judge, models)
-        self._fail_if_judge_failed(models)
+            score_output.write_text(options["csv"], score_output.scores_csv(board, results, ranking))
+        if options["latex"] and options["latex"] != _STANDARD_OUTPUT:
+            score_output.write_text(options["latex"], latex_table(ranking))
+        if options["report"]:
+            write_report(options["report"], ranking)
+            self.stderr.write(f"The report is in {options['report']}.", style_func=str)
 
-    def _print_scores(self, version: Version, language: str, judge: Judge, models: list[ModelScores]) -> None:
-        self.stdout.write(f"{version} ({language}), judged by {judge.full_name}, scale {version.protocol.total_scale}")
-        self.stdout.write(report_card(judge).trust)
+    def _print(
+        self, options: dict[str, Any], chosen: Chosen, judge: Judge, results: Sequence[Result], ranking: Ranking
+    ) -> None:
+        if options["json"]:
+            method = {"published_as": published_as(judge) or None, "prompts": judge.prompts}
+            part = {"limit": options["limit"], "only_categories": options["category"]}
+            self.print_json(_board(chosen, judge) | method | part | score_output.scores_json(results, ranking))
+            return
+        if options["latex"] == _STANDARD_OUTPUT:
+            self.stdout.write(latex_table(ranking))
+            return
+
+        self.stdout.write(f"{_title(chosen, judge)}, scale {judge.protocol.total_scale}")
+        self.stdout.write(f"{report_card(judge).trust} {ranking.training_warning}".strip())
 
         for dimension in judge.protocol.asked:
             if dimension.prompt:
                 self.stdout.write(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
-
-        name_in_paper = published_as(judge)
-        if name_in_paper:
+        if name_in_paper := published_as(judge):
             self.stdout.write(f"This is the paper's own method, with {name_in_paper}.")
 
-        for model in models:
-            self.stdout.write("\n" + "\n\n".join(score_output.model_tables(model, version.protocol)))
+        tables = [score_tables.ranking_table(ranking)]
+        if len(results) == 1:
+            tables += score_tables.model_tables(results[0])
+        self.stdout.write("\n" + "\n\n".join(tables))
 
-    def _fail_if_judge_failed(self, models: list[ModelScores]) -> None:
+    def _fail_if_judge_failed(self, results: Sequence[Result]) -> None:
         failures = []
-        for model in models:
-            for result in model.results:
-                if result.status == Status.FAILED:
-                    failures.append(f"{model.name}, {result.case.category.folder}/{result.case.key}: {result.note}")
+        for result in results:
+            failures += [f"{result.name}, {failure.case.name}: {failure.note}" for failure in result.failures]
 
         if failures:
             self.fail("\n".join(["The judge failed on some cases, so their models have no total.", *failures[:20]]))
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
         return super().refusal_json(error) | {"models": []}
+
+
+def _board(chosen: Chosen, judge: Judge) -> dict[str, Any]:
+    """Two scores can be compared only if all of these are equal."""
+    return {
+        "benchmark": chosen.benchmark.name,
+        "version": chosen.version.number if chosen.version else None,
+        "language": chosen.benchmark.language,
+        "judge": judge.name,
+        "fingerprint": judge.fingerprint,
+    }
+
+
+def _title(chosen: Chosen, judge: Judge) -> str:
+    benchmark = chosen.benchmark
+    part = "" if benchmark.is_whole else f", {benchmark.size_in_words}"
+    return f"{chosen.version or benchmark.name} ({benchmark.language}){part}, judged by {judge.full_name}"

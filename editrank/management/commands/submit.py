@@ -11,14 +11,15 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
 from benchmarks.hub import Progress
+from benchmarks.text import fold_name
 from editrank.client import submitting
-from editrank.client.archive import StreamedArchive
 from editrank.client.site import Site
-from editrank.management.base import EditRankCommand, add_outputs_arguments, positive, stage_bars
+from editrank.library.progress import stage_bars
+from editrank.library.run_record import recorded_settings
+from editrank.management.base import EditRankCommand, add_outputs_arguments, positive
 from editrank.management.printing import table
-from editrank.management.score_output import score_cell
+from editrank.management.score_tables import score_cell
 from editrank.management.upload_report import report_lines
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -66,7 +67,7 @@ class Command(EditRankCommand):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
         add("--size", type=float, metavar="B", help="in billions of parameters")
         add("--paradigm", choices=Paradigm.values)
-        add("--run-settings", dest="run_settings", metavar="TEXT", help="such as steps, guidance and seed")
+        add("--run-settings", dest="run_settings", metavar="TEXT", help="default: those that `editrank run` recorded")
 
     def run(self, options: dict[str, Any]) -> None:
         details = _entry_details(options)
@@ -75,11 +76,10 @@ class Command(EditRankCommand):
             self.fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
 
         site = Site(options["site"], _token(options["site"]))
-        if site.get("account/")["must_confirm_email"]:
-            raise RefusalError(f"Confirm your email address first: {site.url}/account/")
+        submitting.check_account(site)
 
         with stage_bars() as progress:
-            upload, local_report = self._check_and_upload(site, options, progress)
+            upload, local_report, settings_by_model = self._check_and_upload(site, options, progress)
 
             on_report = partial(self._warn_of_new_findings, local_report)
             entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
@@ -87,8 +87,10 @@ class Command(EditRankCommand):
 
             for entry in entries:
                 self._say(f"{entry['model']} is accepted: {entry['url']}")
-                if details:
-                    site.request("PATCH", f"entries/{entry['id']}/", json=details)
+                recorded = settings_by_model.get(fold_name(entry["model"]))
+                entry_details = {"settings": recorded} | details if recorded else details
+                if entry_details:
+                    site.request("PATCH", f"entries/{entry['id']}/", json=entry_details)
 
             if not options["no_wait"]:
                 entries = [submitting.wait_for_entry(site, entry["id"], progress) for entry in entries]
@@ -97,8 +99,13 @@ class Command(EditRankCommand):
             entries = [_publish_if_scored(site, entry, details) for entry in entries]
         self._finish(entries, options)
 
-    def _check_and_upload(self, site: Site, options: dict[str, Any], progress: Progress) -> tuple[str, Report]:
-        """Check the outputs here, and send the usable ones. Return the upload's id and the report of the check."""
+    def _check_and_upload(
+        self, site: Site, options: dict[str, Any], progress: Progress
+    ) -> tuple[str, Report, dict[str, str]]:
+        """Check the outputs here, and send the usable ones.
+
+        Return the upload's id, the report of the check, and the settings that `editrank run` recorded for each model.
+        """
         version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
 
         with open_path(options["outputs"], site_limits()) as bundle:
@@ -107,16 +114,13 @@ class Command(EditRankCommand):
             _check_intent(report, options)
             self._warn_of_shared_details(report, options)
 
-            archive = StreamedArchive(bundle, report, expected.kind)
-            metadata = {"benchmark": options["benchmark"], "language": expected.language}
-            if options["add_to"]:
-                metadata["adds_to"] = str(options["add_to"])
-
-            # The same files give the same key, so a second run continues the first one's upload.
-            metadata["resume_key"] = digest([metadata, version, archive.digest, options["name"]])
-            metadata["filename"] = f"{report.models[0].name[:100]}.zip"
-
-            return submitting.upload_archive(site, archive, metadata, progress), report
+            settings_by_model = {
+                fold_name(options["name"] or model.name): recorded_settings(bundle, model) for model in report.models
+            }
+            destination = submitting.Destination(
+                options["benchmark"], version, expected, options["name"], options["add_to"]
+            )
+            return submitting.upload_outputs(site, bundle, report, destination, progress), report, settings_by_model
 
     def _warn_of_shared_details(self, report: Report, options: dict[str, Any]) -> None:
         names = list(dict.fromkeys(model.name for model in report.models))

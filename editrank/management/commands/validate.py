@@ -6,26 +6,27 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from benchmarks.services.versions import choose_language, latest_version
 from editrank.client.site import Site
-from editrank.management.base import EditRankCommand, add_outputs_arguments, progress_bar
+from editrank.library.progress import progress_bar
+from editrank.management.base import EditRankCommand, add_outputs_arguments
+from editrank.management.benchmark_options import chosen_benchmark
 from editrank.management.upload_report import report_lines
 from leaderboard.intake.check import NothingToJudgeError
 from leaderboard.intake.expected import Expected
 from leaderboard.intake.report import Report
 from leaderboard.intake.summary import summary
 from leaderboard.uploads import local_scoring
-from leaderboard.uploads.expected_files import expected_files_of
 
 
 class Command(EditRankCommand):
     help = "Checks outputs against a benchmark without judging them. Exits with 1 unless all are there and sound."
 
     def needs_database(self, options: dict[str, Any]) -> bool:
-        return not options["site"]
+        return False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        add_outputs_arguments(parser)
+        add_outputs_arguments(parser, "a benchmark's slug, a folder of cases, or a known name")
+        parser.add_argument("--protocol", metavar="P", help="for a folder of cases: its protocol")
         parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
 
     def run(self, options: dict[str, Any]) -> None:
@@ -45,10 +46,10 @@ class Command(EditRankCommand):
 
 
 def _expected(options: dict[str, Any]) -> Expected:
-    """The files that the benchmark expects in one language, from this machine's database or from the site."""
+    """The files that the benchmark expects in one language, from this machine or from the site."""
     if not options["site"]:
-        version = latest_version(options["benchmark"])
-        return expected_files_of(version, choose_language(version, options["language"]))
+        return chosen_benchmark(options).expected()
+
     _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
     targets = [target for target in expected.targets if target.language == expected.language]
     return replace(expected, targets=targets)

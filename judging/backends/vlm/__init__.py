@@ -15,10 +15,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from judging.backends.adapters import ADAPTER_FILES
 from judging.backends.base import JudgeKind, Options
 from judging.backends.students import Student, StudentKind
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights, locate
+from judging.prompts.editscore import EditScorePrompt
 from judging.prompts.rubric import JsonPrompt, RubricPrompt
 from judging.prompts.sizing import Blocks, ClipBlocks, Square
 from judging.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
@@ -60,6 +62,7 @@ def _machine_settings(options: Options) -> dict[str, Any]:
         "batch_size": options.number("EDITRANK_BATCH_SIZE"),
         "cache_megabytes": options.number("EDITRANK_FEATURE_CACHE_MB"),
         "dtype": "" if dtype == "auto" else dtype,
+        "device": options.device(),
     }
 
 
@@ -102,6 +105,19 @@ def plain_qwen(size: str, options: Options) -> VlmSpec:
         prompt=_own_prompt(options),
         sizing=Blocks(side=32, fewest=4, most=1024),
         video=QWEN_FRAMES,
+        gpu_gigabytes=_GPU_GIGABYTES[size],
+        **_machine_settings(options),
+    )
+
+
+def editscore(size: str, options: Options) -> VlmSpec:
+    """Make the spec of EditScore. `size` is a key of QWEN_BASES."""
+    repo = f"EditScore/EditScore-Qwen3-VL-{size.upper()}-Instruct"
+    return VlmSpec(
+        base=_qwen_base(size, options),
+        adapter=locate(options, f"EDITRANK_EDITSCORE_{size.upper()}_ADAPTER", repo, files=ADAPTER_FILES),
+        prompt=EditScorePrompt(options.path("EDITRANK_EDITSCORE_PROMPT"), options.folder / "prompts"),
+        sizing=Blocks(side=32, fewest=64, most=_SERVED_BLOCKS),  # the limits of Qwen3-VL's own processor
         gpu_gigabytes=_GPU_GIGABYTES[size],
         **_machine_settings(options),
     )
@@ -162,12 +178,27 @@ def _plain_qwen_kind(size: str) -> JudgeKind:
     )
 
 
+def _editscore_kind(size: str) -> JudgeKind:
+    return JudgeKind(
+        f"EditScore: Qwen3-VL-{size.upper()} with an adapter that was trained to score edits.",
+        partial(editscore, size),
+        protocols=frozenset({"gedit"}),
+        limits=(
+            "It writes its most likely reply, where its authors draw one at random, so scores may differ from theirs.",
+            "EditRank's own tests have run it only with stand-in weights.",
+        ),
+        wants_gpu=True,
+    )
+
+
 STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}), explains=True)}
 JUDGES = {
     "unieditbench-4b": _unieditbench_kind("4b"),
     "unieditbench-8b": _unieditbench_kind("8b"),
     "qwen3-vl-4b": _plain_qwen_kind("4b"),
     "qwen3-vl-8b": _plain_qwen_kind("8b"),
+    "editscore": _editscore_kind("4b"),
+    "editscore-8b": _editscore_kind("8b"),
     "smolvlm": JudgeKind(
         "SmolVLM2-500M, a small model that runs without a GPU. It barely follows people's ratings, "
         "so read its scores as a demonstration, and do not quote them.",

@@ -1,21 +1,21 @@
 """The loaded vision-language judges.
 
-`MeanJudge` reads each score from the logits after a question. `ReplyJudge` reads the scores from a written reply.
+`MeanJudge` reads each score from the logits after a question. `ReplyJudge` reads the scores from a written reply,
+and `EditScoreJudge` from the end of one.
 """
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
 
 from benchmarks.protocols.base import Scale
 from judging.backends.adapters import system_message
-from judging.backends.base import DeviceLostError, Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
+from judging.backends.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
 from judging.backends.vlm import reference
-from judging.backends.vlm.devices import choose_device
+from judging.backends.vlm.devices import choose_device, on_the_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
@@ -23,7 +23,7 @@ from judging.backends.vlm.loading import load_model
 from judging.backends.vlm.scale_tokens import ScaleTokens
 from judging.backends.vlm.settings import VlmSettings
 from judging.backends.vlm.tree import Node
-from judging.prompts import unieditbench
+from judging.prompts import editscore, unieditbench
 from judging.prompts.replies import answer_start, parse_reply
 from judging.prompts.rubric import LEAD, RubricPrompt, explanation_prompt
 
@@ -35,7 +35,7 @@ EXPLANATION_TOKENS = 160
 _KEY_BEFORE_VALUE = re.compile(r'"([^"]+)"\s*:\s*"?$')
 
 
-def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge":
+def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge | EditScoreJudge":
     """Download and load the model, and return the judge that suits the spec's prompt."""
     prompt = spec.prompt
     if isinstance(prompt, RubricPrompt):
@@ -43,12 +43,14 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
 
     write = prompt.writer()  # this may download the prompt, and should fail before the weights are fetched
     engine = _load_engine(spec, progress)
+    if isinstance(prompt, editscore.EditScorePrompt):
+        return EditScoreJudge(engine, write)
     return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, unieditbench.AuthorsPrompt))
 
 
 def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
-    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype)
+    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     system = system_message(adapter) if adapter else ""
     base = spec.base.fetch(progress)
@@ -69,18 +71,8 @@ def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     return engine
 
 
-@contextmanager
-def _on_the_device() -> Iterator[None]:
-    """Compute without gradients, and report a failure of the GPU as a `DeviceLostError`."""
-    try:
-        with torch.no_grad():
-            yield
-    except torch.AcceleratorError as error:
-        raise DeviceLostError(f"The GPU has failed: {str(error).splitlines()[0]}") from error
-
-
 class _Judge:
-    """What both judges have in common."""
+    """What all these judges have in common."""
 
     shares_sources = True
 
@@ -104,7 +96,7 @@ class MeanJudge(_Judge):
     The model writes nothing, so no reply is parsed.
     """
 
-    @_on_the_device()
+    @on_the_device()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         return [
             _mean_scores(request.question.keys, logits, request.protocol.scale)
@@ -177,7 +169,7 @@ class ReplyJudge(_Judge):
         self.drafter = Drafter(engine, unieditbench.MAX_NEW_TOKENS)
         self.batch_size = 1 if readout == "generate" else engine.batch_size
 
-    @_on_the_device()
+    @on_the_device()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         if self.readout == "generate":
             return [self.reference(request) for request in requests]
@@ -248,6 +240,22 @@ class ReplyJudge(_Judge):
         if missing:
             return Failed(f"The judge's score for {missing[0]} is no digit of its own, so it has no mean.")
         return _mean_scores(keys, torch.tensor([logits_by_key[key] for key in keys]), scale)
+
+
+class EditScoreJudge(_Judge):
+    """Lets EditScore write its whole greedy reply, one request at a time. `write` gives a request's prompt."""
+
+    def __init__(self, engine: Engine, write: Callable[[Request], str]) -> None:
+        super().__init__(engine)
+        self.write = write
+
+    @on_the_device()
+    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
+        outcomes = []
+        for request in requests:
+            tokens = reference.generate(self.engine, request, self.write(request), editscore.MAX_NEW_TOKENS)
+            outcomes.append(editscore.read(self.encoder.text(tokens), request))
+        return outcomes
 
 
 def _mean_scores(keys: Sequence[str], logits: torch.Tensor, scale: Scale) -> Scored:

@@ -2,12 +2,14 @@
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
 from judging.backends import nvidia
-from judging.backends.base import JudgeUnavailableError
+from judging.backends.base import DeviceLostError, JudgeUnavailableError
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +19,7 @@ OLDEST_DRIVERS = {12: 525, 13: 580}
 
 @dataclass(frozen=True)
 class Device:
-    """Where a model runs, "cpu" or "cuda", and the type of its numbers."""
+    """Where a model runs, such as "cpu" or "cuda:1", and the type of its numbers."""
 
     name: str
     dtype: torch.dtype
@@ -31,11 +33,16 @@ class GpuProblem:
     advice: str
 
 
-def choose_device(*, needs_gpu: bool = False, dtype: str = "") -> Device:
-    """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `dtype` overrides the usual precision.
+def choose_device(*, needs_gpu: bool = False, dtype: str = "", name: str = "") -> Device:
+    """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `dtype` and `name` override the usual choices.
 
     A model that `needs_gpu` is refused if the machine has a GPU that does not work, since the CPU would take days.
     """
+    if name == "cpu":
+        return Device(name, getattr(torch, dtype or "float32"))
+    if name:
+        return _named_gpu(name, dtype)
+
     problem = gpu_problem()
     if problem and needs_gpu:
         raise JudgeUnavailableError(
@@ -49,9 +56,34 @@ def choose_device(*, needs_gpu: bool = False, dtype: str = "") -> Device:
             logger.warning("There is no GPU, so this large judge runs on the CPU, and very slowly.")
         return Device("cpu", getattr(torch, dtype or "float32"))
 
+    return Device("cuda", _gpu_dtype(dtype))
+
+
+def _named_gpu(name: str, dtype: str) -> Device:
+    """Use this one GPU. No other is touched, since the others may belong to other processes of a training job."""
+    gpu_count = torch.cuda.device_count()
+    if (torch.device(name).index or 0) >= gpu_count:
+        raise JudgeUnavailableError(f"There is no device {name}. Torch finds {gpu_count} GPUs.")
+
+    with torch.cuda.device(name):
+        return Device(f"cuda:{torch.cuda.current_device()}", _gpu_dtype(dtype))
+
+
+def _gpu_dtype(dtype: str) -> torch.dtype:
     # Cards before Ampere, such as the T4, only emulate bfloat16. ms-swift gives them float16 too.
     usual = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
-    return Device("cuda", getattr(torch, dtype or usual))
+    chosen: torch.dtype = getattr(torch, dtype or usual)
+    return chosen
+
+
+@contextmanager
+def on_the_device() -> Iterator[None]:
+    """Compute without gradients, and report a failure of the GPU as a `DeviceLostError`."""
+    try:
+        with torch.no_grad():
+            yield
+    except torch.AcceleratorError as error:
+        raise DeviceLostError(f"The GPU has failed: {str(error).splitlines()[0]}") from error
 
 
 def gpu_problem() -> GpuProblem | None:

@@ -85,7 +85,7 @@ class Engine:
     def peak_memory(self) -> int:
         """Return the most bytes used so far: of the GPU if the model is there, and otherwise by this process."""
         if self.on_gpu:
-            return torch.cuda.max_memory_allocated()
+            return torch.cuda.max_memory_allocated(self.model.device)
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
     def _cache_bytes(self, megabytes: int | None) -> int:

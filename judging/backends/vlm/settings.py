@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from judging.backends.weights import Weights
+from judging.prompts.editscore import EditScorePrompt
 from judging.prompts.rubric import JsonPrompt, RubricPrompt
 from judging.prompts.sizing import Sizing, Stills, VideoSizing
 from judging.prompts.unieditbench import AuthorsPrompt
@@ -15,7 +16,7 @@ class VlmSettings:
     base: Weights
     adapter: Weights | None
     #: The prompt also says how scores are read from the model, which is called the readout.
-    prompt: AuthorsPrompt | JsonPrompt | RubricPrompt
+    prompt: AuthorsPrompt | EditScorePrompt | JsonPrompt | RubricPrompt
     sizing: Sizing
     #: None chooses a size that suits the device.
     batch_size: int | None = None
@@ -28,6 +29,8 @@ class VlmSettings:
     gpu_gigabytes: int = 0
     #: The name of a torch type, such as "bfloat16". Empty chooses the device's usual type.
     dtype: str = ""
+    #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
+    device: str = ""
 
     @property
     def needs_gpu(self) -> bool:

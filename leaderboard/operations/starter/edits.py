@@ -1,10 +1,14 @@
 """Edits that a program can do exactly, on the photographs that come with scikit-image."""
 
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
+
+from benchmarks.importers.records import CaseRecord
 
 Edit = Callable[[Image.Image], Image.Image]
 
@@ -126,3 +130,17 @@ SAMPLE_MODEL = "My-First-Model"
 def sample_output(case: StarterCase) -> Image.Image:
     """The right edit, slightly blurred. The sample zip thus has no stored verdicts, and is really judged."""
     return case.exact.filter(ImageFilter.GaussianBlur(1))
+
+
+def records(cases: Iterable[StarterCase]) -> list[CaseRecord]:
+    """The cases in the form that an import takes."""
+    return [
+        CaseRecord(case.id, case.category, case.instruction, partial(as_png, case.source), case.id) for case in cases
+    ]
+
+
+def as_png(picture: Image.Image) -> io.BytesIO:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    file.seek(0)
+    return file

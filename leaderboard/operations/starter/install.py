@@ -3,12 +3,10 @@
 import io
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 
 from django.core.files.base import ContentFile
 from PIL import Image
 
-from benchmarks.importers.records import CaseRecord
 from benchmarks.layout import output_path
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_cases
@@ -40,10 +38,9 @@ def install_starter() -> None:
         return
 
     cases = list(edits.starter_cases())
-    records = [
-        CaseRecord(case.id, case.category, case.instruction, partial(_png, case.source), case.id) for case in cases
-    ]
-    version = import_cases(records, slug=SLUG, name=benchmark.name, about={"licence": edits.LICENCE}).version
+    version = import_cases(
+        edits.records(cases), slug=SLUG, name=benchmark.name, about={"licence": edits.LICENCE}
+    ).version
     _add_examples(version, cases)
     sample = _zip(cases, {edits.SAMPLE_MODEL: edits.sample_output})
     benchmark.sample_outputs.save("starter-sample.zip", ContentFile(sample.getvalue()))
@@ -53,8 +50,8 @@ def exact_edits() -> RatedSet:
     """The starter's cases as good edits for the probes."""
     rated = RatedSet("the starter's exact edits")
     for case in edits.starter_cases():
-        source = bytes_medium(_png(case.source).read())
-        exact = bytes_medium(_png(case.exact).read())
+        source = bytes_medium(edits.as_png(case.source).read())
+        exact = bytes_medium(edits.as_png(case.exact).read())
         rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
     return rated
 
@@ -68,13 +65,6 @@ def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:
             submit(model, model.name, version, "en", upload=None)
 
 
-def _png(picture: Image.Image) -> io.BytesIO:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    file.seek(0)
-    return file
-
-
 def _zip(
     cases: Sequence[edits.StarterCase], models: Mapping[str, Callable[[edits.StarterCase], Image.Image]]
 ) -> io.BytesIO:
@@ -83,5 +73,5 @@ def _zip(
         for name, edit in models.items():
             for case in cases:
                 path = output_path(name, case.category, f"{case.id}.png")
-                archive.writestr(path, _png(edit(case)).read())
+                archive.writestr(path, edits.as_png(edit(case)).read())
     return file

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.protocols.arithmetic import case_overall
 from benchmarks.protocols.base import Protocol
 
 Array = np.ndarray[Any, Any]
@@ -58,9 +59,15 @@ def _case_overall(protocol: Protocol, scores: Array) -> Array:
     if protocol.arithmetic.geometric:
         dimension_counts = (~np.isnan(scores)).sum(axis=1)
         overall = np.nanprod(scores, axis=1) ** (1 / dimension_counts)
+    elif protocol.arithmetic.logistic:
+        overall = np.array([case_overall(protocol, _named_scores(protocol, row)) for row in scores])
     else:
         overall = np.nanmean(scores, axis=1)
     return overall
+
+
+def _named_scores(protocol: Protocol, row: Array) -> dict[str, float]:
+    return {key: score for key, score in zip(protocol.keys, row.tolist(), strict=True) if not np.isnan(score)}
 
 
 def _case_strict(protocol: Protocol, scores: Array, overall: Array) -> Array:
@@ -87,7 +94,7 @@ def totals(protocol: Protocol, values: Array, categories: Array, weights: Array)
     means = _mean_ignoring_nan(group_means)
 
     accuracy_column = _FIRST_DIMENSION_COLUMN + len(protocol.keys)
-    if not arithmetic.geometric:
+    if not arithmetic.by_case:
         dimension_means = means[:, _FIRST_DIMENSION_COLUMN:accuracy_column]
         means[:, _OVERALL_COLUMN] = _mean_ignoring_nan(dimension_means.T)
 

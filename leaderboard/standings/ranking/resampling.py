@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from benchmarks.protocols.base import Protocol
+from benchmarks.hashing import digest
+from benchmarks.protocols.base import Protocol, Scale
 from leaderboard.standings.ranking.metrics import Array, totals
 
 RESAMPLES = 1000
@@ -30,6 +31,19 @@ class Estimate:
     margin: float | None
     #: The degrees of freedom behind the margin, or 0.
     freedom: int
+
+
+def seed_for(version_digest: str, language: str, subset: str = "", category: str = "") -> int:
+    """The seed of the resamples of some cases. Every model gets the same, on the site and in the library."""
+    return int(digest([version_digest, language, subset, category])[:8], 16)
+
+
+def interval(value: float, half_width: float | None, cases: int, scale: Scale) -> tuple[float, float] | None:
+    """The ends of an interval within the scale, or None if the cases are too few to give one."""
+    # That a few cases all got the same score does not show that every other case would.
+    if half_width is None or (half_width < NO_SPREAD and cases < THIN_CASES):
+        return None
+    return max(scale.low, value - half_width), min(scale.high, value + half_width)
 
 
 def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) -> tuple[list[Estimate | None], Array]:

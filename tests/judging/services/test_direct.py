@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from leaderboard.services import scoring as local_scoring
 
 from judging.backends.base import Failed, Scored
 from judging.models import Verdict
@@ -10,7 +11,7 @@ from judging.queue.runs import retry_run
 from judging.services.verdicts import verdict_key
 from leaderboard.models import Entry
 from leaderboard.standings.results import Status, case_results
-from leaderboard.uploads import local_scoring, receiving
+from leaderboard.uploads import receiving
 from tests.support import downloads
 from tests.support.files import zipped
 from tests.support.flows import checked, drain, exhaust, imported

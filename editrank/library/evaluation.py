@@ -1,0 +1,150 @@
+"""Evaluating a model on a benchmark: make its outputs, have them judged, and add up the scores."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from benchmarks.hub import Progress
+from editrank.library import score_cache
+from editrank.library.benchmark import Benchmark, Case
+from editrank.library.benchmark_sources import load_benchmark
+from editrank.library.edits import Edit
+from editrank.library.errors import InputError
+from editrank.library.generating import EditFunction, OutputFolder
+from editrank.library.judge import Judge
+from editrank.library.judge_sources import load_judge
+from editrank.library.media import as_media
+from editrank.library.progress import stage_bars
+from editrank.library.result import CaseResult, Result
+from editrank.library.scores import Failed, Unreadable
+from judging.backends import default_judge
+
+logger = logging.getLogger(__name__)
+
+#: How many edits are judged between two saves of their scores.
+_EDITS_A_STEP = 32
+
+
+def evaluate(
+    edit: EditFunction,
+    benchmark: Benchmark | str | os.PathLike[str],
+    judge: Judge | str | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    limit: int | None = None,
+    categories: Sequence[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Result:
+    """Call `edit(image, instruction)` on each case, and judge what it returns.
+
+    The outputs and their scores are saved below `out`, and a second call goes on from there. So give each checkpoint
+    a folder of its own, or pass `overwrite=True`. If `edit` raises, the case is recorded and gets the lowest score.
+
+    `name` is the model's, by default that of the folder `out`. `limit` takes a sample that covers the categories.
+    `settings`, such as the seed, are recorded for the entry. Without a `judge`, a new board's default is used.
+    """
+    if not callable(edit):
+        raise InputError(f"edit must be a function of a picture and an instruction, not a {type(edit).__name__}.")
+    if not isinstance(benchmark, Benchmark):
+        benchmark = load_benchmark(benchmark)
+    benchmark = benchmark.part([categories] if isinstance(categories, str) else categories, limit)
+    judge = _judge_for(benchmark, judge)
+
+    scratch = None
+    if out is None:
+        scratch = tempfile.TemporaryDirectory(prefix="editrank-")
+        out = Path(scratch.name, "model")
+    out = Path(out).expanduser().resolve()
+    outputs = OutputFolder(out, name or out.name, benchmark, settings or {}, overwrite=overwrite)
+
+    with stage_bars(progress) as show:
+        outputs.generate(edit, show)
+        cases = _judge_outputs(outputs, judge, show)
+
+    result = Result(outputs.name, benchmark, judge.facts, cases, outputs.folder, scratch)
+    if result.failures:
+        first_reason = result.failures[0].note
+        logger.warning(
+            "%s failed on %s cases, so there are no totals. %s", judge.name, len(result.failures), first_reason
+        )
+    return result
+
+
+def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
+    """Load the judge if need be, under the benchmark's protocol where it can take that."""
+    wanted = benchmark.protocol
+    if not isinstance(judge, Judge):
+        judge = load_judge(judge or default_judge(wanted))
+
+    judge = judge.for_benchmark(wanted)
+    if judge.protocol == wanted:
+        return judge
+
+    if not benchmark.can_be_scored_under(judge.protocol):
+        raise InputError(
+            f"{judge.name} scores under {judge.protocol.key}, which cannot judge {benchmark.name}'s cases."
+        )
+
+    logger.warning(
+        "%s scores under %s, and not under %s's own protocol, %s.",
+        judge.name,
+        judge.protocol.key,
+        benchmark.name,
+        wanted.key,
+    )
+    return judge
+
+
+def _judge_outputs(outputs: OutputFolder, judge: Judge, progress: Progress) -> list[CaseResult]:
+    cache = score_cache.ScoreCache(outputs.folder / score_cache.FILE_NAME, judge.facts)
+    cases = outputs.benchmark.cases
+    protocol = judge.protocol
+
+    results: dict[Case, CaseResult] = {}
+    waiting: list[tuple[Case, Edit]] = []
+    for case in cases:
+        edit = _edit_of(case, outputs)
+        if edit is None:
+            results[case] = CaseResult.of(protocol, case, "missing", note=outputs.error(case))
+        elif scores := cache.get(edit):
+            results[case] = CaseResult.of(protocol, case, "ok", scores, **_files_of(case, edit, outputs))
+        else:
+            waiting.append((case, edit))
+
+    for start in range(0, len(waiting), _EDITS_A_STEP):
+        progress("Judging", len(results), len(cases))
+        step = waiting[start : start + _EDITS_A_STEP]
+        outcomes = judge.judge_edits([edit for _, edit in step])
+
+        for (case, edit), outcome in zip(step, outcomes, strict=True):
+            files = _files_of(case, edit, outputs)
+            if isinstance(outcome, Unreadable):
+                case.source.load()  # An unreadable source is the benchmark's fault, and must not cost the model.
+                results[case] = CaseResult.of(protocol, case, "unreadable", note=outcome.reason, path=files["path"])
+            elif isinstance(outcome, Failed):
+                results[case] = CaseResult.of(protocol, case, "failed", note=outcome.reason, **files)
+            else:
+                cache.add(edit, outcome.on_board)
+                results[case] = CaseResult.of(protocol, case, "ok", outcome.on_board, **files)
+
+    return [results[case] for case in cases]
+
+
+def _edit_of(case: Case, outputs: OutputFolder) -> Edit | None:
+    paths = outputs.paths(case)
+    if not all(path.exists() for path in paths):
+        return None
+
+    kind = outputs.benchmark.protocol.medium
+    media = tuple(as_media(path, "The output", kind) for path in paths)
+    return Edit(case.instruction, case.fields, case.source, media)
+
+
+def _files_of(case: Case, edit: Edit, outputs: OutputFolder) -> dict[str, Any]:
+    return {"path": str(outputs.paths(case)[0]), "outputs": edit.outputs}

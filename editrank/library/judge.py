@@ -1,0 +1,127 @@
+"""The `Judge` that callers hold. `LocalJudge` and `RemoteJudge` supply the scoring itself."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, overload
+
+from benchmarks.protocols.base import Protocol
+from editrank.library.edits import Edit, as_batch, checked_task, make_edit, zip_batches
+from editrank.library.errors import InputError, JudgeError
+from editrank.library.media import MediaLike, as_media
+from editrank.library.scores import Failed, Score, Unreadable
+
+#: A source, an output and an instruction. A dictionary of the case's other fields may follow.
+Triple = Sequence[Any]
+#: How many edits are prepared at a time. This bounds the memory that a long list takes.
+CHUNK = 64
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    """What results and reports say of their judge."""
+
+    name: str
+    #: Two scores can be compared only if this is the same.
+    fingerprint: str
+    protocol: Protocol
+    #: How far to trust it, in whole sentences.
+    trust: str = ""
+    #: The starts of the hashes of the source pictures that it was trained on.
+    trained_on: frozenset[str] = frozenset()
+
+
+class Judge(ABC):
+    """A judge under one protocol. Get one from `load_judge`. Several threads may share it."""
+
+    def __init__(self, facts: JudgeFacts) -> None:
+        self.facts = facts
+        self.name = facts.name
+        self.fingerprint = facts.fingerprint
+        self.protocol = facts.protocol
+
+    def __repr__(self) -> str:
+        return f"<Judge {self.name} under {self.protocol.key}, fingerprint {self.fingerprint[:12]}>"
+
+    def score(self, source: MediaLike, output: MediaLike, instruction: str, **fields: object) -> Score:
+        """Score one edit. Raises `JudgeError` if the judge fails.
+
+        A picture is a path, a file's bytes, a PIL image, a NumPy array or a torch tensor. `fields` are those that the
+        protocol reads, such as `reasoning_points`.
+        """
+        edit = make_edit(self.protocol, source, output, instruction, fields)
+        [outcome] = self.judge_edits([edit])
+        return self._raising(outcome)
+
+    @overload
+    def score_many(
+        self, triples: Iterable[Triple], /, *lists: Any, on_failure: Literal["raise"] = ...
+    ) -> list[Score]: ...
+
+    @overload
+    def score_many(
+        self, triples: Iterable[Triple], /, *lists: Any, on_failure: Literal["mark"]
+    ) -> list[Score | Failed]: ...
+
+    def score_many(self, triples: Iterable[Triple], /, *lists: Any, on_failure: str = "raise") -> list[Any]:
+        """Score many edits in batches, and return their scores in order.
+
+        Give (source, output, instruction) triples, or three lists: the sources, the outputs and the instructions.
+        With `on_failure="mark"`, an edit that cannot be scored gets a `Failed` in place of its score.
+        """
+        if on_failure not in ("raise", "mark"):
+            raise InputError(f"on_failure must be 'raise' or 'mark', not {on_failure!r}.")
+        if lists:
+            if len(lists) != 2:
+                raise InputError("Give one list of triples, or three lists: sources, outputs and instructions.")
+            triples = zip_batches(sources=triples, outputs=lists[0], instructions=lists[1])
+
+        results: list[Score | Failed] = []
+        edits = self._edits_of(triples)
+        while chunk := list(islice(edits, CHUNK)):
+            for outcome in self.judge_edits(chunk):
+                place = f" on item {len(results)}"
+                results.append(outcome if on_failure == "mark" else self._raising(outcome, place))
+        return results
+
+    def rank(self, source: MediaLike, outputs: Iterable[MediaLike], instruction: str, **fields: object) -> list[int]:
+        """Return the indices of several outputs for one source, best first by the strict score."""
+        source_media = as_media(source, "The source", self.protocol.medium)
+        triples = [(source_media, output, instruction, fields) for output in as_batch(outputs, "outputs")]
+
+        scores = self.score_many(triples)
+        return sorted(range(len(scores)), key=lambda index: (-scores[index].strict, -scores[index].overall))
+
+    def for_benchmark(self, protocol: Protocol) -> "Judge":
+        """This judge under a benchmark's protocol, if it can take that and was not told to use another."""
+        return self
+
+    @abstractmethod
+    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
+        """Return a score or a failure for each edit, in order."""
+
+    def _edits_of(self, triples: Iterable[Triple]) -> Iterator[Edit]:
+        # A list's texts are all checked first, so that a mistake near its end does not show only after an hour.
+        if isinstance(triples, Sequence):
+            for index, triple in enumerate(triples):
+                _, _, instruction, fields = _unpacked(triple, index)
+                checked_task(self.protocol, instruction, fields, f" of item {index}")
+
+        for index, triple in enumerate(triples):
+            yield make_edit(self.protocol, *_unpacked(triple, index), place=f" of item {index}")
+
+    def _raising(self, outcome: Score | Failed, place: str = "") -> Score:
+        if isinstance(outcome, Unreadable):
+            raise InputError(outcome.reason)
+        if isinstance(outcome, Failed):
+            raise JudgeError(f"{self.name} failed{place}. {outcome.reason}")
+        return outcome
+
+
+def _unpacked(triple: Triple, index: int) -> tuple[Any, Any, Any, Any]:
+    if not isinstance(triple, list | tuple) or len(triple) not in (3, 4):
+        raise InputError(f"Item {index} must be a triple: (source, output, instruction).")
+
+    fields = triple[3] if len(triple) == 4 else {}
+    return triple[0], triple[1], triple[2], fields

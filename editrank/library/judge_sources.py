@@ -1,0 +1,63 @@
+"""Getting a judge by its name, or by the address at which `editrank serve_judge` offers it."""
+
+import os
+from collections.abc import Mapping
+
+from benchmarks.protocols import get_protocol
+from benchmarks.protocols.base import Protocol
+from editrank.library.errors import InputError
+from editrank.library.folders import working_folder
+from editrank.library.judge import Judge
+from editrank.library.local_judge import LoadedModel, LocalJudge
+from editrank.library.progress import stage_bars
+from judging import backends
+from judging.backends.base import Options
+
+
+def load_judge(
+    name: str = "lite",
+    protocol: str | Protocol | None = None,
+    *,
+    device: object = None,
+    batch_size: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    token: str | None = None,
+) -> Judge:
+    """Load a judge, downloading its weights if need be. `name` may also be the address of a served judge.
+
+    Without a `protocol` it scores under "unieditbench-image", or under its own if it has only that. In `evaluate` it
+    then takes the benchmark's protocol, where it can.
+
+    `device` is such as "cuda:1" or a `torch.device`. Judges that need no GPU ignore it. `settings` overrides
+    `EDITRANK_*` environment variables for this judge alone. `token` is for a served judge.
+    """
+    if not isinstance(name, str):
+        raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
+    wanted_protocol = get_protocol(protocol) if isinstance(protocol, str) else protocol
+
+    if name.startswith(("http://", "https://")):
+        from editrank.library.serving.client import RemoteJudge
+
+        return RemoteJudge(name, token, wanted_protocol)
+
+    options = _options(device, batch_size, settings or {})
+    kind = backends.get_judge(name, options)
+    chosen_protocol = wanted_protocol or backends.usual_protocol(kind)
+    backends.check_serves(name, chosen_protocol, options)
+
+    name = kind.stands_for.get(chosen_protocol.key, name)
+    kind = backends.get_judge(name, options)
+    with stage_bars() as progress:
+        model = LoadedModel(name, kind, kind.make(options), progress)
+    return LocalJudge(model, chosen_protocol, follows_benchmark=wanted_protocol is None)
+
+
+def _options(device: object, batch_size: int | None, settings: Mapping[str, object]) -> Options:
+    values = {key: value for key, value in os.environ.items() if key.startswith(("EDITRANK_", "OPENAI_")) and value}
+    values |= {key: str(value) for key, value in settings.items()}
+
+    if device is not None:
+        values["EDITRANK_DEVICE"] = f"cuda:{device}" if isinstance(device, int) else str(device)
+    if batch_size is not None:
+        values["EDITRANK_BATCH_SIZE"] = str(batch_size)
+    return Options(values, working_folder() / "judges")

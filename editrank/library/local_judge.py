@@ -1,0 +1,109 @@
+"""A judge that is loaded in this process. It takes the same steps as the site's workers, from `judging.scoring`."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.hub import Progress
+from benchmarks.protocols.base import Protocol
+from editrank.library.edits import Edit
+from editrank.library.errors import InputError
+from editrank.library.judge import Judge, JudgeFacts
+from editrank.library.scores import Failed, Score, Unreadable
+from judging import backends, scoring
+from judging.agreement.card import shipped_entries
+from judging.agreement.trust import assess
+from judging.backends.base import Bill, JudgeKind, JudgeSpec, JudgeUnavailableError, Metered, Outcome, Request, Scored
+
+
+class LoadedModel:
+    """A backend, with what must be watched across its calls. Judges under several protocols may share one."""
+
+    def __init__(self, name: str, kind: JudgeKind, spec: JudgeSpec, progress: Progress) -> None:
+        self.name = name
+        self.kind = kind
+        self.spec = spec
+        self.backend = spec.load(progress)
+        #: What a served model has cost since it was loaded.
+        self.spent = Bill()
+        self._served_by: set[str] = set()
+        self._lock = threading.Lock()
+
+    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
+        """Call the backend, one batch at a time. A file that cannot be decoded fails only its own request."""
+        with self._lock:
+            try:
+                return self._metered_call(requests)
+            except InputError as error:
+                # In a batch it is not known whose file it was. Each request is then tried again alone.
+                return [Unreadable(str(error), final=len(requests) == 1)] * len(requests)
+
+    def _metered_call(self, requests: Sequence[Request]) -> list[Outcome]:
+        backend = self.backend
+        if not isinstance(backend, Metered):
+            return backend.judge(requests)
+
+        backend.check_cap(self.spent)
+        try:
+            outcomes: list[Outcome] = backend.judge(requests)
+        finally:
+            self.spent += backend.take_bill()
+
+        self._served_by |= backend.served_by
+        if len(self._served_by) > 1:
+            names = " and ".join(sorted(self._served_by))
+            raise JudgeUnavailableError(f"{self.name} has been served by both {names}. Ask for one by its exact name.")
+        return outcomes
+
+
+class LocalJudge(Judge):
+    """A loaded model under one protocol."""
+
+    def __init__(self, model: LoadedModel, protocol: Protocol, *, follows_benchmark: bool = False) -> None:
+        fingerprint = backends.fingerprint(model.name, model.spec, protocol)
+        trust = assess(shipped_entries(model.kind, fingerprint), demonstration=model.kind.demonstration)
+        super().__init__(JudgeFacts(model.name, fingerprint, protocol, trust.summary, model.kind.trained_on))
+
+        self.model = model
+        self._follows_benchmark = follows_benchmark
+
+    def for_benchmark(self, protocol: Protocol) -> Judge:
+        kind = self.model.kind
+        if self._follows_benchmark and kind.serves(protocol) and protocol.key not in kind.stands_for:
+            return LocalJudge(self.model, protocol, follows_benchmark=True)
+        return self
+
+    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
+        requests_by_edit = []
+        all_requests: dict[str, Request] = {}
+        for edit in edits:
+            requests = {
+                scoring.request_key(self.fingerprint, request): request for request in edit.requests(self.protocol)
+            }
+            requests_by_edit.append(requests)
+            all_requests |= requests
+
+        outcomes: dict[str, Outcome] = {}
+        for batch_outcomes in scoring.judge_in_batches(all_requests, self.model.backend.batch_size, self._judge_batch):
+            outcomes |= batch_outcomes
+
+        return [self._combine(requests, outcomes) for requests in requests_by_edit]
+
+    def _judge_batch(self, batch: Mapping[str, Request]) -> dict[str, Outcome]:
+        # Torch's modes belong to a thread. In a fresh one, a training loop's autocast cannot change a score.
+        with ThreadPoolExecutor(1) as thread:
+            outcomes = thread.submit(scoring.judge_batch, self.model.judge, list(batch.values())).result()
+        return dict(zip(batch, outcomes, strict=True))
+
+    def _combine(self, requests: Mapping[str, Request], outcomes: Mapping[str, Outcome]) -> Score | Failed:
+        """Make one edit's score from the answers to its requests. If any of them failed, it has none."""
+        answers = {}
+        score_std: dict[str, float] = {}
+        for key, request in requests.items():
+            outcome = outcomes[key]
+            if not isinstance(outcome, Scored):
+                return outcome
+            answers[request.question.key] = outcome.scores
+            score_std |= outcome.doubt
+
+        return Score.of(self.protocol, scoring.case_scores(self.protocol, answers), score_std)

@@ -1,0 +1,66 @@
+"""`run.json`, which lies in a model's folder of outputs and says how they were made."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePosixPath
+from typing import IO, Any
+
+from editrank.library.errors import RefusalError
+from leaderboard.intake.members import Bundle
+from leaderboard.intake.report import ModelReport
+
+FILE_NAME = "run.json"
+#: The longest text that an entry's settings may have.
+_MOST_CHARACTERS = 2000
+_MOST_BYTES = 10_000_000
+
+
+@dataclass
+class RunRecord:
+    """Which cases a folder's outputs answer, and with which settings they were made."""
+
+    benchmark: str
+    #: The hash of the benchmark's cases.
+    digest: str
+    #: Such as the model, the seed and the number of steps.
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: For each output that the model failed to make, by its path in the model's folder, the error.
+    errors: dict[str, str] = field(default_factory=dict)
+    format: int = 1
+
+    @classmethod
+    def read(cls, file: IO[bytes], name: str) -> "RunRecord":
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            return TypeAdapter(cls).validate_python(json.loads(file.read(_MOST_BYTES)))
+        except (ValueError, ValidationError, RecursionError) as error:
+            raise RefusalError(f"{name} is damaged, or was not written by EditRank. Move it away to go on.") from error
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(asdict(self), indent=1, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def settings_in_words(settings: Mapping[str, Any]) -> str:
+    """Such as "seed=0, num_inference_steps=28", for an entry's page."""
+    pairs = [f"{key}={value}" for key, value in settings.items()]
+    return ", ".join(pairs)[:_MOST_CHARACTERS]
+
+
+def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
+    """The settings in the `run.json` above a model's outputs, in words. Empty if there is none of ours."""
+    if not model.matched:
+        return ""
+
+    members = {member.path: member for member in bundle.members}
+    for folder in PurePosixPath(model.matched[0].path).parents:
+        member = members.get(str(folder / FILE_NAME))
+        if member is None:
+            continue
+        try:
+            with member.open() as file:
+                return settings_in_words(RunRecord.read(file, member.path).settings)
+        except RefusalError:
+            return ""  # Other tools write files of this name too, and those must not be published.
+    return ""

@@ -1,0 +1,64 @@
+"""Joining the edits of concurrent callers into batches for one judge."""
+
+import queue
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import NamedTuple
+
+from editrank.library.edits import Edit
+from editrank.library.judge import CHUNK, Judge
+from editrank.library.scores import Failed, Score
+
+#: How long a batch waits for one more caller. Those that were answered together call again at about the same time.
+GATHER_SECONDS = 0.02
+
+
+class _Call(NamedTuple):
+    edits: Sequence[Edit]
+    answer: "Future[list[Score | Failed]]"
+
+
+class Batcher:
+    """A thread that judges whatever is waiting, in the order in which it came."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        threading.Thread(target=self._work, name="judge", daemon=True).start()
+
+    def submit(self, edits: Sequence[Edit]) -> "Future[list[Score | Failed]]":
+        call = _Call(edits, Future())
+        self._calls.put(call)
+        return call.answer
+
+    def _work(self) -> None:
+        while True:
+            # A caller that has given up is dropped here.
+            self._answer([call for call in self._gather() if call.answer.set_running_or_notify_cancel()])
+
+    def _gather(self) -> list[_Call]:
+        calls = [self._calls.get()]
+        with suppress(queue.Empty):
+            while sum(len(call.edits) for call in calls) < CHUNK:
+                calls.append(self._calls.get(timeout=GATHER_SECONDS))
+        return calls
+
+    def _answer(self, calls: Sequence[_Call]) -> None:
+        edits: list[Edit] = []
+        for call in calls:
+            edits += call.edits
+
+        try:
+            outcomes = self._judge.judge_edits(edits)
+        except Exception as error:
+            for call in calls:
+                call.answer.set_exception(error)
+            return
+
+        start = 0
+        for call in calls:
+            end = start + len(call.edits)
+            call.answer.set_result(outcomes[start:end])
+            start = end

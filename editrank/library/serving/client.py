@@ -1,0 +1,96 @@
+"""A judge that another process offers with `editrank serve_judge`."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import httpx2
+
+from benchmarks.protocols import definitions
+from benchmarks.protocols.base import Protocol
+from editrank.library.edits import Edit
+from editrank.library.errors import InputError, JudgeError
+from editrank.library.judge import Judge, JudgeFacts
+from editrank.library.media import Media
+from editrank.library.scores import Failed, Score, Unreadable
+from editrank.library.serving import messages
+
+#: A call may wait behind those of many other callers.
+_TIMEOUT = httpx2.Timeout(3600, connect=10)
+#: A request is sent once it holds this many bytes, which keeps it far below the server's limit.
+_REQUEST_BYTES = 64_000_000
+
+
+class RemoteJudge(Judge):
+    """Sends each picture without loss, so that it gets the same score as in the server's own process."""
+
+    def __init__(self, url: str, token: str | None, protocol: Protocol | None) -> None:
+        self._url = url.rstrip("/")
+        token = token or os.environ.get(messages.TOKEN_VARIABLE)
+        self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=_TIMEOUT)
+
+        about = self._call("GET", "/")
+        served_protocol = definitions.from_json(json.dumps(about["protocol"]))
+        if protocol and protocol.key != served_protocol.key:
+            raise InputError(f"The judge at {self._url} scores under {served_protocol.key}, and not {protocol.key}.")
+        super().__init__(JudgeFacts(about["judge"], about["fingerprint"], served_protocol, about["trust"]))
+
+    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
+        outcomes: list[Score | Failed] = []
+        for items in self._requests_for(edits):
+            answer = self._call("POST", "/score", {"items": items})
+            if answer["fingerprint"] != self.fingerprint:
+                raise JudgeError(f"Another judge answers at {self._url} than before. Load it again.")
+            outcomes += [_from_json(score) for score in answer["scores"]]
+        return outcomes
+
+    def _requests_for(self, edits: Sequence[Edit]) -> Iterator[list[dict[str, Any]]]:
+        """Yield the items of one request at a time."""
+        known_keys = {field.key for field in self.protocol.fields}
+
+        items: list[dict[str, Any]] = []
+        size = 0
+        for edit in edits:
+            source = _as_base64(edit.source)
+            outputs = [_as_base64(output) for output in edit.outputs]
+            fields = {key: value for key, value in edit.fields.items() if key in known_keys}
+
+            output = outputs if len(outputs) > 1 else outputs[0]
+            items.append({"source": source, "output": output, "instruction": edit.instruction, "fields": fields})
+            size += len(source) + sum(map(len, outputs))
+
+            if size >= _REQUEST_BYTES or len(items) == messages.MAX_ITEMS:
+                yield items
+                items = []
+                size = 0
+        if items:
+            yield items
+
+    def _call(self, method: str, path: str, body: object = None) -> Any:
+        try:
+            response = self._http.request(method, self._url + path, json=body)
+        except (httpx2.RequestError, httpx2.InvalidURL) as error:
+            raise JudgeError(
+                f"The judge at {self._url} cannot be reached ({error or type(error).__name__})."
+            ) from error
+
+        try:
+            answer = response.json()
+            if response.is_success and "fingerprint" in answer:
+                return answer
+            detail = answer["detail"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise JudgeError(f"{self._url} does not answer as `editrank serve_judge` does.") from error
+        raise JudgeError(f"The judge at {self._url} answered {response.status_code}. {detail}")
+
+
+def _as_base64(media: Media) -> str:
+    return base64.b64encode(media.content()).decode()
+
+
+def _from_json(score: dict[str, Any]) -> Score | Failed:
+    if "error" in score:
+        return Unreadable(score["error"]) if score["unreadable"] else Failed(score["error"])
+    return Score(score["overall"], score["strict"], score["dimensions"], score["sigma"], score["on_board"])

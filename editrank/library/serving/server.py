@@ -1,0 +1,108 @@
+"""The web application that offers one judge. `GET /` describes the judge, and `POST /score` scores edits."""
+
+import asyncio
+import hmac
+import ipaddress
+import json
+from dataclasses import asdict
+
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Route
+
+from benchmarks.protocols import definitions
+from editrank.library.edits import Edit, make_edit
+from editrank.library.errors import InputError, RefusalError
+from editrank.library.judge import Judge
+from editrank.library.scores import Failed, Score, Unreadable
+from editrank.library.serving import messages
+from editrank.library.serving.batching import Batcher
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach an address."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def make_application(judge: Judge, token: str = "") -> Starlette:
+    """With a `token`, every request must carry it."""
+    batcher = Batcher(judge)
+
+    async def describe(request: Request) -> JSONResponse:
+        _check_caller(request, token)
+        protocol = json.loads(definitions.to_json(judge.protocol))
+        about = {"judge": judge.name, "fingerprint": judge.fingerprint, "trust": judge.facts.trust}
+        return JSONResponse(about | {"protocol": protocol})
+
+    async def score(request: Request) -> JSONResponse:
+        _check_caller(request, token)
+        body = await _read_body(request)
+        edits = await run_in_threadpool(_edits_in, body, judge)
+
+        try:
+            outcomes = await asyncio.wrap_future(batcher.submit(edits))
+        except RefusalError as error:
+            raise HTTPException(503, str(error)) from error
+        return JSONResponse({"fingerprint": judge.fingerprint, "scores": [_as_json(outcome) for outcome in outcomes]})
+
+    routes = [Route("/", describe), Route("/score", score, methods=["POST"])]
+    return Starlette(routes=routes, exception_handlers={HTTPException: _answer_error})
+
+
+def _check_caller(request: Request, token: str) -> None:
+    if token:
+        given = request.headers.get("Authorization", "")
+        if not hmac.compare_digest(given.encode(), f"Bearer {token}".encode()):
+            raise HTTPException(401, "This judge needs its token, in the header 'Authorization: Bearer TOKEN'.")
+    elif not is_loopback(request.url.hostname or ""):
+        # A web page could otherwise reach the judge, through a name of its own that leads to this machine.
+        raise HTTPException(403, "This judge has no token, so it answers only as localhost or 127.0.0.1.")
+
+
+async def _read_body(request: Request) -> bytearray:
+    if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "Send JSON, with the header 'Content-Type: application/json'.")
+
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > messages.MAX_BODY_BYTES:
+            raise HTTPException(413, f"A request may have at most {messages.MAX_BODY_BYTES // 10**6} MB.")
+    return body
+
+
+def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
+    try:
+        items = messages.ScoreRequest.model_validate_json(body).items
+    except ValidationError as error:
+        first_error = error.errors()[0]
+        place = ".".join(map(str, first_error["loc"][:3])) or "The body"
+        raise HTTPException(400, f"{place[:200]}: {first_error['msg']}.") from error
+
+    try:
+        return [
+            make_edit(
+                judge.protocol, item.source, item.output, item.instruction, item.fields, place=f" of item {index}"
+            )
+            for index, item in enumerate(items)
+        ]
+    except InputError as error:
+        raise HTTPException(400, str(error)) from error
+
+
+def _as_json(outcome: Score | Failed) -> dict[str, object]:
+    if isinstance(outcome, Failed):
+        return {"error": outcome.reason, "unreadable": isinstance(outcome, Unreadable)}
+    return asdict(outcome)
+
+
+def _answer_error(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, HTTPException)
+    return JSONResponse({"detail": error.detail}, error.status_code, error.headers)

@@ -1,0 +1,86 @@
+"""Scoring a folder or an archive for `editrank score`, with the verdicts that this machine's site has stored."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+
+from editrank.library.benchmark import Benchmark
+from editrank.library.bundle_results import BundleEdits
+from editrank.library.judge import JudgeFacts
+from editrank.library.result import Result
+from editrank.management.benchmark_options import Chosen
+from judging.backends import usual_protocol
+from judging.backends.base import Medium
+from judging.models import Judge
+from judging.services.direct import judge_requests
+from judging.services.estimating import Estimate, estimate_requests
+from judging.services.judges import default_judge_name, known_judges, register_judge
+from judging.services.report_cards import report_card
+from leaderboard.intake.check import check_bundle
+from leaderboard.intake.members import Bundle
+from leaderboard.intake.report import Report
+from leaderboard.uploads import local_scoring
+from leaderboard.uploads.expected_files import site_limits
+
+Progress = Callable[[int, int], None]
+
+
+def choose_judge(chosen: Chosen, name: str | None) -> Judge:
+    """The named judge, or else that of the benchmark's board, or else the default for its protocol.
+
+    A reward model has a protocol of its own, under which it scores any benchmark of single pictures.
+    """
+    benchmark = chosen.benchmark
+    kind = known_judges().get(name or "")
+    if name and kind:
+        own_protocol = usual_protocol(kind)
+        if own_protocol.own_judge and benchmark.can_be_scored_under(own_protocol):
+            return register_judge(name, own_protocol)
+
+    if chosen.version:
+        return local_scoring.choose_judge(chosen.version, benchmark.language, name)
+    return register_judge(name or default_judge_name(benchmark.protocol), benchmark.protocol)
+
+
+def check(bundle: Bundle, chosen: Chosen, progress: Progress) -> Report:
+    report = check_bundle(bundle, chosen.expected(), site_limits(), progress)
+    return replace(report, settled=0)  # Files outside the chosen cases are left out on purpose, and need no remark.
+
+
+def score(
+    bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, progress: Progress, *, baseline: bool
+) -> tuple[list[Result], Result | None]:
+    """Score every model that `check` found, and the unchanged source if `baseline` is set.
+
+    No output is copied, so the results' pictures can be read only while the bundle is open. Verdicts are stored as
+    they come, so a second call goes on where the first one stopped.
+    """
+    facts = _facts_of(judge, benchmark)
+    edits = BundleEdits(bundle, report, benchmark, baseline=baseline)
+    judged = judge_requests(judge, edits.requests(facts), progress)
+    return edits.results(facts, judged.scores, judged.failures)
+
+
+def estimate(bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, *, baseline: bool) -> Estimate:
+    """Estimate what `score` would cost. No judge is loaded or called."""
+    sizes = {}
+    for model in report.models:
+        sizes |= {match.sha256: (match.width, match.height) for match in model.matched}
+
+    def size_of(medium: Medium) -> tuple[int, int]:
+        if medium.sha256 not in sizes:
+            sizes[medium.sha256] = medium.load().size
+        return sizes[medium.sha256]
+
+    requests = BundleEdits(bundle, report, benchmark, baseline=baseline).requests(_facts_of(judge, benchmark))
+    return estimate_requests(judge, chain.from_iterable(requests.values()), size_of)
+
+
+def _facts_of(judge: Judge, benchmark: Benchmark) -> JudgeFacts:
+    # A judge is shared by the versions that ask the same questions, and each may add the answers up in its own way.
+    is_benchmarks_own = judge.protocol_key == benchmark.protocol.key
+    protocol = benchmark.protocol.with_prompts(judge.prompts) if is_benchmarks_own else judge.protocol
+
+    kind = known_judges().get(judge.name)
+    trained_on = kind.trained_on if kind else frozenset()
+    return JudgeFacts(judge.name, judge.fingerprint, protocol, report_card(judge).assessment.summary, trained_on)

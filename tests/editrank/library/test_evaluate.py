@@ -1,0 +1,168 @@
+import json
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies
+
+import editrank
+from judging.backends.base import Failed
+from tests.support import downloads
+from tests.support.clips import numbered, video
+from tests.support.editing import editor, fails_on_removing, scoring
+from tests.support.fake_judge import overall
+from tests.support.files import write_benchmark
+
+
+def test_it_saves_the_upload_layout_and_adds_the_scores_up(judge, toy, tmp_path):
+    result = editrank.evaluate(editor(lambda number: 5 if number < 8 else 1), toy, judge, out=tmp_path / "step-2000")
+
+    assert result.overall == pytest.approx((8 * overall(5) + 4 * overall(1)) / 12)
+    assert result.strict == pytest.approx((8 * overall(5) + 4 * overall(1) / 5) / 12)
+    assert result.categories == {"add": overall(5), "remove": overall(1), "light": overall(1)}
+    assert result.by_category("strict")["light"] == pytest.approx(overall(1) / 5)
+    assert result.dimensions["naturalness"] == pytest.approx(4 * 4 / 12)
+    assert (tmp_path / "step-2000/outputs/step-2000/images/light/0011.png").is_file()
+    assert repr(result) == "<Result of step-2000 on toy (12 cases): overall 3.08, strict 2.62 by fake>"
+
+    frame = result.to_pandas()
+    assert frame.groupby("category")["overall"].mean().to_dict() == result.categories
+    assert not (tmp_path / "no-data").exists()
+
+
+def test_it_resumes_without_editing_or_judging_anything_twice(judge, backend, toy, tmp_path):
+    edited = []
+
+    def interrupted(image, instruction):
+        edited.append(instruction)
+        if len(edited) == 5:
+            raise KeyboardInterrupt
+        return scoring(3, seed=instruction)
+
+    with pytest.raises(KeyboardInterrupt):
+        editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run")
+    first = editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run")
+
+    with (first.folder / ".scores.jsonl").open("a") as scores:
+        scores.write('\n["cut off')
+    again = editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run")
+    assert (len(edited), backend.calls, again.overall) == (13, 12, first.overall)
+
+
+def test_a_case_on_which_the_model_raises_gets_the_floor_and_is_tried_again(judge, toy, tmp_path):
+    result = editrank.evaluate(fails_on_removing, toy, judge, out=tmp_path / "run")
+    assert [(one.status, one.overall, one.note) for one in result.lacking] == [
+        ("missing", 0, "RuntimeError: out of memory")
+    ] * 3
+
+    assert editrank.evaluate(editor(3), toy, judge, out=tmp_path / "run").lacking == []
+    assert json.loads((result.folder / "run.json").read_text())["errors"] == {}
+
+
+def test_a_model_that_never_works_is_an_error_and_no_score(judge, toy):
+    with pytest.raises(editrank.RefusalError, match=r"failed on every case.*What the model returned holds floats"):
+        editrank.evaluate(lambda image, instruction: np.array(image) * 1.0, toy, judge)
+
+
+def test_a_failure_of_the_judge_leaves_no_total_and_is_not_kept(judge, backend, toy, tmp_path):
+    backend.meddle = lambda request: Failed("No reply.") if request.instruction.endswith("3") else None
+    result = editrank.evaluate(editor(3), toy, judge, out=tmp_path / "run")
+    assert (result.overall, result.strict, result.dimensions, result.categories) == (None, None, {}, {})
+    assert [(one.case.id, one.overall) for one in result.failures] == [("0003", None)]
+    assert "No total" in result.save_report(tmp_path / "report.html").read_text()
+
+    backend.meddle = lambda request: None
+    assert editrank.evaluate(editor(3), toy, judge, out=tmp_path / "run").overall == overall(3)
+
+
+def test_a_damaged_source_is_the_benchmarks_fault(judge, toy, tmp_path):
+    (tmp_path / "toy/source/add-0002.png").write_text("text")
+    with pytest.raises(editrank.InputError, match=r"line 3: source/add-0002.png is not a PNG"):
+        editrank.evaluate(editor(3), toy, judge)
+
+
+def test_two_runs_are_never_mixed_in_one_folder(judge, toy, tmp_path):
+    out = tmp_path / "run"
+    editrank.evaluate(editor(1), toy, judge, out=out, settings={"seed": 1})
+
+    with pytest.raises(editrank.InputError, match=r"other settings \(seed=1\)"):
+        editrank.evaluate(editor(5), toy, judge, out=out, settings={"seed": 2})
+    with pytest.raises(editrank.InputError, match="outputs for other cases, of toy"):
+        editrank.evaluate(editor(5), write_benchmark(tmp_path / "other"), judge, out=out)
+    assert editrank.evaluate(editor(5), toy, judge, out=out, overwrite=True).overall == overall(5)
+
+
+def test_a_sample_covers_the_categories_in_proportion(toy):
+    @given(strategies.integers(1, 20))
+    def check(limit):
+        sample = toy.sample(limit)
+        counts = Counter(case.category for case in sample)
+        assert len(sample) == min(limit, 12)
+        assert len(counts) == min(limit, 3)
+        assert set(sample) <= set(toy.sample(limit + 1))
+        assert all(abs(counts[key] - len(sample) * size / 12) < 1.5 for key, size in (("add", 8), ("remove", 3)))
+
+    check()
+    assert [case.id for case in toy.select("Light")] == ["0011"]
+    with pytest.raises(editrank.InputError, match=r"no category 'sky'\. It has: add, remove, light"):
+        toy.select("sky")
+
+
+def test_results_are_compared_case_by_case(judge, backend, toy):
+    good = editrank.evaluate(editor(lambda number: 3 + number % 3), toy, judge, name="Good")
+    worse = editrank.evaluate(editor(lambda number: 2 + number % 3), toy, judge, name="Worse")
+
+    comparison = good.compare(worse)
+    assert (comparison.verdict, comparison.wins, comparison.losses) == ("better", 12, 0)
+    assert comparison.overall.value == pytest.approx(0.5)
+    assert str(worse.compare(good)).startswith("Worse is clearly behind Good")
+    assert good.compare(good).verdict == "unclear"
+
+    with pytest.raises(editrank.InputError, match="different cases"):
+        good.compare(editrank.evaluate(editor(1), toy, judge, limit=6))
+    backend.revision = 2
+    with pytest.raises(editrank.InputError, match="different judges"):
+        good.compare(editrank.evaluate(editor(1), toy, "fake"))
+
+
+def test_a_report_is_one_file_in_which_names_stay_text(judge, toy, tmp_path):
+    good = editrank.evaluate(editor(lambda number: 3 + number % 3), toy, judge, name="<script>x")
+    patchy = editrank.evaluate(fails_on_removing, toy, judge, name="Patchy")
+    page = good.save_report(tmp_path / "deep/report.html", patchy).read_text()
+
+    assert "<script" not in page
+    assert {address[:23] for address in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image/jpeg;base64,"}
+    for text in ("Differences from &lt;script&gt;x", "Where the models differ most", "Worst", "out of memory"):
+        assert text in page
+
+
+def test_a_judge_takes_the_benchmarks_protocol_and_language(judge, backend, tmp_path):
+    benchmark = editrank.load_benchmark(downloads.gedit(tmp_path / "gedit"), language="zh")
+    result = editrank.evaluate(lambda image, instruction: scoring(4), benchmark, judge)
+
+    assert (list(result.dimensions), benchmark.headline, backend.loads) == (["sc", "pq"], "overall", 1)
+    assert "/cn/" in result.cases[0].path
+
+    told = editrank.load_judge("fake", "unieditbench-image")
+    assert "naturalness" in editrank.evaluate(lambda image, instruction: scoring(4), benchmark, told).dimensions
+
+
+def test_a_case_with_two_routes_is_edited_once_for_each(judge, tmp_path):
+    benchmark = editrank.load_benchmark(downloads.ineditbench(tmp_path / "inedit"))
+    instructions = []
+    result = editrank.evaluate(lambda image, text: instructions.append(text) or scoring(5), benchmark, judge)
+
+    [pair] = [case for case in benchmark if len(case.slots) == 2]
+    assert {pair.fields["instruction_a"], pair.fields["instruction_b"]} < set(instructions)
+    assert result.overall == 100
+
+
+def test_a_video_model_gets_a_path_and_returns_one(judge, tmp_path):
+    benchmark = editrank.load_benchmark(downloads.unieditbench(tmp_path / "both"), protocol="unieditbench-video")
+    result = editrank.evaluate(lambda path, instruction: path, benchmark, judge)
+    assert [one.status for one in result.cases] == ["ok"] * len(benchmark)
+    assert result.cases[0].path.endswith(".mp4")
+
+    video_judge = editrank.load_judge("fake", "unieditbench-video")
+    assert len(video_judge.score(video(numbered()), video(numbered()), "Do.").dimensions) == 5

@@ -1,0 +1,122 @@
+import base64
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+import editrank
+from editrank.library.edits import make_edit
+from editrank.library.serving import messages
+from editrank.library.serving.batching import Batcher
+from judging.backends.base import DeviceLostError, Failed
+from tests.support.editing import editor, scoring
+from tests.support.fake_judge import overall
+from tests.support.files import noise, picture
+from tests.support.judge_server import served
+
+
+def item(score=3, **changes):
+    files = {"source": picture(), "output": picture(score, seed=1)}
+    return {key: base64.b64encode(file).decode() for key, file in files.items()} | {"instruction": "Do."} | changes
+
+
+@pytest.fixture
+def url(judge):
+    with served(judge) as url:
+        yield url
+
+
+def test_plain_json_gets_a_score_or_an_error_for_each_item(url, judge, backend):
+    backend.meddle = lambda request: Failed("No reply.") if request.instruction == "Bad." else None
+    answer = httpx2.post(f"{url}/score", json={"items": [item(4), item(instruction="Bad."), item(output="")]}).json()
+
+    good, bad, empty = answer["scores"]
+    assert (answer["fingerprint"], good["overall"]) == (judge.fingerprint, overall(4))
+    assert bad == {"error": "No reply.", "unreadable": False}
+    assert empty == {"error": "The output of item 2 is empty.", "unreadable": True}
+
+
+def test_a_served_judge_is_used_like_a_local_one(url, judge, toy):
+    remote = editrank.load_judge(url)
+    triples = [(noise(), scoring(number % 6, number), "Do.") for number in range(70)]
+
+    assert remote.score_many(triples) == judge.score_many(triples)
+    assert editrank.evaluate(editor(2), toy, remote).compare(editrank.evaluate(editor(2), toy, judge)).ties == 12
+    with pytest.raises(editrank.InputError, match="scores under unieditbench-image, and not gedit"):
+        editrank.load_judge(url, "gedit")
+
+
+def test_concurrent_callers_get_their_own_scores(url):
+    remote = editrank.load_judge(url)
+    with ThreadPoolExecutor(8) as callers:
+        scores = callers.map(lambda number: remote.score(noise(), scoring(number % 6), "Do."), range(40))
+    assert [score.overall for score in scores] == [overall(number % 6) for number in range(40)]
+
+
+def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend):
+    started, go_on = threading.Event(), threading.Event()
+    backend.batch_size = 8
+    backend.meddle = lambda request: started.set() or (go_on.wait() and None)
+    batcher = Batcher(judge)
+
+    def call(number):
+        return batcher.submit([make_edit(judge.protocol, noise(), scoring(1), f"Do {number}.")])
+
+    answers = [call(0)]
+    started.wait()
+    answers += [call(number) for number in range(1, 9)]
+    answers.pop().cancel()
+    go_on.set()
+
+    assert [len(answer.result()) for answer in answers] == [1] * 8
+    assert [len(batch) for batch in backend.batches] == [1, 7]
+
+
+@pytest.mark.parametrize(
+    ("request_options", "status", "message"),
+    [
+        ({"json": {"items": [item(instruction="")]}}, 400, "The instruction of item 0 is empty"),
+        ({"json": {"items": [item(source="a")]}}, 400, "items.0.source: Base64"),
+        ({"json": {"items": [item(path="a.png")]}}, 400, "items.0.path: Extra inputs"),
+        ({"json": {"items": [item(source="", output="")] * 257}}, 400, "at most 256"),
+        ({"json": [1]}, 400, "The body"),
+        ({"json": {"items": [item()] * 20}}, 413, "at most"),
+        ({"content": b"\x80\x04."}, 415, "Send JSON"),
+        ({"json": {"items": []}, "headers": {"Host": "example.org"}}, 403, "only as localhost"),
+    ],
+)
+def test_a_wrong_request_is_named(url, monkeypatch, request_options, status, message):
+    monkeypatch.setattr(messages, "MAX_BODY_BYTES", 100_000)
+    response = httpx2.post(f"{url}/score", **request_options)
+    assert response.status_code == status
+    assert message in response.json()["detail"]
+
+
+def test_a_judge_that_breaks_down_says_so_and_the_server_goes_on(url, backend):
+    def lose_the_gpu(request):
+        raise DeviceLostError("The GPU has failed.")
+
+    remote = editrank.load_judge(url)
+    backend.meddle = lose_the_gpu
+    with pytest.raises(editrank.JudgeError, match=r"503\. The GPU has failed"):
+        remote.score(noise(), noise(), "Do.")
+
+    backend.meddle = lambda request: None
+    assert remote.score(noise(), scoring(1), "Do.").overall == overall(1)
+
+
+def test_a_token_is_needed_once_it_is_set(judge):
+    with served(judge, "a-secret") as url:
+        assert editrank.load_judge(url, token="a-secret").fingerprint == judge.fingerprint
+        assert httpx2.post(f"{url}/score", json={"items": []}).status_code == 401
+        with pytest.raises(editrank.JudgeError, match="needs its token"):
+            editrank.load_judge(url, token="wrong")
+
+
+def test_the_command_listens_beyond_loopback_only_with_a_token(command, backend, monkeypatch):
+    monkeypatch.delenv(messages.TOKEN_VARIABLE, raising=False)
+    monkeypatch.delattr("socket.create_server")
+    status, _, err = command("serve_judge", "fake", "--host", "0.0.0.0")
+    assert (status, backend.loads) == (1, 0)
+    assert messages.TOKEN_VARIABLE in err
