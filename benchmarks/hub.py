@@ -4,8 +4,8 @@ What an earlier run has finished is not downloaded again.
 """
 
 import http.client
-import tempfile
 import urllib.request
+import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,9 +64,9 @@ def download_file(url: str, path: Path) -> Path:
 def write_atomically(path: Path, data: bytes) -> None:
     """Write a file so that another process reads all of it or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(data)
-    Path(draft.name).replace(path)
+    draft = path.with_name(f".{uuid.uuid4().hex}")  # `tempfile` would make a file that only its owner can read.
+    draft.write_bytes(data)
+    draft.replace(path)
 
 
 def reporting_bar(label: str, progress: Progress) -> Any:

@@ -83,7 +83,7 @@ def as_batch(values: Any, name: str) -> Sequence[Any]:
         raise InputError(f"{name} has the shape {tuple(values.shape)}. A batch of pictures has four axes.")
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Sized):
         raise InputError(f"{name} must be a list, and is of the type {type(values).__name__}.")
-    return list(values)  # type: ignore[call-overload, no-any-return]
+    return list(values)
 
 
 def zip_batches(**batches: Any) -> list[tuple[Any, ...]]:

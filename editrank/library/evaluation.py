@@ -15,7 +15,7 @@ from editrank.library.edits import Edit
 from editrank.library.errors import InputError
 from editrank.library.generating import EditFunction, OutputFolder
 from editrank.library.judge import Judge
-from editrank.library.judge_sources import load_judge
+from editrank.library.judge_sources import load_judge_for
 from editrank.library.media import as_media
 from editrank.library.progress import stage_bars
 from editrank.library.result import CaseResult, Result
@@ -47,7 +47,7 @@ def evaluate(
     a folder of its own, or pass `overwrite=True`. If `edit` raises, the case is recorded and gets the lowest score.
 
     `name` is the model's, by default that of the folder `out`. `limit` takes a sample that covers the categories.
-    `settings`, such as the seed, are recorded for the entry. Without a `judge`, a new board's default is used.
+    `settings`, such as the seed, are recorded for the entry. Without a `judge`, the default for this machine is used.
     """
     if not callable(edit):
         raise InputError(f"edit must be a function of a picture and an instruction, not a {type(edit).__name__}.")
@@ -80,7 +80,7 @@ def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
     """Load the judge if need be, under the benchmark's protocol where it can take that."""
     wanted = benchmark.protocol
     if not isinstance(judge, Judge):
-        judge = load_judge(judge or default_judge(wanted))
+        judge = load_judge_for(judge or default_judge(wanted), wanted)
 
     judge = judge.for_benchmark(wanted)
     if judge.protocol == wanted:

@@ -35,7 +35,7 @@ def load_judge(
         raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
     wanted_protocol = get_protocol(protocol) if isinstance(protocol, str) else protocol
 
-    if name.startswith(("http://", "https://")):
+    if _is_address(name):
         from editrank.library.serving.client import RemoteJudge
 
         return RemoteJudge(name, token, wanted_protocol)
@@ -50,6 +50,19 @@ def load_judge(
     with stage_bars() as progress:
         model = LoadedModel(name, kind, kind.make(options), progress)
     return LocalJudge(model, chosen_protocol, follows_benchmark=wanted_protocol is None)
+
+
+def load_judge_for(name: str, protocol: Protocol) -> Judge:
+    """Load a judge under this protocol if it can take that, and otherwise under its own."""
+    if isinstance(name, str) and not _is_address(name):
+        kind = backends.get_judge(name, _options(None, None, {}))
+        if kind.serves(protocol):
+            return load_judge(name, protocol)
+    return load_judge(name)
+
+
+def _is_address(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
 
 
 def _options(device: object, batch_size: int | None, settings: Mapping[str, object]) -> Options:

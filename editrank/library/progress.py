@@ -1,6 +1,7 @@
 """Showing progress on standard error: a bar in a terminal or a notebook, and otherwise a log line now and then."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,7 +31,7 @@ def stage_bars(shown: bool = True) -> Iterator[Callable[[str, int, int], None]]:
             nonlocal current, logged
             if bar.disable:
                 if time.monotonic() > logged + _LOG_SECONDS:
-                    logger.info("%s: %s of %s", stage, done, total)
+                    _write_line(f"{stage}: {done} of {total}")
                     logged = time.monotonic()
                 return
             if stage != current:
@@ -48,3 +49,11 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
     """Like `stage_bars`, for work that has a single stage."""
     with stage_bars(shown) as show:
         yield partial(show, label)
+
+
+def _write_line(line: str) -> None:
+    """The commands log it. A program that has not set logging up would see nothing there."""
+    if logger.isEnabledFor(logging.INFO):
+        logger.info("%s", line)
+    else:
+        sys.stderr.write(f"{line}\n")

@@ -1,5 +1,6 @@
 """Scoring a folder or an archive for `editrank score`, with the verdicts that this machine's site has stored."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
@@ -10,7 +11,7 @@ from editrank.library.judge import JudgeFacts
 from editrank.library.result import Result
 from editrank.management.benchmark_options import Chosen
 from judging.backends import usual_protocol
-from judging.backends.base import Medium
+from judging.backends.base import JudgeUnavailableError, Medium
 from judging.models import Judge
 from judging.services.direct import judge_requests
 from judging.services.estimating import Estimate, estimate_requests
@@ -21,6 +22,8 @@ from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Report
 from leaderboard.uploads import local_scoring
 from leaderboard.uploads.expected_files import site_limits
+
+logger = logging.getLogger(__name__)
 
 Progress = Callable[[int, int], None]
 
@@ -57,13 +60,22 @@ def score(
     """
     facts = _facts_of(judge, benchmark)
     edits = BundleEdits(bundle, report, benchmark, baseline=baseline)
-    judged = judge_requests(judge, edits.requests(facts), progress)
+    try:
+        judged = judge_requests(judge, edits.requests(facts), progress)
+    except JudgeUnavailableError as error:
+        if not baseline:
+            raise
+        # The models' own verdicts may all be stored, and then their scores need no judge. If not, this raises again.
+        results = score(bundle, report, benchmark, judge, progress, baseline=False)
+        logger.warning("The unchanged source is left out. %s", error)
+        return results
+
     return edits.results(facts, judged.scores, judged.failures)
 
 
 def estimate(bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, *, baseline: bool) -> Estimate:
     """Estimate what `score` would cost. No judge is loaded or called."""
-    sizes = {}
+    sizes: dict[str, tuple[int, int]] = {}
     for model in report.models:
         sizes |= {match.sha256: (match.width, match.height) for match in model.matched}
 

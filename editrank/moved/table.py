@@ -497,6 +497,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "spend": "count_request",
     },
     "leaderboard.management.base": {
+        "logger": "editrank.library.progress:logger",
         "progress_bar": "editrank.library.progress:progress_bar",
         "stage_bars": "editrank.library.progress:stage_bars",
     },

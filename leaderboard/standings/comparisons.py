@@ -63,7 +63,7 @@ class Comparison:
         self, board: Board, entries: Sequence[Entry], subset: str | None, standing_ids: Sequence[int] | None = None
     ) -> None:
         self._protocol = board.version.protocol
-        self._standing_ids = standing_ids or [entry.standing_id for entry in entries]
+        self._standing_ids = standing_ids or [entry.standing_id for entry in entries if entry.standing_id]
 
         slices = Slice.objects.filter(standing__in=self._standing_ids, subset=subset or "")
         self._slices = {(piece.standing_id, piece.category): piece for piece in slices}

@@ -28,7 +28,8 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
     check_visible(request, benchmark)
     entry = _reported_entry(request, case)
 
-    context = {"case": case, "benchmark": benchmark, "protocol": case.version.protocol, "entry": entry}
+    protocol = case.version.protocol
+    context: dict[str, Any] = {"case": case, "benchmark": benchmark, "protocol": protocol, "entry": entry}
     if entry:
         context |= _output_context(request, entry, case)
 

@@ -69,8 +69,8 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         row = page.locator("table.board").get_by_role("row", name="Alpha")
         expected = [model["categories"]["add"], *model["category_dimensions"]["add"].values()]
         # The strict score has the bar. The other scores follow it, and then two counts.
-        expect(row.locator("td.number")).to_have_count(7)
-        shown = [float(text) for text in row.locator("td.number").all_inner_texts()[:5]]
+        expect(row.locator("td.number")).to_have_count(8)
+        shown = [float(text) for text in row.locator("td.number").all_inner_texts()[1:6]]
         assert shown == pytest.approx(expected, abs=0.0051)
 
 

@@ -28,7 +28,7 @@ def test_each_outcome_of_a_batch_is_checked():
     assert scoring.judge_batch(lambda batch: answers, requests()) == [
         Scored({"if": 7}),
         Failed("The judge gave nc 11, outside the scale of 0 to 10."),
-        Failed("The judge answered for other dimensions than it was asked."),
+        Failed("The judge answered for other dimensions than it was asked, which are vq."),
     ]
 
 

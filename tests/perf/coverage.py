@@ -56,7 +56,7 @@ class World:
 
 def main():
     for sizes in ((7,), (8, 7, 7, 8, 7, 7, 7, 7), (100, 110, 70, 60, 50, 40, 20)):
-        for key in all_protocols():
+        for key in [key for key, protocol in all_protocols().items() if not protocol.own_judge]:
             world = World(key, sizes)
             covered = world.coverage(1000)
             others = [share for name, share in covered.items() if name not in ("overall", "strict")]

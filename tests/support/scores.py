@@ -13,5 +13,6 @@ def scored_cases(protocol):
         scores = st.fixed_dictionaries(dict.fromkeys(keys, st.floats(protocol.scale.low, protocol.scale.high)))
         return st.builds(CaseScores, st.sampled_from("abc"), st.none() | scores, st.just(keys))
 
-    fields = st.sets(st.sampled_from([field.key for field in protocol.fields]))
+    keys = [field.key for field in protocol.fields]
+    fields = st.sets(st.sampled_from(keys)) if keys else st.just(set())
     return st.lists(fields.flatmap(case), min_size=1, max_size=12)

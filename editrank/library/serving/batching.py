@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -11,8 +12,8 @@ from editrank.library.edits import Edit
 from editrank.library.judge import CHUNK, Judge
 from editrank.library.scores import Failed, Score
 
-#: How long a batch waits for one more caller. Those that were answered together call again at about the same time.
-GATHER_SECONDS = 0.02
+#: The judge waits for one more caller at most this share of the time that its last batch took.
+PATIENCE = 0.1
 
 
 class _Call(NamedTuple):
@@ -21,11 +22,17 @@ class _Call(NamedTuple):
 
 
 class Batcher:
-    """A thread that judges whatever is waiting, in the order in which it came."""
+    """A thread that judges whatever is waiting, in the order in which it came.
+
+    Callers that were answered together call again at about the same time. Starting on the first of them would split
+    every later batch in two, so the thread waits briefly for as many calls as it last saw. A lone caller never waits.
+    """
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
         self._calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        self._expected_calls = 1
+        self._patience_seconds = 0.0
         threading.Thread(target=self._work, name="judge", daemon=True).start()
 
     def submit(self, edits: Sequence[Edit]) -> "Future[list[Score | Failed]]":
@@ -36,13 +43,15 @@ class Batcher:
     def _work(self) -> None:
         while True:
             # A caller that has given up is dropped here.
-            self._answer([call for call in self._gather() if call.answer.set_running_or_notify_cancel()])
+            calls = [call for call in self._gather() if call.answer.set_running_or_notify_cancel()]
+            self._answer(calls)
 
     def _gather(self) -> list[_Call]:
         calls = [self._calls.get()]
         with suppress(queue.Empty):
             while sum(len(call.edits) for call in calls) < CHUNK:
-                calls.append(self._calls.get(timeout=GATHER_SECONDS))
+                timeout = self._patience_seconds if len(calls) < self._expected_calls else 0
+                calls.append(self._calls.get(timeout=timeout))
         return calls
 
     def _answer(self, calls: Sequence[_Call]) -> None:
@@ -50,12 +59,16 @@ class Batcher:
         for call in calls:
             edits += call.edits
 
+        started = time.monotonic()
         try:
             outcomes = self._judge.judge_edits(edits)
         except Exception as error:
             for call in calls:
                 call.answer.set_exception(error)
             return
+
+        self._patience_seconds = PATIENCE * (time.monotonic() - started)
+        self._expected_calls = len(calls) + self._calls.qsize()
 
         start = 0
         for call in calls:

@@ -1,12 +1,15 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, strategies
 
 import editrank
+from judging.backends import built_in_judges
 from judging.backends.base import Failed
 from tests.support import downloads
 from tests.support.clips import numbered, video
@@ -166,3 +169,16 @@ def test_a_video_model_gets_a_path_and_returns_one(judge, tmp_path):
 
     video_judge = editrank.load_judge("fake", "unieditbench-video")
     assert len(video_judge.score(video(numbered()), video(numbered()), "Do.").dimensions) == 5
+
+
+def test_a_name_that_means_another_judge_under_each_protocol_follows_the_benchmark(backend, tmp_path, monkeypatch):
+    alias = replace(built_in_judges()["fake"], stands_for={"unieditbench-image": "no-such-judge"})
+    monkeypatch.setitem(built_in_judges(), "alias", alias)
+    result = editrank.evaluate(lambda image, instruction: image, downloads.gedit(tmp_path / "gedit"), "alias")
+    assert (result.judge.name, result.protocol.key) == ("alias", "gedit")
+
+
+def test_outputs_get_the_same_permissions_as_any_new_file(judge, toy, tmp_path):
+    result = editrank.evaluate(editor(3), toy, judge, limit=1)
+    (tmp_path / "plain").touch()
+    assert Path(result.cases[0].path).stat().st_mode == (tmp_path / "plain").stat().st_mode

@@ -42,7 +42,7 @@ def few_resamples(fake, monkeypatch):
     monkeypatch.setattr("judging.agreement.statistics.RESAMPLES", 5)
 
 
-@pytest.mark.parametrize("key", all_protocols())
+@pytest.mark.parametrize("key", [key for key, protocol in all_protocols().items() if not protocol.own_judge])
 def test_a_judge_gets_a_report_card_under_every_protocol(command, client, tmp_path, key):
     rated = write_protocol_set(tmp_path / "set", key)
 

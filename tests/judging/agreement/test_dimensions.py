@@ -42,7 +42,11 @@ def test_ratings_that_do_not_cover_a_geometric_mean_are_averaged():
     assert matched(get_protocol("unicbench"), instruction=0, quality=8) == {"if": 0, "vq": 8, "overall": 4}
 
 
-@pytest.mark.parametrize("protocol", [*all_protocols().values(), PLUGIN], ids=lambda protocol: protocol.key)
+#: People rate on no reward model's scale, so their ratings are simply averaged under its protocol.
+RUBRIC_PROTOCOLS = [protocol for protocol in all_protocols().values() if not protocol.own_judge]
+
+
+@pytest.mark.parametrize("protocol", [*RUBRIC_PROTOCOLS, PLUGIN], ids=lambda protocol: protocol.key)
 @given(values=st.lists(st.integers(0, 10), min_size=6, max_size=6))
 def test_ratings_under_a_protocols_keys_add_up_as_its_scores_do(protocol, values):
     scores = dict(zip(protocol.keys, values, strict=False))

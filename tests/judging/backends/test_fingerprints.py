@@ -117,7 +117,8 @@ def test_the_default_judge_follows_the_gpu_and_the_protocol(tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     for key, protocol in all_protocols().items():
-        assert backends.default_judge(protocol) == (trained if key.startswith("unieditbench") else general)
+        usual = trained if key.startswith("unieditbench") else general
+        assert backends.default_judge(protocol) == ("editreward" if key == "editreward" else usual)
 
 
 @pytest.mark.weights

@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pytest
-from leaderboard.services import scoring as local_scoring
 
+from editrank.moved.wrappers import local_scoring
 from judging.backends.base import Failed, Scored
 from judging.models import Verdict
 from judging.queue.runs import retry_run

@@ -126,7 +126,14 @@ def test_a_private_benchmark_is_there_for_curators_alone(importing, client, api,
     client.force_login(ada)
 
     open_pages = [url for url in [*texts, *sources] if client.get(url).status_code != 404]
-    assert open_pages == ["/", "/judges/fake/", "/api/v1/benchmarks/", "/api/v1/boards/", "/api/v1/entries/"]
+    assert open_pages == [
+        "/",
+        "/leaderboards/",
+        "/judges/fake/",
+        "/api/v1/benchmarks/",
+        "/api/v1/boards/",
+        "/api/v1/entries/",
+    ]
     assert "photos" not in everything(client, [*open_pages, "/uploads/", "/uploads/new/"])
     refused = api(ada).post("/api/v1/uploads/", {"benchmark": "photos", "file": as_file(outputs())}, "multipart")
     assert "known: none yet" in refused.json()["detail"]
