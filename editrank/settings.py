@@ -31,6 +31,11 @@ EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
 EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
 EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
+#: 0 means no limit, and keeping pictures for ever.
+EDITRANK_STORAGE_GB: float = env.float("EDITRANK_STORAGE_GB", 0)
+EDITRANK_RETENTION_DAYS: int = env.int("EDITRANK_RETENTION_DAYS", 0)
+if EDITRANK_STORAGE_GB < 0 or EDITRANK_RETENTION_DAYS < 0:
+    raise ImproperlyConfigured("EDITRANK_STORAGE_GB and EDITRANK_RETENTION_DAYS cannot be negative.")
 #: The site's public address. With https, everything is held to TLS.
 EDITRANK_URL: str = env.str("EDITRANK_URL", "http://127.0.0.1:8000").rstrip("/")
 # Backends read their own variables from here, so that a new backend needs no new setting.
@@ -101,6 +106,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "leaderboard.middleware.log_requests",
     "csp.middleware.CSPMiddleware",
     "leaderboard.middleware.CompressText",
     "leaderboard.middleware.keep_from_shared_caches",
@@ -256,6 +262,8 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 
 # Logging
 
+# A public site logs every request. On a laptop, that would bury the admin's password and the judge's progress.
+EDITRANK_LOG_REQUESTS: bool = env.bool("EDITRANK_LOG_REQUESTS", _PRODUCTION)
 _LOG_FORMATS = {
     "plain": {"format": "{asctime} {message}", "style": "{", "datefmt": "%H:%M:%S"},
     "json": {

@@ -23,7 +23,7 @@ from leaderboard.submissions import model_names
 class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
     """Django's admin of users, with each one's quota."""
 
-    fieldsets = [*(UserAdmin.fieldsets or ()), ("Quota", {"fields": ["daily_entries"]})]
+    fieldsets = [*(UserAdmin.fieldsets or ()), ("Quota", {"fields": ["daily_entries", "storage_gigabytes"]})]
     actions = ["delete_accounts"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:

@@ -145,14 +145,15 @@ def _stop_judging(boards: QuerySet[Board]) -> None:
 
 
 def _copy_entries(other_boards: QuerySet[Board], board: Board) -> None:
-    submissions = Submission.objects.filter(entries__board__in=other_boards, cancelled=False)
+    submissions = Submission.objects.filter(entries__board__in=other_boards, cancelled=False, pictures_deleted=False)
     for submission in submissions.exclude(entries__board=board).distinct():
         create_entry(submission, board, Run.Priority.BACKGROUND)
 
 
 def _start_runs(board: Board) -> None:
     """Start the board's open runs, and resume those that a change of judge cancelled."""
-    for run in Run.objects.filter(entry__board=board, state=Run.State.CANCELLED, entry__submission__cancelled=False):
+    resumable = board.entries.filter(submission__cancelled=False, submission__pictures_deleted=False)
+    for run in Run.objects.filter(entry__in=resumable, state=Run.State.CANCELLED):
         runs.retry_run(run)
     for run in Run.objects.filter(entry__board=board, state=Run.State.OPEN):
         runs.start_run(run)
@@ -161,7 +162,9 @@ def _start_runs(board: Board) -> None:
 def promote_if_full(board: Board) -> None:
     """Make a filling board live, if it ranks every submission that the live board ranks."""
     live_entries = Entry.objects.published().filter(board__in=board.siblings(), board__state=Board.State.LIVE)
-    ranked_submissions = live_entries.filter(standing__isnull=False).values("submission")
+    ranked_submissions = live_entries.filter(standing__isnull=False, submission__pictures_deleted=False).values(
+        "submission"
+    )
 
     waiting_entries = board.entries.filter(submission__in=ranked_submissions, standing=None)
     if not waiting_entries.exists():

@@ -18,7 +18,8 @@ def submissions_to_carry_over(board: Board) -> QuerySet[Submission]:
     version = board.version
     earlier = Submission.objects.filter(version__benchmark=version.benchmark_id, version__number__lt=version.number)
     earlier = earlier.exclude(editor__key=BASELINE_KEY)  # each version has a baseline of its own
-    return earlier.filter(language=board.language, cancelled=False).exclude(entries__board__version=version)
+    earlier = earlier.filter(cancelled=False, pictures_deleted=False)
+    return earlier.filter(language=board.language).exclude(entries__board__version=version)
 
 
 def carry_over() -> None:

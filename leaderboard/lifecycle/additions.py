@@ -11,6 +11,7 @@ from leaderboard.accounts import quotas
 from leaderboard.boards import entries
 from leaderboard.models import Entry, Event, Submission, Upload, User
 from leaderboard.submissions.locking import lock_submission
+from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.verification import end_verification
 
 
@@ -27,6 +28,7 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     This counts as an attempt, or one entry could be tried against the judge for ever.
     """
     lock_submission(submission)
+    require_pictures(submission)
     added_outputs = submission.outputs.filter(added_by=upload_id, ruled=False)
     case_ids = set(added_outputs.values_list("case", flat=True))
     if not case_ids:

@@ -8,6 +8,7 @@ from judging.queue import runs
 from leaderboard.accounts import quotas
 from leaderboard.models import Entry, Submission, User
 from leaderboard.submissions.locking import lock_submission
+from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.submitting import queue_on_latest
 
 
@@ -37,6 +38,7 @@ def cancel(submission: Submission) -> None:
 def retry(entry: Entry, user: User) -> None:
     """Resume a cancelled entry, or try again what the judge failed on. Only resuming is charged to the quota."""
     submission = lock_submission(entry.submission)
+    require_pictures(submission)
 
     if submission.cancelled:
         quotas.charge(submission, user)

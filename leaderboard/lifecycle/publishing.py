@@ -11,6 +11,7 @@ from benchmarks.errors import RefusalError
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.locking import lock_submission
+from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.submissions.verification import end_verification
 
@@ -34,6 +35,7 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
         update_details(submission, user, details)
         return
 
+    require_pictures(submission)
     if _model_has_hidden_submission(submission):
         raise RefusalError(
             f"An admin has hidden another entry of {submission.editor} on this benchmark. "
@@ -43,6 +45,7 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
         raise RefusalError("An entry can be published once it has its scores.")
 
     submission.published_at = timezone.now()
+    submission.pictures_expire_at = None
     submission.attempts_before = _count_other_attempts(submission)
     _save_with_details(submission, details)
 

@@ -3,5 +3,6 @@
 from leaderboard.middleware.errors import AnswerErrors
 from leaderboard.middleware.request_size import limit_request_size
 from leaderboard.middleware.responses import CompressText, keep_from_shared_caches
+from leaderboard.middleware.timing import log_requests
 
-__all__ = ["AnswerErrors", "CompressText", "keep_from_shared_caches", "limit_request_size"]
+__all__ = ["AnswerErrors", "CompressText", "keep_from_shared_caches", "limit_request_size", "log_requests"]

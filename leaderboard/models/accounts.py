@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from django.contrib.auth.models import AbstractUser, AnonymousUser
+from django.core.validators import MinValueValidator
 from django.db import models
 
 
@@ -11,6 +12,12 @@ class User(AbstractUser):
 
     daily_entries = models.PositiveIntegerField(
         null=True, blank=True, help_text="Entries in any 24 hours. Empty means the site's own number."
+    )
+    storage_gigabytes = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="Space for their outputs. Empty means the site's own limit, and 0 means no limit.",
     )
 
 

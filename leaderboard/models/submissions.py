@@ -119,6 +119,8 @@ class Submission(models.Model):
     hidden = models.BooleanField(default=False, help_text="By an admin.")
     verified = models.BooleanField(default=False, help_text="By an admin.")
     review_key = models.CharField(max_length=50, null=True, blank=True, unique=True)
+    pictures_expire_at = models.DateTimeField(null=True, blank=True, help_text="Its owners have been told of this day.")
+    pictures_deleted = models.BooleanField(default=False, help_text="After the retention period. Its scores stay.")
     attempts_before = models.PositiveIntegerField(
         default=0, help_text="The model's other entries on this benchmark when it was published."
     )

@@ -11,6 +11,7 @@ from benchmarks import storage
 from benchmarks.models import Asset, Case
 from benchmarks.services.assets import delete_unused
 from leaderboard.models import CaseImport, Output, UploadPart
+from leaderboard.operations.retention import apply_retention
 
 #: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
 #: same request as the file, and no name is ever used twice.
@@ -24,7 +25,8 @@ def unused_assets() -> QuerySet[Asset]:
 
 
 def delete_unused_files() -> None:
-    """The hourly clean-up of unused pictures, stray archives and expired sessions."""
+    """The hourly clean-up of expired and unused pictures, stray archives and expired sessions."""
+    apply_retention()
     delete_unused(unused_assets())
 
     # List the files before reading the rows, so that a file that arrives in between is not taken for a stray.

@@ -53,7 +53,7 @@ def _send_mail_about(entry: Entry) -> bool:
             send_mail(f"[EditRank] {subject}", body.lstrip(), None, [address])
         except OSError as error:
             logger.warning("The mail about %s was not sent: %s", entry, error)
-            if not _is_permanent(error):
+            if not is_permanent_refusal(error):
                 return False
     return True
 
@@ -70,7 +70,8 @@ def _recipients(entry: Entry) -> list[str]:
     return [user.email for user in users if user.email and not must_confirm_email(user)]
 
 
-def _is_permanent(error: OSError) -> bool:
+def is_permanent_refusal(error: OSError) -> bool:
+    """Whether the mail server has refused this mail for good, so that another try is of no use."""
     if isinstance(error, SMTPRecipientsRefused):
         return True
     return isinstance(error, SMTPDataError) and error.smtp_code >= 500

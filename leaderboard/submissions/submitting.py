@@ -14,6 +14,7 @@ from leaderboard.models import Entry, Output, Submission, Upload
 from leaderboard.submissions.copies import confirm_flags
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.model_names import claim_editor
+from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.storing_outputs import output_rows
 from leaderboard.submissions.verification import end_verification
 
@@ -48,6 +49,7 @@ def add_outputs(submission: Submission, model: ModelReport, upload: Upload | Non
     A usable output is never replaced, or one entry could be tried against the judge for ever.
     """
     lock_submission(submission)
+    require_pictures(submission)
     filled_slots = set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
 
     new_outputs = {}

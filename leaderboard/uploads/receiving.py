@@ -14,7 +14,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from leaderboard.accounts import email_confirmation, quotas
+from leaderboard.accounts import email_confirmation, quotas, storage_quota
 from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.members import normalise_path
@@ -22,6 +22,7 @@ from leaderboard.intake.preflight import Preflight, preflight
 from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions import model_names
+from leaderboard.submissions.pictures import require_pictures
 from leaderboard.uploads import archives
 from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import expected_of_upload, site_limits
@@ -46,6 +47,9 @@ def plan_upload(owner: User, board: Board, name: str, size: int, adds_to: Submis
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")
     if adds_to is None:
         quotas.check_quota(owner, 1)
+    else:
+        require_pictures(adds_to)
+    storage_quota.check_not_full(owner)
 
     return Upload(
         owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=size
@@ -110,6 +114,8 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
         _check_names(upload, names, usable)
         named_models = [name for name in usable if name in names]
         quotas.check_quota(upload.owner, len(named_models))
+
+    storage_quota.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)

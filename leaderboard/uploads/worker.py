@@ -8,10 +8,11 @@ from django.utils import timezone
 from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
 from judging.queue import leases, policy
+from leaderboard.accounts import storage_quota
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import ModelReport, Report
 from leaderboard.intake.summary import summary
-from leaderboard.models import Submission, Upload
+from leaderboard.models import Submission, Upload, User
 from leaderboard.submissions import submitting
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
@@ -106,6 +107,10 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
     """Submit each model, unless the upload was discarded or another worker has accepted it."""
     if not change_state(upload, upload.state, Upload.State.ACCEPTED):
         return
+
+    # Several of one person's uploads may each have fitted when they were confirmed.
+    owner = User.objects.select_for_update().get(pk=upload.owner_id)
+    storage_quota.check_room_for(owner, models)
 
     for model in models:
         if upload.adds_to:

@@ -1,6 +1,7 @@
 """The account page with its API tokens, and the page that deletes an account."""
 
 from allauth.account.decorators import reauthentication_required
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
 from django.contrib.auth.decorators import login_required
@@ -12,6 +13,7 @@ from django.views.decorators.http import require_POST
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts import email_confirmation, quotas, tokens
+from leaderboard.accounts.storage_quota import storage_quota
 from leaderboard.forms.accounts import TokenForm
 from leaderboard.lifecycle import deleting
 from leaderboard.views.common import posted_data, signed_in_user
@@ -42,6 +44,8 @@ def account(request: HttpRequest) -> HttpResponse:
         "secret": secret,
         "tokens": user.tokens.order_by("pk"),
         "quota": quotas.quota(user),
+        "storage": storage_quota(user),
+        "retention_days": settings.EDITRANK_RETENTION_DAYS,
         "checked": email_confirmation.email_is_confirmed(user),
     }
     return render(request, "account/overview.html", context)

@@ -143,7 +143,7 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
     if not shows_reasons(board.version.benchmark, board.version.protocol):
         raise Http404
 
-    can_ask = explanations.can_explain(board.judge)
+    can_ask = explanations.can_explain(board.judge) and not entry.submission.pictures_deleted
     if request.method == "POST" and can_ask:
         if not request.user.is_authenticated:
             return redirect_to_login(request.path)

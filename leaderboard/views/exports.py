@@ -115,7 +115,7 @@ def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
     # The baseline's outputs are the benchmark's sources.
     if entry.submission.editor.is_baseline and not entry.board.version.benchmark.shows_sources:
         raise Http404
-    if not rights_over(entry.submission, request.user).sees_details:
+    if entry.submission.pictures_deleted or not rights_over(entry.submission, request.user).sees_details:
         raise Http404
     if refusal := too_many_downloads(request):
         return refusal

@@ -1,0 +1,31 @@
+import logging
+
+import pytest
+
+from leaderboard.middleware import timing
+
+
+@pytest.fixture
+def logged(caplog):
+    caplog.set_level(logging.INFO)
+    return lambda: [record for record in caplog.records if record.name == timing.__name__]
+
+
+def test_a_request_is_logged_with_its_time_and_without_its_secrets(client, board, site, logged):
+    site.EDITRANK_LOG_REQUESTS = True
+    for path in (f"/boards/{board.pk}/?q=SECRET", "/review/SECRET/", "/SECRET", "/healthz"):
+        client.get(path)
+
+    page, review, nowhere = logged()
+    assert page.getMessage().startswith(f"GET /boards/<int:pk>/ pk={board.pk} 200 in ")
+    assert (page.ids, page.milliseconds > 0) == ({"pk": board.pk}, True)
+    assert (review.route, review.status, nowhere.route) == ("/review/<slug:key>/", 404, "(no route)")
+    assert not any("SECRET" in str(vars(record)) for record in logged())
+
+
+def test_otherwise_only_slow_requests_are_logged(client, board, logged, monkeypatch):
+    monkeypatch.setattr(timing, "SLOW_SECONDS", 3600)
+    client.get("/")
+    monkeypatch.setattr(timing, "SLOW_SECONDS", 0)
+    client.get("/leaderboards/")
+    assert [(record.levelname, record.route) for record in logged()] == [("WARNING", "/leaderboards/")]
