@@ -1,6 +1,7 @@
 """Asks `nvidia-smi` about the machine's GPUs. This needs no torch, so the web process may use it."""
 
 import os
+import re
 import subprocess
 
 
@@ -9,6 +10,17 @@ def has_cuda_gpu() -> bool:
     if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return False
     return "GPU 0" in _nvidia_smi("-L")
+
+
+def visible_gpus() -> list[str]:
+    """Name each GPU that this process may use, in a form that CUDA_VISIBLE_DEVICES takes."""
+    if not has_cuda_gpu():
+        return []
+    if listed := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        return [name.strip() for name in listed.split(",") if name.strip()]
+
+    # CUDA may number the cards in another order than nvidia-smi does, so they are named by their UUIDs.
+    return re.findall(r"^GPU \d+:.*\(UUID: (GPU-[\w-]+)\)", _nvidia_smi("-L"), re.MULTILINE)
 
 
 def driver_version() -> str:

@@ -20,6 +20,7 @@ from judging.models import Judge, Presence, Worker
 from judging.queue import policy
 from judging.queue.outages import ignoring_outages
 from judging.services.judges import runnable_spec
+from judging.services.student_delivery import exchange_students
 
 logger = logging.getLogger(__name__)
 
@@ -105,11 +106,27 @@ def announcing(kind: str, listen: Callable[[list[int]], None] = lambda judges: N
     stop = threading.Event()
     thread = threading.Thread(target=_announce_until, args=(stop, kind, listen), daemon=True)
     thread.start()
+
+    # The sweep runs beside the web server, whose admin lists the judges.
+    if kind in (Presence.Kind.JUDGE, Presence.Kind.SWEEP):
+        threading.Thread(target=_exchange_students_until, args=(stop,), daemon=True).start()
+
     try:
         yield
     finally:
         stop.set()
         thread.join(policy.sweep_interval().total_seconds())
+
+
+def _exchange_students_until(stop: threading.Event) -> None:
+    """This has a thread of its own, because a download must not hold up the heartbeat."""
+    while not stop.is_set():
+        try:
+            with ignoring_outages("Fetching student judges"):
+                exchange_students()
+        except Exception:  # if this thread ended, no later student would arrive
+            logger.exception("The student judges could not be exchanged with the storage.")
+        stop.wait(policy.load_retry_delay().total_seconds())
 
 
 def _announce_until(stop: threading.Event, kind: str, listen: Callable[[list[int]], None]) -> None:

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.arithmetic import case_overall
 from benchmarks.protocols.base import Protocol
+from benchmarks.services.assets import stored_assets
 from judging import backends
 from judging.agreement.readers import folder as folder_reader
 from judging.agreement.sets import OVERALL, Item, Key, RatedSet
@@ -20,8 +21,10 @@ from judging.backends import students
 from judging.distill import Trainer, TrainingTask
 from judging.distill.examples import teacher_examples
 from judging.models import Job, Judge
+from judging.queue.outages import ignoring_outages
 from judging.services.item_scores import judge_items
 from judging.services.judges import backend_options
+from judging.services.student_delivery import exchange_students
 from judging.services.verdicts import job_request
 
 
@@ -45,9 +48,13 @@ def site_teacher(judge: Judge) -> RatedSet:
     protocol = judge.protocol
     rated = RatedSet(f"verdicts of {judge}")
     scores_so_far: dict[Key, dict[str, float]] = {}
+    stored_hashes = set(stored_assets().values_list("pk", flat=True))
 
     for job in Job.objects.filter(run__judge=judge, verdict__isnull=False).select_related("case", "verdict"):
         assert job.verdict is not None
+        if not stored_hashes.issuperset(job.outputs):  # They were deleted after the retention period.
+            continue
+
         case = job.case
         request = job_request(judge, job)
         key = (str(case.pk), "#" + "+".join(job.outputs))
@@ -110,6 +117,9 @@ def distil(
             _install(draft, target)
     except Timeout as error:
         raise RefusalError(f"Another process is training {name}.") from error
+
+    with ignoring_outages("Storing the student"):  # The sweep of this machine would store it later.
+        exchange_students()
     return card
 
 

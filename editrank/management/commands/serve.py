@@ -13,6 +13,7 @@ from django.db import connection
 
 from benchmarks.errors import RefusalError
 from editrank.management.base import EditRankCommand
+from editrank.management.judge_workers import judge_workers
 from editrank.management.supervisor import Supervisor
 from judging.services.report_cards import register_judges_with_cards
 from leaderboard.boards.opening import refresh_boards
@@ -21,7 +22,7 @@ from leaderboard.operations.starter.install import install_starter
 
 
 class Command(EditRankCommand):
-    help = "Runs the site, its three workers and the sweep. Ctrl-C stops them all."
+    help = "Runs the site, its workers and the sweep. Ctrl-C stops them all."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
@@ -80,11 +81,10 @@ def _processes(host: str, port: int) -> dict[str, list[str]]:
         "web server": [*python, "gunicorn", "--config=python:editrank.gunicorn", f"--bind={host}:{port}"],
         "intake worker": [*python, "editrank", "worker", "intake"],
         "curation worker": [*python, "editrank", "worker", "curation"],
-        "judge worker": [*python, "editrank", "worker", "judge"],
         "sweep": [*python, "editrank", "sweep"],
     }
-    if settings.EDITRANK_WORKER_JUDGES == ["none"]:
-        del processes["judge worker"]
+    if settings.EDITRANK_WORKER_JUDGES != ["none"]:
+        processes |= judge_workers()
     return processes
 
 

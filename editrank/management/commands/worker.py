@@ -8,7 +8,9 @@ from celery.worker import state
 from django.core.management.base import CommandParser
 
 from editrank.management.base import EditRankCommand
+from editrank.management.judge_workers import judge_workers
 from editrank.management.queue_listener import QueueListener
+from editrank.management.supervisor import Supervisor
 from judging.queue.processes import announcing, runs_here
 
 #: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
@@ -21,6 +23,7 @@ class Command(EditRankCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("queue", choices=["judge", "intake", "curation"])
         parser.add_argument("--check", action="store_true", help="only check that one runs on this machine")
+        parser.add_argument("--each-gpu", action="store_true", help="run a judge worker for each GPU of this machine")
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return not options["check"]
@@ -29,6 +32,14 @@ class Command(EditRankCommand):
         if options["check"]:
             if not runs_here(options["queue"]):
                 self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
+            return
+
+        if options["each_gpu"]:
+            if options["queue"] != "judge":
+                self.fail("Only the judge's workers use a GPU.", status=2)
+            with Supervisor(judge_workers()) as supervisor:
+                while supervisor.tend():
+                    pass
             return
 
         # The solo pool works in the main process: CUDA cannot start in a forked child.
