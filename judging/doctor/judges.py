@@ -51,7 +51,7 @@ def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> It
 
 def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
     """Check torch and the GPU, unless no judge would load a model on this machine."""
-    gigabytes = [spec.gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
+    gigabytes = [spec.needed_gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
     gigabytes += [GPU_GIGABYTES for spec in specs if isinstance(spec, RewardSpec)]
 
     # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.

@@ -15,6 +15,7 @@ from editrank.management.measuring_options import add_protocol_arguments, chosen
 from judging.agreement.readers import folder
 from judging.agreement.sets import RatedSet
 from judging.services import measuring
+from judging.services.precision_check import compare_precisions
 from judging.services.readout_check import compare_readouts
 from leaderboard.operations.starter.install import exact_edits
 
@@ -22,6 +23,10 @@ READOUT = """\
 The readout {readout} equals its reference on {equal} of {compared}.
 Unparsed replies: {unparsed}. Largest difference: {largest_difference}.
 {cases_per_second:g} cases a second, against {reference_cases_per_second:g}. Peak memory {peak_memory_mb:,} MB.
+"""
+PRECISION = """\
+In {precision}, the scores of {compared} outputs move by {mean_difference} on average and {largest_difference} at most.
+Their rank correlation with those in the usual precision is {rank_correlation}.
 """
 
 
@@ -40,6 +45,11 @@ class Command(EditRankCommand):
             metavar="N",
             help="cases for the comparison with the reference (default: --cases)",
         )
+        parser.add_argument(
+            "--precision",
+            action="store_true",
+            help="also load the judge in its usual precision, and compare the scores",
+        )
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
@@ -48,6 +58,13 @@ class Command(EditRankCommand):
         rated = _set_of_good_edits(options["set"], judge.protocol)
 
         items = measuring.good_edits_for(judge, rated, options["compare"] or options["cases"])
+        precision = None
+        if options["precision"]:
+            with progress_bar("Comparing precisions") as progress:
+                precision = compare_precisions(judge, items, progress)
+        if precision and not options["json"]:
+            self.stdout.write(PRECISION.format_map(precision))
+
         with progress_bar("Comparing") as progress:
             readout = compare_readouts(judge, items, progress)
         if readout and not options["json"]:
@@ -59,7 +76,9 @@ class Command(EditRankCommand):
         readout_passed = readout is None or readout["ok"]
 
         if options["json"]:
-            self.print_json(report | {"readout": readout, "ok": probes_passed and readout_passed})
+            self.print_json(
+                report | {"readout": readout, "precision": precision, "ok": probes_passed and readout_passed}
+            )
         else:
             self.stdout.write(f"{judge} on {rated.name}\n{printing.probe_table(report['probes'], judge.protocol)}")
             self.stdout.write(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")

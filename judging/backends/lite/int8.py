@@ -32,7 +32,8 @@ class Int8Linear(nn.Module):
         self.packed = torch.ops.onednn.qlinear_prepack(integers, None)
 
         # The weights' sums and the bias, as (2, outputs): the two parts that the integer product leaves out.
-        self.rest = torch.stack([integers.sum(dim=1) * self.scales, linear.bias.detach()])
+        bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+        self.rest = torch.stack([integers.sum(dim=1) * self.scales, bias])
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         rows = values.reshape(-1, values.shape[-1])

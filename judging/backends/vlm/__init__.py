@@ -58,11 +58,13 @@ def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
 def _machine_settings(options: Options) -> dict[str, Any]:
     """Read the settings that every vision-language judge takes from the operator's variables."""
     dtype = options.choice("EDITRANK_DTYPE", "auto", "bfloat16", "float16", "float32")
+    quantisation = options.choice("EDITRANK_QUANTISATION", "none", "int8", "bnb-8bit", "bnb-4bit")
     return {
         "batch_size": options.number("EDITRANK_BATCH_SIZE"),
         "cache_megabytes": options.number("EDITRANK_FEATURE_CACHE_MB"),
         "dtype": "" if dtype == "auto" else dtype,
         "device": options.device(),
+        "quantisation": "" if quantisation == "none" else quantisation,
     }
 
 
@@ -90,6 +92,9 @@ def published_evaluator(description: Mapping[str, Any]) -> str:
         same_base = description["base"].get("repo") == base.partition("@")[0]
         same_adapter = adapter.get("repo") == ADAPTERS and adapter.get("folder") == f"sft_image_video_lora_{size}"
         if not (same_base and same_adapter):
+            continue
+
+        if "quantisation" in description:
             continue
 
         if description["readout"] != "mean" and description["sizing"]["most"] == _SERVED_BLOCKS:

@@ -14,7 +14,7 @@ import torch
 from benchmarks.protocols.base import Scale
 from judging.backends.adapters import system_message
 from judging.backends.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
-from judging.backends.vlm import reference
+from judging.backends.vlm import quantising, reference
 from judging.backends.vlm.devices import choose_device, on_the_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
@@ -51,12 +51,13 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
 def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
     device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
+    quantising.check_possible(spec.quantisation, device)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     system = system_message(adapter) if adapter else ""
     base = spec.base.fetch(progress)
 
     progress("Loading the model", 0, 0)
-    model, processor = load_model(base, adapter, device, merge=spec.merge_adapter)
+    model, processor = load_model(base, adapter, device, merge=spec.merge_adapter, quantisation=spec.quantisation)
     if spec.needs_gpu:
         adapter_name = adapter.name if adapter else None
         logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)

@@ -7,11 +7,12 @@ import transformers
 from safetensors import safe_open
 
 from judging.backends.base import JudgeUnavailableError
+from judging.backends.vlm import quantising
 from judging.backends.vlm.devices import Device, choose_device
 
 
 def load_model(
-    base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True
+    base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True, quantisation: str = ""
 ) -> tuple[Any, Any]:
     """Return the model with its adapter, and its processor.
 
@@ -22,16 +23,21 @@ def load_model(
     transformers.logging.set_verbosity_error()
 
     device = device or choose_device()
+    quantised_loading = quantising.loading_arguments(quantisation, device)
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
-        base, dtype=device.dtype, use_safetensors=True, output_loading_info=True
+        base, dtype=device.dtype, use_safetensors=True, output_loading_info=True, **quantised_loading
     )
     missing = sorted(report["missing_keys"])
     if missing:  # transformers would fill them with random numbers
         raise JudgeUnavailableError(f"The base model lacks {len(missing)} of its tensors, such as {missing[0]}.")
 
-    model.to(device.name)  # `device_map` needs accelerate, which a bare GPU machine may lack
+    if not quantised_loading:
+        model.to(device.name)  # `device_map` needs accelerate, which a bare GPU machine may lack
     if adapter is not None:
-        model = _with_adapter(model, adapter, merge=merge)
+        # Merged into quantised weights, most of an adapter's update would be rounded away.
+        model = _with_adapter(model, adapter, merge=merge and not quantisation)
+    if quantisation == "int8":
+        quantising.to_int8(model)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
 
 

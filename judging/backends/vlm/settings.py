@@ -1,5 +1,6 @@
 """The settings of a vision-language judge, as plain data that needs no torch."""
 
+import math
 from dataclasses import dataclass, field
 
 from judging.backends.weights import Weights
@@ -7,6 +8,11 @@ from judging.prompts.editscore import EditScorePrompt
 from judging.prompts.rubric import JsonPrompt, RubricPrompt
 from judging.prompts.sizing import Sizing, Stills, VideoSizing
 from judging.prompts.unieditbench import AuthorsPrompt
+
+#: The share of its 16-bit size that a Qwen3-VL keeps. Its vision tower and its embeddings are not quantised.
+_WEIGHT_SHARES = {"bnb-8bit": 0.61, "bnb-4bit": 0.42}
+#: The part of `gpu_gigabytes` that is not weights.
+_WORKING_GIGABYTES = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,17 @@ class VlmSettings:
     dtype: str = ""
     #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
     device: str = ""
+    #: "int8", "bnb-8bit" or "bnb-4bit". Empty keeps the weights as they are.
+    quantisation: str = ""
 
     @property
     def needs_gpu(self) -> bool:
         return self.gpu_gigabytes > 0
+
+    @property
+    def needed_gpu_gigabytes(self) -> int:
+        """`gpu_gigabytes`, less what quantising saves."""
+        if not self.needs_gpu or self.quantisation not in _WEIGHT_SHARES:
+            return self.gpu_gigabytes
+        weights = self.gpu_gigabytes - _WORKING_GIGABYTES
+        return math.ceil(weights * _WEIGHT_SHARES[self.quantisation]) + _WORKING_GIGABYTES

@@ -28,6 +28,8 @@ class VlmSpec(VlmSettings):
             description["merged"] = False
         if self.dtype:
             description["dtype"] = self.dtype
+        if self.quantisation:
+            description["quantisation"] = self.quantisation
 
         return description | self.prompt.describe(protocol)
 

@@ -1,0 +1,81 @@
+"""Measuring how far a lower precision moves a vision-language judge's scores. Nothing is stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from benchmarks.errors import RefusalError
+from benchmarks.hub import no_progress
+from benchmarks.protocols.arithmetic import case_overall
+from benchmarks.protocols.base import Protocol
+from judging import scoring
+from judging.agreement.sets import Item
+from judging.agreement.statistics import spearman
+from judging.backends.base import Backend, Scored
+from judging.backends.vlm.spec import VlmSpec
+from judging.models import Judge
+from judging.queue.heartbeat import loaded_backend
+from judging.services.direct import Progress
+from judging.services.judges import configured_spec
+
+
+def compare_precisions(judge: Judge, items: Sequence[Item], progress: Progress) -> dict[str, Any]:
+    """Score the items with the judge, and with the same weights in the device's usual precision."""
+    spec = configured_spec(judge.name)
+    if not isinstance(spec, VlmSpec) or not (spec.quantisation or spec.dtype):
+        raise RefusalError(
+            f"{judge.name} runs in its usual precision. Set EDITRANK_QUANTISATION or EDITRANK_DTYPE for a "
+            "vision-language judge to compare another."
+        )
+
+    protocol = judge.protocol
+    usual_backend = replace(spec, quantisation="", dtype="").load(no_progress)
+
+    ours = []
+    usual = []
+    with loaded_backend(judge) as (backend, _):
+        for done, item in enumerate(items, 1):
+            our_scores = _scores(backend, item, protocol)
+            usual_scores = _scores(usual_backend, item, protocol)
+            if our_scores and usual_scores:
+                ours.append(our_scores)
+                usual.append(usual_scores)
+            progress(done, len(items))
+
+    if not ours:
+        raise RefusalError(f"{judge.name} scored none of the outputs in both precisions.")
+    return {
+        "precision": spec.quantisation or spec.dtype,
+        "unparsed": len(items) - len(ours),
+        **_shift(ours, usual, protocol),
+    }
+
+
+def _scores(backend: Backend, item: Item, protocol: Protocol) -> dict[str, float] | None:
+    requests = item.requests(protocol)
+
+    answers = {}
+    for request, outcome in zip(requests, scoring.judge_batch(backend.judge, requests), strict=True):
+        if not isinstance(outcome, Scored):
+            return None
+        answers[request.question.key] = outcome.scores
+    return scoring.case_scores(protocol, answers)
+
+
+def _shift(ours: list[dict[str, float]], usual: list[dict[str, float]], protocol: Protocol) -> dict[str, Any]:
+    differences = []
+    for our_scores, usual_scores in zip(ours, usual, strict=True):
+        differences += [abs(score - usual_scores[key]) for key, score in our_scores.items()]
+
+    our_overall = np.array([case_overall(protocol, scores) for scores in ours])
+    usual_overall = np.array([case_overall(protocol, scores) for scores in usual])
+    correlation = spearman(our_overall, usual_overall)
+    return {
+        "compared": len(ours),
+        "mean_difference": round(fmean(differences), 4),
+        "largest_difference": round(max(differences), 4),
+        "rank_correlation": None if np.isnan(correlation) else round(correlation, 4),
+    }
