@@ -108,9 +108,10 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
     if not change_state(upload, upload.state, Upload.State.ACCEPTED):
         return
 
-    # Several of one person's uploads may each have fitted when they were confirmed.
-    owner = User.objects.select_for_update().get(pk=upload.owner_id)
-    storage_quota.check_room_for(owner, models)
+    # Several of one person's uploads may each have fitted when they were confirmed, so they take turns here.
+    # An addition takes no turn, because its submission must be locked before its owner.
+    users = User.objects.all() if upload.adds_to else User.objects.select_for_update()
+    storage_quota.check_room_for(users.get(pk=upload.owner_id), models)
 
     for model in models:
         if upload.adds_to:

@@ -33,6 +33,18 @@ print(sorted({"django", "torch", "celery"} & set(sys.modules)))
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n[]\n"
 
 
+def test_a_callers_package_that_hides_one_of_ours_is_named(tmp_path):
+    command = [sys.executable, "-c", "import editrank; editrank.load_judge"]
+    (tmp_path / "benchmarks").mkdir()
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+
+    (tmp_path / "benchmarks/__init__.py").touch()
+    assert (
+        "benchmarks/__init__.py hides it"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    )
+
+
 def test_a_score_has_its_dimensions_and_both_totals(judge):
     score = judge.score(SOURCE, scoring(4), "Add a hat.")
     assert (score.overall, score.strict) == (overall(4), pytest.approx(overall(4) * 4 / 5))
