@@ -76,9 +76,11 @@ def test_a_private_entry_gets_notice_and_then_keeps_only_its_scores(ada, board, 
 
     page = client.get(entry.get_absolute_url()).text
     assert (page.count("No longer kept"), "outputs.zip" in page, "/publish/" in page) == (3, False, False)
+    assert "Add outputs" not in page
+    assert "Add outputs" not in client.get(f"/entries/{entry.pk}/manage/").text
+
     case = board.version.cases.first()
-    for path in (f"{board.get_absolute_url()}cases/{case.pk}/?entry={entry.pk}", f"/entries/{entry.pk}/manage/"):
-        assert client.get(path).status_code == 200
+    assert "no longer kept" in client.get(f"{board.get_absolute_url()}cases/{case.pk}/?entry={entry.pk}").text
     assert not site_teacher(board.judge).items
 
 
