@@ -86,14 +86,24 @@ def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(folder, co
     assert (status, lost in err, command("restore", folder)[0], Entry.objects.count()) == (1, True, 0, 1)
 
 
-def test_a_backup_of_an_earlier_schema_is_migrated(folder, command):
+def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
+    # A restore that fails half-way would leave the earlier schema to the tests that follow.
+    request.addfinalizer(lambda: command("migrate"))
     command("backup", folder)
     manifest = json.loads((folder / "manifest.json").read_text())
     lines = [json.loads(line) for line in gzip.decompress((folder / manifest["rows"]).read_bytes()).splitlines()]
-    later_columns = [("asset", "whole"), ("benchmark", "private"), ("benchmark", "private_columns")]
-    for model, name in [*later_columns, ("version", "protocol_definition")]:
+    later_columns = [
+        ("benchmarks.asset", "whole"),
+        ("benchmarks.benchmark", "private"),
+        ("benchmarks.benchmark", "private_columns"),
+        ("benchmarks.version", "protocol_definition"),
+        ("leaderboard.submission", "pictures_deleted"),
+        ("leaderboard.submission", "pictures_expire_at"),
+        ("leaderboard.user", "storage_gigabytes"),
+    ]
+    for model, name in later_columns:
         heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
-        at = next(at for at in heads if lines[at]["model"] == f"benchmarks.{model}")
+        at = next(at for at in heads if lines[at]["model"] == model)
         column = lines[at]["columns"].index(name)
         for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
             del row[column]
