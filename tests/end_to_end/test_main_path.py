@@ -11,7 +11,7 @@ from tests.end_to_end.steps import JUDGING_MS, confirm, publish, send, sign_up
 from tests.support.files import CASES, outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.installation import Installation, wait_until
 
-pytestmark = pytest.mark.weights
+pytestmark = [pytest.mark.weights, pytest.mark.slow]
 
 
 def verdicts(site):
@@ -74,7 +74,6 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         assert shown == pytest.approx(expected, abs=0.0051)
 
 
-@pytest.mark.slow
 def test_a_first_start_answers_before_the_examples_are_judged_and_stops_whole(page, tmp_path):
     with Installation(tmp_path / "site", CUDA_VISIBLE_DEVICES="", EDITRANK_UNCHANGED_ROW="true").serving() as site:
         page.set_viewport_size({"width": 360, "height": 740})
