@@ -14,6 +14,7 @@ from tests.support.authors import reply_with
 from tests.support.endpoint import completion, pictures_of, prompt_of
 from tests.support.files import encoded, outputs, picture, unpacked
 from tests.support.flows import imported, judged
+from tests.support.latex import compile_paper
 
 
 def question_of(body):
@@ -169,6 +170,14 @@ def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_bo
     table = client.get(f"{url}export/standings.tex?paper=on").text
     assert table.index("Alpha") < table.index("Copied from arXiv 2504.17761v5; not ranked")
     assert "     & MagicBrush & 4.19 & -- & 4.52 & 6.37 \\\\" in table
+
+
+def test_the_table_with_the_papers_rows_compiles_and_fits_the_page(gedit_board, ada, client, tmp_path):
+    judged(ada, gedit_board, downloads.gedit_outputs())
+    table = client.get(f"{gedit_board.get_absolute_url()}export/standings.tex?paper=on").text
+
+    assert "MagicBrush" in table
+    assert "Output written on paper.pdf (1 page" in compile_paper(tmp_path, table)
 
 
 def test_a_board_under_another_model_warns_and_shows_no_row_of_the_paper(configure, prompt_files, client, tmp_path):
