@@ -9,7 +9,9 @@ from judging.backends import students
 from judging.distill import lora
 from judging.distill.examples import Example, teacher_examples
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
-from judging.services.judges import backend_options, known_judges
+from judging.models import Judge
+from judging.services.judges import backend_options, known_judges, register_judge
+from leaderboard.models import Board
 from tests.support.files import CASES, outputs, write_rated_set
 from tests.support.flows import judged
 from tests.support.protocol_sets import write_protocol_set
@@ -148,6 +150,21 @@ def test_a_lora_student_trains_and_has_a_card_under_another_protocol(
     assert status == 0
     assert training["held_out_loss_after"] != training["held_out_loss_before"]
     assert command("report_card", "pupil", "--protocol", key, "--json")[1]["entries"] == card["entries"]
+
+
+def test_a_lora_student_for_a_benchmark_learns_its_boards_wording(table, board, distil_lora, monkeypatch):
+    def describe(spec, protocol):
+        return {"prompts": [dimension.prompt for dimension in protocol.asked]}
+
+    monkeypatch.setattr("tests.support.fake_judge.FakeSpec.describe", describe)
+    wording = {"naturalness": "Is it pretty?"}
+    Board.objects.filter(pk=board.pk).update(judge=register_judge("fake", board.version.protocol, wording))
+
+    distil_lora("standard", table)
+    distil_lora("reworded", table, "--benchmark", "toy")
+
+    assert Judge.objects.get(name="reworded").prompts == wording
+    assert adapter("reworded") != adapter("standard")
 
 
 def test_each_answer_is_taught_the_score_of_its_own_dimension(tmp_path):
