@@ -23,6 +23,26 @@ _START_SECONDS = 120.0
 _FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
 
+class DecoderStoppedError(UnreadableError):
+    """A file has run into the time limit, or crashed the decoder."""
+
+
+def copy_and_hash(stream: IO[bytes], path: Path) -> tuple[str, int]:
+    """Copy the stream to a file, and return its hash and size."""
+    hasher = hashlib.sha256()
+    size = 0
+
+    with path.open("wb") as copy:
+        while chunk := stream.read(2**20):
+            size += len(chunk)
+            if size > MAX_FILE_BYTES:
+                raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB a file")
+            hasher.update(chunk)
+            copy.write(chunk)
+
+    return hasher.hexdigest(), size
+
+
 class Sandbox:
     """A child process that decodes one file at a time, and a scratch folder for it. Use it in a `with` block.
 
@@ -43,8 +63,17 @@ class Sandbox:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._stop()
         self._scratch.cleanup()
+
+    def interrupt(self) -> None:
+        """Kill the child, so that another thread stops waiting for its answer."""
+        child = self._child
+        if child is not None:
+            child.kill()
 
     def examine(self, stream: IO[bytes], *, previews: bool = False) -> Facts:
         """Copy the stream into the scratch folder and decode it. Raises `UnreadableError` for an unusable file."""
@@ -53,15 +82,21 @@ class Sandbox:
 
     def decode(self, sha256: str, size: int, *, previews: bool = False) -> Facts:
         """Decode the file that `spool` last copied, given the hash and size that it returned."""
+        return self.decode_file(self.original, sha256, size, previews=previews)
+
+    def decode_file(self, path: Path, sha256: str, size: int, *, previews: bool = False) -> Facts:
+        """Decode a file with that hash and size. Its sketch and previews are written beside it."""
         child = self._running_child()
         assert child.stdin is not None
-        request = {"path": str(self.original), "kind": self.kind, "previews": previews}
+        request = {"path": str(path), "kind": self.kind, "previews": previews}
         child.stdin.write(json.dumps(request).encode() + b"\n")
 
         time_limit = self._seconds * _PREVIEW_TIMES if previews else self._seconds
         answer = self._read_answer(child, time_limit)
         if "error" in answer:
             raise OSError(*answer["error"])
+        if "stopped" in answer:
+            raise DecoderStoppedError(answer["stopped"])
         if "unreadable" in answer:
             raise UnreadableError(answer["unreadable"])
         return Facts(sha256, size, **answer)
@@ -72,18 +107,7 @@ class Sandbox:
 
     def spool(self, stream: IO[bytes]) -> tuple[str, int]:
         """Copy the stream into the scratch folder without decoding it, and return its hash and size."""
-        hasher = hashlib.sha256()
-        size = 0
-
-        with self.original.open("wb") as copy:
-            while chunk := stream.read(2**20):
-                size += len(chunk)
-                if size > MAX_FILE_BYTES:
-                    raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB a file")
-                hasher.update(chunk)
-                copy.write(chunk)
-
-        return hasher.hexdigest(), size
+        return copy_and_hash(stream, self.original)
 
     def _running_child(self) -> subprocess.Popen[bytes]:
         if self._child is None or self._child.poll() is not None:
@@ -113,7 +137,7 @@ class Sandbox:
 
         self._stop()
         self.kills += 1
-        return {"unreadable": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}
+        return {"stopped": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}
 
     def _stop(self) -> None:
         if self._child is not None:

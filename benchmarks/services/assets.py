@@ -1,6 +1,7 @@
 """Storing pictures and videos as assets. Each is stored once, under the hash of its bytes, with its previews."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -22,6 +23,7 @@ from benchmarks.models import Asset
 
 #: An asset that nothing refers to is kept this long after it was stored. An import waits less long for its curator.
 GRACE = timedelta(days=8)
+_HASHES_PER_QUERY = 500
 
 
 def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
@@ -36,26 +38,64 @@ def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
             return asset
 
     facts = sandbox.decode(sha256, size, previews=True)
-    _reserve_row(facts)
-
-    _save(_original_name(sha256), sandbox.original)
-    for preview_size in _preview_sizes(sandbox.kind):
-        _save(_preview_name(sha256, preview_size), preview_path(sandbox.folder, preview_size))
-
-    with sandbox.original.open("rb") as file:
-        suffix = suffix_of(file.read(HEAD_BYTES))
-    Asset.objects.filter(pk=sha256).update(whole=True, suffix=suffix)
+    reserve_rows([unsaved_asset(facts, sandbox.original)])
+    save_files(sha256, sandbox.kind, sandbox.original)
+    mark_whole([sha256])
     return Asset.objects.get(pk=sha256)
 
 
-def _reserve_row(facts: Facts) -> None:
-    """Make sure that the asset has a row which no clean-up is about to delete."""
-    row = Asset.objects.filter(pk=facts.sha256)
+def unsaved_asset(facts: Facts, original: Path) -> Asset:
+    """Make the row of a file that has been decoded, and not stored yet."""
+    with original.open("rb") as file:
+        suffix = suffix_of(file.read(HEAD_BYTES))
+    return Asset(**asdict(facts), suffix=suffix, whole=False)
 
-    while not row.exclude(wanted_at=None).update(wanted_at=timezone.now()):
-        # The row is missing, or is marked for deletion. If a clean-up has locked it, this update waits for that.
-        row.filter(wanted_at=None).update(wanted_at=timezone.now(), whole=False)
-        Asset.objects.get_or_create(sha256=facts.sha256, defaults=asdict(facts) | {"whole": False})
+
+def reserve_rows(assets: Collection[Asset]) -> None:
+    """Make sure that each asset has a row which no clean-up is about to delete."""
+    missing = sorted(assets, key=lambda asset: asset.sha256)
+
+    while missing:
+        Asset.objects.bulk_create(missing, ignore_conflicts=True)
+
+        # This waits for a clean-up that has locked one of the rows. That row is then gone, and is made again.
+        with _locked(Asset.objects.filter(pk__in=[asset.sha256 for asset in missing])) as hashes:
+            rows = Asset.objects.filter(pk__in=hashes)
+            rows.filter(wanted_at=None).update(whole=False)
+            rows.update(wanted_at=timezone.now())
+        missing = [asset for asset in missing if asset.sha256 not in hashes]
+
+
+def save_files(sha256: str, kind: Kind, original: Path) -> None:
+    """Store a decoded file, and the previews that lie beside it. This uses no database, so any thread may call it."""
+    _save(_original_name(sha256), original)
+    for preview_size in _preview_sizes(kind):
+        _save(_preview_name(sha256, preview_size), preview_path(original.parent, preview_size))
+
+
+def mark_whole(hashes: Collection[str]) -> None:
+    """Record that all files of these assets are written."""
+    with _locked(Asset.objects.filter(pk__in=hashes)) as locked_hashes:
+        Asset.objects.filter(pk__in=locked_hashes).update(whole=True)
+
+
+@contextmanager
+def _locked(assets: QuerySet[Asset]) -> Iterator[set[str]]:
+    """Lock the rows for the block, and give their hashes. Every writer locks in one order, so none can deadlock."""
+    with transaction.atomic():
+        yield set(assets.order_by("pk").select_for_update(no_key=True).values_list("pk", flat=True))
+
+
+def protect_stored(hashes: Sequence[str], kind: Kind) -> set[str]:
+    """Return the hashes of those assets that are stored as this kind, and start their grace period anew."""
+    of_kind = stored_assets().filter(frames__isnull=kind == Kind.IMAGE)
+
+    stored_hashes = set()
+    for start in range(0, len(hashes), _HASHES_PER_QUERY):
+        with _locked(of_kind.filter(pk__in=hashes[start : start + _HASHES_PER_QUERY])) as locked_hashes:
+            Asset.objects.filter(pk__in=locked_hashes).update(wanted_at=timezone.now())
+        stored_hashes |= locked_hashes
+    return stored_hashes
 
 
 def protect_from_clean_up(sha256: str) -> bool:
@@ -94,7 +134,9 @@ def delete_unused(unused: QuerySet[Asset], grace: timedelta = GRACE) -> None:
 
     They are marked first, so that a crash between files and row leaves nothing that passes for a whole asset.
     """
-    unused.filter(wanted_at__lt=timezone.now() - grace).update(wanted_at=None)
+    expired = unused.filter(wanted_at__lt=timezone.now() - grace)
+    for sha256 in list(expired.values_list("pk", flat=True)):
+        expired.filter(pk=sha256).update(wanted_at=None)  # One at a time, which cannot deadlock with `_locked`.
 
     marked_hashes = list(Asset.objects.filter(wanted_at=None).values_list("pk", flat=True))
     for sha256 in marked_hashes:

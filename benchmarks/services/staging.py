@@ -1,6 +1,7 @@
 """Preparing imported records for a draft: checking them, storing their sources and finding their categories."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,10 @@ from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers.records import CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
-from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Category, Version
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_task
-from benchmarks.services.assets import store_asset
+from benchmarks.services.storing_assets import Result, store_assets
 
 
 @dataclass(frozen=True)
@@ -65,27 +65,27 @@ def _store_sources(
     records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]
 ) -> dict[Opener, str]:
     """Store each distinct source once. Returns the assets' hashes, by the function that opens each source."""
-    source_hashes: dict[Opener, str] = {}
+    first_records: dict[Opener, CaseRecord] = {}
+    for record in records:
+        first_records.setdefault(record.open_source, record)
 
-    with RowErrors() as faults, Sandbox(protocol.medium) as sandbox:
-        for done, record in enumerate(records, 1):
-            if record.open_source not in source_hashes:
-                with faults.noting():
-                    source_hashes[record.open_source] = _store_source(record, sandbox)
-
-            if sandbox.kills:  # A file has hung or crashed the decoder, and each further one could take minutes.
-                break
-            progress(done, len(records))
+    source_hashes = {}
+    with RowErrors() as faults, closing(store_assets(protocol.medium, list(first_records))) as results:
+        # The results are fewer than the records if a file stops the decoder.
+        for done, (record, result) in enumerate(zip(first_records.values(), results, strict=False), 1):
+            with faults.noting():
+                source_hashes[record.open_source] = _source_hash(record, result)
+            progress(done, len(first_records))
 
     return source_hashes
 
 
-def _store_source(record: CaseRecord, sandbox: Sandbox) -> str:
-    try:
-        with record.open_source() as stream:
-            return store_asset(sandbox, stream).pk
-    except UnreadableError as error:
-        raise RefusalError(f"{record.origin} {error}.") from error
+def _source_hash(record: CaseRecord, result: Result) -> str:
+    if isinstance(result, UnreadableError):
+        raise RefusalError(f"{record.origin} {result}.") from result
+    if isinstance(result, RefusalError):
+        raise result
+    return result
 
 
 def _cleaned_task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:

@@ -1,13 +1,15 @@
 """Check an upload in two steps: match its paths to cases, which is quick, and then decode every matched file."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
-from benchmarks.media.sandbox import Sandbox
+from benchmarks.media.sandbox import DecoderStoppedError
 from benchmarks.media.similarity import alike, is_blank
+from leaderboard.intake.decoding import Decoded, decode_members
 from leaderboard.intake.expected import Expected
 from leaderboard.intake.flags import BLANK, UNCHANGED, flag_repeats, unlike_source
 from leaderboard.intake.limits import Limits
@@ -75,12 +77,18 @@ def check_bundle(
     matches.sort(key=lambda match: match.member)  # The archive's own order is the quickest to read.
 
     outcomes: dict[Match, Match | Problem] = {}
-    with Sandbox(expected.kind) as sandbox:
-        for done, match in enumerate(matches, 1):
-            outcomes[match] = _examine(sandbox, bundle, match, expected)
-            if sandbox.kills >= limits.decoder_kills:
+    stops = 0
+    with closing(decode_members(bundle, [match.member for match in matches], expected.kind)) as decodings:
+        for done, (match, decoded) in enumerate(zip(matches, decodings, strict=True), 1):
+            if isinstance(decoded, UnreadableError):
+                outcomes[match] = Problem(match.path, str(decoded), match.target)
+            else:
+                outcomes[match] = _with_facts_and_flags(match, decoded, expected)
+
+            stops += isinstance(decoded, DecoderStoppedError)
+            if stops >= limits.decoder_kills:
                 raise RefusalError(
-                    f"{bundle.name} has {sandbox.kills} files that stall or crash the decoder, such as {match.path}."
+                    f"{bundle.name} has {stops} files that stall or crash the decoder, such as {match.path}."
                 )
             progress(done, len(matches))
 
@@ -95,17 +103,10 @@ def check_bundle(
     return report
 
 
-def _examine(sandbox: Sandbox, bundle: Bundle, match: Match, expected: Expected) -> Match | Problem:
-    """Decode one file. Return its match with the file's facts and flags filled in, or the problem with it."""
-    try:
-        with bundle.members[match.member].open() as stream:
-            facts = sandbox.examine(stream)
-    except UnreadableError as error:
-        return Problem(match.path, str(error), match.target)
-
+def _with_facts_and_flags(match: Match, decoded: Decoded, expected: Expected) -> Match:
+    facts, sketch = decoded
     case = match.target.case
     source = expected.sources.get(case)
-    sketch = sandbox.sketch()
 
     unchanged = None
     flag = BLANK if is_blank(sketch) else ""

@@ -1,12 +1,13 @@
 """Storing the files that intake matched to cases, and making the `Output` rows that point at them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
-from benchmarks.media.sandbox import Sandbox
-from benchmarks.services.assets import protect_from_clean_up, store_asset
+from benchmarks.services.assets import protect_stored
+from benchmarks.services.storing_assets import Result, store_assets
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, ModelReport
 from leaderboard.models import Output
@@ -24,22 +25,25 @@ def store_outputs(
         matches.extend(model.matched)
     matches.sort(key=lambda match: match.member)  # Read the archive from its start to its end.
 
-    with Sandbox(kind) as sandbox:
-        for done, match in enumerate(matches, 1):
-            already_stored = protect_from_clean_up(match.sha256)
-            if not already_stored:
-                _store_file(bundle, match, sandbox)
+    stored_hashes = protect_stored([match.sha256 for match in matches], kind)
+    new_matches = {match.sha256: match for match in matches if match.sha256 not in stored_hashes}
+    openers = [bundle.members[match.member].open for match in new_matches.values()]
+
+    done = len(matches) - len(new_matches)
+    progress(done, len(matches))
+    with closing(store_assets(kind, openers)) as results:
+        for match, result in zip(new_matches.values(), results, strict=True):
+            _check_stored(match, result)
+            done += 1
             progress(done, len(matches))
 
 
-def _store_file(bundle: Bundle, match: Match, sandbox: Sandbox) -> None:
-    try:
-        with bundle.members[match.member].open() as stream:
-            asset = store_asset(sandbox, stream)
-    except UnreadableError as error:
-        raise RefusalError(f"{match.path} passed the check, but now {error}.") from error
-
-    if asset.pk != match.sha256:
+def _check_stored(match: Match, result: Result) -> None:
+    if isinstance(result, UnreadableError):
+        raise RefusalError(f"{match.path} passed the check, but now {result}.") from result
+    if isinstance(result, RefusalError):
+        raise result
+    if result != match.sha256:
         raise RefusalError(f"{match.path} changed while it was being read. Try again.")
 
 

@@ -17,11 +17,11 @@ from tests.support.fake_judge import FakeJudge
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 
 
-def _save_unless_full(storage, *arguments, save=Storage.save):
+def _save_unless_full(storage, *arguments, save=Storage.save, **options):
     """While the file that FULL_FLAG names exists, the storage has no space left."""
     if Path(os.environ.get("FULL_FLAG", "")).is_file():
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    return save(storage, *arguments)
+    return save(storage, *arguments, **options)
 
 
 Storage.save = _save_unless_full
