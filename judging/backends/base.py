@@ -26,6 +26,8 @@ if typing.TYPE_CHECKING:
 
 #: An empty name leaves the choice of the device open.
 DEVICE_NAME = re.compile(r"|cpu|cuda(:\d{1,3})?")
+#: Its place is inside `Options.folder`.
+FEATURES_FOLDER = "features"
 
 
 class JudgeUnavailableError(RefusalError):
@@ -34,6 +36,14 @@ class JudgeUnavailableError(RefusalError):
 
 class DeviceLostError(JudgeUnavailableError):
     """The GPU has failed, perhaps because of this batch. After a CUDA error, every later call in the process fails."""
+
+
+@dataclass(frozen=True)
+class FeatureDisk:
+    """Where the features of sources are kept between runs, and how much room they may take."""
+
+    folder: Path
+    megabytes: int
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,12 @@ class Options:
         if not DEVICE_NAME.fullmatch(value):
             raise JudgeUnavailableError(f"The device must be cpu, cuda or cuda:N, not '{value}'.")
         return value
+
+    def feature_disk(self) -> FeatureDisk | None:
+        """Read the room for the features of sources. Returns None if the operator gives them none."""
+        if self.values.get("EDITRANK_FEATURE_DISK_MB") == "0":
+            return None
+        return FeatureDisk(self.folder / FEATURES_FOLDER, self.number("EDITRANK_FEATURE_DISK_MB") or 2000)
 
     def choice(self, name: str, *allowed: str) -> str:
         """Read one of the allowed values. The first is the default."""
@@ -275,6 +291,8 @@ class JudgeKind:
     stands_for: Mapping[str, str] = field(default_factory=dict)
     #: What it is known to be bad at, one sentence each. Its page lists them.
     limits: tuple[str, ...] = ()
+    #: What this name meant in earlier releases. They still score for the boards that have their fingerprints.
+    earlier: tuple["JudgeKind", ...] = ()
 
     def serves(self, protocol: Protocol) -> bool:
         """Whether this judge can be chosen for the protocol."""

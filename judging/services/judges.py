@@ -4,6 +4,7 @@ A name such as `lite` means whatever the settings make of it. A row is one exact
 """
 
 import logging
+import shutil
 from collections.abc import Mapping
 
 from django.conf import settings
@@ -12,7 +13,15 @@ from benchmarks.hashing import digest
 from benchmarks.protocols import definitions
 from benchmarks.protocols.base import Protocol
 from judging import backends
-from judging.backends.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
+from judging.backends.base import (
+    FEATURES_FOLDER,
+    Backend,
+    JudgeKind,
+    JudgeSpec,
+    JudgeUnavailableError,
+    Options,
+    Progress,
+)
 from judging.models import Judge
 
 logger = logging.getLogger(__name__)
@@ -37,6 +46,11 @@ def default_judge_name(protocol: Protocol) -> str:
 def backend_options() -> Options:
     """Return the site's settings in the form that backends take, since they cannot read Django's."""
     return Options(settings.EDITRANK_BACKEND_OPTIONS, settings.EDITRANK_DATA / "judges")
+
+
+def forget_features() -> None:
+    """Delete the features that this machine keeps of sources and instructions. Judges make them again as needed."""
+    shutil.rmtree(backend_options().folder / FEATURES_FOLDER, ignore_errors=True)
 
 
 def known_judges() -> dict[str, JudgeKind]:
@@ -121,15 +135,28 @@ def runnable_spec(judge: Judge) -> JudgeSpec:
     return _matching_spec(judge)
 
 
+def earlier_spec(judge: Judge) -> JudgeSpec | None:
+    """Return the judge's spec if it is what its name meant in an earlier release, such as the first `lite`."""
+    for edition in _kind_of(judge.name).earlier:
+        spec = edition.make(backend_options())
+        if backends.fingerprint(judge.name, spec, judge.protocol) == judge.fingerprint:
+            return spec
+    return None
+
+
 def _matching_spec(judge: Judge) -> JudgeSpec:
     spec = configured_spec(judge.name)
     local_fingerprint = backends.fingerprint(judge.name, spec, judge.protocol)
-    if local_fingerprint != judge.fingerprint:
+    if local_fingerprint == judge.fingerprint:
+        return spec
+
+    earlier = earlier_spec(judge)
+    if earlier is None:
         raise JudgeUnavailableError(
             f"This worker's {judge.name} has the fingerprint {local_fingerprint[:12]}, and the work asks for "
             f"{judge.short_fingerprint}. Give the worker the site's settings, or restart the site."
         )
-    return spec
+    return earlier
 
 
 def backend_for(judge: Judge, progress: Progress) -> Backend:

@@ -16,6 +16,7 @@ from benchmarks.models import Asset, Benchmark, Case
 from benchmarks.services.assets import delete_unused
 from judging.models import Job, Run, Verdict
 from judging.queue.runs import lock_runs
+from judging.services.judges import forget_features
 from leaderboard.models import Board, CaseImport, Output, Submission, Upload
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.operations.clean_up import unused_assets
@@ -77,6 +78,7 @@ def remove_benchmark(benchmark: Benchmark) -> None:
     assets -= _staged_sources(CaseImport.objects.all())
     for batch in _in_batches(assets):
         delete_unused(unused_assets().filter(pk__in=batch), grace=timedelta())
+    forget_features()  # They hold small copies of the sources.
 
 
 def _assets_of(benchmark: Benchmark) -> set[str]:

@@ -55,7 +55,8 @@ class Scripted(Drafter):
 def load(name, folder, with_adapter=False):
     """The judge, and what writes the baseline's prompt."""
     if name == "smolvlm":
-        return smolvlm(Options({}, folder)).load(lambda *_: None), JsonPrompt("generate").writer()
+        options = Options({"EDITRANK_FEATURE_DISK_MB": "0"}, folder)
+        return smolvlm(options).load(lambda *_: None), JsonPrompt("generate").writer()
     with torch.device("cuda" if CUDA else "cpu"):
         model = new_model(QWEN_4B if name == "qwen-4b" else TINY, torch.bfloat16 if CUDA else torch.float32)
         if with_adapter:

@@ -33,7 +33,7 @@ def edits(count):
 
 def load(precision):
     variable = "EDITRANK_QUANTISATION" if precision.startswith(("int", "bnb")) else "EDITRANK_DTYPE"
-    return editrank.load_judge("smolvlm", device="cpu", settings={variable: precision})
+    return editrank.load_judge("smolvlm", device="cpu", settings={variable: precision, "EDITRANK_FEATURE_DISK_MB": 0})
 
 
 def main():

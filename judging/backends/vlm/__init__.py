@@ -62,6 +62,7 @@ def _machine_settings(options: Options) -> dict[str, Any]:
     return {
         "batch_size": options.number("EDITRANK_BATCH_SIZE"),
         "cache_megabytes": options.number("EDITRANK_FEATURE_CACHE_MB"),
+        "feature_disk": options.feature_disk(),
         "dtype": "" if dtype == "auto" else dtype,
         "device": options.device(),
         "quantisation": "" if quantisation == "none" else quantisation,

@@ -14,8 +14,9 @@ import torch
 from benchmarks.protocols.base import Scale
 from judging.backends.adapters import system_message
 from judging.backends.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
+from judging.backends.feature_store import FeatureStore
 from judging.backends.vlm import quantising, reference
-from judging.backends.vlm.devices import choose_device, on_the_device
+from judging.backends.vlm.devices import Device, choose_device, on_the_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
@@ -69,7 +70,15 @@ def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     engine = Engine(model, encoder, spec.cache_megabytes)
     if spec.batch_size:
         engine.batch_size = spec.batch_size
+    if spec.feature_disk and not engine.on_gpu:  # Qwen3-VL's features take up to 20 MB, and a GPU makes them quickly.
+        engine.features.store = FeatureStore(spec.feature_disk, _feature_recipe(spec, device))
     return engine
+
+
+def _feature_recipe(spec: VlmSettings, device: Device) -> list[object]:
+    """Return everything but the picture that its features depend on."""
+    weights = [spec.base.describe(), spec.adapter.describe() if spec.adapter else None, spec.merge_adapter]
+    return ["vlm", *weights, repr(spec.sizing), repr(spec.video), str(device.dtype), spec.quantisation]
 
 
 class _Judge:

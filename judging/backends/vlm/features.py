@@ -3,13 +3,14 @@
 import inspect
 import random
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain
 from typing import Any
 
 import torch
 
+from judging.backends.feature_store import FeatureStore
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.tree import Decoder, Piece
 from judging.backends.vlm.visual_inputs import VisualInput
@@ -66,6 +67,7 @@ class Features:
         self._encoder = encoder
         self._decoder = decoder
         self.cache = cache
+        self.store: FeatureStore | None = None
 
     def stream(self, groups: Sequence[Sequence[VisualInput]]) -> Iterator[list[Piece]]:
         """Yield each group's pieces. A piece that several groups show is made once, and held until its last use."""
@@ -73,6 +75,7 @@ class Features:
         for index, group in enumerate(groups):
             last_use |= {visual.key: index for visual in group}
         held = {key: self.cache.pieces[key] for key in last_use if key in self.cache.pieces}
+        held |= self._read_stored(visual for visual in chain.from_iterable(groups) if visual.key not in held)
 
         # The rest are decoded once each, in the order in which they are first needed.
         missing = {visual.key: visual for visual in chain.from_iterable(groups) if visual.key not in held}
@@ -87,11 +90,25 @@ class Features:
                         while waiting and len(decoding) <= ahead:
                             decoding.append(pool.submit(self._encoder.encode_alone, waiting.popleft()))
                         held[visual.key] = self.see(decoding.popleft().result())
+                        self._write_to_store(visual, held[visual.key])
                     if visual.is_source:
                         self.cache.add(visual.key, held[visual.key])
 
                 yield [held[visual.key] for visual in group]
                 held = {key: piece for key, piece in held.items() if last_use[key] > index}
+
+    def _read_stored(self, visuals: Iterable[VisualInput]) -> dict[str, Piece]:
+        """Return the pieces of those sources that are on disk, by their keys."""
+        pieces = {}
+        for key in {visual.key for visual in visuals if visual.is_source}:
+            tensors = self.store.read(key) if self.store else None
+            if tensors:
+                pieces[key] = Piece(**tensors)
+        return pieces
+
+    def _write_to_store(self, visual: VisualInput, piece: Piece) -> None:
+        if self.store and visual.is_source:
+            self.store.write(visual.key, {name: part for name, part in vars(piece).items() if part is not None})
 
     @torch.no_grad()
     def see(self, inputs: Any) -> Piece:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from judging.backends.base import FeatureDisk
 from judging.backends.weights import Weights
 from judging.prompts.editscore import EditScorePrompt
 from judging.prompts.rubric import JsonPrompt, RubricPrompt
@@ -39,6 +40,8 @@ class VlmSettings:
     device: str = ""
     #: "int8", "bnb-8bit" or "bnb-4bit". Empty keeps the weights as they are.
     quantisation: str = ""
+    #: Where a CPU keeps the sources' features between runs.
+    feature_disk: FeatureDisk | None = field(default=None, compare=False)
 
     @property
     def needs_gpu(self) -> bool:

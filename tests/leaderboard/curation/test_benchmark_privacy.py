@@ -14,6 +14,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.models import Asset, Benchmark
 from judging.backends.base import Scored
 from judging.models import Run, Verdict
+from judging.services.judges import backend_options
 from leaderboard.models import CaseImport, Upload
 from leaderboard.uploads import receiving
 from tests.support.files import CASES, outputs, picture, unpacked
@@ -215,6 +216,15 @@ def test_removing_a_benchmark_leaves_only_what_others_use(importing, board, ada,
     assert command("remove_benchmark", "photos", "--yes")[0] == 0
     assert (stored_files(), Asset.objects.count(), Verdict.objects.count(), Run.objects.count()) == before
     assert (Upload.objects.count(), LogEntry.objects.count(), fresh(kept).state) == (1, 0, "done")
+
+
+def test_removing_a_benchmark_deletes_the_features_that_hold_its_sources(version, command):
+    features = backend_options().feature_disk().folder
+    features.mkdir(parents=True, exist_ok=True)
+    (features / "a source").touch()
+
+    assert command("remove_benchmark", "toy", "--yes")[0] == 0
+    assert not features.exists()
 
 
 def test_only_an_admin_removes_one_and_must_type_its_slug(version, curator, admin_client):

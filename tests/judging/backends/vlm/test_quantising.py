@@ -7,6 +7,7 @@ import pytest
 import editrank
 from judging.backends.lite.int8 import Int8Linear
 from judging.backends.vlm.devices import choose_device
+from judging.backends.vlm.features import Features
 from judging.backends.vlm.loading import load_model
 from tests.support.files import noise, write_rated_set
 from tests.support.tiny_qwen import new_adapter
@@ -79,3 +80,18 @@ def test_check_judge_shows_how_far_a_precision_moves_the_scores(command, site, t
     shift = command("check_judge", *flags)[1]["precision"]
     assert (shift["precision"], shift["compared"]) == ("bnb-4bit", 4)
     assert 0 < shift["mean_difference"] < shift["largest_difference"]
+
+
+def test_sources_on_disk_are_not_encoded_again_and_serve_only_their_own_precision(load, monkeypatch):
+    seen = []
+    see = Features.see
+    monkeypatch.setattr(Features, "see", lambda features, inputs: seen.append(1) or see(features, inputs))
+
+    first = load().score_many(EDITS)
+    assert len(seen) == 6
+
+    assert load().score_many(EDITS) == first
+    assert len(seen) == 6 + 3
+
+    load(EDITRANK_DTYPE="bfloat16").score_many(EDITS)
+    assert len(seen) == 6 + 3 + 6
