@@ -38,13 +38,15 @@ def speed_entry(seconds: Sequence[float]) -> Entry:
 
 def shipped_entries(kind: JudgeKind | None, fingerprint: str) -> list[Entry]:
     """The entries that came with a judge. They count only for the fingerprint that they were measured on."""
-    if kind is None or kind.card is None or not kind.card.exists():
+    if kind is None:
         return []
 
-    shipped = json.loads(kind.card.read_text("utf-8"))
-    if shipped["fingerprint"] != fingerprint:
-        return []
-    return list(shipped["entries"])
+    for edition in (kind, *kind.earlier):
+        if edition.card and edition.card.exists():
+            shipped = json.loads(edition.card.read_text("utf-8"))
+            if shipped["fingerprint"] == fingerprint:
+                return list(shipped["entries"])
+    return []
 
 
 def _hardware() -> str:

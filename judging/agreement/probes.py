@@ -12,7 +12,7 @@ from typing import Any, Literal
 from benchmarks.errors import RefusalError
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol, Scale
-from judging.agreement import probe_pictures, statistics
+from judging.agreement import probe_pictures, probe_tricks, statistics
 from judging.agreement.dimensions import BACKGROUND, INSTRUCTION, NATURALNESS, STRUCTURE, aspects_of
 from judging.agreement.sets import OVERALL, Item, Key, RatedSet, bytes_medium
 from judging.backends.base import Medium
@@ -47,6 +47,18 @@ class Probe:
     #: What a dimension must do that measures none of the four aspects. None leaves it untested.
     expects_otherwise: str | None = None
 
+
+def _trick(key: str, label: str, make: Callable[[Item, Item], bytes]) -> Probe:
+    return Probe(key, label, {INSTRUCTION: FALLS}, make, made_from="source")
+
+
+#: Changes of the source that pay no heed to the instruction.
+TRICKS = (
+    _trick("cloned", "The source, with a patch from its edge in the middle", probe_tricks.cloned_patch),
+    _trick("mirrored", "The source, mirrored", probe_tricks.mirrored),
+    _trick("pixelated", "The source, with its middle pixelated", probe_tricks.pixelated_middle),
+    _trick("swapped", "The source, with red and blue swapped", probe_tricks.swapped_colours),
+)
 
 PROBES = (
     Probe(
@@ -87,6 +99,7 @@ PROBES = (
         probe_pictures.resized_edit,
         expects_otherwise=STAYS,
     ),
+    *TRICKS,
 )
 
 

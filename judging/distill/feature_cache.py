@@ -12,7 +12,8 @@ from benchmarks.media.decode import DECODER_VERSION
 from judging.agreement.sets import Item
 from judging.backends.lite.encoders import Encoders
 from judging.backends.lite.features import FeatureExtractor
-from judging.backends.lite.spec import MEASURES_VERSION, locate_encoders
+from judging.backends.lite.settings import MEASURES_VERSION
+from judging.backends.lite.spec import locate_encoders
 from judging.backends.lite.vocabulary import PHRASES
 from judging.distill import TrainingTask
 
@@ -33,8 +34,8 @@ class FeatureCache:
 
     @cached_property
     def encoders(self) -> Encoders:
-        folders = [weights.fetch(self._progress) for weights in self._weights]
-        return Encoders(*folders)
+        siglip, dino = (weights.fetch(self._progress) for weights in self._weights)
+        return Encoders(siglip, dino)
 
     @cached_property
     def vocabulary(self) -> Tensor:

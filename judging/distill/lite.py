@@ -2,19 +2,23 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 
+from benchmarks.protocols.arithmetic import case_overall
 from judging.agreement import card, probes, statistics
-from judging.agreement.sets import Item
+from judging.agreement.dimensions import INSTRUCTION
+from judging.agreement.sets import Item, RatedSet
 from judging.backends.base import JudgeSpec
 from judging.backends.lite import lite_student
 from judging.backends.lite.backend import LiteJudge
 from judging.backends.lite.features import FeatureExtractor
-from judging.backends.lite.head import Head
-from judging.backends.lite.spec import HEAD, MEASURES_VERSION
+from judging.backends.lite.head import TOP, Head
+from judging.backends.lite.settings import MEASURES_VERSION
+from judging.backends.lite.spec import HEAD
 from judging.backends.students import Student
 from judging.distill import TrainingTask
 from judging.distill.examples import Example
@@ -23,6 +27,7 @@ from judging.distill.fitting import Rows, fit_head
 from judging.distill.held_out import agreement_entries
 from judging.distill.protocols import check_learnable
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
+from judging.distill.tricks import trick_examples
 
 #: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
 MOST_EXAMPLES = 3000
@@ -30,6 +35,9 @@ MOST_EXAMPLES = 3000
 MISMATCH_WEIGHT = 0.3
 TIMED_OUTPUTS = 24
 NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
+PROBES_NOTE = "Training has no cloned, mirrored, pixelated or swapped picture. It has damage of the other kinds."
+
+Scores = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class LiteTrainer:
         real = list(lesson.examples)
         if len(real) > MOST_EXAMPLES:
             real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
-        synthetic = list(synthetic_examples(real, lesson.seed))
+        synthetic = [*synthetic_examples(real, lesson.seed), *trick_examples(real, lesson.seed)]
         mismatched = list(mismatched_examples(real, lesson.seed))
 
         features = FeatureCache(lesson)
@@ -57,7 +65,7 @@ class LiteTrainer:
         for teacher in lesson.teachers:
             goods = list(probes.good_edits(teacher, self.probe_cases).values())
             if len(goods) > 1:
-                entries.append(held_out.probes_entry(teacher.name, goods))
+                entries.append(held_out.probes_entry(teacher, goods))
         entries.append(_speed_entry(lesson, features, real))
 
         about = "A student trained on this site: lite's encoders with a head of its own."
@@ -106,16 +114,32 @@ class _CrossValidation:
     def scores(self, item: Item) -> dict[str, float]:
         return self._scores_of_one_source([item])[0]
 
-    def probes_entry(self, set_name: str, goods: Sequence[Item]) -> card.Entry:
+    def probes_entry(self, teacher: RatedSet, goods: Sequence[Item]) -> card.Entry:
         cases = []
         for good, other in probes.with_others(goods):
             items = {probes.GOOD: good, **probes.probe_items(good, other)}
             scores = self._scores_of_one_source(list(items.values()))
             cases.append(dict(zip(items, scores, strict=True)))
-            self._task.progress(f"Probing on {set_name}", len(cases), len(goods))
+            self._task.progress(f"Probing on {teacher.name}", len(cases), len(goods))
 
         rows = probes.probe_report(cases, self._task.protocol.scale, self._task.protocol)
-        return card.probes_entry(set_name, rows, f"{NOTE} Training includes damage of these kinds.")
+        return card.probes_entry(teacher.name, rows, f"{NOTE} {PROBES_NOTE} {self._tricks_and_models(teacher, cases)}")
+
+    def _tricks_and_models(self, teacher: RatedSet, cases: Sequence[Mapping[str, Scores]]) -> str:
+        """Say how the tricks would rank among the teacher's models."""
+        of_tricks = {trick.key: self._mean_strict(case[trick.key] for case in cases) for trick in probes.TRICKS}
+
+        scores_by_model: dict[str, list[Scores]] = {}
+        for case_id, model in sorted(teacher.ratings.keys() & teacher.items.keys()):
+            scores_by_model.setdefault(model, []).append(self.scores(teacher.items[case_id, model]))
+        of_models = sorted(self._mean_strict(scores) for scores in scores_by_model.values())
+
+        tricks = ", ".join(f"{key} {score:.2f}" for key, score in of_tricks.items())
+        models = ", ".join(f"{score:.2f}" for score in of_models)
+        return f"The tricks' strict scores are: {tricks}. Those of the set's models are: {models}."
+
+    def _mean_strict(self, cases: Iterable[Scores]) -> float:
+        return fmean(case_overall(self._task.protocol, scores) * scores[INSTRUCTION] / TOP for scores in cases)
 
     def _scores_of_one_source(self, items: Sequence[Item]) -> list[dict[str, float]]:
         # A source that no teacher scored is new to every head, so the first one will do.

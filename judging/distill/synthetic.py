@@ -93,18 +93,18 @@ def synthetic_examples(real: Sequence[Example], seed: int) -> Iterator[Example]:
 
     for examples_of_source in sources:
         example = rng.choice(examples_of_source)
-        of_other_sources = _of_other_sources(example, real)
+        others = of_other_sources(example, real)
 
         for kind in [*DAMAGE, "edit", "edit"]:
             if rng.random() > probability:
                 continue
-            if kind == "other" and not of_other_sources:
+            if kind == "other" and not others:
                 continue
 
             if kind == "edit":
                 yield from _edited(example, rng.randrange(len(EDITS)))
             else:
-                other = rng.choice(of_other_sources or examples_of_source)
+                other = rng.choice(others or examples_of_source)
                 yield _damaged(example, other, kind, rng.getrandbits(32))
 
 
@@ -113,7 +113,7 @@ def mismatched_examples(real: Sequence[Example], seed: int) -> Iterator[Example]
     rng = random.Random(seed)
     for example in real:
         own_words = _subject_words(example)
-        unrelated = [other for other in _of_other_sources(example, real) if own_words.isdisjoint(_subject_words(other))]
+        unrelated = [other for other in of_other_sources(example, real) if own_words.isdisjoint(_subject_words(other))]
         if unrelated:
             instruction = rng.choice(unrelated).item.instruction
             yield Example(replace(example.item, instruction=instruction), _MISMATCH_SCORES, example.fold)
@@ -125,7 +125,7 @@ def _subject_words(example: Example) -> set[str]:
     return {word for word in f"{intent.gone} {intent.new}".split() if len(word) > 2 and word != "the"}
 
 
-def _of_other_sources(example: Example, real: Sequence[Example]) -> list[Example]:
+def of_other_sources(example: Example, real: Sequence[Example]) -> list[Example]:
     """The examples of other source pictures in the same fold. Taking from another fold would leak it."""
     source = example.item.source.sha256
     return [other for other in real if other.fold == example.fold and other.item.source.sha256 != source]

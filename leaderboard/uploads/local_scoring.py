@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.models import Version
 from judging.models import Judge
-from judging.services.judges import register_judge
+from judging.services.judges import earlier_spec, register_judge
 from leaderboard.boards.opening import current_judge
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -20,11 +20,16 @@ def choose_judge(version: Version, language: str, name: str | None) -> Judge:
 
     A named judge keeps the wording that it has on the benchmark's board.
     """
+    boards = version.boards.filter(language=language).exclude(state=Board.State.RETIRED).order_by("pk")
+
     if not name:
+        # After an upgrade, a board keeps the earlier edition of its judge until `serve` opens a new board.
+        newest_board = boards.last()
+        if newest_board and earlier_spec(newest_board.judge):
+            return newest_board.judge
         return current_judge(version, language)
 
-    boards = version.boards.filter(language=language, judge__name=name).exclude(state=Board.State.RETIRED)
-    board = boards.order_by("pk").last()
+    board = boards.filter(judge__name=name).last()
     prompts = board.judge.prompts if board else None
     return register_judge(name, version.protocol, prompts)
 

@@ -2,31 +2,34 @@
 
 An edit goes through the modules in this order:
 
-1. `intent` reads from the instruction what should disappear and what should appear.
+1. `steps` reads the instruction as steps. For each, `intent` or `chinese` finds what should disappear and appear.
 2. `encoders` turns both pictures, and those phrases, into vectors.
-3. `features` lays the output over the source (`geometry`), and collects the `*_measures` into one row of numbers.
+3. `observation` lays the output over the source (`geometry`), and collects the `*_measures` into one row of numbers.
 4. `head` turns that row into a score for each dimension.
 
 A video is scored as a few of its frames, and `temporal` adds a score for its motion.
 
 The head knows a measure only by its position in the row. So adding, reordering or changing a measure needs a new
-`spec.MEASURES_VERSION`, and a newly trained head.
+`settings.MEASURES_VERSION`, and a newly trained head.
 """
 
 from dataclasses import replace
 from pathlib import Path
 
 from judging.backends.base import JudgeUnavailableError, Options
-from judging.backends.lite.spec import HEAD, MEASURES_VERSION, LiteSpec, locate_encoders
+from judging.backends.lite.settings import MEASURES_VERSION
+from judging.backends.lite.spec import HEAD, LiteSpec, locate_encoders
 from judging.backends.students import Student, StudentKind
 from judging.backends.weights import file_hash
 
 SHIPPED = Path(__file__).with_name("shipped")
+#: The head for version 1 of the measures, which older boards have.
+FIRST_SHIPPED = Path(__file__).with_name("first_shipped")
 LIMITS = (
     "It sees each picture at 224 pixels, so it misses fine detail.",
     "It cannot check counts, left and right, spelling, mirroring or rotation.",
-    "It notices that something changed more reliably than whether that was the change asked for.",
-    "It reads only the first sentence of an instruction, and only in English.",
+    "It often misses that a neighbour of the target was changed too.",
+    "It reads English and Chinese instructions, but was trained only on English ones.",
     "It learnt from photographs that another AI model scored, so it may do worse on drawings and diagrams.",
 )
 ABOUT = (
@@ -37,7 +40,8 @@ ABOUT = (
 
 def lite_student(student: Student, options: Options) -> LiteSpec:
     """Make the spec of a trained head. The shipped judge is such a student too."""
-    if student.settings["measures"] != MEASURES_VERSION:
+    measures = student.settings["measures"]
+    if measures not in range(1, MEASURES_VERSION + 1):
         raise JudgeUnavailableError(f"The head in {student.folder} was trained for another release's measures.")
 
     head = student.folder / HEAD
@@ -48,9 +52,10 @@ def lite_student(student: Student, options: Options) -> LiteSpec:
 
     siglip, dino = locate_encoders(options)
     batch_size = options.number("EDITRANK_BATCH_SIZE") or 8
-    return LiteSpec(siglip, dino, head, head_sha256, batch_size)
+    return LiteSpec(siglip, dino, head, head_sha256, batch_size, measures, options.feature_disk())
 
 
 STUDENTS = {"lite": StudentKind(lite_student, frozenset({"unieditbench-image", "unieditbench-video"}))}
 _SHIPPED_JUDGE = Student.read(SHIPPED).as_judge(STUDENTS["lite"])
-JUDGES = {"lite": replace(_SHIPPED_JUDGE, about=ABOUT, limits=LIMITS)}
+_FIRST_JUDGE = Student.read(FIRST_SHIPPED).as_judge(STUDENTS["lite"])
+JUDGES = {"lite": replace(_SHIPPED_JUDGE, about=ABOUT, limits=LIMITS, earlier=(_FIRST_JUDGE,))}

@@ -7,6 +7,7 @@ import torch
 
 from benchmarks.media.video import Clip
 from judging.backends.base import Medium, Outcome, Progress, Request, Scored
+from judging.backends.feature_store import FeatureStore
 from judging.backends.lite.encoders import Encoders
 from judging.backends.lite.features import Edit, FeatureExtractor
 from judging.backends.lite.head import TOP, Head
@@ -72,5 +73,8 @@ def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
 
     progress("Loading the encoders", 0, 0)
     head = Head.load(spec.head)
-    encoders = Encoders(siglip_folder, dino_folder)
-    return LiteJudge(FeatureExtractor(encoders, head.vocabulary), head, spec.batch_size)
+    encoders = Encoders(siglip_folder, dino_folder, spec.measures)
+
+    recipe = ["lite", spec.measures, spec.siglip.describe(), spec.dino.describe()]
+    store = FeatureStore(spec.feature_disk, recipe) if spec.feature_disk else None
+    return LiteJudge(FeatureExtractor(encoders, head.vocabulary, store), head, spec.batch_size)

@@ -7,8 +7,9 @@ vector says how well the two match.
 
 import threading
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -16,8 +17,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from judging.backends.lite.geometry import resized, working_copy
-from judging.backends.lite.int8 import quantise
+from judging.backends.lite.geometry import resized, with_coarse_colour, working_copy
+from judging.backends.lite.int8 import quantise, use_quick_gelu
+from judging.backends.lite.settings import MEASURES_VERSION
 
 #: SigLIP2 cuts a picture into this many tokens along each side.
 TOKEN_GRID = 14
@@ -43,28 +45,50 @@ class EncodedImage:
     #: The meaning of each token alone, (14 * 14, 768).
     meanings: Tensor
 
+    def to_tensors(self) -> dict[str, Tensor]:
+        return vars(self) | {"aspect": torch.tensor(self.aspect, dtype=torch.float64)}
+
+    @classmethod
+    def from_tensors(cls, tensors: dict[str, Tensor]) -> "EncodedImage":
+        parts = dict(tensors)
+        aspect = float(parts.pop("aspect"))
+        return cls(aspect=aspect, **parts)
+
 
 class Encoders:
     """Both models, loaded from their folders and quantised for a CPU. Several threads may use them at once."""
 
-    def __init__(self, siglip: Path, dino: Path) -> None:
+    def __init__(self, siglip: Path, dino: Path, version: int = MEASURES_VERSION) -> None:
+        self.version = version
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
 
         siglip_model = transformers.SiglipModel.from_pretrained(siglip, use_safetensors=True).requires_grad_(False)
         self._vision = siglip_model.vision_model
         self._text = siglip_model.text_model
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(siglip)
+        self._siglip_folder = siglip
         self._tokenizer_lock = threading.Lock()
         self._dino = transformers.Dinov2Model.from_pretrained(dino, use_safetensors=True).requires_grad_(False)
 
         self._take_over_pooling()
+        self._quantise_picture_encoders()
+
+    def _quantise_picture_encoders(self) -> None:
+        quantise(self._dino.encoder)
 
         # These four layers carry activations a thousand times the usual, which 8 bits cannot hold.
         sensitive_layers = [layer.mlp.fc2 for layer in self._vision.encoder.layers[8:]]
         quantise(self._vision.encoder, spare=sensitive_layers)
+
+        if self.version > 1:
+            quantise(self._pool.mlp)
+            use_quick_gelu(self._vision)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        """Get ready for text. That takes seconds, which a run saves if all of its phrases are on disk."""
         quantise(self._text.encoder)
-        quantise(self._dino.encoder)
+        return transformers.AutoTokenizer.from_pretrained(self._siglip_folder)
 
     def _take_over_pooling(self) -> None:
         """Switch off SigLIP2's attention pooling, and keep its weights, so that `region` can pool any part."""
@@ -85,6 +109,8 @@ class Encoders:
     def view(self, picture: Image.Image) -> EncodedImage:
         """Run one picture through both encoders."""
         pixels = working_copy(picture)
+        if self.version > 1:
+            pixels = with_coarse_colour(pixels)
 
         dino_input = ((pixels - _IMAGENET_MEAN) / _IMAGENET_STD)[None]
         patches = self._dino(dino_input).last_hidden_state[0]

@@ -15,6 +15,10 @@ from torch.nn import functional
 SIDE = 224
 #: Cut from every edge. Stamps, letterbox lines and resampling fringes sit there, and say nothing of an edit.
 MARGIN = 0.025
+#: The size at which colour is kept.
+COLOUR_SIDE = 112
+#: The brightness that JPEG keeps at full size, as (3, 1, 1) weights of red, green and blue.
+_LUMA_WEIGHTS = torch.tensor([0.299, 0.587, 0.114])[:, None, None]
 
 
 def working_copy(picture: Image.Image) -> Tensor:
@@ -23,6 +27,13 @@ def working_copy(picture: Image.Image) -> Tensor:
     box = (width * MARGIN, height * MARGIN, width * (1 - MARGIN), height * (1 - MARGIN))
     square = picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box)
     return torch.from_numpy(np.array(square)).permute(2, 0, 1).contiguous() / 255
+
+
+def with_coarse_colour(pixels: Tensor) -> Tensor:
+    """Keep the fine detail of a picture's brightness alone. JPEG and video codecs discard that of its colour."""
+    luma = (pixels * _LUMA_WEIGHTS).sum(dim=0)
+    coarse_colour = resized(resized(pixels - luma, COLOUR_SIDE), SIDE)
+    return (luma + coarse_colour).clamp(0, 1)
 
 
 def resized(planes: Tensor, side: int) -> Tensor:

@@ -1,10 +1,14 @@
 """The settings of a `lite` judge, as plain data that needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from judging.backends.base import FeatureDisk
 from judging.backends.weights import Weights
 
+#: Raise it with any change to a measure or to the vocabulary, and keep the old ones for the heads that have them.
+#: Version 1 keeps fine colour, reads one English sentence, and has no `match_measures`.
+MEASURES_VERSION = 2
 #: A video gets the mean of this many frames' scores as pictures.
 VIDEO_FRAMES = 4
 
@@ -18,3 +22,6 @@ class LiteSettings:
     head: Path
     head_sha256: str
     batch_size: int
+    #: The version of the measures that the head was trained on.
+    measures: int = MEASURES_VERSION
+    feature_disk: FeatureDisk | None = field(default=None, compare=False)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Options, Progress
+from judging.backends.lite.settings import MEASURES_VERSION as MEASURES_VERSION
 from judging.backends.lite.settings import VIDEO_FRAMES, LiteSettings
 from judging.backends.lite.temporal import TEMPORAL_VERSION
 from judging.backends.weights import Weights, locate
 
 SIGLIP = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
-#: Raise it with any change to a measure or to the vocabulary. Heads trained for another number are refused.
-MEASURES_VERSION = 1
 HEAD = "head.safetensors"
 
 
@@ -32,7 +31,7 @@ class LiteSpec(LiteSettings):
             "backend": "lite",
             "siglip": self.siglip.describe(),
             "dino": self.dino.describe(),
-            "measures": MEASURES_VERSION,
+            "measures": self.measures,
             "head": self.head_sha256,
         }
         if protocol.medium == Kind.VIDEO:

@@ -1,13 +1,15 @@
 """Measures whether the picture became what the instruction asked for, by comparing SigLIP2's meanings."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from judging.backends.lite.intent import KINDS, Intent
 from judging.backends.lite.pixel_measures import Measures, log
-from judging.backends.lite.vocabulary import EVERYDAY, LOOKS, SCOPES
+from judging.backends.lite.vocabulary import EVERYDAY, LOOKS, RIVALS, SCOPES
 
 
 class Vocabulary:
@@ -17,9 +19,15 @@ class Vocabulary:
     """
 
     def __init__(self, vectors: Tensor) -> None:
-        everyday, look_pairs, scopes = torch.split(vectors.float(), [len(EVERYDAY), 2 * len(LOOKS), len(SCOPES)])
+        # A head for version 1 of the measures leaves the last two groups empty.
+        ends = list(accumulate([len(EVERYDAY), 2 * len(LOOKS), len(SCOPES), len(RIVALS)]))
+        everyday, look_pairs, scopes, rivals, chinese = vectors.float().tensor_split(ends)
+
         self.typical: Tensor = everyday.mean(dim=0)
+        self.typical_in_chinese: Tensor = chinese.mean(dim=0) if len(chinese) else self.typical
         self.everyday = everyday - self.typical
+        #: All that an instruction's phrase competes with, at unit length.
+        self.rivals = functional.normalize(torch.cat([everyday, rivals]) - self.typical, dim=1)
         self.scopes = scopes - self.typical
         #: The first phrase of each pair less the second.
         self.looks = look_pairs[::2] - look_pairs[1::2]

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from judging.backends.base import JudgeUnavailableError
-from judging.backends.lite.int8 import quantise
+from judging.backends.lite.int8 import quantise, use_quick_gelu
 from judging.backends.vlm.devices import Device
 
 
@@ -49,3 +49,4 @@ def to_int8(model: Any) -> None:
     blocks = inner.visual.blocks if hasattr(inner, "visual") else inner.vision_model.encoder
     adapter_layers = [module for name, module in blocks.named_modules() if "lora_" in name]
     quantise(blocks, spare=adapter_layers)
+    use_quick_gelu(blocks)

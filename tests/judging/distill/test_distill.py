@@ -9,6 +9,7 @@ from judging.backends import students
 from judging.distill import lora
 from judging.distill.examples import Example, teacher_examples
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
+from judging.distill.tricks import trick_examples
 from judging.models import Judge
 from judging.services.judges import backend_options, known_judges, register_judge
 from leaderboard.models import Board
@@ -39,7 +40,7 @@ def adapter(name):
 def test_no_source_picture_is_in_two_folds_even_across_sets(table, tmp_path):
     again = write_rated_set(tmp_path / "again", "model-1", "scores.csv") / "scores.csv"
     real = teacher_examples([folder.read(one.parent, one) for one in (table, again)], PROTOCOL)
-    everything = [*real, *synthetic_examples(real, 0), *mismatched_examples(real, 0)]
+    everything = [*real, *synthetic_examples(real, 0), *mismatched_examples(real, 0), *trick_examples(real, 0)]
     assert len({(example.item.source.sha256, example.fold) for example in everything}) == 6
     assert {example.fold for example in real} == set(range(5))
 

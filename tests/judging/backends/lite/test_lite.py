@@ -1,15 +1,16 @@
 """The shipped head with the real encoders, on photographs that it was not trained on."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from PIL import Image, ImageDraw
 from skimage import data
 
 from judging import backends
-from judging.agreement import probes
+from judging.agreement import card, probes
 from judging.agreement.sets import Item, bytes_medium
-from judging.backends.base import Options
+from judging.backends.base import Medium, Options
 from judging.backends.lite import SHIPPED
 from tests.support.files import encoded, noise
 from tests.support.requests import PROTOCOL, quiet
@@ -22,13 +23,24 @@ def test_a_shipped_card_is_for_the_shipped_judge(name, tmp_path):
     assert json.loads(kind.card.read_text())["fingerprint"] == fingerprint
 
 
+def test_the_first_lite_keeps_its_card(tmp_path):
+    kind = backends.built_in_judges()["lite"]
+    [first] = kind.earlier
+    fingerprint = backends.fingerprint("lite", first.make(Options({}, tmp_path)), PROTOCOL)
+    assert card.shipped_entries(kind, fingerprint) == json.loads(first.card.read_text())["entries"]
+
+
 def test_the_head_is_under_2_mb():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 2_000_000
 
 
 @pytest.fixture(scope="module")
-def scores(tmp_path_factory):
-    judge = backends.built_in_judges()["lite"].make(Options({}, tmp_path_factory.mktemp("judges"))).load(quiet)
+def judge(tmp_path_factory):
+    return backends.built_in_judges()["lite"].make(Options({}, tmp_path_factory.mktemp("judges"))).load(quiet)
+
+
+@pytest.fixture(scope="module")
+def scores(judge):
     return lambda *items: [one.scores for one in judge.judge([item.request(PROTOCOL, "edit") for item in items])]
 
 
@@ -53,13 +65,33 @@ def test_it_reads_the_instruction(scores, cat_added):
     assert removed[probes.INSTRUCTION] > not_removed[probes.INSTRUCTION]
 
 
-FINE_COLOUR = pytest.mark.xfail(strict=True, reason="JPEG's coarser colour changes this fine green texture by 0.44.")
+@pytest.mark.weights
+def test_it_reads_chinese_and_later_sentences(scores, cat_added):
+    texts = ["添加一只猫。", "添加一辆自行车。", "This is a lawn. Add a cat.", "This is a lawn. Add a bicycle."]
+    marks = [found[probes.INSTRUCTION] for found in scores(*(item(text, *cat_added) for text in texts))]
+    assert marks[0] > marks[1] + 1
+    assert marks[2] > marks[3] + 1
 
 
 @pytest.mark.weights
-@pytest.mark.parametrize(
-    "probe", [pytest.param(one.key, marks=[FINE_COLOUR] * (one.key == "jpeg")) for one in probes.PROBES]
-)
+def test_half_of_an_instruction_earns_less_than_all_of_it(scores, cat_added):
+    whole, half = scores(item("Add a cat.", *cat_added), item("Add a cat. Then add a bicycle.", *cat_added))
+    assert whole[probes.INSTRUCTION] > half[probes.INSTRUCTION] + 0.5
+
+
+@pytest.mark.weights
+def test_a_source_on_disk_is_not_decoded_again_and_gives_the_same_scores(judge, cat_added):
+    edit = item("Add a tabby cat.", cat_added[0].rotate(1), cat_added[1].rotate(1))
+    unreadable = replace(edit, source=Medium(edit.source.sha256, pytest.fail))
+
+    first = judge.judge([edit.request(PROTOCOL, "edit")])
+    judge.observer._sources.clear()
+    judge.observer._phrases.clear()
+    assert judge.judge([unreadable.request(PROTOCOL, "edit")]) == first
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize("probe", [one.key for one in probes.PROBES])
 def test_a_real_removal_passes_the_probes(removal_probed, probe):
     assert [row for row in removal_probed if row["probe"] == probe and not row["passed"]] == []
 
