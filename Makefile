@@ -75,8 +75,9 @@ ANY_PYTHON := $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 test-gpu:
 	$(ANY_PYTHON) -m pytest tests/engine -m "not weights" $(ARGS)
 
+# PEER="URL ..." compares with running llama.cpp servers instead of the plain baseline.
 bench:
-	$(ANY_PYTHON) -m tests.perf.judge_speed $(ARGS)
+	$(ANY_PYTHON) -m $(if $(PEER),tests.perf.peer_speed $(PEER),tests.perf.judge_speed) $(ARGS)
 
 bench-lite: .venv/installed-dev
 	$(BIN)/python -m tests.perf.score_speed $(ARGS)

@@ -1,21 +1,21 @@
-"""Outputs a second through `editrank score --judge lite`, start-up included, against a baseline in the same run.
+"""Outputs a second through `editrank score --judge lite`, start-up included.
 
-    python -m tests.perf.score_speed [--outputs 300] [--models 6]
+    python -m tests.perf.score_speed [--outputs 100] [--baseline CHECKOUT]
 
-The outputs are 1024 x 1024 PNGs, shared evenly among the models, which all edit the same sources. The baseline
-does less than `lite`: it only decodes the pictures and runs the two encoders in fp32, each source once.
+The outputs are 1024 x 1024 PNGs, each of a source of its own. One command scores a first model, and then another
+scores a second model, whose sources the judge has seen. `--baseline` names another checkout, which takes turns.
 """
 
 import argparse
 import json
+import os
 import random
-import resource
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw
 from skimage import data
 
@@ -38,7 +38,6 @@ THINGS = [
     "fan",
 ]
 TRAITS = ["red", "blue", "green", "old", "small", "tall", "wooden", "shiny", "white", "black", "round", "striped"]
-BASELINE_OUTPUTS = 24
 
 
 def write_set(folder, outputs, models):
@@ -60,44 +59,39 @@ def write_set(folder, outputs, models):
     return len(rows) * models
 
 
-def baseline(folder, models):
-    """Outputs a second, with no start-up."""
-    import torch
-    from transformers import AutoModel
-
-    from judging.backends.lite.spec import DINO, SIGLIP
-
-    siglip, dino = (AutoModel.from_pretrained(one.split("@")[0], revision=one.split("@")[1]) for one in (SIGLIP, DINO))
-    outputs = sorted(folder.glob("outputs/*/images/add/*"))[:BASELINE_OUTPUTS]
-    paths = outputs + sorted(folder.glob("source/*"))[: len(outputs) // models]
+def seconds_and_gigabytes(site, outputs):
+    """Score a folder, and return the time and the peak memory of the command."""
+    command = [Path(sys.executable).with_name("editrank"), "score", outputs, "--benchmark", "speed"]
     started = time.perf_counter()
-    with torch.inference_mode():
-        for path in paths:
-            pixels = torch.from_numpy(np.array(Image.open(path).resize((224, 224)))).permute(2, 0, 1)[None] / 255
-            siglip.vision_model(pixels), dino(pixels)
-    return len(outputs) / (time.perf_counter() - started)
+    process = subprocess.Popen(command, env=site.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--outputs", type=int, default=300)
-    parser.add_argument("--models", type=int, default=6)
+    parser.add_argument("--outputs", type=int, default=100)
+    parser.add_argument("--baseline", type=Path)
     options = parser.parse_args()
+
+    checkouts = {"ours": Path(__file__).parents[2]}
+    if options.baseline:
+        checkouts["baseline"] = options.baseline.resolve()
+
     with tempfile.TemporaryDirectory() as scratch:
-        folder, site = Path(scratch, "speed"), Installation(Path(scratch, "data"), EDITRANK_JUDGE="lite")
-        count = write_set(folder, options.outputs, options.models)
-        site.run("import_benchmark", folder)
-        started = time.perf_counter()
-        result = site.run("score", folder / "outputs", "--benchmark", "speed")
-        ours = count / (time.perf_counter() - started)
-        if result.returncode:
-            sys.exit(result.stderr)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-        judging = site.query("select sum(seconds) from judging_verdict")[0][0]
-        theirs = baseline(folder, options.models)
-    print(f"{count} outputs of {options.models} models: {ours:.2f} a second, {peak:.2f} GB at the peak")
-    print(f"{judging / count * ours:.0%} of the time is the judge's; the rest is start-up, checking and storing")
-    print(f"baseline {theirs:.2f} a second; ratio {ours / theirs:.2f}")
+        folder = Path(scratch, "speed")
+        write_set(folder, 2 * options.outputs, models=2)
+
+        sites = {}
+        for name, checkout in checkouts.items():
+            sites[name] = Installation(Path(scratch, name), EDITRANK_JUDGE="lite", PYTHONPATH=str(checkout))
+            sites[name].run("import_benchmark", folder).check_returncode()
+
+        for number, label in enumerate(["new sources", "seen sources"]):
+            for name, site in sites.items():
+                seconds, peak = seconds_and_gigabytes(site, folder / f"outputs/model{number}")
+                print(f"{label}, {name}: {options.outputs / seconds:.2f} outputs a second, {peak:.2f} GB at the peak")
 
 
 if __name__ == "__main__":
