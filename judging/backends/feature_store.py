@@ -1,4 +1,7 @@
-"""Features of sources and instructions, kept on disk. They are the same for every model that is judged."""
+"""Features of sources and instructions, kept on disk. They are the same for every model that is judged.
+
+The web process imports every module of this package, so torch is imported only when features are read or written.
+"""
 
 import logging
 import os
@@ -7,19 +10,19 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-
-from safetensors import SafetensorError
-from safetensors.torch import load, save
-from torch import Tensor
+from typing import TYPE_CHECKING
 
 from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
 from benchmarks.media.timeline import VIDEO_DECODER_VERSION
 from judging.backends.base import FeatureDisk
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 logger = logging.getLogger(__name__)
 
-Tensors = dict[str, Tensor]
+Tensors = dict[str, "Tensor"]
 
 #: The folder is measured each time that this share of its limit has been written.
 _SHARE_BETWEEN_TRIMS = 0.05
@@ -48,6 +51,9 @@ class FeatureStore:
         return tensors
 
     def read(self, key: str) -> Tensors | None:
+        from safetensors import SafetensorError
+        from safetensors.torch import load
+
         try:
             tensors = load(self._path(key).read_bytes())
         except (OSError, SafetensorError):
@@ -56,6 +62,8 @@ class FeatureStore:
         return {name: tensor.clone() for name, tensor in tensors.items()}
 
     def write(self, key: str, tensors: Tensors) -> None:
+        from safetensors.torch import save
+
         content = save({name: tensor.contiguous() for name, tensor in tensors.items()})
         partial_file = self._folder / f"{uuid.uuid4().hex}.part"
         try:

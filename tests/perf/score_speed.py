@@ -69,6 +69,10 @@ def seconds_and_gigabytes(site, outputs):
     return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
 
 
+def seconds_of_judging(site):
+    return site.query("select total(seconds) from judging_verdict")[0][0]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--outputs", type=int, default=100)
@@ -90,8 +94,13 @@ def main():
 
         for number, label in enumerate(["new sources", "seen sources"]):
             for name, site in sites.items():
+                judged_before = seconds_of_judging(site)
                 seconds, peak = seconds_and_gigabytes(site, folder / f"outputs/model{number}")
-                print(f"{label}, {name}: {options.outputs / seconds:.2f} outputs a second, {peak:.2f} GB at the peak")
+                judging = seconds_of_judging(site) - judged_before
+                print(
+                    f"{label}, {name}: {options.outputs / seconds:.2f} outputs a second, "
+                    f"{options.outputs / judging:.2f} in the judge alone, {peak:.2f} GB at the peak"
+                )
 
 
 if __name__ == "__main__":

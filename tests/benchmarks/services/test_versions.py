@@ -49,8 +49,8 @@ def test_one_bad_source_makes_no_benchmark_and_a_second_try_goes_on(fake, monkey
         load(tmp_path / "bad")
     assert Benchmark.objects.count() == 0
 
-    decoded, real = [], Sandbox.decode
-    monkeypatch.setattr(Sandbox, "decode", lambda *given, **more: decoded.append(1) or real(*given, **more))
+    decoded, real = [], Sandbox.decode_file
+    monkeypatch.setattr(Sandbox, "decode_file", lambda *given, **more: decoded.append(1) or real(*given, **more))
     assert (load(write_benchmark(tmp_path / "bad")).version.cases.count(), len(decoded)) == (4, 1)
 
 
