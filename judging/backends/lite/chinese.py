@@ -43,7 +43,7 @@ _LEAD = re.compile(r"^[让使将把](?=.)")
 
 
 def is_chinese(text: str) -> bool:
-    """Whether the text has a Chinese character outside quotation marks, and no more words in Latin letters."""
+    """Whether the text has more Chinese characters than words in Latin letters, outside quotation marks."""
     unquoted = _QUOTED.sub("", text)
     characters = len(_CHARACTER.findall(unquoted))
     return characters > len(re.findall(r"[A-Za-z]+", unquoted))
