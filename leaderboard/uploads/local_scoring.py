@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.models import Version
 from judging.models import Judge
-from judging.services.judges import earlier_spec, register_judge
+from judging.services.judges import earlier_spec, known_judges, register_judge
 from leaderboard.boards.opening import current_judge
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -25,7 +25,7 @@ def choose_judge(version: Version, language: str, name: str | None) -> Judge:
     if not name:
         # After an upgrade, a board keeps the earlier edition of its judge until `serve` opens a new board.
         newest_board = boards.last()
-        if newest_board and earlier_spec(newest_board.judge):
+        if newest_board and newest_board.judge.name in known_judges() and earlier_spec(newest_board.judge):
             return newest_board.judge
         return current_judge(version, language)
 
