@@ -65,11 +65,22 @@ def aggregate(protocol: Protocol, cases: Iterable[CaseScores], rule: MissingRule
 def case_overall(protocol: Protocol, scores: Mapping[str, float]) -> float:
     """One case's overall score, on the scale of the judge's answers."""
     values = [scores[key] for key in protocol.keys if key in scores]
+    if protocol.arithmetic.weights:
+        return _weighted_mean(protocol, scores)
     if protocol.arithmetic.geometric:
         return float(math.prod(values) ** (1 / len(values)))
     if protocol.arithmetic.logistic:
         return _logistic_mean(values, protocol.scale)
     return fmean(values)
+
+
+def _weighted_mean(protocol: Protocol, scores: Mapping[str, float]) -> float:
+    """The weights are shared out among the dimensions that are present."""
+    weights = {key: protocol.arithmetic.weight(key) for key in protocol.keys if key in scores}
+    total_weight = math.fsum(weights.values())
+    if protocol.arithmetic.geometric:
+        return float(math.prod(scores[key] ** (weight / total_weight) for key, weight in weights.items()))
+    return math.fsum(scores[key] * weight for key, weight in weights.items()) / total_weight
 
 
 def _logistic_mean(scores: Sequence[float], scale: Scale) -> float:
@@ -97,7 +108,7 @@ def summarise(protocol: Protocol, cases: Sequence[CaseScores]) -> Summary:
     if protocol.arithmetic.by_case:
         overall = fmean(_mean_case_overall(protocol, rows) for rows in strata.values())
     else:
-        overall = fmean(dimension_means.values())
+        overall = case_overall(protocol, dimension_means)
 
     return Summary(
         overall=_on_total_scale(protocol, overall),

@@ -8,10 +8,12 @@ Versions store these fields by name, so read `definitions.py` before changing on
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import Kind
+from benchmarks.protocols.details import NO_DETAILS, ROLES, CaseDetails, turn_slot
+from benchmarks.text import fold_name
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,28 @@ class Field:
 
     key: str
     label: str
-    kind: Literal["text", "list", "flag"] = "text"
+    kind: Literal["text", "list", "flag", "checklist"] = "text"
 
     @property
     def slug(self) -> str:
         """The name in addresses and JSON of the subset that this flag marks."""
         return self.label.lower()
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A formula that answers a question in the judge's place. `metrics.py` lists the names."""
+
+    name: str
+    #: What the output is compared with: "source" or "target".
+    against: str
+    #: The values that get the lowest and the highest score. Those between are spread evenly.
+    worst: float
+    best: float
+
+    def score(self, value: float, scale: Scale) -> float:
+        share = (value - self.worst) / (self.best - self.worst)
+        return scale.low + (scale.high - scale.low) * min(1.0, max(0.0, share))
 
 
 @dataclass(frozen=True)
@@ -85,6 +103,36 @@ class Question:
     of_pair: bool = False
     #: Where set, only the lowest of the answers counts, as this dimension.
     lowest_as: Dimension | None = None
+    #: It is asked only of the cases in these categories. Empty means all.
+    categories: tuple[str, ...] = ()
+    #: The roles of the further pictures that it sees. None means all if it sees the task, and otherwise none.
+    shows: tuple[str, ...] | None = None
+    #: It is asked only of the cases that have a picture in this role.
+    needs_picture: str = ""
+    #: Those of `reads` that EditRank's own prompt quotes, besides `needs`. Only the authors' prompts use the rest.
+    quotes: tuple[Field, ...] = ()
+    metric: Metric | None = None
+
+    @property
+    def checklist(self) -> Field | None:
+        """The field whose items are asked one by one, if this question is a checklist."""
+        return self.needs if self.needs and self.needs.kind == "checklist" else None
+
+    @property
+    def shown_roles(self) -> tuple[str, ...]:
+        if self.shows is not None:
+            return self.shows
+        return ROLES if self.sees_task else ()
+
+    def applies_to(self, extras: Mapping[str, object], details: CaseDetails[Any]) -> bool:
+        """Whether a case has the category, the field and the picture that this question needs."""
+        if self.needs and self.needs.key not in extras:
+            return False
+        if self.needs_picture and self.needs_picture not in details.roles:
+            return False
+        if not self.categories:
+            return True
+        return not set(map(fold_name, self.categories)).isdisjoint(map(fold_name, details.categories))
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -122,6 +170,11 @@ class Arithmetic:
     authors_drop_missing: bool = True
     #: The scores show unbounded rewards (see `logistic.py`), and a case's overall score shows their mean.
     logistic: bool = False
+    #: The key and the weight of each dimension whose weight in the overall score is not 1.
+    weights: tuple[tuple[str, float], ...] = ()
+
+    def weight(self, key: str) -> float:
+        return dict(self.weights).get(key, 1.0)
 
     @property
     def by_case(self) -> bool:
@@ -231,26 +284,30 @@ class Protocol:
     def question(self, key: str) -> Question:
         return next(question for question in self.questions if question.key == key)
 
-    def slots(self, extras: Mapping[str, object]) -> list[str]:
+    def slots(self, extras: Mapping[str, object], details: CaseDetails[Any] = NO_DETAILS) -> list[str]:
         """One slot for each output of a case with these fields. A slot is what follows the id in the file's name."""
+        if details.turns:
+            return [turn_slot(number) for number, _ in enumerate(details.turns, 1)]
+
         route_slots = [slot for slot, field in self.routes if extras.get(field.key)]
         return route_slots or [""]
 
-    def questions_for(self, extras: Mapping[str, object]) -> tuple[Question, ...]:
+    def questions_for(
+        self, extras: Mapping[str, object], details: CaseDetails[Any] = NO_DETAILS
+    ) -> tuple[Question, ...]:
         """The questions that are asked about a case with these fields."""
         takes_two_outputs = len(self.slots(extras)) > 1
 
         questions = []
         for question in self.questions:
-            has_needed_field = not question.needs or question.needs.key in extras
-            if question.of_pair == takes_two_outputs and has_needed_field:
+            if question.of_pair == takes_two_outputs and question.applies_to(extras, details):
                 questions.append(question)
         return tuple(questions)
 
-    def keys_for(self, extras: Mapping[str, object]) -> tuple[str, ...]:
+    def keys_for(self, extras: Mapping[str, object], details: CaseDetails[Any] = NO_DETAILS) -> tuple[str, ...]:
         """The keys of the dimensions that apply to a case with these fields."""
         keys: list[str] = []
-        for question in self.questions_for(extras):
+        for question in self.questions_for(extras, details):
             keys += [dimension.key for dimension in question.reported]
         return tuple(keys)
 
@@ -278,6 +335,8 @@ class Protocol:
 
 def _reported_as_worded(question: Question) -> list[Dimension]:
     dimensions = [replace(dimension, asks=dimension.prompt or dimension.asks) for dimension in question.dimensions]
+    if question.checklist:
+        return [replace(dimensions[0], asks="How many of the case's own yes-or-no questions get the right answer?")]
     if question.lowest_as is None:
         return dimensions
     if not any(dimension.prompt for dimension in dimensions):

@@ -98,11 +98,16 @@ def version_digest(protocol: Protocol, cases: Iterable[Sequence[object]]) -> str
     """A hash of some cases and of how they are scored. It is the same in any order and on any installation.
 
     Each case is its language, category, id, instruction, source's hash, slots, other fields and parent category.
+    Its turns, its further pictures and whether it is hidden may follow.
     """
     case_digests = []
-    for *values, parent_key in cases:
+    for case in cases:
+        # A value that only some cases have is left out for the others, which keeps their digests as they were.
+        *values, parent_key = case[:8]
         if parent_key:
             values.append(parent_key)
+        if any(case[8:]):
+            values.append(list(case[8:]))
         case_digests.append(digest(values))
 
     content = [protocol.key, sorted(case_digests)]

@@ -3,14 +3,27 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from benchmarks.errors import RefusalError
+from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Field, Protocol
+from benchmarks.protocols.checklists import MAX_ITEMS, ChecklistItem, item_as_line
+from benchmarks.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
 
 MAX_TEXT = 4000
+#: The columns that any case can have. Every other column goes into its `extras`.
+OWN_COLUMNS = (
+    *("id", "category", "instruction", "source", "language", "group", "subcategory"),
+    *("turns", "references", "mask", "target", "hidden"),
+)
 _FLAGS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+
+
+def column_name(name: str) -> str:
+    """Spell a column's name as the code does: `Source Prompt` becomes `source_prompt`."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def clean_text(name: str, value: object, limit: int = MAX_TEXT) -> str:
@@ -29,21 +42,57 @@ def clean_text(name: str, value: object, limit: int = MAX_TEXT) -> str:
     return text
 
 
-def clean_task(protocol: Protocol, instruction: str, extras: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def clean_task(
+    protocol: Protocol, instruction: str, extras: Mapping[str, Any], turns: Sequence[str] = ()
+) -> tuple[str, dict[str, Any]]:
     """Return a case's instruction and extra columns as they are stored.
 
-    An empty field of the protocol is left out. The instruction of a case with two routes is made from both.
+    An empty field of the protocol is left out. The instruction of a case with two routes is made from both, and
+    that of a case with turns from all of those.
     """
     cleaned_extras = _clean_extras(protocol, extras)
 
     route_fields = [field for _, field in protocol.routes]
-    if any(field.key in cleaned_extras for field in route_fields):
+    has_routes = any(field.key in cleaned_extras for field in route_fields)
+    if has_routes and turns:
+        raise RefusalError("A case cannot have both two routes and several turns.")
+    if turns:
+        return "\n".join(f"Turn {number}: {turn}" for number, turn in enumerate(turns, 1)), cleaned_extras
+    if has_routes:
         return _instruction_from_routes(route_fields, cleaned_extras), cleaned_extras
 
     instruction = clean_text("instruction", instruction)
     if not instruction:
         raise RefusalError("'instruction' is missing.")
     return instruction, cleaned_extras
+
+
+def clean_turns(turns: Sequence[object]) -> tuple[str, ...]:
+    """Return the instructions of a case's turns as they are stored."""
+    if len(turns) > MAX_TURNS:
+        raise RefusalError(f"A case can have {MAX_TURNS} turns at most, and this has {len(turns)}.")
+
+    cleaned = tuple(clean_text("turns", turn) for turn in turns)
+    if "" in cleaned:
+        raise RefusalError(f"Turn {cleaned.index('') + 1} has no instruction.")
+    return cleaned
+
+
+def check_scorable(protocol: Protocol, extras: Mapping[str, Any], details: CaseDetails[Any]) -> None:
+    """Refuse a case that the protocol could give no overall score or no strict score."""
+    if details.pictures and protocol.medium == Kind.VIDEO:
+        raise RefusalError("References, masks and targets are for pictures, and this is a benchmark of videos.")
+    if len(details.pictures_of(REFERENCE)) > MAX_REFERENCES:
+        raise RefusalError(f"A case can have {MAX_REFERENCES} references at most.")
+
+    keys = protocol.keys_for(extras, details)
+    if set(keys).isdisjoint(protocol.following):
+        raise RefusalError(
+            f"The protocol does not ask '{protocol.following[0]}' of this case, and 'following' needs it. "
+            "Check that dimension's 'categories' and 'needs'."
+        )
+    if not any(map(protocol.arithmetic.weight, keys)):
+        raise RefusalError("Every dimension that the protocol asks of this case has the weight 0.")
 
 
 def _clean_extras(protocol: Protocol, extras: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,11 +132,21 @@ def _clean_value(field: Field, value: Any) -> object:
             return clean_text(field.key, value)
         case "list":
             return _list_items(field, value)
+        case "checklist":
+            items = _list_items(field, value)
+            if len(items) > MAX_ITEMS:
+                raise RefusalError(f"'{field.key}' has {len(items)} questions, and the limit is {MAX_ITEMS}.")
+            return [str(ChecklistItem.read(item)) for item in items]
         case "flag":
-            word = str(value).strip().lower() or "false"
-            if word not in _FLAGS:
-                raise RefusalError(f"'{field.key}' must be true or false, not '{word[:40]}'.")
-            return _FLAGS[word]
+            return clean_flag(field.key, value)
+
+
+def clean_flag(name: str, value: object) -> bool:
+    """Read a cell that says yes or no. An empty one says no."""
+    word = str(value).strip().lower() or "false"
+    if word not in _FLAGS:
+        raise RefusalError(f"'{name}' must be true or false, not '{word[:40]}'.")
+    return _FLAGS[word]
 
 
 def _list_items(field: Field, value: Any) -> list[str]:
@@ -99,6 +158,8 @@ def _list_items(field: Field, value: Any) -> list[str]:
         except (ValueError, RecursionError):
             value = text.split("\n")
 
+    if field.kind == "checklist":
+        value = [item_as_line(field.key, item) for item in value]
     cleaned_items = [clean_text(field.key, item) for item in value]
     items = [item for item in cleaned_items if item]
     clean_text(field.key, "\n".join(items))  # The limit on length holds for the whole list too.
