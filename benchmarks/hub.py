@@ -6,7 +6,8 @@ What an earlier run has finished is not downloaded again.
 import http.client
 import urllib.request
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,18 +27,34 @@ def download_dataset(
 ) -> Path:
     """Download the files of a data set that fit `patterns` into `folder`, and return that folder."""
     from huggingface_hub import dataset_info, snapshot_download
-    from huggingface_hub.errors import RepositoryNotFoundError
 
     def report_megabytes(activity: str, done: int, total: int) -> None:
         progress(activity, done // 2**20, total // 2**20)
 
     bar = reporting_bar(f"Downloading {repo} (MB)", report_megabytes)
-    try:
+    with _refusing_failures(repo):
         # This fails if the hub is out of reach. `snapshot_download` alone would then return half a download.
         revision = dataset_info(repo, timeout=20).sha
         snapshot_download(
             repo, repo_type="dataset", revision=revision, allow_patterns=[*patterns], local_dir=folder, tqdm_class=bar
         )
+    return folder
+
+
+def dataset_files(repo: str) -> list[str]:
+    """List the paths of a data set's files."""
+    from huggingface_hub import dataset_info
+
+    with _refusing_failures(repo):
+        return [file.rfilename for file in dataset_info(repo, timeout=20).siblings or ()]
+
+
+@contextmanager
+def _refusing_failures(repo: str) -> Iterator[None]:
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    try:
+        yield
     except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
         if isinstance(error, RepositoryNotFoundError):  # also raised for a gated data set
             advice = "If it needs an account, accept its terms on the hub and set HF_TOKEN"
@@ -47,7 +64,6 @@ def download_dataset(
             f"The data set {repo} cannot be fetched from the Hugging Face hub ({type(error).__name__}). "
             f"{advice}, or download it elsewhere and name its folder."
         ) from error
-    return folder
 
 
 def download_file(url: str, path: Path) -> Path:

@@ -15,7 +15,10 @@ from benchmarks import hub
 from benchmarks.errors import RefusalError
 from benchmarks.importers import folder as plain
 from benchmarks.importers.archives import is_archive, unpacked_copy
+from benchmarks.importers.case_tables import candidate_tables, is_table
+from benchmarks.importers.columns import TableOptions
 from benchmarks.importers.contents import contents_of
+from benchmarks.importers.hub_tables import read_hub_dataset, repo_named
 from benchmarks.importers.records import Dataset
 from benchmarks.importers.snapshot import DEPTH, Importer, Snapshot, files_in
 from benchmarks.importers.start_and_end import NoPictureError
@@ -54,43 +57,65 @@ def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
     return replace(importer, read=read)
 
 
-def read_source(source: str, downloads: Path, progress: hub.Progress, encoding: str | None = None) -> list[Dataset]:
+def read_source(
+    source: str,
+    downloads: Path,
+    progress: hub.Progress,
+    encoding: str | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    split: str = "",
+) -> list[Dataset]:
     """Read the benchmarks in `source`, which is tried in this order:
 
-    1. A folder in our own format, with a table of cases.
+    1. A table of cases, or a folder in our own format.
     2. A folder that holds a download of a known benchmark.
     3. The name of a known benchmark. It is downloaded, going on where an earlier download stopped.
+    4. A folder with any other table.
+    5. The name of any data set on the hub.
+
+    `encoding`, `columns` and `split` are those of `TableOptions`. With any of them, no known benchmark is looked for.
     """
+    path = Path(source).expanduser()
+    options = TableOptions(columns or {}, split, encoding)
+
+    if (path.is_file() and is_table(path)) or (path.is_dir() and plain.tables_in(path)):
+        return [plain.read_tables(path, options)]
+
+    if options == TableOptions():
+        if path.is_dir() and (datasets := _read_known(path, all_importers().values(), downloads, progress)):
+            return datasets
+        if importer := _importer_named(source):
+            return _download_and_read(importer, downloads, progress)
+
+    if path.is_dir() and candidate_tables(path):
+        return [plain.read_tables(path, options)]
+    if not path.exists() and (repo := repo_named(source)):
+        return [read_hub_dataset(repo, downloads, progress, options)]
+    raise RefusalError(_why_not_a_source(source, options))
+
+
+def _why_not_a_source(source: str, options: TableOptions) -> str:
     folder = Path(source).expanduser()
     our_tables = ", ".join(plain.TABLES)
+    known_names = ", ".join(all_importers())
 
-    if folder.is_dir() and plain.tables_in(folder):
-        return [plain.read_dataset(folder, encoding)]
-    if encoding:
-        raise RefusalError(f"--encoding is for a folder with one of {our_tables}, and {source} is none.")
-
+    if options != TableOptions():
+        return f"--encoding, --column and --split are for a table such as {plain.TABLES[0]}, and {source} has none."
     if folder.is_dir():
-        datasets = _read_known(folder, all_importers().values(), downloads, progress)
+        return f"{folder} holds none of {our_tables}, and is no download of {known_names}. {contents_of(folder)}"
+    return f"{source} is not a folder, and not one of the known benchmarks: {known_names}."
+
+
+def read_any(folder: Path, options: TableOptions | None = None) -> list[Dataset]:
+    """Read a folder without downloading or unpacking anything. The list is empty if it holds no table."""
+    options = options or TableOptions()
+    if not plain.tables_in(folder) and options == TableOptions():
+        datasets, _ = _read_loose_files(folder, all_importers().values())
         if datasets:
             return datasets
 
-    if importer := _importer_named(source):
-        return _download_and_read(importer, downloads, progress)
-
-    known_names = ", ".join(all_importers())
-    if folder.is_dir():
-        complaint = f"{folder} holds none of {our_tables}, and is no download of {known_names}."
-        raise RefusalError(f"{complaint} {contents_of(folder)}")
-    raise RefusalError(f"{source} is not a folder, and not one of the known benchmarks: {known_names}.")
-
-
-def read_any(folder: Path) -> list[Dataset]:
-    """Read a folder without downloading or unpacking anything. The list is empty if its format is not known."""
-    if plain.tables_in(folder):
-        return [plain.read_dataset(folder)]
-
-    datasets, _ = _read_loose_files(folder, all_importers().values())
-    return datasets
+    return [plain.read_tables(folder, options)] if candidate_tables(folder) else []
 
 
 def is_known_name(name: str) -> bool:
@@ -154,7 +179,7 @@ def _read_loose_files(
     """Read with the first importer that knows a table here. Returns its data sets, and the sources that are missing."""
     for importer in importers:
         snapshot = Snapshot(folder, importer.columns, depth)
-        if not snapshot.tables:
+        if not snapshot.tables or (importer.recognises and not importer.recognises(snapshot)):
             continue
 
         datasets = [dataset for dataset in importer.read(snapshot) if dataset.records]

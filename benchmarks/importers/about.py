@@ -1,4 +1,4 @@
-"""Read `benchmark.json`, in which a folder of cases gives its name, its licence and what is private."""
+"""Read the files that describe a folder of cases: `benchmark.json` and `protocol.yaml`."""
 
 import difflib
 from collections.abc import Collection
@@ -8,7 +8,11 @@ from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import records
-from benchmarks.importers.tables import column_name, read_rows
+from benchmarks.importers.columns import TableOptions
+from benchmarks.importers.tables import column_name, read_rows, read_text
+from benchmarks.protocols import get_protocol
+from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.files import SUFFIXES
 
 ABOUT_FILE = "benchmark.json"
 #: The file's keys that hold text, with the most characters that each may have.
@@ -21,7 +25,7 @@ ABOUT = {
     "url": 200,
     "download": 20,
 }
-_KEYS = (*ABOUT, "protocol", "private", "private_columns")
+_KEYS = (*ABOUT, "protocol", "private", "private_columns", "columns", "split")
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,10 @@ class About:
 
 def read_about(folder: Path, columns: Collection[str]) -> About:
     """Read the folder's `benchmark.json`, if it has one. `columns` are the extra columns of its cases."""
-    paths = sorted(path for path in folder.iterdir() if path.name.lower() == ABOUT_FILE)
-    if not paths:
+    row = _about_row(folder)
+    if row is None:
         return About()
 
-    _, row = next(read_rows(paths[0], ()), ("", {}))
     if "license" in row:
         row.setdefault("licence", row.pop("license"))
 
@@ -55,6 +58,47 @@ def read_about(folder: Path, columns: Collection[str]) -> About:
     protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
     filled_fields = {key: value for key, value in fields.items() if value}
     return About(filled_fields, protocol, warnings)
+
+
+def read_table_options(folder: Path) -> TableOptions:
+    """Read what the folder's `benchmark.json` says about its table."""
+    row = _about_row(folder) or {}
+    columns = row.get("columns") or {}
+    if not isinstance(columns, dict) or not all(isinstance(theirs, str) for theirs in columns.values()):
+        raise RefusalError(f"""{ABOUT_FILE}: 'columns' must be an object such as {{"instruction": "prompt"}}.""")
+
+    mapping = {column_name(ours): theirs.strip() for ours, theirs in columns.items()}
+    return TableOptions(mapping, records.text(ABOUT_FILE, row, "split", 100, required=False))
+
+
+def read_protocol_file(folder: Path) -> Protocol | None:
+    """Read the folder's `protocol.yaml`, if it has one."""
+    paths = sorted(path for path in folder.iterdir() if path.stem.lower() == "protocol" and _is_yaml(path))
+    return find_protocol(str(paths[0])) if paths else None
+
+
+def find_protocol(name: str) -> Protocol:
+    """Return the registered protocol with this key, or the one in the file with this path."""
+    path = Path(name)
+    if not _is_yaml(path):
+        return get_protocol(name)
+
+    from benchmarks.protocols.files.reading import read_protocol  # Its parsers are slow to import.
+
+    return read_protocol(read_text(path.expanduser()), path.name)
+
+
+def _is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def _about_row(folder: Path) -> dict[str, Any] | None:
+    paths = sorted(path for path in folder.iterdir() if path.name.lower() == ABOUT_FILE)
+    if not paths:
+        return None
+
+    _, row = next(read_rows(paths[0], ()), ("", {}))
+    return row
 
 
 def _key_warnings(row: dict[str, Any]) -> list[str]:

@@ -5,6 +5,7 @@ Their cells can be whole pictures, so everything here takes care to hold few row
 
 import mmap
 import tempfile
+import threading
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,8 +59,13 @@ class Cells:
     def __init__(self) -> None:
         self._file: Path | None = None
         self._cursors: dict[str, _Cursor] = {}
+        self._lock = threading.Lock()
 
     def get(self, file: Path, column: str, index: int) -> Any:
+        with self._lock:  # A judge decodes its pictures in several threads.
+            return self._read(file, column, index)
+
+    def _read(self, file: Path, column: str, index: int) -> Any:
         if file != self._file:
             self._file = file
             self._cursors = {}

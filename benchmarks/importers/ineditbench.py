@@ -118,4 +118,16 @@ def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
         )
 
 
-IMPORTER = Importer(repo="SZStrong/InEdit-Bench", columns=("index", "category"), read=_read, also=(TABLE,))
+def _has_its_categories(snapshot: Snapshot) -> bool:
+    """RISEBench's table has the same columns."""
+    categories = {str(entry.row.get("category")).strip() for entry in snapshot.entries()}
+    return not categories or not categories.isdisjoint(COUNTS)
+
+
+IMPORTER = Importer(
+    repo="SZStrong/InEdit-Bench",
+    columns=("index", "category"),
+    read=_read,
+    also=(TABLE,),
+    recognises=_has_its_categories,
+)

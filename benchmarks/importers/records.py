@@ -7,12 +7,22 @@ from typing import IO, Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import DEFAULT_LANGUAGE, language_code
+from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_text
 from benchmarks.text import without_direction_marks
 
 MAX_NAME = 100
 #: Opens a source file. Importers return these, so that no picture is read before it is needed.
 Opener = Callable[[], IO[bytes]]
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """One of a case's files, before it is stored."""
+
+    open: Opener
+    #: Names it in messages, such as "cases.csv, line 4: masks/7.png".
+    origin: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,12 @@ class CaseRecord:
     #: A group lies above the category, and a subcategory below it. Neither is a folder in an upload.
     group: str = ""
     subcategory: str = ""
+    #: The instruction of each turn, for a case of several. `instruction` is then not used.
+    turns: tuple[str, ...] = ()
+    #: Its references, mask and target, in that order. Each comes with its role from `protocols.details`.
+    pictures: tuple[tuple[str, CaseFile], ...] = ()
+    #: It is in the hidden split of a challenge.
+    hidden: bool = False
 
     @property
     def where(self) -> str:
@@ -54,6 +70,8 @@ class Dataset:
     names: Mapping[str, str] = field(default_factory=dict)
     #: Whole sentences for the person who imports, about what the importer had to assume.
     notices: Sequence[str] = ()
+    #: The protocol itself, where it came as a file.
+    definition: Protocol | None = None
 
 
 def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, required: bool = True) -> str:

@@ -1,17 +1,17 @@
 """Read a downloaded data set: find its tables, wherever they lie and in whatever format, and each row's source."""
 
-import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import columnar, files, records, tables
 from benchmarks.importers.contents import is_hidden
+from benchmarks.importers.embedded import EmbeddedCell
 from benchmarks.importers.records import CaseRecord, Dataset, Opener
 
 #: How many folders deep tables and pictures are looked for.
@@ -31,6 +31,8 @@ class Importer:
     read: Callable[["Snapshot"], list[Dataset]]
     #: Addresses of files that the hub's copy lacks.
     also: tuple[str, ...] = ()
+    #: A closer look, for a table whose columns other benchmarks have too.
+    recognises: Callable[["Snapshot"], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -160,23 +162,7 @@ class Snapshot:
             yield Entry(table, where, values, embedded)
 
     def _cell_opener(self, table: Path, where: str, column: str, index: int) -> Opener:
-        def open_cell() -> IO[bytes]:
-            cell = self._cells.get(table, column, index)
-            if isinstance(cell, list):
-                raise RefusalError(f"{where}: a case with several sources cannot be imported yet (see '{column}').")
-
-            # `datasets` stores a picture as {"bytes": ..., "path": ...}, and either may be empty.
-            if isinstance(cell, dict) and not cell.get("bytes") and cell.get("path"):
-                path = files.locate(self.folder, table, where, cell["path"])
-                open_file = files.opener(path, f"{where}: {cell['path']}")
-                return open_file()
-
-            data = cell.get("bytes") if isinstance(cell, dict) else cell
-            if not isinstance(data, bytes):
-                raise RefusalError(f"{where}: '{column}' holds no file.")
-            return io.BytesIO(data)
-
-        return open_cell
+        return EmbeddedCell(self._cells, self.folder, table, where, column, index).open_only_file
 
 
 def distinct(cases: Iterable[CaseRecord]) -> list[CaseRecord]:

@@ -4,25 +4,29 @@ import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.decoding import TextFile, decode_file
+from benchmarks.protocols.fields import column_name as column_name
 
 #: A row's place for messages, such as "cases.csv, line 4", and its values by column.
 Row = tuple[str, dict[str, Any]]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 MAX_TABLE_BYTES = 100_000_000
+#: The column that holds a row's key, in a JSON object that is keyed by id. No real column has a space.
+KEY = "row key"
 _CSV_SUFFIXES = (".csv", ".tsv")
 #: A spreadsheet may have a title and notes above its header.
 _LINES_ABOVE_HEADER = 20
+_SEPARATORS = ",;\t|"
 _NOT_WHITESPACE = re.compile(r"\S")
 
 
-class _NoHeaderError(RefusalError):
+class NoHeaderError(RefusalError):
     """A CSV file has no line that names all the required columns."""
 
 
@@ -46,11 +50,31 @@ def rows_of(file: TextFile, required: Collection[str]) -> Iterator[Row]:
     return _json_rows(file.name, file.text)
 
 
+def case_rows_of(file: TextFile, required: Collection[str] | None) -> Iterator[Row]:
+    """Do what `rows_of` does, and also read a JSON object that is keyed by id. None guesses where the header is."""
+    if not file.name.lower().endswith(_CSV_SUFFIXES):
+        return _json_rows(file.name, file.text, may_be_keyed=True)
+    if required is None:
+        required = _widest_line(io.StringIO(file.text).readlines())
+    return _csv_rows(file.name, file.text, required)
+
+
+def grid_rows(name: str, grid: Sequence[Sequence[str]], required: Collection[str] | None) -> Iterator[Row]:
+    """Read the cells of a spreadsheet by the rules for a CSV file."""
+    lines = ["\t".join(" ".join(cell.split()) for cell in cells) for cells in grid[:_LINES_ABOVE_HEADER]]
+    header_index, _ = _find_header(name, lines, _widest_line(lines) if required is None else required)
+    header = [cell.strip() for cell in grid[header_index]]
+
+    for number, cells in enumerate(grid[header_index + 1 :], header_index + 2):
+        if row := _row_under(header, f"{name}, row {number}", cells):
+            yield row
+
+
 def has_columns(path: Path, columns: Collection[str]) -> bool:
     """Tell whether a table has all these columns. A JSON table without rows counts as having them."""
     try:
         first_row = next(read_rows(path, columns), None)
-    except _NoHeaderError:
+    except NoHeaderError:
         return False
 
     if first_row is None or path.suffix.lower() in _CSV_SUFFIXES:
@@ -64,20 +88,15 @@ def read_text(path: Path) -> str:
     return read_file(path).text
 
 
-def read_file(path: Path, encoding: str | None = None) -> TextFile:
-    """Read and decode a file, unless it is larger than a table may be."""
+def read_file(path: Path, encoding: str | None = None, name: str = "") -> TextFile:
+    """Read and decode a file, unless it is larger than a table may be. `name` replaces its own in messages."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
         data = path.read_bytes()
     except OSError as error:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
-    return decode_file(path.name, data, encoding)
-
-
-def column_name(name: str) -> str:
-    """Spell a column's name as the code does: `Source Prompt` becomes `source_prompt`."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+    return decode_file(name or path.name, data, encoding)
 
 
 def _make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
@@ -90,7 +109,7 @@ def _make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     return where, row
 
 
-def _json_rows(name: str, text: str) -> Iterator[Row]:
+def _json_rows(name: str, text: str, *, may_be_keyed: bool = False) -> Iterator[Row]:
     """Read a list of objects, such a list under the key "cases", or objects that follow one another."""
     for line, value in _json_values(name, text):
         if isinstance(value, dict) and isinstance(value.get("cases"), list):
@@ -99,8 +118,42 @@ def _json_rows(name: str, text: str) -> Iterator[Row]:
         if isinstance(value, list):
             for number, item in enumerate(value, 1):
                 yield _json_row(f"{name}, record {number}", item)
+        elif may_be_keyed and _is_keyed(value):
+            yield from _keyed_rows(name, value)
         else:
             yield _json_row(f"{name}, line {line}", value)
+
+
+def _is_keyed(value: object) -> bool:
+    """Tell whether a JSON value is an object of rows, or of lists of rows."""
+    if not isinstance(value, dict) or not value:
+        return False
+
+    firsts = [item[0] if isinstance(item, list) and item else item for item in value.values()]
+    return all(isinstance(first, dict) for first in firsts)
+
+
+def _keyed_rows(name: str, rows_by_key: dict[str, Any]) -> Iterator[Row]:
+    """Give each row its key. The rows of a list get their number after it, unless that list is the whole table."""
+    for key, item in rows_by_key.items():
+        if isinstance(item, dict):
+            where, row = _json_row(f"{name}, key '{key[:60]}'", item)
+            yield where, row | {KEY: key}
+            continue
+
+        for number, listed in enumerate(item, 1):
+            where, row = _json_row(f"{name}, key '{key[:60]}', record {number}", listed)
+            yield where, row | ({KEY: f"{key}_{number}"} if len(rows_by_key) > 1 else {})
+
+
+def _without_repeated_rows(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a JSON object. Python would keep only the last of two rows that have the same key."""
+    values: dict[str, Any] = {}
+    for key, value in pairs:
+        if isinstance(values.get(key), dict):
+            raise KeyError(key)
+        values[key] = value
+    return values
 
 
 def _json_row(where: str, item: object) -> Row:
@@ -111,7 +164,8 @@ def _json_row(where: str, item: object) -> Row:
 
 def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value with the number of the line on which it starts."""
-    decoder = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes an empty cell as NaN
+    # pandas writes an empty cell as NaN.
+    decoder = json.JSONDecoder(parse_constant=lambda _: None, object_pairs_hook=_without_repeated_rows)
     end = 0
     line = 1
     while next_value := _NOT_WHITESPACE.search(text, end):
@@ -121,6 +175,8 @@ def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise RefusalError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+        except KeyError as error:
+            raise RefusalError(f"{name}: the key {str(error)[:60]} is used twice.") from error
         except (RecursionError, ValueError) as error:
             raise RefusalError(f"{name}, line {line}: a value is too long or nested too deeply.") from error
 
@@ -144,14 +200,33 @@ def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:
             if cells is None:
                 return
 
-            cells = [cell.strip() for cell in cells]
-            if any(cells[len(header) :]):
+            if any(cell.strip() for cell in cells[len(header) :]):
                 raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
-            if any(cells) and cells != header:
-                filled = [(column, cell) for column, cell in zip(header, cells, strict=False) if column and cell]
-                yield _make_row(where, filled)
+            if row := _row_under(header, where, cells):
+                yield row
     except csv.Error as error:
         raise RefusalError(f"{where}: not valid CSV ({error}). Check its quotation marks.") from error
+
+
+def _row_under(header: list[str], where: str, cells: Sequence[str]) -> Row | None:
+    """Pair the cells that are not empty with their columns. An empty row or a repeated header gives None."""
+    cells = [cell.strip() for cell in cells]
+    if not any(cells) or cells == header:
+        return None
+    return _make_row(where, [(column, cell) for column, cell in zip(header, cells, strict=False) if column and cell])
+
+
+def _split_line(line: str, separator: str) -> list[str]:
+    return [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
+
+
+def _widest_line(lines: Sequence[str]) -> list[str]:
+    """Guess a header: the first of the top lines with the most cells that could be the names of columns."""
+    candidates: list[list[str]] = [[]]
+    for line in lines[:_LINES_ABOVE_HEADER]:
+        for separator in _SEPARATORS:
+            candidates.append([cell for cell in _split_line(line, separator) if re.fullmatch(r"[^\W\d]\w*", cell)])
+    return max(candidates, key=len)
 
 
 def _find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
@@ -160,8 +235,8 @@ def _find_header(name: str, lines: list[str], required: Collection[str]) -> tupl
     nearest_columns: list[str] = []
     nearest_line = 0
     for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for separator in ",;\t|":
-            columns = [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
+        for separator in _SEPARATORS:
+            columns = _split_line(line, separator)
             if wanted <= set(columns):
                 return index, separator
             if len(wanted & set(columns)) > len(wanted & set(nearest_columns)):
@@ -171,11 +246,11 @@ def _find_header(name: str, lines: list[str], required: Collection[str]) -> tupl
     if not nearest_columns:
         first_line = next((line.strip() for line in lines if line.strip()), "")
         content = f"Its first line is: {first_line[:200]}" if first_line else "It is empty."
-        raise _NoHeaderError(f"{name} has no header row with the columns {', '.join(required)}. {content}")
+        raise NoHeaderError(f"{name} has no header row with the columns {', '.join(required)}. {content}")
 
     missing = [f"'{column}'" for column in required if column not in nearest_columns]
     noun = "column" if len(missing) == 1 else "columns"
     present = ", ".join(nearest_columns)[:300]
-    raise _NoHeaderError(
+    raise NoHeaderError(
         f"{name}, line {nearest_line}: the header lacks the {noun} {' and '.join(missing)}. It has: {present}."
     )

@@ -52,7 +52,7 @@ def test_the_same_case_however_it_was_saved(tmp_path, name, content):
         ("cases.jsonl", json.dumps(ROW) + "\n{oops}\n", "line 2: not valid JSON"),
         ("cases.jsonl", f"{json.dumps(ROW)}\n\n{json.dumps(ROW)}", "line 3: the id '0019' is already used at .*line 1"),
         ("cases.json", json.dumps([ROW | {"instruction": " "}]), "record 1: 'instruction' is missing"),
-        ("cases.json", json.dumps([ROW | {"source": ["a", "b"]}]), "several sources or turns cannot be imported"),
+        ("cases.json", json.dumps([ROW | {"mask": ["a.png", "b.png"]}]), "'mask' holds 2 pictures"),
         ("cases.json", json.dumps([ROW | {"source": "../secret.png"}]), "lies outside"),
         ("cases.json", json.dumps([ROW | {"id": "a/b"}]), "cannot be a file name"),
         ("cases.json", "[1]", "must be a JSON object"),

@@ -1,0 +1,131 @@
+"""Giving a table's columns the names that EditRank knows, and suggesting such a mapping where one is needed."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.embedded import EmbeddedCell
+from benchmarks.importers.tables import KEY
+from benchmarks.protocols.fields import column_name
+
+#: A column's name in braces, inside a pattern such as `images/{id}.png`.
+_SLOT = re.compile(r"\{([^{}]+)\}")
+_PICTURE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|gif|avif|heic|mp4|webm|mov)['\"\]\s]*$", re.IGNORECASE)
+
+#: What other tables call our columns, the likeliest first.
+_USUAL_NAMES = {
+    "instruction": ("prompt", "edit_prompt", "edit_instruction", "editing_instruction", "ins_en", "edit", "text"),
+    "category": ("edit_type", "task_type", "task", "subtask", "type", "class"),
+    "id": ("case_id", "sample_id", "img_id", "image_id", "index", "idx", "uid", "key"),
+}
+_TURN_NUMBERS = ("turn_index", "turn_id", "turn")
+#: Words in the name of a column of pictures that give its role away.
+_ROLE_WORDS = {"mask": {"mask"}, "target": {"target", "gt", "output", "edited", "answer"}}
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a table that was not written for EditRank."""
+
+    #: For each of our columns, the table's column or a pattern of several. An empty text leaves ours unused.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    #: Which of a data set's splits to read, such as "dev".
+    split: str = ""
+    #: None detects the encoding.
+    encoding: str | None = None
+
+
+def parse_mapping(texts: Iterable[str]) -> dict[str, str]:
+    """Read pairs such as `instruction=prompt`."""
+    mapping = {}
+    for text in texts:
+        ours, equals_sign, theirs = text.partition("=")
+        if not equals_sign or not ours.strip():
+            raise RefusalError(f"'{text[:100]}' must be our column, '=' and the table's, as in instruction=prompt.")
+        mapping[column_name(ours)] = theirs.strip()
+    return mapping
+
+
+def columns_used(pattern: str) -> list[str]:
+    """The table's columns that one side of a mapping names."""
+    names = _SLOT.findall(pattern) or [pattern]
+    return [column_name(name) for name in names if name]
+
+
+def renamed(where: str, row: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
+    """Apply the mapping to a row. A column that it names is used up."""
+    values = {"key": row[KEY], **row} if KEY in row else dict(row)
+
+    mapped = {}
+    used = set()
+    for ours, theirs in mapping.items():
+        used.update(columns_used(theirs))
+        if _SLOT.search(theirs):
+            mapped[ours] = _filled(where, theirs, values)
+        elif theirs:
+            mapped[ours] = values.get(column_name(theirs))
+
+    return {column: value for column, value in row.items() if column not in used} | mapped
+
+
+def _filled(where: str, pattern: str, values: Mapping[str, Any]) -> str | None:
+    """Fill in a pattern. It gives nothing if one of its cells is empty."""
+    cells = {name: values.get(name) for name in columns_used(pattern)}
+    if any(cell in (None, "") for cell in cells.values()):
+        return None
+
+    for name, cell in cells.items():
+        if type(cell) not in (str, int):
+            raise RefusalError(f"{where}: '{name}' must be one piece of text to stand in '{pattern}'.")
+    return _SLOT.sub(lambda slot: str(cells[column_name(slot[1])]), pattern)
+
+
+def holds_pictures(cell: object) -> bool:
+    """Tell whether a cell holds pictures or names their files. A text such as "the red car" does neither."""
+    if isinstance(cell, list):
+        return bool(cell) and all(map(holds_pictures, cell))
+    return isinstance(cell, EmbeddedCell) or (isinstance(cell, str) and bool(_PICTURE_NAME.search(cell[-30:])))
+
+
+def picture_columns(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    columns: dict[str, None] = {}
+    for row in rows:
+        columns.update({column: None for column, cell in row.items() if holds_pictures(cell)})
+    return list(columns)
+
+
+def suggest_mapping(rows: Sequence[Mapping[str, Any]], present: Collection[str]) -> dict[str, str]:
+    """Guess, from names and cells, where a table has those of our columns that are not `present`."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    suggested = _suggest_pictures(picture_columns(rows), present)
+
+    for ours, usual_names in _USUAL_NAMES.items():
+        candidates = [name for name in usual_names if name in columns]
+        if ours == "instruction":
+            candidates += [name for name in columns if re.search("instruct|prompt", name)]
+        candidates = [name for name in candidates if name not in suggested.values()]
+        if candidates and ours not in present:
+            suggested[ours] = candidates[0]
+
+    # Where each turn has a row of its own, an id repeats.
+    turn_numbers = [name for name in _TURN_NUMBERS if name in columns]
+    if "id" in suggested and turn_numbers:
+        suggested["id"] = f"{{{suggested['id']}}}_{{{turn_numbers[0]}}}"
+    return suggested
+
+
+def _suggest_pictures(columns: Sequence[str], present: Collection[str]) -> dict[str, str]:
+    suggested: dict[str, str] = {}
+    for column in columns:
+        words = set(column.split("_"))
+        role = next((role for role, role_words in _ROLE_WORDS.items() if words & role_words), "source")
+        if role not in present:
+            suggested.setdefault(role, column)
+    return suggested
+
+
+def as_flags(mapping: Mapping[str, str]) -> str:
+    """Write a mapping as the command's flags, such as `--column instruction=prompt`."""
+    return " ".join(f"--column {ours}={theirs}" for ours, theirs in mapping.items())

@@ -1,0 +1,60 @@
+"""Import any data set of the Hugging Face hub that has a table of cases."""
+
+import glob
+import re
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from benchmarks import hub
+from benchmarks.errors import RefusalError
+from benchmarks.importers import columnar
+from benchmarks.importers.about import ABOUT_FILE
+from benchmarks.importers.archives import is_archive, unpacked_copy
+from benchmarks.importers.case_tables import candidate_tables, check_one_split, in_split
+from benchmarks.importers.columns import TableOptions
+from benchmarks.importers.contents import contents_of
+from benchmarks.importers.folder import read_tables
+from benchmarks.importers.records import Dataset
+from benchmarks.importers.snapshot import files_in
+from benchmarks.protocols.files import PROTOCOL_FILE
+
+_NAME = re.compile(r"(?:hf:|https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)
+
+
+def repo_named(source: str) -> str | None:
+    """Read `owner/name`, `hf:owner/name` or a data set's address. A path below a local folder is none of them."""
+    match = _NAME.fullmatch(source)
+    if not match or Path(source.partition("/")[0]).is_dir():
+        return None
+    return match[1]
+
+
+def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options: TableOptions) -> Dataset:
+    """Download the data set, or only the files of the wanted split, and read its table."""
+    patterns = _wanted_files(repo, options.split)
+    folder = hub.download_dataset(repo, downloads / repo.replace("/", "--"), patterns, progress)
+
+    has_shards = any(path.suffix in columnar.SUFFIXES for path in candidate_tables(folder))
+    if not has_shards and any(map(is_archive, files_in(folder))):
+        folder = unpacked_copy(folder, downloads / "unpacked", progress)
+    if not candidate_tables(folder):
+        raise RefusalError(f"The data set {repo} has no table. {contents_of(folder)}")
+
+    dataset = read_tables(folder, options)
+    name = repo.partition("/")[2]
+    about = {"name": name, "url": f"https://huggingface.co/datasets/{repo}", **dataset.about}
+    return replace(dataset, slug=name, about=about)
+
+
+def _wanted_files(repo: str, split: str) -> list[str]:
+    """A split's shards or archives hold its pictures too. Any other table may name pictures anywhere."""
+    paths = [PurePosixPath(name) for name in hub.dataset_files(repo)]
+    whole_files = [path for path in paths if path.suffix in (*columnar.SUFFIXES, ".zip", ".tar", ".gz", ".tgz")]
+    if not split:
+        check_one_split(repo, whole_files)
+        return ["*"]
+
+    of_split = [path for path in paths if in_split(path, split)]
+    if set(of_split).isdisjoint(whole_files):
+        return ["*"]
+    return [ABOUT_FILE, PROTOCOL_FILE, *(glob.escape(str(path)) for path in of_split)]
