@@ -1,5 +1,6 @@
 """The tables of what is measured: benchmarks, their versions, categories and cases, and stored media files."""
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, PermissionsMixin
 from django.db import models
 from django.db.models import Q
@@ -9,6 +10,7 @@ from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.media.facts import Kind
 from benchmarks.protocols import definitions, get_protocol
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import TARGET, CaseDetails
 
 
 class Asset(models.Model):
@@ -43,7 +45,18 @@ CURATE = "benchmarks.view_case"
 
 class BenchmarkQuerySet(models.QuerySet["Benchmark"]):
     def visible_to(self, user: PermissionsMixin | AnonymousUser) -> "BenchmarkQuerySet":
-        return self.all() if user.has_perm(CURATE) else self.filter(private=False)
+        if user.has_perm(CURATE):
+            return self.all()
+        if not user.pk:
+            return self.filter(private=False)
+        return self.filter(Q(private=False) | Q(pk__in=Membership.objects.filter(user=user.pk).values("benchmark")))
+
+    def organised_by(self, user: PermissionsMixin | AnonymousUser) -> "BenchmarkQuerySet":
+        return self.filter(memberships__user=user.pk or 0, memberships__role=Membership.Role.ORGANISER)
+
+    def curated_by(self, user: PermissionsMixin | AnonymousUser) -> "BenchmarkQuerySet":
+        """All benchmarks for a curator, and for anyone else those that they organise."""
+        return self.all() if user.has_perm(CURATE) else self.organised_by(user)
 
 
 class Benchmark(models.Model):
@@ -67,7 +80,9 @@ class Benchmark(models.Model):
         default=Download.ALL,
         help_text="What visitors get of the cases, on pages, in the API and as a download.",
     )
-    private = models.BooleanField(default=False, help_text="Only admins and curators see it, its boards and entries.")
+    private = models.BooleanField(
+        default=False, help_text="Only its organisers, the people they invite and the site's curators see any of it."
+    )
     private_columns = models.JSONField(
         default=list, blank=True, help_text="Columns of its cases that visitors never get."
     )
@@ -87,7 +102,14 @@ class Benchmark(models.Model):
         return self.name
 
     def is_visible_to(self, user: PermissionsMixin | AnonymousUser) -> bool:
-        return not self.private or user.has_perm(CURATE)
+        return not self.private or Benchmark.objects.visible_to(user).filter(pk=self.pk).exists()
+
+    def is_organised_by(self, user: PermissionsMixin | AnonymousUser) -> bool:
+        return bool(user.pk) and Benchmark.objects.organised_by(user).filter(pk=self.pk).exists()
+
+    def is_curated_by(self, user: PermissionsMixin | AnonymousUser) -> bool:
+        """Whether the user sees all of every case, whatever visitors are shown."""
+        return user.has_perm(CURATE) or self.is_organised_by(user)
 
     @property
     def shows_sources(self) -> bool:
@@ -105,6 +127,24 @@ class Benchmark(models.Model):
         return self.versions.filter(frozen_at=None).first()
 
 
+class Membership(models.Model):
+    """A person's part in one benchmark."""
+
+    class Role(models.TextChoices):
+        ORGANISER = "organiser", "Organiser, who manages it"
+        GUEST = "guest", "Guest, who can see and enter it while it is private"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="membership_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.benchmark}"
+
+
 class Version(models.Model):
     """A set of cases under one protocol. It is a draft until it is frozen, and never changes afterwards."""
 
@@ -116,6 +156,12 @@ class Version(models.Model):
     digest = models.CharField(max_length=64, blank=True, help_text="Of the protocol and every case.")
     frozen_at = models.DateTimeField(null=True, blank=True)
     note = models.TextField(blank=True, help_text="What visitors should know of this version.")
+    pictures = models.ManyToManyField(
+        Asset,
+        editable=False,
+        related_name="versions",
+        help_text="Its cases' references, masks and targets. This keeps them from the clean-up.",
+    )
 
     class Meta:
         constraints = [
@@ -144,6 +190,11 @@ class Version(models.Model):
         return self.cases.select_related("category__parent")
 
     def cases_in(self, language: str) -> "models.QuerySet[Case]":
+        """The cases that a board scores and shows. The hidden split is left out, so no score of it can exist there."""
+        return self.cases_to_answer(language).filter(hidden=False)
+
+    def cases_to_answer(self, language: str) -> "models.QuerySet[Case]":
+        """The cases that a model must make outputs for, which include the hidden split."""
         return self.all_cases().filter(language=language)
 
 
@@ -191,6 +242,11 @@ class Case(models.Model):
     source = models.ForeignKey(Asset, models.PROTECT, related_name="cases")
     slots = models.JSONField(default=one_slot, help_text="What follows the id in each output file's name.")
     extras = models.JSONField(default=dict, blank=True)
+    turns = models.JSONField(default=list, blank=True, help_text="Each turn's instruction, if it has several.")
+    pictures = models.JSONField(
+        default=list, blank=True, help_text="The role and the hash of each reference, mask and target."
+    )
+    hidden = models.BooleanField(default=False, help_text="It is scored only for a challenge's final results.")
     position = models.PositiveIntegerField()
 
     class Meta:
@@ -208,4 +264,12 @@ class Case(models.Model):
     @property
     def task(self) -> tuple[str, ...]:
         """Everything that an editing model is given. An output answers any case that has the same task."""
-        return self.language, self.source_id, self.instruction, *self.slots
+        inputs = [sha256 for role, sha256 in self.pictures if role != TARGET]
+        return self.language, self.source_id, self.instruction, *self.slots, *inputs
+
+    @property
+    def details(self) -> CaseDetails[str]:
+        """Its categories, its turns and the hashes of its further pictures."""
+        categories = tuple(category.key for category in (self.category, self.category.parent) if category)
+        pictures = tuple((role, sha256) for role, sha256 in self.pictures)
+        return CaseDetails(categories, tuple(self.turns), pictures)

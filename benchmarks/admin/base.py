@@ -30,24 +30,53 @@ class ReadOnlyAdmin(admin.ModelAdmin[Any]):
         return False
 
 
-def route(pattern: str, view: Callable[..., HttpResponseBase], name: str, permission: str) -> URLPattern:
-    """The address of an admin page of our own, open to staff who have this permission."""
+def route(
+    pattern: str,
+    view: Callable[..., HttpResponseBase],
+    name: str,
+    permission: str,
+    find_benchmark: Callable[..., Benchmark | None] | None = None,
+) -> URLPattern:
+    """The address of an admin page of our own, open to staff who have this permission.
+
+    `find_benchmark` gets the address's arguments. The page is then also open to the organisers of what it returns.
+    """
 
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        require(request, permission)
+        require(request, permission, find_benchmark(**arguments) if find_benchmark else None)
         return view(request, **arguments)
 
     return path(pattern, admin.site.admin_view(guarded), name=name)
 
 
-def require(request: HttpRequest, permission: str) -> None:
-    if not request.user.has_perm(permission):
+def benchmark_by_pk(pk: int, **_: object) -> Benchmark | None:
+    return Benchmark.objects.filter(pk=pk).first()
+
+
+def benchmark_by(lookup: str) -> Callable[..., Benchmark | None]:
+    """Make a `find_benchmark` for an address whose first argument is the key of something that a benchmark has."""
+    return lambda **arguments: Benchmark.objects.filter(**{lookup: next(iter(arguments.values()))}).first()
+
+
+def may(request: HttpRequest, permission: str, benchmark: Benchmark | None = None) -> bool:
+    """Whether the user is staff with this permission, or an organiser of the benchmark."""
+    user = request.user
+    return is_staff_with(request, permission) or (benchmark is not None and benchmark.is_organised_by(user))
+
+
+def is_staff_with(request: HttpRequest, permission: str) -> bool:
+    return request.user.is_staff and request.user.has_perm(permission)
+
+
+def require(request: HttpRequest, permission: str, benchmark: Benchmark | None = None) -> None:
+    if not may(request, permission, benchmark):
         raise PermissionDenied
 
 
 def page(request: HttpRequest, template: str, title: str, benchmark: Benchmark | None, **context: Any) -> HttpResponse:
     """Render a template from `admin/curation/` inside the admin's frame."""
     shared = admin.site.each_context(request) | {"title": title, "benchmark": benchmark}
+    shared["organises"] = benchmark is not None and benchmark.is_organised_by(request.user)
     return render(request, f"admin/curation/{template}.html", shared | context)
 
 

@@ -1,25 +1,28 @@
 """The admin of a benchmark's own fields, and the page on which its draft is started, compared and frozen."""
 
+import re
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
 from django.db import transaction
-from django.db.models import Model, URLField
+from django.db.models import Model, QuerySet, URLField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from benchmarks.admin.base import case_names, curate_url, log, page, require, route
+from benchmarks.admin.base import benchmark_by_pk, case_names, curate_url, log, may, page, require, route
+from benchmarks.admin.protocols import edit_protocol
 from benchmarks.admin.settings_form import FIELDS, BenchmarkForm, NewBenchmarkForm
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Version
-from benchmarks.services import drafts, versions
+from benchmarks.services import drafts, splits, versions
 from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
+from benchmarks.services.protocol_fit import unused_parts
 
 _MAX_NOTE_LENGTH = 2000
 
@@ -53,6 +56,17 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
     def get_readonly_fields(self, request: HttpRequest, obj: Benchmark | None = None) -> list[str]:
         return ["slug"] if _is_frozen(obj) else []
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Benchmark]:
+        if super().has_view_permission(request):
+            return super().get_queryset(request)
+        return Benchmark.objects.organised_by(request.user)
+
+    def has_view_permission(self, request: HttpRequest, obj: Benchmark | None = None) -> bool:
+        return super().has_view_permission(request) or Benchmark.objects.organised_by(request.user).exists()
+
+    def has_change_permission(self, request: HttpRequest, obj: Benchmark | None = None) -> bool:
+        return may(request, "benchmarks.change_benchmark", obj)
+
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
 
@@ -60,7 +74,8 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         obj.save()
         if protocol := form.cleaned_data.get("protocol"):
             draft = obj.draft() or drafts.empty_draft(obj, protocol)
-            drafts.change_protocol(draft, protocol)
+            if protocol != draft.protocol_key:
+                drafts.change_protocol(draft, protocol)
 
     def response_post_save_add(self, request: HttpRequest, obj: Benchmark) -> Any:
         return redirect(curate_url(obj))
@@ -68,14 +83,18 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
     response_post_save_change = response_post_save_add
 
     def get_urls(self) -> list[URLPattern]:
-        return [route("<int:pk>/curate/", curate, "curate", "benchmarks.view_case"), *super().get_urls()]
+        return [
+            route("<int:pk>/curate/", curate, "curate", "benchmarks.view_case", benchmark_by_pk),
+            route("<int:pk>/protocol/", edit_protocol, "protocol", "benchmarks.change_version", benchmark_by_pk),
+            *super().get_urls(),
+        ]
 
 
 def curate(request: HttpRequest, pk: int) -> HttpResponse:
     """The page that compares a benchmark's draft with its latest version, and starts, freezes or discards it."""
     benchmark = get_object_or_404(Benchmark, pk=pk)
     if request.method == "POST":
-        require(request, "benchmarks.change_version")
+        require(request, "benchmarks.change_version", benchmark)
         with showing_refusals(request), transaction.atomic():
             Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
             _press_button(request, benchmark, benchmark.draft(), benchmark.latest_version())
@@ -102,6 +121,9 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         latest=latest,
         comparison=comparison,
         digest=draft_digest,
+        protocol_differs=bool(draft and latest and draft.protocol != latest.protocol),
+        hidden_count=draft.cases.filter(hidden=True).count() if draft else 0,
+        findings=unused_parts(draft) if draft else [],
         disclosure=disclosure(newest) if newest else None,
         history=history.select_related("user").order_by("-pk")[:12],
     )
@@ -125,8 +147,19 @@ def _press_button(request: HttpRequest, benchmark: Benchmark, draft: Version | N
         cases = latest.all_cases().filter(pk=int(case_to_restore))
         drafts.restore_cases(draft, cases)
         log(request, benchmark, f"Restored {case_names(list(cases))}.")
+    elif "hide" in request.POST:
+        _hide_share(request, draft)
     elif "freeze" in request.POST:
         _freeze(request, draft, seen_digest)
+
+
+def _hide_share(request: HttpRequest, draft: Version) -> None:
+    percent = request.POST.get("percent", "")
+    if not re.fullmatch(r"[0-9]{1,2}", percent):
+        raise RefusalError("The hidden share must be a whole number from 0 to 99.")
+
+    count = splits.hide_share(draft, int(percent))
+    log(request, draft.benchmark, f"Chose a hidden split of {count:,} cases.")
 
 
 def _discard(request: HttpRequest, draft: Version, seen_digest: str | None) -> None:

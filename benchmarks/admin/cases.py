@@ -14,7 +14,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from benchmarks.admin.base import ReadOnlyAdmin, case_names, curate_url, log, page, require, route
+from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, case_names, curate_url, log, may, page, require, route
 from benchmarks.admin.forms import CaseForm, CategoryForm
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
@@ -23,12 +23,17 @@ from benchmarks.services import drafts
 from benchmarks.services.comparison import change_of, pair_cases
 
 
+def _versions(request: HttpRequest) -> QuerySet[Version]:
+    """The versions whose cases the user may browse."""
+    return Version.objects.filter(benchmark__in=Benchmark.objects.curated_by(request.user))
+
+
 def _version_of(request: HttpRequest) -> Version | None:
     """The version that the list of cases is filtered by, if any."""
     version_id = request.GET.get("version", "")
     if not version_id.isdecimal():
         return None
-    return Version.objects.filter(pk=int(version_id)).first()
+    return _versions(request).filter(pk=int(version_id)).first()
 
 
 class VersionFilter(admin.SimpleListFilter):
@@ -38,14 +43,15 @@ class VersionFilter(admin.SimpleListFilter):
     parameter_name = "version"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        versions = Version.objects.select_related("benchmark").order_by("benchmark__name", "-number")
+        versions = _versions(request).select_related("benchmark").order_by("benchmark__name", "-number")
         return [(str(version.pk), str(version)) for version in versions]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Case]) -> QuerySet[Case]:
         if self.value():
             return queryset.filter(version=_version_of(request))
 
-        newest_versions = [benchmark.draft() or benchmark.latest_version() for benchmark in Benchmark.objects.all()]
+        benchmarks = Benchmark.objects.curated_by(request.user)
+        newest_versions = [benchmark.draft() or benchmark.latest_version() for benchmark in benchmarks]
         return queryset.filter(version__in=newest_versions)
 
     def choices(self, changelist: Any) -> Iterator[Any]:
@@ -83,9 +89,9 @@ class CategoryFilter(admin.SimpleListFilter):
 class CaseAdmin(ReadOnlyAdmin):
     """The list of cases. Its own pages and actions change a case, through `services.drafts`."""
 
-    list_display = ["picture", "key", "text", "category", "language", "version"]
+    list_display = ["picture", "key", "text", "category", "language", "hidden", "version"]
     list_display_links = ["picture", "key"]
-    list_filter = [VersionFilter, "language", CategoryFilter]
+    list_filter = [VersionFilter, "language", "hidden", CategoryFilter]
     list_select_related = ["category", "version__benchmark"]
     list_per_page = 50
     search_fields = ["key", "instruction", "category__name", "extras"]
@@ -103,11 +109,17 @@ class CaseAdmin(ReadOnlyAdmin):
     def text(self, case: Case) -> str:
         return Truncator(case.instruction).chars(200)
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Case]:
+        return super().get_queryset(request).filter(version__in=_versions(request))
+
+    def has_view_permission(self, request: HttpRequest, obj: Case | None = None) -> bool:
+        return super().has_view_permission(request) or Benchmark.objects.organised_by(request.user).exists()
+
     def has_curate_permission(self, request: HttpRequest) -> bool:
         """Django asks this before it offers an action that has `permissions=["curate"]`."""
         version = _version_of(request)
         is_frozen = bool(version and version.frozen_at)
-        return request.user.has_perm("benchmarks.change_case") and not is_frozen
+        return may(request, "benchmarks.change_case", version.benchmark if version else None) and not is_frozen
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         version = _version_of(request)
@@ -151,8 +163,8 @@ class CaseAdmin(ReadOnlyAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            route("add/<int:draft>/", add_case, "add-case", "benchmarks.add_case"),
-            route("<int:pk>/change/", show_case, "case", "benchmarks.view_case"),
+            route("add/<int:draft>/", add_case, "add-case", "benchmarks.add_case", benchmark_by("versions")),
+            route("<int:pk>/change/", show_case, "case", "benchmarks.view_case", benchmark_by("versions__cases")),
             *super().get_urls(),
         ]
 
@@ -183,7 +195,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = version.benchmark
 
     if request.method == "POST":
-        require(request, "benchmarks.change_case")
+        require(request, "benchmarks.change_case", benchmark)
         if "in_draft" in request.POST:
             return _open_in_draft(request, case)
         if version.frozen_at:
@@ -192,7 +204,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
             return _retire_from_own_page(request, case)
 
     form = None
-    if not version.frozen_at and request.user.has_perm("benchmarks.change_case"):
+    if not version.frozen_at and may(request, "benchmarks.change_case", benchmark):
         # The form changes a copy of its own, so that `case` still shows what was stored.
         form = _case_form(request, Case.objects.get(pk=pk))
 

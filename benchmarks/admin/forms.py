@@ -1,17 +1,21 @@
 """The admin's forms for a draft's cases."""
 
-from typing import Any
+from typing import IO, Any
 
 from django import forms
 from django.db import transaction
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.masks import open_mask
 from benchmarks.importers.records import MAX_NAME, is_file_name
 from benchmarks.languages import language_code
 from benchmarks.media.decode import UnreadableError
+from benchmarks.media.facts import Kind
 from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset, Case, Category, Version
 from benchmarks.protocols.base import Field
+from benchmarks.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
+from benchmarks.protocols.fields import clean_turns
 from benchmarks.services import drafts
 from benchmarks.services.assets import store_asset
 from benchmarks.text import without_direction_marks
@@ -22,6 +26,17 @@ _TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
 def _check_file_name(name: str) -> None:
     if not is_file_name(without_direction_marks(name)):
         raise forms.ValidationError("This becomes a file's or folder's name: no slash, and no leading dot.")
+
+
+class _SeveralFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _SeveralFilesField(forms.FileField):
+    widget = _SeveralFilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file, initial) for file in data or () if file]
 
 
 class CategoryForm(forms.Form):
@@ -62,9 +77,13 @@ class CaseForm(CategoryForm):
     language = forms.CharField(max_length=8)
     source = forms.FileField(required=False)
     instruction = forms.CharField(widget=_TEXT, required=False)
+    later_turns = forms.CharField(
+        widget=_TEXT, required=False, help_text="Further instructions, one a line. Each takes an output of its own."
+    )
+    is_hidden_case = forms.BooleanField(label="It is in the hidden split of a challenge", required=False)
     #: The case's state when the form was opened, by which another curator's change is noticed.
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
-    field_order = ["key", "language", "category", "new_category", "source", "instruction"]
+    field_order = ["key", "language", "category", "new_category", "source", "instruction", "later_turns"]
 
     def __init__(self, case: Case, *args: Any) -> None:
         protocol = case.version.protocol
@@ -72,7 +91,9 @@ class CaseForm(CategoryForm):
             "key": case.key,
             "language": case.language,
             "category": case.category_id,
-            "instruction": case.instruction,
+            "instruction": case.turns[0] if case.turns else case.instruction,
+            "later_turns": "\n".join(case.turns[1:]),
+            "is_hidden_case": case.hidden,
             "seen": drafts.state_of(case) if case.pk else "",
         }
         super().__init__(case.version, *args, initial=initial)
@@ -87,10 +108,25 @@ class CaseForm(CategoryForm):
 
         for field in protocol.fields:
             self.fields[field.key] = _form_field(field, case.extras.get(field.key))
+        if protocol.medium == Kind.IMAGE:
+            self._add_picture_fields()
 
         if case.pk and drafts.translations(case).exists():
             label = "Change its other languages too, except for their instructions and captions"
             self.fields["all_languages"] = forms.BooleanField(label=label, required=False, initial=True)
+
+    def _add_picture_fields(self) -> None:
+        self.fields[f"new_{REFERENCE}"] = _SeveralFilesField(
+            label="References", required=False, help_text="More pictures that a model gets. They replace any others."
+        )
+        self.fields[f"new_{MASK}"] = forms.FileField(
+            label="Mask", required=False, help_text="White, or else transparency, marks what may change."
+        )
+        self.fields[f"new_{TARGET}"] = forms.FileField(
+            label="Target", required=False, help_text="A right result, which only the judge sees."
+        )
+        for role in dict.fromkeys(role for role, _ in self.case.pictures):
+            self.fields[f"remove_{role}"] = forms.BooleanField(label=f"Remove every {role}", required=False)
 
     def clean_language(self) -> str:
         code = language_code(self.cleaned_data["language"])
@@ -101,14 +137,45 @@ class CaseForm(CategoryForm):
     def clean_source(self) -> Asset | None:
         """Decode and store a new source. Without one, the case keeps the source that it has."""
         file = self.cleaned_data["source"]
-        if not file:
-            return None
+        return self._stored(file, file.name) if file else None
 
+    def clean_new_reference(self) -> list[Asset]:
+        files = self.cleaned_data["new_reference"]
+        if len(files) > MAX_REFERENCES:
+            raise forms.ValidationError(f"A case can have {MAX_REFERENCES} references at most.")
+        return [self._stored(file, file.name) for file in files]
+
+    def clean_new_mask(self) -> list[Asset]:
+        file = self.cleaned_data["new_mask"]
+        return [self._stored(open_mask(lambda: file), file.name)] if file else []
+
+    def clean_new_target(self) -> list[Asset]:
+        file = self.cleaned_data["new_target"]
+        return [self._stored(file, file.name)] if file else []
+
+    def _stored(self, file: IO[bytes], name: str) -> Asset:
         try:
             with Sandbox(self.draft.protocol.medium) as sandbox:
                 return store_asset(sandbox, file)
         except UnreadableError as error:
-            raise forms.ValidationError(f"{file.name} {error}.") from error
+            raise forms.ValidationError(f"{name} {error}.") from error
+
+    def _pictures(self) -> list[list[str]]:
+        """In each role, new pictures replace the old ones."""
+        pictures = []
+        for role in ROLES:
+            if new_assets := self.cleaned_data.get(f"new_{role}"):
+                pictures += [[role, asset.pk] for asset in new_assets]
+            elif not self.cleaned_data.get(f"remove_{role}"):
+                pictures += [picture for picture in self.case.pictures if picture[0] == role]
+        return pictures
+
+    def _turns(self) -> list[str]:
+        """A stored turn may hold a line break, so the later turns are split only if they were edited."""
+        later_turns = self.case.turns[1:]
+        if "later_turns" in self.changed_data:
+            later_turns = [line for line in self.cleaned_data["later_turns"].splitlines() if line.strip()]
+        return list(clean_turns([self.cleaned_data["instruction"], *later_turns])) if later_turns else []
 
     def save(self) -> bool:
         """Save the case, and return whether that worked. A refusal becomes one of the form's errors."""
@@ -120,12 +187,15 @@ class CaseForm(CategoryForm):
         case.language = data["language"]
         case.instruction = data["instruction"]
         case.source = data["source"] or case.source
+        case.pictures = self._pictures()
+        case.hidden = data["is_hidden_case"]
 
         try:
             with transaction.atomic():  # a refused case leaves no new category behind
                 if case.pk:
                     drafts.check_unchanged(case, data["seen"] or stored_state)
                 case.category = self.chosen()
+                case.turns = self._turns()
                 extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
                 drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
         except drafts.StaleFormError as error:
@@ -142,7 +212,7 @@ def _form_field(field: Field, value: Any) -> forms.Field:
         return forms.BooleanField(label=field.label, required=False, initial=bool(value))
 
     hint = ""
-    if field.kind == "list":
-        hint = "One a line."
+    if field.kind in ("list", "checklist"):
+        hint = "One a line." if field.kind == "list" else "One question a line. End it with [no] if that is right."
         value = "\n".join(value or [])
     return forms.CharField(label=field.label, required=False, widget=_TEXT, help_text=hint, initial=value)

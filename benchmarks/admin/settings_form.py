@@ -10,6 +10,7 @@ from benchmarks.hashing import digest
 from benchmarks.importers.tables import column_name
 from benchmarks.models import Benchmark
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
+from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
 
 FIELDS = [
@@ -64,11 +65,19 @@ class NewBenchmarkForm(BenchmarkForm):
         self._draft = self.instance.draft() if self.instance.pk else None
         if self._draft:
             self.initial["protocol"] = self._draft.protocol_key
+            self._offer(self._draft.protocol)
+
+    def _offer(self, protocol: Protocol) -> None:
+        """Add a protocol of the benchmark's own to the choices, so that saving the settings keeps it."""
+        field = self.fields["protocol"]
+        assert isinstance(field, forms.ChoiceField)
+        choices = {key: registered.name for key, registered in all_protocols().items()}
+        field.choices = list((choices | {protocol.key: protocol.name}).items())
 
     def clean_protocol(self) -> str:
         """Make the change and undo it, to learn whether the draft's cases fit the protocol."""
         key = str(self.cleaned_data["protocol"])
-        if self._draft:
+        if self._draft and key != self._draft.protocol_key:
             try:
                 with transaction.atomic():
                     drafts.change_protocol(self._draft, key)

@@ -104,9 +104,11 @@ def compare(before: Sequence[Case], after: Sequence[Case]) -> Comparison:
 def change_of(old: Case, new: Case) -> Change:
     """Compare two states of one case. The change has no details if they are the same."""
     told_keys = new.version.protocol.keys_told_to_judge
+    is_told_otherwise = any(old.extras.get(key) != new.extras.get(key) for key in told_keys)
+    has_left_hidden_split = old.hidden and not new.hidden
     if old.task != new.task:
         effect = Effect.NEW_OUTPUT
-    elif any(old.extras.get(key) != new.extras.get(key) for key in told_keys):
+    elif is_told_otherwise or old.pictures != new.pictures or has_left_hidden_split:
         effect = Effect.JUDGED_AGAIN
     else:
         effect = Effect.KEPT
@@ -122,5 +124,11 @@ def _side_by_side(old: Case, new: Case) -> Iterator[tuple[str, object, object]]:
     yield "Category", old.category.path, new.category.path
     yield "Instruction", old.instruction, new.instruction
     yield "Source", old.source_id[:12], new.source_id[:12]
+    yield "Further pictures", _pictures_in_words(old), _pictures_in_words(new)
+    yield "Split", "hidden" if old.hidden else "public", "hidden" if new.hidden else "public"
     for key in sorted(old.extras.keys() | new.extras.keys()):
         yield labels.get(key, key), old.extras.get(key), new.extras.get(key)
+
+
+def _pictures_in_words(case: Case) -> str | None:
+    return ", ".join(f"{role} {sha256[:12]}" for role, sha256 in case.pictures) or None

@@ -7,15 +7,20 @@ from zipstream import ZipStream
 
 from benchmarks.importers.about import ABOUT, ABOUT_FILE
 from benchmarks.layout import ANY_MODEL, output_path
-from benchmarks.models import Case, Version
+from benchmarks.models import Asset, Case, Version
+from benchmarks.protocols import all_protocols
+from benchmarks.protocols.details import MASK, REFERENCE
+from benchmarks.protocols.files import PROTOCOL_FILE
+from benchmarks.protocols.files.writing import write_protocol
 from benchmarks.services.assets import look_up_suffixes, original_chunks
-from benchmarks.services.disclosure import public_extras
+from benchmarks.services.disclosure import is_public_picture, public_extras
 
 README = """{name}, version {number}
 
 cases.jsonl has a line for each case. {sources}
 Run your model on every case, save the results at the paths in expected-paths.txt, and upload them as one zip.
 If a source is marked as rotated, apply the rotation first: the judge sees it upright.
+A case with `turns` takes an output for each, made from the one before. In a `mask`, white marks what may change.
 
 Licence: {licence}
 Credit: {credit}
@@ -31,7 +36,7 @@ def expected_paths(version: Version, language: str) -> str:
     language_folder = "" if language == version.languages()[0] else language
 
     lines = []
-    for case in version.cases_in(language):
+    for case in version.cases_to_answer(language):
         for slot in case.slots:
             path = output_path(ANY_MODEL, case.category.folder, f"{case.key}{slot}.{suffix}", language_folder)
             lines.append(f"{path}\n")
@@ -49,13 +54,16 @@ def download(version: Version) -> ZipStream:
 
     about = {key: getattr(benchmark, key) for key in ABOUT}
     about["protocol"] = version.protocol_key
-    rows = [_case_row(case, version, source_paths) for case in cases]
+    picture_paths = _add_pictures(archive, root, version, cases)
+    rows = [_case_row(case, version, source_paths) | _picture_cells(case, picture_paths) for case in cases]
     texts = {
         "README.txt": _readme(version, benchmark.shows_sources),
         ABOUT_FILE: json.dumps(about, indent=1, ensure_ascii=False) + "\n",
         "cases.jsonl": "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows),
         "expected-paths.txt": "".join(expected_paths(version, language) for language in version.languages()),
     }
+    if version.protocol_key not in all_protocols():
+        texts[PROTOCOL_FILE] = write_protocol(version.protocol)
     for name, text in texts.items():
         archive.add(text.encode(), f"{root}/{name}")
 
@@ -77,6 +85,31 @@ def _add_sources(archive: ZipStream, root: str, cases: list[Case]) -> dict[str, 
     return paths
 
 
+def _add_pictures(archive: ZipStream, root: str, version: Version, cases: list[Case]) -> dict[tuple[str, str], str]:
+    """Add the references and masks that visitors get. Returns their paths by their role and hash."""
+    pictures = {(role, sha256) for case in cases for role, sha256 in case.pictures}
+    public_pictures = sorted(picture for picture in pictures if is_public_picture(picture[0], version.benchmark))
+    assets = Asset.objects.in_bulk([sha256 for _, sha256 in public_pictures])
+    look_up_suffixes(assets.values())
+
+    paths = {}
+    for role, sha256 in public_pictures:
+        paths[role, sha256] = f"{role}/{sha256[:16]}.{assets[sha256].suffix}"
+        archive.add(original_chunks(sha256), f"{root}/{paths[role, sha256]}", size=assets[sha256].size)
+    return paths
+
+
+def _picture_cells(case: Case, paths: dict[tuple[str, str], str]) -> dict[str, Any]:
+    cells: dict[str, Any] = {}
+    for role, sha256 in case.pictures:
+        path = paths.get((role, sha256))
+        if path and role == REFERENCE:
+            cells.setdefault("references", []).append(path)
+        elif path and role == MASK:
+            cells["mask"] = path
+    return cells
+
+
 def _readme(version: Version, with_sources: bool) -> str:
     benchmark = version.benchmark
     elsewhere = f"The sources are not ours to pass on. Get them from {benchmark.url or 'the authors'}."
@@ -95,6 +128,11 @@ def _case_row(case: Case, version: Version, source_paths: dict[str, str]) -> dic
     category = case.category
     row = public_extras(case, version.benchmark, version.protocol)
     row.update(id=case.key, category=category.folder, language=case.language, instruction=case.instruction)
+    if case.turns:
+        del row["instruction"]
+        row["turns"] = case.turns
+    if case.hidden:
+        row["hidden"] = True
 
     if category.parent and category.own_folder:
         row["group"] = category.parent.key

@@ -1,7 +1,7 @@
 """Changing a benchmark's cases. Only a draft changes, and every function here refuses a frozen version."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -13,7 +13,8 @@ from benchmarks.hashing import digest
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.protocols import definitions, get_protocol
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.fields import clean_task
+from benchmarks.protocols.details import CaseDetails
+from benchmarks.protocols.fields import check_scorable, clean_task
 from benchmarks.services.staging import CategoryTree, StagedCase
 
 
@@ -21,9 +22,9 @@ class StaleFormError(RefusalError):
     """The form was opened before somebody else's change."""
 
 
-def empty_draft(benchmark: Benchmark, protocol: str) -> Version:
-    """Start a draft with no cases, under the protocol that is registered with this key."""
-    return _create_draft(benchmark, get_protocol(protocol))
+def empty_draft(benchmark: Benchmark, protocol: str | Protocol) -> Version:
+    """Start a draft with no cases, under a protocol or the key of a registered one."""
+    return _create_draft(benchmark, get_protocol(protocol) if isinstance(protocol, str) else protocol)
 
 
 @transaction.atomic
@@ -66,7 +67,7 @@ def discard_draft(draft: Version) -> None:
 def save_case(case: Case, extras: Mapping[str, Any], *, in_all_languages: bool = False) -> None:
     """Add a case to its draft, or save the changes to one. `extras` holds new values for some of its fields.
 
-    `in_all_languages` gives the same case in other languages a changed id, category, source or subset.
+    `in_all_languages` gives the same case in other languages a changed id, category, picture, split or subset.
     Captions and instructions are in one language, and are never passed on. A list, such as reasoning points, is
     passed on only to a language that had the very same one.
     """
@@ -84,6 +85,7 @@ def save_case(case: Case, extras: Mapping[str, Any], *, in_all_languages: bool =
             changed_case.position = _next_position(draft)
         _check_names(draft, [changed_case])
         changed_case.save()
+    _keep_pictures(draft, [case])
 
 
 def _changes_to_translations(case: Case, extras: Mapping[str, Any]) -> list[tuple[Case, Mapping[str, Any]]]:
@@ -96,6 +98,9 @@ def _changes_to_translations(case: Case, extras: Mapping[str, Any]) -> list[tupl
         translation.category = case.category
         if case.source_id != stored_case.source_id:
             translation.source = case.source
+        if case.pictures != stored_case.pictures:
+            translation.pictures = case.pictures
+        translation.hidden = case.hidden
 
         shared_extras = {key: extras[key] for key in _shared_fields(stored_case, translation) if key in extras}
         changes.append((translation, shared_extras))
@@ -114,13 +119,21 @@ def _shared_fields(case: Case, translation: Case) -> list[str]:
 
 def _fit_to_protocol(case: Case, protocol: Protocol, extras: Mapping[str, Any]) -> None:
     """Set the case's instruction, extras and slots as the protocol wants them, without saving."""
-    case.instruction, case.extras = clean_task(protocol, case.instruction, extras)
-    case.slots = protocol.slots(case.extras)
+    case.instruction, case.extras = clean_task(protocol, case.instruction, extras, case.turns)
+    case.slots = protocol.slots(case.extras, case.details)
+    check_scorable(protocol, case.extras, case.details)
+
+
+def _keep_pictures(draft: Version, cases: Iterable[Case]) -> None:
+    hashes = {sha256 for case in cases for _, sha256 in case.pictures}
+    links = [Version.pictures.through(version_id=draft.pk, asset_id=sha256) for sha256 in sorted(hashes)]
+    Version.pictures.through.objects.bulk_create(links, ignore_conflicts=True)
 
 
 def state_of(case: Case) -> str:
     """A hash of all that a curator can change. A form carries it, to notice another curator's change."""
-    return digest([case.key, case.language, case.category_id, case.instruction, case.source_id, case.extras])
+    task = [case.instruction, case.source_id, case.pictures]
+    return digest([case.key, case.language, case.category_id, *task, case.extras, case.hidden])
 
 
 def check_unchanged(case: Case, state: str) -> None:
@@ -143,19 +156,29 @@ def change_protocol(draft: Version, protocol_key: str) -> None:
     if draft.benchmark.latest_version():
         raise RefusalError(f"{draft.benchmark} has a frozen version, so its protocol cannot change.")
 
-    protocol = get_protocol(protocol_key)
+    set_protocol(draft, get_protocol(protocol_key))
+
+
+@transaction.atomic
+def set_protocol(draft: Version, protocol: Protocol) -> None:
+    """Put a draft under any protocol that can score its cases. Frozen versions keep their own."""
+    _lock(draft)
     cases = list(draft.all_cases())
     if cases and protocol.medium != draft.protocol.medium:
         raise RefusalError(f"The draft's sources are not {protocol.medium.noun}s. Discard its cases first.")
 
+    changed_cases = []
     for case in cases:
+        before = (case.instruction, case.extras, case.slots)
         try:
             _fit_to_protocol(case, protocol, case.extras)
         except RefusalError as error:
             raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
-    Case.objects.bulk_update(cases, ["instruction", "extras", "slots"], batch_size=100)
+        if before != (case.instruction, case.extras, case.slots):
+            changed_cases.append(case)
+    Case.objects.bulk_update(changed_cases, ["instruction", "extras", "slots"], batch_size=100)
 
-    draft.protocol_key = protocol_key
+    draft.protocol_key = protocol.key
     draft.protocol_definition = definitions.to_json(protocol)
     draft.save(update_fields=["protocol_key", "protocol_definition"])
 
@@ -186,6 +209,15 @@ def restore_cases(draft: Version, cases: QuerySet[Case]) -> None:
 
 
 @transaction.atomic
+def set_hidden(draft: Version, hidden_ids: Collection[int]) -> None:
+    """Make these cases the draft's hidden split, and no others."""
+    cases = list(_lock(draft).cases.only("pk", "version"))
+    for case in cases:
+        case.hidden = case.pk in hidden_ids
+    Case.objects.bulk_update(cases, ["hidden"], batch_size=300)
+
+
+@transaction.atomic
 def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str, str]) -> None:
     """Add staged cases to a draft. One with the folder, id and language of a case in the draft replaces that case."""
     _lock(draft)
@@ -206,6 +238,7 @@ def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str
         else:
             category = categories.place(staged_case)
 
+        details: CaseDetails[str] = CaseDetails(turns=tuple(staged_case.turns))
         merged_cases[place] = Case(
             pk=old_case.pk if old_case else None,
             version=draft,
@@ -214,15 +247,30 @@ def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str
             language=staged_case.language,
             instruction=staged_case.instruction,
             source_id=staged_case.source,
-            slots=draft.protocol.slots(staged_case.extras),
+            slots=draft.protocol.slots(staged_case.extras, details),
             extras=staged_case.extras,
+            turns=staged_case.turns,
+            pictures=staged_case.pictures,
+            # A row that does not mention the split must not give a hidden case away.
+            hidden=staged_case.hidden or bool(old_case and old_case.hidden),
             position=old_case.position if old_case else first_free_position + len(merged_cases),
         )
 
     added = [case for case in merged_cases.values() if not case.pk]
     replaced = [case for case in merged_cases.values() if case.pk]
     Case.objects.bulk_create(added)
-    Case.objects.bulk_update(replaced, ["category", "instruction", "source", "slots", "extras"], batch_size=100)
+    replaced_fields = ["category", "instruction", "source", "slots", "extras", "turns", "pictures", "hidden"]
+    Case.objects.bulk_update(replaced, replaced_fields, batch_size=100)
+    _keep_pictures(draft, merged_cases.values())
+
+
+@transaction.atomic
+def merge_under(draft: Version, protocol: Protocol, staged: Sequence[StagedCase]) -> None:
+    """Merge cases, and then fit all of the draft's to a protocol, which may have changed since they were staged."""
+    if protocol.medium != draft.protocol.medium:
+        set_protocol(draft, protocol)  # This is refused unless the draft is empty.
+    merge_cases(draft, staged, {})
+    set_protocol(draft, protocol)
 
 
 @transaction.atomic
@@ -283,3 +331,4 @@ def _copy_cases(draft: Version, cases: QuerySet[Case]) -> None:
 
     _check_names(draft, copies)
     Case.objects.bulk_create(copies)
+    _keep_pictures(draft, copies)

@@ -13,11 +13,14 @@ from django.utils.text import slugify
 from benchmarks.errors import RefusalError
 from benchmarks.hub import Progress
 from benchmarks.importers import count_warning, read_source
+from benchmarks.importers.about import find_protocol
 from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
+from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
 from benchmarks.services.describing import describe
+from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import stage
 from benchmarks.services.versions import content_digest, freeze
 
@@ -42,18 +45,22 @@ def import_source(
     download: str | None = None,
     private: bool | None = None,
     encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    split: str = "",
 ) -> Iterator[Imported]:
-    """Import each benchmark in `source`, which is a folder or the name of a known benchmark.
+    """Import each benchmark in `source`, which is anything that `read_source` takes.
 
-    If the source holds two benchmarks, `protocol` picks one. `download` and `private` overrule both the source and
-    the admin. With None they stay as they are.
+    `protocol` is a key, or the path of a file. If the source holds two benchmarks, it picks one. `download` and
+    `private` overrule both the source and the admin. With None they stay as they are.
     """
-    if protocol is not None:
-        get_protocol(protocol)  # Refuses an unknown key before anything is downloaded.
+    chosen = find_protocol(protocol) if protocol is not None else None  # A mistake shows before any download.
 
-    all_datasets = read_source(source, settings.EDITRANK_DATA / "downloads", progress, encoding)
+    downloads = settings.EDITRANK_DATA / "downloads"
+    all_datasets = read_source(source, downloads, progress, encoding, columns=columns, split=split)
     # A published benchmark is scored only under its own protocol. Any other can be given one.
-    datasets = [dataset for dataset in all_datasets if protocol in (None, dataset.protocol) or not dataset.published]
+    datasets = [
+        dataset for dataset in all_datasets if not chosen or chosen.key == dataset.protocol or not dataset.published
+    ]
     if not datasets:
         raise RefusalError(f"{source} is scored under {all_datasets[0].protocol}, and not under {protocol}.")
 
@@ -70,7 +77,7 @@ def import_source(
             dataset.records,
             slug=slug + slug_ending if slug else slugify(dataset.slug),
             name=slug or dataset.slug,
-            protocol=protocol or dataset.protocol,
+            protocol=chosen or dataset.definition or dataset.protocol,
             progress=partial(progress, "Reading sources"),
             about={**dataset.about, **overrides},
             names=dataset.names,
@@ -83,7 +90,7 @@ def import_source(
             setattr(benchmark, field_name, value)
         benchmark.save(update_fields=list(overrides))
 
-        yield replace(imported, notices=dataset.notices)
+        yield replace(imported, notices=[*dataset.notices, *unused_parts(imported.version)])
 
 
 def import_cases(
@@ -91,13 +98,13 @@ def import_cases(
     *,
     slug: str,
     name: str,
-    protocol: str | None = None,
+    protocol: str | Protocol | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     about: Mapping[str, Any] | None = None,
     names: Mapping[str, str] | None = None,
     note: str = "",
 ) -> Imported:
-    """Freeze the records as the benchmark's next version, under the protocol as it is registered today.
+    """Freeze the records as the benchmark's next version. Without a protocol, it keeps that of the latest one.
 
     No version is made if any record is faulty, or if the latest version has the same cases and protocol.
     `about` holds values for the benchmark's own fields, which `describe` applies.
@@ -108,11 +115,10 @@ def import_cases(
     # Reading the sources is slow, so whatever can be refused at once is checked first.
     benchmark = _described_benchmark(slug, name, about or {})
     latest = benchmark.latest_version() if benchmark.pk else None
-    usual_protocol_key = latest.protocol_key if latest else DEFAULT_PROTOCOL
-    registered_protocol = get_protocol(protocol or usual_protocol_key)
+    chosen_protocol = _protocol_for(protocol, latest)
     _check_no_draft(slug)
 
-    cases = stage(list(records), registered_protocol, progress)
+    cases = stage(list(records), chosen_protocol, progress)
 
     with transaction.atomic():
         # An admin may have changed the benchmark while the sources were read, so it is loaded and checked again.
@@ -120,7 +126,7 @@ def import_cases(
         benchmark.save()
         _check_no_draft(slug)
 
-        draft = drafts.empty_draft(benchmark, registered_protocol.key)
+        draft = drafts.empty_draft(benchmark, chosen_protocol)
         drafts.merge_cases(draft, cases, names or {})
 
         latest = benchmark.latest_version()
@@ -132,6 +138,16 @@ def import_cases(
         freeze(draft)
 
     return Imported(draft, created=True)
+
+
+def _protocol_for(protocol: str | Protocol | None, latest: Version | None) -> Protocol:
+    """A key means the protocol as it is registered today. One that came from a file is kept as it was stored."""
+    if isinstance(protocol, Protocol):
+        return protocol
+    if protocol or latest is None:
+        return get_protocol(protocol or DEFAULT_PROTOCOL)
+
+    return all_protocols().get(latest.protocol_key, latest.protocol)
 
 
 def _described_benchmark(slug: str, name: str, about: Mapping[str, Any]) -> Benchmark:

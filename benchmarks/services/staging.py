@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RefusalError, RowErrors
-from benchmarks.importers.records import CaseRecord, Opener
+from benchmarks.importers.records import CaseFile, CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Category, Version
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.fields import clean_task
+from benchmarks.protocols.details import CaseDetails
+from benchmarks.protocols.fields import check_scorable, clean_task
 from benchmarks.services.storing_assets import Result, store_assets
 
 
@@ -30,10 +31,14 @@ class StagedCase:
     source: str
     #: Its place in the import, for messages, such as "cases.csv, line 4".
     where: str
+    turns: list[str] = field(default_factory=list)
+    #: The role and the hash of each further picture.
+    pictures: list[list[str]] = field(default_factory=list)
+    hidden: bool = False
 
 
 def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]) -> list[StagedCase]:
-    """Check the records and store their sources. The faults of all rows are reported together.
+    """Check the records and store their files. The faults of all rows are reported together.
 
     Every row is checked before any source is read. Sources stay stored, so a second try decodes only the rest.
     """
@@ -56,6 +61,9 @@ def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[
             extras=extras,
             source=source_hashes[record.open_source],
             where=record.where,
+            turns=list(record.turns),
+            pictures=[[role, source_hashes[file.open]] for role, file in record.pictures],
+            hidden=record.hidden,
         )
         for record, (instruction, extras) in zip(records, tasks, strict=True)
     ]
@@ -64,35 +72,39 @@ def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[
 def _store_sources(
     records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]
 ) -> dict[Opener, str]:
-    """Store each distinct source once. Returns the assets' hashes, by the function that opens each source."""
-    first_records: dict[Opener, CaseRecord] = {}
+    """Store each distinct file once. Returns the assets' hashes, by the function that opens each file."""
+    files: dict[Opener, CaseFile] = {}
     for record in records:
-        first_records.setdefault(record.open_source, record)
+        files.setdefault(record.open_source, CaseFile(record.open_source, record.origin))
+        files.update({file.open: file for _, file in record.pictures})
 
     source_hashes = {}
-    with RowErrors() as faults, closing(store_assets(protocol.medium, list(first_records))) as results:
-        # The results are fewer than the records if a file stops the decoder.
-        for done, (record, result) in enumerate(zip(first_records.values(), results, strict=False), 1):
+    with RowErrors() as faults, closing(store_assets(protocol.medium, list(files))) as results:
+        # The results are fewer than the files if one stops the decoder.
+        for done, (file, result) in enumerate(zip(files.values(), results, strict=False), 1):
             with faults.noting():
-                source_hashes[record.open_source] = _source_hash(record, result)
-            progress(done, len(first_records))
+                source_hashes[file.open] = _source_hash(file, result)
+            progress(done, len(files))
 
     return source_hashes
 
 
-def _source_hash(record: CaseRecord, result: Result) -> str:
+def _source_hash(file: CaseFile, result: Result) -> str:
     if isinstance(result, UnreadableError):
-        raise RefusalError(f"{record.origin} {result}.") from result
+        raise RefusalError(f"{file.origin} {result}.") from result
     if isinstance(result, RefusalError):
         raise result
     return result
 
 
 def _cleaned_task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:
+    categories = tuple(filter(None, (record.subcategory, record.category, record.group)))
     try:
-        return clean_task(protocol, record.instruction, record.extras)
+        instruction, extras = clean_task(protocol, record.instruction, record.extras, record.turns)
+        check_scorable(protocol, extras, CaseDetails(categories, record.turns, record.pictures))
     except RefusalError as error:
         raise RefusalError(f"{record.where}: {error}") from error
+    return instruction, extras
 
 
 class CategoryTree(CategoryFinder[Category]):

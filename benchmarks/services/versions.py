@@ -5,9 +5,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from benchmarks.languages import find_language
+from benchmarks.languages import find_language, language_name
 from benchmarks.models import Benchmark, Category, Version
 from benchmarks.protocols import definitions
+from benchmarks.protocols.fields import check_scorable
 from benchmarks.signals import version_frozen
 from benchmarks.text import without_direction_marks
 
@@ -51,6 +52,8 @@ def freeze(version: Version) -> None:
     if not version.cases.exists():
         raise RefusalError("A version needs at least one case.")
 
+    _check_cases(version)
+
     version.protocol_definition = definitions.to_json(version.protocol)
     version.digest = content_digest(version)
     latest = version.benchmark.latest_version()
@@ -63,6 +66,20 @@ def freeze(version: Version) -> None:
     transaction.on_commit(lambda: version_frozen.send(Version, version=version))
 
 
+def _check_cases(version: Version) -> None:
+    """A case may have moved to a category that the protocol asks nothing of, or the whole of a language be hidden."""
+    protocol = version.protocol
+    for case in version.all_cases():
+        try:
+            check_scorable(protocol, case.extras, case.details)
+        except RefusalError as error:
+            raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
+
+    for language in version.languages():
+        if not version.cases_in(language).exists():
+            raise RefusalError(f"Every case in {language_name(language)} is hidden. A board needs some that are not.")
+
+
 def _delete_empty_categories(version: Version) -> None:
     version.categories.filter(cases=None, children=None).delete()
     # Categories have two levels, so a second pass takes the parents that held only empty ones.
@@ -72,7 +89,7 @@ def _delete_empty_categories(version: Version) -> None:
 def content_digest(version: Version) -> str:
     """A hash of a version's cases and of how they are scored. It is the same in any order and on any installation."""
     columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
-    rows = version.cases.values_list(*columns, "category__parent__key")
+    rows = version.cases.values_list(*columns, "category__parent__key", "turns", "pictures", "hidden")
     return definitions.version_digest(version.protocol, rows)
 
 

@@ -1,0 +1,138 @@
+"""The page on which a draft's protocol is written, in a form or as the text of its file."""
+
+import re
+from typing import Any
+
+from django import forms
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from benchmarks.admin.base import curate_url, log, page
+from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark, Version
+from benchmarks.protocols import all_protocols
+from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.files.reading import HIGHEST_SCORE, key_for, read_protocol
+from benchmarks.protocols.files.schema import MAX_DIMENSIONS, DimensionSection, ProtocolFile, ScaleSection
+from benchmarks.protocols.files.writing import as_file, as_yaml, write_protocol
+from benchmarks.services import drafts
+
+_EMPTY_ROWS = 3
+
+
+class TextForm(forms.Form):
+    text = forms.CharField(
+        label="protocol.yaml",
+        strip=False,  # Leading empty lines count in the number of a mistake's line.
+        widget=forms.Textarea(attrs={"rows": 22, "class": "vLargeTextField code", "spellcheck": "false"}),
+    )
+
+    def protocol(self) -> Protocol:
+        return read_protocol(self.cleaned_data["text"])
+
+
+class RubricForm(forms.Form):
+    """The name, the scale, and each dimension's label, question and weight. All else in `file` stays as it is."""
+
+    name = forms.CharField(label="Name of the rubric", max_length=100)
+    low = forms.IntegerField(label="Lowest score", min_value=0)
+    high = forms.IntegerField(label="Highest score", min_value=1, help_text=f"Up to {HIGHEST_SCORE}.")
+
+    def __init__(self, file: ProtocolFile, data: Any) -> None:
+        super().__init__(data, initial={"name": file.name, "low": file.scale.low, "high": file.scale.high})
+        self._file = file
+        empty_rows = [DimensionSection(key="")] * _EMPTY_ROWS
+        self._sections = [*file.dimensions, *empty_rows][:MAX_DIMENSIONS]
+
+        for number, section in enumerate(self._sections, 1):
+            self.fields[f"label_{number}"] = forms.CharField(required=False, max_length=100, initial=section.label)
+            self.fields[f"asks_{number}"] = forms.CharField(
+                required=False, max_length=4000, initial=section.asks, widget=forms.Textarea(attrs={"rows": 2})
+            )
+            self.fields[f"weight_{number}"] = forms.FloatField(
+                required=False, min_value=0, max_value=1000, initial=f"{section.weight:g}"
+            )
+            for name, words in (("label", "Label"), ("asks", "Question"), ("weight", "Weight")):
+                self.fields[f"{name}_{number}"].widget.attrs["aria-label"] = f"{words} {number}"
+
+    def heading_fields(self) -> list[forms.BoundField]:
+        return [self["name"], self["low"], self["high"]]
+
+    def rows(self) -> list[list[forms.BoundField]]:
+        numbers = range(1, len(self._sections) + 1)
+        return [[self[f"{name}_{number}"] for name in ("label", "asks", "weight")] for number in numbers]
+
+    def protocol(self) -> Protocol:
+        data = self.cleaned_data
+        dimensions = self._dimensions()
+        keys = [dimension.key for dimension in dimensions]
+        changes = {
+            "name": data["name"],
+            "scale": ScaleSection(low=data["low"], high=data["high"]),
+            "dimensions": dimensions,
+            "following": [key for key in self._file.following if key in keys],
+        }
+
+        try:
+            return read_protocol(as_yaml(self._file.model_copy(update=changes)))
+        except RefusalError as error:  # The form has no lines to name.
+            raise RefusalError(re.sub(r"^.*?, line \d+: ", "The rubric cannot be used: ", str(error))) from error
+
+    def _dimensions(self) -> list[DimensionSection]:
+        dimensions = []
+        for number, section in enumerate(self._sections, 1):
+            label, asks, weight = (self.cleaned_data[f"{name}_{number}"] for name in ("label", "asks", "weight"))
+            if asks and not label:
+                raise RefusalError(f"Row {number} needs a label. To remove a row, clear its label and its question.")
+            if label:
+                # A row with another label and another question is another dimension, so exports must not keep its name.
+                is_replaced = label != section.label and asks != section.asks
+                key = section.key if section.key and not is_replaced else key_for(label).replace("-", "_")
+                changes = {"key": key, "label": label, "asks": asks, "weight": 1 if weight is None else weight}
+                dimensions.append(section.model_copy(update=changes))
+        return dimensions
+
+
+def edit_protocol(request: HttpRequest, pk: int) -> HttpResponse:
+    """Saving puts the protocol into the benchmark's draft, which is started if there is none."""
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    version = benchmark.draft() or benchmark.latest_version()
+    if version is None:
+        return redirect(curate_url(benchmark))
+
+    file = _starting_point(version)
+    rubric_form = RubricForm(file, request.POST if "save_form" in request.POST else None)
+    text_form = TextForm(request.POST if "save_text" in request.POST else None, initial={"text": as_yaml(file)})
+
+    form = rubric_form if rubric_form.is_bound else text_form
+    if form.is_valid():
+        try:
+            protocol = form.protocol()
+            with transaction.atomic():
+                drafts.set_protocol(drafts.open_draft(benchmark), protocol)
+        except RefusalError as error:
+            form.add_error(None, str(error))
+        else:
+            log(request, benchmark, f"Saved the rubric {protocol.name} in the draft.", write_protocol(protocol))
+            return redirect(curate_url(benchmark))
+
+    return page(request, "protocol", "Rubric", benchmark, rubric_form=rubric_form, text_form=text_form, version=version)
+
+
+def _starting_point(version: Version) -> ProtocolFile:
+    """A new benchmark starts from a short example. A registered protocol loses its key, since an edit is another."""
+    protocol = version.protocol
+    if protocol.key not in all_protocols():
+        return as_file(protocol)
+    if version.benchmark.latest_version():
+        file = as_file(protocol)
+        return file.model_copy(update={"key": "", "total": file.total.model_copy(update={"words": ""})})
+
+    dimensions = [
+        DimensionSection(key="instruction", label="Instruction", asks="Was the edit made as asked?"),
+        DimensionSection(key="preservation", label="Preservation", asks="Is everything else unchanged?"),
+    ]
+    return ProtocolFile(
+        name=version.benchmark.name, medium=protocol.medium, scale=ScaleSection(low=1, high=5), dimensions=dimensions
+    )
