@@ -174,8 +174,9 @@ class Job(models.Model):
     """One question about one case's output in a run. Workers take jobs under a lease: see `judging.queue.leases`."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
-    case = models.ForeignKey(Case, models.PROTECT, related_name="+")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
     question = models.CharField(max_length=50)
+    part = models.PositiveSmallIntegerField(default=0, help_text="Which turn, or which item of a checklist.")
     outputs = models.JSONField(help_text="An asset's hash for each of the case's slots.")
     key = models.CharField(max_length=64, db_index=True, help_text="Of the verdict that answers it.")
     verdict = models.ForeignKey(Verdict, models.PROTECT, null=True, blank=True, related_name="jobs")
@@ -187,7 +188,7 @@ class Job(models.Model):
     objects = JobQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "case", "question"], name="job_unique")]
+        constraints = [models.UniqueConstraint(fields=["run", "case", "question", "part"], name="job_part_unique")]
 
     def __str__(self) -> str:
         return f"Job {self.pk}"

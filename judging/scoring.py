@@ -4,18 +4,23 @@
 2. `request_key` names each request by its content, so that equal requests are judged once.
 3. `judge_batch` calls a judge and checks what it answers.
 4. `should_retry` says whether a failed request gets another attempt.
-5. `case_scores` turns the answers into the scores of the case.
+5. `scores_from` turns the answers into the scores of the case.
 
 `judge_in_batches` repeats steps 3 and 4 within one process. The queue spreads the same steps over its workers.
 """
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from benchmarks.hashing import digest
 from benchmarks.protocols.base import Protocol, Question, Scale
+from benchmarks.protocols.details import NO_DETAILS, TARGET, CaseDetails
+from benchmarks.protocols.parts import Part, combine, parts_of
 from judging.backends.base import Failed, JudgeUnavailableError, Medium, Outcome, Request
+from judging.backends.metrics import measure
+from judging.prompts.rubric import RICH_CASE_WORDS
 
 logger = logging.getLogger(__name__)
 
@@ -27,15 +32,44 @@ Answer = TypeVar("Answer")
 
 
 def requests_for_case(
-    protocol: Protocol, instruction: str, extras: Mapping[str, object], source: Medium, outputs: Iterable[Medium]
+    protocol: Protocol,
+    instruction: str,
+    extras: Mapping[str, object],
+    source: Medium,
+    outputs: Iterable[Medium],
+    details: CaseDetails[Medium] = NO_DETAILS,
 ) -> list[Request]:
-    """Make one request for each of the protocol's questions that applies to this case.
+    """Make one request for each part of each of the protocol's questions that applies to this case.
 
     `extras` holds the case's optional fields, and `outputs` holds one output for each of the case's slots.
     """
     outputs = tuple(outputs)
-    questions = protocol.questions_for(extras)
-    return [Request.of(protocol, question.key, instruction, extras, source, outputs) for question in questions]
+
+    requests = []
+    for part in parts_of(protocol, extras, details):
+        request = Request.of(protocol, part.question.key, instruction, extras, source, outputs)
+        if details.turns:
+            request = _about_one_turn(request, details.turns, part.turn)
+        if part.item and part.question.checklist:  # The judge is not told the right answer.
+            request = replace(request, context={**request.context, part.question.checklist.key: part.item.question})
+        requests.append(replace(request, pictures=_pictures_for(part, details), part=part))
+    return requests
+
+
+def _about_one_turn(request: Request, turns: Sequence[str], turn: int) -> Request:
+    """Narrow a request about a whole case to one turn, whose output is judged against the one before."""
+    source = request.outputs[turn - 1] if turn else request.source
+    request = replace(request, source=source, outputs=(request.outputs[turn],))
+    if not request.question.sees_task:
+        return request
+    return replace(request, instruction=turns[turn], earlier=tuple(turns[:turn]))
+
+
+def _pictures_for(part: Part, details: CaseDetails[Medium]) -> tuple[tuple[str, Medium], ...]:
+    roles = set(part.question.shown_roles)
+    if part.turn < len(details.turns) - 1:
+        roles.discard(TARGET)
+    return tuple((role, medium) for role, medium in details.pictures if role in roles)
 
 
 def request_key(fingerprint: str, request: Request) -> str:
@@ -45,7 +79,11 @@ def request_key(fingerprint: str, request: Request) -> str:
     owner of an output's file.
     """
     source_hash = request.source.sha256 if request.question.sees_task else ""
-    case_content = [request.instruction, source_hash, request.context]
+    case_content: list[object] = [request.instruction, source_hash, request.context]
+    if request.pictures or request.earlier or request.question.checklist:
+        picture_hashes = [[role, medium.sha256] for role, medium in request.pictures]
+        case_content += [picture_hashes, request.earlier, RICH_CASE_WORDS]
+
     output_hashes = [output.sha256 for output in request.outputs]
     return digest([fingerprint, request.question.key, case_content, output_hashes])
 
@@ -60,8 +98,11 @@ def judge_batch(
     `call_judge` is a backend's `judge` method, or a wrapper around it. An error of a class in `passing` is raised to
     the caller. Any other error becomes a failure of every request in the batch.
     """
+    for_judge = [request for request in requests if not request.question.metric]
     try:
-        outcomes = call_judge(requests)
+        # The metrics come first, so that a failure among them wastes no answer that was paid for.
+        measured = [measure(request) if request.question.metric else None for request in requests]
+        answers = list(call_judge(for_judge)) if for_judge else []
     except passing:
         raise
     except Exception as error:
@@ -69,9 +110,10 @@ def judge_batch(
         # The reason can go on a public page, and the error's own text may hold the server's paths.
         return [Failed(f"The judge failed with {type(error).__name__}.")] * len(requests)
 
-    if len(outcomes) != len(requests):
+    if len(answers) != len(for_judge):
         return [Failed("The judge did not give one answer for each request.")] * len(requests)
 
+    outcomes = [outcome or answers.pop(0) for outcome in measured]
     return [
         check_outcome(request.question, request.protocol.scale, outcome)
         for request, outcome in zip(requests, outcomes, strict=True)
@@ -131,8 +173,17 @@ def _batching_order(request: Request, key: str) -> list[str]:
     return [request.source.sha256, *output_hashes, key]
 
 
+def scores_from(answered: Sequence[tuple[Request, Mapping[str, float]]]) -> dict[str, float]:
+    """Combine the answers to all requests about one output into its scores, by the dimensions that are shown."""
+    if not answered:
+        return {}
+
+    scale = answered[0][0].protocol.scale
+    return combine(scale, [(request.part or Part(request.question), scores) for request, scores in answered])
+
+
 def case_scores(protocol: Protocol, answers: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
-    """Combine a judge's answers about one output into its scores, by the dimensions that are shown.
+    """Do what `scores_from` does, for a case with one turn and no checklist.
 
     `answers` maps the key of each question that was asked to the scores that the judge gave for it.
     """

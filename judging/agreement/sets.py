@@ -16,6 +16,7 @@ from benchmarks.media.decode import UnreadableError, decode
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Medium, Request
+from judging.scoring import requests_for_case
 
 #: Names one output, by its case's id and its model's name.
 Key = tuple[str, str]
@@ -51,7 +52,7 @@ class Item:
 
     def requests(self, protocol: Protocol) -> list[Request]:
         """One request for each of the protocol's questions that applies to this case."""
-        return [self.request(protocol, question.key) for question in protocol.questions_for(self.context)]
+        return requests_for_case(protocol, self.instruction, self.context, self.source, self.outputs)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.definitions import has_original_rubric, rubric_digest
 from judging.backends import students
 from judging.backends.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+from judging.backends.metrics import describe_metrics
 from judging.backends.nvidia import has_cuda_gpu as has_cuda_gpu
 from judging.backends.plugins import guard_judge
 
@@ -94,7 +95,7 @@ def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object
     # Not every spec describes the questions. This keeps verdicts under two rubrics apart, whatever the spec says.
     if not has_original_rubric(protocol):
         description["protocol_rubric"] = rubric_digest(protocol)
-    return description
+    return description | describe_metrics(protocol)
 
 
 def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
@@ -102,10 +103,15 @@ def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
     return digest(describe(name, spec, protocol))
 
 
-def default_judge(protocol: Protocol) -> str:
-    """Name a judge that suits this machine: one trained for the protocol if there is one, or else a general model."""
+def default_judge(protocol: Protocol, *, with_references: bool = False) -> str:
+    """Name a judge that suits this machine: one trained for the protocol if there is one, or else a general model.
+
+    Only the general models can judge cases that have reference pictures.
+    """
     if protocol.own_judge:
         return protocol.own_judge
+    if built_in_judges()["metrics"].serves(protocol):
+        return "metrics"
 
     if has_cuda_gpu():
         trained_judge = "unieditbench-4b"
@@ -114,7 +120,8 @@ def default_judge(protocol: Protocol) -> str:
         trained_judge = "lite"
         general_judge = "smolvlm"
 
-    return trained_judge if built_in_judges()[trained_judge].serves(protocol) else general_judge
+    is_suitable = built_in_judges()[trained_judge].serves(protocol) and not with_references
+    return trained_judge if is_suitable else general_judge
 
 
 def _merged_table(table_name: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from benchmarks.hub import Progress as Progress
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol, Question
+from benchmarks.protocols.parts import Part
 
 if typing.TYPE_CHECKING:
     from benchmarks.media.video import Clip
@@ -125,6 +126,12 @@ class Request:
     source: Medium
     #: One output, or two for a question about a pair.
     outputs: tuple[Medium, ...]
+    #: The further pictures that the question sees, each with its role. See `JudgeKind.sees_pictures`.
+    pictures: tuple[tuple[str, Medium], ...] = ()
+    #: In a later turn, the instructions of the earlier ones. `source` is then the last turn's output.
+    earlier: tuple[str, ...] = ()
+    #: Which of the case's calls this is. A backend has no use for it.
+    part: Part | None = None
 
     @classmethod
     def of(
@@ -146,6 +153,12 @@ class Request:
     def shown(self) -> tuple[Medium, ...]:
         """What the judge may look at, in order."""
         return (self.source, *self.outputs) if self.question.sees_task else self.outputs
+
+    @property
+    def shown_in_full(self) -> tuple[Medium, ...]:
+        """The same, with the further pictures before the outputs. So the first reference is the second picture."""
+        further = [medium for _, medium in self.pictures]
+        return (self.source, *further, *self.outputs) if self.question.sees_task else (*further, *self.outputs)
 
 
 @dataclass(frozen=True)
@@ -293,9 +306,15 @@ class JudgeKind:
     limits: tuple[str, ...] = ()
     #: What this name meant in earlier releases. They still score for the boards that have their fingerprints.
     earlier: tuple["JudgeKind", ...] = ()
+    #: Its backend looks at `Request.pictures`. A judge that does not is refused for cases with references.
+    sees_pictures: bool = False
+    #: It has no model, and so serves only the protocols whose questions are all metrics.
+    only_metrics: bool = False
 
     def serves(self, protocol: Protocol) -> bool:
         """Whether this judge can be chosen for the protocol."""
+        if self.only_metrics:
+            return all(question.metric for question in protocol.questions)
         if self.protocols is None:
             return not protocol.own_judge
         return protocol.key in self.protocols or protocol.key in self.stands_for

@@ -67,6 +67,7 @@ class Student:
             trained_on=frozenset(self.trained_on),
             protocols=protocols,
             explains=kind.explains,
+            sees_pictures=kind.sees_pictures,
         )
 
 
@@ -77,6 +78,7 @@ class StudentKind:
     make: Callable[[Student, Options], JudgeSpec]
     protocols: frozenset[str]
     explains: bool = False
+    sees_pictures: bool = False
 
 
 def students_folder(options: Options) -> Path:

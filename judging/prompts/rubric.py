@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from benchmarks.protocols.base import Protocol, Question
+from benchmarks.protocols.details import MASK, REFERENCE, TARGET
 from judging.backends.base import Request
 
 #: The three openings: for an edit with its source, for a pair of edits, and for an output that is shown alone.
@@ -13,6 +14,20 @@ PAIR = (
     "The first {noun} is the original. The second and third are its edits A and B. The request was: {{instruction}}\n"
 )
 ALONE = "This {noun} was made by an editing program.\n"
+#: Where a case has further pictures, the opening says of each picture what it is.
+NUMBERED = "Picture {number} is {words}."
+ORIGINAL_WORDS = "the original"
+OUTPUT_WORDS = "the edit to judge"
+ROLE_WORDS = {
+    REFERENCE: "a reference that came with the request",
+    MASK: "a mask, in which white marks what may change",
+    TARGET: "an example of a right result",
+}
+#: In a later turn, this follows the opening.
+EARLIER = "The original is the result of these earlier requests:"
+CHECKLIST_LABEL = "Question"
+#: These words are in no fingerprint. So they are part of the key of each verdict that needs any of them.
+RICH_CASE_WORDS = [NUMBERED, ORIGINAL_WORDS, OUTPUT_WORDS, ROLE_WORDS, EARLIER, CHECKLIST_LABEL]
 #: We start the model's answer for it, so that its next token is the score.
 LEAD = " Score: "
 #: Follows the opening, to ask for all dimensions in one reply.
@@ -37,12 +52,19 @@ class RubricPrompt:
 
     def opening(self, request: Request) -> str:
         """Return the text that says what the pictures are, with the instruction and any facts the question needs."""
-        needed_field = request.question.needs
-        value = request.context[needed_field.key] if needed_field else ""
-        facts = "".join(f"\n- {item}" for item in value) if isinstance(value, list) else f" {value}"
+        question = request.question
+        if request.pictures:
+            text = _numbered_opening(request)
+        else:
+            text = _usual_opening(request.protocol, question).format(instruction=request.instruction)
 
-        template = _template(request.protocol, request.question)
-        return template.format(instruction=request.instruction, facts=facts)
+        if request.earlier:
+            text += f"{EARLIER}{_as_facts(list(request.earlier))}\n"
+        for field in filter(None, [*question.quotes, question.needs]):
+            if field.key in request.context:
+                label = CHECKLIST_LABEL if field == question.checklist else field.label
+                text += f"{label}:{_as_facts(request.context[field.key])}\n"
+        return text
 
 
 @dataclass(frozen=True)
@@ -78,16 +100,34 @@ def _json_ask(protocol: Protocol, question: Question) -> str:
     return JSON_ASK.format(lines="\n".join(lines), shape="{" + ", ".join(fields) + "}")
 
 
+def _as_facts(value: object) -> str:
+    return "".join(f"\n- {item}" for item in value) if isinstance(value, list) else f" {value}"
+
+
+def _numbered_opening(request: Request) -> str:
+    """Describe the pictures in the order of `Request.shown_in_full`."""
+    descriptions = [ORIGINAL_WORDS] if request.question.sees_task else []
+    descriptions += [ROLE_WORDS[role] for role, _ in request.pictures]
+    descriptions += [OUTPUT_WORDS] * len(request.outputs)
+
+    sentences = [NUMBERED.format(number=number, words=words) for number, words in enumerate(descriptions, 1)]
+    if request.question.sees_task:
+        sentences.append(f"The request was: {request.instruction}")
+    return " ".join(sentences) + "\n"
+
+
 def _template(protocol: Protocol, question: Question) -> str:
-    """Return the question's opening, with `{instruction}` and `{facts}` still to be filled in."""
+    """Return the question's opening for the fingerprint, with `{instruction}` and `{facts}` as they are."""
+    needed_facts = f"{question.needs.label}:{{facts}}\n" if question.needs else ""
+    return _usual_opening(protocol, question) + needed_facts
+
+
+def _usual_opening(protocol: Protocol, question: Question) -> str:
+    """Return the opening for a case without further pictures, with `{instruction}` still to be filled in."""
     if question.of_pair:
         opening = PAIR
     elif question.sees_task:
         opening = EDIT
     else:
         opening = ALONE
-
-    template = opening.format(noun=protocol.medium.noun)
-    if question.needs:
-        template += f"{question.needs.label}:{{facts}}\n"
-    return template
+    return opening.format(noun=protocol.medium.noun)

@@ -62,7 +62,7 @@ def lease_batch(judge: Judge, size: int, *, by_case: bool = False) -> Batch | No
     leases.claim(unanswered, lease=token, error=WORKER_STOPPED)
     Run.objects.filter(pk=run.pk).update(served_at=timezone.now())
 
-    jobs = list(Job.objects.filter(lease=token).select_related("case").order_by("pk"))
+    jobs = list(Job.objects.filter(lease=token).select_related("case__category__parent").order_by("pk"))
     return Batch(token, run, jobs) if jobs else None
 
 

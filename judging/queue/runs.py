@@ -56,8 +56,16 @@ def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
     for case, hashes in outputs:
         media = [stored_medium(judge, sha256) for sha256 in hashes]
         for request in requests_for_stored_case(judge, case, media):
-            key = verdict_key(judge, request)
-            jobs.append(Job(run=run, case=case, question=request.question.key, outputs=list(hashes), key=key))
+            assert request.part is not None
+            job = Job(
+                run=run,
+                case=case,
+                question=request.question.key,
+                part=request.part.number,
+                outputs=list(hashes),
+                key=verdict_key(judge, request),
+            )
+            jobs.append(job)
 
     Job.objects.bulk_create(jobs)
 

@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from django.utils import timezone
 
-from judging.backends.base import Backend, DeviceLostError, JudgeUnavailableError, SharesSources
+from judging.backends.base import Backend, DeviceLostError, Failed, JudgeUnavailableError, Outcome, SharesSources
 from judging.models import Job, Judge, Run
 from judging.queue import jobs, policy
 from judging.queue.heartbeat import Heartbeat, loaded_backend
@@ -15,7 +15,7 @@ from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, retry_during_outage
 from judging.queue.processes import recently_failed_judges, runnable_judges
 from judging.services import explanations
-from judging.services.verdicts import call_backend, job_request
+from judging.services.verdicts import call_backend, is_outdated, job_request
 
 logger = logging.getLogger(__name__)
 
@@ -95,8 +95,7 @@ def _should_yield_to_another_judge(judge: Judge) -> bool:
 def _judge_and_record(judge: Judge, backend: Backend, batch: jobs.Batch) -> None:
     started = time.perf_counter()
     try:
-        requests = [job_request(judge, job) for job in batch.jobs]
-        outcomes = call_backend(judge, backend, requests, passing=JudgeUnavailableError)
+        outcomes = _outcomes_of(judge, backend, batch.jobs)
     except DeviceLostError:
         # The batch may be the cause, so its attempt counts.
         raise
@@ -107,6 +106,16 @@ def _judge_and_record(judge: Judge, backend: Backend, batch: jobs.Batch) -> None
 
     retry_during_outage(partial(jobs.record_outcomes, judge, batch, outcomes, seconds))
     _log_progress(judge, batch.run, seconds / len(batch.jobs))
+
+
+def _outcomes_of(judge: Judge, backend: Backend, batch_jobs: Sequence[Job]) -> list[Outcome]:
+    """An outdated job fails, because its answer would be stored under the key of other content."""
+    current_jobs = [job for job in batch_jobs if not is_outdated(judge, job)]
+    requests = [job_request(judge, job) for job in current_jobs]
+    outcomes = call_backend(judge, backend, requests, passing=JudgeUnavailableError)
+
+    outcome_by_job = dict(zip(current_jobs, outcomes, strict=True))
+    return [outcome_by_job.get(job, Failed("The case has been changed.", final=True)) for job in batch_jobs]
 
 
 def _log_progress(judge: Judge, run: Run, seconds_each: float) -> None:

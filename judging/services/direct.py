@@ -42,25 +42,24 @@ def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress:
     requests: dict[str, Request] = {}
     keys_by_output: dict[K, list[str]] = {}
     for name, output_requests in asked.items():
-        requests_by_key = {verdict_key(judge, request): request for request in output_requests}
-        requests |= requests_by_key
-        keys_by_output[name] = list(requests_by_key)
+        keys_by_output[name] = [verdict_key(judge, request) for request in output_requests]
+        requests.update(zip(keys_by_output[name], output_requests, strict=True))
 
     results = _find_or_make_verdicts(judge, requests, progress)
     seconds = [result.seconds for result in results.values() if isinstance(result, Verdict)]
 
     judged: Judged[K] = Judged(seconds=seconds)
     for name, keys in keys_by_output.items():
-        answers = {}
-        for key in keys:
+        answered = []
+        for key, request in zip(keys, asked[name], strict=True):
             result = results[key]
             if isinstance(result, Failed):
                 judged.failures[name] = result.reason
             else:
-                answers[result.question] = result.scores
+                answered.append((request, result.scores))
 
         if name not in judged.failures:
-            judged.scores[name] = scoring.case_scores(judge.protocol, answers)
+            judged.scores[name] = scoring.scores_from(answered)
     return judged
 
 

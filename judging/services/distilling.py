@@ -50,12 +50,17 @@ def site_teacher(judge: Judge) -> RatedSet:
     scores_so_far: dict[Key, dict[str, float]] = {}
     stored_hashes = set(stored_assets().values_list("pk", flat=True))
 
-    for job in Job.objects.filter(run__judge=judge, verdict__isnull=False).select_related("case", "verdict"):
+    for job in Job.objects.filter(run__judge=judge, verdict__isnull=False).select_related(
+        "case__category__parent", "verdict"
+    ):
         assert job.verdict is not None
         if not stored_hashes.issuperset(job.outputs):  # They were deleted after the retention period.
             continue
 
         case = job.case
+        if case.turns or case.pictures or protocol.question(job.question).checklist:  # A student sees two pictures.
+            continue
+
         request = job_request(judge, job)
         key = (str(case.pk), "#" + "+".join(job.outputs))
 

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case
+from benchmarks.protocols.parts import Part, parts_of
 from judging.backends.base import Backend, Explains, JudgeUnavailableError
 from judging.models import Explanation, Job, Judge, Run
 from judging.prompts.replies import reasons_in
@@ -14,7 +15,7 @@ from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, is_outage
 from judging.services.judges import known_judges
 from judging.services.metering import metered
-from judging.services.verdicts import job_request
+from judging.services.verdicts import is_outdated, job_request
 
 logger = logging.getLogger(__name__)
 
@@ -29,22 +30,42 @@ def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
     """
     protocol = run.judge.protocol
     labels = {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)}
-    rows = _answered_jobs(run, case).values_list("question", "verdict__reply", "verdict__explanation__text")
+    part_names = {(part.question.key, part.number): _part_name(part, case) for part in _parts(run, case)}
+    rows = _answered_jobs(run, case).values_list("question", "part", "verdict__reply", "verdict__explanation__text")
 
     labelled_texts = []
-    for question_key, reply, explanation in rows:
+    for question_key, part_number, reply, explanation in rows:
         texts = reasons_in(reply) or reasons_in(explanation or "")
         for dimension_key, text in texts.items():
             label = labels.get(dimension_key or question_key, "")
-            labelled_texts.append((label, text))
+            # The key of a question with several dimensions may be that of its first, and the text is about all.
+            if not dimension_key and len(protocol.question(question_key).reported) > 1:
+                label = ""
+
+            part_name = part_names.get((question_key, part_number))
+            labelled_texts.append((", ".join(filter(None, [label, part_name])), text))
     return labelled_texts
+
+
+def _parts(run: Run, case: Case) -> list[Part]:
+    return parts_of(run.judge.protocol, case.extras, case.details)
+
+
+def _part_name(part: Part, case: Case) -> str:
+    if part.item:
+        return f"question {part.number + 1}"
+    return f"turn {part.turn + 1}" if case.turns else ""
 
 
 def score_std(run: Run, case: Case) -> dict[str, float]:
     """Return the standard deviation of each of a case's scores, by the dimension that is shown.
 
-    A score that is the lowest of several answers has the standard deviation of that answer.
+    A score that is the lowest of several answers has the standard deviation of that answer. A mean over turns or
+    over a checklist has none.
     """
+    if case.turns:
+        return {}
+
     rows = _answered_jobs(run, case).values_list("question", "verdict__scores", "verdict__doubt")
 
     std_by_dimension: dict[str, float] = {}
@@ -53,7 +74,7 @@ def score_std(run: Run, case: Case) -> dict[str, float]:
         if question.lowest_as and stds:
             lowest_dimension = min(question.keys, key=scores.get)
             std_by_dimension[question.lowest_as.key] = stds[lowest_dimension]
-        else:
+        elif not question.checklist:
             std_by_dimension |= stds
     return std_by_dimension
 
@@ -101,8 +122,8 @@ def write_next_explanation(judge: Judge, backend: Backend) -> bool:
     if not leases.claim(row):  # another worker was quicker
         return True
 
-    job = explanation.verdict.jobs.select_related("case").first()
-    if job is None or not isinstance(backend, Explains):
+    job = explanation.verdict.jobs.select_related("case__category__parent").order_by("pk").last()
+    if job is None or is_outdated(judge, job) or not isinstance(backend, Explains):
         return True
 
     with (

@@ -20,19 +20,28 @@ def stored_medium(judge: Judge, sha256: str) -> Medium:
 def requests_for_stored_case(judge: Judge, case: Case, outputs: Iterable[Medium]) -> list[Request]:
     """Make every request that the judge must answer to score these outputs of a stored case."""
     source = stored_medium(judge, case.source_id)
-    return scoring.requests_for_case(judge.protocol, case.instruction, case.extras, source, outputs)
+    details = case.details.converted(partial(stored_medium, judge))
+    return scoring.requests_for_case(judge.protocol, case.instruction, case.extras, source, outputs, details)
 
 
-def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium]) -> Request:
-    """Make the request for one question about these outputs of a stored case."""
-    source = stored_medium(judge, case.source_id)
-    return Request.of(judge.protocol, question, case.instruction, case.extras, source, outputs)
+def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium], part: int = 0) -> Request:
+    """Make the request for one part of one question about these outputs of a stored case."""
+    requests = requests_for_stored_case(judge, case, outputs)
+    return [request for request in requests if request.question.key == question][part]
 
 
 def job_request(judge: Judge, job: Job) -> Request:
     """Rebuild the request that a queued job stands for."""
     outputs = [stored_medium(judge, sha256) for sha256 in job.outputs]
-    return case_request(judge, job.question, job.case, outputs)
+    return case_request(judge, job.question, job.case, outputs, job.part)
+
+
+def is_outdated(judge: Judge, job: Job) -> bool:
+    """Tell whether a job's case has been edited since it was queued. That can happen only in a draft."""
+    try:
+        return verdict_key(judge, job_request(judge, job)) != job.key
+    except IndexError:
+        return True
 
 
 def verdict_key(judge: Judge, request: Request) -> str:

@@ -54,7 +54,9 @@ def _endpoint_kind(prefix: str, options: Options) -> JudgeKind:
         protocols = None
 
     about = f"{model}, served from elsewhere, with {prompt_words}."
-    return JudgeKind(about, partial(_endpoint, prefix), protocols=protocols, explains=True)
+    return JudgeKind(
+        about, partial(_endpoint, prefix), protocols=protocols, explains=True, sees_pictures=protocols is None
+    )
 
 
 def _script_variant(prompt: str, model: str) -> str:

@@ -163,7 +163,8 @@ class EndpointJudge:
     def _ask(self, request: Request, text: str, options: Mapping[str, Any]) -> Any:
         """Send one request, and return the reply's one choice. Raises NoAnswerError unless that has usable text."""
         method = self._spec.method(request.protocol)
-        choice = self._server.complete(method, messages_for(request, text, method.format), options)
+        messages = messages_for(request, text, method.format, in_full=method.in_full)
+        choice = self._server.complete(method, messages, options)
 
         # Gemini adds the cause, as in "content_filter: PROHIBITED_CONTENT".
         if str(choice.finish_reason).startswith("content_filter") or getattr(choice.message, "refusal", None):

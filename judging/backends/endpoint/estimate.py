@@ -26,8 +26,11 @@ def estimate(
     highest = Bill()
 
     for request in requests:
+        if request.question.metric:  # It is computed on this machine.
+            continue
+
         tokens_in = FRAME_TOKENS + text_tokens(method.format.system_message + write(request))
-        for medium in request.shown:
+        for medium in request.shown_in_full if method.in_full else request.shown:
             pictures = Stills().frames if medium.clip else 1
             width, height = method.format.size(*size_of(medium))
             tokens_in += pictures * picture_tokens(method.model, width, height)

@@ -18,10 +18,12 @@ from judging.prompts.sizing import Original, Stills, resized
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}
 
 
-def messages_for(request: Request, text: str, chat_format: ChatFormat) -> list[dict[str, Any]]:
+def messages_for(
+    request: Request, text: str, chat_format: ChatFormat, *, in_full: bool = False
+) -> list[dict[str, Any]]:
     """Return one user message with the text and the request's pictures, after the system message if there is one."""
     text_parts = [{"type": "text", "text": text}]
-    picture_parts = list(_picture_parts(request, chat_format))
+    picture_parts = list(_picture_parts(request, chat_format, in_full))
     content = text_parts + picture_parts if chat_format.text_first else picture_parts + text_parts
 
     user_message = {"role": "user", "content": content}
@@ -30,9 +32,9 @@ def messages_for(request: Request, text: str, chat_format: ChatFormat) -> list[d
     return [user_message]
 
 
-def _picture_parts(request: Request, chat_format: ChatFormat) -> Iterator[dict[str, Any]]:
+def _picture_parts(request: Request, chat_format: ChatFormat, in_full: bool) -> Iterator[dict[str, Any]]:
     """Yield a part for each picture. A video is sent as a label and a few stills."""
-    for visual in visual_inputs_of(request, Original(), Stills()):
+    for visual in visual_inputs_of(request, Original(), Stills(), in_full=in_full):
         picture = visual.load()
         for sizing in chat_format.resizes:
             picture = resized(picture, sizing)

@@ -54,6 +54,8 @@ class Method:
     gives_reasons: bool = False
     #: The judge's name in the paper, if the model and all of its settings are the paper's. Otherwise empty.
     published_as: str = ""
+    #: Whether a case's references, mask and target are sent too.
+    in_full: bool = False
 
     def read(self, answer: str, question: Question) -> Outcome:
         """Read the scores from a reply whose thinking has been taken off."""

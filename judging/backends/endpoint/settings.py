@@ -51,7 +51,15 @@ class EndpointSettings:
         usual_limit = MAX_NEW_TOKENS if gives_reasons else REPLY_TOKENS
         parameters = {"temperature": 0, "max_tokens": self.max_tokens or usual_limit}
         chat_format = ChatFormat(parameters, resizes=(self.sizing,))
-        return Method(self.model, chat_format, prompt.readout, prompt.writer, self.prices, gives_reasons=gives_reasons)
+        return Method(
+            self.model,
+            chat_format,
+            prompt.readout,
+            prompt.writer,
+            self.prices,
+            gives_reasons=gives_reasons,
+            in_full=isinstance(prompt, JsonPrompt),
+        )
 
     def _json_prompt(self) -> AuthorsPrompt | JsonPrompt:
         """The prompt for the protocols that have no script, where the reply is a JSON object of scores."""

@@ -181,6 +181,7 @@ def _plain_qwen_kind(size: str) -> JudgeKind:
         partial(plain_qwen, size),
         wants_gpu=True,
         explains=True,
+        sees_pictures=True,
     )
 
 
@@ -197,7 +198,7 @@ def _editscore_kind(size: str) -> JudgeKind:
     )
 
 
-STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}), explains=True)}
+STUDENTS = {"lora": StudentKind(lora_student, frozenset({"unieditbench-image"}), explains=True, sees_pictures=True)}
 JUDGES = {
     "unieditbench-4b": _unieditbench_kind("4b"),
     "unieditbench-8b": _unieditbench_kind("8b"),
@@ -213,5 +214,6 @@ JUDGES = {
         limits=("It sees each picture at 512 pixels, and only four frames of a video.",),
         demonstration=True,
         explains=True,
+        sees_pictures=True,
     ),
 }

@@ -26,7 +26,7 @@ from judging.backends.vlm.settings import VlmSettings
 from judging.backends.vlm.tree import Node
 from judging.prompts import editscore, unieditbench
 from judging.prompts.replies import answer_start, parse_reply
-from judging.prompts.rubric import LEAD, RubricPrompt, explanation_prompt
+from judging.prompts.rubric import LEAD, JsonPrompt, RubricPrompt, explanation_prompt
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,8 @@ def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
         adapter_name = adapter.name if adapter else None
         logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)
 
-    encoder = Encoder(processor, spec.sizing, spec.video, system)
+    has_own_prompt = isinstance(spec.prompt, RubricPrompt | JsonPrompt)
+    encoder = Encoder(processor, spec.sizing, spec.video, system, in_full=has_own_prompt)
     if encoder.starts_by_thinking():
         raise JudgeUnavailableError("This model thinks before it answers. Serve it, and judge through an endpoint.")
 

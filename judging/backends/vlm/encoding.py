@@ -18,7 +18,11 @@ _TEXT_PLACE = "\0"
 class Encoder:
     """Wraps a model's processor: its chat template, its tokenizer and its preparation of pictures."""
 
-    def __init__(self, processor: Any, sizing: Sizing, video: VideoSizing, system_message: str = "") -> None:
+    def __init__(
+        self, processor: Any, sizing: Sizing, video: VideoSizing, system_message: str = "", *, in_full: bool = True
+    ) -> None:
+        """Without `in_full`, a case's references, mask and target are left out."""
+        self._in_full = in_full
         self.processor = processor
         self.tokenizer = processor.tokenizer
         self.tokenizer.padding_side = "left"
@@ -40,7 +44,7 @@ class Encoder:
 
     def sights(self, request: Request) -> list[VisualInput]:
         """Return the pictures or videos that the model is shown for this request, in order."""
-        return visual_inputs_of(request, self._sizing, self._video)
+        return visual_inputs_of(request, self._sizing, self._video, in_full=self._in_full)
 
     def frame(self, request: Request) -> tuple[str, str]:
         """Return what the chat template puts before and after our text.

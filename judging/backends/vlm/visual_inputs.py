@@ -30,11 +30,21 @@ class VisualInput:
     label: str = ""
 
 
-def visual_inputs_of(request: Request, sizing: Sizing, video: VideoSizing) -> list[VisualInput]:
-    """List what the model is shown, in order. With `Stills`, each video becomes several pictures."""
+def visual_inputs_of(
+    request: Request, sizing: Sizing, video: VideoSizing, *, in_full: bool = False
+) -> list[VisualInput]:
+    """List what the model is shown, in order. With `Stills`, each video becomes several pictures.
+
+    `in_full` adds the case's further pictures, for a prompt that says what they are.
+    """
+    # These are the same for every model, and so worth keeping. A later turn's source is a model's own output.
+    of_the_case = [medium for _, medium in request.pictures]
+    if not request.earlier:
+        of_the_case.append(request.source)
+
     visuals = []
-    for number, medium in enumerate(request.shown, 1):
-        is_source = medium is request.source
+    for number, medium in enumerate(request.shown_in_full if in_full else request.shown, 1):
+        is_source = any(medium is kept for kept in of_the_case)
 
         if medium.clip is None:
             visuals.append(VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source))
