@@ -10,6 +10,7 @@ from PIL import Image
 from benchmarks.hashing import digest
 from benchmarks.layout import output_path
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import MASK, NO_DETAILS, REFERENCE, CaseDetails
 from benchmarks.text import fold_name
 from editrank.library.errors import InputError
 from editrank.library.media import Media
@@ -32,6 +33,10 @@ class Case:
     #: What follows the id in the name of each of its outputs.
     slots: tuple[str, ...] = field(repr=False)
     find_source: Callable[[], Media] = field(repr=False)
+    #: Its categories and turns, and for each further picture the function that reads it.
+    details: CaseDetails[Callable[[], Media]] = field(default=NO_DETAILS, repr=False)
+    #: It is in the hidden split of a challenge. A site's board leaves it out, and an upload needs its output.
+    hidden: bool = field(default=False, repr=False)
 
     @cached_property
     def source(self) -> Media:
@@ -41,6 +46,25 @@ class Case:
     def image(self) -> Image.Image:
         """The source as the judge sees it: upright and in RGB. For a video, this is its first frame."""
         return self.source.load()
+
+    @cached_property
+    def media(self) -> CaseDetails[Media]:
+        """Its details, with the further pictures ready for a judge."""
+        return self.details.converted(lambda find: find())
+
+    @property
+    def turns(self) -> tuple[str, ...]:
+        """The instruction of each turn. It is empty for a case of one turn."""
+        return self.details.turns
+
+    @property
+    def references(self) -> list[Image.Image]:
+        return [reference.load() for reference in self.media.pictures_of(REFERENCE)]
+
+    @property
+    def mask(self) -> Image.Image | None:
+        """White marks the area that may change."""
+        return next((mask.load().convert("L") for mask in self.media.pictures_of(MASK)), None)
 
     @property
     def name(self) -> str:
@@ -83,6 +107,10 @@ class Benchmark:
         return len(self.cases) == len(self.all_cases)
 
     @property
+    def has_references(self) -> bool:
+        return any(REFERENCE in case.details.roles for case in self.cases)
+
+    @property
     def size_in_words(self) -> str:
         """Such as "58 cases", or "16 of 58 cases" for a part."""
         whole = f"{len(self.all_cases):,} cases"
@@ -102,7 +130,7 @@ class Benchmark:
 
     def can_be_scored_under(self, protocol: Protocol) -> bool:
         """Whether another protocol takes the same medium, and as many outputs for each case."""
-        has_same_outputs = all(tuple(protocol.slots(case.fields)) == case.slots for case in self.cases)
+        has_same_outputs = all(tuple(protocol.slots(case.fields, case.details)) == case.slots for case in self.cases)
         return protocol.medium == self.protocol.medium and has_same_outputs
 
     def select(self, *categories: str) -> "Benchmark":

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -11,17 +11,19 @@ from typing import Any
 from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RowErrors
 from benchmarks.importers import count_warning, read_source
-from benchmarks.importers.records import CaseRecord, Dataset
+from benchmarks.importers.about import find_protocol
+from benchmarks.importers.records import CaseRecord, Dataset, Opener
 from benchmarks.languages import DEFAULT_LANGUAGE, find_language
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.definitions import version_digest
-from benchmarks.protocols.fields import clean_task
+from benchmarks.protocols.details import CaseDetails
+from benchmarks.protocols.fields import check_scorable, clean_task
 from benchmarks.published import usual_headline
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.errors import InputError, RefusalError
 from editrank.library.folders import working_folder
-from editrank.library.media import file_media
+from editrank.library.media import Media, file_media
 from editrank.library.progress import stage_bars
 from editrank.library.site_download import download_benchmark
 from leaderboard.operations.starter import edits as starter
@@ -38,12 +40,17 @@ def load_benchmark(
     language: str | None = None,
     protocol: str | None = None,
     encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    split: str = "",
 ) -> Benchmark:
     """Load a benchmark's cases in one language, by default English.
 
-    `source` is a folder with a table of cases, or a known name such as "gedit" or "starter". With `site`, it is the
-    slug of a benchmark that the site offers for download. `protocol` overrides the benchmark's own, or chooses
-    between UniEditBench's two. `encoding` is that of a folder's table, which is otherwise detected.
+    `source` is a table of cases or its folder, a data set on the hub, or a known name such as "gedit" or "starter".
+    With `site`, it is the slug of a benchmark that the site offers for download. `protocol` is a key or a file's path.
+    It overrides the benchmark's own, or chooses between UniEditBench's two.
+
+    `encoding` is that of the table, which is otherwise detected. `columns` maps our columns to the table's, as in
+    {"instruction": "prompt"}, and `split` chooses among a data set's splits.
     """
     name = os.fspath(source)
     downloads = working_folder() / "downloads"
@@ -58,7 +65,7 @@ def load_benchmark(
         if name == STARTER and not os.path.isdir(name):  # noqa: PTH112
             datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
         else:
-            datasets = read_source(name, downloads, progress, encoding)
+            datasets = read_source(name, downloads, progress, encoding, columns=columns, split=split)
 
     dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
     for notice in filter(None, [*dataset.notices, count_warning(dataset)]):
@@ -67,7 +74,10 @@ def load_benchmark(
 
 
 def _from_dataset(dataset: Dataset, protocol_key: str | None, wanted_language: str | None) -> Benchmark:
-    protocol = get_protocol(protocol_key or dataset.protocol or DEFAULT_PROTOCOL)
+    if protocol_key and protocol_key != dataset.protocol:
+        protocol = find_protocol(protocol_key)
+    else:
+        protocol = dataset.definition or get_protocol(dataset.protocol or DEFAULT_PROTOCOL)
     cases_by_language = _cases_by_language(dataset.records, protocol)
 
     languages = sorted(cases_by_language, key=lambda code: (code != DEFAULT_LANGUAGE, code))
@@ -123,8 +133,12 @@ def _cases_by_language(records: Sequence[CaseRecord], protocol: Protocol) -> dic
 
 
 def _make_case(record: CaseRecord, category: _Category, protocol: Protocol) -> Case:
+    categories = (category.key, category.parent.key) if category.parent else (category.key,)
+    files = CaseDetails(categories, record.turns, record.pictures)
+    details = files.converted(lambda file: _reader(file.open, file.origin, protocol))
     try:
-        instruction, fields = clean_task(protocol, record.instruction, record.extras)
+        instruction, fields = clean_task(protocol, record.instruction, record.extras, record.turns)
+        check_scorable(protocol, fields, details)
     except RefusalError as error:
         raise RefusalError(f"{record.where}: {error}") from error
 
@@ -135,9 +149,15 @@ def _make_case(record: CaseRecord, category: _Category, protocol: Protocol) -> C
         fields=fields,
         leaf=category.key,
         parent=category.parent.key if category.parent else "",
-        slots=tuple(protocol.slots(fields)),
-        find_source=partial(file_media, record.open_source, record.origin, protocol.medium),
+        slots=tuple(protocol.slots(fields, details)),
+        find_source=_reader(record.open_source, record.origin, protocol),
+        details=details,
+        hidden=record.hidden,
     )
+
+
+def _reader(open_file: Opener, origin: str, protocol: Protocol) -> Callable[[], Media]:
+    return partial(file_media, open_file, origin, protocol.medium)
 
 
 def _digest(protocol: Protocol, cases_by_language: dict[str, list[Case]]) -> str:
@@ -147,5 +167,6 @@ def _digest(protocol: Protocol, cases_by_language: dict[str, list[Case]]) -> str
             for case in cases:
                 with faults.noting():
                     task = (case.instruction, case.source.sha256, case.slots, case.fields)
-                    rows.append((language, case.leaf, case.id, *task, case.parent))
+                    pictures = [(role, media.sha256) for role, media in case.media.pictures]
+                    rows.append((language, case.leaf, case.id, *task, case.parent, case.turns, pictures, case.hidden))
     return version_digest(protocol, rows)

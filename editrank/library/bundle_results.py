@@ -40,7 +40,7 @@ class BundleEdits:
         if baseline:
             for case in benchmark:
                 outputs = (case.source,) * len(case.slots)
-                self._edits[None, case] = Edit(case.instruction, case.fields, case.source, outputs)
+                self._edits[None, case] = Edit(case.instruction, case.fields, case.source, outputs, case.media)
 
     def requests(self, judge: JudgeFacts) -> dict[OutputName, list[Request]]:
         return {name: edit.requests(judge.protocol) for name, edit in self._edits.items()}
@@ -84,7 +84,7 @@ class BundleEdits:
                 continue
             matches = [by_slot[slot] for slot in case.slots]
             outputs = [file_media(partial(self._read, match), match.path, kind, match.sha256) for match in matches]
-            self._edits[model.name, case] = Edit(case.instruction, case.fields, case.source, tuple(outputs))
+            self._edits[model.name, case] = Edit(case.instruction, case.fields, case.source, tuple(outputs), case.media)
             self._paths[model.name, case] = matches[0].path
 
     def _problems_of(self, model: ModelReport) -> dict[Case, str]:

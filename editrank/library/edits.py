@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.fields import clean_task
+from benchmarks.protocols.details import MASK, NO_DETAILS, REFERENCE, ROLES, TARGET, CaseDetails
+from benchmarks.protocols.fields import check_scorable, clean_task, clean_turns
 from editrank.library.arrays import is_array
 from editrank.library.errors import InputError, RefusalError
 from editrank.library.media import Media, MediaLike, as_media
 from judging.backends.base import Request
 from judging.scoring import requests_for_case
+
+#: The keywords for a case's further pictures, with the role of each.
+PICTURE_KEYS = {"references": REFERENCE, "mask": MASK, "target": TARGET}
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,12 @@ class Edit:
     #: The case's other fields, such as captions or reasoning points.
     fields: Mapping[str, object]
     source: Media
-    #: One output, or one for each route of a case that has two.
+    #: One output, or one for each route or turn of a case that has several.
     outputs: tuple[Media, ...]
+    details: CaseDetails[Any] = NO_DETAILS
 
     def requests(self, protocol: Protocol) -> list[Request]:
-        return requests_for_case(protocol, self.instruction, self.fields, self.source, self.outputs)
+        return requests_for_case(protocol, self.instruction, self.fields, self.source, self.outputs, self.details)
 
 
 def make_edit(
@@ -39,42 +44,70 @@ def make_edit(
 ) -> Edit:
     """Check a caller's arguments. `place` tells which of several edits they are for, such as " of item 3"."""
     text, cleaned_fields = checked_task(protocol, instruction, fields or {}, place)
+    details = _details_of(protocol, instruction, fields or {}, place)
 
-    slots = protocol.slots(cleaned_fields)
+    slots = protocol.slots(cleaned_fields, details)
     outputs = [output]
     if len(slots) > 1:
         if not isinstance(output, list | tuple) or len(output) != len(slots):
-            raise InputError(f"The output{place} must be a list of {len(slots)}, with one for each route.")
+            raise InputError(f"The output{place} must be a list of {len(slots)}, with one for each route or turn.")
         outputs = list(output)
 
     source_media = as_media(source, f"The source{place}", protocol.medium)
     output_media = tuple(as_media(value, f"The output{place}", protocol.medium) for value in outputs)
-    return Edit(text, cleaned_fields, source_media, output_media)
+    details = details.converted(lambda picture: as_media(picture, f"A further picture{place}"))
+    return Edit(text, cleaned_fields, source_media, output_media, details)
+
+
+def _details_of(protocol: Protocol, instruction: object, fields: Mapping[str, Any], place: str) -> CaseDetails[Any]:
+    """Read a list of instructions as turns, and the fields that are no text: the pictures and the category."""
+    pictures = []
+    for key in _detail_keys(protocol) & PICTURE_KEYS.keys():
+        if fields.get(key) is not None:
+            given = as_batch(fields[key], f"references{place}") if key == "references" else [fields[key]]
+            pictures += [(PICTURE_KEYS[key], picture) for picture in given]
+    pictures.sort(key=lambda picture: ROLES.index(picture[0]))
+
+    category = fields.get("category") or ()
+    categories = tuple(map(str, category)) if isinstance(category, list | tuple) else (str(category),)
+    is_list = isinstance(instruction, list | tuple) and len(instruction) > 1
+    turns = clean_turns(instruction) if is_list else ()  # type: ignore[arg-type]
+    return CaseDetails(categories, turns, tuple(pictures))
+
+
+def _detail_keys(protocol: Protocol) -> set[str]:
+    """A plugin's protocol may have a text field under one of these names, and then that is meant."""
+    return {"category", *PICTURE_KEYS} - {field.key for field in protocol.fields}
 
 
 def checked_task(
     protocol: Protocol, instruction: object, fields: Mapping[str, object], place: str = ""
 ) -> tuple[str, dict[str, Any]]:
     """Clean an instruction and its fields as an import does, so that the judge is told the same as on the site."""
-    if not isinstance(instruction, str):
+    has_turns = isinstance(instruction, list | tuple) and len(instruction) > 1
+    if not isinstance(instruction, str) and not has_turns:
         raise InputError(f"The instruction{place} must be text, and is of the type {type(instruction).__name__}.")
     if not isinstance(fields, Mapping):
         raise InputError(f"The fields{place} must be a dictionary, and are of the type {type(fields).__name__}.")
 
     known_keys = [field.key for field in protocol.fields]
-    for key in fields:
+    text_fields = {key: value for key, value in fields.items() if key not in _detail_keys(protocol)}
+    for key in text_fields:
         if key not in known_keys:
             known = ", ".join(known_keys) or "none"
             raise InputError(f"The protocol {protocol.key} has no field '{key}'. It has: {known}.")
 
     has_routes = len(protocol.slots(fields)) > 1
-    if not instruction.strip() and not has_routes:
+    if not str(instruction).strip() and not has_routes:
         raise InputError(f"The instruction{place} is empty.")
 
     try:
-        return clean_task(protocol, instruction, fields)
+        details = _details_of(protocol, instruction, fields, place)
+        text, cleaned_fields = clean_task(protocol, str(instruction), text_fields, details.turns)
+        check_scorable(protocol, cleaned_fields, details)
     except RefusalError as error:
         raise InputError(f"The task{place} cannot be used: {error}") from error
+    return text, cleaned_fields
 
 
 def as_batch(values: Any, name: str) -> Sequence[Any]:

@@ -46,6 +46,8 @@ def evaluate(
     The outputs and their scores are saved below `out`, and a second call goes on from there. So give each checkpoint
     a folder of its own, or pass `overwrite=True`. If `edit` raises, the case is recorded and gets the lowest score.
 
+    A case's `references` and `mask` are passed under those names. Each turn gets the output of the one before.
+
     `name` is the model's, by default that of the folder `out`. `limit` takes a sample that covers the categories.
     `settings`, such as the seed, are recorded for the entry. Without a `judge`, the default for this machine is used.
     """
@@ -80,7 +82,7 @@ def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
     """Load the judge if need be, under the benchmark's protocol where it can take that."""
     wanted = benchmark.protocol
     if not isinstance(judge, Judge):
-        judge = load_judge_for(judge or default_judge(wanted), wanted)
+        judge = load_judge_for(judge or default_judge(wanted, with_references=benchmark.has_references), wanted)
 
     judge = judge.for_benchmark(wanted)
     if judge.protocol == wanted:
@@ -143,7 +145,7 @@ def _edit_of(case: Case, outputs: OutputFolder) -> Edit | None:
 
     kind = outputs.benchmark.protocol.medium
     media = tuple(as_media(path, "The output", kind) for path in paths)
-    return Edit(case.instruction, case.fields, case.source, media)
+    return Edit(case.instruction, case.fields, case.source, media, case.media)
 
 
 def _files_of(case: Case, edit: Edit, outputs: OutputFolder) -> dict[str, Any]:

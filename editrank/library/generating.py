@@ -1,5 +1,6 @@
 """Running a model on a benchmark's cases, and saving its outputs in the upload layout. It resumes where it stopped."""
 
+import inspect
 import json
 import logging
 import shutil
@@ -11,6 +12,7 @@ from typing import Any
 from benchmarks.hub import Progress, write_atomically
 from benchmarks.layout import MEDIA_FOLDER, model_folder
 from benchmarks.media.facts import HEAD_BYTES, Kind, suffix_of
+from benchmarks.protocols.details import MASK, REFERENCE
 from editrank.library import run_record
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.errors import InputError, RefusalError
@@ -20,7 +22,8 @@ from editrank.library.run_record import RunRecord
 logger = logging.getLogger(__name__)
 
 #: Takes a source and an instruction, and returns the edit. A picture comes as a PIL image, and a video as a path.
-EditFunction = Callable[[Any, str], MediaLike]
+#: For a case that has them, it also gets `references` and, if it has such a parameter, `mask`.
+EditFunction = Callable[..., MediaLike]
 
 
 class EditorUnavailableError(RefusalError):
@@ -90,9 +93,13 @@ class OutputFolder:
         path = self.path(case, slot)
 
         with tempfile.TemporaryDirectory(prefix="editrank-") as scratch:
-            source = self._source_for_model(case, Path(scratch))  # A fault here is the benchmark's, and is raised.
+            # A fault in these is the benchmark's or the caller's, and is raised.
+            source = self._source_for_model(case, slot, Path(scratch))
+            further_inputs = _further_inputs(edit, case)
             try:
-                returned = edit(source, self._instruction(case, slot))
+                if source is None:
+                    raise LookupError("the turn before has no output")
+                returned = edit(source, self._instruction(case, slot), **further_inputs)
                 output = as_media(returned, "What the model returned", self.benchmark.protocol.medium)
                 output.load()
                 content = output.content()
@@ -111,17 +118,29 @@ class OutputFolder:
             self._save_record()
         return ""
 
-    def _source_for_model(self, case: Case, scratch: Path) -> Any:
-        if self.benchmark.protocol.medium == Kind.IMAGE:
-            return case.image
+    def _source_for_model(self, case: Case, slot: str, scratch: Path) -> Any:
+        """A later turn starts from the output of the one before. That gives None if the model failed on it."""
+        kind = self.benchmark.protocol.medium
+        source = case.source
+        if case.turns and slot != case.slots[0]:
+            earlier_path = self.path(case, case.slots[case.slots.index(slot) - 1])
+            if not earlier_path.exists():
+                return None
+            source = as_media(earlier_path, "The output of the turn before", kind)
 
-        content = case.source.content()
+        if kind == Kind.IMAGE:
+            return source.load()
+
+        content = source.content()
         path = scratch / f"source.{suffix_of(content[:HEAD_BYTES]) or Kind.VIDEO.suffix}"
         path.write_bytes(content)
         return path
 
     def _instruction(self, case: Case, slot: str) -> str:
-        """A case with two routes has an instruction for each of its outputs."""
+        """A case with two routes or several turns has an instruction for each of its outputs."""
+        if case.turns:
+            return case.turns[case.slots.index(slot)]
+
         route_field = dict(self.benchmark.protocol.routes).get(slot)
         return str(case.fields[route_field.key]) if route_field else case.instruction
 
@@ -150,3 +169,20 @@ class OutputFolder:
 
     def _save_record(self) -> None:
         write_atomically(self._record_path, self.record.to_bytes())
+
+
+def takes_argument(function: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(parameter.name == name or parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def _further_inputs(edit: EditFunction, case: Case) -> dict[str, Any]:
+    """A model may do without the mask, but not without the references."""
+    inputs: dict[str, Any] = {}
+    if REFERENCE in case.details.roles:
+        if not takes_argument(edit, "references"):
+            raise EditorUnavailableError(f"{case.name} has reference pictures, and the model takes no `references`.")
+        inputs["references"] = case.references
+    if MASK in case.details.roles and takes_argument(edit, "mask"):
+        inputs["mask"] = case.mask
+    return inputs

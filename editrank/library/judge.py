@@ -44,11 +44,12 @@ class Judge(ABC):
     def __repr__(self) -> str:
         return f"<Judge {self.name} under {self.protocol.key}, fingerprint {self.fingerprint[:12]}>"
 
-    def score(self, source: MediaLike, output: MediaLike, instruction: str, **fields: object) -> Score:
+    def score(self, source: MediaLike, output: MediaLike, instruction: str | Sequence[str], **fields: object) -> Score:
         """Score one edit. Raises `JudgeError` if the judge fails.
 
         A picture is a path, a file's bytes, a PIL image, a NumPy array or a torch tensor. `fields` are those that the
-        protocol reads, such as `reasoning_points`.
+        protocol reads, such as `reasoning_points`, and the case's `references`, `mask`, `target` and `category`.
+        For several turns, give a list of instructions and a list of outputs.
         """
         edit = make_edit(self.protocol, source, output, instruction, fields)
         [outcome] = self.judge_edits([edit])

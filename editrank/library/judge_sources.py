@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from benchmarks.protocols import get_protocol
+from benchmarks.importers.about import find_protocol
 from benchmarks.protocols.base import Protocol
 from editrank.library.errors import InputError
 from editrank.library.folders import working_folder
@@ -26,14 +26,14 @@ def load_judge(
     """Load a judge, downloading its weights if need be. `name` may also be the address of a served judge.
 
     Without a `protocol` it scores under "unieditbench-image", or under its own if it has only that. In `evaluate` it
-    then takes the benchmark's protocol, where it can.
+    then takes the benchmark's protocol, where it can. `protocol` is a key, or the path of a protocol's file.
 
     `device` is such as "cuda:1" or a `torch.device`. Judges that need no GPU ignore it. `settings` overrides
     `EDITRANK_*` environment variables for this judge alone. `token` is for a served judge.
     """
     if not isinstance(name, str):
         raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
-    wanted_protocol = get_protocol(protocol) if isinstance(protocol, str) else protocol
+    wanted_protocol = find_protocol(protocol) if isinstance(protocol, str) else protocol
 
     if _is_address(name):
         from editrank.library.serving.client import RemoteJudge

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.hub import Progress
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import REFERENCE
 from editrank.library.edits import Edit
 from editrank.library.errors import InputError
 from editrank.library.judge import Judge, JudgeFacts
@@ -77,11 +78,12 @@ class LocalJudge(Judge):
         requests_by_edit = []
         all_requests: dict[str, Request] = {}
         for edit in edits:
-            requests = {
-                scoring.request_key(self.fingerprint, request): request for request in edit.requests(self.protocol)
-            }
-            requests_by_edit.append(requests)
-            all_requests |= requests
+            self._check_sees_references(edit)
+            keyed = [
+                (scoring.request_key(self.fingerprint, request), request) for request in edit.requests(self.protocol)
+            ]
+            requests_by_edit.append(keyed)
+            all_requests.update(keyed)
 
         outcomes: dict[str, Outcome] = {}
         for batch_outcomes in scoring.judge_in_batches(all_requests, self.model.backend.batch_size, self._judge_batch):
@@ -89,21 +91,30 @@ class LocalJudge(Judge):
 
         return [self._combine(requests, outcomes) for requests in requests_by_edit]
 
+    def _check_sees_references(self, edit: Edit) -> None:
+        if REFERENCE in edit.details.roles and not self.model.kind.sees_pictures:
+            raise InputError(f"{self.name} cannot see reference pictures. Choose smolvlm, qwen3-vl-4b or an endpoint.")
+
     def _judge_batch(self, batch: Mapping[str, Request]) -> dict[str, Outcome]:
         # Torch's modes belong to a thread. In a fresh one, a training loop's autocast cannot change a score.
         with ThreadPoolExecutor(1) as thread:
             outcomes = thread.submit(scoring.judge_batch, self.model.judge, list(batch.values())).result()
         return dict(zip(batch, outcomes, strict=True))
 
-    def _combine(self, requests: Mapping[str, Request], outcomes: Mapping[str, Outcome]) -> Score | Failed:
+    def _combine(self, requests: Sequence[tuple[str, Request]], outcomes: Mapping[str, Outcome]) -> Score | Failed:
         """Make one edit's score from the answers to its requests. If any of them failed, it has none."""
-        answers = {}
+        answered = []
         score_std: dict[str, float] = {}
-        for key, request in requests.items():
+        for key, request in requests:
             outcome = outcomes[key]
             if not isinstance(outcome, Scored):
                 return outcome
-            answers[request.question.key] = outcome.scores
+            answered.append((request, outcome.scores))
             score_std |= outcome.doubt
 
-        return Score.of(self.protocol, scoring.case_scores(self.protocol, answers), score_std)
+        # A mean over turns, or over a checklist, has no standard deviation of the judge's own.
+        for _, request in requests:
+            if request.part and (request.part.number or request.part.item):
+                score_std = {key: value for key, value in score_std.items() if key not in request.question.keys}
+
+        return Score.of(self.protocol, scoring.scores_from(answered), score_std)

@@ -54,7 +54,7 @@ class CaseResult:
         if status == "failed":
             return cls(case, status, {}, None, None, **details)
 
-        scores = scores or protocol.floor(protocol.keys_for(case.fields))
+        scores = scores or protocol.floor(protocol.keys_for(case.fields, case.details))
         return cls(case, status, scores, case_overall(protocol, scores), case_strict(protocol, scores), **details)
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,8 +49,10 @@ class EndpointEditor:
             max_retries=_RETRIES,
         )
 
-        def edit(image: Image.Image, instruction: str) -> bytes:
-            source = ("source.png", as_media(image, "The source").content(), "image/png")
+        def edit(image: Image.Image, instruction: str, references: Sequence[Image.Image] = ()) -> bytes:
+            source: Any = _as_upload("source", image)
+            if references:
+                source = [source, *(_as_upload(f"reference{index}", one) for index, one in enumerate(references, 1))]
             try:
                 answer = client.images.edit(
                     model=self.model, image=source, prompt=instruction, extra_body=self.settings
@@ -67,6 +70,10 @@ class EndpointEditor:
             return _picture_in(answer)
 
         return edit
+
+
+def _as_upload(name: str, picture: Image.Image) -> tuple[str, bytes, str]:
+    return f"{name}.png", as_media(picture, f"The {name}").content(), "image/png"
 
 
 def _key_for(address: Address) -> str:

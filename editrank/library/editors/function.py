@@ -1,5 +1,6 @@
 """An editing model that is a Python function, named as `module:function` or `file.py:function`."""
 
+import functools
 import importlib
 import inspect
 import random
@@ -43,9 +44,10 @@ class FunctionEditor:
             message = f"{self.reference} cannot be called with a picture, an instruction and these settings: {error}."
             raise EditorUnavailableError(message) from error
 
-        def edit(image: Any, instruction: str) -> Any:
+        @functools.wraps(function)  # The caller reads from the signature whether to pass references and a mask.
+        def edit(image: Any, instruction: str, **further_inputs: Any) -> Any:
             _seed_everything(self.seed)
-            return function(image, instruction, **arguments)
+            return function(image, instruction, **arguments, **further_inputs)
 
         return edit
 

@@ -1,6 +1,7 @@
 """An editing model that is a diffusers pipeline, such as InstructPix2Pix, FLUX.1 Kontext or Qwen-Image-Edit."""
 
 import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 from PIL import Image
 
 from editrank.library.generating import EditFunction, EditorUnavailableError
+
+#: These pipelines read a list of pictures as one input. The others would read it as a batch.
+_WITH_REFERENCES = ("QwenImageEditPlus", "Flux2")
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,14 @@ class PipelineEditor:
         pipeline = self._load_pipeline()
         self._check_arguments(pipeline)
 
-        def edit(image: Image.Image, instruction: str) -> Any:
+        def edit(image: Image.Image, instruction: str, references: Sequence[Image.Image] = ()) -> Any:
             # A generator on the CPU gives the same noise on every device, and each case starts from the same seed.
             generator = torch.Generator("cpu").manual_seed(self.seed)
             arguments = usual_arguments(pipeline, image) | self.settings
-            return pipeline(prompt=instruction, image=image, generator=generator, **arguments).images[0]
+            pictures = [image, *references] if references else image
+            if references and not type(pipeline).__name__.startswith(_WITH_REFERENCES):
+                raise EditorUnavailableError(f"{self.model} takes no reference pictures. Wrap it in a function.")
+            return pipeline(prompt=instruction, image=pictures, generator=generator, **arguments).images[0]
 
         return edit
 

@@ -10,7 +10,8 @@ import httpx2
 
 from benchmarks.protocols import definitions
 from benchmarks.protocols.base import Protocol
-from editrank.library.edits import Edit
+from benchmarks.protocols.details import REFERENCE
+from editrank.library.edits import PICTURE_KEYS, Edit
 from editrank.library.errors import InputError, JudgeError
 from editrank.library.judge import Judge, JudgeFacts
 from editrank.library.media import Media
@@ -48,18 +49,12 @@ class RemoteJudge(Judge):
 
     def _requests_for(self, edits: Sequence[Edit]) -> Iterator[list[dict[str, Any]]]:
         """Yield the items of one request at a time."""
-        known_keys = {field.key for field in self.protocol.fields}
-
         items: list[dict[str, Any]] = []
         size = 0
         for edit in edits:
-            source = _as_base64(edit.source)
-            outputs = [_as_base64(output) for output in edit.outputs]
-            fields = {key: value for key, value in edit.fields.items() if key in known_keys}
-
-            output = outputs if len(outputs) > 1 else outputs[0]
-            items.append({"source": source, "output": output, "instruction": edit.instruction, "fields": fields})
-            size += len(source) + sum(map(len, outputs))
+            item, item_size = self._item_for(edit)
+            items.append(item)
+            size += item_size
 
             if size >= _REQUEST_BYTES or len(items) == messages.MAX_ITEMS:
                 yield items
@@ -67,6 +62,29 @@ class RemoteJudge(Judge):
                 size = 0
         if items:
             yield items
+
+    def _item_for(self, edit: Edit) -> tuple[dict[str, Any], int]:
+        """Write one edit as JSON, and count the bytes of its files."""
+        known_keys = {field.key for field in self.protocol.fields}
+        fields = {key: value for key, value in edit.fields.items() if key in known_keys}
+        if any(question.categories for question in self.protocol.questions):
+            fields["category"] = edit.details.categories
+
+        source = _as_base64(edit.source)
+        outputs = [_as_base64(output) for output in edit.outputs]
+        details = edit.details.converted(_as_base64)
+        item: dict[str, Any] = {
+            "source": source,
+            "output": outputs if len(outputs) > 1 else outputs[0],
+            "instruction": details.turns or edit.instruction,
+            "fields": fields,
+        }
+        for key, role in PICTURE_KEYS.items():
+            if pictures := details.pictures_of(role):
+                item[key] = pictures if role == REFERENCE else pictures[0]
+
+        files = [source, *outputs, *(picture for _, picture in details.pictures)]
+        return item, sum(map(len, files))
 
     def _call(self, method: str, path: str, body: object = None) -> Any:
         try:

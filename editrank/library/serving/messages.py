@@ -14,10 +14,14 @@ class Item(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     source: Base64Bytes
-    #: A list is for a case with two routes.
+    #: A list is for a case with two routes or several turns.
     output: Base64Bytes | list[Base64Bytes]
-    instruction: str
+    #: A list holds the instruction of each turn.
+    instruction: str | list[str]
     fields: dict[str, JsonValue] = {}
+    references: list[Base64Bytes] = []
+    mask: Base64Bytes | None = None
+    target: Base64Bytes | None = None
 
 
 class ScoreRequest(BaseModel):

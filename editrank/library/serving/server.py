@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from benchmarks.protocols import definitions
-from editrank.library.edits import Edit, make_edit
+from editrank.library.edits import PICTURE_KEYS, Edit, make_edit
 from editrank.library.errors import InputError, RefusalError
 from editrank.library.judge import Judge
 from editrank.library.scores import Failed, Score, Unreadable
@@ -87,14 +87,19 @@ def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
         raise HTTPException(400, f"{place[:200]}: {first_error['msg']}.") from error
 
     try:
-        return [
-            make_edit(
-                judge.protocol, item.source, item.output, item.instruction, item.fields, place=f" of item {index}"
-            )
-            for index, item in enumerate(items)
-        ]
+        return [_edit_of(item, judge, f" of item {index}") for index, item in enumerate(items)]
     except InputError as error:
         raise HTTPException(400, str(error)) from error
+
+
+def _edit_of(item: messages.Item, judge: Judge, place: str) -> Edit:
+    # Among the fields, a picture would be a text, and so be read as a path on this machine.
+    text_keys = {field.key for field in judge.protocol.fields}
+    for key in PICTURE_KEYS.keys() & item.fields.keys() - text_keys:
+        raise InputError(f"'{key}'{place} belongs beside 'source', and not in 'fields'.")
+
+    pictures = {key: getattr(item, key) for key in PICTURE_KEYS if getattr(item, key)}
+    return make_edit(judge.protocol, item.source, item.output, item.instruction, item.fields | pictures, place=place)
 
 
 def _as_json(outcome: Score | Failed) -> dict[str, object]:

@@ -29,7 +29,7 @@ class ModelScores:
 def score(
     path: Path, report: Report, version: Version, language: str, judge: Judge, progress: Callable[[int, int], None]
 ) -> list[ModelScores]:
-    cases = list(version.cases_in(language))
+    cases = list(version.cases_to_answer(language))
     index_by_id = {case.pk: index for index, case in enumerate(cases)}
     indexed = replace(report, models=[_with_case_indices(model, index_by_id) for model in report.models])
     benchmark = from_version(version, language)

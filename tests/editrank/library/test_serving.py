@@ -1,6 +1,7 @@
 import base64
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx2
 import pytest
@@ -9,6 +10,7 @@ import editrank
 from editrank.library.edits import make_edit
 from editrank.library.serving import messages
 from editrank.library.serving.batching import Batcher
+from judging.backends import built_in_judges
 from judging.backends.base import DeviceLostError, Failed
 from tests.support.editing import editor, scoring
 from tests.support.fake_judge import overall
@@ -47,6 +49,19 @@ def test_a_served_judge_is_used_like_a_local_one(url, judge, toy):
         editrank.load_judge(url, "gedit")
 
 
+def test_turns_and_further_pictures_reach_a_served_judge(backend, monkeypatch):
+    monkeypatch.setitem(built_in_judges(), "fake", replace(built_in_judges()["fake"], sees_pictures=True))
+    seen = []
+    backend.meddle = lambda request: seen.append((request.instruction, [role for role, _ in request.pictures]))
+
+    with served(editrank.load_judge("fake")) as url:
+        outputs = [scoring(2, 1), scoring(4, 2)]
+        score = editrank.load_judge(url).score(noise(), outputs, ["Do.", "Undo."], references=[noise()], target=noise())
+
+    assert seen == [("Do.", ["reference"]), ("Undo.", ["reference", "target"])]
+    assert score.overall == (overall(2) + overall(4)) / 2
+
+
 def test_concurrent_callers_get_their_own_scores(url):
     remote = editrank.load_judge(url)
     with ThreadPoolExecutor(8) as callers:
@@ -80,6 +95,7 @@ def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend)
         ({"json": {"items": [item(source="a")]}}, 400, "items.0.source: Base64"),
         ({"json": {"items": [item(path="a.png")]}}, 400, "items.0.path: Extra inputs"),
         ({"json": {"items": [item(source="", output="")] * 257}}, 400, "at most 256"),
+        ({"json": {"items": [item(fields={"mask": "a.png"})]}}, 400, "belongs beside 'source'"),
         ({"json": [1]}, 400, "The body"),
         ({"json": {"items": [item()] * 20}}, 413, "at most"),
         ({"content": b"\x80\x04."}, 415, "Send JSON"),
