@@ -52,6 +52,7 @@ def test_guessing_a_password_is_limited_and_the_admin_has_no_way_around(client, 
 
 def test_github_is_offered_once_it_is_set_up_and_signs_a_person_in(client, site, monkeypatch):
     assert "GitHub" not in client.get("/accounts/login/").text
+    assert client.get("/accounts/github/login/").status_code == 404
     site.SOCIALACCOUNT_PROVIDERS = {"github": {"APPS": [{"client_id": "id", "secret": "s"}], "SCOPE": ["user:email"]}}
     assert "GitHub" in client.get("/accounts/login/").text
     replies = {
