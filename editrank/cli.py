@@ -22,6 +22,9 @@ usage: editrank COMMAND [options]
   doctor             check this machine: GPU, weights, endpoint, database and mail
   import_benchmark   import a known benchmark or a folder of cases, and open its boards
   remove_benchmark   remove one for good, with its boards, entries and files
+  add_baselines      publish the outputs of many models at once, as run by the organiser
+  add_user           make a user and print a token, for a script
+  export_board       write a board as static pages, such as for GitHub Pages
   run                make a model's outputs for a benchmark
   validate           check an archive or folder of outputs against a benchmark
   score              judge an archive or folder of outputs and print the scores

@@ -31,6 +31,8 @@ EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
 EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
 EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
+#: Whether any user can start a benchmark. Otherwise an admin allows each.
+EDITRANK_OPEN_HOSTING: bool = env.bool("EDITRANK_OPEN_HOSTING", False)
 #: 0 means no limit, and keeping pictures for ever.
 EDITRANK_STORAGE_GB: float = env.float("EDITRANK_STORAGE_GB", 0)
 EDITRANK_RETENTION_DAYS: int = env.int("EDITRANK_RETENTION_DAYS", 0)
@@ -87,7 +89,7 @@ INSTALLED_APPS = [
     "leaderboard",
     "judging",
     "benchmarks",
-    "django.contrib.admin",
+    "editrank.apps.EditRankAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -110,6 +112,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "leaderboard.middleware.CompressText",
     "leaderboard.middleware.keep_from_shared_caches",
+    "leaderboard.middleware.allow_public_reads",
     "leaderboard.middleware.AnswerErrors",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -185,6 +188,7 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_VERIFICATION = "optional"  # for signing in. EDITRANK_EMAIL_CHECK is about uploading
 ACCOUNT_SESSION_REMEMBER = True
 ALLAUTH_TRUSTED_PROXY_COUNT = _PROXIES
+SOCIALACCOUNT_ADAPTER = "leaderboard.accounts.providers.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = {}
 if _github := env.str("EDITRANK_GITHUB_CLIENT_ID", ""):
     _app = {"client_id": _github, "secret": env.str("EDITRANK_GITHUB_SECRET")}
@@ -228,6 +232,7 @@ REST_FRAMEWORK = {
         "glance": "120/hour",
         "password": "10/hour",
         "report": "20/hour",
+        "trial": "20/hour",
     },
     "EXCEPTION_HANDLER": "leaderboard.api.conventions.handle_exception",
     "COERCE_DECIMAL_TO_STRING": False,

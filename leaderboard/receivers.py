@@ -6,7 +6,7 @@ from django.apps import AppConfig
 from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save
 from django.dispatch import receiver
 
-from benchmarks.models import Benchmark, Category, Version
+from benchmarks.models import Benchmark, Category, Membership, Version
 from benchmarks.signals import version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
@@ -14,8 +14,9 @@ from leaderboard.accounts import curators
 from leaderboard.accounts.email_confirmation import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
-from leaderboard.curation import carry_over
-from leaderboard.models import Board, Entry, Submission, User
+from leaderboard.curation import carry_over, rubric_trials
+from leaderboard.lifecycle import final_results
+from leaderboard.models import Board, Challenge, Entry, RubricTrial, Submission, User
 from leaderboard.operations import judge_changes
 from leaderboard.standings import storing
 
@@ -34,6 +35,17 @@ def rank_entry(run: Run, **_: object) -> None:
     if entry := Entry.objects.filter(run=run).first():
         storing.store_standing(entry)
         opening.promote_if_full(entry.board)
+    elif trial := RubricTrial.objects.filter(run=run).first():
+        rubric_trials.ask_for_reasons(trial)
+
+
+@receiver(post_save, sender=Benchmark)
+@receiver([post_save, post_delete], sender=Membership)
+def update_final_results(instance: Benchmark | Membership, **_: object) -> None:
+    """Pass a change of a benchmark's privacy or people on to the final results of its challenge."""
+    benchmark_id = instance.pk if isinstance(instance, Benchmark) else instance.benchmark_id
+    if challenge := Challenge.objects.filter(benchmark=benchmark_id, final__isnull=False).first():
+        final_results.keep_in_step(challenge)
 
 
 @receiver([post_save, post_delete], sender=Submission)
@@ -51,6 +63,7 @@ def entry_changed(instance: Entry, **_: object) -> None:
 
 
 @receiver([post_save, post_delete], sender=Measurement)
+@receiver([post_save, post_delete], sender=Challenge)
 @receiver(post_save, sender=Benchmark)
 @receiver(post_save, sender=Board)
 @receiver(post_save, sender=Category)

@@ -7,6 +7,7 @@ from celery import shared_task
 
 from judging.queue.outages import ignoring_outages
 from leaderboard.curation import carry_over, case_imports
+from leaderboard.lifecycle import final_results
 from leaderboard.operations import clean_up
 from leaderboard.submissions import notifications
 from leaderboard.uploads import worker
@@ -28,6 +29,12 @@ def advance_import(import_id: int) -> None:
 @ignoring_outages("Carrying entries over")
 def carry_entries_over() -> None:
     carry_over.carry_over()
+
+
+@shared_task
+@ignoring_outages("Queueing a challenge's finalists")
+def queue_finalists() -> None:
+    final_results.queue_finalists()
 
 
 @shared_task

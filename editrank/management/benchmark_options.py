@@ -1,5 +1,6 @@
 """Finding the benchmark that `--benchmark` names: an imported one, a folder, a known name, or one on a site."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.benchmark_sources import STARTER, load_benchmark
-from editrank.library.media import file_media
+from editrank.library.media import Media, file_media
 from editrank.management.base import positive
 from leaderboard.boards.headlines import initial_headline
 from leaderboard.intake.expected import Expected
@@ -40,7 +41,7 @@ class Chosen:
             return expected
 
         stored = expected_files_of(self.version, self.benchmark.language)
-        case_ids = list(self.version.cases_in(self.benchmark.language).values_list("pk", flat=True))
+        case_ids = list(self.version.cases_to_answer(self.benchmark.language).values_list("pk", flat=True))
         source_sketch = stored.source_sketch
         assert source_sketch is not None
 
@@ -95,8 +96,8 @@ def _stored_version(name: str) -> Version | None:
 
 
 def from_version(version: Version, language: str) -> Benchmark:
-    """A stored version as the library's `Benchmark`. Its cases are in the order of `version.cases_in`."""
-    cases = [_from_stored_case(case, version) for case in version.cases_in(language)]
+    """A stored version as the library's `Benchmark`. Its cases are in the order of `cases_to_answer`."""
+    cases = [_from_stored_case(case, version) for case in version.cases_to_answer(language)]
     return Benchmark(
         name=version.benchmark.slug,
         protocol=version.protocol,
@@ -110,8 +111,11 @@ def from_version(version: Version, language: str) -> Benchmark:
 
 
 def _from_stored_case(case: StoredCase, version: Version) -> Case:
+    def reader(sha256: str, name: str = "A further picture") -> Callable[[], Media]:
+        open_file = partial(open_original, sha256)
+        return partial(file_media, open_file, f"{name} of {case.key}", version.protocol.medium, sha256)
+
     category = case.category
-    open_source = partial(open_original, case.source_id)
     return Case(
         id=case.key,
         category=category.folder,
@@ -120,7 +124,7 @@ def _from_stored_case(case: StoredCase, version: Version) -> Case:
         leaf=category.key,
         parent=category.parent.key if category.parent else "",
         slots=tuple(case.slots),
-        find_source=partial(
-            file_media, open_source, f"The source of {case.key}", version.protocol.medium, case.source_id
-        ),
+        find_source=reader(case.source_id, "The source"),
+        details=case.details.converted(reader),
+        hidden=case.hidden,
     )

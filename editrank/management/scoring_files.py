@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
+from benchmarks.errors import RefusalError
 from editrank.library.benchmark import Benchmark
 from editrank.library.bundle_results import BundleEdits
 from editrank.library.judge import JudgeFacts
@@ -42,7 +43,9 @@ def choose_judge(chosen: Chosen, name: str | None) -> Judge:
 
     if chosen.version:
         return local_scoring.choose_judge(chosen.version, benchmark.language, name)
-    return register_judge(name or default_judge_name(benchmark.protocol), benchmark.protocol)
+
+    name = name or default_judge_name(benchmark.protocol, with_references=benchmark.has_references)
+    return register_judge(name, benchmark.protocol)
 
 
 def check(bundle: Bundle, chosen: Chosen, progress: Progress) -> Report:
@@ -58,6 +61,10 @@ def score(
     No output is copied, so the results' pictures can be read only while the bundle is open. Verdicts are stored as
     they come, so a second call goes on where the first one stopped.
     """
+    kind = known_judges().get(judge.name)
+    if benchmark.has_references and kind and not kind.sees_pictures:
+        raise RefusalError(f"The judge {judge.name} cannot see the reference pictures of {benchmark.name}.")
+
     facts = _facts_of(judge, benchmark)
     edits = BundleEdits(bundle, report, benchmark, baseline=baseline)
     try:

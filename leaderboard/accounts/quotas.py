@@ -9,7 +9,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from leaderboard.models import Attempt, Submission, User
+from leaderboard.accounts.challenge_rules import check_limits
+from leaderboard.models import Attempt, Submission, Team, User
 
 WINDOW = timedelta(days=1)
 
@@ -53,6 +54,8 @@ def check_quota(user: User, entries: int) -> None:
 def charge(submission: Submission, user: User) -> None:
     """Take one entry of the user's quota for a submission. A resumed submission is still the same attempt."""
     _lock_and_check_quota(user)
+    if not Attempt.objects.filter(submission=submission).exists():
+        _lock_and_check_team(submission)
     Attempt.objects.update_or_create(submission=submission, defaults=_attempt_fields(submission, user))
 
 
@@ -60,6 +63,7 @@ def charge(submission: Submission, user: User) -> None:
 def charge_extra_attempt(submission: Submission, user: User) -> None:
     """Take one more entry of the user's quota, for an attempt that counts beside the submission's own."""
     _lock_and_check_quota(user)
+    _lock_and_check_team(submission)
     Attempt.objects.create(**_attempt_fields(submission, user))
 
 
@@ -69,12 +73,18 @@ def _lock_and_check_quota(user: User) -> None:
     check_quota(locked_user, 1)
 
 
+def _lock_and_check_team(submission: Submission) -> None:
+    if submission.team_id:
+        check_limits(Team.objects.select_for_update(no_key=True).get(pk=submission.team_id), 1)
+
+
 def _attempt_fields(submission: Submission, user: User) -> dict[str, Any]:
     return {
         "editor": submission.editor,
         "benchmark": submission.version.benchmark,
         "language": submission.language,
         "user": user,
+        "team": submission.team,
         "charged_at": timezone.now(),
     }
 

@@ -10,7 +10,10 @@ from leaderboard.models.submissions import MODERATE
 
 @dataclass(frozen=True)
 class Rights:
-    """Whether a person owns a submission or moderates the site, and whether the submission is public."""
+    """Whether a person owns a submission or moderates it, and whether the submission is public.
+
+    The site's moderators moderate every submission, and an organiser some of their own benchmark's.
+    """
 
     owns: bool
     moderates: bool
@@ -28,4 +31,5 @@ class Rights:
 
 def rights_over(submission: Submission, user: User | AnonymousUser) -> Rights:
     owns = user.is_authenticated and user in submission.editor.owners.all()
-    return Rights(owns=owns, moderates=user.has_perm(MODERATE), is_public=submission.visibility == "published")
+    moderates = user.has_perm(MODERATE) or Submission.objects.overseen_by(user).filter(pk=submission.pk).exists()
+    return Rights(owns=owns, moderates=moderates, is_public=submission.visibility == "published")

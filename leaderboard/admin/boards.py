@@ -10,11 +10,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html_join
 
-from benchmarks.admin.base import ReadOnlyAdmin, log, page, route
+from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, curate_url, log, page, route
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.protocols.fields import clean_text
 from judging.models import Judge
+from judging.services.blind_spots import blind_spot_notice, check_sees_references
 from judging.services.judges import judges_for, register_judge
 from leaderboard.boards import opening
 from leaderboard.boards.headlines import choose_headline
@@ -24,6 +25,7 @@ from leaderboard.views.common import posted_data
 
 #: In characters.
 MAX_PROMPT = 20_000
+_OWNER = benchmark_by("versions__boards")
 
 
 class JudgeForm(forms.Form):
@@ -91,7 +93,7 @@ class BoardAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             route("<int:pk>/judge/", change_judge, "board-judge", "leaderboard.change_board"),
-            route("<int:pk>/headline/", change_headline, "board-headline", "leaderboard.change_board"),
+            route("<int:pk>/headline/", change_headline, "board-headline", "leaderboard.change_board", _OWNER),
             route("<int:pk>/progress/", show_progress, "board-progress", "leaderboard.change_board"),
             *super().get_urls(),
         ]
@@ -107,7 +109,8 @@ def change_headline(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         choose_headline(board, form.cleaned_data["headline"])
         log(request, benchmark, f"{name} leads with the {board.get_headline_display().lower()}.")
-        return redirect("admin:leaderboard_board_changelist")
+        sees_all_boards = request.user.has_perm("leaderboard.change_board")
+        return redirect("admin:leaderboard_board_changelist" if sees_all_boards else curate_url(benchmark))
 
     return page(request, "headline", f"The headline score of {name}", benchmark, form=form)
 
@@ -120,6 +123,7 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
     form = JudgeForm(board, posted_data(request))
     if form.is_valid():
         try:
+            check_sees_references(form.cleaned_data["judge"], version)
             judge = register_judge(form.cleaned_data["judge"], version.protocol, form.prompts())
         except RefusalError as error:
             form.add_error(None, str(error))
@@ -138,6 +142,8 @@ def _move_to_judge(request: HttpRequest, board: Board, judge: Judge) -> HttpResp
 
     new_board = opening.open_board(board.version, board.language, judge)
     log(request, board.version.benchmark, f"Opened {new_board}: {new_board.get_state_display().lower()}.")
+    if notice := blind_spot_notice(judge.name, board.version):
+        messages.warning(request, notice)
     return redirect("admin:board-progress", new_board.pk)
 
 

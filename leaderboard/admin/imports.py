@@ -1,18 +1,20 @@
 """The admin's pages that import cases: a known benchmark by download, or a zip of cases with a preview."""
 
+import re
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
-from benchmarks.admin.base import ReadOnlyAdmin, curate_url, log, page, require, route
+from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, curate_url, log, page, require, route
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
+from benchmarks.importers.columns import parse_mapping
 from benchmarks.models import Asset, Benchmark
 from leaderboard.admin import removal
 from leaderboard.curation import case_imports
@@ -22,6 +24,7 @@ from leaderboard.views.media import preview
 
 ADD_PERMISSION = "leaderboard.add_caseimport"
 VIEW_PERMISSION = "leaderboard.view_caseimport"
+_OWNER = benchmark_by("caseimport")
 
 
 def _importer_choices() -> list[tuple[str, str]]:
@@ -34,8 +37,27 @@ class KnownForm(forms.Form):
     name = forms.ChoiceField(label="Benchmark", choices=_importer_choices)
 
 
-class ZipForm(forms.Form):
+class ColumnsForm(forms.Form):
+    columns = forms.CharField(
+        label="Columns under other names",
+        required=False,
+        max_length=2000,
+        widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
+        help_text="Optional, such as: instruction=prompt, source=image",
+    )
+
+    def clean_columns(self) -> dict[str, str]:
+        """The command's flags can be pasted in too."""
+        pairs = re.split(r",|--column\b", self.cleaned_data["columns"])
+        try:
+            return parse_mapping(pair for pair in pairs if pair.strip())
+        except RefusalError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class ZipForm(ColumnsForm):
     file = forms.FileField(label="Zip of cases", allow_empty_file=True)
+    field_order = ["file", "columns"]
 
 
 @admin.register(CaseImport)
@@ -45,9 +67,9 @@ class CaseImportAdmin(ReadOnlyAdmin):
     def get_urls(self) -> list[URLPattern]:
         return [
             route("known/", import_known, "import-known", ADD_PERMISSION),
-            route("zip/<int:pk>/", import_zip, "import-zip", ADD_PERMISSION),
-            route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION),
-            route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION),
+            route("zip/<int:pk>/", import_zip, "import-zip", ADD_PERMISSION, benchmark_by_pk),
+            route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION, _OWNER),
+            route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION, _OWNER),
             *removal.urlpatterns,
             *super().get_urls(),
         ]
@@ -70,7 +92,8 @@ def import_zip(request: HttpRequest, pk: int) -> HttpResponse:
     form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
     if form.is_valid():
         try:
-            job = case_imports.receive_zip(benchmark, form.cleaned_data["file"], signed_in_user(request))
+            data = form.cleaned_data
+            job = case_imports.receive_zip(benchmark, data["file"], signed_in_user(request), data["columns"])
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
@@ -84,16 +107,25 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
     """Show an import's progress and, once it is ready, what it would change."""
     job = get_object_or_404(CaseImport, pk=pk)
     if request.method == "POST":
-        require(request, ADD_PERMISSION)
+        require(request, ADD_PERMISSION, job.benchmark)
         return _handle_button(request, job)
 
     context: dict[str, Any] = {}
+    if job.state == CaseImport.State.FAILED and job.benchmark:
+        context["form"] = ColumnsForm(initial={"columns": _suggested_columns(job)})
     if job.state == CaseImport.State.READY:
         try:
             context["comparison"], context["effects"] = case_imports.preview_with_effects(job)
         except RefusalError as error:
             context["refusal"] = str(error)
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)
+
+
+def _suggested_columns(job: CaseImport) -> str:
+    """The mapping that the import's refusal suggests, or else the one that it was given."""
+    _, _, suggestion = job.message.partition("Try: --column ")
+    given = ", ".join(f"{ours}={theirs}" for ours, theirs in job.columns.items())
+    return suggestion.replace(" --column ", ", ") or given
 
 
 def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
@@ -103,7 +135,11 @@ def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
         return redirect(curate_url(job.benchmark) if job.benchmark else "admin:benchmarks_benchmark_changelist")
 
     if "retry" in request.POST:
-        case_imports.retry(job)
+        form = ColumnsForm(request.POST)
+        if form.is_valid():
+            case_imports.retry(job, form.cleaned_data["columns"])
+        else:
+            messages.error(request, str(form.errors["columns"][0]))
     elif job.benchmark:
         with showing_refusals(request):
             change = case_imports.apply(job)

@@ -12,10 +12,23 @@ from django.utils.html import format_html
 from benchmarks.admin import ReadOnlyAdmin
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from benchmarks.models import Membership
 from judging.admin import RunAdmin
 from judging.models import Run
 from leaderboard.lifecycle import deleting
-from leaderboard.models import ApiToken, Attempt, Editor, Entry, Event, Output, Standing, Submission, Upload, User
+from leaderboard.models import (
+    ApiToken,
+    Attempt,
+    Editor,
+    Entry,
+    Event,
+    Output,
+    Standing,
+    Submission,
+    Team,
+    Upload,
+    User,
+)
 from leaderboard.submissions import model_names
 
 
@@ -23,7 +36,10 @@ from leaderboard.submissions import model_names
 class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
     """Django's admin of users, with each one's quota."""
 
-    fieldsets = [*(UserAdmin.fieldsets or ()), ("Quota", {"fields": ["daily_entries", "storage_gigabytes"]})]
+    fieldsets = [
+        *(UserAdmin.fieldsets or ()),
+        ("Quota", {"fields": ["daily_entries", "storage_gigabytes", "may_host"]}),
+    ]
     actions = ["delete_accounts"]
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
@@ -58,6 +74,7 @@ class EditorAdmin(admin.ModelAdmin[Editor]):
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         model_names.share_former_names(form.instance)
+        Editor.objects.filter(pk=form.instance.pk, owners__isnull=False).update(unclaimed=False)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -130,6 +147,22 @@ class EntryAdmin(ReadOnlyAdmin):
 @admin.register(Standing)
 class StandingAdmin(ReadOnlyAdmin):
     list_display = ["entry", "overall", "judged", "cases", "created_at"]
+
+
+@admin.register(Team)
+class TeamAdmin(ReadOnlyAdmin):
+    list_display = ["name", "challenge", "created_at"]
+    search_fields = ["name", "members__user__username"]
+    exclude = ["invitation_key"]
+
+
+@admin.register(Membership)
+class MembershipAdmin(ReadOnlyAdmin):
+    """Shows who organises what. Each benchmark's page "People" changes it."""
+
+    list_display = ["user", "benchmark", "role"]
+    list_filter = ["role"]
+    search_fields = ["user__username", "benchmark__name"]
 
 
 admin.site.unregister(Run)

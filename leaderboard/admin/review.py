@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 
-from benchmarks.admin.base import ReadOnlyAdmin, case_names, log, page, require, route
+from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, case_names, log, page, require, route
 from benchmarks.models import Benchmark
 from benchmarks.services.duplicates import near_duplicates
 from leaderboard.curation import review
@@ -24,7 +24,7 @@ class CaseReportAdmin(ReadOnlyAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            route("review/<int:pk>/", review_cases, "review", _VIEW_PERMISSION),
+            route("review/<int:pk>/", review_cases, "review", _VIEW_PERMISSION, benchmark_by_pk),
             route("<int:pk>/change/", show_report, "report", _VIEW_PERMISSION),
             *super().get_urls(),
         ]
@@ -61,7 +61,7 @@ def review_cases(request: HttpRequest, pk: int) -> HttpResponse:
     reports = review.open_reports(benchmark)
 
     if request.method == "POST":
-        require(request, _CLOSE_PERMISSION)
+        require(request, _CLOSE_PERMISSION, benchmark)
         report_id = parse_id(request.POST.get("close", ""))
         report = reports.filter(pk=report_id).first() if report_id else None
         if report:

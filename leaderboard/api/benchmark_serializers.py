@@ -6,10 +6,11 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from benchmarks.models import CURATE, Benchmark, Case, Version
-from benchmarks.services.disclosure import public_extras
+from benchmarks.models import Benchmark, Case, Version
+from benchmarks.services.disclosure import is_public_picture, public_extras
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.boards.opening import protocol_with_board_prompts
+from leaderboard.models import Challenge
 
 
 class DimensionSerializer(PlainSerializer):
@@ -53,11 +54,33 @@ class VersionSerializer(serializers.ModelSerializer[Version]):
         return ProtocolSerializer(protocol_with_board_prompts(version)).data
 
 
+class ChallengeSerializer(PlainSerializer):
+    """The times and limits under which a benchmark takes entries from teams."""
+
+    opens_at = serializers.DateTimeField(allow_null=True)
+    closes_at = serializers.DateTimeField(allow_null=True)
+    daily_limit = serializers.IntegerField(allow_null=True)
+    total_limit = serializers.IntegerField(allow_null=True)
+    team_size = serializers.IntegerField(allow_null=True)
+    final = serializers.SerializerMethodField(help_text="The slug of its final results, once they are revealed.")
+
+    def get_final(self, challenge: Challenge) -> str | None:
+        return challenge.final.slug if challenge.final and challenge.is_revealed else None
+
+
+class PictureSerializer(PlainSerializer):
+    """A further picture of a case."""
+
+    role = serializers.CharField(help_text="reference or mask. Curators also get the target.")
+    preview = serializers.CharField()
+
+
 class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
     """A benchmark, with its latest version."""
 
     latest_version = VersionSerializer()
     url = serializers.CharField()
+    challenge = ChallengeSerializer(allow_null=True)
 
     class Meta:
         model = Benchmark
@@ -72,6 +95,7 @@ class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
             "download",
             "private",
             "latest_version",
+            "challenge",
         ]
 
 
@@ -84,23 +108,41 @@ class CaseSerializer(PlainSerializer):
     slots = serializers.ListField(child=serializers.CharField(allow_blank=True))
     extras = serializers.SerializerMethodField(help_text="The case's other columns, as far as they are public.")
     preview = serializers.SerializerMethodField(help_text="Null unless the benchmark's `download` is `all`.")
+    turns = serializers.SerializerMethodField(help_text="Each turn's instruction, if it has several.")
+    pictures = serializers.SerializerMethodField(help_text="Empty unless the benchmark's `download` is `all`.")
+    hidden = serializers.BooleanField(help_text="It needs an output, which only a challenge's final results score.")
 
-    def _is_curator(self) -> bool:
-        return bool(self.context["request"].user.has_perm(CURATE))
+    def _is_curator(self, case: Case) -> bool:
+        """A page's cases are of one benchmark, so this is looked up once."""
+        if "is_curator" not in self.context:
+            self.context["is_curator"] = case.version.benchmark.is_curated_by(self.context["request"].user)
+        return bool(self.context["is_curator"])
+
+    def get_turns(self, case: Case) -> list[str]:
+        return list(case.turns) if self.get_instruction(case) else []
+
+    @extend_schema_field(PictureSerializer(many=True))
+    def get_pictures(self, case: Case) -> Any:
+        pictures = []
+        for index, (role, _) in enumerate(case.pictures):
+            if is_public_picture(role, case.version.benchmark) or self._is_curator(case):
+                path = reverse("case-picture", args=[case.pk, index, "large"])
+                pictures.append({"role": role, "preview": self.context["request"].build_absolute_uri(path)})
+        return pictures
 
     def get_instruction(self, case: Case) -> str:
-        if not case.version.benchmark.shows_instructions and not self._is_curator():
+        if not case.version.benchmark.shows_instructions and not self._is_curator(case):
             return ""
         return case.instruction
 
     def get_extras(self, case: Case) -> dict[str, Any]:
-        if self._is_curator():
+        if self._is_curator(case):
             return dict(case.extras)
         return public_extras(case, case.version.benchmark, case.version.protocol)
 
     @extend_schema_field(serializers.CharField(allow_null=True))
     def get_preview(self, case: Case) -> Any:
-        if not case.version.benchmark.shows_sources and not self._is_curator():
+        if not case.version.benchmark.shows_sources and not self._is_curator(case):
             return None
         path = reverse("case-source", args=[case.pk, "large"])
         return self.context["request"].build_absolute_uri(path)

@@ -49,7 +49,7 @@ class BenchmarkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resourc
         version = self.get_object().latest_version()
         query = validated_data(LanguageQuery, request.query_params)
         language = choose_language(version, query.get("language"))
-        return self.paged(version.cases_in(language), CaseSerializer)
+        return self.paged(version.cases_to_answer(language), CaseSerializer)
 
     @extend_schema(parameters=[ExpectedQuery], responses=ExpectedSerializer)
     @action(detail=True)

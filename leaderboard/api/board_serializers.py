@@ -59,6 +59,7 @@ class RowSerializer(PlainSerializer):
     entry = serializers.IntegerField(source="entry.pk")
     board = serializers.IntegerField(source="entry.board_id")
     verified = serializers.BooleanField(source="entry.submission.verified")
+    by_organiser = serializers.BooleanField(source="entry.submission.by_organiser")
     attempts_before = serializers.IntegerField(source="entry.submission.attempts_before")
     scores = EstimatesSerializer(source="figures")
 

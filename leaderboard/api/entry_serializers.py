@@ -94,6 +94,7 @@ class BriefEntrySerializer(PlainSerializer):
     state = serializers.CharField(help_text="judging, done, failed, cancelled, or incomplete while it lacks new cases.")
     visibility = serializers.CharField(source="submission.visibility", help_text="private, published or hidden.")
     verified = serializers.BooleanField(source="submission.verified")
+    by_organiser = serializers.BooleanField(source="submission.by_organiser")
     overall = serializers.FloatField(source="standing.overall", allow_null=True)
     created_at = serializers.DateTimeField(source="submission.created_at")
 

@@ -19,11 +19,11 @@ from leaderboard.models import Board, Entry, Output, Submission
 @transaction.atomic
 def create_entry(submission: Submission, board: Board, priority: int) -> Entry:
     """Put a submission on a board, with a run that will judge it. The caller must start that run."""
-    cases = list(board.version.cases_in(board.language))
+    cases = list(board.version.cases_to_answer(board.language))
     outputs = _reuse_earlier_outputs(submission, board, cases)
 
     owner_key = f"user:{submission.uploader_id}" if submission.uploader_id else "site"
-    run = runs.create_run(board.judge, complete_cases(cases, outputs), owner_key=owner_key, priority=priority)
+    run = runs.create_run(board.judge, _to_judge(cases, outputs), owner_key=owner_key, priority=priority)
 
     owed = len(cases_needing_outputs(submission, cases, outputs))
     return Entry.objects.create(submission=submission, board=board, run=run, owed=owed)
@@ -32,13 +32,18 @@ def create_entry(submission: Submission, board: Board, priority: int) -> Entry:
 @transaction.atomic
 def update_entry(entry: Entry) -> None:
     """Queue the outputs that an entry's submission has gained. Its standing stays until a new one is complete."""
-    cases = list(entry.board.version.cases_in(entry.board.language))
+    cases = list(entry.board.version.cases_to_answer(entry.board.language))
     outputs = _reuse_earlier_outputs(entry.submission, entry.board, cases)
 
     entry.owed = len(cases_needing_outputs(entry.submission, cases, outputs))
     entry.save(update_fields=["owed"])
 
-    runs.extend_run(entry.run, complete_cases(cases, outputs))
+    runs.extend_run(entry.run, _to_judge(cases, outputs))
+
+
+def _to_judge(cases: Sequence[Case], outputs: Sequence[Output]) -> list[tuple[Case, list[str]]]:
+    """The outputs for the hidden split are kept, and are judged only for a challenge's final results."""
+    return complete_cases([case for case in cases if not case.hidden], outputs)
 
 
 def cases_needing_outputs(submission: Submission, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Case]:
@@ -61,7 +66,7 @@ def entry_cases_needing_outputs(entry: Entry) -> list[Case]:
         return []
 
     version = entry.board.version
-    cases = list(version.cases_in(entry.board.language))
+    cases = list(version.cases_to_answer(entry.board.language))
     outputs = list(entry.submission.outputs.filter(case__version=version))
     return cases_needing_outputs(entry.submission, cases, outputs)
 

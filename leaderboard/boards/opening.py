@@ -13,11 +13,14 @@ from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import REFERENCE
+from benchmarks.services.disclosure import roles_of
 from benchmarks.services.versions import choose_language, latest_version, latest_versions
 from judging.backends.base import JudgeUnavailableError
 from judging.models import Judge, Run
 from judging.queue import runs
-from judging.services.judges import default_judge_name, register_judge, renew_judge
+from judging.services.blind_spots import check_sees_references, lacks_references
+from judging.services.judges import default_judge_name, known_judges, register_judge, renew_judge
 from leaderboard.boards.baselines import add_baseline
 from leaderboard.boards.entries import create_entry
 from leaderboard.boards.headlines import initial_headline
@@ -84,8 +87,10 @@ def current_judge(version: Version, language: str) -> Judge:
         return board.language == language, board.version.number, board.state == preferred_state
 
     closest_board = max(boards.select_related("version", "judge"), key=preference, default=None)
-    if closest_board is None:
-        return register_judge(default_judge_name(version.protocol), version.protocol)
+    if closest_board is None or not _can_go_on(closest_board.judge, version):
+        name = default_judge_name(version.protocol, with_references=REFERENCE in roles_of(version))
+        check_sees_references(name, version)
+        return register_judge(name, version.protocol)
 
     try:
         return renew_judge(closest_board.judge, version.protocol)
@@ -94,6 +99,13 @@ def current_judge(version: Version, language: str) -> Judge:
         if filling_board is None:
             raise
         return renew_judge(filling_board.judge, version.protocol)
+
+
+def _can_go_on(judge: Judge, version: Version) -> bool:
+    """A new version may have gained references that its judge cannot see, or a question beside its metrics."""
+    kind = known_judges().get(judge.name)
+    has_outgrown_metrics = kind is not None and kind.only_metrics and not kind.serves(version.protocol)
+    return not has_outgrown_metrics and not lacks_references(judge.name, version)
 
 
 def refresh_boards() -> None:
@@ -116,6 +128,7 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
         raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
     if not judge.has_rubric_of(version.protocol):
         raise RefusalError(f"{judge} scores under another definition of {judge.protocol_key} than {version} does.")
+    check_sees_references(judge.name, version)
 
     board, _ = Board.objects.get_or_create(
         version=version, language=language, judge=judge, defaults={"state": Board.State.RETIRED}

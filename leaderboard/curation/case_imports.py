@@ -6,7 +6,7 @@ benchmark stops at READY, so that the curator can preview it before it is applie
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,21 +15,25 @@ from typing import IO, cast
 from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.importers import read_any
+from benchmarks.importers.columns import TableOptions
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES
 from benchmarks.importers.records import Dataset
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
+from benchmarks.protocols import definitions
 from benchmarks.services import drafts
 from benchmarks.services.comparison import Comparison, compare
 from benchmarks.services.describing import describe
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, import_source
+from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, stage
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
@@ -51,21 +55,25 @@ def start_download(name: str, owner: User) -> CaseImport:
     return job
 
 
-def receive_zip(benchmark: Benchmark, file: UploadedFile, owner: User) -> CaseImport:
+def receive_zip(
+    benchmark: Benchmark, file: UploadedFile, owner: User, columns: Mapping[str, str] | None = None
+) -> CaseImport:
     """Store a zip of cases for a benchmark, and have the worker read it."""
     name = file.name or "cases.zip"
     open_zip(cast(IO[bytes], file), name, site_limits())  # refuses a bad zip at once
 
     # The import counts as failed until its file is whole, so that no worker reads half of it.
-    job = CaseImport.objects.create(source=name, benchmark=benchmark, owner=owner, state=State.FAILED)
+    job = CaseImport.objects.create(
+        source=name, benchmark=benchmark, owner=owner, state=State.FAILED, columns=columns or {}
+    )
     storage.save(job.archive_name, cast(IO[bytes], file))
     retry(job)
     return job
 
 
-def retry(job: CaseImport) -> None:
-    """Hand a failed import to the worker again."""
-    if change_state(job, State.FAILED, State.READING):
+def retry(job: CaseImport, columns: Mapping[str, str] | None = None) -> None:
+    """Hand a failed import to the worker again, with another mapping of its columns if one is given."""
+    if change_state(job, State.FAILED, State.READING, columns=job.columns if columns is None else dict(columns)):
         _wake_curation_worker(job)
 
 
@@ -100,6 +108,7 @@ def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReport
         message="\n".join(dataset.notices),
         cases=[asdict(case) for case in staged_cases],
         about=dict(dataset.about),
+        protocol_definition=definitions.to_json(dataset.definition) if dataset.definition else "",
     )
     if is_ready:
         storage.delete(job.archive_name)
@@ -109,9 +118,13 @@ def summary(imported: Imported) -> str:
     """Describe the result of an import for the person who started it."""
     version = imported.version
     outcome = "Imported" if imported.created else "Nothing has changed in"
+    cases = version.cases.count()
+    categories = version.categories.count()
+    with_turns = sum(map(bool, version.cases.values_list("turns", flat=True)))
+    turns = f" ({with_turns:,} with several turns)" if with_turns else ""
     headline = (
         f"{outcome} {version.benchmark.slug}, version {version.number}: "
-        f"{version.cases.count():,} cases in {version.categories.count()} categories, "
+        f"{cases:,} case{pluralize(cases)}{turns} in {categories} categor{pluralize(categories, 'y,ies')}, "
         f"under {version.protocol_key}. {version.note}"
     )
     return "\n".join([headline.strip(), *imported.notices, disclosure(version)])
@@ -137,7 +150,10 @@ def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
             value = getattr(benchmark, key)
             shown_value = ", ".join(value) if isinstance(value, list) else value
             effects.append(f"The zip sets {key} to: {shown_value}")
-        effects.append(disclosure(drafts.open_draft(benchmark)))
+        draft = drafts.open_draft(benchmark)
+        if job.protocol_definition:
+            effects.append(f"The zip sets the protocol to: {draft.protocol.name}")
+        effects += [*unused_parts(draft), disclosure(draft)]
 
         transaction.set_rollback(True)
     return comparison, effects
@@ -190,7 +206,9 @@ def _describe_benchmark(job: CaseImport) -> tuple[Benchmark, list[str]]:
 def _merge(job: CaseImport, benchmark: Benchmark) -> Comparison:
     draft = drafts.open_draft(benchmark)
     before = list(draft.all_cases())
-    drafts.merge_cases(draft, [StagedCase(**case) for case in job.cases], {})
+    staged_cases = [StagedCase(**case) for case in job.cases]
+    protocol = definitions.from_json(job.protocol_definition) if job.protocol_definition else draft.protocol
+    drafts.merge_under(draft, protocol, staged_cases)
     return compare(before, list(draft.all_cases()))
 
 
@@ -203,11 +221,12 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
             bundle = open_zip(file, job.source, site_limits())
             root = _unpack(bundle.members, Path(scratch), progress)
 
-        datasets = read_any(root)
+        datasets = read_any(root, TableOptions(job.columns))
         if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
 
-        fitting = [dataset for dataset in datasets if dataset.protocol in (None, version.protocol_key)]
+        usable_keys = (None, version.protocol_key)
+        fitting = [dataset for dataset in datasets if dataset.definition or dataset.protocol in usable_keys]
         if not fitting:
             advice = "" if benchmark.latest_version() else " Change its protocol under Settings, and try again."
             raise RefusalError(
@@ -215,12 +234,15 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
             )
 
         dataset = fitting[0]
-        staged_cases = stage(dataset.records, version.protocol, partial(progress.stage, "Reading sources"))
+        protocol = dataset.definition or version.protocol
+        staged_cases = stage(dataset.records, protocol, partial(progress.stage, "Reading sources"))
         return dataset, staged_cases
 
 
 def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter) -> Path:
     """Unpack a zip into `scratch`, and return the folder of its topmost table of cases.
+
+    Without a table of that name, it is the zip's one top folder if it has that, and otherwise `scratch`.
 
     The paths are safe to write to, because `open_zip` has refused links and paths that climb out of the folder.
     """
@@ -233,7 +255,9 @@ def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter
                 table_folders.append(path.parent)
         progress.stage("Unpacking", done, len(members))
 
-    return min(table_folders, key=lambda folder: len(folder.parts), default=scratch)
+    top_paths = list(scratch.iterdir())
+    top_folder = top_paths[0] if len(top_paths) == 1 and top_paths[0].is_dir() else scratch
+    return min(table_folders, key=lambda folder: len(folder.parts), default=top_folder)
 
 
 def _unpack_member(member: Member, path: Path) -> None:

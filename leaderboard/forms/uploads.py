@@ -10,6 +10,7 @@ from benchmarks.languages import language_name
 from leaderboard.intake.report import ModelReport
 from leaderboard.models import Board, Upload
 from leaderboard.submissions import model_names
+from leaderboard.uploads import receiving
 
 
 class UploadForm(forms.Form):
@@ -44,7 +45,7 @@ class ConfirmForm(forms.Form):
 
     def __init__(self, upload: Upload, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._owner = upload.owner
+        self._upload = upload
         self._reports = upload.report.models
         self._reports_by_field = _reports_to_name(self._reports)
 
@@ -54,10 +55,10 @@ class ConfirmForm(forms.Form):
 
     def _name_field(self, report: ModelReport) -> forms.CharField:
         is_only_model = len(self._reports_by_field) == 1
-        suggested_name = model_names.free_name(report.name, self._owner)
+        suggested_name = receiving.suggest_name(self._upload, report.name)
 
         help_text = "" if is_only_model else "Clear it to leave this model out."
-        if suggested_name != report.name:
+        if suggested_name != report.name and not self._upload.is_baselines:
             help_text = f"{report.name} is taken. {help_text}"
 
         return forms.CharField(
@@ -81,7 +82,7 @@ class ConfirmForm(forms.Form):
         used_keys = set()
         for field_name, name in self._entered_names().items():
             try:
-                model_names.check_name(name, self._owner)
+                receiving.check_name_for(self._upload, name)
             except RefusalError as error:
                 self.add_error(field_name, str(error))
 

@@ -7,7 +7,7 @@ from django.db.models import Count, QuerySet
 
 from benchmarks.errors import RefusalError
 from judging.queue import runs
-from leaderboard.accounts import quotas
+from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.boards import entries
 from leaderboard.models import Entry, Event, Submission, Upload, User
 from leaderboard.submissions.locking import lock_submission
@@ -29,6 +29,7 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     """
     lock_submission(submission)
     require_pictures(submission)
+    challenge_rules.check_open(submission.version.benchmark)
     added_outputs = submission.outputs.filter(added_by=upload_id, ruled=False)
     case_ids = set(added_outputs.values_list("case", flat=True))
     if not case_ids:
@@ -47,7 +48,7 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
 def _score_without(entry: Entry, case_ids: set[int]) -> None:
     """Drop cases from an entry's run. The run finishes again and stores a new standing, unless outputs are owed."""
     version = entry.board.version
-    cases = list(version.cases_in(entry.board.language))
+    cases = list(version.cases_to_answer(entry.board.language))
     outputs = list(entry.submission.outputs.filter(case__version=version))
 
     entry.owed = len(entries.cases_needing_outputs(entry.submission, cases, outputs))

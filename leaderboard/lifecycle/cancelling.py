@@ -5,7 +5,7 @@ from django.db import transaction
 from benchmarks.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
-from leaderboard.accounts import quotas
+from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.models import Entry, Submission, User
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.pictures import require_pictures
@@ -14,7 +14,7 @@ from leaderboard.submissions.submitting import queue_on_latest
 
 def can_cancel(submission: Submission) -> bool:
     """Whether a submission is still waiting for its first scores."""
-    if submission.cancelled:
+    if submission.cancelled or submission.copy_of_id:
         return False
     return not submission.entries.filter(standings__isnull=False).exists()
 
@@ -41,6 +41,7 @@ def retry(entry: Entry, user: User) -> None:
     require_pictures(submission)
 
     if submission.cancelled:
+        challenge_rules.check_open(submission.version.benchmark)
         quotas.charge(submission, user)
         submission.cancelled = False
         submission.save(update_fields=["cancelled"])

@@ -4,8 +4,9 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from judging.models import Run
+from leaderboard.accounts.challenge_rules import is_final
 from leaderboard.lifecycle import cancelling
-from leaderboard.models import Submission, Upload, User
+from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import MODERATE
 from leaderboard.standings.removed_entries import keep_past_ranks
 from leaderboard.submissions.locking import lock_submission
@@ -16,13 +17,30 @@ from leaderboard.uploads import receiving
 def delete_as(submission: Submission, user: User) -> None:
     """Delete a submission at a user's request.
 
-    An owner cannot delete a hidden one, since the admin's decision would go with it.
+    `why_kept` says which ones a user cannot delete.
     """
     lock_submission(submission)
-    if submission.hidden and not user.has_perm(MODERATE):
-        raise RefusalError("An admin has hidden this entry, so only an admin can delete it.")
+    if reason := why_kept(submission, user):
+        raise RefusalError(reason)
 
     delete(submission)
+
+
+def why_kept(submission: Submission, user: User) -> str:
+    """Say why someone who manages a submission cannot delete it. The text is empty if they can."""
+    if user.has_perm(MODERATE):
+        return ""
+
+    benchmark = submission.version.benchmark
+    if is_final(benchmark):
+        return "This entry is part of a challenge's final results, so only an admin can delete it."
+    if submission.by_organiser:
+        return "" if benchmark.is_organised_by(user) else "The organiser ran this entry, so only they can delete it."
+    if submission.hidden:  # The decision would go with it.
+        return "An admin has hidden this entry, so only an admin can delete it."
+    if not submission.editor.owners.contains(user):
+        return "Only its owners can delete this entry. You can hide it."
+    return ""
 
 
 @transaction.atomic
@@ -56,7 +74,8 @@ def delete(submission: Submission) -> None:
 def delete_account(user: User) -> None:
     """Delete a user, their uploads, and the models that they alone own.
 
-    A model with other owners stays theirs. A model's name that was ever public stays taken.
+    A model with other owners stays theirs. A model's name that was ever public stays taken. What an organiser ran
+    stays too, and can be claimed again.
     """
     other_admins = User.objects.filter(is_superuser=True, is_active=True).exclude(pk=user.pk)
     if user.is_superuser and not other_admins.exists():
@@ -68,8 +87,9 @@ def delete_account(user: User) -> None:
     for editor in user.editors.all():
         if editor.owners.count() > 1:
             continue
-        for submission in editor.submissions.all():
+        for submission in editor.submissions.filter(by_organiser=False):
             delete(submission)
+        Editor.objects.filter(pk=editor.pk, submissions__by_organiser=True).update(unclaimed=True)
         if not editor.was_public:
             editor.delete()
 

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
+from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.locking import lock_submission
@@ -97,7 +98,9 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
             setattr(submission, key, clean_single_line(details[key], key))
 
     for key, words in DECLARATIONS.items():
-        if submission.published_at and getattr(submission, key) is None:
+        # The organiser published these, and need not know the answers.
+        is_exempt = submission.by_organiser or submission.copy_of_id
+        if submission.published_at and not is_exempt and getattr(submission, key) is None:
             raise RefusalError(f"A published entry must say {words} ({key}).")
 
     submission.save()
@@ -133,6 +136,10 @@ def withdraw(submission: Submission, user: User) -> None:
     lock_submission(submission)
     if not submission.published_at:
         return
+
+    check_not_final(submission.version.benchmark)
+    if submission.by_organiser:
+        raise RefusalError("The organiser ran this entry. Publish one of your own, and it takes this one's place.")
 
     submission.published_at = None
     submission.save(update_fields=["published_at"])

@@ -2,12 +2,13 @@
 
 from leaderboard.models.accounts import ApiToken, User, Viewer
 from leaderboard.models.boards import Board, Entry
-from leaderboard.models.curation import CaseImport, CaseReport
+from leaderboard.models.challenges import Challenge, Team, TeamMember
+from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
 from leaderboard.models.removed import RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Standing
-from leaderboard.models.submissions import Editor, Output, Submission
+from leaderboard.models.submissions import Claim, Editor, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 
 __all__ = [
@@ -17,15 +18,20 @@ __all__ = [
     "Breakdown",
     "CaseImport",
     "CaseReport",
+    "Challenge",
+    "Claim",
     "Editor",
     "Entry",
     "Event",
     "Output",
     "RemovedEntry",
     "RemovedSlice",
+    "RubricTrial",
     "Slice",
     "Standing",
     "Submission",
+    "Team",
+    "TeamMember",
     "Upload",
     "UploadPart",
     "User",

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils.functional import cached_property
+
+from benchmarks.models import Membership
 
 
 class User(AbstractUser):
@@ -19,6 +22,12 @@ class User(AbstractUser):
         validators=[MinValueValidator(0)],
         help_text="Space for their outputs. Empty means the site's own limit, and 0 means no limit.",
     )
+    may_host = models.BooleanField(default=False, help_text="They can start benchmarks and challenges of their own.")
+
+    @cached_property
+    def is_organiser(self) -> bool:
+        """Whether they organise any benchmark."""
+        return self.memberships.filter(role=Membership.Role.ORGANISER).exists()
 
 
 class ApiToken(models.Model):

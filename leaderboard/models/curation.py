@@ -1,9 +1,10 @@
-"""What curators work on: imports of cases, and visitors' reports about cases."""
+"""What curators work on: imports of cases, trials of rubrics, and visitors' reports about cases."""
 
 from django.db import models
 
-from benchmarks.models import Benchmark, Case
+from benchmarks.models import Benchmark, Case, Version
 from benchmarks.storage import IMPORTS
+from judging.models import Run
 from leaderboard.models.accounts import User
 from leaderboard.models.background import BackgroundWork
 from leaderboard.models.boards import Entry
@@ -28,6 +29,8 @@ class CaseImport(BackgroundWork):
     about = models.JSONField(
         default=dict, blank=True, help_text="What the zip says of the benchmark, such as its licence."
     )
+    columns = models.JSONField(default=dict, blank=True, help_text="For each of our columns, the table's own.")
+    protocol_definition = models.TextField(blank=True, editable=False, help_text="That of the zip's file, as JSON.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -40,6 +43,16 @@ class CaseImport(BackgroundWork):
     def archive_name(self) -> str:
         """The name of the uploaded zip in the file storage."""
         return f"{IMPORTS}/{self.pk}.zip"
+
+
+class RubricTrial(models.Model):
+    """A run on a few of a draft's cases. No board has it."""
+
+    version = models.OneToOneField(Version, models.CASCADE, related_name="+")
+    run = models.OneToOneField(Run, models.CASCADE, related_name="trial")
+
+    def __str__(self) -> str:
+        return f"Trial of {self.version}"
 
 
 class CaseReport(models.Model):

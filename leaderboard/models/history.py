@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from leaderboard.models.accounts import User
+from leaderboard.models.challenges import Team
 from leaderboard.models.submissions import Editor, Submission
 
 
@@ -17,6 +18,8 @@ class Attempt(models.Model):
     language = models.CharField(max_length=8)
     user = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="attempts")
     charged_at = models.DateTimeField(null=True, blank=True, help_text="Empty once it is cancelled.")
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="attempts")
+    created_at = models.DateTimeField(default=timezone.now, help_text="A team's limits count from this.")
 
     def __str__(self) -> str:
         return f"Attempt {self.pk}"

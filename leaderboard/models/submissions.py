@@ -8,8 +8,9 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from benchmarks.models import CURATE, Asset, Case, Version
+from benchmarks.models import CURATE, Asset, Benchmark, Case, Version
 from leaderboard.models.accounts import User, Viewer
+from leaderboard.models.challenges import Team
 from leaderboard.models.uploads import Upload
 
 #: The permission of the admins who look after entries.
@@ -51,6 +52,7 @@ class Editor(models.Model):
     owners = models.ManyToManyField(User, blank=True, related_name="editors")
     is_example = models.BooleanField(default=False, help_text="Made by the site to show how a board looks.")
     was_public = models.BooleanField(default=False, help_text="Then its name is never given to anyone else.")
+    unclaimed = models.BooleanField(default=False, help_text="An organiser ran it, and its authors can claim it.")
     renamed_to = models.ForeignKey(
         "self",
         models.SET_NULL,
@@ -75,6 +77,21 @@ class Editor(models.Model):
         return self.key == BASELINE_KEY
 
 
+class Claim(models.Model):
+    """A user's request to own a model that an organiser ran. It is deleted once it is decided."""
+
+    editor = models.ForeignKey(Editor, models.CASCADE, related_name="claims", verbose_name="model")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    evidence = models.TextField(max_length=1000)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["editor", "user"], name="claim_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.user} claims {self.editor}"
+
+
 class SubmissionQuerySet(models.QuerySet["Submission"]):
     def published(self) -> "SubmissionQuerySet":
         return self.filter(published_at__isnull=False, hidden=False)
@@ -85,20 +102,28 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
         return self.filter(editor__in=user.editors.all())
 
     def managed_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
-        """The user's own submissions, or all of them for a moderator."""
+        """The user's own submissions and those that they oversee as an organiser, or all of them for a moderator."""
         if user.has_perm(MODERATE):
             return self.all()
-        return self.owned_by(user)
+        return self.owned_by(user) | self.overseen_by(user)
+
+    def overseen_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
+        """An organiser oversees their benchmark's published entries and its teams', but no other private one."""
+        if not user.is_authenticated:
+            return self.none()
+        own_benchmarks = self.filter(version__benchmark__in=Benchmark.objects.organised_by(user))
+        return own_benchmarks.filter(Q(published_at__isnull=False) | Q(team__isnull=False))
 
     def visible_to(self, viewer: Viewer) -> "SubmissionQuerySet":
         """The submissions that a viewer may see. Pages, the API, exports and media all use this one rule."""
         shared = self.filter(review_key__in=viewer.review_keys, hidden=False)
         allowed = self.published() | self.managed_by(viewer.user) | shared
+        if viewer.user.is_authenticated:
+            allowed |= self.filter(team__in=Team.objects.filter(members__user=viewer.user))
 
-        # Only curators see anything of a private benchmark.
         if viewer.user.has_perm(CURATE):
             return allowed
-        return allowed.filter(version__benchmark__private=False)
+        return allowed.filter(version__benchmark__in=Benchmark.objects.visible_to(viewer.user))
 
 
 class Submission(models.Model):
@@ -123,6 +148,12 @@ class Submission(models.Model):
     pictures_deleted = models.BooleanField(default=False, help_text="After the retention period. Its scores stay.")
     attempts_before = models.PositiveIntegerField(
         default=0, help_text="The model's other entries on this benchmark when it was published."
+    )
+    by_organiser = models.BooleanField(default=False, help_text="The benchmark's organiser ran the model.")
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="submissions")
+    chosen = models.BooleanField(default=False, help_text="Its team wants it in the final results.")
+    copy_of = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="For one in the final results."
     )
 
     rewritten = models.BooleanField("Were the instructions rewritten?", null=True, blank=True)
@@ -149,6 +180,11 @@ class Submission(models.Model):
     settings = models.TextField(max_length=2000, blank=True, help_text="Such as steps, guidance, resolution and seed.")
 
     objects = SubmissionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["team", "language"], condition=Q(chosen=True), name="one_chosen_a_team")
+        ]
 
     def __str__(self) -> str:
         return f"{self.editor} #{self.pk}"

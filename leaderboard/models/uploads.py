@@ -53,6 +53,9 @@ class Upload(BackgroundWork):
     report_json = models.JSONField("report", null=True, blank=True)
     summary = models.JSONField(null=True, blank=True, help_text="The report as the API gives it.")
     names = models.JSONField(default=dict, blank=True, help_text="The chosen name of each model to judge.")
+    baselines = models.JSONField(
+        null=True, blank=True, help_text="Set if it is an organiser's baselines, with the details of each model."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = UploadManager()
@@ -62,6 +65,10 @@ class Upload(BackgroundWork):
 
     def get_absolute_url(self) -> str:
         return reverse("upload", args=[self.pk])
+
+    @property
+    def is_baselines(self) -> bool:
+        return self.baselines is not None
 
     @property
     def busy(self) -> bool:

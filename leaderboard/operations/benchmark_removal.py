@@ -54,10 +54,13 @@ def benchmark_contents(benchmark: Benchmark) -> BenchmarkContents:
 
 
 def remove_benchmark(benchmark: Benchmark) -> None:
-    """Delete a benchmark and all that belongs to it.
+    """Delete a benchmark and all that belongs to it, including the final results of its challenge.
 
     Files and verdicts that another benchmark also uses are kept. Backups are not touched.
     """
+    if final := Benchmark.objects.filter(final_of__benchmark=benchmark).first():
+        remove_benchmark(final)
+
     with transaction.atomic():
         if not Benchmark.objects.select_for_update().filter(pk=benchmark.pk).exists():
             return
@@ -84,7 +87,9 @@ def remove_benchmark(benchmark: Benchmark) -> None:
 def _assets_of(benchmark: Benchmark) -> set[str]:
     sources = Asset.objects.filter(cases__version__benchmark=benchmark).values_list("pk", flat=True)
     outputs = Output.objects.filter(case__version__benchmark=benchmark).exclude(asset=None)
-    return {*sources, *outputs.values_list("asset", flat=True), *_staged_sources(benchmark.caseimport_set.all())}
+    further_pictures = Asset.objects.filter(versions__benchmark=benchmark).values_list("pk", flat=True)
+    staged = _staged_sources(benchmark.caseimport_set.all())
+    return {*sources, *further_pictures, *outputs.values_list("asset", flat=True), *staged}
 
 
 def _staged_sources(imports: QuerySet[CaseImport]) -> set[str]:
@@ -92,6 +97,7 @@ def _staged_sources(imports: QuerySet[CaseImport]) -> set[str]:
     sources: set[str] = set()
     for cases in imports.values_list("cases", flat=True):
         sources.update(case["source"] for case in cases)
+        sources.update(sha256 for case in cases for _, sha256 in case.get("pictures", ()))
     return sources
 
 

@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from benchmarks import storage
-from benchmarks.models import Asset, Case
+from benchmarks.models import Asset, Case, Version
 from benchmarks.services.assets import delete_unused
+from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.models import CaseImport, Output, UploadPart
 from leaderboard.operations.retention import apply_retention
 
@@ -19,14 +20,17 @@ STRAY_AFTER = timedelta(days=1)
 
 
 def unused_assets() -> QuerySet[Asset]:
-    """The stored pictures and videos that are neither a case's source nor an output."""
+    """The stored pictures and videos that belong to no case and are no output."""
     outputs = Output.objects.exclude(asset=None).values("asset")
-    return Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=outputs)
+    further_pictures = Version.pictures.through.objects.values("asset")
+    unused = Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=further_pictures)
+    return unused.exclude(pk__in=outputs)
 
 
 def delete_unused_files() -> None:
     """The hourly clean-up of expired and unused pictures, stray archives and expired sessions."""
     apply_retention()
+    delete_old_trials()
     delete_unused(unused_assets())
 
     # List the files before reading the rows, so that a file that arrives in between is not taken for a stray.

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
@@ -57,6 +57,8 @@ def _expiring(now: datetime, among: QuerySet[Submission] | None = None) -> Query
     )
     # Reviewers may still be looking at an entry, and an admin's decision may need its evidence.
     unneeded = left_alone.filter(review_key=None, hidden=False)
+    # Any of a team's entries may still be chosen for the final results.
+    unneeded = unneeded.filter(Q(team=None) | Q(team__challenge__revealed_at__isnull=False))
 
     later_publications = Submission.objects.published().filter(
         editor=OuterRef("editor"),

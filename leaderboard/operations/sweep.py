@@ -3,6 +3,7 @@
 from judging.queue.sweep import sweep_runs
 from leaderboard.curation.carry_over import request_carry_over
 from leaderboard.curation.case_imports import sweep_imports
+from leaderboard.lifecycle.final_results import request_queueing
 from leaderboard.submissions.notifications import request_due_mail
 from leaderboard.uploads.worker import sweep_uploads
 
@@ -12,4 +13,5 @@ def sweep() -> None:
     sweep_uploads()
     sweep_imports()
     request_carry_over()
+    request_queueing()
     request_due_mail()

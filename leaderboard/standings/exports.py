@@ -82,6 +82,7 @@ class Export:
                 "organisation": submission.organisation,
                 "label": submission.label,
                 "published": submission.visibility == "published",
+                "by_organiser": submission.by_organiser,
             }
             yield record
 

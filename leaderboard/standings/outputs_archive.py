@@ -10,10 +10,10 @@ from leaderboard.models import Entry
 def outputs_zip(entry: Entry) -> ZipStream:
     """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score.
 
-    Where visitors may not get the sources, outputs that are copies of them are left out.
+    Outputs for a hidden split are left out. Where visitors may not get the sources, so are copies of those.
     """
     board = entry.board
-    visible_outputs = entry.submission.outputs.filter(case__version=board.version)
+    visible_outputs = entry.submission.outputs.filter(case__version=board.version, case__hidden=False)
     if not board.version.benchmark.shows_sources:
         visible_outputs = visible_outputs.exclude(unchanged=True)
 

@@ -107,7 +107,8 @@ def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     all_scores = dict(zip(case_ids, scores.tolist(), strict=True))
 
-    outputs = own_row.entry.submission.outputs.filter(case__version=board.version_id).exclude(asset=None)
+    outputs = own_row.entry.submission.outputs.filter(case__version=board.version_id, case__hidden=False)
+    outputs = outputs.exclude(asset=None)
     if not board.version.benchmark.shows_sources:
         outputs = outputs.exclude(unchanged=True)
     score_by_case = {pk: all_scores[pk] for pk in outputs.values_list("case", flat=True)}

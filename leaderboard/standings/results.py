@@ -10,6 +10,7 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.protocols.arithmetic import MissingRule, Totals, aggregate
 from benchmarks.protocols.base import CaseScores, Protocol
+from benchmarks.protocols.parts import combine, parts_of
 from judging.models import Job, Run
 from leaderboard.boards.outputs import outputs_by_case
 from leaderboard.models import Output
@@ -86,22 +87,22 @@ def case_results(
 
 
 def _result_of_jobs(case: Case, outputs: list[Output], jobs: Sequence[Job], protocol: Protocol) -> CaseResult:
-    verdicts = {job.question: job.verdict for job in jobs if job.verdict}
+    verdicts = {(job.question, job.part): job.verdict for job in jobs if job.verdict}
     if len(verdicts) < len(jobs):
         return CaseResult(case, Status.PENDING, {}, outputs)
 
-    scores: dict[str, float] = {}
-    for question in protocol.questions:
-        if question.key in verdicts:
-            scores.update(question.report(verdicts[question.key].scores))
-    return CaseResult(case, Status.OK, scores, outputs)
+    answered = []
+    for part in parts_of(protocol, case.extras, case.details):
+        if verdict := verdicts.get((part.question.key, part.number)):
+            answered.append((part, verdict.scores))
+    return CaseResult(case, Status.OK, combine(protocol.scale, answered), outputs)
 
 
 def lowest_score_result(case: Case, given: list[Output], protocol: Protocol) -> CaseResult:
     """The result of a case that has no usable output. `given` holds whichever files were handed in for it."""
     note = " ".join(f"{output.path} {output.problem}." for output in given if output.problem)
     status = Status.UNREADABLE if note else Status.MISSING
-    lowest_scores = protocol.floor(protocol.keys_for(case.extras))
+    lowest_scores = protocol.floor(protocol.keys_for(case.extras, case.details))
     return CaseResult(case, status, lowest_scores, given, note)
 
 

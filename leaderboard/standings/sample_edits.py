@@ -12,7 +12,7 @@ def sample_edits(board: Board, entry: Entry, count: int) -> list[Output]:
     outputs = Output.objects.filter(
         submission=entry.submission_id, case__version=board.version_id, case__language=board.language
     )
-    edits = outputs.exclude(asset=None).exclude(unchanged=True)
+    edits = outputs.filter(case__hidden=False).exclude(asset=None).exclude(unchanged=True)
 
     # Where a case takes several outputs, its last one replaces the others in the dict.
     output_by_case = dict(edits.order_by("case__position", "slot").values_list("case", "pk"))

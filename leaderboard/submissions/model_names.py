@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from confusable_homoglyphs.confusables import confusables_data
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from benchmarks.errors import RefusalError
 from benchmarks.text import fold_name
@@ -51,6 +52,10 @@ def _ascii_lookalike(character: str) -> str:
 def _is_taken(name: str, user: User | None) -> bool:
     """Whether someone else's model has this name, or one that looks like it. No user means the site itself."""
     others = Editor.objects.exclude(owners=user) if user else Editor.objects.filter(is_example=False)
+    return _is_among(name, others)
+
+
+def _is_among(name: str, others: QuerySet[Editor]) -> bool:
     key = name_key(name)
     appearance = _appearance(name)
     return any(other.key == key or _appearance(other.name) == appearance for other in others.only("name", "key"))
@@ -58,14 +63,41 @@ def _is_taken(name: str, user: User | None) -> bool:
 
 def check_name(name: str, user: User | None) -> None:
     """Refuse a name that is malformed, or that this user may not submit under."""
+    _check_form(name)
+
+    owns_name = user and user.editors.filter(key=name_key(name)).exists()
+    if owns_name or not _is_taken(name, user):
+        return
+    if unclaimed := Editor.objects.filter(key=name_key(name), unclaimed=True).first():
+        raise RefusalError(
+            f"An organiser has run {unclaimed}. If it is yours, claim it at {unclaimed.get_absolute_url()}"
+        )
+    raise RefusalError(f"The name {name}, or one that looks like it, belongs to someone else. Choose another.")
+
+
+def check_baseline_name(name: str) -> None:
+    """An organiser may publish under a name that nobody has, or that of another organiser's unclaimed baseline."""
+    _check_form(name)
+
+    is_unclaimed = Editor.objects.filter(key=name_key(name), unclaimed=True).exists()
+    if not is_unclaimed and _is_among(name, Editor.objects.all()):
+        raise RefusalError(
+            f"The name {name}, or one that looks like it, belongs to someone. Use another, such as {name} (our run)."
+        )
+
+
+def check_baseline_names(names: Sequence[str]) -> None:
+    if len(set(map(name_key, names))) < len(names):
+        raise RefusalError("Two of these models have the same name.")
+    for name in names:
+        check_baseline_name(name)
+
+
+def _check_form(name: str) -> None:
     if len(name) > MAX_NAME or len(name_key(name)) > 2 * MAX_NAME:
         raise RefusalError(f"A model's name can have at most {MAX_NAME} characters.")
     if not name.isprintable() or not any(character.isalnum() for character in _appearance(name)):
         raise RefusalError("A model's name needs a letter or digit, and no invisible characters.")
-
-    owns_name = user and user.editors.filter(key=name_key(name)).exists()
-    if not owns_name and _is_taken(name, user):
-        raise RefusalError(f"The name {name}, or one that looks like it, belongs to someone else. Choose another.")
 
 
 def free_name(name: str, user: User) -> str:

@@ -3,14 +3,15 @@
 from django.db import transaction
 from django.utils import timezone
 
+from benchmarks.errors import RefusalError
 from benchmarks.models import Version
 from judging.models import Run
 from judging.queue import runs
-from leaderboard.accounts import quotas
+from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.boards import entries
 from leaderboard.boards.opening import accepting_board
 from leaderboard.intake.report import ModelReport
-from leaderboard.models import Entry, Output, Submission, Upload
+from leaderboard.models import Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.submissions.copies import confirm_flags
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.model_names import claim_editor
@@ -26,8 +27,10 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
     The submission is private. One without an upload is the site's own example, and is published at once.
     """
     user = upload.owner if upload else None
+    editor = claim_editor(name, user)
     submission = Submission.objects.create(
-        editor=claim_editor(name, user),
+        editor=editor,
+        team=_team_for(editor, user, version) if user else None,
         version=version,
         language=language,
         uploader=user,
@@ -40,6 +43,14 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
 
     Output.objects.bulk_create(_unsaved_outputs(submission, model))
     return queue_on_latest(submission)
+
+
+def _team_for(editor: Editor, user: User, version: Version) -> Team | None:
+    """A board ranks one entry of each model, so two teams cannot share one."""
+    team = challenge_rules.entering_team(user, version.benchmark)
+    if team and editor.submissions.filter(team__challenge=team.challenge_id).exclude(team=team).exists():
+        raise RefusalError(f"Another team has entered {editor}. Give yours another name.")
+    return team
 
 
 @transaction.atomic

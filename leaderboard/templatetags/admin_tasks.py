@@ -1,20 +1,27 @@
 """The tags of the admin's templates, which load them with `{% load admin_tasks %}`."""
 
 from django import template
+from django.db.models import Exists, OuterRef
 
 from benchmarks.models import Benchmark
-from leaderboard.models import Board, CaseReport
+from leaderboard.boards.opening import live_boards
+from leaderboard.models import Board, CaseReport, Claim, User
 from leaderboard.operations import judge_changes, status
 
 register = template.Library()
 register.simple_tag(judge_changes.freeze_warnings)
+register.simple_tag(live_boards)
 
 
 @register.simple_tag
-def task_counts() -> dict[str, object]:
+def task_counts(user: User | None = None) -> dict[str, object]:
     """Collect what the admin's home page shows: the benchmarks, and whatever needs attention."""
+    benchmarks = Benchmark.objects.curated_by(user) if user else Benchmark.objects.all()
+    claims = Claim.objects.filter(
+        editor__submissions__version__benchmark=OuterRef("pk"), editor__submissions__by_organiser=True
+    )
     return {
-        "benchmarks": Benchmark.objects.all(),
+        "benchmarks": benchmarks.filter(final_of=None).annotate(claims=Exists(claims)),
         "open_reports": CaseReport.objects.filter(closed_at=None).count(),
         "filling": Board.objects.filter(state=Board.State.FILLING).select_related("version__benchmark", "judge"),
         "failed_entries": status.failed_entries().count(),

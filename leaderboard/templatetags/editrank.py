@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 from django import template
 from django.template.defaultfilters import pluralize
+from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import mark_safe
 
@@ -12,10 +13,10 @@ from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Case
 from benchmarks.protocols.base import Protocol
 from benchmarks.rounding import format_difference, format_score
-from benchmarks.services.disclosure import public_extras
+from benchmarks.services.disclosure import is_public_picture, public_extras
 from leaderboard.boards.starter import is_starter
 from leaderboard.intake.limits import size_in_words
-from leaderboard.models import Submission
+from leaderboard.models import Entry, Output, Submission
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
 
@@ -153,6 +154,8 @@ def entry_tags(submission: Submission) -> list[tuple[str, str]]:
         tags.append(("not a model", ""))
     elif submission.editor.is_example:
         tags.append(("example", ""))
+    if submission.by_organiser:
+        tags.append(("run by the organiser", ""))
     if submission.verified:
         tags.append(("verified", "good"))
 
@@ -187,3 +190,33 @@ def public_case_fields(case: Case, protocol: Protocol, benchmark: Benchmark | No
                 fields.append(field)
 
     return [(field.label, as_text(extras[field.key])) for field in fields]
+
+
+@register.simple_tag
+def further_pictures(case: Case, benchmark: Benchmark, for_curator: bool = False) -> list[tuple[int, str]]:
+    """List the index and the role of each of a case's further pictures that may be shown."""
+    roles = enumerate(role for role, _ in case.pictures)
+    return [(index, role) for index, role in roles if for_curator or is_public_picture(role, benchmark)]
+
+
+@register.filter
+def slot_name(slot: str) -> str:
+    """Write a slot for a caption, such as "A" or "turn 2"."""
+    return slot.removeprefix("_").replace("turn", "turn ", 1)
+
+
+@register.simple_tag
+def turn_instruction(case: Case, output: Output) -> str:
+    return str(case.turns[case.slots.index(output.slot)]) if case.turns else ""
+
+
+@register.simple_tag
+def made_from(entry: Entry, case: Case, output: Output, outputs: Iterable[Output]) -> dict[str, str]:
+    """The name and the address of the picture that an output was made from: the source, or the turn before."""
+    position = case.slots.index(output.slot) if case.turns else 0
+    earlier_slot = case.slots[position - 1]
+    if position == 0 or not any(other.slot == earlier_slot and other.asset_id for other in outputs):
+        return {"name": "Original", "url": reverse("case-source", args=[case.pk, "large"])}
+
+    url = reverse("entry-output", args=[entry.pk, case.pk, "large"])
+    return {"name": f"Edit {slot_name(earlier_slot)}", "url": f"{url}?{urlencode({'slot': earlier_slot})}"}

@@ -30,7 +30,7 @@ def expected_files_of(version: Version, language: str, *, all_languages: bool = 
 
     Either way, a file whose path names no language is taken to be in `language`.
     """
-    case_rows = version.all_cases() if all_languages else version.cases_in(language)
+    case_rows = version.all_cases() if all_languages else version.cases_to_answer(language)
     cases = list(case_rows.select_related("source"))
     own_language_first = sorted(cases, key=lambda case: case.language != language)
 
@@ -71,7 +71,7 @@ def _neighbours(version: Version, languages: set[str]) -> dict[str, list[Target]
             is_expected = other.benchmark_id == version.benchmark_id and language in languages
             if not is_expected:
                 name = f"{other.benchmark.slug} in {language_name(language)}"
-                targets_by_name[name] = _targets(other.cases_in(language))
+                targets_by_name[name] = _targets(other.cases_to_answer(language))
     return targets_by_name
 
 
@@ -121,6 +121,6 @@ def missing_paths(board: Board, submission: Submission) -> list[str]:
     filled = _filled_slots(submission)
     return [
         f"{target.category}/{target.stem}.{version.protocol.medium.suffix}"
-        for target in _targets(version.cases_in(board.language))
+        for target in _targets(version.cases_to_answer(board.language))
         if (target.case, target.slot) not in filled
     ]

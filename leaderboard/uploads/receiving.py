@@ -14,14 +14,15 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from leaderboard.accounts import email_confirmation, quotas, storage_quota
+from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
 from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.members import normalise_path
 from leaderboard.intake.preflight import Preflight, preflight
 from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
-from leaderboard.submissions import model_names
+from leaderboard.submissions import baseline_details, model_names
+from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.uploads import archives
 from leaderboard.uploads.background import change_state
@@ -35,25 +36,59 @@ KEEP_UNCONFIRMED = timedelta(days=7)
 KEEP_ABANDONED = timedelta(days=2)
 #: How many of one person's uploads may hold an archive at once.
 MAX_OPEN_UPLOADS = 10
+#: The permission to add baselines to any benchmark. An organiser needs none for their own.
+ADD_BASELINES = "leaderboard.add_submission"
 
 
-def plan_upload(owner: User, board: Board, name: str, size: int, adds_to: Submission | None = None) -> Upload:
-    """Make an unsaved upload, or refuse it for any reason that can be known before its first byte arrives."""
+def plan_upload(
+    owner: User,
+    board: Board,
+    name: str,
+    size: int,
+    adds_to: Submission | None = None,
+    baselines: BaselineDetails | None = None,
+) -> Upload:
+    """Make an unsaved upload, or refuse it for any reason that can be known before its first byte arrives.
+
+    With `baselines`, even an empty one, its models are published as the organiser's.
+    """
     name = normalise_path(name)[-255:] or "upload.zip"
 
     email_confirmation.require_confirmed_email(owner)
     guards.check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")
-    if adds_to is None:
-        quotas.check_quota(owner, 1)
-    else:
-        require_pictures(adds_to)
-    storage_quota.check_not_full(owner)
 
-    return Upload(
-        owner=owner, version=board.version, language=board.language, adds_to=adds_to, filename=name, size=size
+    upload = Upload(
+        owner=owner,
+        version=board.version,
+        language=board.language,
+        adds_to=adds_to,
+        filename=name,
+        size=size,
+        baselines=baselines,
     )
+    _check_allowed(upload, 1)
+    if not upload.is_baselines:
+        storage_quota.check_not_full(owner)
+    return upload
+
+
+def _check_allowed(upload: Upload, entries: int) -> None:
+    """Refuse an upload that the owner's rights, their quota or a challenge's rules do not allow just now."""
+    owner = upload.owner
+    benchmark = upload.version.benchmark
+
+    if upload.is_baselines:
+        challenge_rules.check_not_final(benchmark)
+        if not owner.has_perm(ADD_BASELINES) and not benchmark.is_organised_by(owner):
+            raise RefusalError(f"Only an organiser of {benchmark} can add baselines.")
+    elif upload.adds_to:
+        challenge_rules.check_open(benchmark)
+        require_pictures(upload.adds_to)
+    else:
+        challenge_rules.check_may_enter(owner, benchmark, entries)
+        quotas.check_quota(owner, entries)
 
 
 @transaction.atomic
@@ -74,18 +109,25 @@ def preflight_upload(upload: Upload, head: bytes, tail: bytes) -> Preflight:
     return preflight(upload.filename, upload.size, head, tail, expected_of_upload(upload), site_limits())
 
 
-def receive(owner: User, board: Board, file: UploadedFile, adds_to: Submission | None = None) -> Upload:
+def receive(
+    owner: User,
+    board: Board,
+    file: UploadedFile,
+    adds_to: Submission | None = None,
+    baselines: BaselineDetails | None = None,
+) -> Upload:
     """Take an archive that has arrived in one piece.
 
     A mistake that shows in a zip's list of files is refused at once. The intake worker checks the rest.
     """
-    upload = plan_upload(owner, board, file.name or "", file.size or 0, adds_to)
+    upload = plan_upload(owner, board, file.name or "", file.size or 0, adds_to, baselines)
 
     file.seek(0)
     if not tars.is_tar(file.read(tars.HEAD_BYTES)):
         limits = site_limits()
         bundle = open_zip(cast(IO[bytes], file), upload.filename, limits)
-        match_bundle(bundle, expected_of_upload(upload), limits)
+        report = match_bundle(bundle, expected_of_upload(upload), limits)
+        baseline_details.check_all_used(baselines or {}, [model.name for model in report.models])
 
     file.seek(0)
     begin_upload(upload)
@@ -112,10 +154,10 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
         names = dict.fromkeys(usable, upload.adds_to.editor.name)
     else:
         _check_names(upload, names, usable)
-        named_models = [name for name in usable if name in names]
-        quotas.check_quota(upload.owner, len(named_models))
 
-    storage_quota.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
+    _check_allowed(upload, len([name for name in usable if name in names]))
+    if not upload.is_baselines:
+        storage_quota.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)
@@ -131,11 +173,25 @@ def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) ->
         raise RefusalError(f"{upload.filename} has no model {normalise_path(min(unknown))}. It has: {known}.")
 
     for name in names.values():
-        model_names.check_name(name, upload.owner)
+        check_name_for(upload, name)
 
     distinct_keys = {model_names.name_key(name) for name in names.values()}
     if len(distinct_keys) < len(names):
         raise RefusalError("Two models of this upload have the same name.")
+
+
+def check_name_for(upload: Upload, name: str) -> None:
+    """Refuse a name that a model of this upload cannot have."""
+    if upload.is_baselines:
+        model_names.check_baseline_name(name)
+    else:
+        model_names.check_name(name, upload.owner)
+
+
+def suggest_name(upload: Upload, folder: str) -> str:
+    if upload.baselines is not None:
+        return baseline_details.board_name(upload.baselines, folder)
+    return model_names.free_name(folder, upload.owner)
 
 
 def retry(upload: Upload) -> None:

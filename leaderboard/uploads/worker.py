@@ -14,8 +14,10 @@ from leaderboard.intake.report import ModelReport, Report
 from leaderboard.intake.summary import summary
 from leaderboard.models import Submission, Upload, User
 from leaderboard.submissions import submitting
+from leaderboard.submissions.baseline_details import BaselineDetails, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
+from leaderboard.submissions.organisers_baselines import publish_baseline
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
@@ -75,6 +77,9 @@ def _make_report(upload: Upload) -> Report:
 
     if upload.adds_to:
         _keep_one_model(report, upload.adds_to)
+    if upload.is_baselines:  # An organiser may well send the same outputs again, with better details.
+        return report
+
     for model in report.models:
         flag_copies_in_upload(model, upload)
     return report
@@ -108,6 +113,22 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
     if not change_state(upload, upload.state, Upload.State.ACCEPTED):
         return
 
+    if upload.baselines is not None:
+        _publish_baselines(upload, models, upload.baselines)
+    else:
+        _submit(upload, models)
+    archives.delete_archive(upload)
+
+
+def _publish_baselines(upload: Upload, models: list[ModelReport], details: BaselineDetails) -> None:
+    for model in models:
+        language = model.language or upload.language
+        publish_baseline(
+            model, upload.names[model.name], details_of(details, model.name), upload.version, language, upload
+        )
+
+
+def _submit(upload: Upload, models: list[ModelReport]) -> None:
     # Several of one person's uploads may each have fitted when they were confirmed, so they take turns here.
     # An addition takes no turn, because its submission must be locked before its owner.
     users = User.objects.all() if upload.adds_to else User.objects.select_for_update()
@@ -119,5 +140,3 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
         else:
             language = model.language or upload.language
             submitting.submit(model, upload.names[model.name], upload.version, language, upload)
-
-    archives.delete_archive(upload)

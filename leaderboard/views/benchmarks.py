@@ -31,7 +31,7 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
     version, language = latest_cases(request, slug)
     scope = Scope(request, version, language)
     protocol = version.protocol
-    cases = list(version.cases_in(language))
+    cases = list(version.cases_to_answer(language))
 
     stems_by_folder = _file_stems_by_folder(cases)
     tree = [
@@ -51,6 +51,8 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
         "scope": scope,
         "page": scope.page(),
         "case_count": len(cases),
+        "hidden_count": sum(case.hidden for case in cases),
+        "has_turns": any(case.turns for case in cases),
         "tree": tree,
         "authors_path": authors_path,
         "boards": boards.order_by("-pk"),

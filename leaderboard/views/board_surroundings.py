@@ -10,6 +10,7 @@ from typing import Any
 
 from judging.models import Run
 from judging.queue.processes import workers_by_judge
+from judging.services.blind_spots import blind_spot_notice
 from leaderboard.boards.opening import live_boards
 from leaderboard.curation.carry_over import submissions_to_carry_over
 from leaderboard.lifecycle.moderation import hidden_entries
@@ -67,6 +68,8 @@ def _look_up(board: Board, shows_past: bool) -> dict[str, Any]:
         "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
         "outdated": outdated,
         "newest": newest,
+        "blind_spot": blind_spot_notice(board.judge.name, board.version),
+        "hidden_count": board.version.cases_to_answer(board.language).filter(hidden=True).count(),
     }
 
 

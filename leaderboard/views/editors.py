@@ -1,12 +1,19 @@
 """The page of one editing model. In the code such a model is an `Editor`, to tell it from Django's models."""
 
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
+from benchmarks.flash import showing_refusals
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.forms.challenges import ClaimForm
+from leaderboard.lifecycle import claims
 from leaderboard.models import Board, Entry
 from leaderboard.standings.profiles import profiles
 from leaderboard.standings.revisions import revisions_by_board
 from leaderboard.views.access import viewer_of
+from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.revision_plot import revision_plot
 
 ENTRIES_SHOWN = 100
@@ -34,3 +41,21 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
         "entries": entries,
     }
     return render(request, "models/detail.html", context)
+
+
+@login_required
+def claim(request: HttpRequest, pk: int) -> HttpResponse:
+    """Ask to own a model that an organiser ran."""
+    entry = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor=pk).first()
+    if entry is None:
+        raise Http404
+
+    editor = entry.submission.editor
+    form = ClaimForm(posted_data(request))
+    if form.is_valid():
+        with showing_refusals(request):
+            count_request(request, "report")
+            claims.claim(editor, signed_in_user(request), form.cleaned_data["evidence"])
+            messages.info(request, "The organiser will look at your claim. If they agree, it appears under My models.")
+        return redirect(editor)
+    return render(request, "models/claim.html", {"editor": editor, "form": form})

@@ -75,7 +75,7 @@ def _cases_context(entry: Entry, scope: Scope) -> dict[str, Any]:
     page = scope.page()
     cases = list(page)
     needing_outputs = entry_cases_needing_outputs(entry)
-    outputs = entry.submission.outputs.filter(case__version=entry.board.version)
+    outputs = entry.submission.outputs.filter(case__version=entry.board.version, case__hidden=False)
     return {
         "page": page,
         "results": case_results(entry.run, cases, outputs.filter(case__in=cases), needing_outputs),
@@ -140,7 +140,7 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
     entry = visible_entry(request, pk)
     board = entry.board
     explained_case = get_object_or_404(board.version.cases_in(board.language), pk=case)
-    if not shows_reasons(board.version.benchmark, board.version.protocol):
+    if not shows_reasons(board.version.benchmark, board.version.protocol, explained_case):
         raise Http404
 
     can_ask = explanations.can_explain(board.judge) and not entry.submission.pictures_deleted

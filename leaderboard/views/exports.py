@@ -1,10 +1,11 @@
-"""Downloads of results: a board as CSV, JSON, LaTeX or BibTeX, and an entry's outputs as a zip."""
+"""Downloads of results: a board as CSV, JSON, LaTeX, BibTeX or static pages, and an entry's outputs as a zip."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
+from zipstream import ZipStream
 
 from leaderboard.accounts.rights import rights_over
 from leaderboard.forms.filters import BoardFilter
@@ -13,6 +14,7 @@ from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import exports, tables
 from leaderboard.standings.outputs_archive import outputs_zip
 from leaderboard.standings.paper_rows import paper_rows
+from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id
@@ -30,6 +32,9 @@ _LINES_A_BLOCK = 500
 def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     """Export a board, narrowed and sorted by the same query parameters as its page."""
     state = BoardState.of(request, pk)
+    if name == "pages.zip":
+        return too_many_downloads(request) or _static_pages(state)
+
     export = exports.Export(
         state.board, state.view, _rows(state), state.moment, state.permanent_link, _filters_in_words(state.filter)
     )
@@ -40,6 +45,15 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     if name == "citation.bib":
         return HttpResponse(export.bibtex(), content_type=_PLAIN_TEXT)
     return _data_file(state, export, name)
+
+
+def _static_pages(state: BoardState) -> HttpResponseBase:
+    archive = ZipStream(sized=True)
+    for name, text in site_files(state.board, state.request.build_absolute_uri("/").rstrip("/")).items():
+        archive.add(text.encode(), name)
+
+    response = StreamingHttpResponse(archive, content_type="application/zip")
+    return attachment(response, f"{state.board.version.benchmark.slug}-pages.zip")
 
 
 def _rows(state: BoardState) -> list[tables.Row]:

@@ -82,7 +82,7 @@ def _shown_edits(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.R
         entries_with_an_edit = (row.entry for row in rows if grid.has_edit(row.entry, case))
         entry_by_case[case] = next(entries_with_an_edit, rows[0].entry)
 
-    outputs = _first_outputs(grid, [(entry, case) for case, entry in entry_by_case.items()])
+    outputs = _shown_outputs(grid, [(entry, case) for case, entry in entry_by_case.items()])
     row_indices = {row.entry.pk: index for index, row in enumerate(grid.rows)}
 
     edits = {}
@@ -92,20 +92,19 @@ def _shown_edits(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.R
     return edits
 
 
-def _first_outputs(grid: gallery.ScoreGrid, pairs: list[tuple[Entry, Case]]) -> dict[tuple[Entry, Case], Output | None]:
-    """Load the first output of each entry for its case. It is None where the grid's score is not of an output."""
+def _shown_outputs(grid: gallery.ScoreGrid, pairs: list[tuple[Entry, Case]]) -> dict[tuple[Entry, Case], Output | None]:
+    """Load the output that stands for each entry on its case. It is None where the grid's score is not of an output."""
     submission_ids = {entry.submission_id for entry, _ in pairs}
     case_ids = {case.pk for _, case in pairs}
     outputs = Output.objects.filter(submission__in=submission_ids, case__in=case_ids)
+    stored = {(output.submission_id, output.case_id, output.slot): output for output in outputs}
 
-    # Where a case has several outputs, the first slot comes last and so is the one that stays.
-    stored = {(output.submission_id, output.case_id): output for output in outputs.order_by("-slot")}
-
-    first_outputs = {}
+    shown_outputs = {}
     for entry, case in pairs:
-        output = stored.get((entry.submission_id, case.pk))
-        first_outputs[entry, case] = None if grid.lacks_output(entry, case) else output
-    return first_outputs
+        slot = case.slots[-1] if case.turns else case.slots[0]  # Of several turns, the last shows the result.
+        output = stored.get((entry.submission_id, case.pk, slot))
+        shown_outputs[entry, case] = None if grid.lacks_output(entry, case) else output
+    return shown_outputs
 
 
 def _matching_case_ids(state: BoardState, form: CaseFilter) -> list[int]:
@@ -165,7 +164,7 @@ def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[
         default_page = entry_ids.index(focus.pk) // MODELS_A_PAGE + 1
     page = Paginator(scored_entries, MODELS_A_PAGE).get_page(query.get("page", default_page))
 
-    outputs = _first_outputs(grid, [(entry, case) for entry, _ in page])
+    outputs = _shown_outputs(grid, [(entry, case) for entry, _ in page])
 
     context = _score_context(state) | {
         "title": f"Case {case.key} of {board.version.benchmark.name}",
@@ -208,7 +207,7 @@ def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_id
 
     reasons = []
     can_ask = False
-    if not lacks_output and shows_reasons(state.board.version.benchmark, state.protocol):
+    if not lacks_output and shows_reasons(state.board.version.benchmark, state.protocol, case):
         reasons = explanations.reasons(entry.run, case)
         can_ask = not reasons and is_judged and explanations.can_explain(state.board.judge)
 

@@ -4,12 +4,12 @@ import json
 from statistics import median
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from benchmarks.models import Benchmark
-from benchmarks.protocols import DEFAULT_PROTOCOL
+from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
 from judging.agreement.literature import comparable_figures, published_judges
 from judging.agreement.rows import agreement_rows
 from judging.models import Judge, Measurement
@@ -24,7 +24,7 @@ _VERDICTS_TIMED = 200
 
 def judges(request: HttpRequest) -> HttpResponse:
     """List every known judge. One that this site has never used has an empty report card."""
-    stored = _newest_by_name(Judge.objects.all())
+    stored = _newest_by_name(_visible_judges(request))
 
     names_in_use = set(_current_boards(request).values_list("judge__name", flat=True))
 
@@ -37,6 +37,12 @@ def judges(request: HttpRequest) -> HttpResponse:
     return render(request, "judges/list.html", {"in_use": in_use, "others": others})
 
 
+def _visible_judges(request: HttpRequest) -> QuerySet[Judge]:
+    """A judge's page shows its rubric. So one under a benchmark's own protocol is as private as that benchmark."""
+    boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
+    return Judge.objects.filter(Q(protocol_key__in=all_protocols()) | Q(pk__in=boards.values("judge")))
+
+
 def _current_boards(request: HttpRequest) -> QuerySet[Board]:
     """The boards that the visitor may see, without those that were replaced."""
     boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
@@ -45,9 +51,9 @@ def _current_boards(request: HttpRequest) -> QuerySet[Board]:
 
 def judge(request: HttpRequest, name: str) -> HttpResponse:
     """Show a judge's report card. `name` is a fingerprint, or a judge's name, which means its newest fingerprint."""
-    judge = Judge.objects.filter(fingerprint=name).first()
+    judge = _visible_judges(request).filter(fingerprint=name).first()
     if judge is None:
-        judge = _newest_by_name(Judge.objects.filter(name=name)).get(name)
+        judge = _newest_by_name(_visible_judges(request).filter(name=name)).get(name)
 
     if judge:
         context = _stored_judge_context(request, judge)
@@ -88,7 +94,7 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
     durations = list(latest_verdicts.values_list("seconds", flat=True)[:_VERDICTS_TIMED])
 
     boards = _current_boards(request).filter(judge=judge)
-    same_name = Judge.objects.filter(name=judge.name).exclude(protocol_key=judge.protocol_key).order_by("pk")
+    same_name = _visible_judges(request).filter(name=judge.name).exclude(protocol_key=judge.protocol_key).order_by("pk")
     newest_by_protocol = {other.protocol_key: other for other in same_name}
 
     return {

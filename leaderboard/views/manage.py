@@ -13,7 +13,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rights import Rights
 from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm
-from leaderboard.lifecycle import additions, cancelling
+from leaderboard.lifecycle import additions, cancelling, deleting
 from leaderboard.models import Entry, Submission
 from leaderboard.submissions import model_names
 from leaderboard.views.access import managed_entry, visible_entry
@@ -66,6 +66,7 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "submission": submission,
         "rights": rights,
         "can_cancel": cancelling.can_cancel(submission),
+        "why_kept": deleting.why_kept(submission, signed_in_user(request)),
         "owners": submission.editor.owners.order_by("username"),
         "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": additions.additions_to(submission),

@@ -12,8 +12,9 @@ from benchmarks.media.changes import change_map
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES
-from benchmarks.models import CURATE, Asset, Benchmark, Case
+from benchmarks.models import Asset, Benchmark, Case
 from benchmarks.services.assets import open_preview
+from benchmarks.services.disclosure import is_public_picture
 from leaderboard.models import Entry, Output
 from leaderboard.views.access import check_visible, viewer_of
 from leaderboard.views.file_responses import serve_file
@@ -21,15 +22,33 @@ from leaderboard.views.file_responses import serve_file
 
 def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:
     """Send a preview of a case's source."""
-    case = get_object_or_404(Case.objects.select_related("source", "version__benchmark"), pk=pk)
-    check_visible(request, case.version.benchmark)
+    case = _visible_case(request, pk)
     _check_sources_shown(request, case.version.benchmark)
+    return preview(request, case.source, size)
 
-    is_draft = case.version.frozen_at is None
-    if is_draft and not request.user.has_perm(CURATE):
+
+def further_picture(request: HttpRequest, pk: int, index: int, size: str) -> HttpResponseBase:
+    """Send a preview of one of a case's references, or of its mask. Only curators and organisers get its target."""
+    case = _visible_case(request, pk)
+    if index >= len(case.pictures):
         raise Http404
 
-    return preview(request, case.source, size)
+    role, sha256 = case.pictures[index]
+    benchmark = case.version.benchmark
+    if not is_public_picture(role, benchmark) and not benchmark.is_curated_by(request.user):
+        raise Http404
+    return preview(request, Asset.objects.filter(pk=sha256).first(), size)
+
+
+def _visible_case(request: HttpRequest, pk: int) -> Case:
+    case = get_object_or_404(Case.objects.select_related("source", "version__benchmark"), pk=pk)
+    benchmark = case.version.benchmark
+    check_visible(request, benchmark)
+
+    is_draft = case.version.frozen_at is None
+    if is_draft and not benchmark.is_curated_by(request.user):
+        raise Http404
+    return case
 
 
 def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseBase:
@@ -44,14 +63,22 @@ def output(request: HttpRequest, pk: int, case: int, size: str) -> HttpResponseB
 
 
 def change(request: HttpRequest, pk: int, case: int) -> HttpResponseBase:
-    """Send a map of where an output differs from its source. It would give a hidden source away too."""
+    """Send a map of where an output differs from what it was made from. It would give a hidden source away too."""
     output = _visible_output(request, pk, case)
     _check_sources_shown(request, _benchmark_of(output))
 
-    source_id = output.case.source_id
+    source_id = _made_from(output)
     output_id = str(output.asset_id)
     draw = partial(_draw_change_map, source_id, output_id)
     return serve_file(request, f"{source_id}-{output_id}", "image/jpeg", draw)
+
+
+def _made_from(output: Output) -> str:
+    """The hash of the source, or for a later turn that of the output before, if it can be used."""
+    case = output.case
+    earlier_slots = case.slots[: case.slots.index(output.slot)] if case.turns else []
+    earlier = Output.objects.filter(submission=output.submission_id, case=case, slot__in=earlier_slots[-1:])
+    return str(earlier.values_list("asset", flat=True).first() or case.source_id)
 
 
 def preview(request: HttpRequest, asset: Asset | None, size: str) -> HttpResponseBase:
@@ -71,7 +98,7 @@ def preview(request: HttpRequest, asset: Asset | None, size: str) -> HttpRespons
 
 def _check_sources_shown(request: HttpRequest, benchmark: Benchmark) -> None:
     """Raise a 404 if the benchmark keeps its sources from this visitor. Curators see all sources."""
-    if not benchmark.shows_sources and not request.user.has_perm(CURATE):
+    if not benchmark.shows_sources and not benchmark.is_curated_by(request.user):
         raise Http404
 
 
@@ -86,7 +113,9 @@ def _visible_output(request: HttpRequest, entry_id: int, case_id: int) -> Output
 
     # PostgreSQL cannot search for a null character.
     slot = request.GET.get("slot", "").replace("\0", "")
-    outputs = Output.objects.filter(submission=entry.submission_id, case__version=entry.board.version_id)
+    outputs = Output.objects.filter(
+        submission=entry.submission_id, case__version=entry.board.version_id, case__hidden=False
+    )
     return get_object_or_404(outputs.exclude(asset=None).select_related("asset"), case=case_id, slot=slot)
 
 

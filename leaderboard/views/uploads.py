@@ -19,7 +19,7 @@ from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.boards.opening import accepting_board, live_boards
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
-from leaderboard.models import Board, Entry, Submission, Upload
+from leaderboard.models import Board, Challenge, Entry, Submission, Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import missing_paths, site_limits
 from leaderboard.views.access import check_visible, viewer_of
@@ -30,7 +30,7 @@ from leaderboard.views.common import posted_data, signed_in_user
 def new_upload(request: HttpRequest) -> HttpResponse:
     """Take an archive of outputs for any live board."""
     boards: list[Board] = []
-    for benchmark in Benchmark.objects.visible_to(request.user):
+    for benchmark in Benchmark.objects.visible_to(request.user).filter(final_of=None):
         boards.extend(live_boards(benchmark))
 
     if request.method == "POST":
@@ -91,6 +91,7 @@ def _upload_form_page(
         "form": form,
         "unserved": _boards_without_workers(boards),
         "boards": boards,
+        "challenges": Challenge.objects.filter(benchmark__in=[board.version.benchmark_id for board in boards]),
         "adds_to": adds_to,
         "destinations": destinations,
         "unfinished": _unfinished_uploads(request, adds_to),
@@ -122,6 +123,9 @@ def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     """Show an upload's state and report. A POST confirms a checked upload, under the names in its form."""
     upload = _own_upload(request, pk)
     if upload.state == Upload.State.ACCEPTED:
+        if upload.is_baselines:
+            return redirect("leaderboard", upload.version.benchmark.slug)
+
         entries = receiving.entries_of(upload)
         return redirect(entries[0] if len(entries) == 1 else "my-uploads")
 

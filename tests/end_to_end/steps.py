@@ -3,11 +3,11 @@
 JUDGING_MS = 480_000  # a first run downloads the weights
 
 
-def sign_up(page, site):
+def sign_up(page, site, username="researcher"):
     page.goto(site.url)
     page.get_by_role("link", name="Sign up").click()
-    page.get_by_label("Username").fill("researcher")
-    page.get_by_label("Email").fill("researcher@example.org")
+    page.get_by_label("Username").fill(username)
+    page.get_by_label("Email").fill(f"{username}@example.org")
     page.get_by_label("Password", exact=True).fill("a-long-phrase-7")
     page.get_by_label("Password (again)").fill("a-long-phrase-7")
     page.get_by_role("button", name="Sign Up").click()

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from benchmarks.hub import no_progress
 from benchmarks.services.imports import import_source
+from leaderboard.accounts import teams
+from leaderboard.models import Challenge
 from tests.support import downloads
 from tests.support.crowd import add_entry
 from tests.support.files import outputs, write_benchmark
@@ -59,6 +61,8 @@ def world(live_server, client, ada, fake, site, tmp_path):
         "/accounts/password/change/",
         f"/cases/{case.pk}/report/",
     ]
+    teams.create_team(Challenge.objects.create(benchmark=board.version.benchmark, total_limit=3), ada, "Red")
+    paths += ["/host/", "/benchmarks/toy/challenge/", "/benchmarks/toy/embed/"]
     paths += video_paths(tmp_path)
     cookie = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": live_server.url}
     return [live_server.url + path for path in paths], cookie

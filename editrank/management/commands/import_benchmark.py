@@ -6,11 +6,13 @@ from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import all_importers
+from benchmarks.importers.columns import parse_mapping
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
 from editrank.library.progress import stage_bars
 from editrank.management.base import EditRankCommand
 from judging.backends.base import JudgeUnavailableError
+from judging.services.blind_spots import blind_spot_notice
 from judging.services.report_cards import report_card
 from leaderboard.boards.opening import live_boards, open_first_boards
 from leaderboard.curation.carry_over import carry_over
@@ -24,22 +26,31 @@ class Command(EditRankCommand):
     )
 
     def add_arguments(self, parser: CommandParser) -> None:
-        sources = (
-            f"{', '.join(all_importers())}; a folder that one was downloaded to; or one with cases.jsonl, .json or .csv"
-        )
+        sources = f"a table of cases or its folder, owner/name on the hub, or one of {', '.join(all_importers())}"
         parser.add_argument("source", metavar="SOURCE", help=sources)
         parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
         parser.add_argument(
-            "--protocol", metavar="P", help="how it is scored (default: its own, or unieditbench-image)"
+            "--protocol", metavar="P", help="a key or a YAML file (default: its own, or unieditbench-image)"
         )
         parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
         parser.add_argument("--encoding", metavar="E", help="of the table of cases, such as cp1252 (default: detected)")
+        parser.add_argument(
+            "--column",
+            action="append",
+            default=[],
+            metavar="OURS=THEIRS",
+            help="take a column under another name, such as instruction=prompt (repeatable)",
+        )
+        parser.add_argument("--split", default="", metavar="S", help="which split of a data set, such as dev")
         audience = parser.add_mutually_exclusive_group()
-        audience.add_argument("--private", action="store_true", default=None, help="only admins and curators see it")
+        audience.add_argument(
+            "--private", action="store_true", default=None, help="only curators and invited people see it"
+        )
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
     def run(self, options: dict[str, Any]) -> None:
-        import_options = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding")}
+        import_options = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding", "split")}
+        import_options["columns"] = parse_mapping(options["column"])
         try:
             with stage_bars() as progress:
                 for imported in import_source(options["source"], progress, **import_options):
@@ -55,6 +66,8 @@ class Command(EditRankCommand):
         for board in live_boards(benchmark):
             only = ", as a demonstration only" if report_card(board.judge).demonstration else ""
             self.stdout.write(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
+            if notice := blind_spot_notice(board.judge.name, version):
+                self.stdout.write(notice)
         if benchmark.shows_sources and not benchmark.private and not benchmark.licence:
             self.stdout.write(
                 "Visitors can download its sources. If they may not, import it again with --download none or --private."

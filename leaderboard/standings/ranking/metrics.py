@@ -56,7 +56,9 @@ def case_metrics(protocol: Protocol, scores: Array) -> Array:
 
 def _case_overall(protocol: Protocol, scores: Array) -> Array:
     overall: Array
-    if protocol.arithmetic.geometric:
+    if protocol.arithmetic.weights:
+        overall = _weighted_overall(protocol, scores)
+    elif protocol.arithmetic.geometric:
         dimension_counts = (~np.isnan(scores)).sum(axis=1)
         overall = np.nanprod(scores, axis=1) ** (1 / dimension_counts)
     elif protocol.arithmetic.logistic:
@@ -64,6 +66,17 @@ def _case_overall(protocol: Protocol, scores: Array) -> Array:
     else:
         overall = np.nanmean(scores, axis=1)
     return overall
+
+
+def _weighted_overall(protocol: Protocol, scores: Array) -> Array:
+    """The weighted mean of each row of dimensions. The weights are shared out among those that the row has."""
+    weights = np.array([protocol.arithmetic.weight(key) for key in protocol.keys]) * ~np.isnan(scores)
+    shares = weights / weights.sum(axis=1, keepdims=True)
+
+    present_scores = np.nan_to_num(scores)
+    if protocol.arithmetic.geometric:
+        return np.asarray(np.prod(present_scores**shares, axis=1))
+    return np.asarray(np.sum(present_scores * shares, axis=1))
 
 
 def _named_scores(protocol: Protocol, row: Array) -> dict[str, float]:
@@ -74,7 +87,7 @@ def _case_strict(protocol: Protocol, scores: Array, overall: Array) -> Array:
     """The overall score, scaled down by how far the instruction was followed. Doing nothing earns little by it."""
     scale = protocol.scale
     following_columns = [protocol.keys.index(key) for key in protocol.following]
-    following = np.nanmax(scores[:, following_columns], axis=1)  # Each case has exactly one of them.
+    following = np.nanmax(scores[:, following_columns], axis=1)  # Each case has at least one of them.
 
     strict: Array = scale.low + (overall - scale.low) * (following - scale.low) / (scale.high - scale.low)
     return strict
@@ -96,7 +109,7 @@ def totals(protocol: Protocol, values: Array, categories: Array, weights: Array)
     accuracy_column = _FIRST_DIMENSION_COLUMN + len(protocol.keys)
     if not arithmetic.by_case:
         dimension_means = means[:, _FIRST_DIMENSION_COLUMN:accuracy_column]
-        means[:, _OVERALL_COLUMN] = _mean_ignoring_nan(dimension_means.T)
+        means[:, _OVERALL_COLUMN] = _case_overall(protocol, dimension_means)
 
     if arithmetic.percent:
         means[:, :accuracy_column] = 100 * (means[:, :accuracy_column] - scale.low) / (scale.high - scale.low)

@@ -4,7 +4,19 @@ from django.urls import reverse
 from judging.models import Explanation, Spending
 from judging.queue.processes import announce
 from leaderboard.accounts.tokens import create_token
-from leaderboard.models import Board, Breakdown, CaseImport, RemovedEntry, RemovedSlice, Slice, UploadPart
+from leaderboard.models import (
+    Board,
+    Breakdown,
+    CaseImport,
+    Challenge,
+    Claim,
+    RemovedEntry,
+    RemovedSlice,
+    RubricTrial,
+    Slice,
+    TeamMember,
+    UploadPart,
+)
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
 from tests.support.pages import compact_html
@@ -21,9 +33,11 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     Spending.objects.create(name="endpoint")
     create_token(ada, "laptop")
     board.entries.get().submission.events.create(kind="publish")
+    board.version.benchmark.memberships.create(user=ada, role="guest")
+    Challenge.objects.create(benchmark=board.version.benchmark).teams.create(name="Red")
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
-            if model in (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice):
+            if model in (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice, TeamMember, Claim, RubricTrial):
                 continue
             name = f"admin:{app}_{model._meta.model_name}"
             urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]

@@ -141,7 +141,7 @@ def test_a_download_imports_as_the_same_version_where_the_licence_allows_one(cli
     assert len(set(expected)) == sum(len(case.slots) for case in version.cases.all())
 
     Benchmark.objects.update(download="instructions")
-    with pytest.raises(RefusalError, match="'source' is missing"):
+    with pytest.raises(RefusalError, match="has no column 'source'"):
         list(read_folder(fetched("texts")))
     assert not list((tmp_path / "texts").rglob("*.png"))
     Benchmark.objects.update(download="none")

@@ -50,9 +50,9 @@ def world(request, ada, bob, admin_user, board):
         "report": case.pk,
     }
     keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
-    keys |= dict.fromkeys(["editor", "model"], entry.submission.editor_id)
+    keys |= dict.fromkeys(["editor", "model", "claim"], entry.submission.editor_id)
     others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
-    others |= {"table": "en", "extension": "csv"}
+    others |= {"table": "en", "extension": "csv", "index": 0}
 
     def url(name, arguments):
         """A new route with an argument that is not known here fails the test, so that none is passed over."""

@@ -100,7 +100,18 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
         ("leaderboard.submission", "pictures_deleted"),
         ("leaderboard.submission", "pictures_expire_at"),
         ("leaderboard.user", "storage_gigabytes"),
+        *(("benchmarks.case", name) for name in ("hidden", "pictures", "turns")),
+        ("judging.job", "part"),
+        *(("leaderboard.attempt", name) for name in ("created_at", "team_id")),
+        *(("leaderboard.caseimport", name) for name in ("columns", "protocol_definition")),
+        ("leaderboard.editor", "unclaimed"),
+        *(("leaderboard.submission", name) for name in ("by_organiser", "chosen", "copy_of_id", "team_id")),
+        ("leaderboard.upload", "baselines"),
+        ("leaderboard.user", "may_host"),
     ]
+    later_tables = ["benchmarks.membership", "benchmarks.version_pictures"]
+    later_tables += [f"leaderboard.{name}" for name in ("challenge", "claim", "rubrictrial", "team", "teammember")]
+    lines = [line for line in lines if not isinstance(line, dict) or line["model"] not in later_tables]
     for model, name in later_columns:
         heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
         at = next(at for at in heads if lines[at]["model"] == model)
@@ -110,6 +121,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
     (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
     manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     earlier = {"benchmarks": "0003_pixels_and_clean_up", "leaderboard": "0013_removed_entries_and_due_estimates"}
+    earlier["judging"] = "0007_protocol_definitions"
     manifest["migrations"] = [*(dict(manifest["migrations"]) | earlier).items()]
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()

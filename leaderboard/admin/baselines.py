@@ -1,0 +1,70 @@
+"""The page on which an organiser uploads the outputs of many models, to be published at once."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from benchmarks.admin.base import benchmark_by_pk, page, route
+from benchmarks.errors import RefusalError
+from benchmarks.importers.case_tables import read_any_table
+from benchmarks.models import Benchmark
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.boards.opening import live_boards
+from leaderboard.forms.uploads import UploadForm
+from leaderboard.submissions import baseline_details
+from leaderboard.uploads import receiving
+from leaderboard.views.common import signed_in_user
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
+
+
+class BaselinesForm(UploadForm):
+    table = forms.FileField(
+        label="Table of details",
+        required=False,
+        widget=forms.FileInput(attrs={"accept": ",".join(_TABLE_SUFFIXES)}),
+        help_text=f"Optional. It has a row for each model, and any of: {', '.join(baseline_details.COLUMNS)}.",
+    )
+
+    def clean_table(self) -> dict[str, dict[str, Any]]:
+        file = self.cleaned_data["table"]
+        if not file:
+            return {}
+
+        with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
+            path = Path(scratch, Path(file.name).name[-100:])
+            with path.open("wb") as copy:
+                copy.writelines(file.chunks())
+            try:
+                return baseline_details.read_details(read_any_table(path, [baseline_details.MODEL]))
+            except RefusalError as error:
+                raise forms.ValidationError(str(error).splitlines()) from error
+
+
+def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
+    """Take the archive. It then gets the report and the confirmation that any upload gets."""
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    boards = list(live_boards(benchmark))
+    form = BaselinesForm(boards, request.POST, request.FILES) if request.method == "POST" else BaselinesForm(boards)
+
+    if form.is_valid():
+        data = form.cleaned_data
+        try:
+            count_request(request, "upload")
+            upload = receiving.receive(signed_in_user(request), data["board"], data["file"], baselines=data["table"])
+        except RefusalError as error:
+            form.add_error("file", str(error))
+        else:
+            return redirect(upload)
+
+    return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards)
+
+
+urlpatterns = [
+    route("baselines/<int:pk>/", add_baselines, "add-baselines", receiving.ADD_BASELINES, benchmark_by_pk),
+]

@@ -1,0 +1,111 @@
+"""The organiser's page of a challenge: its rules, its teams, and its final results."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern
+
+from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, log, page, route
+from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
+from benchmarks.models import Benchmark
+from leaderboard.accounts import challenge_rules
+from leaderboard.admin import baselines, people, trials
+from leaderboard.lifecycle import final_results, finalists
+from leaderboard.models import Challenge
+from leaderboard.operations.benchmark_removal import remove_benchmark
+
+_TIME = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
+
+
+class ChallengeForm(forms.ModelForm[Challenge]):
+    class Meta:
+        model = Challenge
+        fields = ["opens_at", "closes_at", "daily_limit", "total_limit", "team_size", "rules"]
+        widgets = {
+            "opens_at": _TIME,
+            "closes_at": _TIME,
+            "rules": forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"}),
+        }
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        opens_at = self.cleaned_data.get("opens_at")
+        closes_at = self.cleaned_data.get("closes_at")
+        if opens_at and closes_at and closes_at <= opens_at:
+            self.add_error("closes_at", "It must close after it opens.")
+        return self.cleaned_data
+
+
+@admin.register(Challenge)
+class ChallengeAdmin(ReadOnlyAdmin):
+    """The list of challenges. It also serves the other pages with which an organiser runs a benchmark."""
+
+    list_display = ["benchmark", "opens_at", "closes_at", "revealed_at"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            route("of/<int:pk>/", manage_challenge, "challenge", "leaderboard.change_challenge", benchmark_by_pk),
+            *baselines.urlpatterns,
+            *people.urlpatterns,
+            *trials.urlpatterns,
+            *super().get_urls(),
+        ]
+
+
+def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    if finished := Challenge.objects.filter(final=benchmark).first():
+        return redirect("admin:challenge", finished.benchmark_id)
+
+    challenge = challenge_rules.challenge_of(benchmark)
+    if challenge and "action" in request.POST:
+        with showing_refusals(request):
+            log(request, benchmark, _press_button(challenge, request.POST["action"]))
+        return redirect(request.path)
+
+    # A model form writes into its instance as it validates, so it gets a copy of its own.
+    instance = challenge_rules.challenge_of(benchmark) or Challenge(benchmark=benchmark)
+    form = ChallengeForm(request.POST if "save" in request.POST else None, instance=instance)
+    if form.is_valid():
+        instance.save(update_fields=list(form.fields) if instance.pk else None)
+        changes = "; ".join(f"{form[name].label}: {form.cleaned_data[name]}" for name in form.changed_data)
+        log(request, benchmark, "Saved the challenge.", changes)
+        return redirect(request.path)
+
+    context = _challenge_context(challenge) if challenge else {}
+    version = benchmark.latest_version()
+    hidden_count = version.cases.filter(hidden=True).count() if version else 0
+    return page(request, "challenge", "Challenge", benchmark, form=form, hidden_count=hidden_count, **context)
+
+
+def _press_button(challenge: Challenge, action: str) -> str:
+    """Do what the button asks, and return a line for the benchmark's history."""
+    if action == "score":
+        final_results.start_final_scoring(challenge)
+        return "Started the final scoring."
+    if action == "reveal":
+        final_results.reveal(challenge)
+        return "Revealed the final results."
+
+    if action == "discard" and challenge.final and not challenge.is_revealed:
+        remove_benchmark(challenge.final)
+        return "Discarded the final scoring."
+    if action == "delete" and not challenge.teams.filter(attempts__isnull=False).exists() and not challenge.final:
+        challenge.delete()
+        return "Removed the challenge. The benchmark takes entries from anyone again."
+    raise RefusalError("That is no longer possible, because the challenge has moved on.")
+
+
+def _challenge_context(challenge: Challenge) -> dict[str, Any]:
+    teams = challenge.teams.prefetch_related("members__user").order_by("name")
+    rows = [(team, team.attempts.count(), finalists.counting_submissions(team)) for team in teams]
+    return {
+        "challenge": challenge,
+        "teams": rows,
+        "has_entries": any(attempts for _, attempts, _ in rows),
+        "progress": final_results.final_progress(challenge) if challenge.final_id else None,
+    }

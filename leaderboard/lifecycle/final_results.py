@@ -1,0 +1,199 @@
+"""Scoring a challenge's hidden split, and revealing the ranks.
+
+The final results are a benchmark of their own, with copies of the hidden cases and of the entries that count. It is
+private until it is revealed. So the one rule that hides a private benchmark hides these scores everywhere.
+"""
+
+from copy import copy
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark, Membership, Version
+from benchmarks.services import drafts, versions
+from judging.models import Run
+from judging.queue import runs
+from judging.queue.messages import wake_workers
+from leaderboard.boards import opening
+from leaderboard.boards.entries import create_entry
+from leaderboard.boards.headlines import choose_headline
+from leaderboard.lifecycle.finalists import finalists
+from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload
+from leaderboard.models.submissions import BASELINE_KEY, DETAILS
+
+#: What the final results take over from their challenge's benchmark, whenever that changes.
+_SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns")
+
+
+@dataclass(frozen=True)
+class FinalProgress:
+    scored: int
+    total: int
+    #: The entries on which the judge has given up.
+    failed: list[Entry]
+
+    @property
+    def is_complete(self) -> bool:
+        return self.scored == self.total
+
+
+@transaction.atomic
+def start_final_scoring(challenge: Challenge) -> None:
+    """Fix which entries count, and have them scored. Without a hidden split, they are scored on all cases."""
+    challenge.refresh_from_db(from_queryset=Challenge.objects.select_for_update())
+    version = challenge.benchmark.latest_version()
+    _check_ready(challenge, version)
+    assert version is not None
+
+    challenge.final = _final_benchmark(challenge.benchmark)
+    challenge.revealed_at = None
+    challenge.save()
+    keep_in_step(challenge)
+
+    final_version = _final_version(challenge.final, version)
+    for submission in finalists(challenge):
+        if submission.language in final_version.languages():
+            _copy_submission(submission, final_version)
+    request_queueing()
+
+
+def _check_ready(challenge: Challenge, version: Version | None) -> None:
+    if challenge.final_id:
+        raise RefusalError("The final scoring has started already.")
+    if version is None or not challenge.has_closed:
+        raise RefusalError("The final scoring can start once the challenge has closed.")
+    if Upload.objects.filter(version__benchmark=challenge.benchmark, state=Upload.State.STORING).exists():
+        raise RefusalError("An upload that was confirmed in time is still being stored. Try again in a moment.")
+
+    waiting = Entry.objects.filter(board__version=version, run__state=Run.State.OPEN)
+    if count := waiting.exclude(submission__editor__key=BASELINE_KEY).count():
+        raise RefusalError(f"The public board is still scoring {count} of its entries. Try again when it has finished.")
+
+
+def _final_benchmark(benchmark: Benchmark) -> Benchmark:
+    slug = f"{benchmark.slug[:40]}-final"
+    number = 1
+    while Benchmark.objects.filter(slug=slug).exists():
+        number += 1
+        slug = f"{benchmark.slug[:40]}-final-{number}"
+
+    return Benchmark.objects.create(slug=slug, name=f"{benchmark.name[:85]}: final results", private=True)
+
+
+def _final_version(final: Benchmark, version: Version) -> Version:
+    """Freeze the cases that decide the ranks, and open boards with the judges and headlines of the public ones."""
+    hidden_cases = version.cases.filter(hidden=True)
+    has_hidden_split = hidden_cases.exists()
+
+    final_version = drafts.empty_draft(final, version.protocol)
+    drafts.restore_cases(final_version, hidden_cases if has_hidden_split else version.cases.all())
+    drafts.set_hidden(final_version, ())
+
+    cases = "the hidden cases" if has_hidden_split else "all cases"
+    final_version.note = f"These are the final results of {version.benchmark}, on {cases}. Each team has one entry."
+    versions.freeze(final_version)
+
+    for language in final_version.languages():
+        public_board = opening.accepting_board(version, language)
+        choose_headline(opening.open_board(final_version, language, public_board.judge), public_board.headline)
+    return final_version
+
+
+def _copy_submission(submission: Submission, final_version: Version) -> None:
+    """Only a published entry's details are copied. A team has agreed to show its name, its model's and its outputs."""
+    details = {key: getattr(submission, key) for key in DETAILS if submission.published_at or key == "label"}
+    if submission.team:
+        details["organisation"] = submission.team.name
+
+    Submission.objects.create(
+        editor=submission.editor,
+        version=final_version,
+        language=submission.language,
+        published_at=timezone.now(),
+        by_organiser=submission.by_organiser,
+        copy_of=submission,
+        **details,
+    )
+
+
+def _waiting_copies() -> QuerySet[Submission]:
+    return Submission.objects.filter(copy_of__isnull=False, entries=None)
+
+
+def request_queueing() -> None:
+    """Wake a worker if any finalist has yet to be given to the judge."""
+    if _waiting_copies().exists():
+        wake_workers("leaderboard.tasks.queue_finalists")
+
+
+def queue_finalists() -> None:
+    """Copy each finalist's outputs and queue it, in a short transaction of its own."""
+    for submission_id in list(_waiting_copies().values_list("pk", flat=True)):
+        with transaction.atomic():
+            submission = Submission.objects.select_for_update().filter(pk=submission_id).first()
+            if submission and submission.copy_of and not submission.entries.exists():
+                _queue(submission, submission.copy_of)
+
+
+def _queue(submission: Submission, original: Submission) -> None:
+    cases_by_task = {(case.place, case.task): case for case in submission.version.cases_in(submission.language)}
+
+    # An output of a later version replaces that of an earlier one.
+    outputs = {}
+    for output in original.outputs.select_related("case__category__parent").order_by("case__version__number"):
+        if case := cases_by_task.get((output.case.place, output.case.task)):
+            copied = copy(output)
+            copied.pk = None
+            copied.submission = submission
+            copied.case = case
+            copied.added_by = None
+            outputs[case.pk, output.slot] = copied
+    Output.objects.bulk_create(outputs.values())
+
+    board = opening.accepting_board(submission.version, submission.language)
+    runs.start_run(create_entry(submission, board, Run.Priority.NORMAL).run)
+
+
+def final_progress(challenge: Challenge) -> FinalProgress:
+    """An entry that the organiser has hidden does not count, so one that the judge always fails on blocks nothing."""
+    submissions = Submission.objects.filter(version__benchmark=challenge.final, hidden=False)
+    submissions = submissions.exclude(editor__key=BASELINE_KEY).exclude(copy_of=None, entries=None)
+    failed = Entry.objects.filter(submission__in=submissions, run__state=Run.State.FAILED)
+
+    scored = submissions.filter(entries__standing__isnull=False).distinct()
+    return FinalProgress(scored.count(), submissions.count(), list(failed.for_display()))
+
+
+@transaction.atomic
+def reveal(challenge: Challenge) -> None:
+    """Show the final results to everyone who can see the challenge. It cannot be undone."""
+    challenge.refresh_from_db(from_queryset=Challenge.objects.select_for_update())
+    if not challenge.final_id or not final_progress(challenge).is_complete:
+        raise RefusalError("The ranks can be revealed once every entry that counts has its final score.")
+
+    challenge.revealed_at = challenge.revealed_at or timezone.now()
+    challenge.save()
+    keep_in_step(challenge)
+    Editor.objects.filter(submissions__version__benchmark=challenge.final_id).update(was_public=True)
+
+
+def keep_in_step(challenge: Challenge) -> None:
+    """Give the final results the privacy and the people of their challenge. Guests get them only once revealed."""
+    final = challenge.final
+    if final is None:
+        return
+
+    benchmark = challenge.benchmark
+    for field in _SHARED_FIELDS:
+        setattr(final, field, getattr(benchmark, field))
+    final.private = benchmark.private or not challenge.is_revealed
+    final.save()
+
+    members = benchmark.memberships.all()
+    if not challenge.is_revealed:
+        members = members.filter(role=Membership.Role.ORGANISER)
+    final.memberships.all().delete()
+    Membership.objects.bulk_create(Membership(benchmark=final, user_id=one.user_id, role=one.role) for one in members)

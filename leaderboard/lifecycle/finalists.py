@@ -1,0 +1,65 @@
+"""Which entry counts for each team in a challenge's final results."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from benchmarks.errors import RefusalError
+from leaderboard.boards.opening import live_boards
+from leaderboard.models import Challenge, Entry, Submission, Team
+from leaderboard.standings.contenders import contenders
+from leaderboard.standings.figures import by_category
+
+
+def eligible(team: Team) -> QuerySet[Submission]:
+    """The team's submissions that could count, oldest first."""
+    return team.submissions.filter(cancelled=False, hidden=False, pictures_deleted=False).order_by("pk")
+
+
+@transaction.atomic
+def choose(team: Team, submission_id: int) -> Submission:
+    """Make a submission the one that counts in its language. That is possible until the final scoring starts."""
+    challenge = Challenge.objects.select_for_update().get(pk=team.challenge_id)
+    if challenge.final_id:
+        raise RefusalError("The final scoring has started, so the choice cannot change.")
+
+    submission = eligible(team).filter(pk=submission_id).first()
+    if submission is None:
+        raise RefusalError(f"That is no entry of {team} that can count.")
+
+    team.submissions.filter(language=submission.language).update(chosen=False)
+    team.submissions.filter(pk=submission.pk).update(chosen=True)
+    return submission
+
+
+def counting_submissions(team: Team) -> list[Submission]:
+    """One submission in each language: the chosen one, or else the best on the public board, or else the newest."""
+    scores = public_scores(team)
+
+    def preference(submission: Submission) -> tuple[bool, float, int]:
+        return submission.chosen, scores.get(submission.pk, float("-inf")), submission.pk
+
+    preferred_last = sorted(eligible(team).select_related("editor"), key=preference)
+    return list({submission.language: submission for submission in preferred_last}.values())
+
+
+def public_scores(team: Team) -> dict[int, float]:
+    """The headline score of each of the team's submissions that has one, by the submission's id."""
+    scores = {}
+    for board in live_boards(team.challenge.benchmark):
+        entries = Entry.objects.filter(board=board, submission__team=team, standing__isnull=False)
+        submission_by_standing = dict(entries.values_list("standing", "submission"))
+        figures = by_category(board.version.protocol, submission_by_standing, None)
+
+        for standing_id, submission_id in submission_by_standing.items():
+            scores[submission_id] = figures[standing_id, ""].scores[board.headline].value
+    return scores
+
+
+def finalists(challenge: Challenge) -> list[Submission]:
+    """The submissions that are scored in the end: the organiser's baselines, and then those of the teams."""
+    submissions = []
+    for board in live_boards(challenge.benchmark):
+        submissions += [entry.submission for entry, _ in contenders(board, None) if entry.submission.by_organiser]
+    for team in challenge.teams.order_by("pk"):
+        submissions += counting_submissions(team)
+    return submissions

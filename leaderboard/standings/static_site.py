@@ -1,0 +1,72 @@
+"""A board as plain pages with no script: for a frame on a project's page, and as files for GitHub Pages."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from benchmarks.models import Category
+from judging.services.report_cards import report_card
+from leaderboard.models import Board
+from leaderboard.standings import exports, tables
+from leaderboard.standings.ranking.metrics import metrics
+
+TEMPLATE = "boards/plain.html"
+STYLE_SHEET = "css/plain.css"
+
+
+def page_context(
+    board: Board, view: tables.View, site_url: str, link_to: Callable[[Category | None], str], most_rows: int | None
+) -> dict[str, Any]:
+    """What the page shows. `link_to` gives the address of a category's page, or with None that of all cases."""
+    rows = tables.table(board, view).rows[:most_rows]
+    labels = metrics(board.version.protocol)
+    scored_keys = rows[0].figures.scores if rows else labels
+
+    categories = scored_categories(board)
+    links = [("All cases", link_to(None), not view.category)]
+    links += [(category.name, link_to(category), category.key == view.category) for category in categories]
+
+    return {
+        "board": board,
+        "benchmark": board.version.benchmark,
+        "protocol": board.version.protocol,
+        "card": report_card(board.judge),
+        "rows": rows,
+        "metric": view.metric,
+        "metrics": {key: labels[key] for key in (view.metric, *labels) if key in scored_keys},
+        "site_url": site_url,
+        "links": links if len(categories) > 1 else [],
+    }
+
+
+def scored_categories(board: Board) -> list[Category]:
+    """The categories that hold any of the board's cases, themselves or through a subcategory."""
+    cases = board.version.cases_in(board.language)
+    used_ids = {pk for pair in cases.values_list("category", "category__parent").distinct() for pk in pair}
+    return [category for category in board.version.categories.all() if category.pk in used_ids]
+
+
+def site_files(board: Board, site_url: str) -> dict[str, str]:
+    """The text of each file, by its name. The pages need nothing from any server."""
+
+    def file_name(category: Category | None) -> str:
+        return f"category-{category.position + 1}.html" if category else "index.html"
+
+    files = {}
+    for category in [None, *scored_categories(board)]:
+        view = tables.View(category=category.key if category else None, metric=board.headline)
+        context = page_context(board, view, site_url, file_name, None)
+        files[file_name(category)] = render_to_string(TEMPLATE, context | {"exported_at": timezone.now()})
+
+    view = tables.View(metric=board.headline)
+    export = exports.Export(board, view, tables.table(board, view).rows, timezone.now(), "")
+    return files | {
+        "standings.csv": "".join(exports.as_csv(export.about(), export.standings())),
+        "standings.json": "".join(exports.as_json(export.about(), export.standings())),
+        "style.css": Path(str(finders.find(STYLE_SHEET))).read_text("utf-8"),
+        ".nojekyll": "",  # GitHub Pages would otherwise read braces in a model's name as a template.
+    }

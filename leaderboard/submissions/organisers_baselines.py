@@ -1,0 +1,59 @@
+"""Publishing models that a benchmark's organiser ran. They take no quota, and have no owner until they are claimed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchmarks.models import Version
+from leaderboard.accounts.challenge_rules import check_not_final
+from leaderboard.intake.report import ModelReport
+from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
+from leaderboard.submissions.model_names import check_baseline_name, name_key
+from leaderboard.submissions.storing_outputs import output_rows
+from leaderboard.submissions.submitting import queue_on_latest
+
+
+@transaction.atomic
+def publish_baseline(
+    model: ModelReport, name: str, details: Mapping[str, Any], version: Version, language: str, upload: Upload | None
+) -> Entry:
+    """Publish a model whose files are stored. With the same files as last time, only its details are updated."""
+    check_not_final(version.benchmark)
+    check_baseline_name(name)
+    defaults = {"name": name, "was_public": True, "unclaimed": True}
+    editor, _ = Editor.objects.get_or_create(key=name_key(name), defaults=defaults)
+
+    outputs = output_rows(model)
+    submission = _same_submission(editor, version, language, outputs)
+    if submission is None:
+        submission = _new_submission(editor, version, language, outputs)
+        submission.events.create(kind=Event.Kind.PUBLISH, actor=upload.owner if upload else None)
+
+    for key, value in details.items():
+        setattr(submission, key, value)
+    submission.upload = upload or submission.upload
+    submission.folder = model.name
+    submission.save()
+    return queue_on_latest(submission)
+
+
+def _same_submission(editor: Editor, version: Version, language: str, outputs: list[Output]) -> Submission | None:
+    published = editor.submissions.filter(version__benchmark=version.benchmark, language=language, by_organiser=True)
+    latest = published.filter(cancelled=False).order_by("pk").last()
+    if latest is None:
+        return None
+
+    stored = set(latest.outputs.filter(case__version=version).values_list("case", "slot", "asset"))
+    return latest if stored == {(output.case_id, output.slot, output.asset_id) for output in outputs} else None
+
+
+def _new_submission(editor: Editor, version: Version, language: str, outputs: list[Output]) -> Submission:
+    submission = editor.submissions.create(
+        version=version, language=language, published_at=timezone.now(), by_organiser=True
+    )
+    for output in outputs:
+        output.submission = submission
+    Output.objects.bulk_create(outputs)
+    return submission

@@ -1,0 +1,46 @@
+"""Publishing an organiser's baselines from a folder or archive on this machine."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from django.db import transaction
+
+from benchmarks.models import Version
+from leaderboard.accounts.challenge_rules import check_not_final
+from leaderboard.boards.opening import accepting_board
+from leaderboard.intake.bundles import open_path
+from leaderboard.intake.check import check_bundle, match_bundle
+from leaderboard.intake.report import Report
+from leaderboard.models import Entry
+from leaderboard.submissions import baseline_details, model_names
+from leaderboard.submissions.baseline_details import BaselineDetails
+from leaderboard.submissions.organisers_baselines import publish_baseline
+from leaderboard.submissions.storing_outputs import store_outputs
+from leaderboard.uploads.expected_files import expected_files_of, site_limits
+
+
+def add_baselines(
+    path: Path, version: Version, language: str, details: BaselineDetails, progress: Callable[[str, int, int], None]
+) -> tuple[Report, list[Entry]]:
+    """Check, store and publish every model in `path`. If one cannot be published, none is."""
+    check_not_final(version.benchmark)
+    accepting_board(version, language)  # Refuses a version without a board.
+    expected = expected_files_of(version, language, all_languages=True)
+
+    with open_path(path, site_limits()) as bundle:
+        # Decoding is slow, so the names are checked first.
+        folders = list(dict.fromkeys(model.name for model in match_bundle(bundle, expected, site_limits()).models))
+        baseline_details.check_all_used(details, folders)
+        model_names.check_baseline_names([baseline_details.board_name(details, folder) for folder in folders])
+
+        report = check_bundle(bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total))
+        models = [model for model in report.models if model.matched]
+        store_outputs(bundle, models, version.protocol.medium, lambda done, total: progress("Storing", done, total))
+
+    entries = []
+    with transaction.atomic():
+        for model in models:
+            name = baseline_details.board_name(details, model.name)
+            own_details = baseline_details.details_of(details, model.name)
+            entries.append(publish_baseline(model, name, own_details, version, model.language or language, None))
+    return report, entries

@@ -1,0 +1,103 @@
+"""Filling a board on its first day, by script or in the browser, and claiming what the organiser ran."""
+
+import pytest
+from django.urls import reverse
+from rest_framework.test import APIClient
+
+from benchmarks.errors import RefusalError
+from leaderboard.lifecycle import deleting, publishing
+from leaderboard.models import Attempt, Claim, Editor, Submission, User
+from leaderboard.standings import tables
+from tests.leaderboard.challenges.conftest import signed_in
+from tests.support.files import outputs, unpacked
+from tests.support.flows import as_file, drain, fresh, judged
+
+DETAILS = b"Model;Name;Organization;Size;Paper;Trained on\nalpha;Alpha 2;A Lab;12B;https://example.org/a;no\n"
+TWO_MODELS = outputs("Alpha", (4, 4, 4, 4)) | outputs("Beta", (2, 2, 2, None))
+
+
+def ranked_names(board):
+    return [row.name for row in tables.ranked_rows(board)]
+
+
+def test_the_command_publishes_every_model_once_with_its_details(board, command, site, client, tmp_path):
+    site.EDITRANK_DAILY_ENTRIES = 0
+    unpacked(tmp_path / "in", TWO_MODELS)
+    (tmp_path / "models.csv").write_bytes(DETAILS)
+    flags = ("add_baselines", tmp_path / "in", "--benchmark", "toy", "--details", tmp_path / "models.csv", "--json")
+
+    first = command(*flags)[1]
+    assert [(row["model"], row["missing"]) for row in first["models"]] == [("Alpha 2", 0), ("Beta", 1)]
+    drain()
+    assert command(*flags)[1] == first
+    assert (ranked_names(board), Submission.objects.count(), Attempt.objects.count()) == (["Alpha 2", "Beta"], 2, 0)
+
+    alpha = Submission.objects.get(editor__name="Alpha 2")
+    assert (alpha.organisation, alpha.size, alpha.trained_on, alpha.rewritten) == ("A Lab", 12, False, None)
+    assert client.get(board.get_absolute_url()).text.count("run by the organiser") == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("model,size\nAlpha,big", "models.csv, line 2: 'size' cannot be used"),
+        ("model,paper_url\nAlpha,javascript:alert(1)", "'paper_url' cannot be used"),
+        ("model,remarks,lable\nAlpha,good,v2", "the column 'lable' is not known. Did you mean 'label'"),
+        ("model\nAlpah", "has a row for Alpah, and the outputs have only: Alpha, Beta"),
+        ("model,name\nAlpha,beta", "have the same name"),
+        ("model,name\nBeta,Taken", "belongs to someone"),
+    ],
+)
+def test_a_mistake_publishes_nothing(board, command, ada, tmp_path, table, words):
+    Editor.objects.create(name="Taken", key="taken").owners.add(ada)
+    (tmp_path / "models.csv").write_text(table)
+    folder = unpacked(tmp_path / "in", TWO_MODELS)
+
+    status, _, error = command("add_baselines", folder, "--benchmark", "toy", "--details", tmp_path / "models.csv")
+    assert (status, Submission.objects.count()) == (1, 0)
+    assert words in error
+
+
+def test_an_organiser_uploads_baselines_and_hands_one_to_its_author(split_board, olga, ada, site):
+    olga.daily_entries = 0
+    olga.save()
+    organiser, author = signed_in(olga), signed_in(ada)
+    benchmark_id = split_board.version.benchmark_id
+    data = {"board": split_board.pk, "file": as_file(TWO_MODELS), "table": as_file(DETAILS, "models.csv")}
+    address = organiser.post(reverse("admin:add-baselines", args=[benchmark_id]), data).url
+    drain()
+    organiser.post(address, {field.name: field.value() for field in organiser.get(address).context["form"]})
+    drain()
+    assert ranked_names(split_board) == ["Alpha 2", "Beta"]
+
+    with pytest.raises(RefusalError, match="If it is yours, claim it"):
+        judged(ada, split_board, outputs("Beta"))
+    beta = Editor.objects.get(name="Beta")
+    author.post(reverse("claim-model", args=[beta.pk]), {"evidence": "See our page."})
+    assert "a baseline is claimed" in organiser.get("/admin/").text
+    organiser.post(reverse("admin:people", args=[benchmark_id]), {"grant": Claim.objects.get().pk})
+
+    baseline = beta.submissions.get()
+    publishing.update_details(baseline, ada, {"organisation": "Our lab"})
+    with pytest.raises(RefusalError, match="The organiser ran this entry"):
+        publishing.withdraw(baseline, ada)
+    with pytest.raises(RefusalError, match="only they can delete it"):
+        deleting.delete_as(baseline, ada)
+    judged(ada, split_board, outputs("Beta", (5, 5, 5, 5)))
+    assert ranked_names(split_board) == ["Beta", "Alpha 2"]
+
+    deleting.delete_account(ada)
+    assert (list(beta.submissions.all()), fresh(beta).unclaimed) == ([baseline], True)
+
+
+def test_a_command_makes_a_user_whose_token_works(board, command):
+    account = command("add_user", "robot", "--email", "r@example.org", "--password", "--organises", "toy", "--json")[1]
+    client = APIClient(headers={"Authorization": f"Bearer {account['token']}"})
+    user = User.objects.get(username="robot")
+
+    assert client.get("/api/v1/account/").json()["username"] == "robot"
+    assert (user.check_password(account["password"]), user.is_organiser, user.is_staff) == (True, True, False)
+    again = command("add_user", "Robot", "--password", "--json")[1]
+    assert (again["created"], again["password"]) == (False, None)
+    assert command("add_user", "no spaces")[0] == command("add_user", "new", "--organises", "none")[0] == 1
+    assert User.objects.count() == 1
