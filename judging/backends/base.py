@@ -310,6 +310,8 @@ class JudgeKind:
     sees_pictures: bool = False
     #: It has no model, and so serves only the protocols whose questions are all metrics.
     only_metrics: bool = False
+    #: Its backend implements `forms.FillsForms`, and so can propose and verify cases.
+    writes: bool = False
 
     def serves(self, protocol: Protocol) -> bool:
         """Whether this judge can be chosen for the protocol."""

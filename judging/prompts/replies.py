@@ -50,7 +50,7 @@ def parse_reply(reply: str, keys: Sequence[str]) -> Outcome:
 
 def reasons_in(reply: str) -> dict[str, str]:
     """Return the judge's reasons by dimension. A reason that belongs to no dimension is under the key ""."""
-    values = _json_object(reply)
+    values = json_object(reply)
     if not values:
         text = reply.strip()
         return {"": text} if text else {}
@@ -61,7 +61,7 @@ def reasons_in(reply: str) -> dict[str, str]:
     return {key: reason for key, reason in reasons.items() if isinstance(reason, str) and reason}
 
 
-def _json_object(reply: str) -> dict[str, Any]:
+def json_object(reply: str) -> dict[str, Any]:
     """Return the object in a code fence, or else that between the outermost braces. Empty if it is not valid."""
     fenced = re.search(r"```(?:json)?\s*(\{.*?\})\s*```", reply, re.DOTALL)
     text = fenced[1] if fenced else reply[reply.find("{") : reply.rfind("}") + 1]
@@ -73,7 +73,7 @@ def _json_object(reply: str) -> dict[str, Any]:
 
 
 def _from_json(reply: str, keys: Sequence[str]) -> dict[str, float]:
-    values = _json_object(reply)
+    values = json_object(reply)
     return {key: float(str(values[key])) for key in keys if re.fullmatch(_NUMBER, str(values.get(key)))}
 
 

@@ -55,7 +55,12 @@ def _endpoint_kind(prefix: str, options: Options) -> JudgeKind:
 
     about = f"{model}, served from elsewhere, with {prompt_words}."
     return JudgeKind(
-        about, partial(_endpoint, prefix), protocols=protocols, explains=True, sees_pictures=protocols is None
+        about,
+        partial(_endpoint, prefix),
+        protocols=protocols,
+        explains=True,
+        sees_pictures=protocols is None,
+        writes=True,
     )
 
 

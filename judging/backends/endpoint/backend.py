@@ -3,18 +3,30 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
 from judging.backends.endpoint import settings
 from judging.backends.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
 from judging.backends.endpoint.logprobs import Token, expected_scores
-from judging.backends.endpoint.messages import check_request, messages_for, response_format
+from judging.backends.endpoint.messages import (
+    check_request,
+    form_messages,
+    messages_for,
+    response_format,
+    schema_format,
+)
+from judging.backends.endpoint.method import Method
 from judging.backends.endpoint.server import Server
 from judging.backends.endpoint.settings import EndpointSettings
-from judging.prompts.replies import without_thinking
+from judging.backends.forms import Answers, Form
+from judging.prompts.replies import json_object, without_thinking
 from judging.prompts.rubric import explanation_prompt
+from judging.prompts.script import ChatFormat
 
 logger = logging.getLogger(__name__)
 
@@ -23,10 +35,12 @@ RETRIES = 4
 #: How many of the likeliest tokens are asked for at each place. OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
 REPLY_TOKENS = settings.REPLY_TOKENS
+#: Enough for seven instructions, or for two captions and a recaption.
+FORM_TOKENS = 1000
 
 
 class EndpointJudge:
-    """A backend that asks a server. It also implements `Explains`, `Metered` and `Remote`."""
+    """A backend that asks a server. It also implements `Explains`, `FillsForms`, `Metered` and `Remote`."""
 
     def __init__(self, spec: EndpointSettings) -> None:
         self._spec = spec
@@ -66,6 +80,30 @@ class EndpointJudge:
         except NoAnswerError:
             return ""
         return without_thinking(choice.message.content)
+
+    def fill(self, forms: Sequence[Form]) -> list[Answers | Failed]:
+        method = self._spec.method(get_protocol(DEFAULT_PROTOCOL))
+        parameters = {"temperature": 0, "max_tokens": self._spec.max_tokens or FORM_TOKENS}
+        method = replace(method, format=ChatFormat(parameters), published_as="")
+
+        with ThreadPoolExecutor(self._spec.concurrency) as pool:
+            results = list(pool.map(partial(self._fill_or_error, method), forms))
+
+        faults = [result for result in results if isinstance(result, JudgeUnavailableError)]
+        if len(faults) == len(results):
+            raise faults[0]
+        return [Failed(str(result)) if isinstance(result, Exception) else result for result in results]
+
+    def _fill_or_error(self, method: Method, form: Form) -> Answers | Exception:
+        options = {}
+        if method.readout == "structured":
+            options = {"response_format": schema_format("answers", form.json_schema())}
+
+        try:
+            choice = self._complete(method, form_messages(form, self._spec.sizing), options)
+        except (NoAnswerError, JudgeUnavailableError) as error:
+            return error
+        return json_object(without_thinking(choice.message.content)) or NoAnswerError("The reply is no JSON object.")
 
     def check(self, protocol: Protocol) -> Outcome:
         """Send one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
@@ -164,6 +202,9 @@ class EndpointJudge:
         """Send one request, and return the reply's one choice. Raises NoAnswerError unless that has usable text."""
         method = self._spec.method(request.protocol)
         messages = messages_for(request, text, method.format, in_full=method.in_full)
+        return self._complete(method, messages, options)
+
+    def _complete(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
         choice = self._server.complete(method, messages, options)
 
         # Gemini adds the cause, as in "content_filter: PROHIBITED_CONTENT".

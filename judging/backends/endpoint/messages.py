@@ -10,9 +10,10 @@ from PIL import Image
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol, Question
 from judging.backends.base import Medium, Request
+from judging.backends.forms import Form
 from judging.backends.vlm.visual_inputs import visual_inputs_of
 from judging.prompts.script import ChatFormat
-from judging.prompts.sizing import Original, Stills, resized
+from judging.prompts.sizing import Original, Sizing, Stills, resized
 
 #: PNG is compressed lightly, which is quick. JPEG keeps Pillow's defaults, as the authors' scripts do.
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}
@@ -30,6 +31,13 @@ def messages_for(
     if chat_format.system_message:
         return [{"role": "system", "content": chat_format.system_message}, user_message]
     return [user_message]
+
+
+def form_messages(form: Form, sizing: Sizing) -> list[dict[str, Any]]:
+    """Return one user message with a form's pictures and its questions."""
+    urls = [_data_url(resized(medium.load(), sizing), "PNG") for medium in form.pictures]
+    picture_parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return [{"role": "user", "content": [*picture_parts, {"type": "text", "text": form.json_prompt()}]}]
 
 
 def _picture_parts(request: Request, chat_format: ChatFormat, in_full: bool) -> Iterator[dict[str, Any]]:
@@ -65,7 +73,11 @@ def response_format(request: Request) -> dict[str, Any]:
         "required": keys,
         "additionalProperties": False,
     }
-    return {"type": "json_schema", "json_schema": {"name": "scores", "strict": True, "schema": schema}}
+    return schema_format("scores", schema)
+
+
+def schema_format(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
 
 
 def check_request(protocol: Protocol, question: Question) -> Request:

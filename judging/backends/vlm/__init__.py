@@ -7,7 +7,8 @@ This module lists the judges, and makes their specs from the operator's variable
 3. `engine` joins a batch's prompts into a tree, and `tree` runs the language model over it.
 4. `backend` reads the scores, from logits (`scale_tokens`) or from a written reply (`drafting`).
 
-`reference` does the same work in the library's plain way, so that this fast path can be checked.
+`reference` does the same work in the library's plain way, so that this fast path can be checked. `writing` asks
+the same model for words instead of scores.
 """
 
 from collections.abc import Mapping
@@ -182,6 +183,7 @@ def _plain_qwen_kind(size: str) -> JudgeKind:
         wants_gpu=True,
         explains=True,
         sees_pictures=True,
+        writes=True,
     )
 
 
@@ -215,5 +217,6 @@ JUDGES = {
         demonstration=True,
         explains=True,
         sees_pictures=True,
+        writes=True,
     ),
 }

@@ -15,7 +15,8 @@ from benchmarks.protocols.base import Scale
 from judging.backends.adapters import system_message
 from judging.backends.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
 from judging.backends.feature_store import FeatureStore
-from judging.backends.vlm import quantising, reference
+from judging.backends.forms import Answers, Form
+from judging.backends.vlm import quantising, reference, writing
 from judging.backends.vlm.devices import Device, choose_device, on_the_device
 from judging.backends.vlm.drafting import Drafter, Reply
 from judging.backends.vlm.encoding import Encoder
@@ -96,6 +97,10 @@ class _Judge:
         prompt = explanation_prompt(request, scores)
         tokens = reference.generate(self.engine, request, prompt, EXPLANATION_TOKENS)
         return self.encoder.text(tokens).strip()
+
+    @on_the_device()
+    def fill(self, forms: Sequence[Form]) -> list[Answers | Failed]:
+        return [writing.fill(self.engine, form) for form in forms]
 
     def peak_memory(self) -> int:
         return self.engine.peak_memory()

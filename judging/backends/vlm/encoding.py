@@ -7,8 +7,8 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from judging.backends.base import Request
-from judging.backends.vlm.visual_inputs import VisualInput, visual_inputs_of
+from judging.backends.base import Medium, Request
+from judging.backends.vlm.visual_inputs import VisualInput, picture_input, visual_inputs_of
 from judging.prompts.sizing import Sizing, VideoSizing
 
 #: Stands for our text while the chat template is rendered, so that the result can be cut there.
@@ -56,10 +56,16 @@ class Encoder:
             if visual.label:
                 parts.append(("text", visual.label))
             parts.append((visual.kind, ""))
-        parts.append(("text", _TEXT_PLACE))
+        return self.frame_around(parts)
 
-        before, _, after = self._chat(tuple(parts)).partition(_TEXT_PLACE)
+    def frame_around(self, parts: Sequence[tuple[str, str]]) -> tuple[str, str]:
+        """Do what `frame` does, for any parts that come before our text. `_render` says what a part is."""
+        before, _, after = self._chat((*parts, ("text", _TEXT_PLACE))).partition(_TEXT_PLACE)
         return before, after
+
+    def plain_pictures(self, pictures: Sequence[Medium], *, keep_all: bool) -> list[VisualInput]:
+        """Size pictures that belong to no request. The first one's features are kept for later, or all of theirs."""
+        return [picture_input(medium, self._sizing, keep_all or not index) for index, medium in enumerate(pictures)]
 
     def placeholder(self, kind: str) -> str:
         """Return the text that stands for an "image" or a "video" in the chat template."""

@@ -47,7 +47,7 @@ def visual_inputs_of(
         is_source = any(medium is kept for kept in of_the_case)
 
         if medium.clip is None:
-            visuals.append(VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source))
+            visuals.append(picture_input(medium, sizing, is_source))
         elif isinstance(video, Stills):
             for index in range(video.frames):
                 load = partial(_still, medium.clip, video.frames, index, sizing)
@@ -56,6 +56,10 @@ def visual_inputs_of(
         else:
             visuals.append(VisualInput(medium.sha256, "video", partial(_timed_frames, medium.clip, video), is_source))
     return visuals
+
+
+def picture_input(medium: Medium, sizing: Sizing, is_source: bool) -> VisualInput:
+    return VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source)
 
 
 def _picture(medium: Medium, sizing: Sizing) -> Image.Image:
