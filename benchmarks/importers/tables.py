@@ -21,7 +21,7 @@ MAX_TABLE_BYTES = 100_000_000
 KEY = "row key"
 _CSV_SUFFIXES = (".csv", ".tsv")
 #: A spreadsheet may have a title and notes above its header.
-_LINES_ABOVE_HEADER = 20
+LINES_ABOVE_HEADER = 20
 _SEPARATORS = ",;\t|"
 _NOT_WHITESPACE = re.compile(r"\S")
 
@@ -61,8 +61,8 @@ def case_rows_of(file: TextFile, required: Collection[str] | None) -> Iterator[R
 
 def grid_rows(name: str, grid: Sequence[Sequence[str]], required: Collection[str] | None) -> Iterator[Row]:
     """Read the cells of a spreadsheet by the rules for a CSV file."""
-    lines = ["\t".join(" ".join(cell.split()) for cell in cells) for cells in grid[:_LINES_ABOVE_HEADER]]
-    header_index, _ = _find_header(name, lines, _widest_line(lines) if required is None else required)
+    lines = ["\t".join(" ".join(cell.split()) for cell in cells) for cells in grid[:LINES_ABOVE_HEADER]]
+    header_index, _ = find_header(name, lines, _widest_line(lines) if required is None else required)
     header = [cell.strip() for cell in grid[header_index]]
 
     for number, cells in enumerate(grid[header_index + 1 :], header_index + 2):
@@ -117,11 +117,11 @@ def _json_rows(name: str, text: str, *, may_be_keyed: bool = False) -> Iterator[
 
         if isinstance(value, list):
             for number, item in enumerate(value, 1):
-                yield _json_row(f"{name}, record {number}", item)
+                yield json_row(f"{name}, record {number}", item)
         elif may_be_keyed and _is_keyed(value):
             yield from _keyed_rows(name, value)
         else:
-            yield _json_row(f"{name}, line {line}", value)
+            yield json_row(f"{name}, line {line}", value)
 
 
 def _is_keyed(value: object) -> bool:
@@ -137,12 +137,12 @@ def _keyed_rows(name: str, rows_by_key: dict[str, Any]) -> Iterator[Row]:
     """Give each row its key. The rows of a list get their number after it, unless that list is the whole table."""
     for key, item in rows_by_key.items():
         if isinstance(item, dict):
-            where, row = _json_row(f"{name}, key '{key[:60]}'", item)
+            where, row = json_row(f"{name}, key '{key[:60]}'", item)
             yield where, row | {KEY: key}
             continue
 
         for number, listed in enumerate(item, 1):
-            where, row = _json_row(f"{name}, key '{key[:60]}', record {number}", listed)
+            where, row = json_row(f"{name}, key '{key[:60]}', record {number}", listed)
             yield where, row | ({KEY: f"{key}_{number}"} if len(rows_by_key) > 1 else {})
 
 
@@ -156,7 +156,7 @@ def _without_repeated_rows(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _json_row(where: str, item: object) -> Row:
+def json_row(where: str, item: object) -> Row:
     if not isinstance(item, dict):
         raise RefusalError(f"{where}: a row must be a JSON object.")
     return _make_row(where, item.items())
@@ -187,7 +187,7 @@ def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
 def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:
     """Read the rows below the header. Empty rows, repeated headers and empty cells are left out."""
     lines = io.StringIO(text).readlines()
-    header_index, separator = _find_header(name, lines, required)
+    header_index, separator = find_header(name, lines, required)
     reader = csv.reader(lines[header_index:], delimiter=separator, skipinitialspace=True, strict=True)
 
     where = f"{name}, line {header_index + 1}"
@@ -200,12 +200,16 @@ def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:
             if cells is None:
                 return
 
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
-            if row := _row_under(header, where, cells):
+            if row := csv_row(header, where, cells, separator):
                 yield row
     except csv.Error as error:
         raise RefusalError(f"{where}: not valid CSV ({error}). Check its quotation marks.") from error
+
+
+def csv_row(header: list[str], where: str, cells: Sequence[str], separator: str) -> Row | None:
+    if any(cell.strip() for cell in cells[len(header) :]):
+        raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
+    return _row_under(header, where, cells)
 
 
 def _row_under(header: list[str], where: str, cells: Sequence[str]) -> Row | None:
@@ -223,18 +227,18 @@ def _split_line(line: str, separator: str) -> list[str]:
 def _widest_line(lines: Sequence[str]) -> list[str]:
     """Guess a header: the first of the top lines with the most cells that could be the names of columns."""
     candidates: list[list[str]] = [[]]
-    for line in lines[:_LINES_ABOVE_HEADER]:
+    for line in lines[:LINES_ABOVE_HEADER]:
         for separator in _SEPARATORS:
             candidates.append([cell for cell in _split_line(line, separator) if re.fullmatch(r"[^\W\d]\w*", cell)])
     return max(candidates, key=len)
 
 
-def _find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
+def find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
     """Return the index of the header's line, and its separator. Without a header, name the line that comes nearest."""
     wanted = set(required)
     nearest_columns: list[str] = []
     nearest_line = 0
-    for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+    for index, line in enumerate(lines[:LINES_ABOVE_HEADER]):
         for separator in _SEPARATORS:
             columns = _split_line(line, separator)
             if wanted <= set(columns):
