@@ -13,6 +13,9 @@ from benchmarks.protocols.checklists import MAX_ITEMS, ChecklistItem, item_as_li
 from benchmarks.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
 
 MAX_TEXT = 4000
+#: The columns that name the model which proposed a case, and the person who accepted it.
+PROPOSED_BY = "proposed_by"
+REVIEWED_BY = "reviewed_by"
 #: The columns that any case can have. Every other column goes into its `extras`.
 OWN_COLUMNS = (
     *("id", "category", "instruction", "source", "language", "group", "subcategory"),

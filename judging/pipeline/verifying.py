@@ -1,0 +1,95 @@
+"""Checking that an edit happened, first by its pixels and then with a model, which also describes it anew."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.hashing import digest
+from benchmarks.media.similarity import is_blank, sketch
+from judging.backends.base import Failed, Medium
+from judging.backends.forms import Answers, Blank, Form
+from judging.pipeline.model import sentence
+
+#: By the side that both pictures are reduced to, how far a copy may differ in brightness and in two colour channels.
+#: JPEG blurs colour far more than brightness. The coarse size finds a faint change of tone. Both were chosen on
+#: PICABench's pictures, to lie above what compression and resizing did to them.
+COPY_LIMITS = {64: (16, 40, 40), 16: (6, 6, 6)}
+
+IS_CHANGED = Blank(
+    "is_changed",
+    "Was anything really edited between the two pictures, beyond size, noise or compression?",
+    is_yes_or_no=True,
+)
+_CAPTIONS = (
+    Blank("source_caption", "Describe the first picture in one short sentence."),
+    Blank("output_caption", "Describe the second picture in one short sentence."),
+)
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+
+
+@dataclass(frozen=True)
+class Verification:
+    is_changed: bool
+    #: The instruction that was really carried out. It is empty if nothing changed.
+    recaption: str
+    source_caption: str
+    output_caption: str
+
+
+def pixel_fault(source: Image.Image, output: Image.Image) -> str:
+    """Return "copy" or "blank" for an output that no model need look at, and otherwise an empty text."""
+    if _is_copy(source, output):
+        return "copy"
+    return "blank" if is_blank(sketch([output])) else ""
+
+
+def _is_copy(source: Image.Image, output: Image.Image) -> bool:
+    pictures = [source, output]
+    for side, limits in COPY_LIMITS.items():
+        pictures = [picture.resize((side, side), Image.Resampling.BILINEAR) for picture in pictures]
+        before, after = (np.asarray(picture.convert("YCbCr"), int) for picture in pictures)
+        if (np.abs(after - before) > limits).any():
+            return False
+    return True
+
+
+def recaption_blank(instruction: str) -> Blank:
+    return Blank(
+        "recaption",
+        f"The editor was told: {instruction}\n"
+        "It may have done something else. Write the one command that turns the first picture into the second.",
+    )
+
+
+def verification_form(source: Medium, output: Medium, instruction: str, *, with_difference: bool = False) -> Form:
+    opening = "The first picture is an original. The second is what an image editor made of it."
+    closing = "Go by the pictures, and not by what the editor was told. If nothing changed, leave the recaption empty."
+    pictures = (source, _at_size_of(source, output) if with_difference else output)
+    return Form(pictures, opening, (*_CAPTIONS, IS_CHANGED, recaption_blank(instruction)), closing, with_difference)
+
+
+def _at_size_of(source: Medium, output: Medium) -> Medium:
+    """Features can be subtracted only if both pictures have as many."""
+
+    def load() -> Image.Image:
+        return output.load().resize(source.load().size, Image.Resampling.BICUBIC)
+
+    return Medium(digest([output.sha256, source.sha256]), load)
+
+
+def read_verification(answers: Answers | Failed) -> Verification | Failed:
+    """A reply must say plainly whether there is an edit, and describe one that it finds."""
+    if isinstance(answers, Failed):
+        return answers
+
+    is_changed = _YES_OR_NO.get(str(answers.get("is_changed")).strip().lower())
+    if is_changed is None:
+        return Failed("The reply does not say whether anything changed.")
+
+    recaption = sentence(answers.get("recaption")) if is_changed else ""
+    if is_changed and not recaption:
+        return Failed("The reply finds an edit, and does not describe it.")
+
+    source_caption, output_caption = (sentence(answers.get(blank.key)) for blank in _CAPTIONS)
+    return Verification(is_changed, recaption, source_caption, output_caption)

@@ -1,0 +1,156 @@
+import io
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.unicbench import SUBTASKS
+from judging.backends.base import Failed
+from judging.pipeline.cropping import USUAL_SHAPES, cropped, loss
+from judging.pipeline.likeness import SeenPictures, likeness_of
+from judging.pipeline.misdescribing import misdescribe
+from judging.pipeline.proposing import Balance
+from judging.pipeline.taxonomy import UNICBENCH, read_taxonomy
+from judging.pipeline.verifying import pixel_fault, read_verification
+from tests.support.files import encoded, shared
+from tests.support.scripted_pipeline import photo
+
+SIDES = st.integers(20, 300)
+
+
+def test_the_usual_taxonomy_has_unicbenchs_folders():
+    assert tuple(subtask.key for subtask in UNICBENCH) == SUBTASKS
+
+
+def test_a_taxonomy_is_a_table_or_a_list_and_can_name_known_subtasks(tmp_path):
+    (tmp_path / "kinds.txt").write_text("Relight: change the light\r\n\r\nsubject removal\r\n", "utf-16")
+    (tmp_path / "kinds.csv").write_text("Name;Description\nRelight;change the light\nSubject_Removal;\n")
+    relight, removal = read_taxonomy(tmp_path / "kinds.txt")
+    assert (relight.description, removal) == ("change the light", UNICBENCH[1])
+    assert read_taxonomy(tmp_path / "kinds.csv") == (relight, removal)
+
+    (tmp_path / "kinds.json").write_text('{"Relight": "change the light", "Subject Removal": null}')
+    assert read_taxonomy(tmp_path / "kinds.json") == (relight, removal)
+    (tmp_path / "kinds.yaml").write_text("Light: [Dim, {name: Warm, start: Tint}]\nShape:\n  Bend: bend it\n")
+    assert [(one.group, one.name) for one in read_taxonomy(tmp_path / "kinds.yaml")] == [
+        ("Light", "Dim"),
+        ("Light", "Warm"),
+        ("Shape", "Bend"),
+    ]
+
+    (tmp_path / "kinds.txt").write_text("Add\nadd")
+    with pytest.raises(RefusalError, match="line 2: the sub-task 'add' is listed twice"):
+        read_taxonomy(tmp_path / "kinds.txt")
+
+
+@given(SIDES, SIDES, st.sampled_from(USUAL_SHAPES))
+def test_a_crop_has_the_shape_and_keeps_four_fifths(width, height, shape):
+    centre = cropped(Image.new("RGB", (width, height)), [shape], 1024)
+    kept = min(width / height * shape[1] / shape[0], height / width * shape[0] / shape[1])
+    if centre is None:
+        assert kept < 0.8 + 1e-9
+    else:
+        assert kept > 0.8 - 1e-9
+        assert centre.width == width or centre.height == height
+        assert loss(centre.size, shape) <= 0.5 / min(centre.size) + 1e-9
+
+
+def test_the_centre_is_kept_and_a_loss_of_exactly_a_fifth_is_allowed():
+    picture = photo(1, (100, 80))
+    assert cropped(picture, [(1, 1)], 1024).tobytes() == picture.crop((10, 0, 90, 80)).tobytes()
+    assert cropped(photo(1, (101, 80)), [(1, 1)], 1024) is None
+
+
+@given(st.integers(1, 60), st.integers(3, 7), st.none() | st.integers(1, 5))
+def test_subtasks_stay_within_one_of_each_other_and_within_the_quota(pictures, count, quota):
+    balance = Balance(UNICBENCH, quota)
+    offered = Counter(subtask for _ in range(pictures) for subtask in balance.offer(count))
+    counts = [offered[subtask] for subtask in UNICBENCH]
+    assert max(counts) - min(counts) <= 1
+    assert sum(counts) == min(pictures * count, 22 * (quota or 1000))
+
+
+def test_a_subtask_that_never_fits_does_not_take_every_pictures_place():
+    balance = Balance(UNICBENCH, None)
+    times_offered = 0
+    for _ in range(100):
+        if UNICBENCH[5] in balance.offer(3):
+            times_offered += 1
+            balance.give_back([UNICBENCH[5].key])
+    assert 14 < times_offered < 30
+
+
+def test_a_smaller_copy_is_a_duplicate_and_another_colour_is_not():
+    grey = photo(1).convert("L")
+    red, blue = (ImageOps.colorize(grey, colour, "white") for colour in ("red", "blue"))
+    seen = SeenPictures()
+    assert [seen.twin_or_add(str(seed), likeness_of(photo(seed))) for seed in range(2, 100)] == [None] * 98
+    assert [seen.twin_or_add(name, likeness_of(one)) for name, one in (("red", red), ("blue", blue))] == [None, None]
+    assert seen.twin_or_add("small", likeness_of(red.resize((48, 36)))) == "red"
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {},
+        {"is_changed": "maybe", "recaption": "Add a hat."},
+        {"is_changed": 1, "recaption": "Add a hat."},
+        {"is_changed": [True], "recaption": "Add a hat."},
+        *({"is_changed": True, "recaption": bad} for bad in (None, " ", "N/A", "...", ["Add."], "a\0", "long " * 300)),
+    ],
+)
+def test_a_bad_reply_is_a_failure(answers):
+    assert isinstance(read_verification(answers), Failed)
+
+
+def test_the_word_false_is_no_edit():
+    verification = read_verification({"is_changed": "False", "recaption": "Add a hat."})
+    assert (verification.is_changed, verification.recaption) == (False, "")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("Add a hat.", "Remove the hat."),
+        ("remove the bike", "add a bike"),
+        ("Change the scooter into a skateboard.", "Change the skateboard into a scooter."),
+        ("Move it left.", "Move it right."),
+        ("Redraw the leftovers.", None),
+    ],
+)
+def test_a_wrong_instruction_has_another_action_or_attribute(right, wrong):
+    assert misdescribe(right, random.Random(0)) == wrong
+
+
+def copies_of(source):
+    width, height = source.size
+    yield from (Image.open(io.BytesIO(encoded(source, kind, quality=75))) for kind in ("JPEG", "WEBP"))
+    yield source.resize((2 * width, 2 * height), Image.Resampling.LANCZOS)
+    yield Image.open(io.BytesIO(encoded(source.resize((width // 2, height // 2)), "JPEG", quality=75)))
+
+
+def test_a_faint_change_of_tone_and_a_small_mark_are_no_copies():
+    source = photo(1, (512, 384))
+    warmer = Image.blend(source, Image.new("RGB", source.size, "orange"), 0.08)
+    marked = source.copy()
+    marked.paste(ImageOps.invert(source.crop((0, 0, 12, 12))), (0, 0))
+    assert [pixel_fault(source, output) for output in (warmer, marked, *copies_of(source))] == ["", ""] + ["copy"] * 4
+
+
+@pytest.mark.slow
+def test_the_pixel_check_rejects_copies_and_passes_magicbrushs_edits():
+    folder = shared("data/magicbrush")
+    passed_edits = []
+    rejected_copies = []
+    for path in sorted(folder.glob("outputs/*/images/*/*")):
+        source = Image.open(folder / "source" / f"{path.stem}.jpg").convert("RGB")
+        passed_edits.append(not pixel_fault(source, Image.open(path).convert("RGB")))
+        rejected_copies += [pixel_fault(source, copy) == "copy" for copy in copies_of(source)]
+
+    assert len(passed_edits) > 300
+    assert sum(passed_edits) >= 0.9 * len(passed_edits)
+    assert sum(rejected_copies) >= 0.98 * len(rejected_copies)
