@@ -11,6 +11,9 @@ from judging.backends.base import JudgeSpec, Options
 from judging.backends.students import HASH_START, Student
 from judging.distill.examples import Example
 
+#: The base model that an adapter is trained on, unless another is named.
+SMALL_BASE = "HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
+
 
 @dataclass(frozen=True)
 class TrainingTask:

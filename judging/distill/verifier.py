@@ -1,0 +1,229 @@
+"""Training a verifier as a LoRA adapter: first supervised, and then by preference (DPO).
+
+TRL's trainers take pictures, and this prompt also holds the difference of their features. So the two losses are
+written here, on PEFT and the judge's own decoder. Each picture then passes the frozen vision tower only once.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch.nn import functional
+
+from benchmarks.hashing import digest
+from judging.backends.base import Medium, Options, Progress
+from judging.backends.vlm.encoding import Encoder
+from judging.backends.vlm.engine import Engine
+from judging.backends.vlm.loading import load_model
+from judging.backends.vlm.tree import Node
+from judging.backends.vlm.writing import FormPrompt, end_tokens
+from judging.backends.weights import HubWeights, locate
+from judging.distill.lora import CHECKPOINT_STEPS, RANK, TARGETS
+from judging.distill.verifier_examples import Lesson
+from judging.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
+from judging.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
+from judging.prompts.sizing import Blocks, Sizing, Square, Stills
+
+SUPERVISED_RATE = 5e-4
+PREFERENCE_RATE = 3e-4
+#: DPO's usual strength of the tie to the supervised model.
+BETA = 0.1
+KINDS = ("normal", "unchanged", "misdescribed")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What the model makes of one pair of pictures."""
+
+    #: The logits of "No" and "Yes" to whether anything changed.
+    no_and_yes: torch.Tensor
+    #: For each instruction that the editor was told, the log-probabilities of each answer's tokens.
+    answers: list[list[torch.Tensor]]
+
+    @property
+    def says_changed(self) -> bool:
+        return bool(self.no_and_yes[1] > self.no_and_yes[0])
+
+    def margins(self) -> torch.Tensor:
+        """For each told instruction, how much likelier the first answer is than the second, as a logarithm."""
+        return torch.stack([right.sum() - wrong.sum() for right, wrong in self.answers])
+
+    def is_changed_loss(self, is_changed: bool) -> torch.Tensor:
+        return -self.no_and_yes.log_softmax(0)[int(is_changed)]
+
+
+class _Verifier:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def accuracy(self, lesson: Lesson, *, with_difference: bool = True) -> dict[str, bool]:
+        """A real edit must be found, and the right instruction preferred, whichever of the two the editor was told."""
+        with torch.no_grad():
+            real = self._read(lesson, lesson.edit.output, _both(lesson), with_difference)
+            copy = self._read(lesson, lesson.copy, [], with_difference)
+
+        told_right, told_wrong = (bool(margin > 0) and real.says_changed for margin in real.margins())
+        return dict(zip(KINDS, (told_right, not copy.says_changed, told_wrong), strict=True))
+
+    def supervised_loss(self, lesson: Lesson) -> torch.Tensor:
+        real = self._read(lesson, lesson.edit.output, [lesson.edit.instruction])
+        copy = self._read(lesson, lesson.copy, [])
+        return real.is_changed_loss(True) + copy.is_changed_loss(False) - real.answers[0][0].mean()
+
+    def reference_margins(self, lesson: Lesson) -> list[float]:
+        with torch.no_grad():
+            return list(self._read(lesson, lesson.edit.output, _both(lesson)).margins().tolist())
+
+    def preference_loss(self, lesson: Lesson, reference: Sequence[float]) -> torch.Tensor:
+        """DPO, with the right instruction's own loss added, since DPO alone can make both answers unlikely."""
+        real = self._read(lesson, lesson.edit.output, _both(lesson))
+        margins = real.margins()
+        preference = -functional.logsigmoid(BETA * (margins - margins.new_tensor(reference))).mean()
+        return preference - torch.stack([right.mean() for right, _ in real.answers]).mean()
+
+    def _read(
+        self, lesson: Lesson, output: Medium, instructions: Sequence[str], with_difference: bool = True
+    ) -> _Reading:
+        """Compute, in one pass, whether anything changed, and each instruction as the answer after each was told."""
+        decoder = self._engine.decoder
+        form = verification_form(lesson.edit.source, output, "", with_difference=with_difference)
+        prompt = FormPrompt(self._engine, form, keep_features=True)
+        answers = [prompt.answer_tokens(instruction) for instruction in instructions]
+
+        reads = [(prompt.question(IS_CHANGED), 1)]
+        for told in instructions:
+            question = prompt.question(recaption_blank(told))
+            for tokens in answers:
+                reads += [(question, 1), (Node(decoder.embed(tokens), question), len(tokens))]
+
+        sizes = [1, *[len(tokens) + 1 for tokens in answers] * len(instructions)]
+        changed_logits, *answer_logits = decoder.logits(reads).split(sizes)  # type: ignore[no-untyped-call]
+
+        remaining_logits = iter(answer_logits)
+        by_told = [
+            [self._log_probabilities(next(remaining_logits), tokens) for tokens in answers] for _ in instructions
+        ]
+        return _Reading(changed_logits[0, prompt.no_and_yes()], by_told)
+
+    def _log_probabilities(self, logits: torch.Tensor, tokens: Sequence[int]) -> torch.Tensor:
+        targets = torch.tensor([*tokens, end_tokens(self._engine)[0]], device=logits.device)
+        return -functional.cross_entropy(logits, targets, reduction="none")
+
+
+def _both(lesson: Lesson) -> list[str]:
+    assert lesson.wrong_instruction is not None
+    return [lesson.edit.instruction, lesson.wrong_instruction]
+
+
+class _Run:
+    """Takes a model through named stages, with a checkpoint from which a killed run goes on."""
+
+    def __init__(self, model: Any, checkpoint: Path, progress: Progress) -> None:
+        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        self._checkpoint = checkpoint
+        self._progress = progress
+        self._optimiser = torch.optim.AdamW(self._weights.values())
+
+        #: By stage, what each of its steps has returned so far.
+        self._results: dict[str, list[Any]] = {}
+        if checkpoint.exists():
+            state = torch.load(checkpoint, weights_only=True)
+            model.load_state_dict(state["weights"], strict=False)
+            self._optimiser.load_state_dict(state["optimiser"])
+            self._results = state["results"]
+
+    def stage(self, name: str, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+        results = self._results.setdefault(name, [])
+        for step in steps[len(results) :]:
+            results.append(step())
+            if len(results) % CHECKPOINT_STEPS == 0 or len(results) == len(steps):
+                self._save()
+            self._progress(name, len(results), len(steps))
+        return results
+
+    def train(self, name: str, losses: Sequence[Callable[[], torch.Tensor]], rate: float) -> None:
+        """Take one step for each loss, at a rate that falls to nothing."""
+        rates = [rate * (1 - index / len(losses)) for index in range(len(losses))]
+        self.stage(name, [partial(self._descend, *pair) for pair in zip(losses, rates, strict=True)])
+
+    def _descend(self, compute_loss: Callable[[], torch.Tensor], rate: float) -> None:
+        self._optimiser.param_groups[0]["lr"] = rate
+        compute_loss().backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+    def _save(self) -> None:
+        partial_file = self._checkpoint.with_suffix(".part")
+        state = {"weights": self._weights, "optimiser": self._optimiser.state_dict(), "results": self._results}
+        torch.save(state, partial_file)
+        partial_file.replace(self._checkpoint)
+
+
+def train_verifier(
+    training: Sequence[Lesson],
+    held_out: Sequence[Lesson],
+    folder: Path,
+    *,
+    base: str,
+    steps: int,
+    seed: int,
+    options: Options,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Train for `steps` examples in each stage, write the verifier into `folder`, and return its report."""
+    weights = locate(options, "", base)
+    model, processor = load_model(weights.fetch(progress), None)
+    sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
+    verifier = _Verifier(Engine(model, Encoder(processor, sizing, Stills())))
+
+    torch.manual_seed(seed)
+    adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
+
+    # The lessons that serve both stages come first, so that a short run needs few pictures.
+    pairs = [lesson for lesson in training if lesson.wrong_instruction]
+    supervised = list(islice(cycle([*pairs, *(one for one in training if not one.wrong_instruction)]), steps))
+    preferred = list(islice(cycle(pairs), steps))
+
+    recipe = digest([weights.describe(), seed, [lesson.key for lesson in (*supervised, *preferred, *held_out)]])
+    folder.mkdir(parents=True, exist_ok=True)
+    checkpoint = folder / f"checkpoint-{recipe[:16]}.pt"
+    accuracy = _train_both_stages(_Run(model, checkpoint, progress), verifier, supervised, preferred, held_out)
+
+    base_name = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
+    report = {"base": base_name, "steps": steps, "held_out": len(held_out), "accuracy": accuracy}
+    settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False}
+
+    adapted.save_pretrained(folder / "adapter")
+    manifest = {"format": VERIFIER_FORMAT, "settings": settings, "report": report}
+    (folder / VERIFIER_MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+    checkpoint.unlink()
+    return report
+
+
+def _train_both_stages(
+    run: _Run, verifier: _Verifier, supervised: Sequence[Lesson], preferred: Sequence[Lesson], tests: Sequence[Lesson]
+) -> dict[str, dict[str, float]]:
+    def measure(name: str, *, with_difference: bool = True) -> dict[str, float]:
+        checks = [partial(verifier.accuracy, lesson, with_difference=with_difference) for lesson in tests]
+        outcomes = run.stage(f"Measuring {name}", checks)
+        return {kind: round(fmean(outcome[kind] for outcome in outcomes), 4) for kind in KINDS}
+
+    # The base model is measured as `verify` would ask it, and so without the difference that it has never seen.
+    accuracy = {"base": measure("the base model", with_difference=False)}
+
+    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in supervised], SUPERVISED_RATE)
+    accuracy["supervised"] = measure("after supervised training")
+
+    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in preferred])
+    losses = [partial(verifier.preference_loss, *pair) for pair in zip(preferred, references, strict=True)]
+    run.train("Preference training", losses, PREFERENCE_RATE)
+    accuracy["preference"] = measure("after preference training")
+    return accuracy
