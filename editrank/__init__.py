@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from editrank.library.evaluation import evaluate
     from editrank.library.judge import Judge
     from editrank.library.judge_sources import load_judge
+    from editrank.library.pipeline.proposing import propose
+    from editrank.library.pipeline.training import distill_verifier
+    from editrank.library.pipeline.verifying import verify
     from editrank.library.result import Result
     from editrank.library.rewards import reward_function
     from editrank.library.scores import Failed, Score
@@ -35,10 +38,13 @@ __all__ = [
     "RefusalError",
     "Result",
     "Score",
+    "distill_verifier",
     "evaluate",
     "load_benchmark",
     "load_judge",
+    "propose",
     "reward_function",
+    "verify",
 ]
 
 #: The module of `editrank.library` that defines each public name.
@@ -53,10 +59,13 @@ _MODULES = {
     "RefusalError": "errors",
     "Result": "result",
     "Score": "scores",
+    "distill_verifier": "pipeline.training",
     "evaluate": "evaluation",
     "load_benchmark": "benchmark_sources",
     "load_judge": "judge_sources",
+    "propose": "pipeline.proposing",
     "reward_function": "rewards",
+    "verify": "pipeline.verifying",
 }
 
 

@@ -170,6 +170,14 @@ class Benchmark:
         selected = self.select(*categories) if categories else self
         return selected if limit is None else selected.sample(limit)
 
+    def instruction_of(self, case: Case, slot: str) -> str:
+        """A case with two routes or several turns has an instruction for each of its outputs."""
+        if case.turns:
+            return case.turns[case.slots.index(slot)]
+
+        route_field = dict(self.protocol.routes).get(slot)
+        return str(case.fields[route_field.key]) if route_field else case.instruction
+
     def output_path(self, model: str, case: Case, slot: str, suffix: str) -> str:
         """Where one output lies in the upload layout."""
         language_folder = self.language if self.has_language_folder else ""

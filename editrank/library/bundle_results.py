@@ -42,6 +42,10 @@ class BundleEdits:
                 outputs = (case.source,) * len(case.slots)
                 self._edits[None, case] = Edit(case.instruction, case.fields, case.source, outputs, case.media)
 
+    def edit_of(self, model: str, case: Case) -> Edit | None:
+        """It is None unless the model has answered the case in full."""
+        return self._edits.get((model, case))
+
     def requests(self, judge: JudgeFacts) -> dict[OutputName, list[Request]]:
         return {name: edit.requests(judge.protocol) for name, edit in self._edits.items()}
 
@@ -63,7 +67,7 @@ class BundleEdits:
                 )
             return Result(model or BASELINE_NAME, self._benchmark, judge, cases)
 
-        results = [result_of(model.name, self._problems_of(model)) for model in self._report.models]
+        results = [result_of(model.name, self.problems_of(model)) for model in self._report.models]
         return results, result_of(None, {}) if self._has_baseline else None
 
     def _add_model(self, model: ModelReport) -> None:
@@ -87,7 +91,7 @@ class BundleEdits:
             self._edits[model.name, case] = Edit(case.instruction, case.fields, case.source, tuple(outputs), case.media)
             self._paths[model.name, case] = matches[0].path
 
-    def _problems_of(self, model: ModelReport) -> dict[Case, str]:
+    def problems_of(self, model: ModelReport) -> dict[Case, str]:
         notes: dict[Case, list[str]] = defaultdict(list)
         for problem in model.problems:
             if problem.target:

@@ -99,7 +99,7 @@ class OutputFolder:
             try:
                 if source is None:
                     raise LookupError("the turn before has no output")
-                returned = edit(source, self._instruction(case, slot), **further_inputs)
+                returned = edit(source, self.benchmark.instruction_of(case, slot), **further_inputs)
                 output = as_media(returned, "What the model returned", self.benchmark.protocol.medium)
                 output.load()
                 content = output.content()
@@ -135,14 +135,6 @@ class OutputFolder:
         path = scratch / f"source.{suffix_of(content[:HEAD_BYTES]) or Kind.VIDEO.suffix}"
         path.write_bytes(content)
         return path
-
-    def _instruction(self, case: Case, slot: str) -> str:
-        """A case with two routes or several turns has an instruction for each of its outputs."""
-        if case.turns:
-            return case.turns[case.slots.index(slot)]
-
-        route_field = dict(self.benchmark.protocol.routes).get(slot)
-        return str(case.fields[route_field.key]) if route_field else case.instruction
 
     def _take_over(self, overwrite: bool) -> None:
         """Go on from an earlier run only if it had the same cases and settings, so that two runs are never mixed."""

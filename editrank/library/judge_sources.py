@@ -40,7 +40,7 @@ def load_judge(
 
         return RemoteJudge(name, token, wanted_protocol)
 
-    options = _options(device, batch_size, settings or {})
+    options = judge_options(device, batch_size, settings or {})
     kind = backends.get_judge(name, options)
     chosen_protocol = wanted_protocol or backends.usual_protocol(kind)
     backends.check_serves(name, chosen_protocol, options)
@@ -55,7 +55,7 @@ def load_judge(
 def load_judge_for(name: str, protocol: Protocol) -> Judge:
     """Load a judge under this protocol if it can take that, and otherwise under its own."""
     if isinstance(name, str) and not _is_address(name):
-        kind = backends.get_judge(name, _options(None, None, {}))
+        kind = backends.get_judge(name, judge_options(None, None, {}))
         if kind.serves(protocol):
             return load_judge(name, protocol)
     return load_judge(name)
@@ -65,7 +65,7 @@ def _is_address(name: str) -> bool:
     return name.startswith(("http://", "https://"))
 
 
-def _options(device: object, batch_size: int | None, settings: Mapping[str, object]) -> Options:
+def judge_options(device: object, batch_size: int | None, settings: Mapping[str, object]) -> Options:
     values = {key: value for key, value in os.environ.items() if key.startswith(("EDITRANK_", "OPENAI_")) and value}
     values |= {key: str(value) for key, value in settings.items()}
 

@@ -43,7 +43,7 @@ class _Example:
 
 def write_report(path: Path, ranking: Ranking) -> Path:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"score": format_score, "picture": _data_address}
+    environment.filters |= {"score": format_score, "picture": data_address}
     template = environment.from_string(files("editrank.library").joinpath("report.html").read_text("utf-8"))
 
     page = template.render(_context(ranking))
@@ -107,7 +107,7 @@ def _most_different(results: Sequence[Result], metric: str) -> list[_Example]:
     return examples
 
 
-def _data_address(media: Media) -> str:
+def data_address(media: Media) -> str:
     """A small JPEG of a picture, or of a video's first frame, as an address that holds its bytes."""
     picture = media.load()
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.LANCZOS)

@@ -1,0 +1,1 @@
+"""The public functions that make cases and training data, on top of `judging.pipeline`."""

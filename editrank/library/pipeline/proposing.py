@@ -1,0 +1,67 @@
+"""`propose` turns a folder of pictures into a benchmark folder."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.languages import DEFAULT_LANGUAGE
+from benchmarks.protocols.fields import clean_text
+from editrank.library.errors import InputError
+from editrank.library.pipeline.models import model_named
+from editrank.library.progress import stage_bars
+from judging.pipeline import proposing
+from judging.pipeline.cropping import USUAL_SHAPES, parse_shape
+from judging.pipeline.model import Model
+from judging.pipeline.proposal_run import LONGEST_SIDE, Plan, carry_out, language_codes
+from judging.pipeline.proposed_cases import Proposals
+from judging.pipeline.taxonomy import UNICBENCH, Subtask, read_taxonomy, taxonomy_from_outline
+from judging.pipeline.work import Shard
+
+Taxonomy = str | os.PathLike[str] | Sequence[str] | Mapping[str, str]
+
+
+def propose(
+    pictures: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    model: str | Model | None = None,
+    *,
+    instruction: str | None = None,
+    taxonomy: Taxonomy | None = None,
+    languages: Sequence[str] = (DEFAULT_LANGUAGE,),
+    per_picture: int = proposing.USUAL,
+    quota: int | None = None,
+    shapes: Sequence[str] = (),
+    longest_side: int = LONGEST_SIDE,
+    shard: str = "0/1",
+    settings: Mapping[str, object] | None = None,
+    progress: bool = True,
+) -> Proposals:
+    """Have a model propose editing instructions for a folder of pictures, and write a benchmark folder to `out`.
+
+    `model` is named as a judge is. With `instruction` instead, every picture gets that one. `taxonomy` is a file, a
+    list of sub-tasks, or their descriptions by name. `quota` is the most cases of one sub-task, and `shapes` are those
+    that the editor takes, such as "1:1". Call it again to go on after an interruption.
+    """
+    if (model is None) == (instruction is None):
+        raise InputError("Give either a model that proposes instructions, or one instruction for every picture.")
+
+    with stage_bars(progress) as show:
+        plan = Plan(
+            model=None if model is None else model_named(model, settings, show),
+            instruction=clean_text("instruction", instruction or ""),
+            taxonomy=_taxonomy(taxonomy),
+            languages=language_codes(languages),
+            per_picture=per_picture,
+            quota=quota,
+            shapes=tuple(map(parse_shape, [shapes] if isinstance(shapes, str) else shapes)) or USUAL_SHAPES,
+            longest_side=longest_side,
+        )
+        return carry_out(plan, Path(pictures).expanduser(), Path(out).expanduser(), Shard.parse(shard), show)
+
+
+def _taxonomy(taxonomy: Taxonomy | None) -> tuple[Subtask, ...]:
+    if taxonomy is None:
+        return UNICBENCH
+    if isinstance(taxonomy, str | os.PathLike):
+        return read_taxonomy(Path(taxonomy).expanduser())
+    return taxonomy_from_outline("The taxonomy", taxonomy)

@@ -1,0 +1,228 @@
+"""`verify` checks each triplet, and keeps those with a real edit as training data."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.hashing import digest
+from editrank.library import scores
+from editrank.library.benchmark import Benchmark
+from editrank.library.benchmark_sources import load_benchmark
+from editrank.library.errors import InputError, RefusalError
+from editrank.library.judge import Judge
+from editrank.library.judge_sources import load_judge
+from editrank.library.media import Media
+from editrank.library.pipeline.funnel import Verified
+from editrank.library.pipeline.models import model_named
+from editrank.library.pipeline.triplets import Triplet, open_triplets
+from editrank.library.pipeline.verified_files import WRITES, write_verified
+from editrank.library.progress import stage_bars
+from judging.backends.base import Failed, Progress
+from judging.pipeline import verifying
+from judging.pipeline.model import FailureCount, Model
+from judging.pipeline.work import Journal, Result, Shard, Work, batches
+
+_PIXEL_REASONS = {
+    "copy": "The output is a copy of its source, but for size and compression.",
+    "blank": "The output is a single colour.",
+}
+
+
+def verify(
+    outputs: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    model: str | Model,
+    *,
+    benchmark: Benchmark | str | os.PathLike[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    judge: Judge | str | None = None,
+    at_least: Mapping[str, float] | None = None,
+    shard: str = "0/1",
+    settings: Mapping[str, object] | None = None,
+    progress: bool = True,
+) -> Verified:
+    """Check edits with a model, and write `triplets.jsonl`, the kept triplets as Parquet, and a report to `out`.
+
+    `outputs` holds the outputs for `benchmark`. Without a benchmark it is a table with the columns `source`,
+    `instruction` and `output`, or with those that `columns` names. With a `judge`, a triplet must also reach the
+    scores in `at_least`, such as {"strict": 3}. Call it again to go on after an interruption, or to retry failures.
+    """
+    path = Path(outputs).expanduser()
+    folder = Path(out).expanduser()
+    if any(path.resolve().is_relative_to((folder / name).resolve()) for name in WRITES):
+        raise InputError(f"{path} would be replaced by the results. Choose another folder for them.")
+    if benchmark is not None and not isinstance(benchmark, Benchmark):
+        benchmark = load_benchmark(benchmark)
+
+    with stage_bars(progress) as show:
+        own_shard = Shard.parse(shard)
+        verifier = model_named(model, settings, show)
+        thresholds = _thresholds(judge, at_least or {})
+
+        with open_triplets(path, benchmark, columns or {}, show) as triplets:
+            scoring = [thresholds.judge.fingerprint, thresholds.lowest] if thresholds else None
+            work = Work(folder, "verify", [verifier.identity, scoring, path.name, columns], own_shard, WRITES)
+
+            with work.journal() as journal:
+                checker = _Checker(verifier, thresholds, journal)
+                work.write_results(checker.results(own_shard.share_of(triplets()), show))
+
+            with work.joining() as results:
+                if results is None:
+                    return Verified(folder, complete=False)
+                return write_verified(folder, triplets(), results, verifier.name, show)
+
+
+@dataclass(frozen=True)
+class _Thresholds:
+    judge: Judge
+    #: By "overall", "strict" or a dimension's key.
+    lowest: dict[str, float]
+
+    def shortfall(self, values: Mapping[str, float]) -> str:
+        """Name the first score that is too low. A dimension that the case was not asked for cannot be."""
+        for key, lowest in self.lowest.items():
+            if values.get(key, lowest) < lowest:
+                return f"{self.judge.name} gives {key} {values[key]:.2f}, which is below {lowest:g}."
+        return ""
+
+
+def _thresholds(judge: Judge | str | None, at_least: Mapping[str, float]) -> _Thresholds | None:
+    if judge is None and not at_least:
+        return None
+    if judge is None or not at_least:
+        raise InputError("A judge and its lowest scores go together, such as the judge lite with strict=3.")
+
+    loaded = load_judge(judge) if isinstance(judge, str) else judge
+    known_keys = ("overall", "strict", *loaded.protocol.keys)
+    for key in at_least:
+        if key not in known_keys:
+            raise InputError(f"{loaded.name} has no score '{key}'. It has: {', '.join(known_keys)}.")
+    return _Thresholds(loaded, {key: float(value) for key, value in at_least.items()})
+
+
+@dataclass
+class _Candidate:
+    """A triplet whose files could be opened, with its result so far."""
+
+    result: Result
+    source: Media
+    output: Media
+
+    def key(self, *more: object) -> str:
+        return digest([self.source.sha256, self.output.sha256, *more])
+
+
+class _Checker:
+    """Takes each triplet through the stages. A result is kept only if no stage has set its `lost_at`."""
+
+    def __init__(self, model: Model, thresholds: _Thresholds | None, journal: Journal) -> None:
+        self._model = model
+        self._thresholds = thresholds
+        self._journal = journal
+        self._failures = FailureCount(model)
+
+    def results(self, triplets: Iterable[Triplet], progress: Progress) -> Iterator[Result]:
+        done = 0
+        for batch in batches(triplets, self._model.batch_size):
+            results = [_new_result(triplet) for triplet in batch]
+            looked_at = [self._look(triplet, result) for triplet, result in zip(batch, results, strict=True)]
+            candidates = [candidate for candidate in looked_at if candidate]
+
+            self._ask_model(_still_in(candidates))
+            if self._thresholds:
+                self._ask_judge(self._thresholds, _still_in(candidates))
+
+            for result in results:
+                yield result | {"kept": result["is_changed"] is True and not result["lost_at"]}
+            done += len(batch)
+            progress("Verifying", done, 0)
+
+    def _look(self, triplet: Triplet, result: Result) -> _Candidate | None:
+        """Read the pictures, and apply the pixel check."""
+        try:
+            candidate = _Candidate(result, *triplet.read())
+            key = candidate.key(verifying.COPY_LIMITS)
+            fault = self._journal.get(key)
+            if fault is None:
+                fault = verifying.pixel_fault(candidate.source.load(), candidate.output.load())
+                self._journal.put(key, fault)
+        except RefusalError as error:
+            result |= {"lost_at": "unreadable", "reason": str(error)}
+            return None
+
+        result["pictures"] = candidate.key()[:16]
+        if fault:
+            result |= {"lost_at": fault, "reason": _PIXEL_REASONS[fault], "is_changed": fault != "copy"}
+        return candidate
+
+    def _ask_model(self, candidates: Sequence[_Candidate]) -> None:
+        model = self._model
+        waiting = []
+        for candidate in candidates:
+            key = candidate.key(model.identity, candidate.result["instruction"])
+            if stored := self._journal.get(key):
+                _apply_verification(candidate.result, stored)
+            else:
+                waiting.append((key, candidate))
+        if not waiting:
+            return
+
+        forms = [
+            verifying.verification_form(
+                one.source, one.output, one.result["instruction"], with_difference=model.reads_difference
+            )
+            for _, one in waiting
+        ]
+        verifications = [verifying.read_verification(reply) for reply in model.fill(forms)]
+
+        for (key, candidate), verification in zip(waiting, verifications, strict=True):
+            if isinstance(verification, Failed):
+                candidate.result |= {"lost_at": "failed", "reason": verification.reason}
+            else:
+                self._journal.put(key, asdict(verification))
+                _apply_verification(candidate.result, asdict(verification))
+        for verification in verifications:
+            self._failures.note(verification)
+
+    def _ask_judge(self, thresholds: _Thresholds, candidates: Sequence[_Candidate]) -> None:
+        """The judge gets the recaption, since that is what a model would be trained on."""
+        keys = [one.key(thresholds.judge.fingerprint, one.result["recaption"]) for one in candidates]
+        waiting = [(key, one) for key, one in zip(keys, candidates, strict=True) if self._journal.get(key) is None]
+
+        edits = [(one.source, one.output, one.result["recaption"]) for _, one in waiting]
+        judged = thresholds.judge.score_many(edits, on_failure="mark") if edits else []
+        for (key, candidate), score in zip(waiting, judged, strict=True):
+            if isinstance(score, scores.Failed):
+                candidate.result |= {"lost_at": "failed", "reason": score.reason}
+            else:
+                self._journal.put(key, {"overall": score.overall, "strict": score.strict, **score.dimensions})
+
+        for key, candidate in zip(keys, candidates, strict=True):
+            values = self._journal.get(key) or {}
+            candidate.result["scores"] = values
+            if shortfall := thresholds.shortfall(values):
+                candidate.result |= {"lost_at": "low_score", "reason": shortfall}
+
+
+def _new_result(triplet: Triplet) -> Result:
+    result: dict[str, Any] = {
+        "id": triplet.id,
+        "model": triplet.model,
+        "category": triplet.category,
+        "path": triplet.path,
+    }
+    result |= {"is_changed": None, "kept": False, "lost_at": "", "reason": ""}
+    return result | {"instruction": triplet.instruction, "recaption": "", "source_caption": "", "output_caption": ""}
+
+
+def _still_in(candidates: Iterable[_Candidate]) -> list[_Candidate]:
+    return [candidate for candidate in candidates if not candidate.result["lost_at"]]
+
+
+def _apply_verification(result: Result, verification: Mapping[str, object]) -> None:
+    result |= verification
+    if not verification["is_changed"]:
+        result |= {"lost_at": "unchanged", "reason": "The verifier finds no real edit."}

@@ -1,0 +1,159 @@
+import json
+
+import datasets
+import pytest
+from PIL import Image
+
+import editrank
+from benchmarks.importers import streaming
+from editrank.library.pipeline import parquet_shards
+from tests.support.endpoint import Endpoint, completion, pictures_of
+from tests.support.fake_judge import overall
+from tests.support.files import encoded, picture, unpacked, zipped
+from tests.support.rich_cases import TURNS, rich_outputs, write_rich
+from tests.support.scripted_pipeline import Scripted, photo, reply, rows_in, write_triplets
+
+
+@pytest.fixture
+def scripted():
+    return Scripted()
+
+
+@pytest.mark.parametrize("detected_bytes", [0, 10**6], ids=["streamed", "whole"])
+def test_each_row_is_kept_or_has_its_reason(scripted, tmp_path, monkeypatch, detected_bytes):
+    monkeypatch.setattr(streaming, "DETECTED_BYTES", detected_bytes)
+    table = write_triplets(tmp_path, ["<b>Café", "nothing", "garble", "Copy", "Blank", "Broken", "Gone", ""])
+    (tmp_path / "3-edit.png").write_bytes(encoded(photo(3, (192, 144)), "JPEG"))
+    (tmp_path / "4-edit.png").write_bytes(encoded(Image.new("RGB", (96, 72))))
+    (tmp_path / "5-edit.png").write_bytes(b"text")
+    (tmp_path / "6.png").unlink()
+    with table.open("a") as file:
+        file.write("8,0.png,0-edit.png,One, two\n9,0.png,1-edit.png,Last\n")
+
+    verified = editrank.verify(table, tmp_path / "out", scripted.model)
+
+    rows = rows_in(tmp_path / "out/triplets.jsonl")
+    assert [(row["is_changed"], row["kept"], row["lost_at"]) for row in rows] == [
+        (True, True, ""),
+        (False, False, "unchanged"),
+        (None, False, "failed"),
+        (False, False, "copy"),
+        (True, False, "blank"),
+        *[(None, False, "unreadable")] * 4,
+        (True, True, ""),
+    ]
+    assert (rows[0]["id"], rows[0]["instruction"], rows[0]["recaption"]) == ("0000", "<b>Café", "Repaint it.")
+    assert rows[6]["reason"] == "triplets.csv, line 8: 6.png is not there."
+    assert "line 10: more cells than columns" in rows[8]["reason"]
+    assert (verified.total, verified.kept, verified.failed, scripted.asked) == (10, 2, 1, 4)
+
+    report = (tmp_path / "out/report.html").read_text()
+    assert "2 of 10 triplets were kept" in report
+    assert "&lt;b&gt;Café" in report
+
+
+def test_a_bad_json_line_is_skipped_and_columns_can_be_mapped(scripted, tmp_path):
+    write_triplets(tmp_path, ["Do."])
+    row = json.dumps({"before": "0.png", "output": str(tmp_path / "0-edit.png"), "prompt": "Do."})
+    (tmp_path / "own.jsonl").write_text(f"{{oops\n[1]\n\n{row}\n")
+
+    columns = {"source": "before", "instruction": "prompt"}
+    editrank.verify(tmp_path / "own.jsonl", tmp_path / "out", scripted.model, columns=columns)
+    assert [row["reason"] for row in rows_in(tmp_path / "out/triplets.jsonl")] == [
+        "own.jsonl, line 1: not valid JSON.",
+        "own.jsonl, line 2: a row must be a JSON object.",
+        "",
+    ]
+
+
+def test_datasets_opens_the_kept_triplets_and_they_can_be_verified_again(scripted, tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_shards, "_GROUP_ROWS", 1)
+    monkeypatch.setattr(parquet_shards, "FILE_ROWS", 2)
+    out = editrank.verify(write_triplets(tmp_path, ["A", "nothing", "B", "C"]), tmp_path / "out", scripted.model).folder
+
+    first_file, _ = sorted((out / "data").iterdir())
+    monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
+    data = datasets.load_dataset(str(out), split="train", cache_dir=str(tmp_path / "cache"))
+    assert list(data["instruction"]) == ["A", "B", "C"]
+    assert data[1]["source"].tobytes() == photo(2).tobytes()
+    assert editrank.verify(first_file, tmp_path / "again", scripted.model).kept == 2
+    with pytest.raises(editrank.InputError, match="would be replaced"):
+        editrank.verify(first_file, out, scripted.model)
+
+
+def test_a_killed_run_asks_only_for_the_rest_and_a_new_output_is_verified_anew(scripted, tmp_path):
+    table = write_triplets(tmp_path, ["Do."] * 6)
+
+    def kill(form):
+        if scripted.asked == 4:
+            raise KeyboardInterrupt
+
+    scripted.meddle = kill
+    with pytest.raises(KeyboardInterrupt):
+        editrank.verify(table, tmp_path / "out", scripted.model)
+    scripted.meddle = lambda form: None
+    assert (editrank.verify(table, tmp_path / "out", scripted.model).kept, scripted.asked) == (6, 6)
+
+    (tmp_path / "0-edit.png").write_bytes(encoded(photo("new")))
+    assert (editrank.verify(table, tmp_path / "out", scripted.model).kept, scripted.asked) == (6, 7)
+
+
+def test_shards_give_what_one_run_gives_and_a_stale_one_is_noticed(tmp_path):
+    table = write_triplets(tmp_path, ["Do.", "nothing", "garble"] * 3 + ["Last."])
+    model = Scripted(batch_size=3).model
+    editrank.verify(table, tmp_path / "whole", model)
+
+    done = [editrank.verify(table, tmp_path / "out", model, shard=f"{index}/3").complete for index in (2, 0, 1)]
+    assert done == [False, False, True]
+    assert rows_in(tmp_path / "out/triplets.jsonl") == rows_in(tmp_path / "whole/triplets.jsonl")
+
+    (tmp_path / "0-edit.png").write_bytes((tmp_path / "0.png").read_bytes())
+    with pytest.raises(editrank.RefusalError, match="The input has changed"):
+        editrank.verify(table, tmp_path / "out", model, shard="1/3")
+
+
+def test_a_benchmarks_turns_are_triplets_and_a_judge_can_set_a_threshold(scripted, judge, tmp_path):
+    benchmark = write_rich(tmp_path / "rich", [TURNS], protocol=None)
+    files = {name: content for name, content in rich_outputs().items() if "memory" in name}
+    files |= {name.replace("Alpha", "Beta"): b"text" for name in files}
+    (tmp_path / "outputs.zip").write_bytes(zipped(files))
+    sources = []
+    scripted.meddle = lambda form: sources.append(form.pictures[0].content())
+
+    options = {"benchmark": benchmark, "judge": judge, "at_least": {"overall": overall(5)}}
+    editrank.verify(tmp_path / "outputs.zip", tmp_path / "out", scripted.model, **options)
+
+    rows = rows_in(tmp_path / "out/triplets.jsonl")
+    assert [(row["model"], row["id"], row["instruction"], row["lost_at"]) for row in rows] == [
+        ("Alpha", "1_turn1", "Add a hat.", "low_score"),
+        ("Alpha", "1_turn2", "Make it red.", ""),
+        ("Beta", "1_turn1", "Add a hat.", "unreadable"),
+        ("Beta", "1_turn2", "Make it red.", "unreadable"),
+    ]
+    assert sources == [picture(seed="1.png"), files["outputs/Alpha/images/memory/1_turn1.png"]]
+    assert (rows[1]["scores"]["overall"], rows[1]["path"]) == (overall(5), "outputs/Alpha/images/memory/1_turn2.png")
+
+
+def test_an_endpoint_verifies_within_its_cap_and_a_broken_one_stops_the_run(tmp_path):
+    table = write_triplets(tmp_path, ["Do."] * 24)
+    with Endpoint() as server:
+        settings = {"EDITRANK_ENDPOINT_MODEL": "m", "EDITRANK_ENDPOINT_URL": server.url}
+        settings["EDITRANK_ENDPOINT_CONCURRENCY"] = 2
+
+        server.answer = lambda body: completion("Yes, it is changed.")
+        with pytest.raises(editrank.RefusalError, match=r"failed 20 times in a row\. The reply is no JSON"):
+            editrank.verify(table, tmp_path / "out", "endpoint", settings=settings)
+
+        server.answer = reply
+        capped = settings | {"EDITRANK_ENDPOINT_CAP_TOKENS": 4000}
+        with pytest.raises(editrank.RefusalError, match="cap is reached"):
+            editrank.verify(table, tmp_path / "out", "endpoint", settings=capped)
+        assert editrank.verify(table, tmp_path / "out", "endpoint", settings=settings).kept == 24
+
+    assert len(server.seen) == 20 + 24
+    assert len(pictures_of(server.seen[-1])) == 2
+
+
+def test_a_folder_with_someones_readme_is_refused(scripted, tmp_path):
+    with pytest.raises(editrank.RefusalError, match=r"already holds README\.md"):
+        editrank.verify(write_triplets(tmp_path, ["Do."]), unpacked(tmp_path, {"README.md": b"Mine"}), scripted.model)
