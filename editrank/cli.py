@@ -14,7 +14,7 @@ from django.core.management import execute_from_command_line, get_commands
 
 from editrank.library.folders import data_folder_path
 
-_STORE_NOTHING = ("run", "serve_judge", "submit", "validate")
+_STORE_NOTHING = ("propose", "run", "serve_judge", "submit", "validate", "verify")
 USAGE = """\
 usage: editrank COMMAND [options]
 
@@ -25,14 +25,16 @@ usage: editrank COMMAND [options]
   add_baselines      publish the outputs of many models at once, as run by the organiser
   add_user           make a user and print a token, for a script
   export_board       write a board as static pages, such as for GitHub Pages
+  propose            make a benchmark folder from plain pictures
   run                make a model's outputs for a benchmark
   validate           check an archive or folder of outputs against a benchmark
   score              judge an archive or folder of outputs and print the scores
   submit             check outputs, upload them to a site, and print their scores
+  verify             check edits with a model, and keep the real ones as training data
   serve_judge        offer one judge over HTTP, such as for a training run's reward
   agreement          measure how far a judge agrees with ratings
   check_judge        check a judge's readout, run the probes on it, and time it
-  distill            train a student judge from a teacher's scores
+  distill            train a student judge from a teacher's scores, or a verifier
   report_card        print what has been measured of a judge
   backup, restore    copy a running site into a folder, and fill an empty site from one
   worker             run one more worker, on any machine

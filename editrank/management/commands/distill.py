@@ -1,4 +1,4 @@
-"""`editrank distill`: train a student judge from a teacher's scores."""
+"""`editrank distill`: train a student judge from a teacher's scores, or a verifier from good edits."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,28 +10,28 @@ from django.core.management.base import CommandParser
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Protocol
 from editrank.library.progress import stage_bars
-from editrank.management import printing
+from editrank.management import printing, verifier_training
 from editrank.management.base import EditRankCommand, add_json_argument, positive
 from editrank.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 from judging.agreement.sets import RatedSet
-from judging.distill import Trainer
+from judging.distill import SMALL_BASE, Trainer
 from judging.distill.protocols import check_learnable
 from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
 
-SMALL_BASE = "HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
-
 
 class Command(EditRankCommand):
-    help = "Trains a student judge from a teacher's scores. Run it again to go on after an interruption."
+    help = "Trains a student judge, or a verifier. Run it again to go on after an interruption."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "kind", choices=["lite", "lora"], help="a head for lite's encoders, or an adapter for a vlm"
+            "kind",
+            choices=["lite", "lora", "verifier"],
+            help="a head for lite, an adapter for a vlm, or one for `verify`",
         )
         parser.add_argument(
-            "sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores in a benchmark folder"
+            "sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores, or good edits for a verifier"
         )
         parser.add_argument("--name", required=True, help="the student's name as a judge")
         parser.add_argument(
@@ -44,21 +44,36 @@ class Command(EditRankCommand):
         parser.add_argument(
             "--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it"
         )
-        parser.add_argument("--base", default=SMALL_BASE, help="lora: a hub name or folder (default: SmolVLM-256M)")
         parser.add_argument(
-            "--steps", type=positive, default=500, metavar="N", help="lora: examples to train on (default: 500)"
+            "--base", default=SMALL_BASE, help="not for lite: a hub name or folder (default: SmolVLM-256M)"
+        )
+        parser.add_argument(
+            "--steps", type=positive, default=500, metavar="N", help="not for lite: examples to train on (default: 500)"
         )
         parser.add_argument(
             "--held-out",
             type=positive,
             default=60,
             metavar="N",
-            help="outputs to test lora on, or cases to probe lite on",
+            help="outputs to test an adapter on, or cases to probe lite on",
         )
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
+        if options["kind"] == "verifier":
+            self._train_verifier(options)
+        else:
+            self._train_judge(options)
+
+    def _train_verifier(self, options: dict[str, Any]) -> None:
+        report = verifier_training.train(options)
+        if options["json"]:
+            self.print_json(report)
+        else:
+            self.stdout.write("\n".join(verifier_training.report_lines(report)))
+
+    def _train_judge(self, options: dict[str, Any]) -> None:
         name = options["name"]
         protocol = chosen_protocol(options)
         check_learnable(options["kind"], protocol)

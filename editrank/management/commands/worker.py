@@ -21,7 +21,7 @@ class Command(EditRankCommand):
     help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("queue", choices=["judge", "intake", "curation"])
+        parser.add_argument("queue", choices=["judge", "intake", "curation", "pipeline"])
         parser.add_argument("--check", action="store_true", help="only check that one runs on this machine")
         parser.add_argument("--each-gpu", action="store_true", help="run a judge worker for each GPU of this machine")
 

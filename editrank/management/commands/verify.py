@@ -1,0 +1,69 @@
+"""`editrank verify` checks edits, and keeps the real ones as training data."""
+
+import argparse
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from benchmarks.importers.columns import parse_mapping
+from editrank.library.pipeline.funnel import STAGES
+from editrank.library.pipeline.verified_files import REPORT, TRIPLETS
+from editrank.library.pipeline.verifying import verify
+from editrank.management.benchmark_options import add_part_arguments, chosen_benchmark
+from editrank.management.stage_command import StageCommand
+
+
+class Command(StageCommand):
+    help = "Checks that each edit happened, and describes it anew. Run it again to go on after an interruption."
+    stage = "verify"
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("outputs", type=Path, metavar="OUTPUTS", help="a folder or zip of outputs, or a table of triplets")
+        add("--model", required=True, metavar="M", help="smolvlm, qwen3-vl-8b, endpoint, or a trained verifier")
+        add("--benchmark", metavar="S", help="a folder of cases, a known name or a slug. A table needs none")
+        add("--language", metavar="L", help="for a benchmark in several languages (default: en)")
+        add_part_arguments(parser)
+        add("--column", action="append", default=[], metavar="OURS=THEIRS", help="for a table, as in output=edited")
+        add("--judge", metavar="J", help="also score the triplets that the verifier keeps")
+        add("--min", type=_threshold, action="append", default=[], metavar="SCORE=N", help="such as strict=3")
+        self.add_stage_arguments(parser)
+
+    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
+        verified = verify(
+            options["outputs"],
+            options["out"],
+            options["model"],
+            benchmark=chosen_benchmark(options).benchmark if options["benchmark"] else None,
+            columns=parse_mapping(options["column"]),
+            judge=options["judge"],
+            at_least=dict(options["min"]),
+            shard=shard,
+        )
+        return asdict(verified) | {"folder": str(verified.folder), "failed": verified.failed}
+
+    def lines_of(self, summary: dict[str, Any]) -> list[str]:
+        folder = Path(summary["folder"])
+        return [
+            f"{summary['kept']:,} of {summary['total']:,} triplets were kept.",
+            *(f"  {STAGES[stage]}: {count:,}" for stage, count in summary["lost"].items() if count),
+            f"{folder / TRIPLETS} has each with its reason, and {folder / REPORT} has examples.",
+        ]
+
+    def problem_in(self, summary: dict[str, Any]) -> str:
+        if summary["lost"]["unreadable"] == summary["total"]:
+            return "No triplet could be read. A table needs the columns source, instruction and output, or --column."
+        return super().problem_in(summary)
+
+
+def _threshold(text: str) -> tuple[str, float]:
+    key, _, number = text.partition("=")
+    try:
+        if math.isfinite(float(number)):
+            return key.strip(), float(number)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("must be a score's name, '=' and a number, such as strict=3")
