@@ -14,6 +14,7 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 
 from benchmarks.admin.base import benchmark_by_pk, case_names, curate_url, log, may, page, require, route
+from benchmarks.admin.proposals import review_proposals
 from benchmarks.admin.protocols import edit_protocol
 from benchmarks.admin.settings_form import FIELDS, BenchmarkForm, NewBenchmarkForm
 from benchmarks.errors import RefusalError
@@ -22,6 +23,7 @@ from benchmarks.models import Benchmark, Version
 from benchmarks.services import drafts, splits, versions
 from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
+from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.protocol_fit import unused_parts
 
 _MAX_NOTE_LENGTH = 2000
@@ -86,6 +88,7 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         return [
             route("<int:pk>/curate/", curate, "curate", "benchmarks.view_case", benchmark_by_pk),
             route("<int:pk>/protocol/", edit_protocol, "protocol", "benchmarks.change_version", benchmark_by_pk),
+            route("<int:pk>/proposals/", review_proposals, "proposals", "benchmarks.change_case", benchmark_by_pk),
             *super().get_urls(),
         ]
 
@@ -123,6 +126,7 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         digest=draft_digest,
         protocol_differs=bool(draft and latest and draft.protocol != latest.protocol),
         hidden_count=draft.cases.filter(hidden=True).count() if draft else 0,
+        unreviewed=unreviewed_count(draft) if draft else 0,
         findings=unused_parts(draft) if draft else [],
         disclosure=disclosure(newest) if newest else None,
         history=history.select_related("user").order_by("-pk")[:12],

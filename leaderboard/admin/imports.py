@@ -16,7 +16,7 @@ from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
 from benchmarks.importers.columns import parse_mapping
 from benchmarks.models import Asset, Benchmark
-from leaderboard.admin import removal
+from leaderboard.admin import proposing, removal
 from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport
 from leaderboard.views.common import posted_data, signed_in_user
@@ -68,6 +68,7 @@ class CaseImportAdmin(ReadOnlyAdmin):
         return [
             route("known/", import_known, "import-known", ADD_PERMISSION),
             route("zip/<int:pk>/", import_zip, "import-zip", ADD_PERMISSION, benchmark_by_pk),
+            route("propose/<int:pk>/", proposing.propose_cases, "propose-cases", ADD_PERMISSION, benchmark_by_pk),
             route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION, _OWNER),
             route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION, _OWNER),
             *removal.urlpatterns,
@@ -111,7 +112,7 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
         return _handle_button(request, job)
 
     context: dict[str, Any] = {}
-    if job.state == CaseImport.State.FAILED and job.benchmark:
+    if job.state == CaseImport.State.FAILED and job.benchmark and not job.proposal:
         context["form"] = ColumnsForm(initial={"columns": _suggested_columns(job)})
     if job.state == CaseImport.State.READY:
         try:
@@ -144,6 +145,8 @@ def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
         with showing_refusals(request):
             change = case_imports.apply(job)
             log(request, job.benchmark, f"Imported {job}: {len(change.added)} added, {len(change.changed)} changed.")
+            if job.proposal.get("model"):
+                return redirect("admin:proposals", job.benchmark.pk)
             return redirect(curate_url(job.benchmark))
     return redirect(request.path)
 

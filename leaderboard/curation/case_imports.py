@@ -1,7 +1,8 @@
 """Imports that a curator starts in the admin. The curation worker does the slow part.
 
 There are two kinds. A download imports a known benchmark, and goes from READING to DONE. A zip of cases for an existing
-benchmark stops at READY, so that the curator can preview it before it is applied to the benchmark's draft.
+benchmark stops at READY, so that the curator can preview it before it is applied to the benchmark's draft. A zip of
+plain pictures goes the same way, once a model has proposed its cases.
 """
 
 import shutil
@@ -37,6 +38,7 @@ from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, stage
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
+from leaderboard.curation import proposed_cases
 from leaderboard.intake.members import Member
 from leaderboard.intake.paths import is_hidden, parts_of
 from leaderboard.intake.zips import open_zip
@@ -56,15 +58,26 @@ def start_download(name: str, owner: User) -> CaseImport:
 
 
 def receive_zip(
-    benchmark: Benchmark, file: UploadedFile, owner: User, columns: Mapping[str, str] | None = None
+    benchmark: Benchmark,
+    file: UploadedFile,
+    owner: User,
+    columns: Mapping[str, str] | None = None,
+    proposal: Mapping[str, object] | None = None,
 ) -> CaseImport:
-    """Store a zip of cases for a benchmark, and have the worker read it."""
+    """Store a zip of cases for a benchmark, and have the worker read it. With a `proposal`, it holds pictures."""
     name = file.name or "cases.zip"
-    open_zip(cast(IO[bytes], file), name, site_limits())  # refuses a bad zip at once
+    bundle = open_zip(cast(IO[bytes], file), name, site_limits())  # refuses a bad zip at once
+    if proposal and sum(not is_hidden(member.path) for member in bundle.members) > proposed_cases.MAX_PICTURES:
+        raise RefusalError(f"{name} has over {proposed_cases.MAX_PICTURES} files. For more, use `editrank propose`.")
 
     # The import counts as failed until its file is whole, so that no worker reads half of it.
     job = CaseImport.objects.create(
-        source=name, benchmark=benchmark, owner=owner, state=State.FAILED, columns=columns or {}
+        source=name,
+        benchmark=benchmark,
+        owner=owner,
+        state=State.FAILED,
+        columns=columns or {},
+        proposal=proposal or {},
     )
     storage.save(job.archive_name, cast(IO[bytes], file))
     retry(job)
@@ -112,6 +125,7 @@ def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReport
     )
     if is_ready:
         storage.delete(job.archive_name)
+        proposed_cases.forget(job)
 
 
 def summary(imported: Imported) -> str:
@@ -174,6 +188,7 @@ def discard(job: CaseImport) -> None:
     deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()
     if deleted_count:
         storage.delete(job.archive_name)
+        proposed_cases.forget(job)
 
 
 def sweep_imports() -> None:
@@ -221,7 +236,10 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
             bundle = open_zip(file, job.source, site_limits())
             root = _unpack(bundle.members, Path(scratch), progress)
 
-        datasets = read_any(root, TableOptions(job.columns))
+        if job.proposal:
+            datasets = [proposed_cases.propose_for(job, root, progress.stage)]
+        else:
+            datasets = read_any(root, TableOptions(job.columns))
         if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
 

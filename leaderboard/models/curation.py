@@ -30,6 +30,7 @@ class CaseImport(BackgroundWork):
         default=dict, blank=True, help_text="What the zip says of the benchmark, such as its licence."
     )
     columns = models.JSONField(default=dict, blank=True, help_text="For each of our columns, the table's own.")
+    proposal = models.JSONField(default=dict, blank=True, help_text="How cases are proposed, for a zip of pictures.")
     protocol_definition = models.TextField(blank=True, editable=False, help_text="That of the zip's file, as JSON.")
     created_at = models.DateTimeField(auto_now_add=True)
 

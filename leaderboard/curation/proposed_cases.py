@@ -1,0 +1,70 @@
+"""Proposing cases for a zip of pictures, as a step of a case import on the curation worker."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from django.conf import settings
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.folder import read_dataset
+from benchmarks.importers.records import Dataset
+from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
+from judging.backends.base import Failed, Progress
+from judging.backends.forms import Answers, FillsForms, Form
+from judging.models import Judge
+from judging.pipeline.model import Model, batch_size_for
+from judging.pipeline.proposal_run import Plan, carry_out
+from judging.pipeline.proposed_cases import LEFT_OUT
+from judging.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
+from judging.pipeline.work import Shard
+from judging.services.judges import backend_for, configured_spec, register_judge
+from judging.services.metering import metered
+from leaderboard.models import CaseImport
+
+#: The curation worker does nothing else meanwhile, so larger sets are for `editrank propose`.
+MAX_PICTURES = 500
+_LISTED_LINES = 20
+
+
+def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
+    """The answers stay in the job's folder until `forget`, so that a second try on this machine pays for none again."""
+    asked = job.proposal
+    plan = Plan(
+        model=_site_model(asked["model"], progress) if asked["model"] else None,
+        instruction=asked["instruction"],
+        taxonomy=taxonomy_from_text("The kinds of edit", asked["subtasks"]) if asked["subtasks"] else UNICBENCH,
+        languages=tuple(asked["languages"]),
+        per_picture=asked["per_picture"],
+    )
+
+    folder = _folder_of(job)
+    proposals = carry_out(plan, pictures, folder, Shard(), progress)
+    left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
+    notices = [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]] if left_out else []
+    if not proposals.cases:
+        raise RefusalError("\n".join(notices))
+    return replace(read_dataset(folder), notices=notices)
+
+
+def forget(job: CaseImport) -> None:
+    shutil.rmtree(_folder_of(job), ignore_errors=True)
+
+
+def _folder_of(job: CaseImport) -> Path:
+    return Path(settings.EDITRANK_DATA, "tmp", f"proposals-{job.pk}")
+
+
+def _site_model(name: str, progress: Progress) -> Model:
+    judge = register_judge(name, get_protocol(DEFAULT_PROTOCOL))
+    return Model(name, judge.fingerprint, partial(_fill, judge, progress), batch_size_for(configured_spec(name)))
+
+
+def _fill(judge: Judge, progress: Progress, forms: Sequence[Form]) -> list[Answers | Failed]:
+    """An endpoint's calls count towards the site's spending cap."""
+    backend = backend_for(judge, progress)
+    with metered(judge, backend):
+        assert isinstance(backend, FillsForms)
+        return backend.fill(forms)
