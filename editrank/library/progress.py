@@ -31,7 +31,7 @@ def stage_bars(shown: bool = True) -> Iterator[Callable[[str, int, int], None]]:
             nonlocal current, logged
             if bar.disable:
                 if time.monotonic() > logged + _LOG_SECONDS:
-                    _write_line(f"{stage}: {done} of {total}")
+                    _write_line(f"{stage}: {done} of {total}" if total else f"{stage}: {done}")
                     logged = time.monotonic()
                 return
             if stage != current:

@@ -9,6 +9,7 @@ from benchmarks.hashing import digest
 from benchmarks.media.similarity import is_blank, sketch
 from judging.backends.base import Failed, Medium
 from judging.backends.forms import Answers, Blank, Form
+from judging.pipeline.likeness import same_words
 from judging.pipeline.model import sentence
 
 #: By the side that both pictures are reduced to, how far a copy may differ in brightness and in two colour channels.
@@ -21,6 +22,7 @@ IS_CHANGED = Blank(
     "Was anything really edited between the two pictures, beyond size, noise or compression?",
     is_yes_or_no=True,
 )
+_OPENING = ("The first picture is an original.", "The second is what an image editor made of it.")
 _CAPTIONS = (
     Blank("source_caption", "Describe the first picture in one short sentence."),
     Blank("output_caption", "Describe the second picture in one short sentence."),
@@ -63,7 +65,7 @@ def recaption_blank(instruction: str) -> Blank:
 
 
 def verification_form(source: Medium, output: Medium, instruction: str, *, with_difference: bool = False) -> Form:
-    opening = "The first picture is an original. The second is what an image editor made of it."
+    opening = " ".join(_OPENING)
     closing = "Go by the pictures, and not by what the editor was told. If nothing changed, leave the recaption empty."
     pictures = (source, _at_size_of(source, output) if with_difference else output)
     return Form(pictures, opening, (*_CAPTIONS, IS_CHANGED, recaption_blank(instruction)), closing, with_difference)
@@ -88,7 +90,8 @@ def read_verification(answers: Answers | Failed) -> Verification | Failed:
         return Failed("The reply does not say whether anything changed.")
 
     recaption = sentence(answers.get("recaption")) if is_changed else ""
-    if is_changed and not recaption:
+    repeats_prompt = any(same_words(recaption, words) for words in _OPENING)
+    if is_changed and (not recaption or repeats_prompt):
         return Failed("The reply finds an edit, and does not describe it.")
 
     source_caption, output_caption = (sentence(answers.get(blank.key)) for blank in _CAPTIONS)

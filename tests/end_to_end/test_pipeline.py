@@ -49,7 +49,7 @@ def test_a_photograph_becomes_a_board_with_an_entry_and_verified_triplets(site, 
     with site.serving():
         wait_until(site.overall_scores)
         page.goto(f"{site.url}/benchmarks/cats/leaderboard/")
-        expect(page.get_by_role("row", name="Grey")).to_contain_text("3/3", timeout=JUDGING_MS)
+        expect(page.locator("table.board").get_by_role("row", name="Grey")).to_contain_text("3/3", timeout=JUDGING_MS)
 
 
 def test_a_curator_reviews_proposals_by_key(site, page):

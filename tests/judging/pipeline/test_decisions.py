@@ -98,6 +98,7 @@ def test_a_smaller_copy_is_a_duplicate_and_another_colour_is_not():
     [
         {},
         {"is_changed": "maybe", "recaption": "Add a hat."},
+        {"is_changed": True, "recaption": "The first picture is an original."},
         {"is_changed": 1, "recaption": "Add a hat."},
         {"is_changed": [True], "recaption": "Add a hat."},
         *({"is_changed": True, "recaption": bad} for bad in (None, " ", "N/A", "...", ["Add."], "a\0", "long " * 300)),
