@@ -14,7 +14,7 @@ from django.core.management import execute_from_command_line, get_commands
 
 from editrank.library.folders import data_folder_path
 
-_STORE_NOTHING = ("propose", "run", "serve_judge", "submit", "validate", "verify")
+_STORE_NOTHING = ("propose", "rank_votes", "run", "serve_judge", "submit", "validate", "verify")
 USAGE = """\
 usage: editrank COMMAND [options]
 
@@ -32,6 +32,7 @@ usage: editrank COMMAND [options]
   submit             check outputs, upload them to a site, and print their scores
   verify             check edits with a model, and keep the real ones as training data
   serve_judge        offer one judge over HTTP, such as for a training run's reward
+  rank_votes         rank the models in a table of pairwise votes
   agreement          measure how far a judge agrees with ratings
   check_judge        check a judge's readout, run the probes on it, and time it
   distill            train a student judge from a teacher's scores, or a verifier

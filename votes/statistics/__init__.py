@@ -1,0 +1,1 @@
+"""The arithmetic of votes. It knows no Django."""
