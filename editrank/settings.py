@@ -86,6 +86,7 @@ CONTENT_SECURITY_POLICY = {
 
 INSTALLED_APPS = [
     "editrank",
+    "votes",
     "leaderboard",
     "judging",
     "benchmarks",
@@ -233,6 +234,9 @@ REST_FRAMEWORK = {
         "password": "10/hour",
         "report": "20/hour",
         "trial": "20/hour",
+        "vote": "40/min",
+        "voter": "30/hour",
+        "votes-a-day": "1000/day",
     },
     "EXCEPTION_HANDLER": "leaderboard.api.conventions.handle_exception",
     "COERCE_DECIMAL_TO_STRING": False,
@@ -257,6 +261,7 @@ globals().update(service_settings.broker_settings(_REDIS, EDITRANK_DATA))
 CELERY_TASK_ROUTES = {
     "leaderboard.tasks.advance_upload": {"queue": "intake"},
     "leaderboard.*": {"queue": "curation"},
+    "votes.*": {"queue": "curation"},
 }
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # the sweep sends it again

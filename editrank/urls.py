@@ -10,6 +10,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("accounts/", include("allauth.urls")),
     path("api/v1/", include("leaderboard.api.urls")),
+    path("", include("votes.urls")),
     path("", include("leaderboard.urls")),
 ]
 handler404 = "leaderboard.views.home.not_found"

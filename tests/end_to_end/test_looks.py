@@ -62,7 +62,7 @@ def world(live_server, client, ada, fake, site, tmp_path):
         f"/cases/{case.pk}/report/",
     ]
     teams.create_team(Challenge.objects.create(benchmark=board.version.benchmark, total_limit=3), ada, "Red")
-    paths += ["/host/", "/benchmarks/toy/challenge/", "/benchmarks/toy/embed/"]
+    paths += ["/host/", "/benchmarks/toy/challenge/", "/benchmarks/toy/embed/", f"{base}votes/", f"{base}studies/"]
     paths += video_paths(tmp_path)
     cookie = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": live_server.url}
     return [live_server.url + path for path in paths], cookie

@@ -10,6 +10,7 @@ from judging.queue.messages import wake_workers
 from judging.queue.outages import ignoring_outages
 from judging.queue.processes import announcing
 from leaderboard.operations.sweep import sweep
+from votes.services.counting import sweep_votes
 
 _CLEAN_UP_SECONDS = 3600
 
@@ -23,6 +24,7 @@ class Command(EditRankCommand):
             while True:
                 with ignoring_outages("The sweep"):
                     sweep()
+                    sweep_votes()
                     if time.monotonic() >= clean_up_at:
                         wake_workers("leaderboard.tasks.delete_unused_files")
                         clean_up_at += _CLEAN_UP_SECONDS

@@ -112,6 +112,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
     later_tables = ["benchmarks.membership", "benchmarks.version_pictures"]
     later_tables += [f"leaderboard.{name}" for name in ("challenge", "claim", "rubrictrial", "team", "teammember")]
     lines = [line for line in lines if not isinstance(line, dict) or line["model"] not in later_tables]
+    lines = [line for line in lines if not isinstance(line, dict) or not line["model"].startswith("votes.")]
     for model, name in later_columns:
         heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
         at = next(at for at in heads if lines[at]["model"] == model)
@@ -122,7 +123,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
     manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     earlier = {"benchmarks": "0003_pixels_and_clean_up", "leaderboard": "0013_removed_entries_and_due_estimates"}
     earlier["judging"] = "0007_protocol_definitions"
-    manifest["migrations"] = [*(dict(manifest["migrations"]) | earlier).items()]
+    manifest["migrations"] = [pair for pair in (dict(manifest["migrations"]) | earlier).items() if pair[0] != "votes"]
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()
     assert (command("restore", folder)[0], Asset.objects.filter(whole=True).count()) == (0, 8)

@@ -1,0 +1,1 @@
+"""Offering pairs, taking votes, counting them, and running studies."""

@@ -1,0 +1,1 @@
+"""Template tags that show votes on pages of other packages."""

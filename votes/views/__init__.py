@@ -1,0 +1,1 @@
+"""The pages for votes and studies."""
