@@ -105,6 +105,10 @@ def test_people_rank_against_the_judge(visit, board, client, entries):
     publishing.withdraw(entries["Gamma"].submission, entries["Gamma"].submission.uploader)
     assert "Gamma" not in client.get(page).text
     assert counted(board).overall["votes"] == 5 * 4
+    for name in ("Beta", "Alpha"):
+        publishing.withdraw(entries[name].submission, entries[name].submission.uploader)
+        assert (counted(board).overall["votes"], visit().shown, client.get(page).status_code) == (0, None, 200)
+    assert client.get(reverse("board-votes-export", args=[board.pk])).getvalue().startswith(b"PK")
 
 
 def test_private_entries_own_models_and_withdrawn_ones_are_not_offered(visit, board, ada, bob, entries):

@@ -11,6 +11,9 @@ from zipstream import ZipStream
 from benchmarks.media.facts import Kind
 from benchmarks.media.previews import CLIP
 from benchmarks.models import Case
+from benchmarks.protocols import all_protocols
+from benchmarks.protocols.files import PROTOCOL_FILE
+from benchmarks.protocols.files.writing import write_protocol
 from benchmarks.services.assets import open_preview
 from benchmarks.services.disclosure import public_extras
 from leaderboard.models import Board, Output
@@ -43,6 +46,8 @@ def votes_archive(board: Board) -> ZipStream:
     archive = ZipStream()
     archive.add(README.format(version=board.version, licence=licence).encode(), "votes/README.txt")
     archive.add(json.dumps({"protocol": board.version.protocol_key}).encode(), "votes/benchmark.json")
+    if board.version.protocol_key not in all_protocols():
+        archive.add(write_protocol(board.version.protocol).encode(), f"votes/{PROTOCOL_FILE}")
     archive.add((line.encode() for line in export.case_lines()), "votes/cases.jsonl")
     for name, rows in (("votes", export.votes()), ("pairs", export.pairs()), ("ratings", export.ratings())):
         archive.add(_as_csv(rows), f"votes/{name}.csv")

@@ -7,7 +7,9 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
+from django_htmx.http import HttpResponseClientRedirect
 
 from benchmarks.errors import RefusalError
 from benchmarks.media.facts import Kind
@@ -25,7 +27,8 @@ from votes.views.access import start_voting, visible_board, voter_of
 def vote(request: HttpRequest, pk: int) -> HttpResponse:
     board = visible_board(request, pk)
     if not offering.takes_votes(board):
-        return redirect("board-votes", board.pk)
+        ranks = reverse("board-votes", args=[board.pk])
+        return HttpResponseClientRedirect(ranks) if "HX-Request" in request.headers else redirect(ranks)
 
     votes = Vote.objects.filter(poll__version=board.version, poll__language=board.language)
     refusal = _take_post(request, votes)
@@ -64,8 +67,9 @@ def _take_post(request: HttpRequest, votes: QuerySet[Vote]) -> RefusalError | No
         if "start" in request.POST:
             start_voting(request)
         elif answered := _own_vote(votes, voter_of(request), request.POST.get("vote", "")):
-            count_request(request, "vote")
-            count_request(request, "votes-a-day")
+            if answered.poll_id:  # A study has a fixed size, and a lab's raters often share one address.
+                count_request(request, "vote")
+                count_request(request, "votes-a-day")
             answering.answer(answered, request.POST.get("answer", ""))
     except RefusalError as error:
         return error
