@@ -36,6 +36,7 @@ def test_no_page_rounds_a_score_in_its_own_way():
     paths = [
         *(ROOT / "templates").rglob("*.*"),
         *(ROOT / "leaderboard").rglob("*.py"),
+        *(ROOT / "votes").rglob("*.py"),
         *(ROOT / "static").rglob("*.js"),
     ]
 

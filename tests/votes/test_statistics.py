@@ -69,6 +69,7 @@ def test_only_a_connected_majority_with_enough_votes_is_ranked():
     assert rate(outcomes_of([]), 2) == [Rating(0, why_unranked=TOO_FEW)] * 2
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_when_each_voter_has_a_taste():
     assert 0.92 < coverage(runs=60, voters=30, votes_each=60, taste=100, ties=0.3) < 0.99
 

@@ -65,7 +65,7 @@ def test_raters_compare_a_private_entry_blind_and_the_owner_gets_a_table(start, 
     assert third.get(reverse("vote-media", args=[third.shown.key, "left"])).status_code == 404
 
 
-def test_ratings_have_means_and_agreement_and_lose_a_withdrawn_entry(start, entries, ada):
+def test_ratings_have_means_and_agreement_and_lose_a_withdrawn_entry(start, owner, entries, ada):
     start(kind="rate", case_count=2)
     assert sorted(Study.objects.get().cases.values_list("category__key", flat=True)) == ["add", "remove"]
     for browser in (rater(), rater()):
@@ -75,6 +75,7 @@ def test_ratings_have_means_and_agreement_and_lose_a_withdrawn_entry(start, entr
     results = StudyResults(Study.objects.get())
     assert [(row[0], row[1], row[3]) for row in results.table()] == [("Ours_1", "5.00", "4"), ("Alpha", "2.00", "4")]
     assert results.alpha() == 1
+    assert "alpha is <b>1.00</b>" in owner.get(results.study.get_absolute_url()).text
 
     publishing.withdraw(entries["Alpha"].submission, ada)
     assert [row[0] for row in StudyResults(Study.objects.get()).table()] == ["Ours_1"]

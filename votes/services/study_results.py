@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks.rounding import format_score
 from leaderboard.standings import latex
 from votes.models import RESULTS, Study, Vote
 from votes.services import studies, voters
@@ -99,7 +100,7 @@ class StudyResults:
         alpha = self.alpha()
         caption = f"{self.study.name}: {len(self.progress)} raters on {self.study.cases.count()} cases of "
         caption += f"{self.study.board.version}, without the models' names. {measure}"
-        caption += "" if alpha is None else f" Krippendorff's alpha is {alpha:.2f}."
+        caption += "" if alpha is None else f" Krippendorff's alpha is {format_score(alpha)}."
         rows = [[latex.escape(cell) for cell in row] for row in self.table()]
         return latex.table(latex.escape(caption), head, rows, text_columns=1 if self.is_rating else 2)
 
@@ -109,7 +110,7 @@ class StudyResults:
         for finding in self.findings():
             estimate = finding.estimate
             ends = (estimate.value, estimate.low, estimate.high)
-            value, low, high = (f"{end:.2f}" if self.is_rating else f"{100 * end:.1f}" for end in ends)
+            value, low, high = (format_score(end) if self.is_rating else format_score(100 * end, 1) for end in ends)
             if self.is_rating:
                 rows.append([finding.model, value, f"{low} to {high}", str(estimate.count)])
             else:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+import pytest
 from django.urls import reverse
 
 from benchmarks.models import Benchmark, Case, Membership, Version
@@ -57,6 +58,7 @@ def secrets_in(client, every, secrets):
     return {name: places for name, places in found.items() if places}
 
 
+@pytest.mark.slow
 def test_a_participant_finds_no_hidden_score_output_or_target_on_any_route(
     challenge, split_board, fake, ada, mailoutbox
 ):

@@ -67,6 +67,7 @@ def test_the_turns_of_one_session_stay_on_one_side_of_the_split():
     assert (len(trained_on), len(tested_on), trained_on & tested_on) == (9, 3, set())
 
 
+@pytest.mark.slow
 def test_a_killed_training_gives_the_same_verifier_and_verify_uses_it(base, tmp_path, monkeypatch):
     table = write_triplets(tmp_path, ["Add a hat."] * 6)
     options = {"base": base, "steps": 6, "held_out": 2, "progress": False}

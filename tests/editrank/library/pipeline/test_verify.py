@@ -1,6 +1,5 @@
 import json
 
-import datasets
 import pytest
 from PIL import Image
 
@@ -67,6 +66,8 @@ def test_a_bad_json_line_is_skipped_and_columns_can_be_mapped(scripted, tmp_path
 
 
 def test_datasets_opens_the_kept_triplets_and_they_can_be_verified_again(scripted, tmp_path, monkeypatch):
+    import datasets  # It takes seconds, which collecting the tests should not.
+
     monkeypatch.setattr(parquet_shards, "_GROUP_ROWS", 1)
     monkeypatch.setattr(parquet_shards, "FILE_ROWS", 2)
     out = editrank.verify(write_triplets(tmp_path, ["A", "nothing", "B", "C"]), tmp_path / "out", scripted.model).folder
