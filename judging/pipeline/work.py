@@ -38,9 +38,12 @@ class Shard:
     def parse(cls, text: str) -> "Shard":
         """Read "I/N". Schedulers count from 0 or from 1, so N/N is the same shard as 0/N."""
         match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", str(text))
-        if not match or not 1 <= int(match[2]) <= MAX_SHARDS or int(match[1]) > int(match[2]):
-            raise RefusalError(f"A shard is I/N, with I at most N and N from 1 to {MAX_SHARDS}, and not '{text}'.")
-        return cls(int(match[1]) % int(match[2]), int(match[2]))
+        if match:
+            index = int(match[1])
+            count = int(match[2])
+            if 1 <= count <= MAX_SHARDS and index <= count:
+                return cls(index % count, count)
+        raise RefusalError(f"A shard is I/N, with I at most N and N from 1 to {MAX_SHARDS}, and not '{text}'.")
 
     def share_of(self, items: Iterable[T]) -> Iterator[T]:
         return islice(items, self.index, None, self.count)

@@ -55,7 +55,8 @@ def count(board: Board) -> None:
 
     slices = {"": _slice(field, votes, leads, np.ones(len(leads), bool))}
     for category in board.version.categories.all():
-        slices[category.key] = _slice(field, votes, leads, field.cases_in(category)[votes.outcomes.case])
+        is_in_category = field.cases_in(category)[outcomes.case]
+        slices[category.key] = _slice(field, votes, leads, is_in_category)
 
     disputes = [
         asdict(dispute)
@@ -64,7 +65,7 @@ def count(board: Board) -> None:
             "peoples_pick": field.submission_ids[dispute.peoples_pick],
             "judges_pick": field.submission_ids[dispute.judges_pick],
         }
-        for dispute in agreement.disputes(votes.outcomes, leads, DISPUTES)
+        for dispute in agreement.disputes(outcomes, leads, DISPUTES)
     ]
 
     _note_favourites(field, votes)
@@ -84,11 +85,13 @@ def _slice(field: Field, votes: Counted, leads: Array, chosen: Array) -> dict[st
     """
     outcomes = votes.outcomes.where(chosen)
     voter_count = len(np.unique(outcomes.voter))
-    fewest_votes = FEWEST_VOTES if voter_count >= FEWEST_VOTERS else len(outcomes) + 1
+    has_enough_voters = voter_count >= FEWEST_VOTERS
+
+    # With too few voters, a rank takes more votes than there are.
+    fewest_votes = FEWEST_VOTES if has_enough_voters else len(outcomes) + 1
     ratings = rate(outcomes, len(field.rows), fewest_votes)
 
     even = votes.with_even_pairs.where(chosen)
-    has_enough_voters = voter_count >= FEWEST_VOTERS
     with_judge = agreement.with_judge(even, leads[chosen]) if has_enough_voters else None
     between_voters = agreement.between_voters(even) if has_enough_voters else None
     return {
