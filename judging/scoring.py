@@ -192,3 +192,13 @@ def case_scores(protocol: Protocol, answers: Mapping[str, Mapping[str, float]]) 
         if question.key in answers:
             scores |= question.report(answers[question.key])
     return scores
+
+
+def check_same_model(judge_name: str, first_model: str, model_names: Iterable[str]) -> None:
+    """Refuse a hosted judge that has answered as another model than at first. The two must never be added up."""
+    other_models = set(model_names) - {first_model}
+    if other_models:
+        raise JudgeUnavailableError(
+            f"{judge_name} was served by {first_model}, and is now served by {min(other_models)}. Ask for the first by "
+            "its exact name, or set the endpoint's REVISION to judge anew under another fingerprint."
+        )

@@ -7,6 +7,7 @@ from django.db.models import F
 
 from judging.backends.base import Backend, Bill, JudgeUnavailableError, Metered, Remote
 from judging.models import Judge, Spending
+from judging.scoring import check_same_model
 from judging.services.addresses import check_address, record_address
 
 #: By fingerprint, the judges whose endpoint has answered as another model, each with the error to raise. This process
@@ -57,11 +58,8 @@ def _check_same_model(judge: Judge, model_names: set[str]) -> None:
     Judge.objects.filter(pk=judge.pk, served_by="").update(served_by=min(model_names))
     first_model = Judge.objects.values_list("served_by", flat=True).get(pk=judge.pk)
 
-    other_models = model_names - {first_model}
-    if other_models:
-        error = JudgeUnavailableError(
-            f"{judge.name} was served by {first_model}, and is now served by {min(other_models)}. Ask for the first by "
-            "its exact name, or set the endpoint's REVISION to start a new board."
-        )
+    try:
+        check_same_model(judge.name, first_model, model_names)
+    except JudgeUnavailableError as error:
         _swapped[judge.fingerprint] = error
-        raise error
+        raise
