@@ -1,5 +1,1 @@
 """What is measured: protocols, cases and their media."""
-
-from editrank import moved
-
-moved.install()

@@ -10,8 +10,6 @@ also holds the `editrank` command, and the site's settings and routes.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from editrank import moved
-
 if TYPE_CHECKING:
     from editrank.library.benchmark import Benchmark, Case
     from editrank.library.benchmark_sources import load_benchmark
@@ -77,6 +75,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted([*globals(), *__all__])
-
-
-moved.install()

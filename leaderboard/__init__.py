@@ -1,5 +1,1 @@
 """Who submitted, and how they rank."""
-
-from editrank import moved
-
-moved.install()

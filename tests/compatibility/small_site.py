@@ -5,13 +5,13 @@ import time
 
 from django.core.management import call_command
 from django.utils import timezone
-from leaderboard.services.tokens import create_token
-from leaderboard.starter.edits import LICENCE, starter_cases
 from PIL import Image
 from rest_framework.test import APIClient
 
 from judging.models import Judge
+from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Board, User
+from leaderboard.operations.starter.edits import LICENCE, starter_cases
 from tests.support import flows
 from tests.support.files import encoded, unpacked
 

@@ -4,14 +4,17 @@ from collections import Counter
 
 import pytest
 
-from editrank.moved.wrappers import local_scoring
+from editrank.management import scoring_files
+from editrank.management.benchmark_options import Chosen, from_version
 from judging.backends.base import Failed, Scored
 from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.verdicts import verdict_key
+from leaderboard.intake.bundles import open_path
 from leaderboard.models import Entry
 from leaderboard.standings.results import Status, case_results
 from leaderboard.uploads import receiving
+from leaderboard.uploads.expected_files import site_limits
 from tests.support import downloads
 from tests.support.files import zipped
 from tests.support.flows import checked, drain, exhaust, imported
@@ -45,8 +48,11 @@ class ScriptedJudge:
     def observe(self, faults, judge_outputs):
         self.faults = faults
         self.calls = Counter()
-        results = [(result.case.key, result.status, result.scores, result.note) for result in judge_outputs()]
-        return results, self.calls
+        return judge_outputs(), self.calls
+
+
+def no_progress(done, total):
+    pass
 
 
 @pytest.mark.parametrize("protocol", BENCHMARKS)
@@ -62,8 +68,13 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
     script = fake.meddle = ScriptedJudge(board.judge)
 
     def directly():
-        [model] = local_scoring.score(archive, upload.report, board.version, "en", board.judge, lambda *counts: None)
-        return model.results
+        chosen = Chosen(from_version(board.version, "en"), board.version)
+        with open_path(archive, site_limits()) as bundle:
+            report = scoring_files.check(bundle, chosen, no_progress)
+            [result], _ = scoring_files.score(
+                bundle, report, chosen.benchmark, board.judge, no_progress, baseline=False
+            )
+        return [(one.case.id, one.status, one.scores, one.note) for one in result.cases]
 
     def through_the_queue():
         entries = Entry.objects.filter(submission__upload=upload)
@@ -73,7 +84,8 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
         else:
             receiving.confirm(upload, {"Alpha": "Alpha"})
             exhaust()
-        return case_results(entries.get().run, cases, [])
+        results = case_results(entries.get().run, cases, [])
+        return [(one.case.key, one.status, one.scores, one.note) for one in results]
 
     # A first pass finds the requests, so that the faults can be placed on the first and the last.
     _, calls = script.observe({}, directly)
