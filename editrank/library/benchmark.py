@@ -63,8 +63,11 @@ class Case:
 
     @property
     def mask(self) -> Image.Image | None:
-        """White marks the area that may change."""
-        return next((mask.load().convert("L") for mask in self.media.pictures_of(MASK)), None)
+        """White marks the area that may change. It has the size of `image`."""
+        masks = self.media.pictures_of(MASK)
+        if not masks:
+            return None
+        return masks[0].load().convert("L").resize(self.image.size, Image.Resampling.NEAREST)
 
     @property
     def name(self) -> str:
@@ -89,6 +92,8 @@ class Benchmark:
     headline: str = "overall"
     #: Whether its outputs need a folder for their language, as in all but a benchmark's first.
     has_language_folder: bool = False
+    #: How many cases `without_hidden` has left out.
+    hidden_count: int = 0
 
     def __repr__(self) -> str:
         return f"<Benchmark {self.name} ({self.language}), {self.size_in_words}>"
@@ -104,17 +109,23 @@ class Benchmark:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.cases) == len(self.all_cases)
+        """Whether no case was left out, other than for being hidden."""
+        return len(self.cases) + self.hidden_count == len(self.all_cases)
 
     @property
     def has_references(self) -> bool:
         return any(REFERENCE in case.details.roles for case in self.cases)
 
     @property
+    def has_masks(self) -> bool:
+        return any(MASK in case.details.roles for case in self.cases)
+
+    @property
     def size_in_words(self) -> str:
-        """Such as "58 cases", or "16 of 58 cases" for a part."""
-        whole = f"{len(self.all_cases):,} cases"
-        return whole if self.is_whole else f"{len(self.cases):,} of {whole}"
+        """Such as "58 cases", "16 of 58 cases" for a part, or "50 cases, without 8 hidden"."""
+        size = f"{len(self.cases):,}" if self.is_whole else f"{len(self.cases):,} of {len(self.all_cases):,}"
+        hidden = f", without {self.hidden_count:,} hidden" if self.hidden_count else ""
+        return f"{size} cases{hidden}"
 
     @property
     def categories(self) -> list[str]:
@@ -135,6 +146,9 @@ class Benchmark:
 
     def select(self, *categories: str) -> "Benchmark":
         """Keep only the cases of these categories."""
+        if not categories:
+            raise InputError(f"Name at least one category. {self.name} has: {', '.join(self.categories)}.")
+
         known = {fold_name(key) for key in self.categories}
         wanted = {fold_name(category) for category in categories}
         for category in categories:
@@ -147,20 +161,21 @@ class Benchmark:
     def sample(self, limit: int) -> "Benchmark":
         """Keep `limit` cases: one of each category, and the rest in proportion to the categories' sizes.
 
-        The sample is the same on every call, and a larger one contains every smaller one.
+        The sample is the same on every call, and a larger one contains every smaller one. Hidden cases come last.
         """
         if not isinstance(limit, int) or limit < 1:
             raise InputError(f"The limit must be a whole number above 0, not {limit!r}.")
 
-        sizes = Counter(case.leaf for case in self.cases)
+        sizes = Counter((case.leaf, case.hidden) for case in self.cases)
         shuffled = sorted(self.cases, key=lambda case: digest(case.name))
 
         # A case's turn comes at the share of its category that is taken before it.
-        taken: Counter[str] = Counter()
+        taken: Counter[tuple[str, bool]] = Counter()
         turns = {}
         for case in shuffled:
-            turns[case] = (taken[case.leaf] / sizes[case.leaf], -sizes[case.leaf])
-            taken[case.leaf] += 1
+            group = (case.leaf, case.hidden)
+            turns[case] = (case.hidden, taken[group] / sizes[group], -sizes[group])
+            taken[group] += 1
 
         chosen = set(sorted(shuffled, key=turns.__getitem__)[:limit])
         return replace(self, cases=[case for case in self.cases if case in chosen])
@@ -169,6 +184,13 @@ class Benchmark:
         """Apply `select` and then `sample`, where they are asked for."""
         selected = self.select(*categories) if categories else self
         return selected if limit is None else selected.sample(limit)
+
+    def without_hidden(self) -> "Benchmark":
+        """The cases that a board scores. A challenge's hidden cases need outputs, but count in no total."""
+        cases = [case for case in self.cases if not case.hidden]
+        if not cases:
+            raise InputError(f"All of these cases of {self.name} are hidden, so none can be scored.")
+        return replace(self, cases=cases, hidden_count=self.hidden_count + len(self.cases) - len(cases))
 
     def instruction_of(self, case: Case, slot: str) -> str:
         """A case with two routes or several turns has an instruction for each of its outputs."""

@@ -6,12 +6,14 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RowErrors
 from benchmarks.importers import count_warning, read_source
 from benchmarks.importers.about import find_protocol
+from benchmarks.importers.masks import with_masks_read
 from benchmarks.importers.records import CaseRecord, Dataset, Opener
 from benchmarks.languages import DEFAULT_LANGUAGE, find_language
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
@@ -19,6 +21,7 @@ from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.definitions import version_digest
 from benchmarks.protocols.details import CaseDetails
 from benchmarks.protocols.fields import check_scorable, clean_task
+from benchmarks.protocols.fit import unused_parts
 from benchmarks.published import usual_headline
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.errors import InputError, RefusalError
@@ -49,28 +52,45 @@ def load_benchmark(
     With `site`, it is the slug of a benchmark that the site offers for download. `protocol` is a key or a file's path.
     It overrides the benchmark's own, or chooses between UniEditBench's two.
 
-    `encoding` is that of the table, which is otherwise detected. `columns` maps our columns to the table's, as in
-    {"instruction": "prompt"}, and `split` chooses among a data set's splits.
+    `encoding` is that of the table, if it is not UTF-8. `columns` maps our columns to the table's, as in
+    {"instruction": "prompt"}, and `split` chooses among a data set's splits or a workbook's sheets.
     """
     name = os.fspath(source)
-    downloads = working_folder() / "downloads"
+    is_starter = name == STARTER and not Path(name).is_dir()
+    if (site or is_starter) and (encoding or columns or split):
+        raise InputError(f"An encoding, columns and a split are for a table of cases, and {name} is read without one.")
+    if site:
+        return _from_site(site, name, protocol, language)
 
-    with stage_bars() as progress:
-        if site:
-            download = download_benchmark(site, name, downloads, progress)
-            [dataset] = read_source(str(download.folder), downloads, progress)
-            benchmark = _from_dataset(replace(dataset, slug=name), protocol, language)
-            return replace(benchmark, find_digest=lambda: download.digest)
-
-        if name == STARTER and not os.path.isdir(name):  # noqa: PTH112
-            datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
-        else:
-            datasets = read_source(name, downloads, progress, encoding, columns=columns, split=split)
+    if is_starter:
+        datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
+    else:
+        with stage_bars() as progress:
+            datasets = read_source(name, _downloads(), progress, encoding, columns=columns, split=split)
 
     dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
+    dataset = with_masks_read(dataset)
     for notice in filter(None, [*dataset.notices, count_warning(dataset)]):
         logger.warning("%s", notice)
+    if len(datasets) > 1 and dataset.protocol != protocol:
+        choices = ", ".join(str(dataset.protocol) for dataset in datasets)
+        logger.warning("%s has cases for the protocols %s. Those of the first are taken.", name, choices)
     return _from_dataset(dataset, protocol, language)
+
+
+def _downloads() -> Path:
+    return working_folder() / "downloads"
+
+
+def _from_site(site: str, slug: str, protocol: str | None, language: str | None) -> Benchmark:
+    with stage_bars() as progress:
+        download = download_benchmark(site, slug, _downloads(), progress)
+        [dataset] = read_source(str(download.folder), _downloads(), progress)
+
+    benchmark = _from_dataset(replace(dataset, slug=slug), protocol, language)
+    if not protocol and benchmark.find_digest() != download.digest:
+        logger.warning("The site keeps back columns or targets of %s, so scores here can differ from its own.", slug)
+    return replace(benchmark, find_digest=lambda: download.digest)
 
 
 def _from_dataset(dataset: Dataset, protocol_key: str | None, wanted_language: str | None) -> Benchmark:
@@ -79,6 +99,10 @@ def _from_dataset(dataset: Dataset, protocol_key: str | None, wanted_language: s
     else:
         protocol = dataset.definition or get_protocol(dataset.protocol or DEFAULT_PROTOCOL)
     cases_by_language = _cases_by_language(dataset.records, protocol)
+
+    tasks = [(case.fields, case.details) for cases in cases_by_language.values() for case in cases]
+    for finding in unused_parts(protocol, tasks):
+        logger.warning("%s", finding)
 
     languages = sorted(cases_by_language, key=lambda code: (code != DEFAULT_LANGUAGE, code))
     language = find_language(wanted_language, languages) if wanted_language else languages[0]

@@ -12,7 +12,7 @@ from editrank.library.edits import Edit
 from editrank.library.errors import RefusalError
 from editrank.library.judge import JudgeFacts
 from editrank.library.media import file_media
-from editrank.library.result import CaseResult, Result, Status
+from editrank.library.result import CaseResult, Result, Status, cases_to_score
 from judging.backends.base import Request
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import Match, ModelReport, Report
@@ -30,7 +30,7 @@ class BundleEdits:
     def __init__(self, bundle: Bundle, report: Report, benchmark: Benchmark, *, baseline: bool) -> None:
         self._bundle = bundle
         self._report = report
-        self._benchmark = benchmark
+        self._benchmark = cases_to_score(benchmark)
         self._has_baseline = baseline
         self._edits: dict[OutputName, Edit] = {}
         self._paths: dict[OutputName, str] = {}
@@ -38,7 +38,7 @@ class BundleEdits:
         for model in report.models:
             self._add_model(model)
         if baseline:
-            for case in benchmark:
+            for case in self._benchmark:
                 outputs = (case.source,) * len(case.slots)
                 self._edits[None, case] = Edit(case.instruction, case.fields, case.source, outputs, case.media)
 
@@ -84,7 +84,7 @@ class BundleEdits:
             matches_by_case[all_cases[match.target.case]][match.target.slot] = match
 
         for case, by_slot in matches_by_case.items():
-            if len(by_slot) < len(case.slots):
+            if case.hidden or len(by_slot) < len(case.slots):
                 continue
             matches = [by_slot[slot] for slot in case.slots]
             outputs = [file_media(partial(self._read, match), match.path, kind, match.sha256) for match in matches]

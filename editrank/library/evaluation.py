@@ -11,14 +11,16 @@ from benchmarks.hub import Progress
 from editrank.library import score_cache
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.benchmark_sources import load_benchmark
+from editrank.library.editors.base import EditFunction
+from editrank.library.editors.function import GivenFunction
 from editrank.library.edits import Edit
 from editrank.library.errors import InputError
-from editrank.library.generating import EditFunction, OutputFolder
+from editrank.library.generating import OutputFolder
 from editrank.library.judge import Judge
 from editrank.library.judge_sources import load_judge_for
 from editrank.library.media import as_media
 from editrank.library.progress import stage_bars
-from editrank.library.result import CaseResult, Result
+from editrank.library.result import CaseResult, Result, cases_to_score
 from editrank.library.scores import Failed, Unreadable
 from judging.backends import default_judge
 
@@ -38,13 +40,15 @@ def evaluate(
     limit: int | None = None,
     categories: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
+    resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Result:
     """Call `edit(image, instruction)` on each case, and judge what it returns.
 
-    The outputs and their scores are saved below `out`, and a second call goes on from there. So give each checkpoint
-    a folder of its own, or pass `overwrite=True`. If `edit` raises, the case is recorded and gets the lowest score.
+    The outputs and their scores are saved below `out`. A second call goes on from there if `edit` makes a few of them
+    again exactly, and is otherwise refused. `resume=True` keeps them without that check, and `overwrite=True` deletes
+    them. If `edit` raises, the case is recorded and gets the lowest score.
 
     A case's `references` and `mask` are passed under those names. Each turn gets the output of the one before.
 
@@ -53,23 +57,27 @@ def evaluate(
     """
     if not callable(edit):
         raise InputError(f"edit must be a function of a picture and an instruction, not a {type(edit).__name__}.")
+    if resume and out is None:
+        raise InputError("resume=True needs the folder `out` of the run that is to go on.")
     if not isinstance(benchmark, Benchmark):
         benchmark = load_benchmark(benchmark)
     benchmark = benchmark.part([categories] if isinstance(categories, str) else categories, limit)
-    judge = _judge_for(benchmark, judge)
+    scored = cases_to_score(benchmark)
+    judge = _judge_for(scored, judge)
 
     scratch = None
     if out is None:
         scratch = tempfile.TemporaryDirectory(prefix="editrank-")
         out = Path(scratch.name, "model")
     out = Path(out).expanduser().resolve()
-    outputs = OutputFolder(out, name or out.name, benchmark, settings or {}, overwrite=overwrite)
+    outputs = OutputFolder(out, name or out.name, benchmark, GivenFunction(edit, dict(settings or {})))
 
-    with stage_bars(progress) as show:
-        outputs.generate(edit, show)
-        cases = _judge_outputs(outputs, judge, show)
+    with outputs.locked(), stage_bars(progress) as show:
+        outputs.generate(show, resume=resume, overwrite=overwrite)
+        cache = score_cache.ScoreCache(outputs.folder / score_cache.FILE_NAME, judge)
+        cases = _judge_outputs(scored.cases, outputs, judge, cache, show)
 
-    result = Result(outputs.name, benchmark, judge.facts, cases, outputs.folder, scratch)
+    result = Result(outputs.name, scored, judge.facts, cases, outputs.folder, scratch, cache.served_by)
     if result.failures:
         first_reason = result.failures[0].note
         logger.warning(
@@ -103,9 +111,9 @@ def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
     return judge
 
 
-def _judge_outputs(outputs: OutputFolder, judge: Judge, progress: Progress) -> list[CaseResult]:
-    cache = score_cache.ScoreCache(outputs.folder / score_cache.FILE_NAME, judge.facts)
-    cases = outputs.benchmark.cases
+def _judge_outputs(
+    cases: Sequence[Case], outputs: OutputFolder, judge: Judge, cache: score_cache.ScoreCache, progress: Progress
+) -> list[CaseResult]:
     protocol = judge.protocol
 
     results: dict[Case, CaseResult] = {}

@@ -1,41 +1,54 @@
-"""Running a model on a benchmark's cases, and saving its outputs in the upload layout. It resumes where it stopped."""
+"""Running a model on a benchmark's cases, and saving its outputs in the upload layout.
 
-import inspect
+A run goes on where an earlier one stopped, once it has made sure that the outputs there are the same model's.
+"""
+
 import json
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+from PIL import Image
 
 from benchmarks.hub import Progress, write_atomically
 from benchmarks.layout import MEDIA_FOLDER, model_folder
 from benchmarks.media.facts import HEAD_BYTES, Kind, suffix_of
-from benchmarks.protocols.details import MASK, REFERENCE
-from editrank.library import run_record
+from benchmarks.protocols.details import REFERENCE
+from editrank.library import run_record, score_cache
 from editrank.library.benchmark import Benchmark, Case
+from editrank.library.editors.base import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.library.errors import InputError, RefusalError
-from editrank.library.media import MediaLike, as_media
+from editrank.library.media import Media, as_media
 from editrank.library.run_record import RunRecord
 
 logger = logging.getLogger(__name__)
 
-#: Takes a source and an instruction, and returns the edit. A picture comes as a PIL image, and a video as a path.
-#: For a case that has them, it also gets `references` and, if it has such a parameter, `mask`.
-EditFunction = Callable[..., MediaLike]
+#: To know a model again, one kept output of each category is made anew, but at least and at most this many.
+_FEWEST_CHECKS = 2
+_MOST_CHECKS = 12
+
+_AFRESH = "choose another folder or name, or delete them with overwrite=True (--overwrite)"
 
 
-class EditorUnavailableError(RefusalError):
-    """The model cannot be run at all, so trying the other cases would be of no use."""
+class Output(NamedTuple):
+    """One of the files that a case needs."""
+
+    case: Case
+    slot: str
 
 
 class OutputFolder:
-    """One model's outputs below `out`, with the record of how they were made."""
+    """One model's outputs below `out`, with the record of how they were made. Use it inside `locked`."""
 
-    def __init__(
-        self, out: Path, name: str, benchmark: Benchmark, settings: Mapping[str, Any], *, overwrite: bool = False
-    ) -> None:
+    def __init__(self, out: Path, name: str, benchmark: Benchmark, editor: Editor, *, with_masks: bool = True) -> None:
         if not name.strip():
             raise InputError("The model's name is empty.")
 
@@ -43,15 +56,31 @@ class OutputFolder:
         self.benchmark = benchmark
         self.folder = out / model_folder(name)
         self._out = out
+        self._editor = editor
+        self._with_masks = with_masks
         self._record_path = self.folder / run_record.FILE_NAME
 
-        plain_settings = json.loads(json.dumps(dict(settings), default=str))
+        settings = editor.record if with_masks else editor.record | {"masks": "withheld"}
+        plain_settings = json.loads(json.dumps(settings, default=str))
         self.record = RunRecord(benchmark.name, benchmark.find_digest(), plain_settings)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs out of the folder. One that comes second waits, and then finds the first one's outputs."""
+        lock = FileLock(self.folder / ".lock")
         try:
-            self._take_over(overwrite)
-            self._save_record()
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            logger.warning("Another run is using %s. This one waits for it to end.", self.folder)
+            lock.acquire()
         except OSError as error:
             raise InputError(f"{self.folder} cannot be written: {error.strerror}.") from error
+
+        try:
+            yield
+        finally:
+            lock.release()
 
     def path(self, case: Case, slot: str) -> Path:
         return self._out / self.benchmark.output_path(self.name, case, slot, self.benchmark.protocol.medium.suffix)
@@ -64,68 +93,104 @@ class OutputFolder:
         errors = [self.record.errors.get(self._key(path), "") for path in self.paths(case)]
         return next(filter(None, errors), "")
 
-    def waiting(self) -> list[tuple[Case, str]]:
-        """The case and the slot of each output that is not there."""
-        waiting = []
-        for case in self.benchmark:
-            waiting += [(case, slot) for slot in case.slots if not self.path(case, slot).exists()]
-        return waiting
+    def waiting(self) -> list[Output]:
+        """The outputs that are not there."""
+        return [output for output in _outputs_of(self.benchmark) if not self.path(*output).exists()]
 
-    def generate(self, edit: EditFunction, progress: Progress) -> None:
-        """Make every output that is not there yet. An error of `edit` is recorded, and the next case is tried."""
-        wanted = sum(len(case.slots) for case in self.benchmark)
+    def generate(self, progress: Progress, *, resume: bool = False, overwrite: bool = False) -> None:
+        """Make every output that is not there yet. An error of the model is recorded, and the next case is tried.
+
+        With `resume`, the caller vouches that the outputs there are this model's. `overwrite` deletes them.
+        """
+        if resume and overwrite:
+            raise InputError("resume keeps the earlier outputs, and overwrite deletes them. Choose one.")
+
+        identity = self._editor.identify()
+        if overwrite:
+            self._delete_outputs()
+        elif any(path.is_file() for path in (self.folder / MEDIA_FOLDER).rglob("*")):
+            self._take_over_record()
+            if not resume:
+                self._check_same_model(identity, progress)
+        self.record.model_digest = identity.digest
+        self._save_record()
+
+        wanted = len(_outputs_of(self.benchmark))
         waiting = self.waiting()
         kept = wanted - len(waiting)
         if kept:
             logger.warning("%s of %s outputs are in %s already, and are kept.", kept, wanted, self.folder)
 
         errors = []
-        for done, (case, slot) in enumerate(waiting, kept):
+        for done, output in enumerate(waiting, kept):
             progress("Editing", done, wanted)
-            if error := self._make_output(edit, case, slot):
+            if error := self._make_and_save(output):
                 errors.append(error)
 
         if len(errors) == wanted:
-            raise RefusalError(f"The model failed on every case. The first error was {errors[0]}")
+            raise RefusalError(f"The model failed on every case. The first error was: {errors[0]}")
 
-    def _make_output(self, edit: EditFunction, case: Case, slot: str) -> str:
-        """Make and save one output. Return the model's error, or an empty text."""
-        path = self.path(case, slot)
+    @cached_property
+    def _model(self) -> LoadedEditor:
+        """The model, loaded when it is first needed. It may do without the masks, but not without the references."""
+        model = self._editor.load()
+        if self.benchmark.has_references and not model.takes_references:
+            message = f"{self.benchmark.name} has reference pictures, and the model takes no `references`."
+            raise EditorUnavailableError(message)
 
-        with tempfile.TemporaryDirectory(prefix="editrank-") as scratch:
-            # A fault in these is the benchmark's or the caller's, and is raised.
-            source = self._source_for_model(case, slot, Path(scratch))
-            further_inputs = _further_inputs(edit, case)
-            try:
-                if source is None:
-                    raise LookupError("the turn before has no output")
-                returned = edit(source, self.benchmark.instruction_of(case, slot), **further_inputs)
-                output = as_media(returned, "What the model returned", self.benchmark.protocol.medium)
-                output.load()
-                content = output.content()
-            except EditorUnavailableError:
-                raise
-            except Exception as error:
-                message = f"{type(error).__name__}: {error}"[:1000]
-                # The first error gets its traceback, since it is most often a mistake in the caller's function.
-                logger.warning("The model failed on %s. %s", case.name, message, exc_info=not self.record.errors)
-                self.record.errors[self._key(path)] = message
-                self._save_record()
-                return message
+        if not self._with_masks:
+            return replace(model, takes_mask=False)
+        if self.benchmark.has_masks and not model.takes_mask:
+            logger.warning("The model takes no `mask`, so it runs without the masks of %s.", self.benchmark.name)
+        return model
+
+    def _make_and_save(self, output: Output) -> str:
+        """Return the model's error, or an empty text."""
+        path = self.path(*output)
+        try:
+            content = self._make(output).content()
+        except NoOutputError as error:
+            message = str(error)[:1000]
+            # The first error gets its traceback, since it is most often a mistake in the caller's function.
+            traceback = None if self.record.errors else error.__cause__
+            logger.warning("The model failed on %s. %s", output.case.name, message, exc_info=traceback)
+            self.record.errors[self._key(path)] = message
+            self._save_record()
+            return message
 
         write_atomically(path, content)
         if self.record.errors.pop(self._key(path), None):
             self._save_record()
         return ""
 
-    def _source_for_model(self, case: Case, slot: str, scratch: Path) -> Any:
-        """A later turn starts from the output of the one before. That gives None if the model failed on it."""
+    def _make(self, output: Output) -> Media:
+        """Call the model. Its failure is a `NoOutputError`. Any other error is the benchmark's or the caller's."""
+        case, slot = output
+        kind = self.benchmark.protocol.medium
+        edit = self._model.edit
+
+        with tempfile.TemporaryDirectory(prefix="editrank-") as scratch:
+            source = self._source_for_model(output, Path(scratch))
+            further_inputs = self._further_inputs(case, source)
+            try:
+                returned = edit(source, self.benchmark.instruction_of(case, slot), **further_inputs)
+                made = as_media(returned, "What the model returned", kind)
+                made.load()
+                return as_media(made.content(), "The output", kind)  # A returned file may not outlast `scratch`.
+            except (EditorUnavailableError, NoOutputError):
+                raise
+            except Exception as error:
+                raise NoOutputError(f"{type(error).__name__}: {error}") from error
+
+    def _source_for_model(self, output: Output, scratch: Path) -> Any:
+        """A later turn starts from the output of the one before."""
+        case, slot = output
         kind = self.benchmark.protocol.medium
         source = case.source
         if case.turns and slot != case.slots[0]:
             earlier_path = self.path(case, case.slots[case.slots.index(slot) - 1])
             if not earlier_path.exists():
-                return None
+                raise NoOutputError("The turn before has no output.")
             source = as_media(earlier_path, "The output of the turn before", kind)
 
         if kind == Kind.IMAGE:
@@ -136,19 +201,31 @@ class OutputFolder:
         path.write_bytes(content)
         return path
 
-    def _take_over(self, overwrite: bool) -> None:
-        """Go on from an earlier run only if it had the same cases and settings, so that two runs are never mixed."""
-        if overwrite:
-            shutil.rmtree(self.folder / MEDIA_FOLDER, ignore_errors=True)
-            return
-        has_outputs = any(path.is_file() for path in (self.folder / MEDIA_FOLDER).rglob("*"))
-        if not has_outputs or not self._record_path.exists():
-            return
+    def _further_inputs(self, case: Case, source: Any) -> dict[str, Any]:
+        inputs: dict[str, Any] = {}
+        if REFERENCE in case.details.roles:
+            inputs["references"] = case.references
+        if self._model.takes_mask and (mask := case.mask):
+            # The output of the turn before may have another size than the case's source.
+            is_picture = isinstance(source, Image.Image)
+            inputs["mask"] = mask.resize(source.size, Image.Resampling.NEAREST) if is_picture else mask
+        return inputs
 
+    def _delete_outputs(self) -> None:
+        """Load the model first, so that a mistake in its name or settings deletes nothing."""
+        _ = self._model
+        if (self.folder / MEDIA_FOLDER).exists():
+            shutil.rmtree(self.folder / MEDIA_FOLDER)
+        (self.folder / score_cache.FILE_NAME).unlink(missing_ok=True)
+
+    def _take_over_record(self) -> None:
+        """Go on from an earlier run only if it had the same cases and settings."""
+        if not self._record_path.exists():
+            return
         with self._record_path.open("rb") as file:
             earlier = RunRecord.read(file, str(self._record_path))
 
-        advice = "Choose another folder or name, or ask to overwrite them."
+        advice = f"To go on, {_AFRESH}."
         if earlier.digest != self.record.digest:
             raise InputError(f"{self.folder} holds outputs for other cases, of {earlier.benchmark}. {advice}")
         if self.record.settings and earlier.settings != self.record.settings:
@@ -156,25 +233,80 @@ class OutputFolder:
             raise InputError(f"{self.folder} holds outputs with other settings ({earlier_settings}). {advice}")
         self.record = earlier
 
+    def _check_same_model(self, identity: Identity, progress: Progress) -> None:
+        """Refuse to go on, unless the model's identity proves it the same or it makes kept outputs again."""
+        looks_the_same = identity.digest == self.record.model_digest
+        if looks_the_same and identity.is_proof:
+            return
+
+        # Outputs outside this run's part count too, since a later run may add them all up.
+        kept = [output for output in _outputs_of(self.benchmark.all_cases) if self.path(*output).exists()]
+        if not kept and not looks_the_same:
+            raise self._not_shown("They answer none of these cases, and may be for another language.")
+
+        # Other weights change every output, but other code may change only a few.
+        has_other_code = self.record.model_digest and identity.digest and not looks_the_same and not identity.is_proof
+        if has_other_code:
+            message = "The model's code has changed, so its kept outputs are made again to compare them. %s"
+            logger.warning(message, "resume=True (--resume) skips that.")
+        checks = kept if has_other_code else self._sample_of(kept)
+
+        for done, output in enumerate(checks):
+            progress("Checking the model", done, len(checks))
+            try:
+                made = self._make(output)
+            except NoOutputError as error:
+                raise self._not_shown(f"It now fails on {output.case.name} ({str(error)[:300]}).") from error
+            if not _is_same(made, self._kept(output)):
+                reason = f"It now makes another output for {output.case.name}, so it is another model or has no seed."
+                raise self._not_shown(reason)
+
+    def _sample_of(self, kept: list[Output]) -> list[Output]:
+        """Choose one output of each category. One that changed its source is preferred, as any model can copy."""
+        by_category: dict[str, list[Output]] = defaultdict(list)
+        for output in kept:
+            by_category[output.case.category].append(output)
+
+        sample = []
+        for outputs in list(by_category.values())[:_MOST_CHECKS]:
+            edits = (output for output in outputs if not _is_same(self._kept(output), output.case.source))
+            sample.append(next(edits, outputs[0]))
+
+        others = [output for output in reversed(kept) if output not in sample]
+        return sample + others[: max(0, _FEWEST_CHECKS - len(sample))]
+
+    def _kept(self, output: Output) -> Media:
+        return as_media(self.path(*output), "The kept output", self.benchmark.protocol.medium)
+
+    def _not_shown(self, reason: str) -> InputError:
+        return InputError(
+            f"{self.folder} holds outputs that may not be this model's. {reason} "
+            f"If they are, go on with resume=True (--resume). If not, {_AFRESH}."
+        )
+
     def _key(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
 
     def _save_record(self) -> None:
-        write_atomically(self._record_path, self.record.to_bytes())
+        try:
+            write_atomically(self._record_path, self.record.to_bytes())
+        except OSError as error:
+            raise InputError(f"{self.folder} cannot be written: {error.strerror}.") from error
 
 
-def takes_argument(function: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(function).parameters.values()
-    return any(parameter.name == name or parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+def _outputs_of(cases: Iterable[Case]) -> list[Output]:
+    return [Output(case, slot) for case in cases for slot in case.slots]
 
 
-def _further_inputs(edit: EditFunction, case: Case) -> dict[str, Any]:
-    """A model may do without the mask, but not without the references."""
-    inputs: dict[str, Any] = {}
-    if REFERENCE in case.details.roles:
-        if not takes_argument(edit, "references"):
-            raise EditorUnavailableError(f"{case.name} has reference pictures, and the model takes no `references`.")
-        inputs["references"] = case.references
-    if MASK in case.details.roles and takes_argument(edit, "mask"):
-        inputs["mask"] = case.mask
-    return inputs
+def _is_same(one: Media, other: Media) -> bool:
+    """Whether two files are equal, or are pictures with equal pixels. Two checkpoints can differ by very little."""
+    if one.sha256 == other.sha256:
+        return True
+    if one.clip:
+        return False
+
+    try:
+        first, second = one.load(), other.load()
+    except InputError:
+        return False
+    return first.size == second.size and first.tobytes() == second.tobytes()

@@ -14,7 +14,7 @@ from editrank.library.scores import Failed, Score, Unreadable
 from judging import backends, scoring
 from judging.agreement.card import shipped_entries
 from judging.agreement.trust import assess
-from judging.backends.base import Bill, JudgeKind, JudgeSpec, JudgeUnavailableError, Metered, Outcome, Request, Scored
+from judging.backends.base import Bill, JudgeKind, JudgeSpec, Metered, Outcome, Request, Scored
 
 
 class LoadedModel:
@@ -27,7 +27,8 @@ class LoadedModel:
         self.backend = spec.load(progress)
         #: What a served model has cost since it was loaded.
         self.spent = Bill()
-        self._served_by: set[str] = set()
+        #: The model that its host first answered as. It is None unless it is hosted.
+        self.served_by = "" if isinstance(self.backend, Metered) else None
         self._lock = threading.Lock()
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
@@ -50,10 +51,8 @@ class LoadedModel:
         finally:
             self.spent += backend.take_bill()
 
-        self._served_by |= backend.served_by
-        if len(self._served_by) > 1:
-            names = " and ".join(sorted(self._served_by))
-            raise JudgeUnavailableError(f"{self.name} has been served by both {names}. Ask for one by its exact name.")
+        self.served_by = self.served_by or min(backend.served_by, default="")
+        scoring.check_same_model(self.name, self.served_by, backend.served_by)
         return outcomes
 
 
@@ -66,6 +65,7 @@ class LocalJudge(Judge):
         super().__init__(JudgeFacts(model.name, fingerprint, protocol, trust.summary, model.kind.trained_on))
 
         self.model = model
+        self.served_by = model.served_by
         self._follows_benchmark = follows_benchmark
 
     def for_benchmark(self, protocol: Protocol) -> Judge:
@@ -88,6 +88,7 @@ class LocalJudge(Judge):
         outcomes: dict[str, Outcome] = {}
         for batch_outcomes in scoring.judge_in_batches(all_requests, self.model.backend.batch_size, self._judge_batch):
             outcomes |= batch_outcomes
+        self.served_by = self.model.served_by
 
         return [self._combine(requests, outcomes) for requests in requests_by_edit]
 

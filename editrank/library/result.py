@@ -1,5 +1,6 @@
 """One model's scores on a benchmark: for each case, and added up by the arithmetic that boards use."""
 
+import logging
 import math
 import os
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from benchmarks.rounding import format_score
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.errors import InputError
 from editrank.library.judge import JudgeFacts
-from editrank.library.media import Media
+from editrank.library.media import Media, as_media
 from editrank.library.scores import case_strict
 from leaderboard.standings.ranking import resampling
 from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics, totals
@@ -27,7 +28,17 @@ if TYPE_CHECKING:
 
     from editrank.library.comparison import Comparison
 
+logger = logging.getLogger(__name__)
+
 Status = Literal["ok", "missing", "unreadable", "failed"]
+
+
+def cases_to_score(benchmark: Benchmark) -> Benchmark:
+    """Leave out a challenge's hidden cases, and say so."""
+    scored = benchmark.without_hidden()
+    if count := scored.hidden_count:
+        logger.warning("%s of %s's cases are hidden. As on its board, they are not scored.", count, benchmark.name)
+    return scored
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,7 @@ class Result:
 
     #: The model's name.
     name: str
+    #: The cases that were scored, which leave out a challenge's hidden ones.
     benchmark: Benchmark
     judge: JudgeFacts
     cases: Sequence[CaseResult]
@@ -80,6 +92,8 @@ class Result:
     folder: Path | None = None
     #: Keeps a temporary folder of outputs for as long as the result lives.
     scratch: object = None
+    #: The model that a hosted judge answered as. It is empty for any other judge.
+    served_by: str = ""
 
     def __repr__(self) -> str:
         opening = f"<Result of {self.name} on {self.benchmark.name} ({self.benchmark.size_in_words})"
@@ -141,10 +155,12 @@ class Result:
 
     def rows(self) -> list[dict[str, Any]]:
         """A dictionary for each case, with None where it has no such score."""
+        text_key = "case_instruction" if "instruction" in self.protocol.keys else "instruction"
+
         rows = []
         for result in self.cases:
             case = result.case
-            row: dict[str, Any] = {"id": case.id, "category": case.category, "instruction": case.instruction}
+            row: dict[str, Any] = {"id": case.id, "category": case.category, text_key: case.instruction}
             row |= {"status": result.status, OVERALL: result.overall, STRICT: result.strict}
             row |= {key: result.scores.get(key) for key in self.protocol.keys}
             if self.protocol.arithmetic.logistic:
@@ -163,6 +179,8 @@ class Result:
         from editrank.library.ranking import rank_results
         from editrank.library.report import write_report
 
+        for result in (self, *others):
+            result._check_outputs_are_its_own()
         return write_report(Path(path), rank_results([self, *others]))
 
     def submit(self, site: str, *, token: str | None = None, wait: bool = True, **details: Any) -> dict[str, Any]:
@@ -177,9 +195,19 @@ class Result:
             raise InputError("This result has no folder of outputs. Only one from `evaluate` can be submitted.")
         if not self.benchmark.is_whole:
             raise InputError(f"This result covers {self.benchmark.size_in_words}. Evaluate all of them first.")
+        self._check_outputs_are_its_own()
 
         details = {"name": self.name, "benchmark": self.benchmark.name} | details
         return submit_folder(self.folder, site, token, language=self.benchmark.language, wait=wait, **details)
+
+    def _check_outputs_are_its_own(self) -> None:
+        """A later run may have overwritten the folder with another model's outputs."""
+        if self.folder is None:
+            return
+
+        for result in self.cases:
+            if result.outputs and as_media(result.path, "The output").sha256 != result.outputs[0].sha256:
+                raise InputError(f"{result.path} has changed since {self.name} was scored. Evaluate it again.")
 
     @cached_property
     def totals(self) -> Totals:
@@ -234,6 +262,8 @@ class Result:
 
     def by_category(self, metric: str) -> dict[str, float]:
         """The "overall" or the "strict" score in each category."""
+        if metric not in metrics(self.protocol):
+            raise InputError(f"There is no score '{metric}'. There are: {', '.join(metrics(self.protocol))}.")
         if metric == OVERALL or self.failures:
             return self.categories
 

@@ -27,6 +27,8 @@ class RunRecord:
     settings: dict[str, Any] = field(default_factory=dict)
     #: For each output that the model failed to make, by its path in the model's folder, the error.
     errors: dict[str, str] = field(default_factory=dict)
+    #: The hash by which the model is known again, such as that of its code. It is empty if there is none.
+    model_digest: str = ""
     format: int = 1
 
     @classmethod

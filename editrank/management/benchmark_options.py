@@ -11,6 +11,8 @@ from django.db import connection
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import is_known_name
+from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.hub_tables import repo_named
 from benchmarks.models import Benchmark as StoredBenchmark
 from benchmarks.models import Case as StoredCase
 from benchmarks.models import Version
@@ -64,15 +66,43 @@ def add_part_arguments(parser: CommandParser) -> None:
     )
 
 
+def add_table_arguments(parser: CommandParser) -> None:
+    """Add the flags that say how to read a table of cases. `table_options` gives their values."""
+    add = parser.add_argument
+    add(
+        "--column",
+        dest="table_columns",
+        action="append",
+        default=[],
+        metavar="OURS=THEIRS",
+        help="take a column of the cases under another name, such as instruction=prompt (repeatable)",
+    )
+    add("--split", dest="table_split", metavar="S", help="which split of a data set, such as dev")
+    add("--encoding", dest="table_encoding", metavar="E", help="of the table of cases, such as cp1252 (default: UTF-8)")
+
+
+def table_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the table's flags that were given, as keywords of `load_benchmark`."""
+    keywords = {
+        "columns": parse_mapping(options.get("table_columns", [])),
+        "split": options.get("table_split"),
+        "encoding": options.get("table_encoding"),
+    }
+    return {key: value for key, value in keywords.items() if value}
+
+
 def chosen_benchmark(options: dict[str, Any]) -> Chosen:
     """An imported benchmark comes before a folder of the same name. Write `./name` for the folder."""
     name = options["benchmark"]
     site = options.get("site")
     protocol = options.get("protocol")
+    table = table_options(options)
 
     version = None if site else _stored_version(name)
     if version is None:
-        benchmark = load_benchmark(name, site=site, language=options["language"], protocol=protocol)
+        benchmark = load_benchmark(name, site=site, language=options["language"], protocol=protocol, **table)
+    elif table:
+        raise RefusalError(f"{name} is imported already. For --column, --split or --encoding, name its folder.")
     elif protocol and protocol != version.protocol_key:
         raise RefusalError(f"{name} was imported under {version.protocol_key}. For another protocol, name its folder.")
     else:
@@ -83,7 +113,7 @@ def chosen_benchmark(options: dict[str, Any]) -> Chosen:
 
 def _stored_version(name: str) -> Version | None:
     """Return None for a name that the library can load. Any other that is not stored is refused."""
-    can_be_loaded = Path(name).expanduser().exists() or name == STARTER or is_known_name(name)
+    can_be_loaded = Path(name).expanduser().exists() or name == STARTER or is_known_name(name) or repo_named(name)
 
     # A command that needs no database must not make one only to find it empty.
     if connection.introspection.table_names():

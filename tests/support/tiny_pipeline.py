@@ -5,8 +5,8 @@ import torch
 import transformers
 
 
-def save_instruct_pix2pix(folder):
-    torch.manual_seed(0)
+def save_instruct_pix2pix(folder, seed=0):
+    torch.manual_seed(seed)
     unet = diffusers.UNet2DConditionModel(
         in_channels=8,
         out_channels=4,

@@ -1,1 +1,1 @@
-"""The kinds of editing model that `editrank run` can call. Each is an `Editor`."""
+"""The kinds of editing model that `evaluate` and `editrank run` can call. Each is an `Editor`."""

@@ -10,14 +10,15 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
-from editrank.library.editors.base import Editor
+from benchmarks.media.facts import Kind
+from benchmarks.protocols.details import MASK
 from editrank.library.editors.endpoint import EndpointEditor
 from editrank.library.editors.function import FunctionEditor
-from editrank.library.editors.pipeline import PipelineEditor
+from editrank.library.editors.pipeline import OFFLOADS, PipelineEditor
 from editrank.library.generating import OutputFolder
 from editrank.library.progress import stage_bars
 from editrank.management.base import EditRankCommand, add_json_argument, positive
-from editrank.management.benchmark_options import add_part_arguments, chosen_benchmark
+from editrank.management.benchmark_options import add_part_arguments, add_table_arguments, chosen_benchmark
 from judging.backends.base import DEVICE_NAME
 
 
@@ -36,29 +37,37 @@ class Command(EditRankCommand):
         add("--site", metavar="URL", help="download the benchmark from this site")
         add("--language", metavar="L", help="for a benchmark in several languages (default: en)")
         add("--protocol", metavar="P", help="chooses UniEditBench's videos, or says that a folder holds videos")
+        add_table_arguments(parser)
         add_part_arguments(parser)
         add("--endpoint", metavar="URL", help="a server with OpenAI's /images/edits. The key is EDITRANK_EDITOR_KEY")
         add("--seed", type=_seed, metavar="N", help="the seed of every case (default: 0)")
         add("--steps", type=positive, metavar="N", help="short for --set num_inference_steps=N")
         add("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="a setting (repeatable)")
         add("--device", type=_device, default="", help="for a pipeline: cpu, cuda or cuda:N")
-        add("--overwrite", action="store_true", help="delete this model's earlier outputs in DIR")
+        add("--offload", choices=OFFLOADS, default="", help="for a pipeline (default: the fastest that fits the GPU)")
+        add("--no-masks", action="store_true", help="do not give the model the cases' masks")
+        earlier = parser.add_mutually_exclusive_group()
+        earlier.add_argument("--resume", action="store_true", help="keep the outputs in DIR as this model's, unchecked")
+        earlier.add_argument("--overwrite", action="store_true", help="delete this model's earlier outputs in DIR")
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
         editor = _editor(options)
         benchmark = chosen_benchmark(options).benchmark
+        if benchmark.protocol.medium == Kind.VIDEO and not isinstance(editor, FunctionEditor):
+            raise RefusalError(f"{benchmark.name} holds videos, which only a function can edit.")
+        if options["no_masks"] and not any(MASK in case.details.roles for case in benchmark.all_cases):
+            raise RefusalError(f"{benchmark.name} has no masks, so --no-masks would do nothing.")
+
         name = options["name"] or editor.name
-        outputs = OutputFolder(options["out"], name, benchmark, editor.record, overwrite=options["overwrite"])
+        outputs = OutputFolder(options["out"], name, benchmark, editor, with_masks=not options["no_masks"])
+        with outputs.locked(), stage_bars() as progress:
+            outputs.generate(progress, resume=options["resume"], overwrite=options["overwrite"])
+            errors = {case.name: outputs.error(case) for case, _ in outputs.waiting()}
 
-        if outputs.waiting():
-            edit = editor.load()
-            with stage_bars() as progress:
-                outputs.generate(edit, progress)
-
-        errors = {case.name: outputs.error(case) for case, _ in outputs.waiting()}
         if options["json"]:
-            facts = {"name": name, "folder": str(outputs.folder), "cases": len(benchmark), "settings": editor.record}
+            settings = outputs.record.settings
+            facts = {"name": name, "folder": str(outputs.folder), "cases": len(benchmark), "settings": settings}
             self.print_json({"ok": not errors, **facts, "errors": errors})
         else:
             self.stdout.write(f"{len(benchmark) - len(errors)} of {len(benchmark)} cases are in {outputs.folder}.")
@@ -69,38 +78,52 @@ class Command(EditRankCommand):
             self.fail("\n".join(["The model failed on some cases. Run this again to retry them.", *lines[:20]]))
 
 
-def _editor(options: dict[str, Any]) -> Editor:
+def _editor(options: dict[str, Any]) -> EndpointEditor | FunctionEditor | PipelineEditor:
     model = options["model"]
-    settings = dict(options["set"])
+    settings = _settings(options)
+    if model.startswith(("http://", "https://")) and not options["endpoint"]:
+        raise RefusalError("For a served model, give its name as MODEL and its address as --endpoint.")
+
+    is_function = re.fullmatch(r".+:\w+", model) and not Path(model).is_dir()
+    if not options["endpoint"] and not is_function:
+        return PipelineEditor(model, options["seed"] or 0, settings, options["device"], options["offload"])
+
+    for flag in ("device", "offload"):
+        if options[flag]:
+            raise RefusalError(f"--{flag} is for a diffusers pipeline. Give any other model its settings with --set.")
+    if options["endpoint"]:
+        return EndpointEditor(model, options["endpoint"], settings)
+    return FunctionEditor(model, options["seed"] or 0, settings)
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    pairs = list(options["set"])
     if options["steps"]:
-        settings["num_inference_steps"] = options["steps"]
+        pairs.append(("num_inference_steps", options["steps"]))
+    if options["endpoint"] and options["seed"] is not None:  # OpenAI takes no seed, so none is sent unasked.
+        pairs.append(("seed", options["seed"]))
+
+    settings: dict[str, Any] = {}
+    for key, value in pairs:
+        if settings.setdefault(key, value) != value:
+            raise RefusalError(f"The setting {key} is given twice, as {settings[key]} and as {value}.")
     if "seed" in settings and not options["endpoint"]:
         raise RefusalError("Give the seed as --seed.")
-
-    if options["endpoint"]:
-        if options["seed"] is not None:  # OpenAI takes no seed, so none is sent unless it is asked for.
-            settings["seed"] = options["seed"]
-        return EndpointEditor(model, options["endpoint"], settings)
-
-    if model.startswith(("http://", "https://")):
-        raise RefusalError("For a served model, give its name as MODEL and its address as --endpoint.")
-    if re.fullmatch(r".+:\w+", model) and not Path(model).is_dir():
-        return FunctionEditor(model, options["seed"] or 0, settings)
-    return PipelineEditor(model, options["seed"] or 0, settings, options["device"])
+    return settings
 
 
 def _next_command(options: dict[str, Any]) -> str:
-    words = ["editrank", "submit" if options["site"] else "score", str(options["out"])]
-    shared_flags = (
-        ["benchmark", "language", "site"] if options["site"] else ["benchmark", "language", "protocol", "limit"]
-    )
-    for flag in shared_flags:
-        if options[flag]:
-            words += [f"--{flag}", str(options[flag])]
-
+    """The command that scores or submits the outputs, with the flags that choose the same cases."""
+    flags = {flag: [options[flag]] for flag in ("benchmark", "language", "site")}
     if not options["site"]:
-        for category in options["category"]:
-            words += ["--category", category]
+        flags |= {"protocol": [options["protocol"]], "limit": [options["limit"]], "category": options["category"]}
+        flags |= {"split": [options["table_split"]], "encoding": [options["table_encoding"]]}
+        flags["column"] = options["table_columns"]
+
+    words = ["editrank", "submit" if options["site"] else "score", str(options["out"])]
+    for flag, values in flags.items():
+        for value in filter(None, values):
+            words += [f"--{flag}", str(value)]
     return shlex.join(words)
 
 

@@ -34,7 +34,7 @@ def test_it_saves_the_upload_layout_and_adds_the_scores_up(judge, toy, tmp_path)
     assert not (tmp_path / "no-data").exists()
 
 
-def test_it_resumes_without_editing_or_judging_anything_twice(judge, backend, toy, tmp_path):
+def test_it_resumes_after_an_interruption_and_judges_nothing_twice(judge, backend, toy, tmp_path):
     edited = []
 
     def interrupted(image, instruction):
@@ -49,8 +49,10 @@ def test_it_resumes_without_editing_or_judging_anything_twice(judge, backend, to
 
     with (first.folder / ".scores.jsonl").open("a") as scores:
         scores.write('\n["cut off')
-    again = editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run")
-    assert (len(edited), backend.calls, again.overall) == (13, 12, first.overall)
+    again = editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run", resume=True)
+    assert len(edited) == 12 + 1 + 2  # The interrupted case is edited twice, and so are two that check the model.
+    assert backend.calls == 12
+    assert again.overall == first.overall
 
 
 def test_a_case_on_which_the_model_raises_gets_the_floor_and_is_tried_again(judge, toy, tmp_path):
@@ -59,7 +61,7 @@ def test_a_case_on_which_the_model_raises_gets_the_floor_and_is_tried_again(judg
         ("missing", 0, "RuntimeError: out of memory")
     ] * 3
 
-    assert editrank.evaluate(editor(3), toy, judge, out=tmp_path / "run").lacking == []
+    assert editrank.evaluate(lambda image, text: image, toy, judge, out=tmp_path / "run").lacking == []
     assert json.loads((result.folder / "run.json").read_text())["errors"] == {}
 
 
@@ -182,3 +184,56 @@ def test_outputs_get_the_same_permissions_as_any_new_file(judge, toy, tmp_path):
     result = editrank.evaluate(editor(3), toy, judge, limit=1)
     (tmp_path / "plain").touch()
     assert Path(result.cases[0].path).stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def with_columns(folder, columns_by_id):
+    """Write the four usual cases, and give those with these ids further columns."""
+    table = write_benchmark(folder) / "cases.jsonl"
+    rows = [json.loads(line) for line in table.read_text().splitlines()]
+    table.write_text("".join(json.dumps(row | columns_by_id.get(row["id"], {})) + "\n" for row in rows))
+    return folder
+
+
+def test_hidden_cases_get_outputs_but_count_in_no_total(judge, backend, tmp_path, caplog):
+    benchmark = editrank.load_benchmark(with_columns(tmp_path / "toy", {"0002": {"hidden": True}}))
+    result = editrank.evaluate(editor(lambda number: 0 if number == 2 else 4), benchmark, judge)
+
+    assert result.overall == overall(4)
+    assert backend.calls == 3
+    assert (result.folder / "images/add/0002.png").is_file()
+    assert result.benchmark.is_whole
+    assert "(3 cases, without 1 hidden)" in repr(result)
+    assert "1 of toy's cases are hidden" in caplog.text
+    assert [case.id for case in benchmark.sample(3)] == ["0001", "0003", "0004"]
+
+
+PROTOCOL = """
+name: Typo
+scale: {low: 0, high: 5}
+dimensions:
+  - {key: instruction, asks: Was it done?}
+  - {key: shadows, asks: Do the shadows fit?, categories: [lighting]}
+"""
+
+
+def test_a_typo_in_the_protocol_is_reported_as_by_an_import(tmp_path, caplog):
+    folder = write_benchmark(tmp_path / "toy")
+    (folder / "protocol.yaml").write_text(PROTOCOL)
+    editrank.load_benchmark(folder)
+    assert "names the category 'lighting', which no case has" in caplog.text
+
+
+def test_a_dimension_called_instruction_does_not_replace_the_text(judge, tmp_path):
+    folder = write_benchmark(tmp_path / "toy")
+    (folder / "protocol.yaml").write_text(PROTOCOL)
+    row = editrank.evaluate(editor(3), folder, judge).rows()[0]
+
+    assert row["instruction"] == 3
+    assert row["case_instruction"] == "add thing 0001"
+
+
+@pytest.mark.parametrize("source", [{"source": "starter"}, {"source": "toy", "site": "http://127.0.0.1:1"}])
+@pytest.mark.parametrize("option", [{"columns": {"instruction": "prompt"}}, {"split": "dev"}, {"encoding": "gbk"}])
+def test_a_tables_options_are_refused_where_no_table_is_read(source, option):
+    with pytest.raises(editrank.InputError, match="are for a table of cases"):
+        editrank.load_benchmark(**source, **option)

@@ -37,9 +37,10 @@ def test_the_same_outputs_get_the_boards_scores_and_intervals(fake, ada, tmp_pat
         assert (result.intervals[key] or (None, None)) == pytest.approx((score.low, score.high))
 
 
-def test_a_sites_benchmark_is_fetched_once_and_a_result_goes_back_to_it(live_server, board, ada, tmp_path, monkeypatch):
+def test_a_sites_benchmark_is_fetched_once_and_a_result_goes_back_to_it(live_server, board, ada, caplog, monkeypatch):
     monkeypatch.setattr("editrank.client.submitting.sleep", lambda seconds: drain())
     benchmark = editrank.load_benchmark("toy", site=live_server.url)
+    assert "keeps back" not in caplog.text
     result = editrank.evaluate(editor(4), benchmark, "fake", name="Mine", settings={"seed": 7})
 
     entry = result.submit(site=live_server.url, token=create_token(ada, "x")[1], label="step 2000")
@@ -52,6 +53,15 @@ def test_a_sites_benchmark_is_fetched_once_and_a_result_goes_back_to_it(live_ser
 
     with pytest.raises(editrank.InputError, match="covers 2 of 4 cases"):
         editrank.evaluate(editor(4), benchmark, "fake", limit=2).submit(site=live_server.url)
+
+
+def test_targets_that_a_site_keeps_back_are_mentioned(live_server, fake, tmp_path, caplog):
+    table = write_benchmark(tmp_path / "toy") / "cases.jsonl"
+    table.write_text(table.read_text().replace('"id": "0002"', '"id": "0002", "target": "source/add-0001.png"'))
+    imported(table.parent)
+
+    editrank.load_benchmark("toy", site=live_server.url)
+    assert "scores here can differ" in caplog.text
 
 
 def test_sources_that_a_site_keeps_back_are_refused(live_server, fake, tmp_path):
