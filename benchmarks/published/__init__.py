@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.importers import gedit, unicbench, unieditbench
+from benchmarks.importers import gedit, ineditbench, unicbench, unieditbench
 from benchmarks.languages import language_name
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
@@ -135,6 +135,45 @@ def paper_of(url: str, protocol: str) -> Paper | None:
         if paper.url == url and paper.protocol_key == protocol:
             return paper
     return None
+
+
+@dataclass(frozen=True)
+class PublishedSet:
+    """The cases that a paper's figures are of."""
+
+    url: str
+    #: In each of its languages.
+    count: int
+
+
+#: By the key of their protocol.
+PUBLISHED_SETS = {
+    "unieditbench-image": PublishedSet(unieditbench.ABOUT["url"], 633),
+    "unieditbench-video": PublishedSet(unieditbench.ABOUT["url"], 77),
+    "unicbench": PublishedSet(unicbench.ABOUT["url"], 1100),
+    "gedit": PublishedSet(gedit.ABOUT["url"], 606),
+    "ineditbench": PublishedSet(ineditbench.ABOUT["url"], sum(ineditbench.COUNTS.values())),
+}
+
+
+def count_difference(protocol_key: str, count: int) -> str:
+    """Such as "on 55 cases, where the paper has 606". It is empty if the paper has as many."""
+    published_set = PUBLISHED_SETS.get(protocol_key)
+    if published_set is None:
+        return "on other cases"
+    if count == published_set.count:
+        return ""
+    return f"on {count:,} case{'' if count == 1 else 's'}, where the paper has {published_set.count:,}"
+
+
+def paper_method_sentence(name_in_paper: str, difference: str) -> str:
+    """Describe scores from a paper's own judge. They are "as in the paper" only if nothing else differs either."""
+    if not difference:
+        return f"Judged as in the benchmark's paper, by {name_in_paper} with the authors' prompts."
+    return (
+        f"Judged by {name_in_paper} with the authors' prompts, but {difference}. "
+        "These scores cannot be compared with the paper's."
+    )
 
 
 def usual_headline(protocol_key: str, url: str) -> str:

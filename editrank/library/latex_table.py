@@ -33,6 +33,7 @@ def _caption(ranking: Ranking) -> str:
         f"Scored with EditRank by the AI judge {judge.name} {judge.fingerprint[:12]}.",
         judge.trust,
         ranking.training_warning,
+        *ranking.caveats,
     ]
     if any(result.lacking for result in ranking.ranked):
         sentences.append("A count after a name gives the usable outputs. The other cases got the lowest score.")

@@ -37,6 +37,8 @@ class Ranking:
     rows: list[Row]
     #: "overall" or "strict".
     metric: str
+    #: Sentences that a reader must know before quoting the scores.
+    caveats: Sequence[str] = ()
 
     @property
     def first(self) -> Result:
@@ -65,7 +67,7 @@ class Ranking:
         )
 
 
-def rank_results(results: Sequence[Result], baseline: Result | None = None) -> Ranking:
+def rank_results(results: Sequence[Result], baseline: Result | None = None, caveats: Sequence[str] = ()) -> Ranking:
     for other in results[1:]:
         check_comparable(results[0], other)
 
@@ -78,7 +80,7 @@ def rank_results(results: Sequence[Result], baseline: Result | None = None) -> R
     rows.sort(key=lambda row: -round(row.result.values[metric], _DECIMALS))
 
     rows += [Row(result) for result in results if result.failures]
-    return Ranking(rows, metric)
+    return Ranking(rows, metric, caveats)
 
 
 def _ranked_rows(results: Sequence[Result], metric: str) -> list[Row]:

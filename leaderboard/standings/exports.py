@@ -10,6 +10,7 @@ from typing import Any
 
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import citations, latex_standings
+from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.figures import case_values
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import ACCURACY, metrics
@@ -38,7 +39,7 @@ class Export:
         """What the scores were measured on. A case's scores can have another scale than the totals."""
         board = self.board
         protocol = board.version.protocol
-        return {
+        about = {
             "benchmark": board.version.benchmark.slug,
             "version": board.version.number,
             "language": board.language,
@@ -48,6 +49,9 @@ class Export:
             "scale": str(protocol.scale if per_case else protocol.total_scale),
             "as_of": self.at.isoformat(timespec="seconds"),
         }
+        if not per_case:
+            about["caveats"] = " ".join(board_caveats(board))
+        return about
 
     def standings(self) -> Iterator[Record]:
         """A record for each row, with its rank, its scores and their intervals."""

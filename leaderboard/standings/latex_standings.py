@@ -9,6 +9,7 @@ from benchmarks.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings import latex
+from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.figures import Score
 from leaderboard.standings.judge_trust import board_trust
 from leaderboard.standings.paper_rows import PaperRows
@@ -42,11 +43,14 @@ def standings_table(
     for row, name in zip(rows, _distinct_names(rows), strict=True):
         cells = [_rank_cell(row), name + _marks_cell(row)]
         for key in keys:
-            best_value = best_values[key] if row.place else None
+            # Above the paper's rows, a bold score would claim to be the best of those too.
+            best_value = best_values[key] if row.place and not from_paper else None
             cells.append(_score_cell(row.figures.scores.get(key), best_value, with_margin=key == view.metric))
         lines.append(cells)
 
-    sentences = [*_about_the_scores(board, view, at, filters, from_paper), *_about_the_judge(board)]
+    sentences = _about_the_scores(board, view, at, filters, from_paper)
+    sentences += _about_the_judge(board)
+    sentences += board_caveats(board)
     caption = latex.escape(" ".join(sentences)) + _legend(rows)
 
     head = ["Rank", "Model", *(latex.escape(labels[key]) for key in keys)]
@@ -154,18 +158,14 @@ def _about_the_scores(
 def _about_the_judge(board: Board) -> list[str]:
     sentences = [f"Scored by the AI judge {board.judge.full_name}."]
 
-    verdict = board_trust(board)
-    name_in_paper = published_as(board.judge)
-    if name_in_paper:
-        sentences.append(f"Judged as in the benchmark's paper, by {name_in_paper} with the authors' prompts.")
-    else:
+    is_papers_judge = bool(published_as(board.judge))
+    if not is_papers_judge:
         sentences.append("Its scores cannot be compared with those of another judge.")
 
     # A paper's own judge needs no remark that this site has not measured it.
-    if not name_in_paper or verdict.trust.level != "unknown":
-        sentences.append(verdict.trust.summary)
-    if verdict.training_warning:
-        sentences.append(verdict.training_warning)
+    trust = board_trust(board).trust
+    if not is_papers_judge or trust.level != "unknown":
+        sentences.append(trust.summary)
     return sentences
 
 

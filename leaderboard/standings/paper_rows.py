@@ -1,13 +1,13 @@
-"""The paper's own rows for a board that is judged by the paper's method. They are shown, and never ranked."""
+"""The paper's own rows for a board that has the paper's cases and judge. They are shown, and never ranked."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchmarks.protocols.definitions import has_original_scoring
 from benchmarks.published import Paper, paper_of
 from benchmarks.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
+from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.standings.tables import View
 
@@ -39,10 +39,10 @@ def paper_rows(board: Board, view: View) -> PaperRows | None:
     """The paper's table for this benchmark, judge, language and subset, if it has one. No paper has one by category."""
     version = board.version
     paper = paper_of(version.benchmark.url, version.protocol_key)
-    if paper is None or view.category or not has_original_scoring(version.protocol):
+    judge = published_as(board.judge)
+    if paper is None or not judge or view.category or difference_from_paper(version, board.language):
         return None
 
-    judge = published_as(board.judge)
     keys = (OVERALL, *version.protocol.keys)
     for table in paper.tables():
         same_cases = table.language == board.language and (table.subset or "full") == (view.subset or "full")

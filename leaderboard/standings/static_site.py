@@ -9,9 +9,9 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks.models import Category
-from judging.services.report_cards import report_card
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables
+from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.ranking.metrics import metrics
 
 TEMPLATE = "boards/plain.html"
@@ -34,7 +34,7 @@ def page_context(
         "board": board,
         "benchmark": board.version.benchmark,
         "protocol": board.version.protocol,
-        "card": report_card(board.judge),
+        "caveats": board_caveats(board),
         "rows": rows,
         "metric": view.metric,
         "metrics": {key: labels[key] for key in (view.metric, *labels) if key in scored_keys},

@@ -1,9 +1,10 @@
-"""The template tag that tells how far to trust a board's judge."""
+"""The template tags that tell how far to trust a board's judge."""
 
 from django import template
 
 from judging.services.report_cards import ReportCard
 from leaderboard.models import Board
+from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.standings.judge_trust import BoardTrust, board_trust
 
 register = template.Library()
@@ -13,3 +14,8 @@ register = template.Library()
 def trust_in(board: Board, card: object = None) -> BoardTrust:
     """Assess the board's judge. A page that has the judge's report card passes it, which saves loading it again."""
     return board_trust(board, card if isinstance(card, ReportCard) else None)
+
+
+@register.simple_tag
+def difference_from_its_paper(board: Board) -> str:
+    return difference_from_paper(board.version, board.language)

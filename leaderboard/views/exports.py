@@ -40,11 +40,18 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     )
 
     if name == "standings.tex":
-        from_paper = paper_rows(state.board, state.view) if request.GET.get("paper") else None
-        return HttpResponse(export.latex(from_paper), content_type=_PLAIN_TEXT)
+        return HttpResponse(_latex(state, export), content_type=_PLAIN_TEXT)
     if name == "citation.bib":
         return HttpResponse(export.bibtex(), content_type=_PLAIN_TEXT)
     return _data_file(state, export, name)
+
+
+def _latex(state: BoardState, export: exports.Export) -> str:
+    if not state.request.GET.get("paper"):
+        return export.latex()
+    if from_paper := paper_rows(state.board, state.view):
+        return export.latex(from_paper)
+    return f"% The paper's rows are left out, since it has none for these cases under this judge.\n{export.latex()}"
 
 
 def _static_pages(state: BoardState) -> HttpResponseBase:

@@ -2,12 +2,16 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
+from benchmarks.published import PUBLISHED_SETS
+from benchmarks.services import drafts
 from judging.backends.endpoint.estimate import picture_tokens
 from judging.models import Spending
+from leaderboard.standings import caveats
 from tests.benchmarks.protocols.test_golden import golden
 from tests.support import downloads
 from tests.support.authors import reply_with
@@ -114,6 +118,15 @@ def gedit_board(paper, server, tmp_path):
     return imported(downloads.gedit(tmp_path / "gedit"))
 
 
+@pytest.fixture
+def whole_set(gedit_board, monkeypatch):
+    """As if the paper had had just the board's three cases."""
+    monkeypatch.setitem(PUBLISHED_SETS, "gedit", replace(PUBLISHED_SETS["gedit"], count=3))
+    caveats._difference_in_cases.cache_clear()
+    yield
+    caveats._difference_in_cases.cache_clear()
+
+
 def test_an_estimate_counts_what_is_not_stored_yet_and_spends_nothing(gedit_board, server, command, site, tmp_path):
     flags = [unpacked(tmp_path / "out", downloads.gedit_outputs()), "--benchmark", "gedit"]
     variables = site.EDITRANK_BACKEND_OPTIONS
@@ -129,7 +142,7 @@ def test_an_estimate_counts_what_is_not_stored_yet_and_spends_nothing(gedit_boar
     assert estimate["dollars_at_limit"] == pytest.approx((estimate["tokens_in"] * 2 + 6 * 1400 * 8) / 1e6, abs=1e-4)
 
     site.EDITRANK_BACKEND_OPTIONS = variables
-    assert "This is the paper's own method, with gpt-4.1." in command("score", *flags)[1]
+    assert "Judged by gpt-4.1 with the authors' prompts" in command("score", *flags)[1]
     assert (len(server.seen), Spending.objects.get().dollars) == (6, pytest.approx(6 * 0.0026))
     assert "Calls:   0, besides 6 whose verdicts are stored" in command("score", *flags, "--estimate")[1]
 
@@ -152,7 +165,7 @@ def test_a_pictures_tokens_follow_the_services_own_examples(model, size, tokens)
     assert picture_tokens(model, *size) == tokens
 
 
-def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_board, ada, client):
+def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_board, whole_set, ada, client):
     judged(ada, gedit_board, downloads.gedit_outputs())
     url = gedit_board.get_absolute_url()
 
@@ -170,9 +183,42 @@ def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_bo
     table = client.get(f"{url}export/standings.tex?paper=on").text
     assert table.index("Alpha") < table.index("Copied from arXiv 2504.17761v5; not ranked")
     assert "     & MagicBrush & 4.19 & -- & 4.52 & 6.37 \\\\" in table
+    assert "Judged as in the benchmark's paper" in table
+    assert "textbf" not in table
 
 
-def test_the_table_with_the_papers_rows_compiles_and_fits_the_page(gedit_board, ada, client, tmp_path):
+@pytest.mark.parametrize(
+    "address",
+    ["", "export/standings.tex?paper=on", "export/standings.csv", "export/standings.json", "export/pages.zip"],
+)
+def test_a_part_of_the_published_set_is_never_passed_off_as_the_papers(gedit_board, ada, client, address):
+    judged(ada, gedit_board, downloads.gedit_outputs())
+    text = client.get(gedit_board.get_absolute_url() + address).getvalue().decode(errors="replace")
+
+    assert "on 3 cases, where the paper has 606" in text
+    assert "not the set that the authors published" in text
+    assert "Judged as in" not in text
+    assert "MagicBrush" not in text
+
+
+def test_a_reworded_case_ends_the_claim_to_the_papers_method(gedit_board, whole_set):
+    first = gedit_board.version
+    second = drafts.open_draft(first.benchmark)
+    second.cases.filter(pk=second.cases_in("en").first().pk).update(instruction="Something easier.")
+
+    assert caveats.difference_from_paper(first, "en") == ""
+    assert caveats.difference_from_paper(second, "cn") == ""
+    assert caveats.difference_from_paper(second, "en") == "on cases that were changed after version 1"
+
+
+def test_score_claims_the_papers_method_only_for_the_whole_set(gedit_board, whole_set, command, tmp_path):
+    flags = [unpacked(tmp_path / "out", downloads.gedit_outputs()), "--benchmark", "gedit", "--latex"]
+
+    assert "Judged as in the benchmark's paper" in command("score", *flags)[1]
+    assert "but on 2 cases, where the paper has 3" in command("score", *flags, "--limit", "2")[1]
+
+
+def test_the_table_with_the_papers_rows_compiles_and_fits_the_page(gedit_board, whole_set, ada, client, tmp_path):
     judged(ada, gedit_board, downloads.gedit_outputs())
     table = client.get(f"{gedit_board.get_absolute_url()}export/standings.tex?paper=on").text
 

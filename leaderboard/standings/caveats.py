@@ -1,0 +1,65 @@
+"""What a reader must know before quoting a board's scores. Pages and exports take it from here, so none drops it."""
+
+from functools import lru_cache
+from typing import Any
+
+from benchmarks.models import Version
+from benchmarks.protocols.definitions import has_original_scoring
+from benchmarks.published import PUBLISHED_SETS, count_difference, paper_method_sentence
+from judging.services.blind_spots import blind_spot_notice
+from judging.services.judges import known_judges
+from judging.services.papers import published_as, stand_in_model
+from leaderboard.models import Board
+from leaderboard.standings.judge_trust import training_warning
+
+
+def board_caveats(board: Board) -> list[str]:
+    """Whole sentences, for wherever the scores are shown without the board's page."""
+    version = board.version
+    sentences = version.note.splitlines()
+
+    if hidden_count := version.cases_to_answer(board.language).filter(hidden=True).count():
+        sentences.append(f"The scores leave out the hidden cases, of which there are {hidden_count:,}.")
+
+    kind = known_judges().get(board.judge.name)
+    if kind and kind.demonstration:
+        sentences.append("Only a demonstration. The judge is too small to tell models apart.")
+
+    if name_in_paper := published_as(board.judge):
+        sentences.append(paper_method_sentence(name_in_paper, difference_from_paper(version, board.language)))
+    elif model := stand_in_model(board.judge):
+        sentences.append(f"The prompts are the authors', but the model ({model}) or its settings are not the paper's.")
+
+    sentences.append(training_warning(board, subject="The judge"))
+    sentences.append(blind_spot_notice(board.judge.name, version))
+    return [sentence for sentence in sentences if sentence]
+
+
+def difference_from_paper(version: Version, language: str) -> str:
+    """Say why even the paper's own judge gives no scores here that can stand beside the paper's. Empty if it does."""
+    published_set = PUBLISHED_SETS.get(version.protocol_key)
+    if published_set is None or published_set.url != version.benchmark.url:
+        return "on other cases"
+    if not has_original_scoring(version.protocol):
+        return "with other arithmetic"
+    return _difference_in_cases(version, version.digest, language)
+
+
+@lru_cache(maxsize=256)
+def _difference_in_cases(version: Version, digest: str, language: str) -> str:
+    """A frozen version never changes, so the answer is cached. `digest` is only there to be part of the cache's key."""
+    cases = _content(version, language)
+    if difference := count_difference(version.protocol_key, len(cases)):
+        return difference
+
+    # Curators may have reworded or replaced cases since the whole set was imported.
+    for earlier in version.benchmark.versions.filter(number__lt=version.number).order_by("number"):
+        earlier_cases = _content(earlier, language)
+        if len(earlier_cases) == len(cases):
+            return "" if earlier_cases == cases else f"on cases that were changed after version {earlier.number}"
+    return ""
+
+
+def _content(version: Version, language: str) -> list[tuple[Any, ...]]:
+    cases = version.cases_in(language).order_by("category__key", "key")
+    return list(cases.values_list("category__key", "key", "instruction", "source", "extras"))
