@@ -27,6 +27,7 @@ class FiguresSerializer(PlainSerializer):
     """An entry's total scores."""
 
     overall = serializers.FloatField()
+    strict = serializers.FloatField(allow_null=True)
     dimensions = serializers.DictField(child=serializers.FloatField())
     accuracy = serializers.FloatField(allow_null=True)
     cases = serializers.IntegerField()

@@ -15,6 +15,7 @@ from leaderboard.lifecycle import moderation
 from leaderboard.models import Entry, Submission
 from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables
+from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.standings.results import CaseResult
 
 
@@ -96,6 +97,7 @@ class BriefEntrySerializer(PlainSerializer):
     verified = serializers.BooleanField(source="submission.verified")
     by_organiser = serializers.BooleanField(source="submission.by_organiser")
     overall = serializers.FloatField(source="standing.overall", allow_null=True)
+    strict = serializers.FloatField(source="standing.strict", allow_null=True)
     created_at = serializers.DateTimeField(source="submission.created_at")
 
     def get_url(self, entry: Entry) -> str:
@@ -106,7 +108,8 @@ class EntrySerializer(BriefEntrySerializer):
     """An entry, with its scores, rank, progress and history."""
 
     scores = StandingSerializer(source="standing", allow_null=True)
-    position = serializers.SerializerMethodField()
+    position = serializers.SerializerMethodField(help_text="By the overall score.")
+    headline_position = serializers.SerializerMethodField(help_text="By the board's headline score, as on its page.")
     progress = serializers.SerializerMethodField()
     attempts_before = serializers.IntegerField(source="submission.attempts_before")
     details = serializers.SerializerMethodField()
@@ -119,10 +122,11 @@ class EntrySerializer(BriefEntrySerializer):
 
     @extend_schema_field(PositionSerializer(allow_null=True))
     def get_position(self, entry: Entry) -> Any:
-        position = tables.position(entry)
-        if position is None:
-            return None
-        return PositionSerializer(position).data
+        return _position_by(entry, OVERALL)
+
+    @extend_schema_field(PositionSerializer(allow_null=True))
+    def get_headline_position(self, entry: Entry) -> Any:
+        return _position_by(entry, entry.board.headline)
 
     @extend_schema_field(ProgressSerializer(allow_null=True))
     def get_progress(self, entry: Entry) -> Any:
@@ -151,6 +155,13 @@ class EntrySerializer(BriefEntrySerializer):
             return None
         path = reverse("review", args=[key])
         return str(self.context["request"].build_absolute_uri(path))
+
+
+def _position_by(entry: Entry, metric: str) -> Any:
+    position = tables.position(entry, metric=metric)
+    if position is None:
+        return None
+    return PositionSerializer(position).data
 
 
 class CaseScoresSerializer(PlainSerializer):

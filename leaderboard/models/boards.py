@@ -99,6 +99,13 @@ class Entry(models.Model):
         return reverse("entry", args=[self.pk])
 
     @property
+    def headline_score(self) -> float | None:
+        """The score that its board ranks by."""
+        if self.standing is None:
+            return None
+        return self.standing.strict if self.board.headline == Board.Headline.STRICT else self.standing.overall
+
+    @property
     def state(self) -> str:
         """One of judging, done, failed and cancelled, or incomplete if the run is done but outputs are owed."""
         if self.run.state == Run.State.OPEN:

@@ -14,6 +14,8 @@ class Totals(TypedDict):
     """The totals of some cases, in the shape that the API gives them."""
 
     overall: float
+    #: None for a standing that was never resampled.
+    strict: float | None
     dimensions: dict[str, float]
     accuracy: float | None
     cases: int
@@ -64,6 +66,7 @@ class Slice(models.Model):
         values = {key: value for key, (value, _margin, _freedom) in self.figures["metrics"].items()}
         return {
             "overall": values["overall"],
+            "strict": values.get("strict"),
             "dimensions": {key: value for key, value in values.items() if key not in _SUMMARY_METRICS},
             "accuracy": values.get("accuracy"),
             "cases": self.figures["cases"],

@@ -53,6 +53,10 @@ class Standing(models.Model):
         return self._totals["overall"]
 
     @property
+    def strict(self) -> float | None:
+        return self._totals["strict"]
+
+    @property
     def dimensions(self) -> dict[str, float]:
         return self._totals["dimensions"]
 

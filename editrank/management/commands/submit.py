@@ -19,7 +19,8 @@ from editrank.library.progress import stage_bars
 from editrank.library.run_record import recorded_settings
 from editrank.management.base import EditRankCommand, add_outputs_arguments, positive
 from editrank.management.printing import table
-from editrank.management.score_tables import score_cell
+from editrank.management.score_tables import headline_first, score_cell
+from editrank.management.scoring_files import check_name_flag
 from editrank.management.upload_report import report_lines
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -74,6 +75,8 @@ class Command(EditRankCommand):
         has_declarations = "rewritten" in details and "trained_on" in details
         if options["publish"] and (options["no_wait"] or not has_declarations):
             self.fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
+        if options["name"] and options["add_to"]:
+            self.fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
 
         site = Site(options["site"], _token(options["site"]))
         submitting.check_account(site)
@@ -150,21 +153,24 @@ class Command(EditRankCommand):
 
     def _finish(self, entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
         stopped = [entry for entry in entries if entry["state"] in ("failed", "cancelled")]
+        unpublished = [entry for entry in entries if options["publish"] and not entry["scores"]]
         if options["json"]:
-            self.print_json({"ok": not stopped, "entries": entries})
+            self.print_json({"ok": not stopped and not unpublished, "entries": entries})
         else:
             paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
             self.stdout.write("\n\n".join(paragraphs))
         if stopped:
             self.fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
+        if unpublished:
+            self.fail(f"{unpublished[0]['model']} was not published, since it has no scores yet.")
 
 
 def _check_intent(report: Report, options: dict[str, Any]) -> None:
     """Stop before anything is sent if the files look like a mistake."""
     if report.hints and not options["force"]:
         raise RefusalError(f"Nothing was sent. {report.hints[0]} If the files are right as they are, add --force.")
-    if options["name"] and len({model.name for model in report.models}) > 1:
-        raise RefusalError("--name is for one model, and these are several. Give one model's folder.")
+    if not options["add_to"]:
+        check_name_flag(report, options["name"])
 
 
 def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
@@ -199,29 +205,34 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
 
     if entry["scores"]:
         yield _scores_table(entry)
-        yield _rank_sentence(entry["position"])
+    if position := entry.get("headline_position"):
+        yield _rank_sentence(position, board["headline"])
     if entry["state"] == "incomplete":
         yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
 
 
 def _scores_table(entry: dict[str, Any]) -> str:
+    """The score that the board ranks by comes first."""
     dimensions = entry["board"]["protocol"]["dimensions"]
-    rows = [[entry["model"], "Outputs", "Overall", *(dimension["name"] for dimension in dimensions)]]
+    total_keys = headline_first(entry["board"]["headline"])
+    labels = [key.capitalize() for key in total_keys] + [dimension["name"] for dimension in dimensions]
+    rows = [[entry["model"], "Outputs", *labels]]
 
     for name, totals in [("All", entry["scores"]), *entry["scores"]["categories"].items()]:
-        scores = [totals["overall"], *(totals["dimensions"].get(dimension["key"]) for dimension in dimensions)]
+        scores = [totals.get(key) for key in total_keys]
+        scores += [totals["dimensions"].get(dimension["key"]) for dimension in dimensions]
         rows.append([name, f"{totals['judged']}/{totals['cases']}", *map(score_cell, scores)])
     return table(rows)
 
 
-def _rank_sentence(position: dict[str, Any]) -> str:
+def _rank_sentence(position: dict[str, Any], headline: str) -> str:
     best = position["rank_best"]
     worst = position["rank_worst"]
     doubt = "" if best == worst else f" (could be anywhere from {best} to {worst})"
 
     opening = "Position" if position["ranked"] else "It would take position"
-    return f"{opening} {position['rank']} of {position['of']} by overall score{doubt}."
+    return f"{opening} {position['rank']} of {position['of']} by {headline} score{doubt}."
 
 
 def _token(site: str) -> str:

@@ -8,7 +8,7 @@ from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Entry, Upload
 from tests.support import downloads
 from tests.support.files import outputs, picture, unpacked
-from tests.support.flows import drain, imported
+from tests.support.flows import drain, imported, judged
 
 ANSWERS = ["--publish", "--rewritten", "no", "--trained-on", "yes"]
 
@@ -47,13 +47,26 @@ def test_it_prints_the_scores_and_the_link_and_a_second_run_publishes_the_same_e
     files = outputs(scores=(5, 5, 1, None)) | {"notes.txt": b"Not for the site."}
     status, out, err = submit(files, "--name", "Mine")
     entry = Entry.objects.get()
-    assert (status, "remove/0004" in err, out.splitlines()[2].split()[:3]) == (0, True, ["All", "3/4", "2.31"])
+    assert (status, "remove/0004" in err) == (0, True)
+    assert out.splitlines()[1].split()[:4] == ["Mine", "Outputs", "Strict", "Overall"]
+    assert out.splitlines()[2].split()[:4] == ["All", "3/4", "1.96", "2.31"]
     assert "is private: http://127.0.0.1" in out
     assert out.endswith(f"/entries/{entry.pk}/\n")
 
     [published] = submit(files, "--name", "Mine", *ANSWERS, "--paper", "https://example.org/", "--json")[1]["entries"]
     assert (published["id"], published["model"], published["position"]["ranked"]) == (entry.pk, "Mine", True)
     assert (published["details"]["trained_on"], Upload.objects.count()) == (True, 1)
+
+
+def test_the_position_and_the_list_of_my_models_follow_the_boards_headline(submit, board, ada, client):
+    judged(ada, board, outputs("Steady", (3, 3, 3, 3)))  # strict 1.65, overall 2.75
+    _, out, _ = submit(outputs(scores=(5, 5, 1, None)))
+    client.force_login(ada)
+    page = client.get("/uploads/").text
+
+    assert "position 1 of 2 by strict score" in out
+    assert "1.96" in page
+    assert "2.31" not in page
 
 
 def test_after_ctrl_c_it_sends_only_the_rest(submit, patches):

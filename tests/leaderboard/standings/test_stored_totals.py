@@ -14,7 +14,14 @@ AUTHORS = ("authors_overall", "authors_dimensions")
 
 
 def totals_of(standing):
-    return {name: getattr(standing, name) for name in (*TOTALS, *AUTHORS)}
+    return without_strict({name: getattr(standing, name) for name in (*TOTALS, *AUTHORS)})
+
+
+def without_strict(value):
+    """The strict score has only ever been stored in slices, which are compared by themselves."""
+    if not isinstance(value, dict):
+        return value
+    return {key: without_strict(inner) for key, inner in value.items() if key != "strict"}
 
 
 def stored_slices(standing_id):
