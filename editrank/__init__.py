@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from editrank.library.result import Result
     from editrank.library.rewards import reward_function
     from editrank.library.scores import Failed, Score
+    from editrank.library.votes import VoteRanking, rank_votes
 
 __all__ = [
     "Benchmark",
@@ -36,11 +37,13 @@ __all__ = [
     "RefusalError",
     "Result",
     "Score",
+    "VoteRanking",
     "distill_verifier",
     "evaluate",
     "load_benchmark",
     "load_judge",
     "propose",
+    "rank_votes",
     "reward_function",
     "verify",
 ]
@@ -57,11 +60,13 @@ _MODULES = {
     "RefusalError": "errors",
     "Result": "result",
     "Score": "scores",
+    "VoteRanking": "votes",
     "distill_verifier": "pipeline.training",
     "evaluate": "evaluation",
     "load_benchmark": "benchmark_sources",
     "load_judge": "judge_sources",
     "propose": "pipeline.proposing",
+    "rank_votes": "votes",
     "reward_function": "rewards",
     "verify": "pipeline.verifying",
 }

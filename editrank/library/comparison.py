@@ -71,6 +71,11 @@ def check_comparable(ours: Result, theirs: Result) -> None:
         raise InputError(f"A result can be compared only with another, and not with a {type(theirs).__name__}.")
     if ours.judge.fingerprint != theirs.judge.fingerprint:
         raise InputError(f"{ours.name} and {theirs.name} were scored by different judges, or under other settings.")
+    if ours.served_by and theirs.served_by and ours.served_by != theirs.served_by:
+        raise InputError(
+            f"The judge's host answered as {ours.served_by} for {ours.name}, "
+            f"and as {theirs.served_by} for {theirs.name}. Their scores cannot be compared."
+        )
     if _cases_of(ours) != _cases_of(theirs):
         raise InputError(f"{ours.name} and {theirs.name} were scored on different cases.")
 

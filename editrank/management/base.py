@@ -6,12 +6,27 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
+from judging.backends.variables import warn_of_unknown
 from judging.queue.outages import DATABASE_ERRORS, is_outage
 from leaderboard.operations.installation import migrate
+
+
+class StoreOnce(argparse.Action):
+    """Store a flag's value, and refuse a second one. Left to itself, argparse keeps the last without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, flag: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("given_values", {})
+        earlier = given.setdefault(self.dest, values)
+        if earlier != values:
+            parser.error(f"{flag} takes one value, and was given both '{earlier}' and '{values}'.")
+        setattr(namespace, self.dest, values)
 
 
 class EditRankCommand(BaseCommand):
@@ -31,7 +46,13 @@ class EditRankCommand(BaseCommand):
         "--version",
     }
 
+    def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
+        """Django calls this before `add_arguments`, so every flag that names no action gets `StoreOnce`."""
+        parser.register("action", None, StoreOnce)
+        super().add_base_argument(parser, *args, **kwargs)
+
     def handle(self, *args: Any, **options: Any) -> None:
+        warn_of_unknown(settings.EDITRANK_BACKEND_OPTIONS)
         try:
             if self.needs_database(options):
                 migrate()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from benchmarks.errors import RefusalError
+from benchmarks.published import count_difference, paper_method_sentence
 from editrank.library.benchmark import Benchmark
 from editrank.library.bundle_results import BundleEdits
 from editrank.library.judge import JudgeFacts
@@ -14,13 +15,17 @@ from editrank.management.benchmark_options import Chosen
 from judging.backends import usual_protocol
 from judging.backends.base import JudgeUnavailableError, Medium
 from judging.models import Judge
+from judging.services.blind_spots import blind_spot_notice
 from judging.services.direct import judge_requests
 from judging.services.estimating import Estimate, estimate_requests
 from judging.services.judges import default_judge_name, known_judges, register_judge
+from judging.services.papers import published_as
 from judging.services.report_cards import report_card
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.members import Bundle
+from leaderboard.intake.names import require_names
 from leaderboard.intake.report import Report
+from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.uploads import local_scoring
 from leaderboard.uploads.expected_files import site_limits
 
@@ -51,6 +56,36 @@ def choose_judge(chosen: Chosen, name: str | None) -> Judge:
 def check(bundle: Bundle, chosen: Chosen, progress: Progress) -> Report:
     report = check_bundle(bundle, chosen.expected(), site_limits(), progress)
     return replace(report, settled=0)  # Files outside the chosen cases are left out on purpose, and need no remark.
+
+
+def check_name_flag(report: Report, name: str | None) -> None:
+    """`--name` is for one model, and is needed if the name of that model's folder cannot be read."""
+    if not name:
+        require_names(report, "Give it with --name, one model at a time.")
+    elif len({model.name for model in report.models}) > 1:
+        raise RefusalError("--name is for one model, and these are several. Give one model's folder.")
+
+
+def with_name(report: Report, name: str | None) -> Report:
+    check_name_flag(report, name)
+    if not name:
+        return report
+    return replace(report, models=[replace(model, name=name, unreadable_folder="") for model in report.models])
+
+
+def caveats(chosen: Chosen, scored: Benchmark, judge: Judge) -> list[str]:
+    """What a reader must know before quoting the scores. `scored` holds the cases that were judged."""
+    sentences = []
+    if chosen.version:
+        sentences += chosen.version.note.splitlines()
+        sentences.append(blind_spot_notice(judge.name, chosen.version))
+
+    if name_in_paper := published_as(judge):
+        difference = count_difference(judge.protocol_key, len(scored))
+        if chosen.version:
+            difference = difference_from_paper(chosen.version, scored.language) or difference
+        sentences.append(paper_method_sentence(name_in_paper, difference))
+    return [sentence for sentence in sentences if sentence]
 
 
 def score(

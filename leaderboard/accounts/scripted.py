@@ -29,6 +29,9 @@ def add_user(username: str, email: str, *, with_password: bool, may_host: bool, 
     """Make a user, or find one, and give them a new token. An existing user's address and password never change."""
     user = User.objects.filter(username__iexact=username).first()
     created = user is None
+    if user and email and email.lower() != user.email.lower():
+        raise RefusalError(f"{user.username} exists with another address. Leave out --email, or choose another name.")
+
     password = secrets.token_urlsafe(12) if with_password and created else None
     user = user or _new_user(username, email, password)
 

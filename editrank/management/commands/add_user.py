@@ -30,6 +30,12 @@ class Command(EditRankCommand):
             organises=options["organises"],
         )
 
+        if options["password"] and not account.created:
+            self.stderr.write(
+                f"{account.username} keeps their password. To set another: editrank changepassword {account.username}",
+                style_func=str,
+            )
+
         if options["json"]:
             self.print_json({"ok": True, **vars(account)})
             return

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
+from editrank.library.benchmark import Benchmark
 from editrank.library.latex_table import latex_table
 from editrank.library.progress import progress_bar
 from editrank.library.ranking import Ranking, rank_results
@@ -14,7 +15,7 @@ from editrank.library.report import write_report
 from editrank.library.result import Result
 from editrank.management import score_output, score_tables, scoring_files
 from editrank.management.base import EditRankCommand, add_outputs_arguments
-from editrank.management.benchmark_options import Chosen, add_part_arguments, chosen_benchmark
+from editrank.management.benchmark_options import Chosen, add_part_arguments, add_table_arguments, chosen_benchmark
 from editrank.management.cost_estimates import estimate_json, estimate_lines
 from editrank.management.upload_report import report_lines
 from judging.models import Judge
@@ -35,7 +36,9 @@ class Command(EditRankCommand):
         add = parser.add_argument
         add("--judge", metavar="J", help="default: the judge of the benchmark's board")
         add("--protocol", metavar="P", help="for a folder of cases: the protocol to judge under")
+        add("--name", metavar="N", help="the model's name in the results (default: its folder's)")
         add_part_arguments(parser)
+        add_table_arguments(parser)
         add("--report", type=Path, metavar="FILE", help="also write an HTML page with the scores and pictures")
         add("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
         add(
@@ -50,18 +53,26 @@ class Command(EditRankCommand):
         add("--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing")
 
     def run(self, options: dict[str, Any]) -> None:
-        if options["json"] and options["latex"] == _STANDARD_OUTPUT:
-            self.fail("With --json, --latex needs a file.", status=2)
-
+        self._check_files(options)
         chosen = chosen_benchmark(options)
         judge = scoring_files.choose_judge(chosen, options["judge"])
         with open_path(options["outputs"], site_limits()) as bundle:
             self._score(options, bundle, chosen, judge)
 
+    def _check_files(self, options: dict[str, Any]) -> None:
+        files = [options[key].resolve() for key in ("report", "csv", "latex") if options[key]]
+        if options["json"] and options["latex"] == _STANDARD_OUTPUT:
+            self.fail("With --json, --latex needs a file.", status=2)
+        if options["estimate"] and files:
+            self.fail("--estimate judges nothing, so it cannot go with --report, --csv or --latex.", status=2)
+        if len(set(files)) < len(files):
+            self.fail("--report, --csv and --latex each need a file of their own.", status=2)
+
     def _score(self, options: dict[str, Any], bundle: Bundle, chosen: Chosen, judge: Judge) -> None:
         with progress_bar("Checking") as progress:
             report = scoring_files.check(bundle, chosen, progress)
         self.stderr.write("\n".join(report_lines(report)), style_func=str)
+        report = scoring_files.with_name(report, options["name"])
 
         # It costs as much to judge as a model, so one model's plain scores go without it.
         baseline = not options["no_baseline"] and (len(report.models) > 1 or bool(options["report"]))
@@ -71,7 +82,7 @@ class Command(EditRankCommand):
             if options["json"]:
                 self.print_json(_board(chosen, judge) | {"estimate": estimate_json(estimate)})
             else:
-                self.stdout.write("\n".join([_title(chosen, judge), *estimate_lines(estimate)]))
+                self.stdout.write("\n".join([_title(chosen, chosen.benchmark, judge), *estimate_lines(estimate)]))
             return
 
         with progress_bar("Judging") as progress:
@@ -79,7 +90,8 @@ class Command(EditRankCommand):
                 bundle, report, chosen.benchmark, judge, progress, baseline=baseline
             )
 
-        ranking = rank_results(results, unchanged)
+        caveats = scoring_files.caveats(chosen, results[0].benchmark, judge)
+        ranking = rank_results(results, unchanged, caveats)
         self._write_files(options, _board(chosen, judge), results, ranking)
         self._print(options, chosen, judge, results, ranking)
         self._fail_if_judge_failed(results)
@@ -98,23 +110,28 @@ class Command(EditRankCommand):
     def _print(
         self, options: dict[str, Any], chosen: Chosen, judge: Judge, results: Sequence[Result], ranking: Ranking
     ) -> None:
+        scored = ranking.first.benchmark
         if options["json"]:
-            method = {"published_as": published_as(judge) or None, "prompts": judge.prompts}
-            part = {"limit": options["limit"], "only_categories": options["category"]}
+            method = {"published_as": published_as(judge) or None, "prompts": judge.prompts, "caveats": ranking.caveats}
+            part = {
+                "limit": options["limit"],
+                "only_categories": options["category"],
+                "hidden_cases": scored.hidden_count,
+            }
             self.print_json(_board(chosen, judge) | method | part | score_output.scores_json(results, ranking))
             return
         if options["latex"] == _STANDARD_OUTPUT:
             self.stdout.write(latex_table(ranking))
             return
 
-        self.stdout.write(f"{_title(chosen, judge)}, scale {judge.protocol.total_scale}")
+        self.stdout.write(f"{_title(chosen, scored, judge)}, scale {judge.protocol.total_scale}")
         self.stdout.write(f"{report_card(judge).trust} {ranking.training_warning}".strip())
 
         for dimension in judge.protocol.asked:
             if dimension.prompt:
                 self.stdout.write(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
-        if name_in_paper := published_as(judge):
-            self.stdout.write(f"This is the paper's own method, with {name_in_paper}.")
+        for caveat in ranking.caveats:
+            self.stdout.write(caveat)
 
         tables = [score_tables.ranking_table(ranking)]
         if len(results) == 1:
@@ -144,7 +161,7 @@ def _board(chosen: Chosen, judge: Judge) -> dict[str, Any]:
     }
 
 
-def _title(chosen: Chosen, judge: Judge) -> str:
-    benchmark = chosen.benchmark
-    part = "" if benchmark.is_whole else f", {benchmark.size_in_words}"
+def _title(chosen: Chosen, benchmark: Benchmark, judge: Judge) -> str:
+    is_all = benchmark.is_whole and not benchmark.hidden_count
+    part = "" if is_all else f", {benchmark.size_in_words}"
     return f"{chosen.version or benchmark.name} ({benchmark.language}){part}, judged by {judge.full_name}"

@@ -1,0 +1,51 @@
+"""No flag is given to no effect."""
+
+import pytest
+from django.core.management import CommandError, get_commands, load_command_class
+
+from tests.support.files import outputs, unpacked
+
+OUR_COMMANDS = sorted(name for name, app in get_commands().items() if app == "editrank")
+
+
+@pytest.mark.parametrize("name", OUR_COMMANDS)
+def test_no_flag_keeps_only_the_last_of_its_values(name):
+    parser = load_command_class("editrank", name).create_parser("editrank", name)
+    kinds = {type(action).__name__ for action in parser._actions}
+    assert "_StoreAction" not in kinds
+
+
+def test_a_second_value_is_refused_and_the_same_one_is_not():
+    parser = load_command_class("editrank", "score").create_parser("editrank", "score")
+
+    assert parser.parse_args(["out", "--benchmark", "a", "--benchmark", "a"]).benchmark == "a"
+    with pytest.raises(CommandError, match="--benchmark takes one value, and was given both 'a' and 'b'"):
+        parser.parse_args(["out", "--benchmark", "a", "--benchmark", "b"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["score", "--estimate", "--csv", "a.csv"], "--estimate judges nothing"),
+        (["score", "--report", "a", "--csv", "./a"], "a file of their own"),
+        (["submit", "--site", "http://127.0.0.1", "--name", "A", "--add-to", "1"], "keeps its model's name"),
+    ],
+)
+def test_flags_that_undo_each_other_are_refused(site, command, arguments, cause):
+    status, _, error = command(arguments[0], "outputs", "--benchmark", "toy", *arguments[1:])
+    assert status == 2
+    assert cause in error
+
+
+def test_score_takes_a_name_for_one_model_only(version, command, tmp_path):
+    flags = ["--benchmark", "toy", "--name", "Ours", "--json"]
+    one = unpacked(tmp_path / "one", outputs())
+    two = unpacked(tmp_path / "two", outputs() | outputs("Beta"))
+
+    assert command("score", one, *flags)[1]["models"][0]["name"] == "Ours"
+    assert "--name is for one model" in command("score", two, *flags)[1]["error"]
+
+
+def test_add_user_says_what_an_existing_user_keeps(ada, command):
+    assert "exists with another address" in command("add_user", "ada", "--email", "new@example.org")[2]
+    assert "keeps their password" in command("add_user", "ada", "--password")[2]
