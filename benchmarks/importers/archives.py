@@ -9,9 +9,12 @@ from pathlib import Path
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
 from benchmarks.hub import Progress
+from benchmarks.importers.archive_names import read_names, zip_names
 from benchmarks.importers.contents import is_hidden
 
 _SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+#: A copy is used again only if it was unpacked by the same rules. Raise this when they change.
+_RULES_VERSION = 2
 
 
 def is_archive(path: Path) -> bool:
@@ -25,7 +28,7 @@ def unpacked_copy(folder: Path, scratch: Path, progress: Progress) -> Path:
     """
     files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path, folder))
     file_states = [[str(path.absolute()), path.stat().st_size, path.stat().st_mtime_ns] for path in files]
-    copy = scratch / digest(file_states)[:16]
+    copy = scratch / digest([_RULES_VERSION, file_states])[:16]
     if copy.exists():
         return copy
 
@@ -55,15 +58,32 @@ def _unpack(archive: Path, target: Path) -> None:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:
                 _check_room(archive, sum(member.file_size for member in zipped.infolist()), target)
-                zipped.extractall(target)
+                _rename_zip_members(zipped.infolist())
+                zipped.extractall(target, zipped.infolist())
         else:
-            with tarfile.open(archive) as tar:
+            with tarfile.open(archive, encoding="utf-8") as tar:
                 _check_room(archive, sum(member.size for member in tar), target)
+                _rename_tar_members(tar.getmembers())
                 tar.extractall(target, filter="data")
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
         raise RefusalError(
             f"{archive.name} cannot be unpacked: {error}. Unpack it yourself, and name the folder."
         ) from error
+
+
+def _rename_zip_members(members: list[zipfile.ZipInfo]) -> None:
+    for member, name in zip(members, zip_names(members), strict=True):
+        member.filename = name
+
+
+def _rename_tar_members(members: list[tarfile.TarInfo]) -> None:
+    """Rename the files that links lead to as well, or the links would break."""
+    originals = [member.name for member in members] + [member.linkname for member in members]
+    raw_names = [name.encode("utf-8", "surrogateescape") for name in originals]
+    new_names = dict(zip(originals, read_names(raw_names), strict=True))
+    for member in members:
+        member.name = new_names[member.name]
+        member.linkname = new_names[member.linkname]
 
 
 def _check_room(archive: Path, size: int, target: Path) -> None:

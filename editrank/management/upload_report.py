@@ -24,6 +24,8 @@ def report_lines(report: Report) -> Iterator[str]:
         yield f"{count:,} files for {language_name(code)} are left out. --language {code} takes those."
     if report.settled:
         yield f"{report.settled:,} files are for cases that have their output already, and are left out."
+    if report.ignored:
+        yield f"Files that are no outputs, such as logs, are ignored: {report.ignored:,}."
     yield from report.notices
     yield from report.hints
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import benchmark_by_pk, page, route
 from benchmarks.errors import RefusalError
-from benchmarks.importers.case_tables import read_any_table
+from benchmarks.importers.decoding import offering_encoding
 from benchmarks.models import Benchmark
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.boards.opening import live_boards
@@ -30,20 +31,31 @@ class BaselinesForm(UploadForm):
         widget=forms.FileInput(attrs={"accept": ",".join(_TABLE_SUFFIXES)}),
         help_text=f"Optional. It has a row for each model, and any of: {', '.join(baseline_details.COLUMNS)}.",
     )
+    encoding = forms.CharField(
+        required=False,
+        max_length=40,
+        help_text="Only for a table that is not UTF-8. Examples are windows-1252 and gbk.",
+    )
 
-    def clean_table(self) -> dict[str, dict[str, Any]]:
-        file = self.cleaned_data["table"]
+    def clean(self) -> dict[str, Any]:
+        """Add the table's `details`, and the `notices` about it, to the cleaned data."""
+        file = self.cleaned_data.get("table")
+        encoding = self.cleaned_data.get("encoding")
         if not file:
-            return {}
+            if encoding:
+                self.add_error("encoding", "Choose the table that has this encoding, or clear it.")
+            return self.cleaned_data | {"details": {}, "notices": []}
 
         with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
             path = Path(scratch, Path(file.name).name[-100:])
             with path.open("wb") as copy:
                 copy.writelines(file.chunks())
             try:
-                return baseline_details.read_details(read_any_table(path, [baseline_details.MODEL]))
+                with offering_encoding('windows-1252 in the field "Encoding"'):
+                    details, notices = baseline_details.read_details(path, encoding or None)
             except RefusalError as error:
-                raise forms.ValidationError(str(error).splitlines()) from error
+                raise forms.ValidationError({"table": str(error).splitlines()}) from error
+        return self.cleaned_data | {"details": details, "notices": notices}
 
 
 def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
@@ -56,10 +68,12 @@ def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
         data = form.cleaned_data
         try:
             count_request(request, "upload")
-            upload = receiving.receive(signed_in_user(request), data["board"], data["file"], baselines=data["table"])
+            upload = receiving.receive(signed_in_user(request), data["board"], data["file"], baselines=data["details"])
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
+            for notice in data["notices"]:
+                messages.warning(request, notice)
             return redirect(upload)
 
     return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards)

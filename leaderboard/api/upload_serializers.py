@@ -48,6 +48,9 @@ class ModelReportSerializer(PlainSerializer):
     """What an archive holds for one model."""
 
     name = serializers.CharField()
+    needs_name = serializers.BooleanField(
+        required=False, help_text="Its folder's name cannot be read, so `name` is a placeholder. Give one to confirm."
+    )
     language = serializers.CharField(allow_blank=True)
     matched = serializers.IntegerField()
     expected = serializers.IntegerField()
@@ -64,6 +67,10 @@ class ReportSerializer(PlainSerializer):
     problems = ProblemSerializer(many=True)
     hints = serializers.ListField(child=serializers.CharField())
     notices = serializers.ListField(child=serializers.CharField(), help_text="What had to be assumed.")
+    ignored = serializers.IntegerField(required=False, help_text="How many files are no outputs, such as logs.")
+    other_languages = serializers.DictField(
+        child=serializers.IntegerField(), required=False, help_text="How many files are left out, by their language."
+    )
 
 
 class GlanceSerializer(PlainSerializer):

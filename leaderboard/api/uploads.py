@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.errors import RefusalError
+from benchmarks.languages import find_language, language_name
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import own_submission
@@ -38,6 +39,9 @@ def destination(request: Request, given: dict[str, Any]) -> tuple[Board, Submiss
     `given` is the validated data of a `DestinationSerializer`.
     """
     adds_to = own_submission(request, given.get("adds_to"))
+    if adds_to and given.get("language") and not find_language(given["language"], [adds_to.language]):
+        raise RefusalError(f"That entry is in {language_name(adds_to.language)}.")
+
     language = adds_to.language if adds_to else given.get("language")
     board = board_for_upload(given["benchmark"], language, signed_in_user(request))
 

@@ -39,7 +39,8 @@ class UploadForm(forms.Form):
 class ConfirmForm(forms.Form):
     """Asks for the leaderboard name of each model in a checked upload.
 
-    Of several models, one whose name is cleared is left out. A model that answers several languages is named once.
+    Of several models, one whose name is cleared is left out. One whose name could not be read must be given one,
+    or it would be left out unnoticed. A model that answers several languages is named once.
     An upload that adds to an entry needs no name, so its form has no fields.
     """
 
@@ -58,14 +59,16 @@ class ConfirmForm(forms.Form):
         suggested_name = receiving.suggest_name(self._upload, report.name)
 
         help_text = "" if is_only_model else "Clear it to leave this model out."
-        if suggested_name != report.name and not self._upload.is_baselines:
+        if not suggested_name:
+            help_text = _request_for_name(report)
+        elif suggested_name != report.name and not self._upload.is_baselines:
             help_text = f"{report.name} is taken. {help_text}"
 
         return forms.CharField(
             label="Name on the leaderboard",
             initial=suggested_name,
             max_length=model_names.MAX_NAME,
-            required=is_only_model,
+            required=is_only_model or not suggested_name,
             help_text=help_text,
         )
 
@@ -98,6 +101,13 @@ class ConfirmForm(forms.Form):
 
     def _entered_names(self) -> dict[str, str]:
         return {field_name: name for field_name, name in self.cleaned_data.items() if name}
+
+
+def _request_for_name(report: ModelReport) -> str:
+    """Ask for a name that cannot be read. One file's size lets the uploader tell which of their folders is meant."""
+    match = report.matched[0]
+    case = f"{match.target.category}/{match.target.stem}"
+    return f"The name of this model's folder cannot be read, so please type it. Its {case} has {match.size:,} bytes."
 
 
 def _field_name(report_index: int) -> str:

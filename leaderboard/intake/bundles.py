@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import read_names
 from benchmarks.layout import MEDIA_FOLDER
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake import guards, tars
@@ -51,7 +52,7 @@ def open_archive(file: IO[bytes], name: str, limits: Limits, scratch: Path | Non
 
 
 def _folder(root: Path, limits: Limits) -> Bundle:
-    members: list[Member] = []
+    paths: list[Path] = []
     entry_count = 0
     for folder, subfolders, files in os.walk(root, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
@@ -59,10 +60,11 @@ def _folder(root: Path, limits: Limits) -> Bundle:
         if entry_count > limits.members:
             raise guards.too_many(str(root), limits)
 
-        for name in sorted(files):
-            path = Path(folder, name)
-            member_path = normalise_path(path.relative_to(root).as_posix())
-            members.append(Member(member_path, partial(_open_file, path)))
+        paths += [Path(folder, name) for name in sorted(files)]
+
+    # Unpacking a zip from Windows can leave its names in their code page.
+    names = read_names([os.fsencode(path.relative_to(root)) for path in paths])
+    members = [Member(normalise_path(name), partial(_open_file, path)) for name, path in zip(names, paths, strict=True)]
 
     # One model's `images` folder goes by the name of the folder around it.
     bundle_name = root.parent.name if root.name == MEDIA_FOLDER else root.name
@@ -74,7 +76,7 @@ def _listed_files(path: Path, data: bytes) -> Bundle:
 
     This is for a list on the command line. The paths in an uploaded list must never lead to this machine's files.
     """
-    edit_paths = dict.fromkeys(record.edit_path for record in read_records(path.name, data))
+    edit_paths = dict.fromkeys(record.edit_path for record in read_records(path.name, data, skipped=[]))
     if not edit_paths:
         raise RefusalError(f"{path.name} has no record with an 'id' and an 'edit_path'.")
 

@@ -41,11 +41,6 @@ def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
     listing = read_listing(bundle.members, expected.kind)
     report = match_paths(paths, expected, bundle.name, listing, limits.models)
 
-    if bundle.guessed_encoding:
-        report.notices.append(
-            f"Warning: {bundle.name} does not state the encoding of its names, so {bundle.guessed_encoding} was "
-            "guessed. If a model's name is garbled, correct it, or make the archive again with UTF-8 names."
-        )
     if not report.models:
         reason = _why_nothing_matches(bundle.name, expected, report)
         raise NothingToJudgeError("\n".join([*report.hints, reason]), report)

@@ -48,6 +48,8 @@ class Expected:
     source_sketch: Callable[[int], bytes] | None = None
     #: For an upload that adds to an entry: that model's name, and then the names of the folders that it came in.
     model_names: Sequence[str] = ()
+    #: The names that the uploader has given for the models' folders, by which to recognise one that cannot be read.
+    model_folders: Sequence[str] = ()
 
     @property
     def example(self) -> str:

@@ -6,12 +6,14 @@ Nothing else in a record is believed. Its paths are those of another machine, so
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import parse_rows
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
 from leaderboard.intake.members import Member, normalise_path
+from leaderboard.intake.names import restore_names
 from leaderboard.intake.paths import is_hidden, is_ignored_file, parts_of
 
 #: The limit on all the lists in an upload together.
@@ -42,6 +44,8 @@ class Listing:
     claims: list[tuple[Record, list[int]]] = field(default_factory=list)
     #: Members that the lists name as sources, or as videos for a benchmark of pictures, or the reverse.
     others: set[int] = field(default_factory=set)
+    #: Whole sentences about what the lists hold and could not be used.
+    notices: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,9 @@ class _Fit:
     members: Sequence[int]
 
 
-def read_records(name: str, data: bytes) -> Iterator[Record]:
-    """Parse one list. Rows without an `id` and an `edit_path` are skipped."""
-    for _, row in parse_rows(name, data, ()):
+def read_records(name: str, data: bytes, skipped: list[str]) -> Iterator[Record]:
+    """Parse one list. The place of each row without an `id` and an `edit_path` is added to `skipped`."""
+    for where, row in parse_rows(name, data, ()):
         if isinstance(row.get("edit_path"), str) and "id" in row:
             yield Record(
                 model=_clean(row.get("edit_model")),
@@ -63,6 +67,8 @@ def read_records(name: str, data: bytes) -> Iterator[Record]:
                 edit_path=_clean(row["edit_path"]),
                 source_path=_clean(row.get("path")),
             )
+        else:
+            skipped.append(where)
 
 
 def _clean(value: object) -> str:
@@ -72,17 +78,23 @@ def _clean(value: object) -> str:
 
 
 def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
-    """Read all the lists among an upload's members. The result is empty unless one names an output that is there."""
-    records = list(dict.fromkeys(_all_records(members)))
+    """Read all the lists among an upload's members. They count only if one names an output that is there."""
+    skipped: list[str] = []
+    records = list(dict.fromkeys(_all_records(members, skipped)))
+
+    listing = Listing()
+    if skipped:
+        listing.notices.append(
+            f"Records without an 'id' and an 'edit_path' are left out: {len(skipped):,}, such as {skipped[0]}."
+        )
     if not records:
-        return Listing()
+        return listing
 
     listed_paths: set[str] = set()
     for record in records:
         listed_paths.update((record.edit_path, record.source_path))
     members_of = _assign_members(listed_paths, members)
 
-    listing = Listing()
     for record in records:
         listing.others.update(members_of[record.source_path])
         if _is_of_kind(record, kind):
@@ -90,8 +102,12 @@ def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
         else:
             listing.others.update(members_of[record.edit_path])
 
-    names_an_output = any(claimed for _, claimed in listing.claims)
-    return listing if names_an_output else Listing()
+    if any(claimed for _, claimed in listing.claims):
+        return listing
+    unused = (
+        f"The JSON list is not used, because it names none of these outputs. It begins with {records[0].edit_path}."
+    )
+    return Listing(notices=[unused])
 
 
 def _is_of_kind(record: Record, kind: Kind) -> bool:
@@ -107,10 +123,13 @@ def _assign_members(listed_paths: set[str], members: Sequence[Member]) -> dict[s
 
     A member goes to the path that fits it best, so a missing output never takes another's file or a source.
     """
+    listed_names = chain.from_iterable(map(parts_of, listed_paths))
+    member_paths = restore_names([member.path for member in members], listed_names)
+
     by_ending: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for index, member in enumerate(members):
-        if not is_ignored_file(member.path):
-            for ending in _endings(member.path):
+    for index, member_path in enumerate(member_paths):
+        if not is_ignored_file(member_path):
+            for ending in _endings(member_path):
                 by_ending[ending].append(index)
 
     fits = {path: _best_fit(path, by_ending) for path in listed_paths}
@@ -141,7 +160,7 @@ def _endings(path: str) -> list[tuple[str, ...]]:
     return [tuple(parts[start:]) for start in range(len(parts))]
 
 
-def _all_records(members: Sequence[Member]) -> Iterator[Record]:
+def _all_records(members: Sequence[Member], skipped: list[str]) -> Iterator[Record]:
     """Yield the records of every JSON file that is a list of outputs, the shallowest file first."""
     json_files = [member for member in members if member.path.lower().endswith((".json", ".jsonl"))]
     json_files = [member for member in json_files if not is_hidden(member.path)]
@@ -156,7 +175,7 @@ def _all_records(members: Sequence[Member]) -> Iterator[Record]:
         bytes_left -= len(data)
         if bytes_left < 0:
             raise RefusalError(f"{member.path} takes the lists of outputs over {MAX_LIST_BYTES // 10**6} MB.")
-        yield from read_records(member.path, data)
+        yield from read_records(member.path, data, skipped)
 
 
 def _read_if_list(member: Member, max_bytes: int) -> bytes | None:

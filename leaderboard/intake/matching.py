@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.media.facts import Kind
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.hints import off_by_one, other_cases, other_model
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.lists import Listing
+from leaderboard.intake.names import placeholders, restore_names
 from leaderboard.intake.paths import PathParts, fold_path_name, is_ignored_file, is_picture_name, parts_of, video_rank
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
 from leaderboard.intake.target_index import TargetIndex
@@ -46,9 +48,10 @@ def match_paths(
     """
     default_model = re.sub(r"\.(zip|tar|tgz|tar\.gz)$", "", name, flags=re.IGNORECASE)
     index = TargetIndex(expected)
-    report = Report()
+    listing = listing or Listing()
+    report = Report(notices=list(listing.notices))
 
-    files = _candidate_files(paths, index, listing or Listing(), report)
+    files = _candidate_files(restore_names(paths, index.layout.names), index, listing, report)
     frames = _video_frames(files, index) if expected.kind == Kind.VIDEO else {}
     report.ignored += len(frames)
     files = [file for file in files if file.member not in frames]
@@ -81,6 +84,7 @@ def match_paths(
         report.models.append(_model_report(model, language, claims[model, language], expected))
 
     _add_strays(report, strays)
+    _mark_unnamed_models(report, expected)
     report.hints += _hints(files, index, expected, default_model)
     report.hints += _frame_hints(frames, report)
     return report
@@ -90,10 +94,11 @@ def _candidate_files(paths: Sequence[str], index: TargetIndex, listing: Listing,
     """List the files that may be outputs, those named in a list first. The others are counted in `report.ignored`."""
     files = []
     for record, members in listing.claims:
-        # A listed id needs its category only where several categories share it.
-        category = index.only_category(record.id, index.default_language) or record.category
-        place = PathParts(record.model, index.default_language, category, (record.id,))
-        files += [_File(member, paths[member], place) for member in members]
+        for member in members:
+            language = index.layout.place(paths[member]).language
+            # A listed id needs its category only where several categories share it.
+            category = index.only_category(record.id, language) or record.category
+            files.append(_File(member, paths[member], PathParts(record.model, language, category, (record.id,))))
 
     listed = {file.member for file in files}
     for member, path in enumerate(paths):
@@ -193,6 +198,19 @@ def _add_strays(report: Report, strays: Sequence[tuple[str, Problem]]) -> None:
             report.problems.append(problem)
 
 
+def _mark_unnamed_models(report: Report, expected: Expected) -> None:
+    """Give each model whose name cannot be read a placeholder, and ask for the name unless an entry has it."""
+    names = placeholders(model.name for model in report.models)
+    for model in report.models:
+        if model.name in names:
+            model.unreadable_folder = model.name
+            model.name = names[model.name]
+
+    request = "" if expected.model_names else " The model needs a name before it can be ranked."
+    for folder, name in names.items():
+        report.notices.append(f"{name} stands for the folder {folder}, whose name is not UTF-8 text.{request}")
+
+
 def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, default_model: str) -> Iterator[str]:
     """Yield a sentence for each likely mistake. Outputs for another benchmark get that hint alone."""
     places = [file.place for file in files if file.place.language in index.languages]
@@ -204,7 +222,7 @@ def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, defau
         yield hint
         return
 
-    model_folders = {place.model for place in places if place.model}
+    model_folders = {place.model for place in places if place.model and not is_unreadable(place.model)}
     if hint := other_model(model_folders, expected.model_names):
         yield hint
 
@@ -214,7 +232,7 @@ def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, defau
     for (model, language), group in list(groups.items())[:_MAX_HINTS]:
         targets = [target for target in expected.targets if target.language == language]
         if hint := off_by_one(group, targets):
-            yield f"{model}: {hint}"
+            yield hint if is_unreadable(model) else f"{model}: {hint}"
 
 
 def _frame_hints(frames: dict[int, _File], report: Report) -> list[str]:

@@ -23,8 +23,6 @@ class Bundle:
     #: The archive's or folder's own name.
     name: str
     members: list[Member]
-    #: The encoding of the members' names, where the archive does not state it and it is not UTF-8.
-    guessed_encoding: str = ""
 
 
 def normalise_path(path: str) -> str:

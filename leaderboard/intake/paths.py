@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from benchmarks.languages import find_language
+from benchmarks.languages import find_language, language_name
 from benchmarks.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from benchmarks.text import fold_name
 from leaderboard.intake.expected import Expected
@@ -85,6 +85,12 @@ class Layout:
         self._levels = {fold_path_name(level) for level in expected.levels}
         self._default_language = expected.language
         self._languages = [*dict.fromkeys(target.language for target in expected.targets), "en", "cn"]
+
+        #: Every name that a path is expected to hold, for a folder or a file.
+        self.names = {TOP_FOLDER, *_BETWEEN, *expected.levels, *expected.model_names, *expected.model_folders}
+        self.names.update(self._languages, map(language_name, self._languages))
+        for target in expected.targets:
+            self.names.update((target.category, f"{target.stem}.{expected.kind.suffix}"))
 
     def place(self, path: str) -> PathParts:
         """Read a path from its end: the file, a subcategory, the category, a group, and the model.

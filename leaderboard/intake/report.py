@@ -59,6 +59,17 @@ class ModelReport:
     problems: list[Problem] = field(default_factory=list)
     #: A model has a report for each language that it answers. Empty means the upload's.
     language: str = ""
+    #: The model's folder, if its name cannot be read. `name` is then a placeholder, such as "Unnamed model 1".
+    unreadable_folder: str = ""
+
+    @property
+    def needs_name(self) -> bool:
+        return bool(self.unreadable_folder)
+
+    @property
+    def folder(self) -> str:
+        """The name of the model's folder. It is empty if that cannot be read."""
+        return "" if self.needs_name else self.name
 
     @property
     def flagged(self) -> list[Match]:
@@ -129,6 +140,7 @@ def _model_from_json(data: dict[str, Any]) -> ModelReport:
         missing=[Target(**target) for target in data["missing"]],
         problems=[_problem_from_json(problem) for problem in data["problems"]],
         language=data.get("language", ""),
+        unreadable_folder=data.get("unreadable_folder", ""),
     )
 
 

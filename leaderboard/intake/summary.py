@@ -13,12 +13,15 @@ def summary(report: Report) -> dict[str, Any]:
         "problems": _problems(report.problems),
         "hints": report.hints,
         "notices": report.notices,
+        "ignored": report.ignored,
+        "other_languages": report.other_languages,
     }
 
 
 def _model_summary(model: ModelReport) -> dict[str, Any]:
     return {
         "name": model.name,
+        "needs_name": model.needs_name,
         "language": model.language,
         "matched": len(model.matched),
         "expected": model.expected,

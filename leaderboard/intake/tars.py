@@ -14,10 +14,10 @@ from functools import partial
 from typing import IO, cast
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import read_names
 from leaderboard.intake import guards
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.members import Bundle, Member, normalise_path
-from leaderboard.intake.names import encoding_of
 from leaderboard.intake.spans import Span, SpanReader
 
 #: How many of a file's first bytes `is_tar` needs.
@@ -55,9 +55,11 @@ def open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> 
         ) from error
     scratch.flush()
 
-    encoding = encoding_of([raw for raw, _ in copied])
-    members = [Member(_path(raw, encoding), partial(_open, scratch, span)) for raw, span in copied]
-    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
+    paths = read_names([raw_name for raw_name, _ in copied])
+    members = []
+    for path, (_, span) in zip(paths, copied, strict=True):
+        members.append(Member(normalise_path(path), partial(_open, scratch, span)))
+    return Bundle(name, members)
 
 
 def _copy_files(
@@ -81,7 +83,8 @@ def _copy_files(
 
             raw_name = info.name.encode("utf-8", "surrogateescape")
             is_special = not info.isreg() or info.issparse()
-            guards.check_member(name, _path(raw_name, "utf-8"), is_link=is_special, limits=limits)
+            [path] = read_names([raw_name])
+            guards.check_member(name, normalise_path(path), is_link=is_special, limits=limits)
 
             start = scratch.tell()
             shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), scratch, _READ_BYTES)
@@ -90,10 +93,6 @@ def _copy_files(
         # A tar closes with an empty block. `tarfile` does not complain when that is missing.
         if plain.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError
-
-
-def _path(raw: bytes, encoding: str) -> str:
-    return normalise_path(raw.decode(encoding, "replace").replace("\\", "/"))
 
 
 def _open(scratch: IO[bytes], span: range) -> IO[bytes]:

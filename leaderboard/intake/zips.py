@@ -12,11 +12,11 @@ from functools import partial
 from typing import IO, cast
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import zip_names
 from benchmarks.media.decode import UnreadableError
 from leaderboard.intake import bzip2_lzma, deflate64, guards
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.members import Bundle, Member, normalise_path
-from leaderboard.intake.names import encoding_of
 
 #: The first bytes of other kinds of archive, so that a refusal can name them.
 _OTHER_ARCHIVES = {
@@ -28,7 +28,6 @@ _OTHER_ARCHIVES = {
     b"\x28\xb5\x2f\xfd": "Zstandard",
 }
 _ENCRYPTED_FLAG = 0x1
-_UTF8_FLAG = 0x800
 _REPACK = "Make a standard zip instead, for example with: python -m zipfile -c outputs.zip outputs"
 _SPLIT = "is one part of a split zip. Make one whole zip, and send that."
 #: A zip closes with this record, which a comment of up to 65,535 bytes may follow.
@@ -46,14 +45,9 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
     archive = _read_contents(file, name, limits)
     infos = archive.infolist()
 
-    # `zipfile` reads a name that is not marked as UTF-8 as cp437. Encoding it again gives back its bytes.
-    raw_names = {info: info.filename.encode("cp437", "replace") for info in infos if not info.flag_bits & _UTF8_FLAG}
-    encoding = encoding_of(list(raw_names.values()))
-
     members = []
-    for info in infos:
-        filename = raw_names[info].decode(encoding, "replace") if info in raw_names else info.filename
-        path = normalise_path(filename.replace("\\", "/"))
+    for info, filename in zip(infos, zip_names(infos), strict=True):
+        path = normalise_path(filename)
         if not path or path.endswith("/"):
             continue
 
@@ -63,7 +57,7 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
         members.append(Member(path, partial(_open_member, archive, info)))
 
     guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
-    return Bundle(name, members, "" if encoding == "utf-8" else encoding)
+    return Bundle(name, members)
 
 
 def _read_contents(file: IO[bytes], name: str, limits: Limits) -> zipfile.ZipFile:

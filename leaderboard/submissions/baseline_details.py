@@ -1,14 +1,17 @@
 """Reading the table in which an organiser describes the models that they ran."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import records
-from benchmarks.importers.tables import Row
+from benchmarks.importers.case_tables import read_any_table
 from benchmarks.protocols.fields import clean_flag
 from leaderboard.models import Submission
 from leaderboard.models.submissions import DETAILS
@@ -21,33 +24,64 @@ MODEL = "model"
 NAME = "name"
 COLUMNS = (MODEL, NAME, *DETAILS)
 _OTHER_SPELLINGS = {"organization": "organisation", "paper": "paper_url", "code": "code_url", "weights": "weights_url"}
+#: What people write where they have no value.
+_NO_VALUE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "n.a.", "na", "unknown")
+#: A comma is a decimal mark, unless three digits follow it. It may then separate thousands.
+_SIZE = re.compile(r"(?P<number>\d{0,5}\.\d{1,20}|\d{1,5}(,\d\d?)?)\s*(?P<unit>m|million|b|bn|billion|t|trillion|)")
+_BILLIONS_BY_INITIAL = {"m": Decimal("0.001"), "b": Decimal(1), "": Decimal(1), "t": Decimal(1000)}
+_ADDRESS_WITHOUT_SCHEME = re.compile(r"www\.|[\w-]+(\.[\w-]+)+/")
 
 #: Each model's details as JSON values, by the `name_key` of its folder.
 BaselineDetails = Mapping[str, Mapping[str, Any]]
 
 
-def read_details(rows: Iterable[Row]) -> dict[str, dict[str, Any]]:
-    """Check the rows as the form for an entry's details would. Bad rows are refused together."""
+def read_details(table: Path, encoding: str | None = None) -> tuple[BaselineDetails, list[str]]:
+    """Return the details, and sentences about what was left unused. Bad rows are refused together."""
+    notices: list[str] = []
     details_by_model: dict[str, dict[str, Any]] = {}
+    unused_columns: dict[str, None] = {}
+
     with RowErrors() as errors:
-        for where, cells in rows:
+        for where, cells in read_any_table(table, [MODEL], encoding, notices.append):
             with errors.noting():
-                row = {_OTHER_SPELLINGS.get(key, key): cell for key, cell in cells.items() if cell not in (None, "")}
+                row = _in_our_spelling(where, cells)
                 folder = records.text(where, row, MODEL, 255)
                 if name_key(folder) in details_by_model:
                     raise RefusalError(f"{where}: {folder} has a row already.")
-                details_by_model[name_key(folder)] = {MODEL: folder} | _cleaned(where, row)
-    return details_by_model
+
+                details_by_model[name_key(folder)] = _cleaned(where, row) | {MODEL: folder}
+                unused_columns.update({column: None for column in row if column not in COLUMNS})
+
+    if unused_columns:
+        unused = ", ".join(unused_columns)[:300]
+        notices.append(f"These columns of {table.name} are not used: {unused}. Ours are: {', '.join(COLUMNS)}.")
+    return details_by_model, notices
+
+
+def _in_our_spelling(where: str, cells: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the cells that are not empty, under our names for their columns."""
+    row = {}
+    for column, cell in cells.items():
+        if cell in (None, ""):
+            continue
+        ours = _OTHER_SPELLINGS.get(column, column)
+        if ours in row:
+            raise RefusalError(f"{where}: '{ours}' is given twice, in two spellings.")
+        row[ours] = cell
+    return row
 
 
 def _cleaned(where: str, row: Mapping[str, Any]) -> dict[str, Any]:
+    """Check a row as the form for an entry's details would."""
     details: dict[str, Any] = {}
     for column, cell in row.items():
         if column not in COLUMNS:
-            _check_not_misspelt(where, column)
+            _check_not_misspelt(where, column, row)
             continue
 
-        text = records.text(where, {column: str(cell)}, column)
+        text = records.text(where, {column: str(cell)}, column, required=False)
+        if text.lower() in _NO_VALUE:
+            continue
         try:
             details[column] = _cleaned_value(column, text)
         except ValidationError as error:
@@ -57,9 +91,13 @@ def _cleaned(where: str, row: Mapping[str, Any]) -> dict[str, Any]:
     return details
 
 
-def _check_not_misspelt(where: str, column: str) -> None:
-    """A table may have other columns, such as a paper's scores. One that is nearly ours would be lost unnoticed."""
-    if nearest := difflib.get_close_matches(column, COLUMNS, n=1, cutoff=0.8):
+def _check_not_misspelt(where: str, column: str, row: Mapping[str, Any]) -> None:
+    """A table may have other columns, such as a paper's scores. A typo is refused, since the models go public at once.
+
+    A typo keeps its first letter. `model_url` is as near to `code_url` as `lable` is to `label`.
+    """
+    candidates = [ours for ours in COLUMNS if ours not in row and ours[0] == column[:1]]
+    if nearest := difflib.get_close_matches(column, candidates, n=1, cutoff=0.8):
         raise RefusalError(f"{where}: the column '{column[:60]}' is not known. Did you mean '{nearest[0]}'?")
 
 
@@ -72,12 +110,28 @@ def _cleaned_value(column: str, text: str) -> Any:
     if column in SINGLE_LINE_DETAILS:
         text = clean_single_line(text, column)
     elif column == "size":
-        text = text.upper().removesuffix("B").strip()
+        text = str(_billions(text))
     elif column == "paradigm":
         text = text.lower()
+    elif column.endswith("_url") and _ADDRESS_WITHOUT_SCHEME.match(text):
+        text = f"https://{text}"
 
     field: Any = Submission._meta.get_field(column)
     return str(field.clean(text, None))
+
+
+def _billions(size: str) -> Decimal:
+    """Read a number of parameters such as `860M`, to the nearest million. A bare number is in billions."""
+    match = _SIZE.fullmatch(size.lower())
+    if not match:
+        raise ValidationError("Give the number of parameters in billions, or with its unit: 12, 12B or 860M.")
+
+    number = Decimal(match["number"].replace(",", "."))
+    return round(number * _BILLIONS_BY_INITIAL[match["unit"][:1]], 3)
+
+
+def folders_of(details: BaselineDetails) -> list[str]:
+    return [row[MODEL] for row in details.values()]
 
 
 def check_all_used(details: BaselineDetails, folders: Collection[str]) -> None:

@@ -9,8 +9,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.text import fold_name
 from leaderboard.boards.page_cache import mark_boards_changed
+from leaderboard.intake.names import is_placeholder
 from leaderboard.models import Editor, User
 
 MAX_NAME = 100
@@ -94,6 +96,8 @@ def check_baseline_names(names: Sequence[str]) -> None:
 
 
 def _check_form(name: str) -> None:
+    if is_placeholder(name) or is_unreadable(name):
+        raise RefusalError(f"{name} stands for a name that could not be read. Give the model's own name.")
     if len(name) > MAX_NAME or len(name_key(name)) > 2 * MAX_NAME:
         raise RefusalError(f"A model's name can have at most {MAX_NAME} characters.")
     if not name.isprintable() or not any(character.isalnum() for character in _appearance(name)):

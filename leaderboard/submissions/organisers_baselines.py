@@ -34,7 +34,7 @@ def publish_baseline(
     for key, value in details.items():
         setattr(submission, key, value)
     submission.upload = upload or submission.upload
-    submission.folder = model.name
+    submission.folder = model.folder
     submission.save()
     return queue_on_latest(submission)
 

@@ -35,7 +35,7 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
         language=language,
         uploader=user,
         upload=upload,
-        folder=model.name,
+        folder=model.folder,
         published_at=None if upload else timezone.now(),
     )
     if user:

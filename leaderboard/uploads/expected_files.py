@@ -18,6 +18,7 @@ from benchmarks.services.versions import latest_versions
 from leaderboard.intake.expected import Expected, Target
 from leaderboard.intake.limits import Limits
 from leaderboard.models import Board, Submission, Upload
+from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 
 
 def site_limits() -> Limits:
@@ -83,14 +84,17 @@ def _targets(cases: Iterable[Case]) -> list[Target]:
     return targets
 
 
-def expected_of_upload(upload: Upload) -> Expected:
-    """Describe the files that an upload should hold.
+def expected_of_models(version: Version, language: str, details: BaselineDetails) -> Expected:
+    """Describe the files of new entries, which may answer every language. `details` is an organiser's table."""
+    expected = expected_files_of(version, language, all_languages=True)
+    return replace(expected, model_folders=folders_of(details))
 
-    A new upload may answer every language. One that adds to a submission answers only what that submission lacks.
-    """
+
+def expected_of_upload(upload: Upload) -> Expected:
+    """Describe the files that an upload should hold. One that adds to a submission answers only what that lacks."""
     submission = upload.adds_to
     if submission is None:
-        return expected_files_of(upload.version, upload.language, all_languages=True)
+        return expected_of_models(upload.version, upload.language, upload.baselines or {})
 
     expected = expected_files_of(upload.version, upload.language)
     filled = _filled_slots(submission)

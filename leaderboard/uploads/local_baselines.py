@@ -5,33 +5,45 @@ from pathlib import Path
 
 from django.db import transaction
 
+from benchmarks.errors import RefusalError
 from benchmarks.models import Version
 from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.boards.opening import accepting_board
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle, match_bundle
+from leaderboard.intake.names import is_placeholder
 from leaderboard.intake.report import Report
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.organisers_baselines import publish_baseline
 from leaderboard.submissions.storing_outputs import store_outputs
-from leaderboard.uploads.expected_files import expected_files_of, site_limits
+from leaderboard.uploads.expected_files import expected_of_models, site_limits
 
 
 def add_baselines(
-    path: Path, version: Version, language: str, details: BaselineDetails, progress: Callable[[str, int, int], None]
+    path: Path,
+    version: Version,
+    language: str,
+    details: BaselineDetails,
+    progress: Callable[[str, int, int], None],
+    *,
+    force: bool = False,
 ) -> tuple[Report, list[Entry]]:
-    """Check, store and publish every model in `path`. If one cannot be published, none is."""
+    """Check, store and publish every model in `path`. If one cannot be published, none is.
+
+    Files that seem to be meant for other cases are published only with `force`.
+    """
     check_not_final(version.benchmark)
     accepting_board(version, language)  # Refuses a version without a board.
-    expected = expected_files_of(version, language, all_languages=True)
+    expected = expected_of_models(version, language, details)
 
     with open_path(path, site_limits()) as bundle:
         # Decoding is slow, so the names are checked first.
-        folders = list(dict.fromkeys(model.name for model in match_bundle(bundle, expected, site_limits()).models))
-        baseline_details.check_all_used(details, folders)
-        model_names.check_baseline_names([baseline_details.board_name(details, folder) for folder in folders])
+        report = match_bundle(bundle, expected, site_limits())
+        if report.hints and not force:
+            raise RefusalError(f"Nothing was published. {report.hints[0]} If the files are right, add --force.")
+        _check_names(report, details)
 
         report = check_bundle(bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total))
         models = [model for model in report.models if model.matched]
@@ -44,3 +56,14 @@ def add_baselines(
             own_details = baseline_details.details_of(details, model.name)
             entries.append(publish_baseline(model, name, own_details, version, model.language or language, None))
     return report, entries
+
+
+def _check_names(report: Report, details: BaselineDetails) -> None:
+    folders = list(dict.fromkeys(model.name for model in report.models))
+    baseline_details.check_all_used(details, folders)
+
+    names = [baseline_details.board_name(details, folder) for folder in folders]
+    if any(map(is_placeholder, names)):
+        advice = "Give --details a table whose column 'model' has each such folder's name, as you see it."
+        raise RefusalError("\n".join([*report.notices, advice]))
+    model_names.check_baseline_names(names)

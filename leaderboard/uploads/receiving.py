@@ -14,10 +14,12 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import misreadings
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
 from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.members import normalise_path
+from leaderboard.intake.names import is_placeholder
 from leaderboard.intake.preflight import Preflight, preflight
 from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
@@ -151,6 +153,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
 
     usable = [model.name for model in upload.report.models if model.matched]
     if upload.adds_to:
+        _check_not_renamed(upload.adds_to, names)
         names = dict.fromkeys(usable, upload.adds_to.editor.name)
     else:
         _check_names(upload, names, usable)
@@ -161,6 +164,12 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)
+
+
+def _check_not_renamed(submission: Submission, names: Mapping[str, str]) -> None:
+    for folder, name in names.items():
+        if name != folder and model_names.name_key(name) != submission.editor.key:
+            raise RefusalError(f"These outputs are added to {submission.editor}, so they cannot be named {name}.")
 
 
 def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) -> None:
@@ -178,6 +187,15 @@ def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) ->
     distinct_keys = {model_names.name_key(name) for name in names.values()}
     if len(distinct_keys) < len(names):
         raise RefusalError("Two models of this upload have the same name.")
+    _check_not_swapped(upload, names)
+
+
+def _check_not_swapped(upload: Upload, names: Mapping[str, str]) -> None:
+    """Models whose names cannot be read are easily mixed up. That shows when a name has another folder's bytes."""
+    for folder, name in names.items():
+        owners = [model.name for model in upload.report.models if model.unreadable_folder in misreadings(name)]
+        if owners and folder not in owners:
+            raise RefusalError(f"{name} is the name of the folder of {owners[0]}, and you gave it to {folder}.")
 
 
 def check_name_for(upload: Upload, name: str) -> None:
@@ -189,9 +207,11 @@ def check_name_for(upload: Upload, name: str) -> None:
 
 
 def suggest_name(upload: Upload, folder: str) -> str:
-    if upload.baselines is not None:
-        return baseline_details.board_name(upload.baselines, folder)
-    return model_names.free_name(folder, upload.owner)
+    """Suggest a model's name on the board. It is empty where the uploader has to give one."""
+    name = baseline_details.board_name(upload.baselines or {}, folder)
+    if is_placeholder(name):
+        return ""
+    return name if upload.is_baselines else model_names.free_name(name, upload.owner)
 
 
 def retry(upload: Upload) -> None:

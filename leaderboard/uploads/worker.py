@@ -14,7 +14,7 @@ from leaderboard.intake.report import ModelReport, Report
 from leaderboard.intake.summary import summary
 from leaderboard.models import Submission, Upload, User
 from leaderboard.submissions import submitting
-from leaderboard.submissions.baseline_details import BaselineDetails, details_of
+from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
 from leaderboard.submissions.organisers_baselines import publish_baseline
@@ -77,8 +77,9 @@ def _make_report(upload: Upload) -> Report:
 
     if upload.adds_to:
         _keep_one_model(report, upload.adds_to)
-    if upload.is_baselines:  # An organiser may well send the same outputs again, with better details.
-        return report
+    if upload.baselines is not None:
+        check_all_used(upload.baselines, [model.name for model in report.models])
+        return report  # No copies are flagged: an organiser may well send the same outputs again, with better details.
 
     for model in report.models:
         flag_copies_in_upload(model, upload)
@@ -90,6 +91,9 @@ def _keep_one_model(report: Report, submission: Submission) -> None:
     own_names = {submission.editor.key, name_key(submission.folder)}
     matching_models = [model for model in report.models if name_key(model.name) in own_names]
     if matching_models:
+        for model in report.models:
+            if model not in matching_models:
+                report.notices.append(f"{model.name} is left out, because this upload adds to {submission.editor}.")
         report.models = matching_models
 
     if len(report.models) > 1:

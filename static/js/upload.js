@@ -119,7 +119,8 @@ function modelNotice({ name, matched, expected, missing }) {
 function showPreflightReport(report) {
   const problems = [...report.models.flatMap((model) => model.problems), ...report.problems];
   const problemNotices = problems.slice(0, 3).map(({ path, reason }) => createNotice("warn", `${path} ${reason}.`));
-  formPart("[data-preflight]").replaceChildren(...report.models.map(modelNotice), ...problemNotices);
+  const otherNotices = report.notices.map((text) => createNotice("warn", text));
+  formPart("[data-preflight]").replaceChildren(...report.models.map(modelNotice), ...problemNotices, ...otherNotices);
 }
 
 // ---- Sending ----

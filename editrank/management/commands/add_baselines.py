@@ -5,10 +5,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from benchmarks.importers.case_tables import read_any_table
+from benchmarks.importers.decoding import offering_encoding
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.library.progress import stage_bars
 from editrank.management.base import EditRankCommand, add_outputs_arguments
+from editrank.management.upload_report import report_lines
 from leaderboard.submissions import baseline_details
 from leaderboard.uploads.local_baselines import add_baselines
 
@@ -24,15 +25,27 @@ class Command(EditRankCommand):
             metavar="TABLE",
             help=f"a table with a row for each model, and any of: {', '.join(baseline_details.COLUMNS)}",
         )
+        parser.add_argument("--encoding", metavar="E", help="of that table, such as windows-1252 (default: UTF-8)")
+        parser.add_argument("--force", action="store_true", help="go on although the files seem meant for other cases")
 
     def run(self, options: dict[str, Any]) -> None:
+        if options["encoding"] and not options["details"]:
+            self.fail("--encoding is that of the table, so it needs --details.", status=2)
+
         version = latest_version(options["benchmark"])
         language = choose_language(version, options["language"])
-        rows = read_any_table(options["details"], [baseline_details.MODEL]) if options["details"] else []
-        details = baseline_details.read_details(rows)
+
+        details: baseline_details.BaselineDetails = {}
+        notices: list[str] = []
+        if options["details"]:
+            with offering_encoding("--encoding windows-1252"):
+                details, notices = baseline_details.read_details(options["details"], options["encoding"])
 
         with stage_bars() as progress:
-            report, entries = add_baselines(options["outputs"], version, language, details, progress)
+            report, entries = add_baselines(
+                options["outputs"], version, language, details, progress, force=options["force"]
+            )
+        self.stderr.write("\n".join([*report_lines(report), *notices]), style_func=str)
 
         published = [
             {
@@ -44,16 +57,15 @@ class Command(EditRankCommand):
             }
             for model, entry in zip([model for model in report.models if model.matched], entries, strict=True)
         ]
-        problems = [f"{problem.path} {problem.reason}." for problem in report.all_problems()]
 
         if options["json"]:
-            self.print_json(
-                {"ok": True, "benchmark": version.benchmark.slug, "models": published, "problems": problems}
-            )
+            findings = {
+                "problems": [f"{problem.path} {problem.reason}." for problem in report.all_problems()],
+                "notices": [*notices, *report.notices, *report.hints],
+            }
+            self.print_json({"ok": True, "benchmark": version.benchmark.slug, "models": published} | findings)
             return
 
-        for line in [*report.hints, *problems]:
-            self.stdout.write(line)
         for row in published:
             self.stdout.write("{model}: entry {entry}, with {outputs} outputs and {missing} missing.".format(**row))
         self.stdout.write("Each is ranked once it is judged. That needs `editrank serve` or a worker to be running.")

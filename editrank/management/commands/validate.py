@@ -9,7 +9,7 @@ from benchmarks.errors import RefusalError
 from editrank.client.site import Site
 from editrank.library.progress import progress_bar
 from editrank.management.base import EditRankCommand, add_outputs_arguments
-from editrank.management.benchmark_options import chosen_benchmark
+from editrank.management.benchmark_options import add_table_arguments, chosen_benchmark, table_options
 from editrank.management.upload_report import report_lines
 from leaderboard.intake.check import NothingToJudgeError
 from leaderboard.intake.expected import Expected
@@ -28,8 +28,12 @@ class Command(EditRankCommand):
         add_outputs_arguments(parser, "a benchmark's slug, a folder of cases, or a known name")
         parser.add_argument("--protocol", metavar="P", help="for a folder of cases: its protocol")
         parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
+        add_table_arguments(parser)
 
     def run(self, options: dict[str, Any]) -> None:
+        if options["site"] and (options["protocol"] or table_options(options)):
+            self.fail("--protocol, --column, --split and --encoding are for a folder of cases, not --site.", status=2)
+
         with progress_bar("Checking") as progress:
             report = local_scoring.validate(options["outputs"], _expected(options), progress)
         if options["json"]:

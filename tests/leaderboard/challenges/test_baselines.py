@@ -1,15 +1,22 @@
 """Filling a board on its first day, by script or in the browser, and claiming what the organiser ran."""
 
+from decimal import Decimal
+
 import pytest
 from django.urls import reverse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from rest_framework.test import APIClient
 
 from benchmarks.errors import RefusalError
 from leaderboard.lifecycle import deleting, publishing
 from leaderboard.models import Attempt, Claim, Editor, Submission, User
 from leaderboard.standings import tables
+from leaderboard.submissions.baseline_details import read_details
+from leaderboard.uploads import receiving
 from tests.leaderboard.challenges.conftest import signed_in
-from tests.support.files import outputs, unpacked
+from tests.support.archives import tarred
+from tests.support.files import CASES, outputs, unpacked
 from tests.support.flows import as_file, drain, fresh, judged
 
 DETAILS = b"Model;Name;Organization;Size;Paper;Trained on\nalpha;Alpha 2;A Lab;12B;https://example.org/a;no\n"
@@ -101,3 +108,59 @@ def test_a_command_makes_a_user_whose_token_works(board, command):
     assert (again["created"], again["password"]) == (False, None)
     assert command("add_user", "no spaces")[0] == command("add_user", "new", "--organises", "none")[0] == 1
     assert User.objects.count() == 1
+
+
+ORDINARY_DETAILS = b"model,size,paper_url,model_url\nAlpha,860M,example.org/abs/1,https://example.org/a\nBeta,-,N/A,\n"
+
+
+def stored_details():
+    return list(Submission.objects.order_by("editor__name").values_list("size", "paper_url", "code_url"))
+
+
+def test_the_command_reads_an_ordinary_table(board, command, tmp_path):
+    (tmp_path / "models.csv").write_bytes(ORDINARY_DETAILS)
+    folder = unpacked(tmp_path / "in", TWO_MODELS)
+    printed = command("add_baselines", folder, "--benchmark", "toy", "--details", tmp_path / "models.csv", "--json")[1]
+
+    assert stored_details() == [(Decimal("0.86"), "https://example.org/abs/1", ""), (None, "", "")]
+    assert "are not used: model_url." in printed["notices"][0]
+
+
+def test_the_admin_reads_an_ordinary_table(split_board, olga):
+    organiser = signed_in(olga)
+    data = {"board": split_board.pk, "file": as_file(TWO_MODELS), "table": as_file(ORDINARY_DETAILS, "models.csv")}
+    address = organiser.post(reverse("admin:add-baselines", args=[split_board.version.benchmark_id]), data).url
+    drain("intake")
+    page = organiser.get(address)
+    organiser.post(address, {field.name: field.value() for field in page.context["form"]})
+    drain("intake")
+
+    assert "are not used: model_url." in page.text
+    assert stored_details() == [(Decimal("0.86"), "https://example.org/abs/1", ""), (None, "", "")]
+
+
+def test_a_tar_is_held_to_its_table_as_a_zip_is(split_board, olga):
+    details = {"alpah": {"model": "Alpah"}}
+    upload = receiving.receive(olga, split_board, as_file(tarred(TWO_MODELS), "x.tgz"), baselines=details)
+    drain("intake")
+    assert "has a row for Alpah" in fresh(upload).message
+
+
+@settings(max_examples=25)
+@given(millions=st.integers(1, 99_999), spelling=st.sampled_from(["{m}M", "{m} million", "{b}", "{b}B", "{b} bn"]))
+def test_a_size_is_stored_in_billions(millions, spelling, tmp_path_factory):
+    billions = Decimal(millions) / 1000
+    table = tmp_path_factory.mktemp("details") / "models.csv"
+    table.write_text(f"model,size\nAlpha,{spelling.format(m=millions, b=billions)}")
+
+    details, _ = read_details(table)
+    assert Decimal(details["alpha"]["size"]) == billions
+
+
+def test_files_that_seem_meant_for_other_cases_are_published_only_by_force(board, command, tmp_path):
+    shifted = [(category, f"{int(key) + 1:04}") for category, key in CASES]
+    flags = ("add_baselines", unpacked(tmp_path / "in", outputs(cases=shifted)), "--benchmark", "toy")
+
+    assert "Nothing was published" in command(*flags)[2]
+    assert not Submission.objects.exists()
+    assert command(*flags, "--force")[0] == 0

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import misreadings
 from leaderboard.intake.bundles import open_archive
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.expected import Expected, Target
@@ -71,10 +72,17 @@ def test_every_file_reaches_its_case(packer, archive):
     models, files = archive
     with open_archive(io.BytesIO(PACKERS[packer](files)), "any.bin", Limits()) as bundle:
         report = match_bundle(bundle, EXPECTED, Limits())
-        assert (report.ok, [model.name for model in report.models]) == (True, sorted(models))
-        for model, match in ((one, match) for one in report.models for match in one.matched):
-            with bundle.members[match.member].open() as stream:
-                assert stream.read(9999) == f"{model.name} {match.target.case}".encode() * 30
+        assert report.ok
+
+        found = []
+        for model in report.models:
+            name = next((name for name in models if model.unreadable_folder in misreadings(name)), model.name)
+            found.append(name)
+            assert model.needs_name == ("GBK" in packer and not name.isascii())
+            for match in model.matched:
+                with bundle.members[match.member].open() as stream:
+                    assert stream.read(9999) == f"{name} {match.target.case}".encode() * 30
+        assert sorted(found) == sorted(models)
 
 
 @given(st.lists(st.binary(max_size=9), max_size=5), st.integers(0, 50), st.integers(0, 50))
@@ -158,7 +166,7 @@ def test_the_ends_refuse_nothing_that_the_middle_could_save(data):
 
 
 @pytest.mark.parametrize(("encoding", "warnings"), [("utf-8", 0), ("cp866", 1)])
-def test_names_whose_encoding_was_guessed_get_a_warning(encoding, warnings):
+def test_only_a_name_that_cannot_be_read_is_asked_for(encoding, warnings):
     content = raw_zip({"Модель/Light_Source/0007.png": b""}, encoding=encoding)
     with open_archive(io.BytesIO(content), "out.zip", Limits()) as bundle:
         assert len(match_bundle(bundle, EXPECTED, Limits()).notices) == warnings

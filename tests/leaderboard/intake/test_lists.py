@@ -1,0 +1,35 @@
+"""What a JSON list of outputs holds is used, or the report says so."""
+
+import io
+import json
+
+from leaderboard.intake.bundles import open_archive
+from leaderboard.intake.check import match_bundle
+from leaderboard.intake.expected import Expected, Target
+from leaderboard.intake.limits import Limits
+from tests.support.files import zipped
+
+EXPECTED = Expected([Target(1, "1", "add"), Target(2, "1", "add", language="cn")])
+
+
+def report_of(records, *paths):
+    files = {"list.json": json.dumps(records)} | dict.fromkeys(paths, b"")
+    with open_archive(io.BytesIO(zipped(files)), "out.zip", Limits()) as bundle:
+        return match_bundle(bundle, EXPECTED, Limits())
+
+
+def test_a_record_without_an_id_is_named():
+    report = report_of([{"id": "1", "edit_path": "a.png"}, {"edit_path": "b.png"}], "a.png")
+    assert report.notices == [
+        "Records without an 'id' and an 'edit_path' are left out: 1, such as list.json, record 2."
+    ]
+
+
+def test_a_list_that_fits_no_file_is_named():
+    report = report_of([{"id": "1", "edit_path": "elsewhere.png"}], "Mine/add/1.png")
+    assert report.notices[0].startswith("The JSON list is not used")
+
+
+def test_a_listed_file_keeps_the_language_of_its_folder():
+    [model] = report_of([{"id": "1", "edit_path": "cn/a.png"}], "cn/a.png").models
+    assert model.language == "cn"
