@@ -28,7 +28,8 @@ def outcomes_of(votes, cases=None):
 
 
 def test_ratings_of_real_votes_match_an_independent_fit():
-    names, votes = read_votes(shared("data/llmfao/votes.csv"))
+    table = read_votes(shared("data/llmfao/votes.csv"))
+    names, votes = table.names, table.outcomes
 
     def loss_and_gradient(strengths):
         leads = strengths[votes.first] - strengths[votes.second]
@@ -123,6 +124,8 @@ def test_the_command_ranks_a_table_and_names_a_bad_row(command, tmp_path):
     assert "C: too few votes" in command("rank_votes", table)[1]
     assert "No model has a rank: too few votes." in command("rank_votes", table, "--min-votes", 50)[2]
 
-    table.write_text("left,right,winner\nA,B,A\nA,A,tie\n")
+    table.write_text("left,right,winner\nA,B,C\nA,,tie\n")
     status, _, error = command("rank_votes", table)
-    assert (status, "line 2: 'winner' must be" in error, "line 3: A is on both sides" in error) == (1, True, True)
+    assert status == 1
+    assert "line 2: the winner must be" in error
+    assert "line 3: 'right' is missing" in error

@@ -1,15 +1,16 @@
 """`editrank rank_votes` ranks the models in any table of pairwise votes."""
 
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
+from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.decoding import offering_encoding
+from editrank.library.votes import ranking_of
 from editrank.management.base import EditRankCommand, add_json_argument, positive
-from votes.statistics.ratings import FEWEST_VOTES, rate
-from votes.statistics.tables import read_votes
+from votes.statistics.ratings import FEWEST_VOTES
 
 
 class Command(EditRankCommand):
@@ -20,9 +21,15 @@ class Command(EditRankCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
+        add("file", type=Path, metavar="FILE", help="a table of votes, such as an arena or a crowd tool exports")
         add(
-            "file", type=Path, metavar="FILE", help="a table with left, right and winner, and perhaps voter and case_id"
+            "--column",
+            action="append",
+            default=[],
+            metavar="OURS=THEIRS",
+            help="the table's column for left, right, winner, voter or case_id, such as voter=email (repeatable)",
         )
+        add("--encoding", metavar="E", help="of the table, such as windows-1252 (default: UTF-8)")
         add(
             "--min-votes",
             type=positive,
@@ -33,17 +40,22 @@ class Command(EditRankCommand):
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        names, outcomes = read_votes(options["file"])
-        ratings = rate(outcomes, len(names), options["min_votes"])
-        models = [{"name": name, **asdict(rating)} for name, rating in zip(names, ratings, strict=True)]
-        models.sort(key=lambda model: (model["rank"] or math.inf, model["name"]))
+        columns = parse_mapping(options["column"])
+        with offering_encoding("--encoding windows-1252"):
+            ranking = ranking_of(options["file"], columns, options["encoding"], options["min_votes"])
+
+        ratings = ranking.models.values()
+        models = [{"name": name, **asdict(rating)} for name, rating in ranking.models.items()]
         has_ranks = any(rating.rank for rating in ratings)
 
         if options["json"]:
-            self.print_json({"ok": has_ranks, "votes": len(outcomes), "models": models})
+            reading = {"columns": ranking.columns, "notices": ranking.notices}
+            self.print_json({"ok": has_ranks, "votes": ranking.votes, "models": models} | reading)
         else:
             self.stdout.write(f"{'Rank':>4} {'Range':>9} {'Rating':>6} {'95% interval':>14} {'Votes':>7}  Model")
             self.stdout.write("\n".join(map(_line, models)))
+        for notice in ranking.notices:
+            self.stderr.write(notice, style_func=str)
 
         if not has_ranks:
             reasons = " or ".join(sorted({rating.why_unranked for rating in ratings}))
