@@ -12,9 +12,12 @@ from statistics import fmean
 from typing import IO
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.files import opener
+from benchmarks.importers.records import Opener
 from benchmarks.media.decode import UnreadableError, decode
 from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import NO_DETAILS, CaseDetails
 from judging.backends.base import Medium, Request
 from judging.scoring import requests_for_case
 
@@ -42,6 +45,8 @@ class Item:
     context: Mapping[str, object] = field(default_factory=dict)
     #: The outputs after the first, for a case that takes several, such as InEdit-Bench's two routes.
     further_outputs: tuple[Medium, ...] = ()
+    #: The case's categories, turns, references, mask and target.
+    details: CaseDetails[Medium] = NO_DETAILS
 
     @property
     def outputs(self) -> tuple[Medium, ...]:
@@ -52,7 +57,7 @@ class Item:
 
     def requests(self, protocol: Protocol) -> list[Request]:
         """One request for each of the protocol's questions that applies to this case."""
-        return requests_for_case(protocol, self.instruction, self.context, self.source, self.outputs)
+        return requests_for_case(protocol, self.instruction, self.context, self.source, self.outputs, self.details)
 
 
 @dataclass(frozen=True)
@@ -120,13 +125,15 @@ def with_overall(scores: Mapping[str, float]) -> dict[str, float]:
 
 
 def file_medium(path: Path, kind: Kind = Kind.IMAGE) -> Medium:
-    """A picture or video on disk. It is hashed now, and decoded only when a judge wants its pixels."""
-    try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
-    return Medium.of_file(sha256, kind, partial(_open_for_decoding, path))
+    """A picture or video on disk."""
+    return opened_medium(opener(path, str(path)), str(path), kind)
+
+
+def opened_medium(open_file: Opener, name: str, kind: Kind) -> Medium:
+    """The picture or video that a function opens. It is hashed now, and decoded only when a judge wants its pixels."""
+    with open_file() as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return Medium.of_file(sha256, kind, partial(_open_for_decoding, open_file, name))
 
 
 def bytes_medium(data: bytes) -> Medium:
@@ -135,10 +142,10 @@ def bytes_medium(data: bytes) -> Medium:
 
 
 @contextmanager
-def _open_for_decoding(path: Path) -> Iterator[IO[bytes]]:
+def _open_for_decoding(open_file: Opener, name: str) -> Iterator[IO[bytes]]:
     """Open a file, and turn a failure to decode it into a refusal that names it."""
     try:
-        with path.open("rb") as file:
+        with open_file() as file:
             yield file
     except UnreadableError as error:
-        raise RefusalError(f"{path} {error}.") from error
+        raise RefusalError(f"{name} {error}.") from error

@@ -15,8 +15,10 @@ from typing import Any
 from django.conf import settings
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.decoding import log_notice
 from benchmarks.protocols import logistic
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import REFERENCE
 from judging.agreement import card, probes
 from judging.agreement.readers import open_set
 from judging.agreement.readers.ready_scores import read_scores
@@ -31,18 +33,23 @@ from judging.services.report_cards import add_to_card
 
 
 @contextmanager
-def rated_set(name: str, protocol: Protocol | None = None) -> Iterator[RatedSet]:
+def rated_set(name: str, protocol: Protocol | None = None, encoding: str | None = None) -> Iterator[RatedSet]:
     """Open a rated set. Pictures that were unpacked for it are deleted when the block ends."""
     with tempfile.TemporaryDirectory(dir=settings.EDITRANK_DATA / "tmp") as scratch:
-        yield open_set(name, Path(scratch), settings.EDITRANK_DATA / "sets", protocol)
+        yield open_set(name, Path(scratch), settings.EDITRANK_DATA / "sets", protocol, encoding)
 
 
 def agreement_of_scores(
-    rated: RatedSet, table: Path, judge: str | None, protocol: Protocol | None = None
+    rated: RatedSet, table: Path, judge: str | None, protocol: Protocol | None = None, encoding: str | None = None
 ) -> dict[str, Any]:
     """The agreement report for ready scores. They have no fingerprint, so no card keeps it."""
-    name, scores = read_scores(table, judge, protocol)
+    name, scores = read_scores(table, judge, protocol, encoding)
     report = agreement_report(rated, scores)
+
+    if unrated := sorted(scores.keys() - set(rated.rated())):
+        case_id, model = unrated[0]
+        log_notice(f"Scored outputs without a rating are left out: {len(unrated):,}, such as {model} on {case_id}.")
+    _warn_of_unmatched_dimensions(rated, report)
     return {"judge": name, "fingerprint": None, **report, "failed": 0, "seen_in_training": 0}
 
 
@@ -56,12 +63,17 @@ def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progr
         files = f"{judge.protocol.medium.noun}s"
         raise RefusalError(f"{rated.name} has no {files} for its ratings. Give ready scores with --scores.")
 
+    has_references = any(REFERENCE in item.details.roles for item in items.values())
+    if has_references and not known_judges()[judge.name].sees_pictures:
+        raise RefusalError(f"The judge {judge.name} cannot see the reference pictures of {rated.name}.")
+
     judged = judge_items(judge, items, progress)
     if not judged.scores:
         reason = next(iter(judged.failures.values()))
         raise RefusalError(f"{judge.name} failed on every output: {reason}")
 
     report = agreement_report(rated, _as_the_judge_gave_them(judged.scores, judge.protocol))
+    _warn_of_unmatched_dimensions(rated, report)
     seen_in_training = _count_seen_in_training(judge, items.values())
     if not seen_in_training and not judged.failures:
         add_to_card(judge, card.agreement_entry(report))
@@ -73,6 +85,17 @@ def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progr
         "failed": len(judged.failures),
         "seen_in_training": seen_in_training,
     }
+
+
+def _warn_of_unmatched_dimensions(rated: RatedSet, report: dict[str, Any]) -> None:
+    dimensions: set[str] = set()
+    for key in rated.ratings:
+        dimensions.update(rated.mean_ratings(key))
+
+    if unmatched := sorted(dimensions - report["spearman"].keys()):
+        log_notice(
+            f"The judge has no scores for these rated dimensions, so they get no figure: {', '.join(unmatched)}."
+        )
 
 
 def _as_the_judge_gave_them(scores: dict[Key, dict[str, float]], protocol: Protocol) -> dict[Key, dict[str, float]]:

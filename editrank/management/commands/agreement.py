@@ -5,6 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from benchmarks.errors import RefusalError
+from benchmarks.importers.decoding import log_notice, offering_encoding
+from benchmarks.importers.tables import has_columns
 from benchmarks.protocols.base import Protocol
 from editrank.library.progress import progress_bar
 from editrank.management import printing
@@ -27,12 +30,14 @@ class Command(EditRankCommand):
         parser.add_argument("--judge", metavar="J", help="a judge, or one of those in the ready scores")
         parser.add_argument("--scores", type=Path, metavar="FILE", help="ready scores, instead of running a judge")
         parser.add_argument("--sources", type=positive, metavar="N", help="judge only a sample of N source pictures")
+        parser.add_argument("--encoding", metavar="E", help="of the CSV files, such as windows-1252 (default: UTF-8)")
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
         protocol = chosen_protocol(options)
-        report = _measure(options, protocol)
+        with offering_encoding("--encoding windows-1252"):
+            report = _measure(options, protocol)
 
         if options["json"]:
             self.print_json(report)
@@ -56,12 +61,18 @@ def _measure(options: dict[str, Any], protocol: Protocol) -> dict[str, Any]:
     if not options["scores"] and not own_scores.exists():
         judge = chosen_judge(options, name)  # a wrong judge is refused before any set is downloaded
 
-    with measuring.rated_set(options["set"], protocol) as rated:
-        if options["scores"]:
-            return measuring.agreement_of_scores(rated, options["scores"], name, protocol)
-        if own_scores.exists() and not rated.items:
-            return measuring.agreement_of_scores(rated, own_scores, name, protocol)
+    with measuring.rated_set(options["set"], protocol, options["encoding"]) as rated:
+        if options["scores"] or (own_scores.exists() and not rated.items):
+            if options["sources"] or options["language"]:
+                raise RefusalError("--sources and --language are for a judge that runs, and these scores are ready.")
+            if name and not options["scores"] and not has_columns(own_scores, ["judge"], options["encoding"]):
+                raise RefusalError(f"{name} cannot run without pictures, and {own_scores} does not name its judge.")
 
+            table = options["scores"] or own_scores
+            return measuring.agreement_of_scores(rated, table, name, protocol, options["encoding"])
+
+        if own_scores.exists():
+            log_notice(f"The set has pictures, so a judge runs. To use {own_scores} instead, give it as --scores.")
         judge = judge or chosen_judge(options, name)
         with progress_bar("Judging") as progress:
             return measuring.agreement_of_judge(rated, judge, options["sources"], progress)

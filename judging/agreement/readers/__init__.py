@@ -15,26 +15,28 @@ from judging.agreement.sets import RatedSet
 KNOWN_SETS = {"imagenhub": imagenhub.download, "genai-bench": genai.download, "editreward-bench": editreward.download}
 
 
-def open_set(name: str, scratch: Path, downloads: Path, protocol: Protocol | None = None) -> RatedSet:
+def open_set(
+    name: str, scratch: Path, downloads: Path, protocol: Protocol | None = None, encoding: str | None = None
+) -> RatedSet:
     """Read the known set, the folder or the table that `name` means.
 
     Pictures that lie inside data files are written to `scratch`. `protocol` says whether the outputs are pictures
-    or videos, and which dimensions the ratings are matched to.
+    or videos, and which dimensions the ratings are matched to. `encoding` is that of the set's CSV files.
     """
     path = Path(name)
     if not path.exists():
         path = _download(name, downloads, protocol)
 
     if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
-        if pair_table.recognises(path):
-            return pair_table.read(path, protocol.medium if protocol else Kind.IMAGE)
-        return folder.read(path.parent, path, protocol)
+        if pair_table.recognises(path, encoding):
+            return pair_table.read(path, protocol.medium if protocol else Kind.IMAGE, encoding)
+        return folder.read(path.parent, path, protocol, encoding)
 
     if path.is_dir():
         if ratings := folder.find_ratings(path):
-            return folder.read(path, ratings, protocol)
+            return folder.read(path, ratings, protocol, encoding)
         if imagenhub.rater_files(path):
-            return imagenhub.read(path, scratch)
+            return imagenhub.read(path, scratch, encoding)
 
     files = data_files(path)
     for reader in (genai, editreward):

@@ -44,8 +44,8 @@ def download(folder: Path) -> Path:
     return folder
 
 
-def read(folder: Path, scratch: Path) -> RatedSet:
-    rated = _read_ratings(folder)
+def read(folder: Path, scratch: Path, encoding: str | None = None) -> RatedSet:
+    rated = _read_ratings(folder, encoding)
     output_files = {(path.parent.name, path.name): path for path in folder.rglob("sample_*.jpg")}
     models = sorted({model for _, model in rated.ratings})
 
@@ -66,11 +66,11 @@ def read(folder: Path, scratch: Path) -> RatedSet:
     return rated
 
 
-def _read_ratings(folder: Path) -> RatedSet:
+def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
     """Each rater has a table, with a row for each case and a column for each model. A cell holds [SC, PQ]."""
     rated = RatedSet("ImagenHub")
     for table in rater_files(folder):
-        rows = csv.DictReader(io.StringIO(read_text(table)), delimiter="\t")
+        rows = csv.DictReader(io.StringIO(read_text(table, encoding)), delimiter="\t")
         for line, row in enumerate(rows, 2):
             where = f"{table.name}, line {line}"
             case_id = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")

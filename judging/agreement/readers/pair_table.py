@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.tables import has_columns, read_rows
+from benchmarks.importers.tables import has_columns
 from benchmarks.media.facts import Kind
 from judging.agreement.readers import values
 from judging.agreement.report import UNNAMED
@@ -12,16 +12,17 @@ from judging.agreement.sets import Item, Key, Ranking, RatedSet, file_medium
 
 #: A preference is 1 for the first output, -1 for the second, and 0 for a tie.
 PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
+_OTHER_COLUMNS = ("case_id", "source", "instruction", "model_a", "model_b", "output_a", "output_b")
 
 
-def recognises(table: Path) -> bool:
+def recognises(table: Path, encoding: str | None) -> bool:
     """Whether the table is one of pairs."""
-    return has_columns(table, ("preference",))
+    return has_columns(table, ("preference",), values.encoding_of(table, encoding))
 
 
-def read(table: Path, kind: Kind = Kind.IMAGE) -> RatedSet:
+def read(table: Path, kind: Kind = Kind.IMAGE, encoding: str | None = None) -> RatedSet:
     rated = RatedSet(table.stem)
-    for where, row in read_rows(table, ("preference",)):
+    for where, row in values.rows(table, ("preference",), _OTHER_COLUMNS, encoding):
         answer = values.text(where, row, "preference").lower()
         if answer not in PREFERENCES:
             raise RefusalError(f"{where}: the preference '{answer}' is none of {', '.join(PREFERENCES)}.")

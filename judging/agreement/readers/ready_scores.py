@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.tables import read_rows
+from benchmarks.importers.decoding import log_notice
 from benchmarks.protocols.base import Protocol
 from judging.agreement.dimensions import as_protocol_scores
 from judging.agreement.readers import values
@@ -14,20 +14,21 @@ from judging.agreement.sets import OVERALL, Key
 
 #: The name of a set's own file of ready scores.
 BESIDE_RATINGS = "judge_scores.csv"
+_OTHER_COLUMNS = ("judge", "dimension", "value", "score", "scores_json")
 
 #: One judge's scores by output and dimension. The list holds the repeats.
 _Repeats = dict[Key, dict[str, list[float]]]
 
 
 def read_scores(
-    table: Path, judge: str | None, protocol: Protocol | None = None
+    table: Path, judge: str | None, protocol: Protocol | None = None, encoding: str | None = None
 ) -> tuple[str, dict[Key, dict[str, float]]]:
     """Return the judge's name and its scores. Repeated scores are averaged.
 
     `judge` is needed only where the table holds the scores of several judges.
     """
     by_judge: dict[str, _Repeats] = {}
-    for where, row in read_rows(table, ("case_id", "model")):
+    for where, row in values.rows(table, ("case_id", "model"), _OTHER_COLUMNS, encoding):
         key = (values.text(where, row, "case_id"), values.text(where, row, "model"))
         dimension = values.dimension(str(row.get("dimension", OVERALL)))
 
@@ -36,9 +37,14 @@ def read_scores(
 
     name, by_output = _choose_judge(table, by_judge, judge)
     scores = {}
+    repeated = 0
     for key, by_dimension in by_output.items():
+        repeated += any(len(repeats) > 1 for repeats in by_dimension.values())
         means = {dimension: fmean(repeats) for dimension, repeats in by_dimension.items()}
         scores[key] = as_protocol_scores(means, protocol)
+
+    if repeated:
+        log_notice(f"{table.name} scores {repeated:,} outputs more than once on a dimension. Their mean is used.")
     return name, scores
 
 

@@ -1,14 +1,34 @@
-"""Reading the cells of rating tables. `where` names the file and the line, for the message about a bad cell."""
+"""Reading the rows and cells of rating tables. `where` names the file and the line, for messages."""
 
 import json
 import math
 import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.decoding import log_notice
+from benchmarks.importers.tables import CSV_SUFFIXES, Row, read_rows
 from judging.agreement.dimensions import standard_name
 
 _MINUS_SIGN = "\u2212"
+
+
+def rows(table: Path, required: Collection[str], optional: Collection[str], encoding: str | None) -> Iterator[Row]:
+    """Yield a table's rows, and then warn of the columns that are neither `required` nor `optional`."""
+    columns: dict[str, Any] = {}
+    for where, row in read_rows(table, required, encoding_of(table, encoding)):
+        columns.update(row)
+        yield where, row
+
+    if unused := [column for column in columns if column not in required and column not in optional]:
+        log_notice(f"These columns of {table.name} are not used: {', '.join(unused)[:300]}.")
+
+
+def encoding_of(table: Path, encoding: str | None) -> str | None:
+    """An encoding is given for a whole set. It is that of its CSV files, since JSON is UTF-8."""
+    return encoding if table.suffix.lower() in CSV_SUFFIXES else None
 
 
 def text(where: str, row: dict[str, Any], column: str) -> str:
