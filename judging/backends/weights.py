@@ -1,17 +1,22 @@
 """Finds a model's weights, and pins them for the fingerprint: by a hub commit, or by the hashes of a folder's files."""
 
+import glob
 import hashlib
+import logging
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from benchmarks.hashing import digest
-from benchmarks.hub import no_progress, reporting_bar, write_atomically
+from benchmarks.hub import cached_commit_of, cached_commits, listed_sizes, no_progress, reporting_bar, write_atomically
 from judging.backends.adapters import ADAPTER_FILES as ADAPTER_FILES
 from judging.backends.adapters import TRAINER_STATE, TRAINING_ARGUMENTS, system_message
 from judging.backends.adapters import find_adapter as find_adapter
 from judging.backends.base import JudgeUnavailableError, Options, Progress
+
+logger = logging.getLogger(__name__)
 
 MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
 
@@ -32,37 +37,66 @@ class HubWeights:
 
     def fetch(self, progress: Progress) -> Path:
         """Download the files that the hub's cache lacks, and return their folder."""
-        from huggingface_hub import snapshot_download
-
         try:
-            folder = snapshot_download(
-                self.repo,
-                revision=self.revision,
-                allow_patterns=self._patterns(),
-                tqdm_class=reporting_bar(f"Downloading {self.repo}", progress),
-            )
+            folder = Path(self._download(tqdm_class=reporting_bar(f"Downloading {self.repo}", progress)))
         except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
-            raise _unreachable(self.repo, error) from error
-        return find_adapter(Path(folder), self.adapter) if self.adapter else Path(folder)
+            folder = self._cached_folder(error)
+
+        self._check_complete(folder)  # without the hub, its client returns whatever part of a download it has
+        return find_adapter(folder, self.adapter) if self.adapter else folder
 
     def bytes_to_download(self) -> int:
         """Return how much `fetch` would download, and download nothing. Raises an error if `fetch` would."""
-        from huggingface_hub import snapshot_download
-
-        wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": self._patterns()}
         try:
-            files = snapshot_download(self.repo, dry_run=True, tqdm_class=reporting_bar("", no_progress), **wanted)
+            files = self._download(dry_run=True, tqdm_class=reporting_bar("", no_progress))
         except Exception as error:  # as in `fetch`
-            # The hub is not needed if the files are here already.
-            try:
-                snapshot_download(self.repo, local_files_only=True, **wanted)
-            except Exception:
-                raise _unreachable(self.repo, error) from error
+            self._check_complete(self._cached_folder(error))
             return 0
 
         if not files:
             raise JudgeUnavailableError(f"{self.repo} has no files for {self.adapter or 'a model'}.")
         return sum(file.file_size or 0 for file in files if file.will_download)
+
+    def _download(self, **options: Any) -> Any:
+        from huggingface_hub import snapshot_download
+
+        return snapshot_download(self.repo, revision=self.revision, allow_patterns=self._patterns(), **options)
+
+    def _cached_folder(self, error: Exception) -> Path:
+        """Return the commit's folder in the cache. `error` is why the hub could not be used."""
+        commits = cached_commits(self.repo)
+        if self.revision not in commits:
+            other_commits = f"The cache has only the commit {', '.join(commits)}. " if commits else ""
+            raise _unreachable(self.repo, self.revision, error, other_commits)
+        return commits[self.revision]
+
+    def _check_complete(self, folder: Path) -> None:
+        """Refuse a part of a download. Transformers would make up an empty tokenizer, and give other scores."""
+        missing = [pattern for pattern in self._needed_files(folder) if not any(folder.glob(pattern))]
+        if missing:
+            raise JudgeUnavailableError(
+                f"The hub's cache lacks {', '.join(missing[:3])} of {self.repo}. {_advice(self.repo, self.revision)}"
+            )
+
+    def _needed_files(self, folder: Path) -> list[str]:
+        """Return a pattern for each file that is needed. Other programs download only those that they load."""
+        listed_files = list(listed_sizes(self.repo, self.revision))
+        if self.adapter:
+            if not listed_files and not any(folder.rglob(TRAINING_ARGUMENTS)):
+                logger.warning(
+                    "The cache has no %s of %s, so no system message is sent.", TRAINING_ARGUMENTS, self.repo
+                )
+            wanted = [name for name in listed_files if any(fnmatch(name, pattern) for pattern in self._patterns())]
+            return [glob.escape(name) for name in wanted]
+
+        if self.files:
+            return []  # whatever reads these few files says which is missing
+
+        needed = ["config.json", "*.safetensors", "*processor_config.json"]
+        config = folder / "config.json"
+        if config.exists() and b'"text_config"' in config.read_bytes():
+            needed += ["tokenizer.json", "tokenizer_config.json"]
+        return needed + [name for name in listed_files if re.fullmatch(r"model-\d+-of-\d+\.safetensors", name)]
 
     def _patterns(self) -> list[str]:
         if not self.adapter:
@@ -126,7 +160,12 @@ def _pin_revision(repo: str, revision: str, memory: Path) -> str:
         try:
             commit = model_info(repo, revision=revision, timeout=20).sha
         except Exception as error:  # as in `fetch`
-            raise _unreachable(repo, error) from error
+            commit = cached_commit_of(repo, revision)
+            if not commit:
+                raise _unreachable(repo, revision, error) from error
+            logger.warning(
+                "The hub cannot be asked for %s@%s, so the cached commit %s is used.", repo, revision, commit
+            )
         if not commit:
             raise JudgeUnavailableError(f"The hub names no commit for {repo}@{revision}.")
         write_atomically(pin, commit.encode())
@@ -170,10 +209,18 @@ def file_hash(path: Path, memory: Path) -> str:
     return remembered.read_text()
 
 
-def _unreachable(repo: str, error: Exception) -> JudgeUnavailableError:
+def _unreachable(repo: str, revision: str, error: Exception, finding: str = "") -> JudgeUnavailableError:
+    from huggingface_hub import is_offline_mode
+
     lines = str(error).strip().splitlines() or [type(error).__name__]
-    cause = lines[0][:200]
+    cause = "HF_HUB_OFFLINE is set" if is_offline_mode() else lines[0][:200]
     return JudgeUnavailableError(
-        f"{repo} cannot be fetched from the Hugging Face hub ({cause}). "
-        "Check the network, or name a folder that holds it, as docs/operators/judges.md explains."
+        f"{repo} cannot be fetched from the Hugging Face hub ({cause}). {finding}{_advice(repo, revision)}"
+    )
+
+
+def _advice(repo: str, revision: str) -> str:
+    return (
+        f"Run `hf download {repo} --revision {revision}` with a network, "
+        "or name a folder that holds it, as docs/operators/judges.md explains."
     )

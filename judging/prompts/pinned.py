@@ -25,12 +25,16 @@ class PinnedFile:
     constants: Mapping[str, str]
 
     def texts(self, local_copy: Path | None, cache: Path) -> dict[str, str]:
-        """Return each constant's value, checked against its hash. The file is read only if the cache lacks a value."""
+        """Return each constant's value, checked against its hash. The file is downloaded only if the cache lacks one.
+
+        A local copy is read each time, so that nobody edits one and believes that the judge gets the new text.
+        """
+        has_local_copy = local_copy is not None and local_copy.exists()
         texts = {}
         source = None
         for name, sha256 in self.constants.items():
             cached = cache / f"{sha256}.txt"
-            if cached.exists() and _sha256(cached.read_bytes()) == sha256:
+            if not has_local_copy and cached.exists() and _sha256(cached.read_bytes()) == sha256:
                 texts[name] = cached.read_bytes().decode()
                 continue
 

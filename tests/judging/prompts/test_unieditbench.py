@@ -19,6 +19,13 @@ def test_the_file_is_read_without_running_it_and_then_cached(utils_py, tmp_path,
     assert template(utils_py, tmp_path) == TEMPLATE
 
 
+def test_an_edited_copy_is_refused_even_when_the_pinned_prompt_is_cached(utils_py, tmp_path):
+    template(utils_py, tmp_path)
+    utils_py.write_text("EVAL_IMAGE_PROMPT = 'another'")
+    with pytest.raises(JudgeUnavailableError, match="SHA-256 differs"):
+        template(utils_py, tmp_path)
+
+
 def test_without_a_path_it_is_downloaded_and_a_damaged_cache_is_replaced(utils_py, tmp_path, monkeypatch):
     monkeypatch.setattr(unieditbench, "URL", utils_py.as_uri())
     assert template(None, tmp_path) == TEMPLATE
