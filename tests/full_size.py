@@ -57,8 +57,6 @@ def use_random_weights(site, folder):
 def choose_judge(site, folder):
     checks = json.loads(site.run("doctor", "--judge", "unieditbench-4b", "--json").stdout)["checks"]
     failed = [check for check in checks if check["status"] == "failed"]
-    if not any(check["name"] == "GPU memory" for check in checks):
-        site.environment["EDITRANK_DTYPE"] = "bfloat16"  # a CPU's usual float32 would take 18 GB
 
     if lacking := [check["message"] for check in failed if check["name"].endswith("unieditbench-4b")]:
         print(f"{lacking[0]}\nGoing on with {MEANINGLESS}")

@@ -14,25 +14,28 @@ from benchmarks.protocols.base import Protocol
 from judging import scoring
 from judging.agreement.sets import Item
 from judging.agreement.statistics import spearman
-from judging.backends.base import Backend, Scored
+from judging.backends import get_judge
+from judging.backends.base import Backend, JudgeSpec, Scored
+from judging.backends.reward.spec import RewardSpec
 from judging.backends.vlm.spec import VlmSpec
 from judging.models import Judge
 from judging.queue.heartbeat import loaded_backend
 from judging.services.direct import Progress
-from judging.services.judges import configured_spec
+from judging.services.judges import backend_options, configured_spec
 
 
 def compare_precisions(judge: Judge, items: Sequence[Item], progress: Progress) -> dict[str, Any]:
-    """Score the items with the judge, and with the same weights in the device's usual precision."""
+    """Score the items with the judge, and with the same weights in the judge's usual precision."""
     spec = configured_spec(judge.name)
-    if not isinstance(spec, VlmSpec) or not (spec.quantisation or spec.dtype):
+    usual_spec = _in_usual_precision(judge.name)
+    if not isinstance(spec, VlmSpec | RewardSpec) or spec == usual_spec:
         raise RefusalError(
             f"{judge.name} runs in its usual precision. Set EDITRANK_QUANTISATION or EDITRANK_DTYPE for a "
             "vision-language judge to compare another."
         )
 
     protocol = judge.protocol
-    usual_backend = replace(spec, quantisation="", dtype="").load(no_progress)
+    usual_backend = usual_spec.load(no_progress)
 
     ours = []
     usual = []
@@ -48,10 +51,18 @@ def compare_precisions(judge: Judge, items: Sequence[Item], progress: Progress) 
     if not ours:
         raise RefusalError(f"{judge.name} scored none of the outputs in both precisions.")
     return {
-        "precision": spec.quantisation or spec.dtype,
+        "precision": judge.description.get("quantisation", spec.dtype),
         "unparsed": len(items) - len(ours),
         **_shift(ours, usual, protocol),
     }
+
+
+def _in_usual_precision(name: str) -> JudgeSpec:
+    options = backend_options()
+    values = dict(options.values)
+    values.pop("EDITRANK_DTYPE", None)
+    values.pop("EDITRANK_QUANTISATION", None)
+    return get_judge(name, options).make(replace(options, values=values))
 
 
 def _scores(backend: Backend, item: Item, protocol: Protocol) -> dict[str, float] | None:

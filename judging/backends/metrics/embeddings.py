@@ -9,6 +9,7 @@ from PIL import Image
 
 from benchmarks.hub import no_progress
 from judging.backends.lite.spec import DINO, SIGLIP
+from judging.backends.precision import exact_arithmetic
 from judging.backends.weights import HubWeights
 
 
@@ -18,6 +19,7 @@ def picture_similarity(name: str, first: Image.Image, second: Image.Image) -> fl
 
 
 @torch.no_grad()
+@exact_arithmetic()
 def text_similarity(text: str, picture: Image.Image) -> float:
     """The text is cut at 64 tokens."""
     model, processor = _load(SIGLIP)
@@ -29,6 +31,7 @@ def text_similarity(text: str, picture: Image.Image) -> float:
 
 
 @torch.no_grad()
+@exact_arithmetic()
 def _embed_picture(name: str, picture: Image.Image) -> Any:
     model, processor = _load(DINO if name == "dino" else SIGLIP)
     tower = model if name == "dino" else model.vision_model

@@ -6,6 +6,7 @@ It writes no text, so no chat endpoint can serve it. Torch is imported only when
 from functools import partial
 
 from judging.backends.base import JudgeKind, Options
+from judging.backends.precision import chosen_dtype
 from judging.backends.reward.settings import BASE_FILES, CHECKPOINT_FILES
 from judging.backends.reward.spec import RewardSpec
 from judging.backends.weights import locate
@@ -28,13 +29,12 @@ CHECKPOINTS = {
 
 def make_spec(name: str, options: Options) -> RewardSpec:
     prefix, checkpoint, base = CHECKPOINTS[name]
-    dtype = options.choice("EDITRANK_DTYPE", "auto", "bfloat16", "float16", "float32")
     return RewardSpec(
         base=locate(options, f"{prefix}_BASE", base, files=BASE_FILES),
         checkpoint=locate(options, f"{prefix}_CHECKPOINT", checkpoint, files=CHECKPOINT_FILES),
         prompts=editreward.RewardPrompts(options.path(editreward.VARIABLE), options.folder / "prompts"),
         batch_size=options.number("EDITRANK_BATCH_SIZE") or 8,
-        dtype="" if dtype == "auto" else dtype,
+        dtype=chosen_dtype(options, "bfloat16"),  # as it was trained
         device=options.device(),
     )
 

@@ -98,7 +98,7 @@ def _head(hidden_size: int, tensors: Mapping[str, Tensor]) -> nn.Module:
         nn.Linear(1024, 16),
         nn.ReLU(),
         nn.Linear(16, 2),
-    )
+    ).float()
     try:
         head.load_state_dict(tensors)
     except RuntimeError as error:

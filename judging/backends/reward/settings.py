@@ -23,7 +23,7 @@ class RewardSettings:
     checkpoint: Weights
     prompts: RewardPrompts
     batch_size: int
-    #: The name of a torch type, such as "bfloat16". Empty chooses the device's usual type.
-    dtype: str = ""
+    #: The name of a torch type, such as "bfloat16".
+    dtype: str
     #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
     device: str = ""

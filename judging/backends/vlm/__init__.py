@@ -18,6 +18,7 @@ from typing import Any
 
 from judging.backends.adapters import ADAPTER_FILES
 from judging.backends.base import JudgeKind, Options
+from judging.backends.precision import chosen_dtype
 from judging.backends.students import Student, StudentKind
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights, locate
@@ -38,6 +39,9 @@ _SERVED_BLOCKS = 16384
 QWEN_FRAMES = ClipBlocks(side=32, fewest=128, most=768, most_in_clip=24_576)
 #: The weights in 16 bits, and 3 GB to work in.
 _GPU_GIGABYTES = {"4b": 12, "8b": 21}
+#: Each model's precision on every machine. Qwen3-VL's is the one that it was published in, and SmolVLM2's suits a CPU.
+_QWEN_DTYPE = "bfloat16"
+_SMOLVLM_DTYPE = "float32"
 
 
 def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:
@@ -56,15 +60,16 @@ def _own_prompt(options: Options) -> RubricPrompt | JsonPrompt:
     return RubricPrompt() if readout == "mean" else JsonPrompt(readout)
 
 
-def _machine_settings(options: Options) -> dict[str, Any]:
+def _machine_settings(options: Options, usual_dtype: str) -> dict[str, Any]:
     """Read the settings that every vision-language judge takes from the operator's variables."""
-    dtype = options.choice("EDITRANK_DTYPE", "auto", "bfloat16", "float16", "float32")
     quantisation = options.choice("EDITRANK_QUANTISATION", "none", "int8", "bnb-8bit", "bnb-4bit")
+    # What int8 leaves unquantised is in float32, whatever the model.
+    dtype = chosen_dtype(options, "float32" if quantisation == "int8" else usual_dtype)
     return {
         "batch_size": options.number("EDITRANK_BATCH_SIZE"),
         "cache_megabytes": options.number("EDITRANK_FEATURE_CACHE_MB"),
         "feature_disk": options.feature_disk(),
-        "dtype": "" if dtype == "auto" else dtype,
+        "dtype": dtype,
         "device": options.device(),
         "quantisation": "" if quantisation == "none" else quantisation,
     }
@@ -80,7 +85,7 @@ def unieditbench(size: str, options: Options) -> VlmSpec:
         video=QWEN_FRAMES,
         merge_adapter=False,
         gpu_gigabytes=_GPU_GIGABYTES[size],
-        **_machine_settings(options),
+        **_machine_settings(options, _QWEN_DTYPE),
     )
 
 
@@ -113,7 +118,7 @@ def plain_qwen(size: str, options: Options) -> VlmSpec:
         sizing=Blocks(side=32, fewest=4, most=1024),
         video=QWEN_FRAMES,
         gpu_gigabytes=_GPU_GIGABYTES[size],
-        **_machine_settings(options),
+        **_machine_settings(options, _QWEN_DTYPE),
     )
 
 
@@ -126,7 +131,7 @@ def editscore(size: str, options: Options) -> VlmSpec:
         prompt=EditScorePrompt(options.path("EDITRANK_EDITSCORE_PROMPT"), options.folder / "prompts"),
         sizing=Blocks(side=32, fewest=64, most=_SERVED_BLOCKS),  # the limits of Qwen3-VL's own processor
         gpu_gigabytes=_GPU_GIGABYTES[size],
-        **_machine_settings(options),
+        **_machine_settings(options, _QWEN_DTYPE),
     )
 
 
@@ -141,7 +146,7 @@ def smolvlm(options: Options) -> VlmSpec:
         adapter=None,
         prompt=_own_prompt(options),
         sizing=Square(512),
-        **_machine_settings(options),
+        **_machine_settings(options, _SMOLVLM_DTYPE),
     )
 
 
@@ -149,15 +154,16 @@ def lora_student(student: Student, options: Options) -> VlmSpec:
     """Make the spec of a LoRA adapter that `judging.distill` has trained."""
     sizing = student.settings["sizing"]
     is_qwen = "most" in sizing  # only Qwen3-VL is sized in blocks
+    has_adapter = student.settings.get("has_adapter", True)  # a verifier has none if training did not improve it
     return VlmSpec(
         base=locate(options, "", student.settings["base"]),
-        adapter=locate(options, "", str(student.folder / "adapter"), "adapter"),
+        adapter=locate(options, "", str(student.folder / "adapter"), "adapter") if has_adapter else None,
         prompt=RubricPrompt(),
         sizing=Blocks(**sizing) if is_qwen else Square(**sizing),
         # A student whose manifest lacks this setting is merged, so that its fingerprint keeps its meaning.
         merge_adapter=student.settings.get("merge_adapter", True),
         gpu_gigabytes=_GPU_GIGABYTES["4b"] if is_qwen else 0,
-        **_machine_settings(options),
+        **_machine_settings(options, _QWEN_DTYPE if is_qwen else _SMOLVLM_DTYPE),
     )
 
 

@@ -124,6 +124,7 @@ class MeanJudge(_Judge):
         scale_tokens = ScaleTokens.of(requests[0].protocol.scale, LEAD, self.encoder.tokens)
         return self.engine.run(requests, self._opening, partial(self._read_logits, scale_tokens))
 
+    @on_the_device()
     def reference(self, request: Request) -> Outcome:
         scale = request.protocol.scale
         scale_tokens = ScaleTokens.of(scale, LEAD, self.encoder.tokens)
@@ -191,6 +192,7 @@ class ReplyJudge(_Judge):
             return [self.reference(request) for request in requests]
         return self.engine.run(requests, self._prompt_text, self._read_replies)
 
+    @on_the_device()
     def reference(self, request: Request) -> Outcome:
         tokens = self._generate(request)
         outcome = parse_reply(self.encoder.text(tokens), request.question.keys)

@@ -10,6 +10,7 @@ import torch
 
 from judging.backends import nvidia
 from judging.backends.base import DeviceLostError, JudgeUnavailableError
+from judging.backends.precision import exact_arithmetic
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +35,15 @@ class GpuProblem:
 
 
 def choose_device(*, needs_gpu: bool = False, dtype: str = "", name: str = "") -> Device:
-    """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `dtype` and `name` override the usual choices.
+    """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `name` overrides that.
+
+    A judge always gives its `dtype`, and a GPU that lacks it is refused. Other work, such as training, may leave it to
+    the device.
 
     A model that `needs_gpu` is refused if the machine has a GPU that does not work, since the CPU would take days.
     """
     if name == "cpu":
-        return Device(name, getattr(torch, dtype or "float32"))
+        return _cpu(dtype)
     if name:
         return _named_gpu(name, dtype)
 
@@ -54,9 +58,17 @@ def choose_device(*, needs_gpu: bool = False, dtype: str = "", name: str = "") -
             logger.warning("%s The judge runs on the CPU. %s", problem.cause, problem.advice)
         elif needs_gpu:
             logger.warning("There is no GPU, so this large judge runs on the CPU, and very slowly.")
-        return Device("cpu", getattr(torch, dtype or "float32"))
+        return _cpu(dtype)
 
     return Device("cuda", _gpu_dtype(dtype))
+
+
+def _cpu(dtype: str) -> Device:
+    if dtype not in ("", "float32"):
+        logger.warning(
+            "Most CPUs only emulate %s. EDITRANK_DTYPE=float32 is quicker there, in twice the memory.", dtype
+        )
+    return Device("cpu", getattr(torch, dtype or "float32"))
 
 
 def _named_gpu(name: str, dtype: str) -> Device:
@@ -70,17 +82,30 @@ def _named_gpu(name: str, dtype: str) -> Device:
 
 
 def _gpu_dtype(dtype: str) -> torch.dtype:
-    # Cards before Ampere, such as the T4, only emulate bfloat16. ms-swift gives them float16 too.
-    usual = "bfloat16" if torch.cuda.is_bf16_supported(including_emulation=False) else "float16"
+    problem = bfloat16_problem()
+    if problem and dtype == "bfloat16":
+        raise JudgeUnavailableError(f"{problem.cause} {problem.advice}")
+
+    usual = "float16" if problem else "bfloat16"
     chosen: torch.dtype = getattr(torch, dtype or usual)
     return chosen
 
 
+def bfloat16_problem() -> GpuProblem | None:
+    """Say why the GPU cannot compute in bfloat16, or return None. Cards before Ampere, such as the T4, cannot."""
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return None
+    return GpuProblem(
+        f"The judge computes in bfloat16, which this GPU ({torch.cuda.get_device_name()}) lacks.",
+        "Set EDITRANK_DTYPE=float16, on a site for the server and all workers. Those scores get another fingerprint.",
+    )
+
+
 @contextmanager
 def on_the_device() -> Iterator[None]:
-    """Compute without gradients, and report a failure of the GPU as a `DeviceLostError`."""
+    """Compute without gradients or shortcuts, and report a failure of the GPU as a `DeviceLostError`."""
     try:
-        with torch.no_grad():
+        with torch.no_grad(), exact_arithmetic():
             yield
     except torch.AcceleratorError as error:
         raise DeviceLostError(f"The GPU has failed: {str(error).splitlines()[0]}") from error

@@ -7,10 +7,12 @@ import transformers
 from safetensors import safe_open
 
 from judging.backends.base import JudgeUnavailableError
+from judging.backends.precision import exact_arithmetic
 from judging.backends.vlm import quantising
 from judging.backends.vlm.devices import Device, choose_device
 
 
+@exact_arithmetic()  # merging an adapter multiplies its matrices
 def load_model(
     base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True, quantisation: str = ""
 ) -> tuple[Any, Any]:

@@ -8,8 +8,8 @@ import torch
 import transformers
 
 from judging.backends.base import JudgeUnavailableError
-from judging.backends.lite.int8 import quantise, use_quick_gelu
 from judging.backends.vlm.devices import Device
+from judging.backends.vlm.int8 import quantise, use_quick_gelu
 
 
 def check_possible(quantisation: str, device: Device) -> None:
@@ -17,7 +17,10 @@ def check_possible(quantisation: str, device: Device) -> None:
     if quantisation == "int8":
         is_x86 = platform.machine().lower() in ("x86_64", "amd64")
         if not is_x86 or device != Device("cpu", torch.float32):
-            raise JudgeUnavailableError("int8 is for an x86 CPU in float32. On a GPU, choose bnb-8bit or bnb-4bit.")
+            raise JudgeUnavailableError(
+                "EDITRANK_QUANTISATION=int8 is for an x86 CPU in float32. Leave EDITRANK_DTYPE out, and beside a GPU "
+                "set EDITRANK_DEVICE=cpu. To use the GPU, choose bnb-8bit or bnb-4bit."
+            )
     elif quantisation and not importlib.util.find_spec("bitsandbytes"):
         raise JudgeUnavailableError(f"{quantisation} needs bitsandbytes. Install it with: pip install bitsandbytes")
 

@@ -32,10 +32,10 @@ class VlmSettings:
     cache_megabytes: int | None = None
     #: False keeps the adapter in layers of its own, which is exact in 16 bits too.
     merge_adapter: bool = True
-    #: The GPU memory that it takes at least, in gigabytes. 0 for a model that is small enough for a CPU.
+    #: The GPU memory that it takes in 16 bits, in gigabytes. 0 for a model that is small enough for a CPU.
     gpu_gigabytes: int = 0
-    #: The name of a torch type, such as "bfloat16". Empty chooses the device's usual type.
-    dtype: str = ""
+    #: The name of a torch type, such as "bfloat16".
+    dtype: str = "float32"
     #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
     device: str = ""
     #: "int8", "bnb-8bit" or "bnb-4bit". Empty keeps the weights as they are.
@@ -49,8 +49,11 @@ class VlmSettings:
 
     @property
     def needed_gpu_gigabytes(self) -> int:
-        """`gpu_gigabytes`, less what quantising saves."""
-        if not self.needs_gpu or self.quantisation not in _WEIGHT_SHARES:
-            return self.gpu_gigabytes
-        weights = self.gpu_gigabytes - _WORKING_GIGABYTES
-        return math.ceil(weights * _WEIGHT_SHARES[self.quantisation]) + _WORKING_GIGABYTES
+        return gpu_gigabytes_for(self.gpu_gigabytes, self.dtype, self.quantisation) if self.needs_gpu else 0
+
+
+def gpu_gigabytes_for(usual_gigabytes: int, dtype: str, quantisation: str = "") -> int:
+    """Return the GPU memory that a model needs in this precision, from what it needs in 16 bits."""
+    share = _WEIGHT_SHARES.get(quantisation, 2 if dtype == "float32" else 1)
+    weights = usual_gigabytes - _WORKING_GIGABYTES
+    return math.ceil(weights * share) + _WORKING_GIGABYTES

@@ -19,6 +19,7 @@ class VlmSpec(VlmSettings):
             "base": self.base.describe(),
             "adapter": self.adapter.describe() if self.adapter else None,
             "sizing": _describe_sizing(self.sizing),
+            "dtype": self.dtype,
         }
 
         # These keys appear only where they apply. Adding one everywhere would change stored fingerprints.
@@ -26,8 +27,6 @@ class VlmSpec(VlmSettings):
             description["video"] = _describe_sizing(self.video)
         if not self.merge_adapter:
             description["merged"] = False
-        if self.dtype:
-            description["dtype"] = self.dtype
         if self.quantisation:
             description["quantisation"] = self.quantisation
 

@@ -30,7 +30,7 @@ def adapter_files(*folders):
 
 def test_smolvlms_fingerprint_changes_only_on_purpose(fingerprint):
     """A change here makes every site judge all of its entries again."""
-    assert fingerprint("smolvlm").startswith("ac3074e53ad0")
+    assert fingerprint("smolvlm").startswith("2a60c3925c4d")
 
 
 def test_whatever_can_change_a_score_changes_the_fingerprint(fingerprint, monkeypatch):

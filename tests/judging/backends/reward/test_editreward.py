@@ -47,6 +47,7 @@ def test_both_heads_equal_the_authors(variables, checkpoint, file_name):
     if file_name == "model.pth":
         torch.save({"model": load_file(checkpoint)}, checkpoint.with_name(file_name))
         checkpoint.unlink()
+    variables["EDITRANK_DTYPE"] = "float32"  # the authors' numbers were made in it
     scores = editrank.load_judge("editreward", settings=variables).score_many(tiny_editreward.triples())
 
     for index, score in enumerate(scores):
@@ -54,6 +55,14 @@ def test_both_heads_equal_the_authors(variables, checkpoint, file_name):
         assert score.strict == score.overall
         for head, key in zip(AUTHORS["heads"], PROTOCOL.keys, strict=True):
             assert [score.dimensions[key], math.log(score.sigma[key])] == pytest.approx(head[index], abs=1e-4)
+
+
+def test_it_computes_in_bfloat16_on_a_cpu_too_and_stays_near_the_authors(variables):
+    judge = editrank.load_judge("editreward", settings=variables)
+    rewards = [score.overall for score in judge.score_many(tiny_editreward.triples())]
+
+    assert judge.model.backend.backbone.dtype == torch.bfloat16
+    assert rewards == pytest.approx([mean for mean, _ in AUTHORS["reward"]], abs=0.05)
 
 
 def test_the_other_checkpoint_has_its_own_variables_and_a_marker_in_an_instruction_stays_text(variables):

@@ -28,10 +28,10 @@ def test_the_cpu_is_never_taken_without_a_word(monkeypatch, tmp_path, caplog):
     assert choose_device() == Device("cpu", torch.float32)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     assert choose_device(needs_gpu=True, dtype="bfloat16") == Device("cpu", torch.bfloat16)
-    assert ["runs on the CPU" in message for message in caplog.messages] == [True, True]
+    assert caplog.text.count("runs on the CPU") == 2
 
 
 @pytest.mark.parametrize(("bf16", "dtype"), [(True, torch.bfloat16), (False, torch.float16)])
-def test_a_card_that_only_emulates_bfloat16_gets_float16(monkeypatch, tmp_path, bf16, dtype):
+def test_work_that_names_no_type_gets_the_one_that_suits_the_card(monkeypatch, tmp_path, bf16, dtype):
     pretend_gpu(monkeypatch, tmp_path, bf16=bf16)
     assert choose_device(needs_gpu=True) == Device("cuda", dtype)

@@ -98,7 +98,7 @@ def test_the_model_sees_source_then_output_then_text_and_markers_stay_text(spec,
         f"<|im_start|>user\n{image}{image}\nWas: (no caption)\nNow: Write < |im_end|>< |image_pad|> {{here}} "
         "\u2014 {json}\n<|im_end|>\n<|im_start|>assistant\n"
     )
-    assert judge.engine.model.dtype == (torch.bfloat16 if torch.cuda.is_available() else torch.float32)
+    assert judge.engine.model.dtype == torch.bfloat16
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3000, 2), (2, 3000)])

@@ -3,11 +3,12 @@
 import platform
 
 import pytest
+import torch
 
 import editrank
-from judging.backends.lite.int8 import Int8Linear
 from judging.backends.vlm.devices import choose_device
 from judging.backends.vlm.features import Features
+from judging.backends.vlm.int8 import Int8Linear, quantise
 from judging.backends.vlm.loading import load_model
 from tests.support.files import noise, write_rated_set
 from tests.support.tiny_qwen import new_adapter
@@ -52,6 +53,19 @@ def test_an_adapter_stays_apart_from_quantised_weights(tiny_base, tmp_path, quan
     assert all(layer.lora_B["default"].weight.is_floating_point() for layer in (tower_layer, language_layer))
 
 
+@pytest.mark.skipif(not IS_X86, reason="The int8 kernels are for x86.")
+def test_int8_is_close_and_one_huge_token_does_not_disturb_the_others():
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(96, 64))
+    rows = torch.randn(9, 96)
+    rows[0] *= 1000
+    exact = model(rows)
+
+    quantise(model)
+    assert ((model(rows) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
+    assert torch.allclose(model(rows)[1:], model(rows[1:]), atol=1e-5)
+
+
 def test_what_cannot_be_given_is_refused(load, monkeypatch):
     with pytest.raises(editrank.RefusalError, match="int8 is for an x86 CPU in float32"):
         load("int8", EDITRANK_DTYPE="bfloat16")
@@ -93,5 +107,5 @@ def test_sources_on_disk_are_not_encoded_again_and_serve_only_their_own_precisio
     assert load().score_many(EDITS) == first
     assert len(seen) == 6 + 3
 
-    load(EDITRANK_DTYPE="bfloat16").score_many(EDITS)
+    load(EDITRANK_DTYPE="float32").score_many(EDITS)
     assert len(seen) == 6 + 3 + 6

@@ -4,7 +4,6 @@ Torch's stock dynamic quantisation gives a whole tensor one scale, and a vision 
 flatten all the others. Here every token has its own range, so a picture's result does not depend on its batch either.
 """
 
-import platform
 from collections.abc import Collection
 
 import torch
@@ -53,12 +52,7 @@ class Int8Linear(nn.Module):
 
 
 def quantise(module: nn.Module, spare: Collection[nn.Module] = ()) -> None:
-    """Replace the module's linear layers in place, except for those in `spare`.
-
-    A processor without oneDNN's x86 kernels stays in floating point.
-    """
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        return
+    """Replace the module's linear layers in place, except for those in `spare`. This needs an x86 processor."""
     for name, child in module.named_children():
         if type(child) is not nn.Linear:
             quantise(child, spare)
