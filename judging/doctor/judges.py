@@ -11,6 +11,8 @@ from judging.backends.endpoint.spec import EndpointSpec
 from judging.backends.lite.spec import LiteSpec
 from judging.backends.reward.settings import GPU_GIGABYTES
 from judging.backends.reward.spec import RewardSpec
+from judging.backends.variables import unknown_variables, unused_variables
+from judging.backends.vlm.settings import gpu_gigabytes_for
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.weights import Weights
 from judging.doctor import Check, Status, free_bytes
@@ -25,34 +27,45 @@ def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> It
     for name, protocol in wanted:
         protocols_by_judge.setdefault(name, []).append(protocol)
 
+    for sentence in unknown_variables(options.values):
+        yield Check("settings", Status.WARNING, sentence)
+
     specs = {}
     misconfigured = []
     for name in protocols_by_judge:
         try:
-            specs[name] = backends.get_judge(name, options).make(options)
+            kind = backends.get_judge(name, options)
+            specs[name] = kind.make(options)
         except JudgeUnavailableError as error:
             misconfigured.append(name)
             yield Check(f"settings of {name}", Status.FAILED, str(error))
+            continue
+        for sentence in unused_variables(name, kind, options):
+            yield Check(f"settings of {name}", Status.WARNING, sentence)
 
     yield from _check_machine_for(list(specs.values()), misconfigured, options)
 
     for name, spec in specs.items():
-        if isinstance(spec, EndpointSpec):
-            for protocol in protocols_by_judge[name]:
-                yield from _check_endpoint(f"{name} on {protocol.key}", spec, protocol)
-            continue
-        if weights := _weights_of(spec):
-            yield _check_weights(name, weights)
-        if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt | EditScorePrompt):
-            yield _check_prompt(name, spec.prompt.writer)
-        if isinstance(spec, RewardSpec):
-            yield _check_prompt(name, spec.prompts.fetch)
+        yield from _check_needs(name, spec, protocols_by_judge[name])
+
+
+def _check_needs(name: str, spec: JudgeSpec, protocols: Sequence[Protocol]) -> Iterator[Check]:
+    """Check the server, weights and prompt of one judge, as far as it has them."""
+    if isinstance(spec, EndpointSpec):
+        for protocol in protocols:
+            yield from _check_endpoint(f"{name} on {protocol.key}", spec, protocol)
+    if weights := _weights_of(spec):
+        yield _check_weights(name, weights)
+    if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt | EditScorePrompt):
+        yield _check_prompt(name, spec.prompt.writer)
+    if isinstance(spec, RewardSpec):
+        yield _check_prompt(name, spec.prompts.fetch)
 
 
 def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
     """Check torch and the GPU, unless no judge would load a model on this machine."""
     gigabytes = [spec.needed_gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
-    gigabytes += [GPU_GIGABYTES for spec in specs if isinstance(spec, RewardSpec)]
+    gigabytes += [gpu_gigabytes_for(GPU_GIGABYTES, spec.dtype) for spec in specs if isinstance(spec, RewardSpec)]
 
     # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
     kinds = backends.all_judges(options)
@@ -61,7 +74,8 @@ def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str],
             gigabytes.append(1)
 
     if gigabytes or any(isinstance(spec, LiteSpec) for spec in specs):
-        yield from check_machine(sum(gigabytes))
+        dtypes = {spec.dtype for spec in specs if isinstance(spec, VlmSpec | RewardSpec) and spec.device != "cpu"}
+        yield from check_machine(sum(gigabytes), needs_bfloat16="bfloat16" in dtypes)
 
 
 def _weights_of(spec: JudgeSpec) -> list[Weights]:

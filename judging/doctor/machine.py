@@ -6,7 +6,7 @@ from judging.backends import nvidia
 from judging.doctor import Check, Status
 
 
-def check_machine(gigabytes_needed: int) -> Iterator[Check]:
+def check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> Iterator[Check]:
     """Check that torch runs here, and that the GPU has room for the judges.
 
     `gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional.
@@ -37,6 +37,8 @@ def check_machine(gigabytes_needed: int) -> Iterator[Check]:
 
     if memory := devices.gpu_memory():
         yield _check_memory(*memory, gigabytes_needed)
+        if needs_bfloat16 and (problem := devices.bfloat16_problem()):
+            yield Check("precision", Status.FAILED, f"{problem.cause} {problem.advice}")
 
 
 def _check_memory(name: str, free: int, total: int, gigabytes_needed: int) -> Check:

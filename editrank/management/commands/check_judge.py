@@ -69,6 +69,8 @@ class Command(EditRankCommand):
             readout = compare_readouts(judge, items, progress)
         if readout and not options["json"]:
             self.stdout.write(READOUT.format_map(readout))
+        if options["compare"] and not readout and not precision:
+            self.stderr.write(f"--compare has no effect, since {judge.name} has only one way to its scores.")
 
         with progress_bar("Probing") as progress:
             report = measuring.probe_judge(rated, judge, options["cases"], progress)

@@ -22,8 +22,9 @@ class Command(EditRankCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("queue", choices=["judge", "intake", "curation", "pipeline"])
-        parser.add_argument("--check", action="store_true", help="only check that one runs on this machine")
-        parser.add_argument("--each-gpu", action="store_true", help="run a judge worker for each GPU of this machine")
+        either = parser.add_mutually_exclusive_group()
+        either.add_argument("--check", action="store_true", help="only check that one runs on this machine")
+        either.add_argument("--each-gpu", action="store_true", help="run a judge worker for each GPU of this machine")
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return not options["check"]

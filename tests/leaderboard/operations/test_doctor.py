@@ -51,12 +51,26 @@ def test_a_sound_gpu_machine_passes_and_keeps_no_test_file(doctor, evaluator, mo
         ({"driver": "550.1", "usable": False}, "torch", "Install driver 580 or newer"),
         ({"free": 5e9}, "GPU memory", "12 GB are needed. Stop the programs"),
         ({"free": 7e9, "total": 8e9}, "GPU memory", "Use a larger card"),
+        ({"bf16": False}, "precision", "Set EDITRANK_DTYPE=float16"),
     ],
 )
 def test_a_gpu_that_cannot_run_the_judge_fails_with_advice(doctor, evaluator, monkeypatch, tmp_path, gpu, name, advice):
     pretend_gpu(monkeypatch, tmp_path, **gpu)
     checks = doctor()
     assert (failed(checks), advice in checks[name]) == ([name], True)
+
+
+def test_float32_needs_twice_the_memory_for_weights(doctor, evaluator, site, monkeypatch, tmp_path):
+    pretend_gpu(monkeypatch, tmp_path, free=20e9)
+    site.EDITRANK_BACKEND_OPTIONS["EDITRANK_DTYPE"] = "float32"
+    assert "21 GB are needed" in doctor()["GPU memory"]
+
+
+def test_settings_without_effect_are_named(doctor, board, site):
+    site.EDITRANK_BACKEND_OPTIONS = {"EDITRANK_QUANTIZATION": "int8", "EDITRANK_READOUT": "mean"}
+    checks = doctor()
+    assert "The nearest is EDITRANK_QUANTISATION" in checks["settings"]
+    assert "does not use EDITRANK_READOUT" in checks["settings of fake"]
 
 
 def test_a_hidden_gpu_and_a_full_disk_both_show_in_one_run(doctor, evaluator, monkeypatch):
