@@ -8,12 +8,14 @@ from typing import Self
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
+from judging.backends import get_judge
 from judging.backends.base import Backend
+from judging.backends.variables import warn_of_unused
 from judging.models import Job, Judge, Worker
 from judging.queue import leases, policy
 from judging.queue.outages import ignoring_outages
 from judging.queue.processes import process_name
-from judging.services.judges import backend_for
+from judging.services.judges import backend_for, backend_options
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ class Heartbeat:
         # The state and its detail are one value, so that the thread never reads half of a change.
         self._status = (Worker.State.PREPARING, "Starting")
         self._logged_detail = "Starting"
+        self._backend: Backend | None = None
         self._thread = leases.RepeatingThread(self._beat, policy.heartbeat())
 
     def __enter__(self) -> Self:
@@ -44,13 +47,19 @@ class Heartbeat:
         amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else ""
         self._status = (Worker.State.PREPARING, activity + amount)
 
-    def judging(self) -> None:
+    def judging(self, backend: Backend) -> None:
         """Report that the judge is loaded."""
+        self._backend = backend
         self._status = (Worker.State.JUDGING, "")
 
     def holding(self, lease: str) -> leases.Renewal:
         """Return a context manager that keeps the jobs with this lease token with this worker."""
-        return leases.Renewal(Job.objects.filter(lease=lease), at_most=policy.longest_batch())
+        jobs = Job.objects.filter(lease=lease)
+        return leases.Renewal(jobs, at_most=policy.longest_batch(), is_paused=lambda: bool(self._pause_notice()))
+
+    def _pause_notice(self) -> str:
+        """A backend that calls a server says here that the server has asked for a pause."""
+        return getattr(self._backend, "pause_notice", "")
 
     def _beat(self) -> None:
         state, detail = self._status
@@ -62,6 +71,10 @@ class Heartbeat:
 
     def _save_status(self) -> None:
         state, detail = self._status
+        pause_notice = self._pause_notice()
+        if state == Worker.State.JUDGING and pause_notice:
+            state, detail = Worker.State.PREPARING, pause_notice
+
         with ignoring_outages("A heartbeat"):
             Worker.objects.update_or_create(
                 name=process_name(),
@@ -75,5 +88,6 @@ def loaded_backend(judge: Judge) -> Iterator[tuple[Backend, Heartbeat]]:
     """Load the judge, and report its loading and then its work for as long as the block lasts."""
     with Heartbeat(judge) as heartbeat:
         backend = backend_for(judge, heartbeat.preparing)
-        heartbeat.judging()
+        heartbeat.judging(backend)
+        warn_of_unused(judge.name, get_judge(judge.name, backend_options()), backend_options())
         yield backend, heartbeat

@@ -108,14 +108,22 @@ class Renewal(RepeatingThread):
     """A context manager that renews the lease on some rows from a thread, since one step of work can outlast a lease.
 
     With `at_most`, the renewals stop after that time, so that a worker that is alive but stuck loses the rows.
+    A worker that `is_paused` on purpose is not stuck, so that time starts again after each pause.
     """
 
     def __init__(
-        self, rows: QuerySet[Any], *, interval: timedelta | None = None, at_most: timedelta | None = None
+        self,
+        rows: QuerySet[Any],
+        *,
+        interval: timedelta | None = None,
+        at_most: timedelta | None = None,
+        is_paused: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__(self._renew, interval or policy.heartbeat())
         self._rows = rows
-        self._deadline = timezone.now() + at_most if at_most else None
+        self._at_most = at_most
+        self._is_paused = is_paused
+        self._busy_since = timezone.now()
 
         #: Other columns to set at each renewal, such as the progress of the work.
         self.fields: dict[str, object] = {}
@@ -123,7 +131,9 @@ class Renewal(RepeatingThread):
         self.lost = False
 
     def _renew(self) -> None:
-        if self._deadline is not None and timezone.now() >= self._deadline:
+        if self._is_paused():
+            self._busy_since = timezone.now()
+        if self._at_most and timezone.now() >= self._busy_since + self._at_most:
             return
 
         with ignoring_outages("A lease"):

@@ -14,10 +14,10 @@ from functools import partial
 from judging.backends.base import JudgeKind, JudgeUnavailableError, Options
 from judging.backends.endpoint.method import SCRIPTS, ScriptPrompt
 from judging.backends.endpoint.spec import EndpointSpec
+from judging.backends.variables import ENDPOINT_MODEL
 from judging.backends.vlm import configured_authors_prompt
 from judging.prompts import script
 from judging.prompts.rubric import JsonPrompt
-from judging.prompts.sizing import Blocks
 from judging.prompts.unieditbench import PINS, AuthorsPrompt
 
 OPENAI = "https://api.openai.com/v1"
@@ -29,7 +29,7 @@ def endpoints(options: Options) -> dict[str, JudgeKind]:
     """Return a judge, by name, for each `EDITRANK_ENDPOINT_*MODEL` variable that is set."""
     judges = {}
     for variable in options.values:
-        match = re.fullmatch(r"(EDITRANK_ENDPOINT_(?:([A-Z0-9]{1,40})_)?)MODEL", variable)
+        match = ENDPOINT_MODEL.fullmatch(variable)
         if match:
             prefix, label = match.groups()
             name = f"endpoint-{label.lower()}" if label else "endpoint"
@@ -145,7 +145,10 @@ def _spec(
     prefix: str, options: Options, prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt, url: str, key: str
 ) -> EndpointSpec:
     """Read the settings that every endpoint has, and check them."""
-    usual_blocks = 1024 if isinstance(prompt, JsonPrompt) else 16384
+    timeout = _amount(options, f"{prefix}TIMEOUT")
+    if timeout == 0:
+        raise JudgeUnavailableError(f"{prefix}TIMEOUT must be above 0.")
+
     spec = EndpointSpec(
         prefix=prefix,
         url=url,
@@ -153,9 +156,9 @@ def _spec(
         model=options.values.get(f"{prefix}MODEL", ""),
         revision=options.values.get(f"{prefix}REVISION", ""),
         prompt=prompt,
-        sizing=Blocks(side=32, fewest=4, most=options.number(f"{prefix}MAX_BLOCKS") or usual_blocks),
+        max_blocks=options.number(f"{prefix}MAX_BLOCKS"),
         concurrency=options.number(f"{prefix}CONCURRENCY") or 8,
-        timeout=_amount(options, f"{prefix}TIMEOUT") or 120,
+        timeout=timeout or 120,
         prices=(_amount(options, f"{prefix}PRICE_IN") or 0, _amount(options, f"{prefix}PRICE_OUT") or 0),
         cap_dollars=_amount(options, f"{prefix}CAP_DOLLARS"),
         cap_tokens=options.number(f"{prefix}CAP_TOKENS"),

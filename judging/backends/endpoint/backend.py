@@ -10,7 +10,6 @@ from typing import Any
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
-from judging.backends.endpoint import settings
 from judging.backends.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
 from judging.backends.endpoint.logprobs import Token, expected_scores
 from judging.backends.endpoint.messages import (
@@ -30,11 +29,8 @@ from judging.prompts.script import ChatFormat
 
 logger = logging.getLogger(__name__)
 
-#: How often a failed call is repeated. The client waits as long as Retry-After says, or else longer each time.
-RETRIES = 4
 #: How many of the likeliest tokens are asked for at each place. OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
-REPLY_TOKENS = settings.REPLY_TOKENS
 #: Enough for seven instructions, or for two captions and a recaption.
 FORM_TOKENS = 1000
 
@@ -44,7 +40,7 @@ class EndpointJudge:
 
     def __init__(self, spec: EndpointSettings) -> None:
         self._spec = spec
-        self._server = Server(spec, RETRIES)
+        self._server = Server(spec)
         #: By protocol, the function that writes a request's text.
         self._writers: dict[str, Callable[[Request], str]] = {}
         self.batch_size = 2 * spec.concurrency
@@ -55,6 +51,10 @@ class EndpointJudge:
     @property
     def served_by(self) -> set[str]:
         return self._server.served_by
+
+    @property
+    def pause_notice(self) -> str:
+        return self._server.retrier.pause_notice
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         self._start_batch(requests[0].protocol)
@@ -86,6 +86,7 @@ class EndpointJudge:
         parameters = {"temperature": 0, "max_tokens": self._spec.max_tokens or FORM_TOKENS}
         method = replace(method, format=ChatFormat(parameters), published_as="")
 
+        self._server.start_batch(method.model)
         with ThreadPoolExecutor(self._spec.concurrency) as pool:
             results = list(pool.map(partial(self._fill_or_error, method), forms))
 
@@ -133,6 +134,8 @@ class EndpointJudge:
         method = self._spec.method(protocol)
         if protocol.key not in self._writers:
             self._writers[protocol.key] = method.writer()
+            if method.script and self._spec.max_blocks:
+                logger.warning("%sMAX_BLOCKS has no effect: the authors' script sizes the pictures.", self._spec.prefix)
         self._server.start_batch(method.model)
 
     def _prompt_text(self, request: Request) -> str:

@@ -4,11 +4,13 @@ import logging
 import re
 import threading
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import openai
 
 from judging.backends.base import Bill, JudgeUnavailableError
+from judging.backends.endpoint import retrying
 from judging.backends.endpoint.address import Address
 from judging.backends.endpoint.errors import NoAnswerError, RejectedError, error_message, fault_of
 from judging.backends.endpoint.method import Method
@@ -23,9 +25,9 @@ THINKING_TOKENS = 16_384
 class Server:
     """Sends chat completions. Several threads may call `complete` at once."""
 
-    def __init__(self, spec: EndpointSettings, retries: int) -> None:
+    def __init__(self, spec: EndpointSettings) -> None:
         self._spec = spec
-        self._retries = retries
+        self.retrier = retrying.Retrier("The judge's server")
         self.address = Address.parse(spec.url)
         if self.address.host == "api.openai.com" and not spec.key:
             usual = "OPENAI_API_KEY or " if spec.prefix == "EDITRANK_PAPER_" else ""
@@ -36,7 +38,7 @@ class Server:
             default_headers={"api-key": spec.key} if self.address.is_azure else None,
             api_key=spec.key or "none",  # or the client would send this server whatever OPENAI_API_KEY holds
             timeout=spec.timeout,
-            max_retries=retries,
+            max_retries=0,
         )
 
         #: The parameters that the model has rejected, and whether it has needed a longer reply than usual.
@@ -54,7 +56,7 @@ class Server:
         """Look up the weights behind the served name, which vLLM lists as its `root`. Most servers list none."""
         self.served_by = set()
         try:
-            models = self._client.with_options(max_retries=1, timeout=20).models.list().data
+            models = self.retrier.call(partial(self._client.models.list, timeout=20), retries=1).data
         except (openai.APIError, ValueError, AttributeError):
             return
 
@@ -116,15 +118,16 @@ class Server:
         return parameters
 
     def _call(self, method: Method, messages: Any, parameters: Mapping[str, Any]) -> Any:
-        """Make one call, with the client's own retries, and turn the client's errors into ours."""
+        """Make one call, with retries, and turn the client's errors into ours."""
         spec = self._spec
+        create = self._client.chat.completions.create
         try:
-            reply = self._client.chat.completions.create(model=method.model, messages=messages, extra_body=parameters)
+            reply = self.retrier.call(lambda: create(model=method.model, messages=messages, extra_body=parameters))
         except openai.APIStatusError as error:
             words = error_message(error, [spec.key, *self.address.secrets])
             raise fault_of(error.status_code, words, spec.prefix) from None
         except openai.APITimeoutError:
-            tries = self._retries + 1
+            tries = retrying.RETRIES + 1
             raise NoAnswerError(f"The judge gave no answer within {spec.timeout:g} s, in {tries} tries.") from None
         except openai.APIConnectionError:
             advice = "Check the address and the network, and that the server is running."

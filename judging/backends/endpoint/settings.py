@@ -28,7 +28,8 @@ class EndpointSettings:
     #: Any text. The operator changes it to start a new board when the model behind the name has changed.
     revision: str
     prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
-    sizing: Blocks
+    #: The largest size of a picture. None takes the prompt's usual one.
+    max_blocks: int | None
     concurrency: int
     timeout: float
     #: In dollars for a million tokens, in and out.
@@ -40,6 +41,11 @@ class EndpointSettings:
     reasoning_effort: str = ""
     #: The operator vouches that this address serves the same model as the earlier ones.
     accept_address: bool = False
+
+    @property
+    def sizing(self) -> Blocks:
+        usual_blocks = 1024 if isinstance(self.prompt, JsonPrompt) else 16384
+        return Blocks(side=32, fewest=4, most=self.max_blocks or usual_blocks)
 
     def method(self, protocol: Protocol) -> Method:
         """Work out how this endpoint is asked under the protocol."""

@@ -1,16 +1,22 @@
 import pytest
 
-from judging.backends.endpoint import backend
+from judging.backends.endpoint import retrying
 from judging.services import judges, metering
 from tests.support.authors import pin_stand_ins
+from tests.support.clock import Clock
 from tests.support.endpoint import Endpoint
 
 KEY = "sk-very-secret"
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(backend, "RETRIES", 1)
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.fixture
+def server(monkeypatch, clock):
+    monkeypatch.setattr(retrying, "RETRIES", 1)
     with Endpoint() as server:
         yield server
 

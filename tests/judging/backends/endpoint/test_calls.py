@@ -1,7 +1,6 @@
 import json
 import math
 import threading
-import time
 
 import pytest
 
@@ -50,14 +49,6 @@ def test_concurrency_is_bounded_and_used(server, configure):
     server.answer = answer
     outcomes = configure(CONCURRENCY=3).load(quiet).judge([request(seed=seed) for seed in range(9)])
     assert (max(most), {type(one) for one in outcomes}) == (3, {Scored})
-
-
-def test_retry_after_is_waited_for(server, configure, monkeypatch):
-    waits, answers = [], iter([error(429, retry_after=7), completion(FOURS)])
-    server.answer = lambda body: next(answers)
-    judge = configure().load(quiet)
-    monkeypatch.setattr(time, "sleep", waits.append)
-    assert (type(judge.judge([request()])[0]), waits) == (Scored, [7])
 
 
 @pytest.mark.parametrize(
@@ -132,7 +123,9 @@ def test_the_fingerprint_follows_what_can_change_a_score(configure):
     assert KEY not in repr(configure())
 
 
-@pytest.mark.parametrize("values", [{"CAP_DOLLARS": 5}, {"PRICE_IN": "two"}, {"URL": "localhost"}, {"READOUT": "mode"}])
+@pytest.mark.parametrize(
+    "values", [{"CAP_DOLLARS": 5}, {"PRICE_IN": "two"}, {"URL": "localhost"}, {"READOUT": "mode"}, {"TIMEOUT": "0"}]
+)
 def test_a_wrong_setting_is_named(configure, values):
     with pytest.raises(JudgeUnavailableError, match=f"EDITRANK_ENDPOINT_{next(iter(values))}"):
         configure(**values)
