@@ -14,7 +14,13 @@ from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import all_protocols
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.files.reading import HIGHEST_SCORE, key_for, read_protocol
-from benchmarks.protocols.files.schema import MAX_DIMENSIONS, DimensionSection, ProtocolFile, ScaleSection
+from benchmarks.protocols.files.schema import (
+    MAX_DIMENSIONS,
+    ColumnSection,
+    DimensionSection,
+    ProtocolFile,
+    ScaleSection,
+)
 from benchmarks.protocols.files.writing import as_file, as_yaml, write_protocol
 from benchmarks.services import drafts
 
@@ -72,12 +78,20 @@ class RubricForm(forms.Form):
             "scale": ScaleSection(low=data["low"], high=data["high"]),
             "dimensions": dimensions,
             "following": [key for key in self._file.following if key in keys],
+            "columns": self._columns_used_by(dimensions),
         }
 
         try:
             return read_protocol(as_yaml(self._file.model_copy(update=changes)))
         except RefusalError as error:  # The form has no lines to name.
             raise RefusalError(re.sub(r"^.*?, line \d+: ", "The rubric cannot be used: ", str(error))) from error
+
+    def _columns_used_by(self, dimensions: list[DimensionSection]) -> list[ColumnSection]:
+        """A column's description goes with the last dimension that reads it."""
+        used = {*self._file.subsets, *self._file.routes.values()}
+        for dimension in dimensions:
+            used.update(dimension.columns, dimension.captions, [dimension.needs, dimension.checklist])
+        return [column for column in self._file.columns if column.key in used]
 
     def _dimensions(self) -> list[DimensionSection]:
         dimensions = []

@@ -41,8 +41,13 @@ class Columns:
     def __init__(self, document: Document, file: ProtocolFile) -> None:
         self._document = document
         self._fields: dict[str, Field] = {}
-        for column in file.columns:
+        #: The place of each column that the file describes, and has not used so far.
+        self._unused: dict[str, Place] = {}
+        for index, column in enumerate(file.columns):
             key = column_name(column.key)
+            if key in self._fields:
+                raise document.refusal(("columns", index), f"the column '{key}' is described twice.")
+            self._unused[key] = ("columns", index)
             self._fields[key] = Field(key, column.label or usual_label(key), column.kind)
 
     def field(self, place: Place, name: str, kind: Any = None) -> Field:
@@ -52,10 +57,17 @@ class Columns:
         if key in OWN_COLUMNS:
             raise self._document.refusal(place, f"'{key}' is a column of every case, and cannot be named here.")
 
+        self._unused.pop(key, None)
         field = self._fields.setdefault(key, Field(key, usual_label(key), kind or "text"))
         if kind and field.kind != kind:
             raise self._document.refusal(place, f"the column '{key}' is used as {field.kind} and as {kind}.")
         return field
+
+    def check_all_used(self) -> None:
+        """A description that nothing uses has no effect, and often has a typo in its key."""
+        for key, place in self._unused.items():
+            message = f"no dimension, subset or route uses the column '{key}'. Name it in one, or leave it out here."
+            raise self._document.refusal(place, message)
 
 
 def questions_of(document: Document, file: ProtocolFile, columns: Columns) -> tuple[Question, ...]:
@@ -117,6 +129,8 @@ def _question(document: Document, place: Place, section: DimensionSection, colum
     if section.checklist:
         return _as_checklist(document, place, section, question)
     if section.lowest_of:
+        for key in sorted(section.model_fields_set & {"guide", "worst", "best"}):
+            raise document.refusal((*place, key), f"'{key}' belongs in the questions under 'lowest_of'.")
         asked = [
             _dimension(document, (*place, "lowest_of", index), inner) for index, inner in enumerate(section.lowest_of)
         ]
@@ -187,6 +201,9 @@ def _with_metric(document: Document, place: Place, section: DimensionSection, qu
         raise document.refusal((*place, "metric"), message)
     if section.metric == TEXT_METRIC and section.against == TARGET:
         raise document.refusal((*place, "against"), f"{TEXT_METRIC} compares with the instruction, and no picture.")
+
+    if section.against == TARGET and question.needs_picture not in ("", TARGET):
+        raise document.refusal((*place, "needs"), "a metric against the target can need no other picture.")
 
     standard = METRICS[section.metric]
     worst, best = section.range or (standard.worst, standard.best)

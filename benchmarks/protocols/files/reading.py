@@ -39,6 +39,7 @@ def read_protocol(text: str, name: str = PROTOCOL_FILE) -> Protocol:
         caveat=file.caveat,
         own_judge=file.own_judge,
     )
+    columns.check_all_used()
     _check_routes(document, file, questions)
     _check_layout(document, file.authors_layout)
     return _with_free_key(document, file, protocol)
