@@ -14,11 +14,12 @@ from pathlib import Path
 from benchmarks import hub
 from benchmarks.errors import RefusalError
 from benchmarks.importers import folder as plain
+from benchmarks.importers.about import describing_files
 from benchmarks.importers.archives import is_archive, unpacked_copy
 from benchmarks.importers.case_tables import candidate_tables, is_table
-from benchmarks.importers.columns import TableOptions
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.hub_tables import read_hub_dataset, repo_named
+from benchmarks.importers.options import TableOptions, Wording, in_about_file
 from benchmarks.importers.records import Dataset
 from benchmarks.importers.snapshot import DEPTH, Importer, Snapshot, files_in
 from benchmarks.importers.start_and_end import NoPictureError
@@ -65,6 +66,7 @@ def read_source(
     *,
     columns: Mapping[str, str] | None = None,
     split: str = "",
+    wording: Wording = in_about_file,
 ) -> list[Dataset]:
     """Read the benchmarks in `source`, which is tried in this order:
 
@@ -75,16 +77,17 @@ def read_source(
     5. The name of any data set on the hub.
 
     `encoding`, `columns` and `split` are those of `TableOptions`. With any of them, no known benchmark is looked for.
+    `wording` is how the caller gives them, for the advice in messages.
     """
     path = Path(source).expanduser()
-    options = TableOptions(columns or {}, split, encoding)
+    options = TableOptions(columns or {}, split or "", encoding, wording)
 
     if (path.is_file() and is_table(path)) or (path.is_dir() and plain.tables_in(path)):
         return [plain.read_tables(path, options)]
 
-    if options == TableOptions():
+    if not options.given:
         if path.is_dir() and (datasets := _read_known(path, all_importers().values(), downloads, progress)):
-            return datasets
+            return _noting_unused_files(path, datasets)
         if importer := _importer_named(source):
             return _download_and_read(importer, downloads, progress)
 
@@ -100,8 +103,9 @@ def _why_not_a_source(source: str, options: TableOptions) -> str:
     our_tables = ", ".join(plain.TABLES)
     known_names = ", ".join(all_importers())
 
-    if options != TableOptions():
-        return f"--encoding, --column and --split are for a table such as {plain.TABLES[0]}, and {source} has none."
+    if options.given and (folder.exists() or is_known_name(source)):
+        given = options.advice(**options.given)
+        return f"{source} has no table such as {plain.TABLES[0]}, so this cannot be used: {given}"
     if folder.is_dir():
         return f"{folder} holds none of {our_tables}, and is no download of {known_names}. {contents_of(folder)}"
     return f"{source} is not a folder, and not one of the known benchmarks: {known_names}."
@@ -110,12 +114,22 @@ def _why_not_a_source(source: str, options: TableOptions) -> str:
 def read_any(folder: Path, options: TableOptions | None = None) -> list[Dataset]:
     """Read a folder without downloading or unpacking anything. The list is empty if it holds no table."""
     options = options or TableOptions()
-    if not plain.tables_in(folder) and options == TableOptions():
+    if not plain.tables_in(folder) and not options.given:
         datasets, _ = _read_loose_files(folder, all_importers().values())
         if datasets:
-            return datasets
+            return _noting_unused_files(folder, datasets)
 
     return [plain.read_tables(folder, options)] if candidate_tables(folder) else []
+
+
+def _noting_unused_files(folder: Path, datasets: list[Dataset]) -> list[Dataset]:
+    """A known benchmark has its own description and protocol."""
+    first, *others = datasets
+    notices = [
+        f"{path.name} was not used, because the folder holds the published benchmark {first.slug}."
+        for path in describing_files(folder)
+    ]
+    return [replace(first, notices=[*first.notices, *notices]), *others]
 
 
 def is_known_name(name: str) -> bool:

@@ -2,19 +2,20 @@
 
 import difflib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import records
-from benchmarks.importers.columns import TableOptions
-from benchmarks.importers.tables import column_name, read_rows, read_text
+from benchmarks.importers.columns import clean_mapping
+from benchmarks.importers.options import ABOUT_FILE as ABOUT_FILE
+from benchmarks.importers.options import TableOptions
+from benchmarks.importers.tables import column_name, json_values, make_row, read_text
 from benchmarks.protocols import get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.files import SUFFIXES
 
-ABOUT_FILE = "benchmark.json"
 #: The file's keys that hold text, with the most characters that each may have.
 ABOUT = {
     "name": 100,
@@ -25,7 +26,7 @@ ABOUT = {
     "url": 200,
     "download": 20,
 }
-_KEYS = (*ABOUT, "protocol", "private", "private_columns", "columns", "split")
+_KEYS = (*ABOUT, "protocol", "private", "private_columns", "columns", "split", "encoding")
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,17 @@ class About:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_about(folder: Path, columns: Collection[str]) -> About:
-    """Read the folder's `benchmark.json`, if it has one. `columns` are the extra columns of its cases."""
+def read_about(folder: Path, columns: Collection[str], definition: Protocol | None) -> About:
+    """Read the folder's `benchmark.json`, if it has one.
+
+    `columns` are the extra columns of its cases, and `definition` is its `protocol.yaml`.
+    """
     row = _about_row(folder)
     if row is None:
         return About()
 
-    if "license" in row:
-        row.setdefault("licence", row.pop("license"))
+    if "license" in row and "licence" not in row:
+        row["licence"] = row.pop("license")
 
     fields: dict[str, Any] = {}
     for key, limit in ABOUT.items():
@@ -56,24 +60,39 @@ def read_about(folder: Path, columns: Collection[str]) -> About:
     warnings += _unmatched_columns(fields["private_columns"], columns)
 
     protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
+    if protocol and definition and protocol != definition.key:
+        warnings.append(f"{ABOUT_FILE}: the protocol '{protocol}' was not used, because the folder has one of its own.")
+
     filled_fields = {key: value for key, value in fields.items() if value}
     return About(filled_fields, protocol, warnings)
 
 
-def read_table_options(folder: Path) -> TableOptions:
-    """Read what the folder's `benchmark.json` says about its table."""
+def with_saved_options(folder: Path, options: TableOptions) -> TableOptions:
+    """Add what the folder's `benchmark.json` says about its table. The given options go first."""
     row = _about_row(folder) or {}
     columns = row.get("columns") or {}
     if not isinstance(columns, dict) or not all(isinstance(theirs, str) for theirs in columns.values()):
         raise RefusalError(f"""{ABOUT_FILE}: 'columns' must be an object such as {{"instruction": "prompt"}}.""")
 
-    mapping = {column_name(ours): theirs.strip() for ours, theirs in columns.items()}
-    return TableOptions(mapping, records.text(ABOUT_FILE, row, "split", 100, required=False))
+    return replace(
+        options,
+        columns=clean_mapping(columns.items()) | clean_mapping(options.columns.items()),
+        split=options.split.strip() or records.text(ABOUT_FILE, row, "split", 100, required=False),
+        encoding=options.encoding or records.text(ABOUT_FILE, row, "encoding", 100, required=False) or None,
+    )
+
+
+def describing_files(folder: Path) -> list[Path]:
+    """List the folder's `benchmark.json` and `protocol.yaml`, in any letter case."""
+    names = (ABOUT_FILE, *(f"protocol{suffix}" for suffix in SUFFIXES))
+    return sorted(path for path in folder.iterdir() if path.name.lower() in names)
 
 
 def read_protocol_file(folder: Path) -> Protocol | None:
     """Read the folder's `protocol.yaml`, if it has one."""
-    paths = sorted(path for path in folder.iterdir() if path.stem.lower() == "protocol" and _is_yaml(path))
+    paths = list(filter(_is_yaml, describing_files(folder)))
+    if len(paths) > 1:
+        raise RefusalError(f"The folder holds {' and '.join(path.name for path in paths)}. Keep only one.")
     return find_protocol(str(paths[0])) if paths else None
 
 
@@ -93,12 +112,17 @@ def _is_yaml(path: Path) -> bool:
 
 
 def _about_row(folder: Path) -> dict[str, Any] | None:
-    paths = sorted(path for path in folder.iterdir() if path.name.lower() == ABOUT_FILE)
+    paths = [path for path in describing_files(folder) if not _is_yaml(path)]
     if not paths:
         return None
 
-    _, row = next(read_rows(paths[0], ()), ("", {}))
-    return row
+    match [value for _, value in json_values(ABOUT_FILE, read_text(paths[0]))]:
+        case [] | [[]]:
+            return {}
+        case [dict(values)] | [[dict(values)]]:
+            _, row = make_row(ABOUT_FILE, values.items())
+            return row
+    raise RefusalError(f"""{ABOUT_FILE} must hold one JSON object, such as {{"name": "My benchmark"}}.""")
 
 
 def _key_warnings(row: dict[str, Any]) -> list[str]:

@@ -1,12 +1,10 @@
 """Making a case of one row, whose columns already have our names."""
 
-import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +12,19 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import files, records
 from benchmarks.importers.columns import holds_pictures
 from benchmarks.importers.embedded import EmbeddedCell
-from benchmarks.importers.masks import open_mask
+from benchmarks.importers.masks import mask_in_cell
 from benchmarks.importers.records import CaseFile, CaseRecord
 from benchmarks.importers.snapshot import files_in
 from benchmarks.importers.tables import KEY
 from benchmarks.protocols.details import MASK, REFERENCE, TARGET
-from benchmarks.protocols.fields import clean_flag, clean_turns
+from benchmarks.protocols.fields import clean_flag, clean_turns, listed_items, written_list
 
 #: The category of a case whose row names none.
 ONLY_CATEGORY = "all"
+_TURN_COLUMN = re.compile(r"(?:turn|instruction)_?(\d{1,2})")
 #: The columns that can hold a case's instructions, and those that can hold its first picture.
-INSTRUCTION_COLUMN = re.compile(r"instruction|instructions|turns|instruction_a|(?:turn|instruction)_?(\d{1,2})")
-SOURCE_COLUMN = re.compile(r"source|sources|source_?1")
+INSTRUCTION_COLUMN = re.compile(rf"instruction|instructions|turns|instruction_a|{_TURN_COLUMN.pattern}")
+SOURCE_COLUMN = re.compile(r"source|sources|source_?[01]")
 _REFERENCE_COLUMN = re.compile(r"references?|(?:reference|source)_?(\d{1,2})")
 _PLAIN_COLUMNS = ("id", "category", "language", "group", "subcategory", "instruction", KEY)
 #: A separator that follows a file's extension, as in `a.png, b.png`.
@@ -35,25 +34,28 @@ _BETWEEN_FILES = re.compile(r"(?:(?<=\.\w{3})|(?<=\.\w{4}))['\"]?\s*[,;|\n]\s*['
 class CaseMaker:
     """Makes the cases of the tables in one folder.
 
-    `ignored` are those of our optional columns that must stay plain text. With `search`, a file that is not where its
-    row says is looked for in the whole folder.
+    `columns` are all that the tables have, and `ignored` those of ours that must stay plain text. With `search`, a file
+    that is not where its row says is looked for in the whole folder.
     """
 
-    def __init__(self, folder: Path, ignored: Collection[str], *, search: bool) -> None:
+    def __init__(self, folder: Path, columns: Collection[str], ignored: Collection[str], *, search: bool) -> None:
         self._folder = folder
         self._ignored = ignored
         self._search = search
+        # A table may number its columns from 0 or from 1.
+        self._first_turn = 0 if 0 in _numbered(_TURN_COLUMN, columns).values() else 1
+        self._first_source = 0 if "source_0" in columns or "source0" in columns else 1
 
     @staticmethod
     def reads_pictures_in(column: str) -> bool:
         return bool(SOURCE_COLUMN.fullmatch(column) or _REFERENCE_COLUMN.fullmatch(column)) or column in (MASK, TARGET)
 
     def make(self, table: Path, where: str, cells: Mapping[str, Any], usual_id: str, usual_category: str) -> CaseRecord:
-        row = {column: value for column, value in cells.items() if value not in (None, "", [])}
-        row = {"id": row.get(KEY, usual_id), "category": usual_category} | row
+        row = {column: value for column, value in cells.items() if value not in (None, "", [], "[]")}
         set_aside = {column: row.pop(column) for column in self._ignored if column in row}
+        row = {"id": row.get(KEY, usual_id), "category": usual_category} | row
 
-        turns = _take_turns(where, row)
+        turns = _take_turns(where, row, self._first_turn)
         source, *references = self._take_inputs(table, where, row)
         pictures = [(REFERENCE, reference) for reference in references]
         for role in (MASK, TARGET):
@@ -81,8 +83,9 @@ class CaseMaker:
     def _take_inputs(self, table: Path, where: str, row: dict[str, Any]) -> list[CaseFile]:
         """Remove the source and the references from the row. Of several sources, all but the first are references."""
         inputs = []
-        for column in sorted(filter(SOURCE_COLUMN.fullmatch, row)):
-            inputs += self._files(table, where, column, row.pop(column))
+        for column in ("source", "sources", f"source{self._first_source}", f"source_{self._first_source}"):
+            if column in row:
+                inputs += self._files(table, where, column, row.pop(column))
         if not inputs:
             raise RefusalError(f"{where}: 'source' is missing.")
 
@@ -93,13 +96,14 @@ class CaseMaker:
 
     def _take_single(self, table: Path, where: str, row: dict[str, Any], column: str) -> list[CaseFile]:
         if not holds_pictures(row.get(column)):
+            if column == MASK and (written_mask := mask_in_cell(row.get(column), where)):
+                del row[column]
+                return [written_mask]
             return []
 
         pictures = self._files(table, where, column, row.pop(column))
         if len(pictures) > 1:
             raise RefusalError(f"{where}: '{column}' holds {len(pictures)} pictures, and a case can have one.")
-        if column == MASK:
-            return [CaseFile(partial(open_mask, mask.open), mask.origin) for mask in pictures]
         return pictures
 
     def _files(self, table: Path, where: str, column: str, cell: object) -> list[CaseFile]:
@@ -120,8 +124,8 @@ class CaseMaker:
         if not isinstance(cell, str) or os.path.lexists(table.parent / cell[:1000].replace("\0", "")):
             return [cell]
 
-        is_written_list = cell.startswith("[") and cell.endswith("]")
-        return _BETWEEN_FILES.split(cell.strip("[] '\"") if is_written_list else cell)
+        is_bracketed = cell.startswith("[") and cell.endswith("]")
+        return written_list(cell) or _BETWEEN_FILES.split(cell.strip("[] '\"") if is_bracketed else cell)
 
     def _find(self, table: Path, where: str, name: str) -> Path:
         """A path starts at its table's folder. With `search`, it may be the end of any one file's path instead."""
@@ -144,58 +148,70 @@ class CaseMaker:
         return by_name
 
 
-def _numbered(pattern: re.Pattern[str], row: Mapping[str, Any]) -> dict[str, int]:
-    """The columns that fit the pattern, in the order of their numbers. One without a number has 0."""
-    numbers = {column: int(match[1] or 0) for column in row if (match := pattern.fullmatch(column))}
+def _numbered(pattern: re.Pattern[str], columns: Collection[str]) -> dict[str, int]:
+    """The columns that fit the pattern, in the order of their numbers. One without a number has -1."""
+    numbers = {column: int(match[1] or -1) for column in columns if (match := pattern.fullmatch(column))}
     return dict(sorted(numbers.items(), key=lambda item: item[1]))
 
 
-def _take_turns(where: str, row: dict[str, Any]) -> tuple[str, ...]:
+def _take_turns(where: str, row: dict[str, Any], first_number: int) -> tuple[str, ...]:
     """Remove a case's turns from its row. A case of one turn gets none, and has its text left in `instruction`."""
-    instructions = _listed_instructions(where, row) or _numbered_instructions(where, row)
-    if len(instructions) == 1:
-        row["instruction"] = instructions[0]
-    if len(instructions) < 2:
-        return ()
-
     try:
-        return clean_turns(instructions)
+        instructions = _take_instructions(row, first_number)
+        if len(instructions) > 1:
+            return clean_turns(instructions)
     except RefusalError as error:
         raise RefusalError(f"{where}: {error}") from error
 
+    if instructions:
+        row["instruction"] = instructions[0]
+    return ()
 
-def _listed_instructions(where: str, row: dict[str, Any]) -> list[Any]:
-    """Read a list of instructions. A text is a JSON list, or has one on each line."""
+
+def _take_instructions(row: dict[str, Any], first_number: int) -> list[Any]:
+    """Read the instructions from whichever columns hold them. Where several do, they must agree."""
+    own_cell = row.pop("instruction", None)
+    own = [] if own_cell is None else _texts_of(written_list(own_cell) or [own_cell])
+
+    lists = {}
     for column in ("turns", "instructions"):
-        cell = row.get(column)
-        if cell is None or str(cell).isdecimal():  # Some tables count their turns here.
-            continue
+        if column in row and not str(row[column]).isdecimal():  # Some tables count their turns here.
+            lists[f"'{column}'"] = _texts_of(listed_items(column, row.pop(column)))
+    if numbered := _take_numbered_turns(row, first_number, own[:1]):
+        lists["the numbered turns"] = numbered
 
-        row.pop(column)
-        if isinstance(cell, str) and cell.startswith("["):
-            with suppress(ValueError, RecursionError):
-                cell = json.loads(cell)
-        items = cell if isinstance(cell, list) else [line for line in str(cell).splitlines() if line.strip()]
-        items = [item.get("instruction", item) if isinstance(item, dict) else item for item in items]
-
-        if row.get("instruction", items[:1]) not in (items[:1], items, *items[:1]):
-            raise RefusalError(f"{where}: 'instruction' is not the first of '{column}'. List all turns there alone.")
-        return items
-
-    return row.pop("instruction") if isinstance(row.get("instruction"), list) else []
+    name, instructions = next(iter(lists.items()), ("", own))
+    if any(other != instructions for other in lists.values()):
+        raise RefusalError(f"{' and '.join(lists)} hold different instructions. List all turns in one of them.")
+    if own and own not in (instructions, instructions[:1]):
+        raise RefusalError(f"'instruction' is not the first of {name}. List all turns there alone.")
+    if int(row.get("turns", 1)) > max(len(instructions), 1):
+        raise RefusalError("'turns' must list the instruction of each turn, and not count them.")
+    return instructions
 
 
-def _numbered_instructions(where: str, row: dict[str, Any]) -> list[Any]:
-    """Read columns such as `turn1` and `turn2`. `instruction` can stand for the first."""
-    numbers = {column: number for column, number in _numbered(INSTRUCTION_COLUMN, row).items() if number}
-    by_number = {number: row.pop(column) for column, number in numbers.items()}
-    if by_number and "instruction" in row:
-        by_number.setdefault(1, row["instruction"])
+def _texts_of(items: list[Any]) -> list[Any]:
+    return [item.get("instruction", item) if isinstance(item, dict) else item for item in items]
 
-    stated_count = int(row["turns"]) if "turns" in row else 1
-    if stated_count > max(by_number, default=1):
-        raise RefusalError(f"{where}: 'turns' must list the instruction of each turn, and not count them.")
-    return [by_number.get(number, "") for number in range(1, max(by_number, default=0) + 1)]
+
+def _take_numbered_turns(row: dict[str, Any], first_number: int, stand_in: list[Any]) -> list[Any]:
+    """Read columns such as `turn1` and `turn2`. The text in `stand_in` serves where the first is missing."""
+    by_number: dict[int, Any] = {}
+    for column, number in _numbered(_TURN_COLUMN, row).items():
+        if number in by_number:
+            raise RefusalError(f"'{column}' and another column are both turn {number}. Keep one.")
+        by_number[number] = row.pop(column)
+
+    if not by_number:
+        return []
+    if stand_in:
+        by_number.setdefault(first_number, stand_in[0])
+
+    numbers = range(first_number, max(by_number) + 1)
+    for number in numbers:
+        if number not in by_number:
+            raise RefusalError(f"Turn {number} has no instruction.")
+    return [by_number[number] for number in numbers]
 
 
 def _take_hidden(where: str, row: dict[str, Any]) -> bool:

@@ -1,20 +1,22 @@
 """Finding the tables of cases in a folder, and reading their rows whatever their format."""
 
+import io
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import columnar, tables, workbook
+from benchmarks.importers.decoding import Notify, decoded_lines, log_notice
 from benchmarks.importers.embedded import EmbeddedCell
+from benchmarks.importers.options import TableOptions
 from benchmarks.importers.snapshot import files_in
-from benchmarks.importers.tables import Row
-from benchmarks.protocols.fields import column_name
+from benchmarks.importers.tables import Row, RowOrFault
 
 SUFFIXES = (*tables.TABLE_SUFFIXES, workbook.SUFFIX, *columnar.SUFFIXES)
-_SPLITS = ("train", "dev", "val", "validation", "test")
+SPLITS = ("train", "dev", "val", "validation", "test")
 #: JSON files that describe a data set, and hold no cases.
 _DESCRIPTIONS = ("benchmark.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 
@@ -34,58 +36,89 @@ def in_split(path: PurePath, split: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(split.lower())}(?![a-z0-9])", path.as_posix().lower()))
 
 
-def check_one_split(name: str, paths: Collection[PurePath]) -> None:
-    """Refuse to mix the splits of a data set."""
-    splits = [split for split in _SPLITS if any(in_split(path, split) for path in paths)]
+def check_one_split(name: str, paths: Collection[PurePath], options: TableOptions) -> None:
+    """Refuse to mix files that are named after different splits."""
+    splits = [split for split in SPLITS if any(in_split(path, split) for path in paths)]
     if len(splits) > 1:
-        raise RefusalError(f"{name} has the splits {', '.join(splits)}. Choose one, as in --split {splits[-1]}.")
+        unknown = f", and not '{options.split}'" if options.split else ""
+        example = options.advice(split=splits[-1])
+        raise RefusalError(f"{name} has the splits {', '.join(splits)}{unknown}. Choose one, as in {example}")
 
 
-def choose_tables(folder: Path, split: str) -> list[Path]:
-    """Choose the files that make up one table: its shards, or a file of the same name in each category's folder."""
-    paths = [path.relative_to(folder) for path in candidate_tables(folder)]
-    if split:
-        paths = [path for path in paths if in_split(path, split)]
-        if not paths:
-            raise RefusalError(f"{folder.name} has no table of the split '{split}'.")
+def choose_tables(folder: Path, options: TableOptions, notify: Notify) -> list[Path]:
+    """Choose the files that make up one table: its shards, or one file in each category's folder.
 
-    shards = [path for path in paths if path.suffix in columnar.SUFFIXES]
-    paths = shards or paths
-    if not split:
-        check_one_split(folder.name, paths)
+    Where no file is named after the wanted split, it is left to the table's sheets and rows.
+    """
+    name = folder.resolve().name
+    all_paths = [path.relative_to(folder) for path in candidate_tables(folder)]
+    of_split = [path for path in all_paths if options.split and in_split(path, options.split)]
+    candidates = of_split or all_paths
 
-    if not shards and len({path.name for path in paths}) > 1:
-        listed = ", ".join(map(str, paths[:8]))
-        raise RefusalError(f"{folder.name} holds several tables: {listed}. Name one as the source, or with --split.")
+    shards = [path for path in candidates if path.suffix in columnar.SUFFIXES]
+    paths = shards or candidates
+    if not of_split:
+        check_one_split(name, paths, options)
+
+    if others := [path for path in candidates if path not in paths]:
+        notify(f"Only the Parquet and Arrow files were read. These tables were left out: {_listed(others)}.")
+    if not shards and not _is_one_table(paths):
+        example = options.advice(split=paths[0].stem)
+        raise RefusalError(f"{name} holds several tables: {_listed(paths)}. Choose one by its name, as in {example}")
     return [folder / path for path in paths]
 
 
-def read_any_table(path: Path, header: Sequence[str]) -> Iterator[Row]:
+def _is_one_table(paths: Sequence[Path]) -> bool:
+    """Tell whether the files all have one name, or each has a subfolder to itself."""
+    folders = {path.parent for path in paths}
+    has_own_folders = len(folders) == len(paths) and Path() not in folders
+    return has_own_folders or len({path.name for path in paths}) == 1
+
+
+def _listed(paths: Sequence[Path]) -> str:
+    return ", ".join(map(str, paths[:8])) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
+
+
+def read_any_table(
+    path: Path, header: Sequence[str], encoding: str | None = None, notify: Notify = log_notice
+) -> Iterator[Row]:
     """Read one table of any format. The columns in `header` show where its header is."""
-    return TableReader(path.parent, None).rows(path, header)
+    return tables.raising_faults(TableReader(path.parent, encoding, notify).rows(path, header))
 
 
 class TableReader:
-    """Reads the tables of one data set, and collects what it had to assume."""
+    """Reads the tables of one data set, and tells `notify` what it leaves out."""
 
-    def __init__(self, folder: Path, encoding: str | None) -> None:
-        self.notices: list[str] = []
+    def __init__(self, folder: Path, encoding: str | None, notify: Notify) -> None:
         self._folder = folder
         self._encoding = encoding
+        self._notify = notify
         self._cells = columnar.Cells()
 
-    def rows(self, table: Path, header: Sequence[str] | None) -> Iterator[Row]:
-        """Yield a table's rows. The columns in `header` show where its header is. With None, that is guessed."""
-        name = table.relative_to(self._folder).as_posix()
-        if table.suffix in columnar.SUFFIXES:
-            return self._columnar_rows(table)
-        if table.suffix.lower() == workbook.SUFFIX:
-            return tables.grid_rows(name, workbook.sheet_rows(table), header)
+    def rows(self, table: Path, header: Sequence[str] | None) -> Iterator[RowOrFault]:
+        for rows in self.sheets(table, header).values():
+            yield from rows
 
-        file = tables.read_file(table, self._encoding, name)
-        if file.guessed_encoding and file.encoding_notice() not in self.notices:
-            self.notices.append(file.encoding_notice())
-        return tables.case_rows_of(file, header)
+    def sheets(self, table: Path, header: Sequence[str] | None) -> Mapping[str, Iterable[RowOrFault]]:
+        """Return the rows of each sheet by its title. A table that is no workbook has one sheet, without a title.
+
+        The columns in `header` show where the header is. With None, that is guessed.
+        """
+        name = table.relative_to(self._folder).as_posix()
+        if table.suffix.lower() != workbook.SUFFIX and table.suffix not in columnar.SUFFIXES:
+            return {"": self._text_rows(name, table, header)}
+
+        if self._encoding:
+            self._notify(f"An encoding is for text files, so it was not used for a {table.suffix} file.")
+        if table.suffix.lower() == workbook.SUFFIX:
+            return workbook.read_sheets(name, table, header, self._notify)
+        return {"": self._columnar_rows(table)}
+
+    def _text_rows(self, name: str, table: Path, header: Sequence[str] | None) -> Iterator[RowOrFault]:
+        lines = decoded_lines(name, io.BytesIO(tables.read_bytes(table)), self._encoding, self._notify)
+        if table.suffix.lower() in tables.CSV_SUFFIXES:
+            return tables.csv_rows(name, lines, header, self._notify)
+        return tables.json_rows(name, "".join(lines), self._notify, may_be_keyed=True)
 
     def _columnar_rows(self, table: Path) -> Iterator[Row]:
         columns = columnar.columns_of(table)
@@ -97,7 +130,7 @@ class TableReader:
             values |= {
                 name: EmbeddedCell(self._cells, self._folder, table, where, name, index) for name in file_columns
             }
-            yield where, {column_name(name): values[name] for name in columns}
+            yield tables.make_row(where, [(name, values[name]) for name in columns])
 
 
 def _as_json(value: object) -> Any:

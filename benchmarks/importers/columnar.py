@@ -3,11 +3,12 @@
 Their cells can be whole pictures, so everything here takes care to hold few rows in memory.
 """
 
+import json
 import mmap
 import tempfile
 import threading
 from collections.abc import Collection, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers.tables import Row
 
 SUFFIXES = (".parquet", ".arrow")
+_NO_LABEL = -1
 
 
 def data_files(path: Path) -> list[Path]:
@@ -26,22 +28,65 @@ def data_files(path: Path) -> list[Path]:
 
 
 def read_columnar(files: Sequence[Path], columns: Collection[str] | None = None) -> Generator[Row, None, None]:
-    """Yield the files' rows one at a time, with all their columns or only with `columns`."""
+    """Yield the files' rows one at a time, with all their columns or only with `columns`.
+
+    `datasets` stores a class label as a number. It comes back as its name.
+    """
     for file in files:
+        features = _labelled_features(file)
         read_batches = _parquet_batches if file.suffix == ".parquet" else _arrow_batches
         with _refusing_damage(file):
             rows = chain.from_iterable(batch.to_pylist() for batch in read_batches(file, columns))
             for number, row in enumerate(rows, 1):
-                yield f"{file.name}, row {number}", row
+                where = f"{file.name}, row {number}"
+                for column in features.keys() & row.keys():
+                    row[column] = _with_label_names(f"{where}: '{column}'", row[column], features[column])
+                yield where, row
 
 
 def columns_of(file: Path) -> dict[str, bool]:
     """Map each column's name to whether its cells are embedded files."""
+    return {field.name: "binary" in str(field.type) for field in _schema_of(file)}
+
+
+def _schema_of(file: Path) -> Any:
     import pyarrow.parquet
 
     with _refusing_damage(file), pyarrow.memory_map(str(file)) as source:
-        schema = pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
-        return {field.name: "binary" in str(field.type) for field in schema}
+        return pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
+
+
+def _labelled_features(file: Path) -> dict[str, Any]:
+    """How `datasets` describes each column that holds class labels. A file of another program has no such note."""
+    metadata = _schema_of(file).metadata or {}
+    with suppress(KeyError, TypeError, ValueError, AttributeError):
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        return {column: feature for column, feature in features.items() if '"ClassLabel"' in json.dumps(feature)}
+    return {}
+
+
+def _with_label_names(where: str, cell: Any, feature: Any) -> Any:
+    """Replace the numbers of class labels in a cell, however deep in its lists and objects they lie."""
+    if isinstance(feature, list) and feature:  # Older versions describe a list as a list of one feature.
+        return _with_label_names(where, cell, feature[0])
+    if not isinstance(feature, dict):
+        return cell
+    if "_type" in feature and "feature" in feature:
+        return _with_label_names(where, cell, feature["feature"])
+
+    if isinstance(cell, list):
+        return [_with_label_names(where, item, feature) for item in cell]
+    if isinstance(cell, dict):
+        return {key: _with_label_names(where, item, feature.get(key)) for key, item in cell.items()}
+    if feature.get("_type") != "ClassLabel" or not isinstance(cell, int):
+        return cell
+
+    names = feature.get("names") or []
+    if cell == _NO_LABEL:
+        return None
+    if not 0 <= cell < len(names):
+        raise RefusalError(f"{where} holds the class label {cell}, for which the file has no name.")
+    return names[cell]
 
 
 @dataclass

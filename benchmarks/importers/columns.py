@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from benchmarks.errors import RefusalError
@@ -19,32 +18,39 @@ _USUAL_NAMES = {
     "instruction": ("prompt", "edit_prompt", "edit_instruction", "editing_instruction", "ins_en", "edit", "text"),
     "category": ("edit_type", "task_type", "task", "subtask", "type", "class"),
     "id": ("case_id", "sample_id", "img_id", "image_id", "index", "idx", "uid", "key"),
+    "language": ("lang", "instruction_language"),
 }
-_TURN_NUMBERS = ("turn_index", "turn_id", "turn")
-#: Words in the name of a column of pictures that give its role away.
-_ROLE_WORDS = {"mask": {"mask"}, "target": {"target", "gt", "output", "edited", "answer"}}
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """How to read a table that was not written for EditRank."""
-
-    #: For each of our columns, the table's column or a pattern of several. An empty text leaves ours unused.
-    columns: Mapping[str, str] = field(default_factory=dict)
-    #: Which of a data set's splits to read, such as "dev".
-    split: str = ""
-    #: None detects the encoding.
-    encoding: str | None = None
+TURN_NUMBERS = ("turn_index", "turn_id", "turn")
+#: Words in the name of a column of pictures that give its role away. The first role that fits counts.
+_ROLE_WORDS = {
+    "mask": {"mask"},
+    "target": {"target", "gt", "output", "edited", "answer", "after"},
+    "references": {"reference", "references", "ref", "refs"},
+    "source": {"source", "src", "original", "orig", "ori", "before"},
+}
 
 
 def parse_mapping(texts: Iterable[str]) -> dict[str, str]:
     """Read pairs such as `instruction=prompt`."""
-    mapping = {}
+    pairs = []
     for text in texts:
         ours, equals_sign, theirs = text.partition("=")
         if not equals_sign or not ours.strip():
             raise RefusalError(f"'{text[:100]}' must be our column, '=' and the table's, as in instruction=prompt.")
-        mapping[column_name(ours)] = theirs.strip()
+        pairs.append((ours, theirs))
+    return clean_mapping(pairs)
+
+
+def clean_mapping(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Spell our side of each pair as the code does."""
+    mapping: dict[str, str] = {}
+    for ours, theirs in pairs:
+        if not isinstance(ours, str) or not isinstance(theirs, str):
+            raise RefusalError('The columns must map text to text, as in {"instruction": "prompt"}.')
+
+        earlier = mapping.setdefault(column_name(ours), theirs.strip())
+        if earlier != theirs.strip():
+            raise RefusalError(f"'{ours.strip()}' is mapped to both '{earlier}' and '{theirs.strip()}'. Keep one.")
     return mapping
 
 
@@ -96,36 +102,42 @@ def picture_columns(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     return list(columns)
 
 
+def picture_role(column: str) -> str:
+    """The role that the name of a column of pictures gives away. It is empty for a name such as `image`."""
+    words = set(re.findall("[a-z]+", column))
+    return next((role for role, role_words in _ROLE_WORDS.items() if words & role_words), "")
+
+
 def suggest_mapping(rows: Sequence[Mapping[str, Any]], present: Collection[str]) -> dict[str, str]:
-    """Guess, from names and cells, where a table has those of our columns that are not `present`."""
+    """Guess, from names and cells, where a table has those of our columns that are not `present`.
+
+    Of two columns that fit equally well, neither is chosen.
+    """
     columns = list(dict.fromkeys(column for row in rows for column in row))
     suggested = _suggest_pictures(picture_columns(rows), present)
 
     for ours, usual_names in _USUAL_NAMES.items():
-        candidates = [name for name in usual_names if name in columns]
-        if ours == "instruction":
-            candidates += [name for name in columns if re.search("instruct|prompt", name)]
-        candidates = [name for name in candidates if name not in suggested.values()]
-        if candidates and ours not in present:
+        free_columns = [name for name in columns if name not in suggested.values()]
+        candidates = [name for name in usual_names if name in free_columns][:1]
+        if ours == "instruction" and not candidates:
+            candidates = [name for name in free_columns if re.search("instruct|prompt", name)]
+        if len(candidates) == 1 and ours not in present:
             suggested[ours] = candidates[0]
 
     # Where each turn has a row of its own, an id repeats.
-    turn_numbers = [name for name in _TURN_NUMBERS if name in columns]
+    turn_numbers = [name for name in TURN_NUMBERS if name in columns]
     if "id" in suggested and turn_numbers:
         suggested["id"] = f"{{{suggested['id']}}}_{{{turn_numbers[0]}}}"
     return suggested
 
 
 def _suggest_pictures(columns: Sequence[str], present: Collection[str]) -> dict[str, str]:
-    suggested: dict[str, str] = {}
-    for column in columns:
-        words = set(column.split("_"))
-        role = next((role for role, role_words in _ROLE_WORDS.items() if words & role_words), "source")
-        if role not in present:
-            suggested.setdefault(role, column)
+    """No references are suggested, since some tables call the right answer a reference, and a model would get it."""
+    suggested = {}
+    for role in ("source", "mask", "target"):
+        candidates = [column for column in columns if picture_role(column) == role]
+        if role == "source" and not candidates:
+            candidates = [column for column in columns if not picture_role(column)]
+        if len(candidates) == 1 and role not in present:
+            suggested[role] = candidates[0]
     return suggested
-
-
-def as_flags(mapping: Mapping[str, str]) -> str:
-    """Write a mapping as the command's flags, such as `--column instruction=prompt`."""
-    return " ".join(f"--column {ours}={theirs}" for ours, theirs in mapping.items())

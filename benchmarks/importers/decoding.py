@@ -1,88 +1,85 @@
-"""Turn the bytes of a table into text, and tell the person who imports it which encoding was guessed."""
+"""Turn the bytes of a text file into text. It is UTF-8, unless its byte order mark or its user says otherwise."""
 
+import codecs
+import io
+import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
 
-import chardet
+import webencodings
 
 from benchmarks.errors import RefusalError
 
-#: What editors and spreadsheets save. With DOS and mainframe code pages among them, small tables are misread.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
-    *("gb18030", "big5hkscs", "cp932", "cp949"),
-)
-#: Commas, semicolons, tabs and line ends. None of them is ever half of a character, except in UTF-16 and UTF-32.
-_SEPARATORS = rb",;\x00-\x1f"
-_NON_ASCII_CELL = re.compile(
-    rb"(?<![^%b])" % _SEPARATORS  # From the start of a cell,
-    + rb"[^%b\x80-\xff]*+" % _SEPARATORS  # over its plain ASCII,
-    + rb"[\x80-\xff][^%b]*" % _SEPARATORS  # to a byte outside ASCII and the rest of the cell.
-)
+#: Takes a whole sentence for the user, about a part of a file that was left out or had to be interpreted.
+Notify = Callable[[str], None]
+#: Where such sentences go, unless the caller shows them itself.
+log_notice: Notify = logging.getLogger(__name__).warning
+
+_BLOCK_BYTES = 2**16
+#: With this handler, bytes that cannot be decoded become a null character. No text has one, so it marks their line.
+_MARK_WITH_NULL = "editrank.mark_with_null"
+codecs.register_error(_MARK_WITH_NULL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
-@dataclass(frozen=True)
-class TextFile:
-    """A file's name and its decoded text, in which every line ends with a line feed."""
-
-    name: str
-    text: str
-    #: Empty where the encoding was given, or is UTF-8.
-    guessed_encoding: str = ""
-
-    def encoding_notice(self) -> str:
-        """Name the guessed encoding, with some words by which to check it. Empty where nothing was guessed."""
-        if not self.guessed_encoding:
-            return ""
-
-        words = [word[:30] for word in self.text.split() if not word.isascii()]
-        examples = ", ".join(list(dict.fromkeys(words))[:3])
-        evidence = f", which gives: {examples}" if examples else ""
-        return (
-            f"{self.name} was read as {self.guessed_encoding}{evidence}. "
-            "If that is wrong, save it as UTF-8 or give --encoding."
-        )
+class EncodingError(RefusalError):
+    """A file is not text in the encoding in which it was read."""
 
 
-def decode_file(name: str, data: bytes, encoding: str | None = None) -> TextFile:
-    """Decode a file in `encoding`, or in the detected one if none is given."""
-    if encoding:
-        return TextFile(name, _decode(name, data, encoding))
-
-    detected = _detect(data)
-    is_utf8 = data.isascii() or detected.lower().startswith("utf-8")
-    return TextFile(name, _decode(name, data, detected), "" if is_utf8 else detected)
-
-
-def _detect(data: bytes) -> str:
-    sample = _sample(data)
-    return chardet.detect(sample, max_bytes=len(sample) or 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-
-
-def _sample(data: bytes) -> bytes:
-    """Join the cells that are not ASCII, each once.
-
-    The detector weighs only the first 16 KB that it is given. In a whole table, those may all be ids and English.
-    """
-    if b"\0" in data:  # UTF-16 and UTF-32 cannot be cut at single bytes.
-        return data
-
-    cells = dict.fromkeys(_NON_ASCII_CELL.findall(data))
-    return b"".join(b" " + cell + b" " for cell in cells)
-
-
-def _decode(name: str, data: bytes, encoding: str) -> str:
+@contextmanager
+def offering_encoding(example: str) -> Iterator[None]:
+    """Add to an `EncodingError` how this caller takes an encoding, such as "--encoding windows-1252"."""
     try:
-        text = data.decode(encoding)
-    except LookupError as error:
-        raise RefusalError(f"There is no text encoding '{encoding}'. Examples are utf-8, cp1252 and gbk.") from error
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise RefusalError(f"{name}, line {line}: this is not {encoding} text. Save it as UTF-8.") from error
-    if "\0" in text:
-        raise RefusalError(f"{name} is not text in a known encoding. Save it as UTF-8.")
+        yield
+    except EncodingError as error:
+        raise RefusalError(f"{error} Or give its encoding, as in {example}") from error
 
-    text = re.sub(r"\r+\n|\r", "\n", text)
-    # Windows programs may start a file with a byte order mark, and DOS programs end one with Ctrl-Z.
-    return text.lstrip("\ufeff").rstrip("\x1a")
+
+def find_encoding(name: str) -> webencodings.Encoding:
+    """Find an encoding by the name that the web or Python has for it."""
+    try:
+        if encoding := webencodings.lookup(name):
+            return encoding
+        "".encode(name)  # This refuses Python's codecs that are not for text, such as "hex".
+        return webencodings.Encoding(name, codecs.lookup(name))
+    except (LookupError, ValueError) as error:
+        raise RefusalError(f"There is no text encoding {name!r}. Examples are windows-1252 and gbk.") from error
+
+
+def decoded_lines(name: str, file: IO[bytes], encoding: str | None, notify: Notify) -> Iterator[str]:
+    """Yield a file's lines. Each but the last ends with a line feed, whichever line ends the file has."""
+    expected = find_encoding(encoding or "utf-8")
+    blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
+    try:
+        pieces, used = webencodings.iter_decode(blocks, expected, _MARK_WITH_NULL)
+        if encoding and used.name != expected.name:
+            notify(f"{name} was read as {used.name} and not as {encoding}, because its byte order mark says so.")
+
+        for number, line in enumerate(_whole_lines(pieces), 1):
+            if "\0" in line:
+                raise _not_text(f"{name}, line {number}", used.name)
+            yield line
+    except UnicodeError as error:  # A few of Python's codecs do not call the handler.
+        raise _not_text(name, expected.name) from error
+
+
+def _not_text(where: str, encoding: str) -> EncodingError:
+    return EncodingError(f'{where}: this is not {encoding} text. Save the file as UTF-8 (in Excel, as "CSV UTF-8").')
+
+
+def _whole_lines(pieces: Iterable[str]) -> Iterator[str]:
+    unfinished = ""
+    for piece in pieces:
+        head, line_feed, tail = piece.rpartition("\n")
+        if line_feed:
+            yield from _lines_of(unfinished + head + line_feed)
+            unfinished = ""
+        unfinished += tail
+
+    yield from _lines_of(unfinished.rstrip("\x1a"))  # DOS programs end a file with Ctrl-Z.
+
+
+def _lines_of(text: str) -> Iterator[str]:
+    return io.StringIO(re.sub(r"\r+\n|\r", "\n", text))

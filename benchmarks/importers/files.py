@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import misreadings
 from benchmarks.importers.records import Opener
 
 
@@ -22,11 +23,13 @@ def inside(folder: Path, where: str, source: str) -> Path:
     if not path.is_relative_to(root):
         raise RefusalError(f"{where}: {source} lies outside the benchmark's folder.")
 
-    # macOS stores an accented letter in a file's name as a letter and a separate accent.
-    decomposed = root / unicodedata.normalize("NFD", str(path.relative_to(root)))
-    if not os.path.lexists(path) and os.path.lexists(decomposed):
-        return decomposed
-    return path
+    if os.path.lexists(path):
+        return path
+
+    # macOS stores an accented letter as a letter and a separate accent, and an archive may not say how it spells one.
+    relative = path.relative_to(root).as_posix()
+    spellings = [root / name for name in (unicodedata.normalize("NFD", relative), *misreadings(relative))]
+    return next(filter(os.path.lexists, spellings), path)
 
 
 def locate(folder: Path, table: Path, where: str, source: str) -> Path:

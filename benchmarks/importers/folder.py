@@ -3,19 +3,24 @@
 In EditRank's own format the table is called `cases`, and has our columns. Any other table needs a mapping to them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+import difflib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 from typing import Any
 
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import columns as mappings
-from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about, read_protocol_file, read_table_options
+from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about, read_protocol_file, with_saved_options
 from benchmarks.importers.case_rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
-from benchmarks.importers.case_tables import TableReader, choose_tables
-from benchmarks.importers.columns import TableOptions
+from benchmarks.importers.case_tables import SPLITS, TableReader, choose_tables, in_split
+from benchmarks.importers.decoding import Notify, offering_encoding
+from benchmarks.importers.options import TableOptions
 from benchmarks.importers.records import CaseRecord, Dataset
-from benchmarks.importers.tables import KEY, NoHeaderError
+from benchmarks.importers.tables import KEY, NoHeaderError, Row, RowOrFault
+from benchmarks.protocols import all_protocols
+from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.fields import OWN_COLUMNS
 
 __all__ = ["ABOUT", "ABOUT_FILE", "REQUIRED", "TABLES", "read_dataset", "read_folder", "read_tables", "tables_in"]
 
@@ -24,18 +29,56 @@ REQUIRED = ("instruction", "source")
 #: These formats count only where the folder has no table in another, since one is often exported from them.
 _SECOND_CHOICES = (".tsv", ".xlsx", ".parquet")
 
-#: A row's table, its place for messages, and its cells.
-_TableRow = tuple[Path, str, dict[str, Any]]
+
+class MappingError(RefusalError):
+    """A table lacks one of our columns. `columns` is the mapping that the message suggests."""
+
+    def __init__(self, message: str, columns: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A file, or one sheet of a workbook."""
+
+    table: Path
+    sheet: str
+    rows: list[Row]
+    #: The refusals of the rows that cannot be read.
+    faults: list[RefusalError]
+    #: Set where its header lacks the usual columns.
+    header_error: NoHeaderError | None
+
+
+@dataclass(frozen=True)
+class _TableRow:
+    """A row whose columns have our names."""
+
+    table: Path
+    where: str
+    cells: dict[str, Any]
+    #: Its id and its category, if the table has no such columns.
+    number: int
+    usual_category: str
+
+    @property
+    def split(self) -> str:
+        return str(self.cells.get("split") or "").strip().lower()
 
 
 def tables_in(folder: Path) -> list[Path]:
     """List the folder's tables that are called `cases`. A folder in our own format has exactly one."""
-    tables = sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
+    tables = _called_cases(folder)
     return [path for path in tables if path.suffix.lower() not in _SECOND_CHOICES] or tables
 
 
+def _called_cases(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.name.lower() in TABLES)
+
+
 def read_dataset(folder: Path, encoding: str | None = None) -> Dataset:
-    """Read a folder in our own format. The table's encoding is detected unless it is given."""
+    """Read a folder in our own format."""
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder. Name the folder that holds {', '.join(TABLES)}.")
     if not tables_in(folder):
@@ -51,21 +94,26 @@ def read_folder(folder: Path, encoding: str | None = None) -> Iterator[CaseRecor
 def read_tables(source: Path, options: TableOptions) -> Dataset:
     """Read a table, or a folder's. `options` go before those in `benchmark.json`."""
     folder = source if source.is_dir() else source.parent
-    saved_options = read_table_options(folder)
-    options = replace(
-        options, columns={**saved_options.columns, **options.columns}, split=options.split or saved_options.split
-    )
+    options = with_saved_options(folder, options)
     definition = read_protocol_file(folder)
 
-    tables = _tables_of(source, options.split)
-    reader = TableReader(folder, options.encoding)
-    rows = _read_rows(reader, tables, options.columns)
-    cases = _make_cases(folder, tables, rows, options.columns)
+    notices: list[str] = []
+    reader = TableReader(folder, options.encoding, notices.append)
+    parts = []
+    with offering_encoding(options.advice(encoding="windows-1252")):
+        for table in _tables_of(source, options, notices.append):
+            parts += _read_parts(reader, table, options.columns)
 
-    extra_columns: set[str] = set()
-    for case in cases:
-        extra_columns.update(case.extras)
-    about = read_about(folder, extra_columns)
+    parts = _sheets_of_split(parts, options, notices.append)
+    rows = _mapped_rows(parts, options)
+    rows = _rows_of_split(folder, parts, rows, options, notices.append)
+    cases = _make_cases(folder, parts, rows, options)
+
+    about = read_about(folder, {column for case in cases for column in case.extras}, definition)
+    fields = _fields_of_protocols(definition)
+    notices += _unused_columns(rows, options)
+    notices += _unused_mappings(rows, options, fields)
+    notices += _text_in_picture_columns(cases, options, fields)
 
     is_named_by_table = source.is_file() and source.name.lower() not in TABLES
     return Dataset(
@@ -73,83 +121,172 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
         records=cases,
         protocol=definition.key if definition else about.protocol,
         about=about.fields,
-        notices=[*about.warnings, *reader.notices, *_unused_columns(rows, options.columns)],
+        notices=list(dict.fromkeys([*about.warnings, *notices])),
         definition=definition,
     )
 
 
-def _tables_of(source: Path, split: str) -> list[Path]:
+def _tables_of(source: Path, options: TableOptions, notify: Notify) -> list[Path]:
     if source.is_file():
         return [source]
 
     own_tables = tables_in(source)
+    if not own_tables:
+        return choose_tables(source, options, notify)
     if len(own_tables) > 1:
-        raise RefusalError(f"{source} holds {' and '.join(path.name for path in own_tables)}. Keep only one.")
-    return own_tables or choose_tables(source, split)
+        raise RefusalError(
+            f"{source.resolve().name} holds {' and '.join(path.name for path in own_tables)}. Keep only one."
+        )
+
+    for path in _called_cases(source):
+        if path not in own_tables:
+            notify(f"{path.name} was left out, because {own_tables[0].name} goes before it.")
+    return own_tables
 
 
-def _read_rows(reader: TableReader, tables: Sequence[Path], mapping: Mapping[str, str]) -> list[_TableRow]:
-    """Read the rows and apply the mapping. A table without instructions or sources is refused with a suggestion."""
-    header = [name for ours in REQUIRED for name in mappings.columns_used(mapping.get(ours, ours))]
-
-    original_rows: list[_TableRow] = []
-    header_error = None
-    for table in tables:
-        try:
-            table_rows = list(reader.rows(table, header))
-        except NoHeaderError as error:
-            header_error = error
-            table_rows = _rows_under_any_header(reader, table, error)
-        original_rows += [(table, where, row) for where, row in table_rows]
-
-    if not original_rows:
-        raise RefusalError(f"{tables[0].name} holds no cases.")
-
-    rows = [(table, where, mappings.renamed(where, row, mapping)) for table, where, row in original_rows]
-    _check_columns([row for _, _, row in original_rows], rows, mapping, header_error)
-    return rows
-
-
-def _rows_under_any_header(reader: TableReader, table: Path, error: NoHeaderError) -> list[tuple[str, dict[str, Any]]]:
-    """The header lacks the usual columns. The table may still have turns, or show which mapping it needs."""
+def _read_parts(reader: TableReader, table: Path, mapping: Mapping[str, str]) -> list[_Part]:
+    """A header without the usual columns may still have turns, or show which mapping the table needs."""
+    header = [name for ours in REQUIRED for name in mappings.columns_used(mapping.get(ours) or ours)]
     try:
-        rows = list(reader.rows(table, None))
-    except RefusalError:
-        raise error from None
+        return [_part(table, sheet, list(rows)) for sheet, rows in reader.sheets(table, header).items()]
+    except NoHeaderError as error:
+        header_error = error
+
+    source_header = mappings.columns_used(mapping.get("source") or "source")
+    for other_header in (source_header, None):
+        try:
+            sheets = reader.sheets(table, other_header)
+            parts = [_part(table, sheet, list(rows), header_error) for sheet, rows in sheets.items()]
+        except NoHeaderError:
+            continue
+        if any(part.rows for part in parts):
+            return parts
+    raise header_error
+
+
+def _part(table: Path, sheet: str, rows: Sequence[RowOrFault], header_error: NoHeaderError | None = None) -> _Part:
+    good_rows = [row for row in rows if not isinstance(row, RefusalError)]
+    faults = [row for row in rows if isinstance(row, RefusalError)]
+    return _Part(table, sheet, good_rows, faults, header_error)
+
+
+def _sheets_of_split(parts: list[_Part], options: TableOptions, notify: Notify) -> list[_Part]:
+    """Where sheets are named after splits, keep those of the wanted one."""
+    if not options.split:
+        _note_mixed_splits([part.sheet.lower() for part in parts if part.sheet.lower() in SPLITS], options, notify)
+        return parts
+
+    chosen = [part for part in parts if in_split(PurePath(part.sheet), options.split)]
+    if chosen and len(chosen) < len(parts):
+        notify(f"Of those sheets, the split '{options.split}' takes only: {', '.join(part.sheet for part in chosen)}.")
+    return chosen or parts
+
+
+def _rows_of_split(
+    folder: Path, parts: Sequence[_Part], rows: list[_TableRow], options: TableOptions, notify: Notify
+) -> list[_TableRow]:
+    """Keep the rows whose column `split` names the wanted one. Without such rows, their file or sheet must name it."""
+    splits = list(dict.fromkeys(row.split for row in rows if row.split))
+    if not options.split:
+        if options.columns.get("split") != "":
+            _note_mixed_splits([split for split in splits if split != "hidden"], options, notify)
+        return rows
+
+    chosen = [row for row in rows if row.split == options.split.lower()]
+    if chosen and len(chosen) < len(rows):
+        notify(f"The split '{options.split}' has {len(chosen):,} of the table's {len(rows):,} rows.")
+    if chosen:
+        return chosen
+
+    if all(in_split(part.table.relative_to(folder) / part.sheet, options.split) for part in parts):
+        return rows
+    found = f"Its column 'split' has: {', '.join(splits)[:200]}." if splits else "It has no column 'split'."
+    raise RefusalError(
+        f"{parts[0].table.name} has no split '{options.split}', and no file or sheet is named after it. {found}"
+    )
+
+
+def _note_mixed_splits(splits: Sequence[str], options: TableOptions, notify: Notify) -> None:
+    if len(splits) > 1:
+        example = options.advice(split=splits[-1])
+        notify(f"The table has the splits {', '.join(splits)[:200]}, and all were taken. For one, give {example}")
+
+
+def _mapped_rows(parts: Sequence[_Part], options: TableOptions) -> list[_TableRow]:
+    """Apply the mapping. A table without instructions or sources is refused with a suggestion."""
+    rows: list[_TableRow] = []
+    for part, category in zip(parts, _usual_categories(parts), strict=True):
+        for where, cells in part.rows:
+            mapped_cells = mappings.renamed(where, cells, options.columns)
+            rows.append(_TableRow(part.table, where, mapped_cells, len(rows) + 1, category))
+
     if not rows:
-        raise error
+        with RowErrors() as errors:
+            _note_faults(parts, errors)
+        raise RefusalError(f"{parts[0].table.name} holds no cases.")
+
+    _check_columns(parts, rows, options)
     return rows
 
 
-def _check_columns(
-    original_rows: Sequence[Mapping[str, Any]],
-    rows: Sequence[_TableRow],
-    mapping: Mapping[str, str],
-    header_error: NoHeaderError | None,
-) -> None:
-    name = rows[0][0].name
-    their_columns = dict.fromkeys("key" if column == KEY else column for row in original_rows for column in row)
+def _usual_categories(parts: Sequence[_Part]) -> list[str]:
+    """Name each part after the nearest folder by which the parts differ, or else after its sheet."""
+    folders = [part.table.parent for part in parts]
+    if len(set(folders)) > 1:
+        while len({folder.name for folder in folders}) == 1:
+            folders = [folder.parent for folder in folders]
+        return [folder.name for folder in folders]
+
+    has_sheets = len({part.sheet for part in parts}) > 1
+    return [part.sheet if has_sheets else ONLY_CATEGORY for part in parts]
+
+
+def _note_faults(parts: Sequence[_Part], errors: RowErrors) -> None:
+    for part in parts:
+        for fault in part.faults:
+            with errors.noting():
+                raise fault
+
+
+def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: TableOptions) -> None:
+    name = parts[0].table.name
+    their_columns: dict[str, None] = {}
+    for part in parts:
+        for _, cells in part.rows:
+            their_columns.update(dict.fromkeys("key" if column == KEY else column for column in cells))
     listed = f"It has: {', '.join(their_columns)[:300]}."
 
-    for ours, theirs in mapping.items():
+    for ours, theirs in options.columns.items():
         for column in mappings.columns_used(theirs):
             if column not in their_columns:
                 raise RefusalError(f"{name} has no column '{column}' to take as '{ours}'. {listed}")
 
     present = _present_columns(rows)
-    missing = [f"'{column}'" for column in REQUIRED if column not in present]
-    if missing:
-        # A column called `id` may turn out to name the source, as in ImgEdit.
-        suggested = mappings.suggest_mapping([row for _, _, row in rows], present)
-        complaint = str(header_error or f"{name} has no column {' and no '.join(missing)}. {listed}")
-        flags = mappings.as_flags({**mapping, **suggested})
-        advice = f"Try: {flags}" if suggested else "Name the table's own, as in --column instruction=prompt."
-        raise RefusalError(f"{complaint} {advice}")
+    missing = [column for column in REQUIRED if column not in present]
+    if not missing:
+        return
+
+    lack = " and no ".join(f"'{column}'" for column in missing)
+    header_error = next((part.header_error for part in parts if part.header_error), None)
+    sentences = [str(header_error or f"{name} has no column {lack}. {listed}")]
+
+    # A column called `id` may turn out to name the source, as in ImgEdit.
+    all_cells = [row.cells for row in rows]
+    suggested = mappings.suggest_mapping(all_cells, present)
+    undecided = [column for column in missing if column not in suggested]
+    if "source" in undecided and (pictures := mappings.picture_columns(all_cells)):
+        sentences.append(f"Its columns of pictures are: {', '.join(pictures)}. The source is the one that is edited.")
+    if undecided:
+        sentences.append("Write the table's own column in place of COLUMN.")
+
+    mapping = {**options.columns, **dict.fromkeys(undecided, "COLUMN"), **suggested}
+    sentences.append(f"Try: {options.advice(columns=mapping)}")
+    raise MappingError(" ".join(sentences), mapping)
 
 
 def _present_columns(rows: Sequence[_TableRow]) -> set[str]:
     """The columns that some row has. Those that can stand for `instruction`, `source` or `id` count as them too."""
-    present = {column for _, _, row in rows for column in row}
+    present = {column for row in rows for column in row.cells}
     if any(map(INSTRUCTION_COLUMN.fullmatch, present)):
         present.add("instruction")
     if any(map(SOURCE_COLUMN.fullmatch, present)):
@@ -160,54 +297,90 @@ def _present_columns(rows: Sequence[_TableRow]) -> set[str]:
 
 
 def _make_cases(
-    folder: Path, tables: Sequence[Path], rows: Sequence[_TableRow], mapping: Mapping[str, str]
+    folder: Path, parts: Sequence[_Part], rows: Sequence[_TableRow], options: TableOptions
 ) -> list[CaseRecord]:
     """Make a case of each row. Bad rows are refused together, once the whole table is read."""
-    ignored = [ours for ours, theirs in mapping.items() if not theirs]
-    maker = CaseMaker(folder, ignored, search=tables[0].name.lower() not in TABLES)
-    has_category_folders = len({table.parent for table in tables}) > 1
-    # A row's number is its id only if no row has one. Otherwise an empty cell is a mistake.
-    present = _present_columns(rows)
+    ignored = {ours for ours, theirs in options.columns.items() if not theirs}
+    present = _present_columns(rows) - ignored
+    maker = CaseMaker(folder, present, ignored, search=parts[0].table.name.lower() not in TABLES)
 
     first_use: dict[tuple[str, str, str], str] = {}
     cases = []
     with RowErrors() as errors:
-        for number, (table, where, row) in enumerate(rows, 1):
-            usual_id = "" if "id" in present else str(number)
-            usual_category = table.parent.name if has_category_folders else ONLY_CATEGORY
+        _note_faults(parts, errors)
+        for row in rows:
+            # A row's number is its id only if no row has one. Otherwise an empty cell is a mistake.
+            usual_id = "" if "id" in present else str(row.number)
+            usual_category = "" if "category" in present else row.usual_category
             with errors.noting():
-                case = maker.make(table, where, row, usual_id, "" if "category" in present else usual_category)
-                _check_new(case, row, first_use)
+                case = maker.make(row.table, row.where, row.cells, usual_id, usual_category)
+                _check_new(case, row, first_use, options)
                 cases.append(case)
     return cases
 
 
-def _check_new(case: CaseRecord, row: Mapping[str, Any], first_use: dict[tuple[str, str, str], str]) -> None:
+def _check_new(
+    case: CaseRecord, row: _TableRow, first_use: dict[tuple[str, str, str], str], options: TableOptions
+) -> None:
     identity = (case.language, case.category, case.id)
     if identity not in first_use:
         first_use[identity] = case.where
         return
 
     message = f"{case.where}: the id '{case.id}' is already used at {first_use[identity]}."
-    if turn_column := next((column for column in row if column.startswith("turn")), None):
-        message += f" List a case's turns in one row, or make each a case with --column id={{id}}_{{{turn_column}}}"
+    if turn_column := next((column for column in mappings.TURN_NUMBERS if column in row.cells), None):
+        id_column = options.columns.get("id", "id")
+        example = options.advice(columns={"id": f"{{{id_column}}}_{{{turn_column}}}"})
+        message += f" List a case's turns in one row, or make each a case with {example}"
     raise RefusalError(message)
 
 
-def _unused_columns(rows: Sequence[_TableRow], mapping: Mapping[str, str]) -> list[str]:
-    """Point out columns that look like ours under another name, since nothing else would show that they are unused."""
-    cells = [row for _, _, row in rows]
-    suggested = mappings.suggest_mapping(cells, _present_columns(rows))
+def _fields_of_protocols(definition: Protocol | None) -> set[str]:
+    """The further columns that the folder's own protocol reads, or any registered one."""
+    protocols = [definition] if definition else all_protocols().values()
+    return {field.key for protocol in protocols for field in protocol.fields}
 
-    notices = [
-        f"The table has no column '{ours}'. If it is '{suggested[ours]}', add --column {ours}={suggested[ours]}"
-        for ours in ("id", "category")
-        if ours in suggested
-    ]
-    for column in mappings.picture_columns(cells):
-        if not CaseMaker.reads_pictures_in(column) and column not in ("id", "instruction", KEY, *mapping):
-            notices.append(
+
+def _unused_columns(rows: Sequence[_TableRow], options: TableOptions) -> Iterator[str]:
+    """Point out columns that look like ours under another name, since nothing else would show that they are unused."""
+    all_cells = [row.cells for row in rows]
+    suggested = mappings.suggest_mapping(all_cells, _present_columns(rows))
+    for ours in ("id", "category", "language"):
+        if ours in suggested:
+            example = options.advice(columns={ours: suggested[ours]})
+            yield f"The table has no column '{ours}'. If it is '{suggested[ours]}', add {example}"
+
+    for column in mappings.picture_columns(all_cells):
+        if not CaseMaker.reads_pictures_in(column) and column not in ("id", "instruction", KEY, *options.columns):
+            example = options.advice(columns={mappings.picture_role(column) or "ROLE": column})
+            yield (
                 f"The column '{column}' has pictures that no judge will see. "
-                f"To use them, map it to references, mask or target, as in --column target={column}"
+                f"To use them, give it the role of source, references, mask or target, as in {example}"
             )
-    return notices
+
+
+def _unused_mappings(rows: Sequence[_TableRow], options: TableOptions, fields: Collection[str]) -> Iterator[str]:
+    """Point out the parts of a mapping that change nothing but a column's name, which are often typos."""
+    present = _present_columns(rows)
+    known = [*OWN_COLUMNS, "split", *fields]
+
+    for ours, theirs in options.columns.items():
+        is_known = ours in known or INSTRUCTION_COLUMN.fullmatch(ours) or CaseMaker.reads_pictures_in(ours)
+        if not theirs and ours not in present:
+            yield f"The table has no column '{ours}' to leave as plain text."
+        elif theirs and not is_known:
+            nearest = difflib.get_close_matches(ours, known, n=1)
+            guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
+            yield f"'{ours}' is none of our columns, so '{theirs}' is only stored under that name.{guess}"
+
+
+def _text_in_picture_columns(
+    cases: Sequence[CaseRecord], options: TableOptions, fields: Collection[str]
+) -> Iterator[str]:
+    """Point out cells such as a `mask` that names no picture, unless they are meant to be text."""
+    reported = {ours for ours, theirs in options.columns.items() if not theirs} | set(fields)
+    for case in cases:
+        for column in case.extras:
+            if CaseMaker.reads_pictures_in(column) and column not in reported:
+                reported.add(column)
+                yield f"{case.where}: '{column}' names no picture. It is kept as plain text, as is each such cell."

@@ -11,9 +11,9 @@ from benchmarks.importers import columnar
 from benchmarks.importers.about import ABOUT_FILE
 from benchmarks.importers.archives import is_archive, unpacked_copy
 from benchmarks.importers.case_tables import candidate_tables, check_one_split, in_split
-from benchmarks.importers.columns import TableOptions
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import read_tables
+from benchmarks.importers.options import TableOptions, as_flags, in_about_file
 from benchmarks.importers.records import Dataset
 from benchmarks.importers.snapshot import files_in
 from benchmarks.protocols.files import PROTOCOL_FILE
@@ -31,8 +31,12 @@ def repo_named(source: str) -> str | None:
 
 def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options: TableOptions) -> Dataset:
     """Download the data set, or only the files of the wanted split, and read its table."""
-    patterns = _wanted_files(repo, options.split)
-    folder = hub.download_dataset(repo, downloads / repo.replace("/", "--"), patterns, progress)
+    if options.wording is in_about_file:  # Nobody can put a file beside a table on the hub.
+        options = replace(options, wording=lambda given: f"editrank import_benchmark {repo} {as_flags(given)}")
+
+    destination = downloads / repo.replace("/", "--")
+    patterns = _wanted_files(repo, destination, options)
+    folder = hub.download_dataset(repo, destination, patterns, progress)
 
     has_shards = any(path.suffix in columnar.SUFFIXES for path in candidate_tables(folder))
     if not has_shards and any(map(is_archive, files_in(folder))):
@@ -46,15 +50,13 @@ def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options
     return replace(dataset, slug=name, about=about)
 
 
-def _wanted_files(repo: str, split: str) -> list[str]:
+def _wanted_files(repo: str, destination: Path, options: TableOptions) -> list[str]:
     """A split's shards or archives hold its pictures too. Any other table may name pictures anywhere."""
-    paths = [PurePosixPath(name) for name in hub.dataset_files(repo)]
+    paths = [PurePosixPath(name) for name in hub.dataset_files(repo, destination)]
     whole_files = [path for path in paths if path.suffix in (*columnar.SUFFIXES, ".zip", ".tar", ".gz", ".tgz")]
-    if not split:
-        check_one_split(repo, whole_files)
-        return ["*"]
-
-    of_split = [path for path in paths if in_split(path, split)]
+    of_split = [path for path in paths if options.split and in_split(path, options.split)]
+    if not of_split:
+        check_one_split(repo, whole_files, options)
     if set(of_split).isdisjoint(whole_files):
         return ["*"]
     return [ABOUT_FILE, PROTOCOL_FILE, *(glob.escape(str(path)) for path in of_split)]

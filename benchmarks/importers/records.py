@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.languages import DEFAULT_LANGUAGE, language_code
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.fields import clean_text
@@ -89,6 +90,11 @@ def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, 
 def name(where: str, row: Mapping[str, Any], column: str) -> str:
     """Return a cell that must be usable as the name of a file or a folder, such as an id or a category."""
     cleaned = without_direction_marks(text(where, row, column, MAX_NAME)).strip()
+    if is_unreadable(cleaned):
+        raise RefusalError(
+            f"{where}: the {column} {cleaned!r} has characters that could not be read. If it comes from a folder's "
+            "name in an archive, give it in a column, or pack the archive with names in UTF-8."
+        )
     if not is_file_name(cleaned):
         raise RefusalError(f"{where}: the {column} {cleaned!r} cannot be a file name (no slash, no leading dot).")
     return cleaned

@@ -5,101 +5,95 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.decoding import TextFile, decode_file
+from benchmarks.importers.decoding import EncodingError, Notify, decoded_lines, log_notice
 from benchmarks.protocols.fields import column_name as column_name
 
 #: A row's place for messages, such as "cases.csv, line 4", and its values by column.
 Row = tuple[str, dict[str, Any]]
+#: A row, or the reason why it cannot be read. A fault of the whole table is raised instead.
+RowOrFault = Row | RefusalError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 MAX_TABLE_BYTES = 100_000_000
 #: The column that holds a row's key, in a JSON object that is keyed by id. No real column has a space.
 KEY = "row key"
-_CSV_SUFFIXES = (".csv", ".tsv")
+CSV_SUFFIXES = (".csv", ".tsv")
 #: A spreadsheet may have a title and notes above its header.
 LINES_ABOVE_HEADER = 20
 _SEPARATORS = ",;\t|"
 _NOT_WHITESPACE = re.compile(r"\S")
+#: What a spreadsheet shows, and exports, for a formula that failed.
+_SPREADSHEET_ERRORS = {
+    *("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#FIELD!"),
+    *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"),
+}
 
 
 class NoHeaderError(RefusalError):
     """A CSV file has no line that names all the required columns."""
 
 
-def read_rows(path: Path, required: Collection[str], encoding: str | None = None) -> Iterator[Row]:
+def read_rows(
+    path: Path, required: Collection[str], encoding: str | None = None, notify: Notify = log_notice
+) -> Iterator[Row]:
     """Read a table from disk. The `required` columns serve to find the header of a CSV file.
 
     Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros.
     """
-    return rows_of(read_file(path, encoding), required)
+    return parse_rows(path.name, read_bytes(path), required, encoding, notify)
 
 
-def parse_rows(name: str, data: bytes, required: Collection[str], encoding: str | None = None) -> Iterator[Row]:
-    """Do what `read_rows` does, for a table that is in memory."""
-    return rows_of(decode_file(name, data, encoding), required)
+def parse_rows(
+    name: str, data: bytes, required: Collection[str], encoding: str | None = None, notify: Notify = log_notice
+) -> Iterator[Row]:
+    """Do what `read_rows` does, for a table that is in memory. Its name decides between CSV and JSON."""
+    lines = decoded_lines(name, io.BytesIO(data), encoding, notify)
+    if name.lower().endswith(CSV_SUFFIXES):
+        return raising_faults(csv_rows(name, lines, required, notify))
+    return json_rows(name, "".join(lines), notify)
 
 
-def rows_of(file: TextFile, required: Collection[str]) -> Iterator[Row]:
-    """Do what `read_rows` does, for a table that is decoded already. Its name decides between CSV and JSON."""
-    if file.name.lower().endswith(_CSV_SUFFIXES):
-        return _csv_rows(file.name, file.text, required)
-    return _json_rows(file.name, file.text)
+def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
+    for row in rows:
+        if isinstance(row, RefusalError):
+            raise row
+        yield row
 
 
-def case_rows_of(file: TextFile, required: Collection[str] | None) -> Iterator[Row]:
-    """Do what `rows_of` does, and also read a JSON object that is keyed by id. None guesses where the header is."""
-    if not file.name.lower().endswith(_CSV_SUFFIXES):
-        return _json_rows(file.name, file.text, may_be_keyed=True)
-    if required is None:
-        required = _widest_line(io.StringIO(file.text).readlines())
-    return _csv_rows(file.name, file.text, required)
-
-
-def grid_rows(name: str, grid: Sequence[Sequence[str]], required: Collection[str] | None) -> Iterator[Row]:
-    """Read the cells of a spreadsheet by the rules for a CSV file."""
-    lines = ["\t".join(" ".join(cell.split()) for cell in cells) for cells in grid[:LINES_ABOVE_HEADER]]
-    header_index, _ = find_header(name, lines, _widest_line(lines) if required is None else required)
-    header = [cell.strip() for cell in grid[header_index]]
-
-    for number, cells in enumerate(grid[header_index + 1 :], header_index + 2):
-        if row := _row_under(header, f"{name}, row {number}", cells):
-            yield row
-
-
-def has_columns(path: Path, columns: Collection[str]) -> bool:
+def has_columns(path: Path, columns: Collection[str], encoding: str | None = None) -> bool:
     """Tell whether a table has all these columns. A JSON table without rows counts as having them."""
     try:
-        first_row = next(read_rows(path, columns), None)
+        first_row = next(read_rows(path, columns, encoding, lambda notice: None), None)
     except NoHeaderError:
         return False
 
-    if first_row is None or path.suffix.lower() in _CSV_SUFFIXES:
+    if first_row is None or path.suffix.lower() in CSV_SUFFIXES:
         return True
     _, values = first_row
     return set(columns) <= values.keys()
 
 
-def read_text(path: Path) -> str:
-    """Read a text file in its detected encoding."""
-    return read_file(path).text
+def read_text(path: Path, encoding: str | None = None, notify: Notify = log_notice) -> str:
+    """Read a text file. Its lines come back with line feeds."""
+    return "".join(decoded_lines(path.name, io.BytesIO(read_bytes(path)), encoding, notify))
 
 
-def read_file(path: Path, encoding: str | None = None, name: str = "") -> TextFile:
-    """Read and decode a file, unless it is larger than a table may be. `name` replaces its own in messages."""
+def read_bytes(path: Path) -> bytes:
+    """Read a file, unless it is larger than a table may be."""
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
-    return decode_file(name or path.name, data, encoding)
 
 
-def _make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
+def make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     row: dict[str, Any] = {}
     for name, value in cells:
         column = column_name(name)
@@ -109,19 +103,21 @@ def _make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     return where, row
 
 
-def _json_rows(name: str, text: str, *, may_be_keyed: bool = False) -> Iterator[Row]:
+def json_rows(name: str, text: str, notify: Notify, *, may_be_keyed: bool = False) -> Iterator[Row]:
     """Read a list of objects, such a list under the key "cases", or objects that follow one another."""
-    for line, value in _json_values(name, text):
+    for line, value in json_values(name, text):
         if isinstance(value, dict) and isinstance(value.get("cases"), list):
+            if other_keys := [key for key in value if key != "cases"]:
+                notify(f"{name}: only the key 'cases' was read, and not: {', '.join(other_keys)[:200]}.")
             value = value["cases"]
 
         if isinstance(value, list):
             for number, item in enumerate(value, 1):
-                yield json_row(f"{name}, record {number}", item)
+                yield _json_row(f"{name}, record {number}", item)
         elif may_be_keyed and _is_keyed(value):
             yield from _keyed_rows(name, value)
         else:
-            yield json_row(f"{name}, line {line}", value)
+            yield _json_row(f"{name}, line {line}", value)
 
 
 def _is_keyed(value: object) -> bool:
@@ -137,46 +133,59 @@ def _keyed_rows(name: str, rows_by_key: dict[str, Any]) -> Iterator[Row]:
     """Give each row its key. The rows of a list get their number after it, unless that list is the whole table."""
     for key, item in rows_by_key.items():
         if isinstance(item, dict):
-            where, row = json_row(f"{name}, key '{key[:60]}'", item)
+            where, row = _json_row(f"{name}, key '{key[:60]}'", item)
             yield where, row | {KEY: key}
             continue
 
         for number, listed in enumerate(item, 1):
-            where, row = json_row(f"{name}, key '{key[:60]}', record {number}", listed)
+            where, row = _json_row(f"{name}, key '{key[:60]}', record {number}", listed)
             yield where, row | ({KEY: f"{key}_{number}"} if len(rows_by_key) > 1 else {})
 
 
-def _without_repeated_rows(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Make a JSON object. Python would keep only the last of two rows that have the same key."""
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a JSON object. Python would keep only the last of two values that have the same key."""
     values: dict[str, Any] = {}
     for key, value in pairs:
-        if isinstance(values.get(key), dict):
+        if key in values:
             raise KeyError(key)
         values[key] = value
     return values
 
 
-def json_row(where: str, item: object) -> Row:
+# pandas writes an empty cell as NaN.
+_JSON = json.JSONDecoder(parse_constant=lambda _: None, object_pairs_hook=_without_repeated_keys)
+
+
+def _json_row(where: str, item: object) -> Row:
     if not isinstance(item, dict):
         raise RefusalError(f"{where}: a row must be a JSON object.")
-    return _make_row(where, item.items())
+    return make_row(where, item.items())
 
 
-def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
+def json_line_rows(name: str, lines: Iterable[str]) -> Iterator[RowOrFault]:
+    """Read JSON Lines one at a time, so that a bad line does not stop the rest."""
+    for number, line in enumerate(lines, 1):
+        try:
+            for _, value in json_values(name, line.rstrip(), number):
+                yield _json_row(f"{name}, line {number}", value)
+        except RefusalError as error:
+            yield error
+
+
+def json_values(name: str, text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value with the number of the line on which it starts."""
-    # pandas writes an empty cell as NaN.
-    decoder = json.JSONDecoder(parse_constant=lambda _: None, object_pairs_hook=_without_repeated_rows)
     end = 0
-    line = 1
+    line = first_line
     while next_value := _NOT_WHITESPACE.search(text, end):
         start = next_value.start()
         line += text.count("\n", end, start)
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = _JSON.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise RefusalError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from error
+            faulty_line = first_line + error.lineno - 1
+            raise RefusalError(f"{name}, line {faulty_line}: not valid JSON ({error.msg}).") from error
         except KeyError as error:
-            raise RefusalError(f"{name}: the key {str(error)[:60]} is used twice.") from error
+            raise RefusalError(f"{name}, from line {line}: the key {str(error)[:60]} is used twice.") from error
         except (RecursionError, ValueError) as error:
             raise RefusalError(f"{name}, line {line}: a value is too long or nested too deeply.") from error
 
@@ -184,56 +193,84 @@ def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
         line += text.count("\n", start, end)
 
 
-def _csv_rows(name: str, text: str, required: Collection[str]) -> Iterator[Row]:
-    """Read the rows below the header. Empty rows, repeated headers and empty cells are left out."""
-    lines = io.StringIO(text).readlines()
-    header_index, separator = find_header(name, lines, required)
-    reader = csv.reader(lines[header_index:], delimiter=separator, skipinitialspace=True, strict=True)
+def csv_rows(name: str, lines: Iterator[str], required: Collection[str] | None, notify: Notify) -> Iterator[RowOrFault]:
+    """Read the rows below the header. With None for the `required` columns, the widest line is the header."""
+    top_lines = list(islice(lines, LINES_ABOVE_HEADER))
+    header_index, separator = find_header(name, top_lines, widest_line(top_lines) if required is None else required)
+    reader = csv.reader(chain(top_lines[header_index:], lines), delimiter=separator, skipinitialspace=True, strict=True)
 
-    where = f"{name}, line {header_index + 1}"
-    try:
-        header = [cell.strip() for cell in next(reader)]
-        while True:
-            # A row may span several lines, so its first line is noted before it is read.
-            where = f"{name}, line {header_index + reader.line_num + 1}"
+    header = None
+    while True:
+        # A row may span several lines, so its first line is noted before it is read.
+        where = f"{name}, line {header_index + reader.line_num + 1}"
+        try:
             cells = next(reader, None)
             if cells is None:
                 return
 
-            if row := csv_row(header, where, cells, separator):
+            if header is None:
+                header = Header(cells, notify)
+            elif any(cell.strip() for cell in cells[len(header.names) :]):
+                raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
+            elif row := header.row(where, cells):
                 yield row
-    except csv.Error as error:
-        raise RefusalError(f"{where}: not valid CSV ({error}). Check its quotation marks.") from error
+        except csv.Error as error:
+            fault = RefusalError(f"{where}: not valid CSV ({error}). Check its quotation marks.")
+            if header is None:
+                raise fault from error
+            yield fault
+        except EncodingError:
+            raise
+        except RefusalError as error:
+            yield error
 
 
-def csv_row(header: list[str], where: str, cells: Sequence[str], separator: str) -> Row | None:
-    if any(cell.strip() for cell in cells[len(header) :]):
-        raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
-    return _row_under(header, where, cells)
+class Header:
+    """The header of a CSV file or of a sheet, which makes rows of the cells below it."""
 
+    def __init__(self, cells: Sequence[str], notify: Notify) -> None:
+        self.names = [cell.strip() for cell in cells]
+        self._notify = notify
+        self._reported_columns: set[int] = set()
 
-def _row_under(header: list[str], where: str, cells: Sequence[str]) -> Row | None:
-    """Pair the cells that are not empty with their columns. An empty row or a repeated header gives None."""
-    cells = [cell.strip() for cell in cells]
-    if not any(cells) or cells == header:
-        return None
-    return _make_row(where, [(column, cell) for column, cell in zip(header, cells, strict=False) if column and cell])
+    def row(self, where: str, cells: Sequence[str]) -> Row | None:
+        """Pair the cells that are not empty with their columns. An empty row or a repeated header gives None."""
+        named_cells = list(zip_longest(self.names, map(str.strip, cells), fillvalue=""))
+        if all(name == cell for name, cell in named_cells):
+            return None
+
+        filled = []
+        for number, (name, cell) in enumerate(named_cells, 1):
+            if cell and not name:
+                self._report_nameless(where, number)
+            elif cell in _SPREADSHEET_ERRORS:
+                raise RefusalError(f"{where}: '{name}' holds the spreadsheet's error {cell}. Mend or empty the cell.")
+            elif cell:
+                filled.append((name, cell))
+        return make_row(where, filled) if filled else None
+
+    def _report_nameless(self, where: str, number: int) -> None:
+        if number not in self._reported_columns:
+            self._reported_columns.add(number)
+            self._notify(f"{where}: column {number} has no name in the header, so its cells were left out.")
 
 
 def _split_line(line: str, separator: str) -> list[str]:
     return [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
 
 
-def _widest_line(lines: Sequence[str]) -> list[str]:
+def widest_line(lines: Sequence[str]) -> list[str]:
     """Guess a header: the first of the top lines with the most cells that could be the names of columns."""
     candidates: list[list[str]] = [[]]
     for line in lines[:LINES_ABOVE_HEADER]:
         for separator in _SEPARATORS:
-            candidates.append([cell for cell in _split_line(line, separator) if re.fullmatch(r"[^\W\d]\w*", cell)])
+            candidates.append(
+                [cell for cell in _split_line(line, separator) if re.fullmatch(r"[^\W\d][\w.:]*\b", cell)]
+            )
     return max(candidates, key=len)
 
 
-def find_header(name: str, lines: list[str], required: Collection[str]) -> tuple[int, str]:
+def find_header(name: str, lines: Sequence[str], required: Collection[str]) -> tuple[int, str]:
     """Return the index of the header's line, and its separator. Without a header, name the line that comes nearest."""
     wanted = set(required)
     nearest_columns: list[str] = []

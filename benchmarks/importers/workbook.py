@@ -1,45 +1,190 @@
-"""Read the cells of an Excel workbook as the text that a CSV file of it would hold."""
+"""Read the sheets of an Excel workbook by the rules for a CSV file."""
 
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers import tables
+from benchmarks.importers.decoding import Notify
+from benchmarks.importers.tables import NoHeaderError, RowOrFault
 
 SUFFIX = ".xlsx"
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 200
+#: A workbook that has a sheet of this name is read from that sheet alone.
+_ONLY_SHEET = "cases"
 
 
-def sheet_rows(path: Path) -> list[list[str]]:
-    """Return the rows of the sheet named "cases", or else of the first visible one. A formula gives its last value."""
+@dataclass
+class _Sheet:
+    """A sheet's cells as text. Rows and columns are counted from 0."""
+
+    title: str
+    is_visible: bool
+    rows: list[list[str]]
+    #: The rows and the columns of each merged cell. Only its first cell holds the text.
+    merged: list[tuple[range, range]] = field(default_factory=list)
+    #: For a row, the address of a formula in it that no spreadsheet has calculated.
+    uncalculated: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def top_lines(self) -> list[str]:
+        """The rows among which the header is, as the lines of a TSV file."""
+        top_rows = self.rows[: tables.LINES_ABOVE_HEADER]
+        return ["\t".join(" ".join(cell.split()) for cell in cells) for cells in top_rows]
+
+
+def read_sheets(
+    name: str, path: Path, required: Collection[str] | None, notify: Notify
+) -> dict[str, Iterator[RowOrFault]]:
+    """Return the rows of each visible sheet that has the `required` columns, and name the sheets that are left out.
+
+    With None for `required`, they are the columns of the first sheet's widest line.
+    """
+    sheets = _load(path, notify)
+    visible = [sheet for sheet in sheets if sheet.is_visible]
+    wanted = [sheet for sheet in visible if sheet.title.lower() == _ONLY_SHEET] or visible
+    if not wanted:
+        raise RefusalError(f"{name} has no visible sheet with anything on it.")
+    if required is None:
+        required = tables.widest_line(wanted[0].top_lines)
+
+    rows_by_title = {}
+    header_errors = []
+    for sheet in wanted:
+        place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
+        try:
+            header_index, _ = tables.find_header(place, sheet.top_lines, required)
+            rows_by_title[sheet.title] = _rows_below(header_index, sheet, place, notify)
+        except NoHeaderError as error:
+            header_errors.append(error)
+    if not rows_by_title:
+        raise header_errors[0]
+
+    if len(sheets) > 1:
+        notify(f"{name}: these sheets were read: {', '.join(rows_by_title)}.")
+    for sheet in sheets:
+        if sheet.title not in rows_by_title:
+            notify(f"{name}: the sheet '{sheet.title}' was left out, because {_why_left_out(sheet, wanted, required)}.")
+    return rows_by_title
+
+
+def _why_left_out(sheet: _Sheet, wanted: Sequence[_Sheet], required: Collection[str]) -> str:
+    if not sheet.is_visible:
+        return "it is hidden"
+    if sheet not in wanted:
+        return f"another is called '{_ONLY_SHEET}'"
+    return f"it has no header with {' and '.join(required)}"
+
+
+def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) -> Iterator[RowOrFault]:
+    header = tables.Header(sheet.rows[header_index], notify)
+    _spread_merged_cells(sheet, header_index, header.names)
+
+    for index in range(header_index + 1, len(sheet.rows)):
+        where = f"{place}, row {index + 1}"
+        try:
+            if index in sheet.uncalculated:
+                raise RefusalError(
+                    f"{where}: the formula in {sheet.uncalculated[index]} has never been calculated. "
+                    "Open the workbook in Excel, and save it."
+                )
+            if row := header.row(where, sheet.rows[index]):
+                yield row
+        except RefusalError as error:
+            yield error
+
+
+def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str]) -> None:
+    """Give a merged cell's text to each row and each named column that it covers."""
+    empty_rows = {index for index, cells in enumerate(sheet.rows) if not any(cells)}
+    for cells in sheet.rows:
+        cells += [""] * (len(names) - len(cells))
+
+    for rows, columns in sheet.merged:
+        named_columns = [column for column in columns[:MAX_COLUMNS] if column < len(names) and names[column]]
+        if not header_index < rows.start < len(sheet.rows) or not named_columns:
+            continue
+
+        text = sheet.rows[rows.start][columns.start]
+        for index in set(range(rows.start, min(rows.stop, len(sheet.rows)))) - empty_rows:
+            for column in named_columns:
+                sheet.rows[index][column] = text
+
+
+def _load(path: Path, notify: Notify) -> list[_Sheet]:
+    """Read the sheets that have anything on them. A formula gives the value with which it was saved."""
     import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
-            unpacked_bytes = sum(member.file_size for member in archive.infolist())
-        if unpacked_bytes > MAX_UNPACKED_BYTES:
-            raise RefusalError(f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise RefusalError(f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
+            if any(member.startswith("xl/media/") for member in archive.namelist()):
+                notify(f"{path.name} has pictures on its sheets. They were left out, since a cell must name a file.")
+            # XlsxWriter saves 0 as the value of every formula, and asks Excel to calculate them all when it opens.
+            has_stand_ins = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
 
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles and extensions that play no part here.
-            return list(_rows_of(openpyxl.load_workbook(file, read_only=True, data_only=True)))
+            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheets = [_read_sheet(path.name, worksheet, has_stand_ins) for worksheet in workbook.worksheets]
     except RefusalError:
         raise
+    except FileNotFoundError as error:
+        raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
     except Exception as error:  # openpyxl passes on the errors of its zip and XML readers
         raise RefusalError(f"{path.name} is damaged, has a password, or is no Excel workbook.") from error
 
+    return [sheet for sheet in sheets if any(map(any, sheet.rows))]
 
-def _rows_of(workbook: Any) -> Iterator[list[str]]:
-    sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-    sheet = next((sheet for sheet in sheets if sheet.title.lower() == "cases"), sheets[0])
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
 
-    for row in sheet.iter_rows():
-        yield [_text_of(cell) for cell in row[:MAX_COLUMNS]]
+def _read_sheet(name: str, worksheet: Any, has_stand_ins: bool) -> _Sheet:
+    worksheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
+
+    rows = []
+    for cells in worksheet.iter_rows():
+        if any(cell.value is not None for cell in cells[MAX_COLUMNS:]):
+            raise RefusalError(
+                f"{name}: the sheet '{worksheet.title}' is wider than the limit of {MAX_COLUMNS} columns."
+            )
+        rows.append([_text_of(cell) for cell in cells[:MAX_COLUMNS]])
+
+    sheet = _Sheet(worksheet.title, worksheet.sheet_state == "visible", rows)
+    _note_merges_and_formulas(sheet, worksheet, has_stand_ins)
+    return sheet
+
+
+def _note_merges_and_formulas(sheet: _Sheet, worksheet: Any, has_stand_ins: bool) -> None:
+    """Read the sheet's own XML, since openpyxl tells of neither unless it holds the whole workbook in memory."""
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+    from openpyxl.xml.functions import iterparse
+
+    with worksheet._get_source() as source:
+        for _, element in iterparse(source):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "mergeCell":
+                left, top, right, bottom = range_boundaries(element.get("ref"))
+                sheet.merged.append((range(top - 1, bottom), range(left - 1, right)))
+            elif tag == "c" and _is_uncalculated(element, has_stand_ins):
+                row_number, _ = coordinate_to_tuple(element.get("r"))
+                sheet.uncalculated[row_number - 1] = element.get("r")
+            elif tag == "row":
+                element.clear()
+
+
+def _is_uncalculated(cell: Any, has_stand_ins: bool) -> bool:
+    """A formula that gave an empty text has no value either, but it has the type "str"."""
+    if cell.find("{*}f") is None or cell.get("t") == "str":
+        return False
+
+    value = cell.findtext("{*}v")
+    return not value or (has_stand_ins and value == "0")
 
 
 def _text_of(cell: Any) -> str:
@@ -53,4 +198,6 @@ def _text_of(cell: Any) -> str:
         # An id such as 0019 is stored as 19, with a format that shows the zeros.
         digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 1
         return f"{int(value):0{digits}}"
+    if isinstance(value, float):
+        return f"{value:.15g}"  # Excel shows 15 digits, and the ones after them are noise.
     return str(value)

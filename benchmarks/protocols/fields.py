@@ -1,9 +1,12 @@
 """Cleaning a case's instruction and fields into the form that is stored, whether a table or a form gave them."""
 
+import ast
 import json
 import re
 import unicodedata
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from benchmarks.errors import RefusalError
@@ -22,6 +25,10 @@ OWN_COLUMNS = (
     *("turns", "references", "mask", "target", "hidden"),
 )
 _FLAGS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+_MAX_WRITTEN_LIST = 100_000
+_LIST_START = re.compile(r"""\[\s*['"{]""")
+#: A quoted text or an object's end, and the space after it if the next item follows without a comma.
+_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\})(\s+(?=['"{]))?""")
 
 
 def column_name(name: str) -> str:
@@ -152,15 +159,39 @@ def clean_flag(name: str, value: object) -> bool:
     return _FLAGS[word]
 
 
-def _list_items(field: Field, value: Any) -> list[str]:
-    """Read the items from a list, from a cell that holds a JSON list, or from text with one item a line."""
-    if not isinstance(value, list):
-        text = clean_text(field.key, value)
-        try:
-            value = json.loads(text) if text.startswith("[") else text.split("\n")
-        except (ValueError, RecursionError):
-            value = text.split("\n")
+def written_list(cell: object) -> list[Any] | None:
+    """Read a cell that holds a list: a real one, or the text that JSON, Python or NumPy writes for one."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else None
 
+    text = cell.strip()
+    if not text.startswith(("[", "('", '("')) or len(text) > _MAX_WRITTEN_LIST:
+        return None
+
+    # NumPy puts no commas between items, and Python would join such texts into one.
+    with_commas = _ITEM_END.sub(lambda end: end[1] + (", " if end[2] else ""), text)
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python warns of a lone backslash.
+            items = parse(with_commas)
+            return list(items) if isinstance(items, list | tuple) else None
+    return None
+
+
+def listed_items(name: str, cell: object) -> list[Any]:
+    """Read a cell of a column that is meant for lists. It holds a written list, or has one item on each line."""
+    items = written_list(cell)
+    if items is not None:
+        return items
+
+    text = clean_text(name, cell, _MAX_WRITTEN_LIST)
+    if _LIST_START.match(text):
+        raise RefusalError(f"'{name}' starts like a list, but is none. Check its quotation marks and brackets.")
+    return [line for line in text.split("\n") if line.strip()]
+
+
+def _list_items(field: Field, value: Any) -> list[str]:
+    value = listed_items(field.key, value)
     if field.kind == "checklist":
         value = [item_as_line(field.key, item) for item in value]
     cleaned_items = [clean_text(field.key, item) for item in value]

@@ -33,6 +33,14 @@ def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
     return changed
 
 
+def kept_values(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
+    """Once `about` is applied, name those of its values that the benchmark did not take."""
+    keys = [key for key, value in about.items() if key != "private_columns" and getattr(benchmark, key) != value]
+    if not keys:
+        return []
+    return [f"The benchmark keeps its present {', '.join(keys)}. To take the import's, change them in the admin."]
+
+
 def _combined(key: str, current_value: Any, imported_value: Any) -> Any:
     """The value that a field of an existing benchmark gets."""
     if key == "download":

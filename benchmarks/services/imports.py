@@ -14,14 +14,15 @@ from benchmarks.errors import RefusalError
 from benchmarks.hub import Progress
 from benchmarks.importers import count_warning, read_source
 from benchmarks.importers.about import find_protocol
+from benchmarks.importers.options import Wording, in_about_file
 from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
-from benchmarks.services.describing import describe
+from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.protocol_fit import unused_parts
-from benchmarks.services.staging import stage
+from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze
 
 
@@ -47,6 +48,7 @@ def import_source(
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     split: str = "",
+    wording: Wording = in_about_file,
 ) -> Iterator[Imported]:
     """Import each benchmark in `source`, which is anything that `read_source` takes.
 
@@ -56,7 +58,7 @@ def import_source(
     chosen = find_protocol(protocol) if protocol is not None else None  # A mistake shows before any download.
 
     downloads = settings.EDITRANK_DATA / "downloads"
-    all_datasets = read_source(source, downloads, progress, encoding, columns=columns, split=split)
+    all_datasets = read_source(source, downloads, progress, encoding, columns=columns, split=split, wording=wording)
     # A published benchmark is scored only under its own protocol. Any other can be given one.
     datasets = [
         dataset for dataset in all_datasets if not chosen or chosen.key == dataset.protocol or not dataset.published
@@ -73,16 +75,22 @@ def import_source(
     for dataset in datasets:
         # A second benchmark keeps the ending that tells it from the first, such as "-video".
         slug_ending = dataset.slug.removeprefix(datasets[0].slug)
-        imported = import_cases(
-            dataset.records,
-            slug=slug + slug_ending if slug else slugify(dataset.slug),
-            name=slug or dataset.slug,
-            protocol=chosen or dataset.definition or dataset.protocol,
-            progress=partial(progress, "Reading sources"),
-            about={**dataset.about, **overrides},
-            names=dataset.names,
-            note=count_warning(dataset),
-        )
+        try:
+            imported = import_cases(
+                dataset.records,
+                slug=slug + slug_ending if slug else slugify(dataset.slug),
+                name=slug or dataset.slug,
+                protocol=chosen or dataset.definition or dataset.protocol,
+                progress=partial(progress, "Reading sources"),
+                about={**dataset.about, **overrides},
+                names=dataset.names,
+                note=count_warning(dataset),
+            )
+        except RefusalError as error:
+            # The cases are frozen even if no board can be opened for them, so these must not get lost.
+            for notice in dataset.notices:
+                error.add_note(notice)
+            raise
 
         # `about` can only make a benchmark less open, and the overrides may also open it up.
         benchmark = imported.version.benchmark
@@ -90,7 +98,9 @@ def import_source(
             setattr(benchmark, field_name, value)
         benchmark.save(update_fields=list(overrides))
 
-        yield replace(imported, notices=[*dataset.notices, *unused_parts(imported.version)])
+        notices = [*dataset.notices, *imported.notices, *unused_parts(imported.version)]
+        notices += kept_values(benchmark, {**dataset.about, **overrides})
+        yield replace(imported, notices=notices)
 
 
 def import_cases(
@@ -132,12 +142,12 @@ def import_cases(
         latest = benchmark.latest_version()
         if latest and latest.digest == content_digest(draft) and latest.protocol == draft.protocol:
             draft.delete()
-            return Imported(latest, created=False)
+            return Imported(latest, created=False, notices=notices_of(cases))
 
         draft.note = note
         freeze(draft)
 
-    return Imported(draft, created=True)
+    return Imported(draft, created=True, notices=notices_of(cases))
 
 
 def _protocol_for(protocol: str | Protocol | None, latest: Version | None) -> Protocol:

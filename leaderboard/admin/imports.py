@@ -15,6 +15,8 @@ from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
 from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.decoding import find_encoding
+from benchmarks.importers.options import TableOptions, as_pairs
 from benchmarks.models import Asset, Benchmark
 from leaderboard.admin import proposing, removal
 from leaderboard.curation import case_imports
@@ -37,13 +39,18 @@ class KnownForm(forms.Form):
     name = forms.ChoiceField(label="Benchmark", choices=_importer_choices)
 
 
-class ColumnsForm(forms.Form):
+class TableForm(forms.Form):
+    """Says how to read the table in a zip. Messages call its fields by their names."""
+
     columns = forms.CharField(
-        label="Columns under other names",
         required=False,
         max_length=2000,
         widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
-        help_text="Optional, such as: instruction=prompt, source=image",
+        help_text="Optional. For columns under other names, such as: instruction=prompt, source=image",
+    )
+    split = forms.CharField(required=False, max_length=100, help_text="Optional. Take only one split, such as: test")
+    encoding = forms.CharField(
+        required=False, max_length=40, help_text="Optional. For a table that is not UTF-8, such as: windows-1252 or gbk"
     )
 
     def clean_columns(self) -> dict[str, str]:
@@ -54,10 +61,22 @@ class ColumnsForm(forms.Form):
         except RefusalError as error:
             raise forms.ValidationError(str(error)) from error
 
+    def clean_encoding(self) -> str:
+        encoding: str = self.cleaned_data["encoding"]
+        try:
+            find_encoding(encoding or "utf-8")
+        except RefusalError as error:
+            raise forms.ValidationError(str(error)) from error
+        return encoding
 
-class ZipForm(ColumnsForm):
+    def options(self) -> TableOptions:
+        data = self.cleaned_data
+        return TableOptions(data["columns"], data["split"], data["encoding"] or None)
+
+
+class ZipForm(TableForm):
     file = forms.FileField(label="Zip of cases", allow_empty_file=True)
-    field_order = ["file", "columns"]
+    field_order = ["file"]
 
 
 @admin.register(CaseImport)
@@ -93,8 +112,8 @@ def import_zip(request: HttpRequest, pk: int) -> HttpResponse:
     form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
     if form.is_valid():
         try:
-            data = form.cleaned_data
-            job = case_imports.receive_zip(benchmark, data["file"], signed_in_user(request), data["columns"])
+            file = form.cleaned_data["file"]
+            job = case_imports.receive_zip(benchmark, file, signed_in_user(request), form.options())
         except RefusalError as error:
             form.add_error("file", str(error))
         else:
@@ -113,20 +132,14 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
 
     context: dict[str, Any] = {}
     if job.state == CaseImport.State.FAILED and job.benchmark and not job.proposal:
-        context["form"] = ColumnsForm(initial={"columns": _suggested_columns(job)})
+        columns = ", ".join(as_pairs(job.columns))
+        context["form"] = TableForm(initial={"columns": columns, "split": job.split, "encoding": job.encoding})
     if job.state == CaseImport.State.READY:
         try:
             context["comparison"], context["effects"] = case_imports.preview_with_effects(job)
         except RefusalError as error:
             context["refusal"] = str(error)
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)
-
-
-def _suggested_columns(job: CaseImport) -> str:
-    """The mapping that the import's refusal suggests, or else the one that it was given."""
-    _, _, suggestion = job.message.partition("Try: --column ")
-    given = ", ".join(f"{ours}={theirs}" for ours, theirs in job.columns.items())
-    return suggestion.replace(" --column ", ", ") or given
 
 
 def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
@@ -136,11 +149,12 @@ def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
         return redirect(curate_url(job.benchmark) if job.benchmark else "admin:benchmarks_benchmark_changelist")
 
     if "retry" in request.POST:
-        form = ColumnsForm(request.POST)
+        form = TableForm(request.POST)
         if form.is_valid():
-            case_imports.retry(job, form.cleaned_data["columns"])
+            case_imports.retry(job, form.options())
         else:
-            messages.error(request, str(form.errors["columns"][0]))
+            for errors in form.errors.values():
+                messages.error(request, str(errors[0]))
     elif job.benchmark:
         with showing_refusals(request):
             change = case_imports.apply(job)

@@ -5,10 +5,11 @@ benchmark stops at READY, so that the curator can preview it before it is applie
 plain pictures goes the same way, once a model has proposed its cases.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
@@ -21,21 +22,21 @@ from django.utils import timezone
 
 from benchmarks import storage
 from benchmarks.errors import RefusalError
-from benchmarks.importers import read_any
-from benchmarks.importers.columns import TableOptions
+from benchmarks.importers import count_warning, read_any
 from benchmarks.importers.contents import contents_of
-from benchmarks.importers.folder import TABLES
+from benchmarks.importers.folder import TABLES, MappingError
+from benchmarks.importers.options import TableOptions, as_fields
 from benchmarks.importers.records import Dataset
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
 from benchmarks.protocols import definitions
 from benchmarks.services import drafts
 from benchmarks.services.comparison import Comparison, compare
-from benchmarks.services.describing import describe
+from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, import_source
 from benchmarks.services.protocol_fit import unused_parts
-from benchmarks.services.staging import StagedCase, stage
+from benchmarks.services.staging import StagedCase, notices_of, stage
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
 from leaderboard.curation import proposed_cases
@@ -61,7 +62,7 @@ def receive_zip(
     benchmark: Benchmark,
     file: UploadedFile,
     owner: User,
-    columns: Mapping[str, str] | None = None,
+    options: TableOptions | None = None,
     proposal: Mapping[str, object] | None = None,
 ) -> CaseImport:
     """Store a zip of cases for a benchmark, and have the worker read it. With a `proposal`, it holds pictures."""
@@ -76,17 +77,17 @@ def receive_zip(
         benchmark=benchmark,
         owner=owner,
         state=State.FAILED,
-        columns=columns or {},
         proposal=proposal or {},
     )
     storage.save(job.archive_name, cast(IO[bytes], file))
-    retry(job)
+    retry(job, options or TableOptions())
     return job
 
 
-def retry(job: CaseImport, columns: Mapping[str, str] | None = None) -> None:
-    """Hand a failed import to the worker again, with another mapping of its columns if one is given."""
-    if change_state(job, State.FAILED, State.READING, columns=job.columns if columns is None else dict(columns)):
+def retry(job: CaseImport, options: TableOptions) -> None:
+    """Hand a failed import to the worker again, to read its table with these options."""
+    fields = {"columns": dict(options.columns), "split": options.split, "encoding": options.encoding or ""}
+    if change_state(job, State.FAILED, State.READING, **fields):
         _wake_curation_worker(job)
 
 
@@ -102,6 +103,9 @@ def process_import(pk: int) -> None:
                 _download(job, progress)
             else:
                 _prepare_zip(job, job.benchmark, progress)
+    except MappingError as error:
+        # The page then offers the suggested mapping for the next try.
+        change_state(job, State.READING, State.FAILED, message=str(error), columns=error.columns)
     except RefusalError as error:
         change_state(job, State.READING, State.FAILED, message=str(error))
 
@@ -114,11 +118,12 @@ def _download(job: CaseImport, progress: ProgressReporter) -> None:
 def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter) -> None:
     """Keep the zip's cases on the import's row, ready for the preview, and delete the zip."""
     dataset, staged_cases = _read_zip(job, benchmark, progress)
+    notices = [*dataset.notices, count_warning(dataset), *notices_of(staged_cases)]
     is_ready = change_state(
         job,
         State.READING,
         State.READY,
-        message="\n".join(dataset.notices),
+        message="\n".join(filter(None, notices)),
         cases=[asdict(case) for case in staged_cases],
         about=dict(dataset.about),
         protocol_definition=definitions.to_json(dataset.definition) if dataset.definition else "",
@@ -164,6 +169,7 @@ def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
             value = getattr(benchmark, key)
             shown_value = ", ".join(value) if isinstance(value, list) else value
             effects.append(f"The zip sets {key} to: {shown_value}")
+        effects += kept_values(benchmark, job.about)
         draft = drafts.open_draft(benchmark)
         if job.protocol_definition:
             effects.append(f"The zip sets the protocol to: {draft.protocol.name}")
@@ -239,7 +245,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
         if job.proposal:
             datasets = [proposed_cases.propose_for(job, root, progress.stage)]
         else:
-            datasets = read_any(root, TableOptions(job.columns))
+            datasets = read_any(root, TableOptions(job.columns, job.split, job.encoding or None, as_fields))
         if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
 
@@ -251,14 +257,17 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
                 f"{job.source} is for {datasets[0].protocol}, and {benchmark} uses {version.protocol_key}.{advice}"
             )
 
-        dataset = fitting[0]
+        left_out = [
+            f"{other.slug} is in the zip too, and was left out." for other in datasets if other is not fitting[0]
+        ]
+        dataset = replace(fitting[0], notices=[*fitting[0].notices, *left_out])
         protocol = dataset.definition or version.protocol
         staged_cases = stage(dataset.records, protocol, partial(progress.stage, "Reading sources"))
         return dataset, staged_cases
 
 
 def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter) -> Path:
-    """Unpack a zip into `scratch`, and return the folder of its topmost table of cases.
+    """Unpack a zip into `scratch`, and return the folder of its topmost table of cases, or the one above several.
 
     Without a table of that name, it is the zip's one top folder if it has that, and otherwise `scratch`.
 
@@ -273,9 +282,12 @@ def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter
                 table_folders.append(path.parent)
         progress.stage("Unpacking", done, len(members))
 
+    if table_folders:
+        depth = min(len(folder.parts) for folder in table_folders)
+        return Path(os.path.commonpath([folder for folder in table_folders if len(folder.parts) == depth]))
+
     top_paths = list(scratch.iterdir())
-    top_folder = top_paths[0] if len(top_paths) == 1 and top_paths[0].is_dir() else scratch
-    return min(table_folders, key=lambda folder: len(folder.parts), default=top_folder)
+    return top_paths[0] if len(top_paths) == 1 and top_paths[0].is_dir() else scratch
 
 
 def _unpack_member(member: Member, path: Path) -> None:

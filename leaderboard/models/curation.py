@@ -30,6 +30,8 @@ class CaseImport(BackgroundWork):
         default=dict, blank=True, help_text="What the zip says of the benchmark, such as its licence."
     )
     columns = models.JSONField(default=dict, blank=True, help_text="For each of our columns, the table's own.")
+    split = models.CharField(max_length=100, blank=True, help_text="Which split of the table is read.")
+    encoding = models.CharField(max_length=40, blank=True, help_text="That of the table, if it is not UTF-8.")
     proposal = models.JSONField(default=dict, blank=True, help_text="How cases are proposed, for a zip of pictures.")
     protocol_definition = models.TextField(blank=True, editable=False, help_text="That of the zip's file, as JSON.")
     created_at = models.DateTimeField(auto_now_add=True)

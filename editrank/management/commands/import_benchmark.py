@@ -6,11 +6,12 @@ from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import all_importers
-from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.options import as_flags
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
 from editrank.library.progress import stage_bars
 from editrank.management.base import EditRankCommand
+from editrank.management.benchmark_options import add_table_arguments, table_options
 from judging.backends.base import JudgeUnavailableError
 from judging.services.blind_spots import blind_spot_notice
 from judging.services.report_cards import report_card
@@ -33,15 +34,7 @@ class Command(EditRankCommand):
             "--protocol", metavar="P", help="a key or a YAML file (default: its own, or unieditbench-image)"
         )
         parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
-        parser.add_argument("--encoding", metavar="E", help="of the table of cases, such as cp1252 (default: detected)")
-        parser.add_argument(
-            "--column",
-            action="append",
-            default=[],
-            metavar="OURS=THEIRS",
-            help="take a column under another name, such as instruction=prompt (repeatable)",
-        )
-        parser.add_argument("--split", default="", metavar="S", help="which split of a data set, such as dev")
+        add_table_arguments(parser)
         audience = parser.add_mutually_exclusive_group()
         audience.add_argument(
             "--private", action="store_true", default=None, help="only curators and invited people see it"
@@ -49,15 +42,17 @@ class Command(EditRankCommand):
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
     def run(self, options: dict[str, Any]) -> None:
-        import_options = {key: options[key] for key in ("slug", "protocol", "download", "private", "encoding", "split")}
-        import_options["columns"] = parse_mapping(options["column"])
+        import_options = {key: options[key] for key in ("slug", "protocol", "download", "private")}
+        import_options |= table_options(options)
         try:
             with stage_bars() as progress:
-                for imported in import_source(options["source"], progress, **import_options):
-                    open_first_boards(imported.version)  # in case an earlier import could not
+                for imported in import_source(options["source"], progress, wording=as_flags, **import_options):
                     self.stdout.write(summary(imported))
+                    open_first_boards(imported.version)  # in case an earlier import could not
                     self._describe(imported.version)
         except JudgeUnavailableError as error:
+            for notice in getattr(error, "__notes__", []):
+                self.stdout.write(notice)
             raise RefusalError(f"The cases are imported, but no board could be opened. {error}") from error
         carry_over()
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import REQUIRED, read_dataset, read_folder
+from benchmarks.importers.folder import REQUIRED, read_folder
 from benchmarks.importers.tables import read_rows
 
 ROW = {"id": "0019", "category": "add", "instruction": "Add a café, please", "source": "s/1.png", "note": "x"}
@@ -29,7 +29,7 @@ def read(folder, name, content):
         ("cases.json", json.dumps({"cases": [ROW]}).encode("utf-16")),
         ("cases.csv", CSV),
         ("cases.csv", CSV.replace(" ", "\xa0")),
-        ("Cases.CSV", CSV.replace("\n", "\r\n").encode("cp1252")),
+        ("Cases.CSV", CSV.replace("\n", "\r\n").encode("utf-8-sig")),
         ("cases.csv", CSV.encode("utf-16")),
         ("cases.csv", CSV.replace("é", "e\u0301")),
         (
@@ -61,25 +61,20 @@ def test_the_same_case_however_it_was_saved(tmp_path, name, content):
         ("cases.csv", CSV + "2,add,one, two,s.png,x\n", "line 3: more cells than columns"),
         ("cases.csv", CSV + '2,add,"open,s.png\n', "line 3: not valid CSV"),
         ("cases.csv", bytes(range(256)), r"line \d: this is not utf-8 text"),
+        ("cases.csv", CSV + "2,add,#REF!,s.png,x\n", "line 3: 'instruction' holds the spreadsheet's error #REF!"),
+        ("cases.csv", "instruction,source,Source\nAdd.,a.png,b.png", "line 2: 'Source' is given twice"),
+        ("cases.jsonl", '{"instruction": "A.", "instruction": "B."}', "the key 'instruction' is used twice"),
         ("notes.txt", "", "holds none of"),
     ],
-    ids=range(14),
+    ids=range(17),
 )
 def test_names_the_file_and_the_cause(tmp_path, name, content, message):
     with pytest.raises(RefusalError, match=message):
         read(tmp_path, name, content)
 
 
-def test_an_encoding_that_is_given_is_not_guessed(tmp_path):
-    read(tmp_path, "cases.csv", CSV.replace("café", "空").encode("cp932"))
-    dataset = read_dataset(tmp_path, "cp932")
-    assert (dataset.records[0].instruction, dataset.notices) == ("Add a 空, please", [])
-    for encoding, message in (("utf-8", "line 2: this is not utf-8 text"), ("hex", "no text encoding 'hex'")):
-        with pytest.raises(RefusalError, match=message):
-            read_dataset(tmp_path, encoding)
-
-
 cells = st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a"), min_size=1).map(str.strip).filter(bool)
+cells = cells.filter(lambda cell: not cell.startswith("#"))  # A spreadsheet's errors, such as #N/A, are refused.
 
 
 @given(st.lists(st.fixed_dictionaries(dict.fromkeys(REQUIRED, cells)), max_size=4), st.sampled_from(",;\t"))

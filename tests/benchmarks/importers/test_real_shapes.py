@@ -13,13 +13,15 @@ from benchmarks.errors import RefusalError
 from benchmarks.hub import no_progress
 from benchmarks.importers import read_source
 from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.masks import with_masks_read
+from benchmarks.importers.options import as_flags
 from tests.support.files import encoded, picture, unpacked
 from tests.support.hub import Hub
 from tests.support.rich_cases import left_half_white
 
 
 def read(source, **options):
-    [dataset] = read_source(str(source), source.parent / "downloads", no_progress, **options)
+    [dataset] = read_source(str(source), source.parent / "downloads", no_progress, wording=as_flags, **options)
     return dataset
 
 
@@ -96,10 +98,13 @@ def test_risebench_has_a_reference_that_is_text_and_one_that_is_a_picture(tmp_pa
 
     mapping = suggested(tmp_path)
     assert mapping == {"source": "image", "id": "index"}
-    [notice] = read(tmp_path, columns=mapping).notices
-    assert "'reference_img' has pictures that no judge will see" in notice
+    unseen, plain_text = read(tmp_path, columns=mapping).notices
+    assert "'reference_img' has pictures that no judge will see" in unseen
+    assert "record 1: 'reference' names no picture" in plain_text
 
-    (tmp_path / "benchmark.json").write_text(json.dumps({"columns": mapping | {"target": "reference_img"}}))
+    (tmp_path / "benchmark.json").write_text(
+        json.dumps({"columns": mapping | {"target": "reference_img", "reference": ""}})
+    )
     dataset = read(tmp_path)
     aged, maze = dataset.records
     assert (aged.id, aged.extras, roles(aged), roles(maze)) == ("time_1", {"reference": "Rotten."}, [], ["target"])
@@ -126,7 +131,7 @@ def write_magicbrush(folder):
 
 def test_magicbrush_on_the_hub_has_splits_embedded_pictures_and_a_row_for_each_turn(tmp_path, monkeypatch):
     def read_hub(**options):
-        return read_source("lab/Brush", tmp_path / "downloads", no_progress, **options)[0]
+        return read_source("lab/Brush", tmp_path / "downloads", no_progress, wording=as_flags, **options)[0]
 
     with Hub() as hub:
         hub.stand_in(monkeypatch, tmp_path / "cache")
@@ -139,7 +144,7 @@ def test_magicbrush_on_the_hub_has_splits_embedded_pictures_and_a_row_for_each_t
         dataset = read_hub(split="dev", columns=mapping)
 
     assert hub.sent == ["data/dev-00000-of-00001.parquet"]
-    first, second = dataset.records
+    first, second = with_masks_read(dataset).records
     assert (dataset.slug, first.id, second.id) == ("Brush", "9_1", "9_2")
     assert (roles(first), roles(second)) == (["mask", "target"], ["mask"])
     assert content_of(second.open_source) == picture(seed=2)
@@ -188,6 +193,13 @@ def test_a_table_needs_only_instructions_and_sources(tmp_path):
         {"instruction": ["A.", "B."]},
         {"turns": '["A.", "B."]'},
         {"turns": "A.\nB."},
+        {"turn_0": "A.", "turn_1": "B."},
+        {"instruction_0": "A.", "instruction_1": "B.", "instruction": "A."},
+        {"turns": "['A.', 'B.']"},
+        {"turns": "['A.'\n 'B.']"},
+        {"turns": "('A.', 'B.')"},
+        {"instruction": "['A.', 'B.']"},
+        {"instructions": "[{'instruction': 'A.'}\n {'instruction': 'B.'}]"},
         {"instruction": "A.", "turns": [{"instruction": "A."}, {"instruction": "B."}]},
     ],
 )
@@ -202,6 +214,9 @@ def test_turns_are_read_in_each_usual_form(tmp_path, cells):
         {"source": "a.png", "reference": "b.png", "reference_2": "c.png"},
         {"source": "a.png", "references": "b.png; c.png"},
         {"source": "['a.png', 'b.png', 'c.png']"},
+        {"source": "['a.png' 'b.png' 'c.png']", "references": "[]"},
+        {"source_1": "b.png", "source_0": "a.png", "source_2": "c.png"},
+        {"source": "a.png", "reference_1": "c.png", "reference_0": "b.png"},
         {"source_1": "a.png", "source_3": "c.png", "source_2": "b.png"},
     ],
 )
@@ -216,6 +231,11 @@ def test_references_are_read_in_each_usual_form_and_in_order(tmp_path, cells):
     ("cells", "words"),
     [
         ({"turn3": "C."}, "Turn 2 has no instruction"),
+        ({"turn_0": "A.", "turn_2": "C."}, "Turn 1 has no instruction"),
+        ({"turn1": "B.", "turn2": "C."}, "is not the first of the numbered turns"),
+        ({"turn2": "B.", "instruction_2": "C."}, "are both turn 2"),
+        ({"turns": ["A.", "B."], "turn2": "C."}, "hold different instructions"),
+        ({"turns": "['A.', 'B."}, "starts like a list, but is none"),
         ({"turns": 3}, "must list the instruction of each turn"),
         ({"turns": ["B.", "C."]}, "is not the first of 'turns'"),
         ({"instruction": None, "turns": ["A."] * 10}, "9 turns at most"),

@@ -1,72 +1,86 @@
-"""Small tables in the encodings that spreadsheets save around the world."""
+"""A text file is UTF-8, unless its byte order mark or its user says otherwise. Nothing is guessed."""
 
-# ruff: noqa: RUF001
+import codecs
+import io
 
-import chardet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.importers.decoding import decode_file
+from benchmarks.errors import RefusalError
+from benchmarks.importers import decoding
 from benchmarks.importers.folder import read_dataset
+from benchmarks.importers.streaming import stream_rows
 
 INSTRUCTIONS = {
-    "French": ("cp1252", ["Très", "Rends le ciel très bleu", "Ajoute un café", "Colorie la bière", "Lumière douce"]),
-    "German": ("cp1252", ["Größe", "Größe ändern", "Mach den Himmel grün", "Entferne die Straße"]),
-    "English": ("cp1252", ["Write “Café” on the sign.", "Don’t move it", "Rotate by 90°", "Add a 5 € tag"]),
-    "Iberian": ("cp1252", ["decoração", "Añade un niño", "Pon el cielo más azul"]),
-    "Mac": ("mac-roman", ["Add a café sign.", "Größe ändern", "Rends le ciel très bleu"]),
-    "Turkish": ("cp1254", ["kırmızı", "Arabayı kırmızı yap", "Gökyüzünü değiştir"]),
-    "Polish": ("cp1250", ["Usuń tło", "Zmień kolor na żółty", "Powiększ zdjęcie"]),
-    "Russian": ("cp1251", ["небо", "Сделай небо синим", "Удали фон"]),
-    "Chinese": ("gbk", ["把天空变成蓝色", "删除背景", "添加一只猫"]),
-    "Traditional Chinese": ("big5", ["把天空變成藍色", "刪除背景"]),
-    "Japanese": ("cp932", ["空", "空を青くして", "背景を削除"]),
-    "Korean": ("cp949", ["하늘", "하늘을 파랗게 바꿔", "배경 제거"]),
+    "windows-1252": ("cp1252", "Write “Café” on the sign."),
+    "latin1": ("cp1252", "Add a 5 € tag"),
+    "mac-roman": ("mac-roman", "Größe ändern"),
+    "cp1251": ("cp1251", "Удали фон"),
+    "gbk": ("gbk", "删除背景"),
+    "cp932": ("cp932", "空を青くして"),
+    "cp949": ("cp949", "배경 제거"),
 }
+MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
 
 
-def imported(folder, instructions, encoding):
-    rows = [f"{number},add,{instruction},{number}.png" for number, instruction in enumerate(instructions)]
-    (folder / "cases.csv").write_bytes("\n".join(["id,category,instruction,source", *rows]).encode(encoding))
-    return read_dataset(folder)
+def write(folder, instruction, encoding, line_end="\r\n"):
+    lines = ["instruction,source", "Add.,1.png", f"{instruction},2.png"]
+    (folder / "cases.csv").write_bytes(line_end.join(lines).encode(encoding))
+    return folder
 
 
-@pytest.mark.parametrize("language", INSTRUCTIONS)
-def test_a_table_of_one_row_is_read_and_its_encoding_is_named(tmp_path, language):
-    encoding, instructions = INSTRUCTIONS[language]
-    for instruction in instructions:
-        dataset = imported(tmp_path, [instruction], encoding)
-        assert dataset.records[0].instruction == instruction
-        [notice] = dataset.notices
-        assert notice.startswith("cases.csv was read as")
+@pytest.mark.parametrize("name", INSTRUCTIONS)
+def test_a_code_page_is_read_only_when_it_is_named(tmp_path, name):
+    encoding, instruction = INSTRUCTIONS[name]
+    write(tmp_path, instruction, encoding)
+    with pytest.raises(RefusalError, match=r"cases\.csv, line 3: this is not utf-8 text\. Save the file as UTF-8"):
+        read_dataset(tmp_path)
+
+    dataset = read_dataset(tmp_path, name)
+    assert dataset.records[1].instruction == instruction
+    assert dataset.notices == []
 
 
-@pytest.mark.parametrize("language", INSTRUCTIONS)
-def test_a_few_rows_below_much_english_are_read(language):
-    encoding, instructions = INSTRUCTIONS[language]
-    text = "1,add,Make the sky blue,1.png\n" * 900 + "\n".join(instructions)
-    assert decode_file("cases.csv", text.encode(encoding)).text.splitlines()[900:] == instructions
+@given(
+    lines=st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\x1a\ufeff"))),
+    line_end=st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
+    encoding=st.sampled_from(list(MARKS)),
+    block_bytes=st.integers(1, 9),
+)
+def test_marked_text_comes_back_wherever_its_blocks_end(lines, line_end, encoding, block_bytes):
+    data = MARKS[encoding] + "".join(line + line_end for line in lines).encode(encoding)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoding, "_BLOCK_BYTES", block_bytes)
+        found = list(decoding.decoded_lines("a.csv", io.BytesIO(data), None, pytest.fail))
+    assert found == [line + "\n" for line in lines]
 
 
-@pytest.mark.parametrize("instruction", ["Make it naïve", "Price £5 – new"])
-def test_a_table_with_too_little_to_go_by_imports_and_shows_what_was_read(tmp_path, instruction):
-    dataset = imported(tmp_path, [instruction], "cp1252")
-    word = next(word for word in dataset.records[0].instruction.split() if not word.isascii())
-    assert word in dataset.notices[0]
-    assert read_dataset(tmp_path, "cp1252").records[0].instruction == instruction
+@pytest.mark.parametrize(
+    ("encoding", "line_end", "line"), [("mac-roman", "\r", 3), ("utf-16-le", "\n", 1), ("utf-32", "\n", 1)]
+)
+def test_the_first_line_that_is_no_text_is_named(tmp_path, encoding, line_end, line):
+    with pytest.raises(RefusalError, match=f"line {line}: this is not"):
+        read_dataset(write(tmp_path, "Café", encoding, line_end))
 
 
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")), st.sampled_from(["utf-8", "utf-16"]))
-def test_unicode_is_never_taken_for_a_code_page(text, encoding):
-    file = decode_file("cases.csv", f"id,{text}".encode(encoding))
-    assert file.text == f"id,{text}"
-    assert bool(file.guessed_encoding) == (encoding == "utf-16")
+def test_a_byte_order_mark_overrules_the_user_who_is_told(tmp_path):
+    dataset = read_dataset(write(tmp_path, "Café", "utf-8-sig"), "gbk")
+    assert dataset.records[1].instruction == "Café"
+    assert dataset.notices == ["cases.csv was read as utf-8 and not as gbk, because its byte order mark says so."]
 
 
-def test_an_import_detects_the_encoding_once(tmp_path, monkeypatch):
-    samples = []
-    detect = chardet.detect
-    monkeypatch.setattr(chardet, "detect", lambda data, **options: samples.append(data) or detect(data, **options))
-    imported(tmp_path, ["Größe"], "cp1252")
-    assert len(samples) == 1
+@pytest.mark.parametrize("name", ["hex", "klingon", "a\0b", "undefined"])
+def test_an_unknown_encoding_is_refused(tmp_path, name):
+    with pytest.raises(RefusalError, match="There is no text encoding"):
+        read_dataset(write(tmp_path, "Add.", "ascii"), name)
+
+
+def test_a_streamed_table_is_refused_before_its_first_row(tmp_path):
+    table = tmp_path / "long.csv"
+    table.write_bytes(b"instruction\n" + b"Add.\n" * 20_000 + "Café".encode("cp1252"))
+    with pytest.raises(decoding.EncodingError, match=r"line 20002: this is not utf-8 text.*\)\.$"):
+        next(stream_rows(table, ["instruction"]))
+
+    *_, last = stream_rows(table, None, "cp1252")
+    assert last == ("long.csv, line 20002", {"instruction": "Café"})

@@ -104,6 +104,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
         ("judging.job", "part"),
         *(("leaderboard.attempt", name) for name in ("created_at", "team_id")),
         *(("leaderboard.caseimport", name) for name in ("columns", "proposal", "protocol_definition")),
+        *(("leaderboard.caseimport", name) for name in ("encoding", "split")),
         ("leaderboard.editor", "unclaimed"),
         *(("leaderboard.submission", name) for name in ("by_organiser", "chosen", "copy_of_id", "team_id")),
         ("leaderboard.upload", "baselines"),
