@@ -14,13 +14,12 @@ _STAGES = {"base": "Base model", "supervised": "After supervised", "preference":
 
 def train(options: dict[str, Any]) -> dict[str, Any]:
     name = options["name"]
-    if options["teacher"] or options["measure"] or options["benchmark"]:
-        raise RefusalError("A verifier learns from good edits, and takes no --teacher, --measure or --benchmark.")
     if not re.fullmatch(r"\w[\w.-]{0,49}", name, re.ASCII) or name in known_judges():
         raise RefusalError("The name must be up to 50 letters, digits, '.', '-' or '_', and not a judge's.")
 
     folder = options["out"] or verifiers_folder(backend_options()) / name
-    settings = {key: options[key] for key in ("base", "steps", "held_out", "seed")}
+    keys = ("name", "base", "steps", "held_out", "seed", "encoding")
+    settings = {key: options[key] for key in keys if options[key] is not None}
     report = distill_verifier(options["sources"], folder, **settings)
     return {"verifier": str(folder) if options["out"] else name, "folder": str(folder), **report}
 
@@ -30,4 +29,9 @@ def report_lines(report: dict[str, Any]) -> list[str]:
     lines = [f"Accuracy on {report['held_out']} held-out scenes", " " * 18 + "".join(f"{kind:>14}" for kind in kinds)]
     for stage, shares in report["accuracy"].items():
         lines.append(f"{_STAGES[stage]:18}" + "".join(f"{share:>14.0%}" for share in shares.values()))
-    return [*lines, "", f"Use it with: editrank verify --model {shlex.quote(report['verifier'])}"]
+
+    if report["kept"] == "base":
+        outcome = "Training did not beat the base model on the validation scenes, so the verifier is that model alone."
+    else:
+        outcome = f"The {report['kept']} stage did best on the validation scenes, and is the one that was saved."
+    return [*lines, "", outcome, f"Use it with: editrank verify --model {shlex.quote(report['verifier'])}"]

@@ -5,12 +5,12 @@ written here, on PEFT and the judge's own decoder. Each picture then passes the 
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, harmonic_mean
 from typing import Any
 
 import torch
@@ -19,6 +19,7 @@ from torch.nn import functional
 
 from benchmarks.hashing import digest
 from judging.backends.base import Medium, Options, Progress
+from judging.backends.vlm.devices import choose_device
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
@@ -26,7 +27,7 @@ from judging.backends.vlm.tree import Node
 from judging.backends.vlm.writing import FormPrompt, end_tokens
 from judging.backends.weights import HubWeights, locate
 from judging.distill.lora import CHECKPOINT_STEPS, RANK, TARGETS
-from judging.distill.verifier_examples import Lesson
+from judging.distill.verifier_examples import Lesson, Lessons
 from judging.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
 from judging.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
 from judging.prompts.sizing import Blocks, Sizing, Square, Stills
@@ -36,6 +37,15 @@ PREFERENCE_RATE = 3e-4
 #: DPO's usual strength of the tie to the supervised model.
 BETA = 0.1
 KINDS = ("normal", "unchanged", "misdescribed")
+#: The stages in their order, each with its words.
+STAGES = {
+    "base": "the base model",
+    "supervised": "after supervised training",
+    "preference": "after preference training",
+}
+
+#: By kind of triplet, the share that a model gets right.
+Accuracy = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -74,19 +84,24 @@ class _Verifier:
 
     def supervised_loss(self, lesson: Lesson) -> torch.Tensor:
         real = self._read(lesson, lesson.edit.output, [lesson.edit.instruction])
-        copy = self._read(lesson, lesson.copy, [])
-        return real.is_changed_loss(True) + copy.is_changed_loss(False) - real.answers[0][0].mean()
+        return self._is_changed_loss(lesson, real) - real.answers[0][0].mean()
 
     def reference_margins(self, lesson: Lesson) -> list[float]:
         with torch.no_grad():
             return list(self._read(lesson, lesson.edit.output, _both(lesson)).margins().tolist())
 
     def preference_loss(self, lesson: Lesson, reference: Sequence[float]) -> torch.Tensor:
-        """DPO, with the right instruction's own loss added, since DPO alone can make both answers unlikely."""
+        """DPO, with the supervised losses added. DPO alone can make both answers unlikely, and `is_changed` drift."""
         real = self._read(lesson, lesson.edit.output, _both(lesson))
         margins = real.margins()
         preference = -functional.logsigmoid(BETA * (margins - margins.new_tensor(reference))).mean()
-        return preference - torch.stack([right.mean() for right, _ in real.answers]).mean()
+        instruction_loss = -torch.stack([right.mean() for right, _ in real.answers]).mean()
+        return preference + instruction_loss + self._is_changed_loss(lesson, real)
+
+    def _is_changed_loss(self, lesson: Lesson, real: _Reading) -> torch.Tensor:
+        """Each "Yes" for an edit comes with a "No" for its copy, so that neither answer is favoured."""
+        copy = self._read(lesson, lesson.copy, [])
+        return real.is_changed_loss(True) + copy.is_changed_loss(False)
 
     def _read(
         self, lesson: Lesson, output: Medium, instructions: Sequence[str], with_difference: bool = True
@@ -153,6 +168,16 @@ class _Run:
         rates = [rate * (1 - index / len(losses)) for index in range(len(losses))]
         self.stage(name, [partial(self._descend, *pair) for pair in zip(losses, rates, strict=True)])
 
+    def weights_after(self, name: str) -> dict[str, torch.Tensor]:
+        """Copy the weights that a stage has just left. A resumed run gets the first run's copy."""
+
+        def copy_weights() -> dict[str, torch.Tensor]:
+            return {key: weight.detach().clone() for key, weight in self._weights.items()}
+
+        weights: dict[str, torch.Tensor]
+        [weights] = self.stage(f"Saving the weights {STAGES[name]}", [copy_weights])
+        return weights
+
     def _descend(self, compute_loss: Callable[[], torch.Tensor], rate: float) -> None:
         self._optimiser.param_groups[0]["lr"] = rate
         compute_loss().backward()  # type: ignore[no-untyped-call]
@@ -168,19 +193,19 @@ class _Run:
 
 
 def train_verifier(
-    training: Sequence[Lesson],
-    held_out: Sequence[Lesson],
+    lessons: Lessons,
     folder: Path,
     *,
+    name: str,
     base: str,
     steps: int,
     seed: int,
     options: Options,
     progress: Progress,
 ) -> dict[str, Any]:
-    """Train for `steps` examples in each stage, write the verifier into `folder`, and return its report."""
+    """Train for `steps` examples in each stage, write the best stage into `folder`, and return the report."""
     weights = locate(options, "", base)
-    model, processor = load_model(weights.fetch(progress), None)
+    model, processor = load_model(weights.fetch(progress), None, choose_device(name=options.device()))
     sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
     verifier = _Verifier(Engine(model, Encoder(processor, sizing, Stills())))
 
@@ -188,42 +213,72 @@ def train_verifier(
     adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 
     # The lessons that serve both stages come first, so that a short run needs few pictures.
-    pairs = [lesson for lesson in training if lesson.wrong_instruction]
-    supervised = list(islice(cycle([*pairs, *(one for one in training if not one.wrong_instruction)]), steps))
+    pairs = [lesson for lesson in lessons.training if lesson.wrong_instruction]
+    others = [lesson for lesson in lessons.training if not lesson.wrong_instruction]
+    supervised = list(islice(cycle([*pairs, *others]), steps))
     preferred = list(islice(cycle(pairs), steps))
 
-    recipe = digest([weights.describe(), seed, [lesson.key for lesson in (*supervised, *preferred, *held_out)]])
+    used = (*supervised, *preferred, *lessons.validation, *lessons.held_out)
+    recipe = digest([weights.describe(), seed, [lesson.key for lesson in used]])
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = folder / f"checkpoint-{recipe[:16]}.pt"
-    accuracy = _train_both_stages(_Run(model, checkpoint, progress), verifier, supervised, preferred, held_out)
+    run = _Run(model, checkpoint, progress)
+
+    validation = {}
+    accuracy = {}
+    trained_weights = {}
+    for stage in STAGES:
+        if stage == "supervised":
+            _train_supervised(run, verifier, supervised)
+        elif stage == "preference":
+            _train_by_preference(run, verifier, preferred)
+        trained_weights[stage] = run.weights_after(stage)
+        validation[stage] = _measure(run, verifier, stage, "Validating", lessons.validation)
+        accuracy[stage] = _measure(run, verifier, stage, "Measuring", lessons.held_out)
+
+    kept = best_stage(validation)
+    has_adapter = kept != "base"
+    if has_adapter:
+        model.load_state_dict(trained_weights[kept], strict=False)
+        adapted.save_pretrained(folder / "adapter")
 
     base_name = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
-    report = {"base": base_name, "steps": steps, "held_out": len(held_out), "accuracy": accuracy}
-    settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False}
+    settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False, "has_adapter": has_adapter}
+    report = {"base": base_name, "steps": steps, "held_out": len(lessons.held_out)}
+    report |= {"kept": kept, "validation": validation, "accuracy": accuracy}
 
-    adapted.save_pretrained(folder / "adapter")
-    manifest = {"format": VERIFIER_FORMAT, "settings": settings, "report": report}
+    manifest = {"format": VERIFIER_FORMAT, "name": name, "settings": settings, "report": report}
     (folder / VERIFIER_MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
     checkpoint.unlink()
     return report
 
 
-def _train_both_stages(
-    run: _Run, verifier: _Verifier, supervised: Sequence[Lesson], preferred: Sequence[Lesson], tests: Sequence[Lesson]
-) -> dict[str, dict[str, float]]:
-    def measure(name: str, *, with_difference: bool = True) -> dict[str, float]:
-        checks = [partial(verifier.accuracy, lesson, with_difference=with_difference) for lesson in tests]
-        outcomes = run.stage(f"Measuring {name}", checks)
-        return {kind: round(fmean(outcome[kind] for outcome in outcomes), 4) for kind in KINDS}
+def _train_supervised(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
+    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in lessons], SUPERVISED_RATE)
 
-    # The base model is measured as `verify` would ask it, and so without the difference that it has never seen.
-    accuracy = {"base": measure("the base model", with_difference=False)}
 
-    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in supervised], SUPERVISED_RATE)
-    accuracy["supervised"] = measure("after supervised training")
-
-    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in preferred])
-    losses = [partial(verifier.preference_loss, *pair) for pair in zip(preferred, references, strict=True)]
+def _train_by_preference(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
+    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in lessons])
+    losses = [partial(verifier.preference_loss, *pair) for pair in zip(lessons, references, strict=True)]
     run.train("Preference training", losses, PREFERENCE_RATE)
-    accuracy["preference"] = measure("after preference training")
-    return accuracy
+
+
+def _measure(run: _Run, verifier: _Verifier, stage: str, purpose: str, lessons: Sequence[Lesson]) -> Accuracy:
+    """The base model is measured as `verify` would ask it, and so without the difference that it has never seen."""
+    checks = [partial(verifier.accuracy, lesson, with_difference=stage != "base") for lesson in lessons]
+    outcomes = run.stage(f"{purpose} {STAGES[stage]}", checks)
+    return {kind: round(fmean(outcome[kind] for outcome in outcomes), 4) for kind in KINDS}
+
+
+def best_stage(accuracies: Mapping[str, Accuracy]) -> str:
+    """Choose by the harmonic mean of the accuracy on real edits and that on copies. The earlier stage wins a tie.
+
+    A plain mean would reward a model that gives every pair the same answer. This mean is 0 for such a model.
+    """
+
+    def merit(stage: str) -> float:
+        accuracy = accuracies[stage]
+        on_real_edits = fmean([accuracy["normal"], accuracy["misdescribed"]])
+        return harmonic_mean([on_real_edits, accuracy["unchanged"]])
+
+    return max(accuracies, key=merit)

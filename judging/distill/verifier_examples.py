@@ -1,6 +1,7 @@
 """The examples that a verifier learns from: each good edit, a copy of its source, and a wrong instruction."""
 
 import io
+import logging
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +16,9 @@ from benchmarks.hashing import digest
 from judging.backends.base import Medium, Progress
 from judging.pipeline.likeness import perceptual_hash
 from judging.pipeline.misdescribing import misdescribe
-from judging.pipeline.verifying import pixel_fault
+from judging.pipeline.pixel_check import pixel_fault
+
+logger = logging.getLogger(__name__)
 
 #: Every pair of edits is compared, so only this many are used.
 MAX_EDITS = 5000
@@ -42,31 +45,45 @@ class Lesson:
         return [self.copy.sha256, self.edit.output.sha256, self.edit.instruction, self.wrong_instruction]
 
 
-def split_lessons(
-    edits: Sequence[GoodEdit], held_out: int, seed: int, progress: Progress
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Return the shuffled lessons to train on, and up to `held_out` from other scenes, each from a scene of its own."""
+@dataclass(frozen=True)
+class Lessons:
+    """Three sets that share no scene. The last two have one lesson for each of their scenes."""
+
+    training: list[Lesson]
+    #: The stage that does best on these is kept.
+    validation: list[Lesson]
+    #: The figures that are reported come from these, which decide nothing.
+    held_out: list[Lesson]
+
+
+def split_lessons(edits: Sequence[GoodEdit], held_out: int, seed: int, progress: Progress) -> Lessons:
+    """Set two sets of `held_out` scenes aside, each at most a quarter of all scenes, and shuffle the rest."""
     rng = random.Random(seed)
     scenes = _scenes(edits, progress)
     rng.shuffle(scenes)
 
+    testable_count = sum(any(misdescribe(edit.instruction, random.Random(0)) for edit in scene) for scene in scenes)
+    if testable_count < 3:
+        raise RefusalError(
+            "Training needs real edits of at least 3 scenes, with English instructions in which an action or an "
+            f"attribute can be changed. There are {testable_count}."
+        )
+    set_size = min(held_out, max(1, testable_count // 4))
+    if set_size < held_out:
+        logger.warning("Of %d scenes, only %d can be held out, and not %d.", len(scenes), set_size, held_out)
+
     training = []
-    tests: list[Lesson] = []
+    set_aside: list[Lesson] = []
     for scene in scenes:
         lessons = [_lesson(edit, rng) for edit in scene]
         testable = [lesson for lesson in lessons if lesson.wrong_instruction]
-        if testable and len(tests) < min(held_out, len(scenes) // 3):
-            tests.append(rng.choice(testable))
+        if testable and len(set_aside) < 2 * set_size:
+            set_aside.append(rng.choice(testable))
         else:
             training += lessons
 
-    if not tests or not any(lesson.wrong_instruction for lesson in training):
-        raise RefusalError(
-            f"There are real edits of only {len(scenes)} scenes. Training needs at least 3, with English instructions "
-            "in which an action or an attribute can be changed."
-        )
     rng.shuffle(training)
-    return training, tests
+    return Lessons(training, validation=set_aside[set_size:], held_out=set_aside[:set_size])
 
 
 def _scenes(edits: Sequence[GoodEdit], progress: Progress) -> list[list[GoodEdit]]:
@@ -79,6 +96,8 @@ def _scenes(edits: Sequence[GoodEdit], progress: Progress) -> list[list[GoodEdit
             real_edits.append(edit)
             hashes.append([perceptual_hash(picture) for picture in pictures])
         progress("Reading the edits", done, len(edits))
+    if left_out := len(edits) - len(real_edits):
+        logger.warning("Edits that are left out, since the output is a copy or a single colour: %d.", left_out)
     if not real_edits:
         return []
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,9 +12,10 @@ from benchmarks.hashing import digest
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.protocols.fields import clean_text
 from judging import backends
-from judging.backends.base import Bill, Failed, JudgeSpec, Metered, Options, Progress
+from judging.backends.base import Bill, Failed, JudgeKind, JudgeSpec, Metered, Options, Progress
 from judging.backends.forms import Answers, FillsForms, Form
 from judging.backends.students import Student
+from judging.backends.variables import warn_of_unused
 from judging.backends.vlm import lora_student
 
 #: The file that makes a folder a trained verifier.
@@ -36,6 +37,8 @@ class Model:
     batch_size: int = 1
     #: It was trained with `Form.with_difference`.
     reads_difference: bool = False
+    #: Gives the names under which its host has answered the latest forms. A model with weights has none.
+    served_by: Callable[[], set[str]] = set
 
 
 def verifiers_folder(options: Options) -> Path:
@@ -47,14 +50,19 @@ def writing_models(options: Options) -> list[str]:
     return sorted(name for name, kind in backends.all_judges(options).items() if kind.writes)
 
 
-def find_model(name: str, options: Options, progress: Progress) -> Model:
-    """Find a model by its name, or a trained verifier by its name or folder. It is loaded when it is first asked."""
+def find_model(name: str, options: Options, progress: Progress, given: Collection[str] = ()) -> Model:
+    """Find a model by its name, or a trained verifier by its name or folder. It is loaded when it is first asked.
+
+    `given` names the variables that were set for this model alone.
+    """
     if name in writing_models(options):
-        return _lazy_model(name, backends.get_judge(name, options).make(options), progress)
+        kind = backends.get_judge(name, options)
+        warn_of_unused(name, kind, options, given)
+        return _lazy_model(name, kind.make(options), progress)
 
     for folder in (verifiers_folder(options) / name, Path(name).expanduser()):
         if (folder / VERIFIER_MANIFEST).is_file():
-            return replace(_lazy_model(folder.name, _verifier_spec(folder, options), progress), reads_difference=True)
+            return _trained_verifier(folder, options, progress, given)
 
     advice = "For a served model, set EDITRANK_ENDPOINT_MODEL and EDITRANK_ENDPOINT_URL, and name it `endpoint`."
     raise RefusalError(
@@ -62,15 +70,20 @@ def find_model(name: str, options: Options, progress: Progress) -> Model:
     )
 
 
-def _verifier_spec(folder: Path, options: Options) -> JudgeSpec:
+def _trained_verifier(folder: Path, options: Options, progress: Progress, given: Collection[str]) -> Model:
     path = folder / VERIFIER_MANIFEST
     try:
         manifest = json.loads(path.read_text("utf-8"))
         if manifest["format"] != VERIFIER_FORMAT:
             raise RefusalError(f"{path} is from a newer release.")
-        return lora_student(Student(folder, "verifier", "", manifest["settings"], []), options)
+        make_spec = partial(lora_student, Student(folder, "verifier", "", manifest["settings"], []))
+        spec = make_spec(options)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise RefusalError(f"{path} cannot be read: {error}") from error
+
+    name = manifest.get("name", folder.name)
+    warn_of_unused(name, JudgeKind("A trained verifier.", make_spec), options, given)
+    return replace(_lazy_model(name, spec, progress), reads_difference=spec.adapter is not None)
 
 
 def _lazy_model(name: str, spec: JudgeSpec, progress: Progress) -> Model:
@@ -86,8 +99,12 @@ def _lazy_model(name: str, spec: JudgeSpec, progress: Progress) -> Model:
             backend.check_cap(spent)
         return backend.fill(forms)
 
+    def served_by() -> set[str]:
+        backend = load()
+        return backend.served_by if isinstance(backend, Metered) else set()
+
     identity = digest(spec.describe(get_protocol(DEFAULT_PROTOCOL)))
-    return Model(name, identity, fill, batch_size_for(spec))
+    return Model(name, identity, fill, batch_size_for(spec), served_by=served_by)
 
 
 def batch_size_for(spec: JudgeSpec) -> int:

@@ -11,11 +11,13 @@ from PIL import Image
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.contents import is_hidden
+from benchmarks.importers.decoding import Notify
 from benchmarks.media.decode import UnreadableError, decode
 from benchmarks.media.similarity import pixel_digest
 from judging.backends.base import Medium
 from judging.pipeline.cropping import LARGEST_LOSS, Shape, cropped
 from judging.pipeline.likeness import likeness_of
+from judging.pipeline.proposed_cases import WRITES
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff")
 
@@ -35,17 +37,30 @@ class Source:
         return file.getvalue()
 
 
-def list_pictures(folder: Path, out: Path) -> list[Path]:
+def list_pictures(folder: Path, out: Path, notify: Notify) -> list[Path]:
     """List the pictures at any depth, in a fixed order. Those that an earlier run wrote to `out` are not among them."""
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder. Name the folder that holds the pictures.")
 
-    written = out.resolve() / "source"
-    paths = [path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file()]
-    paths = [path for path in paths if not is_hidden(path, folder) and path.parent.resolve() != written]
-    if not paths:
-        raise RefusalError(f"{folder} holds no pictures. Their names end in {', '.join(_SUFFIXES)}.")
-    return sorted(paths)
+    written = [out.resolve() / name for name in ("source", *WRITES)]
+    pictures = []
+    others = []
+    for path in sorted(folder.rglob("*")):
+        is_ours = path.parent.resolve() in written or path.resolve() in written
+        if is_ours or is_hidden(path, folder) or not path.is_file():
+            continue
+        if path.suffix.lower() in _SUFFIXES:
+            pictures.append(path)
+        else:
+            others.append(path)
+
+    endings = ", ".join(_SUFFIXES)
+    if not pictures:
+        raise RefusalError(f"{folder} holds no pictures. Their names end in {endings}.")
+    if others:
+        example = others[0].relative_to(folder)
+        notify(f"Files that are not used: {len(others):,}, such as {example}. A picture's name ends in {endings}.")
+    return pictures
 
 
 def make_source(path: Path, shapes: Sequence[Shape], longest_side: int) -> Source:

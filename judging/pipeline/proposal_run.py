@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
 from benchmarks.hub import write_atomically
 from benchmarks.importers.case_rows import ONLY_CATEGORY
+from benchmarks.importers.decoding import Notify, log_notice
 from benchmarks.languages import DEFAULT_LANGUAGE, language_code
 from judging.backends.base import Failed, Progress
 from judging.pipeline import proposing
@@ -44,12 +45,16 @@ class Plan:
         return [identity, [asdict(subtask) for subtask in self.taxonomy], self.languages, self.per_picture]
 
 
-def carry_out(plan: Plan, folder: Path, out: Path, shard: Shard, progress: Progress) -> Proposals:
+def carry_out(
+    plan: Plan, folder: Path, out: Path, shard: Shard, progress: Progress, notify: Notify = log_notice
+) -> Proposals:
     _check(plan)
-    paths = list_pictures(folder, out)
+    paths = list_pictures(folder, out, notify)
     names = [path.relative_to(folder).as_posix() for path in paths]
     settings = [plan.wording, plan.quota, plan.shapes, plan.longest_side, names]
     work = Work(out, "propose", settings, shard, WRITES)
+    if plan.model:
+        plan = replace(plan, model=work.watching(plan.model))
 
     with work.journal() as journal:
         proposer = _Proposer(plan, out, journal, shard)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from benchmarks.importers.case_tables import read_any_table
 from benchmarks.importers.tables import Row, read_text
 
 MAX_SUBTASKS = 200
+_COLUMNS = ("name", "description", "group", "start")
 
 
 @dataclass(frozen=True)
@@ -72,21 +73,21 @@ UNICBENCH = tuple(
 )
 
 
-def read_taxonomy(path: Path) -> tuple[Subtask, ...]:
+def read_taxonomy(path: Path, encoding: str | None = None) -> tuple[Subtask, ...]:
     """Read a text with a sub-task on each line, an outline in YAML or JSON, or a table with the column `name`."""
     suffix = path.suffix.lower()
     if suffix == ".txt":
-        return taxonomy_from_text(path.name, read_text(path))
+        return taxonomy_from_text(path.name, read_text(path, encoding))
     if suffix in (".yaml", ".yml", ".json"):
-        return taxonomy_from_outline(path.name, _load_yaml(path))
-    return _checked(path.name, read_any_table(path, ["name"]))
+        return taxonomy_from_outline(path.name, _load_yaml(path.name, read_text(path, encoding)))
+    return _checked(path.name, read_any_table(path, ["name"], encoding))
 
 
-def _load_yaml(path: Path) -> object:
+def _load_yaml(name: str, text: str) -> object:
     try:
-        return YAML(typ="safe", pure=True).load(read_text(path))
+        return YAML(typ="safe", pure=True).load(text)
     except (YAMLError, RecursionError, ValueError) as error:
-        raise RefusalError(f"{path.name} is not valid YAML or JSON: {str(error)[:300]}") from error
+        raise RefusalError(f"{name} is not valid YAML or JSON: {str(error)[:300]}") from error
 
 
 def taxonomy_from_text(origin: str, text: str) -> tuple[Subtask, ...]:
@@ -118,11 +119,14 @@ def _outline_rows(outline: object, group: str) -> Iterator[dict[str, Any]]:
 
 
 def _checked(origin: str, rows: Iterable[Row]) -> tuple[Subtask, ...]:
-    """Check the rows of a taxonomy. A sub-task that only names one of UnicBench's gets that one's words."""
+    """Check the rows of a taxonomy. A sub-task of UnicBench's that has no description gets that one's words."""
     known = {subtask.key.casefold(): subtask for subtask in UNICBENCH}
 
     subtasks: dict[str, Subtask] = {}
     for where, row in rows:
+        if unknown := [column for column in row if column not in _COLUMNS]:
+            raise RefusalError(f"{where}: a sub-task has no '{unknown[0]}'. It has: {', '.join(_COLUMNS)}.")
+
         subtask = Subtask(
             records.name(where, row, "name"),
             records.text(where, row, "description", 500, required=False),
@@ -132,7 +136,9 @@ def _checked(origin: str, rows: Iterable[Row]) -> tuple[Subtask, ...]:
         folded_key = subtask.key.casefold()
         if folded_key in subtasks:
             raise RefusalError(f"{where}: the sub-task '{subtask.name}' is listed twice.")
-        subtasks[folded_key] = known.get(folded_key, subtask) if subtask == Subtask(subtask.name) else subtask
+        if not subtask.description and (usual := known.get(folded_key)):
+            subtask = replace(usual, group=subtask.group or usual.group, start=subtask.start or usual.start)
+        subtasks[folded_key] = subtask
 
     if not 0 < len(subtasks) <= MAX_SUBTASKS:
         raise RefusalError(f"{origin} has {len(subtasks)} sub-tasks, and needs 1 to {MAX_SUBTASKS}.")

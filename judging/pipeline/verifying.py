@@ -1,21 +1,14 @@
-"""Checking that an edit happened, first by its pixels and then with a model, which also describes it anew."""
+"""Asking a model whether an edit happened, and having it describe the edit anew."""
 
 from dataclasses import dataclass
 
-import numpy as np
 from PIL import Image
 
 from benchmarks.hashing import digest
-from benchmarks.media.similarity import is_blank, sketch
 from judging.backends.base import Failed, Medium
 from judging.backends.forms import Answers, Blank, Form
 from judging.pipeline.likeness import same_words
 from judging.pipeline.model import sentence
-
-#: By the side that both pictures are reduced to, how far a copy may differ in brightness and in two colour channels.
-#: JPEG blurs colour far more than brightness. The coarse size finds a faint change of tone. Both were chosen on
-#: PICABench's pictures, to lie above what compression and resizing did to them.
-COPY_LIMITS = {64: (16, 40, 40), 16: (6, 6, 6)}
 
 IS_CHANGED = Blank(
     "is_changed",
@@ -37,23 +30,6 @@ class Verification:
     recaption: str
     source_caption: str
     output_caption: str
-
-
-def pixel_fault(source: Image.Image, output: Image.Image) -> str:
-    """Return "copy" or "blank" for an output that no model need look at, and otherwise an empty text."""
-    if _is_copy(source, output):
-        return "copy"
-    return "blank" if is_blank(sketch([output])) else ""
-
-
-def _is_copy(source: Image.Image, output: Image.Image) -> bool:
-    pictures = [source, output]
-    for side, limits in COPY_LIMITS.items():
-        pictures = [picture.resize((side, side), Image.Resampling.BILINEAR) for picture in pictures]
-        before, after = (np.asarray(picture.convert("YCbCr"), int) for picture in pictures)
-        if (np.abs(after - before) > limits).any():
-            return False
-    return True
 
 
 def recaption_blank(instruction: str) -> Blank:

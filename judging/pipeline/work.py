@@ -2,14 +2,16 @@
 
 Each shard has a journal of the answers that it has paid for, and a file of results. A run reads all of its input
 again, and asks only for what the journal lacks. The shard that finishes last joins the results.
+
+A host can swap the model behind a name at any time. So the folder also notes which model answered first.
 """
 
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -18,6 +20,10 @@ from filelock import FileLock, Timeout
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
+from judging.backends.base import Failed
+from judging.backends.forms import Answers, Form
+from judging.pipeline.model import Model
+from judging.scoring import check_same_model
 
 T = TypeVar("T")
 Result = dict[str, Any]
@@ -95,6 +101,28 @@ class Work:
 
         with lock, refusing_disk_errors(self.folder), closing(sqlite3.connect(self.folder / f"{name}.db")) as database:
             yield Journal(database)
+
+    def watching(self, model: Model) -> Model:
+        """Return the model with a check of each batch, so that no answer of a swapped model is ever stored."""
+
+        def fill(forms: Sequence[Form]) -> list[Answers | Failed]:
+            replies = model.fill(forms)
+            self.check_served_by(model.name, model.identity, model.served_by())
+            return replies
+
+        return replace(model, fill=fill)
+
+    def check_served_by(self, name: str, identity: str, model_names: Collection[str]) -> None:
+        """Remember the first model that ever answers under this identity, in any shard, and refuse any other."""
+        if not model_names:
+            return
+
+        path = self.folder / f"served-by-{identity[:16]}.txt"
+        with FileLock(self.folder / "served-by.lock"):
+            if not path.exists():
+                with replacing(path) as file:
+                    file.write(min(model_names))
+            check_same_model(name, path.read_text("utf-8"), model_names)
 
     def write_results(self, results: Iterable[Result]) -> None:
         with replacing(self._results_path(self._shard.index)) as file:

@@ -51,7 +51,7 @@ class ProposeForm(forms.Form):
         required=False,
         max_length=4000,
         widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
-        help_text="No model is asked then.",
+        help_text="No model is asked then, and each picture gets only this one.",
     )
 
     def clean_languages(self) -> tuple[str, ...]:
@@ -68,6 +68,12 @@ class ProposeForm(forms.Form):
         except RefusalError as error:
             raise forms.ValidationError(str(error)) from error
         return text
+
+    def clean_instruction(self) -> str:
+        instruction: str = self.cleaned_data["instruction"]
+        if instruction and self.cleaned_data.get("subtasks"):
+            raise forms.ValidationError("Give either kinds of edit for a model, or one instruction for every picture.")
+        return instruction
 
     def proposal(self) -> dict[str, Any]:
         asked = {key: value for key, value in self.cleaned_data.items() if key != "file"}

@@ -41,9 +41,11 @@ def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
     )
 
     folder = _folder_of(job)
-    proposals = carry_out(plan, pictures, folder, Shard(), progress)
+    notices: list[str] = []
+    proposals = carry_out(plan, pictures, folder, Shard(), progress, notices.append)
     left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
-    notices = [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]] if left_out else []
+    if left_out:
+        notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]
     if not proposals.cases:
         raise RefusalError("\n".join(notices))
     return replace(read_dataset(folder), notices=notices)

@@ -33,8 +33,12 @@ def answers_to(keys, prompt):
 
 def reply(body):
     """The answer of an `Endpoint`."""
+    return reply_as("judge-1", body)
+
+
+def reply_as(model, body):
     keys = body["response_format"]["json_schema"]["schema"]["required"]
-    return completion(f"```json\n{json.dumps(answers_to(keys, prompt_of(body)))}\n```")
+    return completion(f"```json\n{json.dumps(answers_to(keys, prompt_of(body)))}\n```", model)
 
 
 class Scripted:

@@ -14,4 +14,4 @@ def model_named(model: str | Model, settings: Mapping[str, object] | None, progr
         return model
     if not isinstance(model, str):
         raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
-    return find_model(model, judge_options(None, None, settings or {}), progress)
+    return find_model(model, judge_options(None, None, settings or {}), progress, given=list(settings or {}))

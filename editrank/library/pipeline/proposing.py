@@ -4,10 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from benchmarks.importers.decoding import offering_encoding
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.protocols.fields import clean_text
 from editrank.library.errors import InputError
 from editrank.library.pipeline.models import model_named
+from editrank.library.pipeline.triplets import ENCODING_EXAMPLE
 from editrank.library.progress import stage_bars
 from judging.pipeline import proposing
 from judging.pipeline.cropping import USUAL_SHAPES, parse_shape
@@ -27,8 +29,9 @@ def propose(
     *,
     instruction: str | None = None,
     taxonomy: Taxonomy | None = None,
+    encoding: str | None = None,
     languages: Sequence[str] = (DEFAULT_LANGUAGE,),
-    per_picture: int = proposing.USUAL,
+    per_picture: int | None = None,
     quota: int | None = None,
     shapes: Sequence[str] = (),
     longest_side: int = LONGEST_SIDE,
@@ -38,20 +41,23 @@ def propose(
 ) -> Proposals:
     """Have a model propose editing instructions for a folder of pictures, and write a benchmark folder to `out`.
 
-    `model` is named as a judge is. With `instruction` instead, every picture gets that one. `taxonomy` is a file, a
-    list of sub-tasks, or their descriptions by name. `quota` is the most cases of one sub-task, and `shapes` are those
-    that the editor takes, such as "1:1". Call it again to go on after an interruption.
+    `model` is named as a judge is. With `instruction` instead, every picture gets that one. `taxonomy` is a list of
+    sub-tasks, their descriptions by name, or a file, which has the `encoding` if it is not UTF-8. `quota` is the most
+    cases of one sub-task, and `shapes` are those that the editor takes, such as "1:1". Call it again to go on after an
+    interruption.
     """
     if (model is None) == (instruction is None):
         raise InputError("Give either a model that proposes instructions, or one instruction for every picture.")
+    if model is None and (taxonomy is not None or per_picture is not None or settings):
+        raise InputError("With one instruction no model is asked. Give no taxonomy, number per picture or settings.")
 
     with stage_bars(progress) as show:
         plan = Plan(
             model=None if model is None else model_named(model, settings, show),
             instruction=clean_text("instruction", instruction or ""),
-            taxonomy=_taxonomy(taxonomy),
+            taxonomy=_taxonomy(taxonomy, encoding),
             languages=language_codes(languages),
-            per_picture=per_picture,
+            per_picture=proposing.USUAL if per_picture is None else per_picture,
             quota=quota,
             shapes=tuple(map(parse_shape, [shapes] if isinstance(shapes, str) else shapes)) or USUAL_SHAPES,
             longest_side=longest_side,
@@ -59,9 +65,10 @@ def propose(
         return carry_out(plan, Path(pictures).expanduser(), Path(out).expanduser(), Shard.parse(shard), show)
 
 
-def _taxonomy(taxonomy: Taxonomy | None) -> tuple[Subtask, ...]:
-    if taxonomy is None:
-        return UNICBENCH
+def _taxonomy(taxonomy: Taxonomy | None, encoding: str | None) -> tuple[Subtask, ...]:
     if isinstance(taxonomy, str | os.PathLike):
-        return read_taxonomy(Path(taxonomy).expanduser())
-    return taxonomy_from_outline("The taxonomy", taxonomy)
+        with offering_encoding(ENCODING_EXAMPLE):
+            return read_taxonomy(Path(taxonomy).expanduser(), encoding)
+    if encoding:
+        raise InputError("The encoding is that of a taxonomy's file, and none is named.")
+    return UNICBENCH if taxonomy is None else taxonomy_from_outline("The taxonomy", taxonomy)

@@ -11,7 +11,7 @@ from typing import Any
 from editrank.library.benchmark_sources import load_benchmark
 from editrank.library.errors import InputError, RefusalError
 from editrank.library.judge_sources import judge_options
-from editrank.library.pipeline.triplets import Triplet, open_triplets, table_triplets
+from editrank.library.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.library.pipeline.verified_files import DATA, TRIPLETS
 from editrank.library.progress import stage_bars
 from judging.backends.base import Progress
@@ -21,22 +21,29 @@ from judging.pipeline.work import refusing_disk_errors
 
 logger = logging.getLogger(__name__)
 
+USUAL_STEPS = 500
+
 
 def distill_verifier(
     sources: Sequence[str | os.PathLike[str]] | str | os.PathLike[str],
     out: str | os.PathLike[str],
     *,
+    name: str | None = None,
     base: str = SMALL_BASE,
-    steps: int = 500,
+    steps: int = USUAL_STEPS,
     held_out: int = 60,
     seed: int = 0,
+    encoding: str | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
     """Train a verifier, and write it to the folder `out`, which `verify` takes as its model.
 
     Each source holds edits whose instructions are right. It is a table of triplets, a benchmark folder with `outputs`
-    in it, or a folder that `verify` has written. The result has the `accuracy` on held-out scenes, before and after
-    each stage. Call it again to go on after an interruption.
+    in it, or a folder that `verify` has written. `encoding` is for tables that are not UTF-8. Reports call the verifier
+    by its `name`, or else by its folder's.
+
+    The result names the stage that was `kept`, which may be the base model. It also has each stage's `accuracy` on
+    held-out scenes. Call it again to go on after an interruption.
     """
     folder = Path(out).expanduser()
     paths = [Path(path).expanduser() for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
@@ -46,27 +53,39 @@ def distill_verifier(
         raise RefusalError(f"{folder} is in use. Choose another name or folder, or delete it.")
 
     with stage_bars(progress) as show, ExitStack() as stack:
-        triplets = chain.from_iterable(_triplets_in(path, stack, show) for path in paths)
+        triplets = chain.from_iterable(_triplets_in(path, encoding, stack, show) for path in paths)
         edits = list(islice(_readable(triplets), MAX_EDITS))
-        training, tests = split_lessons(edits, held_out, seed, show)
+        if next(triplets, None):
+            logger.warning("Only the first %d edits are used.", MAX_EDITS)
+        lessons = split_lessons(edits, held_out, seed, show)
 
         from judging.distill.verifier import train_verifier  # This imports torch.
 
         options = judge_options(None, None, {})
         with refusing_disk_errors(folder):
             return train_verifier(
-                training, tests, folder, base=base, steps=steps, seed=seed, options=options, progress=show
+                lessons,
+                folder,
+                name=name or folder.resolve().name,
+                base=base,
+                steps=steps,
+                seed=seed,
+                options=options,
+                progress=show,
             )
 
 
-def _triplets_in(path: Path, stack: ExitStack, progress: Progress) -> Iterator[Triplet]:
+def _triplets_in(path: Path, encoding: str | None, stack: ExitStack, progress: Progress) -> Iterator[Triplet]:
     if (path / TRIPLETS).is_file() and (path / DATA).is_dir():
+        if encoding:
+            logger.warning("%s was written by verify, so the encoding is not used for it.", path)
         for table in sorted((path / DATA).glob("*.parquet")):
-            yield from table_triplets(table, {"instruction": "recaption"})
+            yield from table_triplets(table, {"instruction": "recaption"}, notify=lambda notice: None)()
     elif path.is_dir():
-        yield from stack.enter_context(open_triplets(path / "outputs", load_benchmark(path), {}, progress))()
+        benchmark = load_benchmark(path, encoding=encoding)
+        yield from stack.enter_context(benchmark_triplets(path / "outputs", benchmark, progress))()
     else:
-        yield from stack.enter_context(open_triplets(path, None, {}, progress))()
+        yield from table_triplets(path, {}, encoding)()
 
 
 def _readable(triplets: Iterable[Triplet]) -> Iterator[GoodEdit]:

@@ -1,19 +1,22 @@
 """Reading triplets of a source, an instruction and an output: from a table, or from a benchmark's outputs."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
 from benchmarks.importers import columns as mappings
 from benchmarks.importers import records
 from benchmarks.importers.case_tables import is_table
+from benchmarks.importers.decoding import Notify, log_notice, offering_encoding
 from benchmarks.importers.embedded import EmbeddedCell
 from benchmarks.importers.streaming import stream_rows
+from benchmarks.importers.tables import KEY
+from benchmarks.languages import language_name
 from benchmarks.media.facts import Kind
+from benchmarks.protocols.details import ROLES
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.bundle_results import BundleEdits
 from editrank.library.errors import InputError, RefusalError
@@ -24,9 +27,9 @@ from leaderboard.intake.check import check_bundle
 from leaderboard.intake.limits import Limits
 from leaderboard.intake.report import Report
 
-logger = logging.getLogger(__name__)
-
 REQUIRED = ("source", "instruction", "output")
+COLUMNS = (*REQUIRED, "id", "model", "category")
+ENCODING_EXAMPLE = '--encoding windows-1252, or in Python encoding="windows-1252".'
 
 
 @dataclass(frozen=True)
@@ -45,33 +48,74 @@ class Triplet:
 Triplets = Callable[[], Iterator[Triplet]]
 
 
-@contextmanager
-def open_triplets(
-    path: Path, benchmark: Benchmark | None, columns: Mapping[str, str], progress: Progress
-) -> Iterator[Triplets]:
-    """With a benchmark, `path` holds outputs in the upload layout. Without one, it is a table of triplets."""
-    if benchmark is None:
-        if not path.is_file() or not is_table(path):
-            raise InputError(f"{path} is no table of triplets. For a folder or a zip of outputs, name their benchmark.")
-        yield partial(table_triplets, path, columns)
-        return
+def table_triplets(
+    table: Path, columns: Mapping[str, str], encoding: str | None = None, notify: Notify = log_notice
+) -> Triplets:
+    if not table.is_file() or not is_table(table):
+        raise InputError(f"{table} is no table of triplets. For a folder or a zip of outputs, name their benchmark.")
 
+    columns = mappings.clean_mapping(columns.items())
+    for ours in columns:
+        if ours not in COLUMNS:
+            raise InputError(f"A triplet has no '{ours}' to map a column to. It has: {', '.join(COLUMNS)}.")
+
+    notify_once = cache(notify)  # The table is read more than once.
+    return partial(_read_table, table, columns, encoding, notify_once)
+
+
+@contextmanager
+def benchmark_triplets(outputs: Path, benchmark: Benchmark, progress: Progress) -> Iterator[Triplets]:
+    """`outputs` is a folder or an archive in the upload layout."""
     if benchmark.protocol.medium != Kind.IMAGE:
         raise InputError(f"{benchmark.name} has videos, and only pictures can be verified.")
-    with open_path(path, Limits()) as bundle:
+
+    with open_path(outputs, Limits()) as bundle:
         report = check_bundle(bundle, benchmark.expected(), Limits(), partial(progress, "Checking"))
-        for hint in report.hints:
-            logger.warning("%s", hint)
+        for notice in _unused_parts(report, benchmark):
+            log_notice(notice)
         yield partial(_bundle_triplets, BundleEdits(bundle, report, benchmark, baseline=False), report, benchmark)
 
 
-def table_triplets(table: Path, columns: Mapping[str, str]) -> Iterator[Triplet]:
-    header = [name for ours in REQUIRED for name in mappings.columns_used(columns.get(ours, ours))]
-    for number, row in enumerate(stream_rows(table, header), 1):
-        if isinstance(row, RefusalError):
-            yield Triplet(str(number), "", "", "", partial(_refuse, str(row)))
-        else:
-            yield _row_triplet(table, number, *row, columns)
+def _unused_parts(report: Report, benchmark: Benchmark) -> Iterator[str]:
+    """Yield a sentence for each part of the benchmark and of the outputs that is in no triplet."""
+    for role in ROLES:
+        if count := sum(role in case.details.roles for case in benchmark):
+            yield f"Cases with a {role}: {count:,}. A triplet has none, so it is neither looked at nor kept."
+
+    for model in report.models:
+        if model.missing:
+            yield f"Outputs of {model.name} that are missing: {len(model.missing):,}."
+    if strays := [problem for problem in report.all_problems() if not problem.target]:
+        yield f"Files that answer no case: {len(strays):,}. The first, {strays[0].path}, {strays[0].reason}."
+    for code, count in report.other_languages.items():
+        yield f"Files for {language_name(code)} that are left out: {count:,}."
+    yield from report.notices
+    yield from report.hints
+
+
+def _read_table(table: Path, columns: Mapping[str, str], encoding: str | None, notify: Notify) -> Iterator[Triplet]:
+    theirs = {ours: mappings.columns_used(columns.get(ours, ours)) for ours in COLUMNS}
+    header = [name for ours in REQUIRED for name in theirs[ours]]
+    used = {name for names in theirs.values() for name in names}
+
+    present: set[str] = set()
+    with offering_encoding(ENCODING_EXAMPLE):
+        for number, row in enumerate(stream_rows(table, header, encoding, notify), 1):
+            if isinstance(row, RefusalError):
+                yield Triplet(str(number), "", "", "", partial(_refuse, str(row)))
+                continue
+
+            where, cells = row
+            names = {"key" if name == KEY else name for name in cells}
+            if unused := sorted(names - used - present):
+                notify(f"{table.name} has columns that are neither looked at nor kept: {', '.join(unused)}.")
+            present |= names
+            yield _row_triplet(table, number, where, cells, columns)
+
+    # The rows of a JSON file need not all have the same columns, so this is known only at its end.
+    for ours in columns:
+        if absent := [name for name in theirs[ours] if name not in present]:
+            notify(f"{table.name} has no column '{absent[0]}', so no triplet gets its {ours} from there.")
 
 
 def _row_triplet(table: Path, number: int, where: str, cells: dict[str, Any], columns: Mapping[str, str]) -> Triplet:

@@ -1,8 +1,11 @@
 """`verify` checks each triplet, and keeps those with a real edit as training data."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +19,11 @@ from editrank.library.judge_sources import load_judge
 from editrank.library.media import Media
 from editrank.library.pipeline.funnel import Verified
 from editrank.library.pipeline.models import model_named
-from editrank.library.pipeline.triplets import Triplet, open_triplets
+from editrank.library.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.library.pipeline.verified_files import WRITES, write_verified
 from editrank.library.progress import stage_bars
 from judging.backends.base import Failed, Progress
-from judging.pipeline import verifying
+from judging.pipeline import pixel_check, verifying
 from judging.pipeline.model import FailureCount, Model
 from judging.pipeline.work import Journal, Result, Shard, Work, batches
 
@@ -37,6 +40,7 @@ def verify(
     *,
     benchmark: Benchmark | str | os.PathLike[str] | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     judge: Judge | str | None = None,
     at_least: Mapping[str, float] | None = None,
     shard: str = "0/1",
@@ -46,33 +50,40 @@ def verify(
     """Check edits with a model, and write `triplets.jsonl`, the kept triplets as Parquet, and a report to `out`.
 
     `outputs` holds the outputs for `benchmark`. Without a benchmark it is a table with the columns `source`,
-    `instruction` and `output`, or with those that `columns` names. With a `judge`, a triplet must also reach the
-    scores in `at_least`, such as {"strict": 3}. Call it again to go on after an interruption, or to retry failures.
+    `instruction` and `output`. `columns` maps other names, and `encoding` is for a table that is not UTF-8. With a
+    benchmark, both are for its table of cases. With a `judge`, a triplet must also reach the scores in `at_least`, such
+    as {"strict": 3}. `settings` are the model's. Call it again to go on after an interruption, or to retry failures.
     """
     path = Path(outputs).expanduser()
     folder = Path(out).expanduser()
     if any(path.resolve().is_relative_to((folder / name).resolve()) for name in WRITES):
         raise InputError(f"{path} would be replaced by the results. Choose another folder for them.")
-    if benchmark is not None and not isinstance(benchmark, Benchmark):
-        benchmark = load_benchmark(benchmark)
+    if isinstance(benchmark, str | os.PathLike):
+        benchmark = load_benchmark(benchmark, columns=columns, encoding=encoding)
+    elif benchmark is not None and (columns or encoding):
+        raise InputError(f"{benchmark.name} is loaded already. Give the columns and the encoding to load_benchmark.")
 
-    with stage_bars(progress) as show:
+    with stage_bars(progress) as show, ExitStack() as stack:
         own_shard = Shard.parse(shard)
         verifier = model_named(model, settings, show)
         thresholds = _thresholds(judge, at_least or {})
+        if benchmark is None:
+            triplets = table_triplets(path, columns or {}, encoding)
+        else:
+            triplets = stack.enter_context(benchmark_triplets(path, benchmark, show))
 
-        with open_triplets(path, benchmark, columns or {}, show) as triplets:
-            scoring = [thresholds.judge.fingerprint, thresholds.lowest] if thresholds else None
-            work = Work(folder, "verify", [verifier.identity, scoring, path.name, columns], own_shard, WRITES)
+        scoring = [thresholds.judge.fingerprint, thresholds.lowest] if thresholds else None
+        run_settings = [verifier.identity, scoring, path.name, columns, pixel_check.LIMITS]
+        work = Work(folder, "verify", run_settings, own_shard, WRITES)
 
-            with work.journal() as journal:
-                checker = _Checker(verifier, thresholds, journal)
-                work.write_results(checker.results(own_shard.share_of(triplets()), show))
+        with work.journal() as journal:
+            checker = _Checker(verifier, thresholds, work, journal)
+            work.write_results(checker.results(own_shard.share_of(triplets()), show))
 
-            with work.joining() as results:
-                if results is None:
-                    return Verified(folder, complete=False)
-                return write_verified(folder, triplets(), results, verifier.name, show)
+        with work.joining() as results:
+            if results is None:
+                return Verified(folder, complete=False)
+            return write_verified(folder, triplets(), results, verifier.name, show)
 
 
 @dataclass(frozen=True)
@@ -82,9 +93,11 @@ class _Thresholds:
     lowest: dict[str, float]
 
     def shortfall(self, values: Mapping[str, float]) -> str:
-        """Name the first score that is too low. A dimension that the case was not asked for cannot be."""
+        """Name the first score that is too low."""
         for key, lowest in self.lowest.items():
-            if values.get(key, lowest) < lowest:
+            if key not in values:
+                raise InputError(f"{self.judge.name} gives '{key}' only to special cases, and never to a triplet.")
+            if values[key] < lowest:
                 return f"{self.judge.name} gives {key} {values[key]:.2f}, which is below {lowest:g}."
         return ""
 
@@ -97,7 +110,9 @@ def _thresholds(judge: Judge | str | None, at_least: Mapping[str, float]) -> _Th
 
     loaded = load_judge(judge) if isinstance(judge, str) else judge
     known_keys = ("overall", "strict", *loaded.protocol.keys)
-    for key in at_least:
+    for key, lowest in at_least.items():
+        if not isinstance(lowest, Real) or not math.isfinite(lowest):
+            raise InputError(f"The lowest '{key}' must be a number, and not {lowest!r}.")
         if key not in known_keys:
             raise InputError(f"{loaded.name} has no score '{key}'. It has: {', '.join(known_keys)}.")
     return _Thresholds(loaded, {key: float(value) for key, value in at_least.items()})
@@ -118,9 +133,10 @@ class _Candidate:
 class _Checker:
     """Takes each triplet through the stages. A result is kept only if no stage has set its `lost_at`."""
 
-    def __init__(self, model: Model, thresholds: _Thresholds | None, journal: Journal) -> None:
-        self._model = model
+    def __init__(self, model: Model, thresholds: _Thresholds | None, work: Work, journal: Journal) -> None:
+        self._model = work.watching(model)
         self._thresholds = thresholds
+        self._work = work
         self._journal = journal
         self._failures = FailureCount(model)
 
@@ -144,10 +160,10 @@ class _Checker:
         """Read the pictures, and apply the pixel check."""
         try:
             candidate = _Candidate(result, *triplet.read())
-            key = candidate.key(verifying.COPY_LIMITS)
+            key = candidate.key(pixel_check.LIMITS)
             fault = self._journal.get(key)
             if fault is None:
-                fault = verifying.pixel_fault(candidate.source.load(), candidate.output.load())
+                fault = pixel_check.pixel_fault(candidate.source.load(), candidate.output.load())
                 self._journal.put(key, fault)
         except RefusalError as error:
             result |= {"lost_at": "unreadable", "reason": str(error)}
@@ -189,11 +205,15 @@ class _Checker:
 
     def _ask_judge(self, thresholds: _Thresholds, candidates: Sequence[_Candidate]) -> None:
         """The judge gets the recaption, since that is what a model would be trained on."""
-        keys = [one.key(thresholds.judge.fingerprint, one.result["recaption"]) for one in candidates]
+        judge = thresholds.judge
+        keys = [one.key(judge.fingerprint, one.result["recaption"]) for one in candidates]
         waiting = [(key, one) for key, one in zip(keys, candidates, strict=True) if self._journal.get(key) is None]
 
         edits = [(one.source, one.output, one.result["recaption"]) for _, one in waiting]
-        judged = thresholds.judge.score_many(edits, on_failure="mark") if edits else []
+        judged = judge.score_many(edits, on_failure="mark") if edits else []
+        if judged and judge.served_by:
+            self._work.check_served_by(judge.name, judge.fingerprint, [judge.served_by])
+
         for (key, candidate), score in zip(waiting, judged, strict=True):
             if isinstance(score, scores.Failed):
                 candidate.result |= {"lost_at": "failed", "reason": score.reason}
@@ -203,7 +223,7 @@ class _Checker:
         for key, candidate in zip(keys, candidates, strict=True):
             values = self._journal.get(key) or {}
             candidate.result["scores"] = values
-            if shortfall := thresholds.shortfall(values):
+            if values and (shortfall := thresholds.shortfall(values)):
                 candidate.result |= {"lost_at": "low_score", "reason": shortfall}
 
 

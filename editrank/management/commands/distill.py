@@ -9,6 +9,7 @@ from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
 from benchmarks.protocols.base import Protocol
+from editrank.library.pipeline.training import USUAL_STEPS
 from editrank.library.progress import stage_bars
 from editrank.management import printing, verifier_training
 from editrank.management.base import EditRankCommand, add_json_argument, positive
@@ -19,6 +20,13 @@ from judging.distill.protocols import check_learnable
 from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
+
+#: By kind, the flags that it has no use for.
+_UNUSED_FLAGS = {
+    "lite": ("base", "steps"),
+    "lora": (),
+    "verifier": ("teacher", "measure", "protocol", "benchmark", "language"),
+}
 
 
 class Command(EditRankCommand):
@@ -44,11 +52,9 @@ class Command(EditRankCommand):
         parser.add_argument(
             "--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it"
         )
+        parser.add_argument("--base", help="not for lite: a hub name or folder (default: SmolVLM-256M)")
         parser.add_argument(
-            "--base", default=SMALL_BASE, help="not for lite: a hub name or folder (default: SmolVLM-256M)"
-        )
-        parser.add_argument(
-            "--steps", type=positive, default=500, metavar="N", help="not for lite: examples to train on (default: 500)"
+            "--steps", type=positive, metavar="N", help=f"not for lite: examples to train on (default: {USUAL_STEPS})"
         )
         parser.add_argument(
             "--held-out",
@@ -57,11 +63,19 @@ class Command(EditRankCommand):
             metavar="N",
             help="outputs to test an adapter on, or cases to probe lite on",
         )
+        parser.add_argument("--encoding", metavar="E", help="of the tables, such as windows-1252 (default: UTF-8)")
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
     def run(self, options: dict[str, Any]) -> None:
-        if options["kind"] == "verifier":
+        kind = options["kind"]
+        for flag in _UNUSED_FLAGS[kind]:
+            if options[flag]:
+                raise RefusalError(f"`distill {kind}` has no use for --{flag}. Leave it out.")
+        if options["encoding"] and not options["sources"] and not options["measure"]:
+            raise RefusalError("--encoding is for a table, and none is named.")
+
+        if kind == "verifier":
             self._train_verifier(options)
         else:
             self._train_judge(options)
@@ -129,4 +143,4 @@ def _trainer(options: dict[str, Any]) -> Trainer:
 
     from judging.distill.lora import LoraTrainer
 
-    return LoraTrainer(options["base"], options["steps"], options["held_out"])
+    return LoraTrainer(options["base"] or SMALL_BASE, options["steps"] or USUAL_STEPS, options["held_out"])

@@ -29,8 +29,9 @@ class Command(StageCommand):
         writer.add_argument("--instruction", metavar="TEXT", help="give every picture this one instruction instead")
 
         add("--taxonomy", type=Path, metavar="FILE", help="the sub-tasks (default: UnicBench's 22)")
+        add("--encoding", metavar="E", help="of the taxonomy's file, such as windows-1252 (default: UTF-8)")
         add("--language", "--languages", action="append", default=[], metavar="L", help="such as en,zh (default: en)")
-        add("--per-picture", type=positive, default=USUAL, metavar="N", help=f"3 to 7 instructions (default: {USUAL})")
+        add("--per-picture", type=positive, metavar="N", help=f"3 to 7 instructions (default: {USUAL})")
         add("--quota", type=positive, metavar="N", help="the most cases of one sub-task")
         add("--shape", action="append", default=[], metavar="W:H", help="a shape that the editor takes (repeatable)")
         add("--longest-side", type=positive, default=LONGEST_SIDE, metavar="PIXELS", help=f"(default: {LONGEST_SIDE})")
@@ -43,6 +44,7 @@ class Command(StageCommand):
             options["model"],
             instruction=options["instruction"],
             taxonomy=options["taxonomy"],
+            encoding=options["encoding"],
             languages=options["language"] or [DEFAULT_LANGUAGE],
             per_picture=options["per_picture"],
             quota=options["quota"],

@@ -8,11 +8,16 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from benchmarks.importers.columns import parse_mapping
+from benchmarks.errors import RefusalError
 from editrank.library.pipeline.funnel import STAGES
 from editrank.library.pipeline.verified_files import REPORT, TRIPLETS
 from editrank.library.pipeline.verifying import verify
-from editrank.management.benchmark_options import add_part_arguments, chosen_benchmark
+from editrank.management.benchmark_options import (
+    add_part_arguments,
+    add_table_arguments,
+    chosen_benchmark,
+    table_options,
+)
 from editrank.management.stage_command import StageCommand
 
 
@@ -27,21 +32,24 @@ class Command(StageCommand):
         add("--benchmark", metavar="S", help="a folder of cases, a known name or a slug. A table needs none")
         add("--language", metavar="L", help="for a benchmark in several languages (default: en)")
         add_part_arguments(parser)
-        add("--column", action="append", default=[], metavar="OURS=THEIRS", help="for a table, as in output=edited")
+        add_table_arguments(parser)
         add("--judge", metavar="J", help="also score the triplets that the verifier keeps")
         add("--min", type=_threshold, action="append", default=[], metavar="SCORE=N", help="such as strict=3")
         self.add_stage_arguments(parser)
 
     def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
+        at_least = dict(options["min"])
+        if len(at_least) < len(set(options["min"])):
+            raise RefusalError("--min gives one score two thresholds. Give each score once.")
+
         verified = verify(
             options["outputs"],
             options["out"],
             options["model"],
-            benchmark=chosen_benchmark(options).benchmark if options["benchmark"] else None,
-            columns=parse_mapping(options["column"]),
             judge=options["judge"],
-            at_least=dict(options["min"]),
+            at_least=at_least,
             shard=shard,
+            **_input_options(options),
         )
         return asdict(verified) | {"folder": str(verified.folder), "failed": verified.failed}
 
@@ -57,6 +65,19 @@ class Command(StageCommand):
         if summary["lost"]["unreadable"] == summary["total"]:
             return "No triplet could be read. A table needs the columns source, instruction and output, or --column."
         return super().problem_in(summary)
+
+
+def _input_options(options: dict[str, Any]) -> dict[str, Any]:
+    """--column and --encoding are for the benchmark's table of cases, or else for the table of triplets."""
+    if options["benchmark"]:
+        return {"benchmark": chosen_benchmark(options).benchmark}
+
+    if any(options[key] for key in ("language", "limit", "category", "table_split")):
+        raise RefusalError(
+            "--language, --limit, --category and --split choose among the cases of a --benchmark. "
+            "A table of triplets is always verified whole."
+        )
+    return table_options(options)
 
 
 def _threshold(text: str) -> tuple[str, float]:

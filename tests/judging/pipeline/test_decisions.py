@@ -1,6 +1,6 @@
-import io
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -14,9 +14,8 @@ from judging.pipeline.cropping import USUAL_SHAPES, cropped, loss
 from judging.pipeline.likeness import SeenPictures, likeness_of
 from judging.pipeline.misdescribing import misdescribe
 from judging.pipeline.proposing import Balance
-from judging.pipeline.taxonomy import UNICBENCH, read_taxonomy
-from judging.pipeline.verifying import pixel_fault, read_verification
-from tests.support.files import encoded, shared
+from judging.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
+from judging.pipeline.verifying import read_verification
 from tests.support.scripted_pipeline import photo
 
 SIDES = st.integers(20, 300)
@@ -45,6 +44,16 @@ def test_a_taxonomy_is_a_table_or_a_list_and_can_name_known_subtasks(tmp_path):
     (tmp_path / "kinds.txt").write_text("Add\nadd")
     with pytest.raises(RefusalError, match="line 2: the sub-task 'add' is listed twice"):
         read_taxonomy(tmp_path / "kinds.txt")
+
+
+def test_a_known_subtask_keeps_its_words_in_another_group():
+    [removal] = taxonomy_from_outline("It", {"Mine": ["Subject Removal"]})
+    assert removal == replace(UNICBENCH[1], group="Mine")
+
+
+def test_a_misspelt_column_of_a_taxonomy_is_refused():
+    with pytest.raises(RefusalError, match="a sub-task has no 'descripton'"):
+        taxonomy_from_outline("It", [{"name": "Dim", "descripton": "dim it"}])
 
 
 @given(SIDES, SIDES, st.sampled_from(USUAL_SHAPES))
@@ -125,33 +134,3 @@ def test_the_word_false_is_no_edit():
 )
 def test_a_wrong_instruction_has_another_action_or_attribute(right, wrong):
     assert misdescribe(right, random.Random(0)) == wrong
-
-
-def copies_of(source):
-    width, height = source.size
-    yield from (Image.open(io.BytesIO(encoded(source, kind, quality=75))) for kind in ("JPEG", "WEBP"))
-    yield source.resize((2 * width, 2 * height), Image.Resampling.LANCZOS)
-    yield Image.open(io.BytesIO(encoded(source.resize((width // 2, height // 2)), "JPEG", quality=75)))
-
-
-def test_a_faint_change_of_tone_and_a_small_mark_are_no_copies():
-    source = photo(1, (512, 384))
-    warmer = Image.blend(source, Image.new("RGB", source.size, "orange"), 0.08)
-    marked = source.copy()
-    marked.paste(ImageOps.invert(source.crop((0, 0, 12, 12))), (0, 0))
-    assert [pixel_fault(source, output) for output in (warmer, marked, *copies_of(source))] == ["", ""] + ["copy"] * 4
-
-
-@pytest.mark.slow
-def test_the_pixel_check_rejects_copies_and_passes_magicbrushs_edits():
-    folder = shared("data/magicbrush")
-    passed_edits = []
-    rejected_copies = []
-    for path in sorted(folder.glob("outputs/*/images/*/*")):
-        source = Image.open(folder / "source" / f"{path.stem}.jpg").convert("RGB")
-        passed_edits.append(not pixel_fault(source, Image.open(path).convert("RGB")))
-        rejected_copies += [pixel_fault(source, copy) == "copy" for copy in copies_of(source)]
-
-    assert len(passed_edits) > 300
-    assert sum(passed_edits) >= 0.9 * len(passed_edits)
-    assert sum(rejected_copies) >= 0.98 * len(rejected_copies)

@@ -64,8 +64,13 @@ def test_proposals_are_accepted_rewritten_and_rejected_up_to_a_quota(propose, bo
     assert client.get(review).status_code in (302, 403)
 
 
+def test_kinds_of_edit_are_refused_beside_one_instruction(board, curator):
+    address = reverse("admin:propose-cases", args=[board.version.benchmark_id])
+    assert "Give either kinds of edit" in curator.post(address, {"subtasks": "Blur", "instruction": "Do."}).text
+
+
 def test_one_instruction_asks_no_model_and_needs_no_review(propose, board, curator):
-    curator.post(propose(instruction="Remove the background.", languages="en"))
+    curator.post(propose(instruction="Remove the background.", languages="en", subtasks=""))
     draft = board.version.benchmark.draft()
     assert draft.cases.filter(instruction="Remove the background.").count() == 3
     assert (proposals.unreviewed_count(draft), Spending.objects.count()) == (0, 0)

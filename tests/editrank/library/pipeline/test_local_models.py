@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 import torch
@@ -10,12 +11,14 @@ from safetensors.torch import load_file
 
 import editrank
 from editrank.library.media import as_media
+from editrank.library.pipeline.models import model_named
 from judging.backends.forms import Blank, Form
 from judging.backends.vlm import writing
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.distill import verifier
-from judging.distill.verifier_examples import GoodEdit, split_lessons
+from judging.distill.verifier_examples import GoodEdit, Lesson, split_lessons
+from judging.pipeline.verifying import IS_CHANGED
 from judging.prompts.sizing import Original, Stills
 from tests.support import tiny_qwen
 from tests.support.scripted_pipeline import photo, rows_in, write_triplets
@@ -62,15 +65,88 @@ def test_the_turns_of_one_session_stay_on_one_side_of_the_split():
         edits += [GoodEdit(*pictures[turn : turn + 2], f"Add a {session}") for turn in range(3)]
     random.Random(0).shuffle(edits)
 
-    training, tests = split_lessons(edits, 3, 0, lambda *_: None)
-    trained_on, tested_on = ({lesson.edit.instruction for lesson in lessons} for lessons in (training, tests))
-    assert (len(trained_on), len(tested_on), trained_on & tested_on) == (9, 3, set())
+    lessons = split_lessons(edits, 2, 0, lambda *_: None)
+    sets = (lessons.training, lessons.validation, lessons.held_out)
+    sessions = [{lesson.edit.instruction for lesson in one} for one in sets]
+    assert list(map(len, sessions)) == [8, 2, 2]
+    assert len(set().union(*sessions)) == 12
+
+
+def accuracy(normal, unchanged, misdescribed):
+    return {"normal": normal, "unchanged": unchanged, "misdescribed": misdescribed}
+
+
+def test_a_stage_that_has_drifted_to_one_answer_is_not_the_best():
+    stages = {
+        "base": accuracy(0.3, 0.67, 0),
+        "supervised": accuracy(0.77, 0.4, 0),
+        "preference": accuracy(0.17, 0.97, 0.07),
+    }
+    assert verifier.best_stage(stages) == "supervised"
+    assert verifier.best_stage(stages | {"preference": accuracy(1, 0, 1)}) == "supervised"
+    assert verifier.best_stage(dict.fromkeys(stages, stages["base"])) == "base"
+
+
+@pytest.fixture
+def train(base, tmp_path, monkeypatch):
+    """Trains a verifier whose stage `best` is the only one that is right on the validation scenes."""
+    table = write_triplets(tmp_path, ["Add a hat."] * 3)
+
+    def train(best):
+        def measure(run, model, stage, purpose, lessons):
+            share = float((stage == best) == (purpose == "Validating"))
+            return accuracy(share, share, share)
+
+        monkeypatch.setattr(verifier, "_measure", measure)
+        return editrank.distill_verifier(table, tmp_path / best, name="mine", base=base, steps=1, held_out=1)
+
+    return train
+
+
+def test_the_weights_of_the_stage_that_validates_best_are_saved(train, tmp_path, monkeypatch):
+    def adapter(stage):
+        assert train(stage)["kept"] == stage
+        return (tmp_path / stage / "adapter/adapter_model.safetensors").read_bytes()
+
+    supervised = adapter("supervised")
+    assert adapter("preference") != supervised
+
+    shutil.rmtree(tmp_path / "preference")
+    monkeypatch.setattr(verifier, "_train_by_preference", lambda *_: None)
+    assert adapter("preference") == supervised
+
+
+def test_a_base_that_training_did_not_beat_verifies_without_an_adapter(train, tmp_path):
+    assert train("base")["kept"] == "base"
+    assert [path.name for path in (tmp_path / "base").iterdir()] == ["verifier.json"]
+
+    model = model_named(str(tmp_path / "base"), {"EDITRANK_DEVICE": "cpu"})
+    assert model.name == "mine"
+    assert not model.reads_difference
+    [answers] = model.fill([Form((as_media(photo(1), ""),), "Look.", (IS_CHANGED,))])
+    assert isinstance(answers["is_changed"], bool)
+
+
+def test_the_preference_loss_rises_when_either_answer_on_is_changed_is_wrong(monkeypatch):
+    lesson = Lesson(GoodEdit("source", "edit", "Add a hat."), "copy", "Remove the hat.")
+
+    def loss(**says_yes):
+        def read(self, lesson, output, instructions):
+            no_and_yes = torch.tensor([0.0, 5.0 if says_yes[output] else -5.0])
+            return verifier._Reading(no_and_yes, [[torch.zeros(1), torch.zeros(1)]] * 2)
+
+        monkeypatch.setattr(verifier._Verifier, "_read", read)
+        return verifier._Verifier(None).preference_loss(lesson, [0, 0])
+
+    assert loss(edit=False, copy=False) > loss(edit=True, copy=False)
+    assert loss(edit=True, copy=True) > loss(edit=True, copy=False)
 
 
 @pytest.mark.slow
 def test_a_killed_training_gives_the_same_verifier_and_verify_uses_it(base, tmp_path, monkeypatch):
     table = write_triplets(tmp_path, ["Add a hat."] * 6)
-    options = {"base": base, "steps": 6, "held_out": 2, "progress": False}
+    options = {"base": base, "steps": 6, "held_out": 1, "progress": False}
+    monkeypatch.setattr(verifier, "best_stage", lambda accuracies: "preference")
     report = editrank.distill_verifier(table, tmp_path / "whole", **options)
     assert {stage: list(shares) for stage, shares in report["accuracy"].items()} == {
         stage: ["normal", "unchanged", "misdescribed"] for stage in ("base", "supervised", "preference")

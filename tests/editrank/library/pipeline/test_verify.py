@@ -4,13 +4,12 @@ import pytest
 from PIL import Image
 
 import editrank
-from benchmarks.importers import streaming
 from editrank.library.pipeline import parquet_shards
-from tests.support.endpoint import Endpoint, completion, pictures_of
+from tests.support.endpoint import Endpoint, by_first_pixel, completion, pictures_of
 from tests.support.fake_judge import overall
 from tests.support.files import encoded, picture, unpacked, zipped
 from tests.support.rich_cases import TURNS, rich_outputs, write_rich
-from tests.support.scripted_pipeline import Scripted, photo, reply, rows_in, write_triplets
+from tests.support.scripted_pipeline import Scripted, photo, reply, reply_as, rows_in, write_triplets
 
 
 @pytest.fixture
@@ -18,11 +17,9 @@ def scripted():
     return Scripted()
 
 
-@pytest.mark.parametrize("detected_bytes", [0, 10**6], ids=["streamed", "whole"])
-def test_each_row_is_kept_or_has_its_reason(scripted, tmp_path, monkeypatch, detected_bytes):
-    monkeypatch.setattr(streaming, "DETECTED_BYTES", detected_bytes)
+def test_each_row_is_kept_or_has_its_reason(scripted, tmp_path):
     table = write_triplets(tmp_path, ["<b>Café", "nothing", "garble", "Copy", "Blank", "Broken", "Gone", ""])
-    (tmp_path / "3-edit.png").write_bytes(encoded(photo(3, (192, 144)), "JPEG"))
+    (tmp_path / "3-edit.png").write_bytes(encoded(photo(3).resize((192, 144)), "JPEG", quality=95))
     (tmp_path / "4-edit.png").write_bytes(encoded(Image.new("RGB", (96, 72))))
     (tmp_path / "5-edit.png").write_bytes(b"text")
     (tmp_path / "6.png").unlink()
@@ -59,7 +56,7 @@ def test_a_bad_json_line_is_skipped_and_columns_can_be_mapped(scripted, tmp_path
     columns = {"source": "before", "instruction": "prompt"}
     editrank.verify(tmp_path / "own.jsonl", tmp_path / "out", scripted.model, columns=columns)
     assert [row["reason"] for row in rows_in(tmp_path / "out/triplets.jsonl")] == [
-        "own.jsonl, line 1: not valid JSON.",
+        "own.jsonl, line 1: not valid JSON (Expecting property name enclosed in double quotes).",
         "own.jsonl, line 2: a row must be a JSON object.",
         "",
     ]
@@ -153,6 +150,107 @@ def test_an_endpoint_verifies_within_its_cap_and_a_broken_one_stops_the_run(tmp_
 
     assert len(server.seen) == 20 + 24
     assert len(pictures_of(server.seen[-1])) == 2
+
+
+@pytest.fixture
+def host():
+    with Endpoint() as server:
+        server.answer = reply
+        server.settings = {"EDITRANK_ENDPOINT_MODEL": "judge", "EDITRANK_ENDPOINT_URL": server.url}
+        server.settings["EDITRANK_ENDPOINT_CONCURRENCY"] = 1
+        yield server
+
+
+SWAP = "was served by judge-1, and is now served by judge-2"
+
+
+def test_a_swapped_model_is_refused_in_a_run_and_after_it_and_no_answer_of_it_is_kept(host, tmp_path):
+    table = write_triplets(tmp_path, ["Do."] * 4)
+    host.answer = lambda body: reply_as("judge-1" if len(host.seen) <= 2 else "judge-2", body)
+    for _ in ("first run", "resumed run"):
+        with pytest.raises(editrank.RefusalError, match=SWAP):
+            editrank.verify(table, tmp_path / "out", "endpoint", settings=host.settings)
+
+    host.answer = reply
+    host.seen.clear()
+    assert editrank.verify(table, tmp_path / "out", "endpoint", settings=host.settings).kept == 4
+    assert len(host.seen) == 2
+
+
+def test_shards_refuse_other_weights_behind_one_name_until_the_revision_is_new(host, tmp_path):
+    table = write_triplets(tmp_path, ["Do."] * 2)
+
+    def verify(shard, **more):
+        return editrank.verify(table, tmp_path / "out", "endpoint", shard=shard, settings=host.settings | more)
+
+    host.weights = "small"
+    verify("0/2")
+    host.weights = "large"
+    with pytest.raises(editrank.RefusalError, match=r"by judge-1 \(small\), and is now served by judge-1 \(large\)"):
+        verify("1/2")
+
+    assert not verify("1/2", EDITRANK_ENDPOINT_REVISION=2).complete
+    assert verify("0/2", EDITRANK_ENDPOINT_REVISION=2).kept == 2
+
+
+def test_a_resumed_run_refuses_a_swapped_judge(host, scripted, tmp_path):
+    def verify(count):
+        judge = editrank.load_judge("endpoint", settings=host.settings)
+        table = write_triplets(tmp_path, ["Do."] * count)
+        editrank.verify(table, tmp_path / "out", scripted.model, judge=judge, at_least={"strict": 1})
+
+    host.answer = by_first_pixel
+    verify(1)
+    host.answer = lambda body: by_first_pixel(body, model="judge-2")
+    with pytest.raises(editrank.RefusalError, match=SWAP):
+        verify(2)
+
+
+def test_a_table_in_another_encoding_is_read_once_that_is_given(scripted, tmp_path):
+    table = write_triplets(tmp_path, ["Café"])
+    table.write_text(table.read_text("utf-8"), "cp1252")
+    with pytest.raises(editrank.RefusalError, match=r"line 2: this is not utf-8.*--encoding"):
+        editrank.verify(table, tmp_path / "out", scripted.model)
+
+    editrank.verify(table, tmp_path / "out", scripted.model, encoding="cp1252")
+    assert rows_in(tmp_path / "out/triplets.jsonl")[0]["instruction"] == "Café"
+
+
+def test_unused_and_absent_columns_are_named_once(scripted, tmp_path, caplog):
+    write_triplets(tmp_path, ["Do."])
+    row = {"source": "0.png", "output": "0-edit.png", "instruction": "Do.", "mask": "0.png", "seed": 1}
+    (tmp_path / "own.jsonl").write_text(f"{json.dumps(row)}\n" * 2)
+
+    editrank.verify(tmp_path / "own.jsonl", tmp_path / "out", scripted.model, columns={"id": "number"})
+    assert caplog.messages == [
+        "own.jsonl has columns that are neither looked at nor kept: mask, seed.",
+        "own.jsonl has no column 'number', so no triplet gets its id from there.",
+    ]
+
+
+def test_masks_references_and_files_that_are_in_no_triplet_are_named(scripted, tmp_path, caplog):
+    files = {name: content for name, content in rich_outputs().items() if "memory" not in name}
+    files["outputs/Alpha/images/memory/stray.png"] = picture()
+    benchmark = write_rich(tmp_path / "rich", protocol=None)
+
+    editrank.verify(unpacked(tmp_path / "run", files), tmp_path / "out", scripted.model, benchmark=benchmark)
+    assert "Cases with a mask: 1." in caplog.text
+    assert "Cases with a reference: 1." in caplog.text
+    assert "Outputs of Alpha that are missing: 2." in caplog.text
+    assert "Files that answer no case: 1." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": {"mask": "id"}}, "A triplet has no 'mask'"),
+        ({"at_least": {"strict": float("nan")}}, "must be a number"),
+    ],
+)
+def test_an_argument_that_could_have_no_effect_is_refused(scripted, judge, tmp_path, options, message):
+    options = {"judge": judge, "at_least": {"strict": 1}} | options
+    with pytest.raises(editrank.InputError, match=message):
+        editrank.verify(write_triplets(tmp_path, ["Do."]), tmp_path / "out", scripted.model, **options)
 
 
 def test_a_folder_with_someones_readme_is_refused(scripted, tmp_path):
