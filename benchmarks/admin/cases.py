@@ -183,6 +183,7 @@ def add_case(request: HttpRequest, draft: int) -> HttpResponse:
 
     if form.is_valid() and form.save():
         log(request, version.benchmark, f"Added {case_names([form.case])}.", form.case.instruction)
+        _show_notices(request, form)
         return redirect(_case_list_url(request, version))
 
     return page(request, "case", "Add a case", version.benchmark, form=form, version=version)
@@ -212,6 +213,7 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
         change = change_of(case, form.case)
         details = "; ".join(f"{label}: {old!r} to {new!r}" for label, old, new in change.details)
         log(request, benchmark, f"Saved {case_names([form.case])}.", details)
+        _show_notices(request, form)
         return redirect(_case_list_url(request, version))
 
     title = f"{case.category.folder}/{case.key}"
@@ -265,6 +267,11 @@ def _case_form(request: HttpRequest, case: Case) -> CaseForm:
     if request.method == "POST":
         return CaseForm(case, request.POST, request.FILES)
     return CaseForm(case)
+
+
+def _show_notices(request: HttpRequest, form: CaseForm) -> None:
+    for notice in form.notices:
+        messages.warning(request, notice)
 
 
 def _case_list_url(request: HttpRequest, version: Version) -> str:

@@ -1,23 +1,25 @@
 """The admin's forms for a draft's cases."""
 
+import io
+from functools import partial
 from typing import IO, Any
 
 from django import forms
 from django.db import transaction
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.masks import open_mask
-from benchmarks.importers.records import MAX_NAME, is_file_name
+from benchmarks.importers.masks import in_sentences, read_mask_file
+from benchmarks.importers.records import MAX_NAME, CaseFile, is_file_name
 from benchmarks.languages import language_code
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
-from benchmarks.media.sandbox import Sandbox
+from benchmarks.media.sandbox import MAX_FILE_BYTES, Sandbox
 from benchmarks.models import Asset, Case, Category, Version
 from benchmarks.protocols.base import Field
 from benchmarks.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
 from benchmarks.protocols.fields import clean_turns
 from benchmarks.services import drafts
-from benchmarks.services.assets import store_asset
+from benchmarks.services.assets import open_original, store_asset
 from benchmarks.text import without_direction_marks
 
 _TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
@@ -99,6 +101,8 @@ class CaseForm(CategoryForm):
         super().__init__(case.version, *args, initial=initial)
         self.case = case
         self.is_stale = False
+        #: Whole sentences about how the mask was read.
+        self.notices: list[str] = []
 
         self.fields["source"].required = case.pk is None
         if case.pk:
@@ -120,7 +124,9 @@ class CaseForm(CategoryForm):
             label="References", required=False, help_text="More pictures that a model gets. They replace any others."
         )
         self.fields[f"new_{MASK}"] = forms.FileField(
-            label="Mask", required=False, help_text="White, or else transparency, marks what may change."
+            label="Mask",
+            required=False,
+            help_text="White on black marks what may change, or a transparent hole.",
         )
         self.fields[f"new_{TARGET}"] = forms.FileField(
             label="Target", required=False, help_text="A right result, which only the judge sees."
@@ -146,8 +152,31 @@ class CaseForm(CategoryForm):
         return [self._stored(file, file.name) for file in files]
 
     def clean_new_mask(self) -> list[Asset]:
-        file = self.cleaned_data["new_mask"]
-        return [self._stored(open_mask(lambda: file), file.name)] if file else []
+        """Read a new mask against the source. A mask that stays is read again if the source is new."""
+        upload = self.cleaned_data["new_mask"]
+        new_source = self.cleaned_data.get("source")
+        stored_masks = self.case.details.pictures_of(MASK) if self.case.pk else []
+
+        if "source" in self.errors:
+            return []
+        if upload:
+            mask = CaseFile(partial(io.BytesIO, upload.read(MAX_FILE_BYTES + 1)), upload.name)
+        elif new_source and stored_masks and not self.data.get(f"remove_{MASK}"):
+            mask = CaseFile(partial(open_original, stored_masks[0]), "The case's mask")
+        else:
+            return []
+
+        source_hash = new_source.pk if new_source else self.case.source_id
+        source = CaseFile(partial(open_original, source_hash), "The source")
+        try:
+            with Sandbox() as sandbox:
+                mask, notices = read_mask_file(mask, source, sandbox)
+        except RefusalError as error:
+            raise forms.ValidationError(str(error)) from error
+
+        self.notices = in_sentences(notices)
+        with mask.open() as file:
+            return [self._stored(file, mask.origin)]
 
     def clean_new_target(self) -> list[Asset]:
         file = self.cleaned_data["new_target"]

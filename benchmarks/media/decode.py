@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
@@ -24,8 +26,24 @@ class UnreadableError(RefusalError):
     """The file is no usable picture or video. The message continues a sentence that starts with the file's name."""
 
 
+@contextmanager
+def naming(name: str, refusal: type[RefusalError] = RefusalError) -> Iterator[None]:
+    """Raise the block's `UnreadableError` as a refusal with a whole sentence, which starts with the file's name."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise refusal(f"{name} {error}.") from error
+
+
 def decode(file: IO[bytes]) -> Image.Image:
     """Decode a whole picture as upright 8-bit sRGB, with transparency laid on white and no metadata."""
+    with loaded_picture(file) as image:
+        return normalise(image)
+
+
+@contextmanager
+def loaded_picture(file: IO[bytes]) -> Iterator[Image.Image]:
+    """Give a picture's pixels as they are stored. Any error, in the block too, becomes an `UnreadableError`."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about damaged metadata, and sizes that are refused below
@@ -35,7 +53,7 @@ def decode(file: IO[bytes]) -> Image.Image:
             if image.format == "GIF" and getattr(image, "is_animated", False):
                 raise UnreadableError("is an animated GIF, and a picture is needed")
             image.load()
-            return normalise(image)
+            yield image
     except UnreadableError:
         raise
     except Image.DecompressionBombError as error:

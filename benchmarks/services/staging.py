@@ -1,17 +1,19 @@
 """Preparing imported records for a draft: checking them, storing their sources and finding their categories."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
 from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RefusalError, RowErrors
+from benchmarks.importers.masks import Notice, in_sentences, read_mask_of
 from benchmarks.importers.records import CaseFile, CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
+from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Category, Version
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import CaseDetails
+from benchmarks.protocols.details import MASK, CaseDetails
 from benchmarks.protocols.fields import check_scorable, clean_task
 from benchmarks.services.storing_assets import Result, store_assets
 
@@ -35,6 +37,8 @@ class StagedCase:
     #: The role and the hash of each further picture.
     pictures: list[list[str]] = field(default_factory=list)
     hidden: bool = False
+    #: What its owner should be told of its mask.
+    notices: Sequence[Notice] = ()
 
 
 def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]) -> list[StagedCase]:
@@ -48,7 +52,14 @@ def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[
             with faults.noting():
                 tasks.append(_cleaned_task(record, protocol))
 
-    source_hashes = _store_sources(records, protocol, progress)
+    # A mask is read against its source, so the masks are stored once the sources have proved readable.
+    files = [CaseFile(record.open_source, record.origin) for record in records]
+    files += [file for record in records for role, file in record.pictures if role != MASK]
+    hashes = _store_files(files, protocol, progress)
+
+    readings = _read_masks(records, progress)
+    masks = [file for record, _ in readings for role, file in record.pictures if role == MASK]
+    hashes |= _store_files(masks, protocol, progress)
 
     return [
         StagedCase(
@@ -59,24 +70,44 @@ def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[
             language=record.language,
             instruction=instruction,
             extras=extras,
-            source=source_hashes[record.open_source],
+            source=hashes[record.open_source],
             where=record.where,
             turns=list(record.turns),
-            pictures=[[role, source_hashes[file.open]] for role, file in record.pictures],
+            pictures=[[role, hashes[file.open]] for role, file in record.pictures],
             hidden=record.hidden,
+            notices=notices,
         )
-        for record, (instruction, extras) in zip(records, tasks, strict=True)
+        for (record, notices), (instruction, extras) in zip(readings, tasks, strict=True)
     ]
 
 
-def _store_sources(
-    records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]
+def notices_of(cases: Iterable[StagedCase]) -> list[str]:
+    """Whole sentences about the masks that are empty, or that could have been read in another way."""
+    return in_sentences(notice for case in cases for notice in case.notices)
+
+
+def _read_masks(
+    records: Sequence[CaseRecord], progress: Callable[[int, int], None]
+) -> list[tuple[CaseRecord, list[Notice]]]:
+    readings = []
+    with RowErrors() as faults, Sandbox() as sandbox:
+        for done, record in enumerate(records, 1):
+            with faults.noting():
+                readings.append(read_mask_of(record, sandbox))
+            if MASK in dict(record.pictures):
+                progress(done, len(records))
+            if sandbox.kills:  # Each further such file could take as long.
+                break
+    return readings
+
+
+def _store_files(
+    case_files: Sequence[CaseFile], protocol: Protocol, progress: Callable[[int, int], None]
 ) -> dict[Opener, str]:
     """Store each distinct file once. Returns the assets' hashes, by the function that opens each file."""
     files: dict[Opener, CaseFile] = {}
-    for record in records:
-        files.setdefault(record.open_source, CaseFile(record.open_source, record.origin))
-        files.update({file.open: file for _, file in record.pictures})
+    for file in case_files:
+        files.setdefault(file.open, file)
 
     source_hashes = {}
     with RowErrors() as faults, closing(store_assets(protocol.medium, list(files))) as results:
