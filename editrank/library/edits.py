@@ -1,7 +1,7 @@
 """One edit that is to be scored, and the checks that make one from a caller's arguments."""
 
 from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks.protocols.base import Protocol
@@ -9,7 +9,7 @@ from benchmarks.protocols.details import MASK, NO_DETAILS, REFERENCE, ROLES, TAR
 from benchmarks.protocols.fields import check_scorable, clean_task, clean_turns
 from editrank.library.arrays import is_array
 from editrank.library.errors import InputError, RefusalError
-from editrank.library.media import Media, MediaLike, as_media
+from editrank.library.media import Media, MediaLike, as_mask, as_media
 from judging.backends.base import Request
 from judging.scoring import requests_for_case
 
@@ -28,6 +28,8 @@ class Edit:
     #: One output, or one for each route or turn of a case that has several.
     outputs: tuple[Media, ...]
     details: CaseDetails[Any] = NO_DETAILS
+    #: Whole sentences for the caller, about how an argument was read or why it has no effect.
+    notices: tuple[str, ...] = ()
 
     def requests(self, protocol: Protocol) -> list[Request]:
         return requests_for_case(protocol, self.instruction, self.fields, self.source, self.outputs, self.details)
@@ -55,8 +57,21 @@ def make_edit(
 
     source_media = as_media(source, f"The source{place}", protocol.medium)
     output_media = tuple(as_media(value, f"The output{place}", protocol.medium) for value in outputs)
-    details = details.converted(lambda picture: as_media(picture, f"A further picture{place}"))
-    return Edit(text, cleaned_fields, source_media, output_media, details)
+
+    pictures = []
+    notices: list[str] = []
+    for role, value in details.pictures:
+        if role == MASK:
+            picture, notices = as_mask(value, f"The mask{place}", source_media)
+        else:
+            picture = as_media(value, f"The {role}{place}")
+        pictures.append((role, picture))
+
+    if len(slots) > 1 and not details.turns and str(instruction).strip() not in ("", text):
+        notices.append("An edit with two routes takes its instruction from them, so the one given is not used.")
+
+    details = replace(details, pictures=tuple(pictures))
+    return Edit(text, cleaned_fields, source_media, output_media, details, tuple(notices))
 
 
 def _details_of(protocol: Protocol, instruction: object, fields: Mapping[str, Any], place: str) -> CaseDetails[Any]:
@@ -73,6 +88,11 @@ def _details_of(protocol: Protocol, instruction: object, fields: Mapping[str, An
     is_list = isinstance(instruction, list | tuple) and len(instruction) > 1
     turns = clean_turns(instruction) if is_list else ()  # type: ignore[arg-type]
     return CaseDetails(categories, turns, tuple(pictures))
+
+
+def text_keys(protocol: Protocol) -> list[str]:
+    """The keywords of an edit that hold no picture."""
+    return list(dict.fromkeys(["category", *(field.key for field in protocol.fields)]))
 
 
 def _detail_keys(protocol: Protocol) -> set[str]:

@@ -1,16 +1,20 @@
 """The `Judge` that callers hold. `LocalJudge` and `RemoteJudge` supply the scoring itself."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal, overload
 
 from benchmarks.protocols.base import Protocol
+from benchmarks.protocols.details import REFERENCE, CaseDetails
 from editrank.library.edits import Edit, as_batch, checked_task, make_edit, zip_batches
 from editrank.library.errors import InputError, JudgeError
 from editrank.library.media import MediaLike, as_media
 from editrank.library.scores import Failed, Score, Unreadable
+
+logger = logging.getLogger(__name__)
 
 #: A source, an output and an instruction. A dictionary of the case's other fields may follow.
 Triple = Sequence[Any]
@@ -35,11 +39,17 @@ class JudgeFacts:
 class Judge(ABC):
     """A judge under one protocol. Get one from `load_judge`. Several threads may share it."""
 
+    #: Whether its model looks at a case's references, mask and target. A metric does so beside any judge.
+    sees_pictures = True
+    #: The model that a host has answered as. It is empty before its first answer, and None for a judge with weights.
+    served_by: str | None = None
+
     def __init__(self, facts: JudgeFacts) -> None:
         self.facts = facts
         self.name = facts.name
         self.fingerprint = facts.fingerprint
         self.protocol = facts.protocol
+        self._warnings_given: set[str] = set()
 
     def __repr__(self) -> str:
         return f"<Judge {self.name} under {self.protocol.key}, fingerprint {self.fingerprint[:12]}>"
@@ -51,7 +61,7 @@ class Judge(ABC):
         protocol reads, such as `reasoning_points`, and the case's `references`, `mask`, `target` and `category`.
         For several turns, give a list of instructions and a list of outputs.
         """
-        edit = make_edit(self.protocol, source, output, instruction, fields)
+        edit = self.prepare(source, output, instruction, fields)
         [outcome] = self.judge_edits([edit])
         return self._raising(outcome)
 
@@ -98,9 +108,57 @@ class Judge(ABC):
         """This judge under a benchmark's protocol, if it can take that and was not told to use another."""
         return self
 
+    def prepare(
+        self, source: MediaLike, output: MediaLike, instruction: object, fields: Mapping[str, object], place: str = ""
+    ) -> Edit:
+        """Make an edit of a caller's arguments, and warn of those that cannot change its score."""
+        edit = make_edit(self.protocol, source, output, instruction, fields, place=place)
+
+        notices = [*edit.notices, *self.check_pictures(edit.fields, edit.details), *self._unused_texts(edit)]
+        for notice in notices:
+            self.warn_once(notice)
+        return replace(edit, notices=tuple(notices))
+
+    def check_pictures(self, fields: Mapping[str, object], details: CaseDetails[Any]) -> list[str]:
+        """Refuse references that this judge cannot see. Warn of any other unseen picture, and return those warnings."""
+        if REFERENCE in details.roles and not self.sees_pictures:
+            raise InputError(f"{self.name} cannot see reference pictures. Choose smolvlm, qwen3-vl-4b or an endpoint.")
+
+        seen_roles: set[str] = set()
+        for question in self.protocol.questions_for(fields, details):
+            if question.metric or self.sees_pictures:
+                seen_roles.update(question.shown_roles)
+
+        warnings = [self._scores_without(f"the {role}") for role in sorted(details.roles - seen_roles)]
+        for warning in warnings:
+            self.warn_once(warning)
+        return warnings
+
+    def check_sees_references(self, edit: Edit) -> None:
+        self.check_pictures(edit.fields, edit.details)
+
+    def warn_once(self, warning: str) -> None:
+        """A training loop would otherwise print the same line at every step."""
+        if warning not in self._warnings_given:
+            self._warnings_given.add(warning)
+            logger.warning("%s", warning)
+
     @abstractmethod
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
         """Return a score or a failure for each edit, in order."""
+
+    def _unused_texts(self, edit: Edit) -> list[str]:
+        used_fields = {field.key for _, field in self.protocol.routes}
+        for question in self.protocol.questions_for(edit.fields, edit.details):
+            used_fields.update(field.key for field in question.reads)
+
+        unused = [f"the field '{key}'" for key in sorted(edit.fields.keys() - used_fields)]
+        if edit.details.categories and not any(question.categories for question in self.protocol.questions):
+            unused.append("the category")
+        return [self._scores_without(what) for what in unused]
+
+    def _scores_without(self, what: str) -> str:
+        return f"{self.name} scores without {what} under the protocol {self.protocol.key}."
 
     def _edits_of(self, triples: Iterable[Triple]) -> Iterator[Edit]:
         # A list's texts are all checked first, so that a mistake near its end does not show only after an hour.
@@ -110,7 +168,7 @@ class Judge(ABC):
                 checked_task(self.protocol, instruction, fields, f" of item {index}")
 
         for index, triple in enumerate(triples):
-            yield make_edit(self.protocol, *_unpacked(triple, index), place=f" of item {index}")
+            yield self.prepare(*_unpacked(triple, index), place=f" of item {index}")
 
     def _raising(self, outcome: Score | Failed, place: str = "") -> Score:
         if isinstance(outcome, Unreadable):

@@ -6,18 +6,21 @@ judge however they are given.
 
 import hashlib
 import io
+import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+import numpy as np
 from PIL import Image
 
-from benchmarks.media.decode import MAX_PIXELS, UnreadableError, normalise
+from benchmarks.media.decode import MAX_PIXELS, UnreadableError, naming, normalise
 from benchmarks.media.facts import Kind
-from editrank.library.arrays import array_to_picture, is_array
+from benchmarks.media.masks import Shape, read_mask, read_mask_picture
+from editrank.library.arrays import array_to_mask, array_to_picture, is_array
 from editrank.library.errors import InputError
 from judging.backends.base import Medium
 
@@ -31,6 +34,8 @@ class Media(Medium):
 
     #: Gives its bytes as a file. A picture that came from memory is a PNG.
     content: Callable[[], bytes]
+    #: Gives what a mask has to fit, if this is its source.
+    shape: Callable[[], Shape]
 
 
 def as_media(value: MediaLike, name: str, kind: Kind = Kind.IMAGE) -> Media:
@@ -46,9 +51,33 @@ def as_media(value: MediaLike, name: str, kind: Kind = Kind.IMAGE) -> Media:
     if kind == Kind.VIDEO:
         raise InputError(f"{name} must be a video's path or bytes, and is of the type {type(value).__name__}.")
 
-    picture = _picture_in_memory(value, name)
+    picture, shape = _picture_in_memory(value, name)
     pixels_hash = hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest()
-    return Media(pixels_hash, picture.copy, content=partial(_as_png, picture))
+    return Media(pixels_hash, picture.copy, content=partial(_as_png, picture), shape=lambda: shape)
+
+
+def as_mask(value: MediaLike, name: str, source: Media) -> tuple[Media, list[str]]:
+    """Read a mask as an import does. Also returns whole sentences on what its owner should know."""
+    if isinstance(value, list | tuple | Mapping):
+        value = json.dumps(value, default=str).encode()
+    if isinstance(value, Image.Image) and value.mode in ("I", "F"):
+        value = np.asarray(value)
+    if is_array(value):
+        value = array_to_mask(value, name)
+
+    mask = as_media(value, name)
+    if isinstance(value, str | os.PathLike):
+        name = f"{name} ({os.fspath(value)})"
+
+    with naming(name, InputError):
+        if isinstance(value, Image.Image):
+            reading = read_mask_picture(value, source.shape())
+        else:
+            reading = read_mask(mask.content(), source.shape())
+
+    if reading.converted:
+        mask = as_media(reading.converted, name)
+    return mask, [f"{name} {notice}." for notice in reading.notices]
 
 
 def file_media(open_file: Callable[[], IO[bytes]], name: str, kind: Kind, sha256: str = "") -> Media:
@@ -62,13 +91,15 @@ def file_media(open_file: Callable[[], IO[bytes]], name: str, kind: Kind, sha256
             return file.read()
 
     def load() -> Image.Image:
-        try:
+        with naming(name, InputError):
             return medium.load()
-        except UnreadableError as error:
-            raise InputError(f"{name} {error}.") from error
+
+    def shape() -> Shape:
+        with naming(name, InputError), open_file() as file:
+            return Shape.of_file(file)
 
     medium = Medium.of_file(sha256, kind, open_file)
-    return Media(sha256, load, medium.clip, content=content)
+    return Media(sha256, load, medium.clip, content=content, shape=shape)
 
 
 def _open_path(path: Path, name: str) -> IO[bytes]:
@@ -78,7 +109,7 @@ def _open_path(path: Path, name: str) -> IO[bytes]:
         raise InputError(f"{name} ({str(path)[:300]}) cannot be read: {error.strerror}.") from error
 
 
-def _picture_in_memory(value: object, name: str) -> Image.Image:
+def _picture_in_memory(value: object, name: str) -> tuple[Image.Image, Shape]:
     if isinstance(value, list | tuple):
         raise InputError(f"{name} is a list of {len(value)}, which is a batch. One picture is expected here.")
 
@@ -97,11 +128,14 @@ def _picture_in_memory(value: object, name: str) -> Image.Image:
         )
 
     try:
-        return normalise(value.copy())  # The caller may go on to change the original.
+        picture = value.copy()  # The caller may go on to change the original.
+        shape = Shape.of(picture)
+        picture = normalise(picture)
     except UnreadableError as error:
         raise InputError(f"{name} {error}.") from error
     except (OSError, ValueError) as error:  # Pillow reads an opened file only now.
         raise InputError(f"{name} cannot be read: {error}") from error
+    return picture, shape
 
 
 def _as_png(picture: Image.Image) -> bytes:

@@ -78,6 +78,14 @@ def test_arrays_and_tensors_of_any_small_shape_keep_their_pixels(pixels):
     assert np.array_equal(as_media(tensor, "It").load(), pixels)
 
 
+def test_the_overshoot_of_resizing_is_clipped():
+    square = torch.zeros(1, 3, 32, 32)
+    square[..., 8:24, 8:24] = 1
+    [larger] = torch.nn.functional.interpolate(square, scale_factor=2, mode="bicubic")
+    assert larger.max() > 1.2
+    assert as_media(larger, "It").sha256 == as_media(larger.clamp(0, 1), "It").sha256
+
+
 def test_an_opened_picture_is_turned_and_flattened_as_its_file_would_be(tmp_path):
     turned = Image.Exif()
     turned[0x0112] = 6
@@ -96,6 +104,8 @@ def test_an_opened_picture_is_turned_and_flattened_as_its_file_would_be(tmp_path
     [
         (PIXELS.astype(float), "Do.", "The output holds floats from 0 to 255, outside the range 0 to 1"),
         (TENSOR / 127.5 - 1, "Do.", r"from -1 to 1, outside .* pass \(x \+ 1\) / 2"),
+        (PIXELS / 255 * 1.5, "Do.", "clamp them to 0 and 1"),
+        (PIXELS / 255 * 1.2 - 0.2, "Do.", "from -0.2 to 1, outside"),
         (PIXELS * np.nan, "Do.", "The output holds NaN"),
         (PIXELS.astype(int), "Do.", "The output holds int64"),
         (TENSOR[None], "Do.", r"The output has the shape \(1, 3, 32, 48\), which is a batch"),
@@ -180,6 +190,15 @@ def test_a_judge_that_cannot_be_had_is_refused(backend):
         editrank.load_judge("smolvlm", device=torch.device("cuda", 63))
 
 
+def test_an_argument_that_a_judge_has_no_use_for_is_named(backend, caplog):
+    editrank.load_judge("fake", settings={"EDITRANK_EDITSCORE_PROMPT": "mine.py"}, token="a-secret")
+    assert "The token is not used" in caplog.text
+    assert "fake does not use EDITRANK_EDITSCORE_PROMPT" in caplog.text
+
+    with pytest.raises(editrank.InputError, match="is 8 in the settings, and 4 as an argument"):
+        editrank.load_judge("fake", batch_size=4, settings={"EDITRANK_BATCH_SIZE": 8})
+
+
 def test_threads_take_turns_and_a_callers_autocast_does_not_reach_the_judge(judge, backend):
     inside = []
 
@@ -212,6 +231,6 @@ def test_a_paid_judge_keeps_to_its_cap_and_to_one_model(backend):
     judge.score(SOURCE, PIXELS, "Do.")
 
     backend.served_by = {"second"}
-    for message in ("both first and second", "both first and second", "cap is reached"):
+    for message in ("now served by second", "now served by second", "cap is reached"):
         with pytest.raises(editrank.RefusalError, match=message):
             judge.score(SOURCE, PIXELS, "Do.")
