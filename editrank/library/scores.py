@@ -49,6 +49,14 @@ class Score:
             sigma["overall"] = geometric_mean(sigma.values())  # EditReward averages its heads' logarithms.
         return cls(reward, reward, rewards, sigma, scores)
 
+    def as_rewards(self, protocol: Protocol) -> dict[str, float]:
+        """The strict score, the overall score and each dimension, from 0 to 1 as trainers expect."""
+        scale = protocol.scale
+        values = {**self.dimensions, "overall": self.overall, "strict": self.strict}
+        if protocol.arithmetic.logistic:
+            values = {key: logistic.to_score(value, scale) for key, value in values.items()}
+        return {key: min(1.0, max(0.0, scale.share(value))) for key, value in values.items()}
+
 
 def case_strict(protocol: Protocol, scores: Mapping[str, float]) -> float:
     """One case's strict score, by the arithmetic that boards use."""

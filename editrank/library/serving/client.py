@@ -17,6 +17,7 @@ from editrank.library.judge import Judge, JudgeFacts
 from editrank.library.media import Media
 from editrank.library.scores import Failed, Score, Unreadable
 from editrank.library.serving import messages
+from judging.scoring import check_same_model
 
 #: A call may wait behind those of many other callers.
 _TIMEOUT = httpx2.Timeout(3600, connect=10)
@@ -36,7 +37,13 @@ class RemoteJudge(Judge):
         served_protocol = definitions.from_json(json.dumps(about["protocol"]))
         if protocol and protocol.key != served_protocol.key:
             raise InputError(f"The judge at {self._url} scores under {served_protocol.key}, and not {protocol.key}.")
-        super().__init__(JudgeFacts(about["judge"], about["fingerprint"], served_protocol, about["trust"]))
+        if protocol and protocol != served_protocol:
+            raise InputError(f"The judge at {self._url} scores under another version of the protocol {protocol.key}.")
+
+        trained_on = frozenset(about.get("trained_on", ()))
+        super().__init__(JudgeFacts(about["judge"], about["fingerprint"], served_protocol, about["trust"], trained_on))
+        self.sees_pictures = about.get("sees_pictures", True)
+        self.served_by = about.get("served_by")
 
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
         outcomes: list[Score | Failed] = []
@@ -44,8 +51,15 @@ class RemoteJudge(Judge):
             answer = self._call("POST", "/score", {"items": items})
             if answer["fingerprint"] != self.fingerprint:
                 raise JudgeError(f"Another judge answers at {self._url} than before. Load it again.")
+            self._note_model(answer.get("served_by"))
             outcomes += [_from_json(score) for score in answer["scores"]]
         return outcomes
+
+    def _note_model(self, served_by: str | None) -> None:
+        """A server that was started again has forgotten which model its host first answered as."""
+        if self.served_by and served_by:
+            check_same_model(self.name, self.served_by, [served_by])
+        self.served_by = self.served_by or served_by
 
     def _requests_for(self, edits: Sequence[Edit]) -> Iterator[list[dict[str, Any]]]:
         """Yield the items of one request at a time."""

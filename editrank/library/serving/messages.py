@@ -1,6 +1,6 @@
 """The JSON that a served judge takes and gives. Files travel as base64, and the server reads no path."""
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, StrictInt
 
 #: The limits on one request.
 MAX_ITEMS = 256
@@ -20,7 +20,8 @@ class Item(BaseModel):
     instruction: str | list[str]
     fields: dict[str, JsonValue] = {}
     references: list[Base64Bytes] = []
-    mask: Base64Bytes | None = None
+    #: A list holds run lengths.
+    mask: Base64Bytes | list[StrictInt] | None = None
     target: Base64Bytes | None = None
 
 

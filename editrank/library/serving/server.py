@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from benchmarks.protocols import definitions
-from editrank.library.edits import PICTURE_KEYS, Edit, make_edit
+from editrank.library.edits import PICTURE_KEYS, Edit, text_keys
 from editrank.library.errors import InputError, RefusalError
 from editrank.library.judge import Judge
 from editrank.library.scores import Failed, Score, Unreadable
@@ -37,9 +37,17 @@ def make_application(judge: Judge, token: str = "") -> Starlette:
 
     async def describe(request: Request) -> JSONResponse:
         _check_caller(request, token)
-        protocol = json.loads(definitions.to_json(judge.protocol))
-        about = {"judge": judge.name, "fingerprint": judge.fingerprint, "trust": judge.facts.trust}
-        return JSONResponse(about | {"protocol": protocol})
+        about = {
+            "judge": judge.name,
+            "fingerprint": judge.fingerprint,
+            "served_by": judge.served_by,
+            "trust": judge.facts.trust,
+            "trained_on": sorted(judge.facts.trained_on),
+            "sees_pictures": judge.sees_pictures,
+            "fields": text_keys(judge.protocol),
+            "protocol": json.loads(definitions.to_json(judge.protocol)),
+        }
+        return JSONResponse(about)
 
     async def score(request: Request) -> JSONResponse:
         _check_caller(request, token)
@@ -50,7 +58,14 @@ def make_application(judge: Judge, token: str = "") -> Starlette:
             outcomes = await asyncio.wrap_future(batcher.submit(edits))
         except RefusalError as error:
             raise HTTPException(503, str(error)) from error
-        return JSONResponse({"fingerprint": judge.fingerprint, "scores": [_as_json(outcome) for outcome in outcomes]})
+
+        answer = {
+            "fingerprint": judge.fingerprint,
+            "served_by": judge.served_by,
+            "scores": [_as_json(outcome, judge) for outcome in outcomes],
+            "notices": list(dict.fromkeys(notice for edit in edits for notice in edit.notices)),
+        }
+        return JSONResponse(answer)
 
     routes = [Route("/", describe), Route("/score", score, methods=["POST"])]
     return Starlette(routes=routes, exception_handlers={HTTPException: _answer_error})
@@ -94,18 +109,17 @@ def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
 
 def _edit_of(item: messages.Item, judge: Judge, place: str) -> Edit:
     # Among the fields, a picture would be a text, and so be read as a path on this machine.
-    text_keys = {field.key for field in judge.protocol.fields}
-    for key in PICTURE_KEYS.keys() & item.fields.keys() - text_keys:
+    for key in PICTURE_KEYS.keys() & item.fields.keys() - text_keys(judge.protocol):
         raise InputError(f"'{key}'{place} belongs beside 'source', and not in 'fields'.")
 
-    pictures = {key: getattr(item, key) for key in PICTURE_KEYS if getattr(item, key)}
-    return make_edit(judge.protocol, item.source, item.output, item.instruction, item.fields | pictures, place=place)
+    pictures = {key: getattr(item, key) for key in PICTURE_KEYS if getattr(item, key) not in (None, [])}
+    return judge.prepare(item.source, item.output, item.instruction, item.fields | pictures, place)
 
 
-def _as_json(outcome: Score | Failed) -> dict[str, object]:
+def _as_json(outcome: Score | Failed, judge: Judge) -> dict[str, object]:
     if isinstance(outcome, Failed):
         return {"error": outcome.reason, "unreadable": isinstance(outcome, Unreadable)}
-    return asdict(outcome)
+    return asdict(outcome) | {"rewards": outcome.as_rewards(judge.protocol)}
 
 
 def _answer_error(request: Request, error: Exception) -> JSONResponse:

@@ -49,6 +49,23 @@ def test_a_served_judge_is_used_like_a_local_one(url, judge, toy):
         editrank.load_judge(url, "gedit")
 
 
+def test_what_only_the_server_can_decide_is_not_taken_in_silence(url, judge, caplog):
+    editrank.load_judge(url, device="cuda:1", settings={"EDITRANK_READOUT": "mode"})
+    assert len([message for message in caplog.messages if "whose server decides that" in message]) == 2
+
+    with pytest.raises(editrank.InputError, match="another version of the protocol unieditbench-image"):
+        editrank.load_judge(url, judge.protocol.with_prompts({"naturalness": "Is it pretty?"}))
+
+
+def test_a_host_that_swaps_its_model_behind_a_restarted_server_is_refused(url, judge):
+    judge.served_by = judge.model.served_by = "first"
+    remote = editrank.load_judge(url)
+
+    judge.model.served_by = "second"
+    with pytest.raises(editrank.RefusalError, match="was served by first, and is now served by second"):
+        remote.score(noise(), scoring(1), "Do.")
+
+
 def test_turns_and_further_pictures_reach_a_served_judge(backend, monkeypatch):
     monkeypatch.setitem(built_in_judges(), "fake", replace(built_in_judges()["fake"], sees_pictures=True))
     seen = []
@@ -96,6 +113,7 @@ def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend)
         ({"json": {"items": [item(path="a.png")]}}, 400, "items.0.path: Extra inputs"),
         ({"json": {"items": [item(source="", output="")] * 257}}, 400, "at most 256"),
         ({"json": {"items": [item(fields={"mask": "a.png"})]}}, 400, "belongs beside 'source'"),
+        ({"json": {"items": [item(references=[item()["source"]])]}}, 400, "cannot see reference pictures"),
         ({"json": [1]}, 400, "The body"),
         ({"json": {"items": [item()] * 20}}, 413, "at most"),
         ({"content": b"\x80\x04."}, 415, "Send JSON"),
