@@ -4,13 +4,16 @@ from types import SimpleNamespace
 
 from benchmarks.models import Asset, Benchmark
 from benchmarks.protocols import get_protocol
+from benchmarks.protocols.files.reading import read_protocol
 from benchmarks.services.versions import content_digest
 from judging import backends
 from judging.backends.base import Medium, Options, Request
-from judging.backends.students import Student, home
+from judging.backends.students import Student, students_folder
 from judging.services.verdicts import verdict_key
+from tests.compatibility.small_challenge import RUBRIC
 
 PROTOCOLS = ("unieditbench-image", "unieditbench-video", "unicbench", "gedit", "ineditbench")
+OWN_PROTOCOL = read_protocol(RUBRIC, "protocol.yaml")
 INSTRUCTION = 'Put a {red} cup named "茶" on the table.'
 EXTRAS = {
     "source_prompt": "A table.",
@@ -42,7 +45,7 @@ JUDGES = [
 
 
 def fingerprints(folder):
-    _write_lora_student(home(Options({}, folder)) / "lora-student")
+    _write_lora_student(students_folder(Options({}, folder)) / "lora-student")
     found = {}
     for judge in JUDGES:
         name, *assignments = judge.split()
@@ -55,7 +58,11 @@ def fingerprints(folder):
     reworded = get_protocol("gedit").with_prompts({"success": "Was it done?"})
     options = Options({}, folder)
     spec = backends.get_judge("smolvlm", options).make(options)
-    return found | {"smolvlm on gedit, reworded": backends.fingerprint("smolvlm", spec, reworded)}
+    found["smolvlm on gedit, reworded"] = backends.fingerprint("smolvlm", spec, reworded)
+
+    options = Options(BASE_SETTINGS, folder)
+    spec = backends.get_judge("endpoint", options).make(options)
+    return found | {"endpoint on an own rubric": backends.fingerprint("endpoint", spec, OWN_PROTOCOL)}
 
 
 def _write_lora_student(folder):

@@ -1,56 +1,81 @@
-"""The public names of the Python packages, with their signatures.
+"""The Python names that the manual shows, with their signatures."""
 
-Names are looked up in the running program. So a name that has moved still counts, as long as its old path imports.
-"""
-
-import ast
 import dataclasses
 import enum
 import importlib
 import inspect
+import re
 import typing
 from pathlib import Path
 
-PACKAGES = ("benchmarks", "editrank", "judging", "leaderboard")
+PACKAGES = ("benchmarks", "editrank", "judging", "leaderboard", "votes")
 ROOT = Path(__file__).parents[2]
+_LIBRARY_PAGES = (
+    "researchers/python.md",
+    "researchers/rewards.md",
+    "researchers/verifying.md",
+    "benchmark-owners/proposing.md",
+)
+_PLUGIN_PAGES = ("contributors/extending.md", "contributors/tutorial.md")
+#: A program gets these from EditRank, and never makes one.
+_RECEIVED = ("Benchmark", "Case", "Comparison", "Judge", "Medium", "Options", "Request", "Result", "Score", "Snapshot")
 _BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
 _VARIADIC = ("VAR_POSITIONAL", "VAR_KEYWORD")
+#: It holds the place of an optional parameter that the manual does not show.
+_UNSHOWN = "_"
 
 
-def public_names():
-    """For each module, its public names. A function or class has its parameters, and anything else has None."""
+def documented_names():
+    """For each public module, its names and their members. A function or class has its parameters, or else None."""
     modules = {}
-    for package in PACKAGES:
-        for path in sorted((ROOT / package).rglob("*.py")):
-            if "migrations" in path.parts or path.name == "__main__.py":
-                continue
-            module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
-            names = _defined_in(ast.parse(path.read_text("utf-8")).body)
-            modules[module] = {name: parameters_of(look_up(module, name)) for name in names}
+    for module, names in _public_modules().items():
+        shown = _names_in_code(_LIBRARY_PAGES if module == "editrank" else _PLUGIN_PAGES)
+        found = {}
+        for name in names:
+            value = look_up(module, name)
+            found[name] = None if name in _RECEIVED else _shown_parameters(value, shown)
+            for member in sorted(_members_of(value) & shown):
+                found[f"{name}.{member}"] = _shown_parameters(look_up(module, f"{name}.{member}"), shown)
+        modules[module] = found
     return modules
 
 
-def _defined_in(statements, prefix=""):
-    for statement in statements:
-        for name in _names_of(statement):
-            if name.startswith("_"):
-                continue
-            yield prefix + name
-            if isinstance(statement, ast.ClassDef) and not prefix:
-                yield from (one for one in _defined_in(statement.body, f"{name}.") if not one.endswith(".Meta"))
+def _public_modules():
+    """The library, and the table of names for plugins."""
+    modules = {"editrank": importlib.import_module("editrank").__all__}
+    page = (ROOT / "docs/contributors/extending.md").read_text("utf-8")
+    table = page.partition("## The public Python interface")[2]
+    for module, names in re.findall(r"^\| `([\w.]+)` \| (`[^|]*) \|", table, re.MULTILINE):
+        modules[module] = re.findall(r"\w+", names)
+    return modules
 
 
-def _names_of(statement):
-    match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name) | ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-        case ast.Assign(targets=[ast.Name(id="__all__")], value=value):
-            return ast.literal_eval(value)
-        case ast.Assign(targets=[ast.Name(id=name)]):
-            return [name]
-        case ast.Assign(targets=[ast.Tuple(elts=targets)]):
-            return [target.id for target in targets]
-    return []
+def _names_in_code(pages):
+    """The words that these pages show as a name by itself, as an attribute, as a call or as a keyword."""
+    names = set()
+    for page in pages:
+        for code in re.findall(r"```.*?```|`[^`]*`", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
+            names.update(re.findall(r"(?<=[`.])[A-Za-z]\w*|\b[A-Za-z]\w*(?=[=(]| = )", code))
+    return names
+
+
+def _members_of(value):
+    if not inspect.isclass(value):
+        return set()
+    return {*vars(value), *inspect.get_annotations(value)}
+
+
+def _shown_parameters(value, shown):
+    parameters = parameters_of(value)
+    if parameters is None:
+        return None
+
+    kept = []
+    for text in parameters:
+        parameter = Parameter.parse(text)
+        is_shown = parameter.name in shown or not parameter.optional
+        kept.append(text if is_shown else f"{_UNSHOWN} {parameter.kind}=")
+    return kept
 
 
 def look_up(module, name):
@@ -59,8 +84,8 @@ def look_up(module, name):
     owner = getattr(importlib.import_module(module), owner_name)
     if not member:
         return owner
-    # The fields of dataclasses, forms and serializers, and bare annotations, are no attributes of their class.
-    tables = ("__dataclass_fields__", "declared_fields", "_declared_fields", "__annotations__")
+    # The fields of dataclasses, and bare annotations, are no attributes of their class.
+    tables = ("__dataclass_fields__", "__annotations__")
     if not hasattr(owner, member) and any(member in getattr(owner, table, ()) for table in tables):
         return None
     return inspect.getattr_static(owner, member)
@@ -101,6 +126,8 @@ def signature_breaks(released, current):
     new_by_name = {one.name: one for one in new}
     breaks = []
     for index, parameter in enumerate(old):
+        if parameter.name == _UNSHOWN:
+            continue
         successor = new_by_name.get(parameter.name)
         if successor is None:
             breaks.append(f"{parameter.name} has gone")

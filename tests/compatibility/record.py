@@ -26,7 +26,7 @@ def main(scratch):
     release.mkdir()
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.support.live_settings"
-    os.environ |= {"EDITRANK_DATA": str(scratch / "data"), "EDITRANK_JUDGE": "lite"}
+    os.environ |= {"EDITRANK_DATA": str(scratch / "data"), "EDITRANK_JUDGE": "lite,waiting"}
     django.setup()
     _record_site(release, scratch)
     _record_interface(release, scratch)
@@ -37,18 +37,21 @@ def _record_site(release, scratch):
     from django.db import connection
 
     from judging.models import Presence, Worker
-    from tests.compatibility import small_site, stored_site
+    from tests.compatibility import small_challenge, small_site, stored_site
 
     data = scratch / "data"
-    _write(release / "visits.json", small_site.fill(small_site.write_files(scratch / "files"), data))
+    visits = small_site.fill(small_site.write_files(scratch / "files"), data)
+    visits += small_challenge.fill(small_challenge.write_files(scratch / "lamps"), small_site.PASSWORD)
+    _write(release / "visits.json", visits)
     for model in (Presence, Worker):  # their rows name this machine
         model.objects.all().delete()
     call_command("backup", str(scratch / "backup"))
     connection.cursor().execute("VACUUM")
     connection.close()
-    shutil.rmtree(data / "cache")
+    for cache in ("cache", "judges/features"):
+        shutil.rmtree(data / cache)
     with tarfile.open(release / "site.tar.xz", "w:xz") as archive:
-        for name in ("data", "backup", "files"):
+        for name in ("data", "backup", "files", "lamps", "runs"):
             archive.add(scratch / name, name)
 
     stored_site.unpack(release, scratch / "copy")
@@ -60,7 +63,7 @@ def _record_interface(release, scratch):
     from judging.backends.base import JudgeKind
     from tests.compatibility import hashes, interface
     from tests.compatibility.command_keys import command_keys
-    from tests.compatibility.python_names import public_names
+    from tests.compatibility.python_names import documented_names
     from tests.support.fake_judge import FakeJudge
 
     fake = FakeJudge()
@@ -72,7 +75,7 @@ def _record_interface(release, scratch):
         "command_keys": command_keys(fake, scratch),
     }
     _write(release / "interface.json", {name: sorted(found) for name, found in facts.items()})
-    _write(release / "python_names.json", public_names())
+    _write(release / "python_names.json", documented_names())
     pinned = {
         "fingerprints": hashes.fingerprints(scratch / "judges"),
         "verdict_keys": hashes.verdict_keys(),

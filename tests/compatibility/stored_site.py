@@ -10,7 +10,7 @@ from tests.support.installation import Installation
 
 
 def unpack(release, folder):
-    """Fills the folder with `data`, `backup` and `files`, which is the benchmark with its outputs and ratings."""
+    """Fills the folder with `data`, `backup`, and the benchmarks, outputs and run folders that its users kept."""
     with tarfile.open(release / "site.tar.xz") as archive:
         archive.extractall(folder, filter="data")
 

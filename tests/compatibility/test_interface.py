@@ -5,11 +5,16 @@ from tests.compatibility.command_keys import command_keys
 from tests.compatibility.python_names import look_up, parameters_of, signature_breaks
 
 
-def test_a_release_is_recorded():
-    assert "d42be09" in [folder.name for folder in RELEASES]
+def test_the_releases_are_recorded():
+    assert {"d42be09", "9169eaa"} <= {folder.name for folder in RELEASES}
 
 
-def test_every_released_python_name_is_there_and_takes_its_old_arguments(release):
+@pytest.mark.parametrize(
+    "release",
+    [folder for folder in RELEASES if (folder / "python_names.json").exists()],
+    ids=lambda folder: folder.name,
+)
+def test_every_name_in_the_manual_is_there_and_takes_its_old_arguments(release):
     breaks = []
     for module, names in recorded(release, "python_names").items():
         for name, released in names.items():

@@ -40,15 +40,21 @@ def _content(kind, body, visit):
     if kind.startswith("application/json"):
         return json.loads(body)
     if kind.startswith("text/csv"):
-        return list(csv.DictReader(io.StringIO(body.decode("utf-8-sig"))))
+        return _rows(body)
     if kind.startswith("application/zip"):
         archive = zipfile.ZipFile(io.BytesIO(body))
+        if visit.get("tables"):
+            return {name: _rows(archive.read(name)) for name in archive.namelist() if name.endswith(".csv")}
         pictures = [name for name in archive.namelist() if name.endswith(".jpg")]
         return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in pictures}
     if kind.startswith("image/"):
         return hashlib.sha256(body).hexdigest()
     text = re.sub(r"<[^>]*>", " ", body.decode())
     return {words: words in text for words in visit.get("look for", ())}
+
+
+def _rows(table):
+    return list(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))
 
 
 if __name__ == "__main__":
