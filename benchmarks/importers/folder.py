@@ -11,7 +11,14 @@ from typing import Any
 
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import columns as mappings
-from benchmarks.importers.about import ABOUT, ABOUT_FILE, read_about, read_protocol_file, with_saved_options
+from benchmarks.importers.about import (
+    ABOUT,
+    ABOUT_FILE,
+    describing_files,
+    read_about,
+    read_protocol_file,
+    with_saved_options,
+)
 from benchmarks.importers.case_rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
 from benchmarks.importers.case_tables import SPLITS, TableReader, choose_tables, in_split
 from benchmarks.importers.decoding import Notify, offering_encoding
@@ -111,6 +118,7 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
 
     about = read_about(folder, {column for case in cases for column in case.extras}, definition)
     fields = _fields_of_protocols(definition)
+    notices += _unused_files(folder, parts)
     notices += _unused_columns(rows, options)
     notices += _unused_mappings(rows, options, fields)
     notices += _text_in_picture_columns(cases, options, fields)
@@ -339,6 +347,13 @@ def _fields_of_protocols(definition: Protocol | None) -> set[str]:
     """The further columns that the folder's own protocol reads, or any registered one."""
     protocols = [definition] if definition else all_protocols().values()
     return {field.key for protocol in protocols for field in protocol.fields}
+
+
+def _unused_files(folder: Path, parts: Sequence[_Part]) -> Iterator[str]:
+    """A `benchmark.json` or `protocol.yaml` counts only in the top folder, and a table may lie further down."""
+    for subfolder in sorted({part.table.parent for part in parts} - {folder}):
+        for path in describing_files(subfolder):
+            yield f"{path.relative_to(folder)} was not used. To use it, move it to the top folder."
 
 
 def _unused_columns(rows: Sequence[_TableRow], options: TableOptions) -> Iterator[str]:

@@ -14,7 +14,7 @@ Wording = Callable[[Mapping[str, Any]], str]
 
 def in_about_file(options: Mapping[str, Any]) -> str:
     """This suits any caller, even one that has no options of its own."""
-    return f"{json.dumps(options, ensure_ascii=False)} in a {ABOUT_FILE} beside the table"
+    return f"{json.dumps(options, ensure_ascii=False)} in the folder's {ABOUT_FILE}"
 
 
 def as_flags(options: Mapping[str, Any]) -> str:

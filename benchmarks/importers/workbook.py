@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -101,20 +102,16 @@ def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) ->
 
 
 def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str]) -> None:
-    """Give a merged cell's text to each row and each named column that it covers."""
-    empty_rows = {index for index, cells in enumerate(sheet.rows) if not any(cells)}
-    for cells in sheet.rows:
+    """Give a merged cell's text to each named column that it covers, in each row that is not empty."""
+    for cells in filter(any, sheet.rows):
         cells += [""] * (len(names) - len(cells))
 
     for rows, columns in sheet.merged:
         named_columns = [column for column in columns[:MAX_COLUMNS] if column < len(names) and names[column]]
-        if not header_index < rows.start < len(sheet.rows) or not named_columns:
-            continue
-
-        text = sheet.rows[rows.start][columns.start]
-        for index in set(range(rows.start, min(rows.stop, len(sheet.rows)))) - empty_rows:
-            for column in named_columns:
-                sheet.rows[index][column] = text
+        covered_rows = [cells for cells in sheet.rows[rows.start : rows.stop] if any(cells)]
+        if rows.start > header_index:
+            for cells, column in product(covered_rows, named_columns):
+                cells[column] = covered_rows[0][columns.start]
 
 
 def _load(path: Path, notify: Notify) -> list[_Sheet]:
@@ -128,7 +125,8 @@ def _load(path: Path, notify: Notify) -> list[_Sheet]:
             if any(member.startswith("xl/media/") for member in archive.namelist()):
                 notify(f"{path.name} has pictures on its sheets. They were left out, since a cell must name a file.")
             # XlsxWriter saves 0 as the value of every formula, and asks Excel to calculate them all when it opens.
-            has_stand_ins = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            settings = [archive.read(member) for member in archive.namelist() if member == "xl/workbook.xml"]
+            has_stand_ins = any(b'fullCalcOnLoad="1"' in xml for xml in settings)
 
         with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles and extensions that play no part here.

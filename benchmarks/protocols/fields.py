@@ -28,7 +28,7 @@ _FLAGS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no
 _MAX_WRITTEN_LIST = 100_000
 _LIST_START = re.compile(r"""\[\s*['"{]""")
 #: A quoted text or an object's end, and the space after it if the next item follows without a comma.
-_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\})(\s+(?=['"{]))?""")
+_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
 
 
 def column_name(name: str) -> str:

@@ -23,6 +23,7 @@ from django.utils import timezone
 from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.importers import count_warning, read_any
+from benchmarks.importers.about import describing_files
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES, MappingError
 from benchmarks.importers.options import TableOptions, as_fields
@@ -284,7 +285,10 @@ def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter
 
     if table_folders:
         depth = min(len(folder.parts) for folder in table_folders)
-        return Path(os.path.commonpath([folder for folder in table_folders if len(folder.parts) == depth]))
+        root = Path(os.path.commonpath([folder for folder in table_folders if len(folder.parts) == depth]))
+        # The benchmark's own files may lie above its table.
+        candidates = [folder for folder in (root, *root.parents) if folder.is_relative_to(scratch)]
+        return next(filter(describing_files, candidates), root)
 
     top_paths = list(scratch.iterdir())
     return top_paths[0] if len(top_paths) == 1 and top_paths[0].is_dir() else scratch

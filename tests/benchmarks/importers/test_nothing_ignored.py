@@ -63,12 +63,17 @@ def test_the_right_rows_are_taken_into_the_right_categories(read, files, options
 @pytest.mark.parametrize(
     ("files", "options", "words"),
     [
-        ({"cases.csv": SPLIT_CSV}, {}, 'splits train, test, and all were taken. For one, give {"split": "test"} in a'),
+        (
+            {"cases.csv": SPLIT_CSV},
+            {},
+            'splits train, test, and all were taken. For one, give {"split": "test"} in the',
+        ),
         ({"cases.csv": SPLIT_CSV}, {"split": "test"}, "The split 'test' has 1 of the table's 2 rows."),
         ({"cases.xlsx": workbook({"train": SHEET, "test": SHEET})}, {}, "splits train, test, and all were taken"),
         ({"cases.parquet": parquet([ROW])}, {"encoding": "gbk"}, "it was not used for a .parquet file"),
         ({"cases.xlsx": workbook({"a": SHEET})}, {"encoding": "gbk"}, "it was not used for a .xlsx file"),
         ({"cases.csv": CSV, "cases.xlsx": b""}, {}, "cases.xlsx was left out, because cases.csv goes before it"),
+        ({"data/a.csv": CSV, "data/benchmark.json": {"private": True}}, {}, "data/benchmark.json was not used"),
         ({"a.parquet": parquet([ROW]), "more.csv": CSV}, {}, "These tables were left out: more.csv"),
         ({"cases.json": {"cases": [ROW], "more": [ROW]}}, {}, "only the key 'cases' was read, and not: more"),
         ({"cases.csv": "instruction,,source\nAdd.,b.png,a.png"}, {}, "line 2: column 2 has no name"),
@@ -92,7 +97,7 @@ def test_the_right_rows_are_taken_into_the_right_categories(read, files, options
             "protocol.yaml was not used, because the folder holds the published benchmark unieditbench",
         ),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_what_is_not_used_is_named(read, files, options, words):
     assert words in "\n".join(read(files, **options).notices)

@@ -92,6 +92,13 @@ def test_a_table_in_each_folder_gives_a_category(way, table_name):
     assert cases == [("Colour/1", "Edit.", 0), ("Counting/1", "Edit.", 0)]
 
 
+def test_a_benchmark_json_above_the_table_is_used(way):
+    files = {"benchmark.json": b'{"split": "test"}', "data/cases.csv": SPLITS, "data/lamp.png": picture()}
+    cases, told = way.read(files)
+    assert cases == [("all/3", "Paint.", 0)]
+    assert "The split 'test' has 1 of" in told
+
+
 def test_sheets_and_merged_cells_are_read(way):
     add = [HEADER, [1, "Left.", "room.png", "lamp.png"], [2, "Right.", "room.png"]]
     sheets = {"add": add, "cut": [HEADER, [3, "Cut.", "lamp.png"]], "notes": [["To do"]]}
