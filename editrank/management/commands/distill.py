@@ -95,10 +95,10 @@ class Command(EditRankCommand):
 
         teacher = chosen_judge(options, options["teacher"]) if options["teacher"] else None
         prompts = _student_prompts(options, teacher)
-        measures = [distilling.table_teacher(table, protocol) for table in options["measure"]]
+        measures = [distilling.table_teacher(table, protocol, options["encoding"]) for table in options["measure"]]
 
         with stage_bars() as progress:
-            teachers = _teacher_sets(options["sources"], teacher, protocol, partial(progress, "Asking the teacher"))
+            teachers = _teacher_sets(options, teacher, protocol, partial(progress, "Asking the teacher"))
             worded = protocol.with_prompts(prompts)
             card = distilling.distil(
                 _trainer(options), name, target, worded, teachers, measures, options["seed"], progress
@@ -123,14 +123,15 @@ def _student_prompts(options: dict[str, Any], teacher: Judge | None) -> dict[str
 
 
 def _teacher_sets(
-    sources: list[Path], teacher: Judge | None, protocol: Protocol, progress: Callable[[int, int], None]
+    options: dict[str, Any], teacher: Judge | None, protocol: Protocol, progress: Callable[[int, int], None]
 ) -> list[RatedSet]:
+    sources = options["sources"]
     if teacher and sources:
-        return [distilling.folder_teacher(folder, teacher, progress) for folder in sources]
+        return [distilling.folder_teacher(folder, teacher, progress, options["encoding"]) for folder in sources]
     if teacher:
         return [distilling.site_teacher(teacher)]
     if sources:
-        return [distilling.table_teacher(table, protocol) for table in sources]
+        return [distilling.table_teacher(table, protocol, options["encoding"]) for table in sources]
     raise RefusalError("Name a table of scores, or a --teacher.")
 
 
