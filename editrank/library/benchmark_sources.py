@@ -14,6 +14,7 @@ from benchmarks.errors import RowErrors
 from benchmarks.importers import count_warning, read_source
 from benchmarks.importers.about import find_protocol
 from benchmarks.importers.masks import with_masks_read
+from benchmarks.importers.options import TableOptions, as_arguments
 from benchmarks.importers.records import CaseRecord, Dataset, Opener
 from benchmarks.languages import DEFAULT_LANGUAGE, find_language
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
@@ -55,10 +56,17 @@ def load_benchmark(
     `encoding` is that of the table, if it is not UTF-8. `columns` maps our columns to the table's, as in
     {"instruction": "prompt"}, and `split` chooses among a data set's splits or a workbook's sheets.
     """
-    name = os.fspath(source)
+    table = TableOptions(columns or {}, split, encoding, as_arguments)
+    return read_benchmark(os.fspath(source), site, language, protocol, table)
+
+
+def read_benchmark(
+    name: str, site: str | None, language: str | None, protocol: str | None, table: TableOptions
+) -> Benchmark:
+    """`load_benchmark` for any caller. Advice on reading a table is given in the wording of `table`."""
     is_starter = name == STARTER and not Path(name).is_dir()
-    if (site or is_starter) and (encoding or columns or split):
-        raise InputError(f"An encoding, columns and a split are for a table of cases, and {name} is read without one.")
+    if (site or is_starter) and table.given:
+        raise InputError(f"{table.advice(**table.given)} is for a table of cases, and {name} is read without one.")
     if site:
         return _from_site(site, name, protocol, language)
 
@@ -66,7 +74,7 @@ def load_benchmark(
         datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
     else:
         with stage_bars() as progress:
-            datasets = read_source(name, _downloads(), progress, encoding, columns=columns, split=split)
+            datasets = read_source(name, _downloads(), progress, **table.given, wording=table.wording)
 
     dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
     dataset = with_masks_read(dataset)

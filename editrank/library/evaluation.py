@@ -64,6 +64,8 @@ def evaluate(
     benchmark = benchmark.part([categories] if isinstance(categories, str) else categories, limit)
     scored = cases_to_score(benchmark)
     judge = _judge_for(scored, judge)
+    for case in scored:
+        judge.check_pictures(case.fields, case.details)
 
     scratch = None
     if out is None:

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.hub import Progress
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import REFERENCE
 from editrank.library.edits import Edit
 from editrank.library.errors import InputError
 from editrank.library.judge import Judge, JudgeFacts
@@ -65,6 +64,7 @@ class LocalJudge(Judge):
         super().__init__(JudgeFacts(model.name, fingerprint, protocol, trust.summary, model.kind.trained_on))
 
         self.model = model
+        self.sees_pictures = model.kind.sees_pictures
         self.served_by = model.served_by
         self._follows_benchmark = follows_benchmark
 
@@ -78,7 +78,7 @@ class LocalJudge(Judge):
         requests_by_edit = []
         all_requests: dict[str, Request] = {}
         for edit in edits:
-            self._check_sees_references(edit)
+            self.check_pictures(edit.fields, edit.details)
             keyed = [
                 (scoring.request_key(self.fingerprint, request), request) for request in edit.requests(self.protocol)
             ]
@@ -91,10 +91,6 @@ class LocalJudge(Judge):
         self.served_by = self.model.served_by
 
         return [self._combine(requests, outcomes) for requests in requests_by_edit]
-
-    def _check_sees_references(self, edit: Edit) -> None:
-        if REFERENCE in edit.details.roles and not self.model.kind.sees_pictures:
-            raise InputError(f"{self.name} cannot see reference pictures. Choose smolvlm, qwen3-vl-4b or an endpoint.")
 
     def _judge_batch(self, batch: Mapping[str, Request]) -> dict[str, Outcome]:
         # Torch's modes belong to a thread. In a fresh one, a training loop's autocast cannot change a score.

@@ -13,13 +13,14 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import is_known_name
 from benchmarks.importers.columns import parse_mapping
 from benchmarks.importers.hub_tables import repo_named
+from benchmarks.importers.options import TableOptions, as_flags, in_about_file
 from benchmarks.models import Benchmark as StoredBenchmark
 from benchmarks.models import Case as StoredCase
 from benchmarks.models import Version
 from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.library.benchmark import Benchmark, Case
-from editrank.library.benchmark_sources import STARTER, load_benchmark
+from editrank.library.benchmark_sources import STARTER, read_benchmark
 from editrank.library.media import Media, file_media
 from editrank.management.base import positive
 from leaderboard.boards.headlines import initial_headline
@@ -96,12 +97,13 @@ def chosen_benchmark(options: dict[str, Any]) -> Chosen:
     name = options["benchmark"]
     site = options.get("site")
     protocol = options.get("protocol")
-    table = table_options(options)
+    has_table_flags = "table_columns" in options
+    table = TableOptions(**table_options(options), wording=as_flags if has_table_flags else in_about_file)
 
     version = None if site else _stored_version(name)
     if version is None:
-        benchmark = load_benchmark(name, site=site, language=options["language"], protocol=protocol, **table)
-    elif table:
+        benchmark = read_benchmark(name, site, options["language"], protocol, table)
+    elif table.given:
         raise RefusalError(f"{name} is imported already. For --column, --split or --encoding, name its folder.")
     elif protocol and protocol != version.protocol_key:
         raise RefusalError(f"{name} was imported under {version.protocol_key}. For another protocol, name its folder.")

@@ -103,7 +103,7 @@ class PipelineEditor:
             except torch.OutOfMemoryError:
                 pipeline.maybe_free_model_hooks()
                 raise NoOutputError(_out_of_memory(offload)) from None
-            return self._picture_in(answer)
+            return self._picture_in(answer, image)
 
         return LoadedEditor(edit, type(pipeline).__name__ in _WITH_REFERENCES, "mask_image" in parameters)
 
@@ -154,7 +154,7 @@ class PipelineEditor:
         if ("width" in self.settings) != ("height" in self.settings):
             raise EditorUnavailableError("Set both width and height, or neither.")
 
-    def _picture_in(self, answer: Any) -> Image.Image:
+    def _picture_in(self, answer: Any, source: Image.Image) -> Image.Image:
         for flag in _SAFETY_FLAGS:
             if any(getattr(answer, flag, None) or ()):
                 raise NoOutputError("The pipeline's safety checker replaced the output with a black picture.")
@@ -163,6 +163,11 @@ class PipelineEditor:
         for side, made in zip(("width", "height"), picture.size, strict=True):
             if abs(self.settings.get(side, made) - made) >= 64:  # A pipeline may round a side, to a multiple of 64.
                 raise EditorUnavailableError(f"{self.model} ignores the setting {side}. It made {made} pixels.")
+
+        stretch = (picture.width / picture.height) / (source.width / source.height)
+        if "width" not in self.settings and not 0.8 < stretch < 1.25:
+            message = "%s made %s x %s pixels from %s x %s. To keep each source's shape, wrap it in a function."
+            logger.warning(message, self.name, *picture.size, *source.size)
         return picture
 
 
@@ -176,8 +181,8 @@ def arguments_for(pipeline: Any, image: Image.Image, settings: Mapping[str, Any]
         # It would work at the source's size, and was trained on small pictures.
         resolution = settings.pop("resolution", _INSTRUCT_PIX2PIX_RESOLUTION)
         usual["image"] = image.resize(instruct_pix2pix_size(image.size, resolution), Image.Resampling.LANCZOS)
-    elif kind == "StableDiffusionXLInstructPix2PixPipeline":
-        # It would make every output square.
+    elif kind in ("StableDiffusionXLInstructPix2PixPipeline", "FluxFillPipeline"):
+        # These would make every output square.
         usual |= _sides_like(image, pipeline.default_sample_size * pipeline.vae_scale_factor)
     elif kind.startswith("FluxKontext"):
         # So would this one. It keeps the ratio of the sides that it is given, and scales them to `max_area`.

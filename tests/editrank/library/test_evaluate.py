@@ -235,5 +235,15 @@ def test_a_dimension_called_instruction_does_not_replace_the_text(judge, tmp_pat
 @pytest.mark.parametrize("source", [{"source": "starter"}, {"source": "toy", "site": "http://127.0.0.1:1"}])
 @pytest.mark.parametrize("option", [{"columns": {"instruction": "prompt"}}, {"split": "dev"}, {"encoding": "gbk"}])
 def test_a_tables_options_are_refused_where_no_table_is_read(source, option):
-    with pytest.raises(editrank.InputError, match="are for a table of cases"):
+    with pytest.raises(editrank.InputError, match="is for a table of cases"):
         editrank.load_benchmark(**source, **option)
+
+
+def test_a_judge_that_cannot_see_references_is_refused_before_the_model_runs(backend, tmp_path):
+    folder = with_columns(tmp_path / "toy", {"0002": {"references": ["source/add-0001.png"]}})
+    judge = editrank.load_judge("fake", "unieditbench-image")
+    judge.sees_pictures = False
+
+    with pytest.raises(editrank.InputError, match="cannot see reference pictures"):
+        editrank.evaluate(lambda image, instruction, references=(): image, folder, judge, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()

@@ -31,6 +31,7 @@ def arguments_of(name, size=(1500, 1000), **settings):
     [
         "FluxKontextPipeline",
         "FluxKontextInpaintPipeline",
+        "FluxFillPipeline",
         "QwenImageEditPipeline",
         "StableDiffusionXLInstructPix2PixPipeline",
         *editors._WITH_REFERENCES,
@@ -107,6 +108,12 @@ def test_a_case_that_does_not_fit_gets_a_plain_message(tiny, monkeypatch):
     with pytest.raises(NoOutputError, match="ran out of memory") as raised:
         tiny.load().edit(noise(), "Do.")
     assert raised.value.__cause__ is None
+
+
+def test_an_output_of_another_shape_than_its_source_is_mentioned(tiny, monkeypatch, caplog):
+    monkeypatch.setattr(editors, "instruct_pix2pix_size", lambda size, resolution: (32, 32))
+    tiny.load().edit(noise(), "Do.")
+    assert "made 32 x 32 pixels from 48 x 32" in caplog.text
 
 
 def test_the_safety_checkers_black_picture_is_a_recorded_failure(tiny, toy, tmp_path, monkeypatch):

@@ -118,6 +118,7 @@ def test_a_table_with_other_columns_is_read_with_the_flags_of_an_import(run, tmp
     table.write_text("id,wish,source\n1,Add a café 1,source/add-0001.png\n", "cp1252")
     flags = ["--encoding", "cp1252", "--column", "instruction=wish"]
 
+    assert "--encoding" in run(RANDOM, cases=table)[2]
     status, out, _ = run(RANDOM, *flags, cases=table)
     assert status == 0
     assert " ".join(flags) in out
