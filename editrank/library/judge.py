@@ -134,9 +134,6 @@ class Judge(ABC):
             self.warn_once(warning)
         return warnings
 
-    def check_sees_references(self, edit: Edit) -> None:
-        self.check_pictures(edit.fields, edit.details)
-
     def warn_once(self, warning: str) -> None:
         """A training loop would otherwise print the same line at every step."""
         if warning not in self._warnings_given:
