@@ -206,9 +206,9 @@ def _area_of_opaque(picture: Image.Image) -> _Area:
         raise UnreadableError(f"holds 32-bit samples of unknown range. {_ADVICE}")
 
     in_colour = picture.convert("RGB")
-    red, green, blue = in_colour.split()
-    brightest = np.maximum.reduce([red, green, blue])
-    darkest = np.minimum.reduce([red, green, blue])
+    channels = [np.asarray(channel) for channel in in_colour.split()]
+    brightest = np.maximum.reduce(channels)
+    darkest = np.minimum.reduce(channels)
     peak = int(brightest.max())
 
     is_grey = np.all(brightest - darkest <= peak // 4)
