@@ -52,6 +52,8 @@ def read_details(table: Path, encoding: str | None = None) -> tuple[BaselineDeta
                 details_by_model[name_key(folder)] = _cleaned(where, row) | {MODEL: folder}
                 unused_columns.update({column: None for column in row if column not in COLUMNS})
 
+    if not details_by_model:
+        notices.append(f"{table.name} has no rows, so no model gets details.")
     if unused_columns:
         unused = ", ".join(unused_columns)[:300]
         notices.append(f"These columns of {table.name} are not used: {unused}. Ours are: {', '.join(COLUMNS)}.")

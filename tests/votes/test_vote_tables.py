@@ -122,6 +122,7 @@ def test_an_empty_mapping_leaves_a_column_unused(tmp_path, caplog):
         ("left,right,winner,case_weight\nx,y,x,0", {}, "line 2: 'case_weight' must be a number above 0"),
         ("model_a,model_b,winner_model_a,winner_model_b,winner_tie\nx,y,1,1,0", {}, "line 2: exactly one of"),
         ("left,right,winner\n", {}, "holds no votes"),
+        ("", {}, "the columns left, right, winner. It is empty"),
     ],
 )
 def test_what_cannot_be_known_is_refused(text, columns, words, tmp_path):

@@ -91,12 +91,15 @@ def _open_rows(
 ) -> tuple[list[RowOrFault], Iterator[RowOrFault]]:
     """Return the top rows, and the rest. The header is the line that names our columns, or else the widest."""
     header = [name for ours in REQUIRED for name in columns_used(columns.get(ours, ours))]
-    try:
-        rows = stream_rows(path, header, encoding, notify)
-        return list(islice(rows, _SAMPLE_ROWS)), rows
-    except NoHeaderError:
-        rows = stream_rows(path, None, encoding, notify)
-        return list(islice(rows, _SAMPLE_ROWS)), rows
+
+    errors = []
+    for required in (header, None):
+        try:
+            rows = stream_rows(path, required, encoding, notify)
+            return list(islice(rows, _SAMPLE_ROWS)), rows
+        except NoHeaderError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def _columns_of(name: str, rows: list[RowOrFault]) -> dict[str, None]:

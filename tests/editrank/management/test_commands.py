@@ -48,7 +48,16 @@ def test_validate_accepts_a_complete_folder(command, version, tmp_path):
     status, out, _ = command("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
     assert (status, out["ok"]) == (0, True)
     assert out["models"] == [
-        {"name": "Alpha", "language": "en", "expected": 4, "matched": 4, "missing": [], "problems": [], "warnings": []}
+        {
+            "name": "Alpha",
+            "needs_name": False,
+            "language": "en",
+            "expected": 4,
+            "matched": 4,
+            "missing": [],
+            "problems": [],
+            "warnings": [],
+        }
     ]
 
 
@@ -59,6 +68,7 @@ def test_validate_lists_what_is_missing_and_unreadable(on_toy):
     assert out["models"] == [
         {
             "name": "Alpha",
+            "needs_name": False,
             "language": "en",
             "expected": 4,
             "matched": 2,

@@ -125,3 +125,15 @@ def test_the_missing_paths_of_a_second_language_fill_its_gaps_without_a_language
     drain("intake")
     [match] = fresh(addition).report.models[0].matched
     assert (match.target.id, match.target.language) == ("c" * 32, "cn")
+
+
+def test_an_addition_in_another_language_than_its_entry_is_refused(board, ada, api):
+    entry = queued(ada, board, outputs(scores=(3, 3, None, None)), private=True)
+    data = {"benchmark": "toy", "adds_to": entry.pk, "language": "cn", "file": as_file(outputs())}
+    assert "That entry is in English." in api(ada).post("/api/v1/uploads/", data, "multipart").text
+
+
+def test_validate_refuses_a_protocol_that_the_site_would_overrule(command, tmp_path):
+    status, _, error = command("validate", tmp_path, "--benchmark", "toy", "--site", "unused", "--protocol", "gedit")
+    assert status == 2
+    assert "for a folder of cases" in error
