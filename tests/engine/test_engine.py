@@ -15,6 +15,7 @@ from judging.prompts.rubric import RubricPrompt
 from judging.prompts.sizing import Blocks
 from tests.support.requests import quiet, request, video_request
 
+DTYPE = "bfloat16" if torch.cuda.is_available() else "float32"
 TOLERANCE = 0.15 if torch.cuda.is_available() else 1e-4  # bf16 keeps about three digits
 #: Three models' outputs for each of two cases, a model after the other.
 SIX = [
@@ -27,7 +28,7 @@ SIX = [
 @pytest.fixture
 def judge(tiny_base):
     sizing = Blocks(32, 4, 64)
-    return VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), sizing, video=sizing).load(quiet)
+    return VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), sizing, video=sizing, dtype=DTYPE).load(quiet)
 
 
 def scores(judge, requests):

@@ -11,6 +11,7 @@ from judging.prompts.rubric import LEAD, RubricPrompt
 from judging.prompts.sizing import Blocks, Stills
 from tests.support.requests import asking, quiet, request, video_request
 
+DTYPE = "bfloat16" if torch.cuda.is_available() else "float32"
 TOLERANCE = 0.1 if torch.cuda.is_available() else 0.001  # bf16 keeps about three digits
 REQUESTS = [request("Add a cat."), request("Remove <image> and the much longer thing on the left.", 1, (64, 160))]
 TEN = asking("gedit", "pq")
@@ -39,7 +40,7 @@ def plain_forward_pass(judge, asked, dimension):
 @pytest.fixture(scope="module")
 def qwen(tiny_base):
     sizing = Blocks(32, 4, 64)
-    return VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), sizing, video=sizing).load(quiet)
+    return VlmSpec(FolderWeights(tiny_base, ""), None, RubricPrompt(), sizing, video=sizing, dtype=DTYPE).load(quiet)
 
 
 @pytest.mark.parametrize(

@@ -143,10 +143,8 @@ def test_the_system_message_of_the_training_comes_first_and_counts_in_the_finger
     assert as_read(judge, request()).startswith("<|im_start|>system\nBe strict.<|im_end|>\n<|im_start|>user\n<|vision")
     assert spec(adapters).describe(PROTOCOL) != plain
 
-    judge = replace(spec(adapters), prompt=RubricPrompt()).load(quiet)
-    assert judge.judge([request()])[0].scores == pytest.approx(
-        judge.reference(request()).scores, abs=0.1 if torch.cuda.is_available() else 0.001
-    )
+    judge = replace(spec(adapters), prompt=RubricPrompt(), dtype="float32").load(quiet)
+    assert judge.judge([request()])[0].scores == pytest.approx(judge.reference(request()).scores, abs=0.001)
 
 
 def test_a_base_that_thinks_first_is_sent_to_an_endpoint(spec, adapters, tiny_base, tmp_path):
