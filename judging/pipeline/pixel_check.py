@@ -1,8 +1,10 @@
 """Finding the outputs that no model need look at: copies of their source, and single colours.
 
 A copy that is missed costs one call to the verifier, while an edit that is taken for a copy is lost. So the pictures
-are compared at the output's full size, and whatever mild compression does not explain counts as an edit.
+are compared at the output's full size, and whatever compression does not explain counts as an edit.
 """
+
+import io
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +27,14 @@ _NOISE_LIMIT = 2
 #: The factor by which the contrast between neighbouring pixels may rise or fall.
 _SHARPNESS_LIMIT = 1.15
 
+#: Harsher compression is recognised by repeating it, at these usual qualities.
+_QUALITIES = {"JPEG": tuple(range(30, 95, 5)), "WEBP": (75, 80)}
+#: That is slow, so it is tried only within these limits of brightness.
+_HARSH_LIMITS = {side: 2 * limit for side, limit in _BRIGHTNESS_LIMITS.items()}
+_WEBP_LONGEST_SIDE = 16383
+
 #: A stored result of the check is used again only under the same limits.
-LIMITS = (_BRIGHTNESS_LIMITS, _COLOUR_LIMITS, _NOISE_LIMIT, _SHARPNESS_LIMIT)
+LIMITS = (_BRIGHTNESS_LIMITS, _COLOUR_LIMITS, _NOISE_LIMIT, _SHARPNESS_LIMIT, _QUALITIES)
 
 
 def pixel_fault(source: Image.Image, output: Image.Image) -> str:
@@ -55,12 +63,31 @@ def _is_only_compressed(source: Image.Image, output: Image.Image) -> bool:
     output_bands = (np.asarray(band, np.float32) for band in output.convert("YCbCr").split())
     brightness, *colours = zip(source_bands, output_bands, strict=True)
 
-    return (
+    if not _blocks_stay(*brightness, _HARSH_LIMITS):
+        return False
+
+    is_mild = (
         _blocks_stay(*brightness, _BRIGHTNESS_LIMITS)
         and all(_blocks_stay(*colour, _COLOUR_LIMITS) for colour in colours)
         and _noise_stays(*brightness)
         and _sharpness_stays(*brightness)
     )
+    return is_mild or _is_compressed_exactly(source, output)
+
+
+def _is_compressed_exactly(source: Image.Image, output: Image.Image) -> bool:
+    """Whether saving the source at a usual quality gives the output's very pixels. No edit can pass for that."""
+    if max(source.size) > _WEBP_LONGEST_SIDE:
+        return False
+
+    pixels = output.tobytes()
+    for file_format, qualities in _QUALITIES.items():
+        for quality in qualities:
+            file = io.BytesIO()
+            source.save(file, file_format, quality=quality)
+            if Image.open(file).tobytes() == pixels:
+                return True
+    return False
 
 
 def _blocks_stay(before: Levels, after: Levels, limits: dict[int, float]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from judging.pipeline.pixel_check import pixel_fault
-from tests.support.subtle_edits import COPIES, EDITS, HARSH_COPIES, scaled
+from tests.support.subtle_edits import COPIES, EDITS, scaled
 
 
 def main(folder):
@@ -20,7 +20,7 @@ def main(folder):
     for source in sources.values():
         # Resizing moves the file's own JPEG blocks off the grid. A second compression would barely change them.
         picture = scaled(source, 0.8)
-        for name, make_pair in (COPIES | HARSH_COPIES | EDITS).items():
+        for name, make_pair in (COPIES | EDITS).items():
             rejected[name] += bool(pixel_fault(*make_pair(picture)))
     for name, count in rejected.items():
         print(f"{name}: {count} of {len(sources)} rejected")

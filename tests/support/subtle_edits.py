@@ -43,12 +43,13 @@ def with_spot(picture):
 COPIES = {
     "JPEG, quality 95": lambda one: (one, compressed(one, quality=95)),
     "JPEG, quality 75": lambda one: (one, compressed(one)),
+    "JPEG, quality 78": lambda one: (one, compressed(one, quality=78)),  # Only the limits can catch this one.
     "WebP, quality 75": lambda one: (one, compressed(one, "WEBP")),
     "twice the size": lambda one: (one, scaled(one, 2)),
     "half the size, as JPEG": lambda one: (one, compressed(scaled(one, 0.5, Image.Resampling.BICUBIC))),
     "resized without filtering": lambda one: (one, scaled(one, 0.7, Image.Resampling.NEAREST)),
+    "JPEG, quality 30": lambda one: (one, compressed(one, quality=30)),
 }
-HARSH_COPIES = {"JPEG, quality 50": lambda one: (one, compressed(one, quality=50))}
 EDITS = {
     "a digit of 12 pixels changed": lambda one: (with_sign(one, "26"), with_sign(one, "28")),
     "a faint spot of 8 pixels removed": lambda one: (with_spot(one), one),
