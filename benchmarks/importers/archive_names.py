@@ -16,6 +16,8 @@ from zipfile import ZipInfo
 DOUBTFUL_BACKSLASH = "\N{REVERSE SOLIDUS OPERATOR}"
 
 _UTF8_FLAG = 0x800
+#: What a zip's member says of the system that wrote it: Unix or macOS. Windows writes unmarked names in a code page.
+_UTF8_SYSTEMS = (3, 19)
 #: Bytes outside ASCII. Each takes the next byte along if that could be its second half, unless it is a backslash.
 _UNREADABLE_BYTES = re.compile(rb"((?:[\x80-\xff][\x40-\x5b\x5d-\x7e]?)+)(\\?)")
 _UNREADABLE_TEXT = re.compile(r"\[\[[0-9a-f]+\]\]|\N{REPLACEMENT CHARACTER}")
@@ -42,7 +44,9 @@ def zip_names(infos: Sequence[ZipInfo]) -> list[str]:
     unmarked = [info for info in infos if not info.flag_bits & _UTF8_FLAG]
     # `zipfile` has read these as cp437. Encoding them again gives back their bytes.
     raw_names = [info.orig_filename.encode("cp437") for info in unmarked]
-    names = dict(zip(unmarked, read_names(raw_names), strict=True))
+    is_from_unix = all(info.create_system in _UTF8_SYSTEMS for info in unmarked)
+    readings = read_names(raw_names) if is_from_unix else map(_written_out, raw_names)
+    names = dict(zip(unmarked, readings, strict=True))
     return [names.get(info, info.filename.replace("\\", "/")) for info in infos]
 
 

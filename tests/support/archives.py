@@ -9,7 +9,8 @@ import inflate64
 
 
 def raw_zip(files, *, encoding="utf-8", deflate64=False, zip64=False):
-    """No name is marked as UTF-8."""
+    """No name is marked as UTF-8. Names in UTF-8 are written as on macOS, and any others as on Windows."""
+    made_by = b"\x2d\3" if encoding == "utf-8" else b"\x2d\0"
     body, directory = b"", b""
     for path, content in files.items():
         name, packer = path.encode(encoding), inflate64.Deflater()
@@ -17,7 +18,7 @@ def raw_zip(files, *, encoding="utf-8", deflate64=False, zip64=False):
         extra = struct.pack("<HHQQ", 1, 16, len(content), len(data)) if zip64 else b""
         sizes = (2**32 - 1,) * 2 if zip64 else (len(data), len(content))
         fields = struct.pack("<5H3I2H", 45, 0, 9 * deflate64, 0, 33, zlib.crc32(content), *sizes, len(name), len(extra))
-        directory += b"PK\x01\x02\x2d\0" + fields + struct.pack("<3H2I", 0, 0, 0, 0, len(body)) + name + extra
+        directory += b"PK\x01\x02" + made_by + fields + struct.pack("<3H2I", 0, 0, 0, 0, len(body)) + name + extra
         body += b"PK\x03\x04" + fields + name + extra + data
     return (
         body

@@ -87,6 +87,11 @@ def test_a_category_that_is_valid_utf8_by_chance_is_found():
     assert report.ok
 
 
+def test_a_models_name_from_windows_is_asked_for_even_if_it_is_valid_utf8_by_chance():
+    report, _ = matched(raw_zip({"图片/add/1.png": b""}, encoding="gbk"))
+    assert report.models[0].needs_name
+
+
 def test_bytes_that_spell_two_categories_answer_neither():
     assert "é".encode("cp437") == "В".encode("cp866")
     expected = Expected([Target(1, "1", "é"), Target(2, "1", "В"), Target(3, "1", "add")])
