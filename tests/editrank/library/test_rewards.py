@@ -130,7 +130,7 @@ def as_batch(*pictures):
 
 def test_the_manuals_client_imports_nothing_of_ours():
     imported = re.findall(r"^\s*(?:from|import) (\w+)", manual_block("def editrank_reward"), re.MULTILINE)
-    assert set(imported) - sys.stdlib_module_names == {"PIL"}
+    assert set(imported) - sys.stdlib_module_names == {"PIL", "numpy"}
 
 
 def test_a_registered_reward_takes_a_mask_from_the_metadata(registered, dataset):
@@ -162,6 +162,18 @@ def test_a_registered_reward_names_what_it_does_not_use(registered, caplog, recw
     assert "does not use 'tag'" in told
     assert "scores without the reference" in told
     assert "scores without the target" in told
+
+
+def test_a_registered_reward_takes_bytes_and_no_metadata(registered):
+    edit_r1, _ = registered
+    assert edit_r1([PHOTO], (as_batch(PHOTO) * 255).round().byte(), ["Do."], None) == ([1], {})
+
+
+@pytest.mark.parametrize("spoil", [lambda batch: batch * 2 - 1, lambda batch: batch * float("nan")])
+def test_a_registered_reward_refuses_floats_that_are_no_picture(registered, spoil):
+    edit_r1, _ = registered
+    with pytest.raises(ValueError, match=r"0 to 1|NaN"):
+        edit_r1([PHOTO], spoil(as_batch(PHOTO)), ["Do."], [{}])
 
 
 def test_a_registered_reward_raises_what_it_cannot_score(registered):
