@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.hashing import digest
 from benchmarks.layout import output_path
 from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import MASK, NO_DETAILS, REFERENCE, CaseDetails
+from benchmarks.protocols.details import MASK, NO_DETAILS, REFERENCE, TARGET, CaseDetails
 from benchmarks.text import fold_name
 from editrank.library.errors import InputError
 from editrank.library.media import Media
@@ -138,6 +138,15 @@ class Benchmark:
         for parent, leaves in children.items():
             keys += [parent, *(leaf for leaf in leaves if leaf != parent)]
         return keys
+
+    def inputs_digest(self) -> str:
+        """Hash all that a model is given of the whole benchmark. A rubric, a target or a caption does not count."""
+        inputs = []
+        for case in self.all_cases:
+            instructions = [self.instruction_of(case, slot) for slot in case.slots]
+            pictures = [picture.sha256 for role, picture in case.media.pictures if role != TARGET]
+            inputs.append((case.name, instructions, case.source.sha256, pictures))
+        return digest(sorted(inputs))
 
     def can_be_scored_under(self, protocol: Protocol) -> bool:
         """Whether another protocol takes the same medium, and as many outputs for each case."""

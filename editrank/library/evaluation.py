@@ -12,7 +12,7 @@ from editrank.library import score_cache
 from editrank.library.benchmark import Benchmark, Case
 from editrank.library.benchmark_sources import load_benchmark
 from editrank.library.editors.base import EditFunction
-from editrank.library.editors.function import GivenFunction
+from editrank.library.editors.function import GivenFunction, defaults_of
 from editrank.library.edits import Edit
 from editrank.library.errors import InputError
 from editrank.library.generating import OutputFolder
@@ -59,6 +59,7 @@ def evaluate(
         raise InputError(f"edit must be a function of a picture and an instruction, not a {type(edit).__name__}.")
     if resume and out is None:
         raise InputError("resume=True needs the folder `out` of the run that is to go on.")
+    _warn_of_unpassed_settings(edit, settings or {})
     if not isinstance(benchmark, Benchmark):
         benchmark = load_benchmark(benchmark)
     benchmark = benchmark.part([categories] if isinstance(categories, str) else categories, limit)
@@ -88,6 +89,13 @@ def evaluate(
     return result
 
 
+def _warn_of_unpassed_settings(edit: EditFunction, settings: Mapping[str, Any]) -> None:
+    for name, default in defaults_of(edit).items():
+        if name in settings and str(settings[name]) != str(default):
+            message = "settings only describes the run, so edit gets %s=%r and not %r. Use functools.partial."
+            logger.warning(message, name, default, settings[name])
+
+
 def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
     """Load the judge if need be, under the benchmark's protocol where it can take that."""
     wanted = benchmark.protocol
@@ -103,13 +111,15 @@ def _judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
             f"{judge.name} scores under {judge.protocol.key}, which cannot judge {benchmark.name}'s cases."
         )
 
+    used = judge.protocol.key if judge.protocol.key != wanted.key else f"another form of {wanted.key}"
     logger.warning(
-        "%s scores under %s, and not under %s's own protocol, %s.",
-        judge.name,
-        judge.protocol.key,
-        benchmark.name,
-        wanted.key,
+        "%s scores under %s, and not under %s's own protocol, %s.", judge.name, used, benchmark.name, wanted.key
     )
+
+    asked_keys = {key for case in benchmark for key in judge.protocol.keys_for(case.fields, case.details)}
+    for key in judge.protocol.keys:
+        if key not in asked_keys:
+            logger.warning("No case of %s is scored on '%s'.", benchmark.name, key)
     return judge
 
 

@@ -31,9 +31,9 @@ from editrank.library.run_record import RunRecord
 
 logger = logging.getLogger(__name__)
 
-#: To know a model again, one kept output of each category is made anew, but at least and at most this many.
-_FEWEST_CHECKS = 2
-_MOST_CHECKS = 12
+#: To know a model again, one kept output of every few is made anew. In a long run, about a dozen are.
+_FEW = 4
+_DOZEN = 12
 
 _AFRESH = "choose another folder or name, or delete them with overwrite=True (--overwrite)"
 
@@ -102,6 +102,8 @@ class OutputFolder:
 
         With `resume`, the caller vouches that the outputs there are this model's. `overwrite` deletes them.
         """
+        if not isinstance(resume, bool) or not isinstance(overwrite, bool):
+            raise InputError("resume and overwrite are each True or False.")
         if resume and overwrite:
             raise InputError("resume keeps the earlier outputs, and overwrite deletes them. Choose one.")
 
@@ -110,9 +112,14 @@ class OutputFolder:
             self._delete_outputs()
         elif any(path.is_file() for path in (self.folder / MEDIA_FOLDER).rglob("*")):
             self._take_over_record()
-            if not resume:
+            if resume:
+                is_proven = identity.is_proof and identity.digest == self.record.model_digest
+                self.record.may_be_mixed |= not is_proven
+            else:
                 self._check_same_model(identity, progress)
+                self.record.may_be_mixed = False
         self.record.model_digest = identity.digest
+        self.record.inputs[self.benchmark.language] = self.benchmark.inputs_digest()
         self._save_record()
 
         wanted = len(_outputs_of(self.benchmark))
@@ -148,7 +155,7 @@ class OutputFolder:
         """Return the model's error, or an empty text."""
         path = self.path(*output)
         try:
-            content = self._make(output).content()
+            made = self._make(output)
         except NoOutputError as error:
             message = str(error)[:1000]
             # The first error gets its traceback, since it is most often a mistake in the caller's function.
@@ -158,7 +165,10 @@ class OutputFolder:
             self._save_record()
             return message
 
-        write_atomically(path, content)
+        if made.load().getbbox() is None:
+            logger.warning("The output for %s is all black, as a safety checker leaves it.", output.case.name)
+
+        write_atomically(path, made.content())
         if self.record.errors.pop(self._key(path), None):
             self._save_record()
         return ""
@@ -226,7 +236,7 @@ class OutputFolder:
             earlier = RunRecord.read(file, str(self._record_path))
 
         advice = f"To go on, {_AFRESH}."
-        if earlier.digest != self.record.digest:
+        if earlier.is_for_other_cases(self.benchmark):
             raise InputError(f"{self.folder} holds outputs for other cases, of {earlier.benchmark}. {advice}")
         if self.record.settings and earlier.settings != self.record.settings:
             earlier_settings = run_record.settings_in_words(earlier.settings) or "none recorded"
@@ -236,7 +246,7 @@ class OutputFolder:
     def _check_same_model(self, identity: Identity, progress: Progress) -> None:
         """Refuse to go on, unless the model's identity proves it the same or it makes kept outputs again."""
         looks_the_same = identity.digest == self.record.model_digest
-        if looks_the_same and identity.is_proof:
+        if looks_the_same and identity.is_proof and not self.record.may_be_mixed:
             return
 
         # Outputs outside this run's part count too, since a later run may add them all up.
@@ -249,7 +259,7 @@ class OutputFolder:
         if has_other_code:
             message = "The model's code has changed, so its kept outputs are made again to compare them. %s"
             logger.warning(message, "resume=True (--resume) skips that.")
-        checks = kept if has_other_code else self._sample_of(kept)
+        checks = kept if has_other_code or self.record.may_be_mixed else self._sample_of(kept)
 
         for done, output in enumerate(checks):
             progress("Checking the model", done, len(checks))
@@ -262,18 +272,24 @@ class OutputFolder:
                 raise self._not_shown(reason)
 
     def _sample_of(self, kept: list[Output]) -> list[Output]:
-        """Choose one output of each category. One that changed its source is preferred, as any model can copy."""
+        """Choose outputs that are spread over each category."""
         by_category: dict[str, list[Output]] = defaultdict(list)
         for output in kept:
             by_category[output.case.category].append(output)
 
+        step = max(_FEW, len(kept) // _DOZEN)
         sample = []
-        for outputs in list(by_category.values())[:_MOST_CHECKS]:
-            edits = (output for output in outputs if not _is_same(self._kept(output), output.case.source))
-            sample.append(next(edits, outputs[0]))
+        for outputs in by_category.values():
+            for start in range(0, len(outputs), step):
+                sample += self._telling_outputs(outputs[start : start + step])
+        return sample
 
-        others = [output for output in reversed(kept) if output not in sample]
-        return sample + others[: max(0, _FEWEST_CHECKS - len(sample))]
+    def _telling_outputs(self, outputs: list[Output]) -> list[Output]:
+        """The first that changed its source. Any model can copy, so if none did, it takes them all to know this one."""
+        for output in outputs:
+            if not _is_same(self._kept(output), output.case.source):
+                return [output]
+        return outputs
 
     def _kept(self, output: Output) -> Media:
         return as_media(self.path(*output), "The kept output", self.benchmark.protocol.medium)

@@ -9,10 +9,12 @@ from typing import Any, Literal, overload
 
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.details import REFERENCE, CaseDetails
+from benchmarks.text import fold_name
 from editrank.library.edits import Edit, as_batch, checked_task, make_edit, zip_batches
 from editrank.library.errors import InputError, JudgeError
 from editrank.library.media import MediaLike, as_media
 from editrank.library.scores import Failed, Score, Unreadable
+from judging.backends.base import Remote
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +36,8 @@ class JudgeFacts:
     trust: str = ""
     #: The starts of the hashes of the source pictures that it was trained on.
     trained_on: frozenset[str] = frozenset()
+    #: The model that an endpoint is asked for. It is empty for other judges, whose names say what they are.
+    model: str = ""
 
 
 class Judge(ABC):
@@ -43,6 +47,8 @@ class Judge(ABC):
     sees_pictures = True
     #: The model that a host has answered as. It is empty before its first answer, and None for a judge with weights.
     served_by: str | None = None
+    #: Its server, if it calls one from this process.
+    remote: Remote | None = None
 
     def __init__(self, facts: JudgeFacts) -> None:
         self.facts = facts
@@ -115,6 +121,7 @@ class Judge(ABC):
         edit = make_edit(self.protocol, source, output, instruction, fields, place=place)
 
         notices = [*edit.notices, *self.check_pictures(edit.fields, edit.details), *self._unused_texts(edit)]
+        notices += self._unasked_dimensions(edit)
         for notice in notices:
             self.warn_once(notice)
         return replace(edit, notices=tuple(notices))
@@ -153,6 +160,21 @@ class Judge(ABC):
         if edit.details.categories and not any(question.categories for question in self.protocol.questions):
             unused.append("the category")
         return [self._scores_without(what) for what in unused]
+
+    def _unasked_dimensions(self, edit: Edit) -> list[str]:
+        """Name the dimensions that drop out of the total for want of a picture, or of a category that is known."""
+        questions = self.protocol.questions
+        known_categories = {fold_name(category) for question in questions for category in question.categories}
+        has_known_category = not known_categories.isdisjoint(map(fold_name, edit.details.categories))
+
+        notices = []
+        for question in questions:
+            keys = " and ".join(f"'{dimension.key}'" for dimension in question.reported)
+            if question.needs_picture and question.needs_picture not in edit.details.roles:
+                notices.append(f"An edit without a {question.needs_picture} is not scored on {keys}.")
+            elif question.categories and not has_known_category:
+                notices.append(f"An edit outside {', '.join(question.categories)} is not scored on {keys}.")
+        return notices
 
     def _scores_without(self, what: str) -> str:
         return f"{self.name} scores without {what} under the protocol {self.protocol.key}."

@@ -25,12 +25,13 @@ def latex_table(ranking: Ranking) -> str:
 def _caption(ranking: Ranking) -> str:
     benchmark = ranking.first.benchmark
     judge = ranking.first.judge
+    model = f", which asks {judge.model}" if judge.model else ""
     sentences = [
         f"{benchmark.name} ({language_name(benchmark.language)}), {benchmark.size_in_words};",
         f"scale {judge.protocol.total_scale}.",
         f"Ranked by the {ranking.metric} score, with 95% intervals and the range of plausible ranks.",
         "The strict score counts an edit only as far as it followed the instruction.",
-        f"Scored with EditRank by the AI judge {judge.name} {judge.fingerprint[:12]}.",
+        f"Scored with EditRank by the judge {judge.name} {judge.fingerprint[:12]}{model}.",
         judge.trust,
         ranking.training_warning,
         *ranking.caveats,

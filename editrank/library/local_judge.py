@@ -13,7 +13,7 @@ from editrank.library.scores import Failed, Score, Unreadable
 from judging import backends, scoring
 from judging.agreement.card import shipped_entries
 from judging.agreement.trust import assess
-from judging.backends.base import Bill, JudgeKind, JudgeSpec, Metered, Outcome, Request, Scored
+from judging.backends.base import Bill, JudgeKind, JudgeSpec, Metered, Outcome, Remote, Request, Scored
 
 
 class LoadedModel:
@@ -66,6 +66,7 @@ class LocalJudge(Judge):
         self.model = model
         self.sees_pictures = model.kind.sees_pictures
         self.served_by = model.served_by
+        self.remote = model.backend if isinstance(model.backend, Remote) else None
         self._follows_benchmark = follows_benchmark
 
     def for_benchmark(self, protocol: Protocol) -> Judge:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+from editrank.library.benchmark import Benchmark
 from editrank.library.errors import RefusalError
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.report import ModelReport
@@ -29,7 +30,16 @@ class RunRecord:
     errors: dict[str, str] = field(default_factory=dict)
     #: The hash by which the model is known again, such as that of its code. It is empty if there is none.
     model_digest: str = ""
+    #: Whether outputs were kept on the caller's word alone, since the last time that all of them were checked.
+    may_be_mixed: bool = False
+    #: For each language, the hash of what the model was given.
+    inputs: dict[str, str] = field(default_factory=dict)
     format: int = 1
+
+    def is_for_other_cases(self, benchmark: Benchmark) -> bool:
+        if benchmark.language in self.inputs:
+            return self.inputs[benchmark.language] != benchmark.inputs_digest()
+        return self.digest != benchmark.find_digest()
 
     @classmethod
     def read(cls, file: IO[bytes], name: str) -> "RunRecord":
@@ -51,9 +61,15 @@ def settings_in_words(settings: Mapping[str, Any]) -> str:
 
 
 def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
-    """The settings in the `run.json` above a model's outputs, in words. Empty if there is none of ours."""
+    """The settings with which a model's outputs were made, in words. Empty if they are not recorded."""
+    record = find_record(bundle, model)
+    return settings_in_words(record.settings) if record else ""
+
+
+def find_record(bundle: Bundle, model: ModelReport) -> RunRecord | None:
+    """Read the `run.json` above a model's outputs, if there is one of ours."""
     if not model.matched:
-        return ""
+        return None
 
     members = {member.path: member for member in bundle.members}
     for folder in PurePosixPath(model.matched[0].path).parents:
@@ -62,7 +78,7 @@ def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
             continue
         try:
             with member.open() as file:
-                return settings_in_words(RunRecord.read(file, member.path).settings)
+                return RunRecord.read(file, member.path)
         except RefusalError:
-            return ""  # Other tools write files of this name too, and those must not be published.
-    return ""
+            return None  # Other tools write files of this name too, and those must not be published.
+    return None

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.hashing import digest
 from editrank.library.edits import Edit
 from editrank.library.judge import Judge
+from judging.backends.base import JudgeUnavailableError
 from judging.scoring import check_same_model, request_key
 
 logger = logging.getLogger(__name__)
@@ -18,7 +19,8 @@ FILE_NAME = ".scores.jsonl"
 class ScoreCache:
     """Each line holds the hash of a judge and an edit, and that edit's scores. A failure is never kept.
 
-    A hosted judge's lines also hold its fingerprint and the model that answered, which a host can swap at any time.
+    A hosted judge's lines also hold its fingerprint, the model that answered and a hash of the server's address. A
+    host can swap the model at any time, and another server may have another model under the same name.
     """
 
     def __init__(self, path: Path, judge: Judge) -> None:
@@ -29,13 +31,17 @@ class ScoreCache:
         self.served_by = ""
         #: The edits that a hosted judge has scored without saying as which model. They are judged again.
         self._of_unknown_model: set[str] = set()
+        self._addresses: set[str] = set()
 
         lines = path.read_bytes().splitlines() if path.exists() else []
         for line in lines:
             with suppress(ValueError, TypeError):  # A line may have been cut off when its process was killed.
                 self._read(*json.loads(line))
+        self._check_address()
 
-    def _read(self, key: str, scores: dict[str, float], fingerprint: str = "", served_by: str = "") -> None:
+    def _read(
+        self, key: str, scores: dict[str, float], fingerprint: str = "", served_by: str = "", address: str = ""
+    ) -> None:
         if self._judge.served_by is not None and not fingerprint:
             self._of_unknown_model.add(key)
             return
@@ -43,6 +49,20 @@ class ScoreCache:
         self._scores.setdefault(key, scores)
         if fingerprint == self._judge.fingerprint:
             self.served_by = self.served_by or served_by
+            if address:
+                self._addresses.add(address)
+
+    def _check_address(self) -> None:
+        """Refuse another server than those that gave the kept scores, unless the user vouches for it."""
+        remote = self._judge.remote
+        if remote is None or remote.address_accepted:
+            return
+        if self._addresses and remote.address_digest not in self._addresses:
+            prefix = remote.settings_prefix
+            raise JudgeUnavailableError(
+                f"The scores in {self._path.parent} came from another address than {self._judge.name} has now. If the "
+                f"same model answers there, set {prefix}ACCEPT_ADDRESS=true. If not, set {prefix}REVISION."
+            )
 
     def get(self, edit: Edit) -> dict[str, float] | None:
         key = self._key(edit)
@@ -60,7 +80,9 @@ class ScoreCache:
 
         key = self._key(edit)
         self._scores[key] = scores
-        line = [key, scores] if judge.served_by is None else [key, scores, judge.fingerprint, judge.served_by]
+        line = [key, scores]
+        if judge.served_by is not None:
+            line += [judge.fingerprint, judge.served_by, judge.remote.address_digest if judge.remote else ""]
         with self._path.open("a") as file:
             file.write("\n" + json.dumps(line))  # The line break comes first, to end a line that was cut off.
 

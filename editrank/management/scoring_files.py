@@ -11,6 +11,7 @@ from editrank.library.benchmark import Benchmark
 from editrank.library.bundle_results import BundleEdits
 from editrank.library.judge import JudgeFacts
 from editrank.library.result import Result
+from editrank.library.run_record import find_record
 from editrank.management.benchmark_options import Chosen
 from judging.backends import usual_protocol
 from judging.backends.base import JudgeUnavailableError, Medium
@@ -76,6 +77,8 @@ def with_name(report: Report, name: str | None) -> Report:
 def caveats(chosen: Chosen, scored: Benchmark, judge: Judge) -> list[str]:
     """What a reader must know before quoting the scores. `scored` holds the cases that were judged."""
     sentences = []
+    if {case.leaf for case in scored} != {case.leaf for case in scored.all_cases if not case.hidden}:
+        sentences.append(f"Only these categories were scored: {', '.join(scored.categories)}.")
     if chosen.version:
         sentences += chosen.version.note.splitlines()
         sentences.append(blind_spot_notice(judge.name, chosen.version))
@@ -86,6 +89,16 @@ def caveats(chosen: Chosen, scored: Benchmark, judge: Judge) -> list[str]:
             difference = difference_from_paper(chosen.version, scored.language) or difference
         sentences.append(paper_method_sentence(name_in_paper, difference))
     return [sentence for sentence in sentences if sentence]
+
+
+def made_for_other_cases(bundle: Bundle, report: Report, benchmark: Benchmark) -> list[str]:
+    """A sentence for each model whose `run.json` shows that it was given other sources or instructions."""
+    sentences = []
+    for model in report.models:
+        record = find_record(bundle, model)
+        if record and benchmark.language in record.inputs and record.is_for_other_cases(benchmark):
+            sentences.append(f"The outputs of {model.name} were made for other cases, of {record.benchmark}.")
+    return sentences
 
 
 def score(
@@ -137,4 +150,5 @@ def _facts_of(judge: Judge, benchmark: Benchmark) -> JudgeFacts:
 
     kind = known_judges().get(judge.name)
     trained_on = kind.trained_on if kind else frozenset()
-    return JudgeFacts(judge.name, judge.fingerprint, protocol, report_card(judge).assessment.summary, trained_on)
+    trust = report_card(judge).assessment.summary
+    return JudgeFacts(judge.name, judge.fingerprint, protocol, trust, trained_on, judge.model_name)

@@ -105,12 +105,21 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
-def _takes(function: EditFunction, name: str) -> bool:
+def _parameters_of(function: EditFunction) -> list[inspect.Parameter]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        return list(inspect.signature(function).parameters.values())
     except ValueError:  # Some compiled functions do not tell.
-        return False
+        return []
+
+
+def _takes(function: EditFunction, name: str) -> bool:
+    parameters = _parameters_of(function)
     return any(parameter.name == name or parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def defaults_of(function: EditFunction) -> dict[str, object]:
+    parameters = _parameters_of(function)
+    return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
 
 
 def _seed_everything(seed: int) -> None:

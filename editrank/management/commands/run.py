@@ -21,6 +21,9 @@ from editrank.management.base import EditRankCommand, add_json_argument, positiv
 from editrank.management.benchmark_options import add_part_arguments, add_table_arguments, chosen_benchmark
 from judging.backends.base import DEVICE_NAME
 
+#: As text, "False" would count as true.
+_PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}
+
 
 class Command(EditRankCommand):
     help = "Runs an editing model on a benchmark, and saves its outputs. Run it again to go on after Ctrl-C."
@@ -133,6 +136,8 @@ def _setting(text: str) -> tuple[str, Any]:
     if not key or not equals:
         raise argparse.ArgumentTypeError("must be KEY=VALUE")
 
+    if value in _PYTHON_CONSTANTS:
+        return key, _PYTHON_CONSTANTS[value]
     try:
         return key, json.loads(value, parse_constant=str)
     except ValueError:

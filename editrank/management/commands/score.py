@@ -91,6 +91,7 @@ class Command(EditRankCommand):
             )
 
         caveats = scoring_files.caveats(chosen, results[0].benchmark, judge)
+        caveats += scoring_files.made_for_other_cases(bundle, report, chosen.benchmark)
         ranking = rank_results(results, unchanged, caveats)
         self._write_files(options, _board(chosen, judge), results, ranking)
         self._print(options, chosen, judge, results, ranking)

@@ -50,7 +50,7 @@ def test_it_resumes_after_an_interruption_and_judges_nothing_twice(judge, backen
     with (first.folder / ".scores.jsonl").open("a") as scores:
         scores.write('\n["cut off')
     again = editrank.evaluate(interrupted, toy, judge, out=tmp_path / "run", resume=True)
-    assert len(edited) == 12 + 1 + 2  # The interrupted case is edited twice, and so are two that check the model.
+    assert len(edited) == 12 + 1 + 1  # The interrupted case is edited twice, and so is one that checks the model.
     assert backend.calls == 12
     assert again.overall == first.overall
 

@@ -234,3 +234,14 @@ def test_a_paid_judge_keeps_to_its_cap_and_to_one_model(backend):
     for message in ("now served by second", "now served by second", "cap is reached"):
         with pytest.raises(editrank.RefusalError, match=message):
             judge.score(SOURCE, PIXELS, "Do.")
+
+
+def test_a_dimension_that_drops_out_of_the_total_is_named(backend, tmp_path, caplog):
+    (tmp_path / "p.yaml").write_text(
+        "name: P\nscale: {low: 0, high: 5}\ndimensions:\n- {key: done, asks: Is it done}\n"
+        "- {key: shadows, asks: Do they fit, categories: [light]}\n- {key: close, metric: l1, against: target}\n"
+    )
+    editrank.load_judge("fake", tmp_path / "p.yaml").score(noise(1), noise(2), "Do.", category="lighting")
+
+    assert "An edit outside light is not scored on 'shadows'." in caplog.messages
+    assert "An edit without a target is not scored on 'close'." in caplog.messages

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
+from PIL import Image
 
 import editrank
 from editrank.library.editors.function import code_digest
@@ -14,6 +15,7 @@ from judging.backends.base import Bill
 from tests.support import downloads
 from tests.support.editing import editor, random_editor, scoring
 from tests.support.fake_judge import overall
+from tests.support.files import write_benchmark
 
 WAYS_ON = r"resume=True \(--resume\).*overwrite=True \(--overwrite\)"
 
@@ -84,6 +86,47 @@ def test_an_output_that_only_copies_its_source_is_not_taken_as_a_sign(evaluate):
     scores[0] = 1
     with pytest.raises(editrank.InputError, match="another output for add/0004"):
         evaluate(edit)
+
+
+def test_a_model_that_has_copied_every_source_is_checked_on_all_of_them(evaluate):
+    changed = []
+
+    def edit(image, instruction):
+        return scoring(1) if instruction[-4:] in changed else image
+
+    evaluate(edit)
+    changed.append("0003")
+    with pytest.raises(editrank.InputError, match="another output for add/0003"):
+        evaluate(edit)
+
+
+def test_a_folder_that_was_mixed_on_the_callers_word_never_passes_as_one_model(evaluate):
+    class Patchy(Checkpoint):
+        def __call__(self, image, instruction):
+            return scoring(self.scores.get(instruction[-4:], 3), seed=instruction)
+
+    evaluate(Patchy(**{"0002": 1}))
+    evaluate(Patchy(), resume=True)
+    with pytest.raises(editrank.InputError, match="another output for add/0002"):
+        evaluate(Patchy())
+
+
+def test_a_new_rubric_keeps_the_outputs_and_a_new_instruction_does_not(evaluate, tmp_path):
+    folder = write_benchmark(tmp_path / "cases")
+    evaluate(Checkpoint(), benchmark=folder)
+    assert evaluate(Checkpoint(), benchmark=editrank.load_benchmark(folder, protocol="gedit")).lacking == []
+
+    table = folder / "cases.jsonl"
+    table.write_text(table.read_text().replace("add thing", "add hat"))
+    with pytest.raises(editrank.InputError, match="for other cases"):
+        evaluate(Checkpoint(), benchmark=folder)
+
+
+def test_black_outputs_and_settings_that_the_model_does_not_get_are_named(evaluate, caplog):
+    evaluate(lambda image, text, steps=1: Image.new("RGB", image.size), settings={"steps": 20}, limit=1)
+
+    assert "is all black" in caplog.text
+    assert "edit gets steps=1 and not 20" in caplog.text
 
 
 def test_the_same_model_resumes_after_one_check_a_category(evaluate, backend):
@@ -201,6 +244,18 @@ def test_a_swap_of_the_hosted_judge_is_refused_on_resuming(evaluate, hosted):
     assert evaluate(editor(3), judge=hosted("second"), categories=["add"]).served_by == "first"
     assert evaluate(editor(3), judge=hosted("first")).served_by == "first"
     assert evaluate(editor(3), judge=hosted("second"), overwrite=True).served_by == "second"
+
+
+def test_another_server_must_be_vouched_for_on_resuming(evaluate, hosted, backend):
+    vars(backend).update(address_digest="first", address_accepted=False, settings_prefix="X_", check=print)
+    evaluate(editor(3), judge=hosted("same"), limit=5)
+
+    backend.address_digest = "second"
+    with pytest.raises(editrank.RefusalError, match="X_ACCEPT_ADDRESS"):
+        evaluate(editor(3), judge=hosted("same"))
+
+    backend.address_accepted = True
+    assert evaluate(editor(3), judge=hosted("same")).lacking == []
 
 
 def test_a_hosted_judges_scores_that_name_no_model_are_asked_anew(evaluate, hosted, backend, caplog):

@@ -3,7 +3,8 @@
 import pytest
 from django.core.management import CommandError, get_commands, load_command_class
 
-from tests.support.files import outputs, unpacked
+import editrank
+from tests.support.files import outputs, picture, unpacked, write_benchmark
 
 OUR_COMMANDS = sorted(name for name, app in get_commands().items() if app == "editrank")
 
@@ -49,3 +50,20 @@ def test_score_takes_a_name_for_one_model_only(version, command, tmp_path):
 def test_add_user_says_what_an_existing_user_keeps(ada, command):
     assert "exists with another address" in command("add_user", "ada", "--email", "new@example.org")[2]
     assert "keeps their password" in command("add_user", "ada", "--password")[2]
+
+
+def test_score_says_that_a_run_folder_was_made_for_other_cases(fake, command, tmp_path):
+    folder = write_benchmark(tmp_path / "cases")
+    editrank.evaluate(lambda image, text: image, folder, "fake", out=tmp_path / "run", progress=False)
+    assert command("score", tmp_path / "run", "--benchmark", folder, "--json")[1]["caveats"] == []
+
+    (folder / "source/add-0001.png").write_bytes(picture(seed="new"))
+    [caveat] = command("score", tmp_path / "run", "--benchmark", folder, "--json")[1]["caveats"]
+    assert "were made for other cases" in caveat
+
+
+@pytest.mark.parametrize(("text", "value"), [("False", False), ("false", False), ("None", None), ("no", "no")])
+def test_a_setting_is_read_in_pythons_spelling_too(text, value):
+    parser = load_command_class("editrank", "run").create_parser("editrank", "run")
+    options = parser.parse_args(["model", "--benchmark", "a", "--out", "b", "--set", f"cfg={text}"])
+    assert options.set == [("cfg", value)]
