@@ -7,10 +7,10 @@ from benchmarks.models import Version
 from benchmarks.protocols.definitions import has_original_scoring
 from benchmarks.published import PUBLISHED_SETS, count_difference, paper_method_sentence
 from judging.services.blind_spots import blind_spot_notice
-from judging.services.judges import known_judges
-from judging.services.papers import published_as, stand_in_model
+from judging.services.report_cards import report_card
 from leaderboard.models import Board
-from leaderboard.standings.judge_trust import training_warning
+from leaderboard.standings.judge_trust import board_trust
+from leaderboard.standings.ranking.resampling import THIN_CASES
 
 
 def board_caveats(board: Board) -> list[str]:
@@ -21,16 +21,20 @@ def board_caveats(board: Board) -> list[str]:
     if hidden_count := version.cases_to_answer(board.language).filter(hidden=True).count():
         sentences.append(f"The scores leave out the hidden cases, of which there are {hidden_count:,}.")
 
-    kind = known_judges().get(board.judge.name)
-    if kind and kind.demonstration:
-        sentences.append("Only a demonstration. The judge is too small to tell models apart.")
+    if (case_count := version.cases_in(board.language).count()) < THIN_CASES:
+        sentences.append(f"The scores are rough, since the number of cases is only {case_count}.")
 
-    if name_in_paper := published_as(board.judge):
-        sentences.append(paper_method_sentence(name_in_paper, difference_from_paper(version, board.language)))
-    elif model := stand_in_model(board.judge):
+    card = report_card(board.judge)
+    if card.published_as:
+        sentences.append(paper_method_sentence(card.published_as, difference_from_paper(version, board.language)))
+    elif model := card.stand_in_model:
         sentences.append(f"The prompts are the authors', but the model ({model}) or its settings are not the paper's.")
 
-    sentences.append(training_warning(board, subject="The judge"))
+    # A paper's own judge needs no remark that this site has not measured it.
+    verdict = board_trust(board, card)
+    if not card.published_as or verdict.trust.level != "unknown":
+        sentences.append(f"About the judge: {verdict.trust.summary}")
+    sentences.append(verdict.training_warning)
     sentences.append(blind_spot_notice(board.judge.name, version))
     return [sentence for sentence in sentences if sentence]
 

@@ -26,7 +26,7 @@ def board_trust(board: Board, card: ReportCard | None = None) -> BoardTrust:
     return BoardTrust(card.assessment, training_warning(board))
 
 
-def training_warning(board: Board, subject: str = "It") -> str:
+def training_warning(board: Board) -> str:
     """Warn of a judge that saw the board's own pictures in training. Return an empty text for any other."""
     seen, total = _cases_seen(
         board.version_id, board.version.digest, board.language, board.judge.name, board.judge.fingerprint
@@ -35,8 +35,7 @@ def training_warning(board: Board, subject: str = "It") -> str:
         return ""
 
     how_many = f"all {total:,}" if seen == total else f"{seen:,} of the {total:,}"
-    consequence = "so it may favour the models that it saw there"
-    return f"{subject} was trained on {how_many} cases of this leaderboard, {consequence}."
+    return f"It was trained on {how_many} cases of this leaderboard, so it may favour the models that it saw there."
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,6 @@ from leaderboard.models import Board
 from leaderboard.standings import latex
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.figures import Score
-from leaderboard.standings.judge_trust import board_trust
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import STRICT, metrics
 from leaderboard.standings.tables import Row, View
@@ -157,15 +156,8 @@ def _about_the_scores(
 
 def _about_the_judge(board: Board) -> list[str]:
     sentences = [f"Scored by the AI judge {board.judge.full_name}."]
-
-    is_papers_judge = bool(published_as(board.judge))
-    if not is_papers_judge:
+    if not published_as(board.judge):
         sentences.append("Its scores cannot be compared with those of another judge.")
-
-    # A paper's own judge needs no remark that this site has not measured it.
-    trust = board_trust(board).trust
-    if not is_papers_judge or trust.level != "unknown":
-        sentences.append(trust.summary)
     return sentences
 
 

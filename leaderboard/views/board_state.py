@@ -44,6 +44,7 @@ class BoardState:
         self.scope = Scope(request, board.version, board.language)
         self.metrics = metrics(self.protocol)
         self.default_metric = default_metric or _default_metric(request, board)
+        self._is_for_a_program = default_metric is not None or _is_export(request)
 
     @classmethod
     def of(cls, request: HttpRequest, pk: int, default_metric: str | None = None) -> "BoardState":
@@ -58,6 +59,8 @@ class BoardState:
         default_view = tables.View(category, subset, self.default_metric, as_of)
 
         metric = self.request.GET.get("sort", "")
+        if self._is_for_a_program and metric not in ("", "model", *self.metrics):
+            raise Http404  # A page shows what it is ranked by, but a program would not notice.
         if metric == self.default_metric or metric not in self.metrics:
             return default_view
 
@@ -169,10 +172,13 @@ class BoardState:
         }
 
 
+def _is_export(request: HttpRequest) -> bool:
+    return request.resolver_match is not None and request.resolver_match.url_name == _EXPORT_ROUTE
+
+
 def _default_metric(request: HttpRequest, board: Board) -> str:
     """The board's headline, except where an address must mean the same whatever an admin chooses."""
-    is_export = request.resolver_match is not None and request.resolver_match.url_name == _EXPORT_ROUTE
     is_permanent_link = bool(request.GET.get("at"))
-    if is_export or is_permanent_link:
+    if _is_export(request) or is_permanent_link:
         return OVERALL
     return board.headline

@@ -96,3 +96,18 @@ def test_only_its_owner_can_include_a_private_entry(board, ada, bob, client, nam
     assert "Secret$^{u}$" in text or "False" in text
     assert "Secret" not in export(client, board, name).getvalue().decode()
     assert f"include={private.pk}" in client.get(private.get_absolute_url()).text
+
+
+def test_the_embedded_board_and_the_csv_keep_the_pages_warnings(board, ada, client):
+    judged(ada, board, outputs("Partial", (3, 3, 3, None)))
+    embedded = client.get("/benchmarks/toy/embed/").text
+
+    assert "3 of 4 outputs" in embedded
+    for text in (embedded, export(client, board, "standings.csv").getvalue().decode()):
+        assert "the number of cases is only 4" in text
+        assert "agrees with people" in text
+
+
+def test_an_export_or_the_api_never_ranks_by_another_score_than_was_asked_for(board, client):
+    assert export(client, board, "standings.csv", sort="strct").status_code == 404
+    assert client.get(f"/api/v1/boards/{board.pk}/standings/?sort=strct").status_code == 404
