@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from benchmarks.media.similarity import alike, is_blank, sketch
+from judging.pipeline.cropping import loss
 
 Levels = NDArray[np.float32]
 _SMOOTH_FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
@@ -26,6 +27,8 @@ _COLOUR_LIMITS = {8: 8, 32: 1.6}
 _NOISE_LIMIT = 2
 #: The factor by which the contrast between neighbouring pixels may rise or fall.
 _SHARPNESS_LIMIT = 1.15
+#: The share by which rounding may change the proportions of a resized copy.
+_STRETCH_LIMIT = 0.02
 
 #: Harsher compression is recognised by repeating it, at these usual qualities.
 _QUALITIES = {"JPEG": tuple(range(30, 95, 5)), "WEBP": (75, 80)}
@@ -34,7 +37,7 @@ _HARSH_LIMITS = {side: 2 * limit for side, limit in _BRIGHTNESS_LIMITS.items()}
 _WEBP_LONGEST_SIDE = 16383
 
 #: A stored result of the check is used again only under the same limits.
-LIMITS = (_BRIGHTNESS_LIMITS, _COLOUR_LIMITS, _NOISE_LIMIT, _SHARPNESS_LIMIT, _QUALITIES)
+LIMITS = (_BRIGHTNESS_LIMITS, _COLOUR_LIMITS, _NOISE_LIMIT, _SHARPNESS_LIMIT, _STRETCH_LIMIT, _QUALITIES)
 
 
 def pixel_fault(source: Image.Image, output: Image.Image) -> str:
@@ -44,8 +47,17 @@ def pixel_fault(source: Image.Image, output: Image.Image) -> str:
     return "blank" if is_blank(sketch([output])) and is_blank(output.tobytes()) else ""
 
 
+def transparency_differs(source_file: bytes, output_file: bytes) -> bool:
+    """Decoding lays a picture on white, which hides a white background that was made transparent."""
+    pictures = (Image.open(io.BytesIO(file)) for file in (source_file, output_file))
+    return not alike(*(sketch([picture.convert("RGBA").getchannel("A")]) for picture in pictures))
+
+
 def _is_copy(source: Image.Image, output: Image.Image) -> bool:
     """An output of another size is a copy if one of the usual filters gives it. An upscaler's new detail is an edit."""
+    if loss(source.size, output.size) > _STRETCH_LIMIT:
+        return False
+
     # A glance settles most outputs quickly.
     glances = [picture.resize((8, 8), Image.Resampling.BILINEAR).tobytes() for picture in (source, output)]
     if not alike(*glances):

@@ -1,6 +1,5 @@
 """`verify` checks each triplet, and keeps those with a real edit as training data."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -109,10 +108,11 @@ def _thresholds(judge: Judge | str | None, at_least: Mapping[str, float]) -> _Th
         raise InputError("A judge and its lowest scores go together, such as the judge lite with strict=3.")
 
     loaded = load_judge(judge) if isinstance(judge, str) else judge
+    scale = loaded.protocol.scale
     known_keys = ("overall", "strict", *loaded.protocol.keys)
     for key, lowest in at_least.items():
-        if not isinstance(lowest, Real) or not math.isfinite(lowest):
-            raise InputError(f"The lowest '{key}' must be a number, and not {lowest!r}.")
+        if not isinstance(lowest, Real) or not scale.low <= float(lowest) <= scale.high:
+            raise InputError(f"The lowest '{key}' must be a number from {scale.low} to {scale.high}, not {lowest!r}.")
         if key not in known_keys:
             raise InputError(f"{loaded.name} has no score '{key}'. It has: {', '.join(known_keys)}.")
     return _Thresholds(loaded, {key: float(value) for key, value in at_least.items()})
@@ -164,6 +164,8 @@ class _Checker:
             fault = self._journal.get(key)
             if fault is None:
                 fault = pixel_check.pixel_fault(candidate.source.load(), candidate.output.load())
+                if fault and pixel_check.transparency_differs(candidate.source.content(), candidate.output.content()):
+                    fault = ""
                 self._journal.put(key, fault)
         except RefusalError as error:
             result |= {"lost_at": "unreadable", "reason": str(error)}

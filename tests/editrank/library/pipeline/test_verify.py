@@ -245,12 +245,23 @@ def test_masks_references_and_files_that_are_in_no_triplet_are_named(scripted, t
     [
         ({"columns": {"mask": "id"}}, "A triplet has no 'mask'"),
         ({"at_least": {"strict": float("nan")}}, "must be a number"),
+        ({"at_least": {"strict": 40}}, "from 0 to 5"),
     ],
 )
 def test_an_argument_that_could_have_no_effect_is_refused(scripted, judge, tmp_path, options, message):
     options = {"judge": judge, "at_least": {"strict": 1}} | options
     with pytest.raises(editrank.InputError, match=message):
         editrank.verify(write_triplets(tmp_path, ["Do."]), tmp_path / "out", scripted.model, **options)
+
+
+def test_new_proportions_and_a_transparent_background_go_on_to_the_verifier(scripted, tmp_path):
+    table = write_triplets(tmp_path, ["Widen.", "Cut out."])
+    photo(0).resize((170, 72)).save(tmp_path / "0-edit.png")
+    for name, opacity in (("1.png", 255), ("1-edit.png", 0)):
+        product = Image.new("RGBA", (200, 200), (255, 255, 255, opacity))
+        product.paste(photo(1), (50, 50))
+        product.save(tmp_path / name)
+    assert editrank.verify(table, tmp_path / "out", scripted.model).kept == 2
 
 
 def test_a_folder_with_someones_readme_is_refused(scripted, tmp_path):
