@@ -4,11 +4,13 @@ import csv
 import json
 import random
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.errors import RefusalError
+from editrank.library.errors import InputError
 from editrank.library.votes import rank_votes
 from votes.statistics.tables import read_votes
 
@@ -74,6 +76,10 @@ EXPORTS = {
         "Input.model_a Input.model_b Answer.choice.label WorkerId HITId", AssignmentStatus="Approved"
     ),
     "label-studio.json": exported("model_a model_b pw annotator id", PAIRWISE, annotation_id=1),
+    "label-studio-objects.json": exported(
+        "left right choice annotator id", ({"selected": "left"}, {"selected": "right"}, "neither"), annotation_id=1
+    ),
+    "one-question.csv": exported("left right winner worker image", instruction="Which is better?", voter="anyone"),
     "label-studio.csv": exported(
         "model_a model_b pw annotator id", [*map(json.dumps, PAIRWISE[:2]), "tie"], annotation_id=1
     ),
@@ -98,6 +104,7 @@ def test_unknown_columns_are_named_and_can_be_mapped(command, plain, tmp_path):
     assert "These columns are not used: email, photo." in unmapped["notices"]
     assert "No voter was found" in error
     assert "No case was found" in error
+    assert "--column case_id=COLUMN" in error
 
     _, mapped, _ = command("rank_votes", table, "--column", "voter=Email", "--column", "case_id={photo}", "--json")
     assert [model["low"] for model in mapped["models"]] == [rating.low for rating in plain.models.values()]
@@ -114,7 +121,7 @@ def test_an_empty_mapping_leaves_a_column_unused(tmp_path, caplog):
     ("text", "columns", "words"),
     [
         ("one,two,best\nx,y,x", {}, "no column for left and right and winner. It has: one, two, best. Say which"),
-        ("left,right,label,result\nx,y,x,y", {}, "--column winner=result or --column winner=label"),
+        ("left,right,label,result\nx,y,x,y", {}, 'columns={"winner": "result"} or columns={"winner": "label"}'),
         ("left,right,winner\nx,y,x", {"voter": "who"}, "no values in a column 'who'"),
         ("left,right,winner\nx,y,x", {"votre": "left"}, "Votes have no column 'votre'"),
         ("left,right,winner\nB,A,A", {}, "line 2: the winner 'A' could be a side or a model"),
@@ -171,3 +178,38 @@ def test_spellings_of_a_name_are_one_model(spellings, tmp_path_factory):
 
     assert table.names == [max(spellings, key=spellings.count), "North Edit 2"]
     assert any("are counted as one model" in notice for notice in table.notices) == (len(set(spellings)) > 1)
+
+
+@pytest.mark.parametrize("column", ["voter", "case_id"])
+def test_a_column_with_a_single_value_counts_as_absent(column, tmp_path):
+    table = written(tmp_path / "votes.csv", [vote | {column: "same"} for vote in VOTES])
+    ranking = rank_votes(table)
+
+    assert ranking.models == rank_votes(table, columns={column: ""}).models
+    assert column not in ranking.columns
+    assert f'too narrow. Name its column with columns={{"{column}": "COLUMN"}}' in ranking.notices[-1]
+
+
+def test_a_status_is_used_or_named(plain, tmp_path):
+    rejected = [VOTES[0] | {"status": status} for status in ("REJECTED", "Reject", "Returned")]
+    kept = [VOTES[0] | {"status": "APPROVED"}, VOTES[1] | {"status": True}, *VOTES[2:]]
+    ranking = rank_votes(written(tmp_path / "votes.csv", rejected + kept))
+
+    assert ranking.models == plain.models
+    assert "Votes whose status is not known are counted: 1, with true." in ranking.notices[-1]
+
+
+def test_repeated_and_skipped_votes_are_left_out(plain, tmp_path):
+    rows = [vote | {"vote_id": number} for number, vote in enumerate(VOTES)]
+    ranking = rank_votes(written(tmp_path / "votes.csv", [rows[0] | {"winner": "Skip"}, *rows, *rows[:2]]))
+
+    assert ranking.models == plain.models
+    assert ranking.notices == [
+        "Rows without a winner are left out: 1, such as votes.csv, line 2.",
+        "Rows that repeat a vote with its id are left out: 2, such as votes.csv, line 123.",
+    ]
+
+
+def test_a_data_frame_is_refused_in_words():
+    with pytest.raises(InputError, match="table must be a file's path, not a DataFrame"):
+        rank_votes(pd.DataFrame(VOTES))

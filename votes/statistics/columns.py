@@ -5,8 +5,11 @@ from collections.abc import Collection, Mapping
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.columns import clean_mapping, columns_used
+from benchmarks.importers.options import Wording
 
 REQUIRED = ("left", "right", "winner")
+#: The columns by which votes are alike, with the noun for each.
+CLUSTERS = {"voter": "voter", "case_id": "case"}
 #: LMArena also publishes its winners as three columns of 0 and 1. They are for the left, the right and a tie.
 WINNER_FLAGS = ("winner_model_a", "winner_model_b", "winner_tie")
 
@@ -21,17 +24,21 @@ USUAL_NAMES = {
     ),
     "case_id": (
         *("case_id", "case", "prompt_id", "sample_id", "item_id", "prompt", "instruction", "instruct_prompt"),
-        *("question_id", "question", "task_id", "task", "hitid"),
+        *("question_id", "question", "task_id", "task", "hitid", "image_id", "img_id", "source_image", "image"),
     ),
     "case_weight": ("case_weight",),
-    "status": ("assignmentstatus", "assignment:status"),
+    "status": ("assignmentstatus", "status"),
+    "vote_id": ("vote_id",),
 }
 #: What Toloka and Mechanical Turk put around a column's own name, as in `INPUT:left` and `Answer.winner.label`.
 _DECORATION = re.compile(r"^(input|output|assignment|answer)[:.]|\.label$")
 
 
-def find_columns(name: str, present: Collection[str], given: Mapping[str, str]) -> dict[str, str]:
-    """Map our columns to those `present` in the table `name`. What the user has `given` goes before the usual names."""
+def find_columns(name: str, present: Mapping[str, bool], given: Mapping[str, str], wording: Wording) -> dict[str, str]:
+    """Map our columns to those of the table `name`. What the user has `given` goes before the usual names.
+
+    `present` says of each of the table's columns whether its values vary.
+    """
     mapping = clean_mapping(given.items())
     _check_given(name, present, mapping)
 
@@ -39,18 +46,20 @@ def find_columns(name: str, present: Collection[str], given: Mapping[str, str]) 
     free = [column for column in present if column not in taken]
     for ours, usual_names in USUAL_NAMES.items():
         candidates = _with_usual_names(free, usual_names)
+        if ours == "case_id" and {"id", "annotation_id"} <= set(free):
+            candidates.append("id")  # In Label Studio's exports, it is that of the task.
+        if ours in CLUSTERS:
+            candidates = [column for column in candidates if present[column]] or candidates
+
         if ours in mapping or not candidates:
             continue
         if ours in REQUIRED and len(candidates) > 1 and candidates[0] != ours:
-            choices = " or ".join(f"--column {ours}={candidate}" for candidate in candidates)
+            choices = " or ".join(wording({"columns": {ours: candidate}}) for candidate in candidates)
             raise RefusalError(f"Several columns of {name} could be '{ours}'. Choose one: {choices}")
         mapping[ours] = candidates[0]
 
-    if {"id", "annotation_id"} <= set(free):  # In Label Studio's exports, `id` is that of the task.
-        mapping.setdefault("case_id", "id")
-
     mapping = {ours: theirs for ours, theirs in mapping.items() if theirs}
-    _check_complete(name, present, mapping)
+    _check_complete(name, present, mapping, wording)
     return mapping
 
 
@@ -70,14 +79,14 @@ def _check_given(name: str, present: Collection[str], mapping: Mapping[str, str]
                 raise RefusalError(f"{name} has no values in a column '{column[:60]}'. It has: {listed(present)}.")
 
 
-def _check_complete(name: str, present: Collection[str], mapping: Mapping[str, str]) -> None:
+def _check_complete(name: str, present: Collection[str], mapping: Mapping[str, str], wording: Wording) -> None:
     missing = [ours for ours in REQUIRED if ours not in mapping]
     if "winner" in missing and set(WINNER_FLAGS) <= set(present):
         missing.remove("winner")
     if missing:
-        flags = " ".join(f"--column {ours}=COLUMN" for ours in missing)
+        example = wording({"columns": dict.fromkeys(missing, "COLUMN")})
         raise RefusalError(
-            f"{name} has no column for {' and '.join(missing)}. It has: {listed(present)}. Say which, as in {flags}"
+            f"{name} has no column for {' and '.join(missing)}. It has: {listed(present)}. Say which, as in {example}"
         )
 
 

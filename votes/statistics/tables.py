@@ -15,11 +15,12 @@ from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import records
 from benchmarks.importers.columns import columns_used, renamed
 from benchmarks.importers.decoding import Notify
+from benchmarks.importers.options import Wording, as_flags
 from benchmarks.importers.streaming import stream_rows
 from benchmarks.importers.tables import NoHeaderError, RowOrFault
 from benchmarks.protocols.fields import clean_flag
 from benchmarks.text import fold_name
-from votes.statistics.columns import REQUIRED, USUAL_NAMES, WINNER_FLAGS, find_columns, listed
+from votes.statistics.columns import CLUSTERS, REQUIRED, USUAL_NAMES, WINNER_FLAGS, find_columns, listed
 from votes.statistics.outcomes import Outcomes
 
 #: The fit holds a number for every pair of models.
@@ -32,10 +33,26 @@ _SAMPLE_ROWS = 1000
 _OTHER_WORDS = {
     1.0: (*USUAL_NAMES["left"], "a", "leftvote", "left is better", "a is better"),
     0.0: (*USUAL_NAMES["right"], "b", "rightvote", "right is better", "b is better"),
-    0.5: ("tie", "tievote", "tie (bothbad)", "bothbad_vote", "both bad", "both good", "draw", "equal", "same"),
+    0.5: (
+        "tie",
+        "tievote",
+        "tie (bothbad)",
+        "bothbad_vote",
+        "both bad",
+        "both good",
+        "draw",
+        "equal",
+        "same",
+        "neither",
+    ),
 }
-#: How Label Studio exports the answer of its Pairwise tag. A list that was read from JSON looks alike as text.
-_PAIRWISE_ANSWER = re.compile(r"""\[\{["']selected["']: ?["'](\w+)["']\}\]""")
+#: What stands in the place of a winner where the voter gave none.
+_NO_ANSWERS = ("", "skip", "skipped", "none", "unsure", "n/a")
+#: The statuses that leave a vote out, and those that are known to keep it.
+_BAD_STATUSES = {"reject": "rejected", "rejected": "rejected", "returned": "returned", "skipped": "skipped"}
+_GOOD_STATUSES = ("", "approve", "approved", "accepted", "submitted", "complete", "completed", "done", "ok")
+#: How Label Studio exports the answer of its Pairwise tag. What was read from JSON looks alike as text.
+_PAIRWISE_ANSWER = re.compile(r"""\[?\{["']selected["']: ?["'](\w+)["']\}\]?""")
 
 
 def _key(name: str) -> str:
@@ -59,12 +76,14 @@ class VoteTable:
     notices: list[str]
 
 
-def read_votes(path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None) -> VoteTable:
+def read_votes(
+    path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None, wording: Wording = as_flags
+) -> VoteTable:
     """Read a table of any format. `columns` maps our columns to the table's, where the usual names do not."""
     notices: list[str] = []
     top_rows, other_rows = _open_rows(path, columns or {}, encoding, notices.append)
     present = _columns_of(path.name, top_rows)
-    mapping = find_columns(path.name, present, columns or {})
+    mapping = find_columns(path.name, present, columns or {}, wording)
 
     tally = _Tally()
     with RowErrors() as errors:
@@ -73,7 +92,7 @@ def read_votes(path: Path, columns: Mapping[str, str] | None = None, encoding: s
                 if isinstance(row, RefusalError):
                     raise row
                 where, cells = row
-                present.update(dict.fromkeys(cells))
+                present.update({column: False for column in cells if column not in present})
                 tally.add(where, _our_cells(where, cells, mapping))
 
     notices += tally.notices()
@@ -82,7 +101,11 @@ def read_votes(path: Path, columns: Mapping[str, str] | None = None, encoding: s
     if len(tally.models) > MAX_MODELS:
         raise RefusalError(f"{path.name} has {len(tally.models):,} models, and the limit is {MAX_MODELS:,}.")
 
-    notices += _column_notices(present, mapping, tally)
+    for column in CLUSTERS:
+        if tally.has_single(column):
+            notices.append(f"'{mapping.pop(column)}' holds a single value, so it tells no {CLUSTERS[column]}s apart.")
+
+    notices += _column_notices(present, mapping, tally, wording)
     return VoteTable(tally.names(), tally.outcomes(), mapping, list(dict.fromkeys(notices)))
 
 
@@ -102,20 +125,21 @@ def _open_rows(
     raise errors[0]
 
 
-def _columns_of(name: str, rows: list[RowOrFault]) -> dict[str, None]:
-    """Collect the columns in which these rows have values, in their order."""
-    columns: dict[str, None] = {}
+def _columns_of(name: str, rows: list[RowOrFault]) -> dict[str, bool]:
+    """Collect the columns in which these rows have values, in their order, and whether each has several."""
+    values: dict[str, set[str]] = defaultdict(set)
     faults = []
     for row in rows:
         if isinstance(row, RefusalError):
             faults.append(row)
         else:
             _, cells = row
-            columns.update(dict.fromkeys(cells))
+            for column, cell in cells.items():
+                values[column].add(_label(cell))
 
-    if not columns:
+    if not values:
         raise faults[0] if faults else RefusalError(f"{name} holds no votes.")
-    return columns
+    return {column: len(labels - {""}) > 1 for column, labels in values.items()}
 
 
 def _our_cells(where: str, cells: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
@@ -164,7 +188,9 @@ class _Tally:
         self.models = _Numbers()
         #: How many votes have no value, for `voter` and for `case_id`.
         self.lacking: Counter[str] = Counter()
-        self._clusters = {"voter": _Numbers(), "case_id": _Numbers()}
+        self._clusters = {column: _Numbers() for column in CLUSTERS}
+        self._unknown_statuses: Counter[str] = Counter()
+        self._identities: set[tuple[str, ...]] = set()
         self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
         #: The places of the rows that are left out, by the reason.
         self._left_out: dict[str, list[str]] = defaultdict(list)
@@ -173,13 +199,16 @@ class _Tally:
         left = records.text(where, row, "left", 200)
         right = records.text(where, row, "right", 200)
         winner = _label(row["winner"])
+        status = _label(row.get("status")).lower()
 
-        if _label(row.get("status")).lower() == "rejected":
-            self._left_out["that were rejected"].append(where)
-        elif not winner:
+        if status in _BAD_STATUSES:
+            self._left_out[f"that were {_BAD_STATUSES[status]}"].append(where)
+        elif winner.lower() in _NO_ANSWERS and _key(winner) not in (_key(left), _key(right)):
             self._left_out["without a winner"].append(where)
         elif _key(left) == _key(right):
             self._left_out["with one model on both sides"].append(where)
+        elif self._is_repeated(row):
+            self._left_out["that repeat a vote with its id"].append(where)
         else:
             vote = _Vote(
                 result=_result(where, left, right, winner),
@@ -190,6 +219,18 @@ class _Tally:
                 case=self._cluster(row, "case_id"),
             )
             self.votes.append(vote)
+            if status not in _GOOD_STATUSES:
+                self._unknown_statuses[status] += 1
+
+    def _is_repeated(self, row: Mapping[str, Any]) -> bool:
+        """Some tools number each voter's votes anew, or give one id to a page of them, so an id alone is not enough."""
+        if not _label(row.get("vote_id")):
+            return False
+
+        identity = tuple(_label(row.get(column)) for column in ("vote_id", "left", "right", *CLUSTERS))
+        is_repeated = identity in self._identities
+        self._identities.add(identity)
+        return is_repeated
 
     def _model(self, name: str) -> int:
         number = self.models[_key(name)]
@@ -203,16 +244,29 @@ class _Tally:
             self.lacking[column] += 1
         return self._clusters[column][label or len(self.votes)]
 
+    def has_single(self, column: str) -> bool:
+        """Whether the votes that name a voter, or a case, all name the same."""
+        return len(self._clusters[column]) - self.lacking[column] == 1
+
     def names(self) -> list[str]:
         """Each model's most frequent spelling."""
         return [max(counts, key=counts.__getitem__) for counts in self._spellings.values()]
 
     def outcomes(self) -> Outcomes:
-        return Outcomes(*(np.array(values) for values in zip(*self.votes, strict=True)))
+        outcomes = Outcomes(*(np.array(values) for values in zip(*self.votes, strict=True)))
+        for column, labels in (("voter", outcomes.voter), ("case_id", outcomes.case)):
+            if self.has_single(column):  # It counts as absent.
+                labels[:] = np.arange(len(labels))
+        return outcomes
 
     def notices(self) -> Iterator[str]:
         for reason, places in self._left_out.items():
             yield f"Rows {reason} are left out: {len(places):,}, such as {places[0]}."
+        if unknown := self._unknown_statuses:
+            yield (
+                f"Votes whose status is not known are counted: {unknown.total():,}, with {listed(unknown)}. "
+                "To leave one out, give it the status 'rejected'."
+            )
         for spellings in self._spellings.values():
             if len(spellings) > 1:
                 yield f"{' and '.join(map(repr, spellings))} are counted as one model."
@@ -252,7 +306,9 @@ def _label(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def _column_notices(present: Mapping[str, None], mapping: Mapping[str, str], tally: _Tally) -> Iterator[str]:
+def _column_notices(
+    present: Mapping[str, bool], mapping: Mapping[str, str], tally: _Tally, wording: Wording
+) -> Iterator[str]:
     """Say which columns were read under another name, which were not read, and what the intervals lack."""
     renamings = [f"{theirs} as {ours}" for ours, theirs in mapping.items() if theirs != ours]
     if renamings:
@@ -264,9 +320,10 @@ def _column_notices(present: Mapping[str, None], mapping: Mapping[str, str], tal
     if unused := [column for column in present if column not in used]:
         yield f"These columns are not used: {listed(unused)}."
 
-    for column, noun in (("voter", "voter"), ("case_id", "case")):
+    for column, noun in CLUSTERS.items():
         risk = f"If votes share a {noun}, the intervals and ranges are too narrow."
         if column not in mapping:
-            yield f"No {noun} was found. {risk} Name its column with --column {column}=COLUMN."
+            example = wording({"columns": {column: "COLUMN"}})
+            yield f"No {noun} was found. {risk} Name its column with {example}."
         elif tally.lacking[column]:
             yield f"{tally.lacking[column]:,} of the votes have no {noun}. {risk}"
