@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import benchmark_by_pk, page, route
 from benchmarks.errors import RefusalError
-from benchmarks.importers.decoding import offering_encoding
+from benchmarks.importers.decoding import EncodingError
 from benchmarks.models import Benchmark
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.boards.opening import live_boards
@@ -51,8 +51,10 @@ class BaselinesForm(UploadForm):
             with path.open("wb") as copy:
                 copy.writelines(file.chunks())
             try:
-                with offering_encoding('windows-1252 in the field "Encoding"'):
-                    details, notices = baseline_details.read_details(path, encoding or None)
+                details, notices = baseline_details.read_details(path, encoding or None)
+            except EncodingError as error:
+                advice = "Or choose it again and fill in the field Encoding, for example with windows-1252."
+                raise forms.ValidationError({"table": f"{error} {advice}"}) from error
             except RefusalError as error:
                 raise forms.ValidationError({"table": str(error).splitlines()}) from error
         return self.cleaned_data | {"details": details, "notices": notices}

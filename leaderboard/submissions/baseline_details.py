@@ -26,7 +26,8 @@ COLUMNS = (MODEL, NAME, *DETAILS)
 _OTHER_SPELLINGS = {"organization": "organisation", "paper": "paper_url", "code": "code_url", "weights": "weights_url"}
 #: What people write where they have no value.
 _NO_VALUE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "n.a.", "na", "unknown")
-#: A comma is a decimal mark, unless three digits follow it. It may then separate thousands.
+#: A comma is a decimal mark, unless three digits follow it. It then separates thousands, which only millions can have.
+_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\s*m)")
 _SIZE = re.compile(r"(?P<number>\d{0,5}\.\d{1,20}|\d{1,5}(,\d\d?)?)\s*(?P<unit>m|million|b|bn|billion|t|trillion|)")
 _BILLIONS_BY_INITIAL = {"m": Decimal("0.001"), "b": Decimal(1), "": Decimal(1), "t": Decimal(1000)}
 _ADDRESS_WITHOUT_SCHEME = re.compile(r"www\.|[\w-]+(\.[\w-]+)+/")
@@ -112,7 +113,7 @@ def _cleaned_value(column: str, text: str) -> Any:
     if column in SINGLE_LINE_DETAILS:
         text = clean_single_line(text, column)
     elif column == "size":
-        text = str(_billions(text))
+        text = str(billions(text))
     elif column == "paradigm":
         text = text.lower()
     elif column.endswith("_url") and _ADDRESS_WITHOUT_SCHEME.match(text):
@@ -122,9 +123,9 @@ def _cleaned_value(column: str, text: str) -> Any:
     return str(field.clean(text, None))
 
 
-def _billions(size: str) -> Decimal:
+def billions(size: str) -> Decimal:
     """Read a number of parameters such as `860M`, to the nearest million. A bare number is in billions."""
-    match = _SIZE.fullmatch(size.lower())
+    match = _SIZE.fullmatch(_THOUSANDS_MARK.sub("", size.lower()))
     if not match:
         raise ValidationError("Give the number of parameters in billions, or with its unit: 12, 12B or 860M.")
 

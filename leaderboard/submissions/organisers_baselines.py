@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from benchmarks.errors import RefusalError
 from benchmarks.models import Version
 from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.intake.report import ModelReport
@@ -13,6 +14,20 @@ from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.submissions.model_names import check_baseline_name, name_key
 from leaderboard.submissions.storing_outputs import output_rows
 from leaderboard.submissions.submitting import queue_on_latest
+
+
+def check_no_other_name(model: ModelReport, name: str, version: Version, language: str) -> None:
+    """Refuse files that are published as a baseline of another name, since the board would show them twice."""
+    outputs = output_rows(model)
+    editors = Editor.objects.filter(submissions__outputs__asset=model.matched[0].sha256).distinct()
+    twins = {editor.key: same for editor in editors if (same := _same_submission(editor, version, language, outputs))}
+
+    if twins and name_key(name) not in twins:
+        twin = next(iter(twins.values()))
+        raise RefusalError(
+            f"Nothing was published. The files of {name} are on the board already, as {twin.editor}. "
+            f"To rename it, delete its entry from {twin.editor.get_absolute_url()} and send the files again."
+        )
 
 
 @transaction.atomic

@@ -16,7 +16,7 @@ from leaderboard.intake.report import Report
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
-from leaderboard.submissions.organisers_baselines import publish_baseline
+from leaderboard.submissions.organisers_baselines import check_no_other_name, publish_baseline
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads.expected_files import expected_of_models, site_limits
 
@@ -48,6 +48,11 @@ def add_baselines(
         report = check_bundle(bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total))
         models = [model for model in report.models if model.matched]
         store_outputs(bundle, models, version.protocol.medium, lambda done, total: progress("Storing", done, total))
+
+    for model in models:
+        check_no_other_name(
+            model, baseline_details.board_name(details, model.name), version, model.language or language
+        )
 
     entries = []
     with transaction.atomic():

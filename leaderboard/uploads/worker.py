@@ -17,7 +17,7 @@ from leaderboard.submissions import submitting
 from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
-from leaderboard.submissions.organisers_baselines import publish_baseline
+from leaderboard.submissions.organisers_baselines import check_no_other_name, publish_baseline
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
@@ -125,6 +125,9 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
 
 
 def _publish_baselines(upload: Upload, models: list[ModelReport], details: BaselineDetails) -> None:
+    for model in models:
+        check_no_other_name(model, upload.names[model.name], upload.version, model.language or upload.language)
+
     for model in models:
         language = model.language or upload.language
         publish_baseline(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.core.management.base import CommandParser
 
 from benchmarks.errors import RefusalError
@@ -26,6 +27,7 @@ from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
 from leaderboard.intake.report import Report
 from leaderboard.models.submissions import DETAILS, Paradigm, Submission
+from leaderboard.submissions.baseline_details import billions
 from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.uploads.expected_files import site_limits
 
@@ -66,7 +68,7 @@ class Command(EditRankCommand):
         add("--trained-on", type=_yes_or_no, metavar="yes|no", help="was the model trained or tuned on this benchmark?")
         for link in ("paper", "code", "weights"):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
-        add("--size", type=float, metavar="B", help="in billions of parameters")
+        add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")
         add("--paradigm", choices=Paradigm.values)
         add("--run-settings", dest="run_settings", metavar="TEXT", help="default: those that `editrank run` recorded")
 
@@ -241,6 +243,13 @@ def _token(site: str) -> str:
     if sys.stdin and sys.stdin.isatty():
         return getpass.getpass(f"Token (make one at {site.rstrip('/')}/account/): ").strip()
     raise RefusalError(f"Set EDITRANK_TOKEN to a token from {site.rstrip('/')}/account/.")
+
+
+def _size(text: str) -> float:
+    try:
+        return float(billions(text))
+    except ValidationError as error:
+        raise argparse.ArgumentTypeError(error.messages[0]) from error
 
 
 def _yes_or_no(text: str) -> bool:

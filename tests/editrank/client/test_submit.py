@@ -127,9 +127,10 @@ def test_validate_takes_the_benchmark_from_a_site_without_an_account(command, li
 
 def test_details_for_several_models_and_another_models_files_are_pointed_out(submit):
     halves = outputs("One", (3, 3, None, None)) | outputs("Two", (3, 3, None, None))
-    status, _, err = submit(halves, "--size", "7", "--no-wait")
+    status, _, err = submit(halves, "--size", "860M", "--no-wait")
     assert (status, "all 2 models (One, Two) get the same --size" in err) == (0, True)
 
     entry = Entry.objects.get(submission__editor__name="One")
+    assert float(entry.submission.size) == 0.86
     status, _, err = submit(outputs("Two"), "--add-to", entry.pk)
     assert (status, "a folder named Two, and the entry is One" in err, Upload.objects.count()) == (1, True, 1)

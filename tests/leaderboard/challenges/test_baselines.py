@@ -147,11 +147,11 @@ def test_a_tar_is_held_to_its_table_as_a_zip_is(split_board, olga):
 
 
 @settings(max_examples=25)
-@given(millions=st.integers(1, 99_999), spelling=st.sampled_from(["{m}M", "{m} million", "{b}", "{b}B", "{b} bn"]))
+@given(millions=st.integers(1, 99_999), spelling=st.sampled_from(["{m}M", "{m:,} million", "{b}", "{b}B", "{b} bn"]))
 def test_a_size_is_stored_in_billions(millions, spelling, tmp_path_factory):
     billions = Decimal(millions) / 1000
     table = tmp_path_factory.mktemp("details") / "models.csv"
-    table.write_text(f"model,size\nAlpha,{spelling.format(m=millions, b=billions)}")
+    table.write_text(f"model;size\nAlpha;{spelling.format(m=millions, b=billions)}")
 
     details, _ = read_details(table)
     assert Decimal(details["alpha"]["size"]) == billions
@@ -164,3 +164,22 @@ def test_files_that_seem_meant_for_other_cases_are_published_only_by_force(board
     assert "Nothing was published" in command(*flags)[2]
     assert not Submission.objects.exists()
     assert command(*flags, "--force")[0] == 0
+
+
+def test_the_same_files_are_not_published_under_a_second_name(split_board, olga, command, tmp_path):
+    flags = ("add_baselines", unpacked(tmp_path / "in", TWO_MODELS), "--benchmark", split_board.version.benchmark.slug)
+    command(*flags)
+    (tmp_path / "models.csv").write_bytes(DETAILS)
+    renaming = (*flags, "--details", tmp_path / "models.csv")
+    words = "The files of Alpha 2 are on the board already, as Alpha."
+    assert words in command(*renaming)[2]
+
+    upload = receiving.receive(olga, split_board, as_file(TWO_MODELS), baselines={})
+    drain("intake")
+    receiving.confirm(fresh(upload), {"Alpha": "Alpha 2"})
+    drain("intake")
+    assert words in signed_in(olga).get(upload.get_absolute_url()).text
+    assert Submission.objects.count() == 2
+
+    deleting.delete_as(Submission.objects.get(editor__name="Alpha"), olga)
+    assert command(*renaming)[0] == 0
