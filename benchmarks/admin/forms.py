@@ -134,6 +134,11 @@ class CaseForm(CategoryForm):
         for role in dict.fromkeys(role for role, _ in self.case.pictures):
             self.fields[f"remove_{role}"] = forms.BooleanField(label=f"Remove every {role}", required=False)
 
+    @property
+    def sent_file_labels(self) -> list[str]:
+        """The fields for which files were sent. A browser empties them when it shows the form again."""
+        return [str(field.label) for field in self if field.name in self.files]
+
     def clean_language(self) -> str:
         code = language_code(self.cleaned_data["language"])
         if not code:
@@ -160,7 +165,7 @@ class CaseForm(CategoryForm):
         if "source" in self.errors:
             return []
         if upload:
-            mask = CaseFile(partial(io.BytesIO, upload.read(MAX_FILE_BYTES + 1)), upload.name)
+            mask = CaseFile(partial(io.BytesIO, upload.read(MAX_FILE_BYTES + 1)), f"The mask {upload.name}")
         elif new_source and stored_masks and not self.data.get(f"remove_{MASK}"):
             mask = CaseFile(partial(open_original, stored_masks[0]), "The case's mask")
         else:

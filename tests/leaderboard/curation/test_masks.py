@@ -53,9 +53,15 @@ def test_the_form_of_a_case_reads_a_mask_against_its_source(curator, tmp_path):
         files = {key: as_file(encoded(picture), "new.png") for key, picture in pictures.items()}
         return curator.edit(draft.cases.get(), **files).text
 
-    assert "new.png has 64 x 64 pixels, and its source has 96 x 64" in edit(new_mask=WHITE.resize((64, 64)))
+    refusal = edit(new_mask=WHITE.resize((64, 64)), new_target=WHITE)
+    assert "Nothing was saved." in refusal
+    assert "Choose the files again for: Mask, Target." in refusal
+    assert refusal.index(">Mask</label>") < refusal.index("new.png has 64 x 64 pixels, and its source has 96 x 64")
     assert "mask has 96 x 64 pixels, and its source has 64 x 64" in edit(source=noise(size=(64, 64)))
 
     edit(new_mask=painted("RGBA", "red", CLEAR))
-    assert "the paint is taken as the area" in curator.get(LIST).text
+    assert (
+        "The mask new.png has paint and transparent pixels, and the paint is taken as the area"
+        in curator.get(LIST).text
+    )
     assert stored_mask(draft.cases.get()) == encoded(WHITE)
