@@ -89,8 +89,9 @@ def read_any_table(
 class TableReader:
     """Reads the tables of one data set, and tells `notify` what it leaves out."""
 
-    def __init__(self, folder: Path, encoding: str | None, notify: Notify) -> None:
+    def __init__(self, folder: Path, encoding: str | None, notify: Notify, split: str = "") -> None:
         self._folder = folder
+        self._split = split
         self._encoding = encoding
         self._notify = notify
         self._cells = columnar.Cells()
@@ -111,8 +112,11 @@ class TableReader:
         if self._encoding:
             self._notify(f"An encoding is for text files, so it was not used for a {table.suffix} file.")
         if table.suffix.lower() == workbook.SUFFIX:
-            return workbook.read_sheets(name, table, header, self._notify)
+            return workbook.read_sheets(name, table, header, self._notify, self._is_of_split)
         return {"": self._columnar_rows(table)}
+
+    def _is_of_split(self, title: str) -> bool:
+        return bool(self._split) and in_split(PurePath(title), self._split)
 
     def _text_rows(self, name: str, table: Path, header: Sequence[str] | None) -> Iterator[RowOrFault]:
         lines = decoded_lines(name, io.BytesIO(tables.read_bytes(table)), self._encoding, self._notify)

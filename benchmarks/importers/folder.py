@@ -4,6 +4,7 @@ In EditRank's own format the table is called `cases`, and has our columns. Any o
 """
 
 import difflib
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -105,7 +106,7 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     definition = read_protocol_file(folder)
 
     notices: list[str] = []
-    reader = TableReader(folder, options.encoding, notices.append)
+    reader = TableReader(folder, options.encoding, notices.append, options.split)
     parts = []
     with offering_encoding(options.advice(encoding="windows-1252")):
         for table in _tables_of(source, options, notices.append):
@@ -121,6 +122,8 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     notices += _unused_files(folder, parts)
     notices += _unused_columns(rows, options)
     notices += _unused_mappings(rows, options, fields)
+    notices += _replaced_columns(parts, options)
+    notices += _instructions_as_turns(rows, cases, options)
     notices += _text_in_picture_columns(cases, options, fields)
 
     is_named_by_table = source.is_file() and source.name.lower() not in TABLES
@@ -387,6 +390,32 @@ def _unused_mappings(rows: Sequence[_TableRow], options: TableOptions, fields: C
             nearest = difflib.get_close_matches(ours, known, n=1)
             guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
             yield f"'{ours}' is none of our columns, so '{theirs}' is only stored under that name.{guess}"
+
+
+def _replaced_columns(parts: Sequence[_Part], options: TableOptions) -> Iterator[str]:
+    """Point out a column that has one of our names, where the mapping puts another in its place."""
+    their_columns = {column for part in parts for _, cells in part.rows for column in cells}
+    used = {column for theirs in options.columns.values() for column in mappings.columns_used(theirs)}
+
+    for ours, theirs in options.columns.items():
+        if theirs and ours in their_columns and ours not in used:
+            example = options.advice(columns={f"other_{ours}": ours})
+            yield f"The table's own '{ours}' was left out in favour of '{theirs}'. To store it, add {example}"
+
+
+def _instructions_as_turns(
+    rows: Sequence[_TableRow], cases: Sequence[CaseRecord], options: TableOptions
+) -> Iterator[str]:
+    """Numbered instructions may just as well be other wordings of one edit."""
+    unmapped = _present_columns(rows) - set(options.columns)
+    numbered = sorted(column for column in unmapped if re.fullmatch(r"instruction_?\d\d?", column))
+
+    if numbered and any(case.turns for case in cases):
+        example = options.advice(columns={numbered[-1]: ""})
+        yield (
+            f"Numbered instructions were read as turns, which each take an output: {', '.join(numbered)}. "
+            f"If one is only another wording, leave it as plain text, as in {example}"
+        )
 
 
 def _text_in_picture_columns(

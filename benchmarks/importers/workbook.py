@@ -1,8 +1,9 @@
 """Read the sheets of an Excel workbook by the rules for a CSV file."""
 
+import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from itertools import product
@@ -17,8 +18,10 @@ from benchmarks.importers.tables import NoHeaderError, RowOrFault
 SUFFIX = ".xlsx"
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_COLUMNS = 200
-#: A workbook that has a sheet of this name is read from that sheet alone.
+#: A workbook that has a sheet of this name is read from that sheet alone, and from those that are asked for.
 _ONLY_SHEET = "cases"
+#: How a workbook stores a carriage return. openpyxl leaves it so.
+_CARRIAGE_RETURN = re.compile("_x000D_\n?")
 
 
 @dataclass
@@ -32,6 +35,7 @@ class _Sheet:
     merged: list[tuple[range, range]] = field(default_factory=list)
     #: For a row, the address of a formula in it that no spreadsheet has calculated.
     uncalculated: dict[int, str] = field(default_factory=dict)
+    hidden_rows: set[int] = field(default_factory=set)
 
     @property
     def top_lines(self) -> list[str]:
@@ -41,7 +45,7 @@ class _Sheet:
 
 
 def read_sheets(
-    name: str, path: Path, required: Collection[str] | None, notify: Notify
+    name: str, path: Path, required: Collection[str] | None, notify: Notify, is_asked_for: Callable[[str], bool]
 ) -> dict[str, Iterator[RowOrFault]]:
     """Return the rows of each visible sheet that has the `required` columns, and name the sheets that are left out.
 
@@ -49,7 +53,9 @@ def read_sheets(
     """
     sheets = _load(path, notify)
     visible = [sheet for sheet in sheets if sheet.is_visible]
-    wanted = [sheet for sheet in visible if sheet.title.lower() == _ONLY_SHEET] or visible
+    wanted = visible
+    if any(sheet.title.lower() == _ONLY_SHEET for sheet in visible):
+        wanted = [sheet for sheet in visible if sheet.title.lower() == _ONLY_SHEET or is_asked_for(sheet.title)]
     if not wanted:
         raise RefusalError(f"{name} has no visible sheet with anything on it.")
     if required is None:
@@ -84,8 +90,17 @@ def _why_left_out(sheet: _Sheet, wanted: Sequence[_Sheet], required: Collection[
 
 
 def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) -> Iterator[RowOrFault]:
+    width = max(map(len, sheet.rows))
+    for cells in filter(any, sheet.rows):
+        cells += [""] * (width - len(cells))
+
     header = tables.Header(sheet.rows[header_index], notify)
     _spread_merged_cells(sheet, header_index, header.names)
+    _join_below_merged_names(sheet, header_index)
+
+    hidden = [index for index, cells in enumerate(sheet.rows) if index in sheet.hidden_rows and any(cells)]
+    if hidden:
+        notify(f"{place}: hidden rows were read like the others: {len(hidden):,}, such as row {hidden[0] + 1}.")
 
     for index in range(header_index + 1, len(sheet.rows)):
         where = f"{place}, row {index + 1}"
@@ -102,16 +117,24 @@ def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) ->
 
 
 def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str]) -> None:
-    """Give a merged cell's text to each named column that it covers, in each row that is not empty."""
-    for cells in filter(any, sheet.rows):
-        cells += [""] * (len(names) - len(cells))
-
+    """Give a merged cell's text to its first column and each named one that it covers, in each row with text."""
     for rows, columns in sheet.merged:
-        named_columns = [column for column in columns[:MAX_COLUMNS] if column < len(names) and names[column]]
+        within = range(columns.start, min(columns.stop, len(names)))
+        named_columns = [column for column in within if names[column] or column == columns.start]
         covered_rows = [cells for cells in sheet.rows[rows.start : rows.stop] if any(cells)]
         if rows.start > header_index:
             for cells, column in product(covered_rows, named_columns):
                 cells[column] = covered_rows[0][columns.start]
+
+
+def _join_below_merged_names(sheet: _Sheet, header_index: int) -> None:
+    """Where a name is merged over several columns, their cells become one, with a line for each."""
+    for rows, columns in sheet.merged:
+        if rows.start == header_index:
+            for cells in sheet.rows[header_index + 1 :]:
+                if covered := cells[columns.start : columns.stop]:
+                    joined = "\n".join(filter(None, covered))
+                    cells[columns.start : columns.stop] = [joined] + [""] * (len(covered) - 1)
 
 
 def _load(path: Path, notify: Notify) -> list[_Sheet]:
@@ -154,15 +177,16 @@ def _read_sheet(name: str, worksheet: Any, has_stand_ins: bool) -> _Sheet:
         rows.append([_text_of(cell) for cell in cells[:MAX_COLUMNS]])
 
     sheet = _Sheet(worksheet.title, worksheet.sheet_state == "visible", rows)
-    _note_merges_and_formulas(sheet, worksheet, has_stand_ins)
+    _note_layout_and_formulas(sheet, worksheet, has_stand_ins)
     return sheet
 
 
-def _note_merges_and_formulas(sheet: _Sheet, worksheet: Any, has_stand_ins: bool) -> None:
+def _note_layout_and_formulas(sheet: _Sheet, worksheet: Any, has_stand_ins: bool) -> None:
     """Read the sheet's own XML, since openpyxl tells of neither unless it holds the whole workbook in memory."""
     from openpyxl.utils import coordinate_to_tuple, range_boundaries
     from openpyxl.xml.functions import iterparse
 
+    row_count = 0
     with worksheet._get_source() as source:
         for _, element in iterparse(source):
             tag = element.tag.rpartition("}")[2]
@@ -173,6 +197,9 @@ def _note_merges_and_formulas(sheet: _Sheet, worksheet: Any, has_stand_ins: bool
                 row_number, _ = coordinate_to_tuple(element.get("r"))
                 sheet.uncalculated[row_number - 1] = element.get("r")
             elif tag == "row":
+                row_count = int(element.get("r", row_count + 1))
+                if element.get("hidden") in ("1", "true"):
+                    sheet.hidden_rows.add(row_count - 1)
                 element.clear()
 
 
@@ -192,10 +219,17 @@ def _text_of(cell: Any) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
 
+    if type(value) in (int, float) and re.fullmatch(r"0+\.0+", cell.number_format):
+        # An id such as 1.10 is stored as 1.1. A format that hides digits is not followed.
+        decimals = len(cell.number_format.partition(".")[2])
+        shown = f"{value:0{len(cell.number_format)}.{decimals}f}"
+        if float(shown) == value:
+            return shown
+
     if type(value) in (int, float) and value == int(value):
         # An id such as 0019 is stored as 19, with a format that shows the zeros.
         digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 1
         return f"{int(value):0{digits}}"
     if isinstance(value, float):
         return f"{value:.15g}"  # Excel shows 15 digits, and the ones after them are noise.
-    return str(value)
+    return _CARRIAGE_RETURN.sub("\n", str(value))

@@ -19,6 +19,7 @@ WHOLE = "covers the whole picture, so it lets everything change"
 PAINT_IS_AREA = "has paint and transparent pixels, and the paint is taken as the area that may change"
 HOLE_IS_AREA = "has paint and transparent pixels, and the transparent ones are taken as the area that may change"
 WIDELY_GREY = "has wide grey parts, and those that are nearer to white are taken to be in the area that may change"
+WHITE_RIM = "is white all around its rim, so that may change, and its black parts must stay"
 RUN_LENGTHS = "is read as pairs of a start and a length, which count from 0 along the rows of its source"
 UPRIGHT = "is laid on the upright source, which an EXIF tag turns, and not on the source's stored pixels"
 
@@ -107,6 +108,8 @@ def _reading(area: _Area, shape_notice: str, profile: bytes | None = None) -> Re
         notices = (EMPTY,)
     elif area.inside.all():
         notices = (WHOLE,)
+    elif area.has_our_form and _rim(area.inside).all():
+        notices += (WHITE_RIM,)
 
     if area.has_our_form:
         return Reading(None, notices)
@@ -159,7 +162,7 @@ def _area_of_layer(layer: np.ndarray) -> _Area:
     if solid.all():
         raise UnreadableError(f"is translucent all over, so it has neither a hole nor a stroke. {_ADVICE}")
 
-    rim = np.concatenate([solid[0], solid[-1], solid[:, 0], solid[:, -1]])
+    rim = _rim(solid)
     rim_is_clear = rim.mean() < 1 / 3
     rim_is_solid = rim.mean() > 2 / 3
 
@@ -181,6 +184,10 @@ def _area_of_layer(layer: np.ndarray) -> _Area:
     if is_white and not rim_is_solid:
         raise UnreadableError(_PAINT_OR_HOLE)
     return _Area(~solid, "" if is_black and rim_is_solid else HOLE_IS_AREA)
+
+
+def _rim(pixels: np.ndarray) -> np.ndarray:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
 def _sample(colours: np.ndarray) -> np.ndarray:

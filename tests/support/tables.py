@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def workbook(sheets, merged=(), hidden=()):
-    """The bytes of a workbook with these rows by sheet. The `merged` ranges are on its first sheet."""
+def workbook(sheets, merged=(), hidden=(), change=lambda sheet: None):
+    """The bytes of a workbook with these rows by sheet. `merged` and `change` are for its first sheet."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets.items():
@@ -19,6 +19,7 @@ def workbook(sheets, merged=(), hidden=()):
             sheet.append(row)
     for cells in merged:
         book.worksheets[0].merge_cells(cells)
+    change(book.worksheets[0])
 
     file = io.BytesIO()
     book.save(file)

@@ -46,6 +46,7 @@ def read(tmp_path):
         ({"cases.xlsx": workbook({"train": SHEET * 2, "test": SHEET})}, {"split": "test"}, ["all/1"]),
         ({"cases.parquet": parquet([ROW | {"split": 1}], split=labels("dev", "test"))}, {"split": "test"}, ["all/1"]),
         ({"cases.xlsx": workbook({"add": SHEET, "cut": SHEET})}, {}, ["add/1", "cut/2"]),
+        ({"cases.xlsx": workbook({"cases": SHEET + SHEET[1:], "test": SHEET})}, {"split": "test"}, ["all/1"]),
         ({"add/meta/a.csv": CSV, "cut/meta/b.csv": CSV}, {}, ["add/1", "cut/2"]),
         ({"cases.json": [ROW | {"category": "add"}]}, {"columns": {"category": ""}}, ["all/1"]),
         (
@@ -54,7 +55,7 @@ def read(tmp_path):
             ["all/1", "all/2"],
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_the_right_rows_are_taken_into_the_right_categories(read, files, options, names):
     assert [f"{case.category}/{case.id}" for case in read(files, **options).records] == names
@@ -80,6 +81,16 @@ def test_the_right_rows_are_taken_into_the_right_categories(read, files, options
         ({"cases.json": [ROW | {"mask": "a.npy"}]}, {}, "record 1: 'mask' names no picture"),
         ({"cases.json": [ROW | {"lang": "cn"}]}, {}, "no column 'language'. If it is 'lang'"),
         ({"cases.json": [ROW | {"kind": "a"}]}, {"columns": {"categroy": "kind"}}, "Did you mean 'category'?"),
+        (
+            {"cases.json": [ROW | {"text": "B."}]},
+            {"columns": {"instruction": "text"}},
+            "own 'instruction' was left out",
+        ),
+        (
+            {"cases.json": [ROW | {"instruction_2": "B."}]},
+            {},
+            "read as turns, which each take an output: instruction_2",
+        ),
         ({"cases.csv": CSV}, {"columns": {"target": ""}}, "no column 'target' to leave as plain text"),
         ({"cases.csv": CSV, "benchmark.json": {"colums": {}}}, {}, "Did you mean 'columns'?"),
         (
@@ -97,7 +108,7 @@ def test_the_right_rows_are_taken_into_the_right_categories(read, files, options
             "protocol.yaml was not used, because the folder holds the published benchmark unieditbench",
         ),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_what_is_not_used_is_named(read, files, options, words):
     assert words in "\n".join(read(files, **options).notices)

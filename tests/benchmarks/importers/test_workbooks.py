@@ -62,6 +62,29 @@ def test_a_merged_cell_counts_in_each_row_and_column_below_the_header(read, noti
     assert notices == []
 
 
+def test_a_merged_name_covers_its_columns(read, notices):
+    rows = [HEADER, ["a", "x", "y"], ["b", "z"], ["c", "wide"]]
+    content = workbook({"One": rows}, merged=["B1:C1", "C2:C3", "B4:C4"])
+    assert [row["note"] for row in read(content)] == ["x\ny", "z\ny", "wide"]
+    assert notices == []
+
+
+def test_a_hidden_row_is_read_and_named(read, notices):
+    content = workbook({"One": [HEADER, ["a"], ["b"]]}, change=lambda sheet: sheet.row_dimensions.group(3, hidden=True))
+    assert read(content) == [{"name": "a"}, {"name": "b"}]
+    assert notices == ["a.xlsx: hidden rows were read like the others: 1, such as row 3."]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(1.1, "1.10"), (1.125, "1.125"), ("a_x000D_\nb", "a\nb"), ("a_x0010_.png", "a_x0010_.png")]
+)
+def test_a_cell_is_read_as_it_is_shown_but_loses_no_digit(read, value, text):
+    def show_two_decimals(sheet):
+        sheet["A2"].number_format = "0.00"
+
+    assert read(workbook({"One": [HEADER, [value]]}, change=show_two_decimals)) == [{"name": text}]
+
+
 def test_a_row_with_an_error_is_a_fault_and_the_others_are_read(read):
     fault, row = read(workbook({"One": [HEADER, ["a", "#DIV/0!"], ["b"]]}))
     assert fault.startswith("a.xlsx, row 2: 'note' holds the spreadsheet's error #DIV/0!")

@@ -120,6 +120,12 @@ def test_the_owner_is_told_that_everything_around_a_cut_out_may_change():
     assert notices == (masks.HOLE_IS_AREA,)
 
 
+def test_the_owner_is_told_of_black_on_white():
+    area, _, notices = read(painted("L", 0, 255))
+    assert np.array_equal(area, ~AREA)
+    assert notices == (masks.WHITE_RIM,)
+
+
 def test_the_owner_is_told_of_wide_grey_parts():
     _, is_kept, notices = read(WHITE_ON_BLACK.filter(ImageFilter.GaussianBlur(6)))
     assert is_kept
