@@ -88,4 +88,4 @@ bench-load: .venv/installed-dev
 # Rebuilds the head that ships with lite, and its report card. People's ratings are only measured against.
 lite: install
 	$(BIN)/editrank distill lite $(DATA)/picabench/model-labelled.csv $(DATA)/magicbrush/model-labelled.csv \
-		--measure $(DATA)/magicbrush/ratings.csv --name lite --out judging/backends/lite/shipped
+		--measure $(DATA)/magicbrush/ratings.csv --held-out 16 --name lite --out judging/backends/lite/shipped

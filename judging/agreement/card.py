@@ -37,13 +37,16 @@ def speed_entry(seconds: Sequence[float]) -> Entry:
 
 
 def shipped_entries(kind: JudgeKind | None, fingerprint: str) -> list[Entry]:
-    """The entries that came with a judge. They count only for the fingerprint that they were measured on."""
-    if kind is None:
+    """The entries that came with a judge. They count only for the fingerprint that they were measured on.
+
+    For the sake of old boards, an earlier release's card lies beside the judge's, with its fingerprint in its name.
+    """
+    if kind is None or kind.card is None:
         return []
 
-    for edition in (kind, *kind.earlier):
-        if edition.card and edition.card.exists():
-            shipped = json.loads(edition.card.read_text("utf-8"))
+    for file in (kind.card, kind.card.with_stem(f"{kind.card.stem}-{fingerprint[:12]}")):
+        if file.exists():
+            shipped = json.loads(file.read_text("utf-8"))
             if shipped["fingerprint"] == fingerprint:
                 return list(shipped["entries"])
     return []

@@ -304,8 +304,6 @@ class JudgeKind:
     stands_for: Mapping[str, str] = field(default_factory=dict)
     #: What it is known to be bad at, one sentence each. Its page lists them.
     limits: tuple[str, ...] = ()
-    #: What this name meant in earlier releases. They still score for the boards that have their fingerprints.
-    earlier: tuple["JudgeKind", ...] = ()
     #: Its backend looks at `Request.pictures`. A judge that does not is refused for cases with references.
     sees_pictures: bool = False
     #: It has no model, and so serves only the protocols whose questions are all metrics.

@@ -1,6 +1,6 @@
 """The features of training examples, kept on disk one by one, since extracting them takes most of the time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import torch
@@ -11,13 +11,15 @@ from benchmarks.hashing import digest
 from benchmarks.media.decode import DECODER_VERSION
 from judging.agreement.sets import Item
 from judging.backends.lite.encoders import Encoders
-from judging.backends.lite.features import FeatureExtractor
+from judging.backends.lite.features import Edit, FeatureExtractor
 from judging.backends.lite.settings import MEASURES_VERSION
 from judging.backends.lite.spec import locate_encoders
 from judging.backends.lite.vocabulary import PHRASES
 from judging.distill import TrainingTask
 
 BATCH = 24
+
+Observe = Callable[[FeatureExtractor, Sequence[Edit]], list[Tensor]]
 
 
 class FeatureCache:
@@ -47,22 +49,29 @@ class FeatureCache:
 
     def of(self, items: Sequence[Item], stage: str = "") -> Tensor:
         """A row of features for each item. With a `stage`, progress is reported under that name."""
-        missing = {_key(item): item for item in items if not self._has(_key(item))}
+        return torch.stack(self._observed(items, stage, "", FeatureExtractor.observe))
+
+    def of_exact(self, items: Sequence[Item], stage: str = "") -> list[Tensor]:
+        """For each item whose instruction asks for exact edits, a row of features for each step."""
+        return self._observed(items, stage, "exact-", FeatureExtractor.observe_exact)
+
+    def _observed(self, items: Sequence[Item], stage: str, prefix: str, observe: Observe) -> list[Tensor]:
+        missing = {_key(item): item for item in items if not self._has(prefix + _key(item))}
         # Items that share pictures go together, so that each picture is encoded once.
         waiting = sorted(missing.values(), key=lambda item: (item.source.sha256, item.output.sha256))
         done = len(items) - len(waiting)
 
         for start in range(0, len(waiting), BATCH):
             batch = waiting[start : start + BATCH]
-            rows = self._extractor.observe([(item.instruction, item.source, item.output) for item in batch])
-            for item, row in zip(batch, rows, strict=True):
-                self._store(_key(item), row.clone())
+            observations = observe(self._extractor, [(item.instruction, item.source, item.output) for item in batch])
+            for item, observation in zip(batch, observations, strict=True):
+                self._store(prefix + _key(item), observation)
 
             done += len(batch)
             if stage:
                 self._progress(stage, done, len(items))
 
-        return torch.stack([self._read(_key(item)) for item in items])
+        return [self._read(prefix + _key(item)) for item in items]
 
     @cached_property
     def _extractor(self) -> FeatureExtractor:

@@ -1,10 +1,11 @@
 """Fitting the head of the `lite` judge to the features of its training examples.
 
 The head has two parts. A Gaussian process for each dimension grades real edits. Small networks, the gates, learn to
-override that grade for outputs like the synthetic examples, such as a blank or unchanged picture.
+override that grade for outputs like the synthetic examples, such as a blank or unchanged picture. Further networks
+score the exact edits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from judging.backends.lite.features import VECTOR_SIZES
-from judging.backends.lite.head import Head, blended, grades, matern_kernel, overrides, split, standardised
+from judging.backends.lite.head import (
+    TOP,
+    Head,
+    blended,
+    grades,
+    matern_kernel,
+    network_logits,
+    overrides,
+    split,
+    standardised,
+)
 
 # The Gaussian processes.
 #: How firmly the measures are held to equal relevance.
@@ -30,6 +41,10 @@ DROPOUT = 0.2
 WEIGHT_DECAY = 0.1
 #: The cost of opening the gate on a real edit, or of leaving it shut on a synthetic one, beside the squared error.
 GATE_COST = 0.5
+
+# The networks for exact edits.
+EXACT_NETWORKS = 4
+EXACT_STEPS = 3000
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ def fit_head(real: Rows, sources: Sequence[str], made: Rows, vocabulary: Tensor,
     made_grades = grades(made_inputs, made_vectors, support, coefficients, relevance, vector_weights, offset)
 
     # The gates learn from left-out grades, since those are what they meet on pictures that the head has not seen.
-    layers = _fit_gates(
+    hidden_weights, hidden_bias, out_weights, out_bias = _fit_gates(
         inputs=torch.cat([support, made_inputs]),
         graded=torch.cat([left_out_grades.T, made_grades]),
         scores=torch.cat([real.scores, made.scores]),
@@ -87,6 +102,7 @@ def fit_head(real: Rows, sources: Sequence[str], made: Rows, vocabulary: Tensor,
         is_made=torch.arange(len(support) + len(made_inputs)) >= len(support),
         seed=seed,
     )
+    layers = (hidden_weights, hidden_bias, out_weights, out_bias)
     return Head(vocabulary, centre, spread, support, coefficients, relevance, vector_weights, offset, *layers)
 
 
@@ -193,20 +209,13 @@ def _fit_gates(
     generator = torch.Generator().manual_seed(seed)
     dimensions = scores.shape[1]
     width = inputs.shape[1] + dimensions
-    layers = (
-        torch.randn(NETWORKS, width, HIDDEN, generator=generator) / width**0.5 / 2,
-        torch.zeros(NETWORKS, 1, HIDDEN),
-        torch.randn(NETWORKS, HIDDEN, 2 * dimensions, generator=generator) / HIDDEN,
-        torch.zeros(NETWORKS, 1, 2 * dimensions),
-    )
-    optimiser = torch.optim.AdamW([layer.requires_grad_() for layer in layers], lr=0.005, weight_decay=WEIGHT_DECAY)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, NETWORK_STEPS)
+    layers = _new_layers(NETWORKS, width, 2 * dimensions, generator)
 
     loss_weights = torch.where(scores.isnan(), 0.0, weights[:, None])  # an unknown score costs nothing
     targets = scores.nan_to_num()
     should_open = is_made.float()[:, None].expand_as(targets)
 
-    for _ in range(NETWORK_STEPS):
+    def batch_loss() -> Tensor:
         rows = torch.randint(len(inputs), (NETWORKS, BATCH), generator=generator)
         dropout_mask = torch.rand(NETWORKS, BATCH, inputs.shape[1], generator=generator) > DROPOUT
         gates, values = overrides(inputs[rows] * dropout_mask / (1 - DROPOUT), graded[rows], layers)
@@ -214,10 +223,44 @@ def _fit_gates(
 
         gate_error = functional.binary_cross_entropy_with_logits(gates, should_open[rows], reduction="none")
         squared_error = (predictions - targets[rows]) ** 2
-        loss = (loss_weights[rows] * (squared_error + GATE_COST * gate_error)).mean()
+        return (loss_weights[rows] * (squared_error + GATE_COST * gate_error)).mean()
 
+    return _trained(layers, batch_loss, NETWORK_STEPS)
+
+
+def fit_exact_layers(examples: Rows, seed: int) -> tuple[Tensor, ...]:
+    """Fit the networks for exact edits. Each row is one step of an edit."""
+    generator = torch.Generator().manual_seed(seed)
+    inputs = examples.observations
+    layers = _new_layers(EXACT_NETWORKS, inputs.shape[1], examples.scores.shape[1], generator)
+
+    loss_weights = torch.where(examples.scores.isnan(), 0.0, examples.weights[:, None])
+    shares = examples.scores.nan_to_num() / TOP
+
+    def batch_loss() -> Tensor:
+        rows = torch.randint(len(inputs), (EXACT_NETWORKS, BATCH), generator=generator)
+        logits = network_logits(inputs[rows], layers)
+        return functional.binary_cross_entropy_with_logits(logits, shares[rows], weight=loss_weights[rows])
+
+    return _trained(layers, batch_loss, EXACT_STEPS)
+
+
+def _new_layers(networks: int, inputs: int, outputs: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+    return (
+        torch.randn(networks, inputs, HIDDEN, generator=generator) / inputs**0.5 / 2,
+        torch.zeros(networks, 1, HIDDEN),
+        torch.randn(networks, HIDDEN, outputs, generator=generator) / HIDDEN,
+        torch.zeros(networks, 1, outputs),
+    )
+
+
+def _trained(layers: tuple[Tensor, ...], batch_loss: Callable[[], Tensor], steps: int) -> tuple[Tensor, ...]:
+    optimiser = torch.optim.AdamW([layer.requires_grad_() for layer in layers], lr=0.005, weight_decay=WEIGHT_DECAY)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+
+    for _ in range(steps):
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        batch_loss().backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
 

@@ -1,5 +1,6 @@
 """Measuring a student's agreement on source pictures that it was not trained on."""
 
+import logging
 from collections.abc import Callable, Mapping
 
 from benchmarks.protocols.arithmetic import case_overall
@@ -7,6 +8,8 @@ from judging.agreement import card
 from judging.agreement.report import agreement_report
 from judging.agreement.sets import OVERALL, Item, Key, RatedSet
 from judging.distill import TrainingTask
+
+logger = logging.getLogger(__name__)
 
 #: Gives an item's scores from a student that never saw its source, or None where there are no such scores.
 HeldOut = Callable[[Item], Mapping[str, float] | None]
@@ -19,6 +22,10 @@ def agreement_entries(lesson: TrainingTask, held_out: HeldOut, note: str) -> lis
         scores = _held_out_scores(lesson, rated, held_out)
         if scores:
             entries.append(card.agreement_entry(agreement_report(rated, scores), note))
+        else:
+            logger.warning(
+                "%s is not on the report card: none of its outputs was held out, with its files.", rated.name
+            )
     return entries
 
 

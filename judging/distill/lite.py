@@ -1,9 +1,10 @@
 """Training a head for the `lite` judge, and measuring it by cross-validation."""
 
+import logging
 import random
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import torch
@@ -15,19 +16,23 @@ from judging.agreement.sets import Item, RatedSet
 from judging.backends.base import JudgeSpec
 from judging.backends.lite import lite_student
 from judging.backends.lite.backend import LiteJudge
+from judging.backends.lite.exact_requests import read_exact_edits
 from judging.backends.lite.features import FeatureExtractor
 from judging.backends.lite.head import TOP, Head
 from judging.backends.lite.settings import MEASURES_VERSION
 from judging.backends.lite.spec import HEAD
 from judging.backends.students import Student
 from judging.distill import TrainingTask
+from judging.distill.exact_edits import exact_examples
 from judging.distill.examples import Example
 from judging.distill.feature_cache import FeatureCache
-from judging.distill.fitting import Rows, fit_head
+from judging.distill.fitting import Rows, fit_exact_layers, fit_head
 from judging.distill.held_out import agreement_entries
 from judging.distill.protocols import check_learnable
 from judging.distill.synthetic import mismatched_examples, synthetic_examples
 from judging.distill.tricks import trick_examples
+
+logger = logging.getLogger(__name__)
 
 #: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
 MOST_EXAMPLES = 3000
@@ -35,7 +40,10 @@ MOST_EXAMPLES = 3000
 MISMATCH_WEIGHT = 0.3
 TIMED_OUTPUTS = 24
 NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
-PROBES_NOTE = "Training has no cloned, mirrored, pixelated or swapped picture. It has damage of the other kinds."
+PROBES_NOTE = (
+    "Training has no cloned or swapped picture, and mirrored or pixelated ones only under instructions for exact "
+    "edits. It has damage of the other kinds."
+)
 
 Scores = Mapping[str, float]
 
@@ -50,16 +58,20 @@ class LiteTrainer:
 
         real = list(lesson.examples)
         if len(real) > MOST_EXAMPLES:
+            logger.warning("Training takes a sample of %s of the %s scored outputs.", MOST_EXAMPLES, len(real))
             real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
         synthetic = [*synthetic_examples(real, lesson.seed), *trick_examples(real, lesson.seed)]
         mismatched = list(mismatched_examples(real, lesson.seed))
+        exact = list(exact_examples(real, lesson.seed))
 
         features = FeatureCache(lesson)
-        *fold_heads, final_head = _fit_heads(lesson, features, real, synthetic, mismatched)
+        heads = _fit_heads(lesson, features, real, synthetic, mismatched)
+        *fold_heads, final_head = _with_exact_layers(heads, lesson, features, [*real, *exact])
         final_head.save(lesson.folder / HEAD)
 
         held_out = _CrossValidation(lesson, features, fold_heads)
-        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": len(synthetic) + len(mismatched)}
+        made_count = len(synthetic) + len(mismatched) + len(exact)
+        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": made_count}
         entries = [card.Entry(kind="training", name="Head", data=facts)]
         entries += agreement_entries(lesson, held_out.scores, NOTE)
         for teacher in lesson.teachers:
@@ -102,6 +114,24 @@ def _fit_heads(
     return heads
 
 
+def _with_exact_layers(
+    heads: Sequence[Head], task: TrainingTask, features: FeatureCache, examples: Sequence[Example]
+) -> list[Head]:
+    """Give each head its networks for exact edits, fitted to the same folds as the rest of it."""
+    examples = [example for example in examples if read_exact_edits(example.item.instruction)]
+    observations = features.of_exact([example.item for example in examples], "Looking at the exact edits")
+
+    of_rows = [example for example, steps in zip(examples, observations, strict=True) for _ in steps]
+    scores = torch.tensor([example.scores for example in of_rows], dtype=torch.float32)
+    rows = Rows(torch.cat(observations), scores, torch.ones(len(of_rows)))
+    fold_of_row = torch.tensor([example.fold for example in of_rows])
+
+    return [
+        replace(head, exact_layers=fit_exact_layers(rows.where(fold_of_row != left_out), task.seed))
+        for left_out, head in enumerate(heads)
+    ]
+
+
 class _CrossValidation:
     """Scores each item with the head that was fitted without the item's source picture."""
 
@@ -112,13 +142,13 @@ class _CrossValidation:
         self._fold_by_source = {example.item.source.sha256: example.fold for example in task.examples}
 
     def scores(self, item: Item) -> dict[str, float]:
-        return self._scores_of_one_source([item])[0]
+        return self._scores_of_one_case([item])[0]
 
     def probes_entry(self, teacher: RatedSet, goods: Sequence[Item]) -> card.Entry:
         cases = []
         for good, other in probes.with_others(goods):
             items = {probes.GOOD: good, **probes.probe_items(good, other)}
-            scores = self._scores_of_one_source(list(items.values()))
+            scores = self._scores_of_one_case(list(items.values()))
             cases.append(dict(zip(items, scores, strict=True)))
             self._task.progress(f"Probing on {teacher.name}", len(cases), len(goods))
 
@@ -141,10 +171,13 @@ class _CrossValidation:
     def _mean_strict(self, cases: Iterable[Scores]) -> float:
         return fmean(case_overall(self._task.protocol, scores) * scores[INSTRUCTION] / TOP for scores in cases)
 
-    def _scores_of_one_source(self, items: Sequence[Item]) -> list[dict[str, float]]:
+    def _scores_of_one_case(self, items: Sequence[Item]) -> list[dict[str, float]]:
         # A source that no teacher scored is new to every head, so the first one will do.
-        fold = self._fold_by_source.get(items[0].source.sha256, 0)
-        rows = self._heads[fold].scores(self._features.of(items)).tolist()
+        head = self._heads[self._fold_by_source.get(items[0].source.sha256, 0)]
+        if read_exact_edits(items[0].instruction):
+            rows = [head.exact_scores(steps).tolist() for steps in self._features.of_exact(items)]
+        else:
+            rows = head.scores(self._features.of(items)).tolist()
         return [dict(zip(self._task.protocol.keys, row, strict=True)) for row in rows]
 
 

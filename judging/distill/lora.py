@@ -18,6 +18,7 @@ from judging.backends.base import JudgeSpec
 from judging.backends.students import Student
 from judging.backends.vlm import lora_student
 from judging.backends.vlm.backend import MeanJudge, expected_scores
+from judging.backends.vlm.devices import choose_device
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.engine import Engine
 from judging.backends.vlm.loading import load_model
@@ -61,7 +62,8 @@ class LoraTrainer:
         check_learnable("lora", lesson.protocol)
 
         weights = locate(lesson.options, "", self.base)
-        model, processor = load_model(weights.fetch(lesson.progress), None)
+        device = choose_device(name=lesson.options.device())
+        model, processor = load_model(weights.fetch(lesson.progress), None, device)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
         judge = MeanJudge(Engine(model, Encoder(processor, sizing, Stills())))
 

@@ -79,11 +79,11 @@ def turned(picture: Image.Image, other: Image.Image, rng: random.Random) -> Imag
     if rng.random() < 0.4:
         return ImageOps.flip(picture)
     tilted = picture.rotate(rng.uniform(5, 25) * rng.choice([-1, 1]), Image.Resampling.BILINEAR)
-    return _cropped(tilted, 0.7, 0.5, 0.5)
+    return cropped(tilted, 0.7, 0.5, 0.5)
 
 
 def zoomed(picture: Image.Image, other: Image.Image, rng: random.Random) -> Image.Image:
-    return _cropped(picture, rng.uniform(0.55, 0.92), rng.random(), rng.random())
+    return cropped(picture, rng.uniform(0.55, 0.92), rng.random(), rng.random())
 
 
 def rolled(picture: Image.Image, other: Image.Image, rng: random.Random) -> Image.Image:
@@ -91,7 +91,7 @@ def rolled(picture: Image.Image, other: Image.Image, rng: random.Random) -> Imag
     return ImageChops.offset(picture, round(picture.width * rng.uniform(0.1, 0.9)), 0)
 
 
-def _cropped(picture: Image.Image, share: float, across: float, down: float) -> Image.Image:
+def cropped(picture: Image.Image, share: float, across: float, down: float) -> Image.Image:
     """That share of each side, at the picture's own size. `across` and `down` place it, from 0 to 1."""
     width, height = picture.size
     left = (1 - share) * width * across

@@ -28,16 +28,18 @@ from judging.services.student_delivery import exchange_students
 from judging.services.verdicts import job_request
 
 
-def table_teacher(table: Path, protocol: Protocol | None = None) -> RatedSet:
+def table_teacher(table: Path, protocol: Protocol | None = None, encoding: str | None = None) -> RatedSet:
     """The scores in a table, with the outputs of the benchmark folder that it lies in."""
     if not table.is_file():
         raise RefusalError(f"{table} is not a table of scores. For a folder of outputs, name a --teacher.")
-    return folder_reader.read(table.parent, table, protocol)
+    return folder_reader.read(table.parent, table, protocol, encoding)
 
 
-def folder_teacher(folder: Path, judge: Judge, progress: Callable[[int, int], None]) -> RatedSet:
+def folder_teacher(
+    folder: Path, judge: Judge, progress: Callable[[int, int], None], encoding: str | None = None
+) -> RatedSet:
     """A benchmark folder's outputs with the judge's scores. Verdicts that are not stored yet are made now."""
-    rated = folder_reader.read(folder, None, judge.protocol)
+    rated = folder_reader.read(folder, None, judge.protocol, encoding)
     judged = judge_items(judge, rated.items, progress)
     rated.ratings = {key: {_rater_name(judge): scores} for key, scores in judged.scores.items()}
     return rated

@@ -137,28 +137,16 @@ def runnable_spec(judge: Judge) -> JudgeSpec:
     return _matching_spec(judge)
 
 
-def earlier_spec(judge: Judge) -> JudgeSpec | None:
-    """Return the judge's spec if it is what its name meant in an earlier release, such as the first `lite`."""
-    for edition in _kind_of(judge.name).earlier:
-        spec = edition.make(backend_options())
-        if backends.fingerprint(judge.name, spec, judge.protocol) == judge.fingerprint:
-            return spec
-    return None
-
-
 def _matching_spec(judge: Judge) -> JudgeSpec:
     spec = configured_spec(judge.name)
     local_fingerprint = backends.fingerprint(judge.name, spec, judge.protocol)
-    if local_fingerprint == judge.fingerprint:
-        return spec
-
-    earlier = earlier_spec(judge)
-    if earlier is None:
+    if local_fingerprint != judge.fingerprint:
         raise JudgeUnavailableError(
             f"This worker's {judge.name} has the fingerprint {local_fingerprint[:12]}, and the work asks for "
-            f"{judge.short_fingerprint}. Give the worker the site's settings, or restart the site."
+            f"{judge.short_fingerprint}. Give the worker the site's settings and release, or restart the site, which "
+            "moves its boards to the judge as it is now."
         )
-    return earlier
+    return spec
 
 
 def backend_for(judge: Judge, progress: Progress) -> Backend:

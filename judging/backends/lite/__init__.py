@@ -7,6 +7,9 @@ An edit goes through the modules in this order:
 3. `observation` lays the output over the source (`geometry`), and collects the `*_measures` into one row of numbers.
 4. `head` turns that row into a score for each dimension.
 
+An instruction that asks only for exact edits, such as a mirror, goes another way. `exact_requests` reads it,
+`exact_layout` and `exact_measures` compare the pictures, and `head` has networks for those measures.
+
 A video is scored as a few of its frames, and `temporal` adds a score for its motion.
 
 The head knows a measure only by its position in the row. So adding, reordering or changing a measure needs a new
@@ -23,11 +26,10 @@ from judging.backends.students import Student, StudentKind
 from judging.backends.weights import file_hash
 
 SHIPPED = Path(__file__).with_name("shipped")
-#: The head for version 1 of the measures, which older boards have.
-FIRST_SHIPPED = Path(__file__).with_name("first_shipped")
 LIMITS = (
     "It sees each picture at 224 pixels, so it misses fine detail.",
-    "It cannot check counts, left and right, spelling, mirroring or rotation.",
+    "It cannot check counts, spelling, or where a thing is and which way it faces.",
+    "It knows a mirror, a rotation or a zoom only where that, or other such exact edits, is all that is asked for.",
     "It often misses that a neighbour of the target was changed too.",
     "It reads English and Chinese instructions, but was trained only on English ones.",
     "It learnt from photographs that another AI model scored, so it may do worse on drawings and diagrams.",
@@ -57,5 +59,4 @@ def lite_student(student: Student, options: Options) -> LiteSpec:
 
 STUDENTS = {"lite": StudentKind(lite_student, frozenset({"unieditbench-image", "unieditbench-video"}))}
 _SHIPPED_JUDGE = Student.read(SHIPPED).as_judge(STUDENTS["lite"])
-_FIRST_JUDGE = Student.read(FIRST_SHIPPED).as_judge(STUDENTS["lite"])
-JUDGES = {"lite": replace(_SHIPPED_JUDGE, about=ABOUT, limits=LIMITS, earlier=(_FIRST_JUDGE,))}
+JUDGES = {"lite": replace(_SHIPPED_JUDGE, about=ABOUT, limits=LIMITS)}

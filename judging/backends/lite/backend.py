@@ -9,10 +9,12 @@ from benchmarks.media.video import Clip
 from judging.backends.base import Medium, Outcome, Progress, Request, Scored
 from judging.backends.feature_store import FeatureStore
 from judging.backends.lite.encoders import Encoders
+from judging.backends.lite.exact_requests import read_exact_edits
 from judging.backends.lite.features import Edit, FeatureExtractor
 from judging.backends.lite.head import TOP, Head
-from judging.backends.lite.settings import VIDEO_FRAMES, LiteSettings
+from judging.backends.lite.settings import PRECISION, VIDEO_FRAMES, LiteSettings
 from judging.backends.lite.temporal import temporal_share
+from judging.backends.precision import exact_arithmetic
 
 
 @dataclass
@@ -23,6 +25,7 @@ class LiteJudge:
     head: Head
     batch_size: int
 
+    @exact_arithmetic()
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         if requests[0].source.clip:
             rows = [self._video_scores(request) for request in requests]
@@ -38,8 +41,15 @@ class LiteJudge:
 
     def _picture_scores(self, edits: Sequence[Edit]) -> torch.Tensor:
         """Return (edits, dimensions). The head takes one row at a time, so that the batch cannot change a rounding."""
-        observations = self.observer.observe(edits)
-        return torch.cat([self.head.scores(row[None]) for row in observations])
+        exact = [edit for edit in edits if self.head.exact_layers and read_exact_edits(edit[0])]
+        others = [edit for edit in edits if edit not in exact]
+
+        scores = {}
+        for edit, steps in zip(exact, self.observer.observe_exact(exact), strict=True):
+            scores[edit] = self.head.exact_scores(steps)
+        for edit, row in zip(others, self.observer.observe(others), strict=True):
+            scores[edit] = self.head.scores(row[None])[0]
+        return torch.stack([scores[edit] for edit in edits])
 
     def _video_scores(self, request: Request) -> list[float]:
         """Return the mean scores of some frames as pictures, followed by the temporal score."""
@@ -66,6 +76,7 @@ def _sample_frames(sha256: str, clip: Clip) -> list[Medium]:
     return [Medium(f"{sha256}@{index}", frame.copy) for index, frame in zip(indices, frames, strict=True)]
 
 
+@exact_arithmetic()
 def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
     """Download the encoders if they are not here yet, and load them with the head."""
     siglip_folder = spec.siglip.fetch(progress)
@@ -75,6 +86,6 @@ def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
     head = Head.load(spec.head)
     encoders = Encoders(siglip_folder, dino_folder, spec.measures)
 
-    recipe = ["lite", spec.measures, spec.siglip.describe(), spec.dino.describe()]
+    recipe = ["lite", PRECISION, spec.measures, spec.siglip.describe(), spec.dino.describe()]
     store = FeatureStore(spec.feature_disk, recipe) if spec.feature_disk else None
     return LiteJudge(FeatureExtractor(encoders, head.vocabulary, store), head, spec.batch_size)

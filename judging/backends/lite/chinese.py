@@ -41,12 +41,75 @@ _PROPERTY = re.compile(r"(?<=.)的?(?:颜色|材质|纹理)$")
 _COLOUR = re.compile(r".{1,2}色")
 _LEAD = re.compile(r"^[让使将把](?=.)")
 
+#: The words of exact edits, with English ones in their place. A longer word comes before its parts.
+_EXACT_WORDS = {
+    r"(?:保持|保留|不要|其[他余它])[^，。；,;]*": "",
+    r"[，。；！？：]|然后|并且|同时|接着|并|再": ",",
+    r"图片|图像|画面|照片|视频|图": "picture",
+    r"水平|左右": "horizontally",
+    r"垂直|竖直|上下": "vertically",
+    r"镜像": "mirror",
+    r"翻转": "flip",
+    r"颠倒|倒置|倒过来": "upside down",
+    r"逆时针": "anticlockwise",
+    r"顺时针": "clockwise",
+    r"旋转": "rotate",
+    r"拉远": "zoom out",
+    r"拉近": "zoom in",
+    r"放大": "magnify",
+    r"裁剪|裁切": "crop",
+    r"暗角": "vignette",
+    r"边框": "border",
+    r"反色|负片|反相|反转颜色|颜色反转": "invert",
+    r"黑白|灰度": "greyscale",
+    r"马赛克|像素化": "pixelate",
+    r"噪点|颗粒感?": "grain",
+    r"亮度": "brightness",
+    r"对比度": "contrast",
+    r"饱和度": "saturation",
+    r"鲜艳": "vivid",
+    r"模糊": "blur",
+    r"锐化": "sharpen",
+    r"明?亮": "brighter",
+    r"暗": "darker",
+    r"暖色?": "warmer",
+    r"冷色?": "cooler",
+    r"棕褐色?": "sepia",
+    r"色调|滤镜": "tone",
+    r"(?:写上|写下|写)(?:文字)?|(?:添加|加上)文字": "write",
+    r"提高|增强|调高": "increase",
+    r"降低|减少|减弱|调低": "reduce",
+    r"添加|增加|加上|加": "add",
+    r"稍微|略微|一点|一些": "slightly",
+    r"大幅|非常": "much",
+    r"红色": "red",
+    r"黄色": "yellow",
+    r"绿色": "green",
+    r"蓝色": "blue",
+    r"黑色": "black",
+    r"白色": "white",
+    r"中心|中央|中间": "at centre",
+    r"左": "left",
+    r"右": "right",
+    r"顶部|上方|上角": "top",
+    r"底部|下方|下角": "bottom",
+    r"度": "degrees",
+    r"这张|整张|整个|整体|一个|进行|处理|效果|风格|颜色|色彩|转换|调整|[请将把让使给对在向的得更为成变改转调提倍]": "",
+}
+
 
 def is_chinese(text: str) -> bool:
     """Whether the text has more Chinese characters than words in Latin letters, outside quotation marks."""
     unquoted = _QUOTED.sub("", text)
     characters = len(_CHARACTER.findall(unquoted))
     return characters > len(re.findall(r"[A-Za-z]+", unquoted))
+
+
+def exact_words_in_english(text: str) -> str:
+    """Translate the words that ask for an exact edit, one by one. Any other word stays as it is."""
+    for pattern, english in _EXACT_WORDS.items():
+        text = re.sub(pattern, f" {english} ", text)
+    return " ".join(text.split())
 
 
 def chinese_steps(instruction: str) -> list[Intent]:

@@ -17,8 +17,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from judging.backends.lite.geometry import resized, with_coarse_colour, working_copy
-from judging.backends.lite.int8 import quantise, use_quick_gelu
+from judging.backends.lite.geometry import resized, square_copy, with_coarse_colour, working_copy
 from judging.backends.lite.settings import MEASURES_VERSION
 
 #: SigLIP2 cuts a picture into this many tokens along each side.
@@ -56,38 +55,34 @@ class EncodedImage:
 
 
 class Encoders:
-    """Both models, loaded from their folders and quantised for a CPU. Several threads may use them at once."""
+    """Both models, loaded from their folders. Several threads may use them at once.
+
+    They compute in float32. With fewer bits, a processor's own way of rounding would reach the scores.
+    """
 
     def __init__(self, siglip: Path, dino: Path, version: int = MEASURES_VERSION) -> None:
         self.version = version
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()
 
-        siglip_model = transformers.SiglipModel.from_pretrained(siglip, use_safetensors=True).requires_grad_(False)
+        loading: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
+        siglip_model = transformers.SiglipModel.from_pretrained(siglip, **loading).requires_grad_(False)
         self._vision = siglip_model.vision_model
         self._text = siglip_model.text_model
         self._siglip_folder = siglip
         self._tokenizer_lock = threading.Lock()
-        self._dino = transformers.Dinov2Model.from_pretrained(dino, use_safetensors=True).requires_grad_(False)
+        self._dino = transformers.Dinov2Model.from_pretrained(dino, **loading).requires_grad_(False)
 
         self._take_over_pooling()
-        self._quantise_picture_encoders()
 
-    def _quantise_picture_encoders(self) -> None:
-        quantise(self._dino.encoder)
-
-        # These four layers carry activations a thousand times the usual, which 8 bits cannot hold.
-        sensitive_layers = [layer.mlp.fc2 for layer in self._vision.encoder.layers[8:]]
-        quantise(self._vision.encoder, spare=sensitive_layers)
-
-        if self.version > 1:
-            quantise(self._pool.mlp)
-            use_quick_gelu(self._vision)
+        if version > 1:
+            # The exact GELU is four times as quick on a CPU as SigLIP2's tanh form, and within 0.001 of it.
+            for layer in (*self._vision.encoder.layers, self._pool):
+                layer.mlp.activation_fn = torch.nn.GELU()
 
     @cached_property
     def _tokenizer(self) -> Any:
         """Get ready for text. That takes seconds, which a run saves if all of its phrases are on disk."""
-        quantise(self._text.encoder)
         return transformers.AutoTokenizer.from_pretrained(self._siglip_folder)
 
     def _take_over_pooling(self) -> None:
@@ -127,6 +122,11 @@ class Encoders:
             # Pooling one token alone gives it all of the attention, which leaves just its value.
             meanings=self._to_meaning(self._project_values(tokens)),
         )
+
+    def meaning(self, picture: Image.Image) -> Tensor:
+        """Return the meaning, (768,), of a picture with its edges. That needs SigLIP2 alone."""
+        tokens = self._vision(square_copy(picture)[None] * 2 - 1).last_hidden_state[0]
+        return self.region(tokens, torch.ones(1, 1))
 
     def region(self, tokens: Tensor, weights: Tensor) -> Tensor:
         """Return the meaning, (768,), of a part of the picture.

@@ -9,12 +9,16 @@ from itertools import chain
 from typing import TypeVar
 
 import torch
+from PIL import Image
 from torch import Tensor
+from torch.nn import functional
 
 from judging.backends.base import Medium
 from judging.backends.feature_store import FeatureStore, Tensors
 from judging.backends.lite.chinese import is_chinese
 from judging.backends.lite.encoders import EncodedImage, Encoders
+from judging.backends.lite.exact_measures import exact_observation
+from judging.backends.lite.exact_requests import read_exact_edits
 from judging.backends.lite.intent import Intent, read_intent
 from judging.backends.lite.observation import observation
 from judging.backends.lite.steps import read_steps
@@ -57,8 +61,8 @@ class FeatureExtractor:
         self._sources: OrderedDict[str, EncodedImage] = OrderedDict()
         self._phrases: OrderedDict[str, Tensor] = OrderedDict()
 
-    def observe(self, edits: Sequence[Edit]) -> Tensor:
-        """Return an observation for each edit, as (edits, numbers). No row depends on the others."""
+    def observe(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return an observation for each edit, as (numbers,). None depends on the others."""
         steps_of_edits = [self._read_steps(instruction) for instruction, _, _ in edits]
         sources = {source.sha256: source for _, source, _ in edits}
         outputs = {output.sha256: output for _, _, output in edits if output.sha256 not in sources}
@@ -80,7 +84,27 @@ class FeatureExtractor:
                 [pictures[output.sha256] for _, _, output in edits],
                 [[self._with_vectors(step, phrases) for step in steps] for steps in steps_of_edits],
             )
-            return torch.stack(list(rows))
+            return list(rows)
+
+    def observe_exact(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return an observation for each edit whose instruction asks for exact edits, as (steps, numbers)."""
+        with _workers() as pool:
+            return list(pool.map(self._observe_exact, edits))
+
+    def _observe_exact(self, edit: Edit) -> Tensor:
+        instruction, source, output = edit
+        read_words = partial(self._read_words, instruction)
+        return exact_observation(source.load(), output.load(), read_exact_edits(instruction), read_words)
+
+    def _read_words(self, instruction: str, writing: Image.Image, words: str) -> tuple[float, float]:
+        """This is a `WordReader`. Both of its numbers are scaled so that a clear lead is about 1."""
+        meaning = self._encoders.meaning(writing)
+        phrases = torch.stack([self._encode_phrase(words), self._encode_phrase(instruction)])
+        as_words, as_instruction = (functional.normalize(phrases, dim=1) @ meaning).tolist()
+
+        as_rivals = self._vocabulary.rivals @ meaning
+        lead = float((as_words - as_rivals.mean()) / (as_rivals.std() + 1e-3))
+        return lead / 3, 10 * (as_words - as_instruction)
 
     def _read_steps(self, instruction: str) -> list[Intent]:
         return [read_intent(instruction)] if self._encoders.version == 1 else read_steps(instruction)

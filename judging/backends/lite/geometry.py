@@ -25,6 +25,11 @@ def working_copy(picture: Image.Image) -> Tensor:
     """Cut off the margin, and stretch the rest to a square. Returns (3, SIDE, SIDE), from 0 to 1."""
     width, height = picture.size
     box = (width * MARGIN, height * MARGIN, width * (1 - MARGIN), height * (1 - MARGIN))
+    return square_copy(picture, box)
+
+
+def square_copy(picture: Image.Image, box: tuple[float, float, float, float] | None = None) -> Tensor:
+    """Stretch the picture, or a box of it, to a square. Returns (3, SIDE, SIDE), from 0 to 1."""
     square = picture.resize((SIDE, SIDE), Image.Resampling.BICUBIC, box)
     return torch.from_numpy(np.array(square)).permute(2, 0, 1).contiguous() / 255
 
@@ -60,8 +65,8 @@ def align(source: Tensor, output: Tensor) -> Tensor:
     """
     affine = torch.eye(2, 3)
     for side in (28, 56, 112):
-        fixed = _local_contrast(resized(source, side).mean(dim=0))
-        moving = _local_contrast(resized(output, side).mean(dim=0))
+        fixed = local_contrast(resized(source, side).mean(dim=0))
+        moving = local_contrast(resized(output, side).mean(dim=0))
         for _ in range(4):
             moved = warped(moving[None], affine)[0]
             # These four cells hold the zoom and shift along x, and then the zoom and shift along y.
@@ -87,7 +92,7 @@ def _gauss_newton_step(fixed: Tensor, moved: Tensor) -> Tensor:
     return step
 
 
-def _local_contrast(grey: Tensor) -> Tensor:
+def local_contrast(grey: Tensor) -> Tensor:
     """Keep only the local contrast, so that a change of light does not look like a move."""
     detail = grey - blurred(grey, 7)
     return detail / (blurred(detail**2, 7).sqrt() + 0.02)

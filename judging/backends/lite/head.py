@@ -3,9 +3,11 @@
 It scores in two stages. A Gaussian process for each dimension grades real attempts at an edit. Then a few small
 networks look for outputs that are no such attempt, such as an untouched, wrecked or unrelated picture. Each network
 gives a replacement score, and a "gate" that says how far the replacement should override the grade.
+
+An instruction that asks for exact edits, such as a mirror, has measures and networks of its own.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -18,6 +20,7 @@ from judging.backends.lite.features import VECTOR_SIZES
 TOP = 5.0
 #: When scoring, a gate is half open where the networks' mean logit is this, which is a probability of 88%.
 SURE = 2.0
+_EXACT_LAYERS = ("exact_hidden_weights", "exact_hidden_bias", "exact_out_weights", "exact_out_bias")
 
 
 def split(observations: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,15 +46,20 @@ def overrides(inputs: Tensor, graded: Tensor, layers: tuple[Tensor, ...]) -> tup
 
     Returns the logits of the gates, and those of the replacement scores. Both are (networks, rows, dimensions).
     """
-    hidden_weights, hidden_bias, out_weights, out_bias = layers
     network_inputs = torch.cat([inputs, graded - TOP / 2], dim=-1)
-    hidden = torch.nn.functional.gelu(network_inputs @ hidden_weights + hidden_bias)
-    return (hidden @ out_weights + out_bias).chunk(2, dim=-1)
+    return network_logits(network_inputs, layers).chunk(2, dim=-1)
 
 
 def blended(graded: Tensor, gates: Tensor, values: Tensor) -> Tensor:
     """Move each grade towards its replacement score, as far as its gate is open. `gates` and `values` are logits."""
     return torch.lerp(graded, TOP * torch.sigmoid(values), torch.sigmoid(gates))
+
+
+def network_logits(inputs: Tensor, layers: tuple[Tensor, ...]) -> Tensor:
+    """Run several networks of two layers side by side. Returns (networks, rows, outputs)."""
+    hidden_weights, hidden_bias, out_weights, out_bias = layers
+    hidden = torch.nn.functional.gelu(inputs @ hidden_weights + hidden_bias)
+    return hidden @ out_weights + out_bias
 
 
 @dataclass(frozen=True)
@@ -80,14 +88,21 @@ class Head:
     out_weights: Tensor
     out_bias: Tensor
 
+    #: The same four arrays of the networks for exact edits. A head before version 3 of the measures has none.
+    exact_layers: tuple[Tensor, ...] = ()
+
     @classmethod
     def load(cls, path: Path) -> "Head":
         tensors = {name: tensor.float() for name, tensor in load_file(path).items()}
-        return cls(**tensors)
+        exact_layers = tuple(tensors.pop(name) for name in _EXACT_LAYERS if name in tensors)
+        return cls(**tensors, exact_layers=exact_layers)
 
     def save(self, path: Path) -> None:
         """Write the file. The three largest tensors are stored in 16 bits, which keeps it small enough to ship."""
-        tensors = {field.name: getattr(self, field.name).contiguous() for field in fields(self)}
+        arrays = dict(vars(self))
+        arrays |= zip(_EXACT_LAYERS, arrays.pop("exact_layers"), strict=False)
+
+        tensors = {name: array.contiguous() for name, array in arrays.items()}
         for name in ("vocabulary", "support", "hidden_weights"):
             tensors[name] = tensors[name].half()
 
@@ -108,6 +123,11 @@ class Head:
         # The Gaussian processes grade real edits better, so a gate opens only where the networks are sure.
         gates = 2 * (gate_logits.mean(dim=0) - SURE)
         return blended(graded, gates, replacement_logits.mean(dim=0)).clamp(0, TOP)
+
+    def exact_scores(self, steps: Tensor) -> Tensor:
+        """Turn one edit's exact observation, (steps, numbers), into the mean of its steps' scores, (dimensions,)."""
+        logits = network_logits(steps, self.exact_layers).mean(dim=0)
+        return TOP * torch.sigmoid(logits).mean(dim=0)
 
 
 def grades(

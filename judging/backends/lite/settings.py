@@ -8,7 +8,10 @@ from judging.backends.weights import Weights
 
 #: Raise it with any change to a measure or to the vocabulary, and keep the old ones for the heads that have them.
 #: Version 1 keeps fine colour, reads one English sentence, and has no `match_measures`.
-MEASURES_VERSION = 2
+#: Version 2 has no `exact_measures`.
+MEASURES_VERSION = 3
+#: What the encoders compute in, on every machine.
+PRECISION = "float32"
 #: A video gets the mean of this many frames' scores as pictures.
 VIDEO_FRAMES = 4
 

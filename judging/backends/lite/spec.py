@@ -6,7 +6,7 @@ from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Protocol
 from judging.backends.base import Backend, Options, Progress
 from judging.backends.lite.settings import MEASURES_VERSION as MEASURES_VERSION
-from judging.backends.lite.settings import VIDEO_FRAMES, LiteSettings
+from judging.backends.lite.settings import PRECISION, VIDEO_FRAMES, LiteSettings
 from judging.backends.lite.temporal import TEMPORAL_VERSION
 from judging.backends.weights import Weights, locate
 
@@ -31,6 +31,7 @@ class LiteSpec(LiteSettings):
             "backend": "lite",
             "siglip": self.siglip.describe(),
             "dino": self.dino.describe(),
+            "precision": PRECISION,
             "measures": self.measures,
             "head": self.head_sha256,
         }

@@ -13,7 +13,7 @@ _VERB = r"(?:remove|delete|erase|add|put|place|insert|replace|swap|change|turn|c
 _CLAUSE_END = re.compile(rf"[.;!?](?:\s|$)|,? (?:and )?then,? |(?:,? and|,) (?!replace (?:it|them) with)(?={_VERB} )")
 _ORDER_WORD = re.compile(r"^(?:first|then|next|also|finally|after that),? ")
 #: A clause that says what to leave alone.
-_KEEPING = re.compile(r"(?:keep|leave|preserve|maintain|retain|ensure|make sure|do not|don't)\b")
+KEEPING = re.compile(r"(?:keep|leave|preserve|maintain|retain|ensure|make sure|do not|don't)\b")
 #: A sentence that only describes the picture or the result, such as "The cat is asleep."
 _DESCRIPTION = re.compile(r"(?:the|this|these|there|a|an|it|its|all) (?!.*\b(?:should|must|needs?)\b)")
 
@@ -28,7 +28,7 @@ def read_steps(instruction: str) -> list[Intent]:
 def _english_steps(text: str) -> list[Intent]:
     """Read each clause that gives an order. If none does, the first one describes the wanted result."""
     clauses = [_ORDER_WORD.sub("", clause.strip()) for clause in _CLAUSE_END.split(text)]
-    clauses = [clause for clause in clauses if clause and not _KEEPING.match(clause)]
+    clauses = [clause for clause in clauses if clause and not KEEPING.match(clause)]
 
     orders = [clause for clause in clauses if not _DESCRIPTION.match(clause)]
     return [read_intent(clause) for clause in orders or clauses[:1]]

@@ -204,8 +204,8 @@ def _edge_measures(source: Tensor, aligned: Tensor, off_target: Tensor, subject:
         cosine = (gradient_before * gradient_after).sum(dim=0) / (length_before * length_after + 1e-4)
         turned = 1 - cosine.abs()
 
-        source_edges = torch.tanh(length_before / 0.05)
-        output_edges = torch.tanh(length_after / 0.05)
+        source_edges = _edges(length_before)
+        output_edges = _edges(length_after)
         elsewhere, on_subject = resized(region_maps, side)
         regions = {
             "all": source_edges,
@@ -216,6 +216,11 @@ def _edge_measures(source: Tensor, aligned: Tensor, off_target: Tensor, subject:
         for name, weights in regions.items():
             measures[f"edges_{name}_{side}"] = log(weighted(turned, weights), 0.05)
     return measures
+
+
+def _edges(gradient_length: Tensor) -> Tensor:
+    """Return a weight from 0 to 1. In a flat picture it is exactly 0, or rounding errors would be all that counts."""
+    return torch.tanh((gradient_length - 1e-5).clamp(min=0) / 0.05)
 
 
 def _log_gradient(picture: Tensor, side: int) -> Tensor:

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 from skimage import data
 
 from judging import backends
@@ -23,11 +23,10 @@ def test_a_shipped_card_is_for_the_shipped_judge(name, tmp_path):
     assert json.loads(kind.card.read_text())["fingerprint"] == fingerprint
 
 
-def test_the_first_lite_keeps_its_card(tmp_path):
-    kind = backends.built_in_judges()["lite"]
-    [first] = kind.earlier
-    fingerprint = backends.fingerprint("lite", first.make(Options({}, tmp_path)), PROTOCOL)
-    assert card.shipped_entries(kind, fingerprint) == json.loads(first.card.read_text())["entries"]
+@pytest.mark.parametrize("file", sorted(SHIPPED.glob("card-*.json")), ids=lambda file: file.stem)
+def test_an_earlier_releases_lite_keeps_its_card(file):
+    released = json.loads(file.read_text())
+    assert card.shipped_entries(backends.built_in_judges()["lite"], released["fingerprint"]) == released["entries"]
 
 
 def test_the_head_is_under_2_mb():
@@ -121,3 +120,58 @@ def test_odd_pictures_and_texts_get_scores_on_the_scale(scores):
         item("猫 <eos>" * 900, noise(size=(1, 1)), noise(size=(3000, 2))),
     ]
     assert all(0 <= value <= 5 for found in scores(*odd) for value in found.values())
+
+
+def written(picture, word, height=0.1):
+    picture = picture.copy()
+    place = (picture.width / 2, picture.height * height)
+    ImageDraw.Draw(picture).text(place, word, "white", ImageFont.load_default(48), "mm", stroke_width=1)
+    return picture
+
+
+#: An instruction, the edit that it asks for, and a wrong one that is close to it.
+EXACT_EDITS = [
+    ("Could you mirror this image?", ImageOps.mirror, ImageOps.flip),
+    (
+        "Rotate the picture by ninety degrees to the left",
+        lambda picture: picture.rotate(90, expand=True),
+        lambda picture: picture.rotate(-90, expand=True),
+    ),
+    (
+        "Crop to the upper left quarter",
+        lambda picture: picture.crop((0, 0, 256, 256)),
+        lambda picture: picture.crop((256, 256, 512, 512)),
+    ),
+    (
+        "Make it less bright",
+        lambda picture: ImageEnhance.Brightness(picture).enhance(0.6),
+        lambda picture: ImageEnhance.Brightness(picture).enhance(1.5),
+    ),
+    (
+        "Add a 20px red border",
+        lambda picture: ImageOps.expand(picture, 20, "red"),
+        lambda picture: ImageOps.expand(picture, 20, "blue"),
+    ),
+    (
+        "Write the word HARBOUR at the top",
+        lambda picture: written(picture, "HARBOUR"),
+        lambda picture: written(picture, "MUSEUM"),
+    ),
+]
+
+
+@pytest.mark.weights
+@pytest.mark.parametrize(("instruction", "right", "wrong"), EXACT_EDITS, ids=[edit[0] for edit in EXACT_EDITS])
+def test_an_exact_edit_scores_well_only_where_it_is_asked_for(scores, instruction, right, wrong):
+    source = Image.fromarray(data.camera()).convert("RGB")
+    found = scores(
+        item(instruction, source, right(source)),
+        item(instruction, source, wrong(source)),
+        item(instruction, source, source),
+        item("Add a bicycle.", source, right(source)),
+    )
+    asked, near_miss, unchanged, unasked = (one[probes.INSTRUCTION] for one in found)
+    assert asked > 4
+    assert near_miss < 3
+    assert unchanged < 1
+    assert unasked < 1

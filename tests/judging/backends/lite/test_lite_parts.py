@@ -10,7 +10,6 @@ from judging.agreement.statistics import spearman
 from judging.backends.lite import geometry
 from judging.backends.lite.features import VECTOR_SIZES
 from judging.backends.lite.head import Head
-from judging.backends.lite.int8 import quantise
 from judging.backends.lite.intent import KINDS, Intent, read_intent
 from judging.distill import fitting
 
@@ -43,17 +42,6 @@ def test_any_instruction_names_something(instruction):
     intent = read_intent(instruction)
     assert intent.kind in KINDS
     assert intent.gone or intent.new
-
-
-@torch.no_grad()
-def test_int8_is_close_and_one_huge_token_does_not_disturb_the_others():
-    torch.manual_seed(0)
-    model, rows = torch.nn.Sequential(torch.nn.Linear(96, 64)), torch.randn(9, 96)
-    rows[0] *= 1000
-    exact = model(rows)
-    quantise(model)
-    assert ((model(rows) - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
-    assert torch.allclose(model(rows)[1:], model(rows[1:]), atol=1e-5)
 
 
 def test_a_small_zoom_and_shift_is_found():
