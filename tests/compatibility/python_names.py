@@ -125,15 +125,17 @@ def signature_breaks(released, current):
     new = [Parameter.parse(text) for text in current]
     new_by_name = {one.name: one for one in new}
     breaks = []
+    needs_keyword = False  # A reader of the manual cannot reach past an unshown parameter by position.
     for index, parameter in enumerate(old):
         if parameter.name == _UNSHOWN:
+            needs_keyword = True
             continue
         successor = new_by_name.get(parameter.name)
         if successor is None:
             breaks.append(f"{parameter.name} has gone")
         elif successor.kind not in (parameter.kind, "POSITIONAL_OR_KEYWORD"):
             breaks.append(f"{parameter.name} is passed in another way")
-        elif parameter.kind in _BY_POSITION and new.index(successor) != index:
+        elif parameter.kind in _BY_POSITION and not needs_keyword and new.index(successor) != index:
             breaks.append(f"{parameter.name} has moved")
         elif parameter.optional and not successor.optional:
             breaks.append(f"{parameter.name} has lost its default")

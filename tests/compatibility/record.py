@@ -55,7 +55,7 @@ def _record_site(release, scratch):
             archive.add(scratch / name, name)
 
     stored_site.unpack(release, scratch / "copy")
-    _write(release / "answers.json", stored_site.answers(stored_site.installation(scratch / "copy/data"), release))
+    _write(release / "answers.json", stored_site.answers(stored_site.installation(scratch / "copy/data"), visits))
 
 
 def _record_interface(release, scratch):

@@ -20,10 +20,13 @@ def installation(data_folder):
     return Installation(data_folder, HF_HUB_OFFLINE="1", HF_HOME=str(data_folder.parent / "no-weights"))
 
 
-def answers(site, release):
+def answers(site, visits):
     settings = {"DJANGO_SETTINGS_MODULE": "tests.support.live_settings", "PYTHONPATH": str(ROOT)}
-    command = [sys.executable, "-m", "tests.compatibility.visit", str(release / "visits.json")]
-    done = subprocess.run(command, env=site.environment | settings, cwd=site.folder.parent, capture_output=True)
+    command = [sys.executable, "-m", "tests.compatibility.visit"]
+    environment = site.environment | settings
+    done = subprocess.run(
+        command, input=json.dumps(visits).encode(), env=environment, cwd=site.folder.parent, capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
     return json.loads(done.stdout)
 

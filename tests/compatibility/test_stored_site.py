@@ -11,6 +11,22 @@ CORRECTED = {
         "[{'path': 'Halfway/images/colour/0003.jpg', 'reason': 'is blank: it shows a single colour'}]"
     ]
 }
+#: These commands use `lite` as it is today, under its corrected fingerprint. `test_old_students.py` covers them.
+BY_TODAYS_LITE = [
+    ["score", "files/outputs", "--benchmark", "small", "--json"],
+    ["score", "files/outputs", "--benchmark", "small", "--judge", "pupil", "--json"],
+    ["report_card", "pupil", "--json"],
+]
+#: In 9169eaa, its totals counted a challenge's hidden cases.
+ON_A_CHALLENGE = ["score", "lamps/outputs", "--benchmark", "lamps", "--json"]
+
+
+def with_public_cases_only(answer, board):
+    """What `ON_A_CHALLENGE` should have printed: the released scores of the public cases, and the board's total."""
+    [model] = answer["models"]
+    [row] = [row for row in board["content"]["results"] if row["model"] == model["name"]]
+    cases = [case for case in model["cases"] if int(case["id"]) % 3]
+    return {"fingerprint": answer["fingerprint"], "models": [{"overall": row["scores"]["overall"], "cases": cases}]}
 
 
 @pytest.mark.parametrize("opened", ["data folder", "backup"])
@@ -24,10 +40,12 @@ def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
         done = site.run("report_card", "pupil")  # any command migrates the database first
     assert done.returncode == 0, done.stderr
 
-    visits = recorded(release, "visits")
-    released = recorded(release, "answers")
+    pairs = zip(recorded(release, "visits"), recorded(release, "answers"), strict=True)
+    visits, released = zip(*(pair for pair in pairs if pair[0].get("command") not in BY_TODAYS_LITE), strict=True)
     found = []
-    for visit, before, now in zip(visits, released, stored_site.answers(site, release), strict=True):
+    for visit, before, now in zip(visits, released, stored_site.answers(site, visits), strict=True):
+        if visit.get("command") == ON_A_CHALLENGE:
+            before = with_public_cases_only(before, released[visits.index({"address": "/api/v1/boards/2/standings/"})])
         found += stored_site.differences(before, now, visit.get("address") or " ".join(visit["command"]))
     assert found == CORRECTED.get(release.name, [])
 

@@ -1,6 +1,6 @@
 """Prints, as JSON, what the site in EDITRANK_DATA answers to each visit of a recorded list.
 
-    python -m tests.compatibility.visit VISITS.json
+    python -m tests.compatibility.visit < VISITS.json
 
 It runs in a process of its own, because a data folder is chosen when Django starts.
 """
@@ -12,7 +12,6 @@ import json
 import re
 import sys
 import zipfile
-from pathlib import Path
 
 import django
 from django.core.management import call_command
@@ -44,7 +43,7 @@ def _content(kind, body, visit):
     if kind.startswith("application/zip"):
         archive = zipfile.ZipFile(io.BytesIO(body))
         if visit.get("tables"):
-            return {name: _rows(archive.read(name)) for name in archive.namelist() if name.endswith(".csv")}
+            return {name: _vote_rows(archive.read(name)) for name in archive.namelist() if name.endswith(".csv")}
         pictures = [name for name in archive.namelist() if name.endswith(".jpg")]
         return {name: hashlib.sha256(archive.read(name)).hexdigest() for name in pictures}
     if kind.startswith("image/"):
@@ -57,7 +56,12 @@ def _rows(table):
     return list(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))
 
 
+def _vote_rows(table):
+    """A voter's number is drawn anew for each download."""
+    return [{key: value for key, value in row.items() if key != "voter"} for row in _rows(table)]
+
+
 if __name__ == "__main__":
     django.setup()
-    visits = json.loads(Path(sys.argv[1]).read_text("utf-8"))
+    visits = json.load(sys.stdin)
     json.dump([answer_to(visit) for visit in visits], sys.stdout)

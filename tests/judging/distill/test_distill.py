@@ -121,6 +121,7 @@ def test_a_damaged_student_is_left_out_and_the_others_stay(fake):
 def test_a_lite_student_is_reproducible_and_never_learns_what_it_is_measured_on(command, table, monkeypatch):
     monkeypatch.setattr("judging.distill.synthetic.EACH", 1)
     monkeypatch.setattr("judging.distill.fitting.NETWORK_STEPS", 20)
+    monkeypatch.setattr("judging.distill.fitting.EXACT_STEPS", 20)
     monkeypatch.setattr("judging.distill.lite.TIMED_OUTPUTS", 1)
     people = table.with_name("people.csv")
     people.write_text(table.read_text().replace("model-1", "r1").replace(",5", ",0"))

@@ -163,7 +163,9 @@ def test_the_uploader_gets_one_mail_even_if_the_server_was_away(ada, board, mail
     exhaust()
     [mail] = mailoutbox
     assert (mail.to, mail.subject) == (["ada@example.org"], "[EditRank] A & B on toy: judged")
-    assert all(text in mail.body for text in ("2.75", "private", f"http://127.0.0.1:8000/entries/{entry.pk}/"))
+    assert "Strict score: 1.65" in mail.body
+    assert "private" in mail.body
+    assert f"http://127.0.0.1:8000/entries/{entry.pk}/" in mail.body
 
 
 @pytest.mark.parametrize(
