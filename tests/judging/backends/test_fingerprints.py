@@ -124,9 +124,8 @@ def test_the_default_judge_follows_the_gpu_and_the_protocol(tmp_path, monkeypatc
 @pytest.mark.weights
 def test_a_download_reports_its_bytes(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("judging.backends.weights.MODEL_FILES", ["tokenizer.json"])
-    weights = backends.built_in_judges()["smolvlm"].make(Options({}, tmp_path)).base
-    assert isinstance(weights, HubWeights)
+    base = backends.built_in_judges()["smolvlm"].make(Options({}, tmp_path)).base
+    weights = HubWeights(base.repo, base.revision, files=("tokenizer.json",))
     reports = []
     size = (weights.fetch(lambda *report: reports.append(report)) / "tokenizer.json").stat().st_size
     assert reports[-1] == (f"Downloading {weights.repo}", size, size)
