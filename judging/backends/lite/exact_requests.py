@@ -257,7 +257,8 @@ def _read_clause(clause: str) -> ExactEdit | None:
         return _at_place(kind, place[0] if place else "")
 
     names_a_quantity = bool(_QUANTITY.search(clause)) and kind not in ("grey", "less contrast")
-    if _has(_LESS, clause) or (names_a_quantity and _has("down", clause)):
+    is_a_complaint = bool(re.search(r"\btoo \w", clause))  # "It is too bright" asks for a darker picture.
+    if is_a_complaint or _has(_LESS, clause) or (names_a_quantity and _has("down", clause)):
         if kind not in OPPOSITES:
             return ExactEdit(kind) if kind == "grey" and _has("drop", clause) else None
         kind = OPPOSITES[kind]

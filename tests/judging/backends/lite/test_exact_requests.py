@@ -106,3 +106,17 @@ def test_any_text_gives_only_edits_that_can_be_measured(instruction):
         assert bool(edit.turns) == (edit.kind == "turn")
         assert bool(edit.words) == (edit.kind == "write")
         assert edit.colour or edit.kind != "tint"
+
+
+@pytest.mark.parametrize(
+    ("instruction", "kinds"),
+    [
+        ("This photo is too bright, tone it down", {"darker"}),
+        ("The image is too dark. Make it brighter.", {"brighter"}),
+        ("Too blurry", {"sharpen"}),
+        ("It is too noisy", set()),
+        ("Darken it too", {"darker"}),
+    ],
+)
+def test_a_complaint_asks_for_its_opposite(instruction, kinds):
+    assert {edit.kind for edit in read_exact_edits(instruction)} == kinds
