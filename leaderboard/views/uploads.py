@@ -91,6 +91,7 @@ def _upload_form_page(
         "form": form,
         "unserved": _boards_without_workers(boards),
         "boards": boards,
+        "preselected": next((board for board in boards if board.pk == form.initial.get("board")), None),
         "challenges": Challenge.objects.filter(benchmark__in=[board.version.benchmark_id for board in boards]),
         "adds_to": adds_to,
         "destinations": destinations,

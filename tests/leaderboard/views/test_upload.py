@@ -1,8 +1,8 @@
 import pytest
 
 from leaderboard.models import Editor, Entry, Upload
-from tests.support.files import outputs, picture, zipped
-from tests.support.flows import as_file, checked, drain, fresh, judged, stored_files
+from tests.support.files import outputs, picture, write_benchmark, zipped
+from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files
 from tests.support.pages import compact_html
 
 NEW = "/uploads/new/"
@@ -79,3 +79,10 @@ def test_one_of_several_models_can_be_left_out(as_ada, ada, board):
     as_ada.post(url, {"name_0": "", "name_1": "Beta"})
     drain()
     assert Editor.objects.get().name == "Beta"
+
+
+@pytest.mark.parametrize("slug", ["toy", "other"])
+def test_the_command_on_the_upload_page_names_the_chosen_benchmark(board, ada, client, tmp_path, slug):
+    imported(write_benchmark(tmp_path / "other"))
+    client.force_login(ada)
+    assert f"--benchmark {slug}" in client.get(f"/uploads/new/?benchmark={slug}").text
