@@ -20,6 +20,7 @@ CATEGORIES = {
     "text_change": ("Text", 99),
     "tone_transfer": ("Tone", 40),
 }
+COUNTS = {key: count for key, (_, count) in CATEGORIES.items()}
 ABOUT = {
     "name": "GEdit-Bench",
     "description": "Editing requests in 11 categories, in English and Chinese. The Intersection is the cases that "
@@ -40,14 +41,13 @@ ABOUT = {
 
 
 def _read(snapshot: Snapshot) -> list[Dataset]:
-    counts = {key: count for key, (_, count) in CATEGORIES.items()}
     names = {key: name for key, (name, _) in CATEGORIES.items()}
     dataset = Dataset(
         slug="gedit",
         records=distinct(_cases(snapshot)),
         protocol="gedit",
         about=ABOUT,
-        published={"en": counts, "cn": counts},
+        published={"en": COUNTS, "cn": COUNTS},
         names=names,
     )
     return [dataset]

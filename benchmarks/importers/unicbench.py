@@ -15,6 +15,7 @@ SUBTASKS = (
     *("Tone_Transformation", "Viewpoint_Transformation", "Compound_Operation_Edits", "Implicit_Change_Edits"),
     *("Multi-object_Coordination", "Relation_Change", "Spatial_Reasoning_Edits"),
 )
+COUNTS = dict.fromkeys(SUBTASKS, 50)
 ABOUT = {
     "name": "UnicBench",
     "description": "Edits of objects, attributes and scenes, and edits that take reasoning, in English and Chinese.",
@@ -34,7 +35,7 @@ ABOUT = {
 
 
 def _read(snapshot: Snapshot) -> list[Dataset]:
-    published = {language: dict.fromkeys(SUBTASKS, 50) for language in LANGUAGES}
+    published = dict.fromkeys(LANGUAGES, COUNTS)
     cases = distinct(_cases(snapshot))
     return [Dataset(slug="unicbench", records=cases, protocol="unicbench", about=ABOUT, published=published)]
 

@@ -15,6 +15,8 @@ ABOUT = {
     "url": "https://huggingface.co/datasets/wesar1/UniEditBench",
     "download": "none",
 }
+PICTURE_COUNT = 633
+VIDEO_COUNT = 77
 _DESCRIPTION = "Edits of {} in {} operations. Each case has an instruction, and captions from before and after."
 
 
@@ -32,14 +34,14 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
         records=distinct(pictures),
         protocol="unieditbench-image",
         about=ABOUT | {"name": "UniEditBench", "description": _DESCRIPTION.format("pictures", "nine")},
-        published={"en": {"": 633}},
+        published={"en": {"": PICTURE_COUNT}},
     )
     video_set = Dataset(
         slug="unieditbench-video",
         records=distinct(videos),
         protocol="unieditbench-video",
         about=ABOUT | {"name": "UniEditBench video", "description": _DESCRIPTION.format("short videos", "eight")},
-        published={"en": {"": 77}},
+        published={"en": {"": VIDEO_COUNT}},
     )
     return [dataset for dataset in (picture_set, video_set) if dataset.records]
 

@@ -148,10 +148,10 @@ class PublishedSet:
 
 #: By the key of their protocol.
 PUBLISHED_SETS = {
-    "unieditbench-image": PublishedSet(unieditbench.ABOUT["url"], 633),
-    "unieditbench-video": PublishedSet(unieditbench.ABOUT["url"], 77),
-    "unicbench": PublishedSet(unicbench.ABOUT["url"], 1100),
-    "gedit": PublishedSet(gedit.ABOUT["url"], 606),
+    "unieditbench-image": PublishedSet(unieditbench.ABOUT["url"], unieditbench.PICTURE_COUNT),
+    "unieditbench-video": PublishedSet(unieditbench.ABOUT["url"], unieditbench.VIDEO_COUNT),
+    "unicbench": PublishedSet(unicbench.ABOUT["url"], sum(unicbench.COUNTS.values())),
+    "gedit": PublishedSet(gedit.ABOUT["url"], sum(gedit.COUNTS.values())),
     "ineditbench": PublishedSet(ineditbench.ABOUT["url"], sum(ineditbench.COUNTS.values())),
 }
 
