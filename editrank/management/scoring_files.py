@@ -77,7 +77,9 @@ def with_name(report: Report, name: str | None) -> Report:
 def caveats(chosen: Chosen, scored: Benchmark, judge: Judge) -> list[str]:
     """What a reader must know before quoting the scores. `scored` holds the cases that were judged."""
     sentences = []
-    if {case.leaf for case in scored} != {case.leaf for case in scored.all_cases if not case.hidden}:
+    scored_categories = {case.leaf for case in scored}
+    public_categories = {case.leaf for case in scored.all_cases if not case.hidden}
+    if scored_categories != public_categories:
         sentences.append(f"Only these categories were scored: {', '.join(scored.categories)}.")
     if chosen.version:
         sentences += chosen.version.note.splitlines()

@@ -1,4 +1,4 @@
-"""What a reader must know before quoting a board's scores. Pages and exports take it from here, so none drops it."""
+"""What a reader must know before quoting a board's scores. Every export takes it from here, so none drops it."""
 
 from functools import lru_cache
 from typing import Any
@@ -9,7 +9,7 @@ from benchmarks.published import PUBLISHED_SETS, count_difference, paper_method_
 from judging.services.blind_spots import blind_spot_notice
 from judging.services.report_cards import report_card
 from leaderboard.models import Board
-from leaderboard.standings.judge_trust import board_trust
+from leaderboard.standings.judge_trust import training_warning
 from leaderboard.standings.ranking.resampling import THIN_CASES
 
 
@@ -31,10 +31,10 @@ def board_caveats(board: Board) -> list[str]:
         sentences.append(f"The prompts are the authors', but the model ({model}) or its settings are not the paper's.")
 
     # A paper's own judge needs no remark that this site has not measured it.
-    verdict = board_trust(board, card)
-    if not card.published_as or verdict.trust.level != "unknown":
-        sentences.append(f"About the judge: {verdict.trust.summary}")
-    sentences.append(verdict.training_warning)
+    trust = card.assessment
+    if not card.published_as or trust.level != "unknown":
+        sentences.append(f"About the judge: {trust.summary}")
+    sentences.append(training_warning(board))
     sentences.append(blind_spot_notice(board.judge.name, version))
     return [sentence for sentence in sentences if sentence]
 
