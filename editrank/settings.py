@@ -31,6 +31,8 @@ EDITRANK_LEASE_SECONDS: float = env.float("EDITRANK_LEASE_SECONDS", 30.0)
 EDITRANK_MAX_UPLOAD_MB: int = env.int("EDITRANK_MAX_UPLOAD_MB", 8000)
 EDITRANK_UNCHANGED_ROW: bool = env.bool("EDITRANK_UNCHANGED_ROW", True)
 EDITRANK_DAILY_ENTRIES: int = env.int("EDITRANK_DAILY_ENTRIES", 25)
+#: The most calls that the site makes to one endpoint in a day, unless an admin has given that one its own cap.
+EDITRANK_DAILY_CALLS: int = env.int("EDITRANK_DAILY_CALLS", 5000)
 #: Whether any user can start a benchmark. Otherwise an admin allows each.
 EDITRANK_OPEN_HOSTING: bool = env.bool("EDITRANK_OPEN_HOSTING", False)
 #: 0 means no limit, and keeping pictures for ever.

@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import cached_property
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -207,18 +208,36 @@ class Explanation(models.Model):
 
 
 class Spending(models.Model):
-    """The tokens and money that an endpoint judge has used, summed over all the fingerprints of its name."""
+    """What an endpoint judge has used and may use, summed over all the fingerprints of its name."""
 
     name = models.CharField(max_length=100, unique=True)
     tokens_in = models.PositiveBigIntegerField(default=0)
     tokens_out = models.PositiveBigIntegerField(default=0)
     dollars = models.FloatField(default=0)
+    daily_calls = models.PositiveIntegerField(
+        null=True, blank=True, help_text="The most calls in one day. Leave it empty for the site's usual cap."
+    )
+    day = models.DateField(null=True, editable=False, help_text="The day of the latest call, in UTC.")
+    calls_that_day = models.PositiveIntegerField(default=0, editable=False)
+    admins_told_on = models.DateField(null=True, editable=False, help_text="The day of the latest mail about the cap.")
 
     class Meta:
         verbose_name_plural = "spending"
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def daily_cap(self) -> int:
+        return settings.EDITRANK_DAILY_CALLS if self.daily_calls is None else self.daily_calls
+
+    @property
+    def calls_today(self) -> int:
+        return self.calls_that_day if self.day == timezone.now().date() else 0
+
+    @property
+    def calls_left(self) -> int:
+        return max(0, self.daily_cap - self.calls_today)
 
 
 class Worker(models.Model):
