@@ -14,8 +14,11 @@ from benchmarks.media.facts import Kind
 from benchmarks.protocols.base import Field, Protocol
 from benchmarks.protocols.checklists import MAX_ITEMS, ChecklistItem, item_as_line
 from benchmarks.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
+from benchmarks.protocols.parts import parts_of
 
 MAX_TEXT = 4000
+#: The most calls to a judge about one output. A case of a published benchmark needs 5 at most.
+MAX_CALLS = 100
 #: The columns that name the model which proposed a case, and the person who accepted it.
 PROPOSED_BY = "proposed_by"
 REVIEWED_BY = "reviewed_by"
@@ -89,7 +92,7 @@ def clean_turns(turns: Sequence[object]) -> tuple[str, ...]:
 
 
 def check_scorable(protocol: Protocol, extras: Mapping[str, Any], details: CaseDetails[Any]) -> None:
-    """Refuse a case that the protocol could give no overall score or no strict score."""
+    """Refuse a case that the protocol could give no overall score or no strict score, or that takes too many calls."""
     if details.pictures and protocol.medium == Kind.VIDEO:
         raise RefusalError("References, masks and targets are for pictures, and this is a benchmark of videos.")
     if len(details.pictures_of(REFERENCE)) > MAX_REFERENCES:
@@ -103,6 +106,13 @@ def check_scorable(protocol: Protocol, extras: Mapping[str, Any], details: CaseD
         )
     if not any(map(protocol.arithmetic.weight, keys)):
         raise RefusalError("Every dimension that the protocol asks of this case has the weight 0.")
+
+    calls = sum(not part.question.metric for part in parts_of(protocol, extras, details))
+    if calls > MAX_CALLS:
+        raise RefusalError(
+            f"This case takes {calls:,} calls to the judge for each model, and the limit is {MAX_CALLS}. "
+            "A question is one call for each turn, and a checklist is one for each of its items."
+        )
 
 
 def _clean_extras(protocol: Protocol, extras: Mapping[str, Any]) -> dict[str, Any]:

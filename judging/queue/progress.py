@@ -10,6 +10,7 @@ from django.utils import timezone
 from judging.models import Job, Run, Worker
 from judging.queue import policy
 from judging.queue.processes import workers_by_judge
+from judging.services.metering import is_at_daily_cap, spending_of
 
 #: A judge's speed is estimated from this many of its latest verdicts.
 _TIMED_VERDICTS = 20
@@ -26,9 +27,11 @@ class RunProgress:
     worker: Worker | None
     #: Whether any running worker takes work for the run's judge.
     served: bool
+    #: Whether the run waits because its judge has had all of today's calls.
+    at_daily_cap: bool
     #: The run's place among the judge's open runs, in the order in which they should finish. 1 is the next.
     place: int
-    #: The time until it finishes, including the other runs' turns. None until the judge has given a verdict.
+    #: The time until it finishes, including the other runs' turns. None while that cannot be told.
     seconds_left: int | None
 
 
@@ -39,14 +42,16 @@ def run_progress(run: Run) -> RunProgress:
     failed = jobs.given_up(timezone.now()).count()
 
     place, jobs_ahead = _place_in_queue(run)
+    fits_into_today = not run.judge.model_name or jobs_ahead <= spending_of(run.judge).calls_left
     return RunProgress(
         total=total,
         done=total - unanswered,
         failed=failed,
         worker=_worker_to_show(run),
         served=run.judge_id in workers_by_judge(),
+        at_daily_cap=is_at_daily_cap(run.judge),
         place=place,
-        seconds_left=_seconds_to_judge(run, jobs_ahead),
+        seconds_left=_seconds_to_judge(run, jobs_ahead) if fits_into_today else None,
     )
 
 

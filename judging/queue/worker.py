@@ -3,11 +3,20 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from django.utils import timezone
 
-from judging.backends.base import Backend, DeviceLostError, Failed, JudgeUnavailableError, Outcome, SharesSources
+from judging.backends.base import (
+    Backend,
+    DeviceLostError,
+    Failed,
+    JudgeUnavailableError,
+    Metered,
+    Outcome,
+    SharesSources,
+)
 from judging.models import Job, Judge, Run
 from judging.queue import jobs, policy
 from judging.queue.heartbeat import Heartbeat, loaded_backend
@@ -15,6 +24,7 @@ from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, retry_during_outage
 from judging.queue.processes import recently_failed_judges, runnable_judges
 from judging.services import explanations
+from judging.services.metering import DailyCapError, is_at_daily_cap, spending_of
 from judging.services.verdicts import call_backend, is_outdated, job_request
 
 logger = logging.getLogger(__name__)
@@ -43,7 +53,9 @@ def take_turn(judge_id: int, stopping: Callable[[], bool]) -> None:
 
 
 def has_work(judge: Judge) -> bool:
-    """Say whether a job or an explanation is waiting for this judge."""
+    """Say whether a job or an explanation is waiting for this judge, and may be done today."""
+    if is_at_daily_cap(judge):
+        return False
     if jobs.available_jobs(judge).exists():
         return True
     return explanations.requested_explanations().filter(verdict__judge=judge).exists()
@@ -54,7 +66,7 @@ def work(judge: Judge, until: Callable[[], bool] = lambda: False) -> None:
     if not has_work(judge):
         return
 
-    with loaded_backend(judge) as (backend, heartbeat):
+    with loaded_backend(judge) as (backend, heartbeat), suppress(DailyCapError):
         while _do_next_piece_of_work(judge, backend, heartbeat):
             if until():
                 break
@@ -68,7 +80,11 @@ def _do_next_piece_of_work(judge: Judge, backend: Backend, heartbeat: Heartbeat)
     if not _people_are_waiting(judge) and explanations.write_next_explanation(judge, backend):
         return True
 
-    batch = jobs.lease_batch(judge, backend.batch_size, by_case=isinstance(backend, SharesSources))
+    size = backend.batch_size
+    if isinstance(backend, Metered):
+        size = min(size, spending_of(judge).calls_left)
+
+    batch = jobs.lease_batch(judge, size, by_case=isinstance(backend, SharesSources))
     if batch is None:
         return False
 
@@ -89,7 +105,7 @@ def _should_yield_to_another_judge(judge: Judge) -> bool:
 
     if _people_are_waiting(judge):
         return False
-    return any(_people_are_waiting(rival) for rival in rivals)
+    return any(_people_are_waiting(rival) and not is_at_daily_cap(rival) for rival in rivals)
 
 
 def _judge_and_record(judge: Judge, backend: Backend, batch: jobs.Batch) -> None:

@@ -1,6 +1,7 @@
 """Judging in this process, with no run and no stored outputs.
 
 It takes the same steps as the queue, from `judging.scoring`, and the two store and reuse the same verdicts.
+Only the operator's own commands judge in this way, so the daily cap of a site does not hold them.
 """
 
 import time
@@ -83,7 +84,7 @@ def _find_or_make_verdicts(
 def _judge_and_store(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -> dict[str, Verdict | Failed]:
     started = time.perf_counter()
     # The files are the caller's own, so a refusal of one stops the work and reaches the person who can mend it.
-    outcomes = call_backend(judge, backend, list(batch.values()), passing=RefusalError)
+    outcomes = call_backend(judge, backend, list(batch.values()), passing=RefusalError, daily_cap=False)
     seconds_each = (time.perf_counter() - started) / len(batch)
 
     answers = [(key, batch[key].question.key, outcome) for key, outcome in zip(batch, outcomes, strict=True)]

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from benchmarks.models import Case
 from benchmarks.protocols.parts import Part, parts_of
-from judging.backends.base import Backend, Explains, JudgeUnavailableError
+from judging.backends.base import Backend, DeviceLostError, Explains, JudgeUnavailableError
 from judging.models import Explanation, Job, Judge, Run
 from judging.prompts.replies import reasons_in
 from judging.queue import leases, policy
@@ -126,11 +126,16 @@ def write_next_explanation(judge: Judge, backend: Backend) -> bool:
     if job is None or is_outdated(judge, job) or not isinstance(backend, Explains):
         return True
 
-    with (
-        leases.giving_back_after_outage(row, attempts=explanation.attempts + 1),
-        leases.Renewal(row, at_most=policy.longest_batch()),
-    ):
-        explanation.text = _ask_why(judge, backend, job, explanation.verdict.scores)
+    attempts = explanation.attempts + 1
+    try:
+        with leases.giving_back_after_outage(row, attempts), leases.Renewal(row, at_most=policy.longest_batch()):
+            explanation.text = _ask_why(judge, backend, job, explanation.verdict.scores)
+    except DeviceLostError:
+        # This explanation may be the cause, so its attempt counts.
+        raise
+    except JudgeUnavailableError:
+        leases.give_back(row.filter(attempts=attempts))
+        raise
 
     # Saving sends the signal that drops the cached pages of this case.
     explanation.available_at = timezone.now()
@@ -142,7 +147,7 @@ def _ask_why(judge: Judge, backend: Backend, job: Job, scores: dict[str, float])
     """Return the judge's explanation of its scores, or an empty text if it fails to give one."""
     assert isinstance(backend, Explains)
     try:
-        with metered(judge, backend):
+        with metered(judge, backend, calls=1):
             text = backend.explain(job_request(judge, job), scores)
     except JudgeUnavailableError:
         raise

@@ -1,9 +1,14 @@
-"""Watching calls to an endpoint: what they cost, and whether the same model still answers them."""
+"""Watching calls to an endpoint: how many a day has had, what they cost, and whether the same model still answers.
+
+The counts are kept in the database, so a cap holds for all workers together. A day is one of UTC.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
 from judging.backends.base import Backend, Bill, JudgeUnavailableError, Metered, Remote
 from judging.models import Judge, Spending
@@ -15,12 +20,33 @@ from judging.services.addresses import check_address, record_address
 _swapped: dict[str, JudgeUnavailableError] = {}
 
 
-@contextmanager
-def metered(judge: Judge, backend: Backend) -> Iterator[None]:
-    """Wrap one call to a backend. It does nothing for a backend that runs on this machine.
+class DailyCapError(JudgeUnavailableError):
+    """The judge has had all of today's calls. Work that meets this waits, and uses up no attempt."""
 
-    Before the call, it checks the server's address and the cap on spending. After the call, it records the cost, and
-    raises `JudgeUnavailableError` if another model has answered, so that the answer is never stored.
+
+def spending_of(judge: Judge) -> Spending:
+    """Return the judge's row, or an empty one if it has never been called."""
+    return Spending.objects.filter(name=judge.name).first() or Spending(name=judge.name)
+
+
+def is_at_daily_cap(judge: Judge) -> bool:
+    """Say whether the judge's work must wait for tomorrow, or for a higher cap. Only an endpoint has a row."""
+    spending = Spending.objects.filter(name=judge.name).first()
+    return spending is not None and spending.calls_left == 0
+
+
+def judges_at_daily_cap() -> list[Spending]:
+    return [spending for spending in Spending.objects.order_by("name") if spending.calls_left == 0]
+
+
+@contextmanager
+def metered(judge: Judge, backend: Backend, calls: int, *, daily_cap: bool = True) -> Iterator[None]:
+    """Wrap one batch of so many calls to a backend. It does nothing for a backend that runs on this machine.
+
+    Before the batch, it checks the server's address and the caps. After the batch, it records the cost, and raises
+    `JudgeUnavailableError` if another model has answered, so that the answer is never stored.
+
+    Without `daily_cap`, the calls are neither counted towards that cap nor held by it.
     """
     if not isinstance(backend, Metered):
         yield
@@ -33,8 +59,16 @@ def metered(judge: Judge, backend: Backend) -> Iterator[None]:
 
     spending, _ = Spending.objects.get_or_create(name=judge.name)
     backend.check_cap(Bill(spending.tokens_in, spending.tokens_out, spending.dollars))
+    if daily_cap:
+        spending = _count_calls(judge, calls)
+
     try:
         yield
+    except JudgeUnavailableError:
+        # Otherwise the tries at a server that is away would use up the day.
+        if daily_cap and not backend.served_by:
+            _uncount_calls(spending, calls)
+        raise
     finally:
         _add_to_spending(spending, backend.take_bill())
 
@@ -43,6 +77,24 @@ def metered(judge: Judge, backend: Backend) -> Iterator[None]:
         if isinstance(backend, Remote):
             record_address(judge, backend)
         _check_same_model(judge, model_names)
+
+
+@transaction.atomic
+def _count_calls(judge: Judge, calls: int) -> Spending:
+    """Count calls before they are made, under a lock, so that two workers cannot both take the last ones."""
+    spending = Spending.objects.select_for_update().get(name=judge.name)
+    if spending.calls_left == 0:
+        raise DailyCapError(f"The judge {judge.name} has had its {spending.daily_cap:,} calls for today.")
+
+    spending.calls_that_day = spending.calls_today + calls
+    spending.day = timezone.now().date()
+    spending.save(update_fields=["calls_that_day", "day"])
+    return spending
+
+
+def _uncount_calls(spending: Spending, calls: int) -> None:
+    on_the_same_day = Spending.objects.filter(pk=spending.pk, day=spending.day)
+    on_the_same_day.update(calls_that_day=F("calls_that_day") - calls)
 
 
 def _add_to_spending(spending: Spending, bill: Bill) -> None:

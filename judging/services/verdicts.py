@@ -50,7 +50,7 @@ def verdict_key(judge: Judge, request: Request) -> str:
 
 
 def call_backend(
-    judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception]
+    judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception], *, daily_cap: bool = True
 ) -> list[Outcome]:
     """Judge one batch with `scoring.judge_batch`, and record what the call cost.
 
@@ -60,7 +60,7 @@ def call_backend(
 
     def call_metered(batch: Sequence[Request]) -> list[Outcome]:
         try:
-            with metered(judge, backend):
+            with metered(judge, backend, len(batch), daily_cap=daily_cap):
                 return backend.judge(batch)
         except passing:
             raise

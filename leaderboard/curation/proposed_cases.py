@@ -65,8 +65,8 @@ def _site_model(name: str, progress: Progress) -> Model:
 
 
 def _fill(judge: Judge, progress: Progress, forms: Sequence[Form]) -> list[Answers | Failed]:
-    """An endpoint's calls count towards the site's spending cap."""
+    """An endpoint's calls count towards the site's caps."""
     backend = backend_for(judge, progress)
-    with metered(judge, backend):
+    with metered(judge, backend, len(forms)):
         assert isinstance(backend, FillsForms)
         return backend.fill(forms)
