@@ -1,7 +1,8 @@
 """Storing pictures and videos as assets. Each is stored once, under the hash of its bytes, with its previews."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import io
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
@@ -11,6 +12,7 @@ from typing import IO
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from PIL import Image
 
 from benchmarks import storage
 from benchmarks.media.decode import decode
@@ -146,7 +148,7 @@ def delete_unused(unused: QuerySet[Asset], grace: timedelta = GRACE) -> None:
                 continue
 
             asset.delete()
-            for name in file_names(sha256, asset.kind):
+            for name in [*file_names(sha256, asset.kind), *_derived_names(sha256)]:
                 storage.delete(name)
 
 
@@ -172,6 +174,26 @@ def original_chunks(sha256: str) -> Iterator[bytes]:
 
 def open_preview(sha256: str, size: str) -> IO[bytes]:
     return storage.open_file(_preview_name(sha256, size))
+
+
+def open_derived(sha256: str, name: str, draw: Callable[[], Image.Image]) -> IO[bytes]:
+    """Open a JPEG that is made from an asset. It is drawn the first time, and kept until the asset is deleted.
+
+    `name` must tell it from the asset's other such pictures. No visitor may choose it, so that they stay few.
+    """
+    stored_name = f"{_derived_folder(sha256)}/{sha256}-{name}.jpg"
+    with suppress(storage.MissingFileError):
+        return storage.open_file(stored_name)
+
+    file = io.BytesIO()
+    draw().save(file, "JPEG", quality=88)
+
+    # With a full disk, the picture is still shown.
+    with suppress(storage.NotWrittenError):
+        storage.save(stored_name, io.BytesIO(file.getvalue()))
+
+    file.seek(0)
+    return file
 
 
 def file_suffix(asset: Asset) -> str:
@@ -202,6 +224,15 @@ def _original_name(sha256: str) -> str:
 
 def _preview_name(sha256: str, size: str) -> str:
     return f"previews/{sha256[:2]}/{sha256}-{preview_name(size)}"
+
+
+def _derived_folder(sha256: str) -> str:
+    """There are many folders, since deleting an asset lists one."""
+    return f"derived/{sha256[:3]}"
+
+
+def _derived_names(sha256: str) -> list[str]:
+    return [name for name in storage.names_in(_derived_folder(sha256)) if f"/{sha256}-" in name]
 
 
 def _save(name: str, path: Path) -> None:

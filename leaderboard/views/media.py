@@ -1,19 +1,18 @@
 """Who may see which picture or video. Every one on the site goes through here, as a re-encoded preview."""
 
-import io
 from functools import partial
-from typing import IO
 
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
+from PIL import Image
 
 from benchmarks.media.changes import change_map
 from benchmarks.media.decode import decode
 from benchmarks.media.facts import Kind
 from benchmarks.media.previews import CLIP, PREVIEW_SIZES
 from benchmarks.models import Asset, Benchmark, Case
-from benchmarks.services.assets import open_preview
+from benchmarks.services.assets import open_derived, open_preview
 from benchmarks.services.disclosure import is_public_picture
 from leaderboard.models import Entry, Output
 from leaderboard.views.access import check_visible, viewer_of
@@ -70,7 +69,8 @@ def change(request: HttpRequest, pk: int, case: int) -> HttpResponseBase:
     source_id = _made_from(output)
     output_id = str(output.asset_id)
     draw = partial(_draw_change_map, source_id, output_id)
-    return serve_file(request, f"{source_id}-{output_id}", "image/jpeg", draw)
+    open_map = partial(open_derived, output_id, f"change-{source_id}", draw)
+    return serve_file(request, f"{source_id}-{output_id}", "image/jpeg", open_map)
 
 
 def _made_from(output: Output) -> str:
@@ -119,12 +119,7 @@ def _visible_output(request: HttpRequest, entry_id: int, case_id: int) -> Output
     return get_object_or_404(outputs.exclude(asset=None).select_related("asset"), case=case_id, slot=slot)
 
 
-def _draw_change_map(source_id: str, output_id: str) -> IO[bytes]:
-    """Draw the map as a JPEG. It is made from our own small previews, so no uploaded file is decoded here."""
+def _draw_change_map(source_id: str, output_id: str) -> Image.Image:
+    """The map is made from our own small previews, so no uploaded file is decoded here."""
     with open_preview(source_id, "small") as before, open_preview(output_id, "small") as after:
-        picture = change_map(decode(before), decode(after))
-
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=85)
-    file.seek(0)
-    return file
+        return change_map(decode(before), decode(after))
