@@ -6,7 +6,7 @@ from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
-from leaderboard.models.removed import RemovedEntry, RemovedSlice
+from leaderboard.models.removed import PastDetails, RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Standing
 from leaderboard.models.submissions import Claim, Editor, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
@@ -24,6 +24,7 @@ __all__ = [
     "Entry",
     "Event",
     "Output",
+    "PastDetails",
     "RemovedEntry",
     "RemovedSlice",
     "RubricTrial",

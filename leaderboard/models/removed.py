@@ -1,12 +1,31 @@
-"""What a board keeps of a deleted entry, so that past tables keep their ranks. It has no name, output or score."""
+"""What past tables need of entries that have since been changed or deleted."""
 
+from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 from leaderboard.models.boards import Board
+from leaderboard.models.submissions import Submission
+
+
+class PastDetails(models.Model):
+    """What tables showed of a submission until it was renamed, or described anew. It is deleted with it."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="past_details")
+    until = models.DateTimeField(auto_now_add=True)
+    editor_id = models.PositiveBigIntegerField(help_text="Its model then, which may no longer exist.")
+    editor_name = models.CharField(max_length=100)
+    details = models.JSONField(encoder=DjangoJSONEncoder, help_text="Values of its fields, by name.")
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "past details"
+
+    def __str__(self) -> str:
+        return f"Past details {self.pk}"
 
 
 class RemovedEntry(models.Model):
-    """A stretch of time in which a board ranked an entry that has been deleted since."""
+    """A stretch of time in which a board ranked an entry that has been deleted since. It has no name or score."""
 
     board = models.ForeignKey(Board, models.CASCADE, related_name="removed_entries")
     ranked_from = models.DateTimeField()

@@ -36,6 +36,7 @@ class Standing(models.Model):
     authors_dimensions = models.JSONField(default=dict, blank=True)
     authors_subsets = models.JSONField(default=dict, blank=True, help_text="Those two fields again, for each subset.")
     created_at = models.DateTimeField(auto_now_add=True)
+    taken_back_at = models.DateTimeField(null=True, blank=True, help_text="When outputs behind it were taken back.")
 
     objects = StandingManager()
 
