@@ -273,3 +273,27 @@ class Case(models.Model):
         categories = tuple(category.key for category in (self.category, self.category.parent) if category)
         pictures = tuple((role, sha256) for role, sha256 in self.pictures)
         return CaseDetails(categories, tuple(self.turns), pictures)
+
+
+class Trace(models.Model):
+    """Something that a benchmark has had, and that no other row of it may lead to any more. It keeps nothing alive."""
+
+    class Kind(models.TextChoices):
+        #: These three are shared between benchmarks by their hashes. A removal deletes those that no other one has had.
+        ASSET = "asset"
+        VERDICT = "verdict"
+        JUDGE = "judge"
+        #: A case that a curator has rejected or retired, and that must not be proposed again.
+        REJECTION = "rejection"
+        #: Ranks that visitors could see, and so may have cited.
+        PUBLIC_RANKS = "ranks"
+
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="traces")
+    kind = models.CharField(max_length=10, choices=Kind)
+    key = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "key", "benchmark"], name="trace_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.key[:12]}"
