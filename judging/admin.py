@@ -68,7 +68,18 @@ class ExplanationAdmin(ReadOnlyAdmin):
 
 @admin.register(Spending)
 class SpendingAdmin(ReadOnlyAdmin):
-    list_display = ["name", "tokens_in", "tokens_out", "dollars"]
+    """Only the daily cap can be changed."""
+
+    list_display = ["name", "calls_today", "daily_cap", "tokens_in", "tokens_out", "dollars"]
+    readonly_fields = ["name", "calls_today", "daily_cap", "tokens_in", "tokens_out", "dollars"]
+    fields = [*readonly_fields, "daily_calls"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return request.user.has_perm("judging.change_spending")
+
+    def save_model(self, request: HttpRequest, obj: Spending, form: object, change: bool) -> None:
+        # Workers add to the other columns meanwhile.
+        obj.save(update_fields=["daily_calls"])
 
 
 @admin.register(Worker)

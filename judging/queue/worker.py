@@ -82,7 +82,8 @@ def _do_next_piece_of_work(judge: Judge, backend: Backend, heartbeat: Heartbeat)
 
     size = backend.batch_size
     if isinstance(backend, Metered):
-        size = min(size, spending_of(judge).calls_left)
+        # With no call left, the meter refuses this one job, and that ends the turn.
+        size = min(size, spending_of(judge).calls_left or 1)
 
     batch = jobs.lease_batch(judge, size, by_case=isinstance(backend, SharesSources))
     if batch is None:

@@ -33,6 +33,9 @@ class SiteCollector(Collector):
             dollars.add_metric([spent.name], spent.dollars)
         yield dollars
 
+        calls_left = {spent.name: spent.calls_left for spent in Spending.objects.all()}
+        yield _gauge("endpoint_calls_left", "Calls until the endpoint's daily cap.", "judge", calls_left)
+
 
 def _gauge(name: str, about: str, label: str, values: Mapping[str, int]) -> Metric:
     gauge = GaugeMetricFamily(f"editrank_{name}", about, labels=[label])

@@ -1,15 +1,18 @@
-"""The mail that tells people that an entry is judged, has failed, or needs new outputs."""
+"""The mail about judging. Owners learn that an entry is judged, has failed or needs outputs, and admins of a cap."""
 
 import logging
+from collections.abc import Iterable
 from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
+from django.utils import timezone
 
-from judging.models import Run
+from judging.models import Run, Spending
 from judging.queue.messages import wake_workers
+from judging.services.metering import judges_at_daily_cap
 from leaderboard.accounts.email_confirmation import must_confirm_email
 from leaderboard.models import Entry, User
 
@@ -18,16 +21,21 @@ logger = logging.getLogger(__name__)
 
 def request_due_mail() -> None:
     """Ask a worker to send the mail that is due, if there is any."""
-    if _entries_with_mail_due().exists():
+    if _entries_with_mail_due().exists() or _caps_with_mail_due():
         wake_workers("leaderboard.tasks.send_due_mail")
 
 
 def send_due_mail() -> None:
-    """Send the mail about each entry whose judging has ended.
+    """Send the mail that is due.
 
-    While the mail server is away, the mails wait for the next sweep. If it goes away between two owners of an
-    entry, the first owner gets that mail again, so that the second does not miss it.
+    While the mail server is away, the mails wait for the next sweep. If it goes away between two recipients of a
+    mail, the first gets it again, so that the second does not miss it.
     """
+    _tell_of_ended_entries()
+    _tell_of_daily_caps()
+
+
+def _tell_of_ended_entries() -> None:
     for entry in _entries_with_mail_due().select_related("submission__uploader"):
         # A conditional update claims the mail, so that two workers never both send it.
         entry_row = Entry.objects.filter(pk=entry.pk)
@@ -35,24 +43,45 @@ def send_due_mail() -> None:
         if not claimed:
             continue
 
-        if not _send_mail_about(entry):
+        if not _send("mail/judged.txt", {"entry": entry}, _recipients(entry)):
             entry_row.update(mail_due=True)
             return  # Each further mail would wait for the same server.
 
 
-def _send_mail_about(entry: Entry) -> bool:
+def _tell_of_daily_caps() -> None:
+    today = timezone.now().date()
+    admins = User.objects.filter(is_superuser=True, is_active=True).exclude(email="")
+
+    for spending in _caps_with_mail_due():
+        spending_row = Spending.objects.filter(pk=spending.pk)
+        claimed = spending_row.exclude(admins_told_on=today).update(admins_told_on=today)
+        if not claimed:
+            continue
+
+        logger.warning("%s has had its %s calls for today, so its work waits.", spending.name, spending.daily_cap)
+        if not _send("mail/daily_cap.txt", {"spending": spending}, admins.values_list("email", flat=True)):
+            spending_row.update(admins_told_on=None)
+
+
+def _caps_with_mail_due() -> list[Spending]:
+    """The judges that have used up today's calls, and of which the admins have not been told today."""
+    today = timezone.now().date()
+    return [spending for spending in judges_at_daily_cap() if spending.calls_today and spending.admins_told_on != today]
+
+
+def _send(template: str, context: dict[str, object], addresses: Iterable[str]) -> bool:
     """Send each recipient a mail of their own, so that nobody learns another's address.
 
     Return False if it must be tried again later. A mail that the server refuses for good is dropped.
     """
-    text = render_to_string("mail/judged.txt", {"entry": entry, "site": settings.EDITRANK_URL})
+    text = render_to_string(template, context | {"site": settings.EDITRANK_URL})
     subject, _, body = text.partition("\n")
 
-    for address in _recipients(entry):
+    for address in addresses:
         try:
             send_mail(f"[EditRank] {subject}", body.lstrip(), None, [address])
         except OSError as error:
-            logger.warning("The mail about %s was not sent: %s", entry, error)
+            logger.warning("The mail \"%s\" was not sent: %s", subject, error)
             if not is_permanent_refusal(error):
                 return False
     return True

@@ -1,13 +1,15 @@
-"""The template tags that tell how far to trust a board's judge."""
+"""The template tags that tell how far to trust a board's judge, and whether it waits."""
 
 from django import template
 
+from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard
 from leaderboard.models import Board
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.standings.judge_trust import BoardTrust, board_trust
 
 register = template.Library()
+register.filter(is_at_daily_cap)
 
 
 @register.simple_tag

@@ -35,6 +35,11 @@ def giving_back_after_outage(row: Any) -> AbstractContextManager[None]:
     return leases.giving_back_after_outage(_row_in_state(row, row.state), row.attempts)
 
 
+def put_off(row: Any, stage: str) -> None:
+    """Give a claimed import its attempt back, and say in `stage` what it waits for."""
+    leases.give_back(_row_in_state(row, row.state).filter(attempts=row.attempts), stage=stage)
+
+
 class ProgressReporter(leases.Renewal):
     """A context manager that renews a claimed row's lease, and saves the latest progress with each renewal."""
 
