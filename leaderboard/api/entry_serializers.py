@@ -75,6 +75,7 @@ class ProgressSerializer(PlainSerializer):
     place = serializers.IntegerField(help_text="In the queue.")
     seconds_left = serializers.IntegerField(allow_null=True)
     worker = serializers.CharField(source="worker.state", allow_null=True, help_text="preparing, judging or unable.")
+    at_daily_cap = serializers.BooleanField(help_text="It waits, because the judge has had all of today's calls.")
 
 
 class EventSerializer(PlainSerializer):

@@ -40,12 +40,13 @@ from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, notices_of, stage
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
+from judging.services.metering import DailyCapError, judges_at_daily_cap
 from leaderboard.curation import proposed_cases
 from leaderboard.intake.members import Member
 from leaderboard.intake.paths import is_hidden, parts_of
 from leaderboard.intake.zips import open_zip
 from leaderboard.models import CaseImport, User
-from leaderboard.uploads.background import ProgressReporter, change_state, giving_back_after_outage
+from leaderboard.uploads.background import ProgressReporter, change_state, giving_back_after_outage, put_off
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.uploads.receiving import KEEP_UNCONFIRMED
 
@@ -104,6 +105,8 @@ def process_import(pk: int) -> None:
                 _download(job, progress)
             else:
                 _prepare_zip(job, job.benchmark, progress)
+    except DailyCapError as error:
+        put_off(job, f"{error} This goes on by itself at midnight UTC, or when an admin raises the cap")
     except MappingError as error:
         # The page then offers the suggested mapping for the next try.
         change_state(job, State.READING, State.FAILED, message=str(error), columns=error.columns)
@@ -200,7 +203,10 @@ def discard(job: CaseImport) -> None:
 
 def sweep_imports() -> None:
     """Wake a worker for each import that nobody holds, fail those with no attempt left, and discard old ones."""
+    capped_models = [spending.name for spending in judges_at_daily_cap()]
     for job in CaseImport.objects.filter(state=State.READING, available_at__lte=timezone.now()):
+        if job.proposal.get("model") in capped_models:
+            continue
         if job.attempts < policy.MAX_ATTEMPTS:
             _wake_curation_worker(job)
         else:

@@ -4,6 +4,7 @@ from django import template
 from django.db.models import Exists, OuterRef
 
 from benchmarks.models import Benchmark
+from judging.services.metering import judges_at_daily_cap
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Board, CaseReport, Claim, User
 from leaderboard.operations import judge_changes, status
@@ -25,5 +26,6 @@ def task_counts(user: User | None = None) -> dict[str, object]:
         "open_reports": CaseReport.objects.filter(closed_at=None).count(),
         "filling": Board.objects.filter(state=Board.State.FILLING).select_related("version__benchmark", "judge"),
         "failed_entries": status.failed_entries().count(),
+        "at_daily_cap": judges_at_daily_cap(),
         "absent_workers": [kind for kind, count in status.running_processes().items() if not count],
     }
