@@ -1,11 +1,14 @@
 """The tables of what is measured: benchmarks, their versions, categories and cases, and stored media files."""
 
+from typing import Any
+
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, PermissionsMixin
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from benchmarks.errors import RefusalError
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.media.facts import Kind
 from benchmarks.protocols import definitions, get_protocol
@@ -91,6 +94,7 @@ class Benchmark(models.Model):
         blank=True,
         help_text="A zip that anyone may download and upload to try the site.",
     )
+    sealed = models.BooleanField(default=False, editable=False, help_text="It holds a challenge's final results.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = BenchmarkQuerySet.as_manager()
@@ -100,6 +104,15 @@ class Benchmark(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.check_not_sealed()
+        super().save(*args, **kwargs)
+
+    def check_not_sealed(self) -> None:
+        """Refuse to change final results. Their privacy, their settings and their people follow their challenge's."""
+        if self.sealed:
+            raise RefusalError(f"{self} is the record of a challenge, and does not change.")
 
     def is_visible_to(self, user: PermissionsMixin | AnonymousUser) -> bool:
         return not self.private or Benchmark.objects.visible_to(user).filter(pk=self.pk).exists()

@@ -17,7 +17,7 @@ class Challenge(models.Model):
     """The rules under which a benchmark takes entries for a time.
 
     The hidden split is never judged on the benchmark's own boards. Its cases and each team's chosen entry are copied
-    into a second benchmark, `final`, which is private until the organiser reveals it.
+    into a second benchmark, `final`, which is sealed, and private until the organiser reveals it.
     """
 
     benchmark = models.OneToOneField(Benchmark, models.CASCADE, related_name="challenge")
@@ -32,6 +32,9 @@ class Challenge(models.Model):
     team_size = models.PositiveIntegerField("Largest team", null=True, blank=True, validators=_AT_LEAST_ONE)
     rules = models.TextField(blank=True, max_length=10_000, help_text="Anything else that teams should know.")
     final = models.OneToOneField(Benchmark, models.SET_NULL, null=True, blank=True, related_name="final_of")
+    scoring_began_at = models.DateTimeField(
+        null=True, blank=True, help_text="From then on, its rules and choices are fixed, even after a discard."
+    )
     revealed_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
@@ -46,7 +49,8 @@ class Challenge(models.Model):
 
     @property
     def has_closed(self) -> bool:
-        return self.final_id is not None or (self.closes_at is not None and self.closes_at <= timezone.now())
+        has_run_out = self.closes_at is not None and self.closes_at <= timezone.now()
+        return has_run_out or self.scoring_began_at is not None
 
     @property
     def is_revealed(self) -> bool:
