@@ -86,6 +86,9 @@ class Benchmark(models.Model):
     private = models.BooleanField(
         default=False, help_text="Only its organisers, the people they invite and the site's curators see any of it."
     )
+    public_columns = models.JSONField(
+        default=list, blank=True, help_text="Extra columns of its cases that visitors get with the instructions."
+    )
     private_columns = models.JSONField(
         default=list, blank=True, help_text="Columns of its cases that visitors never get."
     )

@@ -20,6 +20,7 @@ FIELDS = [
     "licence",
     "private",
     "download",
+    "public_columns",
     "private_columns",
     "credit",
     "citation",
@@ -27,23 +28,42 @@ FIELDS = [
 ]
 
 
+class ColumnsField(forms.CharField):
+    """A list of columns, written with commas between them."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> Any:
+        names = (value or "").split(",")
+        return sorted({column_name(name) for name in names if name.strip()})
+
+
 class BenchmarkForm(forms.ModelForm[Benchmark]):
     """The settings of a benchmark that has a frozen version."""
 
-    private_columns = forms.CharField(
-        required=False, help_text="Columns of the cases that visitors never get, separated by commas."
+    public_columns = ColumnsField(
+        required=False, help_text="Extra columns of the cases that visitors get, separated by commas."
+    )
+    private_columns = ColumnsField(
+        required=False, help_text="Columns that visitors never get, such as a checklist, whatever an import says."
     )
     #: A hash of the settings when the form was opened, by which another admin's change is noticed.
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.initial["private_columns"] = ", ".join(self.instance.private_columns)
         self.initial["seen"] = digest([getattr(self.instance, name) for name in FIELDS])
 
     def clean_private_columns(self) -> list[str]:
-        names = self.cleaned_data["private_columns"].split(",")
-        return sorted({column_name(name) for name in names if name.strip()})
+        """A column that is taken off the public list becomes private, or the next import could publish it again."""
+        public = set(self.cleaned_data.get("public_columns", ()))
+        private = set(self.cleaned_data["private_columns"])
+        if in_both := public & private:
+            raise forms.ValidationError(f"'{min(in_both)}' is listed as public and as private. Keep one.")
+
+        withdrawn = set(self.instance.public_columns) - public
+        return sorted(private | withdrawn)
 
     def clean(self) -> dict[str, Any]:
         """Refuse a form that was opened before someone else's change. It could make a benchmark public again."""

@@ -96,6 +96,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
         ("benchmarks.asset", "whole"),
         ("benchmarks.benchmark", "private"),
         ("benchmarks.benchmark", "private_columns"),
+        ("benchmarks.benchmark", "public_columns"),
         ("benchmarks.version", "protocol_definition"),
         ("leaderboard.submission", "pictures_deleted"),
         ("leaderboard.submission", "pictures_expire_at"),
