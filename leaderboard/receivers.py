@@ -7,10 +7,10 @@ from django.db.models.signals import m2m_changed, post_delete, post_migrate, pos
 from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Membership, Version
-from benchmarks.signals import version_frozen
+from benchmarks.signals import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.signals import run_finished
-from leaderboard.accounts import curators
+from leaderboard.accounts import challenge_rules, curators
 from leaderboard.accounts.email_confirmation import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
@@ -19,6 +19,11 @@ from leaderboard.lifecycle import final_results
 from leaderboard.models import Board, Challenge, Entry, RubricTrial, Submission, User
 from leaderboard.operations import judge_changes
 from leaderboard.standings import storing
+
+
+@receiver(checking_draft)
+def check_split(draft: Version, **_: object) -> None:
+    challenge_rules.check_split(draft)
 
 
 @receiver(version_frozen)

@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, URLField
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 
 from benchmarks.models import Benchmark, Case
@@ -40,10 +40,15 @@ def route(
     """The address of an admin page of our own, open to staff who have this permission.
 
     `find_benchmark` gets the address's arguments. The page is then also open to the organisers of what it returns.
+    A challenge's final results have no such pages.
     """
 
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-        require(request, permission, find_benchmark(**arguments) if find_benchmark else None)
+        benchmark = find_benchmark(**arguments) if find_benchmark else None
+        require(request, permission, benchmark)
+        if benchmark and benchmark.sealed:
+            messages.error(request, f"{benchmark} is the record of a challenge, and has nothing to change.")
+            return redirect("admin:index")
         return view(request, **arguments)
 
     return path(pattern, admin.site.admin_view(guarded), name=name)

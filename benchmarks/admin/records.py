@@ -29,7 +29,8 @@ class CategoryAdmin(ReadOnlyAdmin):
     readonly_fields = ["key", "parent", "version"]
 
     def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        return request.user.has_perm("benchmarks.change_category")
+        is_sealed = isinstance(obj, Category) and obj.version.benchmark.sealed
+        return not is_sealed and request.user.has_perm("benchmarks.change_category")
 
     def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:
         rename_category(obj, obj.name)

@@ -3,11 +3,15 @@
 import random
 from collections import defaultdict
 
+from django.db import transaction
+
 from benchmarks.errors import RefusalError
 from benchmarks.models import Version
 from benchmarks.services import drafts
+from benchmarks.signals import checking_draft
 
 
+@transaction.atomic
 def hide_share(draft: Version, percent: int) -> int:
     """Hide this share of the draft's cases, evenly over the categories, and return how many that are.
 
@@ -27,4 +31,5 @@ def hide_share(draft: Version, percent: int) -> int:
     chosen = [shuffled[(2 * step + 1) * len(shuffled) // (2 * count)] for step in range(count)]
 
     drafts.set_hidden(draft, {pk for case in chosen for pk in ids_by_case[case]})
+    checking_draft.send(Version, draft=draft)
     return count

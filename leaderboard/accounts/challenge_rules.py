@@ -1,15 +1,20 @@
-"""Whether a challenge takes an entry: its times, and each team's limits. Other benchmarks always take one."""
+"""What a challenge allows just now: entries within its times and limits, and changes to its split and results."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.contrib.auth.models import AnonymousUser
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from benchmarks.models import Benchmark
-from leaderboard.models import Challenge, Team, User
+from benchmarks.models import Benchmark, Case, Version
+from leaderboard.models import Attempt, Challenge, Submission, Team, User
+from leaderboard.models.submissions import BASELINE_KEY
 
+#: The fields of a challenge that its organiser sets.
+RULES = ("opens_at", "closes_at", "daily_limit", "total_limit", "team_size", "rules")
 _DAY = timedelta(days=1)
 
 
@@ -27,23 +32,28 @@ def challenge_of(benchmark: Benchmark) -> Challenge | None:
     return Challenge.objects.filter(benchmark=benchmark).first()
 
 
-def is_final(benchmark: Benchmark) -> bool:
-    """Whether a benchmark holds the final results of a challenge."""
-    return Challenge.objects.filter(final=benchmark).exists()
-
-
 def team_of(user: User | AnonymousUser, challenge: Challenge) -> Team | None:
     return challenge.teams.filter(members__user=user.pk or 0).first()
 
 
-def check_not_final(benchmark: Benchmark) -> None:
-    if is_final(benchmark):
-        raise RefusalError(f"{benchmark} is a record of a finished challenge, and does not change.")
+@transaction.atomic
+def save_rules(challenge: Challenge) -> None:
+    """Start a challenge, or save its `RULES`. They are fixed once the organiser can have seen a final score."""
+    stored = Challenge.objects.select_for_update().filter(pk=challenge.pk).first()
+    if stored and stored.scoring_began_at:
+        raise RefusalError("The final scoring has begun, so the dates, limits and rules cannot change.")
+    challenge.save(update_fields=RULES if stored else None)
+
+
+def check_not_revealed(benchmark: Benchmark) -> None:
+    """Refuse what is possible in final results only until they are revealed, such as a ruling on an output."""
+    if Challenge.objects.filter(final=benchmark, revealed_at__isnull=False).exists():
+        raise RefusalError("These final results have been revealed, and do not change.")
 
 
 def check_open(benchmark: Benchmark) -> None:
     """Refuse new outputs outside a challenge's times."""
-    check_not_final(benchmark)
+    benchmark.check_not_sealed()
     challenge = challenge_of(benchmark)
     if challenge is None:
         return
@@ -100,3 +110,47 @@ def check_limits(team: Team, entries: int) -> None:
             f"{team} has {left.today} of its {challenge.daily_limit} entries a day left, "
             f"and this needs {entries}.{when}"
         )
+
+
+def check_split(draft: Version) -> None:
+    """Refuse a draft that hides a case whose scores have been shown, or shows one whose final scores are secret."""
+    benchmark = draft.benchmark
+    latest = benchmark.latest_version()
+    if latest is None:
+        return
+
+    hidden_before = latest.cases.filter(hidden=True)
+    if _has_had_entries(benchmark):
+        newly_hidden = draft.cases.filter(hidden=True).exclude(_is_among(hidden_before))
+        shown = Case.objects.filter(version__benchmark=benchmark, hidden=False).exclude(version=draft)
+        if case := newly_hidden.filter(_is_among(shown)).first():
+            raise RefusalError(
+                f"{case.category.folder}/{case.key} cannot be hidden, because its scores have been shown. "
+                "Once there are entries, only new cases can be."
+            )
+
+    is_scoring = Challenge.objects.filter(benchmark=benchmark, final__isnull=False, revealed_at=None).exists()
+    if is_scoring and (case := draft.cases.filter(_is_among(hidden_before), hidden=False).first()):
+        raise RefusalError(f"{case.category.folder}/{case.key} must stay hidden until the final ranks are revealed.")
+
+
+def _has_had_entries(benchmark: Benchmark) -> bool:
+    """A deleted entry leaves its attempt. The row of unchanged sources is nobody's entry."""
+    submissions = Submission.objects.filter(version__benchmark=benchmark, cancelled=False)
+    return (
+        submissions.exclude(editor__key=BASELINE_KEY).exists() or Attempt.objects.filter(benchmark=benchmark).exists()
+    )
+
+
+def _is_among(cases: QuerySet[Case]) -> Exists:
+    """Cases of two versions are the same if they have one source, and one id or one instruction."""
+    same_words = Q(key=OuterRef("key")) | Q(instruction=OuterRef("instruction"))
+    return Exists(cases.filter(same_words, source=OuterRef("source")))
+
+
+def is_final(benchmark: Benchmark) -> bool:
+    return benchmark.sealed
+
+
+def check_not_final(benchmark: Benchmark) -> None:
+    benchmark.check_not_sealed()

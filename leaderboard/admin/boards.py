@@ -69,6 +69,9 @@ class BoardAdmin(ReadOnlyAdmin):
     @admin.display(description="")
     def change(self, board: Board) -> str:
         """The column of links to a board's own pages."""
+        if board.version.benchmark.sealed:
+            return ""
+
         links = [
             (reverse("admin:board-progress", args=[board.pk]), "Progress"),
             (reverse("admin:board-judge", args=[board.pk]), "Change the judge or prompt"),
@@ -123,6 +126,7 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
     form = JudgeForm(board, posted_data(request))
     if form.is_valid():
         try:
+            version.benchmark.check_not_sealed()
             check_sees_references(form.cleaned_data["judge"], version)
             judge = register_judge(form.cleaned_data["judge"], version.protocol, form.prompts())
         except RefusalError as error:

@@ -24,7 +24,7 @@ _TIME = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%
 class ChallengeForm(forms.ModelForm[Challenge]):
     class Meta:
         model = Challenge
-        fields = ["opens_at", "closes_at", "daily_limit", "total_limit", "team_size", "rules"]
+        fields = challenge_rules.RULES
         widgets = {
             "opens_at": _TIME,
             "closes_at": _TIME,
@@ -58,9 +58,6 @@ class ChallengeAdmin(ReadOnlyAdmin):
 
 def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
-    if finished := Challenge.objects.filter(final=benchmark).first():
-        return redirect("admin:challenge", finished.benchmark_id)
-
     challenge = challenge_rules.challenge_of(benchmark)
     if challenge and "action" in request.POST:
         with showing_refusals(request):
@@ -71,9 +68,10 @@ def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
     instance = challenge_rules.challenge_of(benchmark) or Challenge(benchmark=benchmark)
     form = ChallengeForm(request.POST if "save" in request.POST else None, instance=instance)
     if form.is_valid():
-        instance.save(update_fields=list(form.fields) if instance.pk else None)
         changes = "; ".join(f"{form[name].label}: {form.cleaned_data[name]}" for name in form.changed_data)
-        log(request, benchmark, "Saved the challenge.", changes)
+        with showing_refusals(request):
+            challenge_rules.save_rules(instance)
+            log(request, benchmark, "Saved the challenge.", changes)
         return redirect(request.path)
 
     context = _challenge_context(challenge) if challenge else {}
@@ -94,7 +92,9 @@ def _press_button(challenge: Challenge, action: str) -> str:
     if action == "discard" and challenge.final and not challenge.is_revealed:
         remove_benchmark(challenge.final)
         return "Discarded the final scoring."
-    if action == "delete" and not challenge.teams.filter(attempts__isnull=False).exists() and not challenge.final:
+
+    has_entries = challenge.teams.filter(attempts__isnull=False).exists()
+    if action == "delete" and not has_entries and not challenge.scoring_began_at:
         challenge.delete()
         return "Removed the challenge. The benchmark takes entries from anyone again."
     raise RefusalError("That is no longer possible, because the challenge has moved on.")

@@ -26,6 +26,7 @@ def initial_headline(version: Version, language: str) -> str:
 @transaction.atomic
 def choose_headline(board: Board, headline: str) -> None:
     """Set the headline of a board, and of the board that is filling to replace it."""
+    board.version.benchmark.check_not_sealed()
     affected_boards = [board]
     if board.state == Board.State.LIVE:
         affected_boards += board.siblings().filter(state=Board.State.FILLING)

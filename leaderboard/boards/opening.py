@@ -111,6 +111,8 @@ def _can_go_on(judge: Judge, version: Version) -> bool:
 def refresh_boards() -> None:
     """Bring the boards of the latest versions in line with the judges' present configuration."""
     for version in latest_versions():
+        if version.benchmark.sealed:
+            continue
         try:
             for language in version.languages():
                 open_board(version, language, current_judge(version, language))
@@ -124,6 +126,7 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
 
     The first board of a version and language is live at once. A later one fills while the live one stays up.
     """
+    version.benchmark.check_not_sealed()
     if judge.protocol_key != version.protocol_key:
         raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
     if not judge.has_rubric_of(version.protocol):

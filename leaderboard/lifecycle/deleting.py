@@ -4,7 +4,6 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from judging.models import Run
-from leaderboard.accounts.challenge_rules import is_final
 from leaderboard.lifecycle import cancelling
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import MODERATE
@@ -19,7 +18,7 @@ def delete_as(submission: Submission, user: User) -> None:
 
     `why_kept` says which ones a user cannot delete.
     """
-    lock_submission(submission)
+    lock_submission(submission, even_if_final=True)
     if reason := why_kept(submission, user):
         raise RefusalError(reason)
 
@@ -32,7 +31,7 @@ def why_kept(submission: Submission, user: User) -> str:
         return ""
 
     benchmark = submission.version.benchmark
-    if is_final(benchmark):
+    if benchmark.sealed:
         return "This entry is part of a challenge's final results, so only an admin can delete it."
     if submission.by_organiser:
         return "" if benchmark.is_organised_by(user) else "The organiser ran this entry, so only they can delete it."
@@ -47,11 +46,17 @@ def why_kept(submission: Submission, user: User) -> str:
 def delete(submission: Submission) -> None:
     """Delete a submission from every board. Its `Attempt` stays, so it still counts as one.
 
-    Boards that ranked it keep a nameless `RemovedEntry`, so that their permanent links keep their ranks.
+    Boards that ranked it keep a nameless `RemovedEntry`, so that their permanent links keep their ranks. Its copy
+    in a challenge's final results goes with it, unless those are revealed.
     """
-    lock_submission(submission)
+    lock_submission(submission, even_if_final=True)
     if cancelling.can_cancel(submission):
         cancelling.cancel(submission)
+
+    for unrevealed_copy in Submission.objects.filter(
+        copy_of=submission, version__benchmark__final_of__revealed_at=None
+    ):
+        delete(unrevealed_copy)
 
     for upload in submission.additions.all():
         receiving.discard(upload)
@@ -75,7 +80,7 @@ def delete_account(user: User) -> None:
     """Delete a user, their uploads, and the models that they alone own.
 
     A model with other owners stays theirs. A model's name that was ever public stays taken. What an organiser ran
-    stays too, and can be claimed again.
+    stays too, and can be claimed again. So does an entry that a team-mate sent.
     """
     other_admins = User.objects.filter(is_superuser=True, is_active=True).exclude(pk=user.pk)
     if user.is_superuser and not other_admins.exists():
@@ -87,11 +92,18 @@ def delete_account(user: User) -> None:
     for editor in user.editors.all():
         if editor.owners.count() > 1:
             continue
-        for submission in editor.submissions.filter(by_organiser=False):
-            delete(submission)
+        # Newest first, so that a copy in final results comes before the entry that would take it along.
+        for submission in editor.submissions.filter(by_organiser=False).order_by("-pk"):
+            if not _is_team_mates(submission, user):
+                delete(submission)
         Editor.objects.filter(pk=editor.pk, submissions__by_organiser=True).update(unclaimed=True)
-        if not editor.was_public:
+        if not editor.was_public and not editor.submissions.exists():
             editor.delete()
 
     Upload.objects.filter(owner=user).delete()
     user.delete()
+
+
+def _is_team_mates(submission: Submission, user: User) -> bool:
+    original = submission.copy_of or submission
+    return original.team_id is not None and original.uploader_id not in (None, user.pk)

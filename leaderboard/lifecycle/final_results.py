@@ -2,13 +2,16 @@
 
 The final results are a benchmark of their own, with copies of the hidden cases and of the entries that count. It is
 private until it is revealed. So the one rule that hides a private benchmark hides these scores everywhere.
+
+It is also sealed, which makes the services refuse to change its cases, boards, settings and entries. Once it is
+revealed, its table is the permanent link of that moment.
 """
 
 from copy import copy
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
@@ -20,6 +23,7 @@ from judging.queue.messages import wake_workers
 from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
 from leaderboard.boards.headlines import choose_headline
+from leaderboard.lifecycle import deleting
 from leaderboard.lifecycle.finalists import finalists
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload
 from leaderboard.models.submissions import BASELINE_KEY, DETAILS
@@ -49,14 +53,17 @@ def start_final_scoring(challenge: Challenge) -> None:
     assert version is not None
 
     challenge.final = _final_benchmark(challenge.benchmark)
+    challenge.scoring_began_at = challenge.scoring_began_at or timezone.now()
     challenge.revealed_at = None
     challenge.save()
-    keep_in_step(challenge)
 
     final_version = _final_version(challenge.final, version)
     for submission in finalists(challenge):
         if submission.language in final_version.languages():
             _copy_submission(submission, final_version)
+
+    Benchmark.objects.filter(pk=challenge.final.pk).update(sealed=True)
+    keep_in_step(challenge)
     request_queueing()
 
 
@@ -157,13 +164,19 @@ def _queue(submission: Submission, original: Submission) -> None:
     runs.start_run(create_entry(submission, board, Run.Priority.NORMAL).run)
 
 
+def _dropped_copies(challenge: Challenge) -> QuerySet[Submission]:
+    """The copies of entries that have been hidden or deleted since the scoring began."""
+    copies = Submission.objects.filter(version__benchmark=challenge.final).exclude(editor__key=BASELINE_KEY)
+    return copies.filter(Q(copy_of=None) | Q(copy_of__hidden=True))
+
+
 def final_progress(challenge: Challenge) -> FinalProgress:
-    """An entry that the organiser has hidden does not count, so one that the judge always fails on blocks nothing."""
+    """A hidden entry does not count, so one that the judge always fails on blocks nothing."""
     submissions = Submission.objects.filter(version__benchmark=challenge.final, hidden=False)
-    submissions = submissions.exclude(editor__key=BASELINE_KEY).exclude(copy_of=None, entries=None)
+    submissions = submissions.exclude(pk__in=_dropped_copies(challenge))
     failed = Entry.objects.filter(submission__in=submissions, run__state=Run.State.FAILED)
 
-    scored = submissions.filter(entries__standing__isnull=False).distinct()
+    scored = submissions.filter(entries__standing__isnull=False, entries__run__state=Run.State.DONE).distinct()
     return FinalProgress(scored.count(), submissions.count(), list(failed.for_display()))
 
 
@@ -171,10 +184,15 @@ def final_progress(challenge: Challenge) -> FinalProgress:
 def reveal(challenge: Challenge) -> None:
     """Show the final results to everyone who can see the challenge. It cannot be undone."""
     challenge.refresh_from_db(from_queryset=Challenge.objects.select_for_update())
+    if challenge.is_revealed:
+        return
     if not challenge.final_id or not final_progress(challenge).is_complete:
         raise RefusalError("The ranks can be revealed once every entry that counts has its final score.")
 
-    challenge.revealed_at = challenge.revealed_at or timezone.now()
+    for submission in _dropped_copies(challenge):
+        deleting.delete(submission)
+
+    challenge.revealed_at = timezone.now()
     challenge.save()
     keep_in_step(challenge)
     Editor.objects.filter(submissions__version__benchmark=challenge.final_id).update(was_public=True)
@@ -187,10 +205,10 @@ def keep_in_step(challenge: Challenge) -> None:
         return
 
     benchmark = challenge.benchmark
-    for field in _SHARED_FIELDS:
-        setattr(final, field, getattr(benchmark, field))
-    final.private = benchmark.private or not challenge.is_revealed
-    final.save()
+    shared_settings = {field: getattr(benchmark, field) for field in _SHARED_FIELDS}
+    is_private = benchmark.private or not challenge.is_revealed
+    Benchmark.objects.filter(pk=final.pk).update(private=is_private, **shared_settings)
+    final.refresh_from_db()
 
     members = benchmark.memberships.all()
     if not challenge.is_revealed:

@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from benchmarks.errors import RefusalError
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Challenge, Entry, Submission, Team
-from leaderboard.standings.contenders import contenders
 from leaderboard.standings.figures import by_category
 
 
@@ -19,7 +18,7 @@ def eligible(team: Team) -> QuerySet[Submission]:
 def choose(team: Team, submission_id: int) -> Submission:
     """Make a submission the one that counts in its language. That is possible until the final scoring starts."""
     challenge = Challenge.objects.select_for_update().get(pk=team.challenge_id)
-    if challenge.final_id:
+    if challenge.scoring_began_at:
         raise RefusalError("The final scoring has started, so the choice cannot change.")
 
     submission = eligible(team).filter(pk=submission_id).first()
@@ -32,11 +31,15 @@ def choose(team: Team, submission_id: int) -> Submission:
 
 
 def counting_submissions(team: Team) -> list[Submission]:
-    """One submission in each language: the chosen one, or else the best on the public board, or else the newest."""
+    """One submission in each language: the chosen one, or else the best on the public board, or else the newest.
+
+    One that answers no hidden case would come last in the final results, so it counts only if chosen or alone.
+    """
     scores = public_scores(team)
 
-    def preference(submission: Submission) -> tuple[bool, float, int]:
-        return submission.chosen, scores.get(submission.pk, float("-inf")), submission.pk
+    def preference(submission: Submission) -> tuple[bool, bool, float, int]:
+        answers_hidden_cases = submission.outputs.filter(case__hidden=True, asset__isnull=False).exists()
+        return submission.chosen, answers_hidden_cases, scores.get(submission.pk, float("-inf")), submission.pk
 
     preferred_last = sorted(eligible(team).select_related("editor"), key=preference)
     return list({submission.language: submission for submission in preferred_last}.values())
@@ -57,9 +60,13 @@ def public_scores(team: Team) -> dict[int, float]:
 
 def finalists(challenge: Challenge) -> list[Submission]:
     """The submissions that are scored in the end: the organiser's baselines, and then those of the teams."""
-    submissions = []
-    for board in live_boards(challenge.benchmark):
-        submissions += [entry.submission for entry, _ in contenders(board, None) if entry.submission.by_organiser]
+    # The board's own table would leave out a baseline whose authors have published an entry in its place.
+    baselines = Submission.objects.published().filter(
+        by_organiser=True, entries__board__in=live_boards(challenge.benchmark), entries__standing__isnull=False
+    )
+    latest_baselines = {(one.editor_id, one.language): one for one in baselines.order_by("published_at", "pk")}
+
+    submissions = list(latest_baselines.values())
     for team in challenge.teams.order_by("pk"):
         submissions += counting_submissions(team)
     return submissions

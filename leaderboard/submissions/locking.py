@@ -5,8 +5,14 @@ from judging.queue.runs import lock_runs
 from leaderboard.models import Submission
 
 
-def lock_submission(submission: Submission) -> Submission:
-    """Lock a submission and its runs until the transaction ends. The object is refreshed in place, and returned."""
+def lock_submission(submission: Submission, *, even_if_final: bool = False) -> Submission:
+    """Lock a submission and its runs until the transaction ends. The object is refreshed in place, and returned.
+
+    Every change to a submission starts here, so this is where one in a challenge's final results is refused.
+    """
+    if not even_if_final:
+        submission.version.benchmark.check_not_sealed()
+
     still_exists = Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists()
     if not still_exists:
         raise RefusalError("That entry has been deleted.")
