@@ -3,7 +3,7 @@
 from allauth.account.models import EmailAddress
 from allauth.account.signals import email_added
 from django.apps import AppConfig
-from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save
+from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save, pre_save
 from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Membership, Version
@@ -16,9 +16,9 @@ from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.curation import carry_over, rubric_trials
 from leaderboard.lifecycle import final_results
-from leaderboard.models import Board, Challenge, Entry, RubricTrial, Submission, User
+from leaderboard.models import Board, Challenge, Editor, Entry, RubricTrial, Submission, User
 from leaderboard.operations import judge_changes
-from leaderboard.standings import storing
+from leaderboard.standings import past_details, storing
 
 
 @receiver(checking_draft)
@@ -51,6 +51,13 @@ def update_final_results(instance: Benchmark | Membership, **_: object) -> None:
     benchmark_id = instance.pk if isinstance(instance, Benchmark) else instance.benchmark_id
     if challenge := Challenge.objects.filter(benchmark=benchmark_id, final__isnull=False).first():
         final_results.keep_in_step(challenge)
+
+
+@receiver(pre_save, sender=Submission)
+@receiver(pre_save, sender=Editor)
+def keep_what_was_cited(instance: Submission | Editor, **_: object) -> None:
+    """Store the name and the details that are about to change, for past tables."""
+    past_details.remember_before_saving(instance)
 
 
 @receiver([post_save, post_delete], sender=Submission)
