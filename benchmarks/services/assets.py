@@ -177,23 +177,31 @@ def open_preview(sha256: str, size: str) -> IO[bytes]:
 
 
 def open_derived(sha256: str, name: str, draw: Callable[[], Image.Image]) -> IO[bytes]:
-    """Open a JPEG that is made from an asset. It is drawn the first time, and kept until the asset is deleted.
+    """Open a JPEG that is made from an asset, as `open_derived_file` does."""
 
-    `name` must tell it from the asset's other such pictures. No visitor may choose it, so that they stay few.
+    def encode() -> bytes:
+        file = io.BytesIO()
+        draw().save(file, "JPEG", quality=88)
+        return file.getvalue()
+
+    return open_derived_file(sha256, f"{name}.jpg", encode)
+
+
+def open_derived_file(sha256: str, name: str, make: Callable[[], bytes]) -> IO[bytes]:
+    """Open a file that is made from an asset. It is made the first time, and kept until the asset is deleted.
+
+    `name` must tell it from the asset's other such files. No visitor may choose it, so that they stay few.
     """
-    stored_name = f"{_derived_folder(sha256)}/{sha256}-{name}.jpg"
+    stored_name = f"{_derived_folder(sha256)}/{sha256}-{name}"
     with suppress(storage.MissingFileError):
         return storage.open_file(stored_name)
 
-    file = io.BytesIO()
-    draw().save(file, "JPEG", quality=88)
+    content = make()
 
-    # With a full disk, the picture is still shown.
+    # With a full disk, the file is still shown.
     with suppress(storage.NotWrittenError):
-        storage.save(stored_name, io.BytesIO(file.getvalue()))
-
-    file.seek(0)
-    return file
+        storage.save(stored_name, io.BytesIO(content))
+    return io.BytesIO(content)
 
 
 def file_suffix(asset: Asset) -> str:
