@@ -234,6 +234,7 @@ REST_FRAMEWORK = {
         "export": "60/hour",
         "glance": "120/hour",
         "password": "10/hour",
+        "rater": "600/hour",
         "report": "20/hour",
         "trial": "20/hour",
         "vote": "40/min",
