@@ -1,5 +1,8 @@
 """Boards, and the entries on them."""
 
+from collections import Counter
+from functools import cached_property
+
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -104,6 +107,14 @@ class Entry(models.Model):
         if self.standing is None:
             return None
         return self.standing.strict if self.board.headline == Board.Headline.STRICT else self.standing.overall
+
+    @cached_property
+    def hidden_missing(self) -> int:
+        """How many hidden cases lack a usable output. The entry's scores leave those cases out, and so do not tell."""
+        hidden_cases = self.board.version.cases_to_answer(self.board.language).filter(hidden=True)
+        usable = self.submission.outputs.filter(case__in=hidden_cases, asset__isnull=False)
+        output_counts = Counter(usable.values_list("case", flat=True))
+        return sum(output_counts[case.pk] < len(case.slots) for case in hidden_cases)
 
     @property
     def state(self) -> str:
