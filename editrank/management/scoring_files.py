@@ -23,12 +23,12 @@ from judging.services.judges import default_judge_name, known_judges, register_j
 from judging.services.papers import published_as
 from judging.services.report_cards import report_card
 from leaderboard.intake.check import check_bundle
+from leaderboard.intake.limits import LOCAL_LIMITS
 from leaderboard.intake.members import Bundle
 from leaderboard.intake.names import require_names
 from leaderboard.intake.report import Report
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.uploads import local_scoring
-from leaderboard.uploads.expected_files import site_limits
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ def choose_judge(chosen: Chosen, name: str | None) -> Judge:
 
 
 def check(bundle: Bundle, chosen: Chosen, progress: Progress) -> Report:
-    report = check_bundle(bundle, chosen.expected(), site_limits(), progress)
+    report = check_bundle(bundle, chosen.expected(), LOCAL_LIMITS, progress)
     return replace(report, settled=0)  # Files outside the chosen cases are left out on purpose, and need no remark.
 
 
@@ -147,7 +147,7 @@ def estimate(bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge,
 
 def _facts_of(judge: Judge, benchmark: Benchmark) -> JudgeFacts:
     # A judge is shared by the versions that ask the same questions, and each may add the answers up in its own way.
-    is_benchmarks_own = judge.protocol_key == benchmark.protocol.key
+    is_benchmarks_own = judge.has_rubric_of(benchmark.protocol)
     protocol = benchmark.protocol.with_prompts(judge.prompts) if is_benchmarks_own else judge.protocol
 
     kind = known_judges().get(judge.name)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.languages import language_name
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import DecoderStoppedError
@@ -26,7 +26,10 @@ class NothingToJudgeError(RefusalError):
     def __init__(self, message: str, report: Report) -> None:
         lines = [message]
         if not report.hints:
-            lines += [f"{problem.path} {problem.reason}." for problem in report.all_problems()[:3]]
+            problems = report.all_problems()
+            lines += [f"{problem.path} {problem.reason}." for problem in problems[: RowErrors.LISTED]]
+            if len(problems) > RowErrors.LISTED:
+                lines.append(f"And {len(problems) - RowErrors.LISTED:,} more.")
         super().__init__("\n".join(lines))
         self.report = report
 

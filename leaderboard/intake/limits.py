@@ -23,5 +23,11 @@ class Limits:
         return max(self.members * 400, 2**21)
 
 
+#: For a command that reads its user's own files and sends them nowhere. They only stop a wrong path.
+LOCAL_LIMITS = Limits(archive_bytes=10**12, members=1_000_000, models=1000)
+#: The most models in an archive of baselines that an organiser uploads.
+BASELINE_MODELS = 100
+
+
 def size_in_words(size: int) -> str:
     return f"{size / 1e9:.3g} GB" if size >= 10**9 else f"{size / 1e6:.3g} MB"

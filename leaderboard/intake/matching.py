@@ -17,9 +17,6 @@ from leaderboard.intake.paths import PathParts, fold_path_name, is_ignored_file,
 from leaderboard.intake.report import Match, ModelReport, Problem, Report
 from leaderboard.intake.target_index import TargetIndex
 
-#: Only this many pairs of a model and a language are examined for hints.
-_MAX_HINTS = 40
-
 #: One model's files in one language. For each target, these are the files that claim it, by their member index.
 _Claims = dict[Target, dict[int, Match]]
 
@@ -85,7 +82,7 @@ def match_paths(
 
     _add_strays(report, strays)
     _mark_unnamed_models(report, expected)
-    report.hints += _hints(files, index, expected, default_model)
+    report.hints += _hints(files, index, expected, default_model, most_models)
     report.hints += _frame_hints(frames, report)
     return report
 
@@ -211,7 +208,9 @@ def _mark_unnamed_models(report: Report, expected: Expected) -> None:
         report.notices.append(f"{name} stands for the folder {folder}, whose name is not UTF-8 text.{request}")
 
 
-def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, default_model: str) -> Iterator[str]:
+def _hints(
+    files: Sequence[_File], index: TargetIndex, expected: Expected, default_model: str, most_models: int
+) -> Iterator[str]:
     """Yield a sentence for each likely mistake. Outputs for another benchmark get that hint alone."""
     places = [file.place for file in files if file.place.language in index.languages]
     if not places:
@@ -229,7 +228,8 @@ def _hints(files: Sequence[_File], index: TargetIndex, expected: Expected, defau
     groups = defaultdict(list)
     for place in places:
         groups[place.model or default_model, place.language].append(place)
-    for (model, language), group in list(groups.items())[:_MAX_HINTS]:
+    # Files that match no case can form any number of groups.
+    for (model, language), group in list(groups.items())[: 2 * most_models]:
         targets = [target for target in expected.targets if target.language == language]
         if hint := off_by_one(group, targets):
             yield hint if is_unreadable(model) else f"{model}: {hint}"

@@ -81,7 +81,7 @@ def _send(template: str, context: dict[str, object], addresses: Iterable[str]) -
         try:
             send_mail(f"[EditRank] {subject}", body.lstrip(), None, [address])
         except OSError as error:
-            logger.warning("The mail \"%s\" was not sent: %s", subject, error)
+            logger.warning('The mail "%s" was not sent: %s', subject, error)
             if not is_permanent_refusal(error):
                 return False
     return True

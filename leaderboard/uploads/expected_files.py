@@ -16,7 +16,7 @@ from benchmarks.models import Case, Version
 from benchmarks.services.assets import stored_sketch
 from benchmarks.services.versions import latest_versions
 from leaderboard.intake.expected import Expected, Target
-from leaderboard.intake.limits import Limits
+from leaderboard.intake.limits import BASELINE_MODELS, Limits
 from leaderboard.models import Board, Submission, Upload
 from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 
@@ -24,6 +24,11 @@ from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 def site_limits() -> Limits:
     """Return intake's limits, with the size of archive that this site allows."""
     return Limits(archive_bytes=settings.EDITRANK_MAX_UPLOAD_MB * 10**6)
+
+
+def limits_of(upload: Upload) -> Limits:
+    """Return the site's limits, under which an organiser's baselines may be more models than an entrant's."""
+    return replace(site_limits(), models=BASELINE_MODELS) if upload.is_baselines else site_limits()
 
 
 def expected_files_of(version: Version, language: str, *, all_languages: bool = False) -> Expected:

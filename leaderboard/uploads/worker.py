@@ -21,7 +21,7 @@ from leaderboard.submissions.organisers_baselines import check_no_other_name, pu
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
-from leaderboard.uploads.expected_files import expected_of_upload, site_limits
+from leaderboard.uploads.expected_files import expected_of_upload, limits_of
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def _check(upload: Upload) -> None:
 
 def _make_report(upload: Upload) -> Report:
     with ProgressReporter(upload) as progress, archives.open_upload(upload) as bundle:
-        report = check_bundle(bundle, expected_of_upload(upload), site_limits(), progress.count)
+        report = check_bundle(bundle, expected_of_upload(upload), limits_of(upload), progress.count)
 
     if upload.adds_to:
         _keep_one_model(report, upload.adds_to)

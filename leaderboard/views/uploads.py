@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,12 +12,11 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.errors import RefusalError
 from benchmarks.media import decode, sandbox, video
-from benchmarks.models import Benchmark
-from benchmarks.services.versions import latest_versions
+from benchmarks.models import Benchmark, Version
 from judging.queue.processes import workers_by_judge
 from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.boards.opening import accepting_board, live_boards
+from leaderboard.boards.opening import live_boards
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Challenge, Entry, Submission, Upload
 from leaderboard.uploads import receiving
@@ -29,15 +28,22 @@ from leaderboard.views.common import posted_data, signed_in_user
 @login_required
 def new_upload(request: HttpRequest) -> HttpResponse:
     """Take an archive of outputs for any live board."""
-    boards: list[Board] = []
-    for benchmark in Benchmark.objects.visible_to(request.user).filter(final_of=None):
-        boards.extend(live_boards(benchmark))
+    benchmarks = Benchmark.objects.visible_to(request.user).filter(final_of=None)
+    boards = list(_latest_boards().filter(version__benchmark__in=benchmarks, state=Board.State.LIVE))
 
     if request.method == "POST":
         form = UploadForm(boards, request.POST, request.FILES)
     else:
         form = UploadForm(boards, initial={"board": _preselected_board_id(request, boards)})
     return _upload_form_page(request, form, boards, adds_to=None)
+
+
+def _latest_boards() -> QuerySet[Board]:
+    """The boards of each benchmark's latest version, in the order of the benchmarks' names."""
+    frozen = Version.objects.filter(frozen_at__isnull=False)
+    newer = frozen.filter(benchmark=OuterRef("version__benchmark"), number__gt=OuterRef("version__number"))
+    boards = Board.objects.filter(~Exists(newer)).select_related("version__benchmark")
+    return boards.order_by("version__benchmark__name", "pk")
 
 
 def _preselected_board_id(request: HttpRequest, boards: list[Board]) -> int | None:
@@ -87,12 +93,13 @@ def _upload_form_page(
     destinations = {
         board.pk: {"benchmark": board.version.benchmark.slug, "language": board.language} for board in boards
     }
+    challenges = Challenge.objects.filter(benchmark__in=[board.version.benchmark_id for board in boards])
     context = {
         "form": form,
         "unserved": _boards_without_workers(boards),
         "boards": boards,
         "preselected": next((board for board in boards if board.pk == form.initial.get("board")), None),
-        "challenges": Challenge.objects.filter(benchmark__in=[board.version.benchmark_id for board in boards]),
+        "challenges": challenges.select_related("benchmark"),
         "adds_to": adds_to,
         "destinations": destinations,
         "unfinished": _unfinished_uploads(request, adds_to),
@@ -110,13 +117,19 @@ def _upload_form_page(
 
 def _unfinished_uploads(request: HttpRequest, adds_to: Submission | None) -> QuerySet[Upload]:
     uploads = signed_in_user(request).uploads.filter(state=Upload.State.RECEIVING, adds_to=adds_to)
-    return uploads.order_by("created_at")
+    return uploads.select_related("version__benchmark").order_by("created_at")
 
 
 def _boards_without_workers(boards: list[Board]) -> list[Board]:
     """Return the boards where a new upload would wait, because no worker runs the judge that it would get."""
     workers = workers_by_judge()
-    return [board for board in boards if not workers[accepting_board(board.version, board.language).judge_id]]
+
+    # While a board's judge is being changed, uploads go to the board that will replace it.
+    filling = Board.objects.filter(state=Board.State.FILLING)
+    next_judges = {(board.version_id, board.language): board.judge_id for board in filling}
+    return [
+        board for board in boards if not workers[next_judges.get((board.version_id, board.language), board.judge_id)]
+    ]
 
 
 @login_required
@@ -186,7 +199,7 @@ def my_uploads(request: HttpRequest) -> HttpResponse:
 
     entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
     entries = entries.exclude(board__state=Board.State.RETIRED)
-    entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
+    entries = entries.filter(Q(board__in=_latest_boards()) | Q(submission__cancelled=True))
 
     pending = user.uploads.exclude(state=Upload.State.ACCEPTED).select_related("version__benchmark")
 

@@ -24,7 +24,7 @@ from editrank.library.media import Media, as_media, file_media
 from judging.backends.base import Progress
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
-from leaderboard.intake.limits import Limits
+from leaderboard.intake.limits import LOCAL_LIMITS
 from leaderboard.intake.report import Report
 
 REQUIRED = ("source", "instruction", "output")
@@ -69,8 +69,8 @@ def benchmark_triplets(outputs: Path, benchmark: Benchmark, progress: Progress) 
     if benchmark.protocol.medium != Kind.IMAGE:
         raise InputError(f"{benchmark.name} has videos, and only pictures can be verified.")
 
-    with open_path(outputs, Limits()) as bundle:
-        report = check_bundle(bundle, benchmark.expected(), Limits(), partial(progress, "Checking"))
+    with open_path(outputs, LOCAL_LIMITS) as bundle:
+        report = check_bundle(bundle, benchmark.expected(), LOCAL_LIMITS, partial(progress, "Checking"))
         for notice in _unused_parts(report, benchmark):
             log_notice(notice)
         yield partial(_bundle_triplets, BundleEdits(bundle, report, benchmark, baseline=False), report, benchmark)

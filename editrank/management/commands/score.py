@@ -22,8 +22,8 @@ from judging.models import Judge
 from judging.services.papers import published_as
 from judging.services.report_cards import report_card
 from leaderboard.intake.bundles import open_path
+from leaderboard.intake.limits import LOCAL_LIMITS
 from leaderboard.intake.members import Bundle
-from leaderboard.uploads.expected_files import site_limits
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -56,7 +56,7 @@ class Command(EditRankCommand):
         self._check_files(options)
         chosen = chosen_benchmark(options)
         judge = scoring_files.choose_judge(chosen, options["judge"])
-        with open_path(options["outputs"], site_limits()) as bundle:
+        with open_path(options["outputs"], LOCAL_LIMITS) as bundle:
             self._score(options, bundle, chosen, judge)
 
     def _check_files(self, options: dict[str, Any]) -> None:

@@ -1,6 +1,9 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
-from leaderboard.models import Editor, Entry, Upload
+from benchmarks.models import Benchmark
+from leaderboard.models import Challenge, Editor, Entry, Upload
 from tests.support.files import outputs, picture, write_benchmark, zipped
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files
 from tests.support.pages import compact_html
@@ -86,3 +89,26 @@ def test_the_command_on_the_upload_page_names_the_chosen_benchmark(board, ada, c
     imported(write_benchmark(tmp_path / "other"))
     client.force_login(ada)
     assert f"--benchmark {slug}" in client.get(f"/uploads/new/?benchmark={slug}").text
+
+
+def add_benchmarks(board, count):
+    """Challenges with the board's judge and no cases."""
+    for number in range(count):
+        benchmark = Benchmark.objects.create(slug=f"more-{number}", name=f"More {number}")
+        version = benchmark.versions.create(
+            number=1, protocol_key=board.version.protocol_key, digest="1", frozen_at=board.version.frozen_at
+        )
+        version.boards.create(language="en", judge=board.judge, state="live")
+        Challenge.objects.create(benchmark=benchmark)
+
+
+@pytest.mark.parametrize("address", [NEW, "/uploads/"])
+def test_more_benchmarks_take_no_more_queries(as_ada, board, address, django_assert_num_queries):
+    as_ada.get(address)
+    with CaptureQueriesContext(connection) as with_one:
+        as_ada.get(address)
+    count = len(with_one)
+
+    add_benchmarks(board, 10)
+    with django_assert_num_queries(count):
+        as_ada.get(address)
