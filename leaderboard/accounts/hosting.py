@@ -1,22 +1,21 @@
 """Who may start a benchmark of their own, and the people that its organisers let in."""
 
-from datetime import timedelta
-
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
-from django.core import signing
 from django.db import transaction
+from django.db.models import Q
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Membership
 from benchmarks.protocols import DEFAULT_PROTOCOL
 from benchmarks.services import drafts
+from leaderboard.accounts import invitations
 from leaderboard.accounts.email_confirmation import require_confirmed_email
+from leaderboard.accounts.rights import Action, require
 from leaderboard.models import User
 
 #: How many benchmarks one person may organise, unless they are a curator.
 MAX_HOSTED = 20
-INVITATION_LASTS = timedelta(days=14)
 
 
 def may_host(user: User | AnonymousUser) -> bool:
@@ -39,36 +38,39 @@ def host_benchmark(benchmark: Benchmark, user: User) -> None:
 
 
 @transaction.atomic
-def set_role(benchmark: Benchmark, username: str, role: str) -> User:
-    """Make a user an organiser or a guest. An empty role takes them out."""
-    user = User.objects.filter(username__iexact=username, is_active=True).first()
-    if user is None:
-        raise RefusalError(f"Nobody here has the username {username}.")
+def offer_role(benchmark: Benchmark, user: User, role: str, sender: User) -> bool:
+    """Invite a user to a role, and return True. An organiser who is made a guest gains nothing, and is not asked."""
+    require(sender, Action.CHANGE_PEOPLE, benchmark)
+    membership = benchmark.memberships.filter(user=user).first()
+    if membership and membership.role == role:
+        raise RefusalError(f"{user} has that role already.")
 
+    if membership and role == Membership.Role.GUEST:
+        _check_not_last_organiser(benchmark, user)
+        membership.role = role
+        membership.save()
+        return False
+
+    invitations.invite(benchmark, user, role, sender)
+    return True
+
+
+@transaction.atomic
+def remove_member(benchmark: Benchmark, username: str, remover: User) -> None:
+    """Take an organiser or a guest out. The guests' link ends too, or they could come back through it."""
+    require(remover, Action.CHANGE_PEOPLE, benchmark)
+    membership = benchmark.memberships.filter(user__username__iexact=username).first()
+    if membership is None:
+        raise RefusalError(f"{username} is neither an organiser nor a guest.")
+
+    user = membership.user
+    _check_not_last_organiser(benchmark, user)
+    membership.delete()
+    benchmark.invitations.filter(Q(user=None) | Q(user=user) | Q(sender=user)).delete()
+
+
+def _check_not_last_organiser(benchmark: Benchmark, user: User) -> None:
     Benchmark.objects.select_for_update().get(pk=benchmark.pk)
     organisers = benchmark.memberships.filter(role=Membership.Role.ORGANISER)
-    if role != Membership.Role.ORGANISER and [member.user_id for member in organisers] == [user.pk]:
+    if [member.user_id for member in organisers] == [user.pk]:
         raise RefusalError(f"{user} is the only organiser. Add another first.")
-
-    if role:
-        benchmark.memberships.update_or_create(user=user, defaults={"role": role})
-    else:
-        benchmark.memberships.filter(user=user).delete()
-    return user
-
-
-def invitation_key(benchmark: Benchmark) -> str:
-    """Make the secret part of a link that lets anyone become a guest, for `INVITATION_LASTS`."""
-    return signing.dumps(benchmark.pk, salt="invitation")
-
-
-def invited_benchmark(key: str) -> Benchmark | None:
-    """The benchmark that a link is for. It is None if the link is wrong or too old."""
-    try:
-        return Benchmark.objects.filter(pk=signing.loads(key, salt="invitation", max_age=INVITATION_LASTS)).first()
-    except signing.BadSignature:
-        return None
-
-
-def accept_invitation(benchmark: Benchmark, user: User) -> None:
-    benchmark.memberships.get_or_create(user=user, defaults={"role": Membership.Role.GUEST})

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Membership
-from leaderboard.accounts import hosting, tokens
+from leaderboard.accounts import tokens
 from leaderboard.models import User
 
 
@@ -41,7 +41,8 @@ def add_user(username: str, email: str, *, with_password: bool, may_host: bool, 
         benchmark = Benchmark.objects.filter(slug=slug).first()
         if benchmark is None:
             raise RefusalError(f"There is no benchmark '{slug}'.")
-        hosting.set_role(benchmark, user.username, Membership.Role.ORGANISER)
+        benchmark.check_not_sealed()
+        benchmark.memberships.update_or_create(user=user, defaults={"role": Membership.Role.ORGANISER})
 
     _, token = tokens.create_token(user, "Made by add_user")
     return Account(user.username, created, token, password)

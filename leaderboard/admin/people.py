@@ -1,19 +1,19 @@
-"""The page on which a benchmark's organisers and guests are named, and claims to its baselines are decided."""
+"""The page on which a benchmark's organisers and guests are invited, and claims to its baselines are decided."""
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 
 from benchmarks.admin.base import benchmark_by_pk, log, page, route
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Membership
-from leaderboard.accounts import challenge_rules, hosting
+from leaderboard.accounts import challenge_rules, hosting, invitations
+from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action, may
 from leaderboard.lifecycle import claims
-from leaderboard.views.common import parse_id
+from leaderboard.models import Invitation
+from leaderboard.views.common import parse_id, signed_in_user
 
-PERMISSION = "benchmarks.change_membership"
+PERMISSION = BENCHMARK_PERMISSIONS[Action.CHANGE_PEOPLE]
 
 
 class MemberForm(forms.Form):
@@ -32,9 +32,10 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
             log(request, benchmark, _press_button(request, benchmark, form))
 
         # An organiser may just have taken themselves out.
-        may_stay = request.user.has_perm(PERMISSION) or benchmark.is_organised_by(request.user)
+        may_stay = may(request.user, Action.CHANGE_PEOPLE, benchmark)
         return redirect(request.path if may_stay else "home")
 
+    open_invitations = Invitation.objects.open().filter(benchmark=benchmark)
     return page(
         request,
         "people",
@@ -43,29 +44,37 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
         form=form,
         members=benchmark.memberships.select_related("user").order_by("-role", "user__username"),
         claims=claims.claims_on(benchmark),
-        invitation=request.build_absolute_uri(reverse("invitation", args=[hosting.invitation_key(benchmark)])),
-        invitation_days=hosting.INVITATION_LASTS.days,
+        invitations=open_invitations.exclude(user=None),
+        link=open_invitations.filter(user=None).first(),
     )
 
 
 def _press_button(request: HttpRequest, benchmark: Benchmark, form: MemberForm) -> str:
     """Do what the button asks, and return a line for the benchmark's history."""
+    organiser = signed_in_user(request)
     if form.is_bound:
-        user = hosting.set_role(benchmark, **form.cleaned_data)
-        return f"Added {user} as {form.cleaned_data['role']}."
+        user = invitations.find_user(form.cleaned_data["username"])
+        role = form.cleaned_data["role"]
+        is_invited = hosting.offer_role(benchmark, user, role, organiser)
+        return f"Invited {user} as {role}. They can accept under My models." if is_invited else f"Made {user} a guest."
+
     if "remove" in request.POST:
-        user = hosting.set_role(benchmark, request.POST["remove"].replace("\0", ""), "")
-        return f"Removed {user}."
+        username = request.POST["remove"].replace("\0", "")
+        hosting.remove_member(benchmark, username, organiser)
+        return f"Removed {username}. No earlier link for guests works any more."
+
+    if "make_link" in request.POST:
+        invitations.invite(benchmark, None, Invitation.Role.GUEST, organiser)
+        return "Made a link for guests."
+
+    if "revoke" in request.POST:
+        invitations.revoke(benchmark, parse_id(request.POST["revoke"]) or 0, organiser)
+        return "Revoked an invitation."
 
     claim_id = parse_id(request.POST.get("grant") or request.POST.get("decline", ""))
-    claim = claims.claims_on(benchmark).filter(pk=claim_id or 0).first()
-    if claim is None:
-        raise RefusalError("That claim has been decided already.")
-
+    claim = claims.decide(benchmark, claim_id or 0, organiser, grant="grant" in request.POST)
     if "grant" in request.POST:
-        claims.grant(claim)
         return f"Gave {claim.editor} to {claim.user}."
-    claim.delete()
     return f"Declined the claim of {claim.user} to {claim.editor}."
 
 

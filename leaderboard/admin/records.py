@@ -65,16 +65,17 @@ class PersonAdmin(UserAdmin):  # type: ignore[type-arg]
 class EditorAdmin(admin.ModelAdmin[Editor]):
     """Lets an admin change who owns an editing model."""
 
-    list_display = ["name", "is_example", "created_at"]
+    list_display = ["name", "benchmark", "is_example", "created_at"]
     search_fields = ["name"]
-    fields = ["name", "owners", "is_example"]
-    readonly_fields = ["name", "is_example"]
+    fields = ["name", "benchmark", "owners", "is_example"]
+    readonly_fields = ["name", "benchmark", "is_example"]
     autocomplete_fields = ["owners"]
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         model_names.share_former_names(form.instance)
-        Editor.objects.filter(pk=form.instance.pk, owners__isnull=False).update(unclaimed=False)
+        baseline = Editor.objects.filter(pk=form.instance.pk).exclude(benchmark=None)
+        baseline.update(unclaimed=not form.instance.owners.exists())
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

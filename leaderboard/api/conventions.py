@@ -40,9 +40,12 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     from rest_framework.views import exception_handler
 
     from leaderboard.accounts.rate_limits import RateLimitError
+    from leaderboard.accounts.rights import NotAllowedError
 
     if isinstance(error, RateLimitError):
         return Response({"detail": str(error)}, status=429, headers={"Retry-After": str(error.seconds)})
+    if isinstance(error, NotAllowedError):
+        return Response({"detail": _valid_text(error)}, status=403)
     if isinstance(error, RefusalError):
         return Response({"detail": _valid_text(error)}, status=400)
 

@@ -1,4 +1,4 @@
-"""The API's routes for the editing models that a user owns."""
+"""The API's routes for the editing models that a user owns, and for invitations."""
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -7,10 +7,11 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from leaderboard.accounts import invitations
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.lifecycle import owners
-from leaderboard.models import Editor
+from leaderboard.models import Editor, Invitation
 from leaderboard.submissions import model_names
 from leaderboard.views.common import signed_in_user
 
@@ -21,9 +22,13 @@ class ModelSerializer(PlainSerializer):
     id = serializers.IntegerField(read_only=True)
     name = serializers.CharField(max_length=model_names.MAX_NAME)
     owners = serializers.SerializerMethodField()
+    invited = serializers.SerializerMethodField(help_text="Who has yet to accept.")
 
     def get_owners(self, editor: Editor) -> list[str]:
         return sorted(owner.username for owner in editor.owners.all())
+
+    def get_invited(self, editor: Editor) -> list[str]:
+        return [str(invitation.user) for invitation in Invitation.objects.open().filter(editor=editor)]
 
 
 class RenameSerializer(PlainSerializer):
@@ -34,7 +39,7 @@ class RenameSerializer(PlainSerializer):
 
 
 class OwnerSerializer(PlainSerializer):
-    """The user to add as an owner."""
+    """The user to invite as an owner."""
 
     username = serializers.CharField(max_length=150)
 
@@ -62,16 +67,53 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     @extend_schema(request=OwnerSerializer)
     @action(detail=True, methods=["post"])
     def owners(self, request: Request, pk: str) -> Response:
-        """Add a co-owner, who can do all that you can."""
+        """Invite a co-owner. Once they accept, they can do all that you can."""
         editor = self.get_object()
         data = validated_data(OwnerSerializer, request.data)
-        owners.add_owner(editor, data["username"])
-
-        # The model is loaded again, since its list of owners was prefetched.
-        return Response(ModelSerializer(self.get_object()).data)
+        owners.invite_owner(editor, data["username"], signed_in_user(request))
+        return Response(ModelSerializer(editor).data)
 
     @action(detail=True, methods=["delete"], url_path=r"owners/(?P<username>[\w.@+-]+)")
     def remove_owner(self, request: Request, pk: str, username: str) -> Response:
-        """Remove one of the model's owners."""
-        owners.remove_owner(self.get_object(), username)
+        """Remove one of the model's owners, or revoke their invitation."""
+        editor = self.get_object()
+        if invitation := editor.invitations.filter(user__username__iexact=username).first():
+            invitations.revoke(editor, invitation.pk, signed_in_user(request))
+        else:
+            owners.remove_owner(editor, username, signed_in_user(request))
+        return Response(status=204)
+
+
+class InvitationSerializer(PlainSerializer):
+    """An invitation that waits for your answer."""
+
+    id = serializers.IntegerField()
+    role = serializers.CharField(help_text="owner, organiser or guest.")
+    model = serializers.CharField(source="editor.name", allow_null=True)
+    benchmark = serializers.CharField(source="benchmark.slug", allow_null=True)
+    sender = serializers.CharField(source="sender.username")
+    expires_at = serializers.DateTimeField()
+
+
+class InvitationViewSet(mixins.ListModelMixin, Resource):
+    """Your invitations to own a model, or to organise or see a benchmark."""
+
+    queryset = Invitation.objects.none()
+    serializer_class = InvitationSerializer
+    permission_classes = [permissions.IsAuthenticated]
+    lookup_value_regex = ID_PATTERN
+
+    def get_queryset(self) -> QuerySet[Invitation]:
+        return Invitation.objects.open().filter(user__pk=self._user_id() or 0)
+
+    @extend_schema(request=None, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def accept(self, request: Request, pk: str) -> Response:
+        """Take the role."""
+        invitations.accept(self.get_object(), signed_in_user(request))
+        return Response(status=204)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Decline the invitation."""
+        invitations.decline(self.get_object(), signed_in_user(request))
         return Response(status=204)

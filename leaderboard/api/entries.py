@@ -5,7 +5,7 @@ from functools import cached_property
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
-from rest_framework import exceptions, mixins, serializers
+from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -35,11 +35,6 @@ from leaderboard.views.scope import Scope
 class EntryQuery(PlainSerializer):
     board = serializers.IntegerField(required=False, min_value=0, max_value=2**62)
     mine = serializers.BooleanField(required=False)
-
-
-def _require(allowed: bool) -> None:
-    if not allowed:
-        raise exceptions.PermissionDenied
 
 
 class EntryViewSet(mixins.RetrieveModelMixin, Resource):
@@ -95,14 +90,12 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(request=DetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change the details of an entry that you own."""
-        _require(self.rights.owns)
         details = validated_data(DetailsSerializer, request.data, partial=True)
         publishing.update_details(self.entry.submission, signed_in_user(request), details)
         return self._updated_entry()
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Delete the entry from every board. This cannot be undone."""
-        _require(self.rights.manages)
         deleting.delete_as(self.entry.submission, signed_in_user(request))
         return Response(status=204)
 
@@ -110,7 +103,6 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
         """Publish an entry that you own, with its outputs."""
-        _require(self.rights.owns)
         details = validated_data(PublishSerializer, request.data)
         publishing.publish(self.entry, signed_in_user(request), details, consent=details["consent"])
         return self._updated_entry()
@@ -119,7 +111,6 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def withdraw(self, request: Request, pk: str) -> Response:
         """Make a published entry private again."""
-        _require(self.rights.owns)
         publishing.withdraw(self.entry.submission, signed_in_user(request))
         return self._updated_entry()
 
@@ -127,15 +118,13 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop the judging. A cancelled entry does not count against the day's quota."""
-        _require(self.rights.manages)
-        cancelling.cancel(self.entry.submission)
+        cancelling.cancel_as(self.entry.submission, signed_in_user(request))
         return self._updated_entry()
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, pk: str) -> Response:
         """Resume a cancelled entry, or try the judge's failures again."""
-        _require(self.rights.manages)
         cancelling.retry(self.entry, signed_in_user(request))
         return self._updated_entry()
 
@@ -143,15 +132,13 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post", "delete"], url_path="review-link")
     def review_link(self, request: Request, pk: str) -> Response:
         """POST makes an anonymous link for reviewers, and DELETE ends it. The link is the entry's `review_url`."""
-        _require(self.rights.owns)
-        publishing.set_review_link(self.entry.submission, on=request.method == "POST")
+        publishing.set_review_link(self.entry.submission, signed_in_user(request), on=request.method == "POST")
         return self._updated_entry()
 
     @extend_schema(request=DecisionSerializer)
     @action(detail=True, methods=["post"])
     def decisions(self, request: Request, pk: str) -> Response:
-        """Record a decision about the entry, such as to verify or hide it. Only admins may."""
-        _require(self.rights.moderates)
+        """Record a decision about the entry, such as to verify or hide it. Only admins and the organiser may."""
         decision = validated_data(DecisionSerializer, request.data)
         moderation.decide(self.entry, signed_in_user(request), **decision)
         return self._updated_entry()

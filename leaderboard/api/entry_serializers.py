@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from judging.models import Run
 from judging.queue.progress import run_progress
-from leaderboard.accounts.rights import Rights, rights_over
+from leaderboard.accounts.rights import Action, Rights, rights_over
 from leaderboard.api.board_serializers import BoardSerializer, FiguresSerializer
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.lifecycle import moderation
@@ -39,7 +39,7 @@ class PublishSerializer(DetailsSerializer):
 
 
 class DecisionSerializer(PlainSerializer):
-    """An admin's decision about an entry."""
+    """An admin's or an organiser's decision about an entry."""
 
     decision = serializers.ChoiceField(list(moderation.DECISIONS.items()))
     reason = serializers.CharField(max_length=moderation.MAX_REASON, help_text="It is public.")
@@ -82,6 +82,7 @@ class EventSerializer(PlainSerializer):
     """One event in an entry's history."""
 
     kind = serializers.CharField()
+    by_organiser = serializers.BooleanField(help_text="For a decision: it was the organiser's, not an admin's.")
     reason = serializers.CharField(allow_blank=True)
     created_at = serializers.DateTimeField()
 
@@ -148,7 +149,7 @@ class EntrySerializer(BriefEntrySerializer):
         return EventSerializer(entry.submission.events, many=True).data
 
     def get_model_id(self, entry: Entry) -> int | None:
-        return entry.submission.editor_id if self._rights(entry).owns else None
+        return entry.submission.editor_id if Action.CHANGE_OWNERS in self._rights(entry).allows else None
 
     def get_review_url(self, entry: Entry) -> str | None:
         key = entry.submission.review_key

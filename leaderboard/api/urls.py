@@ -13,6 +13,7 @@ router.include_format_suffixes = False
 router.register("benchmarks", benchmarks.BenchmarkViewSet)
 router.register("boards", boards.BoardViewSet)
 router.register("entries", entries.EntryViewSet)
+router.register("invitations", editors.InvitationViewSet)
 router.register("models", editors.EditorViewSet)
 router.register("tokens", accounts.TokenViewSet)
 router.register("uploads", uploads.UploadViewSet)

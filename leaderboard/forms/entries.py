@@ -60,11 +60,15 @@ class AdditionForm(forms.Form):
     upload = forms.UUIDField()
 
 
+class InvitationForm(forms.Form):
+    invitation = forms.IntegerField(min_value=1, max_value=2**62)
+
+
 class OwnerForm(forms.Form):
     """Names an owner to add or remove."""
 
     username = forms.CharField(
-        label="Username of a co-owner", max_length=150, help_text="They can do all that you can."
+        label="Username of a co-owner", max_length=150, help_text="Once they accept, they can do all that you can."
     )
 
 

@@ -8,6 +8,7 @@ from django.db.models import Count, QuerySet
 from benchmarks.errors import RefusalError
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
+from leaderboard.accounts.rights import Action, require
 from leaderboard.boards import entries
 from leaderboard.models import Entry, Event, Submission, Upload, User
 from leaderboard.submissions.locking import lock_submission
@@ -28,6 +29,7 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     This counts as an attempt, or one entry could be tried against the judge for ever.
     """
     lock_submission(submission)
+    require(user, Action.TAKE_BACK, submission)
     require_pictures(submission)
     challenge_rules.check_open(submission.version.benchmark)
     added_outputs = submission.outputs.filter(added_by=upload_id, ruled=False)
@@ -35,7 +37,8 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     if not case_ids:
         raise RefusalError("Those outputs have been taken back already.")
 
-    quotas.charge_extra_attempt(submission, user)
+    if not submission.by_organiser:
+        quotas.charge_extra_attempt(submission, user)
 
     added_outputs.delete()
     submission.additions.filter(pk=upload_id).delete()

@@ -6,6 +6,7 @@ from benchmarks.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
+from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Entry, Submission, User
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.pictures import require_pictures
@@ -17,6 +18,11 @@ def can_cancel(submission: Submission) -> bool:
     if submission.cancelled or submission.copy_of_id:
         return False
     return not submission.entries.filter(standings__isnull=False).exists()
+
+
+def cancel_as(submission: Submission, user: User) -> None:
+    require(user, Action.CANCEL, submission)
+    cancel(submission)
 
 
 @transaction.atomic
@@ -38,6 +44,7 @@ def cancel(submission: Submission) -> None:
 def retry(entry: Entry, user: User) -> None:
     """Resume a cancelled entry, or try again what the judge failed on. Only resuming is charged to the quota."""
     submission = lock_submission(entry.submission)
+    require(user, Action.RETRY, submission)
     require_pictures(submission)
 
     if submission.cancelled:

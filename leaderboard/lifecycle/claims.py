@@ -1,4 +1,4 @@
-"""Handing a model that an organiser ran to its real authors."""
+"""Handing a model that an organiser ran to its real authors. The model exists on that benchmark alone."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 from leaderboard.accounts.email_confirmation import require_confirmed_email
+from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Claim, Editor, User
 
 
@@ -19,15 +20,22 @@ def claim(editor: Editor, user: User, evidence: str) -> None:
 
 def claims_on(benchmark: Benchmark) -> QuerySet[Claim]:
     """The open claims that this benchmark's organisers may decide."""
-    baselines = Editor.objects.filter(submissions__version__benchmark=benchmark, submissions__by_organiser=True)
-    return Claim.objects.filter(editor__in=baselines).select_related("editor", "user").order_by("pk")
+    return Claim.objects.filter(editor__benchmark=benchmark).select_related("editor", "user").order_by("pk")
 
 
 @transaction.atomic
-def grant(granted: Claim) -> None:
-    """Make the claimant the model's owner. Other claims to it end, and the owner can add those people."""
-    if not Editor.objects.filter(pk=granted.editor_id, unclaimed=True).update(unclaimed=False):
-        raise RefusalError(f"{granted.editor} has an owner already.")
+def decide(benchmark: Benchmark, claim_id: int, decider: User, *, grant: bool) -> Claim:
+    """Decline a claim, or make the claimant the model's owner. Other claims then end, and the owner can invite them."""
+    require(decider, Action.CHANGE_PEOPLE, benchmark)
+    decided = claims_on(benchmark).filter(pk=claim_id).first()
+    if decided is None:
+        raise RefusalError("That claim has been decided already.")
+    if not grant:
+        decided.delete()
+        return decided
 
-    granted.editor.owners.add(granted.user)
-    Claim.objects.filter(editor=granted.editor_id).delete()
+    if not Editor.objects.filter(pk=decided.editor_id, unclaimed=True).update(unclaimed=False):
+        raise RefusalError(f"{decided.editor} has an owner already.")
+    decided.editor.owners.add(decided.user)
+    decided.editor.claims.all().delete()
+    return decided

@@ -1,4 +1,4 @@
-"""Admins' decisions about an entry. Each has a reason, which goes in the entry's public history."""
+"""Admins' and organisers' decisions about an entry. Each has a reason, which goes in the entry's public history."""
 
 from django.db import transaction
 from django.db.models import OuterRef, Subquery
@@ -6,13 +6,15 @@ from django.db.models import OuterRef, Subquery
 from benchmarks.errors import RefusalError
 from benchmarks.models import Case
 from judging.queue import runs
+from leaderboard.accounts.rights import Action, may, require
 from leaderboard.lifecycle import cancelling
 from leaderboard.models import Board, Entry, Event, Submission, User
+from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.submissions.locking import lock_submission
 
 Kind = Event.Kind
 
-#: Every decision that an admin can take, with its label.
+#: Every decision that can be taken, with its label.
 DECISIONS = {
     Kind.VERIFY.value: "Verify",
     Kind.UNVERIFY.value: "Take the verification back",
@@ -32,32 +34,39 @@ MAX_REASON = 1000
 
 
 @transaction.atomic
-def decide(entry: Entry, admin: User, decision: str, reason: str, case: str = "") -> None:
+def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "") -> None:
     """Carry out one of `DECISIONS`, and record it. To rule an output unreadable, `case` is `id` or `category/id`."""
     submission = lock_submission(entry.submission)
-    kind = Kind(decision)
+    require(user, Action.DECIDE, submission)
+    is_admin = may(user, Action.OVERRULE_ADMIN, submission)
+    event = Event(submission=submission, kind=decision, reason=reason, actor=user, by_organiser=not is_admin)
 
-    if kind == Kind.RETRY:
-        cancelling.retry(entry, admin)
-    elif kind == Kind.UNREADABLE:
-        ruled_case = _rule_unreadable(entry, case, reason)
-        reason = f"{_full_name(ruled_case)}: {reason}"
+    if decision == Kind.RETRY:
+        cancelling.retry(entry, user)
+    elif decision == Kind.UNREADABLE:
+        ruled_case = _rule_unreadable(entry, case, event)
+        event.reason = f"{_full_name(ruled_case)}: {reason}"
     else:
-        field, value = _FLAGS[kind]
-        _set_flag(submission, field, value)
-
-    submission.events.create(kind=kind, reason=reason, actor=admin)
+        _set_flag(submission, event)
+    event.save()
 
 
-def _set_flag(submission: Submission, field: str, value: bool) -> None:
-    if getattr(submission, field) == value:
+def _set_flag(submission: Submission, event: Event) -> None:
+    """An organiser cannot undo what an admin has set. An admin can repeat an organiser's decision as their own."""
+    field, value = _FLAGS[Kind(event.kind)]
+    set_by = submission.hidden_by if field == "hidden" else submission.verified_by
+    if event.by_organiser and set_by == AN_ADMIN:
+        raise RefusalError(f"An admin has {field} this entry, so only an admin can change that.")
+
+    takes_over = value and set_by != event.decider
+    if getattr(submission, field) == value and not takes_over:
         raise RefusalError(f"The entry is {field} already." if value else f"The entry is not {field}.")
 
     setattr(submission, field, value)
     submission.save(update_fields=[field])
 
 
-def _rule_unreadable(entry: Entry, case_name: str, reason: str) -> Case:
+def _rule_unreadable(entry: Entry, case_name: str, event: Event) -> Case:
     """Mark a case's outputs as unreadable, and return the case.
 
     The case then gets the lowest score. That lets an entry finish although the judge always fails on this output.
@@ -66,7 +75,7 @@ def _rule_unreadable(entry: Entry, case_name: str, reason: str) -> Case:
     case = _find_case(entry.board, case_name)
 
     usable_outputs = submission.outputs.filter(case=case).exclude(asset=None)
-    problem = f"was ruled unreadable by an admin: {reason.rstrip('.')}"
+    problem = f"was ruled unreadable by {event.decider}: {event.reason.rstrip('.')}"
     ruled_count = usable_outputs.update(asset=None, problem=problem, warning="", unchanged=None, ruled=True)
     if not ruled_count:
         raise RefusalError(f"The entry has no usable output for {case_name}.")
@@ -90,7 +99,7 @@ def _full_name(case: Case) -> str:
 
 
 def hidden_entries(board: Board) -> list[tuple[int, str]]:
-    """The id of each published entry that an admin has hidden, with the reason.
+    """The id of each published entry that is hidden, with the reason.
 
     The model's name is left out, since the name may be why it was hidden.
     """

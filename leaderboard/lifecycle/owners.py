@@ -1,27 +1,28 @@
-"""Adding and removing the people who own a model."""
+"""Inviting and removing the people who own a model."""
 
 from django.db import transaction
 
 from benchmarks.errors import RefusalError
-from leaderboard.models import Editor, Upload, User
+from leaderboard.accounts import invitations
+from leaderboard.accounts.rights import Action, require
+from leaderboard.models import Editor, Invitation, Upload, User
 from leaderboard.submissions.model_names import share_former_names
 from leaderboard.uploads.archives import delete_archive
 
 
-def add_owner(editor: Editor, username: str) -> None:
-    """Make an active user an owner of a model and of its former names."""
-    user = User.objects.filter(username__iexact=username, is_active=True).first()
-    if user is None:
-        raise RefusalError(f"Nobody here has the username {username}.")
-
-    editor.owners.add(user)
-    share_former_names(editor)
+def invite_owner(editor: Editor, username: str, sender: User) -> Invitation:
+    """Ask an active user to become an owner of a model and of its former names."""
+    user = invitations.find_user(username)
+    if editor.owners.contains(user):
+        raise RefusalError(f"{user} owns {editor} already.")
+    return invitations.invite(editor, user, Invitation.Role.OWNER, sender)
 
 
 @transaction.atomic
-def remove_owner(editor: Editor, username: str) -> None:
+def remove_owner(editor: Editor, username: str, remover: User) -> None:
     """Take a model away from one of its owners, with their unfinished uploads to it. The last owner must stay."""
     owners = Editor.objects.select_for_update().get(pk=editor.pk).owners
+    require(remover, Action.CHANGE_OWNERS, editor)
     user = owners.filter(username__iexact=username).first()
     if user is None:
         raise RefusalError(f"{username} does not own {editor}.")
@@ -30,6 +31,7 @@ def remove_owner(editor: Editor, username: str) -> None:
 
     owners.remove(user)
     share_former_names(editor)
+    editor.invitations.filter(sender=user).delete()
 
     # An uploader gets the mail about a submission, and a removed owner must not.
     editor.submissions.filter(uploader=user).update(uploader=None)

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from leaderboard.accounts.challenge_rules import check_not_final
+from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.locking import lock_submission
@@ -27,8 +28,9 @@ DECLARATIONS = {
 def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bool) -> None:
     """Make an entry's submission public. If it is public already, only its details are updated."""
     submission = lock_submission(entry.submission)
+    require(user, Action.PUBLISH, submission)
     if submission.hidden:
-        raise RefusalError("An admin has hidden this entry, so it cannot be published.")
+        raise RefusalError(f"{submission.hidden_by.capitalize()} has hidden this entry, so it cannot be published.")
     if not consent:
         raise RefusalError("Publishing needs your consent to show the outputs, since they are the proof of the score.")
 
@@ -37,10 +39,10 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
         return
 
     require_pictures(submission)
-    if _model_has_hidden_submission(submission):
+    if hidden := _hidden_submission_of_model(submission):
         raise RefusalError(
-            f"An admin has hidden another entry of {submission.editor} on this benchmark. "
-            "Ask the admins to show or delete that one, and then publish this."
+            f"{hidden.hidden_by.capitalize()} has hidden another entry of {submission.editor} on this benchmark. "
+            "Ask them to show that one again, and then publish this."
         )
     if not entry.standing_id:
         raise RefusalError("An entry can be published once it has its scores.")
@@ -54,11 +56,11 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
     submission.events.create(kind=Event.Kind.PUBLISH, actor=user, created_at=submission.published_at)
 
 
-def _model_has_hidden_submission(submission: Submission) -> bool:
+def _hidden_submission_of_model(submission: Submission) -> Submission | None:
     hidden = submission.editor.submissions.filter(
         version__benchmark=submission.version.benchmark_id, language=submission.language, hidden=True
     )
-    return hidden.exists()
+    return hidden.first()
 
 
 def _count_other_attempts(submission: Submission) -> int:
@@ -76,6 +78,7 @@ def update_details(submission: Submission, user: User, details: Mapping[str, Any
     an admin's check does not cover what is said after it.
     """
     lock_submission(submission)
+    require(user, Action.DESCRIBE, submission)
 
     changed_declarations = [
         words for key, words in DECLARATIONS.items() if key in details and details[key] != getattr(submission, key)
@@ -134,12 +137,11 @@ def suggested_details(submission: Submission) -> dict[str, Any]:
 def withdraw(submission: Submission, user: User) -> None:
     """Make a published submission private again."""
     lock_submission(submission)
+    require(user, Action.WITHDRAW, submission)
     if not submission.published_at:
         return
 
     check_not_final(submission.version.benchmark)
-    if submission.by_organiser:
-        raise RefusalError("The organiser ran this entry. Publish one of your own, and it takes this one's place.")
 
     submission.published_at = None
     submission.save(update_fields=["published_at"])
@@ -147,8 +149,9 @@ def withdraw(submission: Submission, user: User) -> None:
 
 
 @transaction.atomic
-def set_review_link(submission: Submission, *, on: bool) -> None:
+def set_review_link(submission: Submission, user: User, *, on: bool) -> None:
     """Make or end the secret link that shows a private submission to reviewers. Making it again keeps the link."""
+    require(user, Action.SHARE, submission)
     if on:
         lock_submission(submission)
         submission.review_key = submission.review_key or secrets.token_urlsafe(24)

@@ -6,6 +6,7 @@ from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.history import Attempt, Event
+from leaderboard.models.invitations import Invitation
 from leaderboard.models.removed import PastDetails, RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Standing
 from leaderboard.models.submissions import Claim, Editor, Output, Submission
@@ -23,6 +24,7 @@ __all__ = [
     "Editor",
     "Entry",
     "Event",
+    "Invitation",
     "Output",
     "PastDetails",
     "RemovedEntry",

@@ -6,7 +6,7 @@ from django.utils import timezone
 from benchmarks.models import Benchmark
 from leaderboard.models.accounts import User
 from leaderboard.models.challenges import Team
-from leaderboard.models.submissions import Editor, Submission
+from leaderboard.models.submissions import AN_ADMIN, THE_ORGANISER, Editor, Submission
 
 
 class Attempt(models.Model):
@@ -33,21 +33,31 @@ class Event(models.Model):
         WITHDRAW = "withdraw", "Withdrawn"
         AMEND = "amend", "Declarations changed"
         TAKE_BACK = "take_back", "Added outputs taken back"
-        VERIFY = "verify", "Verified by an admin"
+        VERIFY = "verify", "Verified"
         UNVERIFY = "unverify", "No longer verified"
-        HIDE = "hide", "Hidden by an admin"
-        SHOW = "show", "Shown again by an admin"
-        RETRY = "retry", "Judging retried by an admin"
-        UNREADABLE = "unreadable", "An output ruled unreadable by an admin"
+        HIDE = "hide", "Hidden"
+        SHOW = "show", "Shown again"
+        RETRY = "retry", "Judging retried"
+        UNREADABLE = "unreadable", "An output ruled unreadable"
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="events")
     kind = models.CharField(max_length=12, choices=Kind)
     reason = models.TextField(blank=True)
     actor = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    by_organiser = models.BooleanField(
+        default=False, help_text="For a decision: it was the organiser's, not an admin's."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         ordering = ["pk"]
 
     def __str__(self) -> str:
+        kinds = self.Kind
+        if self.kind in (kinds.VERIFY, kinds.HIDE, kinds.SHOW, kinds.RETRY, kinds.UNREADABLE):
+            return f"{self.get_kind_display()} by {self.decider}"
         return self.get_kind_display()
+
+    @property
+    def decider(self) -> str:
+        return THE_ORGANISER if self.by_organiser else AN_ADMIN

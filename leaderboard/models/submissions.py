@@ -30,6 +30,9 @@ DETAILS = (
 )
 #: The key of the baseline, the model that changes nothing. No user can take it, since no name's key has a space.
 BASELINE_KEY = "unchanged source"
+#: How pages name the one who took a decision about an entry.
+AN_ADMIN = "an admin"
+THE_ORGANISER = "the organiser"
 _WEB_ADDRESS = URLValidator(["http", "https"], message="Give an address that starts with https:// or http://.")
 
 
@@ -45,10 +48,17 @@ class Paradigm(models.TextChoices):
 
 
 class Editor(models.Model):
-    """An editing model. Only its owners can submit under its name."""
+    """An editing model. Only its owners can submit under its name.
+
+    A model that an organiser ran exists on that benchmark alone. Two organisers who run Bagel have a row each, so
+    nothing that one of them decides reaches the other's.
+    """
 
     name = models.CharField(max_length=100)
-    key = models.CharField(max_length=200, unique=True, help_text="The name without case or separators.")
+    key = models.CharField(max_length=200, db_index=True, help_text="The name without case or separators.")
+    benchmark = models.ForeignKey(
+        Benchmark, models.CASCADE, null=True, blank=True, related_name="editors", help_text="If its organiser ran it."
+    )
     owners = models.ManyToManyField(User, blank=True, related_name="editors")
     is_example = models.BooleanField(default=False, help_text="Made by the site to show how a board looks.")
     was_public = models.BooleanField(default=False, help_text="Then its name is never given to anyone else.")
@@ -65,6 +75,10 @@ class Editor(models.Model):
 
     class Meta:
         verbose_name = "model"
+        constraints = [
+            models.UniqueConstraint(fields=["key"], condition=Q(benchmark=None), name="name_unique_on_the_site"),
+            models.UniqueConstraint(fields=["benchmark", "key"], name="name_unique_on_a_benchmark"),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -97,29 +111,35 @@ class SubmissionQuerySet(models.QuerySet["Submission"]):
         return self.filter(published_at__isnull=False, hidden=False)
 
     def owned_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
+        """The submissions of the user's models, and those that they have sent for their team."""
         if not user.is_authenticated:
             return self.none()
-        return self.filter(editor__in=user.editors.all())
+        return self.filter(Q(editor__in=user.editors.all()) | Q(uploader=user.pk, team__isnull=False))
 
     def managed_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
-        """The user's own submissions and those that they oversee as an organiser, or all of them for a moderator."""
+        """The user's own submissions, their teams' and those that they oversee, or all of them for a moderator."""
         if user.has_perm(MODERATE):
             return self.all()
-        return self.owned_by(user) | self.overseen_by(user)
+        if not user.is_authenticated:
+            return self.none()
+        of_teams = self.filter(team__in=Team.objects.filter(members__user=user.pk))
+        return self.owned_by(user) | of_teams | self.overseen_by(user)
 
     def overseen_by(self, user: User | AnonymousUser) -> "SubmissionQuerySet":
-        """An organiser oversees their benchmark's published entries and its teams', but no other private one."""
+        """An organiser oversees their benchmark's published entries and its teams', but no other private one.
+
+        An entry that they have hidden stays theirs to show again, even after its owner withdraws it.
+        """
         if not user.is_authenticated:
             return self.none()
         own_benchmarks = self.filter(version__benchmark__in=Benchmark.objects.organised_by(user))
-        return own_benchmarks.filter(Q(published_at__isnull=False) | Q(team__isnull=False))
+        hidden_by_them = Submission.objects.filter(hidden=True, events__kind="hide", events__by_organiser=True)
+        return own_benchmarks.filter(Q(published_at__isnull=False) | Q(team__isnull=False) | Q(pk__in=hidden_by_them))
 
     def visible_to(self, viewer: Viewer) -> "SubmissionQuerySet":
         """The submissions that a viewer may see. Pages, the API, exports and media all use this one rule."""
         shared = self.filter(review_key__in=viewer.review_keys, hidden=False)
         allowed = self.published() | self.managed_by(viewer.user) | shared
-        if viewer.user.is_authenticated:
-            allowed |= self.filter(team__in=Team.objects.filter(members__user=viewer.user))
 
         if viewer.user.has_perm(CURATE):
             return allowed
@@ -141,8 +161,8 @@ class Submission(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     published_at = models.DateTimeField(null=True, blank=True, help_text="Without it, the submission is private.")
     cancelled = models.BooleanField(default=False, help_text="Its owner has stopped the judging.")
-    hidden = models.BooleanField(default=False, help_text="By an admin.")
-    verified = models.BooleanField(default=False, help_text="By an admin.")
+    hidden = models.BooleanField(default=False, help_text="By an admin or the organiser.")
+    verified = models.BooleanField(default=False, help_text="By an admin or the organiser.")
     review_key = models.CharField(max_length=50, null=True, blank=True, unique=True)
     pictures_expire_at = models.DateTimeField(null=True, blank=True, help_text="Its owners have been told of this day.")
     pictures_deleted = models.BooleanField(default=False, help_text="After the retention period. Its scores stay.")
@@ -200,6 +220,19 @@ class Submission(models.Model):
         if self.hidden:
             return "hidden"
         return "published" if self.published_at else "private"
+
+    @property
+    def hidden_by(self) -> str:
+        """Who has hidden it: "an admin" or "the organiser". It is empty if it is not hidden."""
+        return self._last_to_decide("hide") if self.hidden else ""
+
+    @property
+    def verified_by(self) -> str:
+        return self._last_to_decide("verify") if self.verified else ""
+
+    def _last_to_decide(self, kind: str) -> str:
+        event = self.events.filter(kind=kind).last()
+        return event.decider if event else AN_ADMIN
 
 
 class Output(models.Model):

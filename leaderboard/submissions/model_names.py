@@ -10,10 +10,13 @@ from django.db.models import Q, QuerySet
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.archive_names import is_unreadable
+from benchmarks.models import Benchmark
 from benchmarks.text import fold_name
+from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.intake.names import is_placeholder
 from leaderboard.models import Editor, User
+from leaderboard.models.submissions import AN_ADMIN
 
 MAX_NAME = 100
 
@@ -51,48 +54,77 @@ def _ascii_lookalike(character: str) -> str:
     return character
 
 
-def _is_taken(name: str, user: User | None) -> bool:
-    """Whether someone else's model has this name, or one that looks like it. No user means the site itself."""
-    others = Editor.objects.exclude(owners=user) if user else Editor.objects.filter(is_example=False)
-    return _is_among(name, others)
-
-
-def _is_among(name: str, others: QuerySet[Editor]) -> bool:
+def _lookalikes(name: str, editors: QuerySet[Editor]) -> list[Editor]:
+    """Those of the models that have this name, or one that looks like it."""
     key = name_key(name)
     appearance = _appearance(name)
-    return any(other.key == key or _appearance(other.name) == appearance for other in others.only("name", "key"))
+    return [editor for editor in editors if editor.key == key or _appearance(editor.name) == appearance]
 
 
-def check_name(name: str, user: User | None) -> None:
-    """Refuse a name that is malformed, or that this user may not submit under."""
+def _in_the_way(name: str, user: User | None, benchmark: Benchmark | None) -> list[Editor]:
+    """The other people's models that keep a user from submitting under a name. No user means the site itself.
+
+    A baseline keeps its name on its own benchmark. If that is public, no new model of the site can take it either.
+    """
+    others = Editor.objects.exclude(owners=user) if user else Editor.objects.filter(is_example=False)
+    own = Editor.objects.filter(key=name_key(name), owners=user) if user else Editor.objects.none()
+    if benchmark and own.filter(benchmark=benchmark).exists():
+        return []
+
+    rivals = _lookalikes(name, others.filter(benchmark=benchmark)) if benchmark else []
+    if rivals or own.filter(benchmark=None).exists():
+        return rivals
+    return _lookalikes(name, others.exclude(benchmark__private=True))
+
+
+def claimable(name: str, user: User | None, benchmark: Benchmark | None) -> Editor | None:
+    """The baseline that keeps a user from this name, if its authors can still claim it."""
+    for editor in _in_the_way(name, user, benchmark):
+        if editor.unclaimed and editor.submissions.exists():
+            return editor
+    return None
+
+
+def check_name(name: str, user: User | None, benchmark: Benchmark | None = None) -> None:
+    """Refuse a name that is malformed, or that this user may not submit under on this benchmark."""
     _check_form(name)
 
-    owns_name = user and user.editors.filter(key=name_key(name)).exists()
-    if owns_name or not _is_taken(name, user):
+    if not _in_the_way(name, user, benchmark):
         return
-    if unclaimed := Editor.objects.filter(key=name_key(name), unclaimed=True).first():
+    if unclaimed := claimable(name, user, benchmark):
         raise RefusalError(
             f"An organiser has run {unclaimed}. If it is yours, claim it at {unclaimed.get_absolute_url()}"
         )
     raise RefusalError(f"The name {name}, or one that looks like it, belongs to someone else. Choose another.")
 
 
-def check_baseline_name(name: str) -> None:
-    """An organiser may publish under a name that nobody has, or that of another organiser's unclaimed baseline."""
+def check_baseline_name(name: str, benchmark: Benchmark) -> None:
+    """An organiser may publish under a name that no user has. Other benchmarks' baselines do not matter."""
     _check_form(name)
 
-    is_unclaimed = Editor.objects.filter(key=name_key(name), unclaimed=True).exists()
-    if not is_unclaimed and _is_among(name, Editor.objects.all()):
+    is_unclaimed = benchmark.editors.filter(key=name_key(name), unclaimed=True).exists()
+    if not is_unclaimed and _lookalikes(name, Editor.objects.filter(Q(benchmark=None) | Q(benchmark=benchmark))):
         raise RefusalError(
             f"The name {name}, or one that looks like it, belongs to someone. Use another, such as {name} (our run)."
         )
 
 
-def check_baseline_names(names: Sequence[str]) -> None:
+def check_baseline_names(names: Sequence[str], benchmark: Benchmark) -> None:
     if len(set(map(name_key, names))) < len(names):
         raise RefusalError("Two of these models have the same name.")
     for name in names:
-        check_baseline_name(name)
+        check_baseline_name(name, benchmark)
+
+
+def baseline_editor(name: str, benchmark: Benchmark) -> Editor:
+    """Get or create the model under which a benchmark's organiser publishes a baseline."""
+    check_baseline_name(name, benchmark)
+
+    defaults = {"name": name, "was_public": True, "unclaimed": True}
+    editor, _ = benchmark.editors.get_or_create(key=name_key(name), defaults=defaults)
+    if any(submission.hidden_by == AN_ADMIN for submission in editor.submissions.filter(hidden=True)):
+        raise RefusalError(f"An admin has hidden {editor}. Ask the admins to show or delete it, and then send this.")
+    return editor
 
 
 def _check_form(name: str) -> None:
@@ -104,33 +136,35 @@ def _check_form(name: str) -> None:
         raise RefusalError("A model's name needs a letter or digit, and no invisible characters.")
 
 
-def free_name(name: str, user: User) -> str:
+def free_name(name: str, user: User, benchmark: Benchmark) -> str:
     """Suggest `name`, or a numbered variant of it if another person owns it. Nothing in it tells who the user is."""
     plain_name = name[:MAX_NAME]
-    if not _is_taken(plain_name, user):
+    if not _in_the_way(plain_name, user, benchmark):
         return plain_name
 
     stem = name[: MAX_NAME - 5]
     for number in range(2, 100):
         variant = f"{stem}-{number}"
-        if not _is_taken(variant, user):
+        if not _in_the_way(variant, user, benchmark):
             return variant
     return plain_name
 
 
-def claim_editor(name: str, user: User | None) -> Editor:
+def claim_editor(name: str, user: User | None, benchmark: Benchmark | None = None) -> Editor:
     """Get the user's model of this name, or create it. No user means an example of the site's own."""
-    check_name(name, user)
+    check_name(name, user, benchmark)
+    if benchmark and (claimed := benchmark.editors.filter(key=name_key(name)).first()):
+        return claimed
 
     is_example = user is None
     editor, created = Editor.objects.get_or_create(
-        key=name_key(name), defaults={"name": name, "is_example": is_example, "was_public": is_example}
+        key=name_key(name), benchmark=None, defaults={"name": name, "is_example": is_example, "was_public": is_example}
     )
     if created and user:
         editor.owners.add(user)
 
     # Another person may have claimed the name since the first check.
-    check_name(name, user)
+    check_name(name, user, benchmark)
 
     # A former name becomes a model of its own again.
     if editor.renamed_to_id:
@@ -149,9 +183,14 @@ def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Edit
     `merge=False` that is refused, in words that say what it would do.
     """
     still_exists = Editor.objects.select_for_update().filter(pk=editor.pk).exists()
-    if not still_exists or not editor.owners.contains(user):
-        raise RefusalError(f"Only an owner can rename {editor}.")
+    if not still_exists:
+        raise RefusalError(f"{editor} has been renamed or deleted.")
     editor.refresh_from_db()
+    require(user, Action.RENAME, editor)
+
+    beside_it = Editor.objects.filter(benchmark__versions__submissions__editor=editor)
+    if name_key(name) != editor.key and _lookalikes(name, beside_it):
+        raise RefusalError(f"A board that has {editor} also has a baseline called {name}. Choose another name.")
 
     target = claim_editor(name, user)
     is_merge = target != editor and target.submissions.exists()
@@ -165,6 +204,7 @@ def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Edit
     if target != editor:
         if not is_merge:
             target.owners.set(editor.owners.all())
+            editor.invitations.update(editor=target)
         _move_records(editor, target)
 
     mark_boards_changed(entries__submission__editor=target)

@@ -11,7 +11,7 @@ from benchmarks.models import Version
 from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.intake.report import ModelReport
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
-from leaderboard.submissions.model_names import check_baseline_name, name_key
+from leaderboard.submissions.model_names import baseline_editor, name_key
 from leaderboard.submissions.storing_outputs import output_rows
 from leaderboard.submissions.submitting import queue_on_latest
 
@@ -36,9 +36,7 @@ def publish_baseline(
 ) -> Entry:
     """Publish a model whose files are stored. With the same files as last time, only its details are updated."""
     check_not_final(version.benchmark)
-    check_baseline_name(name)
-    defaults = {"name": name, "was_public": True, "unclaimed": True}
-    editor, _ = Editor.objects.get_or_create(key=name_key(name), defaults=defaults)
+    editor = baseline_editor(name, version.benchmark)
 
     outputs = output_rows(model)
     submission = _same_submission(editor, version, language, outputs)

@@ -27,7 +27,7 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
     The submission is private. One without an upload is the site's own example, and is published at once.
     """
     user = upload.owner if upload else None
-    editor = claim_editor(name, user)
+    editor = claim_editor(name, user, version.benchmark)
     submission = Submission.objects.create(
         editor=editor,
         team=_team_for(editor, user, version) if user else None,

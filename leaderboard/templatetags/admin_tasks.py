@@ -10,7 +10,7 @@ from leaderboard.models import Board, CaseReport, Claim, User
 from leaderboard.operations import judge_changes, status
 
 register = template.Library()
-register.simple_tag(judge_changes.freeze_warnings)
+register.simple_tag(judge_changes.freeze_forecast)
 register.simple_tag(live_boards)
 
 
@@ -18,9 +18,7 @@ register.simple_tag(live_boards)
 def task_counts(user: User | None = None) -> dict[str, object]:
     """Collect what the admin's home page shows: the benchmarks, and whatever needs attention."""
     benchmarks = Benchmark.objects.curated_by(user) if user else Benchmark.objects.all()
-    claims = Claim.objects.filter(
-        editor__submissions__version__benchmark=OuterRef("pk"), editor__submissions__by_organiser=True
-    )
+    claims = Claim.objects.filter(editor__benchmark=OuterRef("pk"))
     return {
         "benchmarks": benchmarks.filter(final_of=None).annotate(claims=Exists(claims)),
         "open_reports": CaseReport.objects.filter(closed_at=None).count(),

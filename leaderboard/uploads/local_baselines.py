@@ -43,7 +43,7 @@ def add_baselines(
         report = match_bundle(bundle, expected, site_limits())
         if report.hints and not force:
             raise RefusalError(f"Nothing was published. {report.hints[0]} If the files are right, add --force.")
-        _check_names(report, details)
+        _check_names(report, details, version)
 
         report = check_bundle(bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total))
         models = [model for model in report.models if model.matched]
@@ -63,7 +63,7 @@ def add_baselines(
     return report, entries
 
 
-def _check_names(report: Report, details: BaselineDetails) -> None:
+def _check_names(report: Report, details: BaselineDetails, version: Version) -> None:
     folders = list(dict.fromkeys(model.name for model in report.models))
     baseline_details.check_all_used(details, folders)
 
@@ -71,4 +71,4 @@ def _check_names(report: Report, details: BaselineDetails) -> None:
     if any(map(is_placeholder, names)):
         advice = "Give --details a table whose column 'model' has each such folder's name, as you see it."
         raise RefusalError("\n".join([*report.notices, advice]))
-    model_names.check_baseline_names(names)
+    model_names.check_baseline_names(names, version.benchmark)

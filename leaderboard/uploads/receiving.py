@@ -201,9 +201,9 @@ def _check_not_swapped(upload: Upload, names: Mapping[str, str]) -> None:
 def check_name_for(upload: Upload, name: str) -> None:
     """Refuse a name that a model of this upload cannot have."""
     if upload.is_baselines:
-        model_names.check_baseline_name(name)
+        model_names.check_baseline_name(name, upload.version.benchmark)
     else:
-        model_names.check_name(name, upload.owner)
+        model_names.check_name(name, upload.owner, upload.version.benchmark)
 
 
 def suggest_name(upload: Upload, folder: str) -> str:
@@ -211,7 +211,7 @@ def suggest_name(upload: Upload, folder: str) -> str:
     name = baseline_details.board_name(upload.baselines or {}, folder)
     if is_placeholder(name):
         return ""
-    return name if upload.is_baselines else model_names.free_name(name, upload.owner)
+    return name if upload.is_baselines else model_names.free_name(name, upload.owner, upload.version.benchmark)
 
 
 def retry(upload: Upload) -> None:

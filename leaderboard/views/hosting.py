@@ -1,13 +1,17 @@
-"""Starting a benchmark of one's own, and accepting an invitation to a private one."""
+"""Starting a benchmark of one's own, and answering an invitation."""
 
+from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
 
 from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
-from leaderboard.accounts import hosting
+from leaderboard.accounts import hosting, invitations
 from leaderboard.forms.challenges import HostForm
+from leaderboard.models import Invitation
 from leaderboard.views.common import posted_data, signed_in_user
 
 
@@ -28,11 +32,27 @@ def host(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def invitation(request: HttpRequest, key: str) -> HttpResponse:
-    benchmark = hosting.invited_benchmark(key)
-    if benchmark is None:
-        raise Http404
+    """Show an invitation that names the user, or a link for guests. A POST accepts or declines it."""
+    user = signed_in_user(request)
+    invitation = get_object_or_404(Invitation.objects.open().filter(Q(user=user) | Q(user=None)), key=key)
+    if request.method != "POST":
+        return render(request, "benchmarks/invitation.html", {"invitation": invitation})
 
-    if request.method == "POST":
-        hosting.accept_invitation(benchmark, signed_in_user(request))
-        return redirect("leaderboard", benchmark.slug) if benchmark.latest_version() else redirect("leaderboards")
-    return render(request, "benchmarks/invitation.html", {"benchmark": benchmark})
+    if "decline" in request.POST:
+        invitations.decline(invitation, user)
+        return redirect("my-uploads")
+
+    with showing_refusals(request):
+        invitations.accept(invitation, user)
+        messages.info(request, f"You are now {invitation}.")
+        return _first_page(invitation)
+    return redirect("my-uploads")
+
+
+def _first_page(accepted: Invitation) -> HttpResponse:
+    benchmark = accepted.benchmark
+    if benchmark is None:
+        return redirect("my-uploads")
+    if accepted.role == Invitation.Role.ORGANISER:
+        return redirect("admin:curate", benchmark.pk)
+    return redirect("leaderboard", benchmark.slug) if benchmark.latest_version() else redirect("leaderboards")

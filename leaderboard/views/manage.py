@@ -14,11 +14,11 @@ from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rights import Rights
 from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm
 from leaderboard.lifecycle import additions, cancelling, deleting
-from leaderboard.models import Entry, Submission
+from leaderboard.models import Entry, Invitation, Submission
 from leaderboard.submissions import model_names
 from leaderboard.views.access import managed_entry, visible_entry
 from leaderboard.views.common import signed_in_user
-from leaderboard.views.manage_actions import allowed_actions
+from leaderboard.views.manage_actions import BUTTONS
 
 
 @login_required
@@ -28,7 +28,7 @@ def manage(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method != "POST":
         return render(request, "entries/manage.html", _context(request, entry, rights))
 
-    action = allowed_actions(rights).get(request.POST.get("action", ""))
+    action = BUTTONS.get(request.POST.get("action", ""))
     if action is None:
         raise Http404
 
@@ -68,6 +68,7 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "can_cancel": cancelling.can_cancel(submission),
         "why_kept": deleting.why_kept(submission, signed_in_user(request)),
         "owners": submission.editor.owners.order_by("username"),
+        "invitations": Invitation.objects.open().filter(editor=submission.editor),
         "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": additions.additions_to(submission),
         "asks_merge": False,

@@ -1,4 +1,4 @@
-"""What each button on an entry's management page does, and who may press it."""
+"""What each button on an entry's management page does. The services check who may press it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,18 +6,18 @@ from typing import Any
 
 from django import forms
 
-from leaderboard.accounts.rights import Rights
-from leaderboard.forms.entries import AdditionForm, DecisionForm, NameForm, OwnerForm
+from leaderboard.accounts import invitations
+from leaderboard.forms.entries import AdditionForm, DecisionForm, InvitationForm, NameForm, OwnerForm
 from leaderboard.lifecycle import additions, cancelling, deleting, moderation, owners, publishing
 from leaderboard.models import Entry, User
 from leaderboard.submissions import model_names
 
-#: The cleaned data of an action's form.
+#: The cleaned data of a button's form.
 FormData = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Action:
+class Button:
     #: Calls the service, and returns what to tell the user. It may raise a `RefusalError`.
     perform: Callable[[Entry, User, FormData], str]
     form_class: type[forms.Form] = forms.Form
@@ -26,7 +26,7 @@ class Action:
 
 
 def _cancel(entry: Entry, user: User, data: FormData) -> str:
-    cancelling.cancel(entry.submission)
+    cancelling.cancel_as(entry.submission, user)
     return "The judging is cancelled, and does not count against the quota."
 
 
@@ -41,12 +41,12 @@ def _withdraw(entry: Entry, user: User, data: FormData) -> str:
 
 
 def _make_review_link(entry: Entry, user: User, data: FormData) -> str:
-    publishing.set_review_link(entry.submission, on=True)
+    publishing.set_review_link(entry.submission, user, on=True)
     return "The link is ready."
 
 
 def _end_review_link(entry: Entry, user: User, data: FormData) -> str:
-    publishing.set_review_link(entry.submission, on=False)
+    publishing.set_review_link(entry.submission, user, on=False)
     return "The link no longer works."
 
 
@@ -62,13 +62,18 @@ def _rename(entry: Entry, user: User, data: FormData) -> str:
     return "The model is renamed."
 
 
-def _add_owner(entry: Entry, user: User, data: FormData) -> str:
-    owners.add_owner(entry.submission.editor, data["username"])
-    return "The owner is added."
+def _invite_owner(entry: Entry, user: User, data: FormData) -> str:
+    invitation = owners.invite_owner(entry.submission.editor, data["username"], user)
+    return f"{invitation.user} is invited, and can accept under My models."
+
+
+def _revoke_invitation(entry: Entry, user: User, data: FormData) -> str:
+    invitations.revoke(entry.submission.editor, data["invitation"], user)
+    return "The invitation is revoked."
 
 
 def _remove_owner(entry: Entry, user: User, data: FormData) -> str:
-    owners.remove_owner(entry.submission.editor, data["username"])
+    owners.remove_owner(entry.submission.editor, data["username"], user)
     return "The owner is removed. A reviewers' link that they know works until an owner ends it."
 
 
@@ -77,31 +82,17 @@ def _decide(entry: Entry, user: User, data: FormData) -> str:
     return "The decision is on record."
 
 
-_SHARED_ACTIONS = {
-    "cancel": Action(_cancel),
-    "delete": Action(_delete),
+#: By the name that each one's button sends.
+BUTTONS = {
+    "cancel": Button(_cancel),
+    "delete": Button(_delete),
+    "withdraw": Button(_withdraw),
+    "share": Button(_make_review_link),
+    "unshare": Button(_end_review_link),
+    "take_back": Button(_remove_addition, AdditionForm),
+    "rename": Button(_rename, NameForm, context_key="name_form"),
+    "add_owner": Button(_invite_owner, OwnerForm, context_key="owner_form"),
+    "revoke": Button(_revoke_invitation, InvitationForm),
+    "remove_owner": Button(_remove_owner, OwnerForm),
+    "decide": Button(_decide, DecisionForm, context_key="decision_form"),
 }
-_OWNER_ACTIONS = {
-    "withdraw": Action(_withdraw),
-    "share": Action(_make_review_link),
-    "unshare": Action(_end_review_link),
-    "take_back": Action(_remove_addition, AdditionForm),
-    "rename": Action(_rename, NameForm, context_key="name_form"),
-    "add_owner": Action(_add_owner, OwnerForm, context_key="owner_form"),
-    "remove_owner": Action(_remove_owner, OwnerForm),
-}
-_MODERATOR_ACTIONS = {
-    "decide": Action(_decide, DecisionForm, context_key="decision_form"),
-}
-
-
-def allowed_actions(rights: Rights) -> dict[str, Action]:
-    """Return the actions that these rights allow, by the name that each one's button sends."""
-    actions: dict[str, Action] = {}
-    if rights.manages:
-        actions |= _SHARED_ACTIONS
-    if rights.owns:
-        actions |= _OWNER_ACTIONS
-    if rights.moderates:
-        actions |= _MODERATOR_ACTIONS
-    return actions

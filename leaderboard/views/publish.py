@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
 
 from benchmarks.errors import RefusalError
+from leaderboard.accounts.rights import Action
 from leaderboard.forms.entries import PublishForm
 from leaderboard.lifecycle import publishing
 from leaderboard.models import Entry, Submission, User
@@ -20,7 +21,7 @@ from leaderboard.views.common import posted_data, signed_in_user
 @login_required
 def publish(request: HttpRequest, pk: int) -> HttpResponse:
     entry, rights = managed_entry(request, pk)
-    if not rights.owns:
+    if Action.DESCRIBE not in rights.allows:
         raise Http404
 
     # The form says what it was opened for, so that a stale "Save" never publishes a withdrawn entry.
