@@ -62,10 +62,10 @@ SESSION_COOKIE_SECURE = _PRODUCTION
 CSRF_COOKIE_SECURE = _PRODUCTION
 SECURE_SSL_REDIRECT = _PRODUCTION
 SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz)$"]
-# A month is too short for browsers' preload lists, so nobody can bind the host to them for good.
 SECURE_HSTS_SECONDS = 30 * 86_400 if _PRODUCTION else 0
-SECURE_HSTS_INCLUDE_SUBDOMAINS = _PRODUCTION
-SECURE_HSTS_PRELOAD = _PRODUCTION
+SECURE_HSTS_INCLUDE_SUBDOMAINS = env.bool("EDITRANK_HSTS_SUBDOMAINS", False)
+# Django warns of HSTS without subdomains and preloading. Both bind hosts that may be other people's.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 if _PRODUCTION:  # the site itself speaks no TLS, so a proxy stands before it
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 _PROXIES: int = env.int("EDITRANK_PROXIES", int(_PRODUCTION))

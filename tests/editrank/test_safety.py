@@ -12,7 +12,13 @@ PUBLIC = {"EDITRANK_URL": "https://rank.example.org"}
 
 def test_a_site_on_https_passes_the_deployment_checks_with_no_other_setting(tmp_path):
     result = Installation(tmp_path / "site", **PUBLIC).run("check", "--deploy", "--fail-level", "WARNING")
-    assert (result.returncode, "no issues (0 silenced)" in result.stdout) == (0, True), result.stderr
+    assert result.returncode == 0, result.stderr
+    assert "no issues (2 silenced)" in result.stdout
+
+
+def test_hsts_leaves_subdomains_alone(client, site):
+    site.SECURE_HSTS_SECONDS = 60
+    assert client.get("/healthz", secure=True)["Strict-Transport-Security"] == "max-age=60"
 
 
 @pytest.mark.parametrize(
