@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from benchmarks.admin.base import benchmark_by_pk, log, page, route
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Membership
-from leaderboard.accounts import challenge_rules, hosting, invitations
+from leaderboard.accounts import hosting, invitations
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action, may
 from leaderboard.lifecycle import claims
 from leaderboard.models import Invitation
@@ -23,9 +23,6 @@ class MemberForm(forms.Form):
 
 def people(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
-    if challenge_rules.is_final(benchmark):  # It has the people of its challenge.
-        return redirect("admin:people", benchmark.final_of.benchmark_id)
-
     form = MemberForm(request.POST if "add" in request.POST else None)
     if request.method == "POST" and (form.is_valid() or not form.is_bound):
         with showing_refusals(request):

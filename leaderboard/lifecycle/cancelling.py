@@ -15,7 +15,7 @@ from leaderboard.submissions.submitting import queue_on_latest
 
 def can_cancel(submission: Submission) -> bool:
     """Whether a submission is still waiting for its first scores."""
-    if submission.cancelled or submission.copy_of_id:
+    if submission.cancelled or submission.version.benchmark.sealed:
         return False
     return not submission.entries.filter(standings__isnull=False).exists()
 
@@ -43,7 +43,7 @@ def cancel(submission: Submission) -> None:
 @transaction.atomic
 def retry(entry: Entry, user: User) -> None:
     """Resume a cancelled entry, or try again what the judge failed on. Only resuming is charged to the quota."""
-    submission = lock_submission(entry.submission)
+    submission = lock_submission(entry.submission, even_if_final=True)
     require(user, Action.RETRY, submission)
     require_pictures(submission)
 

@@ -6,6 +6,7 @@ from django.db.models import OuterRef, Subquery
 from benchmarks.errors import RefusalError
 from benchmarks.models import Case
 from judging.queue import runs
+from leaderboard.accounts.challenge_rules import check_not_revealed
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.lifecycle import cancelling
 from leaderboard.models import Board, Entry, Event, Submission, User
@@ -36,8 +37,11 @@ MAX_REASON = 1000
 @transaction.atomic
 def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "") -> None:
     """Carry out one of `DECISIONS`, and record it. To rule an output unreadable, `case` is `id` or `category/id`."""
-    submission = lock_submission(entry.submission)
+    submission = lock_submission(entry.submission, even_if_final=True)
     require(user, Action.DECIDE, submission)
+    if decision not in (Kind.HIDE, Kind.SHOW):  # An admin must be able to take any picture down. That leaves a gap.
+        check_not_revealed(submission.version.benchmark)
+
     is_admin = may(user, Action.OVERRULE_ADMIN, submission)
     event = Event(submission=submission, kind=decision, reason=reason, actor=user, by_organiser=not is_admin)
 

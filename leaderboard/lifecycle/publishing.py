@@ -8,7 +8,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
@@ -102,8 +101,7 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
 
     for key, words in DECLARATIONS.items():
         # The organiser published these, and need not know the answers.
-        is_exempt = submission.by_organiser or submission.copy_of_id
-        if submission.published_at and not is_exempt and getattr(submission, key) is None:
+        if submission.published_at and not submission.by_organiser and getattr(submission, key) is None:
             raise RefusalError(f"A published entry must say {words} ({key}).")
 
     submission.save()
@@ -140,8 +138,6 @@ def withdraw(submission: Submission, user: User) -> None:
     require(user, Action.WITHDRAW, submission)
     if not submission.published_at:
         return
-
-    check_not_final(submission.version.benchmark)
 
     submission.published_at = None
     submission.save(update_fields=["published_at"])

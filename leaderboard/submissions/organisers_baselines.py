@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Version
-from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.intake.report import ModelReport
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.submissions.model_names import baseline_editor, name_key
@@ -35,7 +34,7 @@ def publish_baseline(
     model: ModelReport, name: str, details: Mapping[str, Any], version: Version, language: str, upload: Upload | None
 ) -> Entry:
     """Publish a model whose files are stored. With the same files as last time, only its details are updated."""
-    check_not_final(version.benchmark)
+    version.benchmark.check_not_sealed()
     editor = baseline_editor(name, version.benchmark)
 
     outputs = output_rows(model)

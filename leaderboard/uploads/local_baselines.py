@@ -7,7 +7,6 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Version
-from leaderboard.accounts.challenge_rules import check_not_final
 from leaderboard.boards.opening import accepting_board
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle, match_bundle
@@ -34,7 +33,7 @@ def add_baselines(
 
     Files that seem to be meant for other cases are published only with `force`.
     """
-    check_not_final(version.benchmark)
+    version.benchmark.check_not_sealed()
     accepting_board(version, language)  # Refuses a version without a board.
     expected = expected_of_models(version, language, details)
 

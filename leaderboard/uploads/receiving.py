@@ -82,7 +82,7 @@ def _check_allowed(upload: Upload, entries: int) -> None:
     benchmark = upload.version.benchmark
 
     if upload.is_baselines:
-        challenge_rules.check_not_final(benchmark)
+        benchmark.check_not_sealed()
         if not owner.has_perm(ADD_BASELINES) and not benchmark.is_organised_by(owner):
             raise RefusalError(f"Only an organiser of {benchmark} can add baselines.")
     elif upload.adds_to:
