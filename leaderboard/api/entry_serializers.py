@@ -113,6 +113,7 @@ class EntrySerializer(BriefEntrySerializer):
     position = serializers.SerializerMethodField(help_text="By the overall score.")
     headline_position = serializers.SerializerMethodField(help_text="By the board's headline score, as on its page.")
     progress = serializers.SerializerMethodField()
+    hidden_missing = serializers.IntegerField(help_text="How many of a challenge's hidden cases lack a usable output.")
     attempts_before = serializers.IntegerField(source="submission.attempts_before")
     details = serializers.SerializerMethodField()
     history = serializers.SerializerMethodField()
