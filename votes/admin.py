@@ -45,6 +45,6 @@ class VoterAdmin(ReadOnlyAdmin):
 
 @admin.register(Study)
 class StudyAdmin(ReadOnlyAdmin):
-    list_display = ["name", "board", "owner", "kind", "is_open", "created_at"]
+    list_display = ["name", "board", "owner", "kind", "is_open", "expires_at", "created_at"]
     exclude = ["key"]
     view_on_site = False  # Only its owner has its page.

@@ -1,6 +1,7 @@
 """Voters, their votes, and what has been counted of them."""
 
 import secrets
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.db.models import Q
@@ -10,9 +11,16 @@ from django.utils import timezone
 from benchmarks.models import Case, Version
 from leaderboard.models import Board, Submission, User
 
+#: A study's link works for this long after it was made or renewed.
+LINK_DAYS = 30
+
 
 def new_key() -> str:
     return secrets.token_urlsafe(16)
+
+
+def link_expiry() -> datetime:
+    return timezone.now() + timedelta(days=LINK_DAYS)
 
 
 class Voter(models.Model):
@@ -23,6 +31,7 @@ class Voter(models.Model):
     failed_checks = models.PositiveIntegerField(default=0)
     voided = models.BooleanField(default=False, help_text="By an admin. None of their votes count.")
     favours = models.TextField(blank=True, help_text="Models that they pick far more often than others do.")
+    last_answered = models.CharField(max_length=50, blank=True, help_text="The key of the vote that they can undo.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -59,7 +68,9 @@ class Study(models.Model):
     cases = models.ManyToManyField(Case, related_name="+")
     key = models.CharField(max_length=50, unique=True, default=new_key, help_text="The secret part of its link.")
     is_open = models.BooleanField(default=True)
+    expires_at = models.DateTimeField("link expires at", default=link_expiry)
     created_at = models.DateTimeField(auto_now_add=True)
+    changed_at = models.DateTimeField(default=timezone.now, help_text="When its answers or its raters last changed.")
 
     class Meta:
         verbose_name_plural = "studies"
@@ -70,6 +81,35 @@ class Study(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("study", args=[self.pk])
 
+    @property
+    def link_works(self) -> bool:
+        return self.is_open and timezone.now() < self.expires_at
+
+
+class Rater(models.Model):
+    """One person in one study. Nothing that they or their browser do elsewhere changes whether they count."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="raters")
+    voter = models.ForeignKey(Voter, models.CASCADE, related_name="+")
+    user = models.ForeignKey(
+        User, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The account that they started with."
+    )
+    seed = models.CharField(max_length=80, default=new_key, help_text="It sets the order of their items.")
+    has_finished = models.BooleanField(default=False)
+    is_counted = models.BooleanField(
+        null=True, blank=True, help_text="Unless someone has decided, they count once they have finished."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "voter"], name="rater_unique")]
+
+    def __str__(self) -> str:
+        return f"Rater {self.pk}"
+
+    @property
+    def counts(self) -> bool:
+        return self.has_finished if self.is_counted is None else self.is_counted
+
 
 class Vote(models.Model):
     """What one voter was shown, and their answer once they have given it. It belongs to a poll or to a study."""
@@ -79,15 +119,20 @@ class Vote(models.Model):
         SECOND = "second"
         GOOD = "good", "Both good"
         BAD = "bad", "Both bad"
+        SKIPPED = "skipped", "A picture did not load"
+        UNDONE = "undone", "Taken back after the names were shown"
 
     key = models.CharField(max_length=50, unique=True, default=new_key, help_text="All that the browser knows it by.")
     voter = models.ForeignKey(Voter, models.CASCADE, related_name="votes")
     poll = models.ForeignKey(Poll, models.CASCADE, null=True, blank=True, related_name="votes")
     study = models.ForeignKey(Study, models.CASCADE, null=True, blank=True, related_name="votes")
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
-    first = models.ForeignKey(Submission, models.CASCADE, related_name="+", help_text="The one with the lower id.")
+    # A study's answers outlive a deleted submission, and keep its id. `receivers.py` deletes the other votes on it.
+    first = models.ForeignKey(
+        Submission, models.DO_NOTHING, db_constraint=False, related_name="+", help_text="The one with the lower id."
+    )
     second = models.ForeignKey(
-        Submission, models.CASCADE, related_name="+", help_text="In a rating, it is the first again."
+        Submission, models.DO_NOTHING, db_constraint=False, related_name="+", help_text="In a rating, the first again."
     )
     first_is_left = models.BooleanField(default=True)
     is_check = models.BooleanField(default=False, help_text="The second output is shown broken.")
@@ -118,6 +163,8 @@ class Vote(models.Model):
 
 #: What each answer is worth to the first output.
 RESULTS: dict[str, float] = {Vote.Answer.FIRST: 1, Vote.Answer.SECOND: 0, Vote.Answer.GOOD: 0.5, Vote.Answer.BAD: 0.5}
+#: These say nothing about the outputs.
+NO_OPINION = ("", Vote.Answer.SKIPPED, Vote.Answer.UNDONE)
 
 
 class Tally(models.Model):

@@ -1,6 +1,8 @@
-// The page of a vote: its keys, the flip against the original, and the closer look. htmx brings each next pair.
+// The page of a vote: when it takes an answer, its keys, the flip against the original, and the closer look.
+// htmx brings each next pair.
 
 const MAGNIFICATION = 2.5; // as in the style sheet
+const PAUSE_MILLISECONDS = 600; // longer than the gap in a slow double tap
 const zoom = document.querySelector("#zoom");
 const frame = zoom?.querySelector(".zoom-frame");
 const notSent = document.querySelector("#vote-not-sent");
@@ -11,6 +13,57 @@ function mediumOn(side) {
 
 function addressOf(medium) {
   return medium.dataset.own ?? medium.src;
+}
+
+function pause() {
+  return new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
+}
+
+// It fails if the picture or the video does not load.
+function whenLoaded(medium) {
+  if (medium instanceof HTMLImageElement) {
+    return medium.decode();
+  }
+  return new Promise((resolve, reject) => {
+    medium.addEventListener("loadeddata", resolve);
+    medium.addEventListener("error", reject);
+    if (medium.error) {
+      reject();
+    } else if (medium.readyState >= medium.HAVE_CURRENT_DATA) {
+      resolve();
+    }
+  });
+}
+
+function setDisabled(ballot, waitsFor, isDisabled) {
+  for (const control of ballot.querySelectorAll(`[data-waits="${waitsFor}"]`)) {
+    control.disabled = isDisabled;
+  }
+}
+
+// A ballot comes with its buttons disabled. So the second tap of a double tap does nothing, and an answer is taken
+// only once every picture has been on show for a moment.
+async function openBallot() {
+  const ballot = document.querySelector("#ballot");
+  const media = [...ballot.querySelectorAll("[data-side]")];
+  const showFailure = () => {
+    setDisabled(ballot, "media", true);
+    ballot.querySelector("#not-loaded").hidden = false;
+  };
+
+  pause().then(() => setDisabled(ballot, "pause", false));
+  try {
+    await Promise.all(media.map(whenLoaded));
+  } catch {
+    showFailure();
+    return;
+  }
+
+  await pause();
+  setDisabled(ballot, "media", false);
+  for (const medium of media) {
+    medium.addEventListener("error", showFailure); // A video can still fail while it plays.
+  }
 }
 
 // Showing the original in an edit's own place makes small changes jump out.
@@ -95,4 +148,6 @@ document.addEventListener("htmx:afterRequest", (event) => {
 });
 document.addEventListener("htmx:afterSwap", () => {
   notSent.hidden = true;
+  openBallot();
 });
+openBallot();

@@ -101,8 +101,8 @@ def _run_study(board, owner):
     compared = Submission.objects.filter(version=board.version, editor__name__in=("Ruby", "Azure"))
     studies.create_study(study, list(compared), case_count=4)
     for number in range(3):
-        rater = Voter.objects.create()
-        while waiting := studies.open_items(study, rater)[0]:
+        rater = studies.new_rater(study)
+        while waiting := studies.open_items(rater)[0]:
             _answer(waiting[0], against_taste=number == 0)
     return study
 

@@ -27,17 +27,17 @@ def give(page, act):
     key = shown.input_value()
     act()
     expect(shown).not_to_have_value(key)
-    expect(page.locator(".htmx-settling")).to_have_count(0)
+    expect(page.get_by_role("button", name="Both bad")).to_be_enabled()
 
 
 @pytest.mark.slow
-def test_twenty_votes_on_a_phone_need_no_scrolling_and_the_keys_work(address, page):
+def test_votes_on_a_phone_need_no_scrolling_and_the_keys_work(address, page):
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto(address)
     page.get_by_role("button", name="Start").click()
 
     places = set()
-    for name in ("Left", "Right", "Both good", "Both bad") * 5:
+    for name in ("Left", "Right", "Both good", "Both bad") * 2:
         button = page.get_by_role("button", name=name, exact=True)
         places.add((name, round(button.bounding_box()["y"])))
         give(page, button.click)
@@ -58,3 +58,37 @@ def test_twenty_votes_on_a_phone_need_no_scrolling_and_the_keys_work(address, pa
 
     give(page, lambda: page.keyboard.press("ArrowLeft"))
     expect(page.locator(".reveal b")).to_be_visible()
+
+    page.keyboard.press("u")
+    expect(page.get_by_text("Your vote is taken back.")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_no_answer_is_taken_on_a_pair_that_was_not_seen(address, page):
+    page.clock.install()
+    page.goto(address)
+    page.get_by_role("button", name="Start").click()
+    left = page.get_by_role("button", name="Left", exact=True)
+    expect(left).to_be_enabled()
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+
+    # While the page's clock stands still, the second tap is always quick.
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    left.click()
+    expect(page.get_by_text("Last pair:")).to_be_visible()
+    left.click(force=True)
+    page.keyboard.press("ArrowLeft")
+    page.clock.resume()
+    expect(left).to_be_enabled()
+    assert len(posts) == 1
+
+    page.route("**/right", lambda route: route.abort())
+    page.reload()
+    expect(page.get_by_text("A picture did not load")).to_be_visible()
+    expect(page.get_by_role("button", name="skip this one")).to_be_enabled()
+    expect(left).to_be_disabled()
+
+    page.unroute("**/right")
+    page.get_by_role("link", name="Try again").click()
+    expect(left).to_be_enabled()

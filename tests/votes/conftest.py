@@ -20,7 +20,15 @@ class Browser(Client):
         if user:
             self.force_login(user)
         cache.clear()  # Each is another person, with rate limits of their own.
-        self.page = self.post(address, {"start": ""}, follow=True)
+        self.press(start="")
+
+    def press(self, **fields):
+        self.page = self.post(self.address, fields, follow=True)
+        return self.page
+
+    def reload(self):
+        self.page = self.get(self.address)
+        return self.page
 
     @property
     def shown(self):
@@ -32,8 +40,7 @@ class Browser(Client):
         return names if self.shown.first_is_left else names[::-1]
 
     def answer(self, choice):
-        self.page = self.post(self.address, {"vote": self.shown.key, "answer": choice}, follow=True)
-        return self.page
+        return self.press(vote=self.shown.key, answer=choice)
 
     def answer_all(self, best_first):
         while self.shown:

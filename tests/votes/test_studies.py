@@ -1,15 +1,24 @@
 from collections import Counter
+from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
-from leaderboard.lifecycle import publishing
+from leaderboard.lifecycle import deleting, publishing
+from leaderboard.models import Submission
+from leaderboard.operations.installation import migrate
 from tests.support.files import outputs
 from tests.support.flows import judged
 from tests.votes.conftest import Browser
-from votes.models import Poll, Study, Vote
-from votes.services.study_results import StudyResults
+from votes.models import LINK_DAYS, Poll, Rater, Study, Vote, Voter
+from votes.services import offering, voters
+from votes.services.study_results import results_of
+
+OURS_FIRST = ["Ours_1", "Alpha"]
 
 
 @pytest.fixture
@@ -36,12 +45,24 @@ def rater(user=None):
     return Browser(reverse("study-link", args=[Study.objects.get().key]), user)
 
 
+def results():
+    return results_of(Study.objects.get())
+
+
+def outcomes():
+    return [row[-1] for row in results().table]
+
+
+def left_picture(browser):
+    return browser.get(reverse("vote-media", args=[browser.shown.key, "left"]))
+
+
 def test_raters_compare_a_private_entry_blind_and_the_owner_gets_a_table(start, owner, bob, client, command, tmp_path):
     page = start().url
     first, second, third = rater(), rater(), rater()
-    assert first.get(reverse("vote-media", args=[first.shown.key, "left"])).status_code == 200
+    assert left_picture(first).status_code == 200
     for browser in (first, second, rater(bob)):
-        browser.answer_all(["Ours_1", "Alpha"])
+        browser.answer_all(OURS_FIRST)
     assert "Ours" not in third.answer("good").text
     assert "That was all" in first.page.text
 
@@ -49,36 +70,175 @@ def test_raters_compare_a_private_entry_blind_and_the_owner_gets_a_table(start, 
         Vote.objects.filter(voter=Vote.objects.earliest("pk").voter).values_list("first_is_left", flat=True)
     )
     assert sides == {True: 2, False: 2}
-    results = StudyResults(Study.objects.get())
-    [[model, rival, win_rate, _, outcomes]] = results.table()
-    assert (model, rival, win_rate, outcomes) == ("Ours_1", "Alpha", "94.4", "8 / 1 / 0")
-    assert (results.progress, results.not_counted, Poll.objects.count()) == ([4, 4, 1], 4, 0)
+    owner.post(page, {f"rater-{results().progress[2].rater.pk}": "count"})
+    [[model, rival, win_rate, _, counts]] = results().table
+    assert (model, rival, win_rate, counts) == ("Ours_1", "Alpha", "94.4", "8 / 1 / 0")
+    assert [one.not_counted for one in results().progress] == [0, 0, 0, 4]
+    assert not Poll.objects.exists()
 
-    assert results.same_answers() == pytest.approx(4 / 6)
-    assert "Rater 3: 1 of 4" in owner.get(page).text
+    assert results().same_answers == pytest.approx(4 / 6)
     assert r"Ours\_1" in owner.get(f"{page}table.tex").text
     (tmp_path / "answers.csv").write_bytes(owner.get(f"{page}answers.csv").content)
     assert command("rank_votes", tmp_path / "answers.csv", "--json")[1]["models"][0]["name"] == "Ours_1"
 
     owner.post(page, {"close": ""})
     assert "The study is closed" in third.get(third.address).text
-    assert third.get(reverse("vote-media", args=[third.shown.key, "left"])).status_code == 404
+    assert left_picture(third).status_code == 404
 
 
-def test_ratings_have_means_and_agreement_and_lose_a_withdrawn_entry(start, owner, entries, ada):
+def test_ratings_have_means_and_agreement(start, owner):
     start(kind="rate", case_count=2)
     assert sorted(Study.objects.get().cases.values_list("category__key", flat=True)) == ["add", "remove"]
     for browser in (rater(), rater()):
         while browser.shown:
             browser.answer("5" if browser.names[0] == "Ours_1" else "2")
 
-    results = StudyResults(Study.objects.get())
-    assert [(row[0], row[1], row[3]) for row in results.table()] == [("Ours_1", "5.00", "4"), ("Alpha", "2.00", "4")]
-    assert results.alpha() == 1
-    assert "alpha is <b>1.00</b>" in owner.get(results.study.get_absolute_url()).text
+    assert [(row[0], row[1], row[3]) for row in results().table] == [("Ours_1", "5.00", "4"), ("Alpha", "2.00", "4")]
+    assert results().alpha == 1
+    assert "alpha is <b>1.00</b>" in owner.get(results().study.get_absolute_url()).text
 
-    publishing.withdraw(entries["Alpha"].submission, ada)
-    assert [row[0] for row in StudyResults(Study.objects.get()).table()] == ["Ours_1"]
+
+def test_an_unfinished_rater_is_told_apart_and_the_owner_can_count_or_leave_out_anyone(start, owner):
+    page = start().url
+    rater().answer_all(OURS_FIRST)
+    rater().answer("good")
+    finished, unfinished = Rater.objects.order_by("pk")
+    assert outcomes() == ["4 / 0 / 0"]
+    assert "unfinished, 1 answered" in owner.get(page).text
+    assert "Raters who are left out: 1." in results().latex()
+
+    owner.post(page, {f"rater-{unfinished.pk}": "count"})
+    assert outcomes() == ["4 / 1 / 0"]
+    assert "have not finished: 1." in results().latex()
+
+    owner.post(page, {f"rater-{finished.pk}": "leave-out"})
+    assert outcomes() == ["0 / 1 / 0"]
+    assert len(owner.get(f"{page}answers.csv").text.splitlines()) == 2
+
+    voters.set_voided(Voter.objects.filter(pk=unfinished.voter_id), voided=True)
+    assert outcomes() == []
+
+
+def test_what_a_browser_does_elsewhere_loses_no_answer(start, board, bob, monkeypatch):
+    start()
+    browser = rater()
+    browser.answer_all(OURS_FIRST)
+
+    monkeypatch.setattr(offering, "CHECK_SHARE", 1)
+    browser.address = reverse("vote", args=[board.pk])
+    browser.press(start="")
+    for _ in range(2):
+        browser.answer("good")
+    assert voters.left_out_voters().exists()
+
+    browser.force_login(bob)
+    browser.reload()
+    assert outcomes() == ["4 / 0 / 0"]
+
+
+def test_answers_stay_when_a_rival_is_withdrawn_hidden_or_deleted(start, owner, entries, ada):
+    page = start().url
+    rater().answer_all(OURS_FIRST)
+    paused = rater()
+    alpha = entries["Alpha"].submission
+
+    publishing.withdraw(alpha, ada)
+    assert outcomes() == ["4 / 0 / 0"]
+    assert "Alpha has since been withdrawn." in owner.get(page).text
+    assert "Alpha has since been withdrawn." in results().latex()
+    assert left_picture(paused).status_code == 404
+    assert "The study is closed" in paused.reload().text
+
+    for remove in (lambda: Submission.objects.filter(pk=alpha.pk).update(hidden=True), lambda: deleting.delete(alpha)):
+        remove()
+        assert outcomes() == ["4 / 0 / 0"]
+        for address in (page, f"{page}table.tex", f"{page}answers.csv"):
+            text = owner.get(address).text
+            assert "Removed entry 1" in text
+            assert "Alpha" not in text
+
+
+def test_a_whole_class_can_start_at_the_computer_on_which_the_owner_is_signed_in(start, bob):
+    start()
+    browser = rater(bob)
+    for _ in range(31):
+        assert browser.press(start="new").status_code == 200
+    for _ in range(2):
+        browser.press(start="new")
+        browser.answer_all(OURS_FIRST)
+    assert outcomes() == ["8 / 0 / 0"]
+
+
+def test_an_undone_item_is_asked_again_also_after_the_last(start):
+    start()
+    browser = rater()
+    for _ in range(4):
+        item = browser.shown
+        browser.answer("good")
+        browser.press(undo=item.key)
+        assert browser.shown == item
+        browser.answer("left" if browser.names[0] == "Ours_1" else "right")
+    assert outcomes() == ["4 / 0 / 0"]
+
+
+def test_a_link_expires_and_can_be_renewed(start, owner):
+    page = start().url
+    browser = rater()
+    Study.objects.update(expires_at=timezone.now())
+    assert left_picture(browser).status_code == 404
+    assert "The study is closed" in browser.answer("good").text
+    assert "Its link has expired" in owner.get(page).text
+
+    owner.post(page, {"open": ""})
+    assert browser.reload().context["done"] == 0
+
+
+def test_a_replaced_link_shows_nothing_and_raters_go_on_with_the_new_one(start, owner):
+    page = start().url
+    browser = rater()
+    browser.answer("good")
+    item = (browser.shown.case, browser.names)
+
+    owner.post(page, {"replace": ""})
+    assert left_picture(browser).status_code == 404
+    assert browser.reload().status_code == 404
+
+    browser.address = reverse("study-link", args=[Study.objects.get().key])
+    assert browser.reload().context["done"] == 1
+    assert (browser.shown.case, browser.names) == item
+
+
+def test_results_are_computed_again_only_after_a_change(start):
+    start()
+    browser = rater()
+    before = results()
+    assert results() is before
+    browser.answer("good")
+    assert results() is not before
+
+
+def test_a_stored_study_keeps_its_results_its_link_and_its_paused_raters(start):
+    start()
+    rater().answer_all(OURS_FIRST)
+    rater().answer_all(OURS_FIRST)
+    paused = rater()
+    paused.answer("good")
+    _, voided_id, paused_id = Rater.objects.order_by("pk").values_list("voter", flat=True)
+    Voter.objects.filter(pk=voided_id).update(voided=True)
+
+    session = paused.session
+    session.clear()
+    session["voter"] = paused_id
+    session.save()
+    try:
+        MigrationExecutor(connection).migrate([("votes", "0001_initial")])
+    finally:
+        migrate()
+
+    assert outcomes() == ["4 / 1 / 0"]
+    assert [one.rater.has_finished for one in results().progress] == [True, True, False]
+    assert Study.objects.get().expires_at > timezone.now() + timedelta(days=LINK_DAYS - 1)
+    assert paused.reload().context["done"] == 1
 
 
 def test_a_study_takes_only_what_its_owner_may_show(start, board, ada, client, entries, django_user_model):

@@ -40,7 +40,7 @@ def test_nothing_names_a_model_before_the_vote_and_the_names_follow_it(visit, cl
     addresses = set(re.findall(r'src="(/votes/[^"]+)"', browser.page.text))
     assert len(addresses) == 6  # The next pair's too.
 
-    sent = browser.page.text + browser.get(f"{browser.address}?after={browser.shown.key}").text
+    sent = browser.page.text
     for address in addresses:
         response = browser.get(address)
         sent += str(response.headers)
@@ -120,7 +120,7 @@ def test_private_entries_own_models_and_withdrawn_ones_are_not_offered(visit, bo
     withdrawn = browser.shown
     publishing.withdraw(withdrawn.first, ada)
     assert browser.get(reverse("vote-media", args=[withdrawn.key, "left"])).status_code == 404
-    browser.page = browser.get(browser.address)
+    browser.reload()
     browser.answer_all(REVERSED)
     assert Vote.objects.count() == 4
 
@@ -182,6 +182,55 @@ def test_failed_checks_and_an_admin_take_votes_out(visit, board, admin_client, m
             == 200
         )
         assert counted(board).overall["votes"] == votes
+
+
+def test_an_undone_vote_does_not_count_and_its_named_pair_is_not_asked_again(visit, board):
+    browser = visit()
+    kept = browser.shown
+    browser.answer("left")
+    undone = browser.shown
+    browser.answer("left")
+    assert counted(board).overall["votes"] == 2
+
+    for _ in range(2):
+        assert "taken back" in browser.press(undo=undone.key).text
+    assert counted(board).overall["votes"] == 1
+    assert "Only your last answer" in browser.press(undo=kept.key).text
+
+    browser.press(vote=undone.key, answer="right")
+    browser.answer_all(REVERSED)
+    assert counted(board).overall["votes"] == 3 * 4 - 1
+
+
+def test_a_voter_cannot_undo_every_vote_whose_names_they_dislike(visit):
+    browser = visit()
+    statuses = []
+    for _ in range(4):
+        key = browser.shown.key
+        browser.answer("left")
+        statuses.append(browser.press(undo=key).status_code)
+    assert statuses == [200, 200, 200, 400]
+
+
+def test_an_undone_or_skipped_check_is_neither_passed_nor_failed(visit, monkeypatch):
+    monkeypatch.setattr(offering, "CHECK_SHARE", 1)
+    browser = visit()
+    key = browser.shown.key
+    browser.answer("good")
+    browser.press(undo=key)
+    browser.answer("skip")
+    assert Voter.objects.values_list("checks", "failed_checks").get() == (0, 0)
+
+
+def test_a_skipped_pair_names_no_model_and_is_no_vote(visit, board):
+    assert "Last pair" not in visit().answer("skip").text
+    assert counted(board).overall["votes"] == 0
+
+
+def test_deleting_an_entry_deletes_the_public_votes_on_it(visit, entries):
+    visit().answer_all(REVERSED)
+    deleting.delete(entries["Alpha"].submission)
+    assert Vote.objects.count() == 4
 
 
 def test_voting_too_quickly_is_refused(visit):

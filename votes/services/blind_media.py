@@ -1,47 +1,163 @@
-"""The outputs as a voter gets them, with nothing about the file that names its model."""
+"""The outputs as a voter gets them, with nothing about the file that names its model.
 
-import io
+Outputs that are compared get one size, and videos one length and frame rate too. They are stretched to it, and never
+cropped or cut, so that a voter sees all that a model made.
+"""
+
+import math
 import random
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
 from typing import IO
 
 from PIL import Image, ImageOps
 
 from benchmarks.media.decode import decode
-from benchmarks.media.previews import CLIP
-from benchmarks.services.assets import open_preview
+from benchmarks.media.previews import CLIP, CLIP_SIDE, preview_path, write_clip
+from benchmarks.media.timeline import Timeline
+from benchmarks.media.video import Clip
+from benchmarks.models import Asset
+from benchmarks.protocols.details import REFERENCE
+from benchmarks.services.assets import open_derived, open_derived_file, open_preview
+from leaderboard.models import Output
 from votes.models import Vote
 from votes.services.field import result_asset
 from votes.services.offering import other_clip
 
 #: Every picture is sent at this longest side, since many models can be told by the size of their outputs.
 SIDE = 1024
+#: A shape or a length that is this close to the source's is taken for the source's, rounded.
+_ROUNDING = 0.05
+_MAX_FRAME_RATE = 30
 _TILES = 6
 
 
-def shown_asset(vote: Vote, side: str, *, is_video: bool) -> tuple[str | None, bool]:
-    """Return the hash of what is on the left or the right, and whether it is to be broken."""
+@dataclass(frozen=True)
+class Frame:
+    """The size that something is sent at. A picture has no frames."""
+
+    width: int
+    height: int
+    frames: int = 0
+    milliseconds: int = 0
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A picture or a video on a vote's page."""
+
+    sha256: str
+    frame: Frame
+    is_scrambled: bool = False
+
+    @property
+    def content_type(self) -> str:
+        return "video/mp4" if self.frame.frames else "image/jpeg"
+
+    def open(self) -> IO[bytes]:
+        """It is encoded anew, so that its bytes are not those of the gallery."""
+        frame = self.frame
+        name = f"vote-{frame.width}x{frame.height}"
+        if frame.frames:
+            return open_derived_file(self.sha256, f"{name}-{frame.frames}-{frame.milliseconds}.mp4", self._encode_clip)
+        return open_derived(self.sha256, f"{name}-broken" if self.is_scrambled else name, self._draw_picture)
+
+    def _draw_picture(self) -> Image.Image:
+        with open_preview(self.sha256, "large") as preview:
+            picture = _stretched(decode(preview), self.frame)
+        return _scrambled(picture, random.Random(self.sha256)) if self.is_scrambled else picture
+
+    def _encode_clip(self) -> bytes:
+        with tempfile.TemporaryDirectory(prefix="editrank-") as folder:
+            write_clip(_StretchedClip(self.sha256, self.frame), Path(folder))
+            return preview_path(Path(folder), CLIP).read_bytes()
+
+
+def shown_on(vote: Vote, side: str) -> Shown | None:
+    """`side` is left, right, source, or picture-N for a reference. It is None if there is nothing there."""
+    case = vote.case
+    inputs = {f"picture-{index}": sha256 for index, (role, sha256) in enumerate(case.pictures) if role == REFERENCE}
+    inputs["source"] = case.source_id
+    if side in inputs:
+        asset = Asset.objects.get(pk=inputs[side])
+        return Shown(asset.pk, shared_frame(asset, [asset]))
+    if side not in ("left", "right"):
+        return None
+
     is_first = (side == "left") == vote.first_is_left
-    is_broken = vote.is_check and not is_first
-    if is_broken and is_video:
-        return other_clip(vote.case), True
-    return result_asset(vote.first_id if is_first else vote.second_id, vote.case), is_broken
+    sha256 = result_asset(vote.first_id if is_first else vote.second_id, case)
+    if sha256 is None:
+        return None
+
+    frame = shared_frame(case.source, _compared_outputs(vote))
+    if is_first or not vote.is_check:
+        return Shown(sha256, frame)
+    if not frame.frames:
+        return Shown(sha256, frame, is_scrambled=True)
+    other = other_clip(case)
+    return Shown(other, frame) if other else None
 
 
-def open_clip(sha256: str) -> IO[bytes]:
-    return open_preview(sha256, CLIP)
+def _compared_outputs(vote: Vote) -> list[Asset]:
+    """In a study, all entries are compared with each other, also when they are rated one by one."""
+    submission_ids = [vote.first_id, vote.second_id]
+    if vote.study:
+        submission_ids = list(vote.study.submissions.values_list("pk", flat=True))
+
+    outputs = Output.objects.filter(submission__in=submission_ids, case=vote.case, slot=vote.case.slots[-1])
+    return list(Asset.objects.filter(pk__in=outputs.values("asset")))
 
 
-def open_picture(sha256: str, vote_key: str, *, is_broken: bool = False) -> IO[bytes]:
-    """Encode a picture anew, so that its bytes are not those of the gallery."""
-    with open_preview(sha256, "large") as preview:
-        picture = ImageOps.contain(decode(preview), (SIDE, SIDE), Image.Resampling.BICUBIC)
-    if is_broken:
-        picture = _scrambled(picture, random.Random(vote_key))
+def shared_frame(source: Asset, outputs: Sequence[Asset]) -> Frame:
+    """The frame in which all of these outputs are sent."""
+    shape = _shared_value(source.width / source.height, [one.width / one.height for one in outputs])
+    side = CLIP_SIDE if source.frames else SIDE
+    width = max(1, round(side * min(1, shape)))
+    height = max(1, round(side / max(1, shape)))
+    if not source.frames:
+        return Frame(width, height)
 
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=88)
-    file.seek(0)
-    return file
+    seconds = _shared_value(source.seconds or 0, [one.seconds or 0 for one in outputs])
+    most_frames = max(one.frames or 1 for one in outputs)
+    frames = min(most_frames, math.ceil(seconds * _MAX_FRAME_RATE))
+    return Frame(width, height, max(1, frames), max(1, round(seconds * 1000)))
+
+
+def _shared_value(of_source: float, of_outputs: Sequence[float]) -> float:
+    """The source's shape or length, unless all outputs change it the same way, as an instruction may ask.
+
+    Then it is that of the output which is nearest to the source.
+    """
+    nearest = min(max(of_source, min(of_outputs)), max(of_outputs))
+    return of_source if math.isclose(nearest, of_source, rel_tol=_ROUNDING) else nearest
+
+
+class _StretchedClip(Clip):
+    """A video's preview in another frame. Its frames are repeated, or above the highest rate left out, to fill it."""
+
+    def __init__(self, sha256: str, frame: Frame) -> None:
+        self._preview = Clip(partial(open_preview, sha256, CLIP))
+        self._frame = frame
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        seconds = self._frame.milliseconds / 1000
+        times = tuple(seconds * index / self._frame.frames for index in range(self._frame.frames))
+        return Timeline(times, seconds)
+
+    def frames(self, indices: Iterable[int] | None = None) -> Iterator[Image.Image]:
+        in_preview = self._preview.timeline.spread(self._frame.frames)
+        if indices is not None:
+            in_preview = [in_preview[index] for index in indices]
+        for picture in self._preview.frames(in_preview):
+            yield _stretched(picture, self._frame)
+
+
+def _stretched(picture: Image.Image, frame: Frame) -> Image.Image:
+    return picture.resize((frame.width, frame.height), Image.Resampling.BICUBIC)
 
 
 def _scrambled(picture: Image.Image, rng: random.Random) -> Image.Image:

@@ -1,4 +1,4 @@
-"""Setting up a study, and taking each rater through its items."""
+"""Setting up a study, its link, and taking each rater through its items."""
 
 import random
 from collections import Counter, defaultdict
@@ -7,13 +7,15 @@ from itertools import chain, combinations, zip_longest
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Case
 from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.models import Board, Output, Submission, User
 from leaderboard.models.submissions import BASELINE_KEY
-from votes.models import Study, Vote, Voter
+from votes.models import Rater, Study, Vote, Voter, link_expiry, new_key
+from votes.services import answering, voters
 from votes.services.field import has_one_result
 from votes.services.offering import OPEN_VOTES
 
@@ -89,12 +91,28 @@ def _pairs(kind: str, submission_ids: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def shown_submissions(study: Study) -> QuerySet[Submission]:
-    """An entry leaves a study when someone else withdraws it, or an admin hides it."""
+    """Raters are no longer shown an entry that is hidden, or that someone else has withdrawn. Its answers stay."""
     return selectable(study.board, study.owner).filter(pk__in=study.submissions.all())
 
 
 def takes_answers(study: Study) -> bool:
-    return study.is_open and study.owner.is_active and not why_not_allowed(study.board, study.owner)
+    return study.link_works and study.owner.is_active and not why_not_allowed(study.board, study.owner)
+
+
+def close(study: Study) -> None:
+    Study.objects.filter(pk=study.pk).update(is_open=False)
+
+
+def renew_link(study: Study) -> None:
+    Study.objects.filter(pk=study.pk).update(is_open=True, expires_at=link_expiry())
+
+
+@transaction.atomic
+def replace_link(study: Study) -> None:
+    """End the link and make another, with which raters go on where they were."""
+    study.votes.filter(answer="").delete()  # Their pictures' addresses came with the old link.
+    Study.objects.filter(pk=study.pk).update(key=new_key())
+    renew_link(study)
 
 
 def items_of(study: Study) -> list[Item]:
@@ -103,24 +121,50 @@ def items_of(study: Study) -> list[Item]:
 
 
 @transaction.atomic
-def open_items(study: Study, voter: Voter) -> tuple[list[Vote], int, int]:
+def new_rater(study: Study, user: User | None = None) -> Rater:
+    """A rater has a voter of their own, which no account ever joins."""
+    return study.raters.create(voter=Voter.objects.create(), user=user)
+
+
+@transaction.atomic
+def set_counted(study: Study, rater_id: int, *, is_counted: bool) -> None:
+    study.raters.filter(pk=rater_id).update(is_counted=is_counted)
+    Study.objects.filter(pk=study.pk).update(changed_at=timezone.now())
+
+
+@transaction.atomic
+def answer_item(rater: Rater, vote: Vote, choice: str) -> None:
+    answering.answer(vote, choice)
+    open_items(rater)  # It notes whether that was their last.
+
+
+@transaction.atomic
+def open_items(rater: Rater) -> tuple[list[Vote], int, int]:
     """Return a rater's next items, how many they have answered, and how many there are.
 
     Each rater has an order of their own, and sees each entry of a pair on the left in half of the cases.
     """
-    Voter.objects.select_for_update().get(pk=voter.pk)
+    study = rater.study
+    voter = Voter.objects.select_for_update().get(pk=rater.voter_id)
     items = items_of(study)
-    rng = random.Random(f"{study.key} {voter.pk}")
+    rng = random.Random(rater.seed)
     rng.shuffle(items)
 
     times_shown = {pair: rng.randrange(2) for pair in sorted({item[1:] for item in items})}
     answered = set(study.votes.filter(voter=voter).exclude(answer="").values_list("case", "first", "second"))
+    own_ids = set(voters.own_submissions(rater.user_id).values_list("pk", flat=True)) if rater.user_id else set()
 
     waiting: list[Vote] = []
     for case_id, first_id, second_id in items:
         times_shown[first_id, second_id] += 1
         if (case_id, first_id, second_id) not in answered and len(waiting) < OPEN_VOTES:
-            side = {"first_is_left": times_shown[first_id, second_id] % 2 == 0}
             item = {"case_id": case_id, "first_id": first_id, "second_id": second_id}
-            waiting.append(study.votes.get_or_create(defaults=side, voter=voter, **item)[0])
+            details = {
+                "first_is_left": times_shown[first_id, second_id] % 2 == 0,
+                "is_own": first_id in own_ids or second_id in own_ids,
+            }
+            waiting.append(study.votes.get_or_create(defaults=details, voter=voter, **item)[0])
+
+    if items and not waiting and study.raters.filter(pk=rater.pk, has_finished=False).update(has_finished=True):
+        Study.objects.filter(pk=study.pk).update(changed_at=timezone.now())
     return waiting, len(answered.intersection(items)), len(items)

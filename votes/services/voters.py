@@ -6,7 +6,7 @@ from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from leaderboard.models import Submission, Team, TeamMember, User
-from votes.models import Poll, Vote, Voter
+from votes.models import NO_OPINION, Poll, Rater, Study, Vote, Voter
 
 #: A voter's votes stop counting once they have failed this many checks, if those are over a third of their checks.
 FAILED_CHECKS = 2
@@ -55,15 +55,21 @@ def left_out_voters() -> QuerySet[Voter]:
 
 
 def counted(votes: QuerySet[Vote]) -> QuerySet[Vote]:
-    """Keep the answers that count."""
-    return votes.exclude(answer="").filter(is_check=False, is_own=False).exclude(voter__in=left_out_voters())
+    """Keep the public votes that count."""
+    opinions = votes.exclude(answer__in=NO_OPINION).filter(is_check=False, is_own=False)
+    return opinions.exclude(voter__in=left_out_voters())
 
 
 @transaction.atomic
 def set_voided(voters: QuerySet[Voter], *, voided: bool) -> int:
     chosen = Voter.objects.filter(pk__in=list(voters.values_list("pk", flat=True)))
+    count = chosen.update(voided=voided)
     recount(chosen)
-    return chosen.update(voided=voided)
+
+    raters = Rater.objects.filter(voter__in=chosen)
+    raters.update(is_counted=False if voided else None)
+    Study.objects.filter(raters__in=raters).update(changed_at=timezone.now())
+    return count
 
 
 def recount(voters: QuerySet[Voter]) -> None:
@@ -75,8 +81,9 @@ def recount(voters: QuerySet[Voter]) -> None:
 def unlink(user: User) -> None:
     """Before an account is deleted, settle all that depends on knowing whose its votes are."""
     voters = Voter.objects.filter(user=user)
-    mark_own_votes(Vote.objects.filter(voter__in=voters))
-    _delete_repeats(Vote.objects.filter(voter__in=voters, study=None, is_check=False).exclude(answer=""))
+    public_votes = Vote.objects.filter(voter__in=voters, study=None)
+    mark_own_votes(public_votes)
+    _delete_repeats(public_votes.filter(is_check=False).exclude(answer__in=NO_OPINION))
     if left_out_voters().filter(user=user).exists():
         voters.update(voided=True)
     recount(voters)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.decorators import login_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
@@ -14,9 +14,9 @@ from leaderboard.models import Submission
 from leaderboard.standings.spreadsheets import csv_lines
 from leaderboard.views.access import check_visible
 from leaderboard.views.common import posted_data, signed_in_user
-from votes.models import Study
+from votes.models import LINK_DAYS, Study
 from votes.services import studies
-from votes.services.study_results import StudyResults
+from votes.services.study_results import results_of
 from votes.views.access import visible_board
 
 
@@ -70,19 +70,34 @@ def study(request: HttpRequest, pk: int) -> HttpResponse:
         if "delete" in request.POST:
             own.delete()
             return redirect("board-studies", own.board_id)
-        Study.objects.filter(pk=pk).update(is_open="open" in request.POST)
+        _change(own, request.POST)
         return redirect(own)
 
     link = request.build_absolute_uri(reverse("study-link", args=[own.key]))
-    return render(request, "votes/study.html", {"study": own, "results": StudyResults(own), "link": link})
+    context = {"study": own, "results": results_of(own), "link": link, "link_days": LINK_DAYS}
+    context["refusal"] = studies.why_not_allowed(own.board, own.owner)
+    return render(request, "votes/study.html", context)
+
+
+def _change(own: Study, posted: QueryDict) -> None:
+    if "close" in posted:
+        studies.close(own)
+    elif "open" in posted:
+        studies.renew_link(own)
+    elif "replace" in posted:
+        studies.replace_link(own)
+
+    for rater_id in own.raters.values_list("pk", flat=True):
+        if choice := posted.get(f"rater-{rater_id}"):
+            studies.set_counted(own, rater_id, is_counted=choice == "count")
 
 
 @login_required
 def study_file(request: HttpRequest, pk: int, name: str) -> HttpResponse:
-    results = StudyResults(_own_study(request, pk))
+    results = results_of(_own_study(request, pk))
     if name == "answers.csv":
         content, content_type = "".join(csv_lines(results.answer_rows())), "text/csv; charset=utf-8"
-    elif name == "table.tex" and results.progress:
+    elif name == "table.tex" and results.table:
         content, content_type = results.latex(), "text/plain; charset=utf-8"
     else:
         raise Http404

@@ -1,6 +1,5 @@
 """The page on which a voter or a study's rater answers, and the outputs that it shows."""
 
-from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,9 +17,9 @@ from leaderboard.accounts.rate_limits import RateLimitError, count_request
 from leaderboard.models import Board, Submission
 from leaderboard.views.access import check_visible
 from leaderboard.views.file_responses import serve_file
-from votes.models import Study, Vote, Voter
+from votes.models import NO_OPINION, Study, Vote, Voter
 from votes.services import answering, blind_media, offering, studies
-from votes.views.access import start_voting, visible_board, voter_of
+from votes.views.access import rater_of, start_rating, start_voting, visible_board, voter_of
 
 
 @never_cache
@@ -31,49 +30,71 @@ def vote(request: HttpRequest, pk: int) -> HttpResponse:
         return HttpResponseClientRedirect(ranks) if "HX-Request" in request.headers else redirect(ranks)
 
     votes = Vote.objects.filter(poll__version=board.version, poll__language=board.language)
-    refusal = _take_post(request, votes)
-    if request.method == "POST" and not refusal:
-        return _redirect_after(request)
+    refusal = None
+    if request.method == "POST":
+        try:
+            _take_vote(request, votes)
+        except RefusalError as error:
+            refusal = error
+        else:
+            return redirect(request.path)
 
     context: dict[str, Any] = {}
     if voter := voter_of(request):
-        context = {"open_votes": offering.open_votes(board, voter), "last": _last_vote(request, votes, voter)}
+        context = {"open_votes": offering.open_votes(board, voter)} | _last_answer(votes, voter)
     return _page(request, board, voter, refusal, context)
+
+
+def _take_vote(request: HttpRequest, votes: QuerySet[Vote]) -> None:
+    """A pair that is gone, such as a withdrawn entry's, is passed over."""
+    voter = voter_of(request)
+    if "start" in request.POST:
+        start_voting(request)
+    elif undone := _own_vote(votes, voter, request.POST.get("undo", "")):
+        answering.undo(undone)
+    elif answered := _own_vote(votes, voter, request.POST.get("vote", "")):
+        count_request(request, "vote")
+        count_request(request, "votes-a-day")
+        answering.answer(answered, request.POST.get("answer", ""))
 
 
 @never_cache
 def rate(request: HttpRequest, key: str) -> HttpResponse:
     """A study's link lets anyone answer its items. It never shows a model's name."""
-    study = get_object_or_404(Study.objects.select_related("board__version__benchmark", "owner"), key=key)
-    if not studies.takes_answers(study):
-        return render(request, "votes/closed.html", {"study": study})
+    study = Study.objects.select_related("board__version__benchmark", "owner").filter(key=key).first()
+    if study is None:
+        return render(request, "votes/closed.html", status=_shown_status(request, 404))
 
-    refusal = _take_post(request, study.votes.all())
-    if request.method == "POST" and not refusal:
-        return redirect(request.path)
+    total = len(studies.items_of(study))
+    if not total or not studies.takes_answers(study):
+        return render(request, "votes/closed.html")
 
-    context: dict[str, Any] = {"study": study, "total": len(studies.items_of(study))}
-    if voter := voter_of(request):
-        context["open_votes"], context["done"], context["total"] = studies.open_items(study, voter)
-    return _page(request, study.board, voter, refusal, context)
+    refusal = None
+    if request.method == "POST":
+        try:
+            _take_rating(request, study)
+        except RefusalError as error:
+            refusal = error
+        else:
+            return redirect(request.path)
+
+    context: dict[str, Any] = {"study": study, "total": total, "is_someone_else": "new" in request.GET}
+    rater = None if context["is_someone_else"] else rater_of(request, study)
+    if rater:
+        context["open_votes"], context["done"], context["total"] = studies.open_items(rater)
+        context |= _last_answer(study.votes.all(), rater.voter)
+    return _page(request, study.board, rater.voter if rater else None, refusal, context)
 
 
-def _take_post(request: HttpRequest, votes: QuerySet[Vote]) -> RefusalError | None:
-    """Start a voter, or take their answer. A pair that is gone, such as a withdrawn entry's, is passed over."""
-    if request.method != "POST":
-        return None
-
-    try:
-        if "start" in request.POST:
-            start_voting(request)
-        elif answered := _own_vote(votes, voter_of(request), request.POST.get("vote", "")):
-            if answered.poll_id:  # A study has a fixed size, and a lab's raters often share one address.
-                count_request(request, "vote")
-                count_request(request, "votes-a-day")
-            answering.answer(answered, request.POST.get("answer", ""))
-    except RefusalError as error:
-        return error
-    return None
+def _take_rating(request: HttpRequest, study: Study) -> None:
+    """Answers have no rate limit, since a study has a fixed size, and a lab's raters often share one address."""
+    if "start" in request.POST:
+        start_rating(request, study, as_someone_else=request.POST["start"] == "new")
+    elif rater := rater_of(request, study):
+        if undone := _own_vote(study.votes.all(), rater.voter, request.POST.get("undo", "")):
+            answering.undo(undone)
+        elif answered := _own_vote(study.votes.all(), rater.voter, request.POST.get("vote", "")):
+            studies.answer_item(rater, answered, request.POST.get("answer", ""))
 
 
 def _own_vote(votes: QuerySet[Vote], voter: Voter | None, key: str) -> Vote | None:
@@ -84,21 +105,22 @@ def _is_key(text: str) -> bool:
     return text.replace("-", "").replace("_", "").isalnum() and text.isascii()
 
 
-def _redirect_after(request: HttpRequest) -> HttpResponse:
-    key = request.POST.get("vote", "")
-    return redirect(f"{request.path}?after={key}" if _is_key(key) else request.path)
-
-
-def _last_vote(request: HttpRequest, votes: QuerySet[Vote], voter: Voter) -> dict[str, Any] | None:
-    """What the page reveals of the pair that was just answered."""
-    public = Submission.objects.published()
-    answered = votes.exclude(answer="").filter(first__in=public, second__in=public)
-    last = _own_vote(answered.select_related("first__editor", "second__editor"), voter, request.GET.get("after", ""))
+def _last_answer(votes: QuerySet[Vote], voter: Voter) -> dict[str, Any]:
+    """What the page says of the pair that was answered last. Only a public vote reveals its models."""
+    last = _own_vote(votes, voter, voter.last_answered)
     if last is None:
-        return None
+        return {}
 
-    sides = [(last.first.name, last.answer == Vote.Answer.FIRST), (last.second.name, last.answer == Vote.Answer.SECOND)]
-    return {"is_check": last.is_check, "sides": sides if last.first_is_left else sides[::-1]}
+    context: dict[str, Any] = {"last": last, "can_undo": answering.can_be_undone(last)}
+    if last.study_id or last.answer in NO_OPINION:
+        return context
+
+    public = Submission.objects.published().select_related("editor").in_bulk([last.first_id, last.second_id])
+    if len(public) == 2:
+        first = (public[last.first_id].name, last.answer == Vote.Answer.FIRST)
+        second = (public[last.second_id].name, last.answer == Vote.Answer.SECOND)
+        context["revealed"] = [first, second] if last.first_is_left else [second, first]
+    return context
 
 
 def _page(
@@ -112,45 +134,48 @@ def _page(
         context["references"] = [f"picture-{index}" for index, (role, _) in enumerate(pictures) if role == REFERENCE]
 
     status = 200
-    if refusal and "HX-Request" not in request.headers:  # htmx would not show a page with an error's status.
-        status = 429 if isinstance(refusal, RateLimitError) else 400
+    if refusal:
+        status = _shown_status(request, 429 if isinstance(refusal, RateLimitError) else 400)
     return render(request, "votes/vote.html", context, status=status)
+
+
+def _shown_status(request: HttpRequest, status: int) -> int:
+    """htmx would not show a page with an error's status."""
+    return 200 if "HX-Request" in request.headers else status
 
 
 def media(request: HttpRequest, key: str, side: str) -> HttpResponseBase:
     """Send the source, a reference, or the left or right output, to the voter who was offered them."""
-    offered = _own_vote(Vote.objects.select_related("case__version__benchmark", "study"), voter_of(request), key)
-    if offered is None:
-        raise Http404
-    _check_still_shown(request, offered)
+    offered = get_object_or_404(Vote.objects.select_related("case__version__benchmark", "study"), key=key)
+    _check_shown(request, offered)
 
-    case = offered.case
-    is_video = case.version.protocol.medium == Kind.VIDEO
-    inputs = {f"picture-{index}": sha256 for index, (role, sha256) in enumerate(case.pictures) if role == REFERENCE}
-    inputs["source"] = case.source_id
-
-    asset, is_broken = inputs.get(side), False
-    if side in ("left", "right"):
-        asset, is_broken = blind_media.shown_asset(offered, side, is_video=is_video)
-    if asset is None:
+    shown = blind_media.shown_on(offered, side)
+    if shown is None:
         raise Http404
 
-    if is_video:
-        return serve_file(request, f"{key}-{side}", "video/mp4", partial(blind_media.open_clip, asset))
-    open_file = partial(blind_media.open_picture, asset, key, is_broken=is_broken)
-    return serve_file(request, f"{key}-{side}", "image/jpeg", open_file)
+    response = serve_file(request, f"{key}-{side}", shown.content_type, shown.open)
+    del response[
+        "Content-Disposition"
+    ]  # It has the stored file's name, and so the output's hash.
+    return response
 
 
-def _check_still_shown(request: HttpRequest, offered: Vote) -> None:
-    benchmark = offered.case.version.benchmark
+def _check_shown(request: HttpRequest, offered: Vote) -> None:
     if offered.study:
-        is_allowed = studies.takes_answers(offered.study)
+        rater = rater_of(request, offered.study)
+        voter = rater.voter if rater else None
+        is_allowed = not offered.answer and studies.takes_answers(offered.study)
         submissions = studies.shown_submissions(offered.study)
     else:
+        benchmark = offered.case.version.benchmark
         check_visible(request, benchmark)
+        voter = voter_of(request)
         is_allowed = benchmark.shows_sources
         submissions = Submission.objects.published()
 
+    if voter is None or voter.pk != offered.voter_id or not is_allowed:
+        raise Http404
+
     wanted = {offered.first_id, offered.second_id}
-    if not is_allowed or submissions.filter(pk__in=wanted).count() < len(wanted):
+    if submissions.filter(pk__in=wanted).count() < len(wanted):
         raise Http404
