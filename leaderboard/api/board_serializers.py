@@ -51,18 +51,19 @@ class EstimatesSerializer(FiguresSerializer):
 
 
 class RowSerializer(PlainSerializer):
-    """One model's row on a board."""
+    """One model's row on a board. If it was removed since, all but `rank` and `changed_since` is null."""
 
     rank = serializers.IntegerField(source="place", help_text="By the score alone. 0 for the unchanged source.")
-    rank_best = serializers.IntegerField(source="best")
-    rank_worst = serializers.IntegerField(source="worst")
-    model = serializers.CharField(source="entry.submission.editor.name")
-    entry = serializers.IntegerField(source="entry.pk")
-    board = serializers.IntegerField(source="entry.board_id")
-    verified = serializers.BooleanField(source="entry.submission.verified")
-    by_organiser = serializers.BooleanField(source="entry.submission.by_organiser")
-    attempts_before = serializers.IntegerField(source="entry.submission.attempts_before")
-    scores = EstimatesSerializer(source="figures")
+    rank_best = serializers.IntegerField(source="best", allow_null=True)
+    rank_worst = serializers.IntegerField(source="worst", allow_null=True)
+    model = serializers.CharField(source="entry.submission.editor.name", allow_null=True)
+    entry = serializers.IntegerField(source="entry.pk", allow_null=True)
+    board = serializers.IntegerField(source="entry.board_id", allow_null=True)
+    verified = serializers.BooleanField(source="entry.submission.verified", allow_null=True)
+    by_organiser = serializers.BooleanField(source="entry.submission.by_organiser", allow_null=True)
+    attempts_before = serializers.IntegerField(source="entry.submission.attempts_before", allow_null=True)
+    scores = EstimatesSerializer(source="figures", allow_null=True)
+    changed_since = serializers.CharField(help_text="For a past table: amended, withdrawn or removed. Otherwise empty.")
 
 
 class BoardQuery(PlainSerializer):

@@ -18,6 +18,7 @@ from leaderboard.api.board_serializers import (
 from leaderboard.api.conventions import validated_data
 from leaderboard.models import Board
 from leaderboard.standings.ranking.metrics import OVERALL
+from leaderboard.standings.tables import with_gaps
 from leaderboard.views.board_state import BoardState
 
 
@@ -51,6 +52,7 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
         """List each model's latest published entry, best first.
 
         The list includes the baseline, which returns the source unedited. Its rank is 0.
+        With `at`, and in final results, an entry that has since been hidden or deleted has only its rank.
         """
         state = BoardState(request._request, self.get_object(), default_metric=OVERALL)
-        return self.paged(state.table.rows, RowSerializer)
+        return self.paged(with_gaps(state.table.rows, state.table.gaps), RowSerializer)

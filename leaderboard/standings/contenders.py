@@ -1,109 +1,175 @@
 """Which entries a board ranks: the most recently published one of each model, today or at an earlier time."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from copy import copy
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 
-from leaderboard.models import Board, Entry, Event, RemovedEntry, Standing
-
-#: An entry, and the id of its standing that counts.
-Contender = tuple[Entry, int]
+from leaderboard.models import Board, Entry, Event, RemovedEntry, Standing, Submission
+from leaderboard.standings.past_details import described_by, details_at, ever_public
 
 
-class _Publication(NamedTuple):
-    published_at: datetime
+class Change(StrEnum):
+    """What has happened to an entry since the time of a past table."""
+
+    NONE = ""
+    AMENDED = "amended"
+    WITHDRAWN = "withdrawn"
+    #: Hidden or deleted. Nothing of it is shown but its place.
+    REMOVED = "removed"
+
+
+class Publication(NamedTuple):
+    """An entry that was public at some time, with the name and the details that it had then."""
+
     entry: Entry
     standing_id: int
+    #: The model that it belonged to then. A board ranks one entry of each.
+    editor_id: int
+    changed_since: Change = Change.NONE
 
 
-def contenders(board: Board, as_of: datetime | None) -> list[Contender]:
-    """Each model's most recently published entry that has a standing. Without `as_of`, those of today."""
-    entries = board.entries.select_related("submission__editor").defer("submission__settings")
+def contenders(board: Board, as_of: datetime | None) -> list[tuple[Entry, int]]:
+    """The entries that a board ranks, each with the id of its standing. Without `as_of`, those of today."""
+    ranked = ranked_publications({board.pk: as_of})[board.pk]
+    return [(publication.entry, publication.standing_id) for publication in ranked]
 
-    if as_of is None:
-        publications = _current_publications(entries.all().published())
-    else:
-        publications = _past_publications(board, entries, as_of)
-    publications.sort(key=lambda publication: (publication.published_at, publication.entry.submission_id))
 
+def ranked_publications(times: Mapping[int, datetime | None]) -> dict[int, list[Publication]]:
+    """What each board ranks at its time, or with None today. Both dicts are by the board's id."""
+    past_times = {board_id: time for board_id, time in times.items() if time}
+    publications = _current_publications(times.keys() - past_times.keys())
+    if past_times:
+        publications += past_publications(with_history(past_times), past_times)
+
+    by_board: dict[int, list[Publication]] = defaultdict(list)
+    for publication in latest_of_each_model(publications):
+        by_board[publication.entry.board_id].append(publication)
+    return by_board
+
+
+def latest_of_each_model(publications: Iterable[Publication]) -> list[Publication]:
+    """Each model's latest publication on each board. In final results, every one counts."""
+    final_board_ids = set(Board.objects.filter(version__benchmark__sealed=True).values_list("pk", flat=True))
+
+    def age(publication: Publication) -> tuple[datetime | None, int]:
+        return publication.entry.submission.published_at, publication.entry.submission_id
+
+    finalists = []
     latest_by_model = {}
-    for _, entry, standing_id in publications:
-        latest_by_model[entry.submission.editor_id] = (entry, standing_id)
-    return list(latest_by_model.values())
-
-
-def removed_contenders(board: Board, as_of: datetime) -> QuerySet[RemovedEntry]:
-    """What is left of the entries that were ranked at that time, and have been deleted since."""
-    return board.removed_entries.filter(ranked_from__lte=as_of, ranked_until__gt=as_of)
-
-
-def _current_publications(entries: QuerySet[Entry]) -> list[_Publication]:
-    publications = []
-    for entry in entries:
-        if entry.submission.published_at and entry.standing_id:
-            publications.append(_Publication(entry.submission.published_at, entry, entry.standing_id))
-    return publications
-
-
-def _past_publications(board: Board, entries: QuerySet[Entry], as_of: datetime) -> list[_Publication]:
-    """The entries that were public at that time, each with the standing that it had then."""
-    published_since, hidden_ids = _replay_history(board, as_of)
-
-    # A later standing replaces an earlier one in the dict. One without a breakdown has no intervals to rank by.
-    standings = Standing.objects.filter(entry__board=board, created_at__lte=as_of, breakdown__isnull=False)
-    standing_by_entry = dict(standings.order_by("pk").values_list("entry", "pk"))
-
-    # A deleted entry goes on standing in for its model's other entries.
-    displaced_ids = {pk for removed in removed_contenders(board, as_of) for pk in removed.displaced}
-
-    # An entry that has no standing today lost it when outputs were taken back. It was ranked until then.
-    take_backs = Event.objects.filter(submission__entries__board=board, kind=Event.Kind.TAKE_BACK)
-    last_take_back = dict(take_backs.values_list("submission", "created_at"))
-
-    publications = []
-    for entry in entries:
-        if entry.submission_id in hidden_ids or entry.pk in displaced_ids:
-            continue
-        if entry.standing_id is None and last_take_back.get(entry.submission_id, as_of) <= as_of:
-            continue
-
-        # The site's own examples are published without an event.
-        published_at = published_since.get(entry.submission_id, entry.submission.published_at)
-        standing_id = standing_by_entry.get(entry.pk)
-        if published_at and published_at <= as_of and standing_id:
-            publications.append(_Publication(published_at, entry, standing_id))
-    return publications
-
-
-def _replay_history(board: Board, as_of: datetime) -> tuple[dict[int, datetime | None], set[int]]:
-    """Go through the events of a board's submissions, up to a time.
-
-    Return since when each submission was published then (None if it was not), and which were hidden. The first
-    leaves out those that no event has ever published or withdrawn.
-    """
-    kinds = (Event.Kind.PUBLISH, Event.Kind.WITHDRAW, Event.Kind.HIDE, Event.Kind.SHOW)
-    events = Event.objects.filter(submission__entries__board=board, kind__in=kinds)
-
-    published_since: dict[int, datetime | None] = {}
-    hidden_ids: set[int] = set()
-    rows = events.values_list("submission", "submission__created_at", "kind", "created_at")
-    for submission_id, submitted_at, kind, time in rows:
-        # A submission that was withdrawn before any event published it was public from the start.
-        if kind == Event.Kind.PUBLISH:
-            published_since.setdefault(submission_id, None)
-        elif kind == Event.Kind.WITHDRAW:
-            published_since.setdefault(submission_id, submitted_at)
-
-        if time > as_of:
-            continue
-
-        if kind == Event.Kind.PUBLISH:
-            published_since[submission_id] = time
-        elif kind == Event.Kind.WITHDRAW:
-            published_since[submission_id] = None
-        elif kind == Event.Kind.HIDE:
-            hidden_ids.add(submission_id)
+    for publication in sorted(publications, key=age):
+        if publication.entry.board_id in final_board_ids:
+            finalists.append(publication)
         else:
-            hidden_ids.discard(submission_id)
-    return published_since, hidden_ids
+            latest_by_model[publication.entry.board_id, publication.editor_id] = publication
+    return [*finalists, *latest_by_model.values()]
+
+
+def _entries_on(board_ids: Collection[int]) -> QuerySet[Entry]:
+    entries = Entry.objects.filter(board__in=board_ids)
+    return entries.select_related("submission__editor").defer("submission__settings")
+
+
+def _current_publications(board_ids: Collection[int]) -> list[Publication]:
+    entries = _entries_on(board_ids).filter(submission__in=Submission.objects.published())
+    return [Publication(entry, entry.standing_id, entry.submission.editor_id) for entry in entries if entry.standing_id]
+
+
+def with_history(board_ids: Collection[int]) -> QuerySet[Entry]:
+    """The boards' entries that were ever public, loaded with all that `past_publications` reads."""
+    # A standing without a breakdown has no intervals to rank by.
+    standings = Standing.objects.prefetch_related(None).filter(breakdown__isnull=False).order_by("pk")
+    standings = standings.only("entry", "created_at", "taken_back_at")
+
+    entries = _entries_on(board_ids).filter(submission__in=ever_public())
+    return entries.prefetch_related("submission__events", "submission__past_details", Prefetch("standings", standings))
+
+
+def past_publications(entries: Iterable[Entry], times: Mapping[int, datetime]) -> list[Publication]:
+    """Those of the entries that were public and scored at their board's time."""
+    # A deleted entry goes on standing in for its model's other entries.
+    displaced_ids = {pk for removed in removed_contenders(times) for pk in removed.displaced}
+
+    publications = []
+    for entry in entries:
+        if entry.pk not in displaced_ids and (publication := _publication_at(entry, times[entry.board_id])):
+            publications.append(publication)
+    return publications
+
+
+def removed_contenders(times: Mapping[int, datetime]) -> list[RemovedEntry]:
+    """What is left of the entries that were ranked at their board's time, and have been deleted since."""
+    removed_entries = RemovedEntry.objects.filter(board__in=times)
+    return [one for one in removed_entries if one.ranked_from <= times[one.board_id] < one.ranked_until]
+
+
+def _publication_at(entry: Entry, time: datetime) -> Publication | None:
+    today = entry.submission
+    published_at = _public_since(today, time)
+    standing_id = _standing_at(entry, time)
+    if published_at is None or standing_id is None:
+        return None
+
+    past = details_at(today, time)
+    then = described_by(today, past)
+    then.published_at = published_at
+
+    past_entry = copy(entry)
+    past_entry.submission = then
+    editor_id = past.editor_id if past else today.editor_id
+    return Publication(past_entry, standing_id, editor_id, _change(then, today))
+
+
+def _standing_at(entry: Entry, time: datetime) -> int | None:
+    earlier = [standing for standing in entry.standings.all() if standing.created_at <= time]
+    if not earlier:
+        return None
+
+    latest = earlier[-1]
+    was_taken_back = latest.taken_back_at is not None and latest.taken_back_at <= time
+    return None if was_taken_back else latest.pk
+
+
+def _public_since(submission: Submission, time: datetime) -> datetime | None:
+    """When a submission that was public at that time had been published. None if it was private or hidden then."""
+    events = list(submission.events.all())
+    published_at = _published_without_event(submission, events)
+    is_hidden = False
+
+    for event in events:
+        if event.created_at > time:
+            continue
+        if event.kind == Event.Kind.PUBLISH:
+            published_at = event.created_at
+        elif event.kind == Event.Kind.WITHDRAW:
+            published_at = None
+        elif event.kind in (Event.Kind.HIDE, Event.Kind.SHOW):
+            is_hidden = event.kind == Event.Kind.HIDE
+
+    if is_hidden or published_at is None or published_at > time:
+        return None
+    return published_at
+
+
+def _published_without_event(submission: Submission, events: Iterable[Event]) -> datetime | None:
+    """The site's own examples, and the entries of final results, are public from the start."""
+    for event in events:
+        if event.kind == Event.Kind.PUBLISH:
+            return None
+        if event.kind == Event.Kind.WITHDRAW:
+            return submission.created_at
+    return submission.published_at
+
+
+def _change(then: Submission, today: Submission) -> Change:
+    if today.hidden:
+        return Change.REMOVED
+    if today.published_at is None:
+        return Change.WITHDRAWN
+    if (then.rewritten, then.trained_on) != (today.rewritten, today.trained_on):
+        return Change.AMENDED
+    return Change.NONE

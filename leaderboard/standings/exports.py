@@ -16,10 +16,13 @@ from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import ACCURACY, metrics
 from leaderboard.standings.spreadsheets import csv_lines
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
-from leaderboard.standings.tables import Row, View
+from leaderboard.standings.tables import Gap, Line, Row, Table, View, with_gaps
 
 #: One line of a CSV file, or one object of a JSON file.
 Record = dict[str, Any]
+
+_COUNTS = ("cases", "judged", "unchanged")
+_DETAILS = ("verified", "attempts_before", "rewritten", "trained_on", "organisation", "label")
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,18 @@ class Export:
 
     board: Board
     view: View
+    table: Table
+    #: Those of the table's rows that pass the filters.
     rows: Sequence[Row]
     #: The moment that the export shows, and the address of the page that will always show that moment.
     at: datetime
     link: str
     #: Each filter that narrowed the rows, in words, such as "open weights".
     filters: Sequence[str] = ()
+
+    @property
+    def lines(self) -> list[Line]:
+        return with_gaps(self.rows, self.table.gaps)
 
     def about(self, *, per_case: bool = False) -> Record:
         """What the scores were measured on. A case's scores can have another scale than the totals."""
@@ -50,81 +59,85 @@ class Export:
             "as_of": self.at.isoformat(timespec="seconds"),
         }
         if not per_case:
-            about["caveats"] = " ".join(board_caveats(board))
+            about["caveats"] = " ".join(self.table.changes + board_caveats(board))
         return about
 
     def standings(self) -> Iterator[Record]:
-        """A record for each row, with its rank, its scores and their intervals."""
+        """A record for each line, with its rank, its scores and their intervals. A gap has only its rank."""
         metric_keys = list(metrics(self.board.version.protocol))
 
-        for row in self.rows:
-            record: Record = {
-                "model": row.entry.submission.editor.name,
-                "entry": row.entry.pk,
+        for line in self.lines:
+            row = None if isinstance(line, Gap) else line
+            record = _identity(row) | {
                 "category": self.view.category or "",
                 "ranked_by": self.view.metric,
-                "rank": row.place or None,
-                "rank_best": row.best or None,
-                "rank_worst": row.worst or None,
+                "rank": line.place or None,
+                "rank_best": row.best if row and row.place else None,
+                "rank_worst": row.worst if row and row.place else None,
             }
 
             for key in metric_keys:
-                score = row.figures.scores.get(key)
+                score = row.figures.scores.get(key) if row else None
                 record[key] = score.value if score else None
                 record[f"{key}_low"] = score.low if score else None
                 record[f"{key}_high"] = score.high if score else None
 
-            submission = row.entry.submission
-            record |= {
-                "cases": row.figures.cases,
-                "judged": row.figures.judged,
-                "unchanged": row.figures.unchanged,
-                "verified": submission.verified,
-                "attempts_before": submission.attempts_before,
-                "rewritten": submission.rewritten,
-                "trained_on": submission.trained_on,
-                "organisation": submission.organisation,
-                "label": submission.label,
-                "published": submission.visibility == "published",
-                "by_organiser": submission.by_organiser,
-            }
+            for key in _COUNTS:
+                record[key] = getattr(row.figures, key) if row else None
+            for key in _DETAILS:
+                record[key] = getattr(row.entry.submission, key) if row else None
+
+            record["published"] = row.entry.submission.visibility == "published" if row else None
+            record["by_organiser"] = row.entry.submission.by_organiser if row else None
+            record["changed_since"] = line.changed_since.value
             yield record
 
     def cases(self, chosen: Collection[int]) -> Iterator[Record]:
-        """A record for each row on each case whose primary key is in `chosen`."""
+        """A record for each row on each case whose primary key is in `chosen`, and an empty one for each gap."""
         protocol = self.board.version.protocol
-        metric_keys = list(metrics(protocol))
+        metric_columns = {key: column for column, key in enumerate(metrics(protocol)) if key != ACCURACY}
         all_cases = self.board.version.cases_in(self.board.language)
         indexed_cases = [(index, case) for index, case in enumerate(all_cases) if case.pk in chosen]
 
-        for row in self.rows:
-            breakdown = Breakdown.objects.filter(pk=row.standing).first()
+        for line in self.lines:
+            mark = {"changed_since": line.changed_since.value}
+            if isinstance(line, Gap):
+                yield _identity(None) | dict.fromkeys(["category", "id", "status", "unchanged", *metric_columns]) | mark
+                continue
+
+            breakdown = Breakdown.objects.filter(pk=line.standing).first()
             if breakdown is None:
                 continue
             values = case_values(protocol, breakdown).round(10).tolist()
 
             for index, case in indexed_cases:
                 status_code = breakdown.marks[index]
-                record = {
-                    "model": row.entry.submission.editor.name,
-                    "entry": row.entry.pk,
+                record = _identity(line) | {
                     "category": case.category.folder,
                     "id": case.key,
                     "status": STATUS_CODES[status_code].value,
                     "unchanged": status_code == UNCHANGED_CODE,
                 }
-                for key, value in zip(metric_keys, values[index], strict=True):
-                    if key != ACCURACY:
-                        record[key] = None if math.isnan(value) else value
-                yield record
+                for key, column in metric_columns.items():
+                    value = values[index][column]
+                    record[key] = None if math.isnan(value) else value
+                yield record | mark
 
     def latex(self, from_paper: PaperRows | None = None) -> str:
         """The table in LaTeX. The paper's rows, if any are given, stand below ours under a heading of their own."""
-        return latex_standings.standings_table(self.board, self.view, self.rows, self.at, self.filters, from_paper)
+        return latex_standings.standings_table(
+            self.board, self.view, self.table, self.rows, self.at, self.filters, from_paper
+        )
 
     def bibtex(self) -> str:
         """A citation of the board at this moment, followed by the benchmark's own citation if it has one."""
         return citations.bibtex(self.board, self.at, self.link)
+
+
+def _identity(row: Row | None) -> Record:
+    if row is None:
+        return {"model": None, "entry": None}
+    return {"model": row.entry.submission.editor.name, "entry": row.entry.pk}
 
 
 def as_csv(about: Record, records: Iterator[Record]) -> Iterator[str]:

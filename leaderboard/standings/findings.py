@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from leaderboard.standings.ranking.metrics import OVERALL, STRICT
 from leaderboard.standings.ranking.resampling import THIN_CASES
-from leaderboard.standings.tables import Row, Table
+from leaderboard.standings.tables import Gap, Row, Table, with_gaps
 
 #: How many rivals are named. The others are counted.
 NAMED_RIVALS = 3
@@ -18,19 +19,17 @@ class Lead:
     """The best of the models that are shown, and how it compares with the others that are shown."""
 
     row: Row
-    runner_up: Row
-    #: The models that it is not clearly ahead of, best first.
+    #: Whether another model has the same score.
+    tied: bool
+    #: The models that it is not clearly ahead of, best first, and how many removed entries are among such.
     rivals: list[Row]
+    removed_rivals: int
     #: Whether the cases are too few for an interval, and so for any claim about the lead.
     too_few_cases: bool
 
     @property
-    def tied(self) -> bool:
-        return self.runner_up.place == self.row.place
-
-    @property
     def clear(self) -> bool:
-        return not self.rivals
+        return not self.rivals and not self.removed_rivals
 
     @property
     def rival_names(self) -> str:
@@ -38,6 +37,8 @@ class Lead:
         names = [row.name for row in self.rivals[:NAMED_RIVALS]]
         if unnamed_count := len(self.rivals) - len(names):
             names.append(f"{unnamed_count} more")
+        if self.removed_rivals:
+            names.append(f"{self.removed_rivals} removed {pluralize(self.removed_rivals, 'entry,entries')}")
         return get_text_list(list(names), "and")
 
 
@@ -56,25 +57,14 @@ class Unedited:
 class Findings:
     """What can be said of a table. It names no model but those that are shown."""
 
-    #: How many models are shown, and how many take a rank.
+    #: How many models are shown, and whether a filter leaves out any. The lead is then only one among those shown.
     shown: int
-    models: int
-    #: How many of the ranked models are not public today. Only a past table has any.
-    gone: int
-    #: Whether first place belongs to those alone.
-    leader_gone: bool
-    #: Whether the places count all of those.
-    places_kept: bool
+    partial: bool
     cases: int
-    #: None with fewer than two models shown.
+    #: None with fewer than two lines shown, and if a removed entry was ahead of all that are.
     lead: Lead | None
     #: None if every model shown beats the baseline.
     unedited: Unedited | None
-
-    @property
-    def partial(self) -> bool:
-        """Whether some ranked models are not shown. The lead is then only a lead among the others."""
-        return self.shown < self.models
 
     @property
     def few_cases(self) -> bool:
@@ -83,34 +73,33 @@ class Findings:
 
 def findings(table: Table, metric: str = OVERALL, rows: Sequence[Row] | None = None) -> Findings:
     """Sum up a table that is ranked by this metric. `rows` are those that pass the filters, and by default all."""
-    public = table.ranked
-    shown = public if rows is None else [row for row in rows if row.place]
-    gone = table.models - len(public)
+    ranked = table.ranked
+    shown = ranked if rows is None else [row for row in rows if row.place]
 
     return Findings(
         shown=len(shown),
-        models=table.models,
-        gone=gone,
-        leader_gone=gone > 0 and all(row.place > 1 for row in public),
-        places_kept=table.places_kept or not public,
-        cases=public[0].figures.cases if public else 0,
+        partial=len(shown) < len(ranked),
+        cases=ranked[0].figures.cases if ranked else 0,
         lead=_lead(table, metric, shown),
         unedited=_unedited(table.baseline, metric, shown),
     )
 
 
 def _lead(table: Table, metric: str, shown: Sequence[Row]) -> Lead | None:
-    if len(shown) < 2:
+    lines = with_gaps(shown, table.gaps)
+    if len(lines) < 2 or isinstance(lines[0], Gap):
         return None
 
-    best, runner_up = shown[:2]
+    best = lines[0]
     shown_standings = {row.standing for row in shown}
-    rivals = [row for row in table.rivals(best) if row.standing in shown_standings]
+    rivals = table.rivals(best)
 
     return Lead(
         row=best,
-        runner_up=runner_up,
-        rivals=rivals,
+        tied=lines[1].place == best.place,
+        rivals=[row for row in rivals if row.standing in shown_standings],
+        # Its worst place counts itself, and every entry that it is not clearly ahead of.
+        removed_rivals=best.worst - 1 - len(rivals),
         too_few_cases=not best.figures.scores[metric].freedom,
     )
 

@@ -98,7 +98,7 @@ def score_grid(board: Board, metric: str = OVERALL, at: datetime | None = None) 
 def _cached_grid(board: Board, changed_at: datetime, metric: str, at: datetime | None) -> ScoreGrid:
     """`changed_at` is only there to be part of the cache's key."""
     protocol = board.version.protocol
-    table_rows = tables.table(board, tables.View(metric=metric, at=at)).rows
+    table_rows = tables.table(board, tables.View(metric=metric, at=at)).public_rows
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     columns = {pk: column for column, pk in enumerate(case_ids)}
 

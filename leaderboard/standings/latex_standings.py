@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from benchmarks.languages import language_name
@@ -10,10 +11,11 @@ from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings import latex
 from leaderboard.standings.caveats import board_caveats
+from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Score
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.ranking.metrics import STRICT, metrics
-from leaderboard.standings.tables import Row, View
+from leaderboard.standings.tables import Gap, Row, Table, View, ahead_of_gaps, with_gaps
 
 #: The letters that can follow a model's name, and what the caption says of each.
 _MARKS = {
@@ -21,6 +23,8 @@ _MARKS = {
     "r": "the instructions were rewritten",
     "m": "some outputs are missing, and got the lowest score",
     "u": "not published on the leaderboard, and ranked here as if it were",
+    "w": "withdrawn since this date",
+    "d": "its declarations have changed since this date",
     "b": "a baseline that returns the input unedited, and has no rank",
 }
 
@@ -28,6 +32,7 @@ _MARKS = {
 def standings_table(
     board: Board,
     view: View,
+    table: Table,
     rows: Sequence[Row],
     at: datetime,
     filters: Sequence[str] = (),
@@ -36,18 +41,24 @@ def standings_table(
     """Write the rows as a table. Only the score that ranks them gets its interval, so that the table fits a page."""
     labels = metrics(board.version.protocol)
     keys = _metrics_with_scores(labels, view, rows, from_paper)
-    best_values = {key: _best_value(rows, key) for key in keys}
+    best_values = {key: _best_value(board, replace(view, metric=key), table, rows) for key in keys}
+    names = _distinct_names(rows)
 
     lines = []
-    for row, name in zip(rows, _distinct_names(rows), strict=True):
-        cells = [_rank_cell(row), name + _marks_cell(row)]
+    for line in with_gaps(rows, table.gaps):
+        if isinstance(line, Gap):
+            lines.append([str(line.place), f"\\emph{{{line.name}}}", *["--"] * len(keys)])
+            continue
+
+        cells = [_rank_cell(line), names[line.standing] + _marks_cell(line)]
         for key in keys:
             # Above the paper's rows, a bold score would claim to be the best of those too.
-            best_value = best_values[key] if row.place and not from_paper else None
-            cells.append(_score_cell(row.figures.scores.get(key), best_value, with_margin=key == view.metric))
+            best_value = best_values[key] if line.place and not from_paper else None
+            cells.append(_score_cell(line.figures.scores.get(key), best_value, with_margin=key == view.metric))
         lines.append(cells)
 
     sentences = _about_the_scores(board, view, at, filters, from_paper)
+    sentences += table.changes
     sentences += _about_the_judge(board)
     sentences += board_caveats(board)
     caption = latex.escape(" ".join(sentences)) + _legend(rows)
@@ -70,19 +81,24 @@ def _metrics_with_scores(
     return [view.metric, *(key for key in labels if key in scored and key != view.metric)]
 
 
-def _best_value(rows: Sequence[Row], metric: str) -> float | None:
-    """The highest value among the ranked rows, which leaves out the baseline."""
-    values = [row.figures.scores[metric].value for row in rows if row.place and metric in row.figures.scores]
+def _best_value(board: Board, view: View, table: Table, rows: Sequence[Row]) -> float | None:
+    """The highest value of the view's metric among the ranked rows. It is None if a removed entry had a higher one."""
+    if table.gaps:
+        unbeaten = ahead_of_gaps(board, view)
+        rows = [row for row in rows if row.standing in unbeaten]
+
+    values = [row.figures.scores[view.metric].value for row in rows if row.place and view.metric in row.figures.scores]
     return max(values, default=None)
 
 
-def _distinct_names(rows: Sequence[Row]) -> list[str]:
-    """Escape each row's name. Names that come out alike, as two Chinese ones may, get their entry's number."""
-    names = [latex.escape(row.entry.submission.name) for row in rows]
+def _distinct_names(rows: Sequence[Row]) -> dict[int, str]:
+    """Each row's escaped name, by its standing. Names that come out alike, as Chinese ones may, get a number."""
+    names = [latex.escape(row.name) for row in rows]
     counts = Counter(names)
-    return [
-        name if counts[name] == 1 else f"{name} (entry {row.entry.pk})" for row, name in zip(rows, names, strict=True)
-    ]
+    return {
+        row.standing: name if counts[name] == 1 else f"{name} (entry {row.entry.pk})"
+        for row, name in zip(rows, names, strict=True)
+    }
 
 
 def _rank_cell(row: Row) -> str:
@@ -100,6 +116,8 @@ def _marks_of(row: Row) -> list[str]:
         "r": submission.rewritten,
         "m": row.figures.judged < row.figures.cases,
         "u": submission.visibility != "published",
+        "w": row.withdrawn,
+        "d": row.changed_since == Change.AMENDED,
         "b": not row.place,
     }
     return [mark for mark in _MARKS if applies[mark]]

@@ -1,32 +1,41 @@
 """The site's leaderboards in brief, one for each benchmark, in the order in which visitors meet them."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime
+from functools import lru_cache
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import QuerySet
+from django.db.models import Count, Window
+from django.db.models.functions import RowNumber
 from django.urls import reverse
 
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Benchmark, Case, Version
-from leaderboard.boards.default_boards import count_ranked_models, default_boards
+from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.boards.starter import is_starter
-from leaderboard.models import Board, User
+from leaderboard.models import Board, Entry, User
 from leaderboard.standings import tables
 
 _COVERS = 4
+_PODIUM = 3
 
 
 @dataclass(frozen=True)
 class Overview:
-    """A benchmark with its fullest default board. Its properties query the database only when they are read."""
+    """A benchmark with its fullest default board."""
 
     #: The board's version, or the latest frozen one if the benchmark has no board.
     version: Version
     board: Board | None
-    #: How many models the board ranks.
+    #: How many models the board ranks, and its first lines by its headline score.
     models: int
+    podium: list[tables.Line]
+    #: How many published entries have no score yet.
+    waiting: int
+    case_count: int
+    #: The ids of the cases whose sources illustrate the benchmark.
+    covers: list[int]
 
     @property
     def benchmark(self) -> Benchmark:
@@ -44,70 +53,70 @@ class Overview:
             return f"{path}?language={self.board.language}"
         return path
 
-    @cached_property
-    def table(self) -> tables.Table:
-        """The board's table, ranked by its headline score."""
-        if self.board is None:
-            return tables.Table([], 0)
-        return tables.table(self.board, tables.View(metric=self.board.headline))
-
-    @cached_property
-    def waiting(self) -> int:
-        """How many published entries have no score yet."""
-        return len(tables.unranked_entries(self.board)) if self.board else 0
-
-    @property
-    def cases(self) -> QuerySet[Case]:
-        return self.version.cases_in(self.board.language) if self.board else self.version.all_cases()
-
-    @cached_property
-    def case_count(self) -> int:
-        return self.cases.count()
-
-    @property
-    def covers(self) -> QuerySet[Case]:
-        """The cases whose sources illustrate the benchmark."""
-        return self.cases[:_COVERS]
-
 
 def overviews(user: User | AnonymousUser) -> list[Overview]:
     """Every benchmark with a frozen version that the user may see, with the most ranked models first.
 
     Private benchmarks follow the public ones, so that a curator's home page is the public's. The starter is last.
+    The number of queries is the same for any number of benchmarks.
     """
     benchmarks = Benchmark.objects.visible_to(user)
-    versions = Version.objects.filter(benchmark__in=benchmarks, frozen_at__isnull=False)
+    boards = default_boards_of(benchmarks)
 
     # A later version replaces an earlier one in the dict.
-    oldest_first = versions.select_related("benchmark").order_by("number")
-    latest_versions = {version.benchmark_id: version for version in oldest_first}
+    without_board = benchmarks.exclude(versions__boards__state=Board.State.LIVE)
+    versions = Version.objects.filter(benchmark__in=without_board, frozen_at__isnull=False)
+    latest = {version.benchmark_id: version for version in versions.select_related("benchmark").order_by("number")}
 
-    boards_by_benchmark = _default_boards_by_benchmark(benchmarks)
-    model_counts = count_ranked_models([board for boards in boards_by_benchmark.values() for board in boards])
+    # Saving any benchmark marks every board as changed, so a cached overview never has a stale one.
+    listed = _board_overviews(tuple(boards), tuple(board.changed_at for board in boards))
+    return sorted([*listed, *_boardless_overviews(list(latest.values()))], key=_listing_order)
+
+
+@lru_cache(maxsize=16)
+def _board_overviews(boards: tuple[Board, ...], changed_at: tuple[datetime, ...]) -> list[Overview]:
+    """An overview of each benchmark's fullest board. `changed_at` is only there to be part of the cache's key."""
+    brief_tables = tables.brief_tables(boards)
+    unranked = Entry.objects.published().filter(board__in=boards, standing=None)
+    waiting = dict(unranked.values_list("board").annotate(Count("pk")))
+    cases = _first_cases([board.version for board in boards])
+
+    def fullness(board: Board) -> tuple[int, bool, int]:
+        return brief_tables[board.pk].models, board.language == DEFAULT_LANGUAGE, -board.pk
+
+    # A fuller board replaces the others in the dict.
+    fullest = {board.version.benchmark_id: board for board in sorted(boards, key=fullness)}
 
     listed = []
-    for benchmark_id, latest_version in latest_versions.items():
-        if boards := boards_by_benchmark.get(benchmark_id):
-            fullest = max(boards, key=lambda board: (model_counts[board.pk], board.language == DEFAULT_LANGUAGE))
-            listed.append(Overview(fullest.version, fullest, model_counts[fullest.pk]))
-        else:
-            listed.append(Overview(latest_version, None, 0))
-    return sorted(listed, key=_listing_order)
+    for board in fullest.values():
+        table = brief_tables[board.pk]
+        podium = tables.with_gaps(table.ranked, table.gaps)[:_PODIUM]
+        case_count, covers = cases.get((board.version_id, board.language), (0, []))
+        listed.append(
+            Overview(board.version, board, table.models, podium, waiting.get(board.pk, 0), case_count, covers)
+        )
+    return listed
 
 
-def _default_boards_by_benchmark(benchmarks: QuerySet[Benchmark]) -> dict[int, list[Board]]:
-    """Each benchmark's default boards, one for each language, by the benchmark's primary key."""
-    live = Board.objects.filter(version__benchmark__in=benchmarks, state=Board.State.LIVE)
+def _boardless_overviews(versions: Sequence[Version]) -> list[Overview]:
+    """Each tells of its version's cases in one language."""
+    cases = {version_id: first for (version_id, _), first in _first_cases(versions).items()}
+    return [Overview(version, None, 0, [], 0, *cases.get(version.pk, (0, []))) for version in versions]
 
-    boards_by_benchmark: dict[int, list[Board]] = defaultdict(list)
-    for board in live.select_related("version__benchmark", "judge").order_by("pk"):
-        boards_by_benchmark[board.version.benchmark_id].append(board)
 
-    # Only where several versions have live boards is there a choice to make, which takes queries of its own.
-    for benchmark_id, boards in boards_by_benchmark.items():
-        if len({board.version_id for board in boards}) > 1:
-            boards_by_benchmark[benchmark_id] = list(default_boards(boards[0].version.benchmark.slug).values())
-    return boards_by_benchmark
+def _first_cases(versions: Sequence[Version]) -> dict[tuple[int, str], tuple[int, list[int]]]:
+    """By version id and language: the number of cases outside the hidden split, and the ids of the first few."""
+    same_board = ["version", "language"]
+    cases = Case.objects.filter(version__in=versions, hidden=False).annotate(
+        number=Window(RowNumber(), same_board, order_by="position"), total=Window(Count("pk"), same_board)
+    )
+
+    found: dict[tuple[int, str], tuple[int, list[int]]] = {}
+    first = cases.filter(number__lte=_COVERS).values_list("version", "language", "total", "pk")
+    for version_id, language, total, case_id in first.order_by("position"):
+        _, case_ids = found.setdefault((version_id, language), (total, []))
+        case_ids.append(case_id)
+    return found
 
 
 def _listing_order(overview: Overview) -> tuple[bool, bool, int, bool, str]:

@@ -66,7 +66,8 @@ def profiles(editor: Editor) -> list[Profile]:
 
 
 def _profile(editor: Editor, board: Board) -> Profile | None:
-    rows = tables.table(board, tables.View(metric=board.headline)).ranked
+    table = tables.table(board, tables.View(metric=board.headline))
+    rows = table.ranked
     own_row = next((row for row in rows if row.entry.submission.editor_id == editor.pk), None)
     if own_row is None:
         return None
@@ -74,7 +75,7 @@ def _profile(editor: Editor, board: Board) -> Profile | None:
     best_first = _category_results(board, own_row, rows)
     worst_first = best_first[::-1]
     count = min(_MAX_STRENGTHS, len(best_first) // 2)
-    return Profile(board, own_row, len(rows), best_first[:count], worst_first[:count], _worst_cases(board, own_row))
+    return Profile(board, own_row, table.models, best_first[:count], worst_first[:count], _worst_cases(board, own_row))
 
 
 def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row]) -> list[CategoryResult]:

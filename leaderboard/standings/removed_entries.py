@@ -4,116 +4,113 @@ The entry's scores cannot be kept for this, and nor can its resamples, from whic
 out. So the entry is compared with the board's other standings before it goes, and only the outcomes are stored.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.protocols.base import Protocol
-from leaderboard.models import Board, Entry, Event, RemovedSlice, Slice, Standing, Submission
-from leaderboard.standings.contenders import contenders, removed_contenders
+from leaderboard.models import Entry, RemovedSlice, Slice
+from leaderboard.standings.contenders import latest_of_each_model, past_publications, removed_contenders, with_history
 from leaderboard.standings.figures import Figures, deviations_of
 from leaderboard.standings.ranking.places import lead_strengths
 
-_EVER_PUBLIC = Q(published_at__isnull=False) | Q(events__kind=Event.Kind.WITHDRAW)
+#: A deleted entry's `lead_strengths`, by metric and then by the other standings' ids, as JSON has them.
+Strengths = dict[str, dict[str, int]]
 
 
 class _Period(NamedTuple):
-    """A stretch of time in which an entry was ranked by one standing."""
+    """A stretch of time in which an entry was ranked by one standing, in place of the same other entries."""
 
     start: datetime
     end: datetime
     standing_id: int
+    displaced_ids: list[int]
 
 
 def keep_past_ranks(entry: Entry) -> None:
     """Store what the board's past tables need of an entry. Call this just before the entry is deleted."""
     board = entry.board
-    public_entries = board.entries.filter(submission__in=Submission.objects.filter(_EVER_PUBLIC))
-    if entry.submission.editor.is_baseline or not public_entries.filter(pk=entry.pk).exists():
+    if entry.submission.editor.is_baseline or not with_history([board.pk]).filter(pk=entry.pk).exists():
         return
 
-    same_model = public_entries.filter(submission__editor=entry.submission.editor_id)
-    displaced_ids = list(same_model.exclude(pk=entry.pk).values_list("pk", flat=True))
+    public_entries = list(with_history([board.pk]))
+    other_standings = [standing for other in public_entries if other != entry for standing in other.standings.all()]
+    most_models = len(public_entries) + board.removed_entries.count()
 
-    other_standings = Standing.objects.filter(entry__in=public_entries.exclude(pk=entry.pk), breakdown__isnull=False)
-    other_standing_ids = list(other_standings.values_list("pk", flat=True))
-    most_models = public_entries.count() + board.removed_entries.count()
-
-    for period in _ranked_periods(entry):
+    for period in _ranked_periods(entry, public_entries):
         removed = board.removed_entries.create(
-            ranked_from=period.start, ranked_until=period.end, displaced=displaced_ids
+            ranked_from=period.start, ranked_until=period.end, displaced=period.displaced_ids
         )
 
         for own_slice in Slice.objects.filter(standing=period.standing_id):
-            # The order of the models on a single case would tell of the entry's score on that case.
-            if own_slice.figures["cases"] == 1:
-                continue
-
             scope = {"subset": own_slice.subset, "category": own_slice.category}
-            other_slices = list(Slice.objects.filter(standing__in=other_standing_ids, **scope))
+            other_slices = list(Slice.objects.filter(standing__in=other_standings, **scope))
             strengths = _strengths(board.version.protocol, own_slice, other_slices, most_models)
             removed.slices.create(strengths=strengths, **scope)
 
 
-def removed_strengths(
-    board: Board, as_of: datetime, subset: str | None, category: str | None, metric: str
-) -> list[dict[int, int]]:
-    """For each deleted entry that was ranked at that time, the strength of its lead by the others' standing ids.
-
-    A dict is empty if nothing was kept for these cases.
-    """
-    removed_entries = list(removed_contenders(board, as_of))
-    slices = RemovedSlice.objects.filter(
-        removed_entry__in=removed_entries, subset=subset or "", category=category or ""
-    )
+def removed_strengths(times: Mapping[int, datetime], subset: str, category: str) -> dict[int, list[Strengths]]:
+    """By board id, what is kept for these cases of each deleted entry that the board ranked at its time."""
+    removed_entries = removed_contenders(times)
+    slices = RemovedSlice.objects.filter(removed_entry__in=removed_entries, subset=subset, category=category)
     stored_by_entry = dict(slices.values_list("removed_entry", "strengths"))
 
-    found = []
+    by_board = defaultdict(list)
     for removed in removed_entries:
-        strengths = stored_by_entry.get(removed.pk, {}).get(metric, {})
-        found.append({int(standing_id): strength for standing_id, strength in strengths.items()})
-    return found
+        by_board[removed.board_id].append(stored_by_entry.get(removed.pk, {}))
+    return by_board
 
 
-def _ranked_periods(entry: Entry) -> list[_Period]:
+def _ranked_periods(entry: Entry, public_entries: Sequence[Entry]) -> list[_Period]:
     """When the board ranked this entry, and by which of its standings."""
+    editor_ids = _editor_ids(entry)
+    relatives = [other for other in public_entries if _editor_ids(other) & editor_ids]
+
     now = timezone.now()
-    times = sorted({time for time in _turning_points(entry) if time < now})
+    times = sorted({time for time in _turning_points(entry, relatives) if time and time < now})
 
     periods: list[_Period] = []
     for start, end in pairwise([*times, now]):
-        standing_id = dict(contenders(entry.board, start)).get(entry)
-        if standing_id is None:
+        publications = past_publications(relatives, {entry.board_id: start})
+        ranked = latest_of_each_model(publications)
+        own = next((one for one in ranked if one.entry == entry), None)
+        if own is None:
             continue
 
-        goes_on = periods and periods[-1].end == start and periods[-1].standing_id == standing_id
+        displaced_ids = [one.entry.pk for one in publications if one.editor_id == own.editor_id and one not in ranked]
+        period = _Period(start, end, own.standing_id, displaced_ids)
+
+        goes_on = periods and periods[-1] == period._replace(start=periods[-1].start, end=start)
         if goes_on:
             periods[-1] = periods[-1]._replace(end=end)
         else:
-            periods.append(_Period(start, end, standing_id))
+            periods.append(period)
     return periods
 
 
-def _turning_points(entry: Entry) -> Iterator[datetime]:
-    """Every time at which the ranked entry of this entry's model, or its standing, may have changed."""
-    same_model = entry.board.entries.filter(submission__editor=entry.submission.editor_id)
-    submissions = Submission.objects.filter(entries__in=same_model)
+def _editor_ids(entry: Entry) -> set[int]:
+    """Every model that an entry has belonged to. Renaming can merge two."""
+    submission = entry.submission
+    return {submission.editor_id, *(past.editor_id for past in submission.past_details.all())}
 
-    yield from Standing.objects.filter(entry__in=same_model).values_list("created_at", flat=True)
-    yield from Event.objects.filter(submission__in=submissions).values_list("created_at", flat=True)
-    for submission in submissions:
-        if submission.published_at:
-            yield submission.published_at
+
+def _turning_points(entry: Entry, relatives: Iterable[Entry]) -> Iterator[datetime | None]:
+    """Every time at which the ranked entry of this entry's model, or its standing, may have changed."""
+    for relative in relatives:
+        submission = relative.submission
+        yield from (submission.created_at, submission.published_at)
+        yield from (event.created_at for event in submission.events.all())
+        yield from (past.until for past in submission.past_details.all())
+        for standing in relative.standings.all():
+            yield from (standing.created_at, standing.taken_back_at)
 
     for removed in entry.board.removed_entries.all():
-        if entry.pk in removed.displaced:
-            yield removed.ranked_from
-            yield removed.ranked_until
+        yield from (removed.ranked_from, removed.ranked_until)
 
 
 def _strengths(

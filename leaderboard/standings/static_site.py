@@ -1,6 +1,8 @@
 """A board as plain pages with no script: for a frame on a project's page, and as files for GitHub Pages."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +24,9 @@ def page_context(
     board: Board, view: tables.View, site_url: str, link_to: Callable[[Category | None], str], most_rows: int | None
 ) -> dict[str, Any]:
     """What the page shows. `link_to` gives the address of a category's page, or with None that of all cases."""
-    rows = tables.table(board, view).rows[:most_rows]
+    table = tables.table(board, view)
     labels = metrics(board.version.protocol)
-    scored_keys = rows[0].figures.scores if rows else labels
+    scored_keys = table.rows[0].figures.scores if table.rows else labels
 
     categories = scored_categories(board)
     links = [("All cases", link_to(None), not view.category)]
@@ -34,8 +36,9 @@ def page_context(
         "board": board,
         "benchmark": board.version.benchmark,
         "protocol": board.version.protocol,
-        "caveats": board_caveats(board),
-        "rows": rows,
+        "caveats": table.changes + board_caveats(board),
+        "lines": tables.with_gaps(table.rows, table.gaps)[:most_rows],
+        "as_of": table.at,
         "metric": view.metric,
         "metrics": {key: labels[key] for key in (view.metric, *labels) if key in scored_keys},
         "site_url": site_url,
@@ -50,20 +53,22 @@ def scored_categories(board: Board) -> list[Category]:
     return [category for category in board.version.categories.all() if category.pk in used_ids]
 
 
-def site_files(board: Board, site_url: str) -> dict[str, str]:
+def site_files(board: Board, site_url: str, at: datetime | None = None) -> dict[str, str]:
     """The text of each file, by its name. The pages need nothing from any server."""
 
     def file_name(category: Category | None) -> str:
         return f"category-{category.position + 1}.html" if category else "index.html"
 
+    view = tables.View(metric=board.headline, at=at)
+    table = tables.table(board, view)
+    export = exports.Export(board, view, table, table.rows, table.at or timezone.now(), "")
+
     files = {}
     for category in [None, *scored_categories(board)]:
-        view = tables.View(category=category.key if category else None, metric=board.headline)
-        context = page_context(board, view, site_url, file_name, None)
-        files[file_name(category)] = render_to_string(TEMPLATE, context | {"exported_at": timezone.now()})
+        category_view = replace(view, category=category.key if category else None)
+        context = page_context(board, category_view, site_url, file_name, None)
+        files[file_name(category)] = render_to_string(TEMPLATE, context | {"is_exported": True, "as_of": export.at})
 
-    view = tables.View(metric=board.headline)
-    export = exports.Export(board, view, tables.table(board, view).rows, timezone.now(), "")
     return files | {
         "standings.csv": "".join(exports.as_csv(export.about(), export.standings())),
         "standings.json": "".join(exports.as_json(export.about(), export.standings())),

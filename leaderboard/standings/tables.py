@@ -1,19 +1,25 @@
 """A board as the ranked table that visitors see. It reads stored slices, and never a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
+from typing import Any, ClassVar
 
 import numpy as np
+from django.db.models import Case, F, QuerySet, When
+from django.template.defaultfilters import pluralize
 
-from benchmarks.protocols.base import Protocol
 from leaderboard.models import Board, Entry, Slice
-from leaderboard.standings.contenders import Contender, contenders
+from leaderboard.standings.contenders import Change, Publication, ranked_publications
 from leaderboard.standings.figures import Figures, deviations_of
 from leaderboard.standings.ranking.metrics import OVERALL, Array
 from leaderboard.standings.ranking.places import clear_leads, places, ranges_from_leads
-from leaderboard.standings.removed_entries import removed_strengths
+from leaderboard.standings.removed_entries import Strengths, removed_strengths
+
+#: The figures and the deviations of slices, by standing id.
+_Slices = Mapping[int, tuple[dict[str, Any], bytes | None]]
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,14 @@ class Row:
     #: The best and the worst place that the entry could hold, given the uncertainty of the scores.
     best: int = 0
     worst: int = 0
+    changed_since: Change = Change.NONE
+
+    is_gap: ClassVar[bool] = False
+
+    @property
+    def withdrawn(self) -> bool:
+        """Whether the entry is private today. Its row stays in past tables, but its page and its pictures are gone."""
+        return self.changed_since == Change.WITHDRAWN
 
     @property
     def name(self) -> str:
@@ -56,17 +70,58 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """The place that an entry held in a past table. It has been hidden or deleted since."""
+
+    place: int
+
+    is_gap: ClassVar[bool] = True
+    changed_since: ClassVar[Change] = Change.REMOVED
+    name: ClassVar[str] = "Entry removed"
+
+
+#: What stands on one line of a table.
+Line = Row | Gap
+
+
+@dataclass(frozen=True)
 class Table:
     """A board's rows under one view."""
 
     #: Best first, with the baseline where its score puts it.
     rows: list[Row]
-    #: How many models take a rank. A past table also counts those that were public then, though it has no row for them.
-    models: int
+    gaps: list[Gap] = field(default_factory=list)
+    #: The time that it shows, or None for today. Final results always show the time of their reveal.
+    at: datetime | None = None
     #: For each ranked standing's id, a mask of the models that it is clearly ahead of, in this dict's order.
     leads: dict[int, Array] = field(default_factory=dict, compare=False, repr=False)
-    #: False if the places leave out a deleted entry that was ranked then. That happens only on a single case.
+    #: False if a deleted entry was never compared with some row, so that its place is not known.
     places_kept: bool = True
+
+    @property
+    def models(self) -> int:
+        """How many models take a rank."""
+        return len(self.ranked) + len(self.gaps)
+
+    @property
+    def public_rows(self) -> list[Row]:
+        """The rows whose pictures can be shown."""
+        return [row for row in self.rows if not row.withdrawn]
+
+    @property
+    def changes(self) -> list[str]:
+        """Sentences on what has happened since the table's time, for its page and for every export."""
+        sentences = []
+        if count := len(self.gaps):
+            sentences.append(f"{_entries_have(count)} since been removed, leaving {pluralize(count, 'a gap,gaps')}.")
+        if count := sum(row.withdrawn for row in self.rows):
+            sentences.append(f"{_entries_have(count)} since been withdrawn.")
+
+        if not self.places_kept:
+            sentences.append("The positions leave out deleted entries, so they may differ from what they were.")
+        elif sentences:
+            sentences.append("The positions are as they were.")
+        return sentences
 
     def rivals(self, row: Row) -> list[Row]:
         """The other ranked rows that this one is not clearly ahead of."""
@@ -92,10 +147,63 @@ class Position:
     ranked: bool
 
 
+def _entries_have(count: int) -> str:
+    return f"{count} {pluralize(count, 'entry has,entries have')}"
+
+
+def with_gaps(rows: Iterable[Row], gaps: Iterable[Gap]) -> list[Line]:
+    """Put gaps at their places among rows, which must be in a table's order."""
+    waiting = list(gaps)
+
+    lines: list[Line] = []
+    for row in rows:
+        while waiting and waiting[0].place < row.place:
+            lines.append(waiting.pop(0))
+        lines.append(row)
+    return lines + waiting
+
+
 def table(board: Board, view: View | None = None) -> Table:
     """A board's table. It is cached until the board changes, so callers share it and must not change it."""
-    changed_at = Board.objects.values_list("changed_at", flat=True).get(pk=board.pk)
-    return _cached_table(board, changed_at, view or View())
+    return _cached_table(board, *_stored_state(board, view or View()))
+
+
+def _stored_state(board: Board, view: View) -> tuple[datetime, View]:
+    """When the board last changed, and the view that it is shown in. Final results stay as they were revealed."""
+    changed_at, revealed_at = _with_reveal().values_list("changed_at", "revealed_at").get(pk=board.pk)
+    if revealed_at and (view.at is None or view.at > revealed_at):
+        view = replace(view, at=revealed_at)
+    return changed_at, view
+
+
+def _with_reveal() -> QuerySet[Any]:
+    """All boards, each with `revealed_at` if it was revealed as a challenge's final results."""
+    reveal = "version__benchmark__final_of__revealed_at"
+    return Board.objects.annotate(revealed_at=Case(When(created_at__lte=F(reveal), then=F(reveal))))
+
+
+def brief_tables(boards: Sequence[Board]) -> dict[int, Table]:
+    """Each board's table by its headline score, in a few queries for all. The ranges of places are not worked out."""
+    times = dict(_with_reveal().filter(pk__in=[board.pk for board in boards]).values_list("pk", "revealed_at"))
+
+    publications = ranked_publications(times)
+    removed = removed_strengths({pk: time for pk, time in times.items() if time}, "", "")
+
+    standing_ids = [one.standing_id for ranked in publications.values() for one in ranked]
+    figures = _slices_of(standing_ids, View()).values_list("standing", "figures")
+    slices = {standing_id: (stored, None) for standing_id, stored in figures}
+
+    brief = {}
+    for board in boards:
+        view = View(metric=board.headline, at=times.get(board.pk))
+        brief[board.pk] = _rank(board, view, publications[board.pk], slices, removed[board.pk])
+    return brief
+
+
+def ahead_of_gaps(board: Board, view: View) -> set[int]:
+    """The ids of the standings that no removed entry was ahead of. Any other was not the best, and is never bold."""
+    viewed = table(board, view)
+    return {row.standing for row in viewed.ranked if all(row.place <= gap.place for gap in viewed.gaps)}
 
 
 def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
@@ -112,26 +220,32 @@ def position(entry: Entry, subset: str | None = None, metric: str = OVERALL) -> 
         return None
 
     view = View(subset=subset, metric=metric)
-    rows = table(entry.board, view).ranked
-    is_ranked = any(row.entry == entry for row in rows)
+    shown = table(entry.board, view)
+    is_ranked = any(row.entry == entry for row in shown.ranked)
 
     if not is_ranked:
-        editor_id = entry.submission.editor_id
-        others = [(row.entry, row.standing) for row in rows if row.entry.submission.editor_id != editor_id]
-        rows = _rank(entry.board.version.protocol, [*others, (entry, entry.standing_id)], view).ranked
+        changed_at, view = _stored_state(entry.board, view)
+        publications = _cached_publications(entry.board_id, changed_at, view.at)
+        others = [one for one in publications if one.editor_id != entry.submission.editor_id]
+        shown = _table_of(entry.board, view, [*others, _as_if_published(entry)])
 
-    own_row = next(row for row in rows if row.entry == entry)
-    return Position(own_row, len(rows), is_ranked)
+    own_row = next(row for row in shown.ranked if row.entry == entry)
+    return Position(own_row, shown.models, is_ranked)
 
 
-def rows_with(board: Board, view: View, entries: Sequence[Entry]) -> list[Row]:
-    """The table's rows as they would be if the board also ranked these entries, which must have standings."""
-    candidates = {row.entry: row.standing for row in table(board, view).rows}
-    for entry in entries:
-        assert entry.standing_id is not None
-        candidates.setdefault(entry, entry.standing_id)
+def table_with(board: Board, view: View, entries: Sequence[Entry]) -> Table:
+    """The table as it would be if the board also ranked these entries, which must have standings."""
+    changed_at, view = _stored_state(board, view)
+    publications = _cached_publications(board.pk, changed_at, view.at)
 
-    return _rank(board.version.protocol, list(candidates.items()), view).rows
+    ranked_entries = {one.entry for one in publications}
+    added = [_as_if_published(entry) for entry in entries if entry not in ranked_entries]
+    return _table_of(board, view, [*publications, *added])
+
+
+def _as_if_published(entry: Entry) -> Publication:
+    assert entry.standing_id is not None
+    return Publication(entry, entry.standing_id, entry.submission.editor_id)
 
 
 def unranked_entries(board: Board) -> list[Entry]:
@@ -143,62 +257,98 @@ def unranked_entries(board: Board) -> list[Entry]:
 @lru_cache(maxsize=48)
 def _cached_table(board: Board, changed_at: datetime, view: View) -> Table:
     """`changed_at` is only there to be part of the cache's key."""
-    removed = removed_strengths(board, view.at, view.subset, view.category, view.metric) if view.at else []
-    whole = _rank(board.version.protocol, contenders(board, view.at), view, removed)
+    return _table_of(board, view, _cached_publications(board.pk, changed_at, view.at))
 
-    public_rows = [row for row in whole.rows if row.entry.submission.visibility == "published"]
-    return replace(whole, rows=public_rows)
+
+@lru_cache(maxsize=16)
+def _cached_publications(board_id: int, changed_at: datetime, at: datetime | None) -> list[Publication]:
+    """A board's tables for all metrics and categories share these."""
+    return ranked_publications({board_id: at})[board_id]
+
+
+def _slices_of(standing_ids: Sequence[int], view: View) -> QuerySet[Slice]:
+    """A standing that was never resampled has no deviations. It is left out, as it cannot get a range of ranks."""
+    slices = Slice.objects.filter(standing__in=standing_ids, subset=view.subset or "", category=view.category or "")
+    return slices.exclude(deviations=b"")
+
+
+def _table_of(board: Board, view: View, publications: Sequence[Publication]) -> Table:
+    stored = _slices_of([one.standing_id for one in publications], view)
+    slices = {pk: (figures, packed) for pk, figures, packed in stored.values_list("standing", "figures", "deviations")}
+
+    removed = []
+    if view.at:
+        removed = removed_strengths({board.pk: view.at}, view.subset or "", view.category or "")[board.pk]
+    return _rank(board, view, publications, slices, removed)
 
 
 def _rank(
-    protocol: Protocol, candidates: Sequence[Contender], view: View, removed: Sequence[Mapping[int, int]] = ()
+    board: Board, view: View, publications: Sequence[Publication], slices: _Slices, removed: Sequence[Strengths]
 ) -> Table:
-    """A table with a row for each contender that has the view's metric, best first.
-
-    `removed` holds the `lead_strengths` of each deleted entry that takes a rank too, by the others' standing ids.
-    """
-    entry_by_standing = {standing_id: entry for entry, standing_id in candidates}
-    slices = Slice.objects.filter(
-        standing__in=entry_by_standing, subset=view.subset or "", category=view.category or ""
-    )
+    """A table with a line for each publication that has the view's metric, and for each deleted entry."""
+    protocol = board.version.protocol
 
     baseline_rows = []
     model_rows = []
     deviations = []
-    for standing_id, stored_figures, stored_deviations in slices.values_list("standing", "figures", "deviations"):
-        # A standing that was never resampled has no deviations, and cannot be given a range of ranks.
-        if view.metric not in stored_figures["metrics"] or not stored_deviations:
+    for entry, standing_id, _, change in publications:
+        stored_figures, stored_deviations = slices.get(standing_id, (None, None))
+        if stored_figures is None or view.metric not in stored_figures["metrics"]:
             continue
 
-        row = Row(entry_by_standing[standing_id], standing_id, Figures.of(protocol, stored_figures))
-        if row.entry.submission.editor.is_baseline:
+        row = Row(entry, standing_id, Figures.of(protocol, stored_figures), changed_since=change)
+        if entry.submission.editor.is_baseline:
             baseline_rows.append(row)
-        else:
-            model_rows.append(row)
+            continue
+
+        model_rows.append(row)
+        if stored_deviations:
             deviations.append(deviations_of(protocol, stored_deviations, view.metric))
 
     def table_order(row: Row) -> tuple[float, bool, str]:
         is_baseline = not row.place
         return -row.figures.scores[view.metric].value, is_baseline, row.name.casefold()
 
-    values = [row.figures.scores[view.metric].value for row in model_rows]
-    freedom = min((row.figures.scores[view.metric].freedom for row in model_rows), default=0)
+    scores = [row.figures.scores[view.metric] for row in model_rows]
+    values = [score.value for score in scores]
+    freedom = min(score.freedom for score in scores) if deviations else 0
     leads = clear_leads(values, np.array(deviations), freedom, len(removed))
 
     placed_rows = [
-        Row(row.entry, row.standing, row.figures, place, best, worst)
+        replace(row, place=place, best=best, worst=worst)
         for row, place, (best, worst) in zip(model_rows, places(values), ranges_from_leads(leads), strict=True)
     ]
+
+    # For each deleted entry, the strength of its lead over each row. That is None if they were never compared.
+    removed_leads = [[kept.get(view.metric, {}).get(str(row.standing)) for row in placed_rows] for kept in removed]
     model_count = len(placed_rows) + len(removed)
-    for strengths in removed:
-        placed_rows = [_beside_removed(row, strengths.get(row.standing, 0), model_count) for row in placed_rows]
+    for strengths in removed_leads:
+        pairs = zip(placed_rows, strengths, strict=True)
+        placed_rows = [_beside_removed(row, strength or 0, model_count) for row, strength in pairs]
+
+    gap_places = _deleted_places(placed_rows, removed_leads)
+    gap_places += [row.place for row in placed_rows if row.changed_since == Change.REMOVED]
+    shown_rows = [row for row in [*placed_rows, *baseline_rows] if row.changed_since != Change.REMOVED]
 
     return Table(
-        rows=sorted([*placed_rows, *baseline_rows], key=table_order),
-        models=model_count,
+        rows=sorted(shown_rows, key=table_order),
+        gaps=[Gap(place) for place in sorted(gap_places)],
+        at=view.at,
         leads={row.standing: row_leads for row, row_leads in zip(model_rows, leads, strict=True)},
-        places_kept=all(strengths for strengths in removed),
+        places_kept=all(None not in strengths for strengths in removed_leads),
     )
+
+
+def _deleted_places(rows: Sequence[Row], removed_leads: Sequence[Sequence[int | None]]) -> list[int]:
+    """A deleted entry shares the place of a row that it was level with, or else takes a place that is left free."""
+    shared_places = [rows[strengths.index(0)].place for strengths in removed_leads if 0 in strengths]
+
+    # Entries that share a place also use up those after it.
+    counts = Counter([*(row.place for row in rows), *shared_places])
+    taken = {place + step for place, count in counts.items() for step in range(count)}
+
+    free_places = [place for place in range(1, len(rows) + len(removed_leads) + 1) if place not in taken]
+    return shared_places + free_places
 
 
 def _beside_removed(row: Row, strength: int, model_count: int) -> Row:

@@ -15,8 +15,8 @@ from benchmarks.rounding import format_score
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
-from leaderboard.standings.tables import Row
-from leaderboard.templatetags.editrank import entry_tags, query_keeping
+from leaderboard.standings.tables import Gap, Line, Row
+from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.templatetags.score_bars import score_bar
 from leaderboard.views.board_columns import Column
 from leaderboard.views.heat_map import Cell
@@ -25,16 +25,24 @@ from leaderboard.views.trade_off import Point
 register = template.Library()
 
 _PERCENT = Scale(0, 100)
+#: The ranked score, the two counts, and the box that ticks a row.
+_FIXED_COLUMNS = 4
 
 
 @register.simple_tag(takes_context=True)
-def standings_rows(context: template.RequestContext, rows: Sequence[Row], metrics: Iterable[str], scale: Scale) -> str:
+def standings_rows(
+    context: template.RequestContext, lines: Iterable[Line], metrics: Iterable[str], scale: Scale
+) -> str:
     """Render the rows of the table. The first of `metrics` is the one that ranks them, and gets a bar."""
     ranked_metric, *other_metrics = metrics
     link_query = query_keeping(context, "category", "subset")
 
     parts = []
-    for row in rows:
+    for row in lines:
+        if isinstance(row, Gap):
+            parts.append(_gap_row(row, len(other_metrics) + _FIXED_COLUMNS))
+            continue
+
         scores = row.figures.scores
         parts.append("<tr>" if row.place else '<tr class="baseline">')
         parts.append(_position_cell(row))
@@ -45,6 +53,11 @@ def standings_rows(context: template.RequestContext, rows: Sequence[Row], metric
         parts.append(_compare_cell(row))
         parts.append("</tr>\n")
     return mark_safe("".join(parts))
+
+
+def _gap_row(gap: Gap, empty_columns: int) -> str:
+    cells = f'<td class="place">{gap.place}</td><th scope="row" class="name">{gap.name}</th>'
+    return f'<tr class="baseline">{cells}<td colspan="{empty_columns}"></td></tr>\n'
 
 
 def _position_cell(row: Row) -> str:
@@ -67,12 +80,12 @@ def _ordinal(number: int) -> str:
 def _name_cell(row: Row, link_query: str) -> str:
     submission = row.entry.submission
     address = escape(row.entry.get_absolute_url() + link_query)
-    link = f'<a href="{address}">{escape(submission.name)}</a>'
+    link = escape(row.name) if row.withdrawn else f'<a href="{address}">{escape(row.name)}</a>'
 
     if not row.place:
         return f'<th scope="row" class="name">{link} <small>Not a model: the unedited original</small></th>'
 
-    tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in entry_tags(submission))
+    tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in row_tags(row))
     details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
     return f'<th scope="row" class="name">{link}{tags} <small>{details}</small></th>'
 
@@ -125,6 +138,9 @@ def _count_cells(figures: Figures) -> str:
 
 
 def _compare_cell(row: Row) -> str:
+    if row.withdrawn:
+        return '<td class="pick"></td>'
+
     label = f"Compare {escape(row.entry.submission.name)}"
     return f'<td class="pick"><input type="checkbox" name="entry" value="{row.entry.pk}" aria-label="{label}"></td>'
 

@@ -17,8 +17,10 @@ from benchmarks.services.disclosure import is_public_picture, public_extras
 from leaderboard.boards.starter import is_starter
 from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Entry, Output, Submission
+from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.ranking.metrics import ACCURACY
+from leaderboard.standings.tables import Row
 
 register = template.Library()
 register.filter("file_size", size_in_words)
@@ -166,6 +168,16 @@ def entry_tags(submission: Submission) -> list[tuple[str, str]]:
             tags.append(("rewritten instructions", "warn"))
         if submission.trained_on:
             tags.append(("trained on it", "warn"))
+    return tags
+
+
+@register.filter
+def row_tags(row: Row) -> list[tuple[str, str]]:
+    """The tags of a row's entry, after one that says what has happened to it since the table's time."""
+    marks = {Change.WITHDRAWN: "withdrawn", Change.AMENDED: "declarations changed since"}
+    tags = entry_tags(row.entry.submission)
+    if mark := marks.get(row.changed_since):
+        tags.insert(0, (mark, "warn"))
     return tags
 
 

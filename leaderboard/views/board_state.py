@@ -66,7 +66,8 @@ class BoardState:
 
         # A metric that applies to none of the selected cases would give an empty table.
         metric_view = replace(default_view, metric=metric)
-        if tables.table(self.board, metric_view).rows:
+        metric_table = tables.table(self.board, metric_view)
+        if metric_table.rows or metric_table.gaps:
             return metric_view
         return default_view
 
@@ -107,24 +108,27 @@ class BoardState:
 
     @property
     def lead_query(self) -> str:
-        """The query string that opens Compare on the models that the findings name, in this view."""
+        """The query string that opens Compare on the models that the findings name, if they are still public."""
         lead = self.findings.lead
-        if lead is None:
+        if lead is None or lead.row.withdrawn:
             return ""
 
-        others = lead.rivals[:NAMED_RIVALS] or [lead.runner_up]
-        query = [("entry", str(row.entry.pk)) for row in [lead.row, *others]]
+        rivals = [row for row in lead.rivals[:NAMED_RIVALS] if not row.withdrawn]
+        others = [row for row in self.rows if row.place and not row.withdrawn and row is not lead.row]
+        query = [("entry", str(row.entry.pk)) for row in [lead.row, *(rivals or others[:1])]]
         query += [(key, self.request.GET[key]) for key in ("category", "subset", "at") if self.request.GET.get(key)]
         return urlencode([*query, ("sort", self.view.metric)], safe=":")
 
     @cached_property
     def moment(self) -> datetime:
         """A time at which the board was as this page shows it."""
-        if self.view.at and self.view.at < timezone.now():
-            return self.view.at
+        now = timezone.now()
+        if self.table.at and self.table.at < now:
+            return self.table.at
 
-        # The first whole second after the board's last change.
-        return (self.board.changed_at + timedelta(seconds=1)).replace(microsecond=0)
+        # The first whole second after the board's last change, unless another change could still come before it.
+        next_second = (self.board.changed_at + timedelta(seconds=1)).replace(microsecond=0)
+        return min(next_second, now)
 
     @cached_property
     def permanent_link(self) -> str:

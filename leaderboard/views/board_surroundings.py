@@ -41,7 +41,7 @@ def _cached_surroundings(board: Board, shows_past: bool, changed_at: datetime, p
 
 def _look_up(board: Board, shows_past: bool) -> dict[str, Any]:
     benchmark = board.version.benchmark
-    outdated = board.version != benchmark.latest_version()
+    outdated = not benchmark.sealed and board.version != benchmark.latest_version()
 
     unranked = [] if shows_past else tables.unranked_entries(board)
     run_states = {entry.run.state for entry in unranked}

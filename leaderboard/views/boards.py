@@ -63,8 +63,8 @@ def _table_context(state: BoardState) -> dict[str, Any]:
     if order not in ("asc", "desc"):
         order = default_order(sort)
 
-    page = Paginator(_sorted_rows(state.rows, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
-    rows = list(page)
+    page = Paginator(_sorted_lines(state, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
+    rows = [line for line in page if isinstance(line, tables.Row)]
 
     from_paper = paper_rows(state.board, state.view)
     rows_from_paper = []
@@ -105,10 +105,11 @@ def _plotted_rows(state: BoardState, page_rows: list[tables.Row]) -> list[tables
     return list({row.standing: row for row in rows if row}.values())
 
 
-def _sorted_rows(rows: list[tables.Row], sort: str, order: str) -> list[tables.Row]:
-    """Put rows in the order asked for. They come sorted by the selected metric, best first."""
+def _sorted_lines(state: BoardState, sort: str, order: str) -> list[tables.Line]:
+    """Put the rows and the gaps in the order asked for. They come sorted by the selected metric, best first."""
+    lines = tables.with_gaps(state.rows, state.table.gaps)
     if sort == MODEL:
-        rows = sorted(rows, key=lambda row: row.name.casefold())
+        lines.sort(key=lambda line: (line.is_gap, line.name.casefold()))
     if order != default_order(sort):
-        rows = rows[::-1]
-    return rows
+        lines.reverse()
+    return lines

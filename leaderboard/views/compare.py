@@ -107,7 +107,7 @@ def _complete_selection(state: BoardState, entry_ids: list[int]) -> list[int]:
     selection = entry_ids + new_ids[:1]
 
     # The unedited original can have the best score, but it is picked only when no model is left.
-    for row in sorted(state.table.rows, key=lambda row: not row.place):
+    for row in sorted(state.table.public_rows, key=lambda row: not row.place):
         if len(selection) >= MIN_ENTRIES:
             break
         if row.entry.pk not in selection:
@@ -124,7 +124,7 @@ def _entries_named(state: BoardState, name: str) -> list[int]:
     if not key:
         return []
 
-    listed = [row.entry for row in state.table.rows]
+    listed = [row.entry for row in state.table.public_rows]
     labelled = list(_visible_entries(state).exclude(submission__label="").order_by("-pk"))
 
     matches = [entry for entry in listed + labelled if entry.submission.name == name]
@@ -169,14 +169,14 @@ def _context(compared: list[Compared], too_new: list[str], too_many: bool, state
 
     suggestions = []
     if len(compared) < MAX_ENTRIES:
-        suggestions = [row.name for row in state.table.rows[:SUGGESTIONS] if row.entry.pk not in entry_ids]
+        suggestions = [row.name for row in state.table.public_rows[:SUGGESTIONS] if row.entry.pk not in entry_ids]
 
     context = {
         "title": f"{subject} on {state.board.version.benchmark.name}",
         "members": members_with_links,
         "too_new": too_new,
         "too_many": too_many,
-        "gone": state.table.models - len(state.table.ranked),
+        "gone": len(state.table.gaps) + sum(row.withdrawn for row in state.table.rows),
         # A name that added a model has led to a redirect, so any name that is left added none.
         "unknown": state.request.GET.get("add", ""),
         "suggestions": suggestions,

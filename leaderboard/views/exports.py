@@ -35,9 +35,9 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     if name == "pages.zip":
         return too_many_downloads(request) or _static_pages(state)
 
-    export = exports.Export(
-        state.board, state.view, _rows(state), state.moment, state.permanent_link, _filters_in_words(state.filter)
-    )
+    table, rows = _table_and_rows(state)
+    filters = _filters_in_words(state.filter)
+    export = exports.Export(state.board, state.view, table, rows, state.moment, state.permanent_link, filters)
 
     if name == "standings.tex":
         return HttpResponse(_latex(state, export), content_type=_PLAIN_TEXT)
@@ -56,21 +56,22 @@ def _latex(state: BoardState, export: exports.Export) -> str:
 
 def _static_pages(state: BoardState) -> HttpResponseBase:
     archive = ZipStream(sized=True)
-    for name, text in site_files(state.board, state.request.build_absolute_uri("/").rstrip("/")).items():
+    site_url = state.request.build_absolute_uri("/").rstrip("/")
+    for name, text in site_files(state.board, site_url, state.view.at).items():
         archive.add(text.encode(), name)
 
     response = StreamingHttpResponse(archive, content_type="application/zip")
     return attachment(response, f"{state.board.version.benchmark.slug}-pages.zip")
 
 
-def _rows(state: BoardState) -> list[tables.Row]:
+def _table_and_rows(state: BoardState) -> tuple[tables.Table, list[tables.Row]]:
     """The page's rows. Each `?include=` adds an entry of the visitor's own, ranked as if it were published."""
     own_entries = _included_entries(state)
     if not own_entries:
-        return state.rows
+        return state.table, state.rows
 
-    rows = tables.rows_with(state.board, state.view, own_entries)
-    return [row for row in rows if row.entry in own_entries or state.filter.keeps(row.entry.submission)]
+    table = tables.table_with(state.board, state.view, own_entries)
+    return table, [row for row in table.rows if row.entry in own_entries or state.filter.keeps(row.entry.submission)]
 
 
 def _included_entries(state: BoardState) -> list[Entry]:

@@ -15,7 +15,7 @@ from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.ranking.metrics import metric_in_a_sentence
-from leaderboard.standings.results import Status
+from leaderboard.standings.results import Status, case_results
 from leaderboard.views.access import viewer_of
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id
@@ -30,12 +30,14 @@ class _ShownEdit:
 
     entry: Entry
     output: Output | None
-    score: float
+    #: None until the judge has answered.
+    score: float | None
 
 
 def cases(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a page of a board's cases, each with one model's edit and the models' mean score."""
-    return BoardState.of(request, pk).page("boards/gallery.html", _gallery_context)
+    state = BoardState.of(request, pk)
+    return state.page("boards/gallery.html", partial(_gallery_context, _requested_entry(state)))
 
 
 def _grid(state: BoardState) -> gallery.ScoreGrid:
@@ -48,19 +50,20 @@ def _score_context(state: BoardState) -> dict[str, Any]:
     return {"metric": metric, "score_name": metric_in_a_sentence(state.protocol, metric)}
 
 
-def _gallery_context(state: BoardState) -> dict[str, Any]:
+def _gallery_context(chosen: Entry | None, state: BoardState) -> dict[str, Any]:
     query = state.request.GET
     grid = _grid(state)
     ranked_rows = [row for row in grid.rows if row.place]
-
-    # The page is the same for every visitor, so only a model of the table can be chosen.
-    chosen_id = parse_id(query.get("entry", ""))
-    chosen_row = next((row for row in ranked_rows if row.entry.pk == chosen_id), None)
+    chosen_row = next((row for row in ranked_rows if row.entry == chosen), None)
+    unlisted = None if chosen_row else chosen
 
     form = CaseFilter(query)
     page = Paginator(_matching_case_ids(state, form), CASES_A_PAGE).get_page(query.get("page"))
     page_cases = gallery.sorted_cases(list(page))
-    edits = _shown_edits(grid, page_cases, [chosen_row] if chosen_row else ranked_rows)
+    if unlisted:
+        edits = _unlisted_edits(state, page_cases, unlisted)
+    else:
+        edits = _shown_edits(grid, page_cases, [chosen_row] if chosen_row else ranked_rows)
 
     return _score_context(state) | {
         "title": f"Gallery of {state.board.version.benchmark.name}",
@@ -69,7 +72,22 @@ def _gallery_context(state: BoardState) -> dict[str, Any]:
         "cases": [(case, grid.means[grid.columns[case.pk]], edits.get(case.pk)) for case in page_cases],
         "ranked_rows": ranked_rows,
         "chosen_row": chosen_row,
+        "unlisted": unlisted,
+        # An entry that is not listed, such as a private one, can change while the board does not.
+        "changing": unlisted is not None,
     }
+
+
+def _unlisted_edits(state: BoardState, cases: list[Case], entry: Entry) -> dict[int, _ShownEdit]:
+    """The edits of an entry that the table does not rank, such as a private one."""
+    grid = _grid(state)
+    outputs = _shown_outputs(grid, [(entry, case) for case in cases])
+
+    edits = {}
+    for result in case_results(entry.run, cases, entry.submission.outputs.filter(case__in=cases)):
+        score = gallery.result_score(state.protocol, result, grid.metric)
+        edits[result.case.pk] = _ShownEdit(entry, outputs[entry, result.case], score)
+    return edits
 
 
 def _shown_edits(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.Row]) -> dict[int, _ShownEdit]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 from itertools import compress
@@ -11,7 +12,7 @@ from benchmarks.models import Category
 from benchmarks.rounding import format_score
 from leaderboard.models import Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
-from leaderboard.standings.tables import Row
+from leaderboard.standings.tables import Row, ahead_of_gaps
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.scope import Scope
 
@@ -43,7 +44,12 @@ def heat_map(state: BoardState, rows: Sequence[Row]) -> dict[str, Any] | None:
 
         scores = [by_standing[standing] for standing in standings]
         columns.append((category, scores[0].cases))
-        cells_by_column.append(_column_cells(scores, is_ranked))
+
+        # Where a removed entry was ahead of all these rows, none of them is the best.
+        has_best = True
+        if state.table.gaps:
+            has_best = not ahead_of_gaps(board, replace(view, category=category.key)).isdisjoint(standings)
+        cells_by_column.append(_column_cells(scores, is_ranked, has_best=has_best))
 
     if len(columns) < 2:
         return None
@@ -80,7 +86,7 @@ def _leaf_categories(scope: Scope) -> list[Category]:
     return [category for category in scope.categories if category.pk not in parent_ids]
 
 
-def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool]) -> list[Cell]:
+def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool], *, has_best: bool) -> list[Cell]:
     """Shade each score by its place in the column, so that one poor model does not make the others look alike."""
     ranked_scores = sorted(score.value for score in compress(scores, is_ranked))
     top_position = max(1, len(ranked_scores) - 1)
@@ -90,7 +96,7 @@ def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool]) -> list[C
         if ranked:
             position = bisect_left(ranked_scores, value)
             shade = round((SHADES - 1) * position / top_position)
-            is_best = value == ranked_scores[-1]
+            is_best = has_best and value == ranked_scores[-1]
         else:
             # The baseline has no place.
             shade = 0

@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.views.defaults import page_not_found
 
 from benchmarks.published import PAPERS
+from leaderboard.standings import tables
 from leaderboard.standings.findings import findings
 from leaderboard.standings.overview import Overview, overviews
 from leaderboard.standings.sample_edits import sample_edits
@@ -41,13 +42,18 @@ def _featured_context(featured: Overview) -> dict[str, Any]:
         "protocol": featured.version.protocol,
     }
 
-    rows = featured.table.ranked[:MODELS_SHOWN]
-    if board and rows:
-        context |= {
-            "rows": rows,
-            "findings": findings(featured.table, board.headline),
-            "edits": sample_edits(board, rows[0].entry, EDITS_SHOWN),
-        }
+    if board is None or not featured.models:
+        return context
+
+    table = tables.table(board, tables.View(metric=board.headline))
+    rows = tables.with_gaps(table.ranked, table.gaps)[:MODELS_SHOWN]
+    context |= {
+        "rows": rows,
+        "findings": findings(table, board.headline),
+        "has_intervals": any(row.figures.scores[board.headline].margin is not None for row in table.ranked),
+    }
+    if isinstance(rows[0], tables.Row):
+        context["edits"] = sample_edits(board, rows[0].entry, EDITS_SHOWN)
     return context
 
 

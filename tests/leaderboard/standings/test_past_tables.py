@@ -1,14 +1,22 @@
 """An old permanent link stays true whatever happens to its entries, and findings name only what is shown."""
 
+import csv
+import io
+import json
+import re
+import zipfile
+
 import pytest
 from django.utils import timezone
 
-from leaderboard.lifecycle import deleting, moderation, publishing
-from leaderboard.models import RemovedSlice
+from benchmarks.models import Benchmark
+from leaderboard.lifecycle import additions, deleting, moderation, publishing
+from leaderboard.models import Challenge
 from leaderboard.standings import tables
+from leaderboard.submissions.model_names import rename
 from tests.support.crowd import add_entry
 from tests.support.files import write_benchmark
-from tests.support.flows import imported
+from tests.support.flows import fresh, imported
 
 HONEST = {"rewritten": False, "trained_on": False}
 
@@ -22,7 +30,7 @@ def board(fake, tmp_path):
 @pytest.fixture
 def entries(board):
     skills = {"Leader": 0.9, "Second": 0.6, "Third": 0.58, "Fourth": 0.55, "Last": 0.1}
-    return {name: add_entry(board, name, skill) for name, skill in skills.items()}
+    return {name: add_entry(board, name, skill, **HONEST) for name, skill in skills.items()}
 
 
 def ranks(board, at, **view):
@@ -33,40 +41,209 @@ def page_text(client, board, **query):
     return " ".join(client.get(board.get_absolute_url(), query).text.split())
 
 
-@pytest.mark.parametrize("how", ["withdrawn", "hidden", "deleted"])
-def test_the_runner_up_is_not_called_best_once_the_leader_is_gone(client, admin_user, board, entries, how):
+def lines(board, at):
+    table = tables.table(board, tables.View(at=at))
+    return [(line.place, line.name) for line in tables.with_gaps(table.rows, table.gaps)]
+
+
+def exported(client, board, name, at, **query):
+    return client.get(f"/boards/{board.pk}/export/{name}", {"at": at.isoformat(), **query}).getvalue()
+
+
+def remove(entry, how, admin):
+    if how == "hidden":
+        moderation.decide(entry, admin, "hide", "Spam.")
+    else:
+        deleting.delete(entry.submission)
+
+
+def owned_by(user, entry):
+    entry.submission.editor.owners.add(user)
+    return fresh(entry.submission)
+
+
+def test_a_withdrawn_leader_keeps_its_row_marked_but_not_its_pictures(client, ada, board, entries):
     then = timezone.now()
     before = ranks(board, then)
-
     leader = entries["Leader"]
-    if how == "withdrawn":
-        publishing.withdraw(leader.submission, admin_user)
-    elif how == "hidden":
-        moderation.decide(leader, admin_user, "hide", "Spam.")
-    else:
-        deleting.delete(leader.submission)
+    publishing.withdraw(owned_by(ada, leader), ada)
+
+    assert ranks(board, then) == before
+    assert tables.table(board, tables.View(at=timezone.now())).models == 4
+
+    text = page_text(client, board, at=then.isoformat())
+    assert 'Leader <span class="tag warn">withdrawn</span>' in text
+    assert "<b>Leader</b> has the highest" in text
+    assert leader.get_absolute_url() not in text
+
+    latex = exported(client, board, "standings.tex", then).decode()
+    assert "Leader$^{w}$ & \\textbf" in latex
+    assert "Withdrawn since" in latex
+
+    for name in ("standings.json", "cases.json"):
+        first = json.loads(exported(client, board, name, then))["rows"][0]
+        assert (first["model"], first["changed_since"]) == ("Leader", "withdrawn")
+
+    for page in ("cases/", f"cases/{board.version.cases.first().pk}/", "compare/"):
+        response = client.get(f"/boards/{board.pk}/{page}", {"at": then.isoformat()}, follow=True)
+        assert response.status_code == 200
+        assert f"/entries/{leader.pk}/" not in response.text
+
+
+@pytest.mark.parametrize("how", ["hidden", "deleted"])
+def test_a_removed_leader_leaves_a_marked_gap_everywhere_and_nobody_becomes_bold(
+    client, admin_user, board, entries, how
+):
+    then = timezone.now()
+    at = then.isoformat()
+    before = ranks(board, then)
+    remove(entries["Leader"], how, admin_user)
 
     del before["Leader"]
     assert ranks(board, then) == before
-    text = page_text(client, board, at=then.isoformat())
-    assert "The model that was first at this time has been removed" in text
-    assert "Of the 4 models shown" in text
-    assert tables.table(board, tables.View(at=timezone.now())).models == 4
+    assert lines(board, then)[0] == (1, "Entry removed")
+
+    page = page_text(client, board, at=at)
+    assert "highest" not in page.split("<table")[0].split('id="standings"')[1]
+    assert not re.search(r"<b>(Second|Third|Fourth)</b>|shade\d strong", page)
+
+    latex = exported(client, board, "standings.tex", then).decode()
+    assert "1 & \\emph{Entry removed} & --" in latex
+    assert "\\textbf" not in latex
+
+    embedded = client.get(f"/benchmarks/{board.version.benchmark.slug}/embed/", {"at": at}).text
+    static_page = zipfile.ZipFile(io.BytesIO(exported(client, board, "pages.zip", then))).read("index.html").decode()
+    for text in (page, latex, embedded, static_page):
+        assert "Entry removed" in text
+        assert "1 entry has since been removed, leaving a gap." in text
+        assert not re.search(r"\bLeader\b", text)
+
+    gap = next(csv.DictReader(io.StringIO(exported(client, board, "standings.csv", then).decode("utf-8-sig"))))
+    assert [gap["rank"], gap["model"], gap["overall"], gap["changed_since"]] == ["1", "", "", "removed"]
+
+    per_case = json.loads(exported(client, board, "cases.json", then))["rows"]
+    assert per_case[0] == dict.fromkeys(per_case[1]) | {"changed_since": "removed"}
+
+    from_api = client.get(f"/api/v1/boards/{board.pk}/standings/", {"at": at}).json()["results"]
+    assert from_api[0] == dict.fromkeys(from_api[1]) | {"rank": 1, "changed_since": "removed"}
 
 
-def test_ranks_outlive_one_deletion_after_another(board, entries):
+@pytest.mark.parametrize("how", ["hidden", "deleted"])
+def test_a_close_call_does_not_become_a_clear_lead_when_the_rival_is_removed(client, admin_user, board, how):
+    best, rival = sorted(
+        (add_entry(board, name, 0.7) for name in ("Ant", "Bee")), key=lambda entry: -fresh(entry).standing.overall
+    )
+    add_entry(board, "Poor", 0.1)
     then = timezone.now()
-    views = [{}, {"metric": "strict"}, {"category": "add", "metric": "naturalness"}]
-    expected = [ranks(board, then, **view) for view in views]
+    remove(rival, how, admin_user)
 
-    for name in ("Third", "Last", "Leader", "Second"):
+    assert "<b>too close to call</b> against 1 removed entry." in page_text(client, board, at=then.isoformat())
+    assert f"{best.submission.name} & \\textbf" in exported(client, board, "standings.tex", then).decode()
+
+
+def test_including_a_private_entry_keeps_the_gaps(client, ada, board, entries):
+    own = add_entry(board, "Own", 0.3)
+    publishing.withdraw(owned_by(ada, own), ada)
+    then = timezone.now()
+    deleting.delete(entries["Leader"].submission)
+
+    client.force_login(ada)
+    rows = json.loads(exported(client, board, "standings.json", then, include=own.pk))["rows"]
+    assert [row["rank"] for row in rows] == [1, 2, 3, 4, 5, 6]
+    assert [row["model"] for row in rows if row["rank"] in (1, 5)] == [None, "Own"]
+
+
+def test_ranks_and_gaps_outlive_one_deletion_after_another(board, entries):
+    then = timezone.now()
+    views = [{}, {"metric": "strict"}, {"category": "add", "metric": "naturalness"}, {"category": "remove"}]
+    expected = [ranks(board, then, **view) for view in views]
+    expected_lines = lines(board, then)
+
+    for name in ("Third", "Last", "Leader", "Second", "Fourth"):
         deleting.delete(entries[name].submission)
         for view_ranks in expected:
             del view_ranks[name]
-        assert [ranks(board, then, **view) for view in views] == expected
+        expected_lines = [(place, "Entry removed" if shown == name else shown) for place, shown in expected_lines]
 
-    assert not RemovedSlice.objects.filter(category="remove").exists()
-    assert not tables.table(board, tables.View(category="remove", at=then)).places_kept
+        assert [ranks(board, then, **view) for view in views] == expected
+        assert lines(board, then) == expected_lines
+
+
+def test_a_deleted_entry_that_shared_a_place_leaves_its_gap_there(board):
+    tied = [add_entry(board, name, 9) for name in ("Ant", "Bee")]
+    add_entry(board, "Poor", 0.1)
+    then = timezone.now()
+
+    deleting.delete(tied[0].submission)
+    assert lines(board, then) == [(1, "Bee"), (1, "Entry removed"), (3, "Poor")]
+
+
+def test_names_and_details_stay_as_they_were_cited(client, ada, board, entries):
+    leader = owned_by(ada, entries["Leader"])
+    publishing.update_details(leader, ada, {"label": "v1", "size": 7})
+    then = timezone.now()
+    [before, *_] = json.loads(exported(client, board, "standings.json", then))["rows"]
+
+    publishing.update_details(leader, ada, {"label": "v2", "size": 8, "trained_on": True, "organisation": "Lab"})
+    rename(leader.editor, "LEADER", ada)
+    rename(fresh(leader).editor, "Champion", ada)
+
+    [after, *_] = json.loads(exported(client, board, "standings.json", then))["rows"]
+    assert after == before | {"changed_since": "amended"}
+    assert lines(board, timezone.now())[0] == (1, "Champion (v2)")
+
+    page = page_text(client, board, at=then.isoformat(), q="Leader")
+    assert "declarations changed since" in page
+    assert "<bdi>7B</bdi>" in page
+    assert "Champion" not in page
+
+
+def test_merging_two_models_leaves_both_in_the_past(ada, board, entries):
+    then = timezone.now()
+    before = lines(board, then)
+    owned_by(ada, entries["Leader"])
+    rename(owned_by(ada, entries["Last"]).editor, "Leader", ada)
+    merged = timezone.now()
+    assert lines(board, then) == before
+
+    deleting.delete(fresh(entries["Last"].submission))
+    assert lines(board, then) == [*before[:4], (5, "Entry removed")]
+    assert "Leader" not in ranks(board, merged)
+
+
+def test_an_entry_without_a_standing_does_not_join_the_past_when_it_gets_one(board, entries):
+    earlier = timezone.now()
+    leader = fresh(entries["Leader"])
+    standing = leader.standing
+    additions._score_without(leader, set())
+    meanwhile = timezone.now()
+
+    leader.standing = standing
+    leader.save()
+    assert "Leader" in ranks(board, earlier)
+    assert "Leader" not in ranks(board, meanwhile)
+
+
+def test_a_link_that_is_made_just_after_a_change_ignores_the_next_one(client, board, entries):
+    link = client.get(board.get_absolute_url()).context["state"].permanent_link
+    add_entry(board, "Newcomer", 0.99)
+    assert "Newcomer" not in client.get(link).text
+
+
+def test_final_results_stay_as_they_were_revealed(client, board, entries):
+    challenge = Benchmark.objects.create(slug="challenge", name="Challenge")
+    Challenge.objects.create(benchmark=challenge, final=board.version.benchmark, revealed_at=timezone.now())
+    revealed = lines(board, None)
+
+    deleting.delete(entries["Leader"].submission)
+    add_entry(board, "Newcomer", 0.99)
+
+    assert lines(board, None) == [(1, "Entry removed"), *revealed[1:]]
+    assert tables.position(fresh(entries["Last"])).models == 5
+    for address in ("/", "/leaderboards/", board.get_absolute_url()):
+        text = client.get(address).text
+        assert "Entry removed" in text
+        assert "Newcomer" not in text
 
 
 def test_a_deleted_revision_does_not_bring_the_one_before_it_back_into_the_past(board, entries):
@@ -79,12 +256,13 @@ def test_a_deleted_revision_does_not_bring_the_one_before_it_back_into_the_past(
     assert ("Last" in ranks(board, later), ranks(board, later)["Leader"][0]) == (False, 2)
 
 
-def test_each_time_shows_what_was_published_then(admin_user, board, entries):
+def test_each_time_shows_what_was_published_then(ada, board, entries):
     leader = entries["Leader"]
+    owned_by(ada, leader)
     times = [timezone.now()]
-    publishing.withdraw(leader.submission, admin_user)
+    publishing.withdraw(leader.submission, ada)
     times.append(timezone.now())
-    publishing.publish(leader, admin_user, HONEST, consent=True)
+    publishing.publish(leader, ada, HONEST, consent=True)
     times.append(timezone.now())
     assert ["Leader" in ranks(board, time) for time in times] == [True, False, True]
 

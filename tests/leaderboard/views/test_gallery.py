@@ -2,6 +2,7 @@
 
 import html
 import re
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -10,12 +11,15 @@ from django.utils import timezone
 from PIL import Image
 
 from benchmarks.models import Benchmark
+from benchmarks.services.assets import delete_unused
 from judging.backends.base import Scored
+from leaderboard.lifecycle import deleting
 from leaderboard.models import Board, CaseReport
+from leaderboard.operations.clean_up import unused_assets
 from leaderboard.uploads import receiving
 from tests.support.crowd import add_entry
 from tests.support.files import encoded, outputs, write_benchmark
-from tests.support.flows import as_file, drain, fresh, imported, judged
+from tests.support.flows import as_file, drain, fresh, imported, judged, stored_files
 from tests.support.pages import compact_html
 
 FIRST, SECOND, _, _ = outputs()
@@ -71,10 +75,38 @@ def test_a_card_shows_the_original_beside_the_best_ranked_edit_and_names_its_mod
     assert "/source/" not in get(client, board).text
 
 
-def test_the_gallery_never_shows_a_private_entry(client, ada, board):
-    private = judged(ada, board, outputs("Secret"), private=True)
+def test_a_private_entrys_link_shows_its_own_pictures_and_only_to_those_who_see_it(client, ada, board):
+    leader = judged(ada, board, outputs("Leader", (5, 5, 5, 5)))
+    private = judged(ada, board, outputs("Secret", (1, 1, 1, None)), private=True)
+
     client.force_login(ada)
-    assert "Secret" not in get(client, board, entry=private.pk).text
+    entry_page = client.get(private.get_absolute_url()).text
+    address = re.search(r'href="([^"]*)">See the pictures', entry_page)[1]
+    page = client.get(address)
+    assert shown_models(page) == ["Secret"] * 4
+    assert f"/entries/{private.pk}/cases/" in page.text
+    assert f"/entries/{leader.pk}/cases/" not in page.text
+    assert "No output" in page.text
+
+    client.logout()
+    assert client.get(address).status_code == 404
+
+
+def test_a_change_map_is_drawn_once_and_is_deleted_with_its_output(client, ada, board, monkeypatch):
+    entry = judged(ada, board, outputs("Secret"), private=True)
+    address = f"/entries/{entry.pk}/cases/{board.version.cases.first().pk}/change.jpg"
+
+    client.force_login(ada)
+    drawn = client.get(address).getvalue()
+    monkeypatch.delattr("leaderboard.views.media.change_map")
+    assert client.get(address).getvalue() == drawn
+
+    client.logout()
+    assert client.get(address).status_code == 404
+
+    deleting.delete(entry.submission)
+    delete_unused(unused_assets(), grace=timedelta())
+    assert not stored_files("derived")
 
 
 def test_the_scores_follow_the_pages_metric(client, ada, board):
