@@ -1,12 +1,14 @@
 """Making, joining and leaving a challenge's teams."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark
 from benchmarks.text import fold_name
 from leaderboard.accounts.challenge_rules import team_of
 from leaderboard.accounts.email_confirmation import require_confirmed_email
-from leaderboard.models import Challenge, Team, User
+from leaderboard.models import Challenge, Editor, Team, User
 from leaderboard.models.challenges import new_invitation_key
 
 
@@ -43,6 +45,12 @@ def leave_team(team: Team, user: User) -> None:
     team.members.filter(user=user).delete()
     if not team.members.exists():
         team.delete()
+
+
+def models_of_team(user: User, benchmark: Benchmark) -> QuerySet[Editor]:
+    """The models that the user's team has entered here. Any member can enter them again, without owning them."""
+    teams = Team.objects.filter(challenge__benchmark=benchmark, members__user=user)
+    return Editor.objects.filter(submissions__team__in=teams)
 
 
 def renew_invitation(team: Team) -> None:

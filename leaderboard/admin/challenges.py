@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
@@ -15,8 +16,9 @@ from benchmarks.models import Benchmark
 from leaderboard.accounts import challenge_rules
 from leaderboard.admin import baselines, people, trials
 from leaderboard.lifecycle import final_results, finalists
-from leaderboard.models import Challenge
+from leaderboard.models import Challenge, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
+from leaderboard.views.common import signed_in_user
 
 _TIME = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%H:%M")
 
@@ -61,7 +63,7 @@ def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
     challenge = challenge_rules.challenge_of(benchmark)
     if challenge and "action" in request.POST:
         with showing_refusals(request):
-            log(request, benchmark, _press_button(challenge, request.POST["action"]))
+            log(request, benchmark, _press_button(challenge, request.POST["action"], signed_in_user(request)))
         return redirect(request.path)
 
     # A model form writes into its instance as it validates, so it gets a copy of its own.
@@ -80,16 +82,19 @@ def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
     return page(request, "challenge", "Challenge", benchmark, form=form, hidden_count=hidden_count, **context)
 
 
-def _press_button(challenge: Challenge, action: str) -> str:
+@transaction.atomic
+def _press_button(challenge: Challenge, action: str, user: User) -> str:
     """Do what the button asks, and return a line for the benchmark's history."""
+    challenge.refresh_from_db(from_queryset=Challenge.objects.select_for_update())  # A discard must not cross a reveal.
+
     if action == "score":
         final_results.start_final_scoring(challenge)
         return "Started the final scoring."
     if action == "reveal":
         final_results.reveal(challenge)
         return "Revealed the final results."
-
-    if action == "discard" and challenge.final and not challenge.is_revealed:
+    if action == "discard" and challenge.final:
+        final_results.check_may_discard(challenge, user)
         remove_benchmark(challenge.final)
         return "Discarded the final scoring."
 

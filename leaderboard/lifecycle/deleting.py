@@ -4,9 +4,11 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from judging.models import Run
+from leaderboard.accounts.rights import Action, may, require
 from leaderboard.lifecycle import cancelling
+from leaderboard.lifecycle.finalists import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
-from leaderboard.models.submissions import MODERATE
+from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings.removed_entries import keep_past_ranks
 from leaderboard.submissions.locking import lock_submission
 from leaderboard.uploads import receiving
@@ -14,11 +16,9 @@ from leaderboard.uploads import receiving
 
 @transaction.atomic
 def delete_as(submission: Submission, user: User) -> None:
-    """Delete a submission at a user's request.
-
-    `why_kept` says which ones a user cannot delete.
-    """
+    """Delete a submission at a user's request."""
     lock_submission(submission, even_if_final=True)
+    require(user, Action.DELETE, submission)
     if reason := why_kept(submission, user):
         raise RefusalError(reason)
 
@@ -26,19 +26,17 @@ def delete_as(submission: Submission, user: User) -> None:
 
 
 def why_kept(submission: Submission, user: User) -> str:
-    """Say why someone who manages a submission cannot delete it. The text is empty if they can."""
-    if user.has_perm(MODERATE):
+    """Say why someone who has the right to delete a submission cannot do so now. The text is empty if they can.
+
+    A decision to hide it would go with it.
+    """
+    if not submission.hidden or may(user, Action.OVERRULE_ADMIN, submission):
         return ""
 
-    benchmark = submission.version.benchmark
-    if benchmark.sealed:
-        return "This entry is part of a challenge's final results, so only an admin can delete it."
-    if submission.by_organiser:
-        return "" if benchmark.is_organised_by(user) else "The organiser ran this entry, so only they can delete it."
-    if submission.hidden:  # The decision would go with it.
+    if submission.hidden_by == AN_ADMIN:
         return "An admin has hidden this entry, so only an admin can delete it."
-    if not submission.editor.owners.contains(user):
-        return "Only its owners can delete this entry. You can hide it."
+    if not may(user, Action.DECIDE, submission):
+        return "The organiser has hidden this entry. Ask them to show it again, or an admin to delete it."
     return ""
 
 
@@ -88,6 +86,11 @@ def delete_account(user: User) -> None:
 
     for upload in user.uploads.all():
         receiving.discard(upload)
+
+    # Without the upload that added them, a claimant's pictures would pass for the organiser's.
+    for baseline in Submission.objects.filter(by_organiser=True, additions__owner=user, editor__owners=user):
+        added_outputs = baseline.outputs.filter(added_by__in=claimants_additions(baseline), added_by__owner=user)
+        added_outputs.update(asset=None, problem="was deleted with the account that added it")
 
     for editor in user.editors.all():
         if editor.owners.count() > 1:

@@ -20,16 +20,17 @@ from benchmarks.services import drafts, versions
 from judging.models import Run
 from judging.queue import runs
 from judging.queue.messages import wake_workers
+from leaderboard.accounts.rights import Action, may
 from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
 from leaderboard.boards.headlines import choose_headline
 from leaderboard.lifecycle import deleting
-from leaderboard.lifecycle.finalists import finalists
-from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload
-from leaderboard.models.submissions import BASELINE_KEY, DETAILS
+from leaderboard.lifecycle.finalists import claimants_additions, finalists
+from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload, User
+from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY, DETAILS
 
 #: What the final results take over from their challenge's benchmark, whenever that changes.
-_SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns")
+_SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,11 @@ def queue_finalists() -> None:
 def _queue(submission: Submission, original: Submission) -> None:
     cases_by_task = {(case.place, case.task): case for case in submission.version.cases_in(submission.language)}
 
+    own_outputs = original.outputs.exclude(added_by__in=claimants_additions(original))
+
     # An output of a later version replaces that of an earlier one.
     outputs = {}
-    for output in original.outputs.select_related("case__category__parent").order_by("case__version__number"):
+    for output in own_outputs.select_related("case__category__parent").order_by("case__version__number"):
         if case := cases_by_task.get((output.case.place, output.case.task)):
             copied = copy(output)
             copied.pk = None
@@ -196,6 +199,16 @@ def reveal(challenge: Challenge) -> None:
     challenge.save()
     keep_in_step(challenge)
     Editor.objects.filter(submissions__version__benchmark=challenge.final_id).update(was_public=True)
+
+
+def check_may_discard(challenge: Challenge, user: User) -> None:
+    """Refuse to discard a final scoring that is revealed, or to undo an admin's decision that way."""
+    if challenge.is_revealed:
+        raise RefusalError("The final results have been revealed, so they cannot be discarded.")
+
+    for hidden in Submission.objects.filter(version__benchmark=challenge.final_id, hidden=True):
+        if hidden.hidden_by == AN_ADMIN and not may(user, Action.OVERRULE_ADMIN, hidden):
+            raise RefusalError(f"An admin has hidden {hidden.name}, so only an admin can discard this scoring.")
 
 
 def keep_in_step(challenge: Challenge) -> None:

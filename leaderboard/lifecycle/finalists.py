@@ -4,8 +4,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from benchmarks.errors import RefusalError
+from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
-from leaderboard.models import Challenge, Entry, Submission, Team
+from leaderboard.models import Challenge, Entry, Submission, Team, Upload
 from leaderboard.standings.figures import by_category
 
 
@@ -56,6 +57,13 @@ def public_scores(team: Team) -> dict[int, float]:
         for standing_id, submission_id in submission_by_standing.items():
             scores[submission_id] = figures[standing_id, ""].scores[board.headline].value
     return scores
+
+
+def claimants_additions(submission: Submission) -> list[Upload]:
+    """The uploads with which someone other than the organiser added outputs to a baseline. Older sites have such."""
+    if not submission.by_organiser:
+        return []
+    return [upload for upload in submission.additions.all() if not may(upload.owner, Action.ADD_OUTPUTS, submission)]
 
 
 def finalists(challenge: Challenge) -> list[Submission]:
