@@ -25,10 +25,10 @@ from leaderboard.uploads.expected_files import expected_of_upload
 
 
 def own_submission(request: Request, entry: int | None) -> Submission | None:
-    """Return the submission behind one of the user's entries, or None if no entry is named. Any other is a 404."""
+    """Return the submission behind an entry that the user manages, or None if no entry is named. Any other is a 404."""
     if entry is None:
         return None
-    return get_object_or_404(Submission.objects.owned_by(request.user), entries=entry)
+    return get_object_or_404(Submission.objects.managed_by(request.user), entries=entry)
 
 
 class BenchmarkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):

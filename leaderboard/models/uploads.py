@@ -71,6 +71,11 @@ class Upload(BackgroundWork):
         return self.baselines is not None
 
     @property
+    def is_organisers(self) -> bool:
+        """Whether it publishes baselines or adds to one. It is then outside the quotas and a challenge's dates."""
+        return self.is_baselines or (self.adds_to is not None and self.adds_to.by_organiser)
+
+    @property
     def busy(self) -> bool:
         return self.state in self.BUSY
 
