@@ -1,5 +1,6 @@
 """The tables of judging: judges and their verdicts, the queue of runs and jobs, and the processes that work on it."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -62,8 +63,12 @@ class Judge(models.Model):
         return self.standard_protocol.with_prompts(self.prompts)
 
     def has_rubric_of(self, protocol: Protocol) -> bool:
-        """Whether the judge is asked the questions of this protocol, apart from an admin's own wording."""
-        return definitions.rubric_digest(self.standard_protocol) == definitions.rubric_digest(protocol)
+        """Whether the judge is asked the questions of this protocol, apart from an admin's own wording.
+
+        The keys may differ, as they do once a built-in protocol's weights are changed.
+        """
+        under_own_key = replace(protocol, key=self.protocol_key)
+        return definitions.rubric_digest(self.standard_protocol) == definitions.rubric_digest(under_own_key)
 
 
 class ServerAddress(models.Model):

@@ -43,15 +43,8 @@ class Comparison:
     @property
     def new_outputs(self) -> int:
         """How many cases every model needs a new output for."""
-        return len(self.added) + self._count_changes(Effect.NEW_OUTPUT)
-
-    @property
-    def judged_again(self) -> int:
-        """How many cases keep their outputs, and need new verdicts."""
-        return self._count_changes(Effect.JUDGED_AGAIN)
-
-    def _count_changes(self, effect: Effect) -> int:
-        return len([change for change in self.changed if change.effect == effect])
+        new_tasks = [change for change in self.changed if change.effect == Effect.NEW_OUTPUT]
+        return len(self.added) + len(new_tasks)
 
 
 #: Two cases are paired if one of these gives the same value for both. They are tried in order, the surest first.

@@ -113,11 +113,11 @@ def renew_judge(judge: Judge, protocol: Protocol | None = None) -> Judge:
 
     `protocol` is that of the version that it is to judge, which may be a later edit of the judge's own.
     """
-    protocol = protocol or judge.standard_protocol
+    if protocol is None or judge.has_rubric_of(protocol):
+        return register_judge(judge.name, judge.standard_protocol, judge.prompts)
 
     # An admin's wording was written for the old rubric, and must not override an edited one.
-    prompts = judge.prompts if judge.has_rubric_of(protocol) else {}
-    return register_judge(judge.name, protocol, prompts)
+    return register_judge(judge.name, protocol)
 
 
 def runnable_spec(judge: Judge) -> JudgeSpec:

@@ -35,7 +35,7 @@ class JudgeForm(forms.Form):
         super().__init__(*args)
         protocol = board.protocol
 
-        choices = [(name, name) for name in judges_for(protocol)]
+        choices = [(name, name) for name in judges_for(board.judge.standard_protocol)]
         self.fields["judge"] = forms.ChoiceField(choices=choices, initial=board.judge.name)
 
         for dimension in protocol.asked:
@@ -128,7 +128,7 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
         try:
             version.benchmark.check_not_sealed()
             check_sees_references(form.cleaned_data["judge"], version)
-            judge = register_judge(form.cleaned_data["judge"], version.protocol, form.prompts())
+            judge = register_judge(form.cleaned_data["judge"], board.judge.standard_protocol, form.prompts())
         except RefusalError as error:
             form.add_error(None, str(error))
         else:

@@ -11,9 +11,10 @@ from django.db.models import QuerySet
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
-from benchmarks.models import Benchmark, Version
+from benchmarks.models import Benchmark, Trace, Version
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.details import REFERENCE
+from benchmarks.services import traces
 from benchmarks.services.disclosure import roles_of
 from benchmarks.services.versions import choose_language, latest_version, latest_versions
 from judging.backends.base import JudgeUnavailableError
@@ -74,13 +75,17 @@ def current_judge(version: Version, language: str) -> Judge:
 
     It is the judge of their newest board. Without one, it is that of the last version's live board, so that its
     verdicts still hold. An earlier version's unfinished move to another judge is followed only if the live judge
-    cannot be used. A benchmark's first board gets the site's default judge.
+    cannot be used. The site's default judge gets a benchmark's first board, and one that the last judge cannot score.
     """
-    boards = Board.objects.filter(
-        version__benchmark=version.benchmark_id,
-        version__number__lte=version.number,
-        judge__protocol_key=version.protocol_key,
-    ).exclude(state=Board.State.RETIRED)
+    judge = _choose_judge(version, language)
+    if not version.frozen_at:  # The judge holds the draft's rubric, and may never get a board.
+        traces.remember(version.benchmark_id, Trace.Kind.JUDGE, [judge.fingerprint])
+    return judge
+
+
+def _choose_judge(version: Version, language: str) -> Judge:
+    boards = Board.objects.filter(version__benchmark=version.benchmark_id, version__number__lte=version.number)
+    boards = boards.exclude(state=Board.State.RETIRED)
 
     def preference(board: Board) -> tuple[bool, int, bool]:
         preferred_state = Board.State.FILLING if board.version == version else Board.State.LIVE
@@ -102,10 +107,10 @@ def current_judge(version: Version, language: str) -> Judge:
 
 
 def _can_go_on(judge: Judge, version: Version) -> bool:
-    """A new version may have gained references that its judge cannot see, or a question beside its metrics."""
+    """A new version may have gained references that its judge cannot see, or questions that it cannot answer."""
     kind = known_judges().get(judge.name)
-    has_outgrown_metrics = kind is not None and kind.only_metrics and not kind.serves(version.protocol)
-    return not has_outgrown_metrics and not lacks_references(judge.name, version)
+    can_answer = judge.has_rubric_of(version.protocol) or kind is None or kind.serves(version.protocol)
+    return can_answer and not lacks_references(judge.name, version)
 
 
 def refresh_boards() -> None:
@@ -127,10 +132,8 @@ def open_board(version: Version, language: str, judge: Judge) -> Board:
     The first board of a version and language is live at once. A later one fills while the live one stays up.
     """
     version.benchmark.check_not_sealed()
-    if judge.protocol_key != version.protocol_key:
-        raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} under {version.protocol_key}.")
     if not judge.has_rubric_of(version.protocol):
-        raise RefusalError(f"{judge} scores under another definition of {judge.protocol_key} than {version} does.")
+        raise RefusalError(f"{judge} scores under {judge.protocol_key}, and {version} asks other questions.")
     check_sees_references(judge.name, version)
 
     board, _ = Board.objects.get_or_create(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.models import Version
 from judging.models import Judge
-from judging.services.judges import register_judge
+from judging.services.judges import register_judge, renew_judge
 from leaderboard.boards.opening import current_judge
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle
@@ -28,7 +28,7 @@ def choose_judge(version: Version, language: str, name: str | None) -> Judge:
 
     if name:
         board = boards.filter(judge__name=name).last()
-        judge = register_judge(name, version.protocol, board.judge.prompts if board else None)
+        judge = renew_judge(board.judge) if board else register_judge(name, version.protocol)
     else:
         judge = current_judge(version, language)
         board = boards.last()

@@ -9,6 +9,12 @@ from tests.support.flows import drain
 LIST = reverse("admin:benchmarks_case_changelist")
 
 
+def typed(form, **changes):
+    """What a browser would send for a form, after these changes."""
+    values = {field.name: field.value() for field in form}
+    return {name: "" if value is None or value is False else value for name, value in values.items()} | changes
+
+
 class Curator(Client):
     def curate(self, benchmark, **action):
         url = reverse("admin:curate", args=[benchmark.pk])
@@ -21,7 +27,7 @@ class Curator(Client):
     def edit(self, case, **changes):
         url = reverse("admin:case", args=[case.pk])
         form = self.get(url).context["form"]
-        return self.post(url, {field.name: field.value() or "" for field in form} | changes)
+        return self.post(url, typed(form, **changes))
 
     def act(self, action, cases, **fields):
         return self.post(LIST, {"action": action, "_selected_action": [one.pk for one in cases]} | fields, follow=True)
