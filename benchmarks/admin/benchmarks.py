@@ -23,7 +23,7 @@ from benchmarks.models import Benchmark, Version
 from benchmarks.services import drafts, splits, versions
 from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
-from benchmarks.services.proposals import unreviewed_count
+from benchmarks.services.proposals import holding_up_count
 from benchmarks.services.protocol_fit import unused_parts
 
 _MAX_NOTE_LENGTH = 2000
@@ -63,6 +63,13 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
             return super().get_queryset(request)
         return Benchmark.objects.organised_by(request.user)
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Benchmark | None:
+        """Of two people who save the settings at once, the second waits, and is then shown the first one's change."""
+        benchmark: Benchmark | None = super().get_object(request, object_id, from_field)
+        if benchmark and request.method == "POST" and transaction.get_connection().in_atomic_block:
+            benchmark.refresh_from_db(from_queryset=Benchmark.objects.select_for_update())
+        return benchmark
+
     def has_view_permission(self, request: HttpRequest, obj: Benchmark | None = None) -> bool:
         return super().has_view_permission(request) or Benchmark.objects.organised_by(request.user).exists()
 
@@ -101,7 +108,7 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         with showing_refusals(request), transaction.atomic():
             Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
             _press_button(request, benchmark, benchmark.draft(), benchmark.latest_version())
-        return redirect(request.path)
+            return redirect(request.path)
 
     draft = benchmark.draft()
     latest = benchmark.latest_version()
@@ -124,9 +131,10 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         latest=latest,
         comparison=comparison,
         digest=draft_digest,
+        note=request.POST.get("note", ""),
         protocol_differs=bool(draft and latest and draft.protocol != latest.protocol),
         hidden_count=draft.cases.filter(hidden=True).count() if draft else 0,
-        unreviewed=unreviewed_count(draft) if draft else 0,
+        unreviewed=holding_up_count(draft) if draft else 0,
         findings=unused_parts(draft) if draft else [],
         disclosure=disclosure(newest) if newest else None,
         history=history.select_related("user").order_by("-pk")[:12],
@@ -174,12 +182,7 @@ def _discard(request: HttpRequest, draft: Version, seen_digest: str | None) -> N
     log(request, draft.benchmark, f"Discarded the draft of version {draft.number}.")
 
 
-@transaction.atomic
 def _freeze(request: HttpRequest, draft: Version, seen_digest: str | None) -> None:
-    if seen_digest != versions.content_digest(draft):
-        raise RefusalError("The draft has changed since you looked at it. Look again, then freeze it.")
-
     note = request.POST.get("note", "").replace("\0", "").strip()
-    draft.note = note[:_MAX_NOTE_LENGTH]
-    versions.freeze(draft)
+    versions.freeze_as_seen(draft, seen_digest, note[:_MAX_NOTE_LENGTH])
     log(request, draft.benchmark, f"Froze version {draft.number}.", draft.note)

@@ -5,12 +5,13 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
+from django.forms.utils import pretty_name
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, reverse
+from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
@@ -21,6 +22,9 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.services import drafts
 from benchmarks.services.comparison import change_of, pair_cases
+
+_RETIRED = "Someone has retired this case, or discarded its draft, since you opened it."
+_NOT_TYPED = ("csrfmiddlewaretoken", "seen", "category", "case")
 
 
 def _versions(request: HttpRequest) -> QuerySet[Version]:
@@ -162,11 +166,35 @@ class CaseAdmin(ReadOnlyAdmin):
         return None
 
     def get_urls(self) -> list[URLPattern]:
+        adding = route("add/<int:pk>/", add_case, "add-case", "benchmarks.add_case", benchmark_by("versions"))
+        editing = route("<int:pk>/change/", show_case, "case", "benchmarks.view_case", benchmark_by("versions__cases"))
         return [
-            route("add/<int:draft>/", add_case, "add-case", "benchmarks.add_case", benchmark_by("versions")),
-            route("<int:pk>/change/", show_case, "case", "benchmarks.view_case", benchmark_by("versions__cases")),
+            _keeping_text(adding, Version, "Someone has discarded the draft since you opened this page."),
+            _keeping_text(editing, Case, _RETIRED),
             *super().get_urls(),
         ]
+
+
+def _keeping_text(address: URLPattern, model: type[Model], reason: str) -> URLPattern:
+    """Give a form's text back if the row that the address names has gone. No benchmark is left then to grant rights."""
+    guarded_view = address.callback
+
+    def view(request: HttpRequest, pk: int) -> HttpResponseBase:
+        if request.method == "POST" and not model._default_manager.filter(pk=pk).exists():
+            return admin.site.admin_view(unsaved)(request, reason, reverse("admin:index"))
+        return guarded_view(request, pk=pk)
+
+    return path(str(address.pattern), view, name=address.name)
+
+
+def unsaved(request: HttpRequest, reason: str, onward: str) -> HttpResponse:
+    """Show what was typed into a form that cannot be shown again, with a link to the address `onward`."""
+    texts = []
+    for name, text in request.POST.items():
+        if name not in _NOT_TYPED and text not in ("", "on"):
+            label = pretty_name(name.partition("-")[0])
+            texts.append((label, text))
+    return page(request, "unsaved", "Nothing was saved", None, reason=reason, texts=texts, onward=onward)
 
 
 def _selection(request: HttpRequest) -> dict[str, list[str]]:
@@ -177,11 +205,16 @@ def _selection(request: HttpRequest) -> dict[str, list[str]]:
     return {name: request.POST.getlist(name) for name in ("action", "select_across", ACTION_CHECKBOX_NAME)}
 
 
-def add_case(request: HttpRequest, draft: int) -> HttpResponse:
-    version = get_object_or_404(Version, pk=draft, frozen_at=None)
-    form = _case_form(request, Case(version=version))
+def add_case(request: HttpRequest, pk: int) -> HttpResponse:
+    """If the draft was frozen while the form was open, the case goes into the next one."""
+    version = get_object_or_404(Version, pk=pk)
+    if version.frozen_at:
+        if request.method != "POST":
+            return redirect(curate_url(version.benchmark))
+        version = _draft_after(request, version)
 
-    if form.is_valid() and form.save():
+    form = _case_form(request, Case(version=version))
+    if form.is_valid() and form.save(request.user.get_username()):
         log(request, version.benchmark, f"Added {case_names([form.case])}.", form.case.instruction)
         _show_notices(request, form)
         return redirect(_case_list_url(request, version))
@@ -190,26 +223,32 @@ def add_case(request: HttpRequest, draft: int) -> HttpResponse:
 
 
 def show_case(request: HttpRequest, pk: int) -> HttpResponse:
-    """One case's page. In a draft, it has a form to edit the case and a button to retire it."""
+    """One case's page. In a draft, it has a form to edit the case and a button to retire it.
+
+    Whatever is sent for a frozen case goes to the same case in the draft. It may have been frozen only just now.
+    """
     case = get_object_or_404(Case, pk=pk)
-    version = case.version
-    benchmark = version.benchmark
+    benchmark = case.version.benchmark
 
     if request.method == "POST":
         require(request, "benchmarks.change_case", benchmark)
+        case_in_draft = _in_draft(request, case) if case.version.frozen_at else case
+        if case_in_draft is None:
+            return _retired_already(request, case)
+
+        case = case_in_draft
         if "in_draft" in request.POST:
-            return _open_in_draft(request, case)
-        if version.frozen_at:
-            raise PermissionDenied
+            return redirect("admin:case", case.pk)
         if "retire" in request.POST:
             return _retire_from_own_page(request, case)
 
+    version = case.version
     form = None
     if not version.frozen_at and may(request, "benchmarks.change_case", benchmark):
         # The form changes a copy of its own, so that `case` still shows what was stored.
-        form = _case_form(request, Case.objects.get(pk=pk))
+        form = _case_form(request, Case.objects.get(pk=case.pk))
 
-    if form and form.is_valid() and form.save():
+    if form and form.is_valid() and form.save(request.user.get_username()):
         change = change_of(case, form.case)
         details = "; ".join(f"{label}: {old!r} to {new!r}" for label, old, new in change.details)
         log(request, benchmark, f"Saved {case_names([form.case])}.", details)
@@ -220,20 +259,35 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
     return page(request, "case", title, benchmark, form=form, case=case, version=version)
 
 
-def _open_in_draft(request: HttpRequest, case: Case) -> HttpResponse:
-    """Go from a frozen case to the same case in the draft, which is started if there is none."""
-    benchmark = case.version.benchmark
+def _draft_after(request: HttpRequest, frozen: Version) -> Version:
+    """The draft that takes changes in place of a frozen version. It is started if there is none."""
+    benchmark = frozen.benchmark
     draft = benchmark.draft()
     if not draft:
         draft = drafts.open_draft(benchmark)
         log(request, benchmark, f"Started a draft of version {draft.number}.")
 
+    messages.info(request, f"Version {frozen.number} is frozen, so changes go into {draft}.")
+    return draft
+
+
+def _in_draft(request: HttpRequest, case: Case) -> Case | None:
+    """The draft's case that continues a frozen one."""
+    draft = _draft_after(request, case.version)
     for draft_case_id, frozen_case in pair_cases(case.version.all_cases(), draft.all_cases()).items():
         if frozen_case == case:
-            return redirect("admin:case", draft_case_id)
+            return draft.cases.get(pk=draft_case_id)
+    return None
 
-    messages.warning(request, f"{case_names([case])} is retired already.")
-    return redirect(curate_url(benchmark))
+
+def _retired_already(request: HttpRequest, case: Case) -> HttpResponse:
+    reason = f"{case_names([case])} is retired already."
+    onward = curate_url(case.version.benchmark)
+    if "in_draft" not in request.POST:
+        return unsaved(request, reason, onward)
+
+    messages.warning(request, reason)
+    return redirect(onward)
 
 
 def _retire_from_own_page(request: HttpRequest, case: Case) -> HttpResponse:
@@ -264,9 +318,16 @@ def _count(cases: list[Case]) -> str:
 
 
 def _case_form(request: HttpRequest, case: Case) -> CaseForm:
-    if request.method == "POST":
-        return CaseForm(case, request.POST, request.FILES)
-    return CaseForm(case)
+    if request.method != "POST":
+        return CaseForm(case)
+
+    # The form may have been opened in an earlier draft, whose categories were other rows.
+    data = request.POST.copy()
+    categories = Category.objects.filter(version__benchmark=case.version.benchmark_id)
+    key_by_id = {str(pk): key for pk, key in categories.values_list("pk", "key")}
+    if category := case.version.categories.filter(key=key_by_id.get(data.get("category", ""))).first():
+        data["category"] = str(category.pk)
+    return CaseForm(case, data, request.FILES)
 
 
 def _show_notices(request: HttpRequest, form: CaseForm) -> None:

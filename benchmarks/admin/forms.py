@@ -14,11 +14,11 @@ from benchmarks.languages import language_code
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
 from benchmarks.media.sandbox import MAX_FILE_BYTES, Sandbox
-from benchmarks.models import Asset, Case, Category, Version
+from benchmarks.models import Asset, Case, Category, Trace, Version
 from benchmarks.protocols.base import Field
 from benchmarks.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
-from benchmarks.protocols.fields import clean_turns
-from benchmarks.services import drafts
+from benchmarks.protocols.fields import PROPOSED_BY, REVIEWED_BY, clean_turns
+from benchmarks.services import drafts, traces
 from benchmarks.services.assets import open_original, store_asset
 from benchmarks.text import without_direction_marks
 
@@ -190,9 +190,12 @@ class CaseForm(CategoryForm):
     def _stored(self, file: IO[bytes], name: str) -> Asset:
         try:
             with Sandbox(self.draft.protocol.medium) as sandbox:
-                return store_asset(sandbox, file)
+                asset = store_asset(sandbox, file)
         except UnreadableError as error:
             raise forms.ValidationError(f"{name} {error}.") from error
+
+        traces.remember(self.draft.benchmark_id, Trace.Kind.ASSET, [asset.pk])  # The case may yet be refused.
+        return asset
 
     def _pictures(self) -> list[list[str]]:
         """In each role, new pictures replace the old ones."""
@@ -211,8 +214,11 @@ class CaseForm(CategoryForm):
             later_turns = [line for line in self.cleaned_data["later_turns"].splitlines() if line.strip()]
         return list(clean_turns([self.cleaned_data["instruction"], *later_turns])) if later_turns else []
 
-    def save(self) -> bool:
-        """Save the case, and return whether that worked. A refusal becomes one of the form's errors."""
+    def save(self, username: str) -> bool:
+        """Save the case, and return whether that worked. A refusal becomes one of the form's errors.
+
+        Saving a proposed case counts as this user's review of it.
+        """
         case = self.case
         data = self.cleaned_data
         stored_state = drafts.state_of(case) if case.pk else ""
@@ -231,6 +237,8 @@ class CaseForm(CategoryForm):
                 case.category = self.chosen()
                 case.turns = self._turns()
                 extras = {field.key: data[field.key] for field in self.draft.protocol.fields}
+                if PROPOSED_BY in case.extras and REVIEWED_BY not in case.extras:
+                    extras[REVIEWED_BY] = username
                 drafts.save_case(case, extras, in_all_languages=data.get("all_languages", False))
         except drafts.StaleFormError as error:
             self.is_stale = True

@@ -5,21 +5,26 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import case_names, curate_url, log, page
-from benchmarks.flash import showing_refusals
-from benchmarks.models import Benchmark, Version
+from benchmarks.admin.cases import unsaved
+from benchmarks.errors import RefusalError
+from benchmarks.models import Benchmark
 from benchmarks.services import proposals
 
 
 def review_proposals(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
+    if request.method == "POST":
+        try:
+            _decide(request, benchmark)
+        except RefusalError as error:
+            if "accept" in request.POST:
+                return unsaved(request, str(error), request.get_full_path())
+            messages.error(request, str(error))
+        return redirect(request.get_full_path())
+
     draft = benchmark.draft()
     if draft is None:
         return redirect(curate_url(benchmark))
-
-    if request.method == "POST":
-        with showing_refusals(request):
-            _decide(request, benchmark, draft)
-        return redirect(request.get_full_path())
 
     quota = _number(request.GET.get("quota", ""))
     context = {
@@ -31,15 +36,20 @@ def review_proposals(request: HttpRequest, pk: int) -> HttpResponse:
     return page(request, "proposals", "Review proposed cases", benchmark, **context)
 
 
-def _decide(request: HttpRequest, benchmark: Benchmark, draft: Version) -> None:
+def _decide(request: HttpRequest, benchmark: Benchmark) -> None:
+    draft = benchmark.draft()
+    if draft is None:
+        raise RefusalError("Someone else has just frozen or discarded the draft.")
+
     if "reject_rest" in request.POST:
         log(request, benchmark, f"Rejected the remaining proposals: {proposals.reject_the_rest(draft)}.")
         return
 
     case = draft.cases.filter(pk=_number(request.POST.get("case", "")) or 0).first()
     if case is None:
-        messages.error(request, "Someone else has just rejected that case.")
-    elif "reject" in request.POST:
+        raise RefusalError("Someone else has just rejected that case.")
+
+    if "reject" in request.POST:
         name = case_names([case])
         proposals.reject(case)
         log(request, benchmark, f"Rejected: {case.instruction[:200]}", name)

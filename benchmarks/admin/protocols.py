@@ -1,12 +1,13 @@
 """The page on which a draft's protocol is written, in a form or as the text of its file."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from django import forms
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from pydantic import ValidationError
 
 from benchmarks.admin.base import curate_url, log, page
 from benchmarks.errors import RefusalError
@@ -27,7 +28,12 @@ from benchmarks.services import drafts
 _EMPTY_ROWS = 3
 
 
-class TextForm(forms.Form):
+class ProtocolForm(forms.Form):
+    #: The protocol's state when the form was opened, by which another curator's change is noticed.
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+
+class TextForm(ProtocolForm):
     text = forms.CharField(
         label="protocol.yaml",
         strip=False,  # Leading empty lines count in the number of a mistake's line.
@@ -38,15 +44,22 @@ class TextForm(forms.Form):
         return read_protocol(self.cleaned_data["text"])
 
 
-class RubricForm(forms.Form):
+class RubricForm(ProtocolForm):
     """The name, the scale, and each dimension's label, question and weight. All else in `file` stays as it is."""
 
     name = forms.CharField(label="Name of the rubric", max_length=100)
     low = forms.IntegerField(label="Lowest score", min_value=0)
     high = forms.IntegerField(label="Highest score", min_value=1, help_text=f"Up to {HIGHEST_SCORE}.")
+    #: The file that the form was opened with, as JSON. The rows stay its dimensions, whatever is saved meanwhile.
+    opened = forms.CharField(widget=forms.HiddenInput, required=False)
 
-    def __init__(self, file: ProtocolFile, data: Any) -> None:
-        super().__init__(data, initial={"name": file.name, "low": file.scale.low, "high": file.scale.high})
+    def __init__(self, file: ProtocolFile, data: Any, seen: str) -> None:
+        if data:
+            with suppress(ValidationError):
+                file = ProtocolFile.model_validate_json(data.get("opened", ""))
+
+        heading = {"name": file.name, "low": file.scale.low, "high": file.scale.high}
+        super().__init__(data, initial={**heading, "seen": seen, "opened": file.model_dump_json(exclude_defaults=True)})
         self._file = file
         empty_rows = [DimensionSection(key="")] * _EMPTY_ROWS
         self._sections = [*file.dimensions, *empty_rows][:MAX_DIMENSIONS]
@@ -116,22 +129,28 @@ def edit_protocol(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(curate_url(benchmark))
 
     file = _starting_point(version)
-    rubric_form = RubricForm(file, request.POST if "save_form" in request.POST else None)
-    text_form = TextForm(request.POST if "save_text" in request.POST else None, initial={"text": as_yaml(file)})
+    text = as_yaml(file)
+    state = drafts.state_of_protocol(version.protocol)
+    rubric_form = RubricForm(file, request.POST if "save_form" in request.POST else None, state)
+    text_form = TextForm(request.POST if "save_text" in request.POST else None, initial={"text": text, "seen": state})
+    context: dict[str, Any] = {"rubric_form": rubric_form, "text_form": text_form, "version": version}
 
     form = rubric_form if rubric_form.is_bound else text_form
     if form.is_valid():
         try:
             protocol = form.protocol()
-            with transaction.atomic():
-                drafts.set_protocol(drafts.open_draft(benchmark), protocol)
+            drafts.edit_protocol(benchmark, protocol, form.cleaned_data["seen"] or state)
+        except drafts.StaleFormError as error:
+            form.data = dict(form.data.items(), seen=state)  # so that saving again goes through
+            form.add_error(None, str(error))
+            context["stored_text"] = text
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
             log(request, benchmark, f"Saved the rubric {protocol.name} in the draft.", write_protocol(protocol))
             return redirect(curate_url(benchmark))
 
-    return page(request, "protocol", "Rubric", benchmark, rubric_form=rubric_form, text_form=text_form, version=version)
+    return page(request, "protocol", "Rubric", benchmark, **context)
 
 
 def _starting_point(version: Version) -> ProtocolFile:

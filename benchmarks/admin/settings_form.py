@@ -26,6 +26,7 @@ FIELDS = [
     "citation",
     "url",
 ]
+_IN_WORDS = {True: "yes", False: "no", "": "nothing"}
 
 
 class ColumnsField(forms.CharField):
@@ -68,9 +69,19 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
     def clean(self) -> dict[str, Any]:
         """Refuse a form that was opened before someone else's change. It could make a benchmark public again."""
         super().clean()
-        if self.cleaned_data.get("seen") not in (None, "", self.initial["seen"]):
-            raise forms.ValidationError("Someone has changed these settings since you opened them. Open them again.")
-        return self.cleaned_data
+        if self.cleaned_data.get("seen") in (None, "", self.initial["seen"]):
+            return self.cleaned_data
+
+        for name in self.changed_data:
+            if name in FIELDS:
+                stored = self.fields[name].prepare_value(self.initial[name])
+                self.add_error(name, f"It now holds: {_IN_WORDS.get(stored, stored)}")
+
+        self.data = dict(self.data.items(), seen=self.initial["seen"])  # so that saving again goes through
+        raise forms.ValidationError(
+            "Someone has changed these settings since you opened them, so nothing was saved. Each field that differs "
+            "says what it holds now. Save again to replace that with what you typed."
+        )
 
 
 class NewBenchmarkForm(BenchmarkForm):

@@ -10,12 +10,14 @@ from django.db.models import Max, QuerySet
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
-from benchmarks.models import Benchmark, Case, Category, Version
+from benchmarks.models import Benchmark, Case, Category, Trace, Version
 from benchmarks.protocols import definitions, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.details import CaseDetails
-from benchmarks.protocols.fields import check_scorable, clean_task
+from benchmarks.protocols.fields import PROPOSED_BY, check_scorable, clean_task
+from benchmarks.services import traces
 from benchmarks.services.staging import CategoryTree, StagedCase
+from benchmarks.text import fold_name
 
 
 class StaleFormError(RefusalError):
@@ -124,16 +126,23 @@ def _fit_to_protocol(case: Case, protocol: Protocol, extras: Mapping[str, Any]) 
     check_scorable(protocol, case.extras, case.details)
 
 
-def _keep_pictures(draft: Version, cases: Iterable[Case]) -> None:
+def _keep_pictures(draft: Version, cases: Collection[Case]) -> None:
+    """Keep the further pictures from the clean-up, and let a removal find all files even once their cases have gone."""
     hashes = {sha256 for case in cases for _, sha256 in case.pictures}
     links = [Version.pictures.through(version_id=draft.pk, asset_id=sha256) for sha256 in sorted(hashes)]
     Version.pictures.through.objects.bulk_create(links, ignore_conflicts=True)
 
+    sources = {case.source_id for case in cases}
+    traces.remember(draft.benchmark_id, Trace.Kind.ASSET, hashes | sources)
+
 
 def state_of(case: Case) -> str:
-    """A hash of all that a curator can change. A form carries it, to notice another curator's change."""
+    """A hash of all that a curator can change. A form carries it, to notice another curator's change.
+
+    A case's copy in a later version has the same state.
+    """
     task = [case.instruction, case.source_id, case.pictures]
-    return digest([case.key, case.language, case.category_id, *task, case.extras, case.hidden])
+    return digest([case.key, case.language, case.category.key, *task, case.extras, case.hidden])
 
 
 def check_unchanged(case: Case, state: str) -> None:
@@ -157,6 +166,22 @@ def change_protocol(draft: Version, protocol_key: str) -> None:
         raise RefusalError(f"{draft.benchmark} has a frozen version, so its protocol cannot change.")
 
     set_protocol(draft, get_protocol(protocol_key))
+
+
+@transaction.atomic
+def edit_protocol(benchmark: Benchmark, protocol: Protocol, state: str) -> None:
+    """Save a curator's edit of a protocol that had this state. A draft is started if there is none."""
+    draft = open_draft(benchmark)
+    if state_of_protocol(draft.protocol) != state:
+        raise StaleFormError(
+            "Someone has changed the rubric since you opened it, so nothing was saved. What it holds now is shown "
+            "above the form. Save again to replace that with what you typed."
+        )
+    set_protocol(draft, protocol)
+
+
+def state_of_protocol(protocol: Protocol) -> str:
+    return digest(definitions.to_json(protocol))
 
 
 @transaction.atomic
@@ -196,10 +221,21 @@ def move_cases(cases: Sequence[Case], category: Category) -> None:
 
 @transaction.atomic
 def retire_cases(cases: QuerySet[Case]) -> None:
-    """Remove cases from their draft. Frozen versions keep their own copies."""
+    """Remove cases from their draft, never to be proposed again. Frozen versions keep their own copies."""
     for version in Version.objects.filter(pk__in=cases.values("version")):
-        _lock(version)
+        retired = _lock(version).all_cases().filter(pk__in=cases.values("pk"))
+        keys = [proposal_key(case.category.folder, case.key, case.source_id, case.extras) for case in retired]
+        traces.remember(version.benchmark_id, Trace.Kind.REJECTION, keys)
     cases.delete()
+
+
+def proposal_key(folder: str, case_id: str, source: str, extras: Mapping[str, Any]) -> str:
+    """A hash that is the same whenever a case is proposed again, in any language.
+
+    A model proposes one case for a picture and a kind of edit. Its words and its id can differ from run to run.
+    """
+    lasting_id = "" if PROPOSED_BY in extras else case_id
+    return digest([fold_name(folder), source, lasting_id])
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """Finding the cases of a version whose sources look alike, for a curator to review."""
 
+from collections import Counter
+
 import numpy as np
 from PIL import Image
 
@@ -13,7 +15,8 @@ MAX_DISTANCE = 6
 def near_duplicates(version: Version) -> list[list[Case]]:
     """Find the groups of cases whose sources look alike.
 
-    One case in several languages counts once, and a video is compared by its first frame.
+    One case in several languages counts once, and a video is compared by its first frame. One file with several
+    instructions is no mistake, so it is listed only beside another file, or where an instruction is repeated.
     """
     from scipy.cluster.hierarchy import DisjointSet  # SciPy is slow to import, and few processes need it.
 
@@ -32,7 +35,19 @@ def near_duplicates(version: Version) -> list[list[Case]]:
     for case in cases:
         representative = alike_assets[case.source_id]
         groups.setdefault(representative, []).append(case)
-    return [group for group in groups.values() if len(group) > 1]
+    suspects = [_suspects_in(group) for group in groups.values()]
+    return [group for group in suspects if len(group) > 1]
+
+
+def _suspects_in(group: list[Case]) -> list[Case]:
+    """Keep the cases that repeat a task and, if there are several files, one case for each."""
+    task_counts = Counter(case.task for case in group)
+    suspects = {case for case in group if task_counts[case.task] > 1}
+
+    first_by_source = {case.source_id: case for case in reversed(group)}
+    if len(first_by_source) > 1:
+        suspects.update(first_by_source.values())
+    return [case for case in group if case in suspects]
 
 
 def _cases_without_translations(version: Version) -> list[Case]:

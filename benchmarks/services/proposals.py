@@ -1,16 +1,18 @@
 """Reviewing the cases of a draft that a model has proposed. Each decision covers a case in all of its languages."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmarks.errors import RefusalError
-from benchmarks.models import Case, Category, Version
+from benchmarks.models import Case, Category, Trace, Version
 from benchmarks.protocols.fields import PROPOSED_BY, REVIEWED_BY
-from benchmarks.services import drafts
+from benchmarks.services import drafts, traces
+from benchmarks.services.staging import StagedCase
+from benchmarks.text import fold_name
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,39 @@ def unreviewed(version: Version) -> QuerySet[Case]:
 
 def unreviewed_count(version: Version) -> int:
     return _by_category(unreviewed(version)).total()
+
+
+def holding_up_count(draft: Version) -> int:
+    """How many proposals need a review before a freeze. Those that the latest version has are public already."""
+    frozen_copies = Case.objects.filter(
+        version=draft.benchmark.latest_version(), source=OuterRef("source"), instruction=OuterRef("instruction")
+    )
+    return _by_category(unreviewed(draft).exclude(Exists(frozen_copies))).total()
+
+
+def without_repeats(draft: Version, staged: Sequence[StagedCase], *, are_fresh: bool) -> list[StagedCase]:
+    """Leave out the proposals that would replace a curator's case, or bring a rejected one back.
+
+    With `are_fresh`, the site has just proposed all of these, and they replace no case at all. Otherwise they are the
+    rows of a table, whose author may have corrected proposals that are still waiting for a review.
+    """
+    settled_cases = draft.all_cases()
+    if not are_fresh:
+        settled_cases = settled_cases.exclude(pk__in=unreviewed(draft))
+
+    settled_keys = traces.remembered(draft.benchmark_id, Trace.Kind.REJECTION)
+    settled_places = set()
+    for case in settled_cases:
+        settled_keys.add(drafts.proposal_key(case.category.folder, case.key, case.source_id, case.extras))
+        settled_places.add((fold_name(case.category.folder), case.key))
+
+    def is_repeat(case: StagedCase) -> bool:
+        is_proposal = are_fresh or (PROPOSED_BY in case.extras and REVIEWED_BY not in case.extras)
+        key = drafts.proposal_key(case.category, case.id, case.source, case.extras)
+        place = (fold_name(case.category), case.id)
+        return is_proposal and (key in settled_keys or place in settled_places)
+
+    return [case for case in staged if not is_repeat(case)]
 
 
 def tallies(draft: Version) -> list[Tally]:

@@ -9,6 +9,7 @@ from benchmarks.languages import find_language, language_name
 from benchmarks.models import Benchmark, Category, Version
 from benchmarks.protocols import definitions
 from benchmarks.protocols.fields import check_scorable
+from benchmarks.services.proposals import holding_up_count
 from benchmarks.signals import version_frozen
 from benchmarks.text import without_direction_marks
 
@@ -41,6 +42,19 @@ def choose_language(version: Version, wanted: str | None) -> str:
     if not language:
         raise RefusalError(f"{version} has no cases in '{wanted}'. It has: {', '.join(languages)}.")
     return language
+
+
+@transaction.atomic
+def freeze_as_seen(draft: Version, seen_digest: str | None, note: str) -> None:
+    """Freeze a draft that curators have worked on, if it is as they saw it and they have reviewed its proposals."""
+    Version.objects.select_for_update().get(pk=draft.pk)
+    if seen_digest != content_digest(draft):
+        raise RefusalError("The draft has changed since you looked at it. Look again, then freeze it.")
+    if holding_up_count(draft):
+        raise RefusalError("The draft has proposed cases that nobody has reviewed. Accept or reject them first.")
+
+    draft.note = note
+    freeze(draft)
 
 
 @transaction.atomic

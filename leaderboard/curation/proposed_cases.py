@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from benchmarks.errors import RefusalError
+from benchmarks.hashing import digest
 from benchmarks.importers.folder import read_dataset
 from benchmarks.importers.records import Dataset
 from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
@@ -48,7 +49,14 @@ def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
         notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]
     if not proposals.cases:
         raise RefusalError("\n".join(notices))
-    return replace(read_dataset(folder), notices=notices)
+
+    dataset = replace(read_dataset(folder), notices=notices)
+    if plan.model:
+        return dataset
+
+    # Another instruction for the same picture is another case, and so needs another id.
+    ending = digest(plan.instruction)[:4]
+    return replace(dataset, records=[replace(record, id=f"{record.id}-{ending}") for record in dataset.records])
 
 
 def forget(job: CaseImport) -> None:
