@@ -3,12 +3,13 @@
 from allauth.account.models import EmailAddress
 from allauth.account.signals import email_added
 from django.apps import AppConfig
-from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save, pre_save
+from django.db.models.signals import m2m_changed, post_delete, post_migrate, post_save, pre_delete, pre_save
 from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Membership, Version
 from benchmarks.signals import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
+from judging.queue import runs
 from judging.signals import run_finished
 from leaderboard.accounts import challenge_rules, curators
 from leaderboard.accounts.email_confirmation import email_is_confirmed
@@ -16,8 +17,8 @@ from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.curation import carry_over, rubric_trials
 from leaderboard.lifecycle import final_results
-from leaderboard.models import Board, Challenge, Editor, Entry, RubricTrial, Submission, User
-from leaderboard.operations import judge_changes
+from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
+from leaderboard.operations import benchmark_removal, judge_changes
 from leaderboard.standings import past_details, storing
 
 
@@ -90,6 +91,23 @@ def explained(instance: Explanation, **_: object) -> None:
     """Expire the boards whose pages show a verdict that has just been explained."""
     if instance.text:
         mark_boards_changed(entries__run__jobs__verdict=instance.pk)
+
+
+@receiver(pre_delete, sender=Run)
+def trace_jobs(instance: Run, **_: object) -> None:
+    runs.leave_traces(instance.jobs.all())
+
+
+@receiver(pre_delete, sender=Submission)
+@receiver(pre_delete, sender=CaseImport)
+def trace_files(instance: Submission | CaseImport, **_: object) -> None:
+    benchmark_removal.trace_files(instance)
+
+
+@receiver(pre_save, sender=Benchmark)
+def trace_public_ranks(instance: Benchmark, **_: object) -> None:
+    if instance.private:
+        benchmark_removal.trace_public_ranks(instance)
 
 
 @receiver(email_added)

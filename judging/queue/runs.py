@@ -1,12 +1,14 @@
 """Creating, starting, finishing, retrying and cancelling runs."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from benchmarks.models import Case
+from benchmarks.models import Case, Trace
+from benchmarks.services import traces
 from judging.models import Job, Judge, Run, Verdict
 from judging.queue.messages import wake_judge_workers
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
@@ -41,13 +43,24 @@ def extend_run(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:
 @transaction.atomic
 def drop_cases(run: Run, case_ids: Collection[int]) -> None:
     """Remove some cases from a run. Unless it is cancelled, the run then finishes again without them."""
-    run.jobs.filter(case__in=case_ids).delete()
+    jobs = run.jobs.filter(case__in=case_ids)
+    leave_traces(jobs)
+    jobs.delete()
     Run.objects.filter(pk=run.pk).exclude(state=Run.State.CANCELLED).update(state=Run.State.OPEN, finished_at=None)
     start_run(run)
 
 
 def drop_case(run: Run, case: Case) -> None:
     drop_cases(run, [case.pk])
+
+
+def leave_traces(jobs: QuerySet[Job]) -> None:
+    """Let a benchmark's removal find the verdicts and outputs of some of a run's jobs, even once the jobs have gone."""
+    benchmark_id = jobs.values_list("case__version__benchmark", flat=True).first()
+    if benchmark_id:
+        outputs = chain.from_iterable(jobs.values_list("outputs", flat=True))
+        traces.remember(benchmark_id, Trace.Kind.ASSET, outputs)
+        traces.remember(benchmark_id, Trace.Kind.VERDICT, jobs.values_list("key", flat=True))
 
 
 def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:

@@ -1,35 +1,53 @@
 """The admin's page that removes a benchmark."""
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import path
 
-from benchmarks.admin.base import page, route
+from benchmarks.admin.base import page
+from benchmarks.errors import RefusalError
+from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
-from leaderboard.operations.benchmark_removal import benchmark_contents, remove_benchmark
-
-PERMISSION = "benchmarks.delete_benchmark"
+from leaderboard.accounts import rights
+from leaderboard.operations.benchmark_removal import PERMISSION, benchmark_contents, remove_as, why_kept
+from leaderboard.views.common import signed_in_user
 
 
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
-    """Show all that would go with a benchmark, and remove it once the admin has typed its slug."""
-    # After a double click, the second request finds the benchmark gone.
+    """After a double click, the second request finds the benchmark gone, and its organiser may be none any more."""
     if request.method == "POST" and not Benchmark.objects.filter(pk=pk).exists():
-        return redirect("admin:benchmarks_benchmark_changelist")
+        return _leave(request)
+    return admin.site.admin_view(_confirm)(request, pk)
 
+
+def _confirm(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show all that would go with a benchmark, and remove it once the user has typed its slug."""
     benchmark = get_object_or_404(Benchmark, pk=pk)
-    if request.method == "POST":
-        typed_slug = request.POST.get("slug", "").strip()
-        if typed_slug == benchmark.slug:
-            remove_benchmark(benchmark)
-            admin.site.get_model_admin(Benchmark).log_deletions(request, [benchmark])  # type: ignore[arg-type]
-            messages.success(request, f"Removed {benchmark.slug}. Backups that were made earlier still hold it.")
-            return redirect("admin:benchmarks_benchmark_changelist")
-        messages.error(request, f"Nothing was removed. Type {benchmark.slug} to confirm.")
+    user = signed_in_user(request)
+    if not rights.may(user, rights.Action.REMOVE_BENCHMARK, benchmark):
+        raise PermissionDenied
 
-    return page(request, "remove", f"Remove {benchmark.name}", benchmark, holdings=benchmark_contents(benchmark))
+    if request.method == "POST":
+        with showing_refusals(request):
+            if request.POST.get("slug", "").strip() != benchmark.slug:
+                raise RefusalError(f"Nothing was removed. Type {benchmark.slug} to confirm.")
+
+            remove_as(benchmark, user)
+            if user.has_perm(PERMISSION):
+                admin.site.get_model_admin(Benchmark).log_deletions(request, [benchmark])  # type: ignore[arg-type]
+            messages.success(request, f"Removed {benchmark.slug}. Backups that were made earlier still hold it.")
+            return _leave(request)
+
+    context = {"holdings": benchmark_contents(benchmark), "why_kept": why_kept(benchmark, user)}
+    return page(request, "remove", f"Remove {benchmark.name}", benchmark, **context)
+
+
+def _leave(request: HttpRequest) -> HttpResponse:
+    return redirect("admin:benchmarks_benchmark_changelist" if request.user.is_staff else "/")
 
 
 # Django's admin takes extra routes from a model's admin, and `CaseImportAdmin` serves this one. The admin of
 # benchmarks cannot: removing one removes its boards and entries, which the `benchmarks` package must not import.
-urlpatterns = [route("remove-benchmark/<int:pk>/", remove, "remove-benchmark", PERMISSION)]
+urlpatterns = [path("remove-benchmark/<int:pk>/", remove, name="remove-benchmark")]

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from typing import IO
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
@@ -69,6 +70,7 @@ def start_trial(draft: Version, archive: IO[bytes] | None = None, archive_name: 
         Run.objects.filter(trial__version=draft).delete()
         run = runs.create_run(judge, outputs.items(), owner_key=_OWNER_KEY)
         RubricTrial.objects.create(version=draft, run=run)
+        runs.leave_traces(run.jobs.all())  # The jobs go with a retired case or a discarded draft.
         runs.start_run(run)
 
 
@@ -152,4 +154,6 @@ def _cases_of(trial: RubricTrial) -> list[Case]:
 
 
 def delete_old_trials() -> None:
-    Run.objects.filter(owner_key=_OWNER_KEY, created_at__lt=timezone.now() - _KEPT).delete()
+    """Delete the runs of old trials, and of those whose draft has gone."""
+    is_over = Q(created_at__lt=timezone.now() - _KEPT) | Q(trial=None)
+    Run.objects.filter(is_over, owner_key=_OWNER_KEY).delete()

@@ -1,27 +1,39 @@
-"""Removing a benchmark for good, with its cases, boards, entries and files."""
+"""Removing a benchmark for good, with all that it has brought to the site.
+
+Files, verdicts and judges are shared between benchmarks by their hashes. Whatever lets go of one leaves a `Trace`, and
+so does the removal itself as it deletes rows. It then deletes what those traces name, unless another benchmark uses it.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.contenttypes.models import ContentType
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
 from benchmarks import storage
-from benchmarks.models import Asset, Benchmark, Case
+from benchmarks.errors import RefusalError
+from benchmarks.models import Asset, Benchmark, Case, Category, Trace
+from benchmarks.protocols import all_protocols
+from benchmarks.services import traces
 from benchmarks.services.assets import delete_unused
-from judging.models import Job, Run, Verdict
+from judging.models import Judge, Run, Verdict
 from judging.queue.runs import lock_runs
 from judging.services.judges import forget_features
-from leaderboard.models import Board, CaseImport, Output, Submission, Upload
+from leaderboard.accounts import rights
+from leaderboard.curation import proposed_cases
+from leaderboard.curation.rubric_trials import delete_old_trials
+from leaderboard.models import Attempt, Board, CaseImport, Challenge, Editor, Event, Submission, Upload, User
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.operations.clean_up import unused_assets
 from leaderboard.uploads.archives import delete_archive
 
+PERMISSION = rights.BENCHMARK_PERMISSIONS[rights.Action.REMOVE_BENCHMARK]
 #: Rows in one query. SQLite limits the number of a query's parameters.
 _BATCH = 900
 
@@ -53,77 +65,184 @@ def benchmark_contents(benchmark: Benchmark) -> BenchmarkContents:
     )
 
 
+def why_kept(benchmark: Benchmark, user: User) -> str:
+    """Say why someone who has the right to remove a benchmark cannot remove this one. The text is empty if they can."""
+    if benchmark.sealed:
+        return "These are a challenge's final results. They can be removed only with its benchmark."
+    if user.has_perm(PERMISSION):
+        return ""
+
+    if Challenge.objects.filter(benchmark=benchmark, revealed_at__isnull=False).exists():
+        return "Its challenge's final results have been revealed, so only an admin can remove it."
+    if benchmark.traces.filter(kind=Trace.Kind.PUBLIC_RANKS).exists():
+        return "Its ranks have been public, and others may have cited them. So only an admin can remove it."
+    return ""
+
+
+@transaction.atomic
+def remove_as(benchmark: Benchmark, user: User) -> None:
+    """Remove a benchmark at a user's request."""
+    list(Challenge.objects.select_for_update().filter(benchmark=benchmark))  # A reveal must not come in between.
+    locked = Benchmark.objects.select_for_update().filter(pk=benchmark.pk).first()
+    if locked is None:
+        return
+
+    rights.require(user, rights.Action.REMOVE_BENCHMARK, locked)
+    if reason := why_kept(locked, user):
+        raise RefusalError(reason)
+    remove_benchmark(locked)
+
+
+@transaction.atomic
 def remove_benchmark(benchmark: Benchmark) -> None:
     """Delete a benchmark and all that belongs to it, including the final results of its challenge.
 
-    Files and verdicts that another benchmark also uses are kept. Backups are not touched.
+    Models, judges, verdicts and files that another benchmark also uses are kept. Backups are not touched.
     """
     if final := Benchmark.objects.filter(final_of__benchmark=benchmark).first():
         remove_benchmark(final)
 
-    with transaction.atomic():
-        if not Benchmark.objects.select_for_update().filter(pk=benchmark.pk).exists():
-            return
-        assets = _assets_of(benchmark)
-        _delete_entries(benchmark)
+    itself = Benchmark.objects.filter(pk=benchmark.pk)
+    if not itself.select_for_update().exists():
+        return
 
-        # The admin's history quotes instructions, so it must go too.
-        LogEntry.objects.filter(
-            content_type=ContentType.objects.get_for_model(Benchmark), object_id=str(benchmark.pk)
-        ).delete()
-        files = [job.archive_name for job in benchmark.caseimport_set.only("pk")]
-        if benchmark.sample_outputs:
-            files.append(str(benchmark.sample_outputs.name))
-        Benchmark.objects.filter(pk=benchmark.pk).delete()
+    editor_ids = _editor_ids(benchmark)
+    _trace_cases_and_judges(benchmark)
+    _delete_history(benchmark)
+    _delete_imports(benchmark)
+    _delete_entries(benchmark)
 
-    for name in files:
-        storage.delete(name)
-    assets -= _staged_sources(CaseImport.objects.all())
-    for batch in _in_batches(assets):
-        delete_unused(unused_assets().filter(pk__in=batch), grace=timedelta())
-    forget_features()  # They hold small copies of the sources.
+    fingerprints = _its_alone(benchmark, Trace.Kind.JUDGE)
+    verdict_keys = _its_alone(benchmark, Trace.Kind.VERDICT)
+    asset_hashes = _its_alone(benchmark, Trace.Kind.ASSET)
+    itself.delete()
+    delete_old_trials()
+
+    _delete_models(editor_ids)
+    _delete_judges(fingerprints)
+    # A verdict's reasons describe the pictures.
+    for batch in _in_batches(verdict_keys):
+        Verdict.objects.filter(pk__in=batch, jobs=None).delete()
+
+    if benchmark.sample_outputs:
+        transaction.on_commit(partial(storage.delete, str(benchmark.sample_outputs.name)))
+    transaction.on_commit(partial(_delete_assets, asset_hashes))
 
 
-def _assets_of(benchmark: Benchmark) -> set[str]:
+def trace_files(row: Submission | CaseImport) -> None:
+    """Leave traces of the files of a submission or an import that is about to be deleted."""
+    if isinstance(row, Submission):
+        hashes = row.outputs.exclude(asset=None).values_list("asset", flat=True)
+        traces.remember(row.version.benchmark_id, Trace.Kind.ASSET, hashes)
+    elif row.benchmark_id:
+        traces.remember(row.benchmark_id, Trace.Kind.ASSET, _staged_files(row))
+
+
+def trace_public_ranks(benchmark: Benchmark) -> None:
+    """Leave a trace if a benchmark that is about to be made private has shown visitors an entry."""
+    submissions = Submission.objects.filter(version__benchmark=benchmark.pk, version__benchmark__private=False)
+    was_published = Q(published_at__isnull=False) | Q(events__kind=Event.Kind.PUBLISH)
+    if benchmark.pk and submissions.filter(was_published).exclude(editor__key=BASELINE_KEY).exists():
+        traces.remember(benchmark.pk, Trace.Kind.PUBLIC_RANKS, [""])
+
+
+def _staged_files(job: CaseImport) -> set[str]:
+    """The files of an imported zip that a curator has not yet applied."""
+    sources = {case["source"] for case in job.cases}
+    further_pictures = {sha256 for case in job.cases for _, sha256 in case.get("pictures", ())}
+    return sources | further_pictures
+
+
+def _trace_cases_and_judges(benchmark: Benchmark) -> None:
     sources = Asset.objects.filter(cases__version__benchmark=benchmark).values_list("pk", flat=True)
-    outputs = Output.objects.filter(case__version__benchmark=benchmark).exclude(asset=None)
     further_pictures = Asset.objects.filter(versions__benchmark=benchmark).values_list("pk", flat=True)
-    staged = _staged_sources(benchmark.caseimport_set.all())
-    return {*sources, *further_pictures, *outputs.values_list("asset", flat=True), *staged}
+    traces.remember(benchmark.pk, Trace.Kind.ASSET, [*sources, *further_pictures])
+
+    judges = Judge.objects.filter(
+        Q(boards__version__benchmark=benchmark) | Q(runs__trial__version__benchmark=benchmark)
+    )
+    traces.remember(benchmark.pk, Trace.Kind.JUDGE, judges.values_list("fingerprint", flat=True).distinct())
 
 
-def _staged_sources(imports: QuerySet[CaseImport]) -> set[str]:
-    """The sources of imported zips that a curator has not yet applied."""
-    sources: set[str] = set()
-    for cases in imports.values_list("cases", flat=True):
-        sources.update(case["source"] for case in cases)
-        sources.update(sha256 for case in cases for _, sha256 in case.get("pictures", ()))
-    return sources
+def _its_alone(benchmark: Benchmark, kind: Trace.Kind) -> list[str]:
+    """The keys of the benchmark's traces that no other benchmark has."""
+    others = Trace.objects.filter(kind=kind).exclude(benchmark=benchmark).values("key")
+    return list(benchmark.traces.filter(kind=kind).exclude(key__in=others).values_list("key", flat=True))
+
+
+def _editor_ids(benchmark: Benchmark) -> set[int]:
+    """The models that were sent to the benchmark. A deleted submission has left its attempt."""
+    submitted = Submission.objects.filter(version__benchmark=benchmark).values_list("editor", flat=True)
+    attempted = Attempt.objects.filter(benchmark=benchmark).values_list("editor", flat=True)
+    return {*submitted, *attempted}
+
+
+def _delete_history(benchmark: Benchmark) -> None:
+    _delete_log_of(Benchmark.objects.filter(pk=benchmark.pk))
+    _delete_log_of(Category.objects.filter(version__benchmark=benchmark))
+    _delete_log_of(Submission.objects.filter(version__benchmark=benchmark))
+    _delete_log_of(Editor.objects.filter(benchmark=benchmark))
+
+
+def _delete_log_of(rows: QuerySet[Any]) -> None:
+    """The admin's log quotes instructions, rubrics and names."""
+    log = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
+    for batch in _in_batches(map(str, rows.values_list("pk", flat=True))):
+        log.filter(object_id__in=batch).delete()
+
+
+def _delete_imports(benchmark: Benchmark) -> None:
+    imports = CaseImport.objects.filter(benchmark=benchmark)
+    for job in imports.only("pk"):
+        transaction.on_commit(partial(storage.delete, job.archive_name))
+        transaction.on_commit(partial(proposed_cases.forget, job))
+    imports.delete()
 
 
 def _delete_entries(benchmark: Benchmark) -> None:
     submissions = Submission.objects.filter(version__benchmark=benchmark)
     list(submissions.select_for_update(of=["self"]).values_list("pk"))  # locks them, and then their runs
-    run_ids = list(Run.objects.filter(entry__board__version__benchmark=benchmark).values_list("pk", flat=True))
-    for batch in _in_batches(sorted(run_ids)):
+    runs = Run.objects.filter(Q(entry__board__version__benchmark=benchmark) | Q(trial__version__benchmark=benchmark))
+    run_ids = sorted(runs.values_list("pk", flat=True))
+    for batch in _in_batches(run_ids):
         lock_runs(batch)
-
-    jobs = Job.objects.filter(case__version__benchmark=benchmark)
-    verdicts = set(jobs.exclude(verdict=None).values_list("verdict", flat=True))
 
     uploads = Upload.objects.filter(version__benchmark=benchmark)
     for upload in uploads:
         delete_archive(upload)
     submissions.delete()
     uploads.delete()
-    jobs.delete()
     for batch in _in_batches(run_ids):
         Run.objects.filter(pk__in=batch).delete()
     Board.objects.filter(version__benchmark=benchmark).delete()
 
-    # A verdict's reasons describe the pictures, so it must go unless another benchmark's job uses it.
-    for batch in _in_batches(verdicts):
-        Verdict.objects.filter(pk__in=batch, jobs=None).delete()
+
+def _delete_models(editor_ids: set[int]) -> None:
+    """Delete those of these models that were sent to no other benchmark, with their former names."""
+    for batch in _in_batches(editor_ids):
+        unused = Editor.objects.filter(pk__in=batch, submissions=None, attempts=None)
+        names = Editor.objects.filter(Q(pk__in=unused) | Q(renamed_to__in=unused))
+        _delete_log_of(names)
+        names.delete()
+
+
+def _delete_judges(fingerprints: list[str]) -> None:
+    """Delete those of these judges that hold a rubric or a wording of their own, and that nothing uses."""
+    unused = Judge.objects.filter(fingerprint__in=fingerprints, boards=None, runs=None)
+    for judge in unused:
+        if judge.prompts or judge.protocol_key not in all_protocols():
+            judge.verdicts.all().delete()
+            judge.delete()
+
+
+def _delete_assets(hashes: list[str]) -> None:
+    staged_elsewhere: set[str] = set()
+    for job in CaseImport.objects.only("cases"):
+        staged_elsewhere |= _staged_files(job)
+
+    for batch in _in_batches(set(hashes) - staged_elsewhere):
+        delete_unused(unused_assets().filter(pk__in=batch), grace=timedelta())
+    forget_features()  # They hold small copies of the sources.
 
 
 def _in_batches(keys: Iterable[Any]) -> list[list[Any]]:

@@ -24,6 +24,7 @@ class Command(EditRankCommand):
         if benchmark is None:
             known = ", ".join(Benchmark.objects.values_list("slug", flat=True)) or "none"
             raise RefusalError(f"There is no benchmark '{slug}' (known: {known}).")
+        benchmark.check_not_sealed()
 
         self.stdout.write(f"{slug} holds {benchmark_contents(benchmark)}.")
         if not options["yes"] and _ask(f"This cannot be undone. Type {slug} to remove it: ") != slug:
