@@ -59,9 +59,8 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         return ["slug"] if _is_frozen(obj) else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Benchmark]:
-        if super().has_view_permission(request):
-            return super().get_queryset(request)
-        return Benchmark.objects.organised_by(request.user)
+        benchmarks = Benchmark.objects.filter(sealed=False)
+        return benchmarks if super().has_view_permission(request) else benchmarks.organised_by(request.user)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Benchmark | None:
         """Of two people who save the settings at once, the second waits, and is then shown the first one's change."""

@@ -49,6 +49,7 @@ def open_draft(benchmark: Benchmark) -> Version:
 
 
 def _create_draft(benchmark: Benchmark, protocol: Protocol) -> Version:
+    benchmark.check_not_sealed()
     last_number = benchmark.versions.aggregate(last=Max("number"))["last"] or 0
     return benchmark.versions.create(
         number=last_number + 1, protocol_key=protocol.key, protocol_definition=definitions.to_json(protocol)

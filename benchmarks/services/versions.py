@@ -10,7 +10,7 @@ from benchmarks.models import Benchmark, Category, Version
 from benchmarks.protocols import definitions
 from benchmarks.protocols.fields import check_scorable
 from benchmarks.services.proposals import holding_up_count
-from benchmarks.signals import version_frozen
+from benchmarks.signals import checking_draft, version_frozen
 from benchmarks.text import without_direction_marks
 
 
@@ -67,6 +67,7 @@ def freeze(version: Version) -> None:
         raise RefusalError("A version needs at least one case.")
 
     _check_cases(version)
+    checking_draft.send(Version, draft=version)
 
     version.protocol_definition = definitions.to_json(version.protocol)
     version.digest = content_digest(version)
@@ -113,6 +114,7 @@ def rename_category(category: Category, name: str) -> None:
 
     In a frozen version, the note for visitors records the change.
     """
+    category.version.benchmark.check_not_sealed()
     old_name = Category.objects.get(pk=category.pk).name
     category.name = without_direction_marks(name)
     category.save(update_fields=["name"])
