@@ -9,6 +9,10 @@ class RefusalError(Exception):
     """Something cannot be done. The message is written for the person who asked, and is shown as it is."""
 
 
+class TooLargeError(RefusalError):
+    """A file is over a limit. That ends the reading, where a bad row does not."""
+
+
 class RowErrors:
     """Collects the refusals of a table's rows, and raises them as one at the end of its `with` block.
 
@@ -23,18 +27,19 @@ class RowErrors:
 
     def __init__(self) -> None:
         self._refusals: list[RefusalError] = []
+        self._count = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, RefusalError):
+        if isinstance(error, RefusalError) and not isinstance(error, TooLargeError):
             # This one was raised outside `noting`, so it has ended the reading. It is listed with the others.
-            self._refusals.append(error)
+            self._note(error)
         elif error is not None:
             return
 
-        if len(self._refusals) == 1:
+        if self._count == 1:
             raise self._refusals[0]
         if self._refusals:
             raise RefusalError(self._combined_message())
@@ -44,13 +49,18 @@ class RowErrors:
         """Catch and keep a refusal from this block, so that the next row is still read."""
         try:
             yield
+        except TooLargeError:
+            raise
         except RefusalError as error:
+            self._note(error)
+
+    def _note(self, error: RefusalError) -> None:
+        self._count += 1
+        if self._count <= self.LISTED:
             self._refusals.append(error)
 
     def _combined_message(self) -> str:
-        count = len(self._refusals)
-        lines = [f"{count:,} rows cannot be used:"]
-        lines += [str(refusal) for refusal in self._refusals[: self.LISTED]]
-        if count > self.LISTED:
-            lines.append(f"And {count - self.LISTED:,} more.")
+        lines = [f"{self._count:,} rows cannot be used:", *map(str, self._refusals)]
+        if self._count > self.LISTED:
+            lines.append(f"And {self._count - self.LISTED:,} more.")
         return "\n".join(lines)

@@ -19,6 +19,7 @@ from benchmarks.importers.archives import is_archive, unpacked_copy
 from benchmarks.importers.case_tables import candidate_tables, is_table
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.hub_tables import read_hub_dataset, repo_named
+from benchmarks.importers.limits import LOCALLY, TableLimits
 from benchmarks.importers.options import TableOptions, Wording, in_about_file
 from benchmarks.importers.records import Dataset
 from benchmarks.importers.snapshot import DEPTH, Importer, Snapshot, files_in
@@ -67,6 +68,7 @@ def read_source(
     columns: Mapping[str, str] | None = None,
     split: str = "",
     wording: Wording = in_about_file,
+    limits: TableLimits = LOCALLY,
 ) -> list[Dataset]:
     """Read the benchmarks in `source`, which is tried in this order:
 
@@ -76,11 +78,11 @@ def read_source(
     4. A folder with any other table.
     5. The name of any data set on the hub.
 
-    `encoding`, `columns` and `split` are those of `TableOptions`. With any of them, no known benchmark is looked for.
-    `wording` is how the caller gives them, for the advice in messages.
+    The further arguments are those of `TableOptions`. With an `encoding`, `columns` or a `split`, no known benchmark is
+    looked for. `wording` is how the caller gives them, for the advice in messages.
     """
     path = Path(source).expanduser()
-    options = TableOptions(columns or {}, split or "", encoding, wording)
+    options = TableOptions(columns or {}, split or "", encoding, wording, limits)
 
     if (path.is_file() and is_table(path)) or (path.is_dir() and plain.tables_in(path)):
         return [plain.read_tables(path, options)]

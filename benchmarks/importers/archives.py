@@ -4,6 +4,7 @@ import shutil
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.errors import RefusalError
@@ -11,6 +12,7 @@ from benchmarks.hashing import digest
 from benchmarks.hub import Progress
 from benchmarks.importers.archive_names import read_names, zip_names
 from benchmarks.importers.contents import is_hidden
+from benchmarks.importers.limits import unpacking_meter
 
 _SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
 #: A copy is used again only if it was unpacked by the same rules. Raise this when they change.
@@ -57,12 +59,12 @@ def _unpack(archive: Path, target: Path) -> None:
     try:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:
-                _check_room(archive, sum(member.file_size for member in zipped.infolist()), target)
+                _check_room(archive, (member.file_size for member in zipped.infolist()), target)
                 _rename_zip_members(zipped.infolist())
                 zipped.extractall(target, zipped.infolist())
         else:
             with tarfile.open(archive, encoding="utf-8") as tar:
-                _check_room(archive, sum(member.size for member in tar), target)
+                _check_room(archive, (tarfile.BLOCKSIZE + member.size for member in tar), target)
                 _rename_tar_members(tar.getmembers())
                 tar.extractall(target, filter="data")
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
@@ -86,7 +88,12 @@ def _rename_tar_members(members: list[tarfile.TarInfo]) -> None:
         member.linkname = new_names[member.linkname]
 
 
-def _check_room(archive: Path, size: int, target: Path) -> None:
+def _check_room(archive: Path, member_sizes: Iterable[int], target: Path) -> None:
+    unpacked = unpacking_meter(archive.name, archive.stat().st_size)
+    for member_size in member_sizes:
+        unpacked.add(member_size)
+
+    size = unpacked.total
     free = shutil.disk_usage(target).free
     if size > free:
         raise RefusalError(f"{archive.name} unpacks to {size / 1e9:,.1f} GB, and only {free / 1e9:,.1f} GB are free.")

@@ -1,6 +1,5 @@
 """Finding the tables of cases in a folder, and reading their rows whatever their format."""
 
-import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -9,8 +8,9 @@ from typing import Any
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers import columnar, tables, workbook
-from benchmarks.importers.decoding import Notify, decoded_lines, log_notice
+from benchmarks.importers.decoding import Notify, log_notice
 from benchmarks.importers.embedded import EmbeddedCell
+from benchmarks.importers.limits import ON_A_SITE, TableLimits, Tally
 from benchmarks.importers.options import TableOptions
 from benchmarks.importers.snapshot import files_in
 from benchmarks.importers.tables import Row, RowOrFault
@@ -60,7 +60,8 @@ def choose_tables(folder: Path, options: TableOptions, notify: Notify) -> list[P
     if not of_split:
         check_one_split(name, paths, options)
 
-    if others := [path for path in candidates if path not in paths]:
+    options.limits.check_files(name, len(paths))
+    if others := sorted(set(candidates) - set(paths)):
         notify(f"Only the Parquet and Arrow files were read. These tables were left out: {_listed(others)}.")
     if not shards and not _is_one_table(paths):
         example = options.advice(split=paths[0].stem)
@@ -82,14 +83,17 @@ def _listed(paths: Sequence[Path]) -> str:
 def read_any_table(
     path: Path, header: Sequence[str], encoding: str | None = None, notify: Notify = log_notice
 ) -> Iterator[Row]:
-    """Read one table of any format. The columns in `header` show where its header is."""
-    return tables.raising_faults(TableReader(path.parent, encoding, notify).rows(path, header))
+    """Read one short table of any format. The columns in `header` show where its header is."""
+    return tables.raising_faults(TableReader(path.parent, encoding, notify, ON_A_SITE).rows(path, header))
 
 
 class TableReader:
     """Reads the tables of one data set, and tells `notify` what it leaves out."""
 
-    def __init__(self, folder: Path, encoding: str | None, notify: Notify, split: str = "") -> None:
+    def __init__(
+        self, folder: Path, encoding: str | None, notify: Notify, limits: TableLimits, split: str = ""
+    ) -> None:
+        self._tally = Tally(limits)
         self._folder = folder
         self._split = split
         self._encoding = encoding
@@ -107,29 +111,25 @@ class TableReader:
         """
         name = table.relative_to(self._folder).as_posix()
         if table.suffix.lower() != workbook.SUFFIX and table.suffix not in columnar.SUFFIXES:
-            return {"": self._text_rows(name, table, header)}
+            data = tables.read_bytes(table)
+            rows = tables.parse_rows(name, data, header, self._tally, self._encoding, self._notify, may_be_keyed=True)
+            return {"": rows}
 
         if self._encoding:
             self._notify(f"An encoding is for text files, so it was not used for a {table.suffix} file.")
         if table.suffix.lower() == workbook.SUFFIX:
-            return workbook.read_sheets(name, table, header, self._notify, self._is_of_split)
+            return workbook.read_sheets(name, table, header, self._tally, self._notify, self._is_of_split)
         return {"": self._columnar_rows(table)}
 
     def _is_of_split(self, title: str) -> bool:
         return bool(self._split) and in_split(PurePath(title), self._split)
-
-    def _text_rows(self, name: str, table: Path, header: Sequence[str] | None) -> Iterator[RowOrFault]:
-        lines = decoded_lines(name, io.BytesIO(tables.read_bytes(table)), self._encoding, self._notify)
-        if table.suffix.lower() in tables.CSV_SUFFIXES:
-            return tables.csv_rows(name, lines, header, self._notify)
-        return tables.json_rows(name, "".join(lines), self._notify, may_be_keyed=True)
 
     def _columnar_rows(self, table: Path) -> Iterator[Row]:
         columns = columnar.columns_of(table)
         file_columns = [name for name, holds_files in columns.items() if holds_files]
         plain_columns = [name for name in columns if name not in file_columns]
 
-        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns)):
+        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns, self._tally)):
             values = {name: _as_json(row[name]) for name in plain_columns}
             values |= {
                 name: EmbeddedCell(self._cells, self._folder, table, where, name, index) for name in file_columns

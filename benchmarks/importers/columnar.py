@@ -14,11 +14,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.tables import Row
+from benchmarks.errors import RefusalError, TooLargeError
+from benchmarks.importers.limits import STREAMED, Row, Tally, check_columns, unpacking_meter
 
 SUFFIXES = (".parquet", ".arrow")
 _NO_LABEL = -1
+#: A row group of up to this size stays in memory while its rows are used.
+_SMALL_GROUP_BYTES = 64_000_000
 
 
 def data_files(path: Path) -> list[Path]:
@@ -27,21 +29,56 @@ def data_files(path: Path) -> list[Path]:
     return [file for file in candidates if file.suffix in SUFFIXES and not file.name.startswith((".", "cache-"))]
 
 
-def read_columnar(files: Sequence[Path], columns: Collection[str] | None = None) -> Generator[Row, None, None]:
+def read_columnar(
+    files: Sequence[Path], columns: Collection[str] | None = None, tally: Tally | None = None
+) -> Generator[Row, None, None]:
     """Yield the files' rows one at a time, with all their columns or only with `columns`.
 
     `datasets` stores a class label as a number. It comes back as its name.
     """
+    tally = tally or Tally()
     for file in files:
         features = _labelled_features(file)
-        read_batches = _parquet_batches if file.suffix == ".parquet" else _arrow_batches
         with _refusing_damage(file):
+            _check_announced_size(file, tally)
+            unpacked = unpacking_meter(file.name, file.stat().st_size)
+
+            read_batches = _parquet_batches if file.suffix == ".parquet" else _arrow_batches
             rows = chain.from_iterable(batch.to_pylist() for batch in read_batches(file, columns))
             for number, row in enumerate(rows, 1):
                 where = f"{file.name}, row {number}"
                 for column in features.keys() & row.keys():
                     row[column] = _with_label_names(f"{where}: '{column}'", row[column], features[column])
+
+                # A file stores a repeated cell once, so its true size shows only here.
+                size = tally.add(file.name, (where, row))
+                unpacked.add(size.characters + size.file_bytes)
                 yield where, row
+
+
+def _check_announced_size(file: Path, tally: Tally) -> None:
+    """Refuse a file by what its index says, before any cell is read."""
+    import pyarrow.parquet
+
+    if file.suffix != ".parquet":
+        with pyarrow.memory_map(str(file)) as source:
+            rows = 0
+            for batch in _whole_batches(source):
+                rows += len(batch)
+                tally.check_room(file.name, rows, cells=rows * batch.num_columns)
+        return
+
+    metadata = pyarrow.parquet.read_metadata(file)
+    check_columns(file.name, metadata.num_columns)
+    tally.check_room(file.name, rows=metadata.num_rows)
+
+    cells = 0
+    unpacked = unpacking_meter(file.name, file.stat().st_size)
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for column in map(group.column, range(group.num_columns)):
+            cells += column.num_values
+            unpacked.add(column.total_uncompressed_size)
+    tally.check_room(file.name, cells=cells)
 
 
 def columns_of(file: Path) -> dict[str, bool]:
@@ -53,13 +90,15 @@ def _schema_of(file: Path) -> Any:
     import pyarrow.parquet
 
     with _refusing_damage(file), pyarrow.memory_map(str(file)) as source:
-        return pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
+        schema = pyarrow.parquet.read_schema(source) if file.suffix == ".parquet" else _open_arrow(source).schema
+    check_columns(file.name, len(schema))
+    return schema
 
 
 def _labelled_features(file: Path) -> dict[str, Any]:
     """How `datasets` describes each column that holds class labels. A file of another program has no such note."""
     metadata = _schema_of(file).metadata or {}
-    with suppress(KeyError, TypeError, ValueError, AttributeError):
+    with suppress(KeyError, TypeError, ValueError, AttributeError, RecursionError):
         features = json.loads(metadata[b"huggingface"])["info"]["features"]
         return {column: feature for column, feature in features.items() if '"ClassLabel"' in json.dumps(feature)}
     return {}
@@ -118,7 +157,7 @@ class Cells:
         # The cursor is put back only after a read that succeeds, because an error ends its generator.
         cursor = self._cursors.pop(column, None)
         if cursor is None or cursor.index > index:
-            cursor = _Cursor(read_columnar([file], [column]))
+            cursor = _Cursor(read_columnar([file], [column], Tally(STREAMED)))
 
         while cursor.index < index:
             _, row = next(cursor.rows)
@@ -135,6 +174,8 @@ def _refusing_damage(file: Path) -> Iterator[None]:
 
     try:
         yield
+    except MemoryError as error:
+        raise TooLargeError(f"{file.name} unpacks to more than fits into memory.") from error
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise RefusalError(f"{file.name} is cut short, or is no {file.suffix[1:].title()} file.") from error
 
@@ -142,33 +183,45 @@ def _refusing_damage(file: Path) -> Iterator[None]:
 def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]:
     """Yield a Parquet file's rows, each as a batch of its own.
 
-    pyarrow decodes a row group whole. So each group is copied to disk and freed before its pictures are decoded.
+    pyarrow decodes a row group whole. So a large one is copied to disk and freed before its pictures are decoded.
     """
     import pyarrow.parquet
 
-    for group in range(pyarrow.parquet.read_metadata(file).num_row_groups):
+    metadata = pyarrow.parquet.read_metadata(file)
+    for group in range(metadata.num_row_groups):
+        batches = _group_batches(file, metadata, group, columns)
+        if metadata.row_group(group).total_byte_size <= _SMALL_GROUP_BYTES:
+            yield from batches
+            continue
+
         with tempfile.NamedTemporaryFile(prefix="editrank-") as spill:
-            written = _spill(file, group, columns, spill.name)
+            written = _spill(file, batches, spill.name)
             pyarrow.default_memory_pool().release_unused()
             if written:
                 yield from _arrow_batches(Path(spill.name), None)
 
 
-def _spill(file: Path, group: int, columns: Collection[str] | None, target: str) -> bool:
-    """Copy one row group into the Arrow file `target`. Return whether it had any rows."""
-    import pyarrow.ipc
+def _group_batches(file: Path, metadata: Any, group: int, columns: Collection[str] | None) -> Iterator[Any]:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
-        batches = table.iter_batches(1, [group], columns and list(columns), use_threads=False)
-        first = next(batches, None)
-        if first is None:
-            return False
+    with pyarrow.parquet.ParquetFile(file, metadata=metadata, buffer_size=2**20, pre_buffer=False) as table:
+        yield from table.iter_batches(1, [group], columns and list(columns), use_threads=False)
 
-        with pyarrow.ipc.new_stream(target, first.schema) as writer:
-            for batch in chain([first], batches):
-                writer.write_batch(batch)
-                pyarrow.default_memory_pool().release_unused()
+
+def _spill(file: Path, batches: Iterator[Any], target: str) -> bool:
+    """Copy one of a file's row groups into the Arrow file `target`. Return whether it had any rows."""
+    import pyarrow.ipc
+
+    first = next(batches, None)
+    if first is None:
+        return False
+
+    unpacked = unpacking_meter(file.name, file.stat().st_size)
+    with pyarrow.OSFile(target, "wb") as sink, pyarrow.ipc.new_stream(sink, first.schema) as writer:
+        for batch in chain([first], batches):
+            writer.write_batch(batch)
+            unpacked.add(sink.tell() - unpacked.total)
+            pyarrow.default_memory_pool().release_unused()
     return True
 
 
@@ -178,17 +231,21 @@ def _arrow_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]
 
     with file.open("rb") as opened:
         mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
-    reader = _open_arrow(pyarrow.BufferReader(pyarrow.py_buffer(mapped)))
 
-    batches = reader
-    if isinstance(reader, pyarrow.RecordBatchFileReader):
-        batches = map(reader.get_batch, range(reader.num_record_batches))
-
-    for batch in batches:
+    for batch in _whole_batches(pyarrow.BufferReader(pyarrow.py_buffer(mapped))):
         selected = batch.select(list(columns)) if columns else batch
         for start in range(len(batch)):
             yield selected.slice(start, 1)
             mapped.madvise(mmap.MADV_DONTNEED)  # or every page that was read would stay in memory
+
+
+def _whole_batches(source: Any) -> Iterator[Any]:
+    import pyarrow
+
+    reader = _open_arrow(source)
+    if isinstance(reader, pyarrow.RecordBatchFileReader):
+        return map(reader.get_batch, range(reader.num_record_batches))
+    return iter(reader)
 
 
 def _open_arrow(source: Any) -> Any:

@@ -7,8 +7,10 @@ from typing import Any
 from benchmarks.errors import RefusalError
 from benchmarks.importers.embedded import EmbeddedCell
 from benchmarks.importers.tables import KEY
-from benchmarks.protocols.fields import column_name
+from benchmarks.protocols.fields import MAX_TEXT, column_name
 
+#: The characters of a whole mapping.
+MAX_MAPPING = 2000
 #: A column's name in braces, inside a pattern such as `images/{id}.png`.
 _SLOT = re.compile(r"\{([^{}]+)\}")
 _PICTURE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|gif|avif|heic|mp4|webm|mov)['\"\]\s]*$", re.IGNORECASE)
@@ -51,6 +53,9 @@ def clean_mapping(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
         earlier = mapping.setdefault(column_name(ours), theirs.strip())
         if earlier != theirs.strip():
             raise RefusalError(f"'{ours.strip()}' is mapped to both '{earlier}' and '{theirs.strip()}'. Keep one.")
+
+    if sum(len(ours) + len(theirs) for ours, theirs in mapping.items()) > MAX_MAPPING:
+        raise RefusalError(f"The mapping of columns is longer than the limit of {MAX_MAPPING:,} characters.")
     return mapping
 
 
@@ -83,8 +88,10 @@ def _filled(where: str, pattern: str, values: Mapping[str, Any]) -> str | None:
         return None
 
     for name, cell in cells.items():
-        if type(cell) not in (str, int):
-            raise RefusalError(f"{where}: '{name}' must be one piece of text to stand in '{pattern}'.")
+        if type(cell) not in (str, int) or len(str(cell)) > MAX_TEXT:
+            raise RefusalError(
+                f"{where}: '{name}' must be one piece of text, and a short one, to stand in '{pattern}'."
+            )
     return _SLOT.sub(lambda slot: str(cells[column_name(slot[1])]), pattern)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, TooLargeError
 from benchmarks.importers import columnar, tables
 
 _MOST_FILES = 20_000
@@ -38,6 +38,8 @@ def _describe_columns(table: Path) -> str:
         else:
             _, first_row = next(tables.read_rows(table, ()), ("", {}))
             names = list(first_row)
+    except TooLargeError:
+        return "too large"
     except RefusalError:
         return "unreadable"
     return f"columns {', '.join(names)[:200]}" if names else "no columns"

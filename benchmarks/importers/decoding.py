@@ -1,7 +1,6 @@
 """Turn the bytes of a text file into text. It is UTF-8, unless its byte order mark or its user says otherwise."""
 
 import codecs
-import io
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +11,7 @@ from typing import IO
 import webencodings
 
 from benchmarks.errors import RefusalError
+from benchmarks.importers.limits import MAX_ROW_CHARACTERS, row_too_long
 
 #: Takes a whole sentence for the user, about a part of a file that was left out or had to be interpreted.
 Notify = Callable[[str], None]
@@ -19,6 +19,11 @@ Notify = Callable[[str], None]
 log_notice: Notify = logging.getLogger(__name__).warning
 
 _BLOCK_BYTES = 2**16
+#: DOS programs end a file with Ctrl-Z.
+_END_OF_FILE = "\x1a"
+#: Each faulty conversion for Windows adds a carriage return to a line's end.
+_MOST_RETURNS = 4
+_WINDOWS_LINE_END = re.compile(rf"\r{{1,{_MOST_RETURNS}}}\n")
 #: With this handler, bytes that cannot be decoded become a null character. No text has one, so it marks their line.
 _MARK_WITH_NULL = "editrank.mark_with_null"
 codecs.register_error(_MARK_WITH_NULL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
@@ -48,8 +53,31 @@ def find_encoding(name: str) -> webencodings.Encoding:
         raise RefusalError(f"There is no text encoding {name!r}. Examples are windows-1252 and gbk.") from error
 
 
+def decoded_text(name: str, file: IO[bytes], encoding: str | None, notify: Notify) -> str:
+    """Read a whole file. Its lines end with line feeds, whichever line ends the file has."""
+    return "".join(_decoded_pieces(name, file, encoding, notify)).rstrip(_END_OF_FILE)
+
+
 def decoded_lines(name: str, file: IO[bytes], encoding: str | None, notify: Notify) -> Iterator[str]:
     """Yield a file's lines. Each but the last ends with a line feed, whichever line ends the file has."""
+    number = 1
+    unfinished = ""
+    for piece in _decoded_pieces(name, file, encoding, notify):
+        *line_ends, next_start = piece.split("\n")
+        for line_end in line_ends:
+            yield f"{unfinished}{line_end}\n"
+            unfinished = ""
+        number += len(line_ends)
+
+        unfinished += next_start
+        if len(unfinished) > MAX_ROW_CHARACTERS:
+            raise row_too_long(f"{name}, line {number}")
+
+    if last_line := unfinished.rstrip(_END_OF_FILE):
+        yield last_line
+
+
+def _decoded_pieces(name: str, file: IO[bytes], encoding: str | None, notify: Notify) -> Iterator[str]:
     expected = find_encoding(encoding or "utf-8")
     blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
     try:
@@ -57,10 +85,13 @@ def decoded_lines(name: str, file: IO[bytes], encoding: str | None, notify: Noti
         if encoding and used.name != expected.name:
             notify(f"{name} was read as {used.name} and not as {encoding}, because its byte order mark says so.")
 
-        for number, line in enumerate(_whole_lines(pieces), 1):
-            if "\0" in line:
+        number = 1
+        for piece in _with_line_feeds(pieces):
+            text, null, _ = piece.partition("\0")
+            yield text
+            number += text.count("\n")
+            if null:
                 raise _not_text(f"{name}, line {number}", used.name)
-            yield line
     except UnicodeError as error:  # A few of Python's codecs do not call the handler.
         raise _not_text(name, expected.name) from error
 
@@ -69,17 +100,13 @@ def _not_text(where: str, encoding: str) -> EncodingError:
     return EncodingError(f'{where}: this is not {encoding} text. Save the file as UTF-8 (in Excel, as "CSV UTF-8").')
 
 
-def _whole_lines(pieces: Iterable[str]) -> Iterator[str]:
-    unfinished = ""
+def _with_line_feeds(pieces: Iterable[str]) -> Iterator[str]:
+    held_back = ""
     for piece in pieces:
-        head, line_feed, tail = piece.rpartition("\n")
-        if line_feed:
-            yield from _lines_of(unfinished + head + line_feed)
-            unfinished = ""
-        unfinished += tail
+        # The carriage returns at a piece's end may belong to a line feed in the next.
+        text = held_back + piece
+        end = max(len(text.rstrip("\r")), len(text) - _MOST_RETURNS)
+        held_back = text[end:]
+        yield _WINDOWS_LINE_END.sub("\n", text[:end]).replace("\r", "\n")
 
-    yield from _lines_of(unfinished.rstrip("\x1a"))  # DOS programs end a file with Ctrl-Z.
-
-
-def _lines_of(text: str) -> Iterator[str]:
-    return io.StringIO(re.sub(r"\r+\n|\r", "\n", text))
+    yield "\n" * len(held_back)

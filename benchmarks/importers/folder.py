@@ -23,6 +23,7 @@ from benchmarks.importers.about import (
 from benchmarks.importers.case_rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
 from benchmarks.importers.case_tables import SPLITS, TableReader, choose_tables, in_split
 from benchmarks.importers.decoding import Notify, offering_encoding
+from benchmarks.importers.limits import Tally
 from benchmarks.importers.options import TableOptions
 from benchmarks.importers.records import CaseRecord, Dataset
 from benchmarks.importers.tables import KEY, NoHeaderError, Row, RowOrFault
@@ -106,7 +107,7 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     definition = read_protocol_file(folder)
 
     notices: list[str] = []
-    reader = TableReader(folder, options.encoding, notices.append, options.split)
+    reader = TableReader(folder, options.encoding, notices.append, options.limits, options.split)
     parts = []
     with offering_encoding(options.advice(encoding="windows-1252")):
         for table in _tables_of(source, options, notices.append):
@@ -226,9 +227,12 @@ def _note_mixed_splits(splits: Sequence[str], options: TableOptions, notify: Not
 def _mapped_rows(parts: Sequence[_Part], options: TableOptions) -> list[_TableRow]:
     """Apply the mapping. A table without instructions or sources is refused with a suggestion."""
     rows: list[_TableRow] = []
+    tally = Tally(options.limits)  # A mapping can repeat a column, and so make a table larger.
     for part, category in zip(parts, _usual_categories(parts), strict=True):
         for where, cells in part.rows:
             mapped_cells = mappings.renamed(where, cells, options.columns)
+            if options.columns:
+                tally.add(part.table.name, (where, mapped_cells))
             rows.append(_TableRow(part.table, where, mapped_cells, len(rows) + 1, category))
 
     if not rows:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from benchmarks.importers.limits import LOCALLY, TableLimits
+
 ABOUT_FILE = "benchmark.json"
 #: Writes some of `columns`, `split` and `encoding` in the way that one kind of caller gives them.
 Wording = Callable[[Mapping[str, Any]], str]
@@ -56,6 +58,7 @@ class TableOptions:
     #: None means UTF-8, or what the file's byte order mark says.
     encoding: str | None = None
     wording: Wording = field(default=in_about_file, compare=False)
+    limits: TableLimits = LOCALLY
 
     @property
     def given(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import columnar, files, records, tables
 from benchmarks.importers.contents import is_hidden
 from benchmarks.importers.embedded import EmbeddedCell
+from benchmarks.importers.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE, Tally
 from benchmarks.importers.records import CaseRecord, Dataset, Opener
 
 #: How many folders deep tables and pictures are looked for.
@@ -73,11 +74,12 @@ class Snapshot:
     def entries(self, chosen: Sequence[Path] | None = None) -> Iterator[Entry]:
         """Yield the rows of all the tables, or of the `chosen` ones."""
         table_paths = self.tables if chosen is None else chosen
+        tally = Tally(ON_A_SITE)
         for table in table_paths:
             if table.suffix in columnar.SUFFIXES:
-                yield from self._columnar_entries(table)
+                yield from self._columnar_entries(table, tally)
             else:
-                for where, row in tables.read_rows(table, self._columns):
+                for where, row in tables.read_rows(table, self._columns, tally=tally):
                     yield Entry(table, where, row, {})
 
     def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
@@ -143,7 +145,7 @@ class Snapshot:
                 return False
             return self._columns <= {name.lower() for name in columnar.columns_of(path)}
 
-        if path.suffix.lower() not in tables.TABLE_SUFFIXES or path.stat().st_size > tables.MAX_TABLE_BYTES:
+        if path.suffix.lower() not in tables.TABLE_SUFFIXES or path.stat().st_size > MAX_TEXT_FILE_BYTES:
             return False
 
         # A look at the first bytes spares parsing unrelated files. Without zero bytes, UTF-16 reads like ASCII.
@@ -151,12 +153,12 @@ class Snapshot:
             start = file.read(2**16).replace(b"\0", b"").lower()
         return all(name.encode() in start for name in self._columns) and tables.has_columns(path, self._columns)
 
-    def _columnar_entries(self, table: Path) -> Iterator[Entry]:
+    def _columnar_entries(self, table: Path, tally: Tally) -> Iterator[Entry]:
         columns = columnar.columns_of(table)
         file_columns = [name for name, holds_files in columns.items() if holds_files]
         plain_columns = [name for name in columns if name not in file_columns]
 
-        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns)):
+        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns, tally)):
             values = {name.lower(): value for name, value in row.items()}
             embedded = {name.lower(): self._cell_opener(table, where, name, index) for name in file_columns}
             yield Entry(table, where, values, embedded)

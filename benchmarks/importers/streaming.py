@@ -7,11 +7,15 @@ from benchmarks.errors import RefusalError
 from benchmarks.importers import tables
 from benchmarks.importers.case_tables import TableReader
 from benchmarks.importers.decoding import Notify, decoded_lines, log_notice
-from benchmarks.importers.tables import RowOrFault
+from benchmarks.importers.limits import LOCALLY, RowOrFault, TableLimits, Tally
 
 
 def stream_rows(
-    path: Path, required: Sequence[str] | None, encoding: str | None = None, notify: Notify = log_notice
+    path: Path,
+    required: Sequence[str] | None,
+    encoding: str | None = None,
+    notify: Notify = log_notice,
+    limits: TableLimits = LOCALLY,
 ) -> Iterator[RowOrFault]:
     """Yield each row, or the reason why it cannot be read. A fault of the whole table is raised.
 
@@ -19,18 +23,18 @@ def stream_rows(
     """
     suffix = path.suffix.lower()
     if suffix not in (".jsonl", *tables.CSV_SUFFIXES):
-        yield from TableReader(path.parent, encoding, notify).rows(path, required)
+        yield from TableReader(path.parent, encoding, notify, limits).rows(path, required)
         return
 
     # A wrong encoding may first show in the last line. It is refused before any work is spent on the others.
-    for _ in _lines_of(path, encoding, notify):
-        pass
+    tally = Tally(limits)
+    tables.check_lines(path.name, _lines_of(path, encoding, notify), tally)
 
     lines = _lines_of(path, encoding, lambda notice: None)
     if suffix == ".jsonl":
-        yield from tables.json_line_rows(path.name, lines)
+        yield from tally.counted(path.name, tables.json_line_rows(path.name, lines))
     else:
-        yield from tables.csv_rows(path.name, lines, required, notify)
+        yield from tally.counted(path.name, tables.csv_rows(path.name, lines, required, notify))
 
 
 def _lines_of(path: Path, encoding: str | None, notify: Notify) -> Iterator[str]:

@@ -5,33 +5,41 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.decoding import EncodingError, Notify, decoded_lines, log_notice
+from benchmarks.errors import RefusalError, TooLargeError
+from benchmarks.importers import limits
+from benchmarks.importers.decoding import EncodingError, Notify, decoded_lines, decoded_text, log_notice
+from benchmarks.importers.limits import Row as Row
+from benchmarks.importers.limits import RowOrFault as RowOrFault
+from benchmarks.importers.limits import Tally
 from benchmarks.protocols.fields import column_name as column_name
 
-#: A row's place for messages, such as "cases.csv, line 4", and its values by column.
-Row = tuple[str, dict[str, Any]]
-#: A row, or the reason why it cannot be read. A fault of the whole table is raised instead.
-RowOrFault = Row | RefusalError
-
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
-MAX_TABLE_BYTES = 100_000_000
 #: The column that holds a row's key, in a JSON object that is keyed by id. No real column has a space.
 KEY = "row key"
 CSV_SUFFIXES = (".csv", ".tsv")
 #: A spreadsheet may have a title and notes above its header.
 LINES_ABOVE_HEADER = 20
+#: The rows of a sheet. A spreadsheet may export them all, though they are empty.
+SHEET_ROWS = 1_048_576
 _SEPARATORS = ",;\t|"
+#: In the search for a header, this many characters of each cell are looked at.
+LONGEST_NAME = 1000
 _NOT_WHITESPACE = re.compile(r"\S")
 #: What a spreadsheet shows, and exports, for a formula that failed.
 _SPREADSHEET_ERRORS = {
     *("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#FIELD!"),
     *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"),
 }
+#: With this, a table's rows share the names of their columns in memory.
+_shared_column_name = lru_cache(limits.MAX_COLUMNS)(column_name)
+
+# The csv module has one limit for the whole process, and its usual one is below ours.
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_ROW_CHARACTERS))
 
 
 class NoHeaderError(RefusalError):
@@ -39,23 +47,57 @@ class NoHeaderError(RefusalError):
 
 
 def read_rows(
-    path: Path, required: Collection[str], encoding: str | None = None, notify: Notify = log_notice
+    path: Path,
+    required: Collection[str],
+    encoding: str | None = None,
+    notify: Notify = log_notice,
+    tally: Tally | None = None,
 ) -> Iterator[Row]:
     """Read a table from disk. The `required` columns serve to find the header of a CSV file.
 
     Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros.
     """
-    return parse_rows(path.name, read_bytes(path), required, encoding, notify)
+    return raising_faults(parse_rows(path.name, read_bytes(path), required, tally or Tally(), encoding, notify))
 
 
 def parse_rows(
-    name: str, data: bytes, required: Collection[str], encoding: str | None = None, notify: Notify = log_notice
-) -> Iterator[Row]:
-    """Do what `read_rows` does, for a table that is in memory. Its name decides between CSV and JSON."""
-    lines = decoded_lines(name, io.BytesIO(data), encoding, notify)
-    if name.lower().endswith(CSV_SUFFIXES):
-        return raising_faults(csv_rows(name, lines, required, notify))
-    return json_rows(name, "".join(lines), notify)
+    name: str,
+    data: bytes,
+    required: Collection[str] | None,
+    tally: Tally,
+    encoding: str | None = None,
+    notify: Notify = log_notice,
+    *,
+    may_be_keyed: bool = False,
+) -> Iterator[RowOrFault]:
+    """Read a table that is in memory. Its name decides between CSV and JSON."""
+    is_csv = name.lower().endswith(CSV_SUFFIXES)
+    is_long_json_lines = name.lower().endswith(".jsonl") and limits.count_json_values(data) > limits.MAX_JSON_VALUES
+    if not is_csv and not is_long_json_lines:
+        text = decoded_text(name, io.BytesIO(data), encoding, notify)
+        return tally.counted(name, _json_rows(name, text, tally, notify, may_be_keyed))
+
+    check_lines(name, decoded_lines(name, io.BytesIO(data), encoding, notify), tally)
+    lines = decoded_lines(name, io.BytesIO(data), encoding, lambda notice: None)
+    return tally.counted(name, csv_rows(name, lines, required, notify) if is_csv else json_line_rows(name, lines))
+
+
+def check_lines(name: str, lines: Iterable[str], tally: Tally) -> None:
+    """Refuse a CSV or JSON Lines file with too many rows, in a fraction of the time that parsing them takes."""
+    is_csv = name.lower().endswith(CSV_SUFFIXES)
+    most_lines = tally.limits.rows + 2 * SHEET_ROWS
+    filler = f"{_SEPARATORS} \n"
+
+    rows = -LINES_ABOVE_HEADER
+    is_in_quotes = False
+    for number, line in enumerate(lines, 1):
+        if is_csv and line.count('"') % 2:
+            is_in_quotes = not is_in_quotes
+        if not is_in_quotes and line.strip(filler):
+            rows += 1
+            tally.check_room(name, rows)
+        if number > most_lines:
+            raise TooLargeError(f"{name} has more than the limit of {most_lines:,} lines.")
 
 
 def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
@@ -80,14 +122,14 @@ def has_columns(path: Path, columns: Collection[str], encoding: str | None = Non
 
 def read_text(path: Path, encoding: str | None = None, notify: Notify = log_notice) -> str:
     """Read a text file. Its lines come back with line feeds."""
-    return "".join(decoded_lines(path.name, io.BytesIO(read_bytes(path)), encoding, notify))
+    return decoded_text(path.name, io.BytesIO(read_bytes(path)), encoding, notify)
 
 
 def read_bytes(path: Path) -> bytes:
     """Read a file, unless it is larger than a table may be."""
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise RefusalError(f"{path.name} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB.")
+        if path.stat().st_size > limits.MAX_TEXT_FILE_BYTES:
+            raise TooLargeError(f"{path.name} is larger than the limit of {limits.MAX_TEXT_FILE_BYTES // 10**6} MB.")
         return path.read_bytes()
     except OSError as error:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
@@ -96,14 +138,14 @@ def read_bytes(path: Path) -> bytes:
 def make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     row: dict[str, Any] = {}
     for name, value in cells:
-        column = column_name(name)
+        column = _shared_column_name(name)
         if column in row:
             raise RefusalError(f"{where}: '{name}' is given twice.")
         row[column] = value
     return where, row
 
 
-def json_rows(name: str, text: str, notify: Notify, *, may_be_keyed: bool = False) -> Iterator[Row]:
+def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed: bool) -> Iterator[Row]:
     """Read a list of objects, such a list under the key "cases", or objects that follow one another."""
     for line, value in json_values(name, text):
         if isinstance(value, dict) and isinstance(value.get("cases"), list):
@@ -112,6 +154,7 @@ def json_rows(name: str, text: str, notify: Notify, *, may_be_keyed: bool = Fals
             value = value["cases"]
 
         if isinstance(value, list):
+            tally.check_room(name, rows=len(value))
             for number, item in enumerate(value, 1):
                 yield _json_row(f"{name}, record {number}", item)
         elif may_be_keyed and _is_keyed(value):
@@ -159,6 +202,7 @@ _JSON = json.JSONDecoder(parse_constant=lambda _: None, object_pairs_hook=_witho
 def _json_row(where: str, item: object) -> Row:
     if not isinstance(item, dict):
         raise RefusalError(f"{where}: a row must be a JSON object.")
+    limits.check_columns(where, len(item))
     return make_row(where, item.items())
 
 
@@ -169,11 +213,14 @@ def json_line_rows(name: str, lines: Iterable[str]) -> Iterator[RowOrFault]:
             for _, value in json_values(name, line.rstrip(), number):
                 yield _json_row(f"{name}, line {number}", value)
         except RefusalError as error:
-            yield error
+            yield RefusalError(str(error))  # The error itself would keep the whole row in memory.
 
 
 def json_values(name: str, text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
     """Yield each top-level value with the number of the line on which it starts."""
+    if len(text) > limits.MAX_JSON_VALUES and limits.count_json_values(text) > limits.MAX_JSON_VALUES:
+        raise TooLargeError(f"{name} has more than the limit of {limits.MAX_JSON_VALUES:,} keys and values.")
+
     end = 0
     line = first_line
     while next_value := _NOT_WHITESPACE.search(text, end):
@@ -197,20 +244,22 @@ def csv_rows(name: str, lines: Iterator[str], required: Collection[str] | None, 
     """Read the rows below the header. With None for the `required` columns, the widest line is the header."""
     top_lines = list(islice(lines, LINES_ABOVE_HEADER))
     header_index, separator = find_header(name, top_lines, widest_line(top_lines) if required is None else required)
-    reader = csv.reader(chain(top_lines[header_index:], lines), delimiter=separator, skipinitialspace=True, strict=True)
+    row_lines = _RowLines(chain(top_lines[header_index:], lines))
+    reader = csv.reader(row_lines, delimiter=separator, skipinitialspace=True, strict=True)
 
     header = None
     while True:
         # A row may span several lines, so its first line is noted before it is read.
         where = f"{name}, line {header_index + reader.line_num + 1}"
+        row_lines.start_row(where)
         try:
             cells = next(reader, None)
             if cells is None:
                 return
 
             if header is None:
-                header = Header(cells, notify)
-            elif any(cell.strip() for cell in cells[len(header.names) :]):
+                header = Header(where, cells, notify)
+            elif "".join(cells[len(header.names) :]).strip():
                 raise RefusalError(f"{where}: more cells than columns. Quote text that holds a '{separator}'.")
             elif row := header.row(where, cells):
                 yield row
@@ -219,35 +268,56 @@ def csv_rows(name: str, lines: Iterator[str], required: Collection[str] | None, 
             if header is None:
                 raise fault from error
             yield fault
-        except EncodingError:
+        except (EncodingError, TooLargeError):
             raise
         except RefusalError as error:
-            yield error
+            yield RefusalError(str(error))  # The error itself would keep the whole row in memory.
+
+
+class _RowLines:
+    """Passes on a file's lines, and measures the row that they make. Quotation marks can join any number of them."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = lines
+        self.start_row("")
+
+    def start_row(self, where: str) -> None:
+        self._where = where
+        self._length = 0
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._lines:
+            self._length += len(line)
+            if self._length > limits.MAX_ROW_CHARACTERS:
+                raise limits.row_too_long(self._where)
+            yield line
 
 
 class Header:
     """The header of a CSV file or of a sheet, which makes rows of the cells below it."""
 
-    def __init__(self, cells: Sequence[str], notify: Notify) -> None:
+    def __init__(self, where: str, cells: Sequence[str], notify: Notify) -> None:
         self.names = [cell.strip() for cell in cells]
+        self._names_by_index = _filled_cells(where, cells)
         self._notify = notify
         self._reported_columns: set[int] = set()
 
     def row(self, where: str, cells: Sequence[str]) -> Row | None:
         """Pair the cells that are not empty with their columns. An empty row or a repeated header gives None."""
-        named_cells = list(zip_longest(self.names, map(str.strip, cells), fillvalue=""))
-        if all(name == cell for name, cell in named_cells):
+        cells_by_index = _filled_cells(where, cells)
+        if cells_by_index == self._names_by_index:
             return None
 
-        filled = []
-        for number, (name, cell) in enumerate(named_cells, 1):
-            if cell and not name:
-                self._report_nameless(where, number)
+        named_cells = []
+        for index, cell in cells_by_index.items():
+            name = self._names_by_index.get(index)
+            if not name:
+                self._report_nameless(where, index + 1)
             elif cell in _SPREADSHEET_ERRORS:
                 raise RefusalError(f"{where}: '{name}' holds the spreadsheet's error {cell}. Mend or empty the cell.")
-            elif cell:
-                filled.append((name, cell))
-        return make_row(where, filled) if filled else None
+            else:
+                named_cells.append((name, cell))
+        return make_row(where, named_cells) if named_cells else None
 
     def _report_nameless(self, where: str, number: int) -> None:
         if number not in self._reported_columns:
@@ -255,8 +325,16 @@ class Header:
             self._notify(f"{where}: column {number} has no name in the header, so its cells were left out.")
 
 
+def _filled_cells(where: str, cells: Sequence[str]) -> dict[int, str]:
+    """A spreadsheet may export thousands of empty columns, so only filled ones count towards the limit."""
+    if "".join(cells[limits.MAX_COLUMNS :]).strip():
+        limits.check_columns(where, len(cells))
+    return {index: text for index, cell in enumerate(cells[: limits.MAX_COLUMNS]) if cell and (text := cell.strip())}
+
+
 def _split_line(line: str, separator: str) -> list[str]:
-    return [column_name(cell.strip().strip('"')) for cell in line.split(separator)]
+    cells = line.split(separator, limits.MAX_COLUMNS)
+    return [column_name(cell[:LONGEST_NAME].strip().strip('"')) for cell in cells]
 
 
 def widest_line(lines: Sequence[str]) -> list[str]:
@@ -283,6 +361,10 @@ def find_header(name: str, lines: Sequence[str], required: Collection[str]) -> t
             if len(wanted & set(columns)) > len(wanted & set(nearest_columns)):
                 nearest_columns = columns
                 nearest_line = index + 1
+
+    if lines:  # The wanted columns may lie beyond those that were looked at.
+        first_cells = lines[0].rstrip(f"{_SEPARATORS} \n")
+        limits.check_columns(f"{name}, line 1", 1 + max(map(first_cells.count, _SEPARATORS)))
 
     if not nearest_columns:
         first_line = next((line.strip() for line in lines if line.strip()), "")

@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
@@ -10,14 +9,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, TooLargeError
 from benchmarks.importers import tables
 from benchmarks.importers.decoding import Notify
+from benchmarks.importers.limits import MAX_COLUMNS, Meter, Tally, check_columns, unpacking_meter
 from benchmarks.importers.tables import NoHeaderError, RowOrFault
+from benchmarks.importers.workbook_archive import WorkbookArchive
 
 SUFFIX = ".xlsx"
-MAX_UNPACKED_BYTES = 500_000_000
-MAX_COLUMNS = 200
+#: The empty cells between the others, and each cell that a merged one covers, count too.
+MAX_AREA = 5_000_000
 #: A workbook that has a sheet of this name is read from that sheet alone, and from those that are asked for.
 _ONLY_SHEET = "cases"
 #: How a workbook stores a carriage return. openpyxl leaves it so.
@@ -41,17 +42,23 @@ class _Sheet:
     def top_lines(self) -> list[str]:
         """The rows among which the header is, as the lines of a TSV file."""
         top_rows = self.rows[: tables.LINES_ABOVE_HEADER]
-        return ["\t".join(" ".join(cell.split()) for cell in cells) for cells in top_rows]
+        return ["\t".join(" ".join(cell[: tables.LONGEST_NAME].split()) for cell in cells) for cells in top_rows]
 
 
 def read_sheets(
-    name: str, path: Path, required: Collection[str] | None, notify: Notify, is_asked_for: Callable[[str], bool]
+    name: str,
+    path: Path,
+    required: Collection[str] | None,
+    tally: Tally,
+    notify: Notify,
+    is_asked_for: Callable[[str], bool],
 ) -> dict[str, Iterator[RowOrFault]]:
     """Return the rows of each visible sheet that has the `required` columns, and name the sheets that are left out.
 
     With None for `required`, they are the columns of the first sheet's widest line.
     """
-    sheets = _load(path, notify)
+    area = _area_meter(name)
+    sheets = _load(path, area, notify)
     visible = [sheet for sheet in sheets if sheet.is_visible]
     wanted = visible
     if any(sheet.title.lower() == _ONLY_SHEET for sheet in visible):
@@ -67,7 +74,7 @@ def read_sheets(
         place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
         try:
             header_index, _ = tables.find_header(place, sheet.top_lines, required)
-            rows_by_title[sheet.title] = _rows_below(header_index, sheet, place, notify)
+            rows_by_title[sheet.title] = tally.counted(name, _rows_below(header_index, sheet, place, area, notify))
         except NoHeaderError as error:
             header_errors.append(error)
     if not rows_by_title:
@@ -81,6 +88,15 @@ def read_sheets(
     return rows_by_title
 
 
+def try_to_load(path: Path) -> None:
+    """Unpack a workbook, only to see whether it is refused."""
+    _load(path, _area_meter(path.name), lambda notice: None)
+
+
+def _area_meter(name: str) -> Meter:
+    return Meter(MAX_AREA, f"{name} spans more than the limit of {MAX_AREA:,} cells. Save its table as CSV.")
+
+
 def _why_left_out(sheet: _Sheet, wanted: Sequence[_Sheet], required: Collection[str]) -> str:
     if not sheet.is_visible:
         return "it is hidden"
@@ -89,14 +105,15 @@ def _why_left_out(sheet: _Sheet, wanted: Sequence[_Sheet], required: Collection[
     return f"it has no header with {' and '.join(required)}"
 
 
-def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) -> Iterator[RowOrFault]:
+def _rows_below(header_index: int, sheet: _Sheet, place: str, area: Meter, notify: Notify) -> Iterator[RowOrFault]:
     width = max(map(len, sheet.rows))
     for cells in filter(any, sheet.rows):
+        area.add(width - len(cells))
         cells += [""] * (width - len(cells))
 
-    header = tables.Header(sheet.rows[header_index], notify)
-    _spread_merged_cells(sheet, header_index, header.names)
-    _join_below_merged_names(sheet, header_index)
+    header = tables.Header(place, sheet.rows[header_index], notify)
+    _spread_merged_cells(sheet, header_index, header.names, area)
+    _join_below_merged_names(sheet, header_index, area, unpacking_meter(place))
 
     hidden = [index for index, cells in enumerate(sheet.rows) if index in sheet.hidden_rows and any(cells)]
     if hidden:
@@ -113,13 +130,14 @@ def _rows_below(header_index: int, sheet: _Sheet, place: str, notify: Notify) ->
             if row := header.row(where, sheet.rows[index]):
                 yield row
         except RefusalError as error:
-            yield error
+            yield RefusalError(str(error))
 
 
-def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str]) -> None:
+def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str], area: Meter) -> None:
     """Give a merged cell's text to its first column and each named one that it covers, in each row with text."""
     for rows, columns in sheet.merged:
         within = range(columns.start, min(columns.stop, len(names)))
+        area.add(len(sheet.rows[rows.start : rows.stop]) * max(1, len(within)))
         named_columns = [column for column in within if names[column] or column == columns.start]
         covered_rows = [cells for cells in sheet.rows[rows.start : rows.stop] if any(cells)]
         if rows.start > header_index:
@@ -127,36 +145,48 @@ def _spread_merged_cells(sheet: _Sheet, header_index: int, names: Sequence[str])
                 cells[column] = covered_rows[0][columns.start]
 
 
-def _join_below_merged_names(sheet: _Sheet, header_index: int) -> None:
+def _join_below_merged_names(sheet: _Sheet, header_index: int, area: Meter, unpacked: Meter) -> None:
     """Where a name is merged over several columns, their cells become one, with a line for each."""
     for rows, columns in sheet.merged:
         if rows.start == header_index:
             for cells in sheet.rows[header_index + 1 :]:
-                if covered := cells[columns.start : columns.stop]:
+                covered = cells[columns.start : columns.stop]
+                area.add(max(1, len(covered)))
+                unpacked.add(sum(map(len, covered)))
+                if covered:
                     joined = "\n".join(filter(None, covered))
                     cells[columns.start : columns.stop] = [joined] + [""] * (len(covered) - 1)
 
 
-def _load(path: Path, notify: Notify) -> list[_Sheet]:
+def _load(path: Path, area: Meter, notify: Notify) -> list[_Sheet]:
     """Read the sheets that have anything on them. A formula gives the value with which it was saved."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise RefusalError(f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
+        with path.open("rb") as file, WorkbookArchive(path) as archive, warnings.catch_warnings():
             if any(member.startswith("xl/media/") for member in archive.namelist()):
                 notify(f"{path.name} has pictures on its sheets. They were left out, since a cell must name a file.")
             # XlsxWriter saves 0 as the value of every formula, and asks Excel to calculate them all when it opens.
             settings = [archive.read(member) for member in archive.namelist() if member == "xl/workbook.xml"]
             has_stand_ins = any(b'fullCalcOnLoad="1"' in xml for xml in settings)
 
-        with path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # They are about styles and extensions that play no part here.
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [_read_sheet(path.name, worksheet, has_stand_ins) for worksheet in workbook.worksheets]
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            reader.archive = archive
+            reader.read()
+
+            # A workbook stores a repeated text once, so its true size shows only in the cells.
+            unpacked = unpacking_meter(path.name)
+            sheets = []
+            for worksheet in reader.wb.worksheets:
+                rows = _read_cells(f"{path.name}, sheet '{worksheet.title}'", worksheet, area, unpacked)
+                sheet = _Sheet(worksheet.title, worksheet.sheet_state == "visible", rows)
+                _note_layout_and_formulas(sheet, worksheet, has_stand_ins)
+                sheets.append(sheet)
     except RefusalError:
         raise
+    except MemoryError as error:
+        raise TooLargeError(f"{path.name} unpacks to more than fits into memory.") from error
     except FileNotFoundError as error:
         raise RefusalError(f"{path.name} cannot be read: {error.strerror}.") from error
     except Exception as error:  # openpyxl passes on the errors of its zip and XML readers
@@ -165,20 +195,23 @@ def _load(path: Path, notify: Notify) -> list[_Sheet]:
     return [sheet for sheet in sheets if any(map(any, sheet.rows))]
 
 
-def _read_sheet(name: str, worksheet: Any, has_stand_ins: bool) -> _Sheet:
+def _read_cells(place: str, worksheet: Any, area: Meter, unpacked: Meter) -> list[list[str]]:
     worksheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
 
-    rows = []
-    for cells in worksheet.iter_rows():
+    rows: list[list[str]] = []
+    for cells in worksheet.iter_rows():  # It makes up an empty row for each number that the file skips.
+        if len(rows) == tables.SHEET_ROWS:
+            raise TooLargeError(f"{place} has a row with a number above the limit of {tables.SHEET_ROWS:,}.")
         if any(cell.value is not None for cell in cells[MAX_COLUMNS:]):
-            raise RefusalError(
-                f"{name}: the sheet '{worksheet.title}' is wider than the limit of {MAX_COLUMNS} columns."
-            )
-        rows.append([_text_of(cell) for cell in cells[:MAX_COLUMNS]])
+            check_columns(place, len(cells))
+        area.add(max(1, len(cells)))
 
-    sheet = _Sheet(worksheet.title, worksheet.sheet_state == "visible", rows)
-    _note_layout_and_formulas(sheet, worksheet, has_stand_ins)
-    return sheet
+        texts = []
+        for cell in cells[:MAX_COLUMNS]:
+            texts.append(_text_of(cell))
+            unpacked.add(len(texts[-1]))
+        rows.append(texts)
+    return rows
 
 
 def _note_layout_and_formulas(sheet: _Sheet, worksheet: Any, has_stand_ins: bool) -> None:

@@ -14,6 +14,7 @@ from benchmarks.errors import RefusalError
 from benchmarks.hub import Progress
 from benchmarks.importers import count_warning, read_source
 from benchmarks.importers.about import find_protocol
+from benchmarks.importers.limits import ON_A_SITE
 from benchmarks.importers.options import Wording, in_about_file
 from benchmarks.importers.records import CaseRecord
 from benchmarks.models import Benchmark, Version
@@ -21,6 +22,7 @@ from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
 from benchmarks.services.describing import describe, kept_values
+from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze
@@ -58,7 +60,9 @@ def import_source(
     chosen = find_protocol(protocol) if protocol is not None else None  # A mistake shows before any download.
 
     downloads = settings.EDITRANK_DATA / "downloads"
-    all_datasets = read_source(source, downloads, progress, encoding, columns=columns, split=split, wording=wording)
+    all_datasets = read_source(
+        source, downloads, progress, encoding, columns=columns, split=split, wording=wording, limits=ON_A_SITE
+    )
     # A published benchmark is scored only under its own protocol. Any other can be given one.
     datasets = [
         dataset for dataset in all_datasets if not chosen or chosen.key == dataset.protocol or not dataset.published
@@ -100,6 +104,8 @@ def import_source(
 
         notices = [*dataset.notices, *imported.notices, *unused_parts(imported.version)]
         notices += kept_values(benchmark, {**dataset.about, **overrides})
+        if count := unreviewed_count(imported.version):
+            notices.append(f"A model proposed {count:,} of these cases, and nobody is named as their reviewer.")
         yield replace(imported, notices=notices)
 
 

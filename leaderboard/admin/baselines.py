@@ -13,10 +13,13 @@ from django.shortcuts import get_object_or_404, redirect
 from benchmarks.admin.base import benchmark_by_pk, page, route
 from benchmarks.errors import RefusalError
 from benchmarks.importers.decoding import EncodingError
+from benchmarks.importers.trial import try_tables
 from benchmarks.models import Benchmark
 from leaderboard.accounts.rate_limits import count_request
+from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.boards.opening import live_boards
 from leaderboard.forms.uploads import UploadForm
+from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details
 from leaderboard.uploads import receiving
 from leaderboard.views.common import signed_in_user
@@ -51,6 +54,7 @@ class BaselinesForm(UploadForm):
             with path.open("wb") as copy:
                 copy.writelines(file.chunks())
             try:
+                try_tables(path.name, [path])
                 details, notices = baseline_details.read_details(path, encoding or None)
             except EncodingError as error:
                 advice = "Or choose it again and fill in the field Encoding, for example with windows-1252."
@@ -78,9 +82,17 @@ def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
                 messages.warning(request, notice)
             return redirect(upload)
 
-    return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards)
+    baselines = Entry.objects.published().filter(board__in=boards, submission__by_organiser=True)
+    incomplete = baselines.filter(owed__gt=0).select_related("submission__editor").order_by("pk")
+    return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards, incomplete=incomplete)
 
 
 urlpatterns = [
-    route("baselines/<int:pk>/", add_baselines, "add-baselines", receiving.ADD_BASELINES, benchmark_by_pk),
+    route(
+        "baselines/<int:pk>/",
+        add_baselines,
+        "add-baselines",
+        BENCHMARK_PERMISSIONS[Action.ADD_BASELINES],
+        benchmark_by_pk,
+    ),
 ]

@@ -14,7 +14,7 @@ from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, 
 from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.importers import all_importers
-from benchmarks.importers.columns import parse_mapping
+from benchmarks.importers.columns import MAX_MAPPING, parse_mapping
 from benchmarks.importers.decoding import find_encoding
 from benchmarks.importers.options import TableOptions, as_pairs
 from benchmarks.models import Asset, Benchmark
@@ -44,7 +44,7 @@ class TableForm(forms.Form):
 
     columns = forms.CharField(
         required=False,
-        max_length=2000,
+        max_length=MAX_MAPPING,
         widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
         help_text="Optional. For columns under other names, such as: instruction=prompt, source=image",
     )

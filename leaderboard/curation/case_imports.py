@@ -24,14 +24,17 @@ from benchmarks import storage
 from benchmarks.errors import RefusalError
 from benchmarks.importers import count_warning, read_any
 from benchmarks.importers.about import describing_files
+from benchmarks.importers.case_tables import is_table
 from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES, MappingError
+from benchmarks.importers.limits import ON_A_SITE
 from benchmarks.importers.options import TableOptions, as_fields
 from benchmarks.importers.records import Dataset
+from benchmarks.importers.trial import try_tables
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
 from benchmarks.protocols import definitions
-from benchmarks.services import drafts
+from benchmarks.services import drafts, proposals
 from benchmarks.services.comparison import Comparison, compare
 from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.disclosure import disclosure
@@ -166,9 +169,11 @@ def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
     """
     with transaction.atomic():
         benchmark, changed_fields = _describe_benchmark(job)
-        comparison = _merge(job, benchmark)
+        comparison, repeats = _merge(job, benchmark)
 
         effects = []
+        if repeats:
+            effects.append(f"Left out, because the draft has them or they were rejected: {repeats:,} proposed cases.")
         for key in changed_fields:
             value = getattr(benchmark, key)
             shown_value = ", ".join(value) if isinstance(value, list) else value
@@ -190,7 +195,8 @@ def apply(job: CaseImport) -> Comparison:
         raise RefusalError(f"{job} is not waiting to be added.")
 
     benchmark, _ = _describe_benchmark(job)
-    return _merge(job, benchmark)
+    comparison, _ = _merge(job, benchmark)
+    return comparison
 
 
 def discard(job: CaseImport) -> None:
@@ -231,13 +237,15 @@ def _describe_benchmark(job: CaseImport) -> tuple[Benchmark, list[str]]:
     return benchmark, changed_fields
 
 
-def _merge(job: CaseImport, benchmark: Benchmark) -> Comparison:
+def _merge(job: CaseImport, benchmark: Benchmark) -> tuple[Comparison, int]:
+    """Return what has changed in the draft, and how many proposals were left out as repeats."""
     draft = drafts.open_draft(benchmark)
     before = list(draft.all_cases())
     staged_cases = [StagedCase(**case) for case in job.cases]
+    new_cases = proposals.without_repeats(draft, staged_cases, are_fresh=bool(job.proposal))
     protocol = definitions.from_json(job.protocol_definition) if job.protocol_definition else draft.protocol
-    drafts.merge_under(draft, protocol, staged_cases)
-    return compare(before, list(draft.all_cases()))
+    drafts.merge_under(draft, protocol, new_cases)
+    return compare(before, list(draft.all_cases())), len(staged_cases) - len(new_cases)
 
 
 def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter) -> tuple[Dataset, list[StagedCase]]:
@@ -252,7 +260,8 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
         if job.proposal:
             datasets = [proposed_cases.propose_for(job, root, progress.stage)]
         else:
-            datasets = read_any(root, TableOptions(job.columns, job.split, job.encoding or None, as_fields))
+            try_tables(job.source, sorted(path for path in root.rglob("*") if is_table(path) and path.is_file()))
+            datasets = read_any(root, TableOptions(job.columns, job.split, job.encoding or None, as_fields, ON_A_SITE))
         if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
 

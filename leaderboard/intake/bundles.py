@@ -34,7 +34,7 @@ def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
 
     with file:
         if path.suffix.lower() in (".json", ".jsonl"):
-            yield _listed_files(path, file.read(MAX_LIST_BYTES))
+            yield _listed_files(path, file.read(MAX_LIST_BYTES + 1))
         else:
             with open_archive(file, normalise_path(path.name), limits) as bundle:
                 yield bundle

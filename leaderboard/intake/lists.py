@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from benchmarks.errors import RefusalError
-from benchmarks.importers.tables import parse_rows
+from benchmarks.importers.limits import ON_A_SITE, Tally
+from benchmarks.importers.tables import parse_rows, raising_faults
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
 from leaderboard.intake.members import Member, normalise_path
@@ -56,9 +57,12 @@ class _Fit:
     members: Sequence[int]
 
 
-def read_records(name: str, data: bytes, skipped: list[str]) -> Iterator[Record]:
+def read_records(name: str, data: bytes, skipped: list[str], tally: Tally | None = None) -> Iterator[Record]:
     """Parse one list. The place of each row without an `id` and an `edit_path` is added to `skipped`."""
-    for where, row in parse_rows(name, data, ()):
+    if len(data) > MAX_LIST_BYTES:
+        raise RefusalError(f"{name} is larger than the limit of {MAX_LIST_BYTES // 10**6} MB.")
+
+    for where, row in raising_faults(parse_rows(name, data, (), tally or Tally(ON_A_SITE))):
         if isinstance(row.get("edit_path"), str) and "id" in row:
             yield Record(
                 model=_clean(row.get("edit_model")),
@@ -166,6 +170,7 @@ def _all_records(members: Sequence[Member], skipped: list[str]) -> Iterator[Reco
     json_files = [member for member in json_files if not is_hidden(member.path)]
     json_files.sort(key=lambda member: member.path.count("/"))
 
+    tally = Tally(ON_A_SITE)
     bytes_left = MAX_LIST_BYTES
     for member in json_files[:_MAX_LISTS]:
         data = _read_if_list(member, bytes_left)
@@ -175,7 +180,7 @@ def _all_records(members: Sequence[Member], skipped: list[str]) -> Iterator[Reco
         bytes_left -= len(data)
         if bytes_left < 0:
             raise RefusalError(f"{member.path} takes the lists of outputs over {MAX_LIST_BYTES // 10**6} MB.")
-        yield from read_records(member.path, data, skipped)
+        yield from read_records(member.path, data, skipped, tally)
 
 
 def _read_if_list(member: Member, max_bytes: int) -> bytes | None:

@@ -12,6 +12,7 @@ from benchmarks.importers import records
 from benchmarks.importers.case_tables import is_table
 from benchmarks.importers.decoding import Notify, log_notice, offering_encoding
 from benchmarks.importers.embedded import EmbeddedCell
+from benchmarks.importers.limits import STREAMED
 from benchmarks.importers.streaming import stream_rows
 from benchmarks.importers.tables import KEY
 from benchmarks.languages import language_name
@@ -100,7 +101,7 @@ def _read_table(table: Path, columns: Mapping[str, str], encoding: str | None, n
 
     present: set[str] = set()
     with offering_encoding(ENCODING_EXAMPLE):
-        for number, row in enumerate(stream_rows(table, header, encoding, notify), 1):
+        for number, row in enumerate(stream_rows(table, header, encoding, notify, STREAMED), 1):
             if isinstance(row, RefusalError):
                 yield Triplet(str(number), "", "", "", partial(_refuse, str(row)))
                 continue

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from benchmarks.errors import RefusalError
 from benchmarks.hub import download_dataset, download_file
 from benchmarks.importers.columnar import data_files, read_columnar
+from benchmarks.importers.limits import ON_A_SITE, Tally
 from benchmarks.importers.tables import read_text
 from judging.agreement.readers import hub, values
 from judging.agreement.sets import Item, RatedSet, file_medium, with_overall
@@ -69,10 +70,12 @@ def read(folder: Path, scratch: Path, encoding: str | None = None) -> RatedSet:
 def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
     """Each rater has a table, with a row for each case and a column for each model. A cell holds [SC, PQ]."""
     rated = RatedSet("ImagenHub")
+    tally = Tally(ON_A_SITE)
     for table in rater_files(folder):
         rows = csv.DictReader(io.StringIO(read_text(table, encoding)), delimiter="\t")
         for line, row in enumerate(rows, 2):
             where = f"{table.name}, line {line}"
+            tally.add(table.name, (where, {str(column): cell for column, cell in row.items()}))
             case_id = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
             rated.pictures[case_id] = case_id.partition("_")[0]  # the rest of the id is the turn
 

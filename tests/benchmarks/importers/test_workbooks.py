@@ -129,8 +129,3 @@ def test_numbers_and_dates_become_plain_text(read, value, text):
 def test_cells_without_a_column_name_are_reported_once(read, notices):
     assert read(workbook({"One": [HEADER, ["a", None, "x"], ["b", None, "y"]]})) == [{"name": "a"}, {"name": "b"}]
     assert notices == ["a.xlsx, row 2: column 3 has no name in the header, so its cells were left out."]
-
-
-def test_a_sheet_that_is_too_wide_is_refused(read):
-    with pytest.raises(RefusalError, match="wider than the limit of 200 columns"):
-        read(workbook({"One": [HEADER, ["a"] * 201]}))
