@@ -9,6 +9,7 @@ from typing import Any
 from benchmarks.errors import RefusalError
 from benchmarks.importers import records
 from benchmarks.importers.columns import clean_mapping
+from benchmarks.importers.limits import MAX_COLUMNS
 from benchmarks.importers.options import ABOUT_FILE as ABOUT_FILE
 from benchmarks.importers.options import TableOptions
 from benchmarks.importers.tables import column_name, json_values, make_row, read_text
@@ -26,7 +27,7 @@ ABOUT = {
     "url": 200,
     "download": 20,
 }
-_KEYS = (*ABOUT, "protocol", "private", "private_columns", "columns", "split", "encoding")
+_KEYS = (*ABOUT, "protocol", "private", "public_columns", "private_columns", "columns", "split", "encoding")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ def read_about(folder: Path, columns: Collection[str], definition: Protocol | No
         warnings.append(f"{ABOUT_FILE}: the protocol '{protocol}' was not used, because the folder has one of its own.")
 
     filled_fields = {key: value for key, value in fields.items() if value}
+    if "public_columns" in row:  # An empty list counts too, since it replaces an earlier one.
+        public = filled_fields["public_columns"] = _column_names("public_columns", row["public_columns"])
+        warnings += _unpublished_columns(public, fields["private_columns"], columns)
     return About(filled_fields, protocol, warnings)
 
 
@@ -127,7 +131,7 @@ def _about_row(folder: Path) -> dict[str, Any] | None:
 
 def _key_warnings(row: dict[str, Any]) -> list[str]:
     if not row:
-        return [f"{ABOUT_FILE} is empty, so it keeps nothing back."]
+        return [f"{ABOUT_FILE} is empty, so it changes nothing."]
 
     unknown_keys = [key for key in row if key not in _KEYS]
     return [f"{ABOUT_FILE}: the key '{key[:60]}' is not known, and was ignored. {_advice(key)}" for key in unknown_keys]
@@ -136,26 +140,43 @@ def _key_warnings(row: dict[str, Any]) -> list[str]:
 def _privacy(row: dict[str, Any]) -> tuple[bool, list[str]]:
     """Return whether the whole benchmark is private, and which columns are. `private` may list columns too."""
     private = row.get("private") or False
-    columns = row.get("private_columns") or []
-    if isinstance(columns, str):
-        columns = columns.split(",")
-    if not isinstance(columns, list):
-        raise RefusalError(f"{ABOUT_FILE}: 'private_columns' must be a list of column names.")
+    columns = _column_names("private_columns", row.get("private_columns"))
 
     if isinstance(private, list):
-        columns = [*columns, *private]
+        columns = _column_names("private_columns", [*columns, *private])
         private = False
     if not isinstance(private, bool):
         raise RefusalError(f"{ABOUT_FILE}: 'private' must be true or false.")
+    return private, columns
 
-    names = (records.text(ABOUT_FILE, {"private_columns": name}, "private_columns", 200) for name in columns)
-    return private, sorted(set(map(column_name, names)))
+
+def _column_names(key: str, value: object) -> list[str]:
+    """Read a list of columns, or a text with commas between them."""
+    listed = value or []
+    if isinstance(listed, str):
+        listed = listed.split(",")
+    if not isinstance(listed, list) or len(listed) > MAX_COLUMNS:
+        raise RefusalError(f"{ABOUT_FILE}: '{key}' must be a list of up to {MAX_COLUMNS:,} column names.")
+
+    names = (records.text(ABOUT_FILE, {key: name}, key, 200) for name in listed)
+    return sorted(set(map(column_name, names)))
+
+
+def _unpublished_columns(public: Collection[str], private: Collection[str], columns: Collection[str]) -> list[str]:
+    """Warn of the public columns that visitors will not get."""
+    warnings = []
+    for column in public:
+        if column in private:
+            warnings.append(f"{ABOUT_FILE}: '{column}' is listed as public and as private, so it stays private.")
+        elif column not in columns:
+            warnings.append(f"{ABOUT_FILE}: no case has an extra column '{column}' to make public.")
+    return warnings
 
 
 def _unmatched_columns(private: Collection[str], columns: Collection[str]) -> list[str]:
     """Warn of private columns that no case has.
 
-    A likely typo is refused, because the column that was meant would be published at once.
+    A likely typo is refused, because the column that was meant could be published at once.
     """
     public = set(columns) - set(private)
     warnings = []

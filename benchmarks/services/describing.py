@@ -15,7 +15,8 @@ _DOWNLOAD_RULES = Benchmark.Download.values
 def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
     """Apply `about` to the benchmark without saving it, and return the names of the fields that changed.
 
-    An admin's own words are kept, so a text only fills a blank. What visitors get can only become less.
+    An admin's own words are kept, so a text only fills a blank. What visitors get can only become less, except that
+    the public columns are those of the latest list. The private columns go before them.
     """
     changed = []
     for key, imported_value in about.items():
@@ -47,6 +48,9 @@ def _combined(key: str, current_value: Any, imported_value: Any) -> Any:
         if imported_value not in _DOWNLOAD_RULES:
             return imported_value  # Validation then refuses it.
         return max(current_value, imported_value, key=_DOWNLOAD_RULES.index)
+
+    if key == "public_columns":
+        return imported_value
 
     if key == "private_columns":
         return sorted({*current_value, *imported_value})

@@ -3,24 +3,36 @@
 from typing import Any
 
 from benchmarks.models import Benchmark, Case, Version
+from benchmarks.protocols import all_protocols, built_in_protocols
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.details import ROLES, TARGET
 
 
-def is_public_column(column: str, benchmark: Benchmark, protocol: Protocol) -> bool:
-    """Whether visitors get an extra column of the cases.
+def public_columns(benchmark: Benchmark, protocol: Protocol) -> set[str]:
+    """The extra columns of the cases that visitors get. Any other could hold the right answer."""
+    if not benchmark.shows_instructions:
+        return set()
 
-    The protocol's own fields, such as captions, are public if the instructions are. Others are if the sources are.
-    """
-    if column in benchmark.private_columns:
-        return False
-    if any(field.key == column for field in protocol.fields):
-        return benchmark.shows_instructions
-    return benchmark.shows_sources
+    listed = {*benchmark.public_columns, *_fields_of_the_task(protocol)}
+    return listed - set(benchmark.private_columns)
+
+
+def _fields_of_the_task(protocol: Protocol) -> set[str]:
+    """The protocol's fields that need not be listed: routes, subsets, checklists, and those of published protocols."""
+    published = list(built_in_protocols().values())
+    if protocol.key in all_protocols():
+        published.append(all_protocols()[protocol.key])
+    published_keys = {field.key for other in published for field in other.fields}
+
+    keys = {field.key for _, field in protocol.routes}
+    keys.update(field.key for field in protocol.subsets)
+    keys.update(field.key for field in protocol.fields if field.kind == "checklist" or field.key in published_keys)
+    return keys
 
 
 def public_extras(case: Case, benchmark: Benchmark, protocol: Protocol) -> dict[str, Any]:
-    return {column: value for column, value in case.extras.items() if is_public_column(column, benchmark, protocol)}
+    columns = public_columns(benchmark, protocol)
+    return {column: value for column, value in case.extras.items() if column in columns}
 
 
 def is_public_picture(role: str, benchmark: Benchmark) -> bool:
@@ -28,11 +40,13 @@ def is_public_picture(role: str, benchmark: Benchmark) -> bool:
     return role != TARGET and benchmark.shows_sources
 
 
-def shows_reasons(benchmark: Benchmark, protocol: Protocol, case: Case | None = None) -> bool:
+def shows_reasons(benchmark: Benchmark, protocol: Protocol, case: Case) -> bool:
     """Whether visitors may read a judge's reasons, which can quote or describe anything that the judge was given."""
-    if case and any(role == TARGET for role, _ in case.pictures):
+    if any(role == TARGET for role, _ in case.pictures):
         return False
-    return benchmark.shows_instructions and protocol.keys_told_to_judge.isdisjoint(benchmark.private_columns)
+
+    told_columns = protocol.keys_told_to_judge & case.extras.keys()
+    return benchmark.shows_instructions and told_columns <= public_columns(benchmark, protocol)
 
 
 def columns_of(version: Version) -> list[str]:
@@ -63,8 +77,12 @@ def disclosure(version: Version) -> str:
         is_public[f"{role}s"] = is_public_picture(role, benchmark)
     if hidden_count := version.cases.filter(hidden=True).count():
         is_public[f"outputs and scores of the hidden split ({hidden_count:,} of the cases)"] = False
-    for column in columns_of(version):
-        is_public[f"the column '{column}'"] = is_public_column(column, benchmark, version.protocol)
+    shown_columns = public_columns(benchmark, version.protocol)
+    columns = columns_of(version)
+    for column in columns:
+        is_public[f"the column '{column}'"] = column in shown_columns
+    if version.protocol.keys_told_to_judge.intersection(columns) - shown_columns:
+        is_public["the judge's reasons"] = False
     public = ["ids", "categories", *(part for part, shown in is_public.items() if shown)]
     withheld = [part for part, shown in is_public.items() if not shown]
 

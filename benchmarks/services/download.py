@@ -56,6 +56,9 @@ def download(version: Version) -> ZipStream:
     about["protocol"] = version.protocol_key
     picture_paths = _add_pictures(archive, root, version, cases)
     rows = [_case_row(case, version, source_paths) | _picture_cells(case, picture_paths) for case in cases]
+    listed_columns = [column for column in benchmark.public_columns if any(column in row for row in rows)]
+    if listed_columns:
+        about["public_columns"] = listed_columns
     texts = {
         "README.txt": _readme(version, benchmark.shows_sources),
         ABOUT_FILE: json.dumps(about, indent=1, ensure_ascii=False) + "\n",

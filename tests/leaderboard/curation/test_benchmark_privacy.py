@@ -7,11 +7,14 @@ import zipfile
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.db import connection
+from django.forms import modelform_factory
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from benchmarks.admin.settings_form import BenchmarkForm
 from benchmarks.errors import RefusalError
 from benchmarks.models import Asset, Benchmark
+from benchmarks.services.disclosure import disclosure
 from judging.backends.base import Scored
 from judging.models import Run, Verdict
 from judging.services.judges import backend_options
@@ -100,10 +103,10 @@ def everything(client, urls):
 @pytest.mark.parametrize(
     ("about", "public", "sources_status"),
     [
-        ({}, {"INSTRUCTION", "CAPTION", "ANSWER"}, 200),
-        ({"private_columns": ["Answer", "source_prompt"]}, {"INSTRUCTION"}, 200),
+        ({}, {"INSTRUCTION", "CAPTION"}, 200),
+        ({"public_columns": ["Answer"], "private_columns": ["source_prompt"]}, {"INSTRUCTION", "ANSWER"}, 200),
         ({"download": "instructions"}, {"INSTRUCTION", "CAPTION"}, 404),
-        ({"download": "none"}, set(), 404),
+        ({"download": "none", "public_columns": ["answer"]}, set(), 404),
     ],
 )
 def test_every_route_gives_what_the_benchmark_allows(importing, client, ada, fake, about, public, sources_status):
@@ -118,6 +121,43 @@ def test_every_route_gives_what_the_benchmark_allows(importing, client, ada, fak
     assert len(archive.namelist()) == (4 if sources_status == 200 else 3)
     found = client.get(f"/boards/{entry.board_id}/cases/?q=instruction").text
     assert ("No case fits" in found) == ("INSTRUCTION" not in public)
+
+
+def test_a_column_that_an_own_rubric_reads_reaches_the_judge_alone(fake, tmp_path, client, ada):
+    rubric = b"name: Own\nscale: {low: 1, high: 5}\ndimensions: [{key: right, label: Right, asks: Is it right, columns: [answer]}]"
+    board = imported(unpacked(tmp_path / "photos", files() | {"protocol.yaml": rubric}))
+    told = []
+
+    def quote(request):
+        told.append(request.context["answer"])
+        return Scored({"right": 3}, json.dumps({"explanation": request.context["answer"]}))
+
+    fake.meddle = quote
+    texts, _ = addresses(judged(ada, board, outputs()))
+    assert set(told) == {"ANSWER"}
+    assert "ANSWER" not in everything(client, texts)
+    assert disclosure(board.version).endswith("the judge's reasons.")
+
+    Benchmark.objects.update(public_columns=["answer"])
+    assert "ANSWER" in everything(client, ["/api/v1/benchmarks/photos/cases/"])
+
+
+def test_a_download_lists_its_public_columns_and_no_other(importing, client):
+    importing({"public_columns": ["answer", "absent"]})
+    archive = zipfile.ZipFile(io.BytesIO(client.get("/benchmarks/photos/download.zip").getvalue()))
+    assert json.loads(archive.read("photos-v1/benchmark.json"))["public_columns"] == ["answer"]
+
+
+def test_an_import_does_not_publish_again_what_the_settings_withdrew(importing, client):
+    importing()
+    benchmark = importing({"public_columns": ["answer"]}).version.benchmark
+    assert "ANSWER" in everything(client, ["/benchmarks/photos/download.zip"])
+
+    form_class = modelform_factory(Benchmark, BenchmarkForm, fields=["public_columns", "private_columns"])
+    assert not form_class({"public_columns": "answer", "private_columns": "Answer"}, instance=benchmark).is_valid()
+    form_class({"public_columns": ""}, instance=fresh(benchmark)).save()
+    importing({"public_columns": ["answer"]})
+    assert "ANSWER" not in everything(client, ["/benchmarks/photos/download.zip"])
 
 
 def test_a_private_benchmark_is_there_for_curators_alone(importing, client, api, curator, ada, fake):
@@ -153,11 +193,12 @@ def test_an_upload_that_was_waiting_does_not_enter_a_benchmark_that_is_now_priva
 
 
 def test_an_import_says_what_is_public_and_what_it_did_not_understand(fake, tmp_path, command):
-    about = {"licnese": "Ours", "secret": True, "private_columns": ["answer", "notes"]}
+    about = {"licnese": "Ours", "secret": True, "private_columns": ["answer", "notes"], "public_columns": "hint"}
     _, out, _ = command("import_benchmark", unpacked(tmp_path / "photos", files(**about)))
     assert "the key 'licnese' is not known, and was ignored. Did you mean 'licence'?" in out
     assert "the key 'secret' is not known" in out
     assert "no case has an extra column 'notes' to keep private." in out
+    assert "no case has an extra column 'hint' to make public." in out
     assert "sources, the column 'source_prompt'. Not public: the column 'answer'." in out
 
 
