@@ -1,7 +1,7 @@
 """Finding a benchmark's latest version, and freezing a draft as the next one."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
@@ -29,10 +29,11 @@ def latest_version(slug: str, among: QuerySet[Benchmark] | None = None) -> Versi
     return version
 
 
-def latest_versions() -> list[Version]:
+def latest_versions() -> QuerySet[Version]:
     """The newest frozen version of every benchmark that has one."""
-    versions = (benchmark.latest_version() for benchmark in Benchmark.objects.all())
-    return [version for version in versions if version]
+    frozen = Version.objects.filter(frozen_at__isnull=False)
+    later = frozen.filter(benchmark=OuterRef("benchmark"), number__gt=OuterRef("number"))
+    return frozen.filter(~Exists(later)).select_related("benchmark").order_by("benchmark__name")
 
 
 def choose_language(version: Version, wanted: str | None) -> str:
