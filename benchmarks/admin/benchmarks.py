@@ -7,7 +7,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
 from django.db import transaction
-from django.db.models import Model, QuerySet, URLField
+from django.db.models import Max, Model, Q, QuerySet, URLField
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
@@ -36,14 +36,23 @@ def _is_frozen(benchmark: Benchmark | None) -> bool:
 
 @admin.register(Benchmark)
 class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
-    list_display = ["curate", "slug", "latest_version", "draft", "private", "download"]
+    list_display = ["curate", "slug", "latest_number", "draft_number", "private", "download"]
     list_display_links = None
+    ordering = ["name"]
     formfield_overrides = {URLField: {"assume_scheme": "https"}}
     change_list_template = "admin/curation/benchmark_list.html"
 
     @admin.display(description="name", ordering="name")
     def curate(self, benchmark: Benchmark) -> str:
         return format_html('<a href="{}"><b>{}</b></a>', curate_url(benchmark), benchmark.name)
+
+    @admin.display(description="latest version")
+    def latest_number(self, benchmark: Any) -> Any:
+        return benchmark.latest_number
+
+    @admin.display(description="draft")
+    def draft_number(self, benchmark: Any) -> Any:
+        return benchmark.draft_number
 
     def get_form(self, request: HttpRequest, obj: Benchmark | None = None, change: bool = False, **kwargs: Any) -> Any:
         kwargs["form"] = BenchmarkForm if _is_frozen(obj) else NewBenchmarkForm
@@ -59,7 +68,10 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
         return ["slug"] if _is_frozen(obj) else []
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Benchmark]:
-        benchmarks = Benchmark.objects.filter(sealed=False)
+        benchmarks = Benchmark.objects.filter(sealed=False).annotate(
+            latest_number=Max("versions__number", filter=Q(versions__frozen_at__isnull=False)),
+            draft_number=Max("versions__number", filter=Q(versions__frozen_at=None)),
+        )
         return benchmarks if super().has_view_permission(request) else benchmarks.organised_by(request.user)
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Benchmark | None:

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db import transaction
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.forms.utils import pretty_name
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -54,9 +54,9 @@ class VersionFilter(admin.SimpleListFilter):
         if self.value():
             return queryset.filter(version=_version_of(request))
 
-        benchmarks = Benchmark.objects.curated_by(request.user)
-        newest_versions = [benchmark.draft() or benchmark.latest_version() for benchmark in benchmarks]
-        return queryset.filter(version__in=newest_versions)
+        # A draft has a higher number than any frozen version.
+        later = Version.objects.filter(benchmark=OuterRef("version__benchmark"), number__gt=OuterRef("version__number"))
+        return queryset.filter(~Exists(later))
 
     def choices(self, changelist: Any) -> Iterator[Any]:
         default_choice, *version_choices = super().choices(changelist)
