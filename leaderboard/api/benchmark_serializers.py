@@ -1,16 +1,19 @@
 """Benchmarks, their protocols and their cases, as the API takes and gives them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from benchmarks.models import Benchmark, Case, Version
+from benchmarks.languages import DEFAULT_LANGUAGE
+from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
+from benchmarks.services.versions import latest_versions
 from leaderboard.api.conventions import PlainSerializer
-from leaderboard.boards.opening import protocol_with_board_prompts
-from leaderboard.models import Challenge
+from leaderboard.models import Board, Challenge
 
 
 class DimensionSerializer(PlainSerializer):
@@ -39,19 +42,38 @@ class ProtocolSerializer(PlainSerializer):
     arithmetic = serializers.CharField(source="arithmetic.words")
 
 
-class VersionSerializer(serializers.ModelSerializer[Version]):
+class VersionSerializer(PlainSerializer):
     """A frozen set of a benchmark's cases."""
 
-    protocol = serializers.SerializerMethodField()
+    number = serializers.IntegerField(source="version.number")
+    digest = serializers.CharField(source="version.digest", help_text="Of the protocol and every case.")
+    frozen_at = serializers.DateTimeField(source="version.frozen_at")
+    note = serializers.CharField(source="version.note", help_text="What visitors should know of this version.")
     languages = serializers.ListField(child=serializers.CharField())
+    protocol = ProtocolSerializer()
 
-    class Meta:
-        model = Version
-        fields = ["number", "digest", "frozen_at", "note", "languages", "protocol"]
 
-    @extend_schema_field(ProtocolSerializer)
-    def get_protocol(self, version: Version) -> Any:
-        return ProtocolSerializer(protocol_with_board_prompts(version)).data
+def _latest_versions_of(benchmarks: Sequence[Benchmark]) -> dict[int, dict[str, Any]]:
+    """What `VersionSerializer` writes of each benchmark's latest version, by the benchmark's id."""
+    versions = list(latest_versions().filter(benchmark__in=benchmarks))
+
+    languages = defaultdict(list)
+    used = Case.objects.filter(version__in=versions).order_by("language").values_list("version", "language").distinct()
+    for version_id, code in sorted(used, key=lambda pair: pair[1] != DEFAULT_LANGUAGE):
+        languages[version_id].append(code)
+
+    # A version's first board comes last, and stays in the dict. Its judge may have an admin's own prompts.
+    live = Board.objects.filter(version__in=versions, state=Board.State.LIVE).select_related("version", "judge")
+    protocols = {board.version_id: board.protocol for board in live.order_by("-pk")}
+
+    return {
+        version.benchmark_id: {
+            "version": version,
+            "languages": languages[version.pk],
+            "protocol": protocols.get(version.pk) or version.protocol,
+        }
+        for version in versions
+    }
 
 
 class ChallengeSerializer(PlainSerializer):
@@ -78,7 +100,7 @@ class PictureSerializer(PlainSerializer):
 class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
     """A benchmark, with its latest version."""
 
-    latest_version = VersionSerializer()
+    latest_version = serializers.SerializerMethodField()
     url = serializers.CharField()
     challenge = ChallengeSerializer(allow_null=True)
 
@@ -97,6 +119,14 @@ class BenchmarkSerializer(serializers.ModelSerializer[Benchmark]):
             "latest_version",
             "challenge",
         ]
+
+    @extend_schema_field(VersionSerializer)
+    def get_latest_version(self, benchmark: Benchmark) -> Any:
+        # Those of a whole page of benchmarks are looked up at once.
+        if "latest_versions" not in self.context:
+            page: Any = self.parent.instance if self.parent else [benchmark]
+            self.context["latest_versions"] = _latest_versions_of(page)
+        return VersionSerializer(self.context["latest_versions"][benchmark.pk]).data
 
 
 class CaseSerializer(PlainSerializer):

@@ -34,7 +34,7 @@ def own_submission(request: Request, entry: int | None) -> Submission | None:
 class BenchmarkViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     """The benchmarks that you may see, each with its latest version."""
 
-    queryset = Benchmark.objects.filter(versions__frozen_at__isnull=False).distinct()
+    queryset = Benchmark.objects.filter(versions__frozen_at__isnull=False).select_related("challenge__final").distinct()
     serializer_class = BenchmarkSerializer
     lookup_field = "slug"
     lookup_value_regex = "[-a-zA-Z0-9_]+"
