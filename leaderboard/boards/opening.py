@@ -53,13 +53,9 @@ def board_for_upload(slug: str, language: str | None, user: User | None = None) 
     return accepting_board(version, choose_language(version, language))
 
 
-def protocol_with_board_prompts(version: Version, language: str | None = None) -> Protocol:
+def protocol_with_board_prompts(version: Version, language: str) -> Protocol:
     """The version's protocol, with the prompts that the judge of its live board is given."""
-    boards = version.boards.filter(state=Board.State.LIVE).select_related("judge").order_by("pk")
-    if language:
-        boards = boards.filter(language=language)
-
-    board = boards.first()
+    board = version.boards.filter(state=Board.State.LIVE, language=language).select_related("judge").first()
     return board.protocol if board else version.protocol
 
 
