@@ -22,7 +22,7 @@ from judging.pipeline.proposed_cases import LEFT_OUT
 from judging.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
 from judging.pipeline.work import Shard
 from judging.services.judges import backend_for, configured_spec, register_judge
-from judging.services.metering import metered
+from judging.services.metering import metered, spending_of
 from leaderboard.models import CaseImport
 
 #: The curation worker does nothing else meanwhile, so larger sets are for `editrank propose`.
@@ -34,7 +34,7 @@ def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
     """The answers stay in the job's folder until `forget`, so that a second try on this machine pays for none again."""
     asked = job.proposal
     plan = Plan(
-        model=_site_model(asked["model"], progress) if asked["model"] else None,
+        model=_site_model(asked["model"], len(asked["languages"]), progress) if asked["model"] else None,
         instruction=asked["instruction"],
         taxonomy=taxonomy_from_text("The kinds of edit", asked["subtasks"]) if asked["subtasks"] else UNICBENCH,
         languages=tuple(asked["languages"]),
@@ -67,9 +67,13 @@ def _folder_of(job: CaseImport) -> Path:
     return Path(settings.EDITRANK_DATA, "tmp", f"proposals-{job.pk}")
 
 
-def _site_model(name: str, progress: Progress) -> Model:
+def _site_model(name: str, languages: int, progress: Progress) -> Model:
     judge = register_judge(name, get_protocol(DEFAULT_PROTOCOL))
-    return Model(name, judge.fingerprint, partial(_fill, judge, progress), batch_size_for(configured_spec(name)))
+
+    # A picture takes one call and then its translations, and its answers are kept only once it has had them all.
+    pictures_today = max(1, spending_of(judge).calls_left // (languages + 1))
+    batch_size = min(batch_size_for(configured_spec(name)), pictures_today)
+    return Model(name, judge.fingerprint, partial(_fill, judge, progress), batch_size)
 
 
 def _fill(judge: Judge, progress: Progress, forms: Sequence[Form]) -> list[Answers | Failed]:
