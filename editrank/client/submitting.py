@@ -131,7 +131,7 @@ def confirm_upload(
         if state == "checked" and not confirmed:
             on_report(upload["report"])
             models = [model["name"] for model in upload["report"]["models"] if model["matched"]]
-            site.post(f"{path}confirm/", {"names": {model: rename or model for model in models}})
+            site.post(f"{path}confirm/", {"names": dict.fromkeys(models, rename)} if rename else {})
             confirmed = True
         elif state == "failed" and not retried:
             site.post(f"{path}retry/", None)
@@ -156,6 +156,8 @@ def wait_for_entry(site: Site, pk: int, progress: Progress) -> dict[str, Any]:
 
 
 def _stage_in_words(status: Mapping[str, Any]) -> str:
+    if status.get("at_daily_cap"):
+        return "the site's daily cap is reached, so it waits for midnight UTC"
     if status["worker"] == "preparing":
         return "the judge is loading"
     if status["worker"] != "judging":

@@ -87,6 +87,7 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
     version = serializers.IntegerField(source="version.number")
     state = serializers.CharField(help_text=f"{', '.join(Upload.State.values)}.")
     report = serializers.SerializerMethodField()
+    names = serializers.DictField(child=serializers.CharField(), help_text="Each confirmed model's name on the board.")
     entries = serializers.SerializerMethodField()
 
     class Meta:
@@ -104,6 +105,7 @@ class UploadSerializer(serializers.ModelSerializer[Upload]):
             "done",
             "total",
             "report",
+            "names",
             "entries",
             "created_at",
         ]
@@ -126,7 +128,10 @@ class ConfirmSerializer(PlainSerializer):
     names = serializers.DictField(
         child=serializers.CharField(max_length=model_names.MAX_NAME),
         required=False,
-        help_text="Each model to judge, as the report calls it, with its name on the board. By default, all.",
+        help_text=(
+            "Each model to judge, as the report calls it, with its name on the board. By default all are judged, and "
+            "one that you have renamed keeps its new name."
+        ),
     )
 
 

@@ -114,10 +114,11 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
     def confirm(self, request: Request, pk: str) -> Response:
         """Have a checked upload judged. Its entries are private until you publish them."""
         upload = self.get_object()
-        names_in_archive = {model.name: model.name for model in upload.report.models if model.matched}
+        folders = [model.name for model in upload.report.models if model.matched]
+        usual_names = {folder: receiving.usual_name(upload, folder) for folder in folders}
         data = validated_data(ConfirmSerializer, request.data)
 
-        receiving.confirm(upload, data.get("names", names_in_archive))
+        receiving.confirm(upload, data.get("names", usual_names))
         return Response(UploadSerializer(self.get_object()).data)
 
     @extend_schema(request=None)

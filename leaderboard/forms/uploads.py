@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.urls import reverse
+from django.utils.html import format_html
 
 from benchmarks.errors import RefusalError
 from benchmarks.languages import language_name
@@ -62,7 +64,7 @@ class ConfirmForm(forms.Form):
         if not suggested_name:
             help_text = _request_for_name(report)
         elif suggested_name != report.name and not self._upload.is_baselines:
-            help_text = f"{report.name} is taken. {help_text}"
+            help_text = format_html("{} {}", self._why_not_called(report.name), help_text)
 
         return forms.CharField(
             label="Name on the leaderboard",
@@ -70,6 +72,21 @@ class ConfirmForm(forms.Form):
             max_length=model_names.MAX_NAME,
             required=is_only_model or not suggested_name,
             help_text=help_text,
+        )
+
+    def _why_not_called(self, folder: str) -> str:
+        """Say why another name than the folder's is suggested."""
+        upload = self._upload
+        if receiving.usual_name(upload, folder) != folder:
+            return f"{folder} has been renamed."
+
+        baseline = model_names.claimable(folder, upload.owner, upload.version.benchmark)
+        if baseline is None:
+            return f"{folder} is taken."
+        return format_html(
+            'An organiser has run {}. If it is your model, <a href="{}">claim it</a>. This upload waits meanwhile.',
+            baseline,
+            reverse("claim-model", args=[baseline.pk]),
         )
 
     def sections(self) -> list[tuple[ModelReport, forms.BoundField | None]]:

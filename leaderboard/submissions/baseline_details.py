@@ -138,16 +138,18 @@ def folders_of(details: BaselineDetails) -> list[str]:
 
 
 def check_all_used(details: BaselineDetails, folders: Collection[str]) -> None:
-    """Refuse a row for a model that the outputs lack, since it is most likely a typo."""
+    """Refuse the rows for models that the outputs lack, since they are most likely typos."""
     folder_keys = set(map(name_key, folders))
-    for key, row in details.items():
-        if key not in folder_keys:
-            listed = ", ".join(dict.fromkeys(folders))
-            raise RefusalError(f"The table has a row for {row[MODEL]}, and the outputs have only: {listed}.")
+    unused = [row[MODEL] for key, row in details.items() if key not in folder_keys]
+    if unused:
+        rows = ", ".join(unused[: RowErrors.LISTED])
+        listed = ", ".join(dict.fromkeys(folders))
+        raise RefusalError(f"The table has a row for {rows}, and the outputs have only: {listed}.")
 
 
-def board_name(details: BaselineDetails, folder: str) -> str:
-    return str(details.get(name_key(folder), {}).get(NAME, folder))
+def given_name(details: BaselineDetails, folder: str) -> str:
+    """The name that the table gives this folder's model. It is empty if it gives none."""
+    return str(details.get(name_key(folder), {}).get(NAME, ""))
 
 
 def details_of(details: BaselineDetails, folder: str) -> dict[str, Any]:

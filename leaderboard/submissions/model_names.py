@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 
 from confusable_homoglyphs.confusables import confusables_data
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.urls import reverse
 
 from benchmarks.errors import RefusalError
 from benchmarks.importers.archive_names import is_unreadable
@@ -15,8 +17,9 @@ from benchmarks.text import fold_name
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.intake.names import is_placeholder
-from leaderboard.models import Editor, User
+from leaderboard.models import Editor, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
+from leaderboard.standings import past_details
 
 MAX_NAME = 100
 
@@ -92,18 +95,17 @@ def check_name(name: str, user: User | None, benchmark: Benchmark | None = None)
     if not _in_the_way(name, user, benchmark):
         return
     if unclaimed := claimable(name, user, benchmark):
-        raise RefusalError(
-            f"An organiser has run {unclaimed}. If it is yours, claim it at {unclaimed.get_absolute_url()}"
-        )
+        address = settings.EDITRANK_URL + reverse("claim-model", args=[unclaimed.pk])
+        raise RefusalError(f"An organiser has run {unclaimed}. If it is yours, claim it at {address}")
     raise RefusalError(f"The name {name}, or one that looks like it, belongs to someone else. Choose another.")
 
 
 def check_baseline_name(name: str, benchmark: Benchmark) -> None:
-    """An organiser may publish under a name that no user has. Other benchmarks' baselines do not matter."""
+    """An organiser may use the name of a baseline of this benchmark, or one that no user has."""
     _check_form(name)
 
-    is_unclaimed = benchmark.editors.filter(key=name_key(name), unclaimed=True).exists()
-    if not is_unclaimed and _lookalikes(name, Editor.objects.filter(Q(benchmark=None) | Q(benchmark=benchmark))):
+    is_their_baseline = benchmark.editors.filter(key=name_key(name)).exists()
+    if not is_their_baseline and _lookalikes(name, Editor.objects.filter(Q(benchmark=None) | Q(benchmark=benchmark))):
         raise RefusalError(
             f"The name {name}, or one that looks like it, belongs to someone. Use another, such as {name} (our run)."
         )
@@ -148,6 +150,21 @@ def free_name(name: str, user: User, benchmark: Benchmark) -> str:
         if not _in_the_way(variant, user, benchmark):
             return variant
     return plain_name
+
+
+def current_name(folder: str, user: User) -> str:
+    """The name of the user's model that was renamed after it came from this folder. Otherwise the folder's own."""
+    namesake = user.editors.filter(key=name_key(folder)).select_related("renamed_to").first()
+    if namesake:
+        return namesake.renamed_to.name if namesake.renamed_to else folder
+
+    earlier = Submission.objects.owned_by(user).filter(folder=folder, by_organiser=False).order_by("pk").last()
+    if earlier is None or earlier.upload is None:
+        return folder
+
+    # A name that was only typed for one upload says nothing about the next.
+    was_renamed = name_key(earlier.upload.names.get(folder, "")) != earlier.editor.key
+    return earlier.editor.name if was_renamed else folder
 
 
 def claim_editor(name: str, user: User | None, benchmark: Benchmark | None = None) -> Editor:
@@ -213,6 +230,7 @@ def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Edit
 
 def _move_records(editor: Editor, target: Editor) -> None:
     """Hand a model's submissions, attempts and former names to another. It stays as a former name if it was public."""
+    past_details.remember(editor.submissions.all())
     editor.submissions.update(editor=target)
     editor.attempts.update(editor=target)
 

@@ -88,10 +88,13 @@ def _send(template: str, context: dict[str, object], addresses: Iterable[str]) -
 
 
 def _recipients(entry: Entry) -> list[str]:
-    """The uploader's address, or that of every owner if the entry has lost its rank to new cases."""
+    """The uploader's address, or that of every owner if the entry has lost its rank to new cases.
+
+    A baseline's owners cannot add outputs to it, so they are not asked to.
+    """
     submission = entry.submission
     users: list[User] = []
-    if entry.owed:
+    if entry.owed and not submission.by_organiser:
         users.extend(submission.editor.owners.filter(is_active=True))
     elif submission.uploader:
         users.append(submission.uploader)

@@ -1,5 +1,10 @@
-"""Publishing models that a benchmark's organiser ran. They take no quota, and have no owner until they are claimed."""
+"""Publishing models that a benchmark's organiser ran. They take no quota, and have no owner until they are claimed.
 
+Files under the name of a baseline that is on the board complete it, unless one of them differs from an output that
+it has. They are then a new run of the model, and replace it.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,25 +12,48 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.errors import RefusalError
-from benchmarks.models import Version
-from leaderboard.intake.report import ModelReport
+from benchmarks.models import Benchmark, Version
+from leaderboard.intake.report import ModelReport, Report
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
+from leaderboard.models.submissions import SubmissionQuerySet
+from leaderboard.submissions.baseline_details import BaselineDetails, given_name
 from leaderboard.submissions.model_names import baseline_editor, name_key
 from leaderboard.submissions.storing_outputs import output_rows
-from leaderboard.submissions.submitting import queue_on_latest
+from leaderboard.submissions.submitting import add_outputs, queue_on_latest
+
+#: A case's primary key, and one of its slots.
+_Slot = tuple[int, str]
+
+
+def baseline_name(details: BaselineDetails, folder: str, benchmark: Benchmark) -> str:
+    """The name that the table gives a folder, or else the one under which it was last published, or else its own."""
+    earlier = _baselines_of(benchmark).filter(folder=folder).last()
+    return given_name(details, folder) or (earlier.editor.name if earlier else folder)
+
+
+def note_completions(report: Report, details: BaselineDetails, version: Version) -> None:
+    """Correct a report where files complete a baseline. The outputs that it has already are not missing."""
+    for model in report.models:
+        name = baseline_name(details, model.name, version.benchmark)
+        baseline = _current_baseline(name, version.benchmark, model.language)
+        held = _held_pictures(baseline, version) if baseline else {}
+
+        still_missing = [target for target in model.missing if (target.case, target.slot) not in held]
+        if len(still_missing) < len(model.missing) and not _differing_paths(model, held):
+            model.missing = still_missing
+            report.notices.append(f"{name} is on the board already. It keeps its outputs, and gains those it lacks.")
 
 
 def check_no_other_name(model: ModelReport, name: str, version: Version, language: str) -> None:
     """Refuse files that are published as a baseline of another name, since the board would show them twice."""
-    outputs = output_rows(model)
-    editors = Editor.objects.filter(submissions__outputs__asset=model.matched[0].sha256).distinct()
-    twins = {editor.key: same for editor in editors if (same := _same_submission(editor, version, language, outputs))}
+    sent = {slot: {sha256} for slot, sha256 in _sent_pictures(model).items()}
+    candidates = _baselines_of(version.benchmark).filter(language=language, outputs__asset=model.matched[0].sha256)
+    twins = [baseline.editor for baseline in candidates.distinct() if _held_pictures(baseline, version) == sent]
 
-    if twins and name_key(name) not in twins:
-        twin = next(iter(twins.values()))
+    if twins and name_key(name) not in [twin.key for twin in twins]:
         raise RefusalError(
-            f"Nothing was published. The files of {name} are on the board already, as {twin.editor}. "
-            f"To rename it, delete its entry from {twin.editor.get_absolute_url()} and send the files again."
+            f"Nothing was published. The files of {name} are on the board already, as {twins[0]}. "
+            f"To rename it, delete its entry from {twins[0].get_absolute_url()} and send the files again."
         )
 
 
@@ -33,15 +61,18 @@ def check_no_other_name(model: ModelReport, name: str, version: Version, languag
 def publish_baseline(
     model: ModelReport, name: str, details: Mapping[str, Any], version: Version, language: str, upload: Upload | None
 ) -> Entry:
-    """Publish a model whose files are stored. With the same files as last time, only its details are updated."""
+    """Publish, complete or replace a baseline with files that are stored, and update its details."""
     version.benchmark.check_not_sealed()
     editor = baseline_editor(name, version.benchmark)
+    submission = _current_baseline(name, version.benchmark, language)
+    held = _held_pictures(submission, version) if submission else {}
 
-    outputs = output_rows(model)
-    submission = _same_submission(editor, version, language, outputs)
-    if submission is None:
-        submission = _new_submission(editor, version, language, outputs)
+    if submission is None or _differing_paths(model, held):
+        _check_may_replace(editor, model, held)
+        submission = _new_submission(editor, version, language, output_rows(model))
         submission.events.create(kind=Event.Kind.PUBLISH, actor=upload.owner if upload else None)
+    elif _sent_pictures(model).keys() - held.keys():
+        add_outputs(submission, model, upload)
 
     for key, value in details.items():
         setattr(submission, key, value)
@@ -51,14 +82,60 @@ def publish_baseline(
     return queue_on_latest(submission)
 
 
-def _same_submission(editor: Editor, version: Version, language: str, outputs: list[Output]) -> Submission | None:
-    published = editor.submissions.filter(version__benchmark=version.benchmark, language=language, by_organiser=True)
-    latest = published.filter(cancelled=False).order_by("pk").last()
-    if latest is None:
-        return None
+def _check_may_replace(editor: Editor, model: ModelReport, held: dict[_Slot, set[str]]) -> None:
+    """A new run takes the model's place on the board, where each output that it lacks would get the lowest score."""
+    if not editor.unclaimed:
+        raise RefusalError(
+            f"Nothing was published. {editor} belongs to its authors now, so you can only add the outputs that it "
+            f"lacks. For a new run, use a name such as {editor} (our run)."
+        )
 
-    stored = set(latest.outputs.filter(case__version=version).values_list("case", "slot", "asset"))
-    return latest if stored == {(output.case_id, output.slot, output.asset_id) for output in outputs} else None
+    lost = held.keys() - _sent_pictures(model).keys()
+    if lost:
+        raise RefusalError(
+            f"Nothing was published. {_differing_paths(model, held)[0]} differs from the output that {editor} has, "
+            f"so these files would replace it, and they lack {len(lost):,} of its outputs. Send all of them, or only "
+            "those that it lacks."
+        )
+
+
+def _baselines_of(benchmark: Benchmark) -> SubmissionQuerySet:
+    baselines = Submission.objects.filter(version__benchmark=benchmark, by_organiser=True)
+    return baselines.filter(cancelled=False, pictures_deleted=False).order_by("pk")
+
+
+def _current_baseline(name: str, benchmark: Benchmark, language: str) -> Submission | None:
+    return _baselines_of(benchmark).filter(editor__key=name_key(name), language=language).last()
+
+
+def _held_pictures(baseline: Submission, version: Version) -> dict[_Slot, set[str]]:
+    """The hashes of a baseline's outputs for a version's cases. Those of another version answer the same task."""
+    held = {}
+    by_task = defaultdict(set)
+    for output in baseline.outputs.exclude(asset=None).select_related("case"):
+        if output.case.version_id == version.pk:
+            held[output.case_id, output.slot] = {str(output.asset_id)}
+        else:
+            by_task[output.case.task, output.slot].add(str(output.asset_id))
+
+    for case in version.cases_to_answer(baseline.language):
+        for slot in case.slots:
+            if (case.task, slot) in by_task:
+                held.setdefault((case.pk, slot), by_task[case.task, slot])
+    return held
+
+
+def _sent_pictures(model: ModelReport) -> dict[_Slot, str]:
+    return {(match.target.case, match.target.slot): match.sha256 for match in model.matched}
+
+
+def _differing_paths(model: ModelReport, held: dict[_Slot, set[str]]) -> list[str]:
+    paths = []
+    for match in model.matched:
+        hashes = held.get((match.target.case, match.target.slot))
+        if hashes and match.sha256 not in hashes:
+            paths.append(match.path)
+    return paths
 
 
 def _new_submission(editor: Editor, version: Version, language: str, outputs: list[Output]) -> Submission:

@@ -10,14 +10,20 @@ from benchmarks.models import Version
 from leaderboard.boards.opening import accepting_board
 from leaderboard.intake.bundles import open_path
 from leaderboard.intake.check import check_bundle, match_bundle
+from leaderboard.intake.limits import LOCAL_LIMITS
 from leaderboard.intake.names import is_placeholder
 from leaderboard.intake.report import Report
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
-from leaderboard.submissions.organisers_baselines import check_no_other_name, publish_baseline
+from leaderboard.submissions.organisers_baselines import (
+    baseline_name,
+    check_no_other_name,
+    note_completions,
+    publish_baseline,
+)
 from leaderboard.submissions.storing_outputs import store_outputs
-from leaderboard.uploads.expected_files import expected_of_models, site_limits
+from leaderboard.uploads.expected_files import expected_of_models
 
 
 def add_baselines(
@@ -37,37 +43,38 @@ def add_baselines(
     accepting_board(version, language)  # Refuses a version without a board.
     expected = expected_of_models(version, language, details)
 
-    with open_path(path, site_limits()) as bundle:
+    with open_path(path, LOCAL_LIMITS) as bundle:
         # Decoding is slow, so the names are checked first.
-        report = match_bundle(bundle, expected, site_limits())
+        report = match_bundle(bundle, expected, LOCAL_LIMITS)
         if report.hints and not force:
             raise RefusalError(f"Nothing was published. {report.hints[0]} If the files are right, add --force.")
-        _check_names(report, details, version)
+        names = _checked_names(report, details, version)
 
-        report = check_bundle(bundle, expected, site_limits(), lambda done, total: progress("Checking", done, total))
+        report = check_bundle(bundle, expected, LOCAL_LIMITS, lambda done, total: progress("Checking", done, total))
         models = [model for model in report.models if model.matched]
         store_outputs(bundle, models, version.protocol.medium, lambda done, total: progress("Storing", done, total))
 
+    note_completions(report, details, version)
     for model in models:
-        check_no_other_name(
-            model, baseline_details.board_name(details, model.name), version, model.language or language
-        )
+        check_no_other_name(model, names[model.name], version, model.language or language)
 
     entries = []
     with transaction.atomic():
         for model in models:
-            name = baseline_details.board_name(details, model.name)
+            name = names[model.name]
             own_details = baseline_details.details_of(details, model.name)
             entries.append(publish_baseline(model, name, own_details, version, model.language or language, None))
     return report, entries
 
 
-def _check_names(report: Report, details: BaselineDetails, version: Version) -> None:
+def _checked_names(report: Report, details: BaselineDetails, version: Version) -> dict[str, str]:
+    """Return each model's name on the board, by its folder."""
     folders = list(dict.fromkeys(model.name for model in report.models))
     baseline_details.check_all_used(details, folders)
 
-    names = [baseline_details.board_name(details, folder) for folder in folders]
-    if any(map(is_placeholder, names)):
+    names = {folder: baseline_name(details, folder, version.benchmark) for folder in folders}
+    if any(map(is_placeholder, names.values())):
         advice = "Give --details a table whose column 'model' has each such folder's name, as you see it."
         raise RefusalError("\n".join([*report.notices, advice]))
-    model_names.check_baseline_names(names, version.benchmark)
+    model_names.check_baseline_names(list(names.values()), version.benchmark)
+    return names

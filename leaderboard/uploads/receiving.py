@@ -16,6 +16,7 @@ from django.utils import timezone
 from benchmarks.errors import RefusalError
 from benchmarks.importers.archive_names import misreadings
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
+from leaderboard.accounts.rights import Action, require
 from leaderboard.intake import guards, tars
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.members import normalise_path
@@ -25,10 +26,11 @@ from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
+from leaderboard.submissions.organisers_baselines import baseline_name
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.uploads import archives
 from leaderboard.uploads.background import change_state
-from leaderboard.uploads.expected_files import expected_of_upload, site_limits
+from leaderboard.uploads.expected_files import expected_of_upload, limits_of, site_limits
 
 State = Upload.State
 
@@ -38,8 +40,6 @@ KEEP_UNCONFIRMED = timedelta(days=7)
 KEEP_ABANDONED = timedelta(days=2)
 #: How many of one person's uploads may hold an archive at once.
 MAX_OPEN_UPLOADS = 10
-#: The permission to add baselines to any benchmark. An organiser needs none for their own.
-ADD_BASELINES = "leaderboard.add_submission"
 
 
 def plan_upload(
@@ -71,7 +71,7 @@ def plan_upload(
         baselines=baselines,
     )
     _check_allowed(upload, 1)
-    if not upload.is_baselines:
+    if not upload.is_organisers:
         storage_quota.check_not_full(owner)
     return upload
 
@@ -83,11 +83,12 @@ def _check_allowed(upload: Upload, entries: int) -> None:
 
     if upload.is_baselines:
         benchmark.check_not_sealed()
-        if not owner.has_perm(ADD_BASELINES) and not benchmark.is_organised_by(owner):
-            raise RefusalError(f"Only an organiser of {benchmark} can add baselines.")
+        require(owner, Action.ADD_BASELINES, benchmark)
     elif upload.adds_to:
-        challenge_rules.check_open(benchmark)
+        require(owner, Action.ADD_OUTPUTS, upload.adds_to)
         require_pictures(upload.adds_to)
+        if not upload.is_organisers:
+            challenge_rules.check_open(benchmark)
     else:
         challenge_rules.check_may_enter(owner, benchmark, entries)
         quotas.check_quota(owner, entries)
@@ -126,7 +127,7 @@ def receive(
 
     file.seek(0)
     if not tars.is_tar(file.read(tars.HEAD_BYTES)):
-        limits = site_limits()
+        limits = limits_of(upload)
         bundle = open_zip(cast(IO[bytes], file), upload.filename, limits)
         report = match_bundle(bundle, expected_of_upload(upload), limits)
         baseline_details.check_all_used(baselines or {}, [model.name for model in report.models])
@@ -159,7 +160,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
         _check_names(upload, names, usable)
 
     _check_allowed(upload, len([name for name in usable if name in names]))
-    if not upload.is_baselines:
+    if not upload.is_organisers:
         storage_quota.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
@@ -206,9 +207,16 @@ def check_name_for(upload: Upload, name: str) -> None:
         model_names.check_name(name, upload.owner, upload.version.benchmark)
 
 
+def usual_name(upload: Upload, folder: str) -> str:
+    """The name of the model in a folder, unless the uploader gives another. It may be taken."""
+    if upload.baselines is None:
+        return model_names.current_name(folder, upload.owner)
+    return baseline_name(upload.baselines, folder, upload.version.benchmark)
+
+
 def suggest_name(upload: Upload, folder: str) -> str:
     """Suggest a model's name on the board. It is empty where the uploader has to give one."""
-    name = baseline_details.board_name(upload.baselines or {}, folder)
+    name = usual_name(upload, folder)
     if is_placeholder(name):
         return ""
     return name if upload.is_baselines else model_names.free_name(name, upload.owner, upload.version.benchmark)
@@ -234,11 +242,11 @@ def discard(upload: Upload) -> bool:
 
 
 def entries_of(upload: Upload) -> list[Entry]:
-    """Return the newest entry of each submission that the upload made or added to, and that its owner still owns."""
+    """Return the newest entry of each submission that the upload made or added to, and that its owner still manages."""
     if upload.state != State.ACCEPTED:
         return []
 
-    submissions = Submission.objects.owned_by(upload.owner).filter(Q(upload=upload) | Q(additions=upload))
+    submissions = Submission.objects.managed_by(upload.owner).filter(Q(upload=upload) | Q(additions=upload))
     oldest_first = Entry.objects.filter(submission__in=submissions).order_by("pk")
     newest_by_submission = {entry.submission_id: entry for entry in oldest_first}
     return list(newest_by_submission.values())

@@ -17,7 +17,7 @@ from leaderboard.submissions import submitting
 from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key
-from leaderboard.submissions.organisers_baselines import check_no_other_name, publish_baseline
+from leaderboard.submissions.organisers_baselines import check_no_other_name, note_completions, publish_baseline
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
@@ -79,6 +79,7 @@ def _make_report(upload: Upload) -> Report:
         _keep_one_model(report, upload.adds_to)
     if upload.baselines is not None:
         check_all_used(upload.baselines, [model.name for model in report.models])
+        note_completions(report, upload.baselines, upload.version)
         return report  # No copies are flagged: an organiser may well send the same outputs again, with better details.
 
     for model in report.models:
@@ -139,7 +140,8 @@ def _submit(upload: Upload, models: list[ModelReport]) -> None:
     # Several of one person's uploads may each have fitted when they were confirmed, so they take turns here.
     # An addition takes no turn, because its submission must be locked before its owner.
     users = User.objects.all() if upload.adds_to else User.objects.select_for_update()
-    storage_quota.check_room_for(users.get(pk=upload.owner_id), models)
+    if not upload.is_organisers:
+        storage_quota.check_room_for(users.get(pk=upload.owner_id), models)
 
     for model in models:
         if upload.adds_to:

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
@@ -16,6 +16,7 @@ from benchmarks.models import Benchmark, Version
 from judging.queue.processes import workers_by_judge
 from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request
+from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
 from leaderboard.forms.uploads import ConfirmForm, UploadForm
 from leaderboard.models import Board, Challenge, Entry, Submission, Upload
@@ -65,8 +66,10 @@ def _preselected_board_id(request: HttpRequest, boards: list[Board]) -> int | No
 
 @login_required
 def add_outputs(request: HttpRequest, pk: int) -> HttpResponse:
-    """Take an archive that fills the gaps of one of the user's entries."""
-    submission = get_object_or_404(Submission.objects.owned_by(request.user), entries=pk)
+    """Take an archive that fills the gaps of an entry."""
+    submission = get_object_or_404(Submission, entries=pk)
+    if not may(request.user, Action.ADD_OUTPUTS, submission):
+        raise Http404
     benchmark = submission.version.benchmark
     check_visible(request, benchmark)
 

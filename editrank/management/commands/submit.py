@@ -90,9 +90,13 @@ class Command(EditRankCommand):
             entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
             entries = [site.get(f"entries/{entry_id}/") for entry_id in entry_ids]
 
+            # A model that was renamed on the site no longer has its folder's name.
+            names = site.get(f"uploads/{upload}/").get("names", {})
+            folders = {name: options["name"] or folder for folder, name in names.items()}
+
             for entry in entries:
                 self._say(f"{entry['model']} is accepted: {entry['url']}")
-                recorded = settings_by_model.get(fold_name(entry["model"]))
+                recorded = settings_by_model.get(fold_name(folders.get(entry["model"], entry["model"])))
                 entry_details = {"settings": recorded} | details if recorded else details
                 if entry_details:
                     site.request("PATCH", f"entries/{entry['id']}/", json=entry_details)

@@ -4,7 +4,8 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks.models import Benchmark
 from leaderboard.models import Challenge, Editor, Entry, Upload
-from tests.support.files import outputs, picture, write_benchmark, zipped
+from leaderboard.submissions.model_names import rename
+from tests.support.files import outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files
 from tests.support.pages import compact_html
 
@@ -112,3 +113,25 @@ def test_more_benchmarks_take_no_more_queries(as_ada, board, address, django_ass
     add_benchmarks(board, 10)
     with django_assert_num_queries(count):
         as_ada.get(address)
+
+
+def test_the_author_of_a_baseline_is_led_to_claim_it(as_ada, ada, board, command, tmp_path):
+    command("add_baselines", unpacked(tmp_path / "in", outputs("Bagel")), "--benchmark", "toy")
+    page = as_ada.get(checked(ada, board, outputs("Bagel")).get_absolute_url()).text
+    assert f'<a href="/models/{Editor.objects.get().pk}/claim/">claim it</a>' in page
+    assert "is taken" not in page
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_the_next_upload_after_a_rename_gets_the_new_name(as_ada, ada, board, api, private):
+    editor = judged(ada, board, outputs("Alpha"), private=True).submission.editor
+    Editor.objects.update(was_public=not private)
+    rename(editor, "Omega", ada)
+
+    upload = checked(ada, board, outputs("Alpha", (4, 4, 4, 4)))
+    page = as_ada.get(upload.get_absolute_url()).text
+    assert 'value="Omega"' in page
+    assert "Alpha has been renamed." in page
+    assert api(ada).post(f"/api/v1/uploads/{upload.pk}/confirm/", {}, format="json").json()["names"] == {
+        "Alpha": "Omega"
+    }
