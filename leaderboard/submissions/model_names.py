@@ -15,6 +15,7 @@ from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.models import Benchmark
 from benchmarks.text import fold_name
 from leaderboard.accounts.rights import Action, require
+from leaderboard.accounts.teams import models_of_team
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.intake.names import is_placeholder
 from leaderboard.models import Editor, Submission, User
@@ -64,11 +65,20 @@ def _lookalikes(name: str, editors: QuerySet[Editor]) -> list[Editor]:
     return [editor for editor in editors if editor.key == key or _appearance(editor.name) == appearance]
 
 
+def _teams_model(name: str, user: User | None, benchmark: Benchmark | None) -> Editor | None:
+    if user is None or benchmark is None:
+        return None
+    return models_of_team(user, benchmark).filter(key=name_key(name)).first()
+
+
 def _in_the_way(name: str, user: User | None, benchmark: Benchmark | None) -> list[Editor]:
     """The other people's models that keep a user from submitting under a name. No user means the site itself.
 
     A baseline keeps its name on its own benchmark. If that is public, no new model of the site can take it either.
     """
+    if _teams_model(name, user, benchmark):
+        return []
+
     others = Editor.objects.exclude(owners=user) if user else Editor.objects.filter(is_example=False)
     own = Editor.objects.filter(key=name_key(name), owners=user) if user else Editor.objects.none()
     if benchmark and own.filter(benchmark=benchmark).exists():
@@ -170,6 +180,8 @@ def current_name(folder: str, user: User) -> str:
 def claim_editor(name: str, user: User | None, benchmark: Benchmark | None = None) -> Editor:
     """Get the user's model of this name, or create it. No user means an example of the site's own."""
     check_name(name, user, benchmark)
+    if teams_model := _teams_model(name, user, benchmark):
+        return teams_model
     if benchmark and (claimed := benchmark.editors.filter(key=name_key(name)).first()):
         return claimed
 

@@ -215,6 +215,8 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
         yield _rank_sentence(position, board["headline"])
     if entry["state"] == "incomplete":
         yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
+    elif missing := entry.get("hidden_missing"):
+        yield f"It lacks outputs for {missing} of the hidden cases. Send them with --add-to {entry['id']}."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
 
 
