@@ -146,11 +146,3 @@ def _is_among(cases: QuerySet[Case]) -> Exists:
     """Cases of two versions are the same if they have one source, and one id or one instruction."""
     same_words = Q(key=OuterRef("key")) | Q(instruction=OuterRef("instruction"))
     return Exists(cases.filter(same_words, source=OuterRef("source")))
-
-
-def is_final(benchmark: Benchmark) -> bool:
-    return benchmark.sealed
-
-
-def check_not_final(benchmark: Benchmark) -> None:
-    benchmark.check_not_sealed()

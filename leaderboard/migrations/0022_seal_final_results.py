@@ -7,9 +7,8 @@ from django.utils import timezone
 def seal_final_results(apps, schema_editor):
     for challenge in apps.get_model("leaderboard.Challenge").objects.exclude(final=None):
         final = challenge.final
-        final.sealed = True
-        final.private = challenge.benchmark.private or challenge.revealed_at is None
-        final.save()
+        is_private = challenge.benchmark.private or challenge.revealed_at is None
+        type(final).objects.filter(pk=final.pk).update(sealed=True, private=is_private)
         final.versions.filter(frozen_at=None).delete()
 
         challenge.scoring_began_at = final.created_at
@@ -22,8 +21,7 @@ def seal_final_results(apps, schema_editor):
 def _restore_team_names(apps, final):
     copies = apps.get_model("leaderboard.Submission").objects.filter(version__benchmark=final)
     for submission in copies.filter(copy_of__team__isnull=False):
-        submission.organisation = submission.copy_of.team.name
-        submission.save()
+        copies.filter(pk=submission.pk).update(organisation=submission.copy_of.team.name)
 
 
 def _restore_boards(apps, final, revealed_at):
