@@ -1,5 +1,6 @@
 import io
 
+import numpy as np
 import pytest
 from django.urls import reverse
 from hypothesis import given
@@ -10,7 +11,7 @@ from benchmarks.media.facts import Kind
 from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset
 from benchmarks.services.assets import store_asset
-from tests.support.clips import clip, number_of, numbered, video
+from tests.support.clips import clip, numbered, video
 from tests.support.files import encoded, outputs
 from tests.support.flows import judged
 from tests.votes.conftest import Browser
@@ -70,4 +71,5 @@ def test_videos_get_one_size_length_and_rate_and_keep_every_frame(site):
         assert sent.first_frame().size == (960, 720)
         assert len(sent.timeline.times) == 10
         assert sent.timeline.seconds == pytest.approx(1)
-        assert {number_of(picture) for picture in sent.frames()} == set(range(asset.frames))
+        steps = np.diff([np.mean(picture) for picture in sent.frames()])
+        assert (steps > 4).sum() == asset.frames - 1

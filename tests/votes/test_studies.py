@@ -11,6 +11,7 @@ from django.utils import timezone
 from leaderboard.lifecycle import deleting, publishing
 from leaderboard.models import Submission
 from leaderboard.operations.installation import migrate
+from tests.support.crowd import add_entry
 from tests.support.files import outputs
 from tests.support.flows import judged
 from tests.votes.conftest import Browser
@@ -29,9 +30,19 @@ def owner(bob):
 
 
 @pytest.fixture
-def start(board, bob, owner, entries):
+def entries(board, ada, bob):
+    """Nothing is judged, since a study needs no scores."""
+    entries = {"Alpha": add_entry(board, "Alpha", 0.5), "Ours_1": add_entry(board, "Ours_1", 0.5)}
+    entries["Alpha"].submission.editor.owners.add(ada)
+    entries["Ours_1"].submission.editor.owners.add(bob)
+    return entries
+
+
+@pytest.fixture
+def start(board, owner, entries):
     """Bob compares his private model with Ada's public Alpha."""
-    own = judged(bob, board, outputs("Ours_1"), private=True)
+    own = entries["Ours_1"]
+    Submission.objects.filter(pk=own.submission_id).update(published_at=None)
 
     def start(**changes):
         fields = {"name": "R&D", "kind": "compare", "case_count": 4}
@@ -124,6 +135,7 @@ def test_what_a_browser_does_elsewhere_loses_no_answer(start, board, bob, monkey
     browser = rater()
     browser.answer_all(OURS_FIRST)
 
+    add_entry(board, "Beta", 0.5)
     monkeypatch.setattr(offering, "CHECK_SHARE", 1)
     browser.address = reverse("vote", args=[board.pk])
     browser.press(start="")
