@@ -107,7 +107,6 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
         "seconds_here": median(durations) if durations else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
         "boards": [(board, training_warning(board)) for board in boards],
-        "voted_boards": boards.filter(tally__isnull=False),
         "other_protocols": list(newest_by_protocol.values()),
         "ours": our_figures,
     }
