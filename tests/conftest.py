@@ -1,5 +1,6 @@
 import json
 import shutil
+import threading
 import uuid
 from contextlib import nullcontext
 from functools import partial
@@ -14,6 +15,7 @@ from django.core.management import call_command
 from rest_framework.test import APIClient
 
 from benchmarks.importers.folder import read_folder
+from benchmarks.media.sandbox import DECODE_SECONDS, Sandbox
 from benchmarks.services.imports import import_cases
 from editrank import service_settings
 from judging.backends import built_in_judges
@@ -61,9 +63,26 @@ def django_db_modify_db_settings(services):
     """Each test process has a data folder and servers of its own, so the database needs no name of its own."""
 
 
+@pytest.fixture(scope="session")
+def decode_in_lasting_sandbox():
+    """Stands in for `Sandbox.decode_file`. Starting a sandbox takes longer than all else in most tests of the site."""
+    decode_file, lock = Sandbox.decode_file, threading.Lock()
+    usual_limits = dict(DECODE_SECONDS)
+
+    def decode(own, *arguments, **options):
+        if usual_limits != DECODE_SECONDS:
+            return decode_file(own, *arguments, **options)
+        with lock:
+            return decode_file(pictures if own.kind == "image" else videos, *arguments, **options)
+
+    with Sandbox("image") as pictures, Sandbox("video") as videos:
+        yield decode
+
+
 @pytest.fixture
-def site(transactional_db, settings, tmp_path):
+def site(transactional_db, settings, tmp_path, monkeypatch, decode_in_lasting_sandbox):
     """An empty installation. Commits are real, so that on-commit signals and messages happen."""
+    monkeypatch.setattr(Sandbox, "decode_file", decode_in_lasting_sandbox)
     settings.MEDIA_ROOT = tmp_path / "files"
     for folder in ("judges/students", "distill"):
         shutil.rmtree(settings.EDITRANK_DATA / folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import posixpath
 from datetime import timedelta
+from functools import cache
 
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -29,9 +30,15 @@ def messages(queue):
             yield message.headers["task"], message.decode()[0]
 
 
+@cache
+def find_tasks():
+    """Once is enough, and each time Celery runs all of Django's checks."""
+    celery_app.loader.import_default_modules()
+
+
 def drain(*queues):
     """Runs what was sent, and only that, as the workers would."""
-    celery_app.loader.import_default_modules()
+    find_tasks()
     for queue in queues or ("curation", "intake", "judge"):
         for task, arguments in messages(queue):
             celery_app.tasks[task](*arguments)
