@@ -12,6 +12,7 @@ from django.urls import reverse
 
 from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Benchmark, Case, Version
+from benchmarks.services.versions import latest_versions
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.boards.starter import is_starter
 from leaderboard.models import Board, Entry, User
@@ -62,15 +63,11 @@ def overviews(user: User | AnonymousUser) -> list[Overview]:
     """
     benchmarks = Benchmark.objects.visible_to(user)
     boards = default_boards_of(benchmarks)
-
-    # A later version replaces an earlier one in the dict.
-    without_board = benchmarks.exclude(versions__boards__state=Board.State.LIVE)
-    versions = Version.objects.filter(benchmark__in=without_board, frozen_at__isnull=False)
-    latest = {version.benchmark_id: version for version in versions.select_related("benchmark").order_by("number")}
+    boardless = latest_versions().filter(benchmark__in=benchmarks.exclude(versions__boards__state=Board.State.LIVE))
 
     # Saving any benchmark marks every board as changed, so a cached overview never has a stale one.
     listed = _board_overviews(tuple(boards), tuple(board.changed_at for board in boards))
-    return sorted([*listed, *_boardless_overviews(list(latest.values()))], key=_listing_order)
+    return sorted([*listed, *_boardless_overviews(list(boardless))], key=_listing_order)
 
 
 @lru_cache(maxsize=16)

@@ -15,7 +15,7 @@ from judging.queue.progress import run_progress
 from judging.services import explanations
 from judging.services.report_cards import report_card
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.accounts.rights import rights_over
+from leaderboard.accounts.rights import Rights, rights_over
 from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.models import Board, Entry, Viewer
 from leaderboard.standings import tables
@@ -37,6 +37,10 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect_to_login(request.path)
 
     entry = visible_entry(request, pk)
+    return _entry_page(request, entry, rights_over(entry.submission, request.user))
+
+
+def _entry_page(request: HttpRequest, entry: Entry, rights: Rights) -> HttpResponse:
     board = entry.board
     version = board.version
     scope = Scope(request, version, board.language)
@@ -50,7 +54,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         "scope": scope,
         "card": report_card(board.judge),
         "other": _newest_other_entry(entry),
-        "rights": rights_over(entry.submission, request.user),
+        "rights": rights,
         "current": version == version.benchmark.latest_version(),
     }
     context |= _cases_context(entry, scope)
@@ -121,7 +125,8 @@ def review(request: HttpRequest, key: str) -> HttpResponse:
     if key not in keys:
         request.session[REVIEW_KEYS] = [*keys, key][-MOST_REVIEW_KEYS:]
 
-    return entry(request, newest.pk)
+    # Whoever opens it sees what a reviewer sees, also once the entry is published.
+    return _entry_page(request, visible_entry(request, newest.pk), Rights())
 
 
 def progress(request: HttpRequest, pk: int) -> HttpResponse:

@@ -96,7 +96,7 @@ def _filters_in_words(board_filter: BoardFilter) -> list[str]:
     if board_filter.value("open"):
         words.append("open weights")
     if board_filter.value("verified"):
-        words.append("verified by an admin")
+        words.append("verified")
     return words
 
 

@@ -5,13 +5,15 @@ import io
 import json
 import re
 import zipfile
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from leaderboard.lifecycle import additions, deleting, moderation, publishing
-from leaderboard.models import Challenge
+from leaderboard.models import Challenge, Entry
 from leaderboard.standings import tables
 from leaderboard.submissions.model_names import rename
 from tests.support.crowd import add_entry
@@ -211,7 +213,8 @@ def test_merging_two_models_leaves_both_in_the_past(ada, board, entries):
     assert "Leader" not in ranks(board, merged)
 
 
-def test_an_entry_without_a_standing_does_not_join_the_past_when_it_gets_one(board, entries):
+def test_an_entry_without_a_standing_does_not_join_the_past_when_it_gets_one(board, entries, monkeypatch):
+    monkeypatch.setattr(additions.runs, "drop_cases", lambda *_: None)  # The run has yet to finish again.
     earlier = timezone.now()
     leader = fresh(entries["Leader"])
     standing = leader.standing
@@ -222,6 +225,17 @@ def test_an_entry_without_a_standing_does_not_join_the_past_when_it_gets_one(boa
     leader.save()
     assert "Leader" in ranks(board, earlier)
     assert "Leader" not in ranks(board, meanwhile)
+
+
+def test_the_upgrade_dates_a_standing_that_was_taken_back(board, entries):
+    leader = entries["Leader"]
+    earlier = timezone.now()
+    leader.submission.events.create(kind="take_back")
+    Entry.objects.filter(pk=leader.pk).update(standing=None)
+
+    import_module("leaderboard.migrations.0020_past_details").date_standings_taken_back(apps, None)
+    assert len(ranks(board, earlier)) == 5
+    assert set(ranks(board, timezone.now())) == set(entries) - {"Leader"}
 
 
 def test_a_link_that_is_made_just_after_a_change_ignores_the_next_one(client, board, entries):

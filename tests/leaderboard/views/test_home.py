@@ -4,12 +4,15 @@ import pytest
 from django.core.files.base import ContentFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from benchmarks.importers.folder import read_folder
 from benchmarks.models import Benchmark
+from benchmarks.services import drafts, versions
 from benchmarks.services.imports import import_cases
 from leaderboard.boards.page_cache import mark_boards_changed
-from leaderboard.models import Board, Output
+from leaderboard.lifecycle import deleting
+from leaderboard.models import Board, Challenge, Output
 from leaderboard.standings.sample_edits import sample_edits
 from leaderboard.views import home
 from tests.support.crowd import add_entry
@@ -133,23 +136,44 @@ def test_copies_and_unreadable_files_are_no_sample_edits(board):
     assert sample_edits(board, entry, 3) == []
 
 
-def test_queries_grow_with_neither_models_nor_benchmarks(client, add_board, monkeypatch):
-    monkeypatch.setattr(home, "OTHER_BOARDS_SHOWN", 1)
+def test_queries_grow_with_neither_models_nor_benchmarks(admin_client, add_board, monkeypatch):
+    monkeypatch.setattr(home, "OTHER_BOARDS_SHOWN", 2)
+    first = add_board("First", 2)
+    addresses = [
+        "/",
+        "/leaderboards/",
+        "/api/v1/benchmarks/",
+        "/api/v1/boards/",
+        f"/judges/{first.judge.fingerprint}/",
+        "/admin/",
+        "/admin/benchmarks/benchmark/",
+        "/admin/benchmarks/case/",
+    ]
 
-    def uncached_queries():
+    def add_one_of_each_kind(name):
+        """A benchmark with two versions, and final results from which an entry was deleted."""
+        benchmark = add_board(name, 1).version.benchmark
+        draft = drafts.open_draft(benchmark)
+        drafts.retire_cases(draft.cases.filter(key="0001"))
+        versions.freeze(draft)
+
+        final = add_board(f"{name}-final", 2)
+        Challenge.objects.create(benchmark=benchmark, final=final.version.benchmark, revealed_at=timezone.now())
+        deleting.delete(final.entries.first().submission)
+
+    def uncached_queries(address):
         mark_boards_changed()
         with CaptureQueriesContext(connection) as captured:
-            assert client.get("/").status_code == 200
+            assert admin_client.get(address).status_code == 200
         return len(captured)
 
-    first = add_board("First", 2)
-    add_board("Second", 1)
-    before = uncached_queries()
+    add_one_of_each_kind("Second")
+    before = {address: uncached_queries(address) for address in addresses}
 
     for number in range(5):
         add_entry(first, f"More {number}", 0.5)
-    add_board("Third", 1)
+    add_one_of_each_kind("Third")
 
-    assert uncached_queries() == before <= 22
-    assert len(top_models(client.get("/"))) == home.MODELS_SHOWN
-    assert "See all leaderboards" in client.get("/").text
+    assert [address for address in addresses if uncached_queries(address) > before[address]] == []
+    assert len(top_models(admin_client.get("/"))) == home.MODELS_SHOWN
+    assert "See all leaderboards" in admin_client.get("/").text
