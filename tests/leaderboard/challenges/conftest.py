@@ -1,6 +1,9 @@
+import json
 from datetime import timedelta
+from typing import NamedTuple
 
 import pytest
+from django.test import Client
 from django.utils import timezone
 
 from benchmarks.models import Membership
@@ -20,6 +23,28 @@ def signed_in(user):
 def close(challenge):
     Challenge.objects.update(closes_at=timezone.now() - timedelta(minutes=1))
     challenge.refresh_from_db()
+
+
+class Line(NamedTuple):
+    """A line of a board's table. A gap has only its rank."""
+
+    rank: int | None
+    model: str | None = None
+    organisation: str | None = None
+    overall: float | None = None
+    rank_best: int | None = None
+    rank_worst: int | None = None
+    entry: int | None = None
+
+
+def table_lines(board_id, client, **query):
+    export = json.loads(client.get(f"/boards/{board_id}/export/standings.json", query).getvalue())
+    return [Line(*(row[field] for field in Line._fields)) for row in export["rows"]]
+
+
+def ranks(board):
+    """The rank, model, team and score on each line that a visitor sees."""
+    return [line[:4] if line.entry else (line.rank,) for line in table_lines(board.pk, Client())]
 
 
 @pytest.fixture

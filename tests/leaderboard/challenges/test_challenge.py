@@ -8,16 +8,17 @@ from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
-from leaderboard.accounts import hosting, teams
-from leaderboard.lifecycle import cancelling, deleting, final_results, publishing
+from leaderboard.accounts import teams
+from leaderboard.lifecycle import cancelling, deleting, final_results, finalists, publishing
 from leaderboard.models import Attempt, Challenge, Entry, Team, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
+from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import close, signed_in
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, unpacked
-from tests.support.flows import as_file, checked, drain, fresh, judged, queued
+from tests.support.flows import as_file, checked, drain, fresh, judged, later, queued
 
 PAGE = "/benchmarks/toy/challenge/"
 
@@ -133,7 +134,7 @@ def test_the_final_results_of_a_private_challenge_reach_its_guests_only_once_rev
     benchmark = challenge.benchmark
     benchmark.private = True
     benchmark.save()
-    hosting.set_role(benchmark, "ada", "guest")
+    benchmark.memberships.create(user=ada, role="guest")
     close(challenge)
     final_results.start_final_scoring(challenge)
     drain()
@@ -145,23 +146,56 @@ def test_the_final_results_of_a_private_challenge_reach_its_guests_only_once_rev
     final_results.reveal(challenge)
     assert (sees(ada), sees(bob)) == (True, False)
 
-    hosting.set_role(benchmark, "ada", "")
+    benchmark.memberships.get(user=ada).delete()
     assert not sees(ada)
     benchmark.private = False
     benchmark.save()
     assert sees(bob)
 
 
-def test_an_unrevealed_scoring_can_be_discarded_and_the_challenge_reopened(challenge, split_board, olga, ada):
-    entry = judged(ada, split_board, outputs(), private=True)
-    close(challenge)
-    organiser = signed_in(olga)
-    address = reverse("admin:challenge", args=[challenge.benchmark_id])
-    organiser.post(address, {"action": "score"})
+def test_a_team_is_told_of_the_hidden_cases_that_it_lacks_and_can_add_them(
+    challenge, split_board, ada, api, mailoutbox
+):
+    mate = User.objects.create_user("mate")
+    team = Team.objects.get(name="Red")
+    teams.join_team(team, mate)
+    complete = judged(ada, split_board, outputs("Weak", (1, 1, 1, 1)), private=True)
+    entry = judged(ada, split_board, outputs("Strong", (5, None, 5, None)), private=True)
+    later()
     drain()
 
-    organiser.post(address, {"action": "discard"})
-    organiser.post(address, {"save": "", "closes_at": "2999-01-01T00:00"})
-    assert list(Entry.objects.all()) == [entry]
-    assert entry.submission.outputs.exclude(asset=None).count() == 4
-    assert judged(ada, split_board, outputs("Beta"), private=True).standing
+    assert "no usable output for 2 hidden cases" in mailoutbox[-1].body
+    assert api(ada).get(f"/api/v1/entries/{entry.pk}/").json()["hidden_missing"] == 2
+    for address in (PAGE, entry.get_absolute_url(), reverse("entry-manage", args=[entry.pk])):
+        assert reverse("entry-add", args=[entry.pk]) in signed_in(mate).get(address).text
+    assert finalists.counting_submissions(team) == [complete.submission]
+
+    archive = as_file(outputs("Strong", (None, 5, None, 5)))
+    signed_in(mate).post(reverse("entry-add", args=[entry.pk]), {"board": split_board.pk, "file": archive})
+    drain()
+    receiving.confirm(mate.uploads.get(), {})
+    drain()
+    assert fresh(entry).hidden_missing == 0
+    assert finalists.counting_submissions(team) == [entry.submission]
+
+
+def test_a_team_mate_enters_the_teams_model_and_gains_nothing_else(challenge, split_board, ada, bob):
+    mate = User.objects.create_user("mate")
+    teams.join_team(Team.objects.get(name="Red"), mate)
+    first = judged(ada, split_board, outputs("Ruby"), private=True)
+    upload = checked(mate, split_board, outputs("Ruby", (4, 4, 4, 4)))
+    assert receiving.suggest_name(upload, "Ruby") == "Ruby"
+
+    receiving.confirm(upload, {"Ruby": "Ruby"})
+    drain()
+    [second] = receiving.entries_of(fresh(upload))
+    assert second.submission.editor == first.submission.editor
+    assert not mate.editors.exists()
+    assert second.get_absolute_url() in signed_in(mate).get(reverse("my-uploads")).text
+    with pytest.raises(RefusalError, match="belongs to someone else"):
+        model_names.check_name("Ruby", bob, challenge.benchmark)
+    with pytest.raises(RefusalError, match="belongs to someone else"):
+        model_names.check_name("Ruby", mate, Benchmark.objects.create(slug="other", name="Other"))
+
+    deleting.delete_account(ada)
+    assert list(Entry.objects.all()) == [second]
