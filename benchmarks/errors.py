@@ -27,7 +27,7 @@ class RowErrors:
 
     def __init__(self) -> None:
         self._refusals: list[RefusalError] = []
-        self._count = 0
+        self.count = 0
 
     def __enter__(self) -> Self:
         return self
@@ -35,14 +35,12 @@ class RowErrors:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, RefusalError) and not isinstance(error, TooLargeError):
             # This one was raised outside `noting`, so it has ended the reading. It is listed with the others.
-            self._note(error)
+            self.note(error)
         elif error is not None:
             return
 
-        if self._count == 1:
-            raise self._refusals[0]
-        if self._refusals:
-            raise RefusalError(self._combined_message())
+        if self.count:
+            raise self.refusal()
 
     @contextmanager
     def noting(self) -> Iterator[None]:
@@ -52,15 +50,19 @@ class RowErrors:
         except TooLargeError:
             raise
         except RefusalError as error:
-            self._note(error)
+            self.note(error)
 
-    def _note(self, error: RefusalError) -> None:
-        self._count += 1
-        if self._count <= self.LISTED:
+    def note(self, error: RefusalError) -> None:
+        self.count += 1
+        if self.count <= self.LISTED:
             self._refusals.append(error)
 
-    def _combined_message(self) -> str:
-        lines = [f"{self._count:,} rows cannot be used:", *map(str, self._refusals)]
-        if self._count > self.LISTED:
-            lines.append(f"And {self._count - self.LISTED:,} more.")
-        return "\n".join(lines)
+    def refusal(self) -> RefusalError:
+        """One refusal that stands for all that were noted."""
+        if self.count == 1:
+            return self._refusals[0]
+
+        lines = [f"{self.count:,} rows cannot be used:", *map(str, self._refusals)]
+        if self.count > self.LISTED:
+            lines.append(f"And {self.count - self.LISTED:,} more.")
+        return RefusalError("\n".join(lines))

@@ -82,9 +82,9 @@ def _listed(paths: Sequence[Path]) -> str:
 
 def read_any_table(
     path: Path, header: Sequence[str], encoding: str | None = None, notify: Notify = log_notice
-) -> Iterator[Row]:
+) -> Iterator[RowOrFault]:
     """Read one short table of any format. The columns in `header` show where its header is."""
-    return tables.raising_faults(TableReader(path.parent, encoding, notify, ON_A_SITE).rows(path, header))
+    return TableReader(path.parent, encoding, notify, ON_A_SITE).rows(path, header)
 
 
 class TableReader:

@@ -25,7 +25,7 @@ from benchmarks.importers.case_tables import SPLITS, TableReader, choose_tables,
 from benchmarks.importers.decoding import Notify, offering_encoding
 from benchmarks.importers.limits import Tally
 from benchmarks.importers.options import TableOptions
-from benchmarks.importers.records import CaseRecord, Dataset
+from benchmarks.importers.records import BadRowsError, CaseRecord, Dataset
 from benchmarks.importers.tables import KEY, NoHeaderError, Row, RowOrFault
 from benchmarks.protocols import all_protocols
 from benchmarks.protocols.base import Protocol
@@ -116,7 +116,9 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     parts = _sheets_of_split(parts, options, notices.append)
     rows = _mapped_rows(parts, options)
     rows = _rows_of_split(folder, parts, rows, options, notices.append)
-    cases = _make_cases(folder, parts, rows, options)
+    cases, faults = _make_cases(folder, parts, rows, options)
+    if not cases:
+        raise faults.refusal()
 
     about = read_about(folder, {column for case in cases for column in case.extras}, definition)
     fields = _fields_of_protocols(definition)
@@ -128,7 +130,7 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     notices += _text_in_picture_columns(cases, options, fields)
 
     is_named_by_table = source.is_file() and source.name.lower() not in TABLES
-    return Dataset(
+    dataset = Dataset(
         slug=source.stem if is_named_by_table else folder.resolve().name,
         records=cases,
         protocol=definition.key if definition else about.protocol,
@@ -136,6 +138,9 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
         notices=list(dict.fromkeys([*about.warnings, *notices])),
         definition=definition,
     )
+    if faults.count:
+        raise BadRowsError(faults, dataset)
+    return dataset
 
 
 def _tables_of(source: Path, options: TableOptions, notify: Notify) -> list[Path]:
@@ -259,8 +264,7 @@ def _usual_categories(parts: Sequence[_Part]) -> list[str]:
 def _note_faults(parts: Sequence[_Part], errors: RowErrors) -> None:
     for part in parts:
         for fault in part.faults:
-            with errors.noting():
-                raise fault
+            errors.note(fault)
 
 
 def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: TableOptions) -> None:
@@ -313,25 +317,25 @@ def _present_columns(rows: Sequence[_TableRow]) -> set[str]:
 
 def _make_cases(
     folder: Path, parts: Sequence[_Part], rows: Sequence[_TableRow], options: TableOptions
-) -> list[CaseRecord]:
-    """Make a case of each row. Bad rows are refused together, once the whole table is read."""
+) -> tuple[list[CaseRecord], RowErrors]:
+    """Make a case of each good row, and collect the faults of the others."""
     ignored = {ours for ours, theirs in options.columns.items() if not theirs}
     present = _present_columns(rows) - ignored
     maker = CaseMaker(folder, present, ignored, search=parts[0].table.name.lower() not in TABLES)
 
     first_use: dict[tuple[str, str, str], str] = {}
     cases = []
-    with RowErrors() as errors:
-        _note_faults(parts, errors)
-        for row in rows:
-            # A row's number is its id only if no row has one. Otherwise an empty cell is a mistake.
-            usual_id = "" if "id" in present else str(row.number)
-            usual_category = "" if "category" in present else row.usual_category
-            with errors.noting():
-                case = maker.make(row.table, row.where, row.cells, usual_id, usual_category)
-                _check_new(case, row, first_use, options)
-                cases.append(case)
-    return cases
+    errors = RowErrors()
+    _note_faults(parts, errors)
+    for row in rows:
+        # A row's number is its id only if no row has one. Otherwise an empty cell is a mistake.
+        usual_id = "" if "id" in present else str(row.number)
+        usual_category = "" if "category" in present else row.usual_category
+        with errors.noting():
+            case = maker.make(row.table, row.where, row.cells, usual_id, usual_category)
+            _check_new(case, row, first_use, options)
+            cases.append(case)
+    return cases, errors
 
 
 def _check_new(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.languages import DEFAULT_LANGUAGE, language_code
 from benchmarks.protocols.base import Protocol
@@ -73,6 +73,15 @@ class Dataset:
     notices: Sequence[str] = ()
     #: The protocol itself, where it came as a file.
     definition: Protocol | None = None
+
+
+class BadRowsError(RefusalError):
+    """A table has bad rows. `dataset` holds the others, so that an import can list their faults too."""
+
+    def __init__(self, faults: RowErrors, dataset: Dataset) -> None:
+        super().__init__(str(faults.refusal()))
+        self.faults = faults
+        self.dataset = dataset
 
 
 def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, required: bool = True) -> str:

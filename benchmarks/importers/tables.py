@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from benchmarks.errors import RefusalError, TooLargeError
+from benchmarks.errors import RefusalError, RowErrors, TooLargeError
 from benchmarks.importers import limits
 from benchmarks.importers.decoding import EncodingError, Notify, decoded_lines, decoded_text, log_notice
 from benchmarks.importers.limits import Row as Row
@@ -29,6 +29,8 @@ SHEET_ROWS = 1_048_576
 _SEPARATORS = ",;\t|"
 #: In the search for a header, this many characters of each cell are looked at.
 LONGEST_NAME = 1000
+#: A line that goes on with a value, as when JSON is indented.
+_LINE_WITHIN_VALUE = re.compile(r'^[ \t]*["\[\]},:]|[,:\[][ \t]*\r?$', re.MULTILINE)
 _NOT_WHITESPACE = re.compile(r"\S")
 #: What a spreadsheet shows, and exports, for a formula that failed.
 _SPREADSHEET_ERRORS = {
@@ -107,6 +109,14 @@ def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
         yield row
 
 
+def noting_faults(rows: Iterable[RowOrFault], faults: RowErrors) -> Iterator[Row]:
+    for row in rows:
+        if isinstance(row, RefusalError):
+            faults.note(row)
+        else:
+            yield row
+
+
 def has_columns(path: Path, columns: Collection[str], encoding: str | None = None) -> bool:
     """Tell whether a table has all these columns. A JSON table without rows counts as having them."""
     try:
@@ -145,9 +155,13 @@ def make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     return where, row
 
 
-def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed: bool) -> Iterator[Row]:
+def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed: bool) -> Iterator[RowOrFault]:
     """Read a list of objects, such a list under the key "cases", or objects that follow one another."""
-    for line, value in json_values(name, text):
+    for line, value in _values_or_faults(name, text):
+        if isinstance(value, RefusalError):
+            yield value
+            continue
+
         if isinstance(value, dict) and isinstance(value.get("cases"), list):
             if other_keys := [key for key in value if key != "cases"]:
                 notify(f"{name}: only the key 'cases' was read, and not: {', '.join(other_keys)[:200]}.")
@@ -156,11 +170,34 @@ def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed:
         if isinstance(value, list):
             tally.check_room(name, rows=len(value))
             for number, item in enumerate(value, 1):
-                yield _json_row(f"{name}, record {number}", item)
+                yield _json_row_or_fault(f"{name}, record {number}", item)
         elif may_be_keyed and _is_keyed(value):
             yield from _keyed_rows(name, value)
         else:
-            yield _json_row(f"{name}, line {line}", value)
+            yield _json_row_or_fault(f"{name}, line {line}", value)
+
+
+def _values_or_faults(name: str, text: str) -> Iterator[tuple[int, Any]]:
+    """Yield what `json_values` does. If each line has a value of its own, a line that is no JSON gives its refusal."""
+    is_json_lines = name.lower().endswith(".jsonl") and not _LINE_WITHIN_VALUE.search(text)
+    if not is_json_lines:
+        yield from json_values(name, text)
+        return
+
+    for number, line in enumerate(io.StringIO(text), 1):
+        try:
+            yield from json_values(name, line.rstrip(), number)
+        except RefusalError as error:
+            yield number, RefusalError(str(error))
+
+
+def _json_row_or_fault(where: str, item: object) -> RowOrFault:
+    try:
+        return _json_row(where, item)
+    except TooLargeError:
+        raise
+    except RefusalError as error:
+        return RefusalError(str(error))
 
 
 def _is_keyed(value: object) -> bool:

@@ -10,13 +10,13 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.text import slugify
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.hub import Progress
 from benchmarks.importers import count_warning, read_source
 from benchmarks.importers.about import find_protocol
 from benchmarks.importers.limits import ON_A_SITE
 from benchmarks.importers.options import Wording, in_about_file
-from benchmarks.importers.records import CaseRecord
+from benchmarks.importers.records import BadRowsError, CaseRecord
 from benchmarks.models import Benchmark, Version
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from benchmarks.protocols.base import Protocol
@@ -60,9 +60,16 @@ def import_source(
     chosen = find_protocol(protocol) if protocol is not None else None  # A mistake shows before any download.
 
     downloads = settings.EDITRANK_DATA / "downloads"
-    all_datasets = read_source(
-        source, downloads, progress, encoding, columns=columns, split=split, wording=wording, limits=ON_A_SITE
-    )
+    table_faults = None
+    try:
+        all_datasets = read_source(
+            source, downloads, progress, encoding, columns=columns, split=split, wording=wording, limits=ON_A_SITE
+        )
+    except BadRowsError as error:
+        # The import is refused further on, once the other rows have been checked too.
+        all_datasets = [error.dataset]
+        table_faults = error.faults
+
     # A published benchmark is scored only under its own protocol. Any other can be given one.
     datasets = [
         dataset for dataset in all_datasets if not chosen or chosen.key == dataset.protocol or not dataset.published
@@ -89,6 +96,7 @@ def import_source(
                 about={**dataset.about, **overrides},
                 names=dataset.names,
                 note=count_warning(dataset),
+                table_faults=table_faults,
             )
         except RefusalError as error:
             # The cases are frozen even if no board can be opened for them, so these must not get lost.
@@ -119,6 +127,7 @@ def import_cases(
     about: Mapping[str, Any] | None = None,
     names: Mapping[str, str] | None = None,
     note: str = "",
+    table_faults: RowErrors | None = None,
 ) -> Imported:
     """Freeze the records as the benchmark's next version. Without a protocol, it keeps that of the latest one.
 
@@ -134,7 +143,7 @@ def import_cases(
     chosen_protocol = _protocol_for(protocol, latest)
     _check_no_draft(slug)
 
-    cases = stage(list(records), chosen_protocol, progress)
+    cases = stage(list(records), chosen_protocol, progress, table_faults)
 
     with transaction.atomic():
         # An admin may have changed the benchmark while the sources were read, so it is loaded and checked again.

@@ -41,25 +41,32 @@ class StagedCase:
     notices: Sequence[Notice] = ()
 
 
-def stage(records: Sequence[CaseRecord], protocol: Protocol, progress: Callable[[int, int], None]) -> list[StagedCase]:
-    """Check the records and store their files. The faults of all rows are reported together.
+def stage(
+    records: Sequence[CaseRecord],
+    protocol: Protocol,
+    progress: Callable[[int, int], None],
+    table_faults: RowErrors | None = None,
+) -> list[StagedCase]:
+    """Check the records and store their files. The faults of all rows are reported together, with `table_faults`.
 
-    Every row is checked before any source is read. Sources stay stored, so a second try decodes only the rest.
+    Sources stay stored, so a second try decodes only the rest.
     """
     tasks = []
-    with RowErrors() as faults:
+    with table_faults or RowErrors() as faults:
         for record in records:
             with faults.noting():
                 tasks.append(_cleaned_task(record, protocol))
 
-    # A mask is read against its source, so the masks are stored once the sources have proved readable.
-    files = [CaseFile(record.open_source, record.origin) for record in records]
-    files += [file for record in records for role, file in record.pictures if role != MASK]
-    hashes = _store_files(files, protocol, progress)
+        # Reading the files is slow, and of no use once the list of faults is full.
+        to_read = records if faults.count < faults.LISTED else []
+        files = [CaseFile(record.open_source, record.origin) for record in to_read]
+        files += [file for record in to_read for role, file in record.pictures if role != MASK]
+        hashes = _store_files(files, protocol, progress, faults)
 
-    readings = _read_masks(records, progress)
-    masks = [file for record, _ in readings for role, file in record.pictures if role == MASK]
-    hashes |= _store_files(masks, protocol, progress)
+        # A mask is read against its source, so that must have proved readable.
+        readings = _read_masks([record for record in records if record.open_source in hashes], progress, faults)
+        masks = [file for record, _ in readings for role, file in record.pictures if role == MASK]
+        hashes |= _store_files(masks, protocol, progress, faults)
 
     return [
         StagedCase(
@@ -87,10 +94,10 @@ def notices_of(cases: Iterable[StagedCase]) -> list[str]:
 
 
 def _read_masks(
-    records: Sequence[CaseRecord], progress: Callable[[int, int], None]
+    records: Sequence[CaseRecord], progress: Callable[[int, int], None], faults: RowErrors
 ) -> list[tuple[CaseRecord, list[Notice]]]:
     readings = []
-    with RowErrors() as faults, Sandbox() as sandbox:
+    with Sandbox() as sandbox:
         for done, record in enumerate(records, 1):
             with faults.noting():
                 readings.append(read_mask_of(record, sandbox))
@@ -102,7 +109,7 @@ def _read_masks(
 
 
 def _store_files(
-    case_files: Sequence[CaseFile], protocol: Protocol, progress: Callable[[int, int], None]
+    case_files: Sequence[CaseFile], protocol: Protocol, progress: Callable[[int, int], None], faults: RowErrors
 ) -> dict[Opener, str]:
     """Store each distinct file once. Returns the assets' hashes, by the function that opens each file."""
     files: dict[Opener, CaseFile] = {}
@@ -110,7 +117,7 @@ def _store_files(
         files.setdefault(file.open, file)
 
     source_hashes = {}
-    with RowErrors() as faults, closing(store_assets(protocol.medium, list(files))) as results:
+    with closing(store_assets(protocol.medium, list(files))) as results:
         # The results are fewer than the files if one stops the decoder.
         for done, (file, result) in enumerate(zip(files.values(), results, strict=False), 1):
             with faults.noting():

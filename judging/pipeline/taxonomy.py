@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from benchmarks.errors import RefusalError
 from benchmarks.importers import records
 from benchmarks.importers.case_tables import read_any_table
-from benchmarks.importers.tables import Row, read_text
+from benchmarks.importers.tables import Row, raising_faults, read_text
 
 MAX_SUBTASKS = 200
 _COLUMNS = ("name", "description", "group", "start")
@@ -80,7 +80,7 @@ def read_taxonomy(path: Path, encoding: str | None = None) -> tuple[Subtask, ...
         return taxonomy_from_text(path.name, read_text(path, encoding))
     if suffix in (".yaml", ".yml", ".json"):
         return taxonomy_from_outline(path.name, _load_yaml(path.name, read_text(path, encoding)))
-    return _checked(path.name, read_any_table(path, ["name"], encoding))
+    return _checked(path.name, raising_faults(read_any_table(path, ["name"], encoding)))
 
 
 def _load_yaml(name: str, text: str) -> object:

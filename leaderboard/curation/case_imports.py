@@ -29,7 +29,7 @@ from benchmarks.importers.contents import contents_of
 from benchmarks.importers.folder import TABLES, MappingError
 from benchmarks.importers.limits import ON_A_SITE
 from benchmarks.importers.options import TableOptions, as_fields
-from benchmarks.importers.records import Dataset
+from benchmarks.importers.records import BadRowsError, Dataset
 from benchmarks.importers.trial import try_tables
 from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
@@ -257,11 +257,18 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
             bundle = open_zip(file, job.source, site_limits())
             root = _unpack(bundle.members, Path(scratch), progress)
 
+        table_faults = None
         if job.proposal:
             datasets = [proposed_cases.propose_for(job, root, progress.stage)]
         else:
             try_tables(job.source, sorted(path for path in root.rglob("*") if is_table(path) and path.is_file()))
-            datasets = read_any(root, TableOptions(job.columns, job.split, job.encoding or None, as_fields, ON_A_SITE))
+            options = TableOptions(job.columns, job.split, job.encoding or None, as_fields, ON_A_SITE)
+            try:
+                datasets = read_any(root, options)
+            except BadRowsError as error:
+                # `stage` refuses the zip, once it has checked the other rows too.
+                datasets = [error.dataset]
+                table_faults = error.faults
         if not datasets:
             raise RefusalError(f"{job.source} holds none of {', '.join(TABLES)}. {contents_of(root)}")
 
@@ -278,7 +285,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
         ]
         dataset = replace(fitting[0], notices=[*fitting[0].notices, *left_out])
         protocol = dataset.definition or version.protocol
-        staged_cases = stage(dataset.records, protocol, partial(progress.stage, "Reading sources"))
+        staged_cases = stage(dataset.records, protocol, partial(progress.stage, "Reading sources"), table_faults)
         return dataset, staged_cases
 
 

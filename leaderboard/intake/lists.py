@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from benchmarks.errors import RefusalError
+from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers.limits import ON_A_SITE, Tally
-from benchmarks.importers.tables import parse_rows, raising_faults
+from benchmarks.importers.tables import noting_faults, parse_rows
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.facts import Kind
 from leaderboard.intake.members import Member, normalise_path
@@ -62,7 +62,10 @@ def read_records(name: str, data: bytes, skipped: list[str], tally: Tally | None
     if len(data) > MAX_LIST_BYTES:
         raise RefusalError(f"{name} is larger than the limit of {MAX_LIST_BYTES // 10**6} MB.")
 
-    for where, row in raising_faults(parse_rows(name, data, (), tally or Tally(ON_A_SITE))):
+    with RowErrors() as faults:
+        rows = list(noting_faults(parse_rows(name, data, (), tally or Tally(ON_A_SITE)), faults))
+
+    for where, row in rows:
         if isinstance(row.get("edit_path"), str) and "id" in row:
             yield Record(
                 model=_clean(row.get("edit_model")),
@@ -88,8 +91,9 @@ def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
 
     listing = Listing()
     if skipped:
+        places = "; ".join(skipped[: RowErrors.LISTED])
         listing.notices.append(
-            f"Records without an 'id' and an 'edit_path' are left out: {len(skipped):,}, such as {skipped[0]}."
+            f"Records without an 'id' and an 'edit_path' are left out: {len(skipped):,}, such as {places}."
         )
     if not records:
         return listing

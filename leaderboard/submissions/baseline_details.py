@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers import records
 from benchmarks.importers.case_tables import read_any_table
+from benchmarks.importers.tables import noting_faults
 from benchmarks.protocols.fields import clean_flag
 from leaderboard.models import Submission
 from leaderboard.models.submissions import DETAILS
@@ -43,7 +44,7 @@ def read_details(table: Path, encoding: str | None = None) -> tuple[BaselineDeta
     unused_columns: dict[str, None] = {}
 
     with RowErrors() as errors:
-        for where, cells in read_any_table(table, [MODEL], encoding, notices.append):
+        for where, cells in noting_faults(read_any_table(table, [MODEL], encoding, notices.append), errors):
             with errors.noting():
                 row = _in_our_spelling(where, cells)
                 folder = records.text(where, row, MODEL, 255)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -12,7 +12,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.errors import RefusalError
 from benchmarks.media import decode, sandbox, video
-from benchmarks.models import Benchmark, Version
+from benchmarks.models import Benchmark
+from benchmarks.services.versions import latest_versions
 from judging.queue.processes import workers_by_judge
 from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request
@@ -30,21 +31,14 @@ from leaderboard.views.common import posted_data, signed_in_user
 def new_upload(request: HttpRequest) -> HttpResponse:
     """Take an archive of outputs for any live board."""
     benchmarks = Benchmark.objects.visible_to(request.user).filter(final_of=None)
-    boards = list(_latest_boards().filter(version__benchmark__in=benchmarks, state=Board.State.LIVE))
+    live = Board.objects.filter(version__in=latest_versions().filter(benchmark__in=benchmarks), state=Board.State.LIVE)
+    boards = list(live.select_related("version__benchmark").order_by("version__benchmark__name", "pk"))
 
     if request.method == "POST":
         form = UploadForm(boards, request.POST, request.FILES)
     else:
         form = UploadForm(boards, initial={"board": _preselected_board_id(request, boards)})
     return _upload_form_page(request, form, boards, adds_to=None)
-
-
-def _latest_boards() -> QuerySet[Board]:
-    """The boards of each benchmark's latest version, in the order of the benchmarks' names."""
-    frozen = Version.objects.filter(frozen_at__isnull=False)
-    newer = frozen.filter(benchmark=OuterRef("version__benchmark"), number__gt=OuterRef("version__number"))
-    boards = Board.objects.filter(~Exists(newer)).select_related("version__benchmark")
-    return boards.order_by("version__benchmark__name", "pk")
 
 
 def _preselected_board_id(request: HttpRequest, boards: list[Board]) -> int | None:
@@ -202,7 +196,7 @@ def my_uploads(request: HttpRequest) -> HttpResponse:
 
     entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
     entries = entries.exclude(board__state=Board.State.RETIRED)
-    entries = entries.filter(Q(board__in=_latest_boards()) | Q(submission__cancelled=True))
+    entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
 
     pending = user.uploads.exclude(state=Upload.State.ACCEPTED).select_related("version__benchmark")
 

@@ -1,0 +1,53 @@
+"""The bad rows of a table are listed together, whichever step of an import finds each."""
+
+import pytest
+
+from benchmarks.errors import RefusalError
+from benchmarks.importers.folder import read_dataset
+from leaderboard.curation import case_imports
+from leaderboard.intake.lists import read_records
+from tests.support.files import picture, unpacked
+from tests.support.flows import as_file, drain, fresh, imported
+
+ROWS = [
+    "id,category,instruction,source,source_prompt,mask",
+    "1,add,Add.,1.png,,",
+    "2,add,,1.png,,",
+    "3,add,Add.,broken.png,,",
+    f"4,add,Add.,1.png,{'long ' * 900},",
+    "5,add,Add.,1.png,,broken-mask.png",
+]
+FILES = {"cases.csv": "\n".join(ROWS).encode(), "1.png": picture(), "broken.png": b"text", "broken-mask.png": b"text"}
+
+
+def assert_lists_all(message):
+    assert message.startswith("4 rows cannot be used:")
+    for line in (3, 4, 5, 6):
+        assert f"cases.csv, line {line}: " in message
+
+
+def test_a_zip_in_the_admin(board, ada):
+    job = case_imports.receive_zip(board.version.benchmark, as_file(FILES), ada)
+    drain()
+    assert fresh(job).state == "failed"
+    assert_lists_all(fresh(job).message)
+
+
+def test_a_folder(fake, tmp_path):
+    with pytest.raises(RefusalError) as refusal:
+        imported(unpacked(tmp_path / "mine", FILES))
+    assert_lists_all(str(refusal.value))
+
+
+def test_no_reader_gets_a_table_without_its_bad_rows(tmp_path):
+    with pytest.raises(RefusalError, match="line 3: "):
+        read_dataset(unpacked(tmp_path, FILES))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("list.json", b'[{"id": 1}, 2, 3, 4]'), ("list.jsonl", b'{"id": 1}\n{"id": 2\n{id: 3}\n{"id": 4}\n5')],
+)
+def test_json(name, text):
+    with pytest.raises(RefusalError, match="3 rows cannot be used"):
+        list(read_records(name, text, []))
