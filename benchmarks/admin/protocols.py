@@ -1,5 +1,6 @@
 """The page on which a draft's protocol is written, in a form or as the text of its file."""
 
+import difflib
 import re
 from contextlib import suppress
 from typing import Any
@@ -143,7 +144,7 @@ def edit_protocol(request: HttpRequest, pk: int) -> HttpResponse:
         except drafts.StaleFormError as error:
             form.data = dict(form.data.items(), seen=state)  # so that saving again goes through
             form.add_error(None, str(error))
-            context["stored_text"] = text
+            context["differences"] = _differences(text, write_protocol(protocol))
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
@@ -151,6 +152,11 @@ def edit_protocol(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect(curate_url(benchmark))
 
     return page(request, "protocol", "Rubric", benchmark, **context)
+
+
+def _differences(stored: str, typed: str) -> str:
+    lines = difflib.unified_diff(stored.splitlines(), typed.splitlines(), "stored", "typed", lineterm="")
+    return "\n".join(lines)
 
 
 def _starting_point(version: Version) -> ProtocolFile:

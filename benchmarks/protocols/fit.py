@@ -27,8 +27,9 @@ def unused_parts(protocol: Protocol, cases: Cases) -> list[str]:
             seen_roles.update(question.shown_roles)
 
     findings = [f"No question of the protocol sees the cases' {role}s." for role in sorted(present_roles - seen_roles)]
-    # A registered protocol serves many benchmarks, and each of them may lack some of its fields.
-    if protocol.key not in all_protocols():
+    # A registered protocol's questions serve many benchmarks, and each of them may lack some of their fields.
+    has_registered_questions = any(protocol.questions == other.questions for other in all_protocols().values())
+    if protocol.key not in all_protocols() and not has_registered_questions:
         findings += _unused_by_cases(protocol, cases, asked_keys)
     return findings
 

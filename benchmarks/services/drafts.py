@@ -175,8 +175,8 @@ def edit_protocol(benchmark: Benchmark, protocol: Protocol, state: str) -> None:
     draft = open_draft(benchmark)
     if state_of_protocol(draft.protocol) != state:
         raise StaleFormError(
-            "Someone has changed the rubric since you opened it, so nothing was saved. What it holds now is shown "
-            "above the form. Save again to replace that with what you typed."
+            "Someone has changed the rubric since you opened it, so nothing was saved. Take over what you "
+            "want to keep of theirs, and save again."
         )
     set_protocol(draft, protocol)
 

@@ -118,7 +118,7 @@ def test_a_version_under_an_edited_rubric_gets_a_judge_that_asks_it(board, regis
 
 
 def test_a_judge_with_another_rubric_gets_no_board(version):
-    with pytest.raises(RefusalError, match="another definition of unieditbench-image"):
+    with pytest.raises(RefusalError, match="asks other questions"):
         open_board(version, "en", register_judge("fake", FEWER_DIMENSIONS))
 
 

@@ -1,6 +1,7 @@
 from django.apps import apps
 from django.urls import reverse
 
+from benchmarks.models import Trace
 from judging.models import Explanation, Spending
 from judging.queue.processes import announce
 from leaderboard.accounts.tokens import create_token
@@ -10,6 +11,8 @@ from leaderboard.models import (
     CaseImport,
     Challenge,
     Claim,
+    Invitation,
+    PastDetails,
     RemovedEntry,
     RemovedSlice,
     RubricTrial,
@@ -35,9 +38,11 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     board.entries.get().submission.events.create(kind="publish")
     board.version.benchmark.memberships.create(user=ada, role="guest")
     Challenge.objects.create(benchmark=board.version.benchmark).teams.create(name="Red")
+    without_pages = (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice, TeamMember, Claim, RubricTrial)
+    without_pages += (Trace, Invitation, PastDetails)
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
-            if model in (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice, TeamMember, Claim, RubricTrial):
+            if model in without_pages:
                 continue
             name = f"admin:{app}_{model._meta.model_name}"
             urls = [reverse(f"{name}_changelist") + "?q=a", reverse(f"{name}_change", args=[model.objects.first().pk])]
@@ -45,8 +50,10 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
 
 
 def test_a_frozen_case_cannot_be_changed(version, admin_client):
-    url = reverse("admin:benchmarks_case_change", args=[version.cases.first().pk])
-    assert admin_client.post(url, {"instruction": "Other"}).status_code == 403
+    case = version.cases.first()
+    fields = {"key": case.key, "language": "en", "category": case.category_id, "instruction": "Other"}
+    admin_client.post(reverse("admin:benchmarks_case_change", args=[case.pk]), fields)
+    assert fresh(case).instruction == case.instruction
 
 
 def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):

@@ -57,7 +57,9 @@ def test_a_new_weight_keeps_even_a_trained_judge_and_its_verdicts(chosen, curato
     [old] = opening.live_boards(benchmark)
     calls = other.calls
 
-    assert "<b>no calls</b> to the judge other" in change_rubric(curator, benchmark, weight_1="3")
+    page = change_rubric(curator, benchmark, weight_1="3")
+    assert "<b>no calls</b> to the judge other" in page
+    assert "which no case has" not in page
     new = curator.freeze(benchmark)
     assert new.judge == old.judge
     assert other.calls == calls
