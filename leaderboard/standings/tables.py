@@ -152,15 +152,12 @@ def _entries_have(count: int) -> str:
 
 
 def with_gaps(rows: Iterable[Row], gaps: Iterable[Gap]) -> list[Line]:
-    """Put gaps at their places among rows, which must be in a table's order."""
-    waiting = list(gaps)
-
-    lines: list[Line] = []
-    for row in rows:
-        while waiting and waiting[0].place < row.place:
-            lines.append(waiting.pop(0))
-        lines.append(row)
-    return lines + waiting
+    """Put each gap right after the last ranked line that is not behind it. The rows must be in a table's order."""
+    lines: list[Line] = list(rows)
+    for gap in gaps:
+        numbers_ahead = [number for number, line in enumerate(lines, 1) if 0 < line.place <= gap.place]
+        lines.insert(max(numbers_ahead, default=0), gap)
+    return lines
 
 
 def table(board: Board, view: View | None = None) -> Table:
@@ -195,7 +192,7 @@ def brief_tables(boards: Sequence[Board]) -> dict[int, Table]:
 
     brief = {}
     for board in boards:
-        view = View(metric=board.headline, at=times.get(board.pk))
+        view = View(metric=board.headline, at=times[board.pk])
         brief[board.pk] = _rank(board, view, publications[board.pk], slices, removed[board.pk])
     return brief
 

@@ -216,8 +216,8 @@ def test_a_permanent_link_shows_the_board_as_it_stood(client, ada, board):
     publishing.withdraw(other.submission, ada)
 
     page = get(client, board, at=then)
-    assert [(row.entry, row.place) for row in page.context["rows"]] == [(first, 2)]
-    assert ("was first at this time has been removed" in page.text, "Gone" in page.text) == (True, False)
+    assert [(row.entry, row.place) for row in page.context["rows"]] == [(other, 1), (first, 2)]
+    assert "1 entry has since been withdrawn." in page.text
     assert get(client, board, at="2001-01-01").context["rows"] == []
     assert ranks(client.get(get(client, board).context["state"].permanent_link)) == {"Alpha": "1"}
 
