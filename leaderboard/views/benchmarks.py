@@ -31,7 +31,7 @@ def benchmark(request: HttpRequest, slug: str) -> HttpResponse:
     version, language = latest_cases(request, slug)
     scope = Scope(request, version, language)
     protocol = version.protocol
-    cases = list(version.cases_to_answer(language))
+    cases = list(version.cases_to_answer(language).defer("extras"))
 
     stems_by_folder = _file_stems_by_folder(cases)
     tree = [
