@@ -136,6 +136,7 @@ class Tally:
 
     def __init__(self, limits: TableLimits = LOCALLY) -> None:
         self.limits = limits
+        self.lines = 0
         self.file_bytes = 0
         self._rows = 0
         self._cells = 0
@@ -180,7 +181,7 @@ class Tally:
         total = Size()
         for column, cell in cells.items():
             size = _size_of(where, cell)
-            if max(size.characters, size.values, len(column)) > limit:
+            if max(size.characters, size.values) > limit:
                 raise TooLargeError(f"{where}: '{column[:60]}' is longer than the limit of {limit:,} characters.")
 
             total.values += size.values

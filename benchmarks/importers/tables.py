@@ -27,7 +27,7 @@ LINES_ABOVE_HEADER = 20
 #: The rows of a sheet. A spreadsheet may export them all, though they are empty.
 SHEET_ROWS = 1_048_576
 _SEPARATORS = ",;\t|"
-#: In the search for a header, this many characters of each cell are looked at.
+#: The characters of a column's name.
 LONGEST_NAME = 1000
 #: A line that goes on with a value, as when JSON is indented.
 _LINE_WITHIN_VALUE = re.compile(r'^[ \t]*["\[\]},:]|[,:\[][ \t]*\r?$', re.MULTILINE)
@@ -74,7 +74,8 @@ def parse_rows(
 ) -> Iterator[RowOrFault]:
     """Read a table that is in memory. Its name decides between CSV and JSON."""
     is_csv = name.lower().endswith(CSV_SUFFIXES)
-    is_long_json_lines = name.lower().endswith(".jsonl") and limits.count_json_values(data) > limits.MAX_JSON_VALUES
+    # A short file of JSON Lines is read as any JSON is, and so may spread a row over several lines.
+    is_long_json_lines = name.lower().endswith(".jsonl") and len(data) > limits.MAX_JSON_VALUES
     if not is_csv and not is_long_json_lines:
         text = decoded_text(name, io.BytesIO(data), encoding, notify)
         return tally.counted(name, _json_rows(name, text, tally, notify, may_be_keyed))
@@ -87,19 +88,23 @@ def parse_rows(
 def check_lines(name: str, lines: Iterable[str], tally: Tally) -> None:
     """Refuse a CSV or JSON Lines file with too many rows, in a fraction of the time that parsing them takes."""
     is_csv = name.lower().endswith(CSV_SUFFIXES)
-    most_lines = tally.limits.rows + 2 * SHEET_ROWS
+    most_lines = tally.limits.rows + 4 * SHEET_ROWS
     filler = f"{_SEPARATORS} \n"
 
     rows = -LINES_ABOVE_HEADER
     is_in_quotes = False
-    for number, line in enumerate(lines, 1):
+    for line in lines:
         if is_csv and line.count('"') % 2:
             is_in_quotes = not is_in_quotes
         if not is_in_quotes and line.strip(filler):
             rows += 1
             tally.check_room(name, rows)
-        if number > most_lines:
-            raise TooLargeError(f"{name} has more than the limit of {most_lines:,} lines.")
+
+        tally.lines += 1
+        if tally.lines > most_lines:
+            raise TooLargeError(
+                f"{name}: the table has more than the limit of {most_lines:,} lines, with the empty ones."
+            )
 
 
 def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
@@ -148,6 +153,9 @@ def read_bytes(path: Path) -> bytes:
 def make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     row: dict[str, Any] = {}
     for name, value in cells:
+        if len(name) > LONGEST_NAME:
+            raise TooLargeError(f"{where}: a column's name is longer than the limit of {LONGEST_NAME:,} characters.")
+
         column = _shared_column_name(name)
         if column in row:
             raise RefusalError(f"{where}: '{name}' is given twice.")
@@ -270,7 +278,7 @@ def json_values(name: str, text: str, first_line: int = 1) -> Iterator[tuple[int
             raise RefusalError(f"{name}, line {faulty_line}: not valid JSON ({error.msg}).") from error
         except KeyError as error:
             raise RefusalError(f"{name}, from line {line}: the key {str(error)[:60]} is used twice.") from error
-        except (RecursionError, ValueError) as error:
+        except (RecursionError, ValueError, MemoryError) as error:
             raise RefusalError(f"{name}, line {line}: a value is too long or nested too deeply.") from error
 
         yield line, value

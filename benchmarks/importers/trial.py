@@ -31,10 +31,10 @@ _THRIFTY = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "ARROW_DEFAULT_
 
 def try_tables(name: str, tables: Sequence[Path]) -> None:
     """Refuse tables that are too large together. Any other fault is left to their real reading."""
-    ON_A_SITE.check_files(name, len(tables))
     packed = [table for table in tables if table.suffix.lower() in (workbook.SUFFIX, *columnar.SUFFIXES)]
     if not packed:
         return
+    ON_A_SITE.check_files(name, len(packed))
 
     sizes = [table.stat().st_size for table in packed]
     memory = min(_LEAST_MEMORY + _MEMORY_A_BYTE * max(sizes), _MOST_MEMORY)

@@ -1,11 +1,19 @@
 """The JSON that a served judge takes and gives. Files travel as base64, and the server reads no path."""
 
+from typing import Annotated, TypeVar
+
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, StrictInt
 
 #: The limits on one request.
 MAX_ITEMS = 256
 MAX_BODY_BYTES = 512_000_000
+#: Its JSON's keys and values. A mask's run lengths take the most.
+MAX_VALUES = 1_000_000
 TOKEN_VARIABLE = "EDITRANK_JUDGE_TOKEN"
+
+_Element = TypeVar("_Element")
+#: A list that is checked only up to its first error, since each error takes memory.
+_List = Annotated[list[_Element], Field(fail_fast=True)]
 
 
 class Item(BaseModel):
@@ -15,13 +23,13 @@ class Item(BaseModel):
 
     source: Base64Bytes
     #: A list is for a case with two routes or several turns.
-    output: Base64Bytes | list[Base64Bytes]
+    output: Base64Bytes | _List[Base64Bytes]
     #: A list holds the instruction of each turn.
-    instruction: str | list[str]
+    instruction: str | _List[str]
     fields: dict[str, JsonValue] = {}
-    references: list[Base64Bytes] = []
+    references: _List[Base64Bytes] = []
     #: A list holds run lengths.
-    mask: Base64Bytes | list[StrictInt] | None = None
+    mask: Base64Bytes | _List[StrictInt] | None = None
     target: Base64Bytes | None = None
 
 
@@ -30,4 +38,4 @@ class ScoreRequest(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    items: list[Item] = Field(max_length=MAX_ITEMS)
+    items: _List[Item] = Field(max_length=MAX_ITEMS)

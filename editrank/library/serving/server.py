@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from benchmarks.importers.limits import count_json_values
 from benchmarks.protocols import definitions
 from editrank.library.edits import PICTURE_KEYS, Edit, text_keys
 from editrank.library.errors import InputError, RefusalError
@@ -85,22 +86,34 @@ async def _read_body(request: Request) -> bytearray:
     if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send JSON, with the header 'Content-Type: application/json'.")
 
+    too_large = HTTPException(413, f"A request may have at most {messages.MAX_BODY_BYTES // 10**6} MB.")
+    if int(request.headers.get("Content-Length", 0)) > messages.MAX_BODY_BYTES:
+        raise too_large
+
     body = bytearray()
     async for piece in request.stream():
         body += piece
         if len(body) > messages.MAX_BODY_BYTES:
-            raise HTTPException(413, f"A request may have at most {messages.MAX_BODY_BYTES // 10**6} MB.")
+            raise too_large
     return body
 
 
-def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
+def items_in(body: bytearray) -> list[messages.Item]:
+    """Parse a request's body. Parsed JSON can take 40 times its size, so its values are counted first."""
+    if count_json_values(body) > messages.MAX_VALUES:
+        limits = f"{messages.MAX_ITEMS} items, and {messages.MAX_VALUES:,} keys and values"
+        raise HTTPException(413, f"A request may have at most {limits}.")
+
     try:
-        items = messages.ScoreRequest.model_validate_json(body).items
+        return messages.ScoreRequest.model_validate_json(body).items
     except ValidationError as error:
-        first_error = error.errors()[0]
+        first_error = error.errors(include_url=False, include_context=False, include_input=False)[0]
         place = ".".join(map(str, first_error["loc"][:3])) or "The body"
         raise HTTPException(400, f"{place[:200]}: {first_error['msg']}.") from error
 
+
+def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
+    items = items_in(body)
     try:
         return [_edit_of(item, judge, f" of item {index}") for index, item in enumerate(items)]
     except InputError as error:

@@ -3,6 +3,9 @@
 import io
 import json
 
+import pytest
+
+from benchmarks.errors import TooLargeError
 from leaderboard.intake.bundles import open_archive
 from leaderboard.intake.check import match_bundle
 from leaderboard.intake.expected import Expected, Target
@@ -28,6 +31,11 @@ def test_a_record_without_an_id_is_named():
 def test_a_list_that_fits_no_file_is_named():
     report = report_of([{"id": "1", "edit_path": "elsewhere.png"}], "Mine/add/1.png")
     assert report.notices[0].startswith("The JSON list is not used")
+
+
+def test_a_list_is_held_to_the_limits_of_a_site():
+    with pytest.raises(TooLargeError, match=r"list\.json: the table has more than the limit of 100,000 rows"):
+        report_of([{"id": "1", "edit_path": "a.png"}] + [{}] * 100_000, "a.png")
 
 
 def test_a_listed_file_keeps_the_language_of_its_folder():
