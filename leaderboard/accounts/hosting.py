@@ -49,6 +49,7 @@ def offer_role(benchmark: Benchmark, user: User, role: str, sender: User) -> boo
         _check_not_last_organiser(benchmark, user)
         membership.role = role
         membership.save()
+        benchmark.invitations.filter(sender=user).delete()
         return False
 
     invitations.invite(benchmark, user, role, sender)

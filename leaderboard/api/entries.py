@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Case
-from leaderboard.accounts.rights import Rights, rights_over
+from leaderboard.accounts.rights import Action, Rights, require, rights_over
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.board_serializers import ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
@@ -103,6 +103,7 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def publish(self, request: Request, pk: str) -> Response:
         """Publish an entry that you own, with its outputs."""
+        require(request.user, Action.PUBLISH, self.entry.submission)  # A stranger is not asked for missing fields.
         details = validated_data(PublishSerializer, request.data)
         publishing.publish(self.entry, signed_in_user(request), details, consent=details["consent"])
         return self._updated_entry()

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Count, QuerySet
+from django.utils import timezone
 
 from benchmarks.errors import RefusalError
 from judging.queue import runs
@@ -55,6 +56,7 @@ def _score_without(entry: Entry, case_ids: set[int]) -> None:
     outputs = list(entry.submission.outputs.filter(case__version=version))
 
     entry.owed = len(entries.cases_needing_outputs(entry.submission, cases, outputs))
+    entry.standings.filter(pk=entry.standing_id or 0).update(taken_back_at=timezone.now())
     entry.standing = None
     entry.save(update_fields=["owed", "standing"])
 

@@ -107,8 +107,8 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
     submission.save()
 
 
-def suggested_details(submission: Submission) -> dict[str, Any]:
-    """Starting values for a first publication, from the model's last one.
+def suggested_details(submission: Submission, user: User) -> dict[str, Any]:
+    """Starting values for a first publication, from the model's last one that the user owns.
 
     The declarations and the label belong to one submission, and are asked anew. The organisation may come from a
     private submission too, since most checkpoints are never published.
@@ -117,7 +117,7 @@ def suggested_details(submission: Submission) -> dict[str, Any]:
         return {}
 
     suggestions = {}
-    others = submission.editor.submissions.exclude(pk=submission.pk)
+    others = Submission.objects.owned_by(user).filter(editor=submission.editor).exclude(pk=submission.pk)
 
     last_published = others.exclude(published_at=None).order_by("published_at").last()
     if last_published:

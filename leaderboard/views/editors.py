@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -9,10 +10,9 @@ from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.forms.challenges import ClaimForm
 from leaderboard.lifecycle import claims
-from leaderboard.models import Board, Entry
+from leaderboard.models import Board, Editor, Entry, Viewer
 from leaderboard.standings.profiles import profiles
 from leaderboard.standings.revisions import revisions_by_board
-from leaderboard.views.access import viewer_of
 from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.revision_plot import revision_plot
 
@@ -21,14 +21,12 @@ ENTRIES_SHOWN = 100
 
 def model(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a model's results across boards. It is a 404 unless the visitor may see one of its entries."""
-    visible = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor=pk)
-    current = visible.exclude(board__state=Board.State.RETIRED)
-    entries = list(current.for_display().order_by("-submission", "-pk")[:ENTRIES_SHOWN])
-    if not entries:
-        raise Http404
+    editor = _visible_editor(request, pk)
+    namesakes = _namesakes(editor)
+    visible = _visible_entries(request).filter(submission__editor__in=namesakes)
+    entries = list(visible.for_display().order_by("-submission", "-pk")[:ENTRIES_SHOWN])
 
-    editor = entries[0].submission.editor
-    board_profiles = profiles(editor)
+    board_profiles = [profile for namesake in namesakes for profile in profiles(namesake)]
     plots = {board: revision_plot(revisions) for board, revisions in revisions_by_board(entries).items()}
 
     # A board can have revisions and no profile, as when all of them are private.
@@ -43,14 +41,30 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "models/detail.html", context)
 
 
+def _visible_entries(request: HttpRequest) -> QuerySet[Entry]:
+    """A reviewers' link counts for nothing here, since the model's other entries can name its authors."""
+    return Entry.objects.visible_to(Viewer(request.user)).exclude(board__state=Board.State.RETIRED)
+
+
+def _visible_editor(request: HttpRequest, pk: int) -> Editor:
+    entry = _visible_entries(request).filter(submission__editor=pk).first()
+    if entry is None:
+        raise Http404
+    return entry.submission.editor
+
+
+def _namesakes(editor: Editor) -> list[Editor]:
+    """The models that share this one's page: those of its name that organisers ran too, or that share an owner."""
+    related = Q(pk=editor.pk) | Q(owners__in=editor.owners.all())
+    if editor.benchmark_id:
+        related |= Q(benchmark__isnull=False)
+    return list(Editor.objects.filter(related, key=editor.key).distinct().order_by("pk"))
+
+
 @login_required
 def claim(request: HttpRequest, pk: int) -> HttpResponse:
     """Ask to own a model that an organiser ran."""
-    entry = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor=pk).first()
-    if entry is None:
-        raise Http404
-
-    editor = entry.submission.editor
+    editor = _visible_editor(request, pk)
     form = ClaimForm(posted_data(request))
     if form.is_valid():
         with showing_refusals(request):

@@ -33,7 +33,7 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
 
     # A model form writes into its instance as it validates, so it gets a copy of its own.
     submission_copy = get_object_or_404(Submission, pk=entry.submission_id)
-    initial = publishing.suggested_details(entry.submission)
+    initial = publishing.suggested_details(entry.submission, signed_in_user(request))
     form = PublishForm(posted_data(request), initial=initial, instance=submission_copy)
     if only_details:
         del form.fields["consent"]

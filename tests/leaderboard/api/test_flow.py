@@ -34,7 +34,10 @@ def test_from_an_upload_to_a_published_entry_and_back(api, ada, bob, board):
     assert client.patch(url, {"rewritten": None}).status_code == 400
 
     model = client.patch(f"{API}/models/{entry['model_id']}/", {"name": "Beta"}).json()
-    assert client.post(f"{API}/models/{model['id']}/owners/", {"username": "bob"}).json()["owners"] == ["ada", "bob"]
+    assert client.post(f"{API}/models/{model['id']}/owners/", {"username": "bob"}).json()["invited"] == ["bob"]
+    [invitation] = api(bob).get(f"{API}/invitations/").json()["results"]
+    api(bob).post(f"{API}/invitations/{invitation['id']}/accept/")
+    assert client.get(f"{API}/models/{model['id']}/").json()["owners"] == ["ada", "bob"]
     [row] = visitor.get(f"{API}/boards/{board.pk}/standings/?category=add").json()["results"]
     assert (row["rank"], row["model"], row["scores"]["overall"]) == (1, "Beta", 3.75)
     page = visitor.get(f"{url}cases/?page_size=3&page=2").json()

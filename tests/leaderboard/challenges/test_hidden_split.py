@@ -70,7 +70,7 @@ def test_a_participant_finds_no_hidden_score_output_or_target_on_any_route(
     fake.meddle = mark_hidden
     files = outputs("Alpha")
     entry = judged(ada, split_board, files)
-    publishing.set_review_link(entry.submission, on=True)
+    publishing.set_review_link(entry.submission, ada, on=True)
     type(entry.submission).objects.update(review_key="review-key")
     assert fake.calls == 2
 

@@ -95,7 +95,7 @@ def test_an_organiser_moderates_published_entries_and_sees_no_private_one(split_
     assert organiser.get(private.get_absolute_url()).status_code == 404
 
     manage = reverse("entry-manage", args=[published.pk])
-    assert "Only its owners can delete" in organiser.post(manage, {"action": "delete"}, follow=True).text
+    assert "Only an owner or an admin can do that" in organiser.post(manage, {"action": "delete"}, follow=True).text
     organiser.post(manage, {"action": "decide", "decision": "hide", "reason": "Copied."})
     assert fresh(published.submission).hidden
 
@@ -112,8 +112,8 @@ def test_a_private_benchmark_and_its_rubric_are_for_invited_people(fake, ada, bo
     assert "Product photos" not in client.get("/judges/fake/").text
 
     people = reverse("admin:people", args=[benchmark.pk])
-    link = organiser.get(people).context["invitation"]
-    assert guest.post(link[:-3] + "x/").status_code == 404
+    link = organiser.post(people, {"make_link": ""}, follow=True).context["link"].get_absolute_url()
+    assert guest.post(link[:-1] + "x/").status_code == 404
     guest.post(link)
     assert {guest.get(address).status_code for address in pages} == {200}
     assert guest.get(people).status_code == 302
@@ -121,4 +121,5 @@ def test_a_private_benchmark_and_its_rubric_are_for_invited_people(fake, ada, bo
 
     assert "only organiser" in organiser.post(people, {"remove": "ada"}, follow=True).text
     organiser.post(people, {"remove": "bob"})
+    assert guest.post(link).status_code == 404
     assert {guest.get(address).status_code for address in pages} == {404}

@@ -11,7 +11,6 @@ from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 from judging.backends import built_in_judges
 from judging.backends.base import JudgeKind
-from leaderboard.lifecycle import owners
 from leaderboard.models import Board, CaseReport
 from leaderboard.uploads import local_scoring, receiving
 from tests.support.crowd import add_entry
@@ -68,7 +67,7 @@ def test_the_last_full_board_stays_in_front_and_owners_are_told(board, curator, 
     judged(ada, board, outputs("Private"), private=True)
     bob.email = "bob@example.org"
     bob.save()
-    owners.add_owner(entries[0].submission.editor, "bob")
+    entries[0].submission.editor.owners.add(bob)
     later()
     drain()
     mail.outbox.clear()

@@ -12,9 +12,9 @@ from judging.backends.base import Failed
 from judging.models import Run, Verdict
 from judging.queue import jobs
 from judging.queue.progress import run_progress
-from leaderboard.accounts import quotas
+from leaderboard.accounts import invitations, quotas
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.lifecycle import cancelling, deleting, moderation, owners, publishing
+from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
 from leaderboard.operations import clean_up
 from leaderboard.standings import tables
@@ -185,7 +185,7 @@ def test_nobody_takes_a_name_or_its_look_alike_even_after_a_rename_or_the_owners
 def test_renaming_to_ones_own_name_joins_the_attempts_and_gives_no_co_owner_that_name(ada, bob, board):
     judged(ada, board, outputs("Real"), private=True)
     trial = judged(ada, board, outputs("trial"), private=True)
-    owners.add_owner(trial.submission.editor, "BOB")
+    trial.submission.editor.owners.add(bob)
     model_names.rename(trial.submission.editor, "Real", ada)
     publish(trial, ada)
     assert (fresh(trial).submission.attempts_before, list(Editor.objects.get().owners.all())) == (1, [ada])
@@ -196,6 +196,7 @@ def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board
     checked(ada, board, outputs("Waiting"))
     client.force_login(ada)
     client.post(f"/entries/{shared.pk}/manage/", {"action": "add_owner", "username": "bob"})
+    invitations.accept(bob.invitations.get(), bob)
     assert (
         "needs one owner"
         in client.post(f"/entries/{own.pk}/manage/", {"action": "remove_owner", "username": "ada"}, follow=True).text

@@ -32,9 +32,9 @@ def manage(client, entry, **fields):
 def test_a_removed_owner_gets_nothing_back_by_a_former_name(ada, bob, board):
     editor = judged(ada, board, outputs("X")).submission.editor
     Editor.objects.update(was_public=True)
-    owners.add_owner(editor, "bob")
+    editor.owners.add(bob)
     renamed = model_names.rename(editor, "Y", ada)
-    owners.remove_owner(renamed, "bob")
+    owners.remove_owner(renamed, "bob", ada)
     with pytest.raises(RefusalError, match="belongs to someone else"):
         model_names.claim_editor("X", bob)
 
@@ -46,7 +46,7 @@ def test_a_removed_owner_gets_nothing_back_by_a_former_name(ada, bob, board):
 def test_a_merge_is_explained_and_needs_consent(as_ada, api, ada, bob, board):
     real = judged(ada, board, outputs("Real"))
     trial = judged(ada, board, outputs("Trial"), private=True)
-    owners.add_owner(real.submission.editor, "bob")
+    real.submission.editor.owners.add(bob)
 
     assert "bob would see the private entries of Trial" in manage(as_ada, trial, action="rename", name="real").text
     refused = api(ada).patch(f"/api/v1/models/{trial.submission.editor_id}/", {"name": "Real"})

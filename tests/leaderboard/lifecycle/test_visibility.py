@@ -6,6 +6,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from leaderboard.accounts import invitations
 from leaderboard.accounts.tokens import create_token
 from leaderboard.lifecycle import moderation, publishing
 from leaderboard.models import ApiToken, Editor, Entry, Event, Submission, Upload
@@ -16,7 +17,7 @@ SECRET = "Moonshot"
 #: Routes about an entry: all, those that act on it, that give files with metadata, and that only owners reach.
 ABOUT_ENTRY = ("entry", "api:entry-", "model")
 ACTING = {"entry-manage", "entry-retry"}
-NAMING = {"entry-outputs"}
+NAMING = {"entry-outputs", "model"}
 OWNING = {"entry-publish", "entry-add"}
 BY_QUERY = ("board-compare", "board-case", "report-case")
 PERSONAL = ("upload", "api:upload-", "api:tus-upload", "api:editor-", "api:apitoken-", "revoke-token")
@@ -39,7 +40,7 @@ def world(request, ada, bob, admin_user, board):
         publishing.withdraw(entry.submission, ada)
     if request.param == "hidden":
         moderation.decide(entry, admin_user, "hide", "Why.")
-    publishing.set_review_link(entry.submission, on=True)
+    publishing.set_review_link(entry.submission, ada, on=True)
     upload, case = checked(ada, board, outputs(SECRET)), board.version.cases.first()
     keys = {
         "entry": entry.pk,
@@ -50,6 +51,7 @@ def world(request, ada, bob, admin_user, board):
         "report": case.pk,
     }
     keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
+    keys["invitation"] = invitations.invite(entry.submission.editor, admin_user, "owner", ada).pk
     keys |= dict.fromkeys(["editor", "model", "claim"], entry.submission.editor_id)
     others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
     others |= {"table": "en", "extension": "csv", "index": 0}
@@ -118,7 +120,7 @@ def test_owners_admins_and_reviewers_each_reach_their_own_share(world, ada, admi
     reviewer = client_of(None)
     reviewer.get(reverse("review", args=[entry.submission.review_key]))
     assert reached(reviewer) == (set() if entry.submission.hidden else owner - OWNING - ACTING - NAMING)
-    publishing.set_review_link(entry.submission, on=False)
+    publishing.set_review_link(entry.submission, ada, on=False)
     assert reached(reviewer) == set()
 
 
@@ -137,7 +139,7 @@ def test_a_reviewer_is_not_told_who_the_owner_is(client, ada, board):
     entry = judged(ada, board, files | {next(iter(files)): b"text"})
     publishing.update_details(entry.submission, ada, {"code_url": "https://example.org/ada/code"})
     publishing.withdraw(entry.submission, ada)
-    publishing.set_review_link(entry.submission, on=True)
+    publishing.set_review_link(entry.submission, ada, on=True)
     urls = [
         f"/review/{entry.submission.review_key}/",
         f"/api/v1/entries/{entry.pk}/",

@@ -114,7 +114,7 @@ def test_an_entry_that_an_earlier_version_still_ranks_is_kept(ada, board, tmp_pa
 
 def test_what_is_in_use_is_kept(ada, board):
     shared, published_late = (judged(ada, board, outputs(name), private=True) for name in ("Shared", "Late"))
-    publishing.set_review_link(shared.submission, on=True)
+    publishing.set_review_link(shared.submission, ada, on=True)
     waiting = queued(ada, board, outputs("Waiting"), private=True)
 
     days_later(31)

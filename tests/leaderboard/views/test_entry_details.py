@@ -20,7 +20,7 @@ def test_a_private_entry_takes_plain_details_and_a_reviewer_sees_only_the_label(
     submission = fresh(entry).submission
     assert submission.visibility == "private"
 
-    publishing.set_review_link(submission, on=True)
+    publishing.set_review_link(submission, ada, on=True)
     client.logout()
     page = client.get(f"/review/{submission.review_key}/").text
     assert "Alpha (v2)" in page
