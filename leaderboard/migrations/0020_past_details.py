@@ -1,11 +1,13 @@
 """Keep what past tables show of an entry: its earlier names and details, and when a standing ceased to count."""
 
+from typing import Any
+
 import django.core.serializers.json
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def date_standings_taken_back(apps, schema_editor):
+def date_standings_taken_back(apps: Any, schema_editor: Any) -> None:
     """An entry that had a standing, and has none today, lost it when outputs were last taken back."""
     events = apps.get_model("leaderboard", "Event").objects
     standings = apps.get_model("leaderboard", "Standing").objects

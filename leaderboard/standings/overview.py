@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Count, Window
+from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
 from django.urls import reverse
 
@@ -103,7 +103,7 @@ def _boardless_overviews(versions: Sequence[Version]) -> list[Overview]:
 
 def _first_cases(versions: Sequence[Version]) -> dict[tuple[int, str], tuple[int, list[int]]]:
     """By version id and language: the number of cases outside the hidden split, and the ids of the first few."""
-    same_board = ["version", "language"]
+    same_board = [F("version"), F("language")]
     cases = Case.objects.filter(version__in=versions, hidden=False).annotate(
         number=Window(RowNumber(), same_board, order_by="position"), total=Window(Count("pk"), same_board)
     )

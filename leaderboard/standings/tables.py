@@ -19,7 +19,7 @@ from leaderboard.standings.ranking.places import clear_leads, places, ranges_fro
 from leaderboard.standings.removed_entries import Strengths, removed_strengths
 
 #: The figures and the deviations of slices, by standing id.
-_Slices = Mapping[int, tuple[dict[str, Any], bytes | None]]
+_Slices = Mapping[int, tuple[dict[str, Any], bytes | memoryview | None]]
 
 
 @dataclass(frozen=True)
