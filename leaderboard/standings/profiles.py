@@ -1,20 +1,24 @@
 """A model's profile on each board that ranks it: its best and worst categories, and its worst cases."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from django.contrib.humanize.templatetags.humanize import ordinal
+from django.db.models import Max
 
 from benchmarks.models import Benchmark, Case, Category
-from leaderboard.boards.default_boards import default_boards
-from leaderboard.models import Board, Breakdown, Editor, Slice
+from leaderboard.boards.default_boards import default_boards_of
+from leaderboard.models import Board, Breakdown, Editor, Slice, Submission
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.figures import Figures, Score, case_values
 from leaderboard.standings.ranking.metrics import metrics
 
 WORST_CASES = 4
+#: A profile takes a dozen queries, so a page has them for this many benchmarks.
+MOST_BENCHMARKS = 12
 #: A profile names at most this many strengths, and as many weaknesses.
 _MAX_STRENGTHS = 3
 
@@ -53,26 +57,23 @@ class Profile:
         return f"{ordinal(self.row.best)} to {ordinal(self.row.worst)}"
 
 
-def profiles(editor: Editor) -> list[Profile]:
-    """The model's profile on each default board of a public benchmark that ranks it."""
-    benchmarks = Benchmark.objects.filter(private=False, versions__submissions__editor=editor).distinct()
+def profiles(editors: Sequence[Editor]) -> list[Profile]:
+    """The profiles of a page's models on the default boards of the public benchmarks that they entered last."""
+    submissions = Submission.objects.published().filter(editor__in=editors, version__benchmark__private=False)
+    latest_first = submissions.values("version__benchmark").annotate(last=Max("pk")).order_by("-last")
+    benchmark_ids = [row["version__benchmark"] for row in latest_first[:MOST_BENCHMARKS]]
+    boards = default_boards_of(Benchmark.objects.filter(pk__in=benchmark_ids))
 
     board_profiles = []
-    for benchmark in benchmarks:
-        for board in default_boards(benchmark.slug).values():
-            if profile := _profile(editor, board):
-                board_profiles.append(profile)
+    for board in sorted(boards, key=lambda board: board.version.benchmark.name):
+        table = tables.table(board, tables.View(metric=board.headline))
+        own_rows = [row for row in table.ranked if row.entry.submission.editor in editors]
+        board_profiles += [_profile(board, table, row) for row in own_rows]
     return board_profiles
 
 
-def _profile(editor: Editor, board: Board) -> Profile | None:
-    table = tables.table(board, tables.View(metric=board.headline))
-    rows = table.ranked
-    own_row = next((row for row in rows if row.entry.submission.editor_id == editor.pk), None)
-    if own_row is None:
-        return None
-
-    best_first = _category_results(board, own_row, rows)
+def _profile(board: Board, table: tables.Table, own_row: tables.Row) -> Profile:
+    best_first = _category_results(board, own_row, table.ranked)
     worst_first = best_first[::-1]
     count = min(_MAX_STRENGTHS, len(best_first) // 2)
     return Profile(board, own_row, table.models, best_first[:count], worst_first[:count], _worst_cases(board, own_row))

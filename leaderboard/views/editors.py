@@ -26,7 +26,7 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
     visible = _visible_entries(request).filter(submission__editor__in=namesakes)
     entries = list(visible.for_display().order_by("-submission", "-pk")[:ENTRIES_SHOWN])
 
-    board_profiles = [profile for namesake in namesakes for profile in profiles(namesake)]
+    board_profiles = profiles(namesakes)
     plots = {board: revision_plot(revisions) for board, revisions in revisions_by_board(entries).items()}
 
     # A board can have revisions and no profile, as when all of them are private.
