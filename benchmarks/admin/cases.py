@@ -1,6 +1,6 @@
 """The admin's pages for browsing cases, and for adding, editing, moving and retiring those of a draft."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.contrib import admin, messages
@@ -177,14 +177,14 @@ class CaseAdmin(ReadOnlyAdmin):
 
 def _keeping_text(address: URLPattern, model: type[Model], reason: str) -> URLPattern:
     """Give a form's text back if the row that the address names has gone. No benchmark is left then to grant rights."""
-    guarded_view = address.callback
+    guarded_view: Callable[..., HttpResponseBase] = address.callback
 
     def view(request: HttpRequest, pk: int) -> HttpResponseBase:
         if request.method == "POST" and not model._default_manager.filter(pk=pk).exists():
             return admin.site.admin_view(unsaved)(request, reason, reverse("admin:index"))
         return guarded_view(request, pk=pk)
 
-    return path(str(address.pattern), view, name=address.name)
+    return path(str(address.pattern), view, name=str(address.name))
 
 
 def unsaved(request: HttpRequest, reason: str, onward: str) -> HttpResponse:
