@@ -69,6 +69,7 @@ def publish_baseline(
 
     if submission is None or _differing_paths(model, held):
         _check_may_replace(editor, model, held)
+        _check_reported_as_new(model, name, version, language)
         submission = _new_submission(editor, version, language, output_rows(model))
         submission.events.create(kind=Event.Kind.PUBLISH, actor=upload.owner if upload else None)
     elif _sent_pictures(model).keys() - held.keys():
@@ -96,6 +97,16 @@ def _check_may_replace(editor: Editor, model: ModelReport, held: dict[_Slot, set
             f"Nothing was published. {_differing_paths(model, held)[0]} differs from the output that {editor} has, "
             f"so these files would replace it, and they lack {len(lost):,} of its outputs. Send all of them, or only "
             "those that it lacks."
+        )
+
+
+def _check_reported_as_new(model: ModelReport, name: str, version: Version, language: str) -> None:
+    """The report of files that complete a baseline has not warned of what they would lack under another name."""
+    all_outputs = sum(len(case.slots) for case in version.cases_to_answer(language))
+    if model.expected < all_outputs:
+        raise RefusalError(
+            f"Nothing was published. The files of {model.name} complete a baseline, and as {name} they would lack "
+            f"{all_outputs - len(model.matched):,} outputs. Keep the baseline's name."
         )
 
 

@@ -194,7 +194,7 @@ def my_uploads(request: HttpRequest) -> HttpResponse:
     """List the user's current entries, and their uploads that have not become entries."""
     user = signed_in_user(request)
 
-    entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__editor__owners=user)
+    entries = Entry.objects.visible_to(viewer_of(request)).filter(submission__in=Submission.objects.owned_by(user))
     entries = entries.exclude(board__state=Board.State.RETIRED)
     entries = entries.filter(Q(board__version__in=latest_versions()) | Q(submission__cancelled=True))
 

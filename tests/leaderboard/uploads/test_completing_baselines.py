@@ -72,6 +72,10 @@ def test_the_page_of_baselines_lists_and_completes_it(second_board, organiser):
     assert "Nano is on the board already" in report.text
     assert "the lowest score" not in report.text
 
+    organiser.post(address, {"name_0": "Nanno"})
+    drain()
+    assert "as Nanno they would lack 4 outputs" in organiser.get(address).text
+
     organiser.post(address, {field.name: field.value() for field in report.context["form"]})
     drain()
     assert_completed(second_board)
