@@ -1,4 +1,4 @@
-"""What a study's raters can tell from the files that they get, and the time of its pictures and of its results.
+"""What a study's raters can tell from the files that they get, and the CPU time of its pictures and of its results.
 
 python -m tests.perf.study_speed FOLDER MODEL RIVAL
 
@@ -56,10 +56,10 @@ def add_model(board, folder):
 
 
 def timed(client, address):
-    started = time.perf_counter()
+    started = time.process_time()
     response = client.get(address)
     assert response.status_code == 200
-    return response.getvalue(), 1000 * (time.perf_counter() - started)
+    return response.getvalue(), 1000 * (time.process_time() - started)
 
 
 def rate_all(study):
@@ -68,8 +68,9 @@ def rate_all(study):
     client.post(link, {"start": ""}, follow=True)
 
     stretches, first_times, later_times = [], [], []
+    unequal_lengths = 0
     while vote := study.votes.filter(answer="").order_by("pk").first():
-        shapes = []
+        shapes, sizes = [], []
         for side in ("left", "right"):
             address = reverse("vote-media", args=[vote.key, side])
             content, milliseconds = timed(client, address)
@@ -77,12 +78,15 @@ def rate_all(study):
             later_times.append(timed(client, address)[1])
             width, height = Image.open(io.BytesIO(content)).size
             shapes.append(width / height)
+            sizes.append(len(content))
         stretches.append(abs(math.log(shapes[0] / shapes[1])))
+        unequal_lengths += sizes[0] != sizes[1]
         client.post(link, {"vote": vote.key, "answer": "good"}, follow=True)
 
     print(f"Of {len(stretches)} pairs, {sum(one > 0 for one in stretches)} differ in shape, ", end="")
     print(f"and {sum(one > math.log(1.05) for one in stretches)} by over 5%.")
-    print(f"A picture takes {statistics.median(first_times):.0f} ms, then {statistics.median(later_times):.0f} ms.")
+    print(f"The files of {unequal_lengths} differ in length.")
+    print(f"A picture takes {statistics.mean(first_times):.0f} ms, then {statistics.mean(later_times):.0f} ms.")
 
 
 def add_raters(study):

@@ -48,7 +48,10 @@ def test_a_tall_output_is_sent_whole_in_its_rivals_shape_and_drawn_once(board, a
     browser = Browser(reverse("vote", args=[board.pk]))
     addresses = [reverse("vote-media", args=[browser.shown.key, side]) for side in ("left", "right")]
 
-    sent = [Image.open(io.BytesIO(browser.get(address).getvalue())) for address in addresses]
+    files = [browser.get(address).getvalue() for address in addresses]
+    assert len(files[0]) == len(files[1])
+
+    sent = [Image.open(io.BytesIO(file)) for file in files]
     assert [picture.size for picture in sent] == [(1024, 683)] * 2
     assert sent[browser.names.index("Tall")].getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=10)
 

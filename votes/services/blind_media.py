@@ -4,11 +4,12 @@ Outputs that are compared get one size, and videos one length and frame rate too
 cropped or cut, so that a voter sees all that a model made.
 """
 
+import io
 import math
 import random
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
@@ -50,29 +51,47 @@ class Shown:
     """A picture or a video on a vote's page."""
 
     sha256: str
-    frame: Frame
+    #: Without one, it is the gallery's own clip. That is for a source, which hides no model and is slow to encode.
+    frame: Frame | None
     is_scrambled: bool = False
+    #: The picture that it is compared with.
+    rival: "Shown | None" = None
 
     @property
     def content_type(self) -> str:
-        return "video/mp4" if self.frame.frames else "image/jpeg"
+        return "video/mp4" if self.frame is None or self.frame.frames else "image/jpeg"
 
     def open(self) -> IO[bytes]:
-        """It is encoded anew, so that its bytes are not those of the gallery."""
+        """A picture is padded to its rival's length, since one model's files can be the smaller nearly every time."""
+        if self.rival is None:
+            return self._open_unpadded()
+
+        with self._open_unpadded() as own, self.rival.open() as rival:
+            length = rival.seek(0, io.SEEK_END)
+            return io.BytesIO(own.read().ljust(length, b"\0"))
+
+    def _open_unpadded(self) -> IO[bytes]:
         frame = self.frame
+        if frame is None:
+            return open_preview(self.sha256, CLIP)
+
         name = f"vote-{frame.width}x{frame.height}"
         if frame.frames:
-            return open_derived_file(self.sha256, f"{name}-{frame.frames}-{frame.milliseconds}.mp4", self._encode_clip)
-        return open_derived(self.sha256, f"{name}-broken" if self.is_scrambled else name, self._draw_picture)
+            name += f"-{frame.frames}-{frame.milliseconds}.mp4"
+            return open_derived_file(self.sha256, name, partial(self._encode_clip, frame))
 
-    def _draw_picture(self) -> Image.Image:
+        if self.is_scrambled:
+            name += "-broken"
+        return open_derived(self.sha256, name, partial(self._draw_picture, frame))
+
+    def _draw_picture(self, frame: Frame) -> Image.Image:
         with open_preview(self.sha256, "large") as preview:
-            picture = _stretched(decode(preview), self.frame)
+            picture = _stretched(decode(preview), frame)
         return _scrambled(picture, random.Random(self.sha256)) if self.is_scrambled else picture
 
-    def _encode_clip(self) -> bytes:
+    def _encode_clip(self, frame: Frame) -> bytes:
         with tempfile.TemporaryDirectory(prefix="editrank-") as folder:
-            write_clip(_StretchedClip(self.sha256, self.frame), Path(folder))
+            write_clip(_StretchedClip(self.sha256, frame), Path(folder))
             return preview_path(Path(folder), CLIP).read_bytes()
 
 
@@ -83,22 +102,23 @@ def shown_on(vote: Vote, side: str) -> Shown | None:
     inputs["source"] = case.source_id
     if side in inputs:
         asset = Asset.objects.get(pk=inputs[side])
-        return Shown(asset.pk, shared_frame(asset, [asset]))
+        return Shown(asset.pk, None if asset.frames else shared_frame(asset, [asset]))
     if side not in ("left", "right"):
         return None
 
-    is_first = (side == "left") == vote.first_is_left
-    sha256 = result_asset(vote.first_id if is_first else vote.second_id, case)
-    if sha256 is None:
+    first, second = (result_asset(submission_id, case) for submission_id in (vote.first_id, vote.second_id))
+    if vote.is_check and case.source.frames:
+        second = other_clip(case)
+    if first is None or second is None:
         return None
 
     frame = shared_frame(case.source, _compared_outputs(vote))
-    if is_first or not vote.is_check:
-        return Shown(sha256, frame)
-    if not frame.frames:
-        return Shown(sha256, frame, is_scrambled=True)
-    other = other_clip(case)
-    return Shown(other, frame) if other else None
+    shown, rival = Shown(first, frame), Shown(second, frame, is_scrambled=vote.is_check)
+    if (side == "left") != vote.first_is_left:
+        shown, rival = rival, shown
+
+    # A video is not padded, since its first showing would wait for both to be encoded.
+    return shown if frame.frames else replace(shown, rival=rival)
 
 
 def _compared_outputs(vote: Vote) -> list[Asset]:

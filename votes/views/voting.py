@@ -154,9 +154,7 @@ def media(request: HttpRequest, key: str, side: str) -> HttpResponseBase:
         raise Http404
 
     response = serve_file(request, f"{key}-{side}", shown.content_type, shown.open)
-    del response[
-        "Content-Disposition"
-    ]  # It has the stored file's name, and so the output's hash.
+    del response["Content-Disposition"]  # It has the stored file's name, and so the output's hash.
     return response
 
 
