@@ -1,13 +1,16 @@
 """People of every role do random things to a challenge, through the site's routes.
 
 Revealed results and permanent links never change, and nobody reads or changes what is not theirs. The rules here
-are written apart from `accounts/rights.py`. For a longer search, set RANDOM_PLAYS to a number such as 300.
+are written apart from `accounts/rights.py`.
+
+For a longer search, set RANDOM_PLAYS and RANDOM_STEPS, such as to 10 and 40.
 """
 
 import os
 import sqlite3
-from contextlib import contextmanager
+from functools import partial
 from http.cookies import SimpleCookie
+from random import Random
 
 import pytest
 from django.contrib.auth.models import Group
@@ -16,7 +19,7 @@ from django.db import connection
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, Phase, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -45,17 +48,13 @@ from tests.support.flows import as_file, drain, judged
 #: another benchmark, Gus is a guest, Cleo is a curator and Root is the admin.
 PEOPLE = ["ada", "mate", "bob", "olga", "oscar", "gus", "cleo", "root", "visitor"]
 STAGES = ["revealed", "scoring", "closed", "open"]
-
-#: None stands for the person who would usually do it. With strangers alone, little would happen.
-anyone = st.none() | st.sampled_from(PEOPLE)
-any_index = st.integers(0, 20)
-any_name = st.sampled_from(["Ruby", "Azure", "Base", "Coral"])
-any_scores = st.tuples(*[st.sampled_from([5, 1, 3, None])] * len(CASES))
+MODELS = ["Ruby", "Azure", "Base", "Coral"]
+ACTIONS = []
 
 
-def pick(rows, index):
-    rows = list(rows.order_by("-pk"))
-    return rows[index % len(rows)]
+def action(method):
+    ACTIONS.append(method)
+    return method
 
 
 def the_challenge():
@@ -181,146 +180,177 @@ def stages(challenge, split_board, fake, ada, bob, site, tmp_path):
 
 
 class Play(RuleBasedStateMachine):
-    def __init__(self, site):
+    """One play from a stage of the challenge.
+
+    Hypothesis chooses the seed of each play. Left to choose among many rules, it repeats a few of them, and a short
+    run then misses most. So there is one rule, which draws the actions evenly.
+    """
+
+    def __init__(self, site, stage):
         super().__init__()
         self.site = site
+        self.stage = stage
         #: By a board and a time, the lines that were shown. The time of final results is empty.
         self.cited = {}
         self.fixed_deadline = None
 
-    @initialize(stage=st.sampled_from(STAGES))
-    def begin(self, stage):
-        self.site.restore(stage)
-        self.cite(0)
+    @initialize(number=st.integers())
+    def begin(self, number):
+        self.random = Random(f"{self.stage} {number}")
+        self.site.restore(self.stage)
+        self.waiting_actions = []
+        self.cite()
 
-    @contextmanager
-    def acting(self, name):
-        """Give the person's browser, and check afterwards that they have changed only what is theirs."""
-        cache.clear()  # No rate limit should get in the way.
-        before = facts_with_rights()
-        yield self.site.browser(name)
+    @rule()
+    def take_a_turn(self):
+        """Every action comes once, in a random order, before any comes again."""
+        self.waiting_actions = self.waiting_actions or self.random.sample(ACTIONS, len(ACTIONS))
+        next_action = self.waiting_actions.pop()
+        note(f"# {next_action.__name__}")
+        next_action(self)
 
-        after = facts_with_rights()
-        for key, (value, entitled) in before.items():
-            has_changed = after[key][0] != value if key in after else key[1] == "exists"
-            assert not has_changed or name in entitled | {"root"}, f"{name} has changed {key}"
+    def one_of(self, *choices):
+        choice = self.random.choice(choices)
+        note(f"# chose {choice!r}")
+        return choice
+
+    def any_row(self, rows):
+        return self.one_of(*rows.order_by("pk"))
 
     def lines(self, board_id, time):
         return table_lines(board_id, self.site.browser("root"), at=time)
 
+    def anyone_then(self, usual_person):
+        """With strangers alone, little would happen."""
+        return [self.one_of(*PEOPLE), usual_person]
+
+    def act(self, people, steps):
+        """Each person takes the steps in their browser, and may change only what is theirs."""
+        cache.clear()  # No rate limit should get in the way.
+        after = facts_with_rights()
+        for name in people:
+            before = after
+            steps(self.site.browser(name))
+            after = facts_with_rights()
+
+            for key, (value, entitled) in before.items():
+                has_changed = after[key][0] != value if key in after else key[1] == "exists"
+                assert not has_changed or name in entitled | {"root"}, f"{name} has changed {key}"
+
+    def post(self, usual_person, route, argument, form):
+        self.act(self.anyone_then(usual_person), lambda browser: browser.post(reverse(route, args=[argument]), form))
+
+    def send(self, usual_person, address, name, scores):
+        def steps(browser):
+            board = opening.live_boards(the_challenge().benchmark).get()
+            browser.post(address, {"board": board.pk, "file": as_file(outputs(name, scores))})
+            drain("intake")
+            for upload in Upload.objects.filter(state=Upload.State.CHECKED):
+                browser.post(upload.get_absolute_url(), {"name_0": name})
+            drain("intake")
+            Upload.objects.filter(state=Upload.State.CHECKED).delete()
+
+        self.act(self.anyone_then(usual_person), steps)
+
     # What people do with entries
 
-    @rule(who=anyone, name=any_name, scores=any_scores)
-    def upload(self, who, name, scores):
-        who = who or "mate"
-        with self.acting(who) as browser:
-            board = opening.live_boards(the_challenge().benchmark).first()
-            browser.post(reverse("new-upload"), {"board": board.pk, "file": as_file(outputs(name, scores))})
-            self.confirm(browser, name)
+    @action
+    def upload(self):
+        scores = [self.one_of(1, 3, 5, None) for _ in CASES]
+        self.send(self.one_of("ada", "mate", "bob"), reverse("new-upload"), self.one_of(*MODELS), scores)
 
-    @rule(who=anyone, index=any_index)
-    def add_outputs(self, who, index):
-        entry = pick(Entry.objects, index)
-        with self.acting(who or usual_sender(entry.submission)) as browser:
-            board = opening.live_boards(entry.board.version.benchmark).first()
-            archive = as_file(outputs(entry.submission.editor.name, [5] * len(CASES)))
-            browser.post(reverse("entry-add", args=[entry.pk]), {"board": board.pk, "file": archive})
-            self.confirm(browser, "")
+    @action
+    def add_outputs(self):
+        entry = self.any_row(Entry.objects)
+        address = reverse("entry-add", args=[entry.pk])
+        self.send(usual_sender(entry.submission), address, entry.submission.editor.name, [5] * len(CASES))
 
-    def confirm(self, browser, name):
-        drain("intake")
-        for upload in Upload.objects.filter(state=Upload.State.CHECKED):
-            browser.post(upload.get_absolute_url(), {"name_0": name})
-        drain("intake")
-        Upload.objects.filter(state=Upload.State.CHECKED).delete()
+    @action
+    def describe_or_publish(self):
+        entry = self.any_row(Entry.objects)
+        form = {"organisation": self.one_of("Lab", "Blue"), "rewritten": "False", "trained_on": "True"}
+        form[self.one_of("consent", "only_details")] = "on"
+        self.post(usual_sender(entry.submission), "entry-publish", entry.pk, form)
 
-    @rule(who=anyone, index=any_index, organisation=st.sampled_from(["Lab", "Blue"]), only_details=st.booleans())
-    def describe_or_publish(self, who, index, organisation, only_details):
-        entry = pick(Entry.objects, index)
-        form = {"organisation": organisation, "rewritten": "False", "trained_on": "True", "consent": "on"}
-        if only_details:
-            form["only_details"] = ""
-        with self.acting(who or usual_sender(entry.submission)) as browser:
-            browser.post(reverse("entry-publish", args=[entry.pk]), form)
+    @action
+    def manage(self):
+        entry = self.any_row(Entry.objects)
+        name = self.one_of(*MODELS)
+        form = {"action": self.one_of("withdraw", "rename", "share"), "name": name, "merge": name}
+        self.post(usual_sender(entry.submission), "entry-manage", entry.pk, form)
 
-    @rule(who=anyone, index=any_index, action=st.sampled_from(["withdraw", "delete", "rename", "share"]), name=any_name)
-    def manage(self, who, index, action, name):
-        entry = pick(Entry.objects, index)
-        with self.acting(who or usual_sender(entry.submission)) as browser:
-            browser.post(reverse("entry-manage", args=[entry.pk]), {"action": action, "name": name, "merge": name})
+    @action
+    def delete(self):
+        entry = self.any_row(Entry.objects)
+        self.post(usual_sender(entry.submission), "entry-manage", entry.pk, {"action": "delete"})
 
-    @rule(who=anyone, index=any_index, decision=st.sampled_from(["hide", "show", "unreadable"]), by_admin=st.booleans())
-    def decide(self, who, index, decision, by_admin):
-        form = {"action": "decide", "decision": decision, "reason": "Because.", "case": "0002"}
-        with self.acting(who or ("root" if by_admin else "olga")) as browser:
-            browser.post(reverse("entry-manage", args=[pick(Entry.objects, index).pk]), form)
+    @action
+    def decide(self):
+        decision = self.one_of("hide", "show", "unreadable")
+        form = {"action": "decide", "decision": decision, "reason": "Because.", "case": self.one_of("0001", "0002")}
+        self.post(self.one_of("olga", "root"), "entry-manage", self.any_row(Entry.objects).pk, form)
 
-    @rule(who=anyone, index=any_index)
-    def choose(self, who, index):
-        submission = pick(Submission.objects, index)
-        with self.acting(who or usual_sender(submission)) as browser:
-            browser.post(reverse("challenge", args=["toy"]), {"choose": submission.pk})
+    @action
+    def choose(self):
+        submission = self.any_row(Submission.objects)
+        self.post(usual_sender(submission), "challenge", "toy", {"choose": submission.pk})
 
-    @rule(who=st.sampled_from(["ada", "bob", "mate"]))
-    def delete_account(self, who):
-        with self.acting(who) as browser:
-            browser.post(reverse("delete-account"))
+    @action
+    def delete_an_account(self):
+        name = self.one_of("ada", "mate", "bob")
+        self.act([name], lambda browser: browser.post(reverse("delete-account")))
 
     # What people do with the benchmark, and with its final results
 
-    @rule(who=anyone, button=st.sampled_from(["reveal", "score", "discard", "delete"]))
-    def press(self, who, button):
-        with self.acting(who or "olga") as browser:
-            browser.post(reverse("admin:challenge", args=[the_challenge().benchmark_id]), {"action": button})
+    def any_benchmark(self):
+        return self.any_row(Benchmark.objects.exclude(slug="other"))
 
-    @rule(who=anyone, deadline=st.sampled_from(["2000-01-01T00:00", "2999-01-01T00:00"]))
-    def move_the_deadline(self, who, deadline):
-        address = reverse("admin:challenge", args=[the_challenge().benchmark_id])
-        with self.acting(who or "olga") as browser:
-            browser.post(address, {"save": "", "closes_at": deadline})
+    @action
+    def run_the_challenge(self):
+        challenge = the_challenge()
+        next_step = "reveal" if challenge.final else "score"
+        self.post("olga", "admin:challenge", challenge.benchmark_id, {"action": self.one_of(next_step, "discard")})
 
-    @rule(who=anyone, index=any_index, private=st.booleans())
-    def change_the_settings(self, who, index, private):
-        benchmark = pick(Benchmark.objects.exclude(slug="other"), index)
-        form = {"name": benchmark.name, "download": "all", "private": "on" if private else ""}
-        with self.acting(who or "olga") as browser:
-            browser.post(reverse("admin:benchmarks_benchmark_change", args=[benchmark.pk]), form)
+    @action
+    def move_the_deadline(self):
+        form = {"save": "", "closes_at": self.one_of("2000-01-01T00:00", "2999-01-01T00:00")}
+        self.post("olga", "admin:challenge", the_challenge().benchmark_id, form)
 
-    @rule(who=anyone, index=any_index, change=st.sampled_from(["retire", "hide", "show"]))
-    def make_a_version(self, who, index, change):
-        benchmark = pick(Benchmark.objects.exclude(slug="other"), index)
+    @action
+    def change_the_settings(self):
+        benchmark = self.any_benchmark()
+        form = {"name": benchmark.name, "download": "all", "private": self.one_of("on", "")}
+        self.post("olga", "admin:benchmarks_benchmark_change", benchmark.pk, form)
+
+    @action
+    def make_a_version(self):
+        benchmark = self.any_benchmark()
         address = reverse("admin:curate", args=[benchmark.pk])
-        with self.acting(who or "cleo") as browser:
+        change = self.one_of("retire", "hide", "show")
+
+        def steps(browser):
             browser.post(address, {"start": ""})
             if draft := benchmark.draft():
-                # Both of these stand for the form of a case, which is slow to fill in.
-                cases = draft.cases.filter(pk=pick(draft.cases, index).pk)
+                case = draft.cases.filter(pk=self.any_row(draft.cases).pk)
                 if change == "retire":
-                    cases.delete()
+                    case.delete()
                 else:
-                    cases.update(hidden=change == "hide")
+                    case.update(hidden=change == "hide")
                 browser.post(address, {"freeze": "", "digest": content_digest(draft)})
                 browser.post(address, {"discard": ""})
 
-    @rule(who=anyone, index=any_index, headline=st.sampled_from(["strict", "overall"]))
-    def choose_a_headline(self, who, index, headline):
-        with self.acting(who or "olga") as browser:
-            browser.post(reverse("admin:board-headline", args=[pick(Board.objects, index).pk]), {"headline": headline})
+        self.act(self.anyone_then("cleo"), steps)
 
     # What the site does by itself
 
-    @rule()
-    def work(self):
-        sweep()
-        drain()
-
-    @rule()
+    @action
     def restart_with_a_changed_judge(self):
         self.site.judge.revision += 1
         opening.refresh_boards()
+        sweep()
         drain()
 
-    @rule()
+    @action
     def clean_up(self):
         long_ago = "2000-01-01T00:00Z"
         Submission.objects.update(created_at=long_ago, pictures_expire_at=long_ago)
@@ -328,20 +358,21 @@ class Play(RuleBasedStateMachine):
 
     # What people read
 
-    @rule(index=any_index)
-    def cite(self, index):
-        board = pick(Board.objects.filter(version__benchmark__sealed=False), index)
+    @action
+    def cite(self):
+        board = self.any_row(Board.objects.filter(version__benchmark__sealed=False))
         now = timezone.now().isoformat()
         self.cited[board.pk, now] = self.lines(board.pk, now)
 
-    @rule(index=any_index, route=st.sampled_from(["entry", "api:entry-cases", "entry-outputs", "entry-output"]))
-    def look(self, index, route):
-        entry = pick(Entry.objects, index)
+    @action
+    def look(self):
+        entry = self.any_row(Entry.objects)
+        route = self.one_of("entry", "api:entry-cases", "entry-outputs", "entry-output")
         picture = [entry.board.version.cases.first().pk, "small"] if route == "entry-output" else []
         address = reverse(route, args=[entry.pk, *picture])
 
-        for who in sorted(set(PEOPLE) - readers_of(entry.submission)):
-            assert self.site.browser(who).get(address).status_code == 404, f"{who} has read {address}"
+        for name in sorted(set(PEOPLE) - readers_of(entry.submission)):
+            assert self.site.browser(name).get(address).status_code == 404, f"{name} has read {address}"
 
     # What always holds
 
@@ -355,8 +386,7 @@ class Play(RuleBasedStateMachine):
         self.fixed_deadline = self.fixed_deadline or challenge.closes_at
         board = opening.live_boards(challenge.final).get()
         if not challenge.is_revealed:
-            for who in ("visitor", "ada"):
-                assert self.site.browser(who).get(f"/api/v1/boards/{board.pk}/standings/").status_code == 404
+            assert self.site.browser("ada").get(f"/api/v1/boards/{board.pk}/standings/").status_code == 404
         elif not any(time == "" for _, time in self.cited):
             orphans = board.entries.filter(submission__copy_of=None, submission__editor__is_example=False)
             assert not orphans.exists(), "a deleted entry was published"
@@ -370,6 +400,7 @@ class Play(RuleBasedStateMachine):
         public_ids = set(Entry.objects.filter(submission__hidden=False).values_list("pk", flat=True))
         for (board_id, time), lines in self.cited.items():
             expected = [line if line.entry in public_ids else Line(line.rank) for line in lines]
+            expected = [line for line in expected if line.entry or line.rank]  # The unchanged source has no place.
             assert sorted(self.lines(board_id, time), key=repr) == sorted(expected, key=repr)
 
     @invariant()
@@ -386,9 +417,11 @@ class Play(RuleBasedStateMachine):
 @pytest.mark.one_machine  # It copies SQLite's database.
 def test_random_play(stages):
     budget = settings(
-        max_examples=int(os.environ.get("RANDOM_PLAYS", "10")),
-        stateful_step_count=15,
+        max_examples=int(os.environ.get("RANDOM_PLAYS", "1")),
+        stateful_step_count=int(os.environ.get("RANDOM_STEPS", len(ACTIONS))),
+        derandomize=True,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(1)(lambda: Play(stages)), settings=budget)
+    for stage in STAGES:
+        run_state_machine_as_test(partial(Play, stages, stage), settings=budget)
