@@ -33,6 +33,8 @@ _NEAR = 32
 #: A picture with no more levels than this has no noise of compression.
 _FEW_LEVELS = 16
 _SAMPLE_PIXELS = 100_000
+#: Parsed JSON can take 40 times its size.
+_MAX_WRITTEN_BYTES = 5_000_000
 
 
 class Shape(NamedTuple):
@@ -262,6 +264,9 @@ def _area_of_levels(levels: np.ndarray, top: int) -> _Area:
 
 def _area_of_runs(content: bytes, size: tuple[int, int]) -> _Area:
     """Read a start and a length for each run of pixels, as PIE-Bench writes them."""
+    if len(content) > _MAX_WRITTEN_BYTES:
+        raise UnreadableError(f"is a list of numbers over the limit of {_MAX_WRITTEN_BYTES // 10**6} MB. {_ADVICE}")
+
     try:
         numbers = json.loads(content)
     except (ValueError, RecursionError):

@@ -7,7 +7,8 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, JsonValue, Stric
 #: The limits on one request.
 MAX_ITEMS = 256
 MAX_BODY_BYTES = 512_000_000
-#: Its JSON's keys and values. A mask's run lengths take the most.
+#: In its JSON. Each unknown key takes memory for an error, and a mask's run lengths take the most values.
+MAX_KEYS = 50_000
 MAX_VALUES = 1_000_000
 TOKEN_VARIABLE = "EDITRANK_JUDGE_TOKEN"
 

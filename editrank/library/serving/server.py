@@ -100,8 +100,8 @@ async def _read_body(request: Request) -> bytearray:
 
 def items_in(body: bytearray) -> list[messages.Item]:
     """Parse a request's body. Parsed JSON can take 40 times its size, so its values are counted first."""
-    if count_json_values(body) > messages.MAX_VALUES:
-        limits = f"{messages.MAX_ITEMS} items, and {messages.MAX_VALUES:,} keys and values"
+    if body.count(b":") > messages.MAX_KEYS or count_json_values(body) > messages.MAX_VALUES:
+        limits = f"{messages.MAX_ITEMS} items, {messages.MAX_KEYS:,} keys and {messages.MAX_VALUES:,} values"
         raise HTTPException(413, f"A request may have at most {limits}.")
 
     try:

@@ -183,6 +183,7 @@ def test_a_mask_of_nothing_or_of_everything_is_named(mask, notice):
         (b"[800, 32, 810, 32]", "starts at 810, before"),
         (b"[0, 262144]", "ends at 262144, beyond its source's 96 x 64"),
         (b"[" * 10_000, "no run lengths"),
+        (b"[" + b"[]," * 2_000_000, "over the limit of 5 MB"),
         (b"words", "is not a PNG"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

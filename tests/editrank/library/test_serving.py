@@ -116,7 +116,8 @@ def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend)
         ({"json": {"items": [item(references=[item()["source"]])]}}, 400, "cannot see reference pictures"),
         ({"json": [1]}, 400, "The body"),
         ({"json": {"items": [item()] * 20}}, 413, "at most"),
-        ({"json": {"items": [{}] * 6000}}, 413, "10,000 keys and values"),
+        ({"json": {"items": [{}] * 6000}}, 413, "10,000 values"),
+        ({"json": dict.fromkeys(range(2001))}, 413, "2,000 keys"),
         ({"content": b"\x80\x04."}, 415, "Send JSON"),
         ({"json": {"items": []}, "headers": {"Host": "example.org"}}, 403, "only as localhost"),
     ],
@@ -124,6 +125,7 @@ def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend)
 def test_a_wrong_request_is_named(url, monkeypatch, request_options, status, message):
     monkeypatch.setattr(messages, "MAX_BODY_BYTES", 100_000)
     monkeypatch.setattr(messages, "MAX_VALUES", 10_000)
+    monkeypatch.setattr(messages, "MAX_KEYS", 2000)
     response = httpx2.post(f"{url}/score", **request_options)
     assert response.status_code == status
     assert message in response.json()["detail"]
