@@ -15,10 +15,10 @@ def vote_results(board: Board) -> Results:
 
 
 @register.filter
-def with_votes(boards: list[tuple[Board, str]]) -> list[Board]:
+def with_votes(boards: list[tuple[Board, str]] | None) -> list[Board]:
     """Those of a judge's boards whose votes have been counted. A judge's page pairs each board with a warning."""
     counted_ids = set(Tally.objects.values_list("board", flat=True))
-    return [board for board, _ in boards if board.pk in counted_ids]
+    return [board for board, _ in boards or [] if board.pk in counted_ids]
 
 
 @register.filter
