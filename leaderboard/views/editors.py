@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -11,6 +11,7 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.forms.challenges import ClaimForm
 from leaderboard.lifecycle import claims
 from leaderboard.models import Board, Editor, Entry, Viewer
+from leaderboard.models.boards import EntryQuerySet
 from leaderboard.standings.profiles import profiles
 from leaderboard.standings.revisions import revisions_by_board
 from leaderboard.views.common import posted_data, signed_in_user
@@ -41,7 +42,7 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "models/detail.html", context)
 
 
-def _visible_entries(request: HttpRequest) -> QuerySet[Entry]:
+def _visible_entries(request: HttpRequest) -> EntryQuerySet:
     """A reviewers' link counts for nothing here, since the model's other entries can name its authors."""
     return Entry.objects.visible_to(Viewer(request.user)).exclude(board__state=Board.State.RETIRED)
 

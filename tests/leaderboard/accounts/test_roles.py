@@ -17,6 +17,7 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
 from benchmarks.hub import no_progress
+from benchmarks.services import drafts
 from judging.backends import built_in_judges
 from leaderboard.accounts import invitations, teams
 from leaderboard.accounts.tokens import create_token
@@ -254,6 +255,8 @@ def attempts_by_action(w):
     claim = w.unclaimed.submission.editor.claims.get()
     report = CaseReport.objects.create(case=case, text="Wrong.")
     job = CaseImport.objects.create(source="x.zip", benchmark=benchmark)
+    drafted = drafts.open_draft(private).cases.first()
+    retirement = {"action": "retire", "retire": "", "_selected_action": [drafted.pk]}
     compared = [w.baseline.submission_id, w.unclaimed.submission_id]
     curation = ("curate", "protocol", "proposals", "trial", "import-zip", "propose-cases", "review")
     curated = {"benchmark", "version", "case", "category", "caseimport", "casereport"}
@@ -352,6 +355,7 @@ def attempts_by_action(w):
             admin_page("add-case", version),
             admin_page("case", case),
             admin_page("import", job),
+            Attempt("post", f"{address('admin:benchmarks_case_changelist')}?version={drafted.version_id}", retirement),
         ],
         "Change its settings": [admin_page("benchmarks_benchmark_change", benchmark)],
         "Run its challenge, or choose its headline score": [
@@ -441,6 +445,6 @@ def test_each_role_can_do_what_the_manual_says_and_no_more(world):
     assert able == allowed["Submit under its name"]
 
     tried = [attempt for ways in attempts.values() for attempt in ways]
-    covered = {resolve(attempt.address).view_name for attempt in tried}
+    covered = {resolve(attempt.address.partition("?")[0]).view_name for attempt in tried}
     assert set(our_routes()) - covered - {*READING.split(), *OWN_ACCOUNT.split()} == set()
     assert set(BUTTONS) - {attempt.data.get("action") for attempt in tried} == set()

@@ -88,7 +88,7 @@ def test_an_organiser_uploads_baselines_and_hands_one_to_its_author(split_board,
     publishing.update_details(baseline, ada, {"organisation": "Our lab"})
     with pytest.raises(RefusalError, match="The organiser ran this entry"):
         publishing.withdraw(baseline, ada)
-    with pytest.raises(RefusalError, match="only they can delete it"):
+    with pytest.raises(RefusalError, match="Only an organiser or an admin"):
         deleting.delete_as(baseline, ada)
     judged(ada, split_board, outputs("Beta", (5, 5, 5, 5)))
     assert ranked_names(split_board) == ["Beta", "Alpha 2"]
