@@ -53,13 +53,14 @@ def start_final_scoring(challenge: Challenge) -> None:
     _check_ready(challenge, version)
     assert version is not None
 
+    submissions = finalists(challenge)
     challenge.final = _final_benchmark(challenge.benchmark)
     challenge.scoring_began_at = challenge.scoring_began_at or timezone.now()
     challenge.revealed_at = None
     challenge.save()
 
     final_version = _final_version(challenge.final, version)
-    for submission in finalists(challenge):
+    for submission in submissions:
         if submission.language in final_version.languages():
             _copy_submission(submission, final_version)
 

@@ -36,6 +36,10 @@ def counting_submissions(team: Team) -> list[Submission]:
 
     One that answers no hidden case would come last in the final results, so it counts only if chosen or alone.
     """
+    if final_id := team.challenge.final_id:
+        copies = Submission.objects.filter(version__benchmark=final_id)
+        return list(eligible(team).filter(pk__in=copies.values("copy_of")).select_related("editor"))
+
     scores = public_scores(team)
 
     def preference(submission: Submission) -> tuple[bool, bool, float, int]:

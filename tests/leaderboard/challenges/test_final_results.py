@@ -12,7 +12,7 @@ from benchmarks.models import Benchmark, Case, Version
 from benchmarks.services import drafts, versions
 from leaderboard.boards import opening
 from leaderboard.boards.headlines import choose_headline
-from leaderboard.lifecycle import deleting, final_results, moderation, publishing
+from leaderboard.lifecycle import deleting, final_results, finalists, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
 from leaderboard.operations.clean_up import delete_unused_files
 from leaderboard.submissions import model_names
@@ -158,7 +158,18 @@ def test_an_entry_that_goes_during_the_scoring_is_not_published(scoring, challen
     assert not Output.objects.filter(asset__in=pictures, case__version=scoring.version).exists()
 
 
-def test_the_reveal_waits_for_an_entry_that_is_scored_again(scoring, challenge, olga):
+def test_no_other_entry_seems_to_count_in_place_of_a_deleted_finalist(challenge, split_board, ada):
+    judged(ada, split_board, outputs("Weak", (1, 1, 1, 1)), private=True)
+    best = judged(ada, split_board, outputs("Strong"), private=True).submission
+    close(challenge)
+    final_results.start_final_scoring(challenge)
+    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == [best]
+
+    deleting.delete(best)
+    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == []
+
+
+def test_the_reveal_waits_for_an_entry_that_is_scored_again(scoring, challenge):
     entry = scoring.entries.get(submission__organisation="Red")
     entry.run.state = "open"
     entry.run.save()

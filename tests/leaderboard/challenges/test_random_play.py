@@ -49,6 +49,7 @@ from tests.support.flows import as_file, drain, judged
 PEOPLE = ["ada", "mate", "bob", "olga", "oscar", "gus", "cleo", "root", "visitor"]
 STAGES = ["revealed", "scoring", "closed", "open"]
 MODELS = ["Ruby", "Azure", "Base", "Coral"]
+PASSWORD = "a-long-phrase-7"
 ACTIONS = []
 
 
@@ -127,6 +128,8 @@ class Site:
         self._browser = Client()
 
     def sign_in(self, user):
+        user.set_password(PASSWORD)
+        user.save()
         browser = Client()
         browser.force_login(user)
         self._sessions[user.username] = browser.session.session_key
@@ -150,8 +153,6 @@ def stages(challenge, split_board, fake, ada, bob, site, tmp_path):
     site.EDITRANK_RETENTION_DAYS = 1
     site.EDITRANK_UNCHANGED_ROW = True
     opening.refresh_boards()
-    ada.set_unusable_password()  # Then the account is deleted without asking for it.
-    ada.save()
     mate, oscar, gus, cleo = map(User.objects.create_user, ["mate", "oscar", "gus", "cleo"])
     User.objects.create_superuser("root")
     cleo.groups.add(Group.objects.get(name="Curators"))
@@ -298,7 +299,13 @@ class Play(RuleBasedStateMachine):
     @action
     def delete_an_account(self):
         name = self.one_of("ada", "mate", "bob")
-        self.act([name], lambda browser: browser.post(reverse("delete-account")))
+
+        def steps(browser):
+            browser.post(reverse("account_reauthenticate"), {"password": PASSWORD})
+            browser.post(reverse("delete-account"))
+
+        self.act([name], steps)
+        assert not User.objects.filter(username=name).exists()
 
     # What people do with the benchmark, and with its final results
 
