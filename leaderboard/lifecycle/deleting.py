@@ -51,9 +51,8 @@ def delete(submission: Submission) -> None:
     if cancelling.can_cancel(submission):
         cancelling.cancel(submission)
 
-    for unrevealed_copy in Submission.objects.filter(
-        copy_of=submission, version__benchmark__final_of__revealed_at=None
-    ):
+    copies = Submission.objects.filter(copy_of=submission)
+    for unrevealed_copy in copies.filter(version__benchmark__final_of__revealed_at=None):
         delete(unrevealed_copy)
 
     for upload in submission.additions.all():

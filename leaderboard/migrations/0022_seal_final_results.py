@@ -1,10 +1,13 @@
 """Seal the final results that a site has, and take back the changes that were possible while they were not."""
 
+from datetime import datetime
+from typing import Any
+
 from django.db import migrations
 from django.utils import timezone
 
 
-def seal_final_results(apps, schema_editor):
+def seal_final_results(apps: Any, schema_editor: Any) -> None:
     for challenge in apps.get_model("leaderboard.Challenge").objects.exclude(final=None):
         final = challenge.final
         is_private = challenge.benchmark.private or challenge.revealed_at is None
@@ -18,13 +21,13 @@ def seal_final_results(apps, schema_editor):
         _restore_boards(apps, final, challenge.revealed_at or timezone.now())
 
 
-def _restore_team_names(apps, final):
+def _restore_team_names(apps: Any, final: Any) -> None:
     copies = apps.get_model("leaderboard.Submission").objects.filter(version__benchmark=final)
     for submission in copies.filter(copy_of__team__isnull=False):
         copies.filter(pk=submission.pk).update(organisation=submission.copy_of.team.name)
 
 
-def _restore_boards(apps, final, revealed_at):
+def _restore_boards(apps: Any, final: Any, revealed_at: datetime) -> None:
     """Keep the board that was revealed in each language, and retire any that a new judge or version has opened."""
     boards = apps.get_model("leaderboard.Board").objects.filter(version__benchmark=final)
     revealed = boards.filter(created_at__lte=revealed_at).exclude(state="filling")
