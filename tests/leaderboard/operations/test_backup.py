@@ -1,9 +1,11 @@
 import gzip
 import json
+from itertools import compress
 
 import pytest
 from django.apps import apps
 from django.core.management import call_command
+from django.db.migrations.loader import MigrationLoader
 
 from benchmarks import storage
 from benchmarks.models import Asset, Benchmark
@@ -86,46 +88,32 @@ def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(folder, co
     assert (status, lost in err, command("restore", folder)[0], Entry.objects.count()) == (1, True, 0, 1)
 
 
+def in_schema(lines, migrations):
+    """A backup's lines without the tables and columns that came after these migrations."""
+    earlier_apps = MigrationLoader(None).project_state(migrations).apps
+    models = {model._meta.label_lower: model for model in earlier_apps.get_models(include_auto_created=True)}
+
+    for at, head in enumerate(lines):
+        if isinstance(head, dict) and head["model"] in models:
+            known = {field.attname for field in models[head["model"]]._meta.fields}
+            is_kept = [name in known for name in head["columns"]]
+            yield head | {"columns": list(compress(head["columns"], is_kept))}
+            for row in lines[at + 1 : at + 1 + head["rows"]]:
+                yield list(compress(row, is_kept))
+
+
 def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
     # A restore that fails half-way would leave the earlier schema to the tests that follow.
     request.addfinalizer(lambda: command("migrate"))
     command("backup", folder)
     manifest = json.loads((folder / "manifest.json").read_text())
     lines = [json.loads(line) for line in gzip.decompress((folder / manifest["rows"]).read_bytes()).splitlines()]
-    later_columns = [
-        ("benchmarks.asset", "whole"),
-        ("benchmarks.benchmark", "private"),
-        ("benchmarks.benchmark", "private_columns"),
-        ("benchmarks.benchmark", "public_columns"),
-        ("benchmarks.version", "protocol_definition"),
-        ("leaderboard.submission", "pictures_deleted"),
-        ("leaderboard.submission", "pictures_expire_at"),
-        ("leaderboard.user", "storage_gigabytes"),
-        *(("benchmarks.case", name) for name in ("hidden", "pictures", "turns")),
-        ("judging.job", "part"),
-        *(("leaderboard.attempt", name) for name in ("created_at", "team_id")),
-        *(("leaderboard.caseimport", name) for name in ("columns", "proposal", "protocol_definition")),
-        *(("leaderboard.caseimport", name) for name in ("encoding", "split")),
-        ("leaderboard.editor", "unclaimed"),
-        *(("leaderboard.submission", name) for name in ("by_organiser", "chosen", "copy_of_id", "team_id")),
-        ("leaderboard.upload", "baselines"),
-        ("leaderboard.user", "may_host"),
-    ]
-    later_tables = ["benchmarks.membership", "benchmarks.version_pictures"]
-    later_tables += [f"leaderboard.{name}" for name in ("challenge", "claim", "rubrictrial", "team", "teammember")]
-    lines = [line for line in lines if not isinstance(line, dict) or line["model"] not in later_tables]
-    lines = [line for line in lines if not isinstance(line, dict) or not line["model"].startswith("votes.")]
-    for model, name in later_columns:
-        heads = (at for at, line in enumerate(lines) if isinstance(line, dict))
-        at = next(at for at in heads if lines[at]["model"] == model)
-        column = lines[at]["columns"].index(name)
-        for row in (lines[at]["columns"], *lines[at + 1 : at + 1 + lines[at]["rows"]]):
-            del row[column]
-    (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
-    manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     earlier = {"benchmarks": "0003_pixels_and_clean_up", "leaderboard": "0013_removed_entries_and_due_estimates"}
     earlier["judging"] = "0007_protocol_definitions"
     manifest["migrations"] = [pair for pair in (dict(manifest["migrations"]) | earlier).items() if pair[0] != "votes"]
+    lines = in_schema(lines, manifest["migrations"])
+    (folder / manifest["rows"]).write_bytes(gzip.compress("".join(json.dumps(one) + "\n" for one in lines).encode()))
+    manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()
     assert (command("restore", folder)[0], Asset.objects.filter(whole=True).count()) == (0, 8)
