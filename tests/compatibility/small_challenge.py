@@ -59,7 +59,7 @@ def fill(files, password):
 
     call_command("add_baselines", str(files / "outputs"), "--benchmark", "lamps")
     claims.claim(Editor.objects.get(name="Base"), bob, "It is the model of my paper.")
-    claims.grant(Claim.objects.get())
+    claims.decide(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
 
     final_board = _hold_challenge(board, ada, bob)
     _vote(board)

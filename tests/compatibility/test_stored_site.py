@@ -1,5 +1,7 @@
 """A release's data folder and backup must give the same standings, exports and addresses under today's code."""
 
+import re
+
 import pytest
 
 from tests.compatibility import recorded, stored_site
@@ -19,6 +21,7 @@ BY_TODAYS_LITE = [
 ]
 #: In 9169eaa, its totals counted a challenge's hidden cases.
 ON_A_CHALLENGE = ["score", "lamps/outputs", "--benchmark", "lamps", "--json"]
+PERMANENT_EXPORT = re.compile(r"/boards/1/export/(standings|cases)\.(csv|json)\?at=")
 
 
 def with_public_cases_only(answer, board):
@@ -27,6 +30,19 @@ def with_public_cases_only(answer, board):
     [row] = [row for row in board["content"]["results"] if row["model"] == model["name"]]
     cases = [case for case in model["cases"] if int(case["id"]) % 3]
     return {"fingerprint": answer["fingerprint"], "models": [{"overall": row["scores"]["overall"], "cases": cases}]}
+
+
+def without_withdrawn_rows(answer):
+    """Both releases dropped the withdrawn entry from the exports of a permanent link, where it must now be marked."""
+    content = answer["content"]
+    table = content if isinstance(content, list) else next(one for one in content.values() if is_table(one))
+    assert {row["model"] for row in table if row["changed_since"] == "withdrawn"} == {"Halfway"}
+    table[:] = [row for row in table if row["changed_since"] != "withdrawn"]
+    return answer
+
+
+def is_table(value):
+    return isinstance(value, list) and any("changed_since" in row for row in value)
 
 
 @pytest.mark.parametrize("opened", ["data folder", "backup"])
@@ -46,6 +62,8 @@ def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
     for visit, before, now in zip(visits, released, stored_site.answers(site, visits), strict=True):
         if visit.get("command") == ON_A_CHALLENGE:
             before = with_public_cases_only(before, released[visits.index({"address": "/api/v1/boards/2/standings/"})])
+        if PERMANENT_EXPORT.match(visit.get("address", "")):
+            now = without_withdrawn_rows(now)
         found += stored_site.differences(before, now, visit.get("address") or " ".join(visit["command"]))
     assert found == CORRECTED.get(release.name, [])
 
