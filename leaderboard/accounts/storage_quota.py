@@ -72,4 +72,5 @@ def _limit_of(user: User) -> int | None:
 def _assets_of(user: User) -> QuerySet[Asset]:
     """An output counts for whoever sent it, which for one that was added later may be a co-owner."""
     sent_by_user = Q(added_by=None, submission__uploader=user) | Q(added_by__owner=user)
-    return Asset.objects.filter(pk__in=Output.objects.filter(sent_by_user, submission__by_organiser=False).values("asset"))
+    outputs = Output.objects.filter(sent_by_user, submission__by_organiser=False)
+    return Asset.objects.filter(pk__in=outputs.values("asset"))

@@ -124,7 +124,8 @@ def test_every_route_gives_what_the_benchmark_allows(importing, client, ada, fak
 
 
 def test_a_column_that_an_own_rubric_reads_reaches_the_judge_alone(fake, tmp_path, client, ada):
-    rubric = b"name: Own\nscale: {low: 1, high: 5}\ndimensions: [{key: right, label: Right, asks: Is it right, columns: [answer]}]"
+    rubric = b"name: Own\nscale: {low: 1, high: 5}\n"
+    rubric += b"dimensions: [{key: right, label: Right, asks: Is it right, columns: [answer]}]"
     board = imported(unpacked(tmp_path / "photos", files() | {"protocol.yaml": rubric}))
     told = []
 
