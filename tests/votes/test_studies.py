@@ -155,6 +155,8 @@ def test_answers_stay_when_a_rival_is_withdrawn_hidden_or_deleted(start, owner, 
     alpha = entries["Alpha"].submission
 
     publishing.withdraw(alpha, ada)
+    alpha.editor.name = "Secret"
+    alpha.editor.save()
     assert outcomes() == ["4 / 0 / 0"]
     assert "Alpha has since been withdrawn." in owner.get(page).text
     assert "Alpha has since been withdrawn." in results().latex()

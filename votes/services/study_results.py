@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.rounding import format_score
-from leaderboard.models import Submission
-from leaderboard.standings import latex
+from leaderboard.models import Event, Submission
+from leaderboard.standings import latex, past_details
 from votes.models import NO_OPINION, RESULTS, Rater, Study
 from votes.services import studies
 from votes.statistics.clusters import Estimate, mean_of
@@ -64,10 +64,20 @@ def results_of(study: Study) -> "StudyResults":
     """They are cached until an answer, a rater or an entry changes, so callers share them and must not change them."""
     submissions = study.submissions.filter(hidden=False).select_related("editor").order_by("pk")
     own_ids = set(Submission.objects.owned_by(study.owner).values_list("pk", flat=True))
-    listed = tuple(_Listed(one.pk, one.name, not one.published_at and one.pk not in own_ids) for one in submissions)
+    listed = tuple(_listed(one, is_own=one.pk in own_ids) for one in submissions)
 
     changed_at = Study.objects.values_list("changed_at", flat=True).get(pk=study.pk)
     return _cached_results(study, listed, len(studies.items_of(study)), changed_at)
+
+
+def _listed(submission: Submission, *, is_own: bool) -> _Listed:
+    """Another's withdrawn entry has the name that was last public, since a later one is private."""
+    if submission.published_at or is_own:
+        return _Listed(submission.pk, submission.name, is_withdrawn=False)
+
+    withdrawal = submission.events.filter(kind=Event.Kind.WITHDRAW).order_by("pk").last()
+    past = past_details.details_at(submission, withdrawal.created_at) if withdrawal else None
+    return _Listed(submission.pk, past_details.described_by(submission, past).name, is_withdrawn=True)
 
 
 @lru_cache(maxsize=8)
