@@ -48,6 +48,9 @@ def test_votes_on_a_phone_need_no_scrolling_and_the_keys_work(address, page):
         one["id"] for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical")
     ] == []
 
+    page.locator(".asked").evaluate("one => { one.append('Remove the glass. '.repeat(80)) }")
+    assert page.evaluate("document.documentElement.scrollHeight") == 640
+
     source, left = (page.locator(f"#ballot [data-side={side}]") for side in ("source", "left"))
     page.keyboard.press("f")
     assert left.evaluate("one => one.src") == source.evaluate("one => one.src")
