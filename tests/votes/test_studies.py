@@ -148,6 +148,36 @@ def test_what_a_browser_does_elsewhere_loses_no_answer(start, board, bob, monkey
     assert outcomes() == ["4 / 0 / 0"]
 
 
+def test_a_paused_rater_goes_on_after_someone_has_signed_out_in_that_browser(start, bob):
+    start()
+    browser = rater()
+    browser.answer("good")
+
+    browser.force_login(bob)
+    browser.post(reverse("account_logout"))
+    assert browser.reload().context["done"] == 1
+    assert left_picture(browser).status_code == 200
+
+
+def test_nobody_goes_on_as_a_rater_who_has_signed_out(start, ada):
+    start()
+    browser = rater(ada)
+    browser.answer("good")
+
+    browser.post(reverse("account_logout"))
+    assert browser.reload().context["voter"] is None
+
+
+def test_a_withdrawal_does_not_set_a_raters_progress_back(start, entries, ada):
+    start(kind="rate")
+    browser = rater()
+    for _ in range(5):
+        browser.answer("3")
+
+    publishing.withdraw(entries["Alpha"].submission, ada)
+    assert browser.reload().context["done"] == 5
+
+
 def test_answers_stay_when_a_rival_is_withdrawn_hidden_or_deleted(start, owner, entries, ada):
     page = start().url
     rater().answer_all(OURS_FIRST)
@@ -244,6 +274,7 @@ def test_a_stored_study_keeps_its_results_its_link_and_its_paused_raters(start):
     session.clear()
     session["voter"] = paused_id
     session.save()
+    del paused.cookies[f"rater-{Study.objects.get().pk}"]
     try:
         MigrationExecutor(connection).migrate([("votes", "0001_initial")])
     finally:

@@ -167,4 +167,4 @@ def open_items(rater: Rater) -> tuple[list[Vote], int, int]:
 
     if items and not waiting and study.raters.filter(pk=rater.pk, has_finished=False).update(has_finished=True):
         Study.objects.filter(pk=study.pk).update(changed_at=timezone.now())
-    return waiting, len(answered.intersection(items)), len(items)
+    return waiting, len(answered), len(answered.union(items))

@@ -1,12 +1,15 @@
 """Finding the board, the voter and the rater of a request."""
 
-from django.http import HttpRequest
+from datetime import timedelta
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.models import Board, User
 from leaderboard.views.access import check_visible
-from votes.models import Rater, Study, Voter
+from votes.models import LINK_DAYS, Rater, Study, Voter
 from votes.services import studies, voters
 
 _SESSION_KEY = "voter"
@@ -34,9 +37,24 @@ def rater_of(request: HttpRequest, study: Study) -> Rater | None:
     # A rater who was stored without a voter of their own is known by the browser's public voter.
     voter_id = request.session.get(_rater_key(study), request.session.get(_SESSION_KEY, 0))
     rater = study.raters.filter(voter=voter_id).first()
+    if rater is None and (seed := request.get_signed_cookie(_rater_key(study), None)):
+        rater = study.raters.filter(seed=seed).first()
     if rater is None and isinstance(request.user, User):
-        return study.raters.filter(user=request.user).first()
+        rater = study.raters.filter(user=request.user).first()
     return rater
+
+
+def remember_rater(response: HttpResponse, rater: Rater) -> None:
+    """A session ends when anyone signs out, so a rater without an account also gets a cookie of their own."""
+    if rater.user_id is None:
+        response.set_signed_cookie(
+            _rater_key(rater.study),
+            rater.seed,  # Unlike an id, it is not given out again after a backup is restored.
+            max_age=timedelta(days=LINK_DAYS),
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Lax",
+        )
 
 
 def start_rating(request: HttpRequest, study: Study, *, as_someone_else: bool) -> None:

@@ -19,7 +19,7 @@ from leaderboard.views.access import check_visible
 from leaderboard.views.file_responses import serve_file
 from votes.models import NO_OPINION, Study, Vote, Voter
 from votes.services import answering, blind_media, offering, studies
-from votes.views.access import rater_of, start_rating, start_voting, visible_board, voter_of
+from votes.views.access import rater_of, remember_rater, start_rating, start_voting, visible_board, voter_of
 
 
 @never_cache
@@ -80,10 +80,14 @@ def rate(request: HttpRequest, key: str) -> HttpResponse:
 
     context: dict[str, Any] = {"study": study, "total": total, "is_someone_else": "new" in request.GET}
     rater = None if context["is_someone_else"] else rater_of(request, study)
-    if rater:
-        context["open_votes"], context["done"], context["total"] = studies.open_items(rater)
-        context |= _last_answer(study.votes.all(), rater.voter)
-    return _page(request, study.board, rater.voter if rater else None, refusal, context)
+    if rater is None:
+        return _page(request, study.board, None, refusal, context)
+
+    context["open_votes"], context["done"], context["total"] = studies.open_items(rater)
+    context |= _last_answer(study.votes.all(), rater.voter)
+    response = _page(request, study.board, rater.voter, refusal, context)
+    remember_rater(response, rater)
+    return response
 
 
 def _take_rating(request: HttpRequest, study: Study) -> None:
