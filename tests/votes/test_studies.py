@@ -178,6 +178,18 @@ def test_a_withdrawal_does_not_set_a_raters_progress_back(start, entries, ada):
     assert browser.reload().context["done"] == 5
 
 
+def test_an_owner_finds_their_studies_under_my_models(start, owner, client, ada):
+    page = start().url
+    client.force_login(ada)
+    assert page in owner.get(reverse("my-uploads")).text
+    assert page not in client.get(reverse("my-uploads")).text
+
+
+def test_the_form_proposes_no_more_cases_than_the_board_has(board, owner, entries):
+    form = owner.get(reverse("board-studies", args=[board.pk])).context["form"]
+    assert form["case_count"].value() == 4
+
+
 def test_answers_stay_when_a_rival_is_withdrawn_hidden_or_deleted(start, owner, entries, ada):
     page = start().url
     rater().answer_all(OURS_FIRST)

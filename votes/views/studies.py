@@ -19,10 +19,12 @@ from votes.services import studies
 from votes.services.study_results import results_of
 from votes.views.access import visible_board
 
+USUAL_CASES = 20
+
 
 class EntriesField(forms.ModelMultipleChoiceField[Submission]):
     def label_from_instance(self, obj: Submission) -> str:
-        return f"{obj.name}, {obj.created_at:%d %b %Y}" + ("" if obj.published_at else " (private)")
+        return f"{obj.name}, {obj.created_at:%d %b %Y, %H:%M}" + ("" if obj.published_at else " (private)")
 
 
 class StudyForm(forms.ModelForm[Study]):
@@ -31,7 +33,6 @@ class StudyForm(forms.ModelForm[Study]):
         label="Number of cases",
         min_value=1,
         max_value=studies.MAX_ITEMS,
-        initial=20,
         help_text="They are drawn evenly from the categories. Every rater gets each pair or entry on each of them.",
     )
 
@@ -42,6 +43,8 @@ class StudyForm(forms.ModelForm[Study]):
     def __init__(self, data: Any, study: Study) -> None:
         super().__init__(data, instance=study)
         self.fields["entries"].queryset = studies.selectable(study.board, study.owner)  # type: ignore[attr-defined]
+        cases = study.board.version.cases_in(study.board.language)
+        self.fields["case_count"].initial = min(USUAL_CASES, cases.count())
 
 
 @login_required
