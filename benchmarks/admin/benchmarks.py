@@ -36,7 +36,7 @@ def _is_frozen(benchmark: Benchmark | None) -> bool:
 
 @admin.register(Benchmark)
 class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
-    list_display = ["curate", "slug", "latest_number", "draft_number", "private", "download"]
+    list_display = ["curate", "slug", "latest_number", "draft_number", "private_mark", "download"]
     list_display_links = None
     ordering = ["name"]
     formfield_overrides = {URLField: {"assume_scheme": "https"}}
@@ -53,6 +53,10 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
     @admin.display(description="draft")
     def draft_number(self, benchmark: Any) -> Any:
         return benchmark.draft_number
+
+    @admin.display(description="private", ordering="private")
+    def private_mark(self, benchmark: Benchmark) -> str:
+        return "yes" if benchmark.private else "no"
 
     def get_form(self, request: HttpRequest, obj: Benchmark | None = None, change: bool = False, **kwargs: Any) -> Any:
         kwargs["form"] = BenchmarkForm if _is_frozen(obj) else NewBenchmarkForm

@@ -93,7 +93,7 @@ class CategoryFilter(admin.SimpleListFilter):
 class CaseAdmin(ReadOnlyAdmin):
     """The list of cases. Its own pages and actions change a case, through `services.drafts`."""
 
-    list_display = ["picture", "key", "text", "category", "language", "hidden", "version"]
+    list_display = ["picture", "key", "text", "category", "language", "hidden_mark", "version"]
     list_display_links = ["picture", "key"]
     list_filter = [VersionFilter, "language", "hidden", CategoryFilter]
     list_select_related = ["category", "version__benchmark"]
@@ -112,6 +112,11 @@ class CaseAdmin(ReadOnlyAdmin):
     @admin.display(description="instruction", ordering="instruction")
     def text(self, case: Case) -> str:
         return Truncator(case.instruction).chars(200)
+
+    @admin.display(description="hidden", ordering="hidden")
+    def hidden_mark(self, case: Case) -> str:
+        """Django's own mark for "no" is a red cross, which looks like an error."""
+        return "yes" if case.hidden else "no"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Case]:
         return super().get_queryset(request).filter(version__in=_versions(request))
