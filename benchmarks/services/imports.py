@@ -143,7 +143,7 @@ def import_cases(
     chosen_protocol = _protocol_for(protocol, latest)
     _check_no_draft(slug)
 
-    cases = stage(list(records), chosen_protocol, progress, table_faults)
+    cases = stage(benchmark, list(records), chosen_protocol, progress, table_faults)
 
     with transaction.atomic():
         # An admin may have changed the benchmark while the sources were read, so it is loaded and checked again.

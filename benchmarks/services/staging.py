@@ -5,16 +5,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db import transaction
+
 from benchmarks.categories import CategoryFinder
 from benchmarks.errors import RefusalError, RowErrors
 from benchmarks.importers.masks import Notice, in_sentences, read_mask_of
 from benchmarks.importers.records import CaseFile, CaseRecord, Opener
 from benchmarks.media.decode import UnreadableError
 from benchmarks.media.sandbox import Sandbox
-from benchmarks.models import Category, Version
+from benchmarks.models import Benchmark, Category, Trace, Version
 from benchmarks.protocols.base import Protocol
 from benchmarks.protocols.details import MASK, CaseDetails
 from benchmarks.protocols.fields import check_scorable, clean_task
+from benchmarks.services import traces
 from benchmarks.services.storing_assets import Result, store_assets
 
 
@@ -42,6 +45,7 @@ class StagedCase:
 
 
 def stage(
+    benchmark: Benchmark,
     records: Sequence[CaseRecord],
     protocol: Protocol,
     progress: Callable[[int, int], None],
@@ -49,7 +53,7 @@ def stage(
 ) -> list[StagedCase]:
     """Check the records and store their files. The faults of all rows are reported together, with `table_faults`.
 
-    Sources stay stored, so a second try decodes only the rest.
+    Sources stay stored, so a second try decodes only the rest. They go when `benchmark` is removed.
     """
     tasks = []
     with table_faults or RowErrors() as faults:
@@ -67,6 +71,7 @@ def stage(
         readings = _read_masks([record for record in records if record.open_source in hashes], progress, faults)
         masks = [file for record, _ in readings for role, file in record.pictures if role == MASK]
         hashes |= _store_files(masks, protocol, progress, faults)
+        _trace_files(benchmark, hashes.values())
 
     return [
         StagedCase(
@@ -91,6 +96,13 @@ def stage(
 def notices_of(cases: Iterable[StagedCase]) -> list[str]:
     """Whole sentences about the masks that are empty, or that could have been read in another way."""
     return in_sentences(notice for case in cases for notice in case.notices)
+
+
+@transaction.atomic
+def _trace_files(benchmark: Benchmark, hashes: Iterable[str]) -> None:
+    """The benchmark may not be saved yet, or may have been removed meanwhile. The clean-up then takes the files."""
+    if Benchmark.objects.select_for_update(no_key=True).filter(pk=benchmark.pk).exists():
+        traces.remember(benchmark.pk, Trace.Kind.ASSET, hashes)
 
 
 def _read_masks(

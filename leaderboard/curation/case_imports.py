@@ -285,8 +285,8 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
         ]
         dataset = replace(fitting[0], notices=[*fitting[0].notices, *left_out])
         protocol = dataset.definition or version.protocol
-        staged_cases = stage(dataset.records, protocol, partial(progress.stage, "Reading sources"), table_faults)
-        return dataset, staged_cases
+        reading = partial(progress.stage, "Reading sources")
+        return dataset, stage(benchmark, dataset.records, protocol, reading, table_faults)
 
 
 def _unpack(members: Sequence[Member], scratch: Path, progress: ProgressReporter) -> Path:

@@ -72,9 +72,10 @@ def try_rubric(client, benchmark, name):
     drain()
 
 
-def import_zip(client, benchmark, name):
+def import_zip(client, benchmark, name, more_rows=""):
     """Returns the address of the preview."""
-    files = {"cases.csv": f"id,instruction,source\n{name},Do.,1.png".encode(), "1.png": picture(seed=name)}
+    table = f"id,instruction,source\n{name},Do.,1.png\n{more_rows}"
+    files = {"cases.csv": table.encode(), "1.png": picture(seed=name)}
     preview = client.post(reverse("admin:import-zip", args=[benchmark.pk]), {"file": as_file(files)}).url
     drain()
     return preview
@@ -106,6 +107,7 @@ def test_an_organisers_removal_leaves_the_site_as_it_was(hosted, olga, board, ad
     olga.edit(case, instruction="", source=as_file(picture(seed="refused"), "1.png"))
     olga.post(import_zip(olga, benchmark, "unwanted"), {"discard": ""})
     import_zip(olga, benchmark, "waiting")
+    assert "absent.png" in olga.get(import_zip(olga, benchmark, "failed", "2,Do.,absent.png")).text
 
     challenge = Challenge.objects.create(benchmark=benchmark)
     teams.create_team(challenge, ada, "Red")
