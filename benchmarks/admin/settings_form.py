@@ -7,11 +7,13 @@ from django.db import transaction
 
 from benchmarks.errors import RefusalError
 from benchmarks.hashing import digest
+from benchmarks.importers.about import column_meant
 from benchmarks.importers.tables import column_name
 from benchmarks.models import Benchmark
 from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
 from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
+from benchmarks.services.disclosure import columns_of
 
 FIELDS = [
     "name",
@@ -63,8 +65,20 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
         if in_both := public & private:
             raise forms.ValidationError(f"'{min(in_both)}' is listed as public and as private. Keep one.")
 
+        self._refuse_typos(private)
         withdrawn = set(self.instance.public_columns) - public
         return sorted(private | withdrawn)
+
+    def _refuse_typos(self, private: set[str]) -> None:
+        """After a typo, the column that was meant would stay public."""
+        added = private - set(self.instance.private_columns)
+        if not added or not self.instance.pk:
+            return
+
+        columns = {column for version in self.instance.versions.all() for column in columns_of(version)}
+        for name in sorted(added - columns):
+            if meant := column_meant(name, columns - private):
+                raise forms.ValidationError(f"No case has an extra column '{name}'. Did you mean '{meant}'?")
 
     def clean(self) -> dict[str, Any]:
         """Refuse a form that was opened before someone else's change. It could make a benchmark public again."""

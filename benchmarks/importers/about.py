@@ -178,14 +178,18 @@ def _unmatched_columns(private: Collection[str], columns: Collection[str]) -> li
 
     A likely typo is refused, because the column that was meant could be published at once.
     """
-    public = set(columns) - set(private)
     warnings = []
     for column in sorted(set(private) - set(columns)):
         warning = f"{ABOUT_FILE}: no case has an extra column '{column}' to keep private."
-        if nearest := difflib.get_close_matches(column, public, n=1, cutoff=0.8):
-            raise RefusalError(f"{warning} Did you mean '{nearest[0]}'?")
+        if meant := column_meant(column, set(columns) - set(private)):
+            raise RefusalError(f"{warning} Did you mean '{meant}'?")
         warnings.append(warning)
     return warnings
+
+
+def column_meant(name: str, columns: Collection[str]) -> str | None:
+    """The column of which `name` looks like a misspelling."""
+    return next(iter(difflib.get_close_matches(name, columns, n=1, cutoff=0.8)), None)
 
 
 def _advice(key: str) -> str:

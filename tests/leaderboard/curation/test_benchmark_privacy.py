@@ -209,6 +209,14 @@ def test_a_mistyped_private_column_publishes_nothing(importing):
     assert not Benchmark.objects.exists()
 
 
+def test_the_settings_refuse_a_mistyped_private_column(importing):
+    benchmark = importing().version.benchmark
+    form_class = modelform_factory(Benchmark, BenchmarkForm, fields=["private_columns"])
+    form = form_class({"private_columns": "source_promt"}, instance=benchmark)
+    assert "Did you mean 'source_prompt'?" in form.errors["private_columns"][0]
+    assert form_class({"private_columns": "source_prompt, yet_to_come"}, instance=benchmark).is_valid()
+
+
 def test_a_later_import_can_only_keep_more_back(importing):
     importing()
     assert importing({"download": "none", "private": True}).version.benchmark.download == "none"
