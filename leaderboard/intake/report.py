@@ -61,6 +61,8 @@ class ModelReport:
     language: str = ""
     #: The model's folder, if its name cannot be read. `name` is then a placeholder, such as "Unnamed model 1".
     unreadable_folder: str = ""
+    #: The files are added to a baseline that is on the board.
+    completes: bool = False
 
     @property
     def needs_name(self) -> bool:
@@ -141,6 +143,7 @@ def _model_from_json(data: dict[str, Any]) -> ModelReport:
         problems=[_problem_from_json(problem) for problem in data["problems"]],
         language=data.get("language", ""),
         unreadable_folder=data.get("unreadable_folder", ""),
+        completes=data.get("completes", False),
     )
 
 

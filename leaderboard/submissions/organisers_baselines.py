@@ -41,6 +41,7 @@ def note_completions(report: Report, details: BaselineDetails, version: Version)
         still_missing = [target for target in model.missing if (target.case, target.slot) not in held]
         if len(still_missing) < len(model.missing) and not _differing_paths(model, held):
             model.missing = still_missing
+            model.completes = True
             report.notices.append(f"{name} is on the board already. It keeps its outputs, and gains those it lacks.")
 
 

@@ -62,6 +62,14 @@ def test_the_command_completes_a_baseline_even_if_it_is_claimed(second_board, ad
         assert_completed(second_board)
 
 
+def test_a_new_case_that_is_still_lacking_is_not_said_to_get_the_lowest_score(organiser, tmp_path):
+    board = imported(write_benchmark(tmp_path / "toy", [*CASES, *NEW_CASE, ("remove", "0006")]))
+    page = reverse("admin:add-baselines", args=[board.version.benchmark_id])
+    address = organiser.post(page, {"board": board.pk, "file": as_file(MISSING)}).url
+    drain()
+    assert "will still be lacking" in organiser.get(address).text
+
+
 def test_the_page_of_baselines_lists_and_completes_it(second_board, organiser):
     page = reverse("admin:add-baselines", args=[second_board.version.benchmark_id])
     assert "lacks 1 case" in organiser.get(page).text
