@@ -63,9 +63,11 @@ def keep_what_was_cited(instance: Submission | Editor, **_: object) -> None:
 
 @receiver([post_save, post_delete], sender=Submission)
 def submission_changed(instance: Submission, created: bool = False, **_: object) -> None:
-    """Expire the boards that may show a submission. A new private one shows on none."""
+    """Expire the boards that may show a submission or its final copy. A new private one shows on none."""
     if instance.published_at or not created:
         mark_boards_changed(version__benchmark__versions=instance.version_id, language=instance.language)
+        unrevealed = Challenge.objects.filter(benchmark__versions=instance.version_id, revealed_at=None)
+        mark_boards_changed(version__benchmark__final_of__in=unrevealed)
 
 
 @receiver([post_save, post_delete], sender=Entry)

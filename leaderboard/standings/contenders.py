@@ -75,7 +75,11 @@ def _entries_on(board_ids: Collection[int]) -> QuerySet[Entry]:
 
 
 def _current_publications(board_ids: Collection[int]) -> list[Publication]:
+    # The reveal will leave out a finalist whose original is hidden, so the organiser must not see it ranked before.
+    left_out = Submission.objects.filter(copy_of__hidden=True, version__benchmark__final_of__revealed_at=None)
+
     entries = _entries_on(board_ids).filter(submission__in=Submission.objects.published())
+    entries = entries.exclude(submission__in=left_out)
     return [Publication(entry, entry.standing_id, entry.submission.editor_id) for entry in entries if entry.standing_id]
 
 

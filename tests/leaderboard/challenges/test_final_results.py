@@ -17,7 +17,7 @@ from leaderboard.models import Board, Challenge, Entry, Output, Submission, Uplo
 from leaderboard.operations.clean_up import delete_unused_files
 from leaderboard.submissions import model_names
 from leaderboard.uploads.local_baselines import add_baselines
-from tests.leaderboard.challenges.conftest import close, ranks, signed_in
+from tests.leaderboard.challenges.conftest import close, ranks, signed_in, table_lines
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged
@@ -156,6 +156,18 @@ def test_an_entry_that_goes_during_the_scoring_is_not_published(scoring, challen
     final_results.reveal(challenge)
     assert ranks(scoring) == [(1, *BLUE[1:])]
     assert not Output.objects.filter(asset__in=pictures, case__version=scoring.version).exists()
+
+
+def test_the_organiser_sees_the_ranks_that_the_reveal_will_give(scoring, olga):
+    def models():
+        return [line.model for line in table_lines(scoring.pk, signed_in(olga))]
+
+    sent = Entry.objects.get(submission__team__name="Red")
+    assert models() == ["Ruby", "Azure"]
+    moderation.decide(sent, olga, "hide", "Against the rules.")
+    assert models() == ["Azure"]
+    moderation.decide(sent, olga, "show", "A mistake.")
+    assert models() == ["Ruby", "Azure"]
 
 
 def test_no_other_entry_seems_to_count_in_place_of_a_deleted_finalist(challenge, split_board, ada):
