@@ -145,7 +145,9 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
 def _handle_button(request: HttpRequest, job: CaseImport) -> HttpResponse:
     """Discard, retry or apply an import. A POST that names neither of the first two applies it."""
     if "discard" in request.POST:
-        case_imports.discard(job)
+        if not case_imports.discard(job):
+            messages.warning(request, "A worker has just begun with it. You can discard it once it is read.")
+            return redirect(request.path)
         return redirect(curate_url(job.benchmark) if job.benchmark else "admin:benchmarks_benchmark_changelist")
 
     if "retry" in request.POST:

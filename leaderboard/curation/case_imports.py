@@ -199,12 +199,13 @@ def apply(job: CaseImport) -> Comparison:
     return comparison
 
 
-def discard(job: CaseImport) -> None:
-    """Delete an import and its zip, unless it is being read."""
-    deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING).delete()
+def discard(job: CaseImport) -> bool:
+    """Delete an import and its zip, unless a worker has claimed it. Say whether it was deleted."""
+    deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING, attempts__gt=0).delete()
     if deleted_count:
         storage.delete(job.archive_name)
         proposed_cases.forget(job)
+    return deleted_count > 0
 
 
 def sweep_imports() -> None:
@@ -220,7 +221,8 @@ def sweep_imports() -> None:
                 job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause."
             )
 
-    for job in CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED).defer("cases"):
+    old = CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED)
+    for job in old.exclude(state=State.READING).defer("cases"):
         discard(job)
 
 

@@ -91,6 +91,18 @@ def test_proposals_wait_at_the_daily_cap_and_pay_for_nothing_twice(propose, cura
     assert Spending.objects.get().calls_today == 6
 
 
+def test_proposals_that_wait_at_the_daily_cap_can_be_discarded(propose, curator, site):
+    site.EDITRANK_DAILY_CALLS = 4
+    preview = propose()
+    exhaust()
+    assert "Discard" in curator.get(preview).text
+
+    curator.post(preview, {"discard": ""})
+    Spending.objects.update(daily_calls=100)
+    exhaust()
+    assert Spending.objects.get().calls_today == 4
+
+
 def instructions(benchmark):
     return sorted(benchmark.draft().cases.values_list("instruction", flat=True))
 
