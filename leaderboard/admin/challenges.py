@@ -15,6 +15,7 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from leaderboard.accounts import challenge_rules
 from leaderboard.admin import baselines, people, trials
+from leaderboard.boards.opening import live_boards
 from leaderboard.lifecycle import final_results, finalists
 from leaderboard.models import Challenge, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
@@ -108,8 +109,10 @@ def _press_button(challenge: Challenge, action: str, user: User) -> str:
 def _challenge_context(challenge: Challenge) -> dict[str, Any]:
     teams = challenge.teams.prefetch_related("members__user").order_by("name")
     rows = [(team, team.attempts.count(), finalists.counting_submissions(team)) for team in teams]
+    being_scored = challenge.final or challenge.benchmark
     return {
         "challenge": challenge,
+        "board": live_boards(being_scored).first(),
         "teams": rows,
         "has_entries": any(attempts for _, attempts, _ in rows),
         "progress": final_results.final_progress(challenge) if challenge.final_id else None,

@@ -60,6 +60,7 @@ def _look_up(board: Board, shows_past: bool) -> dict[str, Any]:
         "languages": _language_links(board),
         "unranked": unranked[:_UNRANKED_LISTED],
         "more_unranked": len(unranked[_UNRANKED_LISTED:]),
+        "is_judging": is_judging,
         # Entries are waiting, and no worker runs their judge.
         "unserved": is_judging and not workers_by_judge()[board.judge_id],
         "arriving": arriving,

@@ -8,10 +8,13 @@ from django.core import mail
 from django.db import connection
 from django.db.models import F
 from django.urls import reverse
+from django.utils import timezone
 
 from judging.models import Explanation, Job, Spending
 from judging.services import explanations, judges
 from judging.services.metering import DailyCapError, metered
+from leaderboard.accounts import teams
+from leaderboard.models import Challenge, Submission
 from tests.support.endpoint import completion, error
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.flows import drain, exhaust, fresh, imported, judged, queued
@@ -45,6 +48,21 @@ def test_an_entry_waits_at_the_cap_says_why_and_goes_on_the_next_day(ada, board,
     next_day()
     exhaust()
     assert fresh(entry).standing.judged == 4
+
+
+def test_the_board_the_team_and_the_organiser_are_told_why_entries_wait(ada, board, client, admin_client):
+    benchmark = board.version.benchmark
+    challenge = Challenge.objects.create(benchmark=benchmark)
+    teams.create_team(challenge, ada, "Red")
+    queued(ada, board, outputs())
+    Submission.objects.update(published_at=timezone.now())
+    client.force_login(ada)
+    assert WAITS not in client.get(challenge.get_absolute_url()).text
+
+    exhaust()
+    assert WAITS in client.get(board.get_absolute_url()).text
+    assert WAITS in client.get(challenge.get_absolute_url()).text
+    assert WAITS in admin_client.get(reverse("admin:challenge", args=[benchmark.pk])).text
 
 
 def test_the_admins_are_told_once_and_can_raise_the_cap(ada, board, admin_user, admin_client):
