@@ -8,7 +8,7 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.forms.utils import pretty_name
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
@@ -341,6 +341,11 @@ def _show_notices(request: HttpRequest, form: CaseForm) -> None:
 
 
 def _case_list_url(request: HttpRequest, version: Version) -> str:
-    """The address of the list, with the filters and the page that the curator came from."""
-    filters = request.GET.get("_changelist_filters") or f"version={version.pk}"
+    """The address of the list, with the filters and the page that the curator came from.
+
+    If that was the list of a version that has been frozen since, it would not show the change.
+    """
+    filters = request.GET.get("_changelist_filters", "")
+    if not filters or QueryDict(filters).get("version") not in (None, str(version.pk)):
+        filters = f"version={version.pk}"
     return f"{reverse('admin:benchmarks_case_changelist')}?{filters}"

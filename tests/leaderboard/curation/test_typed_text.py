@@ -47,6 +47,13 @@ def test_a_case_that_was_frozen_meanwhile_is_saved_in_the_next_draft(organiser, 
     assert benchmark.draft().cases.get(key=case.key).instruction == WORDS
 
 
+def test_its_author_is_led_to_the_list_of_that_draft(organiser, curator, benchmark, draft):
+    address = reverse("admin:case", args=[draft.cases.first().pk])
+    save = opened(organiser, f"{address}?_changelist_filters=version%3D{draft.pk}")
+    curator.freeze(benchmark)
+    assert WORDS in organiser.get(save().url).text
+
+
 def test_it_does_not_overwrite_a_change_in_that_draft(organiser, curator, benchmark, draft):
     save = opened(organiser, reverse("admin:case", args=[draft.cases.first().pk]))
     curator.freeze(benchmark)
