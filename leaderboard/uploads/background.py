@@ -37,7 +37,7 @@ def giving_back_after_outage(row: Any) -> AbstractContextManager[None]:
 
 def put_off(row: Any, stage: str) -> None:
     """Give a claimed import its attempt back, and say in `stage` what it waits for."""
-    leases.give_back(_row_in_state(row, row.state).filter(attempts=row.attempts), stage=stage)
+    leases.give_back(_row_in_state(row, row.state).filter(attempts=row.attempts), stage=stage, done=0, total=0)
 
 
 class ProgressReporter(leases.Renewal):

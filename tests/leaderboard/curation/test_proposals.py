@@ -8,6 +8,8 @@ from benchmarks.services import proposals
 from benchmarks.services.duplicates import near_duplicates
 from judging.models import Spending
 from judging.services import judges, metering
+from leaderboard.curation import case_imports
+from leaderboard.models import CaseImport
 from tests.support.endpoint import Endpoint
 from tests.support.files import encoded, unpacked, zipped
 from tests.support.flows import as_file, drain, exhaust
@@ -89,6 +91,14 @@ def test_proposals_wait_at_the_daily_cap_and_pay_for_nothing_twice(propose, cura
     exhaust()
     assert "Add these to the draft" in curator.get(preview).text
     assert Spending.objects.get().calls_today == 6
+
+
+def test_proposals_that_wait_do_not_look_finished(propose, curator, site):
+    site.EDITRANK_DAILY_CALLS = 0
+    preview = propose()
+    CaseImport.objects.update(done=3, total=3)  # as the unpacking leaves them
+    case_imports.process_import(CaseImport.objects.get().pk)
+    assert "3 of 3" not in curator.get(preview).text
 
 
 def test_proposals_that_wait_at_the_daily_cap_can_be_discarded(propose, curator, site):
