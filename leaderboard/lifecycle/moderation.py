@@ -1,7 +1,7 @@
 """Admins' and organisers' decisions about an entry. Each has a reason, which goes in the entry's public history."""
 
 from django.db import transaction
-from django.db.models import OuterRef, Subquery
+from django.db.models import F, OuterRef, Subquery
 
 from benchmarks.errors import RefusalError
 from benchmarks.models import Case
@@ -41,6 +41,8 @@ def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "")
     require(user, Action.DECIDE, submission)
     if decision not in (Kind.HIDE, Kind.SHOW):  # An admin must be able to take any picture down. That leaves a gap.
         check_not_revealed(submission.version.benchmark)
+    if decision == Kind.SHOW and _was_hidden_at_the_reveal(submission):
+        raise RefusalError("The final results were revealed without this entry, and do not change.")
 
     is_admin = may(user, Action.OVERRULE_ADMIN, submission)
     event = Event(submission=submission, kind=decision, reason=reason, actor=user, by_organiser=not is_admin)
@@ -53,6 +55,13 @@ def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "")
     else:
         _set_flag(submission, event)
     event.save()
+
+
+def _was_hidden_at_the_reveal(submission: Submission) -> bool:
+    revealed_at = F("submission__version__benchmark__final_of__revealed_at")
+    earlier_events = submission.events.filter(created_at__lte=revealed_at)
+    last_decision = earlier_events.filter(kind__in=[Kind.HIDE, Kind.SHOW]).order_by("pk").last()
+    return last_decision is not None and last_decision.kind == Kind.HIDE
 
 
 def _set_flag(submission: Submission, event: Event) -> None:
