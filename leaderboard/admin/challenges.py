@@ -78,7 +78,7 @@ def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(request.path)
 
     context = _challenge_context(challenge) if challenge else {}
-    version = benchmark.latest_version()
+    version = instance.scored_version() or benchmark.latest_version()
     hidden_count = version.cases.filter(hidden=True).count() if version else 0
     return page(request, "challenge", "Challenge", benchmark, form=form, hidden_count=hidden_count, **context)
 
@@ -108,7 +108,8 @@ def _press_button(challenge: Challenge, action: str, user: User) -> str:
 
 def _challenge_context(challenge: Challenge) -> dict[str, Any]:
     teams = challenge.teams.prefetch_related("members__user").order_by("name")
-    rows = [(team, team.attempts.count(), finalists.counting_submissions(team)) for team in teams]
+    counting = finalists.final_copies if challenge.is_revealed else finalists.counting_submissions
+    rows = [(team, team.attempts.count(), counting(team)) for team in teams]
     being_scored = challenge.final or challenge.benchmark
     return {
         "challenge": challenge,

@@ -36,9 +36,8 @@ def counting_submissions(team: Team) -> list[Submission]:
 
     One that answers no hidden case would come last in the final results, so it counts only if chosen or alone.
     """
-    if final_id := team.challenge.final_id:
-        copies = Submission.objects.filter(version__benchmark=final_id)
-        return list(eligible(team).filter(pk__in=copies.values("copy_of")).select_related("editor"))
+    if team.challenge.final_id:
+        return list(team.submissions.filter(pk__in=final_copies(team).values("copy_of")).select_related("editor"))
 
     scores = public_scores(team)
 
@@ -48,6 +47,15 @@ def counting_submissions(team: Team) -> list[Submission]:
 
     preferred_last = sorted(eligible(team).select_related("editor"), key=preference)
     return list({submission.language: submission for submission in preferred_last}.values())
+
+
+def final_copies(team: Team) -> QuerySet[Submission]:
+    """The team's lines in the final results. They bear its name, and once revealed they outlast the entries sent."""
+    challenge = team.challenge
+    copies = Submission.objects.filter(version__benchmark=challenge.final_id, by_organiser=False, hidden=False)
+    if not challenge.is_revealed:
+        copies = copies.filter(copy_of__hidden=False)
+    return copies.filter(organisation=team.name).select_related("editor")
 
 
 def public_scores(team: Team) -> dict[int, float]:

@@ -7,7 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from benchmarks.models import Benchmark
+from benchmarks.models import Benchmark, Version
 from leaderboard.models.accounts import User
 
 _AT_LEAST_ONE = [MinValueValidator(1)]
@@ -55,6 +55,13 @@ class Challenge(models.Model):
     @property
     def is_revealed(self) -> bool:
         return self.final_id is not None and self.revealed_at is not None
+
+    def scored_version(self) -> Version | None:
+        """The version from which the final scoring took its cases, once it has."""
+        final_version = self.final.versions.order_by("number").first() if self.final else None
+        if final_version is None:
+            return None
+        return self.benchmark.versions.filter(frozen_at__lte=final_version.frozen_at).order_by("number").last()
 
 
 def new_invitation_key() -> str:

@@ -43,12 +43,14 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect(request.path)
 
     board = next(iter(default_boards(slug).values()), None)
+    version = challenge.scored_version() or (board.version if board else None)
+    language = board.language if board else DEFAULT_LANGUAGE
     context = {
         "benchmark": benchmark,
         "challenge": challenge,
         "board": board,
-        "language": board.language if board else DEFAULT_LANGUAGE,
-        "hidden_count": board.version.cases_to_answer(board.language).filter(hidden=True).count() if board else 0,
+        "language": language,
+        "hidden_count": version.cases_to_answer(language).filter(hidden=True).count() if version else 0,
         "team_count": challenge.teams.count(),
         "form": form,
     }
@@ -82,6 +84,7 @@ def _team_context(team: Team) -> dict[str, Any]:
         "members": team.members.select_related("user").order_by("pk"),
         "allowance": challenge_rules.allowance(team),
         "rows": rows,
+        "is_left_out": bool(team.challenge.final_id) and not finalists.final_copies(team).exists(),
     }
 
 

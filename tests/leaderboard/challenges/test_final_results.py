@@ -60,6 +60,7 @@ def test_no_setting_shows_the_ranks_before_the_reveal(scoring, challenge, olga, 
     challenge.benchmark.save()
 
     assert Client().get(scoring.get_absolute_url()).status_code == 404
+    assert "not revealed yet" in signed_in(olga).get(scoring.get_absolute_url()).text
 
 
 def test_the_hidden_cases_stay_hidden_while_they_are_scored(scoring, challenge):
@@ -179,6 +180,45 @@ def test_no_other_entry_seems_to_count_in_place_of_a_deleted_finalist(challenge,
 
     deleting.delete(best)
     assert finalists.counting_submissions(challenge.teams.get(name="Red")) == []
+
+
+@pytest.mark.parametrize("which", [{"submission__team__name": "Red"}, {"submission__organisation": "Red"}])
+def test_a_team_is_told_that_its_hidden_entry_does_not_count(scoring, challenge, olga, ada, bob, which):
+    moderation.decide(Entry.objects.get(**which), olga, "hide", "Against the rules.")
+
+    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == []
+    assert "no entry in the final results" in signed_in(ada).get(challenge.get_absolute_url()).text
+    assert "no entry in the final results" not in signed_in(bob).get(challenge.get_absolute_url()).text
+
+
+def test_the_challenges_pages_go_on_describing_what_was_revealed(revealed, challenge, olga, ada):
+    deleting.delete_as(Submission.objects.get(team__name="Red"), ada)
+    draft = drafts.open_draft(challenge.benchmark)
+    drafts.retire_cases(draft.cases.filter(key="0002"))
+    versions.freeze(draft)
+    drain()
+
+    teams_page = signed_in(ada).get(challenge.get_absolute_url()).text
+    assert "2 hidden cases" in teams_page
+    assert "no entry in the final results" not in teams_page
+
+    organisers_page = signed_in(olga).get(reverse("admin:challenge", args=[challenge.benchmark_id])).text
+    assert "2 hidden cases" in organisers_page
+    assert "Ruby" in organisers_page
+
+
+def test_final_results_invite_no_upload(revealed, client):
+    assert "What to upload" not in client.get("/benchmarks/toy-final/").text
+    assert "benchmark=toy-final" not in client.get("/").text
+
+
+def test_a_finalist_that_was_left_out_is_not_published_later(scoring, challenge, olga, admin):
+    left_out = scoring.entries.get(submission__organisation="Red")
+    moderation.decide(left_out, olga, "hide", "Against the rules.")
+    final_results.reveal(challenge)
+
+    with pytest.raises(RefusalError, match="revealed without this entry"):
+        moderation.decide(left_out, admin, "show", "A mistake.")
 
 
 def test_the_reveal_waits_for_an_entry_that_is_scored_again(scoring, challenge):
