@@ -38,6 +38,7 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
         "cards": [(profile, plots.get(profile.board)) for profile in board_profiles],
         "other_plots": [(board, plot) for board, plot in plots.items() if plot and board not in ranked_boards],
         "entries": entries,
+        "claim_waits": editor.claims.filter(user=request.user.pk or 0).exists(),
     }
     return render(request, "models/detail.html", context)
 

@@ -81,6 +81,8 @@ def test_an_organiser_uploads_baselines_and_hands_one_to_its_author(split_board,
         judged(ada, split_board, outputs("Beta"))
     beta = Editor.objects.get(name="Beta")
     author.post(reverse("claim-model", args=[beta.pk]), {"evidence": "See our page."})
+    assert "Your claim waits" in author.get(beta.get_absolute_url()).text
+    assert "Your claim waits" not in organiser.get(beta.get_absolute_url()).text
     assert "a baseline is claimed" in organiser.get("/admin/").text
     organiser.post(reverse("admin:people", args=[benchmark_id]), {"grant": Claim.objects.get().pk})
 
