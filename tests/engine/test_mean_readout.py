@@ -25,7 +25,7 @@ def plain_forward_pass(judge, asked, dimension):
     model = judge.engine.model
 
     def digits(text):
-        inputs = judge.encoder.encode([asked], [text]).to(model.device, model.dtype)
+        inputs = judge.encoder.encode(asked, text).to(model.device, model.dtype)
         chances = model(**inputs).logits[0, -1].double().softmax(dim=0)
         return chances[judge.encoder.tokenizer.convert_tokens_to_ids(list("0123456789"))].tolist()
 
@@ -64,7 +64,7 @@ def test_qwen_batched_padded_and_cached_equals_the_plain_pass(qwen, requests):
 
 def test_qwen_gets_each_video_with_the_times_of_its_frames(qwen):
     asked = video_request(frames=35)
-    inputs = qwen.encoder.encode([asked], ["".join(qwen.encoder.frame(asked))])
+    inputs = qwen.encoder.encode(asked, "".join(qwen.encoder.frame(asked)))
     assert inputs["video_grid_thw"][:, 0].tolist() == [2, 3]
     assert "<0.3 seconds>" in qwen.encoder.tokenizer.decode(inputs["input_ids"][0])
 

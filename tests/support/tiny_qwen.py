@@ -94,7 +94,14 @@ def teach(model, encoder, prompts, replies, steps=150):
     """Overfits the model, or its adapter, to answer each pair of a request and its text with the reply."""
     texts = [before + text + after for asked, text in prompts for before, after in [encoder.frame(asked)]]
     answers = [reply + "<|im_end|>" for reply in replies]
-    batch = encoder.encode([asked for asked, _ in prompts], [*map(str.__add__, texts, answers)])
+    batch = encoder.processor(
+        text=[text + answer for text, answer in zip(texts, answers, strict=True)],
+        images=[[picture.load() for picture in encoder.sights(asked)] for asked, _ in prompts],
+        padding=True,
+        padding_side="left",
+        add_special_tokens=False,
+        return_tensors="pt",
+    )
     labels = batch["input_ids"].clone()
     for row, answer in zip(labels, answers, strict=True):
         row[: -len(encoder.tokens(answer))] = -100

@@ -54,7 +54,7 @@ class RewardJudge:
         before, _ = self.encoder.frame(request)
         prompt = self.encoder.plain(template.format(text_prompt=request.instruction))
         lead, _, _ = self.ending.partition(REWARD_TOKEN)
-        inputs = self.encoder.encode([request], [before + prompt + lead + REWARD_TOKEN]).to(device)
+        inputs = self.encoder.encode(request, before + prompt + lead + REWARD_TOKEN).to(device)
 
         token_ids = inputs["input_ids"][0]
         embeddings = self.backbone.get_input_embeddings()(token_ids)

@@ -1,10 +1,8 @@
 """Turns requests into a model's text and input tensors."""
 
 import re
-import threading
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
 from typing import Any
 
 from judging.backends.base import Medium, Request
@@ -25,9 +23,9 @@ class Encoder:
         self._in_full = in_full
         self.processor = processor
         self.tokenizer = processor.tokenizer
-        self.tokenizer.padding_side = "left"
-        #: A call changes the tokenizer's settings, so two threads may not use it at once.
-        self._lock = threading.Lock()
+        # Threads share the tokenizer, which is safe while no call changes its settings. So none pads or truncates,
+        # and this first call drops any such settings that the tokenizer was saved with.
+        self.tokens("")
 
         # We size the pictures ourselves, so the processor must leave them as they are.
         self._sizing = sizing
@@ -81,42 +79,34 @@ class Encoder:
         """Break up markers such as `<|im_end|>`, so that an instruction that holds one stays text."""
         return self._markers.sub(lambda marker: f"{marker[0][0]} {marker[0][1:]}", text)
 
-    def encode(self, requests: Sequence[Request], texts: Sequence[str]) -> Any:
-        """Encode whole prompts, padded on the left, as the library's own forward pass takes them."""
-        return self._process([self.sights(request) for request in requests], texts)
+    def encode(self, request: Request, text: str) -> Any:
+        """Encode a whole prompt, as the library's own forward pass takes it."""
+        return self._process(self.sights(request), text)
 
     def encode_alone(self, sight: VisualInput) -> Any:
         """Encode one picture or video, with no text around it."""
-        return self._process([[sight]], [self.placeholder(sight.kind)])
+        return self._process([sight], self.placeholder(sight.kind))
 
     def tokens(self, text: str) -> list[int]:
-        with self._lock:
-            return list(self.tokenizer.encode(text, add_special_tokens=False))
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def text(self, tokens: Sequence[int]) -> str:
-        with self._lock:
-            return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 
-    def _process(self, visuals: Sequence[Sequence[VisualInput]], texts: Sequence[str]) -> Any:
-        """Decode each text's pictures or videos, and call the processor. A batch holds only one of the two kinds."""
-        loaded = []
-        for row in visuals:
-            loaded.append([visual.load() for visual in row])
+    def _process(self, visuals: Sequence[VisualInput], text: str) -> Any:
+        """Decode the text's pictures or videos, and call the processor. A prompt holds only one of the two kinds."""
+        loaded = [visual.load() for visual in visuals]
 
-        media: dict[str, Any] = {"images": loaded}
-        if visuals[0][0].kind == "video":
-            clips = list(chain.from_iterable(loaded))
+        media: dict[str, Any] = {"images": [loaded]}
+        if visuals[0].kind == "video":
             media = {
-                "videos": [frames for frames, _ in clips],
-                "video_metadata": [metadata for _, metadata in clips],
+                "videos": [frames for frames, _ in loaded],
+                "video_metadata": [metadata for _, metadata in loaded],
                 "do_resize": False,
                 "do_sample_frames": False,
             }
 
-        with self._lock:
-            inputs = self.processor(
-                text=list(texts), padding=True, add_special_tokens=False, return_tensors="pt", **media
-            )
+        inputs = self.processor(text=[text], padding=False, add_special_tokens=False, return_tensors="pt", **media)
         inputs.pop("video_metadata", None)
         return inputs
 

@@ -16,7 +16,7 @@ def generate(engine: Engine, request: Request, text: str, most: int, **options: 
 
     before, after = encoder.frame(request)
     prompt = before + encoder.plain(text) + after
-    inputs = encoder.encode([request], [prompt]).to(model.device, model.dtype)
+    inputs = encoder.encode(request, prompt).to(model.device, model.dtype)
 
     tokens = model.generate(
         **inputs,
@@ -38,7 +38,7 @@ def forward(engine: Engine, request: Request, text: str, more: Sequence[int], la
     """
     model = engine.model
     before, _ = engine.encoder.frame(request)
-    inputs = engine.encoder.encode([request], [before + text])
+    inputs = engine.encoder.encode(request, before + text)
 
     added = torch.tensor([more], dtype=torch.long)
     additions = {
