@@ -9,6 +9,7 @@ from safetensors import safe_open
 from judging.backends.base import JudgeUnavailableError
 from judging.backends.precision import exact_arithmetic
 from judging.backends.vlm import quantising
+from judging.backends.vlm.adapted_linear import use_adapted_linears
 from judging.backends.vlm.devices import Device, choose_device
 
 
@@ -40,6 +41,8 @@ def load_model(
         model = _with_adapter(model, adapter, merge=merge and not quantisation)
     if quantisation == "int8":
         quantising.to_int8(model)
+    if adapter is not None and not quantisation:
+        use_adapted_linears(model)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
 
 
@@ -58,7 +61,10 @@ def _with_adapter(model: Any, adapter: Path, *, merge: bool) -> Any:
 
     try:
         # An adapter that stays apart computes in the model's own precision, since float32 is slow on a GPU.
-        adapted = PeftModel.from_pretrained(model, adapter, strict_adapter_check="error", autocast_adapter_dtype=merge)
+        # Without `torch_device`, PEFT would read the adapter onto the first GPU.
+        adapted = PeftModel.from_pretrained(
+            model, adapter, strict_adapter_check="error", autocast_adapter_dtype=merge, torch_device=str(model.device)
+        )
         return adapted.merge_and_unload(safe_merge=True) if merge else adapted.get_base_model()
     except (RuntimeError, ValueError) as error:
         raise JudgeUnavailableError(

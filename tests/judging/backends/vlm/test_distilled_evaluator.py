@@ -38,7 +38,7 @@ def spec(tiny_base, utils_py, tmp_path, monkeypatch):
 
 def as_read(judge, asked):
     before, after = judge.encoder.frame(asked)
-    inputs = judge.encoder.encode([asked], [before + judge.encoder.plain(judge.write(asked)) + after])
+    inputs = judge.encoder.encode(asked, before + judge.encoder.plain(judge.write(asked)) + after)
     return judge.encoder.tokenizer.decode(inputs["input_ids"][0])
 
 
@@ -125,9 +125,10 @@ def test_in_sixteen_bits_a_small_update_reaches_the_layer_whole(spec, tiny_base,
     judge = replace(spec(save_adapter(adapted, tmp_path)), dtype=dtype, prompt=RubricPrompt()).load(quiet)
 
     layer = judge.engine.model.model.language_model.layers[0].self_attn.q_proj
-    update = (layer.lora_B["default"].weight.float() @ layer.lora_A["default"].weight.float()).cpu()
+    update = (layer.up.float() @ layer.down.float()).cpu()
     exact = trained.get_delta_weight("default")
-    assert ((update - exact).norm() / exact.norm() < 0.005, layer.merged) == (True, False)
+    assert (update - exact).norm() / exact.norm() < 0.005
+    assert torch.equal(layer.weight.cpu(), trained.base_layer.weight.to(layer.weight.dtype))
     assert {weight.dtype for weight in judge.engine.model.parameters()} == {getattr(torch, dtype)}
     assert all(0 <= score <= 5 for score in judge.judge([request()])[0].scores.values())
 
