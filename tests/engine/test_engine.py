@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from judging.backends.base import DeviceLostError
-from judging.backends.vlm import reference
+from judging.backends.vlm import reference, tree
 from judging.backends.vlm.features import SourceCache
 from judging.backends.vlm.spec import VlmSpec
 from judging.backends.vlm.tree import Piece
@@ -45,9 +45,10 @@ def counted(module):
 @pytest.mark.parametrize(
     "make", [lambda: SIX, lambda: [video_request(35), video_request()]], ids=["pictures", "videos"]
 )
-@pytest.mark.parametrize("pass_tokens", [1, 10_000])
+@pytest.mark.parametrize(("pass_tokens", "group_keys"), [(1, 10_000), (10_000, 10_000), (10_000, 50)])
 @torch.no_grad()
-def test_every_logit_equals_the_plain_pass(judge, make, pass_tokens):
+def test_every_logit_equals_the_plain_pass(judge, monkeypatch, make, pass_tokens, group_keys):
+    monkeypatch.setattr(tree, "GROUP_KEYS", group_keys)
     engine, requests = judge.engine, make()
     engine.pass_tokens = pass_tokens
 
@@ -61,7 +62,7 @@ def test_every_logit_equals_the_plain_pass(judge, make, pass_tokens):
 
 
 def test_a_source_is_seen_once_across_runs(judge):
-    seen = counted(judge.engine.model.model.visual)
+    seen = counted(judge.engine.model.model.visual.patch_embed)
     for at in (0, 2, 4):
         judge.judge(SIX[at : at + 2])
     assert len(seen) == 2 + 6

@@ -1,8 +1,13 @@
-"""Causal attention of a prompt's last tokens over all of its tokens, in memory that grows only with its length."""
+"""Causal attention of prompts' last tokens over all of their tokens, in memory that grows only with their length."""
+
+from collections.abc import Sequence
+from itertools import accumulate
 
 import torch
 from torch.nn import functional
 from torch.nn.attention.bias import CausalBias, CausalVariant
+
+from judging.backends.vlm.devices import send
 
 #: A CPU needs a real mask, with a value for each query and key. So it takes this many queries at a time.
 CPU_QUERIES = 1024
@@ -22,14 +27,60 @@ class LowerRightMask(CausalBias):
         super().__init__(CausalVariant.LOWER_RIGHT, queries, keys)
 
 
-def attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float) -> torch.Tensor:
-    """Compute causal attention, where the queries are those of the last tokens and the keys are those of all.
+class Lengths:
+    """How many tokens each of several prompts has, when they are laid end to end."""
 
-    Every tensor is (heads, tokens, width), and so is the result. Several query heads may share one head of keys.
+    def __init__(self, counts: Sequence[int], device: torch.device) -> None:
+        self.counts = list(counts)
+        self.bounds = send(torch.tensor([0, *accumulate(counts)], dtype=torch.int32), device)
+
+
+def attend(
+    queries: torch.Tensor,
+    keys: torch.Tensor,
+    values: torch.Tensor,
+    query_lengths: Lengths,
+    key_lengths: Lengths,
+    scale: float,
+) -> torch.Tensor:
+    """Compute each prompt's causal attention. Its queries are those of its last tokens, and its keys are those of all.
+
+    Every tensor is (tokens, heads, width), and so is the result. Several query heads may share one head of keys.
     """
-    if queries.is_cuda:
-        return attend_fused(queries, keys, values, scale, grouped=_has_flash_attention(queries))
+    if _has_flash_attention(queries):
+        # Torch's public `varlen_attn` calls this too, but its arguments differ from release to release.
+        attended: torch.Tensor = torch.ops.aten._flash_attention_forward(
+            queries,
+            keys,
+            values,
+            query_lengths.bounds,
+            key_lengths.bounds,
+            max(query_lengths.counts),
+            max(key_lengths.counts),
+            dropout_p=0.0,
+            is_causal=True,
+            return_debug_mask=False,
+            scale=scale,
+        )[0]
+        return attended
 
+    attend_one = attend_fused if queries.is_cuda else attend_masked
+    prompts = zip(
+        _each_prompt(queries, query_lengths),
+        _each_prompt(keys, key_lengths),
+        _each_prompt(values, key_lengths),
+        strict=True,
+    )
+    return torch.cat([attend_one(*prompt, scale).transpose(0, 1) for prompt in prompts])
+
+
+def _each_prompt(tokens: torch.Tensor, lengths: Lengths) -> Sequence[torch.Tensor]:
+    """Cut (tokens, heads, width) into one (heads, tokens, width) for each prompt."""
+    return torch.split(tokens.transpose(0, 1), lengths.counts, dim=1)
+
+
+def attend_masked(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float) -> torch.Tensor:
+    """Attend within one prompt on a CPU. Every tensor is (heads, tokens, width)."""
     earlier_tokens = keys.shape[1] - queries.shape[1]
     results = []
     for start in range(0, queries.shape[1], CPU_QUERIES):
@@ -48,24 +99,29 @@ def attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scal
     return torch.cat(results, dim=1)
 
 
-def attend_fused(
-    queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float, *, grouped: bool
-) -> torch.Tensor:
-    """Do the work of `attend` in one fused kernel.
-
-    Only flash attention lets several heads share their keys, which `grouped` asks for. Any other kernel needs a copy
-    of the keys for each head.
-    """
-    if not grouped:
-        copies = len(queries) // len(keys)
-        keys = keys.repeat_interleave(copies, dim=0)
-        values = values.repeat_interleave(copies, dim=0)
+def attend_fused(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, scale: float) -> torch.Tensor:
+    """Do the work of `attend_masked` on a GPU without flash attention. Its kernel needs keys for each head."""
+    copies = len(queries) // len(keys)
+    keys = keys.repeat_interleave(copies, dim=0)
+    values = values.repeat_interleave(copies, dim=0)
     mask = LowerRightMask(queries.shape[1], keys.shape[1])
-    return functional.scaled_dot_product_attention(
-        queries[None], keys[None], values[None], attn_mask=mask, scale=scale, enable_gqa=grouped
-    )[0]
+    attended = functional.scaled_dot_product_attention(
+        queries[None], keys[None], values[None], attn_mask=mask, scale=scale
+    )
+    return attended[0]
 
 
 def _has_flash_attention(queries: torch.Tensor) -> bool:
     """Flash attention needs 16-bit numbers, and an Ampere or later card."""
-    return queries.element_size() == 2 and torch.cuda.get_device_capability(queries.device) >= (8, 0)
+    if not queries.is_cuda or queries.element_size() != 2:
+        return False
+    return torch.cuda.get_device_capability(queries.device) >= (8, 0)
+
+
+def rotated(values: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    """Apply the rotary position embedding. The result has the wider type of `values` and `cos`."""
+    half = values.shape[-1] // 2
+    result = values * cos
+    result[..., :half].addcmul_(values[..., half:], sin[..., :half], value=-1)
+    result[..., half:].addcmul_(values[..., :half], sin[..., half:])
+    return result

@@ -111,6 +111,13 @@ def on_the_device() -> Iterator[None]:
         raise DeviceLostError(f"The GPU has failed: {str(error).splitlines()[0]}") from error
 
 
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy a tensor from the CPU to the device. A plain copy would wait until a GPU has done all its earlier work."""
+    if device.type == "cuda":
+        tensor = tensor.pin_memory()
+    return tensor.to(device, non_blocking=True)
+
+
 def gpu_problem() -> GpuProblem | None:
     """Say why torch cannot use this machine's GPU. Returns None if it can, or if there is no GPU."""
     with warnings.catch_warnings():

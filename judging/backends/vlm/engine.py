@@ -24,9 +24,11 @@ T = TypeVar("T")
 
 #: The requests in a batch, on a CUDA GPU and on a CPU.
 BATCH_SIZES = (32, 8)
-#: The new tokens in one pass, on a CUDA GPU and on a CPU.
-PASS_TOKENS = (16_384, 1024)
-#: The memory for the sources' features: a share of a GPU's, or a fixed amount on a CPU.
+#: The most new tokens in one pass, on a CUDA GPU and on a CPU.
+PASS_TOKENS = (65_536, 1024)
+#: On a GPU, a pass is also held to this share of the memory that the weights leave free.
+GPU_PASS_SHARE = 0.5
+#: The memory for the sources' features: a share of a GPU's free memory, or a fixed amount on a CPU.
 GPU_CACHE_SHARE = 0.2
 CPU_CACHE_BYTES = 2**29
 
@@ -41,7 +43,7 @@ class Engine:
 
         self.on_gpu = model.device.type == "cuda"
         self.batch_size = BATCH_SIZES[0] if self.on_gpu else BATCH_SIZES[1]
-        self.pass_tokens = PASS_TOKENS[0] if self.on_gpu else PASS_TOKENS[1]
+        self.pass_tokens = self._gpu_pass_tokens() if self.on_gpu else PASS_TOKENS[1]
 
         cache = SourceCache(self._cache_bytes(cache_megabytes))
         self.features = Features(model, encoder, self.decoder, cache)
@@ -92,8 +94,18 @@ class Engine:
         if megabytes:
             return int(megabytes * 1e6)
         if self.on_gpu:
-            return int(GPU_CACHE_SHARE * torch.cuda.get_device_properties(self.model.device).total_memory)
+            return int(GPU_CACHE_SHARE * self._free_gpu_bytes())
         return CPU_CACHE_BYTES
+
+    def _gpu_pass_tokens(self) -> int:
+        fitting = int(GPU_PASS_SHARE * self._free_gpu_bytes()) // self.decoder.bytes_per_token()
+        return max(1, min(fitting, PASS_TOKENS[0]))
+
+    def _free_gpu_bytes(self) -> int:
+        """Count what torch holds in reserve as free, too."""
+        device = self.model.device
+        free, _ = torch.cuda.mem_get_info(device)
+        return free + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
 
     def _make_room(self) -> bool:
         """Halve the pass, or the cache once the pass holds one request. Returns False if nothing is left to give."""

@@ -11,12 +11,16 @@ from typing import Any
 import torch
 
 from judging.backends.feature_store import FeatureStore
+from judging.backends.vlm import qwen_vision
+from judging.backends.vlm.devices import send
 from judging.backends.vlm.encoding import Encoder
 from judging.backends.vlm.tree import Decoder, Piece
 from judging.backends.vlm.visual_inputs import VisualInput
 
 #: How many pictures are decoded ahead of the model, each in a thread. Videos go one at a time.
 AHEAD = 6
+#: Where the processor puts the pixels of each kind of input.
+_PIXELS = {"image": "pixel_values", "video": "pixel_values_videos"}
 
 
 class SourceCache:
@@ -88,7 +92,7 @@ class Features:
                 for visual in group:
                     if visual.key not in held:
                         while waiting and len(decoding) <= ahead:
-                            decoding.append(pool.submit(self._encoder.encode_alone, waiting.popleft()))
+                            decoding.append(pool.submit(self._prepare, waiting.popleft()))
                         held[visual.key] = self.see(decoding.popleft().result())
                         self._write_to_store(visual, held[visual.key])
                     if visual.is_source:
@@ -110,20 +114,29 @@ class Features:
         if self.store and visual.is_source:
             self.store.write(visual.key, {name: part for name, part in vars(piece).items() if part is not None})
 
+    def _prepare(self, visual: VisualInput) -> Any:
+        """Do all of a picture's work on the CPU, so that the thread that feeds the GPU is spared it."""
+        inputs = self._encoder.encode_alone(visual)
+        name = _PIXELS[visual.kind]
+        inputs[name] = inputs[name].to(self._model.dtype)
+        if self._model.device.type == "cuda":
+            inputs[name] = inputs[name].pin_memory()
+        return inputs
+
     @torch.no_grad()
     def see(self, inputs: Any) -> Piece:
         """Run one picture or video through the vision tower, alone, so that its features cannot depend on any other.
 
-        `inputs` comes from `Encoder.encode_alone`. Its tokens are some markers, and a slot for each feature.
+        `inputs` comes from `_prepare`. Its tokens are some markers, and a slot for each feature.
         """
         model = self._model
         kind = "video" if "video_grid_thw" in inputs else "image"
-        pixels = inputs["pixel_values_videos" if kind == "video" else "pixel_values"].to(model.device, model.dtype)
+        pixels = send(inputs[_PIXELS[kind]], model.device)
 
         tokens = inputs["input_ids"][0]
         text = self._decoder.embed(tokens.tolist())
         is_slot = tokens == getattr(model.config, f"{kind}_token_id")
-        slots = is_slot.nonzero()[:, 0].to(model.device)
+        slots = send(is_slot.nonzero()[:, 0], model.device)
 
         if self._decoder.axes == 1:
             return self._smolvlm_piece(pixels, text, slots)
@@ -138,19 +151,12 @@ class Features:
     def _qwen_piece(self, inputs: Any, kind: str, pixels: torch.Tensor, text: Piece, slots: torch.Tensor) -> Piece:
         """Qwen3-VL also gives "deepstack" features for its first layers, and positions on three axes."""
         inner = self._model.model
-
-        # Releases of transformers differ in what the tower returns, and in what `get_rope_index` takes.
-        output = inner.visual(pixels, grid_thw=inputs[f"{kind}_grid_thw"].to(self._model.device))
-        if isinstance(output, tuple):
-            features, deepstack = output
-        else:
-            features = output.pooler_output
-            deepstack = output.deepstack_features
+        features, deepstack = qwen_vision.see(inner.visual, pixels, inputs[f"{kind}_grid_thw"])
 
         parameters = inspect.signature(inner.get_rope_index).parameters
         arguments = {name: inputs[name] for name in inputs if name in parameters}
         positions, _ = inner.get_rope_index(**arguments)
 
         deep = features.new_zeros(len(deepstack), *text.embeddings.shape)
-        deep.index_copy_(1, slots, torch.stack(list(deepstack)))
+        deep.index_copy_(1, slots, deepstack)
         return Piece(text.embeddings.index_copy(0, slots, features), positions[:, 0], deep)

@@ -11,10 +11,13 @@ import torch
 from torch.nn import functional
 
 from judging.backends.base import JudgeUnavailableError
-from judging.backends.vlm.attention import attend
+from judging.backends.vlm.attention import Lengths, attend, rotated
+from judging.backends.vlm.devices import send
 
 #: The language models whose layers this module has been checked against.
 TEXT_MODELS = ("llama", "qwen3_vl_text")
+#: Nodes attend together until they see this many keys in all. Each needs a copy of the keys that it sees.
+GROUP_KEYS = 65_536
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Node:
 
     piece: Piece
     parent: "Node | None"
-    #: The attention's keys and values for each layer, as (heads, tokens, width). Empty until it is computed.
+    #: The attention's keys and values for each layer, as (tokens, heads, width). Empty until it is computed.
     keys: list[torch.Tensor] = field(default_factory=list)
     values: list[torch.Tensor] = field(default_factory=list)
 
@@ -56,18 +59,39 @@ class Node:
             node = node.parent
         return nodes[::-1]
 
+    def visible_tokens(self) -> int:
+        """Count the tokens of this node and its ancestors."""
+        return sum(len(node.keys[0]) if node.keys else len(node.piece) for node in self.path())
+
     def keep(self, count: int) -> None:
         """Forget all but the first `count` tokens. The node must hold text, where a token takes one position."""
-        self.keys = [layer_keys[:, :count] for layer_keys in self.keys]
-        self.values = [layer_values[:, :count] for layer_values in self.values]
+        self.keys = [layer_keys[:count] for layer_keys in self.keys]
+        self.values = [layer_values[:count] for layer_values in self.values]
         self.end = self.start + count
 
     def absorb_parent(self) -> None:
         """Merge the parent into this node, so that a long reply is no long chain. It must be the only child."""
         assert self.parent is not None
-        self.keys = [torch.cat(pair, 1) for pair in zip(self.parent.keys, self.keys, strict=True)]
-        self.values = [torch.cat(pair, 1) for pair in zip(self.parent.values, self.values, strict=True)]
+        self.keys = [torch.cat(pair) for pair in zip(self.parent.keys, self.keys, strict=True)]
+        self.values = [torch.cat(pair) for pair in zip(self.parent.values, self.values, strict=True)]
         self.parent = self.parent.parent
+
+
+class _Group:
+    """New nodes that follow one another in a pass, and attend in one call."""
+
+    def __init__(self, nodes: Sequence[Node], rows: slice) -> None:
+        device = nodes[0].piece.embeddings.device
+        self._rows = rows
+        self._visible = [earlier for node in nodes for earlier in node.path()]
+        self._query_lengths = Lengths([len(node.piece) for node in nodes], device)
+        self._key_lengths = Lengths([node.visible_tokens() for node in nodes], device)
+
+    def attend(self, queries: torch.Tensor, depth: int, scale: float) -> torch.Tensor:
+        """Attend with these nodes' rows of the pass's `queries`, over the keys that the nodes hold for this layer."""
+        keys = torch.cat([node.keys[depth] for node in self._visible])
+        values = torch.cat([node.values[depth] for node in self._visible])
+        return attend(queries[self._rows], keys, values, self._query_lengths, self._key_lengths, scale)
 
 
 class Decoder:
@@ -87,9 +111,16 @@ class Decoder:
         #: How many axes a position has. Qwen3-VL has time, height and width.
         self.axes = 3 if kind == "qwen3_vl_text" else 1
 
+    def bytes_per_token(self) -> int:
+        """Estimate a token's memory in a pass: its keys and values, the widest layer's work, and its piece."""
+        config = self._text.config
+        keys_and_values = 2 * config.num_hidden_layers * config.num_key_value_heads * config.head_dim
+        numbers = keys_and_values + 3 * config.intermediate_size + 12 * config.hidden_size
+        return int(numbers * self._model.dtype.itemsize)
+
     def embed(self, tokens: Sequence[int]) -> Piece:
         """Make the piece for some tokens of text."""
-        embeddings = self._text.embed_tokens(torch.tensor(tokens, device=self._model.device))
+        embeddings = self._text.embed_tokens(send(torch.tensor(tokens), self._model.device))
         positions = torch.arange(len(tokens)).expand(self.axes, -1)
         return Piece(embeddings, positions)
 
@@ -101,13 +132,15 @@ class Decoder:
         """
         # The new nodes' tokens are laid end to end as the rows of `hidden`, which is (tokens, width).
         spans = _spans_of_new_nodes(node for node, _ in reads)
-        paths = {node: node.path() for node in spans}
+        groups = _groups(spans)
         hidden = torch.cat([node.piece.embeddings for node in spans])
         rotation = self._rotation(hidden, spans)
 
         for depth, layer in enumerate(self._text.layers):
-            attended = self._attend(layer.self_attn, _normed(layer.input_layernorm, hidden), rotation, spans, paths)
-            hidden = hidden + layer.self_attn.o_proj(attended)
+            attention = layer.self_attn
+            queries = self._project(attention, _normed(layer.input_layernorm, hidden), rotation, list(spans))
+            attended = torch.cat([group.attend(queries, depth, attention.scaling) for group in groups])
+            hidden = hidden + attention.o_proj(attended.flatten(1))
             hidden = hidden + layer.mlp(_normed(layer.post_attention_layernorm, hidden))
 
             for node, span in spans.items():
@@ -120,22 +153,18 @@ class Decoder:
 
     def _rotation(self, hidden: torch.Tensor, nodes: Iterable[Node]) -> tuple[torch.Tensor, torch.Tensor]:
         """Return the cosines and sines of the rotary position embedding. Both are (tokens, 1, head width)."""
-        positions = torch.cat([node.piece.positions + node.start for node in nodes], dim=1).to(hidden.device)
+        positions = torch.cat([node.piece.positions + node.start for node in nodes], dim=1)
+        positions = send(positions, hidden.device)
         if self.axes > 1:
             positions = positions[:, None]  # Qwen3-VL takes (axes, batch, tokens)
 
         cos, sin = self._text.rotary_emb(hidden, positions)
         return cos[0, :, None], sin[0, :, None]
 
-    def _attend(
-        self,
-        attention: Any,
-        hidden: torch.Tensor,
-        rotation: tuple[torch.Tensor, torch.Tensor],
-        spans: dict[Node, slice],
-        paths: dict[Node, list[Node]],
+    def _project(
+        self, attention: Any, hidden: torch.Tensor, rotation: tuple[torch.Tensor, torch.Tensor], nodes: Sequence[Node]
     ) -> torch.Tensor:
-        """Run one layer's attention up to its output projection, and store the keys and values in the nodes."""
+        """Return one layer's queries as (tokens, heads, head width), and store its keys and values in the nodes."""
         by_head = (len(hidden), -1, attention.head_dim)
         queries = attention.q_proj(hidden).view(by_head)
         keys = attention.k_proj(hidden).view(by_head)
@@ -145,22 +174,12 @@ class Decoder:
             queries = _normed(attention.q_norm, queries)
             keys = _normed(attention.k_norm, keys)
 
-        # From here on, all three are (heads, tokens, head width).
-        queries = _rotated(queries, *rotation).transpose(0, 1)
-        keys = _rotated(keys, *rotation).transpose(0, 1)
-        values = values.transpose(0, 1)
-
-        results = []
-        for node, span in spans.items():  # parents come first, so their keys are there for their children
-            depth = len(node.keys)
-            node.keys.append(keys[:, span])
-            node.values.append(values[:, span])
-
-            visible_keys = torch.cat([earlier.keys[depth] for earlier in paths[node]], dim=1)
-            visible_values = torch.cat([earlier.values[depth] for earlier in paths[node]], dim=1)
-            attended = attend(queries[:, span], visible_keys, visible_values, attention.scaling)
-            results.append(attended.transpose(0, 1).flatten(1))
-        return torch.cat(results)
+        sizes = [len(node.piece) for node in nodes]
+        for node, node_keys in zip(nodes, torch.split(rotated(keys, *rotation), sizes), strict=True):
+            node.keys.append(node_keys)
+        for node, node_values in zip(nodes, torch.split(values, sizes), strict=True):
+            node.values.append(node_values)
+        return rotated(queries, *rotation)
 
 
 def _spans_of_new_nodes(leaves: Iterable[Node]) -> dict[Node, slice]:
@@ -175,12 +194,19 @@ def _spans_of_new_nodes(leaves: Iterable[Node]) -> dict[Node, slice]:
     return spans
 
 
+def _groups(spans: dict[Node, slice]) -> list[_Group]:
+    """Cut a pass's nodes into groups. A group ends with the node that brings it to `GROUP_KEYS`."""
+    runs: list[list[Node]] = []
+    keys = GROUP_KEYS
+    for node in spans:
+        if keys >= GROUP_KEYS:
+            runs.append([])
+            keys = 0
+        runs[-1].append(node)
+        keys += node.visible_tokens()
+    return [_Group(nodes, slice(spans[nodes[0]].start, spans[nodes[-1]].stop)) for nodes in runs]
+
+
 def _normed(norm: Any, values: torch.Tensor) -> torch.Tensor:
     """Apply an RMS norm in one fused kernel, where the library's module takes seven."""
     return functional.rms_norm(values, norm.weight.shape, norm.weight, norm.variance_epsilon)
-
-
-def _rotated(values: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
-    """Apply the rotary position embedding."""
-    first, second = values.chunk(2, dim=-1)
-    return torch.addcmul(values * cos, torch.cat([-second, first], dim=-1), sin)
