@@ -1,10 +1,11 @@
 """Cases a second and peak memory of the `vlm` backend, against generating 200 tokens for one case at a time.
 
-    python -m tests.perf.judge_speed [--model smolvlm|qwen-4b|qwen-tiny] [--cases N]
+    python -m tests.perf.judge_speed [--model smolvlm|qwen-4b|qwen-tiny] [--cases N] [--size W H] [--no-adapter]
 
 Both get the same files, and decode them inside the time. On a CPU the model is SmolVLM2 with the readout `mean`. On a
-GPU it is a Qwen3-VL-4B with random weights and `mode`, which needs neither Django nor a network. Random weights write
-no JSON, so there each pass is computed in full and the tokens of a made reply are then taken as the model's choice.
+GPU it is a Qwen3-VL-4B with random weights, an adapter and `mode`, which needs neither Django nor a network. Random
+weights write no JSON, so there each pass is computed in full and the tokens of a made reply are then taken as the
+model's choice.
 """
 
 import argparse
@@ -13,9 +14,10 @@ import os
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 
@@ -24,6 +26,7 @@ import torch
 from benchmarks.protocols import get_protocol
 from judging.backends.base import Medium, Options, Request, Scored
 from judging.backends.vlm import reference, smolvlm
+from judging.backends.vlm.adapted_linear import AdaptedLinear, use_adapted_linears
 from judging.backends.vlm.backend import ReplyJudge
 from judging.backends.vlm.drafting import Drafter
 from judging.backends.vlm.encoding import Encoder
@@ -39,6 +42,8 @@ EDITORS = ("Nano-Banana", "Qwen-Image-Edit", "Bagel", "OmniGen2")
 BASELINE_TOKENS = 200
 #: In the made tokenizer a byte is a token, so this many bytes of text stand for the authors' prompt.
 PROMPT_TOKENS = 700
+#: The size of the sources in UniEditBench's published sample of its records.
+SIZE = (1920, 1280)
 
 
 class Scripted(Drafter):
@@ -52,7 +57,7 @@ class Scripted(Drafter):
         ]
 
 
-def load(name, folder, with_adapter=False):
+def load(name, folder, with_adapter):
     """The judge, and what writes the baseline's prompt."""
     if name == "smolvlm":
         options = Options({"EDITRANK_FEATURE_DISK_MB": "0"}, folder)
@@ -62,9 +67,10 @@ def load(name, folder, with_adapter=False):
         if with_adapter:
             from peft import LoraConfig, get_peft_model  # a GPU machine may lack it
 
-            lora = LoraConfig(r=32, target_modules=TARGETS.replace("|lm_head", ""))
+            lora = LoraConfig(r=32, target_modules=TARGETS.replace("|lm_head", ""), init_lora_weights=False)
             model = get_peft_model(model, lora, autocast_adapter_dtype=False).get_base_model().eval()
-    sizing = Blocks(32, 4, 1024 if name == "qwen-4b" else 16)
+            use_adapted_linears(model)
+    sizing = Blocks(32, 4, 16_384 if name == "qwen-4b" else 16)
     engine = Engine(model, Encoder(new_processor(), sizing, sizing))
     judge = ReplyJudge(engine, lambda request: request.instruction.ljust(PROMPT_TOKENS, "."), "mode")
     judge.drafter = Scripted(engine, BASELINE_TOKENS)
@@ -79,9 +85,9 @@ def picabench(count):
         yield row["instruction"], root / row["source"], *(next(one.glob(f"{row['id']}.*")) for one in folders)
 
 
-def made(count, folder):
+def made(count, size, folder):
     for number in range(5):
-        noise(number, (64, 64)).resize((1024, 1024)).save(folder / f"{number}.png")
+        noise(number, (64, 64)).resize(size).save(folder / f"{number}.png")
     return [(f"Add {case} cats.", *(folder / f"{number}.png" for number in range(5))) for case in range(count)]
 
 
@@ -122,27 +128,58 @@ def measure(work):
     return seconds, peak / 1e9
 
 
-@contextmanager
-def watching(engine):
-    """Counts the seconds in each tower, and the operations of the linear layers."""
-    spent = Counter()
+class Stopwatch:
+    """Adds up the time of some calls. On a GPU it is the card's own time, and the card is not waited for."""
 
-    def timed(name, call, *arguments):
-        started, found = now(), call(*arguments)
-        spent[name] += now() - started
+    def __init__(self):
+        self.spans = []
+
+    def timed(self, call, *arguments):
+        started = self._mark()
+        found = call(*arguments)
+        self.spans.append((started, self._mark()))
         return found
 
-    def count(layer, inputs):
-        spent["operations"] += 2 * inputs[0].numel() * layer.out_features
+    def seconds(self):
+        return sum(start.elapsed_time(end) / 1000 if CUDA else end - start for start, end in self.spans)
 
-    linear = (one for one in engine.model.modules() if isinstance(one, torch.nn.Linear))
-    hooks = [layer.register_forward_pre_hook(count) for layer in linear]
-    engine.features.see = partial(timed, "vision", engine.features.see)
-    engine.decoder.logits = partial(timed, "language", engine.decoder.logits)
-    yield spent
-    del engine.features.see, engine.decoder.logits
-    for hook in hooks:
-        hook.remove()
+    def _mark(self):
+        if not CUDA:
+            return time.perf_counter()
+        event = torch.cuda.Event(enable_timing=True)
+        event.record()
+        return event
+
+
+@contextmanager
+def watching(engine):
+    """Times each tower, and counts the operations of the linear layers and of attention. An adapter's are left out."""
+    vision, language, operations = Stopwatch(), Stopwatch(), Counter()
+    text = engine.model.config.text_config
+    logits = engine.decoder.logits
+
+    def count_linear(layer, inputs):
+        operations["linear"] += 2 * inputs[0].numel() * layer.out_features
+
+    def count_vision_attention(_, inputs):
+        patches, width = inputs[0].shape[-2:]
+        operations["attention"] += 4 * patches * patches * width
+
+    def counted_logits(reads):
+        for node in {earlier for leaf, _ in reads for earlier in leaf.path() if not earlier.keys}:
+            pairs = len(node.piece) * (node.visible_tokens() - len(node.piece) / 2)
+            operations["attention"] += 4 * pairs * text.num_attention_heads * text.head_dim * text.num_hidden_layers
+        return language.timed(logits, reads)
+
+    with ExitStack() as hooks:
+        for name, layer in engine.model.named_modules():
+            if isinstance(layer, torch.nn.Linear | AdaptedLinear):
+                hooks.enter_context(layer.register_forward_pre_hook(count_linear))
+            elif name.endswith("norm1"):  # each block of a vision tower has one
+                hooks.enter_context(layer.register_forward_pre_hook(count_vision_attention))
+        hooks.enter_context(patch.object(engine.features, "see", partial(vision.timed, engine.features.see)))
+        hooks.enter_context(patch.object(engine.decoder, "logits", counted_logits))
+        yield vision, language, operations
 
 
 def peak_operations(model):
@@ -152,10 +189,11 @@ def peak_operations(model):
     return 2 * side**3 / min(measure(lambda: square @ square)[0] for _ in range(10))
 
 
-def report(name, count, baseline_count, folder, with_adapter):
-    judge, write = load(name, folder, with_adapter)
+def report(options, folder):
+    name, count, baseline_count = options.model, options.cases, options.baseline_cases
+    judge, write = load(name, folder, options.adapter)
     engine, real = judge.engine, name == "smolvlm" and (SHARED / "data/picabench").exists()
-    cases = list(picabench(count) if real else made(count, folder))
+    cases = list(picabench(count) if real else made(count, options.size, folder))
     one, device = requests_of(cases, [0]), torch.cuda.get_device_name() if CUDA else f"{torch.get_num_threads()} cores"
     print(f"{name} on {device}, {len(cases)} cases of {'picabench' if real else 'made pictures'}")
 
@@ -172,13 +210,13 @@ def report(name, count, baseline_count, folder, with_adapter):
         if "cached" not in label:
             engine.features.cache.clear()
         requests = requests_of(cases, editors)
-        with watching(engine) as spent:
+        with watching(engine) as (vision, language, operations):
             seconds, peak = measure(partial(judge_all, judge, requests))
-        rate, rest = len(requests) / seconds, seconds - spent["vision"] - spent["language"]
+        rate = len(requests) / seconds
         print(
             f"{label:28}{rate:8.3f} cases/s {rate / baseline:6.1f} x {peak:6.1f} GB; "
-            f"vision {spent['vision'] / seconds:.0%}, language {spent['language'] / seconds:.0%}, "
-            f"rest {rest / seconds:.0%}; linear layers at {spent['operations'] / seconds / limit:.0%} of the peak"
+            f"vision {vision.seconds() / seconds:.0%}, language {language.seconds() / seconds:.0%}; "
+            f"{operations.total() / seconds / limit:.0%} of the peak"
         )
     print(f"The peak is {limit / 1e12:.3g} TFLOP/s, measured on one large product of matrices.")
 
@@ -188,12 +226,13 @@ def main():
     parser.add_argument(
         "--model", choices=["smolvlm", "qwen-4b", "qwen-tiny"], default="qwen-4b" if CUDA else "smolvlm"
     )
-    parser.add_argument("--cases", type=int, default=128 if CUDA else 8)
+    parser.add_argument("--cases", type=int, default=64 if CUDA else 8)
     parser.add_argument("--baseline-cases", type=int, default=4)
-    parser.add_argument("--adapter", action="store_true", help="give Qwen an unmerged adapter of rank 32")
+    parser.add_argument("--size", type=int, nargs=2, default=SIZE, help="the made pictures' width and height")
+    parser.add_argument("--no-adapter", dest="adapter", action="store_false", help="leave out Qwen's adapter")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        report(options.model, options.cases, options.baseline_cases, Path(folder), options.adapter)
+        report(options, Path(folder))
 
 
 if __name__ == "__main__":
