@@ -42,7 +42,7 @@ test-full-size: .venv/installed-dev
 	touch $@
 
 # ON=tests runs every test that touches the database.
-ON ?= tests/faults tests/editrank/test_*.py tests/judging/queue tests/votes/test_voting.py \
+ON ?= tests/faults tests/editrank/test_*.py tests/judging/queue tests/leaderboard/votes/test_voting.py \
 	$(addprefix tests/leaderboard/,api/test_flow.py api/test_tus.py boards/test_boards.py uploads \
 		operations/test_backup.py operations/test_clean_up.py curation/test_benchmark_privacy.py curation/test_curation.py \
 		curation/test_proposals.py challenges/test_challenge.py lifecycle/test_entries.py lifecycle/test_visibility.py)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.contrib import messages
 from django.http import HttpRequest
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 
 @contextmanager

@@ -8,12 +8,12 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import DEFAULT_LANGUAGE
-from benchmarks.media.facts import Kind
-from benchmarks.protocols import definitions, get_protocol
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import TARGET, CaseDetails
+from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.errors import RefusalError
+from editrank.media.facts import Kind
+from editrank.protocols import definitions, get_protocol
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import TARGET, CaseDetails
 
 
 class Asset(models.Model):

@@ -11,20 +11,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from editrank.library.benchmark import Benchmark, Case
-    from editrank.library.benchmark_sources import load_benchmark
-    from editrank.library.comparison import Comparison
-    from editrank.library.errors import InputError, JudgeError, RefusalError
-    from editrank.library.evaluation import evaluate
-    from editrank.library.judge import Judge
-    from editrank.library.judge_sources import load_judge
-    from editrank.library.pipeline.proposing import propose
-    from editrank.library.pipeline.training import distill_verifier
-    from editrank.library.pipeline.verifying import verify
-    from editrank.library.result import Result
-    from editrank.library.rewards import reward_function
-    from editrank.library.scores import Failed, Score
-    from editrank.library.votes import VoteRanking, rank_votes
+    from editrank.cases.benchmark import Benchmark, Case
+    from editrank.evaluation.evaluation import evaluate
+    from editrank.evaluation.judge import Judge
+    from editrank.evaluation.judge_sources import load_judge
+    from editrank.evaluation.rewards import reward_function
+    from editrank.evaluation.scores import Failed, Score
+    from editrank.known.loading import load_benchmark
+    from editrank.library_errors import InputError, JudgeError, RefusalError
+    from editrank.pipeline.propose import propose
+    from editrank.pipeline.training import distill_verifier
+    from editrank.pipeline.verify import verify
+    from editrank.results.comparison import Comparison
+    from editrank.results.result import Result
+    from editrank.results.votes.ranking import VoteRanking, rank_votes
 
 __all__ = [
     "Benchmark",
@@ -48,34 +48,34 @@ __all__ = [
     "verify",
 ]
 
-#: The module of `editrank.library` that defines each public name.
+#: The module that defines each public name.
 _MODULES = {
-    "Benchmark": "benchmark",
-    "Case": "benchmark",
-    "Comparison": "comparison",
-    "Failed": "scores",
-    "InputError": "errors",
-    "Judge": "judge",
-    "JudgeError": "errors",
-    "RefusalError": "errors",
-    "Result": "result",
-    "Score": "scores",
-    "VoteRanking": "votes",
+    "Benchmark": "cases.benchmark",
+    "Case": "cases.benchmark",
+    "Comparison": "results.comparison",
+    "Failed": "evaluation.scores",
+    "InputError": "library_errors",
+    "Judge": "evaluation.judge",
+    "JudgeError": "library_errors",
+    "RefusalError": "library_errors",
+    "Result": "results.result",
+    "Score": "evaluation.scores",
+    "VoteRanking": "results.votes.ranking",
     "distill_verifier": "pipeline.training",
-    "evaluate": "evaluation",
-    "load_benchmark": "benchmark_sources",
-    "load_judge": "judge_sources",
-    "propose": "pipeline.proposing",
-    "rank_votes": "votes",
-    "reward_function": "rewards",
-    "verify": "pipeline.verifying",
+    "evaluate": "evaluation.evaluation",
+    "load_benchmark": "known.loading",
+    "load_judge": "evaluation.judge_sources",
+    "propose": "pipeline.propose",
+    "rank_votes": "results.votes.ranking",
+    "reward_function": "evaluation.rewards",
+    "verify": "pipeline.verify",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'editrank' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"editrank.library.{_MODULES[name]}"), name)
+    return getattr(importlib.import_module(f"editrank.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

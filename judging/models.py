@@ -10,8 +10,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.models import Case
-from benchmarks.protocols import definitions, get_protocol
-from benchmarks.protocols.base import Protocol
+from editrank.protocols import definitions, get_protocol
+from editrank.protocols.base import Protocol
 from judging.queue import leases, policy
 
 

@@ -4,7 +4,7 @@ from celery import shared_task
 from celery.exceptions import WorkerTerminate
 from celery.worker import state
 
-from judging.backends.base import DeviceLostError
+from editrank.judges.base import DeviceLostError
 from judging.queue.outages import ignoring_outages
 from judging.queue.worker import take_turn
 

@@ -14,16 +14,16 @@ from django.core.cache import cache
 from django.core.management import call_command
 from rest_framework.test import APIClient
 
-from benchmarks.importers.folder import read_folder
-from benchmarks.media.sandbox import DECODE_SECONDS, Sandbox
 from benchmarks.services.imports import import_cases
-from editrank import service_settings
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
+from editrank.cases.folder import read_folder
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeKind
+from editrank.media.sandbox import DECODE_SECONDS, Sandbox
 from judging.queue import processes
 from judging.services import judges
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import User
+from leaderboard.project import service_settings
 from tests.support.curator import Curator
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark

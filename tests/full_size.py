@@ -17,7 +17,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from judging.backends.students import Student
+from editrank.judges.students import Student
 from tests.end_to_end.steps import confirm, publish, send, sign_up
 from tests.support.files import SHARED, unpacked, zipped
 from tests.support.installation import Installation

@@ -19,8 +19,8 @@ atexit.register(shutil.rmtree, os.environ["EDITRANK_DATA"], ignore_errors=True)
 TEST_SERVICES = Services() if os.environ.get("TEST_SERVICES") else None
 os.environ |= TEST_SERVICES.variables if TEST_SERVICES else {}
 
-from editrank.settings import *  # noqa: E402, F403
-from editrank.settings import DATABASES, EDITRANK_DATA, REST_FRAMEWORK, STORAGES  # noqa: E402
+from leaderboard.project.settings import *  # noqa: E402, F403
+from leaderboard.project.settings import DATABASES, EDITRANK_DATA, REST_FRAMEWORK, STORAGES  # noqa: E402
 
 if not TEST_SERVICES:
     DATABASES["default"]["TEST"] = {"NAME": EDITRANK_DATA / "editrank.sqlite3"}  # real workers can share this file

@@ -17,7 +17,6 @@ from benchmarks.admin.base import benchmark_by_pk, case_names, curate_url, log, 
 from benchmarks.admin.proposals import review_proposals
 from benchmarks.admin.protocols import edit_protocol
 from benchmarks.admin.settings_form import FIELDS, BenchmarkForm, NewBenchmarkForm
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Version
 from benchmarks.services import drafts, splits, versions
@@ -25,6 +24,7 @@ from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.proposals import holding_up_count
 from benchmarks.services.protocol_fit import unused_parts
+from editrank.errors import RefusalError
 
 _MAX_NOTE_LENGTH = 2000
 

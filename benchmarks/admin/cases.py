@@ -17,11 +17,11 @@ from django.utils.text import Truncator
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, case_names, curate_url, log, may, page, require, route
 from benchmarks.admin.forms import CaseForm, CategoryForm
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.services import drafts
 from benchmarks.services.comparison import change_of, pair_cases
+from editrank.errors import RefusalError
 
 _RETIRED = "Someone has retired this case, or discarded its draft, since you opened it."
 _NOT_TYPED = ("csrfmiddlewaretoken", "seen", "category", "case")

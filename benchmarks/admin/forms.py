@@ -7,20 +7,20 @@ from typing import IO, Any
 from django import forms
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.masks import in_sentences, read_mask_file
-from benchmarks.importers.records import MAX_NAME, CaseFile, is_file_name
-from benchmarks.languages import language_code
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.facts import Kind
-from benchmarks.media.sandbox import MAX_FILE_BYTES, Sandbox
 from benchmarks.models import Asset, Case, Category, Trace, Version
-from benchmarks.protocols.base import Field
-from benchmarks.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
-from benchmarks.protocols.fields import PROPOSED_BY, REVIEWED_BY, clean_turns
 from benchmarks.services import drafts, traces
 from benchmarks.services.assets import open_original, store_asset
-from benchmarks.text import without_direction_marks
+from editrank.cases.languages import language_code
+from editrank.cases.masks import in_sentences, read_mask_file
+from editrank.cases.records import MAX_NAME, CaseFile, is_file_name
+from editrank.errors import RefusalError
+from editrank.media.decode import UnreadableError
+from editrank.media.facts import Kind
+from editrank.media.sandbox import MAX_FILE_BYTES, Sandbox
+from editrank.protocols.base import Field
+from editrank.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
+from editrank.protocols.fields import PROPOSED_BY, REVIEWED_BY, clean_turns
+from editrank.text import without_direction_marks
 
 _TEXT = forms.Textarea(attrs={"rows": 4, "class": "vLargeTextField"})
 

@@ -6,9 +6,9 @@ from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import case_names, curate_url, log, page
 from benchmarks.admin.cases import unsaved
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 from benchmarks.services import proposals
+from editrank.errors import RefusalError
 
 
 def review_proposals(request: HttpRequest, pk: int) -> HttpResponse:

@@ -11,20 +11,14 @@ from django.shortcuts import get_object_or_404, redirect
 from pydantic import ValidationError
 
 from benchmarks.admin.base import curate_url, log, page
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Version
-from benchmarks.protocols import all_protocols
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.files.reading import HIGHEST_SCORE, key_for, read_protocol
-from benchmarks.protocols.files.schema import (
-    MAX_DIMENSIONS,
-    ColumnSection,
-    DimensionSection,
-    ProtocolFile,
-    ScaleSection,
-)
-from benchmarks.protocols.files.writing import as_file, as_yaml, write_protocol
 from benchmarks.services import drafts
+from editrank.errors import RefusalError
+from editrank.protocols import all_protocols
+from editrank.protocols.base import Protocol
+from editrank.protocols.files.reading import HIGHEST_SCORE, key_for, read_protocol
+from editrank.protocols.files.schema import MAX_DIMENSIONS, ColumnSection, DimensionSection, ProtocolFile, ScaleSection
+from editrank.protocols.files.writing import as_file, as_yaml, write_protocol
 
 _EMPTY_ROWS = 3
 

@@ -5,15 +5,15 @@ from typing import Any
 from django import forms
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
-from benchmarks.importers.about import column_meant
-from benchmarks.importers.tables import column_name
 from benchmarks.models import Benchmark
-from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
-from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
 from benchmarks.services.disclosure import columns_of
+from editrank.cases.about import column_meant
+from editrank.cases.tables import column_name
+from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
+from editrank.protocols.base import Protocol
 
 FIELDS = [
     "name",

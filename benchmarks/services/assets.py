@@ -15,13 +15,13 @@ from django.utils import timezone
 from PIL import Image
 
 from benchmarks import storage
-from benchmarks.media.decode import decode
-from benchmarks.media.facts import HEAD_BYTES, Facts, Kind, suffix_of
-from benchmarks.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
-from benchmarks.media.sandbox import Sandbox
-from benchmarks.media.similarity import key_frames, sketch
-from benchmarks.media.video import Clip
 from benchmarks.models import Asset
+from editrank.media.decode import decode
+from editrank.media.facts import HEAD_BYTES, Facts, Kind, suffix_of
+from editrank.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
+from editrank.media.sandbox import Sandbox
+from editrank.media.similarity import key_frames, sketch
+from editrank.media.video import Clip
 
 #: An asset that nothing refers to is kept this long after it was stored. An import waits less long for its curator.
 GRACE = timedelta(days=8)

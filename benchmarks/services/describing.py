@@ -5,8 +5,8 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 
 #: What visitors may download, from the most open to the strictest.
 _DOWNLOAD_RULES = Benchmark.Download.values

@@ -3,9 +3,9 @@
 from typing import Any
 
 from benchmarks.models import Benchmark, Case, Version
-from benchmarks.protocols import all_protocols, built_in_protocols
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import ROLES, TARGET
+from editrank.protocols import all_protocols, built_in_protocols
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import ROLES, TARGET
 
 
 def public_columns(benchmark: Benchmark, protocol: Protocol) -> set[str]:

@@ -5,15 +5,15 @@ from typing import Any
 
 from zipstream import ZipStream
 
-from benchmarks.importers.about import ABOUT, ABOUT_FILE
-from benchmarks.layout import ANY_MODEL, output_path
 from benchmarks.models import Asset, Case, Version
-from benchmarks.protocols import all_protocols
-from benchmarks.protocols.details import MASK, REFERENCE
-from benchmarks.protocols.files import PROTOCOL_FILE
-from benchmarks.protocols.files.writing import write_protocol
 from benchmarks.services.assets import look_up_suffixes, original_chunks
 from benchmarks.services.disclosure import is_public_picture, public_extras
+from editrank.cases.about import ABOUT, ABOUT_FILE
+from editrank.cases.layout import ANY_MODEL, output_path
+from editrank.protocols import all_protocols
+from editrank.protocols.details import MASK, REFERENCE
+from editrank.protocols.files import PROTOCOL_FILE
+from editrank.protocols.files.writing import write_protocol
 
 README = """{name}, version {number}
 

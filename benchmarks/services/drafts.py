@@ -8,16 +8,16 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max, QuerySet
 
-from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
 from benchmarks.models import Benchmark, Case, Category, Trace, Version
-from benchmarks.protocols import definitions, get_protocol
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import CaseDetails
-from benchmarks.protocols.fields import PROPOSED_BY, check_scorable, clean_task
 from benchmarks.services import traces
 from benchmarks.services.staging import CategoryTree, StagedCase
-from benchmarks.text import fold_name
+from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.protocols import definitions, get_protocol
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import CaseDetails
+from editrank.protocols.fields import PROPOSED_BY, check_scorable, clean_task
+from editrank.text import fold_name
 
 
 class StaleFormError(RefusalError):

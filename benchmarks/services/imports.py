@@ -10,22 +10,22 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.text import slugify
 
-from benchmarks.errors import RefusalError, RowErrors
-from benchmarks.hub import Progress
-from benchmarks.importers import count_warning, read_source
-from benchmarks.importers.about import find_protocol
-from benchmarks.importers.limits import ON_A_SITE
-from benchmarks.importers.options import Wording, in_about_file
-from benchmarks.importers.records import BadRowsError, CaseRecord
 from benchmarks.models import Benchmark, Version
-from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
-from benchmarks.protocols.base import Protocol
 from benchmarks.services import drafts
 from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze
+from editrank.cases import count_warning, read_source
+from editrank.cases.about import find_protocol
+from editrank.cases.limits import ON_A_SITE
+from editrank.cases.options import Wording, in_about_file
+from editrank.cases.records import BadRowsError, CaseRecord
+from editrank.errors import RefusalError, RowErrors
+from editrank.hub import Progress
+from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
+from editrank.protocols.base import Protocol
 
 
 @dataclass(frozen=True)

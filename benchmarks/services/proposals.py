@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Case, Category, Trace, Version
-from benchmarks.protocols.fields import PROPOSED_BY, REVIEWED_BY
 from benchmarks.services import drafts, traces
 from benchmarks.services.staging import StagedCase
-from benchmarks.text import fold_name
+from editrank.errors import RefusalError
+from editrank.protocols.fields import PROPOSED_BY, REVIEWED_BY
+from editrank.text import fold_name
 
 
 @dataclass(frozen=True)

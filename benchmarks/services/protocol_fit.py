@@ -1,7 +1,7 @@
 """How well a stored version's protocol fits its cases."""
 
 from benchmarks.models import Version
-from benchmarks.protocols import fit
+from editrank.protocols import fit
 
 
 def unused_parts(version: Version) -> list[str]:

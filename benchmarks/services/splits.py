@@ -5,10 +5,10 @@ from collections import defaultdict
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Version
 from benchmarks.services import drafts
 from benchmarks.signals import checking_draft
+from editrank.errors import RefusalError
 
 
 @transaction.atomic

@@ -7,18 +7,18 @@ from typing import Any
 
 from django.db import transaction
 
-from benchmarks.categories import CategoryFinder
-from benchmarks.errors import RefusalError, RowErrors
-from benchmarks.importers.masks import Notice, in_sentences, read_mask_of
-from benchmarks.importers.records import CaseFile, CaseRecord, Opener
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Benchmark, Category, Trace, Version
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import MASK, CaseDetails
-from benchmarks.protocols.fields import check_scorable, clean_task
 from benchmarks.services import traces
 from benchmarks.services.storing_assets import Result, store_assets
+from editrank.cases.categories import CategoryFinder
+from editrank.cases.masks import Notice, in_sentences, read_mask_of
+from editrank.cases.records import CaseFile, CaseRecord, Opener
+from editrank.errors import RefusalError, RowErrors
+from editrank.media.decode import UnreadableError
+from editrank.media.sandbox import Sandbox
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import MASK, CaseDetails
+from editrank.protocols.fields import check_scorable, clean_task
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import IO
 
-from benchmarks.errors import RefusalError
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.facts import Facts, Kind
-from benchmarks.media.sandbox import DecoderStoppedError
-from benchmarks.media.sandbox_pool import SandboxPool, SpooledFile
 from benchmarks.services import assets
+from editrank.errors import RefusalError
+from editrank.media.decode import UnreadableError
+from editrank.media.facts import Facts, Kind
+from editrank.media.sandbox import DecoderStoppedError
+from editrank.media.sandbox_pool import SandboxPool, SpooledFile
 
 #: A batch ends at this many files or bytes. Two batches lie in the scratch folder at a time.
 BATCH_FILES = 32

@@ -4,14 +4,14 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import find_language, language_name
 from benchmarks.models import Benchmark, Category, Version
-from benchmarks.protocols import definitions
-from benchmarks.protocols.fields import check_scorable
 from benchmarks.services.proposals import holding_up_count
 from benchmarks.signals import checking_draft, version_frozen
-from benchmarks.text import without_direction_marks
+from editrank.cases.languages import find_language, language_name
+from editrank.errors import RefusalError
+from editrank.protocols import definitions
+from editrank.protocols.fields import check_scorable
+from editrank.text import without_direction_marks
 
 
 def latest_version(slug: str, among: QuerySet[Benchmark] | None = None) -> Version:

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from zipstream import ZipStream
 
-from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
-from benchmarks.layout import output_path
-from benchmarks.media.facts import Kind
-from leaderboard.intake.members import Bundle
-from leaderboard.intake.paths import MEDIA
-from leaderboard.intake.report import Match, Report
+from editrank.cases.layout import output_path
+from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.media.facts import Kind
+from editrank.outputs.members import Bundle
+from editrank.outputs.paths import MEDIA
+from editrank.outputs.report import Match, Report
 
 
 class StreamedArchive:

@@ -9,10 +9,10 @@ from typing import Any
 import httpx2
 import tenacity
 
-from benchmarks.errors import RefusalError
-from benchmarks.hub import Progress
-from benchmarks.media.facts import Kind
-from leaderboard.intake.expected import Expected, Target
+from editrank.errors import RefusalError
+from editrank.hub import Progress
+from editrank.media.facts import Kind
+from editrank.outputs.expected import Expected, Target
 
 logger = logging.getLogger(__name__)
 

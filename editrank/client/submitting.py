@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from time import sleep
 from typing import Any
 
-from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
-from benchmarks.hub import Progress
 from editrank.client.archive import StreamedArchive
 from editrank.client.site import Site
-from leaderboard.intake.expected import Expected
-from leaderboard.intake.members import Bundle
-from leaderboard.intake.report import Report
+from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.hub import Progress
+from editrank.outputs.expected import Expected
+from editrank.outputs.members import Bundle
+from editrank.outputs.report import Report
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0

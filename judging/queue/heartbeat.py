@@ -7,10 +7,10 @@ from typing import Self
 
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from judging.backends import get_judge
-from judging.backends.base import Backend
-from judging.backends.variables import warn_of_unused
+from editrank.errors import RefusalError
+from editrank.judges import get_judge
+from editrank.judges.base import Backend
+from editrank.judges.variables import warn_of_unused
 from judging.models import Job, Judge, Worker
 from judging.queue import leases, policy
 from judging.queue.outages import ignoring_outages

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Subquery
 from django.utils import timezone
 
-from judging import scoring
-from judging.backends.base import Failed, Outcome
+from editrank.judges import scoring
+from editrank.judges.base import Failed, Outcome
 from judging.models import Job, JobQuerySet, Judge, Run, Verdict
 from judging.queue import leases, policy
 from judging.queue.runs import lock_runs, update_run_state

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from judging import scoring
+from editrank.judges import scoring
 
 #: How often one piece of work is tried before it is shown as failed. Uploads and imports get as many tries as judging.
 MAX_ATTEMPTS = scoring.MAX_ATTEMPTS

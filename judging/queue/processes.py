@@ -15,7 +15,7 @@ from datetime import datetime
 from django.db import connection
 from django.utils import timezone
 
-from judging.backends.base import JudgeUnavailableError
+from editrank.judges.base import JudgeUnavailableError
 from judging.models import Judge, Presence, Worker
 from judging.queue import policy
 from judging.queue.outages import ignoring_outages

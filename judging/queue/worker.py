@@ -8,7 +8,7 @@ from functools import partial
 
 from django.utils import timezone
 
-from judging.backends.base import (
+from editrank.judges.base import (
     Backend,
     DeviceLostError,
     Failed,

@@ -7,7 +7,7 @@ name, so a person must vouch for a new address before its verdicts join the stor
 from django.db import transaction
 from django.db.models import QuerySet
 
-from judging.backends.base import JudgeUnavailableError, Remote
+from editrank.judges.base import JudgeUnavailableError, Remote
 from judging.models import Judge, ServerAddress
 
 

@@ -1,9 +1,9 @@
 """Which of a version's further pictures a judge cannot see. The judges with a fixed prompt take only two."""
 
 from benchmarks.models import Version
-from benchmarks.protocols.details import REFERENCE
 from benchmarks.services.disclosure import roles_of
-from judging.backends.base import JudgeUnavailableError
+from editrank.judges.base import JudgeUnavailableError
+from editrank.protocols.details import REFERENCE
 from judging.services.judges import known_judges
 
 

@@ -1,6 +1,6 @@
 """Judging in this process, with no run and no stored outputs.
 
-It takes the same steps as the queue, from `judging.scoring`, and the two store and reuse the same verdicts.
+It takes the same steps as the queue, from `editrank.judges.scoring`, and the two store and reuse the same verdicts.
 Only the operator's own commands judge in this way, so the daily cap of a site does not hold them.
 """
 
@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
-from benchmarks.errors import RefusalError
-from judging import scoring
-from judging.backends.base import Backend, Failed, Request
+from editrank.errors import RefusalError
+from editrank.judges import scoring
+from editrank.judges.base import Backend, Failed, Request
 from judging.models import Judge, Verdict
 from judging.queue.heartbeat import loaded_backend
 from judging.services.verdicts import call_backend, store_verdicts, verdict_key

@@ -10,16 +10,16 @@ from typing import Any
 from django.conf import settings
 from filelock import FileLock, Timeout
 
-from benchmarks.errors import RefusalError
-from benchmarks.protocols.arithmetic import case_overall
-from benchmarks.protocols.base import Protocol
 from benchmarks.services.assets import stored_assets
-from judging import backends
-from judging.agreement.readers import folder as folder_reader
-from judging.agreement.sets import OVERALL, Item, Key, RatedSet
-from judging.backends import students
-from judging.distill import Trainer, TrainingTask
-from judging.distill.examples import teacher_examples
+from editrank import judges
+from editrank.agreement.readers import folder as folder_reader
+from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
+from editrank.errors import RefusalError
+from editrank.judges import students
+from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.base import Protocol
+from editrank.training import Trainer, TrainingTask
+from editrank.training.examples import teacher_examples
 from judging.models import Job, Judge
 from judging.queue.outages import ignoring_outages
 from judging.services.item_scores import judge_items
@@ -94,7 +94,7 @@ def destination(name: str, out: Path | None) -> Path:
             raise RefusalError(f"{out} holds something other than a student. Name an empty or new folder.")
         return out
 
-    if name in backends.all_judges(backend_options()):
+    if name in judges.all_judges(backend_options()):
         raise RefusalError(f"There is already a judge called {name}. Choose another --name.")
     return students.students_folder(backend_options()) / name
 
@@ -136,7 +136,7 @@ def _train_draft(trainer: Trainer, name: str, task: TrainingTask) -> dict[str, A
 
     student, spec, entries = trainer(task)
 
-    card = {"fingerprint": backends.fingerprint(name, spec, task.protocol), "entries": entries}
+    card = {"fingerprint": judges.fingerprint(name, spec, task.protocol), "entries": entries}
     (task.folder / students.CARD).write_text(json.dumps(card, indent=1) + "\n", "utf-8")
     student.write()
     return card

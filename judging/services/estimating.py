@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from judging.backends.base import Bill, Medium, Request
-from judging.backends.endpoint.estimate import estimate
-from judging.backends.endpoint.spec import EndpointSpec
+from editrank.judges.base import Bill, Medium, Request
+from editrank.judges.endpoint.estimate import estimate
+from editrank.judges.endpoint.spec import EndpointSpec
 from judging.models import Judge, Verdict
 from judging.services.judges import configured_spec
 from judging.services.verdicts import verdict_key

@@ -6,10 +6,10 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case
-from benchmarks.protocols.parts import Part, parts_of
-from judging.backends.base import Backend, DeviceLostError, Explains, JudgeUnavailableError
+from editrank.judges.base import Backend, DeviceLostError, Explains, JudgeUnavailableError
+from editrank.judges.prompts.replies import reasons_in
+from editrank.protocols.parts import Part, parts_of
 from judging.models import Explanation, Job, Judge, Run
-from judging.prompts.replies import reasons_in
 from judging.queue import leases, policy
 from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, is_outage

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeVar
 
-from benchmarks.errors import RefusalError
-from benchmarks.media.facts import Kind
-from benchmarks.protocols.arithmetic import case_overall
-from benchmarks.protocols.base import Protocol
-from judging.agreement.sets import OVERALL, Item
+from editrank.agreement.sets import OVERALL, Item
+from editrank.errors import RefusalError
+from editrank.media.facts import Kind
+from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.base import Protocol
 from judging.models import Judge
 from judging.services.direct import Judged, Progress, judge_requests
 

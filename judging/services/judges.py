@@ -9,11 +9,9 @@ from collections.abc import Mapping
 
 from django.conf import settings
 
-from benchmarks.hashing import digest
-from benchmarks.protocols import definitions
-from benchmarks.protocols.base import Protocol
-from judging import backends
-from judging.backends.base import (
+from editrank import judges
+from editrank.hashing import digest
+from editrank.judges.base import (
     FEATURES_FOLDER,
     Backend,
     JudgeKind,
@@ -22,6 +20,8 @@ from judging.backends.base import (
     Options,
     Progress,
 )
+from editrank.protocols import definitions
+from editrank.protocols.base import Protocol
 from judging.models import Judge
 
 logger = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ def default_judge_name(protocol: Protocol, *, with_references: bool = False) -> 
     if suitable_names:
         return str(suitable_names[0])
 
-    default = backends.default_judge(protocol, with_references=with_references)
+    default = judges.default_judge(protocol, with_references=with_references)
     if names:
         logger.warning("EDITRANK_JUDGE names no judge that can score %s. Its judge is %s.", protocol.key, default)
     return default
@@ -57,7 +57,7 @@ def forget_features() -> None:
 
 def known_judges() -> dict[str, JudgeKind]:
     """Return every judge that can be named on this machine."""
-    return backends.all_judges(backend_options())
+    return judges.all_judges(backend_options())
 
 
 def judges_for(protocol: Protocol) -> list[str]:
@@ -71,7 +71,7 @@ def configured_spec(name: str) -> JudgeSpec:
 
 
 def _kind_of(name: str) -> JudgeKind:
-    return backends.get_judge(name, backend_options())
+    return judges.get_judge(name, backend_options())
 
 
 def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | None = None) -> Judge:
@@ -79,14 +79,14 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
 
     `prompts` holds an admin's own wording, by dimension. Call this outside transactions, because it may hash weights.
     """
-    backends.check_serves(name, protocol, backend_options())
+    judges.check_serves(name, protocol, backend_options())
 
     name = _kind_of(name).stands_for.get(protocol.key, name)
     own_prompts = _changed_prompts(protocol, prompts or {})
     spec = configured_spec(name)
 
-    description = backends.describe(name, spec, protocol.with_prompts(own_prompts))
-    if own_prompts and description == backends.describe(name, spec, protocol):
+    description = judges.describe(name, spec, protocol.with_prompts(own_prompts))
+    if own_prompts and description == judges.describe(name, spec, protocol):
         raise JudgeUnavailableError(f"The judge {name} reads no rubric, so it cannot be given another prompt.")
 
     judge, _ = Judge.objects.get_or_create(
@@ -129,7 +129,7 @@ def runnable_spec(judge: Judge) -> JudgeSpec:
     if allowed_names:
         if judge.name not in allowed_names:
             raise JudgeUnavailableError(f"This worker's EDITRANK_WORKER_JUDGES does not name {judge.name}.")
-    elif _kind_of(judge.name).wants_gpu and not backends.has_cuda_gpu():
+    elif _kind_of(judge.name).wants_gpu and not judges.has_cuda_gpu():
         raise JudgeUnavailableError(
             f"{judge.name} needs a CUDA GPU. Name it in EDITRANK_WORKER_JUDGES to run it without one."
         )
@@ -139,7 +139,7 @@ def runnable_spec(judge: Judge) -> JudgeSpec:
 
 def _matching_spec(judge: Judge) -> JudgeSpec:
     spec = configured_spec(judge.name)
-    local_fingerprint = backends.fingerprint(judge.name, spec, judge.protocol)
+    local_fingerprint = judges.fingerprint(judge.name, spec, judge.protocol)
     if local_fingerprint != judge.fingerprint:
         raise JudgeUnavailableError(
             f"This worker's {judge.name} has the fingerprint {local_fingerprint[:12]}, and the work asks for "

@@ -14,17 +14,17 @@ from typing import Any
 
 from django.conf import settings
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.decoding import log_notice
-from benchmarks.protocols import logistic
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import REFERENCE
-from judging.agreement import card, probes
-from judging.agreement.readers import open_set
-from judging.agreement.readers.ready_scores import read_scores
-from judging.agreement.report import agreement_report
-from judging.agreement.sets import Item, Key, RatedSet
-from judging.backends.students import HASH_START
+from editrank.agreement import card, probes
+from editrank.agreement.readers import open_set
+from editrank.agreement.readers.ready_scores import read_scores
+from editrank.agreement.report import agreement_report
+from editrank.agreement.sets import Item, Key, RatedSet
+from editrank.cases.decoding import log_notice
+from editrank.errors import RefusalError
+from editrank.judges.students import HASH_START
+from editrank.protocols import logistic
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import REFERENCE
 from judging.models import Judge
 from judging.services.direct import Progress
 from judging.services.item_scores import check_medium, judge_items

@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from judging.backends.base import Backend, Bill, JudgeUnavailableError, Metered, Remote
+from editrank.judges.base import Backend, Bill, JudgeUnavailableError, Metered, Remote
+from editrank.judges.scoring import check_same_model
 from judging.models import Judge, Spending
-from judging.scoring import check_same_model
 from judging.services.addresses import check_address, record_address
 
 #: By fingerprint, the judges whose endpoint has answered as another model, each with the error to raise. This process

@@ -1,6 +1,6 @@
 """Whether a stored judge is the one that a benchmark's paper used."""
 
-from judging.backends.vlm import published_evaluator
+from editrank.judges.vlm import published_evaluator
 from judging.models import Judge
 
 

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.errors import RefusalError
-from benchmarks.hub import no_progress
-from benchmarks.protocols.arithmetic import case_overall
-from benchmarks.protocols.base import Protocol
-from judging import scoring
-from judging.agreement.sets import Item
-from judging.agreement.statistics import spearman
-from judging.backends import get_judge
-from judging.backends.base import Backend, JudgeSpec, Scored
-from judging.backends.reward.spec import RewardSpec
-from judging.backends.vlm.spec import VlmSpec
+from editrank.agreement.sets import Item
+from editrank.agreement.statistics import spearman
+from editrank.errors import RefusalError
+from editrank.hub import no_progress
+from editrank.judges import get_judge, scoring
+from editrank.judges.base import Backend, JudgeSpec, Scored
+from editrank.judges.reward.spec import RewardSpec
+from editrank.judges.vlm.spec import VlmSpec
+from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.base import Protocol
 from judging.models import Judge
 from judging.queue.heartbeat import loaded_backend
 from judging.services.direct import Progress

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from judging.agreement.sets import Item
-from judging.backends.base import Failed, HasReference, Outcome
+from editrank.agreement.sets import Item
+from editrank.judges.base import Failed, HasReference, Outcome
 from judging.models import Judge
 from judging.queue.heartbeat import loaded_backend
 from judging.services.direct import Progress

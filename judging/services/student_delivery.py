@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from django.conf import settings
 
 from benchmarks import storage
-from judging.backends import students
+from editrank.judges import students
 from judging.services.judges import backend_options
 
 logger = logging.getLogger(__name__)

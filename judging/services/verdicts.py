@@ -1,12 +1,12 @@
-"""The steps of `judging.scoring` that involve the database: requests for stored cases, and storing verdicts."""
+"""The steps of `editrank.judges.scoring` that involve the database: requests for stored cases, and storing verdicts."""
 
 from collections.abc import Iterable, Sequence
 from functools import partial
 
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
-from judging import scoring
-from judging.backends.base import Backend, Failed, Medium, Outcome, Request
+from editrank.judges import scoring
+from editrank.judges.base import Backend, Failed, Medium, Outcome, Request
 from judging.models import Job, Judge, Verdict
 from judging.queue.outages import OutageError, is_outage
 from judging.services.metering import metered

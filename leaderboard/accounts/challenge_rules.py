@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Version
+from editrank.errors import RefusalError
 from leaderboard.models import Attempt, Challenge, Submission, Team, User
 from leaderboard.models.submissions import BASELINE_KEY
 

@@ -3,7 +3,7 @@
 from allauth.account.models import EmailAddress
 from django.conf import settings
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import User
 
 

@@ -5,10 +5,10 @@ from django.contrib.auth.models import AnonymousUser
 from django.db import transaction
 from django.db.models import Q
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Membership
-from benchmarks.protocols import DEFAULT_PROTOCOL
 from benchmarks.services import drafts
+from editrank.errors import RefusalError
+from editrank.protocols import DEFAULT_PROTOCOL
 from leaderboard.accounts import invitations
 from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.accounts.rights import Action, require

@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.models import Editor, Invitation, User
 

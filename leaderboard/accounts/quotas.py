@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts.challenge_rules import check_limits
 from leaderboard.models import Attempt, Submission, Team, User
 

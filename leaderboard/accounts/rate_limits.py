@@ -5,7 +5,7 @@ from typing import Any
 
 from rest_framework.throttling import UserRateThrottle
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 
 class RateLimitError(RefusalError):

@@ -9,8 +9,8 @@ from enum import StrEnum, auto
 
 from django.contrib.auth.models import AnonymousUser
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.models import Challenge, Editor, Submission, User
 from leaderboard.models.submissions import MODERATE
 

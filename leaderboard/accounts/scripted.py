@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Membership
+from editrank.errors import RefusalError
 from leaderboard.accounts import tokens
 from leaderboard.models import User
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.db.models import Q, QuerySet, Sum
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
-from leaderboard.intake.limits import size_in_words
-from leaderboard.intake.report import ModelReport
+from editrank.errors import RefusalError
+from editrank.outputs.limits import size_in_words
+from editrank.outputs.report import ModelReport
 from leaderboard.models import Output, User
 
 _ADVICE = "Delete entries that you no longer need, or ask an admin for more space."

@@ -3,9 +3,9 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
-from benchmarks.text import fold_name
+from editrank.errors import RefusalError
+from editrank.text import fold_name
 from leaderboard.accounts.challenge_rules import team_of
 from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.models import Challenge, Editor, Team, User

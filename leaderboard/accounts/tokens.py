@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import ApiToken, User
 
 MAX_TOKENS = 20

@@ -11,10 +11,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import benchmark_by_pk, page, route
-from benchmarks.errors import RefusalError
-from benchmarks.importers.decoding import EncodingError
-from benchmarks.importers.trial import try_tables
 from benchmarks.models import Benchmark
+from editrank.cases.decoding import EncodingError
+from editrank.cases.trial import try_tables
+from editrank.errors import RefusalError
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.boards.opening import live_boards

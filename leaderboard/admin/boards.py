@@ -11,9 +11,9 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html_join
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, curate_url, log, page, route
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
-from benchmarks.protocols.fields import clean_text
+from editrank.errors import RefusalError
+from editrank.protocols.fields import clean_text
 from judging.models import Judge
 from judging.services.blind_spots import blind_spot_notice, check_sees_references
 from judging.services.judges import judges_for, register_judge

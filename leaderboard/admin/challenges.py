@@ -10,9 +10,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, log, page, route
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts import challenge_rules
 from leaderboard.admin import baselines, people, trials
 from leaderboard.boards.opening import live_boards

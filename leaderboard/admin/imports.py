@@ -11,13 +11,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, curate_url, log, page, require, route
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
-from benchmarks.importers import all_importers
-from benchmarks.importers.columns import MAX_MAPPING, parse_mapping
-from benchmarks.importers.decoding import find_encoding
-from benchmarks.importers.options import TableOptions, as_pairs
 from benchmarks.models import Asset, Benchmark
+from editrank.cases import all_importers
+from editrank.cases.columns import MAX_MAPPING, parse_mapping
+from editrank.cases.decoding import find_encoding
+from editrank.cases.options import TableOptions, as_pairs
+from editrank.errors import RefusalError
 from leaderboard.admin import proposing, removal
 from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport

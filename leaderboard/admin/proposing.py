@@ -7,13 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import page
-from benchmarks.errors import RefusalError
-from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Benchmark
-from judging.pipeline import proposing
-from judging.pipeline.model import writing_models
-from judging.pipeline.proposal_run import language_codes
-from judging.pipeline.taxonomy import taxonomy_from_text
+from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.errors import RefusalError
+from editrank.pipeline import proposing
+from editrank.pipeline.model import writing_models
+from editrank.pipeline.proposal_run import language_codes
+from editrank.pipeline.taxonomy import taxonomy_from_text
 from judging.services.judges import backend_options, known_judges
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation import case_imports

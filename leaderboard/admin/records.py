@@ -10,9 +10,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from benchmarks.admin import ReadOnlyAdmin
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Membership
+from editrank.errors import RefusalError
 from judging.admin import RunAdmin
 from judging.models import Run
 from leaderboard.lifecycle import deleting

@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import path
 
 from benchmarks.admin.base import page
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts import rights
 from leaderboard.operations.benchmark_removal import PERMISSION, benchmark_contents, remove_as, why_kept
 from leaderboard.views.common import signed_in_user

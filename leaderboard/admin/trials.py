@@ -8,8 +8,8 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import benchmark_by_pk, curate_url, page, route
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset, Benchmark
+from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue.progress import run_progress
 from judging.services.report_cards import report_card

@@ -8,10 +8,10 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
 from benchmarks.services.versions import latest_versions
+from editrank.cases.languages import DEFAULT_LANGUAGE
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.models import Board, Challenge
 

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Benchmark
+from editrank.results.metrics import OVERALL
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.board_serializers import (
     BoardQuery,
@@ -17,7 +18,6 @@ from leaderboard.api.board_serializers import (
 )
 from leaderboard.api.conventions import validated_data
 from leaderboard.models import Board
-from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.standings.tables import with_gaps
 from leaderboard.views.board_state import BoardState
 

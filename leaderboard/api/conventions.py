@@ -10,7 +10,7 @@ from django.conf import settings
 from rest_framework import exceptions, pagination, parsers, serializers
 from rest_framework.response import Response
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 
 class Pagination(pagination.PageNumberPagination):

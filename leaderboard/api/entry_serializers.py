@@ -6,6 +6,7 @@ from django.urls import reverse
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from editrank.results.metrics import OVERALL
 from judging.models import Run
 from judging.queue.progress import run_progress
 from leaderboard.accounts.rights import Action, Rights, rights_over
@@ -15,7 +16,6 @@ from leaderboard.lifecycle import moderation
 from leaderboard.models import Entry, Submission
 from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables
-from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.standings.results import CaseResult
 
 

@@ -14,12 +14,12 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
+from editrank.outputs.limits import size_in_words
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.conventions import validated_data
 from leaderboard.api.upload_serializers import DestinationSerializer
 from leaderboard.api.uploads import destination, discard_or_refuse
-from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Upload
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.expected_files import site_limits

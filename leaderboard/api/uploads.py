@@ -9,8 +9,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import find_language, language_name
+from editrank.cases.languages import find_language, language_name
+from editrank.errors import RefusalError
+from editrank.outputs.summary import summary
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import own_submission
@@ -24,7 +25,6 @@ from leaderboard.api.upload_serializers import (
     UploadSerializer,
 )
 from leaderboard.boards.opening import board_for_upload
-from leaderboard.intake.summary import summary
 from leaderboard.models import Board, Submission, Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits

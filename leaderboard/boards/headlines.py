@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from benchmarks.models import Version
-from benchmarks.published import usual_headline
+from editrank.known.published import usual_headline
 from leaderboard.models import Board
 
 

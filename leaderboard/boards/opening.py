@@ -9,15 +9,15 @@ import logging
 from django.db import transaction
 from django.db.models import QuerySet
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Trace, Version
-from benchmarks.protocols.base import Protocol
-from benchmarks.protocols.details import REFERENCE
 from benchmarks.services import traces
 from benchmarks.services.disclosure import roles_of
 from benchmarks.services.versions import choose_language, latest_version, latest_versions
-from judging.backends.base import JudgeUnavailableError
+from editrank.cases.languages import language_name
+from editrank.errors import RefusalError
+from editrank.judges.base import JudgeUnavailableError
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import REFERENCE
 from judging.models import Judge, Run
 from judging.queue import runs
 from judging.services.blind_spots import check_sees_references, lacks_references

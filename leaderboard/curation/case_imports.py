@@ -21,19 +21,7 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
-from benchmarks.importers import count_warning, read_any
-from benchmarks.importers.about import describing_files
-from benchmarks.importers.case_tables import is_table
-from benchmarks.importers.contents import contents_of
-from benchmarks.importers.folder import TABLES, MappingError
-from benchmarks.importers.limits import ON_A_SITE
-from benchmarks.importers.options import TableOptions, as_fields
-from benchmarks.importers.records import BadRowsError, Dataset
-from benchmarks.importers.trial import try_tables
-from benchmarks.media.decode import UnreadableError
 from benchmarks.models import Benchmark
-from benchmarks.protocols import definitions
 from benchmarks.services import drafts, proposals
 from benchmarks.services.comparison import Comparison, compare
 from benchmarks.services.describing import describe, kept_values
@@ -41,13 +29,25 @@ from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, import_source
 from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, notices_of, stage
+from editrank.cases import count_warning, read_any
+from editrank.cases.about import describing_files
+from editrank.cases.case_tables import is_table
+from editrank.cases.contents import contents_of
+from editrank.cases.folder import TABLES, MappingError
+from editrank.cases.limits import ON_A_SITE
+from editrank.cases.options import TableOptions, as_fields
+from editrank.cases.records import BadRowsError, Dataset
+from editrank.cases.trial import try_tables
+from editrank.errors import RefusalError
+from editrank.media.decode import UnreadableError
+from editrank.outputs.members import Member
+from editrank.outputs.paths import is_hidden, parts_of
+from editrank.outputs.zips import open_zip
+from editrank.protocols import definitions
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
 from judging.services.metering import DailyCapError, judges_at_daily_cap
 from leaderboard.curation import proposed_cases
-from leaderboard.intake.members import Member
-from leaderboard.intake.paths import is_hidden, parts_of
-from leaderboard.intake.zips import open_zip
 from leaderboard.models import CaseImport, User
 from leaderboard.uploads.background import ProgressReporter, change_state, giving_back_after_outage, put_off
 from leaderboard.uploads.expected_files import site_limits

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from django.conf import settings
 
-from benchmarks.errors import RefusalError
-from benchmarks.hashing import digest
-from benchmarks.importers.folder import read_dataset
-from benchmarks.importers.records import Dataset
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
-from judging.backends.base import Failed, Progress
-from judging.backends.forms import Answers, FillsForms, Form
+from editrank.cases.folder import read_dataset
+from editrank.cases.records import Dataset
+from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.judges.base import Failed, Progress
+from editrank.judges.forms import Answers, FillsForms, Form
+from editrank.pipeline.model import Model, batch_size_for
+from editrank.pipeline.proposal_run import Plan, carry_out
+from editrank.pipeline.proposed_cases import LEFT_OUT
+from editrank.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
+from editrank.pipeline.work import Shard
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from judging.models import Judge
-from judging.pipeline.model import Model, batch_size_for
-from judging.pipeline.proposal_run import Plan, carry_out
-from judging.pipeline.proposed_cases import LEFT_OUT
-from judging.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
-from judging.pipeline.work import Shard
 from judging.services.judges import backend_for, configured_spec, register_judge
 from judging.services.metering import metered, spending_of
 from leaderboard.models import CaseImport

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
+from editrank.errors import RefusalError
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Board, CaseReport, Entry, User
 from leaderboard.standings import tables

@@ -9,18 +9,18 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Case, Version
-from benchmarks.protocols.details import TARGET
 from benchmarks.services.assets import store_asset
+from editrank.errors import RefusalError
+from editrank.media.decode import UnreadableError
+from editrank.media.sandbox import Sandbox
+from editrank.outputs.check import match_bundle
+from editrank.outputs.zips import open_zip
+from editrank.protocols.details import TARGET
 from judging.models import Run
 from judging.queue import runs
 from judging.services import explanations, verdicts
 from leaderboard.boards.opening import current_judge
-from leaderboard.intake.check import match_bundle
-from leaderboard.intake.zips import open_zip
 from leaderboard.models import Output, RubricTrial, Submission
 from leaderboard.standings.results import CaseResult, case_results
 from leaderboard.uploads.expected_files import expected_files_of, site_limits

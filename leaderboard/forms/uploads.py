@@ -7,9 +7,9 @@ from django import forms
 from django.urls import reverse
 from django.utils.html import format_html
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import language_name
-from leaderboard.intake.report import ModelReport
+from editrank.cases.languages import language_name
+from editrank.errors import RefusalError
+from editrank.outputs.report import ModelReport
 from leaderboard.models import Board, Upload
 from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving

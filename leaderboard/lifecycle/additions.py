@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.accounts.rights import Action, require

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Claim, Editor, User

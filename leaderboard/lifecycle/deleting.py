@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.lifecycle import cancelling

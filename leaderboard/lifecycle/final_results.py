@@ -14,9 +14,9 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Membership, Version
 from benchmarks.services import drafts, versions
+from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue import runs
 from judging.queue.messages import wake_workers

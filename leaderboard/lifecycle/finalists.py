@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Challenge, Entry, Submission, Team, Upload

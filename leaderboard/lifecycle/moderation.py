@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.db.models import F, OuterRef, Subquery
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Case
+from editrank.errors import RefusalError
 from judging.queue import runs
 from leaderboard.accounts.challenge_rules import check_not_revealed
 from leaderboard.accounts.rights import Action, may, require

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts import invitations
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Invitation, Upload, User

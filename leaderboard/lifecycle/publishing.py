@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS

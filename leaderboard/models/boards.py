@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from benchmarks.models import Version
-from benchmarks.protocols.base import Protocol
+from editrank.protocols.base import Protocol
 from judging.models import Judge, Run
 from leaderboard.models.accounts import Viewer
 from leaderboard.models.standings import Standing, prefetch_totals

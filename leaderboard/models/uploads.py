@@ -6,7 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from benchmarks.models import Version
-from leaderboard.intake.report import Report
+from editrank.outputs.report import Report
 from leaderboard.models.accounts import User
 from leaderboard.models.background import BackgroundWork
 

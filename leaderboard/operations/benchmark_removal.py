@@ -17,11 +17,11 @@ from django.db.models import Q, QuerySet
 from django.template.defaultfilters import pluralize
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset, Benchmark, Case, Category, Trace
-from benchmarks.protocols import all_protocols
 from benchmarks.services import traces
 from benchmarks.services.assets import delete_unused
+from editrank.errors import RefusalError
+from editrank.protocols import all_protocols
 from judging.models import Judge, Run, Verdict
 from judging.queue.runs import lock_runs
 from judging.services.judges import forget_features

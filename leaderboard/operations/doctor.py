@@ -10,13 +10,13 @@ from django.core import mail
 from django.db import DatabaseError, connection
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
-from benchmarks.protocols.base import Protocol
 from benchmarks.services.assets import check_storage
-from judging import backends
-from judging.doctor import Check, Status, free_bytes
-from judging.doctor.judges import check_judges
+from editrank import judges as backends
+from editrank.errors import RefusalError
+from editrank.judges.doctor import Check, Status, free_bytes
+from editrank.judges.doctor.judges import check_judges
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
+from editrank.protocols.base import Protocol
 from judging.services.judges import backend_options
 from leaderboard.accounts.adapters import sends_mail
 from leaderboard.operations import status

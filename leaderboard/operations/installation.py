@@ -10,7 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import User
 from leaderboard.standings.storing import add_missing_estimates, renew_due_estimates
 

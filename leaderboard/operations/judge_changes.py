@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Version
-from judging.backends.base import JudgeUnavailableError
+from editrank.errors import RefusalError
+from editrank.judges.base import JudgeUnavailableError
 from judging.models import Job, Judge
 from judging.services.judges import renew_judge
 from leaderboard.boards import opening

@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.email_confirmation import must_confirm_email
 from leaderboard.boards.page_cache import mark_boards_changed

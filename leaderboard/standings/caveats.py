@@ -4,13 +4,13 @@ from functools import lru_cache
 from typing import Any
 
 from benchmarks.models import Version
-from benchmarks.protocols.definitions import has_original_scoring
-from benchmarks.published import PUBLISHED_SETS, count_difference, paper_method_sentence
+from editrank.known.published import PUBLISHED_SETS, count_difference, paper_method_sentence
+from editrank.protocols.definitions import has_original_scoring
+from editrank.results.resampling import THIN_CASES
 from judging.services.blind_spots import blind_spot_notice
 from judging.services.report_cards import report_card
 from leaderboard.models import Board
 from leaderboard.standings.judge_trust import training_warning
-from leaderboard.standings.ranking.resampling import THIN_CASES
 
 
 def board_caveats(board: Board) -> list[str]:

@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from benchmarks.hashing import digest
-from benchmarks.languages import language_name
+from editrank.cases.languages import language_name
+from editrank.hashing import digest
+from editrank.results import latex
 from leaderboard.models import Board
-from leaderboard.standings import latex
 
 
 def bibtex(board: Board, at: datetime, link: str) -> str:

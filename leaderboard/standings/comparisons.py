@@ -7,12 +7,12 @@ from datetime import datetime
 import numpy as np
 
 from benchmarks.models import Case
+from editrank.results.metrics import metrics
+from editrank.results.pairs import Difference, most_different_cases, wins_ties_losses
+from editrank.results.resampling import margin
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
 from leaderboard.standings.figures import Figures, case_values, deviations_of
-from leaderboard.standings.ranking.metrics import metrics
-from leaderboard.standings.ranking.pairs import Difference, most_different_cases, wins_ties_losses
-from leaderboard.standings.ranking.resampling import margin
 from leaderboard.standings.results import Status
 from leaderboard.standings.storing import STATUS_CODES
 

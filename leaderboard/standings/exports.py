@@ -8,13 +8,13 @@ from datetime import datetime
 from itertools import chain
 from typing import Any
 
+from editrank.results.metrics import ACCURACY, metrics
+from editrank.results.spreadsheets import csv_lines
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import citations, latex_standings
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.figures import case_values
 from leaderboard.standings.paper_rows import PaperRows
-from leaderboard.standings.ranking.metrics import ACCURACY, metrics
-from leaderboard.standings.spreadsheets import csv_lines
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, with_gaps
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.protocols.base import Protocol
+from editrank.protocols.base import Protocol
+from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
+from editrank.results.resampling import RESAMPLES, interval
 from leaderboard.models import Breakdown, Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
-from leaderboard.standings.ranking.resampling import RESAMPLES, interval
 
 _FLOAT16_BYTES = 2
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
-from leaderboard.standings.ranking.metrics import OVERALL, STRICT
-from leaderboard.standings.ranking.resampling import THIN_CASES
+from editrank.results.metrics import OVERALL, STRICT
+from editrank.results.resampling import THIN_CASES
 from leaderboard.standings.tables import Gap, Row, Table, with_gaps
 
 #: How many rivals are named. The others are counted.

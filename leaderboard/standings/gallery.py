@@ -9,11 +9,11 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from benchmarks.models import Case
-from benchmarks.protocols.base import Protocol
+from editrank.protocols.base import Protocol
+from editrank.results.metrics import ACCURACY, OVERALL, Array, case_metrics, metrics
 from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings import tables
 from leaderboard.standings.figures import case_values
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, Array, case_metrics, metrics
 from leaderboard.standings.results import CaseResult, Status, case_results, lowest_score_result
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from benchmarks.models import Case
-from judging.agreement.trust import Trust
-from judging.backends.students import HASH_START
+from editrank.agreement.trust import Trust
+from editrank.judges.students import HASH_START
 from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card
 from leaderboard.models import Board

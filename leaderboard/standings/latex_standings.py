@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from benchmarks.languages import language_name
-from benchmarks.rounding import format_score
+from editrank.cases.languages import language_name
+from editrank.results import latex
+from editrank.results.metrics import STRICT, metrics
+from editrank.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
-from leaderboard.standings import latex
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Score
 from leaderboard.standings.paper_rows import PaperRows
-from leaderboard.standings.ranking.metrics import STRICT, metrics
 from leaderboard.standings.tables import Gap, Row, Table, View, ahead_of_gaps, with_gaps
 
 #: The letters that can follow a model's name, and what the caption says of each.

@@ -2,8 +2,8 @@
 
 from zipstream import ZipStream
 
-from benchmarks.layout import output_path
 from benchmarks.services.assets import look_up_suffixes, original_chunks
+from editrank.cases.layout import output_path
 from leaderboard.models import Entry
 
 

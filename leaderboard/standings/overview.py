@@ -10,9 +10,9 @@ from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
 from django.urls import reverse
 
-from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Benchmark, Case, Version
 from benchmarks.services.versions import latest_versions
+from editrank.cases.languages import DEFAULT_LANGUAGE
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.boards.starter import is_starter
 from leaderboard.models import Board, Entry, User

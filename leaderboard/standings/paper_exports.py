@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmarks.published import Paper, Table
-from leaderboard.standings import latex
+from editrank.known.published import Paper, Table
+from editrank.results import latex
 from leaderboard.standings.exports import Record, as_csv, as_json
 
 _ORIGIN = "Copied from the paper, and not measured by EditRank."

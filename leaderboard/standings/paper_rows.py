@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from benchmarks.published import Paper, paper_of
-from benchmarks.rounding import format_score
+from editrank.known.published import Paper, paper_of
+from editrank.results.metrics import OVERALL
+from editrank.rounding import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings.caveats import difference_from_paper
-from leaderboard.standings.ranking.metrics import OVERALL
 from leaderboard.standings.tables import View
 
 

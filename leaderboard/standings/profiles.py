@@ -9,12 +9,12 @@ from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db.models import Max
 
 from benchmarks.models import Benchmark, Case, Category
+from editrank.results.metrics import metrics
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.models import Board, Breakdown, Editor, Slice, Submission
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.figures import Figures, Score, case_values
-from leaderboard.standings.ranking.metrics import metrics
 
 WORST_CASES = 4
 #: A profile takes a dozen queries, so a page has them for this many benchmarks.

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from django.utils import timezone
 
-from benchmarks.protocols.base import Protocol
+from editrank.protocols.base import Protocol
+from editrank.results.places import lead_strengths
 from leaderboard.models import Entry, RemovedSlice, Slice
 from leaderboard.standings.contenders import latest_of_each_model, past_publications, removed_contenders, with_history
 from leaderboard.standings.figures import Figures, deviations_of
-from leaderboard.standings.ranking.places import lead_strengths
 
 #: A deleted entry's `lead_strengths`, by metric and then by the other standings' ids, as JSON has them.
 Strengths = dict[str, dict[str, int]]

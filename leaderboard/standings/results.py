@@ -8,9 +8,9 @@ from enum import StrEnum
 from django.utils import timezone
 
 from benchmarks.models import Case
-from benchmarks.protocols.arithmetic import MissingRule, Totals, aggregate
-from benchmarks.protocols.base import CaseScores, Protocol
-from benchmarks.protocols.parts import combine, parts_of
+from editrank.protocols.arithmetic import MissingRule, Totals, aggregate
+from editrank.protocols.base import CaseScores, Protocol
+from editrank.protocols.parts import combine, parts_of
 from judging.models import Job, Run
 from leaderboard.boards.outputs import outputs_by_case
 from leaderboard.models import Output

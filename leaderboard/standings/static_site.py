@@ -11,10 +11,10 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks.models import Category
+from editrank.results.metrics import metrics
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables
 from leaderboard.standings.caveats import board_caveats
-from leaderboard.standings.ranking.metrics import metrics
 
 TEMPLATE = "boards/plain.html"
 STYLE_SHEET = "css/plain.css"

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from benchmarks.media.similarity import alike
 from benchmarks.models import Case
-from benchmarks.protocols.arithmetic import MissingRule
-from benchmarks.protocols.base import Protocol, Summary
 from benchmarks.services.assets import stored_sketch
+from editrank.media.similarity import alike
+from editrank.protocols.arithmetic import MissingRule
+from editrank.protocols.base import Protocol, Summary
+from editrank.results.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
+from editrank.results.resampling import Estimate, estimate, seed_for
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
 from leaderboard.standings import figures as stored_figures
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
-from leaderboard.standings.ranking.resampling import Estimate, estimate, seed_for
 from leaderboard.standings.results import (
     CaseResult,
     Status,

@@ -11,11 +11,11 @@ import numpy as np
 from django.db.models import Case, F, QuerySet, When
 from django.template.defaultfilters import pluralize
 
+from editrank.results.metrics import OVERALL, Array
+from editrank.results.places import clear_leads, places, ranges_from_leads
 from leaderboard.models import Board, Entry, Slice
 from leaderboard.standings.contenders import Change, Publication, ranked_publications
 from leaderboard.standings.figures import Figures, deviations_of
-from leaderboard.standings.ranking.metrics import OVERALL, Array
-from leaderboard.standings.ranking.places import clear_leads, places, ranges_from_leads
 from leaderboard.standings.removed_entries import Strengths, removed_strengths
 
 #: The figures and the deviations of slices, by standing id.

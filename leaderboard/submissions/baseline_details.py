@@ -9,11 +9,11 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 
-from benchmarks.errors import RefusalError, RowErrors
-from benchmarks.importers import records
-from benchmarks.importers.case_tables import read_any_table
-from benchmarks.importers.tables import noting_faults
-from benchmarks.protocols.fields import clean_flag
+from editrank.cases import records
+from editrank.cases.case_tables import read_any_table
+from editrank.cases.tables import noting_faults
+from editrank.errors import RefusalError, RowErrors
+from editrank.protocols.fields import clean_flag
 from leaderboard.models import Submission
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.model_names import name_key

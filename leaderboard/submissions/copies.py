@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 
 from benchmarks import storage
 from benchmarks.models import Asset, Benchmark
-from leaderboard.intake.report import Match, ModelReport
+from editrank.outputs.report import Match, ModelReport
 from leaderboard.models import Editor, Output, Submission, Upload
 from leaderboard.submissions.model_names import name_key
 

@@ -1,6 +1,6 @@
 """Locking a submission, so that two changes to it never cross."""
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.queue.runs import lock_runs
 from leaderboard.models import Submission
 

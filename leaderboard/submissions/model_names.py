@@ -10,14 +10,14 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.archive_names import is_unreadable
 from benchmarks.models import Benchmark
-from benchmarks.text import fold_name
+from editrank.cases.archive_names import is_unreadable
+from editrank.errors import RefusalError
+from editrank.outputs.names import is_placeholder
+from editrank.text import fold_name
 from leaderboard.accounts.rights import Action, require
 from leaderboard.accounts.teams import models_of_team
 from leaderboard.boards.page_cache import mark_boards_changed
-from leaderboard.intake.names import is_placeholder
 from leaderboard.models import Editor, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings import past_details

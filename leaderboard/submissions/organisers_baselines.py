@@ -11,9 +11,9 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Version
-from leaderboard.intake.report import ModelReport, Report
+from editrank.errors import RefusalError
+from editrank.outputs.report import ModelReport, Report
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.models.submissions import SubmissionQuerySet
 from leaderboard.submissions.baseline_details import BaselineDetails, given_name

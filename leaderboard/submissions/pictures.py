@@ -1,6 +1,6 @@
 """The rule for a submission whose pictures were deleted after the retention period."""
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import Submission
 
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 #: The details of a submission that must keep to the rule.
 SINGLE_LINE_DETAILS = ("organisation", "label")

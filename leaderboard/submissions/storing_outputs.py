@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from benchmarks.errors import RefusalError
-from benchmarks.media.decode import UnreadableError
-from benchmarks.media.facts import Kind
 from benchmarks.services.assets import protect_stored
 from benchmarks.services.storing_assets import Result, store_assets
-from leaderboard.intake.members import Bundle
-from leaderboard.intake.report import Match, ModelReport
+from editrank.errors import RefusalError
+from editrank.media.decode import UnreadableError
+from editrank.media.facts import Kind
+from editrank.outputs.members import Bundle
+from editrank.outputs.report import Match, ModelReport
 from leaderboard.models import Output
 
 

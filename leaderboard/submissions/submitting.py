@@ -3,14 +3,14 @@
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Version
+from editrank.errors import RefusalError
+from editrank.outputs.report import ModelReport
 from judging.models import Run
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.boards import entries
 from leaderboard.boards.opening import accepting_board
-from leaderboard.intake.report import ModelReport
 from leaderboard.models import Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.submissions.copies import confirm_flags
 from leaderboard.submissions.locking import lock_submission

@@ -10,11 +10,11 @@ from html import escape
 from django import template
 from django.utils.safestring import mark_safe
 
-from benchmarks.protocols.base import Scale
-from benchmarks.rounding import format_score
+from editrank.protocols.base import Scale
+from editrank.results.metrics import ACCURACY
+from editrank.rounding import format_score
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
-from leaderboard.standings.ranking.metrics import ACCURACY
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.templatetags.score_bars import score_bar

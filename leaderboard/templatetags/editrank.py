@@ -9,17 +9,17 @@ from django.urls import reverse
 from django.utils.html import format_html_join
 from django.utils.safestring import mark_safe
 
-from benchmarks.languages import language_name
 from benchmarks.models import Benchmark, Case
-from benchmarks.protocols.base import Protocol
-from benchmarks.rounding import format_difference, format_score
 from benchmarks.services.disclosure import is_public_picture, public_extras
+from editrank.cases.languages import language_name
+from editrank.outputs.limits import size_in_words
+from editrank.protocols.base import Protocol
+from editrank.results.metrics import ACCURACY
+from editrank.rounding import format_difference, format_score
 from leaderboard.boards.starter import is_starter
-from leaderboard.intake.limits import size_in_words
 from leaderboard.models import Entry, Output, Submission
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Figures, Score
-from leaderboard.standings.ranking.metrics import ACCURACY
 from leaderboard.standings.tables import Row
 
 register = template.Library()

@@ -3,7 +3,7 @@
 from django import template
 from django.utils.safestring import mark_safe
 
-from benchmarks.protocols.base import Scale
+from editrank.protocols.base import Scale
 from leaderboard.standings.figures import Score
 
 register = template.Library()

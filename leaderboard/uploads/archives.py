@@ -14,12 +14,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
 from benchmarks.services.assets import check_storage
+from editrank.errors import RefusalError
+from editrank.outputs.bundles import open_archive
+from editrank.outputs.members import Bundle
+from editrank.outputs.spans import Span, SpanReader
 from judging.queue.messages import wake_workers
-from leaderboard.intake.bundles import open_archive
-from leaderboard.intake.members import Bundle
-from leaderboard.intake.spans import Span, SpanReader
 from leaderboard.models import Upload
 from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import site_limits

@@ -9,14 +9,14 @@ from functools import cache, partial
 
 from django.conf import settings
 
-from benchmarks.errors import RefusalError
-from benchmarks.languages import language_name
-from benchmarks.media.facts import Facts
 from benchmarks.models import Case, Version
 from benchmarks.services.assets import stored_sketch
 from benchmarks.services.versions import latest_versions
-from leaderboard.intake.expected import Expected, Target
-from leaderboard.intake.limits import BASELINE_MODELS, Limits
+from editrank.cases.languages import language_name
+from editrank.errors import RefusalError
+from editrank.media.facts import Facts
+from editrank.outputs.expected import Expected, Target
+from editrank.outputs.limits import BASELINE_MODELS, Limits
 from leaderboard.models import Board, Submission, Upload
 from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 

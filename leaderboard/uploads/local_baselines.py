@@ -5,14 +5,14 @@ from pathlib import Path
 
 from django.db import transaction
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Version
+from editrank.errors import RefusalError
+from editrank.outputs.bundles import open_path
+from editrank.outputs.check import check_bundle, match_bundle
+from editrank.outputs.limits import LOCAL_LIMITS
+from editrank.outputs.names import is_placeholder
+from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
-from leaderboard.intake.bundles import open_path
-from leaderboard.intake.check import check_bundle, match_bundle
-from leaderboard.intake.limits import LOCAL_LIMITS
-from leaderboard.intake.names import is_placeholder
-from leaderboard.intake.report import Report
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails

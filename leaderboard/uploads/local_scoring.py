@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.models import Version
+from editrank.outputs.bundles import open_path
+from editrank.outputs.check import check_bundle
+from editrank.outputs.expected import Expected
+from editrank.outputs.report import Report
 from judging.models import Judge
 from judging.services.judges import register_judge, renew_judge
 from leaderboard.boards.opening import current_judge
-from leaderboard.intake.bundles import open_path
-from leaderboard.intake.check import check_bundle
-from leaderboard.intake.expected import Expected
-from leaderboard.intake.report import Report
 from leaderboard.models import Board
 from leaderboard.uploads.expected_files import site_limits
 

@@ -13,16 +13,16 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.archive_names import misreadings
+from editrank.cases.archive_names import misreadings
+from editrank.errors import RefusalError
+from editrank.outputs import guards, tars
+from editrank.outputs.check import match_bundle
+from editrank.outputs.members import normalise_path
+from editrank.outputs.names import is_placeholder
+from editrank.outputs.preflight import Preflight, preflight
+from editrank.outputs.zips import explain_not_a_zip, open_zip
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
 from leaderboard.accounts.rights import Action, require
-from leaderboard.intake import guards, tars
-from leaderboard.intake.check import match_bundle
-from leaderboard.intake.members import normalise_path
-from leaderboard.intake.names import is_placeholder
-from leaderboard.intake.preflight import Preflight, preflight
-from leaderboard.intake.zips import explain_not_a_zip, open_zip
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails

@@ -5,13 +5,13 @@ import logging
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.storage import StorageError
+from editrank.errors import RefusalError
+from editrank.outputs.check import check_bundle
+from editrank.outputs.report import ModelReport, Report
+from editrank.outputs.summary import summary
 from judging.queue import leases, policy
 from leaderboard.accounts import storage_quota
-from leaderboard.intake.check import check_bundle
-from leaderboard.intake.report import ModelReport, Report
-from leaderboard.intake.summary import summary
 from leaderboard.models import Submission, Upload, User
 from leaderboard.submissions import submitting
 from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of

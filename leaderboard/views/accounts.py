@@ -10,8 +10,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from editrank.errors import RefusalError
 from leaderboard.accounts import email_confirmation, quotas, tokens
 from leaderboard.accounts.storage_quota import storage_quota
 from leaderboard.forms.accounts import TokenForm

@@ -9,11 +9,11 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from benchmarks import storage
-from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Case
-from benchmarks.published import PAPERS, Paper, paper_of
-from benchmarks.published.sorting import MODEL, Order, choose_order, sorted_tables
 from benchmarks.services import download as downloads
+from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.known.published import PAPERS, Paper, paper_of
+from editrank.known.sorting import MODEL, Order, choose_order, sorted_tables
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board

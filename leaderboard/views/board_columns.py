@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, STRICT
+from editrank.results.metrics import ACCURACY, OVERALL, STRICT
 from leaderboard.views.board_state import BoardState
 
 MODEL = "model"

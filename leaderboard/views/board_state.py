@@ -13,13 +13,13 @@ from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from benchmarks.hashing import digest
+from editrank.hashing import digest
+from editrank.results.metrics import OVERALL, metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
 from leaderboard.forms.filters import BoardFilter, parse_time
 from leaderboard.models import Board
 from leaderboard.standings import tables
 from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
-from leaderboard.standings.ranking.metrics import OVERALL, metric_in_a_sentence, metrics
 from leaderboard.views.access import check_visible
 from leaderboard.views.scope import Scope
 

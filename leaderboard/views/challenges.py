@@ -8,9 +8,9 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
-from benchmarks.languages import DEFAULT_LANGUAGE
+from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.errors import RefusalError
 from leaderboard.accounts import challenge_rules, teams
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.forms.challenges import JoinForm, TeamForm

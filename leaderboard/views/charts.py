@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from benchmarks.protocols.base import Protocol
-from benchmarks.rounding import format_score
+from editrank.protocols.base import Protocol
+from editrank.rounding import format_score
 from leaderboard.standings.comparisons import ComparisonRow
 from leaderboard.standings.tables import Row
 

@@ -10,12 +10,12 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from benchmarks.models import Case, Category
+from editrank.results.metrics import ACCURACY, OVERALL, metric_in_a_sentence
+from editrank.results.pairs import TIE
+from editrank.results.resampling import THIN_CASES
 from leaderboard.models import Entry, Output
 from leaderboard.standings.comparisons import MAX_ENTRIES, MIN_ENTRIES, Comparison, ComparisonRow, standings_as_of
 from leaderboard.standings.entry_names import distinct_names
-from leaderboard.standings.ranking.metrics import ACCURACY, OVERALL, metric_in_a_sentence
-from leaderboard.standings.ranking.pairs import TIE
-from leaderboard.standings.ranking.resampling import THIN_CASES
 from leaderboard.submissions.model_names import name_key
 from leaderboard.views import charts
 from leaderboard.views.access import viewer_of

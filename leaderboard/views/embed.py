@@ -5,8 +5,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.clickjacking import xframe_options_exempt
 
-from benchmarks.languages import DEFAULT_LANGUAGE
 from benchmarks.models import Category
+from editrank.cases.languages import DEFAULT_LANGUAGE
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.standings import static_site
 from leaderboard.views.board_state import BoardState

@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.flash import showing_refusals
 from benchmarks.services.disclosure import shows_reasons
+from editrank.results.metrics import OVERALL, metrics
 from judging.models import Run
 from judging.queue.progress import run_progress
 from judging.services import explanations
@@ -20,7 +21,6 @@ from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.models import Board, Entry, Viewer
 from leaderboard.standings import tables
 from leaderboard.standings.figures import by_category
-from leaderboard.standings.ranking.metrics import OVERALL, metrics
 from leaderboard.standings.results import case_results
 from leaderboard.views.access import REVIEW_KEYS, viewer_of, visible_entry
 from leaderboard.views.scope import Scope

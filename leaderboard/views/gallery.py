@@ -10,11 +10,11 @@ from django.shortcuts import get_object_or_404
 
 from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
+from editrank.results.metrics import metric_in_a_sentence
 from judging.services import explanations
 from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
 from leaderboard.standings import gallery, tables
-from leaderboard.standings.ranking.metrics import metric_in_a_sentence
 from leaderboard.standings.results import Status, case_results
 from leaderboard.views.access import viewer_of
 from leaderboard.views.board_state import BoardState

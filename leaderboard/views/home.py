@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.defaults import page_not_found
 
-from benchmarks.published import PAPERS
+from editrank.known.published import PAPERS
 from leaderboard.standings import tables
 from leaderboard.standings.findings import findings
 from leaderboard.standings.overview import Overview, overviews

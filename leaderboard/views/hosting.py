@@ -6,9 +6,9 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts import hosting, invitations
 from leaderboard.forms.challenges import HostForm
 from leaderboard.models import Invitation

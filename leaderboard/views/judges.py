@@ -9,9 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from benchmarks.models import Benchmark
-from benchmarks.protocols import DEFAULT_PROTOCOL, all_protocols
-from judging.agreement.literature import comparable_figures, published_judges
-from judging.agreement.rows import agreement_rows
+from editrank.agreement.literature import comparable_figures, published_judges
+from editrank.agreement.rows import agreement_rows
+from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
 from judging.models import Judge, Measurement
 from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card, unmeasured_card

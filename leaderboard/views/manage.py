@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from benchmarks.errors import RefusalError
 from benchmarks.flash import showing_refusals
+from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Rights
 from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm
 from leaderboard.lifecycle import additions, cancelling, deleting

@@ -8,7 +8,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action
 from leaderboard.forms.entries import PublishForm
 from leaderboard.lifecycle import publishing

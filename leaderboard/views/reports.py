@@ -8,14 +8,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Case
+from editrank.errors import RefusalError
+from editrank.results.metrics import metric_in_a_sentence
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation.review import report_case
 from leaderboard.forms.reports import ReportForm
 from leaderboard.models import Entry
 from leaderboard.standings import gallery
-from leaderboard.standings.ranking.metrics import metric_in_a_sentence
 from leaderboard.views.access import check_visible, visible_entry
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id, posted_data

@@ -9,10 +9,10 @@ from django.core.paginator import Page, Paginator
 from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Case, Category, Version
-from benchmarks.protocols.base import Field
 from benchmarks.services.versions import choose_language
+from editrank.errors import RefusalError
+from editrank.protocols.base import Field
 from leaderboard.views.access import visible_benchmark
 
 CASES_A_PAGE = 24

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
-from benchmarks.protocols.base import Dimension, Protocol, Scale
-from judging.agreement.dimensions import BACKGROUND, INSTRUCTION, STRUCTURE, aspects_of
+from editrank.agreement.dimensions import BACKGROUND, INSTRUCTION, STRUCTURE, aspects_of
+from editrank.protocols.base import Dimension, Protocol, Scale
 from leaderboard.standings.tables import Row
 from leaderboard.views.plot_labels import Canvas, Spot, text_width
 

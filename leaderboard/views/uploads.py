@@ -10,10 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from benchmarks.errors import RefusalError
-from benchmarks.media import decode, sandbox, video
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
+from editrank.errors import RefusalError
+from editrank.media import decode, sandbox, video
 from judging.queue.processes import workers_by_judge
 from leaderboard.accounts import email_confirmation, quotas
 from leaderboard.accounts.rate_limits import count_request

@@ -3,12 +3,12 @@
 from types import SimpleNamespace
 
 from benchmarks.models import Asset, Benchmark
-from benchmarks.protocols import get_protocol
-from benchmarks.protocols.files.reading import read_protocol
 from benchmarks.services.versions import content_digest
-from judging import backends
-from judging.backends.base import Medium, Options, Request
-from judging.backends.students import Student, students_folder
+from editrank import judges
+from editrank.judges.base import Medium, Options, Request
+from editrank.judges.students import Student, students_folder
+from editrank.protocols import get_protocol
+from editrank.protocols.files.reading import read_protocol
 from judging.services.verdicts import verdict_key
 from tests.compatibility.small_challenge import RUBRIC
 
@@ -51,18 +51,18 @@ def fingerprints(folder):
         name, *assignments = judge.split()
         settings = dict(f"EDITRANK_{assignment}".split("=") for assignment in assignments)
         options = Options(BASE_SETTINGS | settings, folder)
-        kind = backends.get_judge(name, options)
+        kind = judges.get_judge(name, options)
         for protocol in filter(kind.serves, map(get_protocol, PROTOCOLS)):
-            found[f"{judge} on {protocol.key}"] = backends.fingerprint(name, kind.make(options), protocol)
+            found[f"{judge} on {protocol.key}"] = judges.fingerprint(name, kind.make(options), protocol)
 
     reworded = get_protocol("gedit").with_prompts({"success": "Was it done?"})
     options = Options({}, folder)
-    spec = backends.get_judge("smolvlm", options).make(options)
-    found["smolvlm on gedit, reworded"] = backends.fingerprint("smolvlm", spec, reworded)
+    spec = judges.get_judge("smolvlm", options).make(options)
+    found["smolvlm on gedit, reworded"] = judges.fingerprint("smolvlm", spec, reworded)
 
     options = Options(BASE_SETTINGS, folder)
-    spec = backends.get_judge("endpoint", options).make(options)
-    return found | {"endpoint on an own rubric": backends.fingerprint("endpoint", spec, OWN_PROTOCOL)}
+    spec = judges.get_judge("endpoint", options).make(options)
+    return found | {"endpoint on an own rubric": judges.fingerprint("endpoint", spec, OWN_PROTOCOL)}
 
 
 def _write_lora_student(folder):

@@ -59,8 +59,8 @@ def _record_site(release, scratch):
 
 
 def _record_interface(release, scratch):
-    from judging.backends import built_in_judges
-    from judging.backends.base import JudgeKind
+    from editrank.judges import built_in_judges
+    from editrank.judges.base import JudgeKind
     from tests.compatibility import hashes, interface
     from tests.compatibility.command_keys import command_keys
     from tests.compatibility.python_names import documented_names

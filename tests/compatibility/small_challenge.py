@@ -12,10 +12,10 @@ from benchmarks.models import Membership
 from leaderboard.accounts import teams
 from leaderboard.lifecycle import claims, final_results
 from leaderboard.models import Board, Challenge, Claim, Editor, Submission, User
+from leaderboard.votes.models import Study, Voter
+from leaderboard.votes.services import answering, counting, offering, studies
 from tests.support import flows
 from tests.support.files import outputs, picture, unpacked
-from votes.models import Study, Voter
-from votes.services import answering, counting, offering, studies
 
 RUBRIC = """\
 name: Lamps

@@ -8,10 +8,10 @@ from django.utils import timezone
 from PIL import Image
 from rest_framework.test import APIClient
 
+from editrank.known.starter import LICENCE, starter_cases
 from judging.models import Judge
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Board, User
-from leaderboard.operations.starter.edits import LICENCE, starter_cases
 from tests.support import flows
 from tests.support.files import encoded, unpacked
 

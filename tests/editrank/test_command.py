@@ -37,9 +37,9 @@ def test_a_port_in_use_gets_a_plain_message(installation):
 def test_the_web_process_fingerprints_validate_and_submit_need_no_torch(installation):
     program = """
 import sys
-import editrank.wsgi, editrank.urls
-import editrank.management.commands.submit, editrank.management.commands.validate
-from benchmarks.protocols import all_protocols
+import leaderboard.project.wsgi, leaderboard.project.urls
+import leaderboard.management.commands.submit, leaderboard.management.commands.validate
+from editrank.protocols import all_protocols
 from judging.services.judges import configured_spec
 [configured_spec(name).describe(one) for one in all_protocols().values() for name in ("lite", "smolvlm")]
 print(sorted({"torch", "transformers", "peft"} & set(sys.modules)))

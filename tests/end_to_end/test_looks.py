@@ -4,8 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from benchmarks.hub import no_progress
 from benchmarks.services.imports import import_source
+from editrank.hub import no_progress
 from leaderboard.accounts import teams
 from leaderboard.models import Challenge
 from tests.support import downloads

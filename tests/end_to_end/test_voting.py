@@ -5,9 +5,9 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from leaderboard.votes.services import offering
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import imported, judged
-from votes.services import offering
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from judging.backends.vlm import attention
+from editrank.judges.vlm import attention
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 #: For each prompt, its new tokens and those before them.

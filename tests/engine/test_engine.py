@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 import torch
 
-from judging.backends.base import DeviceLostError
-from judging.backends.vlm import reference, tree
-from judging.backends.vlm.features import SourceCache
-from judging.backends.vlm.spec import VlmSpec
-from judging.backends.vlm.tree import Piece
-from judging.backends.weights import FolderWeights
-from judging.prompts.rubric import RubricPrompt
-from judging.prompts.sizing import Blocks
+from editrank.judges.base import DeviceLostError
+from editrank.judges.prompts.rubric import RubricPrompt
+from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.vlm import reference, tree
+from editrank.judges.vlm.features import SourceCache
+from editrank.judges.vlm.spec import VlmSpec
+from editrank.judges.vlm.tree import Piece
+from editrank.judges.weights import FolderWeights
 from tests.support.requests import quiet, request, video_request
 
 DTYPE = "bfloat16" if torch.cuda.is_available() else "float32"

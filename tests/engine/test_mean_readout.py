@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from judging.backends import built_in_judges
-from judging.backends.base import Options
-from judging.backends.vlm.spec import VlmSpec
-from judging.backends.weights import FolderWeights
-from judging.prompts.rubric import LEAD, RubricPrompt
-from judging.prompts.sizing import Blocks, Stills
+from editrank.judges import built_in_judges
+from editrank.judges.base import Options
+from editrank.judges.prompts.rubric import LEAD, RubricPrompt
+from editrank.judges.prompts.sizing import Blocks, Stills
+from editrank.judges.vlm.spec import VlmSpec
+from editrank.judges.weights import FolderWeights
 from tests.support.requests import asking, quiet, request, video_request
 
 DTYPE = "bfloat16" if torch.cuda.is_available() else "float32"

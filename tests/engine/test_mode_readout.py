@@ -7,14 +7,14 @@ from dataclasses import replace
 import pytest
 import torch
 
-from judging.backends.base import Failed, Options
-from judging.backends.vlm import smolvlm
-from judging.backends.vlm.backend import ReplyJudge
-from judging.backends.vlm.encoding import Encoder
-from judging.backends.vlm.engine import Engine
-from judging.backends.vlm.loading import load_model
-from judging.prompts import unieditbench
-from judging.prompts.sizing import Blocks
+from editrank.judges.base import Failed, Options
+from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.vlm import smolvlm
+from editrank.judges.vlm.backend import ReplyJudge
+from editrank.judges.vlm.encoding import Encoder
+from editrank.judges.vlm.engine import Engine
+from editrank.judges.vlm.loading import load_model
+from editrank.known.unieditbench import method
 from tests.support.requests import PROTOCOL, asking, quiet, request
 from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 
@@ -40,7 +40,7 @@ def engine(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_replies(monkeypatch):
-    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 100)
+    monkeypatch.setattr(method, "MAX_NEW_TOKENS", 100)
 
 
 def reading(engine, readout):
@@ -85,7 +85,7 @@ def test_the_explanation_is_the_rest_of_the_same_reply(engine):
 
 
 def test_a_reply_that_ends_before_its_scores_is_a_failure(engine, monkeypatch):
-    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 30)
+    monkeypatch.setattr(method, "MAX_NEW_TOKENS", 30)
     assert all(isinstance(one, Failed) for one in reading(engine, "mode").judge(REQUESTS[:2]))
 
 

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from django.db import connection
 
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeKind
 from judging.models import Job, Run, Verdict
 from leaderboard.models import Entry
 from tests.support.fake_judge import FakeJudge, overall
@@ -49,7 +49,12 @@ class Cluster:
         """Each is `web`, `sweep` or a worker's kind, perhaps with a number. On many machines they share no folder."""
         for name in names:
             kind = name.split()[0]
-            web = ["gunicorn", "--config=python:editrank.gunicorn", f"--bind=127.0.0.1:{self.port}", "--workers=1"]
+            web = [
+                "gunicorn",
+                "--config=python:leaderboard.project.gunicorn",
+                f"--bind=127.0.0.1:{self.port}",
+                "--workers=1",
+            ]
             command = {"web": web, "sweep": ["editrank", "sweep"]}.get(kind, ["editrank", "worker", kind])
             own = {"EDITRANK_DATA": str(self._folder / name)} if self._apart else {}
             self.processes[name] = psutil.Popen([sys.executable, "-m", *command], env=self.environment | own)

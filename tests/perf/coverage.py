@@ -8,10 +8,10 @@ and one output in ten is a wreck that gets the lowest score.
 
 import numpy as np
 
-from benchmarks.protocols import all_protocols, get_protocol
-from leaderboard.standings.ranking.metrics import case_metrics, metrics, totals
-from leaderboard.standings.ranking.places import rank_ranges
-from leaderboard.standings.ranking.resampling import estimate
+from editrank.protocols import all_protocols, get_protocol
+from editrank.results.metrics import case_metrics, metrics, totals
+from editrank.results.places import rank_ranges
+from editrank.results.resampling import estimate
 
 
 class World:

@@ -23,16 +23,16 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 
 import torch
 
-from benchmarks.protocols import get_protocol
-from judging.backends.base import Medium, Options, Request, Scored
-from judging.backends.vlm import reference, smolvlm
-from judging.backends.vlm.adapted_linear import AdaptedLinear, use_adapted_linears
-from judging.backends.vlm.backend import ReplyJudge
-from judging.backends.vlm.drafting import Drafter
-from judging.backends.vlm.encoding import Encoder
-from judging.backends.vlm.engine import Engine
-from judging.prompts.rubric import JsonPrompt
-from judging.prompts.sizing import Blocks
+from editrank.judges.base import Medium, Options, Request, Scored
+from editrank.judges.prompts.rubric import JsonPrompt
+from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.vlm import reference, smolvlm
+from editrank.judges.vlm.adapted_linear import AdaptedLinear, use_adapted_linears
+from editrank.judges.vlm.backend import ReplyJudge
+from editrank.judges.vlm.drafting import Drafter
+from editrank.judges.vlm.encoding import Encoder
+from editrank.judges.vlm.engine import Engine
+from editrank.protocols import get_protocol
 from tests.support.files import SHARED, noise
 from tests.support.tiny_qwen import QWEN_4B, TARGETS, TINY, new_model, new_processor
 

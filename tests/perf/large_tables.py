@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 CAPS = {resource.RLIMIT_AS: 10**9, resource.RLIMIT_CPU: 20, resource.RLIMIT_FSIZE: 10**9}
 ROUTES = {}
@@ -32,10 +32,10 @@ TABLES = (*TEXT, ".xlsx", ".parquet", ".arrow")
 
 @route(*TABLES)
 def admin(path):
-    from benchmarks.importers import read_any
-    from benchmarks.importers.limits import ON_A_SITE
-    from benchmarks.importers.options import TableOptions
-    from benchmarks.importers.trial import try_tables
+    from editrank.cases import read_any
+    from editrank.cases.limits import ON_A_SITE
+    from editrank.cases.options import TableOptions
+    from editrank.cases.trial import try_tables
 
     try_tables(path.name, [path])
     read_any(path.parent, TableOptions(limits=ON_A_SITE))
@@ -43,42 +43,42 @@ def admin(path):
 
 @route(*TABLES)
 def library(path):
-    from benchmarks.importers import read_source
+    from editrank.cases import read_source
 
     read_source(str(path), path.parent, print)
 
 
 @route(*TABLES)
 def details(path):
-    from benchmarks.importers.case_tables import read_any_table
+    from editrank.cases.case_tables import read_any_table
 
     list(read_any_table(path, ["model"]))
 
 
 @route(*TABLES)
 def votes(path):
-    from votes.statistics.tables import read_votes
+    from editrank.results.votes.tables import read_votes
 
     read_votes(path)
 
 
 @route(*TEXT)
 def ratings(path):
-    from judging.agreement.readers.values import rows
+    from editrank.agreement.readers.values import rows
 
     list(rows(path, ["model"], [], None))
 
 
 @route(".json", ".jsonl")
 def lists(path):
-    from leaderboard.intake.lists import read_records
+    from editrank.outputs.lists import read_records
 
     list(read_records(path.name, path.read_bytes(), []))
 
 
 @route(".gz")
 def download(path):
-    from benchmarks.importers.archives import unpacked_copy
+    from editrank.cases.archives import unpacked_copy
 
     unpacked_copy(path.parent, path.parent / ".unpacked", lambda *progress: None)
 
@@ -87,7 +87,7 @@ def download(path):
 def serve_judge(path):
     from starlette.exceptions import HTTPException
 
-    from editrank.library.serving.server import items_in
+    from editrank.evaluation.serving.server import items_in
 
     try:
         items_in(bytearray(path.read_bytes()))

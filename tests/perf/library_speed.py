@@ -19,10 +19,10 @@ import psutil
 from PIL import ImageEnhance
 
 import editrank
-from editrank.library.edits import make_edit
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
-from leaderboard.operations.starter.edits import starter_cases
+from editrank.evaluation.edits import make_edit
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeKind
+from editrank.known.starter import starter_cases
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import noise
 from tests.support.installation import free_port

@@ -20,7 +20,7 @@ SCRATCH = enter_scratch_site()
 os.environ |= {
     "EDITRANK_JUDGE": "lite",
     "EDITRANK_UNCHANGED_ROW": "false",
-    "DJANGO_SETTINGS_MODULE": "editrank.settings",
+    "DJANGO_SETTINGS_MODULE": "leaderboard.project.settings",
 }
 django.setup()
 

@@ -23,9 +23,9 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 import httpx2
 import numpy as np
 
-from judging.backends.base import Options
-from judging.backends.vlm import smolvlm
-from judging.prompts.rubric import LEAD, RubricPrompt
+from editrank.judges.base import Options
+from editrank.judges.prompts.rubric import LEAD, RubricPrompt
+from editrank.judges.vlm import smolvlm
 from tests.perf.judge_speed import picabench, requests_of
 
 ROUNDS = {"first model": 0, "second model": 1}

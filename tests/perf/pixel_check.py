@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from judging.pipeline.pixel_check import pixel_fault
+from editrank.pipeline.pixel_check import pixel_fault
 from tests.support.subtle_edits import COPIES, EDITS, scaled
 
 

@@ -23,7 +23,7 @@ enter_scratch_site()
 os.environ |= {
     "EDITRANK_JUDGE": "lite",
     "EDITRANK_UNCHANGED_ROW": "false",
-    "DJANGO_SETTINGS_MODULE": "editrank.settings",
+    "DJANGO_SETTINGS_MODULE": "leaderboard.project.settings",
 }
 django.setup()
 
@@ -31,14 +31,14 @@ from django.core.management import call_command  # noqa: E402
 from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
 
-from benchmarks.media.sandbox import Sandbox  # noqa: E402
 from benchmarks.services.assets import store_asset  # noqa: E402
+from editrank.media.sandbox import Sandbox  # noqa: E402
 from leaderboard.models import User  # noqa: E402
 from leaderboard.operations.installation import migrate  # noqa: E402
+from leaderboard.votes.models import Study, Vote, Voter  # noqa: E402
+from leaderboard.votes.services import studies  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.flows import imported  # noqa: E402
-from votes.models import Study, Vote, Voter  # noqa: E402
-from votes.services import studies  # noqa: E402
 
 RATERS = 200
 HOST = {"Host": "localhost"}

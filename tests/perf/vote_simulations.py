@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
+from editrank.results.votes.favouritism import find_favourites
+from editrank.results.votes.outcomes import Outcomes
+from editrank.results.votes.pairs import pair_chances
+from editrank.results.votes.ratings import Rating, rate
 from tests.support.voting import favour, poll, random_pairs, simulated
-from votes.statistics.favouritism import find_favourites
-from votes.statistics.outcomes import Outcomes
-from votes.statistics.pairs import pair_chances
-from votes.statistics.ratings import Rating, rate
 
 MODELS = 12
 SPREAD = 120

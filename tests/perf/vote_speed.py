@@ -16,7 +16,7 @@ SCRATCH = enter_scratch_site()
 os.environ |= {
     "EDITRANK_JUDGE": "lite",
     "EDITRANK_UNCHANGED_ROW": "false",
-    "DJANGO_SETTINGS_MODULE": "editrank.settings",
+    "DJANGO_SETTINGS_MODULE": "leaderboard.project.settings",
 }
 django.setup()
 
@@ -27,13 +27,13 @@ from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
 
 from leaderboard.operations.installation import migrate  # noqa: E402
+from leaderboard.votes.models import Poll, Vote, Voter  # noqa: E402
+from leaderboard.votes.services import counting  # noqa: E402
+from leaderboard.votes.services.field import field_of  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.files import write_benchmark  # noqa: E402
 from tests.support.flows import imported  # noqa: E402
 from tests.support.voting import poll  # noqa: E402
-from votes.models import Poll, Vote, Voter  # noqa: E402
-from votes.services import counting  # noqa: E402
-from votes.services.field import field_of  # noqa: E402
 
 MODELS = 100
 CASES = 110

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from judging.backends.endpoint.method import SCRIPTS
+from editrank.judges.endpoint.method import SCRIPTS
 
 TEXTS = {
     "gedit": {

@@ -7,7 +7,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from benchmarks.media.video import Clip
+from editrank.media.video import Clip
 
 FORMATS = {
     "mp4": ("mp4", "libx264", "yuv420p"),

@@ -6,7 +6,7 @@ import time
 class Clock:
     def __init__(self, monkeypatch):
         self.started = self.now = float(round(time.time()))
-        monkeypatch.setattr("judging.backends.endpoint.retrying.time", self)
+        monkeypatch.setattr("editrank.judges.endpoint.retrying.time", self)
 
     @property
     def elapsed(self):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from judging.backends.base import Scored
+from editrank.judges.base import Scored
 
 
 class FakeJudge:

@@ -9,14 +9,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 from django.utils import timezone
 
-from benchmarks.hub import no_progress
 from benchmarks.services.imports import import_source
-from editrank.celery import app as celery_app
+from editrank.hub import no_progress
 from judging.models import Job, Judge, Worker
 from judging.queue import processes
 from judging.queue.messages import queue_name
 from leaderboard.models import CaseImport, Entry, Submission, Upload
 from leaderboard.operations.sweep import sweep
+from leaderboard.project.celery import app as celery_app
 from leaderboard.uploads import receiving
 from tests.support.files import zipped
 

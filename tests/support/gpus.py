@@ -16,4 +16,4 @@ def pretend_gpu(monkeypatch, folder, *, driver="580.65.06", usable=True, bf16=Tr
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: bf16 or including_emulation)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "A card")
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, total))
-    monkeypatch.setattr("judging.backends.vlm.devices._kernel_problem", lambda: None)
+    monkeypatch.setattr("editrank.judges.vlm.devices._kernel_problem", lambda: None)

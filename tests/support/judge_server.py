@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from editrank.library.serving.server import make_application
+from editrank.evaluation.serving.server import make_application
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from django.core.files.storage import Storage
 
-from editrank.settings import *  # noqa: F403
-from editrank.settings import STORAGES
-from judging.backends import built_in_judges
-from judging.backends.base import DeviceLostError, JudgeKind, Scored
+from editrank.judges import built_in_judges
+from editrank.judges.base import DeviceLostError, JudgeKind, Scored
+from leaderboard.project.settings import *  # noqa: F403
+from leaderboard.project.settings import STORAGES
 from tests.support.fake_judge import FakeJudge
 
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}

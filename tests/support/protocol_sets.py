@@ -4,8 +4,8 @@ import json
 
 from PIL import Image
 
-from benchmarks.media.facts import Kind
-from benchmarks.protocols import get_protocol
+from editrank.media.facts import Kind
+from editrank.protocols import get_protocol
 from tests.support.clips import video
 from tests.support.files import picture, unpacked
 

@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from benchmarks.protocols import get_protocol
-from judging.backends.base import Medium, Request
+from editrank.judges.base import Medium, Request
+from editrank.protocols import get_protocol
 from tests.support.files import noise
 
 PROTOCOL = get_protocol("unieditbench-image")

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from benchmarks.protocols.base import CaseScores
+from editrank.protocols.base import CaseScores
 
 
 def scored_cases(protocol):

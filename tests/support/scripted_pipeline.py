@@ -6,7 +6,7 @@ import random
 
 from PIL import Image
 
-from judging.pipeline.model import Model
+from editrank.pipeline.model import Model
 from tests.support.endpoint import completion, prompt_of
 from tests.support.files import encoded, unpacked
 

@@ -87,7 +87,7 @@ def tensors():
 
 def save(folder, monkeypatch):
     """Write the base, the checkpoint and the prompts, and return the variables that name them."""
-    from judging.prompts import editreward
+    from editrank.judges.prompts import editreward
 
     (folder / "checkpoint").mkdir(parents=True)
     save_file(tensors(), folder / "checkpoint" / "model.safetensors")

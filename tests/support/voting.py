@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
-from votes.statistics.outcomes import Outcomes
-from votes.statistics.ratings import POINTS
+from editrank.results.votes.outcomes import Outcomes
+from editrank.results.votes.ratings import POINTS
 
 
 def simulated(rng, points, first, second, voter, case=None, taste=0.0, case_effect=0.0, ties=0.0):

@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 MANIFEST = "manifest.json"
 FORMAT = 1

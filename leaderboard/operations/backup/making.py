@@ -9,10 +9,10 @@ from django.utils import timezone
 from filelock import FileLock, Timeout
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
-from benchmarks.hub import Progress
 from benchmarks.models import Benchmark
 from benchmarks.services.assets import check_storage, file_names, stored_assets
+from editrank.errors import RefusalError
+from editrank.hub import Progress
 from judging.services.judges import backend_options
 from leaderboard.operations.backup import rows
 from leaderboard.operations.backup.folder import (

@@ -7,9 +7,9 @@ from pathlib import Path
 from django.db import connection
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
-from benchmarks.hub import Progress
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
+from editrank.hub import Progress
 from judging.services.judges import backend_options
 from leaderboard.models import User
 from leaderboard.operations.backup import rows

@@ -16,7 +16,7 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 
 #: Tables that are not backed up. Sessions would be keys to accounts, and the others describe running processes.
 LEFT_OUT = ("sessions.session", "judging.presence", "judging.worker")

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from django.core.files.base import ContentFile
 from PIL import Image
 
-from benchmarks.layout import output_path
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_cases
-from judging.agreement.sets import Item, RatedSet, bytes_medium
-from leaderboard.intake.check import check_bundle
-from leaderboard.intake.limits import Limits
-from leaderboard.intake.zips import open_zip
-from leaderboard.operations.starter import edits
+from editrank.agreement.sets import Item, RatedSet, bytes_medium
+from editrank.cases.layout import output_path
+from editrank.known import starter
+from editrank.outputs.check import check_bundle
+from editrank.outputs.limits import Limits
+from editrank.outputs.zips import open_zip
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.submissions.submitting import submit
 from leaderboard.uploads.expected_files import expected_files_of
@@ -22,7 +22,7 @@ from leaderboard.uploads.expected_files import expected_files_of
 SLUG = "starter"
 DESCRIPTION = (
     "Simple edits that a program can do exactly. This benchmark is for trying the site, "
-    f"and says nothing about real models.\n\n{edits.CREDIT}"
+    f"and says nothing about real models.\n\n{starter.CREDIT}"
 )
 
 
@@ -37,27 +37,27 @@ def install_starter() -> None:
     if is_installed or is_an_admins_own:
         return
 
-    cases = list(edits.starter_cases())
+    cases = list(starter.starter_cases())
     version = import_cases(
-        edits.records(cases), slug=SLUG, name=benchmark.name, about={"licence": edits.LICENCE}
+        starter.records(cases), slug=SLUG, name=benchmark.name, about={"licence": starter.LICENCE}
     ).version
     _add_examples(version, cases)
-    sample = _zip(cases, {edits.SAMPLE_MODEL: edits.sample_output})
+    sample = _zip(cases, {starter.SAMPLE_MODEL: starter.sample_output})
     benchmark.sample_outputs.save("starter-sample.zip", ContentFile(sample.getvalue()))
 
 
 def exact_edits() -> RatedSet:
     """The starter's cases as good edits for the probes."""
     rated = RatedSet("the starter's exact edits")
-    for case in edits.starter_cases():
-        source = bytes_medium(edits.as_png(case.source).read())
-        exact = bytes_medium(edits.as_png(case.exact).read())
+    for case in starter.starter_cases():
+        source = bytes_medium(starter.as_png(case.source).read())
+        exact = bytes_medium(starter.as_png(case.exact).read())
         rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
     return rated
 
 
-def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:
-    bundle = open_zip(_zip(cases, edits.EXAMPLES), "examples.zip", Limits())
+def _add_examples(version: Version, cases: Sequence[starter.StarterCase]) -> None:
+    bundle = open_zip(_zip(cases, starter.EXAMPLES), "examples.zip", Limits())
     report = check_bundle(bundle, expected_files_of(version, "en"), Limits())
     store_outputs(bundle, report.models, version.protocol.medium)
     for model in report.models:
@@ -66,12 +66,12 @@ def _add_examples(version: Version, cases: Sequence[edits.StarterCase]) -> None:
 
 
 def _zip(
-    cases: Sequence[edits.StarterCase], models: Mapping[str, Callable[[edits.StarterCase], Image.Image]]
+    cases: Sequence[starter.StarterCase], models: Mapping[str, Callable[[starter.StarterCase], Image.Image]]
 ) -> io.BytesIO:
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, edit in models.items():
             for case in cases:
                 path = output_path(name, case.category, f"{case.id}.png")
-                archive.writestr(path, edits.as_png(edit(case)).read())
+                archive.writestr(path, starter.as_png(edit(case)).read())
     return file

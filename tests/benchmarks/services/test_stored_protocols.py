@@ -9,13 +9,13 @@ import pytest
 from django.apps import apps
 from django.db import connection
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import read_folder
 from benchmarks.models import Version
-from benchmarks.protocols import all_protocols, built_in_protocols, definitions
 from benchmarks.services import drafts
 from benchmarks.services.imports import import_cases
 from benchmarks.services.versions import content_digest, freeze
+from editrank.cases.folder import read_folder
+from editrank.errors import RefusalError
+from editrank.protocols import all_protocols, built_in_protocols, definitions
 from judging.services.judges import register_judge, renew_judge
 from leaderboard.boards.opening import open_board
 from tests.support.files import outputs

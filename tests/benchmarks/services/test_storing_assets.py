@@ -6,13 +6,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
-from benchmarks.media import sandbox
-from benchmarks.media.decode import decode
-from benchmarks.media.facts import Kind
 from benchmarks.models import Asset
 from benchmarks.services import assets, storing_assets
 from benchmarks.services.storing_assets import store_assets
+from editrank.errors import RefusalError
+from editrank.media import sandbox
+from editrank.media.decode import decode
+from editrank.media.facts import Kind
 from tests.support.files import encoded, noise
 from tests.support.flows import stored_files
 

@@ -1,11 +1,11 @@
 import pytest
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import read_folder
-from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset, Benchmark
-from benchmarks.protocols.fields import clean_task
 from benchmarks.services.imports import import_cases
+from editrank.cases.folder import read_folder
+from editrank.errors import RefusalError
+from editrank.media.sandbox import Sandbox
+from editrank.protocols.fields import clean_task
 from tests.support.files import CASES, shared, write_benchmark
 from tests.support.requests import PROTOCOL
 

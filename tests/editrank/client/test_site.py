@@ -3,9 +3,9 @@
 import httpx2
 import pytest
 
-from benchmarks.errors import RefusalError
 from editrank.client import site as site_module
 from editrank.client.site import Site
+from editrank.errors import RefusalError
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks import storage
-from judging import backends
+from editrank import judges
 from judging.models import Job, Presence, Worker
 from judging.queue import processes
 from judging.queue.sweep import sweep_runs
@@ -41,7 +41,7 @@ def test_pages_say_when_no_worker_can_serve_a_board(ada, board, client):
     ],
 )
 def test_a_worker_takes_only_the_judges_it_can_run(board, fake, site, monkeypatch, named, wants_gpu, revision, cause):
-    kinds = backends.built_in_judges()
+    kinds = judges.built_in_judges()
     monkeypatch.setitem(kinds, "fake", replace(kinds["fake"], wants_gpu=wants_gpu))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     site.EDITRANK_WORKER_JUDGES, fake.revision = named, revision
@@ -54,8 +54,8 @@ def test_the_sweep_wakes_each_able_worker_and_piles_up_no_messages_for_none(ada,
     list(messages("judge"))
     sweep_runs()
     assert list(messages("judge")) == []
-    for name, judges in (("a", [board.judge_id]), ("b", [board.judge_id]), ("c", [])):
-        Presence.objects.create(name=name, kind="judge", judges=judges, seen_at="2999-01-01T00:00Z")
+    for name, judge_ids in (("a", [board.judge_id]), ("b", [board.judge_id]), ("c", [])):
+        Presence.objects.create(name=name, kind="judge", judges=judge_ids, seen_at="2999-01-01T00:00Z")
     sweep_runs()
     assert len(list(messages("judge"))) == 2
 

@@ -5,7 +5,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from judging.backends.base import Failed, JudgeUnavailableError, Scored
+from editrank.judges.base import Failed, JudgeUnavailableError, Scored
 from judging.models import Job, Run, Verdict, Worker
 from judging.queue import jobs, runs
 from judging.queue.progress import run_progress

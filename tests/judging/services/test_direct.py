@@ -4,13 +4,13 @@ from collections import Counter
 
 import pytest
 
-from editrank.management import scoring_files
-from editrank.management.benchmark_options import Chosen, from_version
-from judging.backends.base import Failed, Scored
+from editrank.judges.base import Failed, Scored
+from editrank.outputs.bundles import open_path
 from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.verdicts import verdict_key
-from leaderboard.intake.bundles import open_path
+from leaderboard.management import scoring_files
+from leaderboard.management.benchmark_options import Chosen, from_version
 from leaderboard.models import Entry
 from leaderboard.standings.results import Status, case_results
 from leaderboard.uploads import receiving

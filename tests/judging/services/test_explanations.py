@@ -6,8 +6,8 @@ from django.db import OperationalError
 from django.urls import reverse
 from django.utils import timezone
 
-from judging.backends import built_in_judges
-from judging.backends.base import Scored
+from editrank.judges import built_in_judges
+from editrank.judges.base import Scored
 from judging.models import Explanation, Verdict
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import drain, exhaust, imported, judged, messages, queued

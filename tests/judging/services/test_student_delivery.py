@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from benchmarks import storage
-from benchmarks.protocols import get_protocol
-from judging.backends.lite import SHIPPED
+from editrank.judges.lite import SHIPPED
+from editrank.protocols import get_protocol
 from judging.services import student_delivery
 from judging.services.judges import known_judges, register_judge
 from judging.services.student_delivery import exchange_students

@@ -8,8 +8,8 @@ from django.apps import apps
 from django.urls import reverse
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
-from benchmarks.hub import no_progress
+from editrank.errors import RefusalError
+from editrank.hub import no_progress
 from leaderboard.accounts import hosting, invitations
 from leaderboard.lifecycle import claims, moderation, owners, publishing
 from leaderboard.models import Editor, Event, Invitation, User

@@ -16,9 +16,9 @@ from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
-from benchmarks.hub import no_progress
 from benchmarks.services import drafts
-from judging.backends import built_in_judges
+from editrank.hub import no_progress
+from editrank.judges import built_in_judges
 from leaderboard.accounts import invitations, teams
 from leaderboard.accounts.tokens import create_token
 from leaderboard.forms.uploads import ConfirmForm
@@ -27,13 +27,13 @@ from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload,
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
 from leaderboard.views.manage_actions import BUTTONS
+from leaderboard.votes.models import Study
+from leaderboard.votes.services import studies
 from tests.compatibility.python_names import ROOT
 from tests.leaderboard.challenges.conftest import close
 from tests.support.curator import typed
 from tests.support.files import CASES, outputs, unpacked, write_benchmark
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, queued
-from votes.models import Study
-from votes.services import studies
 
 #: Routes that change nothing of anyone's. Who sees what through them is tested in test_visibility.py.
 READING = """

@@ -1,4 +1,4 @@
-from judging.backends.base import Failed
+from editrank.judges.base import Failed
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.models import Board
 from leaderboard.standings import tables

@@ -7,8 +7,8 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
-from benchmarks.importers import unieditbench
 from benchmarks.models import Benchmark
+from editrank.known.unieditbench import importer
 from leaderboard.boards.headlines import choose_headline
 from leaderboard.models import Board
 from leaderboard.operations.starter.install import DESCRIPTION
@@ -19,7 +19,7 @@ from tests.support.flows import fresh, imported
 
 @pytest.mark.parametrize(
     ("about", "headline"),
-    [({"name": "Mine"}, "strict"), ({"url": unieditbench.ABOUT["url"]}, "overall"), ({"protocol": "gedit"}, "overall")],
+    [({"name": "Mine"}, "strict"), ({"url": importer.ABOUT["url"]}, "overall"), ({"protocol": "gedit"}, "overall")],
 )
 def test_only_ones_own_benchmark_under_a_lenient_protocol_leads_with_the_strict_score(fake, tmp_path, about, headline):
     folder = write_benchmark(tmp_path / "any-name")

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 from django.core.cache import caches
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import read_folder
 from benchmarks.models import Benchmark
+from editrank.cases.folder import read_folder
+from editrank.errors import RefusalError
 from judging.models import Verdict
 from judging.services.judges import register_judge
 from leaderboard.boards import opening

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rest_framework.test import APIClient
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.lifecycle import deleting, publishing
 from leaderboard.models import Attempt, Claim, Editor, Submission, User
 from leaderboard.standings import tables

@@ -6,8 +6,8 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
+from editrank.errors import RefusalError
 from leaderboard.accounts import teams
 from leaderboard.lifecycle import cancelling, deleting, final_results, finalists, publishing
 from leaderboard.models import Attempt, Challenge, Entry, Team, User

@@ -7,9 +7,9 @@ from django.apps import apps
 from django.test import Client
 from django.urls import reverse
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case, Version
 from benchmarks.services import drafts, versions
+from editrank.errors import RefusalError
 from leaderboard.boards import opening
 from leaderboard.boards.headlines import choose_headline
 from leaderboard.lifecycle import deleting, final_results, finalists, moderation, publishing

@@ -7,7 +7,7 @@ import pytest
 from django.urls import reverse
 
 from benchmarks.models import Benchmark, Case, Membership, Version
-from judging.backends.base import Scored
+from editrank.judges.base import Scored
 from judging.models import Judge
 from leaderboard.lifecycle import final_results, publishing
 from leaderboard.models import Board, Editor, Entry, Team, Upload, User

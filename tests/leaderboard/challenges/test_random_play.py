@@ -29,9 +29,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from benchmarks.hub import no_progress
 from benchmarks.models import Benchmark, Case, Membership, Version
 from benchmarks.services.versions import content_digest
+from editrank.hub import no_progress
 from leaderboard.accounts import teams
 from leaderboard.boards import opening
 from leaderboard.lifecycle import final_results

@@ -2,10 +2,10 @@
 
 import pytest
 
-from benchmarks.errors import RefusalError
-from benchmarks.importers.folder import read_dataset
+from editrank.cases.folder import read_dataset
+from editrank.errors import RefusalError
+from editrank.outputs.lists import read_records
 from leaderboard.curation import case_imports
-from leaderboard.intake.lists import read_records
 from tests.support.files import picture, unpacked
 from tests.support.flows import as_file, drain, fresh, imported
 

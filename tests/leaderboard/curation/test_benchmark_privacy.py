@@ -12,10 +12,10 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from benchmarks.admin.settings_form import BenchmarkForm
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.disclosure import disclosure
-from judging.backends.base import Scored
+from editrank.errors import RefusalError
+from editrank.judges.base import Scored
 from judging.models import Run, Verdict
 from judging.services.judges import backend_options
 from leaderboard.models import CaseImport, Upload

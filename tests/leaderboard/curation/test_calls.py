@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from judging.models import Verdict
 from leaderboard.curation.freeze_calls import count_freeze_calls
 from tests.support.files import outputs

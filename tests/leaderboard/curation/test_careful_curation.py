@@ -7,10 +7,10 @@ from django.contrib.admin.models import LogEntry
 from django.core import mail
 from django.urls import reverse
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
+from editrank.errors import RefusalError
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeKind
 from leaderboard.models import Board, CaseReport
 from leaderboard.uploads import local_scoring, receiving
 from tests.support.crowd import add_entry

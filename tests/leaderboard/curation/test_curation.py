@@ -8,10 +8,10 @@ from django.urls import reverse
 from PIL import Image
 from skimage import data
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts
-from judging.backends.base import Scored
+from editrank.errors import RefusalError
+from editrank.judges.base import Scored
 from leaderboard.models import Board, CaseImport
 from leaderboard.standings import tables
 from tests.support import downloads

@@ -11,8 +11,8 @@ from django.urls import reverse
 import editrank
 from benchmarks.models import Asset
 from benchmarks.services.assets import delete_unused
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeUnavailableError
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeUnavailableError
 from judging.models import Verdict
 from judging.services import judges, metering
 from leaderboard.operations.clean_up import unused_assets
@@ -109,7 +109,7 @@ def test_a_judge_that_cannot_see_says_so_when_the_board_is_made(fake, command, c
 
 
 def test_references_get_a_default_judge_that_sees_them(site, tmp_path, monkeypatch):
-    monkeypatch.setattr("judging.backends.has_cuda_gpu", lambda: False)
+    monkeypatch.setattr("editrank.judges.has_cuda_gpu", lambda: False)
     assert imported(write_rich(tmp_path / "turns", [TURNS], protocol=None)).judge.name == "lite"
     assert imported(write_rich(tmp_path / "turns", protocol=None)).judge.name == "smolvlm"
 

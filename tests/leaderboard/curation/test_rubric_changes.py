@@ -5,9 +5,9 @@ from django.urls import reverse
 
 from benchmarks.admin.protocols import RubricForm, _starting_point
 from benchmarks.models import Version
-from benchmarks.protocols import all_protocols, definitions
-from judging.backends import built_in_judges
-from judging.backends.base import JudgeKind
+from editrank.judges import built_in_judges
+from editrank.judges.base import JudgeKind
+from editrank.protocols import all_protocols, definitions
 from judging.models import Judge
 from leaderboard.boards import opening
 from leaderboard.uploads.local_scoring import choose_judge

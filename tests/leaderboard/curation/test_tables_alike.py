@@ -7,10 +7,10 @@ import pytest
 from django.urls import reverse
 
 import editrank
-from benchmarks.errors import RefusalError
 from benchmarks.models import Benchmark, Case
-from benchmarks.protocols import DEFAULT_PROTOCOL, get_protocol
 from benchmarks.services import drafts
+from editrank.errors import RefusalError
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from leaderboard.models import CaseImport
 from tests.support.files import picture, unpacked
 from tests.support.flows import as_file, drain

@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 
 from benchmarks import storage
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
-from judging.backends.base import Failed
+from editrank.errors import RefusalError
+from editrank.judges.base import Failed
 from judging.models import Run, Verdict
 from judging.queue import jobs
 from judging.queue.progress import run_progress

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.lifecycle import deleting, moderation, owners, publishing
 from leaderboard.models import Editor, Entry, Upload
 from leaderboard.submissions import model_names

@@ -7,9 +7,9 @@ from django.core.files import File
 from django.utils import timezone
 
 from benchmarks import storage
-from benchmarks.media.sandbox import Sandbox
 from benchmarks.models import Asset
 from benchmarks.services import assets
+from editrank.media.sandbox import Sandbox
 from leaderboard.operations import clean_up
 from tests.support.files import outputs, picture
 from tests.support.flows import checked, stored_files

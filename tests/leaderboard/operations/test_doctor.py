@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.judging.backends.test_fingerprints import ADAPTER, adapter_files
-from tests.judging.conftest import utils_py  # noqa: F401
+from tests.editrank.judges.test_fingerprints import ADAPTER, adapter_files
+from tests.editrank.judges.conftest import utils_py  # noqa: F401
 from tests.support.endpoint import Endpoint, error
 from tests.support.files import unpacked
 from tests.support.flows import stored_files

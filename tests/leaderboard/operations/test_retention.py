@@ -6,8 +6,8 @@ from smtplib import SMTPException
 import pytest
 from django.db.models import F
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
+from editrank.errors import RefusalError
 from judging.services.distilling import site_teacher
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.lifecycle import publishing

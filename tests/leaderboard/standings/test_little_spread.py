@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from django.apps import apps
 
-from benchmarks.protocols import get_protocol
+from editrank.protocols import get_protocol
+from editrank.results.places import rank_ranges
+from editrank.results.resampling import RESAMPLES, margin
 from leaderboard.models import Slice
 from leaderboard.standings.figures import Figures
-from leaderboard.standings.ranking.places import rank_ranges
-from leaderboard.standings.ranking.resampling import RESAMPLES, margin
 from leaderboard.standings.storing import renew_due_estimates
 from tests.perf.coverage import World
 from tests.support.crowd import add_entry

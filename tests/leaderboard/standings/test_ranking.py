@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.protocols import all_protocols, get_protocol
-from benchmarks.protocols.arithmetic import aggregate
-from benchmarks.protocols.base import Scale
-from leaderboard.standings.ranking.metrics import case_metrics, metrics
-from leaderboard.standings.ranking.pairs import most_different_cases, wins_ties_losses
-from leaderboard.standings.ranking.places import places, rank_ranges
-from leaderboard.standings.ranking.resampling import estimate
+from editrank.protocols import all_protocols, get_protocol
+from editrank.protocols.arithmetic import aggregate
+from editrank.protocols.base import Scale
+from editrank.results.metrics import case_metrics, metrics
+from editrank.results.pairs import most_different_cases, wins_ties_losses
+from editrank.results.places import places, rank_ranges
+from editrank.results.resampling import estimate
 from tests.perf.coverage import World
 from tests.support.scores import scored_cases
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.accounts.storage_quota import storage_quota
 from leaderboard.lifecycle import deleting
 from leaderboard.uploads import receiving

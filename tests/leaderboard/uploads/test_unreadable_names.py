@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import Editor, Submission
 from leaderboard.uploads import receiving
 from tests.support.archives import raw_zip

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from benchmarks.errors import RefusalError
 from benchmarks.models import Asset
+from editrank.errors import RefusalError
 from leaderboard.models import Editor, Entry, Submission, Upload
 from leaderboard.standings import tables
 from leaderboard.submissions import model_names

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlparse
 import pytest
 import requests
 
-from benchmarks.errors import RefusalError
+from editrank.errors import RefusalError
 from leaderboard.models import ApiToken, User
 from tests.support.files import outputs
 from tests.support.flows import checked

@@ -2,7 +2,7 @@ import io
 
 from PIL import Image
 
-from judging.backends.base import Failed, JudgeUnavailableError
+from editrank.judges.base import Failed, JudgeUnavailableError
 from tests.support.files import outputs
 from tests.support.flows import drain, exhaust, fresh, judged, queued
 from tests.support.pages import compact_html

@@ -12,7 +12,7 @@ from PIL import Image
 
 from benchmarks.models import Benchmark
 from benchmarks.services.assets import delete_unused
-from judging.backends.base import Scored
+from editrank.judges.base import Scored
 from leaderboard.lifecycle import deleting
 from leaderboard.models import Board, CaseReport
 from leaderboard.operations.clean_up import unused_assets

@@ -6,10 +6,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from benchmarks.importers.folder import read_folder
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts, versions
 from benchmarks.services.imports import import_cases
+from editrank.cases.folder import read_folder
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.lifecycle import deleting
 from leaderboard.models import Board, Challenge, Output

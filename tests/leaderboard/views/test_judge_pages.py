@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from judging.backends import built_in_judges
-from judging.backends.students import HASH_START
+from editrank.judges import built_in_judges
+from editrank.judges.students import HASH_START
 from leaderboard.standings import judge_trust
 
 

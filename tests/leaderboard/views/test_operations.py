@@ -1,7 +1,7 @@
 from django.db import OperationalError, connection
 from prometheus_client.parser import text_string_to_metric_families
 
-from judging.backends.base import Failed
+from editrank.judges.base import Failed
 from judging.queue.processes import announce
 from tests.support.files import outputs
 from tests.support.flows import exhaust, queued

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.protocols import all_protocols
+from editrank.protocols import all_protocols
+from editrank.results import latex
+from editrank.results.metrics import metrics
 from leaderboard.models import Submission
-from leaderboard.standings import latex
-from leaderboard.standings.ranking.metrics import metrics
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, outputs
 from tests.support.flows import judged

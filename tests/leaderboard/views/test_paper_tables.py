@@ -6,8 +6,8 @@ from html import unescape
 
 import pytest
 
-from benchmarks.published import PAPERS, Table
-from benchmarks.published.sorting import MODEL, Order, sorted_tables
+from editrank.known.published import PAPERS, Table
+from editrank.known.sorting import MODEL, Order, sorted_tables
 
 PAGE = "/published/unicbench/"
 ENGLISH = "en-gpt-4-1-2025-04-14"

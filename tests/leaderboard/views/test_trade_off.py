@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from benchmarks.protocols import get_protocol
+from editrank.protocols import get_protocol
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.tables import Row
 from leaderboard.views.plot_labels import LINE_HEIGHT, text_width

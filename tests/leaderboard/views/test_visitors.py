@@ -12,13 +12,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from PIL import Image
 
-from benchmarks.published import PAPERS
-from judging.backends.base import Scored
+from editrank.judges.base import Scored
+from editrank.known.published import PAPERS
+from editrank.results import resampling
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.lifecycle import deleting, moderation, publishing
 from leaderboard.models import CaseReport, Slice
 from leaderboard.standings import storing, tables
-from leaderboard.standings.ranking import resampling
 from leaderboard.submissions import model_names
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, encoded, outputs, picture, write_benchmark

@@ -1,0 +1,49 @@
+"""Reading GenAI-Bench's pairs of edited images, each with one person's vote."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from editrank.agreement.readers import hub, values
+from editrank.agreement.readers.pair_table import add_item, preferred
+from editrank.agreement.report import UNNAMED
+from editrank.agreement.sets import Item, RatedSet
+from editrank.cases.columnar import read_columnar
+from editrank.errors import RefusalError
+from editrank.hub import download_dataset
+
+COLUMNS = {"instruct_prompt", "source_image", "left_output_image", "right_output_image", "vote_type"}
+SPLIT = "test_v1"
+VOTES = {"leftvote": 1, "rightvote": -1, "tievote": 0, "bothbad_vote": 0}
+
+
+def download(folder: Path) -> Path:
+    return download_dataset("TIGER-Lab/GenAI-Bench", folder, ["image_edition/*"])
+
+
+def read(files: Sequence[Path], scratch: Path) -> RatedSet:
+    rated = RatedSet("GenAI-Bench")
+    for number, (where, row) in enumerate(read_columnar(files)):
+        vote = row["vote_type"]
+        if vote not in VOTES:
+            raise RefusalError(f"{where}: the vote '{vote}' is none of {', '.join(VOTES)}.")
+
+        source = hub.embedded_picture(where, row, "source_image", scratch)
+        captions = {name: row[name] for name in ("source_prompt", "target_prompt") if row.get(name)}
+
+        keys = {}
+        for side in ("left", "right"):
+            output = hub.embedded_picture(where, row, f"{side}_output_image", scratch)
+            item = Item(values.text(where, row, "instruct_prompt"), source, output, captions)
+            keys[side] = add_item(rated, where, (str(number), _model_name(row, side)), item)
+
+        rated.rankings.append(preferred(keys["left"], keys["right"], VOTES[vote]))
+    return rated
+
+
+def _model_name(row: dict[str, Any], side: str) -> str:
+    """Where both sides are of one model, neither is named, since the two outputs need different keys."""
+    model = row.get(f"{side}_model")
+    if not model or row.get("left_model") == row.get("right_model"):
+        return UNNAMED + side
+    return str(model)

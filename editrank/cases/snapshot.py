@@ -1,0 +1,180 @@
+"""Read a downloaded data set: find its tables, wherever they lie and in whatever format, and each row's source."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from editrank.cases import columnar, files, records, tables
+from editrank.cases.contents import is_hidden
+from editrank.cases.embedded import EmbeddedCell
+from editrank.cases.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE, Tally
+from editrank.cases.records import CaseRecord, Dataset, Opener
+from editrank.errors import RefusalError
+
+#: How many folders deep tables and pictures are looked for.
+DEPTH = 3
+#: The hub's own name for a column of paths. With several, each is `<column>_file_name`.
+FILE_NAME = "file_name"
+
+
+@dataclass(frozen=True)
+class Importer:
+    """How to fetch and read one published benchmark. An importer's module defines one as `IMPORTER`."""
+
+    #: The name of its data set on the Hugging Face hub.
+    repo: str
+    #: The columns by which its table is recognised.
+    columns: tuple[str, ...]
+    read: Callable[["Snapshot"], list[Dataset]]
+    #: Addresses of files that the hub's copy lacks.
+    also: tuple[str, ...] = ()
+    #: A closer look, for a table whose columns other benchmarks have too.
+    recognises: Callable[["Snapshot"], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of a data set's table."""
+
+    table: Path
+    #: The row's place, for messages.
+    where: str
+    row: dict[str, Any]
+    #: Columns whose cells are files. They are read only when opened.
+    embedded: dict[str, Opener]
+
+
+def files_in(folder: Path, depth: int = DEPTH) -> list[Path]:
+    """List the files and folders down to `depth`, the shallowest first. Hidden ones are left out."""
+    paths = []
+    for level in range(depth + 1):
+        paths += sorted(folder.glob("*/" * level + "*"))
+    return [path for path in paths if not is_hidden(path, folder)]
+
+
+class Snapshot:
+    """The folder of a downloaded data set, with those of its tables that have all of `columns`."""
+
+    def __init__(self, folder: Path, columns: Collection[str], depth: int = DEPTH) -> None:
+        self.folder = folder
+        self.files = files_in(folder, depth)
+        #: The sources that rows name and that are not there, each as "cases.csv, line 4: 7.png".
+        self.missing: list[str] = []
+        self._columns = set(columns)
+        self._cells = columnar.Cells()
+
+        # Columnar tables come first, since they hold the pictures.
+        candidates = sorted(filter(Path.is_file, self.files), key=lambda path: path.suffix not in columnar.SUFFIXES)
+        self.tables = [path for path in candidates if self._has_columns(path)]
+
+    def entries(self, chosen: Sequence[Path] | None = None) -> Iterator[Entry]:
+        """Yield the rows of all the tables, or of the `chosen` ones."""
+        table_paths = self.tables if chosen is None else chosen
+        tally = Tally(ON_A_SITE)
+        for table in table_paths:
+            if table.suffix in columnar.SUFFIXES:
+                yield from self._columnar_entries(table, tally)
+            else:
+                for where, row in tables.read_rows(table, self._columns, tally=tally):
+                    yield Entry(table, where, row, {})
+
+    def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
+        """Return the opener of a row's source, and the words that name it in messages.
+
+        The source comes from the first of `columns` that holds an embedded file or the path of a file that exists.
+        If there are paths but none exists, the first is noted in `missing`.
+        """
+        path_columns = [f"{column}_{FILE_NAME}" for column in columns]
+        absent = []
+        for column in (*columns, *path_columns, FILE_NAME):
+            if column in entry.embedded:
+                return entry.embedded[column], f"{entry.where}: '{column}'"
+
+            named = records.text(entry.where, entry.row, column, 1000, required=False)
+            if named:
+                path = self.find(entry, named)
+                origin = f"{entry.where}: {named}"
+                if os.path.lexists(path):
+                    return files.opener(path, origin), origin
+                absent.append((path, origin))
+
+        if not absent:
+            present = ", ".join(name for name, value in (entry.row | entry.embedded).items() if value is not None)
+            raise RefusalError(f"{entry.where}: '{columns[0]}' or '{FILE_NAME}' is missing. The row has {present}.")
+
+        path, origin = absent[0]
+        self.missing.append(origin)
+        return files.opener(path, origin), origin
+
+    def find(self, entry: Entry, named: str) -> Path:
+        """Find the file that a row names. The returned path does not exist if there is none.
+
+        Unpacking may have put the file under further folders. It is taken from there if only one file fits.
+        """
+        path = files.locate(self.folder, entry.table, entry.where, named)
+        parts = files.path_parts(named)
+        if os.path.lexists(path) or not parts:
+            return path
+
+        endings = [parts]
+        if len(parts) > 3:  # A long path may start with a folder that only the authors had.
+            endings.append(parts[1:])
+
+        same_name = self._files_by_name[parts[-1]]
+        for ending in endings:
+            fitting = [file for file in same_name if file.parts[-len(ending) :] == ending]
+            if len(fitting) == 1:
+                return fitting[0]
+        return path
+
+    @cached_property
+    def _files_by_name(self) -> defaultdict[str, list[Path]]:
+        by_name = defaultdict(list)
+        for path in self.files:
+            by_name[path.name].append(path)
+        return by_name
+
+    def _has_columns(self, path: Path) -> bool:
+        """Tell whether a file is a table with all the wanted columns."""
+        if path.suffix in columnar.SUFFIXES:
+            if path.name.startswith("cache-"):
+                return False
+            return self._columns <= {name.lower() for name in columnar.columns_of(path)}
+
+        if path.suffix.lower() not in tables.TABLE_SUFFIXES or path.stat().st_size > MAX_TEXT_FILE_BYTES:
+            return False
+
+        # A look at the first bytes spares parsing unrelated files. Without zero bytes, UTF-16 reads like ASCII.
+        with path.open("rb") as file:
+            start = file.read(2**16).replace(b"\0", b"").lower()
+        return all(name.encode() in start for name in self._columns) and tables.has_columns(path, self._columns)
+
+    def _columnar_entries(self, table: Path, tally: Tally) -> Iterator[Entry]:
+        columns = columnar.columns_of(table)
+        file_columns = [name for name, holds_files in columns.items() if holds_files]
+        plain_columns = [name for name in columns if name not in file_columns]
+
+        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns, tally)):
+            values = {name.lower(): value for name, value in row.items()}
+            embedded = {name.lower(): self._cell_opener(table, where, name, index) for name in file_columns}
+            yield Entry(table, where, values, embedded)
+
+    def _cell_opener(self, table: Path, where: str, column: str, index: int) -> Opener:
+        return EmbeddedCell(self._cells, self.folder, table, where, column, index).open_only_file
+
+
+def distinct(cases: Iterable[CaseRecord]) -> list[CaseRecord]:
+    """Drop repeated cases, since a download may hold its table twice, in two formats.
+
+    Two cases with the same id and different instructions are refused.
+    """
+    unique: dict[tuple[str, str, str], CaseRecord] = {}
+    for case in cases:
+        first = unique.setdefault((case.language, case.category, case.id), case)
+        if first.instruction != case.instruction:
+            raise RefusalError(f"{case.where}: the id '{case.id}' is already used at {first.where}.")
+    return list(unique.values())

@@ -1,0 +1,54 @@
+"""Downloading a benchmark from a site. Each version is fetched once, and kept under its digest."""
+
+import re
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from editrank.client.site import Site
+from editrank.hub import Progress
+from editrank.library_errors import RefusalError
+
+
+@dataclass(frozen=True)
+class Download:
+    """A folder that holds a version's table and sources."""
+
+    folder: Path
+    #: The version's digest on the site. It also covers any columns that the site keeps back.
+    digest: str
+
+
+def download_benchmark(url: str, slug: str, downloads: Path, progress: Progress) -> Download:
+    site = Site(url)
+    benchmark = site.benchmark(slug)
+    if benchmark["download"] != "all":
+        raise RefusalError(f"{site.url} does not offer the sources of {slug}. Get them from its authors.")
+
+    version_digest = str(benchmark["latest_version"]["digest"])
+    if not re.fullmatch(r"[0-9a-f]{64}", version_digest):
+        raise RefusalError(f"{site.url} does not answer as an EditRank site does.")
+
+    folder = downloads / "sites" / version_digest
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # The processes of one training job all get here at once, and only the first should download.
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            _fetch(site, slug, benchmark["latest_version"]["number"], folder, progress)
+    return Download(folder, version_digest)
+
+
+def _fetch(site: Site, slug: str, number: int, folder: Path, progress: Progress) -> None:
+    """Unpack the zip beside `folder`, and then move it into place, so that the folder is never seen half full."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        archive = Path(scratch, "download.zip")
+        site.download(f"/benchmarks/{slug}/download.zip", archive, progress)
+        try:
+            with zipfile.ZipFile(archive) as opened:
+                opened.extractall(scratch)
+            Path(scratch, f"{slug}-v{number}").rename(folder)
+        except (zipfile.BadZipFile, FileNotFoundError) as error:
+            raise RefusalError(f"The download of {slug} from {site.url} is damaged. Try again.") from error

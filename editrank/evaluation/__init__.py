@@ -1,0 +1,1 @@
+"""Running an editing model on a benchmark, and judging its outputs."""

@@ -1,0 +1,173 @@
+"""An editing model that is a Python function: the one that `evaluate` gets, or one that `editrank run` imports."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from editrank.evaluation.editors.base import EditFunction, EditorUnavailableError, Identity, LoadedEditor
+from editrank.hashing import digest
+
+
+@dataclass(frozen=True)
+class GivenFunction:
+    """The function that `evaluate` is given. It is called as it is, and `record` only describes it."""
+
+    function: EditFunction
+    record: dict[str, Any]
+
+    def identify(self) -> Identity:
+        return Identity(code_digest(self.function))
+
+    def load(self) -> LoadedEditor:
+        return LoadedEditor(self.function, _takes(self.function, "references"), _takes(self.function, "mask"))
+
+
+@dataclass(frozen=True)
+class FunctionEditor:
+    """Calls `function(image, instruction, **settings)`. It also gets `seed` if it has such a parameter."""
+
+    reference: str
+    seed: int
+    settings: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        module, _, _ = self.reference.rpartition(":")
+        return Path(module).name.removesuffix(".py").rpartition(".")[2]
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return {"function": Path(self.reference).name, "seed": self.seed, **self.settings}
+
+    def identify(self) -> Identity:
+        return Identity(code_digest(self._function))
+
+    def load(self) -> LoadedEditor:
+        function = self._function
+        signature = inspect.signature(function)
+
+        arguments = dict(self.settings)
+        if "seed" in signature.parameters:
+            arguments["seed"] = self.seed
+        from_the_case = dict.fromkeys({"references", "mask"} & signature.parameters.keys())
+        try:
+            signature.bind("image", "instruction", **arguments | from_the_case)
+        except TypeError as error:
+            message = f"{self.reference} cannot be called with a picture, an instruction and these settings: {error}."
+            raise EditorUnavailableError(message) from error
+
+        def edit(image: Any, instruction: str, **further_inputs: Any) -> Any:
+            _seed_everything(self.seed)
+            return function(image, instruction, **arguments, **further_inputs)
+
+        return LoadedEditor(edit, _takes(function, "references"), _takes(function, "mask"))
+
+    @functools.cached_property
+    def _function(self) -> Any:
+        module_name, _, function_name = self.reference.rpartition(":")
+        try:
+            if module_name.endswith(".py"):
+                module = _import_file(Path(module_name).expanduser().absolute())
+            else:
+                sys.path.insert(0, str(Path.cwd()))
+                module = importlib.import_module(module_name)
+        except (ImportError, OSError, ValueError, TypeError) as error:
+            raise EditorUnavailableError(f"{self.reference} cannot be imported: {error}.") from error
+
+        function = getattr(module, function_name, None)
+        if not callable(function):
+            raise EditorUnavailableError(f"{module.__file__} has no function '{function_name}'.")
+        return function
+
+
+def _import_file(path: Path) -> ModuleType:
+    """Import this very file. An import by name could give another module that is called the same."""
+    name = f"{path.stem}_editor" if path.stem in sys.modules else path.stem
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None
+    assert spec.loader is not None
+
+    sys.path.insert(0, str(path.parent))
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[name] = module
+    spec.loader.exec_module(module)
+    return module
+
+
+def _parameters_of(function: EditFunction) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:  # Some compiled functions do not tell.
+        return []
+
+
+def _takes(function: EditFunction, name: str) -> bool:
+    parameters = _parameters_of(function)
+    return any(parameter.name == name or parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def defaults_of(function: EditFunction) -> dict[str, object]:
+    parameters = _parameters_of(function)
+    return {parameter.name: parameter.default for parameter in parameters if parameter.default is not parameter.empty}
+
+
+def _seed_everything(seed: int) -> None:
+    """Every case starts from the same seed, so that neither a sample nor a resumed run changes any output."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def code_digest(function: EditFunction) -> str:
+    """Hash a function's code, the constants that it reads, and the functions of its own module that it calls.
+
+    Comments and line numbers do not count. Nor do lists, weights or other objects, which change as a program runs.
+    """
+    if not isinstance(function, FunctionType | MethodType | functools.partial):
+        function = type(function).__call__
+    return digest(list(_facts_of(function, set())))
+
+
+def _facts_of(value: object, seen: set[FunctionType]) -> Iterator[str]:
+    if value is None or isinstance(value, str | bytes | int | float | Path):
+        yield ascii(value)
+    elif isinstance(value, frozenset):  # Its order differs from one process to the next.
+        yield from sorted(_facts_of(tuple(value), seen))
+    elif isinstance(value, tuple):
+        for part in value:
+            yield from _facts_of(part, seen)
+    elif isinstance(value, CodeType):
+        yield from _facts_of((value.co_code, value.co_names, value.co_consts), seen)
+    elif isinstance(value, functools.partial):
+        yield from _facts_of((value.func, value.args, *value.keywords.items()), seen)
+    elif isinstance(value, MethodType):
+        yield from _facts_of(value.__func__, seen)
+    elif isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        yield from _facts_of((value.__code__, *_values_read_by(value)), seen)
+
+
+def _values_read_by(function: FunctionType) -> list[object]:
+    """Its defaults, what it encloses, and the globals that it names, without the functions of other modules."""
+    values: list[object] = [function.__defaults__, *(function.__kwdefaults__ or {}).values()]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # The variable has no value yet.
+            values.append(cell.cell_contents)
+
+    for name in function.__code__.co_names:
+        value = function.__globals__.get(name)
+        if not isinstance(value, FunctionType) or value.__module__ == function.__module__:
+            values.append(value)
+    return values

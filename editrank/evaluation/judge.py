@@ -1,0 +1,205 @@
+"""The `Judge` that callers hold. `LocalJudge` and `RemoteJudge` supply the scoring itself."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Literal, overload
+
+from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, zip_batches
+from editrank.evaluation.scores import Failed, Score, Unreadable
+from editrank.judges.base import Remote
+from editrank.library_errors import InputError, JudgeError
+from editrank.media.inputs import MediaLike, as_media
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import REFERENCE, CaseDetails
+from editrank.text import fold_name
+
+logger = logging.getLogger(__name__)
+
+#: A source, an output and an instruction. A dictionary of the case's other fields may follow.
+Triple = Sequence[Any]
+#: How many edits are prepared at a time. This bounds the memory that a long list takes.
+CHUNK = 64
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    """What results and reports say of their judge."""
+
+    name: str
+    #: Two scores can be compared only if this is the same.
+    fingerprint: str
+    protocol: Protocol
+    #: How far to trust it, in whole sentences.
+    trust: str = ""
+    #: The starts of the hashes of the source pictures that it was trained on.
+    trained_on: frozenset[str] = frozenset()
+    #: The model that an endpoint is asked for. It is empty for other judges, whose names say what they are.
+    model: str = ""
+
+
+class Judge(ABC):
+    """A judge under one protocol. Get one from `load_judge`. Several threads may share it."""
+
+    #: Whether its model looks at a case's references, mask and target. A metric does so beside any judge.
+    sees_pictures = True
+    #: The model that a host has answered as. It is empty before its first answer, and None for a judge with weights.
+    served_by: str | None = None
+    #: Its server, if it calls one from this process.
+    remote: Remote | None = None
+
+    def __init__(self, facts: JudgeFacts) -> None:
+        self.facts = facts
+        self.name = facts.name
+        self.fingerprint = facts.fingerprint
+        self.protocol = facts.protocol
+        self._warnings_given: set[str] = set()
+
+    def __repr__(self) -> str:
+        return f"<Judge {self.name} under {self.protocol.key}, fingerprint {self.fingerprint[:12]}>"
+
+    def score(self, source: MediaLike, output: MediaLike, instruction: str | Sequence[str], **fields: object) -> Score:
+        """Score one edit. Raises `JudgeError` if the judge fails.
+
+        A picture is a path, a file's bytes, a PIL image, a NumPy array or a torch tensor. `fields` are those that the
+        protocol reads, such as `reasoning_points`, and the case's `references`, `mask`, `target` and `category`.
+        For several turns, give a list of instructions and a list of outputs.
+        """
+        edit = self.prepare(source, output, instruction, fields)
+        [outcome] = self.judge_edits([edit])
+        return self._raising(outcome)
+
+    @overload
+    def score_many(
+        self, triples: Iterable[Triple], /, *lists: Any, on_failure: Literal["raise"] = ...
+    ) -> list[Score]: ...
+
+    @overload
+    def score_many(
+        self, triples: Iterable[Triple], /, *lists: Any, on_failure: Literal["mark"]
+    ) -> list[Score | Failed]: ...
+
+    def score_many(self, triples: Iterable[Triple], /, *lists: Any, on_failure: str = "raise") -> list[Any]:
+        """Score many edits in batches, and return their scores in order.
+
+        Give (source, output, instruction) triples, or three lists: the sources, the outputs and the instructions.
+        With `on_failure="mark"`, an edit that cannot be scored gets a `Failed` in place of its score.
+        """
+        if on_failure not in ("raise", "mark"):
+            raise InputError(f"on_failure must be 'raise' or 'mark', not {on_failure!r}.")
+        if lists:
+            if len(lists) != 2:
+                raise InputError("Give one list of triples, or three lists: sources, outputs and instructions.")
+            triples = zip_batches(sources=triples, outputs=lists[0], instructions=lists[1])
+
+        results: list[Score | Failed] = []
+        edits = self._edits_of(triples)
+        while chunk := list(islice(edits, CHUNK)):
+            for outcome in self.judge_edits(chunk):
+                place = f" on item {len(results)}"
+                results.append(outcome if on_failure == "mark" else self._raising(outcome, place))
+        return results
+
+    def rank(self, source: MediaLike, outputs: Iterable[MediaLike], instruction: str, **fields: object) -> list[int]:
+        """Return the indices of several outputs for one source, best first by the strict score."""
+        source_media = as_media(source, "The source", self.protocol.medium)
+        triples = [(source_media, output, instruction, fields) for output in as_batch(outputs, "outputs")]
+
+        scores = self.score_many(triples)
+        return sorted(range(len(scores)), key=lambda index: (-scores[index].strict, -scores[index].overall))
+
+    def for_benchmark(self, protocol: Protocol) -> "Judge":
+        """This judge under a benchmark's protocol, if it can take that and was not told to use another."""
+        return self
+
+    def prepare(
+        self, source: MediaLike, output: MediaLike, instruction: object, fields: Mapping[str, object], place: str = ""
+    ) -> Edit:
+        """Make an edit of a caller's arguments, and warn of those that cannot change its score."""
+        edit = make_edit(self.protocol, source, output, instruction, fields, place=place)
+
+        notices = [*edit.notices, *self.check_pictures(edit.fields, edit.details), *self._unused_texts(edit)]
+        notices += self._unasked_dimensions(edit)
+        for notice in notices:
+            self.warn_once(notice)
+        return replace(edit, notices=tuple(notices))
+
+    def check_pictures(self, fields: Mapping[str, object], details: CaseDetails[Any]) -> list[str]:
+        """Refuse references that this judge cannot see. Warn of any other unseen picture, and return those warnings."""
+        if REFERENCE in details.roles and not self.sees_pictures:
+            raise InputError(f"{self.name} cannot see reference pictures. Choose smolvlm, qwen3-vl-4b or an endpoint.")
+
+        seen_roles: set[str] = set()
+        for question in self.protocol.questions_for(fields, details):
+            if question.metric or self.sees_pictures:
+                seen_roles.update(question.shown_roles)
+
+        warnings = [self._scores_without(f"the {role}") for role in sorted(details.roles - seen_roles)]
+        for warning in warnings:
+            self.warn_once(warning)
+        return warnings
+
+    def warn_once(self, warning: str) -> None:
+        """A training loop would otherwise print the same line at every step."""
+        if warning not in self._warnings_given:
+            self._warnings_given.add(warning)
+            logger.warning("%s", warning)
+
+    @abstractmethod
+    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
+        """Return a score or a failure for each edit, in order."""
+
+    def _unused_texts(self, edit: Edit) -> list[str]:
+        used_fields = {field.key for _, field in self.protocol.routes}
+        for question in self.protocol.questions_for(edit.fields, edit.details):
+            used_fields.update(field.key for field in question.reads)
+
+        unused = [f"the field '{key}'" for key in sorted(edit.fields.keys() - used_fields)]
+        if edit.details.categories and not any(question.categories for question in self.protocol.questions):
+            unused.append("the category")
+        return [self._scores_without(what) for what in unused]
+
+    def _unasked_dimensions(self, edit: Edit) -> list[str]:
+        """Name the dimensions that drop out of the total for want of a picture, or of a category that is known."""
+        questions = self.protocol.questions
+        known_categories = {fold_name(category) for question in questions for category in question.categories}
+        has_known_category = not known_categories.isdisjoint(map(fold_name, edit.details.categories))
+
+        notices = []
+        for question in questions:
+            keys = " and ".join(f"'{dimension.key}'" for dimension in question.reported)
+            if question.needs_picture and question.needs_picture not in edit.details.roles:
+                notices.append(f"An edit without a {question.needs_picture} is not scored on {keys}.")
+            elif question.categories and not has_known_category:
+                notices.append(f"An edit outside {', '.join(question.categories)} is not scored on {keys}.")
+        return notices
+
+    def _scores_without(self, what: str) -> str:
+        return f"{self.name} scores without {what} under the protocol {self.protocol.key}."
+
+    def _edits_of(self, triples: Iterable[Triple]) -> Iterator[Edit]:
+        # A list's texts are all checked first, so that a mistake near its end does not show only after an hour.
+        if isinstance(triples, Sequence):
+            for index, triple in enumerate(triples):
+                _, _, instruction, fields = _unpacked(triple, index)
+                checked_task(self.protocol, instruction, fields, f" of item {index}")
+
+        for index, triple in enumerate(triples):
+            yield self.prepare(*_unpacked(triple, index), place=f" of item {index}")
+
+    def _raising(self, outcome: Score | Failed, place: str = "") -> Score:
+        if isinstance(outcome, Unreadable):
+            raise InputError(outcome.reason)
+        if isinstance(outcome, Failed):
+            raise JudgeError(f"{self.name} failed{place}. {outcome.reason}")
+        return outcome
+
+
+def _unpacked(triple: Triple, index: int) -> tuple[Any, Any, Any, Any]:
+    if not isinstance(triple, list | tuple) or len(triple) not in (3, 4):
+        raise InputError(f"Item {index} must be a triple: (source, output, instruction).")
+
+    fields = triple[3] if len(triple) == 4 else {}
+    return triple[0], triple[1], triple[2], fields

@@ -1,0 +1,128 @@
+"""A judge that another process offers with `editrank serve_judge`."""
+
+import base64
+import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import httpx2
+
+from editrank.evaluation.edits import PICTURE_KEYS, Edit
+from editrank.evaluation.judge import Judge, JudgeFacts
+from editrank.evaluation.scores import Failed, Score, Unreadable
+from editrank.evaluation.serving import messages
+from editrank.judges.scoring import check_same_model
+from editrank.library_errors import InputError, JudgeError
+from editrank.media.inputs import Media
+from editrank.protocols import definitions
+from editrank.protocols.base import Protocol
+from editrank.protocols.details import REFERENCE
+
+#: A call may wait behind those of many other callers.
+_TIMEOUT = httpx2.Timeout(3600, connect=10)
+#: A request is sent once it holds this many bytes, which keeps it far below the server's limit.
+_REQUEST_BYTES = 64_000_000
+
+
+class RemoteJudge(Judge):
+    """Sends each picture without loss, so that it gets the same score as in the server's own process."""
+
+    def __init__(self, url: str, token: str | None, protocol: Protocol | None) -> None:
+        self._url = url.rstrip("/")
+        token = token or os.environ.get(messages.TOKEN_VARIABLE)
+        self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=_TIMEOUT)
+
+        about = self._call("GET", "/")
+        served_protocol = definitions.from_json(json.dumps(about["protocol"]))
+        if protocol and protocol.key != served_protocol.key:
+            raise InputError(f"The judge at {self._url} scores under {served_protocol.key}, and not {protocol.key}.")
+        if protocol and protocol != served_protocol:
+            raise InputError(f"The judge at {self._url} scores under another version of the protocol {protocol.key}.")
+
+        trained_on = frozenset(about.get("trained_on", ()))
+        super().__init__(JudgeFacts(about["judge"], about["fingerprint"], served_protocol, about["trust"], trained_on))
+        self.sees_pictures = about.get("sees_pictures", True)
+        self.served_by = about.get("served_by")
+
+    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
+        outcomes: list[Score | Failed] = []
+        for items in self._requests_for(edits):
+            answer = self._call("POST", "/score", {"items": items})
+            if answer["fingerprint"] != self.fingerprint:
+                raise JudgeError(f"Another judge answers at {self._url} than before. Load it again.")
+            self._note_model(answer.get("served_by"))
+            outcomes += [_from_json(score) for score in answer["scores"]]
+        return outcomes
+
+    def _note_model(self, served_by: str | None) -> None:
+        """A server that was started again has forgotten which model its host first answered as."""
+        if self.served_by and served_by:
+            check_same_model(self.name, self.served_by, [served_by])
+        self.served_by = self.served_by or served_by
+
+    def _requests_for(self, edits: Sequence[Edit]) -> Iterator[list[dict[str, Any]]]:
+        """Yield the items of one request at a time."""
+        items: list[dict[str, Any]] = []
+        size = 0
+        for edit in edits:
+            item, item_size = self._item_for(edit)
+            items.append(item)
+            size += item_size
+
+            if size >= _REQUEST_BYTES or len(items) == messages.MAX_ITEMS:
+                yield items
+                items = []
+                size = 0
+        if items:
+            yield items
+
+    def _item_for(self, edit: Edit) -> tuple[dict[str, Any], int]:
+        """Write one edit as JSON, and count the bytes of its files."""
+        known_keys = {field.key for field in self.protocol.fields}
+        fields = {key: value for key, value in edit.fields.items() if key in known_keys}
+        if any(question.categories for question in self.protocol.questions):
+            fields["category"] = edit.details.categories
+
+        source = _as_base64(edit.source)
+        outputs = [_as_base64(output) for output in edit.outputs]
+        details = edit.details.converted(_as_base64)
+        item: dict[str, Any] = {
+            "source": source,
+            "output": outputs if len(outputs) > 1 else outputs[0],
+            "instruction": details.turns or edit.instruction,
+            "fields": fields,
+        }
+        for key, role in PICTURE_KEYS.items():
+            if pictures := details.pictures_of(role):
+                item[key] = pictures if role == REFERENCE else pictures[0]
+
+        files = [source, *outputs, *(picture for _, picture in details.pictures)]
+        return item, sum(map(len, files))
+
+    def _call(self, method: str, path: str, body: object = None) -> Any:
+        try:
+            response = self._http.request(method, self._url + path, json=body)
+        except (httpx2.RequestError, httpx2.InvalidURL) as error:
+            raise JudgeError(
+                f"The judge at {self._url} cannot be reached ({error or type(error).__name__})."
+            ) from error
+
+        try:
+            answer = response.json()
+            if response.is_success and "fingerprint" in answer:
+                return answer
+            detail = answer["detail"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise JudgeError(f"{self._url} does not answer as `editrank serve_judge` does.") from error
+        raise JudgeError(f"The judge at {self._url} answered {response.status_code}. {detail}")
+
+
+def _as_base64(media: Media) -> str:
+    return base64.b64encode(media.content()).decode()
+
+
+def _from_json(score: dict[str, Any]) -> Score | Failed:
+    if "error" in score:
+        return Unreadable(score["error"]) if score["unreadable"] else Failed(score["error"])
+    return Score(score["overall"], score["strict"], score["dimensions"], score["sigma"], score["on_board"])

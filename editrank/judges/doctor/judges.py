@@ -1,0 +1,140 @@
+"""Checks of what each judge needs: its settings, weights, prompts and server."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from editrank import judges
+from editrank.hub import no_progress
+from editrank.judges.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
+from editrank.judges.doctor import Check, Status, free_bytes
+from editrank.judges.doctor.machine import check_machine
+from editrank.judges.endpoint.spec import EndpointSpec
+from editrank.judges.lite.spec import LiteSpec
+from editrank.judges.prompts.editscore import EditScorePrompt
+from editrank.judges.reward.settings import GPU_GIGABYTES
+from editrank.judges.reward.spec import RewardSpec
+from editrank.judges.variables import unknown_variables, unused_variables
+from editrank.judges.vlm.settings import gpu_gigabytes_for
+from editrank.judges.vlm.spec import VlmSpec
+from editrank.judges.weights import Weights
+from editrank.known.unieditbench.method import AuthorsPrompt
+from editrank.protocols.base import Protocol
+
+
+def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> Iterator[Check]:
+    """Check each judge, and the machine if one runs on it. `wanted` pairs a judge's name with a protocol it serves."""
+    protocols_by_judge: dict[str, list[Protocol]] = {}
+    for name, protocol in wanted:
+        protocols_by_judge.setdefault(name, []).append(protocol)
+
+    for sentence in unknown_variables(options.values):
+        yield Check("settings", Status.WARNING, sentence)
+
+    specs = {}
+    misconfigured = []
+    for name in protocols_by_judge:
+        try:
+            kind = judges.get_judge(name, options)
+            specs[name] = kind.make(options)
+        except JudgeUnavailableError as error:
+            misconfigured.append(name)
+            yield Check(f"settings of {name}", Status.FAILED, str(error))
+            continue
+        for sentence in unused_variables(name, kind, options):
+            yield Check(f"settings of {name}", Status.WARNING, sentence)
+
+    yield from _check_machine_for(list(specs.values()), misconfigured, options)
+
+    for name, spec in specs.items():
+        yield from _check_needs(name, spec, protocols_by_judge[name])
+
+
+def _check_needs(name: str, spec: JudgeSpec, protocols: Sequence[Protocol]) -> Iterator[Check]:
+    """Check the server, weights and prompt of one judge, as far as it has them."""
+    if isinstance(spec, EndpointSpec):
+        for protocol in protocols:
+            yield from _check_endpoint(f"{name} on {protocol.key}", spec, protocol)
+    if weights := _weights_of(spec):
+        yield _check_weights(name, weights)
+    if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt | EditScorePrompt):
+        yield _check_prompt(name, spec.prompt.writer)
+    if isinstance(spec, RewardSpec):
+        yield _check_prompt(name, spec.prompts.fetch)
+
+
+def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
+    """Check torch and the GPU, unless no judge would load a model on this machine."""
+    gigabytes = [spec.needed_gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
+    gigabytes += [gpu_gigabytes_for(GPU_GIGABYTES, spec.dtype) for spec in specs if isinstance(spec, RewardSpec)]
+
+    # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
+    kinds = judges.all_judges(options)
+    for name in misconfigured:
+        if name in kinds and kinds[name].wants_gpu:
+            gigabytes.append(1)
+
+    if gigabytes or any(isinstance(spec, LiteSpec) for spec in specs):
+        dtypes = {spec.dtype for spec in specs if isinstance(spec, VlmSpec | RewardSpec) and spec.device != "cpu"}
+        yield from check_machine(sum(gigabytes), needs_bfloat16="bfloat16" in dtypes)
+
+
+def _weights_of(spec: JudgeSpec) -> list[Weights]:
+    if isinstance(spec, VlmSpec):
+        return [spec.base, spec.adapter] if spec.adapter else [spec.base]
+    if isinstance(spec, LiteSpec):
+        return [spec.siglip, spec.dino]
+    if isinstance(spec, RewardSpec):
+        return [spec.base, spec.checkpoint]
+    return []
+
+
+def _check_weights(judge: str, weights: Sequence[Weights]) -> Check:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    name = f"weights of {judge}"
+    try:
+        missing_bytes = sum(part.bytes_to_download() for part in weights)
+    except JudgeUnavailableError as error:
+        return Check(name, Status.FAILED, str(error))
+    if not missing_bytes:
+        return Check(name, Status.OK, "They are on this machine.")
+
+    download = f"The first use downloads {missing_bytes / 1e9:.1f} GB"
+    free = free_bytes(Path(HF_HUB_CACHE))
+    if free < missing_bytes:
+        message = f"{download}, and only {free / 1e9:.1f} GB are free. Set HF_HOME to a larger disk."
+        return Check(name, Status.FAILED, message)
+    return Check(name, Status.OK, f"{download}.")
+
+
+def _check_prompt(judge: str, fetch: Callable[[], object]) -> Check:
+    try:
+        fetch()
+    except JudgeUnavailableError as error:
+        return Check(f"prompt of {judge}", Status.FAILED, str(error))
+    return Check(f"prompt of {judge}", Status.OK, "The authors' text is here, and its hash is right.")
+
+
+def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Iterator[Check]:
+    """Check the prompt and the server. This makes one small call, for which a hosted model charges a cent or so."""
+    method = spec.method(protocol)
+    prompt = _check_prompt(judge, method.writer) if method.gives_reasons else None
+    if prompt:
+        yield prompt
+
+    name = f"server of {judge}"
+    try:
+        backend = spec.load(no_progress)
+        assert isinstance(backend, Remote)
+        if prompt and prompt.status == Status.FAILED:
+            return
+        outcome = backend.check(protocol)
+    except JudgeUnavailableError as error:
+        yield Check(name, Status.FAILED, str(error))
+        return
+
+    if isinstance(outcome, Failed):
+        advice = "Score a few real outputs before a long run."
+        yield Check(name, Status.WARNING, f"{method.model} answers a test request. {outcome.reason} {advice}")
+    else:
+        yield Check(name, Status.OK, f"{method.model} scores a test request.")

@@ -1,0 +1,217 @@
+"""Any server with OpenAI's chat API as a judge.
+
+`EDITRANK_ENDPOINT_MODEL` makes the judge `endpoint`, and `EDITRANK_ENDPOINT_X_MODEL` makes `endpoint-x`. The judges
+`paper` and `paper-qwen` are endpoints too, which ask for each paper's own model in its own way.
+
+This module reads the operator's variables into a spec. `method` holds how an endpoint is asked under one protocol,
+`messages` builds a request, `server` sends it, and `backend` turns the reply into an outcome.
+"""
+
+import math
+import re
+from functools import partial
+
+from editrank.judges.base import JudgeKind, JudgeUnavailableError, Options
+from editrank.judges.endpoint.method import SCRIPTS, ScriptPrompt
+from editrank.judges.endpoint.spec import EndpointSpec
+from editrank.judges.prompts import script
+from editrank.judges.prompts.rubric import JsonPrompt
+from editrank.judges.variables import ENDPOINT_MODEL
+from editrank.judges.vlm import configured_authors_prompt
+from editrank.known.unieditbench.method import PINS, AuthorsPrompt
+
+OPENAI = "https://api.openai.com/v1"
+#: The values of an endpoint's `PROMPT` variable. The first is the default.
+_PROMPTS = ("rubric", "unieditbench", "authors", "authors-qwen")
+
+
+def endpoints(options: Options) -> dict[str, JudgeKind]:
+    """Return a judge, by name, for each `EDITRANK_ENDPOINT_*MODEL` variable that is set."""
+    judges = {}
+    for variable in options.values:
+        match = ENDPOINT_MODEL.fullmatch(variable)
+        if match:
+            prefix, label = match.groups()
+            name = f"endpoint-{label.lower()}" if label else "endpoint"
+            judges[name] = _endpoint_kind(prefix, options)
+    return judges
+
+
+def _endpoint_kind(prefix: str, options: Options) -> JudgeKind:
+    """Describe the endpoint whose variables start with `prefix`. They are checked only when its spec is made."""
+    model = options.values[f"{prefix}MODEL"]
+    prompt_name = options.values.get(f"{prefix}PROMPT", "rubric")
+    variant = _script_variant(prompt_name, model)
+
+    if variant:
+        prompt_words = "the prompts of each benchmark's authors"
+        protocols = _protocols_of(variant) | {"unieditbench-image"}
+    elif prompt_name == "unieditbench":
+        prompt_words = "UniEditBench's prompt"
+        protocols = frozenset({"unieditbench-image"})
+    else:
+        prompt_words = "EditRank's own rubric"
+        protocols = None
+
+    about = f"{model}, served from elsewhere, with {prompt_words}."
+    return JudgeKind(
+        about,
+        partial(_endpoint, prefix),
+        protocols=protocols,
+        explains=True,
+        sees_pictures=protocols is None,
+        writes=True,
+    )
+
+
+def _script_variant(prompt: str, model: str) -> str:
+    """Return which judge of the authors' scripts is copied, or "" if the prompt is no script's.
+
+    The scripts call Qwen2.5-VL in another way than OpenAI's models.
+    """
+    if prompt == "authors-qwen":
+        return script.QWEN
+    if prompt == "authors":
+        return script.QWEN if re.search(r"qwen2[._-]?5[_-]?vl", model, re.IGNORECASE) else script.OPENAI
+    return ""
+
+
+def _protocols_of(variant: str) -> frozenset[str]:
+    """Return the keys of the protocols whose script can call this kind of judge."""
+    return frozenset(key for key, authors_script in SCRIPTS.items() if variant in authors_script.judges)
+
+
+def _endpoint(prefix: str, options: Options) -> EndpointSpec:
+    """Make the spec of an endpoint that the operator has set up."""
+    prompt_name = options.choice(f"{prefix}PROMPT", *_PROMPTS)
+    variant = _script_variant(prompt_name, options.values[f"{prefix}MODEL"])
+
+    prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
+    if variant:
+        options.choice(f"{prefix}READOUT", "generate")  # this refuses any other readout
+        prompt = _script_prompt(variant, options)
+    elif prompt_name == "unieditbench":
+        prompt = configured_authors_prompt(options, options.choice(f"{prefix}READOUT", "generate", "mean"))
+    else:
+        prompt = JsonPrompt(options.choice(f"{prefix}READOUT", "structured", "generate", "mean"))
+
+    url = options.values.get(f"{prefix}URL", OPENAI)
+    key = options.values.get(f"{prefix}KEY", "")
+    return _spec(prefix, options, prompt, url, key)
+
+
+def _paper(options: Options) -> EndpointSpec:
+    """Make the spec of the judge `paper`."""
+    url, key = _paper_server(options)
+    return _spec("EDITRANK_PAPER_", options, _script_prompt(script.OPENAI, options), url, key)
+
+
+def _paper_server(options: Options) -> tuple[str, str]:
+    """Return the address and the key for the judge `paper`.
+
+    They are taken as a pair, so that a key never goes to a server that it was not meant for.
+    """
+    pairs = [("EDITRANK_PAPER_URL", "EDITRANK_PAPER_KEY")]
+    if "EDITRANK_ENDPOINT_MODEL" not in options.values:  # otherwise this pair belongs to the judge `endpoint`
+        pairs.append(("EDITRANK_ENDPOINT_URL", "EDITRANK_ENDPOINT_KEY"))
+    pairs.append(("OPENAI_BASE_URL", "OPENAI_API_KEY"))
+
+    for url_variable, key_variable in pairs:
+        if url_variable in options.values or key_variable in options.values:
+            return options.values.get(url_variable, OPENAI), options.values.get(key_variable, "")
+    return OPENAI, ""
+
+
+def _paper_qwen(options: Options) -> EndpointSpec:
+    """Make the spec of the judge `paper-qwen`."""
+    prefix = "EDITRANK_PAPER_QWEN_"
+    url = options.values.get(f"{prefix}URL", "http://127.0.0.1:8001/v1")
+    key = options.values.get(f"{prefix}KEY", "")
+    return _spec(prefix, options, _script_prompt(script.QWEN, options), url, key)
+
+
+def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
+    local_copies = {}
+    for protocol_key, authors_script in SCRIPTS.items():
+        path = options.path(authors_script.file.variable)
+        if path:
+            local_copies[protocol_key] = path
+
+    unieditbench = configured_authors_prompt(options, "generate")
+    return ScriptPrompt(variant, local_copies, unieditbench.cache, unieditbench)
+
+
+def _spec(
+    prefix: str, options: Options, prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt, url: str, key: str
+) -> EndpointSpec:
+    """Read the settings that every endpoint has, and check them."""
+    timeout = _amount(options, f"{prefix}TIMEOUT")
+    if timeout == 0:
+        raise JudgeUnavailableError(f"{prefix}TIMEOUT must be above 0.")
+
+    spec = EndpointSpec(
+        prefix=prefix,
+        url=url,
+        key=key.strip(),
+        model=options.values.get(f"{prefix}MODEL", ""),
+        revision=options.values.get(f"{prefix}REVISION", ""),
+        prompt=prompt,
+        max_blocks=options.number(f"{prefix}MAX_BLOCKS"),
+        concurrency=options.number(f"{prefix}CONCURRENCY") or 8,
+        timeout=timeout or 120,
+        prices=(_amount(options, f"{prefix}PRICE_IN") or 0, _amount(options, f"{prefix}PRICE_OUT") or 0),
+        cap_dollars=_amount(options, f"{prefix}CAP_DOLLARS"),
+        cap_tokens=options.number(f"{prefix}CAP_TOKENS"),
+        max_tokens=options.number(f"{prefix}MAX_TOKENS"),
+        reasoning_effort=options.values.get(f"{prefix}REASONING_EFFORT", ""),
+        accept_address=options.choice(f"{prefix}ACCEPT_ADDRESS", "false", "true") == "true",
+    )
+    _check_cap_has_prices(spec)
+    _check_url_and_key(spec)
+    return spec
+
+
+def _check_cap_has_prices(spec: EndpointSpec) -> None:
+    """A cap in dollars needs prices. Only the papers' own models come with theirs."""
+    prefix = spec.prefix
+    has_list_prices = prefix == "EDITRANK_PAPER_" and not spec.model and not any(spec.prices)
+    if spec.cap_dollars is not None and not all(spec.prices) and not has_list_prices:
+        raise JudgeUnavailableError(f"{prefix}CAP_DOLLARS needs {prefix}PRICE_IN and {prefix}PRICE_OUT.")
+
+
+def _check_url_and_key(spec: EndpointSpec) -> None:
+    url_is_http = spec.url.startswith(("http://", "https://"))
+    key_is_plain = spec.key.isascii() and spec.key.isprintable()
+    if not url_is_http or not key_is_plain:
+        raise JudgeUnavailableError(
+            f"{spec.prefix}URL must start with https:// or http://, and {spec.prefix}KEY must be plain text."
+        )
+
+
+def _amount(options: Options, name: str) -> float | None:
+    """Read a decimal number that is not negative. Returns None if the variable is not set."""
+    text = options.values.get(name)
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d+(\.\d*)?", text) or not math.isfinite(float(text)):
+        raise JudgeUnavailableError(f"{name} must be a number such as 2.50, not '{text}'.")
+    return float(text)
+
+
+CONFIGURED = {"endpoint": endpoints}
+JUDGES = {
+    "paper": JudgeKind(
+        "The judge of each benchmark's paper, asked as the authors' script asks it: GPT-4.1 for GEdit-Bench and "
+        "UnicBench, and GPT-4o for InEdit-Bench.",
+        _paper,
+        protocols=_protocols_of(script.OPENAI),
+        explains=True,
+        stands_for=dict.fromkeys(PINS, "unieditbench-4b"),
+    ),
+    "paper-qwen": JudgeKind(
+        "Qwen2.5-VL-72B, the open judge of GEdit-Bench and UnicBench, asked as the authors' script asks it.",
+        _paper_qwen,
+        protocols=_protocols_of(script.QWEN),
+        explains=True,
+    ),
+}

@@ -1,0 +1,66 @@
+"""Estimates what some requests would cost at an endpoint, without calling it."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+from editrank.judges.base import Bill, Medium, Request
+from editrank.judges.endpoint.method import Method
+from editrank.judges.prompts.sizing import Stills
+
+#: This holds for English prose under OpenAI's and Qwen's tokenizers. A letter outside ASCII counts as one token.
+CHARACTERS_A_TOKEN = 4.4
+#: The tokens of the markers around the messages.
+FRAME_TOKENS = 8
+#: The tokens that are assumed for a reply with reasons, and for each score of a reply without them.
+REASONS_TOKENS = 200
+SCORE_TOKENS = 10
+
+
+def estimate(
+    method: Method, requests: Sequence[Request], size_of: Callable[[Medium], tuple[int, int]]
+) -> tuple[Bill, Bill]:
+    """Return the likely bill, and the bill if every reply were as long as its limit allows."""
+    write = method.writer()
+    likely = Bill()
+    highest = Bill()
+
+    for request in requests:
+        if request.question.metric:  # It is computed on this machine.
+            continue
+
+        tokens_in = FRAME_TOKENS + text_tokens(method.format.system_message + write(request))
+        for medium in request.shown_in_full if method.in_full else request.shown:
+            pictures = Stills().frames if medium.clip else 1
+            width, height = method.format.size(*size_of(medium))
+            tokens_in += pictures * picture_tokens(method.model, width, height)
+
+        tokens_out = REASONS_TOKENS if method.gives_reasons else SCORE_TOKENS * len(request.question.keys)
+        limit = int(method.format.parameters["max_tokens"])
+        likely += Bill.priced(tokens_in, min(tokens_out, limit), method.prices)
+        highest += Bill.priced(tokens_in, limit, method.prices)
+
+    return likely, highest
+
+
+def text_tokens(text: str) -> int:
+    """Estimate a text's tokens without a tokenizer."""
+    ascii_letters = len(text.encode("ascii", "ignore"))
+    other_letters = len(text) - ascii_letters
+    return math.ceil(ascii_letters / CHARACTERS_A_TOKEN) + other_letters
+
+
+def picture_tokens(model: str, width: int, height: int) -> int:
+    """Estimate a picture's tokens. GPT-4o and GPT-4.1 count tiles, and other models count small squares."""
+    if re.search(r"gpt-4(o|\.1)(?!-mini|-nano)", model):
+        return _tile_tokens(width, height)
+    side = 28 if re.search(r"qwen2", model, re.IGNORECASE) else 32
+    return math.ceil(width / side) * math.ceil(height / side)
+
+
+def _tile_tokens(width: int, height: int) -> int:
+    """The picture is reduced to fit 2048 pixels, and its short side to 768. Each tile of 512 then costs 170."""
+    scale = min(1, 2048 / max(width, height), 768 / min(width, height))
+    across = math.ceil(max(1, round(width * scale)) / 512)
+    down = math.ceil(max(1, round(height * scale)) / 512)
+    return 85 + 170 * across * down

@@ -1,0 +1,135 @@
+"""Repeats the calls that a server could not answer for the moment, and waits as long as it asks.
+
+OpenAI's client has retries of its own, but gives up when it is asked to wait for more than two minutes. So a client
+that is used here is made with `max_retries=0`.
+"""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import TypeVar
+
+import openai
+import tenacity
+
+from editrank.judges.base import JudgeUnavailableError
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+#: How often a failed call is repeated.
+RETRIES = 4
+#: The seconds that one call may spend waiting because the server asked for it.
+LONGEST_WAIT = 600
+#: A shorter wait, in seconds, is not worth a message.
+_NOTICEABLE_WAIT = 5
+#: The wait where the server names none.
+_BACKOFF = tenacity.wait_random_exponential(multiplier=0.5, min=0.25, max=8)
+
+
+class WaitTooLongError(JudgeUnavailableError):
+    """The server has asked for more than `LONGEST_WAIT`."""
+
+
+class Retrier:
+    """Makes the calls to one server. Threads may share it, and then all of them keep a pause that one is asked for."""
+
+    def __init__(self, server: str) -> None:
+        """`server` starts the messages, such as "The judge's server"."""
+        self._server = server
+        self._lock = threading.Lock()
+        self._pause_ends = 0.0
+
+    @property
+    def pause_notice(self) -> str:
+        """Says how long the server's pause still lasts. It is empty if there is none."""
+        seconds = self._seconds_of_pause()
+        return f"{self._server} has asked for a pause, which ends in {math.ceil(seconds):,} s." if seconds else ""
+
+    def call(self, send: Callable[[], T], retries: int | None = None) -> T:
+        """Return what `send` returns. Raises its last error if no try gets through, or else `WaitTooLongError`."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(_is_temporary),
+            stop=tenacity.stop_after_attempt(1 + (RETRIES if retries is None else retries)),
+            wait=_backoff,
+            sleep=time.sleep,
+            reraise=True,
+        )
+        waited = 0.0
+
+        def send_after_pause() -> T:
+            nonlocal waited
+            waited += self._keep_pause(at_most=LONGEST_WAIT - waited)
+            try:
+                return send()
+            except openai.APIStatusError as error:
+                self._start_pause(_asked_wait(error))
+                raise
+
+        return retrying(send_after_pause)
+
+    def _seconds_of_pause(self) -> float:
+        return max(0.0, self._pause_ends - time.time())
+
+    def _start_pause(self, seconds: float) -> None:
+        with self._lock:
+            added_seconds = seconds - self._seconds_of_pause()
+            self._pause_ends = max(self._pause_ends, time.time() + seconds)
+
+        # The threads are all asked at about the same time, and only the first says so.
+        if added_seconds >= _NOTICEABLE_WAIT and seconds <= LONGEST_WAIT:
+            logger.warning("%s has asked for a pause. Waiting %d s.", self._server, math.ceil(seconds))
+
+    def _keep_pause(self, at_most: float) -> float:
+        """Sleep until the pause is over, and return the seconds slept."""
+        seconds = self._seconds_of_pause()
+        if seconds > at_most:
+            raise WaitTooLongError(
+                f"{self.pause_notice} One call waits {LONGEST_WAIT} s at most, so the work stops here. "
+                "Try again after that, or raise the account's rate limit."
+            )
+        if seconds:
+            time.sleep(seconds)
+        return seconds
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds that a reply's headers ask to wait, or 0. The headers' names are in lower case."""
+    for name, units_in_a_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            seconds = float(headers.get(name, "")) / units_in_a_second
+        except ValueError:
+            continue
+        if 0 < seconds < math.inf:
+            return seconds
+
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0.0, mktime_tz(date) - time.time()) if date else 0.0
+    except (ValueError, OverflowError):
+        return 0.0
+
+
+def _asked_wait(error: BaseException | None) -> float:
+    if isinstance(error, openai.APIStatusError) and _is_temporary(error):
+        return retry_after(error.response.headers)
+    return 0.0
+
+
+def _backoff(state: tenacity.RetryCallState) -> float:
+    """The wait between two tries. There is none if the server has asked for a pause of its own."""
+    error = state.outcome.exception() if state.outcome else None
+    return 0 if _asked_wait(error) else _BACKOFF(state)
+
+
+def _is_temporary(error: BaseException) -> bool:
+    if not isinstance(error, openai.APIStatusError):
+        return isinstance(error, openai.APIConnectionError)  # a time-out is one of these
+
+    # An account without credit gets a 429 too.
+    if "insufficient_quota" in error.response.text:
+        return False
+    return error.status_code in (408, 409, 429) or error.status_code >= 500

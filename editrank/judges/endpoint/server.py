@@ -1,0 +1,173 @@
+"""The connection to one server. It learns which parameters the model takes, and counts what is used."""
+
+import logging
+import re
+import threading
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import openai
+
+from editrank.judges.base import Bill, JudgeUnavailableError
+from editrank.judges.endpoint import retrying
+from editrank.judges.endpoint.address import Address
+from editrank.judges.endpoint.errors import NoAnswerError, RejectedError, error_message, fault_of
+from editrank.judges.endpoint.method import Method
+from editrank.judges.endpoint.settings import EndpointSettings
+
+logger = logging.getLogger(__name__)
+
+#: The limit of a reply once the model has shown that it thinks first. Its thinking counts towards it.
+THINKING_TOKENS = 16_384
+
+
+class Server:
+    """Sends chat completions. Several threads may call `complete` at once."""
+
+    def __init__(self, spec: EndpointSettings) -> None:
+        self._spec = spec
+        self.retrier = retrying.Retrier("The judge's server")
+        self.address = Address.parse(spec.url)
+        if self.address.host == "api.openai.com" and not spec.key:
+            usual = "OPENAI_API_KEY or " if spec.prefix == "EDITRANK_PAPER_" else ""
+            raise JudgeUnavailableError(f"OpenAI needs a key. Set {usual}{spec.prefix}KEY.")
+        self._client = openai.OpenAI(
+            base_url=self.address.base_url,
+            default_query=self.address.query,
+            default_headers={"api-key": spec.key} if self.address.is_azure else None,
+            api_key=spec.key or "none",  # or the client would send this server whatever OPENAI_API_KEY holds
+            timeout=spec.timeout,
+            max_retries=0,
+        )
+
+        #: The parameters that the model has rejected, and whether it has needed a longer reply than usual.
+        self._unsupported: set[str] = set()
+        self._thinks = False
+
+        self._lock = threading.Lock()
+        self._bill = Bill()
+        #: The weights behind the served name, and the server's `system_fingerprint`, where it tells them.
+        self._weights = ""
+        self._build = ""
+        self.served_by: set[str] = set()
+
+    def start_batch(self, model: str) -> None:
+        """Look up the weights behind the served name, which vLLM lists as its `root`. Most servers list none."""
+        self.served_by = set()
+        try:
+            models = self.retrier.call(partial(self._client.models.list, timeout=20), retries=1).data
+        except (openai.APIError, ValueError, AttributeError):
+            return
+
+        listing = next((entry for entry in models or () if entry.id == model), None)
+        root = getattr(listing, "root", None)
+        self._weights = f" ({root})" if root else ""
+
+    def take_bill(self) -> Bill:
+        """Return what was used since the last call."""
+        bill = self._bill
+        self._bill = Bill()
+        return bill
+
+    def complete(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
+        """Return the reply's one choice. A reply that was cut off is asked for once more, with room for thinking."""
+        may_raise_limit = not self._spec.max_tokens and not method.published_as
+        usual = int(method.format.parameters["max_tokens"])
+        limit = max(usual, THINKING_TOKENS) if self._thinks and may_raise_limit else usual
+
+        choice = self._call_with_fallbacks(method, messages, {**options, "max_tokens": limit})
+        if choice.finish_reason != "length" or not may_raise_limit or limit >= THINKING_TOKENS:
+            return choice
+
+        try:
+            longer = self._call_with_fallbacks(method, messages, {**options, "max_tokens": THINKING_TOKENS})
+        except RejectedError:  # the model's context is shorter than that
+            return choice
+
+        if longer.finish_reason != "length":
+            self._thinks = True
+        return longer
+
+    def _call_with_fallbacks(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
+        """Call the server, and call again without any parameter that the model turns out not to take.
+
+        OpenAI's reasoning models take no temperature, and have another name for `max_tokens`.
+        """
+        while True:
+            parameters = self._parameters(method, options)
+            try:
+                return self._call(method, messages, parameters)
+            except RejectedError as error:
+                name = _unsupported_parameter(error.words, parameters)
+                if name is None:
+                    raise
+                if name not in self._unsupported:
+                    logger.info("%s does not take %s, so it is no longer sent.", method.model, name)
+                self._unsupported.add(name)
+
+    def _parameters(self, method: Method, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a call's parameters, in the form that the model is known to take."""
+        parameters = {**method.format.parameters, **options}
+        if self._spec.reasoning_effort:
+            parameters["reasoning_effort"] = self._spec.reasoning_effort
+        if "max_tokens" in self._unsupported:
+            parameters["max_completion_tokens"] = parameters.pop("max_tokens")
+        if "temperature" in self._unsupported:
+            parameters.pop("temperature", None)
+        return parameters
+
+    def _call(self, method: Method, messages: Any, parameters: Mapping[str, Any]) -> Any:
+        """Make one call, with retries, and turn the client's errors into ours."""
+        spec = self._spec
+        create = self._client.chat.completions.create
+        try:
+            reply = self.retrier.call(lambda: create(model=method.model, messages=messages, extra_body=parameters))
+        except openai.APIStatusError as error:
+            words = error_message(error, [spec.key, *self.address.secrets])
+            raise fault_of(error.status_code, words, spec.prefix) from None
+        except openai.APITimeoutError:
+            tries = retrying.RETRIES + 1
+            raise NoAnswerError(f"The judge gave no answer within {spec.timeout:g} s, in {tries} tries.") from None
+        except openai.APIConnectionError:
+            advice = "Check the address and the network, and that the server is running."
+            raise JudgeUnavailableError(f"The server at {spec.prefix}URL cannot be reached. {advice}") from None
+        except ValueError:  # what came back is no JSON
+            reply = None
+
+        choices = getattr(reply, "choices", None)
+        if not choices:
+            raise NoAnswerError("The judge's server sent no chat completion.")
+        self._count(method, reply)
+        return choices[0]
+
+    def _count(self, method: Method, reply: Any) -> None:
+        """Add the reply's tokens to the bill, and note who served it."""
+        usage = reply.usage
+        if usage is None and (self._spec.cap_tokens or self._spec.cap_dollars is not None):
+            raise JudgeUnavailableError("The server does not say how many tokens it has used, so no cap can be kept.")
+
+        tokens_in = 0
+        tokens_out = 0
+        if usage:
+            tokens_in = usage.prompt_tokens or 0
+            # Gemini charges for thinking, and counts it only in the total.
+            tokens_out = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - tokens_in)
+
+        with self._lock:
+            self._bill += Bill.priced(tokens_in, tokens_out, method.prices)
+            self.served_by.add(f"{reply.model}{self._weights}"[:300])
+            build = str(reply.system_fingerprint or "")[:60]
+            if build != self._build:
+                logger.info("%s is now served by the build %r.", method.model, build)
+                self._build = build
+
+
+def _unsupported_parameter(words: str, parameters: Mapping[str, Any]) -> str | None:
+    """Return the parameter that a rejection's words call unsupported, if it is one that we can do without."""
+    if not re.search("unsupported|not support|deprecated", words, re.IGNORECASE):
+        return None
+    for name in ("max_tokens", "temperature"):
+        if name in parameters and name in words:
+            return name
+    return None

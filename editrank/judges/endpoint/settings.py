@@ -1,0 +1,94 @@
+"""An endpoint's settings, and what they mean under each protocol."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from editrank.judges.endpoint.method import SCRIPTS, Method, ScriptPrompt
+from editrank.judges.prompts.rubric import JsonPrompt
+from editrank.judges.prompts.script import ChatFormat
+from editrank.judges.prompts.sizing import Blocks
+from editrank.known.unieditbench.method import MAX_NEW_TOKENS, AuthorsPrompt
+from editrank.protocols.base import Protocol
+
+#: Enough for the JSON that our own rubric asks for.
+REPLY_TOKENS = 400
+
+
+@dataclass(frozen=True)
+class EndpointSettings:
+    """What the operator's variables say about one endpoint."""
+
+    #: What the names of its environment variables start with. Messages use it to say what to set.
+    prefix: str
+    #: The address and the key are never shown or logged. An address can hold a password too.
+    url: str = field(repr=False)
+    key: str = field(repr=False)
+    #: With a `ScriptPrompt` it may be empty, which asks for each paper's own model.
+    model: str
+    #: Any text. The operator changes it to start a new board when the model behind the name has changed.
+    revision: str
+    prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
+    #: The largest size of a picture. None takes the prompt's usual one.
+    max_blocks: int | None
+    concurrency: int
+    timeout: float
+    #: In dollars for a million tokens, in and out.
+    prices: tuple[float, float]
+    cap_dollars: float | None
+    cap_tokens: int | None
+    #: The longest reply. None starts with the prompt's usual limit, and raises it for a model that thinks.
+    max_tokens: int | None = None
+    reasoning_effort: str = ""
+    #: The operator vouches that this address serves the same model as the earlier ones.
+    accept_address: bool = False
+
+    @property
+    def sizing(self) -> Blocks:
+        usual_blocks = 1024 if isinstance(self.prompt, JsonPrompt) else 16384
+        return Blocks(side=32, fewest=4, most=self.max_blocks or usual_blocks)
+
+    def method(self, protocol: Protocol) -> Method:
+        """Work out how this endpoint is asked under the protocol."""
+        if isinstance(self.prompt, ScriptPrompt) and protocol.key in SCRIPTS:
+            return self._script_method(self.prompt, protocol)
+
+        prompt = self._json_prompt()
+        gives_reasons = isinstance(prompt, AuthorsPrompt)
+        usual_limit = MAX_NEW_TOKENS if gives_reasons else REPLY_TOKENS
+        parameters = {"temperature": 0, "max_tokens": self.max_tokens or usual_limit}
+        chat_format = ChatFormat(parameters, resizes=(self.sizing,))
+        return Method(
+            self.model,
+            chat_format,
+            prompt.readout,
+            prompt.writer,
+            self.prices,
+            gives_reasons=gives_reasons,
+            in_full=isinstance(prompt, JsonPrompt),
+        )
+
+    def _json_prompt(self) -> AuthorsPrompt | JsonPrompt:
+        """The prompt for the protocols that have no script, where the reply is a JSON object of scores."""
+        return self.prompt.unieditbench if isinstance(self.prompt, ScriptPrompt) else self.prompt
+
+    def _script_method(self, prompt: ScriptPrompt, protocol: Protocol) -> Method:
+        """The method of the benchmark's own script, with the operator's model, limit and prices where they are set."""
+        script = SCRIPTS[protocol.key]
+        published = script.judges[prompt.variant]
+        model = self.model or published.model
+        chat_format = published.format
+        if self.max_tokens:
+            chat_format = replace(chat_format, parameters={**chat_format.parameters, "max_tokens": self.max_tokens})
+
+        same_model = model == published.model
+        same_settings = chat_format == published.format and not self.reasoning_effort
+        return Method(
+            model,
+            chat_format,
+            prompt.readout,
+            partial(prompt.writer, protocol.key),
+            published.prices if same_model and not any(self.prices) else self.prices,
+            script,
+            gives_reasons=True,
+            published_as=published.label if same_model and same_settings else "",
+        )

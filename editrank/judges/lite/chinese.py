@@ -1,0 +1,138 @@
+"""Reads from a Chinese instruction what it wants gone from a picture, and what it wants to appear."""
+
+import re
+
+from editrank.judges.lite.intent import Intent
+
+_CHARACTER = re.compile(r"[\u4e00-\u9fff]")
+#: Text in quotation marks may be in any language.
+_QUOTED = re.compile(r"""['"“‘].*?['"”’]""")
+
+_CLAUSE_END = re.compile(r"[，。；！？：,;!?]|\.(?:\s|$)|(?:然后|并且|同时|接着)|并(?!排|拢|列)")
+#: Words that say nothing of the edit, such as "please", "first" and "in the picture".
+_FILLER = re.compile(
+    r"^(?:请|帮我|首先|先|再|最后)+|[从在]?(?:这张|整张|整个)?(?:图片|图像|画面|照片|场景|图)[中里]的?"
+)
+#: A clause that says what to leave alone, or what mood the edit is meant to give.
+_KEEPING = re.compile(r"只?保持|只?保留|不要|别|其[他余它]|确保|增加.*(?:感|感觉|氛围|对比|效果)$")
+
+_TAKE = r"[将把]"
+_REMOVE = r"(?:移除|删除|去除|去掉|删掉|擦除|消除|清除|拿走|拿掉|移走)"
+_ADD = r"(?:添加|增加|加上|加入|加个|放置|放上|放入|插入|画上)"
+_BECOME = r"(?:(?:替换|更换|改变|转换|转变|调整|切换|修改|换|改|变)[为成])"
+_MOVE = r"(?:向.{1,2})?(?:移动|[移挪][到至])"
+#: Each kind of edit with a form of clause. The first that fits is taken.
+_PATTERNS = [
+    (kind, re.compile(pattern))
+    for kind, pattern in (
+        ("replace", rf".*从(?P<gone>.+?){_BECOME}(?P<new>.+)"),
+        ("replace", rf"{_TAKE}?(?P<gone>.+?){_BECOME}(?P<new>.+)"),
+        ("replace", r"用(?P<new>.+?)(?:替换|代替|取代)(?P<gone>.+)"),
+        ("remove", rf".*?{_REMOVE}掉?(?P<gone>.+)"),
+        ("remove", rf"{_TAKE}(?P<gone>.+?)(?:从.+)?{_REMOVE}"),
+        ("add", rf"{_TAKE}(?P<new>.+?)(?:添加|加)到.+"),
+        ("add", rf"(?!{_TAKE}).*?{_ADD}(?P<new>.+)"),
+        ("move", rf"{_TAKE}(?P<new>.+?){_MOVE}.*"),
+    )
+]
+#: Where a thing is, which comes before it: "桌子上的" of "桌子上的杯子" (the cup on the table).
+_PLACE = re.compile(r"^.*[上下里中内旁边侧前后面处]的(?=.)")
+_PROPERTY = re.compile(r"(?<=.)的?(?:颜色|材质|纹理)$")
+_COLOUR = re.compile(r".{1,2}色")
+_LEAD = re.compile(r"^[让使将把](?=.)")
+
+#: The words of exact edits, with English ones in their place. A longer word comes before its parts.
+_EXACT_WORDS = {
+    r"(?:保持|保留|不要|其[他余它])[^，。；,;]*": "",
+    r"[，。；！？：]|然后|并且|同时|接着|并|再": ",",
+    r"图片|图像|画面|照片|视频|图": "picture",
+    r"水平|左右": "horizontally",
+    r"垂直|竖直|上下": "vertically",
+    r"镜像": "mirror",
+    r"翻转": "flip",
+    r"颠倒|倒置|倒过来": "upside down",
+    r"逆时针": "anticlockwise",
+    r"顺时针": "clockwise",
+    r"旋转": "rotate",
+    r"拉远": "zoom out",
+    r"拉近": "zoom in",
+    r"放大": "magnify",
+    r"裁剪|裁切": "crop",
+    r"暗角": "vignette",
+    r"边框": "border",
+    r"反色|负片|反相|反转颜色|颜色反转": "invert",
+    r"黑白|灰度": "greyscale",
+    r"马赛克|像素化": "pixelate",
+    r"噪点|颗粒感?": "grain",
+    r"亮度": "brightness",
+    r"对比度": "contrast",
+    r"饱和度": "saturation",
+    r"鲜艳": "vivid",
+    r"模糊": "blur",
+    r"锐化": "sharpen",
+    r"明?亮": "brighter",
+    r"暗": "darker",
+    r"暖色?": "warmer",
+    r"冷色?": "cooler",
+    r"棕褐色?": "sepia",
+    r"色调|滤镜": "tone",
+    r"(?:写上|写下|写)(?:文字)?|(?:添加|加上)文字": "write",
+    r"提高|增强|调高": "increase",
+    r"降低|减少|减弱|调低": "reduce",
+    r"添加|增加|加上|加": "add",
+    r"稍微|略微|一点|一些": "slightly",
+    r"大幅|非常": "much",
+    r"红色": "red",
+    r"黄色": "yellow",
+    r"绿色": "green",
+    r"蓝色": "blue",
+    r"黑色": "black",
+    r"白色": "white",
+    r"中心|中央|中间": "at centre",
+    r"左": "left",
+    r"右": "right",
+    r"顶部|上方|上角": "top",
+    r"底部|下方|下角": "bottom",
+    r"度": "degrees",
+    r"这张|整张|整个|整体|一个|进行|处理|效果|风格|颜色|色彩|转换|调整|[请将把让使给对在向的得更为成变改转调提倍]": "",
+}
+
+
+def is_chinese(text: str) -> bool:
+    """Whether the text has more Chinese characters than words in Latin letters, outside quotation marks."""
+    unquoted = _QUOTED.sub("", text)
+    characters = len(_CHARACTER.findall(unquoted))
+    return characters > len(re.findall(r"[A-Za-z]+", unquoted))
+
+
+def exact_words_in_english(text: str) -> str:
+    """Translate the words that ask for an exact edit, one by one. Any other word stays as it is."""
+    for pattern, english in _EXACT_WORDS.items():
+        text = re.sub(pattern, f" {english} ", text)
+    return " ".join(text.split())
+
+
+def chinese_steps(instruction: str) -> list[Intent]:
+    """Read each clause. After the first, one that fits no pattern only gives a reason or a detail, and is skipped."""
+    clauses = [_FILLER.sub("", clause.strip()) for clause in _CLAUSE_END.split(instruction)]
+    clauses = [clause for clause in clauses if clause and not _KEEPING.match(clause)]
+
+    steps = [_read_clause(clause) for clause in clauses]
+    return steps[:1] + [step for step in steps[1:] if step.kind != "other"]
+
+
+def _read_clause(clause: str) -> Intent:
+    for kind, pattern in _PATTERNS:
+        match = pattern.fullmatch(clause)
+        if not match:
+            continue
+
+        gone = _PROPERTY.sub("", _PLACE.sub("", match.groupdict().get("gone", "")))
+        new = match.groupdict().get("new", "")
+        if kind == "move":
+            new = _PLACE.sub("", new)
+        if gone and _COLOUR.fullmatch(new):  # changing a ball to blue wants a blue ball
+            new = f"{new}的{gone.split('的')[-1]}"
+        return Intent(kind, gone, new)
+
+    return Intent("other", "", _LEAD.sub("", clause))

@@ -1,0 +1,153 @@
+"""Encodes a batch of edits on all cores, each picture and phrase once, and makes their observations."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import TypeVar
+
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn import functional
+
+from editrank.judges.base import Medium
+from editrank.judges.feature_store import FeatureStore, Tensors
+from editrank.judges.lite.chinese import is_chinese
+from editrank.judges.lite.encoders import EncodedImage, Encoders
+from editrank.judges.lite.exact_measures import exact_observation
+from editrank.judges.lite.exact_requests import read_exact_edits
+from editrank.judges.lite.intent import Intent, read_intent
+from editrank.judges.lite.observation import observation
+from editrank.judges.lite.steps import read_steps
+from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
+
+#: The last numbers of an observation are three of the encoders' own vectors; those before them are measures.
+VECTOR_SIZES = (768, 768, 384)
+#: A source is the same for every model, so its encoding, of about 2 MB, is kept.
+KEPT_SOURCES = 200
+KEPT_PHRASES = 5000
+MOST_THREADS = 8
+
+K = TypeVar("K")
+V = TypeVar("V")
+#: An instruction, its source and an output.
+Edit = tuple[str, Medium, Medium]
+
+
+@contextmanager
+def _workers() -> Iterator[ThreadPoolExecutor]:
+    """Give a pool that works on one picture in each core.
+
+    That is quicker than sharing each small matrix product among the cores, and it rounds alike on any number of them.
+    """
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(min(threads, MOST_THREADS), initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(threads)
+
+
+class FeatureExtractor:
+    """Makes observations. It keeps the encodings of sources and phrases in memory, and in the `store` if it has one."""
+
+    def __init__(self, encoders: Encoders, vocabulary: Tensor, store: FeatureStore | None = None) -> None:
+        self._encoders = encoders
+        self._vocabulary = Vocabulary(vocabulary)
+        self._store = store
+        self._sources: OrderedDict[str, EncodedImage] = OrderedDict()
+        self._phrases: OrderedDict[str, Tensor] = OrderedDict()
+
+    def observe(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return an observation for each edit, as (numbers,). None depends on the others."""
+        steps_of_edits = [self._read_steps(instruction) for instruction, _, _ in edits]
+        sources = {source.sha256: source for _, source, _ in edits}
+        outputs = {output.sha256: output for _, _, output in edits if output.sha256 not in sources}
+        texts: dict[str, str] = {}
+        for step in chain.from_iterable(steps_of_edits):
+            texts |= {text: text for text in (step.gone, step.new) if text}
+
+        with _workers() as pool:
+            # An output is seldom met twice, so none is kept.
+            wait_for_outputs = _start_encoding(pool, outputs, self._encode_picture, OrderedDict(), 0)
+            wait_for_sources = _start_encoding(pool, sources, self._encode_source, self._sources, KEPT_SOURCES)
+            wait_for_phrases = _start_encoding(pool, texts, self._encode_phrase, self._phrases, KEPT_PHRASES)
+            phrases = wait_for_phrases()
+            pictures = wait_for_outputs() | wait_for_sources()
+
+            rows = pool.map(
+                partial(observation, self._encoders, self._vocabulary),
+                [pictures[source.sha256] for _, source, _ in edits],
+                [pictures[output.sha256] for _, _, output in edits],
+                [[self._with_vectors(step, phrases) for step in steps] for steps in steps_of_edits],
+            )
+            return list(rows)
+
+    def observe_exact(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return an observation for each edit whose instruction asks for exact edits, as (steps, numbers)."""
+        with _workers() as pool:
+            return list(pool.map(self._observe_exact, edits))
+
+    def _observe_exact(self, edit: Edit) -> Tensor:
+        instruction, source, output = edit
+        read_words = partial(self._read_words, instruction)
+        return exact_observation(source.load(), output.load(), read_exact_edits(instruction), read_words)
+
+    def _read_words(self, instruction: str, writing: Image.Image, words: str) -> tuple[float, float]:
+        """This is a `WordReader`. Both of its numbers are scaled so that a clear lead is about 1."""
+        meaning = self._encoders.meaning(writing)
+        phrases = torch.stack([self._encode_phrase(words), self._encode_phrase(instruction)])
+        as_words, as_instruction = (functional.normalize(phrases, dim=1) @ meaning).tolist()
+
+        as_rivals = self._vocabulary.rivals @ meaning
+        lead = float((as_words - as_rivals.mean()) / (as_rivals.std() + 1e-3))
+        return lead / 3, 10 * (as_words - as_instruction)
+
+    def _read_steps(self, instruction: str) -> list[Intent]:
+        return [read_intent(instruction)] if self._encoders.version == 1 else read_steps(instruction)
+
+    def _encode_picture(self, medium: Medium) -> EncodedImage:
+        return self._encoders.view(medium.load())
+
+    def _encode_source(self, medium: Medium) -> EncodedImage:
+        tensors = self._remembered(f"picture {medium.sha256}", lambda: self._encode_picture(medium).to_tensors())
+        return EncodedImage.from_tensors(tensors)
+
+    def _encode_phrase(self, text: str) -> Tensor:
+        tensors = self._remembered(f"phrase {text}", lambda: {"meaning": self._encoders.phrase(text)})
+        typical = self._vocabulary.typical_in_chinese if is_chinese(text) else self._vocabulary.typical
+        return tensors["meaning"] - typical
+
+    def _remembered(self, key: str, compute: Callable[[], Tensors]) -> Tensors:
+        return self._store.remembered(key, compute) if self._store else compute()
+
+    def _with_vectors(self, intent: Intent, phrases: Mapping[str, Tensor]) -> EncodedIntent:
+        zeros = torch.zeros_like(self._vocabulary.typical)
+        return EncodedIntent(intent, phrases.get(intent.gone, zeros), phrases.get(intent.new, zeros))
+
+
+def _start_encoding(
+    pool: ThreadPoolExecutor,
+    inputs: Mapping[str, K],
+    encode: Callable[[K], V],
+    cache: OrderedDict[str, V],
+    cache_size: int,
+) -> Callable[[], dict[str, V]]:
+    """Start to encode the inputs that the cache lacks, and return a function that waits for all of the encodings.
+
+    That function also updates the cache, from which the entries that were used longest ago are dropped.
+    """
+    futures = {key: pool.submit(encode, value) for key, value in inputs.items() if key not in cache}
+
+    def wait() -> dict[str, V]:
+        # A cached entry is taken out and put back, which moves it to the recent end.
+        encodings = {key: futures[key].result() if key in futures else cache.pop(key) for key in inputs}
+        cache.update(encodings)
+        while len(cache) > cache_size:
+            cache.popitem(last=False)
+        return encodings
+
+    return wait

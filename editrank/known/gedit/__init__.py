@@ -1,0 +1,1 @@
+"""GEdit-Bench (arXiv 2504.17761)."""

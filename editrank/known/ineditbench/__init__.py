@@ -1,0 +1,1 @@
+"""InEdit-Bench (arXiv 2603.03657)."""

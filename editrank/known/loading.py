@@ -1,0 +1,204 @@
+"""Getting a benchmark from a folder, by a known name, or from a site. Nothing is imported into a database."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from editrank.cases import count_warning, read_source
+from editrank.cases.about import find_protocol
+from editrank.cases.benchmark import Benchmark, Case
+from editrank.cases.categories import CategoryFinder
+from editrank.cases.languages import DEFAULT_LANGUAGE, find_language
+from editrank.cases.masks import with_masks_read
+from editrank.cases.options import TableOptions, as_arguments
+from editrank.cases.records import CaseRecord, Dataset, Opener
+from editrank.client.download import download_benchmark
+from editrank.errors import RowErrors
+from editrank.folders import working_folder
+from editrank.known import starter
+from editrank.known.published import usual_headline
+from editrank.library_errors import InputError, RefusalError
+from editrank.media.inputs import Media, file_media
+from editrank.progress import stage_bars
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
+from editrank.protocols.base import Protocol
+from editrank.protocols.definitions import version_digest
+from editrank.protocols.details import CaseDetails
+from editrank.protocols.fields import check_scorable, clean_task
+from editrank.protocols.fit import unused_parts
+
+logger = logging.getLogger(__name__)
+
+STARTER = "starter"
+
+
+def load_benchmark(
+    source: str | os.PathLike[str],
+    *,
+    site: str | None = None,
+    language: str | None = None,
+    protocol: str | None = None,
+    encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    split: str = "",
+) -> Benchmark:
+    """Load a benchmark's cases in one language, by default English.
+
+    `source` is a table of cases or its folder, a data set on the hub, or a known name such as "gedit" or "starter".
+    With `site`, it is the slug of a benchmark that the site offers for download. `protocol` is a key or a file's path.
+    It overrides the benchmark's own, or chooses between UniEditBench's two.
+
+    `encoding` is that of the table, if it is not UTF-8. `columns` maps our columns to the table's, as in
+    {"instruction": "prompt"}, and `split` chooses among a data set's splits or a workbook's sheets.
+    """
+    table = TableOptions(columns or {}, split, encoding, as_arguments)
+    return read_benchmark(os.fspath(source), site, language, protocol, table)
+
+
+def read_benchmark(
+    name: str, site: str | None, language: str | None, protocol: str | None, table: TableOptions
+) -> Benchmark:
+    """`load_benchmark` for any caller. Advice on reading a table is given in the wording of `table`."""
+    is_starter = name == STARTER and not Path(name).is_dir()
+    if (site or is_starter) and table.given:
+        raise InputError(f"{table.advice(**table.given)} is for a table of cases, and {name} is read without one.")
+    if site:
+        return _from_site(site, name, protocol, language)
+
+    if is_starter:
+        datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
+    else:
+        with stage_bars() as progress:
+            datasets = read_source(name, _downloads(), progress, **table.given, wording=table.wording)
+
+    dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
+    dataset = with_masks_read(dataset)
+    for notice in filter(None, [*dataset.notices, count_warning(dataset)]):
+        logger.warning("%s", notice)
+    if len(datasets) > 1 and dataset.protocol != protocol:
+        choices = ", ".join(str(dataset.protocol) for dataset in datasets)
+        logger.warning("%s has cases for the protocols %s. Those of the first are taken.", name, choices)
+    return _from_dataset(dataset, protocol, language)
+
+
+def _downloads() -> Path:
+    return working_folder() / "downloads"
+
+
+def _from_site(site: str, slug: str, protocol: str | None, language: str | None) -> Benchmark:
+    with stage_bars() as progress:
+        download = download_benchmark(site, slug, _downloads(), progress)
+        [dataset] = read_source(str(download.folder), _downloads(), progress)
+
+    benchmark = _from_dataset(replace(dataset, slug=slug), protocol, language)
+    if not protocol and benchmark.find_digest() != download.digest:
+        logger.warning("The site keeps back columns or targets of %s, so scores here can differ from its own.", slug)
+    return replace(benchmark, find_digest=lambda: download.digest)
+
+
+def _from_dataset(dataset: Dataset, protocol_key: str | None, wanted_language: str | None) -> Benchmark:
+    if protocol_key and protocol_key != dataset.protocol:
+        protocol = find_protocol(protocol_key)
+    else:
+        protocol = dataset.definition or get_protocol(dataset.protocol or DEFAULT_PROTOCOL)
+    cases_by_language = _cases_by_language(dataset.records, protocol)
+
+    tasks = [(case.fields, case.details) for cases in cases_by_language.values() for case in cases]
+    for finding in unused_parts(protocol, tasks):
+        logger.warning("%s", finding)
+
+    languages = sorted(cases_by_language, key=lambda code: (code != DEFAULT_LANGUAGE, code))
+    language = find_language(wanted_language, languages) if wanted_language else languages[0]
+    if not language:
+        raise InputError(f"{dataset.slug} has no cases in '{wanted_language}'. It has: {', '.join(languages)}.")
+
+    return Benchmark(
+        name=re.sub(r"[-\s]+", "-", dataset.slug.strip().lower()),
+        protocol=protocol,
+        language=language,
+        cases=cases_by_language[language],
+        all_cases=cases_by_language[language],
+        find_digest=cache(lambda: _digest(protocol, cases_by_language)),
+        headline=usual_headline(protocol.key, str(dataset.about.get("url", ""))),
+        has_language_folder=language != languages[0],
+    )
+
+
+@dataclass(frozen=True)
+class _Category:
+    key: str
+    name: str
+    parent: "_Category | None"
+    own_folder: bool
+    position: int
+
+    @property
+    def folder(self) -> str:
+        return self.parent.key if self.parent and not self.own_folder else self.key
+
+
+class _Categories(CategoryFinder[_Category]):
+    def _create(self, **fields: Any) -> _Category:
+        return _Category(**fields)
+
+
+def _cases_by_language(records: Sequence[CaseRecord], protocol: Protocol) -> dict[str, list[Case]]:
+    """Check and clean the records as an import does. The faults of all rows are reported together."""
+    categories = _Categories([], {})
+    cases: dict[str, dict[str, Case]] = {}
+
+    with RowErrors() as faults:
+        for record in records:
+            with faults.noting():
+                case = _make_case(record, categories.place(record), protocol)
+                same_language = cases.setdefault(record.language, {})
+                if case.name in same_language:
+                    raise RefusalError(f"{record.where}: the id '{record.id}' is used twice.")
+                same_language[case.name] = case
+
+    return {language: list(by_name.values()) for language, by_name in cases.items()}
+
+
+def _make_case(record: CaseRecord, category: _Category, protocol: Protocol) -> Case:
+    categories = (category.key, category.parent.key) if category.parent else (category.key,)
+    files = CaseDetails(categories, record.turns, record.pictures)
+    details = files.converted(lambda file: _reader(file.open, file.origin, protocol))
+    try:
+        instruction, fields = clean_task(protocol, record.instruction, record.extras, record.turns)
+        check_scorable(protocol, fields, details)
+    except RefusalError as error:
+        raise RefusalError(f"{record.where}: {error}") from error
+
+    return Case(
+        id=record.id,
+        category=category.folder,
+        instruction=instruction,
+        fields=fields,
+        leaf=category.key,
+        parent=category.parent.key if category.parent else "",
+        slots=tuple(protocol.slots(fields, details)),
+        find_source=_reader(record.open_source, record.origin, protocol),
+        details=details,
+        hidden=record.hidden,
+    )
+
+
+def _reader(open_file: Opener, origin: str, protocol: Protocol) -> Callable[[], Media]:
+    return partial(file_media, open_file, origin, protocol.medium)
+
+
+def _digest(protocol: Protocol, cases_by_language: dict[str, list[Case]]) -> str:
+    rows = []
+    with RowErrors() as faults:
+        for language, cases in cases_by_language.items():
+            for case in cases:
+                with faults.noting():
+                    task = (case.instruction, case.source.sha256, case.slots, case.fields)
+                    pictures = [(role, media.sha256) for role, media in case.media.pictures]
+                    rows.append((language, case.leaf, case.id, *task, case.parent, case.turns, pictures, case.hidden))
+    return version_digest(protocol, rows)

@@ -1,1 +1,0 @@
-"""The public functions that make cases and training data, on top of `judging.pipeline`."""

@@ -1,0 +1,84 @@
+"""The process in which `Sandbox` decodes files.
+
+It reads one JSON request a line from standard input, and writes one JSON answer a line to standard output.
+"""
+
+import contextlib
+import json
+import resource
+import signal
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+from editrank.media.decode import UnreadableError, decode
+from editrank.media.facts import SKETCH, Kind
+from editrank.media.previews import write_clip, write_previews
+from editrank.media.similarity import key_frames, pixel_digest, sketch
+
+MEMORY_LIMIT = 3 * 2**30
+
+
+def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
+    """Decode one file. The answer holds its facts, or why it is `unreadable`, or the machine's own `error`."""
+    try:
+        return _examine_video(path, previews) if kind == Kind.VIDEO else _examine_picture(path, previews)
+    except UnreadableError as error:
+        return {"unreadable": str(error)}
+    except OSError as error:  # the machine's fault, such as a full disk, and not the file's
+        return {"error": [error.errno, error.strerror or str(error)]}
+
+
+def _examine_picture(path: Path, previews: bool) -> dict[str, object]:
+    with path.open("rb") as file:
+        image = decode(file)
+
+    facts = _facts_of([image])
+    _write_sketch([image], path.parent)
+    if previews:
+        write_previews(image, path.parent)  # This shrinks the picture, so it comes last.
+    return facts
+
+
+def _examine_video(path: Path, previews: bool) -> dict[str, object]:
+    from editrank.media.video import Clip
+
+    clip = Clip(lambda: path.open("rb"))
+    timeline = clip.timeline
+    frames = key_frames(clip)
+
+    facts = _facts_of(frames) | {"frames": len(timeline.times), "seconds": timeline.seconds}
+    _write_sketch(frames, path.parent)
+    if previews:
+        write_clip(clip, path.parent)
+        write_previews(frames[0], path.parent)
+    return facts
+
+
+def _facts_of(frames: list[Image.Image]) -> dict[str, object]:
+    return {"width": frames[0].width, "height": frames[0].height, "pixels": pixel_digest(frames)}
+
+
+def _write_sketch(frames: list[Image.Image], folder: Path) -> None:
+    (folder / SKETCH).write_bytes(sketch(frames))
+
+
+def _send(message: dict[str, object]) -> None:
+    sys.stdout.write(json.dumps(message) + "\n")
+    sys.stdout.flush()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then closes the pipe
+    with contextlib.suppress(ValueError, OSError):  # macOS does not take this limit
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
+
+    _send({"ready": True})
+    for line in sys.stdin:
+        request = json.loads(line)
+        _send(answer(Path(request["path"]), Kind(request["kind"]), request["previews"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Turning whatever a caller has, such as a path, a PIL image or a tensor, into a picture or video for a judge.
+
+Files go through the site's own decoder, and pictures in memory through its last step. So the same pixels reach the
+judge however they are given.
+"""
+
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from editrank.judges.base import Medium
+from editrank.library_errors import InputError
+from editrank.media.arrays import array_to_mask, array_to_picture, is_array
+from editrank.media.decode import MAX_PIXELS, UnreadableError, naming, normalise
+from editrank.media.facts import Kind
+from editrank.media.masks import Shape, read_mask, read_mask_picture
+
+#: A path, a file's bytes, a PIL image, a NumPy array or a torch tensor. A video is a path or bytes.
+MediaLike: TypeAlias = Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Media(Medium):
+    """A picture or video for a judge, which can also be saved or sent."""
+
+    #: Gives its bytes as a file. A picture that came from memory is a PNG.
+    content: Callable[[], bytes]
+    #: Gives what a mask has to fit, if this is its source.
+    shape: Callable[[], Shape]
+
+
+def as_media(value: MediaLike, name: str, kind: Kind = Kind.IMAGE) -> Media:
+    """Check an argument and wrap it. `name` stands for it in messages. A file is decoded only when it is needed."""
+    if isinstance(value, Media):
+        return value
+    if isinstance(value, str | os.PathLike):
+        path = Path(value).expanduser().absolute()
+        return file_media(partial(_open_path, path, name), f"{name} ({path})", kind)
+    if isinstance(value, bytes):
+        return file_media(partial(io.BytesIO, value), name, kind)
+
+    if kind == Kind.VIDEO:
+        raise InputError(f"{name} must be a video's path or bytes, and is of the type {type(value).__name__}.")
+
+    picture, shape = _picture_in_memory(value, name)
+    pixels_hash = hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest()
+    return Media(pixels_hash, picture.copy, content=partial(_as_png, picture), shape=lambda: shape)
+
+
+def as_mask(value: MediaLike, name: str, source: Media) -> tuple[Media, list[str]]:
+    """Read a mask as an import does. Also returns whole sentences on what its owner should know."""
+    if isinstance(value, list | tuple | Mapping):
+        value = json.dumps(value, default=str).encode()
+    if isinstance(value, Image.Image) and value.mode in ("I", "F"):
+        value = np.asarray(value)
+    if is_array(value):
+        value = array_to_mask(value, name)
+
+    mask = as_media(value, name)
+    if isinstance(value, str | os.PathLike):
+        name = f"{name} ({os.fspath(value)})"
+
+    with naming(name, InputError):
+        if isinstance(value, Image.Image):
+            reading = read_mask_picture(value, source.shape())
+        else:
+            reading = read_mask(mask.content(), source.shape())
+
+    if reading.converted:
+        mask = as_media(reading.converted, name)
+    return mask, [f"{name} {notice}." for notice in reading.notices]
+
+
+def file_media(open_file: Callable[[], IO[bytes]], name: str, kind: Kind, sha256: str = "") -> Media:
+    """Wrap a file, which is opened anew each time that it is read. It is hashed now, unless its hash is given."""
+    if not sha256:
+        with open_file() as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+    def content() -> bytes:
+        with open_file() as file:
+            return file.read()
+
+    def load() -> Image.Image:
+        with naming(name, InputError):
+            return medium.load()
+
+    def shape() -> Shape:
+        with naming(name, InputError), open_file() as file:
+            return Shape.of_file(file)
+
+    medium = Medium.of_file(sha256, kind, open_file)
+    return Media(sha256, load, medium.clip, content=content, shape=shape)
+
+
+def _open_path(path: Path, name: str) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{name} ({str(path)[:300]}) cannot be read: {error.strerror}.") from error
+
+
+def _picture_in_memory(value: object, name: str) -> tuple[Image.Image, Shape]:
+    if isinstance(value, list | tuple):
+        raise InputError(f"{name} is a list of {len(value)}, which is a batch. One picture is expected here.")
+
+    if is_array(value):
+        value = array_to_picture(value, name)
+    if not isinstance(value, Image.Image):
+        raise InputError(
+            f"{name} must be a path, a PIL image, a NumPy array or a torch tensor, "
+            f"and is of the type {type(value).__name__}."
+        )
+
+    if not 0 < value.width * value.height <= MAX_PIXELS:
+        limit = MAX_PIXELS // 10**6
+        raise InputError(
+            f"{name} has {value.width} x {value.height} pixels. It needs some, and at most {limit} million."
+        )
+
+    try:
+        picture = value.copy()  # The caller may go on to change the original.
+        shape = Shape.of(picture)
+        picture = normalise(picture)
+    except UnreadableError as error:
+        raise InputError(f"{name} {error}.") from error
+    except (OSError, ValueError) as error:  # Pillow reads an opened file only now.
+        raise InputError(f"{name} cannot be read: {error}") from error
+    return picture, shape
+
+
+def _as_png(picture: Image.Image) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", compress_level=1)
+    return file.getvalue()

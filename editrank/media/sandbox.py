@@ -1,0 +1,146 @@
+"""Decoding untrusted files in a child process, which is killed when it takes too long."""
+
+import contextlib
+import hashlib
+import json
+import os
+import selectors
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import IO, Any, Self
+
+from editrank.media.decode import UnreadableError
+from editrank.media.facts import SKETCH, Facts, Kind
+
+MAX_FILE_BYTES = 256_000_000
+DECODE_SECONDS = {Kind.IMAGE: 20.0, Kind.VIDEO: 120.0}
+#: Writing a preview may take this many times as long as the check that the file has passed.
+_PREVIEW_TIMES = 5
+_START_SECONDS = 120.0
+#: Each thread reserves address space, which on a large machine would use up the child's limit.
+_FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+
+
+class DecoderStoppedError(UnreadableError):
+    """A file has run into the time limit, or crashed the decoder."""
+
+
+def copy_and_hash(stream: IO[bytes], path: Path) -> tuple[str, int]:
+    """Copy the stream to a file, and return its hash and size."""
+    hasher = hashlib.sha256()
+    size = 0
+
+    with path.open("wb") as copy:
+        while chunk := stream.read(2**20):
+            size += len(chunk)
+            if size > MAX_FILE_BYTES:
+                raise UnreadableError(f"is larger than the limit of {MAX_FILE_BYTES // 10**6} MB a file")
+            hasher.update(chunk)
+            copy.write(chunk)
+
+    return hasher.hexdigest(), size
+
+
+class Sandbox:
+    """A child process that decodes one file at a time, and a scratch folder for it. Use it in a `with` block.
+
+    After `examine`, the file lies at `original`, and its previews in `folder`, until the next call.
+    """
+
+    def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
+        self.kind = kind
+        #: How many files have run into the time limit, or crashed the decoder.
+        self.kills = 0
+        self._seconds = DECODE_SECONDS[kind] if seconds is None else seconds
+        self._child: subprocess.Popen[bytes] | None = None
+        self._scratch = tempfile.TemporaryDirectory(prefix="editrank-")
+        self.folder = Path(self._scratch.name)
+        self.original = self.folder / "original"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stop()
+        self._scratch.cleanup()
+
+    def interrupt(self) -> None:
+        """Kill the child, so that another thread stops waiting for its answer."""
+        child = self._child
+        if child is not None:
+            child.kill()
+
+    def examine(self, stream: IO[bytes], *, previews: bool = False) -> Facts:
+        """Copy the stream into the scratch folder and decode it. Raises `UnreadableError` for an unusable file."""
+        sha256, size = self.spool(stream)
+        return self.decode(sha256, size, previews=previews)
+
+    def decode(self, sha256: str, size: int, *, previews: bool = False) -> Facts:
+        """Decode the file that `spool` last copied, given the hash and size that it returned."""
+        return self.decode_file(self.original, sha256, size, previews=previews)
+
+    def decode_file(self, path: Path, sha256: str, size: int, *, previews: bool = False) -> Facts:
+        """Decode a file with that hash and size. Its sketch and previews are written beside it."""
+        child = self._running_child()
+        assert child.stdin is not None
+        request = {"path": str(path), "kind": self.kind, "previews": previews}
+        child.stdin.write(json.dumps(request).encode() + b"\n")
+
+        time_limit = self._seconds * _PREVIEW_TIMES if previews else self._seconds
+        answer = self._read_answer(child, time_limit)
+        if "error" in answer:
+            raise OSError(*answer["error"])
+        if "stopped" in answer:
+            raise DecoderStoppedError(answer["stopped"])
+        if "unreadable" in answer:
+            raise UnreadableError(answer["unreadable"])
+        return Facts(sha256, size, **answer)
+
+    def sketch(self) -> bytes:
+        """The sketch of the file that was last decoded."""
+        return (self.folder / SKETCH).read_bytes()
+
+    def spool(self, stream: IO[bytes]) -> tuple[str, int]:
+        """Copy the stream into the scratch folder without decoding it, and return its hash and size."""
+        return copy_and_hash(stream, self.original)
+
+    def _running_child(self) -> subprocess.Popen[bytes]:
+        if self._child is None or self._child.poll() is not None:
+            self._stop()
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-m", "editrank.media.child"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **_FEW_THREADS},
+            )
+            if "ready" not in self._read_answer(self._child, _START_SECONDS):
+                raise OSError("The picture decoder did not start.")
+        return self._child
+
+    def _read_answer(self, child: subprocess.Popen[bytes], seconds: float) -> Any:
+        """Wait for the child's next line. If it takes too long or dies, it is stopped, and the file gets the blame."""
+        assert child.stdout is not None
+        with selectors.DefaultSelector() as selector:
+            selector.register(child.stdout, selectors.EVENT_READ)
+            in_time = bool(selector.select(seconds))
+
+        if in_time:
+            line = child.stdout.readline()
+            if line:
+                return json.loads(line)
+
+        self._stop()
+        self.kills += 1
+        return {"stopped": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}
+
+    def _stop(self) -> None:
+        if self._child is not None:
+            with contextlib.suppress(BrokenPipeError), self._child:
+                self._child.kill()
+            self._child = None

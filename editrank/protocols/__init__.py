@@ -1,0 +1,52 @@
+"""The protocols that a new version can use. A protocol says what a judge is asked, and how the scores add up.
+
+Every module in this package that defines `PROTOCOL` is registered. Other packages add protocols through the entry
+point group `editrank.protocols`. A version keeps its own copy of its protocol, as `definitions.py` explains.
+"""
+
+from functools import cache
+from importlib.metadata import EntryPoint
+
+from editrank.discovery import Plugins, known_modules, load_plugins
+from editrank.errors import RefusalError
+from editrank.protocols.base import Protocol
+from editrank.protocols.validation import validated
+
+DEFAULT_PROTOCOL = "unieditbench-image"
+
+
+@cache
+def built_in_protocols() -> dict[str, Protocol]:
+    modules = known_modules("protocol")
+    return {module.PROTOCOL.key: module.PROTOCOL for module in modules if hasattr(module, "PROTOCOL")}
+
+
+@cache
+def protocol_plugins() -> Plugins[Protocol]:
+    return load_plugins("editrank.protocols", Protocol, built_in_protocols(), _prepare_plugin)
+
+
+@cache
+def all_protocols() -> dict[str, Protocol]:
+    """Every registered protocol by its key, with the built-in ones first."""
+    return built_in_protocols() | protocol_plugins().loaded
+
+
+def get_protocol(key: str) -> Protocol:
+    """The protocol that is registered under this key. For that of an existing version, use `Version.protocol`."""
+    # No plugin is loaded for a built-in protocol, so a plugin's module can call this while it is being imported.
+    if key in built_in_protocols():
+        return built_in_protocols()[key]
+
+    if key in all_protocols():
+        return all_protocols()[key]
+
+    if key in protocol_plugins().problems:
+        raise RefusalError(protocol_plugins().problems[key])
+    raise RefusalError(f"There is no protocol '{key}'. Known: {', '.join(sorted(all_protocols()))}.")
+
+
+def _prepare_plugin(entry: EntryPoint, protocol: Protocol) -> Protocol:
+    if protocol.key != entry.name:
+        raise RefusalError(f"The entry point must be named after the protocol's key, '{protocol.key}'.")
+    return validated(protocol)

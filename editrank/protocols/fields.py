@@ -1,0 +1,210 @@
+"""Cleaning a case's instruction and fields into the form that is stored, whether a table or a form gave them."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from editrank.errors import RefusalError
+from editrank.media.facts import Kind
+from editrank.protocols.base import Field, Protocol
+from editrank.protocols.checklists import MAX_ITEMS, ChecklistItem, item_as_line
+from editrank.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
+from editrank.protocols.parts import parts_of
+
+MAX_TEXT = 4000
+#: The most calls to a judge about one output. A case of a published benchmark needs 5 at most.
+MAX_CALLS = 100
+#: The columns that name the model which proposed a case, and the person who accepted it.
+PROPOSED_BY = "proposed_by"
+REVIEWED_BY = "reviewed_by"
+#: The columns that any case can have. Every other column goes into its `extras`.
+OWN_COLUMNS = (
+    *("id", "category", "instruction", "source", "language", "group", "subcategory"),
+    *("turns", "references", "mask", "target", "hidden"),
+)
+_FLAGS = {"true": True, "yes": True, "1": True, "1.0": True, "false": False, "no": False, "0": False, "0.0": False}
+_MAX_WRITTEN_LIST = 100_000
+_LIST_START = re.compile(r"""\[\s*['"{]""")
+#: A quoted text or an object's end, and the space after it if the next item follows without a comma.
+_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
+
+
+def column_name(name: str) -> str:
+    """Spell a column's name as the code does: `Source Prompt` becomes `source_prompt`."""
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def clean_text(name: str, value: object, limit: int = MAX_TEXT) -> str:
+    """Normalise a cell's text, or refuse it. `name` is the column's name, for messages."""
+    if type(value) not in (str, int):  # not isinstance, since a bool is an int
+        raise RefusalError(f"'{name}' must be one piece of text.")
+
+    text = unicodedata.normalize("NFC", str(value))
+    text = re.sub(r"\r\n?", "\n", text)
+    text = text.replace("\xa0", " ").strip()
+
+    if len(text) > limit:
+        raise RefusalError(f"'{name}' is longer than the limit of {limit} characters.")
+    if re.search(r"[\x00\ud800-\udfff]", text):
+        raise RefusalError(f"'{name}' holds a character that is not text.")
+    return text
+
+
+def clean_task(
+    protocol: Protocol, instruction: str, extras: Mapping[str, Any], turns: Sequence[str] = ()
+) -> tuple[str, dict[str, Any]]:
+    """Return a case's instruction and extra columns as they are stored.
+
+    An empty field of the protocol is left out. The instruction of a case with two routes is made from both, and
+    that of a case with turns from all of those.
+    """
+    cleaned_extras = _clean_extras(protocol, extras)
+
+    route_fields = [field for _, field in protocol.routes]
+    has_routes = any(field.key in cleaned_extras for field in route_fields)
+    if has_routes and turns:
+        raise RefusalError("A case cannot have both two routes and several turns.")
+    if turns:
+        return "\n".join(f"Turn {number}: {turn}" for number, turn in enumerate(turns, 1)), cleaned_extras
+    if has_routes:
+        return _instruction_from_routes(route_fields, cleaned_extras), cleaned_extras
+
+    instruction = clean_text("instruction", instruction)
+    if not instruction:
+        raise RefusalError("'instruction' is missing.")
+    return instruction, cleaned_extras
+
+
+def clean_turns(turns: Sequence[object]) -> tuple[str, ...]:
+    """Return the instructions of a case's turns as they are stored."""
+    if len(turns) > MAX_TURNS:
+        raise RefusalError(f"A case can have {MAX_TURNS} turns at most, and this has {len(turns)}.")
+
+    cleaned = tuple(clean_text("turns", turn) for turn in turns)
+    if "" in cleaned:
+        raise RefusalError(f"Turn {cleaned.index('') + 1} has no instruction.")
+    return cleaned
+
+
+def check_scorable(protocol: Protocol, extras: Mapping[str, Any], details: CaseDetails[Any]) -> None:
+    """Refuse a case that the protocol could give no overall score or no strict score, or that takes too many calls."""
+    if details.pictures and protocol.medium == Kind.VIDEO:
+        raise RefusalError("References, masks and targets are for pictures, and this is a benchmark of videos.")
+    if len(details.pictures_of(REFERENCE)) > MAX_REFERENCES:
+        raise RefusalError(f"A case can have {MAX_REFERENCES} references at most.")
+
+    keys = protocol.keys_for(extras, details)
+    if set(keys).isdisjoint(protocol.following):
+        raise RefusalError(
+            f"The protocol does not ask '{protocol.following[0]}' of this case, and 'following' needs it. "
+            "Check that dimension's 'categories' and 'needs'."
+        )
+    if not any(map(protocol.arithmetic.weight, keys)):
+        raise RefusalError("Every dimension that the protocol asks of this case has the weight 0.")
+
+    calls = sum(not part.question.metric for part in parts_of(protocol, extras, details))
+    if calls > MAX_CALLS:
+        raise RefusalError(
+            f"This case takes {calls:,} calls to the judge for each model, and the limit is {MAX_CALLS}. "
+            "A question is one call for each turn, and a checklist is one for each of its items."
+        )
+
+
+def _clean_extras(protocol: Protocol, extras: Mapping[str, Any]) -> dict[str, Any]:
+    """Clean the protocol's own fields. Other columns stay as they are."""
+    cleaned = dict(extras)
+    for field in protocol.fields:
+        raw_value = cleaned.pop(field.key, None)
+        if raw_value is None:
+            continue
+        if value := _clean_value(field, raw_value):
+            cleaned[field.key] = value
+
+    for key, value in cleaned.items():
+        if _holds_null_character([key, value]):
+            raise RefusalError(f"{key!r} holds a character that is not text.")
+    return cleaned
+
+
+def _holds_null_character(value: object) -> bool:
+    """PostgreSQL cannot store a null character, however deep in a JSON value it lies."""
+    without_escaped_backslashes = json.dumps(value).replace("\\\\", "")
+    return "\\u0000" in without_escaped_backslashes
+
+
+def _instruction_from_routes(route_fields: list[Field], extras: Mapping[str, Any]) -> str:
+    for field in route_fields:
+        if field.key not in extras:
+            raise RefusalError(f"'{field.key}' is missing. A case with two outputs needs an instruction for each.")
+    return "\n".join(f"{field.label}: {extras[field.key]}" for field in route_fields)
+
+
+def _clean_value(field: Field, value: Any) -> object:
+    match field.kind:
+        case "text":
+            if isinstance(value, list):
+                value = "\n".join(_list_items(field, value))
+            return clean_text(field.key, value)
+        case "list":
+            return _list_items(field, value)
+        case "checklist":
+            items = _list_items(field, value)
+            if len(items) > MAX_ITEMS:
+                raise RefusalError(f"'{field.key}' has {len(items)} questions, and the limit is {MAX_ITEMS}.")
+            return [str(ChecklistItem.read(item)) for item in items]
+        case "flag":
+            return clean_flag(field.key, value)
+
+
+def clean_flag(name: str, value: object) -> bool:
+    """Read a cell that says yes or no. An empty one says no."""
+    word = str(value).strip().lower() or "false"
+    if word not in _FLAGS:
+        raise RefusalError(f"'{name}' must be true or false, not '{word[:40]}'.")
+    return _FLAGS[word]
+
+
+def written_list(cell: object) -> list[Any] | None:
+    """Read a cell that holds a list: a real one, or the text that JSON, Python or NumPy writes for one."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else None
+
+    text = cell.strip()
+    if not text.startswith(("[", "('", '("')) or len(text) > _MAX_WRITTEN_LIST:
+        return None
+
+    # NumPy puts no commas between items, and Python would join such texts into one.
+    with_commas = _ITEM_END.sub(lambda end: end[1] + (", " if end[2] else ""), text)
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python warns of a lone backslash.
+            items = parse(with_commas)
+            return list(items) if isinstance(items, list | tuple) else None
+    return None
+
+
+def listed_items(name: str, cell: object) -> list[Any]:
+    """Read a cell of a column that is meant for lists. It holds a written list, or has one item on each line."""
+    items = written_list(cell)
+    if items is not None:
+        return items
+
+    text = clean_text(name, cell, _MAX_WRITTEN_LIST)
+    if _LIST_START.match(text):
+        raise RefusalError(f"'{name}' starts like a list, but is none. Check its quotation marks and brackets.")
+    return [line for line in text.split("\n") if line.strip()]
+
+
+def _list_items(field: Field, value: Any) -> list[str]:
+    value = listed_items(field.key, value)
+    if field.kind == "checklist":
+        value = [item_as_line(field.key, item) for item in value]
+    cleaned_items = [clean_text(field.key, item) for item in value]
+    items = [item for item in cleaned_items if item]
+    clean_text(field.key, "\n".join(items))  # The limit on length holds for the whole list too.
+    return items

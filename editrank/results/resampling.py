@@ -1,0 +1,176 @@
+"""The bootstrap, stratified by category, that gives each score its interval.
+
+Every entry of a board gets the same resamples of its cases, so any two entries can be compared in pairs.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from editrank.hashing import digest
+from editrank.protocols.base import Protocol, Scale
+from editrank.results.metrics import Array, totals
+
+RESAMPLES = 1000
+CONFIDENCE = 0.95
+#: With fewer cases than this there is no interval, and no two models are told apart.
+MIN_CASES = 5
+#: With fewer cases than this, pages warn that the cases are few.
+THIN_CASES = 20
+#: A standard error below this is only the noise of rounding: every case gave the same result.
+NO_SPREAD = 1e-4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One metric's value and its uncertainty."""
+
+    value: float
+    #: Half the width of the interval. It is None with too few cases.
+    margin: float | None
+    #: The degrees of freedom behind the margin, or 0.
+    freedom: int
+
+
+def seed_for(version_digest: str, language: str, subset: str = "", category: str = "") -> int:
+    """The seed of the resamples of some cases. Every model gets the same, on the site and in the library."""
+    return int(digest([version_digest, language, subset, category])[:8], 16)
+
+
+def interval(value: float, half_width: float | None, cases: int, scale: Scale) -> tuple[float, float] | None:
+    """The ends of an interval within the scale, or None if the cases are too few to give one."""
+    # That a few cases all got the same score does not show that every other case would.
+    if half_width is None or (half_width < NO_SPREAD and cases < THIN_CASES):
+        return None
+    return max(scale.low, value - half_width), min(scale.high, value + half_width)
+
+
+def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) -> tuple[list[Estimate | None], Array]:
+    """Bootstrap the result of `case_metrics`, given each case's category.
+
+    Return each metric's estimate, or None where it applies to no case. Also return the deviations: how far each
+    resample is from that estimate, with the shape (metrics, resamples).
+    """
+    strata = _strata(categories)
+    equal_weights = np.ones((1, len(values)))
+    observed = totals(protocol, values, categories, equal_weights)[0]
+    resampled = totals(protocol, values, categories, _resample_weights(tuple(strata), seed))
+    deviations = (resampled - observed).T
+    if protocol.arithmetic.macro:
+        deviations = deviations + _single_case_deviations(protocol, values, categories, seed)
+
+    estimates: list[Estimate | None] = []
+    for value, metric_deviations, applies in zip(observed, deviations, ~np.isnan(values.T), strict=True):
+        if np.isnan(value):
+            estimates.append(None)
+        else:
+            freedom = _degrees_of_freedom(strata[applies])
+            estimates.append(Estimate(round(float(value), 10), margin(metric_deviations, freedom), freedom))
+
+    return estimates, np.nan_to_num(deviations).astype(np.float16)
+
+
+def margin(deviations: Array, freedom: int) -> float | None:
+    """Half the width of an interval: Student's t times the resamples' standard deviation.
+
+    The resamples' percentiles are not used, since with few cases they would cover the true value too seldom.
+    """
+    if not freedom:
+        return None
+    standard_error = float(np.std(deviations.astype(float), ddof=1))
+    if standard_error < NO_SPREAD and not unanimity_counts(freedom):
+        return None
+    return critical_value(freedom) * standard_error
+
+
+def unanimity_counts(freedom: int, comparisons: int = 1) -> bool:
+    """Whether the cases are so many that it is significant for all of them to give the same result.
+
+    Student's t cannot say, since it takes a lack of spread for certainty. This is the sign test: two equal models
+    would let one of them win all of `freedom + 1` cases with a chance of one in `2 ** freedom`.
+    """
+    return 0.5**freedom < (1 - CONFIDENCE) / comparisons
+
+
+@lru_cache(maxsize=4096)
+def critical_value(freedom: int, comparisons: int = 1) -> float:
+    """The two-sided quantile of Student's t, with the error rate divided among this many comparisons."""
+    from scipy.special import stdtrit
+
+    tail = (1 - CONFIDENCE) / 2 / comparisons
+    return float(stdtrit(freedom, 1 - tail))
+
+
+def _single_case_deviations(protocol: Protocol, values: Array, categories: Array, seed: int) -> Array:
+    """What categories of one case add to the deviations of a macro average, with the shape (metrics, resamples).
+
+    Such a category's mean is the same under any weight, so resampling within categories gives it no spread. In
+    each resample it therefore borrows the deviation of one case that is drawn from all of them.
+    """
+    case_count, metric_count = values.shape
+    _, sizes = np.unique(categories, return_counts=True)
+    single_count = int((sizes == 1).sum())
+    if not single_count or case_count == 1:
+        return np.zeros((metric_count, RESAMPLES))
+
+    generator = np.random.RandomState([seed, 1])
+    weights = _count_draws(generator, case_count, single_count)
+
+    one_category = np.zeros(case_count)
+    of_all = totals(protocol, values, one_category, np.ones((1, case_count)))[0]
+    of_drawn = totals(protocol, values, one_category, weights)
+
+    share_of_average = single_count / len(sizes)
+    bias_correction = np.sqrt(case_count / (case_count - 1))
+    deviations: Array = (of_drawn - of_all).T * share_of_average * bias_correction
+    return deviations
+
+
+def _degrees_of_freedom(case_strata: Array) -> int:
+    if len(case_strata) < MIN_CASES:
+        return 0
+    return len(case_strata) - len(set(case_strata))
+
+
+def _strata(categories: Array) -> Array:
+    """Each case's stratum, which as a rule is its category.
+
+    A category of one case has no spread of its own, so such categories are pooled. If there is only one of them,
+    it is pooled with the smallest other category.
+    """
+    _, strata, sizes = np.unique(categories, return_inverse=True, return_counts=True)
+
+    single_count = int((sizes == 1).sum())
+    pooled_count = 2 if single_count == 1 else single_count
+    pooled = np.argsort(sizes, kind="stable")[:pooled_count]
+    return np.where(np.isin(strata, pooled), -1, strata)
+
+
+@lru_cache(maxsize=64)
+def _resample_weights(strata: tuple[int, ...], seed: int) -> Array:
+    """The weight of each case in each resample, with the shape (resamples, cases).
+
+    This is Rao and Wu's bootstrap: n - 1 draws from a stratum of n, scaled up. Drawing n would understate the spread.
+    """
+    # NumPy promises that this generator's numbers never change, and stored resamples must pair with later ones.
+    generator = np.random.RandomState(seed)
+    case_strata = np.array(strata)
+    weights = np.ones((RESAMPLES, len(strata)))
+
+    for stratum in np.unique(case_strata):
+        in_stratum = case_strata == stratum
+        size = int(in_stratum.sum())
+        if size == 1:
+            continue
+
+        weights[:, in_stratum] = _count_draws(generator, size, size - 1) * size / (size - 1)
+    return weights
+
+
+def _count_draws(generator: np.random.RandomState, size: int, draw_count: int) -> Array:
+    """Draw from `size` cases with replacement. Return how often each came up, with the shape (resamples, size)."""
+    # Moving each resample's draws into a range of their own lets one `bincount` count them all.
+    draws = generator.randint(size, size=(RESAMPLES, draw_count), dtype=np.int64)
+    offsets = size * np.arange(RESAMPLES)[:, None]
+    return np.bincount((draws + offsets).ravel(), minlength=RESAMPLES * size).reshape(RESAMPLES, size)

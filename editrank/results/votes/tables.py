@@ -1,0 +1,329 @@
+"""Reading anyone's table of votes."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from editrank.cases import records
+from editrank.cases.columns import columns_used, renamed
+from editrank.cases.decoding import Notify
+from editrank.cases.options import Wording, as_flags
+from editrank.cases.streaming import stream_rows
+from editrank.cases.tables import NoHeaderError, RowOrFault
+from editrank.errors import RefusalError, RowErrors
+from editrank.protocols.fields import clean_flag
+from editrank.results.votes.columns import CLUSTERS, REQUIRED, USUAL_NAMES, WINNER_FLAGS, find_columns, listed
+from editrank.results.votes.outcomes import Outcomes
+from editrank.text import fold_name
+
+#: The fit holds a number for every pair of models.
+MAX_MODELS = 2000
+#: The word in the column `winner` for each result.
+WINNERS = {1.0: "left", 0.0: "right", 0.5: "tie"}
+#: The columns are chosen from this many rows at the top of a table.
+_SAMPLE_ROWS = 1000
+
+_OTHER_WORDS = {
+    1.0: (*USUAL_NAMES["left"], "a", "leftvote", "left is better", "a is better"),
+    0.0: (*USUAL_NAMES["right"], "b", "rightvote", "right is better", "b is better"),
+    0.5: (
+        "tie",
+        "tievote",
+        "tie (bothbad)",
+        "bothbad_vote",
+        "both bad",
+        "both good",
+        "draw",
+        "equal",
+        "same",
+        "neither",
+    ),
+}
+#: What stands in the place of a winner where the voter gave none.
+_NO_ANSWERS = ("", "skip", "skipped", "none", "unsure", "n/a")
+#: The statuses that leave a vote out, and those that are known to keep it.
+_BAD_STATUSES = {"reject": "rejected", "rejected": "rejected", "returned": "returned", "skipped": "skipped"}
+_GOOD_STATUSES = ("", "approve", "approved", "accepted", "submitted", "complete", "completed", "done", "ok")
+#: How Label Studio exports the answer of its Pairwise tag. What was read from JSON looks alike as text.
+_PAIRWISE_ANSWER = re.compile(r"""\[?\{["']selected["']: ?["'](\w+)["']\}\]?""")
+
+
+def _key(name: str) -> str:
+    """A name without case or separators, by which a site tells models apart too."""
+    return fold_name(name, separator="")
+
+
+_RESULTS = {_key(word): result for result, words in _OTHER_WORDS.items() for word in words}
+
+
+@dataclass(frozen=True)
+class VoteTable:
+    """The votes in a table."""
+
+    #: The models' names, in the order of their indices in `outcomes`.
+    names: list[str]
+    outcomes: Outcomes
+    #: The table's column for each of ours that it has.
+    columns: dict[str, str]
+    #: Whole sentences about what was left out, joined or not found.
+    notices: list[str]
+
+
+def read_votes(
+    path: Path, columns: Mapping[str, str] | None = None, encoding: str | None = None, wording: Wording = as_flags
+) -> VoteTable:
+    """Read a table of any format. `columns` maps our columns to the table's, where the usual names do not."""
+    notices: list[str] = []
+    top_rows, other_rows = _open_rows(path, columns or {}, encoding, notices.append)
+    present = _columns_of(path.name, top_rows)
+    mapping = find_columns(path.name, present, columns or {}, wording)
+
+    tally = _Tally()
+    with RowErrors() as errors:
+        for row in chain(top_rows, other_rows):
+            with errors.noting():
+                if isinstance(row, RefusalError):
+                    raise row
+                where, cells = row
+                present.update({column: False for column in cells if column not in present})
+                tally.add(where, _our_cells(where, cells, mapping))
+
+    notices += tally.notices()
+    if not tally.votes:
+        raise RefusalError(" ".join([f"{path.name} holds no votes.", *notices]))
+    if len(tally.models) > MAX_MODELS:
+        raise RefusalError(f"{path.name} has {len(tally.models):,} models, and the limit is {MAX_MODELS:,}.")
+
+    for column in CLUSTERS:
+        if tally.has_single(column):
+            notices.append(f"'{mapping.pop(column)}' holds a single value, so it tells no {CLUSTERS[column]}s apart.")
+
+    notices += _column_notices(present, mapping, tally, wording)
+    return VoteTable(tally.names(), tally.outcomes(), mapping, list(dict.fromkeys(notices)))
+
+
+def _open_rows(
+    path: Path, columns: Mapping[str, str], encoding: str | None, notify: Notify
+) -> tuple[list[RowOrFault], Iterator[RowOrFault]]:
+    """Return the top rows, and the rest. The header is the line that names our columns, or else the widest."""
+    header = [name for ours in REQUIRED for name in columns_used(columns.get(ours, ours))]
+
+    errors = []
+    for required in (header, None):
+        try:
+            rows = stream_rows(path, required, encoding, notify)
+            return list(islice(rows, _SAMPLE_ROWS)), rows
+        except NoHeaderError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _columns_of(name: str, rows: list[RowOrFault]) -> dict[str, bool]:
+    """Collect the columns in which these rows have values, in their order, and whether each has several."""
+    values: dict[str, set[str]] = defaultdict(set)
+    faults = []
+    for row in rows:
+        if isinstance(row, RefusalError):
+            faults.append(row)
+        else:
+            _, cells = row
+            for column, cell in cells.items():
+                values[column].add(_label(cell))
+
+    if not values:
+        raise faults[0] if faults else RefusalError(f"{name} holds no votes.")
+    return {column: len(labels - {""}) > 1 for column, labels in values.items()}
+
+
+def _our_cells(where: str, cells: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
+    row = renamed(where, cells, mapping)
+    ours = {column: row[column] for column in mapping}
+    if "winner" not in mapping:
+        ours["winner"] = _flagged_winner(where, cells)
+    return ours
+
+
+def _flagged_winner(where: str, cells: Mapping[str, Any]) -> str:
+    try:
+        flags = [clean_flag(column, cells.get(column) or "") for column in WINNER_FLAGS]
+    except RefusalError as error:
+        raise RefusalError(f"{where}: {error}") from error
+
+    if sum(flags) != 1:
+        raise RefusalError(f"{where}: exactly one of {', '.join(WINNER_FLAGS)} must be 1.")
+    return ("left", "right", "tie")[flags.index(True)]
+
+
+class _Numbers(dict[object, int]):
+    """Gives each new key the next number."""
+
+    def __missing__(self, key: object) -> int:
+        self[key] = len(self)
+        return self[key]
+
+
+class _Vote(NamedTuple):
+    """One element of each array in `Outcomes`."""
+
+    first: int
+    second: int
+    result: float
+    voter: int
+    case: int
+    weight: float
+
+
+class _Tally:
+    """Numbers the models, voters and cases of a table's rows, and counts the rows that are no votes."""
+
+    def __init__(self) -> None:
+        self.votes: list[_Vote] = []
+        self.models = _Numbers()
+        #: How many votes have no value, for `voter` and for `case_id`.
+        self.lacking: Counter[str] = Counter()
+        self._clusters = {column: _Numbers() for column in CLUSTERS}
+        self._unknown_statuses: Counter[str] = Counter()
+        self._identities: set[tuple[str, ...]] = set()
+        self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
+        #: The places of the rows that are left out, by the reason.
+        self._left_out: dict[str, list[str]] = defaultdict(list)
+
+    def add(self, where: str, row: Mapping[str, Any]) -> None:
+        left = records.text(where, row, "left", 200)
+        right = records.text(where, row, "right", 200)
+        winner = _label(row["winner"])
+        status = _label(row.get("status")).lower()
+
+        if status in _BAD_STATUSES:
+            self._left_out[f"that were {_BAD_STATUSES[status]}"].append(where)
+        elif winner.lower() in _NO_ANSWERS and _key(winner) not in (_key(left), _key(right)):
+            self._left_out["without a winner"].append(where)
+        elif _key(left) == _key(right):
+            self._left_out["with one model on both sides"].append(where)
+        elif self._is_repeated(row):
+            self._left_out["that repeat a vote with its id"].append(where)
+        else:
+            vote = _Vote(
+                result=_result(where, left, right, winner),
+                weight=_weight(where, row),
+                first=self._model(left),
+                second=self._model(right),
+                voter=self._cluster(row, "voter"),
+                case=self._cluster(row, "case_id"),
+            )
+            self.votes.append(vote)
+            if status not in _GOOD_STATUSES:
+                self._unknown_statuses[status] += 1
+
+    def _is_repeated(self, row: Mapping[str, Any]) -> bool:
+        """Some tools number each voter's votes anew, or give one id to a page of them, so an id alone is not enough."""
+        if not _label(row.get("vote_id")):
+            return False
+
+        identity = tuple(_label(row.get(column)) for column in ("vote_id", "left", "right", *CLUSTERS))
+        is_repeated = identity in self._identities
+        self._identities.add(identity)
+        return is_repeated
+
+    def _model(self, name: str) -> int:
+        number = self.models[_key(name)]
+        self._spellings[number][name] += 1
+        return number
+
+    def _cluster(self, row: Mapping[str, Any], column: str) -> int:
+        """Number a vote's voter or case. A vote without one is taken to share it with no other."""
+        label = _label(row.get(column))
+        if not label:
+            self.lacking[column] += 1
+        return self._clusters[column][label or len(self.votes)]
+
+    def has_single(self, column: str) -> bool:
+        """Whether the votes that name a voter, or a case, all name the same."""
+        return len(self._clusters[column]) - self.lacking[column] == 1
+
+    def names(self) -> list[str]:
+        """Each model's most frequent spelling."""
+        return [max(counts, key=counts.__getitem__) for counts in self._spellings.values()]
+
+    def outcomes(self) -> Outcomes:
+        outcomes = Outcomes(*(np.array(values) for values in zip(*self.votes, strict=True)))
+        for column, labels in (("voter", outcomes.voter), ("case_id", outcomes.case)):
+            if self.has_single(column):  # It counts as absent.
+                labels[:] = np.arange(len(labels))
+        return outcomes
+
+    def notices(self) -> Iterator[str]:
+        for reason, places in self._left_out.items():
+            yield f"Rows {reason} are left out: {len(places):,}, such as {places[0]}."
+        if unknown := self._unknown_statuses:
+            yield (
+                f"Votes whose status is not known are counted: {unknown.total():,}, with {listed(unknown)}. "
+                "To leave one out, give it the status 'rejected'."
+            )
+        for spellings in self._spellings.values():
+            if len(spellings) > 1:
+                yield f"{' and '.join(map(repr, spellings))} are counted as one model."
+
+
+def _result(where: str, left: str, right: str, winner: str) -> float:
+    """Read a winner, which is a word for a side or for a tie, or the name of one of the two models."""
+    if selected := _PAIRWISE_ANSWER.fullmatch(winner):
+        winner = selected[1]
+
+    key = _key(winner)
+    by_word = _RESULTS.get(key)
+    by_name = {_key(left): 1.0, _key(right): 0.0}.get(key)
+    if by_word is None and by_name is not None:
+        return by_name
+    if by_word is None:
+        raise RefusalError(f"{where}: the winner must be left, right, tie or one of the models, not '{winner[:40]}'.")
+
+    if by_name not in (None, by_word) and key not in WINNERS.values():
+        raise RefusalError(f"{where}: the winner '{winner}' could be a side or a model. Write left, right or tie.")
+    return by_word
+
+
+def _weight(where: str, row: Mapping[str, Any]) -> float:
+    cell = row.get("case_weight", 1)
+    try:
+        weight = float(str(cell))
+    except ValueError:
+        weight = math.nan
+
+    if not 0 < weight < math.inf:
+        raise RefusalError(f"{where}: 'case_weight' must be a number above 0, such as 1.25.")
+    return weight
+
+
+def _label(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+def _column_notices(
+    present: Mapping[str, bool], mapping: Mapping[str, str], tally: _Tally, wording: Wording
+) -> Iterator[str]:
+    """Say which columns were read under another name, which were not read, and what the intervals lack."""
+    renamings = [f"{theirs} as {ours}" for ours, theirs in mapping.items() if theirs != ours]
+    if renamings:
+        yield f"These columns are read: {', '.join(renamings)}."
+
+    used = {column for theirs in mapping.values() for column in columns_used(theirs)}
+    if "winner" not in mapping:
+        used.update(WINNER_FLAGS)
+    if unused := [column for column in present if column not in used]:
+        yield f"These columns are not used: {listed(unused)}."
+
+    for column, noun in CLUSTERS.items():
+        risk = f"If votes share a {noun}, the intervals and ranges are too narrow."
+        if column not in mapping:
+            example = wording({"columns": {column: "COLUMN"}})
+            yield f"No {noun} was found. {risk} Name its column with {example}."
+        elif tally.lacking[column]:
+            yield f"{tally.lacking[column]:,} of the votes have no {noun}. {risk}"

@@ -1,0 +1,198 @@
+"""Training a head for the `lite` judge, and measuring it by cross-validation."""
+
+import logging
+import random
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import torch
+
+from editrank.agreement import card, probes, statistics
+from editrank.agreement.dimensions import INSTRUCTION
+from editrank.agreement.sets import Item, RatedSet
+from editrank.judges.base import JudgeSpec
+from editrank.judges.lite import lite_student
+from editrank.judges.lite.backend import LiteJudge
+from editrank.judges.lite.exact_requests import read_exact_edits
+from editrank.judges.lite.features import FeatureExtractor
+from editrank.judges.lite.head import TOP, Head
+from editrank.judges.lite.settings import MEASURES_VERSION
+from editrank.judges.lite.spec import HEAD
+from editrank.judges.students import Student
+from editrank.protocols.arithmetic import case_overall
+from editrank.training import TrainingTask
+from editrank.training.exact_edits import exact_examples
+from editrank.training.examples import Example
+from editrank.training.feature_cache import FeatureCache
+from editrank.training.fitting import Rows, fit_exact_layers, fit_head
+from editrank.training.held_out import agreement_entries
+from editrank.training.protocols import check_learnable
+from editrank.training.synthetic import mismatched_examples, synthetic_examples
+from editrank.training.tricks import trick_examples
+
+logger = logging.getLogger(__name__)
+
+#: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
+MOST_EXAMPLES = 3000
+#: A mismatched instruction is now and then followed by chance, so it counts for less than a sure example.
+MISMATCH_WEIGHT = 0.3
+TIMED_OUTPUTS = 24
+NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
+PROBES_NOTE = (
+    "Training has no cloned or swapped picture, and mirrored or pixelated ones only under instructions for exact "
+    "edits. It has damage of the other kinds."
+)
+
+Scores = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class LiteTrainer:
+    #: The number of cases of each teacher's set that the probes are run on.
+    probe_cases: int
+
+    def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+        check_learnable("lite", lesson.protocol)
+
+        real = list(lesson.examples)
+        if len(real) > MOST_EXAMPLES:
+            logger.warning("Training takes a sample of %s of the %s scored outputs.", MOST_EXAMPLES, len(real))
+            real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
+        synthetic = [*synthetic_examples(real, lesson.seed), *trick_examples(real, lesson.seed)]
+        mismatched = list(mismatched_examples(real, lesson.seed))
+        exact = list(exact_examples(real, lesson.seed))
+
+        features = FeatureCache(lesson)
+        heads = _fit_heads(lesson, features, real, synthetic, mismatched)
+        *fold_heads, final_head = _with_exact_layers(heads, lesson, features, [*real, *exact])
+        final_head.save(lesson.folder / HEAD)
+
+        held_out = _CrossValidation(lesson, features, fold_heads)
+        made_count = len(synthetic) + len(mismatched) + len(exact)
+        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": made_count}
+        entries = [card.Entry(kind="training", name="Head", data=facts)]
+        entries += agreement_entries(lesson, held_out.scores, NOTE)
+        for teacher in lesson.teachers:
+            goods = list(probes.good_edits(teacher, self.probe_cases).values())
+            if len(goods) > 1:
+                entries.append(held_out.probes_entry(teacher, goods))
+        entries.append(_speed_entry(lesson, features, real))
+
+        about = "A student trained on this site: lite's encoders with a head of its own."
+        student = lesson.student("lite", about, {"measures": MEASURES_VERSION}, real)
+        return student, lite_student(student, lesson.options), entries
+
+
+def _fit_heads(
+    task: TrainingTask,
+    features: FeatureCache,
+    real: Sequence[Example],
+    synthetic: Sequence[Example],
+    mismatched: Sequence[Example],
+) -> list[Head]:
+    """Fit a head without each fold in turn, and last a head on all examples."""
+    examples = [*real, *synthetic, *mismatched]
+    weights = [1.0] * (len(real) + len(synthetic)) + [MISMATCH_WEIGHT] * len(mismatched)
+    rows = Rows(
+        features.of([example.item for example in examples], "Looking at the examples"),
+        torch.tensor([example.scores for example in examples], dtype=torch.float32),
+        torch.tensor(weights),
+    )
+    fold_of_row = torch.tensor([example.fold for example in examples])
+    is_real = torch.arange(len(examples)) < len(real)
+
+    heads = []
+    for left_out in range(statistics.FOLDS + 1):  # the last number is no fold's, so that round leaves nothing out
+        task.progress("Fitting heads", left_out, statistics.FOLDS + 1)
+        in_training = fold_of_row != left_out
+        real_rows = rows.where(in_training & is_real)
+        made_rows = rows.where(in_training & ~is_real)
+        sources = [example.item.source.sha256 for example in real if example.fold != left_out]
+        heads.append(fit_head(real_rows, sources, made_rows, features.vocabulary, task.seed))
+    return heads
+
+
+def _with_exact_layers(
+    heads: Sequence[Head], task: TrainingTask, features: FeatureCache, examples: Sequence[Example]
+) -> list[Head]:
+    """Give each head its networks for exact edits, fitted to the same folds as the rest of it."""
+    examples = [example for example in examples if read_exact_edits(example.item.instruction)]
+    observations = features.of_exact([example.item for example in examples], "Looking at the exact edits")
+
+    of_rows = [example for example, steps in zip(examples, observations, strict=True) for _ in steps]
+    scores = torch.tensor([example.scores for example in of_rows], dtype=torch.float32)
+    rows = Rows(torch.cat(observations), scores, torch.ones(len(of_rows)))
+    fold_of_row = torch.tensor([example.fold for example in of_rows])
+
+    return [
+        replace(head, exact_layers=fit_exact_layers(rows.where(fold_of_row != left_out), task.seed))
+        for left_out, head in enumerate(heads)
+    ]
+
+
+class _CrossValidation:
+    """Scores each item with the head that was fitted without the item's source picture."""
+
+    def __init__(self, task: TrainingTask, features: FeatureCache, heads: Sequence[Head]) -> None:
+        self._task = task
+        self._features = features
+        self._heads = heads
+        self._fold_by_source = {example.item.source.sha256: example.fold for example in task.examples}
+
+    def scores(self, item: Item) -> dict[str, float]:
+        return self._scores_of_one_case([item])[0]
+
+    def probes_entry(self, teacher: RatedSet, goods: Sequence[Item]) -> card.Entry:
+        cases = []
+        for good, other in probes.with_others(goods):
+            items = {probes.GOOD: good, **probes.probe_items(good, other)}
+            scores = self._scores_of_one_case(list(items.values()))
+            cases.append(dict(zip(items, scores, strict=True)))
+            self._task.progress(f"Probing on {teacher.name}", len(cases), len(goods))
+
+        rows = probes.probe_report(cases, self._task.protocol.scale, self._task.protocol)
+        return card.probes_entry(teacher.name, rows, f"{NOTE} {PROBES_NOTE} {self._tricks_and_models(teacher, cases)}")
+
+    def _tricks_and_models(self, teacher: RatedSet, cases: Sequence[Mapping[str, Scores]]) -> str:
+        """Say how the tricks would rank among the teacher's models."""
+        of_tricks = {trick.key: self._mean_strict(case[trick.key] for case in cases) for trick in probes.TRICKS}
+
+        scores_by_model: dict[str, list[Scores]] = {}
+        for case_id, model in sorted(teacher.ratings.keys() & teacher.items.keys()):
+            scores_by_model.setdefault(model, []).append(self.scores(teacher.items[case_id, model]))
+        of_models = sorted(self._mean_strict(scores) for scores in scores_by_model.values())
+
+        tricks = ", ".join(f"{key} {score:.2f}" for key, score in of_tricks.items())
+        models = ", ".join(f"{score:.2f}" for score in of_models)
+        return f"The tricks' strict scores are: {tricks}. Those of the set's models are: {models}."
+
+    def _mean_strict(self, cases: Iterable[Scores]) -> float:
+        return fmean(case_overall(self._task.protocol, scores) * scores[INSTRUCTION] / TOP for scores in cases)
+
+    def _scores_of_one_case(self, items: Sequence[Item]) -> list[dict[str, float]]:
+        # A source that no teacher scored is new to every head, so the first one will do.
+        head = self._heads[self._fold_by_source.get(items[0].source.sha256, 0)]
+        if read_exact_edits(items[0].instruction):
+            rows = [head.exact_scores(steps).tolist() for steps in self._features.of_exact(items)]
+        else:
+            rows = head.scores(self._features.of(items)).tolist()
+        return [dict(zip(self._task.protocol.keys, row, strict=True)) for row in rows]
+
+
+def _speed_entry(task: TrainingTask, features: FeatureCache, real: Sequence[Example]) -> card.Entry:
+    """Time the saved head. Each output is of another source, so that no encoding of a source is reused."""
+    head = Head.load(task.folder / HEAD)
+    judge = LiteJudge(FeatureExtractor(features.encoders, head.vocabulary), head, TIMED_OUTPUTS)
+
+    item_by_source = {example.item.source.sha256: example.item for example in real}
+    items = list(item_by_source.values())[:TIMED_OUTPUTS]
+    requests = []
+    for item in items:
+        requests += item.requests(task.protocol)
+
+    started = time.perf_counter()
+    judge.judge(requests)
+    seconds_each = (time.perf_counter() - started) / len(items)
+    return card.speed_entry([seconds_each] * len(items))

@@ -1,0 +1,284 @@
+"""Training a verifier as a LoRA adapter: first supervised, and then by preference (DPO).
+
+TRL's trainers take pictures, and this prompt also holds the difference of their features. So the two losses are
+written here, on PEFT and the judge's own decoder. Each picture then passes the frozen vision tower only once.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import fmean, harmonic_mean
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch.nn import functional
+
+from editrank.hashing import digest
+from editrank.judges.base import Medium, Options, Progress
+from editrank.judges.prompts.sizing import Blocks, Sizing, Square, Stills
+from editrank.judges.vlm.devices import choose_device
+from editrank.judges.vlm.encoding import Encoder
+from editrank.judges.vlm.engine import Engine
+from editrank.judges.vlm.loading import load_model
+from editrank.judges.vlm.tree import Node
+from editrank.judges.vlm.writing import FormPrompt, end_tokens
+from editrank.judges.weights import HubWeights, locate
+from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
+from editrank.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
+from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS
+from editrank.training.verifier_examples import Lesson, Lessons
+
+SUPERVISED_RATE = 5e-4
+PREFERENCE_RATE = 3e-4
+#: DPO's usual strength of the tie to the supervised model.
+BETA = 0.1
+KINDS = ("normal", "unchanged", "misdescribed")
+#: The stages in their order, each with its words.
+STAGES = {
+    "base": "the base model",
+    "supervised": "after supervised training",
+    "preference": "after preference training",
+}
+
+#: By kind of triplet, the share that a model gets right.
+Accuracy = dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What the model makes of one pair of pictures."""
+
+    #: The logits of "No" and "Yes" to whether anything changed.
+    no_and_yes: torch.Tensor
+    #: For each instruction that the editor was told, the log-probabilities of each answer's tokens.
+    answers: list[list[torch.Tensor]]
+
+    @property
+    def says_changed(self) -> bool:
+        return bool(self.no_and_yes[1] > self.no_and_yes[0])
+
+    def margins(self) -> torch.Tensor:
+        """For each told instruction, how much likelier the first answer is than the second, as a logarithm."""
+        return torch.stack([right.sum() - wrong.sum() for right, wrong in self.answers])
+
+    def is_changed_loss(self, is_changed: bool) -> torch.Tensor:
+        return -self.no_and_yes.log_softmax(0)[int(is_changed)]
+
+
+class _Verifier:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def accuracy(self, lesson: Lesson, *, with_difference: bool = True) -> dict[str, bool]:
+        """A real edit must be found, and the right instruction preferred, whichever of the two the editor was told."""
+        with torch.no_grad():
+            real = self._read(lesson, lesson.edit.output, _both(lesson), with_difference)
+            copy = self._read(lesson, lesson.copy, [], with_difference)
+
+        told_right, told_wrong = (bool(margin > 0) and real.says_changed for margin in real.margins())
+        return dict(zip(KINDS, (told_right, not copy.says_changed, told_wrong), strict=True))
+
+    def supervised_loss(self, lesson: Lesson) -> torch.Tensor:
+        real = self._read(lesson, lesson.edit.output, [lesson.edit.instruction])
+        return self._is_changed_loss(lesson, real) - real.answers[0][0].mean()
+
+    def reference_margins(self, lesson: Lesson) -> list[float]:
+        with torch.no_grad():
+            return list(self._read(lesson, lesson.edit.output, _both(lesson)).margins().tolist())
+
+    def preference_loss(self, lesson: Lesson, reference: Sequence[float]) -> torch.Tensor:
+        """DPO, with the supervised losses added. DPO alone can make both answers unlikely, and `is_changed` drift."""
+        real = self._read(lesson, lesson.edit.output, _both(lesson))
+        margins = real.margins()
+        preference = -functional.logsigmoid(BETA * (margins - margins.new_tensor(reference))).mean()
+        instruction_loss = -torch.stack([right.mean() for right, _ in real.answers]).mean()
+        return preference + instruction_loss + self._is_changed_loss(lesson, real)
+
+    def _is_changed_loss(self, lesson: Lesson, real: _Reading) -> torch.Tensor:
+        """Each "Yes" for an edit comes with a "No" for its copy, so that neither answer is favoured."""
+        copy = self._read(lesson, lesson.copy, [])
+        return real.is_changed_loss(True) + copy.is_changed_loss(False)
+
+    def _read(
+        self, lesson: Lesson, output: Medium, instructions: Sequence[str], with_difference: bool = True
+    ) -> _Reading:
+        """Compute, in one pass, whether anything changed, and each instruction as the answer after each was told."""
+        decoder = self._engine.decoder
+        form = verification_form(lesson.edit.source, output, "", with_difference=with_difference)
+        prompt = FormPrompt(self._engine, form, keep_features=True)
+        answers = [prompt.answer_tokens(instruction) for instruction in instructions]
+
+        reads = [(prompt.question(IS_CHANGED), 1)]
+        for told in instructions:
+            question = prompt.question(recaption_blank(told))
+            for tokens in answers:
+                reads += [(question, 1), (Node(decoder.embed(tokens), question), len(tokens))]
+
+        sizes = [1, *[len(tokens) + 1 for tokens in answers] * len(instructions)]
+        changed_logits, *answer_logits = decoder.logits(reads).split(sizes)  # type: ignore[no-untyped-call]
+
+        remaining_logits = iter(answer_logits)
+        by_told = [
+            [self._log_probabilities(next(remaining_logits), tokens) for tokens in answers] for _ in instructions
+        ]
+        return _Reading(changed_logits[0, prompt.no_and_yes()], by_told)
+
+    def _log_probabilities(self, logits: torch.Tensor, tokens: Sequence[int]) -> torch.Tensor:
+        targets = torch.tensor([*tokens, end_tokens(self._engine)[0]], device=logits.device)
+        return -functional.cross_entropy(logits, targets, reduction="none")
+
+
+def _both(lesson: Lesson) -> list[str]:
+    assert lesson.wrong_instruction is not None
+    return [lesson.edit.instruction, lesson.wrong_instruction]
+
+
+class _Run:
+    """Takes a model through named stages, with a checkpoint from which a killed run goes on."""
+
+    def __init__(self, model: Any, checkpoint: Path, progress: Progress) -> None:
+        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        self._checkpoint = checkpoint
+        self._progress = progress
+        self._optimiser = torch.optim.AdamW(self._weights.values())
+
+        #: By stage, what each of its steps has returned so far.
+        self._results: dict[str, list[Any]] = {}
+        if checkpoint.exists():
+            state = torch.load(checkpoint, weights_only=True)
+            model.load_state_dict(state["weights"], strict=False)
+            self._optimiser.load_state_dict(state["optimiser"])
+            self._results = state["results"]
+
+    def stage(self, name: str, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+        results = self._results.setdefault(name, [])
+        for step in steps[len(results) :]:
+            results.append(step())
+            if len(results) % CHECKPOINT_STEPS == 0 or len(results) == len(steps):
+                self._save()
+            self._progress(name, len(results), len(steps))
+        return results
+
+    def train(self, name: str, losses: Sequence[Callable[[], torch.Tensor]], rate: float) -> None:
+        """Take one step for each loss, at a rate that falls to nothing."""
+        rates = [rate * (1 - index / len(losses)) for index in range(len(losses))]
+        self.stage(name, [partial(self._descend, *pair) for pair in zip(losses, rates, strict=True)])
+
+    def weights_after(self, name: str) -> dict[str, torch.Tensor]:
+        """Copy the weights that a stage has just left. A resumed run gets the first run's copy."""
+
+        def copy_weights() -> dict[str, torch.Tensor]:
+            return {key: weight.detach().clone() for key, weight in self._weights.items()}
+
+        weights: dict[str, torch.Tensor]
+        [weights] = self.stage(f"Saving the weights {STAGES[name]}", [copy_weights])
+        return weights
+
+    def _descend(self, compute_loss: Callable[[], torch.Tensor], rate: float) -> None:
+        self._optimiser.param_groups[0]["lr"] = rate
+        compute_loss().backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+    def _save(self) -> None:
+        partial_file = self._checkpoint.with_suffix(".part")
+        state = {"weights": self._weights, "optimiser": self._optimiser.state_dict(), "results": self._results}
+        torch.save(state, partial_file)
+        partial_file.replace(self._checkpoint)
+
+
+def train_verifier(
+    lessons: Lessons,
+    folder: Path,
+    *,
+    name: str,
+    base: str,
+    steps: int,
+    seed: int,
+    options: Options,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Train for `steps` examples in each stage, write the best stage into `folder`, and return the report."""
+    weights = locate(options, "", base)
+    model, processor = load_model(weights.fetch(progress), None, choose_device(name=options.device()))
+    sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
+    verifier = _Verifier(Engine(model, Encoder(processor, sizing, Stills())))
+
+    torch.manual_seed(seed)
+    adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
+
+    # The lessons that serve both stages come first, so that a short run needs few pictures.
+    pairs = [lesson for lesson in lessons.training if lesson.wrong_instruction]
+    others = [lesson for lesson in lessons.training if not lesson.wrong_instruction]
+    supervised = list(islice(cycle([*pairs, *others]), steps))
+    preferred = list(islice(cycle(pairs), steps))
+
+    used = (*supervised, *preferred, *lessons.validation, *lessons.held_out)
+    recipe = digest([weights.describe(), seed, [lesson.key for lesson in used]])
+    folder.mkdir(parents=True, exist_ok=True)
+    checkpoint = folder / f"checkpoint-{recipe[:16]}.pt"
+    run = _Run(model, checkpoint, progress)
+
+    validation = {}
+    accuracy = {}
+    trained_weights = {}
+    for stage in STAGES:
+        if stage == "supervised":
+            _train_supervised(run, verifier, supervised)
+        elif stage == "preference":
+            _train_by_preference(run, verifier, preferred)
+        trained_weights[stage] = run.weights_after(stage)
+        validation[stage] = _measure(run, verifier, stage, "Validating", lessons.validation)
+        accuracy[stage] = _measure(run, verifier, stage, "Measuring", lessons.held_out)
+
+    kept = best_stage(validation)
+    has_adapter = kept != "base"
+    if has_adapter:
+        model.load_state_dict(trained_weights[kept], strict=False)
+        adapted.save_pretrained(folder / "adapter")
+
+    base_name = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
+    settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False, "has_adapter": has_adapter}
+    report = {"base": base_name, "steps": steps, "held_out": len(lessons.held_out)}
+    report |= {"kept": kept, "validation": validation, "accuracy": accuracy}
+
+    manifest = {"format": VERIFIER_FORMAT, "name": name, "settings": settings, "report": report}
+    (folder / VERIFIER_MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+    checkpoint.unlink()
+    return report
+
+
+def _train_supervised(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
+    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in lessons], SUPERVISED_RATE)
+
+
+def _train_by_preference(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
+    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in lessons])
+    losses = [partial(verifier.preference_loss, *pair) for pair in zip(lessons, references, strict=True)]
+    run.train("Preference training", losses, PREFERENCE_RATE)
+
+
+def _measure(run: _Run, verifier: _Verifier, stage: str, purpose: str, lessons: Sequence[Lesson]) -> Accuracy:
+    """The base model is measured as `verify` would ask it, and so without the difference that it has never seen."""
+    checks = [partial(verifier.accuracy, lesson, with_difference=stage != "base") for lesson in lessons]
+    outcomes = run.stage(f"{purpose} {STAGES[stage]}", checks)
+    return {kind: round(fmean(outcome[kind] for outcome in outcomes), 4) for kind in KINDS}
+
+
+def best_stage(accuracies: Mapping[str, Accuracy]) -> str:
+    """Choose by the harmonic mean of the accuracy on real edits and that on copies. The earlier stage wins a tie.
+
+    A plain mean would reward a model that gives every pair the same answer. This mean is 0 for such a model.
+    """
+
+    def merit(stage: str) -> float:
+        accuracy = accuracies[stage]
+        on_real_edits = fmean([accuracy["normal"], accuracy["misdescribed"]])
+        return harmonic_mean([on_real_edits, accuracy["unchanged"]])
+
+    return max(accuracies, key=merit)

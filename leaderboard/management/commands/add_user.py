@@ -1,0 +1,46 @@
+"""`editrank add_user` makes an account and an API token, so that a script can fill a site."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from leaderboard.accounts.scripted import add_user
+from leaderboard.management.base import EditRankCommand, add_json_argument
+
+
+class Command(EditRankCommand):
+    help = "Makes a user if there is none of that name, and prints a new API token for them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("username", metavar="NAME")
+        parser.add_argument("--email", default="", metavar="E", help="their address, which counts as confirmed")
+        parser.add_argument("--password", action="store_true", help="also make a password, for the browser")
+        parser.add_argument("--may-host", action="store_true", help="let them start benchmarks of their own")
+        parser.add_argument(
+            "--organises", action="append", default=[], metavar="S", help="make them an organiser of S (repeatable)"
+        )
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        account = add_user(
+            options["username"],
+            options["email"],
+            with_password=options["password"],
+            may_host=options["may_host"],
+            organises=options["organises"],
+        )
+
+        if options["password"] and not account.created:
+            self.stderr.write(
+                f"{account.username} keeps their password. To set another: editrank changepassword {account.username}",
+                style_func=str,
+            )
+
+        if options["json"]:
+            self.print_json({"ok": True, **vars(account)})
+            return
+
+        self.stdout.write(f"{'Made' if account.created else 'Found'} the user {account.username}.")
+        if account.password:
+            self.stdout.write(f"Password: {account.password}")
+        self.stdout.write(f"export EDITRANK_TOKEN={account.token}")

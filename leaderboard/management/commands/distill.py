@@ -1,0 +1,147 @@
+"""`editrank distill`: train a student judge from a teacher's scores, or a verifier from good edits."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from editrank.agreement.sets import RatedSet
+from editrank.errors import RefusalError
+from editrank.pipeline.training import USUAL_STEPS
+from editrank.progress import stage_bars
+from editrank.protocols.base import Protocol
+from editrank.training import SMALL_BASE, Trainer
+from editrank.training.protocols import check_learnable
+from judging.models import Judge
+from judging.services import distilling
+from judging.services.judges import register_judge
+from leaderboard.management import printing, verifier_training
+from leaderboard.management.base import EditRankCommand, add_json_argument, positive
+from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
+
+#: By kind, the flags that it has no use for.
+_UNUSED_FLAGS = {
+    "lite": ("base", "steps"),
+    "lora": (),
+    "verifier": ("teacher", "measure", "protocol", "benchmark", "language"),
+}
+
+
+class Command(EditRankCommand):
+    help = "Trains a student judge, or a verifier. Run it again to go on after an interruption."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "kind",
+            choices=["lite", "lora", "verifier"],
+            help="a head for lite, an adapter for a vlm, or one for `verify`",
+        )
+        parser.add_argument(
+            "sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores, or good edits for a verifier"
+        )
+        parser.add_argument("--name", required=True, help="the student's name as a judge")
+        parser.add_argument(
+            "--teacher", metavar="J", help="learn this judge's verdicts: on the SOURCE folders, or else on this site"
+        )
+        parser.add_argument(
+            "--measure", action="append", default=[], type=Path, metavar="TABLE", help="ratings to report on only"
+        )
+        parser.add_argument("--seed", type=int, default=0)
+        parser.add_argument(
+            "--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it"
+        )
+        parser.add_argument("--base", help="not for lite: a hub name or folder (default: SmolVLM-256M)")
+        parser.add_argument(
+            "--steps", type=positive, metavar="N", help=f"not for lite: examples to train on (default: {USUAL_STEPS})"
+        )
+        parser.add_argument(
+            "--held-out",
+            type=positive,
+            default=60,
+            metavar="N",
+            help="outputs to test an adapter on, or cases to probe lite on",
+        )
+        parser.add_argument("--encoding", metavar="E", help="of the tables, such as windows-1252 (default: UTF-8)")
+        add_protocol_arguments(parser)
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        kind = options["kind"]
+        for flag in _UNUSED_FLAGS[kind]:
+            if options[flag]:
+                raise RefusalError(f"`distill {kind}` has no use for --{flag}. Leave it out.")
+        if options["encoding"] and not options["sources"] and not options["measure"]:
+            raise RefusalError("--encoding is for a table, and none is named.")
+
+        if kind == "verifier":
+            self._train_verifier(options)
+        else:
+            self._train_judge(options)
+
+    def _train_verifier(self, options: dict[str, Any]) -> None:
+        report = verifier_training.train(options)
+        if options["json"]:
+            self.print_json(report)
+        else:
+            self.stdout.write("\n".join(verifier_training.report_lines(report)))
+
+    def _train_judge(self, options: dict[str, Any]) -> None:
+        name = options["name"]
+        protocol = chosen_protocol(options)
+        check_learnable(options["kind"], protocol)
+        target = distilling.destination(name, options["out"])
+
+        teacher = chosen_judge(options, options["teacher"]) if options["teacher"] else None
+        prompts = _student_prompts(options, teacher)
+        measures = [distilling.table_teacher(table, protocol, options["encoding"]) for table in options["measure"]]
+
+        with stage_bars() as progress:
+            teachers = _teacher_sets(options, teacher, protocol, partial(progress, "Asking the teacher"))
+            worded = protocol.with_prompts(prompts)
+            card = distilling.distil(
+                _trainer(options), name, target, worded, teachers, measures, options["seed"], progress
+            )
+        if not options["out"]:
+            register_judge(name, protocol, prompts)
+
+        if options["json"]:
+            self.print_json({"judge": name, "folder": str(target), **card})
+        else:
+            self.stdout.write("\n\n".join(printing.card_sections(card["entries"], protocol)))
+            use = "" if options["out"] else f" Use it with --judge {name}, or give it a board in the admin."
+            self.stdout.write(f"\nThe student is in {target}.{use}")
+
+
+def _student_prompts(options: dict[str, Any], teacher: Judge | None) -> dict[str, str]:
+    """The board's reworded prompts, which a LoRA student is trained with. A lite student reads no prompt."""
+    if options["kind"] == "lite" or not options["benchmark"]:
+        return {}
+    judge = teacher or chosen_judge(options, None)
+    return dict(judge.prompts)
+
+
+def _teacher_sets(
+    options: dict[str, Any], teacher: Judge | None, protocol: Protocol, progress: Callable[[int, int], None]
+) -> list[RatedSet]:
+    sources = options["sources"]
+    if teacher and sources:
+        return [distilling.folder_teacher(folder, teacher, progress, options["encoding"]) for folder in sources]
+    if teacher:
+        return [distilling.site_teacher(teacher)]
+    if sources:
+        return [distilling.table_teacher(table, protocol, options["encoding"]) for table in sources]
+    raise RefusalError("Name a table of scores, or a --teacher.")
+
+
+def _trainer(options: dict[str, Any]) -> Trainer:
+    """The trainers are imported only here, since they import torch."""
+    if options["kind"] == "lite":
+        from editrank.training.lite import LiteTrainer
+
+        return LiteTrainer(probe_cases=options["held_out"])
+
+    from editrank.training.lora import LoraTrainer
+
+    return LoraTrainer(options["base"] or SMALL_BASE, options["steps"] or USUAL_STEPS, options["held_out"])

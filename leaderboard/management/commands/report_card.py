@@ -1,0 +1,29 @@
+"""`editrank report_card`: print what has been measured of a judge."""
+
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from judging.services.report_cards import report_card
+from leaderboard.management import printing
+from leaderboard.management.base import EditRankCommand, add_json_argument
+from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
+
+
+class Command(EditRankCommand):
+    help = "Prints what has been measured of a judge, as its page shows it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("judge", metavar="J")
+        add_protocol_arguments(parser)
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        judge = chosen_judge(options, options["judge"])
+        card = report_card(judge)
+
+        if options["json"]:
+            self.print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
+        else:
+            sections = printing.card_sections(card.entries, judge.protocol)
+            self.stdout.write("\n\n".join([f"{judge}\n{card.trust}", *sections]))

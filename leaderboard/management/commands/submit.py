@@ -1,0 +1,264 @@
+"""`editrank submit` uploads outputs to a site, and waits for their scores."""
+
+import argparse
+import getpass
+import os
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandParser
+
+from editrank.client import submitting
+from editrank.client.site import Site
+from editrank.errors import RefusalError
+from editrank.evaluation.run_record import recorded_settings
+from editrank.hub import Progress
+from editrank.outputs.bundles import open_path
+from editrank.outputs.check import check_bundle
+from editrank.outputs.report import Report
+from editrank.progress import stage_bars
+from editrank.text import fold_name
+from leaderboard.management.base import EditRankCommand, add_outputs_arguments, positive
+from leaderboard.management.printing import table
+from leaderboard.management.score_tables import headline_first, score_cell
+from leaderboard.management.scoring_files import check_name_flag
+from leaderboard.management.upload_report import report_lines
+from leaderboard.models.submissions import DETAILS, Paradigm, Submission
+from leaderboard.submissions.baseline_details import billions
+from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
+from leaderboard.uploads.expected_files import site_limits
+
+#: The flags that describe one model, with their names among the options.
+_DETAIL_FLAGS = {
+    "--organisation": "organisation",
+    "--label": "label",
+    "--paper": "paper_url",
+    "--code": "code_url",
+    "--weights": "weights_url",
+    "--size": "size",
+    "--paradigm": "paradigm",
+    "--run-settings": "run_settings",
+}
+
+
+class Command(EditRankCommand):
+    help = (
+        "Checks outputs, uploads them to a site, and prints their scores. Run it again to go on after an interruption."
+    )
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return False
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add_outputs_arguments(parser)
+        add = parser.add_argument
+        add("--site", required=True, metavar="URL", help="its address. The token is EDITRANK_TOKEN, or is asked for")
+        add("--name", help="the model's name on the board (default: its folder's)")
+        add("--label", metavar="TEXT", help="the revision or checkpoint, such as v2 or 'step 2000'")
+        add("--organisation", metavar="NAME", help="the lab or company behind the model")
+        add("--add-to", type=positive, metavar="ENTRY", help="send only what this entry of yours lacks")
+        add("--force", action="store_true", help="go on although the files seem meant for other cases")
+        add("--no-wait", action="store_true", help="print the link, and do not wait for the judge")
+        add = parser.add_argument_group("publishing (without --publish the entry is private)").add_argument
+        add("--publish", action="store_true", help="and consent that anyone may see and download the outputs")
+        add("--rewritten", type=_yes_or_no, metavar="yes|no", help="were the instructions rewritten?")
+        add("--trained-on", type=_yes_or_no, metavar="yes|no", help="was the model trained or tuned on this benchmark?")
+        for link in ("paper", "code", "weights"):
+            add(f"--{link}", dest=f"{link}_url", metavar="URL")
+        add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")
+        add("--paradigm", choices=Paradigm.values)
+        add("--run-settings", dest="run_settings", metavar="TEXT", help="default: those that `editrank run` recorded")
+
+    def run(self, options: dict[str, Any]) -> None:
+        details = _entry_details(options)
+        has_declarations = "rewritten" in details and "trained_on" in details
+        if options["publish"] and (options["no_wait"] or not has_declarations):
+            self.fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
+        if options["name"] and options["add_to"]:
+            self.fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
+
+        site = Site(options["site"], _token(options["site"]))
+        submitting.check_account(site)
+
+        with stage_bars() as progress:
+            upload, local_report, settings_by_model = self._check_and_upload(site, options, progress)
+
+            on_report = partial(self._warn_of_new_findings, local_report)
+            entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
+            entries = [site.get(f"entries/{entry_id}/") for entry_id in entry_ids]
+
+            # A model that was renamed on the site no longer has its folder's name.
+            names = site.get(f"uploads/{upload}/").get("names", {})
+            folders = {name: options["name"] or folder for folder, name in names.items()}
+
+            for entry in entries:
+                self._say(f"{entry['model']} is accepted: {entry['url']}")
+                recorded = settings_by_model.get(fold_name(folders.get(entry["model"], entry["model"])))
+                entry_details = {"settings": recorded} | details if recorded else details
+                if entry_details:
+                    site.request("PATCH", f"entries/{entry['id']}/", json=entry_details)
+
+            if not options["no_wait"]:
+                entries = [submitting.wait_for_entry(site, entry["id"], progress) for entry in entries]
+
+        if options["publish"]:
+            entries = [_publish_if_scored(site, entry, details) for entry in entries]
+        self._finish(entries, options)
+
+    def _check_and_upload(
+        self, site: Site, options: dict[str, Any], progress: Progress
+    ) -> tuple[str, Report, dict[str, str]]:
+        """Check the outputs here, and send the usable ones.
+
+        Return the upload's id, the report of the check, and the settings that `editrank run` recorded for each model.
+        """
+        version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
+
+        with open_path(options["outputs"], site_limits()) as bundle:
+            report = check_bundle(bundle, expected, site_limits(), partial(progress, "Checking"))
+            self._say("\n".join(report_lines(report)))
+            _check_intent(report, options)
+            self._warn_of_shared_details(report, options)
+
+            settings_by_model = {
+                fold_name(options["name"] or model.name): recorded_settings(bundle, model) for model in report.models
+            }
+            destination = submitting.Destination(
+                options["benchmark"], version, expected, options["name"], options["add_to"]
+            )
+            return submitting.upload_outputs(site, bundle, report, destination, progress), report, settings_by_model
+
+    def _warn_of_shared_details(self, report: Report, options: dict[str, Any]) -> None:
+        names = list(dict.fromkeys(model.name for model in report.models))
+        flags = [flag for flag, key in _DETAIL_FLAGS.items() if options[key] is not None]
+        if len(names) > 1 and flags:
+            self._say(
+                f"Warning: all {len(names)} models ({', '.join(names)}) get the same {', '.join(flags)}. "
+                "To give each its own, submit one model's folder at a time, or change them on each entry's page."
+            )
+
+    def _warn_of_new_findings(self, local_report: Report, site_report: dict[str, Any]) -> None:
+        """Print what only the site's check could find, since it also knows the sources and other people's entries."""
+        for hint in site_report["hints"]:
+            if hint not in local_report.hints:
+                self._say(f"Warning: {hint}")
+
+        already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
+        for model in site_report["models"]:
+            flags = model["warnings"]
+            if flags and (model["name"], len(flags)) not in already_shown:
+                self._say(f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):")
+                for flag in flags[:10]:
+                    self._say(f"  {flag['path']} {flag['reason']}")
+
+    def _say(self, text: str) -> None:
+        self.stderr.write(text, style_func=str)
+
+    def _finish(self, entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
+        stopped = [entry for entry in entries if entry["state"] in ("failed", "cancelled")]
+        unpublished = [entry for entry in entries if options["publish"] and not entry["scores"]]
+        if options["json"]:
+            self.print_json({"ok": not stopped and not unpublished, "entries": entries})
+        else:
+            paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
+            self.stdout.write("\n\n".join(paragraphs))
+        if stopped:
+            self.fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
+        if unpublished:
+            self.fail(f"{unpublished[0]['model']} was not published, since it has no scores yet.")
+
+
+def _check_intent(report: Report, options: dict[str, Any]) -> None:
+    """Stop before anything is sent if the files look like a mistake."""
+    if report.hints and not options["force"]:
+        raise RefusalError(f"Nothing was sent. {report.hints[0]} If the files are right as they are, add --force.")
+    if not options["add_to"]:
+        check_name_flag(report, options["name"])
+
+
+def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
+    """The details that were given as flags, under their names in the API."""
+    values = options | {"settings": options["run_settings"]}  # Django has its own --settings
+    details = {key: values[key] for key in DETAILS if values[key] is not None}
+
+    # The site would refuse these too, but only after the upload.
+    for key in SINGLE_LINE_DETAILS:
+        if key in details:
+            details[key] = clean_single_line(details[key], key)
+            most = Submission._meta.get_field(key).max_length  # type: ignore[union-attr]
+            if most and len(details[key]) > most:
+                raise RefusalError(f"--{key} can have at most {most} characters.")
+    return details
+
+
+def _publish_if_scored(site: Site, entry: dict[str, Any], details: dict[str, Any]) -> dict[str, Any]:
+    if not entry["scores"]:
+        return entry
+    return dict(site.post(f"entries/{entry['id']}/publish/", details | {"consent": True}))
+
+
+def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
+    """An entry from the API, as lines for the terminal."""
+    board = entry["board"]
+    scale = board["protocol"]["total_scale"]
+    yield (
+        f"{board['benchmark']} v{board['version']} ({board['language']}), AI judge: {board['judge']} "
+        f"(fingerprint {board['fingerprint'][:12]}), scores from {scale['low']} to {scale['high']}"
+    )
+
+    if entry["scores"]:
+        yield _scores_table(entry)
+    if position := entry.get("headline_position"):
+        yield _rank_sentence(position, board["headline"])
+    if entry["state"] == "incomplete":
+        yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
+    elif missing := entry.get("hidden_missing"):
+        yield f"It lacks outputs for {missing} of the hidden cases. Send them with --add-to {entry['id']}."
+    yield f"The entry is {entry['visibility']}: {entry['url']}"
+
+
+def _scores_table(entry: dict[str, Any]) -> str:
+    """The score that the board ranks by comes first."""
+    dimensions = entry["board"]["protocol"]["dimensions"]
+    total_keys = headline_first(entry["board"]["headline"])
+    labels = [key.capitalize() for key in total_keys] + [dimension["name"] for dimension in dimensions]
+    rows = [[entry["model"], "Outputs", *labels]]
+
+    for name, totals in [("All", entry["scores"]), *entry["scores"]["categories"].items()]:
+        scores = [totals.get(key) for key in total_keys]
+        scores += [totals["dimensions"].get(dimension["key"]) for dimension in dimensions]
+        rows.append([name, f"{totals['judged']}/{totals['cases']}", *map(score_cell, scores)])
+    return table(rows)
+
+
+def _rank_sentence(position: dict[str, Any], headline: str) -> str:
+    best = position["rank_best"]
+    worst = position["rank_worst"]
+    doubt = "" if best == worst else f" (could be anywhere from {best} to {worst})"
+
+    opening = "Position" if position["ranked"] else "It would take position"
+    return f"{opening} {position['rank']} of {position['of']} by {headline} score{doubt}."
+
+
+def _token(site: str) -> str:
+    if token := os.environ.get("EDITRANK_TOKEN", "").strip():
+        return token
+    if sys.stdin and sys.stdin.isatty():
+        return getpass.getpass(f"Token (make one at {site.rstrip('/')}/account/): ").strip()
+    raise RefusalError(f"Set EDITRANK_TOKEN to a token from {site.rstrip('/')}/account/.")
+
+
+def _size(text: str) -> float:
+    try:
+        return float(billions(text))
+    except ValidationError as error:
+        raise argparse.ArgumentTypeError(error.messages[0]) from error
+
+
+def _yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "no"):
+        raise argparse.ArgumentTypeError("must be yes or no")
+    return text.lower() == "yes"

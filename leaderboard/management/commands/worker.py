@@ -1,0 +1,53 @@
+"""`editrank worker` runs one background worker."""
+
+import os
+from typing import Any
+
+from celery import current_app
+from celery.worker import state
+from django.core.management.base import CommandParser
+
+from judging.queue.processes import announcing, runs_here
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.judge_workers import judge_workers
+from leaderboard.management.queue_listener import QueueListener
+from leaderboard.management.supervisor import Supervisor
+
+#: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
+NICENESS = 15
+
+
+class Command(EditRankCommand):
+    help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("queue", choices=["judge", "intake", "curation", "pipeline"])
+        either = parser.add_mutually_exclusive_group()
+        either.add_argument("--check", action="store_true", help="only check that one runs on this machine")
+        either.add_argument("--each-gpu", action="store_true", help="run a judge worker for each GPU of this machine")
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return not options["check"]
+
+    def run(self, options: dict[str, Any]) -> None:
+        if options["check"]:
+            if not runs_here(options["queue"]):
+                self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
+            return
+
+        if options["each_gpu"]:
+            if options["queue"] != "judge":
+                self.fail("Only the judge's workers use a GPU.", status=2)
+            with Supervisor(judge_workers()) as supervisor:
+                while supervisor.tend():
+                    pass
+            return
+
+        # The solo pool works in the main process: CUDA cannot start in a forked child.
+        pool_options = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        queue = options["queue"]
+        os.nice(NICENESS)
+        with announcing(queue, QueueListener()):
+            current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *pool_options])
+        if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
+            self.fail("The worker has stopped by itself.")

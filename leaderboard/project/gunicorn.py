@@ -1,0 +1,12 @@
+"""Gunicorn's settings. `WEB_CONCURRENCY` gives the number of processes."""
+
+import os
+
+from leaderboard.project.settings import LOGGING
+
+wsgi_app = "leaderboard.project.wsgi"
+workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
+threads = 8  # a slow upload would run into a plain worker's time-out
+graceful_timeout = 5
+control_socket_disable = True
+logconfig_dict = LOGGING | {"loggers": {name: {"level": "WARNING"} for name in ("gunicorn.error", "gunicorn.access")}}

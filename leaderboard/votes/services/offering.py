@@ -1,0 +1,154 @@
+"""Choosing the pairs that a voter is shown on a board."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from django.db import transaction
+
+from benchmarks.models import Case
+from editrank.media.facts import Kind
+from editrank.results.votes.outcomes import Array
+from editrank.results.votes.pairs import pair_chances
+from editrank.results.votes.ratings import Rating
+from leaderboard.models import Board
+from leaderboard.votes.models import Poll, Tally, Vote, Voter
+from leaderboard.votes.services import voters
+from leaderboard.votes.services.field import Field, field_of, result_asset
+
+#: The pair on the page, and the next, whose pictures load meanwhile.
+OPEN_VOTES = 2
+#: This share of the offers has one output broken on purpose.
+CHECK_SHARE = 0.08
+#: This share repeats one of the latest comparisons, since agreement between voters needs two on the same outputs.
+REPEAT_SHARE = 0.15
+_LATEST = 200
+_DRAWS = 30
+#: When no draw is new to the voter, up to this many comparisons are gone through in turn.
+_SEARCHED = 20_000
+
+_random = random.SystemRandom()
+
+
+@dataclass(frozen=True)
+class _Offer:
+    case_id: int
+    first_id: int
+    second_id: int
+    case_weight: float = 1
+    pair_weight: float = 1
+
+
+def takes_votes(board: Board) -> bool:
+    """Voters must see the source and the instruction."""
+    return board.state != Board.State.RETIRED and board.version.benchmark.shows_sources
+
+
+@transaction.atomic
+def open_votes(board: Board, voter: Voter) -> list[Vote]:
+    """The voter's next pairs. They stay the same until they are answered, so that nobody can pick their pairs."""
+    Voter.objects.select_for_update().get(pk=voter.pk)
+    poll, _ = Poll.objects.get_or_create(version=board.version, language=board.language)
+    field = field_of(board)
+    own_ids = set(voters.own_submissions(voter.user_id).values_list("pk", flat=True)) if voter.user_id else set()
+    allowed_ids = set(field.submission_ids) - own_ids
+
+    waiting = []
+    for vote in voter.votes.filter(answer="").select_related("case").order_by("pk"):
+        if vote.poll_id != poll.pk:
+            continue
+        if {vote.first_id, vote.second_id} <= allowed_ids and _has_outputs(vote):
+            waiting.append(vote)
+        else:
+            vote.delete()
+
+    while len(waiting) < OPEN_VOTES and (new_vote := _new_vote(board, poll, field, voter, allowed_ids)):
+        waiting.append(new_vote)
+    return waiting
+
+
+def _new_vote(board: Board, poll: Poll, field: Field, voter: Voter, allowed_ids: set[int]) -> Vote | None:
+    if len(allowed_ids) < 2:
+        return None
+
+    for offer in chain(_repeats(poll), _draws(board, field, allowed_ids), _unseen(field, voter, poll, allowed_ids)):
+        pair = {"case_id": offer.case_id, "first_id": offer.first_id, "second_id": offer.second_id}
+        if not {offer.first_id, offer.second_id} <= allowed_ids:
+            continue
+        if voter.votes.filter(study=None, is_check=False, **pair).exists():
+            continue
+
+        vote = Vote(voter=voter, poll=poll, case_weight=offer.case_weight, pair_weight=offer.pair_weight, **pair)
+        if _has_outputs(vote):
+            vote.first_is_left = _random.random() < 0.5
+            vote.is_check = _random.random() < CHECK_SHARE and _can_be_broken(board, vote)
+            vote.save()
+            return vote
+    return None
+
+
+def _has_outputs(vote: Vote) -> bool:
+    return all(result_asset(submission_id, vote.case) for submission_id in (vote.first_id, vote.second_id))
+
+
+def _can_be_broken(board: Board, vote: Vote) -> bool:
+    return board.version.protocol.medium == Kind.IMAGE or other_clip(vote.case) is not None
+
+
+def other_clip(case: Case) -> str | None:
+    """A video is broken by showing another case's source in its place."""
+    others = case.version.cases.filter(hidden=False).exclude(source=case.source_id)
+    return others.values_list("source", flat=True).first()
+
+
+def _repeats(poll: Poll) -> Iterator[_Offer]:
+    if _random.random() < REPEAT_SHARE:
+        columns = ("case", "first", "second", "case_weight", "pair_weight")
+        latest = list(poll.votes.order_by("-pk").values_list(*columns)[:_LATEST])
+        yield from (_Offer(*row) for row in _random.sample(latest, min(3, len(latest))))
+
+
+def _draws(board: Board, field: Field, allowed_ids: set[int]) -> Iterator[_Offer]:
+    """Draw a pair by how unsure its order is, and then one of the cases that both have."""
+    stored = Tally.objects.filter(board=board).values_list("ratings", flat=True).first() or {}
+    models = [index for index, pk in enumerate(field.submission_ids) if pk in allowed_ids]
+    ratings = [Rating(**stored.get(str(field.submission_ids[index]), {"votes": 0})) for index in models]
+
+    chances = pair_chances(ratings)
+    firsts, seconds = (np.array(models)[indices] for indices in np.triu_indices(len(models), 1))
+    generator = np.random.default_rng(_random.getrandbits(64))
+
+    for pair in generator.choice(len(chances), _DRAWS, p=chances):
+        first, second = firsts[pair], seconds[pair]
+        columns = np.flatnonzero(field.can_be_shown[first] & field.can_be_shown[second])
+        if len(columns):
+            by_case = case_chances(field.category_ids[columns])
+            place = generator.choice(len(columns), p=by_case)
+            yield _Offer(
+                field.case_ids[columns[place]],
+                field.submission_ids[first],
+                field.submission_ids[second],
+                case_weight=float(1 / len(columns) / by_case[place]),
+                pair_weight=float(1 / len(chances) / chances[pair]),
+            )
+
+
+def case_chances(category_ids: Array) -> Array:
+    """Half of the draws treat all categories alike, so that a small one gets its votes too."""
+    _, category_of_case, sizes = np.unique(category_ids, return_inverse=True, return_counts=True)
+    chances: Array = (1 / len(category_ids) + 1 / (len(sizes) * sizes[category_of_case])) / 2
+    return chances
+
+
+def _unseen(field: Field, voter: Voter, poll: Poll, allowed_ids: set[int]) -> Iterator[_Offer]:
+    """On a small board, a keen voter has seen nearly everything."""
+    seen = set(voter.votes.filter(poll=poll, is_check=False).values_list("case", "first", "second"))
+    comparisons = (
+        (field.case_ids[column], field.submission_ids[first], field.submission_ids[second])
+        for first, second in zip(*np.triu_indices(len(field.rows), 1), strict=True)
+        for column in np.flatnonzero(field.can_be_shown[first] & field.can_be_shown[second])
+    )
+    unseen = [one for one in islice(comparisons, _SEARCHED) if one not in seen and set(one[1:]) <= allowed_ids]
+    yield from (_Offer(*one) for one in _random.sample(unseen, min(_DRAWS, len(unseen))))

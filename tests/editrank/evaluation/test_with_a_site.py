@@ -1,0 +1,74 @@
+"""The library beside a site: it must give the same figures, and can fetch from it and submit to it."""
+
+import pytest
+
+import editrank
+from editrank.client.submission import DETAILS
+from leaderboard.accounts.tokens import create_token
+from leaderboard.models import Entry, submissions
+from leaderboard.standings import tables
+from tests.support import downloads
+from tests.support.editing import editor, scoring
+from tests.support.files import write_benchmark
+from tests.support.flows import drain, imported, judged
+
+
+def uneven(image, instruction):
+    return scoring(sum(instruction.encode()) % 6, seed=instruction)
+
+
+def twelve_cases(folder):
+    return write_benchmark(folder, [(("add", "Add", "remove")[number % 3], str(number)) for number in range(12)])
+
+
+@pytest.mark.parametrize("write", [twelve_cases, downloads.unicbench, downloads.gedit, downloads.ineditbench])
+def test_the_same_outputs_get_the_boards_scores_and_intervals(fake, ada, tmp_path, write):
+    folder = write(tmp_path / "bench")
+    board = imported(folder)
+    result = editrank.evaluate(uneven, folder, "fake", out=tmp_path / "run")
+
+    files = {str(path.relative_to(tmp_path / "run")): path.read_bytes() for path in result.folder.rglob("*.*")}
+    judged(ada, board, files)
+    [row] = tables.ranked_rows(board)
+
+    assert (result.judge.fingerprint, result.benchmark.find_digest()) == (board.judge.fingerprint, board.version.digest)
+    assert result.values == pytest.approx({key: score.value for key, score in row.figures.scores.items()}, abs=1e-9)
+    for key, score in row.figures.scores.items():
+        assert (result.intervals[key] or (None, None)) == pytest.approx((score.low, score.high))
+
+
+def test_a_sites_benchmark_is_fetched_once_and_a_result_goes_back_to_it(live_server, board, ada, caplog, monkeypatch):
+    monkeypatch.setattr("editrank.client.submitting.sleep", lambda seconds: drain())
+    benchmark = editrank.load_benchmark("toy", site=live_server.url)
+    assert "keeps back" not in caplog.text
+    result = editrank.evaluate(editor(4), benchmark, "fake", name="Mine", settings={"seed": 7})
+
+    entry = result.submit(site=live_server.url, token=create_token(ada, "x")[1], label="step 2000")
+    submission = Entry.objects.get().submission
+    assert (entry["scores"]["overall"], entry["visibility"]) == (result.overall, "private")
+    assert (submission.name, submission.settings) == ("Mine (step 2000)", "seed=7")
+
+    monkeypatch.delattr("editrank.client.site.Site.download")
+    assert len(editrank.load_benchmark("toy", site=live_server.url)) == 4
+
+    with pytest.raises(editrank.InputError, match="covers 2 of 4 cases"):
+        editrank.evaluate(editor(4), benchmark, "fake", limit=2).submit(site=live_server.url)
+
+
+def test_targets_that_a_site_keeps_back_are_mentioned(live_server, fake, tmp_path, caplog):
+    table = write_benchmark(tmp_path / "toy") / "cases.jsonl"
+    table.write_text(table.read_text().replace('"id": "0002"', '"id": "0002", "target": "source/add-0001.png"'))
+    imported(table.parent)
+
+    editrank.load_benchmark("toy", site=live_server.url)
+    assert "scores here can differ" in caplog.text
+
+
+def test_sources_that_a_site_keeps_back_are_refused(live_server, fake, tmp_path):
+    imported(write_benchmark(tmp_path / "toy"), download="instructions")
+    with pytest.raises(editrank.RefusalError, match="does not offer the sources of toy"):
+        editrank.load_benchmark("toy", site=live_server.url)
+
+
+def test_the_library_knows_every_detail_of_an_entry():
+    assert set(DETAILS) == set(submissions.DETAILS)

@@ -1,0 +1,1 @@
+from tests.engine.conftest import tiny_base  # noqa: F401
