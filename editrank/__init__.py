@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from editrank.cases.benchmark import Benchmark, Case
+    from editrank.errors import InputError, JudgeError, RefusalError
     from editrank.evaluation.evaluation import evaluate
     from editrank.evaluation.judge import Judge
     from editrank.evaluation.judge_sources import load_judge
     from editrank.evaluation.rewards import reward_function
     from editrank.evaluation.scores import Failed, Score
     from editrank.known.loading import load_benchmark
-    from editrank.library_errors import InputError, JudgeError, RefusalError
     from editrank.pipeline.propose import propose
     from editrank.pipeline.training import distill_verifier
     from editrank.pipeline.verify import verify

@@ -1,4 +1,4 @@
-"""The error that tells a user why something cannot be done, and a way to report many of them at once."""
+"""The errors that tell a user why something cannot be done, and a way to report many of them at once."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -66,3 +66,11 @@ class RowErrors:
         if self.count > self.LISTED:
             lines.append(f"And {self.count - self.LISTED:,} more.")
         return RefusalError("\n".join(lines))
+
+
+class InputError(RefusalError, ValueError):
+    """An argument cannot be used. The message names it."""
+
+
+class JudgeError(RefusalError):
+    """The judge gave an edit no score."""

@@ -8,8 +8,8 @@ from functools import cached_property
 from PIL import Image
 
 from editrank.cases.layout import output_path
+from editrank.errors import InputError
 from editrank.hashing import digest
-from editrank.library_errors import InputError
 from editrank.media.inputs import Media
 from editrank.outputs.expected import Expected, Target
 from editrank.protocols.base import Protocol

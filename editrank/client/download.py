@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from editrank.client.site import Site
+from editrank.errors import RefusalError
 from editrank.hub import Progress
-from editrank.library_errors import RefusalError
 
 
 @dataclass(frozen=True)

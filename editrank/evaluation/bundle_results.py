@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from functools import partial
 
 from editrank.cases.benchmark import Benchmark, Case
+from editrank.errors import RefusalError
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import JudgeFacts
 from editrank.judges.base import Request
-from editrank.library_errors import RefusalError
 from editrank.media.inputs import file_media
 from editrank.outputs.members import Bundle
 from editrank.outputs.report import Match, ModelReport, Report

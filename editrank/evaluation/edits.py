@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
+from editrank.errors import InputError, RefusalError
 from editrank.judges.base import Request
 from editrank.judges.scoring import requests_for_case
-from editrank.library_errors import InputError, RefusalError
 from editrank.media.arrays import is_array
 from editrank.media.inputs import Media, MediaLike, as_mask, as_media
 from editrank.protocols.base import Protocol

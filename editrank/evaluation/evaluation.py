@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from editrank.cases.benchmark import Benchmark, Case
+from editrank.errors import InputError
 from editrank.evaluation import score_cache
 from editrank.evaluation.editors.base import EditFunction
 from editrank.evaluation.editors.function import GivenFunction, defaults_of
@@ -19,7 +20,6 @@ from editrank.evaluation.scores import Failed, Unreadable
 from editrank.hub import Progress
 from editrank.judges import default_judge
 from editrank.known.loading import load_benchmark
-from editrank.library_errors import InputError
 from editrank.media.inputs import as_media
 from editrank.progress import stage_bars
 from editrank.results.result import CaseResult, Result, cases_to_score

@@ -20,11 +20,11 @@ from PIL import Image
 
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
+from editrank.errors import InputError, RefusalError
 from editrank.evaluation import run_record, score_cache
 from editrank.evaluation.editors.base import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.evaluation.run_record import RunRecord
 from editrank.hub import Progress, write_atomically
-from editrank.library_errors import InputError, RefusalError
 from editrank.media.facts import HEAD_BYTES, Kind, suffix_of
 from editrank.media.inputs import Media, as_media
 from editrank.protocols.details import REFERENCE

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Literal, overload
 
+from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, zip_batches
 from editrank.evaluation.scores import Failed, Score, Unreadable
 from editrank.judges.base import Remote
-from editrank.library_errors import InputError, JudgeError
 from editrank.media.inputs import MediaLike, as_media
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import REFERENCE, CaseDetails

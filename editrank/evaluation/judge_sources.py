@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from editrank import judges
 from editrank.cases.about import find_protocol
+from editrank.errors import InputError
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.local_judge import LoadedModel, LocalJudge
 from editrank.folders import working_folder
 from editrank.judges.base import Options
 from editrank.judges.variables import warn_of_unused
-from editrank.library_errors import InputError
 from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 

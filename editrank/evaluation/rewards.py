@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from editrank.errors import InputError
 from editrank.evaluation.edits import PICTURE_KEYS, as_batch, text_keys, zip_batches
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge
-from editrank.library_errors import InputError
 from editrank.media.decode import loaded_picture, naming
 from editrank.media.facts import Kind
 from editrank.media.inputs import as_media

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 
 from editrank.cases.benchmark import Benchmark
-from editrank.library_errors import RefusalError
+from editrank.errors import RefusalError
 from editrank.outputs.members import Bundle
 from editrank.outputs.report import ModelReport
 

@@ -18,11 +18,10 @@ from editrank.cases.masks import with_masks_read
 from editrank.cases.options import TableOptions, as_arguments
 from editrank.cases.records import CaseRecord, Dataset, Opener
 from editrank.client.download import download_benchmark
-from editrank.errors import RowErrors
+from editrank.errors import InputError, RefusalError, RowErrors
 from editrank.folders import working_folder
 from editrank.known import starter
 from editrank.known.published import usual_headline
-from editrank.library_errors import InputError, RefusalError
 from editrank.media.inputs import Media, file_media
 from editrank.progress import stage_bars
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from editrank.library_errors import InputError
+from editrank.errors import InputError
 
 #: Grey, RGB and RGBA.
 _CHANNEL_COUNTS = (1, 3, 4)

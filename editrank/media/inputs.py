@@ -17,8 +17,8 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from PIL import Image
 
+from editrank.errors import InputError
 from editrank.judges.base import Medium
-from editrank.library_errors import InputError
 from editrank.media.arrays import array_to_mask, array_to_picture, is_array
 from editrank.media.decode import MAX_PIXELS, UnreadableError, naming, normalise
 from editrank.media.facts import Kind

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from editrank.errors import InputError
 from editrank.evaluation.judge_sources import judge_options
 from editrank.hub import no_progress
 from editrank.judges.base import Progress
-from editrank.library_errors import InputError
 from editrank.pipeline.model import Model, find_model
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from editrank.cases.decoding import offering_encoding
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from editrank.library_errors import InputError
+from editrank.errors import InputError
 from editrank.pipeline import proposing
 from editrank.pipeline.cropping import USUAL_SHAPES, parse_shape
 from editrank.pipeline.model import Model

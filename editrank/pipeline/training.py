@@ -8,10 +8,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from editrank.errors import InputError, RefusalError
 from editrank.evaluation.judge_sources import judge_options
 from editrank.judges.base import Progress
 from editrank.known.loading import load_benchmark
-from editrank.library_errors import InputError, RefusalError
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import DATA, TRIPLETS
 from editrank.pipeline.work import refusing_disk_errors

@@ -17,9 +17,9 @@ from editrank.cases.languages import language_name
 from editrank.cases.limits import STREAMED
 from editrank.cases.streaming import stream_rows
 from editrank.cases.tables import KEY
+from editrank.errors import InputError, RefusalError
 from editrank.evaluation.bundle_results import BundleEdits
 from editrank.judges.base import Progress
-from editrank.library_errors import InputError, RefusalError
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, as_media, file_media
 from editrank.outputs.bundles import open_path

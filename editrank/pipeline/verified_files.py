@@ -7,9 +7,9 @@ from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
 
+from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.judges.base import Progress
-from editrank.library_errors import RefusalError
 from editrank.media.inputs import Media
 from editrank.pipeline.funnel import Funnel, Verified
 from editrank.pipeline.parquet_shards import ParquetShards

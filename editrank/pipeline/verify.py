@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from editrank.cases.benchmark import Benchmark
+from editrank.errors import InputError, RefusalError
 from editrank.evaluation import scores
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge
 from editrank.hashing import digest
 from editrank.judges.base import Failed, Progress
 from editrank.known.loading import load_benchmark
-from editrank.library_errors import InputError, RefusalError
 from editrank.media.inputs import Media
 from editrank.pipeline import pixel_check, verifying
 from editrank.pipeline.funnel import Verified

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from editrank.library_errors import InputError
+from editrank.errors import InputError
 from editrank.results import resampling
 from editrank.results.metrics import OVERALL, STRICT
 from editrank.results.pairs import Difference, wins_ties_losses

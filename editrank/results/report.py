@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from editrank.cases.languages import language_name
-from editrank.library_errors import InputError
+from editrank.errors import InputError
 from editrank.media.inputs import Media
 from editrank.results.comparison import compare
 from editrank.results.metrics import metrics

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from editrank.cases.benchmark import Benchmark, Case
+from editrank.errors import InputError
 from editrank.evaluation.judge import JudgeFacts
 from editrank.evaluation.scores import case_strict
-from editrank.library_errors import InputError
 from editrank.media.inputs import Media, as_media
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import MissingRule, Totals, aggregate, case_overall

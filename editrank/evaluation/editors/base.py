@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from editrank.library_errors import RefusalError
+from editrank.errors import RefusalError
 from editrank.media.inputs import MediaLike
 
 #: Takes a source and an instruction, and returns the edit. A picture comes as a PIL image, and a video as a path.

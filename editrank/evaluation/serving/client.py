@@ -8,12 +8,12 @@ from typing import Any
 
 import httpx2
 
+from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
 from editrank.evaluation.judge import Judge, JudgeFacts
 from editrank.evaluation.scores import Failed, Score, Unreadable
 from editrank.evaluation.serving import messages
 from editrank.judges.scoring import check_same_model
-from editrank.library_errors import InputError, JudgeError
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
 from editrank.protocols.base import Protocol

@@ -15,12 +15,12 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from editrank.cases.limits import count_json_values
+from editrank.errors import InputError, RefusalError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit, text_keys
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.scores import Failed, Score, Unreadable
 from editrank.evaluation.serving import messages
 from editrank.evaluation.serving.batching import Batcher
-from editrank.library_errors import InputError, RefusalError
 from editrank.protocols import definitions
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from editrank.cases.decoding import offering_encoding
 from editrank.cases.options import Wording, as_flags
-from editrank.library_errors import InputError
+from editrank.errors import InputError
 from editrank.results.votes.ratings import FEWEST_VOTES, Rating, rate
 from editrank.results.votes.tables import read_votes
 

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editrank.errors import RefusalError
-from editrank.library_errors import InputError
+from editrank.errors import InputError, RefusalError
 from editrank.results.votes.ranking import rank_votes
 from editrank.results.votes.tables import read_votes
 
