@@ -18,20 +18,25 @@ def installation(tmp_path):
 @pytest.mark.parametrize("arguments", [[], ["nonsense"], ["score"], ["serve", "--port", "x"]], ids=str)
 def test_wrong_usage_exits_with_2(installation, arguments):
     result = installation.run(*arguments)
-    assert (result.returncode, result.stdout) == (2, "")
+    assert result.returncode == 2
+    assert result.stdout == ""
     assert "usage:" in result.stderr
 
 
 def test_commands_prepare_a_fresh_data_folder(installation, tmp_path):
     assert installation.run("import_benchmark", write_benchmark(tmp_path / "toy")).returncode == 0
     result = installation.run("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
-    assert (result.returncode, json.loads(result.stdout)["ok"], result.stderr) == (0, True, "")
+    assert result.returncode == 0
+    assert json.loads(result.stdout)["ok"] is True
+    assert result.stderr == ""
 
 
 def test_a_port_in_use_gets_a_plain_message(installation):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = installation.run("serve", "--port", taken.getsockname()[1])
-    assert (result.returncode, "Try another --port" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+    assert result.returncode == 1
+    assert "Try another --port" in result.stderr
+    assert "Traceback" not in result.stderr
 
 
 def test_the_web_process_fingerprints_validate_and_submit_need_no_torch(installation):
@@ -58,7 +63,8 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly(installation, argum
         result = subprocess.run(
             [installation.command, *arguments], env=environment, stdout=pipe, stderr=subprocess.PIPE
         )
-    assert (result.returncode, result.stderr) == (1, b"")
+    assert result.returncode == 1
+    assert result.stderr == b""
 
 
 def test_another_broken_pipe_is_not_hidden(installation):

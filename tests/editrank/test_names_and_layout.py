@@ -32,6 +32,7 @@ def test_ids_that_differ_only_in_where_they_are_separated_stay_apart():
 def test_any_model_gets_one_visible_folder(model):
     top, folder, *rest = output_path(model, "add", "1.png", "cn").split("/")
 
-    assert (top, rest) == ("outputs", ["images", "add", "cn", "1.png"])
+    assert top == "outputs"
+    assert rest == ["images", "add", "cn", "1.png"]
     assert not folder.startswith(".")
     assert "\\" not in folder

@@ -49,7 +49,8 @@ def test_upload_is_checked_judged_through_a_kill_and_ranked(page, tmp_path):
         expect(page.get_by_text("Would take position 1 of 1")).to_be_visible(timeout=JUDGING_MS)
         assert verdicts(site)[: len(finished)] == finished
         attempts = site.query("select attempts from judging_job order by id")
-        assert (attempts[0], sorted(attempts)) == ((1,), [(1,), (1,), (2,)])
+        assert attempts[0] == (1,)
+        assert sorted(attempts) == [(1,), (1,), (2,)]
         expect(page.get_by_alt_text("Edit for case 0001")).to_have_js_property("naturalWidth", 48)
 
         send(page, site, zipped(files))

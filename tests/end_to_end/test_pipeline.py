@@ -43,7 +43,9 @@ def test_a_photograph_becomes_a_board_with_an_entry_and_verified_triplets(site, 
     assert printed(site, "run", "grey.py:edit", "--benchmark", "cats", "--out", "run", "--name", "Grey")["ok"]
 
     verified = printed(site, "verify", "run", "--benchmark", "cats", "--out", "data", "--model", "smolvlm")
-    assert (verified["total"], verified["lost"]["copy"], verified["lost"]["unreadable"]) == (3, 1, 0)
+    assert verified["total"] == 3
+    assert verified["lost"]["copy"] == 1
+    assert verified["lost"]["unreadable"] == 0
 
     assert printed(site, "add_baselines", "run", "--benchmark", "cats")["ok"]
     with site.serving():

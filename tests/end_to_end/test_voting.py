@@ -43,7 +43,8 @@ def test_votes_on_a_phone_need_no_scrolling_and_the_keys_work(address, page):
         give(page, button.click)
         expect(page.get_by_text("Last pair:")).to_be_visible()
     size = page.evaluate("[document.documentElement.scrollWidth, document.documentElement.scrollHeight]")
-    assert (size, len(places)) == ([360, 640], 4)
+    assert size == [360, 640]
+    assert len(places) == 4
     assert [
         one["id"] for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical")
     ] == []

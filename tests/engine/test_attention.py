@@ -49,4 +49,6 @@ def test_a_gpu_without_flash_attention_gets_plain_causal_attention(new, earlier)
 
 def test_the_mask_of_two_long_videos_takes_no_memory():
     mask = attention.LowerRightMask(46_000, 92_000)
-    assert (mask.untyped_storage().nbytes(), mask.seq_len_q, mask.seq_len_kv) == (0, 46_000, 92_000)
+    assert mask.untyped_storage().nbytes() == 0
+    assert mask.seq_len_q == 46_000
+    assert mask.seq_len_kv == 92_000

@@ -75,7 +75,8 @@ def test_models_share_a_sources_tokens_and_logits_are_made_only_where_they_are_r
     judge.judge(SIX[:1])
     judge.judge(SIX[::2])
     shared = len(judge.encoder.tokens("<|im_start|>user\n")) + 6 + 2
-    assert (tokens[1], logits) == (3 * tokens[0] - 2 * shared, [4, 12])
+    assert tokens[1] == 3 * tokens[0] - 2 * shared
+    assert logits == [4, 12]
 
 
 def test_out_of_memory_halves_the_pass_and_goes_on(judge):

@@ -73,7 +73,8 @@ def test_a_question_sees_only_what_its_protocol_allows():
     extras, opening = {"reasoning_points": ["It is {wet}.", "It drips."]}, RubricPrompt().opening
     assert opening(asking("unicbench", "ra", **extras)).endswith("Reasoning points:\n- It is {wet}.\n- It drips.\n")
     assert "drips" not in opening(asking("unicbench", "if", **extras))
-    assert ("cat" in opening(TEN), TEN.shown) == (False, TEN.outputs)
+    assert "cat" not in opening(TEN)
+    assert TEN.shown == TEN.outputs
 
 
 @pytest.mark.weights

@@ -44,7 +44,8 @@ def test_a_site_moves_from_sqlite_to_postgresql_and_s3(cluster, command, client,
         before = httpx2.get(f"{old.url}/api/v1/boards/1/standings/").json()["results"]
         assert old.run("backup", tmp_path / "backup").returncode == 0
 
-    assert (connection.vendor, command("restore", tmp_path / "backup")[0]) == ("postgresql", 0)
+    assert connection.vendor == "postgresql"
+    assert command("restore", tmp_path / "backup")[0] == 0
     after = client.get("/api/v1/boards/1/standings/").json()["results"]
     assert [one["scores"] for one in after] == [one["scores"] for one in before] != []
     assert client.get(reverse("case-source", args=[1, "small"])).status_code == 200

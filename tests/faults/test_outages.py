@@ -47,7 +47,9 @@ def busy(cluster, entries, ada):
     cluster.start("judge")
     mid_batch()
     yield upload
-    assert (cluster.all_alive(), Job.objects.filter(attempts__gt=2).count(), is_away(cluster)) == (True, 0, [])
+    assert cluster.all_alive() is True
+    assert Job.objects.filter(attempts__gt=2).count() == 0
+    assert is_away(cluster) == []
 
 
 def is_away(cluster):
@@ -69,7 +71,8 @@ def test_redis_is_flushed(cluster, busy):
 def test_redis_is_restarted(cluster, busy, services):
     with away(services.redis):
         receiving.confirm(busy, {"Gamma": "Gamma"})
-        assert (is_away(cluster), httpx2.get(cluster.url, timeout=60).status_code) == (["broker"], 200)
+        assert is_away(cluster) == ["broker"]
+        assert httpx2.get(cluster.url, timeout=60).status_code == 200
         assert httpx2.get(f"{cluster.url}/api/v1/benchmarks/", timeout=60).status_code == 503
         outlast_the_attempts()
     with recovering():
@@ -81,7 +84,9 @@ def test_postgresql_is_restarted(cluster, busy, services):
     receiving.confirm(busy, {"Gamma": "Gamma"})
     with away(services.postgres):
         page = httpx2.get(cluster.url, timeout=60)
-        assert (page.status_code, "away for a moment" in page.text, is_away(cluster)) == (503, True, ["database"])
+        assert page.status_code == 503
+        assert "away for a moment" in page.text
+        assert is_away(cluster) == ["database"]
         assert httpx2.get(f"{cluster.url}/healthz").status_code == 200
         outlast_the_attempts()
     with recovering():
@@ -107,7 +112,9 @@ def test_writes_fail_with_no_space_left(cluster, busy, bob):
         files={"file": ("delta.zip", zipped(files_of("Delta")))},
         timeout=60,
     )
-    assert (answer.status_code, answer.headers["Retry-After"], bob.uploads.count()) == (503, "10", 1)
+    assert answer.status_code == 503
+    assert answer.headers["Retry-After"] == "10"
+    assert bob.uploads.count() == 1
     assert_undisturbed(2)
     outlast_the_attempts()
     assert Upload.objects.get(pk=busy.pk).state == "storing"

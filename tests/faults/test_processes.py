@@ -97,7 +97,8 @@ def test_every_message_comes_many_times(cluster, board, ada):
     receiving.confirm(fresh(upload), {"Alpha": "Alpha"})
     with recovering():
         assert_undisturbed(1, again)
-    assert (Entry.objects.count(), set(Job.objects.values_list("attempts", flat=True))) == (1, {1})
+    assert Entry.objects.count() == 1
+    assert set(Job.objects.values_list("attempts", flat=True)) == {1}
 
 
 def test_publishing_deleting_and_freezing_during_a_run(cluster, entries, ada):
@@ -116,7 +117,8 @@ def test_publishing_deleting_and_freezing_during_a_run(cluster, entries, ada):
         freeze(draft)
         assert_undisturbed(4)
     assert Entry.objects.published().count() == 4
-    assert (fresh(kept).standing.overall, cluster.all_alive()) == (pytest.approx(OVERALL), True)
+    assert fresh(kept).standing.overall == pytest.approx(OVERALL)
+    assert cluster.all_alive() is True
 
 
 def test_a_case_kills_its_worker_every_time(cluster, board, ada, bob):
@@ -129,7 +131,8 @@ def test_a_case_kills_its_worker_every_time(cluster, board, ada, bob):
         wait_until(lambda: cluster.restart_dead() or fresh(good).standing)
     with recovering():
         assert_undisturbed(1, cluster.restart_dead)
-    assert (fresh(bad).run.state, fresh(bad).standing) == ("failed", None)
+    assert fresh(bad).run.state == "failed"
+    assert fresh(bad).standing is None
     assert list(Job.objects.unanswered().values_list("case__key", flat=True)) == [CASES[0][1]]
 
 

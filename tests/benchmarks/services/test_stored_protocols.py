@@ -68,7 +68,8 @@ def test_the_same_cases_under_an_edited_protocol_make_a_new_version(
     register(edited)
     second = fresh(import_again().version)
 
-    assert (second.number, second.protocol) == (2, edited)
+    assert second.number == 2
+    assert second.protocol == edited
     assert (second.digest == version.digest) == same_digest
     assert (second.boards.get().judge == version.boards.get().judge) == same_judge
     assert not import_again().created

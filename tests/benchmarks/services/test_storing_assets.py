@@ -78,10 +78,12 @@ def test_a_failed_write_leaves_no_asset_that_passes_for_whole(monkeypatch):
         patch.setattr(storage, "save", lambda name, file: 1 / 0 if "small" in name else real_save(name, file))
         with pytest.raises(ZeroDivisionError):
             store(pictures(3))
-    assert (Asset.objects.count(), assets.stored_assets().count()) == (3, 0)
+    assert Asset.objects.count() == 3
+    assert assets.stored_assets().count() == 0
 
     store(pictures(3))
-    assert (assets.stored_assets().count(), len(stored_files())) == (3, 9)
+    assert assets.stored_assets().count() == 3
+    assert len(stored_files()) == 9
 
 
 def test_an_asset_that_is_marked_for_deletion_is_stored_anew():

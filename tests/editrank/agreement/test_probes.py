@@ -18,7 +18,8 @@ def test_each_probe_is_what_it_says():
     made = {key: one.output.load() for key, one in probes.probe_items(good, other).items()}
     assert made["unchanged"].tobytes() == good.source.load().tobytes() != made["written"].tobytes()
     assert made["other"].tobytes() == other.output.load().tobytes()
-    assert (made["black"].getextrema(), made["resized"].size) == (((0, 0),) * 3, (96, 64))
+    assert made["black"].getextrema() == ((0, 0),) * 3
+    assert made["resized"].size == (96, 64)
     assert len({one.tobytes() for one in made.values()}) == len(probes.PROBES)
 
 
@@ -58,7 +59,9 @@ def test_a_videos_probes_change_every_frame_and_keep_its_timing():
     good = video_item(5)
     made = {key: probe.output for key, probe in probes.probe_items(good, video_item(2)).items()}
     numbers = {key: [number_of(frame) for frame in medium.clip.frames()] for key, medium in made.items()}
-    assert (numbers["unchanged"], numbers["black"], numbers["other"]) == ([0, 1, 2], [0, 0, 0], [0, 1])
+    assert numbers["unchanged"] == [0, 1, 2]
+    assert numbers["black"] == [0, 0, 0]
+    assert numbers["other"] == [0, 1]
     assert numbers["jpeg"] == numbers["resized"] == [0, 1, 2, 3, 4]
     assert [frame.size for frame in made["resized"].clip.frames([1, 1, 4])] == [(128, 96)] * 3
     assert made["blur"].clip.timeline == good.output.clip.timeline

@@ -63,7 +63,9 @@ def genai_rows():
 
 def test_genai_bench_by_name_uses_the_split_of_the_published_figures(opened, hub):
     def download(repo, local_dir, allow_patterns, repo_type, **options):
-        assert (repo, repo_type, allow_patterns) == ("TIGER-Lab/GenAI-Bench", "dataset", ["image_edition/*"])
+        assert repo == "TIGER-Lab/GenAI-Bench"
+        assert repo_type == "dataset"
+        assert allow_patterns == ["image_edition/*"]
         parquet(local_dir / "image_edition/test_v1-00000-of-00001.parquet", genai_rows())
         parquet(local_dir / "image_edition/test-00000-of-00001.parquet", genai_rows()[:1])
 
@@ -72,7 +74,8 @@ def test_genai_bench_by_name_uses_the_split_of_the_published_figures(opened, hub
     report = by_first_pixel(rated)
     assert report["pairwise"]["without_ties"]["value"] == pytest.approx(2 / 3)
     assert comparable_figures(report) == {"genai_bench_accuracy": pytest.approx(80)}
-    assert (report["model_order"], rated.items["0", "#left"].context) == (None, {"source_prompt": "A cat."})
+    assert report["model_order"] is None
+    assert rated.items["0", "#left"].context == {"source_prompt": "A cat."}
 
 
 def test_a_saved_arrow_data_set_reads_alike(opened, tmp_path):
@@ -119,7 +122,9 @@ def test_imagenhub_by_name_gathers_its_three_parts(opened, tmp_path, monkeypatch
         lambda repo, local_dir, **options: parquet(local_dir / "data/filtered-00000-of-00001.parquet", rows),
     )
     report = by_first_pixel(opened("imagenhub"))
-    assert (report["outputs"], report["sources"], report["raters"]["raters"]) == (3, 1, 3)
+    assert report["outputs"] == 3
+    assert report["sources"] == 1
+    assert report["raters"]["raters"] == 3
     assert comparable_figures(report) == {"imagenhub_spearman_x100": pytest.approx(76.16, abs=0.01)}
 
 
@@ -135,7 +140,8 @@ def test_a_table_of_pairs_with_ready_scores_gives_the_order_of_models(opened, tm
     (tmp_path / "pairs.json").write_text(json.dumps(pairs))
     (tmp_path / "mine.csv").write_text("case_id,model,score\n1,X,-0.5\n1,Y,-1\n1,Z,7\n")
     name, scores = read_scores(tmp_path / "mine.csv", None)
-    assert (name, agreement_report(opened(tmp_path / "pairs.json"), scores)["model_order"]["value"]) == ("mine", -0.5)
+    assert name == "mine"
+    assert agreement_report(opened(tmp_path / "pairs.json"), scores)["model_order"]["value"] == -0.5
 
 
 def test_a_spreadsheets_ratings_read_alike(opened, tmp_path):

@@ -41,7 +41,9 @@ def read(folder, name, content):
 )
 def test_the_same_case_however_it_was_saved(tmp_path, name, content):
     [case] = read(tmp_path, name, content)
-    assert (case.id, case.category, case.instruction) == ("0019", "add", "Add a café, please")
+    assert case.id == "0019"
+    assert case.category == "add"
+    assert case.instruction == "Add a café, please"
     assert case.extras == {"note": "x"}
 
 

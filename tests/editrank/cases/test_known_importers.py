@@ -33,7 +33,8 @@ def test_unicbench_reads_alike_from_the_hubs_parquet_and_from_the_repository(tmp
 def test_the_real_unicbench_records_have_the_published_counts():
     [dataset] = read_any(shared("data/unicbench"))
     english = [case for case in dataset.records if case.language == "en"]
-    assert (len(dataset.records), count_warning(dataset)) == (2200, "")
+    assert len(dataset.records) == 2200
+    assert count_warning(dataset) == ""
     assert sorted(Counter(case.group for case in english).values()) == [250, 250, 250, 350]
     assert sum(bool(case.extras["reasoning_points"]) for case in english) == 250
 
@@ -41,7 +42,9 @@ def test_the_real_unicbench_records_have_the_published_counts():
 def test_the_real_unieditbench_records_give_their_instruction_and_captions():
     [dataset] = read_any(shared("data/unieditbench"))
     case = dataset.records[0]
-    assert (case.id, case.category, case.instruction.split()[0]) == ("0000", "add", "add")
+    assert case.id == "0000"
+    assert case.category == "add"
+    assert case.instruction.split()[0] == "add"
     assert all(case.extras.values())
     assert "2 cases in English for their 633" in count_warning(dataset)
 
@@ -55,7 +58,8 @@ def test_gedit_takes_the_original_picture_with_or_without_a_split_folder(tmp_pat
 
 
 def test_ineditbench_has_its_published_counts():
-    assert (sum(importer.COUNTS.values()), sum(map(len, importer.SUBTASKS.values()))) == (237, 16)
+    assert sum(importer.COUNTS.values()) == 237
+    assert sum(map(len, importer.SUBTASKS.values())) == 16
     for category, subtasks in importer.SUBTASKS.items():
         numbers = sorted(map(int, " ".join(subtasks.values()).split()))
         assert numbers == list(range(1, importer.COUNTS[category] + 1))
@@ -74,8 +78,10 @@ def test_ineditbench_joins_the_start_before_the_end(tmp_path, names, size, joine
     [dataset] = read_any(unpacked(tmp_path, files | {"data.json": json.dumps([row]).encode()}))
     [case] = dataset.records
     source = Image.open(case.open_source())
-    assert (source.size, case.subcategory) == (joined, "construction_assembly")
-    assert (source.getpixel((0, 0)), source.getpixel((-1, -1))) == ((255, 0, 0), (0, 0, 255))
+    assert source.size == joined
+    assert case.subcategory == "construction_assembly"
+    assert source.getpixel((0, 0)) == (255, 0, 0)
+    assert source.getpixel((-1, -1)) == (0, 0, 255)
 
 
 def test_ineditbench_names_a_case_that_lacks_its_end(tmp_path):
@@ -110,7 +116,8 @@ def test_ineditbench_joins_the_files_that_its_table_names(tmp_path):
     row = downloads.INEDIT[1] | {"start_file_name": "x/7.png", "end_file_name": "x/3.png"}
     files = {"x/7.png": picture(1), "x/3.png": picture(5), "metadata.jsonl": json.dumps(row).encode()}
     [dataset] = read_any(unpacked(tmp_path, files))
-    assert (Image.open(dataset.records[0].open_source()).getpixel((0, 0)), dataset.notices) == ((50, 0, 0), [])
+    assert Image.open(dataset.records[0].open_source()).getpixel((0, 0)) == (50, 0, 0)
+    assert dataset.notices == []
 
 
 @pytest.mark.parametrize("packing", ["loose", "zip", "gztar"])
@@ -166,7 +173,9 @@ def test_a_name_is_downloaded_with_progress_into_the_same_folder_at_every_try(tm
     with pytest.raises(RefusalError, match=r"xiaotanhua/UnicBench cannot be fetched.*Try again"):
         read_source("UnicBench", tmp_path, no_progress)
     [dataset] = read_source("unicbench", tmp_path, lambda *report: reports.append(report))
-    assert (len(dataset.records), len(set(folders)), reports[0][1:]) == (6, 1, (2, 8))
+    assert len(dataset.records) == 6
+    assert len(set(folders)) == 1
+    assert reports[0][1:] == (2, 8)
 
 
 def test_a_reasoning_case_without_its_points_is_refused(tmp_path):

@@ -57,11 +57,16 @@ def test_imgedit_is_keyed_by_id_and_calls_its_source_id(tmp_path):
     mapping = suggested(tmp_path / "basic_edit.json")
     assert mapping == {"source": "id", "instruction": "prompt", "category": "edit_type"}
     [case] = read(tmp_path / "basic_edit.json", columns=mapping).records
-    assert (case.id, case.category, case.instruction, case.extras) == ("7", "alter", "Fur.", {})
+    assert case.id == "7"
+    assert case.category == "alter"
+    assert case.instruction == "Fur."
+    assert case.extras == {}
     assert content_of(case.open_source) == picture(seed="singleturn/animal/a.jpg")
 
     [case] = read(tmp_path / "memory.json", columns={"source": "singleturn/{id}"}).records
-    assert (case.id, case.category, case.turns) == ("1", "all", ("Stay green.", "Add a cup.", "Undo."))
+    assert case.id == "1"
+    assert case.category == "all"
+    assert case.turns == ("Stay green.", "Add a cup.", "Undo.")
 
 
 def test_kris_bench_has_a_table_in_each_categorys_folder_and_lists_of_sources(tmp_path):
@@ -78,8 +83,12 @@ def test_kris_bench_has_a_table_in_each_categorys_folder_and_lists_of_sources(tm
     mapping = suggested(tmp_path)
     assert mapping == {"source": "ori_img", "target": "gt_img", "instruction": "ins_en"}
     mix, view = read(tmp_path, columns=mapping).records
-    assert (mix.category, mix.id, roles(mix)) == ("mix", "1", ["reference"])
-    assert (view.category, roles(view), view.extras) == ("view", ["target"], {"explain_en": "Why."})
+    assert mix.category == "mix"
+    assert mix.id == "1"
+    assert roles(mix) == ["reference"]
+    assert view.category == "view"
+    assert roles(view) == ["target"]
+    assert view.extras == {"explain_en": "Why."}
     assert content_of(view.open_source) == picture(seed="view/1.jpg")
 
 
@@ -107,7 +116,10 @@ def test_risebench_has_a_reference_that_is_text_and_one_that_is_a_picture(tmp_pa
     )
     dataset = read(tmp_path)
     aged, maze = dataset.records
-    assert (aged.id, aged.extras, roles(aged), roles(maze)) == ("time_1", {"reference": "Rotten."}, [], ["target"])
+    assert aged.id == "time_1"
+    assert aged.extras == {"reference": "Rotten."}
+    assert roles(aged) == []
+    assert roles(maze) == ["target"]
     assert dataset.notices == []
 
 
@@ -145,8 +157,11 @@ def test_magicbrush_on_the_hub_has_splits_embedded_pictures_and_a_row_for_each_t
 
     assert hub.sent == ["data/dev-00000-of-00001.parquet"]
     first, second = with_masks_read(dataset).records
-    assert (dataset.slug, first.id, second.id) == ("Brush", "9_1", "9_2")
-    assert (roles(first), roles(second)) == (["mask", "target"], ["mask"])
+    assert dataset.slug == "Brush"
+    assert first.id == "9_1"
+    assert second.id == "9_2"
+    assert roles(first) == ["mask", "target"]
+    assert roles(second) == ["mask"]
     assert content_of(second.open_source) == picture(seed=2)
     assert Image.open(first.pictures[0][1].open()).tobytes() == left_half_white().tobytes()
 
@@ -168,7 +183,9 @@ def test_a_workbook_keeps_an_ids_zeros_below_a_title(tmp_path):
     workbook.save(folder_of(tmp_path, {}, ["a.png"]) / "cases.xlsx")
 
     [case] = read(tmp_path, columns=suggested(tmp_path)).records
-    assert (case.id, case.instruction, case.hidden) == ("0019", "Add a hat.\nA red one.", True)
+    assert case.id == "0019"
+    assert case.instruction == "Add a hat.\nA red one."
+    assert case.hidden is True
     assert case.where == "cases.xlsx, row 4"
 
     (tmp_path / "cases.xlsx").write_bytes(b"not a workbook")
@@ -205,7 +222,8 @@ def test_a_table_needs_only_instructions_and_sources(tmp_path):
 )
 def test_turns_are_read_in_each_usual_form(tmp_path, cells):
     [case] = read(folder_of(tmp_path, {"cases.json": [{"source": "a.png"} | cells]}, ["a.png"])).records
-    assert (case.turns, case.extras) == (("A.", "B."), {})
+    assert case.turns == ("A.", "B.")
+    assert case.extras == {}
 
 
 @pytest.mark.parametrize(

@@ -47,15 +47,19 @@ def test_it_prints_the_scores_and_the_link_and_a_second_run_publishes_the_same_e
     files = outputs(scores=(5, 5, 1, None)) | {"notes.txt": b"Not for the site."}
     status, out, err = submit(files, "--name", "Mine")
     entry = Entry.objects.get()
-    assert (status, "remove/0004" in err) == (0, True)
+    assert status == 0
+    assert "remove/0004" in err
     assert out.splitlines()[1].split()[:4] == ["Mine", "Outputs", "Strict", "Overall"]
     assert out.splitlines()[2].split()[:4] == ["All", "3/4", "1.96", "2.31"]
     assert "is private: http://127.0.0.1" in out
     assert out.endswith(f"/entries/{entry.pk}/\n")
 
     [published] = submit(files, "--name", "Mine", *ANSWERS, "--paper", "https://example.org/", "--json")[1]["entries"]
-    assert (published["id"], published["model"], published["position"]["ranked"]) == (entry.pk, "Mine", True)
-    assert (published["details"]["trained_on"], Upload.objects.count()) == (True, 1)
+    assert published["id"] == entry.pk
+    assert published["model"] == "Mine"
+    assert published["position"]["ranked"] is True
+    assert published["details"]["trained_on"] is True
+    assert Upload.objects.count() == 1
 
 
 def test_the_position_and_the_list_of_my_models_follow_the_boards_headline(submit, board, ada, client):
@@ -77,7 +81,9 @@ def test_after_ctrl_c_it_sends_only_the_rest(submit, patches):
     with pytest.raises(KeyboardInterrupt):
         submit(outputs())
     assert submit(outputs())[0] == 0
-    assert (patches[3], patches.count(0), Entry.objects.get().standing.judged) == (patches[2], 1, 4)
+    assert patches[3] == patches[2]
+    assert patches.count(0) == 1
+    assert Entry.objects.get().standing.judged == 4
 
 
 def test_it_goes_on_from_the_middle_of_a_piece_after_a_lost_connection(submit, patches):
@@ -87,16 +93,15 @@ def test_it_goes_on_from_the_middle_of_a_piece_after_a_lost_connection(submit, p
 
     patches.meddle = lose
     assert submit(outputs())[0] == 0
-    assert (patches[2] + 777 in patches, Entry.objects.get().standing.judged) == (True, 4)
+    assert patches[2] + 777 in patches
+    assert Entry.objects.get().standing.judged == 4
 
 
 def test_adding_to_an_entry_sends_only_what_it_lacks(submit):
     submit(outputs(scores=(3, 3, 3, None)))
     assert submit(outputs(), "--add-to", Entry.objects.get().pk)[0] == 0
-    assert (Entry.objects.get().standing.judged, Upload.objects.latest("created_at").size < 2 * len(picture())) == (
-        4,
-        True,
-    )
+    assert Entry.objects.get().standing.judged == 4
+    assert Upload.objects.latest("created_at").size < 2 * len(picture())
 
 
 def test_both_languages_of_a_benchmarks_own_layout_go_in_one_run(submit, tmp_path):
@@ -115,7 +120,8 @@ def test_nothing_is_sent_when_something_is_plainly_wrong(submit, live_server, mo
     ]
     monkeypatch.setenv("EDITRANK_TOKEN", "er_wrong")
     for (status, _, err), message in [*tries, (submit(outputs()), "unknown or revoked")]:
-        assert (status > 0, message in err) == (True, True), err
+        assert status > 0, err
+        assert message in err, err
     assert not Upload.objects.exists()
 
 
@@ -128,9 +134,12 @@ def test_validate_takes_the_benchmark_from_a_site_without_an_account(command, li
 def test_details_for_several_models_and_another_models_files_are_pointed_out(submit):
     halves = outputs("One", (3, 3, None, None)) | outputs("Two", (3, 3, None, None))
     status, _, err = submit(halves, "--size", "860M", "--no-wait")
-    assert (status, "all 2 models (One, Two) get the same --size" in err) == (0, True)
+    assert status == 0
+    assert "all 2 models (One, Two) get the same --size" in err
 
     entry = Entry.objects.get(submission__editor__name="One")
     assert float(entry.submission.size) == 0.86
     status, _, err = submit(outputs("Two"), "--add-to", entry.pk)
-    assert (status, "a folder named Two, and the entry is One" in err, Upload.objects.count()) == (1, True, 1)
+    assert status == 1
+    assert "a folder named Two, and the entry is One" in err
+    assert Upload.objects.count() == 1

@@ -73,7 +73,10 @@ def test_a_model_that_never_works_is_an_error_and_no_score(judge, toy):
 def test_a_failure_of_the_judge_leaves_no_total_and_is_not_kept(judge, backend, toy, tmp_path):
     backend.meddle = lambda request: Failed("No reply.") if request.instruction.endswith("3") else None
     result = editrank.evaluate(editor(3), toy, judge, out=tmp_path / "run")
-    assert (result.overall, result.strict, result.dimensions, result.categories) == (None, None, {}, {})
+    assert result.overall is None
+    assert result.strict is None
+    assert result.dimensions == {}
+    assert result.categories == {}
     assert [(one.case.id, one.overall) for one in result.failures] == [("0003", None)]
     assert "No total" in result.save_report(tmp_path / "report.html").read_text()
 
@@ -119,7 +122,9 @@ def test_results_are_compared_case_by_case(judge, backend, toy):
     worse = editrank.evaluate(editor(lambda number: 2 + number % 3), toy, judge, name="Worse")
 
     comparison = good.compare(worse)
-    assert (comparison.verdict, comparison.wins, comparison.losses) == ("better", 12, 0)
+    assert comparison.verdict == "better"
+    assert comparison.wins == 12
+    assert comparison.losses == 0
     assert comparison.overall.value == pytest.approx(0.5)
     assert str(worse.compare(good)).startswith("Worse is clearly behind Good")
     assert good.compare(good).verdict == "unclear"
@@ -146,7 +151,9 @@ def test_a_judge_takes_the_benchmarks_protocol_and_language(judge, backend, tmp_
     benchmark = editrank.load_benchmark(downloads.gedit(tmp_path / "gedit"), language="zh")
     result = editrank.evaluate(lambda image, instruction: scoring(4), benchmark, judge)
 
-    assert (list(result.dimensions), benchmark.headline, backend.loads) == (["sc", "pq"], "overall", 1)
+    assert list(result.dimensions) == ["sc", "pq"]
+    assert benchmark.headline == "overall"
+    assert backend.loads == 1
     assert "/cn/" in result.cases[0].path
 
     told = editrank.load_judge("fake", "unieditbench-image")
@@ -177,7 +184,8 @@ def test_a_name_that_means_another_judge_under_each_protocol_follows_the_benchma
     alias = replace(built_in_judges()["fake"], stands_for={"unieditbench-image": "no-such-judge"})
     monkeypatch.setitem(built_in_judges(), "alias", alias)
     result = editrank.evaluate(lambda image, instruction: image, downloads.gedit(tmp_path / "gedit"), "alias")
-    assert (result.judge.name, result.protocol.key) == ("alias", "gedit")
+    assert result.judge.name == "alias"
+    assert result.protocol.key == "gedit"
 
 
 def test_outputs_get_the_same_permissions_as_any_new_file(judge, toy, tmp_path):

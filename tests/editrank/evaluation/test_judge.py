@@ -47,7 +47,8 @@ def test_a_callers_package_that_hides_one_of_ours_is_named(tmp_path):
 
 def test_a_score_has_its_dimensions_and_both_totals(judge):
     score = judge.score(SOURCE, scoring(4), "Add a hat.")
-    assert (score.overall, score.strict) == (overall(4), pytest.approx(overall(4) * 4 / 5))
+    assert score.overall == overall(4)
+    assert score.strict == pytest.approx(overall(4) * 4 / 5)
     assert score.dimensions["naturalness"] == 1
 
 

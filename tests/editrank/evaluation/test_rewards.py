@@ -30,7 +30,8 @@ STRICT = pytest.approx([overall(5) / 5, overall(1) / 25])
 
 def test_it_stands_in_for_a_trainers_reward_fn(judge):
     rewards, metadata = editrank.reward_function(judge)(IMAGES, PROMPTS, [{}, {}], SOURCES, only_strict=True)
-    assert (rewards["avg"], metadata) == (STRICT, {})
+    assert rewards["avg"] == STRICT
+    assert metadata == {}
     assert rewards["overall"] == [overall(5) / 5, overall(1) / 5]
     assert all(torch.as_tensor(values).shape == (2,) for values in rewards.values())
 

@@ -34,7 +34,8 @@ def test_plain_json_gets_a_score_or_an_error_for_each_item(url, judge, backend):
     answer = httpx2.post(f"{url}/score", json={"items": [item(4), item(instruction="Bad."), item(output="")]}).json()
 
     good, bad, empty = answer["scores"]
-    assert (answer["fingerprint"], good["overall"]) == (judge.fingerprint, overall(4))
+    assert answer["fingerprint"] == judge.fingerprint
+    assert good["overall"] == overall(4)
     assert bad == {"error": "No reply.", "unreadable": False}
     assert empty == {"error": "The output of item 2 is empty.", "unreadable": True}
 
@@ -156,5 +157,6 @@ def test_the_command_listens_beyond_loopback_only_with_a_token(command, backend,
     monkeypatch.delenv(messages.TOKEN_VARIABLE, raising=False)
     monkeypatch.delattr("socket.create_server")
     status, _, err = command("serve_judge", "fake", "--host", "0.0.0.0")
-    assert (status, backend.loads) == (1, 0)
+    assert status == 1
+    assert backend.loads == 0
     assert messages.TOKEN_VARIABLE in err

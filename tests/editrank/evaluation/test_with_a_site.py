@@ -31,7 +31,8 @@ def test_the_same_outputs_get_the_boards_scores_and_intervals(fake, ada, tmp_pat
     judged(ada, board, files)
     [row] = tables.ranked_rows(board)
 
-    assert (result.judge.fingerprint, result.benchmark.find_digest()) == (board.judge.fingerprint, board.version.digest)
+    assert result.judge.fingerprint == board.judge.fingerprint
+    assert result.benchmark.find_digest() == board.version.digest
     assert result.values == pytest.approx({key: score.value for key, score in row.figures.scores.items()}, abs=1e-9)
     for key, score in row.figures.scores.items():
         assert (result.intervals[key] or (None, None)) == pytest.approx((score.low, score.high))
@@ -45,8 +46,10 @@ def test_a_sites_benchmark_is_fetched_once_and_a_result_goes_back_to_it(live_ser
 
     entry = result.submit(site=live_server.url, token=create_token(ada, "x")[1], label="step 2000")
     submission = Entry.objects.get().submission
-    assert (entry["scores"]["overall"], entry["visibility"]) == (result.overall, "private")
-    assert (submission.name, submission.settings) == ("Mine (step 2000)", "seed=7")
+    assert entry["scores"]["overall"] == result.overall
+    assert entry["visibility"] == "private"
+    assert submission.name == "Mine (step 2000)"
+    assert submission.settings == "seed=7"
 
     monkeypatch.delattr("editrank.client.site.Site.download")
     assert len(editrank.load_benchmark("toy", site=live_server.url)) == 4

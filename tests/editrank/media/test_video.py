@@ -18,7 +18,8 @@ from tests.support.files import picture
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_gives_the_same_frames(suffix):
     found = clip(video(numbered(20), suffix))
-    assert (len(found.timeline.times), found.timeline.seconds) == (20, pytest.approx(2))
+    assert len(found.timeline.times) == 20
+    assert found.timeline.seconds == pytest.approx(2)
     assert [number_of(frame) for frame in found.frames(found.timeline.sample())] == [0, 6, 13, 19]
 
 
@@ -51,7 +52,8 @@ def test_rounded_times_cost_a_clip_no_frames(places, seconds, rate):
 @given(st.lists(st.floats(-0.1, 2), min_size=1, max_size=60))
 def test_any_times_give_an_even_number_of_frames_in_order(gaps):
     chosen = Timeline.of(list(accumulate(gaps)), 0.04).sample()
-    assert (len(chosen) % 2, chosen) == (0, sorted(chosen))
+    assert len(chosen) % 2 == 0
+    assert chosen == sorted(chosen)
     assert 0 <= chosen[0] <= chosen[-1] == len(gaps) - 1
 
 
@@ -62,7 +64,8 @@ def test_a_phones_rotation_is_applied():
     upright, clockwise = (matrix(a, b, 0, -b, a, 0, 0, 0, 2**30) for a, b in ((2**16, 0), (0, 2**16)))
     at = data.index(upright, data.index(b"tkhd"))
     turned = clip(data[:at] + clockwise + data[at + 36 :]).first_frame()
-    assert (turned.size, turned.getpixel((24, 5))[0] > 240) == ((48, 64), True)
+    assert turned.size == (48, 64)
+    assert turned.getpixel((24, 5))[0] > 240
 
 
 def cut(suffix, **options):
@@ -110,5 +113,9 @@ def test_the_preview_shows_the_frames_that_the_judge_draws_from():
     with Sandbox("video") as sandbox:
         facts = sandbox.examine(io.BytesIO(video(numbered(12, (65, 47)), "gif")), previews=True)
         preview = clip(preview_path(sandbox.folder, CLIP).read_bytes())
-    assert (facts.width, facts.height, facts.frames, facts.seconds) == (65, 47, 12, pytest.approx(1.2))
-    assert ([*map(number_of, preview.frames())], preview.timeline.seconds) == ([*range(12)], pytest.approx(1.2))
+    assert facts.width == 65
+    assert facts.height == 47
+    assert facts.frames == 12
+    assert facts.seconds == pytest.approx(1.2)
+    assert [*map(number_of, preview.frames())] == [*range(12)]
+    assert preview.timeline.seconds == pytest.approx(1.2)

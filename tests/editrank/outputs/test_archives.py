@@ -96,7 +96,8 @@ def test_a_refusal_names_the_file_and_the_cause(data, limits, message):
 
 def test_a_truncated_picture_is_a_problem_and_the_rest_match():
     [model] = check(zipped(outputs() | {FIRST: picture()[:900]})).models
-    assert (len(model.matched), model.missing) == (3, [])
+    assert len(model.matched) == 3
+    assert model.missing == []
     assert [(one.path, one.target) for one in model.problems] == [(FIRST, TARGETS[0])]
     assert "cut short" in model.problems[0].reason
 
@@ -105,7 +106,8 @@ def test_a_member_that_fails_its_checksum_is_a_problem():
     data = bytearray(zipped(outputs(), zipfile.ZIP_STORED))
     data[500] ^= 1
     [problem] = check(bytes(data)).models[0].problems
-    assert (problem.path, problem.reason) == (FIRST, "is damaged inside the zip")
+    assert problem.path == FIRST
+    assert problem.reason == "is damaged inside the zip"
 
 
 def test_backslashes_give_the_same_result():

@@ -24,7 +24,9 @@ def match(*paths, targets=TARGETS):
 )
 def test_ordinary_spellings_find_the_same_case(top, level, category, stem, extension):
     [model] = match(f"{top}FLUX.1 dev/{level}{category}/{stem}{extension}").models
-    assert (model.name, [one.target for one in model.matched], model.problems) == ("FLUX.1 dev", [TARGETS[0]], [])
+    assert model.name == "FLUX.1 dev"
+    assert [one.target for one in model.matched] == [TARGETS[0]]
+    assert model.problems == []
 
 
 @pytest.mark.parametrize("path", ["add/0007.png", "images/add/0007.png", "outputs/images/add/0007.png"])
@@ -35,13 +37,17 @@ def test_a_model_without_a_folder_takes_the_fallback_name(path):
 def test_clutter_is_counted_and_no_problem():
     clutter = ["__MACOSX/M/images/add/0007.png", "M/images/add/._0007.png", "M/.DS_Store", "M/Thumbs.db", "log.txt"]
     report = match("M/images/add/0007.png", *clutter)
-    assert (report.ignored, report.all_problems(), len(report.models[0].matched)) == (5, [], 1)
+    assert report.ignored == 5
+    assert report.all_problems() == []
+    assert len(report.models[0].matched) == 1
 
 
 def test_two_files_for_one_case_are_both_named_and_neither_is_used():
     [model] = match("M/images/add/0007.png", "M/images/add/7.jpg").models
     [problem] = model.problems
-    assert (problem.path, problem.target, model.matched) == ("M/images/add/0007.png", TARGETS[2], [])
+    assert problem.path == "M/images/add/0007.png"
+    assert problem.target == TARGETS[2]
+    assert model.matched == []
     assert "M/images/add/7.jpg" in problem.reason
 
 

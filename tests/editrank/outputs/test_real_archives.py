@@ -104,7 +104,8 @@ def numbered(shift=0, numbers=range(1, 8)):
 @pytest.mark.parametrize(("shift", "word"), [(-1, "lower"), (1, "higher")])
 def test_numbers_that_are_off_by_one_get_a_hint_although_most_match(shift, word):
     report = match_paths(numbered(shift), NUMBERED, "x")
-    assert (len(report.models[0].matched), f"one {word}" in report.hints[0]) == (5, True)
+    assert len(report.models[0].matched) == 5
+    assert f"one {word}" in report.hints[0]
 
 
 @given(st.sets(st.integers(1, 7), min_size=1))
@@ -118,7 +119,8 @@ def test_a_stray_beside_a_whole_set_gets_none():
 
 def test_a_flat_folder_is_taken_where_names_are_unique_and_misnamed_categories_are_not():
     [model] = match_paths([f"outputs/M/images/{number}.png" for number in range(1, 8)], NUMBERED, "x").models
-    assert (model.name, model.lacking) == ("M", 0)
+    assert model.name == "M"
+    assert model.lacking == 0
     assert (
         match_paths([path.replace("/a/", "/x/").replace("/b/", "/y/") for path in numbered()], NUMBERED, "x").models
         == []

@@ -29,7 +29,8 @@ def test_a_taxonomy_is_a_table_or_a_list_and_can_name_known_subtasks(tmp_path):
     (tmp_path / "kinds.txt").write_text("Relight: change the light\r\n\r\nsubject removal\r\n", "utf-16")
     (tmp_path / "kinds.csv").write_text("Name;Description\nRelight;change the light\nSubject_Removal;\n")
     relight, removal = read_taxonomy(tmp_path / "kinds.txt")
-    assert (relight.description, removal) == ("change the light", UNICBENCH[1])
+    assert relight.description == "change the light"
+    assert removal == UNICBENCH[1]
     assert read_taxonomy(tmp_path / "kinds.csv") == (relight, removal)
 
     (tmp_path / "kinds.json").write_text('{"Relight": "change the light", "Subject Removal": null}')
@@ -119,7 +120,8 @@ def test_a_bad_reply_is_a_failure(answers):
 
 def test_the_word_false_is_no_edit():
     verification = read_verification({"is_changed": "False", "recaption": "Add a hat."})
-    assert (verification.is_changed, verification.recaption) == (False, "")
+    assert verification.is_changed is False
+    assert verification.recaption == ""
 
 
 @pytest.mark.parametrize(

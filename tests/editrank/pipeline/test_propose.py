@@ -19,7 +19,9 @@ def test_pictures_become_a_balanced_benchmark_in_two_languages(scripted, tmp_pat
 
     proposals = editrank.propose(pictures, tmp_path / "out", scripted.model, languages=["en", "zh"], per_picture=4)
 
-    assert (proposals.pictures, proposals.left_out, list(proposals.categories.values())) == (14, 3, [2] * 22)
+    assert proposals.pictures == 14
+    assert proposals.left_out == 3
+    assert list(proposals.categories.values()) == [2] * 22
     assert "Files that are not used: 1, such as notes.txt." in caplog.text
     broken, small, wide = (tmp_path / "out/left-out.txt").read_text().splitlines()
     assert broken.startswith("broken.jpg: It is")
@@ -29,8 +31,10 @@ def test_pictures_become_a_balanced_benchmark_in_two_languages(scripted, tmp_pat
     english, chinese = (editrank.load_benchmark(tmp_path / "out", language=code) for code in ("en", "zh"))
     assert [case.name for case in english] == [case.name for case in chinese]
     first = english[0]
-    assert (first.parent, first.instruction) == ("Object_Editing", "Do Subject_Addition.")
-    assert (first.fields, first.image.size) == ({"proposed_by": "scripted"}, (96, 72))
+    assert first.parent == "Object_Editing"
+    assert first.instruction == "Do Subject_Addition."
+    assert first.fields == {"proposed_by": "scripted"}
+    assert first.image.size == (96, 72)
     assert chinese[0].instruction.startswith("请做")
 
 
@@ -77,7 +81,8 @@ def test_shards_share_the_quota_and_drop_each_others_duplicates(scripted, tmp_pa
         editrank.propose(pictures, tmp_path / "out", scripted.model, taxonomy=list("abc"), quota=5, shard=shard)
         for shard in ("1/2", "2/2")
     )
-    assert (first.complete, last.categories) == (False, {"a": 5, "b": 5, "c": 5})
+    assert first.complete is False
+    assert last.categories == {"a": 5, "b": 5, "c": 5}
     assert "000b.png: It looks the same as 000.jpg." in (tmp_path / "out/left-out.txt").read_text()
     assert scripted.asked == 6
 

@@ -38,10 +38,15 @@ def test_each_row_is_kept_or_has_its_reason(scripted, tmp_path):
         *[(None, False, "unreadable")] * 4,
         (True, True, ""),
     ]
-    assert (rows[0]["id"], rows[0]["instruction"], rows[0]["recaption"]) == ("0000", "<b>Café", "Repaint it.")
+    assert rows[0]["id"] == "0000"
+    assert rows[0]["instruction"] == "<b>Café"
+    assert rows[0]["recaption"] == "Repaint it."
     assert rows[6]["reason"] == "triplets.csv, line 8: 6.png is not there."
     assert "line 10: more cells than columns" in rows[8]["reason"]
-    assert (verified.total, verified.kept, verified.failed, scripted.asked) == (10, 2, 1, 4)
+    assert verified.total == 10
+    assert verified.kept == 2
+    assert verified.failed == 1
+    assert scripted.asked == 4
 
     report = (tmp_path / "out/report.html").read_text()
     assert "2 of 10 triplets were kept" in report
@@ -90,10 +95,12 @@ def test_a_killed_run_asks_only_for_the_rest_and_a_new_output_is_verified_anew(s
     with pytest.raises(KeyboardInterrupt):
         editrank.verify(table, tmp_path / "out", scripted.model)
     scripted.meddle = lambda form: None
-    assert (editrank.verify(table, tmp_path / "out", scripted.model).kept, scripted.asked) == (6, 6)
+    assert editrank.verify(table, tmp_path / "out", scripted.model).kept == 6
+    assert scripted.asked == 6
 
     (tmp_path / "0-edit.png").write_bytes(encoded(photo("new")))
-    assert (editrank.verify(table, tmp_path / "out", scripted.model).kept, scripted.asked) == (6, 7)
+    assert editrank.verify(table, tmp_path / "out", scripted.model).kept == 6
+    assert scripted.asked == 7
 
 
 def test_shards_give_what_one_run_gives_and_a_stale_one_is_noticed(tmp_path):
@@ -129,7 +136,8 @@ def test_a_benchmarks_turns_are_triplets_and_a_judge_can_set_a_threshold(scripte
         ("Beta", "1_turn2", "Make it red.", "unreadable"),
     ]
     assert sources == [picture(seed="1.png"), files["outputs/Alpha/images/memory/1_turn1.png"]]
-    assert (rows[1]["scores"]["overall"], rows[1]["path"]) == (overall(5), "outputs/Alpha/images/memory/1_turn2.png")
+    assert rows[1]["scores"]["overall"] == overall(5)
+    assert rows[1]["path"] == "outputs/Alpha/images/memory/1_turn2.png"
 
 
 def test_an_endpoint_verifies_within_its_cap_and_a_broken_one_stops_the_run(tmp_path):

@@ -38,11 +38,9 @@ total: {mean: geometric, over: categories, percent: true}
 def test_the_smallest_file_is_one_call_with_two_answers():
     protocol = read_protocol(SMALLEST)
     [question] = protocol.questions
-    assert (protocol.key, protocol.keys, protocol.following) == (
-        "product-photos",
-        ("instruction", "logo"),
-        ("instruction",),
-    )
+    assert protocol.key == "product-photos"
+    assert protocol.keys == ("instruction", "logo")
+    assert protocol.following == ("instruction",)
     assert question.dimensions[1].wording(protocol.scale) == (
         "Is the product's logo unchanged? Give a score from 1 (not at all) to 5 (fully)."
     )

@@ -72,7 +72,8 @@ def test_a_lora_student_learns_and_loads_as_a_judge(distil_lora, command, table,
     assert len(known_judges()["pupil"].trained_on) < 6
     assert command("report_card", "pupil", "--json")[1] == {key: card[key] for key in ("fingerprint", "entries")}
     report = command("agreement", table, "--judge", "pupil", "--json")[1]
-    assert (report["fingerprint"], report["outputs"]) == (card["fingerprint"], 18)
+    assert report["fingerprint"] == card["fingerprint"]
+    assert report["outputs"] == 18
     assert "already a judge" in distil_lora("pupil", table)[2]
 
 
@@ -92,14 +93,17 @@ def test_an_interrupted_lora_run_goes_on_to_the_same_adapter(distil_lora, table,
         distil_lora("resumed", table)
     assert "resumed" not in known_judges()
     distil_lora("resumed", table)
-    assert (adapter("resumed"), len(steps) - 9) == (adapter("whole"), 12 - 5)
+    assert adapter("resumed") == adapter("whole")
+    assert len(steps) - 9 == 12 - 5
     distil_lora("other", table, "--seed", 1)
     assert adapter("other") != adapter("whole")
 
 
 def test_a_judges_verdicts_on_a_folder_can_teach(distil_lora, table, fake):
     status, card, _ = distil_lora("pupil", table.parent, "--teacher", "fake")
-    assert (status, fake.calls, card["entries"][1]["name"]) == (0, 18, "tiny, rated by a model")
+    assert status == 0
+    assert fake.calls == 18
+    assert card["entries"][1]["name"] == "tiny, rated by a model"
 
 
 def test_a_judges_verdicts_on_the_site_can_teach(distil_lora, command, ada, board, table, fake):
@@ -107,13 +111,15 @@ def test_a_judges_verdicts_on_the_site_can_teach(distil_lora, command, ada, boar
     assert f"there are {len(CASES)}" in distil_lora("pupil", "--teacher", "fake")[2]
     command("import_benchmark", table.parent)
     judged(ada, type(board).objects.latest("pk"), outputs("Beta", range(6), [("add", f"{n:04}") for n in range(6)]))
-    assert (distil_lora("pupil", "--teacher", "fake")[0], fake.calls) == (0, 10)
+    assert distil_lora("pupil", "--teacher", "fake")[0] == 0
+    assert fake.calls == 10
 
 
 def test_a_damaged_student_is_left_out_and_the_others_stay(fake):
     (broken := students.students_folder(backend_options()) / "broken").mkdir(parents=True)
     (broken / students.MANIFEST).write_text("{")
-    assert ("broken" in known_judges(), "lite" in known_judges()) == (False, True)
+    assert "broken" not in known_judges()
+    assert "lite" in known_judges()
 
 
 @pytest.mark.weights

@@ -65,7 +65,9 @@ def test_one_lost_file_fails_its_own_case_and_holds_up_nobody(ada, bob, board):
     [sha256] = Job.objects.filter(run=lost.run).first().outputs
     storage.delete(f"assets/{sha256[:2]}/{sha256}")
     exhaust()
-    assert (fresh(lost).run.state, Job.objects.unanswered().count(), fresh(other).run.state) == ("failed", 1, "done")
+    assert fresh(lost).run.state == "failed"
+    assert Job.objects.unanswered().count() == 1
+    assert fresh(other).run.state == "done"
 
 
 def test_a_new_board_gets_the_first_named_judge_that_serves_its_protocol(site):

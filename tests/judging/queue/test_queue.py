@@ -24,7 +24,8 @@ def answer(judge, batch, score):
 def test_the_model_is_loaded_once_and_given_small_batches(ada, board, fake):
     judged(ada, board, outputs("Alpha"))
     judged(ada, board, outputs("Beta"))
-    assert (fake.loads, [len(batch) for batch in fake.batches]) == (1, [2, 2, 2, 2])
+    assert fake.loads == 1
+    assert [len(batch) for batch in fake.batches] == [2, 2, 2, 2]
 
 
 def test_a_message_names_only_the_judge_and_the_sweep_replaces_a_lost_one(ada, board):
@@ -39,7 +40,8 @@ def test_a_dead_workers_batch_waits_for_its_lease_and_is_then_tried_singly(ada, 
     entry = queued(ada, board, outputs())
     jobs.lease_batch(board.judge, 2)
     drain()
-    assert (fake.calls, fresh(entry).standing) == (2, None)
+    assert fake.calls == 2
+    assert fresh(entry).standing is None
     later()
     drain()
     assert [len(batch) for batch in fake.batches] == [2, 1, 1]
@@ -55,7 +57,8 @@ def test_a_stalled_worker_that_wakes_changes_nothing(ada, board):
     answer(board.judge, stalled, 0)
     jobs.record_outcomes(board.judge, stalled, [Failed("late")] * 2, seconds=1)
     assert list(Verdict.objects.order_by("pk").values()) == before
-    assert (entry.standings.count(), Job.objects.exclude(error="").count()) == (1, 0)
+    assert entry.standings.count() == 1
+    assert Job.objects.exclude(error="").count() == 0
 
 
 def test_a_case_that_always_kills_the_worker_fails_alone(ada, board):
@@ -82,11 +85,14 @@ def test_a_judges_failure_is_a_state_and_never_a_number(ada, board, fake, fault)
     fake.meddle = lambda request: fault(request) if request.instruction.endswith("0002") else None
     entry = queued(ada, board, outputs())
     exhaust()
-    assert (fresh(entry).run.state, fresh(entry).standing, Verdict.objects.count()) == ("failed", None, 3)
+    assert fresh(entry).run.state == "failed"
+    assert fresh(entry).standing is None
+    assert Verdict.objects.count() == 3
     fake.meddle, fake.batches = lambda request: None, []
     runs.retry_run(entry.run)
     drain()
-    assert (fresh(entry).standing.overall, fake.calls) == (overall(3), 1)
+    assert fresh(entry).standing.overall == overall(3)
+    assert fake.calls == 1
 
 
 def test_owners_take_turns_and_background_work_comes_last(ada, bob, board):
@@ -120,7 +126,8 @@ def test_a_worker_with_another_fingerprint_refuses_the_work(ada, board, fake):
     entry = queued(ada, board, outputs())
     fake.revision = 2
     drain()
-    assert (fake.calls, Job.objects.filter(attempts__gt=0).count()) == (0, 0)
+    assert fake.calls == 0
+    assert Job.objects.filter(attempts__gt=0).count() == 0
     assert board.judge.short_fingerprint in run_progress(entry.run).worker.detail
 
 
@@ -132,7 +139,8 @@ def test_a_judge_that_cannot_load_costs_no_attempt_and_is_tried_again_later(ada,
     entry = queued(ada, board, outputs())
     exhaust()
     drain()
-    assert (fresh(entry).run.state, Worker.objects.get().detail) == ("open", "The hub is away.")
+    assert fresh(entry).run.state == "open"
+    assert Worker.objects.get().detail == "The hub is away."
     fake.on_load = lambda progress: None
     later()
     drain()

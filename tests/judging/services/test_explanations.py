@@ -39,11 +39,13 @@ def test_an_explanation_is_written_once_on_demand_and_changes_no_score(url, clie
     client.logout()
     for page in (url, case_page):
         assert "&lt;b&gt;add thing 0001&lt;/b&gt; earns 2." in client.get(page).text
-    assert (fake.batches.count(["why"]), list(Verdict.objects.order_by("pk").values())) == (1, before)
+    assert fake.batches.count(["why"]) == 1
+    assert list(Verdict.objects.order_by("pk").values()) == before
 
 
 def test_asking_takes_an_account(url, client):
-    assert (client.post(url).url.startswith("/accounts/login/"), Explanation.objects.count()) == (True, 0)
+    assert client.post(url).url.startswith("/accounts/login/")
+    assert Explanation.objects.count() == 0
 
 
 def test_scores_that_people_wait_for_come_first_and_a_lost_message_is_sent_again(url, client, bob, board, fake):
@@ -93,4 +95,5 @@ def test_an_outage_costs_an_explanation_no_attempt(url, client, bob, fake):
     client.post(url)
     drain()
     explanation = Explanation.objects.get()
-    assert (explanation.attempts, explanation.available_at > timezone.now()) == (0, True)
+    assert explanation.attempts == 0
+    assert explanation.available_at > timezone.now()

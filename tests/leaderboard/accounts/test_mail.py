@@ -73,7 +73,9 @@ def test_a_failing_server_costs_no_account_and_no_page_says_sent(mailbox, site, 
     mailbox.behaviour = behaviour
     site.EMAIL_TIMEOUT = 0.3
     page = client.post("/accounts/signup/", SIGN_UP, follow=True).text
-    assert ("could not be sent" in page, "email sent" in page, "Sign out" in page) == (True, False, True)
+    assert "could not be sent" in page
+    assert "email sent" not in page
+    assert "Sign out" in page
     reset = Client().post("/accounts/password/reset/", {"email": "eve@example.org"}, follow=True)
     assert "could not be sent" in reset.text
 

@@ -61,13 +61,16 @@ def test_an_admin_can_move_a_board_to_another_judge(ada, board, admin_client):
     url = reverse("admin:leaderboard_board_changelist")
     admin_client.post(reverse("admin:board-judge", args=[board.pk]), {"judge": "smolvlm"})
     new = Board.objects.get(judge__name="smolvlm")
-    assert (fresh(board).state, new.state, new.entries.count()) == ("live", "filling", 1)
+    assert fresh(board).state == "live"
+    assert new.state == "filling"
+    assert new.entries.count() == 1
     asked = admin_client.post(url, {"action": "make_live", "_selected_action": new.pk}, follow=True)
     assert "0 ranked models in place of 1" in compact_html(asked)
     assert fresh(new).state == "filling"
 
     admin_client.post(asked.request["PATH_INFO"], {"make_live": ""})
-    assert (fresh(board).state, fresh(new).state) == ("retired", "live")
+    assert fresh(board).state == "retired"
+    assert fresh(new).state == "live"
 
 
 def test_an_admins_prompt_makes_another_fingerprint_and_reaches_the_judge(board, admin_client):

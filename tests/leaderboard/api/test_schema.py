@@ -22,7 +22,8 @@ schemathesis.serializer.alias("application/offset+octet-stream", "application/oc
 def test_the_schema_is_valid_and_its_page_is_served_from_here(command, client, site, tmp_path):
     assert command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")[0] == 0
     page = client.get("/api/v1/docs/").text
-    assert ("swagger-ui-bundle.js" in page, "https://" in page) == (True, False)
+    assert "swagger-ui-bundle.js" in page
+    assert "https://" not in page
 
 
 @pytest.mark.slow

@@ -36,7 +36,9 @@ def test_an_outside_client_stops_and_another_goes_on_if_it_is_the_owners(live_se
     second.upload()
     drain()
     upload = Upload.objects.get()
-    assert (upload.filename, upload.state, upload.report.ok) == ("模型.zip", "checked", True)
+    assert upload.filename == "模型.zip"
+    assert upload.state == "checked"
+    assert upload.report.ok is True
 
 
 def test_the_protocols_refusals(api, ada, board, site):
@@ -57,7 +59,8 @@ def test_the_protocols_refusals(api, ada, board, site):
     assert [one.status_code for one in answers] == [409, 415, 400]
     assert patch(client, url, 0, DATA[:99])["Upload-Offset"] == client.head(url, headers=TUS)["Upload-Offset"] == "99"
     assert client.post(url, headers=TUS | {"X-HTTP-Method-Override": "DELETE"}).status_code == 204
-    assert (client.head(url, headers=TUS).status_code, stored_files()) == (404, before)
+    assert client.head(url, headers=TUS).status_code == 404
+    assert stored_files() == before
 
 
 class Breaking(io.BytesIO):
@@ -74,7 +77,8 @@ def test_what_came_before_a_break_is_kept_and_a_stale_request_adds_nothing(ada, 
     archives.append(upload, 0, Breaking(DATA[:9999]))
     with pytest.raises(archives.WrongOffsetError):
         archives.append(stale, 0, io.BytesIO(bytes(50)))
-    assert (upload.received, len(stored_files("uploads"))) == (9999, 3)
+    assert upload.received == 9999
+    assert len(stored_files("uploads")) == 3
     archives.append(upload, 9999, io.BytesIO(DATA[9999:]))
     drain()
     assert fresh(upload).report.ok
@@ -87,7 +91,8 @@ def test_an_abandoned_upload_expires(api, ada, board, site):
     later(47 * 3600)
     assert Upload.objects.exists()
     later(2 * 3600)
-    assert (Upload.objects.exists(), stored_files()) == (False, before)
+    assert not Upload.objects.exists()
+    assert stored_files() == before
 
 
 def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):

@@ -20,15 +20,21 @@ def test_an_unchanged_judge_changes_nothing(ada, board, fake):
     judged(ada, board, outputs())
     refresh_boards()
     drain()
-    assert (list(Board.objects.values_list("state", flat=True)), fake.calls) == (["live"], 4)
+    assert list(Board.objects.values_list("state", flat=True)) == ["live"]
+    assert fake.calls == 4
 
 
 def test_a_new_board_fills_while_the_old_one_stays_up(ada, board, fake):
     judged(ada, board, outputs("Alpha") | outputs("Beta", (5, 5, 5, 5)))
     new = change_judge(fake)
-    assert (fresh(board).state, new.state, names(board), names(new)) == ("live", "filling", ["Beta", "Alpha"], [])
+    assert fresh(board).state == "live"
+    assert new.state == "filling"
+    assert names(board) == ["Beta", "Alpha"]
+    assert names(new) == []
     drain()
-    assert (fresh(board).state, fresh(new).state, fake.calls) == ("retired", "live", 16)
+    assert fresh(board).state == "retired"
+    assert fresh(new).state == "live"
+    assert fake.calls == 16
     assert names(board) == names(new) == ["Beta", "Alpha"]
 
 
@@ -38,7 +44,8 @@ def test_waiting_and_new_uploads_move_to_the_filling_board(ada, board, fake):
     new = change_judge(fake)
     assert queued(ada, board, outputs("Gamma")).board == new
     drain()
-    assert (fresh(waiting).run.state, names(new)) == ("cancelled", ["Alpha", "Beta", "Gamma"])
+    assert fresh(waiting).run.state == "cancelled"
+    assert names(new) == ["Alpha", "Beta", "Gamma"]
 
 
 def test_a_new_judge_that_fails_does_not_replace_the_board(ada, board, fake):
@@ -46,7 +53,8 @@ def test_a_new_judge_that_fails_does_not_replace_the_board(ada, board, fake):
     fake.meddle = lambda request: Failed("no")
     new = change_judge(fake)
     exhaust()
-    assert (fresh(board).state, fresh(new).state) == ("live", "filling")
+    assert fresh(board).state == "live"
+    assert fresh(new).state == "filling"
 
 
 def test_going_back_to_an_earlier_judge_reuses_its_board_and_verdicts(ada, board, fake):
@@ -56,5 +64,7 @@ def test_going_back_to_an_earlier_judge_reuses_its_board_and_verdicts(ada, board
     calls = fake.calls
     assert change_judge(fake, revision=1) == board
     drain()
-    assert (fresh(board).state, fresh(second).state) == ("live", "retired")
-    assert (names(board), fake.calls - calls) == (["Alpha", "Beta"], 4)
+    assert fresh(board).state == "live"
+    assert fresh(second).state == "retired"
+    assert names(board) == ["Alpha", "Beta"]
+    assert fake.calls - calls == 4

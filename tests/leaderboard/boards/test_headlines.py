@@ -35,7 +35,8 @@ def test_an_admin_chooses_the_headline_and_the_next_version_inherits_it(admin_cl
     admin_client.post(address, {"headline": "overall"})
     folder = write_benchmark(tmp_path / "more", [*CASES, ("add", "0005")])
     later = imported(folder, slug=board.version.benchmark.slug)
-    assert (later.version.number, later.headline) == (2, "overall")
+    assert later.version.number == 2
+    assert later.headline == "overall"
 
 
 def test_pages_follow_the_headline_and_links_exports_and_the_api_do_not(client, board):

@@ -28,7 +28,8 @@ def figures(client, board, query=""):
 def test_unicbench_has_a_board_for_each_language_and_tasks_over_subtasks(client, ada, fake, tmp_path):
     board = imported(downloads.unicbench(tmp_path))
     judged(ada, board, downloads.unicbench_outputs(languages=("en", "cn")))
-    assert (sorted(Entry.objects.values_list("board__language", flat=True)), fake.calls) == (["cn", "en"], 22)
+    assert sorted(Entry.objects.values_list("board__language", flat=True)) == ["cn", "en"]
+    assert fake.calls == 22
     assert figures(client, board).overall == pytest.approx(4)
     assert figures(client, board, "?category=Reasoning_Editing").cases == 2
     assert list(figures(client, board, "?category=Shape-Size_Alteration").dimensions) == ["if", "nc", "vq"]
@@ -51,15 +52,19 @@ def test_gedit_ranks_its_intersection_from_the_same_verdicts(client, ada, fake, 
     board = imported(downloads.gedit(tmp_path))
     entry = judged(ada, board, downloads.gedit_outputs(scores=(5, 3, 1)))
     full, both = (figures(client, board, query) for query in ("", "?subset=intersection"))
-    assert (full.dimensions, full.cases) == ({"sc": 2.5, "pq": 1}, 3)
-    assert (both.dimensions, both.cases, fake.calls) == ({"sc": 3, "pq": 0.5}, 2, 6)
+    assert full.dimensions == {"sc": 2.5, "pq": 1}
+    assert full.cases == 3
+    assert both.dimensions == {"sc": 3, "pq": 0.5}
+    assert both.cases == 2
+    assert fake.calls == 6
     assert len(client.get(entry.get_absolute_url() + "?subset=intersection").context["results"]) == 2
 
 
 def test_ineditbench_judges_a_pair_in_one_call_and_gives_accuracy(client, ada, fake, tmp_path):
     board = imported(downloads.ineditbench(tmp_path))
     entry = judged(ada, board, downloads.ineditbench_outputs(scores=(5, 3, 2)))
-    assert (fake.calls, figures(client, board).accuracy) == (5 + 4 + 1, 50)
+    assert fake.calls == 5 + 4 + 1
+    assert figures(client, board).accuracy == 50
     assert figures(client, board).overall == pytest.approx((4 * 75 + 100 + 25) / 6)
     assert figures(client, board, "?category=biology_nature").overall == 100
     assert "Output B" in client.get(entry.get_absolute_url()).text
@@ -68,7 +73,8 @@ def test_ineditbench_judges_a_pair_in_one_call_and_gives_accuracy(client, ada, f
 def test_half_a_pair_gets_the_floor_and_the_authors_script_no_figure(client, ada, fake, tmp_path):
     files = {path: data for path, data in downloads.ineditbench_outputs().items() if "_B" not in path}
     entry = judged(ada, imported(downloads.ineditbench(tmp_path)), files)
-    assert (entry.standing.dimensions["process_plausibility"], entry.standing.judged) == (0, 2)
+    assert entry.standing.dimensions["process_plausibility"] == 0
+    assert entry.standing.judged == 2
     assert "own script would give no score" in client.get(entry.get_absolute_url()).text
 
 
@@ -78,14 +84,16 @@ def test_the_authors_figure_is_shown_with_its_coverage_and_does_not_rank(client,
     picky = judged(ada, board, downloads.unicbench_outputs("Picky", score=5, cases=downloads.UNIC[:1]))
     assert [row.name for row in client.get(board.get_absolute_url()).context["rows"]] == ["Whole", "Picky"]
     page = client.get(picky.get_absolute_url()).text
-    assert ("<b>5.00</b>" in page, "<b>1 of 3</b>" in page) == (True, True)
+    assert "<b>5.00</b>" in page
+    assert "<b>1 of 3</b>" in page
 
 
 def test_unieditbenchs_list_names_the_files_and_nothing_else(ada, fake, tmp_path, command):
     board = imported(downloads.unieditbench(tmp_path / "set"), protocol="unieditbench-image")
     files = downloads.unieditbench_outputs("Listed")
     entry = judged(ada, board, files)
-    assert (entry.submission.editor.name, entry.standing.judged) == ("Listed", 2)
+    assert entry.submission.editor.name == "Listed"
+    assert entry.standing.judged == 2
     assert fake.batches == [["Do 0000.", "Do 0001."]]
 
     folder = unpacked(tmp_path / "o", files | {"list.json": files["list.json"].replace(b"/home/me", b".")})
@@ -106,7 +114,9 @@ def test_a_video_unlike_its_source_is_flagged_judged_and_played(client, ada, fak
         client.get(entry.get_absolute_url()).text,
         f"/entries/{entry.pk}/cases/{flagged.target.case}/output/clip.mp4",
     )
-    assert (page.count("<video"), url in page, "lasts 0.4 s" in page) == (2, True, True)
+    assert page.count("<video") == 2
+    assert url in page
+    assert "lasts 0.4 s" in page
     whole = client.get(url).getvalue()
     for wanted, status, part in (
         ("4-7", 206, b"ftyp"),
@@ -115,7 +125,8 @@ def test_a_video_unlike_its_source_is_flagged_judged_and_played(client, ada, fak
         ("99999-", 416, b""),
     ):
         response = client.get(url, headers={"Range": f"bytes={wanted}"})
-        assert (response.status_code, response.getvalue()) == (status, part)
+        assert response.status_code == status
+        assert response.getvalue() == part
 
 
 def test_no_board_pairs_a_judge_with_a_protocol_that_it_cannot_serve(client, board, site, tmp_path):
@@ -177,7 +188,9 @@ def test_every_protocol_is_judged_with_real_weights_and_shown_by_category(client
     ]
     for board, files, judge in trials:
         protocol, standing = board.version.protocol, judged(ada, board, files).standing
-        assert (board.judge.name, tuple(standing.dimensions), standing.judged) == (judge, protocol.keys, standing.cases)
+        assert board.judge.name == judge
+        assert tuple(standing.dimensions) == protocol.keys
+        assert standing.judged == standing.cases
         for category in board.version.categories.all():
             page = client.get(board.get_absolute_url(), {"category": category.key}).text
             assert f"{standing.categories[category.key]['overall']:.2f}" in page

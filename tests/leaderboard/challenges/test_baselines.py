@@ -37,10 +37,15 @@ def test_the_command_publishes_every_model_once_with_its_details(board, command,
     assert [(row["model"], row["missing"]) for row in first["models"]] == [("Alpha 2", 0), ("Beta", 1)]
     drain()
     assert command(*flags)[1] == first
-    assert (ranked_names(board), Submission.objects.count(), Attempt.objects.count()) == (["Alpha 2", "Beta"], 2, 0)
+    assert ranked_names(board) == ["Alpha 2", "Beta"]
+    assert Submission.objects.count() == 2
+    assert Attempt.objects.count() == 0
 
     alpha = Submission.objects.get(editor__name="Alpha 2")
-    assert (alpha.organisation, alpha.size, alpha.trained_on, alpha.rewritten) == ("A Lab", 12, False, None)
+    assert alpha.organisation == "A Lab"
+    assert alpha.size == 12
+    assert alpha.trained_on is False
+    assert alpha.rewritten is None
     assert client.get(board.get_absolute_url()).text.count("run by the organiser") == 2
 
 
@@ -61,7 +66,8 @@ def test_a_mistake_publishes_nothing(board, command, ada, tmp_path, table, words
     folder = unpacked(tmp_path / "in", TWO_MODELS)
 
     status, _, error = command("add_baselines", folder, "--benchmark", "toy", "--details", tmp_path / "models.csv")
-    assert (status, Submission.objects.count()) == (1, 0)
+    assert status == 1
+    assert Submission.objects.count() == 0
     assert words in error
 
 
@@ -96,7 +102,8 @@ def test_an_organiser_uploads_baselines_and_hands_one_to_its_author(split_board,
     assert ranked_names(split_board) == ["Beta", "Alpha 2"]
 
     deleting.delete_account(ada)
-    assert (list(beta.submissions.all()), fresh(beta).unclaimed) == ([baseline], True)
+    assert list(beta.submissions.all()) == [baseline]
+    assert fresh(beta).unclaimed is True
 
 
 def test_a_command_makes_a_user_whose_token_works(board, command):
@@ -105,9 +112,12 @@ def test_a_command_makes_a_user_whose_token_works(board, command):
     user = User.objects.get(username="robot")
 
     assert client.get("/api/v1/account/").json()["username"] == "robot"
-    assert (user.check_password(account["password"]), user.is_organiser, user.is_staff) == (True, True, False)
+    assert user.check_password(account["password"]) is True
+    assert user.is_organiser is True
+    assert user.is_staff is False
     again = command("add_user", "Robot", "--password", "--json")[1]
-    assert (again["created"], again["password"]) == (False, None)
+    assert again["created"] is False
+    assert again["password"] is None
     assert command("add_user", "no spaces")[0] == command("add_user", "new", "--organises", "none")[0] == 1
     assert User.objects.count() == 1
 

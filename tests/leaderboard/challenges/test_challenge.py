@@ -144,7 +144,8 @@ def test_the_final_results_of_a_private_challenge_reach_its_guests_only_once_rev
 
     assert not sees(ada)
     final_results.reveal(challenge)
-    assert (sees(ada), sees(bob)) == (True, False)
+    assert sees(ada) is True
+    assert sees(bob) is False
 
     benchmark.memberships.get(user=ada).delete()
     assert not sees(ada)

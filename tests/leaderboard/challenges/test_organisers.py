@@ -45,8 +45,10 @@ def test_a_host_goes_from_a_foreign_table_and_a_form_to_a_board(fake, ada, clien
     host.post(settings, {field.name: field.value() or "" for field in form} | {"licence": "CC0"})
 
     protocol = host.freeze(benchmark).protocol
-    assert (protocol.key, protocol.keys) == ("mine", ("instruction", "shadows", "logo_intact"))
-    assert (protocol.arithmetic.weights, fresh(benchmark).licence) == ((("logo_intact", 2),), "CC0")
+    assert protocol.key == "mine"
+    assert protocol.keys == ("instruction", "shadows", "logo_intact")
+    assert protocol.arithmetic.weights == (("logo_intact", 2),)
+    assert fresh(benchmark).licence == "CC0"
     assert "Logo intact" in client.get("/benchmarks/mine/").text
 
 

@@ -221,7 +221,8 @@ def test_a_later_import_can_only_keep_more_back(importing):
     importing()
     assert importing({"download": "none", "private": True}).version.benchmark.download == "none"
     benchmark = importing({"download": "all", "private": False}).version.benchmark
-    assert (benchmark.download, benchmark.private) == ("none", True)
+    assert benchmark.download == "none"
+    assert benchmark.private is True
     with pytest.raises(RefusalError, match="'private' must be true or false"):
         importing({"private": "maybe"})
 
@@ -262,10 +263,14 @@ def test_removing_a_benchmark_leaves_only_what_others_use(importing, board, ada,
     curator.start(photos.version.benchmark)
 
     status, out, _ = command("remove_benchmark", "photos")
-    assert (status, "2 of them published" in out, Benchmark.objects.count()) == (1, True, 2)
+    assert status == 1
+    assert "2 of them published" in out
+    assert Benchmark.objects.count() == 2
     assert command("remove_benchmark", "photos", "--yes")[0] == 0
     assert (stored_files(), Asset.objects.count(), Verdict.objects.count(), Run.objects.count()) == before
-    assert (Upload.objects.count(), LogEntry.objects.count(), fresh(kept).state) == (1, 0, "done")
+    assert Upload.objects.count() == 1
+    assert LogEntry.objects.count() == 0
+    assert fresh(kept).state == "done"
 
 
 def test_removing_a_benchmark_deletes_the_features_that_hold_its_sources(version, command):
@@ -282,4 +287,5 @@ def test_only_an_admin_removes_one_and_must_type_its_slug(version, curator, admi
     assert curator.post(url, {"slug": "toy"}).status_code == 403
     assert "Nothing was removed" in admin_client.post(url, {"slug": "to"}).text
     assert [admin_client.post(url, {"slug": "toy"}).status_code for _ in range(2)] == [302, 302]
-    assert (Benchmark.objects.count(), stored_files()) == (0, set())
+    assert Benchmark.objects.count() == 0
+    assert stored_files() == set()

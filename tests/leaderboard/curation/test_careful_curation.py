@@ -44,7 +44,8 @@ def test_a_move_can_be_cancelled_and_loses_no_upload(move, board, ada, admin_cli
     url = reverse("admin:board-progress", args=[move.pk])
     admin_client.post(url, {"cancel": ""})
     drain()
-    assert (fresh(move).state, late.submission.entries.get(board=board).state) == ("retired", "done")
+    assert fresh(move).state == "retired"
+    assert late.submission.entries.get(board=board).state == "done"
     assert "no longer waiting" in admin_client.post(url, {"cancel": ""}, follow=True).text
 
 
@@ -54,12 +55,10 @@ def test_a_freeze_during_a_move_keeps_the_verdicts_and_says_so(move, board, cura
     assert "Freezing cancels it" in curator.curate(benchmark).text
     calls = fake.calls
     new = curator.freeze(benchmark)
-    assert (new.judge, new.entries.get().state, fake.calls, fresh(move).state) == (
-        board.judge,
-        "done",
-        calls,
-        "retired",
-    )
+    assert new.judge == board.judge
+    assert new.entries.get().state == "done"
+    assert fake.calls == calls
+    assert fresh(move).state == "retired"
 
 
 def test_the_last_full_board_stays_in_front_and_owners_are_told(board, curator, client, ada, bob):
@@ -112,7 +111,9 @@ def test_saving_one_language_keeps_the_others_captions_and_source(curator, fake,
     english = draft.cases.get(language="en")
     curator.edit(draft.cases.get(language="cn"), key="2", source_prompt="黑猫", target_prompt="白猫")
     after = fresh(english)
-    assert (after.key, after.extras, after.source_id) == ("2", english.extras, english.source_id)
+    assert after.key == "2"
+    assert after.extras == english.extras
+    assert after.source_id == english.source_id
 
 
 def test_a_second_curator_is_shown_the_firsts_change(curator, version):
@@ -133,7 +134,8 @@ def test_a_refused_save_or_an_unconfirmed_retirement_changes_nothing(curator, ve
     case = draft.cases.first()
     assert "is missing" in curator.edit(case, instruction="", new_category="fresh").text
     assert "Yes, retire it" in curator.act("retire", [case]).text
-    assert (draft.categories.count(), draft.cases.count()) == (2, 4)
+    assert draft.categories.count() == 2
+    assert draft.cases.count() == 4
 
 
 def test_renaming_a_frozen_category_is_on_record(curator, client, version):
@@ -172,7 +174,8 @@ def test_slug_and_protocol_can_change_until_the_first_freeze(curator, fake):
     url, fields = settings_of(curator, benchmark)
     assert "sources are not videos" in curator.post(url, fields | {"protocol": "unieditbench-video"}).text
     curator.post(url, fields | {"slug": "mine", "protocol": "gedit"})
-    assert (fresh(benchmark).slug, benchmark.draft().protocol_key) == ("mine", "gedit")
+    assert fresh(benchmark).slug == "mine"
+    assert benchmark.draft().protocol_key == "gedit"
     curator.freeze(benchmark)
     assert not {"slug", "protocol"} & settings_of(curator, benchmark)[1].keys()
 
@@ -182,7 +185,8 @@ def test_stale_settings_do_not_make_a_benchmark_public(curator, version):
     curator.post(url, fields | {"private": "on", "private_columns": "Answer, my notes"})
     assert "Someone has changed these settings" in curator.post(url, fields).text
     benchmark = fresh(version.benchmark)
-    assert (benchmark.private, benchmark.private_columns) == (True, ["answer", "my_notes"])
+    assert benchmark.private is True
+    assert benchmark.private_columns == ["answer", "my_notes"]
 
 
 def test_a_reworded_rubric_and_the_endpoints_model_are_shown(board, site, client, admin_client):
@@ -194,7 +198,8 @@ def test_a_reworded_rubric_and_the_endpoints_model_are_shown(board, site, client
 
     for url in ("/benchmarks/toy/", FRONT, "/api/v1/benchmarks/toy/", f"/api/v1/boards/{new.pk}/"):
         text = client.get(url).text
-        assert ("dentist" in text, "Is the edited picture believable" in text) == (True, False), url
+        assert "dentist" in text, url
+        assert "Is the edited picture believable" not in text, url
     assert local_scoring.choose_judge(board.version, "en", "endpoint") == new.judge
     assert "judge big-vlm-3 (endpoint" in client.get(f"/boards/{new.pk}/export/standings.tex").text
 

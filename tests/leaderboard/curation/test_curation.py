@@ -45,21 +45,17 @@ def test_moving_renaming_and_retiring_cost_no_verdict_and_are_logged(curator, ad
     curator.edit(second, key="two")
     curator.act("retire", [last], retire="")
     comparison = curator.curate(benchmark).context["comparison"]
-    assert (len(comparison.changed), len(comparison.retired), comparison.unchanged, comparison.new_outputs) == (
-        2,
-        1,
-        1,
-        0,
-    )
+    assert len(comparison.changed) == 2
+    assert len(comparison.retired) == 1
+    assert comparison.unchanged == 1
+    assert comparison.new_outputs == 0
 
     new = curator.freeze(benchmark)
     standing = new.entries.get().standing
-    assert (fake.calls, ranked(board), standing.cases, set(standing.categories)) == (
-        4,
-        before,
-        3,
-        {"add", "remove", "other"},
-    )
+    assert fake.calls == 4
+    assert ranked(board) == before
+    assert standing.cases == 3
+    assert set(standing.categories) == {"add", "remove", "other"}
     logged = [line.split()[0] for line in LogEntry.objects.order_by("pk").values_list("change_message", flat=True)]
     assert logged == ["Started", "Moved", "Saved", "Retired", "Froze"]
 
@@ -76,7 +72,9 @@ def test_a_new_task_leaves_an_entry_unranked_until_its_owner_adds_the_output(cur
         curator.edit(draft.cases.first(), **{change: "Another." if change == "instruction" else source})
     new = curator.freeze(benchmark)
     entry = new.entries.get()
-    assert (ranked(new), entry.owed, len(ranked(board))) == ([], 1, 1)
+    assert ranked(new) == []
+    assert entry.owed == 1
+    assert len(ranked(board)) == 1
 
     client.force_login(ada)
     assert f"add/{key}.png" in client.get(entry.get_absolute_url()).text
@@ -86,7 +84,9 @@ def test_a_new_task_leaves_an_entry_unranked_until_its_owner_adds_the_output(cur
     client.post(url)
     drain()
     standing = fresh(entry).standing
-    assert (standing.cases - standing.judged, fake.calls, fresh(entry).owed) == (1, 4, 0)
+    assert standing.cases - standing.judged == 1
+    assert fake.calls == 4
+    assert fresh(entry).owed == 0
     assert board.entries.get().standings.count() == 1
 
 
@@ -126,7 +126,8 @@ def test_nothing_changes_a_frozen_version_and_no_freeze_is_blind(curator, versio
     assert "has changed since you looked" in curator.curate(benchmark, freeze="", digest=seen).text
     for case in version.cases.all()[:2]:
         restored = curator.curate(benchmark, restore=case.pk)
-    assert (restored.context["comparison"].differs, version.cases.count()) == (False, 4)
+    assert restored.context["comparison"].differs is False
+    assert version.cases.count() == 4
 
 
 def send_cases(curator, benchmark, files):
@@ -139,8 +140,10 @@ def test_a_zip_of_cases_is_previewed_before_it_changes_the_draft(curator, versio
     table = "id;category;instruction;source\n0001;add;Reworded;a.png\n0019;new;<b>Fresh</b>;a.png\n"
     url = send_cases(curator, version.benchmark, {"top/cases.csv": table, "top/a.png": picture()})
     page = curator.get(url)
-    assert ([case.key for case in page.context["comparison"].added], version.benchmark.draft()) == (["0019"], None)
-    assert ("Reworded" in page.text, "<b>Fresh" in page.text) == (True, False)
+    assert [case.key for case in page.context["comparison"].added] == ["0019"]
+    assert version.benchmark.draft() is None
+    assert "Reworded" in page.text
+    assert "<b>Fresh" not in page.text
     assert curator.get(compact_html(page).split('class="thumbnail" src="')[1].split('"')[0]).status_code == 200
     curator.post(url)
     curator.post(url)
@@ -158,18 +161,17 @@ def test_a_known_benchmark_is_imported_from_the_admin(curator, fake, hub):
     url = curator.post(reverse("admin:import-known"), {"name": "gedit"}).url
     drain()
     assert "Imported gedit, version 1: 6 cases" in curator.get(url).text
-    assert (CaseImport.objects.get().state, Board.objects.count(), Benchmark.objects.get().licence) == (
-        "done",
-        2,
-        "MIT",
-    )
+    assert CaseImport.objects.get().state == "done"
+    assert Board.objects.count() == 2
+    assert Benchmark.objects.get().licence == "MIT"
 
 
 def test_a_benchmark_can_be_made_from_nothing(curator, fake):
     fields = {"name": "Mine", "slug": "mine", "protocol": "gedit", "download": "all"}
     curator.post(reverse("admin:benchmarks_benchmark_add"), fields)
     benchmark = Benchmark.objects.get()
-    assert (curator.get("/").status_code, curator.get("/benchmarks/mine/").status_code) == (200, 404)
+    assert curator.get("/").status_code == 200
+    assert curator.get("/benchmarks/mine/").status_code == 404
     table = "id,category,instruction,source\n1,a,Do.,a.png\n"
     curator.post(send_cases(curator, benchmark, {"cases.csv": table, "a.png": picture()}))
     assert curator.freeze(benchmark).version.protocol_key == "gedit"

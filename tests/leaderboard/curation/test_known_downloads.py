@@ -51,7 +51,9 @@ def publish(stand_in, tmp_path):
 def test_each_is_imported_from_the_command_line(publish, command, name):
     publish(name)
     status, printed, _ = command("import_benchmark", name)
-    assert (status, f"Imported {name}, version 1" in printed, Case.objects.count()) == (0, True, CASES[name])
+    assert status == 0
+    assert f"Imported {name}, version 1" in printed
+    assert Case.objects.count() == CASES[name]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -59,7 +61,8 @@ def test_each_is_imported_from_the_admin(publish, admin_client, name):
     publish(name)
     url = admin_client.post(reverse("admin:import-known"), {"name": name}).url
     drain()
-    assert (f"Imported {name}, version 1" in admin_client.get(url).text, Case.objects.count()) == (True, CASES[name])
+    assert f"Imported {name}, version 1" in admin_client.get(url).text
+    assert Case.objects.count() == CASES[name]
     assert all(version.boards.exists() for version in Version.objects.all())
 
 
@@ -82,9 +85,11 @@ def test_a_download_goes_on_where_it_stopped(publish, stand_in, command):
     files = publish("unieditbench")
     stand_in.refused = {"metadata.json"}
     status, _, said = command("import_benchmark", "unieditbench")
-    assert (status, "Try again to go on with the download" in said) == (1, True)
+    assert status == 1
+    assert "Try again to go on with the download" in said
     stand_in.refused = set()
-    assert (command("import_benchmark", "unieditbench")[0], sorted(stand_in.sent)) == (0, sorted(files))
+    assert command("import_benchmark", "unieditbench")[0] == 0
+    assert sorted(stand_in.sent) == sorted(files)
 
 
 def test_a_data_set_that_needs_an_account_says_so(stand_in, command):

@@ -77,7 +77,8 @@ def test_one_instruction_asks_no_model_and_needs_no_review(propose, board, curat
     curator.post(propose(instruction="Remove the background.", languages="en", subtasks=""))
     draft = board.version.benchmark.draft()
     assert draft.cases.filter(instruction="Remove the background.").count() == 3
-    assert (proposals.unreviewed_count(draft), Spending.objects.count()) == (0, 0)
+    assert proposals.unreviewed_count(draft) == 0
+    assert Spending.objects.count() == 0
 
 
 def test_proposals_wait_at_the_daily_cap_and_pay_for_nothing_twice(propose, curator, site):

@@ -128,7 +128,9 @@ def test_the_site_the_command_and_the_library_agree_on_checklists_metrics_and_tu
     folder = write_rich(tmp_path / "rich", rows, protocol)
     entry = judged(ada, imported(folder), rich_outputs())
     dimensions = entry.standing.dimensions
-    assert (dimensions["instruction"], dimensions["physics"], dimensions["fit"]) == (3.75, 4, 4)
+    assert dimensions["instruction"] == 3.75
+    assert dimensions["physics"] == 4
+    assert dimensions["fit"] == 4
     assert 3 < dimensions["kept"] < 4
     assert "fit" not in entry.standing.categories["memory"]["dimensions"]
 
@@ -153,7 +155,8 @@ def test_the_site_the_command_and_the_library_agree_on_checklists_metrics_and_tu
 def test_a_missing_turn_gives_the_case_the_lowest_score(seeing, ada, tmp_path):
     outputs = {path: content for path, content in rich_outputs().items() if "turn2" not in path}
     entry = judged(ada, imported(write_rich(tmp_path / "rich")), outputs)
-    assert (entry.standing.categories["memory"]["overall"], entry.standing.judged) == (1, 1)
+    assert entry.standing.categories["memory"]["overall"] == 1
+    assert entry.standing.judged == 1
 
 
 def test_a_new_target_is_judged_again_and_a_new_reference_needs_a_new_output(seeing, ada, curator, tmp_path):
@@ -166,7 +169,8 @@ def test_a_new_target_is_judged_again_and_a_new_reference_needs_a_new_output(see
     curator.edit(draft.cases.get(key="2"), new_target=as_file(picture(seed=9), "new.png"))
     calls = seeing.calls
     second_board = curator.freeze(benchmark)
-    assert (seeing.calls - calls, second_board.entries.get().standing.overall) == (1, entry.standing.overall)
+    assert seeing.calls - calls == 1
+    assert second_board.entries.get().standing.overall == entry.standing.overall
 
     draft = curator.start(benchmark)
     curator.edit(draft.cases.get(key="1"), later_turns="Make it red.\nTake it off.")

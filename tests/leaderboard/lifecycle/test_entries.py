@@ -41,10 +41,8 @@ def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bo
     judged(bob, board, outputs("Best", (5,) * 4) | outputs("Worst", (1,) * 4))
     entry = judged(ada, board, outputs(), private=True)
     client.force_login(ada)
-    assert ("could be anywhere from 1 to 3" in compact_html(client.get(entry.get_absolute_url())), names(board)) == (
-        True,
-        ["Best", "Worst"],
-    )
+    assert "could be anywhere from 1 to 3" in compact_html(client.get(entry.get_absolute_url()))
+    assert names(board) == ["Best", "Worst"]
 
     url = f"/entries/{entry.pk}/publish/"
     for key, wrong in (("consent", ""), ("rewritten", ""), ("paper_url", "javascript:alert(1)"), ("size", "-1")):
@@ -78,7 +76,8 @@ def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board
     assert checked(ada, board, {next(iter(outputs())): b"text"}).state == "refused"
     receiving.discard(checked(ada, board, outputs()))
     cancelling.cancel(queued(ada, board, outputs(), private=True).submission)
-    assert (quotas.quota(ada).left, Attempt.objects.count()) == (1, 0)
+    assert quotas.quota(ada).left == 1
+    assert Attempt.objects.count() == 0
     with pytest.raises(RefusalError, match="1 of your 1 entries a day left, and this needs 2"):
         queued(ada, board, outputs("A") | outputs("B"))
 
@@ -97,7 +96,8 @@ def test_two_uploads_at_once_cannot_share_the_last_entry(ada, board, site):
     for upload, name in zip(both, "AB", strict=True):
         receiving.confirm(upload, {name: name})
     drain()
-    assert ([fresh(one).state for one in both], Submission.objects.count()) == (["accepted", "checked"], 1)
+    assert [fresh(one).state for one in both] == ["accepted", "checked"]
+    assert Submission.objects.count() == 1
 
 
 def test_a_cancelled_entry_stays_so_until_its_owner_resumes_it(ada, board, fake, tmp_path):
@@ -106,10 +106,12 @@ def test_a_cancelled_entry_stays_so_until_its_owner_resumes_it(ada, board, fake,
     refresh_boards()
     newer = imported(write_benchmark(tmp_path / "less", CASES[:3]), slug="toy")
     exhaust()
-    assert (fake.calls, fresh(entry).state) == (0, "cancelled")
+    assert fake.calls == 0
+    assert fresh(entry).state == "cancelled"
     cancelling.retry(fresh(entry), ada)
     drain()
-    assert (newer.entries.get().standing.cases, quotas.quota(ada).left) == (3, 24)
+    assert newer.entries.get().standing.cases == 3
+    assert quotas.quota(ada).left == 24
 
 
 def test_deleting_an_entry_that_a_worker_holds_disturbs_nothing(ada, bob, board):
@@ -118,7 +120,8 @@ def test_deleting_an_entry_that_a_worker_holds_disturbs_nothing(ada, bob, board)
     deleting.delete(mine.submission)
     jobs.record_outcomes(board.judge, batch, [Failed("late")] * 2, seconds=1)
     drain()
-    assert (list(Run.objects.all()), names(board)) == ([theirs.run], ["Beta"])
+    assert list(Run.objects.all()) == [theirs.run]
+    assert names(board) == ["Beta"]
 
 
 def test_a_deleted_entrys_files_go_once_nothing_may_want_them(ada, bob, board, site):
@@ -129,7 +132,8 @@ def test_a_deleted_entrys_files_go_once_nothing_may_want_them(ada, bob, board, s
     assert Asset.objects.count() == 12
     Asset.objects.update(wanted_at=timezone.now() - timedelta(days=9))
     clean_up.delete_unused_files()
-    assert (Asset.objects.count(), stored_files()) == (8, before)
+    assert Asset.objects.count() == 8
+    assert stored_files() == before
 
 
 def test_an_upload_restores_a_file_that_a_clean_up_had_half_deleted(client, ada, board, site):
@@ -162,7 +166,8 @@ def test_the_uploader_gets_one_mail_even_if_the_server_was_away(ada, board, mail
         exhaust()
     exhaust()
     [mail] = mailoutbox
-    assert (mail.to, mail.subject) == (["ada@example.org"], "[EditRank] A & B on toy: judged")
+    assert mail.to == ["ada@example.org"]
+    assert mail.subject == "[EditRank] A & B on toy: judged"
     assert "Strict score: 1.65" in mail.body
     assert "private" in mail.body
     assert f"http://127.0.0.1:8000/entries/{entry.pk}/" in mail.body
@@ -188,7 +193,8 @@ def test_renaming_to_ones_own_name_joins_the_attempts_and_gives_no_co_owner_that
     trial.submission.editor.owners.add(bob)
     model_names.rename(trial.submission.editor, "Real", ada)
     publish(trial, ada)
-    assert (fresh(trial).submission.attempts_before, list(Editor.objects.get().owners.all())) == (1, [ada])
+    assert fresh(trial).submission.attempts_before == 1
+    assert list(Editor.objects.get().owners.all()) == [ada]
 
 
 def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board):
@@ -202,18 +208,17 @@ def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board
         in client.post(f"/entries/{own.pk}/manage/", {"action": "remove_owner", "username": "ada"}, follow=True).text
     )
     deleting.delete_account(ada)
-    assert (list(Entry.objects.all()), list(User.objects.all()), Editor.objects.get().name) == (
-        [shared],
-        [bob],
-        "Shared",
-    )
+    assert list(Entry.objects.all()) == [shared]
+    assert list(User.objects.all()) == [bob]
+    assert Editor.objects.get().name == "Shared"
 
 
 def test_an_admin_hides_and_verifies_with_a_public_reason(client, ada, admin_user, board):
     entry = judged(ada, board, outputs())
     moderation.decide(entry, admin_user, "hide", "Copied <outputs>.")
     page = client.get(board.get_absolute_url()).text
-    assert ("Copied &lt;outputs&gt;." in page, "Alpha" in page) == (True, False)
+    assert "Copied &lt;outputs&gt;." in page
+    assert "Alpha" not in page
     with pytest.raises(RefusalError, match="has hidden"):
         publish(entry, ada)
 
@@ -231,7 +236,8 @@ def test_ruling_an_output_unreadable_finishes_an_entry_and_outlasts_a_freeze(
     entry = queued(ada, board, outputs())
     exhaust()
     moderation.decide(fresh(entry), admin_user, "unreadable", "It crashes the judge.", "add/0002")
-    assert (fresh(entry).standing.overall, fresh(entry).standing.judged) == (overall(3) * 3 / 4, 3)
+    assert fresh(entry).standing.overall == overall(3) * 3 / 4
+    assert fresh(entry).standing.judged == 3
     assert "ruled unreadable by an admin: It crashes the judge." in client.get(entry.get_absolute_url()).text
 
     newer = imported(write_benchmark(tmp_path / "less", CASES[:3]), slug="toy")

@@ -50,7 +50,8 @@ def test_a_merge_is_explained_and_needs_consent(as_ada, api, ada, bob, board):
 
     assert "bob would see the private entries of Trial" in manage(as_ada, trial, action="rename", name="real").text
     refused = api(ada).patch(f"/api/v1/models/{trial.submission.editor_id}/", {"name": "Real"})
-    assert (refused.status_code, Editor.objects.count()) == (400, 2)
+    assert refused.status_code == 400
+    assert Editor.objects.count() == 2
     manage(as_ada, trial, action="rename", name="Real", merge="Real")
     assert Editor.objects.get().submissions.count() == 2
 
@@ -92,7 +93,9 @@ def test_saving_stale_details_does_not_publish(as_ada, ada, board):
 
     page = as_ada.post(url, DECLARED | {"only_details": "on", "size": "7"}, follow=True).text
     submission = fresh(entry.submission)
-    assert (submission.published_at, submission.size, "stays private" in page) == (None, 7, True)
+    assert submission.published_at is None
+    assert submission.size == 7
+    assert "stays private" in page
 
 
 def test_a_name_with_the_owners_username_is_pointed_out(as_ada, ada, board):
@@ -129,7 +132,9 @@ def test_another_models_outputs_are_pointed_out_and_can_be_taken_back(as_ada, ad
 
     manage(as_ada, entry, action="take_back", upload=wrong.pk)
     assert "taken back already" in manage(as_ada, entry, action="take_back", upload=wrong.pk).text
-    assert (fresh(entry).standing.judged, fresh(entry).submission.attempts_before, ada.attempts.count()) == (2, 1, 2)
+    assert fresh(entry).standing.judged == 2
+    assert fresh(entry).submission.attempts_before == 1
+    assert ada.attempts.count() == 2
     assert add(outputs("Alpha", (5, 5, 5, 5))).report.hints == []
     assert fresh(entry).standing.dimensions["structural_fidelity"] == 5
 

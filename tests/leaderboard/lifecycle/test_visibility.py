@@ -146,4 +146,5 @@ def test_a_reviewer_is_not_told_who_the_owner_is(client, ada, board):
         f"/api/v1/entries/{entry.pk}/cases/",
     ]
     for answer in map(client.get, urls):
-        assert (answer.status_code, re.findall(r"\bada\b", answer.text)) == (200, [])
+        assert answer.status_code == 200
+        assert re.findall(r"\bada\b", answer.text) == []

@@ -39,14 +39,16 @@ def test_import_refuses_plainly(command, fake, tmp_path, flags, message):
 def test_import_without_its_judge_keeps_the_cases_and_opens_the_board_next_time(command, fake, site, tmp_path):
     site.EDITRANK_JUDGE = "typo"
     status, _, err = command("import_benchmark", write_benchmark(tmp_path / "b"))
-    assert (status, "There is no judge 'typo'" in err) == (1, True)
+    assert status == 1
+    assert "There is no judge 'typo'" in err
     site.EDITRANK_JUDGE = "fake"
     assert "judged by fake" in command("import_benchmark", tmp_path / "b")[1]
 
 
 def test_validate_accepts_a_complete_folder(command, version, tmp_path):
     status, out, _ = command("validate", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--json")
-    assert (status, out["ok"]) == (0, True)
+    assert status == 0
+    assert out["ok"] is True
     assert out["models"] == [
         {
             "name": "Alpha",
@@ -64,7 +66,8 @@ def test_validate_accepts_a_complete_folder(command, version, tmp_path):
 def test_validate_lists_what_is_missing_and_unreadable(on_toy):
     status, out, _ = on_toy("validate", outputs(scores=(1, 1, 1, None)) | {FIRST: b""}, "--json")
     problems = [{"path": FIRST, "reason": "is empty"}]
-    assert (status, out["ok"]) == (1, False)
+    assert status == 1
+    assert out["ok"] is False
     assert out["models"] == [
         {
             "name": "Alpha",
@@ -82,26 +85,33 @@ def test_validate_lists_what_is_missing_and_unreadable(on_toy):
 @pytest.mark.parametrize("name", ["validate", "score"])
 def test_a_refusal_is_still_one_json_object(on_toy, name):
     status, out, err = on_toy(name, b"text", "--json")
-    assert (status, out["ok"], out["models"]) == (1, False, [])
+    assert status == 1
+    assert out["ok"] is False
+    assert out["models"] == []
     assert "x.zip is not a zip archive" in err
 
 
 def test_an_unknown_benchmark_names_the_known_ones(command, version, tmp_path):
     status, _, err = command("validate", tmp_path, "--benchmark", "nope")
-    assert (status, "known: toy" in err) == (1, True)
+    assert status == 1
+    assert "known: toy" in err
 
 
 def test_score_gives_the_floor_to_what_is_lacking_and_publishes_nothing(on_toy, board):
     status, out, _ = on_toy("score", outputs(scores=(1, 4, 2, None)) | {FIRST: picture()[:900]}, "--json")
     [model] = out["models"]
-    assert (status, out["benchmark"], out["version"], out["judge"]) == (0, "toy", 1, "fake")
+    assert status == 0
+    assert out["benchmark"] == "toy"
+    assert out["version"] == 1
+    assert out["judge"] == "fake"
     assert out["fingerprint"] == board.judge.fingerprint
     assert model["overall"] == (overall(4) + overall(2)) / 4
     assert model["categories"] == {"add": overall(4) / 2, "remove": overall(2) / 2}
     assert model["dimensions"]["structural_fidelity"] == 1.5
     assert [case["status"] for case in model["cases"]] == ["unreadable", "ok", "ok", "missing"]
     assert model["cases"][3]["scores"] == dict.fromkeys(model["dimensions"], 0)
-    assert (Submission.objects.count(), Asset.objects.count()) == (0, 4)
+    assert Submission.objects.count() == 0
+    assert Asset.objects.count() == 4
 
 
 def test_score_agrees_with_the_board_and_shares_its_verdicts(on_toy, ada, board, fake):
@@ -129,12 +139,10 @@ def test_score_fails_and_gives_no_total_when_the_judge_fails(on_toy, fake):
     fake.meddle = lambda request: Failed("No reply.") if request.instruction.endswith("0002") else None
     status, out, err = on_toy("score", outputs(), "--json")
     [model] = out["models"]
-    assert (status, model["overall"], model["cases"][1]["status"], model["cases"][1]["scores"]) == (
-        1,
-        None,
-        "failed",
-        {},
-    )
+    assert status == 1
+    assert model["overall"] is None
+    assert model["cases"][1]["status"] == "failed"
+    assert model["cases"][1]["scores"] == {}
     assert "add/0002: No reply." in err
 
 
@@ -148,7 +156,8 @@ def test_score_refuses_a_file_that_changes_after_its_check(command, version, fak
     folder = unpacked(tmp_path / "o", outputs())
     fake.on_load = lambda progress: (folder / FIRST).write_bytes(picture(5))
     status, _, err = command("score", folder, "--benchmark", "toy")
-    assert (status, f"{FIRST} changed" in err) == (1, True)
+    assert status == 1
+    assert f"{FIRST} changed" in err
 
 
 def test_validate_prints_a_table_by_category(on_toy):
@@ -168,4 +177,5 @@ def test_score_writes_csv_in_which_a_name_is_no_formula(on_toy, board, tmp_path)
         "3.75",
         board.judge.fingerprint,
     ]
-    assert (rows[3]["status"], rows[3]["naturalness"]) == ("missing", "0.0")
+    assert rows[3]["status"] == "missing"
+    assert rows[3]["naturalness"] == "0.0"

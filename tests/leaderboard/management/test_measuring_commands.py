@@ -20,47 +20,66 @@ def rated(fake, tmp_path, monkeypatch):
 def test_agreement_judges_a_folder_once_and_keeps_the_result(command, rated, fake):
     status, report, _ = command("agreement", rated, "--judge", "fake", "--json")
     spearman = {name: found["value"] for name, found in report["spearman"].items()}
-    assert (status, spearman["overall"], spearman["text_image_alignment"], spearman["naturalness"]) == (0, 1, 1, -1)
-    assert (report["model_order"]["value"], report["k_way"]["3"]["accuracy"]["value"], report["sources"]) == (1, 1, 6)
+    assert status == 0
+    assert spearman["overall"] == 1
+    assert spearman["text_image_alignment"] == 1
+    assert spearman["naturalness"] == -1
+    assert report["model_order"]["value"] == 1
+    assert report["k_way"]["3"]["accuracy"]["value"] == 1
+    assert report["sources"] == 6
     assert "Picks the better of two edits" in command("agreement", rated, "--judge", "fake")[1]
-    assert (fake.calls, Measurement.objects.get().name) == (18, "tiny, rated by people")
+    assert fake.calls == 18
+    assert Measurement.objects.get().name == "tiny, rated by people"
 
 
 def test_a_sample_takes_whole_sources(command, rated):
     report = command("agreement", rated, "--sources", 2, "--json")[1]
-    assert (report["sources"], report["outputs"], report["unscored"]) == (2, 6, 12)
+    assert report["sources"] == 2
+    assert report["outputs"] == 6
+    assert report["unscored"] == 12
 
 
 def test_failures_are_counted_and_nothing_is_kept(command, rated, fake):
     fake.meddle = lambda request: Failed("No.") if request.instruction.endswith("0001") else None
     status, report, _ = command("agreement", rated, "--json")
-    assert (status, report["failed"], report["outputs"], Measurement.objects.count()) == (1, 3, 15, 0)
+    assert status == 1
+    assert report["failed"] == 3
+    assert report["outputs"] == 15
+    assert Measurement.objects.count() == 0
 
 
 def test_figures_on_training_pictures_are_flagged_and_not_kept(command, rated, monkeypatch):
     seen = frozenset({folder.read(rated, None).items["0001", "Good"].source.sha256[:HASH_START]})
     monkeypatch.setitem(built_in_judges(), "fake", replace(built_in_judges()["fake"], trained_on=seen))
     _, report, err = command("agreement", rated, "--json")
-    assert (report["seen_in_training"], "flatter" in err, Measurement.objects.count()) == (3, True, 0)
+    assert report["seen_in_training"] == 3
+    assert "flatter" in err
+    assert Measurement.objects.count() == 0
 
 
 def test_an_unreadable_picture_is_named(command, rated):
     (rated / "outputs/Good/images/add/0002.png").write_text("text")
     status, _, err = command("agreement", rated)
-    assert (status, "0002.png is not a PNG" in err) == (1, True)
+    assert status == 1
+    assert "0002.png is not a PNG" in err
 
 
 def test_a_sets_own_ready_scores_are_used_by_their_judges_name(command, rated):
     scores = shared("data/imagenhub-scores")
     assert "gpt4o_0shot, gpt4o_1shot" in command("agreement", scores, "--judge", "lite")[2]
     out = command("agreement", scores, "--judge", "gpt4o_0shot")[1]
-    assert ("0.3821" in out, "0.4184" in out, Measurement.objects.count()) == (True, True, 0)
+    assert "0.3821" in out
+    assert "0.4184" in out
+    assert Measurement.objects.count() == 0
 
 
 def test_check_judge_fails_a_judge_that_can_be_fooled_and_the_page_shows_it(command, client, rated):
     status, report, _ = command("check_judge", "fake", "--set", rated, "--json")
     black = {row["dimension"]: row["right"] for row in report["probes"] if row["probe"] == "black"}
-    assert (status, report["ok"], black["text_image_alignment"], black["naturalness"]) == (1, False, 6, 0)
+    assert status == 1
+    assert report["ok"] is False
+    assert black["text_image_alignment"] == 6
+    assert black["naturalness"] == 0
     assert "✗ Naturalness falls: 0 of 6" in client.get("/judges/fake/").text
     assert "FAILED" in command("report_card", "fake")[1]
 
@@ -70,7 +89,9 @@ def test_check_judge_compares_the_fast_readout_with_its_reference(command, fake,
     fake.peak_memory = lambda: 2 * 10**9
     fake.reference = lambda one: Scored({key: score - shift for key, score in fake.judge([one])[0].scores.items()})
     found = command("check_judge", "fake", "--set", rated, "--json")[1]["readout"]
-    assert (found["ok"], found["equal"], found["largest_difference"]) == (bool(equal), equal, shift)
+    assert found["ok"] == bool(equal)
+    assert found["equal"] == equal
+    assert found["largest_difference"] == shift
     assert "Peak memory 2,000 MB" in command("check_judge", "fake", "--set", rated)[1]
 
 

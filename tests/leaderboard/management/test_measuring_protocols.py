@@ -48,7 +48,8 @@ def test_a_judge_gets_a_report_card_under_every_protocol(command, client, tmp_pa
 
     status, report, _ = command("agreement", rated, "--protocol", key, "--json")
     counts = {name: estimate["n"] for name, estimate in report["spearman"].items()}
-    assert (status, counts) == (0, OUTPUTS_BY_DIMENSION[key] | {"overall": 12})
+    assert status == 0
+    assert counts == OUTPUTS_BY_DIMENSION[key] | {"overall": 12}
     # A video's codec moves the fake judge's scores a little, which splits the raters' ties and leaves at least 0.86.
     lowest = 0.86 if key == "unieditbench-video" else 1
     assert min(report["spearman"][name]["value"] for name in get_protocol(key).following) >= lowest
@@ -63,7 +64,9 @@ def test_a_judge_gets_a_report_card_under_every_protocol(command, client, tmp_pa
 
     judge = Judge.objects.get()
     card = command("report_card", "fake", "--protocol", key, "--json")[1]
-    assert (judge.protocol_key, card["fingerprint"], len(card["entries"])) == (key, judge.fingerprint, 3)
+    assert judge.protocol_key == key
+    assert card["fingerprint"] == judge.fingerprint
+    assert len(card["entries"]) == 3
     page = client.get(f"/judges/{judge.fingerprint}/").text
     assert "set, rated by people" in page
     assert "A black picture" in page
@@ -72,7 +75,8 @@ def test_a_judge_gets_a_report_card_under_every_protocol(command, client, tmp_pa
 def test_a_case_is_asked_only_its_own_questions(command, fake, tmp_path):
     rated = write_protocol_set(tmp_path / "set", "unicbench")
     command("agreement", rated, "--protocol", "unicbench")
-    assert (fake.calls, Verdict.objects.filter(question="ra").count()) == (3 * 12 + 4, 4)
+    assert fake.calls == 3 * 12 + 4
+    assert Verdict.objects.filter(question="ra").count() == 4
 
     fake.peak_memory = lambda: 0
     fake.reference = lambda request: fake.judge([request])[0]
@@ -99,7 +103,8 @@ def test_measuring_and_teaching_use_the_very_verdicts_of_the_queue(command, ada,
     taught = {item.outputs[-1].sha256: (output, item) for output, item in teacher.items.items()}
     for expected in in_folder.items.values():
         output, item = taught[expected.outputs[-1].sha256]
-        assert (item.instruction, item.context) == (expected.instruction, expected.context)
+        assert item.instruction == expected.instruction
+        assert item.context == expected.context
         assert set(teacher.mean_ratings(output)) == {"overall", *board.judge.protocol.keys_for(item.context)}
 
 
@@ -139,7 +144,8 @@ def test_ready_scores_are_matched_to_the_protocol_too(command, tmp_path):
 def test_what_cannot_be_measured_is_refused_before_any_work(command, fake, hub, arguments, message):
     hub(lambda *arguments, **options: pytest.fail("Nothing may be downloaded."))
     status, _, err = command(*arguments.split())
-    assert (status, fake.loads) == (1, 0)
+    assert status == 1
+    assert fake.loads == 0
     assert message in err
 
 

@@ -43,7 +43,8 @@ def test_a_pipeline_gives_the_same_outputs_for_a_seed_however_the_run_is_split(r
     model = save_instruct_pix2pix(tmp_path / "TinyPix")
     flags = ("--steps", 2, "--set", "guidance_scale=3.5", "--set", "resolution=64")
     status, answer, _ = run(model, *flags, "--json", out="whole")
-    assert (status, answer["name"]) == (0, "TinyPix")
+    assert status == 0
+    assert answer["name"] == "TinyPix"
     settings = {"guidance_scale": 3.5, "resolution": 64, "num_inference_steps": 2}
     assert answer["settings"] == {"model": "TinyPix", "seed": 0, **settings}
     assert Image.open(tmp_path / "whole/outputs/TinyPix/images/add/0001.png").size == (96, 64)
@@ -63,7 +64,9 @@ def test_a_pipeline_gives_the_same_outputs_for_a_seed_however_the_run_is_split(r
 
 def test_a_function_is_seeded_and_a_change_of_settings_is_refused(run, tmp_path):
     status, out, _ = run(RANDOM, "--set", "strength=4", "--limit", 2)
-    assert (status, "2 of 2 cases" in out, "--limit 2" in out) == (0, True, True)
+    assert status == 0
+    assert "2 of 2 cases" in out
+    assert "--limit 2" in out
 
     assert "other settings (function=" in run(RANDOM, "--set", "strength=5")[2]
     run(RANDOM, "--set", "strength=4")
@@ -89,7 +92,8 @@ def test_a_function_is_seeded_and_a_change_of_settings_is_refused(run, tmp_path)
 )
 def test_what_goes_wrong_is_named(run, arguments, message):
     status, _, err = run(*arguments)
-    assert (status, message in err) == (1, True)
+    assert status == 1
+    assert message in err
 
 
 def test_two_models_whose_files_have_the_same_name_are_not_mixed(run, tmp_path):
@@ -266,13 +270,12 @@ def test_an_endpoint_gets_each_case_and_never_openais_key(run, server, tmp_path,
     status, answer, _ = run("painter-1", *flags)
 
     path, _, form = server.calls[1]
-    assert (path, form["model"], form["quality"], form["image"][:4]) == (
-        "/v1/images/edits",
-        b"painter-1",
-        b"high",
-        b"\x89PNG",
-    )
-    assert (status, list(answer["errors"])) == (1, ["remove/0004"])
+    assert path == "/v1/images/edits"
+    assert form["model"] == b"painter-1"
+    assert form["quality"] == b"high"
+    assert form["image"][:4] == b"\x89PNG"
+    assert status == 1
+    assert list(answer["errors"]) == ["remove/0004"]
     assert pictures(tmp_path / "run") == {"0001.png": picture(5), "0002.png": picture(5), "0003.png": picture(2)}
 
 

@@ -30,33 +30,44 @@ def test_several_models_get_one_ranked_table_with_the_unchanged_source(score):
     assert status == 0
     assert [row[:3] for row in rows[:2]] == [["1", "1-2", "Best"], ["2", "1-2", "Close"]]
     assert rows[2][:3] == ["-", "(Unchanged", "source)"]
-    assert (rows[3][:2], rows[3][-1], rows[0][4][0]) == (["3", "A\u03b1_worst"], "11/12", "±")
+    assert rows[3][:2] == ["3", "A\u03b1_worst"]
+    assert rows[3][-1] == "11/12"
+    assert rows[0][4][0] == "±"
     assert not Benchmark.objects.exists()
 
 
 def test_json_and_csv_keep_their_order_and_gain_the_ranking(score, tmp_path):
     answer = score("--json", "--csv", tmp_path / "scores.csv")[1]
     worst, best, _ = answer["models"]
-    assert (answer["benchmark"], answer["version"], answer["ranked_by"]) == ("my-bench", None, "strict")
-    assert (worst["rank"], best["rank"], best["rank_worst"], answer["baseline"]["rank"]) == (3, 1, 2, None)
+    assert answer["benchmark"] == "my-bench"
+    assert answer["version"] is None
+    assert answer["ranked_by"] == "strict"
+    assert worst["rank"] == 3
+    assert best["rank"] == 1
+    assert best["rank_worst"] == 2
+    assert answer["baseline"]["rank"] is None
     assert best["intervals"]["strict"][0] < best["strict"] < best["intervals"]["strict"][1]
     assert answer["baseline"]["overall"] == overall(3)
 
     case = best["cases"][0]
-    assert (case["overall"], case["instruction"]) == (overall(5), "add thing 0000")
+    assert case["overall"] == overall(5)
+    assert case["instruction"] == "add thing 0000"
     assert case["path"] == "outputs/Best/images/add/0000.png"
 
     rows = list(csv.DictReader((tmp_path / "scores.csv").open(encoding="utf-8-sig")))
     assert list(rows[0])[:5] == ["model", "category", "id", "status", "overall"]
     assert len(rows) == 36
-    assert (rows[12]["path"], float(rows[12]["model_strict"])) == (case["path"], best["strict"])
+    assert rows[12]["path"] == case["path"]
+    assert float(rows[12]["model_strict"]) == best["strict"]
     assert float(rows[12]["unchanged_overall"]) == overall(3)
 
 
 def test_a_part_of_the_cases_is_all_that_is_judged(score, fake):
     answer = score("--category", "remove", "--limit", 3, "--no-baseline", "--json")[1]
     assert [case["category"] for case in answer["models"][1]["cases"]] == ["remove"] * 3
-    assert (answer["baseline"], answer["limit"], answer["only_categories"]) == (None, 3, ["remove"])
+    assert answer["baseline"] is None
+    assert answer["limit"] == 3
+    assert answer["only_categories"] == ["remove"]
     assert fake.calls == sum(case["status"] == "ok" for model in answer["models"] for case in model["cases"])
     assert "It has: add, remove" in score("--category", "sky")[2]
 

@@ -44,7 +44,8 @@ def test_every_row_and_file_comes_back_and_the_site_goes_on(folder, ada, bob, bo
     assert command("backup", folder)[0] == 0
     wipe(), pin.unlink()
     assert command("restore", folder)[0] == 0
-    assert (everything(), pin.read_text()) == (before, "abc")
+    assert everything() == before
+    assert pin.read_text() == "abc"
     assert client.login(username="ada", password="a-long-phrase-7")
     receiving.confirm(waiting, {"Beta": "Beta"})
     drain()
@@ -59,7 +60,8 @@ def test_a_second_backup_copies_only_what_is_new_and_drops_what_is_gone(folder, 
     known, opened, real = {path.name for path in folder.rglob("*")}, [], storage.open_file
     monkeypatch.setattr(storage, "open_file", lambda name: opened.append(name) or real(name))
     command("backup", folder)
-    assert (len(opened), known & {name.rpartition("/")[2] for name in opened}) == (4 * 3, set())
+    assert len(opened) == 4 * 3
+    assert known & {name.rpartition("/")[2] for name in opened} == set()
     assert {path.relative_to(folder / "files").as_posix() for path in folder.glob("files/**/*") if path.is_file()} == (
         stored_files()
     )
@@ -78,14 +80,18 @@ def test_an_upload_that_is_accepted_during_the_backup_is_not_lost(folder, ada, b
     assert command("backup", folder)[0] == 0
     wipe()
     command("restore", folder)
-    assert (set(Upload.objects.values_list("state", flat=True)), Entry.objects.count()) == ({"accepted"}, 2)
+    assert set(Upload.objects.values_list("state", flat=True)) == {"accepted"}
+    assert Entry.objects.count() == 2
 
 
 def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(folder, command):
     storage.delete(lost := f"assets/{(one := Asset.objects.first().pk)[:2]}/{one}")
     status, _, err = command("backup", folder)
     wipe()
-    assert (status, lost in err, command("restore", folder)[0], Entry.objects.count()) == (1, True, 0, 1)
+    assert status == 1
+    assert lost in err
+    assert command("restore", folder)[0] == 0
+    assert Entry.objects.count() == 1
 
 
 def in_schema(lines, migrations):
@@ -116,7 +122,8 @@ def test_a_backup_of_an_earlier_schema_is_migrated(folder, command, request):
     manifest["contents"][manifest["rows"]] = size_and_hash(folder / manifest["rows"])
     (folder / "manifest.json").write_text(json.dumps(manifest))
     wipe()
-    assert (command("restore", folder)[0], Asset.objects.filter(whole=True).count()) == (0, 8)
+    assert command("restore", folder)[0] == 0
+    assert Asset.objects.filter(whole=True).count() == 8
 
 
 def edit_manifest(old, new):
@@ -141,12 +148,16 @@ def test_a_damaged_backup_is_refused_and_leaves_the_site_empty(folder, command, 
     command("backup", folder)
     damage(folder), wipe()
     status, _, err = command("restore", folder)
-    assert (status, message in err, Benchmark.objects.count()) == (1, True, 0)
+    assert status == 1
+    assert message in err
+    assert Benchmark.objects.count() == 0
 
 
 def test_nothing_is_written_over(folder, command, tmp_path):
     assert "holds other files" in command("backup", tmp_path)[2]
     command("backup", folder)
-    assert ("has benchmarks or accounts" in command("restore", folder)[2], User.objects.count()) == (True, 1)
+    assert "has benchmarks or accounts" in command("restore", folder)[2]
+    assert User.objects.count() == 1
     wipe()
-    assert ("nothing to back up" in command("backup", folder)[2], command("restore", folder)[0]) == (True, 0)
+    assert "nothing to back up" in command("backup", folder)[2]
+    assert command("restore", folder)[0] == 0

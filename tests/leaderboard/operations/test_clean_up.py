@@ -42,13 +42,15 @@ def cut_off(site, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(storage, "save", lambda name, file: real(name, file) if "assets" in name else 1 / 0)
         store(picture())
-    assert (len(stored_files()), assets.protect_from_clean_up(Asset.objects.get().pk)) == (1, False)
+    assert len(stored_files()) == 1
+    assert assets.protect_from_clean_up(Asset.objects.get().pk) is False
     age()
 
 
 def test_the_files_of_an_asset_that_was_cut_off_go(cut_off):
     clean_up.delete_unused_files()
-    assert (stored_files(), Asset.objects.count()) == (set(), 0)
+    assert stored_files() == set()
+    assert Asset.objects.count() == 0
 
 
 @pytest.mark.parametrize("marked", [False, True])
@@ -58,10 +60,8 @@ def test_a_clean_up_between_any_two_writes_takes_nothing_of_an_upload(cut_off, m
     real = storage.save
     monkeypatch.setattr(storage, "save", lambda *file: (real(*file), clean_up.delete_unused_files()))
     asset = store(picture())
-    assert (stored_files(), assets.protect_from_clean_up(asset.pk)) == (
-        set(assets.file_names(asset.pk, asset.kind)),
-        True,
-    )
+    assert stored_files() == set(assets.file_names(asset.pk, asset.kind))
+    assert assets.protect_from_clean_up(asset.pk) is True
 
 
 def test_a_write_that_breaks_off_leaves_the_old_file(site):
@@ -74,4 +74,5 @@ def test_a_write_that_breaks_off_leaves_the_old_file(site):
     storage.save("assets/one", io.BytesIO(b"old"))
     with pytest.raises(storage.NotWrittenError):
         storage.save("assets/one", File(Breaking(b"new")))
-    assert (storage.open_file("assets/one").read(), stored_files()) == (b"old", {"assets/one"})
+    assert storage.open_file("assets/one").read() == b"old"
+    assert stored_files() == {"assets/one"}

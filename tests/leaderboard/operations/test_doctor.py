@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.editrank.judges.test_fingerprints import ADAPTER, adapter_files
 from tests.editrank.judges.conftest import utils_py  # noqa: F401
+from tests.editrank.judges.test_fingerprints import ADAPTER, adapter_files
 from tests.support.endpoint import Endpoint, error
 from tests.support.files import unpacked
 from tests.support.flows import stored_files
@@ -42,7 +42,8 @@ def test_a_sound_gpu_machine_passes_and_keeps_no_test_file(doctor, evaluator, mo
     checks = doctor()
     judge = ["weights of unieditbench-4b", "prompt of unieditbench-4b"]
     assert list(checks) == ["driver", "torch", "GPU memory", *judge, "disk", "database", "broker", "storage", "mail"]
-    assert (failed(checks), stored_files()) == ([], set())
+    assert failed(checks) == []
+    assert stored_files() == set()
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,8 @@ def test_a_sound_gpu_machine_passes_and_keeps_no_test_file(doctor, evaluator, mo
 def test_a_gpu_that_cannot_run_the_judge_fails_with_advice(doctor, evaluator, monkeypatch, tmp_path, gpu, name, advice):
     pretend_gpu(monkeypatch, tmp_path, **gpu)
     checks = doctor()
-    assert (failed(checks), advice in checks[name]) == ([name], True)
+    assert failed(checks) == [name]
+    assert advice in checks[name]
 
 
 def test_float32_needs_twice_the_memory_for_weights(doctor, evaluator, site, monkeypatch, tmp_path):
@@ -92,7 +94,9 @@ def test_an_endpoint_gets_one_small_call_and_a_wrong_key_fails(doctor, site):
     with Endpoint() as server:
         site.EDITRANK_BACKEND_OPTIONS = {"EDITRANK_ENDPOINT_MODEL": "m", "EDITRANK_ENDPOINT_URL": server.url}
         checks = doctor("--judge", "endpoint")
-        assert (failed(checks), len(server.seen), "torch" in checks) == ([], 1, False)
+        assert failed(checks) == []
+        assert len(server.seen) == 1
+        assert "torch" not in checks
         server.answer = lambda body: error(401, "Wrong key.")
         assert (
             "Check EDITRANK_ENDPOINT_KEY" in doctor("--judge", "endpoint")["server of endpoint on unieditbench-image"]
@@ -113,5 +117,7 @@ def test_servers_that_are_away_each_fail_in_a_line_and_show_no_password(tmp_path
         "EDITRANK_MAIL_URL": f"smtp://{address}",
     }
     done = Installation(tmp_path / "site", EDITRANK_WORKER_JUDGES="none", **servers).run("doctor")
-    assert (done.returncode, done.stderr) == (1, "Not ready: database, broker, mail.\n")
-    assert (all(f"Check {name}" in done.stdout for name in servers), "hunter2" in done.stdout) == (True, False)
+    assert done.returncode == 1
+    assert done.stderr == "Not ready: database, broker, mail.\n"
+    assert all(f"Check {name}" in done.stdout for name in servers)
+    assert "hunter2" not in done.stdout

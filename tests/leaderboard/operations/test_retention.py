@@ -65,7 +65,8 @@ def test_a_private_entry_gets_notice_and_then_keeps_only_its_scores(ada, board, 
     days_later(2)
     days_later(13)
     [mail] = mailoutbox
-    assert (mail.to, "publish the entry" in mail.body) == (["ada@example.org"], True)
+    assert mail.to == ["ada@example.org"]
+    assert "publish the entry" in mail.body
     assert "pictures will be deleted on" in client.get(entry.get_absolute_url()).text
     assert stored_files() > sources
 
@@ -75,7 +76,9 @@ def test_a_private_entry_gets_notice_and_then_keeps_only_its_scores(ada, board, 
     assert fresh(entry).standing.overall == entry.standing.overall
 
     page = client.get(entry.get_absolute_url()).text
-    assert (page.count("No longer kept"), "outputs.zip" in page, "/publish/" in page) == (3, False, False)
+    assert page.count("No longer kept") == 3
+    assert "outputs.zip" not in page
+    assert "/publish/" not in page
     assert "Add outputs" not in page
     assert "Add outputs" not in client.get(f"/entries/{entry.pk}/manage/").text
 
@@ -89,7 +92,8 @@ def test_it_is_off_unless_it_is_set_and_switching_it_off_ends_a_notice(ada, boar
     days_later(31)
     site.EDITRANK_RETENTION_DAYS = 0
     days_later(1000)
-    assert (deleted(entry), fresh(entry.submission).pictures_expire_at) == ([False], None)
+    assert deleted(entry) == [False]
+    assert fresh(entry.submission).pictures_expire_at is None
 
 
 def test_only_a_replaced_publication_loses_its_pictures_and_its_past_rank_stays(ada, board):
@@ -131,7 +135,8 @@ def test_no_notice_period_starts_while_the_mail_server_is_away(ada, board, monke
     entry = judged(ada, board, outputs(), private=True)
     monkeypatch.setattr(retention, "send_mail", away)
     expire()
-    assert (deleted(entry), fresh(entry.submission).pictures_expire_at) == ([False], None)
+    assert deleted(entry) == [False]
+    assert fresh(entry.submission).pictures_expire_at is None
 
 
 def test_an_entry_without_pictures_is_never_shown_or_judged_again(ada, board, fake, tmp_path):

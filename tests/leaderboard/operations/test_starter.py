@@ -9,9 +9,12 @@ def test_the_starter_is_made_once_really_judged_and_its_sample_is_complete(fake,
     install_starter()
     install_starter()
     board = Board.objects.get()
-    assert (board.version.cases.count(), board.version.categories.count()) == (16, 4)
+    assert board.version.cases.count() == 16
+    assert board.version.categories.count() == 4
     assert Entry.objects.filter(submission__editor__is_example=True, standing=None).count() == 3
     drain()
-    assert (Entry.objects.exclude(standing=None).count(), fake.calls) == (3, 48)
+    assert Entry.objects.exclude(standing=None).count() == 3
+    assert fake.calls == 48
     sample = judged(ada, board, Benchmark.objects.get().sample_outputs.read())
-    assert (sample.standing.judged, fake.calls) == (16, 64)
+    assert sample.standing.judged == 16
+    assert fake.calls == 64

@@ -37,7 +37,8 @@ def test_the_compose_file_is_valid_and_opens_only_the_proxy(tmp_path):
 @pytest.mark.parametrize("name", SECRETS)
 def test_no_secret_has_a_default(name):
     result = compose({key: value for key, value in FILLED.items() if key != name})
-    assert (result.returncode != 0, name in result.stderr) == (True, True)
+    assert result.returncode != 0
+    assert name in result.stderr
 
 
 @pytest.mark.services

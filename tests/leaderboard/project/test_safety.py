@@ -33,14 +33,18 @@ def test_hsts_leaves_subdomains_alone(client, site):
 )
 def test_a_wrong_setting_gets_a_plain_message_without_the_password(tmp_path, variables, message):
     result = Installation(tmp_path / "site", **variables).run("sweep")
-    assert (result.returncode, message in result.stderr) == (1, True)
-    assert ("Traceback" in result.stderr, "secret" in result.stderr) == (False, False)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+    assert "secret" not in result.stderr
 
 
 def test_logs_can_be_lines_of_json(tmp_path):
     program = "import logging; logging.getLogger('judging').info('a\\nb', extra={'run': 7})"
     line = json.loads(Installation(tmp_path / "site", EDITRANK_LOG_FORMAT="json").run("shell", "-c", program).stderr)
-    assert (line["message"], line["run"], line["levelname"]) == ("a\nb", 7, "INFO")
+    assert line["message"] == "a\nb"
+    assert line["run"] == 7
+    assert line["levelname"] == "INFO"
 
 
 def test_pages_allow_no_inline_or_foreign_script_and_no_shared_cache(client, admin_client, ada, board):
@@ -48,16 +52,21 @@ def test_pages_allow_no_inline_or_foreign_script_and_no_shared_cache(client, adm
     for url in ("/", "/admin/", "/api/v1/docs/", "/api/v1/boards/", entry.get_absolute_url(), "/nowhere/"):
         answer = admin_client.get(url)
         policy = dict(part.split(" ", 1) for part in answer["Content-Security-Policy"].split("; "))
-        assert (policy["default-src"], policy["script-src"], policy["base-uri"]) == ("'none'", "'self'", "'none'")
-        assert ("unsafe" in str(policy), "private" in answer["Cache-Control"]) == (url.endswith("docs/"), True)
+        assert policy["default-src"] == "'none'"
+        assert policy["script-src"] == "'self'"
+        assert policy["base-uri"] == "'none'"
+        assert ("unsafe" in str(policy)) == url.endswith("docs/")
+        assert "private" in answer["Cache-Control"]
 
 
 def test_what_was_uploaded_comes_back_reencoded_or_as_an_attachment(client, ada, board):
     files, script = outputs(), b"<script>alert(1)</script>"
     entry = judged(ada, board, files | {next(iter(files)): picture() + script})
     shown = client.get(reverse("entry-output", args=[entry.pk, board.version.cases.first().pk, "large"]))
-    assert (shown["Content-Type"], shown["X-Content-Type-Options"]) == ("image/jpeg", "nosniff")
-    assert (script in shown.getvalue(), "private" in shown["Cache-Control"]) == (False, True)
+    assert shown["Content-Type"] == "image/jpeg"
+    assert shown["X-Content-Type-Options"] == "nosniff"
+    assert script not in shown.getvalue()
+    assert "private" in shown["Cache-Control"]
     client.force_login(ada)
     assert client.get(reverse("entry-outputs", args=[entry.pk]))["Content-Disposition"].startswith("attachment")
 

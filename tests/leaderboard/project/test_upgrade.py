@@ -85,8 +85,6 @@ def test_boards_entries_and_waiting_uploads_open_and_no_source_becomes_a_downloa
     )
     client.force_login(User.objects.get())
     assert "1 of 1 matched" in client.get(Upload.objects.get().get_absolute_url()).text
-    assert (Upload.objects.get().parts.get().name, Editor.objects.get().attempts.count()) == (
-        f"uploads/{Upload.objects.get().pk}.zip",
-        1,
-    )
+    assert Upload.objects.get().parts.get().name == f"uploads/{Upload.objects.get().pk}.zip"
+    assert Editor.objects.get().attempts.count() == 1
     assert Benchmark.objects.get().download == "instructions"

@@ -25,8 +25,10 @@ def test_a_macro_average_over_categories_of_one_case_covers_the_truth(sizes):
 
 def test_the_same_lead_on_every_case_is_clear_only_with_enough_cases():
     no_spread = np.zeros((2, RESAMPLES))
-    assert (rank_ranges([5, 4], no_spread, freedom=4), margin(no_spread[0], 4)) == ([(1, 2), (1, 2)], None)
-    assert (rank_ranges([5, 4], no_spread, freedom=5), margin(no_spread[0], 5)) == ([(1, 1), (2, 2)], 0)
+    assert rank_ranges([5, 4], no_spread, freedom=4) == [(1, 2), (1, 2)]
+    assert margin(no_spread[0], 4) is None
+    assert rank_ranges([5, 4], no_spread, freedom=5) == [(1, 1), (2, 2)]
+    assert margin(no_spread[0], 5) == 0
 
 
 @pytest.mark.parametrize(("cases", "expected"), [(8, None), (20, 0)])

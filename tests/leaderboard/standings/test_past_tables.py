@@ -84,7 +84,8 @@ def test_a_withdrawn_leader_keeps_its_row_marked_but_not_its_pictures(client, ad
 
     for name in ("standings.json", "cases.json"):
         first = json.loads(exported(client, board, name, then))["rows"][0]
-        assert (first["model"], first["changed_since"]) == ("Leader", "withdrawn")
+        assert first["model"] == "Leader"
+        assert first["changed_since"] == "withdrawn"
 
     for page in ("cases/", f"cases/{board.version.cases.first().pk}/", "compare/"):
         response = client.get(f"/boards/{board.pk}/{page}", {"at": then.isoformat()}, follow=True)
@@ -267,7 +268,8 @@ def test_a_deleted_revision_does_not_bring_the_one_before_it_back_into_the_past(
 
     deleting.delete(revision.submission)
     assert ranks(board, earlier)["Last"][0] == 5
-    assert ("Last" in ranks(board, later), ranks(board, later)["Leader"][0]) == (False, 2)
+    assert "Last" not in ranks(board, later)
+    assert ranks(board, later)["Leader"][0] == 2
 
 
 def test_each_time_shows_what_was_published_then(ada, board, entries):

@@ -20,7 +20,9 @@ def room_for_one_model(site):
 def test_a_file_counts_once_and_there_is_no_limit_by_default(ada, bob, board, client):
     judged(ada, board, outputs())
     judged(ada, board, outputs())
-    assert (storage_quota(ada).used, storage_quota(ada).limit, storage_quota(bob).used) == (size_of(outputs()), None, 0)
+    assert storage_quota(ada).used == size_of(outputs())
+    assert storage_quota(ada).limit is None
+    assert storage_quota(bob).used == 0
 
     client.force_login(ada)
     assert f"Your outputs take <b>{size_of(outputs()) / 1e6:.3g} MB</b>" in client.get("/account/").text

@@ -20,7 +20,9 @@ FIRST = "outputs/Alpha/images/add/0001.png"
 
 def test_a_confirmed_upload_is_judged_and_its_standing_stored(ada, board, site):
     standing = judged(ada, board, outputs(scores=(5, 3, 1, 1))).standing
-    assert (standing.overall, standing.judged, standing.cases) == (overall(2.5), 4, 4)
+    assert standing.overall == overall(2.5)
+    assert standing.judged == 4
+    assert standing.cases == 4
     assert standing.categories["add"]["dimensions"]["text_image_alignment"] == 4
     assert standing.categories["remove"]["overall"] == overall(1)
     assert not stored_files("uploads")
@@ -28,7 +30,9 @@ def test_a_confirmed_upload_is_judged_and_its_standing_stored(ada, board, site):
 
 def test_missing_and_unreadable_outputs_get_the_floor(ada, board, fake):
     standing = judged(ada, board, outputs(scores=(5, 5, 5, None)) | {FIRST: picture()[:900]}).standing
-    assert (standing.overall, standing.judged, fake.calls) == (overall(5) / 2, 2, 2)
+    assert standing.overall == overall(5) / 2
+    assert standing.judged == 2
+    assert fake.calls == 2
     assert standing.authors_overall == overall(5)
 
 
@@ -36,13 +40,16 @@ def test_nothing_is_stored_or_judged_before_the_owner_agrees(ada, board, fake):
     assert checked(ada, board, outputs()).state == "checked"
     later()
     drain()
-    assert (Asset.objects.count(), Submission.objects.count(), fake.calls) == (4, 0, 0)
+    assert Asset.objects.count() == 4
+    assert Submission.objects.count() == 0
+    assert fake.calls == 0
 
 
 def test_the_same_files_again_cost_no_judge_call_under_any_name(ada, bob, board, fake):
     first = judged(ada, board, outputs())
     again = queued(bob, board, {path.replace("Alpha", "Beta"): data for path, data in outputs().items()})
-    assert (again.standing.overall, fake.calls) == (first.standing.overall, 4)
+    assert again.standing.overall == first.standing.overall
+    assert fake.calls == 4
 
 
 def test_only_the_changed_file_is_judged_and_the_latest_entry_ranks(ada, board, fake):
@@ -56,13 +63,16 @@ def test_a_quick_refusal_leaves_nothing(ada, board, site):
     before = stored_files()
     with pytest.raises(RefusalError):
         receiving.receive(ada, board, as_file(b"text"))
-    assert (Upload.objects.count(), stored_files()) == (0, before)
+    assert Upload.objects.count() == 0
+    assert stored_files() == before
 
 
 def test_a_refusal_by_the_worker_leaves_only_its_message(ada, board, site):
     before = stored_files()
     upload = checked(ada, board, {FIRST: picture()[:900]})
-    assert (upload.state, stored_files(), Asset.objects.count()) == ("refused", before, 4)
+    assert upload.state == "refused"
+    assert stored_files() == before
+    assert Asset.objects.count() == 4
     assert f"{FIRST} is cut short" in upload.message
 
 
@@ -72,7 +82,8 @@ def test_an_unconfirmed_upload_expires_and_an_accepted_one_does_not(ada, board, 
     checked(ada, board, outputs("Beta"))
     Upload.objects.update(available_at=timezone.now() - timedelta(days=8))
     later()
-    assert (list(Upload.objects.all()), stored_files()) == ([kept], before)
+    assert list(Upload.objects.all()) == [kept]
+    assert stored_files() == before
 
 
 def test_a_double_click_and_a_doubled_message_make_one_entry(ada, board):
@@ -111,7 +122,9 @@ def test_a_name_taken_meanwhile_sends_the_upload_back_whole(ada, bob, board):
     receiving.confirm(upload, {"Alpha": "Alpha", "Beta": "Beta"})
     model_names.claim_editor("b-e-t-a", bob)
     drain()
-    assert (fresh(upload).state, Submission.objects.count(), Editor.objects.count()) == ("checked", 0, 1)
+    assert fresh(upload).state == "checked"
+    assert Submission.objects.count() == 0
+    assert Editor.objects.count() == 1
     assert "belongs to someone else" in fresh(upload).message
 
 
@@ -124,7 +137,8 @@ def test_the_missing_paths_of_a_second_language_fill_its_gaps_without_a_language
     addition = receiving.receive(ada, board, as_file({f"images/{path}": picture()}), submission)
     drain("intake")
     [match] = fresh(addition).report.models[0].matched
-    assert (match.target.id, match.target.language) == ("c" * 32, "cn")
+    assert match.target.id == "c" * 32
+    assert match.target.language == "cn"
 
 
 def test_an_addition_in_another_language_than_its_entry_is_refused(board, ada, api):

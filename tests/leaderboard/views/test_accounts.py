@@ -94,4 +94,5 @@ def test_deleting_an_account_asks_for_the_password_again(client, ada):
 def test_reports_of_cases_are_limited(client, version):
     cases = list(version.cases.all())
     answers = [client.post(f"/cases/{cases[n % 4].pk}/report/", {"text": f"Wrong {n}."}) for n in range(21)]
-    assert (answers[19].status_code, "too often" in answers[20].text) == (302, True)
+    assert answers[19].status_code == 302
+    assert "too often" in answers[20].text

@@ -8,7 +8,8 @@ def test_lists_the_exact_paths_to_upload(client, version):
 
 def test_shows_the_cases_of_one_category(client, version):
     page = client.get("/benchmarks/toy/?category=add&page=99").text
-    assert ("add thing 0002" in page, "remove thing" in page) == (True, False)
+    assert "add thing 0002" in page
+    assert "remove thing" not in page
 
 
 def test_what_does_not_exist_is_not_found(client, version):

@@ -43,7 +43,8 @@ def test_names_its_version_judge_and_scale(client, filled):
 def test_an_entry_with_the_judge_is_listed_without_a_rank(client, ada, board):
     entry = queued(ada, board, outputs())
     context = client.get(URL).context
-    assert (context["rows"], context["unranked"]) == ([], [entry])
+    assert context["rows"] == []
+    assert context["unranked"] == [entry]
 
 
 def test_a_name_stays_text_in_the_page_and_the_plot(client, ada, board):
@@ -76,7 +77,8 @@ def test_a_replaced_board_keeps_its_address(client, filled, fake):
     drain()
     assert client.get(URL).context["board"] != filled
     old = client.get(filled.get_absolute_url())
-    assert ("retired" in old.text, len(old.context["rows"])) == (True, 3)
+    assert "retired" in old.text
+    assert len(old.context["rows"]) == 3
 
 
 def test_a_row_describes_its_model_and_every_column_explains_itself(client, board):

@@ -100,7 +100,8 @@ def test_a_past_comparison_does_not_show_scores_that_were_private_then(client, b
 
     page = compare(client, board, alpha, beta, at=then)
 
-    assert (page.context["too_new"], "duels" in page.context) == (["Beta"], False)
+    assert page.context["too_new"] == ["Beta"]
+    assert "duels" not in page.context
 
 
 @pytest.mark.parametrize(

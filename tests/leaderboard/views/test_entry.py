@@ -45,7 +45,8 @@ def test_why_a_judge_cannot_start_is_for_admins(client, admin_client, ada, board
 
     fake.on_load = unable
     url = judged(ada, board, outputs()).get_absolute_url()
-    assert ("An admin can see why" in client.get(url).text, "/srv/weights" in client.get(url).text) == (True, False)
+    assert "An admin can see why" in client.get(url).text
+    assert "/srv/weights" not in client.get(url).text
     assert "/srv/weights" in admin_client.get(url).text
 
 

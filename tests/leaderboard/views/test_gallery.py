@@ -171,8 +171,10 @@ def test_a_past_view_has_the_models_and_outputs_of_its_time(client, ada, board):
     cards = get(client, board, **past)
     case = get(client, board, "0001", **past)
     assert shown_models(cards) == ["Alpha"] * 4
-    assert (case.context["entry"], case.context["result"].status) == (alpha, "missing")
-    assert ("Beta" in case.text, "/output/" in case.text) == (False, False)
+    assert case.context["entry"] == alpha
+    assert case.context["result"].status == "missing"
+    assert "Beta" not in case.text
+    assert "/output/" not in case.text
     assert client.get(report_address(case)).context["result"].status == "missing"
     assert "not among the models of that date" in get(client, board, "0001", entry=beta.pk, **past).text
 

@@ -117,7 +117,8 @@ def test_edits_show_only_what_the_benchmark_shares(client, board, download, orig
     Benchmark.objects.update(download=download)
 
     page = client.get("/").text
-    assert ("/source/" in page, "thing 000" in page) == (originals, instructions)
+    assert ("/source/" in page) == originals
+    assert ("thing 000" in page) == instructions
 
     links = re.findall(rf'href="(/boards/{board.pk}/cases/\d+/\?entry={entry.pk})"', page)
     assert len(links) == home.EDITS_SHOWN

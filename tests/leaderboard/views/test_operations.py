@@ -32,7 +32,8 @@ def test_metrics_need_the_token_and_show_the_queue(client, ada, board, site):
     found = {(one.name, *sorted(one.labels.values())[-1:]): one.value for family in families for one in family.samples}
     judge = max("fake", board.judge.short_fingerprint)
     assert [found[f"editrank_judge_{name}", judge] for name in ("workers", "open_runs", "waiting_jobs")] == [1, 1, 4]
-    assert (found["editrank_processes", "sweep"], found["editrank_up", "storage"]) == (0, 1)
+    assert found["editrank_processes", "sweep"] == 0
+    assert found["editrank_up", "storage"] == 1
 
 
 def test_the_admins_page_shows_workers_queue_and_failures(admin_client, client, ada, bob, board, fake):

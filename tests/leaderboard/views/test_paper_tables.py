@@ -80,7 +80,9 @@ def test_exports_hold_the_printed_figures_and_name_their_source(client, site):
 
     last_line = list(csv.DictReader(io.StringIO(files["csv"])))[-1]
     last_object = json.loads(files["json"])["rows"][-1]
-    assert (last_line["model"], last_line["ra"], last_object["ra"]) == ("MagicBrush", "1.7240", 1.724)
+    assert last_line["model"] == "MagicBrush"
+    assert last_line["ra"] == "1.7240"
+    assert last_object["ra"] == 1.724
     assert "MagicBrush & 2.3407 & 2.3403 & 3.3849 & 3.4559 & 1.7240" in files["tex"]
     assert "rank" not in last_line
 

@@ -18,8 +18,11 @@ def test_a_request_is_logged_with_its_time_and_without_its_secrets(client, board
 
     page, review, nowhere = logged()
     assert page.getMessage().startswith(f"GET /boards/<int:pk>/ pk={board.pk} 200 in ")
-    assert (page.ids, page.milliseconds > 0) == ({"pk": board.pk}, True)
-    assert (review.route, review.status, nowhere.route) == ("/review/<slug:key>/", 404, "(no route)")
+    assert page.ids == {"pk": board.pk}
+    assert page.milliseconds > 0
+    assert review.route == "/review/<slug:key>/"
+    assert review.status == 404
+    assert nowhere.route == "(no route)"
     assert not any("SECRET" in str(vars(record)) for record in logged())
 
 

@@ -57,7 +57,8 @@ def test_labels_stay_inside_and_apart_and_the_leader_keeps_its_name(spread):
             rows.append(row(place, name, 2.5 + spread * chance.uniform(-1, 1), 2.5 + spread * chance.uniform(-1, 1)))
 
         points = trade_off_plot(PROTOCOL, rows).points
-        assert (points[0].row.place, points[0].label[0]) == (1, "M")
+        assert points[0].row.place == 1
+        assert points[0].label[0] == "M"
 
         # Only when some twenty long names share one place is there no room left for the last ones.
         boxes = [box(point) for point in points if point.spot]

@@ -50,7 +50,8 @@ def test_a_bad_zip_gets_a_plain_message_on_the_form(as_ada, board, content, mess
 def test_a_body_over_the_limit_is_turned_away_unread(as_ada, board, site):
     site.EDITRANK_MAX_UPLOAD_MB = 1
     response = as_ada.post(NEW, {"board": board.pk, "file": as_file(bytes(5 * 10**6))})
-    assert (response.status_code, "at most 1 MB" in response.text) == (413, True)
+    assert response.status_code == 413
+    assert "at most 1 MB" in response.text
 
 
 def test_an_upload_is_for_its_owner_alone(client, ada, bob, board):
@@ -64,7 +65,8 @@ def test_an_upload_is_for_its_owner_alone(client, ada, bob, board):
 def test_discarding_leaves_nothing(as_ada, ada, board, site):
     before = stored_files()
     as_ada.post(checked(ada, board, outputs()).get_absolute_url() + "discard/")
-    assert (Upload.objects.count(), stored_files()) == (0, before)
+    assert Upload.objects.count() == 0
+    assert stored_files() == before
 
 
 def test_anothers_name_is_refused_and_a_free_one_offered(as_ada, ada, bob, board):

@@ -51,12 +51,11 @@ def ranks(response):
 def test_models_that_cannot_be_told_apart_share_a_place_and_a_real_lead_is_called_that(client, wide):
     whole, removing = get(client, wide), get(client, wide, category="remove")
     assert ranks(whole) == {"Alpha": "1\u20132", "Beta": "1\u20132", "Remover": "3"}
-    assert ("too close to call" in whole.text, "only 32 cases" in whole.text) == (True, False)
-    assert (ranks(removing)["Remover"], "clearly ahead" in removing.text, "only 8 cases" in removing.text) == (
-        "1",
-        True,
-        True,
-    )
+    assert "too close to call" in whole.text
+    assert "only 32 cases" not in whole.text
+    assert ranks(removing)["Remover"] == "1"
+    assert "clearly ahead" in removing.text
+    assert "only 8 cases" in removing.text
     heat = {row.name: [shade for _, shade, _ in cells] for row, cells in whole.context["heat"]["rows"]}
     assert heat["Remover"] == [0, 5]
 
@@ -106,11 +105,14 @@ def test_every_board_judges_the_unchanged_source_and_gives_it_no_rank(client, ad
         ("Unchanged source", "", 4),
         ("Alpha", "1", 1),
     ]
-    assert ([row.name for row in strict], strict[1].figures.strict, fake.calls) == (["Alpha", "Unchanged source"], 0, 8)
+    assert [row.name for row in strict] == ["Alpha", "Unchanged source"]
+    assert strict[1].figures.strict == 0
+    assert fake.calls == 8
 
     newer = imported(write_benchmark(tmp_path / "more", [*CASES, ("add", "0005")]), slug="toy")
     drain()
-    assert (tables.table(newer).baseline.figures.judged, newer.entries.count()) == (5, 2)
+    assert tables.table(newer).baseline.figures.judged == 5
+    assert newer.entries.count() == 2
 
 
 def test_compare_gives_paired_differences_records_and_pictures(client, wide):
@@ -134,11 +136,9 @@ def test_the_gallery_filters_and_a_case_steps_through_what_was_filtered(client, 
     easiest = keys(order="easiest", category="remove")
     first, second = (wide.version.cases.get(key=key) for key in easiest[:2])
     page = get(client, wide, f"cases/{first.pk}/", order="easiest", category="remove").context
-    assert (page["near_cases"]["next"], page["entry"].submission.editor.name, len(page["models"])) == (
-        second.pk,
-        "Remover",
-        3,
-    )
+    assert page["near_cases"]["next"] == second.pk
+    assert page["entry"].submission.editor.name == "Remover"
+    assert len(page["models"]) == 3
 
 
 def test_a_case_shows_the_judges_reasons_and_a_map_and_takes_a_report(client, ada, board, fake):
@@ -161,11 +161,9 @@ def test_a_models_page_sets_its_categories_against_the_other_models(client, wide
     later = add_entry(wide, "Remover", lambda case: 0.9 if case.category.key == "remove" else 0.3)
     page = client.get(later.submission.editor.get_absolute_url()).context
     [profile] = page["profiles"]
-    assert (profile.strengths[0].category.key, profile.weaknesses[0].category.key, len(page["entries"])) == (
-        "remove",
-        "add",
-        2,
-    )
+    assert profile.strengths[0].category.key == "remove"
+    assert profile.weaknesses[0].category.key == "add"
+    assert len(page["entries"]) == 2
     assert [case.category.key for case, _ in profile.worst] == ["add"] * 4
 
 
@@ -177,12 +175,12 @@ def test_exports_name_their_board_agree_with_it_and_keep_a_name_as_text(client, 
 
     top = tables.ranked_rows(wide, "remove")[0]
     row, cases = next(csv.DictReader(file("standings.csv").splitlines())), json.loads(file("cases.json"))
-    assert (row["model"], float(row["overall_low"]), row["fingerprint"]) == (
-        f"'{top.name}",
-        top.figures.scores["overall"].low,
-        wide.judge.fingerprint,
-    )
-    assert (cases["scale"], cases["version"], len(cases["rows"])) == ("0 to 5", 1, 4 * 8)
+    assert row["model"] == f"'{top.name}"
+    assert float(row["overall_low"]) == top.figures.scores["overall"].low
+    assert row["fingerprint"] == wide.judge.fingerprint
+    assert cases["scale"] == "0 to 5"
+    assert cases["version"] == 1
+    assert len(cases["rows"]) == 4 * 8
     assert sum(one["strict"] for one in cases["rows"][:8]) / 8 == pytest.approx(
         json.loads(file("standings.json"))["rows"][0]["strict"]
     )
@@ -257,7 +255,9 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
     monkeypatch.setattr(storing, "estimate", lambda *given: resampled.append(1) or resampling.estimate(*given))
     for number in range(30):
         add_entry(wide, f"More {number}", 0.5)
-    assert (queries(), len(resampled), list(Slice.objects.values()[: len(stored)])) == (before, 30 * 3, stored)
+    assert queries() == before
+    assert len(resampled) == 30 * 3
+    assert list(Slice.objects.values()[: len(stored)]) == stored
 
 
 @pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.slug)

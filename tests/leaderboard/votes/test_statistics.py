@@ -39,7 +39,8 @@ def test_ratings_of_real_votes_match_an_independent_fit():
 
     strengths = minimize(loss_and_gradient, np.zeros(len(names)), jac=True, tol=1e-9).x
     expected = 1000 + POINTS * (strengths - strengths.mean())
-    assert (len(votes), len(names)) == (8931, 59)
+    assert len(votes) == 8931
+    assert len(names) == 59
     assert [one.rating for one in rate(votes, len(names))] == pytest.approx(expected, abs=0.01)
 
 
@@ -56,7 +57,9 @@ def test_two_models_lie_apart_by_their_odds_and_a_tie_is_half_a_win(wins, losses
 
 def test_a_model_that_never_lost_has_a_finite_rating_and_interval():
     winner, loser = rate(outcomes_of([(0, 1, 1)] * 20), 2)
-    assert (winner.rank, winner.rank_worst, loser.rank) == (1, 1, 2)
+    assert winner.rank == 1
+    assert winner.rank_worst == 1
+    assert loser.rank == 2
     assert 1000 < winner.low < winner.rating < winner.high < 2000
 
 
@@ -119,7 +122,11 @@ def test_the_command_ranks_a_table_and_names_a_bad_row(command, tmp_path):
     table.write_text("My votes\n\nLeft;Right;Winner\n" + "B;A;Right\n" * 6 + "B;A;left\nB;A;tie\nC;A;tie\n", "utf-16")
     status, printed, _ = command("rank_votes", table, "--json")
     best, second, unranked = printed["models"]
-    assert (status, best["name"], best["votes"], second["rank"], unranked["rating"]) == (0, "A", 9, 2, None)
+    assert status == 0
+    assert best["name"] == "A"
+    assert best["votes"] == 9
+    assert second["rank"] == 2
+    assert unranked["rating"] is None
     assert best["low"] < best["rating"] < best["high"]
     assert "C: too few votes" in command("rank_votes", table)[1]
     assert "No model has a rank: too few votes." in command("rank_votes", table, "--min-votes", 50)[2]

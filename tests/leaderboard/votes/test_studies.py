@@ -83,7 +83,10 @@ def test_raters_compare_a_private_entry_blind_and_the_owner_gets_a_table(start, 
     assert sides == {True: 2, False: 2}
     owner.post(page, {f"rater-{results().progress[2].rater.pk}": "count"})
     [[model, rival, win_rate, _, counts]] = results().table
-    assert (model, rival, win_rate, counts) == ("Ours_1", "Alpha", "94.4", "8 / 1 / 0")
+    assert model == "Ours_1"
+    assert rival == "Alpha"
+    assert win_rate == "94.4"
+    assert counts == "8 / 1 / 0"
     assert [one.not_counted for one in results().progress] == [0, 0, 0, 4]
     assert not Poll.objects.exists()
 

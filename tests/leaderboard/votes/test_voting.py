@@ -97,7 +97,9 @@ def test_people_rank_against_the_judge(visit, board, client, entries):
     assert not counting.due_boards()
 
     dispute = results.disputes()[0]
-    assert (dispute.peoples_pick, dispute.judges_pick, dispute.votes_for) == (entries["Gamma"], entries["Alpha"], 5)
+    assert dispute.peoples_pick == entries["Gamma"]
+    assert dispute.judges_pick == entries["Alpha"]
+    assert dispute.votes_for == 5
     assert "overrated by the judge" in client.get(page).text
     assert "30 votes by 5 voters" in compact_html(client.get(page, {"category": "add"}))
     assert "Two voters agree" in client.get(reverse("judge", args=["fake"])).text
@@ -107,7 +109,9 @@ def test_people_rank_against_the_judge(visit, board, client, entries):
     assert counted(board).overall["votes"] == 5 * 4
     for name in ("Beta", "Alpha"):
         publishing.withdraw(entries[name].submission, entries[name].submission.uploader)
-        assert (counted(board).overall["votes"], visit().shown, client.get(page).status_code) == (0, None, 200)
+        assert counted(board).overall["votes"] == 0
+        assert visit().shown is None
+        assert client.get(page).status_code == 200
     assert client.get(reverse("board-votes-export", args=[board.pk])).getvalue().startswith(b"PK")
 
 
@@ -151,10 +155,12 @@ def test_signing_in_joins_a_persons_votes_and_deleting_the_account_unlinks_them(
         anonymous.answer_all(REVERSED)
         anonymous.force_login(user)
         anonymous.get(anonymous.address)
-    assert (Vote.objects.count(), counted(board).overall["votes"]) == (36, 12)
+    assert Vote.objects.count() == 36
+    assert counted(board).overall["votes"] == 12
 
     deleting.delete_account(bob)
-    assert (Voter.objects.filter(user=None).count(), counted(board).overall["votes"]) == (2, 12)
+    assert Voter.objects.filter(user=None).count() == 2
+    assert counted(board).overall["votes"] == 12
 
 
 def test_failed_checks_and_an_admin_take_votes_out(visit, board, admin_client, monkeypatch):
@@ -255,7 +261,8 @@ def test_the_export_is_read_by_rank_votes_agreement_and_distill(fake, ada, clien
     folder = tmp_path / "votes"
     assert [one["name"] for one in command("rank_votes", folder / "votes.csv", "--json")[1]["models"]] == REVERSED[:2]
     status, measured, _ = command("agreement", folder / "pairs.csv", "--judge", "fake", "--json")
-    assert (status, measured["pairwise"]["with_ties"]["n"]) == (0, 6)
+    assert status == 0
+    assert measured["pairwise"]["with_ties"]["n"] == 6
 
     protocol = board.version.protocol
     examples = teacher_examples([table_teacher(folder / "ratings.csv", protocol)], protocol)
@@ -276,4 +283,5 @@ def test_videos_are_voted_on_as_clips(fake, tmp_path):
     browser = Browser(reverse("vote", args=[board.pk]))
     address = re.search(r'<video\s+src="([^"]+/left)"', browser.page.text)[1]
     response = browser.get(address, headers={"Range": "bytes=4-7"})
-    assert (response["Content-Type"], response.getvalue()) == ("video/mp4", b"ftyp")
+    assert response["Content-Type"] == "video/mp4"
+    assert response.getvalue() == b"ftyp"

@@ -136,7 +136,9 @@ def test_any_endpoint_can_be_asked_in_the_authors_way_and_is_not_called_the_pape
         return published_as(judge), stand_in_model(judge)
 
     model = "gpt-4.1-2025-04-14"
-    assert (names(), names(MODEL=model), names(MODEL=model, MAX_TOKENS=99)) == (("", "judge"), (model, ""), ("", model))
+    assert names() == ("", "judge")
+    assert names(MODEL=model) == (model, "")
+    assert names(MODEL=model, MAX_TOKENS=99) == ("", model)
 
 
 def test_on_unieditbench_the_papers_judge_is_the_distilled_evaluator(site):
@@ -144,7 +146,8 @@ def test_on_unieditbench_the_papers_judge_is_the_distilled_evaluator(site):
         "EDITRANK_UNIEDITBENCH_ADAPTERS": "wesar1/UniEditBench_models@" + "a" * 40
     }
     judge = register_judge("paper", get_protocol("unieditbench-video"))
-    assert (judge.name, published_as(judge)) == ("unieditbench-4b", "Qwen3-VL-4B-SFT-Image+Video")
+    assert judge.name == "unieditbench-4b"
+    assert published_as(judge) == "Qwen3-VL-4B-SFT-Image+Video"
     for other in ({"EDITRANK_READOUT": "mean"}, {"EDITRANK_UNIEDITBENCH_ADAPTERS": "some/repo@" + "a" * 40}):
         site.EDITRANK_BACKEND_OPTIONS = published | other
         assert published_as(register_judge("paper", judge.protocol)) == ""
@@ -161,7 +164,8 @@ def test_on_unieditbench_the_papers_judge_is_the_distilled_evaluator(site):
 )
 def test_a_key_goes_only_to_the_address_that_it_was_given_with(site, variables, url, key):
     site.EDITRANK_BACKEND_OPTIONS = variables
-    assert (configured_spec("paper").url, configured_spec("paper").key) == (url, key)
+    assert configured_spec("paper").url == url
+    assert configured_spec("paper").key == key
 
 
 def test_without_a_key_the_papers_judge_says_which_to_set(site):

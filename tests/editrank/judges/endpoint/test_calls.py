@@ -19,9 +19,12 @@ def test_a_request_holds_source_output_and_text_and_asks_for_a_schema(server, co
     assert judge.judge([request()]) == [Scored(dict.fromkeys(PROTOCOL.keys, 4), FOURS)]
     [body] = server.seen
     assert [part["type"] for part in body["messages"][0]["content"]] == ["image_url", "image_url", "text"]
-    assert (body["key"], body["temperature"], "Add a cat." in prompt_of(body)) == (KEY, 0, True)
+    assert body["key"] == KEY
+    assert body["temperature"] == 0
+    assert "Add a cat." in prompt_of(body)
     assert body["response_format"]["json_schema"]["schema"]["properties"]["naturalness"]["enum"] == [0, 1, 2, 3, 4, 5]
-    assert (judge.take_bill(), judge.take_bill()) == (Bill(900, 100, pytest.approx(0.0026)), Bill())
+    assert judge.take_bill() == Bill(900, 100, pytest.approx(0.0026))
+    assert judge.take_bill() == Bill()
 
 
 def test_a_video_goes_as_stills(server, configure):
@@ -48,7 +51,8 @@ def test_concurrency_is_bounded_and_used(server, configure):
 
     server.answer = answer
     outcomes = configure(CONCURRENCY=3).load(quiet).judge([request(seed=seed) for seed in range(9)])
-    assert (max(most), {type(one) for one in outcomes}) == (3, {Scored})
+    assert max(most) == 3
+    assert {type(one) for one in outcomes} == {Scored}
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,8 @@ def test_concurrency_is_bounded_and_used(server, configure):
 def test_a_bad_answer_fails_its_own_request_alone(server, configure, answer, reason):
     server.answer = lambda body: answer if "dog" in prompt_of(body) else completion(FOURS)
     good, bad = configure().load(quiet).judge([request(), request("Add a dog.")])
-    assert (type(good), type(bad)) == (Scored, Failed)
+    assert type(good) is Scored
+    assert type(bad) is Failed
     assert reason in bad.reason
 
 
@@ -111,7 +116,9 @@ def test_log_probabilities_give_the_mean_and_the_doubt(server, configure):
     ]
     server.answer = lambda body: completion("".join(one["token"] for one in content), logprobs={"content": content})
     [outcome] = configure(READOUT="mean").load(quiet).judge([asked])
-    assert (set(outcome.scores.values()), set(outcome.doubt.values()), server.seen[0]["top_logprobs"]) == ({9}, {1}, 20)
+    assert set(outcome.scores.values()) == {9}
+    assert set(outcome.doubt.values()) == {1}
+    assert server.seen[0]["top_logprobs"] == 20
 
 
 def test_the_fingerprint_follows_what_can_change_a_score(configure):

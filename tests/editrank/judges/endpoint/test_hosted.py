@@ -45,7 +45,8 @@ def test_a_reasoning_model_is_asked_in_its_own_way_from_the_second_case_on(serve
     server.answer = reasoning_model
     judge = configure(CONCURRENCY=1, REASONING_EFFORT="low").load(quiet)
     assert [one.scores for one in judge.judge([request(seed=seed) for seed in range(3)])] == [all_of(4)] * 3
-    assert (len(server.seen), server.seen[-1]["reasoning_effort"]) == (4 + 2, "low")
+    assert len(server.seen) == 4 + 2
+    assert server.seen[-1]["reasoning_effort"] == "low"
     assert judge.take_bill().tokens_in == 4 * 900  # the reply that was cut off is paid for too
 
 
@@ -77,14 +78,16 @@ DRAFT, ANSWER = json.dumps(all_of(1)), json.dumps(all_of(5))
 def test_only_what_follows_the_thinking_is_read_and_stored(server, configure, reply):
     server.answer = lambda body: completion(reply)
     [outcome] = configure(READOUT="generate").load(quiet).judge([request()])
-    assert (outcome.scores, outcome.reply) == (all_of(5), ANSWER)
+    assert outcome.scores == all_of(5)
+    assert outcome.reply == ANSWER
 
 
 @pytest.mark.parametrize("reply", [f"<think>First {DRAFT}.", f"<think>{DRAFT}</think>I cannot tell."])
 def test_a_draft_with_no_answer_is_a_failure_here_and_on_a_local_model(server, configure, reply):
     server.answer = lambda body: completion(reply)
     [outcome] = configure(READOUT="generate").load(quiet).judge([request()])
-    assert (type(outcome), scores_so_far(reply, PROTOCOL.keys)) == (Failed, None)
+    assert type(outcome) is Failed
+    assert scores_so_far(reply, PROTOCOL.keys) is None
 
 
 def test_the_mean_is_taken_at_the_answers_scores_and_not_the_drafts(server, configure):
@@ -104,11 +107,9 @@ def test_a_permanent_error_of_the_setup_stops_at_once_and_the_run_waits(ada, boa
     server.answer = lambda body: (400, {}, {"object": "error", "message": "At most 1 image may be given.", "code": 400})
     entry = queued(ada, board, outputs())
     drain()
-    assert (len(server.seen), fresh(entry).run.state, sum(Job.objects.values_list("attempts", flat=True))) == (
-        3,
-        "open",
-        0,
-    )
+    assert len(server.seen) == 3
+    assert fresh(entry).run.state == "open"
+    assert sum(Job.objects.values_list("attempts", flat=True)) == 0
     assert 'answered 400: "At most 1 image may be given."' in Worker.objects.get().detail
 
     server.answer = by_first_pixel
@@ -129,7 +130,8 @@ def test_one_picture_that_the_host_rejects_fails_once_and_holds_nobody_up(ada, b
     black = {"outputs/Alpha/images/add/0001.png": encoded(Image.new("RGB", (48, 32)))}
     flagged, clean = queued(ada, board, outputs() | black), queued(bob, board, outputs("Beta"))
     exhaust()
-    assert (fresh(flagged).run.state, fresh(clean).run.state) == ("failed", "done")
+    assert fresh(flagged).run.state == "failed"
+    assert fresh(clean).run.state == "done"
     assert Job.objects.unanswered().get().error == f'The judge\'s server answered {status}: "Flagged."'
     assert len(server.seen) == 8 + 1  # each output once, and the test request
 
@@ -138,7 +140,8 @@ def test_score_asks_once_for_a_rejected_picture_and_names_its_case(board, server
     server.answer = lambda body: by_first_pixel(body) if pictures_of(body)[-1].getbbox() else error(403, "Flagged.")
     files = outputs() | {"outputs/Alpha/images/add/0002.png": encoded(Image.new("RGB", (48, 32)))}
     status, _, said = command("score", unpacked(tmp_path / "o", files), "--benchmark", "toy")
-    assert (status, len(server.seen)) == (1, 5)
+    assert status == 1
+    assert len(server.seen) == 5
     assert "Alpha, add/0002: The judge's server answered 403" in said
 
 
@@ -160,7 +163,9 @@ def test_another_address_waits_until_a_person_has_decided(
     with Endpoint() as other:
         configure(URL=other.url)
         status, _, said = command("score", *flags)
-        assert (status, "came from another address" in said, other.seen) == (1, True, [])
+        assert status == 1
+        assert "came from another address" in said
+        assert other.seen == []
 
         if consent == "admin":
             waiting = ServerAddress.objects.get(accepted=False).pk
@@ -179,7 +184,8 @@ def test_a_mistyped_first_address_is_not_remembered(ada, board, server, configur
     configure()
     later()
     drain()
-    assert (fresh(entry).run.state, ServerAddress.objects.count()) == ("done", 1)
+    assert fresh(entry).run.state == "done"
+    assert ServerAddress.objects.count() == 1
 
 
 def test_a_password_a_slash_or_an_api_version_does_not_make_another_address():
@@ -192,10 +198,8 @@ def test_an_azure_address_keeps_its_api_version_and_sends_its_own_header(server,
     url = server.url.replace("/v1", f"/openai/deployments/mine{route}?api-version=2025-01-01-preview")
     assert configure(URL=url).load(quiet).judge([request()])[0].scores
     [(path, headers)] = server.envelopes
-    assert (path, headers["api-key"]) == (
-        "/openai/deployments/mine/chat/completions?api-version=2025-01-01-preview",
-        KEY,
-    )
+    assert path == "/openai/deployments/mine/chat/completions?api-version=2025-01-01-preview"
+    assert headers["api-key"] == KEY
 
 
 def test_gemini_has_a_400_for_a_wrong_key_and_wraps_it_in_a_list(server, configure):
@@ -210,4 +214,5 @@ def test_geminis_filter_is_a_refusal_and_its_thinking_is_paid_for(server, config
     usage = {"prompt_tokens": 10, "completion_tokens": 0, "total_tokens": 510}
     server.answer = lambda body: (200, {}, {"model": "m", "choices": [choice], "usage": usage})
     judge = configure().load(quiet)
-    assert (judge.judge([request()]), judge.take_bill()) == ([Failed("The judge refused this output.")], Bill(10, 500))
+    assert judge.judge([request()]) == [Failed("The judge refused this output.")]
+    assert judge.take_bill() == Bill(10, 500)

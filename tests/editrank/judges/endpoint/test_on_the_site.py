@@ -20,7 +20,8 @@ def board(configure, tmp_path):
 
 def test_an_entry_is_scored_and_its_tokens_are_counted(ada, board):
     assert judged(ada, board, outputs(scores=(4, 4, 4, 4))).standing.overall == overall(4)
-    assert (Spending.objects.get().tokens_in, fresh(board.judge).served_by) == (3600, "judge-1")
+    assert Spending.objects.get().tokens_in == 3600
+    assert fresh(board.judge).served_by == "judge-1"
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,9 @@ def test_spent_retries_and_scores_off_the_scale_are_never_stored(ada, board, ser
     server.answer = lambda body: answer
     entry = queued(ada, board, outputs())
     exhaust()
-    assert (fresh(entry).run.state, fresh(entry).standing, Verdict.objects.count()) == ("failed", None, 0)
+    assert fresh(entry).run.state == "failed"
+    assert fresh(entry).standing is None
+    assert Verdict.objects.count() == 0
 
 
 def test_the_cap_pauses_a_run_until_it_is_raised(ada, board, server, configure):
@@ -38,12 +41,15 @@ def test_the_cap_pauses_a_run_until_it_is_raised(ada, board, server, configure):
     configure(CAP_DOLLARS=1.5, **prices)
     entry = queued(ada, board, outputs())
     exhaust()
-    assert (len(server.seen), fresh(entry).run.state, Spending.objects.get().dollars) == (2, "open", 2)
+    assert len(server.seen) == 2
+    assert fresh(entry).run.state == "open"
+    assert Spending.objects.get().dollars == 2
     assert "Raise EDITRANK_ENDPOINT_CAP_DOLLARS" in Worker.objects.get().detail
     configure(CAP_DOLLARS=10, **prices)
     later()
     drain()
-    assert (len(server.seen), fresh(entry).standing.overall) == (4, overall(3))
+    assert len(server.seen) == 4
+    assert fresh(entry).standing.overall == overall(3)
 
 
 @pytest.mark.parametrize("swap", ["in the reply", "in the list of models"])
@@ -55,7 +61,9 @@ def test_another_model_behind_the_name_stores_nothing(ada, board, server, swap):
         server.weights = "judge-2"
     entry = queued(ada, board, outputs("Beta"))
     exhaust()
-    assert (fresh(entry).run.state, Verdict.objects.count(), len(server.seen)) == ("open", 4, 6)
+    assert fresh(entry).run.state == "open"
+    assert Verdict.objects.count() == 4
+    assert len(server.seen) == 6
     assert "judge-2" in Worker.objects.get().detail.partition("is now served by")[2]
 
 
@@ -69,4 +77,5 @@ def test_the_key_reaches_no_page_row_or_log(ada, board, server, admin_client, ca
     urls = [entry.get_absolute_url(), "/judges/endpoint/", f"/admin/judging/judge/{board.judge_id}/change/"]
     shown = "".join(admin_client.get(url).text for url in urls) + caplog.text
     shown += str([*Job.objects.values(), *Worker.objects.values()])
-    assert ("answered 401" in shown, KEY in shown) == (True, False)
+    assert "answered 401" in shown
+    assert KEY not in shown

@@ -54,7 +54,9 @@ class GoldenRun:
         imported(self.folder, language, slug="b", protocol=self.protocol)
         flags = ["--benchmark", "b", "--judge", "paper", "--language", language, "--json"]
         status, printed, _ = self.command("score", self.folder / "outputs", *flags)
-        assert (status, printed["judge"], printed["published_as"][:5]) == (0, "paper", "gpt-4")
+        assert status == 0
+        assert printed["judge"] == "paper"
+        assert printed["published_as"][:5] == "gpt-4"
         return printed["models"][0]
 
 
@@ -134,7 +136,10 @@ def test_an_estimate_counts_what_is_not_stored_yet_and_spends_nothing(gedit_boar
     estimate = command("score", *flags, "--estimate", "--json")[1]["estimate"]
 
     # Nine pictures of 627 x 418 pixels, which are two tiles each, and a few words in each call.
-    assert (estimate["calls"], estimate["model"], server.seen, Spending.objects.count()) == (6, "gpt-4.1", [], 0)
+    assert estimate["calls"] == 6
+    assert estimate["model"] == "gpt-4.1"
+    assert server.seen == []
+    assert Spending.objects.count() == 0
     assert 9 * 425 < estimate["tokens_in"] < 9 * 425 + 6 * 30
     assert estimate["dollars"] == pytest.approx(
         (estimate["tokens_in"] * 2 + estimate["tokens_out"] * 8) / 1e6, abs=1e-4
@@ -143,13 +148,16 @@ def test_an_estimate_counts_what_is_not_stored_yet_and_spends_nothing(gedit_boar
 
     site.EDITRANK_BACKEND_OPTIONS = variables
     assert "Judged by gpt-4.1 with the authors' prompts" in command("score", *flags)[1]
-    assert (len(server.seen), Spending.objects.get().dollars) == (6, pytest.approx(6 * 0.0026))
+    assert len(server.seen) == 6
+    assert Spending.objects.get().dollars == pytest.approx(6 * 0.0026)
     assert "Calls:   0, besides 6 whose verdicts are stored" in command("score", *flags, "--estimate")[1]
 
 
 def test_a_judge_on_this_machine_is_estimated_without_loading_it(version, fake, command, tmp_path):
     status, printed, _ = command("score", unpacked(tmp_path / "o", outputs()), "--benchmark", "toy", "--estimate")
-    assert (status, "Calls:   4\nThis judge runs on this machine" in printed, fake.loads) == (0, True, 0)
+    assert status == 0
+    assert "Calls:   4\nThis judge runs on this machine" in printed
+    assert fake.loads == 0
 
 
 @pytest.mark.parametrize(
@@ -177,7 +185,8 @@ def test_a_board_under_the_papers_method_shows_the_papers_rows_unranked(gedit_bo
     assert [(row.name, row.rank) for row in page.context["rows"]] == [("Alpha", "1")]
     assert dict(page.context["paper_lines"])["MagicBrush"] == ["4.19", "", "4.52", "6.37"]
     assert paper_rows("?subset=intersection")["MagicBrush"] != ["4.19", "", "4.52", "6.37"]
-    assert (list(paper_rows("?q=magic")), paper_rows("?category=ps_human")) == (["MagicBrush"], {})
+    assert list(paper_rows("?q=magic")) == ["MagicBrush"]
+    assert paper_rows("?category=ps_human") == {}
     assert "MagicBrush" not in client.get(f"{url}export/standings.tex").text
 
     table = client.get(f"{url}export/standings.tex?paper=on").text
@@ -229,4 +238,5 @@ def test_the_table_with_the_papers_rows_compiles_and_fits_the_page(gedit_board, 
 def test_a_board_under_another_model_warns_and_shows_no_row_of_the_paper(configure, prompt_files, client, tmp_path):
     configure(prompt_files, PROMPT="authors")
     page = client.get(imported(downloads.gedit(tmp_path / "gedit")).get_absolute_url()).text
-    assert ("Not the paper's judge" in page, "MagicBrush" in page) == (True, False)
+    assert "Not the paper's judge" in page
+    assert "MagicBrush" not in page

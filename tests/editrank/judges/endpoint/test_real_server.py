@@ -44,7 +44,8 @@ def test_smolvlm_behind_a_real_server_scores_and_explains(configure, served):
     [outcome] = judge.judge([asked])
     assert set(outcome.scores) == set(asked.question.keys)
     assert all(0 <= score <= 10 for score in outcome.scores.values())
-    assert (judge.served_by, judge.take_bill().tokens_in > 64) == ({str(served["MODEL"])}, True)
+    assert judge.served_by == {str(served["MODEL"])}
+    assert judge.take_bill().tokens_in > 64
     assert judge.explain(asked, outcome.scores).strip()
 
 
@@ -61,5 +62,7 @@ def test_gedit_is_scored_in_its_authors_way_through_a_real_server(configure, ser
 
     outputs = unpacked(tmp_path / "outputs", downloads.gedit_outputs(scores=[4], cases=cases))
     status, printed, _ = command("score", outputs, "--benchmark", "gedit", "--json")
-    assert (status, sorted(printed["models"][0]["dimensions"]), printed["published_as"]) == (0, ["pq", "sc"], None)
+    assert status == 0
+    assert sorted(printed["models"][0]["dimensions"]) == ["pq", "sc"]
+    assert printed["published_as"] is None
     assert Spending.objects.get().tokens_in > 3 * 64

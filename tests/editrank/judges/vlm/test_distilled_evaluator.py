@@ -110,7 +110,8 @@ def test_tiny_and_thin_pictures_are_judged(spec, adapters, size):
 def test_videos_go_to_the_model_as_videos_under_the_video_prompt(spec, adapters):
     judge = spec(adapters).load(quiet)
     text = as_read(judge, video_request())
-    assert (text.count(" seconds>"), "Videos: (no caption), Add a cat." in text) == (4, True)
+    assert text.count(" seconds>") == 4
+    assert "Videos: (no caption), Add a cat." in text
     assert "temporal_spatial_consistency" in judge.judge([video_request()])[0].reason
 
 

@@ -44,7 +44,8 @@ def test_it_asks_on_a_scale_of_25_and_adds_up_as_its_authors_do(judge, monkeypat
     score = judge.score(noise(1), noise(2), "Add 10 cats.")
 
     assert asked == {"Be brief.\nTwo.\nTo 25: Add 10 cats.": 2, "Be brief.\nLooks, to 25.": 1}
-    assert (score.dimensions, score.overall) == ({"sc": 8, "pq": 2}, 4)
+    assert score.dimensions == {"sc": 8, "pq": 2}
+    assert score.overall == 4
 
 
 def test_a_model_that_writes_no_scores_fails(judge):

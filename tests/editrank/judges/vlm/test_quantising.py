@@ -92,7 +92,8 @@ def test_check_judge_shows_how_far_a_precision_moves_the_scores(command, site, t
 
     site.EDITRANK_BACKEND_OPTIONS |= {"EDITRANK_QUANTISATION": "bnb-4bit"}
     shift = command("check_judge", *flags)[1]["precision"]
-    assert (shift["precision"], shift["compared"]) == ("bnb-4bit", 4)
+    assert shift["precision"] == "bnb-4bit"
+    assert shift["compared"] == 4
     assert 0 < shift["mean_difference"] < shift["largest_difference"]
 
 

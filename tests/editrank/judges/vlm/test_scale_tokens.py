@@ -28,7 +28,8 @@ def test_a_one_that_a_zero_follows_is_ten(first, after_one, mean):
 
 def test_a_tokenizer_with_one_token_for_ten_needs_no_second_look():
     steps = ScaleTokens.of(SCALE, ":", lambda text: [END, 11] if text == ":10" else by_digit(text))
-    assert (steps.stem, expected_scores(steps.logits(odds({11: 1})[None]), SCALE).item()) == ([], pytest.approx(10))
+    assert steps.stem == []
+    assert expected_scores(steps.logits(odds({11: 1})[None]), SCALE).item() == pytest.approx(10)
 
 
 def test_a_tokenizer_that_glues_the_digit_to_the_lead_is_refused():
