@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Self
 
 
@@ -74,3 +75,12 @@ class InputError(RefusalError, ValueError):
 
 class JudgeError(RefusalError):
     """The judge gave an edit no score."""
+
+
+def require_full_install(what: str, module: str = "torch") -> None:
+    """Refuse `what` if it needs a module that the light install leaves out."""
+    if find_spec(module) is None:
+        raise RefusalError(
+            f"{what} needs the full EditRank: uninstall editrank-slim, and install the same address "
+            "without #subdirectory=slim."
+        )
