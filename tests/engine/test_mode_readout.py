@@ -8,13 +8,13 @@ import pytest
 import torch
 
 from editrank.judges.base import Failed, Options
+from editrank.judges.prompts import unieditbench
 from editrank.judges.prompts.sizing import Blocks
 from editrank.judges.vlm import smolvlm
 from editrank.judges.vlm.backend import ReplyJudge
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
-from editrank.known.unieditbench import method
 from tests.support.requests import PROTOCOL, asking, quiet, request
 from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 
@@ -40,7 +40,7 @@ def engine(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def short_replies(monkeypatch):
-    monkeypatch.setattr(method, "MAX_NEW_TOKENS", 100)
+    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 100)
 
 
 def reading(engine, readout):
@@ -85,7 +85,7 @@ def test_the_explanation_is_the_rest_of_the_same_reply(engine):
 
 
 def test_a_reply_that_ends_before_its_scores_is_a_failure(engine, monkeypatch):
-    monkeypatch.setattr(method, "MAX_NEW_TOKENS", 30)
+    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 30)
     assert all(isinstance(one, Failed) for one in reading(engine, "mode").judge(REQUESTS[:2]))
 
 

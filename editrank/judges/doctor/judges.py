@@ -11,13 +11,13 @@ from editrank.judges.doctor.machine import check_machine
 from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.lite.spec import LiteSpec
 from editrank.judges.prompts.editscore import EditScorePrompt
+from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from editrank.judges.reward.settings import GPU_GIGABYTES
 from editrank.judges.reward.spec import RewardSpec
 from editrank.judges.variables import unknown_variables, unused_variables
 from editrank.judges.vlm.settings import gpu_gigabytes_for
 from editrank.judges.vlm.spec import VlmSpec
 from editrank.judges.weights import Weights
-from editrank.known.unieditbench.method import AuthorsPrompt
 from editrank.protocols.base import Protocol
 
 

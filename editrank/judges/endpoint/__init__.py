@@ -16,9 +16,9 @@ from editrank.judges.endpoint.method import SCRIPTS, ScriptPrompt
 from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.prompts import script
 from editrank.judges.prompts.rubric import JsonPrompt
+from editrank.judges.prompts.unieditbench import PINS, AuthorsPrompt
 from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
-from editrank.known.unieditbench.method import PINS, AuthorsPrompt
 
 OPENAI = "https://api.openai.com/v1"
 #: The values of an endpoint's `PROMPT` variable. The first is the default.

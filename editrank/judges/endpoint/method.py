@@ -8,10 +8,10 @@ from pathlib import Path
 from editrank.judges.base import Failed, Outcome, Request, Scored
 from editrank.judges.prompts.replies import parse_reply
 from editrank.judges.prompts.script import ChatFormat, Script
+from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from editrank.known.gedit import method as gedit
 from editrank.known.ineditbench import method as ineditbench
 from editrank.known.unicbench import method as unicbench
-from editrank.known.unieditbench.method import AuthorsPrompt
 from editrank.protocols.base import Question
 
 #: The authors' judging script of each protocol that has one.

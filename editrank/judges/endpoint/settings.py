@@ -7,7 +7,7 @@ from editrank.judges.endpoint.method import SCRIPTS, Method, ScriptPrompt
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.script import ChatFormat
 from editrank.judges.prompts.sizing import Blocks
-from editrank.known.unieditbench.method import MAX_NEW_TOKENS, AuthorsPrompt
+from editrank.judges.prompts.unieditbench import MAX_NEW_TOKENS, AuthorsPrompt
 from editrank.protocols.base import Protocol
 
 #: Enough for the JSON that our own rubric asks for.

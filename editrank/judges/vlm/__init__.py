@@ -22,10 +22,10 @@ from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
 from editrank.judges.prompts.sizing import Blocks, ClipBlocks, Square
+from editrank.judges.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
 from editrank.judges.students import Student, StudentKind
 from editrank.judges.vlm.spec import VlmSpec
 from editrank.judges.weights import Weights, locate
-from editrank.known.unieditbench.method import PINS, SLOT_MODES, AuthorsPrompt
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
 QWEN_BASES = {

@@ -15,7 +15,7 @@ from editrank.judges.adapters import system_message
 from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
 from editrank.judges.feature_store import FeatureStore
 from editrank.judges.forms import Answers, Form
-from editrank.judges.prompts import editscore
+from editrank.judges.prompts import editscore, unieditbench
 from editrank.judges.prompts.replies import answer_start, parse_reply
 from editrank.judges.prompts.rubric import LEAD, JsonPrompt, RubricPrompt, explanation_prompt
 from editrank.judges.vlm import quantising, reference, writing
@@ -27,7 +27,6 @@ from editrank.judges.vlm.loading import load_model
 from editrank.judges.vlm.scale_tokens import ScaleTokens
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.vlm.tree import Node
-from editrank.known.unieditbench import method
 from editrank.protocols.base import Scale
 
 logger = logging.getLogger(__name__)
@@ -48,7 +47,7 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
     engine = _load_engine(spec, progress)
     if isinstance(prompt, editscore.EditScorePrompt):
         return EditScoreJudge(engine, write)
-    return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, method.AuthorsPrompt))
+    return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, unieditbench.AuthorsPrompt))
 
 
 def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
@@ -184,7 +183,7 @@ class ReplyJudge(_Judge):
         self.write = write
         self.readout = readout
         self._gives_reasons = gives_reasons
-        self.drafter = Drafter(engine, method.MAX_NEW_TOKENS)
+        self.drafter = Drafter(engine, unieditbench.MAX_NEW_TOKENS)
         self.batch_size = 1 if readout == "generate" else engine.batch_size
 
     @on_the_device()
@@ -214,7 +213,7 @@ class ReplyJudge(_Judge):
         return super().explain(request, scores)
 
     def _generate(self, request: Request) -> list[int]:
-        return reference.generate(self.engine, request, self.write(request), method.MAX_NEW_TOKENS)
+        return reference.generate(self.engine, request, self.write(request), unieditbench.MAX_NEW_TOKENS)
 
     def _prompt_text(self, request: Request) -> str:
         return self.encoder.plain(self.write(request))

@@ -7,8 +7,8 @@ from editrank.judges.base import FeatureDisk
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
 from editrank.judges.prompts.sizing import Sizing, Stills, VideoSizing
+from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from editrank.judges.weights import Weights
-from editrank.known.unieditbench.method import AuthorsPrompt
 
 #: The share of its 16-bit size that a Qwen3-VL keeps. Its vision tower and its embeddings are not quantised.
 _WEIGHT_SHARES = {"bnb-8bit": 0.61, "bnb-4bit": 0.42}

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from editrank.known.unieditbench import method
+from editrank.judges.prompts import unieditbench
 from tests.engine.conftest import tiny_base  # noqa: F401
 
 TEMPLATE = "\nWas: {original_prompt}\nNow: {edited_prompt} \u2014 {{json}}\n"
@@ -16,7 +16,7 @@ def utils_py(tmp_path, monkeypatch):
     for medium, template in (("image", TEMPLATE), ("video", VIDEO_TEMPLATE)):
         name = f"EVAL_{medium.upper()}_PROMPT"
         pin = (name, hashlib.sha256(template.encode()).hexdigest())
-        monkeypatch.setitem(method.PINS, f"unieditbench-{medium}", pin)
+        monkeypatch.setitem(unieditbench.PINS, f"unieditbench-{medium}", pin)
         source += f"{name} = '''{template}'''\n"
     path = tmp_path / "utils.py"
     path.write_text(source, "utf-8")

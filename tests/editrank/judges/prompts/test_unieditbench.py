@@ -1,8 +1,8 @@
 import pytest
 
 from editrank.judges.base import JudgeUnavailableError
-from editrank.known.unieditbench import method
-from editrank.known.unieditbench.method import AuthorsPrompt
+from editrank.judges.prompts import unieditbench
+from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from tests.editrank.judges.conftest import TEMPLATE
 from tests.support.requests import request
 
@@ -27,7 +27,7 @@ def test_an_edited_copy_is_refused_even_when_the_pinned_prompt_is_cached(utils_p
 
 
 def test_without_a_path_it_is_downloaded_and_a_damaged_cache_is_replaced(utils_py, tmp_path, monkeypatch):
-    monkeypatch.setattr(method, "URL", utils_py.as_uri())
+    monkeypatch.setattr(unieditbench, "URL", utils_py.as_uri())
     assert template(None, tmp_path) == TEMPLATE
     next((tmp_path / "cache").iterdir()).write_text("damaged")
     assert template(None, tmp_path) == TEMPLATE

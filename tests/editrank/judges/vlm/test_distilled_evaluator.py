@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save_file
 
 from editrank.judges import built_in_judges
 from editrank.judges.base import Failed, JudgeUnavailableError, Options
+from editrank.judges.prompts import unieditbench
 from editrank.judges.prompts.rubric import RubricPrompt
-from editrank.known.unieditbench import method
 from tests.support.requests import PROTOCOL, quiet, request, video_request
 from tests.support.tiny_qwen import new_adapter, save_adapter, teach
 
@@ -23,7 +23,7 @@ def adapters(tiny_base, tmp_path):
 
 @pytest.fixture
 def spec(tiny_base, utils_py, tmp_path, monkeypatch):
-    monkeypatch.setattr(method, "MAX_NEW_TOKENS", 150)
+    monkeypatch.setattr(unieditbench, "MAX_NEW_TOKENS", 150)
 
     def make(adapters, base=tiny_base):
         values = {
