@@ -5,7 +5,6 @@ It reads one JSON request a line from standard input, and writes one JSON answer
 
 import contextlib
 import json
-import resource
 import signal
 import sys
 from pathlib import Path
@@ -71,7 +70,9 @@ def _send(message: dict[str, object]) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then closes the pipe
-    with contextlib.suppress(ValueError, OSError):  # macOS does not take this limit
+    with contextlib.suppress(ImportError, ValueError, OSError):  # Windows and macOS have no such limit
+        import resource
+
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
 
     _send({"ready": True})

@@ -4,10 +4,11 @@ import contextlib
 import hashlib
 import json
 import os
-import selectors
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -126,14 +127,18 @@ class Sandbox:
     def _read_answer(self, child: subprocess.Popen[bytes], seconds: float) -> Any:
         """Wait for the child's next line. If it takes too long or dies, it is stopped, and the file gets the blame."""
         assert child.stdout is not None
-        with selectors.DefaultSelector() as selector:
-            selector.register(child.stdout, selectors.EVENT_READ)
-            in_time = bool(selector.select(seconds))
-
-        if in_time:
+        started = time.monotonic()
+        # Windows cannot wait on a pipe with a time limit, so a timer ends the wait by killing the child.
+        timer = threading.Timer(seconds, child.kill)
+        timer.start()
+        try:
             line = child.stdout.readline()
-            if line:
-                return json.loads(line)
+        finally:
+            timer.cancel()
+
+        in_time = time.monotonic() - started < seconds
+        if in_time and line.endswith(b"\n"):
+            return json.loads(line)
 
         self._stop()
         self.kills += 1
