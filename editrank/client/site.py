@@ -84,7 +84,7 @@ class Site:
             kind=Kind(answer["kind"]),
             levels=answer["levels"],
             settled=frozenset(_targets(answer["settled"])),
-            model_names=answer.get("model_names", ()),  # an older site sends none
+            model_names=answer["model_names"],
             neighbours=cache(partial(self._neighbours, other_slugs)),
         )
         return answer["version"], expected

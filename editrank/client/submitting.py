@@ -55,10 +55,10 @@ def upload_outputs(site: Site, bundle: Bundle, report: Report, destination: Dest
     return upload_archive(site, archive, metadata, progress)
 
 
-def upload_archive(site: Site, parcel: StreamedArchive, metadata: Mapping[str, str], progress: Progress) -> str:
+def upload_archive(site: Site, archive: StreamedArchive, metadata: Mapping[str, str], progress: Progress) -> str:
     """Send the archive, and return the upload's id. An earlier upload with the same `resume_key` is resumed."""
-    upload_id = _resumable_upload(site, metadata["resume_key"]) or _create_upload(site, parcel.size, metadata)
-    _transfer(site, f"tus/{upload_id}/", parcel, progress)
+    upload_id = _resumable_upload(site, metadata["resume_key"]) or _create_upload(site, archive.size, metadata)
+    _transfer(site, f"tus/{upload_id}/", archive, progress)
     return upload_id
 
 
@@ -113,13 +113,13 @@ def _received_bytes(site: Site, path: str) -> int:
 
 
 def confirm_upload(
-    site: Site, name: str, rename: str | None, on_report: Callable[[Any], None], progress: Progress
+    site: Site, upload_id: str, rename: str | None, on_report: Callable[[Any], None], progress: Progress
 ) -> list[int]:
-    """Confirm the upload with the id `name` once the site has checked it, and return the ids of its entries.
+    """Confirm an upload once the site has checked it, and return the ids of its entries.
 
     `rename` replaces the model's name. If the site fails to read the upload, it is asked once to try again.
     """
-    path = f"uploads/{name}/"
+    path = f"uploads/{upload_id}/"
     confirmed = False
     retried = False
     while True:
