@@ -4,18 +4,9 @@ from editrank.cases.records import CaseRecord, Dataset
 from editrank.cases.snapshot import Importer, Snapshot
 from editrank.errors import RefusalError
 from editrank.judges import all_judges, get_judge
-from editrank.judges.base import (
-    Backend,
-    Failed,
-    JudgeKind,
-    JudgeSpec,
-    JudgeUnavailableError,
-    Medium,
-    Options,
-    Request,
-    Scored,
-)
+from editrank.judges.base import Backend, Failed, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Request, Scored
 from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols import all_protocols, get_protocol
 from editrank.protocols.base import Arithmetic, Dimension, Field, Protocol, Question, Scale
 

@@ -8,8 +8,8 @@ from PIL import Image
 
 from editrank.agreement.sets import Item
 from editrank.hashing import digest
-from editrank.judges.base import Medium
 from editrank.media.decode import decode
+from editrank.media.inputs import Medium
 from editrank.media.timeline import Timeline
 from editrank.media.video import Clip
 

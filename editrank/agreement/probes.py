@@ -13,7 +13,7 @@ from editrank.agreement import probe_pictures, probe_tricks, statistics
 from editrank.agreement.dimensions import BACKGROUND, INSTRUCTION, NATURALNESS, STRUCTURE, aspects_of
 from editrank.agreement.sets import OVERALL, Item, Key, RatedSet, bytes_medium
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium
+from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol, Scale
 

@@ -14,10 +14,11 @@ from typing import IO
 from editrank.cases.files import opener
 from editrank.cases.records import Opener
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium, Request
+from editrank.judges.base import Request
 from editrank.judges.scoring import requests_for_case
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import NO_DETAILS, CaseDetails
 

@@ -8,22 +8,14 @@ makes a `JudgeSpec`, which is enough for a fingerprint. The spec loads a `Backen
 import re
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
-
-from PIL import Image
 
 from editrank.errors import RefusalError
 from editrank.hub import Progress
-from editrank.media.decode import decode
-from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol, Question
 from editrank.protocols.parts import Part
-
-if typing.TYPE_CHECKING:
-    from editrank.media.video import Clip
 
 #: An empty name leaves the choice of the device open.
 DEVICE_NAME = re.compile(r"|cpu|cuda(:\d{1,3})?")
@@ -86,32 +78,6 @@ class Options:
         if value not in allowed:
             raise JudgeUnavailableError(f"{name} must be {' or '.join(allowed)}, not '{value}'.")
         return value
-
-
-@dataclass(frozen=True)
-class Medium:
-    """A picture or a video, decoded only when a backend wants its pixels."""
-
-    sha256: str
-    #: Gives the picture, or a video's first frame.
-    load: Callable[[], Image.Image]
-    #: None for a picture.
-    clip: "Clip | None" = None
-
-    @classmethod
-    def of_file(cls, sha256: str, kind: Kind, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> "Medium":
-        """Make a medium that opens its file anew each time that it is decoded."""
-
-        def load() -> Image.Image:
-            with open_file() as file:
-                return decode(file)
-
-        if kind != Kind.VIDEO:
-            return cls(sha256, load)
-        from editrank.media.video import Clip  # a machine that judges only pictures needs no PyAV
-
-        clip = Clip(open_file)
-        return cls(sha256, clip.first_frame, clip)
 
 
 @dataclass(frozen=True)

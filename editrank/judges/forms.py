@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from editrank.judges.base import Failed, Medium
+from editrank.judges.base import Failed
+from editrank.media.inputs import Medium
 
 #: The value of each blank, by its key. Nothing is known of a served model's values until they are checked.
 Answers = dict[str, Any]

@@ -15,9 +15,10 @@ from dataclasses import replace
 from typing import TypeVar
 
 from editrank.hashing import digest
-from editrank.judges.base import Failed, JudgeUnavailableError, Medium, Outcome, Request
+from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request
 from editrank.judges.metrics import measure
 from editrank.judges.prompts.rubric import RICH_CASE_WORDS
+from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol, Question, Scale
 from editrank.protocols.details import NO_DETAILS, TARGET, CaseDetails
 from editrank.protocols.parts import Part, combine, parts_of

@@ -9,23 +9,52 @@ import io
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from editrank.errors import InputError
-from editrank.judges.base import Medium
 from editrank.media.arrays import array_to_mask, array_to_picture, is_array
-from editrank.media.decode import MAX_PIXELS, UnreadableError, naming, normalise
+from editrank.media.decode import MAX_PIXELS, UnreadableError, decode, naming, normalise
 from editrank.media.facts import Kind
 from editrank.media.masks import Shape, read_mask, read_mask_picture
 
+if TYPE_CHECKING:
+    from editrank.media.video import Clip
+
 #: A path, a file's bytes, a PIL image, a NumPy array or a torch tensor. A video is a path or bytes.
 MediaLike: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Medium:
+    """A picture or a video, decoded only when a backend wants its pixels."""
+
+    sha256: str
+    #: Gives the picture, or a video's first frame.
+    load: Callable[[], Image.Image]
+    #: None for a picture.
+    clip: "Clip | None" = None
+
+    @classmethod
+    def of_file(cls, sha256: str, kind: Kind, open_file: Callable[[], AbstractContextManager[IO[bytes]]]) -> "Medium":
+        """Make a medium that opens its file anew each time that it is decoded."""
+
+        def load() -> Image.Image:
+            with open_file() as file:
+                return decode(file)
+
+        if kind != Kind.VIDEO:
+            return cls(sha256, load)
+        from editrank.media.video import Clip  # a machine that judges only pictures needs no PyAV
+
+        clip = Clip(open_file)
+        return cls(sha256, clip.first_frame, clip)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,8 +12,8 @@ from PIL import Image
 from editrank.cases.contents import is_hidden
 from editrank.cases.decoding import Notify
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium
 from editrank.media.decode import UnreadableError, decode
+from editrank.media.inputs import Medium
 from editrank.media.similarity import pixel_digest
 from editrank.pipeline.cropping import LARGEST_LOSS, Shape, cropped
 from editrank.pipeline.likeness import likeness_of

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from editrank.cases.languages import DEFAULT_LANGUAGE, language_name
-from editrank.judges.base import Failed, Medium
+from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
+from editrank.media.inputs import Medium
 from editrank.pipeline.likeness import same_words
 from editrank.pipeline.model import sentence
 from editrank.pipeline.taxonomy import Subtask

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from PIL import Image
 
 from editrank.hashing import digest
-from editrank.judges.base import Failed, Medium
+from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
+from editrank.media.inputs import Medium
 from editrank.pipeline.likeness import same_words
 from editrank.pipeline.model import sentence
 

@@ -14,9 +14,9 @@ from math import nan
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
 
 from editrank.hashing import digest
-from editrank.judges.base import Medium
 from editrank.judges.lite.exact_requests import COLOURS, EXACT_KINDS, HUES, LOWERING_KINDS, OPPOSITES, ExactEdit, Turn
 from editrank.judges.lite.vocabulary import EVERYDAY
+from editrank.media.inputs import Medium
 from editrank.training import pictures, synthetic, tricks
 from editrank.training.examples import Example
 

@@ -12,7 +12,7 @@ from math import nan
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageOps, ImageStat
 
 from editrank.hashing import digest
-from editrank.judges.base import Medium
+from editrank.media.inputs import Medium
 from editrank.training import pictures, synthetic
 from editrank.training.examples import Example
 

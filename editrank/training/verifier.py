@@ -18,7 +18,7 @@ from peft import LoraConfig, get_peft_model
 from torch.nn import functional
 
 from editrank.hashing import digest
-from editrank.judges.base import Medium, Options, Progress
+from editrank.judges.base import Options, Progress
 from editrank.judges.prompts.sizing import Blocks, Sizing, Square, Stills
 from editrank.judges.vlm.devices import choose_device
 from editrank.judges.vlm.encoding import Encoder
@@ -27,6 +27,7 @@ from editrank.judges.vlm.loading import load_model
 from editrank.judges.vlm.tree import Node
 from editrank.judges.vlm.writing import FormPrompt, end_tokens
 from editrank.judges.weights import HubWeights, locate
+from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
 from editrank.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
 from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS

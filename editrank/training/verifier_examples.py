@@ -13,7 +13,8 @@ from scipy.sparse.csgraph import connected_components
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.judges.base import Medium, Progress
+from editrank.judges.base import Progress
+from editrank.media.inputs import Medium
 from editrank.pipeline.likeness import perceptual_hash
 from editrank.pipeline.misdescribing import misdescribe
 from editrank.pipeline.pixel_check import pixel_fault

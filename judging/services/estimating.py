@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from editrank.judges.base import Bill, Medium, Request
+from editrank.judges.base import Bill, Request
 from editrank.judges.endpoint.estimate import estimate
 from editrank.judges.endpoint.spec import EndpointSpec
+from editrank.media.inputs import Medium
 from judging.models import Judge, Verdict
 from judging.services.judges import configured_spec
 from judging.services.verdicts import verdict_key

@@ -6,7 +6,8 @@ from functools import partial
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
 from editrank.judges import scoring
-from editrank.judges.base import Backend, Failed, Medium, Outcome, Request
+from editrank.judges.base import Backend, Failed, Outcome, Request
+from editrank.media.inputs import Medium
 from judging.models import Job, Judge, Verdict
 from judging.queue.outages import OutageError, is_outage
 from judging.services.metering import metered

@@ -11,8 +11,9 @@ from editrank.evaluation.bundle_results import BundleEdits
 from editrank.evaluation.judge import JudgeFacts
 from editrank.evaluation.run_record import find_record
 from editrank.judges import usual_protocol
-from editrank.judges.base import JudgeUnavailableError, Medium
+from editrank.judges.base import JudgeUnavailableError
 from editrank.known.published import count_difference, paper_method_sentence
+from editrank.media.inputs import Medium
 from editrank.outputs.check import check_bundle
 from editrank.outputs.limits import LOCAL_LIMITS
 from editrank.outputs.members import Bundle

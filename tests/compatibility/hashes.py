@@ -5,8 +5,9 @@ from types import SimpleNamespace
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.versions import content_digest
 from editrank import judges
-from editrank.judges.base import Medium, Options, Request
+from editrank.judges.base import Options, Request
 from editrank.judges.students import Student, students_folder
+from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from editrank.protocols.files.reading import read_protocol
 from judging.services.verdicts import verdict_key

@@ -23,7 +23,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 
 import torch
 
-from editrank.judges.base import Medium, Options, Request, Scored
+from editrank.judges.base import Options, Request, Scored
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.sizing import Blocks
 from editrank.judges.vlm import reference, smolvlm
@@ -32,6 +32,7 @@ from editrank.judges.vlm.backend import ReplyJudge
 from editrank.judges.vlm.drafting import Drafter
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
+from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from tests.support.files import SHARED, noise
 from tests.support.tiny_qwen import QWEN_4B, TARGETS, TINY, new_model, new_processor

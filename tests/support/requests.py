@@ -2,7 +2,8 @@ import io
 
 import pytest
 
-from editrank.judges.base import Medium, Request
+from editrank.judges.base import Request
+from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from tests.support.files import noise
 

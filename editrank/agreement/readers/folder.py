@@ -13,8 +13,8 @@ from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from editrank.cases.masks import with_masks_read
 from editrank.cases.records import CaseRecord
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium
 from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import CaseDetails

@@ -9,7 +9,7 @@ from typing import Any
 
 from editrank.agreement.sets import file_medium
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium
+from editrank.media.inputs import Medium
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from editrank.judges.base import Bill, Medium, Request
+from editrank.judges.base import Bill, Request
 from editrank.judges.endpoint.method import Method
 from editrank.judges.prompts.sizing import Stills
+from editrank.media.inputs import Medium
 
 #: This holds for English prose under OpenAI's and Qwen's tokenizers. A letter outside ASCII counts as one token.
 CHARACTERS_A_TOKEN = 4.4

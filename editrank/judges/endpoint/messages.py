@@ -7,12 +7,13 @@ from typing import Any
 
 from PIL import Image
 
-from editrank.judges.base import Medium, Request
+from editrank.judges.base import Request
 from editrank.judges.forms import Form
 from editrank.judges.prompts.script import ChatFormat
 from editrank.judges.prompts.sizing import Original, Sizing, Stills, resized
 from editrank.judges.vlm.visual_inputs import visual_inputs_of
 from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol, Question
 
 #: PNG is compressed lightly, which is quick. JPEG keeps Pillow's defaults, as the authors' scripts do.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from editrank.judges.base import Medium, Outcome, Progress, Request, Scored
+from editrank.judges.base import Outcome, Progress, Request, Scored
 from editrank.judges.feature_store import FeatureStore
 from editrank.judges.lite.encoders import Encoders
 from editrank.judges.lite.exact_requests import read_exact_edits
@@ -14,6 +14,7 @@ from editrank.judges.lite.head import TOP, Head
 from editrank.judges.lite.settings import PRECISION, VIDEO_FRAMES, LiteSettings
 from editrank.judges.lite.temporal import temporal_share
 from editrank.judges.precision import exact_arithmetic
+from editrank.media.inputs import Medium
 from editrank.media.video import Clip
 
 

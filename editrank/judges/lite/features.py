@@ -13,7 +13,6 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from editrank.judges.base import Medium
 from editrank.judges.feature_store import FeatureStore, Tensors
 from editrank.judges.lite.chinese import is_chinese
 from editrank.judges.lite.encoders import EncodedImage, Encoders
@@ -23,6 +22,7 @@ from editrank.judges.lite.intent import Intent, read_intent
 from editrank.judges.lite.observation import observation
 from editrank.judges.lite.steps import read_steps
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
+from editrank.media.inputs import Medium
 
 #: The last numbers of an observation are three of the encoders' own vectors; those before them are measures.
 VECTOR_SIZES = (768, 768, 384)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from editrank.judges.base import Medium, Request
+from editrank.judges.base import Request
 from editrank.judges.prompts.sizing import ClipBlocks, Sizing, Stills, VideoSizing, resized
+from editrank.media.inputs import Medium
 
 if TYPE_CHECKING:
     from editrank.media.video import Clip

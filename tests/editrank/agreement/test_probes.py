@@ -3,7 +3,7 @@ import pytest
 from editrank.agreement import probes
 from editrank.agreement.sets import Item, RatedSet, bytes_medium
 from editrank.errors import RefusalError
-from editrank.judges.base import Medium
+from editrank.media.inputs import Medium
 from editrank.protocols.base import Scale
 from tests.support.clips import clip, number_of, numbered, video
 from tests.support.files import picture

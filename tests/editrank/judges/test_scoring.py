@@ -3,7 +3,8 @@
 import pytest
 
 from editrank.judges import scoring
-from editrank.judges.base import Failed, JudgeUnavailableError, Medium, Scored
+from editrank.judges.base import Failed, JudgeUnavailableError, Scored
+from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 
 UNICBENCH = get_protocol("unicbench")

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.judges import fingerprint
-from editrank.judges.base import Failed, JudgeUnavailableError, Medium, Request
+from editrank.judges.base import Failed, JudgeUnavailableError, Request
 from editrank.judges.endpoint.method import SCRIPTS
+from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from editrank.protocols.fields import clean_task
 from judging.services.judges import configured_spec, register_judge

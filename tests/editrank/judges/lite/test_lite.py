@@ -10,8 +10,9 @@ from skimage import data
 from editrank import judges
 from editrank.agreement import card, probes
 from editrank.agreement.sets import Item, bytes_medium
-from editrank.judges.base import Medium, Options
+from editrank.judges.base import Options
 from editrank.judges.lite import SHIPPED
+from editrank.media.inputs import Medium
 from tests.support.files import encoded, noise
 from tests.support.requests import PROTOCOL, quiet
 
