@@ -13,8 +13,7 @@ from benchmarks.services import assets
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Facts, Kind
-from editrank.media.sandbox import DecoderStoppedError
-from editrank.media.sandbox_pool import SandboxPool, SpooledFile
+from editrank.media.sandbox import DecoderStoppedError, SandboxPool, SpooledFile
 
 #: A batch ends at this many files or bytes. Two batches lie in the scratch folder at a time.
 BATCH_FILES = 32

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Facts, Kind
-from editrank.media.sandbox_pool import SandboxPool, SpooledFile
+from editrank.media.sandbox import SandboxPool, SpooledFile
 from editrank.outputs.members import Bundle, Member
 
 
