@@ -9,7 +9,7 @@ from editrank.client import submitting
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.run_record import recorded_settings
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.limits import Limits
 from editrank.progress import stage_bars

@@ -22,7 +22,7 @@ from editrank.evaluation.bundle_results import BundleEdits
 from editrank.judges.base import Progress
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, as_media, file_media
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.limits import LOCAL_LIMITS
 from editrank.outputs.report import Report

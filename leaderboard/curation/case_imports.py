@@ -40,9 +40,9 @@ from editrank.cases.records import BadRowsError, Dataset
 from editrank.cases.trial import try_tables
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
+from editrank.outputs.archives import open_zip
 from editrank.outputs.members import Member
 from editrank.outputs.paths import is_hidden, parts_of
-from editrank.outputs.zips import open_zip
 from editrank.protocols import definitions
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers

@@ -14,8 +14,8 @@ from benchmarks.services.assets import store_asset
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox
+from editrank.outputs.archives import open_zip
 from editrank.outputs.check import match_bundle
-from editrank.outputs.zips import open_zip
 from editrank.protocols.details import TARGET
 from judging.models import Run
 from judging.queue import runs

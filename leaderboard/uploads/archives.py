@@ -16,7 +16,7 @@ from django.utils import timezone
 from benchmarks import storage
 from benchmarks.services.assets import check_storage
 from editrank.errors import RefusalError
-from editrank.outputs.bundles import open_archive
+from editrank.outputs.archives import open_archive
 from editrank.outputs.members import Bundle
 from editrank.outputs.spans import Span, SpanReader
 from judging.queue.messages import wake_workers

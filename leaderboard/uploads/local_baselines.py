@@ -7,7 +7,7 @@ from django.db import transaction
 
 from benchmarks.models import Version
 from editrank.errors import RefusalError
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle, match_bundle
 from editrank.outputs.limits import LOCAL_LIMITS
 from editrank.outputs.names import is_placeholder

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.models import Version
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.expected import Expected
 from editrank.outputs.report import Report

@@ -15,12 +15,13 @@ from django.utils import timezone
 
 from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
-from editrank.outputs import guards, tars
+from editrank.outputs import archives as tars
+from editrank.outputs import guards
+from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.check import match_bundle
 from editrank.outputs.members import normalise_path
 from editrank.outputs.names import is_placeholder
 from editrank.outputs.preflight import Preflight, preflight
-from editrank.outputs.zips import explain_not_a_zip, open_zip
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Board, Entry, Submission, Upload, User

@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.limits import LOCAL_LIMITS
 from editrank.outputs.members import Bundle
 from editrank.progress import progress_bar

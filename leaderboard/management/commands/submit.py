@@ -16,7 +16,7 @@ from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.evaluation.run_record import recorded_settings
 from editrank.hub import Progress
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
 from editrank.progress import stage_bars

@@ -12,9 +12,9 @@ from benchmarks.services.imports import import_cases
 from editrank.agreement.sets import Item, RatedSet, bytes_medium
 from editrank.cases.layout import output_path
 from editrank.known import starter
+from editrank.outputs.archives import open_zip
 from editrank.outputs.check import check_bundle
 from editrank.outputs.limits import Limits
-from editrank.outputs.zips import open_zip
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.submissions.submitting import submit
 from leaderboard.uploads.expected_files import expected_files_of

@@ -17,11 +17,11 @@ from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import Facts, Kind, suffix_of
 from editrank.media.similarity import distance, sketch
 from editrank.media.video import Clip
+from editrank.outputs.archives import open_zip
 from editrank.outputs.check import check_bundle
 from editrank.outputs.expected import Expected, Target
 from editrank.outputs.limits import Limits
 from editrank.outputs.matching import match_paths
-from editrank.outputs.zips import open_zip
 from tests.support.files import encoded, zipped
 
 register_heif_opener()  # to write such files

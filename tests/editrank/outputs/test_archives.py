@@ -11,7 +11,7 @@ from PIL import Image
 
 from editrank.errors import RefusalError
 from editrank.media.sandbox import DECODE_SECONDS
-from editrank.outputs.bundles import open_archive, open_path
+from editrank.outputs.archives import open_archive, open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.expected import Expected, Target
 from editrank.outputs.limits import Limits

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from editrank.errors import TooLargeError
-from editrank.outputs.bundles import open_archive
+from editrank.outputs.archives import open_archive
 from editrank.outputs.check import match_bundle
 from editrank.outputs.expected import Expected, Target
 from editrank.outputs.limits import Limits

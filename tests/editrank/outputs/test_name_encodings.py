@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.cases.archive_names import is_unreadable, misreadings, read_names
-from editrank.outputs.bundles import open_archive, open_path
+from editrank.outputs.archives import open_archive, open_path
 from editrank.outputs.check import match_bundle
 from editrank.outputs.expected import Expected, Target
 from editrank.outputs.limits import Limits

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
-from editrank.outputs.bundles import open_archive
+from editrank.outputs.archives import open_archive
 from editrank.outputs.check import match_bundle
 from editrank.outputs.expected import Expected, Target
 from editrank.outputs.limits import Limits

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from editrank.judges.base import Failed, Scored
-from editrank.outputs.bundles import open_path
+from editrank.outputs.archives import open_path
 from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.verdicts import verdict_key
