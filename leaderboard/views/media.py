@@ -10,10 +10,9 @@ from PIL import Image
 from benchmarks.models import Asset, Benchmark, Case
 from benchmarks.services.assets import open_derived, open_preview
 from benchmarks.services.disclosure import is_public_picture
-from editrank.media.changes import change_map
 from editrank.media.decode import decode
 from editrank.media.facts import Kind
-from editrank.media.previews import CLIP, PREVIEW_SIZES
+from editrank.media.previews import CLIP, PREVIEW_SIZES, change_map
 from leaderboard.models import Entry, Output
 from leaderboard.views.access import check_visible, viewer_of
 from leaderboard.views.file_responses import serve_file
