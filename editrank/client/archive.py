@@ -12,7 +12,7 @@ from editrank.cases.layout import output_path
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.media.facts import Kind
-from editrank.outputs.members import Bundle
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.paths import MEDIA
 from editrank.outputs.report import Match, Report
 

@@ -14,8 +14,8 @@ from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.hub import Progress
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.expected import Expected
-from editrank.outputs.members import Bundle
 from editrank.outputs.report import Report
 
 PIECE_BYTES = 2**23

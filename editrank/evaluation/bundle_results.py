@@ -13,7 +13,7 @@ from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import JudgeFacts
 from editrank.judges.base import Request
 from editrank.media.inputs import file_media
-from editrank.outputs.members import Bundle
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Match, ModelReport, Report
 from editrank.results.result import CaseResult, Result, Status, cases_to_score
 

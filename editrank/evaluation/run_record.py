@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
-from editrank.outputs.members import Bundle
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import ModelReport
 
 FILE_NAME = "run.json"

@@ -29,11 +29,9 @@ from editrank.cases.archive_names import read_names, zip_names
 from editrank.cases.layout import MEDIA_FOLDER
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
-from editrank.outputs import guards
-from editrank.outputs.limits import Limits
+from editrank.outputs import bundles
+from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader, normalise_path
 from editrank.outputs.lists import MAX_LIST_BYTES, read_records
-from editrank.outputs.members import Bundle, Member, normalise_path
-from editrank.outputs.spans import Span, SpanReader
 
 #: Deflate64's number among a zip's compression methods.
 ZIP_DEFLATE64 = 9
@@ -183,7 +181,7 @@ _END_RECORD_BYTES = 22
 def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
     """Read a zip's table of contents, and nothing else. `file` must stay open while the members are in use."""
     size = file.seek(0, os.SEEK_END)
-    guards.check_size(name, size, limits)
+    bundles.check_size(name, size, limits)
     if _is_last_part(file, size) or re.search(r"\.(z\d\d+|zip\.\d{3})$", name, re.IGNORECASE):
         raise RefusalError(f"{name} {_SPLIT}")
 
@@ -197,17 +195,17 @@ def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
             continue
 
         unix_mode = info.external_attr >> 16
-        guards.check_member(name, path, is_link=stat.S_ISLNK(unix_mode), limits=limits)
+        bundles.check_member(name, path, is_link=stat.S_ISLNK(unix_mode), limits=limits)
         _check_packing(name, path, info)
         members.append(Member(path, partial(_open_member, archive, info)))
 
-    guards.check_expansion(name, size, sum(info.file_size for info in infos), limits)
+    bundles.check_expansion(name, size, sum(info.file_size for info in infos), limits)
     return Bundle(name, members)
 
 
 def _read_contents(file: IO[bytes], name: str, limits: Limits) -> zipfile.ZipFile:
     """Open the zip, unless its table of contents is damaged or too long."""
-    bounded = guards.BoundedReads(file, limits.directory_bytes, guards.too_many(name, limits), zipfile.BadZipFile)
+    bounded = bundles.BoundedReads(file, limits.directory_bytes, bundles.too_many(name, limits), zipfile.BadZipFile)
     try:
         archive = zipfile.ZipFile(cast(IO[bytes], bounded))
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError) as error:
@@ -215,7 +213,7 @@ def _read_contents(file: IO[bytes], name: str, limits: Limits) -> zipfile.ZipFil
         raise RefusalError(f"{name} {explain_not_a_zip(file.read(8))}") from error
 
     if len(archive.infolist()) > limits.members:
-        raise guards.too_many(name, limits)
+        raise bundles.too_many(name, limits)
     return archive
 
 
@@ -292,7 +290,7 @@ def is_tar(head: bytes) -> bool:
 def open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> Bundle:
     """Unpack a tar into `scratch`, which must stay open while the members are in use."""
     size = file.seek(0, os.SEEK_END)
-    guards.check_size(name, size, limits)
+    bundles.check_size(name, size, limits)
 
     file.seek(0)
     gzipped = file.read(2) == _GZIP_MAGIC
@@ -302,7 +300,7 @@ def open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> 
     try:
         copied = list(_copy_files(plain, name, size, limits, scratch))
         while plain.read(_READ_BYTES):  # gzip's checksum comes at its very end
-            guards.check_expansion(name, size, plain.tell(), limits)
+            bundles.check_expansion(name, size, plain.tell(), limits)
     except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, IndexError, RecursionError) as error:
         raise RefusalError(
             f"{name} is a tar or gzip file that is cut short or damaged. Make or copy it again."
@@ -321,24 +319,24 @@ def _copy_files(
 ) -> Iterator[tuple[bytes, range]]:
     """Copy each file to `scratch`. Yield its undecoded name, and the range of bytes that it takes there."""
     huge_header = RefusalError(f"{name} has a header that is larger than any real file's.")
-    bounded = cast(IO[bytes], guards.BoundedReads(plain, _READ_BYTES, huge_header, tarfile.ReadError))
+    bounded = cast(IO[bytes], bundles.BoundedReads(plain, _READ_BYTES, huge_header, tarfile.ReadError))
 
     with tarfile.open(fileobj=bounded, mode="r:", encoding="utf-8") as archive:
         for count, info in enumerate(iter(archive.next, None), 1):
             # `tarfile` would otherwise keep every header in memory.
             archive.members.clear()  # type: ignore[attr-defined]
             if count > limits.members:
-                raise guards.too_many(name, limits)
+                raise bundles.too_many(name, limits)
             if len(archive.pax_headers or ()) > _MAX_GLOBAL_HEADERS or info.size < 0:
                 raise huge_header
-            guards.check_expansion(name, size, info.offset_data + info.size, limits)
+            bundles.check_expansion(name, size, info.offset_data + info.size, limits)
             if info.isdir():
                 continue
 
             raw_name = info.name.encode("utf-8", "surrogateescape")
             is_special = not info.isreg() or info.issparse()
             [path] = read_names([raw_name])
-            guards.check_member(name, normalise_path(path), is_link=is_special, limits=limits)
+            bundles.check_member(name, normalise_path(path), is_link=is_special, limits=limits)
 
             start = scratch.tell()
             shutil.copyfileobj(cast(IO[bytes], archive.extractfile(info)), scratch, _READ_BYTES)
@@ -396,7 +394,7 @@ def _folder(root: Path, limits: Limits) -> Bundle:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         entry_count += len(subfolders) + len(files)
         if entry_count > limits.members:
-            raise guards.too_many(str(root), limits)
+            raise bundles.too_many(str(root), limits)
 
         paths += [Path(folder, name) for name in sorted(files)]
 

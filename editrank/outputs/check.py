@@ -9,13 +9,12 @@ from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import DecoderStoppedError
 from editrank.media.similarity import alike, is_blank
+from editrank.outputs.bundles import Bundle, Limits
 from editrank.outputs.decoding import Decoded, decode_members
 from editrank.outputs.expected import Expected
 from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, unlike_source
-from editrank.outputs.limits import Limits
 from editrank.outputs.lists import read_listing
 from editrank.outputs.matching import match_paths
-from editrank.outputs.members import Bundle
 from editrank.outputs.panels import joined_with_source
 from editrank.outputs.report import Match, Problem, Report, join_flags
 

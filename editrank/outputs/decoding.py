@@ -8,7 +8,7 @@ from typing import NamedTuple
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Facts, Kind
 from editrank.media.sandbox import SandboxPool, SpooledFile
-from editrank.outputs.members import Bundle, Member
+from editrank.outputs.bundles import Bundle, Member
 
 
 class Decoded(NamedTuple):

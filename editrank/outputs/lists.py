@@ -13,7 +13,7 @@ from editrank.cases.tables import noting_faults, parse_rows
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
-from editrank.outputs.members import Member, normalise_path
+from editrank.outputs.bundles import Member, normalise_path
 from editrank.outputs.names import restore_names
 from editrank.outputs.paths import is_hidden, is_ignored_file, parts_of
 

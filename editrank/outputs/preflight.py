@@ -9,14 +9,12 @@ from functools import partial
 from typing import NoReturn
 
 from editrank.errors import RefusalError
-from editrank.outputs import archives, guards
+from editrank.outputs import archives, bundles
 from editrank.outputs.archives import explain_not_a_zip, open_zip
+from editrank.outputs.bundles import Bundle, Limits, Span, SpanReader
 from editrank.outputs.check import match_bundle
 from editrank.outputs.expected import Expected
-from editrank.outputs.limits import Limits
-from editrank.outputs.members import Bundle
 from editrank.outputs.report import Report
-from editrank.outputs.spans import Span, SpanReader
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17
@@ -38,7 +36,7 @@ class _NotSentError(Exception):
 
 def preflight(name: str, size: int, head: bytes, tail: bytes, expected: Expected, limits: Limits) -> Preflight:
     """Check an archive of `size` bytes from its `head` and its `tail`. Refuse it if the rest could not save it."""
-    guards.check_size(name, size, limits)
+    bundles.check_size(name, size, limits)
     if archives.is_tar(head):  # A tar has no file list.
         return Preflight()
 

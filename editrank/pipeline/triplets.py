@@ -23,8 +23,8 @@ from editrank.judges.base import Progress
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, as_media, file_media
 from editrank.outputs.archives import open_path
+from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle
-from editrank.outputs.limits import LOCAL_LIMITS
 from editrank.outputs.report import Report
 from editrank.protocols.details import ROLES
 

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet, Sum
 
 from benchmarks.models import Asset
 from editrank.errors import RefusalError
-from editrank.outputs.limits import size_in_words
+from editrank.outputs.bundles import size_in_words
 from editrank.outputs.report import ModelReport
 from leaderboard.models import Output, User
 

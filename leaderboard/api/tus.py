@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from editrank.errors import RefusalError
-from editrank.outputs.limits import size_in_words
+from editrank.outputs.bundles import size_in_words
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.conventions import validated_data
 from leaderboard.api.upload_serializers import DestinationSerializer

@@ -41,7 +41,7 @@ from editrank.cases.trial import try_tables
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.outputs.archives import open_zip
-from editrank.outputs.members import Member
+from editrank.outputs.bundles import Member
 from editrank.outputs.paths import is_hidden, parts_of
 from editrank.protocols import definitions
 from judging.queue import leases, policy

@@ -14,9 +14,8 @@ from editrank.judges import usual_protocol
 from editrank.judges.base import JudgeUnavailableError
 from editrank.known.published import count_difference, paper_method_sentence
 from editrank.media.inputs import Medium
+from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.outputs.check import check_bundle
-from editrank.outputs.limits import LOCAL_LIMITS
-from editrank.outputs.members import Bundle
 from editrank.outputs.names import require_names
 from editrank.outputs.report import Report
 from editrank.results.result import Result

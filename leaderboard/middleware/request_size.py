@@ -5,7 +5,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
-from editrank.outputs.limits import size_in_words
+from editrank.outputs.bundles import size_in_words
 from leaderboard.middleware.types import View
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.common import is_api_request

@@ -8,7 +8,7 @@ from benchmarks.services.storing_assets import Result, store_assets
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
-from editrank.outputs.members import Bundle
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Match, ModelReport
 from leaderboard.models import Output
 

@@ -12,7 +12,7 @@ from django.utils.safestring import mark_safe
 from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
 from editrank.cases.languages import language_name
-from editrank.outputs.limits import size_in_words
+from editrank.outputs.bundles import size_in_words
 from editrank.protocols.base import Protocol
 from editrank.results.metrics import ACCURACY
 from editrank.rounding import format_difference, format_score

@@ -17,8 +17,7 @@ from benchmarks import storage
 from benchmarks.services.assets import check_storage
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_archive
-from editrank.outputs.members import Bundle
-from editrank.outputs.spans import Span, SpanReader
+from editrank.outputs.bundles import Bundle, Span, SpanReader
 from judging.queue.messages import wake_workers
 from leaderboard.models import Upload
 from leaderboard.uploads.background import change_state

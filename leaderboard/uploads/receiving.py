@@ -16,10 +16,10 @@ from django.utils import timezone
 from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
 from editrank.outputs import archives as tars
-from editrank.outputs import guards
+from editrank.outputs import bundles
 from editrank.outputs.archives import explain_not_a_zip, open_zip
+from editrank.outputs.bundles import normalise_path
 from editrank.outputs.check import match_bundle
-from editrank.outputs.members import normalise_path
 from editrank.outputs.names import is_placeholder
 from editrank.outputs.preflight import Preflight, preflight
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
@@ -58,7 +58,7 @@ def plan_upload(
     name = normalise_path(name)[-255:] or "upload.zip"
 
     email_confirmation.require_confirmed_email(owner)
-    guards.check_size(name, size, site_limits())
+    bundles.check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")
 

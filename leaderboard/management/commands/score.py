@@ -9,8 +9,7 @@ from django.core.management.base import CommandParser
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
-from editrank.outputs.limits import LOCAL_LIMITS
-from editrank.outputs.members import Bundle
+from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.progress import progress_bar
 from editrank.results.latex_table import latex_table
 from editrank.results.ranking import Ranking, rank_results

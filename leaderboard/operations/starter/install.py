@@ -13,8 +13,8 @@ from editrank.agreement.sets import Item, RatedSet, bytes_medium
 from editrank.cases.layout import output_path
 from editrank.known import starter
 from editrank.outputs.archives import open_zip
+from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
-from editrank.outputs.limits import Limits
 from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.submissions.submitting import submit
 from leaderboard.uploads.expected_files import expected_files_of

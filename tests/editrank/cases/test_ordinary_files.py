@@ -18,9 +18,9 @@ from editrank.media.facts import Facts, Kind, suffix_of
 from editrank.media.similarity import distance, sketch
 from editrank.media.video import Clip
 from editrank.outputs.archives import open_zip
+from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
 from editrank.outputs.expected import Expected, Target
-from editrank.outputs.limits import Limits
 from editrank.outputs.matching import match_paths
 from tests.support.files import encoded, zipped
 

@@ -12,9 +12,9 @@ from PIL import Image
 from editrank.errors import RefusalError
 from editrank.media.sandbox import DECODE_SECONDS
 from editrank.outputs.archives import open_archive, open_path
+from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
 from editrank.outputs.expected import Expected, Target
-from editrank.outputs.limits import Limits
 from tests.support.archives import raw_zip, tarred
 from tests.support.files import CASES, encoded, outputs, picture, unpacked, zipped
 

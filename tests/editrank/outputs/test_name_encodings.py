@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from editrank.cases.archive_names import is_unreadable, misreadings, read_names
 from editrank.outputs.archives import open_archive, open_path
+from editrank.outputs.bundles import Limits
 from editrank.outputs.check import match_bundle
 from editrank.outputs.expected import Expected, Target
-from editrank.outputs.limits import Limits
 from tests.support.archives import raw_zip, tarred
 
 #: The second byte of 乗 in GBK, of 功 in Big5, and of 能 and 表 in Shift JIS is a backslash.
