@@ -7,8 +7,7 @@ from typing import Any
 from editrank.errors import InputError, RefusalError
 from editrank.judges.base import Request
 from editrank.judges.scoring import requests_for_case
-from editrank.media.arrays import is_array
-from editrank.media.inputs import Media, MediaLike, as_mask, as_media
+from editrank.media.inputs import Media, MediaLike, as_mask, as_media, is_array
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import MASK, NO_DETAILS, REFERENCE, ROLES, TARGET, CaseDetails
 from editrank.protocols.fields import check_scorable, clean_task, clean_turns
