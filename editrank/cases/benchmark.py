@@ -11,7 +11,7 @@ from editrank.cases.layout import output_path
 from editrank.errors import InputError
 from editrank.hashing import digest
 from editrank.media.inputs import Media
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import MASK, NO_DETAILS, REFERENCE, TARGET, CaseDetails
 from editrank.text import fold_name

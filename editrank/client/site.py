@@ -12,7 +12,7 @@ import tenacity
 from editrank.errors import RefusalError
 from editrank.hub import Progress
 from editrank.media.facts import Kind
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,7 @@ from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.hub import Progress
 from editrank.outputs.bundles import Bundle
-from editrank.outputs.expected import Expected
-from editrank.outputs.report import Report
+from editrank.outputs.report import Expected, Report
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0

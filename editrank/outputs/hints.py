@@ -5,8 +5,8 @@ Each public function returns a sentence for the user, or an empty string if it s
 
 from collections.abc import Collection, Iterable, Sequence
 
-from editrank.outputs.expected import Expected, Target
 from editrank.outputs.paths import PathParts, fold_path_name
+from editrank.outputs.report import Expected, Target
 from editrank.text import fold_name
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from editrank.cases.languages import find_language, language_name
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
-from editrank.outputs.expected import Expected
+from editrank.outputs.report import Expected
 from editrank.text import fold_name
 
 #: The extensions of pictures and videos. Formats that we cannot decode are among them,

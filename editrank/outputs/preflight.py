@@ -13,8 +13,7 @@ from editrank.outputs import archives, bundles
 from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.bundles import Bundle, Limits, Span, SpanReader
 from editrank.outputs.check import match_bundle
-from editrank.outputs.expected import Expected
-from editrank.outputs.report import Report
+from editrank.outputs.report import Expected, Report
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17

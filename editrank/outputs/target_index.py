@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 
 from editrank.cases.languages import language_name
-from editrank.outputs.expected import Expected, Target
 from editrank.outputs.paths import COUNTER, Layout, PathParts, fold_path_name
+from editrank.outputs.report import Expected, Target
 
 
 class TargetIndex:

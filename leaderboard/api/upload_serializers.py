@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from editrank.outputs.summary import summary
+from editrank.outputs.report import summary
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.models import Upload
 from leaderboard.submissions import model_names

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from editrank.cases.languages import find_language, language_name
 from editrank.errors import RefusalError
-from editrank.outputs.summary import summary
+from editrank.outputs.report import summary
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import own_submission

@@ -16,7 +16,7 @@ from editrank.cases.languages import language_name
 from editrank.errors import RefusalError
 from editrank.media.facts import Facts
 from editrank.outputs.bundles import BASELINE_MODELS, Limits
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 from leaderboard.models import Board, Submission, Upload
 from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 

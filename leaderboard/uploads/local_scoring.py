@@ -7,8 +7,7 @@ from pathlib import Path
 from benchmarks.models import Version
 from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
-from editrank.outputs.expected import Expected
-from editrank.outputs.report import Report
+from editrank.outputs.report import Expected, Report
 from judging.models import Judge
 from judging.services.judges import register_judge, renew_judge
 from leaderboard.boards.opening import current_judge

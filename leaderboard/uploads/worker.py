@@ -8,8 +8,7 @@ from django.utils import timezone
 from benchmarks.storage import StorageError
 from editrank.errors import RefusalError
 from editrank.outputs.check import check_bundle
-from editrank.outputs.report import ModelReport, Report
-from editrank.outputs.summary import summary
+from editrank.outputs.report import ModelReport, Report, summary
 from judging.queue import leases, policy
 from leaderboard.accounts import storage_quota
 from leaderboard.models import Submission, Upload, User

@@ -8,9 +8,7 @@ from django.core.management.base import CommandParser
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.outputs.check import NothingToJudgeError
-from editrank.outputs.expected import Expected
-from editrank.outputs.report import Report
-from editrank.outputs.summary import summary
+from editrank.outputs.report import Expected, Report, summary
 from editrank.progress import progress_bar
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
 from leaderboard.management.benchmark_options import add_table_arguments, chosen_benchmark, table_options

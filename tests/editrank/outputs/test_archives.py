@@ -14,7 +14,7 @@ from editrank.media.sandbox import DECODE_SECONDS
 from editrank.outputs.archives import open_archive, open_path
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 from tests.support.archives import raw_zip, tarred
 from tests.support.files import CASES, encoded, outputs, picture, unpacked, zipped
 

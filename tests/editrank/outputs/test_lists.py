@@ -9,7 +9,7 @@ from editrank.errors import TooLargeError
 from editrank.outputs.archives import open_archive
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import match_bundle
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 from tests.support.files import zipped
 
 EXPECTED = Expected([Target(1, "1", "add"), Target(2, "1", "add", language="cn")])

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.outputs.expected import Expected, Target
 from editrank.outputs.matching import match_paths
-from editrank.outputs.report import Report
+from editrank.outputs.report import Expected, Report, Target
 
 TARGETS = [Target(1, "0007", "Light_Source"), Target(2, "0008", "Light_Source"), Target(3, "0007", "add")]
 

@@ -15,7 +15,7 @@ from editrank.cases.archive_names import is_unreadable, misreadings, read_names
 from editrank.outputs.archives import open_archive, open_path
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import match_bundle
-from editrank.outputs.expected import Expected, Target
+from editrank.outputs.report import Expected, Target
 from tests.support.archives import raw_zip, tarred
 
 #: The second byte of 乗 in GBK, of 功 in Big5, and of 能 and 表 in Shift JIS is a backslash.

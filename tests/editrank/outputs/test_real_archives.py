@@ -14,9 +14,9 @@ from editrank.errors import RefusalError
 from editrank.outputs.archives import open_archive
 from editrank.outputs.bundles import Limits, Span, SpanReader
 from editrank.outputs.check import match_bundle
-from editrank.outputs.expected import Expected, Target
 from editrank.outputs.matching import match_paths
 from editrank.outputs.preflight import FIRST_TAIL, preflight
+from editrank.outputs.report import Expected, Target
 from tests.support.archives import raw_zip, tarred
 from tests.support.files import zipped
 
