@@ -1,7 +1,12 @@
-"""Cleaning the names that users give, and deciding when two names are the same."""
+"""Names and scores as people read them: cleaning names, deciding when two are the same, and rounding.
+
+Python's own formatting rounds 1.625 down to 1.62, and Django's rounds it up to 1.63. Pages, mail, LaTeX and the
+terminal all use these functions, so that one score is the same figure everywhere.
+"""
 
 import re
 import unicodedata
+from decimal import ROUND_HALF_UP, Decimal
 
 #: Unicode's embeddings, overrides and isolates. They are invisible, and one left open reverses the text behind it.
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
@@ -24,3 +29,24 @@ def fold_name(name: str, separator: str = "_") -> str:
     change.
     """
     return re.sub(r"[\s_-]+", separator, fold_case(name).strip())
+
+
+#: Digits beyond this many decimals are floating-point noise. Without them, 1.6249999999999998 counts as 1.625.
+_MEANINGFUL_DECIMALS = 9
+
+
+def format_score(value: float, decimals: int = 2) -> str:
+    """Write a score with a fixed number of decimals. A half is rounded away from zero, as on paper."""
+    exact = Decimal(f"{value:.{_MEANINGFUL_DECIMALS}f}")
+    rounded = exact.quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+    if rounded == 0:
+        rounded = abs(rounded)  # or a tiny negative value would be written as -0.00
+    return f"{rounded:f}"
+
+
+def format_difference(value: float) -> str:
+    """Write a difference between two scores, with a plus sign or a true minus sign."""
+    text = format_score(value)
+    if text.startswith("-"):
+        return text.replace("-", "\u2212")
+    return f"+{text}"

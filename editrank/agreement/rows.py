@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from editrank.protocols.base import Protocol
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 
 @dataclass(frozen=True)

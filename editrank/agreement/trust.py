@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from editrank.agreement.card import Entry
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 #: The rank correlations with people from which a judge agrees "in part" and "well". Good raters reach about 0.7.
 PARTIAL_CORRELATION = 0.3

@@ -7,7 +7,7 @@ from editrank.results import resampling
 from editrank.results.metrics import OVERALL, STRICT
 from editrank.results.pairs import Difference, wins_ties_losses
 from editrank.results.result import Result
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from editrank.cases.languages import language_name
 from editrank.results import latex
 from editrank.results.metrics import metrics
 from editrank.results.ranking import Ranking, Row
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 
 def latex_table(ranking: Ranking) -> str:

@@ -21,7 +21,7 @@ from editrank.results.pairs import most_different_cases
 from editrank.results.ranking import Ranking
 from editrank.results.resampling import THIN_CASES
 from editrank.results.result import CaseResult, Result
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 #: How many of a model's best and of its worst cases are shown, and how many of the most different ones.
 EXTREME_CASES = 3

@@ -21,7 +21,7 @@ from editrank.protocols.arithmetic import MissingRule, Totals, aggregate, case_o
 from editrank.protocols.base import CaseScores, Protocol
 from editrank.results import resampling
 from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics, totals
-from editrank.rounding import format_score
+from editrank.text import format_score
 
 if TYPE_CHECKING:
     import pandas

@@ -8,7 +8,7 @@ from editrank.agreement.card import Entry, shipped_entries
 from editrank.agreement.trust import Trust, assess, reports_by_people
 from editrank.judges.base import JudgeKind, JudgeUnavailableError
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
-from editrank.rounding import format_score
+from editrank.text import format_score
 from judging.models import Judge
 from judging.services import papers
 from judging.services.judges import known_judges, register_judge

@@ -2,7 +2,7 @@
 
 from django import forms
 
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.models import CaseReport, Entry
 from leaderboard.standings.results import CaseResult, Status
 

@@ -7,7 +7,7 @@ from editrank.protocols.base import Protocol, Summary
 from editrank.results.metrics import OVERALL, STRICT, metrics
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.management.printing import table
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from editrank.cases.languages import language_name
 from editrank.results import latex
 from editrank.results.metrics import STRICT, metrics
-from editrank.rounding import format_score
+from editrank.text import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings.caveats import board_caveats

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from editrank.known.published import Paper, paper_of
 from editrank.results.metrics import OVERALL
-from editrank.rounding import format_score
+from editrank.text import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board
 from leaderboard.standings.caveats import difference_from_paper

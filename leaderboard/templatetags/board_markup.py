@@ -12,7 +12,7 @@ from django.utils.safestring import mark_safe
 
 from editrank.protocols.base import Scale
 from editrank.results.metrics import ACCURACY
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.tables import Gap, Line, Row

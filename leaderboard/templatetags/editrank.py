@@ -15,7 +15,7 @@ from editrank.cases.languages import language_name
 from editrank.outputs.bundles import size_in_words
 from editrank.protocols.base import Protocol
 from editrank.results.metrics import ACCURACY
-from editrank.rounding import format_difference, format_score
+from editrank.text import format_difference, format_score
 from leaderboard.boards.starter import is_starter
 from leaderboard.models import Entry, Output, Submission
 from leaderboard.standings.contenders import Change

@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from editrank.protocols.base import Protocol
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.standings.comparisons import ComparisonRow
 from leaderboard.standings.tables import Row
 

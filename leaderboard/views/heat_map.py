@@ -9,7 +9,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from benchmarks.models import Category
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.models import Slice
 from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings.tables import Row, ahead_of_gaps

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.rounding import format_difference, format_score
+from editrank.text import format_difference, format_score
 from tests.compatibility.python_names import ROOT
 
 

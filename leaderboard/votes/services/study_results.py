@@ -13,7 +13,7 @@ import numpy as np
 from editrank.results import latex
 from editrank.results.votes.clusters import Estimate, mean_of
 from editrank.results.votes.tables import WINNERS
-from editrank.rounding import format_score
+from editrank.text import format_score
 from leaderboard.models import Event, Submission
 from leaderboard.standings import past_details
 from leaderboard.votes.models import NO_OPINION, RESULTS, Rater, Study
