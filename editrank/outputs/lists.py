@@ -14,8 +14,7 @@ from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
 from editrank.outputs.bundles import Member, normalise_path
-from editrank.outputs.names import restore_names
-from editrank.outputs.paths import is_hidden, is_ignored_file, parts_of
+from editrank.outputs.paths import is_hidden, is_ignored_file, parts_of, restore_names
 
 #: The limit on all the lists in an upload together.
 MAX_LIST_BYTES = 50_000_000

@@ -11,10 +11,18 @@ from editrank.media.facts import Kind
 from editrank.outputs.bundles import Limits
 from editrank.outputs.hints import off_by_one, other_cases, other_model
 from editrank.outputs.lists import Listing
-from editrank.outputs.names import placeholders, restore_names
-from editrank.outputs.paths import PathParts, fold_path_name, is_ignored_file, is_picture_name, parts_of, video_rank
+from editrank.outputs.paths import (
+    PathParts,
+    TargetIndex,
+    fold_path_name,
+    is_ignored_file,
+    is_picture_name,
+    parts_of,
+    placeholders,
+    restore_names,
+    video_rank,
+)
 from editrank.outputs.report import Expected, Match, ModelReport, Problem, Report, Target
-from editrank.outputs.target_index import TargetIndex
 
 #: One model's files in one language. For each target, these are the files that claim it, by their member index.
 _Claims = dict[Target, dict[int, Match]]

@@ -1,11 +1,20 @@
-"""Read a model, a language and a category out of a file's path, in our layout or in a benchmark's own."""
+"""Read a model, a language and a case out of a file's path, in our layout or in a benchmark's own.
+
+The names that the benchmark expects are put back, so that the files match. A model's name has to be asked for.
+"""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import count
 
+from editrank.cases.archive_names import DOUBTFUL_BACKSLASH, is_unreadable, misreadings
 from editrank.cases.languages import find_language, language_name
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
-from editrank.outputs.report import Expected
+from editrank.errors import RefusalError
+from editrank.outputs.report import Expected, Report, Target
 from editrank.text import fold_name
 
 #: The extensions of pictures and videos. Formats that we cannot decode are among them,
@@ -144,3 +153,153 @@ def _model_name(folders: list[str]) -> str:
         if folder.lower() not in _BETWEEN:
             return "" if folder.lower() == TOP_FOLDER else folder
     return ""
+
+
+class TargetIndex:
+    """A benchmark's targets, by their language and their folded name."""
+
+    def __init__(self, expected: Expected) -> None:
+        self.layout = Layout(expected)
+        self.default_language = expected.language
+        self.languages = list(dict.fromkeys(target.language for target in expected.targets))
+
+        self._by_stem: dict[tuple[str, str], list[Target]] = defaultdict(list)
+        #: The targets of the cases that take several files, by the case's id.
+        self._slots_by_id: dict[tuple[str, str], list[Target]] = defaultdict(list)
+        for target in expected.targets:
+            self._by_stem[target.language, fold_path_name(target.stem)].append(target)
+            if target.slot:
+                self._slots_by_id[target.language, fold_path_name(target.id)].append(target)
+
+    def only_category(self, stem: str, language: str) -> str:
+        """Return the category of the one target with this name. It is empty if there is none, or several."""
+        targets = self._named(stem, language)
+        return targets[0].category if len(targets) == 1 else ""
+
+    def find(self, place: PathParts) -> Target | str:
+        """Return the file's target, or the reason why it has none. A reason follows the file's path in a sentence."""
+        if place.is_archive:
+            return "is an archive, and archives inside an upload are not opened"
+
+        stem = next((stem for stem in place.stems if self._named(stem, place.language)), place.stems[-1])
+        named = self._named(stem, place.language)
+        if not named:
+            return self._why_unknown(place, stem)
+
+        fits = [target for target in named if fold_path_name(target.category) == fold_path_name(place.folder)]
+        if not fits:
+            folders = " or ".join(target.category for target in named[:3])
+            return f"belongs in a folder named {folders}"
+
+        # Where several names fold to the same one, the exact spelling decides.
+        fits = [target for target in fits if target.category == place.folder] or fits
+        fits = [target for target in fits if target.stem == stem] or fits
+        if len(fits) > 1:
+            cases = " and ".join(f"{target.category}/{target.stem}" for target in fits)
+            return f"fits more than one case: {cases}"
+        return fits[0]
+
+    def _named(self, stem: str, language: str) -> list[Target]:
+        return self._by_stem.get((language, fold_path_name(stem)), [])
+
+    def _why_unknown(self, place: PathParts, stem: str) -> str:
+        """Explain a file whose name is that of no target in its language."""
+        slots = self._slots_by_id.get((place.language, fold_path_name(stem)))
+        if slots:
+            names = " and ".join(target.stem for target in slots[:2])
+            return f"answers a case that takes two files, named {names}"
+
+        for language in self.languages:
+            if self._named(stem, language):
+                return f"answers a case in {language_name(language)}; put it in a folder named {language}"
+
+        if re.fullmatch(f"ComfyUI{COUNTER.pattern}", stem):
+            return "has ComfyUI's counter and no id; set the node's filename_prefix to the case's id"
+        if fold_path_name(place.folder) in self.layout.categories:
+            return f"matches no case: the category {place.folder} has no id {stem}"
+        return "matches no category or case of this benchmark"
+
+
+_PLACEHOLDER = "Unnamed model {}"
+_ANY_PLACEHOLDER = re.compile(_PLACEHOLDER.format(r"\d+"))
+#: Few characters end in a backslash, so a known name is looked for across only this many pieces between them.
+_MAX_PIECES_IN_NAME = 8
+
+
+def restore_names(paths: Sequence[str], known_names: Iterable[str]) -> list[str]:
+    """Put the known names of folders and files back into the paths, wherever one has the same bytes.
+
+    A file's name stands for that file in every format, so `7.png` also finds `7.jpg`.
+    """
+    if all(path.isascii() and not is_unreadable(path) for path in paths):
+        return list(paths)
+
+    restore = cache(_KnownNames(known_names).restore)
+    return ["/".join(map(restore, path.split("/"))) for path in paths]
+
+
+class _KnownNames:
+    """Finds a name by itself, or by one of its misreadings."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._keys: set[str] = set()
+        self._stems_by_misreading: dict[str, set[str]] = defaultdict(set)
+
+        for name in set(names):
+            self._keys.add(_key(name))
+            for spelling in {name, name.lower(), name.upper(), name.capitalize()}:
+                for misreading in misreadings(spelling):
+                    self._stems_by_misreading[_key(misreading)].add(MEDIA.sub("", name))
+
+    def restore(self, part: str) -> str:
+        """Restore one part of a path. A doubtful backslash ends a folder's name if a known name follows it."""
+        pieces = part.split(DOUBTFUL_BACKSLASH)
+        names: list[str] = []
+        while pieces:
+            start, name = self._longest_ending(pieces)
+            names.insert(0, name)
+            del pieces[start:]
+        return "/".join(names)
+
+    def _longest_ending(self, pieces: Sequence[str]) -> tuple[int, str]:
+        """Return the longest known name that ends these pieces, and where it starts. Without one, join them all."""
+        for start in range(len(pieces))[-_MAX_PIECES_IN_NAME:]:
+            if name := self._find(DOUBTFUL_BACKSLASH.join(pieces[start:])):
+                return start, name
+        return 0, DOUBTFUL_BACKSLASH.join(pieces)
+
+    def _find(self, part: str) -> str:
+        """Return the known name that `part` is, with any extension. It is empty if none fits, or several."""
+        if _key(part) in self._keys:
+            return part
+
+        stems = self._stems_by_misreading.get(_key(part), set())
+        if len(set(map(fold_name, stems))) != 1:
+            return ""
+
+        extension = MEDIA.search(part)
+        return min(stems) + (extension[0] if extension else "")
+
+
+def _key(name: str) -> str:
+    """Fold a name for comparison. A file's key keeps its dot, so that no folder is taken for a file."""
+    stem = MEDIA.sub("", name)
+    return fold_path_name(stem) + ("" if stem == name else ".")
+
+
+def placeholders(folders: Iterable[str]) -> dict[str, str]:
+    """Give each model's folder that cannot be read a numbered name, by which the report can speak of it."""
+    taken = set(folders)
+    free_names = (name for name in map(_PLACEHOLDER.format, count(1)) if name not in taken)
+    return {folder: next(free_names) for folder in sorted(taken) if is_unreadable(folder)}
+
+
+def is_placeholder(name: str) -> bool:
+    return bool(_ANY_PLACEHOLDER.fullmatch(name))
+
+
+def require_names(report: Report, advice: str) -> None:
+    """Refuse to go on while a model's name is unknown. `advice` is a sentence that says how to give it."""
+    unnamed = dict.fromkeys(model.name for model in report.models if model.needs_name and model.matched)
+    if unnamed:
+        raise RefusalError(f"The name of {' and '.join(unnamed)} cannot be read. {advice}")

@@ -16,7 +16,7 @@ from editrank.known.published import count_difference, paper_method_sentence
 from editrank.media.inputs import Medium
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.outputs.check import check_bundle
-from editrank.outputs.names import require_names
+from editrank.outputs.paths import require_names
 from editrank.outputs.report import Report
 from editrank.results.result import Result
 from judging.models import Judge

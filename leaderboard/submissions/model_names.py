@@ -13,7 +13,7 @@ from django.urls import reverse
 from benchmarks.models import Benchmark
 from editrank.cases.archive_names import is_unreadable
 from editrank.errors import RefusalError
-from editrank.outputs.names import is_placeholder
+from editrank.outputs.paths import is_placeholder
 from editrank.text import fold_name
 from leaderboard.accounts.rights import Action, require
 from leaderboard.accounts.teams import models_of_team

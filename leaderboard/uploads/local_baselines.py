@@ -10,7 +10,7 @@ from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle, match_bundle
-from editrank.outputs.names import is_placeholder
+from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
 from leaderboard.models import Entry
