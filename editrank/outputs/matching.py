@@ -1,15 +1,17 @@
-"""Work out which file of an upload answers which case, by paths alone."""
+"""Work out which file of an upload answers which case, by paths alone, and hint at likely mistakes.
+
+Each public function returns a sentence for the user, or an empty string if it sees no such mistake.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from editrank.cases.archive_names import is_unreadable
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.outputs.bundles import Limits
-from editrank.outputs.hints import off_by_one, other_cases, other_model
 from editrank.outputs.lists import Listing
 from editrank.outputs.paths import (
     PathParts,
@@ -23,6 +25,7 @@ from editrank.outputs.paths import (
     video_rank,
 )
 from editrank.outputs.report import Expected, Match, ModelReport, Problem, Report, Target
+from editrank.text import fold_name
 
 #: One model's files in one language. For each target, these are the files that claim it, by their member index.
 _Claims = dict[Target, dict[int, Match]]
@@ -255,3 +258,59 @@ def _frame_hints(frames: dict[int, _File], report: Report) -> list[str]:
         if fold_path_name(frame.place.folder) not in answered:
             return [f"These look like folders of frames, such as {frame.path}. Save each folder as an MP4."]
     return []
+
+
+def off_by_one(places: Sequence[PathParts], targets: Collection[Target]) -> str:
+    """Notice files that are numbered from 0 where the ids start at 1, or the reverse.
+
+    Most such files do match a case, the wrong one, so nothing else would show the mistake.
+    """
+    file_numbers = _numbered((place.folder, place.stems[-1]) for place in places)
+    case_numbers = _numbered((target.category, target.stem) for target in targets)
+
+    def all_match(shift: int) -> bool:
+        return all((folder, number + shift) in case_numbers for folder, number in file_numbers)
+
+    if len(file_numbers) < 2 or all_match(0):
+        return ""
+    for shift, word in ((1, "lower"), (-1, "higher")):
+        if all_match(shift):
+            return f"The files' numbers seem to be one {word} than the ids, so each would answer the wrong case."
+    return ""
+
+
+def _numbered(names: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
+    """Of these pairs of a folder and a stem, keep those whose stem is a number."""
+    return {(fold_path_name(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
+
+
+def other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -> str:
+    """Name the benchmark or language that most of these files fit, if no more than half have `matched` here."""
+    half = len(places) / 2
+    if matched > half:
+        return ""
+
+    file_keys = [(fold_path_name(place.folder), fold_path_name(place.stems[-1])) for place in places]
+    fit_counts = {}
+    for label, targets in expected.neighbours().items():
+        case_keys = {(fold_path_name(target.category), fold_path_name(target.stem)) for target in targets}
+        fit_counts[label] = len([key for key in file_keys if key in case_keys])
+
+    best = max(fit_counts, key=lambda label: fit_counts[label], default="")
+    if best and fit_counts[best] > half:
+        return f"These look like outputs for {best}: {fit_counts[best]:,} of the {len(places):,} files fit its cases."
+    return ""
+
+
+def other_model(found: Collection[str], known: Sequence[str]) -> str:
+    """Notice that an upload which adds to an entry seems to be another model's.
+
+    `found` are the names of the model folders in the upload, and `known` are the entry's `Expected.model_names`.
+    """
+    if not known or not found:
+        return ""
+
+    known_keys = {fold_name(name, separator="") for name in known}
+    if any(fold_name(name, separator="") in known_keys for name in found):
+        return ""
+    return f"These outputs are in a folder named {min(found)}, and the entry is {known[0]}. Are they another model's?"
