@@ -11,10 +11,9 @@ from editrank.media.sandbox import DecoderStoppedError
 from editrank.media.similarity import alike, is_blank
 from editrank.outputs.bundles import Bundle, Limits
 from editrank.outputs.decoding import Decoded, decode_members
-from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, unlike_source
+from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_source, unlike_source
 from editrank.outputs.lists import read_listing
 from editrank.outputs.matching import match_paths
-from editrank.outputs.panels import joined_with_source
 from editrank.outputs.report import Expected, Match, Problem, Report, join_flags
 
 
