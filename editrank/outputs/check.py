@@ -1,20 +1,76 @@
-"""Check an upload in two steps: match its paths to cases, which is quick, and then decode every matched file."""
+"""Check an upload in two steps: match its paths to cases, which is quick, and then decode every matched file.
 
-from collections.abc import Callable
+A zip keeps that list at its end, so the browser sends only the first and last bytes.
+"""
+
+import io
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, NoReturn
 
 from editrank.cases.languages import language_name
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
-from editrank.media.sandbox import DecoderStoppedError
+from editrank.media.facts import Facts, Kind
+from editrank.media.sandbox import DecoderStoppedError, SandboxPool, SpooledFile
 from editrank.media.similarity import alike, is_blank
-from editrank.outputs.bundles import Bundle, Limits
-from editrank.outputs.decoding import Decoded, decode_members
+from editrank.outputs import archives, bundles
+from editrank.outputs.archives import explain_not_a_zip, open_zip
+from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader
 from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_source, unlike_source
 from editrank.outputs.lists import read_listing
 from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Match, Problem, Report, join_flags
+
+
+class Decoded(NamedTuple):
+    facts: Facts
+    sketch: bytes
+
+
+#: A file that is being decoded, or why it could not be read from the archive.
+_Started = tuple[SpooledFile, Future[Facts]] | UnreadableError
+
+
+def decode_members(
+    bundle: Bundle, indices: Sequence[int], kind: Kind
+) -> Generator[Decoded | UnreadableError, None, None]:
+    """Yield what each of these members holds, or why it is unusable, in order."""
+    with SandboxPool(kind, len(indices)) as pool:
+        started: deque[_Started] = deque()
+        for index in indices:
+            started.append(_start(pool, bundle.members[index]))
+            if len(started) > 2 * pool.size:  # enough to keep every sandbox busy, and little to keep on disk
+                yield _finish(started.popleft())
+
+        while started:
+            yield _finish(started.popleft())
+
+
+def _start(pool: SandboxPool, member: Member) -> _Started:
+    try:
+        with member.open() as stream:
+            file = pool.spool(stream)
+    except UnreadableError as error:
+        return error
+    return file, pool.start_decoding(file)
+
+
+def _finish(started: _Started) -> Decoded | UnreadableError:
+    if isinstance(started, UnreadableError):
+        return started
+
+    file, decoding = started
+    try:
+        return Decoded(decoding.result(), file.sketch())
+    except UnreadableError as error:
+        return error
+    finally:
+        file.delete()
 
 
 class NothingToJudgeError(RefusalError):
@@ -124,3 +180,55 @@ def _with_facts_and_flags(match: Match, decoded: Decoded, expected: Expected) ->
         unchanged=unchanged,
         warning=warning,
     )
+
+
+#: A zip's closing record lies within this many bytes of its end.
+FIRST_TAIL = 2**17
+
+
+@dataclass(frozen=True)
+class Preflight:
+    """What the first and last bytes of an archive showed."""
+
+    #: A report from the paths alone. None where those bytes cannot tell.
+    report: Report | None = None
+    #: Where the tail was too short, the number of last bytes to send next.
+    tail_needed: int = 0
+
+
+class _NotSentError(Exception):
+    """The zip reader asked for bytes that lie before the tail."""
+
+
+def preflight(name: str, size: int, head: bytes, tail: bytes, expected: Expected, limits: Limits) -> Preflight:
+    """Check an archive of `size` bytes from its `head` and its `tail`. Refuse it if the rest could not save it."""
+    bundles.check_size(name, size, limits)
+    if archives.is_tar(head):  # A tar has no file list.
+        return Preflight()
+
+    tail = tail[max(0, len(tail) - size) :]
+    if len(tail) < min(size, FIRST_TAIL):
+        return Preflight(tail_needed=min(size, FIRST_TAIL))
+
+    # This file has the archive's full size, and raises when anything but its tail is read.
+    reader = SpanReader([Span(size - len(tail), _not_sent), Span(len(tail), partial(io.BytesIO, tail))])
+    try:
+        bundle = open_zip(io.BufferedReader(reader), name, limits)
+    except _NotSentError:
+        position = reader.tell()
+        if position == 0:  # `open_zip` has failed, and went back to the first bytes to explain why.
+            raise RefusalError(f"{name} {explain_not_a_zip(head)}") from None
+        return Preflight(tail_needed=size - position)
+
+    # JSON lists of outputs cannot be read yet, so they are left out.
+    members = [member for member in bundle.members if not member.path.lower().endswith((".json", ".jsonl"))]
+    try:
+        return Preflight(match_bundle(Bundle(name, members), expected, limits))
+    except RefusalError:
+        if len(members) < len(bundle.members):  # One of those lists may yet name the files.
+            return Preflight()
+        raise
+
+
+def _not_sent() -> NoReturn:
+    raise _NotSentError

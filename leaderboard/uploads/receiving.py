@@ -19,9 +19,8 @@ from editrank.outputs import archives as tars
 from editrank.outputs import bundles
 from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.bundles import normalise_path
-from editrank.outputs.check import match_bundle
+from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
-from editrank.outputs.preflight import Preflight, preflight
 from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Board, Entry, Submission, Upload, User

@@ -13,9 +13,8 @@ from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_archive
 from editrank.outputs.bundles import Limits, Span, SpanReader
-from editrank.outputs.check import match_bundle
+from editrank.outputs.check import FIRST_TAIL, match_bundle, preflight
 from editrank.outputs.matching import match_paths
-from editrank.outputs.preflight import FIRST_TAIL, preflight
 from editrank.outputs.report import Expected, Target
 from tests.support.archives import raw_zip, tarred
 from tests.support.files import zipped
