@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from editrank import judges
-from editrank.agreement.card import shipped_entries
-from editrank.agreement.trust import assess
 from editrank.errors import InputError
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import Judge, JudgeFacts
@@ -14,6 +12,7 @@ from editrank.evaluation.scores import Failed, Score, Unreadable
 from editrank.hub import Progress
 from editrank.judges import scoring
 from editrank.judges.base import Bill, JudgeKind, JudgeSpec, Metered, Outcome, Remote, Request, Scored
+from editrank.judges.card import assess, shipped_entries
 from editrank.protocols.base import Protocol
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from editrank.agreement.card import Entry
 from editrank.agreement.sets import RatedSet
 from editrank.judges.base import JudgeSpec, Options
+from editrank.judges.card import Entry
 from editrank.judges.students import HASH_START, Student
 from editrank.protocols.base import Protocol
 from editrank.training.examples import Example

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable, Mapping
 
-from editrank.agreement import card
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
+from editrank.judges import card
 from editrank.protocols.arithmetic import case_overall
 from editrank.training import TrainingTask
 

@@ -9,9 +9,10 @@ from statistics import fmean
 
 import torch
 
-from editrank.agreement import card, probes, statistics
+from editrank.agreement import probes, statistics
 from editrank.agreement.dimensions import INSTRUCTION
 from editrank.agreement.sets import Item, RatedSet
+from editrank.judges import card
 from editrank.judges.base import JudgeSpec
 from editrank.judges.lite import lite_student
 from editrank.judges.lite.backend import LiteJudge

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from peft import LoraConfig, get_peft_model
 
-from editrank.agreement import card
 from editrank.agreement.sets import Item
 from editrank.hashing import digest
+from editrank.judges import card
 from editrank.judges.base import JudgeSpec
 from editrank.judges.prompts.rubric import RubricPrompt
 from editrank.judges.prompts.sizing import Blocks, Sizing, Square, Stills

@@ -14,13 +14,14 @@ from typing import Any
 
 from django.conf import settings
 
-from editrank.agreement import card, probes
+from editrank.agreement import probes
 from editrank.agreement.readers import open_set
 from editrank.agreement.readers.ready_scores import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import Item, Key, RatedSet
 from editrank.cases.decoding import log_notice
 from editrank.errors import RefusalError
+from editrank.judges import card
 from editrank.judges.students import HASH_START
 from editrank.protocols import logistic
 from editrank.protocols.base import Protocol

@@ -4,9 +4,8 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-from editrank.agreement.card import Entry, shipped_entries
-from editrank.agreement.trust import Trust, assess, reports_by_people
 from editrank.judges.base import JudgeKind, JudgeUnavailableError
+from editrank.judges.card import Entry, Trust, assess, reports_by_people, shipped_entries
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from editrank.text import format_score
 from judging.models import Judge

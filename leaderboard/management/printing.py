@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from editrank.agreement.card import Entry
 from editrank.agreement.rows import agreement_rows
+from editrank.judges.card import Entry
 from editrank.protocols.base import Protocol
 
 IN_SAMPLE = (

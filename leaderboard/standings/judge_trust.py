@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from benchmarks.models import Case
-from editrank.agreement.trust import Trust
+from editrank.judges.card import Trust
 from editrank.judges.students import HASH_START
 from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card

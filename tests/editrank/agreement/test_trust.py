@@ -1,7 +1,7 @@
 import pytest
 
 from editrank.agreement.rows import agreement_rows
-from editrank.agreement.trust import assess
+from editrank.judges.card import assess
 from tests.support.requests import PROTOCOL
 
 

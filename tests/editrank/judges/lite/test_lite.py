@@ -8,8 +8,9 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 from skimage import data
 
 from editrank import judges
-from editrank.agreement import card, probes
+from editrank.agreement import probes
 from editrank.agreement.sets import Item, bytes_medium
+from editrank.judges import card
 from editrank.judges.base import Options
 from editrank.judges.lite import SHIPPED
 from editrank.media.inputs import Medium
