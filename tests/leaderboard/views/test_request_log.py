@@ -2,13 +2,13 @@ import logging
 
 import pytest
 
-from leaderboard.middleware import timing
+from leaderboard import middleware
 
 
 @pytest.fixture
 def logged(caplog):
     caplog.set_level(logging.INFO)
-    return lambda: [record for record in caplog.records if record.name == timing.__name__]
+    return lambda: [record for record in caplog.records if record.name == middleware.__name__]
 
 
 def test_a_request_is_logged_with_its_time_and_without_its_secrets(client, board, site, logged):
@@ -27,8 +27,8 @@ def test_a_request_is_logged_with_its_time_and_without_its_secrets(client, board
 
 
 def test_otherwise_only_slow_requests_are_logged(client, board, logged, monkeypatch):
-    monkeypatch.setattr(timing, "SLOW_SECONDS", 3600)
+    monkeypatch.setattr(middleware, "SLOW_SECONDS", 3600)
     client.get("/")
-    monkeypatch.setattr(timing, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(middleware, "SLOW_SECONDS", 0)
     client.get("/leaderboards/")
     assert [(record.levelname, record.route) for record in logged()] == [("WARNING", "/leaderboards/")]
