@@ -1,6 +1,7 @@
 """The account page with its API tokens, and the page that deletes an account."""
 
 from allauth.account.decorators import reauthentication_required
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import logout
@@ -14,9 +15,16 @@ from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
 from leaderboard.accounts import email_confirmation, quotas, tokens
 from leaderboard.accounts.storage_quota import storage_quota
-from leaderboard.forms.accounts import TokenForm
 from leaderboard.lifecycle import deleting
+from leaderboard.models import ApiToken
 from leaderboard.views.common import posted_data, signed_in_user
+
+
+class TokenForm(forms.ModelForm[ApiToken]):
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
+        labels = {"name": "Name of a new token"}
 
 
 @login_required
