@@ -18,11 +18,11 @@ from editrank.errors import RefusalError
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.boards.opening import live_boards
-from leaderboard.forms.uploads import UploadForm
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details
 from leaderboard.uploads import receiving
 from leaderboard.views.common import signed_in_user
+from leaderboard.views.uploads import UploadForm
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 

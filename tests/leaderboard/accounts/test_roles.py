@@ -21,12 +21,12 @@ from editrank.hub import no_progress
 from editrank.judges import built_in_judges
 from leaderboard.accounts import invitations, teams
 from leaderboard.accounts.tokens import create_token
-from leaderboard.forms.uploads import ConfirmForm
 from leaderboard.lifecycle import cancelling, claims, final_results, moderation, publishing
 from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload, User
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
 from leaderboard.views.manage_actions import BUTTONS
+from leaderboard.views.uploads import ConfirmForm
 from leaderboard.votes.models import Study
 from leaderboard.votes.services import studies
 from tests.compatibility.python_names import ROOT
