@@ -19,7 +19,6 @@ from leaderboard.views import (
     manage,
     media,
     operations,
-    publish,
     reports,
     uploads,
 )
@@ -59,7 +58,7 @@ urlpatterns = [
     path("entries/<int:pk>/", entries.entry, name="entry"),
     path("entries/<int:pk>/progress/", entries.progress, name="entry-progress"),
     path("entries/<int:pk>/retry/", manage.retry, name="entry-retry"),
-    path("entries/<int:pk>/publish/", publish.publish, name="entry-publish"),
+    path("entries/<int:pk>/publish/", manage.publish, name="entry-publish"),
     path("entries/<int:pk>/manage/", manage.manage, name="entry-manage"),
     path("entries/<int:pk>/cases/<int:case>/output/<slug:size>.jpg", media.output, name="entry-output"),
     path("entries/<int:pk>/cases/<int:case>/output/clip.mp4", media.output, {"size": "clip"}, name="entry-output-clip"),

@@ -1,24 +1,186 @@
-"""The page on which owners and moderators manage an entry. `manage_actions.py` has what its buttons do."""
+"""The pages on which owners and moderators publish and manage an entry, with their forms and buttons."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.db.models import Field, URLField
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
-from leaderboard.accounts.rights import Rights
-from leaderboard.forms.entries import DecisionForm, NameForm, OwnerForm
-from leaderboard.lifecycle import additions, cancelling, deleting
-from leaderboard.models import Entry, Invitation, Submission
+from leaderboard.accounts import invitations
+from leaderboard.accounts.rights import Action, Rights
+from leaderboard.lifecycle import additions, cancelling, deleting, moderation, owners, publishing
+from leaderboard.models import Entry, Invitation, Submission, User
+from leaderboard.models.submissions import DETAILS
+from leaderboard.standings import tables
 from leaderboard.submissions import model_names
 from leaderboard.views.access import managed_entry, visible_entry
-from leaderboard.views.common import signed_in_user
-from leaderboard.views.manage_actions import BUTTONS
+from leaderboard.views.common import posted_data, signed_in_user
+
+
+def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
+    """Make the form field for one of a submission's details."""
+    # These are declarations, so they must be answered. A checkbox that was overlooked would count as "No".
+    if field.name in ("rewritten", "trained_on"):
+        return forms.TypedChoiceField(
+            label=field.verbose_name,
+            choices=[("False", "No"), ("True", "Yes")],
+            coerce=lambda choice: choice == "True",
+            widget=forms.RadioSelect,
+        )
+
+    if isinstance(field, URLField):
+        options["assume_scheme"] = "https"
+        options["help_text"] = "A web address, starting with https://"
+    return field.formfield(**options)
+
+
+class PublishForm(forms.ModelForm[Submission]):
+    """A submission's details, and its owner's consent to publish it."""
+
+    consent = forms.BooleanField(
+        label="Anyone may see and download these outputs, with the model's name, its scores and these details.",
+        help_text="Your consent is required to publish, because the outputs are the proof of the score.",
+    )
+
+    class Meta:
+        model = Submission
+        fields = DETAILS
+        labels = {"paradigm": "Model type"}
+        formfield_callback = _form_field
+        widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
+
+
+class NameForm(forms.Form):
+    """Renames a model."""
+
+    name = forms.CharField(
+        label="Model's name", max_length=model_names.MAX_NAME, help_text="All of the model's entries take the new name."
+    )
+    #: The name of the model that its owner agrees to merge it into. The page asks only where that would happen.
+    merge = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+class AdditionForm(forms.Form):
+    """Names an upload whose added outputs are to be removed again."""
+
+    upload = forms.UUIDField()
+
+
+class InvitationForm(forms.Form):
+    invitation = forms.IntegerField(min_value=1, max_value=2**62)
+
+
+class OwnerForm(forms.Form):
+    """Names an owner to add or remove."""
+
+    username = forms.CharField(
+        label="Username of a co-owner", max_length=150, help_text="Once they accept, they can do all that you can."
+    )
+
+
+class DecisionForm(forms.Form):
+    """A moderator's decision about an entry."""
+
+    decision = forms.ChoiceField(choices=moderation.DECISIONS.items())
+    case = forms.CharField(required=False, max_length=201, help_text="To rule an output unreadable: its category/id.")
+    reason = forms.CharField(
+        label="Public reason", max_length=moderation.MAX_REASON, widget=forms.Textarea(attrs={"rows": 2})
+    )
+
+
+#: The cleaned data of a button's form.
+FormData = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Button:
+    #: Calls the service, and returns what to tell the user. It may raise a `RefusalError`.
+    perform: Callable[[Entry, User, FormData], str]
+    form_class: type[forms.Form] = forms.Form
+    #: For a form that people type into, its key in the page's context. After a refusal it is shown again as typed.
+    context_key: str | None = None
+
+
+def _cancel(entry: Entry, user: User, data: FormData) -> str:
+    cancelling.cancel_as(entry.submission, user)
+    return "The judging is cancelled, and does not count against the quota."
+
+
+def _delete(entry: Entry, user: User, data: FormData) -> str:
+    deleting.delete_as(entry.submission, user)
+    return "The entry is deleted."
+
+
+def _withdraw(entry: Entry, user: User, data: FormData) -> str:
+    publishing.withdraw(entry.submission, user)
+    return "The entry is private again."
+
+
+def _make_review_link(entry: Entry, user: User, data: FormData) -> str:
+    publishing.set_review_link(entry.submission, user, on=True)
+    return "The link is ready."
+
+
+def _end_review_link(entry: Entry, user: User, data: FormData) -> str:
+    publishing.set_review_link(entry.submission, user, on=False)
+    return "The link no longer works."
+
+
+def _remove_addition(entry: Entry, user: User, data: FormData) -> str:
+    additions.remove_addition(entry.submission, data["upload"], user)
+    return "Those outputs are gone."
+
+
+def _rename(entry: Entry, user: User, data: FormData) -> str:
+    # Consent to a merge holds only for the name that the page asked about.
+    agrees_to_merge = data["merge"] == data["name"]
+    model_names.rename(entry.submission.editor, data["name"], user, merge=agrees_to_merge)
+    return "The model is renamed."
+
+
+def _invite_owner(entry: Entry, user: User, data: FormData) -> str:
+    invitation = owners.invite_owner(entry.submission.editor, data["username"], user)
+    return f"{invitation.user} is invited, and can accept under My models."
+
+
+def _revoke_invitation(entry: Entry, user: User, data: FormData) -> str:
+    invitations.revoke(entry.submission.editor, data["invitation"], user)
+    return "The invitation is revoked."
+
+
+def _remove_owner(entry: Entry, user: User, data: FormData) -> str:
+    owners.remove_owner(entry.submission.editor, data["username"], user)
+    return "The owner is removed. A reviewers' link that they know works until an owner ends it."
+
+
+def _decide(entry: Entry, user: User, data: FormData) -> str:
+    moderation.decide(entry, user, **data)
+    return "The decision is on record."
+
+
+#: By the name that each one's button sends.
+BUTTONS = {
+    "cancel": Button(_cancel),
+    "delete": Button(_delete),
+    "withdraw": Button(_withdraw),
+    "share": Button(_make_review_link),
+    "unshare": Button(_end_review_link),
+    "take_back": Button(_remove_addition, AdditionForm),
+    "rename": Button(_rename, NameForm, context_key="name_form"),
+    "add_owner": Button(_invite_owner, OwnerForm, context_key="owner_form"),
+    "revoke": Button(_revoke_invitation, InvitationForm),
+    "remove_owner": Button(_remove_owner, OwnerForm),
+    "decide": Button(_decide, DecisionForm, context_key="decision_form"),
+}
 
 
 @login_required
@@ -86,3 +248,53 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     with showing_refusals(request):
         cancelling.retry(entry, signed_in_user(request))
     return redirect(entry)
+
+
+@login_required
+def publish(request: HttpRequest, pk: int) -> HttpResponse:
+    entry, rights = managed_entry(request, pk)
+    if Action.DESCRIBE not in rights.allows:
+        raise Http404
+
+    # The form says what it was opened for, so that a stale "Save" never publishes a withdrawn entry.
+    is_published = bool(entry.submission.published_at)
+    if request.method == "POST":
+        only_details = "only_details" in request.POST
+    else:
+        only_details = is_published or "only_details" in request.GET
+
+    # A model form writes into its instance as it validates, so it gets a copy of its own.
+    submission_copy = get_object_or_404(Submission, pk=entry.submission_id)
+    initial = publishing.suggested_details(entry.submission, signed_in_user(request))
+    form = PublishForm(posted_data(request), initial=initial, instance=submission_copy)
+    if only_details:
+        del form.fields["consent"]
+
+    if form.is_valid():
+        save = _save_details if only_details else _publish
+        try:
+            confirmation = save(entry, signed_in_user(request), form.cleaned_data)
+        except RefusalError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.info(request, confirmation)
+            return redirect(entry)
+
+    position = tables.position(entry, metric=entry.board.headline)
+    context = {"entry": entry, "form": form, "only_details": only_details, "position": position}
+    return render(request, "entries/publish.html", context)
+
+
+def _publish(entry: Entry, user: User, details: dict[str, Any]) -> str:
+    """Publish the entry, and return what to tell its owner."""
+    publishing.publish(entry, user, details, consent=details["consent"])
+    board_url = entry.board.get_absolute_url()
+    return format_html('The entry is published. <a href="{}">See it on the leaderboard</a>.', board_url)
+
+
+def _save_details(entry: Entry, user: User, details: dict[str, Any]) -> str:
+    """Save the details without publishing, and return what to tell the owner."""
+    publishing.update_details(entry.submission, user, details)
+    if entry.submission.published_at:
+        return "The details are saved."
+    return "The details are saved. The entry stays private."

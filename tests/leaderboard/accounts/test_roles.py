@@ -25,7 +25,7 @@ from leaderboard.lifecycle import cancelling, claims, final_results, moderation,
 from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload, User
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
-from leaderboard.views.manage_actions import BUTTONS
+from leaderboard.views.manage import BUTTONS
 from leaderboard.views.uploads import ConfirmForm
 from leaderboard.votes.models import Study
 from leaderboard.votes.services import studies
