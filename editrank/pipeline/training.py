@@ -14,10 +14,10 @@ from editrank.judges.base import Progress
 from editrank.known.loading import load_benchmark
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import DATA, TRIPLETS
+from editrank.pipeline.verifier_examples import MAX_EDITS, GoodEdit, split_lessons
 from editrank.pipeline.work import refusing_disk_errors
 from editrank.progress import stage_bars
 from editrank.training import SMALL_BASE
-from editrank.training.verifier_examples import MAX_EDITS, GoodEdit, split_lessons
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def distill_verifier(
             logger.warning("Only the first %d edits are used.", MAX_EDITS)
         lessons = split_lessons(edits, held_out, seed, show)
 
-        from editrank.training.verifier import train_verifier  # This imports torch.
+        from editrank.pipeline.verifier_training import train_verifier  # This imports torch.
 
         options = judge_options(None, None, {})
         with refusing_disk_errors(folder):

@@ -16,10 +16,10 @@ from editrank.judges.vlm import writing
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.media.inputs import as_media
+from editrank.pipeline import verifier_training
 from editrank.pipeline.models import model_named
+from editrank.pipeline.verifier_examples import GoodEdit, Lesson, split_lessons
 from editrank.pipeline.verifying import IS_CHANGED
-from editrank.training import verifier
-from editrank.training.verifier_examples import GoodEdit, Lesson, split_lessons
 from tests.support import tiny_qwen
 from tests.support.scripted_pipeline import photo, rows_in, write_triplets
 
@@ -82,9 +82,9 @@ def test_a_stage_that_has_drifted_to_one_answer_is_not_the_best():
         "supervised": accuracy(0.77, 0.4, 0),
         "preference": accuracy(0.17, 0.97, 0.07),
     }
-    assert verifier.best_stage(stages) == "supervised"
-    assert verifier.best_stage(stages | {"preference": accuracy(1, 0, 1)}) == "supervised"
-    assert verifier.best_stage(dict.fromkeys(stages, stages["base"])) == "base"
+    assert verifier_training.best_stage(stages) == "supervised"
+    assert verifier_training.best_stage(stages | {"preference": accuracy(1, 0, 1)}) == "supervised"
+    assert verifier_training.best_stage(dict.fromkeys(stages, stages["base"])) == "base"
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def train(base, tmp_path, monkeypatch):
             share = float((stage == best) == (purpose == "Validating"))
             return accuracy(share, share, share)
 
-        monkeypatch.setattr(verifier, "_measure", measure)
+        monkeypatch.setattr(verifier_training, "_measure", measure)
         return editrank.distill_verifier(table, tmp_path / best, name="mine", base=base, steps=1, held_out=1)
 
     return train
@@ -112,7 +112,7 @@ def test_the_weights_of_the_stage_that_validates_best_are_saved(train, tmp_path,
     assert adapter("preference") != supervised
 
     shutil.rmtree(tmp_path / "preference")
-    monkeypatch.setattr(verifier, "_train_by_preference", lambda *_: None)
+    monkeypatch.setattr(verifier_training, "_train_by_preference", lambda *_: None)
     assert adapter("preference") == supervised
 
 
@@ -133,10 +133,10 @@ def test_the_preference_loss_rises_when_either_answer_on_is_changed_is_wrong(mon
     def loss(**says_yes):
         def read(self, lesson, output, instructions):
             no_and_yes = torch.tensor([0.0, 5.0 if says_yes[output] else -5.0])
-            return verifier._Reading(no_and_yes, [[torch.zeros(1), torch.zeros(1)]] * 2)
+            return verifier_training._Reading(no_and_yes, [[torch.zeros(1), torch.zeros(1)]] * 2)
 
-        monkeypatch.setattr(verifier._Verifier, "_read", read)
-        return verifier._Verifier(None).preference_loss(lesson, [0, 0])
+        monkeypatch.setattr(verifier_training._Verifier, "_read", read)
+        return verifier_training._Verifier(None).preference_loss(lesson, [0, 0])
 
     assert loss(edit=False, copy=False) > loss(edit=True, copy=False)
     assert loss(edit=True, copy=True) > loss(edit=True, copy=False)
@@ -146,14 +146,14 @@ def test_the_preference_loss_rises_when_either_answer_on_is_changed_is_wrong(mon
 def test_a_killed_training_gives_the_same_verifier_and_verify_uses_it(base, tmp_path, monkeypatch):
     table = write_triplets(tmp_path, ["Add a hat."] * 6)
     options = {"base": base, "steps": 6, "held_out": 1, "progress": False}
-    monkeypatch.setattr(verifier, "best_stage", lambda accuracies: "preference")
+    monkeypatch.setattr(verifier_training, "best_stage", lambda accuracies: "preference")
     report = editrank.distill_verifier(table, tmp_path / "whole", **options)
     assert {stage: list(shares) for stage, shares in report["accuracy"].items()} == {
         stage: ["normal", "unchanged", "misdescribed"] for stage in ("base", "supervised", "preference")
     }
 
     losses = []
-    preference_loss = verifier._Verifier.preference_loss
+    preference_loss = verifier_training._Verifier.preference_loss
 
     def kill_at_the_sixth(self, *arguments):
         losses.append(preference_loss(self, *arguments))
@@ -161,7 +161,7 @@ def test_a_killed_training_gives_the_same_verifier_and_verify_uses_it(base, tmp_
             raise KeyboardInterrupt
         return losses[-1]
 
-    monkeypatch.setattr(verifier._Verifier, "preference_loss", kill_at_the_sixth)
+    monkeypatch.setattr(verifier_training._Verifier, "preference_loss", kill_at_the_sixth)
     with pytest.raises(KeyboardInterrupt):
         editrank.distill_verifier(table, tmp_path / "killed", **options)
     assert editrank.distill_verifier(table, tmp_path / "killed", **options) == report

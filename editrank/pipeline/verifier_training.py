@@ -29,9 +29,9 @@ from editrank.judges.vlm.writing import FormPrompt, end_tokens
 from editrank.judges.weights import HubWeights, locate
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
+from editrank.pipeline.verifier_examples import Lesson, Lessons
 from editrank.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
 from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS
-from editrank.training.verifier_examples import Lesson, Lessons
 
 SUPERVISED_RATE = 5e-4
 PREFERENCE_RATE = 3e-4
