@@ -1,9 +1,10 @@
-"""Decoding a video. Every part of the product turns a video's bytes into frames through `Clip`.
+"""Decoding a video or an animation. Every part of the product turns their bytes into frames through `Clip`.
 
 Frames are decoded in order, and only one is held at a time.
 """
 
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from fractions import Fraction
@@ -14,12 +15,52 @@ from typing import IO
 import av
 from av.container import InputContainer
 from av.video.reformatter import Interpolation
-from PIL import Image
+from PIL import Image, ImageSequence
 
-from editrank.media import animation
-from editrank.media.decode import BACKDROP, DAMAGED, UnreadableError
+from editrank.media.decode import BACKDROP, DAMAGED, UnreadableError, normalise
 from editrank.media.facts import HEAD_BYTES, suffix_of
 from editrank.media.timeline import Timeline
+
+#: ComfyUI saves these in place of a video. Pillow reads them, because FFmpeg cannot decode animated WebP.
+_ANIMATED = ("webp", "png")
+#: How long browsers show a frame that states no duration.
+_DEFAULT_SECONDS = 0.1
+
+
+@contextmanager
+def _open_animation(file: IO[bytes]) -> Iterator[Image.Image]:
+    """Open an animation without decoding a frame. Any error inside the block becomes an `UnreadableError`."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about damaged metadata, and sizes that the caller refuses
+            animation = Image.open(file, formats=("WEBP", "PNG"))
+        if not getattr(animation, "is_animated", False):
+            raise UnreadableError("is a picture, and a video is needed")
+        yield animation
+    except UnreadableError:
+        raise
+    except MemoryError as error:
+        raise UnreadableError("needs too much memory to decode") from error
+    except Exception as error:  # Pillow's decoders raise many types
+        raise UnreadableError(DAMAGED) from error
+
+
+def _frame_seconds(animation: Image.Image) -> Iterator[float]:
+    """Move the animation from frame to frame, and yield each frame's length in seconds."""
+    # A PNG can start with a cover picture for viewers that show no animation.
+    first_index = 1 if animation.info.get("default_image") else 0
+
+    for index, frame in enumerate(ImageSequence.Iterator(animation)):
+        frame.load()
+        if index >= first_index:
+            seconds = frame.info.get("duration", 0) / 1000
+            yield seconds or _DEFAULT_SECONDS
+
+
+def _current_frame(animation: Image.Image) -> Image.Image:
+    """A copy of the frame that the animation has been moved to, as `decode` would give it."""
+    return normalise(animation.copy())
+
 
 MAX_SECONDS = 120
 MAX_FRAMES = 7200
@@ -75,7 +116,7 @@ class Clip:
     @cached_property
     def _is_animation(self) -> bool:
         with self._open_file() as file:
-            return suffix_of(file.read(HEAD_BYTES)) in animation.SUFFIXES
+            return suffix_of(file.read(HEAD_BYTES)) in _ANIMATED
 
     def _video_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
         """Yield for each frame a function that makes its picture, so that a skipped frame costs little."""
@@ -89,10 +130,10 @@ class Clip:
                 yield partial(_picture, frame, size)
 
     def _animation_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
-        with self._open_file() as file, animation.open_animation(file) as opened:
+        with self._open_file() as file, _open_animation(file) as opened:
             _check_size(*opened.size)
-            for _ in animation.durations(opened):
-                yield partial(animation.current_frame, opened)
+            for _ in _frame_seconds(opened):
+                yield partial(_current_frame, opened)
 
     def _video_timeline(self) -> Timeline:
         # A quick pass over the packets refuses a video that is over a limit or cut short, before any decoding.
@@ -118,11 +159,11 @@ class Clip:
         return timeline
 
     def _animation_timeline(self) -> Timeline:
-        with self._open_file() as file, animation.open_animation(file) as opened:
+        with self._open_file() as file, _open_animation(file) as opened:
             _check_size(*opened.size)
             if getattr(opened, "n_frames", 0) > MAX_FRAMES:
                 raise UnreadableError(_TOO_LONG)
-            durations = list(animation.durations(opened))
+            durations = list(_frame_seconds(opened))
         if sum(durations) > MAX_SECONDS + _SLACK:
             raise UnreadableError(_TOO_LONG)
 
