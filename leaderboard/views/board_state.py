@@ -1,27 +1,93 @@
-"""What the pages of one board share: reading the address, and caching what has been rendered."""
+"""What the pages of one board share: reading the address and its filters, and caching what has been rendered."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.core.cache import caches
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.dateparse import parse_date
 
 from editrank.hashing import digest
 from editrank.results.metrics import OVERALL, metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
-from leaderboard.forms.filters import BoardFilter, parse_time
-from leaderboard.models import Board
+from leaderboard.models import Board, Submission
+from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import tables
 from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
+from leaderboard.standings.gallery import ORDERS
 from leaderboard.views.access import check_visible
 from leaderboard.views.scope import Scope
+
+
+class Filter(forms.Form):
+    """A search box. Subclasses add further filters."""
+
+    q = forms.CharField(required=False, max_length=200, widget=forms.SearchInput)
+
+    def value(self, name: str) -> Any:
+        """Return a field's cleaned value, or None if it is invalid."""
+        # Validating fills `cleaned_data` with the valid fields, even if others are invalid.
+        self.is_valid()
+        return self.cleaned_data.get(name)
+
+    def matches_search(self, name: str) -> bool:
+        """Tell whether a name contains the search text, in any case."""
+        search_text = self.value("q") or ""
+        return search_text.casefold() in name.casefold()
+
+
+class BoardFilter(Filter):
+    """Narrows the rows of a board."""
+
+    paradigm = forms.ChoiceField(
+        required=False, label="Model type", choices=[("", "Any model type"), *Paradigm.choices]
+    )
+    open = forms.BooleanField(required=False, label="Open weights")
+    verified = forms.BooleanField(required=False)
+
+    def keeps(self, submission: Submission) -> bool:
+        """Tell whether a submission passes every filter."""
+        if self.value("paradigm") and submission.paradigm != self.value("paradigm"):
+            return False
+        if self.value("open") and not submission.weights_url:
+            return False
+        if self.value("verified") and not submission.verified:
+            return False
+        return self.matches_search(submission.name) or self.matches_search(submission.organisation)
+
+    def keeps_name(self, name: str) -> bool:
+        """Tell whether to keep a row of which only the name is known. Any filter but the search leaves it out."""
+        if self.value("paradigm") or self.value("open") or self.value("verified"):
+            return False
+        return self.matches_search(name)
+
+
+class CaseFilter(Filter):
+    """Narrows and orders the gallery's cases. The bounds apply to the models' mean score on a case."""
+
+    least = forms.FloatField(required=False, label="Score from")
+    most = forms.FloatField(required=False, label="to")
+    order = forms.ChoiceField(required=False, choices=ORDERS.items())
+
+
+def parse_time(text: str) -> datetime:
+    """Read an ISO date or time, or raise ValueError. A date means the end of that day, and the default zone is UTC."""
+    if day := parse_date(text):
+        return datetime.combine(day, time.max, UTC)
+
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC)
+
 
 BOARDS = Board.objects.select_related("version__benchmark", "judge")
 #: The route of a board's exports. Programs read those, so their default does not follow the board's headline.

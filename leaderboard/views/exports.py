@@ -8,7 +8,6 @@ from django.http.response import HttpResponseBase
 from zipstream import ZipStream
 
 from leaderboard.accounts.rights import rights_over
-from leaderboard.forms.filters import BoardFilter
 from leaderboard.models import Entry
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import exports, tables
@@ -16,7 +15,7 @@ from leaderboard.standings.outputs_archive import outputs_zip
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
-from leaderboard.views.board_state import BoardState
+from leaderboard.views.board_state import BoardFilter, BoardState
 from leaderboard.views.common import parse_id
 from leaderboard.views.downloads import attachment, too_many_downloads
 

@@ -12,12 +12,11 @@ from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
 from editrank.results.metrics import metric_in_a_sentence
 from judging.services import explanations
-from leaderboard.forms.filters import CaseFilter, Filter
 from leaderboard.models import Entry, Output
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.results import Status, case_results
 from leaderboard.views.access import viewer_of
-from leaderboard.views.board_state import BoardState
+from leaderboard.views.board_state import BoardState, CaseFilter, Filter
 from leaderboard.views.common import parse_id
 from leaderboard.views.scope import CASES_A_PAGE
 
