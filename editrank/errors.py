@@ -84,3 +84,9 @@ def require_full_install(what: str, module: str = "torch") -> None:
             f"{what} needs the full EditRank: uninstall editrank-slim, and install the same address "
             "without #subdirectory=slim."
         )
+
+
+def require_package(what: str, package: str) -> None:
+    """Refuse `what` if it needs a large package that can be added to the light install."""
+    if find_spec(package) is None:
+        raise RefusalError(f"{what} needs one more package: pip install {package}")

@@ -1,8 +1,4 @@
-"""Names and scores as people read them: cleaning names, deciding when two are the same, and rounding.
-
-Python's own formatting rounds 1.625 down to 1.62, and Django's rounds it up to 1.63. Pages, mail, LaTeX and the
-terminal all use these functions, so that one score is the same figure everywhere.
-"""
+"""Names and scores as people read them: cleaning names, deciding when two are the same, and rounding."""
 
 import re
 import unicodedata
@@ -36,7 +32,11 @@ _MEANINGFUL_DECIMALS = 9
 
 
 def format_score(value: float, decimals: int = 2) -> str:
-    """Write a score with a fixed number of decimals. A half is rounded away from zero, as on paper."""
+    """Write a score with a fixed number of decimals. A half is rounded away from zero, as on paper.
+
+    Python's own formatting rounds 1.625 down to 1.62, and Django's rounds it up to 1.63. Pages, mail, LaTeX and the
+    terminal all use this function, so that one score is the same figure everywhere.
+    """
     exact = Decimal(f"{value:.{_MEANINGFUL_DECIMALS}f}")
     rounded = exact.quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
     if rounded == 0:

@@ -18,7 +18,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from PIL import Image
 
-from editrank.errors import InputError
+from editrank.errors import InputError, require_package
 from editrank.media.decode import MAX_PIXELS, UnreadableError, decode, naming, normalise
 from editrank.media.facts import Kind
 from editrank.media.masks import Shape, read_mask, read_mask_picture
@@ -50,7 +50,9 @@ class Medium:
 
         if kind != Kind.VIDEO:
             return cls(sha256, load)
-        from editrank.media.video import Clip  # a machine that judges only pictures needs no PyAV
+
+        require_package("Reading a video", "av")
+        from editrank.media.video import Clip
 
         clip = Clip(open_file)
         return cls(sha256, clip.first_frame, clip)

@@ -17,6 +17,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, Self
 
+from editrank.errors import require_package
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import SKETCH, Facts, Kind
 
@@ -56,6 +57,8 @@ class Sandbox:
     """
 
     def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
+        if kind == Kind.VIDEO:
+            require_package("Reading a video", "av")
         self.kind = kind
         #: How many files have run into the time limit, or crashed the decoder.
         self.kills = 0
