@@ -6,7 +6,6 @@ from leaderboard.views import (
     accounts,
     benchmarks,
     boards,
-    challenges,
     compare,
     editors,
     embed,
@@ -46,8 +45,8 @@ urlpatterns = [
     # Hosting and challenges
     path("host/", hosting.host, name="host"),
     path("invitations/<str:key>/", hosting.invitation, name="invitation"),
-    path("benchmarks/<slug:slug>/challenge/", challenges.challenge, name="challenge"),
-    path("teams/<slug:key>/", challenges.join, name="join-team"),
+    path("benchmarks/<slug:slug>/challenge/", hosting.challenge, name="challenge"),
+    path("teams/<slug:key>/", hosting.join, name="join-team"),
     # Boards
     path("boards/<int:pk>/", boards.board, name="board"),
     path("boards/<int:pk>/compare/", compare.compare, name="board-compare"),

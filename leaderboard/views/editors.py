@@ -8,13 +8,13 @@ from django.shortcuts import redirect, render
 
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.forms.challenges import ClaimForm
 from leaderboard.lifecycle import claims
 from leaderboard.models import Board, Editor, Entry, Viewer
 from leaderboard.models.boards import EntryQuerySet
 from leaderboard.standings.profiles import profiles
 from leaderboard.standings.revisions import revisions_by_board
 from leaderboard.views.common import posted_data, signed_in_user
+from leaderboard.views.hosting import ClaimForm
 from leaderboard.views.revision_plot import revision_plot
 
 ENTRIES_SHOWN = 100
