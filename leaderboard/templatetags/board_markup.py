@@ -18,8 +18,7 @@ from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.templatetags.score_bars import score_bar
-from leaderboard.views.board_columns import Column
-from leaderboard.views.heat_map import Cell
+from leaderboard.views.boards import Cell, Column
 from leaderboard.views.trade_off import Point
 
 register = template.Library()

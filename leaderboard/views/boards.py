@@ -1,22 +1,275 @@
-"""The leaderboard page: a board's table, and the notices around it."""
+"""The leaderboard page: a board's table with its columns and heat map, and the notices around it.
 
-from typing import Any
+This is the same at every address of a board, so each process looks it up once after the board has changed.
+"""
+
+import time
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache
+from itertools import compress
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
+from benchmarks.models import Category
+from editrank.results.metrics import ACCURACY, OVERALL, STRICT
+from editrank.text import format_score
+from judging.models import Run
+from judging.queue.processes import workers_by_judge
+from judging.services.blind_spots import blind_spot_notice
 from leaderboard.boards.default_boards import default_boards
+from leaderboard.boards.opening import live_boards
+from leaderboard.curation.carry_over import submissions_to_carry_over
+from leaderboard.lifecycle.moderation import hidden_entries
+from leaderboard.models import Board, Slice
+from leaderboard.models.estimates import RANKED_DECIMALS
 from leaderboard.standings import tables
 from leaderboard.standings.paper_rows import paper_rows
+from leaderboard.standings.tables import Row, ahead_of_gaps
 from leaderboard.views.access import check_visible
-from leaderboard.views.board_columns import MODEL, columns, default_order
 from leaderboard.views.board_state import BoardState
-from leaderboard.views.board_surroundings import surroundings
-from leaderboard.views.heat_map import heat_map
-from leaderboard.views.scope import latest_cases
+from leaderboard.views.scope import Scope, latest_cases
 from leaderboard.views.trade_off import trade_off_plot
+
+MODEL = "model"
+
+_HEADINGS = {OVERALL: "Overall score", STRICT: "Strict score"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that the table can be sorted by."""
+
+    key: str
+    label: str
+    #: The address that sorts by this column, or reverses the order if the table is sorted by it.
+    link: str
+    #: "ascending" or "descending" if the table is sorted by this column, and otherwise empty.
+    sorted: str
+    #: What the column means, in a few words and in full.
+    summary: str = ""
+    explanation: str = ""
+
+
+def default_order(key: str) -> str:
+    return "asc" if key == MODEL else "desc"
+
+
+def columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -> list[Column]:
+    """Describe the column of names, and then one for each metric."""
+    kept_query = _link_prefix(state, "sort", "order")
+    meanings = _meanings(state)
+
+    described = []
+    for key, label in ({MODEL: "Model"} | metrics).items():
+        if key != sort:
+            present_order, next_order = "", default_order(key)
+        elif order == "asc":
+            present_order, next_order = "ascending", "desc"
+        else:
+            present_order, next_order = "descending", "asc"
+
+        link = kept_query + urlencode({"sort": key, "order": next_order})
+        summary, explanation = meanings.get(key, ("", ""))
+        described.append(Column(key, _HEADINGS.get(key, label), link, present_order, summary, explanation))
+    return described
+
+
+def _link_prefix(state: BoardState, *replaced: str) -> str:
+    """Begin a link to the table's first page that keeps the address's parameters, except those in `replaced`."""
+    kept = [(name, values) for name, values in state.request.GET.lists() if name not in (*replaced, "page")]
+    return f"?{urlencode(kept, doseq=True)}&" if kept else "?"
+
+
+def _meanings(state: BoardState) -> dict[str, tuple[str, str]]:
+    """The summary and the explanation of each metric."""
+    protocol = state.protocol
+
+    meanings = {
+        OVERALL: (
+            "Combines all the other measures",
+            f"The benchmark's own total. {protocol.arithmetic.words} {protocol.caveat}",
+        ),
+        STRICT: (
+            "Counts an edit only as far as it followed the instruction",
+            "The overall score, but an edit counts only as far as it followed the instruction. "
+            f"A good-looking {protocol.medium.noun} that ignores the instruction earns almost nothing.",
+        ),
+        ACCURACY: (
+            "The share of flawless edits",
+            "The share of edits that got the top score on every measure, among the cases that ask for one output.",
+        ),
+    }
+    for dimension in protocol.with_prompts(state.board.judge.prompts).as_worded:
+        meanings[dimension.key] = (_shortened(dimension.asks), f"What the AI judge scores: {dimension.asks}")
+    return meanings
+
+
+def _shortened(question: str, limit: int = 110) -> str:
+    """An admin's own prompt can be pages long, and a heading has room for a sentence."""
+    return question if len(question) <= limit else f"{question[:limit]}\u2026"
+
+
+SHADES = 6
+
+#: A score as it is printed, its shade, and whether it is the best of its column.
+Cell = tuple[str, int, bool]
+
+
+class _CategoryScore(NamedTuple):
+    value: float
+    text: str
+    cases: int
+
+
+def heat_map(state: BoardState, rows: Sequence[Row]) -> dict[str, Any] | None:
+    """Lay out the rows' scores on the selected metric. Return None if there would be fewer than two columns."""
+    board, view = state.board, state.view
+    standings = tuple(row.standing for row in rows)
+    stored = _category_scores(standings, view.subset or "", view.metric, board.pk, board.changed_at)
+    is_ranked = [bool(row.place) for row in rows]
+
+    columns = []
+    cells_by_column = []
+    for category in _leaf_categories(state.scope):
+        by_standing = stored.get(category.key, {})
+        if not rows or len(by_standing) < len(rows):
+            continue
+
+        scores = [by_standing[standing] for standing in standings]
+        columns.append((category, scores[0].cases))
+
+        # Where a removed entry was ahead of all these rows, none of them is the best.
+        has_best = True
+        if state.table.gaps:
+            has_best = not ahead_of_gaps(board, replace(view, category=category.key)).isdisjoint(standings)
+        cells_by_column.append(_column_cells(scores, is_ranked, has_best=has_best))
+
+    if len(columns) < 2:
+        return None
+
+    cells_by_row = zip(*cells_by_column, strict=True)
+    return {"columns": columns, "rows": list(zip(rows, cells_by_row, strict=True))}
+
+
+@lru_cache(maxsize=48)
+def _category_scores(
+    standings: tuple[int, ...], subset: str, metric: str, board_id: int, changed_at: datetime
+) -> dict[str, dict[int, _CategoryScore]]:
+    """One metric's scores, by category key and standing id. Like a table, they are cached until the board changes.
+
+    `board_id` and `changed_at` are only there to be part of the cache's key.
+    """
+    slices = Slice.objects.filter(standing__in=standings, subset=subset)
+
+    scores: dict[str, dict[int, _CategoryScore]] = {}
+    for standing, category, figures in slices.values_list("standing", "category", "figures"):
+        if metric in figures["metrics"]:
+            exact_value, _margin, _freedom = figures["metrics"][metric]
+            value = round(exact_value, RANKED_DECIMALS)
+            scores.setdefault(category, {})[standing] = _CategoryScore(value, format_score(value), figures["cases"])
+    return scores
+
+
+def _leaf_categories(scope: Scope) -> list[Category]:
+    """Return the subcategories of the selected category, or else every category that has none of its own."""
+    if scope.inner:
+        return scope.inner
+
+    parent_ids = {category.parent_id for category in scope.categories}
+    return [category for category in scope.categories if category.pk not in parent_ids]
+
+
+def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool], *, has_best: bool) -> list[Cell]:
+    """Shade each score by its place in the column, so that one poor model does not make the others look alike."""
+    ranked_scores = sorted(score.value for score in compress(scores, is_ranked))
+    top_position = max(1, len(ranked_scores) - 1)
+
+    cells = []
+    for (value, text, _), ranked in zip(scores, is_ranked, strict=True):
+        if ranked:
+            position = bisect_left(ranked_scores, value)
+            shade = round((SHADES - 1) * position / top_position)
+            is_best = has_best and value == ranked_scores[-1]
+        else:
+            # The baseline has no place.
+            shade = 0
+            is_best = False
+        cells.append((text, shade, is_best))
+    return cells
+
+
+_UNRANKED_LISTED = 25
+#: Like a cached page, what was looked up is kept for an hour at most.
+_KEPT_SECONDS = 3600
+
+
+def surroundings(board: Board, shows_past: bool) -> dict[str, Any]:
+    """Return the template's context. Callers share it, and must not change it."""
+    period = int(time.monotonic() // _KEPT_SECONDS)
+    context = _cached_surroundings(board, shows_past, board.changed_at, period)
+
+    # Work in progress moves on without the board being marked as changed.
+    if context["changing"]:
+        return _look_up(board, shows_past)
+    return context
+
+
+@lru_cache(maxsize=48)
+def _cached_surroundings(board: Board, shows_past: bool, changed_at: datetime, period: int) -> dict[str, Any]:
+    """`changed_at` and `period` are only there to be part of the cache's key."""
+    return _look_up(board, shows_past)
+
+
+def _look_up(board: Board, shows_past: bool) -> dict[str, Any]:
+    benchmark = board.version.benchmark
+    outdated = not benchmark.sealed and board.version != benchmark.latest_version()
+
+    unranked = [] if shows_past else tables.unranked_entries(board)
+    run_states = {entry.run.state for entry in unranked}
+    is_judging = Run.State.OPEN in run_states
+
+    # Submissions to an earlier version that have yet to be carried over to this board.
+    arriving = 0
+    if not outdated and not shows_past:
+        arriving = submissions_to_carry_over(board).count()
+
+    newest = None
+    if outdated:
+        newest = live_boards(benchmark).filter(language=board.language).first()
+
+    return {
+        "languages": _language_links(board),
+        "unranked": unranked[:_UNRANKED_LISTED],
+        "more_unranked": len(unranked[_UNRANKED_LISTED:]),
+        "is_judging": is_judging,
+        # Entries are waiting, and no worker runs their judge.
+        "unserved": is_judging and not workers_by_judge()[board.judge_id],
+        "arriving": arriving,
+        "hidden": hidden_entries(board),
+        "changing": arriving or is_judging or Run.State.FAILED in run_states,
+        "successor": board.siblings().exclude(pk=board.pk).exclude(state=Board.State.RETIRED).first(),
+        "outdated": outdated,
+        "newest": newest,
+        "blind_spot": blind_spot_notice(board.judge.name, board.version),
+        "hidden_count": board.version.cases_to_answer(board.language).filter(hidden=True).count(),
+    }
+
+
+def _language_links(board: Board) -> list[tuple[str, str]]:
+    version = board.version
+    live_by_language = {live.language: live for live in version.boards.filter(state=Board.State.LIVE)}
+    return [
+        (code, live_by_language[code].get_absolute_url()) for code in version.languages() if code in live_by_language
+    ]
+
 
 ROWS_A_PAGE = 25
 
