@@ -1,4 +1,4 @@
-# A public site. Copy env.example to .env and fill it in; docs/operators/deploying.md has the steps.
+# A public site. Copy env.example to .env and fill it in; docs/operators/operating.md has the steps.
 name: editrank
 
 x-service: &service

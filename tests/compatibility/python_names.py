@@ -14,9 +14,9 @@ _LIBRARY_PAGES = (
     "researchers/python.md",
     "researchers/rewards.md",
     "researchers/verifying.md",
-    "benchmark-owners/proposing.md",
+    "benchmark-owners/curation.md",
 )
-_PLUGIN_PAGES = ("contributors/extending.md", "contributors/tutorial.md")
+_PLUGIN_PAGES = ("contributors/extending.md",)
 #: A program gets these from EditRank, and never makes one.
 _RECEIVED = ("Benchmark", "Case", "Comparison", "Judge", "Medium", "Options", "Request", "Result", "Score", "Snapshot")
 _BY_POSITION = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")

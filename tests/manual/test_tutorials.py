@@ -16,9 +16,9 @@ from tests.support.installation import Installation, free_port
 pytestmark = pytest.mark.slow
 
 
-def follow(reader, tmp_path):
-    """Run the tutorial for that kind of reader, and return all that it printed."""
-    page = (ROOT / "docs" / reader / "tutorial.md").read_text("utf-8")
+def follow(tutorial, tmp_path):
+    """Run that page of the manual, and return all that it printed."""
+    page = (ROOT / "docs" / tutorial).read_text("utf-8")
     script = "\n".join(re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL))
     script = script.replace("8000", str(free_port()))
 
@@ -47,26 +47,26 @@ def follow(reader, tmp_path):
 
 @pytest.mark.weights
 def test_a_researcher_scores_a_model(tmp_path):
-    printed = follow("researchers", tmp_path)
+    printed = follow("researchers/tutorial.md", tmp_path)
     assert "16 of 16" in printed
     assert (tmp_path / "outputs.zip").exists()
 
 
 @pytest.mark.weights
 def test_a_benchmark_owner_releases_two_versions(tmp_path):
-    printed = follow("benchmark-owners", tmp_path)
+    printed = follow("benchmark-owners/tutorial.md", tmp_path)
     assert "version 1" in printed
     assert "version 2" in printed
 
 
 @pytest.mark.weights
 def test_an_operator_restores_a_backup(tmp_path):
-    printed = follow("operators", tmp_path)
+    printed = follow("operators/tutorial.md", tmp_path)
     assert "editrank_up{" in printed
     assert Installation(tmp_path / "restored").query("select slug from benchmarks_benchmark") == [("starter",)]
 
 
 def test_a_contributor_adds_a_protocol_and_a_judge(tmp_path):
-    printed = follow("contributors", tmp_path)
+    printed = follow("contributors/extending.md", tmp_path)
     assert "light-meter" in printed
     assert "Detail kept" in printed

@@ -23,7 +23,7 @@ _FOLDERS = [Path(__file__).parents[2] / ".services/bin", *sorted(Path("/usr/lib/
 
 def program(name):
     found = shutil.which(name, path=os.pathsep.join([*map(str, _FOLDERS), os.environ["PATH"]]))
-    assert found, f"{name} is not installed. docs/contributors/testing.md says what `make test-services` needs."
+    assert found, f"{name} is not installed. CONTRIBUTING.md says what `make test-services` needs."
     return found
 
 

@@ -1,4 +1,4 @@
-"""A protocol as a file, `protocol.yaml`. docs/benchmark-owners/own-protocol.md describes the format.
+"""A protocol as a file, `protocol.yaml`. docs/benchmark-owners/protocols.md describes the format.
 
 1. `document` parses the YAML, and remembers the line of each value.
 2. `schema` checks the keys and their types.
