@@ -18,7 +18,6 @@ from leaderboard.views import (
     manage,
     media,
     operations,
-    reports,
     uploads,
 )
 
@@ -41,7 +40,7 @@ urlpatterns = [
     path("cases/<int:pk>/source/<slug:size>.jpg", media.source, name="case-source"),
     path("cases/<int:pk>/source/clip.mp4", media.source, {"size": "clip"}, name="case-source-clip"),
     path("cases/<int:pk>/pictures/<int:index>/<slug:size>.jpg", media.further_picture, name="case-picture"),
-    path("cases/<int:pk>/report/", reports.report, name="report-case"),
+    path("cases/<int:pk>/report/", gallery.report, name="report-case"),
     # Hosting and challenges
     path("host/", hosting.host, name="host"),
     path("invitations/<str:key>/", hosting.invitation, name="invitation"),

@@ -1,23 +1,31 @@
-"""The gallery of a board's cases, and the page that shows one case across all of the board's models."""
+"""The gallery of a board's cases, the page of one case across all models, and the form that reports a faulty case."""
 
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
+from django import forms
+from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
+from editrank.errors import RefusalError
 from editrank.results.metrics import metric_in_a_sentence
+from editrank.text import format_score
 from judging.services import explanations
-from leaderboard.models import Entry, Output
+from leaderboard.accounts.rate_limits import count_request
+from leaderboard.curation.review import report_case
+from leaderboard.models import CaseReport, Entry, Output
 from leaderboard.standings import gallery, tables
-from leaderboard.standings.results import Status, case_results
-from leaderboard.views.access import viewer_of
+from leaderboard.standings.results import CaseResult, Status, case_results
+from leaderboard.views.access import check_visible, viewer_of, visible_entry
 from leaderboard.views.board_state import BoardState, CaseFilter, Filter
-from leaderboard.views.common import parse_id
+from leaderboard.views.common import parse_id, posted_data
 from leaderboard.views.scope import CASES_A_PAGE
 
 MODELS_A_PAGE = 24
@@ -254,3 +262,92 @@ def _neighbours(ids: list[int], current_id: int) -> dict[str, int | None]:
         "number": index + 1,
         "count": len(ids),
     }
+
+
+class ReportForm(forms.ModelForm[CaseReport]):
+    class Meta:
+        model = CaseReport
+        fields = ["text"]
+        help_texts = {
+            "text": "Such as an unclear instruction, a wrong original or an unfair score. Only the curators read this."
+        }
+        widgets = {"text": forms.Textarea(attrs={"rows": 5})}
+
+    def text_about(self, entry: Entry, result: CaseResult) -> str:
+        """The visitor's text, followed by a line that says which output they saw, and with which scores.
+
+        The line stays true if the entry gets another output later. It does not name a model that is not public.
+        """
+        subject = f"entry {entry.pk}"
+        if entry.submission.visibility == "published":
+            subject = f"{entry.submission.name} ({subject})"
+
+        if result.status == Status.OK:
+            dimensions = [item for item in entry.board.version.protocol.dimensions if item.key in result.scores]
+            scores = [f"{dimension.label} {format_score(result.scores[dimension.key])}" for dimension in dimensions]
+            outcome = f"It was scored: {', '.join(scores)}."
+        elif result.scores:
+            outcome = "It was missing or could not be used."
+        else:
+            outcome = "It had no score yet."
+
+        return f"{self.cleaned_data['text']}\n\nAbout the output of {subject}. {outcome}"
+
+
+def report(request: HttpRequest, pk: int) -> HttpResponse:
+    """Take a report on a case, or on the output of the entry that `?entry=` names. It needs no account."""
+    case = get_object_or_404(Case, pk=pk, version__frozen_at__isnull=False)
+    benchmark = case.version.benchmark
+    check_visible(request, benchmark)
+    entry = _reported_entry(request, case)
+
+    protocol = case.version.protocol
+    context: dict[str, Any] = {"case": case, "benchmark": benchmark, "protocol": protocol, "entry": entry}
+    if entry:
+        context |= _output_context(request, entry, case)
+
+    form = ReportForm(posted_data(request))
+    if form.is_valid():
+        reporter = request.user if request.user.is_authenticated else None
+        text = form.text_about(entry, context["result"]) if entry else form.cleaned_data["text"]
+        try:
+            count_request(request, "report")
+            report_case(case, text, reporter, entry)
+        except RefusalError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.info(request, "Thank you. The curators will look at this case.")
+            if entry:
+                return redirect(context["case_address"])
+            return redirect("benchmark", benchmark.slug)
+
+    return render(request, "benchmarks/report.html", context | {"form": form})
+
+
+def _output_context(request: HttpRequest, entry: Entry, case: Case) -> dict[str, Any]:
+    """The entry's result as the case's page showed it, and the address that leads back to that page."""
+    state = BoardState(request, entry.board)
+    metric = gallery.score_grid(entry.board, state.view.metric, state.view.at).metric
+    result = gallery.result_on(entry, case, state.view)
+
+    case_path = reverse("board-case", args=[entry.board_id, case.pk])
+    query = {key: request.GET[key] for key in ("entry", "at", "sort") if request.GET.get(key)}
+
+    return {
+        "result": result,
+        "case_score": gallery.result_score(state.protocol, result, metric),
+        "score_name": metric_in_a_sentence(state.protocol, metric),
+        "case_address": f"{case_path}?{urlencode(query)}",
+    }
+
+
+def _reported_entry(request: HttpRequest, case: Case) -> Entry | None:
+    """Return the entry that `?entry=` names, if any. The case must be on that entry's board."""
+    entry_id = parse_id(request.GET.get("entry", ""))
+    if entry_id is None:
+        return None
+
+    entry = visible_entry(request, entry_id)
+    if entry.board.version_id != case.version_id or entry.board.language != case.language:
+        raise Http404
+    return entry
