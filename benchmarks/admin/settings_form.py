@@ -9,7 +9,7 @@ from benchmarks.models import Benchmark
 from benchmarks.services import drafts
 from benchmarks.services.disclosure import columns_of
 from editrank.cases.about import column_meant
-from editrank.cases.tables import column_name
+from editrank.cases.tables.text_files import column_name
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols

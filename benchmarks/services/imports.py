@@ -19,9 +19,9 @@ from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze
 from editrank.cases import count_warning, read_source
 from editrank.cases.about import find_protocol
-from editrank.cases.limits import ON_A_SITE
 from editrank.cases.options import Wording, in_about_file
 from editrank.cases.records import BadRowsError, CaseRecord
+from editrank.cases.tables.limits import ON_A_SITE
 from editrank.errors import RefusalError, RowErrors
 from editrank.hub import Progress
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol

@@ -8,9 +8,9 @@ from typing import Any
 
 from editrank.cases import records
 from editrank.cases.columns import clean_mapping
-from editrank.cases.limits import MAX_COLUMNS
 from editrank.cases.options import ABOUT_FILE, TableOptions
-from editrank.cases.tables import column_name, json_values, make_row, read_text
+from editrank.cases.tables.limits import MAX_COLUMNS
+from editrank.cases.tables.text_files import column_name, json_values, make_row, read_text
 from editrank.errors import RefusalError
 from editrank.protocols import get_protocol
 from editrank.protocols.base import Protocol

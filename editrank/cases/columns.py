@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from editrank.cases.embedded import EmbeddedCell
-from editrank.cases.tables import KEY
+from editrank.cases.tables.text_files import KEY
 from editrank.errors import RefusalError
 from editrank.protocols.fields import MAX_TEXT, column_name
 

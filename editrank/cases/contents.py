@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from editrank.cases import columnar, tables
+from editrank.cases.tables import columnar, text_files
 from editrank.errors import RefusalError, TooLargeError
 
 _MOST_FILES = 20_000
@@ -15,7 +15,7 @@ def contents_of(folder: Path) -> str:
     """Return a sentence that names the first tables with their columns, and counts the other files by kind."""
     paths = islice(folder.rglob("*"), _MOST_FILES) if folder.is_dir() else [folder]
     files = sorted(path for path in paths if path.is_file() and not is_hidden(path, folder))
-    table_suffixes = (*columnar.SUFFIXES, *tables.TABLE_SUFFIXES)
+    table_suffixes = (*columnar.SUFFIXES, *text_files.TABLE_SUFFIXES)
     shown_tables = [path for path in files if path.suffix.lower() in table_suffixes][:_SHOWN]
 
     parts = [f"{path.name} ({_describe_columns(path)})" for path in shown_tables]
@@ -36,7 +36,7 @@ def _describe_columns(table: Path) -> str:
         if table.suffix in columnar.SUFFIXES:
             names = list(columnar.columns_of(table))
         else:
-            _, first_row = next(tables.read_rows(table, ()), ("", {}))
+            _, first_row = next(text_files.read_rows(table, ()), ("", {}))
             names = list(first_row)
     except TooLargeError:
         return "too large"

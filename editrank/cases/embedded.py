@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from editrank.cases import files
-from editrank.cases.columnar import Cells
 from editrank.cases.records import Opener
+from editrank.cases.tables.columnar import Cells
 from editrank.errors import RefusalError
 
 

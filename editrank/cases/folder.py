@@ -12,13 +12,13 @@ from typing import Any
 
 from editrank.cases import columns as mappings
 from editrank.cases.about import ABOUT, ABOUT_FILE, describing_files, read_about, read_protocol_file, with_saved_options
-from editrank.cases.case_rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
-from editrank.cases.case_tables import SPLITS, TableReader, choose_tables, in_split
-from editrank.cases.decoding import Notify, offering_encoding
-from editrank.cases.limits import Tally
 from editrank.cases.options import TableOptions
 from editrank.cases.records import BadRowsError, CaseRecord, Dataset
-from editrank.cases.tables import KEY, NoHeaderError, Row, RowOrFault
+from editrank.cases.rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
+from editrank.cases.tables.decoding import Notify, offering_encoding
+from editrank.cases.tables.limits import Tally
+from editrank.cases.tables.reader import SPLITS, TableReader, choose_tables, in_split
+from editrank.cases.tables.text_files import KEY, NoHeaderError, Row, RowOrFault
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols import all_protocols
 from editrank.protocols.base import Protocol

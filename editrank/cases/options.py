@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from editrank.cases.limits import LOCALLY, TableLimits
+from editrank.cases.tables.limits import LOCALLY, TableLimits
 
 ABOUT_FILE = "benchmark.json"
 #: Writes some of `columns`, `split` and `encoding` in the way that one kind of caller gives them.

@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from editrank.cases import columnar, files, records, tables
+from editrank.cases import files, records
 from editrank.cases.contents import is_hidden
 from editrank.cases.embedded import EmbeddedCell
-from editrank.cases.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE, Tally
 from editrank.cases.records import CaseRecord, Dataset, Opener
+from editrank.cases.tables import columnar, text_files
+from editrank.cases.tables.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE, Tally
 from editrank.errors import RefusalError
 
 #: How many folders deep tables and pictures are looked for.
@@ -79,7 +80,7 @@ class Snapshot:
             if table.suffix in columnar.SUFFIXES:
                 yield from self._columnar_entries(table, tally)
             else:
-                for where, row in tables.read_rows(table, self._columns, tally=tally):
+                for where, row in text_files.read_rows(table, self._columns, tally=tally):
                     yield Entry(table, where, row, {})
 
     def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
@@ -145,13 +146,13 @@ class Snapshot:
                 return False
             return self._columns <= {name.lower() for name in columnar.columns_of(path)}
 
-        if path.suffix.lower() not in tables.TABLE_SUFFIXES or path.stat().st_size > MAX_TEXT_FILE_BYTES:
+        if path.suffix.lower() not in text_files.TABLE_SUFFIXES or path.stat().st_size > MAX_TEXT_FILE_BYTES:
             return False
 
         # A look at the first bytes spares parsing unrelated files. Without zero bytes, UTF-16 reads like ASCII.
         with path.open("rb") as file:
             start = file.read(2**16).replace(b"\0", b"").lower()
-        return all(name.encode() in start for name in self._columns) and tables.has_columns(path, self._columns)
+        return all(name.encode() in start for name in self._columns) and text_files.has_columns(path, self._columns)
 
     def _columnar_entries(self, table: Path, tally: Tally) -> Iterator[Entry]:
         columns = columnar.columns_of(table)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from editrank.cases import tables
-from editrank.cases.case_tables import TableReader
-from editrank.cases.decoding import Notify, decoded_lines, log_notice
-from editrank.cases.limits import LOCALLY, RowOrFault, TableLimits, Tally
+from editrank.cases.tables import text_files
+from editrank.cases.tables.decoding import Notify, decoded_lines, log_notice
+from editrank.cases.tables.limits import LOCALLY, RowOrFault, TableLimits, Tally
+from editrank.cases.tables.reader import TableReader
 from editrank.errors import RefusalError
 
 
@@ -22,19 +22,19 @@ def stream_rows(
     The `required` columns show where the header is. With None, the widest of the top lines is the header.
     """
     suffix = path.suffix.lower()
-    if suffix not in (".jsonl", *tables.CSV_SUFFIXES):
+    if suffix not in (".jsonl", *text_files.CSV_SUFFIXES):
         yield from TableReader(path.parent, encoding, notify, limits).rows(path, required)
         return
 
     # A wrong encoding may first show in the last line. It is refused before any work is spent on the others.
     tally = Tally(limits)
-    tables.check_lines(path.name, _lines_of(path, encoding, notify), tally)
+    text_files.check_lines(path.name, _lines_of(path, encoding, notify), tally)
 
     lines = _lines_of(path, encoding, lambda notice: None)
     if suffix == ".jsonl":
-        yield from tally.counted(path.name, tables.json_line_rows(path.name, lines))
+        yield from tally.counted(path.name, text_files.json_line_rows(path.name, lines))
     else:
-        yield from tally.counted(path.name, tables.csv_rows(path.name, lines, required, notify))
+        yield from tally.counted(path.name, text_files.csv_rows(path.name, lines, required, notify))
 
 
 def _lines_of(path: Path, encoding: str | None, notify: Notify) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, Any
 from xml.parsers import expat
 
-from editrank.cases.limits import MAX_COLUMNS, Meter, unpacking_meter
+from editrank.cases.tables.limits import MAX_COLUMNS, Meter, unpacking_meter
 from editrank.errors import RefusalError, TooLargeError
 
 MAX_SHEETS = 1000

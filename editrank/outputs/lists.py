@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from editrank.cases.limits import ON_A_SITE, Tally
-from editrank.cases.tables import noting_faults, parse_rows
+from editrank.cases.tables.limits import ON_A_SITE, Tally
+from editrank.cases.tables.text_files import noting_faults, parse_rows
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind

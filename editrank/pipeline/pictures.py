@@ -10,7 +10,7 @@ from anyascii import anyascii
 from PIL import Image
 
 from editrank.cases.contents import is_hidden
-from editrank.cases.decoding import Notify
+from editrank.cases.tables.decoding import Notify
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.inputs import Medium

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from editrank.cases.case_rows import ONLY_CATEGORY
-from editrank.cases.decoding import Notify, log_notice
 from editrank.cases.languages import DEFAULT_LANGUAGE, language_code
+from editrank.cases.rows import ONLY_CATEGORY
+from editrank.cases.tables.decoding import Notify, log_notice
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.hub import write_atomically

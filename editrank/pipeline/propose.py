@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from editrank.cases.decoding import offering_encoding
 from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.cases.tables.decoding import offering_encoding
 from editrank.errors import InputError
 from editrank.pipeline import proposing
 from editrank.pipeline.cropping import USUAL_SHAPES, parse_shape

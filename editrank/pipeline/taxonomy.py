@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from editrank.cases import records
-from editrank.cases.case_tables import read_any_table
-from editrank.cases.tables import Row, raising_faults, read_text
+from editrank.cases.tables.reader import read_any_table
+from editrank.cases.tables.text_files import Row, raising_faults, read_text
 from editrank.errors import RefusalError
 
 MAX_SUBTASKS = 200

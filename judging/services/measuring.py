@@ -19,7 +19,7 @@ from editrank.agreement.readers import open_set
 from editrank.agreement.readers.ready_scores import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import Item, Key, RatedSet
-from editrank.cases.decoding import log_notice
+from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.judges import card
 from editrank.judges.students import HASH_START

@@ -12,8 +12,8 @@ from django.shortcuts import get_object_or_404, redirect
 
 from benchmarks.admin.base import benchmark_by_pk, page, route
 from benchmarks.models import Benchmark
-from editrank.cases.decoding import EncodingError
-from editrank.cases.trial import try_tables
+from editrank.cases.tables.decoding import EncodingError
+from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action

@@ -15,8 +15,8 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Asset, Benchmark
 from editrank.cases import all_importers
 from editrank.cases.columns import MAX_MAPPING, parse_mapping
-from editrank.cases.decoding import find_encoding
 from editrank.cases.options import TableOptions, as_pairs
+from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
 from leaderboard.admin import proposing, removal
 from leaderboard.curation import case_imports

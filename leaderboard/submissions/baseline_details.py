@@ -10,8 +10,8 @@ from typing import Any
 from django.core.exceptions import ValidationError
 
 from editrank.cases import records
-from editrank.cases.case_tables import read_any_table
-from editrank.cases.tables import noting_faults
+from editrank.cases.tables.reader import read_any_table
+from editrank.cases.tables.text_files import noting_faults
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols.fields import clean_flag
 from leaderboard.models import Submission

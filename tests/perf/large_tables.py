@@ -33,9 +33,9 @@ TABLES = (*TEXT, ".xlsx", ".parquet", ".arrow")
 @route(*TABLES)
 def admin(path):
     from editrank.cases import read_any
-    from editrank.cases.limits import ON_A_SITE
     from editrank.cases.options import TableOptions
-    from editrank.cases.trial import try_tables
+    from editrank.cases.tables.limits import ON_A_SITE
+    from editrank.cases.tables.trial import try_tables
 
     try_tables(path.name, [path])
     read_any(path.parent, TableOptions(limits=ON_A_SITE))
@@ -50,7 +50,7 @@ def library(path):
 
 @route(*TABLES)
 def details(path):
-    from editrank.cases.case_tables import read_any_table
+    from editrank.cases.tables.reader import read_any_table
 
     list(read_any_table(path, ["model"]))
 

@@ -10,7 +10,7 @@ from editrank.agreement.readers import hub, values
 from editrank.agreement.readers.pair_table import preferred
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, Key, Ranking, RatedSet
-from editrank.cases.columnar import read_columnar
+from editrank.cases.tables.columnar import read_columnar
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset
 

@@ -7,11 +7,11 @@ from typing import Any
 from editrank.agreement.dimensions import as_protocol_scores
 from editrank.agreement.readers import values
 from editrank.agreement.sets import Item, Key, RatedSet, file_medium, opened_medium
-from editrank.cases.decoding import log_notice
 from editrank.cases.folder import TABLES, read_dataset
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from editrank.cases.masks import with_masks_read
 from editrank.cases.records import CaseRecord
+from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium

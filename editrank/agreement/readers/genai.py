@@ -8,7 +8,7 @@ from editrank.agreement.readers import hub, values
 from editrank.agreement.readers.pair_table import add_item, preferred
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, RatedSet
-from editrank.cases.columnar import read_columnar
+from editrank.cases.tables.columnar import read_columnar
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset
 

@@ -11,9 +11,9 @@ from tqdm import tqdm
 
 from editrank.agreement.readers import hub, values
 from editrank.agreement.sets import Item, RatedSet, file_medium, with_overall
-from editrank.cases.columnar import data_files, read_columnar
-from editrank.cases.limits import ON_A_SITE, Tally
-from editrank.cases.tables import read_text
+from editrank.cases.tables.columnar import data_files, read_columnar
+from editrank.cases.tables.limits import ON_A_SITE, Tally
+from editrank.cases.tables.text_files import read_text
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset, download_file
 

@@ -8,7 +8,7 @@ from typing import Any
 from editrank.agreement.dimensions import as_protocol_scores
 from editrank.agreement.readers import values
 from editrank.agreement.sets import OVERALL, Key
-from editrank.cases.decoding import log_notice
+from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.protocols.base import Protocol
 

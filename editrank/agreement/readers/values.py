@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from editrank.agreement.dimensions import standard_name
-from editrank.cases.decoding import log_notice
-from editrank.cases.tables import CSV_SUFFIXES, Row, read_rows
+from editrank.cases.tables.decoding import log_notice
+from editrank.cases.tables.text_files import CSV_SUFFIXES, Row, read_rows
 from editrank.errors import RefusalError
 
 _MINUS_SIGN = "\u2212"

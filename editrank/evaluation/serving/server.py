@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from editrank.cases.limits import count_json_values
+from editrank.cases.tables.limits import count_json_values
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit, text_keys
 from editrank.evaluation.judge import Judge

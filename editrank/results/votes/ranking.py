@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from editrank.cases.decoding import offering_encoding
 from editrank.cases.options import Wording, as_flags
+from editrank.cases.tables.decoding import offering_encoding
 from editrank.errors import InputError
 from editrank.results.votes.ratings import FEWEST_VOTES, Rating, rate
 from editrank.results.votes.tables import read_votes

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
-from editrank.cases.decoding import offering_encoding
+from editrank.cases.tables.decoding import offering_encoding
 from editrank.progress import stage_bars
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
 from leaderboard.management.upload_report import report_lines

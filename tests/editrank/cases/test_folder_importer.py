@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.cases.folder import REQUIRED, read_folder
-from editrank.cases.tables import read_rows
+from editrank.cases.tables.text_files import read_rows
 from editrank.errors import RefusalError
 
 ROW = {"id": "0019", "category": "add", "instruction": "Add a café, please", "source": "s/1.png", "note": "x"}

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases import columnar, limits, read_source, tables, trial, workbook, workbook_archive
+from editrank.cases import read_source, workbook_archive
 from editrank.cases.archives import unpacked_copy
-from editrank.cases.limits import STREAMED, TableLimits, Tally
 from editrank.cases.streaming import stream_rows
+from editrank.cases.tables import columnar, limits, text_files, trial, workbook
+from editrank.cases.tables.limits import STREAMED, TableLimits, Tally
 from editrank.errors import RefusalError, TooLargeError
 from tests.support import oversized
 from tests.support.oversized import HEADER, LINE, ROW, arrow, json_row, parquet, shared, with_rows
@@ -25,7 +26,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 100_000)
     monkeypatch.setattr(limits, "MAX_EXPANSION", 5)
     monkeypatch.setattr(limits, "MAX_JSON_VALUES", 50_000)
-    monkeypatch.setattr(tables, "SHEET_ROWS", 1000)
+    monkeypatch.setattr(text_files, "SHEET_ROWS", 1000)
     monkeypatch.setattr(workbook, "MAX_AREA", 20_000)
     monkeypatch.setattr(workbook_archive, "MAX_ELEMENTS", 5000)
     monkeypatch.setattr(workbook_archive, "MAX_SHEETS", 10)
@@ -163,7 +164,7 @@ def test_a_long_table_is_refused_before_its_first_row_unless_it_is_streamed(tmp_
 @given(st.lists(st.text('a ,"\n', max_size=6), max_size=50))
 def test_the_quick_count_never_refuses_a_table_within_the_limit(cells):
     lines = ['"{}"\n'.format(cell.replace('"', '""')) for cell in ["name", *cells]]
-    rows = tables.parse_rows("a.csv", "".join(lines).encode(), ["name"], Tally(replace(SMALL, rows=len(cells))))
+    rows = text_files.parse_rows("a.csv", "".join(lines).encode(), ["name"], Tally(replace(SMALL, rows=len(cells))))
     assert [row["name"] for _, row in rows] == [cell.strip() for cell in cells if cell.strip()]
 
 

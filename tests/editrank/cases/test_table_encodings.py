@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases import decoding
 from editrank.cases.folder import read_dataset
 from editrank.cases.streaming import stream_rows
+from editrank.cases.tables import decoding
 from editrank.errors import RefusalError
 
 INSTRUCTIONS = {

@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from editrank.cases import columnar, tables, workbook
-from editrank.cases.decoding import Notify, log_notice
 from editrank.cases.embedded import EmbeddedCell
-from editrank.cases.limits import ON_A_SITE, TableLimits, Tally
 from editrank.cases.options import TableOptions
 from editrank.cases.snapshot import files_in
-from editrank.cases.tables import Row, RowOrFault
+from editrank.cases.tables import columnar, text_files, workbook
+from editrank.cases.tables.decoding import Notify, log_notice
+from editrank.cases.tables.limits import ON_A_SITE, TableLimits, Tally
+from editrank.cases.tables.text_files import Row, RowOrFault
 from editrank.errors import RefusalError
 
-SUFFIXES = (*tables.TABLE_SUFFIXES, workbook.SUFFIX, *columnar.SUFFIXES)
+SUFFIXES = (*text_files.TABLE_SUFFIXES, workbook.SUFFIX, *columnar.SUFFIXES)
 SPLITS = ("train", "dev", "val", "validation", "test")
 #: JSON files that describe a data set, and hold no cases.
 _DESCRIPTIONS = ("benchmark.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
@@ -111,8 +111,10 @@ class TableReader:
         """
         name = table.relative_to(self._folder).as_posix()
         if table.suffix.lower() != workbook.SUFFIX and table.suffix not in columnar.SUFFIXES:
-            data = tables.read_bytes(table)
-            rows = tables.parse_rows(name, data, header, self._tally, self._encoding, self._notify, may_be_keyed=True)
+            data = text_files.read_bytes(table)
+            rows = text_files.parse_rows(
+                name, data, header, self._tally, self._encoding, self._notify, may_be_keyed=True
+            )
             return {"": rows}
 
         if self._encoding:
@@ -134,7 +136,7 @@ class TableReader:
             values |= {
                 name: EmbeddedCell(self._cells, self._folder, table, where, name, index) for name in file_columns
             }
-            yield tables.make_row(where, [(name, values[name]) for name in columns])
+            yield text_files.make_row(where, [(name, values[name]) for name in columns])
 
 
 def _as_json(value: object) -> Any:

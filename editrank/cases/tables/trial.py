@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from editrank.cases import columnar, workbook
-from editrank.cases.limits import ON_A_SITE, Tally, unpacking_meter
+from editrank.cases.tables import columnar, workbook
+from editrank.cases.tables.limits import ON_A_SITE, Tally, unpacking_meter
 from editrank.errors import RefusalError, TooLargeError
 
 #: What the smallest tables may take. Larger ones get more, as decoding a row group takes twice its size.

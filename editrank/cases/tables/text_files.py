@@ -10,9 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from editrank.cases import limits
-from editrank.cases.decoding import EncodingError, Notify, decoded_lines, decoded_text, log_notice
-from editrank.cases.limits import Row, RowOrFault, Tally
+from editrank.cases.tables import limits
+from editrank.cases.tables.decoding import EncodingError, Notify, decoded_lines, decoded_text, log_notice
+from editrank.cases.tables.limits import Row, RowOrFault, Tally
 from editrank.errors import RefusalError, RowErrors, TooLargeError
 from editrank.protocols.fields import column_name
 

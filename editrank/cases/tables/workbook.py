@@ -9,10 +9,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from editrank.cases import tables
-from editrank.cases.decoding import Notify
-from editrank.cases.limits import MAX_COLUMNS, Meter, Tally, check_columns, unpacking_meter
-from editrank.cases.tables import NoHeaderError, RowOrFault
+from editrank.cases.tables import text_files
+from editrank.cases.tables.decoding import Notify
+from editrank.cases.tables.limits import MAX_COLUMNS, Meter, Tally, check_columns, unpacking_meter
+from editrank.cases.tables.text_files import NoHeaderError, RowOrFault
 from editrank.cases.workbook_archive import WorkbookArchive
 from editrank.errors import RefusalError, TooLargeError
 
@@ -41,8 +41,8 @@ class _Sheet:
     @property
     def top_lines(self) -> list[str]:
         """The rows among which the header is, as the lines of a TSV file."""
-        top_rows = self.rows[: tables.LINES_ABOVE_HEADER]
-        return ["\t".join(" ".join(cell[: tables.LONGEST_NAME].split()) for cell in cells) for cells in top_rows]
+        top_rows = self.rows[: text_files.LINES_ABOVE_HEADER]
+        return ["\t".join(" ".join(cell[: text_files.LONGEST_NAME].split()) for cell in cells) for cells in top_rows]
 
 
 def read_sheets(
@@ -66,14 +66,14 @@ def read_sheets(
     if not wanted:
         raise RefusalError(f"{name} has no visible sheet with anything on it.")
     if required is None:
-        required = tables.widest_line(wanted[0].top_lines)
+        required = text_files.widest_line(wanted[0].top_lines)
 
     rows_by_title = {}
     header_errors = []
     for sheet in wanted:
         place = f"{name}, sheet '{sheet.title}'" if len(sheets) > 1 else name
         try:
-            header_index, _ = tables.find_header(place, sheet.top_lines, required)
+            header_index, _ = text_files.find_header(place, sheet.top_lines, required)
             rows_by_title[sheet.title] = tally.counted(name, _rows_below(header_index, sheet, place, area, notify))
         except NoHeaderError as error:
             header_errors.append(error)
@@ -111,7 +111,7 @@ def _rows_below(header_index: int, sheet: _Sheet, place: str, area: Meter, notif
         area.add(width - len(cells))
         cells += [""] * (width - len(cells))
 
-    header = tables.Header(place, sheet.rows[header_index], notify)
+    header = text_files.Header(place, sheet.rows[header_index], notify)
     _spread_merged_cells(sheet, header_index, header.names, area)
     _join_below_merged_names(sheet, header_index, area, unpacking_meter(place))
 
@@ -200,8 +200,8 @@ def _read_cells(place: str, worksheet: Any, area: Meter, unpacked: Meter) -> lis
 
     rows: list[list[str]] = []
     for cells in worksheet.iter_rows():  # It makes up an empty row for each number that the file skips.
-        if len(rows) == tables.SHEET_ROWS:
-            raise TooLargeError(f"{place} has a row with a number above the limit of {tables.SHEET_ROWS:,}.")
+        if len(rows) == text_files.SHEET_ROWS:
+            raise TooLargeError(f"{place} has a row with a number above the limit of {text_files.SHEET_ROWS:,}.")
         if any(cell.value is not None for cell in cells[MAX_COLUMNS:]):
             check_columns(place, len(cells))
         area.add(max(1, len(cells)))

@@ -14,7 +14,7 @@ from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.masks import mask_in_cell
 from editrank.cases.records import CaseFile, CaseRecord
 from editrank.cases.snapshot import files_in
-from editrank.cases.tables import KEY
+from editrank.cases.tables.text_files import KEY
 from editrank.errors import RefusalError
 from editrank.protocols.details import MASK, REFERENCE, TARGET
 from editrank.protocols.fields import clean_flag, clean_turns, listed_items, written_list

@@ -10,7 +10,7 @@ from typing import IO
 
 import webencodings
 
-from editrank.cases.limits import MAX_ROW_CHARACTERS, row_too_long
+from editrank.cases.tables.limits import MAX_ROW_CHARACTERS, row_too_long
 from editrank.errors import RefusalError
 
 #: Takes a whole sentence for the user, about a part of a file that was left out or had to be interpreted.

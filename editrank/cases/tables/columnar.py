@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from editrank.cases.limits import STREAMED, Row, Tally, check_columns, unpacking_meter
+from editrank.cases.tables.limits import STREAMED, Row, Tally, check_columns, unpacking_meter
 from editrank.errors import RefusalError, TooLargeError
 
 SUFFIXES = (".parquet", ".arrow")
