@@ -1,16 +1,22 @@
-"""Downloads of results: a board as CSV, JSON, LaTeX, BibTeX or static pages, and an entry's outputs as a zip."""
+"""Results for use elsewhere: a board as CSV, JSON, LaTeX, BibTeX, static pages or a frame, and an entry's outputs."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from csp.decorators import csp_replace
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.clickjacking import xframe_options_exempt
 from zipstream import ZipStream
 
+from benchmarks.models import Category
+from editrank.cases.languages import DEFAULT_LANGUAGE
 from leaderboard.accounts.rights import rights_over
+from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
 from leaderboard.models.submissions import Paradigm
-from leaderboard.standings import exports, tables
+from leaderboard.standings import exports, static_site, tables
 from leaderboard.standings.outputs_archive import outputs_zip
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.standings.static_site import site_files
@@ -145,3 +151,27 @@ def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
     headers = {"Content-Length": str(len(archive))}
     response = StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
     return attachment(response, f"entry-{entry.pk}-outputs.zip")
+
+
+@xframe_options_exempt
+@csp_replace({"frame-ancestors": ["*"]})  # type: ignore[arg-type]  # Its types allow no arguments from the address.
+def embed(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show a benchmark's default board. It takes the board's `category`, `subset` and `sort`, and `top` for its rows.
+
+    Any site may frame this page, so it is the same for everyone, and a private benchmark has none.
+    """
+    boards_by_language = default_boards(slug)
+    language = request.GET.get("language") or next(iter(boards_by_language), DEFAULT_LANGUAGE)
+    board = boards_by_language.get(language)
+    if board is None or board.version.benchmark.private:
+        raise Http404
+
+    def link_to(category: Category | None) -> str:
+        query = request.GET.copy()
+        query["category"] = category.key if category else ""
+        return f"?{query.urlencode()}"
+
+    site_url = request.build_absolute_uri("/").rstrip("/")
+    most_rows = parse_id(request.GET.get("top", "")) or None
+    context = static_site.page_context(board, BoardState(request, board).view, site_url, link_to, most_rows)
+    return render(request, static_site.TEMPLATE, context)
