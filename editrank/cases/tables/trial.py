@@ -45,7 +45,7 @@ def try_tables(name: str, tables: Sequence[Path]) -> None:
         [sys.executable, "-P", "-m", __name__],
         input=json.dumps(request).encode(),
         stdout=subprocess.PIPE,
-        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[2]), **_THRIFTY},
+        env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[3]), **_THRIFTY},
         check=False,
     )
     if child.stdout:
