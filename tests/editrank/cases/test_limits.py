@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases import read_source, workbook_archive
+from editrank.cases import read_source
 from editrank.cases.archives import unpacked_copy
 from editrank.cases.streaming import stream_rows
 from editrank.cases.tables import columnar, limits, text_files, trial, workbook
@@ -28,8 +28,8 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_JSON_VALUES", 50_000)
     monkeypatch.setattr(text_files, "SHEET_ROWS", 1000)
     monkeypatch.setattr(workbook, "MAX_AREA", 20_000)
-    monkeypatch.setattr(workbook_archive, "MAX_ELEMENTS", 5000)
-    monkeypatch.setattr(workbook_archive, "MAX_SHEETS", 10)
+    monkeypatch.setattr(workbook, "MAX_ELEMENTS", 5000)
+    monkeypatch.setattr(workbook, "MAX_SHEETS", 10)
 
 
 @pytest.fixture
