@@ -19,7 +19,7 @@ from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board
 from leaderboard.standings.paper_exports import PaperExport
 from leaderboard.views.access import visible_benchmark
-from leaderboard.views.downloads import attachment, too_many_downloads
+from leaderboard.views.files import attachment, too_many_downloads
 from leaderboard.views.scope import Scope, latest_cases
 
 #: How many files the example of an upload's layout lists in each folder.

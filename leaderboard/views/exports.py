@@ -23,7 +23,7 @@ from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardFilter, BoardState
 from leaderboard.views.common import parse_id
-from leaderboard.views.downloads import attachment, too_many_downloads
+from leaderboard.views.files import attachment, too_many_downloads
 
 #: For each file extension, the function that writes the format, and its content type.
 _FORMATS = {

@@ -15,7 +15,7 @@ from editrank.media.facts import Kind
 from editrank.media.previews import CLIP, PREVIEW_SIZES, change_map
 from leaderboard.models import Entry, Output
 from leaderboard.views.access import check_visible, viewer_of
-from leaderboard.views.file_responses import serve_file
+from leaderboard.views.files import serve_file
 
 
 def source(request: HttpRequest, pk: int, size: str) -> HttpResponseBase:

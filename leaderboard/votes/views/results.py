@@ -6,7 +6,7 @@ from django.shortcuts import render
 from django.utils.http import content_disposition_header
 
 from editrank.results.votes.ratings import FEWEST_VOTES
-from leaderboard.views.downloads import too_many_downloads
+from leaderboard.views.files import too_many_downloads
 from leaderboard.votes.services import counting, offering
 from leaderboard.votes.services.export import votes_archive
 from leaderboard.votes.services.results import Results

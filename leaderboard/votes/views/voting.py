@@ -16,7 +16,7 @@ from editrank.protocols.details import REFERENCE
 from leaderboard.accounts.rate_limits import RateLimitError, count_request
 from leaderboard.models import Board, Submission
 from leaderboard.views.access import check_visible
-from leaderboard.views.file_responses import serve_file
+from leaderboard.views.files import serve_file
 from leaderboard.votes.models import NO_OPINION, Study, Vote, Voter
 from leaderboard.votes.services import answering, blind_media, offering, studies
 from leaderboard.votes.views.access import rater_of, remember_rater, start_rating, start_voting, visible_board, voter_of

@@ -1,4 +1,4 @@
-"""Sending a file with an ETag for the browser's cache, and with byte ranges, which video players need to seek."""
+"""Sending files: as downloads, or with an ETag for the browser's cache and the byte ranges that video players need."""
 
 import io
 import os
@@ -8,7 +8,30 @@ from typing import IO
 
 from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
 from django.utils.cache import get_conditional_response
+from django.utils.http import content_disposition_header
+
+from leaderboard.accounts.rate_limits import RateLimitError, count_request
+
+
+def too_many_downloads(request: HttpRequest) -> HttpResponse | None:
+    """Count a large download. Return the page that refuses it if the hour's limit is reached, and None otherwise."""
+    try:
+        count_request(request, "export")
+    except RateLimitError as error:
+        response = render(request, "429.html", {"reason": str(error)}, status=429)
+        response["Retry-After"] = error.seconds
+        return response
+    return None
+
+
+def attachment(response: StreamingHttpResponse, name: str) -> StreamingHttpResponse:
+    """Make the browser save the response as a file of this name."""
+    response["Content-Disposition"] = str(content_disposition_header(as_attachment=True, filename=name))
+    response["Cache-Control"] = "private"
+    return response
+
 
 #: A Range header for one range: "bytes=first-last", "bytes=first-", or "bytes=-suffix" for the end of the file.
 _ONE_RANGE = re.compile(r"bytes=(?:(?P<first>\d{1,18})-(?P<last>\d{0,18})|-(?P<suffix>\d{1,18}))", re.ASCII)
