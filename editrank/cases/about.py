@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from editrank.cases import records
-from editrank.cases.columns import clean_mapping
-from editrank.cases.options import ABOUT_FILE, TableOptions
+from editrank.cases.options import ABOUT_FILE, TableOptions, clean_mapping
 from editrank.cases.tables.limits import MAX_COLUMNS
 from editrank.cases.tables.text_files import column_name, json_values, make_row, read_text
 from editrank.errors import RefusalError

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from editrank.cases import columns as mappings
+from editrank.cases import options as mappings
 from editrank.cases.about import ABOUT, ABOUT_FILE, describing_files, read_about, read_protocol_file, with_saved_options
 from editrank.cases.options import TableOptions
 from editrank.cases.records import BadRowsError, CaseRecord, Dataset

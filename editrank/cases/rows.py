@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from editrank.cases import files, records
-from editrank.cases.columns import holds_pictures
 from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.masks import mask_in_cell
+from editrank.cases.options import holds_pictures
 from editrank.cases.records import CaseFile, CaseRecord
 from editrank.cases.snapshot import files_in
 from editrank.cases.tables.text_files import KEY

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from editrank.cases import columns as mappings
+from editrank.cases import options as mappings
 from editrank.cases import records
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.embedded import EmbeddedCell

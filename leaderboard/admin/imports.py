@@ -14,8 +14,7 @@ from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, 
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Asset, Benchmark
 from editrank.cases import all_importers
-from editrank.cases.columns import MAX_MAPPING, parse_mapping
-from editrank.cases.options import TableOptions, as_pairs
+from editrank.cases.options import MAX_MAPPING, TableOptions, as_pairs, parse_mapping
 from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
 from leaderboard.admin import proposing, removal

@@ -16,9 +16,8 @@ from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.cases import is_known_name
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.cases.columns import parse_mapping
 from editrank.cases.hub_tables import repo_named
-from editrank.cases.options import TableOptions, as_flags, in_about_file
+from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_mapping
 from editrank.errors import RefusalError
 from editrank.known.loading import STARTER, read_benchmark
 from editrank.media.inputs import Media, file_media

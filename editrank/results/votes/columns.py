@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from editrank.cases.columns import clean_mapping, columns_used
-from editrank.cases.options import Wording
+from editrank.cases.options import Wording, clean_mapping, columns_used
 from editrank.errors import RefusalError
 
 REQUIRED = ("left", "right", "winner")

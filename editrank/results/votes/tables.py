@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from editrank.cases import records
-from editrank.cases.columns import columns_used, renamed
-from editrank.cases.options import Wording, as_flags
+from editrank.cases.options import Wording, as_flags, columns_used, renamed
 from editrank.cases.streaming import stream_rows
 from editrank.cases.tables.decoding import Notify
 from editrank.cases.tables.text_files import NoHeaderError, RowOrFault

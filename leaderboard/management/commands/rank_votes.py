@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from editrank.cases.columns import parse_mapping
+from editrank.cases.options import parse_mapping
 from editrank.cases.tables.decoding import offering_encoding
 from editrank.results.votes.ranking import ranking_of
 from editrank.results.votes.ratings import FEWEST_VOTES

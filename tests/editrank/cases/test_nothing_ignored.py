@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.cases import read_source
-from editrank.cases.columns import parse_mapping
+from editrank.cases.options import parse_mapping
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from editrank.protocols.fields import listed_items, written_list
