@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from leaderboard.api.benchmark_serializers import ProtocolSerializer
+from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.models import Board
 
