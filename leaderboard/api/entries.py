@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from benchmarks.models import Case
 from leaderboard.accounts.rights import Action, Rights, require, rights_over
 from leaderboard.api.base import ID_PATTERN, Resource
-from leaderboard.api.board_serializers import ScopeQuery
+from leaderboard.api.boards import ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.api.entry_serializers import (
     BriefEntrySerializer,

@@ -10,7 +10,7 @@ from editrank.results.metrics import OVERALL
 from judging.models import Run
 from judging.queue.progress import run_progress
 from leaderboard.accounts.rights import Action, Rights, rights_over
-from leaderboard.api.board_serializers import BoardSerializer, FiguresSerializer
+from leaderboard.api.boards import BoardSerializer, FiguresSerializer
 from leaderboard.api.conventions import PlainSerializer
 from leaderboard.lifecycle import moderation
 from leaderboard.models import Entry, Submission
