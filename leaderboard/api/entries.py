@@ -2,34 +2,198 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Case
+from editrank.results.metrics import OVERALL
+from judging.models import Run
+from judging.queue.progress import run_progress
 from leaderboard.accounts.rights import Action, Rights, require, rights_over
 from leaderboard.api.base import ID_PATTERN, Resource
-from leaderboard.api.boards import ScopeQuery
+from leaderboard.api.boards import BoardSerializer, FiguresSerializer, ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
-from leaderboard.api.entry_serializers import (
-    BriefEntrySerializer,
-    CaseScoresSerializer,
-    DecisionSerializer,
-    DetailsSerializer,
-    EntrySerializer,
-    PublishSerializer,
-)
 from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
+from leaderboard.models.submissions import DETAILS
+from leaderboard.standings import tables
 from leaderboard.standings.results import CaseResult, case_results
 from leaderboard.views.access import viewer_of
 from leaderboard.views.common import signed_in_user
 from leaderboard.views.scope import Scope
+
+
+class DetailsSerializer(serializers.ModelSerializer[Submission]):
+    """What an entry's owners say about the model, and about how its outputs were made."""
+
+    class Meta:
+        model = Submission
+        fields: Any = DETAILS
+
+
+class PublishSerializer(DetailsSerializer):
+    """An entry's details, with the consent and the declarations that publishing needs."""
+
+    consent = serializers.BooleanField(help_text="That anyone may see and download the outputs.")
+    rewritten = serializers.BooleanField(help_text="Whether the instructions were rewritten.")
+    trained_on = serializers.BooleanField(help_text="Whether the model was trained or tuned on this benchmark.")
+
+    class Meta(DetailsSerializer.Meta):
+        fields = ["consent", *DETAILS]
+
+
+class DecisionSerializer(PlainSerializer):
+    """An admin's or an organiser's decision about an entry."""
+
+    decision = serializers.ChoiceField(list(moderation.DECISIONS.items()))
+    reason = serializers.CharField(max_length=moderation.MAX_REASON, help_text="It is public.")
+    case = serializers.CharField(required=False, max_length=201, help_text="For `unreadable`: category/id.")
+
+
+class StandingSerializer(FiguresSerializer):
+    """An entry's total scores, also by category and by subset."""
+
+    categories = serializers.DictField(child=serializers.DictField())
+    subsets = serializers.DictField(child=serializers.DictField())
+    authors_overall = serializers.FloatField(
+        allow_null=True, help_text="With missing outputs left out. It never ranks."
+    )
+
+
+class PositionSerializer(PlainSerializer):
+    """An entry's rank on its board."""
+
+    rank = serializers.IntegerField(source="row.place", help_text="By the score alone.")
+    rank_best = serializers.IntegerField(source="row.best")
+    rank_worst = serializers.IntegerField(source="row.worst")
+    of = serializers.IntegerField(source="models")
+    ranked = serializers.BooleanField(help_text="False where this is only the rank that it would take.")
+
+
+class ProgressSerializer(PlainSerializer):
+    """How far the judging of an entry has come."""
+
+    done = serializers.IntegerField()
+    total = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    place = serializers.IntegerField(help_text="In the queue.")
+    seconds_left = serializers.IntegerField(allow_null=True)
+    worker = serializers.CharField(source="worker.state", allow_null=True, help_text="preparing, judging or unable.")
+    at_daily_cap = serializers.BooleanField(help_text="It waits, because the judge has had all of today's calls.")
+
+
+class EventSerializer(PlainSerializer):
+    """One event in an entry's history."""
+
+    kind = serializers.CharField()
+    by_organiser = serializers.BooleanField(help_text="For a decision: it was the organiser's, not an admin's.")
+    reason = serializers.CharField(allow_blank=True)
+    created_at = serializers.DateTimeField()
+
+
+class BriefEntrySerializer(PlainSerializer):
+    """An entry, as lists show it."""
+
+    id = serializers.IntegerField()
+    url = serializers.SerializerMethodField()
+    model = serializers.CharField(source="submission.editor.name")
+    board = BoardSerializer()
+    state = serializers.CharField(help_text="judging, done, failed, cancelled, or incomplete while it lacks new cases.")
+    visibility = serializers.CharField(source="submission.visibility", help_text="private, published or hidden.")
+    verified = serializers.BooleanField(source="submission.verified")
+    by_organiser = serializers.BooleanField(source="submission.by_organiser")
+    overall = serializers.FloatField(source="standing.overall", allow_null=True)
+    strict = serializers.FloatField(source="standing.strict", allow_null=True)
+    created_at = serializers.DateTimeField(source="submission.created_at")
+
+    def get_url(self, entry: Entry) -> str:
+        return str(self.context["request"].build_absolute_uri(entry.get_absolute_url()))
+
+
+class EntrySerializer(BriefEntrySerializer):
+    """An entry, with its scores, rank, progress and history."""
+
+    scores = StandingSerializer(source="standing", allow_null=True)
+    position = serializers.SerializerMethodField(help_text="By the overall score.")
+    headline_position = serializers.SerializerMethodField(help_text="By the board's headline score, as on its page.")
+    progress = serializers.SerializerMethodField()
+    hidden_missing = serializers.IntegerField(help_text="How many of a challenge's hidden cases lack a usable output.")
+    attempts_before = serializers.IntegerField(source="submission.attempts_before")
+    details = serializers.SerializerMethodField()
+    history = serializers.SerializerMethodField()
+    model_id = serializers.SerializerMethodField(help_text="For its owners.")
+    review_url = serializers.SerializerMethodField(help_text="For its owners.")
+
+    def _rights(self, entry: Entry) -> Rights:
+        return rights_over(entry.submission, self.context["request"].user)
+
+    @extend_schema_field(PositionSerializer(allow_null=True))
+    def get_position(self, entry: Entry) -> Any:
+        return _position_by(entry, OVERALL)
+
+    @extend_schema_field(PositionSerializer(allow_null=True))
+    def get_headline_position(self, entry: Entry) -> Any:
+        return _position_by(entry, entry.board.headline)
+
+    @extend_schema_field(ProgressSerializer(allow_null=True))
+    def get_progress(self, entry: Entry) -> Any:
+        if entry.run.state == Run.State.DONE:
+            return None
+        return ProgressSerializer(run_progress(entry.run)).data
+
+    @extend_schema_field(DetailsSerializer(allow_null=True))
+    def get_details(self, entry: Entry) -> Any:
+        if not self._rights(entry).sees_details:
+            return None
+        return DetailsSerializer(entry.submission).data
+
+    @extend_schema_field(EventSerializer(many=True))
+    def get_history(self, entry: Entry) -> Any:
+        if not self._rights(entry).sees_details:
+            return []
+        return EventSerializer(entry.submission.events, many=True).data
+
+    def get_model_id(self, entry: Entry) -> int | None:
+        return entry.submission.editor_id if Action.CHANGE_OWNERS in self._rights(entry).allows else None
+
+    def get_review_url(self, entry: Entry) -> str | None:
+        key = entry.submission.review_key
+        if not key or not self._rights(entry).owns:
+            return None
+        path = reverse("review", args=[key])
+        return str(self.context["request"].build_absolute_uri(path))
+
+
+def _position_by(entry: Entry, metric: str) -> Any:
+    position = tables.position(entry, metric=metric)
+    if position is None:
+        return None
+    return PositionSerializer(position).data
+
+
+class CaseScoresSerializer(PlainSerializer):
+    """An entry's scores on one case."""
+
+    id = serializers.CharField(source="case.key")
+    category = serializers.CharField(source="case.category.folder")
+    status = serializers.CharField(help_text="ok, missing, unreadable, pending, failed or owed.")
+    scores = serializers.DictField(child=serializers.FloatField())
+    note = serializers.SerializerMethodField()
+    flags = serializers.SerializerMethodField()
+
+    def get_note(self, result: CaseResult) -> str:
+        return result.note if self.context["view"].rights.manages else result.public_note
+
+    def get_flags(self, result: CaseResult) -> list[str]:
+        return [output.warning for output in result.outputs if output.warning]
 
 
 class EntryQuery(PlainSerializer):
