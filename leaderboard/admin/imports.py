@@ -131,7 +131,7 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
 
     context: dict[str, Any] = {}
     if job.state == CaseImport.State.FAILED and job.benchmark and not job.proposal:
-        columns = ", ".join(as_pairs(job.columns))
+        columns = ", ".join(sorted(as_pairs(job.columns)))  # PostgreSQL keeps no order in JSON
         context["form"] = TableForm(initial={"columns": columns, "split": job.split, "encoding": job.encoding})
     if job.state == CaseImport.State.READY:
         try:

@@ -29,7 +29,7 @@ def test_a_host_goes_from_a_foreign_table_and_a_form_to_a_board(fake, ada, clien
     address = host.post(reverse("admin:import-zip", args=[benchmark.pk]), {"file": archive}).url
     drain()
     suggestion = host.get(address).context["form"]["columns"].value()
-    assert suggestion == "source=id, instruction=prompt, category=edit_type"
+    assert suggestion == "category=edit_type, instruction=prompt, source=id"
     host.post(address, {"retry": "", "columns": suggestion})
     drain()
     host.post(address)
