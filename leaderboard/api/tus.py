@@ -18,8 +18,7 @@ from editrank.errors import RefusalError
 from editrank.outputs.bundles import size_in_words
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.conventions import validated_data
-from leaderboard.api.upload_serializers import DestinationSerializer
-from leaderboard.api.uploads import destination, discard_or_refuse
+from leaderboard.api.uploads import DestinationSerializer, destination, discard_or_refuse
 from leaderboard.models import Upload
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.expected_files import site_limits
