@@ -38,7 +38,7 @@ def storage_settings(bucket: str, url: str) -> dict[str, Any]:
         return {"BACKEND": "benchmarks.storage.folder.Folder"}
     name, _, location = bucket.partition("/")
     options = {"bucket_name": name, "location": location, "endpoint_url": url or None}
-    return {"BACKEND": "benchmarks.storage.bucket.Bucket", "OPTIONS": options}
+    return {"BACKEND": "benchmarks.bucket.Bucket", "OPTIONS": options}
 
 
 def checked_redis_url(url: str) -> str:
