@@ -35,7 +35,7 @@ def database_settings(url: str, folder: Path, lease_seconds: float) -> dict[str,
 def storage_settings(bucket: str, url: str) -> dict[str, Any]:
     """An S3 bucket, or the data folder if none is named. `bucket` may end in a slash and a folder inside it."""
     if not bucket:
-        return {"BACKEND": "benchmarks.storage.folder.Folder"}
+        return {"BACKEND": "benchmarks.storage.Folder"}
     name, _, location = bucket.partition("/")
     options = {"bucket_name": name, "location": location, "endpoint_url": url or None}
     return {"BACKEND": "benchmarks.bucket.Bucket", "OPTIONS": options}

@@ -1,12 +1,15 @@
 """Reading and writing the site's files, in a folder or in a bucket. Any failure of either is a `StorageError`."""
 
+import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import IO
+from pathlib import Path
+from typing import IO, Any
 
 from django.core.files import File
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 
 #: Folders of temporary files. A file there that no database row names is deleted after a day.
 UPLOADS = "uploads"
@@ -73,3 +76,27 @@ def names_in(folder: str) -> list[str]:
 def written_at(name: str) -> datetime:
     with _storage_errors(name):
         return default_storage.get_modified_time(name)
+
+
+class Folder(FileSystemStorage):
+    """Writes a temporary file and renames it, so that neither a full disk nor a power cut leaves half a file."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_overwrite=True, **options)
+
+    def _save(self, name: str, content: File[bytes]) -> str:
+        path = Path(self.path(name))
+        temporary_path = Path(self.path(f"{UPLOADS}/{secrets.token_hex(8)}.draft"))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary_path.parent.mkdir(parents=True, exist_ok=True)
+
+        try:
+            with temporary_path.open("wb") as file:
+                file.writelines(content.chunks())
+                file.flush()
+                os.fsync(file.fileno())
+            temporary_path.replace(path)
+        finally:
+            temporary_path.unlink(missing_ok=True)
+
+        return name
