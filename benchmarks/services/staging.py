@@ -9,7 +9,7 @@ from django.db import transaction
 
 from benchmarks.models import Benchmark, Category, Trace, Version
 from benchmarks.services import traces
-from benchmarks.services.storing_assets import Result, store_assets
+from benchmarks.services.assets import Result, store_assets
 from editrank.cases.categories import CategoryFinder
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
 from editrank.cases.records import CaseFile, CaseRecord, Opener

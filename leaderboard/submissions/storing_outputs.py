@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from benchmarks.services.assets import protect_stored
-from benchmarks.services.storing_assets import Result, store_assets
+from benchmarks.services.assets import Result, protect_stored, store_assets
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind

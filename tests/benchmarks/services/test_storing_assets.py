@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from benchmarks import storage
 from benchmarks.models import Asset
-from benchmarks.services import assets, storing_assets
-from benchmarks.services.storing_assets import store_assets
+from benchmarks.services import assets
+from benchmarks.services.assets import store_assets
 from editrank.errors import RefusalError
 from editrank.media import sandbox
 from editrank.media.decode import decode
@@ -47,7 +47,7 @@ def test_every_file_of_several_batches_is_stored_with_its_own_facts_and_previews
 
 
 def test_a_full_batch_takes_no_more_queries_than_one_file():
-    first, *others = pictures(1 + storing_assets.BATCH_FILES)
+    first, *others = pictures(1 + assets.BATCH_FILES)
 
     assert count_queries(others) == count_queries([first])
 
