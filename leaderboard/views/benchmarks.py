@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from benchmarks import storage
 from benchmarks.models import Case
-from benchmarks.services import download as downloads
+from benchmarks.services import disclosure as downloads
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.known.published import PAPERS, Paper, paper_of
 from editrank.known.sorting import MODEL, Order, choose_order, sorted_tables
