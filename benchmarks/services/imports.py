@@ -1,4 +1,4 @@
-"""Importing a whole source as a benchmark's next frozen version."""
+"""Importing a whole source as a benchmark's next frozen version, with what it says of the benchmark."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
 from benchmarks.models import Benchmark, Version
 from benchmarks.services import drafts
-from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import notices_of, stage
@@ -185,3 +185,53 @@ def _described_benchmark(slug: str, name: str, about: Mapping[str, Any]) -> Benc
 def _check_no_draft(slug: str) -> None:
     if Version.objects.filter(benchmark__slug=slug, frozen_at=None).exists():
         raise RefusalError(f"{slug} has an open draft. Freeze or discard it in the admin first.")
+
+
+#: What visitors may download, from the most open to the strictest.
+_DOWNLOAD_RULES = Benchmark.Download.values
+
+
+def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
+    """Apply `about` to the benchmark without saving it, and return the names of the fields that changed.
+
+    An admin's own words are kept, so a text only fills a blank. What visitors get can only become less, except that
+    the public columns are those of the latest list. The private columns go before them.
+    """
+    changed = []
+    for key, imported_value in about.items():
+        current_value = getattr(benchmark, key)
+        value = _combined(key, current_value, imported_value) if benchmark.pk else imported_value
+        if value != current_value:
+            setattr(benchmark, key, value)
+            changed.append(key)
+
+    try:
+        benchmark.clean_fields(exclude=["slug"])
+    except ValidationError as error:
+        key, messages = next(iter(error.message_dict.items()))
+        raise RefusalError(f"The benchmark's '{key}' cannot be used: {messages[0]}") from error
+    return changed
+
+
+def kept_values(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:
+    """Once `about` is applied, name those of its values that the benchmark did not take."""
+    keys = [key for key, value in about.items() if key != "private_columns" and getattr(benchmark, key) != value]
+    if not keys:
+        return []
+    return [f"The benchmark keeps its present {', '.join(keys)}. To take the import's, change them in the admin."]
+
+
+def _combined(key: str, current_value: Any, imported_value: Any) -> Any:
+    """The value that a field of an existing benchmark gets."""
+    if key == "download":
+        if imported_value not in _DOWNLOAD_RULES:
+            return imported_value  # Validation then refuses it.
+        return max(current_value, imported_value, key=_DOWNLOAD_RULES.index)
+
+    if key == "public_columns":
+        return imported_value
+
+    if key == "private_columns":
+        return sorted({*current_value, *imported_value})
+
+    return current_value or imported_value

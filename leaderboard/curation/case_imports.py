@@ -24,9 +24,8 @@ from benchmarks import storage
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts, proposals
 from benchmarks.services.comparison import Comparison, compare
-from benchmarks.services.describing import describe, kept_values
 from benchmarks.services.disclosure import disclosure
-from benchmarks.services.imports import Imported, import_source
+from benchmarks.services.imports import Imported, describe, import_source, kept_values
 from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, notices_of, stage
 from editrank.cases import count_warning, read_any
