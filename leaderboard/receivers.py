@@ -7,7 +7,7 @@ from django.db.models.signals import m2m_changed, post_delete, post_migrate, pos
 from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Membership, Version
-from benchmarks.signals import checking_draft, version_frozen
+from benchmarks.services.versions import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.queue import runs
 from judging.signals import run_finished

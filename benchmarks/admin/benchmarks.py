@@ -19,11 +19,11 @@ from benchmarks.admin.protocols import edit_protocol
 from benchmarks.admin.settings_form import FIELDS, BenchmarkForm, NewBenchmarkForm
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Version
-from benchmarks.services import drafts, splits, versions
+from benchmarks.services import drafts, versions
 from benchmarks.services.comparison import compare
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.proposals import holding_up_count
-from benchmarks.services.protocol_fit import unused_parts
+from benchmarks.services.versions import unused_parts
 from editrank.errors import RefusalError
 
 _MAX_NOTE_LENGTH = 2000
@@ -185,7 +185,7 @@ def _hide_share(request: HttpRequest, draft: Version) -> None:
     if not re.fullmatch(r"[0-9]{1,2}", percent):
         raise RefusalError("The hidden share must be a whole number from 0 to 99.")
 
-    count = splits.hide_share(draft, int(percent))
+    count = versions.hide_share(draft, int(percent))
     log(request, draft.benchmark, f"Chose a hidden split of {count:,} cases.")
 
 

@@ -14,9 +14,8 @@ from django.utils.text import slugify
 from benchmarks.models import Benchmark, Version
 from benchmarks.services import drafts
 from benchmarks.services.proposals import unreviewed_count
-from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import notices_of, stage
-from benchmarks.services.versions import content_digest, freeze
+from benchmarks.services.versions import content_digest, freeze, unused_parts
 from editrank.cases import count_warning, read_source
 from editrank.cases.about import find_protocol
 from editrank.cases.options import Wording, in_about_file

@@ -1,17 +1,26 @@
-"""Finding a benchmark's latest version, and freezing a draft as the next one."""
+"""Finding a benchmark's latest version, and checking, splitting and freezing a draft as the next one."""
+
+import random
+from collections import defaultdict
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 
 from benchmarks.models import Benchmark, Category, Version
+from benchmarks.services import drafts
 from benchmarks.services.proposals import holding_up_count
-from benchmarks.signals import checking_draft, version_frozen
 from editrank.cases.languages import find_language, language_name
 from editrank.errors import RefusalError
-from editrank.protocols import definitions
+from editrank.protocols import definitions, fit
 from editrank.protocols.fields import check_scorable
 from editrank.text import without_direction_marks
+
+#: Sent with `draft` before it is frozen, and when its split is chosen. A receiver may raise a `RefusalError`.
+checking_draft = Signal()
+#: Sent with `version` once its freeze is committed.
+version_frozen = Signal()
 
 
 def latest_version(slug: str, among: QuerySet[Benchmark] | None = None) -> Version:
@@ -125,3 +134,32 @@ def rename_category(category: Category, name: str) -> None:
         line = f"On {timezone.now():%Y-%m-%d} the category {old_name} was renamed {category.name}."
         version.note = f"{version.note}\n{line}".strip()
         version.save(update_fields=["note"])
+
+
+@transaction.atomic
+def hide_share(draft: Version, percent: int) -> int:
+    """Hide this share of the draft's cases, evenly over the categories, and return how many that are.
+
+    It replaces any earlier choice. A case's translations go with it, since they would give its score away.
+    """
+    ids_by_case: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for pk, category_id, key in draft.cases.values_list("pk", "category", "key"):
+        ids_by_case[category_id, key].append(pk)
+
+    count = round(len(ids_by_case) * percent / 100)
+    if percent and not 0 < count < len(ids_by_case):
+        raise RefusalError(f"{percent}% of {len(ids_by_case)} cases would leave one of the two splits empty.")
+
+    # Even steps through a list that is shuffled inside each category give every category its share.
+    shuffled = random.sample(list(ids_by_case), len(ids_by_case))
+    shuffled.sort(key=lambda case: case[0])
+    chosen = [shuffled[(2 * step + 1) * len(shuffled) // (2 * count)] for step in range(count)]
+
+    drafts.set_hidden(draft, {pk for case in chosen for pk in ids_by_case[case]})
+    checking_draft.send(Version, draft=draft)
+    return count
+
+
+def unused_parts(version: Version) -> list[str]:
+    """Return a sentence for each part of the protocol that no case uses, and each picture that no question sees."""
+    return fit.unused_parts(version.protocol, [(case.extras, case.details) for case in version.all_cases()])

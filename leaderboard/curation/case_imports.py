@@ -26,8 +26,8 @@ from benchmarks.services import drafts, proposals
 from benchmarks.services.comparison import Comparison, compare
 from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, describe, import_source, kept_values
-from benchmarks.services.protocol_fit import unused_parts
 from benchmarks.services.staging import StagedCase, notices_of, stage
+from benchmarks.services.versions import unused_parts
 from editrank.cases import count_warning, read_any
 from editrank.cases.about import describing_files
 from editrank.cases.contents import contents_of
