@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from editrank.evaluation.judge import Judge
     from editrank.evaluation.judge_sources import load_judge
     from editrank.evaluation.rewards import reward_function
-    from editrank.evaluation.scores import Failed, Score
+    from editrank.evaluation.scores import Score
+    from editrank.judges.base import Failed
     from editrank.known.loading import load_benchmark
     from editrank.pipeline.propose import propose
     from editrank.pipeline.training import distill_verifier
@@ -53,7 +54,7 @@ _MODULES = {
     "Benchmark": "cases.benchmark",
     "Case": "cases.benchmark",
     "Comparison": "results.comparison",
-    "Failed": "evaluation.scores",
+    "Failed": "judges.base",
     "InputError": "library_errors",
     "Judge": "evaluation.judge",
     "JudgeError": "library_errors",

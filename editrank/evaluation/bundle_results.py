@@ -10,8 +10,7 @@ from functools import partial
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import RefusalError
 from editrank.evaluation.edits import Edit
-from editrank.evaluation.judge import JudgeFacts
-from editrank.judges.base import Request
+from editrank.judges.base import JudgeFacts, Request
 from editrank.media.inputs import file_media
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Match, ModelReport, Report

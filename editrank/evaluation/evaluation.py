@@ -16,9 +16,9 @@ from editrank.evaluation.edits import Edit
 from editrank.evaluation.generating import OutputFolder
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge_for
-from editrank.evaluation.scores import Failed, Unreadable
 from editrank.hub import Progress
 from editrank.judges import default_judge
+from editrank.judges.base import Failed, Unreadable
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import as_media
 from editrank.progress import stage_bars

@@ -3,14 +3,14 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal, overload
 
 from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, zip_batches
-from editrank.evaluation.scores import Failed, Score, Unreadable
-from editrank.judges.base import Remote
+from editrank.evaluation.scores import Score
+from editrank.judges.base import Failed, JudgeFacts, Remote, Unreadable
 from editrank.media.inputs import MediaLike, as_media
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import REFERENCE, CaseDetails
@@ -22,22 +22,6 @@ logger = logging.getLogger(__name__)
 Triple = Sequence[Any]
 #: How many edits are prepared at a time. This bounds the memory that a long list takes.
 CHUNK = 64
-
-
-@dataclass(frozen=True)
-class JudgeFacts:
-    """What results and reports say of their judge."""
-
-    name: str
-    #: Two scores can be compared only if this is the same.
-    fingerprint: str
-    protocol: Protocol
-    #: How far to trust it, in whole sentences.
-    trust: str = ""
-    #: The starts of the hashes of the source pictures that it was trained on.
-    trained_on: frozenset[str] = frozenset()
-    #: The model that an endpoint is asked for. It is empty for other judges, whose names say what they are.
-    model: str = ""
 
 
 class Judge(ABC):

@@ -7,11 +7,23 @@ from concurrent.futures import ThreadPoolExecutor
 from editrank import judges
 from editrank.errors import InputError
 from editrank.evaluation.edits import Edit
-from editrank.evaluation.judge import Judge, JudgeFacts
-from editrank.evaluation.scores import Failed, Score, Unreadable
+from editrank.evaluation.judge import Judge
+from editrank.evaluation.scores import Score
 from editrank.hub import Progress
 from editrank.judges import scoring
-from editrank.judges.base import Bill, JudgeKind, JudgeSpec, Metered, Outcome, Remote, Request, Scored
+from editrank.judges.base import (
+    Bill,
+    Failed,
+    JudgeFacts,
+    JudgeKind,
+    JudgeSpec,
+    Metered,
+    Outcome,
+    Remote,
+    Request,
+    Scored,
+    Unreadable,
+)
 from editrank.judges.card import assess, shipped_entries
 from editrank.protocols.base import Protocol
 

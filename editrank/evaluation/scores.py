@@ -1,22 +1,13 @@
 """What a judge gives for one edit."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean, geometric_mean
 
-import numpy as np
-
-from editrank.judges.base import Failed
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol
-from editrank.results.metrics import STRICT, case_metrics, metrics
-
-
-@dataclass(frozen=True)
-class Unreadable(Failed):
-    """An edit has no score because one of its files cannot be decoded. The judge is not at fault."""
+from editrank.results.metrics import case_strict
 
 
 @dataclass(frozen=True)
@@ -56,10 +47,3 @@ class Score:
         if protocol.arithmetic.logistic:
             values = {key: logistic.to_score(value, scale) for key, value in values.items()}
         return {key: min(1.0, max(0.0, scale.share(value))) for key, value in values.items()}
-
-
-def case_strict(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """One case's strict score, by the arithmetic that boards use."""
-    row = [scores.get(key, math.nan) for key in protocol.keys]
-    values = case_metrics(protocol, np.array([row], dtype=float))[0]
-    return float(values[list(metrics(protocol)).index(STRICT)])

@@ -147,6 +147,11 @@ class Failed:
     final: bool = False
 
 
+@dataclass(frozen=True)
+class Unreadable(Failed):
+    """An edit has no score because one of its files cannot be decoded. The judge is not at fault."""
+
+
 Outcome = Scored | Failed
 
 
@@ -284,3 +289,21 @@ class JudgeKind:
         if self.protocols is None:
             return not protocol.own_judge
         return protocol.key in self.protocols or protocol.key in self.stands_for
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    """What results and reports say of their judge."""
+
+    name: str
+    #: Two scores can be compared only if this is the same.
+    fingerprint: str
+    protocol: Protocol
+    #: How far to trust it, in whole sentences.
+    trust: str = ""
+    #: The starts of the hashes of the source pictures that it was trained on.
+    trained_on: frozenset[str] = frozenset()
+    #: The model that an endpoint is asked for. It is empty for other judges, whose names say what they are.
+    model: str = ""
+    #: Its name in a paper's tables. It is empty unless its model, prompt and settings are all the paper's.
+    published_as: str = ""

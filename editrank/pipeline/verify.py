@@ -10,7 +10,6 @@ from typing import Any
 
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation import scores
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge
 from editrank.hashing import digest
@@ -217,7 +216,7 @@ class _Checker:
             self._work.check_served_by(judge.name, judge.fingerprint, [judge.served_by])
 
         for (key, candidate), score in zip(waiting, judged, strict=True):
-            if isinstance(score, scores.Failed):
+            if isinstance(score, Failed):
                 candidate.result |= {"lost_at": "failed", "reason": score.reason}
             else:
                 self._journal.put(key, {"overall": score.overall, "strict": score.strict, **score.dimensions})

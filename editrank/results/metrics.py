@@ -4,6 +4,8 @@ A metric is anything that a board can rank by: the overall score, the strict sco
 dimensions, and accuracy where the protocol has it. NaN stands for a metric that does not apply.
 """
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -52,6 +54,13 @@ def case_metrics(protocol: Protocol, scores: Array) -> Array:
         columns.append(np.where(not_counted, np.nan, flawless))
 
     return np.column_stack(columns)
+
+
+def case_strict(protocol: Protocol, scores: Mapping[str, float]) -> float:
+    """One case's strict score, by the arithmetic that boards use."""
+    row = [scores.get(key, math.nan) for key in protocol.keys]
+    values = case_metrics(protocol, np.array([row], dtype=float))[0]
+    return float(values[list(metrics(protocol)).index(STRICT)])
 
 
 def _case_overall(protocol: Protocol, scores: Array) -> Array:

@@ -13,14 +13,13 @@ import numpy as np
 
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import InputError
-from editrank.evaluation.judge import JudgeFacts
-from editrank.evaluation.scores import case_strict
+from editrank.judges.base import JudgeFacts
 from editrank.media.inputs import Media, as_media
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import MissingRule, Totals, aggregate, case_overall
 from editrank.protocols.base import CaseScores, Protocol
 from editrank.results import resampling
-from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics, totals
+from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, case_strict, metrics, totals
 from editrank.text import format_score
 
 if TYPE_CHECKING:

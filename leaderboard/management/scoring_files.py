@@ -8,10 +8,9 @@ from itertools import chain
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
 from editrank.evaluation.bundle_results import BundleEdits
-from editrank.evaluation.judge import JudgeFacts
 from editrank.evaluation.run_record import find_record
 from editrank.judges import usual_protocol
-from editrank.judges.base import JudgeUnavailableError
+from editrank.judges.base import JudgeFacts, JudgeUnavailableError
 from editrank.known.published import count_difference, paper_method_sentence
 from editrank.media.inputs import Medium
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle

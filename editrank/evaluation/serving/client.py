@@ -10,9 +10,10 @@ import httpx2
 
 from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
-from editrank.evaluation.judge import Judge, JudgeFacts
-from editrank.evaluation.scores import Failed, Score, Unreadable
+from editrank.evaluation.judge import Judge
+from editrank.evaluation.scores import Score
 from editrank.evaluation.serving import messages
+from editrank.judges.base import Failed, JudgeFacts, Unreadable
 from editrank.judges.scoring import check_same_model
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
