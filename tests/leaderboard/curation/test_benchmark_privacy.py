@@ -11,7 +11,7 @@ from django.forms import modelform_factory
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from benchmarks.admin.settings_form import BenchmarkForm
+from benchmarks.admin.benchmarks import BenchmarkForm
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.disclosure import disclosure
 from editrank.errors import RefusalError
