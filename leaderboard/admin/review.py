@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, case_names, log, page, require, route
 from benchmarks.models import Benchmark
-from benchmarks.services.duplicates import near_duplicates
+from benchmarks.services.comparison import near_duplicates
 from leaderboard.curation import review
 from leaderboard.models import CaseReport
 from leaderboard.views.common import parse_id

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from benchmarks.models import Benchmark
 from benchmarks.services import proposals
-from benchmarks.services.duplicates import near_duplicates
+from benchmarks.services.comparison import near_duplicates
 from judging.models import Spending
 from judging.services import judges, metering
 from leaderboard.curation import case_imports
