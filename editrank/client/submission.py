@@ -8,10 +8,10 @@ from typing import Any
 from editrank.client import submitting
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation.run_record import recorded_settings
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
+from editrank.outputs.run_record import recorded_settings
 from editrank.progress import stage_bars
 
 #: The details of an entry that its owner can set.

@@ -21,12 +21,13 @@ from PIL import Image
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation import run_record, score_cache
+from editrank.evaluation import score_cache
 from editrank.evaluation.editors.base import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
-from editrank.evaluation.run_record import RunRecord
 from editrank.hub import Progress, write_atomically
 from editrank.media.facts import HEAD_BYTES, Kind, suffix_of
 from editrank.media.inputs import Media, as_media
+from editrank.outputs import run_record
+from editrank.outputs.run_record import RunRecord
 from editrank.protocols.details import REFERENCE
 
 logger = logging.getLogger(__name__)

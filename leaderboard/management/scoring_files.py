@@ -8,7 +8,6 @@ from itertools import chain
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
 from editrank.evaluation.bundle_results import BundleEdits
-from editrank.evaluation.run_record import find_record
 from editrank.judges import usual_protocol
 from editrank.judges.base import JudgeFacts, JudgeUnavailableError
 from editrank.known.published import count_difference, paper_method_sentence
@@ -17,6 +16,7 @@ from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.outputs.check import check_bundle
 from editrank.outputs.paths import require_names
 from editrank.outputs.report import Report
+from editrank.outputs.run_record import find_record
 from editrank.results.result import Result
 from judging.models import Judge
 from judging.services.blind_spots import blind_spot_notice

@@ -14,11 +14,11 @@ from django.core.management.base import CommandParser
 from editrank.client import submitting
 from editrank.client.site import Site
 from editrank.errors import RefusalError
-from editrank.evaluation.run_record import recorded_settings
 from editrank.hub import Progress
 from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
+from editrank.outputs.run_record import recorded_settings
 from editrank.progress import stage_bars
 from editrank.text import fold_name
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, positive
