@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
-from benchmarks.admin import ReadOnlyAdmin
+from benchmarks.admin.base import ReadOnlyAdmin
 from judging.models import Explanation, Job, Judge, Measurement, Run, ServerAddress, Spending, Verdict, Worker
 from judging.queue.runs import retry_run
 from judging.services.addresses import accept_addresses

@@ -1,6 +1,5 @@
 """The admin's pages for benchmarks and their cases. Importing the modules registers them."""
 
-from benchmarks.admin import benchmarks, cases, records
-from benchmarks.admin.base import ReadOnlyAdmin
+from benchmarks.admin import benchmarks, cases
 
-__all__ = ["ReadOnlyAdmin", "benchmarks", "cases", "records"]
+__all__ = ["benchmarks", "cases"]

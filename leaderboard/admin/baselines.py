@@ -10,13 +10,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from benchmarks.admin.base import benchmark_by_pk, page, route
+from benchmarks.admin.base import page
 from benchmarks.models import Benchmark
 from editrank.cases.tables.decoding import EncodingError
 from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Entry
 from leaderboard.submissions import baseline_details
@@ -85,14 +84,3 @@ def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
     baselines = Entry.objects.published().filter(board__in=boards, submission__by_organiser=True)
     incomplete = baselines.filter(owed__gt=0).select_related("submission__editor").order_by("pk")
     return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards, incomplete=incomplete)
-
-
-urlpatterns = [
-    route(
-        "baselines/<int:pk>/",
-        add_baselines,
-        "add-baselines",
-        BENCHMARK_PERMISSIONS[Action.ADD_BASELINES],
-        benchmark_by_pk,
-    ),
-]

@@ -14,6 +14,7 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
 from leaderboard.accounts import challenge_rules
+from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.admin import baselines, people, trials
 from leaderboard.boards.opening import live_boards
 from leaderboard.lifecycle import final_results, finalists
@@ -50,11 +51,17 @@ class ChallengeAdmin(ReadOnlyAdmin):
     list_display = ["benchmark", "opens_at", "closes_at", "revealed_at"]
 
     def get_urls(self) -> list[URLPattern]:
+        add_baselines = BENCHMARK_PERMISSIONS[Action.ADD_BASELINES]
+        change_people = BENCHMARK_PERMISSIONS[Action.CHANGE_PEOPLE]
+        change_draft = "benchmarks.change_version"
         return [
             route("of/<int:pk>/", manage_challenge, "challenge", "leaderboard.change_challenge", benchmark_by_pk),
-            *baselines.urlpatterns,
-            *people.urlpatterns,
-            *trials.urlpatterns,
+            route("baselines/<int:pk>/", baselines.add_baselines, "add-baselines", add_baselines, benchmark_by_pk),
+            route("people/<int:pk>/", people.people, "people", change_people, benchmark_by_pk),
+            route("trial/<int:pk>/", trials.trial, "trial", change_draft, benchmark_by_pk),
+            route(
+                "trial/<int:pk>/<slug:sha256>.jpg", trials.tried_output, "trial-output", change_draft, benchmark_by_pk
+            ),
             *super().get_urls(),
         ]
 

@@ -8,7 +8,7 @@ from django.contrib import admin, messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, curate_url, log, page, require, route
 from benchmarks.flash import showing_refusals
@@ -17,7 +17,8 @@ from editrank.cases import all_importers
 from editrank.cases.options import MAX_MAPPING, TableOptions, as_pairs, parse_mapping
 from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
-from leaderboard.admin import proposing, removal
+from leaderboard.admin import removal
+from leaderboard.admin.proposing import propose_cases
 from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport
 from leaderboard.views.common import posted_data, signed_in_user
@@ -86,10 +87,11 @@ class CaseImportAdmin(ReadOnlyAdmin):
         return [
             route("known/", import_known, "import-known", ADD_PERMISSION),
             route("zip/<int:pk>/", import_zip, "import-zip", ADD_PERMISSION, benchmark_by_pk),
-            route("propose/<int:pk>/", proposing.propose_cases, "propose-cases", ADD_PERMISSION, benchmark_by_pk),
+            route("propose/<int:pk>/", propose_cases, "propose-cases", ADD_PERMISSION, benchmark_by_pk),
             route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION, _OWNER),
             route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION, _OWNER),
-            *removal.urlpatterns,
+            # The admin of benchmarks cannot serve this, since its app must not import boards and entries.
+            path("remove-benchmark/<int:pk>/", removal.remove, name="remove-benchmark"),
             *super().get_urls(),
         ]
 

@@ -4,16 +4,14 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from benchmarks.admin.base import benchmark_by_pk, log, page, route
+from benchmarks.admin.base import log, page
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Membership
 from leaderboard.accounts import hosting, invitations
-from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action, may
+from leaderboard.accounts.rights import Action, may
 from leaderboard.lifecycle import claims
 from leaderboard.models import Invitation
 from leaderboard.views.common import parse_id, signed_in_user
-
-PERMISSION = BENCHMARK_PERMISSIONS[Action.CHANGE_PEOPLE]
 
 
 class MemberForm(forms.Form):
@@ -26,7 +24,7 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
     form = MemberForm(request.POST if "add" in request.POST else None)
     if request.method == "POST" and (form.is_valid() or not form.is_bound):
         with showing_refusals(request):
-            log(request, benchmark, _press_button(request, benchmark, form))
+            log(request, benchmark, _change_people(request, benchmark, form))
 
         # An organiser may just have taken themselves out.
         may_stay = may(request.user, Action.CHANGE_PEOPLE, benchmark)
@@ -46,7 +44,7 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _press_button(request: HttpRequest, benchmark: Benchmark, form: MemberForm) -> str:
+def _change_people(request: HttpRequest, benchmark: Benchmark, form: MemberForm) -> str:
     """Do what the button asks, and return a line for the benchmark's history."""
     organiser = signed_in_user(request)
     if form.is_bound:
@@ -73,6 +71,3 @@ def _press_button(request: HttpRequest, benchmark: Benchmark, form: MemberForm) 
     if "grant" in request.POST:
         return f"Gave {claim.editor} to {claim.user}."
     return f"Declined the claim of {claim.user} to {claim.editor}."
-
-
-urlpatterns = [route("people/<int:pk>/", people, "people", PERMISSION, benchmark_by_pk)]

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from benchmarks.admin import ReadOnlyAdmin
+from benchmarks.admin.base import ReadOnlyAdmin
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Membership
 from editrank.errors import RefusalError

@@ -4,7 +4,6 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import path
 
 from benchmarks.admin.base import page
 from benchmarks.flash import showing_refusals
@@ -18,11 +17,11 @@ from leaderboard.views.common import signed_in_user
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     """After a double click, the second request finds the benchmark gone, and its organiser may be none any more."""
     if request.method == "POST" and not Benchmark.objects.filter(pk=pk).exists():
-        return _leave(request)
-    return admin.site.admin_view(_confirm)(request, pk)
+        return _after_removal(request)
+    return admin.site.admin_view(_confirm_removal)(request, pk)
 
 
-def _confirm(request: HttpRequest, pk: int) -> HttpResponse:
+def _confirm_removal(request: HttpRequest, pk: int) -> HttpResponse:
     """Show all that would go with a benchmark, and remove it once the user has typed its slug."""
     benchmark = get_object_or_404(Benchmark, pk=pk)
     user = signed_in_user(request)
@@ -38,16 +37,11 @@ def _confirm(request: HttpRequest, pk: int) -> HttpResponse:
             if user.has_perm(PERMISSION):
                 admin.site.get_model_admin(Benchmark).log_deletions(request, [benchmark])  # type: ignore[arg-type]
             messages.success(request, f"Removed {benchmark.slug}. Backups that were made earlier still hold it.")
-            return _leave(request)
+            return _after_removal(request)
 
     context = {"holdings": benchmark_contents(benchmark), "why_kept": why_kept(benchmark, user)}
     return page(request, "remove", f"Remove {benchmark.name}", benchmark, **context)
 
 
-def _leave(request: HttpRequest) -> HttpResponse:
+def _after_removal(request: HttpRequest) -> HttpResponse:
     return redirect("admin:benchmarks_benchmark_changelist" if request.user.is_staff else "/")
-
-
-# Django's admin takes extra routes from a model's admin, and `CaseImportAdmin` serves this one. The admin of
-# benchmarks cannot: removing one removes its boards and entries, which the `benchmarks` package must not import.
-urlpatterns = [path("remove-benchmark/<int:pk>/", remove, name="remove-benchmark")]

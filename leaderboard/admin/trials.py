@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 
-from benchmarks.admin.base import benchmark_by_pk, curate_url, page, route
+from benchmarks.admin.base import curate_url, page
 from benchmarks.models import Asset, Benchmark
 from editrank.errors import RefusalError
 from judging.models import Job, Run
@@ -17,8 +17,6 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation import rubric_trials
 from leaderboard.models import RubricTrial
 from leaderboard.views.media import preview
-
-PERMISSION = "benchmarks.change_version"
 
 
 class TrialForm(forms.Form):
@@ -72,9 +70,3 @@ def tried_output(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBase
     if not any(sha256 in hashes for hashes in outputs):
         raise Http404
     return preview(request, get_object_or_404(Asset, pk=sha256), "small")
-
-
-urlpatterns = [
-    route("trial/<int:pk>/", trial, "trial", PERMISSION, benchmark_by_pk),
-    route("trial/<int:pk>/<slug:sha256>.jpg", tried_output, "trial-output", PERMISSION, benchmark_by_pk),
-]

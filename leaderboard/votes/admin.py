@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 
-from benchmarks.admin import ReadOnlyAdmin
+from benchmarks.admin.base import ReadOnlyAdmin
 from leaderboard.votes.models import Study, Voter
 from leaderboard.votes.services import voters
 
