@@ -15,7 +15,7 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, case_names, curate_url, log, may, page, require, route
-from benchmarks.admin.proposals import review_proposals
+from benchmarks.admin.cases import review_proposals
 from benchmarks.admin.protocols import edit_protocol
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Asset, Benchmark, Category, Version

@@ -1,4 +1,4 @@
-"""The admin's pages for browsing cases, and for adding, editing, moving and retiring those of a draft."""
+"""The admin's pages for browsing cases, for adding, editing, moving and retiring those of a draft, and for proposals."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -19,7 +19,7 @@ from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, case_names, curat
 from benchmarks.admin.forms import CaseForm, CategoryForm
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Case, Category, Version
-from benchmarks.services import drafts
+from benchmarks.services import drafts, proposals
 from benchmarks.services.comparison import change_of, pair_cases
 from editrank.errors import RefusalError
 
@@ -349,3 +349,56 @@ def _case_list_url(request: HttpRequest, version: Version) -> str:
     if not filters or QueryDict(filters).get("version") not in (None, str(version.pk)):
         filters = f"version={version.pk}"
     return f"{reverse('admin:benchmarks_case_changelist')}?{filters}"
+
+
+def review_proposals(request: HttpRequest, pk: int) -> HttpResponse:
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    if request.method == "POST":
+        try:
+            _decide(request, benchmark)
+        except RefusalError as error:
+            if "accept" in request.POST:
+                return unsaved(request, str(error), request.get_full_path())
+            messages.error(request, str(error))
+        return redirect(request.get_full_path())
+
+    draft = benchmark.draft()
+    if draft is None:
+        return redirect(curate_url(benchmark))
+
+    quota = _number(request.GET.get("quota", ""))
+    context = {
+        "cases": proposals.next_proposal(draft, quota),
+        "tallies": proposals.tallies(draft),
+        "waiting": proposals.unreviewed_count(draft),
+        "quota": quota,
+    }
+    return page(request, "proposals", "Review proposed cases", benchmark, **context)
+
+
+def _decide(request: HttpRequest, benchmark: Benchmark) -> None:
+    draft = benchmark.draft()
+    if draft is None:
+        raise RefusalError("Someone else has just frozen or discarded the draft.")
+
+    if "reject_rest" in request.POST:
+        log(request, benchmark, f"Rejected the remaining proposals: {proposals.reject_the_rest(draft)}.")
+        return
+
+    case = draft.cases.filter(pk=_number(request.POST.get("case", "")) or 0).first()
+    if case is None:
+        raise RefusalError("Someone else has just rejected that case.")
+
+    if "reject" in request.POST:
+        name = case_names([case])
+        proposals.reject(case)
+        log(request, benchmark, f"Rejected: {case.instruction[:200]}", name)
+    else:
+        typed = {one.pk: request.POST.get(f"instruction-{one.pk}") for one in proposals.in_all_languages(case)}
+        instructions = {pk: text for pk, text in typed.items() if text is not None}
+        proposals.accept(case, instructions, request.user.get_username())
+        log(request, benchmark, f"Accepted: {case.instruction[:200]}", case_names([case]))
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None
