@@ -6,8 +6,8 @@ from benchmarks.models import Benchmark, Case, Version
 from benchmarks.storage import IMPORTS
 from judging.models import Run
 from leaderboard.models.accounts import User
-from leaderboard.models.background import BackgroundWork
 from leaderboard.models.boards import Entry
+from leaderboard.models.uploads import BackgroundWork
 
 
 class CaseImport(BackgroundWork):

@@ -4,11 +4,23 @@ import uuid
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from benchmarks.models import Version
 from editrank.outputs.report import Report
 from leaderboard.models.accounts import User
-from leaderboard.models.background import BackgroundWork
+
+
+class BackgroundWork(models.Model):
+    """A row that a worker takes under a lease (see `judging.queue.leases`), and on which it reports its progress."""
+
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    available_at = models.DateTimeField(default=timezone.now, help_text="End of the worker's lease.")
+
+    class Meta:
+        abstract = True
 
 
 class UploadManager(models.Manager["Upload"]):
