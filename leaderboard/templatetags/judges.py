@@ -5,8 +5,7 @@ from django import template
 from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard
 from leaderboard.models import Board
-from leaderboard.standings.caveats import difference_from_paper
-from leaderboard.standings.judge_trust import BoardTrust, board_trust
+from leaderboard.standings.caveats import BoardTrust, board_trust, difference_from_paper
 
 register = template.Library()
 register.filter(is_at_daily_cap)

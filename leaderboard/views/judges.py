@@ -16,7 +16,7 @@ from judging.models import Judge, Measurement
 from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card, unmeasured_card
 from leaderboard.models import Board
-from leaderboard.standings.judge_trust import training_warning
+from leaderboard.standings.caveats import training_warning
 
 #: A judge's speed on this site is the median over this many of its latest verdicts.
 _VERDICTS_TIMED = 200
