@@ -17,7 +17,7 @@ from editrank.cases import all_importers
 from editrank.cases.options import MAX_MAPPING, TableOptions, as_pairs, parse_mapping
 from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
-from leaderboard.admin import removal
+from leaderboard.admin import hosting
 from leaderboard.admin.proposing import propose_cases
 from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport
@@ -91,7 +91,7 @@ class CaseImportAdmin(ReadOnlyAdmin):
             route("<int:pk>/change/", show_import, "import", VIEW_PERMISSION, _OWNER),
             route("<int:pk>/sources/<slug:sha256>.jpg", staged_source, "import-source", VIEW_PERMISSION, _OWNER),
             # The admin of benchmarks cannot serve this, since its app must not import boards and entries.
-            path("remove-benchmark/<int:pk>/", removal.remove, name="remove-benchmark"),
+            path("remove-benchmark/<int:pk>/", hosting.remove, name="remove-benchmark"),
             *super().get_urls(),
         ]
 
