@@ -5,11 +5,10 @@ from leaderboard.models.boards import Board, Entry
 from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.estimates import Breakdown, Slice
-from leaderboard.models.history import Attempt, Event
 from leaderboard.models.invitations import Invitation
 from leaderboard.models.removed import PastDetails, RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Standing
-from leaderboard.models.submissions import Claim, Editor, Output, Submission
+from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 
 __all__ = [
