@@ -4,10 +4,9 @@ from leaderboard.models.accounts import ApiToken, User, Viewer
 from leaderboard.models.boards import Board, Entry
 from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
-from leaderboard.models.estimates import Breakdown, Slice
 from leaderboard.models.invitations import Invitation
 from leaderboard.models.removed import PastDetails, RemovedEntry, RemovedSlice
-from leaderboard.models.standings import Standing
+from leaderboard.models.standings import Breakdown, Slice, Standing
 from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 

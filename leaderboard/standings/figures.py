@@ -10,7 +10,7 @@ from editrank.protocols.base import Protocol
 from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
 from editrank.results.resampling import RESAMPLES, interval
 from leaderboard.models import Breakdown, Slice
-from leaderboard.models.estimates import RANKED_DECIMALS
+from leaderboard.models.standings import RANKED_DECIMALS
 
 _FLOAT16_BYTES = 2
 

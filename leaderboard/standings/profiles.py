@@ -12,7 +12,7 @@ from benchmarks.models import Benchmark, Case, Category
 from editrank.results.metrics import metrics
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.models import Board, Breakdown, Editor, Slice, Submission
-from leaderboard.models.estimates import RANKED_DECIMALS
+from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.figures import Figures, Score, case_values
 

@@ -29,7 +29,7 @@ from leaderboard.boards.opening import live_boards
 from leaderboard.curation.carry_over import submissions_to_carry_over
 from leaderboard.lifecycle.moderation import hidden_entries
 from leaderboard.models import Board, Slice
-from leaderboard.models.estimates import RANKED_DECIMALS
+from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import tables
 from leaderboard.standings.paper_rows import paper_rows
 from leaderboard.standings.tables import Row, ahead_of_gaps
