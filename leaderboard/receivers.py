@@ -12,7 +12,7 @@ from judging.models import Explanation, Measurement, Run
 from judging.queue import runs
 from judging.signals import run_finished
 from leaderboard.accounts import challenge_rules, curators
-from leaderboard.accounts.email_confirmation import email_is_confirmed
+from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.curation import carry_over, rubric_trials

@@ -10,8 +10,8 @@ from benchmarks.services import drafts
 from editrank.errors import RefusalError
 from editrank.protocols import DEFAULT_PROTOCOL
 from leaderboard.accounts import invitations
-from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.accounts.rights import Action, require
+from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import User
 
 #: How many benchmarks one person may organise, unless they are a curator.

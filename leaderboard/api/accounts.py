@@ -6,7 +6,7 @@ from rest_framework import exceptions, mixins, permissions, serializers, views
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from leaderboard.accounts import email_confirmation, quotas, tokens
+from leaderboard.accounts import quotas, sign_in, tokens
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
@@ -71,7 +71,7 @@ class AccountView(views.APIView):
         account = {
             "username": user.username,
             "email": user.email,
-            "must_confirm_email": email_confirmation.must_confirm_email(user),
+            "must_confirm_email": sign_in.must_confirm_email(user),
             "quota": quotas.quota(user),
         }
         return Response(AccountSerializer(account).data)

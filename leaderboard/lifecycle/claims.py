@@ -5,8 +5,8 @@ from django.db.models import QuerySet
 
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
-from leaderboard.accounts.email_confirmation import require_confirmed_email
 from leaderboard.accounts.rights import Action, require
+from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Claim, Editor, User
 
 

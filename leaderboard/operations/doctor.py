@@ -18,7 +18,7 @@ from editrank.judges.doctor.judges import check_judges
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from judging.services.judges import backend_options
-from leaderboard.accounts.adapters import sends_mail
+from leaderboard.accounts.sign_in import sends_mail
 from leaderboard.operations import status
 from leaderboard.operations.installation import pending_migrations
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from editrank.errors import RefusalError
 from judging.models import Run
-from leaderboard.accounts.email_confirmation import must_confirm_email
+from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Submission
 from leaderboard.standings.contenders import contenders

@@ -136,7 +136,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "leaderboard.accounts.adapters.mail_context",
+                "leaderboard.accounts.sign_in.mail_context",
             ],
         },
     },
@@ -179,7 +179,7 @@ AUTHENTICATION_BACKENDS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "my-uploads"
 LOGOUT_REDIRECT_URL = "home"
-ACCOUNT_ADAPTER = "leaderboard.accounts.adapters.AccountAdapter"
+ACCOUNT_ADAPTER = "leaderboard.accounts.sign_in.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*", "password2*"]
 ACCOUNT_SIGNUP_REDIRECT_URL = "new-upload"
@@ -189,7 +189,7 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_VERIFICATION = "optional"  # for signing in. EDITRANK_EMAIL_CHECK is about uploading
 ACCOUNT_SESSION_REMEMBER = True
 ALLAUTH_TRUSTED_PROXY_COUNT = _PROXIES
-SOCIALACCOUNT_ADAPTER = "leaderboard.accounts.providers.ProviderAdapter"
+SOCIALACCOUNT_ADAPTER = "leaderboard.accounts.sign_in.ProviderAdapter"
 SOCIALACCOUNT_PROVIDERS = {}
 if _github := env.str("EDITRANK_GITHUB_CLIENT_ID", ""):
     _app = {"client_id": _github, "secret": env.str("EDITRANK_GITHUB_SECRET")}

@@ -13,7 +13,7 @@ from django.utils import timezone
 from judging.models import Run, Spending
 from judging.queue.messages import wake_workers
 from judging.services.metering import judges_at_daily_cap
-from leaderboard.accounts.email_confirmation import must_confirm_email
+from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.models import Entry, User
 
 logger = logging.getLogger(__name__)

@@ -21,7 +21,7 @@ from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.bundles import normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
-from leaderboard.accounts import challenge_rules, email_confirmation, quotas, storage_quota
+from leaderboard.accounts import challenge_rules, quotas, sign_in, storage_quota
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions import baseline_details, model_names
@@ -56,7 +56,7 @@ def plan_upload(
     """
     name = normalise_path(name)[-255:] or "upload.zip"
 
-    email_confirmation.require_confirmed_email(owner)
+    sign_in.require_confirmed_email(owner)
     bundles.check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")

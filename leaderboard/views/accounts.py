@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
-from leaderboard.accounts import email_confirmation, quotas, tokens
+from leaderboard.accounts import quotas, sign_in, tokens
 from leaderboard.accounts.storage_quota import storage_quota
 from leaderboard.lifecycle import deleting
 from leaderboard.models import ApiToken
@@ -54,7 +54,7 @@ def account(request: HttpRequest) -> HttpResponse:
         "quota": quotas.quota(user),
         "storage": storage_quota(user),
         "retention_days": settings.EDITRANK_RETENTION_DAYS,
-        "checked": email_confirmation.email_is_confirmed(user),
+        "checked": sign_in.email_is_confirmed(user),
     }
     return render(request, "account/overview.html", context)
 

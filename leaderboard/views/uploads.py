@@ -22,7 +22,7 @@ from editrank.errors import RefusalError
 from editrank.media import decode, sandbox, video
 from editrank.outputs.report import ModelReport
 from judging.queue.processes import workers_by_judge
-from leaderboard.accounts import email_confirmation, quotas
+from leaderboard.accounts import quotas, sign_in
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
@@ -235,7 +235,7 @@ def _upload_form_page(
         "destinations": destinations,
         "unfinished": _unfinished_uploads(request, adds_to),
         "lacking": missing_paths(boards[0], adds_to) if adds_to and boards else [],
-        "must_check_email": email_confirmation.must_confirm_email(user),
+        "must_check_email": sign_in.must_confirm_email(user),
         "quota": quotas.quota(user),
         "video": video,
         "limits": site_limits(),

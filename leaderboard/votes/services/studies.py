@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from benchmarks.models import Case
 from editrank.errors import RefusalError
-from leaderboard.accounts.email_confirmation import require_confirmed_email
+from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Board, Output, Submission, User
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.votes.models import Rater, Study, Vote, Voter, link_expiry, new_key

@@ -8,7 +8,7 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.test import Client
 
-from leaderboard.accounts.email_confirmation import email_is_confirmed
+from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.models import Entry, User
 from leaderboard.submissions import notifications
 from tests.support.files import outputs

@@ -1,12 +1,38 @@
-"""Our changes to django-allauth's defaults, which keep sign-up working and honest when mail cannot be sent."""
+"""Signing up and in: confirming an address, and our changes to django-allauth's defaults."""
 
 import logging
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialApp
 from django.conf import settings
 from django.contrib import messages
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
+
+from editrank.errors import RefusalError
+from leaderboard.models import User
+
+
+def email_is_confirmed(user: User) -> bool:
+    return bool(EmailAddress.objects.filter(user=user, verified=True).exists())
+
+
+def must_confirm_email(user: User) -> bool:
+    """Whether the site still waits for this user to confirm an address. Staff never have to."""
+    if not settings.EDITRANK_EMAIL_CHECK or user.is_staff:
+        return False
+    return not email_is_confirmed(user)
+
+
+def require_confirmed_email(user: User) -> None:
+    """Refuse a user who has yet to confirm their address."""
+    if must_confirm_email(user):
+        raise RefusalError(
+            "Confirm your email address first, with the link that was sent to it. Your account page can send another."
+        )
+
 
 logger = logging.getLogger(__name__)
 
@@ -58,3 +84,13 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
             messages.info(
                 request, "This site sends no mail. Its admin can find the link to confirm your address in its log."
             )
+
+
+class ProviderAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    """A provider's routes exist even if it is not set up. allauth would then answer them with a server error."""
+
+    def get_app(self, *arguments: Any, **options: Any) -> SocialApp:
+        try:
+            return super().get_app(*arguments, **options)
+        except SocialApp.DoesNotExist as error:
+            raise Http404("This way of signing in is not set up.") from error
