@@ -15,7 +15,7 @@ from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
 from leaderboard.accounts import challenge_rules
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
-from leaderboard.admin import hosting, trials
+from leaderboard.admin import hosting, review
 from leaderboard.boards.opening import live_boards
 from leaderboard.lifecycle import final_results, finalists
 from leaderboard.models import Challenge, User
@@ -58,9 +58,9 @@ class ChallengeAdmin(ReadOnlyAdmin):
             route("of/<int:pk>/", manage_challenge, "challenge", "leaderboard.change_challenge", benchmark_by_pk),
             route("baselines/<int:pk>/", hosting.add_baselines, "add-baselines", add_baselines, benchmark_by_pk),
             route("people/<int:pk>/", hosting.people, "people", change_people, benchmark_by_pk),
-            route("trial/<int:pk>/", trials.trial, "trial", change_draft, benchmark_by_pk),
+            route("trial/<int:pk>/", review.trial, "trial", change_draft, benchmark_by_pk),
             route(
-                "trial/<int:pk>/<slug:sha256>.jpg", trials.tried_output, "trial-output", change_draft, benchmark_by_pk
+                "trial/<int:pk>/<slug:sha256>.jpg", review.tried_output, "trial-output", change_draft, benchmark_by_pk
             ),
             *super().get_urls(),
         ]
