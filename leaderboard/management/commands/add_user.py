@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from leaderboard.accounts.scripted import add_user
+from leaderboard.accounts.tokens import add_user
 from leaderboard.management.base import EditRankCommand, add_json_argument
 
 
