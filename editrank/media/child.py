@@ -11,6 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import SKETCH, Kind
 from editrank.media.previews import write_clip, write_previews
@@ -20,11 +21,13 @@ MEMORY_LIMIT = 3 * 2**30
 
 
 def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
-    """Decode one file. The answer holds its facts, or why it is `unreadable`, or the machine's own `error`."""
+    """Decode one file. The answer holds its facts, or why it is `unreadable`, or what the machine lacks."""
     try:
         return _examine_video(path, previews) if kind == Kind.VIDEO else _examine_picture(path, previews)
     except UnreadableError as error:
         return {"unreadable": str(error)}
+    except RefusalError as error:  # a decoder is not installed
+        return {"refused": str(error)}
     except OSError as error:  # the machine's fault, such as a full disk, and not the file's
         return {"error": [error.errno, error.strerror or str(error)]}
 

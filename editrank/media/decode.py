@@ -8,7 +8,7 @@ from typing import IO
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from editrank.errors import RefusalError
+from editrank.errors import RefusalError, require_package
 from editrank.media.facts import HEAD_BYTES, suffix_of
 
 #: Part of every judge's fingerprint. Raise it with any change that can alter a decoded pixel.
@@ -54,7 +54,7 @@ def loaded_picture(file: IO[bytes]) -> Iterator[Image.Image]:
                 raise UnreadableError("is an animated GIF, and a picture is needed")
             image.load()
             yield image
-    except UnreadableError:
+    except RefusalError:
         raise
     except Image.DecompressionBombError as error:
         raise UnreadableError(_TOO_LARGE) from error
@@ -77,14 +77,12 @@ def _why_unidentified(file: IO[bytes]) -> str:
 
 
 def _formats_for(file: IO[bytes]) -> tuple[str, ...]:
-    """The formats that Pillow may try.
-
-    HEIC's decoder is loaded only for a HEIC file, so that the GPU tests run with only torch and Pillow installed.
-    """
+    """The formats that Pillow may try. HEIC's decoder is loaded only for a HEIC file."""
     file.seek(0)
     if suffix_of(file.read(HEAD_BYTES)) != "heic":
         return FORMATS
 
+    require_package("Reading a HEIC picture", "pillow_heif")
     from pillow_heif import register_heif_opener
 
     register_heif_opener(thumbnails=False, decode_threads=1)
