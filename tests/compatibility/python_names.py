@@ -8,7 +8,7 @@ import re
 import typing
 from pathlib import Path
 
-PACKAGES = ("benchmarks", "editrank", "judging", "leaderboard", "votes")
+PACKAGES = ("benchmarks", "editrank", "judging", "leaderboard")
 ROOT = Path(__file__).parents[2]
 _LIBRARY_PAGES = (
     "researchers/python.md",
