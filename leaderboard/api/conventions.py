@@ -1,4 +1,4 @@
-"""What holds for every route of the API: paging, parsing, validation and the shape of errors.
+"""What holds for every route of the API: tokens, paging, parsing, validation and the shape of errors.
 
 DRF's settings name these, so this module must import none of DRF's views.
 """
@@ -7,10 +7,40 @@ import io
 from typing import IO, Any
 
 from django.conf import settings
-from rest_framework import exceptions, pagination, parsers, serializers
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions, pagination, parsers, serializers
 from rest_framework.response import Response
 
 from editrank.errors import RefusalError
+from leaderboard.accounts import tokens
+from leaderboard.models import User
+
+
+class TokenAuthentication(authentication.BaseAuthentication):
+    """Accepts the header "Authorization: Bearer <secret>", or "Token" in place of "Bearer"."""
+
+    def authenticate(self, request: Any) -> tuple[User, None] | None:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() not in ("bearer", "token"):
+            return None
+
+        user = tokens.user_for_token(secret.strip())
+        if user is None:
+            raise exceptions.AuthenticationFailed("This token is unknown or revoked. Make one on your account page.")
+        return user, None
+
+    def authenticate_header(self, request: Any) -> str:
+        return "Bearer"
+
+
+class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """Describes token authentication in the API's schema. Defining the class registers it."""
+
+    target_class = TokenAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
 
 
 class Pagination(pagination.PageNumberPagination):
