@@ -11,7 +11,7 @@ from benchmarks.services.versions import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.queue import runs
 from judging.signals import run_finished
-from leaderboard.accounts import challenge_rules, curators
+from leaderboard.accounts import challenge_rules, roles
 from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.boards.page_cache import mark_boards_changed
@@ -129,11 +129,11 @@ def add_curators(app_config: AppConfig, **_: object) -> None:
     Django makes an app's permissions on that app's own signal, so this waits for `auth`, which comes after our apps.
     """
     if app_config.label == "auth":
-        curators.ensure_group()
+        roles.ensure_group()
 
 
 @receiver(m2m_changed, sender=User.groups.through)
 def let_curators_in(action: str, **_: object) -> None:
     """Make each new curator a member of staff, since only staff can open the admin."""
     if action == "post_add":
-        User.objects.filter(groups__name=curators.GROUP, is_staff=False).update(is_staff=True)
+        User.objects.filter(groups__name=roles.GROUP, is_staff=False).update(is_staff=True)

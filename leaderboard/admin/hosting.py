@@ -17,7 +17,7 @@ from benchmarks.models import Benchmark, Membership
 from editrank.cases.tables.decoding import EncodingError
 from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
-from leaderboard.accounts import hosting, invitations, rights
+from leaderboard.accounts import rights, roles
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
@@ -64,22 +64,22 @@ def _change_people(request: HttpRequest, benchmark: Benchmark, form: MemberForm)
     """Do what the button asks, and return a line for the benchmark's history."""
     organiser = signed_in_user(request)
     if form.is_bound:
-        user = invitations.find_user(form.cleaned_data["username"])
+        user = roles.find_user(form.cleaned_data["username"])
         role = form.cleaned_data["role"]
-        is_invited = hosting.offer_role(benchmark, user, role, organiser)
+        is_invited = roles.offer_role(benchmark, user, role, organiser)
         return f"Invited {user} as {role}. They can accept under My models." if is_invited else f"Made {user} a guest."
 
     if "remove" in request.POST:
         username = request.POST["remove"].replace("\0", "")
-        hosting.remove_member(benchmark, username, organiser)
+        roles.remove_member(benchmark, username, organiser)
         return f"Removed {username}. No earlier link for guests works any more."
 
     if "make_link" in request.POST:
-        invitations.invite(benchmark, None, Invitation.Role.GUEST, organiser)
+        roles.invite(benchmark, None, Invitation.Role.GUEST, organiser)
         return "Made a link for guests."
 
     if "revoke" in request.POST:
-        invitations.revoke(benchmark, parse_id(request.POST["revoke"]) or 0, organiser)
+        roles.revoke(benchmark, parse_id(request.POST["revoke"]) or 0, organiser)
         return "Revoked an invitation."
 
     claim_id = parse_id(request.POST.get("grant") or request.POST.get("decline", ""))

@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from leaderboard.accounts import invitations
+from leaderboard.accounts import roles
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.lifecycle import owners
@@ -78,7 +78,7 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         """Remove one of the model's owners, or revoke their invitation."""
         editor = self.get_object()
         if invitation := editor.invitations.filter(user__username__iexact=username).first():
-            invitations.revoke(editor, invitation.pk, signed_in_user(request))
+            roles.revoke(editor, invitation.pk, signed_in_user(request))
         else:
             owners.remove_owner(editor, username, signed_in_user(request))
         return Response(status=204)
@@ -110,10 +110,10 @@ class InvitationViewSet(mixins.ListModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def accept(self, request: Request, pk: str) -> Response:
         """Take the role."""
-        invitations.accept(self.get_object(), signed_in_user(request))
+        roles.accept(self.get_object(), signed_in_user(request))
         return Response(status=204)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Decline the invitation."""
-        invitations.decline(self.get_object(), signed_in_user(request))
+        roles.decline(self.get_object(), signed_in_user(request))
         return Response(status=204)

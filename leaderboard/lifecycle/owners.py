@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from editrank.errors import RefusalError
-from leaderboard.accounts import invitations
+from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Invitation, Upload, User
 from leaderboard.submissions.model_names import share_former_names
@@ -12,10 +12,10 @@ from leaderboard.uploads.archives import delete_archive
 
 def invite_owner(editor: Editor, username: str, sender: User) -> Invitation:
     """Ask an active user to become an owner of a model and of its former names."""
-    user = invitations.find_user(username)
+    user = roles.find_user(username)
     if editor.owners.contains(user):
         raise RefusalError(f"{user} owns {editor} already.")
-    return invitations.invite(editor, user, Invitation.Role.OWNER, sender)
+    return roles.invite(editor, user, Invitation.Role.OWNER, sender)
 
 
 @transaction.atomic

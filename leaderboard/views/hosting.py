@@ -14,7 +14,7 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.errors import RefusalError
-from leaderboard.accounts import challenge_rules, hosting, invitations, teams
+from leaderboard.accounts import challenge_rules, roles, teams
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.lifecycle import finalists
 from leaderboard.models import Challenge, Invitation, Team
@@ -55,10 +55,10 @@ class ClaimForm(forms.Form):
 
 def host(request: HttpRequest) -> HttpResponse:
     """Explain hosting, and start a benchmark for someone who may."""
-    form = HostForm(posted_data(request)) if hosting.may_host(request.user) else None
+    form = HostForm(posted_data(request)) if roles.may_host(request.user) else None
     if form and form.is_valid():
         try:
-            hosting.host_benchmark(form.instance, signed_in_user(request))
+            roles.host_benchmark(form.instance, signed_in_user(request))
         except RefusalError as error:
             form.add_error(None, str(error))
         else:
@@ -77,11 +77,11 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "benchmarks/invitation.html", {"invitation": invitation})
 
     if "decline" in request.POST:
-        invitations.decline(invitation, user)
+        roles.decline(invitation, user)
         return redirect("my-uploads")
 
     with showing_refusals(request):
-        invitations.accept(invitation, user)
+        roles.accept(invitation, user)
         messages.info(request, f"You are now {invitation}.")
         return _first_page(invitation)
     return redirect("my-uploads")

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
-from leaderboard.accounts import invitations
+from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
 from leaderboard.lifecycle import additions, cancelling, deleting, moderation, owners, publishing
 from leaderboard.models import Entry, Invitation, Submission, User
@@ -153,7 +153,7 @@ def _invite_owner(entry: Entry, user: User, data: FormData) -> str:
 
 
 def _revoke_invitation(entry: Entry, user: User, data: FormData) -> str:
-    invitations.revoke(entry.submission.editor, data["invitation"], user)
+    roles.revoke(entry.submission.editor, data["invitation"], user)
     return "The invitation is revoked."
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
-from leaderboard.accounts import hosting, invitations
+from leaderboard.accounts import roles
 from leaderboard.lifecycle import claims, moderation, owners, publishing
 from leaderboard.models import Editor, Event, Invitation, User
 from leaderboard.submissions import model_names
@@ -86,7 +86,7 @@ def test_the_history_says_who_decided_and_an_admins_word_stands(board, olga, adm
 
 def test_an_invitation_gives_nothing_until_it_is_accepted_in_time(board, olga, ada, bob, client):
     benchmark = board.version.benchmark
-    hosting.offer_role(benchmark, ada, "organiser", olga)
+    roles.offer_role(benchmark, ada, "organiser", olga)
     assert not benchmark.is_organised_by(ada)
 
     client.force_login(ada)
@@ -95,12 +95,12 @@ def test_an_invitation_gives_nothing_until_it_is_accepted_in_time(board, olga, a
     client.post(address)
     assert benchmark.is_organised_by(ada)
 
-    hosting.offer_role(benchmark, bob, "organiser", ada)
-    hosting.remove_member(benchmark, "ada", olga)
+    roles.offer_role(benchmark, bob, "organiser", ada)
+    roles.remove_member(benchmark, "ada", olga)
     assert not bob.invitations.exists()
     assert client.post(address).status_code == 404
 
-    late = invitations.invite(benchmark, None, "guest", olga)
+    late = roles.invite(benchmark, None, "guest", olga)
     Invitation.objects.update(created_at=timezone.now() - timedelta(days=15))
     assert client.post(late.get_absolute_url()).status_code == 404
 
@@ -111,7 +111,7 @@ def test_an_invitation_to_a_model_follows_its_rename(board, ada, bob):
     renamed = model_names.rename(editor, "Beta", ada)
     assert not renamed.owners.contains(bob)
 
-    invitations.accept(bob.invitations.get(), bob)
+    roles.accept(bob.invitations.get(), bob)
     assert renamed.owners.contains(bob)
 
 

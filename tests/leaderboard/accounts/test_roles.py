@@ -19,7 +19,7 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 from benchmarks.services import drafts
 from editrank.hub import no_progress
 from editrank.judges import built_in_judges
-from leaderboard.accounts import invitations, teams
+from leaderboard.accounts import roles, teams
 from leaderboard.accounts.tokens import create_token
 from leaderboard.lifecycle import cancelling, claims, final_results, moderation, publishing
 from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload, User
@@ -249,8 +249,8 @@ def attempts_by_action(w):
     model, bagel = w.private.submission.editor, w.baseline.submission.editor
 
     newcomer = User.objects.create_user("newcomer")
-    to_own = invitations.invite(model, newcomer, "owner", owner)
-    to_see = invitations.invite(private, newcomer, "guest", organiser)
+    to_own = roles.invite(model, newcomer, "owner", owner)
+    to_see = roles.invite(private, newcomer, "guest", organiser)
     claims.claim(w.unclaimed.submission.editor, newcomer, "Mine.")
     claim = w.unclaimed.submission.editor.claims.get()
     report = CaseReport.objects.create(case=case, text="Wrong.")
@@ -389,7 +389,7 @@ def owners_own_attempts(w):
     upload, failed = (checked(owner, w.board, outputs(name)) for name in ("Checked", "Failed"))
     Upload.objects.filter(pk=failed.pk).update(state=Upload.State.FAILED)
     token, _ = create_token(owner, "Token")
-    invitation = invitations.invite(w.board.version.benchmark, owner, "organiser", w.people["Organiser"])
+    invitation = roles.invite(w.board.version.benchmark, owner, "organiser", w.people["Organiser"])
     return [
         post("upload", upload, **typed(ConfirmForm(upload, None))),
         post("api:upload-confirm", upload),

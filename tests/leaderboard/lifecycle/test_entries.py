@@ -12,7 +12,7 @@ from editrank.judges.base import Failed
 from judging.models import Run, Verdict
 from judging.queue import jobs
 from judging.queue.progress import run_progress
-from leaderboard.accounts import invitations, quotas
+from leaderboard.accounts import quotas, roles
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
@@ -202,7 +202,7 @@ def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board
     checked(ada, board, outputs("Waiting"))
     client.force_login(ada)
     client.post(f"/entries/{shared.pk}/manage/", {"action": "add_owner", "username": "bob"})
-    invitations.accept(bob.invitations.get(), bob)
+    roles.accept(bob.invitations.get(), bob)
     assert (
         "needs one owner"
         in client.post(f"/entries/{own.pk}/manage/", {"action": "remove_owner", "username": "ada"}, follow=True).text

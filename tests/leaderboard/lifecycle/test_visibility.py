@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from leaderboard.accounts import invitations
+from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
 from leaderboard.lifecycle import moderation, publishing
 from leaderboard.models import ApiToken, Editor, Entry, Event, Submission, Upload
@@ -51,7 +51,7 @@ def world(request, ada, bob, admin_user, board):
         "report": case.pk,
     }
     keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
-    keys["invitation"] = invitations.invite(entry.submission.editor, admin_user, "owner", ada).pk
+    keys["invitation"] = roles.invite(entry.submission.editor, admin_user, "owner", ada).pk
     keys |= dict.fromkeys(["editor", "model", "claim"], entry.submission.editor_id)
     others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
     others |= {"table": "en", "extension": "csv", "index": 0}
