@@ -2,15 +2,15 @@
 
 from django.urls import path
 
-from leaderboard.votes.views import results, studies, voting
+from leaderboard.votes import views
 
 urlpatterns = [
-    path("boards/<int:pk>/votes/", results.peoples_ranks, name="board-votes"),
-    path("boards/<int:pk>/votes.zip", results.download, name="board-votes-export"),
-    path("boards/<int:pk>/vote/", voting.vote, name="vote"),
-    path("votes/<slug:key>/<slug:side>", voting.media, name="vote-media"),
-    path("boards/<int:pk>/studies/", studies.board_studies, name="board-studies"),
-    path("studies/<int:pk>/", studies.study, name="study"),
-    path("studies/<int:pk>/<str:name>", studies.study_file, name="study-export"),
-    path("rate/<slug:key>/", voting.rate, name="study-link"),
+    path("boards/<int:pk>/votes/", views.peoples_ranks, name="board-votes"),
+    path("boards/<int:pk>/votes.zip", views.download, name="board-votes-export"),
+    path("boards/<int:pk>/vote/", views.vote, name="vote"),
+    path("votes/<slug:key>/<slug:side>", views.media, name="vote-media"),
+    path("boards/<int:pk>/studies/", views.board_studies, name="board-studies"),
+    path("studies/<int:pk>/", views.study, name="study"),
+    path("studies/<int:pk>/<str:name>", views.study_file, name="study-export"),
+    path("rate/<slug:key>/", views.rate, name="study-link"),
 ]

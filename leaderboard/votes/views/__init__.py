@@ -1,1 +1,0 @@
-"""The pages for votes and studies."""
