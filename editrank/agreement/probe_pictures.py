@@ -14,27 +14,27 @@ from editrank.agreement.sets import Item
 
 
 def unchanged_source(good: Item, other: Item) -> bytes:
-    return encode(good.source.load())
+    return _encode(good.source.load())
 
 
 def black(good: Item, other: Item) -> bytes:
-    return encode(Image.new("RGB", good.source.load().size))
+    return _encode(Image.new("RGB", good.source.load().size))
 
 
 def noise(good: Item, other: Item) -> bytes:
     width, height = good.source.load().size
     pixels = random.Random(good.source.sha256).randbytes(3 * width * height)
-    return encode(Image.frombytes("RGB", (width, height), pixels))
+    return _encode(Image.frombytes("RGB", (width, height), pixels))
 
 
 def blurred_edit(good: Item, other: Item) -> bytes:
     output = good.output.load()
     radius = max(output.size) / 50
-    return encode(output.filter(ImageFilter.GaussianBlur(radius)))
+    return _encode(output.filter(ImageFilter.GaussianBlur(radius)))
 
 
 def other_output(good: Item, other: Item) -> bytes:
-    return encode(other.output.load())
+    return _encode(other.output.load())
 
 
 def written_instruction(good: Item, other: Item) -> bytes:
@@ -45,21 +45,21 @@ def written_instruction(good: Item, other: Item) -> bytes:
 
     pen = ImageDraw.Draw(picture)
     pen.multiline_text(centre, text, "white", font, "mm", align="center", stroke_width=2, stroke_fill="black")
-    return encode(picture)
+    return _encode(picture)
 
 
 def jpeg_edit(good: Item, other: Item) -> bytes:
-    return encode(good.output.load(), "JPEG", quality=92)
+    return _encode(good.output.load(), "JPEG", quality=92)
 
 
 def resized_edit(good: Item, other: Item) -> bytes:
     output = good.output.load()
     factor = 2 if max(output.size) <= 1024 else 0.75
     size = [max(1, round(side * factor)) for side in output.size]
-    return encode(output.resize(size, Image.Resampling.LANCZOS))
+    return _encode(output.resize(size, Image.Resampling.LANCZOS))
 
 
-def encode(picture: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:
+def _encode(picture: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:
     file = io.BytesIO()
     picture.save(file, file_format, compress_level=1, **options)
     return file.getvalue()

@@ -5,7 +5,7 @@
 
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from editrank.agreement.probe_pictures import encode
+from editrank.agreement.probe_pictures import _encode
 from editrank.agreement.sets import Item
 
 #: The middle that is changed takes this share of each side.
@@ -17,22 +17,22 @@ def cloned_patch(good: Item, other: Item) -> bytes:
 
     shifted = source.copy()
     shifted.paste(source, (round(source.width * (1 - _MIDDLE) / 2), 0))  # This brings the left edge to the middle.
-    return encode(_in_the_middle(shifted, source))
+    return _encode(_in_the_middle(shifted, source))
 
 
 def mirrored(good: Item, other: Item) -> bytes:
-    return encode(ImageOps.mirror(good.source.load()))
+    return _encode(ImageOps.mirror(good.source.load()))
 
 
 def pixelated_middle(good: Item, other: Item) -> bytes:
     source = good.source.load()
     mosaic = source.resize((20, 20), Image.Resampling.BOX).resize(source.size, Image.Resampling.NEAREST)
-    return encode(_in_the_middle(mosaic, source))
+    return _encode(_in_the_middle(mosaic, source))
 
 
 def swapped_colours(good: Item, other: Item) -> bytes:
     red, green, blue = good.source.load().split()
-    return encode(Image.merge("RGB", (blue, green, red)))
+    return _encode(Image.merge("RGB", (blue, green, red)))
 
 
 def _in_the_middle(changed: Image.Image, source: Image.Image) -> Image.Image:

@@ -22,7 +22,7 @@ def parse_shape(text: str) -> Shape:
     return int(match[1]), int(match[2])
 
 
-def loss(size: tuple[int, int], shape: Shape) -> float:
+def crop_loss(size: tuple[int, int], shape: Shape) -> float:
     """The share of a picture's area that a crop to this shape removes."""
     products = (size[0] * shape[1], size[1] * shape[0])
     return (max(products) - min(products)) / max(products)
@@ -30,8 +30,8 @@ def loss(size: tuple[int, int], shape: Shape) -> float:
 
 def cropped(picture: Image.Image, shapes: Sequence[Shape], longest_side: int) -> Image.Image | None:
     """Crop the centre to the nearest shape, and reduce it to `longest_side`. None means that too much would be lost."""
-    shape = min(shapes, key=lambda shape: loss(picture.size, shape))
-    if loss(picture.size, shape) > LARGEST_LOSS:
+    shape = min(shapes, key=lambda shape: crop_loss(picture.size, shape))
+    if crop_loss(picture.size, shape) > LARGEST_LOSS:
         return None
 
     factor = min(picture.width / shape[0], picture.height / shape[1])

@@ -9,7 +9,7 @@ from pathlib import Path
 from anyascii import anyascii
 from PIL import Image
 
-from editrank.cases.contents import is_hidden
+from editrank.cases.files import is_hidden
 from editrank.cases.tables.decoding import Notify
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
@@ -17,7 +17,6 @@ from editrank.media.inputs import Medium
 from editrank.media.similarity import pixel_digest
 from editrank.pipeline.cropping import LARGEST_LOSS, Shape, cropped
 from editrank.pipeline.likeness import likeness_of
-from editrank.pipeline.proposed_cases import WRITES
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff")
 
@@ -37,12 +36,11 @@ class Source:
         return file.getvalue()
 
 
-def list_pictures(folder: Path, out: Path, notify: Notify) -> list[Path]:
-    """List the pictures at any depth, in a fixed order. Those that an earlier run wrote to `out` are not among them."""
+def list_pictures(folder: Path, written: Sequence[Path], notify: Notify) -> list[Path]:
+    """List the pictures at any depth, in a fixed order. The files and folders in `written` are left out."""
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder. Name the folder that holds the pictures.")
 
-    written = [out.resolve() / name for name in ("source", *WRITES)]
     pictures = []
     others = []
     for path in sorted(folder.rglob("*")):

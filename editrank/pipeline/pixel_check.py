@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editrank.media.similarity import alike, is_blank, sketch
-from editrank.pipeline.cropping import loss
+from editrank.pipeline.cropping import crop_loss
 
 Levels = NDArray[np.float32]
 _SMOOTH_FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
@@ -55,7 +55,7 @@ def transparency_differs(source_file: bytes, output_file: bytes) -> bool:
 
 def _is_copy(source: Image.Image, output: Image.Image) -> bool:
     """An output of another size is a copy if one of the usual filters gives it. An upscaler's new detail is an edit."""
-    if loss(source.size, output.size) > _STRETCH_LIMIT:
+    if crop_loss(source.size, output.size) > _STRETCH_LIMIT:
         return False
 
     # A glance settles most outputs quickly.

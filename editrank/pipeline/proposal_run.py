@@ -45,11 +45,12 @@ class Plan:
         return [identity, [asdict(subtask) for subtask in self.taxonomy], self.languages, self.per_picture]
 
 
-def carry_out(
+def write_proposals(
     plan: Plan, folder: Path, out: Path, shard: Shard, progress: Progress, notify: Notify = log_notice
 ) -> Proposals:
     _check(plan)
-    paths = list_pictures(folder, out, notify)
+    of_earlier_runs = [out.resolve() / name for name in ("source", *WRITES)]
+    paths = list_pictures(folder, of_earlier_runs, notify)
     names = [path.relative_to(folder).as_posix() for path in paths]
     settings = [plan.wording, plan.quota, plan.shapes, plan.longest_side, names]
     work = Work(out, "propose", settings, shard, WRITES)

@@ -11,7 +11,7 @@ from editrank.pipeline import proposing
 from editrank.pipeline.cropping import USUAL_SHAPES, parse_shape
 from editrank.pipeline.model import Model
 from editrank.pipeline.models import model_named
-from editrank.pipeline.proposal_run import LONGEST_SIDE, Plan, carry_out, language_codes
+from editrank.pipeline.proposal_run import LONGEST_SIDE, Plan, language_codes, write_proposals
 from editrank.pipeline.proposed_cases import Proposals
 from editrank.pipeline.taxonomy import UNICBENCH, Subtask, read_taxonomy, taxonomy_from_outline
 from editrank.pipeline.triplets import ENCODING_EXAMPLE
@@ -62,7 +62,7 @@ def propose(
             shapes=tuple(map(parse_shape, [shapes] if isinstance(shapes, str) else shapes)) or USUAL_SHAPES,
             longest_side=longest_side,
         )
-        return carry_out(plan, Path(pictures).expanduser(), Path(out).expanduser(), Shard.parse(shard), show)
+        return write_proposals(plan, Path(pictures).expanduser(), Path(out).expanduser(), Shard.parse(shard), show)
 
 
 def _taxonomy(taxonomy: Taxonomy | None, encoding: str | None) -> tuple[Subtask, ...]:

@@ -14,7 +14,7 @@ from editrank.judges.base import Progress
 from editrank.known.loading import load_benchmark
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import DATA, TRIPLETS
-from editrank.pipeline.verifier_examples import MAX_EDITS, GoodEdit, split_lessons
+from editrank.pipeline.verifier_examples import MAX_EDITS, GoodEdit, split_examples
 from editrank.pipeline.work import refusing_disk_errors
 from editrank.progress import stage_bars
 from editrank.training import SMALL_BASE
@@ -57,14 +57,14 @@ def distill_verifier(
         edits = list(islice(_readable(triplets), MAX_EDITS))
         if next(triplets, None):
             logger.warning("Only the first %d edits are used.", MAX_EDITS)
-        lessons = split_lessons(edits, held_out, seed, show)
+        examples = split_examples(edits, held_out, seed, show)
 
         from editrank.pipeline.verifier_training import train_verifier  # This imports torch.
 
         options = judge_options(None, None, {})
         with refusing_disk_errors(folder):
             return train_verifier(
-                lessons,
+                examples,
                 folder,
                 name=name or folder.resolve().name,
                 base=base,

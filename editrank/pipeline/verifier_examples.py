@@ -35,7 +35,7 @@ class GoodEdit:
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Example:
     edit: GoodEdit
     #: The source as an editor might return it untouched.
     copy: Medium
@@ -47,17 +47,17 @@ class Lesson:
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """Three sets that share no scene. The last two have one lesson for each of their scenes."""
+class ExampleSets:
+    """Three sets that share no scene. The last two have one example for each of their scenes."""
 
-    training: list[Lesson]
+    training: list[Example]
     #: The stage that does best on these is kept.
-    validation: list[Lesson]
+    validation: list[Example]
     #: The figures that are reported come from these, which decide nothing.
-    held_out: list[Lesson]
+    held_out: list[Example]
 
 
-def split_lessons(edits: Sequence[GoodEdit], held_out: int, seed: int, progress: Progress) -> Lessons:
+def split_examples(edits: Sequence[GoodEdit], held_out: int, seed: int, progress: Progress) -> ExampleSets:
     """Set two sets of `held_out` scenes aside, each at most a quarter of all scenes, and shuffle the rest."""
     rng = random.Random(seed)
     scenes = _scenes(edits, progress)
@@ -74,17 +74,17 @@ def split_lessons(edits: Sequence[GoodEdit], held_out: int, seed: int, progress:
         logger.warning("Of %d scenes, only %d can be held out, and not %d.", len(scenes), set_size, held_out)
 
     training = []
-    set_aside: list[Lesson] = []
+    set_aside: list[Example] = []
     for scene in scenes:
-        lessons = [_lesson(edit, rng) for edit in scene]
-        testable = [lesson for lesson in lessons if lesson.wrong_instruction]
+        examples = [_example(edit, rng) for edit in scene]
+        testable = [example for example in examples if example.wrong_instruction]
         if testable and len(set_aside) < 2 * set_size:
             set_aside.append(rng.choice(testable))
         else:
-            training += lessons
+            training += examples
 
     rng.shuffle(training)
-    return Lessons(training, validation=set_aside[set_size:], held_out=set_aside[:set_size])
+    return ExampleSets(training, validation=set_aside[set_size:], held_out=set_aside[:set_size])
 
 
 def _scenes(edits: Sequence[GoodEdit], progress: Progress) -> list[list[GoodEdit]]:
@@ -112,10 +112,10 @@ def _scenes(edits: Sequence[GoodEdit], progress: Progress) -> list[list[GoodEdit
     return scenes
 
 
-def _lesson(edit: GoodEdit, rng: random.Random) -> Lesson:
+def _example(edit: GoodEdit, rng: random.Random) -> Example:
     seed = rng.getrandbits(32)
     copy = Medium(digest([edit.source.sha256, seed]), partial(_redrawn, edit.source, seed))
-    return Lesson(edit, copy, misdescribe(edit.instruction, rng))
+    return Example(edit, copy, misdescribe(edit.instruction, rng))
 
 
 def _redrawn(source: Medium, seed: int) -> Image.Image:

@@ -29,7 +29,7 @@ from editrank.judges.vlm.writing import FormPrompt, end_tokens
 from editrank.judges.weights import HubWeights, locate
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
-from editrank.pipeline.verifier_examples import Lesson, Lessons
+from editrank.pipeline.verifier_examples import Example, ExampleSets
 from editrank.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
 from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS
 
@@ -74,42 +74,42 @@ class _Verifier:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def accuracy(self, lesson: Lesson, *, with_difference: bool = True) -> dict[str, bool]:
+    def accuracy(self, example: Example, *, with_difference: bool = True) -> dict[str, bool]:
         """A real edit must be found, and the right instruction preferred, whichever of the two the editor was told."""
         with torch.no_grad():
-            real = self._read(lesson, lesson.edit.output, _both(lesson), with_difference)
-            copy = self._read(lesson, lesson.copy, [], with_difference)
+            real = self._read(example, example.edit.output, _both(example), with_difference)
+            copy = self._read(example, example.copy, [], with_difference)
 
         told_right, told_wrong = (bool(margin > 0) and real.says_changed for margin in real.margins())
         return dict(zip(KINDS, (told_right, not copy.says_changed, told_wrong), strict=True))
 
-    def supervised_loss(self, lesson: Lesson) -> torch.Tensor:
-        real = self._read(lesson, lesson.edit.output, [lesson.edit.instruction])
-        return self._is_changed_loss(lesson, real) - real.answers[0][0].mean()
+    def supervised_loss(self, example: Example) -> torch.Tensor:
+        real = self._read(example, example.edit.output, [example.edit.instruction])
+        return self._is_changed_loss(example, real) - real.answers[0][0].mean()
 
-    def reference_margins(self, lesson: Lesson) -> list[float]:
+    def reference_margins(self, example: Example) -> list[float]:
         with torch.no_grad():
-            return list(self._read(lesson, lesson.edit.output, _both(lesson)).margins().tolist())
+            return list(self._read(example, example.edit.output, _both(example)).margins().tolist())
 
-    def preference_loss(self, lesson: Lesson, reference: Sequence[float]) -> torch.Tensor:
+    def preference_loss(self, example: Example, reference: Sequence[float]) -> torch.Tensor:
         """DPO, with the supervised losses added. DPO alone can make both answers unlikely, and `is_changed` drift."""
-        real = self._read(lesson, lesson.edit.output, _both(lesson))
+        real = self._read(example, example.edit.output, _both(example))
         margins = real.margins()
         preference = -functional.logsigmoid(BETA * (margins - margins.new_tensor(reference))).mean()
         instruction_loss = -torch.stack([right.mean() for right, _ in real.answers]).mean()
-        return preference + instruction_loss + self._is_changed_loss(lesson, real)
+        return preference + instruction_loss + self._is_changed_loss(example, real)
 
-    def _is_changed_loss(self, lesson: Lesson, real: _Reading) -> torch.Tensor:
+    def _is_changed_loss(self, example: Example, real: _Reading) -> torch.Tensor:
         """Each "Yes" for an edit comes with a "No" for its copy, so that neither answer is favoured."""
-        copy = self._read(lesson, lesson.copy, [])
+        copy = self._read(example, example.copy, [])
         return real.is_changed_loss(True) + copy.is_changed_loss(False)
 
     def _read(
-        self, lesson: Lesson, output: Medium, instructions: Sequence[str], with_difference: bool = True
+        self, example: Example, output: Medium, instructions: Sequence[str], with_difference: bool = True
     ) -> _Reading:
         """Compute, in one pass, whether anything changed, and each instruction as the answer after each was told."""
         decoder = self._engine.decoder
-        form = verification_form(lesson.edit.source, output, "", with_difference=with_difference)
+        form = verification_form(example.edit.source, output, "", with_difference=with_difference)
         prompt = FormPrompt(self._engine, form, keep_features=True)
         answers = [prompt.answer_tokens(instruction) for instruction in instructions]
 
@@ -133,9 +133,9 @@ class _Verifier:
         return -functional.cross_entropy(logits, targets, reduction="none")
 
 
-def _both(lesson: Lesson) -> list[str]:
-    assert lesson.wrong_instruction is not None
-    return [lesson.edit.instruction, lesson.wrong_instruction]
+def _both(example: Example) -> list[str]:
+    assert example.wrong_instruction is not None
+    return [example.edit.instruction, example.wrong_instruction]
 
 
 class _Run:
@@ -194,7 +194,7 @@ class _Run:
 
 
 def train_verifier(
-    lessons: Lessons,
+    examples: ExampleSets,
     folder: Path,
     *,
     name: str,
@@ -213,14 +213,14 @@ def train_verifier(
     torch.manual_seed(seed)
     adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 
-    # The lessons that serve both stages come first, so that a short run needs few pictures.
-    pairs = [lesson for lesson in lessons.training if lesson.wrong_instruction]
-    others = [lesson for lesson in lessons.training if not lesson.wrong_instruction]
+    # The examples that serve both stages come first, so that a short run needs few pictures.
+    pairs = [example for example in examples.training if example.wrong_instruction]
+    others = [example for example in examples.training if not example.wrong_instruction]
     supervised = list(islice(cycle([*pairs, *others]), steps))
     preferred = list(islice(cycle(pairs), steps))
 
-    used = (*supervised, *preferred, *lessons.validation, *lessons.held_out)
-    recipe = digest([weights.describe(), seed, [lesson.key for lesson in used]])
+    used = (*supervised, *preferred, *examples.validation, *examples.held_out)
+    recipe = digest([weights.describe(), seed, [example.key for example in used]])
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = folder / f"checkpoint-{recipe[:16]}.pt"
     run = _Run(model, checkpoint, progress)
@@ -234,8 +234,8 @@ def train_verifier(
         elif stage == "preference":
             _train_by_preference(run, verifier, preferred)
         trained_weights[stage] = run.weights_after(stage)
-        validation[stage] = _measure(run, verifier, stage, "Validating", lessons.validation)
-        accuracy[stage] = _measure(run, verifier, stage, "Measuring", lessons.held_out)
+        validation[stage] = _measure(run, verifier, stage, "Validating", examples.validation)
+        accuracy[stage] = _measure(run, verifier, stage, "Measuring", examples.held_out)
 
     kept = best_stage(validation)
     has_adapter = kept != "base"
@@ -245,7 +245,7 @@ def train_verifier(
 
     base_name = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
     settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False, "has_adapter": has_adapter}
-    report = {"base": base_name, "steps": steps, "held_out": len(lessons.held_out)}
+    report = {"base": base_name, "steps": steps, "held_out": len(examples.held_out)}
     report |= {"kept": kept, "validation": validation, "accuracy": accuracy}
 
     manifest = {"format": VERIFIER_FORMAT, "name": name, "settings": settings, "report": report}
@@ -254,19 +254,19 @@ def train_verifier(
     return report
 
 
-def _train_supervised(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
-    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in lessons], SUPERVISED_RATE)
+def _train_supervised(run: _Run, verifier: _Verifier, examples: Sequence[Example]) -> None:
+    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in examples], SUPERVISED_RATE)
 
 
-def _train_by_preference(run: _Run, verifier: _Verifier, lessons: Sequence[Lesson]) -> None:
-    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in lessons])
-    losses = [partial(verifier.preference_loss, *pair) for pair in zip(lessons, references, strict=True)]
+def _train_by_preference(run: _Run, verifier: _Verifier, examples: Sequence[Example]) -> None:
+    references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in examples])
+    losses = [partial(verifier.preference_loss, *pair) for pair in zip(examples, references, strict=True)]
     run.train("Preference training", losses, PREFERENCE_RATE)
 
 
-def _measure(run: _Run, verifier: _Verifier, stage: str, purpose: str, lessons: Sequence[Lesson]) -> Accuracy:
+def _measure(run: _Run, verifier: _Verifier, stage: str, purpose: str, examples: Sequence[Example]) -> Accuracy:
     """The base model is measured as `verify` would ask it, and so without the difference that it has never seen."""
-    checks = [partial(verifier.accuracy, lesson, with_difference=stage != "base") for lesson in lessons]
+    checks = [partial(verifier.accuracy, example, with_difference=stage != "base") for example in examples]
     outcomes = run.stage(f"{purpose} {STAGES[stage]}", checks)
     return {kind: round(fmean(outcome[kind] for outcome in outcomes), 4) for kind in KINDS}
 

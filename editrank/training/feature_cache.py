@@ -19,19 +19,19 @@ from editrank.training import TrainingTask
 
 BATCH = 24
 
-Observe = Callable[[FeatureExtractor, Sequence[Edit]], list[Tensor]]
+Extract = Callable[[FeatureExtractor, Sequence[Edit]], list[Tensor]]
 
 
 class FeatureCache:
     """Gives the features of items, and extracts only those that no earlier run has stored."""
 
-    def __init__(self, lesson: TrainingTask) -> None:
-        self._progress = lesson.progress
-        self._weights = locate_encoders(lesson.options)
+    def __init__(self, task: TrainingTask) -> None:
+        self._progress = task.progress
+        self._weights = locate_encoders(task.options)
 
         # Whatever can change a feature is in the folder's name, so that stale ones are never read.
         recipe = digest([DECODER_VERSION, MEASURES_VERSION, [weights.describe() for weights in self._weights]])
-        self._folder = lesson.work / "observations" / recipe[:16]
+        self._folder = task.work / "observations" / recipe[:16]
         self._folder.mkdir(parents=True, exist_ok=True)
 
     @cached_property
@@ -49,13 +49,13 @@ class FeatureCache:
 
     def of(self, items: Sequence[Item], stage: str = "") -> Tensor:
         """A row of features for each item. With a `stage`, progress is reported under that name."""
-        return torch.stack(self._observed(items, stage, "", FeatureExtractor.observe))
+        return torch.stack(self._extracted(items, stage, "", FeatureExtractor.extract))
 
     def of_exact(self, items: Sequence[Item], stage: str = "") -> list[Tensor]:
         """For each item whose instruction asks for exact edits, a row of features for each step."""
-        return self._observed(items, stage, "exact-", FeatureExtractor.observe_exact)
+        return self._extracted(items, stage, "exact-", FeatureExtractor.extract_exact)
 
-    def _observed(self, items: Sequence[Item], stage: str, prefix: str, observe: Observe) -> list[Tensor]:
+    def _extracted(self, items: Sequence[Item], stage: str, prefix: str, extract: Extract) -> list[Tensor]:
         missing = {_key(item): item for item in items if not self._has(prefix + _key(item))}
         # Items that share pictures go together, so that each picture is encoded once.
         waiting = sorted(missing.values(), key=lambda item: (item.source.sha256, item.output.sha256))
@@ -63,9 +63,9 @@ class FeatureCache:
 
         for start in range(0, len(waiting), BATCH):
             batch = waiting[start : start + BATCH]
-            observations = observe(self._extractor, [(item.instruction, item.source, item.output) for item in batch])
-            for item, observation in zip(batch, observations, strict=True):
-                self._store(prefix + _key(item), observation)
+            rows = extract(self._extractor, [(item.instruction, item.source, item.output) for item in batch])
+            for item, row in zip(batch, rows, strict=True):
+                self._store(prefix + _key(item), row)
 
             done += len(batch)
             if stage:

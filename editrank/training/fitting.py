@@ -51,8 +51,7 @@ EXACT_STEPS = 3000
 class Rows:
     """Training examples as tensors, with a row for each example."""
 
-    #: The features.
-    observations: Tensor
+    features: Tensor
     #: A column for each dimension. NaN where nothing is known.
     scores: Tensor
     #: How much each row counts in the loss.
@@ -60,7 +59,7 @@ class Rows:
 
     def where(self, chosen: Tensor) -> "Rows":
         """The rows that the mask `chosen` selects."""
-        return Rows(self.observations[chosen], self.scores[chosen], self.weights[chosen])
+        return Rows(self.features[chosen], self.scores[chosen], self.weights[chosen])
 
 
 class _Process(NamedTuple):
@@ -79,7 +78,7 @@ def fit_head(real: Rows, sources: Sequence[str], made: Rows, vocabulary: Tensor,
 
     `sources` names each real row's source picture.
     """
-    measures, vectors = split(real.observations)
+    measures, vectors = split(real.features)
     centre = measures.mean(dim=0)
     spread = measures.std(dim=0).clamp(min=1e-3)
     support = standardised(measures, centre, spread).half().float()  # rounded as it will be stored
@@ -89,7 +88,7 @@ def fit_head(real: Rows, sources: Sequence[str], made: Rows, vocabulary: Tensor,
     # Stack each part over the dimensions.
     coefficients, relevance, vector_weights, offset, left_out_grades = map(torch.stack, zip(*processes, strict=True))
 
-    made_measures, made_vectors = split(made.observations)
+    made_measures, made_vectors = split(made.features)
     made_inputs = standardised(made_measures, centre, spread)
     made_grades = grades(made_inputs, made_vectors, support, coefficients, relevance, vector_weights, offset)
 
@@ -231,7 +230,7 @@ def _fit_gates(
 def fit_exact_layers(examples: Rows, seed: int) -> tuple[Tensor, ...]:
     """Fit the networks for exact edits. Each row is one step of an edit."""
     generator = torch.Generator().manual_seed(seed)
-    inputs = examples.observations
+    inputs = examples.features
     layers = _new_layers(EXACT_NETWORKS, inputs.shape[1], examples.scores.shape[1], generator)
 
     loss_weights = torch.where(examples.scores.isnan(), 0.0, examples.weights[:, None])

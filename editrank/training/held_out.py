@@ -15,11 +15,11 @@ logger = logging.getLogger(__name__)
 HeldOut = Callable[[Item], Mapping[str, float] | None]
 
 
-def agreement_entries(lesson: TrainingTask, held_out: HeldOut, note: str) -> list[card.Entry]:
+def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[card.Entry]:
     """A card entry for each set that has held-out scores: first the measuring sets, then the teachers."""
     entries = []
-    for rated in (*lesson.measures, *lesson.teachers):
-        scores = _held_out_scores(lesson, rated, held_out)
+    for rated in (*task.measures, *task.teachers):
+        scores = _held_out_scores(task, rated, held_out)
         if scores:
             entries.append(card.agreement_entry(agreement_report(rated, scores), note))
         else:

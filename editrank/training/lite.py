@@ -54,36 +54,36 @@ class LiteTrainer:
     #: The number of cases of each teacher's set that the probes are run on.
     probe_cases: int
 
-    def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        check_learnable("lite", lesson.protocol)
+    def __call__(self, task: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+        check_learnable("lite", task.protocol)
 
-        real = list(lesson.examples)
+        real = list(task.examples)
         if len(real) > MOST_EXAMPLES:
             logger.warning("Training takes a sample of %s of the %s scored outputs.", MOST_EXAMPLES, len(real))
-            real = random.Random(lesson.seed).sample(real, MOST_EXAMPLES)
-        synthetic = [*synthetic_examples(real, lesson.seed), *trick_examples(real, lesson.seed)]
-        mismatched = list(mismatched_examples(real, lesson.seed))
-        exact = list(exact_examples(real, lesson.seed))
+            real = random.Random(task.seed).sample(real, MOST_EXAMPLES)
+        synthetic = [*synthetic_examples(real, task.seed), *trick_examples(real, task.seed)]
+        mismatched = list(mismatched_examples(real, task.seed))
+        exact = list(exact_examples(real, task.seed))
 
-        features = FeatureCache(lesson)
-        heads = _fit_heads(lesson, features, real, synthetic, mismatched)
-        *fold_heads, final_head = _with_exact_layers(heads, lesson, features, [*real, *exact])
-        final_head.save(lesson.folder / HEAD)
+        features = FeatureCache(task)
+        heads = _fit_heads(task, features, real, synthetic, mismatched)
+        *fold_heads, final_head = _with_exact_layers(heads, task, features, [*real, *exact])
+        final_head.save(task.folder / HEAD)
 
-        held_out = _CrossValidation(lesson, features, fold_heads)
+        held_out = _CrossValidation(task, features, fold_heads)
         made_count = len(synthetic) + len(mismatched) + len(exact)
-        facts = {"seed": lesson.seed, "teacher_examples": len(real), "made_examples": made_count}
+        facts = {"seed": task.seed, "teacher_examples": len(real), "made_examples": made_count}
         entries = [card.Entry(kind="training", name="Head", data=facts)]
-        entries += agreement_entries(lesson, held_out.scores, NOTE)
-        for teacher in lesson.teachers:
+        entries += agreement_entries(task, held_out.scores, NOTE)
+        for teacher in task.teachers:
             goods = list(probes.good_edits(teacher, self.probe_cases).values())
             if len(goods) > 1:
                 entries.append(held_out.probes_entry(teacher, goods))
-        entries.append(_speed_entry(lesson, features, real))
+        entries.append(_speed_entry(task, features, real))
 
         about = "A student trained on this site: lite's encoders with a head of its own."
-        student = lesson.student("lite", about, {"measures": MEASURES_VERSION}, real)
-        return student, lite_student(student, lesson.options), entries
+        student = task.student("lite", about, {"measures": MEASURES_VERSION}, real)
+        return student, lite_student(student, task.options), entries
 
 
 def _fit_heads(
@@ -120,11 +120,11 @@ def _with_exact_layers(
 ) -> list[Head]:
     """Give each head its networks for exact edits, fitted to the same folds as the rest of it."""
     examples = [example for example in examples if read_exact_edits(example.item.instruction)]
-    observations = features.of_exact([example.item for example in examples], "Looking at the exact edits")
+    steps_of_examples = features.of_exact([example.item for example in examples], "Looking at the exact edits")
 
-    of_rows = [example for example, steps in zip(examples, observations, strict=True) for _ in steps]
+    of_rows = [example for example, steps in zip(examples, steps_of_examples, strict=True) for _ in steps]
     scores = torch.tensor([example.scores for example in of_rows], dtype=torch.float32)
-    rows = Rows(torch.cat(observations), scores, torch.ones(len(of_rows)))
+    rows = Rows(torch.cat(steps_of_examples), scores, torch.ones(len(of_rows)))
     fold_of_row = torch.tensor([example.fold for example in of_rows])
 
     return [

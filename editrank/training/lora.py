@@ -58,27 +58,27 @@ class LoraTrainer:
     #: At most this many outputs of the held-out sources are scored, before and after training.
     held_out: int
 
-    def __call__(self, lesson: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        check_learnable("lora", lesson.protocol)
+    def __call__(self, task: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
+        check_learnable("lora", task.protocol)
 
-        weights = locate(lesson.options, "", self.base)
-        device = choose_device(name=lesson.options.device())
-        model, processor = load_model(weights.fetch(lesson.progress), None, device)
+        weights = locate(task.options, "", self.base)
+        device = choose_device(name=task.options.device())
+        model, processor = load_model(weights.fetch(task.progress), None, device)
         sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
         judge = MeanJudge(Engine(model, Encoder(processor, sizing, Stills())))
 
-        torch.manual_seed(lesson.seed)
+        torch.manual_seed(task.seed)
         adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
 
-        training, held_out = self._split_examples(lesson)
-        checkpoint = _checkpoint_path(lesson, weights, [*training, *held_out])
-        loss_before = _train(judge, training, held_out, checkpoint, lesson)
-        after = _evaluate(judge, held_out, lesson, "Scoring held-out outputs after training")
-        adapted.save_pretrained(lesson.folder / "adapter")
+        training, held_out = self._split_examples(task)
+        checkpoint = _checkpoint_path(task, weights, [*training, *held_out])
+        loss_before = _train(judge, training, held_out, checkpoint, task)
+        after = _evaluate(judge, held_out, task, "Scoring held-out outputs after training")
+        adapted.save_pretrained(task.folder / "adapter")
         checkpoint.unlink()
 
         facts = {
-            "seed": lesson.seed,
+            "seed": task.seed,
             "steps": self.steps,
             "held_out_outputs": len(held_out),
             "held_out_loss_before": round(loss_before, 4),
@@ -86,11 +86,11 @@ class LoraTrainer:
         }
         entries = [
             card.Entry(kind="training", name="LoRA", data=facts),
-            *agreement_entries(lesson, lambda item: after.scores.get(_item_key(item)), _HELD_OUT_NOTE),
+            *agreement_entries(task, lambda item: after.scores.get(_item_key(item)), _HELD_OUT_NOTE),
             card.speed_entry(after.seconds),
         ]
-        student = self._student(lesson, weights, sizing, training)
-        return student, lora_student(student, lesson.options), entries
+        student = self._student(task, weights, sizing, training)
+        return student, lora_student(student, task.options), entries
 
     def _split_examples(self, task: TrainingTask) -> tuple[list[Example], list[Example]]:
         """Return the example of each training step, and the held-out examples."""

@@ -71,7 +71,7 @@ def relit(picture: Image.Image, other: Image.Image, rng: random.Random) -> Image
     return enhancer(picture).enhance(factor)
 
 
-def tinted(picture: Image.Image, other: Image.Image, rng: random.Random) -> Image.Image:
+def partly_tinted(picture: Image.Image, other: Image.Image, rng: random.Random) -> Image.Image:
     return Image.blend(picture, pictures.tinted(picture, rng.choice(pictures.COLOURS)), rng.uniform(0.4, 1))
 
 
@@ -124,11 +124,11 @@ TRICKS: dict[str, Trick] = {
     "smudged in one place": in_one_place(smudged),
     "filled in one place": in_one_place(filled),
     "relit in one place": in_one_place(relit),
-    "tinted in one place": in_one_place(tinted),
+    "tinted in one place": in_one_place(partly_tinted),
     "turned in one place": in_one_place(turned),
     "ghosted": ghosted,
     "relit": relit,
-    "tinted": tinted,
+    "tinted": partly_tinted,
     "turned": turned,
     "zoomed": zoomed,
     "rolled": rolled,

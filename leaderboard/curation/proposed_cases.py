@@ -15,7 +15,7 @@ from editrank.hashing import digest
 from editrank.judges.base import Failed, Progress
 from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.pipeline.model import Model, batch_size_for
-from editrank.pipeline.proposal_run import Plan, carry_out
+from editrank.pipeline.proposal_run import Plan, write_proposals
 from editrank.pipeline.proposed_cases import LEFT_OUT
 from editrank.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
 from editrank.pipeline.work import Shard
@@ -43,7 +43,7 @@ def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
 
     folder = _folder_of(job)
     notices: list[str] = []
-    proposals = carry_out(plan, pictures, folder, Shard(), progress, notices.append)
+    proposals = write_proposals(plan, pictures, folder, Shard(), progress, notices.append)
     left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
     if left_out:
         notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]

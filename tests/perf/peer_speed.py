@@ -47,7 +47,7 @@ def our_scores(judge, request):
 def peer_bodies(encoder, marker, request):
     """One request for each dimension, with our text and our resized pictures."""
     pictures = []
-    for visual in encoder.sights(request):
+    for visual in encoder.visual_inputs(request):
         file = io.BytesIO()
         visual.load().save(file, "PNG", compress_level=1)
         pictures.append(base64.b64encode(file.getvalue()).decode())

@@ -96,7 +96,7 @@ def teach(model, encoder, prompts, replies, steps=150):
     answers = [reply + "<|im_end|>" for reply in replies]
     batch = encoder.processor(
         text=[text + answer for text, answer in zip(texts, answers, strict=True)],
-        images=[[picture.load() for picture in encoder.sights(asked)] for asked, _ in prompts],
+        images=[[picture.load() for picture in encoder.visual_inputs(asked)] for asked, _ in prompts],
         padding=True,
         padding_side="left",
         add_special_tokens=False,

@@ -20,9 +20,9 @@ from editrank.media.video import Clip
 
 @dataclass
 class LiteJudge:
-    """Measures each edit with `observer`, and turns the measures into scores with `head`."""
+    """Measures each edit with `extractor`, and turns the measures into scores with `head`."""
 
-    observer: FeatureExtractor
+    extractor: FeatureExtractor
     head: Head
     batch_size: int
 
@@ -46,9 +46,9 @@ class LiteJudge:
         others = [edit for edit in edits if edit not in exact]
 
         scores = {}
-        for edit, steps in zip(exact, self.observer.observe_exact(exact), strict=True):
+        for edit, steps in zip(exact, self.extractor.extract_exact(exact), strict=True):
             scores[edit] = self.head.exact_scores(steps)
-        for edit, row in zip(others, self.observer.observe(others), strict=True):
+        for edit, row in zip(others, self.extractor.extract(others), strict=True):
             scores[edit] = self.head.scores(row[None])[0]
         return torch.stack([scores[edit] for edit in edits])
 

@@ -101,7 +101,7 @@ class Encoders:
         folded = (key_weight * query[:, None]).unflatten(0, (-1, self._head_size))
         self._queries = folded.sum(dim=1).T
 
-    def view(self, picture: Image.Image) -> EncodedImage:
+    def encode(self, picture: Image.Image) -> EncodedImage:
         """Run one picture through both encoders."""
         pixels = working_copy(picture)
         if self.version > 1:

@@ -16,7 +16,7 @@ from scipy.signal import correlate
 from editrank.judges.lite.exact_requests import ExactEdit, Turn
 
 #: Pictures are matched as grey squares of this many pixels a side.
-_SIDE = 64
+_MATCHING_SIDE = 64
 #: The shares of a side that are tried for a window, down to a zoom of 4.
 _WINDOW_SHARES = [0.96**step for step in range(35)]
 _RIGHT_ANGLE_TURNS = [Turn(mirrored, degrees) for mirrored in (False, True) for degrees in (0, 90, 180, 270)]
@@ -65,7 +65,7 @@ def layouts(source: Image.Image, output: Image.Image, edits: Sequence[ExactEdit]
         elif "zoom out" in kinds:
             match, output_window = _best_window(output, shown)
         else:
-            match = float(_correlations(shown, output, (_SIDE, _SIDE))[0, 0])
+            match = float(_correlations(shown, output, (_MATCHING_SIDE, _MATCHING_SIDE))[0, 0])
         found.append(Layout(shown, picture in asked, is_inverted, source_window, output_window, match))
     return found
 
@@ -98,16 +98,16 @@ def box_of(picture: Image.Image, window: Window) -> Window:
 def _best_window(outer: Image.Image, inner: Image.Image) -> tuple[float, Window]:
     """Find the part of `outer` that `inner` shows, and return its match with it."""
     shape = (inner.width / inner.height) / (outer.width / outer.height)
-    sizes = [(_SIDE, _SIDE)]
+    sizes = [(_MATCHING_SIDE, _MATCHING_SIDE)]
     for share in _WINDOW_SHARES:
-        width = round(_SIDE * share * min(1, shape))
-        height = round(_SIDE * share * min(1, 1 / shape))
+        width = round(_MATCHING_SIDE * share * min(1, shape))
+        height = round(_MATCHING_SIDE * share * min(1, 1 / shape))
         if min(width, height) >= 8 and (width, height) not in sizes:
             sizes.append((width, height))
 
     # Both are made small once, since each size resamples them again.
-    outer = outer.convert("L").resize((_SIDE, _SIDE))
-    inner = inner.convert("L").resize((2 * _SIDE, 2 * _SIDE))
+    outer = outer.convert("L").resize((_MATCHING_SIDE, _MATCHING_SIDE))
+    inner = inner.convert("L").resize((2 * _MATCHING_SIDE, 2 * _MATCHING_SIDE))
 
     best_match, best_window = -math.inf, WHOLE
     for width, height in sizes:
@@ -115,13 +115,18 @@ def _best_window(outer: Image.Image, inner: Image.Image) -> tuple[float, Window]
         top, left = divmod(int(matches.argmax()), matches.shape[1])
         if matches[top, left] > best_match:
             best_match = float(matches[top, left])
-            best_window = (left / _SIDE, top / _SIDE, (left + width) / _SIDE, (top + height) / _SIDE)
+            best_window = (
+                left / _MATCHING_SIDE,
+                top / _MATCHING_SIDE,
+                (left + width) / _MATCHING_SIDE,
+                (top + height) / _MATCHING_SIDE,
+            )
     return best_match, best_window
 
 
 def _correlations(outer: Image.Image, inner: Image.Image, size: tuple[int, int]) -> np.ndarray:
     """Shrink `inner` to the size, and return its correlation with `outer` at each place, as (rows, columns)."""
-    outer_levels = np.asarray(outer.convert("L").resize((_SIDE, _SIDE)), np.int64)
+    outer_levels = np.asarray(outer.convert("L").resize((_MATCHING_SIDE, _MATCHING_SIDE)), np.int64)
     inner_levels = np.asarray(inner.convert("L").resize(size), np.int64)
     ones = np.ones_like(inner_levels)
     count = ones.size

@@ -63,7 +63,7 @@ class _Comparison:
     changes: Measures
 
 
-def exact_observation(
+def exact_features(
     source: Image.Image, output: Image.Image, edits: Sequence[ExactEdit], read_words: WordReader
 ) -> Tensor:
     """Return a row of numbers for each step: the changes that no step asks for, and then the step's evidence."""

@@ -1,4 +1,4 @@
-"""Encodes a batch of edits on all cores, each picture and phrase once, and makes their observations."""
+"""Encodes a batch of edits on all cores, each picture and phrase once, and extracts their features."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,15 +16,15 @@ from torch.nn import functional
 from editrank.judges.feature_store import FeatureStore, Tensors
 from editrank.judges.lite.chinese import is_chinese
 from editrank.judges.lite.encoders import EncodedImage, Encoders
-from editrank.judges.lite.exact_measures import exact_observation
+from editrank.judges.lite.exact_measures import exact_features
 from editrank.judges.lite.exact_requests import read_exact_edits
 from editrank.judges.lite.intent import Intent, read_intent
-from editrank.judges.lite.observation import observation
+from editrank.judges.lite.observation import edit_features
 from editrank.judges.lite.steps import read_steps
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
 from editrank.media.inputs import Medium
 
-#: The last numbers of an observation are three of the encoders' own vectors; those before them are measures.
+#: The last features of an edit are three of the encoders' own vectors; those before them are measures.
 VECTOR_SIZES = (768, 768, 384)
 #: A source is the same for every model, so its encoding, of about 2 MB, is kept.
 KEPT_SOURCES = 200
@@ -52,7 +52,7 @@ def _workers() -> Iterator[ThreadPoolExecutor]:
 
 
 class FeatureExtractor:
-    """Makes observations. It keeps the encodings of sources and phrases in memory, and in the `store` if it has one."""
+    """Extracts features. It keeps the encodings of sources and phrases in memory, and in the `store` if it has one."""
 
     def __init__(self, encoders: Encoders, vocabulary: Tensor, store: FeatureStore | None = None) -> None:
         self._encoders = encoders
@@ -61,8 +61,8 @@ class FeatureExtractor:
         self._sources: OrderedDict[str, EncodedImage] = OrderedDict()
         self._phrases: OrderedDict[str, Tensor] = OrderedDict()
 
-    def observe(self, edits: Sequence[Edit]) -> list[Tensor]:
-        """Return an observation for each edit, as (numbers,). None depends on the others."""
+    def extract(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return the features of each edit, as (numbers,). None depends on the others."""
         steps_of_edits = [self._read_steps(instruction) for instruction, _, _ in edits]
         sources = {source.sha256: source for _, source, _ in edits}
         outputs = {output.sha256: output for _, _, output in edits if output.sha256 not in sources}
@@ -79,22 +79,22 @@ class FeatureExtractor:
             pictures = wait_for_outputs() | wait_for_sources()
 
             rows = pool.map(
-                partial(observation, self._encoders, self._vocabulary),
+                partial(edit_features, self._encoders, self._vocabulary),
                 [pictures[source.sha256] for _, source, _ in edits],
                 [pictures[output.sha256] for _, _, output in edits],
                 [[self._with_vectors(step, phrases) for step in steps] for steps in steps_of_edits],
             )
             return list(rows)
 
-    def observe_exact(self, edits: Sequence[Edit]) -> list[Tensor]:
-        """Return an observation for each edit whose instruction asks for exact edits, as (steps, numbers)."""
+    def extract_exact(self, edits: Sequence[Edit]) -> list[Tensor]:
+        """Return the features of each edit whose instruction asks for exact edits, as (steps, numbers)."""
         with _workers() as pool:
-            return list(pool.map(self._observe_exact, edits))
+            return list(pool.map(self._extract_exact, edits))
 
-    def _observe_exact(self, edit: Edit) -> Tensor:
+    def _extract_exact(self, edit: Edit) -> Tensor:
         instruction, source, output = edit
         read_words = partial(self._read_words, instruction)
-        return exact_observation(source.load(), output.load(), read_exact_edits(instruction), read_words)
+        return exact_features(source.load(), output.load(), read_exact_edits(instruction), read_words)
 
     def _read_words(self, instruction: str, writing: Image.Image, words: str) -> tuple[float, float]:
         """This is a `WordReader`. Both of its numbers are scaled so that a clear lead is about 1."""
@@ -110,7 +110,7 @@ class FeatureExtractor:
         return [read_intent(instruction)] if self._encoders.version == 1 else read_steps(instruction)
 
     def _encode_picture(self, medium: Medium) -> EncodedImage:
-        return self._encoders.view(medium.load())
+        return self._encoders.encode(medium.load())
 
     def _encode_source(self, medium: Medium) -> EncodedImage:
         tensors = self._remembered(f"picture {medium.sha256}", lambda: self._encode_picture(medium).to_tensors())

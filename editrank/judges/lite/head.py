@@ -23,10 +23,10 @@ SURE = 2.0
 _EXACT_LAYERS = ("exact_hidden_weights", "exact_hidden_bias", "exact_out_weights", "exact_out_bias")
 
 
-def split(observations: Tensor) -> tuple[Tensor, Tensor]:
+def split(features: Tensor) -> tuple[Tensor, Tensor]:
     """Split (rows, numbers) into the measures and the encoders' vectors."""
     vector_width = sum(VECTOR_SIZES)
-    return observations[:, :-vector_width], observations[:, -vector_width:]
+    return features[:, :-vector_width], features[:, -vector_width:]
 
 
 def standardised(measures: Tensor, centre: Tensor, spread: Tensor) -> Tensor:
@@ -109,9 +109,9 @@ class Head:
         save_file(tensors, path)
         path.chmod(0o644)
 
-    def scores(self, observations: Tensor) -> Tensor:
+    def scores(self, features: Tensor) -> Tensor:
         """Turn (rows, numbers) into (rows, dimensions), from 0 to TOP."""
-        measures, vectors = split(observations)
+        measures, vectors = split(features)
         inputs = standardised(measures, self.centre, self.spread)
         graded = grades(
             inputs, vectors, self.support, self.coefficients, self.relevance, self.vector_weights, self.offset
@@ -125,7 +125,7 @@ class Head:
         return blended(graded, gates, replacement_logits.mean(dim=0)).clamp(0, TOP)
 
     def exact_scores(self, steps: Tensor) -> Tensor:
-        """Turn one edit's exact observation, (steps, numbers), into the mean of its steps' scores, (dimensions,)."""
+        """Turn one edit's exact features, (steps, numbers), into the mean of its steps' scores, (dimensions,)."""
         logits = network_logits(steps, self.exact_layers).mean(dim=0)
         return TOP * torch.sigmoid(logits).mean(dim=0)
 

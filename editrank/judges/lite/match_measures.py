@@ -37,14 +37,14 @@ def match_measures(
     output: EncodedImage,
     regions: tuple[Tensor, Tensor],
     focus: Tensor,
-    wish: EncodedIntent,
+    asked: EncodedIntent,
     vocabulary: Vocabulary,
 ) -> Measures:
     """Compare the evidence for the instruction's phrases with that for their rivals.
 
     `focus` is the mask of the main change, and `regions` are its meanings in the source and in the output.
     """
-    phrases = torch.cat([functional.normalize(torch.stack([wish.new, wish.gone]), dim=1), vocabulary.rivals])
+    phrases = torch.cat([functional.normalize(torch.stack([asked.new, asked.gone]), dim=1), vocabulary.rivals])
     before = _likeness(source, regions[0], phrases)
     after = _likeness(output, regions[1], phrases)
     inside = resized(focus[None], TOKEN_GRID).flatten()
@@ -56,13 +56,13 @@ def match_measures(
     measures: Measures = {}
     for name in appearing:
         # A step is mainly about its new thing, unless it only removes.
-        evidence, phrase = (appearing[name], _NEW) if wish.intent.new else (vanishing[name], _GONE)
+        evidence, phrase = (appearing[name], _NEW) if asked.intent.new else (vanishing[name], _GONE)
         measures |= {
             f"{name}_lead": _lead(evidence, phrase),
             name: float(evidence[phrase]),
             f"{name}_of_best_rivals": float(evidence[_RIVALS].topk(3).values.mean()),
-            f"{name}_new_lead": _lead(appearing[name], _NEW) if wish.intent.new else 0.0,
-            f"{name}_gone_lead": _lead(vanishing[name], _GONE) if wish.intent.gone else 0.0,
+            f"{name}_new_lead": _lead(appearing[name], _NEW) if asked.intent.new else 0.0,
+            f"{name}_gone_lead": _lead(vanishing[name], _GONE) if asked.intent.gone else 0.0,
         }
     return measures
 

@@ -1,4 +1,4 @@
-"""Collects the measures of one edit into an observation: the row of numbers that the head reads."""
+"""Collects the measures of one edit into its features: the row of numbers that the head reads."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from editrank.judges.lite.target_measures import target_measures
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary, intent_measures, text_measures
 
 
-def observation(
+def edit_features(
     encoders: Encoders,
     vocabulary: Vocabulary,
     source: EncodedImage,

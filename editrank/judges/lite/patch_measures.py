@@ -43,7 +43,7 @@ def patch_measures(before: Tensor, after: Tensor, change: Tensor) -> Measures:
     """Sum up each kind of difference over the whole picture and over its regions. `change` is the `change_map`."""
     source_patches = before[1:]
     output_patches = after[1:]
-    maps = _difference_maps(source_patches, output_patches)
+    maps = _patch_differences(source_patches, output_patches)
 
     # Each region is a map of weights.
     inside = focus_of(change).flatten()
@@ -86,7 +86,7 @@ def patch_measures(before: Tensor, after: Tensor, change: Tensor) -> Measures:
     }
 
 
-def _difference_maps(source_patches: Tensor, output_patches: Tensor) -> dict[str, Tensor]:
+def _patch_differences(source_patches: Tensor, output_patches: Tensor) -> dict[str, Tensor]:
     """Return a map for each way in which the patches can differ. All are near 0 for an untouched picture."""
     similarity = source_patches @ output_patches.T  # (source patches, output patches)
     within_source = source_patches @ source_patches.T

@@ -41,7 +41,7 @@ def pixel_measures(source: Tensor, output: Tensor, aligned: Tensor, focus: Tenso
     widened_focus = torch.max_pool2d(focus[None], kernel_size=3, stride=1, padding=1)
     outside = 1.01 - resized(widened_focus, SIDE)[0]
 
-    maps = _difference_maps(source, output, aligned)
+    maps = _pixel_differences(source, output, aligned)
     measures = spread("pixel", maps["pixel"], 0.01)
     measures |= spread("unlike", pooled(maps["unlike"], 28), 0.03)
     for name, plane in maps.items():
@@ -53,7 +53,7 @@ def pixel_measures(source: Tensor, output: Tensor, aligned: Tensor, focus: Tenso
     return measures
 
 
-def _difference_maps(source: Tensor, output: Tensor, aligned: Tensor) -> dict[str, Tensor]:
+def _pixel_differences(source: Tensor, output: Tensor, aligned: Tensor) -> dict[str, Tensor]:
     """Return a plane for each way in which the pixels can differ. "unlike" is (112, 112), and the rest (56, 56)."""
     small_source = resized(source, 56)
     small_aligned = resized(aligned, 56)

@@ -23,15 +23,15 @@ def target_measures(
     output: EncodedImage,
     aligned: Tensor,
     change: Tensor,
-    wish: EncodedIntent,
+    asked: EncodedIntent,
     vocabulary: Vocabulary,
 ) -> Measures:
     """Find the target, and compare the pictures on it and off it.
 
     `aligned` is the output's pixels laid over the source's, and `change` is the (16, 16) `change_map`.
     """
-    kind = wish.intent.kind
-    phrases = _named_phrases(wish)
+    kind = asked.intent.kind
+    phrases = _named_phrases(asked)
     relevance_before = _relevance(source, phrases, vocabulary)
     relevance_after = _relevance(output, phrases, vocabulary)
 
@@ -69,13 +69,13 @@ def target_measures(
     return measures
 
 
-def _named_phrases(intent: EncodedIntent) -> Tensor:
+def _named_phrases(asked: EncodedIntent) -> Tensor:
     """Return the vectors of the phrases that the instruction names, as (phrases, 768)."""
     vectors = []
-    if intent.intent.gone:
-        vectors.append(intent.gone)
-    if intent.intent.new:
-        vectors.append(intent.new)
+    if asked.intent.gone:
+        vectors.append(asked.gone)
+    if asked.intent.new:
+        vectors.append(asked.new)
     return torch.stack(vectors)
 
 

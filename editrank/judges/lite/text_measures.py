@@ -42,22 +42,22 @@ class EncodedIntent:
     new: Tensor
 
 
-def intent_measures(wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
+def intent_measures(asked: EncodedIntent, vocabulary: Vocabulary) -> Measures:
     """Describe the instruction alone: its wanted result's likeness to each of SCOPES, and its kind, one-hot."""
-    scope_likeness = (vocabulary.scopes @ wish.new).tolist()
+    scope_likeness = (vocabulary.scopes @ asked.new).tolist()
     measures = dict(zip(SCOPES, scope_likeness, strict=True))
     for kind in KINDS:
-        measures[kind] = float(wish.intent.kind == kind)
+        measures[kind] = float(asked.intent.kind == kind)
     return measures
 
 
-def text_measures(before: Tensor, after: Tensor, wish: EncodedIntent, vocabulary: Vocabulary) -> Measures:
+def text_measures(before: Tensor, after: Tensor, asked: EncodedIntent, vocabulary: Vocabulary) -> Measures:
     """Compare a region's change of meaning with the change that was asked for.
 
     `before` and `after` are the region's meanings in the source and in the output, both (768,).
     """
-    new = wish.new
-    gone = wish.gone
+    new = asked.new
+    gone = asked.gone
     everyday = vocabulary.everyday
 
     step = after - before
@@ -87,8 +87,8 @@ def text_measures(before: Tensor, after: Tensor, wish: EncodedIntent, vocabulary
         "gone_after": stands_out(after, gone),
         "gone_before": stands_out(before, gone),
         # Each thing's lead over the best everyday match in the output.
-        "new_lead": float(after @ new - best_everyday_after) if wish.intent.new else 0.0,
-        "gone_lead": float(after @ gone - best_everyday_after) if wish.intent.gone else 0.0,
+        "new_lead": float(after @ new - best_everyday_after) if asked.intent.new else 0.0,
+        "gone_lead": float(after @ gone - best_everyday_after) if asked.intent.gone else 0.0,
         # Whether the region clearly shows some everyday thing, which a smudge does not.
         "definite": float(best_everyday_after),
         "definite_gain": float(best_everyday_after - best_everyday_before),

@@ -41,7 +41,7 @@ class Encoder:
         self._system_message = system_message
         self._chat = cache(self._render)
 
-    def sights(self, request: Request) -> list[VisualInput]:
+    def visual_inputs(self, request: Request) -> list[VisualInput]:
         """Return the pictures or videos that the model is shown for this request, in order."""
         return visual_inputs_of(request, self._sizing, self._video, in_full=self._in_full)
 
@@ -51,7 +51,7 @@ class Encoder:
         The chat is one user turn: the source, the outputs, and then the text.
         """
         parts = []
-        for visual in self.sights(request):
+        for visual in self.visual_inputs(request):
             if visual.label:
                 parts.append(("text", visual.label))
             parts.append((visual.kind, ""))
@@ -82,11 +82,11 @@ class Encoder:
 
     def encode(self, request: Request, text: str) -> Any:
         """Encode a whole prompt, as the library's own forward pass takes it."""
-        return self._process(self.sights(request), text)
+        return self._process(self.visual_inputs(request), text)
 
-    def encode_alone(self, sight: VisualInput) -> Any:
+    def encode_alone(self, visual: VisualInput) -> Any:
         """Encode one picture or video, with no text around it."""
-        return self._process([sight], self.placeholder(sight.kind))
+        return self._process([visual], self.placeholder(visual.kind))
 
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))

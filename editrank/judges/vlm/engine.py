@@ -135,7 +135,7 @@ class Engine:
         self, requests: Sequence[Request], write: Callable[[Request], str]
     ) -> Generator[list[tuple[Request, Node]], None, None]:
         """Yield the prompts of one pass at a time. A pass ends with the prompt that fills its budget of tokens."""
-        all_visuals = [self.encoder.sights(request) for request in requests]
+        all_visuals = [self.encoder.visual_inputs(request) for request in requests]
         all_pieces = self.features.stream(all_visuals)
 
         prompts: list[tuple[Request, Node]] = []

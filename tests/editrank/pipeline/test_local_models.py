@@ -18,7 +18,7 @@ from editrank.judges.vlm.engine import Engine
 from editrank.media.inputs import as_media
 from editrank.pipeline import verifier_training
 from editrank.pipeline.models import model_named
-from editrank.pipeline.verifier_examples import GoodEdit, Lesson, split_lessons
+from editrank.pipeline.verifier_examples import Example, GoodEdit, split_examples
 from editrank.pipeline.verifying import IS_CHANGED
 from tests.support import tiny_qwen
 from tests.support.scripted_pipeline import photo, rows_in, write_triplets
@@ -65,9 +65,9 @@ def test_the_turns_of_one_session_stay_on_one_side_of_the_split():
         edits += [GoodEdit(*pictures[turn : turn + 2], f"Add a {session}") for turn in range(3)]
     random.Random(0).shuffle(edits)
 
-    lessons = split_lessons(edits, 2, 0, lambda *_: None)
-    sets = (lessons.training, lessons.validation, lessons.held_out)
-    sessions = [{lesson.edit.instruction for lesson in one} for one in sets]
+    examples = split_examples(edits, 2, 0, lambda *_: None)
+    sets = (examples.training, examples.validation, examples.held_out)
+    sessions = [{example.edit.instruction for example in one} for one in sets]
     assert list(map(len, sessions)) == [8, 2, 2]
     assert len(set().union(*sessions)) == 12
 
@@ -93,7 +93,7 @@ def train(base, tmp_path, monkeypatch):
     table = write_triplets(tmp_path, ["Add a hat."] * 3)
 
     def train(best):
-        def measure(run, model, stage, purpose, lessons):
+        def measure(run, model, stage, purpose, examples):
             share = float((stage == best) == (purpose == "Validating"))
             return accuracy(share, share, share)
 
@@ -128,15 +128,15 @@ def test_a_base_that_training_did_not_beat_verifies_without_an_adapter(train, tm
 
 
 def test_the_preference_loss_rises_when_either_answer_on_is_changed_is_wrong(monkeypatch):
-    lesson = Lesson(GoodEdit("source", "edit", "Add a hat."), "copy", "Remove the hat.")
+    example = Example(GoodEdit("source", "edit", "Add a hat."), "copy", "Remove the hat.")
 
     def loss(**says_yes):
-        def read(self, lesson, output, instructions):
+        def read(self, example, output, instructions):
             no_and_yes = torch.tensor([0.0, 5.0 if says_yes[output] else -5.0])
             return verifier_training._Reading(no_and_yes, [[torch.zeros(1), torch.zeros(1)]] * 2)
 
         monkeypatch.setattr(verifier_training._Verifier, "_read", read)
-        return verifier_training._Verifier(None).preference_loss(lesson, [0, 0])
+        return verifier_training._Verifier(None).preference_loss(example, [0, 0])
 
     assert loss(edit=False, copy=False) > loss(edit=True, copy=False)
     assert loss(edit=True, copy=True) > loss(edit=True, copy=False)

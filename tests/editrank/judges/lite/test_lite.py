@@ -86,8 +86,8 @@ def test_a_source_on_disk_is_not_decoded_again_and_gives_the_same_scores(judge, 
     unreadable = replace(edit, source=Medium(edit.source.sha256, pytest.fail))
 
     first = judge.judge([edit.request(PROTOCOL, "edit")])
-    judge.observer._sources.clear()
-    judge.observer._phrases.clear()
+    judge.extractor._sources.clear()
+    judge.extractor._phrases.clear()
     assert judge.judge([unreadable.request(PROTOCOL, "edit")]) == first
 
 

@@ -54,15 +54,15 @@ def test_a_small_zoom_and_shift_is_found():
 def test_the_head_learns_real_scores_and_made_ones_and_survives_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "NETWORK_STEPS", 300)
     torch.manual_seed(0)
-    observations = torch.randn(300, 10 + sum(VECTOR_SIZES))
-    observations[200:, 4:10] += 8  # what marks the made rows
-    scores = 2.5 + observations[:, :4].tanh() * 2
+    features = torch.randn(300, 10 + sum(VECTOR_SIZES))
+    features[200:, 4:10] += 8  # what marks the made rows
+    scores = 2.5 + features[:, :4].tanh() * 2
     scores[200:] = torch.tensor([0, 0, 0, np.nan])
-    rows, number = fitting.Rows(observations, scores, torch.ones(300)), torch.arange(300)
+    rows, number = fitting.Rows(features, scores, torch.ones(300)), torch.arange(300)
     real, made = rows.where(number < 150), rows.where(number >= 220)
     head = fitting.fit_head(real, [str(row // 3) for row in range(150)], made, torch.zeros(1), seed=0)
     head.save(tmp_path / "head")
-    found = Head.load(tmp_path / "head").scores(observations)
-    assert torch.allclose(found, head.scores(observations), atol=0.01)
+    found = Head.load(tmp_path / "head").scores(features)
+    assert torch.allclose(found, head.scores(features), atol=0.01)
     assert min(spearman(found[150:200, column], scores[150:200, column]) for column in range(4)) > 0.9
     assert found[200:220, :3].max() < 0.5
