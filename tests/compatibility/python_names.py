@@ -46,7 +46,7 @@ def _public_modules():
     page = (ROOT / "docs/contributors/extending.md").read_text("utf-8")
     table = page.partition("## The public Python interface")[2]
     for module, names in re.findall(r"^\| `([\w.]+)` \| (`[^|]*) \|", table, re.MULTILINE):
-        modules[module] = re.findall(r"\w+", names)
+        modules.setdefault(module, []).extend(re.findall(r"\w+", names))
     return modules
 
 

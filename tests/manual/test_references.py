@@ -1,11 +1,14 @@
 """Whatever the manual points to must exist: pages, headings, source files and Python names."""
 
-import importlib
 import re
+from pathlib import Path
 
 import pytest
 
-from tests.compatibility.python_names import PACKAGES, ROOT
+from editrank import plugins
+
+ROOT = Path(__file__).parents[2]
+SOURCE_FOLDERS = ("benchmarks", "docker", "editrank", "judging", "leaderboard", "slim", "static", "templates", "tests")
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -32,7 +35,7 @@ def test_every_link_leads_somewhere(page):
 
 @each_page
 def test_every_source_file_that_is_named_exists(page):
-    folders = "|".join([*PACKAGES, "tests", "templates", "static"])
+    folders = "|".join(SOURCE_FOLDERS)
     for path in re.findall(rf"`((?:{folders})/[\w/]+(?:\.\w+|/))`", prose_of(page)):
         assert (ROOT / path).exists(), path
 
@@ -43,12 +46,15 @@ def test_the_index_lists_every_page():
         assert page == index or f"({page.relative_to(index.parent)})" in index.read_text("utf-8")
 
 
-def test_every_public_python_name_imports():
-    section = (
-        (ROOT / "docs/contributors/extending.md").read_text("utf-8").partition("## The public Python interface")[2]
-    )
-    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", section, re.MULTILINE)
-    assert rows
-    for path, names in rows:
-        module = importlib.import_module(path)
-        assert [name for name in re.findall(r"`(\w+)`", names) if name not in vars(module)] == []
+def test_every_page_that_the_source_names_exists():
+    for folder in SOURCE_FOLDERS:
+        for file in (ROOT / folder).rglob("*"):
+            if file.suffix in (".py", ".html", ".yaml", ".toml", ".example"):
+                for page in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8")):
+                    assert (ROOT / page).exists(), file
+
+
+def test_the_manual_lists_exactly_the_names_for_plugins():
+    page = (ROOT / "docs/contributors/extending.md").read_text("utf-8")
+    cells = re.findall(r"^\| `editrank\.plugins` \| (.*?) \|", page, re.MULTILINE)
+    assert sorted(re.findall(r"\w+", " ".join(cells))) == sorted(plugins.__all__)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.compatibility.python_names import ROOT
 from tests.support.installation import Installation, free_port
 
+ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.slow
 
 
@@ -46,10 +46,11 @@ def follow(tutorial, tmp_path):
 
 
 @pytest.mark.weights
-def test_a_researcher_scores_a_model(tmp_path):
+def test_a_researcher_runs_scores_and_submits_a_model(tmp_path):
     printed = follow("researchers/tutorial.md", tmp_path)
     assert "16 of 16" in printed
-    assert (tmp_path / "outputs.zip").exists()
+    assert (tmp_path / "report.html").exists()
+    assert "/entries/" in printed
 
 
 @pytest.mark.weights
