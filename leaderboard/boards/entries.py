@@ -5,15 +5,41 @@ case with the same task.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 
+from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from benchmarks.models import Case
+from editrank.errors import RefusalError
+from judging.models import Run
 from judging.queue import runs
-from leaderboard.boards.outputs import complete_cases, outputs_by_case
-from leaderboard.models import Board, Entry, Output, Submission
+from judging.queue.runs import lock_runs
+from leaderboard.models import Board, Editor, Entry, Output, Submission
+from leaderboard.models.submissions import BASELINE_KEY
+
+
+def outputs_by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:
+    """Group outputs by their case's primary key. Looking up a case without outputs gives an empty list."""
+    grouped: dict[int, list[Output]] = defaultdict(list)
+    for output in outputs:
+        grouped[output.case_id].append(output)
+    return grouped
+
+
+def complete_cases(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
+    """The cases that have a usable output in every slot, each with those outputs' hashes in slot order."""
+    usable = outputs_by_case(output for output in outputs if output.asset_id)
+
+    complete = []
+    for case in cases:
+        hash_by_slot = {output.slot: str(output.asset_id) for output in usable[case.pk]}
+        if all(slot in hash_by_slot for slot in case.slots):
+            hashes = [hash_by_slot[slot] for slot in case.slots]
+            complete.append((case, hashes))
+    return complete
 
 
 @transaction.atomic
@@ -114,3 +140,44 @@ def _best_candidate(candidates: Sequence[Output], case: Case) -> Output:
         return is_same_case, is_settled, output.pk
 
     return max(candidates, key=preference)
+
+
+def add_baseline(board: Board) -> None:
+    """Add the baseline, unless the board has it or the site has switched it off. The caller must start its run."""
+    if not settings.EDITRANK_UNCHANGED_ROW:
+        return
+    if board.entries.filter(submission__editor__key=BASELINE_KEY).exists():
+        return
+
+    editor, _ = Editor.objects.get_or_create(
+        key=BASELINE_KEY, defaults={"name": "Unchanged source", "is_example": True, "was_public": True}
+    )
+    submission = editor.submissions.create(version=board.version, language=board.language, published_at=timezone.now())
+
+    outputs = []
+    for case in board.version.cases_in(board.language):
+        for slot in case.slots:
+            output = Output(
+                submission=submission, case=case, slot=slot, path=case.key, asset_id=case.source_id, unchanged=True
+            )
+            outputs.append(output)
+    Output.objects.bulk_create(outputs)
+
+    create_entry(submission, board, Run.Priority.BACKGROUND)
+
+
+def lock_submission(submission: Submission, *, even_if_final: bool = False) -> Submission:
+    """Lock a submission and its runs until the transaction ends. The object is refreshed in place, and returned.
+
+    Every change to a submission starts here, so this is where one in a challenge's final results is refused.
+    """
+    if not even_if_final:
+        submission.version.benchmark.check_not_sealed()
+
+    still_exists = Submission.objects.select_for_update(no_key=True).filter(pk=submission.pk).exists()
+    if not still_exists:
+        raise RefusalError("That entry has been deleted.")
+
+    lock_runs(submission.entries.values_list("run", flat=True))
+    submission.refresh_from_db()
+    return submission

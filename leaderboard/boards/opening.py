@@ -22,8 +22,7 @@ from judging.models import Judge, Run
 from judging.queue import runs
 from judging.services.blind_spots import check_sees_references, lacks_references
 from judging.services.judges import default_judge_name, known_judges, register_judge, renew_judge
-from leaderboard.boards.baselines import add_baseline
-from leaderboard.boards.entries import create_entry
+from leaderboard.boards.entries import add_baseline, create_entry
 from leaderboard.boards.headlines import initial_headline
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Entry, Submission, User

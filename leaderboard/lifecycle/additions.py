@@ -11,8 +11,8 @@ from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards import entries
+from leaderboard.boards.entries import lock_submission
 from leaderboard.models import Entry, Event, Submission, Upload, User
-from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.verification import end_verification
 

@@ -7,8 +7,8 @@ from judging.models import Job, Run
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.accounts.rights import Action, require
+from leaderboard.boards.entries import lock_submission
 from leaderboard.models import Entry, Submission, User
-from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.submitting import queue_on_latest
 

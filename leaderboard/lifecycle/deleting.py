@@ -5,12 +5,12 @@ from django.db import transaction
 from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.rights import Action, may, require
+from leaderboard.boards.entries import lock_submission
 from leaderboard.lifecycle import cancelling
 from leaderboard.lifecycle.finalists import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings.removed_entries import keep_past_ranks
-from leaderboard.submissions.locking import lock_submission
 from leaderboard.uploads import receiving
 
 

@@ -8,10 +8,10 @@ from editrank.errors import RefusalError
 from judging.queue import runs
 from leaderboard.accounts.challenge_rules import check_not_revealed
 from leaderboard.accounts.rights import Action, may, require
+from leaderboard.boards.entries import lock_submission
 from leaderboard.lifecycle import cancelling
 from leaderboard.models import Board, Entry, Event, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
-from leaderboard.submissions.locking import lock_submission
 
 Kind = Event.Kind
 

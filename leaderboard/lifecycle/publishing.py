@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
+from leaderboard.boards.entries import lock_submission
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
-from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.submissions.verification import end_verification

@@ -12,7 +12,7 @@ from editrank.protocols.arithmetic import MissingRule, Totals, aggregate
 from editrank.protocols.base import CaseScores, Protocol
 from editrank.protocols.parts import combine, parts_of
 from judging.models import Job, Run
-from leaderboard.boards.outputs import outputs_by_case
+from leaderboard.boards.entries import outputs_by_case
 from leaderboard.models import Output
 
 

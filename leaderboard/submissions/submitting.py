@@ -10,10 +10,10 @@ from judging.models import Run
 from judging.queue import runs
 from leaderboard.accounts import challenge_rules, quotas
 from leaderboard.boards import entries
+from leaderboard.boards.entries import lock_submission
 from leaderboard.boards.opening import accepting_board
 from leaderboard.models import Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.submissions.copies import confirm_flags
-from leaderboard.submissions.locking import lock_submission
 from leaderboard.submissions.model_names import claim_editor
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.storing_outputs import output_rows
