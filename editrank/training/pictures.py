@@ -10,7 +10,7 @@ import textwrap
 
 from PIL import Image, ImageColor, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-from editrank.judges.lite.intent import read_intent
+from editrank.judges.lite.instructions import read_intent
 
 COLOURS = ("red", "green", "blue", "yellow", "white", "black", "orange", "purple")
 

@@ -13,7 +13,7 @@ from math import nan
 from PIL import Image, ImageEnhance, ImageOps
 
 from editrank.hashing import digest
-from editrank.judges.lite.intent import read_intent
+from editrank.judges.lite.instructions import read_intent
 from editrank.media.inputs import Medium
 from editrank.training import pictures
 from editrank.training.examples import Example

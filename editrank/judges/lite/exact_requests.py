@@ -8,8 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from editrank.judges.lite.chinese import exact_words_in_english, is_chinese
-from editrank.judges.lite.steps import KEEPING, MOST_CHARACTERS, MOST_STEPS
+from editrank.judges.lite.instructions import KEEPING, MOST_CHARACTERS, MOST_STEPS, exact_words_in_english, is_chinese
 
 
 class Turn(NamedTuple):

@@ -14,13 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from editrank.judges.feature_store import FeatureStore, Tensors
-from editrank.judges.lite.chinese import is_chinese
 from editrank.judges.lite.encoders import EncodedImage, Encoders
 from editrank.judges.lite.exact_measures import exact_features
 from editrank.judges.lite.exact_requests import read_exact_edits
-from editrank.judges.lite.intent import Intent, read_intent
+from editrank.judges.lite.instructions import Intent, is_chinese, read_intent, read_steps
 from editrank.judges.lite.observation import edit_features
-from editrank.judges.lite.steps import read_steps
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
 from editrank.media.inputs import Medium
 

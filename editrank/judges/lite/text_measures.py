@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from editrank.judges.lite.intent import KINDS, Intent
+from editrank.judges.lite.instructions import KINDS, Intent
 from editrank.judges.lite.pixel_measures import Measures, log
 from editrank.judges.lite.vocabulary import EVERYDAY, LOOKS, RIVALS, SCOPES
 

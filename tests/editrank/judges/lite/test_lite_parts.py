@@ -10,7 +10,7 @@ from editrank.agreement.statistics import spearman
 from editrank.judges.lite import geometry
 from editrank.judges.lite.features import VECTOR_SIZES
 from editrank.judges.lite.head import Head
-from editrank.judges.lite.intent import KINDS, Intent, read_intent
+from editrank.judges.lite.instructions import KINDS, Intent, read_intent
 from editrank.training import fitting
 
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.judges.lite.intent import KINDS, Intent
-from editrank.judges.lite.steps import MOST_STEPS, read_steps
+from editrank.judges.lite.instructions import KINDS, MOST_STEPS, Intent, read_steps
 
 
 @pytest.mark.parametrize(
