@@ -16,8 +16,11 @@ from editrank.outputs.bundles import size_in_words
 from editrank.protocols.base import Protocol
 from editrank.results.metrics import ACCURACY
 from editrank.text import format_difference, format_score
+from judging.services.metering import is_at_daily_cap
+from judging.services.report_cards import ReportCard
 from leaderboard.boards.starter import is_starter
-from leaderboard.models import Entry, Output, Submission
+from leaderboard.models import Board, Entry, Output, Submission
+from leaderboard.standings.caveats import BoardTrust, board_trust, difference_from_paper
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.tables import Row
@@ -232,3 +235,17 @@ def made_from(entry: Entry, case: Case, output: Output, outputs: Iterable[Output
 
     url = reverse("entry-output", args=[entry.pk, case.pk, "large"])
     return {"name": f"Edit {slot_name(earlier_slot)}", "url": f"{url}?{urlencode({'slot': earlier_slot})}"}
+
+
+register.filter(is_at_daily_cap)
+
+
+@register.simple_tag
+def trust_in(board: Board, card: object = None) -> BoardTrust:
+    """Assess the board's judge. A page that has the judge's report card passes it, which saves loading it again."""
+    return board_trust(board, card if isinstance(card, ReportCard) else None)
+
+
+@register.simple_tag
+def difference_from_its_paper(board: Board) -> str:
+    return difference_from_paper(board.version, board.language)
