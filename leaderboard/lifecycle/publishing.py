@@ -7,13 +7,13 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.models import Editor, Entry, Event, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.pictures import require_pictures
-from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.submissions.verification import end_verification
 
 #: The details that a published submission must have, with the words for them in messages.

@@ -12,12 +12,12 @@ from django.core.exceptions import ValidationError
 from editrank.cases import records
 from editrank.cases.tables.reader import read_any_table
 from editrank.cases.tables.text_files import noting_faults
+from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols.fields import clean_flag
 from leaderboard.models import Submission
 from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.model_names import name_key
-from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 
 #: The column that names a model's folder.
 MODEL = "model"

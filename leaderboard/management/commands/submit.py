@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandParser
 
 from editrank.client import submitting
+from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.hub import Progress
@@ -28,7 +29,6 @@ from leaderboard.management.scoring_files import check_name_flag
 from leaderboard.management.upload_report import report_lines
 from leaderboard.models.submissions import DETAILS, Paradigm, Submission
 from leaderboard.submissions.baseline_details import billions
-from leaderboard.submissions.single_line import SINGLE_LINE_DETAILS, clean_single_line
 from leaderboard.uploads.expected_files import site_limits
 
 #: The flags that describe one model, with their names among the options.
