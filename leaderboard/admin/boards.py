@@ -18,7 +18,7 @@ from judging.models import Judge
 from judging.services.blind_spots import blind_spot_notice, check_sees_references
 from judging.services.judges import judges_for, register_judge
 from leaderboard.boards import opening
-from leaderboard.boards.headlines import choose_headline
+from leaderboard.boards.opening import choose_headline
 from leaderboard.models import Board
 from leaderboard.operations import judge_changes, status
 from leaderboard.views.common import posted_data

@@ -1,4 +1,4 @@
-"""Opening boards, and replacing one when its judge changes.
+"""Opening boards, choosing the score that they rank by, and replacing one when its judge changes.
 
 A board is live, filling or retired. When the judge changes, a new board fills with the same submissions while the
 live one stays up. Once it is full it goes live, and the other is retired.
@@ -16,6 +16,7 @@ from benchmarks.services.versions import choose_language, latest_version, latest
 from editrank.cases.languages import language_name
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
+from editrank.known.published import usual_headline
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import REFERENCE
 from judging.models import Judge, Run
@@ -23,7 +24,6 @@ from judging.queue import runs
 from judging.services.blind_spots import check_sees_references, lacks_references
 from judging.services.judges import default_judge_name, known_judges, register_judge, renew_judge
 from leaderboard.boards.entries import add_baseline, create_entry
-from leaderboard.boards.headlines import initial_headline
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Entry, Submission, User
 
@@ -195,3 +195,32 @@ def promote(board: Board) -> None:
     board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
     filling.update(state=Board.State.LIVE)
     mark_boards_changed(version=board.version_id)
+
+
+def initial_headline(version: Version, language: str) -> str:
+    """The headline of a board that is being opened.
+
+    It is that of the benchmark's latest board, in the same language if there is one.
+    """
+    boards = Board.objects.filter(version__benchmark=version.benchmark_id).exclude(state=Board.State.RETIRED)
+
+    def closeness(board: Board) -> tuple[bool, int, int]:
+        return board.language == language, board.version.number, board.pk
+
+    if closest_board := max(boards.select_related("version"), key=closeness, default=None):
+        return closest_board.headline
+
+    return usual_headline(version.protocol_key, version.benchmark.url)
+
+
+@transaction.atomic
+def choose_headline(board: Board, headline: str) -> None:
+    """Set the headline of a board, and of the board that is filling to replace it."""
+    board.version.benchmark.check_not_sealed()
+    affected_boards = [board]
+    if board.state == Board.State.LIVE:
+        affected_boards += board.siblings().filter(state=Board.State.FILLING)
+
+    for affected_board in affected_boards:
+        affected_board.headline = headline
+        affected_board.save(update_fields=["headline"])

@@ -23,7 +23,7 @@ from judging.queue.messages import wake_workers
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
-from leaderboard.boards.headlines import choose_headline
+from leaderboard.boards.opening import choose_headline
 from leaderboard.lifecycle import deleting
 from leaderboard.lifecycle.finalists import claimants_additions, finalists
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload, User

@@ -22,7 +22,7 @@ from editrank.errors import RefusalError
 from editrank.known.loading import STARTER, read_benchmark
 from editrank.media.inputs import Media, file_media
 from editrank.outputs.report import Expected
-from leaderboard.boards.headlines import initial_headline
+from leaderboard.boards.opening import initial_headline
 from leaderboard.management.base import positive
 from leaderboard.operations.installation import migrate
 from leaderboard.uploads.expected_files import expected_files_of

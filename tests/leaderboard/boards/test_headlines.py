@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from benchmarks.models import Benchmark
 from editrank.known.unieditbench import importer
-from leaderboard.boards.headlines import choose_headline
+from leaderboard.boards.opening import choose_headline
 from leaderboard.models import Board
 from leaderboard.operations.starter.install import DESCRIPTION
 from tests.support.crowd import add_entry

@@ -11,7 +11,7 @@ from benchmarks.models import Benchmark, Case, Version
 from benchmarks.services import drafts, versions
 from editrank.errors import RefusalError
 from leaderboard.boards import opening
-from leaderboard.boards.headlines import choose_headline
+from leaderboard.boards.opening import choose_headline
 from leaderboard.lifecycle import deleting, final_results, finalists, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
 from leaderboard.operations.clean_up import delete_unused_files
