@@ -14,7 +14,7 @@ from torch import Tensor
 from editrank.judges.lite.exact_layout import Layout, Window, box_of, layouts
 from editrank.judges.lite.exact_requests import COLOURS, EXACT_KINDS, LOWERING_KINDS, ExactEdit
 from editrank.judges.lite.geometry import SIDE, align, blurred, local_contrast, pooled, resized, square_copy, warped
-from editrank.judges.lite.pixel_measures import Measures, log, weighted
+from editrank.judges.lite.picture_measures import Measures, log, weighted
 
 #: Pictures are first brought to this longer side, so that an upload's own resolution plays no part.
 _LONGER_SIDE = 512

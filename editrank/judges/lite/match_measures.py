@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from editrank.judges.lite.encoders import TOKEN_GRID, EncodedImage
 from editrank.judges.lite.geometry import resized
-from editrank.judges.lite.pixel_measures import Measures
+from editrank.judges.lite.picture_measures import Measures
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
 
 _NEW = 0

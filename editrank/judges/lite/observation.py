@@ -9,8 +9,7 @@ from torch import Tensor
 from editrank.judges.lite.encoders import EncodedImage, Encoders
 from editrank.judges.lite.geometry import align, warped
 from editrank.judges.lite.match_measures import match_measures
-from editrank.judges.lite.patch_measures import change_map, focus_of, patch_measures
-from editrank.judges.lite.pixel_measures import Measures, log, pixel_measures
+from editrank.judges.lite.picture_measures import Measures, change_map, focus_of, log, patch_measures, pixel_measures
 from editrank.judges.lite.target_measures import target_measures
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary, intent_measures, text_measures
 

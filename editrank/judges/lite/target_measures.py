@@ -10,8 +10,7 @@ from torch import Tensor
 
 from editrank.judges.lite.encoders import TOKEN_GRID, EncodedImage
 from editrank.judges.lite.geometry import pooled, resized
-from editrank.judges.lite.patch_measures import GRID, focus_of, subject_of
-from editrank.judges.lite.pixel_measures import Measures, log, weighted
+from editrank.judges.lite.picture_measures import GRID, Measures, focus_of, log, subject_of, weighted
 from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
 
 #: Each token's row and column as shares of the picture's side, (196, 2).

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from editrank.judges.lite.instructions import KINDS, Intent
-from editrank.judges.lite.pixel_measures import Measures, log
+from editrank.judges.lite.picture_measures import Measures, log
 from editrank.judges.lite.vocabulary import EVERYDAY, LOOKS, RIVALS, SCOPES
 
 
