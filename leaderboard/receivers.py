@@ -19,7 +19,7 @@ from leaderboard.curation import carry_over, rubric_trials
 from leaderboard.lifecycle import final_results
 from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
 from leaderboard.operations import benchmark_removal, judge_changes
-from leaderboard.standings import past_details, storing
+from leaderboard.standings import contenders, storing
 
 
 @receiver(checking_draft)
@@ -58,7 +58,7 @@ def update_final_results(instance: Benchmark | Membership, **_: object) -> None:
 @receiver(pre_save, sender=Editor)
 def keep_what_was_cited(instance: Submission | Editor, **_: object) -> None:
     """Store the name and the details that are about to change, for past tables."""
-    past_details.remember_before_saving(instance)
+    contenders.remember_before_saving(instance)
 
 
 @receiver([post_save, post_delete], sender=Submission)

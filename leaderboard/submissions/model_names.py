@@ -20,7 +20,7 @@ from leaderboard.accounts.teams import models_of_team
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Editor, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
-from leaderboard.standings import past_details
+from leaderboard.standings import contenders
 
 MAX_NAME = 100
 
@@ -242,7 +242,7 @@ def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Edit
 
 def _move_records(editor: Editor, target: Editor) -> None:
     """Hand a model's submissions, attempts and former names to another. It stays as a former name if it was public."""
-    past_details.remember(editor.submissions.all())
+    contenders.remember(editor.submissions.all())
     editor.submissions.update(editor=target)
     editor.attempts.update(editor=target)
 

@@ -15,7 +15,7 @@ from editrank.results.votes.clusters import Estimate, mean_of
 from editrank.results.votes.tables import WINNERS
 from editrank.text import format_score
 from leaderboard.models import Event, Submission
-from leaderboard.standings import past_details
+from leaderboard.standings import contenders
 from leaderboard.votes.models import NO_OPINION, RESULTS, Rater, Study
 from leaderboard.votes.services import studies
 
@@ -77,8 +77,8 @@ def _listed(submission: Submission, *, is_own: bool) -> _Listed:
         return _Listed(submission.pk, submission.name, is_withdrawn=False)
 
     withdrawal = submission.events.filter(kind=Event.Kind.WITHDRAW).order_by("pk").last()
-    past = past_details.details_at(submission, withdrawal.created_at) if withdrawal else None
-    return _Listed(submission.pk, past_details.described_by(submission, past).name, is_withdrawn=True)
+    past = contenders.details_at(submission, withdrawal.created_at) if withdrawal else None
+    return _Listed(submission.pk, contenders.described_by(submission, past).name, is_withdrawn=True)
 
 
 @lru_cache(maxsize=8)
