@@ -1,4 +1,4 @@
-"""The repeated parts of a board's page: the rows of its table and heat map, and the points of its plot.
+"""The repeated parts of a board's page: the rows of its table and heat map, and a score's bar.
 
 They are written in Python because a template's loop is about ten times slower, and a page has some 800 cells.
 Every text that a user wrote goes through `escape`.
@@ -17,11 +17,23 @@ from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
-from leaderboard.templatetags.score_bars import score_bar
 from leaderboard.views.boards import Cell, Column
 from leaderboard.views.trade_off import Point
 
 register = template.Library()
+
+
+@register.simple_tag
+def score_bar(score: Score, scale: Scale) -> str:
+    """Render a bar from the scale's low end to the score, with the interval drawn across its tip."""
+    shapes = f'<rect y="3" width="{100 * scale.share(score.value):.1f}%" height="10" rx="2"/>'
+    if score.low is not None and score.high is not None:
+        low = 100 * scale.share(score.low)
+        high = 100 * scale.share(score.high)
+        shapes += f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="8" y2="8"/>'
+
+    return mark_safe(f'<svg class="bar" aria-hidden="true">{shapes}</svg>')  # numbers only
+
 
 _PERCENT = Scale(0, 100)
 #: The ranked score, the two counts, and the box that ticks a row.
