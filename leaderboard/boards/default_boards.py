@@ -54,3 +54,8 @@ def count_ranked_models(boards: list[Board]) -> dict[int, int]:
     entries = entries.exclude(submission__editor__key=BASELINE_KEY)
     counts = entries.values_list("board").annotate(models=Count("submission__editor", distinct=True))
     return {board.pk: 0 for board in boards} | dict(counts)
+
+
+def is_starter(benchmark: Benchmark) -> bool:
+    """An admin may reword the starter, or give its slug to a real benchmark. Its sample zip is what marks it."""
+    return benchmark.slug == "starter" and "starter-sample" in str(benchmark.sample_outputs)

@@ -13,8 +13,7 @@ from django.urls import reverse
 from benchmarks.models import Benchmark, Case, Version
 from benchmarks.services.versions import latest_versions
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from leaderboard.boards.default_boards import default_boards_of
-from leaderboard.boards.starter import is_starter
+from leaderboard.boards.default_boards import default_boards_of, is_starter
 from leaderboard.models import Board, Entry, User
 from leaderboard.standings import tables
 

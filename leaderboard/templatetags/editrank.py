@@ -18,7 +18,7 @@ from editrank.results.metrics import ACCURACY
 from editrank.text import format_difference, format_score
 from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard
-from leaderboard.boards.starter import is_starter
+from leaderboard.boards.default_boards import is_starter
 from leaderboard.models import Board, Entry, Output, Submission
 from leaderboard.standings.caveats import BoardTrust, board_trust, difference_from_paper
 from leaderboard.standings.contenders import Change
