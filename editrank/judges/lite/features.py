@@ -17,9 +17,9 @@ from editrank.judges.feature_store import FeatureStore, Tensors
 from editrank.judges.lite.encoders import EncodedImage, Encoders
 from editrank.judges.lite.exact_measures import exact_features
 from editrank.judges.lite.exact_requests import read_exact_edits
+from editrank.judges.lite.instruction_measures import EncodedIntent, Vocabulary
 from editrank.judges.lite.instructions import Intent, is_chinese, read_intent, read_steps
 from editrank.judges.lite.observation import edit_features
-from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
 from editrank.media.inputs import Medium
 
 #: The last features of an edit are three of the encoders' own vectors; those before them are measures.

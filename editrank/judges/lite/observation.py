@@ -8,10 +8,15 @@ from torch import Tensor
 
 from editrank.judges.lite.encoders import EncodedImage, Encoders
 from editrank.judges.lite.geometry import align, warped
-from editrank.judges.lite.match_measures import match_measures
+from editrank.judges.lite.instruction_measures import (
+    EncodedIntent,
+    Vocabulary,
+    intent_measures,
+    match_measures,
+    target_measures,
+    text_measures,
+)
 from editrank.judges.lite.picture_measures import Measures, change_map, focus_of, log, patch_measures, pixel_measures
-from editrank.judges.lite.target_measures import target_measures
-from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary, intent_measures, text_measures
 
 
 def edit_features(

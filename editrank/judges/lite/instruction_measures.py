@@ -1,17 +1,117 @@
-"""Measures changes to the things that the instruction names, and changes to everything else.
+"""Measures whether the picture became what the instruction asked for, by comparing SigLIP2's meanings.
 
 The named things are the "target". A name that ends in `_on` is a mean on the target, and one that ends in `_off` is a
 mean away from it. An instruction names one or two phrases. The first is what should go, and the last is what should
 appear; with one phrase, both are that one. A map has a value for each of the 256 patches.
+
+Any change looks a little like some phrase. Only the right change puts the instruction's own phrase ahead of
+`Vocabulary.rivals`. An "evidence" has a number for each phrase: first the instruction's new thing, then the thing that
+should go, and then the rivals.
 """
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from editrank.judges.lite.encoders import TOKEN_GRID, EncodedImage
 from editrank.judges.lite.geometry import pooled, resized
+from editrank.judges.lite.instructions import KINDS, Intent
 from editrank.judges.lite.picture_measures import GRID, Measures, focus_of, log, subject_of, weighted
-from editrank.judges.lite.text_measures import EncodedIntent, Vocabulary
+from editrank.judges.lite.vocabulary import EVERYDAY, LOOKS, RIVALS, SCOPES
+
+
+class Vocabulary:
+    """The vectors of `vocabulary.PHRASES`, by group. Each group is (phrases, 768).
+
+    All phrases have much in common. So they are compared after taking away `typical`, the mean of the everyday ones.
+    """
+
+    def __init__(self, vectors: Tensor) -> None:
+        # A head for version 1 of the measures leaves the last two groups empty.
+        ends = list(accumulate([len(EVERYDAY), 2 * len(LOOKS), len(SCOPES), len(RIVALS)]))
+        everyday, look_pairs, scopes, rivals, chinese = vectors.float().tensor_split(ends)
+
+        self.typical: Tensor = everyday.mean(dim=0)
+        self.typical_in_chinese: Tensor = chinese.mean(dim=0) if len(chinese) else self.typical
+        self.everyday = everyday - self.typical
+        #: All that an instruction's phrase competes with, at unit length.
+        self.rivals = functional.normalize(torch.cat([everyday, rivals]) - self.typical, dim=1)
+        self.scopes = scopes - self.typical
+        #: The first phrase of each pair less the second.
+        self.looks = look_pairs[::2] - look_pairs[1::2]
+
+
+@dataclass(frozen=True)
+class EncodedIntent:
+    """An intent with its phrases' vectors, less the typical one. A phrase that it lacks is all zeros."""
+
+    intent: Intent
+    gone: Tensor
+    new: Tensor
+
+
+def intent_measures(asked: EncodedIntent, vocabulary: Vocabulary) -> Measures:
+    """Describe the instruction alone: its wanted result's likeness to each of SCOPES, and its kind, one-hot."""
+    scope_likeness = (vocabulary.scopes @ asked.new).tolist()
+    measures = dict(zip(SCOPES, scope_likeness, strict=True))
+    for kind in KINDS:
+        measures[kind] = float(asked.intent.kind == kind)
+    return measures
+
+
+def text_measures(before: Tensor, after: Tensor, asked: EncodedIntent, vocabulary: Vocabulary) -> Measures:
+    """Compare a region's change of meaning with the change that was asked for.
+
+    `before` and `after` are the region's meanings in the source and in the output, both (768,).
+    """
+    new = asked.new
+    gone = asked.gone
+    everyday = vocabulary.everyday
+
+    step = after - before
+    wanted_step = new - gone
+    best_everyday_before = (everyday @ before).max()
+    best_everyday_after = (everyday @ after).max()
+
+    def stands_out(meaning: Tensor, phrase: Tensor) -> float:
+        """The match with the phrase, in standard deviations of the matches with everyday things."""
+        return float(meaning @ phrase / ((everyday @ meaning).std() + 0.003))
+
+    measures = {
+        # How far the meaning has moved.
+        "step": log(1 - before @ after, 0.02),
+        # How far it has moved as wanted: in all, towards the new thing, and away from the thing that should go.
+        "gain": float(step @ wanted_step),
+        "gain_new": float(step @ new),
+        "gain_gone": float(-step @ gone),
+        # The same gain against that of everyday things, and as a cosine.
+        "gain_rank": stands_out(step, wanted_step / (wanted_step.norm() + 1e-6)),
+        "gain_direction": float(step @ wanted_step / ((step.norm() + 0.1) * (wanted_step.norm() + 1e-6))),
+        # How much more the output is like the new thing than like the thing that should go.
+        "result": float(after @ wanted_step),
+        # How clearly each thing shows in each picture.
+        "new_after": stands_out(after, new),
+        "new_before": stands_out(before, new),
+        "gone_after": stands_out(after, gone),
+        "gone_before": stands_out(before, gone),
+        # Each thing's lead over the best everyday match in the output.
+        "new_lead": float(after @ new - best_everyday_after) if asked.intent.new else 0.0,
+        "gone_lead": float(after @ gone - best_everyday_after) if asked.intent.gone else 0.0,
+        # Whether the region clearly shows some everyday thing, which a smudge does not.
+        "definite": float(best_everyday_after),
+        "definite_gain": float(best_everyday_after - best_everyday_before),
+    }
+
+    # Each of LOOKS in the output, and how it has changed.
+    for name, look in zip(LOOKS, vocabulary.looks, strict=True):
+        measures[name] = float(after @ look)
+        measures[f"{name}_gain"] = float(step @ look)
+    return measures
+
 
 #: Each token's row and column as shares of the picture's side, (196, 2).
 _TOKEN_PLACES = torch.cartesian_prod(torch.arange(TOKEN_GRID), torch.arange(TOKEN_GRID)) / TOKEN_GRID
@@ -226,3 +326,90 @@ def _log_gradient(picture: Tensor, side: int) -> Tensor:
     """Return the gradient of the logarithm of the brightness, as (2, side, side)."""
     brightness = resized(picture, side).mean(dim=0)
     return torch.stack(torch.gradient((brightness + 0.05).log()))
+
+
+_NEW = 0
+_GONE = 1
+_RIVALS = slice(2, None)
+
+
+class _Likeness(NamedTuple):
+    """How much one picture looks like each phrase."""
+
+    #: The whole picture, (phrases,).
+    whole: Tensor
+    #: The changed region, (phrases,).
+    region: Tensor
+    #: Each token, (tokens, phrases).
+    tokens: Tensor
+
+
+def match_measures(
+    source: EncodedImage,
+    output: EncodedImage,
+    regions: tuple[Tensor, Tensor],
+    focus: Tensor,
+    asked: EncodedIntent,
+    vocabulary: Vocabulary,
+) -> Measures:
+    """Compare the evidence for the instruction's phrases with that for their rivals.
+
+    `focus` is the mask of the main change, and `regions` are its meanings in the source and in the output.
+    """
+    phrases = torch.cat([functional.normalize(torch.stack([asked.new, asked.gone]), dim=1), vocabulary.rivals])
+    before = _likeness(source, regions[0], phrases)
+    after = _likeness(output, regions[1], phrases)
+    inside = resized(focus[None], TOKEN_GRID).flatten()
+
+    # A thing that vanishes is one that appears when the edit is run backwards.
+    appearing = _evidence_of_appearing(before, after, inside)
+    vanishing = _evidence_of_appearing(after, before, inside)
+
+    measures: Measures = {}
+    for name in appearing:
+        # A step is mainly about its new thing, unless it only removes.
+        evidence, phrase = (appearing[name], _NEW) if asked.intent.new else (vanishing[name], _GONE)
+        measures |= {
+            f"{name}_lead": _lead(evidence, phrase),
+            name: float(evidence[phrase]),
+            f"{name}_of_best_rivals": float(evidence[_RIVALS].topk(3).values.mean()),
+            f"{name}_new_lead": _lead(appearing[name], _NEW) if asked.intent.new else 0.0,
+            f"{name}_gone_lead": _lead(vanishing[name], _GONE) if asked.intent.gone else 0.0,
+        }
+    return measures
+
+
+def _likeness(picture: EncodedImage, region: Tensor, phrases: Tensor) -> _Likeness:
+    return _Likeness(phrases @ picture.meaning, phrases @ region, picture.meanings @ phrases.T)
+
+
+def _evidence_of_appearing(before: _Likeness, after: _Likeness, inside: Tensor) -> dict[str, Tensor]:
+    """Return six kinds of evidence that the change has brought each phrase. `inside` is its mask over the tokens."""
+    weights = (inside + 1e-4) / (inside + 1e-4).sum()
+    token_gains = (after.tokens - before.tokens) * inside[:, None]
+
+    return {
+        # The changed region now looks like the phrase, as a whole and token by token.
+        "region": after.region,
+        "tokens": weights @ after.tokens,
+        # It looks more like it than before: the region, the whole picture, and the four tokens that gain most.
+        "region_gain": after.region - before.region,
+        "whole_gain": after.whole - before.whole,
+        "token_gain": token_gains.topk(4, dim=0).values.mean(dim=0),
+        # The picture has changed where the phrase shows, and not elsewhere.
+        "place": _correlation(inside, after.tokens),
+    }
+
+
+def _correlation(values: Tensor, columns: Tensor) -> Tensor:
+    """Return Pearson's correlation of the values with each column. It is 0 where either is constant."""
+    values = values - values.mean()
+    columns = columns - columns.mean(dim=0)
+    correlation: Tensor = values @ columns / (columns.norm(dim=0) * values.norm() + 1e-3)
+    return correlation
+
+
+def _lead(evidence: Tensor, phrase: int) -> float:
+    """Return how far one phrase is ahead of the rivals' mean, in their standard deviations."""
+    rivals = evidence[_RIVALS]
+    return float((evidence[phrase] - rivals.mean()) / (rivals.std() + 1e-3))
