@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard.models import Board, Entry, Slice
-from leaderboard.standings.entry_names import distinct_names
+from leaderboard.standings.comparisons import distinct_names
 from leaderboard.standings.figures import Figures, Score
 
 

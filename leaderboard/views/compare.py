@@ -14,8 +14,14 @@ from editrank.results.metrics import ACCURACY, OVERALL, metric_in_a_sentence
 from editrank.results.pairs import TIE
 from editrank.results.resampling import THIN_CASES
 from leaderboard.models import Entry, Output
-from leaderboard.standings.comparisons import MAX_ENTRIES, MIN_ENTRIES, Comparison, ComparisonRow, standings_as_of
-from leaderboard.standings.entry_names import distinct_names
+from leaderboard.standings.comparisons import (
+    MAX_ENTRIES,
+    MIN_ENTRIES,
+    Comparison,
+    ComparisonRow,
+    distinct_names,
+    standings_as_of,
+)
 from leaderboard.submissions.model_names import name_key
 from leaderboard.views import charts
 from leaderboard.views.access import viewer_of
