@@ -1,4 +1,4 @@
-"""A model's profile on each board that ranks it: its best and worst categories, and its worst cases."""
+"""What a model's page shows of each board: its best and worst categories, its worst cases and its revisions."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,9 +11,10 @@ from django.db.models import Max
 from benchmarks.models import Benchmark, Case, Category
 from editrank.results.metrics import metrics
 from leaderboard.boards.default_boards import default_boards_of
-from leaderboard.models import Board, Breakdown, Editor, Slice, Submission
+from leaderboard.models import Board, Breakdown, Editor, Entry, Slice, Submission
 from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
+from leaderboard.standings.comparisons import distinct_names
 from leaderboard.standings.figures import Figures, Score, case_values
 
 WORST_CASES = 4
@@ -117,3 +118,33 @@ def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
 
     worst_ids = sorted(score_by_case, key=lambda pk: (score_by_case[pk], pk))[:WORST_CASES]
     return [(case, score_by_case[case.pk]) for case in gallery.sorted_cases(worst_ids)]
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One scored entry of a model."""
+
+    entry: Entry
+    #: A name that no other revision on the board has.
+    name: str
+    score: Score
+
+
+def revisions_by_board(entries: Sequence[Entry]) -> dict[Board, list[Revision]]:
+    """Group one model's entries by board, in the order of upload. Entries without a headline score are left out."""
+    slices = Slice.objects.filter(standing__in=[entry.standing_id for entry in entries], subset="", category="")
+    stored_figures = dict(slices.values_list("standing", "figures"))
+
+    scores_by_board: dict[Board, dict[Entry, Score]] = defaultdict(dict)
+    for entry in sorted(entries, key=lambda entry: entry.submission_id):
+        if entry.standing_id is None:
+            continue
+        figures = Figures.of(entry.board.version.protocol, stored_figures[entry.standing_id])
+        if score := figures.scores.get(entry.board.headline):
+            scores_by_board[entry.board][entry] = score
+
+    revisions = {}
+    for board, scores in scores_by_board.items():
+        named = zip(scores, distinct_names(list(scores)), strict=True)
+        revisions[board] = [Revision(entry, name, scores[entry]) for entry, name in named]
+    return revisions

@@ -11,8 +11,7 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.lifecycle import claims
 from leaderboard.models import Board, Editor, Entry, Viewer
 from leaderboard.models.boards import EntryQuerySet
-from leaderboard.standings.profiles import profiles
-from leaderboard.standings.revisions import revisions_by_board
+from leaderboard.standings.profiles import profiles, revisions_by_board
 from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.hosting import ClaimForm
 from leaderboard.views.revision_plot import revision_plot

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from leaderboard.standings.figures import Score
-from leaderboard.standings.revisions import Revision
+from leaderboard.standings.profiles import Revision
 
 
 @dataclass(frozen=True)
