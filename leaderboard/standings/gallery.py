@@ -1,4 +1,4 @@
-"""Every ranked model's score on every case of a board, by which the gallery filters and sorts its cases."""
+"""Choosing the cases and edits that visitors see, from every ranked model's score on every case of a board."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 from benchmarks.models import Case
 from editrank.protocols.base import Protocol
 from editrank.results.metrics import ACCURACY, OVERALL, Array, case_metrics, metrics
-from leaderboard.models import Board, Breakdown, Entry
+from leaderboard.models import Board, Breakdown, Entry, Output
 from leaderboard.standings import tables
 from leaderboard.standings.figures import case_values
 from leaderboard.standings.results import CaseResult, Status, case_results, lowest_score_result
@@ -164,3 +164,24 @@ def sorted_cases(pks: Sequence[int]) -> list[Case]:
     """Load cases in the order of their primary keys in `pks`."""
     case_by_id = Case.objects.select_related("category__parent").in_bulk(pks)
     return [case_by_id[pk] for pk in pks]
+
+
+def sample_edits(board: Board, entry: Entry, count: int) -> list[Output]:
+    """Pick outputs at even steps through the benchmark, whatever their scores, with their cases loaded.
+
+    Files that cannot be read are left out. So are copies of the source, which show no edit and would give a hidden
+    source away.
+    """
+    outputs = Output.objects.filter(
+        submission=entry.submission_id, case__version=board.version_id, case__language=board.language
+    )
+    edits = outputs.filter(case__hidden=False).exclude(asset=None).exclude(unchanged=True)
+
+    # Where a case takes several outputs, its last one replaces the others in the dict.
+    output_by_case = dict(edits.order_by("case__position", "slot").values_list("case", "pk"))
+    output_ids = list(output_by_case.values())
+
+    # Cut the list into equal parts, and take the middle of each.
+    parts = min(count, len(output_ids))
+    picked_ids = [output_ids[(2 * part + 1) * len(output_ids) // (2 * parts)] for part in range(parts)]
+    return list(Output.objects.filter(pk__in=picked_ids).select_related("case__category").order_by("case__position"))

@@ -9,8 +9,8 @@ from django.views.defaults import page_not_found
 from editrank.known.published import PAPERS
 from leaderboard.standings import tables
 from leaderboard.standings.findings import findings
+from leaderboard.standings.gallery import sample_edits
 from leaderboard.standings.overview import Overview, overviews
-from leaderboard.standings.sample_edits import sample_edits
 from leaderboard.views.common import is_api_request
 
 MODELS_SHOWN = 5

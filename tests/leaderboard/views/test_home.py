@@ -13,7 +13,7 @@ from editrank.cases.folder import read_folder
 from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.lifecycle import deleting
 from leaderboard.models import Board, Challenge, Output
-from leaderboard.standings.sample_edits import sample_edits
+from leaderboard.standings.gallery import sample_edits
 from leaderboard.views import home
 from tests.support.crowd import add_entry
 from tests.support.files import write_benchmark
