@@ -9,10 +9,9 @@ from torch import Tensor
 
 from editrank.agreement.sets import Item
 from editrank.hashing import digest
+from editrank.judges.lite import MEASURES_VERSION, locate_encoders
 from editrank.judges.lite.encoders import Encoders
 from editrank.judges.lite.features import Edit, FeatureExtractor
-from editrank.judges.lite.settings import MEASURES_VERSION
-from editrank.judges.lite.spec import locate_encoders
 from editrank.judges.lite.vocabulary import PHRASES
 from editrank.media.decode import DECODER_VERSION
 from editrank.training import TrainingTask

@@ -14,13 +14,11 @@ from editrank.agreement.dimensions import INSTRUCTION
 from editrank.agreement.sets import Item, RatedSet
 from editrank.judges import card
 from editrank.judges.base import JudgeSpec
-from editrank.judges.lite import lite_student
+from editrank.judges.lite import HEAD, MEASURES_VERSION, lite_student
 from editrank.judges.lite.backend import LiteJudge
 from editrank.judges.lite.exact_requests import read_exact_edits
 from editrank.judges.lite.features import FeatureExtractor
 from editrank.judges.lite.head import TOP, Head
-from editrank.judges.lite.settings import MEASURES_VERSION
-from editrank.judges.lite.spec import HEAD
 from editrank.judges.students import Student
 from editrank.protocols.arithmetic import case_overall
 from editrank.training import TrainingTask

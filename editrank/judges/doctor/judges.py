@@ -9,7 +9,7 @@ from editrank.judges.base import Failed, JudgeSpec, JudgeUnavailableError, Optio
 from editrank.judges.doctor import Check, Status, free_bytes
 from editrank.judges.doctor.machine import check_machine
 from editrank.judges.endpoint.spec import EndpointSpec
-from editrank.judges.lite.spec import LiteSpec
+from editrank.judges.lite import LiteSpec
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from editrank.judges.reward.settings import GPU_GIGABYTES

@@ -16,14 +16,75 @@ The head knows a measure only by its position in the row. So adding, reordering 
 `settings.MEASURES_VERSION`, and a newly trained head.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from editrank.judges.base import JudgeUnavailableError, Options
-from editrank.judges.lite.settings import MEASURES_VERSION
-from editrank.judges.lite.spec import HEAD, LiteSpec, locate_encoders
+from editrank.judges.base import Backend, FeatureDisk, JudgeUnavailableError, Options, Progress
+from editrank.judges.lite.temporal import TEMPORAL_VERSION
 from editrank.judges.students import Student, StudentKind
-from editrank.judges.weights import file_hash
+from editrank.judges.weights import Weights, file_hash, locate
+from editrank.media.facts import Kind
+from editrank.protocols.base import Protocol
+
+#: Raise it with any change to a measure or to the vocabulary, and keep the old ones for the heads that have them.
+#: Version 1 keeps fine colour, reads one English sentence, and has no `match_measures`.
+#: Version 2 has no `exact_measures`.
+MEASURES_VERSION = 3
+#: What the encoders compute in, on every machine.
+PRECISION = "float32"
+#: A video gets the mean of this many frames' scores as pictures.
+VIDEO_FRAMES = 4
+
+
+@dataclass(frozen=True)
+class LiteSettings:
+    """The two frozen encoders, and the file of the trained head."""
+
+    siglip: Weights
+    dino: Weights
+    head: Path
+    head_sha256: str
+    batch_size: int
+    #: The version of the measures that the head was trained on.
+    measures: int = MEASURES_VERSION
+    feature_disk: FeatureDisk | None = field(default=None, compare=False)
+
+
+SIGLIP = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
+HEAD = "head.safetensors"
+
+
+def locate_encoders(options: Options) -> tuple[Weights, Weights]:
+    """Find the weights of SigLIP2 and of DINOv2, in that order."""
+    siglip = locate(options, "EDITRANK_LITE_SIGLIP", SIGLIP)
+    dino = locate(options, "EDITRANK_LITE_DINO", DINO)
+    return siglip, dino
+
+
+@dataclass(frozen=True)
+class LiteSpec(LiteSettings):
+    """A `lite` judge's settings as a `JudgeSpec`."""
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        description: dict[str, object] = {
+            "backend": "lite",
+            "siglip": self.siglip.describe(),
+            "dino": self.dino.describe(),
+            "precision": PRECISION,
+            "measures": self.measures,
+            "head": self.head_sha256,
+        }
+        if protocol.medium == Kind.VIDEO:
+            description["frames"] = VIDEO_FRAMES
+            description["temporal"] = TEMPORAL_VERSION
+        return description
+
+    def load(self, progress: Progress) -> Backend:
+        from editrank.judges.lite.backend import load_backend  # this imports torch
+
+        return load_backend(self, progress)
+
 
 SHIPPED = Path(__file__).with_name("shipped")
 LIMITS = (

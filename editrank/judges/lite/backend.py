@@ -7,11 +7,11 @@ import torch
 
 from editrank.judges.base import Outcome, Progress, Request, Scored
 from editrank.judges.feature_store import FeatureStore
+from editrank.judges.lite import PRECISION, VIDEO_FRAMES, LiteSettings
 from editrank.judges.lite.encoders import Encoders
 from editrank.judges.lite.exact_requests import read_exact_edits
 from editrank.judges.lite.features import Edit, FeatureExtractor
 from editrank.judges.lite.head import TOP, Head
-from editrank.judges.lite.settings import PRECISION, VIDEO_FRAMES, LiteSettings
 from editrank.judges.lite.temporal import temporal_share
 from editrank.judges.precision import exact_arithmetic
 from editrank.media.inputs import Medium

@@ -17,8 +17,8 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
+from editrank.judges.lite import MEASURES_VERSION
 from editrank.judges.lite.geometry import resized, square_copy, with_coarse_colour, working_copy
-from editrank.judges.lite.settings import MEASURES_VERSION
 
 #: SigLIP2 cuts a picture into this many tokens along each side.
 TOKEN_GRID = 14

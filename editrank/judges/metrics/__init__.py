@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from editrank.judges.base import Backend, JudgeKind, Outcome, Progress, Request, Scored
-from editrank.judges.lite.spec import DINO, SIGLIP
+from editrank.judges.lite import DINO, SIGLIP
 from editrank.judges.metrics import pixels
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import MASK, TARGET

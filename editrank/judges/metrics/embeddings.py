@@ -8,7 +8,7 @@ import transformers
 from PIL import Image
 
 from editrank.hub import no_progress
-from editrank.judges.lite.spec import DINO, SIGLIP
+from editrank.judges.lite import DINO, SIGLIP
 from editrank.judges.precision import exact_arithmetic
 from editrank.judges.weights import HubWeights
 
