@@ -7,10 +7,8 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from editrank.results.votes.favouritism import find_favourites
 from editrank.results.votes.outcomes import Outcomes
-from editrank.results.votes.pairs import pair_chances
-from editrank.results.votes.ratings import Rating, rate
+from editrank.results.votes.ratings import Rating, find_favourites, pair_chances, rate
 from tests.support.voting import favour, poll, random_pairs, simulated
 
 MODELS = 12

@@ -1,6 +1,7 @@
 """Bradley-Terry ratings on the Elo scale, with intervals and ranges of ranks. A tie is half a win for each side."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -150,3 +151,66 @@ def _by_cluster(outcomes: Outcomes, labels: Array, of_first: Array, of_second: A
     """Add up values by cluster and model."""
     places = (np.tile(labels, 2), np.concatenate([outcomes.first, outcomes.second]))
     return sparse.csr_array((np.concatenate([of_first, of_second]), places), shape=(int(labels.max()) + 1, models))
+
+
+#: This share of the pairs is drawn evenly, which keeps every model covered and all of them connected.
+EVEN_SHARE = 0.1
+#: The standard error, in points, of a model that has no rating yet.
+_UNKNOWN_ERROR = 200
+
+
+def pair_chances(ratings: Sequence[Rating]) -> Array:
+    """A chance for each pair in the order of `np.triu_indices`.
+
+    It is high where the two ratings lie within each other's error, and where that error is large.
+    """
+    values = np.array([MEAN_RATING if one.rating is None else one.rating for one in ratings])
+    errors = np.array([_standard_error(one) for one in ratings])
+    first, second = np.triu_indices(len(ratings), 1)
+
+    variances = errors[first] ** 2 + errors[second] ** 2
+    leads = values[first] - values[second]
+    doubts = variances * np.exp(-(leads**2) / variances / 2) + 1e-12
+    chances: Array = EVEN_SHARE / len(doubts) + (1 - EVEN_SHARE) * doubts / doubts.sum()
+    return chances
+
+
+def _standard_error(rating: Rating) -> float:
+    if rating.low is None or rating.high is None:
+        return _UNKNOWN_ERROR
+    return min(_UNKNOWN_ERROR, max(1e-6, (rating.high - rating.low) / (2 * 1.96)))
+
+
+#: The chance that a fair voter is taken for a partial one.
+FALSE_ALARMS = 0.02
+#: With many votes, mere taste would stand out too. So the voter must also pick the model this often.
+LEAST_SHARE = 0.9
+#: The partial votes inflate the very rating that they are held against, so the search is repeated without them.
+_ROUNDS = 3
+
+
+def find_favourites(outcomes: Outcomes, models: int) -> tuple[list[tuple[int, int]], Array]:
+    """Return each partial voter with their favourite, and which votes are theirs on that model."""
+    keys = np.concatenate([outcomes.voter * models + side for side in (outcomes.first, outcomes.second)])
+    pairs, pair_of_side = np.unique(keys, return_inverse=True)
+    counts = np.bincount(pair_of_side)
+    wins = np.bincount(pair_of_side, np.concatenate([outcomes.result, 1 - outcomes.result]) == 1).astype(int)
+    models_seen = np.bincount(pairs // models)[pairs // models]
+
+    is_partial = np.zeros(len(pairs), bool)
+    is_tainted: Array = np.zeros(len(outcomes), bool)
+    for _ in range(_ROUNDS):
+        ratings = [one.rating or MEAN_RATING for one in rate(outcomes.where(~is_tainted), models)]
+        strengths = np.array(ratings) / POINTS
+        chances = special.expit(strengths[outcomes.first] - strengths[outcomes.second])
+
+        usual_share = np.bincount(pair_of_side, np.concatenate([chances, 1 - chances])) / counts
+        by_luck = special.bdtrc(wins - 1, counts, usual_share)  # The chance of at least this many wins.
+        found = (by_luck * models_seen < FALSE_ALARMS) & (wins >= LEAST_SHARE * counts)
+        if not (found & ~is_partial).any():
+            break
+
+        is_partial |= found
+        is_tainted = np.logical_or(*is_partial[pair_of_side].reshape(2, -1))
+
+    return [divmod(int(key), models) for key in pairs[is_partial]], is_tainted

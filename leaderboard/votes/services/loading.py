@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from editrank.results.votes.favouritism import find_favourites
 from editrank.results.votes.outcomes import Array, Outcomes
+from editrank.results.votes.ratings import find_favourites
 from leaderboard.models import Board
 from leaderboard.votes.models import RESULTS, Vote, Voter
 from leaderboard.votes.services import voters

@@ -11,8 +11,7 @@ from django.db import transaction
 from benchmarks.models import Case
 from editrank.media.facts import Kind
 from editrank.results.votes.outcomes import Array
-from editrank.results.votes.pairs import pair_chances
-from editrank.results.votes.ratings import Rating
+from editrank.results.votes.ratings import Rating, pair_chances
 from leaderboard.models import Board
 from leaderboard.votes.models import Poll, Tally, Vote, Voter
 from leaderboard.votes.services import voters

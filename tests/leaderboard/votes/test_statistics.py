@@ -9,10 +9,8 @@ from scipy.special import log_expit
 
 from editrank.results.votes import agreement
 from editrank.results.votes.clusters import mean_of
-from editrank.results.votes.favouritism import find_favourites
 from editrank.results.votes.outcomes import Outcomes
-from editrank.results.votes.pairs import pair_chances
-from editrank.results.votes.ratings import NOT_CONNECTED, POINTS, TOO_FEW, Rating, rate
+from editrank.results.votes.ratings import NOT_CONNECTED, POINTS, TOO_FEW, Rating, find_favourites, pair_chances, rate
 from editrank.results.votes.tables import read_votes
 from leaderboard.votes.services.offering import case_chances
 from tests.perf.vote_simulations import coverage
