@@ -25,11 +25,11 @@ from benchmarks.services.disclosure import columns_of, disclosure
 from benchmarks.services.proposals import holding_up_count
 from benchmarks.services.versions import rename_category, unused_parts
 from editrank.cases.about import column_meant
-from editrank.cases.tables.text_files import column_name
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
 from editrank.protocols.base import Protocol
+from editrank.protocols.fields import column_name
 
 FIELDS = [
     "name",

@@ -7,8 +7,9 @@ from zipstream import ZipStream
 
 from benchmarks.models import Asset, Benchmark, Case, Version
 from benchmarks.services.assets import look_up_suffixes, original_chunks
-from editrank.cases.about import ABOUT, ABOUT_FILE
+from editrank.cases.about import ABOUT
 from editrank.cases.layout import ANY_MODEL, output_path
+from editrank.cases.options import ABOUT_FILE
 from editrank.protocols import all_protocols, built_in_protocols
 from editrank.protocols.base import Protocol
 from editrank.protocols.details import MASK, REFERENCE, ROLES, TARGET

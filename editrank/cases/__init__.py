@@ -15,14 +15,14 @@ from editrank import hub
 from editrank.cases import folder as plain
 from editrank.cases.about import describing_files
 from editrank.cases.archives import is_archive, unpacked_copy
-from editrank.cases.contents import contents_of
+from editrank.cases.files import DEPTH, files_in
 from editrank.cases.hub_tables import read_hub_dataset, repo_named
 from editrank.cases.languages import language_name
 from editrank.cases.options import TableOptions, Wording, in_about_file
 from editrank.cases.records import Dataset
-from editrank.cases.snapshot import DEPTH, Importer, Snapshot, files_in
+from editrank.cases.snapshot import Importer, Snapshot
 from editrank.cases.tables.limits import LOCALLY, TableLimits
-from editrank.cases.tables.reader import candidate_tables, is_table
+from editrank.cases.tables.reader import candidate_tables, contents_of, is_table
 from editrank.discovery import Plugins, blaming_plugin, known_modules, load_plugins
 from editrank.errors import RefusalError
 from editrank.known.ineditbench.start_and_end import NoPictureError

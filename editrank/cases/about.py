@@ -9,10 +9,11 @@ from typing import Any
 from editrank.cases import records
 from editrank.cases.options import ABOUT_FILE, TableOptions, clean_mapping
 from editrank.cases.tables.limits import MAX_COLUMNS
-from editrank.cases.tables.text_files import column_name, json_values, make_row, read_text
+from editrank.cases.tables.text_files import json_values, make_row, read_text
 from editrank.errors import RefusalError
 from editrank.protocols import get_protocol
 from editrank.protocols.base import Protocol
+from editrank.protocols.fields import column_name
 from editrank.protocols.files import SUFFIXES
 
 #: The file's keys that hold text, with the most characters that each may have.

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from editrank.cases.archive_names import read_names, zip_names
-from editrank.cases.contents import is_hidden
+from editrank.cases.files import is_hidden
 from editrank.cases.tables.limits import unpacking_meter
 from editrank.errors import RefusalError
 from editrank.hashing import digest

@@ -1,16 +1,52 @@
-"""Find and open the source files that a table names.
+"""List a data set's files, and find and open those that its table names.
 
 `where` is always the row's place for messages, such as "cases.csv, line 4".
 """
 
 import os
 import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from editrank.cases.archive_names import misreadings
 from editrank.cases.records import Opener
 from editrank.errors import RefusalError
+
+#: How many folders deep tables and pictures are looked for.
+DEPTH = 3
+
+
+def files_in(folder: Path, depth: int = DEPTH) -> list[Path]:
+    """List the files and folders down to `depth`, the shallowest first. Hidden ones are left out."""
+    paths = []
+    for level in range(depth + 1):
+        paths += sorted(folder.glob("*/" * level + "*"))
+    return [path for path in paths if not is_hidden(path, folder)]
+
+
+def is_hidden(path: Path, folder: Path) -> bool:
+    """Tell whether a path below `folder` is hidden, or is the metadata that macOS adds to a zip."""
+    return any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+
+
+class FileIndex:
+    """Finds the files whose paths end in some parts. `paths` is first called when a file is looked for."""
+
+    def __init__(self, paths: Callable[[], Iterable[Path]]) -> None:
+        self._paths = paths
+
+    def ending_in(self, parts: tuple[str, ...]) -> list[Path]:
+        return [path for path in self._by_name[parts[-1]] if path.parts[-len(parts) :] == parts]
+
+    @cached_property
+    def _by_name(self) -> defaultdict[str, list[Path]]:
+        by_name = defaultdict(list)
+        for path in self._paths():
+            by_name[path.name].append(path)
+        return by_name
 
 
 def inside(folder: Path, where: str, source: str) -> Path:

@@ -11,22 +11,22 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from editrank.cases import options as mappings
-from editrank.cases.about import ABOUT, ABOUT_FILE, describing_files, read_about, read_protocol_file, with_saved_options
+from editrank.cases.about import describing_files, read_about, read_protocol_file, with_saved_options
 from editrank.cases.options import TableOptions
 from editrank.cases.records import BadRowsError, CaseRecord, Dataset
 from editrank.cases.rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
+from editrank.cases.tables import columnar
 from editrank.cases.tables.decoding import Notify, offering_encoding
-from editrank.cases.tables.limits import Tally
-from editrank.cases.tables.reader import SPLITS, TableReader, choose_tables, in_split
-from editrank.cases.tables.text_files import KEY, NoHeaderError, Row, RowOrFault
+from editrank.cases.tables.limits import Row, RowOrFault, Tally
+from editrank.cases.tables.reader import TableReader, candidate_tables, in_split
+from editrank.cases.tables.text_files import KEY, NoHeaderError
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols import all_protocols
 from editrank.protocols.base import Protocol
 from editrank.protocols.fields import OWN_COLUMNS
 
-__all__ = ["ABOUT", "ABOUT_FILE", "REQUIRED", "TABLES", "read_dataset", "read_folder", "read_tables", "tables_in"]
-
 TABLES = ("cases.jsonl", "cases.json", "cases.csv", "cases.tsv", "cases.xlsx", "cases.parquet")
+_SPLITS = ("train", "dev", "val", "validation", "test")
 REQUIRED = ("instruction", "source")
 #: These formats count only where the folder has no table in another, since one is often exported from them.
 _SECOND_CHOICES = (".tsv", ".xlsx", ".parquet")
@@ -142,7 +142,7 @@ def _tables_of(source: Path, options: TableOptions, notify: Notify) -> list[Path
 
     own_tables = tables_in(source)
     if not own_tables:
-        return choose_tables(source, options, notify)
+        return _choose_tables(source, options, notify)
     if len(own_tables) > 1:
         raise RefusalError(
             f"{source.resolve().name} holds {' and '.join(path.name for path in own_tables)}. Keep only one."
@@ -152,6 +152,50 @@ def _tables_of(source: Path, options: TableOptions, notify: Notify) -> list[Path
         if path not in own_tables:
             notify(f"{path.name} was left out, because {own_tables[0].name} goes before it.")
     return own_tables
+
+
+def _choose_tables(folder: Path, options: TableOptions, notify: Notify) -> list[Path]:
+    """Choose the files that make up one table: its shards, or one file in each category's folder.
+
+    Where no file is named after the wanted split, it is left to the table's sheets and rows.
+    """
+    name = folder.resolve().name
+    all_paths = [path.relative_to(folder) for path in candidate_tables(folder)]
+    of_split = [path for path in all_paths if options.split and in_split(path, options.split)]
+    candidates = of_split or all_paths
+
+    shards = [path for path in candidates if path.suffix in columnar.SUFFIXES]
+    paths = shards or candidates
+    if not of_split:
+        check_one_split(name, paths, options)
+
+    options.limits.check_files(name, len(paths))
+    if others := sorted(set(candidates) - set(paths)):
+        notify(f"Only the Parquet and Arrow files were read. These tables were left out: {_listed(others)}.")
+    if not shards and not _is_one_table(paths):
+        example = options.advice(split=paths[0].stem)
+        raise RefusalError(f"{name} holds several tables: {_listed(paths)}. Choose one by its name, as in {example}")
+    return [folder / path for path in paths]
+
+
+def check_one_split(name: str, paths: Collection[PurePath], options: TableOptions) -> None:
+    """Refuse to mix files that are named after different splits."""
+    splits = [split for split in _SPLITS if any(in_split(path, split) for path in paths)]
+    if len(splits) > 1:
+        unknown = f", and not '{options.split}'" if options.split else ""
+        example = options.advice(split=splits[-1])
+        raise RefusalError(f"{name} has the splits {', '.join(splits)}{unknown}. Choose one, as in {example}")
+
+
+def _is_one_table(paths: Sequence[Path]) -> bool:
+    """Tell whether the files all have one name, or each has a subfolder to itself."""
+    folders = {path.parent for path in paths}
+    has_own_folders = len(folders) == len(paths) and Path() not in folders
+    return has_own_folders or len({path.name for path in paths}) == 1
+
+
+def _listed(paths: Sequence[Path]) -> str:
+    return ", ".join(map(str, paths[:8])) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
 
 
 def _read_parts(reader: TableReader, table: Path, mapping: Mapping[str, str]) -> list[_Part]:
@@ -183,7 +227,7 @@ def _part(table: Path, sheet: str, rows: Sequence[RowOrFault], header_error: NoH
 def _sheets_of_split(parts: list[_Part], options: TableOptions, notify: Notify) -> list[_Part]:
     """Where sheets are named after splits, keep those of the wanted one."""
     if not options.split:
-        _note_mixed_splits([part.sheet.lower() for part in parts if part.sheet.lower() in SPLITS], options, notify)
+        _note_mixed_splits([part.sheet.lower() for part in parts if part.sheet.lower() in _SPLITS], options, notify)
         return parts
 
     chosen = [part for part in parts if in_split(PurePath(part.sheet), options.split)]

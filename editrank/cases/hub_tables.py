@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from editrank import hub
-from editrank.cases.about import ABOUT_FILE
 from editrank.cases.archives import is_archive, unpacked_copy
-from editrank.cases.contents import contents_of
-from editrank.cases.folder import read_tables
-from editrank.cases.options import TableOptions, as_flags, in_about_file
+from editrank.cases.files import files_in
+from editrank.cases.folder import check_one_split, read_tables
+from editrank.cases.options import ABOUT_FILE, TableOptions, as_flags, in_about_file
 from editrank.cases.records import Dataset
-from editrank.cases.snapshot import files_in
 from editrank.cases.tables import columnar
-from editrank.cases.tables.reader import candidate_tables, check_one_split, in_split
+from editrank.cases.tables.reader import candidate_tables, contents_of, in_split
 from editrank.errors import RefusalError
 from editrank.protocols.files import PROTOCOL_FILE
 

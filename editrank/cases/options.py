@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.tables.limits import LOCALLY, TableLimits
+from editrank.cases.tables.reader import EmbeddedCell
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import RefusalError
 from editrank.protocols.fields import MAX_TEXT, column_name

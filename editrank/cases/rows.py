@@ -2,18 +2,15 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from editrank.cases import files, records
-from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.masks import mask_in_cell
 from editrank.cases.options import holds_pictures
 from editrank.cases.records import CaseFile, CaseRecord
-from editrank.cases.snapshot import files_in
+from editrank.cases.tables.reader import EmbeddedCell
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import RefusalError
 from editrank.protocols.details import MASK, REFERENCE, TARGET
@@ -42,6 +39,7 @@ class CaseMaker:
         self._folder = folder
         self._ignored = ignored
         self._search = search
+        self._index = files.FileIndex(lambda: files.files_in(folder))
         # A table may number its columns from 0 or from 1.
         self._first_turn = 0 if 0 in _numbered(_TURN_COLUMN, columns).values() else 1
         self._first_source = 0 if "source_0" in columns or "source0" in columns else 1
@@ -134,18 +132,11 @@ class CaseMaker:
         if not self._search or os.path.lexists(path) or not parts:
             return path
 
-        fitting = [file for file in self._files_by_name[parts[-1]] if file.parts[-len(parts) :] == parts]
+        fitting = self._index.ending_in(parts)
         if len(fitting) > 1:
             first, second = (file.relative_to(self._folder) for file in fitting[:2])
             raise RefusalError(f"{where}: {name} could be {first} or {second}. Map its column to a longer path.")
         return fitting[0] if fitting else path
-
-    @cached_property
-    def _files_by_name(self) -> defaultdict[str, list[Path]]:
-        by_name = defaultdict(list)
-        for path in files_in(self._folder):
-            by_name[path.name].append(path)
-        return by_name
 
 
 def _numbered(pattern: re.Pattern[str], columns: Collection[str]) -> dict[str, int]:

@@ -1,23 +1,19 @@
 """Read a downloaded data set: find its tables, wherever they lie and in whatever format, and each row's source."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from editrank.cases import files, records
-from editrank.cases.contents import is_hidden
-from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.records import CaseRecord, Dataset, Opener
 from editrank.cases.tables import columnar, text_files
-from editrank.cases.tables.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE, Tally
+from editrank.cases.tables.decoding import log_notice
+from editrank.cases.tables.limits import MAX_TEXT_FILE_BYTES, ON_A_SITE
+from editrank.cases.tables.reader import EmbeddedCell, TableReader, has_columns, is_table, raising_faults
 from editrank.errors import RefusalError
 
-#: How many folders deep tables and pictures are looked for.
-DEPTH = 3
 #: The hub's own name for a column of paths. With several, each is `<column>_file_name`.
 FILE_NAME = "file_name"
 
@@ -49,24 +45,16 @@ class Entry:
     embedded: dict[str, Opener]
 
 
-def files_in(folder: Path, depth: int = DEPTH) -> list[Path]:
-    """List the files and folders down to `depth`, the shallowest first. Hidden ones are left out."""
-    paths = []
-    for level in range(depth + 1):
-        paths += sorted(folder.glob("*/" * level + "*"))
-    return [path for path in paths if not is_hidden(path, folder)]
-
-
 class Snapshot:
     """The folder of a downloaded data set, with those of its tables that have all of `columns`."""
 
-    def __init__(self, folder: Path, columns: Collection[str], depth: int = DEPTH) -> None:
+    def __init__(self, folder: Path, columns: Collection[str], depth: int = files.DEPTH) -> None:
         self.folder = folder
-        self.files = files_in(folder, depth)
+        self.files = files.files_in(folder, depth)
         #: The sources that rows name and that are not there, each as "cases.csv, line 4: 7.png".
         self.missing: list[str] = []
         self._columns = set(columns)
-        self._cells = columnar.Cells()
+        self._index = files.FileIndex(lambda: self.files)
 
         # Columnar tables come first, since they hold the pictures.
         candidates = sorted(filter(Path.is_file, self.files), key=lambda path: path.suffix not in columnar.SUFFIXES)
@@ -74,14 +62,12 @@ class Snapshot:
 
     def entries(self, chosen: Sequence[Path] | None = None) -> Iterator[Entry]:
         """Yield the rows of all the tables, or of the `chosen` ones."""
-        table_paths = self.tables if chosen is None else chosen
-        tally = Tally(ON_A_SITE)
-        for table in table_paths:
-            if table.suffix in columnar.SUFFIXES:
-                yield from self._columnar_entries(table, tally)
-            else:
-                for where, row in text_files.read_rows(table, self._columns, tally=tally):
-                    yield Entry(table, where, row, {})
+        reader = TableReader(self.folder, None, log_notice, ON_A_SITE)
+        for table in self.tables if chosen is None else chosen:
+            for where, row in raising_faults(reader.rows(table, self._columns)):
+                embedded = {name: cell.open_only_file for name, cell in row.items() if isinstance(cell, EmbeddedCell)}
+                values = {name: cell for name, cell in row.items() if name not in embedded}
+                yield Entry(table, where, values, embedded)
 
     def source(self, entry: Entry, *columns: str) -> tuple[Opener, str]:
         """Return the opener of a row's source, and the words that name it in messages.
@@ -125,26 +111,16 @@ class Snapshot:
         if len(parts) > 3:  # A long path may start with a folder that only the authors had.
             endings.append(parts[1:])
 
-        same_name = self._files_by_name[parts[-1]]
         for ending in endings:
-            fitting = [file for file in same_name if file.parts[-len(ending) :] == ending]
+            fitting = self._index.ending_in(ending)
             if len(fitting) == 1:
                 return fitting[0]
         return path
 
-    @cached_property
-    def _files_by_name(self) -> defaultdict[str, list[Path]]:
-        by_name = defaultdict(list)
-        for path in self.files:
-            by_name[path.name].append(path)
-        return by_name
-
     def _has_columns(self, path: Path) -> bool:
         """Tell whether a file is a table with all the wanted columns."""
         if path.suffix in columnar.SUFFIXES:
-            if path.name.startswith("cache-"):
-                return False
-            return self._columns <= {name.lower() for name in columnar.columns_of(path)}
+            return is_table(path) and has_columns(path, self._columns)
 
         if path.suffix.lower() not in text_files.TABLE_SUFFIXES or path.stat().st_size > MAX_TEXT_FILE_BYTES:
             return False
@@ -152,20 +128,7 @@ class Snapshot:
         # A look at the first bytes spares parsing unrelated files. Without zero bytes, UTF-16 reads like ASCII.
         with path.open("rb") as file:
             start = file.read(2**16).replace(b"\0", b"").lower()
-        return all(name.encode() in start for name in self._columns) and text_files.has_columns(path, self._columns)
-
-    def _columnar_entries(self, table: Path, tally: Tally) -> Iterator[Entry]:
-        columns = columnar.columns_of(table)
-        file_columns = [name for name, holds_files in columns.items() if holds_files]
-        plain_columns = [name for name in columns if name not in file_columns]
-
-        for index, (where, row) in enumerate(columnar.read_columnar([table], plain_columns, tally)):
-            values = {name.lower(): value for name, value in row.items()}
-            embedded = {name.lower(): self._cell_opener(table, where, name, index) for name in file_columns}
-            yield Entry(table, where, values, embedded)
-
-    def _cell_opener(self, table: Path, where: str, column: str, index: int) -> Opener:
-        return EmbeddedCell(self._cells, self.folder, table, where, column, index).open_only_file
+        return all(name.encode() in start for name in self._columns) and has_columns(path, self._columns)
 
 
 def distinct(cases: Iterable[CaseRecord]) -> list[CaseRecord]:

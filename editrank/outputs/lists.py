@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from editrank.cases.tables.limits import ON_A_SITE, Tally
-from editrank.cases.tables.text_files import noting_faults, parse_rows
+from editrank.cases.tables.reader import noting_faults
+from editrank.cases.tables.text_files import parse_rows
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind

@@ -10,8 +10,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from editrank.cases import records
-from editrank.cases.tables.reader import read_any_table
-from editrank.cases.tables.text_files import Row, raising_faults, read_text
+from editrank.cases.tables.limits import ON_A_SITE, Row
+from editrank.cases.tables.reader import raising_faults, read_table
+from editrank.cases.tables.text_files import read_text
 from editrank.errors import RefusalError
 
 MAX_SUBTASKS = 200
@@ -80,7 +81,7 @@ def read_taxonomy(path: Path, encoding: str | None = None) -> tuple[Subtask, ...
         return taxonomy_from_text(path.name, read_text(path, encoding))
     if suffix in (".yaml", ".yml", ".json"):
         return taxonomy_from_outline(path.name, _load_yaml(path.name, read_text(path, encoding)))
-    return _checked(path.name, raising_faults(read_any_table(path, ["name"], encoding)))
+    return _checked(path.name, raising_faults(read_table(path, ["name"], encoding, limits=ON_A_SITE)))
 
 
 def _load_yaml(name: str, text: str) -> object:

@@ -10,12 +10,10 @@ from typing import IO, Any
 from editrank.cases import options as mappings
 from editrank.cases import records
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.cases.embedded import EmbeddedCell
 from editrank.cases.languages import language_name
-from editrank.cases.streaming import stream_rows
 from editrank.cases.tables.decoding import Notify, log_notice, offering_encoding
 from editrank.cases.tables.limits import STREAMED
-from editrank.cases.tables.reader import is_table
+from editrank.cases.tables.reader import EmbeddedCell, is_table, stream_rows
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.bundle_results import BundleEdits

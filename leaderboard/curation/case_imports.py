@@ -30,12 +30,11 @@ from benchmarks.services.staging import StagedCase, notices_of, stage
 from benchmarks.services.versions import unused_parts
 from editrank.cases import count_warning, read_any
 from editrank.cases.about import describing_files
-from editrank.cases.contents import contents_of
 from editrank.cases.folder import TABLES, MappingError
 from editrank.cases.options import TableOptions, as_fields
 from editrank.cases.records import BadRowsError, Dataset
 from editrank.cases.tables.limits import ON_A_SITE
-from editrank.cases.tables.reader import is_table
+from editrank.cases.tables.reader import contents_of, is_table
 from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError

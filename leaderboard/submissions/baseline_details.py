@@ -3,20 +3,18 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
 from editrank.cases import records
-from editrank.cases.tables.reader import read_any_table
-from editrank.cases.tables.text_files import noting_faults
-from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
+from editrank.cases.tables.limits import ON_A_SITE
+from editrank.cases.tables.reader import noting_faults, read_table
+from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols.fields import clean_flag
 from leaderboard.models import Submission
-from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.model_names import name_key
 
 #: The column that names a model's folder.
@@ -27,10 +25,6 @@ COLUMNS = (MODEL, NAME, *DETAILS)
 _OTHER_SPELLINGS = {"organization": "organisation", "paper": "paper_url", "code": "code_url", "weights": "weights_url"}
 #: What people write where they have no value.
 _NO_VALUE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "n.a.", "na", "unknown")
-#: A comma is a decimal mark, unless three digits follow it. It then separates thousands, which only millions can have.
-_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\s*m)")
-_SIZE = re.compile(r"(?P<number>\d{0,5}\.\d{1,20}|\d{1,5}(,\d\d?)?)\s*(?P<unit>m|million|b|bn|billion|t|trillion|)")
-_BILLIONS_BY_INITIAL = {"m": Decimal("0.001"), "b": Decimal(1), "": Decimal(1), "t": Decimal(1000)}
 _ADDRESS_WITHOUT_SCHEME = re.compile(r"www\.|[\w-]+(\.[\w-]+)+/")
 
 #: Each model's details as JSON values, by the `name_key` of its folder.
@@ -44,7 +38,7 @@ def read_details(table: Path, encoding: str | None = None) -> tuple[BaselineDeta
     unused_columns: dict[str, None] = {}
 
     with RowErrors() as errors:
-        for where, cells in noting_faults(read_any_table(table, [MODEL], encoding, notices.append), errors):
+        for where, cells in noting_faults(read_table(table, [MODEL], encoding, notices.append, ON_A_SITE), errors):
             with errors.noting():
                 row = _in_our_spelling(where, cells)
                 folder = records.text(where, row, MODEL, 255)
@@ -114,7 +108,10 @@ def _cleaned_value(column: str, text: str) -> Any:
     if column in SINGLE_LINE_DETAILS:
         text = clean_single_line(text, column)
     elif column == "size":
-        text = str(billions(text))
+        try:
+            text = str(billions(text))
+        except RefusalError as error:  # It is reported as the field's own errors are.
+            raise ValidationError(str(error)) from error
     elif column == "paradigm":
         text = text.lower()
     elif column.endswith("_url") and _ADDRESS_WITHOUT_SCHEME.match(text):
@@ -122,16 +119,6 @@ def _cleaned_value(column: str, text: str) -> Any:
 
     field: Any = Submission._meta.get_field(column)
     return str(field.clean(text, None))
-
-
-def billions(size: str) -> Decimal:
-    """Read a number of parameters such as `860M`, to the nearest million. A bare number is in billions."""
-    match = _SIZE.fullmatch(_THOUSANDS_MARK.sub("", size.lower()))
-    if not match:
-        raise ValidationError("Give the number of parameters in billions, or with its unit: 12, 12B or 860M.")
-
-    number = Decimal(match["number"].replace(",", "."))
-    return round(number * _BILLIONS_BY_INITIAL[match["unit"][:1]], 3)
 
 
 def folders_of(details: BaselineDetails) -> list[str]:

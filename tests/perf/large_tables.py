@@ -50,9 +50,10 @@ def library(path):
 
 @route(*TABLES)
 def details(path):
-    from editrank.cases.tables.reader import read_any_table
+    from editrank.cases.tables.limits import ON_A_SITE
+    from editrank.cases.tables.reader import read_table
 
-    list(read_any_table(path, ["model"]))
+    list(read_table(path, ["model"], limits=ON_A_SITE))
 
 
 @route(*TABLES)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from editrank.agreement.readers import editreward, folder, genai, hub, imagenhub, pair_table
 from editrank.agreement.sets import RatedSet
-from editrank.cases.contents import contents_of
 from editrank.cases.tables.columnar import columns_of, data_files
+from editrank.cases.tables.reader import contents_of
 from editrank.cases.tables.text_files import TABLE_SUFFIXES
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind

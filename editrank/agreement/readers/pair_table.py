@@ -6,7 +6,7 @@ from typing import Any
 from editrank.agreement.readers import values
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, Key, Ranking, RatedSet, file_medium
-from editrank.cases.tables.text_files import has_columns
+from editrank.cases.tables.reader import has_columns
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 

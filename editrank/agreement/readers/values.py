@@ -9,7 +9,9 @@ from typing import Any
 
 from editrank.agreement.dimensions import standard_name
 from editrank.cases.tables.decoding import log_notice
-from editrank.cases.tables.text_files import CSV_SUFFIXES, Row, read_rows
+from editrank.cases.tables.limits import Row
+from editrank.cases.tables.reader import raising_faults, read_table
+from editrank.cases.tables.text_files import CSV_SUFFIXES
 from editrank.errors import RefusalError
 
 _MINUS_SIGN = "\u2212"
@@ -18,7 +20,7 @@ _MINUS_SIGN = "\u2212"
 def rows(table: Path, required: Collection[str], optional: Collection[str], encoding: str | None) -> Iterator[Row]:
     """Yield a table's rows, and then warn of the columns that are neither `required` nor `optional`."""
     columns: dict[str, Any] = {}
-    for where, row in read_rows(table, required, encoding_of(table, encoding)):
+    for where, row in raising_faults(read_table(table, required, encoding_of(table, encoding))):
         columns.update(row)
         yield where, row
 

@@ -29,6 +29,10 @@ _MARK_WITH_NULL = "editrank.mark_with_null"
 codecs.register_error(_MARK_WITH_NULL, lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
+def ignore_notice(notice: str) -> None:
+    """The `Notify` of a second reading, whose notices have been given already."""
+
+
 class EncodingError(RefusalError):
     """A file is not text in the encoding in which it was read."""
 

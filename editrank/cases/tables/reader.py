@@ -1,94 +1,95 @@
-"""Finding the tables of cases in a folder, and reading their rows whatever their format."""
+"""Finding tables, and reading their rows whatever their format.
 
+Column names come back in lower case. The cells of a CSV file or a sheet stay text, so that `0019` keeps its zeros.
+The `required` columns show where such a table's header is. With None, the widest of its top lines is the header.
+"""
+
+import io
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
-from editrank.cases.embedded import EmbeddedCell
-from editrank.cases.options import TableOptions
-from editrank.cases.snapshot import files_in
+from editrank.cases import files
+from editrank.cases.records import Opener
 from editrank.cases.tables import columnar, text_files, workbook
-from editrank.cases.tables.decoding import Notify, log_notice
-from editrank.cases.tables.limits import ON_A_SITE, TableLimits, Tally
-from editrank.cases.tables.text_files import Row, RowOrFault
-from editrank.errors import RefusalError
+from editrank.cases.tables.decoding import Notify, ignore_notice, log_notice
+from editrank.cases.tables.limits import LOCALLY, Row, RowOrFault, TableLimits, Tally
+from editrank.errors import RefusalError, RowErrors, TooLargeError
+from editrank.protocols.fields import column_name
 
-SUFFIXES = (*text_files.TABLE_SUFFIXES, workbook.SUFFIX, *columnar.SUFFIXES)
-SPLITS = ("train", "dev", "val", "validation", "test")
+_SUFFIXES = (*text_files.TABLE_SUFFIXES, workbook.SUFFIX, *columnar.SUFFIXES)
 #: JSON files that describe a data set, and hold no cases.
 _DESCRIPTIONS = ("benchmark.json", "dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+#: How many files `contents_of` counts, and how many tables and kinds of file it names.
+_MOST_COUNTED = 20_000
+_MOST_DESCRIBED = 4
 
 
-def is_table(path: PurePath) -> bool:
-    is_scratch_file = path.name.startswith(("cache-", "~$"))
-    return path.suffix.lower() in SUFFIXES and path.name.lower() not in _DESCRIPTIONS and not is_scratch_file
-
-
-def candidate_tables(folder: Path) -> list[Path]:
-    """List every file in the folder that could be a table of cases."""
-    return [path for path in files_in(folder) if is_table(path) and path.is_file()]
-
-
-def in_split(path: PurePath, split: str) -> bool:
-    """Tell whether a relative path has the split's name as a word, as `data/dev-00000.parquet` has "dev"."""
-    return bool(re.search(rf"(?<![a-z0-9]){re.escape(split.lower())}(?![a-z0-9])", path.as_posix().lower()))
-
-
-def check_one_split(name: str, paths: Collection[PurePath], options: TableOptions) -> None:
-    """Refuse to mix files that are named after different splits."""
-    splits = [split for split in SPLITS if any(in_split(path, split) for path in paths)]
-    if len(splits) > 1:
-        unknown = f", and not '{options.split}'" if options.split else ""
-        example = options.advice(split=splits[-1])
-        raise RefusalError(f"{name} has the splits {', '.join(splits)}{unknown}. Choose one, as in {example}")
-
-
-def choose_tables(folder: Path, options: TableOptions, notify: Notify) -> list[Path]:
-    """Choose the files that make up one table: its shards, or one file in each category's folder.
-
-    Where no file is named after the wanted split, it is left to the table's sheets and rows.
-    """
-    name = folder.resolve().name
-    all_paths = [path.relative_to(folder) for path in candidate_tables(folder)]
-    of_split = [path for path in all_paths if options.split and in_split(path, options.split)]
-    candidates = of_split or all_paths
-
-    shards = [path for path in candidates if path.suffix in columnar.SUFFIXES]
-    paths = shards or candidates
-    if not of_split:
-        check_one_split(name, paths, options)
-
-    options.limits.check_files(name, len(paths))
-    if others := sorted(set(candidates) - set(paths)):
-        notify(f"Only the Parquet and Arrow files were read. These tables were left out: {_listed(others)}.")
-    if not shards and not _is_one_table(paths):
-        example = options.advice(split=paths[0].stem)
-        raise RefusalError(f"{name} holds several tables: {_listed(paths)}. Choose one by its name, as in {example}")
-    return [folder / path for path in paths]
-
-
-def _is_one_table(paths: Sequence[Path]) -> bool:
-    """Tell whether the files all have one name, or each has a subfolder to itself."""
-    folders = {path.parent for path in paths}
-    has_own_folders = len(folders) == len(paths) and Path() not in folders
-    return has_own_folders or len({path.name for path in paths}) == 1
-
-
-def _listed(paths: Sequence[Path]) -> str:
-    return ", ".join(map(str, paths[:8])) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
-
-
-def read_any_table(
-    path: Path, header: Sequence[str], encoding: str | None = None, notify: Notify = log_notice
+def read_table(
+    path: Path,
+    required: Collection[str] | None,
+    encoding: str | None = None,
+    notify: Notify = log_notice,
+    limits: TableLimits = LOCALLY,
 ) -> Iterator[RowOrFault]:
-    """Read one short table of any format. The columns in `header` show where its header is."""
-    return TableReader(path.parent, encoding, notify, ON_A_SITE).rows(path, header)
+    """Yield each row, or the reason why it cannot be read. A fault of the whole table is raised."""
+    return TableReader(path.parent, encoding, notify, limits).rows(path, required)
+
+
+def stream_rows(
+    path: Path,
+    required: Collection[str] | None,
+    encoding: str | None = None,
+    notify: Notify = log_notice,
+    limits: TableLimits = LOCALLY,
+) -> Iterator[RowOrFault]:
+    """`read_table` for a table that may be too long for memory. A CSV or JSON Lines file may then have any size."""
+    if path.suffix.lower() in (".jsonl", *text_files.CSV_SUFFIXES):
+        open_file = partial(path.open, "rb")
+        yield from text_files.rows_by_line(path.name, open_file, required, Tally(limits), encoding, notify)
+    else:
+        yield from read_table(path, required, encoding, notify, limits)
+
+
+def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
+    for row in rows:
+        if isinstance(row, RefusalError):
+            raise row
+        yield row
+
+
+def noting_faults(rows: Iterable[RowOrFault], faults: RowErrors) -> Iterator[Row]:
+    for row in rows:
+        if isinstance(row, RefusalError):
+            faults.note(row)
+        else:
+            yield row
+
+
+def has_columns(path: Path, columns: Collection[str], encoding: str | None = None) -> bool:
+    """Tell whether a table has all these columns. A JSON table without rows counts as having them."""
+    if path.suffix in columnar.SUFFIXES:
+        return set(columns) <= set(map(column_name, columnar.columns_of(path)))
+
+    try:
+        first_row = next(raising_faults(read_table(path, columns, encoding, ignore_notice)), None)
+    except text_files.NoHeaderError:
+        return False
+
+    if first_row is None or path.suffix.lower() in text_files.CSV_SUFFIXES:
+        return True
+    _, values = first_row
+    return set(columns) <= values.keys()
 
 
 class TableReader:
-    """Reads the tables of one data set, and tells `notify` what it leaves out."""
+    """Reads the tables of one data set, holds them to the limits together, and tells `notify` what it leaves out."""
 
     def __init__(
         self, folder: Path, encoding: str | None, notify: Notify, limits: TableLimits, split: str = ""
@@ -100,27 +101,26 @@ class TableReader:
         self._notify = notify
         self._cells = columnar.Cells()
 
-    def rows(self, table: Path, header: Sequence[str] | None) -> Iterator[RowOrFault]:
-        for rows in self.sheets(table, header).values():
+    def rows(self, table: Path, required: Collection[str] | None) -> Iterator[RowOrFault]:
+        for rows in self._sheets(table.name, table, required).values():
             yield from rows
 
-    def sheets(self, table: Path, header: Sequence[str] | None) -> Mapping[str, Iterable[RowOrFault]]:
-        """Return the rows of each sheet by its title. A table that is no workbook has one sheet, without a title.
+    def sheets(self, table: Path, required: Collection[str] | None) -> Mapping[str, Iterable[RowOrFault]]:
+        """Return the rows of each sheet by its title. A table that is no workbook has one sheet, without a title."""
+        return self._sheets(table.relative_to(self._folder).as_posix(), table, required)
 
-        The columns in `header` show where the header is. With None, that is guessed.
-        """
-        name = table.relative_to(self._folder).as_posix()
+    def _sheets(self, name: str, table: Path, required: Collection[str] | None) -> Mapping[str, Iterable[RowOrFault]]:
         if table.suffix.lower() != workbook.SUFFIX and table.suffix not in columnar.SUFFIXES:
             data = text_files.read_bytes(table)
             rows = text_files.parse_rows(
-                name, data, header, self._tally, self._encoding, self._notify, may_be_keyed=True
+                name, data, required, self._tally, self._encoding, self._notify, may_be_keyed=True
             )
             return {"": rows}
 
         if self._encoding:
             self._notify(f"An encoding is for text files, so it was not used for a {table.suffix} file.")
         if table.suffix.lower() == workbook.SUFFIX:
-            return workbook.read_sheets(name, table, header, self._tally, self._notify, self._is_of_split)
+            return workbook.read_sheets(name, table, required, self._tally, self._notify, self._is_of_split)
         return {"": self._columnar_rows(table)}
 
     def _is_of_split(self, title: str) -> bool:
@@ -142,3 +142,91 @@ class TableReader:
 def _as_json(value: object) -> Any:
     """A date becomes text, and NaN an empty cell, so that the value can be stored."""
     return json.loads(json.dumps(value, default=str), parse_constant=lambda _: None)
+
+
+@dataclass(frozen=True)
+class EmbeddedCell:
+    """A cell that may hold a file or a list of files. It is read each time that it is needed, and never kept."""
+
+    cells: columnar.Cells
+    #: The data set's folder, where a cell that holds only a path finds its file.
+    folder: Path
+    table: Path
+    where: str
+    column: str
+    index: int
+
+    def openers(self) -> list[Opener]:
+        """Return an opener for each file in the cell."""
+        return [partial(self._open_item, position) for position, _ in enumerate(self._items())]
+
+    def open_only_file(self) -> IO[bytes]:
+        items = self._items()
+        if len(items) != 1:
+            amount = f"{len(items)} files, and one is needed" if items else "no file"
+            raise RefusalError(f"{self.where}: '{self.column}' holds {amount}.")
+        return self._open(items[0])
+
+    def _items(self) -> list[Any]:
+        cell = self.cells.get(self.table, self.column, self.index)
+        items = cell if isinstance(cell, list) else [cell]
+        return [item for item in items if (any(item.values()) if isinstance(item, dict) else item)]
+
+    def _open_item(self, position: int) -> IO[bytes]:
+        return self._open(self._items()[position])
+
+    def _open(self, item: Any) -> IO[bytes]:
+        # `datasets` stores a picture as {"bytes": ..., "path": ...}, and either may be empty.
+        if isinstance(item, dict) and not item.get("bytes") and item.get("path"):
+            path = files.locate(self.folder, self.table, self.where, item["path"])
+            open_file = files.opener(path, f"{self.where}: {item['path']}")
+            return open_file()
+
+        data = item.get("bytes") if isinstance(item, dict) else item
+        if not isinstance(data, bytes):
+            raise RefusalError(f"{self.where}: '{self.column}' holds no file.")
+        return io.BytesIO(data)
+
+
+def is_table(path: PurePath) -> bool:
+    is_scratch_file = path.name.startswith(("cache-", "~$"))
+    return path.suffix.lower() in _SUFFIXES and path.name.lower() not in _DESCRIPTIONS and not is_scratch_file
+
+
+def candidate_tables(folder: Path) -> list[Path]:
+    """List every file in the folder that could be a table of cases."""
+    return [path for path in files.files_in(folder) if is_table(path) and path.is_file()]
+
+
+def in_split(path: PurePath, split: str) -> bool:
+    """Tell whether a relative path has the split's name as a word, as `data/dev-00000.parquet` has "dev"."""
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(split.lower())}(?![a-z0-9])", path.as_posix().lower()))
+
+
+def contents_of(folder: Path) -> str:
+    """Say what a folder holds, for a refusal: the first tables with their columns, and the other files by kind."""
+    paths = islice(folder.rglob("*"), _MOST_COUNTED) if folder.is_dir() else [folder]
+    found = sorted(path for path in paths if path.is_file() and not files.is_hidden(path, folder))
+    table_suffixes = (*columnar.SUFFIXES, *text_files.TABLE_SUFFIXES)
+    shown_tables = [path for path in found if path.suffix.lower() in table_suffixes][:_MOST_DESCRIBED]
+
+    parts = [f"{path.name} ({_describe_columns(path)})" for path in shown_tables]
+    kinds = Counter(path.suffix.lower() or "other" for path in found if path not in shown_tables)
+    for kind, count in kinds.most_common(_MOST_DESCRIBED):
+        noun = "file" if count == 1 else "files"
+        parts.append(f"{count:,} {kind} {noun}")
+    return f"Found: {'; '.join(parts) or 'no files'}."
+
+
+def _describe_columns(table: Path) -> str:
+    try:
+        if table.suffix in columnar.SUFFIXES:
+            names = list(columnar.columns_of(table))
+        else:
+            _, first_row = next(raising_faults(read_table(table, ())), ("", {}))
+            names = ["key" if name == text_files.KEY else name for name in first_row]
+    except TooLargeError:
+        return "too large"
+    except RefusalError:
+        return "unreadable"
+    return f"columns {', '.join(names)[:200]}" if names else "no columns"

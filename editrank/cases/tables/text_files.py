@@ -5,15 +5,16 @@ import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from editrank.cases.records import Opener
 from editrank.cases.tables import limits
-from editrank.cases.tables.decoding import EncodingError, Notify, decoded_lines, decoded_text, log_notice
+from editrank.cases.tables.decoding import EncodingError, Notify, decoded_lines, decoded_text, ignore_notice, log_notice
 from editrank.cases.tables.limits import Row, RowOrFault, Tally
-from editrank.errors import RefusalError, RowErrors, TooLargeError
+from editrank.errors import RefusalError, TooLargeError
 from editrank.protocols.fields import column_name
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
@@ -46,20 +47,6 @@ class NoHeaderError(RefusalError):
     """A CSV file has no line that names all the required columns."""
 
 
-def read_rows(
-    path: Path,
-    required: Collection[str],
-    encoding: str | None = None,
-    notify: Notify = log_notice,
-    tally: Tally | None = None,
-) -> Iterator[Row]:
-    """Read a table from disk. The `required` columns serve to find the header of a CSV file.
-
-    Column names come back in lower case. CSV cells stay text, so that `0019` keeps its zeros.
-    """
-    return raising_faults(parse_rows(path.name, read_bytes(path), required, tally or Tally(), encoding, notify))
-
-
 def parse_rows(
     name: str,
     data: bytes,
@@ -74,16 +61,35 @@ def parse_rows(
     is_csv = name.lower().endswith(CSV_SUFFIXES)
     # A short file of JSON Lines is read as any JSON is, and so may spread a row over several lines.
     is_long_json_lines = name.lower().endswith(".jsonl") and len(data) > limits.MAX_JSON_VALUES
-    if not is_csv and not is_long_json_lines:
-        text = decoded_text(name, io.BytesIO(data), encoding, notify)
-        return tally.counted(name, _json_rows(name, text, tally, notify, may_be_keyed))
+    if is_csv or is_long_json_lines:
+        return rows_by_line(name, partial(io.BytesIO, data), required, tally, encoding, notify)
 
-    check_lines(name, decoded_lines(name, io.BytesIO(data), encoding, notify), tally)
-    lines = decoded_lines(name, io.BytesIO(data), encoding, lambda notice: None)
-    return tally.counted(name, csv_rows(name, lines, required, notify) if is_csv else json_line_rows(name, lines))
+    text = decoded_text(name, io.BytesIO(data), encoding, notify)
+    return tally.counted(name, _json_rows(name, text, tally, notify, may_be_keyed))
 
 
-def check_lines(name: str, lines: Iterable[str], tally: Tally) -> None:
+def rows_by_line(
+    name: str, open_file: Opener, required: Collection[str] | None, tally: Tally, encoding: str | None, notify: Notify
+) -> Iterator[RowOrFault]:
+    """Read a CSV or JSON Lines file, with one row at a time in memory."""
+    # A wrong encoding may first show in the last line. It is refused before any work is spent on the others.
+    _check_lines(name, _lines_of(name, open_file, encoding, notify), tally)
+
+    lines = _lines_of(name, open_file, encoding, ignore_notice)
+    if name.lower().endswith(CSV_SUFFIXES):
+        return tally.counted(name, _csv_rows(name, lines, required, notify))
+    return tally.counted(name, _json_line_rows(name, lines))
+
+
+def _lines_of(name: str, open_file: Opener, encoding: str | None, notify: Notify) -> Iterator[str]:
+    try:
+        with open_file() as file:
+            yield from decoded_lines(name, file, encoding, notify)
+    except OSError as error:
+        raise RefusalError(f"{name} cannot be read: {error.strerror}.") from error
+
+
+def _check_lines(name: str, lines: Iterable[str], tally: Tally) -> None:
     """Refuse a CSV or JSON Lines file with too many rows, in a fraction of the time that parsing them takes."""
     is_csv = name.lower().endswith(CSV_SUFFIXES)
     most_lines = tally.limits.rows + 4 * SHEET_ROWS
@@ -103,34 +109,6 @@ def check_lines(name: str, lines: Iterable[str], tally: Tally) -> None:
             raise TooLargeError(
                 f"{name}: the table has more than the limit of {most_lines:,} lines, with the empty ones."
             )
-
-
-def raising_faults(rows: Iterable[RowOrFault]) -> Iterator[Row]:
-    for row in rows:
-        if isinstance(row, RefusalError):
-            raise row
-        yield row
-
-
-def noting_faults(rows: Iterable[RowOrFault], faults: RowErrors) -> Iterator[Row]:
-    for row in rows:
-        if isinstance(row, RefusalError):
-            faults.note(row)
-        else:
-            yield row
-
-
-def has_columns(path: Path, columns: Collection[str], encoding: str | None = None) -> bool:
-    """Tell whether a table has all these columns. A JSON table without rows counts as having them."""
-    try:
-        first_row = next(read_rows(path, columns, encoding, lambda notice: None), None)
-    except NoHeaderError:
-        return False
-
-    if first_row is None or path.suffix.lower() in CSV_SUFFIXES:
-        return True
-    _, values = first_row
-    return set(columns) <= values.keys()
 
 
 def read_text(path: Path, encoding: str | None = None, notify: Notify = log_notice) -> str:
@@ -249,7 +227,7 @@ def _json_row(where: str, item: object) -> Row:
     return make_row(where, item.items())
 
 
-def json_line_rows(name: str, lines: Iterable[str]) -> Iterator[RowOrFault]:
+def _json_line_rows(name: str, lines: Iterable[str]) -> Iterator[RowOrFault]:
     """Read JSON Lines one at a time, so that a bad line does not stop the rest."""
     for number, line in enumerate(lines, 1):
         try:
@@ -283,7 +261,9 @@ def json_values(name: str, text: str, first_line: int = 1) -> Iterator[tuple[int
         line += text.count("\n", start, end)
 
 
-def csv_rows(name: str, lines: Iterator[str], required: Collection[str] | None, notify: Notify) -> Iterator[RowOrFault]:
+def _csv_rows(
+    name: str, lines: Iterator[str], required: Collection[str] | None, notify: Notify
+) -> Iterator[RowOrFault]:
     """Read the rows below the header. With None for the `required` columns, the widest line is the header."""
     top_lines = list(islice(lines, LINES_ABOVE_HEADER))
     header_index, separator = find_header(name, top_lines, widest_line(top_lines) if required is None else required)

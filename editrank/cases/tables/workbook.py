@@ -14,9 +14,9 @@ from typing import IO, Any
 from xml.parsers import expat
 
 from editrank.cases.tables import text_files
-from editrank.cases.tables.decoding import Notify
-from editrank.cases.tables.limits import MAX_COLUMNS, Meter, Tally, check_columns, unpacking_meter
-from editrank.cases.tables.text_files import NoHeaderError, RowOrFault
+from editrank.cases.tables.decoding import Notify, ignore_notice
+from editrank.cases.tables.limits import MAX_COLUMNS, Meter, RowOrFault, Tally, check_columns, unpacking_meter
+from editrank.cases.tables.text_files import NoHeaderError
 from editrank.errors import RefusalError, TooLargeError
 
 MAX_SHEETS = 1000
@@ -162,7 +162,7 @@ def read_sheets(
 
 def try_to_load(path: Path) -> None:
     """Unpack a workbook, only to see whether it is refused."""
-    _load(path, _area_meter(path.name), lambda notice: None)
+    _load(path, _area_meter(path.name), ignore_notice)
 
 
 def _area_meter(name: str) -> Meter:

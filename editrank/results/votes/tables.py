@@ -13,9 +13,10 @@ import numpy as np
 
 from editrank.cases import records
 from editrank.cases.options import Wording, as_flags, columns_used, renamed
-from editrank.cases.streaming import stream_rows
 from editrank.cases.tables.decoding import Notify
-from editrank.cases.tables.text_files import NoHeaderError, RowOrFault
+from editrank.cases.tables.limits import RowOrFault
+from editrank.cases.tables.reader import stream_rows
+from editrank.cases.tables.text_files import NoHeaderError
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols.fields import clean_flag
 from editrank.results.votes.columns import CLUSTERS, REQUIRED, USUAL_NAMES, WINNER_FLAGS, find_columns, listed

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 
 from editrank.agreement.readers.ready_scores import BESIDE_RATINGS
 from editrank.cases.tables.decoding import log_notice, offering_encoding
-from editrank.cases.tables.text_files import has_columns
+from editrank.cases.tables.reader import has_columns
 from editrank.errors import RefusalError
 from editrank.progress import progress_bar
 from editrank.protocols.base import Protocol

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.cases.folder import REQUIRED, read_folder
-from editrank.cases.tables.text_files import read_rows
+from editrank.cases.tables.reader import read_table
 from editrank.errors import RefusalError
 
 ROW = {"id": "0019", "category": "add", "instruction": "Add a café, please", "source": "s/1.png", "note": "x"}
@@ -89,4 +89,4 @@ def test_what_a_csv_or_json_writer_wrote_comes_back(tmp_path_factory, rows, sepa
     for name, content in (("cases.csv", text.getvalue()), ("cases.jsonl", lines)):
         path = tmp_path_factory.getbasetemp() / name
         path.write_bytes(content.encode())
-        assert [row for _, row in read_rows(path, REQUIRED)] == rows
+        assert [row for _, row in read_table(path, REQUIRED)] == rows

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from editrank.cases import read_source
 from editrank.cases.archives import unpacked_copy
-from editrank.cases.streaming import stream_rows
 from editrank.cases.tables import columnar, limits, text_files, trial, workbook
 from editrank.cases.tables.limits import STREAMED, TableLimits, Tally
+from editrank.cases.tables.reader import stream_rows
 from editrank.errors import RefusalError, TooLargeError
 from tests.support import oversized
 from tests.support.oversized import HEADER, LINE, ROW, arrow, json_row, parquet, shared, with_rows

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.cases.folder import read_dataset
-from editrank.cases.streaming import stream_rows
 from editrank.cases.tables import decoding
+from editrank.cases.tables.reader import stream_rows
 from editrank.errors import RefusalError
 
 INSTRUCTIONS = {

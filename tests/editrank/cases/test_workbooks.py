@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from editrank.cases.streaming import stream_rows
+from editrank.cases.tables.reader import stream_rows
 from editrank.errors import RefusalError
 from tests.support.files import zipped
 from tests.support.tables import workbook
