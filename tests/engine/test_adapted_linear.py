@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from editrank.judges.vlm.adapted_linear import AdaptedLinear, use_adapted_linears
+from editrank.judges.vlm.loading import AdaptedLinear, use_adapted_linears
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

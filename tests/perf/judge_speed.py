@@ -27,11 +27,11 @@ from editrank.judges.base import Options, Request, Scored
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.sizing import Blocks
 from editrank.judges.vlm import reference, smolvlm
-from editrank.judges.vlm.adapted_linear import AdaptedLinear, use_adapted_linears
 from editrank.judges.vlm.backend import ReplyJudge
 from editrank.judges.vlm.drafting import Drafter
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
+from editrank.judges.vlm.loading import AdaptedLinear, use_adapted_linears
 from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from tests.support.files import SHARED, noise

@@ -21,7 +21,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as the command sets it
 import torch
 from torch import nn
 
-from editrank.judges.vlm.int8 import quantise
+from editrank.judges.vlm.loading import quantise
 
 TOKENS = 1024
 BLOCKS = 2

@@ -18,7 +18,7 @@ from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts import editscore, unieditbench
 from editrank.judges.prompts.replies import answer_start, parse_reply
 from editrank.judges.prompts.rubric import LEAD, JsonPrompt, RubricPrompt, explanation_prompt
-from editrank.judges.vlm import quantising, reference, writing
+from editrank.judges.vlm import loading, reference, writing
 from editrank.judges.vlm.devices import Device, choose_device, on_the_device
 from editrank.judges.vlm.drafting import Drafter, Reply
 from editrank.judges.vlm.encoding import Encoder
@@ -53,7 +53,7 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
 def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
     device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
-    quantising.check_possible(spec.quantisation, device)
+    loading.check_possible(spec.quantisation, device)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     system = system_message(adapter) if adapter else ""
     base = spec.base.fetch(progress)

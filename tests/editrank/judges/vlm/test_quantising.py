@@ -8,8 +8,7 @@ import torch
 import editrank
 from editrank.judges.vlm.devices import choose_device
 from editrank.judges.vlm.features import Features
-from editrank.judges.vlm.int8 import Int8Linear, quantise
-from editrank.judges.vlm.loading import load_model
+from editrank.judges.vlm.loading import Int8Linear, load_model, quantise
 from tests.support.files import noise, write_rated_set
 from tests.support.tiny_qwen import new_adapter
 
