@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from editrank.results.votes.clusters import Estimate, mean_of
-from editrank.results.votes.outcomes import Array, Outcomes
+from editrank.results.votes.outcomes import Array, Estimate, Outcomes, mean_of
 
 #: With fewer votes, no share is given.
 FEWEST = 10

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
-from editrank.results.votes.clusters import Clustered, margins
-from editrank.results.votes.outcomes import Array, Outcomes
+from editrank.results.votes.outcomes import Array, Clustered, Outcomes, margins
 
 #: A lead of 400 points means odds of ten to one.
 POINTS = 400 / math.log(10)

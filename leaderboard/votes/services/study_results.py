@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from editrank.results import latex
-from editrank.results.votes.clusters import Estimate, mean_of
+from editrank.results.votes.outcomes import Estimate, mean_of
 from editrank.results.votes.tables import WINNERS
 from editrank.text import format_score
 from leaderboard.models import Event, Submission

@@ -8,8 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 
 from editrank.results.votes import agreement
-from editrank.results.votes.clusters import mean_of
-from editrank.results.votes.outcomes import Outcomes
+from editrank.results.votes.outcomes import Outcomes, mean_of
 from editrank.results.votes.ratings import NOT_CONNECTED, POINTS, TOO_FEW, Rating, find_favourites, pair_chances, rate
 from editrank.results.votes.tables import read_votes
 from leaderboard.votes.services.offering import case_chances
