@@ -2,8 +2,7 @@ import pytest
 import torch
 
 from editrank.judges.base import JudgeUnavailableError
-from editrank.judges.vlm.backend import expected_scores
-from editrank.judges.vlm.scale_tokens import ScaleTokens
+from editrank.judges.vlm.backend import ScaleTokens, expected_scores
 from editrank.protocols.base import Scale
 
 SCALE, END = Scale(0, 10), 10
