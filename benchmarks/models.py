@@ -1,5 +1,6 @@
 """The tables of what is measured: benchmarks, their versions, categories and cases, and stored media files."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -313,3 +314,8 @@ class Trace(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.key[:12]}"
+
+    @classmethod
+    def remember(cls, benchmark_id: int, kind: "Trace.Kind", keys: Iterable[str]) -> None:
+        rows = [cls(benchmark_id=benchmark_id, kind=kind, key=key) for key in sorted(set(keys))]
+        cls.objects.bulk_create(rows, batch_size=300, ignore_conflicts=True)

@@ -8,7 +8,7 @@ from django import forms
 from django.db import transaction
 
 from benchmarks.models import Asset, Case, Category, Trace, Version
-from benchmarks.services import drafts, traces
+from benchmarks.services import drafts
 from benchmarks.services.assets import open_original, store_asset
 from editrank.cases.languages import language_code
 from editrank.cases.masks import in_sentences, read_mask_file
@@ -194,7 +194,7 @@ class CaseForm(CategoryForm):
         except UnreadableError as error:
             raise forms.ValidationError(f"{name} {error}.") from error
 
-        traces.remember(self.draft.benchmark_id, Trace.Kind.ASSET, [asset.pk])  # The case may yet be refused.
+        Trace.remember(self.draft.benchmark_id, Trace.Kind.ASSET, [asset.pk])  # The case may yet be refused.
         return asset
 
     def _pictures(self) -> list[list[str]]:

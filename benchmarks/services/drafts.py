@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from benchmarks.models import Benchmark, Case, Category, Trace, Version
-from benchmarks.services import traces
 from benchmarks.services.staging import CategoryTree, StagedCase
 from editrank.errors import RefusalError
 from editrank.hashing import digest
@@ -134,7 +133,7 @@ def _keep_pictures(draft: Version, cases: Collection[Case]) -> None:
     Version.pictures.through.objects.bulk_create(links, ignore_conflicts=True)
 
     sources = {case.source_id for case in cases}
-    traces.remember(draft.benchmark_id, Trace.Kind.ASSET, hashes | sources)
+    Trace.remember(draft.benchmark_id, Trace.Kind.ASSET, hashes | sources)
 
 
 def state_of(case: Case) -> str:
@@ -226,7 +225,7 @@ def retire_cases(cases: QuerySet[Case]) -> None:
     for version in Version.objects.filter(pk__in=cases.values("version")):
         retired = _lock(version).all_cases().filter(pk__in=cases.values("pk"))
         keys = [proposal_key(case.category.folder, case.key, case.source_id, case.extras) for case in retired]
-        traces.remember(version.benchmark_id, Trace.Kind.REJECTION, keys)
+        Trace.remember(version.benchmark_id, Trace.Kind.REJECTION, keys)
     cases.delete()
 
 

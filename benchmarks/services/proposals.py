@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from benchmarks.models import Case, Category, Trace, Version
-from benchmarks.services import drafts, traces
+from benchmarks.services import drafts
 from benchmarks.services.staging import StagedCase
 from editrank.errors import RefusalError
 from editrank.protocols.fields import PROPOSED_BY, REVIEWED_BY
@@ -49,7 +49,8 @@ def without_repeats(draft: Version, staged: Sequence[StagedCase], *, are_fresh: 
     if not are_fresh:
         settled_cases = settled_cases.exclude(pk__in=unreviewed(draft))
 
-    settled_keys = traces.remembered(draft.benchmark_id, Trace.Kind.REJECTION)
+    rejections = draft.benchmark.traces.filter(kind=Trace.Kind.REJECTION)
+    settled_keys = set(rejections.values_list("key", flat=True))
     settled_places = set()
     for case in settled_cases:
         settled_keys.add(drafts.proposal_key(case.category.folder, case.key, case.source_id, case.extras))

@@ -8,7 +8,6 @@ from typing import Any
 from django.db import transaction
 
 from benchmarks.models import Benchmark, Category, Trace, Version
-from benchmarks.services import traces
 from benchmarks.services.assets import Result, store_assets
 from editrank.cases.categories import CategoryFinder
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
@@ -102,7 +101,7 @@ def notices_of(cases: Iterable[StagedCase]) -> list[str]:
 def _trace_files(benchmark: Benchmark, hashes: Iterable[str]) -> None:
     """The benchmark may not be saved yet, or may have been removed meanwhile. The clean-up then takes the files."""
     if Benchmark.objects.select_for_update(no_key=True).filter(pk=benchmark.pk).exists():
-        traces.remember(benchmark.pk, Trace.Kind.ASSET, hashes)
+        Trace.remember(benchmark.pk, Trace.Kind.ASSET, hashes)
 
 
 def _read_masks(

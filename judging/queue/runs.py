@@ -8,7 +8,6 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case, Trace
-from benchmarks.services import traces
 from judging.models import Job, Judge, Run, Verdict
 from judging.queue.messages import wake_judge_workers
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
@@ -59,8 +58,8 @@ def leave_traces(jobs: QuerySet[Job]) -> None:
     benchmark_id = jobs.values_list("case__version__benchmark", flat=True).first()
     if benchmark_id:
         outputs = chain.from_iterable(jobs.values_list("outputs", flat=True))
-        traces.remember(benchmark_id, Trace.Kind.ASSET, outputs)
-        traces.remember(benchmark_id, Trace.Kind.VERDICT, jobs.values_list("key", flat=True))
+        Trace.remember(benchmark_id, Trace.Kind.ASSET, outputs)
+        Trace.remember(benchmark_id, Trace.Kind.VERDICT, jobs.values_list("key", flat=True))
 
 
 def _add_jobs(run: Run, outputs: Iterable[tuple[Case, Sequence[str]]]) -> None:

@@ -172,7 +172,7 @@ def destination(request: Request, given: dict[str, Any]) -> tuple[Board, Submiss
 
 
 def discard_or_refuse(upload: Upload) -> None:
-    was_discarded = receiving.discard(upload)
+    was_discarded = upload.discard()
     if not was_discarded:
         raise RefusalError("This upload has been accepted. Cancel or delete its entries instead.")
 

@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from benchmarks.models import Benchmark, Trace, Version
-from benchmarks.services import traces
 from benchmarks.services.disclosure import roles_of
 from benchmarks.services.versions import choose_language, latest_version, latest_versions
 from editrank.cases.languages import language_name
@@ -74,7 +73,7 @@ def current_judge(version: Version, language: str) -> Judge:
     """
     judge = _choose_judge(version, language)
     if not version.frozen_at:  # The judge holds the draft's rubric, and may never get a board.
-        traces.remember(version.benchmark_id, Trace.Kind.JUDGE, [judge.fingerprint])
+        Trace.remember(version.benchmark_id, Trace.Kind.JUDGE, [judge.fingerprint])
     return judge
 
 

@@ -11,7 +11,6 @@ from leaderboard.lifecycle.finalists import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings.removed_entries import keep_past_ranks
-from leaderboard.uploads import receiving
 
 
 @transaction.atomic
@@ -56,7 +55,7 @@ def delete(submission: Submission) -> None:
         delete(unrevealed_copy)
 
     for upload in submission.additions.all():
-        receiving.discard(upload)
+        upload.discard()
 
     for entry in submission.entries.select_related("board__version"):
         keep_past_ranks(entry)
@@ -84,7 +83,7 @@ def delete_account(user: User) -> None:
         raise RefusalError("This is the site's only admin. Make another first.")
 
     for upload in user.uploads.all():
-        receiving.discard(upload)
+        upload.discard()
 
     # Without the upload that added them, a claimant's pictures would pass for the organiser's.
     for baseline in Submission.objects.filter(by_organiser=True, additions__owner=user, editor__owners=user):

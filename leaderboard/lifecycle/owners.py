@@ -7,7 +7,6 @@ from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, require
 from leaderboard.models import Editor, Invitation, Upload, User
 from leaderboard.submissions.model_names import share_former_names
-from leaderboard.uploads.archives import delete_archive
 
 
 def invite_owner(editor: Editor, username: str, sender: User) -> Invitation:
@@ -37,5 +36,5 @@ def remove_owner(editor: Editor, username: str, remover: User) -> None:
     editor.submissions.filter(uploader=user).update(uploader=None)
 
     for upload in user.uploads.filter(adds_to__editor=editor).exclude(state=Upload.State.ACCEPTED):
-        delete_archive(upload)
+        upload.delete_archive()
         upload.delete()

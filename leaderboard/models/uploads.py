@@ -2,10 +2,11 @@
 
 import uuid
 
-from django.db import models
+from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from benchmarks import storage
 from benchmarks.models import Version
 from editrank.outputs.report import Report
 from leaderboard.models.accounts import User
@@ -95,6 +96,28 @@ class Upload(BackgroundWork):
     def report(self) -> Report:
         """What the check found in the archive. It is empty until the archive has been checked."""
         return Report.from_json(self.report_json) if self.report_json else Report()
+
+    @transaction.atomic
+    def discard(self) -> bool:
+        """Delete it and its archive. Return False if it is accepted or gone. A worker that is reading it stops."""
+        locked = Upload.objects.select_for_update().filter(pk=self.pk).exclude(state=self.State.ACCEPTED).first()
+        if locked is None:
+            return False
+
+        locked.delete_archive()
+        locked.delete()
+        return True
+
+    def delete_archive(self) -> None:
+        """Delete its parts. Their files go only once the current transaction has been committed."""
+        names = list(self.parts.values_list("name", flat=True))
+        self.parts.all().delete()
+
+        def delete_files() -> None:
+            for name in names:
+                storage.delete(name)
+
+        transaction.on_commit(delete_files, robust=True)
 
 
 class UploadPart(models.Model):

@@ -18,7 +18,6 @@ from django.template.defaultfilters import pluralize
 
 from benchmarks import storage
 from benchmarks.models import Asset, Benchmark, Case, Category, Trace
-from benchmarks.services import traces
 from benchmarks.services.assets import delete_unused
 from editrank.errors import RefusalError
 from editrank.protocols import all_protocols
@@ -31,7 +30,6 @@ from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.models import Attempt, Board, CaseImport, Challenge, Editor, Event, Submission, Upload, User
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.operations.clean_up import unused_assets
-from leaderboard.uploads.archives import delete_archive
 
 PERMISSION = rights.BENCHMARK_PERMISSIONS[rights.Action.REMOVE_BENCHMARK]
 #: Rows in one query. SQLite limits the number of a query's parameters.
@@ -133,9 +131,9 @@ def trace_files(row: Submission | CaseImport) -> None:
     """Leave traces of the files of a submission or an import that is about to be deleted."""
     if isinstance(row, Submission):
         hashes = row.outputs.exclude(asset=None).values_list("asset", flat=True)
-        traces.remember(row.version.benchmark_id, Trace.Kind.ASSET, hashes)
+        Trace.remember(row.version.benchmark_id, Trace.Kind.ASSET, hashes)
     elif row.benchmark_id:
-        traces.remember(row.benchmark_id, Trace.Kind.ASSET, _staged_files(row))
+        Trace.remember(row.benchmark_id, Trace.Kind.ASSET, _staged_files(row))
 
 
 def trace_public_ranks(benchmark: Benchmark) -> None:
@@ -143,7 +141,7 @@ def trace_public_ranks(benchmark: Benchmark) -> None:
     submissions = Submission.objects.filter(version__benchmark=benchmark.pk, version__benchmark__private=False)
     was_published = Q(published_at__isnull=False) | Q(events__kind=Event.Kind.PUBLISH)
     if benchmark.pk and submissions.filter(was_published).exclude(editor__key=BASELINE_KEY).exists():
-        traces.remember(benchmark.pk, Trace.Kind.PUBLIC_RANKS, [""])
+        Trace.remember(benchmark.pk, Trace.Kind.PUBLIC_RANKS, [""])
 
 
 def _staged_files(job: CaseImport) -> set[str]:
@@ -156,12 +154,12 @@ def _staged_files(job: CaseImport) -> set[str]:
 def _trace_cases_and_judges(benchmark: Benchmark) -> None:
     sources = Asset.objects.filter(cases__version__benchmark=benchmark).values_list("pk", flat=True)
     further_pictures = Asset.objects.filter(versions__benchmark=benchmark).values_list("pk", flat=True)
-    traces.remember(benchmark.pk, Trace.Kind.ASSET, [*sources, *further_pictures])
+    Trace.remember(benchmark.pk, Trace.Kind.ASSET, [*sources, *further_pictures])
 
     judges = Judge.objects.filter(
         Q(boards__version__benchmark=benchmark) | Q(runs__trial__version__benchmark=benchmark)
     )
-    traces.remember(benchmark.pk, Trace.Kind.JUDGE, judges.values_list("fingerprint", flat=True).distinct())
+    Trace.remember(benchmark.pk, Trace.Kind.JUDGE, judges.values_list("fingerprint", flat=True).distinct())
 
 
 def _its_alone(benchmark: Benchmark, kind: Trace.Kind) -> list[str]:
@@ -209,7 +207,7 @@ def _delete_entries(benchmark: Benchmark) -> None:
 
     uploads = Upload.objects.filter(version__benchmark=benchmark)
     for upload in uploads:
-        delete_archive(upload)
+        upload.delete_archive()
     submissions.delete()
     uploads.delete()
     for batch in _in_batches(run_ids):

@@ -111,17 +111,5 @@ def open_upload(upload: Upload) -> Iterator[Bundle]:
         yield bundle
 
 
-def delete_archive(upload: Upload) -> None:
-    """Delete the parts of an upload. Their files go only once the current transaction has been committed."""
-    names = list(upload.parts.values_list("name", flat=True))
-    upload.parts.all().delete()
-
-    def delete_files() -> None:
-        for name in names:
-            storage.delete(name)
-
-    transaction.on_commit(delete_files, robust=True)
-
-
 def wake_intake_worker(upload: Upload) -> None:
     wake_workers("leaderboard.tasks.advance_upload", str(upload.pk))

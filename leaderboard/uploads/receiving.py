@@ -137,7 +137,7 @@ def receive(
     try:
         archives.append(upload, 0, file)
     except BaseException:
-        discard(upload)
+        upload.discard()
         raise
     return upload
 
@@ -229,18 +229,6 @@ def retry(upload: Upload) -> None:
         archives.wake_intake_worker(upload)
 
 
-@transaction.atomic
-def discard(upload: Upload) -> bool:
-    """Delete an upload and its archive. Return False if it is accepted or gone. A worker that is reading it stops."""
-    locked = Upload.objects.select_for_update().filter(pk=upload.pk).exclude(state=State.ACCEPTED).first()
-    if locked is None:
-        return False
-
-    archives.delete_archive(locked)
-    locked.delete()
-    return True
-
-
 def entries_of(upload: Upload) -> list[Entry]:
     """Return the newest entry of each submission that the upload made or added to, and that its owner still manages."""
     if upload.state != State.ACCEPTED:
@@ -264,4 +252,4 @@ def expire_uploads() -> None:
     unconfirmed = Q(state__in=[State.CHECKED, State.REFUSED, State.FAILED], available_at__lt=now - KEEP_UNCONFIRMED)
 
     for upload in Upload.objects.filter(abandoned | unconfirmed):
-        discard(upload)
+        upload.discard()

@@ -63,7 +63,7 @@ def _check(upload: Upload) -> None:
         report = _make_report(upload)
     except RefusalError as error:
         if change_state(upload, upload.state, Upload.State.REFUSED, message=str(error)):
-            archives.delete_archive(upload)
+            upload.delete_archive()
     else:
         change_state(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
 
@@ -121,7 +121,7 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
         _publish_baselines(upload, models, upload.baselines)
     else:
         _submit(upload, models)
-    archives.delete_archive(upload)
+    upload.delete_archive()
 
 
 def _publish_baselines(upload: Upload, models: list[ModelReport], details: BaselineDetails) -> None:

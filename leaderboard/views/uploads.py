@@ -315,7 +315,7 @@ def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_POST
 def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
     upload = _own_upload(request, pk)
-    was_discarded = receiving.discard(upload)
+    was_discarded = upload.discard()
     if not was_discarded:
         return redirect(upload)
 

@@ -98,6 +98,6 @@ def test_an_abandoned_upload_expires(api, ada, board, site):
 def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):
     upload, real = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA))), archives.open_archive
     archives.append(upload, 0, io.BytesIO(DATA))
-    monkeypatch.setattr(archives, "open_archive", lambda *given: receiving.discard(upload) and real(*given))
+    monkeypatch.setattr(archives, "open_archive", lambda *given: upload.discard() and real(*given))
     drain()
     assert not Upload.objects.exists()

@@ -74,7 +74,7 @@ def test_the_latest_published_entry_ranks_with_every_attempt_counted(client, ada
 def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board, site):
     site.EDITRANK_DAILY_ENTRIES = 1
     assert checked(ada, board, {next(iter(outputs())): b"text"}).state == "refused"
-    receiving.discard(checked(ada, board, outputs()))
+    checked(ada, board, outputs()).discard()
     cancelling.cancel(queued(ada, board, outputs(), private=True).submission)
     assert quotas.quota(ada).left == 1
     assert Attempt.objects.count() == 0
