@@ -14,10 +14,10 @@ from judging.signals import run_finished
 from leaderboard.accounts import challenge_rules, roles
 from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.curation import carry_over, rubric_trials
 from leaderboard.lifecycle import final_results
 from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.operations import benchmark_removal, judge_changes
 from leaderboard.standings import contenders, storing
 

@@ -23,8 +23,8 @@ from judging.queue import runs
 from judging.services.blind_spots import check_sees_references, lacks_references
 from judging.services.judges import default_judge_name, known_judges, register_judge, renew_judge
 from leaderboard.boards.entries import add_baseline, create_entry
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Entry, Submission, User
+from leaderboard.models.boards import mark_boards_changed
 
 logger = logging.getLogger(__name__)
 

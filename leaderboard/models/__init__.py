@@ -1,11 +1,10 @@
 """The leaderboard's database tables."""
 
 from leaderboard.models.accounts import ApiToken, User, Viewer
-from leaderboard.models.boards import Board, Entry
+from leaderboard.models.boards import Board, Entry, PastDetails, RemovedEntry, RemovedSlice
 from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.invitations import Invitation
-from leaderboard.models.removed import PastDetails, RemovedEntry, RemovedSlice
 from leaderboard.models.standings import Breakdown, Slice, Standing
 from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Submission
 from leaderboard.models.uploads import Upload, UploadPart

@@ -17,8 +17,8 @@ from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Submission
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.contenders import contenders
 from leaderboard.submissions.notifications import is_permanent_refusal
 

@@ -14,8 +14,8 @@ from editrank.protocols.arithmetic import MissingRule
 from editrank.protocols.base import Protocol, Summary
 from editrank.results.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
 from editrank.results.resampling import Estimate, estimate, seed_for
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings import figures as stored_figures
 from leaderboard.standings.results import (
     CaseResult,

@@ -17,8 +17,8 @@ from editrank.outputs.paths import is_placeholder
 from editrank.text import fold_name
 from leaderboard.accounts.rights import Action, require
 from leaderboard.accounts.teams import models_of_team
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.models import Editor, Submission, User
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings import contenders
 

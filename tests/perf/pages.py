@@ -30,7 +30,7 @@ from django.core.management import call_command  # noqa: E402
 from django.db import transaction  # noqa: E402
 from django.test import Client  # noqa: E402
 
-from leaderboard.boards.page_cache import mark_boards_changed  # noqa: E402
+from leaderboard.models.boards import mark_boards_changed  # noqa: E402
 from leaderboard.operations.installation import migrate  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.files import write_benchmark  # noqa: E402

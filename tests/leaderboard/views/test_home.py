@@ -10,9 +10,9 @@ from benchmarks.models import Benchmark
 from benchmarks.services import drafts, versions
 from benchmarks.services.imports import import_cases
 from editrank.cases.folder import read_folder
-from leaderboard.boards.page_cache import mark_boards_changed
 from leaderboard.lifecycle import deleting
 from leaderboard.models import Board, Challenge, Output
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.gallery import sample_edits
 from leaderboard.views import home
 from tests.support.crowd import add_entry
