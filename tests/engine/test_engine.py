@@ -8,9 +8,8 @@ import torch
 from editrank.judges.base import DeviceLostError
 from editrank.judges.prompts.rubric import RubricPrompt
 from editrank.judges.prompts.sizing import Blocks
-from editrank.judges.vlm import reference, tree
+from editrank.judges.vlm import VlmSpec, reference, tree
 from editrank.judges.vlm.features import SourceCache
-from editrank.judges.vlm.spec import VlmSpec
 from editrank.judges.vlm.tree import Piece
 from editrank.judges.weights import FolderWeights
 from tests.support.requests import quiet, request, video_request

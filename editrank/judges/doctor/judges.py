@@ -15,8 +15,8 @@ from editrank.judges.prompts.unieditbench import AuthorsPrompt
 from editrank.judges.reward.settings import GPU_GIGABYTES
 from editrank.judges.reward.spec import RewardSpec
 from editrank.judges.variables import unknown_variables, unused_variables
+from editrank.judges.vlm import VlmSpec
 from editrank.judges.vlm.settings import gpu_gigabytes_for
-from editrank.judges.vlm.spec import VlmSpec
 from editrank.judges.weights import Weights
 from editrank.protocols.base import Protocol
 

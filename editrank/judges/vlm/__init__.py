@@ -12,20 +12,57 @@ the same model for words instead of scores.
 """
 
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from editrank.judges.adapters import ADAPTER_FILES
-from editrank.judges.base import JudgeKind, Options
+from editrank.judges.base import Backend, JudgeKind, Options, Progress
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
-from editrank.judges.prompts.sizing import Blocks, ClipBlocks, Square
+from editrank.judges.prompts.sizing import Blocks, ClipBlocks, Sizing, Square, VideoSizing
 from editrank.judges.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
 from editrank.judges.students import Student, StudentKind
-from editrank.judges.vlm.spec import VlmSpec
+from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.weights import Weights, locate
+from editrank.media.facts import Kind
+from editrank.protocols.base import Protocol
+
+
+@dataclass(frozen=True)
+class VlmSpec(VlmSettings):
+    """A vision-language judge's settings as a `JudgeSpec`."""
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        description: dict[str, object] = {
+            "backend": "vlm",
+            "base": self.base.describe(),
+            "adapter": self.adapter.describe() if self.adapter else None,
+            "sizing": _describe_sizing(self.sizing),
+            "dtype": self.dtype,
+        }
+
+        # These keys appear only where they apply. Adding one everywhere would change stored fingerprints.
+        if protocol.medium == Kind.VIDEO:
+            description["video"] = _describe_sizing(self.video)
+        if not self.merge_adapter:
+            description["merged"] = False
+        if self.quantisation:
+            description["quantisation"] = self.quantisation
+
+        return description | self.prompt.describe(protocol)
+
+    def load(self, progress: Progress) -> Backend:
+        from editrank.judges.vlm.backend import load_backend  # this imports torch
+
+        return load_backend(self, progress)
+
+
+def _describe_sizing(sizing: Sizing | VideoSizing) -> dict[str, object]:
+    return {"kind": type(sizing).__name__.lower(), **asdict(sizing)}
+
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
 QWEN_BASES = {
