@@ -11,11 +11,11 @@ from benchmarks.services.versions import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.queue import runs
 from judging.signals import run_finished
-from leaderboard.accounts import challenge_rules, roles
+from leaderboard.accounts import roles
 from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening
+from leaderboard.challenges import final_results, rules
 from leaderboard.curation import carry_over, rubric_trials
-from leaderboard.lifecycle import final_results
 from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.operations import benchmark_removal, judge_changes
@@ -24,7 +24,7 @@ from leaderboard.standings import contenders, storing
 
 @receiver(checking_draft)
 def check_split(draft: Version, **_: object) -> None:
-    challenge_rules.check_split(draft)
+    rules.check_split(draft)
 
 
 @receiver(version_frozen)

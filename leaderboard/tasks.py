@@ -6,10 +6,10 @@ A task that meets an outage just ends, because the sweep starts it again.
 from celery import shared_task
 
 from judging.queue.outages import ignoring_outages
+from leaderboard.challenges import final_results
 from leaderboard.curation import carry_over, case_imports
-from leaderboard.lifecycle import final_results
+from leaderboard.entries import notifications
 from leaderboard.operations import clean_up
-from leaderboard.submissions import notifications
 from leaderboard.uploads import worker
 
 

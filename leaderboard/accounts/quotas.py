@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from editrank.errors import RefusalError
-from leaderboard.accounts.challenge_rules import check_limits
+from leaderboard.challenges.rules import check_limits
 from leaderboard.models import Attempt, Submission, Team, User
 
 WINDOW = timedelta(days=1)

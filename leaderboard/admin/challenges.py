@@ -13,11 +13,10 @@ from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, log, page, rou
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
-from leaderboard.accounts import challenge_rules
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.admin import hosting, review
 from leaderboard.boards.opening import live_boards
-from leaderboard.lifecycle import final_results, finalists
+from leaderboard.challenges import final_results, finalists, rules
 from leaderboard.models import Challenge, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.views.common import signed_in_user
@@ -28,7 +27,7 @@ _TIME = forms.DateTimeInput(attrs={"type": "datetime-local"}, format="%Y-%m-%dT%
 class ChallengeForm(forms.ModelForm[Challenge]):
     class Meta:
         model = Challenge
-        fields = challenge_rules.RULES
+        fields = rules.RULES
         widgets = {
             "opens_at": _TIME,
             "closes_at": _TIME,
@@ -68,19 +67,19 @@ class ChallengeAdmin(ReadOnlyAdmin):
 
 def manage_challenge(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
-    challenge = challenge_rules.challenge_of(benchmark)
+    challenge = rules.challenge_of(benchmark)
     if challenge and "action" in request.POST:
         with showing_refusals(request):
             log(request, benchmark, _press_button(challenge, request.POST["action"], signed_in_user(request)))
         return redirect(request.path)
 
     # A model form writes into its instance as it validates, so it gets a copy of its own.
-    instance = challenge_rules.challenge_of(benchmark) or Challenge(benchmark=benchmark)
+    instance = rules.challenge_of(benchmark) or Challenge(benchmark=benchmark)
     form = ChallengeForm(request.POST if "save" in request.POST else None, instance=instance)
     if form.is_valid():
         changes = "; ".join(f"{form[name].label}: {form.cleaned_data[name]}" for name in form.changed_data)
         with showing_refusals(request):
-            challenge_rules.save_rules(instance)
+            rules.save_rules(instance)
             log(request, benchmark, "Saved the challenge.", changes)
         return redirect(request.path)
 

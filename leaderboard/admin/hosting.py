@@ -21,10 +21,10 @@ from leaderboard.accounts import rights, roles
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
-from leaderboard.lifecycle import claims
+from leaderboard.challenges import claims
+from leaderboard.entries import baseline_details
 from leaderboard.models import Entry, Invitation
 from leaderboard.operations.benchmark_removal import PERMISSION, benchmark_contents, remove_as, why_kept
-from leaderboard.submissions import baseline_details
 from leaderboard.uploads import receiving
 from leaderboard.views.common import parse_id, signed_in_user
 from leaderboard.views.uploads import UploadForm

@@ -15,7 +15,7 @@ from benchmarks.models import Membership
 from editrank.errors import RefusalError
 from judging.admin import RunAdmin
 from judging.models import Run
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting, model_names
 from leaderboard.models import (
     ApiToken,
     Attempt,
@@ -29,7 +29,6 @@ from leaderboard.models import (
     Upload,
     User,
 )
-from leaderboard.submissions import model_names
 
 
 @admin.register(User)

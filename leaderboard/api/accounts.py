@@ -10,7 +10,7 @@ from leaderboard.accounts import quotas, sign_in, tokens
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.models import ApiToken
 from leaderboard.views.common import signed_in_user
 

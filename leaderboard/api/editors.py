@@ -10,9 +10,9 @@ from rest_framework.response import Response
 from leaderboard.accounts import roles
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
-from leaderboard.lifecycle import owners
+from leaderboard.challenges import owners
+from leaderboard.entries import model_names
 from leaderboard.models import Editor, Invitation
-from leaderboard.submissions import model_names
 from leaderboard.views.common import signed_in_user
 
 

@@ -21,7 +21,8 @@ from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.boards import BoardSerializer, FiguresSerializer, ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.boards.entries import entry_cases_needing_outputs
-from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
+from leaderboard.challenges import cancelling
+from leaderboard.entries import deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
 from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables

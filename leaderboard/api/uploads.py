@@ -17,8 +17,8 @@ from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import own_submission
 from leaderboard.api.conventions import PlainSerializer, SmallJSONParser, validated_data
 from leaderboard.boards.opening import board_for_upload
+from leaderboard.entries import model_names
 from leaderboard.models import Board, Submission, Upload
-from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.common import signed_in_user

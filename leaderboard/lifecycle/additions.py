@@ -8,10 +8,11 @@ from django.utils import timezone
 
 from editrank.errors import RefusalError
 from judging.queue import runs
-from leaderboard.accounts import challenge_rules, quotas
+from leaderboard.accounts import quotas
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards import entries
 from leaderboard.boards.entries import lock_submission
+from leaderboard.challenges import rules
 from leaderboard.models import Entry, Event, Submission, Upload, User
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.verification import end_verification
@@ -32,7 +33,7 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     lock_submission(submission)
     require(user, Action.TAKE_BACK, submission)
     require_pictures(submission)
-    challenge_rules.check_open(submission.version.benchmark)
+    rules.check_open(submission.version.benchmark)
     added_outputs = submission.outputs.filter(added_by=upload_id, ruled=False)
     case_ids = set(added_outputs.values_list("case", flat=True))
     if not case_ids:

@@ -5,9 +5,10 @@ from django.db import transaction
 from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
-from leaderboard.accounts import challenge_rules, quotas
+from leaderboard.accounts import quotas
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
+from leaderboard.challenges import rules
 from leaderboard.models import Entry, Submission, User
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.submitting import queue_on_latest
@@ -48,7 +49,7 @@ def retry(entry: Entry, user: User) -> None:
     require_pictures(submission)
 
     if submission.cancelled:
-        challenge_rules.check_open(submission.version.benchmark)
+        rules.check_open(submission.version.benchmark)
         quotas.charge(submission, user)
         submission.cancelled = False
         submission.save(update_fields=["cancelled"])

@@ -24,7 +24,7 @@ from leaderboard.accounts.rights import Action, may
 from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
 from leaderboard.boards.opening import choose_headline
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.lifecycle.finalists import claimants_additions, finalists
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY, DETAILS

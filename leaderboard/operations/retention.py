@@ -17,10 +17,10 @@ from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
+from leaderboard.entries.notifications import is_permanent_refusal
 from leaderboard.models import Board, Submission
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.contenders import contenders
-from leaderboard.submissions.notifications import is_permanent_refusal
 
 logger = logging.getLogger(__name__)
 

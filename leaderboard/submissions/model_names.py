@@ -16,7 +16,7 @@ from editrank.errors import RefusalError
 from editrank.outputs.paths import is_placeholder
 from editrank.text import fold_name
 from leaderboard.accounts.rights import Action, require
-from leaderboard.accounts.teams import models_of_team
+from leaderboard.challenges.teams import models_of_team
 from leaderboard.models import Editor, Submission, User
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.models.submissions import AN_ADMIN

@@ -8,10 +8,11 @@ from editrank.errors import RefusalError
 from editrank.outputs.report import ModelReport
 from judging.models import Run
 from judging.queue import runs
-from leaderboard.accounts import challenge_rules, quotas
+from leaderboard.accounts import quotas
 from leaderboard.boards import entries
 from leaderboard.boards.entries import lock_submission
 from leaderboard.boards.opening import accepting_board
+from leaderboard.challenges import rules
 from leaderboard.models import Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.submissions.copies import confirm_flags
 from leaderboard.submissions.model_names import claim_editor
@@ -47,7 +48,7 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
 
 def _team_for(editor: Editor, user: User, version: Version) -> Team | None:
     """A board ranks one entry of each model, so two teams cannot share one."""
-    team = challenge_rules.entering_team(user, version.benchmark)
+    team = rules.entering_team(user, version.benchmark)
     if team and editor.submissions.filter(team__challenge=team.challenge_id).exclude(team=team).exists():
         raise RefusalError(f"Another team has entered {editor}. Give yours another name.")
     return team

@@ -13,8 +13,8 @@ from editrank.outputs.check import check_bundle, match_bundle
 from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
+from leaderboard.entries import baseline_details, model_names
 from leaderboard.models import Entry
-from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.organisers_baselines import (
     baseline_name,

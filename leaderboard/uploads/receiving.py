@@ -21,10 +21,11 @@ from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.bundles import normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
-from leaderboard.accounts import challenge_rules, quotas, sign_in, storage_quota
+from leaderboard.accounts import quotas, sign_in, storage_quota
 from leaderboard.accounts.rights import Action, require
+from leaderboard.challenges import rules
+from leaderboard.entries import baseline_details, model_names
 from leaderboard.models import Board, Entry, Submission, Upload, User
-from leaderboard.submissions import baseline_details, model_names
 from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.organisers_baselines import baseline_name
 from leaderboard.submissions.pictures import require_pictures
@@ -88,9 +89,9 @@ def _check_allowed(upload: Upload, entries: int) -> None:
         require(owner, Action.ADD_OUTPUTS, upload.adds_to)
         require_pictures(upload.adds_to)
         if not upload.is_organisers:
-            challenge_rules.check_open(benchmark)
+            rules.check_open(benchmark)
     else:
-        challenge_rules.check_may_enter(owner, benchmark, entries)
+        rules.check_may_enter(owner, benchmark, entries)
         quotas.check_quota(owner, entries)
 
 

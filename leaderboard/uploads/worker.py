@@ -11,8 +11,8 @@ from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
 from judging.queue import leases, policy
 from leaderboard.accounts import storage_quota
+from leaderboard.entries import submitting
 from leaderboard.models import Submission, Upload, User
-from leaderboard.submissions import submitting
 from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
 from leaderboard.submissions.model_names import name_key

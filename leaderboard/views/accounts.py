@@ -15,7 +15,7 @@ from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
 from leaderboard.accounts import quotas, sign_in, tokens
 from leaderboard.accounts.storage_quota import storage_quota
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.models import ApiToken
 from leaderboard.views.common import posted_data, signed_in_user
 

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.lifecycle import claims
+from leaderboard.challenges import claims
 from leaderboard.models import Board, Editor, Entry, Viewer
 from leaderboard.models.boards import EntryQuerySet
 from leaderboard.standings.profiles import profiles, revisions_by_board

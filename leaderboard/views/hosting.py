@@ -14,9 +14,9 @@ from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.errors import RefusalError
-from leaderboard.accounts import challenge_rules, roles, teams
+from leaderboard.accounts import roles
 from leaderboard.boards.default_boards import default_boards
-from leaderboard.lifecycle import finalists
+from leaderboard.challenges import finalists, rules, teams
 from leaderboard.models import Challenge, Invitation, Team
 from leaderboard.views.access import check_visible, visible_benchmark
 from leaderboard.views.common import parse_id, posted_data, signed_in_user
@@ -100,7 +100,7 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the rules, and the visitor's team. A POST makes a team, or does what a member's button names."""
     benchmark = visible_benchmark(request, slug)
     challenge = get_object_or_404(Challenge, benchmark=benchmark)
-    team = challenge_rules.team_of(request.user, challenge)
+    team = rules.team_of(request.user, challenge)
 
     if request.method == "POST" and not request.user.is_authenticated:
         return redirect_to_login(request.path)
@@ -158,7 +158,7 @@ def _team_context(team: Team) -> dict[str, Any]:
     return {
         "team": team,
         "members": team.members.select_related("user").order_by("pk"),
-        "allowance": challenge_rules.allowance(team),
+        "allowance": rules.allowance(team),
         "rows": rows,
         "is_left_out": bool(team.challenge.final_id) and not finalists.final_copies(team).exists(),
     }

@@ -17,11 +17,11 @@ from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
-from leaderboard.lifecycle import additions, cancelling, deleting, moderation, owners, publishing
+from leaderboard.challenges import additions, cancelling, owners
+from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Entry, Invitation, Submission, User
 from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables
-from leaderboard.submissions import model_names
 from leaderboard.views.access import managed_entry, visible_entry
 from leaderboard.views.common import posted_data, signed_in_user
 

@@ -26,8 +26,8 @@ from leaderboard.accounts import quotas, sign_in
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
+from leaderboard.entries import model_names
 from leaderboard.models import Board, Challenge, Entry, Submission, Upload
-from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import missing_paths, site_limits
 from leaderboard.views.access import check_visible, viewer_of

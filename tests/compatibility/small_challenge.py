@@ -9,8 +9,7 @@ from django.utils import timezone
 
 import editrank
 from benchmarks.models import Membership
-from leaderboard.accounts import teams
-from leaderboard.lifecycle import claims, final_results
+from leaderboard.challenges import claims, final_results, teams
 from leaderboard.models import Board, Challenge, Claim, Editor, Submission, User
 from leaderboard.votes.models import Study, Voter
 from leaderboard.votes.services import answering, counting, offering, studies

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.services.imports import import_source
 from editrank.hub import no_progress
-from leaderboard.accounts import teams
+from leaderboard.challenges import teams
 from leaderboard.models import Challenge
 from tests.support import downloads
 from tests.support.crowd import add_entry

@@ -11,7 +11,7 @@ from benchmarks.services.versions import freeze
 from judging.models import Job, Presence, Verdict
 from judging.queue.messages import wake_judge_workers
 from leaderboard.accounts.tokens import create_token
-from leaderboard.lifecycle import deleting, publishing
+from leaderboard.entries import deleting, publishing
 from leaderboard.models import Entry, Upload
 from leaderboard.uploads import archives, receiving
 from tests.faults.conftest import CASES, OVERALL, assert_undisturbed, files_of, mid_batch, recovering

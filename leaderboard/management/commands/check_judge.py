@@ -17,7 +17,7 @@ from judging.services.readout_check import compare_readouts
 from leaderboard.management import printing
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
-from leaderboard.operations.starter.install import exact_edits
+from leaderboard.operations.starter import exact_edits
 
 READOUT = """\
 The readout {readout} equals its reference on {equal} of {compared}.

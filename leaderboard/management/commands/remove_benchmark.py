@@ -8,7 +8,7 @@ from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
 from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.benchmark_removal import benchmark_contents, remove_benchmark
-from leaderboard.operations.starter.install import SLUG as STARTER
+from leaderboard.operations.starter import SLUG as STARTER
 
 
 class Command(EditRankCommand):

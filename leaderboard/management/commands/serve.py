@@ -18,7 +18,7 @@ from leaderboard.management.base import EditRankCommand
 from leaderboard.management.judge_workers import judge_workers
 from leaderboard.management.supervisor import Supervisor
 from leaderboard.operations.installation import ensure_admin, site_lock
-from leaderboard.operations.starter.install import install_starter
+from leaderboard.operations.starter import install_starter
 
 
 class Command(EditRankCommand):

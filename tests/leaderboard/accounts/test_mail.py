@@ -9,8 +9,8 @@ from aiosmtpd.controller import Controller
 from django.test import Client
 
 from leaderboard.accounts.sign_in import email_is_confirmed
+from leaderboard.entries import notifications
 from leaderboard.models import Entry, User
-from leaderboard.submissions import notifications
 from tests.support.files import outputs
 from tests.support.flows import judged
 from tests.support.installation import free_port

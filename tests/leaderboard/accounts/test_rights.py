@@ -11,9 +11,9 @@ from django.utils import timezone
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from leaderboard.accounts import roles
-from leaderboard.lifecycle import claims, moderation, owners, publishing
+from leaderboard.challenges import claims, owners
+from leaderboard.entries import model_names, moderation, publishing
 from leaderboard.models import Editor, Event, Invitation, User
-from leaderboard.submissions import model_names
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged

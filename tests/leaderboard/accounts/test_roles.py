@@ -19,9 +19,10 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 from benchmarks.services import drafts
 from editrank.hub import no_progress
 from editrank.judges import built_in_judges
-from leaderboard.accounts import roles, teams
+from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
-from leaderboard.lifecycle import cancelling, claims, final_results, moderation, publishing
+from leaderboard.challenges import cancelling, claims, final_results, teams
+from leaderboard.entries import moderation, publishing
 from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload, User
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines

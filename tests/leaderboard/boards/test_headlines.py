@@ -11,7 +11,7 @@ from benchmarks.models import Benchmark
 from editrank.known.unieditbench import importer
 from leaderboard.boards.opening import choose_headline
 from leaderboard.models import Board
-from leaderboard.operations.starter.install import DESCRIPTION
+from leaderboard.operations.starter import DESCRIPTION
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, write_benchmark
 from tests.support.flows import fresh, imported

@@ -7,7 +7,7 @@ from django.test import Client
 from django.utils import timezone
 
 from benchmarks.models import Membership
-from leaderboard.accounts import teams
+from leaderboard.challenges import teams
 from leaderboard.models import Challenge, User
 from tests.support.curator import Curator
 from tests.support.files import CASES, picture, write_benchmark

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rest_framework.test import APIClient
 
 from editrank.errors import RefusalError
-from leaderboard.lifecycle import deleting, publishing
+from leaderboard.entries import deleting, publishing
 from leaderboard.models import Attempt, Claim, Editor, Submission, User
 from leaderboard.standings import tables
 from leaderboard.submissions.baseline_details import read_details

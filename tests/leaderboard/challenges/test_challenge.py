@@ -8,11 +8,10 @@ from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
-from leaderboard.accounts import teams
-from leaderboard.lifecycle import cancelling, deleting, final_results, finalists, publishing
+from leaderboard.challenges import cancelling, final_results, finalists, teams
+from leaderboard.entries import deleting, model_names, publishing
 from leaderboard.models import Attempt, Challenge, Entry, Team, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
-from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import close, signed_in

@@ -12,10 +12,10 @@ from benchmarks.services import drafts, versions
 from editrank.errors import RefusalError
 from leaderboard.boards import opening
 from leaderboard.boards.opening import choose_headline
-from leaderboard.lifecycle import deleting, final_results, finalists, moderation, publishing
+from leaderboard.challenges import final_results, finalists
+from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
 from leaderboard.operations.clean_up import delete_unused_files
-from leaderboard.submissions import model_names
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import close, ranks, signed_in, table_lines
 from tests.support.fake_judge import overall

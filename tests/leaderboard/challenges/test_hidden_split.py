@@ -9,7 +9,8 @@ from django.urls import reverse
 from benchmarks.models import Benchmark, Case, Membership, Version
 from editrank.judges.base import Scored
 from judging.models import Judge
-from leaderboard.lifecycle import final_results, publishing
+from leaderboard.challenges import final_results
+from leaderboard.entries import publishing
 from leaderboard.models import Board, Editor, Entry, Team, Upload, User
 from tests.leaderboard.challenges.conftest import close, signed_in
 from tests.support.files import outputs, picture

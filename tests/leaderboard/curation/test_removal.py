@@ -8,10 +8,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from benchmarks.models import Benchmark, Membership
-from leaderboard.accounts import teams
-from leaderboard.lifecycle import deleting, final_results
+from leaderboard.challenges import final_results, teams
+from leaderboard.entries import deleting, model_names
 from leaderboard.models import Challenge, Editor, User
-from leaderboard.submissions import model_names
 from tests.support.curator import Curator, typed
 from tests.support.files import outputs, picture, write_benchmark
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files

@@ -14,11 +14,11 @@ from judging.queue import jobs
 from judging.queue.progress import run_progress
 from leaderboard.accounts import quotas, roles
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.lifecycle import cancelling, deleting, moderation, publishing
+from leaderboard.challenges import cancelling
+from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
 from leaderboard.operations import clean_up
 from leaderboard.standings import tables
-from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from tests.support.fake_judge import overall
 from tests.support.files import CASES, outputs, write_benchmark
@@ -161,7 +161,7 @@ def test_the_uploader_gets_one_mail_even_if_the_server_was_away(ada, board, mail
     entry = judged(ada, board, outputs("A & B"), private=True)
     with monkeypatch.context() as patch:
         patch.setattr(
-            "leaderboard.submissions.notifications.send_mail", lambda *given: (_ for _ in ()).throw(ConnectionError())
+            "leaderboard.entries.notifications.send_mail", lambda *given: (_ for _ in ()).throw(ConnectionError())
         )
         exhaust()
     exhaust()

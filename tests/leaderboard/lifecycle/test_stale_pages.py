@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from editrank.errors import RefusalError
-from leaderboard.lifecycle import deleting, moderation, owners, publishing
+from leaderboard.challenges import owners
+from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Editor, Entry, Upload
-from leaderboard.submissions import model_names
 from leaderboard.uploads import receiving
 from tests.support.files import outputs, write_benchmark, zipped
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged

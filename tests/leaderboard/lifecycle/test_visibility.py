@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
-from leaderboard.lifecycle import moderation, publishing
+from leaderboard.entries import moderation, publishing
 from leaderboard.models import ApiToken, Editor, Entry, Event, Submission, Upload
 from tests.support.files import outputs
 from tests.support.flows import checked, fresh, judged

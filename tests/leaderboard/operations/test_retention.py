@@ -10,7 +10,7 @@ from benchmarks.models import Asset
 from editrank.errors import RefusalError
 from judging.services.distilling import site_teacher
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.lifecycle import publishing
+from leaderboard.entries import publishing
 from leaderboard.models import Board, Event, Submission
 from leaderboard.operations import retention
 from leaderboard.operations.clean_up import delete_unused_files

@@ -1,6 +1,6 @@
 from benchmarks.models import Benchmark
 from leaderboard.models import Board, Entry
-from leaderboard.operations.starter.install import install_starter
+from leaderboard.operations.starter import install_starter
 from tests.support.flows import drain, judged
 
 

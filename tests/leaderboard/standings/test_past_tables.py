@@ -12,7 +12,8 @@ from django.apps import apps
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
-from leaderboard.lifecycle import additions, deleting, moderation, publishing
+from leaderboard.challenges import additions
+from leaderboard.entries import deleting, moderation, publishing
 from leaderboard.models import Challenge, Entry
 from leaderboard.standings import tables
 from leaderboard.submissions.model_names import rename

@@ -2,7 +2,7 @@ import pytest
 
 from editrank.errors import RefusalError
 from leaderboard.accounts.storage_quota import storage_quota
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.uploads import receiving
 from tests.support.files import outputs
 from tests.support.flows import checked, drain, fresh, judged

@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from benchmarks.models import Asset
 from editrank.errors import RefusalError
+from leaderboard.entries import model_names
 from leaderboard.models import Editor, Entry, Submission, Upload
 from leaderboard.standings import tables
-from leaderboard.submissions import model_names
 from leaderboard.uploads import archives, receiving, worker
 from leaderboard.uploads.expected_files import missing_paths
 from tests.support import downloads

@@ -1,6 +1,6 @@
 """An entry's organisation and label."""
 
-from leaderboard.lifecycle import publishing
+from leaderboard.entries import publishing
 from tests.support.files import outputs
 from tests.support.flows import fresh, judged
 

@@ -13,7 +13,7 @@ from PIL import Image
 from benchmarks.models import Benchmark
 from benchmarks.services.assets import delete_unused
 from editrank.judges.base import Scored
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.models import Board, CaseReport
 from leaderboard.operations.clean_up import unused_assets
 from leaderboard.uploads import receiving

@@ -10,7 +10,7 @@ from benchmarks.models import Benchmark
 from benchmarks.services import drafts, versions
 from benchmarks.services.imports import import_cases
 from editrank.cases.folder import read_folder
-from leaderboard.lifecycle import deleting
+from leaderboard.entries import deleting
 from leaderboard.models import Board, Challenge, Output
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.gallery import sample_edits

@@ -16,10 +16,9 @@ from editrank.judges.base import Scored
 from editrank.known.published import PAPERS
 from editrank.results import resampling
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.lifecycle import deleting, moderation, publishing
+from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import CaseReport, Slice
 from leaderboard.standings import storing, tables
-from leaderboard.submissions import model_names
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, encoded, outputs, picture, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged

@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from leaderboard.lifecycle import deleting, publishing
+from leaderboard.entries import deleting, publishing
 from leaderboard.models import Submission
 from leaderboard.operations.installation import migrate
 from leaderboard.votes.models import LINK_DAYS, Poll, Rater, Study, Vote, Voter

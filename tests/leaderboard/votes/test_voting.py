@@ -12,7 +12,7 @@ from benchmarks.services.imports import import_source
 from editrank.hub import no_progress
 from editrank.training.examples import teacher_examples
 from judging.services.distilling import table_teacher
-from leaderboard.lifecycle import deleting, publishing
+from leaderboard.entries import deleting, publishing
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.votes.models import Tally, Vote, Voter
 from leaderboard.votes.services import counting, offering

@@ -13,7 +13,7 @@ from django.utils import timezone
 from judging.models import Explanation, Job, Spending
 from judging.services import explanations, judges
 from judging.services.metering import DailyCapError, metered
-from leaderboard.accounts import teams
+from leaderboard.challenges import teams
 from leaderboard.models import Challenge, Submission
 from tests.support.endpoint import completion, error
 from tests.support.files import outputs, unpacked, write_benchmark

@@ -7,12 +7,11 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
+from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, clean_single_line
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.models import Editor, Entry, Event, Submission, User
-from leaderboard.models.submissions import DETAILS
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.verification import end_verification
 

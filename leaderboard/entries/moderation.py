@@ -6,10 +6,10 @@ from django.db.models import F, OuterRef, Subquery
 from benchmarks.models import Case
 from editrank.errors import RefusalError
 from judging.queue import runs
-from leaderboard.accounts.challenge_rules import check_not_revealed
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
-from leaderboard.lifecycle import cancelling
+from leaderboard.challenges import cancelling
+from leaderboard.challenges.rules import check_not_revealed
 from leaderboard.models import Board, Entry, Event, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
 

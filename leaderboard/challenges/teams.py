@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
 from editrank.text import fold_name
-from leaderboard.accounts.challenge_rules import team_of
 from leaderboard.accounts.sign_in import require_confirmed_email
+from leaderboard.challenges.rules import team_of
 from leaderboard.models import Challenge, Editor, Team, User
 from leaderboard.models.challenges import new_invitation_key
 

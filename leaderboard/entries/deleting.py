@@ -6,7 +6,7 @@ from editrank.errors import RefusalError
 from judging.models import Run
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
-from leaderboard.lifecycle import cancelling
+from leaderboard.challenges import cancelling
 from leaderboard.lifecycle.finalists import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
