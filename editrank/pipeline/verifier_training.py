@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from editrank.hashing import digest
 from editrank.judges.base import Options, Progress
-from editrank.judges.prompts.sizing import Blocks, Sizing, Square, Stills
+from editrank.judges.prompts.visuals import Blocks, Sizing, Square, Stills
 from editrank.judges.vlm.devices import choose_device
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine

@@ -15,7 +15,7 @@ from editrank.hashing import digest
 from editrank.judges import card
 from editrank.judges.base import JudgeSpec
 from editrank.judges.prompts.rubric import RubricPrompt
-from editrank.judges.prompts.sizing import Blocks, Sizing, Square, Stills
+from editrank.judges.prompts.visuals import Blocks, Sizing, Square, Stills
 from editrank.judges.students import Student
 from editrank.judges.vlm import lora_student
 from editrank.judges.vlm.backend import MeanJudge, expected_scores

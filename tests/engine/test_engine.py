@@ -7,7 +7,7 @@ import torch
 
 from editrank.judges.base import DeviceLostError
 from editrank.judges.prompts.rubric import RubricPrompt
-from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.prompts.visuals import Blocks
 from editrank.judges.vlm import VlmSpec, reference, tree
 from editrank.judges.vlm.features import SourceCache
 from editrank.judges.vlm.tree import Piece

@@ -6,7 +6,7 @@ import torch
 from editrank.judges import built_in_judges
 from editrank.judges.base import Options
 from editrank.judges.prompts.rubric import LEAD, RubricPrompt
-from editrank.judges.prompts.sizing import Blocks, Stills
+from editrank.judges.prompts.visuals import Blocks, Stills
 from editrank.judges.vlm import VlmSpec
 from editrank.judges.weights import FolderWeights
 from tests.support.requests import asking, quiet, request, video_request

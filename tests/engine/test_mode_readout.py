@@ -9,7 +9,7 @@ import torch
 
 from editrank.judges.base import Failed, Options
 from editrank.judges.prompts import unieditbench
-from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.prompts.visuals import Blocks
 from editrank.judges.vlm import smolvlm
 from editrank.judges.vlm.backend import ReplyJudge
 from editrank.judges.vlm.encoding import Encoder

@@ -25,7 +25,7 @@ import torch
 
 from editrank.judges.base import Options, Request, Scored
 from editrank.judges.prompts.rubric import JsonPrompt
-from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.prompts.visuals import Blocks
 from editrank.judges.vlm import reference, smolvlm
 from editrank.judges.vlm.backend import ReplyJudge
 from editrank.judges.vlm.drafting import Drafter

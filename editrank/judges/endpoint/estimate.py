@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from editrank.judges.base import Bill, Request
 from editrank.judges.endpoint.method import Method
-from editrank.judges.prompts.sizing import Stills
+from editrank.judges.prompts.visuals import Stills
 from editrank.media.inputs import Medium
 
 #: This holds for English prose under OpenAI's and Qwen's tokenizers. A letter outside ASCII counts as one token.

@@ -10,8 +10,7 @@ from PIL import Image
 from editrank.judges.base import Request
 from editrank.judges.forms import Form
 from editrank.judges.prompts.script import ChatFormat
-from editrank.judges.prompts.sizing import Original, Sizing, Stills, resized
-from editrank.judges.vlm.visual_inputs import visual_inputs_of
+from editrank.judges.prompts.visuals import Original, Sizing, Stills, resized, visual_inputs_of
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol, Question

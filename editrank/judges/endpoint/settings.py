@@ -6,8 +6,8 @@ from functools import partial
 from editrank.judges.endpoint.method import SCRIPTS, Method, ScriptPrompt
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.script import ChatFormat
-from editrank.judges.prompts.sizing import Blocks
 from editrank.judges.prompts.unieditbench import MAX_NEW_TOKENS, AuthorsPrompt
+from editrank.judges.prompts.visuals import Blocks
 from editrank.protocols.base import Protocol
 
 #: Enough for the JSON that our own rubric asks for.

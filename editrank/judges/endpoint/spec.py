@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from editrank.judges.base import Backend, Progress
 from editrank.judges.endpoint.settings import EndpointSettings
-from editrank.judges.prompts.sizing import Stills
+from editrank.judges.prompts.visuals import Stills
 from editrank.media.facts import Kind
 from editrank.protocols.base import Protocol
 

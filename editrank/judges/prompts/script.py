@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from editrank.judges.base import Request
 from editrank.judges.prompts.pinned import PinnedFile
-from editrank.judges.prompts.sizing import Sizing
+from editrank.judges.prompts.visuals import Sizing
 
 #: The two kinds of judge that the scripts can call.
 OPENAI = "openai"

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from editrank.judges.base import Outcome, Progress, Request, Scored
-from editrank.judges.prompts.sizing import Stills
+from editrank.judges.prompts.visuals import Stills
 from editrank.judges.reward.loading import REWARD_TOKEN, load_processor, load_reward_model
 from editrank.judges.reward.settings import SIZING, RewardSettings
 from editrank.judges.vlm.devices import choose_device, on_the_device

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from editrank.judges.prompts.editreward import RewardPrompts
-from editrank.judges.prompts.sizing import AboutBlocks
+from editrank.judges.prompts.visuals import AboutBlocks
 from editrank.judges.weights import Weights
 
 #: A checkpoint replaces every weight of its base model, so only the base's configuration and tokenizer are fetched.

@@ -22,8 +22,8 @@ from editrank.judges.base import Backend, JudgeKind, Options, Progress
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
-from editrank.judges.prompts.sizing import Blocks, ClipBlocks, Sizing, Square, VideoSizing
 from editrank.judges.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
+from editrank.judges.prompts.visuals import Blocks, ClipBlocks, Sizing, Square, VideoSizing
 from editrank.judges.students import Student, StudentKind
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.weights import Weights, locate

@@ -6,8 +6,7 @@ from functools import cache
 from typing import Any
 
 from editrank.judges.base import Request
-from editrank.judges.prompts.sizing import Sizing, VideoSizing
-from editrank.judges.vlm.visual_inputs import VisualInput, picture_input, visual_inputs_of
+from editrank.judges.prompts.visuals import Sizing, VideoSizing, VisualInput, picture_input, visual_inputs_of
 from editrank.media.inputs import Medium
 
 #: Stands for our text while the chat template is rendered, so that the result can be cut there.

@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 import torch
 
 from editrank.judges.base import Request
+from editrank.judges.prompts.visuals import VisualInput
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.features import Features, SourceCache
 from editrank.judges.vlm.tree import Decoder, Node, Piece
-from editrank.judges.vlm.visual_inputs import VisualInput
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

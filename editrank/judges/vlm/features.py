@@ -11,11 +11,11 @@ from typing import Any
 import torch
 
 from editrank.judges.feature_store import FeatureStore
+from editrank.judges.prompts.visuals import VisualInput
 from editrank.judges.vlm import qwen_vision
 from editrank.judges.vlm.devices import send
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.tree import Decoder, Piece
-from editrank.judges.vlm.visual_inputs import VisualInput
 
 #: How many pictures are decoded ahead of the model, each in a thread. Videos go one at a time.
 AHEAD = 6

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from editrank.judges.base import FeatureDisk
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
-from editrank.judges.prompts.sizing import Sizing, Stills, VideoSizing
 from editrank.judges.prompts.unieditbench import AuthorsPrompt
+from editrank.judges.prompts.visuals import Sizing, Stills, VideoSizing
 from editrank.judges.weights import Weights
 
 #: The share of its 16-bit size that a Qwen3-VL keeps. Its vision tower and its embeddings are not quantised.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from editrank.judges.base import Request
 from editrank.judges.prompts.pinned import PinnedFile
 from editrank.judges.prompts.script import OPENAI, QWEN, ChatFormat, PublishedJudge, Script, fill
-from editrank.judges.prompts.sizing import Area, Blocks
+from editrank.judges.prompts.visuals import Area, Blocks
 
 FILE = PinnedFile(
     "https://raw.githubusercontent.com/stepfun-ai/Step1X-Edit/570eba6ebda0c45c013983a483afbf2fd12bfcbc/"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from editrank.judges.base import Request
 from editrank.judges.prompts.pinned import PinnedFile
 from editrank.judges.prompts.script import OPENAI, QWEN, ChatFormat, PublishedJudge, Script, fill
-from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.prompts.visuals import Blocks
 
 FILE = PinnedFile(
     "https://raw.githubusercontent.com/WeChatCV/UnicBench/24c13be072020348ca19e70f0e57df4c30a8495c/data/prompts.py",

@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 import editrank
 from editrank.judges.forms import Blank, Form
-from editrank.judges.prompts.sizing import Original, Stills
+from editrank.judges.prompts.visuals import Original, Stills
 from editrank.judges.vlm import writing
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine

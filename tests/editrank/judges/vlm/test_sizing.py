@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.judges.prompts.sizing import Blocks
+from editrank.judges.prompts.visuals import Blocks
 from editrank.judges.vlm import QWEN_FRAMES
 
 
