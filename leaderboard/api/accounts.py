@@ -6,11 +6,11 @@ from rest_framework import exceptions, mixins, permissions, serializers, views
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from leaderboard.accounts import quotas, sign_in, tokens
+from leaderboard.accounts import sign_in, tokens
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
-from leaderboard.entries import deleting
+from leaderboard.entries import deleting, quotas
 from leaderboard.models import ApiToken
 from leaderboard.views.common import signed_in_user
 

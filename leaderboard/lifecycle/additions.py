@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from editrank.errors import RefusalError
 from judging.queue import runs
-from leaderboard.accounts import quotas
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards import entries
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import rules
+from leaderboard.entries import quotas
 from leaderboard.models import Entry, Event, Submission, Upload, User
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.verification import end_verification

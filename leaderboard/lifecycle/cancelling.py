@@ -5,10 +5,10 @@ from django.db import transaction
 from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
-from leaderboard.accounts import quotas
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import rules
+from leaderboard.entries import quotas
 from leaderboard.models import Entry, Submission, User
 from leaderboard.submissions.pictures import require_pictures
 from leaderboard.submissions.submitting import queue_on_latest

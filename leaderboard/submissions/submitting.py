@@ -8,11 +8,11 @@ from editrank.errors import RefusalError
 from editrank.outputs.report import ModelReport
 from judging.models import Run
 from judging.queue import runs
-from leaderboard.accounts import quotas
 from leaderboard.boards import entries
 from leaderboard.boards.entries import lock_submission
 from leaderboard.boards.opening import accepting_board
 from leaderboard.challenges import rules
+from leaderboard.entries import quotas
 from leaderboard.models import Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.submissions.copies import confirm_flags
 from leaderboard.submissions.model_names import claim_editor

@@ -21,10 +21,10 @@ from editrank.outputs.archives import explain_not_a_zip, open_zip
 from editrank.outputs.bundles import normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
-from leaderboard.accounts import quotas, sign_in, storage_quota
+from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges import rules
-from leaderboard.entries import baseline_details, model_names
+from leaderboard.entries import baseline_details, model_names, quotas
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.organisers_baselines import baseline_name
@@ -73,7 +73,7 @@ def plan_upload(
     )
     _check_allowed(upload, 1)
     if not upload.is_organisers:
-        storage_quota.check_not_full(owner)
+        quotas.check_not_full(owner)
     return upload
 
 
@@ -162,7 +162,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
 
     _check_allowed(upload, len([name for name in usable if name in names]))
     if not upload.is_organisers:
-        storage_quota.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
+        quotas.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
         archives.wake_intake_worker(upload)

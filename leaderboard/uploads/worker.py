@@ -10,8 +10,7 @@ from editrank.errors import RefusalError
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
 from judging.queue import leases, policy
-from leaderboard.accounts import storage_quota
-from leaderboard.entries import submitting
+from leaderboard.entries import quotas, submitting
 from leaderboard.models import Submission, Upload, User
 from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.copies import flag_copies_in_upload
@@ -140,7 +139,7 @@ def _submit(upload: Upload, models: list[ModelReport]) -> None:
     # An addition takes no turn, because its submission must be locked before its owner.
     users = User.objects.all() if upload.adds_to else User.objects.select_for_update()
     if not upload.is_organisers:
-        storage_quota.check_room_for(users.get(pk=upload.owner_id), models)
+        quotas.check_room_for(users.get(pk=upload.owner_id), models)
 
     for model in models:
         if upload.adds_to:

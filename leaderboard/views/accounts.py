@@ -13,9 +13,9 @@ from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
-from leaderboard.accounts import quotas, sign_in, tokens
-from leaderboard.accounts.storage_quota import storage_quota
-from leaderboard.entries import deleting
+from leaderboard.accounts import sign_in, tokens
+from leaderboard.entries import deleting, quotas
+from leaderboard.entries.quotas import storage_quota
 from leaderboard.models import ApiToken
 from leaderboard.views.common import posted_data, signed_in_user
 

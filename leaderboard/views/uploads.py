@@ -22,11 +22,11 @@ from editrank.errors import RefusalError
 from editrank.media import decode, sandbox, video
 from editrank.outputs.report import ModelReport
 from judging.queue.processes import workers_by_judge
-from leaderboard.accounts import quotas, sign_in
+from leaderboard.accounts import sign_in
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
-from leaderboard.entries import model_names
+from leaderboard.entries import model_names, quotas
 from leaderboard.models import Board, Challenge, Entry, Submission, Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import missing_paths, site_limits

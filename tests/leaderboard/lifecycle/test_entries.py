@@ -12,10 +12,10 @@ from editrank.judges.base import Failed
 from judging.models import Run, Verdict
 from judging.queue import jobs
 from judging.queue.progress import run_progress
-from leaderboard.accounts import quotas, roles
+from leaderboard.accounts import roles
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.challenges import cancelling
-from leaderboard.entries import deleting, model_names, moderation, publishing
+from leaderboard.entries import deleting, model_names, moderation, publishing, quotas
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
 from leaderboard.operations import clean_up
 from leaderboard.standings import tables

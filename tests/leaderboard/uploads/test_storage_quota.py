@@ -1,8 +1,8 @@
 import pytest
 
 from editrank.errors import RefusalError
-from leaderboard.accounts.storage_quota import storage_quota
 from leaderboard.entries import deleting
+from leaderboard.entries.quotas import storage_quota
 from leaderboard.uploads import receiving
 from tests.support.files import outputs
 from tests.support.flows import checked, drain, fresh, judged
