@@ -1,15 +1,12 @@
 """A board's table as CSV, JSON, LaTeX or BibTeX. Every export names the version and the judge behind its scores."""
 
-import json
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
-from typing import Any
 
 from editrank.results.metrics import ACCURACY, metrics
-from editrank.results.spreadsheets import csv_lines
+from editrank.results.spreadsheets import Record
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import citations, latex_standings
 from leaderboard.standings.caveats import board_caveats
@@ -17,9 +14,6 @@ from leaderboard.standings.figures import case_values
 from leaderboard.standings.paper_rows import PaperRows
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, with_gaps
-
-#: One line of a CSV file, or one object of a JSON file.
-Record = dict[str, Any]
 
 _COUNTS = ("cases", "judged", "unchanged")
 _DETAILS = ("verified", "attempts_before", "rewritten", "trained_on", "organisation", "label")
@@ -138,27 +132,3 @@ def _identity(row: Row | None) -> Record:
     if row is None:
         return {"model": None, "entry": None}
     return {"model": row.entry.submission.editor.name, "entry": row.entry.pk}
-
-
-def as_csv(about: Record, records: Iterator[Record]) -> Iterator[str]:
-    """Stream records as CSV. Every line repeats the values of `about`, so that it can be read by itself."""
-    first_record = next(records, None)
-    if first_record is None:
-        return csv_lines([list(about)])
-
-    header = [*first_record, *about]
-    lines = ([*record.values(), *about.values()] for record in chain([first_record], records))
-    return csv_lines(chain([header], lines))
-
-
-def as_json(about: Record, records: Iterable[Record]) -> Iterator[str]:
-    """Stream one JSON object, with the keys of `about` and the records under `rows`."""
-    unclosed_object = json.dumps(about).removesuffix("}")
-    yield f'{unclosed_object}, "rows": ['
-
-    separator = ""
-    for record in records:
-        yield f"{separator}\n{json.dumps(record)}"
-        separator = ","
-
-    yield "\n]}\n"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from editrank.known.published import Paper, Table
 from editrank.results import latex
-from leaderboard.standings.exports import Record, as_csv, as_json
+from editrank.results.spreadsheets import Record, as_csv, as_json
 
 _ORIGIN = "Copied from the paper, and not measured by EditRank."
 

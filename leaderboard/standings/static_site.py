@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from benchmarks.models import Category
 from editrank.results.metrics import metrics
+from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables
 from leaderboard.standings.caveats import board_caveats
@@ -70,8 +71,8 @@ def site_files(board: Board, site_url: str, at: datetime | None = None) -> dict[
         files[file_name(category)] = render_to_string(TEMPLATE, context | {"is_exported": True, "as_of": export.at})
 
     return files | {
-        "standings.csv": "".join(exports.as_csv(export.about(), export.standings())),
-        "standings.json": "".join(exports.as_json(export.about(), export.standings())),
+        "standings.csv": "".join(as_csv(export.about(), export.standings())),
+        "standings.json": "".join(as_json(export.about(), export.standings())),
         "style.css": Path(str(finders.find(STYLE_SHEET))).read_text("utf-8"),
         ".nojekyll": "",  # GitHub Pages would otherwise read braces in a model's name as a template.
     }

@@ -12,6 +12,7 @@ from zipstream import ZipStream
 
 from benchmarks.models import Category
 from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.accounts.rights import rights_over
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
@@ -27,8 +28,8 @@ from leaderboard.views.files import attachment, too_many_downloads
 
 #: For each file extension, the function that writes the format, and its content type.
 _FORMATS = {
-    "csv": (exports.as_csv, "text/csv; charset=utf-8"),
-    "json": (exports.as_json, "application/json"),
+    "csv": (as_csv, "text/csv; charset=utf-8"),
+    "json": (as_json, "application/json"),
 }
 _PLAIN_TEXT = "text/plain; charset=utf-8"
 _LINES_A_BLOCK = 500
