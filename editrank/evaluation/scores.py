@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from statistics import fmean, geometric_mean
 
 from editrank.protocols import logistic
-from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.arithmetic import case_overall, case_strict
 from editrank.protocols.base import Protocol
-from editrank.results.metrics import case_strict
 
 
 @dataclass(frozen=True)

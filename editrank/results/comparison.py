@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from editrank.errors import InputError
+from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.results import resampling
-from editrank.results.metrics import OVERALL, STRICT
 from editrank.results.pairs import Difference, wins_ties_losses
 from editrank.results.result import Result
 from editrank.text import format_score

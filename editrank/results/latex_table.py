@@ -1,8 +1,8 @@
 """A ranking as a LaTeX table, laid out like a board's export."""
 
 from editrank.cases.languages import language_name
+from editrank.protocols.arithmetic import metrics
 from editrank.results import latex
-from editrank.results.metrics import metrics
 from editrank.results.ranking import Ranking, Row
 from editrank.text import format_score
 

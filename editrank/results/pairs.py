@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from editrank.protocols.arithmetic import Array
 from editrank.protocols.base import Scale
-from editrank.results.metrics import Array
 
 #: Two scores tie if they are within this share of the scale. Saving an output as JPEG can move its score this much.
 TIE = 0.05

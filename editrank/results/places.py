@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from editrank.results.metrics import Array
+from editrank.protocols.arithmetic import Array
 from editrank.results.resampling import NO_SPREAD, critical_value, unanimity_counts
 
 

@@ -15,8 +15,8 @@ from PIL import Image
 from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.media.inputs import Media
+from editrank.protocols.arithmetic import metrics
 from editrank.results.comparison import compare
-from editrank.results.metrics import metrics
 from editrank.results.pairs import most_different_cases
 from editrank.results.ranking import Ranking
 from editrank.results.resampling import THIN_CASES

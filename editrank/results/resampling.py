@@ -9,8 +9,8 @@ from functools import lru_cache
 import numpy as np
 
 from editrank.hashing import digest
+from editrank.protocols.arithmetic import Array, totals
 from editrank.protocols.base import Protocol, Scale
-from editrank.results.metrics import Array, totals
 
 RESAMPLES = 1000
 CONFIDENCE = 0.95

@@ -16,10 +16,22 @@ from editrank.errors import InputError
 from editrank.judges.base import JudgeFacts
 from editrank.media.inputs import Media, as_media
 from editrank.protocols import logistic
-from editrank.protocols.arithmetic import MissingRule, Totals, aggregate, case_overall
+from editrank.protocols.arithmetic import (
+    ACCURACY,
+    OVERALL,
+    STRICT,
+    Array,
+    MissingRule,
+    Totals,
+    aggregate,
+    case_metrics,
+    case_overall,
+    case_strict,
+    metrics,
+    totals,
+)
 from editrank.protocols.base import CaseScores, Protocol
 from editrank.results import resampling
-from editrank.results.metrics import ACCURACY, OVERALL, STRICT, Array, case_metrics, case_strict, metrics, totals
 from editrank.text import format_score
 
 if TYPE_CHECKING:

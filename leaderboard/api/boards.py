@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Benchmark
-from editrank.results.metrics import OVERALL
+from editrank.protocols.arithmetic import OVERALL
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer, validated_data

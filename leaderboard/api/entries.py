@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Case
-from editrank.results.metrics import OVERALL
+from editrank.protocols.arithmetic import OVERALL
 from judging.models import Run
 from judging.queue.progress import run_progress
 from leaderboard.accounts.rights import Action, Rights, require, rights_over

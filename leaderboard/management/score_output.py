@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from editrank.errors import RefusalError
-from editrank.protocols.arithmetic import MissingRule, Totals
-from editrank.results.metrics import OVERALL, STRICT
+from editrank.protocols.arithmetic import OVERALL, STRICT, MissingRule, Totals
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import CaseResult, Result
 from editrank.results.spreadsheets import csv_lines

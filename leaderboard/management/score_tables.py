@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from editrank.protocols.arithmetic import MissingRule, Totals
+from editrank.protocols.arithmetic import OVERALL, STRICT, MissingRule, Totals, metrics
 from editrank.protocols.base import Protocol, Summary
-from editrank.results.metrics import OVERALL, STRICT, metrics
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
 from editrank.text import format_score

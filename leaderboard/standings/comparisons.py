@@ -9,7 +9,7 @@ import numpy as np
 from django.utils.dateformat import format as format_date
 
 from benchmarks.models import Case
-from editrank.results.metrics import metrics
+from editrank.protocols.arithmetic import metrics
 from editrank.results.pairs import Difference, most_different_cases, wins_ties_losses
 from editrank.results.resampling import margin
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing

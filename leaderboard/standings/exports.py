@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from editrank.results.metrics import ACCURACY, metrics
+from editrank.protocols.arithmetic import ACCURACY, metrics
 from editrank.results.spreadsheets import Record
 from leaderboard.models import Board, Breakdown
 from leaderboard.standings import citations, latex_standings

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
-from editrank.results.metrics import OVERALL, STRICT
+from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.results.resampling import THIN_CASES
 from leaderboard.standings.tables import Gap, Row, Table, with_gaps
 

@@ -9,8 +9,8 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from benchmarks.models import Case
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, Array, case_metrics, metrics
 from editrank.protocols.base import Protocol
-from editrank.results.metrics import ACCURACY, OVERALL, Array, case_metrics, metrics
 from leaderboard.models import Board, Breakdown, Entry, Output
 from leaderboard.standings import tables
 from leaderboard.standings.figures import case_values

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from editrank.cases.languages import language_name
+from editrank.protocols.arithmetic import STRICT, metrics
 from editrank.results import latex
-from editrank.results.metrics import STRICT, metrics
 from editrank.text import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board

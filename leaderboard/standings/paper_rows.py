@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from editrank.known.published import Paper, paper_of
-from editrank.results.metrics import OVERALL
+from editrank.protocols.arithmetic import OVERALL
 from editrank.text import format_score
 from judging.services.papers import published_as
 from leaderboard.models import Board

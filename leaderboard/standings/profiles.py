@@ -9,7 +9,7 @@ from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db.models import Max
 
 from benchmarks.models import Benchmark, Case, Category
-from editrank.results.metrics import metrics
+from editrank.protocols.arithmetic import metrics
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.models import Board, Breakdown, Editor, Entry, Slice, Submission
 from leaderboard.models.standings import RANKED_DECIMALS

@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks.models import Category
-from editrank.results.metrics import metrics
+from editrank.protocols.arithmetic import metrics
 from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables

@@ -10,9 +10,8 @@ from django.db import transaction
 from benchmarks.models import Case
 from benchmarks.services.assets import stored_sketch
 from editrank.media.similarity import alike
-from editrank.protocols.arithmetic import MissingRule
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, MissingRule, case_metrics, metrics
 from editrank.protocols.base import Protocol, Summary
-from editrank.results.metrics import ACCURACY, OVERALL, STRICT, case_metrics, metrics
 from editrank.results.resampling import Estimate, estimate, seed_for
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
 from leaderboard.models.boards import mark_boards_changed

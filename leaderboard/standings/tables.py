@@ -11,7 +11,7 @@ import numpy as np
 from django.db.models import Case, F, QuerySet, When
 from django.template.defaultfilters import pluralize
 
-from editrank.results.metrics import OVERALL, Array
+from editrank.protocols.arithmetic import OVERALL, Array
 from editrank.results.places import clear_leads, places, ranges_from_leads
 from leaderboard.models import Board, Entry, Slice
 from leaderboard.standings.contenders import Change, Publication, ranked_publications

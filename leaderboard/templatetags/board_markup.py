@@ -10,8 +10,8 @@ from html import escape
 from django import template
 from django.utils.safestring import mark_safe
 
+from editrank.protocols.arithmetic import ACCURACY
 from editrank.protocols.base import Scale
-from editrank.results.metrics import ACCURACY
 from editrank.text import format_score
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures, Score

@@ -13,8 +13,8 @@ from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
 from editrank.cases.languages import language_name
 from editrank.outputs.bundles import size_in_words
+from editrank.protocols.arithmetic import ACCURACY
 from editrank.protocols.base import Protocol
-from editrank.results.metrics import ACCURACY
 from editrank.text import format_difference, format_score
 from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard

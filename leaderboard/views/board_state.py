@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from editrank.hashing import digest
-from editrank.results.metrics import OVERALL, metric_in_a_sentence, metrics
+from editrank.protocols.arithmetic import OVERALL, metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
 from leaderboard.models import Board, Submission
 from leaderboard.models.submissions import Paradigm

@@ -19,7 +19,7 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.models import Category
-from editrank.results.metrics import ACCURACY, OVERALL, STRICT
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT
 from editrank.text import format_score
 from judging.models import Run
 from judging.queue.processes import workers_by_judge

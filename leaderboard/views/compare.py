@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from benchmarks.models import Case, Category
-from editrank.results.metrics import ACCURACY, OVERALL, metric_in_a_sentence
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence
 from editrank.results.pairs import TIE
 from editrank.results.resampling import THIN_CASES
 from leaderboard.models import Entry, Output

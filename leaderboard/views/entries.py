@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.flash import showing_refusals
 from benchmarks.services.disclosure import shows_reasons
-from editrank.results.metrics import OVERALL, metrics
+from editrank.protocols.arithmetic import OVERALL, metrics
 from judging.models import Run
 from judging.queue.progress import run_progress
 from judging.services import explanations

@@ -15,7 +15,7 @@ from django.urls import reverse
 from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
 from editrank.errors import RefusalError
-from editrank.results.metrics import metric_in_a_sentence
+from editrank.protocols.arithmetic import metric_in_a_sentence
 from editrank.text import format_score
 from judging.services import explanations
 from leaderboard.accounts.rate_limits import count_request

@@ -9,7 +9,7 @@ and one output in ten is a wreck that gets the lowest score.
 import numpy as np
 
 from editrank.protocols import all_protocols, get_protocol
-from editrank.results.metrics import case_metrics, metrics, totals
+from editrank.protocols.arithmetic import case_metrics, metrics, totals
 from editrank.results.places import rank_ranges
 from editrank.results.resampling import estimate
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from editrank.errors import RefusalError
 from editrank.protocols import built_in_protocols
-from editrank.protocols.arithmetic import aggregate, case_overall
+from editrank.protocols.arithmetic import aggregate, case_metrics, case_overall, totals
 from editrank.protocols.base import CaseScores
 from editrank.protocols.checklists import ChecklistItem
 from editrank.protocols.definitions import from_json, rubric_digest, scoring_digest, to_json
@@ -18,7 +18,6 @@ from editrank.protocols.fields import clean_task
 from editrank.protocols.files.reading import read_protocol
 from editrank.protocols.files.writing import write_protocol
 from editrank.protocols.parts import combine, parts_of
-from editrank.results.metrics import case_metrics, totals
 from tests.support.rich_cases import SMALLEST
 
 EVERYTHING = (

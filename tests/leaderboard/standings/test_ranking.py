@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.protocols import all_protocols, get_protocol
-from editrank.protocols.arithmetic import aggregate
+from editrank.protocols.arithmetic import aggregate, case_metrics, metrics
 from editrank.protocols.base import Scale
-from editrank.results.metrics import case_metrics, metrics
 from editrank.results.pairs import most_different_cases, wins_ties_losses
 from editrank.results.places import places, rank_ranges
 from editrank.results.resampling import estimate

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.protocols import all_protocols
+from editrank.protocols.arithmetic import metrics
 from editrank.results import latex
-from editrank.results.metrics import metrics
 from leaderboard.models import Submission
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, outputs
