@@ -16,6 +16,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Generic, TypeVar
 
@@ -41,10 +42,14 @@ def import_submodules(package: str) -> dict[str, ModuleType]:
     return {info.name: importlib.import_module(f"{package}.{info.name}") for info in pkgutil.iter_modules(folders)}
 
 
-def known_modules(ending: str) -> list[ModuleType]:
-    """Import those modules of the published benchmarks whose names end so, such as in "importer"."""
-    modules = pkgutil.walk_packages(importlib.import_module("editrank.known").__path__, "editrank.known.")
-    return [importlib.import_module(info.name) for info in modules if info.name.endswith(ending)]
+def known_modules(name: str) -> dict[str, ModuleType]:
+    """Import the module of this name, such as "protocol", from each published benchmark that has one.
+
+    They come by the name of the benchmark's folder in `editrank/known/`, in alphabetical order.
+    """
+    folders = pkgutil.iter_modules(importlib.import_module("editrank.known").__path__)
+    module_names = {folder.name: f"editrank.known.{folder.name}.{name}" for folder in folders if folder.ispkg}
+    return {folder: importlib.import_module(module) for folder, module in module_names.items() if find_spec(module)}
 
 
 def load_plugins(

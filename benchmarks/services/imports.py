@@ -16,10 +16,10 @@ from benchmarks.services import drafts
 from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze, unused_parts
-from editrank.cases import count_warning, read_source
 from editrank.cases.about import find_protocol
 from editrank.cases.options import Wording, in_about_file
 from editrank.cases.records import BadRowsError, CaseRecord
+from editrank.cases.sources import count_warning, read_source
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.errors import RefusalError, RowErrors
 from editrank.hub import Progress

@@ -18,6 +18,10 @@ from editrank.errors import RefusalError
 FILE_NAME = "file_name"
 
 
+class NoPictureError(RefusalError):
+    """An importer found no picture of a case. The download's archives are then unpacked, and it is asked again."""
+
+
 @dataclass(frozen=True)
 class Importer:
     """How to fetch and read one published benchmark. An importer's module defines one as `IMPORTER`."""

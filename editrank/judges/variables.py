@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from editrank.judges.base import JudgeKind, JudgeUnavailableError, Options
+from editrank.judges.prompts.script import known_scripts
 
 logger = logging.getLogger(__name__)
 
@@ -16,8 +17,8 @@ logger = logging.getLogger(__name__)
 _FOR_ANY_JUDGE = "BATCH_SIZE DEVICE DTYPE FEATURE_CACHE_MB FEATURE_DISK_MB QUANTISATION READOUT"
 _FOR_ONE_JUDGE = """
     EDITREWARD_BASE EDITREWARD_CHECKPOINT EDITREWARD_PROMPTS EDITREWARD_QWEN_BASE EDITREWARD_QWEN_CHECKPOINT
-    EDITSCORE_4B_ADAPTER EDITSCORE_8B_ADAPTER EDITSCORE_PROMPT GEDIT_PROMPT INEDITBENCH_PROMPT LITE_DINO LITE_SIGLIP
-    SMOLVLM_BASE UNICBENCH_PROMPT UNIEDITBENCH_4B_BASE UNIEDITBENCH_8B_BASE UNIEDITBENCH_ADAPTERS
+    EDITSCORE_4B_ADAPTER EDITSCORE_8B_ADAPTER EDITSCORE_PROMPT LITE_DINO LITE_SIGLIP
+    SMOLVLM_BASE UNIEDITBENCH_4B_BASE UNIEDITBENCH_8B_BASE UNIEDITBENCH_ADAPTERS
     UNIEDITBENCH_MAX_BLOCKS UNIEDITBENCH_PROMPT UNIEDITBENCH_SLOTS
 """
 _FOR_SITE_AND_COMMANDS = """
@@ -91,6 +92,7 @@ def _warn_once(sentence: str) -> None:
 
 def _known_names(values: Mapping[str, str]) -> set[str]:
     known = _named("EDITRANK_", f"{_FOR_ANY_JUDGE} {_FOR_ONE_JUDGE} {_FOR_SITE_AND_COMMANDS}")
+    known |= {script.file.variable for script in known_scripts().values()}
     known |= _named("EDITRANK_PAPER_", _FOR_A_SERVER)
     known |= _named("EDITRANK_PAPER_QWEN_", _FOR_A_SERVER)
     known |= _named("EDITRANK_ENDPOINT_", "MODEL URL KEY")  # the judge `paper` may take this address and key

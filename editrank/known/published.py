@@ -1,16 +1,15 @@
 """The result tables of the benchmarks' papers. They are the authors' own runs, and are never ranked with ours."""
 
-import csv
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from editrank.cases.languages import language_name
-from editrank.known.gedit import importer as gedit
-from editrank.known.ineditbench import importer as ineditbench
-from editrank.known.unicbench import importer as unicbench
-from editrank.known.unieditbench import importer as unieditbench
+from editrank.cases.tables.limits import Row
+from editrank.cases.tables.reader import raising_faults, read_table
+from editrank.discovery import known_modules
 from editrank.protocols import get_protocol
 from editrank.protocols.base import Protocol
 
@@ -41,7 +40,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Paper:
-    """A benchmark's paper, and where its figures were copied from."""
+    """What a benchmark's paper reports under one protocol. Its importer's module lists them as `PAPERS`."""
 
     slug: str
     name: str
@@ -49,10 +48,15 @@ class Paper:
     #: The data set's address, by which an imported benchmark is known to be this one.
     url: str
     arxiv: str
-    source: str
-    caution: str
-    #: The CSV file beside this module, by language.
-    files: dict[str, str]
+    #: The number of cases in each of its languages.
+    case_count: int
+    #: The CSV file of its figures, by language. It is empty if we do not have them.
+    files: dict[str, Path] = field(default_factory=dict)
+    #: Where the figures were copied from, and what a reader of them should know.
+    source: str = ""
+    caution: str = ""
+    #: Following the instruction counts little in the overall score, so not editing scores well.
+    is_lenient: bool = False
 
     @property
     def protocol(self) -> Protocol:
@@ -68,10 +72,9 @@ class Paper:
         score_columns = list(self.score_columns)
 
         rows_by_table = defaultdict(list)
-        for language, file_name in self.files.items():
-            lines = (Path(__file__).parent / file_name.rpartition("_")[0] / file_name).read_text("utf-8").splitlines()
-            for row in csv.DictReader(lines):
-                scores = [row[column] for column in score_columns]
+        for language, file in self.files.items():
+            for _, row in _rows_of(file):
+                scores = [row.get(column, "") for column in score_columns]
                 rows_by_table[row["judge"], language, row.get("subset", "")].append((row["model"], scores))
 
         return [
@@ -80,93 +83,44 @@ class Paper:
         ]
 
 
+@cache
+def _rows_of(file: Path) -> list[Row]:
+    return list(raising_faults(read_table(file, ("model", "judge"))))
+
+
 def _overall_score(row: tuple[str, list[str]]) -> float:
     _, scores = row
     return float(scores[0])
 
 
-_UNIEDIT_CAUTION = "The paper's caption gives the scale as 1 to 5, and its prompt as 0 to 5."
-PAPERS = (
-    Paper(
-        slug="unieditbench",
-        name="UniEditBench",
-        protocol_key="unieditbench-image",
-        url=unieditbench.ABOUT["url"],
-        arxiv="2604.15871",
-        source="Table 1, as pictured in wesar1/UniEditBench at b6da97e",
-        caution=_UNIEDIT_CAUTION,
-        files={"en": "unieditbench_image.csv"},
-    ),
-    Paper(
-        slug="unieditbench-video",
-        name="UniEditBench video",
-        protocol_key="unieditbench-video",
-        url=unieditbench.ABOUT["url"],
-        arxiv="2604.15871",
-        source="the video table, as pictured in wesar1/UniEditBench at b6da97e",
-        caution=_UNIEDIT_CAUTION,
-        files={"en": "unieditbench_video.csv"},
-    ),
-    Paper(
-        slug="unicbench",
-        name="UnicBench",
-        protocol_key="unicbench",
-        url=unicbench.ABOUT["url"],
-        arxiv="2512.02790",
-        source="Table 4, as pictured in WeChatCV/UnicBench at 24c13be",
-        caution="The judge is the default of the authors' code; the table does not name it. Some rows fit only "
-        "fewer than 1,100 cases, so missing outputs seem to be left out.",
-        files={"en": "unicbench_en.csv", "cn": "unicbench_cn.csv"},
-    ),
-    Paper(
-        slug="gedit",
-        name="GEdit-Bench",
-        protocol_key="gedit",
-        url=gedit.ABOUT["url"],
-        arxiv="2504.17761v5",
-        source="Tables 2 and 3, read from a third party's copy of the text",
-        caution="The full set leaves out each model's refusals. GPT-4.1's figures for the intersection, and most of "
-        "those for Chinese, could be checked against no second copy.",
-        files={"en": "gedit_en.csv", "cn": "gedit_cn.csv"},
-    ),
-)
+@cache
+def papers_by_protocol() -> dict[str, Paper]:
+    """The paper of every published benchmark, the newest first."""
+    papers: list[Paper] = []
+    for module in known_modules("importer").values():
+        papers += module.PAPERS
+    papers.sort(key=lambda paper: paper.arxiv, reverse=True)
+    return {paper.protocol_key: paper for paper in papers}
 
 
-def paper_of(url: str, protocol: str) -> Paper | None:
+def papers_with_figures() -> list[Paper]:
+    return [paper for paper in papers_by_protocol().values() if paper.files]
+
+
+def paper_of(url: str, protocol_key: str) -> Paper | None:
     """The paper of the benchmark that has this address and protocol key, if we have its figures."""
-    for paper in PAPERS:
-        if paper.url == url and paper.protocol_key == protocol:
-            return paper
-    return None
-
-
-@dataclass(frozen=True)
-class PublishedSet:
-    """The cases that a paper's figures are of."""
-
-    url: str
-    #: In each of its languages.
-    count: int
-
-
-#: By the key of their protocol.
-PUBLISHED_SETS = {
-    "unieditbench-image": PublishedSet(unieditbench.ABOUT["url"], unieditbench.PICTURE_COUNT),
-    "unieditbench-video": PublishedSet(unieditbench.ABOUT["url"], unieditbench.VIDEO_COUNT),
-    "unicbench": PublishedSet(unicbench.ABOUT["url"], sum(unicbench.COUNTS.values())),
-    "gedit": PublishedSet(gedit.ABOUT["url"], sum(gedit.COUNTS.values())),
-    "ineditbench": PublishedSet(ineditbench.ABOUT["url"], sum(ineditbench.COUNTS.values())),
-}
+    paper = papers_by_protocol().get(protocol_key)
+    return paper if paper and paper.files and paper.url == url else None
 
 
 def count_difference(protocol_key: str, count: int) -> str:
     """Such as "on 55 cases, where the paper has 606". It is empty if the paper has as many."""
-    published_set = PUBLISHED_SETS.get(protocol_key)
-    if published_set is None:
+    paper = papers_by_protocol().get(protocol_key)
+    if paper is None:
         return "on other cases"
-    if count == published_set.count:
+    if count == paper.case_count:
         return ""
-    return f"on {count:,} case{'' if count == 1 else 's'}, where the paper has {published_set.count:,}"
+    return f"on {count:,} case{'' if count == 1 else 's'}, where the paper has {paper.case_count:,}"
 
 
 def paper_method_sentence(name_in_paper: str, difference: str) -> str:
@@ -182,9 +136,7 @@ def paper_method_sentence(name_in_paper: str, difference: str) -> str:
 def usual_headline(protocol_key: str, url: str) -> str:
     """The score that a benchmark is ranked by unless someone chooses: "overall" or "strict".
 
-    UniEditBench's overall score is a mean in which following the instruction counts little, so not editing scores
-    well. Its protocols therefore lead with the strict score, unless a paper has made the overall score the known one.
+    A lenient protocol leads with the strict score, unless its paper has made the overall score the known one.
     """
-    is_lenient = protocol_key in ("unieditbench-image", "unieditbench-video")
-    has_paper = paper_of(url, protocol_key) is not None
-    return "strict" if is_lenient and not has_paper else "overall"
+    paper = papers_by_protocol().get(protocol_key)
+    return "strict" if paper and paper.is_lenient and paper.url != url else "overall"

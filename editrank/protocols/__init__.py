@@ -1,6 +1,6 @@
 """The protocols that a new version can use. A protocol says what a judge is asked, and how the scores add up.
 
-Every module in this package that defines `PROTOCOL` is registered. Other packages add protocols through the entry
+Each published benchmark brings its own, in `editrank/known/`. Other packages add protocols through the entry
 point group `editrank.protocols`. A version keeps its own copy of its protocol, as `definitions.py` explains.
 """
 
@@ -9,6 +9,7 @@ from importlib.metadata import EntryPoint
 
 from editrank.discovery import Plugins, known_modules, load_plugins
 from editrank.errors import RefusalError
+from editrank.protocols import editreward
 from editrank.protocols.base import Protocol
 from editrank.protocols.validation import validated
 
@@ -17,8 +18,10 @@ DEFAULT_PROTOCOL = "unieditbench-image"
 
 @cache
 def built_in_protocols() -> dict[str, Protocol]:
-    modules = known_modules("protocol")
-    return {module.PROTOCOL.key: module.PROTOCOL for module in modules if hasattr(module, "PROTOCOL")}
+    protocols = [editreward.PROTOCOL]
+    for module in known_modules("protocol").values():
+        protocols += module.PROTOCOLS
+    return {protocol.key: protocol for protocol in protocols}
 
 
 @cache

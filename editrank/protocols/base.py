@@ -1,7 +1,7 @@
 """The dataclasses in which a protocol is written.
 
 A `Protocol` has questions. A `Question` is one call to a judge, and gets a score for each of its dimensions.
-`unieditbench_image.py` is the simplest example.
+`editreward.py` is the simplest example.
 
 Versions store these fields by name, so read `definitions.py` before changing one.
 """

@@ -1,12 +1,11 @@
 """Which protocols each kind of student can learn. This imports no torch, so that a refusal comes at once."""
 
 from editrank.errors import RefusalError
-from editrank.known.unieditbench import image_protocol
 from editrank.protocols.base import Protocol
 
 
 def check_learnable(kind: str, protocol: Protocol) -> None:
     """Refuse a protocol that a student of this kind could not learn. A "lora" student can learn any."""
     # The head of `lite` has UniEditBench's four dimensions, and its synthetic examples have scores for just those.
-    if kind == "lite" and protocol.key != image_protocol.PROTOCOL.key:
-        raise RefusalError(f"lite learns only the protocol {image_protocol.PROTOCOL.key}.")
+    if kind == "lite" and protocol.key != "unieditbench-image":
+        raise RefusalError("lite learns only the protocol unieditbench-image.")

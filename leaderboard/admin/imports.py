@@ -13,9 +13,9 @@ from django.urls import URLPattern, path
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, curate_url, log, page, require, route
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Asset, Benchmark
-from editrank.cases import all_importers
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.cases.options import MAX_MAPPING, TableOptions, as_pairs, parse_mapping
+from editrank.cases.sources import all_importers
 from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
 from editrank.pipeline import proposing

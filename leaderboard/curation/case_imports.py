@@ -28,11 +28,11 @@ from benchmarks.services.disclosure import disclosure
 from benchmarks.services.imports import Imported, describe, import_source, kept_values
 from benchmarks.services.staging import StagedCase, notices_of, stage
 from benchmarks.services.versions import unused_parts
-from editrank.cases import count_warning, read_any
 from editrank.cases.about import describing_files
 from editrank.cases.folder import TABLES, MappingError
 from editrank.cases.options import TableOptions, as_fields
 from editrank.cases.records import BadRowsError, Dataset
+from editrank.cases.sources import count_warning, read_any
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.cases.tables.reader import contents_of, is_table
 from editrank.cases.tables.trial import try_tables

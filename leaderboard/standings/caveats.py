@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.models import Case, Version
 from editrank.judges.card import Trust
 from editrank.judges.students import HASH_START
-from editrank.known.published import PUBLISHED_SETS, count_difference, paper_method_sentence
+from editrank.known.published import count_difference, paper_method_sentence, papers_by_protocol
 from editrank.protocols.definitions import has_original_scoring
 from editrank.results.resampling import THIN_CASES
 from judging.services.blind_spots import blind_spot_notice
@@ -87,8 +87,8 @@ def board_caveats(board: Board) -> list[str]:
 
 def difference_from_paper(version: Version, language: str) -> str:
     """Say why even the paper's own judge gives no scores here that can stand beside the paper's. Empty if it does."""
-    published_set = PUBLISHED_SETS.get(version.protocol_key)
-    if published_set is None or published_set.url != version.benchmark.url:
+    paper = papers_by_protocol().get(version.protocol_key)
+    if paper is None or paper.url != version.benchmark.url:
         return "on other cases"
     if not has_original_scoring(version.protocol):
         return "with other arithmetic"

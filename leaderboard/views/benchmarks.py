@@ -12,7 +12,7 @@ from benchmarks import storage
 from benchmarks.models import Case
 from benchmarks.services import disclosure as downloads
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from editrank.known.published import PAPERS, Paper, paper_of
+from editrank.known.published import Paper, paper_of, papers_with_figures
 from editrank.known.sorting import MODEL, Order, choose_order, sorted_tables
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
@@ -134,7 +134,7 @@ def published_file(request: HttpRequest, slug: str, table: str, extension: str) 
 
 
 def _paper_named(slug: str) -> Paper:
-    for paper in PAPERS:
+    for paper in papers_with_figures():
         if paper.slug == slug:
             return paper
     raise Http404

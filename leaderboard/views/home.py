@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.defaults import page_not_found
 
-from editrank.known.published import PAPERS
+from editrank.known.published import papers_with_figures
 from leaderboard.standings import tables
 from leaderboard.standings.findings import findings
 from leaderboard.standings.gallery import sample_edits
@@ -26,7 +26,7 @@ def home(request: HttpRequest) -> HttpResponse:
     context: dict[str, Any] = {
         "others": others[:OTHER_BOARDS_SHOWN],
         "has_more": len(others) > OTHER_BOARDS_SHOWN,
-        "papers": PAPERS,
+        "papers": papers_with_figures(),
     }
     if listed:
         context |= _featured_context(listed[0])
@@ -59,7 +59,9 @@ def _featured_context(featured: Overview) -> dict[str, Any]:
 
 def leaderboards(request: HttpRequest) -> HttpResponse:
     """List the leaderboard of every benchmark that the visitor may see."""
-    return render(request, "benchmarks/list.html", {"overviews": overviews(request.user), "papers": PAPERS})
+    return render(
+        request, "benchmarks/list.html", {"overviews": overviews(request.user), "papers": papers_with_figures()}
+    )
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

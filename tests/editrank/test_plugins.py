@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.models import Version
 from editrank import judges
-from editrank.cases import all_importers, importer_plugins, read_source
+from editrank.cases.sources import all_importers, importer_plugins, read_source
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from editrank.judges.base import JudgeUnavailableError, Options

@@ -32,8 +32,8 @@ TABLES = (*TEXT, ".xlsx", ".parquet", ".arrow")
 
 @route(*TABLES)
 def admin(path):
-    from editrank.cases import read_any
     from editrank.cases.options import TableOptions
+    from editrank.cases.sources import read_any
     from editrank.cases.tables.limits import ON_A_SITE
     from editrank.cases.tables.trial import try_tables
 
@@ -43,7 +43,7 @@ def admin(path):
 
 @route(*TABLES)
 def library(path):
-    from editrank.cases import read_source
+    from editrank.cases.sources import read_source
 
     read_source(str(path), path.parent, print)
 

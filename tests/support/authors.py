@@ -2,7 +2,7 @@
 
 import hashlib
 
-from editrank.judges.endpoint.method import SCRIPTS
+from editrank.judges.prompts.script import known_scripts
 
 TEXTS = {
     "gedit": {
@@ -30,7 +30,7 @@ def pin_stand_ins(folder, monkeypatch, texts=TEXTS):
     """Returns the variables that name the files."""
     variables = {}
     for protocol, constants in texts.items():
-        file, path = SCRIPTS[protocol].file, folder / f"{protocol}_prompts.py"
+        file, path = known_scripts()[protocol].file, folder / f"{protocol}_prompts.py"
         path.write_text("".join(f"{name} = {text!r}\n" for name, text in constants.items()))
         for name, text in constants.items():
             monkeypatch.setitem(file.constants, name, hashlib.sha256(text.encode()).hexdigest())

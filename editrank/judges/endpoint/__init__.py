@@ -12,10 +12,11 @@ import re
 from functools import partial
 
 from editrank.judges.base import JudgeKind, JudgeUnavailableError, Options
-from editrank.judges.endpoint.method import SCRIPTS, ScriptPrompt
+from editrank.judges.endpoint.method import ScriptPrompt
 from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.prompts import script
 from editrank.judges.prompts.rubric import JsonPrompt
+from editrank.judges.prompts.script import known_scripts
 from editrank.judges.prompts.unieditbench import PINS, AuthorsPrompt
 from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
@@ -78,7 +79,7 @@ def _script_variant(prompt: str, model: str) -> str:
 
 def _protocols_of(variant: str) -> frozenset[str]:
     """Return the keys of the protocols whose script can call this kind of judge."""
-    return frozenset(key for key, authors_script in SCRIPTS.items() if variant in authors_script.judges)
+    return frozenset(key for key, authors_script in known_scripts().items() if variant in authors_script.judges)
 
 
 def _endpoint(prefix: str, options: Options) -> EndpointSpec:
@@ -132,7 +133,7 @@ def _paper_qwen(options: Options) -> EndpointSpec:
 
 def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
     local_copies = {}
-    for protocol_key, authors_script in SCRIPTS.items():
+    for protocol_key, authors_script in known_scripts().items():
         path = options.path(authors_script.file.variable)
         if path:
             local_copies[protocol_key] = path

@@ -7,15 +7,9 @@ from pathlib import Path
 
 from editrank.judges.base import Failed, Outcome, Request, Scored
 from editrank.judges.prompts.replies import parse_reply
-from editrank.judges.prompts.script import ChatFormat, Script
+from editrank.judges.prompts.script import ChatFormat, Script, known_scripts
 from editrank.judges.prompts.unieditbench import AuthorsPrompt
-from editrank.known.gedit import method as gedit
-from editrank.known.ineditbench import method as ineditbench
-from editrank.known.unicbench import method as unicbench
 from editrank.protocols.base import Question
-
-#: The authors' judging script of each protocol that has one.
-SCRIPTS = {"gedit": gedit.SCRIPT, "unicbench": unicbench.SCRIPT, "ineditbench": ineditbench.SCRIPT}
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,7 @@ class ScriptPrompt:
 
     def writer(self, protocol_key: str) -> Callable[[Request], str]:
         """Fetch the authors' prompts if need be, and return the function that writes a request's text."""
-        script = SCRIPTS[protocol_key]
+        script = known_scripts()[protocol_key]
         texts = script.file.texts(self.local_copies.get(protocol_key), self.cache)
         return partial(script.write, texts)
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from editrank.judges.endpoint.method import SCRIPTS, Method, ScriptPrompt
+from editrank.judges.endpoint.method import Method, ScriptPrompt
 from editrank.judges.prompts.rubric import JsonPrompt
-from editrank.judges.prompts.script import ChatFormat
+from editrank.judges.prompts.script import ChatFormat, known_scripts
 from editrank.judges.prompts.unieditbench import MAX_NEW_TOKENS, AuthorsPrompt
 from editrank.judges.prompts.visuals import Blocks
 from editrank.protocols.base import Protocol
@@ -49,7 +49,7 @@ class EndpointSettings:
 
     def method(self, protocol: Protocol) -> Method:
         """Work out how this endpoint is asked under the protocol."""
-        if isinstance(self.prompt, ScriptPrompt) and protocol.key in SCRIPTS:
+        if isinstance(self.prompt, ScriptPrompt) and protocol.key in known_scripts():
             return self._script_method(self.prompt, protocol)
 
         prompt = self._json_prompt()
@@ -73,7 +73,7 @@ class EndpointSettings:
 
     def _script_method(self, prompt: ScriptPrompt, protocol: Protocol) -> Method:
         """The method of the benchmark's own script, with the operator's model, limit and prices where they are set."""
-        script = SCRIPTS[protocol.key]
+        script = known_scripts()[protocol.key]
         published = script.judges[prompt.variant]
         model = self.model or published.model
         chat_format = published.format

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
+from editrank.discovery import known_modules
 from editrank.judges.base import Request
 from editrank.judges.prompts.pinned import PinnedFile
 from editrank.judges.prompts.visuals import Sizing
@@ -58,6 +60,15 @@ class Script:
     read: Callable[[str], list[float] | None]
     #: The paper's judges: under OPENAI, and under QWEN if the paper used that too.
     judges: Mapping[str, PublishedJudge]
+
+
+@cache
+def known_scripts() -> dict[str, Script]:
+    """The authors' judging script of each protocol that has one. They come from the published benchmarks' folders."""
+    scripts: dict[str, Script] = {}
+    for module in known_modules("method").values():
+        scripts |= module.SCRIPTS
+    return scripts
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

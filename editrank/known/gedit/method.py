@@ -85,3 +85,4 @@ SCRIPT = Script(
         ),
     },
 )
+SCRIPTS = {"gedit": SCRIPT}

@@ -57,3 +57,4 @@ PROTOCOL = Protocol(
     subsets=(Field("intersection_exist", "Intersection", "flag"),),
     authors_layout="<MODEL>/fullset/{folder}/{language}/{stem}.png",
 )
+PROTOCOLS = (PROTOCOL,)

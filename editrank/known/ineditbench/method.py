@@ -59,3 +59,4 @@ SCRIPT = Script(
         )
     },
 )
+SCRIPTS = {"ineditbench": SCRIPT}

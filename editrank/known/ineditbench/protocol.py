@@ -78,3 +78,4 @@ PROTOCOL = Protocol(
     following=(SEMANTICS.key, PROCESS.key),
     routes=(("_A", Field("instruction_a", "Route A")), ("_B", Field("instruction_b", "Route B"))),
 )
+PROTOCOLS = (PROTOCOL,)

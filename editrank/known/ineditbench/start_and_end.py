@@ -13,7 +13,7 @@ from PIL import Image
 
 from editrank.cases import files
 from editrank.cases.records import Opener
-from editrank.cases.snapshot import FILE_NAME, Entry, Snapshot
+from editrank.cases.snapshot import FILE_NAME, Entry, NoPictureError, Snapshot
 from editrank.errors import RefusalError
 from editrank.media.decode import BACKDROP, UnreadableError, decode
 
@@ -24,10 +24,6 @@ END = ("end", "final", "last", "after", "target", "right")
 GAP = 0.02
 MAX_SIDE = 2048
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
-
-
-class NoPictureError(RefusalError):
-    """A case has no picture at all."""
 
 
 @dataclass(frozen=True)

@@ -65,3 +65,4 @@ SCRIPT = Script(
         ),
     },
 )
+SCRIPTS = {"unicbench": SCRIPT}

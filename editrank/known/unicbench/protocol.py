@@ -60,3 +60,4 @@ PROTOCOL = Protocol(
     following=(FOLLOWING.key,),
     authors_layout="<MODEL>/{folder}/{language}/{stem}.png",
 )
+PROTOCOLS = (PROTOCOL,)

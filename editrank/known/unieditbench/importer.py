@@ -1,8 +1,12 @@
 """Import UniEditBench. Its one download becomes two benchmarks, one of pictures and one of videos."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from editrank.cases import records
 from editrank.cases.records import CaseRecord, Dataset
 from editrank.cases.snapshot import FILE_NAME, Entry, Importer, Snapshot, distinct
+from editrank.known.published import Paper
 
 ABOUT = {
     "licence": "Not stated. The sources come from other benchmarks and from the web.",
@@ -71,3 +75,26 @@ def _case(snapshot: Snapshot, entry: Entry, file_column: str) -> CaseRecord:
 
 
 IMPORTER = Importer(repo="wesar1/UniEditBench", columns=("id", "edited_prompt", "edit_type"), read=_read)
+
+_PICTURES = Paper(
+    slug="unieditbench",
+    name="UniEditBench",
+    protocol_key="unieditbench-image",
+    url=ABOUT["url"],
+    arxiv="2604.15871",
+    case_count=PICTURE_COUNT,
+    files={"en": Path(__file__).with_name("unieditbench_image.csv")},
+    source="Table 1, as pictured in wesar1/UniEditBench at b6da97e",
+    caution="The paper's caption gives the scale as 1 to 5, and its prompt as 0 to 5.",
+    is_lenient=True,
+)
+_VIDEOS = replace(
+    _PICTURES,
+    slug="unieditbench-video",
+    name="UniEditBench video",
+    protocol_key="unieditbench-video",
+    case_count=VIDEO_COUNT,
+    files={"en": Path(__file__).with_name("unieditbench_video.csv")},
+    source="the video table, as pictured in wesar1/UniEditBench at b6da97e",
+)
+PAPERS = (_PICTURES, _VIDEOS)

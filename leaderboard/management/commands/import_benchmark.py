@@ -6,8 +6,8 @@ from django.core.management.base import CommandParser
 
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
-from editrank.cases import all_importers
 from editrank.cases.options import as_flags
+from editrank.cases.sources import all_importers
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
 from editrank.progress import stage_bars

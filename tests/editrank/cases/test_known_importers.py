@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from PIL import Image
 
-from editrank.cases import count_warning, read_any, read_source
+from editrank.cases.sources import count_warning, read_any, read_source
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from editrank.known.ineditbench import importer

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases import read_source
 from editrank.cases.options import parse_mapping
+from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from editrank.protocols.fields import listed_items, written_list

@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from editrank.cases import read_source
 from editrank.cases.masks import with_masks_read
 from editrank.cases.options import as_flags, parse_mapping
+from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from tests.support.files import encoded, picture, unpacked

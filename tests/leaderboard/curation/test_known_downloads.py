@@ -9,7 +9,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from benchmarks.models import Case, Version
-from editrank.cases import all_importers
+from editrank.cases.sources import all_importers
 from tests.support import downloads
 from tests.support.files import picture, unpacked, zipped
 from tests.support.flows import drain

@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 
-from editrank.known.published import PAPERS, Table
+from editrank.known.published import Table, papers_with_figures
 from editrank.known.sorting import MODEL, Order, sorted_tables
 
 PAGE = "/published/unicbench/"
@@ -26,7 +26,7 @@ def link(html, label):
     return unescape(re.search(rf'href="([^"]*)"[^>]*>{label}</a>', html)[1])
 
 
-@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.slug)
+@pytest.mark.parametrize("paper", papers_with_figures(), ids=lambda paper: paper.slug)
 @pytest.mark.parametrize("descending", [True, False])
 def test_every_column_sorts_and_no_row_changes(paper, descending):
     originals = {table.key: sorted(table.rows) for table in paper.tables()}
@@ -46,7 +46,7 @@ def test_every_column_sorts_and_no_row_changes(paper, descending):
 @pytest.mark.parametrize(("descending", "expected"), [(True, "CBA"), (False, "BCA")])
 def test_an_empty_cell_comes_last_and_figures_sort_as_numbers(monkeypatch, descending, expected):
     rows = [("A", ["3", "", "1"]), ("B", ["2", "9.5", "1"]), ("C", ["1", "10.0", "1"])]
-    gedit = PAPERS[-1]
+    gedit = papers_with_figures()[-1]
     monkeypatch.setattr(type(gedit), "tables", lambda paper: [Table("judge", "en", "", rows)])
 
     [table] = sorted_tables(gedit, Order("sc", descending))

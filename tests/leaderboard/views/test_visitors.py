@@ -13,7 +13,7 @@ from django.utils import timezone
 from PIL import Image
 
 from editrank.judges.base import Scored
-from editrank.known.published import PAPERS
+from editrank.known.published import papers_with_figures
 from editrank.results import resampling
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.entries import deleting, model_names, moderation, publishing
@@ -259,7 +259,7 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
     assert list(Slice.objects.values()[: len(stored)]) == stored
 
 
-@pytest.mark.parametrize("paper", PAPERS, ids=lambda paper: paper.slug)
+@pytest.mark.parametrize("paper", papers_with_figures(), ids=lambda paper: paper.slug)
 def test_a_papers_table_shows_on_a_new_site_with_its_source(client, site, paper):
     assert f"/published/{paper.slug}/" in client.get("/").text
     page = client.get(f"/published/{paper.slug}/").text

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from editrank.judges import fingerprint
 from editrank.judges.base import Failed, JudgeUnavailableError, Request
-from editrank.judges.endpoint.method import SCRIPTS
+from editrank.judges.prompts.script import known_scripts
 from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from editrank.protocols.fields import clean_task
@@ -217,12 +217,15 @@ def test_the_place_of_the_prompts_and_the_key_are_no_part_of_the_fingerprint(pap
     ],
 )
 def test_replies_are_read_as_the_authors_script_reads_them(protocol, reply, scores):
-    assert SCRIPTS[protocol].read(reply) == scores
+    assert known_scripts()[protocol].read(reply) == scores
 
 
-@given(st.sampled_from(sorted(SCRIPTS)), st.lists(st.sampled_from([*'{}[]",: \n.-07', "score", "Final Score", "true"])))
+@given(
+    st.sampled_from(sorted(known_scripts())),
+    st.lists(st.sampled_from([*'{}[]",: \n.-07', "score", "Final Score", "true"])),
+)
 def test_any_reply_gives_numbers_or_nothing(protocol, pieces):
-    scores = SCRIPTS[protocol].read("".join(pieces))
+    scores = known_scripts()[protocol].read("".join(pieces))
     assert scores is None or {type(score) for score in scores} <= {int, float}
 
 
@@ -236,11 +239,11 @@ def test_a_reply_that_cannot_be_read_is_a_failure_and_never_a_number(server, pap
 
 
 @pytest.mark.authors
-@pytest.mark.parametrize("protocol", sorted(SCRIPTS))
+@pytest.mark.parametrize("protocol", sorted(known_scripts()))
 def test_the_authors_real_files_fit_their_pins_and_give_their_texts(server, configure, protocol):
     """AUTHORS_PROMPTS may name a folder with gedit.py, unicbench.py and ineditbench.py, in place of the downloads."""
     folder = os.environ.get("AUTHORS_PROMPTS")
-    copies = {SCRIPTS[protocol].file.variable: str(Path(folder, f"{protocol}.py"))} if folder else {}
+    copies = {known_scripts()[protocol].file.variable: str(Path(folder, f"{protocol}.py"))} if folder else {}
     spec, expected = configure(copies, PROMPT="authors"), golden("requests")
     extras = {"reasoning_points": expected["reasoning_points"], "checklist": "1. A cup."}
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from benchmarks.services import drafts
 from editrank.judges.endpoint.estimate import picture_tokens
-from editrank.known.published import PUBLISHED_SETS
+from editrank.known.published import papers_by_protocol
 from judging.models import Spending
 from leaderboard.standings import caveats
 from tests.editrank.protocols.test_golden import golden
@@ -123,7 +123,7 @@ def gedit_board(paper, server, tmp_path):
 @pytest.fixture
 def whole_set(gedit_board, monkeypatch):
     """As if the paper had had just the board's three cases."""
-    monkeypatch.setitem(PUBLISHED_SETS, "gedit", replace(PUBLISHED_SETS["gedit"], count=3))
+    monkeypatch.setitem(papers_by_protocol(), "gedit", replace(papers_by_protocol()["gedit"], case_count=3))
     caveats._difference_in_cases.cache_clear()
     yield
     caveats._difference_in_cases.cache_clear()

@@ -1,0 +1,229 @@
+"""Reading a benchmark's cases from a folder, or downloading a known benchmark by its name.
+
+A module in this package that defines `IMPORTER` is known by the module's name. Other packages add an `Importer`
+through the entry point group `editrank.importers`.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import EntryPoint
+from pathlib import Path
+
+from editrank import hub
+from editrank.cases.about import describing_files
+from editrank.cases.archives import is_archive, unpacked_copy
+from editrank.cases.files import DEPTH, files_in
+from editrank.cases.folder import TABLES, read_tables, tables_in
+from editrank.cases.hub_tables import read_hub_dataset, repo_named
+from editrank.cases.languages import language_name
+from editrank.cases.options import TableOptions, Wording, in_about_file
+from editrank.cases.records import Dataset
+from editrank.cases.snapshot import Importer, NoPictureError, Snapshot
+from editrank.cases.tables.limits import LOCALLY, TableLimits
+from editrank.cases.tables.reader import candidate_tables, contents_of, is_table
+from editrank.discovery import Plugins, blaming_plugin, known_modules, load_plugins
+from editrank.errors import RefusalError
+
+#: An archive adds a folder for its name, and often has one or two of its own on top.
+_UNPACKED_DEPTH = DEPTH + 4
+
+
+@cache
+def built_in_importers() -> dict[str, Importer]:
+    return {name: module.IMPORTER for name, module in known_modules("importer").items()}
+
+
+@cache
+def importer_plugins() -> Plugins[Importer]:
+    return load_plugins("editrank.importers", Importer, built_in_importers(), _prepare_plugin)
+
+
+@cache
+def all_importers() -> dict[str, Importer]:
+    """Every importer by its name. The built-in ones come first, and are the first to be tried on a folder."""
+    return built_in_importers() | importer_plugins().loaded
+
+
+def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
+    if not importer.columns:
+        raise RefusalError("An importer must name the columns by which its table is known.")
+
+    def read(snapshot: Snapshot) -> list[Dataset]:
+        with blaming_plugin(entry):
+            return list(importer.read(snapshot))
+
+    return replace(importer, read=read)
+
+
+def read_source(
+    source: str,
+    downloads: Path,
+    progress: hub.Progress,
+    encoding: str | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    split: str = "",
+    wording: Wording = in_about_file,
+    limits: TableLimits = LOCALLY,
+) -> list[Dataset]:
+    """Read the benchmarks in `source`, which is tried in this order:
+
+    1. A table of cases, or a folder in our own format.
+    2. A folder that holds a download of a known benchmark.
+    3. The name of a known benchmark. It is downloaded, going on where an earlier download stopped.
+    4. A folder with any other table.
+    5. The name of any data set on the hub.
+
+    The further arguments are those of `TableOptions`. With an `encoding`, `columns` or a `split`, no known benchmark is
+    looked for. `wording` is how the caller gives them, for the advice in messages.
+    """
+    path = Path(source).expanduser()
+    options = TableOptions(columns or {}, split or "", encoding, wording, limits)
+
+    if (path.is_file() and is_table(path)) or (path.is_dir() and tables_in(path)):
+        return [read_tables(path, options)]
+
+    if not options.given:
+        if path.is_dir() and (datasets := _read_known(path, all_importers().values(), downloads, progress)):
+            return _noting_unused_files(path, datasets)
+        if importer := _importer_named(source):
+            return _download_and_read(importer, downloads, progress)
+
+    if path.is_dir() and candidate_tables(path):
+        return [read_tables(path, options)]
+    if not path.exists() and (repo := repo_named(source)):
+        return [read_hub_dataset(repo, downloads, progress, options)]
+    raise RefusalError(_why_not_a_source(source, options))
+
+
+def _why_not_a_source(source: str, options: TableOptions) -> str:
+    folder = Path(source).expanduser()
+    our_tables = ", ".join(TABLES)
+    known_names = ", ".join(all_importers())
+
+    if options.given and (folder.exists() or is_known_name(source)):
+        given = options.advice(**options.given)
+        return f"{source} has no table such as {TABLES[0]}, so this cannot be used: {given}"
+    if folder.is_dir():
+        return f"{folder} holds none of {our_tables}, and is no download of {known_names}. {contents_of(folder)}"
+    return f"{source} is not a folder, and not one of the known benchmarks: {known_names}."
+
+
+def read_any(folder: Path, options: TableOptions | None = None) -> list[Dataset]:
+    """Read a folder without downloading or unpacking anything. The list is empty if it holds no table."""
+    options = options or TableOptions()
+    if not tables_in(folder) and not options.given:
+        datasets, _ = _read_loose_files(folder, all_importers().values())
+        if datasets:
+            return _noting_unused_files(folder, datasets)
+
+    return [read_tables(folder, options)] if candidate_tables(folder) else []
+
+
+def _noting_unused_files(folder: Path, datasets: list[Dataset]) -> list[Dataset]:
+    """A known benchmark has its own description and protocol."""
+    first, *others = datasets
+    notices = [
+        f"{path.name} was not used, because the folder holds the published benchmark {first.slug}."
+        for path in describing_files(folder)
+    ]
+    return [replace(first, notices=[*first.notices, *notices]), *others]
+
+
+def is_known_name(name: str) -> bool:
+    """Whether a name is that of a benchmark which can be downloaded."""
+    return _importer_named(name) is not None
+
+
+def _importer_named(name: str) -> Importer | None:
+    """Find an importer by its own name, or by a spelling such as "GEdit-Bench" for `gedit`."""
+    folded_name = name.lower().replace("-", "")
+
+    for spelling in (folded_name, folded_name.removesuffix("bench"), name):
+        if spelling in all_importers():
+            return all_importers()[spelling]
+        if spelling in importer_plugins().problems:
+            raise RefusalError(importer_plugins().problems[spelling])
+    return None
+
+
+def _download_and_read(importer: Importer, downloads: Path, progress: hub.Progress) -> list[Dataset]:
+    destination = downloads / importer.repo.replace("/", "--")
+    folder = hub.download_dataset(importer.repo, destination, progress=progress)
+    for url in importer.also:
+        file_name = url.rpartition("/")[2]
+        hub.download_file(url, folder / file_name)
+
+    datasets = _read_known(folder, [importer], downloads, progress)
+    if not datasets:
+        columns = ", ".join(importer.columns)
+        raise RefusalError(f"The download of {importer.repo} has no table with {columns}. {contents_of(folder)}")
+    return datasets
+
+
+def _read_known(
+    folder: Path, importers: Collection[Importer], downloads: Path, progress: hub.Progress
+) -> list[Dataset]:
+    """Read a download of a known benchmark. Its archives are unpacked only if the loose files are not enough."""
+    has_archives = any(map(is_archive, files_in(folder)))
+    try:
+        datasets, missing_sources = _read_loose_files(folder, importers)
+    except NoPictureError:
+        if not has_archives:
+            raise
+        datasets = []
+        missing_sources = []
+
+    if has_archives and (missing_sources or not datasets):
+        folder = unpacked_copy(folder, downloads / "unpacked", progress)
+        datasets, missing_sources = _read_loose_files(folder, importers, _UNPACKED_DEPTH)
+
+    if missing_sources:
+        first, *others = missing_sources
+        and_others = f", nor are {len(others):,} other sources" if others else ""
+        raise RefusalError(f"{first} is not there{and_others}. {contents_of(folder)}")
+    return datasets
+
+
+def _read_loose_files(
+    folder: Path, importers: Collection[Importer], depth: int = DEPTH
+) -> tuple[list[Dataset], list[str]]:
+    """Read with the first importer that knows a table here. Returns its data sets, and the sources that are missing."""
+    for importer in importers:
+        snapshot = Snapshot(folder, importer.columns, depth)
+        if not snapshot.tables or (importer.recognises and not importer.recognises(snapshot)):
+            continue
+
+        datasets = [dataset for dataset in importer.read(snapshot) if dataset.records]
+        if not datasets:
+            raise RefusalError(f"{snapshot.tables[0].name} holds no cases.")
+        return datasets, snapshot.missing
+
+    return [], []
+
+
+def count_warning(dataset: Dataset) -> str:
+    """A warning if the numbers of cases differ from those that the authors published. Otherwise it is empty."""
+    differences = []
+    for language, published_counts in dataset.published.items():
+        counts = Counter(case.category for case in dataset.records if case.language == language)
+        if difference := _count_difference(counts, published_counts, language):
+            differences.append(difference)
+
+    if not differences:
+        return ""
+    return f"This is not the set that the authors published: it has {', and '.join(differences)}."
+
+
+def _count_difference(counts: Counter[str], published_counts: Mapping[str, int], language: str) -> str:
+    """Describe the first difference in one language: in the total, or else in a category."""
+    published_total = sum(published_counts.values())
+    if counts.total() != published_total:
+        return f"{counts.total():,} cases in {language_name(language)} for their {published_total:,}"
+
+    for category, published_count in published_counts.items():
+        if category and counts[category] != published_count:
+            return f"{counts[category]} cases of {category} in {language_name(language)} for their {published_count}"
+    return ""
