@@ -13,7 +13,7 @@ from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from editrank.judges import get_judge, scoring
 from editrank.judges.base import Backend, JudgeSpec, Scored
-from editrank.judges.reward.spec import RewardSpec
+from editrank.judges.reward import RewardSpec
 from editrank.judges.vlm import VlmSpec
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol

@@ -87,12 +87,12 @@ def tensors():
 
 def save(folder, monkeypatch):
     """Write the base, the checkpoint and the prompts, and return the variables that name them."""
-    from editrank.judges.prompts import editreward
+    from editrank.judges import reward
 
     (folder / "checkpoint").mkdir(parents=True)
     save_file(tensors(), folder / "checkpoint" / "model.safetensors")
 
-    for file, constants in ((editreward.HEAD_PROMPTS, TEMPLATES), (editreward.ENDING, ENDING)):
+    for file, constants in ((reward.HEAD_PROMPTS, TEMPLATES), (reward.ENDING, ENDING)):
         source = "".join(f"{name} = {text!r}\n" for name, text in constants.items())
         (folder / file.url.rpartition("/")[2]).write_text(source)
         for name, text in constants.items():

@@ -12,8 +12,7 @@ from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.lite import LiteSpec
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.unieditbench import AuthorsPrompt
-from editrank.judges.reward.settings import GPU_GIGABYTES
-from editrank.judges.reward.spec import RewardSpec
+from editrank.judges.reward import GPU_GIGABYTES, RewardSpec
 from editrank.judges.variables import unknown_variables, unused_variables
 from editrank.judges.vlm import VlmSpec
 from editrank.judges.vlm.settings import gpu_gigabytes_for

@@ -3,14 +3,107 @@
 It writes no text, so no chat endpoint can serve it. Torch is imported only when it is loaded.
 """
 
+from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 
-from editrank.judges.base import JudgeKind, Options
+from editrank.judges.base import Backend, JudgeKind, Options, Progress
 from editrank.judges.precision import chosen_dtype
-from editrank.judges.prompts import editreward
-from editrank.judges.reward.settings import BASE_FILES, CHECKPOINT_FILES
-from editrank.judges.reward.spec import RewardSpec
-from editrank.judges.weights import locate
+from editrank.judges.prompts.pinned import PinnedFile
+from editrank.judges.prompts.visuals import AboutBlocks
+from editrank.judges.weights import Weights, locate
+from editrank.protocols.base import Protocol
+
+_FOLDER = (
+    "https://raw.githubusercontent.com/TIGER-AI-Lab/EditReward/edb027edde6080b8a9521ef8e87049b3797f8374/"
+    "EditReward/dataset"
+)
+VARIABLE = "EDITRANK_EDITREWARD_PROMPTS"
+#: The prompt of each head, in the order of the heads.
+HEAD_PROMPTS = PinnedFile(
+    f"{_FOLDER}/prompts.py",
+    VARIABLE,
+    {
+        "INSTRUCTION_EDIT_FOLLOWING": "da5bfc26898cc8e0e534a29675ad78c3462d331b7feaebf13bae5aa50195864f",
+        "INSTRUCTION_EDIT_QUALITY": "89bbc5c2ac1bbea9c45a0fde298e9a97d1c079170a30780392c577fc1cd8d286",
+    },
+)
+#: The text that follows either prompt. It holds the token at which the head reads.
+ENDING = PinnedFile(
+    f"{_FOLDER}/data_collator_qwen_edit.py",
+    VARIABLE,
+    {"prompt_with_special_token": "2471faca094ae5bd6fe17b71dce20c3d7583625545e235889f7e74e7eeb69d0a"},
+)
+
+
+@dataclass(frozen=True)
+class RewardPrompts:
+    """Where EditReward's prompts come from."""
+
+    #: A folder on this machine that holds both of the authors' files. None downloads them.
+    folder: Path | None
+    #: The folder in which the checked texts are kept.
+    cache: Path
+
+    def describe(self) -> dict[str, str]:
+        """Return the prompts' part of the fingerprint. This downloads nothing."""
+        return {**HEAD_PROMPTS.constants, **ENDING.constants}
+
+    def fetch(self) -> tuple[list[str], str]:
+        """Return each head's template, which has the slot `{text_prompt}`, and the ending."""
+        templates = self._texts(HEAD_PROMPTS)
+        [ending] = self._texts(ENDING)
+        return templates, ending
+
+    def _texts(self, file: PinnedFile) -> list[str]:
+        file_name = file.url.rpartition("/")[2]
+        local_copy = self.folder / file_name if self.folder else None
+        return list(file.texts(local_copy, self.cache).values())
+
+
+#: A checkpoint replaces every weight of its base model, so only the base's configuration and tokenizer are fetched.
+BASE_FILES = ("*.json", "*.jinja", "*.txt")
+#: A checkpoint is one of these files. The authors' code takes the first that exists.
+CHECKPOINT_FILES = ("model.pth", "model.safetensors")
+SIZING = AboutBlocks(side=28, fewest=256, most=256)
+#: The weights in 16 bits, and 3 GB to work in.
+GPU_GIGABYTES = 19
+
+
+@dataclass(frozen=True)
+class RewardSettings:
+    """Which weights are loaded, and how the model is fitted to the machine."""
+
+    base: Weights
+    checkpoint: Weights
+    prompts: RewardPrompts
+    batch_size: int
+    #: The name of a torch type, such as "bfloat16".
+    dtype: str
+    #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class RewardSpec(RewardSettings):
+    """An EditReward judge's settings as a `JudgeSpec`."""
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        return {
+            "backend": "reward",
+            "base": self.base.describe(),
+            "checkpoint": self.checkpoint.describe(),
+            "prompt": self.prompts.describe(),
+            "sizing": asdict(SIZING),
+            "dtype": self.dtype,
+            "readout": "logistic of each head's mean",
+        }
+
+    def load(self, progress: Progress) -> Backend:
+        from editrank.judges.reward.backend import load_backend  # this imports torch
+
+        return load_backend(self, progress)
+
 
 #: For each judge: the start of its variables' names, its checkpoint, and the model that it was trained from.
 CHECKPOINTS = {
@@ -32,7 +125,7 @@ def make_spec(name: str, options: Options) -> RewardSpec:
     return RewardSpec(
         base=locate(options, f"{prefix}_BASE", base, files=BASE_FILES),
         checkpoint=locate(options, f"{prefix}_CHECKPOINT", checkpoint, files=CHECKPOINT_FILES),
-        prompts=editreward.RewardPrompts(options.path(editreward.VARIABLE), options.folder / "prompts"),
+        prompts=RewardPrompts(options.path(VARIABLE), options.folder / "prompts"),
         batch_size=options.number("EDITRANK_BATCH_SIZE") or 8,
         dtype=chosen_dtype(options, "bfloat16"),  # as it was trained
         device=options.device(),

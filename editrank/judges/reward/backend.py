@@ -10,8 +10,8 @@ from torch import Tensor, nn
 
 from editrank.judges.base import Outcome, Progress, Request, Scored
 from editrank.judges.prompts.visuals import Stills
+from editrank.judges.reward import SIZING, RewardSettings
 from editrank.judges.reward.loading import REWARD_TOKEN, load_processor, load_reward_model
-from editrank.judges.reward.settings import SIZING, RewardSettings
 from editrank.judges.vlm.devices import choose_device, on_the_device
 from editrank.judges.vlm.encoding import Encoder
 from editrank.protocols import logistic

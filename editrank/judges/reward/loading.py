@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from editrank.judges.base import JudgeUnavailableError
-from editrank.judges.reward.settings import CHECKPOINT_FILES
+from editrank.judges.reward import CHECKPOINT_FILES
 from editrank.judges.vlm.devices import Device
 
 REWARD_TOKEN = "<|Reward|>"
