@@ -11,9 +11,8 @@ from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, clean_single_l
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
+from leaderboard.entries.submitting import end_verification, require_pictures
 from leaderboard.models import Editor, Entry, Event, Submission, User
-from leaderboard.submissions.pictures import require_pictures
-from leaderboard.submissions.verification import end_verification
 
 #: The details that a published submission must have, with the words for them in messages.
 DECLARATIONS = {

@@ -13,9 +13,8 @@ from leaderboard.boards import entries
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import rules
 from leaderboard.entries import quotas
+from leaderboard.entries.submitting import end_verification, require_pictures
 from leaderboard.models import Entry, Event, Submission, Upload, User
-from leaderboard.submissions.pictures import require_pictures
-from leaderboard.submissions.verification import end_verification
 
 
 def additions_to(submission: Submission) -> QuerySet[Upload]:

@@ -9,9 +9,8 @@ from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import rules
 from leaderboard.entries import quotas
+from leaderboard.entries.submitting import queue_on_latest, require_pictures
 from leaderboard.models import Entry, Submission, User
-from leaderboard.submissions.pictures import require_pictures
-from leaderboard.submissions.submitting import queue_on_latest
 
 
 def can_cancel(submission: Submission) -> bool:

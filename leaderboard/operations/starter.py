@@ -15,8 +15,7 @@ from editrank.known import starter
 from editrank.outputs.archives import open_zip
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
-from leaderboard.submissions.storing_outputs import store_outputs
-from leaderboard.submissions.submitting import submit
+from leaderboard.entries.submitting import store_outputs, submit
 from leaderboard.uploads.expected_files import expected_files_of
 
 SLUG = "starter"

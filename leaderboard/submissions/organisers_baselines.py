@@ -14,12 +14,11 @@ from django.utils import timezone
 from benchmarks.models import Benchmark, Version
 from editrank.errors import RefusalError
 from editrank.outputs.report import ModelReport, Report
+from leaderboard.entries.submitting import add_outputs, output_rows, queue_on_latest
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.models.submissions import SubmissionQuerySet
 from leaderboard.submissions.baseline_details import BaselineDetails, given_name
 from leaderboard.submissions.model_names import baseline_editor, name_key
-from leaderboard.submissions.storing_outputs import output_rows
-from leaderboard.submissions.submitting import add_outputs, queue_on_latest
 
 #: A case's primary key, and one of its slots.
 _Slot = tuple[int, str]

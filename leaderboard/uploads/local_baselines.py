@@ -14,6 +14,7 @@ from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
 from leaderboard.entries import baseline_details, model_names
+from leaderboard.entries.submitting import store_outputs
 from leaderboard.models import Entry
 from leaderboard.submissions.baseline_details import BaselineDetails
 from leaderboard.submissions.organisers_baselines import (
@@ -22,7 +23,6 @@ from leaderboard.submissions.organisers_baselines import (
     note_completions,
     publish_baseline,
 )
-from leaderboard.submissions.storing_outputs import store_outputs
 from leaderboard.uploads.expected_files import expected_of_models
 
 
