@@ -11,7 +11,7 @@ from leaderboard.models import Board, Breakdown
 from leaderboard.standings import citations, latex_standings
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.figures import case_values
-from leaderboard.standings.paper_rows import PaperRows
+from leaderboard.standings.papers import PaperRows
 from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, with_gaps
 

@@ -14,7 +14,7 @@ from leaderboard.models import Board
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Score
-from leaderboard.standings.paper_rows import PaperRows
+from leaderboard.standings.papers import PaperRows
 from leaderboard.standings.tables import Gap, Row, Table, View, ahead_of_gaps, with_gaps
 
 #: The letters that can follow a model's name, and what the caption says of each.

@@ -17,7 +17,7 @@ from editrank.known.sorting import MODEL, Order, choose_order, sorted_tables
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board
-from leaderboard.standings.paper_exports import PaperExport
+from leaderboard.standings.papers import PaperExport
 from leaderboard.views.access import visible_benchmark
 from leaderboard.views.files import attachment, too_many_downloads
 from leaderboard.views.scope import Scope, latest_cases

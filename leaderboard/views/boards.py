@@ -31,7 +31,7 @@ from leaderboard.entries.moderation import hidden_entries
 from leaderboard.models import Board, Slice
 from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import tables
-from leaderboard.standings.paper_rows import paper_rows
+from leaderboard.standings.papers import paper_rows
 from leaderboard.standings.tables import Row, ahead_of_gaps
 from leaderboard.views.access import check_visible
 from leaderboard.views.board_state import BoardState

@@ -1,11 +1,65 @@
-"""One of a paper's tables as CSV, JSON or LaTeX. Each format names the source, and none holds a rank."""
+"""A paper's own figures, beside a board or as a file. They always name their source, and are never ranked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from editrank.known.published import Paper, Table
+from editrank.known.published import Paper, Table, paper_of
+from editrank.protocols.arithmetic import OVERALL
 from editrank.results import latex
 from editrank.results.spreadsheets import Record, as_csv, as_json
+from editrank.text import format_score
+from judging.services.papers import published_as
+from leaderboard.models import Board
+from leaderboard.standings.caveats import difference_from_paper
+from leaderboard.standings.tables import View
+
+
+@dataclass(frozen=True)
+class PaperRow:
+    """One model's scores, as a paper prints them."""
+
+    model: str
+    #: By metric. A paper has no strict score, and may leave a cell empty.
+    scores: dict[str, float]
+
+    def printed(self, metrics: Iterable[str]) -> list[str]:
+        """The scores with two decimals, as ours are shown. A text is empty where the paper has no figure."""
+        return [format_score(self.scores[key]) if key in self.scores else "" for key in metrics]
+
+
+@dataclass(frozen=True)
+class PaperRows:
+    """One of a paper's tables, with the judge that the paper used for it."""
+
+    paper: Paper
+    judge: str
+    #: Best first.
+    rows: list[PaperRow]
+
+
+def paper_rows(board: Board, view: View) -> PaperRows | None:
+    """The paper's table for this benchmark, judge, language and subset, if it has one. No paper has one by category."""
+    version = board.version
+    paper = paper_of(version.benchmark.url, version.protocol_key)
+    judge = published_as(board.judge)
+    if paper is None or not judge or view.category or difference_from_paper(version, board.language):
+        return None
+
+    keys = (OVERALL, *version.protocol.keys)
+    for table in paper.tables():
+        same_cases = table.language == board.language and (table.subset or "full") == (view.subset or "full")
+        if not same_cases or table.judge != judge:
+            continue
+
+        rows = []
+        for model, cells in table.rows:
+            scores = {key: float(cell) for key, cell in zip(keys, cells, strict=True) if cell}
+            rows.append(PaperRow(model, scores))
+        rows.sort(key=lambda row: -row.scores.get(view.metric, 0))
+        return PaperRows(paper, judge, rows)
+
+    return None
+
 
 _ORIGIN = "Copied from the paper, and not measured by EditRank."
 
