@@ -9,9 +9,8 @@ from django.db import transaction
 
 from benchmarks.models import Benchmark, Category, Trace, Version
 from benchmarks.services.assets import Result, store_assets
-from editrank.cases.categories import CategoryFinder
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
-from editrank.cases.records import CaseFile, CaseRecord, Opener
+from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox

@@ -11,11 +11,10 @@ from typing import Any
 
 from editrank.cases.about import find_protocol
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.cases.categories import CategoryFinder
 from editrank.cases.languages import DEFAULT_LANGUAGE, find_language
 from editrank.cases.masks import with_masks_read
 from editrank.cases.options import TableOptions, as_arguments
-from editrank.cases.records import CaseRecord, Dataset, Opener
+from editrank.cases.records import CaseRecord, CategoryFinder, Dataset, Opener
 from editrank.cases.sources import count_warning, read_source
 from editrank.client.download import download_benchmark
 from editrank.errors import InputError, RefusalError, RowErrors
