@@ -17,8 +17,8 @@ from editrank.errors import RefusalError
 from editrank.media.facts import Facts
 from editrank.outputs.bundles import BASELINE_MODELS, Limits
 from editrank.outputs.report import Expected, Target
+from leaderboard.entries.baselines import BaselineDetails, folders_of
 from leaderboard.models import Board, Submission, Upload
-from leaderboard.submissions.baseline_details import BaselineDetails, folders_of
 
 
 def site_limits() -> Limits:

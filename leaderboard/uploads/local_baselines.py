@@ -14,15 +14,15 @@ from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
 from leaderboard.entries import baseline_details, model_names
-from leaderboard.entries.submitting import store_outputs
-from leaderboard.models import Entry
-from leaderboard.submissions.baseline_details import BaselineDetails
-from leaderboard.submissions.organisers_baselines import (
+from leaderboard.entries.baselines import (
+    BaselineDetails,
     baseline_name,
     check_no_other_name,
     note_completions,
     publish_baseline,
 )
+from leaderboard.entries.submitting import store_outputs
+from leaderboard.models import Entry
 from leaderboard.uploads.expected_files import expected_of_models
 
 

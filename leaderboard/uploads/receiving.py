@@ -25,10 +25,9 @@ from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges import rules
 from leaderboard.entries import baseline_details, model_names, quotas
+from leaderboard.entries.baselines import BaselineDetails, baseline_name
 from leaderboard.entries.submitting import require_pictures
 from leaderboard.models import Board, Entry, Submission, Upload, User
-from leaderboard.submissions.baseline_details import BaselineDetails
-from leaderboard.submissions.organisers_baselines import baseline_name
 from leaderboard.uploads import archives
 from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import expected_of_upload, limits_of, site_limits

@@ -11,11 +11,17 @@ from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
 from judging.queue import leases, policy
 from leaderboard.entries import quotas, submitting
+from leaderboard.entries.baselines import (
+    BaselineDetails,
+    check_all_used,
+    check_no_other_name,
+    details_of,
+    note_completions,
+    publish_baseline,
+)
 from leaderboard.entries.submitting import flag_copies_in_upload, store_outputs
 from leaderboard.models import Submission, Upload, User
-from leaderboard.submissions.baseline_details import BaselineDetails, check_all_used, details_of
 from leaderboard.submissions.model_names import name_key
-from leaderboard.submissions.organisers_baselines import check_no_other_name, note_completions, publish_baseline
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import expected_of_upload, limits_of

@@ -10,9 +10,9 @@ from rest_framework.test import APIClient
 
 from editrank.errors import RefusalError
 from leaderboard.entries import deleting, publishing
+from leaderboard.entries.baselines import read_details
 from leaderboard.models import Attempt, Claim, Editor, Submission, User
 from leaderboard.standings import tables
-from leaderboard.submissions.baseline_details import read_details
 from leaderboard.uploads import receiving
 from tests.leaderboard.challenges.conftest import signed_in
 from tests.support.archives import tarred
