@@ -10,7 +10,7 @@ from leaderboard.challenges import cancelling
 from leaderboard.lifecycle.finalists import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
-from leaderboard.standings.removed_entries import keep_past_ranks
+from leaderboard.standings.contenders import keep_past_ranks
 
 
 @transaction.atomic

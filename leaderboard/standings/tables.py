@@ -14,9 +14,8 @@ from django.template.defaultfilters import pluralize
 from editrank.protocols.arithmetic import OVERALL, Array
 from editrank.results.places import clear_leads, places, ranges_from_leads
 from leaderboard.models import Board, Entry, Slice
-from leaderboard.standings.contenders import Change, Publication, ranked_publications
+from leaderboard.standings.contenders import Change, Publication, Strengths, ranked_publications, removed_strengths
 from leaderboard.standings.figures import Figures, deviations_of
-from leaderboard.standings.removed_entries import Strengths, removed_strengths
 
 #: The figures and the deviations of slices, by standing id.
 _Slices = Mapping[int, tuple[dict[str, Any], bytes | memoryview | None]]
