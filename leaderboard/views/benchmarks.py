@@ -12,8 +12,7 @@ from benchmarks import storage
 from benchmarks.models import Case
 from benchmarks.services import disclosure as downloads
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from editrank.known.published import Paper, paper_of, papers_with_figures
-from editrank.known.sorting import MODEL, Order, choose_order, sorted_tables
+from editrank.known.published import MODEL, Order, Paper, choose_order, paper_of, papers_with_figures, sorted_tables
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board

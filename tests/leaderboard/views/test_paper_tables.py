@@ -6,8 +6,7 @@ from html import unescape
 
 import pytest
 
-from editrank.known.published import Table, papers_with_figures
-from editrank.known.sorting import MODEL, Order, sorted_tables
+from editrank.known.published import MODEL, Order, Table, papers_with_figures, sorted_tables
 
 PAGE = "/published/unicbench/"
 ENGLISH = "en-gpt-4-1-2025-04-14"
