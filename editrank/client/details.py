@@ -1,11 +1,36 @@
-"""The rule for the short texts that stand beside a model's name: its organisation and its label."""
+"""The details with which an owner describes an entry, and the rules for them.
 
+The site applies the rules, and `editrank submit` applies them too, so that a mistake shows before the upload.
+"""
+
+import re
 import unicodedata
+from decimal import Decimal
 
 from editrank.errors import RefusalError
 
-#: The details of a submission that must keep to the rule.
-SINGLE_LINE_DETAILS = ("organisation", "label")
+#: The fields in which an owner describes an entry. The first two must be answered before it is published.
+DETAILS = (
+    "rewritten",
+    "trained_on",
+    "organisation",
+    "label",
+    "paper_url",
+    "code_url",
+    "weights_url",
+    "size",
+    "paradigm",
+    "settings",
+)
+#: The short texts that stand beside a model's name, each with the most characters that it can have.
+SINGLE_LINE_DETAILS = {"organisation": 60, "label": 40}
+#: The kinds of editing model.
+PARADIGMS = ("diffusion", "autoregressive", "hybrid", "training-free", "pipeline", "other")
+
+#: A comma is a decimal mark, unless three digits follow it. It then separates thousands, which only millions can have.
+_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\s*m)")
+_SIZE = re.compile(r"(?P<number>\d{0,5}\.\d{1,20}|\d{1,5}(,\d\d?)?)\s*(?P<unit>m|million|b|bn|billion|t|trillion|)")
+_BILLIONS_BY_INITIAL = {"m": Decimal("0.001"), "b": Decimal(1), "": Decimal(1), "t": Decimal(1000)}
 
 
 def clean_single_line(text: str, field_name: str) -> str:
@@ -19,3 +44,13 @@ def clean_single_line(text: str, field_name: str) -> str:
     if not line.isprintable():
         raise RefusalError(f"The {field_name} must be one line of plain text, with no invisible characters.")
     return line
+
+
+def billions(size: str) -> Decimal:
+    """Read a number of parameters such as `860M`, to the nearest million. A bare number is in billions."""
+    match = _SIZE.fullmatch(_THOUSANDS_MARK.sub("", size.lower()))
+    if not match:
+        raise RefusalError("Give the number of parameters in billions, or with its unit: 12, 12B or 860M.")
+
+    number = Decimal(match["number"].replace(",", "."))
+    return round(number * _BILLIONS_BY_INITIAL[match["unit"][:1]], 3)

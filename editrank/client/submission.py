@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from editrank.client import submitting
+from editrank.client.details import DETAILS
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.outputs.archives import open_path
@@ -13,20 +14,6 @@ from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
 from editrank.outputs.run_record import recorded_settings
 from editrank.progress import stage_bars
-
-#: The details of an entry that its owner can set.
-DETAILS = (
-    "label",
-    "organisation",
-    "rewritten",
-    "trained_on",
-    "paper_url",
-    "code_url",
-    "weights_url",
-    "size",
-    "paradigm",
-    "settings",
-)
 
 
 def submit_folder(

@@ -13,6 +13,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from benchmarks.models import Case
+from editrank.client.details import DETAILS
 from editrank.protocols.arithmetic import OVERALL
 from judging.models import Run
 from judging.queue.progress import run_progress
@@ -24,7 +25,6 @@ from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.challenges import cancelling
 from leaderboard.entries import deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
-from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables
 from leaderboard.standings.results import CaseResult, case_results
 from leaderboard.views.access import viewer_of

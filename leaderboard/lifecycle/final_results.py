@@ -16,6 +16,7 @@ from django.utils import timezone
 
 from benchmarks.models import Benchmark, Membership, Version
 from benchmarks.services import drafts, versions
+from editrank.client.details import DETAILS
 from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue import runs
@@ -27,7 +28,7 @@ from leaderboard.boards.opening import choose_headline
 from leaderboard.entries import deleting
 from leaderboard.lifecycle.finalists import claimants_additions, finalists
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Upload, User
-from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY, DETAILS
+from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
 
 #: What the final results take over from their challenge's benchmark, whenever that changes.
 _SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")

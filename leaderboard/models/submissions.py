@@ -16,19 +16,6 @@ from leaderboard.models.uploads import Upload
 
 #: The permission of the admins who look after entries.
 MODERATE = "leaderboard.change_submission"
-#: The fields in which an owner describes a submission. The first two must be answered before it is published.
-DETAILS = (
-    "rewritten",
-    "trained_on",
-    "organisation",
-    "label",
-    "paper_url",
-    "code_url",
-    "weights_url",
-    "size",
-    "paradigm",
-    "settings",
-)
 #: The key of the baseline, the model that changes nothing. No user can take it, since no name's key has a space.
 BASELINE_KEY = "unchanged source"
 #: How pages name the one who took a decision about an entry.

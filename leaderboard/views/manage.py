@@ -14,13 +14,13 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
+from editrank.client.details import DETAILS
 from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
 from leaderboard.challenges import additions, cancelling, owners
 from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Entry, Invitation, Submission, User
-from leaderboard.models.submissions import DETAILS
 from leaderboard.standings import tables
 from leaderboard.views.access import managed_entry, visible_entry
 from leaderboard.views.common import posted_data, signed_in_user

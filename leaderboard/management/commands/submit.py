@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandParser
 
 from editrank.client import submitting
-from editrank.client.details import SINGLE_LINE_DETAILS, clean_single_line
+from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.hub import Progress
@@ -27,8 +27,7 @@ from leaderboard.management.printing import table
 from leaderboard.management.score_tables import headline_first, score_cell
 from leaderboard.management.scoring_files import check_name_flag
 from leaderboard.management.upload_report import report_lines
-from leaderboard.models.submissions import DETAILS, Paradigm, Submission
-from leaderboard.submissions.baseline_details import billions
+from leaderboard.models.submissions import Paradigm, Submission
 from leaderboard.uploads.expected_files import site_limits
 
 #: The flags that describe one model, with their names among the options.

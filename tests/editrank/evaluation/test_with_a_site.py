@@ -3,9 +3,8 @@
 import pytest
 
 import editrank
-from editrank.client.submission import DETAILS
 from leaderboard.accounts.tokens import create_token
-from leaderboard.models import Entry, submissions
+from leaderboard.models import Entry
 from leaderboard.standings import tables
 from tests.support import downloads
 from tests.support.editing import editor, scoring
@@ -71,7 +70,3 @@ def test_sources_that_a_site_keeps_back_are_refused(live_server, fake, tmp_path)
     imported(write_benchmark(tmp_path / "toy"), download="instructions")
     with pytest.raises(editrank.RefusalError, match="does not offer the sources of toy"):
         editrank.load_benchmark("toy", site=live_server.url)
-
-
-def test_the_library_knows_every_detail_of_an_entry():
-    assert set(DETAILS) == set(submissions.DETAILS)
