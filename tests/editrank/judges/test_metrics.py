@@ -8,7 +8,7 @@ from PIL import Image, ImageFilter
 from skimage import data, metrics
 
 import editrank
-from editrank.judges.metrics.pixels import compare
+from editrank.judges.metrics import compare
 from tests.support.files import noise
 from tests.support.rich_cases import left_half_white
 
