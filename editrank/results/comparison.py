@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from editrank.errors import InputError
 from editrank.protocols.arithmetic import OVERALL, STRICT
-from editrank.results import resampling
+from editrank.results import intervals
 from editrank.results.pairs import Difference, wins_ties_losses
 from editrank.results.result import Result
 from editrank.text import format_score
@@ -57,7 +57,7 @@ def compare(ours: Result, theirs: Result) -> Comparison:
     differences = {}
     for key, estimate in ours.uncertainty.estimates.items():
         paired_deviations = ours.uncertainty.deviations[key] - theirs.uncertainty.deviations[key]
-        margin = resampling.margin(paired_deviations, estimate.freedom)
+        margin = intervals.margin(paired_deviations, estimate.freedom)
         differences[key] = Difference(ours.values[key] - theirs.values[key], margin)
 
     metric = ours.benchmark.headline

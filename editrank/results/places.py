@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from editrank.protocols.arithmetic import Array
-from editrank.results.resampling import NO_SPREAD, critical_value, unanimity_counts
+from editrank.results.intervals import NO_SPREAD, critical_value, unanimity_counts
 
 
 def places(scores: Sequence[float]) -> list[int]:

@@ -17,9 +17,9 @@ from editrank.errors import InputError
 from editrank.media.inputs import Media
 from editrank.protocols.arithmetic import metrics
 from editrank.results.comparison import compare
+from editrank.results.intervals import THIN_CASES
 from editrank.results.pairs import most_different_cases
 from editrank.results.ranking import Ranking
-from editrank.results.resampling import THIN_CASES
 from editrank.results.result import CaseResult, Result
 from editrank.text import format_score
 

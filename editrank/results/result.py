@@ -31,7 +31,7 @@ from editrank.protocols.arithmetic import (
     totals,
 )
 from editrank.protocols.base import CaseScores, Protocol
-from editrank.results import resampling
+from editrank.results import intervals as resampling
 from editrank.text import format_score
 
 if TYPE_CHECKING:

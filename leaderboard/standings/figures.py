@@ -8,7 +8,7 @@ import numpy as np
 
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
 from editrank.protocols.base import Protocol
-from editrank.results.resampling import RESAMPLES, interval
+from editrank.results.intervals import RESAMPLES, interval
 from leaderboard.models import Breakdown, Slice
 from leaderboard.models.standings import RANKED_DECIMALS
 

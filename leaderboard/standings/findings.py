@@ -7,7 +7,7 @@ from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from editrank.protocols.arithmetic import OVERALL, STRICT
-from editrank.results.resampling import THIN_CASES
+from editrank.results.intervals import THIN_CASES
 from leaderboard.standings.tables import Gap, Row, Table, with_gaps
 
 #: How many rivals are named. The others are counted.

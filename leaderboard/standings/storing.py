@@ -12,7 +12,7 @@ from benchmarks.services.assets import stored_sketch
 from editrank.media.similarity import alike
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, MissingRule, case_metrics, metrics
 from editrank.protocols.base import Protocol, Summary
-from editrank.results.resampling import Estimate, estimate, seed_for
+from editrank.results.intervals import Estimate, estimate, seed_for
 from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings import figures as stored_figures
