@@ -11,7 +11,7 @@ from editrank.discovery import Plugins, known_modules, load_plugins
 from editrank.errors import RefusalError
 from editrank.protocols import editreward
 from editrank.protocols.base import Protocol
-from editrank.protocols.validation import validated
+from editrank.protocols.definitions import validated
 
 DEFAULT_PROTOCOL = "unieditbench-image"
 

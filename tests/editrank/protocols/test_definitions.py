@@ -9,8 +9,7 @@ from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.protocols import built_in_protocols, get_protocol
 from editrank.protocols.base import Arithmetic, Dimension, Field, Protocol, Question, Scale
-from editrank.protocols.definitions import from_json, rubric_digest, scoring_digest, to_json
-from editrank.protocols.validation import validated
+from editrank.protocols.definitions import from_json, rubric_digest, scoring_digest, to_json, validated
 
 GEDIT = get_protocol("gedit")
 FIRST, SECOND = GEDIT.questions
