@@ -5,8 +5,8 @@ import json
 import pytest
 from django.core.management import CommandError
 
+from editrank.cli.stages import Command
 from leaderboard.management import shard_workers
-from leaderboard.management.commands.verify import Command
 from tests.support.endpoint import Endpoint
 from tests.support.scripted_pipeline import reply, write_triplets
 
