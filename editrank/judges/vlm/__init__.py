@@ -17,7 +17,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from editrank.judges.adapters import ADAPTER_FILES
 from editrank.judges.base import Backend, JudgeKind, Options, Progress
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.editscore import EditScorePrompt
@@ -26,7 +25,7 @@ from editrank.judges.prompts.unieditbench import PINS, SLOT_MODES, AuthorsPrompt
 from editrank.judges.prompts.visuals import Blocks, ClipBlocks, Sizing, Square, VideoSizing
 from editrank.judges.students import Student, StudentKind
 from editrank.judges.vlm.settings import VlmSettings
-from editrank.judges.weights import Weights, locate
+from editrank.judges.weights import ADAPTER_FILES, Weights, locate
 from editrank.media.facts import Kind
 from editrank.protocols.base import Protocol
 

@@ -12,7 +12,6 @@ from functools import partial
 
 import torch
 
-from editrank.judges.adapters import system_message
 from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
 from editrank.judges.feature_store import FeatureStore
 from editrank.judges.forms import Answers, Form
@@ -27,6 +26,7 @@ from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.vlm.tree import Node
+from editrank.judges.weights import system_message
 from editrank.protocols.base import Scale
 
 
@@ -345,7 +345,7 @@ def _mean_scores(keys: Sequence[str], logits: torch.Tensor, scale: Scale) -> Sco
 
     means = probabilities @ steps
     score_std = (probabilities * (steps - means[:, None]) ** 2).sum(dim=-1).sqrt()
-    return Scored(_rounded_by_key(keys, means), doubt=_rounded_by_key(keys, score_std))
+    return Scored(_rounded_by_key(keys, means), score_std=_rounded_by_key(keys, score_std))
 
 
 def _rounded_by_key(keys: Sequence[str], values: torch.Tensor) -> dict[str, float]:
