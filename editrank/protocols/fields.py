@@ -12,9 +12,8 @@ from typing import Any
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.protocols.base import Field, Protocol
-from editrank.protocols.checklists import MAX_ITEMS, ChecklistItem, item_as_line
 from editrank.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
-from editrank.protocols.parts import parts_of
+from editrank.protocols.parts import MAX_ITEMS, ChecklistItem, item_as_line, parts_of
 
 MAX_TEXT = 4000
 #: The most calls to a judge about one output. A case of a published benchmark needs 5 at most.

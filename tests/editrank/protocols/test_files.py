@@ -11,13 +11,12 @@ from editrank.errors import RefusalError
 from editrank.protocols import built_in_protocols
 from editrank.protocols.arithmetic import aggregate, case_metrics, case_overall, totals
 from editrank.protocols.base import CaseScores
-from editrank.protocols.checklists import ChecklistItem
 from editrank.protocols.definitions import from_json, rubric_digest, scoring_digest, to_json
 from editrank.protocols.details import CaseDetails
 from editrank.protocols.fields import clean_task
 from editrank.protocols.files.reading import read_protocol
 from editrank.protocols.files.writing import write_protocol
-from editrank.protocols.parts import combine, parts_of
+from editrank.protocols.parts import ChecklistItem, combine, parts_of
 from tests.support.rich_cases import SMALLEST
 
 EVERYTHING = (
