@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from editrank.cli.printing import table
 from editrank.protocols.arithmetic import OVERALL, STRICT, MissingRule, Totals, metrics
 from editrank.protocols.base import Protocol, Summary
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
 from editrank.text import format_score
-from leaderboard.management.printing import table
 
 
 def ranking_table(ranking: Ranking) -> str:

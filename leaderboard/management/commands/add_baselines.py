@@ -7,10 +7,10 @@ from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.cases.tables.decoding import offering_encoding
+from editrank.cli.printing import report_lines
 from editrank.progress import stage_bars
 from leaderboard.entries import baseline_details
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
-from leaderboard.management.upload_report import report_lines
 from leaderboard.uploads.local_baselines import add_baselines
 
 

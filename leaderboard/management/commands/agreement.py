@@ -8,11 +8,11 @@ from django.core.management.base import CommandParser
 from editrank.agreement.readers.ready_scores import BESIDE_RATINGS
 from editrank.cases.tables.decoding import log_notice, offering_encoding
 from editrank.cases.tables.reader import has_columns
+from editrank.cli import printing
 from editrank.errors import RefusalError
 from editrank.progress import progress_bar
 from editrank.protocols.base import Protocol
 from judging.services import measuring
-from leaderboard.management import printing
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 

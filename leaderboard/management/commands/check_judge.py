@@ -7,6 +7,7 @@ from django.core.management.base import CommandParser
 
 from editrank.agreement.readers import folder
 from editrank.agreement.sets import RatedSet
+from editrank.cli import printing
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.progress import progress_bar
@@ -14,7 +15,6 @@ from editrank.protocols.base import Protocol
 from judging.services import measuring
 from judging.services.precision_check import compare_precisions
 from judging.services.readout_check import compare_readouts
-from leaderboard.management import printing
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
 from leaderboard.operations.starter import exact_edits

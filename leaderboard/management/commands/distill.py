@@ -8,6 +8,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from editrank.agreement.sets import RatedSet
+from editrank.cli import printing
 from editrank.errors import RefusalError
 from editrank.pipeline.training import USUAL_STEPS
 from editrank.progress import stage_bars
@@ -17,7 +18,7 @@ from editrank.training.protocols import check_learnable
 from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
-from leaderboard.management import printing, verifier_training
+from leaderboard.management import verifier_training
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli import printing
 from judging.services.report_cards import report_card
-from leaderboard.management import printing
 from leaderboard.management.base import EditRankCommand, add_json_argument
 from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
 

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from editrank.cases.benchmark import Benchmark
+from editrank.cli.printing import report_lines
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
@@ -22,7 +23,6 @@ from leaderboard.management import score_output, score_tables, scoring_files
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
 from leaderboard.management.benchmark_options import Chosen, add_part_arguments, add_table_arguments, chosen_benchmark
 from leaderboard.management.cost_estimates import estimate_json, estimate_lines
-from leaderboard.management.upload_report import report_lines
 
 _STANDARD_OUTPUT = Path("-")
 

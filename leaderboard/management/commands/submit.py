@@ -11,6 +11,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.management.base import CommandParser
 
+from editrank.cli.printing import report_lines, table
 from editrank.client import submitting
 from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
@@ -23,10 +24,8 @@ from editrank.outputs.run_record import recorded_settings
 from editrank.progress import stage_bars
 from editrank.text import fold_name
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments, positive
-from leaderboard.management.printing import table
 from leaderboard.management.score_tables import headline_first, score_cell
 from leaderboard.management.scoring_files import check_name_flag
-from leaderboard.management.upload_report import report_lines
 from leaderboard.models.submissions import Paradigm, Submission
 from leaderboard.uploads.expected_files import site_limits
 

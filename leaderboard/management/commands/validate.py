@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli.printing import report_lines
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.outputs.check import NothingToJudgeError
@@ -12,7 +13,6 @@ from editrank.outputs.report import Expected, Report, summary
 from editrank.progress import progress_bar
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
 from leaderboard.management.benchmark_options import add_table_arguments, chosen_benchmark, table_options
-from leaderboard.management.upload_report import report_lines
 from leaderboard.uploads import local_scoring
 
 

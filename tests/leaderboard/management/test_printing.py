@@ -1,4 +1,4 @@
-from leaderboard.management.printing import table
+from editrank.cli.printing import table
 
 
 def test_columns_line_up_on_screen_for_chinese_names():
