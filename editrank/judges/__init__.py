@@ -7,18 +7,22 @@ A module in this package can define three tables, each by name:
 - `CONFIGURED` holds functions that find judges in the operator's environment variables.
 
 Other packages add a `JudgeKind` through the entry point group `editrank.judges`.
+
+Pages make and describe every judge that they list. A crash in either step becomes a `JudgeUnavailableError` that
+names the package, so that one faulty judge cannot break those pages.
 """
 
+from dataclasses import dataclass, replace
 from functools import cache
+from importlib.metadata import EntryPoint
 from typing import Any
 
-from editrank.discovery import Plugins, import_submodules, load_plugins
+from editrank.discovery import Plugins, blaming_plugin, import_submodules, load_plugins
 from editrank.hashing import digest
 from editrank.judges import students
-from editrank.judges.base import JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+from editrank.judges.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
 from editrank.judges.metrics import describe_metrics
 from editrank.judges.nvidia import has_cuda_gpu
-from editrank.judges.plugins import guard_judge
 from editrank.media.decode import DECODER_VERSION
 from editrank.media.facts import Kind
 from editrank.media.timeline import VIDEO_DECODER_VERSION
@@ -130,3 +134,31 @@ def _merged_table(table_name: str) -> dict[str, Any]:
     for module in import_submodules(__name__).values():
         merged.update(getattr(module, table_name, {}))
     return merged
+
+
+@dataclass(frozen=True)
+class _GuardedSpec:
+    entry: EntryPoint
+    spec: JudgeSpec
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        with blaming_plugin(self.entry, JudgeUnavailableError):
+            description = dict(self.spec.describe(protocol))
+            digest(description)  # Fails here, where the package is known, unless the description is JSON.
+            return description
+
+    def load(self, progress: Progress) -> Backend:
+        with blaming_plugin(self.entry, JudgeUnavailableError):
+            return self.spec.load(progress)
+
+
+def guard_judge(entry: EntryPoint, kind: JudgeKind) -> JudgeKind:
+    def make(options: Options) -> JudgeSpec:
+        with blaming_plugin(entry, JudgeUnavailableError):
+            spec = kind.make(options)
+
+        # A plugin may set up one of our own specs. `doctor` and cost estimates know those by their type.
+        is_our_type = type(spec).__module__.startswith("editrank.judges.")
+        return spec if is_our_type else _GuardedSpec(entry, spec)
+
+    return replace(kind, make=make)
