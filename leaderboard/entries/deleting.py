@@ -7,7 +7,7 @@ from judging.models import Run
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import cancelling
-from leaderboard.lifecycle.finalists import claimants_additions
+from leaderboard.challenges.final_results import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings.contenders import keep_past_ranks
