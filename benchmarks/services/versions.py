@@ -13,7 +13,7 @@ from benchmarks.services import drafts
 from benchmarks.services.proposals import holding_up_count
 from editrank.cases.languages import find_language, language_name
 from editrank.errors import RefusalError
-from editrank.protocols import definitions, fit
+from editrank.protocols import definitions, fields
 from editrank.protocols.fields import check_scorable
 from editrank.text import without_direction_marks
 
@@ -162,4 +162,4 @@ def hide_share(draft: Version, percent: int) -> int:
 
 def unused_parts(version: Version) -> list[str]:
     """Return a sentence for each part of the protocol that no case uses, and each picture that no question sees."""
-    return fit.unused_parts(version.protocol, [(case.extras, case.details) for case in version.all_cases()])
+    return fields.unused_parts(version.protocol, [(case.extras, case.details) for case in version.all_cases()])

@@ -27,8 +27,7 @@ from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from editrank.protocols.definitions import version_digest
 from editrank.protocols.details import CaseDetails
-from editrank.protocols.fields import check_scorable, clean_task
-from editrank.protocols.fit import unused_parts
+from editrank.protocols.fields import check_scorable, clean_task, unused_parts
 
 logger = logging.getLogger(__name__)
 
