@@ -26,12 +26,7 @@ from editrank.pipeline.work import WORK_FOLDER, refusing_disk_errors, replacing
 from editrank.progress import progress_bar
 from leaderboard.management import shard_workers
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.benchmark_options import (
-    add_part_arguments,
-    add_table_arguments,
-    chosen_benchmark,
-    table_options,
-)
+from leaderboard.management.host import add_part_arguments, add_table_arguments, chosen_benchmark, table_options
 
 logger = logging.getLogger(__name__)
 

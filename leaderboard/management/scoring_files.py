@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
+from judging.services.estimating import Estimate, estimate_requests
+
 from editrank.cases.benchmark import Benchmark
 from editrank.errors import RefusalError
 from editrank.evaluation.bundle_results import BundleEdits
@@ -21,11 +23,10 @@ from editrank.results.result import Result
 from judging.models import Judge
 from judging.services.blind_spots import blind_spot_notice
 from judging.services.direct import judge_requests
-from judging.services.estimating import Estimate, estimate_requests
 from judging.services.judges import default_judge_name, known_judges, register_judge
 from judging.services.papers import published_as
 from judging.services.report_cards import report_card
-from leaderboard.management.benchmark_options import Chosen
+from leaderboard.management.host import Chosen
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.uploads import local_scoring
 

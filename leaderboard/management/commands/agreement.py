@@ -14,7 +14,7 @@ from editrank.progress import progress_bar
 from editrank.protocols.base import Protocol
 from judging.services import measuring
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
+from leaderboard.management.measuring import add_protocol_arguments, chosen_judge, chosen_protocol
 
 
 class Command(EditRankCommand):

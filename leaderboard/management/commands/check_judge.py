@@ -16,7 +16,7 @@ from judging.services import measuring
 from judging.services.precision_check import compare_precisions
 from judging.services.readout_check import compare_readouts
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
+from leaderboard.management.measuring import add_protocol_arguments, chosen_judge
 from leaderboard.operations.starter import exact_edits
 
 READOUT = """\

@@ -20,7 +20,7 @@ from judging.services import distilling
 from judging.services.judges import register_judge
 from leaderboard.management import verifier_training
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge, chosen_protocol
+from leaderboard.management.measuring import add_protocol_arguments, chosen_judge, chosen_protocol
 
 #: By kind, the flags that it has no use for.
 _UNUSED_FLAGS = {

@@ -17,7 +17,7 @@ from leaderboard.boards.opening import live_boards, open_first_boards
 from leaderboard.curation.carry_over import carry_over
 from leaderboard.curation.case_imports import summary
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.benchmark_options import add_table_arguments, table_options
+from leaderboard.management.host import add_table_arguments, table_options
 
 
 class Command(EditRankCommand):

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 from editrank.cli import printing
 from judging.services.report_cards import report_card
 from leaderboard.management.base import EditRankCommand, add_json_argument
-from leaderboard.management.measuring_options import add_protocol_arguments, chosen_judge
+from leaderboard.management.measuring import add_protocol_arguments, chosen_judge
 
 
 class Command(EditRankCommand):

@@ -21,8 +21,8 @@ from judging.services.papers import published_as
 from judging.services.report_cards import report_card
 from leaderboard.management import score_output, score_tables, scoring_files
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
-from leaderboard.management.benchmark_options import Chosen, add_part_arguments, add_table_arguments, chosen_benchmark
 from leaderboard.management.cost_estimates import estimate_json, estimate_lines
+from leaderboard.management.host import Chosen, add_part_arguments, add_table_arguments, chosen_benchmark
 
 _STANDARD_OUTPUT = Path("-")
 

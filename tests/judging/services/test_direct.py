@@ -10,7 +10,7 @@ from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.verdicts import verdict_key
 from leaderboard.management import scoring_files
-from leaderboard.management.benchmark_options import Chosen, from_version
+from leaderboard.management.host import Chosen, from_version
 from leaderboard.models import Entry
 from leaderboard.standings.results import Status, case_results
 from leaderboard.uploads import receiving

@@ -15,9 +15,8 @@ from benchmarks.models import Version
 from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.cases.hub_tables import repo_named
 from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_mapping
-from editrank.cases.sources import is_known_name
+from editrank.cases.sources import is_known_name, repo_named
 from editrank.errors import RefusalError
 from editrank.known.loading import STARTER, read_benchmark
 from editrank.media.inputs import Media, file_media

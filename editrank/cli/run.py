@@ -19,7 +19,7 @@ from editrank.media.facts import Kind
 from editrank.progress import stage_bars
 from editrank.protocols.details import MASK
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.benchmark_options import add_part_arguments, add_table_arguments, chosen_benchmark
+from leaderboard.management.host import add_part_arguments, add_table_arguments, chosen_benchmark
 
 #: As text, "False" would count as true.
 _PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}

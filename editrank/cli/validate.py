@@ -12,7 +12,7 @@ from editrank.outputs.check import NothingToJudgeError
 from editrank.outputs.report import Expected, Report, summary
 from editrank.progress import progress_bar
 from leaderboard.management.base import EditRankCommand, add_outputs_arguments
-from leaderboard.management.benchmark_options import add_table_arguments, chosen_benchmark, table_options
+from leaderboard.management.host import add_table_arguments, chosen_benchmark, table_options
 from leaderboard.uploads import local_scoring
 
 
