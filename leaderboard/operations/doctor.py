@@ -13,8 +13,7 @@ from benchmarks import storage
 from benchmarks.services.assets import check_storage
 from editrank import judges as backends
 from editrank.errors import RefusalError
-from editrank.judges.doctor import Check, Status, free_bytes
-from editrank.judges.doctor.judges import check_judges
+from editrank.judges.doctor import Check, Status, check_judges, free_bytes
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from judging.services.judges import backend_options

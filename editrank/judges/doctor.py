@@ -1,13 +1,18 @@
-"""Checks of what each judge needs: its settings, weights, prompts and server."""
+"""The checks behind `editrank doctor`, which tell whether a machine can judge before anyone waits on it.
 
+No check downloads weights or loads a model.
+"""
+
+import shutil
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from editrank import judges
 from editrank.hub import no_progress
+from editrank.judges import nvidia
 from editrank.judges.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
-from editrank.judges.doctor import Check, Status, free_bytes
-from editrank.judges.doctor.machine import check_machine
 from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.lite import LiteSpec
 from editrank.judges.prompts.editscore import EditScorePrompt
@@ -18,6 +23,28 @@ from editrank.judges.vlm import VlmSpec
 from editrank.judges.vlm.settings import gpu_gigabytes_for
 from editrank.judges.weights import Weights
 from editrank.protocols.base import Protocol
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Check:
+    """The result of one check."""
+
+    name: str
+    status: Status
+    #: What was found. For a warning or a failure, also what to do.
+    message: str
+
+
+def free_bytes(folder: Path) -> int:
+    """The free space on the disk that holds the folder, or that will hold it once it is made."""
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    return shutil.disk_usage(existing).free
 
 
 def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> Iterator[Check]:
@@ -137,3 +164,50 @@ def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Itera
         yield Check(name, Status.WARNING, f"{method.model} answers a test request. {outcome.reason} {advice}")
     else:
         yield Check(name, Status.OK, f"{method.model} scores a test request.")
+
+
+def check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> Iterator[Check]:
+    """Check that torch runs here, and that the GPU has room for the judges.
+
+    `gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional.
+    """
+    if nvidia.has_cuda_gpu():
+        yield Check("driver", Status.OK, f"NVIDIA {nvidia.driver_version()}.")
+    elif gigabytes_needed:
+        yield Check(
+            "driver",
+            Status.FAILED,
+            "nvidia-smi shows no GPU, or CUDA_VISIBLE_DEVICES hides it. Install NVIDIA's driver, run the worker on "
+            "another machine, or choose a judge that needs no GPU, such as lite.",
+        )
+    else:
+        yield Check("driver", Status.OK, "There is no GPU, and none is needed.")
+
+    try:
+        from editrank.judges.vlm import devices
+    except (ImportError, OSError) as error:
+        yield Check("torch", Status.FAILED, f"Torch cannot be imported ({error}). Run make install.")
+        return
+
+    if problem := devices.gpu_problem():
+        status = Status.FAILED if gigabytes_needed else Status.WARNING
+        yield Check("torch", status, f"{problem.cause} {problem.advice}")
+        return
+    yield Check("torch", Status.OK, f"{devices.torch_version()}.")
+
+    if memory := devices.gpu_memory():
+        yield _check_memory(*memory, gigabytes_needed)
+        if needs_bfloat16 and (problem := devices.bfloat16_problem()):
+            yield Check("precision", Status.FAILED, f"{problem.cause} {problem.advice}")
+
+
+def _check_memory(name: str, free: int, total: int, gigabytes_needed: int) -> Check:
+    state = f"{name} has {free / 1e9:.1f} of {total / 1e9:.1f} GB free"
+    if free >= gigabytes_needed * 1e9:
+        return Check("GPU memory", Status.OK, f"{state}.")
+
+    if total >= gigabytes_needed * 1e9:
+        advice = "Stop the programs that nvidia-smi lists, or choose another card with CUDA_VISIBLE_DEVICES."
+    else:
+        advice = "Use a larger card, a smaller judge, or an endpoint."
+    return Check("GPU memory", Status.FAILED, f"{state}, and {gigabytes_needed} GB are needed. {advice}")
