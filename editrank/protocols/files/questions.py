@@ -9,8 +9,7 @@ from editrank.media.facts import Kind
 from editrank.protocols.base import Dimension, Field, Metric, Question
 from editrank.protocols.details import MASK, REFERENCE, ROLES, TARGET
 from editrank.protocols.fields import OWN_COLUMNS, column_name
-from editrank.protocols.files.document import Document, Place
-from editrank.protocols.files.schema import DimensionSection, ProtocolFile, RubricSection
+from editrank.protocols.files.schema import DimensionSection, Document, Place, ProtocolFile, RubricSection
 from editrank.protocols.metrics import METRICS, TEXT_METRIC, metric_in_words
 
 #: The word in the file for each role of a picture.

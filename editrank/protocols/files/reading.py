@@ -10,9 +10,8 @@ from editrank.protocols import all_protocols
 from editrank.protocols.base import Arithmetic, Protocol, Question, Scale
 from editrank.protocols.definitions import scoring_digest
 from editrank.protocols.files import PROTOCOL_FILE
-from editrank.protocols.files.document import Document, parse
 from editrank.protocols.files.questions import Columns, check_key, questions_of, usual_label
-from editrank.protocols.files.schema import ProtocolFile, TotalSection, checked
+from editrank.protocols.files.schema import Document, ProtocolFile, TotalSection, checked, parse
 
 #: A local judge reads a score from one or two tokens, which covers the steps up to this one.
 HIGHEST_SCORE = 10
