@@ -18,7 +18,7 @@ from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import exports, static_site, tables
-from leaderboard.standings.outputs_archive import outputs_zip
+from leaderboard.standings.exports import outputs_zip
 from leaderboard.standings.papers import paper_rows
 from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
