@@ -23,11 +23,11 @@ from judging.queue import runs
 from judging.queue.messages import wake_workers
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards import opening
-from leaderboard.boards.entries import create_entry
+from leaderboard.boards.entries import create_entry, lock_submission
 from leaderboard.boards.opening import choose_headline, live_boards
-from leaderboard.entries import deleting
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
+from leaderboard.standings.contenders import delete_keeping_past_ranks
 from leaderboard.standings.figures import by_category
 
 
@@ -278,7 +278,8 @@ def reveal(challenge: Challenge) -> None:
         raise RefusalError("The ranks can be revealed once every entry that counts has its final score.")
 
     for submission in _dropped_copies(challenge):
-        deleting.delete(submission)
+        lock_submission(submission, even_if_final=True)
+        delete_keeping_past_ranks(submission)
 
     challenge.revealed_at = timezone.now()
     challenge.save()

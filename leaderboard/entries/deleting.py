@@ -3,14 +3,13 @@
 from django.db import transaction
 
 from editrank.errors import RefusalError
-from judging.models import Run
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges import cancelling
 from leaderboard.challenges.final_results import claimants_additions
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
-from leaderboard.standings.contenders import keep_past_ranks
+from leaderboard.standings.contenders import delete_keeping_past_ranks
 
 
 @transaction.atomic
@@ -57,12 +56,7 @@ def delete(submission: Submission) -> None:
     for upload in submission.additions.all():
         upload.discard()
 
-    for entry in submission.entries.select_related("board__version"):
-        keep_past_ranks(entry)
-
-    run_ids = list(submission.entries.values_list("run", flat=True))
-    submission.delete()
-    Run.objects.filter(pk__in=run_ids).delete()
+    delete_keeping_past_ranks(submission)
 
     # The upload's report lists the submission's files, so the report goes even if other submissions keep the upload.
     if submission.upload_id:

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from editrank.protocols.base import Protocol
 from editrank.results.places import lead_strengths
+from judging.models import Run
 from leaderboard.models import (
     Board,
     Editor,
@@ -276,8 +277,18 @@ class _Period(NamedTuple):
     displaced_ids: list[int]
 
 
-def keep_past_ranks(entry: Entry) -> None:
-    """Store what the board's past tables need of an entry. Call this just before the entry is deleted."""
+def delete_keeping_past_ranks(submission: Submission) -> None:
+    """Delete a locked submission, with its entries and their runs."""
+    for entry in submission.entries.select_related("board__version"):
+        _keep_past_ranks(entry)
+
+    run_ids = list(submission.entries.values_list("run", flat=True))
+    submission.delete()
+    Run.objects.filter(pk__in=run_ids).delete()
+
+
+def _keep_past_ranks(entry: Entry) -> None:
+    """Store what the board's past tables need of an entry that is about to be deleted."""
     board = entry.board
     if entry.submission.editor.is_baseline or not with_history([board.pk]).filter(pk=entry.pk).exists():
         return
