@@ -17,7 +17,7 @@ from editrank.hashing import digest
 from editrank.judges.lite.exact_requests import COLOURS, EXACT_KINDS, HUES, LOWERING_KINDS, OPPOSITES, ExactEdit, Turn
 from editrank.judges.lite.vocabulary import EVERYDAY
 from editrank.media.inputs import Medium
-from editrank.training import pictures, synthetic, tricks
+from editrank.training import synthetic
 from editrank.training.examples import Example
 
 VERSION = 1
@@ -148,7 +148,7 @@ def random_edit(kind: str, rng: random.Random) -> ExactEdit:
         case "border":
             return ExactEdit(kind, colour=rng.choice([*COLOURS, "black", "white", "white"]))
         case "write":
-            colour = rng.choice(["", "", rng.choice(pictures.COLOURS)])
+            colour = rng.choice(["", "", rng.choice(synthetic.COLOURS)])
             down = rng.choice([down, -1, 1]) if across is None else down
             return ExactEdit(kind, colour=colour, across=across, down=down, words=rng.choice(_WORDS))
         case _:
@@ -183,11 +183,11 @@ def _attempt(edit: ExactEdit, instruction: str, example: Example, other: Medium,
         return lambda picture: carried_out(done, picture, random.Random(seed))
 
     def in_one_place(picture: Image.Image) -> Image.Image:
-        trick = random.Random(seed).choice([tricks.replaced, tricks.filled, tricks.turned])
-        return tricks.in_one_place(trick)(picture, other.load(), random.Random(seed))
+        trick = random.Random(seed).choice([synthetic.replaced, synthetic.filled, synthetic.turned])
+        return synthetic.in_one_place(trick)(picture, other.load(), random.Random(seed))
 
     def wrecked(picture: Image.Image) -> Image.Image:
-        return random.Random(seed).choice([pictures.flat, pictures.noise])(picture.size, random.Random(seed))
+        return random.Random(seed).choice([synthetic.flat, synthetic.noise])(picture.size, random.Random(seed))
 
     alike = {edit.kind}.union(*(group for group in _ALIKE if edit.kind in group))
     unrelated = random_edit(rng.choice([kind for kind in EXACT_KINDS if kind not in alike]), rng)
@@ -199,7 +199,7 @@ def _attempt(edit: ExactEdit, instruction: str, example: Example, other: Medium,
         (14, _Attempt(near_miss_scores, source, [doing(near_miss)])),
         (14, _Attempt(_WRONG, source, [doing(unrelated)])),
         (3, _Attempt(_WRONG, source, [in_one_place])),
-        (3, _Attempt(_WRONG, source, [lambda picture: pictures.with_text(picture, instruction, random.Random(seed))])),
+        (3, _Attempt(_WRONG, source, [lambda picture: synthetic.with_text(picture, instruction, random.Random(seed))])),
         (3, _Attempt(_WRECKED, source, [wrecked])),
     ]
     if other.sha256 != source.sha256:
@@ -207,7 +207,7 @@ def _attempt(edit: ExactEdit, instruction: str, example: Example, other: Medium,
     if edit.kind != "write":
         attempts.append((4, _Attempt(_WITH_MORE, source, [in_one_place, doing(edit)])))
     if edit.kind not in ("blur", "pixelate"):
-        smear = partial(pictures.blurred, share=rng.uniform(0.008, 0.03))
+        smear = partial(synthetic.blurred, share=rng.uniform(0.008, 0.03))
         attempts.append((5, _Attempt(_SMEARED, source, [doing(edit), smear])))
     if edit.kind in ("turn", "zoom in", "zoom out", "border", "write"):
         recolouring = random_edit(rng.choice(["tint", "grey", "darker", "brighter"]), rng)
@@ -256,10 +256,10 @@ def _distance(first: str, second: str) -> float:
 def _as_a_model_returns_it(picture: Image.Image, rng: random.Random) -> Image.Image:
     """The picture as it is, or a little shifted, softened or compressed. None of that changes its scores."""
     if rng.random() < 0.2:
-        picture = tricks.cropped(picture, rng.uniform(0.98, 1), rng.random(), rng.random())
+        picture = synthetic.cropped(picture, rng.uniform(0.98, 1), rng.random(), rng.random())
     if rng.random() < 0.2:
-        picture = pictures.blurred(picture, rng.uniform(0.0005, 0.0015))
-    return pictures.resaved(picture, rng) if rng.random() < 0.5 else picture
+        picture = synthetic.blurred(picture, rng.uniform(0.0005, 0.0015))
+    return synthetic.resaved(picture, rng) if rng.random() < 0.5 else picture
 
 
 def carried_out(edit: ExactEdit, picture: Image.Image, rng: random.Random) -> Image.Image:
@@ -271,8 +271,10 @@ def carried_out(edit: ExactEdit, picture: Image.Image, rng: random.Random) -> Im
             across, down = (_share_of_room(side, rng) for side in (edit.across, edit.down))
             return _zoomed_in(picture, across, down, rng)
         case "zoom out":
-            surroundings = pictures.blurred(ImageOps.mirror(picture), rng.uniform(0, 0.05))
-            return _inside(picture, rng.choice([surroundings, pictures.flat(picture.size, rng)]), rng.uniform(0.4, 0.8))
+            surroundings = synthetic.blurred(ImageOps.mirror(picture), rng.uniform(0, 0.05))
+            return _inside(
+                picture, rng.choice([surroundings, synthetic.flat(picture.size, rng)]), rng.uniform(0.4, 0.8)
+            )
         case "border":
             return _with_border(picture, edit.colour, rng)
         case "write":
@@ -310,13 +312,13 @@ def _with_other_tone(picture: Image.Image, kind: str, amount: float, rng: random
             gain = factor**0.25
             return picture.convert("RGB", (gain, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1 / gain, 0))
         case _:  # grey
-            return ImageEnhance.Contrast(pictures.grayscale(picture)).enhance(rng.choice([1, rng.uniform(0.9, 1.3)]))
+            return ImageEnhance.Contrast(synthetic.grayscale(picture)).enhance(rng.choice([1, rng.uniform(0.9, 1.3)]))
 
 
 def _with_other_detail(picture: Image.Image, kind: str, amount: float, rng: random.Random) -> Image.Image:
     match kind:
         case "blur":
-            return pictures.blurred(picture, 0.003 + 0.007 * amount**2)
+            return synthetic.blurred(picture, 0.003 + 0.007 * amount**2)
         case "sharpen":
             radius = max(picture.size) * rng.uniform(0.002, 0.006)
             return picture.filter(ImageFilter.UnsharpMask(radius, round(60 + 120 * amount), 0))
@@ -324,14 +326,14 @@ def _with_other_detail(picture: Image.Image, kind: str, amount: float, rng: rand
             coarse = picture.reduce(max(2, round(max(picture.size) / rng.uniform(16, 80))))
             return coarse.resize(picture.size, Image.Resampling.NEAREST)
         case _:  # grain
-            grain = pictures.noise(picture.size, rng)
-            faint = ImageEnhance.Contrast(rng.choice([grain, pictures.grayscale(grain)])).enhance(0.15 + 0.25 * amount)
+            grain = synthetic.noise(picture.size, rng)
+            faint = ImageEnhance.Contrast(rng.choice([grain, synthetic.grayscale(grain)])).enhance(0.15 + 0.25 * amount)
             return ImageChops.add(picture, faint, offset=-128)
 
 
 def _tinted(picture: Image.Image, colour: str, rng: random.Random) -> Image.Image:
     code = "#" + bytes(COLOURS[colour]).hex()
-    toned = pictures.tinted(picture, code)
+    toned = synthetic.tinted(picture, code)
     pale = ImageEnhance.Color(toned).enhance(rng.uniform(0.4, 1))
     partly_toned = Image.blend(picture, toned, rng.uniform(0.6, 1))
     washed = Image.blend(picture, Image.new("RGB", picture.size, code), rng.uniform(0.2, 0.5))
@@ -354,7 +356,7 @@ def _share_of_room(side: int | None, rng: random.Random) -> float:
 def _zoomed_in(picture: Image.Image, across: float, down: float, rng: random.Random) -> Image.Image:
     """A part of the picture, enlarged to the picture's size or cut out in a shape of its own."""
     if rng.random() < 0.7:
-        return tricks.cropped(picture, rng.uniform(0.3, 0.85), across, down)
+        return synthetic.cropped(picture, rng.uniform(0.3, 0.85), across, down)
 
     width, height = (max(1, round(side * rng.uniform(0.4, 0.85))) for side in picture.size)
     left = round((picture.width - width) * across)
@@ -379,7 +381,7 @@ def _with_words(picture: Image.Image, edit: ExactEdit, rng: random.Random) -> Im
     text = rng.choice([edit.words, edit.words.upper(), edit.words.title()])
     size = min(min(picture.size) * rng.uniform(0.06, 0.2), 1.2 * picture.width / len(text))
     font = ImageFont.load_default(max(8, size))
-    ink = edit.colour or rng.choice(["white", "white", *pictures.COLOURS])
+    ink = edit.colour or rng.choice(["white", "white", *synthetic.COLOURS])
     outline = "white" if ink in ("black", "blue", "purple") else "black"
 
     picture = picture.copy()

@@ -28,8 +28,7 @@ from editrank.training.feature_cache import FeatureCache
 from editrank.training.fitting import Rows, fit_exact_layers, fit_head
 from editrank.training.held_out import agreement_entries
 from editrank.training.protocols import check_learnable
-from editrank.training.synthetic import mismatched_examples, synthetic_examples
-from editrank.training.tricks import trick_examples
+from editrank.training.synthetic import mismatched_examples, synthetic_examples, trick_examples
 
 logger = logging.getLogger(__name__)
 

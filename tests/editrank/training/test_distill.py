@@ -8,8 +8,7 @@ from editrank.judges import students
 from editrank.protocols import get_protocol
 from editrank.training import lora
 from editrank.training.examples import Example, teacher_examples
-from editrank.training.synthetic import mismatched_examples, synthetic_examples
-from editrank.training.tricks import trick_examples
+from editrank.training.synthetic import mismatched_examples, synthetic_examples, trick_examples
 from judging.models import Judge
 from judging.services.judges import backend_options, known_judges, register_judge
 from leaderboard.models import Board
