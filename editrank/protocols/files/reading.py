@@ -2,16 +2,241 @@
 
 import re
 import string
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from anyascii import anyascii
 
+from editrank.media.facts import Kind
 from editrank.protocols import all_protocols
-from editrank.protocols.base import Arithmetic, Protocol, Question, Scale
+from editrank.protocols.base import Arithmetic, Dimension, Field, Metric, Protocol, Question, Scale
 from editrank.protocols.definitions import scoring_digest
+from editrank.protocols.details import MASK, REFERENCE, ROLES, TARGET
+from editrank.protocols.fields import OWN_COLUMNS, column_name
 from editrank.protocols.files import PROTOCOL_FILE
-from editrank.protocols.files.questions import Columns, check_key, questions_of, usual_label
-from editrank.protocols.files.schema import Document, ProtocolFile, TotalSection, checked, parse
+from editrank.protocols.files.schema import (
+    DimensionSection,
+    Document,
+    Place,
+    ProtocolFile,
+    RubricSection,
+    TotalSection,
+    checked,
+    parse,
+)
+from editrank.protocols.metrics import METRICS, TEXT_METRIC, metric_in_words
+
+#: The word in the file for each role of a picture.
+PICTURE_WORDS = {"references": REFERENCE, "mask": MASK, "target": TARGET}
+CHECKLIST_ASKS = "What is the answer to this question about the edit?"
+#: Boards, exports and forms use these names beside those of the dimensions.
+_RESERVED_KEYS = {
+    *("overall", "strict", "accuracy", "model", "entry", "category", "id", "status", "rank", "cases", "judged"),
+    *("unchanged", "verified", "label", "benchmark", "version", "language", "subset", "judge", "fingerprint", "scale"),
+}
+#: The keys that only a dimension with a metric may have, and those that it may not.
+_METRIC_KEYS = {"against", "range"}
+_RUBRIC_KEYS = {"guide", "worst", "best", "sees", "columns", "captions", "checklist", "lowest_of", "pair", "call"}
+
+
+def check_key(document: Document, place: Place, key: str) -> None:
+    if not re.fullmatch(r"[-\w]{1,50}", key, re.ASCII):
+        raise document.refusal(place, f"the key '{key}' must be 1 to 50 letters, digits, '-' or '_'.")
+
+
+def usual_label(key: str) -> str:
+    return key.replace("_", " ").capitalize()
+
+
+class Columns:
+    """The columns of a case that the file mentions. One that it does not describe under `columns` is plain text."""
+
+    def __init__(self, document: Document, file: ProtocolFile) -> None:
+        self._document = document
+        self._fields: dict[str, Field] = {}
+        #: The place of each column that the file describes, and has not used so far.
+        self._unused: dict[str, Place] = {}
+        for index, column in enumerate(file.columns):
+            key = column_name(column.key)
+            if key in self._fields:
+                raise document.refusal(("columns", index), f"the column '{key}' is described twice.")
+            self._unused[key] = ("columns", index)
+            self._fields[key] = Field(key, column.label or usual_label(key), column.kind)
+
+    def field(self, place: Place, name: str, kind: Any = None) -> Field:
+        """The column of this name. Give `kind` where its use allows only one."""
+        key = column_name(name)
+        check_key(self._document, place, key)
+        if key in OWN_COLUMNS:
+            raise self._document.refusal(place, f"'{key}' is a column of every case, and cannot be named here.")
+
+        self._unused.pop(key, None)
+        field = self._fields.setdefault(key, Field(key, usual_label(key), kind or "text"))
+        if kind and field.kind != kind:
+            raise self._document.refusal(place, f"the column '{key}' is used as {field.kind} and as {kind}.")
+        return field
+
+    def check_all_used(self) -> None:
+        """A description that nothing uses has no effect, and often has a typo in its key."""
+        for key, place in self._unused.items():
+            message = f"no dimension, subset or route uses the column '{key}'. Name it in one, or leave it out here."
+            raise self._document.refusal(place, message)
+
+
+def questions_of(document: Document, file: ProtocolFile, columns: Columns) -> tuple[Question, ...]:
+    """Neighbouring dimensions that see the same things share one call, unless `call` says otherwise."""
+    _check_dimension_keys(document, file.dimensions)
+
+    questions: list[Question] = []
+    for index, section in enumerate(file.dimensions):
+        place = ("dimensions", index)
+        question = _question(document, place, section, columns)
+        if file.medium == Kind.VIDEO and (question.metric or question.needs_picture or question.shows):
+            raise document.refusal(place, "metrics, references, masks and targets are for pictures, and not for video.")
+
+        if questions and _can_share_a_call(questions[-1], question) and section.call in ("", questions[-1].key):
+            questions[-1] = replace(questions[-1], dimensions=questions[-1].dimensions + question.dimensions)
+        elif question.key in [earlier.key for earlier in questions]:
+            message = f"the dimensions of the call '{question.key}' must be neighbours, and see the same things."
+            raise document.refusal((*place, "call"), message)
+        else:
+            questions.append(question)
+    return tuple(questions)
+
+
+def _can_share_a_call(first: Question, second: Question) -> bool:
+    stands_alone = second.lowest_as or second.checklist or second.metric
+    return not stands_alone and replace(first, key="", dimensions=()) == replace(second, key="", dimensions=())
+
+
+def _check_dimension_keys(document: Document, sections: Sequence[DimensionSection]) -> None:
+    keys_by_place: dict[Place, str] = {}
+    for index, section in enumerate(sections):
+        keys_by_place["dimensions", index, "key"] = section.key
+        for inner_index, inner in enumerate(section.lowest_of):
+            keys_by_place["dimensions", index, "lowest_of", inner_index, "key"] = inner.key
+
+    seen = set()
+    for place, key in keys_by_place.items():
+        check_key(document, place, key)
+        if key in _RESERVED_KEYS:
+            raise document.refusal(place, f"boards have a column '{key}' of their own. Choose another key.")
+        if key in seen:
+            raise document.refusal(place, f"the key '{key}' is used twice.")
+        seen.add(key)
+
+
+def _question(document: Document, place: Place, section: DimensionSection, columns: Columns) -> Question:
+    """Make the question that asks this dimension alone."""
+    for key in sorted(section.model_fields_set & (_RUBRIC_KEYS if section.metric else _METRIC_KEYS)):
+        reason = "does not go with a 'metric'" if section.metric else "needs a 'metric'"
+        raise document.refusal((*place, key), f"'{key}' {reason}.")
+    check_key(document, (*place, "call"), section.call or section.key)
+
+    question = Question(section.call or section.key, (), of_pair=section.pair, categories=tuple(section.categories))
+    question = _with_pictures(document, place, section, question)
+    question = _with_columns(document, place, section, question, columns)
+
+    if section.metric:
+        return _with_metric(document, place, section, question)
+    if section.checklist:
+        return _as_checklist(document, place, section, question)
+    if section.lowest_of:
+        for key in sorted(section.model_fields_set & {"guide", "worst", "best"}):
+            raise document.refusal((*place, key), f"'{key}' belongs in the questions under 'lowest_of'.")
+        asked = [
+            _dimension(document, (*place, "lowest_of", index), inner) for index, inner in enumerate(section.lowest_of)
+        ]
+        shown = Dimension(section.key, section.label or usual_label(section.key), section.asks)
+        return replace(question, dimensions=tuple(asked), lowest_as=shown)
+    return replace(question, dimensions=(_dimension(document, place, section),))
+
+
+def _dimension(document: Document, place: Place, section: RubricSection) -> Dimension:
+    if not section.asks:
+        raise document.refusal(place, f"'{section.key}' needs 'asks', which is the question for the judge.")
+    label = section.label or usual_label(section.key)
+    return Dimension(section.key, label, section.asks, section.worst, section.best, section.guide)
+
+
+def _with_pictures(document: Document, place: Place, section: DimensionSection, question: Question) -> Question:
+    """Apply `sees`, and `needs` where it names a picture."""
+    needed_role = PICTURE_WORDS.get(section.needs, "")
+    if section.sees is None:
+        return replace(question, needs_picture=needed_role)
+
+    known_words = ["source", "instruction", "output", *PICTURE_WORDS]
+    for word in section.sees:
+        if word not in known_words:
+            message = f"'sees' takes {', '.join(known_words)}, and not '{word}'. For a column, use 'columns'."
+            raise document.refusal((*place, "sees"), message)
+    if ("source" in section.sees) != ("instruction" in section.sees):
+        raise document.refusal((*place, "sees"), "a judge sees the source and the instruction together, or neither.")
+
+    sees_task = "source" in section.sees
+    roles = tuple(role for word, role in PICTURE_WORDS.items() if word in section.sees)
+    is_usual = roles == (ROLES if sees_task else ())
+    return replace(question, sees_task=sees_task, shows=None if is_usual else roles, needs_picture=needed_role)
+
+
+def _with_columns(
+    document: Document, place: Place, section: DimensionSection, question: Question, columns: Columns
+) -> Question:
+    """Apply `columns`, `captions` and `checklist`, and `needs` where it names a column."""
+    needs = None
+    if section.checklist:
+        needs = columns.field((*place, "checklist"), section.checklist, "checklist")
+    if section.needs and section.needs not in PICTURE_WORDS:
+        if needs:
+            raise document.refusal((*place, "needs"), "a checklist needs its own column, and can need no other.")
+        needs = columns.field((*place, "needs"), section.needs)
+
+    quotes = [columns.field((*place, "columns"), key) for key in section.columns]
+    quotes = [field for field in quotes if field != needs]
+    captions = [columns.field((*place, "captions"), key) for key in section.captions]
+
+    reads = dict.fromkeys([*captions, *quotes, *filter(None, [needs])])
+    return replace(question, reads=tuple(reads), needs=needs, quotes=tuple(quotes))
+
+
+def _as_checklist(document: Document, place: Place, section: DimensionSection, question: Question) -> Question:
+    for key in sorted(section.model_fields_set & {"worst", "best", "lowest_of"}):
+        raise document.refusal((*place, key), f"'{key}' does not go with a 'checklist', whose answers are yes and no.")
+
+    label = section.label or usual_label(section.key)
+    dimension = Dimension(section.key, label, section.asks or CHECKLIST_ASKS, "no", "yes", section.guide)
+    return replace(question, dimensions=(dimension,))
+
+
+def _with_metric(document: Document, place: Place, section: DimensionSection, question: Question) -> Question:
+    if section.metric not in METRICS:
+        message = f"there is no metric '{section.metric}'. The metrics are: {', '.join(METRICS)}."
+        raise document.refusal((*place, "metric"), message)
+    if section.metric == TEXT_METRIC and section.against == TARGET:
+        raise document.refusal((*place, "against"), f"{TEXT_METRIC} compares with the instruction, and no picture.")
+
+    if section.against == TARGET and question.needs_picture not in ("", TARGET):
+        raise document.refusal((*place, "needs"), "a metric against the target can need no other picture.")
+
+    standard = METRICS[section.metric]
+    worst, best = section.range or (standard.worst, standard.best)
+    if worst == best:
+        raise document.refusal((*place, "range"), "'range' needs two different values, the worst and then the best.")
+
+    metric = Metric(section.metric, section.against, float(worst), float(best))
+    dimension = Dimension(section.key, section.label or usual_label(section.key), section.asks or metric_asks(metric))
+
+    if section.against == TARGET:
+        return replace(question, dimensions=(dimension,), metric=metric, shows=(TARGET,), needs_picture=TARGET)
+    return replace(question, dimensions=(dimension,), metric=metric, shows=(MASK,) if standard.by_pixel else ())
+
+
+def metric_asks(metric: Metric) -> str:
+    """What pages say of a dimension that is a metric."""
+    measured = metric_in_words(metric.name, metric.against)
+    return f"{measured}. {metric.worst:g} gets the lowest score, and {metric.best:g} the highest."
+
 
 #: A local judge reads a score from one or two tokens, which covers the steps up to this one.
 HIGHEST_SCORE = 10

@@ -6,8 +6,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from editrank.protocols.base import Dimension, Field, Protocol, Question
-from editrank.protocols.files.questions import CHECKLIST_ASKS, PICTURE_WORDS, metric_asks, usual_label
-from editrank.protocols.files.reading import usual_words
+from editrank.protocols.files.reading import CHECKLIST_ASKS, PICTURE_WORDS, metric_asks, usual_label, usual_words
 from editrank.protocols.files.schema import (
     ColumnSection,
     DimensionSection,
