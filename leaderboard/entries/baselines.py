@@ -23,10 +23,10 @@ from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clea
 from editrank.errors import RefusalError, RowErrors
 from editrank.outputs.report import ModelReport, Report
 from editrank.protocols.fields import clean_flag
+from leaderboard.entries.model_names import baseline_editor, name_key
 from leaderboard.entries.submitting import add_outputs, output_rows, queue_on_latest
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.models.submissions import SubmissionQuerySet
-from leaderboard.submissions.model_names import baseline_editor, name_key
 
 #: The column that names a model's folder.
 MODEL = "model"

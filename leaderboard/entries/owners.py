@@ -8,8 +8,8 @@ from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, require
 from leaderboard.accounts.sign_in import require_confirmed_email
+from leaderboard.entries.model_names import share_former_names
 from leaderboard.models import Claim, Editor, Invitation, Upload, User
-from leaderboard.submissions.model_names import share_former_names
 
 
 def invite_owner(editor: Editor, username: str, sender: User) -> Invitation:

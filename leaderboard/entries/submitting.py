@@ -25,8 +25,8 @@ from leaderboard.boards.entries import lock_submission
 from leaderboard.boards.opening import accepting_board
 from leaderboard.challenges import rules
 from leaderboard.entries import quotas
+from leaderboard.entries.model_names import claim_editor, name_key
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Team, Upload, User
-from leaderboard.submissions.model_names import claim_editor, name_key
 
 
 def store_outputs(

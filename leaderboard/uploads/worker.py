@@ -19,9 +19,9 @@ from leaderboard.entries.baselines import (
     note_completions,
     publish_baseline,
 )
+from leaderboard.entries.model_names import name_key
 from leaderboard.entries.submitting import flag_copies_in_upload, store_outputs
 from leaderboard.models import Submission, Upload, User
-from leaderboard.submissions.model_names import name_key
 from leaderboard.uploads import archives, receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import expected_of_upload, limits_of

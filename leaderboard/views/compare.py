@@ -13,6 +13,7 @@ from benchmarks.models import Case, Category
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence
 from editrank.results.intervals import THIN_CASES
 from editrank.results.pairs import TIE
+from leaderboard.entries.model_names import name_key
 from leaderboard.models import Entry, Output
 from leaderboard.standings.comparisons import (
     MAX_ENTRIES,
@@ -22,7 +23,6 @@ from leaderboard.standings.comparisons import (
     distinct_names,
     standings_as_of,
 )
-from leaderboard.submissions.model_names import name_key
 from leaderboard.views import charts
 from leaderboard.views.access import viewer_of
 from leaderboard.views.board_state import BoardState

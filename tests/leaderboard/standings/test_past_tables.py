@@ -14,9 +14,9 @@ from django.utils import timezone
 from benchmarks.models import Benchmark
 from leaderboard.challenges import additions
 from leaderboard.entries import deleting, moderation, publishing
+from leaderboard.entries.model_names import rename
 from leaderboard.models import Challenge, Entry
 from leaderboard.standings import tables
-from leaderboard.submissions.model_names import rename
 from tests.support.crowd import add_entry
 from tests.support.files import write_benchmark
 from tests.support.flows import fresh, imported

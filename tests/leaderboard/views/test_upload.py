@@ -3,8 +3,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from benchmarks.models import Benchmark
+from leaderboard.entries.model_names import rename
 from leaderboard.models import Challenge, Editor, Entry, Upload
-from leaderboard.submissions.model_names import rename
 from tests.support.files import outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.flows import as_file, checked, drain, fresh, imported, judged, stored_files
 from tests.support.pages import compact_html
