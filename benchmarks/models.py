@@ -13,8 +13,7 @@ from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.protocols import definitions, get_protocol
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import TARGET, CaseDetails
+from editrank.protocols.base import TARGET, CaseDetails, Protocol
 
 
 class Asset(models.Model):

@@ -17,8 +17,7 @@ from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
 from editrank.media.sandbox import MAX_FILE_BYTES, Sandbox
-from editrank.protocols.base import Field
-from editrank.protocols.details import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET
+from editrank.protocols.base import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET, Field
 from editrank.protocols.fields import PROPOSED_BY, REVIEWED_BY, clean_turns
 from editrank.text import without_direction_marks
 

@@ -11,8 +11,7 @@ from editrank.cases.about import ABOUT
 from editrank.cases.layout import ANY_MODEL, output_path
 from editrank.cases.options import ABOUT_FILE
 from editrank.protocols import all_protocols, built_in_protocols
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import MASK, REFERENCE, ROLES, TARGET
+from editrank.protocols.base import MASK, REFERENCE, ROLES, TARGET, Protocol
 from editrank.protocols.files import PROTOCOL_FILE
 from editrank.protocols.files.writing import write_protocol
 

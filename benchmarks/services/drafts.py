@@ -13,8 +13,7 @@ from benchmarks.services.staging import CategoryTree, StagedCase
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.protocols import definitions, get_protocol
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import CaseDetails
+from editrank.protocols.base import CaseDetails, Protocol
 from editrank.protocols.fields import PROPOSED_BY, check_scorable, clean_task
 from editrank.text import fold_name
 

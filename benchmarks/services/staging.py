@@ -14,8 +14,7 @@ from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener
 from editrank.errors import RefusalError, RowErrors
 from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import MASK, CaseDetails
+from editrank.protocols.base import MASK, CaseDetails, Protocol
 from editrank.protocols.fields import check_scorable, clean_task
 
 

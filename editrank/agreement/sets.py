@@ -19,8 +19,7 @@ from editrank.judges.scoring import requests_for_case
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import NO_DETAILS, CaseDetails
+from editrank.protocols.base import NO_DETAILS, CaseDetails, Protocol
 
 #: Names one output, by its case's id and its model's name.
 Key = tuple[str, str]

@@ -12,8 +12,7 @@ from editrank.errors import InputError
 from editrank.hashing import digest
 from editrank.media.inputs import Media
 from editrank.outputs.report import Expected, Target
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import MASK, NO_DETAILS, REFERENCE, TARGET, CaseDetails
+from editrank.protocols.base import MASK, NO_DETAILS, REFERENCE, TARGET, CaseDetails, Protocol
 from editrank.text import fold_name
 
 

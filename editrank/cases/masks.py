@@ -13,7 +13,7 @@ from editrank.errors import RowErrors
 from editrank.media.decode import naming
 from editrank.media.masks import Shape, is_written, read_mask
 from editrank.media.sandbox import MAX_FILE_BYTES, Sandbox
-from editrank.protocols.details import MASK
+from editrank.protocols.base import MASK
 
 #: Two or more whole numbers, as JSON, NumPy or a spreadsheet's cell has them.
 _FLAT_NUMBERS = re.compile(r"[\[(]?\s*\d{1,12}([\s,;]+\d{1,12})+\s*[\])]?")

@@ -13,7 +13,7 @@ from editrank.cases.records import CaseFile, CaseRecord
 from editrank.cases.tables.reader import EmbeddedCell
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import RefusalError
-from editrank.protocols.details import MASK, REFERENCE, TARGET
+from editrank.protocols.base import MASK, REFERENCE, TARGET
 from editrank.protocols.fields import clean_flag, clean_turns, listed_items, written_list
 
 #: The category of a case whose row names none.

@@ -17,7 +17,7 @@ from editrank.evaluation.generating import OutputFolder
 from editrank.judges.base import DEVICE_NAME
 from editrank.media.facts import Kind
 from editrank.progress import stage_bars
-from editrank.protocols.details import MASK
+from editrank.protocols.base import MASK
 from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 from leaderboard.management.host import add_part_arguments, add_table_arguments, chosen_benchmark
 

@@ -8,8 +8,7 @@ from editrank.errors import InputError, RefusalError
 from editrank.judges.base import Request
 from editrank.judges.scoring import requests_for_case
 from editrank.media.inputs import Media, MediaLike, as_mask, as_media, is_array
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import MASK, NO_DETAILS, REFERENCE, ROLES, TARGET, CaseDetails
+from editrank.protocols.base import MASK, NO_DETAILS, REFERENCE, ROLES, TARGET, CaseDetails, Protocol
 from editrank.protocols.fields import check_scorable, clean_task, clean_turns
 
 #: The keywords for a case's further pictures, with the role of each.

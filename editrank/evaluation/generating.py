@@ -28,7 +28,7 @@ from editrank.media.facts import HEAD_BYTES, Kind, suffix_of
 from editrank.media.inputs import Media, as_media
 from editrank.outputs import run_record
 from editrank.outputs.run_record import RunRecord
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE
 
 logger = logging.getLogger(__name__)
 

@@ -12,8 +12,7 @@ from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, z
 from editrank.evaluation.scores import Score
 from editrank.judges.base import Failed, JudgeFacts, Remote, Unreadable
 from editrank.media.inputs import MediaLike, as_media
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import REFERENCE, CaseDetails
+from editrank.protocols.base import REFERENCE, CaseDetails, Protocol
 from editrank.text import fold_name
 
 logger = logging.getLogger(__name__)

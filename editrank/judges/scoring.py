@@ -19,8 +19,7 @@ from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request
 from editrank.judges.metrics import measure
 from editrank.judges.prompts.rubric import RICH_CASE_WORDS
 from editrank.media.inputs import Medium
-from editrank.protocols.base import Protocol, Question, Scale
-from editrank.protocols.details import NO_DETAILS, TARGET, CaseDetails
+from editrank.protocols.base import NO_DETAILS, TARGET, CaseDetails, Protocol, Question, Scale
 from editrank.protocols.parts import Part, combine, parts_of
 
 logger = logging.getLogger(__name__)

@@ -24,9 +24,8 @@ from editrank.known.published import usual_headline
 from editrank.media.inputs import Media, file_media
 from editrank.progress import stage_bars
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import Protocol
+from editrank.protocols.base import CaseDetails, Protocol
 from editrank.protocols.definitions import version_digest
-from editrank.protocols.details import CaseDetails
 from editrank.protocols.fields import check_scorable, clean_task, unused_parts
 
 logger = logging.getLogger(__name__)

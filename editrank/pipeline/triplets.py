@@ -24,7 +24,7 @@ from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
-from editrank.protocols.details import ROLES
+from editrank.protocols.base import ROLES
 
 REQUIRED = ("source", "instruction", "output")
 COLUMNS = (*REQUIRED, "id", "model", "category")

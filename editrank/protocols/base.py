@@ -1,4 +1,4 @@
-"""The dataclasses in which a protocol is written.
+"""The dataclasses in which a protocol is written, and the details of a case that decide what it is asked.
 
 A `Protocol` has questions. A `Question` is one call to a judge, and gets a score for each of its dimensions.
 `editreward.py` is the simplest example.
@@ -6,14 +6,59 @@ A `Protocol` has questions. A `Question` is one call to a judge, and gets a scor
 Versions store these fields by name, so read `definitions.py` before changing one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
-from editrank.protocols.details import NO_DETAILS, ROLES, CaseDetails, turn_slot
 from editrank.text import fold_name
+
+#: The roles of a case's further pictures. A model gets the references and the mask. Only a judge gets the target.
+REFERENCE = "reference"
+MASK = "mask"
+TARGET = "target"
+ROLES = (REFERENCE, MASK, TARGET)
+
+MAX_REFERENCES = 8
+#: With one digit, the slots of the turns sort as the turns do.
+MAX_TURNS = 9
+
+#: Stands for a picture. It is a hash in the database, and something that can be decoded for a judge.
+Picture = TypeVar("Picture")
+OtherPicture = TypeVar("OtherPicture")
+
+
+@dataclass(frozen=True)
+class CaseDetails(Generic[Picture]):
+    """A case's categories, turns and further pictures. They decide which questions are asked, and what each sees."""
+
+    #: The key of its category, and that of the category above it if there is one.
+    categories: tuple[str, ...] = ()
+    #: The instruction of each turn. It is empty for a case of one turn.
+    turns: tuple[str, ...] = ()
+    #: Each further picture with its role, in the order of `ROLES`.
+    pictures: tuple[tuple[str, Picture], ...] = ()
+
+    @property
+    def roles(self) -> set[str]:
+        return {role for role, _ in self.pictures}
+
+    def pictures_of(self, role: str) -> list[Picture]:
+        return [picture for picture_role, picture in self.pictures if picture_role == role]
+
+    def converted(self, convert: Callable[[Picture], OtherPicture]) -> "CaseDetails[OtherPicture]":
+        """The same details, with each picture in another form."""
+        pictures = tuple((role, convert(picture)) for role, picture in self.pictures)
+        return CaseDetails(self.categories, self.turns, pictures)
+
+
+NO_DETAILS: CaseDetails[Any] = CaseDetails()
+
+
+def turn_slot(number: int) -> str:
+    """What follows the id in the name of a turn's output. The first turn has the number 1."""
+    return f"_turn{number}"
 
 
 @dataclass(frozen=True)
@@ -344,3 +389,35 @@ def _reported_as_worded(question: Question) -> list[Dimension]:
 
     numbered = " ".join(f"({number}) {dimension.asks}" for number, dimension in enumerate(dimensions, 1))
     return [replace(question.lowest_as, asks=f"The lowest of these answers: {numbered}")]
+
+
+@dataclass(frozen=True)
+class StandardMetric:
+    label: str
+    #: The values that get the lowest and the highest score, unless a protocol gives its own.
+    worst: float
+    best: float
+    #: Against the source, it leaves out the masked area, since that is meant to change.
+    by_pixel: bool = False
+
+
+#: It compares the output with the instruction, and not with a picture.
+TEXT_METRIC = "clip_text"
+METRICS = {
+    "l1": StandardMetric("L1 distance", 1, 0, by_pixel=True),
+    "psnr": StandardMetric("PSNR", 0, 50, by_pixel=True),
+    "ssim": StandardMetric("SSIM", 0, 1, by_pixel=True),
+    "clip": StandardMetric("SigLIP2 similarity", 0, 1),
+    "dino": StandardMetric("DINOv2 similarity", 0, 1),
+    TEXT_METRIC: StandardMetric("SigLIP2 similarity", -0.1, 0.2),
+}
+
+
+def metric_in_words(name: str, against: str) -> str:
+    """Say what is measured, such as "SSIM against the source, outside any mask"."""
+    standard = METRICS[name]
+    if name == TEXT_METRIC:
+        return f"{standard.label} to the instruction"
+
+    outside = ", outside any mask" if standard.by_pixel and against == "source" else ""
+    return f"{standard.label} against the {against}{outside}"

@@ -12,8 +12,7 @@ from typing import Any
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.protocols import all_protocols
-from editrank.protocols.base import Field, Protocol
-from editrank.protocols.details import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails
+from editrank.protocols.base import MAX_REFERENCES, MAX_TURNS, REFERENCE, CaseDetails, Field, Protocol
 from editrank.protocols.parts import MAX_ITEMS, ChecklistItem, item_as_line, parts_of
 from editrank.text import fold_name
 

@@ -14,8 +14,7 @@ from statistics import fmean
 from typing import Any
 
 from editrank.errors import RefusalError
-from editrank.protocols.base import Protocol, Question, Scale
-from editrank.protocols.details import NO_DETAILS, TARGET, CaseDetails
+from editrank.protocols.base import NO_DETAILS, TARGET, CaseDetails, Protocol, Question, Scale
 
 MAX_ITEMS = 30
 #: A question that ends with its answer, such as "Is it red? No" or "The cup is full [no]".

@@ -3,7 +3,7 @@
 from benchmarks.models import Version
 from benchmarks.services.disclosure import roles_of
 from editrank.judges.base import JudgeUnavailableError
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE
 from judging.services.judges import known_judges
 
 

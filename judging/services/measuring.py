@@ -24,8 +24,7 @@ from editrank.errors import RefusalError
 from editrank.judges import card
 from editrank.judges.students import HASH_START
 from editrank.protocols import logistic
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge
 from judging.services.direct import Progress
 from judging.services.item_scores import check_medium, judge_items

@@ -16,8 +16,7 @@ from editrank.cases.languages import language_name
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
 from editrank.known.published import usual_headline
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge, Run
 from judging.queue import runs
 from judging.services.blind_spots import check_sees_references, lacks_references

@@ -16,7 +16,7 @@ from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox
 from editrank.outputs.archives import open_zip
 from editrank.outputs.check import match_bundle
-from editrank.protocols.details import TARGET
+from editrank.protocols.base import TARGET
 from judging.models import Run
 from judging.queue import runs
 from judging.services import explanations, verdicts

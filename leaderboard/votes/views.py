@@ -17,7 +17,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE
 from editrank.results.spreadsheets import csv_lines
 from editrank.results.votes.ratings import FEWEST_VOTES
 from leaderboard.accounts.rate_limits import RateLimitError, count_request

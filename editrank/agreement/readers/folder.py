@@ -16,8 +16,7 @@ from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import CaseDetails
+from editrank.protocols.base import CaseDetails, Protocol
 from editrank.protocols.fields import clean_task
 
 #: The names of a folder's table of ratings. The first that exists is used.

@@ -17,8 +17,7 @@ from editrank.judges.base import Failed, JudgeFacts, Unreadable
 from editrank.judges.scoring import check_same_model
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE, Protocol
 
 #: A call may wait behind those of many other callers.
 _TIMEOUT = httpx2.Timeout(3600, connect=10)

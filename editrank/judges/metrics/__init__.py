@@ -11,9 +11,7 @@ from PIL import Image
 
 from editrank.judges.base import Backend, JudgeKind, Outcome, Progress, Request, Scored
 from editrank.judges.lite import DINO, SIGLIP
-from editrank.protocols.base import Protocol
-from editrank.protocols.details import MASK, TARGET
-from editrank.protocols.metrics import METRICS, TEXT_METRIC, metric_in_words
+from editrank.protocols.base import MASK, METRICS, TARGET, TEXT_METRIC, Protocol, metric_in_words
 
 #: Raise it with any change that can alter a metric's value.
 METRICS_VERSION = 1

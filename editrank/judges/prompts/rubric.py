@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from editrank.judges.base import Request
-from editrank.protocols.base import Protocol, Question
-from editrank.protocols.details import MASK, REFERENCE, TARGET
+from editrank.protocols.base import MASK, REFERENCE, TARGET, Protocol, Question
 
 #: The three openings: for an edit with its source, for a pair of edits, and for an output that is shown alone.
 #: `noun` is filled in first, and the doubled braces keep `instruction` for each request.

@@ -10,9 +10,23 @@ from anyascii import anyascii
 
 from editrank.media.facts import Kind
 from editrank.protocols import all_protocols
-from editrank.protocols.base import Arithmetic, Dimension, Field, Metric, Protocol, Question, Scale
+from editrank.protocols.base import (
+    MASK,
+    METRICS,
+    REFERENCE,
+    ROLES,
+    TARGET,
+    TEXT_METRIC,
+    Arithmetic,
+    Dimension,
+    Field,
+    Metric,
+    Protocol,
+    Question,
+    Scale,
+    metric_in_words,
+)
 from editrank.protocols.definitions import scoring_digest
-from editrank.protocols.details import MASK, REFERENCE, ROLES, TARGET
 from editrank.protocols.fields import OWN_COLUMNS, column_name
 from editrank.protocols.files import PROTOCOL_FILE
 from editrank.protocols.files.schema import (
@@ -25,7 +39,6 @@ from editrank.protocols.files.schema import (
     checked,
     parse,
 )
-from editrank.protocols.metrics import METRICS, TEXT_METRIC, metric_in_words
 
 #: The word in the file for each role of a picture.
 PICTURE_WORDS = {"references": REFERENCE, "mask": MASK, "target": TARGET}

@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from editrank.protocols.base import Dimension, Field, Protocol, Question
+from editrank.protocols.base import METRICS, Dimension, Field, Protocol, Question
 from editrank.protocols.files.reading import CHECKLIST_ASKS, PICTURE_WORDS, metric_asks, usual_label, usual_words
 from editrank.protocols.files.schema import (
     ColumnSection,
@@ -15,7 +15,6 @@ from editrank.protocols.files.schema import (
     ScaleSection,
     TotalSection,
 )
-from editrank.protocols.metrics import METRICS
 
 
 def write_protocol(protocol: Protocol) -> str:

@@ -22,7 +22,7 @@ from editrank.media.decode import decode
 from editrank.media.previews import CLIP, CLIP_SIDE, preview_path, write_clip
 from editrank.media.timeline import Timeline
 from editrank.media.video import Clip
-from editrank.protocols.details import REFERENCE
+from editrank.protocols.base import REFERENCE
 from leaderboard.models import Output
 from leaderboard.votes.models import Vote
 from leaderboard.votes.services.field import result_asset
