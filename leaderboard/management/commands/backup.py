@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 
 from editrank.progress import stage_bars
 from leaderboard.management.base import EditRankCommand
-from leaderboard.operations.backup.making import back_up
+from leaderboard.operations.backup import back_up
 
 
 class Command(EditRankCommand):

@@ -7,7 +7,7 @@ from django.core.management.base import CommandParser
 
 from editrank.progress import stage_bars
 from leaderboard.management.base import EditRankCommand
-from leaderboard.operations.backup.restoring import restore
+from leaderboard.operations.backup import restore
 
 
 class Command(EditRankCommand):

@@ -11,15 +11,15 @@ from benchmarks import storage
 from benchmarks.models import Asset, Benchmark
 from judging.services.judges import backend_options
 from leaderboard.models import Entry, Upload, User
-from leaderboard.operations.backup import rows
-from leaderboard.operations.backup.folder import size_and_hash
+from leaderboard.operations import backup
+from leaderboard.operations.backup import size_and_hash
 from leaderboard.uploads import receiving
 from tests.support.files import outputs
 from tests.support.flows import checked, drain, judged, stored_files
 
 
 def everything():
-    models = (one for one in apps.get_models(True) if one._meta.label_lower not in rows.LEFT_OUT)
+    models = (one for one in apps.get_models(True) if one._meta.label_lower not in backup.LEFT_OUT)
     tables = {model._meta.label: list(model._base_manager.order_by("pk").values()) for model in models}
     return tables, {name: storage.open_file(name).read() for name in stored_files()}
 
