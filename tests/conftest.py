@@ -11,7 +11,6 @@ import pytest
 from django.conf import settings as django_settings
 from django.contrib.auth.models import Group
 from django.core.cache import cache
-from django.core.management import call_command
 from rest_framework.test import APIClient
 
 from benchmarks.services.imports import import_cases
@@ -24,6 +23,7 @@ from judging.services import judges
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import User
 from leaderboard.project import service_settings
+from tests.support.commands import run_command
 from tests.support.curator import Curator
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import write_benchmark
@@ -132,7 +132,7 @@ def bob(site):
 def command(capsys):
     def run(*arguments):
         try:
-            call_command(*map(str, arguments))
+            run_command(*arguments)
             status = 0
         except SystemExit as stop:
             status = stop.code

@@ -1,60 +1,83 @@
-"""The `editrank` command: Django's management commands under the project's name."""
+"""The `editrank` command. The commands that need no site are in this package, and the others are handed to the site."""
 
 import io
+import logging.config
 import os
+import pkgutil
 import select
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-import django
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, get_commands
+from editrank.cli import site
+from editrank.cli.logs import log_settings
+from editrank.errors import RefusalError
 
-from editrank.folders import data_folder_path
+if TYPE_CHECKING:
+    from editrank.cli.command import Command
 
-_STORE_NOTHING = ("propose", "rank_votes", "run", "serve_judge", "submit", "validate", "verify")
-USAGE = """\
-usage: editrank COMMAND [options]
+#: Where each command of this package is. Only the one that runs is imported.
+COMMANDS = {
+    "propose": "editrank.cli.stages:Propose",
+    "rank_votes": "editrank.cli.rank_votes:RankVotes",
+    "run": "editrank.cli.run:Run",
+    "serve_judge": "editrank.cli.serve_judge:ServeJudge",
+    "submit": "editrank.cli.submit:Submit",
+    "validate": "editrank.cli.validate:Validate",
+    "verify": "editrank.cli.stages:Verify",
+}
 
-  serve              run the site, its workers and the sweep
-  doctor             check this machine: GPU, weights, endpoint, database and mail
-  import_benchmark   import a known benchmark or a folder of cases, and open its boards
-  remove_benchmark   remove one for good, with its boards, entries and files
-  add_baselines      publish the outputs of many models at once, as run by the organiser
-  add_user           make a user and print a token, for a script
-  export_board       write a board as static pages, such as for GitHub Pages
-  propose            make a benchmark folder from plain pictures
-  run                make a model's outputs for a benchmark
-  validate           check an archive or folder of outputs against a benchmark
-  score              judge an archive or folder of outputs and print the scores
-  submit             check outputs, upload them to a site, and print their scores
-  verify             check edits with a model, and keep the real ones as training data
-  serve_judge        offer one judge over HTTP, such as for a training run's reward
-  rank_votes         rank the models in a table of pairwise votes
-  agreement          measure how far a judge agrees with ratings
-  check_judge        check a judge's readout, run the probes on it, and time it
-  distill            train a student judge from a teacher's scores, or a verifier
-  report_card        print what has been measured of a judge
-  backup, restore    copy a running site into a folder, and fill an empty site from one
-  worker             run one more worker, on any machine
-
-`editrank COMMAND --help` explains one; `editrank help` lists Django's own as well.
-"""
+#: What `editrank --help` lists, by who reads it.
+_SUMMARIES = {
+    "To begin": {
+        "run": "make a model's outputs for a benchmark",
+        "score": "judge an archive or folder of outputs and print the scores",
+        "submit": "check outputs, upload them to a site, and print their scores",
+        "serve": "run the site, its workers and the sweep",
+    },
+    "For a researcher": {
+        "validate": "check an archive or folder of outputs against a benchmark",
+        "verify": "check edits with a model, and keep the real ones as training data",
+        "serve_judge": "offer one judge over HTTP, such as for a training run's reward",
+        "rank_votes": "rank the models in a table of pairwise votes",
+    },
+    "For a benchmark's organiser": {
+        "propose": "make a benchmark folder from plain pictures",
+        "import_benchmark": "import a known benchmark or a folder of cases, and open its boards",
+        "add_baselines": "publish the outputs of many models at once, as run by the organiser",
+        "export_board": "write a board as static pages, such as for GitHub Pages",
+        "remove_benchmark": "remove one for good, with its boards, entries and files",
+    },
+    "For someone who tests or trains a judge": {
+        "report_card": "print what has been measured of a judge",
+        "agreement": "measure how far a judge agrees with ratings",
+        "check_judge": "check a judge's readout, run the probes on it, and time it",
+        "distill": "train a student judge from a teacher's scores, or a verifier",
+    },
+    "For a site's operator": {
+        "doctor": "check this machine: GPU, weights, endpoint, database and mail",
+        "add_user": "make a user and print a token, for a script",
+        "worker": "run one more worker, on any machine",
+        "backup": "copy a running site into a folder",
+        "restore": "fill an empty site from a backup",
+    },
+}
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.project.settings")
     # Torch's threads otherwise spin while they wait, which slows a judge several times over on shared cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a model's name may hold letters that the terminal lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+
     try:
         try:
             _run(sys.argv[1:])
         finally:
             sys.stdout.flush()
+    except RefusalError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit("Interrupted.")
     except BrokenPipeError:
         if not _reader_has_left():
             raise
@@ -62,41 +85,58 @@ def main() -> None:
         sys.exit(1)
 
 
+def usage() -> str:
+    lines = ["usage: editrank COMMAND [options]", ""]
+    for reader, summaries in _SUMMARIES.items():
+        lines.append(f"{reader}:")
+        lines += [f"  {name:18} {summary}" for name, summary in summaries.items()]
+        lines.append("")
+
+    lines.append("`editrank COMMAND --help` explains one.")
+    if site.is_installed():
+        lines.append("`editrank help` lists the site's commands, with Django's own.")
+    return "\n".join(lines) + "\n"
+
+
+def load_command(name: str) -> "Command":
+    command: Command = pkgutil.resolve_name(COMMANDS[name])(name)
+    return command
+
+
 def _run(arguments: list[str]) -> None:
-    if arguments in (["-h"], ["--help"]):
-        sys.stdout.write(USAGE)
-        return
-    try:
-        with _django_for(arguments[0] if arguments else ""):
-            if not arguments or arguments[0] not in {*get_commands(), "help"}:
-                sys.stderr.write(USAGE)
-                sys.exit(2)
-            execute_from_command_line(["editrank", *arguments])
-    except ImproperlyConfigured as error:
-        sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit("Interrupted.")
+    match arguments:
+        case ["-h"] | ["--help"]:
+            sys.stdout.write(usage())
+        case ["help", name] if name in COMMANDS:
+            _run([name, "--help"])
+        case [name, *flags] if name in COMMANDS:
+            _run_own(name, flags)
+        case [name, *_] if site.is_installed() or any(name in group for group in _SUMMARIES.values()):
+            site.hand_over(name)
+        case ["help"]:
+            sys.stdout.write(usage())
+        case _:
+            sys.stderr.write(usage())
+            sys.exit(2)
 
 
-@contextmanager
-def _django_for(command: str) -> Iterator[None]:
-    """Set Django up. Its settings make a data folder, so a command that stores nothing gets a temporary one."""
-    if command not in _STORE_NOTHING or data_folder_path().is_dir():
-        django.setup()
-        yield
-        return
+def _run_own(name: str, flags: list[str]) -> None:
+    """Run a command of this package. If a site on this machine has something for it, the site runs it."""
+    command = load_command(name)
+    options = command.parse(flags)
 
-    with tempfile.TemporaryDirectory(prefix="editrank-") as scratch:
-        # The variable is put back, so that the library keeps its downloads in the user's cache and not in here.
-        configured = os.environ.get("EDITRANK_DATA", "")
-        os.environ["EDITRANK_DATA"] = scratch
-        django.setup()
-        os.environ["EDITRANK_DATA"] = configured
-        yield
+    if site.is_installed() and command.uses_site(options):
+        site.hand_over(name)
+    else:
+        logging.config.dictConfig(log_settings("editrank"))
+        command.execute(options)
 
 
 def _reader_has_left() -> bool:
     """Whether the program that reads our output has closed it, as `head` does. Any other broken pipe is a fault."""
+    if not hasattr(select, "poll"):  # Windows cannot tell.
+        return False
+
     watcher = select.poll()
     watcher.register(sys.stdout, select.POLLERR)
     return bool(watcher.poll(0))

@@ -1,28 +1,46 @@
-"""What the commands write in a terminal."""
+"""What the commands write in a terminal: messages, JSON, tables, and the report of a check.
+
+Results go to standard output and all else to standard error, so that `--json` prints one object and nothing more.
+"""
 
 import io
+import json
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from editrank.agreement.rows import agreement_rows
 from editrank.cases.languages import language_name
-from editrank.judges.card import Entry
 from editrank.outputs.report import ModelReport, Report
-from editrank.protocols.base import Protocol
-
-IN_SAMPLE = (
-    "The judge was trained on the sources of {} of these outputs, so these figures flatter it and are not kept. "
-    "`editrank report_card` has its held-out figures."
-)
+from editrank.protocols.arithmetic import OVERALL, STRICT
+from editrank.text import format_score
 
 #: Wider than any table, so that no line is wrapped or cut.
 _UNLIMITED_WIDTH = 1_000_000
+
+
+def show(text: str) -> None:
+    """Write a result."""
+    sys.stdout.write(text.removesuffix("\n") + "\n")
+
+
+def say(text: str) -> None:
+    """Write a remark or a warning."""
+    sys.stderr.write(text.removesuffix("\n") + "\n")
+
+
+def print_json(value: dict[str, Any]) -> None:
+    show(json.dumps(value, indent=2, allow_nan=False))
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    """End the command. The status is 1 if it was refused or has failed, and 2 for wrong usage."""
+    say(message)
+    sys.exit(status)
 
 
 def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
@@ -38,49 +56,17 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
 
 
-def agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
-    title = "{set}: {outputs:,} outputs of {sources:,} sources, rated by {rated_by}".format_map(report)
-    if report["unscored"]:
-        title += f" ({report['unscored']:,} more are rated and have no score)"
-
-    header = ("", "Value", "95% interval", "n", "Published formula")
-    rows = [astuple(row) for row in agreement_rows(report, protocol)]
-    return f"{title}\n{table([header, *rows])}\nAgreement is Spearman's rank correlation. The other figures are shares."
-
-
-def probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:
-    labels = {dimension.key: dimension.label for dimension in protocol.dimensions}
-    header = ("Probe", "Against a good edit", "Right", "Mean change", "")
-    lines = [
-        (
-            row["label"],
-            f"{labels[row['dimension']]} {row['must']}",
-            f"{row['right']} of {row['cases']}",
-            f"{row['mean_change']:+.2f}",
-            "passed" if row["passed"] else "FAILED",
-        )
-        for row in rows
-    ]
-    return table([header, *lines], left=2)
-
-
-def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]:
-    """A block of text for each entry of a report card."""
-    for entry in entries:
-        data = entry["data"]
-        match entry["kind"]:
-            case "agreement":
-                yield f"{agreement_table(data, protocol)}\n{data['note']}".strip()
-            case "probes":
-                yield f"Probes on {entry['name']}\n{probe_table(data['rows'], protocol)}\n{data['note']}".strip()
-            case "speed":
-                yield f"Speed on {entry['name']}: {data['seconds']:g} s an output"
-            case _:
-                facts = [(name.replace("_", " "), str(value)) for name, value in data.items()]
-                yield f"{entry['name']}\n{table(facts)}"
-
-
 _SHOWN = 12
+
+
+def score_cell(score: float | None) -> str:
+    """A score with two decimals, or a dash where the dimension does not apply."""
+    return "-" if score is None else format_score(score)
+
+
+def headline_first(headline: str) -> list[str]:
+    """The keys of the two totals, beginning with the one that ranks."""
+    return [headline, STRICT if headline == OVERALL else OVERALL]
 
 
 def report_lines(report: Report) -> Iterator[str]:

@@ -1,25 +1,24 @@
 """`editrank rank_votes` ranks the models in any table of pairwise votes."""
 
+import argparse
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from editrank.cases.options import parse_mapping
 from editrank.cases.tables.decoding import offering_encoding
+from editrank.cli.command import Command, add_json_argument, positive
+from editrank.cli.host import Host
+from editrank.cli.printing import fail, print_json, say, show
+from editrank.errors import require_full_install
 from editrank.results.votes.ranking import ranking_of
 from editrank.results.votes.ratings import FEWEST_VOTES
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
 
 
-class Command(EditRankCommand):
+class RankVotes(Command):
     help = "Fits Bradley-Terry ratings, on the Elo scale, to a table of votes."
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
-
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("file", type=Path, metavar="FILE", help="a table of votes, such as an arena or a crowd tool exports")
         add(
@@ -39,7 +38,8 @@ class Command(EditRankCommand):
         )
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
+        require_full_install("editrank rank_votes", "evalica")
         columns = parse_mapping(options["column"])
         with offering_encoding("--encoding windows-1252"):
             ranking = ranking_of(options["file"], columns, options["encoding"], options["min_votes"])
@@ -50,16 +50,16 @@ class Command(EditRankCommand):
 
         if options["json"]:
             reading = {"columns": ranking.columns, "notices": ranking.notices}
-            self.print_json({"ok": has_ranks, "votes": ranking.votes, "models": models} | reading)
+            print_json({"ok": has_ranks, "votes": ranking.votes, "models": models} | reading)
         else:
-            self.stdout.write(f"{'Rank':>4} {'Range':>9} {'Rating':>6} {'95% interval':>14} {'Votes':>7}  Model")
-            self.stdout.write("\n".join(map(_line, models)))
+            show(f"{'Rank':>4} {'Range':>9} {'Rating':>6} {'95% interval':>14} {'Votes':>7}  Model")
+            show("\n".join(map(_line, models)))
         for notice in ranking.notices:
-            self.stderr.write(notice, style_func=str)
+            say(notice)
 
         if not has_ranks:
             reasons = " or ".join(sorted({rating.why_unranked for rating in ratings}))
-            self.fail(f"No model has a rank: {reasons}.")
+            fail(f"No model has a rank: {reasons}.")
 
 
 def _line(model: dict[str, Any]) -> str:

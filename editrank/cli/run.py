@@ -7,8 +7,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
-
+from editrank.cli.command import Command, add_json_argument, add_part_arguments, add_table_arguments, positive
+from editrank.cli.host import Host
+from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
 from editrank.evaluation.editors.endpoint import EndpointEditor
 from editrank.evaluation.editors.function import FunctionEditor
@@ -18,20 +19,15 @@ from editrank.judges.base import DEVICE_NAME
 from editrank.media.facts import Kind
 from editrank.progress import stage_bars
 from editrank.protocols.base import MASK
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.host import add_part_arguments, add_table_arguments, chosen_benchmark
 
 #: As text, "False" would count as true.
 _PYTHON_CONSTANTS = {"True": True, "False": False, "None": None}
 
 
-class Command(EditRankCommand):
+class Run(Command):
     help = "Runs an editing model on a benchmark, and saves its outputs. Run it again to go on after Ctrl-C."
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
-
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("model", metavar="MODEL", help="a diffusers pipeline, module:function, or a model's name at --endpoint")
         add("--benchmark", required=True, metavar="S", help="a folder of cases, a known name, or a slug")
@@ -54,14 +50,15 @@ class Command(EditRankCommand):
         earlier.add_argument("--overwrite", action="store_true", help="delete this model's earlier outputs in DIR")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         editor = _editor(options)
-        benchmark = chosen_benchmark(options).benchmark
+        benchmark = host.choose_benchmark(options).benchmark
         if benchmark.protocol.medium == Kind.VIDEO and not isinstance(editor, FunctionEditor):
             raise RefusalError(f"{benchmark.name} holds videos, which only a function can edit.")
         if options["no_masks"] and not any(MASK in case.details.roles for case in benchmark.all_cases):
             raise RefusalError(f"{benchmark.name} has no masks, so --no-masks would do nothing.")
 
+        host.make_way_for_users_code()
         name = options["name"] or editor.name
         outputs = OutputFolder(options["out"], name, benchmark, editor, with_masks=not options["no_masks"])
         with outputs.locked(), stage_bars() as progress:
@@ -71,14 +68,14 @@ class Command(EditRankCommand):
         if options["json"]:
             settings = outputs.record.settings
             facts = {"name": name, "folder": str(outputs.folder), "cases": len(benchmark), "settings": settings}
-            self.print_json({"ok": not errors, **facts, "errors": errors})
+            print_json({"ok": not errors, **facts, "errors": errors})
         else:
-            self.stdout.write(f"{len(benchmark) - len(errors)} of {len(benchmark)} cases are in {outputs.folder}.")
-            self.stdout.write(f"Next: {_next_command(options)}")
+            show(f"{len(benchmark) - len(errors)} of {len(benchmark)} cases are in {outputs.folder}.")
+            show(f"Next: {_next_command(options)}")
 
         if errors:
             lines = [f"{case}: {error}" for case, error in errors.items()]
-            self.fail("\n".join(["The model failed on some cases. Run this again to retry them.", *lines[:20]]))
+            fail("\n".join(["The model failed on some cases. Run this again to retry them.", *lines[:20]]))
 
 
 def _editor(options: dict[str, Any]) -> EndpointEditor | FunctionEditor | PipelineEditor:

@@ -1,26 +1,23 @@
 """`editrank serve_judge` offers one judge over HTTP, such as for the reward of a training run."""
 
+import argparse
 import os
 import socket
+import sys
 from typing import Any
 
-import uvicorn
-from django.core.management.base import CommandParser
-
-from editrank.errors import RefusalError
+from editrank.cli.command import Command, positive
+from editrank.cli.host import Host
+from editrank.cli.printing import show
+from editrank.errors import RefusalError, require_full_install
 from editrank.evaluation.judge_sources import load_judge
 from editrank.evaluation.serving.messages import TOKEN_VARIABLE
-from editrank.evaluation.serving.server import is_loopback, make_application
-from leaderboard.management.base import EditRankCommand, positive
 
 
-class Command(EditRankCommand):
+class ServeJudge(Command):
     help = "Offers one judge over HTTP with JSON, and joins concurrent calls into batches."
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
-
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("judge", metavar="J")
         add("--protocol", metavar="P", help="default: unieditbench-image, or the judge's own")
@@ -30,22 +27,27 @@ class Command(EditRankCommand):
         add("--device", help="cpu, cuda or cuda:N")
         add("--batch-size", type=positive, metavar="N")
 
-    def run(self, options: dict[str, Any]) -> None:
-        host = options["host"]
+    def run(self, options: dict[str, Any], host: Host) -> None:
+        require_full_install("editrank serve_judge", "uvicorn")
+        import uvicorn
+
+        from editrank.evaluation.serving.server import is_loopback, make_application
+
+        address = options["host"]
         token = options["token"] or os.environ.get(TOKEN_VARIABLE, "")
-        if not token and not is_loopback(host):
-            raise RefusalError(f"Other machines could reach {host}. Set {TOKEN_VARIABLE} or --token to a long secret.")
+        if not token and not is_loopback(address):
+            raise RefusalError(
+                f"Other machines could reach {address}. Set {TOKEN_VARIABLE} or --token to a long secret."
+            )
 
         # The port is taken first, so that one in use shows before the weights are loaded.
-        with _listen(host, options["port"]) as listener:
+        with _listen(address, options["port"]) as listener:
             judge = load_judge(
                 options["judge"], options["protocol"], device=options["device"], batch_size=options["batch_size"]
             )
-            host_in_address = f"[{host}]" if ":" in host else host
-            self.stdout.write(
-                f"{judge.name} answers at http://{host_in_address}:{options['port']}/ under {judge.protocol.key}."
-            )
-            self.stdout.flush()
+            in_url = f"[{address}]" if ":" in address else address
+            show(f"{judge.name} answers at http://{in_url}:{options['port']}/ under {judge.protocol.key}.")
+            sys.stdout.flush()
 
             config = uvicorn.Config(make_application(judge, token), log_level="warning", timeout_keep_alive=3600)
             uvicorn.Server(config).run(sockets=[listener])

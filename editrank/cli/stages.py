@@ -1,4 +1,8 @@
-"""The pipeline's two stages."""
+"""The pipeline's two stages, which share their flags for shards and workers, and how they end.
+
+`editrank propose` makes a benchmark folder from plain pictures. `editrank verify` checks edits, and keeps the real
+ones as training data.
+"""
 
 import argparse
 import json
@@ -11,9 +15,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from editrank.cases.languages import DEFAULT_LANGUAGE
+from editrank.cli.command import Command, add_json_argument, add_part_arguments, add_table_arguments, positive
+from editrank.cli.host import Host, table_options
+from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
 from editrank.pipeline.funnel import STAGES
 from editrank.pipeline.proposal_run import LONGEST_SIDE
@@ -23,27 +28,17 @@ from editrank.pipeline.proposing import USUAL
 from editrank.pipeline.verified_files import REPORT, TRIPLETS
 from editrank.pipeline.verify import verify
 from editrank.pipeline.work import WORK_FOLDER, refusing_disk_errors, replacing
-from editrank.progress import progress_bar
-from leaderboard.management import shard_workers
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.host import add_part_arguments, add_table_arguments, chosen_benchmark, table_options
 
 logger = logging.getLogger(__name__)
 
 
-class StageCommand(EditRankCommand):
-    """A subclass names its `stage`, and implements `run_stage` and `lines_of`."""
-
-    stage: str
+class StageCommand(Command):
+    """A subclass implements `run_stage` and `lines_of`."""
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return bool(options["workers"])
 
-    def run_from_argv(self, argv: list[str]) -> None:
-        self._arguments = argv[2:]
-        super().run_from_argv(argv)
-
-    def add_stage_arguments(self, parser: CommandParser) -> None:
+    def add_stage_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder to write to")
         sharing = parser.add_mutually_exclusive_group()
         sharing.add_argument("--shard", metavar="I/N", help="do one of N parts. The last to finish writes the files")
@@ -52,14 +47,14 @@ class StageCommand(EditRankCommand):
         )
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
-        summary_path = options["out"] / WORK_FOLDER / f"{self.stage}.json"
+    def run(self, options: dict[str, Any], host: Host) -> None:
+        summary_path = options["out"] / WORK_FOLDER / f"{self.name}.json"
 
         if options["workers"]:
-            summary = self._run_on_workers(options, summary_path)
+            summary = self._run_on_workers(options, host, summary_path)
         else:
             with _collecting_warnings() as notices:
-                summary = self.run_stage(options, options["shard"] or "0/1")
+                summary = self.run_stage(options, host, options["shard"] or "0/1")
             summary["notices"] = notices
             if summary["complete"]:
                 with replacing(summary_path) as file:
@@ -67,25 +62,24 @@ class StageCommand(EditRankCommand):
 
         problem = self.problem_in(summary) if summary["complete"] else ""
         if options["json"]:
-            self.print_json({"ok": not problem, **summary})
+            print_json({"ok": not problem, **summary})
         elif summary["complete"]:
-            self.stdout.write("\n".join(self.lines_of(summary)))
+            show("\n".join(self.lines_of(summary)))
         else:
-            self.stdout.write("This shard is done. The files are written once all are, with the same model and flags.")
+            show("This shard is done. The files are written once all are, with the same model and flags.")
 
         if problem:
-            self.fail(problem)
+            fail(problem)
 
-    def _run_on_workers(self, options: dict[str, Any], summary_path: Path) -> dict[str, Any]:
+    def _run_on_workers(self, options: dict[str, Any], host: Host, summary_path: Path) -> dict[str, Any]:
         """Each worker runs this same command, with `--shard` in place of `--workers`."""
         workers_flag = argparse.ArgumentParser(add_help=False)
         workers_flag.add_argument("--workers")
-        _, arguments = workers_flag.parse_known_args(self._arguments)
+        _, arguments = workers_flag.parse_known_args(options["arguments"])
 
         with refusing_disk_errors(options["out"]):
             summary_path.unlink(missing_ok=True)
-        with progress_bar("Waiting for the pipeline workers") as progress:
-            shard_workers.run_on_workers(self.stage, arguments, options["out"], options["workers"], progress)
+        host.run_on_workers(self.name, arguments, options["out"], options["workers"])
         if not summary_path.exists():
             raise RefusalError(
                 "The workers have different models or settings, so their shards were not joined. "
@@ -97,7 +91,7 @@ class StageCommand(EditRankCommand):
             logger.warning("%s", notice)
         return summary
 
-    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
         """Return the summary, which has `complete` and `failed`."""
         raise NotImplementedError
 
@@ -131,9 +125,8 @@ def _collecting_warnings() -> Iterator[list[str]]:
 
 class Propose(StageCommand):
     help = "Has a model propose editing instructions for pictures. Run it again to go on after an interruption."
-    stage = "propose"
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("pictures", type=Path, metavar="PICTURES", help="a folder of pictures")
 
@@ -150,7 +143,7 @@ class Propose(StageCommand):
         add("--longest-side", type=positive, default=LONGEST_SIDE, metavar="PIXELS", help=f"(default: {LONGEST_SIDE})")
         self.add_stage_arguments(parser)
 
-    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
         proposals = propose(
             options["pictures"],
             options["out"],
@@ -183,9 +176,8 @@ class Propose(StageCommand):
 
 class Verify(StageCommand):
     help = "Checks that each edit happened, and describes it anew. Run it again to go on after an interruption."
-    stage = "verify"
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("outputs", type=Path, metavar="OUTPUTS", help="a folder or zip of outputs, or a table of triplets")
         add("--model", required=True, metavar="M", help="smolvlm, qwen3-vl-8b, endpoint, or a trained verifier")
@@ -197,7 +189,7 @@ class Verify(StageCommand):
         add("--min", type=_threshold, action="append", default=[], metavar="SCORE=N", help="such as strict=3")
         self.add_stage_arguments(parser)
 
-    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
         at_least = dict(options["min"])
         if len(at_least) < len(set(options["min"])):
             raise RefusalError("--min gives one score two thresholds. Give each score once.")
@@ -209,7 +201,7 @@ class Verify(StageCommand):
             judge=options["judge"],
             at_least=at_least,
             shard=shard,
-            **_input_options(options),
+            **_input_options(options, host),
         )
         return asdict(verified) | {"folder": str(verified.folder), "failed": verified.failed}
 
@@ -227,10 +219,10 @@ class Verify(StageCommand):
         return super().problem_in(summary)
 
 
-def _input_options(options: dict[str, Any]) -> dict[str, Any]:
+def _input_options(options: dict[str, Any], host: Host) -> dict[str, Any]:
     """--column and --encoding are for the benchmark's table of cases, or else for the table of triplets."""
     if options["benchmark"]:
-        return {"benchmark": chosen_benchmark(options).benchmark}
+        return {"benchmark": host.choose_benchmark(options).benchmark}
 
     if any(options[key] for key in ("language", "limit", "category", "table_split")):
         raise RefusalError(

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from django.core.exceptions import ValidationError
-from django.core.management.base import CommandParser
-
-from editrank.cli.printing import report_lines, table
+from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive
+from editrank.cli.host import Host, upload_limits
+from editrank.cli.printing import fail, headline_first, print_json, report_lines, say, score_cell, show, table
 from editrank.client import submitting
-from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clean_single_line
+from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.hub import Progress
@@ -23,11 +22,6 @@ from editrank.outputs.report import Report
 from editrank.outputs.run_record import recorded_settings
 from editrank.progress import stage_bars
 from editrank.text import fold_name
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments, positive
-from leaderboard.management.score_tables import headline_first, score_cell
-from leaderboard.management.scoring_files import check_name_flag
-from leaderboard.models.submissions import Paradigm, Submission
-from leaderboard.uploads.expected_files import site_limits
 
 #: The flags that describe one model, with their names among the options.
 _DETAIL_FLAGS = {
@@ -42,15 +36,12 @@ _DETAIL_FLAGS = {
 }
 
 
-class Command(EditRankCommand):
+class Submit(Command):
     help = (
         "Checks outputs, uploads them to a site, and prints their scores. Run it again to go on after an interruption."
     )
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
-
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_outputs_arguments(parser)
         add = parser.add_argument
         add("--site", required=True, metavar="URL", help="its address. The token is EDITRANK_TOKEN, or is asked for")
@@ -67,24 +58,24 @@ class Command(EditRankCommand):
         for link in ("paper", "code", "weights"):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
         add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")
-        add("--paradigm", choices=Paradigm.values)
+        add("--paradigm", choices=PARADIGMS)
         add("--run-settings", dest="run_settings", metavar="TEXT", help="default: those that `editrank run` recorded")
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         details = _entry_details(options)
         has_declarations = "rewritten" in details and "trained_on" in details
         if options["publish"] and (options["no_wait"] or not has_declarations):
-            self.fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
+            fail("--publish needs --rewritten and --trained-on, and cannot go with --no-wait.", status=2)
         if options["name"] and options["add_to"]:
-            self.fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
+            fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
 
         site = Site(options["site"], _token(options["site"]))
         submitting.check_account(site)
 
         with stage_bars() as progress:
-            upload, local_report, settings_by_model = self._check_and_upload(site, options, progress)
+            upload, local_report, settings_by_model = _check_and_upload(site, options, progress)
 
-            on_report = partial(self._warn_of_new_findings, local_report)
+            on_report = partial(_warn_of_new_findings, local_report)
             entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
             entries = [site.get(f"entries/{entry_id}/") for entry_id in entry_ids]
 
@@ -93,7 +84,7 @@ class Command(EditRankCommand):
             folders = {name: options["name"] or folder for folder, name in names.items()}
 
             for entry in entries:
-                self._say(f"{entry['model']} is accepted: {entry['url']}")
+                say(f"{entry['model']} is accepted: {entry['url']}")
                 recorded = settings_by_model.get(fold_name(folders.get(entry["model"], entry["model"])))
                 entry_details = {"settings": recorded} | details if recorded else details
                 if entry_details:
@@ -104,69 +95,69 @@ class Command(EditRankCommand):
 
         if options["publish"]:
             entries = [_publish_if_scored(site, entry, details) for entry in entries]
-        self._finish(entries, options)
+        _finish(entries, options)
 
-    def _check_and_upload(
-        self, site: Site, options: dict[str, Any], progress: Progress
-    ) -> tuple[str, Report, dict[str, str]]:
-        """Check the outputs here, and send the usable ones.
 
-        Return the upload's id, the report of the check, and the settings that `editrank run` recorded for each model.
-        """
-        version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
+def _check_and_upload(site: Site, options: dict[str, Any], progress: Progress) -> tuple[str, Report, dict[str, str]]:
+    """Check the outputs here, and send the usable ones.
 
-        with open_path(options["outputs"], site_limits()) as bundle:
-            report = check_bundle(bundle, expected, site_limits(), partial(progress, "Checking"))
-            self._say("\n".join(report_lines(report)))
-            _check_intent(report, options)
-            self._warn_of_shared_details(report, options)
+    Return the upload's id, the report of the check, and the settings that `editrank run` recorded for each model.
+    """
+    version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
 
-            settings_by_model = {
-                fold_name(options["name"] or model.name): recorded_settings(bundle, model) for model in report.models
-            }
-            destination = submitting.Destination(
-                options["benchmark"], version, expected, options["name"], options["add_to"]
-            )
-            return submitting.upload_outputs(site, bundle, report, destination, progress), report, settings_by_model
+    limits = upload_limits()
+    with open_path(options["outputs"], limits) as bundle:
+        report = check_bundle(bundle, expected, limits, partial(progress, "Checking"))
+        say("\n".join(report_lines(report)))
+        _check_intent(report, options)
+        _warn_of_shared_details(report, options)
 
-    def _warn_of_shared_details(self, report: Report, options: dict[str, Any]) -> None:
-        names = list(dict.fromkeys(model.name for model in report.models))
-        flags = [flag for flag, key in _DETAIL_FLAGS.items() if options[key] is not None]
-        if len(names) > 1 and flags:
-            self._say(
-                f"Warning: all {len(names)} models ({', '.join(names)}) get the same {', '.join(flags)}. "
-                "To give each its own, submit one model's folder at a time, or change them on each entry's page."
-            )
+        settings_by_model = {
+            fold_name(options["name"] or model.name): recorded_settings(bundle, model) for model in report.models
+        }
+        destination = submitting.Destination(
+            options["benchmark"], version, expected, options["name"], options["add_to"]
+        )
+        return submitting.upload_outputs(site, bundle, report, destination, progress), report, settings_by_model
 
-    def _warn_of_new_findings(self, local_report: Report, site_report: dict[str, Any]) -> None:
-        """Print what only the site's check could find, since it also knows the sources and other people's entries."""
-        for hint in site_report["hints"]:
-            if hint not in local_report.hints:
-                self._say(f"Warning: {hint}")
 
-        already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
-        for model in site_report["models"]:
-            flags = model["warnings"]
-            if flags and (model["name"], len(flags)) not in already_shown:
-                self._say(f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):")
-                for flag in flags[:10]:
-                    self._say(f"  {flag['path']} {flag['reason']}")
+def _warn_of_shared_details(report: Report, options: dict[str, Any]) -> None:
+    names = list(dict.fromkeys(model.name for model in report.models))
+    flags = [flag for flag, key in _DETAIL_FLAGS.items() if options[key] is not None]
+    if len(names) > 1 and flags:
+        say(
+            f"Warning: all {len(names)} models ({', '.join(names)}) get the same {', '.join(flags)}. "
+            "To give each its own, submit one model's folder at a time, or change them on each entry's page."
+        )
 
-    def _say(self, text: str) -> None:
-        self.stderr.write(text, style_func=str)
 
-    def _finish(self, entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
-        stopped = [entry for entry in entries if entry["state"] in ("failed", "cancelled")]
-        unpublished = [entry for entry in entries if options["publish"] and not entry["scores"]]
-        if options["json"]:
-            self.print_json({"ok": not stopped and not unpublished, "entries": entries})
-        else:
-            paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
-            self.stdout.write("\n\n".join(paragraphs))
-        if stopped:
-            self.fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
-        if unpublished:
-            self.fail(f"{unpublished[0]['model']} was not published, since it has no scores yet.")
+def _warn_of_new_findings(local_report: Report, site_report: dict[str, Any]) -> None:
+    """Print what only the site's check could find, since it also knows the sources and other people's entries."""
+    for hint in site_report["hints"]:
+        if hint not in local_report.hints:
+            say(f"Warning: {hint}")
+
+    already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
+    for model in site_report["models"]:
+        flags = model["warnings"]
+        if flags and (model["name"], len(flags)) not in already_shown:
+            say(f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):")
+            for flag in flags[:10]:
+                say(f"  {flag['path']} {flag['reason']}")
+
+
+def _finish(entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
+    stopped = [entry for entry in entries if entry["state"] in ("failed", "cancelled")]
+    unpublished = [entry for entry in entries if options["publish"] and not entry["scores"]]
+    if options["json"]:
+        print_json({"ok": not stopped and not unpublished, "entries": entries})
+    else:
+        paragraphs = ["\n".join(_entry_lines(entry)) for entry in entries]
+        show("\n\n".join(paragraphs))
+    if stopped:
+        fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
+    if unpublished:
+        fail(f"{unpublished[0]['model']} was not published, since it has no scores yet.")
 
 
 def _check_intent(report: Report, options: dict[str, Any]) -> None:
@@ -179,15 +170,14 @@ def _check_intent(report: Report, options: dict[str, Any]) -> None:
 
 def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
     """The details that were given as flags, under their names in the API."""
-    values = options | {"settings": options["run_settings"]}  # Django has its own --settings
+    values = options | {"settings": options["run_settings"]}  # --settings is one of Django's flags
     details = {key: values[key] for key in DETAILS if values[key] is not None}
 
     # The site would refuse these too, but only after the upload.
-    for key in SINGLE_LINE_DETAILS:
+    for key, most in SINGLE_LINE_DETAILS.items():
         if key in details:
             details[key] = clean_single_line(details[key], key)
-            most = Submission._meta.get_field(key).max_length  # type: ignore[union-attr]
-            if most and len(details[key]) > most:
+            if len(details[key]) > most:
                 raise RefusalError(f"--{key} can have at most {most} characters.")
     return details
 
@@ -235,10 +225,10 @@ def _scores_table(entry: dict[str, Any]) -> str:
 def _rank_sentence(position: dict[str, Any], headline: str) -> str:
     best = position["rank_best"]
     worst = position["rank_worst"]
-    doubt = "" if best == worst else f" (could be anywhere from {best} to {worst})"
+    spread = "" if best == worst else f" (could be anywhere from {best} to {worst})"
 
     opening = "Position" if position["ranked"] else "It would take position"
-    return f"{opening} {position['rank']} of {position['of']} by {headline} score{doubt}."
+    return f"{opening} {position['rank']} of {position['of']} by {headline} score{spread}."
 
 
 def _token(site: str) -> str:
@@ -252,8 +242,8 @@ def _token(site: str) -> str:
 def _size(text: str) -> float:
     try:
         return float(billions(text))
-    except ValidationError as error:
-        raise argparse.ArgumentTypeError(error.messages[0]) from error
+    except RefusalError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def _yes_or_no(text: str) -> bool:

@@ -1,56 +1,55 @@
 """`editrank validate` checks outputs without judging them."""
 
+import argparse
 from dataclasses import replace
 from typing import Any
 
-from django.core.management.base import CommandParser
-
-from editrank.cli.printing import report_lines
+from editrank.cli.command import Command, add_outputs_arguments, add_table_arguments
+from editrank.cli.host import Host, table_options, upload_limits
+from editrank.cli.printing import fail, print_json, report_lines, show
 from editrank.client.site import Site
 from editrank.errors import RefusalError
-from editrank.outputs.check import NothingToJudgeError
+from editrank.outputs.archives import open_path
+from editrank.outputs.check import NothingToJudgeError, check_bundle
 from editrank.outputs.report import Expected, Report, summary
 from editrank.progress import progress_bar
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments
-from leaderboard.management.host import add_table_arguments, chosen_benchmark, table_options
-from leaderboard.uploads import local_scoring
 
 
-class Command(EditRankCommand):
+class Validate(Command):
     help = "Checks outputs against a benchmark without judging them. Exits with 1 unless all are there and sound."
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        return False
-
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_outputs_arguments(parser, "a benchmark's slug, a folder of cases, or a known name")
         parser.add_argument("--protocol", metavar="P", help="for a folder of cases: its protocol")
         parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
         add_table_arguments(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         if options["site"] and (options["protocol"] or table_options(options)):
-            self.fail("--protocol, --column, --split and --encoding are for a folder of cases, not --site.", status=2)
+            fail("--protocol, --column, --split and --encoding are for a folder of cases, not --site.", status=2)
 
-        with progress_bar("Checking") as progress:
-            report = local_scoring.validate(options["outputs"], _expected(options), progress)
+        expected = _expected(options, host)
+        limits = upload_limits()
+        with open_path(options["outputs"], limits) as bundle, progress_bar("Checking") as progress:
+            report = check_bundle(bundle, expected, limits, progress)
+
         if options["json"]:
-            self.print_json(summary(report))
+            print_json(summary(report))
         else:
-            self.stdout.write("\n".join(report_lines(report)))
+            show("\n".join(report_lines(report)))
         if report.hints:
-            self.fail("The files seem to be meant for other cases.")
+            fail("The files seem to be meant for other cases.")
         if not report.ok:
-            self.fail("Some outputs are missing or cannot be used. The rest can be scored or uploaded as they are.")
+            fail("Some outputs are missing or cannot be used. The rest can be scored or uploaded as they are.")
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
         return summary(error.report if isinstance(error, NothingToJudgeError) else Report()) | {"error": str(error)}
 
 
-def _expected(options: dict[str, Any]) -> Expected:
+def _expected(options: dict[str, Any], host: Host) -> Expected:
     """The files that the benchmark expects in one language, from this machine or from the site."""
     if not options["site"]:
-        return chosen_benchmark(options).expected()
+        return host.choose_benchmark(options).expected()
 
     _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
     targets = [target for target in expected.targets if target.language == expected.language]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judging.services.estimating import Estimate
+from editrank.evaluation.bundle_results import Estimate
 
 
 def estimate_json(estimate: Estimate) -> dict[str, Any]:

@@ -1,12 +1,13 @@
-"""Finding the benchmark that `--benchmark` names: an imported one, a folder, a known name, or one on a site."""
+"""What a site adds to the commands of `editrank.cli`: its benchmarks, its judges and verdicts, and its workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
+from django.core.files.storage import storages
 from django.db import connection
 
 from benchmarks.models import Benchmark as StoredBenchmark
@@ -15,32 +16,28 @@ from benchmarks.models import Version
 from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_mapping
-from editrank.cases.sources import is_known_name, repo_named
+from editrank.cases.options import TableOptions
+from editrank.cli.host import Chosen, Host, can_be_read
+from editrank.cli.site import free_names
 from editrank.errors import RefusalError
-from editrank.known.loading import STARTER, read_benchmark
 from editrank.media.inputs import Media, file_media
 from editrank.outputs.report import Expected
+from editrank.progress import progress_bar
 from leaderboard.boards.opening import initial_headline
-from leaderboard.management.base import positive
+from leaderboard.management import shard_workers
+from leaderboard.management.base import site_ready
 from leaderboard.operations.installation import migrate
 from leaderboard.uploads.expected_files import expected_files_of
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """The cases that a command works on."""
+class Imported(Chosen):
+    """The cases of a benchmark that is in this machine's database."""
 
-    benchmark: Benchmark
-    #: None for a benchmark that is not in this machine's database.
-    version: Version | None = None
+    version: Version
 
     def expected(self) -> Expected:
-        """The files that answer the cases. With a stored benchmark, intake can also compare them with the sources."""
-        expected = self.benchmark.expected()
-        if self.version is None:
-            return expected
-
+        """The check can also compare these outputs with the sources."""
         stored = expected_files_of(self.version, self.benchmark.language)
         case_ids = list(self.version.cases_to_answer(self.benchmark.language).values_list("pk", flat=True))
         source_sketch = stored.source_sketch
@@ -48,7 +45,7 @@ class Chosen:
 
         # The library knows a case by its index, and the database by its id.
         return replace(
-            expected,
+            self.benchmark.expected(),
             levels=stored.levels,
             neighbours=stored.neighbours,
             sources={index: stored.sources[case_id] for index, case_id in enumerate(case_ids)},
@@ -56,73 +53,37 @@ class Chosen:
         )
 
 
-def add_part_arguments(parser: CommandParser) -> None:
-    parser.add_argument(
-        "--limit", type=positive, metavar="N", help="take a sample of N cases that covers the categories"
-    )
-    parser.add_argument(
-        "--category", action="append", default=[], metavar="C", help="take only this category (repeatable)"
-    )
+class SiteHost(Host):
+    @contextmanager
+    def ready(self, with_database: bool) -> Iterator[None]:
+        with site_ready(with_database):
+            yield
 
+    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Chosen | None:
+        # A command that needs no database must not make one only to find it empty.
+        if not connection.introspection.table_names():
+            return None
 
-def add_table_arguments(parser: CommandParser) -> None:
-    """Add the flags that say how to read a table of cases. `table_options` gives their values."""
-    add = parser.add_argument
-    add(
-        "--column",
-        dest="table_columns",
-        action="append",
-        default=[],
-        metavar="OURS=THEIRS",
-        help="take a column of the cases under another name, such as instruction=prompt (repeatable)",
-    )
-    add("--split", dest="table_split", metavar="S", help="which split of a data set, such as dev")
-    add("--encoding", dest="table_encoding", metavar="E", help="of the table of cases, such as cp1252 (default: UTF-8)")
-
-
-def table_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those of the table's flags that were given, as keywords of `load_benchmark`."""
-    keywords = {
-        "columns": parse_mapping(options.get("table_columns", [])),
-        "split": options.get("table_split"),
-        "encoding": options.get("table_encoding"),
-    }
-    return {key: value for key, value in keywords.items() if value}
-
-
-def chosen_benchmark(options: dict[str, Any]) -> Chosen:
-    """An imported benchmark comes before a folder of the same name. Write `./name` for the folder."""
-    name = options["benchmark"]
-    site = options.get("site")
-    protocol = options.get("protocol")
-    has_table_flags = "table_columns" in options
-    table = TableOptions(**table_options(options), wording=as_flags if has_table_flags else in_about_file)
-
-    version = None if site else _stored_version(name)
-    if version is None:
-        benchmark = read_benchmark(name, site, options["language"], protocol, table)
-    elif table.given:
-        raise RefusalError(f"{name} is imported already. For --column, --split or --encoding, name its folder.")
-    elif protocol and protocol != version.protocol_key:
-        raise RefusalError(f"{name} was imported under {version.protocol_key}. For another protocol, name its folder.")
-    else:
-        benchmark = from_version(version, choose_language(version, options["language"]))
-
-    return Chosen(benchmark.part(options.get("category") or (), options.get("limit")), version)
-
-
-def _stored_version(name: str) -> Version | None:
-    """Return None for a name that the library can load. Any other that is not stored is refused."""
-    can_be_loaded = Path(name).expanduser().exists() or name == STARTER or is_known_name(name) or repo_named(name)
-
-    # A command that needs no database must not make one only to find it empty.
-    if connection.introspection.table_names():
         migrate()
-        if not can_be_loaded or StoredBenchmark.objects.filter(slug=name).exists():
-            return latest_version(name)
-    elif not can_be_loaded:
-        raise RefusalError(f"There is no benchmark '{name}'. Name a folder of cases, or add one with import_benchmark.")
-    return None
+        if can_be_read(name) and not StoredBenchmark.objects.filter(slug=name).exists():
+            return None
+
+        version = latest_version(name)
+        if table.given:
+            raise RefusalError(f"{name} is imported already. For --column, --split or --encoding, name its folder.")
+        if options.get("protocol") and options["protocol"] != version.protocol_key:
+            raise RefusalError(
+                f"{name} was imported under {version.protocol_key}. For another protocol, name its folder."
+            )
+        return Imported(from_version(version, choose_language(version, options["language"])), version)
+
+    def make_way_for_users_code(self) -> None:
+        storages["default"]  # Django imports the storage's class by its name, when it is first used.
+        free_names()
+
+    def run_on_workers(self, stage: str, arguments: Sequence[str], out: Path, count: int) -> None:
+        with progress_bar("Waiting for the pipeline workers") as progress:
+            shard_workers.run_on_workers(stage, arguments, out, count, progress)
 
 
 def from_version(version: Version, language: str) -> Benchmark:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from editrank.cli.printing import table
-from editrank.protocols.arithmetic import OVERALL, STRICT, MissingRule, Totals, metrics
+from editrank.cli.printing import headline_first, score_cell, table
+from editrank.protocols.arithmetic import STRICT, MissingRule, Totals, metrics
 from editrank.protocols.base import Protocol, Summary
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
@@ -31,11 +31,6 @@ def ranking_table(ranking: Ranking) -> str:
         "The strict score counts an edit only as far as it followed the instruction.",
     ]
     return "\n".join([table(rows, left=3), *notes])
-
-
-def headline_first(headline: str) -> list[str]:
-    """The keys of the two totals, beginning with the one that ranks."""
-    return [headline, STRICT if headline == OVERALL else OVERALL]
 
 
 def _name_cell(row: Row) -> str:
@@ -96,8 +91,3 @@ def _summary_row(label: str, summary: Summary, protocol: Protocol, strict: float
     if protocol.arithmetic.accuracy_among:
         scores.append(summary.accuracy)
     return [label, str(summary.count), *map(score_cell, scores)]
-
-
-def score_cell(score: float | None) -> str:
-    """A score with two decimals, or a dash where the dimension does not apply."""
-    return "-" if score is None else format_score(score)

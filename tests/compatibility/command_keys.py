@@ -2,10 +2,9 @@
 
 import io
 import json
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
-from django.core.management import call_command
-
+from tests.support.commands import run_command
 from tests.support.files import write_rated_set
 
 
@@ -24,8 +23,8 @@ def command_keys(fake, folder):
     facts = set()
     for name, arguments in commands.items():
         printed = io.StringIO()
-        with suppress(SystemExit):  # the fake judge fails the probes
-            call_command(*arguments, "--json", stdout=printed, stderr=io.StringIO())
+        with suppress(SystemExit), redirect_stdout(printed):  # the fake judge fails the probes
+            run_command(*arguments, "--json")
         facts.update(f"{name} gives {key}" for key in _keys(json.loads(printed.getvalue())))
     return facts
 

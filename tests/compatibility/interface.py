@@ -5,19 +5,15 @@ Each is a set of one-line facts, so that a later release must only keep every re
 
 import re
 
-from django.core.management import get_commands, load_command_class
 from django.urls import URLResolver, get_resolver
 from drf_spectacular.generators import SchemaGenerator
 
-from tests.compatibility.python_names import PACKAGES
+from tests.support.commands import parsers
 
 
 def flags():
     facts = set()
-    for command, app in get_commands().items():
-        if app.partition(".")[0] not in PACKAGES:
-            continue
-        parser = load_command_class(app, command).create_parser("editrank", command)
+    for command, parser in parsers().items():
         positionals = [action for action in parser._actions if not action.option_strings]
         for action in parser._actions:
             for name in action.option_strings or [f"argument {positionals.index(action) + 1}"]:

@@ -4,7 +4,6 @@ import runpy
 from contextlib import chdir
 from datetime import timedelta
 
-from django.core.management import call_command
 from django.utils import timezone
 
 import editrank
@@ -14,6 +13,7 @@ from leaderboard.models import Board, Challenge, Claim, Editor, Submission, User
 from leaderboard.votes.models import Study, Voter
 from leaderboard.votes.services import answering, counting, offering, studies
 from tests.support import flows
+from tests.support.commands import run_command
 from tests.support.files import outputs, picture, unpacked
 
 RUBRIC = """\
@@ -50,13 +50,13 @@ def write_files(folder):
 
 def fill(files, password):
     """Returns the visits."""
-    call_command("import_benchmark", str(files), "--slug", "lamps")
+    run_command("import_benchmark", str(files), "--slug", "lamps")
     board = Board.objects.get(version__benchmark__slug="lamps")
     ada, bob = User.objects.get(username="ada"), User.objects.get(username="bob")
     olga = User.objects.create_user("olga", "olga@example.org", password)
     board.version.benchmark.memberships.create(user=olga, role=Membership.Role.ORGANISER)
 
-    call_command("add_baselines", str(files / "outputs"), "--benchmark", "lamps")
+    run_command("add_baselines", str(files / "outputs"), "--benchmark", "lamps")
     claims.claim(Editor.objects.get(name="Base"), bob, "It is the model of my paper.")
     claims.decide(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
 
@@ -108,7 +108,7 @@ def _run_study(board, owner):
 
 def _make_run_folders(files):
     with chdir(files.parent):
-        call_command("run", "lamps/model.py:edit", "--benchmark", "./lamps", "--out", "runs/command", "--limit", "4")
+        run_command("run", "lamps/model.py:edit", "--benchmark", "./lamps", "--out", "runs/command", "--limit", "4")
         edit = runpy.run_path("lamps/model.py")["edit"]
         editrank.evaluate(edit, "./lamps", judge="waiting", out="runs/library", progress=False)
 

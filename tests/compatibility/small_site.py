@@ -3,7 +3,6 @@
 import shutil
 import time
 
-from django.core.management import call_command
 from django.utils import timezone
 from PIL import Image
 from rest_framework.test import APIClient
@@ -13,6 +12,7 @@ from judging.models import Judge
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Board, User
 from tests.support import flows
+from tests.support.commands import run_command
 from tests.support.files import encoded, unpacked
 
 PASSWORD = "a-long-phrase-7"
@@ -41,9 +41,9 @@ def write_files(folder):
 
 def fill(files, data_folder):
     """Returns the visits."""
-    call_command("distill", "lite", str(files / "model-labelled.csv"), "--name", "pupil", "--held-out", "2")
+    run_command("distill", "lite", str(files / "model-labelled.csv"), "--name", "pupil", "--held-out", "2")
     shutil.rmtree(data_folder / "distill")
-    call_command("import_benchmark", str(files), "--slug", "small")
+    run_command("import_benchmark", str(files), "--slug", "small")
     board = Board.objects.get()
     ada, bob = (User.objects.create_user(name, f"{name}@example.org", PASSWORD) for name in ("ada", "bob"))
     tokens = {user: create_token(user, "laptop")[1] for user in (ada, bob)}
@@ -66,7 +66,7 @@ def fill(files, data_folder):
     moment = _next_second().strftime("%Y-%m-%dT%H:%M:%SZ")
     act(bob, withdrawn, "withdraw")
     review = act(ada, private, "review-link")["review_url"].removeprefix("http://127.0.0.1:8000")
-    call_command("score", str(files / "outputs"), "--benchmark", "small", "--judge", "pupil")
+    run_command("score", str(files / "outputs"), "--benchmark", "small", "--judge", "pupil")
     return _visits(board, published, private, withdrawn, review, moment, tokens[ada])
 
 

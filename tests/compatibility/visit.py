@@ -12,16 +12,19 @@ import json
 import re
 import sys
 import zipfile
+from contextlib import redirect_stderr, redirect_stdout
 
 import django
-from django.core.management import call_command
 from django.test import Client
+
+from tests.support.commands import run_command
 
 
 def answer_to(visit):
     """A visit has an `address`, and perhaps a `token` or a `user` and `password`. Or it has a `command`."""
     if "command" in visit:
-        call_command(*visit["command"], stdout=(printed := io.StringIO()), stderr=io.StringIO())
+        with redirect_stdout(io.StringIO()) as printed, redirect_stderr(io.StringIO()):
+            run_command(*visit["command"])
         return json.loads(printed.getvalue())
 
     client = Client(HTTP_HOST="127.0.0.1:8000")

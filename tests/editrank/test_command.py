@@ -71,7 +71,7 @@ def test_another_broken_pipe_is_not_hidden(installation):
     program = """
 from unittest.mock import Mock
 from editrank import cli
-cli.execute_from_command_line = Mock(side_effect=BrokenPipeError("the decoder"))
+cli.site.hand_over = Mock(side_effect=BrokenPipeError("the decoder"))
 cli.main()
 """
     result = subprocess.run([sys.executable, "-c", program, "help"], env=installation.environment, capture_output=True)

@@ -7,10 +7,11 @@ from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.cases.tables.decoding import offering_encoding
-from editrank.cli.printing import report_lines
+from editrank.cli.command import add_outputs_arguments
+from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.progress import stage_bars
 from leaderboard.entries import baseline_details
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments
+from leaderboard.management.base import EditRankCommand
 from leaderboard.uploads.local_baselines import add_baselines
 
 
@@ -30,7 +31,7 @@ class Command(EditRankCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         if options["encoding"] and not options["details"]:
-            self.fail("--encoding is that of the table, so it needs --details.", status=2)
+            fail("--encoding is that of the table, so it needs --details.", status=2)
 
         version = latest_version(options["benchmark"])
         language = choose_language(version, options["language"])
@@ -45,7 +46,7 @@ class Command(EditRankCommand):
             report, entries = add_baselines(
                 options["outputs"], version, language, details, progress, force=options["force"]
             )
-        self.stderr.write("\n".join([*report_lines(report), *notices]), style_func=str)
+        say("\n".join([*report_lines(report), *notices]))
 
         published = [
             {
@@ -63,9 +64,9 @@ class Command(EditRankCommand):
                 "problems": [f"{problem.path} {problem.reason}." for problem in report.all_problems()],
                 "notices": [*notices, *report.notices, *report.hints],
             }
-            self.print_json({"ok": True, "benchmark": version.benchmark.slug, "models": published} | findings)
+            print_json({"ok": True, "benchmark": version.benchmark.slug, "models": published} | findings)
             return
 
         for row in published:
-            self.stdout.write("{model}: entry {entry}, with {outputs} outputs and {missing} missing.".format(**row))
-        self.stdout.write("Each is ranked once it is judged. That needs `editrank serve` or a worker to be running.")
+            show("{model}: entry {entry}, with {outputs} outputs and {missing} missing.".format(**row))
+        show("Each is ranked once it is judged. That needs `editrank serve` or a worker to be running.")

@@ -4,8 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli.command import add_json_argument
+from editrank.cli.printing import print_json, say, show
 from leaderboard.accounts.tokens import add_user
-from leaderboard.management.base import EditRankCommand, add_json_argument
+from leaderboard.management.base import EditRankCommand
 
 
 class Command(EditRankCommand):
@@ -31,16 +33,13 @@ class Command(EditRankCommand):
         )
 
         if options["password"] and not account.created:
-            self.stderr.write(
-                f"{account.username} keeps their password. To set another: editrank changepassword {account.username}",
-                style_func=str,
-            )
+            say(f"{account.username} keeps their password. To set another: editrank changepassword {account.username}")
 
         if options["json"]:
-            self.print_json({"ok": True, **vars(account)})
+            print_json({"ok": True, **vars(account)})
             return
 
-        self.stdout.write(f"{'Made' if account.created else 'Found'} the user {account.username}.")
+        show(f"{'Made' if account.created else 'Found'} the user {account.username}.")
         if account.password:
-            self.stdout.write(f"Password: {account.password}")
-        self.stdout.write(f"export EDITRANK_TOKEN={account.token}")
+            show(f"Password: {account.password}")
+        show(f"export EDITRANK_TOKEN={account.token}")

@@ -8,13 +8,20 @@ from django.core.management.base import CommandParser
 from editrank.agreement.readers.ready_scores import BESIDE_RATINGS
 from editrank.cases.tables.decoding import log_notice, offering_encoding
 from editrank.cases.tables.reader import has_columns
-from editrank.cli import printing
+from editrank.cli.command import add_json_argument, positive
+from editrank.cli.printing import fail, print_json, say, show
 from editrank.errors import RefusalError
 from editrank.progress import progress_bar
 from editrank.protocols.base import Protocol
 from judging.services import measuring
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring import add_protocol_arguments, chosen_judge, chosen_protocol
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.measuring import (
+    IN_SAMPLE,
+    add_protocol_arguments,
+    agreement_table,
+    chosen_judge,
+    chosen_protocol,
+)
 
 
 class Command(EditRankCommand):
@@ -40,16 +47,16 @@ class Command(EditRankCommand):
             report = _measure(options, protocol)
 
         if options["json"]:
-            self.print_json(report)
+            print_json(report)
         else:
             fingerprint = report["fingerprint"][:12] if report["fingerprint"] else "(ready scores)"
-            self.stdout.write(f"{report['judge']} {fingerprint}")
-            self.stdout.write(printing.agreement_table(report, protocol))
+            show(f"{report['judge']} {fingerprint}")
+            show(agreement_table(report, protocol))
 
         if report["seen_in_training"]:
-            self.stderr.write(printing.IN_SAMPLE.format(report["seen_in_training"]))
+            say(IN_SAMPLE.format(report["seen_in_training"]))
         if report["failed"]:
-            self.fail(f"The judge failed on {report['failed']} outputs, so these figures are partial and are not kept.")
+            fail(f"The judge failed on {report['failed']} outputs, so these figures are partial and are not kept.")
 
 
 def _measure(options: dict[str, Any], protocol: Protocol) -> dict[str, Any]:

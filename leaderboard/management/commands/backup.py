@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli.printing import fail, show
 from editrank.progress import stage_bars
 from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.backup import back_up
@@ -20,11 +21,7 @@ class Command(EditRankCommand):
         with stage_bars() as progress:
             manifest = back_up(options["folder"], progress)
         size = sum(size for size, _ in manifest.contents.values())
-        self.stdout.write(
-            f"{options['folder']} holds the site: {len(manifest.contents):,} files, {size / 1e6:,.1f} MB."
-        )
+        show(f"{options['folder']} holds the site: {len(manifest.contents):,} files, {size / 1e6:,.1f} MB.")
         missing = manifest.missing
         if missing:
-            self.fail(
-                f"The storage lacks {len(missing):,} of the site's files, such as {missing[0]}. The rest is saved."
-            )
+            fail(f"The storage lacks {len(missing):,} of the site's files, such as {missing[0]}. The rest is saved.")

@@ -7,7 +7,8 @@ from django.core.management.base import CommandParser
 
 from editrank.agreement.readers import folder
 from editrank.agreement.sets import RatedSet
-from editrank.cli import printing
+from editrank.cli.command import add_json_argument, positive
+from editrank.cli.printing import fail, print_json, say, show
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.progress import progress_bar
@@ -15,8 +16,8 @@ from editrank.protocols.base import Protocol
 from judging.services import measuring
 from judging.services.precision_check import compare_precisions
 from judging.services.readout_check import compare_readouts
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring import add_protocol_arguments, chosen_judge
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.measuring import IN_SAMPLE, add_protocol_arguments, chosen_judge, probe_table
 from leaderboard.operations.starter import exact_edits
 
 READOUT = """\
@@ -63,14 +64,14 @@ class Command(EditRankCommand):
             with progress_bar("Comparing precisions") as progress:
                 precision = compare_precisions(judge, items, progress)
         if precision and not options["json"]:
-            self.stdout.write(PRECISION.format_map(precision))
+            show(PRECISION.format_map(precision))
 
         with progress_bar("Comparing") as progress:
             readout = compare_readouts(judge, items, progress)
         if readout and not options["json"]:
-            self.stdout.write(READOUT.format_map(readout))
+            show(READOUT.format_map(readout))
         if options["compare"] and not readout and not precision:
-            self.stderr.write(f"--compare has no effect, since {judge.name} has only one way to its scores.")
+            say(f"--compare has no effect, since {judge.name} has only one way to its scores.")
 
         with progress_bar("Probing") as progress:
             report = measuring.probe_judge(rated, judge, options["cases"], progress)
@@ -78,19 +79,17 @@ class Command(EditRankCommand):
         readout_passed = readout is None or readout["ok"]
 
         if options["json"]:
-            self.print_json(
-                report | {"readout": readout, "precision": precision, "ok": probes_passed and readout_passed}
-            )
+            print_json(report | {"readout": readout, "precision": precision, "ok": probes_passed and readout_passed})
         else:
-            self.stdout.write(f"{judge} on {rated.name}\n{printing.probe_table(report['probes'], judge.protocol)}")
-            self.stdout.write(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")
+            show(f"{judge} on {rated.name}\n{probe_table(report['probes'], judge.protocol)}")
+            show(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")
 
         if report["seen_in_training"]:
-            self.stderr.write(printing.IN_SAMPLE.format(report["seen_in_training"]))
+            say(IN_SAMPLE.format(report["seen_in_training"]))
         if not probes_passed:
-            self.fail("The judge failed at least one probe.")
+            fail("The judge failed at least one probe.")
         if not readout_passed:
-            self.fail("The fast readout differs from its reference.")
+            fail("The fast readout differs from its reference.")
 
 
 def _set_of_good_edits(path: Path | None, protocol: Protocol) -> RatedSet:

@@ -8,7 +8,8 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from editrank.agreement.sets import RatedSet
-from editrank.cli import printing
+from editrank.cli.command import add_json_argument, positive
+from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
 from editrank.pipeline.training import USUAL_STEPS
 from editrank.progress import stage_bars
@@ -19,8 +20,8 @@ from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
 from leaderboard.management import verifier_training
-from leaderboard.management.base import EditRankCommand, add_json_argument, positive
-from leaderboard.management.measuring import add_protocol_arguments, chosen_judge, chosen_protocol
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.measuring import add_protocol_arguments, card_sections, chosen_judge, chosen_protocol
 
 #: By kind, the flags that it has no use for.
 _UNUSED_FLAGS = {
@@ -84,9 +85,9 @@ class Command(EditRankCommand):
     def _train_verifier(self, options: dict[str, Any]) -> None:
         report = verifier_training.train(options)
         if options["json"]:
-            self.print_json(report)
+            print_json(report)
         else:
-            self.stdout.write("\n".join(verifier_training.report_lines(report)))
+            show("\n".join(verifier_training.report_lines(report)))
 
     def _train_judge(self, options: dict[str, Any]) -> None:
         name = options["name"]
@@ -108,11 +109,11 @@ class Command(EditRankCommand):
             register_judge(name, protocol, prompts)
 
         if options["json"]:
-            self.print_json({"judge": name, "folder": str(target), **card})
+            print_json({"judge": name, "folder": str(target), **card})
         else:
-            self.stdout.write("\n\n".join(printing.card_sections(card["entries"], protocol)))
+            show("\n\n".join(card_sections(card["entries"], protocol)))
             use = "" if options["out"] else f" Use it with --judge {name}, or give it a board in the admin."
-            self.stdout.write(f"\nThe student is in {target}.{use}")
+            show(f"\nThe student is in {target}.{use}")
 
 
 def _student_prompts(options: dict[str, Any], teacher: Judge | None) -> dict[str, str]:

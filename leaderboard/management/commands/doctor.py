@@ -5,8 +5,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli.command import add_json_argument
+from editrank.cli.printing import fail, print_json, show
 from editrank.judges.doctor import Status
-from leaderboard.management.base import EditRankCommand, add_json_argument
+from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.doctor import diagnose
 
 _MARKS = {Status.OK: "ok", Status.WARNING: "WARNING", Status.FAILED: "FAILED"}
@@ -28,10 +30,10 @@ class Command(EditRankCommand):
         for check in diagnose(options["judge"]):
             checks.append(check)
             if not options["json"]:
-                self.stdout.write(f"{_MARKS[check.status]:8} {check.name}: {check.message}")
+                show(f"{_MARKS[check.status]:8} {check.name}: {check.message}")
 
         failed = [check.name for check in checks if check.status == Status.FAILED]
         if options["json"]:
-            self.print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
+            print_json({"ok": not failed, "checks": [asdict(check) for check in checks]})
         if failed:
-            self.fail(f"Not ready: {', '.join(failed)}.")
+            fail(f"Not ready: {', '.join(failed)}.")

@@ -7,10 +7,12 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
+from editrank.cli.command import add_json_argument
+from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
 from editrank.hub import write_atomically
 from leaderboard.boards.default_boards import default_boards
-from leaderboard.management.base import EditRankCommand, add_json_argument
+from leaderboard.management.base import EditRankCommand
 from leaderboard.standings.static_site import site_files
 
 
@@ -37,9 +39,9 @@ class Command(EditRankCommand):
             raise RefusalError(f"{options['out']} cannot be written: {error.strerror}.") from error
 
         if options["json"]:
-            self.print_json({"ok": True, "board": board.pk, "files": list(files)})
+            print_json({"ok": True, "board": board.pk, "files": list(files)})
             return
 
-        self.stdout.write(f"Wrote {len(files)} files. Open {options['out'] / 'index.html'}.")
+        show(f"Wrote {len(files)} files. Open {options['out'] / 'index.html'}.")
         if version.benchmark.private:
-            self.stdout.write(f"{version.benchmark} is private on this site, and these files show its scores.")
+            show(f"{version.benchmark} is private on this site, and these files show its scores.")

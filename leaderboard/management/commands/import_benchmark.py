@@ -8,6 +8,9 @@ from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
 from editrank.cases.options import as_flags
 from editrank.cases.sources import all_importers
+from editrank.cli.command import add_table_arguments
+from editrank.cli.host import table_options
+from editrank.cli.printing import show
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
 from editrank.progress import stage_bars
@@ -17,7 +20,6 @@ from leaderboard.boards.opening import live_boards, open_first_boards
 from leaderboard.curation.carry_over import carry_over
 from leaderboard.curation.case_imports import summary
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.host import add_table_arguments, table_options
 
 
 class Command(EditRankCommand):
@@ -47,12 +49,12 @@ class Command(EditRankCommand):
         try:
             with stage_bars() as progress:
                 for imported in import_source(options["source"], progress, wording=as_flags, **import_options):
-                    self.stdout.write(summary(imported))
+                    show(summary(imported))
                     open_first_boards(imported.version)  # in case an earlier import could not
                     self._describe(imported.version)
         except JudgeUnavailableError as error:
             for notice in getattr(error, "__notes__", []):
-                self.stdout.write(notice)
+                show(notice)
             raise RefusalError(f"The cases are imported, but no board could be opened. {error}") from error
         carry_over()
 
@@ -60,10 +62,10 @@ class Command(EditRankCommand):
         benchmark = version.benchmark
         for board in live_boards(benchmark):
             only = ", as a demonstration only" if report_card(board.judge).demonstration else ""
-            self.stdout.write(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
+            show(f"Board ({board.language}), judged by {board.judge}{only}: {board.get_absolute_url()}")
             if notice := blind_spot_notice(board.judge.name, version):
-                self.stdout.write(notice)
+                show(notice)
         if benchmark.shows_sources and not benchmark.private and not benchmark.licence:
-            self.stdout.write(
+            show(
                 "Visitors can download its sources. If they may not, import it again with --download none or --private."
             )

@@ -5,6 +5,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.models import Benchmark
+from editrank.cli.printing import show
 from editrank.errors import RefusalError
 from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.benchmark_removal import benchmark_contents, remove_benchmark
@@ -26,14 +27,14 @@ class Command(EditRankCommand):
             raise RefusalError(f"There is no benchmark '{slug}' (known: {known}).")
         benchmark.check_not_sealed()
 
-        self.stdout.write(f"{slug} holds {benchmark_contents(benchmark)}.")
+        show(f"{slug} holds {benchmark_contents(benchmark)}.")
         if not options["yes"] and _ask(f"This cannot be undone. Type {slug} to remove it: ") != slug:
             raise RefusalError("Nothing was removed. Add --yes to remove it without being asked.")
 
         remove_benchmark(benchmark)
-        self.stdout.write(f"Removed {slug}. Backups that were made earlier still hold it.")
+        show(f"Removed {slug}. Backups that were made earlier still hold it.")
         if slug == STARTER:
-            self.stdout.write("Set EDITRANK_STARTER=false, or the next start of the site adds it again.")
+            show("Set EDITRANK_STARTER=false, or the next start of the site adds it again.")
 
 
 def _ask(question: str) -> str:

@@ -4,10 +4,11 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from editrank.cli import printing
+from editrank.cli.command import add_json_argument
+from editrank.cli.printing import print_json, show
 from judging.services.report_cards import report_card
-from leaderboard.management.base import EditRankCommand, add_json_argument
-from leaderboard.management.measuring import add_protocol_arguments, chosen_judge
+from leaderboard.management.base import EditRankCommand
+from leaderboard.management.measuring import add_protocol_arguments, card_sections, chosen_judge
 
 
 class Command(EditRankCommand):
@@ -23,7 +24,7 @@ class Command(EditRankCommand):
         card = report_card(judge)
 
         if options["json"]:
-            self.print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
+            print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
         else:
-            sections = printing.card_sections(card.entries, judge.protocol)
-            self.stdout.write("\n\n".join([f"{judge}\n{card.trust}", *sections]))
+            sections = card_sections(card.entries, judge.protocol)
+            show("\n\n".join([f"{judge}\n{card.trust}", *sections]))

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from editrank.cli.printing import show
 from editrank.progress import stage_bars
 from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.backup import restore
@@ -23,4 +24,4 @@ class Command(EditRankCommand):
     def run(self, options: dict[str, Any]) -> None:
         with stage_bars() as progress:
             manifest = restore(options["folder"], progress)
-        self.stdout.write(f"The site is as it was at {manifest.made_at[:19].replace('T', ' ')} UTC.")
+        show(f"The site is as it was at {manifest.made_at[:19].replace('T', ' ')} UTC.")

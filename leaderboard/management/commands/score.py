@@ -7,8 +7,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from editrank.cases.benchmark import Benchmark
-from editrank.cli.printing import report_lines
-from editrank.errors import RefusalError
+from editrank.cli.command import add_outputs_arguments, add_part_arguments, add_table_arguments, refusal_json, refusing
+from editrank.cli.host import Chosen
+from editrank.cli.printing import fail, print_json, report_lines, say, show
+from editrank.evaluation.bundle_results import estimate_bundle, score_bundle
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.progress import progress_bar
@@ -17,12 +19,13 @@ from editrank.results.ranking import Ranking, rank_results
 from editrank.results.report import write_report
 from editrank.results.result import Result
 from judging.models import Judge
+from judging.services.direct import SiteJudge
 from judging.services.papers import published_as
 from judging.services.report_cards import report_card
 from leaderboard.management import score_output, score_tables, scoring_files
-from leaderboard.management.base import EditRankCommand, add_outputs_arguments
+from leaderboard.management.base import EditRankCommand
 from leaderboard.management.cost_estimates import estimate_json, estimate_lines
-from leaderboard.management.host import Chosen, add_part_arguments, add_table_arguments, chosen_benchmark
+from leaderboard.management.host import Imported, SiteHost
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -53,7 +56,7 @@ class Command(EditRankCommand):
 
     def run(self, options: dict[str, Any]) -> None:
         self._check_files(options)
-        chosen = chosen_benchmark(options)
+        chosen = SiteHost().choose_benchmark(options)
         judge = scoring_files.choose_judge(chosen, options["judge"])
         with open_path(options["outputs"], LOCAL_LIMITS) as bundle:
             self._score(options, bundle, chosen, judge)
@@ -61,32 +64,35 @@ class Command(EditRankCommand):
     def _check_files(self, options: dict[str, Any]) -> None:
         files = [options[key].resolve() for key in ("report", "csv", "latex") if options[key]]
         if options["json"] and options["latex"] == _STANDARD_OUTPUT:
-            self.fail("With --json, --latex needs a file.", status=2)
+            fail("With --json, --latex needs a file.", status=2)
         if options["estimate"] and files:
-            self.fail("--estimate judges nothing, so it cannot go with --report, --csv or --latex.", status=2)
+            fail("--estimate judges nothing, so it cannot go with --report, --csv or --latex.", status=2)
         if len(set(files)) < len(files):
-            self.fail("--report, --csv and --latex each need a file of their own.", status=2)
+            fail("--report, --csv and --latex each need a file of their own.", status=2)
 
     def _score(self, options: dict[str, Any], bundle: Bundle, chosen: Chosen, judge: Judge) -> None:
         with progress_bar("Checking") as progress:
             report = scoring_files.check(bundle, chosen, progress)
-        self.stderr.write("\n".join(report_lines(report)), style_func=str)
+        say("\n".join(report_lines(report)))
         report = scoring_files.with_name(report, options["name"])
 
         # It costs as much to judge as a model, so one model's plain scores go without it.
         baseline = not options["no_baseline"] and (len(report.models) > 1 or bool(options["report"]))
 
+        site_judge = SiteJudge(judge, chosen.benchmark.protocol)
         if options["estimate"]:
-            estimate = scoring_files.estimate(bundle, report, chosen.benchmark, judge, baseline=baseline)
+            estimate = estimate_bundle(
+                bundle, report, chosen.benchmark, site_judge, site_judge.store, baseline=baseline
+            )
             if options["json"]:
-                self.print_json(_board(chosen, judge) | {"estimate": estimate_json(estimate)})
+                print_json(_board(chosen, judge) | {"estimate": estimate_json(estimate)})
             else:
-                self.stdout.write("\n".join([_title(chosen, chosen.benchmark, judge), *estimate_lines(estimate)]))
+                show("\n".join([_title(chosen, chosen.benchmark, judge), *estimate_lines(estimate)]))
             return
 
         with progress_bar("Judging") as progress:
-            results, unchanged = scoring_files.score(
-                bundle, report, chosen.benchmark, judge, progress, baseline=baseline
+            results, unchanged = score_bundle(
+                bundle, report, chosen.benchmark, site_judge, site_judge.store, progress, baseline=baseline
             )
 
         caveats = scoring_files.caveats(chosen, results[0].benchmark, judge)
@@ -105,7 +111,7 @@ class Command(EditRankCommand):
             score_output.write_text(options["latex"], latex_table(ranking))
         if options["report"]:
             write_report(options["report"], ranking)
-            self.stderr.write(f"The report is in {options['report']}.", style_func=str)
+            say(f"The report is in {options['report']}.")
 
     def _print(
         self, options: dict[str, Any], chosen: Chosen, judge: Judge, results: Sequence[Result], ranking: Ranking
@@ -118,25 +124,25 @@ class Command(EditRankCommand):
                 "only_categories": options["category"],
                 "hidden_cases": scored.hidden_count,
             }
-            self.print_json(_board(chosen, judge) | method | part | score_output.scores_json(results, ranking))
+            print_json(_board(chosen, judge) | method | part | score_output.scores_json(results, ranking))
             return
         if options["latex"] == _STANDARD_OUTPUT:
-            self.stdout.write(latex_table(ranking))
+            show(latex_table(ranking))
             return
 
-        self.stdout.write(f"{_title(chosen, scored, judge)}, scale {judge.protocol.total_scale}")
-        self.stdout.write(f"{report_card(judge).trust} {ranking.training_warning}".strip())
+        show(f"{_title(chosen, scored, judge)}, scale {judge.protocol.total_scale}")
+        show(f"{report_card(judge).trust} {ranking.training_warning}".strip())
 
         for dimension in judge.protocol.asked:
             if dimension.prompt:
-                self.stdout.write(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
+                show(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
         for caveat in ranking.caveats:
-            self.stdout.write(caveat)
+            show(caveat)
 
         tables = [score_tables.ranking_table(ranking)]
         if len(results) == 1:
             tables += score_tables.model_tables(results[0])
-        self.stdout.write("\n" + "\n\n".join(tables))
+        show("\n" + "\n\n".join(tables))
 
     def _fail_if_judge_failed(self, results: Sequence[Result]) -> None:
         failures = []
@@ -144,17 +150,18 @@ class Command(EditRankCommand):
             failures += [f"{result.name}, {failure.case.name}: {failure.note}" for failure in result.failures]
 
         if failures:
-            self.fail("\n".join(["The judge failed on some cases, so their models have no total.", *failures[:20]]))
+            fail("\n".join(["The judge failed on some cases, so their models have no total.", *failures[:20]]))
 
-    def refusal_json(self, error: RefusalError) -> dict[str, Any]:
-        return super().refusal_json(error) | {"models": []}
+    def handle(self, *args: Any, **options: Any) -> None:
+        with refusing(options, lambda error: refusal_json(error) | {"models": []}), SiteHost().ready(True):
+            self.run(options)
 
 
 def _board(chosen: Chosen, judge: Judge) -> dict[str, Any]:
     """Two scores can be compared only if all of these are equal."""
     return {
         "benchmark": chosen.benchmark.name,
-        "version": chosen.version.number if chosen.version else None,
+        "version": chosen.version.number if isinstance(chosen, Imported) else None,
         "language": chosen.benchmark.language,
         "judge": judge.name,
         "fingerprint": judge.fingerprint,
@@ -164,4 +171,4 @@ def _board(chosen: Chosen, judge: Judge) -> dict[str, Any]:
 def _title(chosen: Chosen, benchmark: Benchmark, judge: Judge) -> str:
     is_all = benchmark.is_whole and not benchmark.hidden_count
     part = "" if is_all else f", {benchmark.size_in_words}"
-    return f"{chosen.version or benchmark.name} ({benchmark.language}){part}, judged by {judge.full_name}"
+    return f"{getattr(chosen, 'version', benchmark.name)} ({benchmark.language}){part}, judged by {judge.full_name}"

@@ -11,6 +11,7 @@ from django.core.management import call_command
 from django.core.management.base import CommandParser
 from django.db import connection
 
+from editrank.cli.printing import say, show
 from editrank.errors import RefusalError
 from judging.services.report_cards import register_judges_with_cards
 from leaderboard.boards.opening import refresh_boards
@@ -56,7 +57,7 @@ class Command(EditRankCommand):
                 try:
                     install_starter()
                 except RefusalError as error:
-                    self.stderr.write(f"The starter board is not ready. {error}")
+                    say(f"The starter board is not ready. {error}")
             admin = ensure_admin()
 
         connection.close()
@@ -64,14 +65,14 @@ class Command(EditRankCommand):
 
     def _announce(self, url: str, admin: str, password: str | None) -> None:
         secret = f"the password {password} (shown only this once)" if password else "your password"
-        self.stdout.write(
+        show(
             f"\nEditRank is running at {url}\n"
             f"  Admin: sign in at {url}admin/ as {admin} with {secret}.\n"
             f"         To set another: {sys.argv[0]} changepassword {admin}\n"
             f"  Data:  {settings.EDITRANK_DATA}\n"
             "  Ctrl-C stops everything.\n\n"
         )
-        self.stdout.flush()
+        sys.stdout.flush()
 
 
 def _processes(host: str, port: int) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from celery import current_app
 from celery.worker import state
 from django.core.management.base import CommandParser
 
+from editrank.cli.printing import fail
 from judging.queue.processes import announcing, runs_here
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.judge_workers import judge_workers
@@ -32,12 +33,12 @@ class Command(EditRankCommand):
     def run(self, options: dict[str, Any]) -> None:
         if options["check"]:
             if not runs_here(options["queue"]):
-                self.fail(f"No {options['queue']} worker of this machine has been heard from lately.")
+                fail(f"No {options['queue']} worker of this machine has been heard from lately.")
             return
 
         if options["each_gpu"]:
             if options["queue"] != "judge":
-                self.fail("Only the judge's workers use a GPU.", status=2)
+                fail("Only the judge's workers use a GPU.", status=2)
             with Supervisor(judge_workers()) as supervisor:
                 while supervisor.tend():
                     pass
@@ -50,4 +51,4 @@ class Command(EditRankCommand):
         with announcing(queue, QueueListener()):
             current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *pool_options])
         if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
-            self.fail("The worker has stopped by itself.")
+            fail("The worker has stopped by itself.")

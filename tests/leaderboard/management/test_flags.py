@@ -1,27 +1,28 @@
 """No flag is given to no effect."""
 
 import pytest
-from django.core.management import CommandError, get_commands, load_command_class
 
 import editrank
+from tests.support.commands import parsers
 from tests.support.files import outputs, picture, unpacked, write_benchmark
 
-OUR_COMMANDS = sorted(name for name, app in get_commands().items() if app == "editrank")
+PARSERS = parsers()
 
 
-@pytest.mark.parametrize("name", OUR_COMMANDS)
+@pytest.mark.parametrize("name", sorted(PARSERS))
 def test_no_flag_keeps_only_the_last_of_its_values(name):
-    parser = load_command_class("editrank", name).create_parser("editrank", name)
+    parser = PARSERS[name]
     kinds = {type(action).__name__ for action in parser._actions}
     assert "_StoreAction" not in kinds
 
 
-def test_a_second_value_is_refused_and_the_same_one_is_not():
-    parser = load_command_class("editrank", "score").create_parser("editrank", "score")
+def test_a_second_value_is_refused_and_the_same_one_is_not(capsys):
+    parser = PARSERS["score"]
 
     assert parser.parse_args(["out", "--benchmark", "a", "--benchmark", "a"]).benchmark == "a"
-    with pytest.raises(CommandError, match="--benchmark takes one value, and was given both 'a' and 'b'"):
+    with pytest.raises(SystemExit):
         parser.parse_args(["out", "--benchmark", "a", "--benchmark", "b"])
+    assert "--benchmark takes one value, and was given both 'a' and 'b'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,6 @@ def test_score_says_that_a_run_folder_was_made_for_other_cases(fake, command, tm
 
 @pytest.mark.parametrize(("text", "value"), [("False", False), ("false", False), ("None", None), ("no", "no")])
 def test_a_setting_is_read_in_pythons_spelling_too(text, value):
-    parser = load_command_class("editrank", "run").create_parser("editrank", "run")
+    parser = PARSERS["run"]
     options = parser.parse_args(["model", "--benchmark", "a", "--out", "b", "--set", f"cfg={text}"])
     assert options.set == [("cfg", value)]

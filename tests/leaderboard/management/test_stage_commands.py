@@ -3,10 +3,9 @@
 import json
 
 import pytest
-from django.core.management import CommandError
 
-from editrank.cli.stages import Command
 from leaderboard.management import shard_workers
+from tests.support.commands import run_command
 from tests.support.endpoint import Endpoint
 from tests.support.scripted_pipeline import reply, write_triplets
 
@@ -36,15 +35,15 @@ def test_a_flag_that_could_have_no_effect_is_refused(command, arguments, message
 
 
 def test_a_shard_and_workers_do_not_go_together(command):
-    with pytest.raises(CommandError, match="not allowed with"):
-        command(*VERIFY.split(), "--shard", "0/2", "--workers", 2)
+    status, _, error = command(*VERIFY.split(), "--shard", "0/2", "--workers", 2)
+    assert status == 2
+    assert "not allowed with" in error
 
 
 @pytest.fixture
 def verify_on_workers(command, tmp_path, monkeypatch, capsys, caplog):
     """Runs one shard for each of the models, as a worker that has that model would."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("django.db.connections.close_all", lambda: None)
     write_triplets(tmp_path, ["Do."] * 2)
 
     def verify(models, *flags):
@@ -55,7 +54,7 @@ def verify_on_workers(command, tmp_path, monkeypatch, capsys, caplog):
             caplog.clear()
 
         monkeypatch.setattr(shard_workers, "run_on_workers", run_shards)
-        Command().run_from_argv(["editrank", *VERIFY.split(), "--workers", str(len(models)), "--json", *flags])
+        run_command(*VERIFY.split(), "--workers", len(models), "--json", *flags)
         return json.loads(capsys.readouterr().out)
 
     with Endpoint() as server:

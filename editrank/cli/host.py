@@ -1,0 +1,95 @@
+"""What the machine offers a command: benchmarks, judges, a place for verdicts, and workers.
+
+`Host` is a machine without a site. A site passes its own subclass, which adds what it has in its database.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from editrank.cases.benchmark import Benchmark
+from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_mapping
+from editrank.cases.sources import is_known_name, repo_named
+from editrank.cli.site import require_site
+from editrank.errors import RefusalError
+from editrank.known.loading import STARTER, read_benchmark
+from editrank.outputs.bundles import Limits
+from editrank.outputs.report import Expected
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The cases that a command works on."""
+
+    benchmark: Benchmark
+
+    def expected(self) -> Expected:
+        """The files that answer the cases."""
+        return self.benchmark.expected()
+
+
+class Host:
+    """A machine without a site."""
+
+    @contextmanager
+    def ready(self, with_database: bool) -> Iterator[None]:
+        """A command runs inside this block."""
+        yield
+
+    def choose_benchmark(self, options: dict[str, Any]) -> Chosen:
+        """The cases that `--benchmark` and the flags beside it name.
+
+        An imported benchmark comes before a folder of the same name. Write `./name` for the folder.
+        """
+        name = options["benchmark"]
+        site = options.get("site")
+        has_table_flags = "table_columns" in options
+        table = TableOptions(**table_options(options), wording=as_flags if has_table_flags else in_about_file)
+
+        chosen = None if site else self.imported_benchmark(name, options, table)
+        if chosen is None:
+            if not site and not can_be_read(name):
+                advice = "Name a folder of cases, or add one with import_benchmark."
+                raise RefusalError(f"There is no benchmark '{name}'. {advice}")
+            chosen = Chosen(read_benchmark(name, site, options["language"], options.get("protocol"), table))
+
+        part = chosen.benchmark.part(options.get("category") or (), options.get("limit"))
+        return replace(chosen, benchmark=part)
+
+    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Chosen | None:
+        return None
+
+    def make_way_for_users_code(self) -> None:
+        """Call this before a user's module is imported. Afterwards the host gives only the pictures of chosen cases."""
+
+    def run_on_workers(self, stage: str, arguments: Sequence[str], out: Path, count: int) -> None:
+        """Have workers run `count` shards of a stage, and wait for them."""
+        require_site("--workers")
+
+
+def can_be_read(name: str) -> bool:
+    """Whether the library can read a benchmark of this name without a site."""
+    return bool(Path(name).expanduser().exists() or name == STARTER or is_known_name(name) or repo_named(name))
+
+
+def table_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the table's flags that were given, as keywords of `load_benchmark`."""
+    keywords = {
+        "columns": parse_mapping(options.get("table_columns", [])),
+        "split": options.get("table_split"),
+        "encoding": options.get("table_encoding"),
+    }
+    return {key: value for key, value in keywords.items() if value}
+
+
+def upload_limits() -> Limits:
+    """The limits that a site with this machine's settings has for an upload."""
+    megabytes = os.environ.get("EDITRANK_MAX_UPLOAD_MB")
+    if not megabytes:
+        return Limits()
+    if not megabytes.strip().isdecimal():
+        raise RefusalError(f"EDITRANK_MAX_UPLOAD_MB must be a whole number, not '{megabytes}'.")
+    return Limits(archive_bytes=int(megabytes) * 10**6)
