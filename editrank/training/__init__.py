@@ -1,13 +1,18 @@
 """Training a student judge from a teacher's scores. Only the trainers themselves import torch."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from editrank.agreement.sets import RatedSet
+from editrank.agreement.report import agreement_report
+from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
+from editrank.errors import RefusalError
+from editrank.judges import card
 from editrank.judges.base import JudgeSpec, Options
 from editrank.judges.card import Entry
 from editrank.judges.students import HASH_START, Student
+from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol
 from editrank.training.examples import Example
 
@@ -43,3 +48,41 @@ class TrainingTask:
 
 #: Writes a student's weights to the task's folder, and returns its manifest, its spec and its card's entries.
 Trainer = Callable[[TrainingTask], tuple[Student, JudgeSpec, list[Entry]]]
+
+
+def check_learnable(kind: str, protocol: Protocol) -> None:
+    """Refuse a protocol that a student of this kind could not learn. A "lora" student can learn any."""
+    # The head of `lite` has UniEditBench's four dimensions, and its synthetic examples have scores for just those.
+    if kind == "lite" and protocol.key != "unieditbench-image":
+        raise RefusalError("lite learns only the protocol unieditbench-image.")
+
+
+logger = logging.getLogger(__name__)
+
+#: Gives an item's scores from a student that never saw its source, or None where there are no such scores.
+HeldOut = Callable[[Item], Mapping[str, float] | None]
+
+
+def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[card.Entry]:
+    """A card entry for each set that has held-out scores: first the measuring sets, then the teachers."""
+    entries = []
+    for rated in (*task.measures, *task.teachers):
+        scores = _held_out_scores(task, rated, held_out)
+        if scores:
+            entries.append(card.agreement_entry(agreement_report(rated, scores), note))
+        else:
+            logger.warning(
+                "%s is not on the report card: none of its outputs was held out, with its files.", rated.name
+            )
+    return entries
+
+
+def _held_out_scores(task: TrainingTask, rated: RatedSet, held_out: HeldOut) -> dict[Key, dict[str, float]]:
+    by_output = {}
+    for key in rated.rated():
+        if key not in rated.items:
+            continue
+        scores = held_out(rated.items[key])
+        if scores:
+            by_output[key] = {**scores, OVERALL: case_overall(task.protocol, scores)}
+    return by_output

@@ -28,12 +28,10 @@ from editrank.judges.lite.vocabulary import PHRASES
 from editrank.judges.students import Student
 from editrank.media.decode import DECODER_VERSION
 from editrank.protocols.arithmetic import case_overall
-from editrank.training import TrainingTask
+from editrank.training import TrainingTask, agreement_entries, check_learnable
 from editrank.training.exact_edits import exact_examples
 from editrank.training.examples import Example
 from editrank.training.fitting import Rows, fit_exact_layers, fit_head
-from editrank.training.held_out import agreement_entries
-from editrank.training.protocols import check_learnable
 from editrank.training.synthetic import mismatched_examples, synthetic_examples, trick_examples
 
 BATCH = 24

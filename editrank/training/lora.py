@@ -25,10 +25,8 @@ from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
 from editrank.judges.weights import HubWeights, Weights, locate
 from editrank.protocols.base import Protocol
-from editrank.training import TrainingTask
+from editrank.training import TrainingTask, agreement_entries, check_learnable
 from editrank.training.examples import Example
-from editrank.training.held_out import agreement_entries
-from editrank.training.protocols import check_learnable
 
 #: The language model's projections. The vision tower stays frozen, which spares its backward pass.
 TARGETS = r".*(text_model|language_model)\..*\.(q|k|v|o|gate|up|down)_proj"

@@ -14,8 +14,7 @@ from editrank.errors import RefusalError
 from editrank.pipeline.training import USUAL_STEPS
 from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
-from editrank.training import SMALL_BASE, Trainer
-from editrank.training.protocols import check_learnable
+from editrank.training import SMALL_BASE, Trainer, check_learnable
 from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import register_judge
