@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from editrank.judges.base import Failed, Outcome, Request, Scored
-from editrank.judges.prompts.pinned import PinnedFile
-from editrank.judges.prompts.script import fill
+from editrank.judges.prompts.script import PinnedFile, fill
 from editrank.protocols.base import Protocol
 
 FILE = PinnedFile(

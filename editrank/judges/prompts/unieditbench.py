@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from editrank.judges.base import Request
-from editrank.judges.prompts.pinned import PinnedFile
+from editrank.judges.prompts.script import PinnedFile
 from editrank.protocols.base import Protocol
 
 URL = "https://raw.githubusercontent.com/wesar1/UniEditBench/b6da97eb42c49186b53000d646aec7242eac8d49/utils.py"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from editrank.judges.base import Backend, JudgeKind, Options, Progress
 from editrank.judges.precision import chosen_dtype
-from editrank.judges.prompts.pinned import PinnedFile
+from editrank.judges.prompts.script import PinnedFile
 from editrank.judges.prompts.visuals import AboutBlocks
 from editrank.judges.weights import Weights, locate
 from editrank.protocols.base import Protocol

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 
 from editrank.judges.base import Request
-from editrank.judges.prompts.pinned import PinnedFile
-from editrank.judges.prompts.script import OPENAI, ChatFormat, PublishedJudge, Script, fill
+from editrank.judges.prompts.script import OPENAI, ChatFormat, PinnedFile, PublishedJudge, Script, fill
 
 FILE = PinnedFile(
     "https://raw.githubusercontent.com/SZStrong1/InEdit-Bench/86da91fa722d1e585975f5927837f66e2fd418cd/utils.py",

@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping
 
 from editrank.judges.base import Request
-from editrank.judges.prompts.pinned import PinnedFile
-from editrank.judges.prompts.script import OPENAI, QWEN, ChatFormat, PublishedJudge, Script, fill
+from editrank.judges.prompts.script import OPENAI, QWEN, ChatFormat, PinnedFile, PublishedJudge, Script, fill
 from editrank.judges.prompts.visuals import Blocks
 
 FILE = PinnedFile(
