@@ -9,7 +9,7 @@ from judging.queue.outages import ignoring_outages
 from leaderboard.challenges import final_results
 from leaderboard.curation import carry_over, case_imports
 from leaderboard.entries import notifications
-from leaderboard.operations import clean_up
+from leaderboard.operations import upkeep
 from leaderboard.uploads import worker
 
 
@@ -46,4 +46,4 @@ def send_due_mail() -> None:
 @shared_task
 @ignoring_outages("The clean-up")
 def delete_unused_files() -> None:
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()

@@ -36,8 +36,8 @@ from editrank.errors import RefusalError
 from editrank.hub import Progress
 from judging.services.judges import backend_options
 from leaderboard.models import User
-from leaderboard.operations.clean_up import waiting_archives
 from leaderboard.operations.installation import migrate, site_lock
+from leaderboard.operations.upkeep import waiting_archives
 
 MANIFEST = "manifest.json"
 FORMAT = 1

@@ -29,7 +29,7 @@ from leaderboard.curation import proposed_cases
 from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.models import Attempt, Board, CaseImport, Challenge, Editor, Event, Submission, Upload, User
 from leaderboard.models.submissions import BASELINE_KEY
-from leaderboard.operations.clean_up import unused_assets
+from leaderboard.operations.upkeep import unused_assets
 
 PERMISSION = rights.BENCHMARK_PERMISSIONS[rights.Action.REMOVE_BENCHMARK]
 #: Rows in one query. SQLite limits the number of a query's parameters.

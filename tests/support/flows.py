@@ -15,7 +15,7 @@ from judging.models import Job, Judge, Worker
 from judging.queue import processes
 from judging.queue.messages import queue_name
 from leaderboard.models import CaseImport, Entry, Submission, Upload
-from leaderboard.operations.sweep import sweep
+from leaderboard.operations.upkeep import sweep
 from leaderboard.project.celery import app as celery_app
 from leaderboard.uploads import receiving
 from tests.support.files import zipped

@@ -9,7 +9,7 @@ from judging.queue.messages import wake_workers
 from judging.queue.outages import ignoring_outages
 from judging.queue.processes import announcing
 from leaderboard.management.base import EditRankCommand
-from leaderboard.operations.sweep import sweep
+from leaderboard.operations.upkeep import sweep
 from leaderboard.votes.services.counting import sweep_votes
 
 _CLEAN_UP_SECONDS = 3600

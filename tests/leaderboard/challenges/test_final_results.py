@@ -15,7 +15,7 @@ from leaderboard.boards.opening import choose_headline
 from leaderboard.challenges import final_results, finalists
 from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
-from leaderboard.operations.clean_up import delete_unused_files
+from leaderboard.operations.upkeep import delete_unused_files
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import close, ranks, signed_in, table_lines
 from tests.support.fake_judge import overall

@@ -36,8 +36,7 @@ from editrank.hub import no_progress
 from leaderboard.boards import opening
 from leaderboard.challenges import final_results, teams
 from leaderboard.models import Board, Challenge, Editor, Entry, Submission, Team, Upload, User
-from leaderboard.operations.clean_up import delete_unused_files
-from leaderboard.operations.sweep import sweep
+from leaderboard.operations.upkeep import delete_unused_files, sweep
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import Line, close, table_lines
 from tests.support.files import CASES, outputs, unpacked

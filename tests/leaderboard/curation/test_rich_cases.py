@@ -15,7 +15,7 @@ from editrank.judges import built_in_judges
 from editrank.judges.base import JudgeUnavailableError
 from judging.models import Verdict
 from judging.services import judges, metering
-from leaderboard.operations.clean_up import unused_assets
+from leaderboard.operations.upkeep import unused_assets
 from tests.support.endpoint import Endpoint, pictures_of, prompt_of
 from tests.support.files import picture, unpacked, zipped
 from tests.support.flows import as_file, drain, imported, judged

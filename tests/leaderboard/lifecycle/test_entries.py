@@ -17,7 +17,7 @@ from leaderboard.boards.opening import refresh_boards
 from leaderboard.challenges import cancelling
 from leaderboard.entries import deleting, model_names, moderation, publishing, quotas
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
-from leaderboard.operations import clean_up
+from leaderboard.operations import upkeep
 from leaderboard.standings import tables
 from leaderboard.uploads import receiving
 from tests.support.fake_judge import overall
@@ -128,10 +128,10 @@ def test_a_deleted_entrys_files_go_once_nothing_may_want_them(ada, bob, board, s
     judged(bob, board, outputs("Beta"))
     before = stored_files()
     deleting.delete(judged(ada, board, outputs()).submission)
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()
     assert Asset.objects.count() == 12
     Asset.objects.update(wanted_at=timezone.now() - timedelta(days=9))
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()
     assert Asset.objects.count() == 8
     assert stored_files() == before
 
@@ -143,7 +143,7 @@ def test_an_upload_restores_a_file_that_a_clean_up_had_half_deleted(client, ada,
     Asset.objects.filter(cases=None).update(wanted_at=None)
     Verdict.objects.all().delete()
     entry = queued(ada, board, outputs())
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()
     drain()
     assert fresh(entry).standing.overall == overall(3)
 

@@ -10,7 +10,7 @@ from benchmarks import storage
 from benchmarks.models import Asset
 from benchmarks.services import assets
 from editrank.media.sandbox import Sandbox
-from leaderboard.operations import clean_up
+from leaderboard.operations import upkeep
 from tests.support.files import outputs, picture
 from tests.support.flows import checked, stored_files
 
@@ -28,10 +28,10 @@ def test_a_piece_that_no_upload_names_goes_after_a_day(ada, board, monkeypatch):
     checked(ada, board, outputs())
     before = stored_files()
     storage.save("uploads/stray", io.BytesIO(b"x"))
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()
     assert stored_files() == before | {"uploads/stray"}
-    monkeypatch.setattr(clean_up, "STRAY_AFTER", timedelta(seconds=-5))
-    clean_up.delete_unused_files()
+    monkeypatch.setattr(upkeep, "STRAY_AFTER", timedelta(seconds=-5))
+    upkeep.delete_unused_files()
     assert stored_files() == before
 
 
@@ -48,7 +48,7 @@ def cut_off(site, monkeypatch):
 
 
 def test_the_files_of_an_asset_that_was_cut_off_go(cut_off):
-    clean_up.delete_unused_files()
+    upkeep.delete_unused_files()
     assert stored_files() == set()
     assert Asset.objects.count() == 0
 
@@ -58,7 +58,7 @@ def test_a_clean_up_between_any_two_writes_takes_nothing_of_an_upload(cut_off, m
     if marked:
         Asset.objects.update(wanted_at=None)
     real = storage.save
-    monkeypatch.setattr(storage, "save", lambda *file: (real(*file), clean_up.delete_unused_files()))
+    monkeypatch.setattr(storage, "save", lambda *file: (real(*file), upkeep.delete_unused_files()))
     asset = store(picture())
     assert stored_files() == set(assets.file_names(asset.pk, asset.kind))
     assert assets.protect_from_clean_up(asset.pk) is True

@@ -12,8 +12,8 @@ from judging.services.distilling import site_teacher
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.entries import publishing
 from leaderboard.models import Board, Event, Submission
-from leaderboard.operations import retention
-from leaderboard.operations.clean_up import delete_unused_files
+from leaderboard.operations import upkeep
+from leaderboard.operations.upkeep import delete_unused_files
 from leaderboard.standings import tables
 from leaderboard.uploads import receiving
 from tests.support.files import CASES, outputs, write_benchmark
@@ -133,7 +133,7 @@ def test_no_notice_period_starts_while_the_mail_server_is_away(ada, board, monke
         raise SMTPException("away")
 
     entry = judged(ada, board, outputs(), private=True)
-    monkeypatch.setattr(retention, "send_mail", away)
+    monkeypatch.setattr(upkeep, "send_mail", away)
     expire()
     assert deleted(entry) == [False]
     assert fresh(entry.submission).pictures_expire_at is None

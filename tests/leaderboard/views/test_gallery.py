@@ -15,7 +15,7 @@ from benchmarks.services.assets import delete_unused
 from editrank.judges.base import Scored
 from leaderboard.entries import deleting
 from leaderboard.models import Board, CaseReport
-from leaderboard.operations.clean_up import unused_assets
+from leaderboard.operations.upkeep import unused_assets
 from leaderboard.uploads import receiving
 from tests.support.crowd import add_entry
 from tests.support.files import encoded, outputs, write_benchmark

@@ -1,26 +1,83 @@
-"""Deleting the pictures of old entries that no board ranks, where the operator has set a retention period.
+"""The site's periodic work: the sweep, the retention period, and the hourly clean-up.
 
 The owners first get a notice. Scores, standings and past ranks all stay.
 """
 
 import logging
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.core.mail import send_mail
+from django.core.management import call_command
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from benchmarks import storage
+from benchmarks.models import Asset, Case, Version
+from benchmarks.services.assets import delete_unused
 from editrank.errors import RefusalError
 from judging.models import Run
+from judging.queue.sweep import sweep_runs
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
-from leaderboard.entries.notifications import is_permanent_refusal
-from leaderboard.models import Board, Submission
+from leaderboard.challenges.final_results import request_queueing
+from leaderboard.curation.carry_over import request_carry_over
+from leaderboard.curation.case_imports import sweep_imports
+from leaderboard.curation.rubric_trials import delete_old_trials
+from leaderboard.entries.notifications import is_permanent_refusal, request_due_mail
+from leaderboard.models import Board, CaseImport, Output, Submission, UploadPart
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.contenders import contenders
+from leaderboard.uploads.worker import sweep_uploads
+
+
+def sweep() -> None:
+    sweep_runs()
+    sweep_uploads()
+    sweep_imports()
+    request_carry_over()
+    request_queueing()
+    request_due_mail()
+
+
+#: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
+#: same request as the file, and no name is ever used twice.
+STRAY_AFTER = timedelta(days=1)
+
+
+def unused_assets() -> QuerySet[Asset]:
+    """The stored pictures and videos that belong to no case and are no output."""
+    outputs = Output.objects.exclude(asset=None).values("asset")
+    further_pictures = Version.pictures.through.objects.values("asset")
+    unused = Asset.objects.exclude(pk__in=Case.objects.values("source")).exclude(pk__in=further_pictures)
+    return unused.exclude(pk__in=outputs)
+
+
+def delete_unused_files() -> None:
+    """The hourly clean-up of expired and unused pictures, stray archives and expired sessions."""
+    apply_retention()
+    delete_old_trials()
+    delete_unused(unused_assets())
+
+    # List the files before reading the rows, so that a file that arrives in between is not taken for a stray.
+    stored = {*storage.names_in(storage.UPLOADS), *storage.names_in(storage.IMPORTS)}
+    for name in stored - waiting_archives():
+        with suppress(storage.MissingFileError):
+            if storage.written_at(name) < timezone.now() - STRAY_AFTER:
+                storage.delete(name)
+
+    call_command("clearsessions")
+
+
+def waiting_archives() -> set[str]:
+    """The names of the stored files that an upload or an import still needs."""
+    unread = CaseImport.objects.filter(state__in=[CaseImport.State.READING, CaseImport.State.FAILED])
+    zips = (job.archive_name for job in unread.exclude(benchmark=None).only("pk"))
+    return {*UploadPart.objects.values_list("name", flat=True), *zips}
+
 
 logger = logging.getLogger(__name__)
 
