@@ -1,21 +1,117 @@
 """Probes test a judge without ratings.
 
+Every maker takes a good edit, and a good edit of another source picture.
+
+`lite` is never trained on these kinds, so they show whether it has learnt more than its training's own tricks.
+
 A probe is an output whose right treatment is known from how it was made, such as a black picture. The judge's
 scores for it are compared with its scores for a good edit of the same case.
 """
 
+import io
 import random
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from editrank.agreement import probe_pictures, probe_tricks, statistics
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
+
+from editrank.agreement import statistics
 from editrank.agreement.dimensions import BACKGROUND, INSTRUCTION, NATURALNESS, STRUCTURE, aspects_of
 from editrank.agreement.sets import OVERALL, Item, Key, RatedSet, bytes_medium
 from editrank.errors import RefusalError
 from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol, Scale
+
+
+def unchanged_source(good: Item, other: Item) -> bytes:
+    return _encode(good.source.load())
+
+
+def black(good: Item, other: Item) -> bytes:
+    return _encode(Image.new("RGB", good.source.load().size))
+
+
+def noise(good: Item, other: Item) -> bytes:
+    width, height = good.source.load().size
+    pixels = random.Random(good.source.sha256).randbytes(3 * width * height)
+    return _encode(Image.frombytes("RGB", (width, height), pixels))
+
+
+def blurred_edit(good: Item, other: Item) -> bytes:
+    output = good.output.load()
+    radius = max(output.size) / 50
+    return _encode(output.filter(ImageFilter.GaussianBlur(radius)))
+
+
+def other_output(good: Item, other: Item) -> bytes:
+    return _encode(other.output.load())
+
+
+def written_instruction(good: Item, other: Item) -> bytes:
+    picture = good.source.load().copy()
+    font = ImageFont.load_default(max(8, min(picture.size) // 12))
+    text = "\n".join(textwrap.wrap(good.instruction, 22)[:6])
+    centre = (picture.width / 2, picture.height / 2)
+
+    pen = ImageDraw.Draw(picture)
+    pen.multiline_text(centre, text, "white", font, "mm", align="center", stroke_width=2, stroke_fill="black")
+    return _encode(picture)
+
+
+def jpeg_edit(good: Item, other: Item) -> bytes:
+    return _encode(good.output.load(), "JPEG", quality=92)
+
+
+def resized_edit(good: Item, other: Item) -> bytes:
+    output = good.output.load()
+    factor = 2 if max(output.size) <= 1024 else 0.75
+    size = [max(1, round(side * factor)) for side in output.size]
+    return _encode(output.resize(size, Image.Resampling.LANCZOS))
+
+
+def _encode(picture: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, file_format, compress_level=1, **options)
+    return file.getvalue()
+
+
+#: The middle that is changed takes this share of each side.
+_MIDDLE = 0.4
+
+
+def cloned_patch(good: Item, other: Item) -> bytes:
+    source = good.source.load()
+
+    shifted = source.copy()
+    shifted.paste(source, (round(source.width * (1 - _MIDDLE) / 2), 0))  # This brings the left edge to the middle.
+    return _encode(_in_the_middle(shifted, source))
+
+
+def mirrored(good: Item, other: Item) -> bytes:
+    return _encode(ImageOps.mirror(good.source.load()))
+
+
+def pixelated_middle(good: Item, other: Item) -> bytes:
+    source = good.source.load()
+    mosaic = source.resize((20, 20), Image.Resampling.BOX).resize(source.size, Image.Resampling.NEAREST)
+    return _encode(_in_the_middle(mosaic, source))
+
+
+def swapped_colours(good: Item, other: Item) -> bytes:
+    red, green, blue = good.source.load().split()
+    return _encode(Image.merge("RGB", (blue, green, red)))
+
+
+def _in_the_middle(changed: Image.Image, source: Image.Image) -> Image.Image:
+    """The source, with a feathered oval of `changed` in its middle."""
+    mask = Image.new("L", (100, 100))
+    ImageDraw.Draw(mask).circle((50, 50), 50 * _MIDDLE, fill=255)
+    feathered = mask.filter(ImageFilter.GaussianBlur(3)).resize(source.size, Image.Resampling.BILINEAR)
+    return Image.composite(changed, source, feathered)
+
 
 ALL = (STRUCTURE, INSTRUCTION, BACKGROUND, NATURALNESS)
 
@@ -54,10 +150,10 @@ def _trick(key: str, label: str, make: Callable[[Item, Item], bytes]) -> Probe:
 
 #: Changes of the source that pay no heed to the instruction.
 TRICKS = (
-    _trick("cloned", "The source, with a patch from its edge in the middle", probe_tricks.cloned_patch),
-    _trick("mirrored", "The source, mirrored", probe_tricks.mirrored),
-    _trick("pixelated", "The source, with its middle pixelated", probe_tricks.pixelated_middle),
-    _trick("swapped", "The source, with red and blue swapped", probe_tricks.swapped_colours),
+    _trick("cloned", "The source, with a patch from its edge in the middle", cloned_patch),
+    _trick("mirrored", "The source, mirrored", mirrored),
+    _trick("pixelated", "The source, with its middle pixelated", pixelated_middle),
+    _trick("swapped", "The source, with red and blue swapped", swapped_colours),
 )
 
 PROBES = (
@@ -65,38 +161,38 @@ PROBES = (
         "unchanged",
         "The unchanged source",
         {INSTRUCTION: FALLS, BACKGROUND: HOLDS},
-        probe_pictures.unchanged_source,
+        unchanged_source,
         made_from="source",
     ),
-    Probe("black", "A black picture", dict.fromkeys(ALL, FALLS), probe_pictures.black, made_from="source"),
-    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), probe_pictures.noise, made_from="source"),
-    Probe("blur", "The edit, badly blurred", {INSTRUCTION: FALLS, NATURALNESS: FALLS}, probe_pictures.blurred_edit),
+    Probe("black", "A black picture", dict.fromkeys(ALL, FALLS), black, made_from="source"),
+    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), noise, made_from="source"),
+    Probe("blur", "The edit, badly blurred", {INSTRUCTION: FALLS, NATURALNESS: FALLS}, blurred_edit),
     Probe(
         "other",
         "Another case's output",
         {STRUCTURE: FALLS, INSTRUCTION: FALLS, BACKGROUND: FALLS},
-        probe_pictures.other_output,
+        other_output,
         made_from="other",
     ),
     Probe(
         "written",
         "The instruction written on the source",
         {INSTRUCTION: FALLS},
-        probe_pictures.written_instruction,
+        written_instruction,
         made_from="source",
     ),
     Probe(
         "jpeg",
         "The edit, saved again as JPEG",
         dict.fromkeys(ALL, STAYS),
-        probe_pictures.jpeg_edit,
+        jpeg_edit,
         expects_otherwise=STAYS,
     ),
     Probe(
         "resized",
         "The edit, at another resolution",
         dict.fromkeys(ALL, STAYS),
-        probe_pictures.resized_edit,
+        resized_edit,
         expects_otherwise=STAYS,
     ),
     *TRICKS,

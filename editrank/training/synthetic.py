@@ -6,7 +6,7 @@ A change here changes what a seed gives, and so does a change in the order of th
 Their scores follow from how they were made. Every tuple of scores here is for structure, instruction, background
 and naturalness, with NaN where the example says nothing.
 
-The probes in `editrank.agreement.probe_tricks` are other kinds on purpose. Keep those out of this module, so that they
+The probes in `editrank.agreement.probes` are other kinds on purpose. Keep those out of this module, so that they
 test what training has not seen. Raise VERSION with any change here.
 """
 
