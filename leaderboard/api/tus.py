@@ -20,7 +20,7 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.api.conventions import validated_data
 from leaderboard.api.uploads import DestinationSerializer, destination, discard_or_refuse
 from leaderboard.models import Upload
-from leaderboard.uploads import archives, receiving
+from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.common import signed_in_user
 
@@ -136,8 +136,8 @@ class TransferView(TusView):
             connection.settimeout(SILENCE_SECONDS)
 
         try:
-            archives.append(upload, offset, request._request)
-        except archives.WrongOffsetError as error:
+            receiving.append(upload, offset, request._request)
+        except receiving.WrongOffsetError as error:
             raise _StatusError(409, str(error)) from error
         return _offset_response(upload, 204)
 

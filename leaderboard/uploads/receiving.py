@@ -1,26 +1,36 @@
-"""What a researcher does with an upload: send it, confirm it, retry it or discard it.
+"""What a researcher does with an upload: send it, confirm it or retry it.
 
 An upload goes through the states RECEIVING, CHECKING, CHECKED, STORING and ACCEPTED. The intake worker does the
 checking and the storing. Between the two, the owner reads the report and confirms.
 """
 
-from collections.abc import Mapping
+import io
+import secrets
+import tempfile
+import typing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from typing import IO, cast
 
+from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from benchmarks import storage
+from benchmarks.services.assets import check_storage
 from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
 from editrank.outputs import archives as tars
 from editrank.outputs import bundles
-from editrank.outputs.archives import explain_not_a_zip, open_zip
-from editrank.outputs.bundles import normalise_path
+from editrank.outputs.archives import explain_not_a_zip, open_archive, open_zip
+from editrank.outputs.bundles import Bundle, Span, SpanReader, normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
+from judging.queue.messages import wake_workers
 from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges import rules
@@ -28,7 +38,6 @@ from leaderboard.entries import baseline_details, model_names, quotas
 from leaderboard.entries.baselines import BaselineDetails, baseline_name
 from leaderboard.entries.submitting import require_pictures
 from leaderboard.models import Board, Entry, Submission, Upload, User
-from leaderboard.uploads import archives
 from leaderboard.uploads.background import change_state
 from leaderboard.uploads.expected_files import expected_of_upload, limits_of, site_limits
 
@@ -135,7 +144,7 @@ def receive(
     file.seek(0)
     begin_upload(upload)
     try:
-        archives.append(upload, 0, file)
+        append(upload, 0, file)
     except BaseException:
         upload.discard()
         raise
@@ -164,7 +173,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
         quotas.check_room_for(upload.owner, [model for model in upload.report.models if model.name in names])
 
     if change_state(upload, State.CHECKED, State.STORING, names=dict(names)):
-        archives.wake_intake_worker(upload)
+        wake_intake_worker(upload)
 
 
 def _check_not_renamed(submission: Submission, names: Mapping[str, str]) -> None:
@@ -226,7 +235,7 @@ def retry(upload: Upload) -> None:
     """Start a failed upload again at the step that failed. It has names only if it was confirmed."""
     failed_step = State.STORING if upload.names else State.CHECKING
     if change_state(upload, State.FAILED, failed_step):
-        archives.wake_intake_worker(upload)
+        wake_intake_worker(upload)
 
 
 def entries_of(upload: Upload) -> list[Entry]:
@@ -253,3 +262,95 @@ def expire_uploads() -> None:
 
     for upload in Upload.objects.filter(abandoned | unconfirmed):
         upload.discard()
+
+
+#: The largest part. A longer stream is stored as several.
+PART_BYTES = 2**25
+MAX_PARTS = 20_000
+_READ_BYTES = 2**16
+
+
+class Readable(typing.Protocol):
+    """A stream of bytes, such as the body of a request."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+class WrongOffsetError(RefusalError):
+    """A piece does not start where the bytes that have arrived end."""
+
+
+def append(upload: Upload, offset: int, stream: Readable) -> None:
+    """Add the stream's bytes to an upload, starting at `offset`.
+
+    Whatever arrives before the stream ends or breaks is kept. The upload's last byte starts its check.
+    """
+    if offset != upload.received:
+        raise WrongOffsetError(f"{upload.received:,} bytes have arrived, and this piece starts at {offset:,}.")
+    if upload.parts.count() >= MAX_PARTS:
+        raise RefusalError(f"An upload can come in at most {MAX_PARTS:,} pieces. Send larger ones.")
+
+    # Without this check, the bytes could land in the empty folder of a disk that is not mounted.
+    check_storage()
+
+    while upload.received < upload.size:
+        wanted = min(PART_BYTES, upload.size - upload.received)
+        with tempfile.TemporaryFile(dir=settings.EDITRANK_DATA / "tmp") as part:
+            size = _copy_at_most(stream, part, wanted)
+            if size > 0:
+                _add_part(upload, part, size)
+
+        if size < wanted:
+            return
+
+
+def _copy_at_most(stream: Readable, part: IO[bytes], limit: int) -> int:
+    """Copy until the limit is reached or the stream ends or breaks. Return the number of bytes copied."""
+    while part.tell() < limit:
+        try:
+            data = stream.read(min(_READ_BYTES, limit - part.tell()))
+        except OSError:  # the connection was lost
+            break
+        if not data:
+            break
+        part.write(data)
+    return part.tell()
+
+
+def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
+    """Store one part. If two requests bring the same bytes, the first to finish counts, and neither waits."""
+    offset = upload.received
+    name = f"{storage.UPLOADS}/{upload.pk}-{secrets.token_hex(8)}"
+    part.seek(0)
+    storage.save(name, part)
+
+    # If this transaction raises, it may have been committed all the same, so the file is not deleted then.
+    with transaction.atomic():
+        unchanged = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
+        came_first = unchanged.update(received=offset + size, available_at=timezone.now())
+        if came_first:
+            upload.parts.create(offset=offset, size=size, name=name)
+            is_complete = offset + size == upload.size
+            if is_complete and change_state(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
+                wake_intake_worker(upload)
+
+    if not came_first:
+        storage.delete(name)
+        raise WrongOffsetError("Another request has added to this upload, or discarded it.")
+    upload.refresh_from_db()
+
+
+@contextmanager
+def open_upload(upload: Upload) -> Iterator[Bundle]:
+    """Open the stored parts of an upload as one archive."""
+    spans = [Span(part.size, partial(storage.open_file, part.name)) for part in upload.parts.all()]
+    scratch = settings.EDITRANK_DATA / "tmp"
+    with (
+        io.BufferedReader(SpanReader(spans)) as file,
+        open_archive(file, upload.filename, site_limits(), scratch) as bundle,
+    ):
+        yield bundle
+
+
+def wake_intake_worker(upload: Upload) -> None:
+    wake_workers("leaderboard.tasks.advance_upload", str(upload.pk))

@@ -22,7 +22,7 @@ from leaderboard.entries.baselines import (
 from leaderboard.entries.model_names import name_key
 from leaderboard.entries.submitting import flag_copies_in_upload, store_outputs
 from leaderboard.models import Submission, Upload, User
-from leaderboard.uploads import archives, receiving
+from leaderboard.uploads import receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
 from leaderboard.uploads.expected_files import expected_of_upload, limits_of
 
@@ -55,7 +55,7 @@ def sweep_uploads() -> None:
     """Wake a worker for each upload that nobody holds, fail those with no attempt left, and discard old ones."""
     for upload in Upload.objects.filter(state__in=Upload.BUSY, available_at__lte=timezone.now()):
         if upload.attempts < policy.MAX_ATTEMPTS:
-            archives.wake_intake_worker(upload)
+            receiving.wake_intake_worker(upload)
         else:
             change_state(upload, upload.state, Upload.State.FAILED)
 
@@ -75,7 +75,7 @@ def _check(upload: Upload) -> None:
 
 
 def _make_report(upload: Upload) -> Report:
-    with ProgressReporter(upload) as progress, archives.open_upload(upload) as bundle:
+    with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
         report = check_bundle(bundle, expected_of_upload(upload), limits_of(upload), progress.count)
 
     if upload.adds_to:
@@ -107,7 +107,7 @@ def _keep_one_model(report: Report, submission: Submission) -> None:
 def _store(upload: Upload) -> None:
     models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
-        with ProgressReporter(upload) as progress, archives.open_upload(upload) as bundle:
+        with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
             store_outputs(bundle, models, upload.version.protocol.medium, progress.count)
         _accept(upload, models)
     except RefusalError as error:

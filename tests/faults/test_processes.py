@@ -13,7 +13,7 @@ from judging.queue.messages import wake_judge_workers
 from leaderboard.accounts.tokens import create_token
 from leaderboard.entries import deleting, publishing
 from leaderboard.models import Entry, Upload
-from leaderboard.uploads import archives, receiving
+from leaderboard.uploads import receiving
 from tests.faults.conftest import CASES, OVERALL, assert_undisturbed, files_of, mid_batch, recovering
 from tests.leaderboard.api.test_tus import CREATE
 from tests.support.files import poison, zipped
@@ -90,7 +90,7 @@ def test_every_message_comes_many_times(cluster, board, ada):
     upload = receiving.receive(ada, board, as_file(files_of("Alpha")))
 
     def again():
-        archives.wake_intake_worker(upload)
+        receiving.wake_intake_worker(upload)
         wake_judge_workers(board.judge_id)
 
     wait_until(lambda: again() or fresh(upload).state == "checked")

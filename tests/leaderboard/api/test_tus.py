@@ -7,7 +7,7 @@ from tusclient.exceptions import TusCommunicationError
 
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Upload
-from leaderboard.uploads import archives, receiving
+from leaderboard.uploads import receiving
 from tests.support.archives import tarred
 from tests.support.files import outputs, zipped
 from tests.support.flows import drain, fresh, later, stored_files
@@ -71,15 +71,15 @@ class Breaking(io.BytesIO):
 
 
 def test_what_came_before_a_break_is_kept_and_a_stale_request_adds_nothing(ada, board, site, monkeypatch):
-    monkeypatch.setattr(archives, "PART_BYTES", 4000)
+    monkeypatch.setattr(receiving, "PART_BYTES", 4000)
     upload = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA)))
     stale = fresh(upload)
-    archives.append(upload, 0, Breaking(DATA[:9999]))
-    with pytest.raises(archives.WrongOffsetError):
-        archives.append(stale, 0, io.BytesIO(bytes(50)))
+    receiving.append(upload, 0, Breaking(DATA[:9999]))
+    with pytest.raises(receiving.WrongOffsetError):
+        receiving.append(stale, 0, io.BytesIO(bytes(50)))
     assert upload.received == 9999
     assert len(stored_files("uploads")) == 3
-    archives.append(upload, 9999, io.BytesIO(DATA[9999:]))
+    receiving.append(upload, 9999, io.BytesIO(DATA[9999:]))
     drain()
     assert fresh(upload).report.ok
 
@@ -96,8 +96,8 @@ def test_an_abandoned_upload_expires(api, ada, board, site):
 
 
 def test_an_upload_that_is_cancelled_while_it_is_checked_ends_quietly(ada, board, monkeypatch):
-    upload, real = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA))), archives.open_archive
-    archives.append(upload, 0, io.BytesIO(DATA))
-    monkeypatch.setattr(archives, "open_archive", lambda *given: upload.discard() and real(*given))
+    upload, real = receiving.begin_upload(receiving.plan_upload(ada, board, "x.zip", len(DATA))), receiving.open_archive
+    receiving.append(upload, 0, io.BytesIO(DATA))
+    monkeypatch.setattr(receiving, "open_archive", lambda *given: upload.discard() and real(*given))
     drain()
     assert not Upload.objects.exists()

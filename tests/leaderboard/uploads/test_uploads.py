@@ -8,7 +8,7 @@ from editrank.errors import RefusalError
 from leaderboard.entries import model_names
 from leaderboard.models import Editor, Entry, Submission, Upload
 from leaderboard.standings import tables
-from leaderboard.uploads import archives, receiving, worker
+from leaderboard.uploads import receiving, worker
 from leaderboard.uploads.expected_files import missing_paths
 from tests.support import downloads
 from tests.support.fake_judge import overall
@@ -90,7 +90,7 @@ def test_a_double_click_and_a_doubled_message_make_one_entry(ada, board):
     upload = checked(ada, board, outputs())
     for _ in range(2):
         receiving.confirm(upload, {"Alpha": "Alpha"})
-        archives.wake_intake_worker(upload)
+        receiving.wake_intake_worker(upload)
     drain()
     assert Entry.objects.count() == 1
 
