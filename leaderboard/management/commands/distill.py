@@ -1,5 +1,7 @@
 """`editrank distill`: train a student judge from a teacher's scores, or a verifier from good edits."""
 
+import re
+import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,14 +13,14 @@ from editrank.agreement.sets import RatedSet
 from editrank.cli.command import add_json_argument, positive
 from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
-from editrank.pipeline.training import USUAL_STEPS
+from editrank.pipeline.model import verifiers_folder
+from editrank.pipeline.training import USUAL_STEPS, distill_verifier
 from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 from editrank.training import SMALL_BASE, Trainer, check_learnable
 from judging.models import Judge
 from judging.services import distilling
-from judging.services.judges import register_judge
-from leaderboard.management import verifier_training
+from judging.services.judges import backend_options, known_judges, register_judge
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.measuring import add_protocol_arguments, card_sections, chosen_judge, chosen_protocol
 
@@ -82,11 +84,11 @@ class Command(EditRankCommand):
             self._train_judge(options)
 
     def _train_verifier(self, options: dict[str, Any]) -> None:
-        report = verifier_training.train(options)
+        report = _trained_verifier(options)
         if options["json"]:
             print_json(report)
         else:
-            show("\n".join(verifier_training.report_lines(report)))
+            show("\n".join(_verifier_lines(report)))
 
     def _train_judge(self, options: dict[str, Any]) -> None:
         name = options["name"]
@@ -146,3 +148,31 @@ def _trainer(options: dict[str, Any]) -> Trainer:
     from editrank.training.lora import LoraTrainer
 
     return LoraTrainer(options["base"] or SMALL_BASE, options["steps"] or USUAL_STEPS, options["held_out"])
+
+
+_STAGES = {"base": "Base model", "supervised": "After supervised", "preference": "After preference"}
+
+
+def _trained_verifier(options: dict[str, Any]) -> dict[str, Any]:
+    name = options["name"]
+    if not re.fullmatch(r"\w[\w.-]{0,49}", name, re.ASCII) or name in known_judges():
+        raise RefusalError("The name must be up to 50 letters, digits, '.', '-' or '_', and not a judge's.")
+
+    folder = options["out"] or verifiers_folder(backend_options()) / name
+    keys = ("name", "base", "steps", "held_out", "seed", "encoding")
+    settings = {key: options[key] for key in keys if options[key] is not None}
+    report = distill_verifier(options["sources"], folder, **settings)
+    return {"verifier": str(folder) if options["out"] else name, "folder": str(folder), **report}
+
+
+def _verifier_lines(report: dict[str, Any]) -> list[str]:
+    kinds = report["accuracy"]["base"]
+    lines = [f"Accuracy on {report['held_out']} held-out scenes", " " * 18 + "".join(f"{kind:>14}" for kind in kinds)]
+    for stage, shares in report["accuracy"].items():
+        lines.append(f"{_STAGES[stage]:18}" + "".join(f"{share:>14.0%}" for share in shares.values()))
+
+    if report["kept"] == "base":
+        outcome = "Training did not beat the base model on the validation scenes, so the verifier is that model alone."
+    else:
+        outcome = f"The {report['kept']} stage did best on the validation scenes, and is the one that was saved."
+    return [*lines, "", outcome, f"Use it with: editrank verify --model {shlex.quote(report['verifier'])}"]
