@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
-from editrank.agreement.rows import agreement_rows
+from editrank.agreement.tables import agreement_rows
 from editrank.cli.printing import table
 from editrank.errors import RefusalError
 from editrank.judges import usual_protocol

@@ -9,8 +9,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from benchmarks.models import Benchmark
-from editrank.agreement.literature import comparable_figures, published_judges
-from editrank.agreement.rows import agreement_rows
+from editrank.agreement.tables import agreement_rows, comparable_figures, published_judges
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
 from judging.models import Judge, Measurement
 from judging.services.judges import known_judges

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.agreement.literature import comparable_figures
 from editrank.agreement.readers import imagenhub, open_set, values
 from editrank.agreement.readers.ready_scores import read_scores
 from editrank.agreement.report import agreement_report
+from editrank.agreement.tables import comparable_figures
 from editrank.errors import RefusalError
 from tests.support.files import picture, shared, unpacked
 

@@ -1,6 +1,6 @@
 import pytest
 
-from editrank.agreement.rows import agreement_rows
+from editrank.agreement.tables import agreement_rows
 from editrank.judges.card import assess
 from tests.support.requests import PROTOCOL
 

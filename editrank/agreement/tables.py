@@ -1,8 +1,10 @@
-"""An agreement report as labelled rows, for the terminal and the judge's page alike."""
+"""An agreement report as labelled rows, and beside the published figures of other judges."""
 
+import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from editrank.protocols.base import Protocol
@@ -73,3 +75,30 @@ def agreement_rows(report: dict[str, Any], protocol: Protocol, decimals: int = 4
             number(raters["within_model_mean"]),
             published=number(raters["within_model_published"]),
         )
+
+
+def published_judges() -> list[dict[str, str]]:
+    """The two tables of the README of TIGER-AI-Lab/EditReward at edb027e, merged."""
+    with Path(__file__).with_name("published_judges.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def comparable_figures(report: dict[str, Any]) -> dict[str, float]:
+    """An agreement report's figures under the columns of the published table, times 100.
+
+    It is empty unless the report covers the whole of one of that table's sets.
+    """
+    if report["unscored"]:
+        return {}
+
+    figures: dict[str, float | None] = {}
+    if report["set"] == "ImagenHub" and report["within_model"]:
+        figures["imagenhub_spearman_x100"] = report["within_model"]["published"]
+    elif report["set"] == "GenAI-Bench" and report["pairwise"]:
+        figures["genai_bench_accuracy"] = report["pairwise"]["published_with_ties"]
+    elif report["set"] == "EditReward-Bench":
+        for size, row in report["k_way"].items():
+            column = "overall" if size == "overall" else f"k{size}"
+            figures[f"editreward_bench_{column}"] = row["published"]["strict"]
+
+    return {name: 100 * value for name, value in figures.items() if value is not None}
