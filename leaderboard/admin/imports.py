@@ -26,7 +26,7 @@ from judging.services.judges import backend_options, known_judges
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.admin import hosting
 from leaderboard.curation import case_imports
-from leaderboard.curation.proposed_cases import MAX_PICTURES
+from leaderboard.curation.case_imports import MAX_PICTURES
 from leaderboard.models import CaseImport
 from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.media import preview

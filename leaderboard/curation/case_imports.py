@@ -29,7 +29,7 @@ from benchmarks.services.imports import Imported, describe, import_source, kept_
 from benchmarks.services.staging import StagedCase, notices_of, stage
 from benchmarks.services.versions import unused_parts
 from editrank.cases.about import describing_files
-from editrank.cases.folder import TABLES, MappingError
+from editrank.cases.folder import TABLES, MappingError, read_dataset
 from editrank.cases.options import TableOptions, as_fields
 from editrank.cases.records import BadRowsError, Dataset
 from editrank.cases.sources import count_warning, read_any
@@ -37,15 +37,24 @@ from editrank.cases.tables.limits import ON_A_SITE
 from editrank.cases.tables.reader import contents_of, is_table
 from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.judges.base import Failed, Progress
+from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.media.decode import UnreadableError
 from editrank.outputs.archives import open_zip
 from editrank.outputs.bundles import Member
 from editrank.outputs.paths import is_hidden, parts_of
-from editrank.protocols import definitions
+from editrank.pipeline.model import Model, batch_size_for
+from editrank.pipeline.proposal_run import Plan, write_proposals
+from editrank.pipeline.proposed_cases import LEFT_OUT
+from editrank.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
+from editrank.pipeline.work import Shard
+from editrank.protocols import DEFAULT_PROTOCOL, definitions, get_protocol
+from judging.models import Judge
 from judging.queue import leases, policy
 from judging.queue.messages import wake_workers
-from judging.services.metering import DailyCapError, judges_at_daily_cap
-from leaderboard.curation import proposed_cases
+from judging.services.judges import backend_for, configured_spec, register_judge
+from judging.services.metering import DailyCapError, judges_at_daily_cap, metered, spending_of
 from leaderboard.models import CaseImport, User
 from leaderboard.uploads.background import ProgressReporter, change_state, giving_back_after_outage, put_off
 from leaderboard.uploads.expected_files import site_limits
@@ -71,8 +80,8 @@ def receive_zip(
     """Store a zip of cases for a benchmark, and have the worker read it. With a `proposal`, it holds pictures."""
     name = file.name or "cases.zip"
     bundle = open_zip(cast(IO[bytes], file), name, site_limits())  # refuses a bad zip at once
-    if proposal and sum(not is_hidden(member.path) for member in bundle.members) > proposed_cases.MAX_PICTURES:
-        raise RefusalError(f"{name} has over {proposed_cases.MAX_PICTURES} files. For more, use `editrank propose`.")
+    if proposal and sum(not is_hidden(member.path) for member in bundle.members) > MAX_PICTURES:
+        raise RefusalError(f"{name} has over {MAX_PICTURES} files. For more, use `editrank propose`.")
 
     # The import counts as failed until its file is whole, so that no worker reads half of it.
     job = CaseImport.objects.create(
@@ -135,7 +144,7 @@ def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReport
     )
     if is_ready:
         storage.delete(job.archive_name)
-        proposed_cases.forget(job)
+        forget_proposals(job)
 
 
 def summary(imported: Imported) -> str:
@@ -202,7 +211,7 @@ def discard(job: CaseImport) -> bool:
     deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING, attempts__gt=0).delete()
     if deleted_count:
         storage.delete(job.archive_name)
-        proposed_cases.forget(job)
+        forget_proposals(job)
     return deleted_count > 0
 
 
@@ -259,7 +268,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
 
         table_faults = None
         if job.proposal:
-            datasets = [proposed_cases.propose_for(job, root, progress.stage)]
+            datasets = [propose_for(job, root, progress.stage)]
         else:
             try_tables(job.source, sorted(path for path in root.rglob("*") if is_table(path) and path.is_file()))
             options = TableOptions(job.columns, job.split, job.encoding or None, as_fields, ON_A_SITE)
@@ -325,3 +334,62 @@ def _unpack_member(member: Member, path: Path) -> None:
         raise RefusalError(f"{member.path} {error}.") from error
     except OSError as error:
         raise RefusalError(f"{member.path} cannot be unpacked: {error.strerror}.") from error
+
+
+#: The curation worker does nothing else meanwhile, so larger sets are for `editrank propose`.
+MAX_PICTURES = 500
+_LISTED_LINES = 20
+
+
+def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
+    """The answers stay in the job's folder until `forget_proposals`, so that a second try on this machine pays for none again."""
+    asked = job.proposal
+    plan = Plan(
+        model=_site_model(asked["model"], len(asked["languages"]), progress) if asked["model"] else None,
+        instruction=asked["instruction"],
+        taxonomy=taxonomy_from_text("The kinds of edit", asked["subtasks"]) if asked["subtasks"] else UNICBENCH,
+        languages=tuple(asked["languages"]),
+        per_picture=asked["per_picture"],
+    )
+
+    folder = _proposals_folder(job)
+    notices: list[str] = []
+    proposals = write_proposals(plan, pictures, folder, Shard(), progress, notices.append)
+    left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
+    if left_out:
+        notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]
+    if not proposals.cases:
+        raise RefusalError("\n".join(notices))
+
+    dataset = replace(read_dataset(folder), notices=notices)
+    if plan.model:
+        return dataset
+
+    # Another instruction for the same picture is another case, and so needs another id.
+    ending = digest(plan.instruction)[:4]
+    return replace(dataset, records=[replace(record, id=f"{record.id}-{ending}") for record in dataset.records])
+
+
+def forget_proposals(job: CaseImport) -> None:
+    shutil.rmtree(_proposals_folder(job), ignore_errors=True)
+
+
+def _proposals_folder(job: CaseImport) -> Path:
+    return Path(settings.EDITRANK_DATA, "tmp", f"proposals-{job.pk}")
+
+
+def _site_model(name: str, languages: int, progress: Progress) -> Model:
+    judge = register_judge(name, get_protocol(DEFAULT_PROTOCOL))
+
+    # A picture takes one call and then its translations, and its answers are kept only once it has had them all.
+    pictures_today = max(1, spending_of(judge).calls_left // (languages + 1))
+    batch_size = min(batch_size_for(configured_spec(name)), pictures_today)
+    return Model(name, judge.fingerprint, partial(_fill, judge, progress), batch_size)
+
+
+def _fill(judge: Judge, progress: Progress, forms: Sequence[Form]) -> list[Answers | Failed]:
+    """An endpoint's calls count towards the site's caps."""
+    backend = backend_for(judge, progress)
+    with metered(judge, backend, len(forms)):
+        assert isinstance(backend, FillsForms)
+        return backend.fill(forms)

@@ -25,7 +25,7 @@ from judging.models import Judge, Run, Verdict
 from judging.queue.runs import lock_runs
 from judging.services.judges import forget_features
 from leaderboard.accounts import rights
-from leaderboard.curation import proposed_cases
+from leaderboard.curation import case_imports
 from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.models import Attempt, Board, CaseImport, Challenge, Editor, Event, Submission, Upload, User
 from leaderboard.models.submissions import BASELINE_KEY
@@ -193,7 +193,7 @@ def _delete_imports(benchmark: Benchmark) -> None:
     imports = CaseImport.objects.filter(benchmark=benchmark)
     for job in imports.only("pk"):
         transaction.on_commit(partial(storage.delete, job.archive_name))
-        transaction.on_commit(partial(proposed_cases.forget, job))
+        transaction.on_commit(partial(case_imports.forget, job))
     imports.delete()
 
 
