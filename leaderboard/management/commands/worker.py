@@ -3,15 +3,15 @@
 import os
 from typing import Any
 
-from celery import current_app
+from celery import current_app, signals
 from celery.worker import state
 from django.core.management.base import CommandParser
 
 from editrank.cli.printing import fail
+from judging.queue.messages import queue_name, wake_judge_workers
 from judging.queue.processes import announcing, runs_here
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.judge_workers import judge_workers
-from leaderboard.management.queue_listener import QueueListener
 from leaderboard.management.supervisor import Supervisor
 
 #: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
@@ -52,3 +52,28 @@ class Command(EditRankCommand):
             current_app.worker_main(["--quiet", "worker", f"--queues={queue}", f"--hostname={queue}@%h", *pool_options])
         if state.should_stop is None and state.should_terminate is None:  # no signal has asked for it
             fail("The worker has stopped by itself.")
+
+
+class QueueListener:
+    """Call it with the ids of the judges that this worker can run, whenever they may have changed."""
+
+    def __init__(self) -> None:
+        self._consumer: Any = None
+        self._judges: set[int] = set()
+        signals.worker_ready.connect(self._ready, weak=False)
+
+    def __call__(self, judges: list[int]) -> None:
+        """This may be called from any thread. The worker makes the change between two tasks."""
+        if self._consumer and set(judges) != self._judges:
+            self._consumer.call_soon(self._change, set(judges))
+
+    def _ready(self, sender: Any, **_: object) -> None:
+        self._consumer = sender
+
+    def _change(self, judges: set[int]) -> None:
+        for judge in judges - self._judges:
+            self._consumer.add_task_queue(queue_name(judge))
+            wake_judge_workers(judge)
+        for judge in self._judges - judges:
+            self._consumer.cancel_task_queue(queue_name(judge))
+        self._judges = judges
