@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 from editrank import judges
-from editrank.errors import RefusalError
+from editrank.errors import InputError, RefusalError
+from editrank.evaluation.judge_sources import judge_options
 from editrank.hashing import digest
+from editrank.hub import no_progress
 from editrank.judges.base import Bill, Failed, JudgeKind, JudgeSpec, Metered, Options, Progress
 from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.judges.students import Student
@@ -133,3 +135,11 @@ class FailureCount:
         self._in_a_row = self._in_a_row + 1 if isinstance(result, Failed) else 0
         if isinstance(result, Failed) and self._in_a_row >= FAILURES_IN_A_ROW:
             raise RefusalError(f"{self._model.name} failed {self._in_a_row} times in a row. {result.reason}")
+
+
+def model_named(model: str | Model, settings: Mapping[str, object] | None, progress: Progress = no_progress) -> Model:
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str):
+        raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
+    return find_model(model, judge_options(None, None, settings or {}), progress, given=list(settings or {}))

@@ -9,8 +9,7 @@ from editrank.cases.tables.decoding import offering_encoding
 from editrank.errors import InputError
 from editrank.pipeline import proposing
 from editrank.pipeline.cropping import USUAL_SHAPES, parse_shape
-from editrank.pipeline.model import Model
-from editrank.pipeline.models import model_named
+from editrank.pipeline.model import Model, model_named
 from editrank.pipeline.proposal_run import LONGEST_SIDE, Plan, language_codes, write_proposals
 from editrank.pipeline.proposed_cases import Proposals
 from editrank.pipeline.taxonomy import UNICBENCH, Subtask, read_taxonomy, taxonomy_from_outline

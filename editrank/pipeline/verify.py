@@ -18,8 +18,7 @@ from editrank.known.loading import load_benchmark
 from editrank.media.inputs import Media
 from editrank.pipeline import pixel_check, verifying
 from editrank.pipeline.funnel import Verified
-from editrank.pipeline.model import FailureCount, Model
-from editrank.pipeline.models import model_named
+from editrank.pipeline.model import FailureCount, Model, model_named
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import WRITES, write_verified
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches

@@ -17,7 +17,7 @@ from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.media.inputs import as_media
 from editrank.pipeline import verifier_training
-from editrank.pipeline.models import model_named
+from editrank.pipeline.model import model_named
 from editrank.pipeline.verifier_examples import Example, GoodEdit, split_examples
 from editrank.pipeline.verifying import IS_CHANGED
 from tests.support import tiny_qwen
