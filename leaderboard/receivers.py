@@ -15,7 +15,7 @@ from leaderboard.accounts import roles
 from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening
 from leaderboard.challenges import final_results, rules
-from leaderboard.curation import carry_over, rubric_trials
+from leaderboard.curation import freezing, rubric_trials
 from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.operations import benchmark_removal, judge_changes
@@ -32,7 +32,7 @@ def open_boards(version: Version, **_: object) -> None:
     """Give a newly frozen version its boards, and have the earlier submissions carried over to them."""
     judge_changes.cancel_earlier_judge_changes(version)
     opening.open_first_boards(version)
-    carry_over.request_carry_over()
+    freezing.request_carry_over()
 
 
 @receiver(run_finished)

@@ -7,7 +7,7 @@ from celery import shared_task
 
 from judging.queue.outages import ignoring_outages
 from leaderboard.challenges import final_results
-from leaderboard.curation import carry_over, case_imports
+from leaderboard.curation import case_imports, freezing
 from leaderboard.entries import notifications
 from leaderboard.operations import upkeep
 from leaderboard.uploads import worker
@@ -28,7 +28,7 @@ def advance_import(import_id: int) -> None:
 @shared_task
 @ignoring_outages("Carrying entries over")
 def carry_entries_over() -> None:
-    carry_over.carry_over()
+    freezing.carry_over()
 
 
 @shared_task

@@ -16,7 +16,7 @@ from judging.models import Job, Judge
 from judging.services.judges import renew_judge
 from leaderboard.boards import opening
 from leaderboard.boards.default_boards import count_ranked_models, default_boards
-from leaderboard.curation.freeze_calls import FreezeCalls, count_freeze_calls
+from leaderboard.curation.freezing import FreezeCalls, count_freeze_calls
 from leaderboard.models import Board
 from leaderboard.operations import status
 

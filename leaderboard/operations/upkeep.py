@@ -24,8 +24,8 @@ from judging.queue.sweep import sweep_runs
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges.final_results import request_queueing
-from leaderboard.curation.carry_over import request_carry_over
 from leaderboard.curation.case_imports import sweep_imports
+from leaderboard.curation.freezing import request_carry_over
 from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.entries.notifications import is_permanent_refusal, request_due_mail
 from leaderboard.models import Board, CaseImport, Output, Submission, UploadPart

@@ -26,7 +26,7 @@ from judging.queue.processes import workers_by_judge
 from judging.services.blind_spots import blind_spot_notice
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import live_boards
-from leaderboard.curation.carry_over import submissions_to_carry_over
+from leaderboard.curation.freezing import submissions_to_carry_over
 from leaderboard.entries.moderation import hidden_entries
 from leaderboard.models import Board, Slice
 from leaderboard.models.standings import RANKED_DECIMALS

@@ -17,8 +17,8 @@ from editrank.progress import stage_bars
 from judging.services.blind_spots import blind_spot_notice
 from judging.services.report_cards import report_card
 from leaderboard.boards.opening import live_boards, open_first_boards
-from leaderboard.curation.carry_over import carry_over
 from leaderboard.curation.case_imports import summary
+from leaderboard.curation.freezing import carry_over
 from leaderboard.management.base import EditRankCommand
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from editrank.errors import RefusalError
 from judging.models import Verdict
-from leaderboard.curation.freeze_calls import count_freeze_calls
+from leaderboard.curation.freezing import count_freeze_calls
 from tests.support.files import outputs
 from tests.support.flows import drain, imported, judged
 from tests.support.rich_cases import SMALLEST, write_rich
