@@ -16,8 +16,7 @@ from editrank.errors import RefusalError
 from judging.services.report_cards import register_judges_with_cards
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.judge_workers import judge_workers
-from leaderboard.management.supervisor import Supervisor
+from leaderboard.management.processes import Supervisor, judge_workers
 from leaderboard.operations.installation import ensure_admin, site_lock
 from leaderboard.operations.starter import install_starter
 

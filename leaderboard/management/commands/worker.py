@@ -11,8 +11,7 @@ from editrank.cli.printing import fail
 from judging.queue.messages import queue_name, wake_judge_workers
 from judging.queue.processes import announcing, runs_here
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.judge_workers import judge_workers
-from leaderboard.management.supervisor import Supervisor
+from leaderboard.management.processes import Supervisor, judge_workers
 
 #: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
 NICENESS = 15

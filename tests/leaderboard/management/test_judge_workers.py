@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from editrank.judges import nvidia
-from leaderboard.management.judge_workers import judge_workers
+from leaderboard.management.processes import judge_workers
 
 CARDS = "GPU 0: A card (UUID: GPU-aa-1)\n  MIG 1g.5gb Device 0: (UUID: MIG-x)\nGPU 1: A card (UUID: GPU-bb-2)\n"
 

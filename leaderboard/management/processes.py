@@ -1,4 +1,4 @@
-"""Keeps a few child processes running, and stops them together."""
+"""The site's child processes: their command lines, and a supervisor that keeps them running."""
 
 import contextlib
 import ctypes
@@ -10,6 +10,10 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from typing import Self
+
+from django.conf import settings
+
+from editrank.judges.nvidia import visible_gpus
 
 logger = logging.getLogger(__name__)
 
@@ -81,3 +85,15 @@ def _kill_group(child: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
     child.wait()
+
+
+def judge_workers() -> dict[str, list[str]]:
+    """Each worker's command line, by its name in the log. A device that the operator has named gets the only one."""
+    command = [sys.executable, "-P", "-m", "editrank", "worker", "judge"]
+    gpus = visible_gpus()
+    if len(gpus) < 2 or "EDITRANK_DEVICE" in settings.EDITRANK_BACKEND_OPTIONS:
+        return {"judge worker": command}
+
+    return {
+        f"judge worker {number}": ["env", f"CUDA_VISIBLE_DEVICES={gpu}", *command] for number, gpu in enumerate(gpus)
+    }
