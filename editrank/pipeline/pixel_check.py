@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from editrank.media.similarity import alike, is_blank, sketch
-from editrank.pipeline.cropping import crop_loss
+from editrank.pipeline.pictures import crop_loss
 
 Levels = NDArray[np.float32]
 _SMOOTH_FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)

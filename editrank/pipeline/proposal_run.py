@@ -13,10 +13,8 @@ from editrank.hashing import digest
 from editrank.hub import write_atomically
 from editrank.judges.base import Failed, Progress
 from editrank.pipeline import proposing
-from editrank.pipeline.cropping import USUAL_SHAPES, Shape
-from editrank.pipeline.likeness import SeenPictures
 from editrank.pipeline.model import FailureCount, Model
-from editrank.pipeline.pictures import Source, list_pictures, make_source
+from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, Shape, Source, list_pictures, make_source
 from editrank.pipeline.proposed_cases import WRITES, Proposals, write_benchmark
 from editrank.pipeline.taxonomy import UNICBENCH, Subtask
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches

@@ -8,8 +8,8 @@ from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.cases.tables.decoding import offering_encoding
 from editrank.errors import InputError
 from editrank.pipeline import proposing
-from editrank.pipeline.cropping import USUAL_SHAPES, parse_shape
 from editrank.pipeline.model import Model, model_named
+from editrank.pipeline.pictures import USUAL_SHAPES, parse_shape
 from editrank.pipeline.proposal_run import LONGEST_SIDE, Plan, language_codes, write_proposals
 from editrank.pipeline.proposed_cases import Proposals
 from editrank.pipeline.taxonomy import UNICBENCH, Subtask, read_taxonomy, taxonomy_from_outline

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from editrank.errors import RefusalError
-from editrank.pipeline.likeness import SeenPictures
 from editrank.pipeline.model import Model
+from editrank.pipeline.pictures import SeenPictures
 from editrank.pipeline.taxonomy import Subtask
 from editrank.pipeline.work import Result, replacing
 from editrank.protocols.fields import PROPOSED_BY

@@ -8,8 +8,8 @@ from editrank.cases.languages import DEFAULT_LANGUAGE, language_name
 from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
 from editrank.media.inputs import Medium
-from editrank.pipeline.likeness import same_words
 from editrank.pipeline.model import sentence
+from editrank.pipeline.pictures import same_words
 from editrank.pipeline.taxonomy import Subtask
 
 #: The range of instructions that are asked for one picture.

@@ -15,8 +15,8 @@ from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.judges.base import Progress
 from editrank.media.inputs import Medium
-from editrank.pipeline.likeness import perceptual_hash
 from editrank.pipeline.misdescribing import misdescribe
+from editrank.pipeline.pictures import perceptual_hash
 from editrank.pipeline.pixel_check import pixel_fault
 
 logger = logging.getLogger(__name__)

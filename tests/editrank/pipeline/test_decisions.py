@@ -10,9 +10,8 @@ from PIL import Image, ImageOps
 from editrank.errors import RefusalError
 from editrank.judges.base import Failed
 from editrank.known.unicbench.importer import SUBTASKS
-from editrank.pipeline.cropping import USUAL_SHAPES, cropped, loss
-from editrank.pipeline.likeness import SeenPictures, likeness_of
 from editrank.pipeline.misdescribing import misdescribe
+from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, cropped, likeness_of, loss
 from editrank.pipeline.proposing import Balance
 from editrank.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
 from editrank.pipeline.verifying import read_verification
