@@ -26,7 +26,7 @@ from leaderboard.views.access import check_visible
 from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.files import serve_file, too_many_downloads
 from leaderboard.votes.models import LINK_DAYS, NO_OPINION, Rater, Study, Vote, Voter
-from leaderboard.votes.services import answering, blind_media, counting, offering, studies, voters
+from leaderboard.votes.services import blind_media, counting, offering, studies, voters
 from leaderboard.votes.services.export import votes_archive
 from leaderboard.votes.services.results import Results
 from leaderboard.votes.services.study_results import results_of
@@ -119,11 +119,11 @@ def _take_vote(request: HttpRequest, votes: QuerySet[Vote]) -> None:
     if "start" in request.POST:
         start_voting(request)
     elif undone := _own_vote(votes, voter, request.POST.get("undo", "")):
-        answering.undo(undone)
+        voters.undo(undone)
     elif answered := _own_vote(votes, voter, request.POST.get("vote", "")):
         count_request(request, "vote")
         count_request(request, "votes-a-day")
-        answering.answer(answered, request.POST.get("answer", ""))
+        voters.answer(answered, request.POST.get("answer", ""))
 
 
 @never_cache
@@ -164,7 +164,7 @@ def _take_rating(request: HttpRequest, study: Study) -> None:
         start_rating(request, study, as_someone_else=request.POST["start"] == "new")
     elif rater := rater_of(request, study):
         if undone := _own_vote(study.votes.all(), rater.voter, request.POST.get("undo", "")):
-            answering.undo(undone)
+            voters.undo(undone)
         elif answered := _own_vote(study.votes.all(), rater.voter, request.POST.get("vote", "")):
             studies.answer_item(rater, answered, request.POST.get("answer", ""))
 
@@ -183,7 +183,7 @@ def _last_answer(votes: QuerySet[Vote], voter: Voter) -> dict[str, Any]:
     if last is None:
         return {}
 
-    context: dict[str, Any] = {"last": last, "can_undo": answering.can_be_undone(last)}
+    context: dict[str, Any] = {"last": last, "can_undo": voters.can_be_undone(last)}
     if last.study_id or last.answer in NO_OPINION:
         return context
 

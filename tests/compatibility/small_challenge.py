@@ -11,7 +11,7 @@ from benchmarks.models import Membership
 from leaderboard.challenges import claims, final_results, teams
 from leaderboard.models import Board, Challenge, Claim, Editor, Submission, User
 from leaderboard.votes.models import Study, Voter
-from leaderboard.votes.services import answering, counting, offering, studies
+from leaderboard.votes.services import counting, offering, studies, voters
 from tests.support import flows
 from tests.support.commands import run_command
 from tests.support.files import outputs, picture, unpacked
@@ -84,7 +84,7 @@ def _hold_challenge(board, ada, bob):
 def _answer(vote, *, against_taste):
     first_is_better = MODELS.index(vote.first.name) <= MODELS.index(vote.second.name)
     picks_first = vote.is_check or first_is_better != against_taste
-    answering.answer(vote, "left" if picks_first == vote.first_is_left else "right")
+    voters.answer(vote, "left" if picks_first == vote.first_is_left else "right")
 
 
 def _vote(board):

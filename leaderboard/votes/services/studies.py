@@ -15,7 +15,7 @@ from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Board, Output, Submission, User
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.votes.models import Rater, Study, Vote, Voter, link_expiry, new_key
-from leaderboard.votes.services import answering, voters
+from leaderboard.votes.services import voters
 from leaderboard.votes.services.field import has_one_result
 from leaderboard.votes.services.offering import OPEN_VOTES
 
@@ -134,7 +134,7 @@ def set_counted(study: Study, rater_id: int, *, is_counted: bool) -> None:
 
 @transaction.atomic
 def answer_item(rater: Rater, vote: Vote, choice: str) -> None:
-    answering.answer(vote, choice)
+    voters.answer(vote, choice)
     open_items(rater)  # It notes whether that was their last.
 
 
