@@ -14,10 +14,9 @@ if TYPE_CHECKING:
     from editrank.cases.benchmark import Benchmark, Case
     from editrank.errors import InputError, JudgeError, RefusalError
     from editrank.evaluation.evaluation import evaluate
-    from editrank.evaluation.judge import Judge
+    from editrank.evaluation.judge import Judge, Score
     from editrank.evaluation.judge_sources import load_judge
     from editrank.evaluation.rewards import reward_function
-    from editrank.evaluation.scores import Score
     from editrank.judges.base import Failed
     from editrank.known.loading import load_benchmark
     from editrank.pipeline.propose import propose
@@ -60,7 +59,7 @@ _MODULES = {
     "JudgeError": "library_errors",
     "RefusalError": "library_errors",
     "Result": "results.result",
-    "Score": "evaluation.scores",
+    "Score": "evaluation.judge",
     "VoteRanking": "results.votes.ranking",
     "distill_verifier": "pipeline.training",
     "evaluate": "evaluation.evaluation",

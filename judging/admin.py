@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from benchmarks.admin.base import ReadOnlyAdmin
 from judging.models import Explanation, Job, Judge, Measurement, Run, ServerAddress, Spending, Verdict, Worker
 from judging.queue.runs import retry_run
-from judging.services.addresses import accept_addresses
+from judging.services.verdicts import accept_addresses
 
 
 @admin.register(Judge)

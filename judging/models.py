@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.models import Case
+from editrank.judges.base import asked_model
 from editrank.protocols import definitions, get_protocol
 from editrank.protocols.base import Protocol
 from judging.queue import leases, policy
@@ -40,9 +41,7 @@ class Judge(models.Model):
     @property
     def model_name(self) -> str:
         """The model that an endpoint is asked for. It is empty for other judges, whose names say what they are."""
-        if self.description.get("backend") != "endpoint":
-            return ""
-        return str(self.description.get("model", ""))
+        return asked_model(self.description)
 
     @property
     def full_name(self) -> str:
@@ -118,7 +117,9 @@ class Verdict(models.Model):
     judge = models.ForeignKey(Judge, models.PROTECT, related_name="verdicts")
     question = models.CharField(max_length=50)
     scores = models.JSONField()
-    doubt = models.JSONField(default=dict, blank=True, help_text="The spread of each score's distribution.")
+    score_std = models.JSONField(
+        db_column="doubt", default=dict, blank=True, help_text="The spread of each score's distribution."
+    )
     reply = models.TextField(blank=True)
     seconds = models.FloatField(help_text="This verdict's share of its batch's time.")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -21,9 +21,9 @@ from PIL import Image
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation import score_cache
 from editrank.evaluation.editors.base import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.hub import Progress, write_atomically
+from editrank.judges import verdicts
 from editrank.media.facts import HEAD_BYTES, Kind, suffix_of
 from editrank.media.inputs import Media, as_media
 from editrank.outputs import run_record
@@ -227,7 +227,7 @@ class OutputFolder:
         _ = self._model
         if (self.folder / MEDIA_FOLDER).exists():
             shutil.rmtree(self.folder / MEDIA_FOLDER)
-        (self.folder / score_cache.FILE_NAME).unlink(missing_ok=True)
+        (self.folder / verdicts.FILE_NAME).unlink(missing_ok=True)
 
     def _take_over_record(self) -> None:
         """Go on from an earlier run only if it had the same cases and settings."""

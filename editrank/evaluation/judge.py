@@ -1,17 +1,22 @@
-"""The `Judge` that callers hold. `LocalJudge` and `RemoteJudge` supply the scoring itself."""
+"""The `Judge` that callers hold, and the `Score` that it gives. A subclass says how its verdicts are made."""
 
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from statistics import fmean, geometric_mean
 from typing import Any, Literal, overload
 
 from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, zip_batches
-from editrank.evaluation.scores import Score
-from editrank.judges.base import Failed, JudgeFacts, Remote, Unreadable
+from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome, Unreadable
+from editrank.judges.scoring import CountProgress, Workload
+from editrank.judges.verdicts import MemoryStore, VerdictStore
+from editrank.judges.vlm import published_evaluator
 from editrank.media.inputs import MediaLike, as_media
+from editrank.protocols import logistic
+from editrank.protocols.arithmetic import case_overall, case_strict
 from editrank.protocols.base import REFERENCE, CaseDetails, Protocol
 from editrank.text import fold_name
 
@@ -23,15 +28,50 @@ Triple = Sequence[Any]
 CHUNK = 64
 
 
+@dataclass(frozen=True)
+class Score:
+    """The scores of one edit, on the scale of the judge's protocol. A reward model gives its raw rewards instead."""
+
+    overall: float
+    #: The overall score, counted only as far as the instruction was followed. A raw reward stays as it is.
+    strict: float
+    dimensions: dict[str, float]
+    #: The judge's own standard deviation for each dimension, where it has one. A reward model also has "overall".
+    sigma: dict[str, float] = field(default_factory=dict)
+    #: The dimensions as a board shows them. They differ from `dimensions` only for a reward model.
+    on_board: dict[str, float] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, protocol: Protocol, scores: Mapping[str, float], score_std: Mapping[str, float]) -> "Score":
+        """Add up one edit's scores, which are on the protocol's scale."""
+        scores = dict(scores)
+        sigma = {key: value for key, value in score_std.items() if key in scores}
+        if not protocol.arithmetic.logistic:
+            return cls(case_overall(protocol, scores), case_strict(protocol, scores), scores, sigma, scores)
+
+        scale = protocol.scale
+        rewards = logistic.to_rewards(scores, scale)
+        reward = fmean(rewards.values())
+
+        sigma = {key: value / logistic.slope(scores[key], scale) for key, value in sigma.items()}
+        if sigma and min(sigma.values()) > 0:
+            sigma["overall"] = geometric_mean(sigma.values())  # EditReward averages its heads' logarithms.
+        return cls(reward, reward, rewards, sigma, scores)
+
+    def as_rewards(self, protocol: Protocol) -> dict[str, float]:
+        """The strict score, the overall score and each dimension, from 0 to 1 as trainers expect."""
+        scale = protocol.scale
+        values = {**self.dimensions, "overall": self.overall, "strict": self.strict}
+        if protocol.arithmetic.logistic:
+            values = {key: logistic.to_score(value, scale) for key, value in values.items()}
+        return {key: min(1.0, max(0.0, scale.share(value))) for key, value in values.items()}
+
+
 class Judge(ABC):
     """A judge under one protocol. Get one from `load_judge`. Several threads may share it."""
 
     #: Whether its model looks at a case's references, mask and target. A metric does so beside any judge.
     sees_pictures = True
-    #: The model that a host has answered as. It is empty before its first answer, and None for a judge with weights.
-    served_by: str | None = None
-    #: Its server, if it calls one from this process.
-    remote: Remote | None = None
 
     def __init__(self, facts: JudgeFacts) -> None:
         self.facts = facts
@@ -42,6 +82,19 @@ class Judge(ABC):
 
     def __repr__(self) -> str:
         return f"<Judge {self.name} under {self.protocol.key}, fingerprint {self.fingerprint[:12]}>"
+
+    @property
+    def served_by(self) -> str | None:
+        """The model that a host has answered as. It is empty before its first answer, and None without a host."""
+        return None
+
+    @property
+    def spec(self) -> JudgeSpec | None:
+        """What this process loads it from. It is None for a judge that another process serves."""
+        return None
+
+    def load(self) -> None:  # noqa: B027
+        """Load the model now. Otherwise that waits until a verdict is missing."""
 
     def score(self, source: MediaLike, output: MediaLike, instruction: str | Sequence[str], **fields: object) -> Score:
         """Score one edit. Raises `JudgeError` if the judge fails.
@@ -130,9 +183,22 @@ class Judge(ABC):
             self._warnings_given.add(warning)
             logger.warning("%s", warning)
 
-    @abstractmethod
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
-        """Return a score or a failure for each edit, in order."""
+        """Return a score or a failure for each edit, in order. Nothing is remembered."""
+        return [
+            outcome if isinstance(outcome, Failed) else Score.of(self.protocol, outcome.scores, outcome.score_std)
+            for outcome in self.outcomes_of(edits, MemoryStore())
+        ]
+
+    def workload(self, edits: Iterable[Edit], store: VerdictStore) -> Workload:
+        """Find out which of the questions about these edits the store has verdicts for."""
+        return Workload(self.fingerprint, [edit.requests(self.protocol) for edit in edits], store)
+
+    @abstractmethod
+    def outcomes_of(
+        self, edits: Sequence[Edit], store: VerdictStore, progress: CountProgress | None = None
+    ) -> list[Outcome]:
+        """Return each edit's scores as a board shows them, or its failure. Only what the store lacks is judged."""
 
     def _unused_texts(self, edit: Edit) -> list[str]:
         used_fields = {field.key for _, field in self.protocol.routes}
@@ -178,6 +244,13 @@ class Judge(ABC):
         if isinstance(outcome, Failed):
             raise JudgeError(f"{self.name} failed{place}. {outcome.reason}")
         return outcome
+
+
+def name_in_paper(description: Mapping[str, Any]) -> str:
+    """A judge's name in a paper's tables. Empty unless its model, prompt and settings are all the paper's."""
+    if description.get("backend") == "vlm":
+        return published_evaluator(description)
+    return str(description.get("published_as", ""))
 
 
 def _unpacked(triple: Triple, index: int) -> tuple[Any, Any, Any, Any]:

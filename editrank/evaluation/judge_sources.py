@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 from editrank import judges
 from editrank.cases.about import find_protocol
+from editrank.cases.benchmark import Benchmark
 from editrank.errors import InputError
 from editrank.evaluation.judge import Judge
-from editrank.evaluation.local_judge import LoadedModel, LocalJudge
+from editrank.evaluation.local_judge import LocalJudge, LocalModel
 from editrank.folders import working_folder
 from editrank.judges.base import Options
 from editrank.judges.variables import warn_of_unused
-from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 
 logger = logging.getLogger(__name__)
@@ -35,10 +35,43 @@ def load_judge(
     `device` is such as "cuda:1" or a `torch.device`. `settings` overrides `EDITRANK_*` environment variables for this
     judge alone. `token` is for a served judge. An argument that this judge has no use for is named in a warning.
     """
+    wanted_protocol = find_protocol(os.fspath(protocol)) if isinstance(protocol, str | os.PathLike) else protocol
+    judge = _find_judge(name, wanted_protocol, _as_variables(device, batch_size, settings or {}), token)
+    judge.load()
+    return judge
+
+
+def judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
+    """Find the judge if need be, under the benchmark's protocol where it can take that. Its model is not loaded."""
+    wanted = benchmark.protocol
+    if not isinstance(judge, Judge):
+        judge = _find_judge_for(judge or judges.default_judge(wanted, with_references=benchmark.has_references), wanted)
+
+    judge = judge.for_benchmark(wanted)
+    if judge.protocol == wanted:
+        return judge
+
+    if not benchmark.can_be_scored_under(judge.protocol):
+        raise InputError(
+            f"{judge.name} scores under {judge.protocol.key}, which cannot judge {benchmark.name}'s cases."
+        )
+
+    used = judge.protocol.key if judge.protocol.key != wanted.key else f"another form of {wanted.key}"
+    logger.warning(
+        "%s scores under %s, and not under %s's own protocol, %s.", judge.name, used, benchmark.name, wanted.key
+    )
+
+    asked_keys = {key for case in benchmark for key in judge.protocol.keys_for(case.fields, case.details)}
+    for key in judge.protocol.keys:
+        if key not in asked_keys:
+            logger.warning("No case of %s is scored on '%s'.", benchmark.name, key)
+    return judge
+
+
+def _find_judge(name: str, wanted_protocol: Protocol | None, given: Mapping[str, str], token: str | None) -> Judge:
+    """Find a judge without loading it. `given` holds the variables that the caller has set for it alone."""
     if not isinstance(name, str):
         raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
-    wanted_protocol = find_protocol(os.fspath(protocol)) if isinstance(protocol, str | os.PathLike) else protocol
-    given = _as_variables(device, batch_size, settings or {})
 
     if _is_address(name):
         from editrank.evaluation.serving.client import RemoteJudge
@@ -58,18 +91,15 @@ def load_judge(
     name = kind.stands_for.get(chosen_protocol.key, name)
     kind = judges.get_judge(name, options)
     warn_of_unused(name, kind, options, given)
-    with stage_bars() as progress:
-        model = LoadedModel(name, kind, kind.make(options), progress)
+    model = LocalModel(name, kind, kind.make(options))
     return LocalJudge(model, chosen_protocol, follows_benchmark=wanted_protocol is None)
 
 
-def load_judge_for(name: str, protocol: Protocol) -> Judge:
-    """Load a judge under this protocol if it can take that, and otherwise under its own."""
-    if isinstance(name, str) and not _is_address(name):
-        kind = judges.get_judge(name, judge_options(None, None, {}))
-        if kind.serves(protocol):
-            return load_judge(name, protocol)
-    return load_judge(name)
+def _find_judge_for(name: str, protocol: Protocol) -> Judge:
+    """Find a judge under this protocol if it can take that, and otherwise under its own."""
+    is_local = isinstance(name, str) and not _is_address(name)
+    serves = is_local and judges.get_judge(name, judge_options(None, None, {})).serves(protocol)
+    return _find_judge(name, protocol if serves else None, {}, None)
 
 
 def _is_address(name: str) -> bool:

@@ -1,19 +1,19 @@
 """A judge that is loaded in this process. It takes the same steps as the site's workers."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from editrank import judges
 from editrank.errors import InputError
 from editrank.evaluation.edits import Edit
-from editrank.evaluation.judge import Judge
-from editrank.evaluation.scores import Score
-from editrank.hub import Progress
+from editrank.evaluation.judge import Judge, name_in_paper
+from editrank.hashing import digest
 from editrank.judges import scoring
 from editrank.judges.base import (
+    Backend,
     Bill,
-    Failed,
     JudgeFacts,
     JudgeKind,
     JudgeSpec,
@@ -21,26 +21,42 @@ from editrank.judges.base import (
     Outcome,
     Remote,
     Request,
-    Scored,
     Unreadable,
+    asked_model,
 )
 from editrank.judges.card import assess, shipped_entries
+from editrank.judges.verdicts import VerdictStore, check_same_model
+from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 
 
-class LoadedModel:
+class LocalModel:
     """A backend, with what must be watched across its calls. Judges under several protocols may share one."""
 
-    def __init__(self, name: str, kind: JudgeKind, spec: JudgeSpec, progress: Progress) -> None:
+    def __init__(self, name: str, kind: JudgeKind, spec: JudgeSpec) -> None:
         self.name = name
         self.kind = kind
         self.spec = spec
-        self.backend = spec.load(progress)
+        #: It is None until it is loaded.
+        self.backend: Backend | None = None
         #: What a served model has cost since it was loaded.
         self.spent = Bill()
-        #: The model that its host first answered as. It is None unless it is hosted.
-        self.served_by = "" if isinstance(self.backend, Metered) else None
+        #: The model that its host first answered as. It is None unless it is loaded and hosted.
+        self.served_by: str | None = None
         self._lock = threading.Lock()
+
+    @property
+    def server(self) -> Remote | None:
+        """The backend, if it is loaded and calls a server."""
+        return self.backend if isinstance(self.backend, Remote) else None
+
+    def load(self) -> Backend:
+        """Return the backend. The first call downloads and loads it."""
+        if self.backend is None:
+            with stage_bars() as progress:
+                self.backend = self.spec.load(progress)
+            self.served_by = "" if isinstance(self.backend, Metered) else None
+        return self.backend
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         """Call the backend, one batch at a time. A file that cannot be decoded fails only its own request."""
@@ -52,7 +68,7 @@ class LoadedModel:
                 return [Unreadable(str(error), final=len(requests) == 1)] * len(requests)
 
     def _metered_call(self, requests: Sequence[Request]) -> list[Outcome]:
-        backend = self.backend
+        backend = self.load()
         if not isinstance(backend, Metered):
             return backend.judge(requests)
 
@@ -63,23 +79,43 @@ class LoadedModel:
             self.spent += backend.take_bill()
 
         self.served_by = self.served_by or min(backend.served_by, default="")
-        scoring.check_same_model(self.name, self.served_by, backend.served_by)
+        check_same_model(self.name, self.served_by, backend.served_by)
         return outcomes
 
 
 class LocalJudge(Judge):
-    """A loaded model under one protocol."""
+    """A model of this process, under one protocol."""
 
-    def __init__(self, model: LoadedModel, protocol: Protocol, *, follows_benchmark: bool = False) -> None:
-        fingerprint = judges.fingerprint(model.name, model.spec, protocol)
-        trust = assess(shipped_entries(model.kind, fingerprint), demonstration=model.kind.demonstration)
-        super().__init__(JudgeFacts(model.name, fingerprint, protocol, trust.summary, model.kind.trained_on))
+    def __init__(self, model: LocalModel, protocol: Protocol, *, follows_benchmark: bool = False) -> None:
+        kind = model.kind
+        description = judges.describe(model.name, model.spec, protocol)
+        fingerprint = digest(description)
+        trust = assess(shipped_entries(kind, fingerprint), demonstration=kind.demonstration)
+        facts = JudgeFacts(
+            name=model.name,
+            fingerprint=fingerprint,
+            protocol=protocol,
+            trust=trust.summary,
+            trained_on=kind.trained_on,
+            model=asked_model(description),
+            published_as=name_in_paper(description),
+        )
+        super().__init__(facts)
 
         self.model = model
-        self.sees_pictures = model.kind.sees_pictures
-        self.served_by = model.served_by
-        self.remote = model.backend if isinstance(model.backend, Remote) else None
+        self.sees_pictures = kind.sees_pictures
         self._follows_benchmark = follows_benchmark
+
+    @property
+    def served_by(self) -> str | None:
+        return self.model.served_by
+
+    @property
+    def spec(self) -> JudgeSpec:
+        return self.model.spec
+
+    def load(self) -> None:
+        self.model.load()
 
     def for_benchmark(self, protocol: Protocol) -> Judge:
         kind = self.model.kind
@@ -87,44 +123,22 @@ class LocalJudge(Judge):
             return LocalJudge(self.model, protocol, follows_benchmark=True)
         return self
 
-    def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
-        requests_by_edit = []
-        all_requests: dict[str, Request] = {}
-        for edit in edits:
-            self.check_pictures(edit.fields, edit.details)
-            keyed = [
-                (scoring.request_key(self.fingerprint, request), request) for request in edit.requests(self.protocol)
-            ]
-            requests_by_edit.append(keyed)
-            all_requests.update(keyed)
+    def outcomes_of(
+        self, edits: Sequence[Edit], store: VerdictStore, progress: scoring.CountProgress | None = None
+    ) -> list[Outcome]:
+        work = self.workload(edits, store)
+        backend = self.model.load() if work.waiting() else None
+        if server := self.model.server:
+            store.check_address(server)
 
-        outcomes: dict[str, Outcome] = {}
-        for batch_outcomes in scoring.judge_in_batches(all_requests, self.model.backend.batch_size, self._judge_batch):
-            outcomes |= batch_outcomes
-        self.served_by = self.model.served_by
+        if backend is not None:
+            work.judge(partial(self._judge_batch, store), backend.batch_size, progress)
+        return work.outcomes()
 
-        return [self._combine(requests, outcomes) for requests in requests_by_edit]
-
-    def _judge_batch(self, batch: Mapping[str, Request]) -> dict[str, Outcome]:
+    def _judge_batch(self, store: VerdictStore, requests: Sequence[Request]) -> list[Outcome]:
         # Torch's modes belong to a thread. In a fresh one, a training loop's autocast cannot change a score.
         with ThreadPoolExecutor(1) as thread:
-            outcomes = thread.submit(scoring.judge_batch, self.model.judge, list(batch.values())).result()
-        return dict(zip(batch, outcomes, strict=True))
+            outcomes = thread.submit(scoring.judge_batch, self.model.judge, requests).result()
 
-    def _combine(self, requests: Sequence[tuple[str, Request]], outcomes: Mapping[str, Outcome]) -> Score | Failed:
-        """Make one edit's score from the answers to its requests. If any of them failed, it has none."""
-        answered = []
-        score_std: dict[str, float] = {}
-        for key, request in requests:
-            outcome = outcomes[key]
-            if not isinstance(outcome, Scored):
-                return outcome
-            answered.append((request, outcome.scores))
-            score_std |= outcome.doubt
-
-        # A mean over turns, or over a checklist, has no standard deviation of the judge's own.
-        for _, request in requests:
-            if request.part and (request.part.number or request.part.item):
-                score_std = {key: value for key, value in score_std.items() if key not in request.question.keys}
-
-        return Score.of(self.protocol, scoring.scores_from(answered), score_std)
+        store.record_host([self.served_by] if self.served_by else [], self.model.server)
+        return outcomes

@@ -135,7 +135,7 @@ class Scored:
     #: The judge's own words, where it wrote any.
     reply: str = ""
     #: The standard deviation of each score's distribution, where the readout has one.
-    doubt: dict[str, float] = field(default_factory=dict)
+    score_std: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -307,3 +307,8 @@ class JudgeFacts:
     model: str = ""
     #: Its name in a paper's tables. It is empty unless its model, prompt and settings are all the paper's.
     published_as: str = ""
+
+
+def asked_model(description: Mapping[str, object]) -> str:
+    """The model that the judge with this description asks an endpoint for. It is empty for other judges."""
+    return str(description.get("model", "")) if description.get("backend") == "endpoint" else ""

@@ -1,23 +1,26 @@
-"""The steps of judging that need no database, shared by the queue and by direct judging.
+"""The judging loop, and its steps.
 
 1. `requests_for_case` decides which questions are asked about a case's output.
 2. `request_key` names each request by its content, so that equal requests are judged once.
 3. `judge_batch` calls a judge and checks what it answers.
-4. `should_retry` says whether a failed request gets another attempt.
-5. `scores_from` turns the answers into the scores of the case.
+4. `store_outcomes` puts the good answers into a verdict store.
+5. `should_retry` says whether a failed request gets another attempt.
+6. `scores_from` turns the answers into the scores of the case.
 
-`judge_in_batches` repeats steps 3 and 4 within one process. The queue spreads the same steps over its workers.
+A `Workload` takes these steps within one process. A site's queue spreads the same steps over its workers.
 """
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from itertools import chain
 
 from editrank.hashing import digest
-from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request
+from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request, Scored
 from editrank.judges.metrics import measure
 from editrank.judges.prompts.rubric import RICH_CASE_WORDS
+from editrank.judges.verdicts import Answer, VerdictStore
 from editrank.media.inputs import Medium
 from editrank.protocols.base import NO_DETAILS, TARGET, CaseDetails, Protocol, Question, Scale
 from editrank.protocols.parts import Part, combine, parts_of
@@ -27,8 +30,10 @@ logger = logging.getLogger(__name__)
 #: How often one piece of work is tried before it is shown as failed.
 MAX_ATTEMPTS = 3
 
-#: What a caller keeps of a good answer, such as the outcome itself or its stored verdict.
-Answer = TypeVar("Answer")
+#: Gives an outcome for each request of a batch, in order.
+CallJudge = Callable[[Sequence[Request]], Sequence[Outcome]]
+#: Is told how much of the work is settled, and how much there is in all.
+CountProgress = Callable[[int, int], None]
 
 
 def requests_for_case(
@@ -89,7 +94,7 @@ def request_key(fingerprint: str, request: Request) -> str:
 
 
 def judge_batch(
-    call_judge: Callable[[Sequence[Request]], Sequence[Outcome]],
+    call_judge: CallJudge,
     requests: Sequence[Request],
     passing: tuple[type[Exception], ...] = (JudgeUnavailableError,),
 ) -> list[Outcome]:
@@ -113,14 +118,15 @@ def judge_batch(
     if len(answers) != len(for_judge):
         return [Failed("The judge did not give one answer for each request.")] * len(requests)
 
-    outcomes = [outcome or answers.pop(0) for outcome in measured]
-    return [
-        check_outcome(request.question, request.protocol.scale, outcome)
-        for request, outcome in zip(requests, outcomes, strict=True)
-    ]
+    judge_answers = iter(answers)
+    outcomes = []
+    for request, metric_result in zip(requests, measured, strict=True):
+        outcome = next(judge_answers) if metric_result is None else metric_result
+        outcomes.append(_checked(request.question, request.protocol.scale, outcome))
+    return outcomes
 
 
-def check_outcome(question: Question, scale: Scale, outcome: Outcome) -> Outcome:
+def _checked(question: Question, scale: Scale, outcome: Outcome) -> Outcome:
     """Return the outcome, or a failure if it scores the wrong dimensions or has a score outside the scale."""
     if isinstance(outcome, Failed):
         return outcome
@@ -136,41 +142,31 @@ def check_outcome(question: Question, scale: Scale, outcome: Outcome) -> Outcome
     return outcome
 
 
+def store_outcomes(
+    store: VerdictStore, protocol: Protocol, outcomes: Iterable[tuple[str, str, Outcome]], seconds: float
+) -> dict[str, Failed]:
+    """Store the good answers, and return the failures by key. A failure is never stored.
+
+    Each of `outcomes` is a request's key, its question's key and its outcome. `seconds` is the time that each took.
+    """
+    answers = []
+    failures = {}
+    for key, question, unchecked in outcomes:
+        # A verdict can never be corrected, so this does not rely on the caller having checked it.
+        outcome = _checked(protocol.question(question), protocol.scale, unchecked)
+        if isinstance(outcome, Failed):
+            failures[key] = outcome
+        else:
+            answers.append(Answer(key, question, outcome))
+
+    if answers:
+        store.add(answers, seconds)
+    return failures
+
+
 def should_retry(failure: Failed, attempts: int) -> bool:
     """Say whether a request is tried again, after `attempts` attempts of which the last ended in `failure`."""
     return not failure.final and attempts < MAX_ATTEMPTS
-
-
-def judge_in_batches(
-    requests: Mapping[str, Request],
-    batch_size: int,
-    judge_one_batch: Callable[[Mapping[str, Request]], Mapping[str, Answer | Failed]],
-) -> Iterator[dict[str, Answer | Failed]]:
-    """Judge all requests, and yield the final results of each batch, under the keys of the requests.
-
-    A request that failed is tried again alone, so that one bad output cannot fail the others in its batch.
-    """
-    keys = sorted(requests, key=lambda key: _batching_order(requests[key], key))
-
-    for start in range(0, len(keys), batch_size):
-        batch = {key: requests[key] for key in keys[start : start + batch_size]}
-        results = dict(judge_one_batch(batch))
-
-        for key, request in batch.items():
-            result = results[key]
-            attempts = 1
-            while isinstance(result, Failed) and should_retry(result, attempts):
-                result = judge_one_batch({key: request})[key]
-                attempts += 1
-            results[key] = result
-
-        yield results
-
-
-def _batching_order(request: Request, key: str) -> list[str]:
-    """Keep the requests about one source together, so that a backend can reuse its work on that source."""
-    output_hashes = [output.sha256 for output in request.outputs]
-    return [request.source.sha256, *output_hashes, key]
 
 
 def scores_from(answered: Sequence[tuple[Request, Mapping[str, float]]]) -> dict[str, float]:
@@ -182,23 +178,105 @@ def scores_from(answered: Sequence[tuple[Request, Mapping[str, float]]]) -> dict
     return combine(scale, [(request.part or Part(request.question), scores) for request, scores in answered])
 
 
-def case_scores(protocol: Protocol, answers: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
-    """Do what `scores_from` does, for a case with one turn and no checklist.
+class Workload:
+    """The requests about some outputs, and the outcomes that they have so far. It starts with the stored verdicts.
 
-    `answers` maps the key of each question that was asked to the scores that the judge gave for it.
+    `asked` holds the requests about each output. A store may also have the scores of a whole output under one key.
+    That is how a served judge answers, and how an earlier release kept its scores in a folder of outputs.
     """
-    scores: dict[str, float] = {}
-    for question in protocol.questions:
-        if question.key in answers:
-            scores |= question.report(answers[question.key])
-    return scores
+
+    def __init__(self, fingerprint: str, asked: Iterable[Sequence[Request]], store: VerdictStore) -> None:
+        self._store = store
+        self._keyed_requests = [[(request_key(fingerprint, one), one) for one in requests] for requests in asked]
+        self._output_keys = [digest([key for key, _ in keyed]) for keyed in self._keyed_requests]
+        #: The distinct requests, by key.
+        self.requests = dict(chain.from_iterable(self._keyed_requests))
+        self._outcomes: dict[str, Outcome] = dict(store.find([*self.requests, *self._output_keys]))
+
+    def waiting_outputs(self) -> dict[int, dict[str, Request]]:
+        """Return the requests that have no outcome yet, by the index of their output and then by key."""
+        waiting = {}
+        for index, keyed in enumerate(self._keyed_requests):
+            unanswered = {key: request for key, request in keyed if key not in self._outcomes}
+            if unanswered and self._output_keys[index] not in self._outcomes:
+                waiting[index] = unanswered
+        return waiting
+
+    def waiting(self) -> dict[str, Request]:
+        """Return the requests that the judge has yet to answer, by key."""
+        waiting: dict[str, Request] = {}
+        for requests in self.waiting_outputs().values():
+            waiting |= requests
+        return waiting
+
+    def judge(self, call_judge: CallJudge, batch_size: int, progress: CountProgress | None = None) -> None:
+        """Judge the waiting requests, and store each batch's verdicts as they come. `call_judge` wraps `judge_batch`.
+
+        A request that failed is tried again alone, so that one bad output cannot fail the others in its batch.
+        """
+        waiting = self.waiting()
+        keys = sorted(waiting, key=lambda key: _batching_order(waiting[key], key))
+        settled = len(self.requests) - len(waiting)
+
+        for start in range(0, len(keys), batch_size):
+            batch = keys[start : start + batch_size]
+            self._judge_and_store(call_judge, batch)
+
+            for key in batch:
+                attempts = 1
+                while isinstance(outcome := self._outcomes[key], Failed) and should_retry(outcome, attempts):
+                    self._judge_and_store(call_judge, [key])
+                    attempts += 1
+
+            settled += len(batch)
+            if progress:
+                progress(settled, len(self.requests))
+
+    def _judge_and_store(self, call_judge: CallJudge, keys: Sequence[str]) -> None:
+        requests = [self.requests[key] for key in keys]
+        started = time.perf_counter()
+        outcomes = call_judge(requests)
+        seconds_each = (time.perf_counter() - started) / len(keys)
+
+        questions = [request.question.key for request in requests]
+        answers = zip(keys, questions, outcomes, strict=True)
+        self._outcomes |= store_outcomes(self._store, requests[0].protocol, answers, seconds_each)
+        # The verdicts are read back, because another process may have stored its own first.
+        self._outcomes |= self._store.find(keys)
+
+    def settle(self, index: int, outcome: Outcome) -> None:
+        """Take the outcome of a whole output, from a judge that has asked and added up its questions itself."""
+        key = self._output_keys[index]
+        self._outcomes[key] = outcome
+        if isinstance(outcome, Scored):
+            self._store.add([Answer(key, "", outcome)], seconds=0)
+
+    def outcomes(self) -> list[Outcome]:
+        """Return each output's scores, once nothing is waiting. An output has none if any of its requests failed."""
+        return [
+            self._outcomes.get(output_key) or self._combined(keyed)
+            for output_key, keyed in zip(self._output_keys, self._keyed_requests, strict=True)
+        ]
+
+    def _combined(self, keyed: Sequence[tuple[str, Request]]) -> Outcome:
+        answered = []
+        score_std: dict[str, float] = {}
+        for key, request in keyed:
+            outcome = self._outcomes[key]
+            if isinstance(outcome, Failed):
+                return outcome
+            answered.append((request, outcome.scores))
+            score_std |= outcome.score_std
+
+        # A mean over turns, or over a checklist, has no standard deviation of the judge's own.
+        for _, request in keyed:
+            if request.part and (request.part.number or request.part.item):
+                score_std = {key: value for key, value in score_std.items() if key not in request.question.keys}
+
+        return Scored(scores_from(answered), score_std=score_std)
 
 
-def check_same_model(judge_name: str, first_model: str, model_names: Iterable[str]) -> None:
-    """Refuse a hosted judge that has answered as another model than at first. The two must never be added up."""
-    other_models = set(model_names) - {first_model}
-    if other_models:
-        raise JudgeUnavailableError(
-            f"{judge_name} was served by {first_model}, and is now served by {min(other_models)}. Ask for the first by "
-            "its exact name, or set the endpoint's REVISION to judge anew under another fingerprint."
-        )
+def _batching_order(request: Request, key: str) -> list[str]:
+    """Keep the requests about one source together, so that a backend can reuse its work on that source."""
+    output_hashes = [output.sha256 for output in request.outputs]
+    return [request.source.sha256, *output_hashes, key]

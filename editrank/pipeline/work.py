@@ -22,7 +22,7 @@ from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Form
-from editrank.judges.scoring import check_same_model
+from editrank.judges.verdicts import check_same_model
 from editrank.pipeline.model import Model
 
 T = TypeVar("T")

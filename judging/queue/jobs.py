@@ -13,7 +13,7 @@ from editrank.judges.base import Failed, Outcome
 from judging.models import Job, JobQuerySet, Judge, Run, Verdict
 from judging.queue import leases, policy
 from judging.queue.runs import lock_runs, update_run_state
-from judging.services.verdicts import store_verdicts
+from judging.services.verdicts import DatabaseStore
 
 #: A job gets this error when it is leased, so the error is left standing if its worker never reports back.
 WORKER_STOPPED = "The worker stopped while judging this case."
@@ -115,7 +115,7 @@ def record_outcomes(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], sec
     runs = lock_runs(run_ids)
 
     answers = [(job.key, job.question, outcome) for job, outcome in zip(batch.jobs, outcomes, strict=True)]
-    failures = store_verdicts(judge, answers, seconds / len(batch.jobs))
+    failures = scoring.store_outcomes(DatabaseStore(judge), judge.protocol, answers, seconds / len(batch.jobs))
 
     still_leased = Job.objects.filter(lease=batch.lease)
     for job in batch.jobs:

@@ -24,8 +24,8 @@ from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, retry_during_outage
 from judging.queue.processes import recently_failed_judges, runnable_judges
 from judging.services import explanations
-from judging.services.metering import DailyCapError, is_at_daily_cap, spending_of
-from judging.services.verdicts import call_backend, is_outdated, job_request
+from judging.services.metering import DailyCapError, call_backend, is_at_daily_cap, spending_of
+from judging.services.verdicts import is_outdated, job_request
 
 logger = logging.getLogger(__name__)
 

@@ -1,95 +1,110 @@
-"""Judging in this process, with no run and no stored outputs.
+"""Judging in this process, with no run and no stored outputs. It stores and reuses the same verdicts as the queue.
 
-It takes the same steps as the queue, from `editrank.judges.scoring`, and the two store and reuse the same verdicts.
 Only the operator's own commands judge in this way, so the daily cap of a site does not hold them.
 """
 
-import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Generic, TypeVar
 
+from editrank.agreement.sets import OVERALL, Item
 from editrank.errors import RefusalError
-from editrank.judges import scoring
-from editrank.judges.base import Backend, Failed, Request
+from editrank.evaluation import judge as library
+from editrank.evaluation.edits import Edit
+from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome
+from editrank.judges.scoring import CountProgress, Workload
+from editrank.judges.verdicts import VerdictStore
+from editrank.media.facts import Kind
+from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.base import Protocol
 from judging.models import Judge, Verdict
 from judging.queue.heartbeat import loaded_backend
-from judging.services.verdicts import call_backend, store_verdicts, verdict_key
+from judging.services.judges import configured_spec, known_judges
+from judging.services.metering import call_backend
+from judging.services.report_cards import report_card
+from judging.services.verdicts import DatabaseStore
 
 #: The caller's own name for an output.
-K = TypeVar("K", bound=Hashable)
-#: Called with the number of requests that are settled, and the number of all requests.
-Progress = Callable[[int, int], None]
+Name = TypeVar("Name", bound=Hashable)
+
+
+class SiteJudge(library.Judge):
+    """A judge of this site, in the form that the library takes. `protocol` is that of the benchmark to be scored."""
+
+    def __init__(self, row: Judge, protocol: Protocol) -> None:
+        kind = known_judges().get(row.name)
+        facts = JudgeFacts(
+            name=row.name,
+            fingerprint=row.fingerprint,
+            # A judge is shared by the versions that ask the same questions, and each may add them up in its own way.
+            protocol=protocol.with_prompts(row.prompts) if row.has_rubric_of(protocol) else row.protocol,
+            trust=report_card(row).assessment.summary,
+            trained_on=kind.trained_on if kind else frozenset(),
+            model=row.model_name,
+            published_as=library.name_in_paper(row.description),
+        )
+        super().__init__(facts)
+
+        self.row = row
+        self.store = DatabaseStore(row)
+        self.sees_pictures = kind is None or kind.sees_pictures
+
+    @property
+    def spec(self) -> JudgeSpec:
+        return configured_spec(self.name)
+
+    def outcomes_of(
+        self, edits: Sequence[Edit], store: VerdictStore, progress: CountProgress | None = None
+    ) -> list[Outcome]:
+        return _finish(self.row, self.workload(edits, store), progress)
 
 
 @dataclass
-class Judged(Generic[K]):
+class JudgedItems(Generic[Name]):
     """The result of judging some outputs. Each output is either in `scores` or in `failures`."""
 
-    #: Each output's scores, by dimension.
-    scores: dict[K, dict[str, float]] = field(default_factory=dict)
+    #: Each output's scores by dimension, and under `overall` the protocol's overall score of that one case.
+    scores: dict[Name, dict[str, float]] = field(default_factory=dict)
     #: Why the judge gave an output no scores.
-    failures: dict[K, str] = field(default_factory=dict)
+    failures: dict[Name, str] = field(default_factory=dict)
     #: The time that each verdict took when it was made, which may have been before this call.
     seconds: list[float] = field(default_factory=list)
 
 
-def judge_requests(judge: Judge, asked: Mapping[K, Sequence[Request]], progress: Progress) -> Judged[K]:
-    """Judge some outputs. `asked` maps the name of each output to the requests about it.
+def judge_items(judge: Judge, items: Mapping[Name, Item], progress: CountProgress) -> JudgedItems[Name]:
+    """Score the outputs of a rated set."""
+    protocol = judge.protocol
+    check_medium(protocol, items.values())
 
-    An output gets no scores if any of its requests failed.
-    """
-    requests: dict[str, Request] = {}
-    keys_by_output: dict[K, list[str]] = {}
-    for name, output_requests in asked.items():
-        keys_by_output[name] = [verdict_key(judge, request) for request in output_requests]
-        requests.update(zip(keys_by_output[name], output_requests, strict=True))
+    work = Workload(judge.fingerprint, [item.requests(protocol) for item in items.values()], DatabaseStore(judge))
+    outcomes = _finish(judge, work, progress)
 
-    results = _find_or_make_verdicts(judge, requests, progress)
-    seconds = [result.seconds for result in results.values() if isinstance(result, Verdict)]
-
-    judged: Judged[K] = Judged(seconds=seconds)
-    for name, keys in keys_by_output.items():
-        answered = []
-        for key, request in zip(keys, asked[name], strict=True):
-            result = results[key]
-            if isinstance(result, Failed):
-                judged.failures[name] = result.reason
-            else:
-                answered.append((request, result.scores))
-
-        if name not in judged.failures:
-            judged.scores[name] = scoring.scores_from(answered)
+    verdicts = Verdict.objects.only("seconds").in_bulk(list(work.requests))
+    judged: JudgedItems[Name] = JudgedItems(seconds=[verdict.seconds for verdict in verdicts.values()])
+    for name, outcome in zip(items, outcomes, strict=True):
+        if isinstance(outcome, Failed):
+            judged.failures[name] = outcome.reason
+        else:
+            judged.scores[name] = outcome.scores | {OVERALL: case_overall(protocol, outcome.scores)}
     return judged
 
 
-def _find_or_make_verdicts(
-    judge: Judge, requests: Mapping[str, Request], progress: Progress
-) -> dict[str, Verdict | Failed]:
-    """Return a verdict or a failure for each key. The judge is loaded only if some verdict is not stored yet."""
-    results: dict[str, Verdict | Failed] = dict(Verdict.objects.in_bulk(list(requests)))
-    unanswered = {key: request for key, request in requests.items() if key not in results}
-    if not unanswered:
-        return results
-
-    with loaded_backend(judge) as (backend, _):
-        judge_one_batch = partial(_judge_and_store, judge, backend)
-        for batch_results in scoring.judge_in_batches(unanswered, backend.batch_size, judge_one_batch):
-            results |= batch_results
-            progress(len(results), len(requests))
-    return results
+def check_medium(protocol: Protocol, items: Iterable[Item]) -> None:
+    """Refuse pictures under a protocol for videos, and videos under one for pictures."""
+    for item in items:
+        kind = Kind.IMAGE if item.output.clip is None else Kind.VIDEO
+        if kind != protocol.medium:
+            raise RefusalError(
+                f"The protocol {protocol.key} judges {protocol.medium.noun}s, and this set holds {kind.noun}s."
+            )
 
 
-def _judge_and_store(judge: Judge, backend: Backend, batch: Mapping[str, Request]) -> dict[str, Verdict | Failed]:
-    started = time.perf_counter()
-    # The files are the caller's own, so a refusal of one stops the work and reaches the person who can mend it.
-    outcomes = call_backend(judge, backend, list(batch.values()), passing=RefusalError, daily_cap=False)
-    seconds_each = (time.perf_counter() - started) / len(batch)
-
-    answers = [(key, batch[key].question.key, outcome) for key, outcome in zip(batch, outcomes, strict=True)]
-    failures = store_verdicts(judge, answers, seconds_each)
-
-    # The verdicts are read back, because another process may have stored its own first.
-    verdicts = Verdict.objects.in_bulk(list(batch))
-    return {**failures, **verdicts}
+def _finish(judge: Judge, work: Workload, progress: CountProgress | None) -> list[Outcome]:
+    """Judge what is waiting. The judge is loaded only if some verdict is not stored yet."""
+    if work.waiting():
+        with loaded_backend(judge) as (backend, _):
+            # The files are the caller's own, so a refusal of one stops the work and reaches the person who can mend it.
+            call_judge = partial(call_backend, judge, backend, passing=RefusalError, daily_cap=False)
+            work.judge(call_judge, backend.batch_size, progress)
+    return work.outcomes()

@@ -22,7 +22,7 @@ from editrank.training import Trainer, TrainingTask
 from editrank.training.examples import teacher_examples
 from judging.models import Job, Judge
 from judging.queue.outages import ignoring_outages
-from judging.services.item_scores import judge_items
+from judging.services.direct import judge_items
 from judging.services.judges import backend_options
 from judging.services.student_delivery import exchange_students
 from judging.services.verdicts import job_request

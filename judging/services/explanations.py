@@ -66,7 +66,7 @@ def score_std(run: Run, case: Case) -> dict[str, float]:
     if case.turns:
         return {}
 
-    rows = _answered_jobs(run, case).values_list("question", "verdict__scores", "verdict__doubt")
+    rows = _answered_jobs(run, case).values_list("question", "verdict__scores", "verdict__score_std")
 
     std_by_dimension: dict[str, float] = {}
     for question_key, scores, stds in rows:

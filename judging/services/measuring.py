@@ -22,12 +22,12 @@ from editrank.agreement.sets import Item, Key, RatedSet
 from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.judges import card
+from editrank.judges.scoring import CountProgress
 from editrank.judges.students import HASH_START
 from editrank.protocols import logistic
 from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge
-from judging.services.direct import Progress
-from judging.services.item_scores import check_medium, judge_items
+from judging.services.direct import check_medium, judge_items
 from judging.services.judges import known_judges
 from judging.services.report_cards import add_to_card
 
@@ -53,7 +53,7 @@ def agreement_of_scores(
     return {"judge": name, "fingerprint": None, **report, "failed": 0, "seen_in_training": 0}
 
 
-def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progress: Progress) -> dict[str, Any]:
+def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progress: CountProgress) -> dict[str, Any]:
     """Judge the set's outputs and report the agreement. The card keeps it unless the judge failed on an output.
 
     `sources` limits the set to a seeded sample of its source pictures.
@@ -125,7 +125,7 @@ def good_edits_for(judge: Judge, rated: RatedSet, cases: int) -> list[Item]:
     return goods
 
 
-def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: Progress) -> dict[str, Any]:
+def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: CountProgress) -> dict[str, Any]:
     """Run every probe on up to `cases` good edits of the set. The card keeps the result and the judge's speed."""
     goods = good_edits_for(judge, rated, cases)
     scores, seconds = _judge_probes(judge, goods, progress)
@@ -151,7 +151,7 @@ def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: Progress) -
 
 
 def _judge_probes(
-    judge: Judge, goods: Sequence[Item], progress: Progress
+    judge: Judge, goods: Sequence[Item], progress: CountProgress
 ) -> tuple[list[dict[str, dict[str, float]]], list[float]]:
     """Return each case's scores by probe, and the seconds that each output took.
 

@@ -3,21 +3,18 @@
 The counts are kept in the database, so a cap holds for all workers together. A day is one of UTC.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from editrank.judges.base import Backend, Bill, JudgeUnavailableError, Metered, Remote
-from editrank.judges.scoring import check_same_model
+from editrank.judges import scoring
+from editrank.judges.base import Backend, Bill, JudgeUnavailableError, Metered, Outcome, Remote, Request
 from judging.models import Judge, Spending
-from judging.services.addresses import check_address, record_address
-
-#: By fingerprint, the judges whose endpoint has answered as another model, each with the error to raise. This process
-#: does not call them again, because that would only cost money.
-_swapped: dict[str, JudgeUnavailableError] = {}
+from judging.queue.outages import OutageError, is_outage
+from judging.services.verdicts import DatabaseStore
 
 
 class DailyCapError(JudgeUnavailableError):
@@ -39,6 +36,29 @@ def judges_at_daily_cap() -> list[Spending]:
     return [spending for spending in Spending.objects.order_by("name") if spending.calls_left == 0]
 
 
+def call_backend(
+    judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception], *, daily_cap: bool = True
+) -> list[Outcome]:
+    """Judge one batch with `scoring.judge_batch`, and record what the call cost.
+
+    An error of the class `passing` is raised as it is, and an outage is raised as `OutageError`. Any other error
+    becomes a failure of each request.
+    """
+
+    def call_metered(batch: Sequence[Request]) -> list[Outcome]:
+        try:
+            with metered(judge, backend, len(batch), daily_cap=daily_cap):
+                return backend.judge(batch)
+        except passing:
+            raise
+        except Exception as error:
+            if is_outage(error):
+                raise OutageError(str(error)) from error
+            raise
+
+    return scoring.judge_batch(call_metered, requests, passing=(passing, OutageError))
+
+
 @contextmanager
 def metered(judge: Judge, backend: Backend, calls: int, *, daily_cap: bool = True) -> Iterator[None]:
     """Wrap one batch of so many calls to a backend. It does nothing for a backend that runs on this machine.
@@ -52,10 +72,11 @@ def metered(judge: Judge, backend: Backend, calls: int, *, daily_cap: bool = Tru
         yield
         return
 
-    if judge.fingerprint in _swapped:
-        raise _swapped[judge.fingerprint]
-    if isinstance(backend, Remote):
-        check_address(judge, backend)
+    store = DatabaseStore(judge)
+    store.check_not_swapped()
+    server = backend if isinstance(backend, Remote) else None
+    if server is not None:
+        store.check_address(server)
 
     spending, _ = Spending.objects.get_or_create(name=judge.name)
     backend.check_cap(Bill(spending.tokens_in, spending.tokens_out, spending.dollars))
@@ -72,11 +93,7 @@ def metered(judge: Judge, backend: Backend, calls: int, *, daily_cap: bool = Tru
     finally:
         _add_to_spending(spending, backend.take_bill())
 
-    model_names = backend.served_by
-    if model_names:
-        if isinstance(backend, Remote):
-            record_address(judge, backend)
-        _check_same_model(judge, model_names)
+    store.record_host(backend.served_by, server)
 
 
 @transaction.atomic
@@ -103,15 +120,3 @@ def _add_to_spending(spending: Spending, bill: Bill) -> None:
         tokens_out=F("tokens_out") + bill.tokens_out,
         dollars=F("dollars") + bill.dollars,
     )
-
-
-def _check_same_model(judge: Judge, model_names: set[str]) -> None:
-    """Remember the first model that ever answers for the judge, and refuse any other."""
-    Judge.objects.filter(pk=judge.pk, served_by="").update(served_by=min(model_names))
-    first_model = Judge.objects.values_list("served_by", flat=True).get(pk=judge.pk)
-
-    try:
-        check_same_model(judge.name, first_model, model_names)
-    except JudgeUnavailableError as error:
-        _swapped[judge.fingerprint] = error
-        raise

@@ -1,14 +1,12 @@
 """Whether a stored judge is the one that a benchmark's paper used."""
 
-from editrank.judges.vlm import published_evaluator
+from editrank.evaluation.judge import name_in_paper
 from judging.models import Judge
 
 
 def published_as(judge: Judge) -> str:
     """The judge's name in the paper's tables. Empty unless its model, prompt and settings are all the paper's."""
-    if judge.description.get("backend") == "vlm":
-        return published_evaluator(judge.description)
-    return str(judge.description.get("published_as", ""))
+    return name_in_paper(judge.description)
 
 
 def stand_in_model(judge: Judge) -> str:

@@ -14,16 +14,16 @@ from editrank.hub import no_progress
 from editrank.judges import get_judge, scoring
 from editrank.judges.base import Backend, JudgeSpec, Scored
 from editrank.judges.reward import RewardSpec
+from editrank.judges.scoring import CountProgress
 from editrank.judges.vlm import VlmSpec
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol
 from judging.models import Judge
 from judging.queue.heartbeat import loaded_backend
-from judging.services.direct import Progress
 from judging.services.judges import backend_options, configured_spec
 
 
-def compare_precisions(judge: Judge, items: Sequence[Item], progress: Progress) -> dict[str, Any]:
+def compare_precisions(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any]:
     """Score the items with the judge, and with the same weights in the judge's usual precision."""
     spec = configured_spec(judge.name)
     usual_spec = _in_usual_precision(judge.name)
@@ -67,12 +67,12 @@ def _in_usual_precision(name: str) -> JudgeSpec:
 def _scores(backend: Backend, item: Item, protocol: Protocol) -> dict[str, float] | None:
     requests = item.requests(protocol)
 
-    answers = {}
+    answered = []
     for request, outcome in zip(requests, scoring.judge_batch(backend.judge, requests), strict=True):
         if not isinstance(outcome, Scored):
             return None
-        answers[request.question.key] = outcome.scores
-    return scoring.case_scores(protocol, answers)
+        answered.append((request, outcome.scores))
+    return scoring.scores_from(answered)
 
 
 def _shift(ours: list[dict[str, float]], usual: list[dict[str, float]], protocol: Protocol) -> dict[str, Any]:

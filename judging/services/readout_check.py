@@ -6,9 +6,9 @@ from typing import Any
 
 from editrank.agreement.sets import Item
 from editrank.judges.base import Failed, HasReference, Outcome
+from editrank.judges.scoring import CountProgress
 from judging.models import Judge
 from judging.queue.heartbeat import loaded_backend
-from judging.services.direct import Progress
 
 #: The share of the scale within which two scores count as equal. A mean in bf16 moves by less, and a step is more.
 TOLERANCE = 0.03
@@ -16,7 +16,7 @@ TOLERANCE = 0.03
 SHARE_EQUAL = 0.9
 
 
-def compare_readouts(judge: Judge, items: Sequence[Item], progress: Progress) -> dict[str, Any] | None:
+def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any] | None:
     """Score the items in both ways, and report the differences and the speeds. Nothing is stored.
 
     Returns None for a judge that has only one way to its scores.

@@ -1,16 +1,101 @@
-"""The steps of `editrank.judges.scoring` that involve the database: requests for stored cases, and storing verdicts."""
+"""The database as a verdict store, and the requests about stored cases whose keys it is asked for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+
+from django.db import transaction
+from django.db.models import QuerySet
 
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
 from editrank.judges import scoring
-from editrank.judges.base import Backend, Failed, Outcome, Request
+from editrank.judges.base import JudgeUnavailableError, Remote, Request, Scored
+from editrank.judges.verdicts import Answer, check_same_model, is_new_address
 from editrank.media.inputs import Medium
-from judging.models import Job, Judge, Verdict
-from judging.queue.outages import OutageError, is_outage
-from judging.services.metering import metered
+from judging.models import Job, Judge, ServerAddress, Verdict
+
+#: By fingerprint, the judges whose endpoint has answered as another model, each with the error to raise. This process
+#: does not call them again, because that would only cost money.
+swapped_judges: dict[str, JudgeUnavailableError] = {}
+
+
+class DatabaseStore:
+    """One judge's verdicts on this site. `VerdictStore` says what each method is for."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+
+    def find(self, keys: Collection[str]) -> dict[str, Scored]:
+        verdicts = Verdict.objects.only("scores", "score_std").in_bulk(list(keys))
+        return {key: Scored(verdict.scores, score_std=verdict.score_std) for key, verdict in verdicts.items()}
+
+    def add(self, answers: Sequence[Answer], seconds: float) -> None:
+        verdicts = []
+        # Every writer inserts in the order of the keys, so that two writers cannot deadlock.
+        for key, question, scored in sorted(answers, key=lambda answer: answer.key):
+            verdict = Verdict(
+                key=key,
+                judge=self._judge,
+                question=question,
+                scores=scored.scores,
+                score_std=scored.score_std,
+                reply=scored.reply.replace("\0", ""),  # PostgreSQL refuses this character
+                seconds=seconds,
+            )
+            verdicts.append(verdict)
+        Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
+
+    def check_not_swapped(self) -> None:
+        """Refuse a judge whose endpoint has answered this process as another model."""
+        if self._judge.fingerprint in swapped_judges:
+            raise swapped_judges[self._judge.fingerprint]
+
+    def check_address(self, server: Remote) -> None:
+        """A refused address is recorded, so that an admin can accept it."""
+        if is_new_address(server, self._accepted_addresses()):
+            address, _ = self._judge.addresses.get_or_create(digest=server.address_digest)
+            prefix = server.settings_prefix
+            raise JudgeUnavailableError(
+                f"{self._judge.name}'s stored verdicts came from another address than this one ({address}). If the "
+                f"same model answers there, set {prefix}ACCEPT_ADDRESS=true, or accept it in the admin under Server "
+                f"addresses. If it is another model, set {prefix}REVISION to start a new board."
+            )
+
+    def record_host(self, model_names: Collection[str], server: Remote | None) -> None:
+        if not model_names:  # Nothing has answered, and a mistyped address must never become the judge's first.
+            return
+        if server is not None:
+            self._record_address(server)
+
+        judge = self._judge
+        Judge.objects.filter(pk=judge.pk, served_by="").update(served_by=min(model_names))
+        first_model = Judge.objects.values_list("served_by", flat=True).get(pk=judge.pk)
+        try:
+            check_same_model(judge.name, first_model, model_names)
+        except JudgeUnavailableError as error:
+            swapped_judges[judge.fingerprint] = error
+            raise
+
+    def _record_address(self, server: Remote) -> None:
+        """Store the address as accepted, unless it needs a person's approval."""
+        if server.address_digest in self._accepted_addresses():
+            return
+
+        with transaction.atomic():
+            # Without this lock, two workers could each store their own address as the first.
+            Judge.objects.select_for_update(no_key=True).get(pk=self._judge.pk)
+            if not is_new_address(server, self._accepted_addresses()):
+                self._judge.addresses.update_or_create(digest=server.address_digest, defaults={"accepted": True})
+
+        self.check_address(server)
+
+    def _accepted_addresses(self) -> set[str]:
+        return set(self._judge.addresses.filter(accepted=True).values_list("digest", flat=True))
+
+
+def accept_addresses(addresses: QuerySet[ServerAddress]) -> int:
+    """Accept the addresses, and return how many were waiting."""
+    return addresses.filter(accepted=False).update(accepted=True)
 
 
 def stored_medium(judge: Judge, sha256: str) -> Medium:
@@ -48,59 +133,3 @@ def is_outdated(judge: Judge, job: Job) -> bool:
 def verdict_key(judge: Judge, request: Request) -> str:
     """Return the primary key of the verdict that answers this request."""
     return scoring.request_key(judge.fingerprint, request)
-
-
-def call_backend(
-    judge: Judge, backend: Backend, requests: Sequence[Request], passing: type[Exception], *, daily_cap: bool = True
-) -> list[Outcome]:
-    """Judge one batch with `scoring.judge_batch`, and record what the call cost.
-
-    An error of the class `passing` is raised as it is, and an outage is raised as `OutageError`. Any other error
-    becomes a failure of each request.
-    """
-
-    def call_metered(batch: Sequence[Request]) -> list[Outcome]:
-        try:
-            with metered(judge, backend, len(batch), daily_cap=daily_cap):
-                return backend.judge(batch)
-        except passing:
-            raise
-        except Exception as error:
-            if is_outage(error):
-                raise OutageError(str(error)) from error
-            raise
-
-    return scoring.judge_batch(call_metered, requests, passing=(passing, OutageError))
-
-
-def store_verdicts(judge: Judge, answers: Iterable[tuple[str, str, Outcome]], seconds: float) -> dict[str, Failed]:
-    """Store the good answers as verdicts, and return the failures by key.
-
-    Each answer is a verdict's key, a question's key and an outcome. `seconds` is the time that each one took. If a key
-    has a verdict already, that verdict stands.
-    """
-    protocol = judge.protocol
-    verdicts = []
-    failures = {}
-
-    # Every writer inserts in the order of the keys, so that two writers cannot deadlock.
-    for key, question, unchecked in sorted(answers, key=lambda answer: answer[0]):
-        # A verdict can never be corrected, so this does not rely on the caller having checked it.
-        outcome = scoring.check_outcome(protocol.question(question), protocol.scale, unchecked)
-        if isinstance(outcome, Failed):
-            failures[key] = outcome
-            continue
-
-        verdict = Verdict(
-            key=key,
-            judge=judge,
-            question=question,
-            scores=outcome.scores,
-            doubt=outcome.doubt,
-            reply=outcome.reply.replace("\0", ""),  # PostgreSQL refuses this character
-            seconds=seconds,
-        )
-        verdicts.append(verdict)
-
-    Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
-    return failures

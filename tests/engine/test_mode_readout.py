@@ -72,12 +72,12 @@ def test_a_layout_that_was_seen_once_takes_one_pass_for_each_score(engine):
     assert len(passes) == len(QUESTION.keys) + 1
 
 
-def test_the_mean_of_a_written_reply_equals_its_reference_and_keeps_the_doubt(engine):
+def test_the_mean_of_a_written_reply_equals_its_reference_and_keeps_its_spread(engine):
     judge = reading(engine, "mean")
     for asked, taught, outcome in zip(REQUESTS, TAUGHT, judge.judge(REQUESTS[:4]), strict=False):
         assert outcome.scores == pytest.approx(judge.reference(asked).scores, abs=0.05)
         assert outcome.scores == pytest.approx(taught, abs=0.5)
-        assert all(0 < spread < 1.5 for spread in outcome.doubt.values())
+        assert all(0 < spread < 1.5 for spread in outcome.score_std.values())
 
 
 def test_the_explanation_is_the_rest_of_the_same_reply(engine):

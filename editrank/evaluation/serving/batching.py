@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from editrank.evaluation.edits import Edit
-from editrank.evaluation.judge import CHUNK, Judge
-from editrank.evaluation.scores import Failed, Score
+from editrank.evaluation.judge import CHUNK, Judge, Score
+from editrank.judges.base import Failed
 
 #: The judge waits for one more caller at most this share of the time that its last batch took.
 PATIENCE = 0.1

@@ -10,11 +10,11 @@ import httpx2
 
 from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
-from editrank.evaluation.judge import Judge
-from editrank.evaluation.scores import Score
+from editrank.evaluation.judge import Judge, Score
 from editrank.evaluation.serving import messages
-from editrank.judges.base import Failed, JudgeFacts, Unreadable
-from editrank.judges.scoring import check_same_model
+from editrank.judges.base import Failed, JudgeFacts, Outcome, Scored, Unreadable
+from editrank.judges.scoring import CountProgress
+from editrank.judges.verdicts import VerdictStore, check_same_model
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
 from editrank.protocols.base import REFERENCE, Protocol
@@ -23,6 +23,8 @@ from editrank.protocols.base import REFERENCE, Protocol
 _TIMEOUT = httpx2.Timeout(3600, connect=10)
 #: A request is sent once it holds this many bytes, which keeps it far below the server's limit.
 _REQUEST_BYTES = 64_000_000
+#: How many edits are judged between two saves of their scores.
+_EDITS_A_STEP = 32
 
 
 class RemoteJudge(Judge):
@@ -43,7 +45,29 @@ class RemoteJudge(Judge):
         trained_on = frozenset(about.get("trained_on", ()))
         super().__init__(JudgeFacts(about["judge"], about["fingerprint"], served_protocol, about["trust"], trained_on))
         self.sees_pictures = about.get("sees_pictures", True)
-        self.served_by = about.get("served_by")
+        self._served_by: str | None = about.get("served_by")
+
+    @property
+    def served_by(self) -> str | None:
+        return self._served_by
+
+    def outcomes_of(
+        self, edits: Sequence[Edit], store: VerdictStore, progress: CountProgress | None = None
+    ) -> list[Outcome]:
+        """The server asks and adds up an edit's questions itself, so the store gets one verdict for a whole edit."""
+        work = self.workload(edits, store)
+        waiting = list(work.waiting_outputs())
+
+        for start in range(0, len(waiting), _EDITS_A_STEP):
+            if progress:
+                progress(len(edits) - len(waiting) + start, len(edits))
+            indices = waiting[start : start + _EDITS_A_STEP]
+            scores = self.judge_edits([edits[index] for index in indices])
+
+            store.record_host([self._served_by] if self._served_by else [], None)
+            for index, score in zip(indices, scores, strict=True):
+                work.settle(index, score if isinstance(score, Failed) else Scored(score.on_board))
+        return work.outcomes()
 
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
         outcomes: list[Score | Failed] = []
@@ -57,9 +81,9 @@ class RemoteJudge(Judge):
 
     def _note_model(self, served_by: str | None) -> None:
         """A server that was started again has forgotten which model its host first answered as."""
-        if self.served_by and served_by:
-            check_same_model(self.name, self.served_by, [served_by])
-        self.served_by = self.served_by or served_by
+        if self._served_by and served_by:
+            check_same_model(self.name, self._served_by, [served_by])
+        self._served_by = self._served_by or served_by
 
     def _requests_for(self, edits: Sequence[Edit]) -> Iterator[list[dict[str, Any]]]:
         """Yield the items of one request at a time."""

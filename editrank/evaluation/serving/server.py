@@ -17,8 +17,7 @@ from starlette.routing import Route
 from editrank.cases.tables.limits import count_json_values
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.edits import PICTURE_KEYS, Edit, text_keys
-from editrank.evaluation.judge import Judge
-from editrank.evaluation.scores import Score
+from editrank.evaluation.judge import Judge, Score
 from editrank.evaluation.serving import messages
 from editrank.evaluation.serving.batching import Batcher
 from editrank.judges.base import Failed, Unreadable

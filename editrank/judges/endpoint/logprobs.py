@@ -44,7 +44,7 @@ def expected_scores(tokens: Sequence[Token], written: Mapping[str, float], scale
         means[key] = round(mean, 4)
         score_std[key] = round(math.sqrt(variance), 4)
 
-    return Scored(means, doubt=score_std)
+    return Scored(means, score_std=score_std)
 
 
 def _tokens_from_score(tokens: Sequence[Token], key: str) -> Sequence[Token]:

@@ -49,7 +49,7 @@ class RewardJudge:
             mean, log_sigma = head(hidden_state.float()).tolist()
             scores[key] = logistic.to_score(mean, scale)
             score_std[key] = math.exp(log_sigma) * logistic.slope(scores[key], scale)
-        return Scored(scores, doubt=score_std)
+        return Scored(scores, score_std=score_std)
 
     def _state_at_reward_token(self, request: Request, template: str, features_by_hash: dict[str, Tensor]) -> Tensor:
         device = self.backbone.device

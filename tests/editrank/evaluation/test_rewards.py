@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import editrank
-from editrank.evaluation.scores import Score
+from editrank.evaluation.judge import Score
 from editrank.judges.base import Failed
 from editrank.protocols import all_protocols
 from tests.support.editing import scoring

@@ -59,7 +59,7 @@ def test_what_only_the_server_can_decide_is_not_taken_in_silence(url, judge, cap
 
 
 def test_a_host_that_swaps_its_model_behind_a_restarted_server_is_refused(url, judge):
-    judge.served_by = judge.model.served_by = "first"
+    judge.model.served_by = "first"
     remote = editrank.load_judge(url)
 
     judge.model.served_by = "second"

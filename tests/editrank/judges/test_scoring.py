@@ -4,6 +4,7 @@ import pytest
 
 from editrank.judges import scoring
 from editrank.judges.base import Failed, JudgeUnavailableError, Scored
+from editrank.judges.verdicts import MemoryStore
 from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 
@@ -53,15 +54,30 @@ def test_an_unavailable_judge_is_no_failure_of_the_outputs():
 
 
 def test_a_failure_is_tried_again_alone_unless_it_is_final():
-    keyed = dict(zip(["a final", "b flaky", "c broken"], requests(), strict=True))
     calls = []
 
-    def judge_one_batch(batch):
-        calls.append(list(batch))
-        flaky = Failed("Once.") if len(calls) == 1 else "answer"
-        results = {"a final": Failed("Never.", final=True), "b flaky": flaky, "c broken": Failed("Always.")}
-        return {key: results[key] for key in batch}
+    def call_judge(batch):
+        calls.append({request.question.key for request in batch})
+        flaky = Failed("Once.") if len(calls) == 1 else Scored({"nc": 7})
+        outcomes = {"if": Failed("Never.", final=True), "nc": flaky, "vq": Failed("Always.")}
+        return [outcomes[request.question.key] for request in batch]
 
-    [results] = scoring.judge_in_batches(keyed, 3, judge_one_batch)
-    assert results == {"a final": Failed("Never.", final=True), "b flaky": "answer", "c broken": Failed("Always.")}
-    assert calls == [list(keyed), ["b flaky"], ["c broken"], ["c broken"]]
+    work = scoring.Workload("fingerprint", [[request] for request in requests()], MemoryStore())
+    work.judge(call_judge, 3)
+    assert work.outcomes() == [Failed("Never.", final=True), Scored({"nc": 7}), Failed("Always.")]
+    assert calls[0] == {"if", "nc", "vq"}
+    assert sorted(calls[1:], key=min) == [{"nc"}, {"vq"}, {"vq"}]
+
+
+def test_only_the_question_that_failed_is_asked_again():
+    def call_judge(batch):
+        keys = [request.question.key for request in batch]
+        return [Failed("No reply.") if key == "vq" else Scored({key: 7}) for key in keys]
+
+    store = MemoryStore()
+    work = scoring.Workload("fingerprint", [requests()], store)
+    work.judge(call_judge, 3)
+    assert work.outcomes() == [Failed("No reply.")]
+
+    waiting = scoring.Workload("fingerprint", [requests()], store).waiting()
+    assert [request.question.key for request in waiting.values()] == ["vq"]

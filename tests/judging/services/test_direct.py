@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 
+from editrank.evaluation.bundle_results import score_bundle
 from editrank.judges.base import Failed, Scored
 from editrank.outputs.archives import open_path
 from judging.models import Verdict
 from judging.queue.runs import retry_run
+from judging.services.direct import SiteJudge
 from judging.services.verdicts import verdict_key
 from leaderboard.management import scoring_files
 from leaderboard.management.host import Chosen, from_version
@@ -71,8 +73,9 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
         chosen = Chosen(from_version(board.version, "en"), board.version)
         with open_path(archive, site_limits()) as bundle:
             report = scoring_files.check(bundle, chosen, no_progress)
-            [result], _ = scoring_files.score(
-                bundle, report, chosen.benchmark, board.judge, no_progress, baseline=False
+            judge = SiteJudge(board.judge, chosen.benchmark.protocol)
+            [result], _ = score_bundle(
+                bundle, report, chosen.benchmark, judge, judge.store, no_progress, baseline=False
             )
         return [(one.case.id, one.status, one.scores, one.note) for one in result.cases]
 

@@ -73,7 +73,7 @@ def test_a_failure_to_explain_can_be_asked_for_again(url, client, bob, fake):
     ("protocol", "shown", "heading"),
     [("unieditbench-image", ["0.4", "0.3", "0.2", "0.1"], "The judge"), ("gedit", ["0.3"] * 2, "The judge on Quality")],
 )
-def test_a_case_shows_each_scores_doubt_and_names_the_reasons(client, ada, fake, tmp_path, protocol, shown, heading):
+def test_a_case_shows_each_scores_spread_and_names_the_reasons(client, ada, fake, tmp_path, protocol, shown, heading):
     def answer(request):
         scores = dict(zip(request.question.keys, (4, 3, 2, 1), strict=False))
         return Scored(scores, "Fine.", {key: score / 10 for key, score in scores.items()})

@@ -7,7 +7,7 @@ from benchmarks.models import Benchmark
 from benchmarks.services import proposals
 from benchmarks.services.comparison import near_duplicates
 from judging.models import Spending
-from judging.services import judges, metering
+from judging.services import judges, verdicts
 from leaderboard.curation import case_imports
 from leaderboard.models import CaseImport
 from tests.support.endpoint import Endpoint
@@ -18,7 +18,7 @@ from tests.support.scripted_pipeline import photo, reply
 
 @pytest.fixture
 def propose(board, curator, site, monkeypatch):
-    monkeypatch.setattr(metering, "_swapped", {})
+    monkeypatch.setattr(verdicts, "swapped_judges", {})
     monkeypatch.setattr(judges, "_loaded", {})
 
     def propose(**changes):

@@ -14,7 +14,7 @@ from benchmarks.services.assets import delete_unused
 from editrank.judges import built_in_judges
 from editrank.judges.base import JudgeUnavailableError
 from judging.models import Verdict
-from judging.services import judges, metering
+from judging.services import judges
 from leaderboard.operations.upkeep import unused_assets
 from tests.support.endpoint import Endpoint, pictures_of, prompt_of
 from tests.support.files import picture, unpacked, zipped
@@ -32,7 +32,7 @@ def seeing(fake, monkeypatch):
 @pytest.fixture
 def endpoint(site, monkeypatch):
     monkeypatch.setattr(judges, "_loaded", {})
-    monkeypatch.setattr(metering, "_swapped", {})
+    monkeypatch.setattr("judging.services.verdicts.swapped_judges", {})
     with Endpoint() as server:
         site.EDITRANK_BACKEND_OPTIONS = {"EDITRANK_ENDPOINT_MODEL": "judge", "EDITRANK_ENDPOINT_URL": server.url}
         site.EDITRANK_BACKEND_OPTIONS["EDITRANK_ENDPOINT_KEY"] = "key"

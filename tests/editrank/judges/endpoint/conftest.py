@@ -1,7 +1,7 @@
 import pytest
 
 from editrank.judges.endpoint import retrying
-from judging.services import judges, metering
+from judging.services import judges, verdicts
 from tests.support.authors import pin_stand_ins
 from tests.support.clock import Clock
 from tests.support.endpoint import Endpoint
@@ -25,7 +25,7 @@ def server(monkeypatch, clock):
 def configure(server, site, monkeypatch):
     """Sets the endpoint's variables, named without their prefix."""
     monkeypatch.setattr(judges, "_loaded", {})
-    monkeypatch.setattr(metering, "_swapped", {})
+    monkeypatch.setattr(verdicts, "swapped_judges", {})
 
     def configure(others=None, **values):
         values = {"MODEL": "judge", "URL": server.url, "KEY": KEY, **values}

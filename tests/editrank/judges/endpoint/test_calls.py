@@ -103,7 +103,7 @@ def test_a_fault_of_the_setup_stops_the_judge_and_says_what_to_change(server, co
     assert KEY not in str(raised.value)
 
 
-def test_log_probabilities_give_the_mean_and_the_doubt(server, configure):
+def test_log_probabilities_give_the_mean_and_its_spread(server, configure):
     asked, tokens = asking("gedit", "pq"), []
     for key in asked.question.keys:
         tokens += [(f'{"," if tokens else "{"}"{key}":', {}), (" 10", {" 10": 0.5, " 8": 0.5})]
@@ -117,7 +117,7 @@ def test_log_probabilities_give_the_mean_and_the_doubt(server, configure):
     server.answer = lambda body: completion("".join(one["token"] for one in content), logprobs={"content": content})
     [outcome] = configure(READOUT="mean").load(quiet).judge([asked])
     assert set(outcome.scores.values()) == {9}
-    assert set(outcome.doubt.values()) == {1}
+    assert set(outcome.score_std.values()) == {1}
     assert server.seen[0]["top_logprobs"] == 20
 
 
