@@ -161,7 +161,7 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 STATICFILES_FINDERS = [
     "django.contrib.staticfiles.finders.FileSystemFinder",
     "django.contrib.staticfiles.finders.AppDirectoriesFinder",
-    "leaderboard.project.finders.PlotlyFinder",
+    "leaderboard.project.apps.PlotlyFinder",
 ]
 
 # Accounts
