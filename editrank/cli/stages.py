@@ -21,10 +21,7 @@ from editrank.cli.host import Host, table_options
 from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
 from editrank.pipeline.funnel import STAGES
-from editrank.pipeline.proposal_run import LONGEST_SIDE
-from editrank.pipeline.propose import propose
-from editrank.pipeline.proposed_cases import LEFT_OUT
-from editrank.pipeline.proposing import USUAL
+from editrank.pipeline.propose import LEFT_OUT, LONGEST_SIDE, USUAL, propose
 from editrank.pipeline.verified_files import REPORT, TRIPLETS
 from editrank.pipeline.verify import verify
 from editrank.pipeline.work import WORK_FOLDER, refusing_disk_errors, replacing

@@ -18,9 +18,9 @@ from editrank.cases.options import MAX_MAPPING, TableOptions, as_pairs, parse_ma
 from editrank.cases.sources import all_importers
 from editrank.cases.tables.decoding import find_encoding
 from editrank.errors import RefusalError
-from editrank.pipeline import proposing
+from editrank.pipeline import propose
 from editrank.pipeline.model import writing_models
-from editrank.pipeline.proposal_run import language_codes
+from editrank.pipeline.propose import language_codes
 from editrank.pipeline.taxonomy import taxonomy_from_text
 from judging.services.judges import backend_options, known_judges
 from leaderboard.accounts.rate_limits import count_request
@@ -45,9 +45,9 @@ class ProposeForm(forms.Form):
     )
     per_picture = forms.IntegerField(
         label="Instructions for each picture",
-        min_value=proposing.FEWEST,
-        max_value=proposing.MOST,
-        initial=proposing.USUAL,
+        min_value=propose.FEWEST,
+        max_value=propose.MOST,
+        initial=propose.USUAL,
     )
     languages = forms.CharField(initial=DEFAULT_LANGUAGE, max_length=30, help_text="Such as: en, zh")
     subtasks = forms.CharField(

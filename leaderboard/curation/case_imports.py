@@ -45,8 +45,7 @@ from editrank.outputs.archives import open_zip
 from editrank.outputs.bundles import Member
 from editrank.outputs.paths import is_hidden, parts_of
 from editrank.pipeline.model import Model, batch_size_for
-from editrank.pipeline.proposal_run import Plan, write_proposals
-from editrank.pipeline.proposed_cases import LEFT_OUT
+from editrank.pipeline.propose import LEFT_OUT, Plan, write_proposals
 from editrank.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
 from editrank.pipeline.work import Shard
 from editrank.protocols import DEFAULT_PROTOCOL, definitions, get_protocol

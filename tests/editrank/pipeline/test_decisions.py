@@ -12,7 +12,7 @@ from editrank.judges.base import Failed
 from editrank.known.unicbench.importer import SUBTASKS
 from editrank.pipeline.misdescribing import misdescribe
 from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, cropped, likeness_of, loss
-from editrank.pipeline.proposing import Balance
+from editrank.pipeline.propose import Balance
 from editrank.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
 from editrank.pipeline.verifying import read_verification
 from tests.support.scripted_pipeline import photo
