@@ -1,30 +1,39 @@
-"""Reading a benchmark's cases from a folder, or downloading a known benchmark by its name.
+"""Getting a benchmark's cases from a folder or from the hub, with its archives unpacked where that is needed.
 
 A module in this package that defines `IMPORTER` is known by the module's name. Other packages add an `Importer`
 through the entry point group `editrank.importers`.
 """
 
+import glob
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from editrank import hub
 from editrank.cases.about import describing_files
-from editrank.cases.archives import is_archive, unpacked_copy
-from editrank.cases.files import DEPTH, files_in
-from editrank.cases.folder import TABLES, read_tables, tables_in
-from editrank.cases.hub_tables import read_hub_dataset, repo_named
+from editrank.cases.archive_names import read_names, zip_names
+from editrank.cases.files import DEPTH, files_in, is_hidden
+from editrank.cases.folder import TABLES, check_one_split, read_tables, tables_in
 from editrank.cases.languages import language_name
-from editrank.cases.options import TableOptions, Wording, in_about_file
+from editrank.cases.options import ABOUT_FILE, TableOptions, Wording, as_flags, in_about_file
 from editrank.cases.records import Dataset
 from editrank.cases.snapshot import Importer, NoPictureError, Snapshot
-from editrank.cases.tables.limits import LOCALLY, TableLimits
-from editrank.cases.tables.reader import candidate_tables, contents_of, is_table
+from editrank.cases.tables import columnar
+from editrank.cases.tables.limits import LOCALLY, TableLimits, unpacking_meter
+from editrank.cases.tables.reader import candidate_tables, contents_of, in_split, is_table
 from editrank.discovery import Plugins, blaming_plugin, known_modules, load_plugins
 from editrank.errors import RefusalError
+from editrank.hashing import digest
+from editrank.hub import Progress
+from editrank.protocols.files import PROTOCOL_FILE
 
 #: An archive adds a folder for its name, and often has one or two of its own on top.
 _UNPACKED_DEPTH = DEPTH + 4
@@ -227,3 +236,132 @@ def _count_difference(counts: Counter[str], published_counts: Mapping[str, int],
         if category and counts[category] != published_count:
             return f"{counts[category]} cases of {category} in {language_name(language)} for their {published_count}"
     return ""
+
+
+_HUB_NAME = re.compile(r"(?:hf:|https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)
+
+
+def repo_named(source: str) -> str | None:
+    """Read `owner/name`, `hf:owner/name` or a data set's address. A path below a local folder is none of them."""
+    match = _HUB_NAME.fullmatch(source)
+    if not match or Path(source.partition("/")[0]).is_dir():
+        return None
+    return match[1]
+
+
+def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options: TableOptions) -> Dataset:
+    """Download the data set, or only the files of the wanted split, and read its table."""
+    if options.wording is in_about_file:  # Nobody can put a file beside a table on the hub.
+        options = replace(options, wording=lambda given: f"editrank import_benchmark {repo} {as_flags(given)}")
+
+    destination = downloads / repo.replace("/", "--")
+    patterns = _wanted_files(repo, destination, options)
+    folder = hub.download_dataset(repo, destination, patterns, progress)
+
+    has_shards = any(path.suffix in columnar.SUFFIXES for path in candidate_tables(folder))
+    if not has_shards and any(map(is_archive, files_in(folder))):
+        folder = unpacked_copy(folder, downloads / "unpacked", progress)
+    if not candidate_tables(folder):
+        raise RefusalError(f"The data set {repo} has no table. {contents_of(folder)}")
+
+    dataset = read_tables(folder, options)
+    name = repo.partition("/")[2]
+    about = {"name": name, "url": f"https://huggingface.co/datasets/{repo}", **dataset.about}
+    return replace(dataset, slug=name, about=about)
+
+
+def _wanted_files(repo: str, destination: Path, options: TableOptions) -> list[str]:
+    """A split's shards or archives hold its pictures too. Any other table may name pictures anywhere."""
+    paths = [PurePosixPath(name) for name in hub.dataset_files(repo, destination)]
+    whole_files = [path for path in paths if path.suffix in (*columnar.SUFFIXES, ".zip", ".tar", ".gz", ".tgz")]
+    of_split = [path for path in paths if options.split and in_split(path, options.split)]
+    if not of_split:
+        check_one_split(repo, whole_files, options)
+    if set(of_split).isdisjoint(whole_files):
+        return ["*"]
+    return [ABOUT_FILE, PROTOCOL_FILE, *(glob.escape(str(path)) for path in of_split)]
+
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+#: A copy is used again only if it was unpacked by the same rules. Raise this when they change.
+_RULES_VERSION = 2
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(_ARCHIVE_SUFFIXES)
+
+
+def unpacked_copy(folder: Path, scratch: Path, progress: Progress) -> Path:
+    """Make a folder in `scratch` that links to each of the data set's files, with `images.zip` unpacked into `images`.
+
+    The data set's own folder may be somebody's original, and is not written to. A finished copy is used again.
+    """
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and not is_hidden(path, folder))
+    file_states = [[str(path.absolute()), path.stat().st_size, path.stat().st_mtime_ns] for path in files]
+    copy = scratch / digest([_RULES_VERSION, file_states])[:16]
+    if copy.exists():
+        return copy
+
+    draft = copy.with_suffix(".part")
+    shutil.rmtree(draft, ignore_errors=True)
+
+    archives = [path for path in files if is_archive(path)]
+    for done, archive in enumerate(archives):
+        progress(f"Unpacking {archive.name}", done, len(archives))
+        bare_name = archive.name.partition(".")[0]
+        _unpack(archive, draft / archive.relative_to(folder).with_name(bare_name))
+
+    # The links come last, so that no archive can write through one.
+    for path in files:
+        link = draft / path.relative_to(folder)
+        if not is_archive(path) and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path.absolute())
+
+    return draft.rename(copy)
+
+
+def _unpack(archive: Path, target: Path) -> None:
+    """Unpack an archive. `zipfile`, and `tarfile` with this filter, keep every member inside `target`."""
+    target.mkdir(parents=True, exist_ok=True)
+    try:
+        if archive.suffix.lower() == ".zip":
+            with zipfile.ZipFile(archive) as zipped:
+                _check_room(archive, (member.file_size for member in zipped.infolist()), target)
+                _rename_zip_members(zipped.infolist())
+                zipped.extractall(target, zipped.infolist())
+        else:
+            with tarfile.open(archive, encoding="utf-8") as tar:
+                _check_room(archive, (tarfile.BLOCKSIZE + member.size for member in tar), target)
+                _rename_tar_members(tar.getmembers())
+                tar.extractall(target, filter="data")
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
+        raise RefusalError(
+            f"{archive.name} cannot be unpacked: {error}. Unpack it yourself, and name the folder."
+        ) from error
+
+
+def _rename_zip_members(members: list[zipfile.ZipInfo]) -> None:
+    for member, name in zip(members, zip_names(members), strict=True):
+        member.filename = name
+
+
+def _rename_tar_members(members: list[tarfile.TarInfo]) -> None:
+    """Rename the files that links lead to as well, or the links would break."""
+    originals = [member.name for member in members] + [member.linkname for member in members]
+    raw_names = [name.encode("utf-8", "surrogateescape") for name in originals]
+    new_names = dict(zip(originals, read_names(raw_names), strict=True))
+    for member in members:
+        member.name = new_names[member.name]
+        member.linkname = new_names[member.linkname]
+
+
+def _check_room(archive: Path, member_sizes: Iterable[int], target: Path) -> None:
+    unpacked = unpacking_meter(archive.name, archive.stat().st_size)
+    for member_size in member_sizes:
+        unpacked.add(member_size)
+
+    size = unpacked.total
+    free = shutil.disk_usage(target).free
+    if size > free:
+        raise RefusalError(f"{archive.name} unpacks to {size / 1e9:,.1f} GB, and only {free / 1e9:,.1f} GB are free.")

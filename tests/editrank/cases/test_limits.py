@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases.archives import unpacked_copy
-from editrank.cases.sources import read_source
+from editrank.cases.sources import read_source, unpacked_copy
 from editrank.cases.tables import columnar, limits, text_files, trial, workbook
 from editrank.cases.tables.limits import STREAMED, TableLimits, Tally
 from editrank.cases.tables.reader import stream_rows
