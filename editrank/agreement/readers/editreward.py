@@ -14,15 +14,24 @@ from editrank.cases.tables.columnar import read_columnar
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset
 
-COLUMNS = {"id", "dataset", "instruction", "source_image", "candidate_1", "candidate_2", "ranking", "comparison_type"}
-SPLIT = "train"
+_EDITREWARD_COLUMNS = {
+    "id",
+    "dataset",
+    "instruction",
+    "source_image",
+    "candidate_1",
+    "candidate_2",
+    "ranking",
+    "comparison_type",
+}
 
 
-def download(folder: Path) -> Path:
+def _download_editreward(folder: Path) -> Path:
     return download_dataset("TIGER-Lab/EditReward-Bench", folder, ["*.parquet"])
 
 
-def read(files: Sequence[Path], scratch: Path) -> RatedSet:
+def _read_editreward(files: Sequence[Path], scratch: Path) -> RatedSet:
+    """The set ranks groups of two to four outputs, and stores a row for each pair."""
     rated = RatedSet("EditReward-Bench")
     pairs_by_case: dict[str, list[Ranking]] = defaultdict(list)
     # Within a group, the data names each output by a letter.
@@ -32,7 +41,7 @@ def read(files: Sequence[Path], scratch: Path) -> RatedSet:
         case_id = _case_id(where, row)
         letters = re.findall(r"[A-D]", str(row["comparison_type"])) or ["A", "B"]
         preference = _preference(where, str(row["ranking"]), letters)
-        source = hub.embedded_picture(where, row, "source_image", scratch)
+        source = hub._embedded_picture(where, row, "source_image", scratch)
         rated.pictures[case_id] = source.sha256
 
         for number, letter in enumerate(letters, 1):
@@ -42,7 +51,7 @@ def read(files: Sequence[Path], scratch: Path) -> RatedSet:
             if not model or (case_id, model) in rated.items:
                 model = UNNAMED + letter
 
-            output = hub.embedded_picture(where, row, f"candidate_{number}", scratch)
+            output = hub._embedded_picture(where, row, f"candidate_{number}", scratch)
             rated.items[case_id, model] = Item(values.text(where, row, "instruction"), source, output)
             key_by_letter[case_id, letter] = (case_id, model)
 

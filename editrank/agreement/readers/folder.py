@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from editrank.agreement.dimensions import as_protocol_scores
+from editrank.agreement.dimensions import as_protocol_scores, standard_name
 from editrank.agreement.readers import values
 from editrank.agreement.sets import Item, Key, RatedSet, file_medium, opened_medium
 from editrank.cases.folder import TABLES, read_dataset
@@ -68,7 +68,7 @@ def read_ratings(
         case_id = values.text(where, row, "case_id")
         model = values.text(where, row, "model")
         rater = next((str(row[column]) for column in _RATER_COLUMNS if column in row), "")
-        dimension = values.dimension(values.text(where, row, "dimension"))
+        dimension = standard_name(values.text(where, row, "dimension"))
 
         scores = ratings.setdefault((case_id, model), {}).setdefault(rater, {})
         if dimension in scores:

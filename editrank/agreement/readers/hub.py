@@ -14,7 +14,7 @@ from editrank.media.inputs import Medium
 logger = logging.getLogger(__name__)
 
 
-def evaluation_split(files: Sequence[Path], split: str = "test") -> list[Path]:
+def _evaluation_split(files: Sequence[Path], split: str) -> list[Path]:
     """The files of the split that the published figures are for.
 
     Without it, a set of only one split is read as it is, with a warning. Several other splits are never mixed.
@@ -47,7 +47,7 @@ def _split_of(file: Path) -> str:
     return file.parent.name if shard[1] == "data" else shard[1]
 
 
-def embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Path) -> Medium:
+def _embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Path) -> Medium:
     """The picture in a row's cell. It is written to `scratch`, so that a set's pictures are never all in memory."""
     cell = row.get(column)
     data = cell.get("bytes") if isinstance(cell, dict) else cell

@@ -1,7 +1,4 @@
-"""Reading ImagenHub's text-guided editing set.
-
-It comes in three parts: cases from the hub, ratings from VIEScore's repository, and outputs from ImagenHub's museum.
-"""
+"""Reading ImagenHub's text-guided editing set."""
 
 import csv
 import io
@@ -9,13 +6,15 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from editrank.agreement.readers import hub, values
+from editrank.agreement.readers import editreward, genai, hub, values
 from editrank.agreement.sets import Item, RatedSet, file_medium, with_overall
-from editrank.cases.tables.columnar import data_files, read_columnar
+from editrank.cases.tables.columnar import columns_of, data_files, read_columnar
 from editrank.cases.tables.limits import ON_A_SITE, Tally
 from editrank.cases.tables.text_files import read_text
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset, download_file
+from editrank.media.facts import Kind
+from editrank.protocols.base import Protocol
 
 RATINGS_URL = (
     "https://raw.githubusercontent.com/TIGER-AI-Lab/VIEScore/2cbea4e8ce5721425a8772590ecdbe7d2edd1721/"
@@ -24,14 +23,15 @@ RATINGS_URL = (
 )
 MUSEUM_URL = "https://chromaica.github.io/Museum/ImagenHub_Text-Guided_IE"
 #: This model was rated, but it is in none of the published figures.
-UNUSED_MODEL = "Imagic"
+_UNUSED_MODEL = "Imagic"
 
 
 def rater_files(folder: Path) -> list[Path]:
     return sorted(folder.rglob("Text-Guided_IE_rater*.tsv"))
 
 
-def download(folder: Path) -> Path:
+def _download_imagenhub(folder: Path) -> Path:
+    """The cases come from the hub, the ratings from VIEScore's repository, and the outputs from the set's museum."""
     download_dataset("ImagenHub/Text_Guided_Image_Editing", folder, ["*filtered*"])
 
     for rater in (1, 2, 3):
@@ -45,15 +45,15 @@ def download(folder: Path) -> Path:
     return folder
 
 
-def read(folder: Path, scratch: Path, encoding: str | None = None) -> RatedSet:
+def read_imagenhub(folder: Path, scratch: Path, encoding: str | None = None) -> RatedSet:
     rated = _read_ratings(folder, encoding)
     output_files = {(path.parent.name, path.name): path for path in folder.rglob("sample_*.jpg")}
     models = sorted({model for _, model in rated.ratings})
 
-    case_files = hub.evaluation_split(data_files(folder), "filtered")
+    case_files = hub._evaluation_split(data_files(folder), "filtered")
     for where, row in read_columnar(case_files):
         case_id = f"{values.text(where, row, 'img_id')}_{values.text(where, row, 'turn_index')}"
-        source = hub.embedded_picture(where, row, "source_img", scratch)
+        source = hub._embedded_picture(where, row, "source_img", scratch)
         captions = {
             "source_prompt": row.get("source_global_caption"),
             "target_prompt": row.get("target_global_caption"),
@@ -79,10 +79,37 @@ def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
             case_id = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
             rated.pictures[case_id] = case_id.partition("_")[0]  # the rest of the id is the turn
 
-            for model in row.keys() - {"uid", UNUSED_MODEL, "", None}:
+            for model in row.keys() - {"uid", _UNUSED_MODEL, "", None}:
                 cell = values.numbers(where, row[model])
                 if len(cell) != 2:
                     raise RefusalError(f"{where}: {model} needs two numbers, [SC, PQ].")
                 by_rater = rated.ratings.setdefault((case_id, model), {})
                 by_rater[table.stem] = with_overall({"sc": cell[0], "pq": cell[1]})
     return rated
+
+
+#: The public sets that can be named, each with the function that downloads it. All of them hold pictures.
+KNOWN_SETS = {
+    "imagenhub": _download_imagenhub,
+    "genai-bench": genai._download_genai,
+    "editreward-bench": editreward._download_editreward,
+}
+
+
+def download_set(name: str, downloads: Path, protocol: Protocol | None) -> Path:
+    key = name.lower()
+    if key not in KNOWN_SETS:
+        raise RefusalError(f"{name} is no file or folder, and none of the known sets: {', '.join(KNOWN_SETS)}.")
+    if protocol and protocol.medium != Kind.IMAGE:
+        raise RefusalError(f"{name} holds pictures, and the protocol {protocol.key} judges videos.")
+    return KNOWN_SETS[key](downloads / key)
+
+
+def read_shards(path: Path, scratch: Path) -> RatedSet | None:
+    """Read GenAI-Bench or EditReward-Bench, whichever the Parquet or Arrow files at `path` hold."""
+    columns_by_file = {file: columns_of(file).keys() for file in data_files(path)}
+    if files := [file for file, columns in columns_by_file.items() if columns >= genai._GENAI_COLUMNS]:
+        return genai._read_genai(hub._evaluation_split(files, "test_v1"), scratch)
+    if files := [file for file, columns in columns_by_file.items() if columns >= editreward._EDITREWARD_COLUMNS]:
+        return editreward._read_editreward(hub._evaluation_split(files, "train"), scratch)
+    return None

@@ -11,25 +11,25 @@ from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 
 #: A preference is 1 for the first output, -1 for the second, and 0 for a tie.
-PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
-_OTHER_COLUMNS = ("case_id", "source", "instruction", "model_a", "model_b", "output_a", "output_b")
+_PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
+_PAIR_COLUMNS = ("case_id", "source", "instruction", "model_a", "model_b", "output_a", "output_b")
 
 
-def recognises(table: Path, encoding: str | None) -> bool:
+def holds_pairs(table: Path, encoding: str | None) -> bool:
     """Whether the table is one of pairs."""
     return has_columns(table, ("preference",), values.encoding_of(table, encoding))
 
 
-def read(table: Path, kind: Kind = Kind.IMAGE, encoding: str | None = None) -> RatedSet:
+def read_pairs(table: Path, kind: Kind = Kind.IMAGE, encoding: str | None = None) -> RatedSet:
     rated = RatedSet(table.stem)
-    for where, row in values.rows(table, ("preference",), _OTHER_COLUMNS, encoding):
+    for where, row in values.rows(table, ("preference",), _PAIR_COLUMNS, encoding):
         answer = values.text(where, row, "preference").lower()
-        if answer not in PREFERENCES:
-            raise RefusalError(f"{where}: the preference '{answer}' is none of {', '.join(PREFERENCES)}.")
+        if answer not in _PREFERENCES:
+            raise RefusalError(f"{where}: the preference '{answer}' is none of {', '.join(_PREFERENCES)}.")
 
         first = _read_side(rated, table.parent, where, row, "a", kind)
         second = _read_side(rated, table.parent, where, row, "b", kind)
-        rated.rankings.append(preferred(first, second, PREFERENCES[answer]))
+        rated.rankings.append(preferred(first, second, _PREFERENCES[answer]))
 
     if not rated.rankings:
         raise RefusalError(f"{table.name} holds no pairs.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from editrank.agreement.dimensions import as_protocol_scores
+from editrank.agreement.dimensions import as_protocol_scores, standard_name
 from editrank.agreement.readers import values
 from editrank.agreement.sets import OVERALL, Key
 from editrank.cases.tables.decoding import log_notice
@@ -14,7 +14,7 @@ from editrank.protocols.base import Protocol
 
 #: The name of a set's own file of ready scores.
 BESIDE_RATINGS = "judge_scores.csv"
-_OTHER_COLUMNS = ("judge", "dimension", "value", "score", "scores_json")
+_SCORE_COLUMNS = ("judge", "dimension", "value", "score", "scores_json")
 
 #: One judge's scores by output and dimension. The list holds the repeats.
 _Repeats = dict[Key, dict[str, list[float]]]
@@ -28,9 +28,9 @@ def read_scores(
     `judge` is needed only where the table holds the scores of several judges.
     """
     by_judge: dict[str, _Repeats] = {}
-    for where, row in values.rows(table, ("case_id", "model"), _OTHER_COLUMNS, encoding):
+    for where, row in values.rows(table, ("case_id", "model"), _SCORE_COLUMNS, encoding):
         key = (values.text(where, row, "case_id"), values.text(where, row, "model"))
-        dimension = values.dimension(str(row.get("dimension", OVERALL)))
+        dimension = standard_name(str(row.get("dimension", OVERALL)))
 
         by_output = by_judge.setdefault(str(row.get("judge", "")), {})
         by_output.setdefault(key, {}).setdefault(dimension, []).append(_score(where, row))

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from editrank.agreement.dimensions import standard_name
 from editrank.cases.tables.decoding import log_notice
 from editrank.cases.tables.limits import Row
 from editrank.cases.tables.reader import raising_faults, read_table
@@ -38,11 +37,6 @@ def text(where: str, row: dict[str, Any], column: str) -> str:
     if type(value) not in (str, int) or not str(value).strip():
         raise RefusalError(f"{where}: '{column}' is missing.")
     return str(value).strip()
-
-
-def dimension(name: str) -> str:
-    """The standard name of the dimension that a cell names."""
-    return standard_name(name)
 
 
 def number(where: str, value: object) -> float:
