@@ -29,7 +29,7 @@ from django.urls import reverse  # noqa: E402
 from leaderboard.operations.installation import migrate  # noqa: E402
 from leaderboard.votes.models import Poll, Vote, Voter  # noqa: E402
 from leaderboard.votes.services import counting  # noqa: E402
-from leaderboard.votes.services.field import field_of  # noqa: E402
+from leaderboard.votes.services.offering import field_of  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.files import write_benchmark  # noqa: E402
 from tests.support.flows import imported  # noqa: E402

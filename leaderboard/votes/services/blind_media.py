@@ -25,8 +25,7 @@ from editrank.media.video import Clip
 from editrank.protocols.base import REFERENCE
 from leaderboard.models import Output
 from leaderboard.votes.models import Vote
-from leaderboard.votes.services.field import result_asset
-from leaderboard.votes.services.offering import other_clip
+from leaderboard.votes.services.offering import other_clip, result_asset
 
 #: Every picture is sent at this longest side, since many models can be told by the size of their outputs.
 SIDE = 1024

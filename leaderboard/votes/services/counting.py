@@ -14,8 +14,8 @@ from editrank.results.votes.ratings import FEWEST_VOTES, rate
 from judging.queue.messages import wake_workers
 from leaderboard.models import Board
 from leaderboard.votes.models import Poll, Tally, Vote, Voter
-from leaderboard.votes.services.field import Field, field_of
 from leaderboard.votes.services.loading import Counted, load_votes
+from leaderboard.votes.services.offering import Field, field_of
 
 #: One or two people's taste is no ranking.
 FEWEST_VOTERS = 3

@@ -9,7 +9,7 @@ from editrank.results.votes.ratings import find_favourites
 from leaderboard.models import Board
 from leaderboard.votes.models import RESULTS, Vote, Voter
 from leaderboard.votes.services import voters
-from leaderboard.votes.services.field import Field
+from leaderboard.votes.services.offering import Field
 
 _ROW = np.dtype(
     [(name, int) for name in ("first", "second", "voter", "case")]

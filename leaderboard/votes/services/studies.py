@@ -16,8 +16,7 @@ from leaderboard.models import Board, Output, Submission, User
 from leaderboard.models.submissions import BASELINE_KEY
 from leaderboard.votes.models import Rater, Study, Vote, Voter, link_expiry, new_key
 from leaderboard.votes.services import voters
-from leaderboard.votes.services.field import has_one_result
-from leaderboard.votes.services.offering import OPEN_VOTES
+from leaderboard.votes.services.offering import OPEN_VOTES, has_one_result
 
 #: The most that one rater is asked.
 MAX_ITEMS = 300
