@@ -16,7 +16,7 @@ from django.conf import settings
 
 from editrank.agreement import probes
 from editrank.agreement.readers import open_set
-from editrank.agreement.readers.ready_scores import read_scores
+from editrank.agreement.readers.tables import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import Item, Key, RatedSet
 from editrank.cases.tables.decoding import log_notice

@@ -65,7 +65,7 @@ def votes(path):
 
 @route(*TEXT)
 def ratings(path):
-    from editrank.agreement.readers.values import rows
+    from editrank.agreement.readers.tables import rows
 
     list(rows(path, ["model"], [], None))
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from editrank.agreement.readers import hub, values
-from editrank.agreement.readers.pair_table import preferred
+from editrank.agreement.readers import hub, tables
+from editrank.agreement.readers.tables import preferred
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, Key, Ranking, RatedSet
 from editrank.cases.tables.columnar import read_columnar
@@ -52,7 +52,7 @@ def _read_editreward(files: Sequence[Path], scratch: Path) -> RatedSet:
                 model = UNNAMED + letter
 
             output = hub._embedded_picture(where, row, f"candidate_{number}", scratch)
-            rated.items[case_id, model] = Item(values.text(where, row, "instruction"), source, output)
+            rated.items[case_id, model] = Item(tables.text(where, row, "instruction"), source, output)
             key_by_letter[case_id, letter] = (case_id, model)
 
         first = key_by_letter[case_id, letters[0]]
@@ -66,7 +66,7 @@ def _read_editreward(files: Sequence[Path], scratch: Path) -> RatedSet:
 
 def _case_id(where: str, row: dict[str, Any]) -> str:
     """The authors group the rows of a three or a four by the start of their id. A pair stands alone."""
-    row_id = values.text(where, row, "id")
+    row_id = tables.text(where, row, "id")
     if row["dataset"] == "2pair":
         group = row_id
     elif "_" in row_id:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from editrank.agreement.dimensions import as_protocol_scores, standard_name
-from editrank.agreement.readers import values
+from editrank.agreement.readers import tables
 from editrank.agreement.sets import Item, Key, RatedSet, file_medium, opened_medium
 from editrank.cases.folder import TABLES, read_dataset
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
@@ -52,7 +52,7 @@ def read(folder: Path, table: Path | None, protocol: Protocol | None = None, enc
 
     cases_table = next((path for path in sorted(folder.iterdir()) if path.name.lower() in TABLES), None)
     if cases_table or table is None:
-        dataset = with_masks_read(read_dataset(folder, values.encoding_of(cases_table or folder, encoding)))
+        dataset = with_masks_read(read_dataset(folder, tables.encoding_of(cases_table or folder, encoding)))
         for notice in dataset.notices:
             log_notice(notice)
         _add_items(folder, dataset.records, rated, protocol or get_protocol(DEFAULT_PROTOCOL))
@@ -64,16 +64,16 @@ def read_ratings(
 ) -> dict[Key, dict[str, dict[str, float]]]:
     """Scores by output, then by rater, then by dimension."""
     ratings: dict[Key, dict[str, dict[str, float]]] = {}
-    for where, row in values.rows(table, COLUMNS, _RATER_COLUMNS, encoding):
-        case_id = values.text(where, row, "case_id")
-        model = values.text(where, row, "model")
+    for where, row in tables.rows(table, COLUMNS, _RATER_COLUMNS, encoding):
+        case_id = tables.text(where, row, "case_id")
+        model = tables.text(where, row, "model")
         rater = next((str(row[column]) for column in _RATER_COLUMNS if column in row), "")
-        dimension = standard_name(values.text(where, row, "dimension"))
+        dimension = standard_name(tables.text(where, row, "dimension"))
 
         scores = ratings.setdefault((case_id, model), {}).setdefault(rater, {})
         if dimension in scores:
             raise RefusalError(f"{where}: this rater has already rated {dimension} for {model} on case {case_id}.")
-        scores[dimension] = values.number(where, row.get("value", ""))
+        scores[dimension] = tables.number(where, row.get("value", ""))
 
     if not ratings:
         raise RefusalError(f"{table.name} holds no ratings.")

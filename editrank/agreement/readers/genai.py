@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from editrank.agreement.readers import hub, values
-from editrank.agreement.readers.pair_table import add_item, preferred
+from editrank.agreement.readers import hub, tables
+from editrank.agreement.readers.tables import add_item, preferred
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, RatedSet
 from editrank.cases.tables.columnar import read_columnar
@@ -34,7 +34,7 @@ def _read_genai(files: Sequence[Path], scratch: Path) -> RatedSet:
         keys = {}
         for side in ("left", "right"):
             output = hub._embedded_picture(where, row, f"{side}_output_image", scratch)
-            item = Item(values.text(where, row, "instruct_prompt"), source, output, captions)
+            item = Item(tables.text(where, row, "instruct_prompt"), source, output, captions)
             keys[side] = add_item(rated, where, (str(number), _model_name(row, side)), item)
 
         rated.rankings.append(preferred(keys["left"], keys["right"], _GENAI_VOTES[vote]))

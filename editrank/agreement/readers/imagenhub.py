@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from editrank.agreement.readers import editreward, genai, hub, values
+from editrank.agreement.readers import editreward, genai, hub, tables
 from editrank.agreement.sets import Item, RatedSet, file_medium, with_overall
 from editrank.cases.tables.columnar import columns_of, data_files, read_columnar
 from editrank.cases.tables.limits import ON_A_SITE, Tally
@@ -52,7 +52,7 @@ def read_imagenhub(folder: Path, scratch: Path, encoding: str | None = None) -> 
 
     case_files = hub._evaluation_split(data_files(folder), "filtered")
     for where, row in read_columnar(case_files):
-        case_id = f"{values.text(where, row, 'img_id')}_{values.text(where, row, 'turn_index')}"
+        case_id = f"{tables.text(where, row, 'img_id')}_{tables.text(where, row, 'turn_index')}"
         source = hub._embedded_picture(where, row, "source_img", scratch)
         captions = {
             "source_prompt": row.get("source_global_caption"),
@@ -62,7 +62,7 @@ def read_imagenhub(folder: Path, scratch: Path, encoding: str | None = None) -> 
         for model in models:
             path = output_files.get((model, f"sample_{case_id}.jpg"))
             if path and (case_id, model) in rated.ratings:
-                instruction = values.text(where, row, "instruction")
+                instruction = tables.text(where, row, "instruction")
                 rated.items[case_id, model] = Item(instruction, source, file_medium(path), captions)
     return rated
 
@@ -76,11 +76,11 @@ def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
         for line, row in enumerate(rows, 2):
             where = f"{table.name}, line {line}"
             tally.add(table.name, (where, {str(column): cell for column, cell in row.items()}))
-            case_id = values.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
+            case_id = tables.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
             rated.pictures[case_id] = case_id.partition("_")[0]  # the rest of the id is the turn
 
             for model in row.keys() - {"uid", _UNUSED_MODEL, "", None}:
-                cell = values.numbers(where, row[model])
+                cell = tables.numbers(where, row[model])
                 if len(cell) != 2:
                     raise RefusalError(f"{where}: {model} needs two numbers, [SC, PQ].")
                 by_rater = rated.ratings.setdefault((case_id, model), {})

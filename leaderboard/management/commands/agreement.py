@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from editrank.agreement.readers.ready_scores import BESIDE_RATINGS
+from editrank.agreement.readers.tables import BESIDE_RATINGS
 from editrank.cases.tables.decoding import log_notice, offering_encoding
 from editrank.cases.tables.reader import has_columns
 from editrank.cli.command import add_json_argument, positive

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.agreement.readers import imagenhub, open_set, values
-from editrank.agreement.readers.ready_scores import read_scores
+from editrank.agreement.readers import imagenhub, open_set, tables
+from editrank.agreement.readers.tables import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.tables import comparable_figures
 from editrank.errors import RefusalError
@@ -175,7 +175,7 @@ def test_a_bad_file_is_named_with_its_cause(opened, tmp_path, name, content, mes
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_any_number_reads_back(value):
-    assert values.number("", repr(value)) == values.number("", value) == value
+    assert tables.number("", repr(value)) == tables.number("", value) == value
 
 
 def test_without_the_expected_split_one_other_is_read_with_a_warning_and_two_are_refused(opened, tmp_path, caplog):
