@@ -58,7 +58,7 @@ def broker_settings(redis: str, folder: Path) -> dict[str, Any]:
     folders = dict.fromkeys(("data_folder_in", "data_folder_out"), str(folder / "queue"))
     return {
         "CELERY_BROKER_URL": "filesystem://localhost",
-        "CELERY_BROKER_TRANSPORT": "leaderboard.project.broker:Transport",
+        "CELERY_BROKER_TRANSPORT": "leaderboard.project.celery:Transport",
         "CELERY_BROKER_TRANSPORT_OPTIONS": folders | {"polling_interval": 0.25},
     }
 
