@@ -20,9 +20,8 @@ from editrank.cli.command import Command, add_json_argument, add_part_arguments,
 from editrank.cli.host import Host, table_options
 from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
-from editrank.pipeline.funnel import STAGES
 from editrank.pipeline.propose import LEFT_OUT, LONGEST_SIDE, USUAL, propose
-from editrank.pipeline.verified_files import REPORT, TRIPLETS
+from editrank.pipeline.verified_files import REPORT, STAGES, TRIPLETS
 from editrank.pipeline.verify import verify
 from editrank.pipeline.work import WORK_FOLDER, refusing_disk_errors, replacing
 

@@ -2,19 +2,150 @@
 
 import json
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass, field
+from importlib.resources import files
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
+
+import jinja2
+import pyarrow
+from pyarrow import parquet
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.judges.base import Progress
 from editrank.media.inputs import Media
-from editrank.pipeline.funnel import Funnel, Verified
-from editrank.pipeline.parquet_shards import ParquetShards
 from editrank.pipeline.triplets import Triplet
 from editrank.pipeline.work import WORK_FOLDER, Result, replacing
+from editrank.results.report import data_address
+
+#: The values of `lost_at` in their order, each with its words.
+STAGES = {
+    "unreadable": "A bad row or file",
+    "copy": "A copy of its source",
+    "blank": "A single colour",
+    "unchanged": "No real edit, says the verifier",
+    "failed": "No usable reply",
+    "low_score": "A score below the threshold",
+}
+_EXAMPLES = 4
+
+
+@dataclass
+class Verified:
+    """What `verify` has written."""
+
+    folder: Path
+    #: False while other shards have yet to finish. The counts are then 0.
+    complete: bool = True
+    total: int = 0
+    kept: int = 0
+    #: How many triplets were lost at each stage.
+    lost: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STAGES, 0))
+
+    @property
+    def failed(self) -> int:
+        """These are asked again by the next run."""
+        return self.lost["failed"]
+
+
+class Funnel:
+    """The counts so far, and the first few triplets of each stage."""
+
+    def __init__(self, folder: Path) -> None:
+        self.counts = Verified(folder)
+        self._examples: dict[str, list[tuple[Result, list[str]]]] = defaultdict(list)
+
+    def add(self, result: Result, pictures: tuple[Media, ...]) -> None:
+        stage = result["lost_at"]
+        self.counts.total += 1
+        if result["kept"]:
+            self.counts.kept += 1
+        else:
+            self.counts.lost[stage] += 1
+
+        if len(self._examples[stage]) < _EXAMPLES:
+            self._examples[stage].append((result, [data_address(picture) for picture in pictures]))
+
+    def render(self, template_name: str, verifier: str) -> str:
+        """Fill in the report or the data card."""
+        environment = jinja2.Environment(
+            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+        )
+        template = environment.from_string(files(__package__).joinpath(template_name).read_text("utf-8"))
+        return template.render(counts=self.counts, stages=STAGES, examples=self._examples, verifier=verifier)
+
+
+TEXTS = ("id", "model", "category", "instruction", "recaption", "source_caption", "output_caption")
+PICTURES = ("source", "output")
+#: A row group is held in memory until it has this many rows or bytes.
+_GROUP_ROWS = 100
+_GROUP_BYTES = 32_000_000
+#: A new file starts after this many rows or bytes.
+FILE_ROWS = 10_000
+FILE_BYTES = 500_000_000
+
+
+def _schema() -> Any:
+    """The metadata tells `datasets` which columns to decode as pictures."""
+    picture = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
+    features = {name: {"dtype": "string", "_type": "Value"} for name in TEXTS}
+    features |= {name: {"_type": "Image"} for name in PICTURES}
+
+    columns = [(name, pyarrow.string()) for name in TEXTS] + [(name, picture) for name in PICTURES]
+    return pyarrow.schema(columns, metadata={"huggingface": json.dumps({"info": {"features": features}})})
+
+
+class ParquetShards:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._schema = _schema()
+        self._files = 0
+        self._writer: Any = None
+
+        self._group: list[dict[str, object]] = []
+        self._group_bytes = 0
+        self._file_rows = 0
+        self._file_bytes = 0
+
+    def add(self, result: Result, pictures: tuple[Media, ...]) -> None:
+        row: dict[str, object] = {name: result[name] for name in TEXTS}
+        for name, picture in zip(PICTURES, pictures, strict=True):
+            content = picture.content()
+            row[name] = {"bytes": content, "path": None}
+            self._group_bytes += len(content)
+
+        self._group.append(row)
+        if len(self._group) >= _GROUP_ROWS or self._group_bytes >= _GROUP_BYTES:
+            self._write_group()
+        if self._file_rows >= FILE_ROWS or self._file_bytes >= FILE_BYTES:
+            self.close()
+
+    def close(self) -> None:
+        """Finish the present file. A further row would start the next."""
+        if self._group:
+            self._write_group()
+        if self._writer:
+            self._writer.close()
+        self._writer = None
+        self._file_rows = 0
+        self._file_bytes = 0
+
+    def _write_group(self) -> None:
+        if self._writer is None:
+            self._writer = parquet.ParquetWriter(self._folder / f"train-{self._files:05}.parquet", self._schema)
+            self._files += 1
+        self._writer.write_table(pyarrow.Table.from_pylist(self._group, self._schema))
+
+        self._file_rows += len(self._group)
+        self._file_bytes += self._group_bytes
+        self._group = []
+        self._group_bytes = 0
+
 
 TRIPLETS = "triplets.jsonl"
 DATA = "data"

@@ -17,10 +17,9 @@ from editrank.judges.base import Failed, Progress
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import Media
 from editrank.pipeline import pixel_check, verifying
-from editrank.pipeline.funnel import Verified
 from editrank.pipeline.model import FailureCount, Model, model_named
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
-from editrank.pipeline.verified_files import WRITES, write_verified
+from editrank.pipeline.verified_files import WRITES, Verified, write_verified
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches
 from editrank.progress import stage_bars
 

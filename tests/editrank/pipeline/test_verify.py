@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import editrank
-from editrank.pipeline import parquet_shards
+from editrank.pipeline import verified_files
 from tests.support.endpoint import Endpoint, by_first_pixel, completion, pictures_of
 from tests.support.fake_judge import overall
 from tests.support.files import encoded, picture, unpacked, zipped
@@ -70,8 +70,8 @@ def test_a_bad_json_line_is_skipped_and_columns_can_be_mapped(scripted, tmp_path
 def test_datasets_opens_the_kept_triplets_and_they_can_be_verified_again(scripted, tmp_path, monkeypatch):
     import datasets  # It takes seconds, which collecting the tests should not.
 
-    monkeypatch.setattr(parquet_shards, "_GROUP_ROWS", 1)
-    monkeypatch.setattr(parquet_shards, "FILE_ROWS", 2)
+    monkeypatch.setattr(verified_files, "_GROUP_ROWS", 1)
+    monkeypatch.setattr(verified_files, "FILE_ROWS", 2)
     out = editrank.verify(write_triplets(tmp_path, ["A", "nothing", "B", "C"]), tmp_path / "out", scripted.model).folder
 
     first_file, _ = sorted((out / "data").iterdir())
