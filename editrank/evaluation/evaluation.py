@@ -11,7 +11,7 @@ from typing import Any
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import InputError
 from editrank.evaluation.bundle_results import judged_case
-from editrank.evaluation.editors.base import EditFunction
+from editrank.evaluation.editors import EditFunction
 from editrank.evaluation.editors.function import GivenFunction, defaults_of
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.generating import OutputFolder

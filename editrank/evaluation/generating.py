@@ -21,7 +21,7 @@ from PIL import Image
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation.editors.base import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
+from editrank.evaluation.editors import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.hub import Progress, write_atomically
 from editrank.judges import verdicts
 from editrank.media.facts import HEAD_BYTES, Kind, suffix_of

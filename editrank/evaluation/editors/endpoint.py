@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 import httpx2
 from PIL import Image
 
-from editrank.evaluation.editors.base import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
+from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.judges.endpoint.address import Address
 
 KEY_VARIABLE = "EDITRANK_EDITOR_KEY"

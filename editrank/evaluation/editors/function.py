@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from editrank.evaluation.editors.base import EditFunction, EditorUnavailableError, Identity, LoadedEditor
+from editrank.evaluation.editors import EditFunction, EditorUnavailableError, Identity, LoadedEditor
 from editrank.hashing import digest
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from PIL import Image
 
-from editrank.evaluation.editors.base import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
+from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.hashing import digest
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from diffusers.pipelines.qwenimage.pipeline_qwenimage_edit_plus import calculate
 from hypothesis import given, strategies
 from PIL import Image
 
+from editrank.evaluation.editors import EditorUnavailableError, NoOutputError
 from editrank.evaluation.editors import pipeline as editors
-from editrank.evaluation.editors.base import EditorUnavailableError, NoOutputError
 from editrank.evaluation.generating import OutputFolder
 from tests.support.files import noise
 from tests.support.tiny_pipeline import save_instruct_pix2pix
