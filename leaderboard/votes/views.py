@@ -27,8 +27,8 @@ from leaderboard.views.common import posted_data, signed_in_user
 from leaderboard.views.files import serve_file, too_many_downloads
 from leaderboard.votes.models import LINK_DAYS, NO_OPINION, Rater, Study, Vote, Voter
 from leaderboard.votes.services import blind_media, counting, offering, studies, voters
+from leaderboard.votes.services.counting import Results
 from leaderboard.votes.services.export import votes_archive
-from leaderboard.votes.services.results import Results
 from leaderboard.votes.services.study_results import results_of
 
 _SESSION_KEY = "voter"

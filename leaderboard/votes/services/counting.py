@@ -1,6 +1,7 @@
-"""Counting a board's votes in the background, so that neither a vote nor a page waits for it."""
+"""Counting a board's votes in the background, so that neither a vote nor a page waits, and reading the last count."""
 
-from dataclasses import asdict
+import math
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -8,14 +9,81 @@ import numpy as np
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
+from benchmarks.models import Case, Category
 from editrank.results.votes import agreement
-from editrank.results.votes.outcomes import Array
-from editrank.results.votes.ratings import FEWEST_VOTES, rate
+from editrank.results.votes.outcomes import Array, Outcomes
+from editrank.results.votes.ratings import FEWEST_VOTES, TOO_FEW, Rating, find_favourites, rate
 from judging.queue.messages import wake_workers
-from leaderboard.models import Board
-from leaderboard.votes.models import Poll, Tally, Vote, Voter
-from leaderboard.votes.services.loading import Counted, load_votes
+from leaderboard.models import Board, Entry
+from leaderboard.standings import tables
+from leaderboard.votes.models import RESULTS, Poll, Tally, Vote, Voter
+from leaderboard.votes.services import voters
 from leaderboard.votes.services.offering import Field, field_of
+
+_ROW = np.dtype(
+    [(name, int) for name in ("first", "second", "voter", "case")]
+    + [("case_weight", float), ("pair_weight", float), ("answer", "U6")]
+)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A board's votes. Their models and cases are the rows and columns of its `Field`."""
+
+    #: They are weighted so that every case counts the same.
+    outcomes: Outcomes
+    #: These also make every pair of models count the same.
+    pair_weights: Array
+    answers: Array
+    #: The id of each partial voter, with the row of their favourite. Their votes on it are left out.
+    favourites: list[tuple[int, int]]
+
+    @property
+    def with_even_pairs(self) -> Outcomes:
+        return replace(self.outcomes, weight=self.outcomes.weight * self.pair_weights)
+
+
+def load_votes(board: Board, field: Field) -> Counted:
+    """Only votes between today's ranked entries count, and of one person's votes on a pair only the first."""
+    votes = Vote.objects.filter(poll__version=board.version_id, poll__language=board.language)
+    voters.mark_own_votes(votes)
+
+    values = voters.counted(votes).order_by("pk").values_list(*_ROW.names or ())
+    rows = np.fromiter(values.iterator(10_000), _ROW)
+    is_ranked = np.isin(rows["first"], field.submission_ids) & np.isin(rows["second"], field.submission_ids)
+    rows = rows[is_ranked & np.isin(rows["case"], field.case_ids)]
+
+    people, person = np.unique(_person_ids(rows["voter"]), return_inverse=True)
+    first, second = (_places(field.submission_ids, rows[name]) for name in ("first", "second"))
+    case = _places(field.case_ids, rows["case"])
+    results = np.select([rows["answer"] == answer for answer in RESULTS], list(RESULTS.values()))
+    outcomes = Outcomes(first, second, results, person, case, rows["case_weight"])
+
+    models = max(1, len(field.rows))
+    comparisons = ((person * len(field.case_ids) + case) * models + first) * models + second
+    kept = np.sort(np.unique(comparisons, return_index=True)[1])
+
+    favourites, is_tainted = find_favourites(outcomes.where(kept), models)
+    kept = kept[~is_tainted]
+    named_favourites = [(int(people[voter]), model) for voter, model in favourites]
+    return Counted(outcomes.where(kept), rows["pair_weight"][kept], rows["answer"][kept], named_favourites)
+
+
+def _person_ids(voter_ids: Array) -> Array:
+    """Replace each voter by the first voter of the same account."""
+    first_by_user: dict[int | None, int] = {}
+    person_of_voter = np.arange(int(voter_ids.max(initial=0)) + 1)
+    with_account = Voter.objects.exclude(user=None).filter(pk__lt=len(person_of_voter)).order_by("pk")
+    for voter_id, user_id in with_account.values_list("pk", "user"):
+        person_of_voter[voter_id] = first_by_user.setdefault(user_id, voter_id)
+    return person_of_voter[voter_ids]
+
+
+def _places(ids: list[int], wanted: Array) -> Array:
+    """Where in `ids` each wanted one stands."""
+    order = np.argsort(ids)
+    return order[np.searchsorted(np.array(ids, int)[order], wanted)]
+
 
 #: One or two people's taste is no ranking.
 FEWEST_VOTERS = 3
@@ -110,3 +178,85 @@ def _note_favourites(field: Field, votes: Counted) -> None:
         for voter in Voter.objects.filter(pk=voter_id):
             if name not in voter.favours.splitlines():
                 Voter.objects.filter(pk=voter_id).update(favours=f"{voter.favours}\n{name}".strip())
+
+
+_NO_VOTES: dict[str, Any] = {"votes": 0, "voters": 0, "ratings": {}, "with_judge": None, "between_voters": None}
+
+
+@dataclass(frozen=True)
+class RankedByBoth:
+    judged: tables.Row
+    voted: Rating
+    #: The judge puts it far higher than people do.
+    is_flagged: bool
+
+
+@dataclass(frozen=True)
+class ShownDispute:
+    case: Case
+    peoples_pick: Entry
+    judges_pick: Entry
+    votes_for: int
+    votes_against: int
+
+    @property
+    def picks(self) -> list[tuple[str, Entry]]:
+        return [("People's pick", self.peoples_pick), ("The judge's pick", self.judges_pick)]
+
+
+class Results:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        tally = Tally.objects.filter(board=board).first()
+        self.counted_at = tally.counted_at if tally else None
+        self._details = tally.details if tally else {"slices": {}, "disputes": []}
+
+    def of(self, category: Category | None = None) -> dict[str, Any]:
+        """The numbers of `votes` and `voters`, and the agreement `with_judge` and `between_voters`."""
+        return dict(self._details["slices"].get(category.key if category else "", _NO_VOTES))
+
+    @property
+    def overall(self) -> dict[str, Any]:
+        return self.of()
+
+    def by_category(self) -> list[tuple[Category, dict[str, Any]]]:
+        """The categories that have votes."""
+        all_categories = [(category, self.of(category)) for category in self.board.version.categories.all()]
+        return [(category, counted) for category, counted in all_categories if counted["votes"]]
+
+    def ranking(self, category: Category | None = None) -> list[RankedByBoth]:
+        """People's best first, and then those without a rank."""
+        stored = self.of(category)["ratings"]
+        unvoted = {"votes": 0, "why_unranked": TOO_FEW}
+        pairs = [(row, Rating(**stored.get(str(row.entry.submission_id), unvoted))) for row in self._rows(category)]
+
+        judge_places = [row.place for row, rating in pairs if rating.rank]
+        ranking = [RankedByBoth(row, rating, _is_flagged(row, rating, judge_places)) for row, rating in pairs]
+        return sorted(ranking, key=lambda one: one.voted.rank or math.inf)
+
+    def disputes(self) -> list[ShownDispute]:
+        entries = {row.entry.submission_id: row.entry for row in self._rows(None)}
+        stored = [one for one in self._details["disputes"] if {one["peoples_pick"], one["judges_pick"]} <= set(entries)]
+        cases = Case.objects.in_bulk([one["case"] for one in stored])
+        return [
+            ShownDispute(
+                cases[one["case"]],
+                entries[one["peoples_pick"]],
+                entries[one["judges_pick"]],
+                one["votes_for"],
+                one["votes_against"],
+            )
+            for one in stored
+        ]
+
+    def _rows(self, category: Category | None) -> list[tables.Row]:
+        view = tables.View(category=category.key if category else None, metric=self.board.headline)
+        return tables.table(self.board, view).ranked
+
+
+def _is_flagged(row: tables.Row, rating: Rating, judge_places: list[int]) -> bool:
+    """Even its best possible rank with people is a quarter of the field below the judge's, and at least two places."""
+    if rating.rank_best is None:
+        return False
+    place_among_voted = 1 + sum(place < row.place for place in judge_places)
+    return rating.rank_best - place_among_voted >= max(2, len(judge_places) / 4)

@@ -20,7 +20,7 @@ from editrank.results.spreadsheets import csv_lines
 from editrank.results.votes.tables import WINNERS
 from leaderboard.models import Board, Output
 from leaderboard.votes.models import Vote
-from leaderboard.votes.services.loading import Counted, load_votes
+from leaderboard.votes.services.counting import Counted, load_votes
 from leaderboard.votes.services.offering import Field, field_of
 
 README = """People's votes on {version}

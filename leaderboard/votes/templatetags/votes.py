@@ -4,7 +4,7 @@ from django import template
 
 from leaderboard.models import Board, User
 from leaderboard.votes.models import Study, Tally
-from leaderboard.votes.services.results import Results
+from leaderboard.votes.services.counting import Results
 
 register = template.Library()
 

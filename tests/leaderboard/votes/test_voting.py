@@ -16,7 +16,7 @@ from leaderboard.entries import deleting, publishing
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.votes.models import Tally, Vote, Voter
 from leaderboard.votes.services import counting, offering
-from leaderboard.votes.services.results import Results
+from leaderboard.votes.services.counting import Results
 from tests.leaderboard.votes.conftest import Browser
 from tests.support import downloads
 from tests.support.crowd import add_entry
