@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from editrank.agreement.readers import folder
-from editrank.agreement.readers.imagenhub import KNOWN_SETS, download_set, rater_files, read_imagenhub, read_shards
+from editrank.agreement.readers.public_sets import KNOWN_SETS, download_set, rater_files, read_imagenhub, read_shards
 from editrank.agreement.readers.tables import holds_pairs, read_pairs
 from editrank.agreement.sets import RatedSet
 from editrank.cases.tables.columnar import columns_of, data_files

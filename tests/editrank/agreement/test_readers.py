@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.agreement.readers import imagenhub, open_set, tables
+from editrank.agreement.readers import open_set, public_sets, tables
 from editrank.agreement.readers.tables import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.tables import comparable_figures
@@ -116,8 +116,8 @@ def test_imagenhub_by_name_gathers_its_three_parts(opened, tmp_path, monkeypatch
     files = {f"Text-Guided_IE_rater{number}.tsv": table.encode() for number in (1, 2, 3)}
     unpacked(tmp_path, files | {f"Good/sample_9_{number}.jpg": picture(number) for number in range(3)})
     rows = [{"img_id": "9", "turn_index": n, "source_img": image(seed=n), "instruction": "Edit"} for n in range(3)]
-    monkeypatch.setattr(imagenhub, "RATINGS_URL", tmp_path.as_uri())
-    monkeypatch.setattr(imagenhub, "MUSEUM_URL", tmp_path.as_uri())
+    monkeypatch.setattr(public_sets, "RATINGS_URL", tmp_path.as_uri())
+    monkeypatch.setattr(public_sets, "MUSEUM_URL", tmp_path.as_uri())
     hub(
         lambda repo, local_dir, **options: parquet(local_dir / "data/filtered-00000-of-00001.parquet", rows),
     )
