@@ -10,7 +10,7 @@ from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from editrank.folders import data_folder_path
-from leaderboard.project import data_folder, service_settings
+from leaderboard.project import service_settings
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -19,7 +19,7 @@ _ASSETS = Path(__file__).resolve().parents[2]  # templates/ and static/ lie besi
 
 # EditRank's own settings
 
-EDITRANK_DATA: Path = data_folder.prepare(data_folder_path())
+EDITRANK_DATA: Path = service_settings.prepare(data_folder_path())
 EDITRANK_JUDGE: str = env.str("EDITRANK_JUDGE", "")
 EDITRANK_WORKER_JUDGES: list[str] = env.str("EDITRANK_WORKER_JUDGES", "").replace(",", " ").split()
 EDITRANK_METRICS_TOKEN: str = env.str("EDITRANK_METRICS_TOKEN", "")
@@ -47,7 +47,7 @@ EDITRANK_BACKEND_OPTIONS: dict[str, str] = {
 
 # Hosts and safety
 
-SECRET_KEY = env.str("EDITRANK_SECRET_KEY", "") or data_folder.secret_key(EDITRANK_DATA)
+SECRET_KEY = env.str("EDITRANK_SECRET_KEY", "") or service_settings.secret_key(EDITRANK_DATA)
 DEBUG = env.bool("EDITRANK_DEBUG", False)
 _HOSTS: list[str] = env.list("EDITRANK_HOSTS", default=[])
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", urlsplit(EDITRANK_URL).hostname or "", *_HOSTS]
