@@ -30,7 +30,7 @@ from editrank.judges.weights import HubWeights, locate
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
 from editrank.pipeline.verifier_examples import Example, ExampleSets
-from editrank.pipeline.verifying import IS_CHANGED, recaption_blank, verification_form
+from editrank.pipeline.verify import IS_CHANGED, recaption_blank, verification_form
 from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS
 
 SUPERVISED_RATE = 5e-4

@@ -14,7 +14,7 @@ from editrank.pipeline.misdescribing import misdescribe
 from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, cropped, likeness_of, loss
 from editrank.pipeline.propose import Balance
 from editrank.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
-from editrank.pipeline.verifying import read_verification
+from editrank.pipeline.verify import read_verification
 from tests.support.scripted_pipeline import photo
 
 SIDES = st.integers(20, 300)

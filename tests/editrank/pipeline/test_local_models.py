@@ -19,7 +19,7 @@ from editrank.media.inputs import as_media
 from editrank.pipeline import verifier_training
 from editrank.pipeline.model import model_named
 from editrank.pipeline.verifier_examples import Example, GoodEdit, split_examples
-from editrank.pipeline.verifying import IS_CHANGED
+from editrank.pipeline.verify import IS_CHANGED
 from tests.support import tiny_qwen
 from tests.support.scripted_pipeline import photo, rows_in, write_triplets
 
