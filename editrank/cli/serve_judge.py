@@ -11,7 +11,7 @@ from editrank.cli.host import Host
 from editrank.cli.printing import show
 from editrank.errors import RefusalError, require_full_install
 from editrank.evaluation.judge_sources import load_judge
-from editrank.evaluation.serving.messages import TOKEN_VARIABLE
+from editrank.evaluation.serving import TOKEN_VARIABLE
 
 
 class ServeJudge(Command):

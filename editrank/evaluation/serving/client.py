@@ -9,9 +9,9 @@ from typing import Any
 import httpx2
 
 from editrank.errors import InputError, JudgeError
+from editrank.evaluation import serving
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
 from editrank.evaluation.judge import Judge, Score
-from editrank.evaluation.serving import messages
 from editrank.judges.base import Failed, JudgeFacts, Outcome, Scored, Unreadable
 from editrank.judges.scoring import CountProgress
 from editrank.judges.verdicts import VerdictStore, check_same_model
@@ -32,7 +32,7 @@ class RemoteJudge(Judge):
 
     def __init__(self, url: str, token: str | None, protocol: Protocol | None) -> None:
         self._url = url.rstrip("/")
-        token = token or os.environ.get(messages.TOKEN_VARIABLE)
+        token = token or os.environ.get(serving.TOKEN_VARIABLE)
         self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=_TIMEOUT)
 
         about = self._call("GET", "/")
@@ -94,7 +94,7 @@ class RemoteJudge(Judge):
             items.append(item)
             size += item_size
 
-            if size >= _REQUEST_BYTES or len(items) == messages.MAX_ITEMS:
+            if size >= _REQUEST_BYTES or len(items) == serving.MAX_ITEMS:
                 yield items
                 items = []
                 size = 0

@@ -16,9 +16,9 @@ from starlette.routing import Route
 
 from editrank.cases.tables.limits import count_json_values
 from editrank.errors import InputError, RefusalError
+from editrank.evaluation import serving
 from editrank.evaluation.edits import PICTURE_KEYS, Edit, text_keys
 from editrank.evaluation.judge import Judge, Score
-from editrank.evaluation.serving import messages
 from editrank.evaluation.serving.batching import Batcher
 from editrank.judges.base import Failed, Unreadable
 from editrank.protocols import definitions
@@ -86,26 +86,26 @@ async def _read_body(request: Request) -> bytearray:
     if request.headers.get("Content-Type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send JSON, with the header 'Content-Type: application/json'.")
 
-    too_large = HTTPException(413, f"A request may have at most {messages.MAX_BODY_BYTES // 10**6} MB.")
-    if int(request.headers.get("Content-Length", 0)) > messages.MAX_BODY_BYTES:
+    too_large = HTTPException(413, f"A request may have at most {serving.MAX_BODY_BYTES // 10**6} MB.")
+    if int(request.headers.get("Content-Length", 0)) > serving.MAX_BODY_BYTES:
         raise too_large
 
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > messages.MAX_BODY_BYTES:
+        if len(body) > serving.MAX_BODY_BYTES:
             raise too_large
     return body
 
 
-def items_in(body: bytearray) -> list[messages.Item]:
+def items_in(body: bytearray) -> list[serving.Item]:
     """Parse a request's body. Parsed JSON can take 40 times its size, so its values are counted first."""
-    if body.count(b":") > messages.MAX_KEYS or count_json_values(body) > messages.MAX_VALUES:
-        limits = f"{messages.MAX_ITEMS} items, {messages.MAX_KEYS:,} keys and {messages.MAX_VALUES:,} values"
+    if body.count(b":") > serving.MAX_KEYS or count_json_values(body) > serving.MAX_VALUES:
+        limits = f"{serving.MAX_ITEMS} items, {serving.MAX_KEYS:,} keys and {serving.MAX_VALUES:,} values"
         raise HTTPException(413, f"A request may have at most {limits}.")
 
     try:
-        return messages.ScoreRequest.model_validate_json(body).items
+        return serving.ScoreRequest.model_validate_json(body).items
     except ValidationError as error:
         first_error = error.errors(include_url=False, include_context=False, include_input=False)[0]
         place = ".".join(map(str, first_error["loc"][:3])) or "The body"
@@ -120,7 +120,7 @@ def _edits_in(body: bytearray, judge: Judge) -> list[Edit]:
         raise HTTPException(400, str(error)) from error
 
 
-def _edit_of(item: messages.Item, judge: Judge, place: str) -> Edit:
+def _edit_of(item: serving.Item, judge: Judge, place: str) -> Edit:
     # Among the fields, a picture would be a text, and so be read as a path on this machine.
     for key in PICTURE_KEYS.keys() & item.fields.keys() - text_keys(judge.protocol):
         raise InputError(f"'{key}'{place} belongs beside 'source', and not in 'fields'.")

@@ -7,8 +7,8 @@ import httpx2
 import pytest
 
 import editrank
+from editrank.evaluation import serving
 from editrank.evaluation.edits import make_edit
-from editrank.evaluation.serving import messages
 from editrank.evaluation.serving.batching import Batcher
 from editrank.judges import built_in_judges
 from editrank.judges.base import DeviceLostError, Failed
@@ -124,9 +124,9 @@ def test_calls_that_come_while_the_judge_is_busy_share_one_batch(judge, backend)
     ],
 )
 def test_a_wrong_request_is_named(url, monkeypatch, request_options, status, message):
-    monkeypatch.setattr(messages, "MAX_BODY_BYTES", 100_000)
-    monkeypatch.setattr(messages, "MAX_VALUES", 10_000)
-    monkeypatch.setattr(messages, "MAX_KEYS", 2000)
+    monkeypatch.setattr(serving, "MAX_BODY_BYTES", 100_000)
+    monkeypatch.setattr(serving, "MAX_VALUES", 10_000)
+    monkeypatch.setattr(serving, "MAX_KEYS", 2000)
     response = httpx2.post(f"{url}/score", **request_options)
     assert response.status_code == status
     assert message in response.json()["detail"]
@@ -154,9 +154,9 @@ def test_a_token_is_needed_once_it_is_set(judge):
 
 
 def test_the_command_listens_beyond_loopback_only_with_a_token(command, backend, monkeypatch):
-    monkeypatch.delenv(messages.TOKEN_VARIABLE, raising=False)
+    monkeypatch.delenv(serving.TOKEN_VARIABLE, raising=False)
     monkeypatch.delattr("socket.create_server")
     status, _, err = command("serve_judge", "fake", "--host", "0.0.0.0")
     assert status == 1
     assert backend.loads == 0
-    assert messages.TOKEN_VARIABLE in err
+    assert serving.TOKEN_VARIABLE in err
