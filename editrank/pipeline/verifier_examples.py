@@ -3,6 +3,7 @@
 import io
 import logging
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,6 @@ from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.judges.base import Progress
 from editrank.media.inputs import Medium
-from editrank.pipeline.misdescribing import misdescribe
 from editrank.pipeline.pictures import perceptual_hash
 from editrank.pipeline.pixel_check import pixel_fault
 
@@ -133,3 +133,58 @@ def _redrawn(source: Medium, seed: int) -> Image.Image:
     file = io.BytesIO()
     picture.save(file, "JPEG", quality=rng.randint(70, 95))
     return Image.open(file).convert("RGB")
+
+
+#: Any word of a group can stand in another's place, and then means something else.
+_ATTRIBUTES = (
+    ("red", "blue", "green", "yellow", "black", "white", "purple", "pink", "brown"),
+    ("wooden", "metal", "glass", "stone", "plastic", "leather"),
+    ("two", "three", "four", "five"),
+    ("left", "right"),
+    ("top", "bottom"),
+    ("above", "below"),
+    ("big", "small"),
+    ("bigger", "smaller"),
+    ("larger", "tinier"),
+    ("long", "short"),
+    ("brighter", "darker"),
+    ("day", "night"),
+    ("summer", "winter"),
+    ("sunny", "rainy"),
+    ("empty", "full"),
+    ("smile", "frown"),
+    ("smiling", "frowning"),
+    ("sitting", "standing"),
+    ("open", "close"),
+    ("enlarge", "shrink"),
+    ("increase", "decrease"),
+)
+#: Each pattern with what reverses its action.
+_ACTIONS = (
+    (r"\b(?:add|put|place|insert) (?:an?|some) ", "remove the "),
+    (r"\b(?:remove|erase|delete|get rid of) the ", "add a "),
+    (r"\b(replace|change|turn|swap) the (.+?) (with|into|to|for) (an?) (.+?)(\.?)$", r"\1 the \5 \3 \4 \2\6"),
+    (r"\bturn on\b", "turn off"),
+    (r"\bturn off\b", "turn on"),
+    (r"\bzoom in\b", "zoom out"),
+    (r"\bzoom out\b", "zoom in"),
+)
+
+
+def misdescribe(instruction: str, rng: random.Random) -> str | None:
+    """Return None if the instruction has no word that is known here."""
+    candidates = [
+        re.sub(pattern, reversal, instruction, count=1, flags=re.IGNORECASE) for pattern, reversal in _ACTIONS
+    ]
+    for group in _ATTRIBUTES:
+        for word in group:
+            other = rng.choice([one for one in group if one != word])
+            candidates.append(re.sub(rf"\b{word}\b", other, instruction, count=1, flags=re.IGNORECASE))
+
+    wrong = [text for text in candidates if text.casefold() != instruction.casefold()]
+    if not wrong:
+        return None
+
+    # Its first letter must not give it away.
+    text = rng.choice(wrong)
+    return text[0].upper() + text[1:] if instruction[0].isupper() else text

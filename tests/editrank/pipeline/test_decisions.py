@@ -10,10 +10,10 @@ from PIL import Image, ImageOps
 from editrank.errors import RefusalError
 from editrank.judges.base import Failed
 from editrank.known.unicbench.importer import SUBTASKS
-from editrank.pipeline.misdescribing import misdescribe
 from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, cropped, likeness_of, loss
 from editrank.pipeline.propose import Balance
 from editrank.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
+from editrank.pipeline.verifier_examples import misdescribe
 from editrank.pipeline.verify import read_verification
 from tests.support.scripted_pipeline import photo
 
