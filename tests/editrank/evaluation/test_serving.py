@@ -9,7 +9,7 @@ import pytest
 import editrank
 from editrank.evaluation import serving
 from editrank.evaluation.edits import make_edit
-from editrank.evaluation.serving.batching import Batcher
+from editrank.evaluation.serving.server import Batcher
 from editrank.judges import built_in_judges
 from editrank.judges.base import DeviceLostError, Failed
 from tests.support.editing import editor, scoring
