@@ -15,8 +15,7 @@ from benchmarks.flash import showing_refusals
 from editrank.errors import RefusalError
 from editrank.protocols.fields import clean_text
 from judging.models import Judge
-from judging.services.blind_spots import blind_spot_notice, check_sees_references
-from judging.services.judges import judges_for, register_judge
+from judging.services.judges import blind_spot_notice, check_sees_references, judges_for, register_judge
 from leaderboard.boards import opening
 from leaderboard.boards.opening import choose_headline
 from leaderboard.models import Board

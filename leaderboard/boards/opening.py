@@ -19,8 +19,14 @@ from editrank.known.published import usual_headline
 from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge, Run
 from judging.queue import runs
-from judging.services.blind_spots import check_sees_references, lacks_references
-from judging.services.judges import default_judge_name, known_judges, register_judge, renew_judge
+from judging.services.judges import (
+    check_sees_references,
+    default_judge_name,
+    known_judges,
+    lacks_references,
+    register_judge,
+    renew_judge,
+)
 from leaderboard.boards.entries import add_baseline, create_entry
 from leaderboard.models import Board, Entry, Submission, User
 from leaderboard.models.boards import mark_boards_changed

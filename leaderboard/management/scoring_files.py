@@ -14,8 +14,7 @@ from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
 from editrank.outputs.run_record import find_record
 from judging.models import Judge
-from judging.services.blind_spots import blind_spot_notice
-from judging.services.judges import default_judge_name, known_judges, register_judge
+from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge
 from judging.services.papers import published_as
 from leaderboard.management.host import Imported
 from leaderboard.standings.caveats import difference_from_paper

@@ -10,8 +10,7 @@ from editrank.judges.students import HASH_START
 from editrank.known.published import count_difference, paper_method_sentence, papers_by_protocol
 from editrank.protocols.definitions import has_original_scoring
 from editrank.results.intervals import THIN_CASES
-from judging.services.blind_spots import blind_spot_notice
-from judging.services.judges import known_judges
+from judging.services.judges import blind_spot_notice, known_judges
 from judging.services.report_cards import ReportCard, report_card
 from leaderboard.models import Board
 

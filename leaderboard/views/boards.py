@@ -23,7 +23,7 @@ from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT
 from editrank.text import format_score
 from judging.models import Run
 from judging.queue.processes import workers_by_judge
-from judging.services.blind_spots import blind_spot_notice
+from judging.services.judges import blind_spot_notice
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import live_boards
 from leaderboard.curation.freezing import submissions_to_carry_over

@@ -14,7 +14,7 @@ from editrank.cli.printing import show
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
 from editrank.progress import stage_bars
-from judging.services.blind_spots import blind_spot_notice
+from judging.services.judges import blind_spot_notice
 from judging.services.report_cards import report_card
 from leaderboard.boards.opening import live_boards, open_first_boards
 from leaderboard.curation.case_imports import summary
