@@ -1,16 +1,30 @@
-"""A judge's report card: what came with the judge, and what was measured on this site."""
+"""A judge's report card: what came with the judge, what was measured on this site, and whether it is a paper's."""
 
 import logging
 from dataclasses import dataclass
 from typing import Any
 
+from editrank.evaluation.judge import name_in_paper
 from editrank.judges.base import JudgeKind, JudgeUnavailableError
 from editrank.judges.card import Entry, Trust, assess, reports_by_people, shipped_entries
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from editrank.text import format_score
 from judging.models import Judge
-from judging.services import papers
 from judging.services.judges import known_judges, register_judge
+
+
+def published_as(judge: Judge) -> str:
+    """The judge's name in the paper's tables. Empty unless its model, prompt and settings are all the paper's."""
+    return name_in_paper(judge.description)
+
+
+def stand_in_model(judge: Judge) -> str:
+    """The model of a judge that is asked as the authors' script asks, but is not the paper's. Otherwise empty."""
+    # Only a judge with the authors' prompts has this key. Its value is empty if the judge differs from the paper's.
+    if judge.description.get("published_as") == "":
+        return str(judge.description["model"])
+    return ""
+
 
 logger = logging.getLogger(__name__)
 
@@ -86,8 +100,8 @@ def report_card(judge: Judge) -> ReportCard:
         about=kind.about if kind else "",
         entries=list(latest.values()),
         demonstration=bool(kind and kind.demonstration),
-        published_as=papers.published_as(judge),
-        stand_in_model=papers.stand_in_model(judge),
+        published_as=published_as(judge),
+        stand_in_model=stand_in_model(judge),
         limits=kind.limits if kind else (),
     )
 

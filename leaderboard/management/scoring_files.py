@@ -15,7 +15,7 @@ from editrank.outputs.report import Report
 from editrank.outputs.run_record import find_record
 from judging.models import Judge
 from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge
-from judging.services.papers import published_as
+from judging.services.report_cards import published_as
 from leaderboard.management.host import Imported
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.uploads import local_scoring

@@ -16,7 +16,7 @@ from editrank.protocols.arithmetic import ACCURACY, STRICT, metrics
 from editrank.results import latex
 from editrank.results.spreadsheets import Record
 from editrank.text import format_score
-from judging.services.papers import published_as
+from judging.services.report_cards import published_as
 from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change

@@ -8,7 +8,7 @@ from editrank.protocols.arithmetic import OVERALL
 from editrank.results import latex
 from editrank.results.spreadsheets import Record, as_csv, as_json
 from editrank.text import format_score
-from judging.services.papers import published_as
+from judging.services.report_cards import published_as
 from leaderboard.models import Board
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.standings.tables import View

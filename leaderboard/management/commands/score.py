@@ -20,8 +20,7 @@ from editrank.results.report import write_report
 from editrank.results.result import Result
 from judging.models import Judge
 from judging.services.direct import SiteJudge
-from judging.services.papers import published_as
-from judging.services.report_cards import report_card
+from judging.services.report_cards import published_as, report_card
 from leaderboard.management import score_output, score_tables, scoring_files
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.cost_estimates import estimate_json, estimate_lines

@@ -17,7 +17,7 @@ from editrank.media.inputs import Medium
 from editrank.protocols import get_protocol
 from editrank.protocols.fields import clean_task
 from judging.services.judges import configured_spec, register_judge
-from judging.services.papers import published_as, stand_in_model
+from judging.services.report_cards import published_as, stand_in_model
 from tests.editrank.judges.endpoint.conftest import KEY
 from tests.editrank.protocols.test_golden import golden
 from tests.support.authors import reply_with
