@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from editrank.judges.students import HASH_START
-from editrank.results.comparison import check_comparable
-from editrank.results.places import places, rank_ranges
+from editrank.results.comparison import check_comparable, places, rank_ranges
 from editrank.results.result import Result
 
 #: Totals are rounded to this many decimals, so that the last bits of a float break no tie.

@@ -16,9 +16,8 @@ from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.media.inputs import Media
 from editrank.protocols.arithmetic import metrics
-from editrank.results.comparison import compare
+from editrank.results.comparison import compare, most_different_cases
 from editrank.results.intervals import THIN_CASES
-from editrank.results.pairs import most_different_cases
 from editrank.results.ranking import Ranking
 from editrank.results.result import CaseResult, Result
 from editrank.text import format_score

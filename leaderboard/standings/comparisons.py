@@ -10,8 +10,8 @@ from django.utils.dateformat import format as format_date
 
 from benchmarks.models import Case
 from editrank.protocols.arithmetic import metrics
+from editrank.results.comparison import Difference, most_different_cases, wins_ties_losses
 from editrank.results.intervals import margin
-from editrank.results.pairs import Difference, most_different_cases, wins_ties_losses
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
 from leaderboard.standings.figures import Figures, case_values, deviations_of

@@ -17,7 +17,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from editrank.protocols.base import Protocol
-from editrank.results.places import lead_strengths
+from editrank.results.comparison import lead_strengths
 from judging.models import Run
 from leaderboard.models import (
     Board,

@@ -12,7 +12,7 @@ from django.db.models import Case, F, QuerySet, When
 from django.template.defaultfilters import pluralize
 
 from editrank.protocols.arithmetic import OVERALL, Array
-from editrank.results.places import clear_leads, places, ranges_from_leads
+from editrank.results.comparison import clear_leads, places, ranges_from_leads
 from leaderboard.models import Board, Entry, Slice
 from leaderboard.standings.contenders import Change, Publication, Strengths, ranked_publications, removed_strengths
 from leaderboard.standings.figures import Figures, deviations_of

@@ -11,8 +11,8 @@ from django.shortcuts import redirect
 
 from benchmarks.models import Case, Category
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence
+from editrank.results.comparison import TIE
 from editrank.results.intervals import THIN_CASES
-from editrank.results.pairs import TIE
 from leaderboard.entries.model_names import name_key
 from leaderboard.models import Entry, Output
 from leaderboard.standings.comparisons import (

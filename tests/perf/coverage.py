@@ -10,8 +10,8 @@ import numpy as np
 
 from editrank.protocols import all_protocols, get_protocol
 from editrank.protocols.arithmetic import case_metrics, metrics, totals
+from editrank.results.comparison import rank_ranges
 from editrank.results.intervals import estimate
-from editrank.results.places import rank_ranges
 
 
 class World:

@@ -7,8 +7,8 @@ import pytest
 from django.apps import apps
 
 from editrank.protocols import get_protocol
+from editrank.results.comparison import rank_ranges
 from editrank.results.intervals import RESAMPLES, margin
-from editrank.results.places import rank_ranges
 from leaderboard.models import Slice
 from leaderboard.standings.figures import Figures
 from leaderboard.standings.storing import renew_due_estimates

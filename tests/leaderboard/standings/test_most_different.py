@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from editrank.results.pairs import most_different_cases
+from editrank.results.comparison import most_different_cases
 
 # Quarters are exact as floats, and give many equal gaps. NaN is a missing output.
 SCORES = arrays(

@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 from editrank.protocols import all_protocols, get_protocol
 from editrank.protocols.arithmetic import aggregate, case_metrics, metrics
 from editrank.protocols.base import Scale
+from editrank.results.comparison import most_different_cases, places, rank_ranges, wins_ties_losses
 from editrank.results.intervals import estimate
-from editrank.results.pairs import most_different_cases, wins_ties_losses
-from editrank.results.places import places, rank_ranges
 from tests.perf.coverage import World
 from tests.support.scores import scored_cases
 
