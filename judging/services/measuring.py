@@ -1,17 +1,20 @@
-"""Testing a judge against ratings and probes, and keeping the result on its report card.
+"""Testing a judge: against ratings and probes, against its plain reference, and in its usual precision.
 
 Figures for pictures that the judge was trained on flatter it, so they are reported but not kept.
 """
 
 import random
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from django.conf import settings
 
 from editrank.agreement import probes
@@ -19,16 +22,23 @@ from editrank.agreement.readers import open_set
 from editrank.agreement.readers.tables import read_scores
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import Item, Key, RatedSet
+from editrank.agreement.statistics import spearman
 from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
-from editrank.judges import card
+from editrank.hub import no_progress
+from editrank.judges import card, get_judge, scoring
+from editrank.judges.base import Backend, Failed, HasReference, JudgeSpec, Outcome, Scored
+from editrank.judges.reward import RewardSpec
 from editrank.judges.scoring import CountProgress
 from editrank.judges.students import HASH_START
+from editrank.judges.vlm import VlmSpec
 from editrank.protocols import logistic
+from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge
+from judging.queue.heartbeat import loaded_backend
 from judging.services.direct import check_medium, judge_items
-from judging.services.judges import known_judges
+from judging.services.judges import backend_options, configured_spec, known_judges
 from judging.services.report_cards import add_to_card
 
 
@@ -183,3 +193,130 @@ def _judge_probes(
 def _count_seen_in_training(judge: Judge, items: Iterable[Item]) -> int:
     trained_on = known_judges()[judge.name].trained_on
     return sum(item.source.sha256[:HASH_START] in trained_on for item in items)
+
+
+#: The share of the scale within which two scores count as equal. A mean in bf16 moves by less, and a step is more.
+TOLERANCE = 0.03
+#: The share of answers that must be equal. It is below 1 because bf16 can turn a near tie between two tokens.
+SHARE_EQUAL = 0.9
+
+
+def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any] | None:
+    """Score the items in both ways, and report the differences and the speeds. Nothing is stored.
+
+    Returns None for a judge that has only one way to its scores.
+    """
+    protocol = judge.protocol
+    requests = []
+    for item in items:
+        requests += item.requests(protocol)
+
+    with loaded_backend(judge) as (backend, _):
+        if not isinstance(backend, HasReference):
+            return None
+
+        started = time.perf_counter()
+        fast_outcomes = backend.judge(requests)
+        fast_seconds = time.perf_counter() - started
+
+        started = time.perf_counter()
+        reference_outcomes = []
+        for request in requests:
+            reference_outcomes.append(backend.reference(request))
+            progress(len(reference_outcomes), len(requests))
+        reference_seconds = time.perf_counter() - started
+
+    differences = []
+    for fast, reference in zip(fast_outcomes, reference_outcomes, strict=True):
+        difference = _largest_difference(fast, reference)
+        if difference is not None:
+            differences.append(difference)
+
+    tolerance = TOLERANCE * (protocol.scale.high - protocol.scale.low)
+    equal = sum(difference <= tolerance for difference in differences)
+    return {
+        "readout": judge.description["readout"],
+        "ok": equal >= SHARE_EQUAL * len(requests),
+        "compared": len(requests),
+        "equal": equal,
+        "unparsed": len(requests) - len(differences),
+        "largest_difference": max(differences, default=None),
+        "cases_per_second": round(len(items) / fast_seconds, 3),
+        "reference_cases_per_second": round(len(items) / reference_seconds, 3),
+        "peak_memory_mb": round(backend.peak_memory() / 1e6),
+    }
+
+
+def _largest_difference(fast: Outcome, reference: Outcome) -> float | None:
+    """The largest difference in any dimension, or None if either way gave no scores."""
+    if isinstance(fast, Failed) or isinstance(reference, Failed):
+        return None
+    return round(max(abs(score - reference.scores[key]) for key, score in fast.scores.items()), 4)
+
+
+def compare_precisions(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any]:
+    """Score the items with the judge, and with the same weights in the judge's usual precision."""
+    spec = configured_spec(judge.name)
+    usual_spec = _in_usual_precision(judge.name)
+    if not isinstance(spec, VlmSpec | RewardSpec) or spec == usual_spec:
+        raise RefusalError(
+            f"{judge.name} runs in its usual precision. Set EDITRANK_QUANTISATION or EDITRANK_DTYPE for a "
+            "vision-language judge to compare another."
+        )
+
+    protocol = judge.protocol
+    usual_backend = usual_spec.load(no_progress)
+
+    ours = []
+    usual = []
+    with loaded_backend(judge) as (backend, _):
+        for done, item in enumerate(items, 1):
+            our_scores = _scores(backend, item, protocol)
+            usual_scores = _scores(usual_backend, item, protocol)
+            if our_scores and usual_scores:
+                ours.append(our_scores)
+                usual.append(usual_scores)
+            progress(done, len(items))
+
+    if not ours:
+        raise RefusalError(f"{judge.name} scored none of the outputs in both precisions.")
+    return {
+        "precision": judge.description.get("quantisation", spec.dtype),
+        "unparsed": len(items) - len(ours),
+        **_shift(ours, usual, protocol),
+    }
+
+
+def _in_usual_precision(name: str) -> JudgeSpec:
+    options = backend_options()
+    values = dict(options.values)
+    values.pop("EDITRANK_DTYPE", None)
+    values.pop("EDITRANK_QUANTISATION", None)
+    return get_judge(name, options).make(replace(options, values=values))
+
+
+def _scores(backend: Backend, item: Item, protocol: Protocol) -> dict[str, float] | None:
+    requests = item.requests(protocol)
+
+    answered = []
+    for request, outcome in zip(requests, scoring.judge_batch(backend.judge, requests), strict=True):
+        if not isinstance(outcome, Scored):
+            return None
+        answered.append((request, outcome.scores))
+    return scoring.scores_from(answered)
+
+
+def _shift(ours: list[dict[str, float]], usual: list[dict[str, float]], protocol: Protocol) -> dict[str, Any]:
+    differences = []
+    for our_scores, usual_scores in zip(ours, usual, strict=True):
+        differences += [abs(score - usual_scores[key]) for key, score in our_scores.items()]
+
+    our_overall = np.array([case_overall(protocol, scores) for scores in ours])
+    usual_overall = np.array([case_overall(protocol, scores) for scores in usual])
+    correlation = spearman(our_overall, usual_overall)
+    return {
+        "compared": len(ours),
+        "mean_difference": round(fmean(differences), 4),
+        "largest_difference": round(max(differences), 4),
+        "rank_correlation": None if np.isnan(correlation) else round(correlation, 4),
+    }

@@ -14,8 +14,7 @@ from editrank.media.facts import Kind
 from editrank.progress import progress_bar
 from editrank.protocols.base import Protocol
 from judging.services import measuring
-from judging.services.precision_check import compare_precisions
-from judging.services.readout_check import compare_readouts
+from judging.services.measuring import compare_precisions, compare_readouts
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.measuring import IN_SAMPLE, add_protocol_arguments, chosen_judge, probe_table
 from leaderboard.operations.starter import exact_edits
