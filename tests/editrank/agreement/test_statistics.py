@@ -7,7 +7,7 @@ import scipy.stats
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from editrank.agreement import correlations, published, statistics
+from editrank.agreement import published, report, statistics
 
 GOLDEN = json.loads((Path(__file__).parents[2] / "golden/editreward.json").read_text())
 
@@ -31,7 +31,7 @@ def test_pairs_match_the_authors_code(name):
 
 def test_correlations_match_the_authors_code():
     golden = GOLDEN["pointwise"]
-    found = correlations.by_model([(("", one["model"]), one["human"], one["predicted"]) for one in golden["cases"]])
+    found = report.by_model([(("", one["model"]), one["human"], one["predicted"]) for one in golden["cases"]])
     assert found["models"] == exactly(golden["expected"]["spearman_by_model"])
     assert found["published"] == exactly(golden["expected"]["average"])
     assert {"plain_mean": found["mean"], "true_fisher_z": found["fisher_z"]} == exactly(
