@@ -1,4 +1,6 @@
-"""Keeping track of which background processes are running, and of the judges that each can run.
+"""The background processes: waking them, knowing which are running, and what each does for which judge.
+
+A message only says that work may be waiting, and carries nothing but ids. Losing it or sending it twice does no harm.
 
 Every process announces itself regularly by updating its own `Presence` row.
 """
@@ -11,18 +13,47 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
+from typing import Self
 
-from django.db import connection
+from celery import current_app
+from django.db import connection, transaction
 from django.utils import timezone
 
-from editrank.judges.base import JudgeUnavailableError
-from judging.models import Judge, Presence, Worker
-from judging.queue import policy
+from editrank.errors import RefusalError
+from editrank.judges import get_judge
+from editrank.judges.base import Backend, JudgeUnavailableError
+from editrank.judges.variables import warn_of_unused
+from judging.models import Job, Judge, Presence, Worker
+from judging.queue import leases, policy
 from judging.queue.outages import ignoring_outages
-from judging.services.judges import runnable_spec
+from judging.services.judges import backend_for, backend_options, runnable_spec
 from judging.services.student_delivery import exchange_students
 
 logger = logging.getLogger(__name__)
+
+
+def wake_workers(task: str, *ids: int | str, queue: str | None = None) -> None:
+    """Ask a worker to run the named task, once the current transaction has been committed."""
+    transaction.on_commit(partial(_send, task, ids, queue))
+
+
+def wake_judge_workers(judge_id: int) -> None:
+    """Ask a worker that can run this judge to look for work."""
+    wake_workers("judging.tasks.work", judge_id, queue=queue_name(judge_id))
+
+
+def queue_name(judge_id: int) -> str:
+    """Return the name of the judge's own queue. Only the workers that can run the judge listen to it."""
+    return f"judge-{judge_id}"
+
+
+def _send(task: str, ids: tuple[int | str, ...], queue: str | None) -> None:
+    try:
+        current_app.send_task(task, args=ids, queue=queue, expires=policy.lease().total_seconds())
+    except Exception as error:  # each kind of broker has errors of its own
+        logger.warning("A message was not sent, and is left to the sweep: %s", error)
+
 
 #: By a judge's fingerprint: whether this process is set up for the judge, and when that was checked.
 _looked_at: dict[str, tuple[bool, datetime]] = {}
@@ -141,3 +172,76 @@ def _announce_until(stop: threading.Event, kind: str, listen: Callable[[list[int
     with ignoring_outages("Signing off"):
         Presence.objects.filter(name=process_name()).delete()
     connection.close()
+
+
+class Heartbeat:
+    """A context manager that keeps this process's `Worker` row for one judge up to date, from a thread."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        # The state and its detail are one value, so that the thread never reads half of a change.
+        self._status = (Worker.State.PREPARING, "Starting")
+        self._logged_detail = "Starting"
+        self._backend: Backend | None = None
+        self._thread = leases.RepeatingThread(self._beat, policy.heartbeat())
+
+    def __enter__(self) -> Self:
+        self._thread.__enter__()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._thread.__exit__()
+
+        if isinstance(error, RefusalError):
+            self._status = (Worker.State.UNABLE, str(error))
+        self._save_status()
+
+    def preparing(self, activity: str, done: int, total: int) -> None:
+        """Report a step of loading the judge. `done` and `total` are in bytes, and 0 where the step has no size."""
+        amount = f": {done / 1e6:,.0f} of {total / 1e6:,.0f} MB" if total else ""
+        self._status = (Worker.State.PREPARING, activity + amount)
+
+    def judging(self, backend: Backend) -> None:
+        """Report that the judge is loaded."""
+        self._backend = backend
+        self._status = (Worker.State.JUDGING, "")
+
+    def holding(self, lease: str) -> leases.Renewal:
+        """Return a context manager that keeps the jobs with this lease token with this worker."""
+        jobs = Job.objects.filter(lease=lease)
+        return leases.Renewal(jobs, at_most=policy.longest_batch(), is_paused=lambda: bool(self._pause_notice()))
+
+    def _pause_notice(self) -> str:
+        """A backend that calls a server says here that the server has asked for a pause."""
+        return getattr(self._backend, "pause_notice", "")
+
+    def _beat(self) -> None:
+        state, detail = self._status
+        if state == Worker.State.PREPARING and detail != self._logged_detail:
+            logger.info("%s: %s", self._judge.name, detail)
+            self._logged_detail = detail
+
+        self._save_status()
+
+    def _save_status(self) -> None:
+        state, detail = self._status
+        pause_notice = self._pause_notice()
+        if state == Worker.State.JUDGING and pause_notice:
+            state, detail = Worker.State.PREPARING, pause_notice
+
+        with ignoring_outages("A heartbeat"):
+            Worker.objects.update_or_create(
+                name=process_name(),
+                judge=self._judge,
+                defaults={"state": state, "detail": detail, "seen_at": timezone.now()},
+            )
+
+
+@contextmanager
+def loaded_backend(judge: Judge) -> Iterator[tuple[Backend, Heartbeat]]:
+    """Load the judge, and report its loading and then its work for as long as the block lasts."""
+    with Heartbeat(judge) as heartbeat:
+        backend = backend_for(judge, heartbeat.preparing)
+        heartbeat.judging(backend)
+        warn_of_unused(judge.name, get_judge(judge.name, backend_options()), backend_options())
+        yield backend, heartbeat

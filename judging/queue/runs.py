@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from benchmarks.models import Case, Trace
 from judging.models import Job, Judge, Run, Verdict
-from judging.queue.messages import wake_judge_workers
+from judging.queue.processes import wake_judge_workers
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
 from judging.signals import run_finished
 

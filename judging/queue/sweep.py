@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from judging.models import Job, Judge, Presence, Run, Verdict, Worker
 from judging.queue import leases
-from judging.queue.messages import wake_judge_workers
-from judging.queue.processes import workers_by_judge
+from judging.queue.processes import wake_judge_workers, workers_by_judge
 from judging.queue.runs import update_run_state
 from judging.queue.worker import has_work
 from judging.services import explanations

@@ -19,10 +19,14 @@ from editrank.judges.base import (
 )
 from judging.models import Job, Judge, Run
 from judging.queue import jobs, policy
-from judging.queue.heartbeat import Heartbeat, loaded_backend
-from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, retry_during_outage
-from judging.queue.processes import recently_failed_judges, runnable_judges
+from judging.queue.processes import (
+    Heartbeat,
+    loaded_backend,
+    recently_failed_judges,
+    runnable_judges,
+    wake_judge_workers,
+)
 from judging.services import explanations
 from judging.services.metering import DailyCapError, call_backend, is_at_daily_cap, spending_of
 from judging.services.verdicts import is_outdated, job_request

@@ -19,7 +19,7 @@ from editrank.media.facts import Kind
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol
 from judging.models import Judge, Verdict
-from judging.queue.heartbeat import loaded_backend
+from judging.queue.processes import loaded_backend
 from judging.services.judges import configured_spec, known_judges
 from judging.services.metering import call_backend
 from judging.services.report_cards import report_card

@@ -11,8 +11,8 @@ from editrank.judges.prompts.replies import reasons_in
 from editrank.protocols.parts import Part, parts_of
 from judging.models import Explanation, Job, Judge, Run
 from judging.queue import leases, policy
-from judging.queue.messages import wake_judge_workers
 from judging.queue.outages import OutageError, is_outage
+from judging.queue.processes import wake_judge_workers
 from judging.services.judges import known_judges
 from judging.services.metering import metered
 from judging.services.verdicts import is_outdated, job_request

@@ -36,7 +36,7 @@ from editrank.protocols import logistic
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge
-from judging.queue.heartbeat import loaded_backend
+from judging.queue.processes import loaded_backend
 from judging.services.direct import check_medium, judge_items
 from judging.services.judges import backend_options, configured_spec, known_judges
 from judging.services.report_cards import add_to_card

@@ -20,7 +20,7 @@ from editrank.client.details import DETAILS
 from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue import runs
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry, lock_submission

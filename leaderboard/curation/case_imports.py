@@ -51,7 +51,7 @@ from editrank.pipeline.work import Shard
 from editrank.protocols import DEFAULT_PROTOCOL, definitions, get_protocol
 from judging.models import Judge
 from judging.queue import leases, policy
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from judging.services.judges import backend_for, configured_spec, register_judge
 from judging.services.metering import DailyCapError, judges_at_daily_cap, metered, spending_of
 from leaderboard.models import CaseImport, User

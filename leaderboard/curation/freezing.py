@@ -10,7 +10,7 @@ from benchmarks.models import Case, Version
 from benchmarks.services.versions import latest_versions
 from judging.models import Judge, Run
 from judging.queue import runs
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from judging.services.metering import spending_of
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
 from leaderboard.boards.entries import create_entry

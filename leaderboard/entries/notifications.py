@@ -11,7 +11,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from judging.models import Run, Spending
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from judging.services.metering import judges_at_daily_cap
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.models import Entry, User

@@ -19,7 +19,7 @@ from editrank.hub import write_atomically
 from editrank.pipeline.work import WORK_FOLDER, Shard, refusing_disk_errors
 from judging.models import Presence
 from judging.queue import policy
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 
 #: Also the kind under which such a worker announces itself. It is no `Presence.Kind`, since a site needs none.
 QUEUE = "pipeline"

@@ -30,7 +30,7 @@ from editrank.outputs.archives import explain_not_a_zip, open_archive, open_zip
 from editrank.outputs.bundles import Bundle, Span, SpanReader, normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges import rules

@@ -9,7 +9,7 @@ from django.db import transaction
 from benchmarks.services import drafts
 from benchmarks.services.versions import freeze
 from judging.models import Job, Presence, Verdict
-from judging.queue.messages import wake_judge_workers
+from judging.queue.processes import wake_judge_workers
 from leaderboard.accounts.tokens import create_token
 from leaderboard.entries import deleting, publishing
 from leaderboard.models import Entry, Upload

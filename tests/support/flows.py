@@ -13,7 +13,7 @@ from benchmarks.services.imports import import_source
 from editrank.hub import no_progress
 from judging.models import Job, Judge, Worker
 from judging.queue import processes
-from judging.queue.messages import queue_name
+from judging.queue.processes import queue_name
 from leaderboard.models import CaseImport, Entry, Submission, Upload
 from leaderboard.operations.upkeep import sweep
 from leaderboard.project.celery import app as celery_app

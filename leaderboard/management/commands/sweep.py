@@ -5,9 +5,8 @@ from typing import Any
 
 from judging.models import Presence
 from judging.queue import policy
-from judging.queue.messages import wake_workers
 from judging.queue.outages import ignoring_outages
-from judging.queue.processes import announcing
+from judging.queue.processes import announcing, wake_workers
 from leaderboard.management.base import EditRankCommand
 from leaderboard.operations.upkeep import sweep
 from leaderboard.votes.services.counting import sweep_votes

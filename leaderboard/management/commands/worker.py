@@ -8,8 +8,7 @@ from celery.worker import state
 from django.core.management.base import CommandParser
 
 from editrank.cli.printing import fail
-from judging.queue.messages import queue_name, wake_judge_workers
-from judging.queue.processes import announcing, runs_here
+from judging.queue.processes import announcing, queue_name, runs_here, wake_judge_workers
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.processes import Supervisor, judge_workers
 

@@ -13,7 +13,7 @@ from benchmarks.models import Case, Category
 from editrank.results.votes import agreement
 from editrank.results.votes.outcomes import Array, Outcomes
 from editrank.results.votes.ratings import FEWEST_VOTES, TOO_FEW, Rating, find_favourites, rate
-from judging.queue.messages import wake_workers
+from judging.queue.processes import wake_workers
 from leaderboard.models import Board, Entry
 from leaderboard.standings import tables
 from leaderboard.votes.models import RESULTS, Poll, Tally, Vote, Voter

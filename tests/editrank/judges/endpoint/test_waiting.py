@@ -14,7 +14,7 @@ from editrank.judges.endpoint import retrying
 from editrank.judges.endpoint.retrying import retry_after
 from judging.models import Job, Worker
 from judging.queue import jobs, policy
-from judging.queue.heartbeat import loaded_backend
+from judging.queue.processes import loaded_backend
 from tests.support.endpoint import by_first_pixel, error
 from tests.support.files import noise, outputs, unpacked, write_benchmark
 from tests.support.flows import drain, exhaust, fresh, imported, later, queued
