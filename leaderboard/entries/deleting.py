@@ -5,8 +5,8 @@ from django.db import transaction
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
-from leaderboard.challenges import cancelling
 from leaderboard.challenges.final_results import claimants_additions
+from leaderboard.entries import cancelling
 from leaderboard.models import Editor, Submission, Upload, User
 from leaderboard.models.submissions import AN_ADMIN
 from leaderboard.standings.contenders import delete_keeping_past_ranks

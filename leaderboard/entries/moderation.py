@@ -8,8 +8,8 @@ from editrank.errors import RefusalError
 from judging.queue import runs
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
-from leaderboard.challenges import cancelling
 from leaderboard.challenges.rules import check_not_revealed
+from leaderboard.entries import cancelling
 from leaderboard.models import Board, Entry, Event, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
 

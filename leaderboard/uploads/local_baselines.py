@@ -13,7 +13,7 @@ from editrank.outputs.check import check_bundle, match_bundle
 from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
-from leaderboard.entries import baseline_details, model_names
+from leaderboard.entries import baselines, model_names
 from leaderboard.entries.baselines import (
     BaselineDetails,
     baseline_name,
@@ -62,7 +62,7 @@ def add_baselines(
     with transaction.atomic():
         for model in models:
             name = names[model.name]
-            own_details = baseline_details.details_of(details, model.name)
+            own_details = baselines.details_of(details, model.name)
             entries.append(publish_baseline(model, name, own_details, version, model.language or language, None))
     return report, entries
 
@@ -70,7 +70,7 @@ def add_baselines(
 def _checked_names(report: Report, details: BaselineDetails, version: Version) -> dict[str, str]:
     """Return each model's name on the board, by its folder."""
     folders = list(dict.fromkeys(model.name for model in report.models))
-    baseline_details.check_all_used(details, folders)
+    baselines.check_all_used(details, folders)
 
     names = {folder: baseline_name(details, folder, version.benchmark) for folder in folders}
     if any(map(is_placeholder, names.values())):

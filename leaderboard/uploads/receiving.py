@@ -24,18 +24,16 @@ from benchmarks import storage
 from benchmarks.services.assets import check_storage
 from editrank.cases.archive_names import misreadings
 from editrank.errors import RefusalError
-from editrank.outputs import archives as tars
-from editrank.outputs import bundles
-from editrank.outputs.archives import explain_not_a_zip, open_archive, open_zip
-from editrank.outputs.bundles import Bundle, Span, SpanReader, normalise_path
+from editrank.outputs.archives import TAR_HEAD_BYTES, explain_not_a_zip, is_tar, open_archive, open_zip
+from editrank.outputs.bundles import Bundle, Span, SpanReader, check_size, normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
 from judging.queue.processes import wake_workers
 from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges import rules
-from leaderboard.entries import baseline_details, model_names, quotas
-from leaderboard.entries.baselines import BaselineDetails, baseline_name
+from leaderboard.entries import model_names, quotas
+from leaderboard.entries.baselines import BaselineDetails, baseline_name, check_all_used
 from leaderboard.entries.submitting import require_pictures
 from leaderboard.models import Board, Entry, Submission, Upload, User
 from leaderboard.uploads.background import change_state
@@ -66,7 +64,7 @@ def plan_upload(
     name = normalise_path(name)[-255:] or "upload.zip"
 
     sign_in.require_confirmed_email(owner)
-    bundles.check_size(name, size, site_limits())
+    check_size(name, size, site_limits())
     if not size:
         raise RefusalError(f"{name} {explain_not_a_zip(b'')}")
 
@@ -135,11 +133,11 @@ def receive(
     upload = plan_upload(owner, board, file.name or "", file.size or 0, adds_to, baselines)
 
     file.seek(0)
-    if not tars.is_tar(file.read(tars.HEAD_BYTES)):
+    if not is_tar(file.read(TAR_HEAD_BYTES)):
         limits = limits_of(upload)
         bundle = open_zip(cast(IO[bytes], file), upload.filename, limits)
         report = match_bundle(bundle, expected_of_upload(upload), limits)
-        baseline_details.check_all_used(baselines or {}, [model.name for model in report.models])
+        check_all_used(baselines or {}, [model.name for model in report.models])
 
     file.seek(0)
     begin_upload(upload)

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 import editrank
 from benchmarks.models import Membership
-from leaderboard.challenges import claims, final_results, teams
+from leaderboard.challenges import final_results, teams
+from leaderboard.entries import owners
 from leaderboard.models import Board, Challenge, Claim, Editor, Submission, User
 from leaderboard.votes.models import Study, Voter
 from leaderboard.votes.services import counting, offering, studies, voters
@@ -57,8 +58,8 @@ def fill(files, password):
     board.version.benchmark.memberships.create(user=olga, role=Membership.Role.ORGANISER)
 
     run_command("add_baselines", str(files / "outputs"), "--benchmark", "lamps")
-    claims.claim(Editor.objects.get(name="Base"), bob, "It is the model of my paper.")
-    claims.decide(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
+    owners.claim(Editor.objects.get(name="Base"), bob, "It is the model of my paper.")
+    owners.decide(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
 
     final_board = _hold_challenge(board, ada, bob)
     _vote(board)

@@ -10,7 +10,7 @@ from editrank.cases.tables.decoding import offering_encoding
 from editrank.cli.command import add_outputs_arguments
 from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.progress import stage_bars
-from leaderboard.entries import baseline_details
+from leaderboard.entries import baselines
 from leaderboard.management.base import EditRankCommand
 from leaderboard.uploads.local_baselines import add_baselines
 
@@ -24,7 +24,7 @@ class Command(EditRankCommand):
             "--details",
             type=Path,
             metavar="TABLE",
-            help=f"a table with a row for each model, and any of: {', '.join(baseline_details.COLUMNS)}",
+            help=f"a table with a row for each model, and any of: {', '.join(baselines.COLUMNS)}",
         )
         parser.add_argument("--encoding", metavar="E", help="of that table, such as windows-1252 (default: UTF-8)")
         parser.add_argument("--force", action="store_true", help="go on although the files seem meant for other cases")
@@ -36,11 +36,11 @@ class Command(EditRankCommand):
         version = latest_version(options["benchmark"])
         language = choose_language(version, options["language"])
 
-        details: baseline_details.BaselineDetails = {}
+        details: baselines.BaselineDetails = {}
         notices: list[str] = []
         if options["details"]:
             with offering_encoding("--encoding windows-1252"):
-                details, notices = baseline_details.read_details(options["details"], options["encoding"])
+                details, notices = baselines.read_details(options["details"], options["encoding"])
 
         with stage_bars() as progress:
             report, entries = add_baselines(

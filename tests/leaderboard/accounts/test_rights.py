@@ -11,8 +11,7 @@ from django.utils import timezone
 from editrank.errors import RefusalError
 from editrank.hub import no_progress
 from leaderboard.accounts import roles
-from leaderboard.challenges import claims, owners
-from leaderboard.entries import model_names, moderation, publishing
+from leaderboard.entries import model_names, moderation, owners, publishing
 from leaderboard.models import Editor, Event, Invitation, User
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.support.files import outputs, unpacked, write_benchmark
@@ -39,8 +38,8 @@ def baseline(tmp_path):
 
 def give(entry, user, organiser):
     editor = entry.submission.editor
-    claims.claim(editor, user, "Mine.")
-    claims.decide(editor.benchmark, editor.claims.get().pk, organiser, grant=True)
+    owners.claim(editor, user, "Mine.")
+    owners.decide(editor.benchmark, editor.claims.get().pk, organiser, grant=True)
 
 
 def test_a_claim_on_ones_own_benchmark_gives_nothing_on_another(board, olga, ada, bob, baseline, tmp_path):
@@ -49,8 +48,8 @@ def test_a_claim_on_ones_own_benchmark_gives_nothing_on_another(board, olga, ada
     bobs, olgas = baseline(bobs_board, "BAGEL"), baseline(board, "Bagel")
     assert olgas.submission.name == "Bagel"
 
-    claims.claim(olgas.submission.editor, ada, "For Olga's eyes.")
-    assert not claims.claims_on(bobs_board.version.benchmark)
+    owners.claim(olgas.submission.editor, ada, "For Olga's eyes.")
+    assert not owners.claims_on(bobs_board.version.benchmark)
 
     give(bobs, bob, bob)
     with pytest.raises(RefusalError, match="Only its claimant"):

@@ -21,8 +21,8 @@ from editrank.hub import no_progress
 from editrank.judges import built_in_judges
 from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
-from leaderboard.challenges import cancelling, claims, final_results, teams
-from leaderboard.entries import moderation, publishing
+from leaderboard.challenges import final_results, teams
+from leaderboard.entries import cancelling, moderation, owners, publishing
 from leaderboard.models import CaseImport, CaseReport, Challenge, Entry, Upload, User
 from leaderboard.uploads import receiving
 from leaderboard.uploads.local_baselines import add_baselines
@@ -188,8 +188,8 @@ def world(fake, tmp_path, admin_user, monkeypatch):
         folder = unpacked(tmp_path / f"{name}-{board.pk}", outputs(name, GAPS))
         [entry] = add_baselines(folder, board.version, "en", {}, no_progress, force=True)[1]
         if claimant:
-            claims.claim(entry.submission.editor, claimant, "Mine.")
-            claims.decide(board.version.benchmark, entry.submission.editor.claims.get().pk, admin_user, grant=True)
+            owners.claim(entry.submission.editor, claimant, "Mine.")
+            owners.decide(board.version.benchmark, entry.submission.editor.claims.get().pk, admin_user, grant=True)
         drain()
         return fresh(entry)
 
@@ -252,7 +252,7 @@ def attempts_by_action(w):
     newcomer = User.objects.create_user("newcomer")
     to_own = roles.invite(model, newcomer, "owner", owner)
     to_see = roles.invite(private, newcomer, "guest", organiser)
-    claims.claim(w.unclaimed.submission.editor, newcomer, "Mine.")
+    owners.claim(w.unclaimed.submission.editor, newcomer, "Mine.")
     claim = w.unclaimed.submission.editor.claims.get()
     report = CaseReport.objects.create(case=case, text="Wrong.")
     job = CaseImport.objects.create(source="x.zip", benchmark=benchmark)

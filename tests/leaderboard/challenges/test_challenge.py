@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
-from leaderboard.challenges import cancelling, final_results, finalists, teams
-from leaderboard.entries import deleting, model_names, publishing
+from leaderboard.challenges import final_results, teams
+from leaderboard.entries import cancelling, deleting, model_names, publishing
 from leaderboard.models import Attempt, Challenge, Entry, Team, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.uploads import receiving
@@ -168,7 +168,7 @@ def test_a_team_is_told_of_the_hidden_cases_that_it_lacks_and_can_add_them(
     assert api(ada).get(f"/api/v1/entries/{entry.pk}/").json()["hidden_missing"] == 2
     for address in (PAGE, entry.get_absolute_url(), reverse("entry-manage", args=[entry.pk])):
         assert reverse("entry-add", args=[entry.pk]) in signed_in(mate).get(address).text
-    assert finalists.counting_submissions(team) == [complete.submission]
+    assert final_results.counting_submissions(team) == [complete.submission]
 
     archive = as_file(outputs("Strong", (None, 5, None, 5)))
     signed_in(mate).post(reverse("entry-add", args=[entry.pk]), {"board": split_board.pk, "file": archive})
@@ -176,7 +176,7 @@ def test_a_team_is_told_of_the_hidden_cases_that_it_lacks_and_can_add_them(
     receiving.confirm(mate.uploads.get(), {})
     drain()
     assert fresh(entry).hidden_missing == 0
-    assert finalists.counting_submissions(team) == [entry.submission]
+    assert final_results.counting_submissions(team) == [entry.submission]
 
 
 def test_a_team_mate_enters_the_teams_model_and_gains_nothing_else(challenge, split_board, ada, bob):

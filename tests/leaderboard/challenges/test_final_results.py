@@ -12,7 +12,7 @@ from benchmarks.services import drafts, versions
 from editrank.errors import RefusalError
 from leaderboard.boards import opening
 from leaderboard.boards.opening import choose_headline
-from leaderboard.challenges import final_results, finalists
+from leaderboard.challenges import final_results
 from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
 from leaderboard.operations.upkeep import delete_unused_files
@@ -176,17 +176,17 @@ def test_no_other_entry_seems_to_count_in_place_of_a_deleted_finalist(challenge,
     best = judged(ada, split_board, outputs("Strong"), private=True).submission
     close(challenge)
     final_results.start_final_scoring(challenge)
-    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == [best]
+    assert final_results.counting_submissions(challenge.teams.get(name="Red")) == [best]
 
     deleting.delete(best)
-    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == []
+    assert final_results.counting_submissions(challenge.teams.get(name="Red")) == []
 
 
 @pytest.mark.parametrize("which", [{"submission__team__name": "Red"}, {"submission__organisation": "Red"}])
 def test_a_team_is_told_that_its_hidden_entry_does_not_count(scoring, challenge, olga, ada, bob, which):
     moderation.decide(Entry.objects.get(**which), olga, "hide", "Against the rules.")
 
-    assert finalists.counting_submissions(challenge.teams.get(name="Red")) == []
+    assert final_results.counting_submissions(challenge.teams.get(name="Red")) == []
     assert "no entry in the final results" in signed_in(ada).get(challenge.get_absolute_url()).text
     assert "no entry in the final results" not in signed_in(bob).get(challenge.get_absolute_url()).text
 

@@ -14,8 +14,7 @@ from judging.queue import jobs
 from judging.queue.progress import run_progress
 from leaderboard.accounts import roles
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.challenges import cancelling
-from leaderboard.entries import deleting, model_names, moderation, publishing, quotas
+from leaderboard.entries import cancelling, deleting, model_names, moderation, publishing, quotas
 from leaderboard.models import Attempt, Editor, Entry, Submission, User
 from leaderboard.operations import upkeep
 from leaderboard.standings import tables

@@ -9,8 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from editrank.errors import RefusalError
-from leaderboard.challenges import owners
-from leaderboard.entries import deleting, model_names, moderation, publishing
+from leaderboard.entries import deleting, model_names, moderation, owners, publishing
 from leaderboard.models import Editor, Entry, Upload
 from leaderboard.uploads import receiving
 from tests.support.files import outputs, write_benchmark, zipped

@@ -12,8 +12,7 @@ from django.apps import apps
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
-from leaderboard.challenges import additions
-from leaderboard.entries import deleting, moderation, publishing
+from leaderboard.entries import cancelling, deleting, moderation, publishing
 from leaderboard.entries.model_names import rename
 from leaderboard.models import Challenge, Entry
 from leaderboard.standings import tables
@@ -216,11 +215,11 @@ def test_merging_two_models_leaves_both_in_the_past(ada, board, entries):
 
 
 def test_an_entry_without_a_standing_does_not_join_the_past_when_it_gets_one(board, entries, monkeypatch):
-    monkeypatch.setattr(additions.runs, "drop_cases", lambda *_: None)  # The run has yet to finish again.
+    monkeypatch.setattr(cancelling.runs, "drop_cases", lambda *_: None)  # The run has yet to finish again.
     earlier = timezone.now()
     leader = fresh(entries["Leader"])
     standing = leader.standing
-    additions._score_without(leader, set())
+    cancelling._score_without(leader, set())
     meanwhile = timezone.now()
 
     leader.standing = standing
