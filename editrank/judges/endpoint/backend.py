@@ -8,11 +8,17 @@ from functools import partial
 from typing import Any
 
 from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
-from editrank.judges.endpoint.errors import REFUSED, NoAnswerError, RejectedError, setup_error, unsupported_readout
 from editrank.judges.endpoint.logprobs import Token, expected_scores
 from editrank.judges.endpoint.messages import check_request, form_messages, messages_for, response_format, schema_format
 from editrank.judges.endpoint.method import Method
-from editrank.judges.endpoint.server import Server
+from editrank.judges.endpoint.server import (
+    REFUSED,
+    NoAnswerError,
+    RejectedError,
+    Server,
+    setup_error,
+    unsupported_readout,
+)
 from editrank.judges.endpoint.settings import EndpointSettings
 from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts.replies import json_object, without_thinking
