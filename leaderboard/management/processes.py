@@ -13,6 +13,7 @@ from typing import Self
 
 from django.conf import settings
 
+from editrank.cli import site
 from editrank.judges.nvidia import visible_gpus
 
 logger = logging.getLogger(__name__)
@@ -20,6 +21,38 @@ logger = logging.getLogger(__name__)
 RESTART_SECONDS = 2.0
 STOP_SECONDS = 10.0
 _PR_SET_PDEATHSIG = 1
+#: With -P, the working folder is not on the path.
+_PYTHON = [sys.executable, "-P", "-m"]
+_GUNICORN = "leaderboard.project.gunicorn"
+
+
+def site_processes(host: str, port: int) -> dict[str, list[str]]:
+    """The command line of each process of a whole site, by its name in the log."""
+    # The other processes are `editrank` commands, which put the site's folder on the path themselves.
+    path = os.pathsep.join(filter(None, [str(site.FOLDER), os.environ.get("PYTHONPATH")]))
+    web_server = [*_PYTHON, _GUNICORN, f"--config=python:{_GUNICORN}", f"--bind={host}:{port}"]
+
+    processes = {
+        "web server": ["env", f"PYTHONPATH={path}", *web_server],
+        "intake worker": [*_PYTHON, "editrank", "worker", "intake"],
+        "curation worker": [*_PYTHON, "editrank", "worker", "curation"],
+        "sweep": [*_PYTHON, "editrank", "sweep"],
+    }
+    if settings.EDITRANK_WORKER_JUDGES != ["none"]:
+        processes |= judge_workers()
+    return processes
+
+
+def judge_workers() -> dict[str, list[str]]:
+    """Each worker's command line, by its name in the log. A device that the operator has named gets the only one."""
+    command = [*_PYTHON, "editrank", "worker", "judge"]
+    gpus = visible_gpus()
+    if len(gpus) < 2 or "EDITRANK_DEVICE" in settings.EDITRANK_BACKEND_OPTIONS:
+        return {"judge worker": command}
+
+    return {
+        f"judge worker {number}": ["env", f"CUDA_VISIBLE_DEVICES={gpu}", *command] for number, gpu in enumerate(gpus)
+    }
 
 
 class Supervisor:
@@ -85,15 +118,3 @@ def _kill_group(child: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
     child.wait()
-
-
-def judge_workers() -> dict[str, list[str]]:
-    """Each worker's command line, by its name in the log. A device that the operator has named gets the only one."""
-    command = [sys.executable, "-P", "-m", "editrank", "worker", "judge"]
-    gpus = visible_gpus()
-    if len(gpus) < 2 or "EDITRANK_DEVICE" in settings.EDITRANK_BACKEND_OPTIONS:
-        return {"judge worker": command}
-
-    return {
-        f"judge worker {number}": ["env", f"CUDA_VISIBLE_DEVICES={gpu}", *command] for number, gpu in enumerate(gpus)
-    }

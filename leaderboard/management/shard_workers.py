@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from celery import shared_task
 from filelock import FileLock, Timeout
 
 from editrank.errors import RefusalError
@@ -50,7 +51,7 @@ def run_on_workers(
         while waiting := [index for index in range(count) if not _ending(folder, index).exists()]:
             if time.monotonic() >= next_message:
                 for index in waiting:
-                    wake_workers("leaderboard.project.tasks.run_shard", str(folder), index, queue=QUEUE)
+                    wake_workers(run_shard.name, str(folder), index, queue=QUEUE)
                 next_message = time.monotonic() + policy.lease().total_seconds()
             progress(count - len(waiting), count)
             time.sleep(_POLL_SECONDS)
@@ -60,8 +61,10 @@ def run_on_workers(
                 raise RefusalError(f"Shard {index}/{count} stopped: {error}")
 
 
-def run_shard(folder: Path, index: int) -> None:
+@shared_task
+def run_shard(job_folder: str, index: int) -> None:
     """Run one shard, unless it has ended or another worker has it. A process of its own frees the model afterwards."""
+    folder = Path(job_folder)
     if not (folder / _JOB).is_file():
         return
 

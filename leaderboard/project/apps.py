@@ -11,6 +11,8 @@ from django.contrib.staticfiles.finders import BaseFinder
 from django.core.files.storage import FileSystemStorage
 from django.http import HttpRequest
 
+_PLOTLY_SCRIPT = "plotly.min.js"
+
 
 class EditRankConfig(AppConfig):
     name = "leaderboard.project"
@@ -40,17 +42,16 @@ class EditRankAdminSite(admin.AdminSite):
         return super().has_permission(request) or (user.is_active and getattr(user, "is_organiser", False))
 
 
-SCRIPT = "plotly.min.js"
-
-
 class PlotlyFinder(BaseFinder):
+    """Serves Plotly's script from the installed package, without the data sets that lie beside it."""
+
     def __init__(self) -> None:
         self.storage = FileSystemStorage(str(files("plotly") / "package_data"))
 
     def find(self, path: str, find_all: bool = False, **kwargs: Any) -> Any:
-        if path != SCRIPT:
+        if path != _PLOTLY_SCRIPT:
             return []
-        return [self.storage.path(SCRIPT)] if find_all else self.storage.path(SCRIPT)
+        return [self.storage.path(_PLOTLY_SCRIPT)] if find_all else self.storage.path(_PLOTLY_SCRIPT)
 
     def list(self, ignore_patterns: Iterable[str] | None) -> Iterator[tuple[str, FileSystemStorage]]:
-        yield SCRIPT, self.storage
+        yield _PLOTLY_SCRIPT, self.storage

@@ -1,10 +1,8 @@
-"""The Celery app, and its broker on one machine. Tasks are thin and carry ids only; the database owns all job state.
-
-The stock channel writes messages and routing tables in place, so a worker can read half of one and stop.
-"""
+"""The Celery app, and its broker on one machine. Tasks are thin and carry ids only; the database owns all job state."""
 
 import logging
 import os
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -15,9 +13,15 @@ from celery import Celery, signals
 from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps, loads
 
+logger = logging.getLogger(__name__)
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.project.settings")
 
+# Celery puts the working folder first on the path, where a user's file could take the place of a library.
+_path = sys.path.copy()
 app = Celery("editrank")
+sys.path[:] = _path
+
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 
@@ -27,10 +31,12 @@ def keep_django_logging(**_: object) -> None:
     """Celery leaves logging alone when anything listens to this signal."""
 
 
-logger = logging.getLogger(__name__)
-
-
 class Channel(filesystem.Channel):
+    """Kombu's folder transport, made safe between processes.
+
+    The stock channel writes messages and routing tables in place, so a worker can read half of one and stop.
+    """
+
     # Queues are addressed by name alone, so routing needs no shared file.
     supports_fanout = False
     get_table = virtual.Channel.get_table  # type: ignore[assignment]

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
 
-def prepare(folder: Path) -> Path:
+def prepare_data_folder(folder: Path) -> Path:
     """Create the data folder and its subfolders if needed, and return its absolute path."""
     folder = folder.expanduser().resolve()
     try:

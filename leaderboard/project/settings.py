@@ -9,17 +9,17 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
+from editrank.cli.logs import log_settings
+from editrank.cli.site import APPS, FOLDER
 from editrank.folders import data_folder_path
 from leaderboard.project import service_settings
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
-_ASSETS = Path(__file__).resolve().parents[2]  # templates/ and static/ lie beside the site's apps
-
 # EditRank's own settings
 
-EDITRANK_DATA: Path = service_settings.prepare(data_folder_path())
+EDITRANK_DATA: Path = service_settings.prepare_data_folder(data_folder_path())
 EDITRANK_JUDGE: str = env.str("EDITRANK_JUDGE", "")
 EDITRANK_WORKER_JUDGES: list[str] = env.str("EDITRANK_WORKER_JUDGES", "").replace(",", " ").split()
 EDITRANK_METRICS_TOKEN: str = env.str("EDITRANK_METRICS_TOKEN", "")
@@ -122,14 +122,13 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
     "leaderboard.middleware.limit_request_size",
 ]
 ROOT_URLCONF = "leaderboard.project.urls"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_ASSETS / "templates"],
+        "DIRS": [FOLDER / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -157,7 +156,7 @@ MEDIA_ROOT = EDITRANK_DATA / "files"
 FILE_UPLOAD_TEMP_DIR = EDITRANK_DATA / "tmp"
 STATIC_URL = "/static/"
 STATIC_ROOT = EDITRANK_DATA / "static"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [FOLDER / "static"]
 STATICFILES_FINDERS = [
     "django.contrib.staticfiles.finders.FileSystemFinder",
     "django.contrib.staticfiles.finders.AppDirectoriesFinder",
@@ -259,6 +258,7 @@ TIME_ZONE = "UTC"
 # The queue
 
 globals().update(service_settings.broker_settings(_REDIS, EDITRANK_DATA))
+CELERY_IMPORTS = ["leaderboard.management.shard_workers"]
 CELERY_TASK_ROUTES = {
     "leaderboard.tasks.advance_upload": {"queue": "intake"},
     "leaderboard.*": {"queue": "curation"},
@@ -274,27 +274,5 @@ CELERY_WORKER_REDIRECT_STDOUTS = False
 
 # A public site logs every request. On a laptop, that would bury the admin's password and the judge's progress.
 EDITRANK_LOG_REQUESTS: bool = env.bool("EDITRANK_LOG_REQUESTS", _PRODUCTION)
-_LOG_FORMATS = {
-    "plain": {"format": "{asctime} {message}", "style": "{", "datefmt": "%H:%M:%S"},
-    "json": {
-        "class": "pythonjsonlogger.json.JsonFormatter",
-        "format": "%(asctime)s %(levelname)s %(name)s %(message)s",
-    },
-}
-_log_format = env.str("EDITRANK_LOG_FORMAT", "") or "plain"
-if _log_format not in _LOG_FORMATS:
-    raise ImproperlyConfigured(f"EDITRANK_LOG_FORMAT must be plain or json, not '{_log_format}'.")
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"chosen": _LOG_FORMATS[_log_format]},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "chosen"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        "benchmarks": {"level": "INFO"},
-        "editrank": {"level": "INFO"},
-        "judging": {"level": "INFO"},
-        "leaderboard": {"level": "INFO"},
-    },
-}
+LOGGING = log_settings("editrank", *APPS)
+LOGGING["loggers"]["django"] = {"handlers": [], "level": "ERROR"}

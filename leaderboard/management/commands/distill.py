@@ -24,6 +24,7 @@ from judging.services.judges import backend_options, known_judges, register_judg
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.measuring import add_protocol_arguments, card_sections, chosen_judge, chosen_protocol
 
+_STAGES = {"base": "Base model", "supervised": "After supervised", "preference": "After preference"}
 #: By kind, the flags that it has no use for.
 _UNUSED_FLAGS = {
     "lite": ("base", "steps"),
@@ -148,9 +149,6 @@ def _trainer(options: dict[str, Any]) -> Trainer:
     from editrank.training.lora import LoraTrainer
 
     return LoraTrainer(options["base"] or SMALL_BASE, options["steps"] or USUAL_STEPS, options["held_out"])
-
-
-_STAGES = {"base": "Base model", "supervised": "After supervised", "preference": "After preference"}
 
 
 def _trained_verifier(options: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from editrank.errors import RefusalError
 from judging.services.report_cards import register_judges_with_cards
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.processes import Supervisor, judge_workers
+from leaderboard.management.processes import Supervisor, site_processes
 from leaderboard.operations.installation import ensure_admin, site_lock
 from leaderboard.operations.starter import install_starter
 
@@ -38,7 +38,7 @@ class Command(EditRankCommand):
         address = "127.0.0.1" if host == "0.0.0.0" else host
         url = os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
 
-        with Supervisor(_processes(host, port)) as supervisor:
+        with Supervisor(site_processes(host, port)) as supervisor:
             announced = False
             while supervisor.tend():
                 if not announced and _listening(address, port):
@@ -72,20 +72,6 @@ class Command(EditRankCommand):
             "  Ctrl-C stops everything.\n\n"
         )
         sys.stdout.flush()
-
-
-def _processes(host: str, port: int) -> dict[str, list[str]]:
-    """The command line of each child process, by its name in the log."""
-    python = [sys.executable, "-P", "-m"]
-    processes = {
-        "web server": [*python, "gunicorn", "--config=python:leaderboard.project.gunicorn", f"--bind={host}:{port}"],
-        "intake worker": [*python, "editrank", "worker", "intake"],
-        "curation worker": [*python, "editrank", "worker", "curation"],
-        "sweep": [*python, "editrank", "sweep"],
-    }
-    if settings.EDITRANK_WORKER_JUDGES != ["none"]:
-        processes |= judge_workers()
-    return processes
 
 
 def _port(text: str) -> int:
