@@ -10,7 +10,7 @@ from benchmarks.models import Benchmark, Category, Membership, Version
 from benchmarks.services.versions import checking_draft, version_frozen
 from judging.models import Explanation, Measurement, Run
 from judging.queue import runs
-from judging.signals import run_finished
+from judging.queue.runs import run_finished
 from leaderboard.accounts import roles
 from leaderboard.accounts.sign_in import email_is_confirmed
 from leaderboard.boards import opening

@@ -15,7 +15,7 @@ from benchmarks.models import Asset, Benchmark
 from benchmarks.services.comparison import near_duplicates
 from editrank.errors import RefusalError
 from judging.models import Job, Run
-from judging.queue.progress import run_progress
+from judging.queue.runs import run_progress
 from judging.services.report_cards import report_card
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation import review, rubric_trials

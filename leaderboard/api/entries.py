@@ -16,7 +16,7 @@ from benchmarks.models import Case
 from editrank.client.details import DETAILS
 from editrank.protocols.arithmetic import OVERALL
 from judging.models import Run
-from judging.queue.progress import run_progress
+from judging.queue.runs import run_progress
 from leaderboard.accounts.rights import Action, Rights, require, rights_over
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.boards import BoardSerializer, FiguresSerializer, ScopeQuery

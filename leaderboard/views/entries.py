@@ -12,7 +12,7 @@ from benchmarks.flash import showing_refusals
 from benchmarks.services.disclosure import shows_reasons
 from editrank.protocols.arithmetic import OVERALL, metrics
 from judging.models import Run
-from judging.queue.progress import run_progress
+from judging.queue.runs import run_progress
 from judging.services import explanations
 from judging.services.report_cards import report_card
 from leaderboard.accounts.rate_limits import count_request

@@ -8,7 +8,7 @@ from django.utils import timezone
 from editrank.judges.base import Failed, JudgeUnavailableError, Scored
 from judging.models import Job, Run, Verdict, Worker
 from judging.queue import jobs, runs
-from judging.queue.progress import run_progress
+from judging.queue.runs import run_progress
 from judging.queue.worker import work
 from judging.services.verdicts import job_request, verdict_key
 from tests.support.fake_judge import overall

@@ -11,7 +11,7 @@ from editrank.errors import RefusalError
 from editrank.judges.base import Failed
 from judging.models import Run, Verdict
 from judging.queue import jobs
-from judging.queue.progress import run_progress
+from judging.queue.runs import run_progress
 from leaderboard.accounts import roles
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.entries import cancelling, deleting, model_names, moderation, publishing, quotas
