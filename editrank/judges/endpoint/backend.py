@@ -1,15 +1,22 @@
 """The loaded endpoint judge: it sends a batch of requests at once, and turns each reply into an outcome."""
 
+import base64
+import io
 import logging
-from collections.abc import Callable, Mapping, Sequence
+import math
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
-from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Request
-from editrank.judges.endpoint.logprobs import Token, expected_scores
-from editrank.judges.endpoint.messages import check_request, form_messages, messages_for, response_format, schema_format
+from PIL import Image
+
+from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Request, Scored
 from editrank.judges.endpoint.method import Method
 from editrank.judges.endpoint.server import (
     REFUSED,
@@ -21,11 +28,176 @@ from editrank.judges.endpoint.server import (
 )
 from editrank.judges.endpoint.settings import EndpointSettings
 from editrank.judges.forms import Answers, Form
-from editrank.judges.prompts.replies import json_object, without_thinking
+from editrank.judges.prompts.replies import answer_start, json_object, without_thinking
 from editrank.judges.prompts.rubric import explanation_prompt
 from editrank.judges.prompts.script import ChatFormat
+from editrank.judges.prompts.visuals import Original, Sizing, Stills, resized, visual_inputs_of
+from editrank.media.facts import Kind
+from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import Protocol
+from editrank.protocols.base import Protocol, Question, Scale
+
+#: PNG is compressed lightly, which is quick. JPEG keeps Pillow's defaults, as the authors' scripts do.
+_SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}
+
+
+def messages_for(
+    request: Request, text: str, chat_format: ChatFormat, *, in_full: bool = False
+) -> list[dict[str, Any]]:
+    """Return one user message with the text and the request's pictures, after the system message if there is one."""
+    text_parts = [{"type": "text", "text": text}]
+    picture_parts = list(_picture_parts(request, chat_format, in_full))
+    content = text_parts + picture_parts if chat_format.text_first else picture_parts + text_parts
+
+    user_message = {"role": "user", "content": content}
+    if chat_format.system_message:
+        return [{"role": "system", "content": chat_format.system_message}, user_message]
+    return [user_message]
+
+
+def form_messages(form: Form, sizing: Sizing) -> list[dict[str, Any]]:
+    """Return one user message with a form's pictures and its questions."""
+    urls = [_data_url(resized(medium.load(), sizing), "PNG") for medium in form.pictures]
+    picture_parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return [{"role": "user", "content": [*picture_parts, {"type": "text", "text": form.json_prompt()}]}]
+
+
+def _picture_parts(request: Request, chat_format: ChatFormat, in_full: bool) -> Iterator[dict[str, Any]]:
+    """Yield a part for each picture. A video is sent as a label and a few stills."""
+    for visual in visual_inputs_of(request, Original(), Stills(), in_full=in_full):
+        picture = visual.load()
+        for sizing in chat_format.resizes:
+            picture = resized(picture, sizing)
+
+        image_url = {"url": _data_url(picture, chat_format.picture_format)}
+        if chat_format.detail:
+            image_url["detail"] = chat_format.detail
+
+        if visual.label:
+            yield {"type": "text", "text": visual.label}
+        yield {"type": "image_url", "image_url": image_url}
+
+
+def _data_url(picture: Image.Image, picture_format: str) -> str:
+    file = io.BytesIO()
+    picture.save(file, picture_format, **_SAVE_OPTIONS[picture_format])
+    return f"data:image/{picture_format.lower()};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def response_format(request: Request) -> dict[str, Any]:
+    """Return a JSON schema that allows only a step of the scale for each dimension."""
+    scale = request.protocol.scale
+    keys = list(request.question.keys)
+    score = {"type": "integer", "enum": list(range(scale.low, scale.high + 1))}
+    schema = {
+        "type": "object",
+        "properties": dict.fromkeys(keys, score),
+        "required": keys,
+        "additionalProperties": False,
+    }
+    return schema_format("scores", schema)
+
+
+def schema_format(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+
+
+def check_request(protocol: Protocol, question: Question) -> Request:
+    """Make a harmless request: the question with as many pictures as a case has, but small grey ones, and stock text.
+
+    A server that rejects this is wrongly set up. One that takes it, and rejects a case, has something against the case.
+    """
+    sources = 1 if question.sees_task else 0
+    outputs = 2 if question.of_pair else 1
+    pictures_each = Stills().frames if protocol.medium == Kind.VIDEO else 1
+    pictures = (sources + outputs) * pictures_each
+
+    # The request's source is a single picture, so its outputs make up the rest of the count.
+    grey = Medium("grey", lambda: Image.new("RGB", (224, 224), "grey"))
+    grey_outputs = [grey] * (pictures - sources)
+    extras = {field.key: "Nothing changes." for field in question.reads}
+    return Request.of(protocol, question.key, "Keep the picture as it is.", extras, grey, grey_outputs)
+
+
+@dataclass(frozen=True)
+class Token:
+    """One token of a reply."""
+
+    text: str
+    #: The likeliest tokens at its place, itself among them, with their log-probabilities.
+    top: Sequence[tuple[str, float]]
+
+
+def expected_scores(tokens: Sequence[Token], written: Mapping[str, float], scale: Scale) -> Outcome:
+    """Replace each score that the reply has `written` by the mean of the distribution at its place.
+
+    A server lists only the likeliest tokens, so a step that is not among them counts as impossible.
+    """
+    means = {}
+    score_std = {}
+    for key, score in written.items():
+        if not scale.low <= score <= scale.high:
+            return Failed(f"The judge gave {key} {score:g}, outside the scale of {scale}.")
+
+        score_tokens = _tokens_from_score(tokens, key)
+        probabilities = _step_probabilities(score_tokens, score, scale) if score_tokens else {}
+        if not probabilities:
+            return Failed(f"The judge's log-probabilities hold no score for {key}.")
+
+        total = sum(probabilities.values())
+        mean = sum(step * probability for step, probability in probabilities.items()) / total
+        variance = sum((step - mean) ** 2 * probability for step, probability in probabilities.items()) / total
+        means[key] = round(mean, 4)
+        score_std[key] = round(math.sqrt(variance), 4)
+
+    return Scored(means, score_std=score_std)
+
+
+def _tokens_from_score(tokens: Sequence[Token], key: str) -> Sequence[Token]:
+    """Return the reply's tokens from the one that holds the first digit of this key's score. Empty if it has none."""
+    text = "".join(token.text for token in tokens)
+    up_to_score = re.compile(rf'"{re.escape(key)}"\s*:\s*"?(?=\d)').search(text, answer_start(text))
+    if not up_to_score:
+        return []
+
+    token_ends = list(accumulate(len(token.text) for token in tokens))
+    return tokens[bisect_right(token_ends, up_to_score.end()) :]
+
+
+def _step_probabilities(tokens: Sequence[Token], written: float, scale: Scale) -> dict[int, float]:
+    """Return the probability of each step at the place of the first token. They need not sum to 1."""
+    probabilities: dict[int, float] = defaultdict(float)
+    for text, logprob in tokens[0].top:
+        number = re.fullmatch(r'[\s":]*([0-9]{1,2})[\s",}]*', text)
+        if number:
+            probabilities[int(number[1])] += _probability(logprob)
+
+    # "10" may be spelled as "1" and then "0". The probability of "1" is then shared between 1 and 10.
+    if scale.high >= 10 and 1 in probabilities and 10 not in probabilities:
+        share_of_ten = _share_of_ten(tokens, written)
+        probabilities[10] = probabilities[1] * share_of_ten
+        probabilities[1] *= 1 - share_of_ten
+
+    return {
+        step: probability
+        for step, probability in probabilities.items()
+        if scale.low <= step <= scale.high and probability > 0
+    }
+
+
+def _share_of_ten(tokens: Sequence[Token], written: float) -> float:
+    """Return the probability that a "1" at the place of the first token goes on with a "0"."""
+    wrote_a_one = tokens[0].text.strip(' ":') == "1"
+    if wrote_a_one and len(tokens) > 1:
+        return min(1, sum(_probability(logprob) for text, logprob in tokens[1].top if text.startswith("0")))
+
+    # What would have followed the "1" cannot be seen. So it counts as 1 or 10, whichever is nearer the written score.
+    return 1.0 if written > 5 else 0.0
+
+
+def _probability(logprob: float) -> float:
+    return math.exp(min(0, logprob))
+
 
 logger = logging.getLogger(__name__)
 

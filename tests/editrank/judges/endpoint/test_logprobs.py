@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.judges.base import Failed
-from editrank.judges.endpoint.logprobs import Token, expected_scores
+from editrank.judges.endpoint.backend import Token, expected_scores
 from editrank.protocols.base import Scale
 
 SCALE = Scale(0, 10)
