@@ -20,7 +20,7 @@ from benchmarks.models import Asset, Case, Version
 from benchmarks.services.assets import delete_unused
 from editrank.errors import RefusalError
 from judging.models import Run
-from judging.queue.sweep import sweep_runs
+from judging.queue.worker import sweep_runs
 from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges.final_results import request_queueing

@@ -33,7 +33,7 @@ from django.db.models import Max, Min  # noqa: E402
 from editrank.hub import no_progress  # noqa: E402
 from judging.models import Job, Presence, Run, Verdict  # noqa: E402
 from judging.queue.processes import workers_by_judge  # noqa: E402
-from judging.queue.sweep import sweep_runs  # noqa: E402
+from judging.queue.worker import sweep_runs  # noqa: E402
 from judging.services.judges import backend_for  # noqa: E402
 from judging.services.verdicts import job_request  # noqa: E402
 from leaderboard.models import User  # noqa: E402

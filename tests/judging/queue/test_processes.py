@@ -6,7 +6,7 @@ from benchmarks import storage
 from editrank import judges
 from judging.models import Job, Presence, Worker
 from judging.queue import processes
-from judging.queue.sweep import sweep_runs
+from judging.queue.worker import sweep_runs
 from judging.services.judges import default_judge_name
 from tests.support.files import outputs
 from tests.support.flows import exhaust, fresh, messages, queued

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from editrank.judges.base import Failed, JudgeUnavailableError, Scored
 from judging.models import Job, Run, Verdict, Worker
-from judging.queue import jobs, runs
+from judging.queue import runs, worker
 from judging.queue.runs import run_progress
 from judging.queue.worker import work
 from judging.services.verdicts import job_request, verdict_key
@@ -18,7 +18,7 @@ from tests.support.flows import drain, exhaust, fresh, judged, later, messages, 
 
 def answer(judge, batch, score):
     outcomes = [Scored(dict.fromkeys(judge.protocol.keys, score))] * len(batch.jobs)
-    jobs.record_outcomes(judge, batch, outcomes, seconds=1)
+    worker.record_outcomes(judge, batch, outcomes, seconds=1)
 
 
 def test_the_model_is_loaded_once_and_given_small_batches(ada, board, fake):
@@ -38,7 +38,7 @@ def test_a_message_names_only_the_judge_and_the_sweep_replaces_a_lost_one(ada, b
 
 def test_a_dead_workers_batch_waits_for_its_lease_and_is_then_tried_singly(ada, board, fake):
     entry = queued(ada, board, outputs())
-    jobs.lease_batch(board.judge, 2)
+    worker.lease_batch(board.judge, 2)
     drain()
     assert fake.calls == 2
     assert fresh(entry).standing is None
@@ -50,12 +50,12 @@ def test_a_dead_workers_batch_waits_for_its_lease_and_is_then_tried_singly(ada, 
 
 def test_a_stalled_worker_that_wakes_changes_nothing(ada, board):
     entry = queued(ada, board, outputs())
-    stalled = jobs.lease_batch(board.judge, 2)
+    stalled = worker.lease_batch(board.judge, 2)
     later()
     drain()
     before = list(Verdict.objects.order_by("pk").values())
     answer(board.judge, stalled, 0)
-    jobs.record_outcomes(board.judge, stalled, [Failed("late")] * 2, seconds=1)
+    worker.record_outcomes(board.judge, stalled, [Failed("late")] * 2, seconds=1)
     assert list(Verdict.objects.order_by("pk").values()) == before
     assert entry.standings.count() == 1
     assert Job.objects.exclude(error="").count() == 0
@@ -64,12 +64,12 @@ def test_a_stalled_worker_that_wakes_changes_nothing(ada, board):
 def test_a_case_that_always_kills_the_worker_fails_alone(ada, board):
     entry = queued(ada, board, outputs())
     for _ in range(10):
-        batch = jobs.lease_batch(board.judge, 2)
+        batch = worker.lease_batch(board.judge, 2)
         if batch and all(job.case.key != "0001" for job in batch.jobs):
             answer(board.judge, batch, 3)
         later()
     assert fresh(entry).run.state == "failed"
-    assert list(Job.objects.unanswered().values_list("case__key", "error")) == [("0001", jobs.WORKER_STOPPED)]
+    assert list(Job.objects.unanswered().values_list("case__key", "error")) == [("0001", worker.WORKER_STOPPED)]
 
 
 def scores(value):
@@ -100,7 +100,7 @@ def test_owners_take_turns_and_background_work_comes_last(ada, bob, board):
         queued(user, board, outputs(name)).run for user, name in ((ada, "A"), (ada, "B"), (ada, "C"), (bob, "D"))
     ]
     Run.objects.filter(pk=background.pk).update(priority=Run.Priority.BACKGROUND)
-    order = [jobs.lease_batch(board.judge, 2).run for _ in range(7)]
+    order = [worker.lease_batch(board.judge, 2).run for _ in range(7)]
     first, second, bobs = others
     assert order == [first, bobs, first, bobs, second, second, background]
 

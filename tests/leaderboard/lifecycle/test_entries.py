@@ -10,7 +10,7 @@ from benchmarks.models import Asset
 from editrank.errors import RefusalError
 from editrank.judges.base import Failed
 from judging.models import Run, Verdict
-from judging.queue import jobs
+from judging.queue import worker
 from judging.queue.runs import run_progress
 from leaderboard.accounts import roles
 from leaderboard.boards.opening import refresh_boards
@@ -115,9 +115,9 @@ def test_a_cancelled_entry_stays_so_until_its_owner_resumes_it(ada, board, fake,
 
 def test_deleting_an_entry_that_a_worker_holds_disturbs_nothing(ada, bob, board):
     mine, theirs = queued(ada, board, outputs()), queued(bob, board, outputs("Beta"))
-    batch = jobs.lease_batch(board.judge, 2)
+    batch = worker.lease_batch(board.judge, 2)
     deleting.delete(mine.submission)
-    jobs.record_outcomes(board.judge, batch, [Failed("late")] * 2, seconds=1)
+    worker.record_outcomes(board.judge, batch, [Failed("late")] * 2, seconds=1)
     drain()
     assert list(Run.objects.all()) == [theirs.run]
     assert names(board) == ["Beta"]

@@ -13,7 +13,7 @@ from editrank.judges.base import JudgeUnavailableError, Scored
 from editrank.judges.endpoint import retrying
 from editrank.judges.endpoint.retrying import retry_after
 from judging.models import Job, Worker
-from judging.queue import jobs, policy
+from judging.queue import policy, worker
 from judging.queue.processes import loaded_backend
 from tests.support.endpoint import by_first_pixel, error
 from tests.support.files import noise, outputs, unpacked, write_benchmark
@@ -111,7 +111,7 @@ def test_a_paused_worker_says_so_and_keeps_its_lease_past_the_limit_for_a_batch(
     entry = queued(ada, board, outputs())
     later()
     with loaded_backend(board.judge) as (backend, heartbeat):
-        batch = jobs.lease_batch(board.judge, 1)
+        batch = worker.lease_batch(board.judge, 1)
         renewal = heartbeat.holding(batch.lease)
         backend._server.retrier._start_pause(180)
 
