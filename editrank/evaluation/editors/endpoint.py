@@ -12,7 +12,7 @@ import httpx2
 from PIL import Image
 
 from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
-from editrank.judges.endpoint.address import Address
+from editrank.judges.endpoint.settings import Address
 
 KEY_VARIABLE = "EDITRANK_EDITOR_KEY"
 _TIMEOUT_SECONDS = 600

@@ -11,9 +11,8 @@ import openai
 
 from editrank.judges.base import Bill, JudgeUnavailableError
 from editrank.judges.endpoint import retrying
-from editrank.judges.endpoint.address import Address
 from editrank.judges.endpoint.method import Method
-from editrank.judges.endpoint.settings import EndpointSettings
+from editrank.judges.endpoint.settings import Address, EndpointSettings
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from editrank.judges.base import Bill, Failed, JudgeUnavailableError
-from editrank.judges.endpoint.address import Address
+from editrank.judges.endpoint.settings import Address
 from editrank.judges.vlm.drafting import scores_so_far
 from judging.models import Job, ServerAddress, Verdict, Worker
 from tests.editrank.judges.endpoint.conftest import KEY
