@@ -14,8 +14,8 @@ from editrank.errors import RefusalError
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import Judge
 from editrank.judges.base import Bill, Failed, JudgeFacts, JudgeUnavailableError, Outcome, Unreadable
+from editrank.judges.endpoint import EndpointSpec
 from editrank.judges.endpoint.estimate import estimate
-from editrank.judges.endpoint.spec import EndpointSpec
 from editrank.judges.scoring import CountProgress
 from editrank.judges.verdicts import VerdictStore
 from editrank.media.inputs import Medium, file_media

@@ -13,7 +13,7 @@ from editrank import judges
 from editrank.hub import no_progress
 from editrank.judges import nvidia
 from editrank.judges.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
-from editrank.judges.endpoint.spec import EndpointSpec
+from editrank.judges.endpoint import EndpointSpec
 from editrank.judges.lite import LiteSpec
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.unieditbench import AuthorsPrompt

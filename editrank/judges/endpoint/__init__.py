@@ -9,17 +9,51 @@ This module reads the operator's variables into a spec. `method` holds how an en
 
 import math
 import re
+from dataclasses import asdict, dataclass
 from functools import partial
 
-from editrank.judges.base import JudgeKind, JudgeUnavailableError, Options
+from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options, Progress
 from editrank.judges.endpoint.method import ScriptPrompt
-from editrank.judges.endpoint.spec import EndpointSpec
+from editrank.judges.endpoint.settings import EndpointSettings
 from editrank.judges.prompts import script
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.script import known_scripts
 from editrank.judges.prompts.unieditbench import PINS, AuthorsPrompt
+from editrank.judges.prompts.visuals import Stills
 from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
+from editrank.media.facts import Kind
+from editrank.protocols.base import Protocol
+
+
+@dataclass(frozen=True)
+class EndpointSpec(EndpointSettings):
+    """An endpoint's settings as a `JudgeSpec`."""
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        method = self.method(protocol)
+        description: dict[str, object] = {"backend": "endpoint", "model": method.model, "revision": self.revision}
+        if self.reasoning_effort:
+            description["reasoning_effort"] = self.reasoning_effort
+
+        if method.script:
+            return description | {
+                "prompt": dict(method.script.file.constants),
+                "request": asdict(method.format),
+                "readout": method.readout,
+                "published_as": method.published_as,
+            }
+
+        description["sizing"] = asdict(self.sizing)
+        if protocol.medium == Kind.VIDEO:
+            description["video"] = asdict(Stills())
+        return description | self._json_prompt().describe(protocol)
+
+    def load(self, progress: Progress) -> Backend:
+        from editrank.judges.endpoint.backend import EndpointJudge  # this imports the OpenAI client
+
+        return EndpointJudge(self)
+
 
 OPENAI = "https://api.openai.com/v1"
 #: The values of an endpoint's `PROMPT` variable. The first is the default.
