@@ -18,8 +18,18 @@ from typing import Any, Literal
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 from editrank.agreement import statistics
-from editrank.agreement.dimensions import BACKGROUND, INSTRUCTION, NATURALNESS, STRUCTURE, aspects_of
-from editrank.agreement.sets import OVERALL, Item, Key, RatedSet, bytes_medium
+from editrank.agreement.sets import (
+    BACKGROUND,
+    INSTRUCTION,
+    NATURALNESS,
+    OVERALL,
+    STRUCTURE,
+    Item,
+    Key,
+    RatedSet,
+    aspects_of,
+    bytes_medium,
+)
 from editrank.errors import RefusalError
 from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol

@@ -13,8 +13,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from editrank.agreement import probes, statistics
-from editrank.agreement.dimensions import INSTRUCTION
-from editrank.agreement.sets import Item, RatedSet
+from editrank.agreement.sets import INSTRUCTION, Item, RatedSet
 from editrank.hashing import digest
 from editrank.judges import card
 from editrank.judges.base import JudgeSpec

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from editrank.agreement.dimensions import as_protocol_scores, standard_name
 from editrank.agreement.readers import tables
-from editrank.agreement.sets import Item, Key, RatedSet, file_medium, opened_medium
+from editrank.agreement.sets import Item, Key, RatedSet, as_protocol_scores, file_medium, opened_medium, standard_name
 from editrank.cases.folder import TABLES, read_dataset
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from editrank.cases.masks import with_masks_read

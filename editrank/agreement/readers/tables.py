@@ -8,9 +8,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from editrank.agreement.dimensions import as_protocol_scores, standard_name
 from editrank.agreement.report import UNNAMED
-from editrank.agreement.sets import OVERALL, Item, Key, Ranking, RatedSet, file_medium
+from editrank.agreement.sets import (
+    OVERALL,
+    Item,
+    Key,
+    Ranking,
+    RatedSet,
+    as_protocol_scores,
+    file_medium,
+    standard_name,
+)
 from editrank.cases.tables.decoding import log_notice
 from editrank.cases.tables.limits import Row
 from editrank.cases.tables.reader import has_columns, raising_faults, read_table

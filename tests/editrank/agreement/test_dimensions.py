@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.agreement.dimensions import INSTRUCTION, NATURALNESS, as_protocol_scores, aspects_of, standard_name
+from editrank.agreement.sets import INSTRUCTION, NATURALNESS, as_protocol_scores, aspects_of, standard_name
 from editrank.protocols import all_protocols, get_protocol
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Arithmetic, Dimension, Protocol, Question, Scale
