@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from editrank.evaluation.rewards import reward_function
     from editrank.judges.base import Failed
     from editrank.known.loading import load_benchmark
+    from editrank.pipeline.distill import distill_verifier
     from editrank.pipeline.propose import propose
-    from editrank.pipeline.training import distill_verifier
     from editrank.pipeline.verify import verify
     from editrank.results.comparison import Comparison
     from editrank.results.result import Result

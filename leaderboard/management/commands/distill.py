@@ -13,8 +13,8 @@ from editrank.agreement.sets import RatedSet
 from editrank.cli.command import add_json_argument, positive
 from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
+from editrank.pipeline.distill import USUAL_STEPS, distill_verifier
 from editrank.pipeline.model import verifiers_folder
-from editrank.pipeline.training import USUAL_STEPS, distill_verifier
 from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 from editrank.training import SMALL_BASE, Trainer, check_learnable
