@@ -5,25 +5,26 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
+from editrank.results.latex_table import latex_table
+from editrank.results.ranking import Ranking, rank_results
 
 from editrank.cases.benchmark import Benchmark
+from editrank.cli import score_output
 from editrank.cli.command import add_outputs_arguments, add_part_arguments, add_table_arguments, refusal_json, refusing
 from editrank.cli.host import Chosen
 from editrank.cli.printing import fail, print_json, report_lines, say, show
+from editrank.cli.score_output import estimate_json, estimate_lines
 from editrank.evaluation.bundle_results import estimate_bundle, score_bundle
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.progress import progress_bar
-from editrank.results.latex_table import latex_table
-from editrank.results.ranking import Ranking, rank_results
 from editrank.results.report import write_report
 from editrank.results.result import Result
 from judging.models import Judge
 from judging.services.direct import SiteJudge
 from judging.services.report_cards import published_as, report_card
-from leaderboard.management import score_output, score_tables, scoring_files
+from leaderboard.management import scoring_files
 from leaderboard.management.base import EditRankCommand
-from leaderboard.management.cost_estimates import estimate_json, estimate_lines
 from leaderboard.management.host import Imported, SiteHost
 
 _STANDARD_OUTPUT = Path("-")
@@ -138,9 +139,9 @@ class Command(EditRankCommand):
         for caveat in ranking.caveats:
             show(caveat)
 
-        tables = [score_tables.ranking_table(ranking)]
+        tables = [score_output.ranking_table(ranking)]
         if len(results) == 1:
-            tables += score_tables.model_tables(results[0])
+            tables += score_output.model_tables(results[0])
         show("\n" + "\n\n".join(tables))
 
     def _fail_if_judge_failed(self, results: Sequence[Result]) -> None:
