@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from editrank.cli import score
 from editrank.evaluation.bundle_results import score_bundle
 from editrank.judges.base import Failed, Scored
 from editrank.outputs.archives import open_path
@@ -11,7 +12,6 @@ from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.direct import SiteJudge
 from judging.services.verdicts import verdict_key
-from leaderboard.management import scoring_files
 from leaderboard.management.host import Chosen, from_version
 from leaderboard.models import Entry
 from leaderboard.standings.results import Status, case_results
@@ -72,7 +72,7 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
     def directly():
         chosen = Chosen(from_version(board.version, "en"), board.version)
         with open_path(archive, site_limits()) as bundle:
-            report = scoring_files.check(bundle, chosen, no_progress)
+            report = score.check(bundle, chosen, no_progress)
             judge = SiteJudge(board.judge, chosen.benchmark.protocol)
             [result], _ = score_bundle(
                 bundle, report, chosen.benchmark, judge, judge.store, no_progress, baseline=False

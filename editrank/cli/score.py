@@ -1,31 +1,109 @@
 """`editrank score` judges outputs on this machine."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
-from editrank.results.latex_table import latex_table
-from editrank.results.ranking import Ranking, rank_results
 
 from editrank.cases.benchmark import Benchmark
 from editrank.cli import score_output
-from editrank.cli.command import add_outputs_arguments, add_part_arguments, add_table_arguments, refusal_json, refusing
+from editrank.cli.command import (
+    add_outputs_arguments,
+    add_part_arguments,
+    add_table_arguments,
+    check_name_flag,
+    refusal_json,
+    refusing,
+)
 from editrank.cli.host import Chosen
 from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.cli.score_output import estimate_json, estimate_lines
 from editrank.evaluation.bundle_results import estimate_bundle, score_bundle
+from editrank.judges import usual_protocol
+from editrank.known.published import count_difference, paper_method_sentence
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
+from editrank.outputs.check import check_bundle
+from editrank.outputs.report import Report, expected_of
+from editrank.outputs.run_record import find_record
 from editrank.progress import progress_bar
-from editrank.results.report import write_report
-from editrank.results.result import Result
+from editrank.results.result import Ranking, Result, rank_results
 from judging.models import Judge
 from judging.services.direct import SiteJudge
+from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge
 from judging.services.report_cards import published_as, report_card
-from leaderboard.management import scoring_files
 from leaderboard.management.base import EditRankCommand
 from leaderboard.management.host import Imported, SiteHost
+from leaderboard.standings.caveats import difference_from_paper
+from leaderboard.uploads import local_scoring
+
+logger = logging.getLogger(__name__)
+
+Progress = Callable[[int, int], None]
+
+
+def choose_judge(chosen: Chosen, name: str | None) -> Judge:
+    """The named judge, or else that of the benchmark's board, or else the default for its protocol.
+
+    A reward model has a protocol of its own, under which it scores any benchmark of single pictures.
+    """
+    benchmark = chosen.benchmark
+    kind = known_judges().get(name or "")
+    if name and kind:
+        own_protocol = usual_protocol(kind)
+        if own_protocol.own_judge and benchmark.can_be_scored_under(own_protocol):
+            return register_judge(name, own_protocol)
+
+    if isinstance(chosen, Imported):
+        return local_scoring.choose_judge(chosen.version, benchmark.language, name)
+
+    name = name or default_judge_name(benchmark.protocol, with_references=benchmark.has_references)
+    return register_judge(name, benchmark.protocol)
+
+
+def check(bundle: Bundle, chosen: Chosen, progress: Progress) -> Report:
+    report = check_bundle(bundle, expected_of(chosen), LOCAL_LIMITS, progress)
+    return replace(report, settled=0)  # Files outside the chosen cases are left out on purpose, and need no remark.
+
+
+def with_name(report: Report, name: str | None) -> Report:
+    check_name_flag(report, name)
+    if not name:
+        return report
+    return replace(report, models=[replace(model, name=name, unreadable_folder="") for model in report.models])
+
+
+def _caveats(chosen: Chosen, scored: Benchmark, judge: Judge) -> list[str]:
+    """What a reader must know before quoting the scores. `scored` holds the cases that were judged."""
+    sentences = []
+    scored_categories = {case.leaf for case in scored}
+    public_categories = {case.leaf for case in scored.all_cases if not case.hidden}
+    if scored_categories != public_categories:
+        sentences.append(f"Only these categories were scored: {', '.join(scored.categories)}.")
+    if isinstance(chosen, Imported):
+        sentences += chosen.version.note.splitlines()
+        sentences.append(blind_spot_notice(judge.name, chosen.version))
+
+    if name_in_paper := published_as(judge):
+        difference = count_difference(judge.protocol_key, len(scored))
+        if isinstance(chosen, Imported):
+            difference = difference_from_paper(chosen.version, scored.language) or difference
+        sentences.append(paper_method_sentence(name_in_paper, difference))
+    return [sentence for sentence in sentences if sentence]
+
+
+def made_for_other_cases(bundle: Bundle, report: Report, benchmark: Benchmark) -> list[str]:
+    """A sentence for each model whose `run.json` shows that it was given other sources or instructions."""
+    sentences = []
+    for model in report.models:
+        record = find_record(bundle, model)
+        if record and benchmark.language in record.inputs and record.is_for_other_cases(benchmark):
+            sentences.append(f"The outputs of {model.name} were made for other cases, of {record.benchmark}.")
+    return sentences
+
 
 _STANDARD_OUTPUT = Path("-")
 
@@ -57,7 +135,7 @@ class Command(EditRankCommand):
     def run(self, options: dict[str, Any]) -> None:
         self._check_files(options)
         chosen = SiteHost().choose_benchmark(options)
-        judge = scoring_files.choose_judge(chosen, options["judge"])
+        judge = choose_judge(chosen, options["judge"])
         with open_path(options["outputs"], LOCAL_LIMITS) as bundle:
             self._score(options, bundle, chosen, judge)
 
@@ -72,9 +150,9 @@ class Command(EditRankCommand):
 
     def _score(self, options: dict[str, Any], bundle: Bundle, chosen: Chosen, judge: Judge) -> None:
         with progress_bar("Checking") as progress:
-            report = scoring_files.check(bundle, chosen, progress)
+            report = check(bundle, chosen, progress)
         say("\n".join(report_lines(report)))
-        report = scoring_files.with_name(report, options["name"])
+        report = with_name(report, options["name"])
 
         # It costs as much to judge as a model, so one model's plain scores go without it.
         baseline = not options["no_baseline"] and (len(report.models) > 1 or bool(options["report"]))
@@ -95,8 +173,8 @@ class Command(EditRankCommand):
                 bundle, report, chosen.benchmark, site_judge, site_judge.store, progress, baseline=baseline
             )
 
-        caveats = scoring_files.caveats(chosen, results[0].benchmark, judge)
-        caveats += scoring_files.made_for_other_cases(bundle, report, chosen.benchmark)
+        caveats = _caveats(chosen, results[0].benchmark, judge)
+        caveats += made_for_other_cases(bundle, report, chosen.benchmark)
         ranking = rank_results(results, unchanged, caveats)
         self._write_files(options, _board(chosen, judge), results, ranking)
         self._print(options, chosen, judge, results, ranking)
@@ -108,9 +186,9 @@ class Command(EditRankCommand):
         if options["csv"]:
             score_output.write_text(options["csv"], score_output.scores_csv(board, results, ranking))
         if options["latex"] and options["latex"] != _STANDARD_OUTPUT:
-            score_output.write_text(options["latex"], latex_table(ranking))
+            score_output.write_text(options["latex"], ranking.latex())
         if options["report"]:
-            write_report(options["report"], ranking)
+            ranking.save_report(options["report"])
             say(f"The report is in {options['report']}.")
 
     def _print(
@@ -127,7 +205,7 @@ class Command(EditRankCommand):
             print_json(_board(chosen, judge) | method | part | score_output.scores_json(results, ranking))
             return
         if options["latex"] == _STANDARD_OUTPUT:
-            show(latex_table(ranking))
+            show(ranking.latex())
             return
 
         show(f"{_title(chosen, scored, judge)}, scale {judge.protocol.total_scale}")
