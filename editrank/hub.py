@@ -1,4 +1,4 @@
-"""Download data sets from the Hugging Face hub, and single files from the web.
+"""Download data sets and weights from the Hugging Face hub, and single files from the web.
 
 What an earlier run has finished is not downloaded again. With `HF_HUB_OFFLINE=1`, a data set is taken from an earlier
 download, or from the cache that the hub's client shares with other programs.
@@ -33,7 +33,7 @@ def download_dataset(
     repo: str, folder: Path, patterns: Sequence[str] = ("*",), progress: Progress = no_progress
 ) -> Path:
     """Download the files of a data set that fit `patterns` into `folder`, and return that folder."""
-    from huggingface_hub import dataset_info, is_offline_mode, snapshot_download
+    from huggingface_hub import dataset_info, is_offline_mode
 
     if is_offline_mode():
         _fill_from_this_machine(repo, folder, patterns)
@@ -42,14 +42,22 @@ def download_dataset(
     def report_megabytes(activity: str, done: int, total: int) -> None:
         progress(activity, done // 2**20, total // 2**20)
 
-    bar = reporting_bar(f"Downloading {repo} (MB)", report_megabytes)
     with _refusing_failures(repo):
         # This fails if the hub is out of reach. `snapshot_download` alone would then return half a download.
         revision = dataset_info(repo, timeout=20).sha
-        snapshot_download(
-            repo, repo_type="dataset", revision=revision, allow_patterns=[*patterns], local_dir=folder, tqdm_class=bar
-        )
+        label = f"Downloading {repo} (MB)"
+        download_snapshot(repo, revision, patterns, label, report_megabytes, repo_type="dataset", local_dir=folder)
     return folder
+
+
+def download_snapshot(
+    repo: str, revision: str | None, patterns: Sequence[str], label: str, progress: Progress, **options: Any
+) -> Any:
+    """Call the hub client's `snapshot_download` with these `options`, and report its bytes under `label`."""
+    from huggingface_hub import snapshot_download
+
+    bar = _reporting_bar(label, progress)
+    return snapshot_download(repo, revision=revision, allow_patterns=[*patterns], tqdm_class=bar, **options)
 
 
 def dataset_files(repo: str, folder: Path | None = None) -> list[str]:
@@ -183,11 +191,26 @@ def download_file(url: str, path: Path) -> Path:
     """Download `url` to `path`, unless that file exists already."""
     if not path.exists():
         try:
-            with urllib.request.urlopen(url, timeout=30) as response:
-                write_atomically(path, response.read(_MAX_FILE_BYTES))
-        except (OSError, http.client.HTTPException) as error:
+            write_atomically(path, read_url(url))
+        except OSError as error:
             raise RefusalError(f"{url} cannot be fetched ({error}). Download it, and save it as {path}.") from error
     return path
+
+
+def read_url(url: str, max_bytes: int = _MAX_FILE_BYTES) -> bytes:
+    """Fetch a file from the web. Any failure is an OSError, so that a part of a file never passes for the whole."""
+    try:
+        with urllib.request.urlopen(url, timeout=30) as response:
+            data: bytes = response.read(max_bytes + 1)
+            announced_bytes = response.headers.get("Content-Length", "")
+    except http.client.HTTPException as error:
+        raise OSError(str(error)) from error
+
+    if len(data) > max_bytes:
+        raise OSError(f"it is larger than the limit of {max_bytes // 10**6} MB")
+    if announced_bytes.isdecimal() and len(data) < int(announced_bytes):
+        raise OSError("the download broke off")
+    return data
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -198,7 +221,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     draft.replace(path)
 
 
-def reporting_bar(label: str, progress: Progress) -> Any:
+def _reporting_bar(label: str, progress: Progress) -> Any:
     """Make a tqdm class for the hub client that draws nothing, and passes its byte counts to `progress`."""
     from tqdm import tqdm
 

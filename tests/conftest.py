@@ -14,7 +14,7 @@ from django.core.cache import cache
 from rest_framework.test import APIClient
 
 from benchmarks.services.imports import import_cases
-from editrank.cases.folder import read_folder
+from editrank.cases.folder import read_dataset
 from editrank.judges import built_in_judges
 from editrank.judges.base import JudgeKind
 from editrank.media.sandbox import DECODE_SECONDS, Sandbox
@@ -110,7 +110,7 @@ def fake(site, monkeypatch):
 @pytest.fixture
 def version(fake, tmp_path):
     """Four cases: add/0001, add/0002, remove/0003 and remove/0004."""
-    return import_cases(read_folder(write_benchmark(tmp_path / "toy")), slug="toy", name="Toy").version
+    return import_cases(read_dataset(write_benchmark(tmp_path / "toy")).records, slug="toy", name="Toy").version
 
 
 @pytest.fixture

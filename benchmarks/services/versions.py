@@ -2,13 +2,15 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Iterable
+from itertools import chain, zip_longest
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from benchmarks.models import Benchmark, Category, Version
+from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.services import drafts
 from benchmarks.services.proposals import holding_up_count
 from editrank.cases.languages import find_language, language_name
@@ -115,7 +117,7 @@ def content_digest(version: Version) -> str:
     """A hash of a version's cases and of how they are scored. It is the same in any order and on any installation."""
     columns = ("language", "category__key", "key", "instruction", "source_id", "slots", "extras")
     rows = version.cases.values_list(*columns, "category__parent__key", "turns", "pictures", "hidden")
-    return definitions.version_digest(version.protocol, rows)
+    return definitions.version_digest(version.protocol, map(definitions.HashedCase._make, rows))
 
 
 @transaction.atomic
@@ -163,3 +165,11 @@ def hide_share(draft: Version, percent: int) -> int:
 def unused_parts(version: Version) -> list[str]:
     """Return a sentence for each part of the protocol that no case uses, and each picture that no question sees."""
     return fields.unused_parts(version.protocol, [(case.extras, case.details) for case in version.all_cases()])
+
+
+def across_categories(cases: Iterable[Case]) -> list[Case]:
+    """Order the cases so that the categories take turns."""
+    by_category = defaultdict(list)
+    for case in cases:
+        by_category[case.category_id].append(case)
+    return [case for case in chain.from_iterable(zip_longest(*by_category.values())) if case]

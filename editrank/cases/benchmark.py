@@ -11,7 +11,6 @@ from editrank.cases.layout import output_path
 from editrank.errors import InputError
 from editrank.hashing import digest
 from editrank.media.inputs import Media
-from editrank.outputs.report import Expected, Target
 from editrank.protocols.base import MASK, NO_DETAILS, REFERENCE, TARGET, CaseDetails, Protocol
 from editrank.text import fold_name
 
@@ -212,22 +211,3 @@ class Benchmark:
         """Where one output lies in the upload layout."""
         language_folder = self.language if self.has_language_folder else ""
         return output_path(model, case.category, f"{case.id}{slot}.{suffix}", language_folder)
-
-    def expected(self) -> Expected:
-        """The files that answer the cases. A target's `case` is the case's index in `all_cases`.
-
-        Files for the cases outside this part are recognised, and left alone.
-        """
-        in_part = set(self.cases)
-        targets = []
-        outside_part = []
-        for index, case in enumerate(self.all_cases):
-            case_targets = [Target(index, case.id, case.category, slot, self.language) for slot in case.slots]
-            targets += case_targets
-            if case not in in_part:
-                outside_part += case_targets
-
-        folders = {case.category for case in self.all_cases}
-        keys = {case.leaf for case in self.all_cases} | {case.parent for case in self.all_cases if case.parent}
-        levels = [key.rpartition("/")[2] for key in sorted(keys - folders)]
-        return Expected(targets, self.language, self.protocol.medium, levels, settled=frozenset(outside_part))

@@ -88,11 +88,6 @@ def read_dataset(folder: Path, encoding: str | None = None) -> Dataset:
     return read_tables(folder, TableOptions(encoding=encoding))
 
 
-def read_folder(folder: Path, encoding: str | None = None) -> Iterator[CaseRecord]:
-    """Read only the cases of a folder."""
-    yield from read_dataset(folder, encoding).records
-
-
 def read_tables(source: Path, options: TableOptions) -> Dataset:
     """Read a table, or a folder's. `options` go before those in `benchmark.json`."""
     folder = source if source.is_dir() else source.parent

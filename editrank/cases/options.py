@@ -16,6 +16,26 @@ from editrank.protocols.fields import MAX_TEXT, column_name
 ABOUT_FILE = "benchmark.json"
 #: Writes some of `columns`, `split` and `encoding` in the way that one kind of caller gives them.
 Wording = Callable[[Mapping[str, Any]], str]
+#: The characters of a whole mapping.
+MAX_MAPPING = 2000
+#: A column's name in braces, inside a pattern such as `images/{id}.png`.
+_SLOT = re.compile(r"\{([^{}]+)\}")
+_PICTURE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|gif|avif|heic|mp4|webm|mov)['\"\]\s]*$", re.IGNORECASE)
+#: What other tables call our columns, the likeliest first.
+_USUAL_NAMES = {
+    "instruction": ("prompt", "edit_prompt", "edit_instruction", "editing_instruction", "ins_en", "edit", "text"),
+    "category": ("edit_type", "task_type", "task", "subtask", "type", "class"),
+    "id": ("case_id", "sample_id", "img_id", "image_id", "index", "idx", "uid", "key"),
+    "language": ("lang", "instruction_language"),
+}
+TURN_NUMBERS = ("turn_index", "turn_id", "turn")
+#: Words in the name of a column of pictures that give its role away. The first role that fits counts.
+_ROLE_WORDS = {
+    "mask": {"mask"},
+    "target": {"target", "gt", "output", "edited", "answer", "after"},
+    "references": {"reference", "references", "ref", "refs"},
+    "source": {"source", "src", "original", "orig", "ori", "before"},
+}
 
 
 def in_about_file(options: Mapping[str, Any]) -> str:
@@ -73,29 +93,6 @@ class TableOptions:
     def advice(self, **options: Any) -> str:
         """Tell this caller how to give these options, as in "--split dev"."""
         return self.wording(options)
-
-
-#: The characters of a whole mapping.
-MAX_MAPPING = 2000
-#: A column's name in braces, inside a pattern such as `images/{id}.png`.
-_SLOT = re.compile(r"\{([^{}]+)\}")
-_PICTURE_NAME = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|gif|avif|heic|mp4|webm|mov)['\"\]\s]*$", re.IGNORECASE)
-
-#: What other tables call our columns, the likeliest first.
-_USUAL_NAMES = {
-    "instruction": ("prompt", "edit_prompt", "edit_instruction", "editing_instruction", "ins_en", "edit", "text"),
-    "category": ("edit_type", "task_type", "task", "subtask", "type", "class"),
-    "id": ("case_id", "sample_id", "img_id", "image_id", "index", "idx", "uid", "key"),
-    "language": ("lang", "instruction_language"),
-}
-TURN_NUMBERS = ("turn_index", "turn_id", "turn")
-#: Words in the name of a column of pictures that give its role away. The first role that fits counts.
-_ROLE_WORDS = {
-    "mask": {"mask"},
-    "target": {"target", "gt", "output", "edited", "answer", "after"},
-    "references": {"reference", "references", "ref", "refs"},
-    "source": {"source", "src", "original", "orig", "ori", "before"},
-}
 
 
 def parse_mapping(texts: Iterable[str]) -> dict[str, str]:

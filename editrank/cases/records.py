@@ -17,6 +17,8 @@ from editrank.text import fold_case, without_direction_marks
 MAX_NAME = 100
 #: Opens a source file. Importers return these, so that no picture is read before it is needed.
 Opener = Callable[[], IO[bytes]]
+#: A category. It has a `key`, a `parent`, a `folder`, a `position` and the flag `own_folder`.
+C = TypeVar("C", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class CaseRecord:
     subcategory: str = ""
     #: The instruction of each turn, for a case of several. `instruction` is then not used.
     turns: tuple[str, ...] = ()
-    #: Its references, mask and target, in that order. Each comes with its role from `protocols.details`.
+    #: Its references, mask and target, in that order. Each comes with its role from `protocols.base.ROLES`.
     pictures: tuple[tuple[str, CaseFile], ...] = ()
     #: It is in the hidden split of a challenge.
     hidden: bool = False
@@ -123,10 +125,6 @@ def language(where: str, row: Mapping[str, Any], column: str) -> str:
     if not code:
         raise RefusalError(f"{where}: '{column}' must be a short code such as 'en'.")
     return code
-
-
-#: A category. It has a `key`, a `parent`, a `folder`, a `position` and the flag `own_folder`.
-C = TypeVar("C", bound=Any)
 
 
 class Placeable(typing.Protocol):

@@ -24,7 +24,7 @@ class NoPictureError(RefusalError):
 
 @dataclass(frozen=True)
 class Importer:
-    """How to fetch and read one published benchmark. An importer's module defines one as `IMPORTER`."""
+    """How to fetch and read one published benchmark. Its folder's `importer.py` defines one as `IMPORTER`."""
 
     #: The name of its data set on the Hugging Face hub.
     repo: str

@@ -1,6 +1,6 @@
 """Getting a benchmark's cases from a folder or from the hub, with its archives unpacked where that is needed.
 
-A module in this package that defines `IMPORTER` is known by the module's name. Other packages add an `Importer`
+A published benchmark's importer is known by the name of its folder in `editrank/known/`. Other packages add one
 through the entry point group `editrank.importers`.
 """
 
@@ -37,22 +37,26 @@ from editrank.protocols.files import PROTOCOL_FILE
 
 #: An archive adds a folder for its name, and often has one or two of its own on top.
 _UNPACKED_DEPTH = DEPTH + 4
+_HUB_NAME = re.compile(r"(?:hf:|https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
+#: A copy is used again only if it was unpacked by the same rules. Raise this when they change.
+_RULES_VERSION = 2
 
 
 @cache
-def built_in_importers() -> dict[str, Importer]:
+def _built_in_importers() -> dict[str, Importer]:
     return {name: module.IMPORTER for name, module in known_modules("importer").items()}
 
 
 @cache
 def importer_plugins() -> Plugins[Importer]:
-    return load_plugins("editrank.importers", Importer, built_in_importers(), _prepare_plugin)
+    return load_plugins("editrank.importers", Importer, _built_in_importers(), _prepare_plugin)
 
 
 @cache
 def all_importers() -> dict[str, Importer]:
     """Every importer by its name. The built-in ones come first, and are the first to be tried on a folder."""
-    return built_in_importers() | importer_plugins().loaded
+    return _built_in_importers() | importer_plugins().loaded
 
 
 def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
@@ -69,7 +73,7 @@ def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
 def read_source(
     source: str,
     downloads: Path,
-    progress: hub.Progress,
+    progress: Progress,
     encoding: str | None = None,
     *,
     columns: Mapping[str, str] | None = None,
@@ -103,7 +107,7 @@ def read_source(
     if path.is_dir() and candidate_tables(path):
         return [read_tables(path, options)]
     if not path.exists() and (repo := repo_named(source)):
-        return [read_hub_dataset(repo, downloads, progress, options)]
+        return [_read_hub_dataset(repo, downloads, progress, options)]
     raise RefusalError(_why_not_a_source(source, options))
 
 
@@ -158,8 +162,15 @@ def _importer_named(name: str) -> Importer | None:
     return None
 
 
-def _download_and_read(importer: Importer, downloads: Path, progress: hub.Progress) -> list[Dataset]:
-    destination = downloads / importer.repo.replace("/", "--")
+def _destination(repo: str, downloads: Path) -> Path:
+    return downloads / repo.replace("/", "--")
+
+
+def _download_and_read(importer: Importer, downloads: Path, progress: Progress) -> list[Dataset]:
+    destination = _destination(importer.repo, downloads)
+    if not columnar.is_installed():  # Say so before a long download, and not after it.
+        columnar.check_installed_for(hub.dataset_files(importer.repo, destination))
+
     folder = hub.download_dataset(importer.repo, destination, progress=progress)
     for url in importer.also:
         file_name = url.rpartition("/")[2]
@@ -172,11 +183,9 @@ def _download_and_read(importer: Importer, downloads: Path, progress: hub.Progre
     return datasets
 
 
-def _read_known(
-    folder: Path, importers: Collection[Importer], downloads: Path, progress: hub.Progress
-) -> list[Dataset]:
+def _read_known(folder: Path, importers: Collection[Importer], downloads: Path, progress: Progress) -> list[Dataset]:
     """Read a download of a known benchmark. Its archives are unpacked only if the loose files are not enough."""
-    has_archives = any(map(is_archive, files_in(folder)))
+    has_archives = any(map(_is_archive, files_in(folder)))
     try:
         datasets, missing_sources = _read_loose_files(folder, importers)
     except NoPictureError:
@@ -218,7 +227,7 @@ def count_warning(dataset: Dataset) -> str:
     differences = []
     for language, published_counts in dataset.published.items():
         counts = Counter(case.category for case in dataset.records if case.language == language)
-        if difference := _count_difference(counts, published_counts, language):
+        if difference := _first_difference(counts, published_counts, language):
             differences.append(difference)
 
     if not differences:
@@ -226,7 +235,7 @@ def count_warning(dataset: Dataset) -> str:
     return f"This is not the set that the authors published: it has {', and '.join(differences)}."
 
 
-def _count_difference(counts: Counter[str], published_counts: Mapping[str, int], language: str) -> str:
+def _first_difference(counts: Counter[str], published_counts: Mapping[str, int], language: str) -> str:
     """Describe the first difference in one language: in the total, or else in a category."""
     published_total = sum(published_counts.values())
     if counts.total() != published_total:
@@ -238,9 +247,6 @@ def _count_difference(counts: Counter[str], published_counts: Mapping[str, int],
     return ""
 
 
-_HUB_NAME = re.compile(r"(?:hf:|https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)
-
-
 def repo_named(source: str) -> str | None:
     """Read `owner/name`, `hf:owner/name` or a data set's address. A path below a local folder is none of them."""
     match = _HUB_NAME.fullmatch(source)
@@ -249,17 +255,17 @@ def repo_named(source: str) -> str | None:
     return match[1]
 
 
-def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options: TableOptions) -> Dataset:
+def _read_hub_dataset(repo: str, downloads: Path, progress: Progress, options: TableOptions) -> Dataset:
     """Download the data set, or only the files of the wanted split, and read its table."""
     if options.wording is in_about_file:  # Nobody can put a file beside a table on the hub.
         options = replace(options, wording=lambda given: f"editrank import_benchmark {repo} {as_flags(given)}")
 
-    destination = downloads / repo.replace("/", "--")
+    destination = _destination(repo, downloads)
     patterns = _wanted_files(repo, destination, options)
     folder = hub.download_dataset(repo, destination, patterns, progress)
 
     has_shards = any(path.suffix in columnar.SUFFIXES for path in candidate_tables(folder))
-    if not has_shards and any(map(is_archive, files_in(folder))):
+    if not has_shards and any(map(_is_archive, files_in(folder))):
         folder = unpacked_copy(folder, downloads / "unpacked", progress)
     if not candidate_tables(folder):
         raise RefusalError(f"The data set {repo} has no table. {contents_of(folder)}")
@@ -272,7 +278,10 @@ def read_hub_dataset(repo: str, downloads: Path, progress: hub.Progress, options
 
 def _wanted_files(repo: str, destination: Path, options: TableOptions) -> list[str]:
     """A split's shards or archives hold its pictures too. Any other table may name pictures anywhere."""
-    paths = [PurePosixPath(name) for name in hub.dataset_files(repo, destination)]
+    names = hub.dataset_files(repo, destination)
+    columnar.check_installed_for(names)
+
+    paths = list(map(PurePosixPath, names))
     whole_files = [path for path in paths if path.suffix in (*columnar.SUFFIXES, ".zip", ".tar", ".gz", ".tgz")]
     of_split = [path for path in paths if options.split and in_split(path, options.split)]
     if not of_split:
@@ -282,12 +291,7 @@ def _wanted_files(repo: str, destination: Path, options: TableOptions) -> list[s
     return [ABOUT_FILE, PROTOCOL_FILE, *(glob.escape(str(path)) for path in of_split)]
 
 
-_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz")
-#: A copy is used again only if it was unpacked by the same rules. Raise this when they change.
-_RULES_VERSION = 2
-
-
-def is_archive(path: Path) -> bool:
+def _is_archive(path: Path) -> bool:
     return path.name.lower().endswith(_ARCHIVE_SUFFIXES)
 
 
@@ -305,7 +309,7 @@ def unpacked_copy(folder: Path, scratch: Path, progress: Progress) -> Path:
     draft = copy.with_suffix(".part")
     shutil.rmtree(draft, ignore_errors=True)
 
-    archives = [path for path in files if is_archive(path)]
+    archives = [path for path in files if _is_archive(path)]
     for done, archive in enumerate(archives):
         progress(f"Unpacking {archive.name}", done, len(archives))
         bare_name = archive.name.partition(".")[0]
@@ -314,9 +318,12 @@ def unpacked_copy(folder: Path, scratch: Path, progress: Progress) -> Path:
     # The links come last, so that no archive can write through one.
     for path in files:
         link = draft / path.relative_to(folder)
-        if not is_archive(path) and not link.exists():
+        if not _is_archive(path) and not link.exists():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(path.absolute())
+            try:
+                link.symlink_to(path.absolute())
+            except OSError:  # Windows lets only some users make links.
+                shutil.copy2(path, link)
 
     return draft.rename(copy)
 

@@ -6,7 +6,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +15,53 @@ from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_
 from editrank.cases.sources import is_known_name, repo_named
 from editrank.cli.site import require_site
 from editrank.errors import RefusalError
+from editrank.evaluation.judge import Judge
+from editrank.evaluation.judge_sources import judge_for, judge_options
+from editrank.judges import preferred_judge
+from editrank.judges.verdicts import VerdictFile, VerdictStore
 from editrank.known.loading import STARTER, read_benchmark
 from editrank.outputs.bundles import Limits
-from editrank.outputs.report import Expected
+from editrank.outputs.report import Expected, expected_of
 
 
 @dataclass(frozen=True)
-class Chosen:
+class Cases:
     """The cases that a command works on."""
 
     benchmark: Benchmark
 
+    @property
+    def title(self) -> str:
+        return self.benchmark.name
+
+    @property
+    def version_number(self) -> int | None:
+        """Only an imported benchmark has versions."""
+        return None
+
     def expected(self) -> Expected:
         """The files that answer the cases."""
-        return self.benchmark.expected()
+        return expected_of(self.benchmark)
+
+    def notes(self, judge_name: str) -> list[str]:
+        """What a site says beside this judge's scores on the cases."""
+        return []
+
+    def difference_from_paper(self) -> str:
+        """How a site's curators have changed the published cases. It is empty if they have not."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Judging:
+    """A judge, and where its verdicts are kept."""
+
+    judge: Judge
+    store: VerdictStore
+    #: How far to trust the judge, in whole sentences.
+    trust: str
+    #: An admin's own wording, by dimension.
+    prompts: dict[str, str] = field(default_factory=dict)
 
 
 class Host:
@@ -39,7 +72,7 @@ class Host:
         """A command runs inside this block."""
         yield
 
-    def choose_benchmark(self, options: dict[str, Any]) -> Chosen:
+    def choose_benchmark(self, options: dict[str, Any]) -> Cases:
         """The cases that `--benchmark` and the flags beside it name.
 
         An imported benchmark comes before a folder of the same name. Write `./name` for the folder.
@@ -49,18 +82,29 @@ class Host:
         has_table_flags = "table_columns" in options
         table = TableOptions(**table_options(options), wording=as_flags if has_table_flags else in_about_file)
 
-        chosen = None if site else self.imported_benchmark(name, options, table)
-        if chosen is None:
+        cases = None if site else self.imported_benchmark(name, options, table)
+        if cases is None:
             if not site and not can_be_read(name):
                 advice = "Name a folder of cases, or add one with import_benchmark."
                 raise RefusalError(f"There is no benchmark '{name}'. {advice}")
-            chosen = Chosen(read_benchmark(name, site, options["language"], options.get("protocol"), table))
+            cases = Cases(read_benchmark(name, site, options["language"], options.get("protocol"), table))
 
-        part = chosen.benchmark.part(options.get("category") or (), options.get("limit"))
-        return replace(chosen, benchmark=part)
+        part = cases.benchmark.part(options.get("category") or (), options.get("limit"))
+        return replace(cases, benchmark=part)
 
-    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Chosen | None:
+    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Cases | None:
         return None
+
+    def choose_judge(self, cases: Cases, name: str | None) -> Judging:
+        """The named judge, or else the default for the cases' protocol. No model is loaded yet."""
+        benchmark = cases.benchmark
+        if not name:
+            listed = os.environ.get("EDITRANK_JUDGE", "")
+            options = judge_options(None, None, {})
+            name = preferred_judge(listed, benchmark.protocol, options, with_references=benchmark.has_references)
+
+        judge = judge_for(benchmark, name)
+        return Judging(judge, VerdictFile.in_cache(judge.facts), judge.facts.trust)
 
     def make_way_for_users_code(self) -> None:
         """Call this before a user's module is imported. Afterwards the host gives only the pictures of chosen cases."""

@@ -11,7 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from editrank.hashing import digest
-from editrank.hub import cached_commit_of, cached_commits, listed_sizes, no_progress, reporting_bar, write_atomically
+from editrank.hub import (
+    cached_commit_of,
+    cached_commits,
+    download_snapshot,
+    listed_sizes,
+    no_progress,
+    write_atomically,
+)
 from editrank.judges.base import JudgeUnavailableError, Options, Progress
 
 logger = logging.getLogger(__name__)
@@ -36,7 +43,9 @@ class HubWeights:
     def fetch(self, progress: Progress) -> Path:
         """Download the files that the hub's cache lacks, and return their folder."""
         try:
-            folder = Path(self._download(tqdm_class=reporting_bar(f"Downloading {self.repo}", progress)))
+            folder = Path(
+                download_snapshot(self.repo, self.revision, self._patterns(), f"Downloading {self.repo}", progress)
+            )
         except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
             folder = self._cached_folder(error)
 
@@ -46,7 +55,7 @@ class HubWeights:
     def bytes_to_download(self) -> int:
         """Return how much `fetch` would download, and download nothing. Raises an error if `fetch` would."""
         try:
-            files = self._download(dry_run=True, tqdm_class=reporting_bar("", no_progress))
+            files = download_snapshot(self.repo, self.revision, self._patterns(), "", no_progress, dry_run=True)
         except Exception as error:  # as in `fetch`
             self._check_complete(self._cached_folder(error))
             return 0
@@ -54,11 +63,6 @@ class HubWeights:
         if not files:
             raise JudgeUnavailableError(f"{self.repo} has no files for {self.adapter or 'a model'}.")
         return sum(file.file_size or 0 for file in files if file.will_download)
-
-    def _download(self, **options: Any) -> Any:
-        from huggingface_hub import snapshot_download
-
-        return snapshot_download(self.repo, revision=self.revision, allow_patterns=self._patterns(), **options)
 
     def _cached_folder(self, error: Exception) -> Path:
         """Return the commit's folder in the cache. `error` is why the hub could not be used."""

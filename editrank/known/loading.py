@@ -17,7 +17,7 @@ from editrank.cases.options import TableOptions, as_arguments
 from editrank.cases.records import CaseRecord, CategoryFinder, Dataset, Opener
 from editrank.cases.sources import count_warning, read_source
 from editrank.client.download import download_benchmark
-from editrank.errors import InputError, RefusalError, RowErrors
+from editrank.errors import InputError, RefusalError, RowErrors, require_full_install
 from editrank.folders import working_folder
 from editrank.known import starter
 from editrank.known.published import usual_headline
@@ -25,7 +25,7 @@ from editrank.media.inputs import Media, file_media
 from editrank.progress import stage_bars
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import CaseDetails, Protocol
-from editrank.protocols.definitions import version_digest
+from editrank.protocols.definitions import HashedCase, version_digest
 from editrank.protocols.fields import check_scorable, clean_task, unused_parts
 
 logger = logging.getLogger(__name__)
@@ -67,6 +67,7 @@ def read_benchmark(
         return _from_site(site, name, protocol, language)
 
     if is_starter:
+        require_full_install("The starter benchmark", "skimage")
         datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
     else:
         with stage_bars() as progress:
@@ -189,12 +190,26 @@ def _reader(open_file: Opener, origin: str, protocol: Protocol) -> Callable[[], 
 
 
 def _digest(protocol: Protocol, cases_by_language: dict[str, list[Case]]) -> str:
-    rows = []
+    hashed_cases = []
     with RowErrors() as faults:
         for language, cases in cases_by_language.items():
             for case in cases:
                 with faults.noting():
-                    task = (case.instruction, case.source.sha256, case.slots, case.fields)
-                    pictures = [(role, media.sha256) for role, media in case.media.pictures]
-                    rows.append((language, case.leaf, case.id, *task, case.parent, case.turns, pictures, case.hidden))
-    return version_digest(protocol, rows)
+                    hashed_cases.append(_hashed(case, language))
+    return version_digest(protocol, hashed_cases)
+
+
+def _hashed(case: Case, language: str) -> HashedCase:
+    return HashedCase(
+        language=language,
+        category=case.leaf,
+        id=case.id,
+        instruction=case.instruction,
+        source_sha256=case.source.sha256,
+        slots=case.slots,
+        extras=case.fields,
+        parent_category=case.parent,
+        turns=case.turns,
+        pictures=[(role, media.sha256) for role, media in case.media.pictures],
+        hidden=case.hidden,
+    )

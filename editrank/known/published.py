@@ -13,6 +13,9 @@ from editrank.discovery import known_modules
 from editrank.protocols import get_protocol
 from editrank.protocols.base import Protocol
 
+#: The key of the column that holds the models' names. The other columns are a paper's `score_columns`.
+MODEL = "model"
+
 
 @dataclass(frozen=True)
 class Table:
@@ -140,10 +143,6 @@ def usual_headline(protocol_key: str, url: str) -> str:
     """
     paper = papers_by_protocol().get(protocol_key)
     return "strict" if paper and paper.is_lenient and paper.url != url else "overall"
-
-
-#: The key of the column that holds the models' names. The other columns are a paper's `score_columns`.
-MODEL = "model"
 
 
 @dataclass(frozen=True)

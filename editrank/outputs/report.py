@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from editrank.cases.benchmark import Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.cases.layout import ANY_MODEL, output_path
 from editrank.media.facts import Facts, Kind
@@ -58,6 +59,26 @@ class Expected:
         """The path of one expected file, for messages."""
         first = next(target for target in self.targets if target not in self.settled)
         return output_path(ANY_MODEL, first.category, f"{first.stem}.{self.kind.suffix}")
+
+
+def expected_of(benchmark: Benchmark) -> Expected:
+    """The files that answer a benchmark's cases. A target's `case` is the case's index in `all_cases`.
+
+    Files for the cases outside a part are recognised, and left alone.
+    """
+    in_part = set(benchmark.cases)
+    targets = []
+    outside_part = []
+    for index, case in enumerate(benchmark.all_cases):
+        case_targets = [Target(index, case.id, case.category, slot, benchmark.language) for slot in case.slots]
+        targets += case_targets
+        if case not in in_part:
+            outside_part += case_targets
+
+    folders = {case.category for case in benchmark.all_cases}
+    keys = {case.leaf for case in benchmark.all_cases} | {case.parent for case in benchmark.all_cases if case.parent}
+    levels = [key.rpartition("/")[2] for key in sorted(keys - folders)]
+    return Expected(targets, benchmark.language, benchmark.protocol.medium, levels, settled=frozenset(outside_part))
 
 
 def join_flags(*flags: str) -> str:
@@ -213,6 +234,7 @@ def _problem_from_json(data: dict[str, Any]) -> Problem:
 
 
 def summary(report: Report) -> dict[str, Any]:
+    """Turn a report into the JSON that `validate --json` and the API return."""
     return {
         "ok": report.ok,
         "models": [_model_summary(model) for model in report.models],

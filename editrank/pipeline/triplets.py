@@ -23,7 +23,7 @@ from editrank.media.inputs import Media, as_media, file_media
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle
-from editrank.outputs.report import Report
+from editrank.outputs.report import Report, expected_of
 from editrank.protocols.base import ROLES
 
 REQUIRED = ("source", "instruction", "output")
@@ -69,7 +69,7 @@ def benchmark_triplets(outputs: Path, benchmark: Benchmark, progress: Progress) 
         raise InputError(f"{benchmark.name} has videos, and only pictures can be verified.")
 
     with open_path(outputs, LOCAL_LIMITS) as bundle:
-        report = check_bundle(bundle, benchmark.expected(), LOCAL_LIMITS, partial(progress, "Checking"))
+        report = check_bundle(bundle, expected_of(benchmark), LOCAL_LIMITS, partial(progress, "Checking"))
         for notice in _unused_parts(report, benchmark):
             log_notice(notice)
         yield partial(_bundle_triplets, BundleEdits(bundle, report, benchmark, baseline=False), report, benchmark)

@@ -118,7 +118,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Metric:
-    """A formula that answers a question in the judge's place. `metrics.py` lists the names."""
+    """A formula that answers a question in the judge's place. `METRICS` lists the names."""
 
     name: str
     #: What the output is compared with: "source" or "target".
@@ -225,29 +225,6 @@ class Arithmetic:
     def by_case(self) -> bool:
         """Whether the overall score is the mean of the cases' own, and not that of the dimensions' means."""
         return self.geometric or self.logistic
-
-
-@dataclass(frozen=True)
-class CaseScores:
-    """A case's scores by dimension, or None where it has no usable output."""
-
-    category: str
-    scores: Mapping[str, float] | None
-    #: The dimensions that apply to the case. Empty means all.
-    keys: tuple[str, ...] = ()
-    #: The parent of its category, if that has one.
-    parent: str = ""
-
-
-@dataclass(frozen=True)
-class Summary:
-    """The totals of a group of cases."""
-
-    overall: float
-    #: The mean of each dimension that applies to at least one of the cases.
-    dimensions: dict[str, float]
-    count: int
-    accuracy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -393,6 +370,8 @@ def _reported_as_worded(question: Question) -> list[Dimension]:
 
 @dataclass(frozen=True)
 class StandardMetric:
+    """A metric that a protocol can name. `editrank.judges.metrics` computes them."""
+
     label: str
     #: The values that get the lowest and the highest score, unless a protocol gives its own.
     worst: float

@@ -13,9 +13,10 @@ An edit has one of three effects on a version that is imported after it:
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, fields, is_dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
@@ -24,6 +25,8 @@ from editrank.protocols.base import Dimension, Protocol, Question
 #: Raise it if a field is renamed or changes its meaning, and keep reading the older formats.
 #: A new field that has a default needs no new format, and changes no digest.
 FORMAT = 1
+#: Keys go into addresses, and into database columns of this length.
+KEY_PATTERN = re.compile(r"[-\w]{1,50}", re.ASCII)
 
 #: The digests of the five original protocols, whose versions and judges are identified by the protocol's key alone.
 #: Never change them: stored version digests and fingerprints depend on them.
@@ -96,20 +99,41 @@ def has_original_scoring(protocol: Protocol) -> bool:
     return scoring_digest(protocol) == _ORIGINAL_SCORINGS.get(protocol.key)
 
 
-def version_digest(protocol: Protocol, cases: Iterable[Sequence[object]]) -> str:
-    """A hash of some cases and of how they are scored. It is the same in any order and on any installation.
+class HashedCase(NamedTuple):
+    """All of a case that counts towards its version's digest."""
 
-    Each case is its language, category, id, instruction, source's hash, slots, other fields and parent category.
-    Its turns, its further pictures and whether it is hidden may follow.
-    """
+    language: str
+    category: str
+    id: str
+    instruction: str
+    source_sha256: str
+    slots: Sequence[str]
+    extras: Mapping[str, object]
+    parent_category: str | None
+    turns: Sequence[str]
+    #: The role and the hash of each further picture.
+    pictures: Sequence[Sequence[str]]
+    hidden: bool
+
+
+def version_digest(protocol: Protocol, cases: Iterable[HashedCase]) -> str:
+    """A hash of some cases and of how they are scored. It is the same in any order and on any installation."""
     case_digests = []
     for case in cases:
+        values: list[object] = [
+            case.language,
+            case.category,
+            case.id,
+            case.instruction,
+            case.source_sha256,
+            case.slots,
+            case.extras,
+        ]
         # A value that only some cases have is left out for the others, which keeps their digests as they were.
-        *values, parent_key = case[:8]
-        if parent_key:
-            values.append(parent_key)
-        if any(case[8:]):
-            values.append(list(case[8:]))
+        if case.parent_category:
+            values.append(case.parent_category)
+        if case.turns or case.pictures or case.hidden:
+            values.append([case.turns, case.pictures, case.hidden])
         case_digests.append(digest(values))
 
     content = [protocol.key, sorted(case_digests)]
@@ -141,10 +165,6 @@ def _without_defaults(value: object) -> object:
     return set_fields
 
 
-#: Keys go into addresses, and into database columns of this length.
-_KEY = re.compile(r"[-\w]{1,50}", re.ASCII)
-
-
 def validated(protocol: Protocol) -> Protocol:
     """Refuse a protocol that cannot work. Otherwise return it as a version would store it, with tuples for lists."""
     protocol = from_json(to_json(protocol))
@@ -174,7 +194,7 @@ def validated(protocol: Protocol) -> Protocol:
 
 def _check_keys(keys: Iterable[str]) -> None:
     for key, uses in Counter(keys).items():
-        if not _KEY.fullmatch(key):
+        if not KEY_PATTERN.fullmatch(key):
             raise RefusalError(f"The key '{key}' must be 1 to 50 letters, digits, '-' or '_'.")
         if uses > 1:
             raise RefusalError(f"The key '{key}' is used twice.")

@@ -32,6 +32,8 @@ _MAX_WRITTEN_LIST = 100_000
 _LIST_START = re.compile(r"""\[\s*['"{]""")
 #: A quoted text or an object's end, and the space after it if the next item follows without a comma.
 _ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
+#: Each case's extra columns and its details.
+Cases = Sequence[tuple[Mapping[str, object], CaseDetails[Any]]]
 
 
 def column_name(name: str) -> str:
@@ -210,12 +212,8 @@ def _list_items(field: Field, value: Any) -> list[str]:
     return items
 
 
-#: Each case's extra columns and its details.
-Cases = Sequence[tuple[Mapping[str, object], CaseDetails[Any]]]
-
-
 def unused_parts(protocol: Protocol, cases: Cases) -> list[str]:
-    """Return a sentence for each finding."""
+    """Return a sentence for each part that no case uses, and each picture that no question sees: likely typos."""
     if not cases:
         return []
 

@@ -1,7 +1,5 @@
 """Splitting the judging of a case into calls, and putting their answers together again.
 
-An item is stored as one line of text. That is the question, followed by " [no]" if the right answer is no.
-
 A question is usually one call. In a case of several turns it is one for each turn, and a checklist is one for each
 item. Each of those is a part, and a dimension's score is the mean over its parts.
 """
@@ -24,6 +22,8 @@ _ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
 
 @dataclass(frozen=True)
 class ChecklistItem:
+    """One of a case's own yes-or-no questions. It is stored as a line, with " [no]" behind it if that is right."""
+
     question: str
     #: The answer that a good edit gets.
     expects_yes: bool = True

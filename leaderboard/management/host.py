@@ -1,9 +1,9 @@
 """What a site adds to the commands of `editrank.cli`: its benchmarks, its judges and verdicts, and its workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +11,51 @@ from django.core.files.storage import storages
 from django.db import connection
 
 from benchmarks.models import Benchmark as StoredBenchmark
-from benchmarks.models import Case as StoredCase
 from benchmarks.models import Version
-from benchmarks.services.assets import open_original
 from benchmarks.services.versions import choose_language, latest_version
-from editrank.cases.benchmark import Benchmark, Case
+from editrank.cases.benchmark import Benchmark
 from editrank.cases.options import TableOptions
-from editrank.cli.host import Chosen, Host, can_be_read
+from editrank.cli.host import Cases, Host, Judging, can_be_read
 from editrank.cli.site import free_names
 from editrank.errors import RefusalError
-from editrank.media.inputs import Media, file_media
+from editrank.judges import usual_protocol
 from editrank.outputs.report import Expected
 from editrank.progress import progress_bar
-from leaderboard.boards.opening import initial_headline
+from judging.models import Judge
+from judging.services.direct import SiteJudge
+from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge, renew_judge
+from judging.services.report_cards import report_card
+from leaderboard.boards.opening import current_judge, initial_headline
 from leaderboard.management import shard_workers
 from leaderboard.management.base import site_ready
+from leaderboard.models import Board
 from leaderboard.operations.installation import migrate
+from leaderboard.standings.caveats import difference_from_paper
+from leaderboard.standings.results import core_case
 from leaderboard.uploads.expected_files import expected_files_of
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Imported(Chosen):
+class ImportedCases(Cases):
     """The cases of a benchmark that is in this machine's database."""
 
     version: Version
+
+    @property
+    def title(self) -> str:
+        return str(self.version)
+
+    @property
+    def version_number(self) -> int:
+        return self.version.number
+
+    def notes(self, judge_name: str) -> list[str]:
+        return [*self.version.note.splitlines(), blind_spot_notice(judge_name, self.version)]
+
+    def difference_from_paper(self) -> str:
+        return difference_from_paper(self.version, self.benchmark.language)
 
     def expected(self) -> Expected:
         """The check can also compare these outputs with the sources."""
@@ -45,7 +66,7 @@ class Imported(Chosen):
 
         # The library knows a case by its index, and the database by its id.
         return replace(
-            self.benchmark.expected(),
+            super().expected(),
             levels=stored.levels,
             neighbours=stored.neighbours,
             sources={index: stored.sources[case_id] for index, case_id in enumerate(case_ids)},
@@ -59,7 +80,7 @@ class SiteHost(Host):
         with site_ready(with_database):
             yield
 
-    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Chosen | None:
+    def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Cases | None:
         # A command that needs no database must not make one only to find it empty.
         if not connection.introspection.table_names():
             return None
@@ -75,7 +96,15 @@ class SiteHost(Host):
             raise RefusalError(
                 f"{name} was imported under {version.protocol_key}. For another protocol, name its folder."
             )
-        return Imported(from_version(version, choose_language(version, options["language"])), version)
+        return ImportedCases(_core_benchmark(version, choose_language(version, options["language"])), version)
+
+    def choose_judge(self, cases: Cases, name: str | None) -> Judging:
+        if name and "://" in name:  # The site does not take another machine's word for a verdict.
+            return super().choose_judge(cases, name)
+
+        row = _stored_judge(cases, name)
+        judge = SiteJudge(row, cases.benchmark.protocol)
+        return Judging(judge, judge.store, report_card(row).trust, row.prompts)
 
     def make_way_for_users_code(self) -> None:
         storages["default"]  # Django imports the storage's class by its name, when it is first used.
@@ -86,9 +115,9 @@ class SiteHost(Host):
             shard_workers.run_on_workers(stage, arguments, out, count, progress)
 
 
-def from_version(version: Version, language: str) -> Benchmark:
+def _core_benchmark(version: Version, language: str) -> Benchmark:
     """A stored version as the library's `Benchmark`. Its cases are in the order of `cases_to_answer`."""
-    cases = [_from_stored_case(case, version) for case in version.cases_to_answer(language)]
+    cases = [core_case(case, version.protocol) for case in version.cases_to_answer(language)]
     return Benchmark(
         name=version.benchmark.slug,
         protocol=version.protocol,
@@ -101,21 +130,46 @@ def from_version(version: Version, language: str) -> Benchmark:
     )
 
 
-def _from_stored_case(case: StoredCase, version: Version) -> Case:
-    def reader(sha256: str, name: str = "A further picture") -> Callable[[], Media]:
-        open_file = partial(open_original, sha256)
-        return partial(file_media, open_file, f"{name} of {case.key}", version.protocol.medium, sha256)
+def _stored_judge(cases: Cases, name: str | None) -> Judge:
+    """The named judge, or else that of the benchmark's board, or else the default for its protocol.
 
-    category = case.category
-    return Case(
-        id=case.key,
-        category=category.folder,
-        instruction=case.instruction,
-        fields=case.extras,
-        leaf=category.key,
-        parent=category.parent.key if category.parent else "",
-        slots=tuple(case.slots),
-        find_source=reader(case.source_id, "The source"),
-        details=case.details.converted(reader),
-        hidden=case.hidden,
-    )
+    A reward model has a protocol of its own, under which it scores any benchmark of single pictures.
+    """
+    benchmark = cases.benchmark
+    kind = known_judges().get(name or "")
+    if name and kind:
+        own_protocol = usual_protocol(kind)
+        if own_protocol.own_judge and benchmark.can_be_scored_under(own_protocol):
+            return register_judge(name, own_protocol)
+
+    if isinstance(cases, ImportedCases):
+        return board_judge(cases.version, benchmark.language, name)
+
+    name = name or default_judge_name(benchmark.protocol, with_references=benchmark.has_references)
+    return register_judge(name, benchmark.protocol)
+
+
+def board_judge(version: Version, language: str, name: str | None) -> Judge:
+    """Return the named judge, or else the judge of the benchmark's newest board, so that the scores match that board.
+
+    A named judge keeps the wording that it has on the benchmark's board. Where the board has another fingerprint of
+    the same judge, as after an upgrade, a warning says so.
+    """
+    boards = version.boards.filter(language=language).exclude(state=Board.State.RETIRED).order_by("pk")
+
+    if name:
+        board = boards.filter(judge__name=name).last()
+        judge = renew_judge(board.judge) if board else register_judge(name, version.protocol)
+    else:
+        judge = current_judge(version, language)
+        board = boards.last()
+
+    if board and board.judge != judge:
+        logger.warning(
+            "The board of %s was scored by %s, which this machine's release and settings no longer give. These scores "
+            "are by %s, and cannot be compared with the board's. Restart `editrank serve` to move the board.",
+            version,
+            board.judge,
+            judge,
+        )
+    return judge

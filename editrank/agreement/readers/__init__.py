@@ -6,7 +6,6 @@ from editrank.agreement.readers import folder
 from editrank.agreement.readers.public_sets import KNOWN_SETS, download_set, rater_files, read_imagenhub, read_shards
 from editrank.agreement.readers.tables import holds_pairs, read_pairs
 from editrank.agreement.sets import RatedSet
-from editrank.cases.tables.columnar import columns_of, data_files
 from editrank.cases.tables.reader import contents_of
 from editrank.cases.tables.text_files import TABLE_SUFFIXES
 from editrank.errors import RefusalError

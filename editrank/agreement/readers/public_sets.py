@@ -1,8 +1,6 @@
 """Downloading and reading the public rated sets: GenAI-Bench, EditReward-Bench and ImagenHub."""
 
-import csv
 import hashlib
-import io
 import logging
 import re
 from collections import Counter, defaultdict
@@ -17,15 +15,58 @@ from editrank.agreement.readers.tables import add_item, preferred
 from editrank.agreement.report import UNNAMED
 from editrank.agreement.sets import Item, Key, Ranking, RatedSet, file_medium, with_overall
 from editrank.cases.tables.columnar import columns_of, data_files, read_columnar
-from editrank.cases.tables.limits import ON_A_SITE, Tally
-from editrank.cases.tables.text_files import read_text
+from editrank.cases.tables.decoding import log_notice
+from editrank.cases.tables.limits import ON_A_SITE
+from editrank.cases.tables.reader import TableReader, raising_faults
+from editrank.cases.tables.text_files import header_as_written
 from editrank.errors import RefusalError
 from editrank.hub import download_dataset, download_file
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
 from editrank.protocols.base import Protocol
+from editrank.protocols.fields import column_name
 
 logger = logging.getLogger(__name__)
+
+_GENAI_COLUMNS = {"instruct_prompt", "source_image", "left_output_image", "right_output_image", "vote_type"}
+_GENAI_VOTES = {"leftvote": 1, "rightvote": -1, "tievote": 0, "bothbad_vote": 0}
+_EDITREWARD_COLUMNS = {
+    "id",
+    "dataset",
+    "instruction",
+    "source_image",
+    "candidate_1",
+    "candidate_2",
+    "ranking",
+    "comparison_type",
+}
+RATINGS_URL = (
+    "https://raw.githubusercontent.com/TIGER-AI-Lab/VIEScore/2cbea4e8ce5721425a8772590ecdbe7d2edd1721/"
+    "paper_implementation/"
+    "_human_annotations/ImagenHub_human_eval_results/ImagenHub_Text-Guided_IE"
+)
+MUSEUM_URL = "https://chromaica.github.io/Museum/ImagenHub_Text-Guided_IE"
+#: This model was rated, but it is in none of the published figures.
+_UNUSED_MODEL = "Imagic"
+
+
+def download_set(name: str, downloads: Path, protocol: Protocol | None) -> Path:
+    key = name.lower()
+    if key not in KNOWN_SETS:
+        raise RefusalError(f"{name} is no file or folder, and none of the known sets: {', '.join(KNOWN_SETS)}.")
+    if protocol and protocol.medium != Kind.IMAGE:
+        raise RefusalError(f"{name} holds pictures, and the protocol {protocol.key} judges videos.")
+    return KNOWN_SETS[key](downloads / key)
+
+
+def read_shards(path: Path, scratch: Path) -> RatedSet | None:
+    """Read GenAI-Bench or EditReward-Bench, whichever the Parquet or Arrow files at `path` hold."""
+    columns_by_file = {file: columns_of(file).keys() for file in data_files(path)}
+    if files := [file for file, columns in columns_by_file.items() if columns >= _GENAI_COLUMNS]:
+        return _read_genai(_evaluation_split(files, "test_v1"), scratch)
+    if files := [file for file, columns in columns_by_file.items() if columns >= _EDITREWARD_COLUMNS]:
+        return _read_editreward(_evaluation_split(files, "train"), scratch)
+    return None
 
 
 def _evaluation_split(files: Sequence[Path], split: str) -> list[Path]:
@@ -73,10 +114,6 @@ def _embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Pat
     return file_medium(path)
 
 
-_GENAI_COLUMNS = {"instruct_prompt", "source_image", "left_output_image", "right_output_image", "vote_type"}
-_GENAI_VOTES = {"leftvote": 1, "rightvote": -1, "tievote": 0, "bothbad_vote": 0}
-
-
 def _download_genai(folder: Path) -> Path:
     return download_dataset("TIGER-Lab/GenAI-Bench", folder, ["image_edition/*"])
 
@@ -108,18 +145,6 @@ def _model_name(row: dict[str, Any], side: str) -> str:
     if not model or row.get("left_model") == row.get("right_model"):
         return UNNAMED + side
     return str(model)
-
-
-_EDITREWARD_COLUMNS = {
-    "id",
-    "dataset",
-    "instruction",
-    "source_image",
-    "candidate_1",
-    "candidate_2",
-    "ranking",
-    "comparison_type",
-}
 
 
 def _download_editreward(folder: Path) -> Path:
@@ -198,16 +223,6 @@ def _joined(pairs: list[Ranking]) -> list[Ranking]:
     return [Ranking(tuple(best_first))]
 
 
-RATINGS_URL = (
-    "https://raw.githubusercontent.com/TIGER-AI-Lab/VIEScore/2cbea4e8ce5721425a8772590ecdbe7d2edd1721/"
-    "paper_implementation/"
-    "_human_annotations/ImagenHub_human_eval_results/ImagenHub_Text-Guided_IE"
-)
-MUSEUM_URL = "https://chromaica.github.io/Museum/ImagenHub_Text-Guided_IE"
-#: This model was rated, but it is in none of the published figures.
-_UNUSED_MODEL = "Imagic"
-
-
 def rater_files(folder: Path) -> list[Path]:
     return sorted(folder.rglob("Text-Guided_IE_rater*.tsv"))
 
@@ -252,17 +267,17 @@ def read_imagenhub(folder: Path, scratch: Path, encoding: str | None = None) -> 
 def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
     """Each rater has a table, with a row for each case and a column for each model. A cell holds [SC, PQ]."""
     rated = RatedSet("ImagenHub")
-    tally = Tally(ON_A_SITE)
+    reader = TableReader(folder, encoding, log_notice, ON_A_SITE)
     for table in rater_files(folder):
-        rows = csv.DictReader(io.StringIO(read_text(table, encoding)), delimiter="\t")
-        for line, row in enumerate(rows, 2):
-            where = f"{table.name}, line {line}"
-            tally.add(table.name, (where, {str(column): cell for column, cell in row.items()}))
+        header = header_as_written(table, ["uid"], encoding)
+        models = [name for name in header if column_name(name) != "uid" and name != _UNUSED_MODEL]
+
+        for where, row in raising_faults(reader.rows(table, ["uid"])):
             case_id = tables.text(where, row, "uid").removeprefix("sample_").removesuffix(".jpg")
             rated.pictures[case_id] = case_id.partition("_")[0]  # the rest of the id is the turn
 
-            for model in row.keys() - {"uid", _UNUSED_MODEL, "", None}:
-                cell = tables.numbers(where, row[model])
+            for model in models:
+                cell = tables.numbers(where, row.get(column_name(model), ""))
                 if len(cell) != 2:
                     raise RefusalError(f"{where}: {model} needs two numbers, [SC, PQ].")
                 by_rater = rated.ratings.setdefault((case_id, model), {})
@@ -276,22 +291,3 @@ KNOWN_SETS = {
     "genai-bench": _download_genai,
     "editreward-bench": _download_editreward,
 }
-
-
-def download_set(name: str, downloads: Path, protocol: Protocol | None) -> Path:
-    key = name.lower()
-    if key not in KNOWN_SETS:
-        raise RefusalError(f"{name} is no file or folder, and none of the known sets: {', '.join(KNOWN_SETS)}.")
-    if protocol and protocol.medium != Kind.IMAGE:
-        raise RefusalError(f"{name} holds pictures, and the protocol {protocol.key} judges videos.")
-    return KNOWN_SETS[key](downloads / key)
-
-
-def read_shards(path: Path, scratch: Path) -> RatedSet | None:
-    """Read GenAI-Bench or EditReward-Bench, whichever the Parquet or Arrow files at `path` hold."""
-    columns_by_file = {file: columns_of(file).keys() for file in data_files(path)}
-    if files := [file for file, columns in columns_by_file.items() if columns >= _GENAI_COLUMNS]:
-        return _read_genai(_evaluation_split(files, "test_v1"), scratch)
-    if files := [file for file, columns in columns_by_file.items() if columns >= _EDITREWARD_COLUMNS]:
-        return _read_editreward(_evaluation_split(files, "train"), scratch)
-    return None

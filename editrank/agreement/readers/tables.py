@@ -1,4 +1,7 @@
-"""Reading the rows and cells of rating tables, tables of preferred pairs, and scores that a judge gave elsewhere."""
+"""Reading rating tables: their rows and cells, preferred pairs, and the scores that a judge gave elsewhere.
+
+`where` names the file and the line, for messages.
+"""
 
 import json
 import math
@@ -28,6 +31,14 @@ from editrank.media.facts import Kind
 from editrank.protocols.base import Protocol
 
 _MINUS_SIGN = "\u2212"
+#: A preference is 1 for the first output, -1 for the second, and 0 for a tie.
+_PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
+_PAIR_COLUMNS = ("case_id", "source", "instruction", "model_a", "model_b", "output_a", "output_b")
+#: The name of a set's own file of ready scores.
+BESIDE_RATINGS = "judge_scores.csv"
+_SCORE_COLUMNS = ("judge", "dimension", "value", "score", "scores_json")
+#: One judge's scores by output and dimension. The list holds the repeats.
+_Repeats = dict[Key, dict[str, list[float]]]
 
 
 def rows(table: Path, required: Collection[str], optional: Collection[str], encoding: str | None) -> Iterator[Row]:
@@ -82,13 +93,8 @@ def numbers(where: str, value: object) -> list[float]:
     return [number(where, element) for element in parsed]
 
 
-#: A preference is 1 for the first output, -1 for the second, and 0 for a tie.
-_PREFERENCES = {"a": 1, "1": 1, "left": 1, "b": -1, "-1": -1, "right": -1, "tie": 0, "0": 0}
-_PAIR_COLUMNS = ("case_id", "source", "instruction", "model_a", "model_b", "output_a", "output_b")
-
-
 def holds_pairs(table: Path, encoding: str | None) -> bool:
-    """Whether the table is one of pairs."""
+    """Whether the table has a row for each pair of outputs, which says which of the two the raters preferred."""
     return has_columns(table, ("preference",), encoding_of(table, encoding))
 
 
@@ -137,14 +143,6 @@ def _read_side(rated: RatedSet, folder: Path, where: str, row: dict[str, Any], s
     case_id = str(row.get("case_id", f"{source}: {instruction}"))
     model = str(row.get(f"model_{side}", UNNAMED + output))
     return add_item(rated, where, (case_id, model), item)
-
-
-#: The name of a set's own file of ready scores.
-BESIDE_RATINGS = "judge_scores.csv"
-_SCORE_COLUMNS = ("judge", "dimension", "value", "score", "scores_json")
-
-#: One judge's scores by output and dimension. The list holds the repeats.
-_Repeats = dict[Key, dict[str, list[float]]]
 
 
 def read_scores(

@@ -7,20 +7,31 @@ import json
 import mmap
 import tempfile
 import threading
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from editrank.cases.tables.limits import STREAMED, Row, Tally, check_columns, unpacking_meter
-from editrank.errors import RefusalError, TooLargeError
+from editrank.errors import RefusalError, TooLargeError, require_package
 
 SUFFIXES = (".parquet", ".arrow")
 _NO_LABEL = -1
 #: A row group of up to this size stays in memory while its rows are used.
 _SMALL_GROUP_BYTES = 64_000_000
+
+
+def is_installed() -> bool:
+    """Whether pyarrow is there. The light install leaves it out."""
+    return find_spec("pyarrow") is not None
+
+
+def check_installed_for(file_names: Iterable[str]) -> None:
+    if any(name.endswith(SUFFIXES) for name in file_names):
+        require_package("Reading Parquet or Arrow", "pyarrow")
 
 
 def data_files(path: Path) -> list[Path]:
@@ -87,6 +98,7 @@ def columns_of(file: Path) -> dict[str, bool]:
 
 
 def _schema_of(file: Path) -> Any:
+    check_installed_for([file.name])  # Every reading starts with the schema.
     import pyarrow.parquet
 
     with _refusing_damage(file), pyarrow.memory_map(str(file)) as source:
@@ -194,11 +206,13 @@ def _parquet_batches(file: Path, columns: Collection[str] | None) -> Iterator[An
             yield from batches
             continue
 
-        with tempfile.NamedTemporaryFile(prefix="editrank-") as spill:
-            written = _spill(file, batches, spill.name)
+        # Windows can neither open a temporary file twice, nor delete one that is still mapped.
+        with tempfile.TemporaryDirectory(prefix="editrank-", ignore_cleanup_errors=True) as scratch:
+            spill = Path(scratch, "group.arrow")
+            written = _spill(file, batches, str(spill))
             pyarrow.default_memory_pool().release_unused()
             if written:
-                yield from _arrow_batches(Path(spill.name), None)
+                yield from _arrow_batches(spill, None)
 
 
 def _group_batches(file: Path, metadata: Any, group: int, columns: Collection[str] | None) -> Iterator[Any]:
@@ -236,7 +250,8 @@ def _arrow_batches(file: Path, columns: Collection[str] | None) -> Iterator[Any]
         selected = batch.select(list(columns)) if columns else batch
         for start in range(len(batch)):
             yield selected.slice(start, 1)
-            mapped.madvise(mmap.MADV_DONTNEED)  # or every page that was read would stay in memory
+            if hasattr(mmap, "MADV_DONTNEED"):  # Windows lacks it.
+                mapped.madvise(mmap.MADV_DONTNEED)  # or every page that was read would stay in memory
 
 
 def _whole_batches(source: Any) -> Iterator[Any]:

@@ -360,6 +360,14 @@ def _split_line(line: str, separator: str) -> list[str]:
     return [column_name(cell[:LONGEST_NAME].strip().strip('"')) for cell in cells]
 
 
+def header_as_written(path: Path, required: Collection[str], encoding: str | None) -> list[str]:
+    """The names of a CSV file's columns in their own letter case, for a table whose columns are named after things."""
+    lines = read_text(path, encoding, ignore_notice).split("\n", LINES_ABOVE_HEADER)
+    index, separator = find_header(path.name, lines, required)
+    names = [cell.strip().strip('"') for cell in lines[index].split(separator, limits.MAX_COLUMNS)]
+    return list(filter(None, names))
+
+
 def widest_line(lines: Sequence[str]) -> list[str]:
     """Guess a header: the first of the top lines with the most cells that could be the names of columns."""
     candidates: list[list[str]] = [[]]

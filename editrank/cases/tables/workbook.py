@@ -19,6 +19,9 @@ from editrank.cases.tables.limits import MAX_COLUMNS, Meter, RowOrFault, Tally, 
 from editrank.cases.tables.text_files import NoHeaderError
 from editrank.errors import RefusalError, TooLargeError
 
+SUFFIX = ".xlsx"
+#: The empty cells between the others, and each cell that a merged one covers, count too.
+MAX_AREA = 5_000_000
 MAX_SHEETS = 1000
 #: A filled cell takes two or three XML elements.
 MAX_ELEMENTS = 3_000_000
@@ -29,68 +32,6 @@ _MAX_ELEMENT_BYTES = 4_000_000
 #: A sheet is opened for its size, its cells and its layout. More often, and several sheets are one file.
 _MAX_OPENINGS = 3
 _BLOCK_BYTES = 2**20
-
-
-class WorkbookArchive(zipfile.ZipFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._name = path.name
-        self._openings: Counter[str] = Counter()
-        self._unpacked = unpacking_meter(path.name)
-        self._sheets = Meter(MAX_SHEETS, f"{path.name} has more than the limit of {MAX_SHEETS:,} sheets.")
-        self._elements = Meter(
-            MAX_ELEMENTS, f"{path.name} has more than the limit of about a million cells. Save its table as CSV."
-        )
-        self._elements_at_once = 0
-
-    def open(self, name: str | zipfile.ZipInfo, *args: Any, **kwargs: Any) -> IO[bytes]:
-        member = self.getinfo(name) if isinstance(name, str) else name
-        self._openings[member.filename] += 1
-        if self._openings[member.filename] > _MAX_OPENINGS:
-            raise RefusalError(f"{self._name} is damaged: several of its sheets are one file.")
-
-        if self._openings[member.filename] == 1:
-            self._unpacked.add(member.file_size)
-            with super().open(member) as stream, suppress(expat.ExpatError):  # openpyxl will meet the same error.
-                self._measure(stream)
-        return super().open(member, *args, **kwargs)
-
-    def _measure(self, stream: IO[bytes]) -> None:
-        parser = expat.ParserCreate()
-        parser.StartElementHandler = self._count_element
-        parser.StartDoctypeDeclHandler = self._refuse_doctype
-        self._elements_at_once = 0
-
-        bytes_since_element = 0
-        while block := stream.read(_BLOCK_BYTES):
-            elements_before = self._elements.total
-            parser.Parse(block)
-            bytes_since_element = 0 if self._elements.total > elements_before else bytes_since_element + len(block)
-            if bytes_since_element > _MAX_ELEMENT_BYTES:
-                raise TooLargeError(f"{self._name} has a cell over the limit of {_MAX_ELEMENT_BYTES // 10**6} MB.")
-
-    def _count_element(self, name: str, attributes: dict[str, str]) -> None:
-        self._elements.add(1)
-        tag = name.rpartition(":")[2]
-        if tag == "sheet":
-            self._sheets.add(1)
-
-        starts_row_or_text = tag in ("row", "si")
-        self._elements_at_once = 0 if starts_row_or_text else self._elements_at_once + 1
-        if self._elements_at_once <= _MAX_ELEMENTS_AT_ONCE:
-            return
-        if tag in ("c", "v", "is", "t"):
-            raise TooLargeError(f"{self._name} has more than the limit of {MAX_COLUMNS:,} columns.")
-        raise TooLargeError(f"{self._name} has more than the limit of {_MAX_ELEMENTS_AT_ONCE:,} styles or the like.")
-
-    def _refuse_doctype(self, *declaration: object) -> None:
-        """Its entities can make a short file stand for a huge one."""
-        raise RefusalError(f"{self._name} declares a document type, which no spreadsheet does.")
-
-
-SUFFIX = ".xlsx"
-#: The empty cells between the others, and each cell that a merged one covers, count too.
-MAX_AREA = 5_000_000
 #: A workbook that has a sheet of this name is read from that sheet alone, and from those that are asked for.
 _ONLY_SHEET = "cases"
 #: How a workbook stores a carriage return. openpyxl leaves it so.
@@ -235,7 +176,7 @@ def _load(path: Path, area: Meter, notify: Notify) -> list[_Sheet]:
     from openpyxl.reader.excel import ExcelReader
 
     try:
-        with path.open("rb") as file, WorkbookArchive(path) as archive, warnings.catch_warnings():
+        with path.open("rb") as file, _Archive(path) as archive, warnings.catch_warnings():
             if any(member.startswith("xl/media/") for member in archive.namelist()):
                 notify(f"{path.name} has pictures on its sheets. They were left out, since a cell must name a file.")
             # XlsxWriter saves 0 as the value of every formula, and asks Excel to calculate them all when it opens.
@@ -338,3 +279,62 @@ def _text_of(cell: Any) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"  # Excel shows 15 digits, and the ones after them are noise.
     return _CARRIAGE_RETURN.sub("\n", str(value))
+
+
+class _Archive(zipfile.ZipFile):
+    """The zip that a workbook is. It measures each XML file before openpyxl, which has no limits, may parse it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._name = path.name
+        self._openings: Counter[str] = Counter()
+        self._unpacked = unpacking_meter(path.name)
+        self._sheets = Meter(MAX_SHEETS, f"{path.name} has more than the limit of {MAX_SHEETS:,} sheets.")
+        self._elements = Meter(
+            MAX_ELEMENTS, f"{path.name} has more than the limit of about a million cells. Save its table as CSV."
+        )
+        self._elements_at_once = 0
+
+    def open(self, name: str | zipfile.ZipInfo, *args: Any, **kwargs: Any) -> IO[bytes]:
+        member = self.getinfo(name) if isinstance(name, str) else name
+        self._openings[member.filename] += 1
+        if self._openings[member.filename] > _MAX_OPENINGS:
+            raise RefusalError(f"{self._name} is damaged: several of its sheets are one file.")
+
+        if self._openings[member.filename] == 1:
+            self._unpacked.add(member.file_size)
+            with super().open(member) as stream, suppress(expat.ExpatError):  # openpyxl will meet the same error.
+                self._measure(stream)
+        return super().open(member, *args, **kwargs)
+
+    def _measure(self, stream: IO[bytes]) -> None:
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = self._count_element
+        parser.StartDoctypeDeclHandler = self._refuse_doctype
+        self._elements_at_once = 0
+
+        bytes_since_element = 0
+        while block := stream.read(_BLOCK_BYTES):
+            elements_before = self._elements.total
+            parser.Parse(block)
+            bytes_since_element = 0 if self._elements.total > elements_before else bytes_since_element + len(block)
+            if bytes_since_element > _MAX_ELEMENT_BYTES:
+                raise TooLargeError(f"{self._name} has a cell over the limit of {_MAX_ELEMENT_BYTES // 10**6} MB.")
+
+    def _count_element(self, name: str, attributes: dict[str, str]) -> None:
+        self._elements.add(1)
+        tag = name.rpartition(":")[2]
+        if tag == "sheet":
+            self._sheets.add(1)
+
+        starts_row_or_text = tag in ("row", "si")
+        self._elements_at_once = 0 if starts_row_or_text else self._elements_at_once + 1
+        if self._elements_at_once <= _MAX_ELEMENTS_AT_ONCE:
+            return
+        if tag in ("c", "v", "is", "t"):
+            raise TooLargeError(f"{self._name} has more than the limit of {MAX_COLUMNS:,} columns.")
+        raise TooLargeError(f"{self._name} has more than the limit of {_MAX_ELEMENTS_AT_ONCE:,} styles or the like.")
+
+    def _refuse_doctype(self, *declaration: object) -> None:
+        """Its entities can make a short file stand for a huge one."""
+        raise RefusalError(f"{self._name} declares a document type, which no spreadsheet does.")

@@ -2,20 +2,21 @@
 
 import ast
 import hashlib
-import http.client
 import re
-import urllib.request
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from editrank.discovery import known_modules
-from editrank.hub import write_atomically
+from editrank.hub import read_url, write_atomically
 from editrank.judges.base import JudgeUnavailableError, Request
 from editrank.judges.prompts.visuals import Sizing
 
 _MAX_FILE_BYTES = 1_000_000
+#: The two kinds of judge that the scripts can call.
+OPENAI = "openai"
+QWEN = "qwen2.5-vl"
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,11 @@ class PinnedFile:
 
     def _read(self, local_copy: Path | None) -> bytes:
         try:
-            with local_copy.open("rb") if local_copy else urllib.request.urlopen(self.url, timeout=30) as file:
-                return bytes(file.read(_MAX_FILE_BYTES))
-        except (OSError, http.client.HTTPException) as error:
+            if local_copy is None:
+                return read_url(self.url, _MAX_FILE_BYTES)
+            with local_copy.open("rb") as file:
+                return file.read(_MAX_FILE_BYTES)
+        except OSError as error:
             raise JudgeUnavailableError(
                 f"The authors' prompt cannot be read from {local_copy or self.url} ({error}). "
                 f"Set {self.variable} to a copy of their {self.url.rpartition('/')[2]}."
@@ -79,11 +82,6 @@ def read_constant(source: bytes, name: str, origin: str) -> str:
 
 def _sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
-
-
-#: The two kinds of judge that the scripts can call.
-OPENAI = "openai"
-QWEN = "qwen2.5-vl"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from editrank.protocols.base import (
     Scale,
     metric_in_words,
 )
-from editrank.protocols.definitions import scoring_digest
+from editrank.protocols.definitions import KEY_PATTERN, scoring_digest
 from editrank.protocols.fields import OWN_COLUMNS, column_name
 from editrank.protocols.files import PROTOCOL_FILE
 from editrank.protocols.files.schema import (
@@ -42,6 +42,8 @@ from editrank.protocols.files.schema import (
 
 #: The word in the file for each role of a picture.
 PICTURE_WORDS = {"references": REFERENCE, "mask": MASK, "target": TARGET}
+#: A local judge reads a score from one or two tokens, which covers the steps up to this one.
+HIGHEST_SCORE = 10
 CHECKLIST_ASKS = "What is the answer to this question about the edit?"
 #: Boards, exports and forms use these names beside those of the dimensions.
 _RESERVED_KEYS = {
@@ -53,8 +55,35 @@ _METRIC_KEYS = {"against", "range"}
 _RUBRIC_KEYS = {"guide", "worst", "best", "sees", "columns", "captions", "checklist", "lowest_of", "pair", "call"}
 
 
-def check_key(document: Document, place: Place, key: str) -> None:
-    if not re.fullmatch(r"[-\w]{1,50}", key, re.ASCII):
+def read_protocol(text: str, name: str = PROTOCOL_FILE) -> Protocol:
+    """Read the text of a protocol's file. `name` is what messages call the file."""
+    document = parse(text, name)
+    file = checked(document)
+    columns = _Columns(document, file)
+    questions = _questions_of(document, file, columns)
+
+    protocol = Protocol(
+        key=file.key or key_for(file.name),
+        name=file.name,
+        scale=_scale(document, file),
+        questions=questions,
+        arithmetic=_arithmetic(document, file),
+        following=_following(document, file),
+        medium=file.medium,
+        subsets=tuple(columns.field(("subsets",), key, "flag") for key in file.subsets),
+        routes=tuple((slot, columns.field(("routes", slot), key)) for slot, key in file.routes.items()),
+        authors_layout=file.authors_layout,
+        caveat=file.caveat,
+        own_judge=file.own_judge,
+    )
+    columns.check_all_used()
+    _check_routes(document, file, questions)
+    _check_layout(document, file.authors_layout)
+    return _with_free_key(document, file, protocol)
+
+
+def _check_key(document: Document, place: Place, key: str) -> None:
+    if not KEY_PATTERN.fullmatch(key):
         raise document.refusal(place, f"the key '{key}' must be 1 to 50 letters, digits, '-' or '_'.")
 
 
@@ -62,7 +91,7 @@ def usual_label(key: str) -> str:
     return key.replace("_", " ").capitalize()
 
 
-class Columns:
+class _Columns:
     """The columns of a case that the file mentions. One that it does not describe under `columns` is plain text."""
 
     def __init__(self, document: Document, file: ProtocolFile) -> None:
@@ -80,7 +109,7 @@ class Columns:
     def field(self, place: Place, name: str, kind: Any = None) -> Field:
         """The column of this name. Give `kind` where its use allows only one."""
         key = column_name(name)
-        check_key(self._document, place, key)
+        _check_key(self._document, place, key)
         if key in OWN_COLUMNS:
             raise self._document.refusal(place, f"'{key}' is a column of every case, and cannot be named here.")
 
@@ -97,7 +126,7 @@ class Columns:
             raise self._document.refusal(place, message)
 
 
-def questions_of(document: Document, file: ProtocolFile, columns: Columns) -> tuple[Question, ...]:
+def _questions_of(document: Document, file: ProtocolFile, columns: _Columns) -> tuple[Question, ...]:
     """Neighbouring dimensions that see the same things share one call, unless `call` says otherwise."""
     _check_dimension_keys(document, file.dimensions)
 
@@ -132,7 +161,7 @@ def _check_dimension_keys(document: Document, sections: Sequence[DimensionSectio
 
     seen = set()
     for place, key in keys_by_place.items():
-        check_key(document, place, key)
+        _check_key(document, place, key)
         if key in _RESERVED_KEYS:
             raise document.refusal(place, f"boards have a column '{key}' of their own. Choose another key.")
         if key in seen:
@@ -140,12 +169,12 @@ def _check_dimension_keys(document: Document, sections: Sequence[DimensionSectio
         seen.add(key)
 
 
-def _question(document: Document, place: Place, section: DimensionSection, columns: Columns) -> Question:
+def _question(document: Document, place: Place, section: DimensionSection, columns: _Columns) -> Question:
     """Make the question that asks this dimension alone."""
     for key in sorted(section.model_fields_set & (_RUBRIC_KEYS if section.metric else _METRIC_KEYS)):
         reason = "does not go with a 'metric'" if section.metric else "needs a 'metric'"
         raise document.refusal((*place, key), f"'{key}' {reason}.")
-    check_key(document, (*place, "call"), section.call or section.key)
+    _check_key(document, (*place, "call"), section.call or section.key)
 
     question = Question(section.call or section.key, (), of_pair=section.pair, categories=tuple(section.categories))
     question = _with_pictures(document, place, section, question)
@@ -194,7 +223,7 @@ def _with_pictures(document: Document, place: Place, section: DimensionSection, 
 
 
 def _with_columns(
-    document: Document, place: Place, section: DimensionSection, question: Question, columns: Columns
+    document: Document, place: Place, section: DimensionSection, question: Question, columns: _Columns
 ) -> Question:
     """Apply `columns`, `captions` and `checklist`, and `needs` where it names a column."""
     needs = None
@@ -251,37 +280,6 @@ def metric_asks(metric: Metric) -> str:
     return f"{measured}. {metric.worst:g} gets the lowest score, and {metric.best:g} the highest."
 
 
-#: A local judge reads a score from one or two tokens, which covers the steps up to this one.
-HIGHEST_SCORE = 10
-
-
-def read_protocol(text: str, name: str = PROTOCOL_FILE) -> Protocol:
-    """Read the text of a protocol's file. `name` is what messages call the file."""
-    document = parse(text, name)
-    file = checked(document)
-    columns = Columns(document, file)
-    questions = questions_of(document, file, columns)
-
-    protocol = Protocol(
-        key=file.key or key_for(file.name),
-        name=file.name,
-        scale=_scale(document, file),
-        questions=questions,
-        arithmetic=_arithmetic(document, file),
-        following=_following(document, file),
-        medium=file.medium,
-        subsets=tuple(columns.field(("subsets",), key, "flag") for key in file.subsets),
-        routes=tuple((slot, columns.field(("routes", slot), key)) for slot, key in file.routes.items()),
-        authors_layout=file.authors_layout,
-        caveat=file.caveat,
-        own_judge=file.own_judge,
-    )
-    columns.check_all_used()
-    _check_routes(document, file, questions)
-    _check_layout(document, file.authors_layout)
-    return _with_free_key(document, file, protocol)
-
-
 def key_for(name: str) -> str:
     """Make a protocol's key from its name, such as "product-photos"."""
     return re.sub(r"[^a-z0-9]+", "-", anyascii(name).lower())[:45].strip("-") or "own"
@@ -289,7 +287,7 @@ def key_for(name: str) -> str:
 
 def _with_free_key(document: Document, file: ProtocolFile, protocol: Protocol) -> Protocol:
     """Trained judges and the papers' tables know a protocol by its key. So other rules must not take that key."""
-    check_key(document, ("key",), protocol.key)
+    _check_key(document, ("key",), protocol.key)
     registered = all_protocols().get(protocol.key)
     if registered is None or scoring_digest(registered) == scoring_digest(protocol):
         return protocol

@@ -19,6 +19,10 @@ Place = tuple[str | int, ...]
 #: An alias repeats a value, so a short file could otherwise unfold without end.
 _MAX_VALUES = 5000
 _MAX_DEPTH = 8
+MAX_DIMENSIONS = 30
+#: The ends of the scale in words, for a dimension that gives none of its own.
+USUAL_WORST = "not at all"
+USUAL_BEST = "fully"
 
 
 @dataclass
@@ -38,6 +42,7 @@ class Document:
 
 
 def parse(text: str, name: str) -> Document:
+    """Parse YAML into plain values. Every scalar stays text, so that `label: No` is no boolean."""
     if len(text) > MAX_CHARACTERS:
         raise RefusalError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters.")
 
@@ -89,12 +94,6 @@ def _plain(node: Node, place: Place, document: Document) -> Any:
         if value_node.value != "":
             values[key] = _plain(value_node, (*place, key), document)
     return values
-
-
-MAX_DIMENSIONS = 30
-#: The ends of the scale in words, for a dimension that gives none of its own.
-USUAL_WORST = "not at all"
-USUAL_BEST = "fully"
 
 
 def _as_list(value: object) -> object:

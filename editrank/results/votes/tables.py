@@ -22,14 +22,14 @@ from editrank.protocols.fields import clean_flag
 from editrank.results.votes.outcomes import Outcomes
 from editrank.text import fold_name
 
-REQUIRED = ("left", "right", "winner")
+_REQUIRED = ("left", "right", "winner")
 #: The columns by which votes are alike, with the noun for each.
-CLUSTERS = {"voter": "voter", "case_id": "case"}
+_CLUSTERS = {"voter": "voter", "case_id": "case"}
 #: LMArena also publishes its winners as three columns of 0 and 1. They are for the left, the right and a tie.
-WINNER_FLAGS = ("winner_model_a", "winner_model_b", "winner_tie")
+_WINNER_FLAGS = ("winner_model_a", "winner_model_b", "winner_tie")
 
 #: What other tables call our columns, the likeliest first.
-USUAL_NAMES = {
+_USUAL_NAMES = {
     "left": ("left", "model_a", "left_model", "model_left", "model_1", "model1", "system_a"),
     "right": ("right", "model_b", "right_model", "model_right", "model_2", "model2", "system_b"),
     "winner": ("winner", "vote_type", "vote", "preference", "choice", "result", "label", "answer", "pw", "pairwise"),
@@ -49,66 +49,6 @@ USUAL_NAMES = {
 _DECORATION = re.compile(r"^(input|output|assignment|answer)[:.]|\.label$")
 
 
-def find_columns(name: str, present: Mapping[str, bool], given: Mapping[str, str], wording: Wording) -> dict[str, str]:
-    """Map our columns to those of the table `name`. What the user has `given` goes before the usual names.
-
-    `present` says of each of the table's columns whether its values vary.
-    """
-    mapping = clean_mapping(given.items())
-    _check_given(name, present, mapping)
-
-    taken = {column for theirs in mapping.values() for column in columns_used(theirs)}
-    free = [column for column in present if column not in taken]
-    for ours, usual_names in USUAL_NAMES.items():
-        candidates = _with_usual_names(free, usual_names)
-        if ours == "case_id" and {"id", "annotation_id"} <= set(free):
-            candidates.append("id")  # In Label Studio's exports, it is that of the task.
-        if ours in CLUSTERS:
-            candidates = [column for column in candidates if present[column]] or candidates
-
-        if ours in mapping or not candidates:
-            continue
-        if ours in REQUIRED and len(candidates) > 1 and candidates[0] != ours:
-            choices = " or ".join(wording({"columns": {ours: candidate}}) for candidate in candidates)
-            raise RefusalError(f"Several columns of {name} could be '{ours}'. Choose one: {choices}")
-        mapping[ours] = candidates[0]
-
-    mapping = {ours: theirs for ours, theirs in mapping.items() if theirs}
-    _check_complete(name, present, mapping, wording)
-    return mapping
-
-
-def _with_usual_names(columns: Collection[str], usual_names: Collection[str]) -> list[str]:
-    found = []
-    for usual in usual_names:
-        found += [column for column in columns if usual in (column, _DECORATION.sub("", column))]
-    return found
-
-
-def _check_given(name: str, present: Collection[str], mapping: Mapping[str, str]) -> None:
-    for ours, theirs in mapping.items():
-        if ours not in USUAL_NAMES:
-            raise RefusalError(f"Votes have no column '{ours[:60]}'. They have: {', '.join(USUAL_NAMES)}.")
-        for column in columns_used(theirs):
-            if column not in present:
-                raise RefusalError(f"{name} has no values in a column '{column[:60]}'. It has: {listed(present)}.")
-
-
-def _check_complete(name: str, present: Collection[str], mapping: Mapping[str, str], wording: Wording) -> None:
-    missing = [ours for ours in REQUIRED if ours not in mapping]
-    if "winner" in missing and set(WINNER_FLAGS) <= set(present):
-        missing.remove("winner")
-    if missing:
-        example = wording({"columns": dict.fromkeys(missing, "COLUMN")})
-        raise RefusalError(
-            f"{name} has no column for {' and '.join(missing)}. It has: {listed(present)}. Say which, as in {example}"
-        )
-
-
-def listed(columns: Collection[str]) -> str:
-    return ", ".join(column[:60] for column in list(columns)[:100])
-
-
 #: The fit holds a number for every pair of models.
 MAX_MODELS = 2000
 #: The word in the column `winner` for each result.
@@ -117,8 +57,8 @@ WINNERS = {1.0: "left", 0.0: "right", 0.5: "tie"}
 _SAMPLE_ROWS = 1000
 
 _OTHER_WORDS = {
-    1.0: (*USUAL_NAMES["left"], "a", "leftvote", "left is better", "a is better"),
-    0.0: (*USUAL_NAMES["right"], "b", "rightvote", "right is better", "b is better"),
+    1.0: (*_USUAL_NAMES["left"], "a", "leftvote", "left is better", "a is better"),
+    0.0: (*_USUAL_NAMES["right"], "b", "rightvote", "right is better", "b is better"),
     0.5: (
         "tie",
         "tievote",
@@ -169,7 +109,7 @@ def read_votes(
     notices: list[str] = []
     top_rows, other_rows = _open_rows(path, columns or {}, encoding, notices.append)
     present = _columns_of(path.name, top_rows)
-    mapping = find_columns(path.name, present, columns or {}, wording)
+    mapping = _find_columns(path.name, present, columns or {}, wording)
 
     tally = _Tally()
     with RowErrors() as errors:
@@ -187,9 +127,9 @@ def read_votes(
     if len(tally.models) > MAX_MODELS:
         raise RefusalError(f"{path.name} has {len(tally.models):,} models, and the limit is {MAX_MODELS:,}.")
 
-    for column in CLUSTERS:
+    for column in _CLUSTERS:
         if tally.has_single(column):
-            notices.append(f"'{mapping.pop(column)}' holds a single value, so it tells no {CLUSTERS[column]}s apart.")
+            notices.append(f"'{mapping.pop(column)}' holds a single value, so it tells no {_CLUSTERS[column]}s apart.")
 
     notices += _column_notices(present, mapping, tally, wording)
     return VoteTable(tally.names(), tally.outcomes(), mapping, list(dict.fromkeys(notices)))
@@ -199,7 +139,7 @@ def _open_rows(
     path: Path, columns: Mapping[str, str], encoding: str | None, notify: Notify
 ) -> tuple[list[RowOrFault], Iterator[RowOrFault]]:
     """Return the top rows, and the rest. The header is the line that names our columns, or else the widest."""
-    header = [name for ours in REQUIRED for name in columns_used(columns.get(ours, ours))]
+    header = [name for ours in _REQUIRED for name in columns_used(columns.get(ours, ours))]
 
     errors = []
     for required in (header, None):
@@ -228,6 +168,66 @@ def _columns_of(name: str, rows: list[RowOrFault]) -> dict[str, bool]:
     return {column: len(labels - {""}) > 1 for column, labels in values.items()}
 
 
+def _find_columns(name: str, present: Mapping[str, bool], given: Mapping[str, str], wording: Wording) -> dict[str, str]:
+    """Map our columns to those of the table `name`. What the user has `given` goes before the usual names.
+
+    `present` says of each of the table's columns whether its values vary.
+    """
+    mapping = clean_mapping(given.items())
+    _check_given(name, present, mapping)
+
+    taken = {column for theirs in mapping.values() for column in columns_used(theirs)}
+    free = [column for column in present if column not in taken]
+    for ours, usual_names in _USUAL_NAMES.items():
+        candidates = _with_usual_names(free, usual_names)
+        if ours == "case_id" and {"id", "annotation_id"} <= set(free):
+            candidates.append("id")  # In Label Studio's exports, it is that of the task.
+        if ours in _CLUSTERS:
+            candidates = [column for column in candidates if present[column]] or candidates
+
+        if ours in mapping or not candidates:
+            continue
+        if ours in _REQUIRED and len(candidates) > 1 and candidates[0] != ours:
+            choices = " or ".join(wording({"columns": {ours: candidate}}) for candidate in candidates)
+            raise RefusalError(f"Several columns of {name} could be '{ours}'. Choose one: {choices}")
+        mapping[ours] = candidates[0]
+
+    mapping = {ours: theirs for ours, theirs in mapping.items() if theirs}
+    _check_complete(name, present, mapping, wording)
+    return mapping
+
+
+def _with_usual_names(columns: Collection[str], usual_names: Collection[str]) -> list[str]:
+    found = []
+    for usual in usual_names:
+        found += [column for column in columns if usual in (column, _DECORATION.sub("", column))]
+    return found
+
+
+def _check_given(name: str, present: Collection[str], mapping: Mapping[str, str]) -> None:
+    for ours, theirs in mapping.items():
+        if ours not in _USUAL_NAMES:
+            raise RefusalError(f"Votes have no column '{ours[:60]}'. They have: {', '.join(_USUAL_NAMES)}.")
+        for column in columns_used(theirs):
+            if column not in present:
+                raise RefusalError(f"{name} has no values in a column '{column[:60]}'. It has: {_listed(present)}.")
+
+
+def _check_complete(name: str, present: Collection[str], mapping: Mapping[str, str], wording: Wording) -> None:
+    missing = [ours for ours in _REQUIRED if ours not in mapping]
+    if "winner" in missing and set(_WINNER_FLAGS) <= set(present):
+        missing.remove("winner")
+    if missing:
+        example = wording({"columns": dict.fromkeys(missing, "COLUMN")})
+        raise RefusalError(
+            f"{name} has no column for {' and '.join(missing)}. It has: {_listed(present)}. Say which, as in {example}"
+        )
+
+
+def _listed(columns: Collection[str]) -> str:
+    return ", ".join(column[:60] for column in list(columns)[:100])
+
+
 def _our_cells(where: str, cells: Mapping[str, Any], mapping: Mapping[str, str]) -> dict[str, Any]:
     row = renamed(where, cells, mapping)
     ours = {column: row[column] for column in mapping}
@@ -238,12 +238,12 @@ def _our_cells(where: str, cells: Mapping[str, Any], mapping: Mapping[str, str])
 
 def _flagged_winner(where: str, cells: Mapping[str, Any]) -> str:
     try:
-        flags = [clean_flag(column, cells.get(column) or "") for column in WINNER_FLAGS]
+        flags = [clean_flag(column, cells.get(column) or "") for column in _WINNER_FLAGS]
     except RefusalError as error:
         raise RefusalError(f"{where}: {error}") from error
 
     if sum(flags) != 1:
-        raise RefusalError(f"{where}: exactly one of {', '.join(WINNER_FLAGS)} must be 1.")
+        raise RefusalError(f"{where}: exactly one of {', '.join(_WINNER_FLAGS)} must be 1.")
     return ("left", "right", "tie")[flags.index(True)]
 
 
@@ -274,7 +274,7 @@ class _Tally:
         self.models = _Numbers()
         #: How many votes have no value, for `voter` and for `case_id`.
         self.lacking: Counter[str] = Counter()
-        self._clusters = {column: _Numbers() for column in CLUSTERS}
+        self._clusters = {column: _Numbers() for column in _CLUSTERS}
         self._unknown_statuses: Counter[str] = Counter()
         self._identities: set[tuple[str, ...]] = set()
         self._spellings: dict[int, Counter[str]] = defaultdict(Counter)
@@ -313,7 +313,7 @@ class _Tally:
         if not _label(row.get("vote_id")):
             return False
 
-        identity = tuple(_label(row.get(column)) for column in ("vote_id", "left", "right", *CLUSTERS))
+        identity = tuple(_label(row.get(column)) for column in ("vote_id", "left", "right", *_CLUSTERS))
         is_repeated = identity in self._identities
         self._identities.add(identity)
         return is_repeated
@@ -350,7 +350,7 @@ class _Tally:
             yield f"Rows {reason} are left out: {len(places):,}, such as {places[0]}."
         if unknown := self._unknown_statuses:
             yield (
-                f"Votes whose status is not known are counted: {unknown.total():,}, with {listed(unknown)}. "
+                f"Votes whose status is not known are counted: {unknown.total():,}, with {_listed(unknown)}. "
                 "To leave one out, give it the status 'rejected'."
             )
         for spellings in self._spellings.values():
@@ -402,11 +402,11 @@ def _column_notices(
 
     used = {column for theirs in mapping.values() for column in columns_used(theirs)}
     if "winner" not in mapping:
-        used.update(WINNER_FLAGS)
+        used.update(_WINNER_FLAGS)
     if unused := [column for column in present if column not in used]:
-        yield f"These columns are not used: {listed(unused)}."
+        yield f"These columns are not used: {_listed(unused)}."
 
-    for column, noun in CLUSTERS.items():
+    for column, noun in _CLUSTERS.items():
         risk = f"If votes share a {noun}, the intervals and ranges are too narrow."
         if column not in mapping:
             example = wording({"columns": {column: "COLUMN"}})

@@ -13,7 +13,7 @@ from benchmarks.models import Version
 from benchmarks.services import drafts
 from benchmarks.services.imports import import_cases
 from benchmarks.services.versions import content_digest, freeze
-from editrank.cases.folder import read_folder
+from editrank.cases.folder import read_dataset
 from editrank.errors import RefusalError
 from editrank.protocols import all_protocols, built_in_protocols, definitions
 from judging.services.judges import register_judge, renew_judge
@@ -46,7 +46,7 @@ def register(monkeypatch):
 
 @pytest.fixture
 def import_again(tmp_path):
-    return lambda: import_cases(read_folder(tmp_path / "toy"), slug="toy", name="Toy")
+    return lambda: import_cases(read_dataset(tmp_path / "toy").records, slug="toy", name="Toy")
 
 
 @pytest.mark.parametrize("registered", [FEWER_DIMENSIONS, None], ids=["edited", "removed"])

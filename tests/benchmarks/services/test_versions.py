@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.imports import import_cases
-from editrank.cases.folder import read_folder
+from editrank.cases.folder import read_dataset
 from editrank.errors import RefusalError
 from editrank.media.sandbox import Sandbox
 from editrank.protocols.fields import clean_task
@@ -11,7 +11,7 @@ from tests.support.requests import PROTOCOL
 
 
 def load(folder, slug="toy"):
-    return import_cases(read_folder(folder), slug=slug, name=slug)
+    return import_cases(read_dataset(folder).records, slug=slug, name=slug)
 
 
 def test_an_import_is_frozen_and_has_a_live_board(version):

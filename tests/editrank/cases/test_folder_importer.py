@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases.folder import REQUIRED, read_folder
+from editrank.cases.folder import REQUIRED, read_dataset
 from editrank.cases.tables.reader import read_table
 from editrank.errors import RefusalError
 
@@ -16,7 +16,7 @@ CSV = 'id,category,instruction,source,note\n0019,add,"Add a café, please",s/1.p
 
 def read(folder, name, content):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return list(read_folder(folder))
+    return list(read_dataset(folder).records)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from django.core.cache import caches
 
 from benchmarks.models import Benchmark
-from editrank.cases.folder import read_folder
+from editrank.cases.folder import read_dataset
 from editrank.errors import RefusalError
 from judging.models import Verdict
 from judging.services.judges import register_judge
@@ -153,7 +153,7 @@ def test_a_download_imports_as_the_same_version_where_the_licence_allows_one(cli
 
     Benchmark.objects.update(download="instructions")
     with pytest.raises(RefusalError, match="has no column 'source'"):
-        list(read_folder(fetched("texts")))
+        list(read_dataset(fetched("texts")).records)
     assert not list((tmp_path / "texts").rglob("*.png"))
     Benchmark.objects.update(download="none")
     assert client.get("/benchmarks/one/download.zip").status_code == 404

@@ -9,7 +9,7 @@ from django.utils import timezone
 from benchmarks.models import Benchmark
 from benchmarks.services import drafts, versions
 from benchmarks.services.imports import import_cases
-from editrank.cases.folder import read_folder
+from editrank.cases.folder import read_dataset
 from leaderboard.entries import deleting
 from leaderboard.models import Board, Challenge, Output
 from leaderboard.models.boards import mark_boards_changed
@@ -26,7 +26,7 @@ def add_board(fake, tmp_path):
     folder = write_benchmark(tmp_path / "cases")
 
     def add(name, models):
-        board = import_cases(read_folder(folder), slug=name.lower(), name=name).version.boards.get()
+        board = import_cases(read_dataset(folder).records, slug=name.lower(), name=name).version.boards.get()
         for number in range(models):
             add_entry(board, f"{name} model {number}", 0.9 - number / 10)
         return board
