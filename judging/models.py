@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.models import Case
-from editrank.judges.base import asked_model
+from editrank.judges.base import asked_model, full_judge_name
 from editrank.protocols import definitions, get_protocol
 from editrank.protocols.base import Protocol
 from judging.queue import leases, policy
@@ -45,9 +45,7 @@ class Judge(models.Model):
 
     @property
     def full_name(self) -> str:
-        """The name with its model and fingerprint, for readers who do not know this site's judges."""
-        name = f"{self.model_name} ({self})" if self.model_name else str(self)
-        return f"{name}, with this site's own prompt" if self.prompts else name
+        return full_judge_name(self.name, self.fingerprint, self.model_name, reworded=bool(self.prompts))
 
     @property
     def standard_protocol(self) -> Protocol:

@@ -20,6 +20,7 @@ COMMANDS = {
     "propose": "editrank.cli.stages:Propose",
     "rank_votes": "editrank.cli.rank_votes:RankVotes",
     "run": "editrank.cli.run:Run",
+    "score": "editrank.cli.score:Score",
     "serve_judge": "editrank.cli.serve_judge:ServeJudge",
     "submit": "editrank.cli.submit:Submit",
     "validate": "editrank.cli.validate:Validate",

@@ -1,4 +1,7 @@
-"""The results of score."""
+"""The results of `editrank score`: as tables for the terminal, as JSON and as CSV, and the estimate of its cost.
+
+The JSON and the CSV keep the models in the order in which they were found.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -209,9 +212,12 @@ def estimate_json(estimate: Estimate) -> dict[str, Any]:
     }
 
 
-def estimate_lines(estimate: Estimate) -> Iterator[str]:
+def estimate_lines(estimate: Estimate, *, is_served: bool) -> Iterator[str]:
     stored = f", besides {estimate.stored:,} whose verdicts are stored" if estimate.stored else ""
     yield f"Calls:   {estimate.calls:,}{stored}"
+    if is_served:
+        yield "The judge's server decides what a call costs."
+        return
     if estimate.likely is None or estimate.highest is None:
         yield "This judge runs on this machine, and costs no money."
         return

@@ -12,6 +12,7 @@ Pages make and describe every judge that they list. A crash in either step becom
 names the package, so that one faulty judge cannot break those pages.
 """
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint
@@ -29,6 +30,8 @@ from editrank.media.timeline import VIDEO_DECODER_VERSION
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from editrank.protocols.definitions import has_original_rubric, rubric_digest
+
+logger = logging.getLogger(__name__)
 
 
 @cache
@@ -105,6 +108,21 @@ def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object
 def fingerprint(name: str, spec: JudgeSpec, protocol: Protocol) -> str:
     """The hash under which this judge's verdicts are stored."""
     return digest(describe(name, spec, protocol))
+
+
+def preferred_judge(listed: str, protocol: Protocol, options: Options, *, with_references: bool = False) -> str:
+    """Name the first judge that serves the protocol in `listed`, which is EDITRANK_JUDGE, or else the default."""
+    names = listed.replace(",", " ").split()
+    suitable_names = [name for name in names if get_judge(name, options).serves(protocol)]
+    if with_references:
+        suitable_names.sort(key=lambda name: not get_judge(name, options).sees_pictures)
+    if suitable_names:
+        return suitable_names[0]
+
+    default = default_judge(protocol, with_references=with_references)
+    if names:
+        logger.warning("EDITRANK_JUDGE names no judge that can score %s. Its judge is %s.", protocol.key, default)
+    return default
 
 
 def default_judge(protocol: Protocol, *, with_references: bool = False) -> str:

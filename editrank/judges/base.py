@@ -309,6 +309,13 @@ class JudgeFacts:
     published_as: str = ""
 
 
+def full_judge_name(name: str, fingerprint: str, model: str, *, reworded: bool) -> str:
+    """A judge's name with its model and fingerprint, for readers who do not know a site's judges."""
+    short = f"{name} {fingerprint[:12]}"
+    full = f"{model} ({short})" if model else short
+    return f"{full}, with this site's own prompt" if reworded else full
+
+
 def asked_model(description: Mapping[str, object]) -> str:
     """The model that the judge with this description asks an endpoint for. It is empty for other judges."""
     return str(description.get("model", "")) if description.get("backend") == "endpoint" else ""

@@ -34,17 +34,7 @@ _loaded: dict[str, tuple[JudgeSpec, Backend]] = {}
 
 def default_judge_name(protocol: Protocol, *, with_references: bool = False) -> str:
     """Choose the judge of a new board: the first in EDITRANK_JUDGE that serves the protocol, or else a built-in one."""
-    names = settings.EDITRANK_JUDGE.replace(",", " ").split()
-    suitable_names = [name for name in names if _kind_of(name).serves(protocol)]
-    if with_references:
-        suitable_names.sort(key=lambda name: not _kind_of(name).sees_pictures)
-    if suitable_names:
-        return str(suitable_names[0])
-
-    default = judges.default_judge(protocol, with_references=with_references)
-    if names:
-        logger.warning("EDITRANK_JUDGE names no judge that can score %s. Its judge is %s.", protocol.key, default)
-    return default
+    return judges.preferred_judge(settings.EDITRANK_JUDGE, protocol, backend_options(), with_references=with_references)
 
 
 def backend_options() -> Options:

@@ -16,7 +16,7 @@ from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from judging.models import Judge
 from judging.services.judges import default_judge_name, known_judges, register_judge
-from leaderboard.uploads.local_scoring import choose_judge
+from leaderboard.management.host import board_judge
 
 IN_SAMPLE = (
     "The judge was trained on the sources of {} of these outputs, so these figures flatter it and are not kept. "
@@ -58,7 +58,7 @@ def chosen_judge(options: dict[str, Any], name: str | None) -> Judge:
     if options["benchmark"]:
         version = latest_version(options["benchmark"])
         language = choose_language(version, options["language"])
-        return choose_judge(version, language, name)
+        return board_judge(version, language, name)
 
     protocol = chosen_protocol(options)
     return register_judge(name or default_judge_name(protocol), protocol)

@@ -4,17 +4,17 @@ from collections import Counter
 
 import pytest
 
-from editrank.cli import score
 from editrank.evaluation.bundle_results import score_bundle
 from editrank.judges.base import Failed, Scored
 from editrank.outputs.archives import open_path
+from editrank.outputs.check import check_bundle
 from judging.models import Verdict
 from judging.queue.runs import retry_run
 from judging.services.direct import SiteJudge
 from judging.services.verdicts import verdict_key
-from leaderboard.management.host import Chosen, from_version
+from leaderboard.management.host import SiteHost
 from leaderboard.models import Entry
-from leaderboard.standings.results import Status, case_results
+from leaderboard.standings.results import case_results
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits
 from tests.support import downloads
@@ -70,9 +70,9 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
     script = fake.meddle = ScriptedJudge(board.judge)
 
     def directly():
-        chosen = Chosen(from_version(board.version, "en"), board.version)
+        chosen = SiteHost().choose_benchmark({"benchmark": board.version.benchmark.slug, "language": "en"})
         with open_path(archive, site_limits()) as bundle:
-            report = score.check(bundle, chosen, no_progress)
+            report = check_bundle(bundle, chosen.expected(), site_limits(), no_progress)
             judge = SiteJudge(board.judge, chosen.benchmark.protocol)
             [result], _ = score_bundle(
                 bundle, report, chosen.benchmark, judge, judge.store, no_progress, baseline=False
@@ -87,7 +87,7 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
         else:
             receiving.confirm(upload, {"Alpha": "Alpha"})
             exhaust()
-        results = case_results(entries.get().run, cases, [])
+        results = case_results(entries.get().run, entries.get().board.version.protocol, cases, [])
         return [(one.case.key, one.status, one.scores, one.note) for one in results]
 
     # A first pass finds the requests, so that the faults can be placed on the first and the last.
@@ -104,5 +104,5 @@ def test_the_same_outputs_get_the_same_requests_scores_and_failures_either_way(a
     (faulty_results, faulty_calls), (mended_results, mended_calls) = direct
     assert faulty_calls == dict.fromkeys(keys, 1) | {keys[0]: 3}
     assert mended_calls == dict.fromkeys(faults, 1)
-    assert Status.FAILED in {status for _, status, _, _ in faulty_results}
-    assert {status for _, status, _, _ in mended_results} == {Status.OK}
+    assert "failed" in {status for _, status, _, _ in faulty_results}
+    assert {status for _, status, _, _ in mended_results} == {"ok"}

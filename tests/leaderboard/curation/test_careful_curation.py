@@ -11,8 +11,9 @@ from benchmarks.models import Benchmark
 from editrank.errors import RefusalError
 from editrank.judges import built_in_judges
 from editrank.judges.base import JudgeKind
+from leaderboard.management.host import board_judge
 from leaderboard.models import Board, CaseReport
-from leaderboard.uploads import local_scoring, receiving
+from leaderboard.uploads import receiving
 from tests.support.crowd import add_entry
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import outputs, picture, unpacked
@@ -200,7 +201,7 @@ def test_a_reworded_rubric_and_the_endpoints_model_are_shown(board, site, client
         text = client.get(url).text
         assert "dentist" in text, url
         assert "Is the edited picture believable" not in text, url
-    assert local_scoring.choose_judge(board.version, "en", "endpoint") == new.judge
+    assert board_judge(board.version, "en", "endpoint") == new.judge
     assert "judge big-vlm-3 (endpoint" in client.get(f"/boards/{new.pk}/export/standings.tex").text
 
 

@@ -10,7 +10,7 @@ from editrank.judges.base import JudgeKind
 from editrank.protocols import all_protocols, definitions
 from judging.models import Judge
 from leaderboard.boards import opening
-from leaderboard.uploads.local_scoring import choose_judge
+from leaderboard.management.host import board_judge
 from tests.support.curator import typed
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import outputs
@@ -67,7 +67,7 @@ def test_a_new_weight_keeps_even_a_trained_judge_and_its_verdicts(chosen, curato
 
     opening.refresh_boards()
     assert list(new.siblings()) == [new]
-    assert choose_judge(new.version, "en", "other") == old.judge
+    assert board_judge(new.version, "en", "other") == old.judge
 
 
 def test_a_new_question_keeps_the_judge_and_costs_what_the_page_says(chosen, curator, benchmark):

@@ -4,7 +4,7 @@ import pytest
 
 from judging.queue import processes
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.uploads.local_scoring import choose_judge
+from leaderboard.management.host import board_judge
 from tests.support.files import outputs
 from tests.support.flows import queued
 
@@ -12,7 +12,7 @@ from tests.support.flows import queued
 @pytest.mark.parametrize("name", [None, "fake"])
 def test_scoring_with_todays_judge_says_that_the_board_has_another(board, fake, caplog, name):
     fake.revision = 2
-    judge = choose_judge(board.version, "en", name)
+    judge = board_judge(board.version, "en", name)
     assert judge != board.judge
     assert f"was scored by {board.judge}" in caplog.text
     assert "Restart `editrank serve`" in caplog.text
@@ -21,7 +21,7 @@ def test_scoring_with_todays_judge_says_that_the_board_has_another(board, fake, 
 def test_nothing_is_said_once_the_board_has_moved(board, fake, caplog):
     fake.revision = 2
     refresh_boards()
-    choose_judge(board.version, "en", None)
+    board_judge(board.version, "en", None)
     assert "was scored by" not in caplog.text
 
 
