@@ -1,1 +1,1 @@
-"""What is measured: protocols, cases and their media."""
+"""What the site hosts: benchmarks, their versions and cases, and the stored files."""

@@ -79,7 +79,10 @@ def written_at(name: str) -> datetime:
 
 
 class Folder(FileSystemStorage):
-    """Writes a temporary file and renames it, so that neither a full disk nor a power cut leaves half a file."""
+    """Django storage in a local folder, for a site on one machine.
+
+    It writes a temporary file and renames it, so that neither a full disk nor a power cut leaves half a file.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_overwrite=True, **options)

@@ -129,11 +129,11 @@ def add_curators(app_config: AppConfig, **_: object) -> None:
     Django makes an app's permissions on that app's own signal, so this waits for `auth`, which comes after our apps.
     """
     if app_config.label == "auth":
-        roles.ensure_group()
+        roles.ensure_curators_group()
 
 
 @receiver(m2m_changed, sender=User.groups.through)
 def let_curators_in(action: str, **_: object) -> None:
     """Make each new curator a member of staff, since only staff can open the admin."""
     if action == "post_add":
-        User.objects.filter(groups__name=roles.GROUP, is_staff=False).update(is_staff=True)
+        User.objects.filter(groups__name=roles.CURATORS, is_staff=False).update(is_staff=True)

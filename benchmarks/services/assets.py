@@ -1,7 +1,4 @@
-"""Storing pictures and videos as assets. Each is stored once, under the hash of its bytes, with its previews.
-
-One batch is written to the storage while the next is decoded.
-"""
+"""Storing pictures and videos as assets. Each is stored once, under the hash of its bytes, with its previews."""
 
 import io
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
@@ -31,6 +28,11 @@ from editrank.media.video import Clip
 #: An asset that nothing refers to is kept this long after it was stored. An import waits less long for its curator.
 GRACE = timedelta(days=8)
 _HASHES_PER_QUERY = 500
+#: A batch ends at this many files or bytes. Two batches lie in the scratch folder at a time.
+BATCH_FILES = 32
+BATCH_BYTES = 128_000_000
+#: Writing mostly waits for a disk or a bucket, so several files are written at once.
+WRITERS = 4
 
 
 def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
@@ -45,20 +47,20 @@ def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
             return asset
 
     facts = sandbox.decode(sha256, size, previews=True)
-    reserve_rows([unsaved_asset(facts, sandbox.original)])
-    save_files(sha256, sandbox.kind, sandbox.original)
-    mark_whole([sha256])
+    _reserve_rows([_unsaved_asset(facts, sandbox.original)])
+    _save_files(sha256, sandbox.kind, sandbox.original)
+    _mark_whole([sha256])
     return Asset.objects.get(pk=sha256)
 
 
-def unsaved_asset(facts: Facts, original: Path) -> Asset:
+def _unsaved_asset(facts: Facts, original: Path) -> Asset:
     """Make the row of a file that has been decoded, and not stored yet."""
     with original.open("rb") as file:
         suffix = suffix_of(file.read(HEAD_BYTES))
     return Asset(**asdict(facts), suffix=suffix, whole=False)
 
 
-def reserve_rows(assets: Collection[Asset]) -> None:
+def _reserve_rows(assets: Collection[Asset]) -> None:
     """Make sure that each asset has a row which no clean-up is about to delete."""
     missing = sorted(assets, key=lambda asset: asset.sha256)
 
@@ -73,14 +75,14 @@ def reserve_rows(assets: Collection[Asset]) -> None:
         missing = [asset for asset in missing if asset.sha256 not in hashes]
 
 
-def save_files(sha256: str, kind: Kind, original: Path) -> None:
+def _save_files(sha256: str, kind: Kind, original: Path) -> None:
     """Store a decoded file, and the previews that lie beside it. This uses no database, so any thread may call it."""
     _save(_original_name(sha256), original)
     for preview_size in _preview_sizes(kind):
         _save(_preview_name(sha256, preview_size), preview_path(original.parent, preview_size))
 
 
-def mark_whole(hashes: Collection[str]) -> None:
+def _mark_whole(hashes: Collection[str]) -> None:
     """Record that all files of these assets are written."""
     with _locked(Asset.objects.filter(pk__in=hashes)) as locked_hashes:
         Asset.objects.filter(pk__in=locked_hashes).update(whole=True)
@@ -209,12 +211,6 @@ def open_derived_file(sha256: str, name: str, make: Callable[[], bytes]) -> IO[b
     return io.BytesIO(content)
 
 
-def file_suffix(asset: Asset) -> str:
-    """The suffix that fits the asset's content. The file is read only the first time."""
-    look_up_suffixes([asset])
-    return asset.suffix
-
-
 def look_up_suffixes(assets: Iterable[Asset]) -> None:
     """Fill in and save the suffix of the assets that were stored without one."""
     unknown = [asset for asset in assets if not asset.suffix]
@@ -253,12 +249,6 @@ def _save(name: str, path: Path) -> None:
         storage.save(name, file)
 
 
-#: A batch ends at this many files or bytes. Two batches lie in the scratch folder at a time.
-BATCH_FILES = 32
-BATCH_BYTES = 128_000_000
-#: Writing mostly waits for a disk or a bucket, so several files are written at once.
-WRITERS = 4
-
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 #: A stored asset's hash, or why its file cannot be stored.
 Result = str | RefusalError
@@ -279,6 +269,7 @@ class _Batch:
 def store_assets(kind: Kind, openers: Sequence[Opener]) -> Generator[Result, None, None]:
     """Store each file unless its bytes are stored already, and yield a result for each, in order.
 
+    It takes a few queries for each batch of files, and one batch is written to the storage while the next is decoded.
     The results end early with a file that stalls or crashes the decoder, since each further one could take minutes.
     """
     with SandboxPool(kind, len(openers)) as pool, ThreadPoolExecutor(WRITERS) as writers:
@@ -343,13 +334,22 @@ def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[Resu
                 break
 
     if new_files:
-        reserve_rows([unsaved_asset(facts, file.original) for facts, file in new_files.values()])
-        writings = [writers.submit(save_files, file.sha256, kind, file.original) for _, file in new_files.values()]
+        _reserve_rows([_unsaved_asset(facts, file.original) for facts, file in new_files.values()])
+        writings = [writers.submit(_save_files, file.sha256, kind, file.original) for _, file in new_files.values()]
         for writing in writings:
             writing.result()
-        mark_whole(new_files.keys())
+        _mark_whole(new_files.keys())
 
     for file in batch.files[: len(results)]:
         if isinstance(file, SpooledFile):
             file.delete()
     return results
+
+
+def stored_hash(result: Result, where: str) -> str:
+    """Return the hash that `store_assets` gave for a file, or refuse it in a sentence that starts with `where`."""
+    if isinstance(result, UnreadableError):
+        raise RefusalError(f"{where} {result}.") from result
+    if isinstance(result, RefusalError):
+        raise result
+    return result

@@ -11,6 +11,17 @@ from PIL import Image
 from benchmarks.models import Asset, Case, Version
 from benchmarks.services.assets import open_preview
 
+#: Two cases are paired if one of these gives the same value for both. They are tried in order, the surest first.
+_PAIRING_KEYS: tuple[Callable[[Case], Hashable], ...] = (
+    lambda case: (case.place, case.task),
+    lambda case: (case.key, case.task),
+    lambda case: case.task,
+    lambda case: case.place,
+    lambda case: (case.language, case.key),
+)
+#: Alike pictures differ in at most this many of a perceptual hash's 64 bits. Unrelated pictures differ in about 32.
+MAX_DISTANCE = 6
+
 
 class Effect(StrEnum):
     """What a change means for an entry that is carried over."""
@@ -49,16 +60,6 @@ class Comparison:
         """How many cases every model needs a new output for."""
         new_tasks = [change for change in self.changed if change.effect == Effect.NEW_OUTPUT]
         return len(self.added) + len(new_tasks)
-
-
-#: Two cases are paired if one of these gives the same value for both. They are tried in order, the surest first.
-_PAIRING_KEYS: tuple[Callable[[Case], Hashable], ...] = (
-    lambda case: (case.place, case.task),
-    lambda case: (case.key, case.task),
-    lambda case: case.task,
-    lambda case: case.place,
-    lambda case: (case.language, case.key),
-)
 
 
 def pair_cases(old: Iterable[Case], new: Iterable[Case]) -> dict[int, Case]:
@@ -129,10 +130,6 @@ def _side_by_side(old: Case, new: Case) -> Iterator[tuple[str, object, object]]:
 
 def _pictures_in_words(case: Case) -> str | None:
     return ", ".join(f"{role} {sha256[:12]}" for role, sha256 in case.pictures) or None
-
-
-#: Alike pictures differ in at most this many of a perceptual hash's 64 bits. Unrelated pictures differ in about 32.
-MAX_DISTANCE = 6
 
 
 def near_duplicates(version: Version) -> list[list[Case]]:

@@ -15,6 +15,19 @@ from editrank.protocols.base import MASK, REFERENCE, ROLES, TARGET, Protocol
 from editrank.protocols.files import PROTOCOL_FILE
 from editrank.protocols.files.writing import write_protocol
 
+README = """{name}, version {number}
+
+cases.jsonl has a line for each case. {sources}
+Run your model on every case, save the results at the paths in expected-paths.txt, and upload them as one zip.
+If a source is marked as rotated, apply the rotation first: the judge sees it upright.
+A case with `turns` takes an output for each, made from the one before. In a `mask`, white marks what may change.
+
+Licence: {licence}
+Credit: {credit}
+
+{citation}
+"""
+
 
 def public_columns(benchmark: Benchmark, protocol: Protocol) -> set[str]:
     """The extra columns of the cases that visitors get. Any other could hold the right answer."""
@@ -98,20 +111,6 @@ def disclosure(version: Version) -> str:
     return f"{sentence} Not public: {', '.join(withheld)}." if withheld else sentence
 
 
-README = """{name}, version {number}
-
-cases.jsonl has a line for each case. {sources}
-Run your model on every case, save the results at the paths in expected-paths.txt, and upload them as one zip.
-If a source is marked as rotated, apply the rotation first: the judge sees it upright.
-A case with `turns` takes an output for each, made from the one before. In a `mask`, white marks what may change.
-
-Licence: {licence}
-Credit: {credit}
-
-{citation}
-"""
-
-
 def expected_paths(version: Version, language: str) -> str:
     """The path of every output that an upload in this language should hold, one a line."""
     suffix = version.protocol.medium.suffix
@@ -127,7 +126,7 @@ def expected_paths(version: Version, language: str) -> str:
 
 
 def download(version: Version) -> ZipStream:
-    """The zip of a version's cases. It holds the sources only where the benchmark allows that."""
+    """The zip of a version's cases, made while it is sent. It holds the sources only where the benchmark allows."""
     benchmark = version.benchmark
     cases = list(version.all_cases().select_related("source"))
     archive = ZipStream(sized=True)

@@ -26,6 +26,9 @@ from editrank.hub import Progress
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from editrank.protocols.base import Protocol
 
+#: What visitors may download, from the most open to the strictest.
+_DOWNLOAD_RULES = Benchmark.Download.values
+
 
 @dataclass(frozen=True)
 class Imported:
@@ -184,10 +187,6 @@ def _described_benchmark(slug: str, name: str, about: Mapping[str, Any]) -> Benc
 def _check_no_draft(slug: str) -> None:
     if Version.objects.filter(benchmark__slug=slug, frozen_at=None).exists():
         raise RefusalError(f"{slug} has an open draft. Freeze or discard it in the admin first.")
-
-
-#: What visitors may download, from the most open to the strictest.
-_DOWNLOAD_RULES = Benchmark.Download.values
 
 
 def describe(benchmark: Benchmark, about: Mapping[str, Any]) -> list[str]:

@@ -8,11 +8,10 @@ from typing import Any
 from django.db import transaction
 
 from benchmarks.models import Benchmark, Category, Trace, Version
-from benchmarks.services.assets import Result, store_assets
+from benchmarks.services.assets import store_assets, stored_hash
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
 from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener
 from editrank.errors import RefusalError, RowErrors
-from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox
 from editrank.protocols.base import MASK, CaseDetails, Protocol
 from editrank.protocols.fields import check_scorable, clean_task
@@ -130,18 +129,10 @@ def _store_files(
         # The results are fewer than the files if one stops the decoder.
         for done, (file, result) in enumerate(zip(files.values(), results, strict=False), 1):
             with faults.noting():
-                source_hashes[file.open] = _source_hash(file, result)
+                source_hashes[file.open] = stored_hash(result, file.origin)
             progress(done, len(files))
 
     return source_hashes
-
-
-def _source_hash(file: CaseFile, result: Result) -> str:
-    if isinstance(result, UnreadableError):
-        raise RefusalError(f"{file.origin} {result}.") from result
-    if isinstance(result, RefusalError):
-        raise result
-    return result
 
 
 def _cleaned_task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Open a zip, a tar, a folder or a JSON list of outputs as a `Bundle`, whose files open as streams.
 
-A tar has no table of contents, so its files are copied end to end into one scratch file, and read from there.
+Nothing is ever extracted by name. A zip's members are read where they lie. A tar has no table of contents, so its
+files are copied end to end into one scratch file, and read from there.
 """
 
 import bz2
@@ -34,132 +35,14 @@ from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader, n
 from editrank.outputs.lists import MAX_LIST_BYTES, read_records
 
 #: Deflate64's number among a zip's compression methods.
-ZIP_DEFLATE64 = 9
+_ZIP_DEFLATE64 = 9
 #: The inflater takes no bound on its output. This much input cannot become more than about 60 MB.
 _DEFLATE64_READ_BYTES = 2048
-
-
-def open_packed(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
-    """Open a member's bytes as they lie in the zip, still compressed."""
-    packed = copy(info)
-    packed.compress_type = zipfile.ZIP_STORED
-    packed.file_size = info.compress_size
-    del packed.CRC  # The checksum is that of the unpacked bytes, so `zipfile` must not test it.
-    return archive.open(packed)
-
-
-class Deflate64Reader(io.RawIOBase):
-    """Unpacks one member piece by piece, and never more than the member says that it holds."""
-
-    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
-        self._packed = open_packed(archive, info)
-        self._inflater = inflate64.Inflater()
-        #: What is unpacked and has not been read yet.
-        self._pending = memoryview(b"")
-        self._bytes_left = info.file_size
-        self._crc = 0
-        self._expected_crc = info.CRC
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._pending and self._bytes_left:
-            self._unpack_more()
-        if not self._bytes_left and self._crc != self._expected_crc:
-            raise zipfile.BadZipFile
-
-        count = min(len(buffer), len(self._pending))
-        buffer[:count] = self._pending[:count]
-        self._pending = self._pending[count:]
-        return count
-
-    def _unpack_more(self) -> None:
-        packed = self._packed.read(_DEFLATE64_READ_BYTES)
-        if not packed:
-            raise EOFError
-        try:
-            unpacked = self._inflater.inflate(packed)
-        except ValueError as error:
-            raise zipfile.BadZipFile from error
-
-        self._pending = memoryview(unpacked)[: self._bytes_left]
-        self._bytes_left -= len(self._pending)
-        self._crc = zlib.crc32(self._pending, self._crc)
-
 
 _BZIP2_AND_LZMA = (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 #: The most bytes of unpacked data that the LZMA decoder may keep in memory.
 MAX_DICTIONARY = 2**28
 _READ_BYTES = 2**16
-
-
-class _Bzip2OrLzmaReader(io.RawIOBase):
-    """Unpacks only as much as each read asks for, and never more than the member says that it holds."""
-
-    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
-        self._packed = open_packed(archive, info)
-        self._decompressor: bz2.BZ2Decompressor | lzma.LZMADecompressor
-        if info.compress_type == zipfile.ZIP_BZIP2:
-            self._decompressor = bz2.BZ2Decompressor()
-        else:
-            self._decompressor = _lzma_decompressor(self._packed, info.file_size)
-        self._bytes_left = info.file_size
-        self._crc = 0
-        self._expected_crc = info.CRC
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = b""
-        while self._bytes_left and len(buffer) and not data:
-            data = self._unpack(min(len(buffer), self._bytes_left))
-
-        self._bytes_left -= len(data)
-        self._crc = zlib.crc32(data, self._crc)
-        if not self._bytes_left and self._crc != self._expected_crc:
-            raise zipfile.BadZipFile
-
-        buffer[: len(data)] = data
-        return len(data)
-
-    def _unpack(self, most: int) -> bytes:
-        packed = b""
-        if self._decompressor.needs_input:
-            packed = self._packed.read(_READ_BYTES)
-            if not packed:
-                raise EOFError
-        try:
-            return self._decompressor.decompress(packed, most)
-        except (OSError, lzma.LZMAError) as error:  # bzip2 raises the first for bad data
-            raise zipfile.BadZipFile from error
-
-
-def _lzma_decompressor(packed: IO[bytes], unpacked_size: int) -> lzma.LZMADecompressor:
-    """Make a decompressor from the member's header, which section 5.8.8 of the zip format's APPNOTE describes."""
-    try:
-        _version, _length, properties, dictionary = struct.unpack("<HHBI", packed.read(9))
-    except struct.error as error:
-        raise zipfile.BadZipFile from error
-
-    dictionary = max(4096, min(dictionary, unpacked_size))
-    if dictionary > MAX_DICTIONARY:
-        raise UnreadableError("needs too much memory to unpack")
-
-    # One byte holds three of LZMA's parameters, as (pb * 5 + lp) * 9 + lc.
-    lzma_filter = {
-        "id": lzma.FILTER_LZMA1,
-        "dict_size": dictionary,
-        "lc": properties % 9,
-        "lp": properties // 9 % 5,
-        "pb": properties // 45,
-    }
-    try:
-        return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[lzma_filter])
-    except lzma.LZMAError as error:
-        raise zipfile.BadZipFile from error
-
 
 #: The first bytes of other kinds of archive, so that a refusal can name them.
 _OTHER_ARCHIVES = {
@@ -176,6 +59,90 @@ _SPLIT = "is one part of a split zip. Make one whole zip, and send that."
 #: A zip closes with this record, which a comment of up to 65,535 bytes may follow.
 _END_RECORD = b"PK\x05\x06"
 _END_RECORD_BYTES = 22
+#: How many of a file's first bytes `is_tar` needs.
+TAR_HEAD_BYTES = 262
+_GZIP_MAGIC = b"\x1f\x8b"
+_MAX_GLOBAL_HEADERS = 50
+
+
+@contextmanager
+def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
+    """Open a path that was named on the command line. The members can be read inside the `with` block only."""
+    if path.is_dir():
+        yield _folder(path.resolve(), limits)
+        return
+
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
+
+    with file:
+        if path.suffix.lower() in (".json", ".jsonl"):
+            yield _listed_files(path, file.read(MAX_LIST_BYTES + 1))
+        else:
+            with open_archive(file, normalise_path(path.name), limits) as bundle:
+                yield bundle
+
+
+@contextmanager
+def open_archive(file: IO[bytes], name: str, limits: Limits, scratch: Path | None = None) -> Iterator[Bundle]:
+    """Open a zip or a tar, going by its content and not by its name. A tar is unpacked in `scratch`."""
+    file.seek(0)
+    if is_tar(file.read(TAR_HEAD_BYTES)):
+        with tempfile.TemporaryFile(dir=scratch) as unpacked:
+            yield _open_tar(file, name, limits, unpacked)
+    else:
+        yield open_zip(file, name, limits)
+
+
+def _folder(root: Path, limits: Limits) -> Bundle:
+    paths: list[Path] = []
+    entry_count = 0
+    for folder, subfolders, files in os.walk(root, followlinks=True):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        entry_count += len(subfolders) + len(files)
+        if entry_count > limits.members:
+            raise bundles.too_many(str(root), limits)
+
+        paths += [Path(folder, name) for name in sorted(files)]
+
+    # Unpacking a zip from Windows can leave its names in their code page.
+    names = read_names([os.fsencode(path.relative_to(root)) for path in paths])
+    members = [Member(normalise_path(name), partial(_open_file, path)) for name, path in zip(names, paths, strict=True)]
+
+    # One model's `images` folder goes by the name of the folder around it.
+    bundle_name = root.parent.name if root.name == MEDIA_FOLDER else root.name
+    return Bundle(normalise_path(bundle_name), members)
+
+
+def _listed_files(path: Path, data: bytes) -> Bundle:
+    """Bundle a JSON list with the files that it names, which may lie beside it or in the current folder.
+
+    This is for a list on the command line. The paths in an uploaded list must never lead to this machine's files.
+    """
+    edit_paths = dict.fromkeys(record.edit_path for record in read_records(path.name, data, skipped=[]))
+    if not edit_paths:
+        raise RefusalError(f"{path.name} has no record with an 'id' and an 'edit_path'.")
+
+    members = [Member(path.name, partial(_open_file, path))]
+    for edit_path in edit_paths:
+        for base in (path.parent, Path.cwd()):
+            # Unlike those of `Path`, these functions do not raise for an unknown user or an overlong name.
+            file = base / os.path.expanduser(edit_path)  # noqa: PTH111
+            if os.path.isfile(file):  # noqa: PTH113
+                members.append(Member(edit_path, partial(_open_file, file)))
+                break
+    return Bundle(normalise_path(path.stem), members)
+
+
+def _open_file(path: Path) -> io.BufferedReader:
+    if not path.is_file():
+        raise UnreadableError("is a broken link, or not a regular file")
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UnreadableError(f"cannot be opened ({error.strerror})") from error
 
 
 def open_zip(file: IO[bytes], name: str, limits: Limits) -> Bundle:
@@ -251,7 +218,7 @@ def _check_packing(name: str, path: str, info: zipfile.ZipInfo) -> None:
     """Refuse a member that is encrypted, or compressed by a method that we cannot unpack."""
     if info.flag_bits & _ENCRYPTED_FLAG:
         raise RefusalError(f"{name} is protected by a password. Make the zip again without one.")
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, ZIP_DEFLATE64, *_BZIP2_AND_LZMA):
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZIP_DEFLATE64, *_BZIP2_AND_LZMA):
         method = zipfile.compressor_names.get(info.compress_type, "an unknown method")  # type: ignore[attr-defined]
         raise RefusalError(f"{name}: {path} is packed with {method}. {_REPACK}")
 
@@ -266,17 +233,119 @@ def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO
 
 
 def _unpacking(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
-    if info.compress_type == ZIP_DEFLATE64:
-        return io.BufferedReader(Deflate64Reader(archive, info))
+    if info.compress_type == _ZIP_DEFLATE64:
+        return io.BufferedReader(_Deflate64Reader(archive, info))
     if info.compress_type in _BZIP2_AND_LZMA:
         return io.BufferedReader(_Bzip2OrLzmaReader(archive, info))
     return archive.open(info)
 
 
-#: How many of a file's first bytes `is_tar` needs.
-TAR_HEAD_BYTES = 262
-_GZIP_MAGIC = b"\x1f\x8b"
-_MAX_GLOBAL_HEADERS = 50
+class _MemberReader(io.RawIOBase):
+    """Unpacks a zip's member piece by piece, and never more than the member says that it holds."""
+
+    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
+        self._packed = _open_packed(archive, info)
+        self._bytes_left = info.file_size
+        self._crc = 0
+        self._expected_crc = info.CRC
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while self._bytes_left and len(buffer) and not data:
+            data = self._unpack(min(len(buffer), self._bytes_left))
+
+        self._bytes_left -= len(data)
+        self._crc = zlib.crc32(data, self._crc)
+        if not self._bytes_left and self._crc != self._expected_crc:
+            raise zipfile.BadZipFile
+
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _unpack(self, most: int) -> bytes:
+        """Return up to this many of the next bytes. There may be none yet."""
+        raise NotImplementedError
+
+    def _read_packed(self, size: int) -> bytes:
+        packed = self._packed.read(size)
+        if not packed:
+            raise EOFError
+        return packed
+
+
+class _Deflate64Reader(_MemberReader):
+    """Windows Explorer uses Deflate64 in large zips, and `zipfile` cannot read it."""
+
+    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
+        super().__init__(archive, info)
+        self._inflater = inflate64.Inflater()
+        #: What is unpacked and has not been read yet.
+        self._pending = io.BytesIO()
+
+    def _unpack(self, most: int) -> bytes:
+        if data := self._pending.read(most):
+            return data
+        try:
+            self._pending = io.BytesIO(self._inflater.inflate(self._read_packed(_DEFLATE64_READ_BYTES)))
+        except ValueError as error:
+            raise zipfile.BadZipFile from error
+        return self._pending.read(most)
+
+
+class _Bzip2OrLzmaReader(_MemberReader):
+    """`zipfile` can unpack these too, but with no bound on memory."""
+
+    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> None:
+        super().__init__(archive, info)
+        self._decompressor: bz2.BZ2Decompressor | lzma.LZMADecompressor
+        if info.compress_type == zipfile.ZIP_BZIP2:
+            self._decompressor = bz2.BZ2Decompressor()
+        else:
+            self._decompressor = _lzma_decompressor(self._packed, info.file_size)
+
+    def _unpack(self, most: int) -> bytes:
+        packed = self._read_packed(_READ_BYTES) if self._decompressor.needs_input else b""
+        try:
+            return self._decompressor.decompress(packed, most)
+        except (OSError, lzma.LZMAError) as error:  # bzip2 raises the first for bad data
+            raise zipfile.BadZipFile from error
+
+
+def _open_packed(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+    """Open a member's bytes as they lie in the zip, still compressed."""
+    packed = copy(info)
+    packed.compress_type = zipfile.ZIP_STORED
+    packed.file_size = info.compress_size
+    del packed.CRC  # The checksum is that of the unpacked bytes, so `zipfile` must not test it.
+    return archive.open(packed)
+
+
+def _lzma_decompressor(packed: IO[bytes], unpacked_size: int) -> lzma.LZMADecompressor:
+    """Make a decompressor from the member's header, which section 5.8.8 of the zip format's APPNOTE describes."""
+    try:
+        _version, _length, properties, dictionary = struct.unpack("<HHBI", packed.read(9))
+    except struct.error as error:
+        raise zipfile.BadZipFile from error
+
+    dictionary = max(4096, min(dictionary, unpacked_size))
+    if dictionary > MAX_DICTIONARY:
+        raise UnreadableError("needs too much memory to unpack")
+
+    # One byte holds three of LZMA's parameters, as (pb * 5 + lp) * 9 + lc.
+    lzma_filter = {
+        "id": lzma.FILTER_LZMA1,
+        "dict_size": dictionary,
+        "lc": properties % 9,
+        "lp": properties // 9 % 5,
+        "pb": properties // 45,
+    }
+    try:
+        return lzma.LZMADecompressor(lzma.FORMAT_RAW, filters=[lzma_filter])
+    except lzma.LZMAError as error:
+        raise zipfile.BadZipFile from error
 
 
 def is_tar(head: bytes) -> bool:
@@ -287,7 +356,7 @@ def is_tar(head: bytes) -> bool:
     return head[257:262] == b"ustar" and not is_zip
 
 
-def open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> Bundle:
+def _open_tar(file: IO[bytes], name: str, limits: Limits, scratch: IO[bytes]) -> Bundle:
     """Unpack a tar into `scratch`, which must stay open while the members are in use."""
     size = file.seek(0, os.SEEK_END)
     bundles.check_size(name, size, limits)
@@ -354,83 +423,3 @@ def _open_span(scratch: IO[bytes], span: range) -> IO[bytes]:
         return open(scratch.fileno(), "rb", buffering=0, closefd=False)
 
     return io.BufferedReader(SpanReader([Span(len(span), reopen, span.start)]))
-
-
-@contextmanager
-def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
-    """Open a path that was named on the command line. The members can be read inside the `with` block only."""
-    if path.is_dir():
-        yield _folder(path.resolve(), limits)
-        return
-
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
-
-    with file:
-        if path.suffix.lower() in (".json", ".jsonl"):
-            yield _listed_files(path, file.read(MAX_LIST_BYTES + 1))
-        else:
-            with open_archive(file, normalise_path(path.name), limits) as bundle:
-                yield bundle
-
-
-@contextmanager
-def open_archive(file: IO[bytes], name: str, limits: Limits, scratch: Path | None = None) -> Iterator[Bundle]:
-    """Open a zip or a tar, going by its content and not by its name. A tar is unpacked in `scratch`."""
-    file.seek(0)
-    if is_tar(file.read(TAR_HEAD_BYTES)):
-        with tempfile.TemporaryFile(dir=scratch) as unpacked:
-            yield open_tar(file, name, limits, unpacked)
-    else:
-        yield open_zip(file, name, limits)
-
-
-def _folder(root: Path, limits: Limits) -> Bundle:
-    paths: list[Path] = []
-    entry_count = 0
-    for folder, subfolders, files in os.walk(root, followlinks=True):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        entry_count += len(subfolders) + len(files)
-        if entry_count > limits.members:
-            raise bundles.too_many(str(root), limits)
-
-        paths += [Path(folder, name) for name in sorted(files)]
-
-    # Unpacking a zip from Windows can leave its names in their code page.
-    names = read_names([os.fsencode(path.relative_to(root)) for path in paths])
-    members = [Member(normalise_path(name), partial(_open_file, path)) for name, path in zip(names, paths, strict=True)]
-
-    # One model's `images` folder goes by the name of the folder around it.
-    bundle_name = root.parent.name if root.name == MEDIA_FOLDER else root.name
-    return Bundle(normalise_path(bundle_name), members)
-
-
-def _listed_files(path: Path, data: bytes) -> Bundle:
-    """Bundle a JSON list with the files that it names, which may lie beside it or in the current folder.
-
-    This is for a list on the command line. The paths in an uploaded list must never lead to this machine's files.
-    """
-    edit_paths = dict.fromkeys(record.edit_path for record in read_records(path.name, data, skipped=[]))
-    if not edit_paths:
-        raise RefusalError(f"{path.name} has no record with an 'id' and an 'edit_path'.")
-
-    members = [Member(path.name, partial(_open_file, path))]
-    for edit_path in edit_paths:
-        for base in (path.parent, Path.cwd()):
-            # Unlike those of `Path`, these functions do not raise for an unknown user or an overlong name.
-            file = base / os.path.expanduser(edit_path)  # noqa: PTH111
-            if os.path.isfile(file):  # noqa: PTH113
-                members.append(Member(edit_path, partial(_open_file, file)))
-                break
-    return Bundle(normalise_path(path.stem), members)
-
-
-def _open_file(path: Path) -> io.BufferedReader:
-    if not path.is_file():
-        raise UnreadableError("is a broken link, or not a regular file")
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise UnreadableError(f"cannot be opened ({error.strerror})") from error

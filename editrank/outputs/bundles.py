@@ -1,6 +1,6 @@
 """The files of an upload, in one form for zips, tars and folders, and the limits on them.
 
-`name` is always the archive's name, for the message.
+Zips and tars share the checks that refuse a large or unsafe archive. Their `name` is the archive's, for the message.
 """
 
 import io
@@ -15,6 +15,9 @@ from itertools import accumulate
 from typing import IO, Any
 
 from editrank.errors import RefusalError
+
+#: The most models in an archive of baselines that an organiser uploads.
+BASELINE_MODELS = 100
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,6 @@ class Limits:
 
 #: For a command that reads its user's own files and sends them nowhere. They only stop a wrong path.
 LOCAL_LIMITS = Limits(archive_bytes=10**12, members=1_000_000, models=1000)
-#: The most models in an archive of baselines that an organiser uploads.
-BASELINE_MODELS = 100
 
 
 def size_in_words(size: int) -> str:

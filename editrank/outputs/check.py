@@ -1,6 +1,7 @@
 """Check an upload in two steps: match its paths to cases, which is quick, and then decode every matched file.
 
-A zip keeps that list at its end, so the browser sends only the first and last bytes.
+Files are decoded on several cores while the archive is read in order. `preflight` does the first step before an
+archive is uploaded: a zip keeps its file list at its end, so the browser sends only the first and last bytes.
 """
 
 import io
@@ -26,6 +27,9 @@ from editrank.outputs.lists import read_listing
 from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Match, Problem, Report, join_flags
 
+#: A zip's closing record lies within this many bytes of its end.
+FIRST_TAIL = 2**17
+
 
 class Decoded(NamedTuple):
     facts: Facts
@@ -34,43 +38,6 @@ class Decoded(NamedTuple):
 
 #: A file that is being decoded, or why it could not be read from the archive.
 _Started = tuple[SpooledFile, Future[Facts]] | UnreadableError
-
-
-def decode_members(
-    bundle: Bundle, indices: Sequence[int], kind: Kind
-) -> Generator[Decoded | UnreadableError, None, None]:
-    """Yield what each of these members holds, or why it is unusable, in order."""
-    with SandboxPool(kind, len(indices)) as pool:
-        started: deque[_Started] = deque()
-        for index in indices:
-            started.append(_start(pool, bundle.members[index]))
-            if len(started) > 2 * pool.size:  # enough to keep every sandbox busy, and little to keep on disk
-                yield _finish(started.popleft())
-
-        while started:
-            yield _finish(started.popleft())
-
-
-def _start(pool: SandboxPool, member: Member) -> _Started:
-    try:
-        with member.open() as stream:
-            file = pool.spool(stream)
-    except UnreadableError as error:
-        return error
-    return file, pool.start_decoding(file)
-
-
-def _finish(started: _Started) -> Decoded | UnreadableError:
-    if isinstance(started, UnreadableError):
-        return started
-
-    file, decoding = started
-    try:
-        return Decoded(decoding.result(), file.sketch())
-    except UnreadableError as error:
-        return error
-    finally:
-        file.delete()
 
 
 class NothingToJudgeError(RefusalError):
@@ -129,7 +96,7 @@ def check_bundle(
 
     outcomes: dict[Match, Match | Problem] = {}
     stops = 0
-    with closing(decode_members(bundle, [match.member for match in matches], expected.kind)) as decodings:
+    with closing(_decode_members(bundle, [match.member for match in matches], expected.kind)) as decodings:
         for done, (match, decoded) in enumerate(zip(matches, decodings, strict=True), 1):
             if isinstance(decoded, UnreadableError):
                 outcomes[match] = Problem(match.path, str(decoded), match.target)
@@ -152,6 +119,43 @@ def check_bundle(
 
     flag_repeats(report.models)
     return report
+
+
+def _decode_members(
+    bundle: Bundle, indices: Sequence[int], kind: Kind
+) -> Generator[Decoded | UnreadableError, None, None]:
+    """Yield what each of these members holds, or why it is unusable, in order."""
+    with SandboxPool(kind, len(indices)) as pool:
+        started: deque[_Started] = deque()
+        for index in indices:
+            started.append(_start(pool, bundle.members[index]))
+            if len(started) > 2 * pool.size:  # enough to keep every sandbox busy, and little to keep on disk
+                yield _finish(started.popleft())
+
+        while started:
+            yield _finish(started.popleft())
+
+
+def _start(pool: SandboxPool, member: Member) -> _Started:
+    try:
+        with member.open() as stream:
+            file = pool.spool(stream)
+    except UnreadableError as error:
+        return error
+    return file, pool.start_decoding(file)
+
+
+def _finish(started: _Started) -> Decoded | UnreadableError:
+    if isinstance(started, UnreadableError):
+        return started
+
+    file, decoding = started
+    try:
+        return Decoded(decoding.result(), file.sketch())
+    except UnreadableError as error:
+        return error
+    finally:
+        file.delete()
 
 
 def _with_facts_and_flags(match: Match, decoded: Decoded, expected: Expected) -> Match:
@@ -180,10 +184,6 @@ def _with_facts_and_flags(match: Match, decoded: Decoded, expected: Expected) ->
         unchanged=unchanged,
         warning=warning,
     )
-
-
-#: A zip's closing record lies within this many bytes of its end.
-FIRST_TAIL = 2**17
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,13 @@ RATE_TOLERANCE = 0.02
 
 UNCHANGED = "is a copy of its source"
 BLANK = "is blank: it shows a single colour"
+_TIMES = {2: "twice", 3: "three times", 4: "four times"}
+#: The share by which gaps and captions may change the shape of the joined picture.
+_SHAPE_TOLERANCE = 0.15
+#: Panels are compared at this size, so that a gap or a caption moves little.
+_COARSE = (12, 12)
+#: The mean difference, in 8-bit levels, up to which a panel is the source. Unrelated photographs differ by about 50.
+_ALIKE = 14
 
 
 def unlike_source(output: Facts, source: Facts | None) -> str:
@@ -64,17 +71,11 @@ def _with_repeat_flag(model: ModelReport, match: Match, same_pixels: Sequence[tu
     return match
 
 
-_TIMES = {2: "twice", 3: "three times", 4: "four times"}
-#: The share by which gaps and captions may change the shape of the joined picture.
-_SHAPE_TOLERANCE = 0.15
-#: Panels are compared at this size, so that a gap or a caption moves little.
-_COARSE = (12, 12)
-#: The mean difference, in 8-bit levels, up to which a panel is the source. Unrelated photographs differ by about 50.
-_ALIKE = 14
-
-
 def joined_with_source(output: Facts, output_sketch: bytes, source: Facts, source_sketch: bytes) -> str:
-    """Return the flag for an output of two to four panels of which one is its source, or else an empty string."""
+    """Return the flag for an output of two to four panels of which one is its source, or else an empty string.
+
+    Many scripts save such a before-and-after view.
+    """
     widening = (output.width / output.height) / (source.width / source.height)
     side_by_side = widening > 1
     stretch = max(widening, 1 / widening)

@@ -1,7 +1,4 @@
-"""Work out which file of an upload answers which case, by paths alone, and hint at likely mistakes.
-
-Each public function returns a sentence for the user, or an empty string if it sees no such mistake.
-"""
+"""Work out which file of an upload answers which case, by paths alone, and hint at likely mistakes."""
 
 import re
 from collections import defaultdict
@@ -221,18 +218,21 @@ def _mark_unnamed_models(report: Report, expected: Expected) -> None:
 def _hints(
     files: Sequence[_File], index: TargetIndex, expected: Expected, default_model: str, most_models: int
 ) -> Iterator[str]:
-    """Yield a sentence for each likely mistake. Outputs for another benchmark get that hint alone."""
+    """Yield a sentence for each likely mistake. Outputs for another benchmark get that hint alone.
+
+    Each of the checks that it calls returns a sentence, or an empty string if it sees no such mistake.
+    """
     places = [file.place for file in files if file.place.language in index.languages]
     if not places:
         return
 
     matched = [place for place in places if isinstance(index.find(place), Target)]
-    if hint := other_cases(places, len(matched), expected):
+    if hint := _other_cases(places, len(matched), expected):
         yield hint
         return
 
     model_folders = {place.model for place in places if place.model and not is_unreadable(place.model)}
-    if hint := other_model(model_folders, expected.model_names):
+    if hint := _other_model(model_folders, expected.model_names):
         yield hint
 
     groups = defaultdict(list)
@@ -241,7 +241,7 @@ def _hints(
     # Files that match no case can form any number of groups.
     for (model, language), group in list(groups.items())[: 2 * most_models]:
         targets = [target for target in expected.targets if target.language == language]
-        if hint := off_by_one(group, targets):
+        if hint := _off_by_one(group, targets):
             yield hint if is_unreadable(model) else f"{model}: {hint}"
 
 
@@ -260,7 +260,7 @@ def _frame_hints(frames: dict[int, _File], report: Report) -> list[str]:
     return []
 
 
-def off_by_one(places: Sequence[PathParts], targets: Collection[Target]) -> str:
+def _off_by_one(places: Sequence[PathParts], targets: Collection[Target]) -> str:
     """Notice files that are numbered from 0 where the ids start at 1, or the reverse.
 
     Most such files do match a case, the wrong one, so nothing else would show the mistake.
@@ -284,7 +284,7 @@ def _numbered(names: Iterable[tuple[str, str]]) -> set[tuple[str, int]]:
     return {(fold_path_name(folder), int(stem)) for folder, stem in names if stem.isdecimal() and len(stem) < 19}
 
 
-def other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -> str:
+def _other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -> str:
     """Name the benchmark or language that most of these files fit, if no more than half have `matched` here."""
     half = len(places) / 2
     if matched > half:
@@ -302,7 +302,7 @@ def other_cases(places: Sequence[PathParts], matched: int, expected: Expected) -
     return ""
 
 
-def other_model(found: Collection[str], known: Sequence[str]) -> str:
+def _other_model(found: Collection[str], known: Sequence[str]) -> str:
     """Notice that an upload which adds to an entry seems to be another model's.
 
     `found` are the names of the model folders in the upload, and `known` are the entry's `Expected.model_names`.

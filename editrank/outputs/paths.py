@@ -1,6 +1,7 @@
 """Read a model, a language and a case out of a file's path, in our layout or in a benchmark's own.
 
-The names that the benchmark expects are put back, so that the files match. A model's name has to be asked for.
+Some archives hold names that cannot be read. The names that the benchmark expects are then put back, so that the files
+match. A model's name has to be asked for.
 """
 
 import re
@@ -31,6 +32,10 @@ _VIDEO = r"\.(mp4|m4v|webm|mov|mkv|avi)$"
 _ANIMATION = r"\.(gif|apng)$"
 #: The forms in which one video can be saved, the best first. A picture beside them comes last.
 _VIDEO_FORMS = (f"(?<!-audio){_VIDEO}", _VIDEO, _ANIMATION, r"\.webp$")
+_PLACEHOLDER = "Unnamed model {}"
+_ANY_PLACEHOLDER = re.compile(_PLACEHOLDER.format(r"\d+"))
+#: Few characters end in a backslash, so a known name is looked for across only this many pieces between them.
+_MAX_PIECES_IN_NAME = 8
 
 
 @dataclass(frozen=True)
@@ -218,12 +223,6 @@ class TargetIndex:
         if fold_path_name(place.folder) in self.layout.categories:
             return f"matches no case: the category {place.folder} has no id {stem}"
         return "matches no category or case of this benchmark"
-
-
-_PLACEHOLDER = "Unnamed model {}"
-_ANY_PLACEHOLDER = re.compile(_PLACEHOLDER.format(r"\d+"))
-#: Few characters end in a backslash, so a known name is looked for across only this many pieces between them.
-_MAX_PIECES_IN_NAME = 8
 
 
 def restore_names(paths: Sequence[str], known_names: Iterable[str]) -> list[str]:

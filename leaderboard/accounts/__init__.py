@@ -1,1 +1,1 @@
-"""Who may use the site, and how much: tokens, quotas, rate limits and rights."""
+"""Who uses the site: signing in, tokens, roles, rights and rate limits."""

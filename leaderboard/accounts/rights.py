@@ -1,7 +1,7 @@
 """Who may do what. `docs/roles.md` has the same table for readers, and a test holds the two together.
 
 A role is always a role towards one entry, model or benchmark, so it gives nothing on any other. This file says who
-may act. Whether it is too late to act is up to `challenge_rules.py`, and who may look is up to `visible_to`.
+may act. Whether it is too late to act is up to `challenges/rules.py`, and who may look is up to `visible_to`.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Giving people roles: hosting a benchmark, invitations, and the curators' group."""
+"""Giving people roles: invitations, hosting a benchmark, and the curators' group.
+
+One user cannot make another an organiser, a guest or a co-owner unasked.
+"""
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, Group, Permission
@@ -14,6 +17,25 @@ from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Editor, Invitation, User
 
 Role = Invitation.Role
+#: How many benchmarks one person may organise, unless they are a curator.
+MAX_HOSTED = 20
+#: The group whose members look after the cases, and can do nothing else in the admin.
+CURATORS = "Curators"
+_CURATORS_PERMISSIONS = {
+    "benchmarks": [
+        "add_benchmark",
+        "change_benchmark",
+        "view_benchmark",
+        "change_version",
+        "view_version",
+        "add_case",
+        "change_case",
+        "view_case",
+        "change_category",
+        "view_category",
+    ],
+    "leaderboard": ["add_caseimport", "view_caseimport", "change_casereport", "view_casereport"],
+}
 
 
 def find_user(username: str) -> User:
@@ -66,10 +88,6 @@ def decline(invitation: Invitation, user: User) -> None:
 
 def _right_to_invite(subject: Benchmark | Editor) -> Action:
     return Action.CHANGE_OWNERS if isinstance(subject, Editor) else Action.CHANGE_PEOPLE
-
-
-#: How many benchmarks one person may organise, unless they are a curator.
-MAX_HOSTED = 20
 
 
 def may_host(user: User | AnonymousUser) -> bool:
@@ -131,27 +149,9 @@ def _check_not_last_organiser(benchmark: Benchmark, user: User) -> None:
         raise RefusalError(f"{user} is the only organiser. Add another first.")
 
 
-GROUP = "Curators"
-PERMISSIONS = {
-    "benchmarks": [
-        "add_benchmark",
-        "change_benchmark",
-        "view_benchmark",
-        "change_version",
-        "view_version",
-        "add_case",
-        "change_case",
-        "view_case",
-        "change_category",
-        "view_category",
-    ],
-    "leaderboard": ["add_caseimport", "view_caseimport", "change_casereport", "view_casereport"],
-}
-
-
-def ensure_group() -> None:
+def ensure_curators_group() -> None:
     """Create the group and give it its permissions. None is ever removed, so those that an admin gave stay."""
-    group, _ = Group.objects.get_or_create(name=GROUP)
-    for app_label, codenames in PERMISSIONS.items():
+    group, _ = Group.objects.get_or_create(name=CURATORS)
+    for app_label, codenames in _CURATORS_PERMISSIONS.items():
         permissions = Permission.objects.filter(content_type__app_label=app_label, codename__in=codenames)
         group.permissions.add(*permissions)

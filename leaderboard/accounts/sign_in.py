@@ -1,4 +1,7 @@
-"""Signing up and in: confirming an address, and our changes to django-allauth's defaults."""
+"""Signing up and in: confirming an address, and our changes to django-allauth's defaults.
+
+Those changes keep sign-up working and honest when mail cannot be sent.
+"""
 
 import logging
 from typing import Any
@@ -13,6 +16,10 @@ from django.http import Http404, HttpRequest
 
 from editrank.errors import RefusalError
 from leaderboard.models import User
+
+logger = logging.getLogger(__name__)
+#: The session key that is set while the last mail for this visitor could not be sent.
+MAIL_FAILED = "mail_failed"
 
 
 def email_is_confirmed(user: User) -> bool:
@@ -32,12 +39,6 @@ def require_confirmed_email(user: User) -> None:
         raise RefusalError(
             "Confirm your email address first, with the link that was sent to it. Your account page can send another."
         )
-
-
-logger = logging.getLogger(__name__)
-
-#: The session key that is set while the last mail for this visitor could not be sent.
-MAIL_FAILED = "mail_failed"
 
 
 def sends_mail() -> bool:

@@ -1,4 +1,7 @@
-"""Accounts for scripts: making and checking API tokens, and adding a user from the command line."""
+"""Accounts for scripts: making and checking API tokens, and adding a user from the command line.
+
+Only a hash of each token is stored. They are long and random, so a plain hash is safe.
+"""
 
 import hashlib
 import secrets

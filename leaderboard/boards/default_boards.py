@@ -57,5 +57,8 @@ def count_ranked_models(boards: list[Board]) -> dict[int, int]:
 
 
 def is_starter(benchmark: Benchmark) -> bool:
-    """An admin may reword the starter, or give its slug to a real benchmark. Its sample zip is what marks it."""
+    """Tell the demo that a new site comes with from real benchmarks.
+
+    An admin may reword it, or give its slug to a real benchmark. Its sample zip is what marks it.
+    """
     return benchmark.slug == "starter" and "starter-sample" in str(benchmark.sample_outputs)

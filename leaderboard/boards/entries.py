@@ -29,7 +29,7 @@ def outputs_by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:
     return grouped
 
 
-def complete_cases(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
+def _complete_cases(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
     """The cases that have a usable output in every slot, each with those outputs' hashes in slot order."""
     usable = outputs_by_case(output for output in outputs if output.asset_id)
 
@@ -69,7 +69,7 @@ def update_entry(entry: Entry) -> None:
 
 def _to_judge(cases: Sequence[Case], outputs: Sequence[Output]) -> list[tuple[Case, list[str]]]:
     """The outputs for the hidden split are kept, and are judged only for a challenge's final results."""
-    return complete_cases([case for case in cases if not case.hidden], outputs)
+    return _complete_cases([case for case in cases if not case.hidden], outputs)
 
 
 def cases_needing_outputs(submission: Submission, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Case]:
@@ -143,7 +143,10 @@ def _best_candidate(candidates: Sequence[Output], case: Case) -> Output:
 
 
 def add_baseline(board: Board) -> None:
-    """Add the baseline, unless the board has it or the site has switched it off. The caller must start its run."""
+    """Add the baseline, unless the board has it or the site has switched it off. The caller must start its run.
+
+    The baseline is an entry whose outputs are the unedited sources. It is judged like any other.
+    """
     if not settings.EDITRANK_UNCHANGED_ROW:
         return
     if board.entries.filter(submission__editor__key=BASELINE_KEY).exists():

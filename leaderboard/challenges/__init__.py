@@ -1,1 +1,1 @@
-"""What happens to an entry once it is submitted: cancelling, publishing, sharing, moderation and deleting."""
+"""Challenges: their rules, their teams, and the final results on the hidden split."""

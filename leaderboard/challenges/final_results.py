@@ -30,6 +30,9 @@ from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
 from leaderboard.standings.contenders import delete_keeping_past_ranks
 from leaderboard.standings.figures import by_category
 
+#: What the final results take over from their challenge's benchmark, whenever that changes.
+_SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")
+
 
 def eligible(team: Team) -> QuerySet[Submission]:
     """The team's submissions that could count, oldest first."""
@@ -111,10 +114,6 @@ def finalists(challenge: Challenge) -> list[Submission]:
     for team in challenge.teams.order_by("pk"):
         submissions += counting_submissions(team)
     return submissions
-
-
-#: What the final results take over from their challenge's benchmark, whenever that changes.
-_SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")
 
 
 @dataclass(frozen=True)

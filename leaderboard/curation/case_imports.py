@@ -60,6 +60,9 @@ from leaderboard.uploads.expected_files import site_limits
 from leaderboard.uploads.receiving import KEEP_UNCONFIRMED
 
 State = CaseImport.State
+#: The curation worker does nothing else meanwhile, so larger sets are for `editrank propose`.
+MAX_PICTURES = 500
+_LISTED_LINES = 20
 
 
 def start_download(name: str, owner: User) -> CaseImport:
@@ -267,7 +270,7 @@ def _read_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter)
 
         table_faults = None
         if job.proposal:
-            datasets = [propose_for(job, root, progress.stage)]
+            datasets = [_propose_for(job, root, progress.stage)]
         else:
             try_tables(job.source, sorted(path for path in root.rglob("*") if is_table(path) and path.is_file()))
             options = TableOptions(job.columns, job.split, job.encoding or None, as_fields, ON_A_SITE)
@@ -335,13 +338,11 @@ def _unpack_member(member: Member, path: Path) -> None:
         raise RefusalError(f"{member.path} cannot be unpacked: {error.strerror}.") from error
 
 
-#: The curation worker does nothing else meanwhile, so larger sets are for `editrank propose`.
-MAX_PICTURES = 500
-_LISTED_LINES = 20
+def _propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
+    """Have a model propose cases for a zip of pictures.
 
-
-def propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
-    """The answers stay in the job's folder until `forget_proposals`, so that a second try on this machine pays for none again."""
+    The answers stay in the job's folder until `forget_proposals`, so a second try on this machine pays for none again.
+    """
     asked = job.proposal
     plan = Plan(
         model=_site_model(asked["model"], len(asked["languages"]), progress) if asked["model"] else None,

@@ -1,4 +1,8 @@
-"""What a freeze means for the boards: the judge's calls that it would cause, and carrying every entry over."""
+"""What a freeze means for the boards.
+
+Every earlier submission gets an entry on the new version's board. Beforehand, its organiser is told how many of the
+judge's calls that would take, and whether any verdict is kept.
+"""
 
 from dataclasses import dataclass
 
@@ -8,11 +12,13 @@ from django.db.models import QuerySet
 
 from benchmarks.models import Case, Version
 from benchmarks.services.versions import latest_versions
+from editrank.errors import RefusalError
 from judging.models import Judge, Run
 from judging.queue import runs
 from judging.queue.processes import wake_workers
 from judging.services.metering import spending_of
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
+from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
 from leaderboard.boards.opening import accepting_board, current_judge
 from leaderboard.models import Board, Entry, Submission
@@ -128,3 +134,51 @@ def _calls_about(case: Case, judge: Judge) -> set[str]:
     outputs = [stored_medium(judge, f"{case.task}{slot}") for slot in case.slots]
     requests = requests_for_stored_case(judge, case, outputs)
     return {verdict_key(judge, request) for request in requests if not request.question.metric}
+
+
+@dataclass(frozen=True)
+class FreezeForecast:
+    """What freezing a draft would mean for its judges."""
+
+    calls: list[FreezeCalls]
+    warnings: list[str]
+    #: Whether a board would get another fingerprint, and so keep none of its verdicts.
+    judges_afresh: bool = False
+
+
+def freeze_forecast(draft: Version) -> FreezeForecast:
+    try:
+        all_calls = count_freeze_calls(draft)
+    except RefusalError as error:
+        return FreezeForecast([], [f"The new version would get no board. {error}"])
+
+    live_boards = {board.language: board for board in opening.live_boards(draft.benchmark)}
+    warnings = []
+    judges_afresh = False
+    for calls in all_calls:
+        live = live_boards.get(calls.language)
+        if live is None:
+            continue
+
+        if calls.judge != live.judge:
+            judges_afresh = True
+            warnings.append(f"{_why_afresh(live, calls.judge, draft)} So every entry is judged again.")
+
+        filling = live.siblings().filter(state=Board.State.FILLING).first()
+        if filling and calls.judge == live.judge:
+            warnings.append(
+                f"The move to {filling.judge} ({live.language}) is not finished. Freezing cancels it, and the new "
+                f"version keeps {live.judge}."
+            )
+    return FreezeForecast(all_calls, warnings, judges_afresh)
+
+
+def _why_afresh(live: Board, next_judge: Judge, draft: Version) -> str:
+    judge = f"{live.judge.name} ({live.language})"
+    if next_judge.name != live.judge.name:
+        return f"The judge {judge} cannot score the new version, and {next_judge.name} takes its place."
+    if live.judge.has_rubric_of(draft.protocol):
+        return f"The settings of the judge {judge} have changed."
+
+    wording = ", without the wording that an admin gave it" if live.judge.prompts else ""
+    return f"The judge {judge} gets other questions or another scale{wording}."

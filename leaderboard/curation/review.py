@@ -10,7 +10,7 @@ from editrank.errors import RefusalError
 from leaderboard.boards.opening import live_boards
 from leaderboard.models import Board, CaseReport, Entry, User
 from leaderboard.standings import tables
-from leaderboard.standings.results import Status, case_results
+from leaderboard.standings.results import case_results
 
 #: With fewer models than this, it says nothing about a case that all of them fail or pass it.
 MIN_MODELS = 3
@@ -46,8 +46,8 @@ def _unanimous(board: Board) -> Unanimous:
     # By case: each model's weakest score, as a share of the scale.
     weakest: dict[int, list[float]] = defaultdict(list)
     for entry in entries:
-        for result in case_results(entry.run, candidates, []):
-            if result.status == Status.OK:
+        for result in case_results(entry.run, board.version.protocol, candidates, []):
+            if result.status == "ok":
                 weakest[result.case.pk].append(scale.share(min(result.scores.values())))
 
         # Most cases drop out after a few models, so few verdicts are read.

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import chain, zip_longest
 from typing import IO
 
 from django.db import transaction
@@ -11,6 +10,7 @@ from django.utils import timezone
 
 from benchmarks.models import Case, Version
 from benchmarks.services.assets import store_asset
+from benchmarks.services.versions import across_categories
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.media.sandbox import Sandbox
@@ -22,7 +22,7 @@ from judging.queue import runs
 from judging.services import explanations, verdicts
 from leaderboard.boards.opening import current_judge
 from leaderboard.models import Output, RubricTrial, Submission
-from leaderboard.standings.results import CaseResult, case_results
+from leaderboard.standings.results import EntryCaseResult, case_results
 from leaderboard.uploads.expected_files import expected_files_of, site_limits
 
 CASES = 5
@@ -37,7 +37,7 @@ _Outputs = dict[Case, list[str]]
 
 @dataclass(frozen=True)
 class TriedCase:
-    result: CaseResult
+    result: EntryCaseResult
     #: The hashes of the outputs that were judged.
     outputs: list[str]
     #: The judge's words, as pairs of a label and a text.
@@ -58,7 +58,7 @@ def start_trial(draft: Version, archive: IO[bytes] | None = None, archive_name: 
         raise RefusalError("The draft has no cases to try the rubric on. Import some first.")
 
     language = draft.languages()[0]
-    cases = _across_categories(list(draft.cases_to_answer(language)))
+    cases = across_categories(draft.cases_to_answer(language))
     if archive:
         outputs = _from_archive(draft, cases, archive, archive_name)
     else:
@@ -72,14 +72,6 @@ def start_trial(draft: Version, archive: IO[bytes] | None = None, archive_name: 
         RubricTrial.objects.create(version=draft, run=run)
         runs.leave_traces(run.jobs.all())  # The jobs go with a retired case or a discarded draft.
         runs.start_run(run)
-
-
-def _across_categories(cases: list[Case]) -> list[Case]:
-    """Order the cases so that the categories take turns."""
-    by_category: dict[int, list[Case]] = {}
-    for case in cases:
-        by_category.setdefault(case.category_id, []).append(case)
-    return [case for case in chain.from_iterable(zip_longest(*by_category.values())) if case]
 
 
 def _from_archive(draft: Version, cases: list[Case], archive: IO[bytes], name: str) -> _Outputs:
@@ -137,7 +129,7 @@ def tried_cases(trial: RubricTrial) -> list[TriedCase]:
             reasons=explanations.reasons(run, result.case),
             is_explaining=explanations.is_waiting(run, result.case),
         )
-        for result in case_results(run, _cases_of(trial), [])
+        for result in case_results(run, run.judge.protocol, _cases_of(trial), [])
     ]
 
 

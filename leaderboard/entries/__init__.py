@@ -1,1 +1,1 @@
-"""From a model's checked files to a submission, its entries and their runs."""
+"""An entry's life: from a model's checked files to a submission, and on to publishing, moderation and deleting."""

@@ -1,5 +1,7 @@
 """Publishing models that a benchmark's organiser ran. They take no quota, and have no owner until they are claimed.
 
+The organiser may describe them in a table, with a row for each model's folder.
+
 Files under the name of a baseline that is on the board complete it, unless one of them differs from an output that
 it has. They are then a new run of the model, and replace it.
 """
@@ -146,7 +148,7 @@ def check_all_used(details: BaselineDetails, folders: Collection[str]) -> None:
         raise RefusalError(f"The table has a row for {rows}, and the outputs have only: {listed}.")
 
 
-def given_name(details: BaselineDetails, folder: str) -> str:
+def _given_name(details: BaselineDetails, folder: str) -> str:
     """The name that the table gives this folder's model. It is empty if it gives none."""
     return str(details.get(name_key(folder), {}).get(NAME, ""))
 
@@ -162,7 +164,7 @@ _Slot = tuple[int, str]
 def baseline_name(details: BaselineDetails, folder: str, benchmark: Benchmark) -> str:
     """The name that the table gives a folder, or else the one under which it was last published, or else its own."""
     earlier = _baselines_of(benchmark).filter(folder=folder).last()
-    return given_name(details, folder) or (earlier.editor.name if earlier else folder)
+    return _given_name(details, folder) or (earlier.editor.name if earlier else folder)
 
 
 def note_completions(report: Report, details: BaselineDetails, version: Version) -> None:
@@ -205,7 +207,10 @@ def publish_baseline(
     if submission is None or _differing_paths(model, held):
         _check_may_replace(editor, model, held)
         _check_reported_as_new(model, name, version, language)
-        submission = _new_submission(editor, version, language, output_rows(model))
+        submission = editor.submissions.create(
+            version=version, language=language, published_at=timezone.now(), by_organiser=True
+        )
+        Output.objects.bulk_create(output_rows(submission, model))
         submission.events.create(kind=Event.Kind.PUBLISH, actor=upload.owner if upload else None)
     elif _sent_pictures(model).keys() - held.keys():
         add_outputs(submission, model, upload)
@@ -282,13 +287,3 @@ def _differing_paths(model: ModelReport, held: dict[_Slot, set[str]]) -> list[st
         if hashes and match.sha256 not in hashes:
             paths.append(match.path)
     return paths
-
-
-def _new_submission(editor: Editor, version: Version, language: str, outputs: list[Output]) -> Submission:
-    submission = editor.submissions.create(
-        version=version, language=language, published_at=timezone.now(), by_organiser=True
-    )
-    for output in outputs:
-        output.submission = submission
-    Output.objects.bulk_create(outputs)
-    return submission

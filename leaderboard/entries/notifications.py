@@ -1,7 +1,7 @@
 """The mail about judging. Owners learn that an entry is judged, has failed or needs outputs, and admins of a cap."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 from django.conf import settings
@@ -43,7 +43,7 @@ def _tell_of_ended_entries() -> None:
         if not claimed:
             continue
 
-        if not _send("mail/judged.txt", {"entry": entry}, _recipients(entry)):
+        if not send_to_each("mail/judged.txt", {"entry": entry}, _recipients(entry)):
             entry_row.update(mail_due=True)
             return  # Each further mail would wait for the same server.
 
@@ -59,7 +59,7 @@ def _tell_of_daily_caps() -> None:
             continue
 
         logger.warning("%s has had its %s calls for today, so its work waits.", spending.name, spending.daily_cap)
-        if not _send("mail/daily_cap.txt", {"spending": spending}, admins.values_list("email", flat=True)):
+        if not send_to_each("mail/daily_cap.txt", {"spending": spending}, admins.values_list("email", flat=True)):
             spending_row.update(admins_told_on=None)
 
 
@@ -69,12 +69,12 @@ def _caps_with_mail_due() -> list[Spending]:
     return [spending for spending in judges_at_daily_cap() if spending.calls_today and spending.admins_told_on != today]
 
 
-def _send(template: str, context: dict[str, object], addresses: Iterable[str]) -> bool:
+def send_to_each(template: str, context: Mapping[str, object], addresses: Iterable[str]) -> bool:
     """Send each recipient a mail of their own, so that nobody learns another's address.
 
     Return False if it must be tried again later. A mail that the server refuses for good is dropped.
     """
-    text = render_to_string(template, context | {"site": settings.EDITRANK_URL})
+    text = render_to_string(template, {**context, "site": settings.EDITRANK_URL})
     subject, _, body = text.partition("\n")
 
     for address in addresses:
@@ -82,7 +82,7 @@ def _send(template: str, context: dict[str, object], addresses: Iterable[str]) -
             send_mail(f"[EditRank] {subject}", body.lstrip(), None, [address])
         except OSError as error:
             logger.warning('The mail "%s" was not sent: %s', subject, error)
-            if not is_permanent_refusal(error):
+            if not _is_permanent_refusal(error):
                 return False
     return True
 
@@ -93,16 +93,17 @@ def _recipients(entry: Entry) -> list[str]:
     A baseline's owners cannot add outputs to it, so they are not asked to.
     """
     submission = entry.submission
-    users: list[User] = []
     if entry.owed and not submission.by_organiser:
-        users.extend(submission.editor.owners.filter(is_active=True))
-    elif submission.uploader:
-        users.append(submission.uploader)
+        return addresses_of(submission.editor.owners.filter(is_active=True))
+    return addresses_of([submission.uploader] if submission.uploader else [])
 
+
+def addresses_of(users: Iterable[User]) -> list[str]:
+    """The addresses at which the site may write to these users."""
     return [user.email for user in users if user.email and not must_confirm_email(user)]
 
 
-def is_permanent_refusal(error: OSError) -> bool:
+def _is_permanent_refusal(error: OSError) -> bool:
     """Whether the mail server has refused this mail for good, so that another try is of no use."""
     if isinstance(error, SMTPRecipientsRefused):
         return True

@@ -1,4 +1,7 @@
-"""Who owns a model: inviting and removing owners, and handing a baseline to the authors who claim it."""
+"""Who owns a model: inviting and removing owners, and handing a baseline to the authors who claim it.
+
+A model that an organiser ran exists on that benchmark alone, and so does a claim to it.
+"""
 
 from django.db import transaction
 from django.db.models import QuerySet

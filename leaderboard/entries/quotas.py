@@ -1,4 +1,7 @@
-"""How much one person may send: entries in 24 hours, and bytes of outputs."""
+"""How much one person may send: entries in 24 hours, and bytes of outputs.
+
+Each entry that goes to the judge is recorded as an `Attempt`. A file that someone has sent twice counts once.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,6 +21,7 @@ from leaderboard.challenges.rules import check_limits
 from leaderboard.models import Attempt, Output, Submission, Team, User
 
 WINDOW = timedelta(days=1)
+_ADVICE = "Delete entries that you no longer need, or ask an admin for more space."
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,6 @@ def refund(submission: Submission, *, scores_seen: bool) -> None:
         attempts.update(charged_at=None)
     else:
         attempts.delete()
-
-
-_ADVICE = "Delete entries that you no longer need, or ask an admin for more space."
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Making a submission out of one model's checked files, and adding outputs to it later."""
+"""Making a submission out of one model's checked files, and adding outputs to it later.
+
+The files are stored first. An output that is a copy of another model's gets a flag.
+"""
 
 import hashlib
 import zipfile
@@ -12,12 +15,11 @@ from django.utils import timezone
 
 from benchmarks import storage
 from benchmarks.models import Asset, Benchmark, Version
-from benchmarks.services.assets import Result, protect_stored, store_assets
+from benchmarks.services.assets import protect_stored, store_assets, stored_hash
 from editrank.errors import RefusalError
-from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
 from editrank.outputs.bundles import Bundle
-from editrank.outputs.report import Match, ModelReport
+from editrank.outputs.report import Match, ModelReport, Target
 from judging.models import Run
 from judging.queue import runs
 from leaderboard.boards import entries
@@ -49,39 +51,31 @@ def store_outputs(
     progress(done, len(matches))
     with closing(store_assets(kind, openers)) as results:
         for match, result in zip(new_matches.values(), results, strict=True):
-            _check_stored(match, result)
+            if stored_hash(result, f"{match.path} passed the check, but now") != match.sha256:
+                raise RefusalError(f"{match.path} changed while it was being read. Try again.")
             done += 1
             progress(done, len(matches))
 
 
-def _check_stored(match: Match, result: Result) -> None:
-    if isinstance(result, UnreadableError):
-        raise RefusalError(f"{match.path} passed the check, but now {result}.") from result
-    if isinstance(result, RefusalError):
-        raise result
-    if result != match.sha256:
-        raise RefusalError(f"{match.path} changed while it was being read. Try again.")
+def output_rows(submission: Submission, model: ModelReport) -> list[Output]:
+    """Make an unsaved `Output` for each file that names a case, usable or not."""
+    rows = []
+    for match in model.matched:
+        row = _output_row(submission, match.target, match.path)
+        row.asset_id = match.sha256
+        row.warning = match.flag
+        row.unchanged = match.unchanged
+        rows.append(row)
+    for problem in model.problems:
+        if problem.target:
+            row = _output_row(submission, problem.target, problem.path)
+            row.problem = problem.reason
+            rows.append(row)
+    return rows
 
 
-def output_rows(model: ModelReport) -> list[Output]:
-    """Make an `Output` for each file that names a case, usable or not. They are unsaved and have no submission."""
-    pictures = [
-        Output(
-            case_id=match.target.case,
-            slot=match.target.slot,
-            path=match.path,
-            asset_id=match.sha256,
-            warning=match.flag,
-            unchanged=match.unchanged,
-        )
-        for match in model.matched
-    ]
-    problems = [
-        Output(case_id=problem.target.case, slot=problem.target.slot, path=problem.path, problem=problem.reason)
-        for problem in model.problems
-        if problem.target
-    ]
-    return pictures + problems
+def _output_row(submission: Submission, target: Target, path: str) -> Output:
+    return Output(submission=submission, case_id=target.case, slot=target.slot, path=path)
 
 
 @transaction.atomic
@@ -105,7 +99,8 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
     if user:
         quotas.charge(submission, user)
 
-    Output.objects.bulk_create(_unsaved_outputs(submission, model))
+    _confirm_flags(model, editor)
+    Output.objects.bulk_create(output_rows(submission, model))
     return queue_on_latest(submission)
 
 
@@ -125,10 +120,11 @@ def add_outputs(submission: Submission, model: ModelReport, upload: Upload | Non
     """
     lock_submission(submission)
     require_pictures(submission)
-    filled_slots = set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
+    filled_slots = submission.filled_slots()
 
+    _confirm_flags(model, submission.editor)
     new_outputs = {}
-    for output in _unsaved_outputs(submission, model):
+    for output in output_rows(submission, model):
         case_slot = (output.case_id, output.slot)
         if case_slot not in filled_slots:
             output.added_by = upload
@@ -162,15 +158,6 @@ def queue_on_latest(submission: Submission) -> Entry:
     return entry
 
 
-def _unsaved_outputs(submission: Submission, model: ModelReport) -> list[Output]:
-    confirm_flags(model, submission.editor)
-
-    outputs = output_rows(model)
-    for output in outputs:
-        output.submission = submission
-    return outputs
-
-
 def require_pictures(submission: Submission) -> None:
     """Refuse anything that would show or judge the submission's outputs, if they are gone."""
     if submission.pictures_deleted:
@@ -196,16 +183,16 @@ def flag_copies_in_upload(model: ModelReport, upload: Upload) -> None:
         same_model = Editor.objects.filter(pk=upload.adds_to.editor_id)
     else:
         same_model = upload.owner.editors.filter(Q(key=name_key(model.name)) | Q(submissions__folder=model.name))
-    flag_copies(model, ignoring=same_model, sparing=_sample_hashes(upload.version.benchmark))
+    _flag_copies(model, ignoring=same_model, sparing=_sample_hashes(upload.version.benchmark))
 
 
-def confirm_flags(model: ModelReport, editor: Editor) -> None:
+def _confirm_flags(model: ModelReport, editor: Editor) -> None:
     """Check the flags again once the model's name is known. No output gets a flag that its owner has not seen."""
     unflagged = {match.sha256 for match in model.matched if not match.copied}
-    flag_copies(model, ignoring=Editor.objects.filter(pk=editor.pk), sparing=unflagged)
+    _flag_copies(model, ignoring=Editor.objects.filter(pk=editor.pk), sparing=unflagged)
 
 
-def flag_copies(model: ModelReport, ignoring: QuerySet[Editor], sparing: Collection[str] = ()) -> None:
+def _flag_copies(model: ModelReport, ignoring: QuerySet[Editor], sparing: Collection[str] = ()) -> None:
     """Set or clear `copied` on each matched file of a report.
 
     The outputs of the models in `ignoring` are not searched. A file whose hash is in `sparing` is never flagged.

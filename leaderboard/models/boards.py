@@ -173,5 +173,8 @@ class RemovedSlice(models.Model):
 
 
 def mark_boards_changed(**which: Any) -> None:
-    """Expire what is cached of the boards that match these field lookups. With no lookups, that is every board."""
+    """Expire what is cached of the boards that match these field lookups. With no lookups, that is every board.
+
+    The cache keys of a board's tables and pages include its `changed_at`.
+    """
     Board.objects.filter(**which).update(changed_at=timezone.now())

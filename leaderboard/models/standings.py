@@ -5,10 +5,8 @@ from typing import Any, TypedDict
 from django.db import models
 from django.utils.functional import cached_property
 
-#: The keys of the metrics that are not dimensions of a protocol.
-_SUMMARY_METRICS = ("overall", "strict", "accuracy")
-#: Totals are rounded to this many decimals before they are ranked, so that a float's last bits break no tie.
-RANKED_DECIMALS = 10
+from editrank.protocols.arithmetic import only_dimensions
+from editrank.results.intervals import RANKED_DECIMALS
 
 
 class Totals(TypedDict):
@@ -68,15 +66,11 @@ class Slice(models.Model):
         return {
             "overall": values["overall"],
             "strict": values.get("strict"),
-            "dimensions": {key: value for key, value in values.items() if key not in _SUMMARY_METRICS},
+            "dimensions": only_dimensions(values),
             "accuracy": values.get("accuracy"),
             "cases": self.figures["cases"],
             "judged": self.figures["judged"],
         }
-
-
-#: Properties of a standing that its constructor accepts for compatibility. Their values come from its slices.
-_TOTALS = ("overall", "dimensions", "accuracy", "cases", "judged", "categories", "subsets")
 
 
 def prefetch_totals(path: str = "slices") -> "models.Prefetch[Any]":
@@ -107,12 +101,6 @@ class Standing(models.Model):
     taken_back_at = models.DateTimeField(null=True, blank=True, help_text="When outputs behind it were taken back.")
 
     objects = StandingManager()
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        """Totals among the arguments are ignored. `store_estimates` computes them from the cases' results."""
-        for name in _TOTALS:
-            kwargs.pop(name, None)
-        super().__init__(*args, **kwargs)
 
     def __str__(self) -> str:
         return f"{self.overall:.3f}"

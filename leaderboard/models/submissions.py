@@ -218,6 +218,10 @@ class Submission(models.Model):
     def verified_by(self) -> str:
         return self._last_to_decide("verify") if self.verified else ""
 
+    def filled_slots(self) -> set[tuple[int, str]]:
+        """The case's id and the slot of each usable output."""
+        return set(self.outputs.exclude(asset=None).values_list("case", "slot"))
+
     def _last_to_decide(self, kind: str) -> str:
         event = self.events.filter(kind=kind).last()
         return event.decider if event else AN_ADMIN

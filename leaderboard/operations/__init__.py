@@ -1,1 +1,1 @@
-"""Running a site: installation, status, metrics, the sweep, clean-up and backups."""
+"""Running a site: installation, status, metrics, upkeep, backups, changes of judge, and removing a benchmark."""

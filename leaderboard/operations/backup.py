@@ -52,6 +52,12 @@ _SUBFOLDERS = (ROWS, FILES, JUDGES)
 
 #: A file is written under this name first, and then renamed.
 _DRAFT = ".draft"
+_LOCK = "backup.lock"
+#: How many snapshots of the database are tried before a backup gives up.
+SNAPSHOTS = 10
+#: Tables that are not backed up. Sessions would be keys to accounts, and the others describe running processes.
+_LEFT_OUT_TABLES = ("sessions.session", "judging.presence", "judging.worker")
+_BATCH_ROWS = 500
 
 
 @dataclass
@@ -68,10 +74,8 @@ class Manifest:
     missing: list[str] = field(default_factory=list)
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """Read a backup's manifest. One that is damaged, newer than this release, or points outside the folder is
-    refused.
-    """
+def _read_manifest(folder: Path) -> Manifest:
+    """Read a backup's manifest. Refuse one that is damaged, newer than this release, or points outside the folder."""
     path = folder / MANIFEST
     try:
         data = json.loads(path.read_bytes())
@@ -91,7 +95,7 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
     """Make the new backup the valid one, and then delete the files that only the earlier backup had."""
     draft = folder / _DRAFT
     draft.write_text(json.dumps({"format": FORMAT, **asdict(manifest)}))
@@ -105,7 +109,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
                 path.unlink()
 
 
-def copy_in(folder: Path, name: str, source: IO[bytes]) -> tuple[int, str]:
+def _copy_in(folder: Path, name: str, source: IO[bytes]) -> tuple[int, str]:
     """Copy a stream into the backup under that name, and return its size and SHA-256."""
     draft = folder / _DRAFT
     hasher = hashlib.sha256()
@@ -126,13 +130,8 @@ def size_and_hash(path: Path) -> tuple[int, str]:
         return path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
 
 
-_LOCK = "backup.lock"
-#: How many snapshots of the database are tried before a backup gives up.
-SNAPSHOTS = 10
-
-
 def back_up(folder: Path, progress: Progress) -> Manifest:
-    """Back the site up into a folder. If the folder holds an earlier backup, only new files are copied."""
+    """Back the site up while it keeps running. If the folder holds an earlier backup, only new files are copied."""
     # Without this check, a cron job that lacks the site's variables would replace a good backup with an empty one.
     if not Benchmark.objects.exists():
         raise RefusalError("This site has no benchmark, and nothing to back up. Check EDITRANK_DATA and DATABASE_URL.")
@@ -143,10 +142,10 @@ def back_up(folder: Path, progress: Progress) -> Manifest:
         if not (folder / MANIFEST).exists():
             if any(folder.iterdir()):
                 raise RefusalError(f"{folder} holds other files. Name a new folder, or that of an earlier backup.")
-            write_manifest(folder, Manifest())  # marks the folder as ours
+            _write_manifest(folder, Manifest())  # marks the folder as ours
         with FileLock(folder / _LOCK, timeout=0):
             manifest = _copy_site(folder, progress)
-            write_manifest(folder, manifest)
+            _write_manifest(folder, manifest)
     except Timeout as error:
         raise RefusalError(f"Another backup is writing to {folder}.") from error
     except OSError as error:
@@ -172,7 +171,7 @@ def _copy_site(folder: Path, progress: Progress) -> Manifest:
             try:
                 if path not in copied:
                     with storage.open_file(name) as file:
-                        copied[path] = copy_in(folder, path, file)
+                        copied[path] = _copy_in(folder, path, file)
                 manifest.contents[path] = copied[path]
             except storage.MissingFileError:
                 missing.add(name)
@@ -192,7 +191,7 @@ def _copy_site(folder: Path, progress: Progress) -> Manifest:
 def _reusable_files(folder: Path) -> dict[str, tuple[int, str]]:
     """The earlier backup's files that need no new copy. A file that is named after its hash cannot have changed."""
     reusable = {}
-    for name, (size, sha256) in read_manifest(folder).contents.items():
+    for name, (size, sha256) in _read_manifest(folder).contents.items():
         is_named_by_hash = re.search("[0-9a-f]{64}", name)
         if is_named_by_hash and _has_size(folder / name, size):
             reusable[name] = (size, sha256)
@@ -205,7 +204,7 @@ def _snapshot(folder: Path) -> tuple[Manifest, list[str]]:
     made_at = timezone.now().isoformat()
 
     (folder / ROWS).mkdir(exist_ok=True)
-    with consistent_view(), gzip.open(folder / name, "wt", compresslevel=3, encoding="utf-8") as file:
+    with _consistent_view(), gzip.open(folder / name, "wt", compresslevel=3, encoding="utf-8") as file:
         _dump_rows(file)
         stored_names = _stored_file_names()
 
@@ -240,7 +239,7 @@ def _copy_judges(folder: Path) -> dict[str, tuple[int, str]]:
         if path.is_file():
             name = f"{JUDGES}/{path.relative_to(root).as_posix()}"
             with path.open("rb") as file:
-                copied[name] = copy_in(folder, name, file)
+                copied[name] = _copy_in(folder, name, file)
     return copied
 
 
@@ -254,7 +253,7 @@ def restore(folder: Path, progress: Progress) -> Manifest:
     The files are copied first, and the rows are loaded last in one transaction. So a restore that was cut off
     leaves the site empty, and can be run again.
     """
-    manifest = read_manifest(folder)
+    manifest = _read_manifest(folder)
     if manifest.rows not in manifest.contents:
         raise RefusalError(f"The backup in {folder} was never finished.")
 
@@ -292,13 +291,8 @@ def _put_back(folder: Path, name: str) -> None:
         shutil.copyfile(folder / name, path)
 
 
-#: Tables that are not backed up. Sessions would be keys to accounts, and the others describe running processes.
-_LEFT_OUT_TABLES = ("sessions.session", "judging.presence", "judging.worker")
-_BATCH_ROWS = 500
-
-
 @contextmanager
-def consistent_view() -> Iterator[None]:
+def _consistent_view() -> Iterator[None]:
     """Let the queries inside see the database as it was at the first of them, without blocking any writer."""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
@@ -374,13 +368,13 @@ def _load_table(model: Any, columns: Sequence[str], rows: Iterator[list[Any]]) -
     fields = [model._meta.get_field(name) for name in columns]
 
     # Keep the backup's times. These model classes are copies that were made for this load, so they may be changed.
-    for field in fields:
-        field.auto_now = False
-        field.auto_now_add = False
+    for column in fields:
+        column.auto_now = False
+        column.auto_now_add = False
 
     while batch := list(islice(rows, _BATCH_ROWS)):
         instances = []
         for row in batch:
-            values = {field.attname: field.to_python(value) for field, value in zip(fields, row, strict=True)}
+            values = {column.attname: column.to_python(value) for column, value in zip(fields, row, strict=True)}
             instances.append(model(**values))
         model._base_manager.bulk_create(instances)

@@ -193,7 +193,7 @@ def _delete_imports(benchmark: Benchmark) -> None:
     imports = CaseImport.objects.filter(benchmark=benchmark)
     for job in imports.only("pk"):
         transaction.on_commit(partial(storage.delete, job.archive_name))
-        transaction.on_commit(partial(case_imports.forget, job))
+        transaction.on_commit(partial(case_imports.forget_proposals, job))
     imports.delete()
 
 

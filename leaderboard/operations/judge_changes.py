@@ -16,7 +16,6 @@ from judging.models import Job, Judge
 from judging.services.judges import renew_judge
 from leaderboard.boards import opening
 from leaderboard.boards.default_boards import count_ranked_models, default_boards
-from leaderboard.curation.freezing import FreezeCalls, count_freeze_calls
 from leaderboard.models import Board
 from leaderboard.operations import status
 
@@ -102,54 +101,6 @@ def cancel_earlier_judge_changes(version: Version) -> None:
     for filling in earlier.filter(state=Board.State.FILLING):
         with suppress(RefusalError):
             cancel_judge_change(filling)
-
-
-@dataclass(frozen=True)
-class FreezeForecast:
-    """What freezing a draft would mean for its judges."""
-
-    calls: list[FreezeCalls]
-    warnings: list[str]
-    #: Whether a board would get another fingerprint, and so keep none of its verdicts.
-    judges_afresh: bool = False
-
-
-def freeze_forecast(draft: Version) -> FreezeForecast:
-    try:
-        all_calls = count_freeze_calls(draft)
-    except RefusalError as error:
-        return FreezeForecast([], [f"The new version would get no board. {error}"])
-
-    live_boards = {board.language: board for board in opening.live_boards(draft.benchmark)}
-    warnings = []
-    judges_afresh = False
-    for calls in all_calls:
-        live = live_boards.get(calls.language)
-        if live is None:
-            continue
-
-        if calls.judge != live.judge:
-            judges_afresh = True
-            warnings.append(f"{_why_afresh(live, calls.judge, draft)} So every entry is judged again.")
-
-        filling = live.siblings().filter(state=Board.State.FILLING).first()
-        if filling and calls.judge == live.judge:
-            warnings.append(
-                f"The move to {filling.judge} ({live.language}) is not finished. Freezing cancels it, and the new "
-                f"version keeps {live.judge}."
-            )
-    return FreezeForecast(all_calls, warnings, judges_afresh)
-
-
-def _why_afresh(live: Board, next_judge: Judge, draft: Version) -> str:
-    judge = f"{live.judge.name} ({live.language})"
-    if next_judge.name != live.judge.name:
-        return f"The judge {judge} cannot score the new version, and {next_judge.name} takes its place."
-    if live.judge.has_rubric_of(draft.protocol):
-        return f"The settings of the judge {judge} have changed."
-
-    wording = ", without the wording that an admin gave it" if live.judge.prompts else ""
-    return f"The judge {judge} gets other questions or another scale{wording}."
 
 
 def _renewed(judge: Judge) -> Judge | None:

@@ -1,4 +1,7 @@
-"""Adds the starter benchmark by the same services that real benchmarks and uploads go through."""
+"""The starter: a small benchmark that gives a new site something to show and to try.
+
+It is added by the same services that real benchmarks and uploads go through.
+"""
 
 import io
 import zipfile

@@ -1,18 +1,16 @@
-"""The site's periodic work: the sweep, the retention period, and the hourly clean-up.
+"""The site's periodic work: the sweep, the hourly clean-up, and the retention period.
 
-The owners first get a notice. Scores, standings and past ranks all stay.
+Where the operator has set a retention period, the pictures of old entries that no board ranks are deleted. The owners
+first get a notice. Scores, standings and past ranks all stay.
 """
 
-import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.core.mail import send_mail
 from django.core.management import call_command
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from benchmarks import storage
@@ -21,31 +19,32 @@ from benchmarks.services.assets import delete_unused
 from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue.worker import sweep_runs
-from leaderboard.accounts.sign_in import must_confirm_email
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges.final_results import request_queueing
 from leaderboard.curation.case_imports import sweep_imports
 from leaderboard.curation.freezing import request_carry_over
 from leaderboard.curation.rubric_trials import delete_old_trials
-from leaderboard.entries.notifications import is_permanent_refusal, request_due_mail
+from leaderboard.entries.notifications import addresses_of, request_due_mail, send_to_each
 from leaderboard.models import Board, CaseImport, Output, Submission, UploadPart
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.contenders import contenders
 from leaderboard.uploads.worker import sweep_uploads
 
+#: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
+#: same request as the file, and no name is ever used twice.
+STRAY_AFTER = timedelta(days=1)
+#: The time between the notice and the deletion.
+NOTICE = timedelta(days=14)
+
 
 def sweep() -> None:
+    """Pick up whatever a killed worker or a lost message left behind."""
     sweep_runs()
     sweep_uploads()
     sweep_imports()
     request_carry_over()
     request_queueing()
     request_due_mail()
-
-
-#: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
-#: same request as the file, and no name is ever used twice.
-STRAY_AFTER = timedelta(days=1)
 
 
 def unused_assets() -> QuerySet[Asset]:
@@ -58,7 +57,7 @@ def unused_assets() -> QuerySet[Asset]:
 
 def delete_unused_files() -> None:
     """The hourly clean-up of expired and unused pictures, stray archives and expired sessions."""
-    apply_retention()
+    _apply_retention()
     delete_old_trials()
     delete_unused(unused_assets())
 
@@ -79,13 +78,7 @@ def waiting_archives() -> set[str]:
     return {*UploadPart.objects.values_list("name", flat=True), *zips}
 
 
-logger = logging.getLogger(__name__)
-
-#: The time between the notice and the deletion.
-NOTICE = timedelta(days=14)
-
-
-def apply_retention() -> None:
+def _apply_retention() -> None:
     """Give the notices that are due, take back those that no longer apply, and delete what has had its notice."""
     now = timezone.now()
     expiring = _expiring(now)
@@ -140,23 +133,10 @@ def _ranked_on(boards: QuerySet[Board]) -> set[int]:
 
 def _give_notice(submission: Submission, expire_at: datetime) -> bool:
     """Tell each owner, and start the notice period. Return False if the mail server is away, which starts none."""
-    context = {
-        "submission": submission,
-        "entry": submission.entries.order_by("pk").last(),
-        "expire_at": expire_at,
-        "site": settings.EDITRANK_URL,
-    }
-    subject, _, body = render_to_string("mail/pictures_expire.txt", context).partition("\n")
-
-    for owner in submission.editor.owners.filter(is_active=True).exclude(email=""):
-        if must_confirm_email(owner):
-            continue
-        try:
-            send_mail(f"[EditRank] {subject}", body.lstrip(), None, [owner.email])
-        except OSError as error:
-            logger.warning("The notice about %s was not sent: %s", submission, error)
-            if not is_permanent_refusal(error):
-                return False
+    context = {"submission": submission, "entry": submission.entries.order_by("pk").last(), "expire_at": expire_at}
+    addresses = addresses_of(submission.editor.owners.filter(is_active=True))
+    if not send_to_each("mail/pictures_expire.txt", context, addresses):
+        return False
 
     Submission.objects.filter(pk=submission.pk).update(pictures_expire_at=expire_at)
     return True

@@ -6,11 +6,12 @@ from django.db.models import Exists, OuterRef
 from benchmarks.models import Benchmark
 from judging.services.metering import judges_at_daily_cap
 from leaderboard.boards.opening import live_boards
+from leaderboard.curation.freezing import freeze_forecast
 from leaderboard.models import Board, CaseReport, Claim, User
-from leaderboard.operations import judge_changes, status
+from leaderboard.operations import status
 
 register = template.Library()
-register.simple_tag(judge_changes.freeze_forecast)
+register.simple_tag(freeze_forecast)
 register.simple_tag(live_boards)
 
 

@@ -1,6 +1,6 @@
-"""Telling intake which files an upload should hold.
+"""Which files an upload should hold.
 
-Intake knows no database, so this module turns a version's stored cases into its plain `Expected` and `Target` values.
+`editrank.outputs` knows no database, so this turns a version's stored cases into its plain `Expected` and `Target`.
 """
 
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ from leaderboard.models import Board, Submission, Upload
 
 
 def site_limits() -> Limits:
-    """Return intake's limits, with the size of archive that this site allows."""
+    """Return the limits on an upload, with the size of archive that this site allows."""
     return Limits(archive_bytes=settings.EDITRANK_MAX_UPLOAD_MB * 10**6)
 
 
@@ -102,17 +102,12 @@ def expected_of_upload(upload: Upload) -> Expected:
         return expected_of_models(upload.version, upload.language, upload.baselines or {})
 
     expected = expected_files_of(upload.version, upload.language)
-    filled = _filled_slots(submission)
+    filled = submission.filled_slots()
     settled = frozenset(target for target in expected.targets if (target.case, target.slot) in filled)
     if len(settled) == len(expected.targets):
         raise RefusalError(f"{submission.editor} has an output for every case already.")
 
     return replace(expected, settled=settled, model_names=_model_names(submission))
-
-
-def _filled_slots(submission: Submission) -> set[tuple[int, str]]:
-    """Return the case's id and the slot of each usable output of the submission."""
-    return set(submission.outputs.exclude(asset=None).values_list("case", "slot"))
 
 
 def _model_names(submission: Submission) -> list[str]:
@@ -127,7 +122,7 @@ def missing_paths(board: Board, submission: Submission) -> list[str]:
     The paths need no language folder, because an upload that adds to a submission is read in that one's language.
     """
     version = board.version
-    filled = _filled_slots(submission)
+    filled = submission.filled_slots()
     return [
         f"{target.category}/{target.stem}.{version.protocol.medium.suffix}"
         for target in _targets(version.cases_to_answer(board.language))

@@ -2,6 +2,8 @@
 
 An upload goes through the states RECEIVING, CHECKING, CHECKED, STORING and ACCEPTED. The intake worker does the
 checking and the storing. Between the two, the owner reads the report and confirms.
+
+The archive's bytes are stored in parts as they arrive, and read back as one file.
 """
 
 import io
@@ -47,6 +49,10 @@ KEEP_UNCONFIRMED = timedelta(days=7)
 KEEP_ABANDONED = timedelta(days=2)
 #: How many of one person's uploads may hold an archive at once.
 MAX_OPEN_UPLOADS = 10
+#: The largest part. A longer stream is stored as several.
+PART_BYTES = 2**25
+MAX_PARTS = 20_000
+_READ_BYTES = 2**16
 
 
 def plan_upload(
@@ -260,12 +266,6 @@ def expire_uploads() -> None:
 
     for upload in Upload.objects.filter(abandoned | unconfirmed):
         upload.discard()
-
-
-#: The largest part. A longer stream is stored as several.
-PART_BYTES = 2**25
-MAX_PARTS = 20_000
-_READ_BYTES = 2**16
 
 
 class Readable(typing.Protocol):

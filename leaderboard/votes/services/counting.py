@@ -24,6 +24,13 @@ _ROW = np.dtype(
     [(name, int) for name in ("first", "second", "voter", "case")]
     + [("case_weight", float), ("pair_weight", float), ("answer", "U6")]
 )
+#: One or two people's taste is no ranking.
+FEWEST_VOTERS = 3
+DISPUTES = 24
+#: A board is counted again after this long at the earliest, and takes at most a tenth of a worker's time.
+_PAUSE = timedelta(seconds=20)
+_KEEP_UNANSWERED = timedelta(days=1)
+_NO_VOTES: dict[str, Any] = {"votes": 0, "voters": 0, "ratings": {}, "with_judge": None, "between_voters": None}
 
 
 @dataclass(frozen=True)
@@ -83,14 +90,6 @@ def _places(ids: list[int], wanted: Array) -> Array:
     """Where in `ids` each wanted one stands."""
     order = np.argsort(ids)
     return order[np.searchsorted(np.array(ids, int)[order], wanted)]
-
-
-#: One or two people's taste is no ranking.
-FEWEST_VOTERS = 3
-DISPUTES = 24
-#: A board is counted again after this long at the earliest, and takes at most a tenth of a worker's time.
-_PAUSE = timedelta(seconds=20)
-_KEEP_UNANSWERED = timedelta(days=1)
 
 
 def due_boards() -> QuerySet[Board]:
@@ -178,9 +177,6 @@ def _note_favourites(field: Field, votes: Counted) -> None:
         for voter in Voter.objects.filter(pk=voter_id):
             if name not in voter.favours.splitlines():
                 Voter.objects.filter(pk=voter_id).update(favours=f"{voter.favours}\n{name}".strip())
-
-
-_NO_VOTES: dict[str, Any] = {"votes": 0, "voters": 0, "ratings": {}, "with_judge": None, "between_voters": None}
 
 
 @dataclass(frozen=True)

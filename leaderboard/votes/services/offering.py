@@ -20,6 +20,17 @@ from leaderboard.standings.tables import Row
 from leaderboard.votes.models import Poll, Tally, Vote, Voter
 from leaderboard.votes.services import voters
 
+#: The pair on the page, and the next, whose pictures load meanwhile.
+OPEN_VOTES = 2
+#: This share of the offers has one output broken on purpose.
+CHECK_SHARE = 0.08
+#: This share repeats one of the latest comparisons, since agreement between voters needs two on the same outputs.
+REPEAT_SHARE = 0.15
+_LATEST = 200
+_DRAWS = 30
+#: When no draw is new to the voter, up to this many comparisons are gone through in turn.
+_SEARCHED = 20_000
+
 
 @dataclass(frozen=True)
 class Field:
@@ -77,17 +88,6 @@ def result_asset(submission_id: int, case: Case) -> str | None:
     outputs = Output.objects.filter(submission=submission_id, case=case, slot=case.slots[-1])
     return outputs.values_list("asset", flat=True).first()
 
-
-#: The pair on the page, and the next, whose pictures load meanwhile.
-OPEN_VOTES = 2
-#: This share of the offers has one output broken on purpose.
-CHECK_SHARE = 0.08
-#: This share repeats one of the latest comparisons, since agreement between voters needs two on the same outputs.
-REPEAT_SHARE = 0.15
-_LATEST = 200
-_DRAWS = 30
-#: When no draw is new to the voter, up to this many comparisons are gone through in turn.
-_SEARCHED = 20_000
 
 _random = random.SystemRandom()
 

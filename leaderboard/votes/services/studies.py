@@ -1,15 +1,16 @@
 """Setting up a study, its link, and taking each rater through its items."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, combinations, zip_longest
+from itertools import combinations
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case
+from benchmarks.services.versions import across_categories
 from editrank.errors import RefusalError
 from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Board, Output, Submission, User
@@ -59,13 +60,14 @@ def create_study(study: Study, submissions: Sequence[Submission], case_count: in
     if per_case * case_count > MAX_ITEMS:
         raise RefusalError(f"Each rater would get {per_case * case_count:,} items, and the limit is {MAX_ITEMS}.")
 
-    cases = _balanced(_shared_cases(study.board, submissions))
+    cases = _shared_cases(study.board, submissions)
     if len(cases) < case_count:
         raise RefusalError(f"These entries all have an output for only {len(cases)} of the cases.")
 
     study.save()
     study.submissions.set(submissions)
-    study.cases.set(cases[:case_count])
+    random.shuffle(cases)  # The owner cannot choose them.
+    study.cases.set(across_categories(cases)[:case_count])
 
 
 def _shared_cases(board: Board, submissions: Sequence[Submission]) -> list[Case]:
@@ -73,14 +75,6 @@ def _shared_cases(board: Board, submissions: Sequence[Submission]) -> list[Case]
     counts = Counter(outputs.values_list("case", "slot"))
     cases = board.version.cases_in(board.language)
     return [case for case in cases if has_one_result(case) and counts[case.pk, case.slots[-1]] == len(submissions)]
-
-
-def _balanced(cases: list[Case]) -> list[Case]:
-    """Shuffle the cases so that the categories take turns. The owner cannot choose them."""
-    by_category = defaultdict(list)
-    for case in random.sample(cases, len(cases)):
-        by_category[case.category_id].append(case)
-    return [case for case in chain.from_iterable(zip_longest(*by_category.values())) if case]
 
 
 def _pairs(kind: str, submission_ids: Sequence[int]) -> list[tuple[int, int]]:

@@ -11,6 +11,10 @@ from leaderboard.votes.models import NO_OPINION, Poll, Rater, Study, Vote, Voter
 
 #: A voter's votes stop counting once they have failed this many checks, if those are over a third of their checks.
 FAILED_CHECKS = 2
+RATINGS = ("1", "2", "3", "4", "5")
+#: A public vote is undone after its names were shown. So a voter may undo only this many, and a share of their votes.
+FREE_UNDOS = 3
+UNDO_SHARE = 0.1
 
 
 def find_voter(user: User | AnonymousUser, remembered_id: int | None) -> Voter | None:
@@ -21,7 +25,7 @@ def find_voter(user: User | AnonymousUser, remembered_id: int | None) -> Voter |
 
     if unclaimed.exists():
         unclaimed.update(user=user)
-        recount(Voter.objects.filter(user=user))
+        _recount(Voter.objects.filter(user=user))
     return Voter.objects.filter(user=user).order_by("pk").first()
 
 
@@ -65,7 +69,7 @@ def counted(votes: QuerySet[Vote]) -> QuerySet[Vote]:
 def set_voided(voters: QuerySet[Voter], *, voided: bool) -> int:
     chosen = Voter.objects.filter(pk__in=list(voters.values_list("pk", flat=True)))
     count = chosen.update(voided=voided)
-    recount(chosen)
+    _recount(chosen)
 
     raters = Rater.objects.filter(voter__in=chosen)
     raters.update(is_counted=False if voided else None)
@@ -73,7 +77,7 @@ def set_voided(voters: QuerySet[Voter], *, voided: bool) -> int:
     return count
 
 
-def recount(voters: QuerySet[Voter]) -> None:
+def _recount(voters: QuerySet[Voter]) -> None:
     """Have every poll counted again in which these voters, or their accounts, took part."""
     is_theirs = Q(voter__in=voters) | Q(voter__user__in=voters.exclude(user=None).values("user"))
     Poll.objects.filter(pk__in=Vote.objects.filter(is_theirs).values("poll")).update(changed_at=timezone.now())
@@ -87,7 +91,7 @@ def unlink(user: User) -> None:
     _delete_repeats(public_votes.filter(is_check=False).exclude(answer__in=NO_OPINION))
     if left_out_voters().filter(user=user).exists():
         voters.update(voided=True)
-    recount(voters)
+    _recount(voters)
 
 
 def _delete_repeats(votes: QuerySet[Vote]) -> None:
@@ -96,10 +100,6 @@ def _delete_repeats(votes: QuerySet[Vote]) -> None:
     votes.exclude(pk__in=firsts).delete()
 
 
-RATINGS = ("1", "2", "3", "4", "5")
-#: A public vote is undone after its names were shown. So a voter may undo only this many, and a share of their votes.
-FREE_UNDOS = 3
-UNDO_SHARE = 0.1
 Answer = Vote.Answer
 
 
@@ -155,7 +155,7 @@ def _note_change(vote: Vote, stored_answer: str, step: int) -> None:
         voter = Voter.objects.filter(pk=vote.voter_id)
         voter.update(checks=F("checks") + step, failed_checks=F("failed_checks") + step * has_failed)
         if has_failed or voter.filter(failed_checks__gte=FAILED_CHECKS).exists():
-            recount(voter)
+            _recount(voter)
 
 
 def _as_stored(vote: Vote, choice: str) -> str:

@@ -10,9 +10,8 @@ from benchmarks.models import Asset
 from editrank.errors import RefusalError
 from judging.services.distilling import site_teacher
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.entries import publishing
+from leaderboard.entries import notifications, publishing
 from leaderboard.models import Board, Event, Submission
-from leaderboard.operations import upkeep
 from leaderboard.operations.upkeep import delete_unused_files
 from leaderboard.standings import tables
 from leaderboard.uploads import receiving
@@ -133,7 +132,7 @@ def test_no_notice_period_starts_while_the_mail_server_is_away(ada, board, monke
         raise SMTPException("away")
 
     entry = judged(ada, board, outputs(), private=True)
-    monkeypatch.setattr(upkeep, "send_mail", away)
+    monkeypatch.setattr(notifications, "send_mail", away)
     expire()
     assert deleted(entry) == [False]
     assert fresh(entry.submission).pictures_expire_at is None
