@@ -1,5 +1,6 @@
-// A double click must not send a form twice. The second request would be refused, and its error shown.
+// Guards for the forms of every page.
 
+// A double click must not send a form twice. The second request would be refused, and its error shown.
 const PAUSE_MS = 2000;
 const sentAt = new WeakMap();
 
@@ -14,5 +15,12 @@ document.addEventListener("submit", (event) => {
     event.preventDefault();
   } else {
     sentAt.set(form, Date.now());
+  }
+});
+
+// A table that refreshes itself must not lose the models that a visitor has ticked.
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.querySelector("[data-live] :checked, [data-live] :focus")) {
+    event.preventDefault();
   }
 });

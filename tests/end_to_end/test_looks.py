@@ -89,8 +89,8 @@ def test_no_page_overflows_or_has_a_serious_fault_of_accessibility(world, page, 
 def test_the_radar_the_slider_and_the_keys(world, page):
     urls, _ = world
     page.goto(urls[2])
-    page.locator("#chart").scroll_into_view_if_needed()
-    expect(page.locator("#chart .scatterlayer .trace")).to_have_count(2)
+    page.locator("#plot-radar").scroll_into_view_if_needed()
+    expect(page.locator("#plot-radar .scatterlayer .trace")).to_have_count(2)
 
     page.goto(urls[4])
     page.get_by_role("slider").fill("20")

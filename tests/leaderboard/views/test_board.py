@@ -51,7 +51,7 @@ def test_a_name_stays_text_in_the_page_and_the_plot(client, ada, board):
     judged(ada, board, outputs("<b onclick=x>&"))
     response = client.get(URL)
     assert "<b onclick" not in response.text
-    assert ">&lt;b onclick=x&gt;&amp;</text>" in response.text
+    assert response.context["plot"].figure["data"][0]["text"] == ["&lt;b onclick=x&gt;&amp;"]
 
 
 @pytest.mark.parametrize("url", [URL, "/"])

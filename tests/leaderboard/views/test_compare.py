@@ -11,8 +11,6 @@ from django.utils import timezone
 
 from leaderboard.models import Editor, Standing, Submission
 from leaderboard.models.submissions import BASELINE_KEY
-from leaderboard.standings.comparisons import ComparisonRow
-from leaderboard.views import charts
 from tests.support.crowd import add_entry
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import imported, judged
@@ -135,9 +133,3 @@ def test_a_labelled_entry_is_added_by_name_unless_it_is_private(client, board):
     assert added("MyEdit (v2)") == added("myedit") == ["MyEdit (v2)"]
     assert added("myedit v1") == ["MyEdit (v1)"]
     assert added("MyEdit (secret)") == []
-
-
-def test_a_chart_gets_its_texts_rounded_as_on_the_page(board):
-    chart = charts.radar(["Alpha"], [ComparisonRow("Add", 4, [1.625], [])], board.version.protocol)
-
-    assert chart["series"] == [{"name": "Alpha", "values": [1.625], "texts": ["1.63"]}]

@@ -18,13 +18,15 @@ def test_the_page_leads_with_the_headline_and_plots_the_revisions_that_one_may_s
 
     page = client.get(editor.get_absolute_url())
     [(profile, plot)] = page.context["cards"]
-    assert profile.score == plot.rows[-1].revision.score == profile.row.figures.scores[headline]
-    assert [row.revision.name for row in plot.rows] == ["MyEdit (v1)", "MyEdit (v2)"]
-    assert 0 <= float(plot.rows[0].point[:-1]) < float(plot.rows[1].point[:-1]) <= 100
+    [(older, _), (newer, _)] = plot.rows
+    assert profile.score == profile.row.figures.scores[headline]
+    assert newer.score == profile.score
+    assert [older.name, newer.name] == ["MyEdit (v1)", "MyEdit (v2)"]
+    assert plot.figure["data"][0]["y"] == [older.score.value, newer.score.value]
     assert f"compare/?entry={first.pk}&amp;entry={last.pk}" in page.text
     assert "secret" not in page.text
 
     editor.owners.add(ada)
     client.force_login(ada)
     [(_, plot)] = client.get(editor.get_absolute_url()).context["cards"]
-    assert [row.revision.entry for row in plot.rows] == [first, private, last]
+    assert [revision.entry for revision, _ in plot.rows] == [first, private, last]
