@@ -19,6 +19,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from editrank.outputs.bundles import size_in_words
 from judging.queue.outages import is_outage
+from leaderboard.accounts.rate_limits import RateLimitError
 from leaderboard.models import Entry
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.common import is_api_request
@@ -31,6 +32,10 @@ logger = logging.getLogger(__name__)
 SLOW_SECONDS = 2.0
 #: Monitors ask for these every few seconds.
 _MONITORING_ROUTES = ("health", "readiness", "metrics")
+#: What scripts on other sites may read.
+_READABLE = re.compile(r"/api/v1/(benchmarks|boards|entries|schema)/|/boards/\d+/export/")
+#: What a view can raise when rows disappear between two of its queries.
+_MISSING_ROW_ERRORS = (ObjectDoesNotExist, LookupError, StopIteration, IntegrityError)
 
 
 def log_requests(get_response: View) -> View:
@@ -84,9 +89,6 @@ def keep_from_shared_caches(get_response: View) -> View:
     return middleware
 
 
-_READABLE = re.compile(r"/api/v1/(benchmarks|boards|entries|schema)/|/boards/\d+/export/")
-
-
 def allow_public_reads(get_response: View) -> View:
     """Add CORS to reads of the API and of exports.
 
@@ -103,14 +105,15 @@ def allow_public_reads(get_response: View) -> View:
     return middleware
 
 
-#: What a view can raise when rows disappear between two of its queries.
-_MISSING_ROW_ERRORS = (ObjectDoesNotExist, LookupError, StopIteration, IntegrityError)
-
-
 class AnswerErrors(MiddlewareMixin):
-    """Answer a null character with a 400, an entry that has just been deleted with a 404, and an outage with a 503."""
+    """Give a proper answer, in place of a 500, to an exception that is no fault of the code."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, RateLimitError):
+            response = render(request, "429.html", {"reason": str(error)}, status=429)
+            response["Retry-After"] = error.seconds
+            return response
+
         # PostgreSQL cannot store a null character, or even search for one.
         if isinstance(error, DataError) and "NUL" in str(error):
             return JsonResponse({"detail": "Text cannot hold a null character."}, status=400)
@@ -188,13 +191,3 @@ def _too_large(request: HttpRequest, limit: str) -> HttpResponse:
     if is_api_request(request):
         return JsonResponse({"detail": f"An upload can be at most {limit}."}, status=413)
     return render(request, "413.html", {"limit": limit}, status=413)
-
-
-__all__ = [
-    "AnswerErrors",
-    "CompressText",
-    "allow_public_reads",
-    "keep_from_shared_caches",
-    "limit_request_size",
-    "log_requests",
-]

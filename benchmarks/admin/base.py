@@ -1,11 +1,12 @@
 """Helpers that the admin's pages share: permissions, addresses, rendering and a benchmark's history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.models import CHANGE, LogEntry
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import Model, URLField
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -13,6 +14,7 @@ from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 
 from benchmarks.models import Benchmark, Case
+from editrank.errors import RefusalError
 
 
 class ReadOnlyAdmin(admin.ModelAdmin[Any]):
@@ -83,6 +85,15 @@ def page(request: HttpRequest, template: str, title: str, benchmark: Benchmark |
     shared = admin.site.each_context(request) | {"title": title, "benchmark": benchmark}
     shared["organises"] = benchmark is not None and benchmark.is_organised_by(request.user)
     return render(request, f"admin/curation/{template}.html", shared | context)
+
+
+@contextmanager
+def refusals_as_invalid() -> Iterator[None]:
+    """While a field is cleaned, make a `RefusalError` that field's error."""
+    try:
+        yield
+    except RefusalError as error:
+        raise ValidationError(str(error)) from error
 
 
 def curate_url(benchmark: Benchmark) -> str:

@@ -1,4 +1,4 @@
-"""The admin of a benchmark's settings, versions and categories, and the page on which its draft is started and frozen."""
+"""The admin of a benchmark's settings, versions and files, and the page on which its draft is started and frozen."""
 
 import re
 from typing import Any
@@ -14,7 +14,18 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, case_names, curate_url, log, may, page, require, route
+from benchmarks.admin.base import (
+    ReadOnlyAdmin,
+    benchmark_by_pk,
+    case_names,
+    curate_url,
+    log,
+    may,
+    page,
+    refusals_as_invalid,
+    require,
+    route,
+)
 from benchmarks.admin.cases import review_proposals
 from benchmarks.admin.protocols import edit_protocol
 from benchmarks.flash import showing_refusals
@@ -44,6 +55,7 @@ FIELDS = [
     "citation",
     "url",
 ]
+_MAX_NOTE_LENGTH = 2000
 _IN_WORDS = {True: "yes", False: "no", "": "nothing"}
 
 
@@ -139,16 +151,10 @@ class NewBenchmarkForm(BenchmarkForm):
         """Make the change and undo it, to learn whether the draft's cases fit the protocol."""
         key = str(self.cleaned_data["protocol"])
         if self._draft and key != self._draft.protocol_key:
-            try:
-                with transaction.atomic():
-                    drafts.change_protocol(self._draft, key)
-                    transaction.set_rollback(True)
-            except RefusalError as error:
-                raise forms.ValidationError(str(error)) from error
+            with refusals_as_invalid(), transaction.atomic():
+                drafts.change_protocol(self._draft, key)
+                transaction.set_rollback(True)
         return key
-
-
-_MAX_NOTE_LENGTH = 2000
 
 
 def _is_frozen(benchmark: Benchmark | None) -> bool:

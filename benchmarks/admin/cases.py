@@ -1,4 +1,4 @@
-"""The admin's pages for browsing cases, for adding, editing, moving and retiring those of a draft, and for proposals."""
+"""The admin's pages for browsing cases, for changing those of a draft, and for reviewing proposed ones."""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -7,6 +7,7 @@ from typing import IO, Any
 from django import forms
 from django.db import transaction
 
+from benchmarks.admin.base import refusals_as_invalid
 from benchmarks.models import Asset, Case, Category, Trace, Version
 from benchmarks.services import drafts
 from benchmarks.services.assets import open_original, store_asset
@@ -172,11 +173,8 @@ class CaseForm(CategoryForm):
 
         source_hash = new_source.pk if new_source else self.case.source_id
         source = CaseFile(partial(open_original, source_hash), "The source")
-        try:
-            with Sandbox() as sandbox:
-                mask, notices = read_mask_file(mask, source, sandbox)
-        except RefusalError as error:
-            raise forms.ValidationError(str(error)) from error
+        with refusals_as_invalid(), Sandbox() as sandbox:
+            mask, notices = read_mask_file(mask, source, sandbox)
 
         self.notices = in_sentences(notices)
         with mask.open() as file:

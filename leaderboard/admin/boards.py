@@ -12,7 +12,6 @@ from django.utils.html import format_html_join
 
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, curate_url, log, page, route
 from benchmarks.flash import showing_refusals
-from editrank.errors import RefusalError
 from editrank.protocols.fields import clean_text
 from judging.models import Judge
 from judging.services.judges import blind_spot_notice, check_sees_references, judges_for, register_judge
@@ -20,7 +19,7 @@ from leaderboard.boards import opening
 from leaderboard.boards.opening import choose_headline
 from leaderboard.models import Board
 from leaderboard.operations import judge_changes, status
-from leaderboard.views.common import posted_data
+from leaderboard.views.common import posted_data, refusals_as_errors
 
 #: In characters.
 MAX_PROMPT = 20_000
@@ -124,13 +123,10 @@ def change_judge(request: HttpRequest, pk: int) -> HttpResponse:
 
     form = JudgeForm(board, posted_data(request))
     if form.is_valid():
-        try:
+        with refusals_as_errors(form):
             version.benchmark.check_not_sealed()
             check_sees_references(form.cleaned_data["judge"], version)
             judge = register_judge(form.cleaned_data["judge"], board.judge.standard_protocol, form.prompts())
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             return _move_to_judge(request, board, judge)
 
     running_judges = sorted({queue.judge.name for queue in status.judge_queues() if queue.workers})

@@ -16,7 +16,7 @@ from editrank.errors import RefusalError
 from leaderboard.accounts.rights import BENCHMARK_PERMISSIONS, Action
 from leaderboard.admin import hosting, review
 from leaderboard.boards.opening import live_boards
-from leaderboard.challenges import final_results, finalists, rules
+from leaderboard.challenges import final_results, rules
 from leaderboard.models import Challenge, User
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.views.common import signed_in_user
@@ -114,7 +114,7 @@ def _press_button(challenge: Challenge, action: str, user: User) -> str:
 
 def _challenge_context(challenge: Challenge) -> dict[str, Any]:
     teams = challenge.teams.prefetch_related("members__user").order_by("name")
-    counting = finalists.final_copies if challenge.is_revealed else finalists.counting_submissions
+    counting = final_results.final_copies if challenge.is_revealed else final_results.counting_submissions
     rows = [(team, team.attempts.count(), counting(team)) for team in teams]
     being_scored = challenge.final or challenge.benchmark
     return {

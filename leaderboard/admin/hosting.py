@@ -21,13 +21,14 @@ from leaderboard.accounts import rights, roles
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Action, may
 from leaderboard.boards.opening import live_boards
-from leaderboard.challenges import claims
-from leaderboard.entries import baseline_details
+from leaderboard.entries import baselines, owners
 from leaderboard.models import Entry, Invitation
 from leaderboard.operations.benchmark_removal import PERMISSION, benchmark_contents, remove_as, why_kept
 from leaderboard.uploads import receiving
-from leaderboard.views.common import parse_id, signed_in_user
+from leaderboard.views.common import parse_id, refusals_as_errors, signed_in_user
 from leaderboard.views.uploads import UploadForm
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 
 
 class MemberForm(forms.Form):
@@ -54,7 +55,7 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
         benchmark,
         form=form,
         members=benchmark.memberships.select_related("user").order_by("-role", "user__username"),
-        claims=claims.claims_on(benchmark),
+        claims=owners.claims_on(benchmark),
         invitations=open_invitations.exclude(user=None),
         link=open_invitations.filter(user=None).first(),
     )
@@ -83,13 +84,10 @@ def _change_people(request: HttpRequest, benchmark: Benchmark, form: MemberForm)
         return "Revoked an invitation."
 
     claim_id = parse_id(request.POST.get("grant") or request.POST.get("decline", ""))
-    claim = claims.decide(benchmark, claim_id or 0, organiser, grant="grant" in request.POST)
+    claim = owners.decide(benchmark, claim_id or 0, organiser, grant="grant" in request.POST)
     if "grant" in request.POST:
         return f"Gave {claim.editor} to {claim.user}."
     return f"Declined the claim of {claim.user} to {claim.editor}."
-
-
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl")
 
 
 class BaselinesForm(UploadForm):
@@ -97,7 +95,7 @@ class BaselinesForm(UploadForm):
         label="Table of details",
         required=False,
         widget=forms.FileInput(attrs={"accept": ",".join(_TABLE_SUFFIXES)}),
-        help_text=f"Optional. It has a row for each model, and any of: {', '.join(baseline_details.COLUMNS)}.",
+        help_text=f"Optional. It has a row for each model, and any of: {', '.join(baselines.COLUMNS)}.",
     )
     encoding = forms.CharField(
         required=False,
@@ -120,7 +118,7 @@ class BaselinesForm(UploadForm):
                 copy.writelines(file.chunks())
             try:
                 try_tables(path.name, [path])
-                details, notices = baseline_details.read_details(path, encoding or None)
+                details, notices = baselines.read_details(path, encoding or None)
             except EncodingError as error:
                 advice = "Or choose it again and fill in the field Encoding, for example with windows-1252."
                 raise forms.ValidationError({"table": f"{error} {advice}"}) from error
@@ -137,12 +135,9 @@ def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
 
     if form.is_valid():
         data = form.cleaned_data
-        try:
+        with refusals_as_errors(form, "file"):
             count_request(request, "upload")
             upload = receiving.receive(signed_in_user(request), data["board"], data["file"], baselines=data["details"])
-        except RefusalError as error:
-            form.add_error("file", str(error))
-        else:
             for notice in data["notices"]:
                 messages.warning(request, notice)
             return redirect(upload)

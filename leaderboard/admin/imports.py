@@ -1,4 +1,4 @@
-"""The admin's pages that import cases: a known benchmark, a zip of cases, or cases that a model proposes for pictures."""
+"""The admin's pages that import cases: a known benchmark, a zip of cases, or cases that a model proposes."""
 
 import re
 from typing import Any
@@ -10,7 +10,17 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 
-from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, benchmark_by_pk, curate_url, log, page, require, route
+from benchmarks.admin.base import (
+    ReadOnlyAdmin,
+    benchmark_by,
+    benchmark_by_pk,
+    curate_url,
+    log,
+    page,
+    refusals_as_invalid,
+    require,
+    route,
+)
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Asset, Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
@@ -28,84 +38,8 @@ from leaderboard.admin import hosting
 from leaderboard.curation import case_imports
 from leaderboard.curation.case_imports import MAX_PICTURES
 from leaderboard.models import CaseImport
-from leaderboard.views.common import posted_data, signed_in_user
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
 from leaderboard.views.media import preview
-
-
-def _model_choices() -> list[tuple[str, str]]:
-    """Those that need no GPU come first."""
-    names = sorted(writing_models(backend_options()), key=lambda name: known_judges()[name].wants_gpu)
-    return [(name, name) for name in names]
-
-
-class ProposeForm(forms.Form):
-    file = forms.FileField(label="Zip of pictures")
-    model = forms.ChoiceField(
-        choices=_model_choices, help_text="smolvlm runs anywhere, but many of its proposals need rewriting."
-    )
-    per_picture = forms.IntegerField(
-        label="Instructions for each picture",
-        min_value=propose.FEWEST,
-        max_value=propose.MOST,
-        initial=propose.USUAL,
-    )
-    languages = forms.CharField(initial=DEFAULT_LANGUAGE, max_length=30, help_text="Such as: en, zh")
-    subtasks = forms.CharField(
-        label="Kinds of edit",
-        required=False,
-        max_length=10_000,
-        widget=forms.Textarea(attrs={"rows": 3, "class": "vLargeTextField"}),
-        help_text="Optional, with one on each line, such as 'Relight: change the light'. Empty takes UnicBench's 22.",
-    )
-    instruction = forms.CharField(
-        label="Or one instruction for every picture",
-        required=False,
-        max_length=4000,
-        widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
-        help_text="No model is asked then, and each picture gets only this one.",
-    )
-
-    def clean_languages(self) -> tuple[str, ...]:
-        try:
-            return language_codes(self.cleaned_data["languages"])
-        except RefusalError as error:
-            raise forms.ValidationError(str(error)) from error
-
-    def clean_subtasks(self) -> str:
-        text: str = self.cleaned_data["subtasks"]
-        try:
-            if text:
-                taxonomy_from_text("The list", text)
-        except RefusalError as error:
-            raise forms.ValidationError(str(error)) from error
-        return text
-
-    def clean_instruction(self) -> str:
-        instruction: str = self.cleaned_data["instruction"]
-        if instruction and self.cleaned_data.get("subtasks"):
-            raise forms.ValidationError("Give either kinds of edit for a model, or one instruction for every picture.")
-        return instruction
-
-    def proposal(self) -> dict[str, Any]:
-        asked = {key: value for key, value in self.cleaned_data.items() if key != "file"}
-        return asked | {"model": ""} if asked["instruction"] else asked
-
-
-def propose_cases(request: HttpRequest, pk: int) -> HttpResponse:
-    benchmark = get_object_or_404(Benchmark, pk=pk)
-    form = ProposeForm(request.POST, request.FILES) if request.method == "POST" else ProposeForm()
-    if form.is_valid():
-        try:
-            count_request(request, "trial")
-            user = signed_in_user(request)
-            job = case_imports.receive_zip(benchmark, form.cleaned_data["file"], user, proposal=form.proposal())
-        except RefusalError as error:
-            form.add_error("file", str(error))
-        else:
-            return redirect("admin:import", job.pk)
-
-    return page(request, "propose", "Propose cases", benchmark, form=form, most_pictures=MAX_PICTURES)
-
 
 ADD_PERMISSION = "leaderboard.add_caseimport"
 VIEW_PERMISSION = "leaderboard.view_caseimport"
@@ -139,17 +73,13 @@ class TableForm(forms.Form):
     def clean_columns(self) -> dict[str, str]:
         """The command's flags can be pasted in too."""
         pairs = re.split(r",|--column\b", self.cleaned_data["columns"])
-        try:
+        with refusals_as_invalid():
             return parse_mapping(pair for pair in pairs if pair.strip())
-        except RefusalError as error:
-            raise forms.ValidationError(str(error)) from error
 
     def clean_encoding(self) -> str:
         encoding: str = self.cleaned_data["encoding"]
-        try:
+        with refusals_as_invalid():
             find_encoding(encoding or "utf-8")
-        except RefusalError as error:
-            raise forms.ValidationError(str(error)) from error
         return encoding
 
     def options(self) -> TableOptions:
@@ -195,12 +125,9 @@ def import_zip(request: HttpRequest, pk: int) -> HttpResponse:
     benchmark = get_object_or_404(Benchmark, pk=pk)
     form = ZipForm(request.POST, request.FILES) if request.method == "POST" else ZipForm()
     if form.is_valid():
-        try:
+        with refusals_as_errors(form, "file"):
             file = form.cleaned_data["file"]
             job = case_imports.receive_zip(benchmark, file, signed_in_user(request), form.options())
-        except RefusalError as error:
-            form.add_error("file", str(error))
-        else:
             return redirect("admin:import", job.pk)
 
     version = benchmark.draft() or benchmark.latest_version()
@@ -257,3 +184,71 @@ def staged_source(request: HttpRequest, pk: int, sha256: str) -> HttpResponseBas
     if not CaseImport.objects.filter(pk=pk, cases__icontains=f'"{sha256}"').exists():
         raise Http404
     return preview(request, get_object_or_404(Asset, pk=sha256), "small")
+
+
+def _model_choices() -> list[tuple[str, str]]:
+    """Those that need no GPU come first."""
+    names = sorted(writing_models(backend_options()), key=lambda name: known_judges()[name].wants_gpu)
+    return [(name, name) for name in names]
+
+
+class ProposeForm(forms.Form):
+    file = forms.FileField(label="Zip of pictures")
+    model = forms.ChoiceField(
+        choices=_model_choices, help_text="smolvlm runs anywhere, but many of its proposals need rewriting."
+    )
+    per_picture = forms.IntegerField(
+        label="Instructions for each picture",
+        min_value=propose.FEWEST,
+        max_value=propose.MOST,
+        initial=propose.USUAL,
+    )
+    languages = forms.CharField(initial=DEFAULT_LANGUAGE, max_length=30, help_text="Such as: en, zh")
+    subtasks = forms.CharField(
+        label="Kinds of edit",
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea(attrs={"rows": 3, "class": "vLargeTextField"}),
+        help_text="Optional, with one on each line, such as 'Relight: change the light'. Empty takes UnicBench's 22.",
+    )
+    instruction = forms.CharField(
+        label="Or one instruction for every picture",
+        required=False,
+        max_length=4000,
+        widget=forms.TextInput(attrs={"class": "vLargeTextField"}),
+        help_text="No model is asked then, and each picture gets only this one.",
+    )
+
+    def clean_languages(self) -> tuple[str, ...]:
+        with refusals_as_invalid():
+            return language_codes(self.cleaned_data["languages"])
+
+    def clean_subtasks(self) -> str:
+        text: str = self.cleaned_data["subtasks"]
+        with refusals_as_invalid():
+            if text:
+                taxonomy_from_text("The list", text)
+        return text
+
+    def clean_instruction(self) -> str:
+        instruction: str = self.cleaned_data["instruction"]
+        if instruction and self.cleaned_data.get("subtasks"):
+            raise forms.ValidationError("Give either kinds of edit for a model, or one instruction for every picture.")
+        return instruction
+
+    def proposal(self) -> dict[str, Any]:
+        asked = {key: value for key, value in self.cleaned_data.items() if key != "file"}
+        return asked | {"model": ""} if asked["instruction"] else asked
+
+
+def propose_cases(request: HttpRequest, pk: int) -> HttpResponse:
+    benchmark = get_object_or_404(Benchmark, pk=pk)
+    form = ProposeForm(request.POST, request.FILES) if request.method == "POST" else ProposeForm()
+    if form.is_valid():
+        with refusals_as_errors(form, "file"):
+            count_request(request, "trial")
+            user = signed_in_user(request)
+            job = case_imports.receive_zip(benchmark, form.cleaned_data["file"], user, proposal=form.proposal())
+            return redirect("admin:import", job.pk)
+
+    return page(request, "propose", "Propose cases", benchmark, form=form, most_pictures=MAX_PICTURES)

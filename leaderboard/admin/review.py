@@ -13,14 +13,13 @@ from django.utils import timezone
 from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by_pk, case_names, curate_url, log, page, require, route
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.comparison import near_duplicates
-from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue.runs import run_progress
 from judging.services.report_cards import report_card
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation import review, rubric_trials
 from leaderboard.models import CaseReport, RubricTrial
-from leaderboard.views.common import parse_id
+from leaderboard.views.common import parse_id, refusals_as_errors
 from leaderboard.views.media import preview
 
 _VIEW_PERMISSION = "leaderboard.view_casereport"
@@ -116,12 +115,9 @@ def trial(request: HttpRequest, pk: int) -> HttpResponse:
     form = TrialForm(request.POST, request.FILES) if request.method == "POST" else TrialForm()
     if form.is_valid():
         file = form.cleaned_data["file"]
-        try:
+        with refusals_as_errors(form):
             count_request(request, "trial")
             rubric_trials.start_trial(draft, file, file.name if file else "")
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             return redirect(request.path)
 
     last_trial = RubricTrial.objects.filter(version=draft).first()

@@ -7,13 +7,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks.models import Benchmark
 from editrank.protocols.arithmetic import OVERALL
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.models import Board
 from leaderboard.standings.tables import with_gaps
+from leaderboard.views.access import visible_boards
 from leaderboard.views.board_state import BoardState
 
 
@@ -95,12 +95,12 @@ class ViewQuery(ScopeQuery):
 class BoardViewSet(mixins.RetrieveModelMixin, Resource):
     """A board ranks models on one version of a benchmark, in one language, under one judge."""
 
-    queryset = Board.objects.select_related("version__benchmark", "judge").order_by("-pk")
+    queryset = Board.objects.none()
     serializer_class = BoardSerializer
     lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Board]:
-        return super().get_queryset().filter(version__benchmark__in=Benchmark.objects.visible_to(self.request.user))
+        return visible_boards(self.request).order_by("-pk")
 
     @extend_schema(parameters=[BoardQuery])
     def list(self, request: Request) -> Response:

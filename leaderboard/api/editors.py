@@ -10,8 +10,7 @@ from rest_framework.response import Response
 from leaderboard.accounts import roles
 from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
-from leaderboard.challenges import owners
-from leaderboard.entries import model_names
+from leaderboard.entries import model_names, owners
 from leaderboard.models import Editor, Invitation
 from leaderboard.views.common import signed_in_user
 
@@ -104,7 +103,7 @@ class InvitationViewSet(mixins.ListModelMixin, Resource):
     lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Invitation]:
-        return Invitation.objects.open().filter(user__pk=self._user_id() or 0)
+        return Invitation.objects.open().filter(user__pk=self._user_id())
 
     @extend_schema(request=None, responses={204: None})
     @action(detail=True, methods=["post"])

@@ -22,11 +22,10 @@ from leaderboard.api.base import ID_PATTERN, Resource
 from leaderboard.api.boards import BoardSerializer, FiguresSerializer, ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.boards.entries import entry_cases_needing_outputs
-from leaderboard.challenges import cancelling
-from leaderboard.entries import deleting, moderation, publishing
+from leaderboard.entries import cancelling, deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
 from leaderboard.standings import tables
-from leaderboard.standings.results import CaseResult, case_results
+from leaderboard.standings.results import EntryCaseResult, case_results
 from leaderboard.views.access import viewer_of
 from leaderboard.views.common import signed_in_user
 from leaderboard.views.scope import Scope
@@ -190,10 +189,10 @@ class CaseScoresSerializer(PlainSerializer):
     note = serializers.SerializerMethodField()
     flags = serializers.SerializerMethodField()
 
-    def get_note(self, result: CaseResult) -> str:
+    def get_note(self, result: EntryCaseResult) -> str:
         return result.note if self.context["view"].rights.manages else result.public_note
 
-    def get_flags(self, result: CaseResult) -> list[str]:
+    def get_flags(self, result: EntryCaseResult) -> list[str]:
         return [output.warning for output in result.outputs if output.warning]
 
 
@@ -228,9 +227,11 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
         """Answer with the entry as it is after an action, loaded afresh."""
         return Response(self.get_serializer(self.get_object()).data)
 
-    def _case_results(self, cases: Sequence[Case]) -> Sequence[CaseResult]:
+    def _case_results(self, cases: Sequence[Case]) -> Sequence[EntryCaseResult]:
         outputs = self.entry.submission.outputs.filter(case__in=cases)
-        return case_results(self.entry.run, cases, outputs, entry_cases_needing_outputs(self.entry))
+        return case_results(
+            self.entry.run, self.entry.board.version.protocol, cases, outputs, entry_cases_needing_outputs(self.entry)
+        )
 
     @extend_schema(parameters=[EntryQuery], responses=BriefEntrySerializer(many=True))
     def list(self, request: Request) -> Response:

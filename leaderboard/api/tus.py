@@ -10,7 +10,6 @@ from django.utils.http import http_date
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import exceptions, permissions, serializers, views
-from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -22,6 +21,7 @@ from leaderboard.api.uploads import DestinationSerializer, destination, discard_
 from leaderboard.models import Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits
+from leaderboard.views.access import own_upload
 from leaderboard.views.common import signed_in_user
 
 VERSION = "1.0.0"
@@ -111,7 +111,7 @@ class CreationView(TusView):
 
 class TransferView(TusView):
     def head(self, request: Request, pk: UUID) -> Response:
-        return _offset_response(_own_upload(request, pk), 200)
+        return _offset_response(own_upload(request, pk), 200)
 
     @extend_schema(
         parameters=[_VERSION_HEADER, _required_header("Upload-Offset", int)],
@@ -120,7 +120,7 @@ class TransferView(TusView):
     )
     def patch(self, request: Request, pk: UUID) -> Response:
         """Add bytes to a resumable upload. `HEAD` tells how many have arrived."""
-        upload = _own_upload(request, pk)
+        upload = own_upload(request, pk)
         if request.content_type != MEDIA_TYPE:
             raise exceptions.UnsupportedMediaType(request.content_type)
         if "chunked" in request.headers.get("Transfer-Encoding", ""):
@@ -144,12 +144,8 @@ class TransferView(TusView):
     @extend_schema(parameters=[_VERSION_HEADER], responses={204: None})
     def delete(self, request: Request, pk: UUID) -> Response:
         """Discard an upload that has not been accepted."""
-        discard_or_refuse(_own_upload(request, pk))
+        discard_or_refuse(own_upload(request, pk))
         return Response(status=204)
-
-
-def _own_upload(request: Request, pk: UUID) -> Upload:
-    return get_object_or_404(signed_in_user(request).uploads.all(), pk=pk)
 
 
 def _offset_response(upload: Upload, status: int, **headers: str) -> Response:

@@ -12,19 +12,24 @@ from django.utils.safestring import mark_safe
 
 from editrank.protocols.arithmetic import ACCURACY
 from editrank.protocols.base import Scale
+from editrank.results.intervals import Figure
 from editrank.text import format_score
 from leaderboard.models import Submission
-from leaderboard.standings.figures import Figures, Score
+from leaderboard.standings.figures import Figures
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.views.boards import Cell, Column
-from leaderboard.views.trade_off import Point
 
 register = template.Library()
 
 
+_PERCENT = Scale(0, 100)
+#: The ranked score, the two counts, and the box that ticks a row.
+_FIXED_COLUMNS = 4
+
+
 @register.simple_tag
-def score_bar(score: Score, scale: Scale) -> str:
+def score_bar(score: Figure, scale: Scale) -> str:
     """Render a bar from the scale's low end to the score, with the interval drawn across its tip."""
     shapes = f'<rect y="3" width="{100 * scale.share(score.value):.1f}%" height="10" rx="2"/>'
     if score.low is not None and score.high is not None:
@@ -33,11 +38,6 @@ def score_bar(score: Score, scale: Scale) -> str:
         shapes += f'<line x1="{low:.1f}%" x2="{high:.1f}%" y1="8" y2="8"/>'
 
     return mark_safe(f'<svg class="bar" aria-hidden="true">{shapes}</svg>')  # numbers only
-
-
-_PERCENT = Scale(0, 100)
-#: The ranked score, the two counts, and the box that ticks a row.
-_FIXED_COLUMNS = 4
 
 
 @register.simple_tag(takes_context=True)
@@ -115,7 +115,7 @@ def _model_details(submission: Submission) -> list[str]:
     return details
 
 
-def _ranked_cell(metric: str, score: Score, scale: Scale) -> str:
+def _ranked_cell(metric: str, score: Figure, scale: Scale) -> str:
     """The score as a number, and as a bar from the scale's low end with the interval drawn across its tip."""
     if metric == ACCURACY:
         scale = _PERCENT
@@ -127,12 +127,12 @@ def _ranked_cell(metric: str, score: Score, scale: Scale) -> str:
     return f'<td class="number ranked"><div><span>{text}</span>{score_bar(score, scale)}</div></td>'
 
 
-def _score_cell(metric: str, score: Score | None) -> str:
+def _score_cell(metric: str, score: Figure | None) -> str:
     text = _score_text(metric, score) if score else "&ndash;"
     return f'<td class="number">{text}</td>'
 
 
-def _score_text(metric: str, score: Score) -> str:
+def _score_text(metric: str, score: Figure) -> str:
     unit = "%" if metric == ACCURACY else ""
     return f"{format_score(score.value)}{unit}"
 
@@ -157,6 +157,31 @@ def _compare_cell(row: Row) -> str:
 
 
 @register.simple_tag
+def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
+    """Render one table cell for each metric, with that of the metric `strong` in bold."""
+    cells = []
+    for metric in metrics:
+        classes = "number strong" if metric == strong else "number"
+        content = _score_html(metric, figures.scores.get(metric))
+        cells.append(f'<td class="{classes}">{content}</td>')
+
+    return mark_safe("".join(cells))  # numbers and our own words only
+
+
+def _score_html(metric: str, score: Figure | None) -> str:
+    """Write a score with its margin of error, or a dash for a metric that does not apply."""
+    if score is None:
+        return "&ndash;"
+
+    value = _score_text(metric, score)
+    if score.margin is None or score.low is None or score.high is None:
+        return value
+
+    interval = f"{format_score(score.low)} to {format_score(score.high)}"
+    return f'{value} <small title="95% interval {interval}">&plusmn;{format_score(score.margin)}</small>'
+
+
+@register.simple_tag
 def heat_rows(rows: Iterable[tuple[Row, Sequence[Cell]]]) -> str:
     """Render the rows of the heat map."""
     parts = []
@@ -166,26 +191,6 @@ def heat_rows(rows: Iterable[tuple[Row, Sequence[Cell]]]) -> str:
         parts += [f'<td class="shade{shade}{" strong" if best else ""}">{text}</td>' for text, shade, best in cells]
         parts.append("</tr>\n")
     return mark_safe("".join(parts))
-
-
-@register.simple_tag
-def plot_points(points: Sequence[Point]) -> str:
-    """Render the plot's points as SVG. The lines to distant labels come first, so that they pass under the rest."""
-    lines = []
-    marks = []
-    for point in points:
-        label = ""
-        if spot := point.spot:
-            label = f'<text x="{spot.x}" y="{spot.y}" text-anchor="{spot.anchor}">{escape(point.label)}</text>'
-            if spot.is_distant:
-                lines.append(f'<line class="pointer" x1="{point.x}" y1="{point.y}" x2="{spot.x}" y2="{spot.y}"/>')
-
-        style = {0: "point baseline", 1: "point leader"}.get(point.row.place, "point")
-        title = f"<title>{escape(point.row.entry.submission.name)}</title>"
-        marks.append(f'<g class="{style}">{title}<circle cx="{point.x}" cy="{point.y}" r="4"/>{label}</g>\n')
-
-    # The points are listed leader first, and what is drawn last lies on top.
-    return mark_safe("".join(lines + marks[::-1]))
 
 
 @register.simple_tag

@@ -7,14 +7,13 @@ from django import template
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.utils.html import format_html_join
-from django.utils.safestring import mark_safe
 
 from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
 from editrank.cases.languages import language_name
 from editrank.outputs.bundles import size_in_words
-from editrank.protocols.arithmetic import ACCURACY
 from editrank.protocols.base import Protocol
+from editrank.results.intervals import Figure
 from editrank.text import format_difference, format_score
 from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard
@@ -22,7 +21,7 @@ from leaderboard.boards.default_boards import is_starter
 from leaderboard.models import Board, Entry, Output, Submission
 from leaderboard.standings.caveats import BoardTrust, board_trust, difference_from_paper
 from leaderboard.standings.contenders import Change
-from leaderboard.standings.figures import Figures, Score
+from leaderboard.standings.figures import Figures
 from leaderboard.standings.tables import Row
 
 register = template.Library()
@@ -78,38 +77,9 @@ def dimension_scores(scores: Mapping[str, float], protocol: Protocol) -> list[tu
 
 
 @register.filter
-def metric_scores(figures: Figures, metrics: Mapping[str, str]) -> list[tuple[str, Score]]:
+def metric_scores(figures: Figures, metrics: Mapping[str, str]) -> list[tuple[str, Figure]]:
     """Pair the label of each metric with its score. A metric that has no score is left out."""
     return [(label, figures.scores[key]) for key, label in metrics.items() if key in figures.scores]
-
-
-@register.simple_tag
-def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
-    """Render one table cell for each metric, with that of the metric `strong` in bold.
-
-    This is written in Python because a template's loop is slow for the many cells of a board.
-    """
-    cells = []
-    for metric in metrics:
-        classes = "number strong" if metric == strong else "number"
-        content = _score_html(metric, figures.scores.get(metric))
-        cells.append(f'<td class="{classes}">{content}</td>')
-
-    return mark_safe("".join(cells))  # numbers and our own words only
-
-
-def _score_html(metric: str, score: Score | None) -> str:
-    """Write a score with its margin of error, or a dash for a metric that does not apply."""
-    if score is None:
-        return "&ndash;"
-
-    unit = "%" if metric == ACCURACY else ""
-    value = f"{format_score(score.value)}{unit}"
-    if score.margin is None or score.low is None or score.high is None:
-        return value
-
-    interval = f"{format_score(score.low)} to {format_score(score.high)}"
-    return f'{value} <small title="95% interval {interval}">&plusmn;{format_score(score.margin)}</small>'
 
 
 @register.simple_tag(takes_context=True)

@@ -1,13 +1,16 @@
 """Looking up what a visitor may see. Anything else is a 404, so that its existence stays private too."""
 
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from benchmarks.models import Benchmark
 from leaderboard.accounts.rights import Rights, rights_over
-from leaderboard.models import Entry, Viewer
+from leaderboard.models import Board, Entry, Upload, Viewer
+from leaderboard.views.common import signed_in_user
 
 #: Where the session keeps the keys of the reviewers' links that this browser has opened.
 REVIEW_KEYS = "review_keys"
@@ -23,6 +26,11 @@ def visible_benchmark(request: HttpRequest, slug: str) -> Benchmark:
     benchmark = get_object_or_404(Benchmark, slug=slug)
     check_visible(request, benchmark)
     return benchmark
+
+
+def visible_boards(request: Any) -> QuerySet[Board]:
+    boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
+    return boards.select_related("version__benchmark", "judge")
 
 
 def viewer_of(request: Any) -> Viewer:
@@ -43,3 +51,7 @@ def managed_entry(request: HttpRequest, pk: int) -> tuple[Entry, Rights]:
     if not rights.manages:
         raise Http404
     return entry, rights
+
+
+def own_upload(request: Any, pk: UUID) -> Upload:
+    return get_object_or_404(signed_in_user(request).uploads, pk=pk)

@@ -12,12 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
-from editrank.errors import RefusalError
 from leaderboard.accounts import sign_in, tokens
 from leaderboard.entries import deleting, quotas
 from leaderboard.entries.quotas import storage_quota
 from leaderboard.models import ApiToken
-from leaderboard.views.common import posted_data, signed_in_user
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
 
 
 class TokenForm(forms.ModelForm[ApiToken]):
@@ -40,11 +39,8 @@ def account(request: HttpRequest) -> HttpResponse:
 
     secret = ""
     if form.is_valid():
-        try:
+        with refusals_as_errors(form):
             _, secret = tokens.create_token(user, form.cleaned_data["name"])
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             form = TokenForm()
 
     context = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
@@ -13,12 +13,13 @@ from benchmarks.models import Case
 from benchmarks.services import disclosure as downloads
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.known.published import MODEL, Order, Paper, choose_order, paper_of, papers_with_figures, sorted_tables
+from leaderboard.accounts.rate_limits import count_request
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.boards.opening import protocol_with_board_prompts
 from leaderboard.models import Board
 from leaderboard.standings.papers import PaperExport
 from leaderboard.views.access import visible_benchmark
-from leaderboard.views.files import attachment, too_many_downloads
+from leaderboard.views.files import PLAIN_TEXT, attachment, zip_attachment
 from leaderboard.views.scope import Scope, latest_cases
 
 #: How many files the example of an upload's layout lists in each folder.
@@ -76,7 +77,7 @@ def expected_paths(request: HttpRequest, slug: str) -> HttpResponse:
     """Send the path of every file that an upload should hold, as plain text."""
     version, language = latest_cases(request, slug)
     paths = downloads.expected_paths(version, language)
-    return HttpResponse(paths, content_type="text/plain; charset=utf-8")
+    return HttpResponse(paths, content_type=PLAIN_TEXT)
 
 
 def download(request: HttpRequest, slug: str) -> HttpResponseBase:
@@ -84,13 +85,9 @@ def download(request: HttpRequest, slug: str) -> HttpResponseBase:
     version, _ = latest_cases(request, slug)
     if not version.benchmark.shows_instructions:
         raise Http404
-    if refusal := too_many_downloads(request):
-        return refusal
+    count_request(request, "export")
 
-    archive = downloads.download(version)
-    headers = {"Content-Length": str(len(archive))}
-    response = StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
-    return attachment(response, f"{slug}-v{version.number}.zip")
+    return zip_attachment(downloads.download(version), f"{slug}-v{version.number}.zip")
 
 
 def sample(request: HttpRequest, slug: str) -> HttpResponseBase:
@@ -98,8 +95,7 @@ def sample(request: HttpRequest, slug: str) -> HttpResponseBase:
     outputs = visible_benchmark(request, slug).sample_outputs
     if not outputs:
         raise Http404
-    if refusal := too_many_downloads(request):
-        return refusal
+    count_request(request, "export")
 
     file = storage.open_file(str(outputs.name))
     return FileResponse(file, as_attachment=True, filename=f"{slug}-sample.zip")
@@ -121,15 +117,12 @@ def published_file(request: HttpRequest, slug: str, table: str, extension: str) 
 
     export = PaperExport(paper, table_by_key[table])
     if extension == "tex":
-        return HttpResponse(export.latex(), content_type="text/plain; charset=utf-8")
-
+        return HttpResponse(export.latex(), content_type=PLAIN_TEXT)
     if extension == "csv":
-        response = StreamingHttpResponse(export.csv(), content_type="text/csv; charset=utf-8")
-    elif extension == "json":
-        response = StreamingHttpResponse(export.json(), content_type="application/json")
-    else:
-        raise Http404
-    return attachment(response, f"{slug}-paper-{table}.{extension}")
+        return attachment(export.csv(), f"{slug}-paper-{table}.csv")
+    if extension == "json":
+        return attachment(export.json(), f"{slug}-paper-{table}.json")
+    raise Http404
 
 
 def _paper_named(slug: str) -> Paper:

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.core.cache import caches
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
@@ -18,13 +19,15 @@ from django.utils.dateparse import parse_date
 from editrank.hashing import digest
 from editrank.protocols.arithmetic import OVERALL, metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
-from leaderboard.models import Board, Submission
+from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import tables
 from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
-from leaderboard.standings.gallery import ORDERS
-from leaderboard.views.access import check_visible
+from leaderboard.views.access import check_visible, viewer_of
 from leaderboard.views.scope import Scope
+
+#: The route of a board's exports. Programs read those, so their default does not follow the board's headline.
+_EXPORT_ROUTE = "board-export"
 
 
 class Filter(forms.Form):
@@ -70,30 +73,6 @@ class BoardFilter(Filter):
         return self.matches_search(name)
 
 
-class CaseFilter(Filter):
-    """Narrows and orders the gallery's cases. The bounds apply to the models' mean score on a case."""
-
-    least = forms.FloatField(required=False, label="Score from")
-    most = forms.FloatField(required=False, label="to")
-    order = forms.ChoiceField(required=False, choices=ORDERS.items())
-
-
-def parse_time(text: str) -> datetime:
-    """Read an ISO date or time, or raise ValueError. A date means the end of that day, and the default zone is UTC."""
-    if day := parse_date(text):
-        return datetime.combine(day, time.max, UTC)
-
-    moment = datetime.fromisoformat(text)
-    if moment.tzinfo is None:
-        return moment.replace(tzinfo=UTC)
-    return moment.astimezone(UTC)
-
-
-BOARDS = Board.objects.select_related("version__benchmark", "judge")
-#: The route of a board's exports. Programs read those, so their default does not follow the board's headline.
-_EXPORT_ROUTE = "board-export"
-
-
 class BoardState:
     """A board as one request asks to see it. Making one raises a 404 if the visitor may not see the benchmark.
 
@@ -115,7 +94,11 @@ class BoardState:
     @classmethod
     def of(cls, request: HttpRequest, pk: int, default_metric: str | None = None) -> "BoardState":
         """Make the state of the board with this primary key."""
-        return cls(request, get_object_or_404(BOARDS, pk=pk), default_metric)
+        return cls(
+            request,
+            get_object_or_404(Board.objects.select_related("version__benchmark", "judge"), pk=pk),
+            default_metric,
+        )
 
     @cached_property
     def view(self) -> tables.View:
@@ -143,9 +126,13 @@ class BoardState:
             return None
 
         try:
-            return parse_time(text)
+            return _parse_time(text)
         except (ValueError, OverflowError) as error:
             raise Http404 from error
+
+    def visible_entries(self) -> QuerySet[Entry]:
+        """The board's entries that this visitor may see."""
+        return self.board.entries.all().visible_to(viewer_of(self.request)).select_related("submission__editor")
 
     @property
     def score_name(self) -> str:
@@ -240,6 +227,17 @@ class BoardState:
             "scope": self.scope,
             "card": report_card(self.board.judge),
         }
+
+
+def _parse_time(text: str) -> datetime:
+    """Read an ISO date or time, or raise ValueError. A date means the end of that day, and the default zone is UTC."""
+    if day := parse_date(text):
+        return datetime.combine(day, time.max, UTC)
+
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo is None:
+        return moment.replace(tzinfo=UTC)
+    return moment.astimezone(UTC)
 
 
 def _is_export(request: HttpRequest) -> bool:

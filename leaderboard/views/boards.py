@@ -1,7 +1,4 @@
-"""The leaderboard page: a board's table with its columns and heat map, and the notices around it.
-
-This is the same at every address of a board, so each process looks it up once after the board has changed.
-"""
+"""The leaderboard page: a board's table with its columns and heat map, and the notices around it."""
 
 import time
 from bisect import bisect_left
@@ -20,6 +17,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.models import Category
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT
+from editrank.results.intervals import RANKED_DECIMALS
 from editrank.text import format_score
 from judging.models import Run
 from judging.queue.processes import workers_by_judge
@@ -29,18 +27,121 @@ from leaderboard.boards.opening import live_boards
 from leaderboard.curation.freezing import submissions_to_carry_over
 from leaderboard.entries.moderation import hidden_entries
 from leaderboard.models import Board, Slice
-from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import tables
 from leaderboard.standings.papers import paper_rows
 from leaderboard.standings.tables import Row, ahead_of_gaps
 from leaderboard.views.access import check_visible
 from leaderboard.views.board_state import BoardState
+from leaderboard.views.plots import trade_off
 from leaderboard.views.scope import Scope, latest_cases
-from leaderboard.views.trade_off import trade_off_plot
+
+ROWS_A_PAGE = 25
+SHADES = 6
+_UNRANKED_LISTED = 25
+#: Like a cached page, what was looked up is kept for an hour at most.
+_KEPT_SECONDS = 3600
 
 MODEL = "model"
 
 _HEADINGS = {OVERALL: "Overall score", STRICT: "Strict score"}
+
+
+#: A score as it is printed, its shade, and whether it is the best of its column.
+Cell = tuple[str, int, bool]
+
+
+def current_board(request: HttpRequest, slug: str) -> HttpResponse:
+    """Show a benchmark's default board, in the language that the address asks for."""
+    boards_by_language = default_boards(slug)
+    board = boards_by_language.get(request.GET.get("language", "en"))
+    if board is None:
+        _, language = latest_cases(request, slug)
+        board = boards_by_language.get(language)
+    if board is None:
+        return redirect("benchmark", slug)
+
+    # The page of an earlier version polls with `?shown=<its board>`, and reloads once another board is the default.
+    if "shown" in request.GET:
+        check_visible(request, board.version.benchmark)
+        if request.GET["shown"] == str(board.pk):
+            return HttpResponse(status=204)
+        return HttpResponseClientRefresh()
+
+    return BoardState(request, board).page("boards/detail.html", _context)
+
+
+def board(request: HttpRequest, pk: int) -> HttpResponse:
+    return BoardState.of(request, pk).page("boards/detail.html", _context)
+
+
+def _context(state: BoardState) -> dict[str, Any]:
+    version = state.board.version
+    title = f"{version.benchmark.name} leaderboard"
+    if state.scope.category:
+        title += f": {state.scope.category.name}"
+
+    shows_past = state.view.at is not None
+    return {"title": title} | _table_context(state) | _surroundings(state.board, shows_past)
+
+
+def _table_context(state: BoardState) -> dict[str, Any]:
+    """One page of the table with its plot and heat map, and the rows that the benchmark's paper printed."""
+    query = state.request.GET
+    sort = MODEL if query.get("sort") == MODEL else state.view.metric
+    order = query.get("order", "")
+    if order not in ("asc", "desc"):
+        order = _default_order(sort)
+
+    page = Paginator(_sorted_lines(state, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
+    rows = [line for line in page if isinstance(line, tables.Row)]
+
+    from_paper = paper_rows(state.board, state.view)
+    rows_from_paper = []
+    if from_paper:
+        rows_from_paper = [row for row in from_paper.rows if state.filter.keeps_name(row.model)]
+
+    # A metric gets a column if our rows or the paper's have a score for it.
+    scored_metrics: set[str] = set()
+    if state.table.rows:
+        scored_metrics.update(state.table.rows[0].figures.scores)
+    for row in rows_from_paper:
+        scored_metrics.update(row.scores)
+    metrics = {key: label for key, label in state.metrics.items() if key in scored_metrics}
+
+    # The metric that ranks the table comes first, where a phone shows it too.
+    ranked_metric = state.view.metric
+    metrics = {ranked_metric: state.metrics[ranked_metric]} | metrics
+
+    return {
+        "page": page,
+        "rows": rows,
+        "metrics": metrics,
+        "from_paper": from_paper,
+        "paper_lines": [(row.model, row.printed(metrics)) for row in rows_from_paper],
+        "columns": _columns(state, metrics, sort, order),
+        "heat": _heat_map(state, rows),
+        "plot": trade_off(state.protocol, _plotted_rows(state, rows)),
+    }
+
+
+def _plotted_rows(state: BoardState, page_rows: list[tables.Row]) -> list[tables.Row]:
+    """The rows of this page, and the leader and the baseline to measure them against."""
+    if not page_rows:
+        return []
+
+    leader = next((row for row in state.rows if row.place), None)
+    rows = [*page_rows, leader, state.table.baseline]
+    return list({row.standing: row for row in rows if row}.values())
+
+
+def _sorted_lines(state: BoardState, sort: str, order: str) -> list[tables.Line]:
+    """Put the rows and the gaps in the order asked for. They come sorted by the selected metric, best first."""
+    lines = tables.with_gaps(state.rows, state.table.gaps)
+    if sort == MODEL:
+        lines.sort(key=lambda line: (line.is_gap, line.name.casefold()))
+    if order != _default_order(sort):
+        lines.reverse()
+    return lines
 
 
 @dataclass(frozen=True)
@@ -58,11 +159,11 @@ class Column:
     explanation: str = ""
 
 
-def default_order(key: str) -> str:
+def _default_order(key: str) -> str:
     return "asc" if key == MODEL else "desc"
 
 
-def columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -> list[Column]:
+def _columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -> list[Column]:
     """Describe the column of names, and then one for each metric."""
     kept_query = _link_prefix(state, "sort", "order")
     meanings = _meanings(state)
@@ -70,7 +171,7 @@ def columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -
     described = []
     for key, label in ({MODEL: "Model"} | metrics).items():
         if key != sort:
-            present_order, next_order = "", default_order(key)
+            present_order, next_order = "", _default_order(key)
         elif order == "asc":
             present_order, next_order = "ascending", "desc"
         else:
@@ -117,20 +218,14 @@ def _shortened(question: str, limit: int = 110) -> str:
     return question if len(question) <= limit else f"{question[:limit]}\u2026"
 
 
-SHADES = 6
-
-#: A score as it is printed, its shade, and whether it is the best of its column.
-Cell = tuple[str, int, bool]
-
-
 class _CategoryScore(NamedTuple):
     value: float
     text: str
     cases: int
 
 
-def heat_map(state: BoardState, rows: Sequence[Row]) -> dict[str, Any] | None:
-    """Lay out the rows' scores on the selected metric. Return None if there would be fewer than two columns."""
+def _heat_map(state: BoardState, rows: Sequence[Row]) -> dict[str, Any] | None:
+    """Lay out the rows' scores in each category. Return None if there would be fewer than two columns."""
     board, view = state.board, state.view
     standings = tuple(row.standing for row in rows)
     stored = _category_scores(standings, view.subset or "", view.metric, board.pk, board.changed_at)
@@ -206,29 +301,28 @@ def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool], *, has_be
     return cells
 
 
-_UNRANKED_LISTED = 25
-#: Like a cached page, what was looked up is kept for an hour at most.
-_KEPT_SECONDS = 3600
+def _surroundings(board: Board, shows_past: bool) -> dict[str, Any]:
+    """What the page says around its table: other languages, waiting entries, and boards that replace this one.
 
-
-def surroundings(board: Board, shows_past: bool) -> dict[str, Any]:
-    """Return the template's context. Callers share it, and must not change it."""
+    This is the same at every address of a board, so each process looks it up once after the board has changed.
+    Callers share the result, and must not change it.
+    """
     period = int(time.monotonic() // _KEPT_SECONDS)
     context = _cached_surroundings(board, shows_past, board.changed_at, period)
 
     # Work in progress moves on without the board being marked as changed.
     if context["changing"]:
-        return _look_up(board, shows_past)
+        return _look_up_surroundings(board, shows_past)
     return context
 
 
 @lru_cache(maxsize=48)
 def _cached_surroundings(board: Board, shows_past: bool, changed_at: datetime, period: int) -> dict[str, Any]:
     """`changed_at` and `period` are only there to be part of the cache's key."""
-    return _look_up(board, shows_past)
+    return _look_up_surroundings(board, shows_past)
 
 
-def _look_up(board: Board, shows_past: bool) -> dict[str, Any]:
+def _look_up_surroundings(board: Board, shows_past: bool) -> dict[str, Any]:
     benchmark = board.version.benchmark
     outdated = not benchmark.sealed and board.version != benchmark.latest_version()
 
@@ -269,100 +363,3 @@ def _language_links(board: Board) -> list[tuple[str, str]]:
     return [
         (code, live_by_language[code].get_absolute_url()) for code in version.languages() if code in live_by_language
     ]
-
-
-ROWS_A_PAGE = 25
-
-
-def current_board(request: HttpRequest, slug: str) -> HttpResponse:
-    """Show a benchmark's default board, in the language that the address asks for."""
-    boards_by_language = default_boards(slug)
-    board = boards_by_language.get(request.GET.get("language", "en"))
-    if board is None:
-        _, language = latest_cases(request, slug)
-        board = boards_by_language.get(language)
-    if board is None:
-        return redirect("benchmark", slug)
-
-    # The page of an earlier version polls with `?shown=<its board>`, and reloads once another board is the default.
-    if "shown" in request.GET:
-        check_visible(request, board.version.benchmark)
-        if request.GET["shown"] == str(board.pk):
-            return HttpResponse(status=204)
-        return HttpResponseClientRefresh()
-
-    return BoardState(request, board).page("boards/detail.html", _context)
-
-
-def board(request: HttpRequest, pk: int) -> HttpResponse:
-    return BoardState.of(request, pk).page("boards/detail.html", _context)
-
-
-def _context(state: BoardState) -> dict[str, Any]:
-    version = state.board.version
-    title = f"{version.benchmark.name} leaderboard"
-    if state.scope.category:
-        title += f": {state.scope.category.name}"
-
-    shows_past = state.view.at is not None
-    return {"title": title} | _table_context(state) | surroundings(state.board, shows_past)
-
-
-def _table_context(state: BoardState) -> dict[str, Any]:
-    """One page of the table with its plot and heat map, and the rows that the benchmark's paper printed."""
-    query = state.request.GET
-    sort = MODEL if query.get("sort") == MODEL else state.view.metric
-    order = query.get("order", "")
-    if order not in ("asc", "desc"):
-        order = default_order(sort)
-
-    page = Paginator(_sorted_lines(state, sort, order), ROWS_A_PAGE).get_page(query.get("page"))
-    rows = [line for line in page if isinstance(line, tables.Row)]
-
-    from_paper = paper_rows(state.board, state.view)
-    rows_from_paper = []
-    if from_paper:
-        rows_from_paper = [row for row in from_paper.rows if state.filter.keeps_name(row.model)]
-
-    # A metric gets a column if our rows or the paper's have a score for it.
-    scored_metrics: set[str] = set()
-    if state.table.rows:
-        scored_metrics.update(state.table.rows[0].figures.scores)
-    for row in rows_from_paper:
-        scored_metrics.update(row.scores)
-    metrics = {key: label for key, label in state.metrics.items() if key in scored_metrics}
-
-    # The metric that ranks the table comes first, where a phone shows it too.
-    ranked_metric = state.view.metric
-    metrics = {ranked_metric: state.metrics[ranked_metric]} | metrics
-
-    return {
-        "page": page,
-        "rows": rows,
-        "metrics": metrics,
-        "from_paper": from_paper,
-        "paper_lines": [(row.model, row.printed(metrics)) for row in rows_from_paper],
-        "columns": columns(state, metrics, sort, order),
-        "heat": heat_map(state, rows),
-        "plot": trade_off_plot(state.protocol, _plotted_rows(state, rows)),
-    }
-
-
-def _plotted_rows(state: BoardState, page_rows: list[tables.Row]) -> list[tables.Row]:
-    """The rows of this page, and the leader and the baseline to measure them against."""
-    if not page_rows:
-        return []
-
-    leader = next((row for row in state.rows if row.place), None)
-    rows = [*page_rows, leader, state.table.baseline]
-    return list({row.standing: row for row in rows if row}.values())
-
-
-def _sorted_lines(state: BoardState, sort: str, order: str) -> list[tables.Line]:
-    """Put the rows and the gaps in the order asked for. They come sorted by the selected metric, best first."""
-    lines = tables.with_gaps(state.rows, state.table.gaps)
-    if sort == MODEL:
-        lines.sort(key=lambda line: (line.is_gap, line.name.casefold()))
-    if order != default_order(sort):
-        lines.reverse()
-    return lines

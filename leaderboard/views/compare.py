@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
@@ -18,15 +17,14 @@ from leaderboard.models import Entry, Output
 from leaderboard.standings.comparisons import (
     MAX_ENTRIES,
     MIN_ENTRIES,
-    Comparison,
     ComparisonRow,
+    StoredScores,
     distinct_names,
     standings_as_of,
 )
-from leaderboard.views import charts
-from leaderboard.views.access import viewer_of
 from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id
+from leaderboard.views.plots import radar
 
 #: How many of the board's models are offered in the field that adds one.
 SUGGESTIONS = 100
@@ -131,7 +129,7 @@ def _entries_named(state: BoardState, name: str) -> list[int]:
         return []
 
     listed = [row.entry for row in state.table.public_rows]
-    labelled = list(_visible_entries(state).exclude(submission__label="").order_by("-pk"))
+    labelled = list(state.visible_entries().exclude(standing=None).exclude(submission__label="").order_by("-pk"))
 
     matches = [entry for entry in listed + labelled if entry.submission.name == name]
     for entry in listed + labelled:
@@ -149,15 +147,9 @@ def _redirect_to_entries(request: HttpRequest, entry_ids: list[int]) -> HttpResp
     return redirect(f"{request.path}?{query.urlencode()}")
 
 
-def _visible_entries(state: BoardState) -> QuerySet[Entry]:
-    """The board's scored entries that this visitor may see."""
-    visible = state.board.entries.all().visible_to(viewer_of(state.request))
-    return visible.filter(standing__isnull=False).select_related("submission__editor")
-
-
 def _requested_entries(state: BoardState, entry_ids: list[int]) -> list[Entry]:
     """Load the entries in the given order. Each must be visible, on this board and scored, or this is a 404."""
-    entries_by_id = _visible_entries(state).in_bulk(entry_ids)
+    entries_by_id = state.visible_entries().exclude(standing=None).in_bulk(entry_ids)
     if len(entries_by_id) < len(entry_ids):
         raise Http404
     return [entries_by_id[entry_id] for entry_id in entry_ids]
@@ -195,9 +187,8 @@ def _context(compared: list[Compared], too_new: list[str], too_many: bool, state
 def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str, Any]:
     """The differences between the entries: by metric, by category and case by case."""
     metric = state.view.metric
-    entries = [member.entry for member in compared]
     names = [member.name for member in compared]
-    comparison = Comparison(state.board, entries, state.view.subset, [member.standing_id for member in compared])
+    comparison = StoredScores(state.board, [member.standing_id for member in compared], state.view.subset)
 
     by_metric = {}
     for key, label in state.metrics.items():
@@ -230,7 +221,7 @@ def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str
         "by_category": by_category,
         "thin_cases": THIN_CASES,
         "tie": TIE * (scale.high - scale.low),
-        "chart": charts.radar(names, spokes, state.protocol),
+        "radar": radar(names, spokes, state.protocol.total_scale),
         "most_different": _with_edits(most_different, compared, comparison),
     }
 
@@ -248,7 +239,7 @@ def _radar_spokes(
 
 
 def _with_edits(
-    scored_cases: list[tuple[Case, list[float]]], compared: Sequence[Compared], comparison: Comparison
+    scored_cases: list[tuple[Case, list[float]]], compared: Sequence[Compared], comparison: StoredScores
 ) -> list[tuple[Case, CaseEdits]]:
     """Give each case every entry's output and score."""
     cases = [case for case, _ in scored_cases]

@@ -1,5 +1,6 @@
 """The page of one editing model. In the code such a model is an `Editor`, to tell it from Django's models."""
 
+from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.db.models import Q
@@ -8,13 +9,12 @@ from django.shortcuts import redirect, render
 
 from benchmarks.flash import showing_refusals
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.challenges import claims
+from leaderboard.entries import owners
 from leaderboard.models import Board, Editor, Entry, Viewer
 from leaderboard.models.boards import EntryQuerySet
 from leaderboard.standings.profiles import profiles, revisions_by_board
 from leaderboard.views.common import posted_data, signed_in_user
-from leaderboard.views.hosting import ClaimForm
-from leaderboard.views.revision_plot import revision_plot
+from leaderboard.views.plots import revision_plot
 
 ENTRIES_SHOWN = 100
 
@@ -33,7 +33,6 @@ def model(request: HttpRequest, pk: int) -> HttpResponse:
     ranked_boards = {profile.board for profile in board_profiles}
     context = {
         "editor": editor,
-        "profiles": board_profiles,
         "cards": [(profile, plots.get(profile.board)) for profile in board_profiles],
         "other_plots": [(board, plot) for board, plot in plots.items() if plot and board not in ranked_boards],
         "entries": entries,
@@ -62,6 +61,15 @@ def _namesakes(editor: Editor) -> list[Editor]:
     return list(Editor.objects.filter(related, key=editor.key).distinct().order_by("pk"))
 
 
+class ClaimForm(forms.Form):
+    evidence = forms.CharField(
+        label="How can the organiser tell that it is yours?",
+        max_length=1000,
+        widget=forms.Textarea(attrs={"rows": 3}),
+        help_text="Such as a page of your project that names your username here. They also see your email address.",
+    )
+
+
 @login_required
 def claim(request: HttpRequest, pk: int) -> HttpResponse:
     """Ask to own a model that an organiser ran."""
@@ -70,7 +78,7 @@ def claim(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with showing_refusals(request):
             count_request(request, "report")
-            claims.claim(editor, signed_in_user(request), form.cleaned_data["evidence"])
+            owners.claim(editor, signed_in_user(request), form.cleaned_data["evidence"])
             messages.info(request, "The organiser will look at your claim. If they agree, it appears under My models.")
         return redirect(editor)
     return render(request, "models/claim.html", {"editor": editor, "form": form})

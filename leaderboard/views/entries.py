@@ -82,7 +82,9 @@ def _cases_context(entry: Entry, scope: Scope) -> dict[str, Any]:
     outputs = entry.submission.outputs.filter(case__version=entry.board.version, case__hidden=False)
     return {
         "page": page,
-        "results": case_results(entry.run, cases, outputs.filter(case__in=cases), needing_outputs),
+        "results": case_results(
+            entry.run, entry.board.version.protocol, cases, outputs.filter(case__in=cases), needing_outputs
+        ),
         "owed": needing_outputs,
         "flagged": outputs.exclude(warning="").count(),
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from csp.decorators import csp_replace
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.clickjacking import xframe_options_exempt
@@ -13,6 +13,7 @@ from zipstream import ZipStream
 from benchmarks.models import Category
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.results.spreadsheets import as_csv, as_json
+from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import rights_over
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
@@ -24,14 +25,9 @@ from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardFilter, BoardState
 from leaderboard.views.common import parse_id
-from leaderboard.views.files import attachment, too_many_downloads
+from leaderboard.views.files import PLAIN_TEXT, attachment, zip_attachment
 
-#: For each file extension, the function that writes the format, and its content type.
-_FORMATS = {
-    "csv": (as_csv, "text/csv; charset=utf-8"),
-    "json": (as_json, "application/json"),
-}
-_PLAIN_TEXT = "text/plain; charset=utf-8"
+_WRITERS = {"csv": as_csv, "json": as_json}
 _LINES_A_BLOCK = 500
 
 
@@ -39,16 +35,17 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     """Export a board, narrowed and sorted by the same query parameters as its page."""
     state = BoardState.of(request, pk)
     if name == "pages.zip":
-        return too_many_downloads(request) or _static_pages(state)
+        count_request(request, "export")
+        return _static_pages(state)
 
     table, rows = _table_and_rows(state)
     filters = _filters_in_words(state.filter)
     export = exports.Export(state.board, state.view, table, rows, state.moment, state.permanent_link, filters)
 
     if name == "standings.tex":
-        return HttpResponse(_latex(state, export), content_type=_PLAIN_TEXT)
+        return HttpResponse(_latex(state, export), content_type=PLAIN_TEXT)
     if name == "citation.bib":
-        return HttpResponse(export.bibtex(), content_type=_PLAIN_TEXT)
+        return HttpResponse(export.bibtex(), content_type=PLAIN_TEXT)
     return _data_file(state, export, name)
 
 
@@ -66,8 +63,7 @@ def _static_pages(state: BoardState) -> HttpResponseBase:
     for name, text in site_files(state.board, site_url, state.view.at).items():
         archive.add(text.encode(), name)
 
-    response = StreamingHttpResponse(archive, content_type="application/zip")
-    return attachment(response, f"{state.board.version.benchmark.slug}-pages.zip")
+    return zip_attachment(archive, f"{state.board.version.benchmark.slug}-pages.zip")
 
 
 def _table_and_rows(state: BoardState) -> tuple[tables.Table, list[tables.Row]]:
@@ -109,24 +105,20 @@ def _filters_in_words(board_filter: BoardFilter) -> list[str]:
 def _data_file(state: BoardState, export: exports.Export, name: str) -> HttpResponseBase:
     """Stream the standings, or every model's scores on every case, as CSV or JSON."""
     stem, _, extension = name.partition(".")
-    if stem not in ("standings", "cases") or extension not in _FORMATS:
+    if stem not in ("standings", "cases") or extension not in _WRITERS:
         raise Http404
 
     per_case = stem == "cases"
     if per_case:
-        if refusal := too_many_downloads(state.request):
-            return refusal
+        count_request(state.request, "export")
         case_ids = set(state.scope.cases().values_list("pk", flat=True))
         records = export.cases(case_ids)
     else:
         records = export.standings()
 
-    write, content_type = _FORMATS[extension]
-    lines = write(export.about(per_case=per_case), records)
-    response = StreamingHttpResponse(_in_blocks(lines), content_type=content_type)
-
+    lines = _WRITERS[extension](export.about(per_case=per_case), records)
     version = state.board.version
-    return attachment(response, f"{version.benchmark.slug}-v{version.number}-{state.board.language}-{name}")
+    return attachment(_in_blocks(lines), f"{version.benchmark.slug}-v{version.number}-{state.board.language}-{name}")
 
 
 def _in_blocks(lines: Iterable[str]) -> Iterator[str]:
@@ -145,13 +137,9 @@ def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
         raise Http404
     if entry.submission.pictures_deleted or not rights_over(entry.submission, request.user).sees_details:
         raise Http404
-    if refusal := too_many_downloads(request):
-        return refusal
+    count_request(request, "export")
 
-    archive = outputs_zip(entry)
-    headers = {"Content-Length": str(len(archive))}
-    response = StreamingHttpResponse(archive, content_type="application/zip", headers=headers)
-    return attachment(response, f"entry-{entry.pk}-outputs.zip")
+    return zip_attachment(outputs_zip(entry), f"entry-{entry.pk}-outputs.zip")
 
 
 @xframe_options_exempt

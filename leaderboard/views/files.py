@@ -3,35 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from django.http import FileResponse, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
 from django.utils.cache import get_conditional_response
 from django.utils.http import content_disposition_header
+from zipstream import ZipStream
 
-from leaderboard.accounts.rate_limits import RateLimitError, count_request
-
-
-def too_many_downloads(request: HttpRequest) -> HttpResponse | None:
-    """Count a large download. Return the page that refuses it if the hour's limit is reached, and None otherwise."""
-    try:
-        count_request(request, "export")
-    except RateLimitError as error:
-        response = render(request, "429.html", {"reason": str(error)}, status=429)
-        response["Retry-After"] = error.seconds
-        return response
-    return None
-
-
-def attachment(response: StreamingHttpResponse, name: str) -> StreamingHttpResponse:
-    """Make the browser save the response as a file of this name."""
-    response["Content-Disposition"] = str(content_disposition_header(as_attachment=True, filename=name))
-    response["Cache-Control"] = "private"
-    return response
-
+PLAIN_TEXT = "text/plain; charset=utf-8"
+_CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json", "zip": "application/zip"}
 
 #: A Range header for one range: "bytes=first-last", "bytes=first-", or "bytes=-suffix" for the end of the file.
 _ONE_RANGE = re.compile(r"bytes=(?:(?P<first>\d{1,18})-(?P<last>\d{0,18})|-(?P<suffix>\d{1,18}))", re.ASCII)
@@ -84,3 +66,17 @@ def _read_blocks(file: IO[bytes], start: int, end: int) -> Iterator[bytes]:
         file.seek(start)
         for offset in range(start, end, _BLOCK_BYTES):
             yield file.read(min(_BLOCK_BYTES, end - offset))
+
+
+def attachment(content: Iterable[str] | Iterable[bytes], name: str) -> StreamingHttpResponse:
+    """Stream content for the browser to save as a file of this name. The extension gives its type."""
+    content_type = _CONTENT_TYPES[name.rpartition(".")[2]]
+    disposition = content_disposition_header(as_attachment=True, filename=name)
+    return StreamingHttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
+
+
+def zip_attachment(archive: ZipStream, name: str) -> StreamingHttpResponse:
+    """Stream a zip whose size is known, so that the browser can show its progress."""
+    response = attachment(archive, name)
+    response["Content-Length"] = len(archive)
+    return response

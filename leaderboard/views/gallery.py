@@ -14,7 +14,6 @@ from django.urls import reverse
 
 from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
-from editrank.errors import RefusalError
 from editrank.protocols.arithmetic import metric_in_a_sentence
 from editrank.text import format_score
 from judging.services import explanations
@@ -22,13 +21,21 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation.review import report_case
 from leaderboard.models import CaseReport, Entry, Output
 from leaderboard.standings import gallery, tables
-from leaderboard.standings.results import CaseResult, Status, case_results
-from leaderboard.views.access import check_visible, viewer_of, visible_entry
-from leaderboard.views.board_state import BoardState, CaseFilter, Filter
-from leaderboard.views.common import parse_id, posted_data
+from leaderboard.standings.results import EntryCaseResult, case_results
+from leaderboard.views.access import check_visible, visible_entry
+from leaderboard.views.board_state import BoardState, Filter
+from leaderboard.views.common import parse_id, posted_data, refusals_as_errors
 from leaderboard.views.scope import CASES_A_PAGE
 
 MODELS_A_PAGE = 24
+
+
+class CaseFilter(Filter):
+    """Narrows and orders the gallery's cases. The bounds apply to the models' mean score on a case."""
+
+    least = forms.FloatField(required=False, label="Score from")
+    most = forms.FloatField(required=False, label="to")
+    order = forms.ChoiceField(required=False, choices=gallery.ORDERS.items())
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ def _grid(state: BoardState) -> gallery.ScoreGrid:
 
 
 def _score_context(state: BoardState) -> dict[str, Any]:
-    """What both pages need in order to say which score they show."""
+    """What the pages need in order to say which score they show."""
     metric = _grid(state).metric
     return {"metric": metric, "score_name": metric_in_a_sentence(state.protocol, metric)}
 
@@ -91,8 +98,10 @@ def _unlisted_edits(state: BoardState, cases: list[Case], entry: Entry) -> dict[
     outputs = _shown_outputs(grid, [(entry, case) for case in cases])
 
     edits = {}
-    for result in case_results(entry.run, cases, entry.submission.outputs.filter(case__in=cases)):
-        score = gallery.result_score(state.protocol, result, grid.metric)
+    for result in case_results(
+        entry.run, entry.board.version.protocol, cases, entry.submission.outputs.filter(case__in=cases)
+    ):
+        score = result.values.get(grid.metric)
         edits[result.case.pk] = _ShownEdit(entry, outputs[entry, result.case], score)
     return edits
 
@@ -162,8 +171,7 @@ def _requested_entry(state: BoardState) -> Entry | None:
     if entry_id is None:
         raise Http404
 
-    visible = state.board.entries.all().visible_to(viewer_of(state.request))
-    return get_object_or_404(visible.select_related("submission__editor"), pk=entry_id)
+    return get_object_or_404(state.visible_entries(), pk=entry_id)
 
 
 def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
@@ -226,9 +234,9 @@ def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_id
     entry = get_object_or_404(Entry.objects.for_display(), pk=entry_id)
     grid = _grid(state)
     result = gallery.result_on(entry, case, state.view)
-    is_judged = result.status == Status.OK
+    is_judged = result.status == "ok"
     # In a view of the past, the judge may have words about an output that the entry did not have yet.
-    lacks_output = result.status in (Status.MISSING, Status.UNREADABLE)
+    lacks_output = result.lacks_output
 
     reasons = []
     can_ask = False
@@ -240,7 +248,7 @@ def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_id
         "entry": entry,
         "result": result,
         "reasons": reasons,
-        "case_score": gallery.result_score(state.protocol, result, grid.metric),
+        "case_score": result.values.get(grid.metric),
         "score_stds": {} if lacks_output else explanations.score_std(entry.run, case),
         "is_in_table": any(row.entry == entry for row in grid.rows),
         "can_ask": can_ask,
@@ -273,7 +281,7 @@ class ReportForm(forms.ModelForm[CaseReport]):
         }
         widgets = {"text": forms.Textarea(attrs={"rows": 5})}
 
-    def text_about(self, entry: Entry, result: CaseResult) -> str:
+    def text_about(self, entry: Entry, result: EntryCaseResult) -> str:
         """The visitor's text, followed by a line that says which output they saw, and with which scores.
 
         The line stays true if the entry gets another output later. It does not name a model that is not public.
@@ -282,7 +290,7 @@ class ReportForm(forms.ModelForm[CaseReport]):
         if entry.submission.visibility == "published":
             subject = f"{entry.submission.name} ({subject})"
 
-        if result.status == Status.OK:
+        if result.status == "ok":
             dimensions = [item for item in entry.board.version.protocol.dimensions if item.key in result.scores]
             scores = [f"{dimension.label} {format_score(result.scores[dimension.key])}" for dimension in dimensions]
             outcome = f"It was scored: {', '.join(scores)}."
@@ -310,12 +318,9 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         reporter = request.user if request.user.is_authenticated else None
         text = form.text_about(entry, context["result"]) if entry else form.cleaned_data["text"]
-        try:
+        with refusals_as_errors(form):
             count_request(request, "report")
             report_case(case, text, reporter, entry)
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             messages.info(request, "Thank you. The curators will look at this case.")
             if entry:
                 return redirect(context["case_address"])
@@ -327,16 +332,14 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
 def _output_context(request: HttpRequest, entry: Entry, case: Case) -> dict[str, Any]:
     """The entry's result as the case's page showed it, and the address that leads back to that page."""
     state = BoardState(request, entry.board)
-    metric = gallery.score_grid(entry.board, state.view.metric, state.view.at).metric
     result = gallery.result_on(entry, case, state.view)
 
     case_path = reverse("board-case", args=[entry.board_id, case.pk])
     query = {key: request.GET[key] for key in ("entry", "at", "sort") if request.GET.get(key)}
 
-    return {
+    return _score_context(state) | {
         "result": result,
-        "case_score": gallery.result_score(state.protocol, result, metric),
-        "score_name": metric_in_a_sentence(state.protocol, metric),
+        "case_score": result.values.get(_grid(state).metric),
         "case_address": f"{case_path}?{urlencode(query)}",
     }
 

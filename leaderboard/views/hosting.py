@@ -13,13 +13,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.boards.default_boards import default_boards
-from leaderboard.challenges import finalists, rules, teams
+from leaderboard.challenges import final_results, rules, teams
 from leaderboard.models import Challenge, Invitation, Team
 from leaderboard.views.access import check_visible, visible_benchmark
-from leaderboard.views.common import parse_id, posted_data, signed_in_user
+from leaderboard.views.common import parse_id, posted_data, refusals_as_errors, signed_in_user
 
 
 class HostForm(forms.ModelForm[Benchmark]):
@@ -33,35 +32,12 @@ class HostForm(forms.ModelForm[Benchmark]):
         }
 
 
-class JoinForm(forms.Form):
-    consent = forms.BooleanField(
-        label="The final results may show the team's name, and the name, scores and outputs of the entry that counts."
-    )
-
-
-class TeamForm(JoinForm):
-    name = forms.CharField(label="Team's name", max_length=60, help_text="A team can be one person.")
-    field_order = ["name", "consent"]
-
-
-class ClaimForm(forms.Form):
-    evidence = forms.CharField(
-        label="How can the organiser tell that it is yours?",
-        max_length=1000,
-        widget=forms.Textarea(attrs={"rows": 3}),
-        help_text="Such as a page of your project that names your username here. They also see your email address.",
-    )
-
-
 def host(request: HttpRequest) -> HttpResponse:
     """Explain hosting, and start a benchmark for someone who may."""
     form = HostForm(posted_data(request)) if roles.may_host(request.user) else None
     if form and form.is_valid():
-        try:
+        with refusals_as_errors(form):
             roles.host_benchmark(form.instance, signed_in_user(request))
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             return redirect("admin:curate", form.instance.pk)
 
     context = {"form": form, "hosted": Benchmark.objects.organised_by(request.user).filter(final_of=None)}
@@ -96,6 +72,17 @@ def _first_page(accepted: Invitation) -> HttpResponse:
     return redirect("leaderboard", benchmark.slug) if benchmark.latest_version() else redirect("leaderboards")
 
 
+class JoinForm(forms.Form):
+    consent = forms.BooleanField(
+        label="The final results may show the team's name, and the name, scores and outputs of the entry that counts."
+    )
+
+
+class TeamForm(JoinForm):
+    name = forms.CharField(label="Team's name", max_length=60, help_text="A team can be one person.")
+    field_order = ["name", "consent"]
+
+
 def challenge(request: HttpRequest, slug: str) -> HttpResponse:
     """Show the rules, and the visitor's team. A POST makes a team, or does what a member's button names."""
     benchmark = visible_benchmark(request, slug)
@@ -111,11 +98,8 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
 
     form = TeamForm(posted_data(request))
     if form.is_valid():
-        try:
+        with refusals_as_errors(form, "name"):
             teams.create_team(challenge, signed_in_user(request), form.cleaned_data["name"])
-        except RefusalError as error:
-            form.add_error("name", str(error))
-        else:
             return redirect(request.path)
 
     board = next(iter(default_boards(slug).values()), None)
@@ -135,7 +119,7 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _press_button(request: HttpRequest, team: Team) -> None:
     if submission_id := parse_id(request.POST.get("choose", "")):
-        submission = finalists.choose(team, submission_id)
+        submission = final_results.choose(team, submission_id)
         messages.info(request, f"{submission.name} now counts for {team}.")
     elif "renew" in request.POST:
         teams.renew_invitation(team)
@@ -146,9 +130,9 @@ def _press_button(request: HttpRequest, team: Team) -> None:
 
 
 def _team_context(team: Team) -> dict[str, Any]:
-    scores = finalists.public_scores(team)
-    counting = finalists.counting_submissions(team)
-    submissions = finalists.eligible(team).select_related("editor").prefetch_related("entries").reverse()
+    scores = final_results.public_scores(team)
+    counting = final_results.counting_submissions(team)
+    submissions = final_results.eligible(team).select_related("editor").prefetch_related("entries").reverse()
 
     rows = []
     for submission in submissions:
@@ -160,7 +144,7 @@ def _team_context(team: Team) -> dict[str, Any]:
         "members": team.members.select_related("user").order_by("pk"),
         "allowance": rules.allowance(team),
         "rows": rows,
-        "is_left_out": bool(team.challenge.final_id) and not finalists.final_copies(team).exists(),
+        "is_left_out": bool(team.challenge.final_id) and not final_results.final_copies(team).exists(),
     }
 
 

@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from benchmarks.models import Benchmark
 from editrank.agreement.tables import agreement_rows, comparable_figures, published_judges
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
 from judging.models import Judge, Measurement
@@ -16,6 +15,7 @@ from judging.services.judges import known_judges
 from judging.services.report_cards import ReportCard, report_card, unmeasured_card
 from leaderboard.models import Board
 from leaderboard.standings.caveats import training_warning
+from leaderboard.views.access import visible_boards
 
 #: A judge's speed on this site is the median over this many of its latest verdicts.
 _VERDICTS_TIMED = 200
@@ -25,7 +25,8 @@ def judges(request: HttpRequest) -> HttpResponse:
     """List every known judge. One that this site has never used has an empty report card."""
     stored = _newest_by_name(_visible_judges(request))
 
-    names_in_use = set(_current_boards(request).values_list("judge__name", flat=True))
+    current_boards = visible_boards(request).exclude(state=Board.State.RETIRED)
+    names_in_use = set(current_boards.values_list("judge__name", flat=True))
 
     in_use: list[tuple[str, ReportCard]] = []
     others: list[tuple[str, ReportCard]] = []
@@ -38,14 +39,8 @@ def judges(request: HttpRequest) -> HttpResponse:
 
 def _visible_judges(request: HttpRequest) -> QuerySet[Judge]:
     """A judge's page shows its rubric. So one under a benchmark's own protocol is as private as that benchmark."""
-    boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
+    boards = visible_boards(request)
     return Judge.objects.filter(Q(protocol_key__in=all_protocols()) | Q(pk__in=boards.values("judge")))
-
-
-def _current_boards(request: HttpRequest) -> QuerySet[Board]:
-    """The boards that the visitor may see, without those that were replaced."""
-    boards = Board.objects.filter(version__benchmark__in=Benchmark.objects.visible_to(request.user))
-    return boards.exclude(state=Board.State.RETIRED).select_related("version__benchmark", "judge")
 
 
 def judge(request: HttpRequest, name: str) -> HttpResponse:
@@ -92,7 +87,7 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
     latest_verdicts = judge.verdicts.order_by("-created_at")
     durations = list(latest_verdicts.values_list("seconds", flat=True)[:_VERDICTS_TIMED])
 
-    boards = _current_boards(request).filter(judge=judge)
+    boards = visible_boards(request).exclude(state=Board.State.RETIRED).filter(judge=judge)
     same_name = _visible_judges(request).filter(name=judge.name).exclude(protocol_key=judge.protocol_key).order_by("pk")
     newest_by_protocol = {other.protocol_key: other for other in same_name}
 

@@ -18,45 +18,14 @@ from editrank.client.details import DETAILS
 from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
-from leaderboard.challenges import additions, cancelling, owners
-from leaderboard.entries import deleting, model_names, moderation, publishing
+from leaderboard.entries import cancelling, deleting, model_names, moderation, owners, publishing
 from leaderboard.models import Entry, Invitation, Submission, User
 from leaderboard.standings import tables
 from leaderboard.views.access import managed_entry, visible_entry
-from leaderboard.views.common import posted_data, signed_in_user
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
 
-
-def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
-    """Make the form field for one of a submission's details."""
-    # These are declarations, so they must be answered. A checkbox that was overlooked would count as "No".
-    if field.name in ("rewritten", "trained_on"):
-        return forms.TypedChoiceField(
-            label=field.verbose_name,
-            choices=[("False", "No"), ("True", "Yes")],
-            coerce=lambda choice: choice == "True",
-            widget=forms.RadioSelect,
-        )
-
-    if isinstance(field, URLField):
-        options["assume_scheme"] = "https"
-        options["help_text"] = "A web address, starting with https://"
-    return field.formfield(**options)
-
-
-class PublishForm(forms.ModelForm[Submission]):
-    """A submission's details, and its owner's consent to publish it."""
-
-    consent = forms.BooleanField(
-        label="Anyone may see and download these outputs, with the model's name, its scores and these details.",
-        help_text="Your consent is required to publish, because the outputs are the proof of the score.",
-    )
-
-    class Meta:
-        model = Submission
-        fields = DETAILS
-        labels = {"paradigm": "Model type"}
-        formfield_callback = _form_field
-        widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
+#: The cleaned data of a button's form.
+FormData = dict[str, Any]
 
 
 class NameForm(forms.Form):
@@ -97,10 +66,6 @@ class DecisionForm(forms.Form):
     )
 
 
-#: The cleaned data of a button's form.
-FormData = dict[str, Any]
-
-
 @dataclass(frozen=True)
 class Button:
     #: Calls the service, and returns what to tell the user. It may raise a `RefusalError`.
@@ -136,7 +101,7 @@ def _end_review_link(entry: Entry, user: User, data: FormData) -> str:
 
 
 def _remove_addition(entry: Entry, user: User, data: FormData) -> str:
-    additions.remove_addition(entry.submission, data["upload"], user)
+    cancelling.remove_addition(entry.submission, data["upload"], user)
     return "Those outputs are gone."
 
 
@@ -167,7 +132,7 @@ def _decide(entry: Entry, user: User, data: FormData) -> str:
     return "The decision is on record."
 
 
-#: By the name that each one's button sends.
+#: By the name that each one's button sends. The services check who may press it.
 BUTTONS = {
     "cancel": Button(_cancel),
     "delete": Button(_delete),
@@ -232,7 +197,7 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "owners": submission.editor.owners.order_by("username"),
         "invitations": Invitation.objects.open().filter(editor=submission.editor),
         "reveals_owner": model_names.reveals_owner(submission.editor),
-        "additions": additions.additions_to(submission),
+        "additions": cancelling.additions_to(submission),
         "asks_merge": False,
         "name_form": NameForm(initial={"name": submission.editor.name}),
         "owner_form": OwnerForm(),
@@ -248,6 +213,39 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     with showing_refusals(request):
         cancelling.retry(entry, signed_in_user(request))
     return redirect(entry)
+
+
+def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
+    """Make the form field for one of a submission's details."""
+    # These are declarations, so they must be answered. A checkbox that was overlooked would count as "No".
+    if field.name in ("rewritten", "trained_on"):
+        return forms.TypedChoiceField(
+            label=field.verbose_name,
+            choices=[("False", "No"), ("True", "Yes")],
+            coerce=lambda choice: choice == "True",
+            widget=forms.RadioSelect,
+        )
+
+    if isinstance(field, URLField):
+        options["assume_scheme"] = "https"
+        options["help_text"] = "A web address, starting with https://"
+    return field.formfield(**options)
+
+
+class PublishForm(forms.ModelForm[Submission]):
+    """A submission's details, and its owner's consent to publish it."""
+
+    consent = forms.BooleanField(
+        label="Anyone may see and download these outputs, with the model's name, its scores and these details.",
+        help_text="Your consent is required to publish, because the outputs are the proof of the score.",
+    )
+
+    class Meta:
+        model = Submission
+        fields = DETAILS
+        labels = {"paradigm": "Model type"}
+        formfield_callback = _form_field
+        widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
 
 
 @login_required
@@ -272,11 +270,8 @@ def publish(request: HttpRequest, pk: int) -> HttpResponse:
 
     if form.is_valid():
         save = _save_details if only_details else _publish
-        try:
+        with refusals_as_errors(form):
             confirmation = save(entry, signed_in_user(request), form.cleaned_data)
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             messages.info(request, confirmation)
             return redirect(entry)
 

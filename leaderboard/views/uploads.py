@@ -18,7 +18,6 @@ from django_htmx.http import HttpResponseClientRefresh
 from benchmarks.models import Benchmark
 from benchmarks.services.versions import latest_versions
 from editrank.cases.languages import language_name
-from editrank.errors import RefusalError
 from editrank.media import decode, sandbox, video
 from editrank.outputs.report import ModelReport
 from judging.queue.processes import workers_by_judge
@@ -30,8 +29,8 @@ from leaderboard.entries import model_names, quotas
 from leaderboard.models import Board, Challenge, Entry, Submission, Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import missing_paths, site_limits
-from leaderboard.views.access import check_visible, viewer_of
-from leaderboard.views.common import posted_data, signed_in_user
+from leaderboard.views.access import check_visible, own_upload, viewer_of
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
 
 
 class UploadForm(forms.Form):
@@ -120,10 +119,8 @@ class ConfirmForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         used_keys = set()
         for field_name, name in self._entered_names().items():
-            try:
+            with refusals_as_errors(self, field_name):
                 receiving.check_name_for(self._upload, name)
-            except RefusalError as error:
-                self.add_error(field_name, str(error))
 
             key = model_names.name_key(name)
             if key in used_keys:
@@ -212,12 +209,9 @@ def _upload_form_page(
     """Receive the archive of a valid form, and otherwise show the form."""
     user = signed_in_user(request)
     if form.is_valid():
-        try:
+        with refusals_as_errors(form, "file"):
             count_request(request, "upload")
             upload = receiving.receive(user, form.cleaned_data["board"], form.cleaned_data["file"], adds_to)
-        except RefusalError as error:
-            form.add_error("file", str(error))
-        else:
             return redirect(upload)
 
     # The page's script sends the archive through the API, which names a board by benchmark and language.
@@ -266,7 +260,7 @@ def _boards_without_workers(boards: list[Board]) -> list[Board]:
 @login_required
 def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     """Show an upload's state and report. A POST confirms a checked upload, under the names in its form."""
-    upload = _own_upload(request, pk)
+    upload = own_upload(request, pk)
     if upload.state == Upload.State.ACCEPTED:
         if upload.is_baselines:
             return redirect("leaderboard", upload.version.benchmark.slug)
@@ -277,11 +271,8 @@ def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     can_confirm = upload.state == Upload.State.CHECKED
     form = ConfirmForm(upload, posted_data(request) if can_confirm else None)
     if form.is_valid():
-        try:
+        with refusals_as_errors(form):
             receiving.confirm(upload, form.names())
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             return redirect(upload)
 
     context = {
@@ -297,7 +288,7 @@ def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
 @login_required
 def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     """Answer the upload page's polling. Once the work on the upload has ended, tell the page to reload."""
-    upload = _own_upload(request, pk)
+    upload = own_upload(request, pk)
     if not upload.busy:
         return HttpResponseClientRefresh()
     return render(request, "uploads/progress.html", {"upload": upload})
@@ -306,7 +297,7 @@ def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
 @login_required
 @require_POST
 def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
-    upload = _own_upload(request, pk)
+    upload = own_upload(request, pk)
     receiving.retry(upload)
     return redirect(upload)
 
@@ -314,7 +305,7 @@ def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
 @login_required
 @require_POST
 def discard(request: HttpRequest, pk: UUID) -> HttpResponse:
-    upload = _own_upload(request, pk)
+    upload = own_upload(request, pk)
     was_discarded = upload.discard()
     if not was_discarded:
         return redirect(upload)
@@ -336,7 +327,3 @@ def my_uploads(request: HttpRequest) -> HttpResponse:
 
     context = {"entries": entries.for_display().order_by("-pk"), "uploads": pending.order_by("-created_at")}
     return render(request, "uploads/list.html", context)
-
-
-def _own_upload(request: HttpRequest, pk: UUID) -> Upload:
-    return get_object_or_404(signed_in_user(request).uploads, pk=pk)

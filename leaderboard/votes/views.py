@@ -7,7 +7,7 @@ from django import forms
 from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -23,35 +23,36 @@ from editrank.results.votes.ratings import FEWEST_VOTES
 from leaderboard.accounts.rate_limits import RateLimitError, count_request
 from leaderboard.models import Board, Submission, User
 from leaderboard.views.access import check_visible
-from leaderboard.views.common import posted_data, signed_in_user
-from leaderboard.views.files import serve_file, too_many_downloads
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
+from leaderboard.views.files import attachment, serve_file
 from leaderboard.votes.models import LINK_DAYS, NO_OPINION, Rater, Study, Vote, Voter
 from leaderboard.votes.services import blind_media, counting, offering, studies, voters
 from leaderboard.votes.services.counting import Results
 from leaderboard.votes.services.export import votes_archive
 from leaderboard.votes.services.study_results import results_of
 
+USUAL_CASES = 20
 _SESSION_KEY = "voter"
 
 
-def visible_board(request: HttpRequest, pk: int) -> Board:
+def _visible_board(request: HttpRequest, pk: int) -> Board:
     board = get_object_or_404(Board.objects.select_related("version__benchmark", "judge"), pk=pk)
     check_visible(request, board.version.benchmark)
     return board
 
 
-def voter_of(request: HttpRequest) -> Voter | None:
+def _voter_of(request: HttpRequest) -> Voter | None:
     """It is None until the visitor has been told what happens to votes, and has chosen to start."""
     return voters.find_voter(request.user, request.session.get(_SESSION_KEY))
 
 
-def start_voting(request: HttpRequest) -> None:
-    if voter_of(request) is None:
+def _start_voting(request: HttpRequest) -> None:
+    if _voter_of(request) is None:
         count_request(request, "voter")
         request.session[_SESSION_KEY] = voters.new_voter(request.user).pk
 
 
-def rater_of(request: HttpRequest, study: Study) -> Rater | None:
+def _rater_of(request: HttpRequest, study: Study) -> Rater | None:
     """The rater who last started in this browser, or else the account's. It is None until one has started."""
     # A rater who was stored without a voter of their own is known by the browser's public voter.
     voter_id = request.session.get(_rater_key(study), request.session.get(_SESSION_KEY, 0))
@@ -63,7 +64,7 @@ def rater_of(request: HttpRequest, study: Study) -> Rater | None:
     return rater
 
 
-def remember_rater(response: HttpResponse, rater: Rater) -> None:
+def _remember_rater(response: HttpResponse, rater: Rater) -> None:
     """A session ends when anyone signs out, so a rater without an account also gets a cookie of their own."""
     if rater.user_id is None:
         response.set_signed_cookie(
@@ -76,9 +77,9 @@ def remember_rater(response: HttpResponse, rater: Rater) -> None:
         )
 
 
-def start_rating(request: HttpRequest, study: Study, *, as_someone_else: bool) -> None:
+def _start_rating(request: HttpRequest, study: Study, *, as_someone_else: bool) -> None:
     """Someone else is not taken for the browser's last rater, nor for the account that is signed in."""
-    if rater_of(request, study) and not as_someone_else:
+    if _rater_of(request, study) and not as_someone_else:
         return
 
     count_request(request, "rater")
@@ -92,7 +93,7 @@ def _rater_key(study: Study) -> str:
 
 @never_cache
 def vote(request: HttpRequest, pk: int) -> HttpResponse:
-    board = visible_board(request, pk)
+    board = _visible_board(request, pk)
     if not offering.takes_votes(board):
         ranks = reverse("board-votes", args=[board.pk])
         return HttpResponseClientRedirect(ranks) if "HX-Request" in request.headers else redirect(ranks)
@@ -108,16 +109,16 @@ def vote(request: HttpRequest, pk: int) -> HttpResponse:
             return redirect(request.path)
 
     context: dict[str, Any] = {}
-    if voter := voter_of(request):
+    if voter := _voter_of(request):
         context = {"open_votes": offering.open_votes(board, voter)} | _last_answer(votes, voter)
     return _page(request, board, voter, refusal, context)
 
 
 def _take_vote(request: HttpRequest, votes: QuerySet[Vote]) -> None:
     """A pair that is gone, such as a withdrawn entry's, is passed over."""
-    voter = voter_of(request)
+    voter = _voter_of(request)
     if "start" in request.POST:
-        start_voting(request)
+        _start_voting(request)
     elif undone := _own_vote(votes, voter, request.POST.get("undo", "")):
         voters.undo(undone)
     elif answered := _own_vote(votes, voter, request.POST.get("vote", "")):
@@ -147,22 +148,22 @@ def rate(request: HttpRequest, key: str) -> HttpResponse:
             return redirect(request.path)
 
     context: dict[str, Any] = {"study": study, "total": total, "is_someone_else": "new" in request.GET}
-    rater = None if context["is_someone_else"] else rater_of(request, study)
+    rater = None if context["is_someone_else"] else _rater_of(request, study)
     if rater is None:
         return _page(request, study.board, None, refusal, context)
 
     context["open_votes"], context["done"], context["total"] = studies.open_items(rater)
     context |= _last_answer(study.votes.all(), rater.voter)
     response = _page(request, study.board, rater.voter, refusal, context)
-    remember_rater(response, rater)
+    _remember_rater(response, rater)
     return response
 
 
 def _take_rating(request: HttpRequest, study: Study) -> None:
     """Answers have no rate limit, since a study has a fixed size, and a lab's raters often share one address."""
     if "start" in request.POST:
-        start_rating(request, study, as_someone_else=request.POST["start"] == "new")
-    elif rater := rater_of(request, study):
+        _start_rating(request, study, as_someone_else=request.POST["start"] == "new")
+    elif rater := _rater_of(request, study):
         if undone := _own_vote(study.votes.all(), rater.voter, request.POST.get("undo", "")):
             voters.undo(undone)
         elif answered := _own_vote(study.votes.all(), rater.voter, request.POST.get("vote", "")):
@@ -232,14 +233,14 @@ def media(request: HttpRequest, key: str, side: str) -> HttpResponseBase:
 
 def _check_shown(request: HttpRequest, offered: Vote) -> None:
     if offered.study:
-        rater = rater_of(request, offered.study)
+        rater = _rater_of(request, offered.study)
         voter = rater.voter if rater else None
         is_allowed = not offered.answer and studies.takes_answers(offered.study)
         submissions = studies.shown_submissions(offered.study)
     else:
         benchmark = offered.case.version.benchmark
         check_visible(request, benchmark)
-        voter = voter_of(request)
+        voter = _voter_of(request)
         is_allowed = benchmark.shows_sources
         submissions = Submission.objects.published()
 
@@ -252,7 +253,7 @@ def _check_shown(request: HttpRequest, offered: Vote) -> None:
 
 
 def peoples_ranks(request: HttpRequest, pk: int) -> HttpResponse:
-    board = visible_board(request, pk)
+    board = _visible_board(request, pk)
     key = request.GET.get("category", "")
     category = next((one for one in board.version.categories.all() if one.key == key), None)
     if key and category is None:
@@ -277,18 +278,13 @@ def peoples_ranks(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def download(request: HttpRequest, pk: int) -> HttpResponseBase:
-    board = visible_board(request, pk)
+    board = _visible_board(request, pk)
     benchmark = board.version.benchmark
     if not benchmark.shows_sources:
         raise Http404
-    if refusal := too_many_downloads(request):
-        return refusal
+    count_request(request, "export")
 
-    headers = {"Content-Disposition": content_disposition_header(True, f"{benchmark.slug}-votes.zip")}
-    return StreamingHttpResponse(votes_archive(board), content_type="application/zip", headers=headers)
-
-
-USUAL_CASES = 20
+    return attachment(votes_archive(board), f"{benchmark.slug}-votes.zip")
 
 
 class EntriesField(forms.ModelMultipleChoiceField[Submission]):
@@ -319,15 +315,12 @@ class StudyForm(forms.ModelForm[Study]):
 @login_required
 def board_studies(request: HttpRequest, pk: int) -> HttpResponse:
     """List the user's studies on a board, and start another."""
-    board = visible_board(request, pk)
+    board = _visible_board(request, pk)
     user = signed_in_user(request)
     form = StudyForm(posted_data(request), Study(board=board, owner=user))
     if form.is_valid():
-        try:
+        with refusals_as_errors(form):
             studies.create_study(form.instance, form.cleaned_data["entries"], form.cleaned_data["case_count"])
-        except RefusalError as error:
-            form.add_error(None, str(error))
-        else:
             return redirect(form.instance)
 
     own_studies = Study.objects.filter(owner=user, board__version__benchmark=board.version.benchmark).order_by("-pk")
