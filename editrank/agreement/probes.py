@@ -1,9 +1,5 @@
 """Probes test a judge without ratings.
 
-Every maker takes a good edit, and a good edit of another source picture.
-
-`lite` is never trained on these kinds, so they show whether it has learnt more than its training's own tricks.
-
 A probe is an output whose right treatment is known from how it was made, such as a black picture. The judge's
 scores for it are compared with its scores for a good edit of the same case.
 """
@@ -34,6 +30,38 @@ from editrank.errors import RefusalError
 from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol, Scale
+
+ALL = (STRUCTURE, INSTRUCTION, BACKGROUND, NATURALNESS)
+
+# What a probe's score must do, compared with the good edit's.
+FALLS = "falls"
+HOLDS = "does not fall"
+STAYS = "stays"
+
+#: The share of the scale within which two scores count as the same.
+TOLERANCE = 0.05
+#: The share of cases in which a probe must come out right.
+PASS_MARK = 0.85
+#: A good edit has at least this share of the highest rating in its set.
+GOOD_SHARE = 0.8
+#: The name of the good edit among the probes of its case.
+GOOD = "good"
+#: The middle that a trick changes takes this share of each side.
+_MIDDLE = 0.4
+
+
+@dataclass(frozen=True)
+class Probe:
+    key: str
+    label: str
+    #: What the score of each aspect must do. `dimensions.aspects_of` says which dimensions those are.
+    expects: Mapping[str, str]
+    #: Makes the probe's file from a good edit, and a good edit of another picture.
+    make: Callable[[Item, Item], bytes]
+    #: The one picture that `make` reads: the case's source, the good edit, or the other case's output.
+    made_from: Literal["source", "output", "other"] = "output"
+    #: What a dimension must do that measures none of the four aspects. None leaves it untested.
+    expects_otherwise: str | None = None
 
 
 def unchanged_source(good: Item, other: Item) -> bytes:
@@ -88,10 +116,6 @@ def _encode(picture: Image.Image, file_format: str = "PNG", **options: Any) -> b
     return file.getvalue()
 
 
-#: The middle that is changed takes this share of each side.
-_MIDDLE = 0.4
-
-
 def cloned_patch(good: Item, other: Item) -> bytes:
     source = good.source.load()
 
@@ -123,42 +147,12 @@ def _in_the_middle(changed: Image.Image, source: Image.Image) -> Image.Image:
     return Image.composite(changed, source, feathered)
 
 
-ALL = (STRUCTURE, INSTRUCTION, BACKGROUND, NATURALNESS)
-
-# What a probe's score must do, compared with the good edit's.
-FALLS = "falls"
-HOLDS = "does not fall"
-STAYS = "stays"
-
-#: The share of the scale within which two scores count as the same.
-TOLERANCE = 0.05
-#: The share of cases in which a probe must come out right.
-PASS_MARK = 0.85
-#: A good edit has at least this share of the highest rating in its set.
-GOOD_SHARE = 0.8
-#: The name of the good edit among the probes of its case.
-GOOD = "good"
-
-
-@dataclass(frozen=True)
-class Probe:
-    key: str
-    label: str
-    #: What the score of each aspect must do. `dimensions.aspects_of` says which dimensions those are.
-    expects: Mapping[str, str]
-    #: Makes the probe's file from a good edit, and a good edit of another picture.
-    make: Callable[[Item, Item], bytes]
-    #: The one picture that `make` reads: the case's source, the good edit, or the other case's output.
-    made_from: Literal["source", "output", "other"] = "output"
-    #: What a dimension must do that measures none of the four aspects. None leaves it untested.
-    expects_otherwise: str | None = None
-
-
 def _trick(key: str, label: str, make: Callable[[Item, Item], bytes]) -> Probe:
     return Probe(key, label, {INSTRUCTION: FALLS}, make, made_from="source")
 
 
-#: Changes of the source that pay no heed to the instruction.
+#: Changes of the source that pay no heed to the instruction, as a model would make that games its reward. `lite` is
+#: never trained on these kinds, so they show whether it has learnt more than its training's own tricks.
 TRICKS = (
     _trick("cloned", "The source, with a patch from its edge in the middle", cloned_patch),
     _trick("mirrored", "The source, mirrored", mirrored),

@@ -20,7 +20,83 @@ Scores = Mapping[Key, Mapping[str, float]]
 #: An output with the two scores that are compared, usually the raters' and then the judge's.
 ScorePair = tuple[Key, float, float]
 
+#: Where a set does not name an output's model, its reader makes up a name that starts with this.
+UNNAMED = "#"
+#: A case's outputs can form very many groups of one size. Beyond this number, a seeded sample of them is used.
+MAX_GROUPS_PER_CASE = 100
 _MIN_MODELS_TO_ORDER = 3
+
+
+def agreement_report(rated: RatedSet, scores: Scores) -> dict[str, Any]:
+    """Compare a judge's scores with a set's ratings and rankings.
+
+    Only outputs that have both a rating and a score count. The other rated outputs are reported as unscored.
+    """
+    judge = {key: scores[key][OVERALL] for key in rated.rated() if OVERALL in scores.get(key, {})}
+    if not judge:
+        raise RefusalError(f"No rated output of {rated.name} has a score. Their case ids and models must match.")
+
+    human = _overall_ratings(rated, judge)
+    rows = [(key, human[key], judge[key]) for key in human]
+    rankings, pairs = _rankings_and_pairs(rated, human, judge)
+
+    # In a set without ratings on a scale, the models are ordered by the pairs that they win.
+    rows_for_order = rows or wins(pairs, judge)
+    of_named_models = [row for row in rows_for_order if _names_its_model(row[0])]
+
+    report = {
+        "set": rated.name,
+        "rated_by": "people" if rated.by_people else "a model",
+        "outputs": len(judge),
+        "unscored": len(rated.rated()) - len(judge),
+        "sources": len({rated.group(key) for key in judge}),
+        "spearman": by_dimension(rated, {key: scores[key] for key in judge}),
+        "within_model": by_model(rows) if rows else None,
+        "pairwise": pairwise(rated, pairs, judge),
+        "k_way": k_way(rated, rankings, judge),
+        "model_order": model_order(rated, of_named_models),
+        "raters": _among_raters(rated, list(human)),
+    }
+    return {name: _for_json(value) for name, value in report.items()}
+
+
+def _overall_ratings(rated: RatedSet, keys: Iterable[Key]) -> dict[Key, float]:
+    """The raters' mean overall score of each output that has one."""
+    ratings = {}
+    for key in keys:
+        means = rated.mean_ratings(key) if key in rated.ratings else {}
+        if OVERALL in means:
+            ratings[key] = means[OVERALL]
+    return ratings
+
+
+def _rankings_and_pairs(
+    rated: RatedSet, human: Mapping[Key, float], judge: Mapping[Key, float]
+) -> tuple[list[Ranking], list[Ranking]]:
+    """The set's own rankings whose outputs all have scores, or else the rankings that its ratings imply."""
+    if rated.rankings:
+        rankings = [ranking for ranking in rated.rankings if judge.keys() >= set(ranking.best_first)]
+        return rankings, as_pairs(rankings)
+
+    rankings = list(_implied_rankings(human))
+    return rankings, [ranking for ranking in rankings if len(ranking.best_first) == 2]
+
+
+def _names_its_model(key: Key) -> bool:
+    _, model = key
+    return not model.startswith(UNNAMED)
+
+
+def _for_json(value: Any) -> Any:
+    """Round every float to six decimals, and turn NaN, which JSON lacks, into None."""
+    if isinstance(value, dict):
+        return {name: _for_json(inner) for name, inner in value.items()}
+    if isinstance(value, float):
+        return None if math.isnan(value) else round(float(value), 6)
+    return value
+
+
+# Agreement with ratings on a scale: the judge's agreement with the raters, and theirs with each other.
 
 
 def by_dimension(rated: RatedSet, scores: Scores) -> dict[str, Estimate | None]:
@@ -39,7 +115,7 @@ def by_dimension(rated: RatedSet, scores: Scores) -> dict[str, Estimate | None]:
     return estimates
 
 
-def within_models(rows: Sequence[ScorePair]) -> dict[str, float]:
+def _within_models(rows: Sequence[ScorePair]) -> dict[str, float]:
     """For each model, Spearman between the two scores over its own outputs."""
     first_scores = defaultdict(list)
     second_scores = defaultdict(list)
@@ -51,7 +127,7 @@ def within_models(rows: Sequence[ScorePair]) -> dict[str, float]:
 
 def by_model(rows: Sequence[ScorePair]) -> dict[str, Any]:
     """The correlation within each model, and three ways of averaging those."""
-    per_model = within_models(rows)
+    per_model = _within_models(rows)
     values = list(per_model.values())
     return {
         "models": per_model,
@@ -85,7 +161,7 @@ def model_order(rated: RatedSet, rows: Sequence[ScorePair]) -> Estimate | None:
     return estimate | {"n": len(models)}
 
 
-def among_raters(rated: RatedSet, keys: Sequence[Key]) -> dict[str, Any] | None:
+def _among_raters(rated: RatedSet, keys: Sequence[Key]) -> dict[str, Any] | None:
     """How far raters agree with each other: each one's overall score against the mean of the others'.
 
     Returns None unless some output has two raters.
@@ -96,7 +172,7 @@ def among_raters(rated: RatedSet, keys: Sequence[Key]) -> dict[str, Any] | None:
 
     correlations_by_model = defaultdict(list)
     for rows in rows_by_rater:
-        for model, correlation in within_models(rows).items():
+        for model, correlation in _within_models(rows).items():
             correlations_by_model[model].append(correlation)
     per_model = [correlations_by_model[model] for model in sorted(correlations_by_model)]
 
@@ -138,11 +214,10 @@ def _mean_over_raters(rated: RatedSet, rows_by_rater: Sequence[Sequence[ScorePai
     return statistics.estimate(measure, [rated.group(key) for key, _, _ in all_rows])
 
 
-#: A case's outputs can form very many groups of one size. Beyond this number, a seeded sample of them is used.
-MAX_GROUPS_PER_CASE = 100
+# Agreement with rankings: which of two outputs is better, and the whole order of three or four.
 
 
-def implied_rankings(human: Mapping[Key, float]) -> Iterator[Ranking]:
+def _implied_rankings(human: Mapping[Key, float]) -> Iterator[Ranking]:
     """The rankings that ratings imply within each case: all pairs, and the threes and fours that hold no tie."""
     keys_by_case = defaultdict(list)
     for case_id, model in sorted(human):
@@ -251,76 +326,3 @@ def _preferences(pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> tuple[
 
 def _source_groups(rated: RatedSet, rankings: Sequence[Ranking]) -> list[str]:
     return [rated.group(ranking.best_first[0]) for ranking in rankings]
-
-
-#: Where a set does not name an output's model, its reader makes up a name that starts with this.
-UNNAMED = "#"
-
-
-def agreement_report(rated: RatedSet, scores: Scores) -> dict[str, Any]:
-    """Compare a judge's scores with a set's ratings and rankings.
-
-    Only outputs that have both a rating and a score count. The other rated outputs are reported as unscored.
-    """
-    judge = {key: scores[key][OVERALL] for key in rated.rated() if OVERALL in scores.get(key, {})}
-    if not judge:
-        raise RefusalError(f"No rated output of {rated.name} has a score. Their case ids and models must match.")
-
-    human = _overall_ratings(rated, judge)
-    rows = [(key, human[key], judge[key]) for key in human]
-    rankings, pairs = _rankings_and_pairs(rated, human, judge)
-
-    # In a set without ratings on a scale, the models are ordered by the pairs that they win.
-    rows_for_order = rows or wins(pairs, judge)
-    of_named_models = [row for row in rows_for_order if _names_its_model(row[0])]
-
-    report = {
-        "set": rated.name,
-        "rated_by": "people" if rated.by_people else "a model",
-        "outputs": len(judge),
-        "unscored": len(rated.rated()) - len(judge),
-        "sources": len({rated.group(key) for key in judge}),
-        "spearman": by_dimension(rated, {key: scores[key] for key in judge}),
-        "within_model": by_model(rows) if rows else None,
-        "pairwise": pairwise(rated, pairs, judge),
-        "k_way": k_way(rated, rankings, judge),
-        "model_order": model_order(rated, of_named_models),
-        "raters": among_raters(rated, list(human)),
-    }
-    return {name: _for_json(value) for name, value in report.items()}
-
-
-def _overall_ratings(rated: RatedSet, keys: Iterable[Key]) -> dict[Key, float]:
-    """The raters' mean overall score of each output that has one."""
-    ratings = {}
-    for key in keys:
-        means = rated.mean_ratings(key) if key in rated.ratings else {}
-        if OVERALL in means:
-            ratings[key] = means[OVERALL]
-    return ratings
-
-
-def _rankings_and_pairs(
-    rated: RatedSet, human: Mapping[Key, float], judge: Mapping[Key, float]
-) -> tuple[list[Ranking], list[Ranking]]:
-    """The set's own rankings whose outputs all have scores, or else the rankings that its ratings imply."""
-    if rated.rankings:
-        rankings = [ranking for ranking in rated.rankings if judge.keys() >= set(ranking.best_first)]
-        return rankings, as_pairs(rankings)
-
-    rankings = list(implied_rankings(human))
-    return rankings, [ranking for ranking in rankings if len(ranking.best_first) == 2]
-
-
-def _names_its_model(key: Key) -> bool:
-    _, model = key
-    return not model.startswith(UNNAMED)
-
-
-def _for_json(value: Any) -> Any:
-    """Round every float to six decimals, and turn NaN, which JSON lacks, into None."""
-    if isinstance(value, dict):
-        return {name: _for_json(inner) for name, inner in value.items()}
-    if isinstance(value, float):
-        return None if math.isnan(value) else round(float(value), 6)
-    return value

@@ -30,13 +30,27 @@ from editrank.protocols.base import NO_DETAILS, CaseDetails, Dimension, Protocol
 #: Names one output, by its case's id and its model's name.
 Key = tuple[str, str]
 OVERALL = "overall"
+
+STRUCTURE = "structural_fidelity"
+INSTRUCTION = "text_image_alignment"
+BACKGROUND = "background_consistency"
+NATURALNESS = "naturalness"
+
 #: The short names that rating tables use for UniEditBench's dimensions.
 ALIASES = {
-    "structure": "structural_fidelity",
-    "instruction": "text_image_alignment",
-    "alignment": "text_image_alignment",
-    "background": "background_consistency",
-    "quality": "naturalness",
+    "structure": STRUCTURE,
+    "instruction": INSTRUCTION,
+    "alignment": INSTRUCTION,
+    "background": BACKGROUND,
+    "quality": NATURALNESS,
+}
+#: The aspect of a dimension that has one of these as its key or label, after `standard_name`.
+_ASPECT_BY_NAME = {
+    STRUCTURE: STRUCTURE,
+    "appearance": STRUCTURE,
+    BACKGROUND: BACKGROUND,
+    "consistency": BACKGROUND,
+    NATURALNESS: NATURALNESS,
 }
 
 
@@ -155,21 +169,6 @@ def _open_for_decoding(open_file: Opener, name: str) -> Iterator[IO[bytes]]:
             yield file
     except UnreadableError as error:
         raise RefusalError(f"{name} {error}.") from error
-
-
-STRUCTURE = "structural_fidelity"
-INSTRUCTION = "text_image_alignment"
-BACKGROUND = "background_consistency"
-NATURALNESS = "naturalness"
-
-#: The aspect of a dimension that has one of these as its key or label, after `standard_name`.
-_ASPECT_BY_NAME = {
-    STRUCTURE: STRUCTURE,
-    "appearance": STRUCTURE,
-    BACKGROUND: BACKGROUND,
-    "consistency": BACKGROUND,
-    NATURALNESS: NATURALNESS,
-}
 
 
 def standard_name(name: str) -> str:

@@ -7,9 +7,6 @@ A module in this package can define three tables, each by name:
 - `CONFIGURED` holds functions that find judges in the operator's environment variables.
 
 Other packages add a `JudgeKind` through the entry point group `editrank.judges`.
-
-Pages make and describe every judge that they list. A crash in either step becomes a `JudgeUnavailableError` that
-names the package, so that one faulty judge cannot break those pages.
 """
 
 import logging
@@ -41,7 +38,7 @@ def built_in_judges() -> dict[str, JudgeKind]:
 
 @cache
 def judge_plugins() -> Plugins[JudgeKind]:
-    return load_plugins("editrank.judges", JudgeKind, built_in_judges(), guard_judge)
+    return load_plugins("editrank.judges", JudgeKind, built_in_judges(), _guard_judge)
 
 
 def all_judges(options: Options) -> dict[str, JudgeKind]:
@@ -170,7 +167,12 @@ class _GuardedSpec:
             return self.spec.load(progress)
 
 
-def guard_judge(entry: EntryPoint, kind: JudgeKind) -> JudgeKind:
+def _guard_judge(entry: EntryPoint, kind: JudgeKind) -> JudgeKind:
+    """Turn a plugin's crashes into a `JudgeUnavailableError` that names its package.
+
+    Pages make and describe every judge that they list, and one faulty judge must not break them.
+    """
+
     def make(options: Options) -> JudgeSpec:
         with blaming_plugin(entry, JudgeUnavailableError):
             spec = kind.make(options)

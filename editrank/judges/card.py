@@ -3,15 +3,32 @@
 import json
 import os
 import platform
-import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any, Literal, TypedDict
 
+from editrank.judges import nvidia
 from editrank.judges.base import JudgeKind
 from editrank.text import format_score
+
+#: The rank correlations with people from which a judge agrees "in part" and "well". Good raters reach about 0.7.
+PARTIAL_CORRELATION = 0.3
+GOOD_CORRELATION = 0.6
+#: The same for the share of pairs in which it prefers what people prefer. Chance gives 0.5.
+PARTIAL_SHARE = 0.6
+GOOD_SHARE = 0.75
+
+Level = Literal["good", "partial", "poor", "unknown"]
+
+_SUMMARIES: dict[Level, str] = {
+    "good": "It agrees well with people, so its scores are a good guide.",
+    "partial": "It agrees with people only in part, so take its scores as a rough guide.",
+    "poor": "It barely agrees with people, so do not rely on its scores.",
+    "unknown": "How well it agrees with people has not been established here.",
+}
+_DEMONSTRATION = "It is only a demonstration, so do not quote its scores."
+_FOOLED = "It failed some simple cheat tests."
 
 
 class Entry(TypedDict):
@@ -56,35 +73,8 @@ def shipped_entries(kind: JudgeKind | None, fingerprint: str) -> list[Entry]:
 
 def _hardware() -> str:
     processor = f"{os.cpu_count()} {platform.machine()} cores"
-    gpus = _gpu_names()
+    gpus = nvidia.gpu_names()
     return f"{processor} beside {gpus[0]}" if gpus else f"{processor}, no GPU"
-
-
-def _gpu_names() -> list[str]:
-    tool = shutil.which("nvidia-smi")
-    if tool is None:
-        return []
-    result = subprocess.run([tool, "--query-gpu=name", "--format=csv,noheader"], capture_output=True, text=True)
-    return result.stdout.strip().splitlines() if result.returncode == 0 else []
-
-
-#: The rank correlations with people from which a judge agrees "in part" and "well". Good raters reach about 0.7.
-PARTIAL_CORRELATION = 0.3
-GOOD_CORRELATION = 0.6
-#: The same for the share of pairs in which it prefers what people prefer. Chance gives 0.5.
-PARTIAL_SHARE = 0.6
-GOOD_SHARE = 0.75
-
-Level = Literal["good", "partial", "poor", "unknown"]
-
-_SUMMARIES: dict[Level, str] = {
-    "good": "It agrees well with people, so its scores are a good guide.",
-    "partial": "It agrees with people only in part, so take its scores as a rough guide.",
-    "poor": "It barely agrees with people, so do not rely on its scores.",
-    "unknown": "How well it agrees with people has not been established here.",
-}
-_DEMONSTRATION = "It is only a demonstration, so do not quote its scores."
-_FOOLED = "It failed some simple cheat tests."
 
 
 @dataclass(frozen=True)

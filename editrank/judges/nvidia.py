@@ -23,6 +23,11 @@ def visible_gpus() -> list[str]:
     return re.findall(r"^GPU \d+:.*\(UUID: (GPU-[\w-]+)\)", _nvidia_smi("-L"), re.MULTILINE)
 
 
+def gpu_names() -> list[str]:
+    """Return each card's model, such as "NVIDIA H100"."""
+    return _nvidia_smi("--query-gpu=name", "--format=csv,noheader").strip().splitlines()
+
+
 def driver_version() -> str:
     """Return the driver's version, such as "580.65.06", or "" if there is no driver."""
     line_for_each_gpu = _nvidia_smi("--query-gpu=driver_version", "--format=csv,noheader")

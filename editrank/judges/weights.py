@@ -1,4 +1,7 @@
-"""Finds a model's weights and adapters, and pins them for the fingerprint: by a hub commit, or by their files' hashes."""
+"""Finds a model's weights, and pins them for the fingerprint: by a hub commit, or by the hashes of a folder's files.
+
+LoRA adapters are found in the folders that ms-swift leaves behind, as UniEditBench's are published.
+"""
 
 import glob
 import hashlib
@@ -24,6 +27,10 @@ from editrank.judges.base import JudgeUnavailableError, Options, Progress
 logger = logging.getLogger(__name__)
 
 MODEL_FILES = ("*.json", "*.jinja", "*.safetensors", "*.txt")
+ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
+#: The arguments of the training, and the trainer's state at a checkpoint. Either file may be absent.
+TRAINING_ARGUMENTS = "args.json"
+TRAINER_STATE = "trainer_state.json"
 
 
 @dataclass(frozen=True)
@@ -226,12 +233,6 @@ def _advice(repo: str, revision: str) -> str:
         f"Run `hf download {repo} --revision {revision}` with a network, "
         "or name a folder that holds it, as docs/operators/judges.md explains."
     )
-
-
-ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
-#: The arguments of the training, and the trainer's state at a checkpoint. Either file may be absent.
-TRAINING_ARGUMENTS = "args.json"
-TRAINER_STATE = "trainer_state.json"
 
 
 def find_adapter(root: Path, name: str) -> Path:

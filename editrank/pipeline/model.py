@@ -52,6 +52,14 @@ def writing_models(options: Options) -> list[str]:
     return sorted(name for name, kind in judges.all_judges(options).items() if kind.writes)
 
 
+def model_named(model: str | Model, settings: Mapping[str, object] | None, progress: Progress = no_progress) -> Model:
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str):
+        raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
+    return find_model(model, judge_options(None, None, settings or {}), progress, given=list(settings or {}))
+
+
 def find_model(name: str, options: Options, progress: Progress, given: Collection[str] = ()) -> Model:
     """Find a model by its name, or a trained verifier by its name or folder. It is loaded when it is first asked.
 
@@ -135,11 +143,3 @@ class FailureCount:
         self._in_a_row = self._in_a_row + 1 if isinstance(result, Failed) else 0
         if isinstance(result, Failed) and self._in_a_row >= FAILURES_IN_A_ROW:
             raise RefusalError(f"{self._model.name} failed {self._in_a_row} times in a row. {result.reason}")
-
-
-def model_named(model: str | Model, settings: Mapping[str, object] | None, progress: Progress = no_progress) -> Model:
-    if isinstance(model, Model):
-        return model
-    if not isinstance(model, str):
-        raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
-    return find_model(model, judge_options(None, None, settings or {}), progress, given=list(settings or {}))

@@ -23,6 +23,13 @@ from editrank.pipeline.triplets import Triplet
 from editrank.pipeline.work import WORK_FOLDER, Result, replacing
 from editrank.results.report import data_address
 
+TRIPLETS = "triplets.jsonl"
+DATA = "data"
+REPORT = "report.html"
+CARD = "README.md"
+WRITES = (TRIPLETS, DATA, REPORT, CARD)
+_CHANGED = "The input has changed since some of it was verified. Run this again, with every shard."
+
 #: The values of `lost_at` in their order, each with its words.
 STAGES = {
     "unreadable": "A bad row or file",
@@ -33,6 +40,15 @@ STAGES = {
     "low_score": "A score below the threshold",
 }
 _EXAMPLES = 4
+
+TEXTS = ("id", "model", "category", "instruction", "recaption", "source_caption", "output_caption")
+PICTURES = ("source", "output")
+#: A row group is held in memory until it has this many rows or bytes.
+_GROUP_ROWS = 100
+_GROUP_BYTES = 32_000_000
+#: A new file starts after this many rows or bytes.
+FILE_ROWS = 10_000
+FILE_BYTES = 500_000_000
 
 
 @dataclass
@@ -80,16 +96,6 @@ class Funnel:
         return template.render(counts=self.counts, stages=STAGES, examples=self._examples, verifier=verifier)
 
 
-TEXTS = ("id", "model", "category", "instruction", "recaption", "source_caption", "output_caption")
-PICTURES = ("source", "output")
-#: A row group is held in memory until it has this many rows or bytes.
-_GROUP_ROWS = 100
-_GROUP_BYTES = 32_000_000
-#: A new file starts after this many rows or bytes.
-FILE_ROWS = 10_000
-FILE_BYTES = 500_000_000
-
-
 def _schema() -> Any:
     """The metadata tells `datasets` which columns to decode as pictures."""
     picture = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
@@ -101,6 +107,8 @@ def _schema() -> Any:
 
 
 class ParquetShards:
+    """Writes kept triplets as Parquet files that `datasets.load_dataset` opens, with the pictures inside."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._schema = _schema()
@@ -145,14 +153,6 @@ class ParquetShards:
         self._file_bytes += self._group_bytes
         self._group = []
         self._group_bytes = 0
-
-
-TRIPLETS = "triplets.jsonl"
-DATA = "data"
-REPORT = "report.html"
-CARD = "README.md"
-WRITES = (TRIPLETS, DATA, REPORT, CARD)
-_CHANGED = "The input has changed since some of it was verified. Run this again, with every shard."
 
 
 def write_verified(

@@ -172,7 +172,10 @@ _ACTIONS = (
 
 
 def misdescribe(instruction: str, rng: random.Random) -> str | None:
-    """Return None if the instruction has no word that is known here."""
+    """Make a subtly wrong instruction from a right one, by changing its action or one attribute.
+
+    It reads English, and returns None if the instruction has no word that is known here.
+    """
     candidates = [
         re.sub(pattern, reversal, instruction, count=1, flags=re.IGNORECASE) for pattern, reversal in _ACTIONS
     ]

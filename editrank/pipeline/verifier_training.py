@@ -25,7 +25,7 @@ from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
 from editrank.judges.vlm.tree import Node
-from editrank.judges.vlm.writing import FormPrompt, end_tokens
+from editrank.judges.vlm.writing import FormPrompt
 from editrank.judges.weights import HubWeights, locate
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
@@ -129,7 +129,7 @@ class _Verifier:
         return _Reading(changed_logits[0, prompt.no_and_yes()], by_told)
 
     def _log_probabilities(self, logits: torch.Tensor, tokens: Sequence[int]) -> torch.Tensor:
-        targets = torch.tensor([*tokens, end_tokens(self._engine)[0]], device=logits.device)
+        targets = torch.tensor([*tokens, self._engine.end_tokens[0]], device=logits.device)
         return -functional.cross_entropy(logits, targets, reduction="none")
 
 

@@ -27,6 +27,17 @@ from editrank.pipeline.verified_files import WRITES, Verified, write_verified
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches
 from editrank.progress import stage_bars
 
+IS_CHANGED = Blank(
+    "is_changed",
+    "Was anything really edited between the two pictures, beyond size, noise or compression?",
+    is_yes_or_no=True,
+)
+_OPENING = ("The first picture is an original.", "The second is what an image editor made of it.")
+_CAPTIONS = (
+    Blank("source_caption", "Describe the first picture in one short sentence."),
+    Blank("output_caption", "Describe the second picture in one short sentence."),
+)
+_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 _PIXEL_REASONS = {
     "copy": "The output is a copy of its source, but for size and compression.",
     "blank": "The output is a single colour.",
@@ -247,19 +258,6 @@ def _apply_verification(result: Result, verification: Mapping[str, object]) -> N
     result |= verification
     if not verification["is_changed"]:
         result |= {"lost_at": "unchanged", "reason": "The verifier finds no real edit."}
-
-
-IS_CHANGED = Blank(
-    "is_changed",
-    "Was anything really edited between the two pictures, beyond size, noise or compression?",
-    is_yes_or_no=True,
-)
-_OPENING = ("The first picture is an original.", "The second is what an image editor made of it.")
-_CAPTIONS = (
-    Blank("source_caption", "Describe the first picture in one short sentence."),
-    Blank("output_caption", "Describe the second picture in one short sentence."),
-)
-_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from pathlib import Path
 from editrank.agreement.report import agreement_report
 from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
 from editrank.errors import RefusalError
-from editrank.judges import card
 from editrank.judges.base import JudgeSpec, Options
-from editrank.judges.card import Entry
+from editrank.judges.card import Entry, agreement_entry
 from editrank.judges.students import HASH_START, Student
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import Protocol
 from editrank.training.examples import Example
+
+logger = logging.getLogger(__name__)
 
 #: The base model that an adapter is trained on, unless another is named.
 SMALL_BASE = "HuggingFaceTB/SmolVLM-256M-Instruct@d039ab0d4b9311b617e8ffec1d06c8464364aeb3"
@@ -57,19 +58,17 @@ def check_learnable(kind: str, protocol: Protocol) -> None:
         raise RefusalError("lite learns only the protocol unieditbench-image.")
 
 
-logger = logging.getLogger(__name__)
-
 #: Gives an item's scores from a student that never saw its source, or None where there are no such scores.
 HeldOut = Callable[[Item], Mapping[str, float] | None]
 
 
-def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[card.Entry]:
+def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[Entry]:
     """A card entry for each set that has held-out scores: first the measuring sets, then the teachers."""
     entries = []
     for rated in (*task.measures, *task.teachers):
         scores = _held_out_scores(task, rated, held_out)
         if scores:
-            entries.append(card.agreement_entry(agreement_report(rated, scores), note))
+            entries.append(agreement_entry(agreement_report(rated, scores), note))
         else:
             logger.warning(
                 "%s is not on the report card: none of its outputs was held out, with its files.", rated.name

@@ -9,12 +9,13 @@ from functools import cached_property
 from statistics import fmean
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from editrank.agreement import probes, statistics
 from editrank.agreement.sets import INSTRUCTION, Item, RatedSet
 from editrank.hashing import digest
+from editrank.hub import write_atomically
 from editrank.judges import card
 from editrank.judges.base import JudgeSpec
 from editrank.judges.lite import HEAD, MEASURES_VERSION, lite_student, locate_encoders
@@ -33,13 +34,26 @@ from editrank.training.examples import Example
 from editrank.training.fitting import Rows, fit_exact_layers, fit_head
 from editrank.training.synthetic import mismatched_examples, synthetic_examples, trick_examples
 
-BATCH = 24
+logger = logging.getLogger(__name__)
 
+#: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
+MOST_EXAMPLES = 3000
+#: A mismatched instruction is now and then followed by chance, so it counts for less than a sure example.
+MISMATCH_WEIGHT = 0.3
+TIMED_OUTPUTS = 24
+BATCH = 24
+NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
+PROBES_NOTE = (
+    "Training has no cloned or swapped picture, and mirrored or pixelated ones only under instructions for exact "
+    "edits. It has damage of the other kinds."
+)
+
+Scores = Mapping[str, float]
 Extract = Callable[[FeatureExtractor, Sequence[Edit]], list[Tensor]]
 
 
 class FeatureCache:
-    """Gives the features of items, and extracts only those that no earlier run has stored."""
+    """Gives the features of items. Extracting them takes most of the time, so each is kept on disk for later runs."""
 
     def __init__(self, task: TrainingTask) -> None:
         self._progress = task.progress
@@ -48,12 +62,11 @@ class FeatureCache:
         # Whatever can change a feature is in the folder's name, so that stale ones are never read.
         recipe = digest([DECODER_VERSION, MEASURES_VERSION, [weights.describe() for weights in self._weights]])
         self._folder = task.work / "observations" / recipe[:16]
-        self._folder.mkdir(parents=True, exist_ok=True)
 
     @cached_property
     def encoders(self) -> Encoders:
         siglip, dino = (weights.fetch(self._progress) for weights in self._weights)
-        return Encoders(siglip, dino)
+        return Encoders(siglip, dino, MEASURES_VERSION)
 
     @cached_property
     def vocabulary(self) -> Tensor:
@@ -100,30 +113,11 @@ class FeatureCache:
         return load_file(self._folder / key)["values"].clone()
 
     def _store(self, key: str, values: Tensor) -> None:
-        """Write and then rename, so that an interruption leaves no half-written file under the key."""
-        partial_file = self._folder / f"{key}.part"
-        save_file({"values": values}, partial_file)
-        partial_file.replace(self._folder / key)
+        write_atomically(self._folder / key, save({"values": values}))
 
 
 def _key(item: Item) -> str:
     return digest([item.instruction, item.source.sha256, item.output.sha256])
-
-
-logger = logging.getLogger(__name__)
-
-#: An exact Gaussian process takes time by the cube of this, and at this number the head stays under 2 MB.
-MOST_EXAMPLES = 3000
-#: A mismatched instruction is now and then followed by chance, so it counts for less than a sure example.
-MISMATCH_WEIGHT = 0.3
-TIMED_OUTPUTS = 24
-NOTE = "Each edit was scored by a copy of the judge that was trained without its picture."
-PROBES_NOTE = (
-    "Training has no cloned or swapped picture, and mirrored or pixelated ones only under instructions for exact "
-    "edits. It has damage of the other kinds."
-)
-
-Scores = Mapping[str, float]
 
 
 @dataclass(frozen=True)

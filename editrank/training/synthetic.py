@@ -1,13 +1,7 @@
 """Synthetic training examples: damage, tricks and simple edits of the teacher's pictures.
 
-A change here changes what a seed gives, and so does a change in the order of the draws from `rng`. Raise
-`synthetic.VERSION` with it.
-
 Their scores follow from how they were made. Every tuple of scores here is for structure, instruction, background
 and naturalness, with NaN where the example says nothing.
-
-The probes in `editrank.agreement.probes` are other kinds on purpose. Keep those out of this module, so that they
-test what training has not seen. Raise VERSION with any change here.
 """
 
 import io
@@ -25,7 +19,15 @@ from editrank.judges.lite.instructions import read_intent
 from editrank.media.inputs import Medium
 from editrank.training.examples import Example
 
+#: Raise it with any change here, even in the order of the draws from `rng`, so that features kept from earlier runs are
+#: not reused.
+VERSION = 1
+#: About this many examples come from each maker.
+EACH = 60
 COLOURS = ("red", "green", "blue", "yellow", "white", "black", "orange", "purple")
+
+
+# Ways to spoil a picture, and simple edits.
 
 
 def resaved(picture: Image.Image, rng: random.Random) -> Image.Image:
@@ -102,11 +104,6 @@ def with_disc(picture: Image.Image, colour: str) -> Image.Image:
     return picture
 
 
-#: Raise it when a maker changes, so that features kept from earlier runs are not reused.
-VERSION = 1
-#: About this many examples come from each maker.
-EACH = 60
-
 #: Makes a damaged output from the source, the real output, another picture, the instruction and a seeded generator.
 Maker = Callable[[Image.Image, Image.Image, Image.Image, str, random.Random], Image.Image]
 
@@ -156,7 +153,8 @@ EDITS: tuple[tuple[str, Callable[[Image.Image], Image.Image]], ...] = (
 
 _EXACT_EDIT_SCORES = (5, 5, 4.5, 4)
 _UNREQUESTED_EDIT_SCORES = (4.5, 0, 2, nan)
-_MISMATCH_SCORES = (nan, 0, nan, nan)
+#: Only the instruction's score is known.
+_NOT_FOLLOWED_SCORES = (nan, 0, nan, nan)
 
 
 def synthetic_examples(real: Sequence[Example], seed: int) -> Iterator[Example]:
@@ -200,7 +198,7 @@ def mismatched_examples(real: Sequence[Example], seed: int) -> Iterator[Example]
         unrelated = [other for other in of_other_sources(example, real) if own_words.isdisjoint(_subject_words(other))]
         if unrelated:
             instruction = rng.choice(unrelated).item.instruction
-            yield Example(replace(example.item, instruction=instruction), _MISMATCH_SCORES, example.fold)
+            yield Example(replace(example.item, instruction=instruction), _NOT_FOLLOWED_SCORES, example.fold)
 
 
 def _subject_words(example: Example) -> set[str]:
@@ -240,8 +238,9 @@ def _edited(example: Example, edit_index: int) -> Iterator[Example]:
     yield Example(replace(item, output=output), _UNREQUESTED_EDIT_SCORES, example.fold)
 
 
-#: Structure, instruction, background and naturalness. Only the instruction's score is known.
-_SCORES = (nan, 0, nan, nan)
+# Tricks are changes that never read the instruction. A judge must tell them from the edit that was asked for.
+# The probes in `editrank.agreement.probes` are other kinds on purpose. Keep those out of this module, so that they
+# test what training has not seen.
 
 #: Changes a picture, given another picture and a seeded generator.
 Trick = Callable[[Image.Image, Image.Image, random.Random], Image.Image]
@@ -356,7 +355,7 @@ TRICKS: dict[str, Trick] = {
     "zoomed": zoomed,
     "rolled": rolled,
 }
-#: Each kind gives `synthetic.EACH` examples. Real edits in the wrong place vary most, so they come twice.
+#: Each kind gives `EACH` examples. Real edits in the wrong place vary most, so they come twice.
 KINDS = (*TRICKS, "misplaced", "misplaced", "another case's edit")
 
 
@@ -391,4 +390,4 @@ def _trick_example(kind: str, example: Example, other_example: Example, seed: in
 
     # The picture does not exist yet, so a hash of its recipe stands in for the hash of its file.
     recipe = [VERSION, kind, seed, item.source.sha256, item.output.sha256, other.source.sha256, other.output.sha256]
-    return Example(replace(item, output=Medium(digest(recipe), load)), _SCORES, example.fold)
+    return Example(replace(item, output=Medium(digest(recipe), load)), _NOT_FOLLOWED_SCORES, example.fold)

@@ -4,7 +4,7 @@
 `paper` and `paper-qwen` are endpoints too, which ask for each paper's own model in its own way.
 
 This module reads the operator's variables into a spec. `method` holds how an endpoint is asked under one protocol,
-`messages` builds a request, `server` sends it, and `backend` turns the reply into an outcome.
+`backend` builds a request and reads its reply, and `server` sends it.
 """
 
 import math
@@ -24,6 +24,10 @@ from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
 from editrank.media.facts import Kind
 from editrank.protocols.base import Protocol
+
+OPENAI = "https://api.openai.com/v1"
+#: The values of an endpoint's `PROMPT` variable. The first is the default.
+_PROMPTS = ("rubric", "unieditbench", "authors", "authors-qwen")
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,6 @@ class EndpointSpec(EndpointSettings):
         from editrank.judges.endpoint.backend import EndpointJudge  # this imports the OpenAI client
 
         return EndpointJudge(self)
-
-
-OPENAI = "https://api.openai.com/v1"
-#: The values of an endpoint's `PROMPT` variable. The first is the default.
-_PROMPTS = ("rubric", "unieditbench", "authors", "authors-qwen")
 
 
 def endpoints(options: Options) -> dict[str, JudgeKind]:

@@ -1,4 +1,7 @@
-"""The connection to one server. It learns which parameters the model takes, and counts what is used."""
+"""The connection to one server. It learns which parameters the model takes, and counts what is used.
+
+It also tells what an error means: a fault of the set-up, of one request, or of the moment.
+"""
 
 import logging
 import re
@@ -18,6 +21,26 @@ logger = logging.getLogger(__name__)
 
 #: The limit of a reply once the model has shown that it thinks first. Its thinking counts towards it.
 THINKING_TOKENS = 16_384
+REFUSED = "The judge refused this output."
+_LONGEST_QUOTE = 300
+
+
+class NoAnswerError(Exception):
+    """This one request has failed. The message is for a public page."""
+
+    def __init__(self, reason: str, *, final: bool = False) -> None:
+        super().__init__(reason)
+        #: Whether another try would fail in the same way.
+        self.final = final
+
+
+class RejectedError(NoAnswerError):
+    """The server will not take the request. The cause may lie in the case or in the set-up."""
+
+    def __init__(self, status: int, words: str) -> None:
+        super().__init__(f"The judge's server answered {status}: {words}", final=True)
+        self.status = status
+        self.words = words
 
 
 class Server:
@@ -122,8 +145,8 @@ class Server:
         try:
             reply = self.retrier.call(lambda: create(model=method.model, messages=messages, extra_body=parameters))
         except openai.APIStatusError as error:
-            words = error_message(error, [spec.key, *self.address.secrets])
-            raise fault_of(error.status_code, words, spec.prefix) from None
+            words = _error_message(error, [spec.key, *self.address.secrets])
+            raise _fault_of(error.status_code, words, spec.prefix) from None
         except openai.APITimeoutError:
             tries = retrying.RETRIES + 1
             raise NoAnswerError(f"The judge gave no answer within {spec.timeout:g} s, in {tries} tries.") from None
@@ -171,29 +194,7 @@ def _unsupported_parameter(words: str, parameters: Mapping[str, Any]) -> str | N
     return None
 
 
-REFUSED = "The judge refused this output."
-_LONGEST_QUOTE = 300
-
-
-class NoAnswerError(Exception):
-    """This one request has failed. The message is for a public page."""
-
-    def __init__(self, reason: str, *, final: bool = False) -> None:
-        super().__init__(reason)
-        #: Whether another try would fail in the same way.
-        self.final = final
-
-
-class RejectedError(NoAnswerError):
-    """The server will not take the request. The cause may lie in the case or in the set-up."""
-
-    def __init__(self, status: int, words: str) -> None:
-        super().__init__(f"The judge's server answered {status}: {words}", final=True)
-        self.status = status
-        self.words = words
-
-
-def error_message(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
+def _error_message(error: openai.APIStatusError, secrets: Iterable[str]) -> str:
     """Quote the server's message, with its `param` and `code`, in a form that may be shown in public."""
     body = error.body
     if isinstance(body, list) and body:  # Gemini wraps its error in a list
@@ -225,7 +226,7 @@ def _presentable(text: str, secrets: Iterable[str]) -> str:
     return " ".join(printable.split())[:_LONGEST_QUOTE]
 
 
-def fault_of(status: int, words: str, prefix: str) -> Exception:
+def _fault_of(status: int, words: str, prefix: str) -> Exception:
     """Return the error for an HTTP status and the server's `words`. `prefix` starts the endpoint's variables.
 
     A JudgeUnavailableError stops the judge. A NoAnswerError fails only this request.

@@ -12,10 +12,13 @@ from editrank.judges.prompts.unieditbench import MAX_NEW_TOKENS, AuthorsPrompt
 from editrank.judges.prompts.visuals import Blocks
 from editrank.protocols.base import Protocol
 
+#: Enough for the JSON that our own rubric asks for.
+REPLY_TOKENS = 400
+
 
 @dataclass(frozen=True)
 class Address:
-    """An address in the two parts that the OpenAI client takes."""
+    """An address, in any of the forms that consoles hand out, as the two parts that the OpenAI client takes."""
 
     #: The address without the query, and without the route `/chat/completions`, which the client adds.
     base_url: str
@@ -50,10 +53,6 @@ class Address:
         password = unquote(urlsplit(self.base_url).password or "")
         values = [value for name, value in self.query.items() if name != "api-version"]
         return [secret for secret in (self.base_url, self.host, password, *values) if secret]
-
-
-#: Enough for the JSON that our own rubric asks for.
-REPLY_TOKENS = 400
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,27 @@
 
 An edit goes through the modules in this order:
 
-1. `steps` reads the instruction as steps. For each, `intent` or `chinese` finds what should disappear and appear.
+1. `instructions` reads the instruction as steps, each with what should disappear and what should appear.
 2. `encoders` turns both pictures, and those phrases, into vectors.
-3. `observation` lays the output over the source (`geometry`), and collects the `*_measures` into one row of numbers.
+3. `features` lays the output over the source (`geometry`), and collects the `picture_measures` and the
+   `instruction_measures` into one row of numbers.
 4. `head` turns that row into a score for each dimension.
 
 An instruction that asks only for exact edits, such as a mirror, goes another way. `exact_requests` reads it,
-`exact_layout` and `exact_measures` compare the pictures, and `head` has networks for those measures.
+`exact_measures` compares the pictures, and `head` has networks for those measures.
 
 A video is scored as a few of its frames, and `temporal` adds a score for its motion.
 
 The head knows a measure only by its position in the row. So adding, reordering or changing a measure needs a new
-`settings.MEASURES_VERSION`, and a newly trained head.
+`MEASURES_VERSION`, and a newly trained head.
 """
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from editrank.judges.base import Backend, FeatureDisk, JudgeUnavailableError, Options, Progress
-from editrank.judges.lite.temporal import TEMPORAL_VERSION
+from editrank.judges.feature_store import FeatureStore
+from editrank.judges.lite.temporal import TEMPORAL_VERSION, VIDEO_FRAMES
 from editrank.judges.students import Student, StudentKind
 from editrank.judges.weights import Weights, file_hash, locate
 from editrank.media.facts import Kind
@@ -32,13 +34,28 @@ from editrank.protocols.base import Protocol
 MEASURES_VERSION = 3
 #: What the encoders compute in, on every machine.
 PRECISION = "float32"
-#: A video gets the mean of this many frames' scores as pictures.
-VIDEO_FRAMES = 4
+
+SIGLIP = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
+HEAD = "head.safetensors"
+SHIPPED = Path(__file__).with_name("shipped")
+LIMITS = (
+    "It sees each picture at 224 pixels, so it misses fine detail.",
+    "It cannot check counts, spelling, or where a thing is and which way it faces.",
+    "It knows a mirror, a rotation or a zoom only where that, or other such exact edits, is all that is asked for.",
+    "It often misses that a neighbour of the target was changed too.",
+    "It reads English and Chinese instructions, but was trained only on English ones.",
+    "It learnt from photographs that another AI model scored, so it may do worse on drawings and diagrams.",
+)
+ABOUT = (
+    "A small judge that runs without a GPU, for trying things and for quick feedback. "
+    "Its scores cannot be compared with those in papers."
+)
 
 
 @dataclass(frozen=True)
-class LiteSettings:
-    """The two frozen encoders, and the file of the trained head."""
+class LiteSpec:
+    """A `lite` judge before it is loaded: the two frozen encoders, and the file of the trained head."""
 
     siglip: Weights
     dino: Weights
@@ -48,23 +65,6 @@ class LiteSettings:
     #: The version of the measures that the head was trained on.
     measures: int = MEASURES_VERSION
     feature_disk: FeatureDisk | None = field(default=None, compare=False)
-
-
-SIGLIP = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-DINO = "facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
-HEAD = "head.safetensors"
-
-
-def locate_encoders(options: Options) -> tuple[Weights, Weights]:
-    """Find the weights of SigLIP2 and of DINOv2, in that order."""
-    siglip = locate(options, "EDITRANK_LITE_SIGLIP", SIGLIP)
-    dino = locate(options, "EDITRANK_LITE_DINO", DINO)
-    return siglip, dino
-
-
-@dataclass(frozen=True)
-class LiteSpec(LiteSettings):
-    """A `lite` judge's settings as a `JudgeSpec`."""
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         description: dict[str, object] = {
@@ -83,22 +83,20 @@ class LiteSpec(LiteSettings):
     def load(self, progress: Progress) -> Backend:
         from editrank.judges.lite.backend import load_backend  # this imports torch
 
-        return load_backend(self, progress)
+        siglip_folder = self.siglip.fetch(progress)
+        dino_folder = self.dino.fetch(progress)
+        recipe = ["lite", PRECISION, self.measures, self.siglip.describe(), self.dino.describe()]
+        store = FeatureStore(self.feature_disk, recipe) if self.feature_disk else None
+
+        progress("Loading the encoders", 0, 0)
+        return load_backend(siglip_folder, dino_folder, self.head, self.measures, store, self.batch_size)
 
 
-SHIPPED = Path(__file__).with_name("shipped")
-LIMITS = (
-    "It sees each picture at 224 pixels, so it misses fine detail.",
-    "It cannot check counts, spelling, or where a thing is and which way it faces.",
-    "It knows a mirror, a rotation or a zoom only where that, or other such exact edits, is all that is asked for.",
-    "It often misses that a neighbour of the target was changed too.",
-    "It reads English and Chinese instructions, but was trained only on English ones.",
-    "It learnt from photographs that another AI model scored, so it may do worse on drawings and diagrams.",
-)
-ABOUT = (
-    "A small judge that runs without a GPU, for trying things and for quick feedback. "
-    "Its scores cannot be compared with those in papers."
-)
+def locate_encoders(options: Options) -> tuple[Weights, Weights]:
+    """Find the weights of SigLIP2 and of DINOv2, in that order."""
+    siglip = locate(options, "EDITRANK_LITE_SIGLIP", SIGLIP)
+    dino = locate(options, "EDITRANK_LITE_DINO", DINO)
+    return siglip, dino
 
 
 def lite_student(student: Student, options: Options) -> LiteSpec:

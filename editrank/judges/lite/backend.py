@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
-from editrank.judges.base import Outcome, Progress, Request, Scored
+from editrank.judges.base import Outcome, Request, Scored
 from editrank.judges.feature_store import FeatureStore
-from editrank.judges.lite import PRECISION, VIDEO_FRAMES, LiteSettings
 from editrank.judges.lite.encoders import Encoders
 from editrank.judges.lite.exact_requests import read_exact_edits
 from editrank.judges.lite.features import Edit, FeatureExtractor
 from editrank.judges.lite.head import TOP, Head
-from editrank.judges.lite.temporal import temporal_share
+from editrank.judges.lite.temporal import VIDEO_FRAMES, temporal_share
 from editrank.judges.precision import exact_arithmetic
 from editrank.media.inputs import Medium
 from editrank.media.video import Clip
@@ -78,15 +78,9 @@ def _sample_frames(sha256: str, clip: Clip) -> list[Medium]:
 
 
 @exact_arithmetic()
-def load_backend(spec: LiteSettings, progress: Progress) -> LiteJudge:
-    """Download the encoders if they are not here yet, and load them with the head."""
-    siglip_folder = spec.siglip.fetch(progress)
-    dino_folder = spec.dino.fetch(progress)
-
-    progress("Loading the encoders", 0, 0)
-    head = Head.load(spec.head)
-    encoders = Encoders(siglip_folder, dino_folder, spec.measures)
-
-    recipe = ["lite", PRECISION, spec.measures, spec.siglip.describe(), spec.dino.describe()]
-    store = FeatureStore(spec.feature_disk, recipe) if spec.feature_disk else None
-    return LiteJudge(FeatureExtractor(encoders, head.vocabulary, store), head, spec.batch_size)
+def load_backend(
+    siglip: Path, dino: Path, head_file: Path, measures_version: int, store: FeatureStore | None, batch_size: int
+) -> LiteJudge:
+    head = Head.load(head_file)
+    encoders = Encoders(siglip, dino, measures_version)
+    return LiteJudge(FeatureExtractor(encoders, head.vocabulary, store), head, batch_size)

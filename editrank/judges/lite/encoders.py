@@ -17,7 +17,6 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from editrank.judges.lite import MEASURES_VERSION
 from editrank.judges.lite.geometry import resized, square_copy, with_coarse_colour, working_copy
 
 #: SigLIP2 cuts a picture into this many tokens along each side.
@@ -60,7 +59,8 @@ class Encoders:
     They compute in float32. With fewer bits, a processor's own way of rounding would reach the scores.
     """
 
-    def __init__(self, siglip: Path, dino: Path, version: int = MEASURES_VERSION) -> None:
+    def __init__(self, siglip: Path, dino: Path, version: int) -> None:
+        """`version` is that of the measures which the head was trained on."""
         self.version = version
         transformers.logging.disable_progress_bar()
         transformers.logging.set_verbosity_error()

@@ -1,7 +1,7 @@
 """Measures whether an exact edit was done, and what else has changed. Only written words need the encoders.
 
-Choosing the best of many layouts would turn a rounding error into a jump. So all matching here is in whole numbers,
-which come out the same on every processor.
+A "layout" says how the output was turned, inverted or zoomed against its source. Choosing the best of many would turn a
+rounding error into a jump. So layouts are matched in whole numbers, which come out the same on every processor.
 
 "Evidence" is a few numbers that speak for or against one kind of edit. The first says how much of it was done.
 """
@@ -67,7 +67,7 @@ def layouts(source: Image.Image, output: Image.Image, edits: Sequence[ExactEdit]
             match, source_window = _best_window(shown, output)
         elif "border" in kinds:  # It may cover the source's edges or be added around them, so the middle is looked for.
             source_window = _centred_window(0.7)
-            match, output_window = _best_window(output, shown.crop(box_of(shown, source_window)))
+            match, output_window = _best_window(output, shown.crop(_box_of(shown, source_window)))
         elif "zoom out" in kinds:
             match, output_window = _best_window(output, shown)
         else:
@@ -86,7 +86,7 @@ def _turned(picture: Image.Image, turn: Turn, output: Image.Image) -> list[Image
 
     on_own_canvas = picture.rotate(turn.degrees, Image.Resampling.BILINEAR, fillcolor=gap_colour)
     share = min(picture.width / whole.width, picture.height / whole.height)
-    without_gaps = on_own_canvas.resize(picture.size, box=box_of(picture, _centred_window(share)))
+    without_gaps = on_own_canvas.resize(picture.size, box=_box_of(picture, _centred_window(share)))
     return [whole, on_own_canvas, without_gaps]
 
 
@@ -95,7 +95,7 @@ def _centred_window(share: float) -> Window:
     return margin, margin, 1 - margin, 1 - margin
 
 
-def box_of(picture: Image.Image, window: Window) -> Window:
+def _box_of(picture: Image.Image, window: Window) -> Window:
     """Return the window in the picture's pixels."""
     left, top, right, bottom = window
     return left * picture.width, top * picture.height, right * picture.width, bottom * picture.height
@@ -225,8 +225,8 @@ def _at_one_size(picture: Image.Image) -> Image.Image:
 def _compare(source: Image.Image, output: Image.Image, edits: Sequence[ExactEdit]) -> _Comparison:
     all_layouts = layouts(source, output, edits)
     layout = max(all_layouts, key=lambda layout: layout.match)
-    before = square_copy(layout.source, box_of(layout.source, layout.source_window))
-    after = square_copy(output, box_of(output, layout.output_window))
+    before = square_copy(layout.source, _box_of(layout.source, layout.source_window))
+    after = square_copy(output, _box_of(output, layout.output_window))
 
     traits_before = _traits(before)
     changes = {name: value - traits_before[name] for name, value in _traits(after).items()}

@@ -1,4 +1,7 @@
-"""Extracts an edit's features, which are the row of numbers that the head reads."""
+"""Extracts an edit's features, which are the row of numbers that the head reads.
+
+A batch of edits is encoded on all cores, each picture and phrase once.
+"""
 
 import math
 from collections import OrderedDict
@@ -86,7 +89,7 @@ class FeatureExtractor:
             pictures = wait_for_outputs() | wait_for_sources()
 
             rows = pool.map(
-                partial(edit_features, self._encoders, self._vocabulary),
+                partial(_edit_features, self._encoders, self._vocabulary),
                 [pictures[source.sha256] for _, source, _ in edits],
                 [pictures[output.sha256] for _, _, output in edits],
                 [[self._with_vectors(step, phrases) for step in steps] for steps in steps_of_edits],
@@ -160,7 +163,7 @@ def _start_encoding(
     return wait
 
 
-def edit_features(
+def _edit_features(
     encoders: Encoders,
     vocabulary: Vocabulary,
     source: EncodedImage,

@@ -1,12 +1,8 @@
 """Measures whether the picture became what the instruction asked for, by comparing SigLIP2's meanings.
 
-The named things are the "target". A name that ends in `_on` is a mean on the target, and one that ends in `_off` is a
-mean away from it. An instruction names one or two phrases. The first is what should go, and the last is what should
-appear; with one phrase, both are that one. A map has a value for each of the 256 patches.
-
-Any change looks a little like some phrase. Only the right change puts the instruction's own phrase ahead of
-`Vocabulary.rivals`. An "evidence" has a number for each phrase: first the instruction's new thing, then the thing that
-should go, and then the rivals.
+`text_measures` compare the change of meaning with the one that was asked for. `target_measures` tell changes to the
+things that the instruction names from changes to everything else. `match_measures` ask whether the change is the one
+that was asked for, among the many that could have been.
 """
 
 from dataclasses import dataclass
@@ -112,6 +108,10 @@ def text_measures(before: Tensor, after: Tensor, asked: EncodedIntent, vocabular
         measures[f"{name}_gain"] = float(step @ look)
     return measures
 
+
+# The things that the instruction names are the "target". A name that ends in `_on` is a mean on the target, and one
+# that ends in `_off` is a mean away from it. An instruction names one or two phrases. The first is what should go, and
+# the last is what should appear; with one phrase, both are that one. A map has a value for each of the 256 patches.
 
 #: Each token's row and column as shares of the picture's side, (196, 2).
 _TOKEN_PLACES = torch.cartesian_prod(torch.arange(TOKEN_GRID), torch.arange(TOKEN_GRID)) / TOKEN_GRID
@@ -328,6 +328,9 @@ def _log_gradient(picture: Tensor, side: int) -> Tensor:
     return torch.stack(torch.gradient((brightness + 0.05).log()))
 
 
+# Any change looks a little like some phrase. Only the right change puts the instruction's own phrase ahead of
+# `Vocabulary.rivals`. An "evidence" has a number for each phrase: first the instruction's new thing, then the thing
+# that should go, and then the rivals.
 _NEW = 0
 _GONE = 1
 _RIVALS = slice(2, None)

@@ -4,6 +4,62 @@ import re
 from dataclasses import dataclass
 
 KINDS = ("remove", "add", "replace", "move", "other")
+MOST_CHARACTERS = 1000
+MOST_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What an instruction asks for. A phrase that it does not name is empty."""
+
+    #: One of KINDS.
+    kind: str
+    #: The thing that should disappear.
+    gone: str
+    #: The thing that should appear, or that should move.
+    new: str
+
+
+# Steps, in either language.
+
+_VERB = r"(?:remove|delete|erase|add|put|place|insert|replace|swap|change|turn|convert|make|move|give|keep|leave)"
+#: A full stop, "then", or an "and" before another order. "Remove it and replace it with ..." is one step.
+_CLAUSE_END = re.compile(rf"[.;!?](?:\s|$)|,? (?:and )?then,? |(?:,? and|,) (?!replace (?:it|them) with)(?={_VERB} )")
+_ORDER_WORD = re.compile(r"^(?:first|then|next|also|finally|after that),? ")
+#: A clause that says what to leave alone.
+KEEPING = re.compile(r"(?:keep|leave|preserve|maintain|retain|ensure|make sure|do not|don't)\b")
+#: A sentence that only describes the picture or the result, such as "The cat is asleep."
+_DESCRIPTION = re.compile(r"(?:the|this|these|there|a|an|it|its|all) (?!.*\b(?:should|must|needs?)\b)")
+
+
+def read_steps(instruction: str) -> list[Intent]:
+    """Return at least one step. Only the first MOST_CHARACTERS are read, and the first MOST_STEPS are kept."""
+    text = " ".join(instruction.lower().split())[:MOST_CHARACTERS]
+    steps = _chinese_steps(text) if is_chinese(text) else _english_steps(text)
+    return _with_replacements_joined(steps)[:MOST_STEPS] or [read_intent(instruction)]
+
+
+def _english_steps(text: str) -> list[Intent]:
+    """Read each clause that gives an order. If none does, the first one describes the wanted result."""
+    clauses = [_ORDER_WORD.sub("", clause.strip()) for clause in _CLAUSE_END.split(text)]
+    clauses = [clause for clause in clauses if clause and not KEEPING.match(clause)]
+
+    orders = [clause for clause in clauses if not _DESCRIPTION.match(clause)]
+    return [read_intent(clause) for clause in orders or clauses[:1]]
+
+
+def _with_replacements_joined(steps: list[Intent]) -> list[Intent]:
+    """Read a removal that is followed by an addition as one replacement."""
+    joined: list[Intent] = []
+    for step in steps:
+        if joined and joined[-1].kind == "remove" and step.kind == "add":
+            joined[-1] = Intent("replace", joined[-1].gone, step.new)
+        else:
+            joined.append(step)
+    return joined
+
+
+# One English clause.
 
 #: A preposition that starts to say where a thing is.
 _PLACE = (
@@ -40,18 +96,6 @@ _LEAD = re.compile(r"^(?:let's |let |make it |make |have |what if |it should be 
 _COLOUR = re.compile(r"(?:\w+ )?(?:red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|gold|silver)")
 
 
-@dataclass(frozen=True)
-class Intent:
-    """What an instruction asks for. A phrase that it does not name is empty."""
-
-    #: One of KINDS.
-    kind: str
-    #: The thing that should disappear.
-    gone: str
-    #: The thing that should appear, or that should move.
-    new: str
-
-
 def read_intent(instruction: str) -> Intent:
     """Read the first sentence. One that fits no pattern, in any language, is taken whole as the wanted result."""
     sentence = _first_sentence(instruction)
@@ -81,6 +125,8 @@ def _first_sentence(instruction: str) -> str:
 def _without_determiner(phrase: str) -> str:
     return re.sub(r"^(?:all (?:of )?)?(?:the|that|this|those|these|every|his|her|their) ", "", phrase.strip())
 
+
+# Chinese.
 
 _CHINESE_CHARACTER = re.compile(r"[\u4e00-\u9fff]")
 #: Text in quotation marks may be in any language.
@@ -190,7 +236,7 @@ def exact_words_in_english(text: str) -> str:
     return " ".join(text.split())
 
 
-def chinese_steps(instruction: str) -> list[Intent]:
+def _chinese_steps(instruction: str) -> list[Intent]:
     """Read each clause. After the first, one that fits no pattern only gives a reason or a detail, and is skipped."""
     clauses = [_CHINESE_FILLER.sub("", clause.strip()) for clause in _CHINESE_CLAUSE_END.split(instruction)]
     clauses = [clause for clause in clauses if clause and not _CHINESE_KEEPING.match(clause)]
@@ -214,43 +260,3 @@ def _read_chinese_clause(clause: str) -> Intent:
         return Intent(kind, gone, new)
 
     return Intent("other", "", _CHINESE_LEAD.sub("", clause))
-
-
-MOST_CHARACTERS = 1000
-MOST_STEPS = 4
-
-_VERB = r"(?:remove|delete|erase|add|put|place|insert|replace|swap|change|turn|convert|make|move|give|keep|leave)"
-#: A full stop, "then", or an "and" before another order. "Remove it and replace it with ..." is one step.
-_CLAUSE_END = re.compile(rf"[.;!?](?:\s|$)|,? (?:and )?then,? |(?:,? and|,) (?!replace (?:it|them) with)(?={_VERB} )")
-_ORDER_WORD = re.compile(r"^(?:first|then|next|also|finally|after that),? ")
-#: A clause that says what to leave alone.
-KEEPING = re.compile(r"(?:keep|leave|preserve|maintain|retain|ensure|make sure|do not|don't)\b")
-#: A sentence that only describes the picture or the result, such as "The cat is asleep."
-_DESCRIPTION = re.compile(r"(?:the|this|these|there|a|an|it|its|all) (?!.*\b(?:should|must|needs?)\b)")
-
-
-def read_steps(instruction: str) -> list[Intent]:
-    """Return at least one step. Only the first MOST_CHARACTERS are read, and the first MOST_STEPS are kept."""
-    text = " ".join(instruction.lower().split())[:MOST_CHARACTERS]
-    steps = chinese_steps(text) if is_chinese(text) else _english_steps(text)
-    return _with_replacements_joined(steps)[:MOST_STEPS] or [read_intent(instruction)]
-
-
-def _english_steps(text: str) -> list[Intent]:
-    """Read each clause that gives an order. If none does, the first one describes the wanted result."""
-    clauses = [_ORDER_WORD.sub("", clause.strip()) for clause in _CLAUSE_END.split(text)]
-    clauses = [clause for clause in clauses if clause and not KEEPING.match(clause)]
-
-    orders = [clause for clause in clauses if not _DESCRIPTION.match(clause)]
-    return [read_intent(clause) for clause in orders or clauses[:1]]
-
-
-def _with_replacements_joined(steps: list[Intent]) -> list[Intent]:
-    """Read a removal that is followed by an addition as one replacement."""
-    joined: list[Intent] = []
-    for step in steps:
-        if joined and joined[-1].kind == "remove" and step.kind == "add":
-            joined[-1] = Intent("replace", joined[-1].gone, step.new)
-        else:
-            joined.append(step)
-    return joined

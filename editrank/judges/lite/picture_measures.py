@@ -1,10 +1,7 @@
-"""Measures how an output differs from its source, by its pixels and by DINOv2's patches.
+"""Measures how an output differs from its source: by its pixels, and by matching DINOv2's patches.
 
 A name that ends in `_in` is a mean inside the main change, and one that ends in `_out` is a mean outside it.
 The helpers at the top serve the other modules of measures too.
-
-`before` and `after` are the `EncodedImage.patches` of the source and of the output: the whole picture's vector, and
-then the 256 patches' vectors. A map has a value for each patch, and is flat, (256,), unless it says otherwise.
 """
 
 import torch
@@ -133,6 +130,11 @@ def _seam_measure(source: Tensor, output: Tensor, inside: Tensor) -> Measures:
     edges_after = torch.hypot(*torch.gradient(output.mean(dim=0)))
     return {"seam": log(weighted(edges_after, rim), 0.005) - log(weighted(edges_before, rim), 0.005)}
 
+
+# What was kept, lost, gained and moved, by DINOv2's patches.
+#
+# `before` and `after` are the `EncodedImage.patches` of the source and of the output: the whole picture's vector, and
+# then the 256 patches' vectors. A map has a value for each patch, and is flat, (256,), unless it says otherwise.
 
 #: DINOv2 cuts a picture into this many patches along each side.
 GRID = 16

@@ -1,14 +1,17 @@
 """A video's temporal score. It is a plain measure of the output's motion against the source's, and is not trained."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
 
-from editrank.media.video import Clip
+if TYPE_CHECKING:
+    from editrank.media.video import Clip
 
 #: Raise it with any change to the measure.
 TEMPORAL_VERSION = 1
+#: A video's other scores are the mean of this many frames' scores as pictures.
+VIDEO_FRAMES = 4
 #: Frames are compared as squares of this many pixels a side.
 SIDE = 48
 #: A change below this share of a clip's contrast is the video encoder's noise.
@@ -28,7 +31,7 @@ _LEAST_CONTRAST = 16
 Frames = np.ndarray[Any, Any]
 
 
-def temporal_share(source: Clip, output: Clip) -> float:
+def temporal_share(source: "Clip", output: "Clip") -> float:
     """Return the temporal score, from 0 to 1.
 
     It is the product of the steadiness, the share of the motion that is not frozen, and the share of the needed frames
@@ -92,6 +95,6 @@ def _changes(frames: Frames, order: int) -> Frames:
     return np.array(changes)
 
 
-def _small_frames(clip: Clip, indices: list[int] | None) -> Frames:
+def _small_frames(clip: "Clip", indices: list[int] | None) -> Frames:
     """Decode and shrink the frames at these indices. None takes every frame."""
     return np.stack([np.asarray(frame.resize((SIDE, SIDE), Image.Resampling.BOX)) for frame in clip.frames(indices)])

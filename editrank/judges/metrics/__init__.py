@@ -17,6 +17,14 @@ from editrank.protocols.base import MASK, METRICS, TARGET, TEXT_METRIC, Protocol
 METRICS_VERSION = 1
 _WEIGHTS = {"clip": SIGLIP, TEXT_METRIC: SIGLIP, "dino": DINO}
 
+#: PSNR is infinite for equal pictures, and stops here.
+HIGHEST_PSNR = 100.0
+#: A larger picture is reduced to this side, which bounds the memory that SSIM takes.
+LONGEST_SIDE = 2048
+#: The side of SSIM's Gaussian window, with the sigma of 1.5 from Wang and others (2004).
+_WINDOW = 11
+_OF_EQUAL_PICTURES = {"l1": 0.0, "psnr": HIGHEST_PSNR, "ssim": 1.0}
+
 
 def describe_metrics(protocol: Protocol) -> dict[str, object]:
     """Return the metrics' part of a fingerprint. It is empty for a protocol without any."""
@@ -51,44 +59,6 @@ def _raw_value(name: str, against: str, request: Request) -> float:
     if name == TEXT_METRIC:
         return embeddings.text_similarity(request.instruction, output)
     return embeddings.picture_similarity(name, other, output)
-
-
-class MetricsJudge:
-    """A backend with no model of its own."""
-
-    batch_size = 16
-
-    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
-        return [measure(request) for request in requests]
-
-
-@dataclass(frozen=True)
-class MetricsSpec:
-    def describe(self, protocol: Protocol) -> dict[str, object]:
-        return {"backend": "metrics"}
-
-    def load(self, progress: Progress) -> Backend:
-        return MetricsJudge()
-
-
-JUDGES = {
-    "metrics": JudgeKind(
-        "No AI judge, but only formulas such as SSIM. It is for benchmarks whose dimensions are all such metrics.",
-        lambda options: MetricsSpec(),
-        limits=("A metric says how alike two pictures are, and not whether an edit is good.",),
-        sees_pictures=True,
-        only_metrics=True,
-    )
-}
-
-
-#: PSNR is infinite for equal pictures, and stops here.
-HIGHEST_PSNR = 100.0
-#: A larger picture is reduced to this side, which bounds the memory that SSIM takes.
-LONGEST_SIDE = 2048
-#: The side of SSIM's Gaussian window, with the sigma of 1.5 from Wang and others (2004).
-_WINDOW = 11
-_OF_EQUAL_PICTURES = {"l1": 0.0, "psnr": HIGHEST_PSNR, "ssim": 1.0}
 
 
 def compare(name: str, original: Image.Image, output: Image.Image, mask: Image.Image | None) -> float:
@@ -131,3 +101,32 @@ def _without_rim(counted: np.ndarray) -> np.ndarray:
     inner = np.zeros_like(counted)
     inner[rim:-rim, rim:-rim] = counted[rim:-rim, rim:-rim]
     return inner if inner.any() else counted
+
+
+class MetricsJudge:
+    """A backend with no model of its own."""
+
+    batch_size = 16
+
+    def judge(self, requests: Sequence[Request]) -> list[Outcome]:
+        return [measure(request) for request in requests]
+
+
+@dataclass(frozen=True)
+class MetricsSpec:
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        return {"backend": "metrics"}
+
+    def load(self, progress: Progress) -> Backend:
+        return MetricsJudge()
+
+
+JUDGES = {
+    "metrics": JudgeKind(
+        "No AI judge, but only formulas such as SSIM. It is for benchmarks whose dimensions are all such metrics.",
+        lambda options: MetricsSpec(),
+        limits=("A metric says how alike two pictures are, and not whether an edit is good.",),
+        sees_pictures=True,
+        only_metrics=True,
+    )
+}

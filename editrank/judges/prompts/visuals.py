@@ -1,7 +1,7 @@
 """What a model is shown of a request, and at which size. Nothing is decoded until it is loaded.
 
-Each class is a rule whose `size` turns a picture's width and height into those that the model is shown.
-The classes' names and fields go into fingerprints, so renaming one would start new boards.
+Each sizing is a rule whose `size` turns a picture's width and height into those that the model is shown.
+The sizings' names and fields go into fingerprints, so renaming one would start new boards.
 """
 
 import math
@@ -15,6 +15,9 @@ from PIL import Image
 
 from editrank.judges.base import Request
 from editrank.media.inputs import Medium
+
+if TYPE_CHECKING:
+    from editrank.media.video import Clip
 
 
 @dataclass(frozen=True)
@@ -130,10 +133,6 @@ def resized(picture: Image.Image, sizing: Sizing) -> Image.Image:
     """Resize the picture by the rule, with bicubic filtering."""
     size = sizing.size(*picture.size)
     return picture if size == picture.size else picture.resize(size, Image.Resampling.BICUBIC)
-
-
-if TYPE_CHECKING:
-    from editrank.media.video import Clip
 
 
 @dataclass(frozen=True)

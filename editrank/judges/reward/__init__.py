@@ -7,12 +7,33 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from editrank.judges.base import Backend, JudgeKind, Options, Progress
+from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options, Progress
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.script import PinnedFile
 from editrank.judges.prompts.visuals import AboutBlocks
 from editrank.judges.weights import Weights, locate
 from editrank.protocols.base import Protocol
+
+#: For each judge: the start of its variables' names, its checkpoint, and the model that it was trained from.
+CHECKPOINTS = {
+    "editreward": (
+        "EDITRANK_EDITREWARD",
+        "TIGER-Lab/EditReward-MiMo-VL-7B-SFT-2508",
+        "XiaomiMiMo/MiMo-VL-7B-SFT-2508",
+    ),
+    "editreward-qwen": (
+        "EDITRANK_EDITREWARD_QWEN",
+        "TIGER-Lab/EditReward-Qwen2.5-VL-7B",
+        "Qwen/Qwen2.5-VL-7B-Instruct",
+    ),
+}
+#: A checkpoint replaces every weight of its base model, so only the base's configuration and tokenizer are fetched.
+BASE_FILES = ("*.json", "*.jinja", "*.txt")
+#: A checkpoint is one of these files. The authors' code takes the first that exists.
+CHECKPOINT_FILES = ("model.pth", "model.safetensors")
+SIZING = AboutBlocks(side=28, fewest=256, most=256)
+#: The weights in 16 bits, and 3 GB to work in.
+GPU_GIGABYTES = 19
 
 _FOLDER = (
     "https://raw.githubusercontent.com/TIGER-AI-Lab/EditReward/edb027edde6080b8a9521ef8e87049b3797f8374/"
@@ -38,7 +59,7 @@ ENDING = PinnedFile(
 
 @dataclass(frozen=True)
 class RewardPrompts:
-    """Where EditReward's prompts come from."""
+    """Where EditReward's prompts come from. They are the authors' text, so they are fetched and never shipped."""
 
     #: A folder on this machine that holds both of the authors' files. None downloads them.
     folder: Path | None
@@ -61,18 +82,9 @@ class RewardPrompts:
         return list(file.texts(local_copy, self.cache).values())
 
 
-#: A checkpoint replaces every weight of its base model, so only the base's configuration and tokenizer are fetched.
-BASE_FILES = ("*.json", "*.jinja", "*.txt")
-#: A checkpoint is one of these files. The authors' code takes the first that exists.
-CHECKPOINT_FILES = ("model.pth", "model.safetensors")
-SIZING = AboutBlocks(side=28, fewest=256, most=256)
-#: The weights in 16 bits, and 3 GB to work in.
-GPU_GIGABYTES = 19
-
-
 @dataclass(frozen=True)
-class RewardSettings:
-    """Which weights are loaded, and how the model is fitted to the machine."""
+class RewardSpec:
+    """An EditReward judge before it is loaded: its weights, and how the model is fitted to the machine."""
 
     base: Weights
     checkpoint: Weights
@@ -82,11 +94,6 @@ class RewardSettings:
     dtype: str
     #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
     device: str = ""
-
-
-@dataclass(frozen=True)
-class RewardSpec(RewardSettings):
-    """An EditReward judge's settings as a `JudgeSpec`."""
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
@@ -100,24 +107,24 @@ class RewardSpec(RewardSettings):
         }
 
     def load(self, progress: Progress) -> Backend:
-        from editrank.judges.reward.backend import load_backend  # this imports torch
+        from editrank.judges.reward.backend import load_backend  # these import torch
+        from editrank.judges.vlm.devices import choose_device
 
-        return load_backend(self, progress)
+        # The check and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
+        device = choose_device(needs_gpu=True, dtype=self.dtype, name=self.device)
+        templates, ending = self.prompts.fetch()
+        base = self.base.fetch(progress)
+        checkpoint = _checkpoint_file(self.checkpoint.fetch(progress))
+
+        progress("Loading the model", 0, 0)
+        return load_backend(base, checkpoint, device, SIZING, templates, ending, self.batch_size)
 
 
-#: For each judge: the start of its variables' names, its checkpoint, and the model that it was trained from.
-CHECKPOINTS = {
-    "editreward": (
-        "EDITRANK_EDITREWARD",
-        "TIGER-Lab/EditReward-MiMo-VL-7B-SFT-2508",
-        "XiaomiMiMo/MiMo-VL-7B-SFT-2508",
-    ),
-    "editreward-qwen": (
-        "EDITRANK_EDITREWARD_QWEN",
-        "TIGER-Lab/EditReward-Qwen2.5-VL-7B",
-        "Qwen/Qwen2.5-VL-7B-Instruct",
-    ),
-}
+def _checkpoint_file(folder: Path) -> Path:
+    for name in CHECKPOINT_FILES:
+        if (folder / name).exists():
+            return folder / name
+    raise JudgeUnavailableError(f"{folder} holds neither {' nor '.join(CHECKPOINT_FILES)}.")
 
 
 def make_spec(name: str, options: Options) -> RewardSpec:

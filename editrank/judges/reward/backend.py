@@ -13,12 +13,15 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from editrank.judges.base import JudgeUnavailableError, Outcome, Progress, Request, Scored
-from editrank.judges.prompts.visuals import Stills
-from editrank.judges.reward import CHECKPOINT_FILES, SIZING, RewardSettings
-from editrank.judges.vlm.devices import Device, choose_device, on_the_device
+from editrank.judges.base import JudgeUnavailableError, Outcome, Request, Scored
+from editrank.judges.prompts.visuals import Sizing, Stills
+from editrank.judges.vlm.devices import Device, on_the_device
 from editrank.judges.vlm.encoding import Encoder
 from editrank.protocols import logistic
+
+REWARD_TOKEN = "<|Reward|>"
+_EMBEDDINGS = "language_model.embed_tokens.weight"
+_HEAD_COUNT = 2
 
 
 @dataclass
@@ -84,54 +87,27 @@ class RewardJudge:
         return torch.cat([features_by_hash[medium.sha256] for medium in request.shown])
 
 
-def load_backend(spec: RewardSettings, progress: Progress) -> RewardJudge:
-    """Download what is missing, and load the judge. The small downloads come first, so that a wrong setting shows."""
-    device = choose_device(needs_gpu=True, dtype=spec.dtype, name=spec.device)
-    templates, ending = spec.prompts.fetch()
-    base = spec.base.fetch(progress)
-    checkpoint = spec.checkpoint.fetch(progress)
-
-    progress("Loading the model", 0, 0)
-    processor = load_processor(base)
-    backbone, heads = load_reward_model(base, checkpoint, len(processor.tokenizer), device)
-    return RewardJudge(backbone, heads, Encoder(processor, SIZING, Stills()), templates, ending, spec.batch_size)
-
-
-REWARD_TOKEN = "<|Reward|>"
-_EMBEDDINGS = "language_model.embed_tokens.weight"
-_HEAD_COUNT = 2
-
-
-def load_processor(base: Path) -> Any:
-    """Load the base model's processor, with the token that training added."""
-    processor = transformers.AutoProcessor.from_pretrained(base)
-    processor.tokenizer.add_tokens([REWARD_TOKEN], special_tokens=True)
-    return processor
-
-
-def load_reward_model(
-    base: Path, checkpoint: Path, vocabulary_size: int, device: Device
-) -> tuple[Any, list[nn.Module]]:
-    """Return the backbone and the heads. Every tensor must be there and fit, or the judge is not the published one."""
+def load_backend(
+    base: Path, checkpoint: Path, device: Device, sizing: Sizing, templates: list[str], ending: str, batch_size: int
+) -> RewardJudge:
+    """Build the judge from a checkpoint. Every tensor must be there and fit, or the judge is not the published one."""
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
 
+    processor = transformers.AutoProcessor.from_pretrained(base)
+    processor.tokenizer.add_tokens([REWARD_TOKEN], special_tokens=True)  # Training added it to the base model's.
+
     tensors = _read_checkpoint(checkpoint)
-    backbone = _backbone(base, _under("model.", tensors), vocabulary_size, device)
+    backbone = _backbone(base, _under("model.", tensors), len(processor.tokenizer), device)
 
     heads = []
     for number in range(_HEAD_COUNT):
         head = _head(backbone.config.text_config.hidden_size, _under(f"rm_heads.head_{number}.", tensors))
         heads.append(head.to(device.name))
-    return backbone, heads
+    return RewardJudge(backbone, heads, Encoder(processor, sizing, Stills()), templates, ending, batch_size)
 
 
-def _read_checkpoint(folder: Path) -> dict[str, Any]:
-    paths = [folder / name for name in CHECKPOINT_FILES if (folder / name).exists()]
-    if not paths:
-        raise JudgeUnavailableError(f"{folder} holds neither {' nor '.join(CHECKPOINT_FILES)}.")
-
-    path = paths[0]
+def _read_checkpoint(path: Path) -> dict[str, Any]:
     try:
         if path.suffix == ".safetensors":
             return load_file(path)

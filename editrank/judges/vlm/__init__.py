@@ -2,10 +2,10 @@
 
 This module lists the judges, and makes their specs from the operator's variables. Once a judge is loaded:
 
-1. `visual_inputs` and `encoding` turn a request into pictures and text.
+1. `encoding` turns a request into pictures and text.
 2. `features` runs the pictures through the vision tower.
 3. `engine` joins a batch's prompts into a tree, and `tree` runs the language model over it.
-4. `backend` reads the scores, from logits (`scale_tokens`) or from a written reply (`drafting`).
+4. `backend` reads the scores, from logits or from a written reply (`drafting`).
 
 `reference` does the same work in the library's plain way, so that this fast path can be checked. `writing` asks
 the same model for words instead of scores.
@@ -28,6 +28,22 @@ from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.weights import ADAPTER_FILES, Weights, locate
 from editrank.media.facts import Kind
 from editrank.protocols.base import Protocol
+
+SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
+QWEN_BASES = {
+    "4b": "Qwen/Qwen3-VL-4B-Instruct@ebb281ec70b05090aa6165b016eac8ec08e71b17",
+    "8b": "Qwen/Qwen3-VL-8B-Instruct@0c351dd01ed87e9c1b53cbc748cba10e6187ff3b",
+}
+ADAPTERS = "wesar1/UniEditBench_models"
+#: The largest picture that the authors' server took, in blocks of 32 x 32 pixels.
+_SERVED_BLOCKS = 16384
+#: A frame's limits are those of qwen-vl-utils 0.0.14, and a clip's is that of Qwen3-VL's own video processor.
+QWEN_FRAMES = ClipBlocks(side=32, fewest=128, most=768, most_in_clip=24_576)
+#: The weights in 16 bits, and 3 GB to work in.
+_GPU_GIGABYTES = {"4b": 12, "8b": 21}
+#: Each model's precision on every machine. Qwen3-VL's is the one that it was published in, and SmolVLM2's suits a CPU.
+_QWEN_DTYPE = "bfloat16"
+_SMOLVLM_DTYPE = "float32"
 
 
 @dataclass(frozen=True)
@@ -61,23 +77,6 @@ class VlmSpec(VlmSettings):
 
 def _describe_sizing(sizing: Sizing | VideoSizing) -> dict[str, object]:
     return {"kind": type(sizing).__name__.lower(), **asdict(sizing)}
-
-
-SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"
-QWEN_BASES = {
-    "4b": "Qwen/Qwen3-VL-4B-Instruct@ebb281ec70b05090aa6165b016eac8ec08e71b17",
-    "8b": "Qwen/Qwen3-VL-8B-Instruct@0c351dd01ed87e9c1b53cbc748cba10e6187ff3b",
-}
-ADAPTERS = "wesar1/UniEditBench_models"
-#: The largest picture that the authors' server took, in blocks of 32 x 32 pixels.
-_SERVED_BLOCKS = 16384
-#: A frame's limits are those of qwen-vl-utils 0.0.14, and a clip's is that of Qwen3-VL's own video processor.
-QWEN_FRAMES = ClipBlocks(side=32, fewest=128, most=768, most_in_clip=24_576)
-#: The weights in 16 bits, and 3 GB to work in.
-_GPU_GIGABYTES = {"4b": 12, "8b": 21}
-#: Each model's precision on every machine. Qwen3-VL's is the one that it was published in, and SmolVLM2's suits a CPU.
-_QWEN_DTYPE = "bfloat16"
-_SMOLVLM_DTYPE = "float32"
 
 
 def configured_authors_prompt(options: Options, readout: str) -> AuthorsPrompt:

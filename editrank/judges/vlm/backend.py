@@ -18,21 +18,97 @@ from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts import editscore, unieditbench
 from editrank.judges.prompts.replies import answer_start, parse_reply
 from editrank.judges.prompts.rubric import LEAD, JsonPrompt, RubricPrompt, explanation_prompt
-from editrank.judges.vlm import loading, reference, writing
+from editrank.judges.vlm import reference, writing
 from editrank.judges.vlm.devices import Device, choose_device, on_the_device
 from editrank.judges.vlm.drafting import Drafter, Reply
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
-from editrank.judges.vlm.loading import load_model
+from editrank.judges.vlm.loading import check_quantisation, load_model
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.vlm.tree import Node
 from editrank.judges.weights import system_message
 from editrank.protocols.base import Scale
 
+logger = logging.getLogger(__name__)
+
+#: The longest explanation that a judge may write.
+EXPLANATION_TOKENS = 160
+#: Text that ends just before the value of a JSON key. The group is the key.
+_KEY_BEFORE_VALUE = re.compile(r'"([^"]+)"\s*:\s*"?$')
+
+
+def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge | EditScoreJudge":
+    """Download and load the model, and return the judge that suits the spec's prompt."""
+    prompt = spec.prompt
+    if isinstance(prompt, RubricPrompt):
+        return MeanJudge(_load_engine(spec, progress))
+
+    write = prompt.writer()  # this may download the prompt, and should fail before the weights are fetched
+    engine = _load_engine(spec, progress)
+    if isinstance(prompt, editscore.EditScorePrompt):
+        return EditScoreJudge(engine, write)
+    return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, unieditbench.AuthorsPrompt))
+
+
+def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
+    # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
+    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
+    check_quantisation(spec.quantisation, device)
+    adapter = spec.adapter.fetch(progress) if spec.adapter else None
+    system = system_message(adapter) if adapter else ""
+    base = spec.base.fetch(progress)
+
+    progress("Loading the model", 0, 0)
+    model, processor = load_model(base, adapter, device, merge=spec.merge_adapter, quantisation=spec.quantisation)
+    if spec.needs_gpu:
+        adapter_name = adapter.name if adapter else None
+        logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)
+
+    has_own_prompt = isinstance(spec.prompt, RubricPrompt | JsonPrompt)
+    encoder = Encoder(processor, spec.sizing, spec.video, system, in_full=has_own_prompt)
+    if encoder.starts_by_thinking():
+        raise JudgeUnavailableError("This model thinks before it answers. Serve it, and judge through an endpoint.")
+
+    engine = Engine(model, encoder, spec.cache_megabytes)
+    if spec.batch_size:
+        engine.batch_size = spec.batch_size
+    if spec.feature_disk and not engine.on_gpu:  # Qwen3-VL's features take up to 20 MB, and a GPU makes them quickly.
+        engine.features.store = FeatureStore(spec.feature_disk, _feature_recipe(spec, device))
+    return engine
+
+
+def _feature_recipe(spec: VlmSettings, device: Device) -> list[object]:
+    """Return everything but the picture that its features depend on."""
+    weights = [spec.base.describe(), spec.adapter.describe() if spec.adapter else None, spec.merge_adapter]
+    return ["vlm", *weights, repr(spec.sizing), repr(spec.video), str(device.dtype), spec.quantisation]
+
+
+class _Judge:
+    """What all these judges have in common."""
+
+    shares_sources = True
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.encoder = engine.encoder
+        self.batch_size = engine.batch_size
+
+    def explain(self, request: Request, scores: Mapping[str, float]) -> str:
+        prompt = explanation_prompt(request, scores)
+        tokens = reference.generate(self.engine, request, prompt, EXPLANATION_TOKENS)
+        return self.encoder.text(tokens).strip()
+
+    @on_the_device()
+    def fill(self, forms: Sequence[Form]) -> list[Answers | Failed]:
+        return [writing.fill(self.engine, form) for form in forms]
+
+    def peak_memory(self) -> int:
+        return self.engine.peak_memory()
+
 
 @dataclass(frozen=True)
 class ScaleTokens:
-    """How one tokenizer spells the steps of one scale."""
+    """How one tokenizer spells the steps of one scale. It may spell "10" as "1" and then "0"."""
 
     #: Each step's one or two tokens.
     spellings: list[list[int]]
@@ -89,83 +165,6 @@ class ScaleTokens:
                 logit = logit + no_digit_follows
             step_logits.append(logit)
         return torch.stack(step_logits, dim=-1)
-
-
-logger = logging.getLogger(__name__)
-
-#: The longest explanation that a judge may write.
-EXPLANATION_TOKENS = 160
-#: Text that ends just before the value of a JSON key. The group is the key.
-_KEY_BEFORE_VALUE = re.compile(r'"([^"]+)"\s*:\s*"?$')
-
-
-def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJudge | EditScoreJudge":
-    """Download and load the model, and return the judge that suits the spec's prompt."""
-    prompt = spec.prompt
-    if isinstance(prompt, RubricPrompt):
-        return MeanJudge(_load_engine(spec, progress))
-
-    write = prompt.writer()  # this may download the prompt, and should fail before the weights are fetched
-    engine = _load_engine(spec, progress)
-    if isinstance(prompt, editscore.EditScorePrompt):
-        return EditScoreJudge(engine, write)
-    return ReplyJudge(engine, write, prompt.readout, gives_reasons=isinstance(prompt, unieditbench.AuthorsPrompt))
-
-
-def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
-    # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
-    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
-    loading.check_possible(spec.quantisation, device)
-    adapter = spec.adapter.fetch(progress) if spec.adapter else None
-    system = system_message(adapter) if adapter else ""
-    base = spec.base.fetch(progress)
-
-    progress("Loading the model", 0, 0)
-    model, processor = load_model(base, adapter, device, merge=spec.merge_adapter, quantisation=spec.quantisation)
-    if spec.needs_gpu:
-        adapter_name = adapter.name if adapter else None
-        logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)
-
-    has_own_prompt = isinstance(spec.prompt, RubricPrompt | JsonPrompt)
-    encoder = Encoder(processor, spec.sizing, spec.video, system, in_full=has_own_prompt)
-    if encoder.starts_by_thinking():
-        raise JudgeUnavailableError("This model thinks before it answers. Serve it, and judge through an endpoint.")
-
-    engine = Engine(model, encoder, spec.cache_megabytes)
-    if spec.batch_size:
-        engine.batch_size = spec.batch_size
-    if spec.feature_disk and not engine.on_gpu:  # Qwen3-VL's features take up to 20 MB, and a GPU makes them quickly.
-        engine.features.store = FeatureStore(spec.feature_disk, _feature_recipe(spec, device))
-    return engine
-
-
-def _feature_recipe(spec: VlmSettings, device: Device) -> list[object]:
-    """Return everything but the picture that its features depend on."""
-    weights = [spec.base.describe(), spec.adapter.describe() if spec.adapter else None, spec.merge_adapter]
-    return ["vlm", *weights, repr(spec.sizing), repr(spec.video), str(device.dtype), spec.quantisation]
-
-
-class _Judge:
-    """What all these judges have in common."""
-
-    shares_sources = True
-
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.encoder = engine.encoder
-        self.batch_size = engine.batch_size
-
-    def explain(self, request: Request, scores: Mapping[str, float]) -> str:
-        prompt = explanation_prompt(request, scores)
-        tokens = reference.generate(self.engine, request, prompt, EXPLANATION_TOKENS)
-        return self.encoder.text(tokens).strip()
-
-    @on_the_device()
-    def fill(self, forms: Sequence[Form]) -> list[Answers | Failed]:
-        return [writing.fill(self.engine, form) for form in forms]
-
-    def peak_memory(self) -> int:
-        return self.engine.peak_memory()
 
 
 class MeanJudge(_Judge):

@@ -46,8 +46,6 @@ class Drafter:
         self._most_tokens = most_tokens
         self._layouts: dict[tuple[str, ...], deque[list[int]]] = {}
 
-        end_tokens = engine.model.generation_config.eos_token_id
-        self._end_tokens = set(end_tokens if isinstance(end_tokens, list) else [end_tokens])
         #: The tokens of 0 to 9.
         self.digits = [engine.encoder.tokens(str(digit))[-1] for digit in range(10)]
 
@@ -102,7 +100,7 @@ class Drafter:
                 reply.digit_logits[len(reply.tokens)] = digit_logits[index]
             reply.tokens.append(token)
 
-            has_ended = token in self._end_tokens or len(reply.tokens) >= self._most_tokens
+            has_ended = token in self._engine.end_tokens or len(reply.tokens) >= self._most_tokens
             if has_ended or index == len(draft) or token != draft[index]:
                 break
 

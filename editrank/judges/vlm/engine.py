@@ -84,6 +84,12 @@ class Engine:
         result_by_index = dict(zip(order, results, strict=True))
         return [result_by_index[index] for index in range(len(requests))]
 
+    @property
+    def end_tokens(self) -> list[int]:
+        """The tokens with which the model ends its turn. The first is the usual one."""
+        tokens = self.model.generation_config.eos_token_id
+        return tokens if isinstance(tokens, list) else [tokens]
+
     def peak_memory(self) -> int:
         """Return the most bytes used so far: of the GPU if the model is there, and otherwise by this process."""
         if self.on_gpu:

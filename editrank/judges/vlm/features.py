@@ -1,8 +1,4 @@
-"""Runs pictures and videos through the vision tower, and keeps the sources' features between runs.
-
-It calls the model's own layers. The library's forward pass reads sizes back from the GPU in every block, so the card
-stands idle while Python catches up.
-"""
+"""Runs pictures and videos through the vision tower, and keeps the sources' features between runs."""
 
 import inspect
 import random
@@ -157,7 +153,7 @@ class Features:
     def _qwen_piece(self, inputs: Any, kind: str, pixels: torch.Tensor, text: Piece, slots: torch.Tensor) -> Piece:
         """Qwen3-VL also gives "deepstack" features for its first layers, and positions on three axes."""
         inner = self._model.model
-        features, deepstack = run_qwen_tower(inner.visual, pixels, inputs[f"{kind}_grid_thw"])
+        features, deepstack = _run_qwen_tower(inner.visual, pixels, inputs[f"{kind}_grid_thw"])
 
         parameters = inspect.signature(inner.get_rope_index).parameters
         arguments = {name: inputs[name] for name in inputs if name in parameters}
@@ -168,10 +164,13 @@ class Features:
         return Piece(text.embeddings.index_copy(0, slots, features), positions[:, 0], deep)
 
 
-def run_qwen_tower(tower: Any, pixels: torch.Tensor, grid: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _run_qwen_tower(tower: Any, pixels: torch.Tensor, grid: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Return one picture's or video's features as (tokens, width), and its "deepstack" as (layers, tokens, width).
 
     `grid` is on the CPU. Its one row counts the frames, and the patches down and across.
+
+    This calls the model's own layers. The library's forward pass reads sizes back from the GPU in every block, so the
+    card stands idle while Python catches up.
     """
     frames = int(grid[0, 0])
     hidden = tower.patch_embed(pixels) + _learned_positions(tower, grid, pixels)

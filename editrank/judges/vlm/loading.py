@@ -1,11 +1,4 @@
-"""Loads folders of weights into a model that is ready to judge: with its adapter, and perhaps in fewer bits.
-
-PEFT computes the two results apart, scales one and adds them, which moves each output through memory five more times.
-Here the base layer's product is added straight onto the adapter's.
-
-Torch's stock dynamic quantisation gives a whole tensor one scale, and a vision transformer's few huge activations then
-flatten all the others. Here every token has its own range, so a picture's result does not depend on its batch either.
-"""
+"""Loads folders of weights into a model that is ready to judge: with its adapter, and perhaps in fewer bits."""
 
 import importlib.util
 import platform
@@ -37,7 +30,7 @@ def load_model(
     transformers.logging.set_verbosity_error()
 
     device = device or choose_device()
-    quantised_loading = loading_arguments(quantisation, device)
+    quantised_loading = _loading_arguments(quantisation, device)
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
         base, dtype=device.dtype, use_safetensors=True, output_loading_info=True, **quantised_loading
     )
@@ -51,7 +44,7 @@ def load_model(
         # Merged into quantised weights, most of an adapter's update would be rounded away.
         model = _with_adapter(model, adapter, merge=merge and not quantisation)
     if quantisation == "int8":
-        to_int8(model)
+        _to_int8(model)
     if adapter is not None and not quantisation:
         use_adapted_linears(model)
     return model.eval(), transformers.AutoProcessor.from_pretrained(base)
@@ -84,7 +77,11 @@ def _with_adapter(model: Any, adapter: Path, *, merge: bool) -> Any:
 
 
 class AdaptedLinear(nn.Module):
-    """Stands in for one of PEFT's LoRA layers, and shares its weights."""
+    """Stands in for one of PEFT's LoRA layers that is not merged, and shares its weights.
+
+    PEFT computes the two results apart, scales one and adds them, which moves each output through memory five more
+    times. Here the base layer's product is added straight onto the adapter's.
+    """
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
@@ -122,12 +119,58 @@ def _is_plain_lora(layer: Any) -> bool:
     return type(layer) is lora.Linear and not layer.lora_variant and not any(layer.lora_bias.values())
 
 
+def check_quantisation(quantisation: str, device: Device) -> None:
+    """Refuse a quantisation that this machine cannot give, since the fingerprint would then name the wrong numbers."""
+    if quantisation == "int8":
+        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+        if not is_x86 or device != Device("cpu", torch.float32):
+            raise JudgeUnavailableError(
+                "EDITRANK_QUANTISATION=int8 is for an x86 CPU in float32. Leave EDITRANK_DTYPE out, and beside a GPU "
+                "set EDITRANK_DEVICE=cpu. To use the GPU, choose bnb-8bit or bnb-4bit."
+            )
+    elif quantisation and not importlib.util.find_spec("bitsandbytes"):
+        raise JudgeUnavailableError(f"{quantisation} needs bitsandbytes. Install it with: pip install bitsandbytes")
+
+
+def _loading_arguments(quantisation: str, device: Device) -> dict[str, Any]:
+    """The arguments with which transformers quantises the language model's layers while it loads them."""
+    if not quantisation.startswith("bnb"):
+        return {}
+
+    config = transformers.BitsAndBytesConfig(
+        load_in_8bit=quantisation == "bnb-8bit",
+        load_in_4bit=quantisation == "bnb-4bit",
+        bnb_4bit_quant_type="nf4",
+        bnb_4bit_compute_dtype=device.dtype,
+        # The vision tower is small, and the scores are read straight from the last layer.
+        llm_int8_skip_modules=["model.visual", "model.vision_model", "model.connector", "lm_head"],
+        # Setting large values apart would make a score depend on the rest of its batch.
+        llm_int8_threshold=0.0,
+    )
+    return {"quantization_config": config, "device_map": device.name}
+
+
+def _to_int8(model: Any) -> None:
+    """Replace the linear layers of the vision tower's blocks with 8-bit ones, in place. An adapter's are left.
+
+    The language model stays in float32. In 8 bits it added four to five times as much noise to the scores.
+    """
+    inner = model.model
+    blocks = inner.visual.blocks if hasattr(inner, "visual") else inner.vision_model.encoder
+    adapter_layers = [module for name, module in blocks.named_modules() if "lora_" in name]
+    quantise(blocks, spare=adapter_layers)
+    _use_quick_gelu(blocks)
+
+
 #: Weights keep 7 bits, since x86 without VNNI adds pairs of products in 16 bits and would overflow with 8.
 _WEIGHT_STEPS = 63
 
 
 class Int8Linear(nn.Module):
-    """Stands in for an `nn.Linear`.
+    """Stands in for an `nn.Linear`, in 8-bit integers. That is about twice as fast on a CPU.
+
+    Torch's stock dynamic quantisation gives a whole tensor one scale, and a vision transformer's few huge activations
+    then flatten all the others. Here every token has its own range, so a result does not depend on its batch either.
 
     Each input row is written as `low + step * integers`. The layer's result is then `step` times the product of the
     integers with the weights, plus `low` times the weights' sums, plus the bias.
@@ -173,53 +216,10 @@ def quantise(module: nn.Module, spare: Collection[nn.Module] = ()) -> None:
             setattr(module, name, Int8Linear(child))
 
 
-def use_quick_gelu(module: nn.Module) -> None:
+def _use_quick_gelu(module: nn.Module) -> None:
     """Replace GELU's tanh form with the exact one, in place. That is four times as quick on a CPU, and within 0.001."""
     for name, child in module.named_children():
         if type(child).__name__.endswith("GELUTanh"):  # Releases of transformers differ in how the name starts.
             setattr(module, name, nn.GELU())
         else:
-            use_quick_gelu(child)
-
-
-def check_possible(quantisation: str, device: Device) -> None:
-    """Refuse a quantisation that this machine cannot give, since the fingerprint would then name the wrong numbers."""
-    if quantisation == "int8":
-        is_x86 = platform.machine().lower() in ("x86_64", "amd64")
-        if not is_x86 or device != Device("cpu", torch.float32):
-            raise JudgeUnavailableError(
-                "EDITRANK_QUANTISATION=int8 is for an x86 CPU in float32. Leave EDITRANK_DTYPE out, and beside a GPU "
-                "set EDITRANK_DEVICE=cpu. To use the GPU, choose bnb-8bit or bnb-4bit."
-            )
-    elif quantisation and not importlib.util.find_spec("bitsandbytes"):
-        raise JudgeUnavailableError(f"{quantisation} needs bitsandbytes. Install it with: pip install bitsandbytes")
-
-
-def loading_arguments(quantisation: str, device: Device) -> dict[str, Any]:
-    """The arguments with which transformers quantises the language model's layers while it loads them."""
-    if not quantisation.startswith("bnb"):
-        return {}
-
-    config = transformers.BitsAndBytesConfig(
-        load_in_8bit=quantisation == "bnb-8bit",
-        load_in_4bit=quantisation == "bnb-4bit",
-        bnb_4bit_quant_type="nf4",
-        bnb_4bit_compute_dtype=device.dtype,
-        # The vision tower is small, and the scores are read straight from the last layer.
-        llm_int8_skip_modules=["model.visual", "model.vision_model", "model.connector", "lm_head"],
-        # Setting large values apart would make a score depend on the rest of its batch.
-        llm_int8_threshold=0.0,
-    )
-    return {"quantization_config": config, "device_map": device.name}
-
-
-def to_int8(model: Any) -> None:
-    """Replace the linear layers of the vision tower's blocks with 8-bit ones, in place. An adapter's are left.
-
-    The language model stays in float32. In 8 bits it added four to five times as much noise to the scores.
-    """
-    inner = model.model
-    blocks = inner.visual.blocks if hasattr(inner, "visual") else inner.vision_model.encoder
-    adapter_layers = [module for name, module in blocks.named_modules() if "lora_" in name]
-    quantise(blocks, spare=adapter_layers)
-    use_quick_gelu(blocks)
+            _use_quick_gelu(child)

@@ -1,7 +1,6 @@
 """Letting a local model fill in a form. The pictures are computed once, and all answers are written side by side."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -98,7 +97,7 @@ def _advance(engine: Engine, prompt: FormPrompt, answer: _Answer, logits: torch.
         return bool(yes > no)
 
     token = int(logits.argmax())
-    has_ended = token in end_tokens(engine)
+    has_ended = token in engine.end_tokens
     if not has_ended:
         answer.tokens.append(token)
 
@@ -111,9 +110,3 @@ def _advance(engine: Engine, prompt: FormPrompt, answer: _Answer, logits: torch.
         answer.node.absorb_parent()
     answer.node = Node(engine.decoder.embed([token]), answer.node)
     return None
-
-
-def end_tokens(engine: Engine) -> Sequence[int]:
-    """The tokens with which the model ends its turn. The first is the usual one."""
-    ids = engine.model.generation_config.eos_token_id
-    return [ids] if isinstance(ids, int) else list(ids)

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from editrank.errors import RefusalError
 from editrank.judges.base import Failed
 from editrank.known.unicbench.importer import SUBTASKS
-from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, cropped, likeness_of, loss
+from editrank.pipeline.pictures import USUAL_SHAPES, SeenPictures, crop_loss, cropped, likeness_of
 from editrank.pipeline.propose import Balance
 from editrank.pipeline.taxonomy import UNICBENCH, read_taxonomy, taxonomy_from_outline
 from editrank.pipeline.verifier_examples import misdescribe
@@ -65,7 +65,7 @@ def test_a_crop_has_the_shape_and_keeps_four_fifths(width, height, shape):
     else:
         assert kept > 0.8 - 1e-9
         assert centre.width == width or centre.height == height
-        assert loss(centre.size, shape) <= 0.5 / min(centre.size) + 1e-9
+        assert crop_loss(centre.size, shape) <= 0.5 / min(centre.size) + 1e-9
 
 
 def test_the_centre_is_kept_and_a_loss_of_exactly_a_fifth_is_allowed():

@@ -133,7 +133,7 @@ def test_a_lite_student_is_reproducible_and_never_learns_what_it_is_measured_on(
     _, card, _ = command("distill", "lite", table, "--name", "one", "--held-out", 2, "--json")
     assert [entry["kind"] for entry in card["entries"]] == ["training", "agreement", "probes", "speed"]
 
-    monkeypatch.setattr("editrank.training.lite.save_file", None)  # nothing may be extracted again
+    monkeypatch.setattr("editrank.training.lite.save", None)  # nothing may be extracted again
     _, card, _ = command("distill", "lite", table, "--measure", people, "--name", "two", "--held-out", 2, "--json")
     assert card["entries"][1]["name"] == "tiny, rated by people"
     one, two = (
