@@ -22,7 +22,8 @@ from editrank.media.inputs import Medium, file_media
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Match, ModelReport, Report
 from editrank.protocols.base import Protocol
-from editrank.results.result import CaseResult, Result, cases_to_score
+from editrank.results.case_result import CaseResult
+from editrank.results.result import Result, cases_to_score
 
 logger = logging.getLogger(__name__)
 

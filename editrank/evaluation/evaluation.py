@@ -22,7 +22,8 @@ from editrank.judges import verdicts
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import as_media
 from editrank.progress import stage_bars
-from editrank.results.result import CaseResult, Result, cases_to_score
+from editrank.results.case_result import CaseResult
+from editrank.results.result import Result, cases_to_score
 
 logger = logging.getLogger(__name__)
 

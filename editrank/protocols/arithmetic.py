@@ -1,15 +1,16 @@
 """A protocol's arithmetic: from a case's scores to its metrics, and from many cases to a model's totals.
 
-`fmean` sums exactly, so the order of the cases cannot change a total.
-
 A metric is anything that a board can rank by: the overall score, the strict score, each of the protocol's
 dimensions, and accuracy where the protocol has it. NaN stands for a metric that does not apply.
+
+It all works on arrays, so that the same code gives one total or a thousand resamples of it. Totals are summed
+exactly, so the order of the cases cannot change them.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from enum import Enum
 from statistics import fmean
 from typing import Any
@@ -17,7 +18,16 @@ from typing import Any
 import numpy as np
 
 from editrank.protocols import logistic
-from editrank.protocols.base import CaseScores, Protocol, Scale, Summary
+from editrank.protocols.base import Protocol, Scale
+
+Array = np.ndarray[Any, Any]
+
+OVERALL = "overall"
+STRICT = "strict"
+ACCURACY = "accuracy"
+
+_OVERALL_COLUMN = 0
+_FIRST_DIMENSION_COLUMN = 2
 
 
 class MissingRule(Enum):
@@ -30,6 +40,39 @@ class MissingRule(Enum):
 
 
 @dataclass(frozen=True)
+class CaseScores:
+    """A case's scores by dimension, or None where it has no usable output."""
+
+    category: str
+    scores: Mapping[str, float] | None
+    #: The dimensions that apply to the case. Empty means all.
+    keys: tuple[str, ...] = ()
+    #: The parent of its category, if that has one.
+    parent: str = ""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The totals of a group of cases."""
+
+    #: The total of each metric that applies to at least one of the cases.
+    values: dict[str, float]
+    count: int
+
+    @property
+    def overall(self) -> float:
+        return self.values[OVERALL]
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.values.get(ACCURACY)
+
+    @property
+    def dimensions(self) -> dict[str, float]:
+        return only_dimensions(self.values)
+
+
+@dataclass(frozen=True)
 class Totals:
     """One model's scores, over all cases and in each category."""
 
@@ -37,134 +80,6 @@ class Totals:
     overall: Summary | None
     #: By category key. A parent category has a summary too, of all the cases under it.
     categories: dict[str, Summary]
-
-
-def aggregate(protocol: Protocol, cases: Iterable[CaseScores], rule: MissingRule = MissingRule.FLOOR) -> Totals:
-    """Add up one model's case scores, overall and by category."""
-    all_cases = list(cases)
-
-    counted_cases = []
-    for case in all_cases:
-        if case.scores is not None:
-            counted_cases.append(case)
-        elif rule is MissingRule.FLOOR:
-            counted_cases.append(replace(case, scores=protocol.floor(case.keys)))
-
-    cases_by_category = defaultdict(list)
-    for case in counted_cases:
-        for category in (case.parent, case.category):
-            if category:
-                cases_by_category[category].append(case)
-
-    # Once cases are dropped, some authors' scripts give no figure, and a mean of categories may lack one of them.
-    arithmetic = protocol.arithmetic
-    authors_give_up = len(counted_cases) < len(all_cases) and not arithmetic.authors_drop_missing
-    lacks_a_category = arithmetic.macro and any(case.category not in cases_by_category for case in all_cases)
-    has_overall = bool(counted_cases) and not authors_give_up and not lacks_a_category
-
-    return Totals(
-        overall=summarise(protocol, counted_cases) if has_overall else None,
-        categories={category: summarise(protocol, members) for category, members in cases_by_category.items()},
-    )
-
-
-def case_overall(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """One case's overall score, on the scale of the judge's answers."""
-    values = [scores[key] for key in protocol.keys if key in scores]
-    if protocol.arithmetic.weights:
-        return _weighted_mean(protocol, scores)
-    if protocol.arithmetic.geometric:
-        return float(math.prod(values) ** (1 / len(values)))
-    if protocol.arithmetic.logistic:
-        return _logistic_mean(values, protocol.scale)
-    return fmean(values)
-
-
-def _weighted_mean(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """The weights are shared out among the dimensions that are present."""
-    weights = {key: protocol.arithmetic.weight(key) for key in protocol.keys if key in scores}
-    total_weight = math.fsum(weights.values())
-    if protocol.arithmetic.geometric:
-        return float(math.prod(scores[key] ** (weight / total_weight) for key, weight in weights.items()))
-    return math.fsum(scores[key] * weight for key, weight in weights.items()) / total_weight
-
-
-def _logistic_mean(scores: Sequence[float], scale: Scale) -> float:
-    """The score that shows the mean of the rewards behind these scores."""
-    if min(scores) <= scale.low:
-        return float(scale.low)
-    if max(scores) >= scale.high:
-        return float(scale.high)
-
-    mean_reward = fmean(logistic.to_reward(score, scale) for score in scores)
-    return logistic.to_score(mean_reward, scale)
-
-
-def summarise(protocol: Protocol, cases: Sequence[CaseScores]) -> Summary:
-    """Add up one group of cases, all of which have scores."""
-    # Every stratum weighs the same. With a macro average each category is one, and otherwise there is only one.
-    strata = defaultdict(list)
-    for case in cases:
-        stratum = case.category if protocol.arithmetic.macro else ""
-        strata[stratum].append(case.scores or {})
-
-    stratum_means = [_dimension_means(protocol, rows) for rows in strata.values()]
-    dimension_means = _dimension_means(protocol, stratum_means)
-
-    if protocol.arithmetic.by_case:
-        overall = fmean(_mean_case_overall(protocol, rows) for rows in strata.values())
-    else:
-        overall = case_overall(protocol, dimension_means)
-
-    return Summary(
-        overall=_on_total_scale(protocol, overall),
-        dimensions={key: _on_total_scale(protocol, mean) for key, mean in dimension_means.items()},
-        count=len(cases),
-        accuracy=_accuracy(protocol, cases),
-    )
-
-
-def _dimension_means(protocol: Protocol, rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    """Each dimension's mean over the rows that have it. A dimension that no row has is left out."""
-    means = {}
-    for key in protocol.keys:
-        values = [row[key] for row in rows if key in row]
-        if values:
-            means[key] = fmean(values)
-    return means
-
-
-def _mean_case_overall(protocol: Protocol, rows: Sequence[Mapping[str, float]]) -> float:
-    return fmean(case_overall(protocol, row) for row in rows)
-
-
-def _on_total_scale(protocol: Protocol, score: float) -> float:
-    return 100 * protocol.scale.share(score) if protocol.arithmetic.percent else score
-
-
-def _accuracy(protocol: Protocol, cases: Sequence[CaseScores]) -> float | None:
-    """The percentage of cases with the top score on every dimension. None where the protocol has no accuracy."""
-    # Some judges give fractions, so a score counts as the top one if it rounds to it.
-    threshold = protocol.scale.high - 0.5
-
-    flawless = []
-    for case in cases:
-        keys = case.keys or protocol.keys
-        if protocol.arithmetic.accuracy_among in keys:
-            scores = case.scores or {}
-            flawless.append(all(key in scores and scores[key] >= threshold for key in keys))
-
-    return 100 * fmean(flawless) if flawless else None
-
-
-Array = np.ndarray[Any, Any]
-
-OVERALL = "overall"
-STRICT = "strict"
-ACCURACY = "accuracy"
-
-_OVERALL_COLUMN = 0
-_FIRST_DIMENSION_COLUMN = 2
 
 
 def metrics(protocol: Protocol) -> dict[str, str]:
@@ -177,6 +92,11 @@ def metrics(protocol: Protocol) -> dict[str, str]:
     return labels
 
 
+def metric_index(protocol: Protocol, metric: str) -> int:
+    """Where an array holds this metric."""
+    return list(metrics(protocol)).index(metric)
+
+
 def metric_in_a_sentence(protocol: Protocol, metric: str) -> str:
     """A metric's name as it stands in a sentence, such as "overall score" or "accuracy"."""
     if metric == ACCURACY:
@@ -186,105 +106,184 @@ def metric_in_a_sentence(protocol: Protocol, metric: str) -> str:
     return f"{metrics(protocol)[metric]} score"
 
 
-def case_metrics(protocol: Protocol, scores: Array) -> Array:
-    """Turn scores of shape (cases, dimensions) into metrics of shape (cases, metrics), on the scale of one case."""
-    overall = _case_overall(protocol, scores)
-    columns = [overall, _case_strict(protocol, scores, overall), scores]
+def only_dimensions(values: Mapping[str, float]) -> dict[str, float]:
+    """Leave out the metrics that are made from the dimensions."""
+    return {key: value for key, value in values.items() if key not in (OVERALL, STRICT, ACCURACY)}
 
-    if dimension_key := protocol.arithmetic.accuracy_among:
-        # A case is accurate if all its scores round to the top one. Only the cases that have this dimension count.
-        flawless = np.nanmin(scores, axis=1) >= protocol.scale.high - 0.5
-        not_counted = np.isnan(scores[:, protocol.keys.index(dimension_key)])
-        columns.append(np.where(not_counted, np.nan, flawless))
 
-    return np.column_stack(columns)
+def score_array(protocol: Protocol, cases: Iterable[Mapping[str, float]]) -> Array:
+    """Put each case's scores in an array of shape (cases, dimensions)."""
+    keys = protocol.keys
+    return np.array([[scores.get(key, math.nan) for key in keys] for scores in cases], dtype=float)
+
+
+def case_overall(protocol: Protocol, scores: Mapping[str, float]) -> float:
+    """One case's overall score, on the scale of the judge's answers."""
+    return float(_overall(protocol, score_array(protocol, [scores]))[0])
 
 
 def case_strict(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """One case's strict score, by the arithmetic that boards use."""
-    row = [scores.get(key, math.nan) for key in protocol.keys]
-    values = case_metrics(protocol, np.array([row], dtype=float))[0]
-    return float(values[list(metrics(protocol)).index(STRICT)])
+    """One case's strict score, on the scale of the judge's answers."""
+    row = score_array(protocol, [scores])
+    return float(_strict(protocol, row, _overall(protocol, row))[0])
 
 
-def _case_overall(protocol: Protocol, scores: Array) -> Array:
-    overall: Array
-    if protocol.arithmetic.weights:
-        overall = _weighted_overall(protocol, scores)
-    elif protocol.arithmetic.geometric:
-        dimension_counts = (~np.isnan(scores)).sum(axis=1)
-        overall = np.nanprod(scores, axis=1) ** (1 / dimension_counts)
-    elif protocol.arithmetic.logistic:
-        overall = np.array([case_overall(protocol, _named_scores(protocol, row)) for row in scores])
-    else:
-        overall = np.nanmean(scores, axis=1)
-    return overall
+def case_metrics(protocol: Protocol, scores: Array, applies: Array | None = None) -> Array:
+    """Turn scores of shape (cases, dimensions) into metrics of shape (cases, metrics), on the scale of one case.
+
+    `applies` says which dimensions apply to each case. By default they are those that it has a score for.
+    """
+    overall = _overall(protocol, scores)
+    columns = [overall, _strict(protocol, scores, overall), scores]
+    if protocol.arithmetic.accuracy_among:
+        columns.append(_accuracy(protocol, scores, ~np.isnan(scores) if applies is None else applies))
+    return np.column_stack(columns)
 
 
-def _weighted_overall(protocol: Protocol, scores: Array) -> Array:
-    """The weighted mean of each row of dimensions. The weights are shared out among those that the row has."""
-    weights = np.array([protocol.arithmetic.weight(key) for key in protocol.keys]) * ~np.isnan(scores)
-    shares = weights / weights.sum(axis=1, keepdims=True)
+def _overall(protocol: Protocol, scores: Array) -> Array:
+    """The overall score of each row of dimensions. The weights are shared out among those that the row has."""
+    arithmetic = protocol.arithmetic
+    present = ~np.isnan(scores)
 
-    present_scores = np.nan_to_num(scores)
-    if protocol.arithmetic.geometric:
-        return np.asarray(np.prod(present_scores**shares, axis=1))
-    return np.asarray(np.sum(present_scores * shares, axis=1))
+    if arithmetic.weights:
+        weights = present * np.array([arithmetic.weight(key) for key in protocol.keys])
+        total_weights = _exact_sum(weights.T)
+        present_scores = np.where(present, scores, 0)
+        if arithmetic.geometric:
+            return np.asarray(np.float_power(present_scores, weights / total_weights[:, None]).prod(axis=1))
+        return np.asarray(_exact_sum((present_scores * weights).T) / total_weights)
+
+    if arithmetic.geometric:
+        # Unlike `power`, `float_power` gives the same last bit on every processor.
+        return np.asarray(np.float_power(np.where(present, scores, 1).prod(axis=1), 1 / present.sum(axis=1)))
+    if arithmetic.logistic:
+        return np.array([_logistic_mean(row, protocol.scale) for row in scores.tolist()])
+    return _mean(scores.T)
 
 
-def _named_scores(protocol: Protocol, row: Array) -> dict[str, float]:
-    return {key: score for key, score in zip(protocol.keys, row.tolist(), strict=True) if not np.isnan(score)}
+def _logistic_mean(row: list[float], scale: Scale) -> float:
+    """The score that shows the mean of the rewards behind these scores."""
+    scores = [score for score in row if not math.isnan(score)]
+    if min(scores) <= scale.low:
+        return float(scale.low)
+    if max(scores) >= scale.high:
+        return float(scale.high)
+
+    mean_reward = fmean([logistic.to_reward(score, scale) for score in scores])
+    return logistic.to_score(mean_reward, scale)
 
 
-def _case_strict(protocol: Protocol, scores: Array, overall: Array) -> Array:
+def _strict(protocol: Protocol, scores: Array, overall: Array) -> Array:
     """The overall score, scaled down by how far the instruction was followed. Doing nothing earns little by it."""
     scale = protocol.scale
     following_columns = [protocol.keys.index(key) for key in protocol.following]
-    following = np.nanmax(scores[:, following_columns], axis=1)  # Each case has at least one of them.
+    following = np.fmax.reduce(scores[:, following_columns], axis=1)  # It skips those that a case does not have.
 
     strict: Array = scale.low + (overall - scale.low) * (following - scale.low) / (scale.high - scale.low)
     return strict
 
 
-def totals(protocol: Protocol, values: Array, categories: Array, weights: Array) -> Array:
+def _accuracy(protocol: Protocol, scores: Array, applies: Array) -> Array:
+    """1 for a case with the top score on every dimension, and else 0. Only the cases of `accuracy_among` count."""
+    # Some judges give fractions, so a score counts as the top one if it rounds to it.
+    is_top = scores >= protocol.scale.high - 0.5
+    is_flawless = is_top.all(axis=1, where=applies)
+
+    is_counted = applies[:, protocol.keys.index(protocol.arithmetic.accuracy_among)]
+    return np.where(is_counted, is_flawless, np.nan)
+
+
+def aggregate(protocol: Protocol, cases: Iterable[CaseScores], rule: MissingRule = MissingRule.FLOOR) -> Totals:
+    """Add up one model's case scores, overall and by category."""
+    all_cases = list(cases)
+    counted = [case for case in all_cases if case.scores is not None or rule is MissingRule.FLOOR]
+    if not counted:
+        return Totals(None, {})
+
+    scores = [protocol.floor(case.keys) if case.scores is None else case.scores for case in counted]
+    applies = np.array([[not case.keys or key in case.keys for key in protocol.keys] for case in counted])
+    values = case_metrics(protocol, score_array(protocol, scores), applies)
+    categories = np.array([case.category for case in counted])
+
+    members = defaultdict(list)
+    for index, case in enumerate(counted):
+        for category in filter(None, (case.parent, case.category)):
+            members[category].append(index)
+
+    # Once cases are dropped, some authors' scripts give no figure, and a mean of categories may lack one of them.
+    arithmetic = protocol.arithmetic
+    authors_give_up = len(counted) < len(all_cases) and not arithmetic.authors_drop_missing
+    lacks_a_category = arithmetic.macro and any(case.category not in members for case in all_cases)
+
+    return Totals(
+        overall=None if authors_give_up or lacks_a_category else _summary(protocol, values, categories),
+        categories={key: _summary(protocol, values[rows], categories[rows]) for key, rows in members.items()},
+    )
+
+
+def _summary(protocol: Protocol, values: Array, categories: Array) -> Summary:
+    by_metric = zip(metrics(protocol), totals(protocol, values, categories)[0].tolist(), strict=True)
+    return Summary({key: total for key, total in by_metric if not math.isnan(total)}, len(values))
+
+
+def totals(protocol: Protocol, values: Array, categories: Array, weights: Array | None = None) -> Array:
     """Add up the result of `case_metrics` under each row of `weights`, whose shape is (resamples, cases).
 
-    The result has the shape (resamples, metrics), and is on the scale of totals.
+    The result has the shape (resamples, metrics), and is on the scale of totals. Without `weights` it has one row.
     """
     arithmetic = protocol.arithmetic
-    scale = protocol.scale
-
-    # A macro average gives each category the same weight. Otherwise all cases are one group.
-    groups = [categories == category for category in np.unique(categories)] if arithmetic.macro else [slice(None)]
-    group_means = np.stack([_weighted_means(values[group], weights[:, group]) for group in groups])
-    means = _mean_ignoring_nan(group_means)
-
     accuracy_column = _FIRST_DIMENSION_COLUMN + len(protocol.keys)
+
+    means = _case_means(values, weights)
+    if arithmetic.macro:
+        # Every category weighs the same, whatever its number of cases. Accuracy stays a share of all the cases.
+        category_means = []
+        for category in np.unique(categories):
+            members = categories == category
+            category_weights = None if weights is None else weights[:, members]
+            category_means.append(_case_means(values[members, :accuracy_column], category_weights))
+        means[:, :accuracy_column] = _mean(np.stack(category_means))
+
     if not arithmetic.by_case:
-        dimension_means = means[:, _FIRST_DIMENSION_COLUMN:accuracy_column]
-        means[:, _OVERALL_COLUMN] = _case_overall(protocol, dimension_means)
+        means[:, _OVERALL_COLUMN] = _overall(protocol, means[:, _FIRST_DIMENSION_COLUMN:accuracy_column])
 
     if arithmetic.percent:
-        means[:, :accuracy_column] = 100 * (means[:, :accuracy_column] - scale.low) / (scale.high - scale.low)
+        scale = protocol.scale
+        means[:, :accuracy_column] = 100 * ((means[:, :accuracy_column] - scale.low) / (scale.high - scale.low))
     means[:, accuracy_column:] *= 100  # Accuracy is always a percentage.
     return means
 
 
-def _weighted_means(values: Array, weights: Array) -> Array:
+def _case_means(values: Array, weights: Array | None) -> Array:
     """Each column's mean under each row of weights. A resample that drew no case of a column keeps its plain mean."""
     present = ~np.isnan(values)
-    sums = weights @ np.nan_to_num(values)
-    counts = weights @ present.astype(float)
+    present_values = np.where(present, values, 0)
 
-    plain_means = np.broadcast_to(_mean_ignoring_nan(values), sums.shape).copy()
-    means: Array = np.divide(sums, counts, out=plain_means, where=counts > 0)
-    return means
+    exact_sums = np.array([[math.fsum(column) for column in present_values.T.tolist()]])
+    plain_means = _quotient(exact_sums, present.sum(axis=0), otherwise=math.nan)
+    if weights is None:
+        return plain_means
+    return _quotient(weights @ present_values, weights @ present.astype(float), otherwise=plain_means)
 
 
-def _mean_ignoring_nan(values: Array) -> Array:
-    """Like `np.nanmean` over the first axis, but with no warning where all values are NaN."""
-    sums = np.nansum(values, axis=0)
-    counts = (~np.isnan(values)).sum(axis=0)
+def _mean(terms: Array) -> Array:
+    """The mean over the first axis, without the NaNs. It is NaN where there is nothing else."""
+    present = ~np.isnan(terms)
+    return _quotient(_exact_sum(np.where(present, terms, 0)), present.sum(axis=0), otherwise=math.nan)
 
-    means: Array = np.divide(sums, counts, out=np.full(counts.shape, np.nan), where=counts > 0)
-    return means
+
+def _quotient(sums: Array, counts: Array, otherwise: Array | float) -> Array:
+    quotient: Array = np.divide(sums, counts, out=np.full(sums.shape, otherwise), where=counts > 0)
+    return quotient
+
+
+def _exact_sum(terms: Array) -> Array:
+    """Add up a few arrays as `math.fsum` adds numbers. This is Knuth's two-sum: it keeps what each step rounds off."""
+    total: Array = terms[0]
+    rounded_off = 0.0
+    for term in terms[1:]:
+        new_total = total + term
+        added = new_total - total
+        rounded_off += (total - (new_total - added)) + (term - added)
+        total = new_total
+    return total + rounded_off

@@ -1,7 +1,7 @@
 """The dataclasses in which a protocol is written, and the details of a case that decide what it is asked.
 
 A `Protocol` has questions. A `Question` is one call to a judge, and gets a score for each of its dimensions.
-`editreward.py` is the simplest example.
+Each folder in `editrank/known/` has an example, as its `protocol.py`.
 
 Versions store these fields by name, so read `definitions.py` before changing one.
 """
@@ -56,7 +56,7 @@ class CaseDetails(Generic[Picture]):
 NO_DETAILS: CaseDetails[Any] = CaseDetails()
 
 
-def turn_slot(number: int) -> str:
+def _turn_slot(number: int) -> str:
     """What follows the id in the name of a turn's output. The first turn has the number 1."""
     return f"_turn{number}"
 
@@ -309,7 +309,7 @@ class Protocol:
     def slots(self, extras: Mapping[str, object], details: CaseDetails[Any] = NO_DETAILS) -> list[str]:
         """One slot for each output of a case with these fields. A slot is what follows the id in the file's name."""
         if details.turns:
-            return [turn_slot(number) for number, _ in enumerate(details.turns, 1)]
+            return [_turn_slot(number) for number, _ in enumerate(details.turns, 1)]
 
         route_slots = [slot for slot, field in self.routes if extras.get(field.key)]
         return route_slots or [""]

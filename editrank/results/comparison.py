@@ -1,16 +1,16 @@
-"""Comparing models on the same cases: in pairs, and all together for their places."""
+"""Comparing models on the same cases: in pairs, and all together for their places.
+
+Every model gets the same resamples of the cases, so subtracting two models' deviations gives a paired test.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from editrank.errors import InputError
 from editrank.protocols.arithmetic import OVERALL, STRICT, Array
 from editrank.protocols.base import Scale
-from editrank.results import intervals
-from editrank.results.intervals import NO_SPREAD, critical_value, unanimity_counts
-from editrank.results.result import Result
+from editrank.results.intervals import NO_SPREAD, critical_value, margin, unanimity_counts
 from editrank.text import format_score
 
 #: Two scores tie if they are within this share of the scale. Saving an output as JPEG can move its score this much.
@@ -26,6 +26,11 @@ class Difference:
     value: float
     #: Half the width of the difference's 95% interval. It is None with too few cases.
     margin: float | None
+
+    @classmethod
+    def paired(cls, gap: float, ours: Array, theirs: Array, freedom: int) -> "Difference":
+        """Give a gap its margin, from the two models' deviations."""
+        return cls(gap, margin(ours.astype(float) - theirs.astype(float), freedom))
 
     @property
     def verdict(self) -> str:
@@ -92,48 +97,34 @@ class Comparison:
         relation = {"better": "clearly ahead of", "worse": "clearly behind", "unclear": "too close to call against"}
         gap = self.differences[self.metric]
         sign = "+" if gap.value > 0 else ""
-        margin = "" if gap.margin is None else f" ± {format_score(gap.margin)}"
+        spread = "" if gap.margin is None else f" ± {format_score(gap.margin)}"
         return (
-            f"{self.name} is {relation[self.verdict]} {self.other_name}: {sign}{format_score(gap.value)}{margin} in "
+            f"{self.name} is {relation[self.verdict]} {self.other_name}: {sign}{format_score(gap.value)}{spread} in "
             f"the {self.metric} score. Cases won: {self.wins}, tied: {self.ties}, lost: {self.losses}."
         )
 
 
-def compare(ours: Result, theirs: Result) -> Comparison:
-    check_comparable(ours, theirs)
-    for result in (ours, theirs):
-        if result.failures:
-            raise InputError(f"{result.name} has no totals, since the judge failed on {len(result.failures)} cases.")
+@dataclass(frozen=True)
+class Ranks:
+    """Where some models stand, in the order in which they were given."""
 
-    differences = {}
-    for key, estimate in ours.uncertainty.estimates.items():
-        paired_deviations = ours.uncertainty.deviations[key] - theirs.uncertainty.deviations[key]
-        margin = intervals.margin(paired_deviations, estimate.freedom)
-        differences[key] = Difference(ours.values[key] - theirs.values[key], margin)
-
-    metric = ours.benchmark.headline
-    record = wins_ties_losses(ours.case_values(metric), theirs.case_values(metric), ours.protocol.scale)
-    return Comparison(ours.name, theirs.name, differences, metric, *record)
+    #: By the score alone.
+    places: list[int]
+    #: The best and the worst place that each could hold. Only a clearly better or worse model narrows a range.
+    ranges: list[tuple[int, int]]
+    #: A square array whose `[i, j]` says whether model i is significantly better than model j.
+    leads: Array
 
 
-def check_comparable(ours: Result, theirs: Result) -> None:
-    """Refuse two results unless the same judge scored the same cases."""
-    if not isinstance(theirs, Result):
-        raise InputError(f"A result can be compared only with another, and not with a {type(theirs).__name__}.")
-    if ours.judge.fingerprint != theirs.judge.fingerprint:
-        raise InputError(f"{ours.name} and {theirs.name} were scored by different judges, or under other settings.")
-    if ours.served_by and theirs.served_by and ours.served_by != theirs.served_by:
-        raise InputError(
-            f"The judge's host answered as {ours.served_by} for {ours.name}, "
-            f"and as {theirs.served_by} for {theirs.name}. Their scores cannot be compared."
-        )
-    if _cases_of(ours) != _cases_of(theirs):
-        raise InputError(f"{ours.name} and {theirs.name} were scored on different cases.")
+def rank(scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int = 0) -> Ranks:
+    """Rank models by their scores. The shape of `deviations` is (models, resamples).
 
-
-def _cases_of(result: Result) -> tuple[str, str, list[str]]:
-    benchmark = result.benchmark
-    return benchmark.find_digest(), benchmark.language, [case.name for case in benchmark]
+    `unseen_models` are ranked too, and have no scores here.
+    """
+    leads = _clear_leads(scores, deviations, freedom, unseen_models)
+    best_places = 1 + leads.sum(axis=0)
+    worst_places = len(leads) - leads.sum(axis=1)
+    return Ranks(places(scores), list(zip(best_places.tolist(), worst_places.tolist(), strict=True)), leads)
 
 
 def places(scores: Sequence[float]) -> list[int]:
@@ -144,17 +135,11 @@ def places(scores: Sequence[float]) -> list[int]:
     return [place_by_score[score] for score in scores]
 
 
-def rank_ranges(scores: Sequence[float], deviations: Array, freedom: int) -> list[tuple[int, int]]:
-    """The best and worst place that each model could hold. The shape of `deviations` is (models, resamples)."""
-    return ranges_from_leads(clear_leads(scores, deviations, freedom))
-
-
-def clear_leads(scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int = 0) -> Array:
-    """A square array whose `[i, j]` says whether model i is significantly better than model j.
+def _clear_leads(scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int) -> Array:
+    """Test each model against each other one.
 
     The error rate is divided among one model's comparisons with all the others (Bonferroni's correction), so that
-    each model's range of places as a whole is right 95% of the time. `unseen_models` are ranked too, and have no
-    scores here.
+    each model's range of places as a whole is right 95% of the time.
     """
     model_count = len(scores)
     if model_count < 2 or not freedom:
@@ -193,10 +178,3 @@ def lead_strengths(gaps: Array, paired_deviations: Array, freedom: int, most_mod
 
     signed_strengths: list[int] = (np.sign(gaps).astype(int) * strengths).tolist()
     return signed_strengths
-
-
-def ranges_from_leads(leads: Array) -> list[tuple[int, int]]:
-    """Each model's best and worst place, given `clear_leads`. Only a clearly better or worse model narrows a range."""
-    best_places = 1 + leads.sum(axis=0)
-    worst_places = len(leads) - leads.sum(axis=1)
-    return list(zip(best_places.tolist(), worst_places.tolist(), strict=True))

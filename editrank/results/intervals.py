@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from editrank.hashing import digest
-from editrank.protocols.arithmetic import Array, totals
+from editrank.protocols.arithmetic import ACCURACY, STRICT, Array, metric_index, metrics, totals
 from editrank.protocols.base import Protocol, Scale
 
 RESAMPLES = 1000
@@ -20,11 +20,13 @@ MIN_CASES = 5
 THIN_CASES = 20
 #: A standard error below this is only the noise of rounding: every case gave the same result.
 NO_SPREAD = 1e-4
+#: Totals are rounded to this many decimals before they are ranked, so that a float's last bits break no tie.
+RANKED_DECIMALS = 10
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """One metric's value and its uncertainty."""
+    """One metric's total and its uncertainty, as a board stores them."""
 
     value: float
     #: Half the width of the interval. It is None with too few cases.
@@ -33,17 +35,31 @@ class Estimate:
     freedom: int
 
 
+@dataclass(frozen=True)
+class Figure:
+    """One metric's total as it is ranked and shown, with its 95% interval."""
+
+    value: float
+    #: Half the width of the interval, and the interval's ends within the scale. They are None with too few cases.
+    margin: float | None
+    low: float | None
+    high: float | None
+    #: The degrees of freedom behind the margin, or 0.
+    freedom: int
+
+    @classmethod
+    def of(cls, total: float, margin: float | None, freedom: int, cases: int, scale: Scale) -> "Figure":
+        """Round an estimate from this many cases, and give it its interval."""
+        value = round(total, RANKED_DECIMALS)
+        # That a few cases all got the same score does not show that every other case would.
+        if margin is None or (margin < NO_SPREAD and cases < THIN_CASES):
+            return cls(value, None, None, None, freedom)
+        return cls(value, margin, max(scale.low, value - margin), min(scale.high, value + margin), freedom)
+
+
 def seed_for(version_digest: str, language: str, subset: str = "", category: str = "") -> int:
     """The seed of the resamples of some cases. Every model gets the same, on the site and in the library."""
     return int(digest([version_digest, language, subset, category])[:8], 16)
-
-
-def interval(value: float, half_width: float | None, cases: int, scale: Scale) -> tuple[float, float] | None:
-    """The ends of an interval within the scale, or None if the cases are too few to give one."""
-    # That a few cases all got the same score does not show that every other case would.
-    if half_width is None or (half_width < NO_SPREAD and cases < THIN_CASES):
-        return None
-    return max(scale.low, value - half_width), min(scale.high, value + half_width)
 
 
 def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) -> tuple[list[Estimate | None], Array]:
@@ -53,20 +69,22 @@ def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) ->
     resample is from that estimate, with the shape (metrics, resamples).
     """
     strata = _strata(categories)
-    equal_weights = np.ones((1, len(values)))
-    observed = totals(protocol, values, categories, equal_weights)[0]
+    observed = totals(protocol, values, categories)[0]
     resampled = totals(protocol, values, categories, _resample_weights(tuple(strata), seed))
     deviations = (resampled - observed).T
     if protocol.arithmetic.macro:
         deviations = deviations + _single_case_deviations(protocol, values, categories, seed)
 
     estimates: list[Estimate | None] = []
-    for value, metric_deviations, applies in zip(observed, deviations, ~np.isnan(values.T), strict=True):
-        if np.isnan(value):
+    for index, (metric, total) in enumerate(zip(metrics(protocol), observed.tolist(), strict=True)):
+        if np.isnan(total):
             estimates.append(None)
-        else:
-            freedom = _degrees_of_freedom(strata[applies])
-            estimates.append(Estimate(round(float(value), 10), margin(metric_deviations, freedom), freedom))
+            continue
+
+        # Boards store the strict score rounded, and every other total with all of its digits.
+        value = round(total, RANKED_DECIMALS) if metric == STRICT else total
+        freedom = _degrees_of_freedom(strata[~np.isnan(values[:, index])])
+        estimates.append(Estimate(value, margin(deviations[index], freedom), freedom))
 
     return estimates, np.nan_to_num(deviations).astype(np.float16)
 
@@ -118,12 +136,14 @@ def _single_case_deviations(protocol: Protocol, values: Array, categories: Array
     weights = _count_draws(generator, case_count, single_count)
 
     one_category = np.zeros(case_count)
-    of_all = totals(protocol, values, one_category, np.ones((1, case_count)))[0]
+    of_all = totals(protocol, values, one_category)[0]
     of_drawn = totals(protocol, values, one_category, weights)
 
     share_of_average = single_count / len(sizes)
     bias_correction = np.sqrt(case_count / (case_count - 1))
     deviations: Array = (of_drawn - of_all).T * share_of_average * bias_correction
+    if protocol.arithmetic.accuracy_among:
+        deviations[metric_index(protocol, ACCURACY)] = 0  # It is a share of the cases, and no mean of categories.
     return deviations
 
 

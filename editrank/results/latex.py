@@ -1,4 +1,4 @@
-"""Escaping text for LaTeX, and laying out a table that fits a paper's page.
+"""Writing LaTeX: escaped text, tables that fit a paper's page, and the table of a ranking.
 
 The result compiles under plain pdflatex, whatever the text holds.
 """
@@ -11,6 +11,9 @@ from dataclasses import dataclass
 
 from anyascii import anyascii
 from pylatexenc.latexencode import unicode_to_latex
+
+from editrank.results.intervals import Figure
+from editrank.text import format_score
 
 _ESCAPES = str.maketrans(
     {
@@ -88,6 +91,64 @@ def _escape_character(character: str) -> str:
 
     printable = "".join(filter(str.isprintable, anyascii(character)))
     return printable.translate(_ESCAPES)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One model in the table of a ranking. The baseline has no place."""
+
+    #: It must be LaTeX already.
+    name: str
+    figures: Mapping[str, Figure]
+    place: int | None = None
+    best: int | None = None
+    worst: int | None = None
+
+
+def ranking_table(
+    caption: str,
+    labels: Mapping[str, str],
+    ranked_by: str,
+    lines: Sequence[Line],
+    best_values: Mapping[str, float | None],
+    sections: Mapping[str, Sequence[Line]] | None = None,
+) -> str:
+    """Write a column for each metric in `labels`. A ranked line's score is bold where it is one of `best_values`.
+
+    The metric that ranks comes first. Only that one gets its interval, so that the table fits a page.
+    """
+    keys = [ranked_by, *(key for key in labels if key != ranked_by)]
+
+    def cells(line: Line) -> list[str]:
+        row = [_rank_cell(line), line.name]
+        for key in keys:
+            best_value = best_values.get(key) if line.place else None
+            row.append(_score_cell(line.figures.get(key), best_value, with_margin=key == ranked_by))
+        return row
+
+    head = ["Rank", "Model", *(escape(labels[key]) for key in keys)]
+    section_rows = {heading: [cells(line) for line in section] for heading, section in (sections or {}).items()}
+    return table(caption, head, [cells(line) for line in lines], text_columns=2, sections=section_rows)
+
+
+def _rank_cell(line: Line) -> str:
+    if not line.place:
+        return ""
+    if line.best == line.worst:
+        return str(line.place)
+    return f"{line.place} {{\\scriptsize({line.best}--{line.worst})}}"
+
+
+def _score_cell(figure: Figure | None, best_value: float | None, *, with_margin: bool) -> str:
+    if figure is None:
+        return "--"
+
+    text = format_score(figure.value)
+    if figure.value == best_value:
+        text = f"\\textbf{{{text}}}"
+    if with_margin and figure.margin is not None:
+        text += f" {{\\scriptsize$\\pm${format_score(figure.margin)}}}"
+    return text
 
 
 def table(

@@ -1,47 +1,52 @@
-"""One model's scores on a benchmark: for each case, and added up by the arithmetic that boards use."""
+"""A model's result on a benchmark, which a board stores and the library returns, and a ranking of several."""
 
 import logging
 import math
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from editrank.cases.benchmark import Benchmark, Case
+from editrank.cases.benchmark import Benchmark
+from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.judges.base import JudgeFacts
-from editrank.media.inputs import Media, as_media
+from editrank.judges.students import HASH_START
+from editrank.media.inputs import as_media
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import (
-    ACCURACY,
     OVERALL,
     STRICT,
     Array,
+    CaseScores,
     MissingRule,
     Totals,
     aggregate,
     case_metrics,
-    case_overall,
-    case_strict,
+    metric_index,
     metrics,
-    totals,
+    only_dimensions,
+    score_array,
 )
-from editrank.protocols.base import CaseScores, Protocol
-from editrank.results import intervals as resampling
+from editrank.protocols.base import Protocol
+from editrank.results import latex
+from editrank.results.case_result import CaseResult
+from editrank.results.comparison import Comparison, Difference, rank, wins_ties_losses
+from editrank.results.intervals import THIN_CASES, Estimate, Figure, estimate, seed_for
 from editrank.text import format_score
 
 if TYPE_CHECKING:
     import pandas
 
-    from editrank.results.comparison import Comparison
-
 logger = logging.getLogger(__name__)
 
-Status = Literal["ok", "missing", "unreadable", "failed"]
+#: A subset's slug and a category's key. An empty string means all.
+Scope = tuple[str, str]
 
 
 def cases_to_score(benchmark: Benchmark) -> Benchmark:
@@ -53,40 +58,13 @@ def cases_to_score(benchmark: Benchmark) -> Benchmark:
 
 
 @dataclass(frozen=True)
-class CaseResult:
-    """How a model did on one case."""
-
-    case: Case
-    status: Status
-    #: By dimension. They are the lowest for a missing or unreadable output, and empty if the judge failed.
-    scores: dict[str, float]
-    overall: float | None
-    strict: float | None
-    #: Why the case has no usable output, or why the judge failed.
-    note: str = ""
-    #: The output's file. Of two, it is the first.
-    path: str = ""
-    outputs: tuple[Media, ...] = field(default=(), repr=False)
-
-    @classmethod
-    def of(
-        cls, protocol: Protocol, case: Case, status: Status, scores: dict[str, float] | None = None, **details: Any
-    ) -> "CaseResult":
-        """Make the result of a case. `scores` are the judge's, and are needed only for the status "ok"."""
-        if status == "failed":
-            return cls(case, status, {}, None, None, **details)
-
-        scores = scores or protocol.floor(protocol.keys_for(case.fields, case.details))
-        return cls(case, status, scores, case_overall(protocol, scores), case_strict(protocol, scores), **details)
-
-
-@dataclass(frozen=True)
 class Uncertainty:
-    """The bootstrap of one result, by metric. Results on the same cases share their resamples, so they pair up."""
+    """The totals of some cases, with their bootstrap. Results on the same cases share resamples, so they pair up."""
 
-    estimates: dict[str, resampling.Estimate]
-    #: How far each resample is from the estimate.
-    deviations: dict[str, Array]
+    #: By the key of each metric that applies to any of the cases.
+    estimates: dict[str, Estimate]
+    #: How far each resample is from the estimate. The shape is (metrics, resamples).
+    deviations: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,7 +108,7 @@ class Result:
 
     @property
     def dimensions(self) -> dict[str, float]:
-        return {key: value for key, value in self.values.items() if key in self.protocol.keys}
+        return only_dimensions(self.values)
 
     @property
     def categories(self) -> dict[str, float]:
@@ -140,10 +118,9 @@ class Result:
     @property
     def intervals(self) -> dict[str, tuple[float, float] | None]:
         """The 95% interval of "overall", "strict" and each dimension. It is None where the cases are too few."""
-        scale = self.protocol.total_scale
         return {
-            key: resampling.interval(self.values[key], estimate.margin, len(self.cases), scale)
-            for key, estimate in self.uncertainty.estimates.items()
+            key: None if figure.low is None or figure.high is None else (figure.low, figure.high)
+            for key, figure in self.figures.items()
         }
 
     @property
@@ -154,7 +131,7 @@ class Result:
     @property
     def lacking(self) -> list[CaseResult]:
         """The cases without a usable output, which count with the lowest score."""
-        return [result for result in self.cases if result.status in ("missing", "unreadable")]
+        return [result for result in self.cases if result.lacks_output]
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each case. This needs pandas."""
@@ -179,20 +156,27 @@ class Result:
             rows.append(row | {"path": result.path, "note": result.note})
         return rows
 
-    def compare(self, other: "Result") -> "Comparison":
+    def compare(self, other: "Result") -> Comparison:
         """Say how far this result is ahead of another on the same cases, and whether the lead is clear."""
-        from editrank.results.comparison import compare
+        _check_comparable(self, other)
+        for result in (self, other):
+            if failed := len(result.failures):
+                raise InputError(f"{result.name} has no totals, since the judge failed on {failed} cases.")
 
-        return compare(self, other)
+        differences = {}
+        for key, figure in self.figures.items():
+            gap = self.values[key] - other.values[key]
+            differences[key] = Difference.paired(gap, self.deviations(key), other.deviations(key), figure.freedom)
+
+        metric = self.benchmark.headline
+        record = wins_ties_losses(self.case_values(metric), other.case_values(metric), self.protocol.scale)
+        return Comparison(self.name, other.name, differences, metric, *record)
 
     def save_report(self, path: str | os.PathLike[str], *others: "Result") -> Path:
         """Write one self-contained HTML file, with scores and pictures. `others` are ranked and compared beside it."""
-        from editrank.results.ranking import rank_results
-        from editrank.results.report import write_report
-
         for result in (self, *others):
             result._check_outputs_are_its_own()
-        return write_report(Path(path), rank_results([self, *others]))
+        return rank_results([self, *others]).save_report(Path(path))
 
     def submit(self, site: str, *, token: str | None = None, wait: bool = True, **details: Any) -> dict[str, Any]:
         """Upload the outputs as a private entry, and return that entry as the site's API gives it.
@@ -227,15 +211,30 @@ class Result:
     @property
     def subsets(self) -> dict[str, Totals]:
         """The totals of each of the protocol's subsets that has any of the cases, by its slug."""
-        subsets = {}
-        for subset in self.protocol.subsets:
-            if members := [result for result in self.cases if result.case.fields.get(subset.key)]:
-                subsets[subset.slug] = self.totals_of(members)
-        return subsets
+        return {slug: self.totals_of(members) for slug, members in self.cases_by_subset.items()}
+
+    @property
+    def cases_by_subset(self) -> dict[str, list[CaseResult]]:
+        """The cases of each of the protocol's subsets that has any, by its slug."""
+        scopes = {subset.slug: self.scopes.get((subset.slug, "")) for subset in self.protocol.subsets}
+        return {slug: [self.cases[index] for index in indices] for slug, indices in scopes.items() if indices}
+
+    @cached_property
+    def scopes(self) -> dict[Scope, list[int]]:
+        """The positions in `cases` of each scope's cases. A case also counts in its category's parent."""
+        indices = defaultdict(list)
+        for index, result in enumerate(self.cases):
+            case = result.case
+            subsets = [subset.slug for subset in self.protocol.subsets if case.fields.get(subset.key)]
+            categories = [category for category in (case.parent, case.leaf) if category]
+            for subset in ["", *subsets]:
+                for category in ["", *categories]:
+                    indices[subset, category].append(index)
+        return dict(indices)
 
     def totals_of(self, results: Sequence[CaseResult], rule: MissingRule = MissingRule.FLOOR) -> Totals:
-        """Add up some of the cases."""
-        if any(result.status == "failed" for result in results):
+        """Add up some of the cases. The totals are empty while any has no score, so that none is ever made up."""
+        if not all(result.scores for result in results):
             return Totals(None, {})
 
         case_scores = []
@@ -247,29 +246,37 @@ class Result:
     @cached_property
     def values(self) -> dict[str, float]:
         """Every total, by the key of its metric."""
-        summary = self.totals.overall
-        if summary is None:
-            return {}
+        return {key: total.value for key, total in self.uncertainty.estimates.items()}
 
-        values = {OVERALL: summary.overall, STRICT: self.uncertainty.estimates[STRICT].value, **summary.dimensions}
-        if summary.accuracy is not None:
-            values[ACCURACY] = summary.accuracy
-        return values
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """Every total as a board shows it."""
+        scale = self.protocol.total_scale
+        return {
+            key: Figure.of(total.value, total.margin, total.freedom, len(self.cases), scale)
+            for key, total in self.uncertainty.estimates.items()
+        }
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        if self.failures:
-            return Uncertainty({}, {})
+        return self.uncertainty_in(("", ""))
 
-        seed = resampling.seed_for(self.benchmark.find_digest(), self.benchmark.language)
-        estimates, deviations = resampling.estimate(self.protocol, self._case_metrics, self._leaves, seed)
+    def uncertainty_in(self, scope: Scope) -> Uncertainty:
+        """Resample one of `scopes`. The seed comes from the benchmark, so no other model plays a part."""
+        if not all(result.scores for result in self.cases):
+            return Uncertainty({}, np.empty(0))
 
-        uncertainty = Uncertainty({}, {})
-        for key, estimate, metric_deviations in zip(metrics(self.protocol), estimates, deviations, strict=True):
-            if estimate:
-                uncertainty.estimates[key] = estimate
-                uncertainty.deviations[key] = metric_deviations.astype(float)
-        return uncertainty
+        indices = self.scopes[scope]
+        categories = np.array([self.cases[index].case.leaf for index in indices])
+        seed = seed_for(self.benchmark.find_digest(), self.benchmark.language, *scope)
+        estimates, deviations = estimate(self.protocol, self._case_metrics[indices], categories, seed)
+
+        by_metric = zip(metrics(self.protocol), estimates, strict=True)
+        return Uncertainty({key: total for key, total in by_metric if total}, deviations)
+
+    def deviations(self, metric: str) -> Array:
+        """How far each resample is from this metric's total."""
+        return np.asarray(self.uncertainty.deviations[metric_index(self.protocol, metric)])
 
     def by_category(self, metric: str) -> dict[str, float]:
         """The "overall" or the "strict" score in each category."""
@@ -277,28 +284,20 @@ class Result:
             raise InputError(f"There is no score '{metric}'. There are: {', '.join(metrics(self.protocol))}.")
         if metric == OVERALL or self.failures:
             return self.categories
+        return {key: self.totals.categories[key].values.get(metric, math.nan) for key in self.benchmark.categories}
 
-        column = list(metrics(self.protocol)).index(metric)
-        values = {}
-        for category in self.benchmark.categories:
-            members = np.array([category in (result.case.leaf, result.case.parent) for result in self.cases])
-            equal_weights = np.ones((1, members.sum()))
-            row = totals(self.protocol, self._case_metrics[members], self._leaves[members], equal_weights)[0]
-            values[category] = float(row[column])
-        return values
+    @cached_property
+    def scores(self) -> Array:
+        """The shape is (cases, dimensions)."""
+        return score_array(self.protocol, [result.scores for result in self.cases])
 
     @cached_property
     def _case_metrics(self) -> Array:
-        rows = [_score_row(self.protocol, result) for result in self.cases]
-        return case_metrics(self.protocol, np.array(rows, dtype=float))
-
-    @property
-    def _leaves(self) -> Array:
-        return np.array([result.case.leaf for result in self.cases])
+        return case_metrics(self.protocol, self.scores)
 
     def case_values(self, metric: str) -> Array:
-        """Each case's "overall" or "strict" score."""
-        return np.array([getattr(result, metric) for result in self.cases], dtype=float)
+        """One metric's value on each case."""
+        return self._case_metrics[:, metric_index(self.protocol, metric)]
 
     def _raw_reward(self, result: CaseResult) -> float | None:
         if result.status != "ok" or result.overall is None:
@@ -306,5 +305,165 @@ class Result:
         return logistic.to_reward(result.overall, self.protocol.scale)
 
 
-def _score_row(protocol: Protocol, result: CaseResult) -> list[float]:
-    return [result.scores.get(key, math.nan) for key in protocol.keys]
+def _check_comparable(ours: Result, theirs: Result) -> None:
+    """Refuse two results unless the same judge scored the same cases."""
+    if not isinstance(theirs, Result):
+        raise InputError(f"A result can be compared only with another, and not with a {type(theirs).__name__}.")
+    if ours.judge.fingerprint != theirs.judge.fingerprint:
+        raise InputError(f"{ours.name} and {theirs.name} were scored by different judges, or under other settings.")
+    if ours.served_by and theirs.served_by and ours.served_by != theirs.served_by:
+        raise InputError(
+            f"The judge's host answered as {ours.served_by} for {ours.name}, "
+            f"and as {theirs.served_by} for {theirs.name}. Their scores cannot be compared."
+        )
+    if _cases_of(ours) != _cases_of(theirs):
+        raise InputError(f"{ours.name} and {theirs.name} were scored on different cases.")
+
+
+def _cases_of(result: Result) -> tuple[str, str, list[str]]:
+    benchmark = result.benchmark
+    return benchmark.find_digest(), benchmark.language, [case.name for case in benchmark]
+
+
+@dataclass(frozen=True)
+class Row:
+    """A result in a ranking. The baseline, and a result without totals, have no place."""
+
+    result: Result
+    place: int | None = None
+    best: int | None = None
+    worst: int | None = None
+    is_baseline: bool = False
+
+    @property
+    def range(self) -> str:
+        """Such as "2-4", or empty if its place is sure."""
+        return "" if self.best == self.worst else f"{self.best}-{self.worst}"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Results on the same cases under the same judge, best first. The baseline stands where its score falls."""
+
+    rows: list[Row]
+    #: "overall" or "strict".
+    metric: str
+    #: Sentences that a reader must know before quoting the scores.
+    caveats: Sequence[str] = ()
+
+    @property
+    def first(self) -> Result:
+        """Any one of the results, for what they all share."""
+        return self.rows[0].result
+
+    @property
+    def ranked(self) -> list[Result]:
+        return [row.result for row in self.rows if row.place]
+
+    @property
+    def baseline(self) -> Result | None:
+        return next((row.result for row in self.rows if row.is_baseline), None)
+
+    def row_of(self, result: Result) -> Row:
+        return next(row for row in self.rows if row.result is result)
+
+    @property
+    def training_warning(self) -> str:
+        """A sentence if the judge was trained on some of these cases, and otherwise empty."""
+        judge = self.first.judge
+        cases = self.first.benchmark.cases
+        seen = sum(case.source.sha256[:HASH_START] in judge.trained_on for case in cases)
+        return (
+            f"It was trained on {seen:,} of these cases, so it may favour the models that it saw there." if seen else ""
+        )
+
+    def latex(self) -> str:
+        """The table in LaTeX, laid out like a board's export."""
+        lines = []
+        for row in self.rows:
+            result = row.result
+            if not result.failures:
+                usable = len(result.cases) - len(result.lacking)
+                count = f" ({usable}/{len(result.cases)})" if result.lacking else ""
+                name = latex.escape(result.name) + count
+                lines.append(latex.Line(name, result.figures, row.place, row.best, row.worst))
+
+        labels = self._labels
+        best_values = {key: max((result.figures[key].value for result in self.ranked), default=None) for key in labels}
+        return latex.ranking_table(latex.escape(self._caption()), labels, self.metric, lines, best_values)
+
+    def _caption(self) -> str:
+        benchmark = self.first.benchmark
+        judge = self.first.judge
+        model = f", which asks {judge.model}" if judge.model else ""
+        sentences = [
+            f"{benchmark.name} ({language_name(benchmark.language)}), {benchmark.size_in_words};",
+            f"scale {judge.protocol.total_scale}.",
+            f"Ranked by the {self.metric} score, with 95% intervals and the range of plausible ranks.",
+            "The strict score counts an edit only as far as it followed the instruction.",
+            f"Scored with EditRank by the judge {judge.name} {judge.fingerprint[:12]}{model}.",
+            judge.trust,
+            self.training_warning,
+            *self.caveats,
+        ]
+        if any(result.lacking for result in self.ranked):
+            sentences.append("A count after a name gives the usable outputs. The other cases got the lowest score.")
+        return " ".join(filter(None, sentences))
+
+    def save_report(self, path: Path) -> Path:
+        """Write one HTML file that needs no site."""
+        from editrank.results import report
+
+        first = self.first
+        ranked = self.ranked
+        cases_by_model = [(result.name, result.cases) for result in ranked]
+
+        context = {
+            "ranking": self,
+            "benchmark": first.benchmark,
+            "language": language_name(first.benchmark.language),
+            "judge": first.judge,
+            "scale": first.protocol.total_scale,
+            "few_cases": len(first.cases) < THIN_CASES,
+            "metric": self.metric,
+            "other_metrics": {key: label for key, label in self._labels.items() if key != self.metric},
+            "labels": self._labels,
+            "comparisons": [result.compare(ranked[0]) for result in ranked[1:]],
+            "category_scores": {row.result: row.result.by_category(self.metric) for row in self.rows},
+            "most_different": report.most_different(cases_by_model, self.metric),
+            "extremes": [(name, *report.best_and_worst(name, cases, self.metric)) for name, cases in cases_by_model],
+        }
+        return report.write_report(path, context)
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        """The label of each metric that the results have."""
+        return {key: label for key, label in metrics(self.first.protocol).items() if key in self.first.values}
+
+
+def rank_results(results: Sequence[Result], baseline: Result | None = None, caveats: Sequence[str] = ()) -> Ranking:
+    for other in results[1:]:
+        _check_comparable(results[0], other)
+
+    metric = results[0].benchmark.headline
+    complete = [result for result in results if not result.failures]
+
+    rows = _ranked_rows(complete, metric)
+    if baseline and not baseline.failures:
+        rows.append(Row(baseline, is_baseline=True))
+    rows.sort(key=lambda row: -row.result.figures[metric].value)
+
+    rows += [Row(result) for result in results if result.failures]
+    return Ranking(rows, metric, caveats)
+
+
+def _ranked_rows(results: Sequence[Result], metric: str) -> list[Row]:
+    if not results:
+        return []
+
+    values = [result.figures[metric].value for result in results]
+    deviations = np.array([result.deviations(metric) for result in results])
+    ranks = rank(values, deviations, results[0].figures[metric].freedom)
+
+    placed = zip(results, ranks.places, ranks.ranges, strict=True)
+    return [Row(result, place, best, worst) for result, place, (best, worst) in placed]

@@ -9,14 +9,11 @@ import numpy as np
 from django.utils.dateformat import format as format_date
 
 from benchmarks.models import Case
-from editrank.protocols.arithmetic import metrics
+from editrank.protocols.arithmetic import metric_index
 from editrank.results.comparison import Difference, most_different_cases, wins_ties_losses
-from editrank.results.intervals import margin
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
-from leaderboard.standings.figures import Figures, case_values, deviations_of
-from leaderboard.standings.results import Status
-from leaderboard.standings.storing import STATUS_CODES
+from leaderboard.standings.figures import USABLE_CODES, Figures, case_values, deviations_of
 
 
 def distinct_names(entries: Sequence[Entry]) -> list[str]:
@@ -91,17 +88,12 @@ def standings_as_of(entries: Sequence[Entry], table: tables.Table, as_of: dateti
     return dict(standings.order_by("pk").values_list("entry", "pk"))
 
 
-class Comparison:
-    """The stored scores of some entries, loaded once to answer many questions. Every entry needs a standing.
+class StoredScores:
+    """The stored scores of some standings of one board, loaded once to compare them in many ways."""
 
-    `standing_ids` names one standing for each entry. Without it, the entries' current standings are compared.
-    """
-
-    def __init__(
-        self, board: Board, entries: Sequence[Entry], subset: str | None, standing_ids: Sequence[int] | None = None
-    ) -> None:
+    def __init__(self, board: Board, standing_ids: Sequence[int], subset: str | None) -> None:
         self._protocol = board.version.protocol
-        self._standing_ids = standing_ids or [entry.standing_id for entry in entries if entry.standing_id]
+        self._standing_ids = standing_ids
 
         slices = Slice.objects.filter(standing__in=self._standing_ids, subset=subset or "")
         self._slices = {(piece.standing_id, piece.category): piece for piece in slices}
@@ -118,19 +110,18 @@ class Comparison:
 
     def line(self, label: str, category: str | None, metric: str) -> ComparisonRow | None:
         """Compare the entries on one metric. The result is None if it applies to no case of the category."""
-        slices = [self._slices[pk or 0, category or ""] for pk in self._standing_ids]
+        slices = [self._slices[pk, category or ""] for pk in self._standing_ids]
         figures = [Figures.of(self._protocol, piece.figures) for piece in slices]
         if metric not in figures[0].scores:
             return None
 
         scores = [entry_figures.scores[metric] for entry_figures in figures]
-        deviations = [deviations_of(self._protocol, piece.deviations, metric).astype(float) for piece in slices]
+        deviations = [deviations_of(self._protocol, piece.deviations, metric) for piece in slices]
 
-        # All entries share the same resamples, so subtracting their deviations gives a paired interval.
         differences = []
         for score, entry_deviations in zip(scores[1:], deviations[1:], strict=True):
-            paired_margin = margin(entry_deviations - deviations[0], score.freedom)
-            differences.append(Difference(score.value - scores[0].value, paired_margin))
+            gap = score.value - scores[0].value
+            differences.append(Difference.paired(gap, entry_deviations, deviations[0], score.freedom))
 
         return ComparisonRow(label, figures[0].cases, [score.value for score in scores], differences)
 
@@ -144,8 +135,7 @@ class Comparison:
         no difference in editing, and plays no part in choosing those cases.
         """
         case_indices = [self._case_index[pk] for pk in cases]
-        metric_index = list(metrics(self._protocol)).index(metric)
-        scores = self._values[:, case_indices, metric_index]
+        scores = self._values[:, case_indices, metric_index(self._protocol, metric)]
 
         applies = ~np.isnan(scores[0])
         scores = scores[:, applies]
@@ -171,4 +161,4 @@ class Comparison:
 
 
 def _has_output(breakdown: Breakdown) -> list[bool]:
-    return [STATUS_CODES[code] == Status.OK for code in breakdown.marks]
+    return [code in USABLE_CODES for code in breakdown.marks]

@@ -1,10 +1,14 @@
-"""What can be downloaded of a board: its table as CSV, JSON, LaTeX or BibTeX, and an entry's outputs."""
+"""What can be downloaded of a board: its table as CSV, JSON, LaTeX or BibTeX, and an entry's outputs.
+
+Every table names the version and the judge behind its scores.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import chain
 
 from zipstream import ZipStream
 
@@ -14,19 +18,28 @@ from editrank.cases.layout import output_path
 from editrank.hashing import digest
 from editrank.protocols.arithmetic import ACCURACY, STRICT, metrics
 from editrank.results import latex
+from editrank.results.intervals import Figure
 from editrank.results.spreadsheets import Record
-from editrank.text import format_score
 from judging.services.report_cards import published_as
 from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change
-from leaderboard.standings.figures import Score, case_values
+from leaderboard.standings.figures import STATUS_CODES, UNCHANGED_CODE, case_values
 from leaderboard.standings.papers import PaperRows
-from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, ahead_of_gaps, with_gaps
 
 _COUNTS = ("cases", "judged", "unchanged")
 _DETAILS = ("verified", "attempts_before", "rewritten", "trained_on", "organisation", "label")
+#: The letters that can follow a model's name, and what the caption says of each.
+_MARKS = {
+    "t": "trained or tuned on this benchmark",
+    "r": "the instructions were rewritten",
+    "m": "some outputs are missing, and got the lowest score",
+    "u": "not published on the leaderboard, and ranked here as if it were",
+    "w": "withdrawn since this date",
+    "d": "its declarations have changed since this date",
+    "b": "a baseline that returns the input unedited, and has no rank",
+}
 
 
 @dataclass(frozen=True)
@@ -119,7 +132,7 @@ class Export:
                 record = _identity(line) | {
                     "category": case.category.folder,
                     "id": case.key,
-                    "status": STATUS_CODES[status_code].value,
+                    "status": STATUS_CODES[status_code],
                     "unchanged": status_code == UNCHANGED_CODE,
                 }
                 for key, column in metric_columns.items():
@@ -128,118 +141,87 @@ class Export:
                 yield record | mark
 
     def latex(self, from_paper: PaperRows | None = None) -> str:
-        """The table in LaTeX. The paper's rows, if any are given, stand below ours under a heading of their own."""
-        return standings_table(self.board, self.view, self.table, self.rows, self.at, self.filters, from_paper)
+        """The table with every caveat of the page. The paper's rows, if given, stand below under their own heading."""
+        names = _distinct_names(self.rows)
+        lines = []
+        for line in self.lines:
+            if isinstance(line, Gap):
+                lines.append(latex.Line(f"\\emph{{{line.name}}}", {}, line.place))
+            else:
+                name = names[line.standing] + _marks_cell(line)
+                lines.append(latex.Line(name, line.figures.scores, line.place, line.best, line.worst))
+
+        sections = _paper_section(from_paper) if from_paper else {}
+        scored = {self.view.metric}
+        for latex_line in chain(lines, *sections.values()):
+            scored.update(latex_line.figures)
+        labels = {key: label for key, label in metrics(self.board.version.protocol).items() if key in scored}
+
+        # Above the paper's rows, a bold score would claim to be the best of those too.
+        best_values = {} if from_paper else {key: self._best_value(key) for key in labels}
+        caption = latex.escape(self._caption(from_paper)) + _legend(self.rows)
+        return latex.ranking_table(caption, labels, self.view.metric, lines, best_values, sections)
+
+    def _best_value(self, metric: str) -> float | None:
+        """A metric's highest value among the ranked rows. It is None if a removed entry had a higher one."""
+        rows = [row for row in self.rows if row.place and metric in row.figures.scores]
+        if self.table.gaps:
+            unbeaten = ahead_of_gaps(self.board, replace(self.view, metric=metric))
+            rows = [row for row in rows if row.standing in unbeaten]
+        return max((row.figures.scores[metric].value for row in rows), default=None)
+
+    def _caption(self, from_paper: PaperRows | None) -> str:
+        board = self.board
+        protocol = board.version.protocol
+        scope = ", ".join(filter(None, (language_name(board.language), self.view.subset, self.view.category)))
+
+        sentences = [
+            f"{board.version} ({scope}) on EditRank, {self.at:%Y-%m-%d}; scale {protocol.total_scale}.",
+            f"Ranked by {metrics(protocol)[self.view.metric]}, with 95% intervals and the range of plausible ranks.",
+            f"{metrics(protocol)[STRICT]} counts an edit only as far as it followed the instruction.",
+        ]
+        if filters := ", ".join(self.filters):
+            sentences.append(f"Only some models are shown ({filters}); ranks are those of the whole leaderboard.")
+        if from_paper:
+            sentences.append("In the ranked rows, unlike the paper's, a missing output gets the lowest score.")
+        sentences += self.table.changes
+
+        sentences.append(f"Scored by the AI judge {board.judge.full_name}.")
+        if not published_as(board.judge):
+            sentences.append("Its scores cannot be compared with those of another judge.")
+        return " ".join(sentences + board_caveats(board))
 
     def bibtex(self) -> str:
-        """A citation of the board at this moment, followed by the benchmark's own citation if it has one."""
-        return _citation(self.board, self.at, self.link)
+        """A citation of the board as `link` shows it, followed by the benchmark's own citation if it has one."""
+        board = self.board
+        at = self.at
+        benchmark = board.version.benchmark
+        title = latex.escape(f"{board.version} ({language_name(board.language)}) leaderboard")
+
+        # A second pair of braces keeps BibTeX from changing the case of the title and the author.
+        fields = {
+            "title": "{" + title + "}",
+            "author": "{EditRank}",
+            "year": str(at.year),
+            "url": self.link,
+            "note": latex.escape(f"Judge {board.judge.full_name}; as it stood on {at:%Y-%m-%d %H:%M} UTC"),
+        }
+        body = ",\n".join(f"  {name} = {{{value}}}" for name, value in fields.items())
+
+        # The link names the site, the board, the view and the moment, so two different citations never share a key.
+        key = f"editrank-{benchmark.slug}-v{board.version.number}-{board.language}-{at:%Y%m%d}-{digest(self.link)[:6]}"
+
+        text = f"@misc{{{key},\n{body}\n}}\n"
+        if benchmark.citation:
+            text += "\n% The benchmark's own paper. Leave it out if your bibliography has it already.\n"
+            text += f"{benchmark.citation}\n"
+        return text
 
 
 def _identity(row: Row | None) -> Record:
     if row is None:
         return {"model": None, "entry": None}
     return {"model": row.entry.submission.editor.name, "entry": row.entry.pk}
-
-
-def _citation(board: Board, at: datetime, link: str) -> str:
-    """A citation of the board as `link` shows it, followed by the benchmark's own citation if it has one."""
-    benchmark = board.version.benchmark
-    title = latex.escape(f"{board.version} ({language_name(board.language)}) leaderboard")
-
-    # A second pair of braces keeps BibTeX from changing the case of the title and the author.
-    fields = {
-        "title": "{" + title + "}",
-        "author": "{EditRank}",
-        "year": str(at.year),
-        "url": link,
-        "note": latex.escape(f"Judge {board.judge.full_name}; as it stood on {at:%Y-%m-%d %H:%M} UTC"),
-    }
-    body = ",\n".join(f"  {name} = {{{value}}}" for name, value in fields.items())
-
-    # The link names the site, the board, the view and the moment, so two different citations never share a key.
-    key = f"editrank-{benchmark.slug}-v{board.version.number}-{board.language}-{at:%Y%m%d}-{digest(link)[:6]}"
-
-    text = f"@misc{{{key},\n{body}\n}}\n"
-    if benchmark.citation:
-        text += (
-            f"\n% The benchmark's own paper. Leave it out if your bibliography has it already.\n{benchmark.citation}\n"
-        )
-    return text
-
-
-#: The letters that can follow a model's name, and what the caption says of each.
-_MARKS = {
-    "t": "trained or tuned on this benchmark",
-    "r": "the instructions were rewritten",
-    "m": "some outputs are missing, and got the lowest score",
-    "u": "not published on the leaderboard, and ranked here as if it were",
-    "w": "withdrawn since this date",
-    "d": "its declarations have changed since this date",
-    "b": "a baseline that returns the input unedited, and has no rank",
-}
-
-
-def standings_table(
-    board: Board,
-    view: View,
-    table: Table,
-    rows: Sequence[Row],
-    at: datetime,
-    filters: Sequence[str] = (),
-    from_paper: PaperRows | None = None,
-) -> str:
-    """Write the rows as a table. Only the score that ranks them gets its interval, so that the table fits a page."""
-    labels = metrics(board.version.protocol)
-    keys = _metrics_with_scores(labels, view, rows, from_paper)
-    best_values = {key: _best_value(board, replace(view, metric=key), table, rows) for key in keys}
-    names = _distinct_names(rows)
-
-    lines = []
-    for line in with_gaps(rows, table.gaps):
-        if isinstance(line, Gap):
-            lines.append([str(line.place), f"\\emph{{{line.name}}}", *["--"] * len(keys)])
-            continue
-
-        cells = [_rank_cell(line), names[line.standing] + _marks_cell(line)]
-        for key in keys:
-            # Above the paper's rows, a bold score would claim to be the best of those too.
-            best_value = best_values[key] if line.place and not from_paper else None
-            cells.append(_score_cell(line.figures.scores.get(key), best_value, with_margin=key == view.metric))
-        lines.append(cells)
-
-    sentences = _about_the_scores(board, view, at, filters, from_paper)
-    sentences += table.changes
-    sentences += _about_the_judge(board)
-    sentences += board_caveats(board)
-    caption = latex.escape(" ".join(sentences)) + _legend(rows)
-
-    head = ["Rank", "Model", *(latex.escape(labels[key]) for key in keys)]
-    sections = _paper_section(from_paper, keys) if from_paper else {}
-    return latex.table(caption, head, lines, text_columns=2, sections=sections)
-
-
-def _metrics_with_scores(
-    labels: dict[str, str], view: View, rows: Sequence[Row], from_paper: PaperRows | None
-) -> list[str]:
-    """The metric that ranks the rows, and then every other that any row has."""
-    scored: set[str] = set()
-    for row in rows:
-        scored.update(row.figures.scores)
-    if from_paper:
-        for paper_row in from_paper.rows:
-            scored.update(paper_row.scores)
-    return [view.metric, *(key for key in labels if key in scored and key != view.metric)]
-
-
-def _best_value(board: Board, view: View, table: Table, rows: Sequence[Row]) -> float | None:
-    """The highest value of the view's metric among the ranked rows. It is None if a removed entry had a higher one."""
-    if table.gaps:
-        unbeaten = ahead_of_gaps(board, view)
-        rows = [row for row in rows if row.standing in unbeaten]
-
-    values = [row.figures.scores[view.metric].value for row in rows if row.place and view.metric in row.figures.scores]
-    return max(values, default=None)
 
 
 def _distinct_names(rows: Sequence[Row]) -> dict[int, str]:
@@ -250,14 +232,6 @@ def _distinct_names(rows: Sequence[Row]) -> dict[int, str]:
         row.standing: name if counts[name] == 1 else f"{name} (entry {row.entry.pk})"
         for row, name in zip(rows, names, strict=True)
     }
-
-
-def _rank_cell(row: Row) -> str:
-    if not row.place:
-        return ""
-    if row.best == row.worst:
-        return str(row.place)
-    return f"{row.place} {{\\scriptsize({row.best}--{row.worst})}}"
 
 
 def _marks_of(row: Row) -> list[str]:
@@ -289,52 +263,11 @@ def _legend(rows: Sequence[Row]) -> str:
     return "".join(f" $^{{{mark}}}${meaning.capitalize()}." for mark, meaning in _MARKS.items() if mark in used)
 
 
-def _score_cell(score: Score | None, best_value: float | None, *, with_margin: bool) -> str:
-    """The best score of a column is bold."""
-    if score is None:
-        return "--"
-
-    text = format_score(score.value)
-    if score.value == best_value:
-        text = f"\\textbf{{{text}}}"
-    if with_margin and score.margin is not None:
-        text += f" {{\\scriptsize$\\pm${format_score(score.margin)}}}"
-    return text
-
-
-def _about_the_scores(
-    board: Board, view: View, at: datetime, filters: Sequence[str], from_paper: PaperRows | None
-) -> list[str]:
-    protocol = board.version.protocol
-    scope_parts = (language_name(board.language), view.subset, view.category)
-    scope = ", ".join(part for part in scope_parts if part)
-
-    sentences = [
-        f"{board.version} ({scope}) on EditRank, {at:%Y-%m-%d}; scale {protocol.total_scale}.",
-        f"Ranked by {metrics(protocol)[view.metric]}, with 95% intervals and the range of plausible ranks.",
-        f"{metrics(protocol)[STRICT]} counts an edit only as far as it followed the instruction.",
-    ]
-    if filters:
-        sentences.append(
-            f"Only some models are shown ({', '.join(filters)}); ranks are those of the whole leaderboard."
-        )
-    if from_paper:
-        sentences.append("In the ranked rows, unlike the paper's, a missing output gets the lowest score.")
-    return sentences
-
-
-def _about_the_judge(board: Board) -> list[str]:
-    sentences = [f"Scored by the AI judge {board.judge.full_name}."]
-    if not published_as(board.judge):
-        sentences.append("Its scores cannot be compared with those of another judge.")
-    return sentences
-
-
-def _paper_section(from_paper: PaperRows, keys: Sequence[str]) -> dict[str, list[list[str]]]:
+def _paper_section(from_paper: PaperRows) -> dict[str, list[latex.Line]]:
     lines = []
     for row in from_paper.rows:
-        cells = [text or "--" for text in row.printed(keys)]
-        lines.append(["", latex.escape(row.model), *cells])
+        figures = {key: Figure(value, None, None, None, 0) for key, value in row.scores.items()}
+        lines.append(latex.Line(latex.escape(row.model), figures))
 
     heading = latex.escape(f"Copied from arXiv {from_paper.paper.arxiv}; not ranked")
     return {heading: lines}

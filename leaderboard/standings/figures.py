@@ -6,26 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, Array, case_metrics, metrics
+from editrank.protocols.arithmetic import (
+    ACCURACY,
+    OVERALL,
+    STRICT,
+    Array,
+    case_metrics,
+    metric_index,
+    only_dimensions,
+)
 from editrank.protocols.base import Protocol
-from editrank.results.intervals import RESAMPLES, interval
+from editrank.results.case_result import Status
+from editrank.results.intervals import RESAMPLES, Figure
 from leaderboard.models import Breakdown, Slice
-from leaderboard.models.standings import RANKED_DECIMALS
+
+#: The letters that a breakdown stores for its cases. Each is its status's initial, except `UNCHANGED_CODE`.
+STATUS_CODES: dict[str, Status] = {"o": "ok", "c": "ok", "m": "missing", "u": "unreadable"}
+#: The letters of a judged output that is a copy of its source, and of any other judged one.
+UNCHANGED_CODE = "c"
+EDITED_CODE = "o"
+USABLE_CODES = (EDITED_CODE, UNCHANGED_CODE)
 
 _FLOAT16_BYTES = 2
-
-
-@dataclass(frozen=True)
-class Score:
-    """One metric's value, with its 95% interval."""
-
-    value: float
-    #: Half the width of the interval, and the interval's ends within the scale. They are None with too few cases.
-    margin: float | None
-    low: float | None
-    high: float | None
-    #: The degrees of freedom behind the margin, or 0.
-    freedom: int
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Figures:
     """An entry's scores on some cases, such as those of one category."""
 
     #: The score of each metric that applies to these cases.
-    scores: dict[str, Score]
+    scores: dict[str, Figure]
     cases: int
     #: How many cases have a usable output, and how many of those outputs are copies of their source.
     judged: int
@@ -43,16 +45,10 @@ class Figures:
     def of(cls, protocol: Protocol, stored: dict[str, Any]) -> "Figures":
         """Read the JSON of `Slice.figures`."""
         scale = protocol.total_scale
-
-        scores = {}
-        for key, (exact_value, margin, freedom) in stored["metrics"].items():
-            value = round(exact_value, RANKED_DECIMALS)
-
-            if ends := interval(value, margin, stored["cases"], scale):
-                scores[key] = Score(value, margin, *ends, freedom)
-            else:
-                scores[key] = Score(value, None, None, None, freedom)
-
+        scores = {
+            key: Figure.of(total, margin, freedom, stored["cases"], scale)
+            for key, (total, margin, freedom) in stored["metrics"].items()
+        }
         return cls(scores, stored["cases"], stored["judged"], stored["unchanged"])
 
     @property
@@ -69,7 +65,7 @@ class Figures:
 
     @property
     def dimensions(self) -> dict[str, float]:
-        return {key: score.value for key, score in self.scores.items() if key not in (OVERALL, STRICT, ACCURACY)}
+        return only_dimensions({key: score.value for key, score in self.scores.items()})
 
 
 def by_category(
@@ -83,7 +79,7 @@ def by_category(
 
 def deviations_of(protocol: Protocol, stored: bytes | memoryview, metric: str) -> Array:
     """Read one metric's row of `Slice.deviations`: how far each resample is from the metric's value."""
-    row = list(metrics(protocol)).index(metric)
+    row = metric_index(protocol, metric)
     return np.frombuffer(stored, "<f2", count=RESAMPLES, offset=row * RESAMPLES * _FLOAT16_BYTES)
 
 

@@ -9,13 +9,11 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from benchmarks.models import Case
-from editrank.protocols.arithmetic import ACCURACY, OVERALL, Array, case_metrics, metrics
-from editrank.protocols.base import Protocol
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, Array, metric_index
 from leaderboard.models import Board, Breakdown, Entry, Output
 from leaderboard.standings import tables
-from leaderboard.standings.figures import case_values
-from leaderboard.standings.results import CaseResult, Status, case_results, lowest_score_result
-from leaderboard.standings.storing import STATUS_CODES, UNCHANGED_CODE
+from leaderboard.standings.figures import UNCHANGED_CODE, USABLE_CODES, case_values
+from leaderboard.standings.results import EntryCaseResult, case_results, lowest_score_result
 
 #: The orders that the gallery offers, with their labels.
 ORDERS = {
@@ -25,7 +23,6 @@ ORDERS = {
     "divisive": "Where models differ most",
 }
 _MAX_SEARCH_WORDS = 10
-_USABLE_CODES = [code for code, status in STATUS_CODES.items() if status == Status.OK]
 
 
 @dataclass(frozen=True)
@@ -49,12 +46,12 @@ class ScoreGrid:
     def lacks_output(self, entry: Entry, case: Case) -> bool:
         """Tell whether the entry is in the grid, and has no usable output for the case."""
         codes = self.status_codes.get(entry.pk)
-        return codes is not None and codes[self.columns[case.pk]] not in _USABLE_CODES
+        return codes is not None and codes[self.columns[case.pk]] not in USABLE_CODES
 
     def has_edit(self, entry: Entry, case: Case) -> bool:
         """Tell whether an entry of the grid has a usable output for the case that is not a copy of its source."""
         code = self.status_codes[entry.pk][self.columns[case.pk]]
-        return code in _USABLE_CODES and code != UNCHANGED_CODE
+        return code in USABLE_CODES and code != UNCHANGED_CODE
 
     def models_on(self, case: Case) -> list[tuple[tables.Row, float]]:
         """Every row with its score on one case, best first."""
@@ -102,12 +99,12 @@ def _cached_grid(board: Board, changed_at: datetime, metric: str, at: datetime |
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     columns = {pk: column for column, pk in enumerate(case_ids)}
 
-    metric_index = list(metrics(protocol)).index(metric)
+    metric_column = metric_index(protocol, metric)
     scores_by_standing = {}
     codes_by_standing = {}
     for breakdown in Breakdown.objects.filter(pk__in=[row.standing for row in table_rows]).iterator(50):
         # Copying the metric's column lets the other metrics be freed.
-        scores_by_standing[breakdown.pk] = case_values(protocol, breakdown)[:, metric_index].copy()
+        scores_by_standing[breakdown.pk] = case_values(protocol, breakdown)[:, metric_column].copy()
         codes_by_standing[breakdown.pk] = breakdown.marks
 
     rows = [row for row in table_rows if row.standing in scores_by_standing]
@@ -118,7 +115,7 @@ def _cached_grid(board: Board, changed_at: datetime, metric: str, at: datetime |
 
     status_codes = {row.entry.pk: codes_by_standing[row.standing] for row in rows}
     letters = np.frombuffer("".join(status_codes.values()).encode(), "S1").reshape(shape)
-    is_usable = np.isin(letters, [code.encode() for code in _USABLE_CODES])
+    is_usable = np.isin(letters, [code.encode() for code in USABLE_CODES])
     is_ranked = np.array([bool(row.place) for row in rows], bool).reshape(len(rows), 1)
 
     means = _column_means(scores, np.broadcast_to(is_ranked, shape))
@@ -139,25 +136,15 @@ def _column_deviations(values: Array, counted: Array) -> Array:
     return deviations
 
 
-def result_on(entry: Entry, case: Case, view: tables.View) -> CaseResult:
+def result_on(entry: Entry, case: Case, view: tables.View) -> EntryCaseResult:
     """How an entry did on a case. In a view of the past, an output that came later is still missing."""
-    [result] = case_results(entry.run, [case], entry.submission.outputs.filter(case=case))
-    if view.at is None or result.status in (Status.MISSING, Status.UNREADABLE):
+    [result] = case_results(entry.run, entry.board.version.protocol, [case], entry.submission.outputs.filter(case=case))
+    if view.at is None or result.lacks_output:
         return result
 
     if score_grid(entry.board, view.metric, view.at).lacks_output(entry, case):
         return lowest_score_result(case, [], entry.board.version.protocol)
     return result
-
-
-def result_score(protocol: Protocol, result: CaseResult, metric: str) -> float | None:
-    """One metric's value for a result. It is None until the judge has answered."""
-    if not result.scores:
-        return None
-
-    scores = np.array([[result.scores.get(key, np.nan) for key in protocol.keys]])
-    metric_index = list(metrics(protocol)).index(metric)
-    return float(case_metrics(protocol, scores)[0, metric_index])
 
 
 def sorted_cases(pks: Sequence[int]) -> list[Case]:

@@ -9,13 +9,13 @@ from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db.models import Max
 
 from benchmarks.models import Benchmark, Case, Category
-from editrank.protocols.arithmetic import metrics
+from editrank.protocols.arithmetic import metric_index
+from editrank.results.intervals import RANKED_DECIMALS, Figure
 from leaderboard.boards.default_boards import default_boards_of
 from leaderboard.models import Board, Breakdown, Editor, Entry, Slice, Submission
-from leaderboard.models.standings import RANKED_DECIMALS
 from leaderboard.standings import gallery, tables
 from leaderboard.standings.comparisons import distinct_names
-from leaderboard.standings.figures import Figures, Score, case_values
+from leaderboard.standings.figures import Figures, case_values
 
 WORST_CASES = 4
 #: A profile takes a dozen queries, so a page has them for this many benchmarks.
@@ -49,7 +49,7 @@ class Profile:
     worst: list[tuple[Case, float]]
 
     @property
-    def score(self) -> Score:
+    def score(self) -> Figure:
         return self.row.figures.scores[self.board.headline]
 
     @property
@@ -105,8 +105,9 @@ def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row])
 def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
     """The model's lowest scores, among the cases whose output visitors may see."""
     protocol = board.version.protocol
-    metric_index = list(metrics(protocol)).index(board.headline)
-    scores = case_values(protocol, Breakdown.objects.get(pk=own_row.standing))[:, metric_index]
+    scores = case_values(protocol, Breakdown.objects.get(pk=own_row.standing))[
+        :, metric_index(protocol, board.headline)
+    ]
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     all_scores = dict(zip(case_ids, scores.tolist(), strict=True))
 
@@ -127,7 +128,7 @@ class Revision:
     entry: Entry
     #: A name that no other revision on the board has.
     name: str
-    score: Score
+    score: Figure
 
 
 def revisions_by_board(entries: Sequence[Entry]) -> dict[Board, list[Revision]]:
@@ -135,7 +136,7 @@ def revisions_by_board(entries: Sequence[Entry]) -> dict[Board, list[Revision]]:
     slices = Slice.objects.filter(standing__in=[entry.standing_id for entry in entries], subset="", category="")
     stored_figures = dict(slices.values_list("standing", "figures"))
 
-    scores_by_board: dict[Board, dict[Entry, Score]] = defaultdict(dict)
+    scores_by_board: dict[Board, dict[Entry, Figure]] = defaultdict(dict)
     for entry in sorted(entries, key=lambda entry: entry.submission_id):
         if entry.standing_id is None:
             continue

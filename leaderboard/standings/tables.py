@@ -12,7 +12,7 @@ from django.db.models import Case, F, QuerySet, When
 from django.template.defaultfilters import pluralize
 
 from editrank.protocols.arithmetic import OVERALL, Array
-from editrank.results.comparison import clear_leads, places, ranges_from_leads
+from editrank.results.comparison import rank
 from leaderboard.models import Board, Entry, Slice
 from leaderboard.standings.contenders import Change, Publication, Strengths, ranked_publications, removed_strengths
 from leaderboard.standings.figures import Figures, deviations_of
@@ -308,11 +308,11 @@ def _rank(
     scores = [row.figures.scores[view.metric] for row in model_rows]
     values = [score.value for score in scores]
     freedom = min(score.freedom for score in scores) if deviations else 0
-    leads = clear_leads(values, np.array(deviations), freedom, len(removed))
+    ranks = rank(values, np.array(deviations), freedom, len(removed))
 
     placed_rows = [
         replace(row, place=place, best=best, worst=worst)
-        for row, place, (best, worst) in zip(model_rows, places(values), ranges_from_leads(leads), strict=True)
+        for row, place, (best, worst) in zip(model_rows, ranks.places, ranks.ranges, strict=True)
     ]
 
     # For each deleted entry, the strength of its lead over each row. That is None if they were never compared.
@@ -330,7 +330,7 @@ def _rank(
         rows=sorted(shown_rows, key=table_order),
         gaps=[Gap(place) for place in sorted(gap_places)],
         at=view.at,
-        leads={row.standing: row_leads for row, row_leads in zip(model_rows, leads, strict=True)},
+        leads={row.standing: row_leads for row, row_leads in zip(model_rows, ranks.leads, strict=True)},
         places_kept=all(None not in strengths for strengths in removed_leads),
     )
 

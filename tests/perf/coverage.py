@@ -10,7 +10,7 @@ import numpy as np
 
 from editrank.protocols import all_protocols, get_protocol
 from editrank.protocols.arithmetic import case_metrics, metrics, totals
-from editrank.results.comparison import rank_ranges
+from editrank.results.comparison import rank
 from editrank.results.intervals import estimate
 
 
@@ -47,9 +47,9 @@ class World:
         narrowed = []
         for _ in range(trials):
             found = [estimate(self.protocol, one, self.categories, 0) for one in self.draw(self.categories, models)]
-            ranges = rank_ranges(
+            ranges = rank(
                 [one[0].value for one, _ in found], np.array([one[0] for _, one in found]), found[0][0][0].freedom
-            )
+            ).ranges
             narrowed += [one != (1, models) for one in ranges]
         return np.mean(narrowed)
 

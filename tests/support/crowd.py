@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from judging.models import Run
 from leaderboard.models import Editor, Entry, Output, Standing
-from leaderboard.standings.results import CaseResult, Status
+from leaderboard.standings.results import EntryCaseResult
 from leaderboard.standings.storing import store_estimates
 
 
@@ -25,12 +25,10 @@ def add_entry(board, name, skill, **details):
         scores = protocol.scale.low + chance.normal(share, 0.1, len(keys)).clip(0, 1) * (
             protocol.scale.high - protocol.scale.low
         )
-        results.append(CaseResult(case, Status.OK, dict(zip(keys, scores.tolist(), strict=True)), []))
+        results.append(EntryCaseResult(protocol, case, "ok", dict(zip(keys, scores.tolist(), strict=True))))
     run = Run.objects.create(judge=board.judge, owner_key="crowd", state=Run.State.DONE)
     entry = Entry.objects.create(submission=submission, board=board, run=run)
-    entry.standing = Standing.objects.create(
-        entry=entry, overall=0, dimensions={}, categories={}, cases=len(cases), judged=len(cases)
-    )
+    entry.standing = Standing.objects.create(entry=entry)
     store_estimates(entry.standing, board, results)
     entry.save()
     return entry

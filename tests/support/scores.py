@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from editrank.protocols.base import CaseScores
+from editrank.protocols.arithmetic import CaseScores
 
 
 def scored_cases(protocol):

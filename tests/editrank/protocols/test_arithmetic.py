@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from editrank.errors import RefusalError
 from editrank.protocols import all_protocols, get_protocol
-from editrank.protocols.arithmetic import MissingRule, aggregate
-from editrank.protocols.base import CaseScores
+from editrank.protocols.arithmetic import CaseScores, MissingRule, aggregate
 from tests.support.scores import scored_cases
 
 every_protocol = pytest.mark.parametrize("protocol", all_protocols().values(), ids=all_protocols())

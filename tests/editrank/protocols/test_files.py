@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from editrank.errors import RefusalError
 from editrank.protocols import built_in_protocols
-from editrank.protocols.arithmetic import aggregate, case_metrics, case_overall, totals
-from editrank.protocols.base import CaseDetails, CaseScores
+from editrank.protocols.arithmetic import CaseScores, aggregate, case_metrics, case_overall, totals
+from editrank.protocols.base import CaseDetails
 from editrank.protocols.definitions import from_json, rubric_digest, scoring_digest, to_json
 from editrank.protocols.fields import clean_task
 from editrank.protocols.files.reading import read_protocol

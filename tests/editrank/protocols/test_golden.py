@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from editrank.protocols import get_protocol
-from editrank.protocols.arithmetic import MissingRule, aggregate, case_overall
-from editrank.protocols.base import CaseScores
+from editrank.protocols.arithmetic import CaseScores, MissingRule, aggregate, case_overall
 
 both_rules = pytest.mark.parametrize(
     ("rule", "table"), [(MissingRule.DROP, "expected"), (MissingRule.FLOOR, "expected_failures_as_zero")]

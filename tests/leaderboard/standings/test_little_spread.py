@@ -7,11 +7,10 @@ import pytest
 from django.apps import apps
 
 from editrank.protocols import get_protocol
-from editrank.results.comparison import rank_ranges
+from editrank.results.comparison import rank
 from editrank.results.intervals import RESAMPLES, margin
 from leaderboard.models import Slice
 from leaderboard.standings.figures import Figures
-from leaderboard.standings.storing import renew_due_estimates
 from tests.perf.coverage import World
 from tests.support.crowd import add_entry
 from tests.support.files import write_benchmark
@@ -25,9 +24,9 @@ def test_a_macro_average_over_categories_of_one_case_covers_the_truth(sizes):
 
 def test_the_same_lead_on_every_case_is_clear_only_with_enough_cases():
     no_spread = np.zeros((2, RESAMPLES))
-    assert rank_ranges([5, 4], no_spread, freedom=4) == [(1, 2), (1, 2)]
+    assert rank([5, 4], no_spread, freedom=4).ranges == [(1, 2), (1, 2)]
     assert margin(no_spread[0], 4) is None
-    assert rank_ranges([5, 4], no_spread, freedom=5) == [(1, 1), (2, 2)]
+    assert rank([5, 4], no_spread, freedom=5).ranges == [(1, 1), (2, 2)]
     assert margin(no_spread[0], 5) == 0
 
 
@@ -47,7 +46,7 @@ def test_an_upgrade_estimates_such_standings_again(fake, tmp_path):
     without_spread = {key: [value, 0, freedom] for key, (value, _, freedom) in figures["metrics"].items()}
     whole.update(figures=figures | {"metrics": without_spread}, deviations=bytes(len(deviations)))
     import_module("leaderboard.migrations.0014_mark_single_case_estimates").mark_affected_standings(apps, None)
-    renew_due_estimates()
+    import_module("leaderboard.migrations.0025_estimates_of_old_standings").renew_due_estimates(apps, None)
 
     assert figures["metrics"]["overall"][1] > 0.1
     assert whole.values_list("figures", "deviations").get() == (figures, deviations)

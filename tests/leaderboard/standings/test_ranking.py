@@ -1,4 +1,7 @@
-"""The bootstrap against the plain arithmetic, and against simulated truths."""
+"""Intervals and ranks, against the totals and against simulated truths."""
+
+from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -6,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.protocols import all_protocols, get_protocol
-from editrank.protocols.arithmetic import aggregate, case_metrics, metrics
+from editrank.protocols.arithmetic import aggregate, case_metrics, case_overall, metrics, score_array, totals
 from editrank.protocols.base import Scale
-from editrank.results.comparison import most_different_cases, places, rank_ranges, wins_ties_losses
+from editrank.results.comparison import most_different_cases, places, rank, wins_ties_losses
 from editrank.results.intervals import estimate
 from tests.perf.coverage import World
 from tests.support.scores import scored_cases
@@ -24,23 +27,33 @@ def test_a_place_is_one_more_than_the_number_of_better_scores(scores):
 
 @every_protocol
 @given(data=st.data())
-def test_the_arrays_give_what_the_plain_arithmetic_gives(key, data):
+def test_a_resample_that_draws_each_case_once_gives_the_totals(key, data):
     protocol = get_protocol(key)
     cases = data.draw(scored_cases(protocol))
-    scores = np.array(
-        [[(one.scores or protocol.floor(one.keys)).get(key, np.nan) for key in protocol.keys] for one in cases]
-    )
-    estimates, deviations = estimate(
-        protocol, case_metrics(protocol, scores), np.array([one.category for one in cases]), 0
-    )
-    found, plain = (
-        {key: one.value for key, one in zip(metrics(protocol), estimates, strict=True) if one},
-        aggregate(protocol, cases).overall,
-    )
-    assert protocol.total_scale.low <= found.pop("strict") <= protocol.total_scale.high
-    accuracy = {} if plain.accuracy is None else {"accuracy": plain.accuracy}
-    assert found == pytest.approx({"overall": plain.overall, **plain.dimensions, **accuracy}, abs=1e-9)
+    values = case_metrics(protocol, score_array(protocol, [one.scores or protocol.floor(one.keys) for one in cases]))
+    categories = np.array([one.category for one in cases])
+
+    resampled = totals(protocol, values, categories, np.ones((1, len(cases))))[0]
+    found = {key: total for key, total in zip(metrics(protocol), resampled, strict=True) if not np.isnan(total)}
+    estimates, deviations = estimate(protocol, values, categories, 0)
+
+    assert found == pytest.approx(aggregate(protocol, cases).overall.values, abs=1e-9)
+    assert protocol.total_scale.low <= estimates[1].value <= protocol.total_scale.high
     assert np.isfinite(deviations).all()
+
+
+@given(st.lists(st.floats(0.001, 5), min_size=4, max_size=4))
+def test_a_cases_overall_score_is_the_exact_mean(scores):
+    assert case_overall(IMAGE, dict(zip(IMAGE.keys, scores, strict=True))) == fmean(scores)
+
+
+def test_accuracy_is_a_share_of_cases_in_the_resamples_of_a_macro_average_too():
+    protocol = replace(IMAGE, arithmetic=replace(IMAGE.arithmetic, macro=True, accuracy_among=IMAGE.keys[0]))
+    values = case_metrics(protocol, np.array([[5.0] * 4, [5] * 4, [5] * 4, [1] * 4]))
+    categories = np.array(list("aaab"))
+
+    assert totals(protocol, values, categories)[0, -1] == 75
+    assert totals(protocol, values, categories, np.ones((1, 4)))[0, -1] == 75
 
 
 def test_the_strict_score_counts_a_case_as_far_as_its_instruction_was_followed():
@@ -61,9 +74,9 @@ def test_equal_models_are_rarely_split(models):
 
 def ranges(*models):
     found = [estimate(IMAGE, case_metrics(IMAGE, one), np.zeros(len(one)), 0) for one in models]
-    return rank_ranges(
+    return rank(
         [one[0].value for one, _ in found], np.array([one[0] for _, one in found]), found[0][0][0].freedom
-    )
+    ).ranges
 
 
 def test_pairing_sees_a_small_steady_lead_that_the_intervals_would_hide():
