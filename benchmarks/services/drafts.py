@@ -271,7 +271,9 @@ def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str
         if old_case and not staged_case.subcategory and not staged_case.group:
             category = old_case.category
         else:
-            category = categories.place(staged_case)
+            category = categories.place(
+                staged_case.where, staged_case.group, staged_case.category, staged_case.subcategory
+            )
 
         details: CaseDetails[str] = CaseDetails(turns=tuple(staged_case.turns))
         merged_cases[place] = Case(

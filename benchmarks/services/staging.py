@@ -10,10 +10,10 @@ from django.db import transaction
 from benchmarks.models import Benchmark, Category, Trace, Version
 from benchmarks.services.assets import store_assets, stored_hash
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
-from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener
-from editrank.errors import RefusalError, RowErrors
+from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener, at_row
+from editrank.errors import RowErrors
 from editrank.media.sandbox import Sandbox
-from editrank.protocols.base import MASK, CaseDetails, Protocol
+from editrank.protocols.base import MASK, Protocol
 from editrank.protocols.fields import check_scorable, clean_task
 
 
@@ -136,12 +136,9 @@ def _store_files(
 
 
 def _cleaned_task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:
-    categories = tuple(filter(None, (record.subcategory, record.category, record.group)))
-    try:
+    with at_row(record.where):
         instruction, extras = clean_task(protocol, record.instruction, record.extras, record.turns)
-        check_scorable(protocol, extras, CaseDetails(categories, record.turns, record.pictures))
-    except RefusalError as error:
-        raise RefusalError(f"{record.where}: {error}") from error
+        check_scorable(protocol, extras, record.details)
     return instruction, extras
 
 

@@ -1,16 +1,16 @@
 """The cases that every importer returns, the checks of their cells, and their placing in categories."""
 
 import re
-import typing
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any, Generic, TypeVar
 
 from editrank.cases.archive_names import is_unreadable
 from editrank.cases.languages import DEFAULT_LANGUAGE, language_code
 from editrank.errors import RefusalError, RowErrors
-from editrank.protocols.base import Protocol
+from editrank.protocols.base import CaseDetails, Protocol
 from editrank.protocols.fields import clean_text
 from editrank.text import fold_case, without_direction_marks
 
@@ -58,6 +58,11 @@ class CaseRecord:
         """The place of the case's row, such as "cases.csv, line 4", for messages."""
         return self.origin.partition(": ")[0]
 
+    @property
+    def details(self) -> CaseDetails[CaseFile]:
+        categories = tuple(filter(None, (self.subcategory, self.category, self.group)))
+        return CaseDetails(categories, self.turns, self.pictures)
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -86,6 +91,15 @@ class BadRowsError(RefusalError):
         super().__init__(str(faults.refusal()))
         self.faults = faults
         self.dataset = dataset
+
+
+@contextmanager
+def at_row(where: str) -> Iterator[None]:
+    """Put a row's place in front of any refusal from this block."""
+    try:
+        yield
+    except RefusalError as error:
+        raise RefusalError(f"{where}: {error}") from error
 
 
 def text(where: str, row: Mapping[str, Any], column: str, limit: int = 4000, *, required: bool = True) -> str:
@@ -127,22 +141,6 @@ def language(where: str, row: Mapping[str, Any], column: str) -> str:
     return code
 
 
-class Placeable(typing.Protocol):
-    """What a row of a table says about its category."""
-
-    @property
-    def category(self) -> str: ...
-
-    @property
-    def group(self) -> str: ...
-
-    @property
-    def subcategory(self) -> str: ...
-
-    @property
-    def where(self) -> str: ...
-
-
 class CategoryFinder(ABC, Generic[C]):
     """Finds each case's category, and adds those that are new. There are two levels at most."""
 
@@ -170,20 +168,18 @@ class CategoryFinder(ABC, Generic[C]):
         first_spelling = self._first_spellings.setdefault(fold_case(key), key)
         return key if key in self._categories else first_spelling
 
-    def place(self, case: Placeable) -> C:
-        """Find or add the case's category, with its group above it or its subcategory below it."""
-        try:
-            group = None
-            if case.group and self.spelled(case.category) != self.spelled(case.group):
-                group = self.get(case.group, None)
+    def place(self, where: str, group: str, category: str, subcategory: str) -> C:
+        """Find or add a case's category, with its group above it or its subcategory below it."""
+        with at_row(where):
+            parent = None
+            if group and self.spelled(category) != self.spelled(group):
+                parent = self.get(group, None)
 
-            category = self.get(case.category, group)
-            if not category.own_folder:
-                raise RefusalError(f"'{category.key}' is a subcategory of '{category.folder}'.")
+            found = self.get(category, parent)
+            if not found.own_folder:
+                raise RefusalError(f"'{found.key}' is a subcategory of '{found.folder}'.")
 
-            return self._subcategory(case.subcategory, category) if case.subcategory else category
-        except RefusalError as error:
-            raise RefusalError(f"{case.where}: {error}") from error
+            return self._subcategory(subcategory, found) if subcategory else found
 
     def get(self, key: str, parent: C | None, own_folder: bool = True) -> C:
         """Find or add the category with this key. If `parent` is given, the category must lie in it."""

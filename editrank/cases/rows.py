@@ -147,12 +147,10 @@ def _numbered(pattern: re.Pattern[str], columns: Collection[str]) -> dict[str, i
 
 def _take_turns(where: str, row: dict[str, Any], first_number: int) -> tuple[str, ...]:
     """Remove a case's turns from its row. A case of one turn gets none, and has its text left in `instruction`."""
-    try:
+    with records.at_row(where):
         instructions = _take_instructions(row, first_number)
         if len(instructions) > 1:
             return clean_turns(instructions)
-    except RefusalError as error:
-        raise RefusalError(f"{where}: {error}") from error
 
     if instructions:
         row["instruction"] = instructions[0]
@@ -211,7 +209,5 @@ def _take_hidden(where: str, row: dict[str, Any]) -> bool:
         del row["split"]
         return True
 
-    try:
+    with records.at_row(where):
         return clean_flag("hidden", row.pop("hidden", ""))
-    except RefusalError as error:
-        raise RefusalError(f"{where}: {error}") from error

@@ -14,7 +14,7 @@ from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.languages import DEFAULT_LANGUAGE, find_language
 from editrank.cases.masks import with_masks_read
 from editrank.cases.options import TableOptions, as_arguments
-from editrank.cases.records import CaseRecord, CategoryFinder, Dataset, Opener
+from editrank.cases.records import CaseRecord, CategoryFinder, Dataset, Opener, at_row
 from editrank.cases.sources import count_warning, read_source
 from editrank.client.download import download_benchmark
 from editrank.errors import InputError, RefusalError, RowErrors, require_full_install
@@ -152,7 +152,8 @@ def _cases_by_language(records: Sequence[CaseRecord], protocol: Protocol) -> dic
     with RowErrors() as faults:
         for record in records:
             with faults.noting():
-                case = _make_case(record, categories.place(record), protocol)
+                category = categories.place(record.where, record.group, record.category, record.subcategory)
+                case = _make_case(record, category, protocol)
                 same_language = cases.setdefault(record.language, {})
                 if case.name in same_language:
                     raise RefusalError(f"{record.where}: the id '{record.id}' is used twice.")
@@ -165,11 +166,9 @@ def _make_case(record: CaseRecord, category: _Category, protocol: Protocol) -> C
     categories = (category.key, category.parent.key) if category.parent else (category.key,)
     files = CaseDetails(categories, record.turns, record.pictures)
     details = files.converted(lambda file: _reader(file.open, file.origin, protocol))
-    try:
+    with at_row(record.where):
         instruction, fields = clean_task(protocol, record.instruction, record.extras, record.turns)
         check_scorable(protocol, fields, details)
-    except RefusalError as error:
-        raise RefusalError(f"{record.where}: {error}") from error
 
     return Case(
         id=record.id,

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from editrank.agreement.readers import tables
 from editrank.agreement.sets import Item, Key, RatedSet, as_protocol_scores, file_medium, opened_medium, standard_name
 from editrank.cases.folder import TABLES, read_dataset
 from editrank.cases.layout import MEDIA_FOLDER, TOP_FOLDER, VIDEO_FOLDER
 from editrank.cases.masks import with_masks_read
-from editrank.cases.records import CaseRecord
+from editrank.cases.records import CaseRecord, at_row
 from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
-from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import CaseDetails, Protocol
+from editrank.protocols.base import Protocol
 from editrank.protocols.fields import clean_task
 
 #: The names of a folder's table of ratings. The first that exists is used.
@@ -46,7 +44,7 @@ def read(folder: Path, table: Path | None, protocol: Protocol | None = None, enc
     if not folder.is_dir():
         raise RefusalError(f"{folder} is not a folder.")
 
-    ratings = read_ratings(table, protocol, encoding) if table else {}
+    ratings = _read_ratings(table, protocol, encoding) if table else {}
     rated = RatedSet(folder.resolve().name, ratings=ratings)
 
     cases_table = next((path for path in sorted(folder.iterdir()) if path.name.lower() in TABLES), None)
@@ -58,7 +56,7 @@ def read(folder: Path, table: Path | None, protocol: Protocol | None = None, enc
     return rated
 
 
-def read_ratings(
+def _read_ratings(
     table: Path, protocol: Protocol | None = None, encoding: str | None = None
 ) -> dict[Key, dict[str, dict[str, float]]]:
     """Scores by output, then by rater, then by dimension."""
@@ -96,27 +94,15 @@ def _add_items(folder: Path, cases: Sequence[CaseRecord], rated: RatedSet, proto
         group = str(case.extras.get("photo", source.sha256))
         rated.pictures[case.id] = group_by_source.setdefault(source.sha256, group)
 
-        details = _details_of(case, protocol.medium)
+        details = case.details.converted(lambda file: opened_medium(file.open, file.origin, protocol.medium))
         for model, paths in _complete_outputs(case, files, protocol.slots(case.extras, details)).items():
             if rated.ratings and (case.id, model) not in rated.ratings:
                 continue
-            instruction, extras = _task_as_imported(case, protocol)
+            # The task is cleaned as in an import, so that the judge is asked just what a board asks it.
+            with at_row(case.origin):
+                instruction, extras = clean_task(protocol, case.instruction, case.extras, case.turns)
             first, *further = [file_medium(path, protocol.medium) for path in paths]
             rated.items[case.id, model] = Item(instruction, source, first, extras, tuple(further), details)
-
-
-def _details_of(case: CaseRecord, kind: Kind) -> CaseDetails[Medium]:
-    categories = tuple(filter(None, (case.subcategory, case.category, case.group)))
-    files = CaseDetails(categories, case.turns, case.pictures)
-    return files.converted(lambda file: opened_medium(file.open, file.origin, kind))
-
-
-def _task_as_imported(case: CaseRecord, protocol: Protocol) -> tuple[str, dict[str, Any]]:
-    """The instruction and fields as an import stores them, so that the judge is asked just what a board asks it."""
-    try:
-        return clean_task(protocol, case.instruction, case.extras, case.turns)
-    except RefusalError as error:
-        raise RefusalError(f"{case.origin}: {error}") from error
 
 
 def _complete_outputs(case: CaseRecord, files: _OutputFiles, slots: Sequence[str]) -> dict[str, list[Path]]:

@@ -19,8 +19,6 @@ ABOUT = {
     "url": "https://huggingface.co/datasets/wesar1/UniEditBench",
     "download": "none",
 }
-PICTURE_COUNT = 633
-VIDEO_COUNT = 77
 _DESCRIPTION = "Edits of {} in {} operations. Each case has an instruction, and captions from before and after."
 
 
@@ -33,21 +31,14 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
         else:
             pictures.append(_case(snapshot, entry, "image"))
 
-    picture_set = Dataset(
-        slug="unieditbench",
-        records=distinct(pictures),
-        protocol="unieditbench-image",
-        about=ABOUT | {"name": "UniEditBench", "description": _DESCRIPTION.format("pictures", "nine")},
-        published={"en": {"": PICTURE_COUNT}},
-    )
-    video_set = Dataset(
-        slug="unieditbench-video",
-        records=distinct(videos),
-        protocol="unieditbench-video",
-        about=ABOUT | {"name": "UniEditBench video", "description": _DESCRIPTION.format("short videos", "eight")},
-        published={"en": {"": VIDEO_COUNT}},
-    )
+    picture_set = _dataset(_PICTURES, pictures, _DESCRIPTION.format("pictures", "nine"))
+    video_set = _dataset(_VIDEOS, videos, _DESCRIPTION.format("short videos", "eight"))
     return [dataset for dataset in (picture_set, video_set) if dataset.records]
+
+
+def _dataset(paper: Paper, cases: list[CaseRecord], description: str) -> Dataset:
+    about = ABOUT | {"name": paper.name, "description": description}
+    return Dataset(paper.slug, distinct(cases), paper.protocol_key, about, published={"en": {"": paper.case_count}})
 
 
 def _is_video(entry: Entry) -> bool:
@@ -82,7 +73,7 @@ _PICTURES = Paper(
     protocol_key="unieditbench-image",
     url=ABOUT["url"],
     arxiv="2604.15871",
-    case_count=PICTURE_COUNT,
+    case_count=633,
     files={"en": Path(__file__).with_name("unieditbench_image.csv")},
     source="Table 1, as pictured in wesar1/UniEditBench at b6da97e",
     caution="The paper's caption gives the scale as 1 to 5, and its prompt as 0 to 5.",
@@ -93,7 +84,7 @@ _VIDEOS = replace(
     slug="unieditbench-video",
     name="UniEditBench video",
     protocol_key="unieditbench-video",
-    case_count=VIDEO_COUNT,
+    case_count=77,
     files={"en": Path(__file__).with_name("unieditbench_video.csv")},
     source="the video table, as pictured in wesar1/UniEditBench at b6da97e",
 )

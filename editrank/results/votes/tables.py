@@ -237,10 +237,8 @@ def _our_cells(where: str, cells: Mapping[str, Any], mapping: Mapping[str, str])
 
 
 def _flagged_winner(where: str, cells: Mapping[str, Any]) -> str:
-    try:
+    with records.at_row(where):
         flags = [clean_flag(column, cells.get(column) or "") for column in _WINNER_FLAGS]
-    except RefusalError as error:
-        raise RefusalError(f"{where}: {error}") from error
 
     if sum(flags) != 1:
         raise RefusalError(f"{where}: exactly one of {', '.join(_WINNER_FLAGS)} must be 1.")

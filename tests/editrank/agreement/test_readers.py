@@ -185,3 +185,10 @@ def test_without_the_expected_split_one_other_is_read_with_a_warning_and_two_are
     parquet(tmp_path / "set/train-00000-of-00001.parquet", genai_rows())
     with pytest.raises(RefusalError, match="test_v1 was expected, and test and train were found"):
         opened(tmp_path / "set")
+
+
+def test_imagenhubs_ratings_keep_their_models_names_when_a_spreadsheet_saved_them(opened, tmp_path):
+    table = 'Rater 1\r\nUID;"Pix2Pix Zero";Imagic\r\nsample_9_1.jpg;[1, 0.5];[0, 0]\r\n;;\r\n'
+    rated = opened(unpacked(tmp_path / "set", {"Text-Guided_IE_rater1.tsv": table.encode("utf-8-sig")}))
+    assert list(rated.ratings) == [("9_1", "Pix2Pix Zero")]
+    assert rated.ratings["9_1", "Pix2Pix Zero"]["Text-Guided_IE_rater1"]["pq"] == 0.5

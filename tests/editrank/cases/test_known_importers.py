@@ -181,3 +181,22 @@ def test_a_name_is_downloaded_with_progress_into_the_same_folder_at_every_try(tm
 def test_a_reasoning_case_without_its_points_is_refused(tmp_path):
     with pytest.raises(RefusalError, match="row 1: 'reasoning_points' is missing"):
         read_any(downloads.unicbench(tmp_path, [(*downloads.UNIC[1][:3], None)]))
+
+
+@pytest.fixture
+def without_pyarrow(monkeypatch):
+    monkeypatch.setattr("editrank.cases.tables.columnar.is_installed", lambda: False)
+    monkeypatch.setattr("editrank.errors.find_spec", lambda name: None)
+
+
+@pytest.mark.parametrize("name", ["gedit", "someone/their-set"])
+def test_a_lack_of_pyarrow_is_told_before_the_download(name, tmp_path, monkeypatch, without_pyarrow):
+    monkeypatch.setattr("editrank.hub.dataset_files", lambda repo, folder: ["data/train.parquet"])
+    monkeypatch.delattr("editrank.hub.download_dataset")
+    with pytest.raises(RefusalError, match="pip install pyarrow"):
+        read_source(name, tmp_path, no_progress)
+
+
+def test_a_lack_of_pyarrow_is_told_for_a_folder(tmp_path, without_pyarrow):
+    with pytest.raises(RefusalError, match="pip install pyarrow"):
+        read_any(downloads.unicbench(tmp_path))
