@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint
 
 from editrank.discovery import Plugins, known_modules, load_plugins
 from editrank.errors import RefusalError
-from editrank.protocols import editreward
+from editrank.protocols import logistic
 from editrank.protocols.base import Protocol
 from editrank.protocols.definitions import validated
 
@@ -18,7 +18,7 @@ DEFAULT_PROTOCOL = "unieditbench-image"
 
 @cache
 def built_in_protocols() -> dict[str, Protocol]:
-    protocols = [editreward.PROTOCOL]
+    protocols = [logistic.PROTOCOL]
     for module in known_modules("protocol").values():
         protocols += module.PROTOCOLS
     return {protocol.key: protocol for protocol in protocols}

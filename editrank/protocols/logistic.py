@@ -1,9 +1,9 @@
-"""Showing a reward that has no limits on a protocol's scale, and getting the reward back from the score."""
+"""Showing a reward that has no limits as a score and getting it back, and the protocol of the model that needs this."""
 
 import math
 from collections.abc import Mapping
 
-from editrank.protocols.base import Scale
+from editrank.protocols.base import Arithmetic, Dimension, Protocol, Question, Scale
 
 #: Rewards are cut off here. Much further out, a score would be too near the scale's end to give its reward back.
 LARGEST_REWARD = 20.0
@@ -35,3 +35,27 @@ def slope(score: float, scale: Scale) -> float:
     """How much the score changes for a small change of the reward. It carries a standard deviation across."""
     share = scale.share(score)
     return (scale.high - scale.low) * share * (1 - share)
+
+
+HEADS = Question(
+    "reward",
+    (
+        Dimension("following", "Instruction", "How well does the edit follow the instruction?", "not at all", "fully"),
+        Dimension("quality", "Quality", "How good does the edited picture look?", "broken", "flawless"),
+    ),
+)
+
+PROTOCOL = Protocol(
+    key="editreward",
+    name="EditReward",
+    scale=Scale(0, 100),
+    questions=(HEADS,),
+    arithmetic=Arithmetic(
+        "The judge's reward r has no limits, so it is shown as 100 / (1 + exp(-r)), which keeps its order. "
+        "A case's overall score shows the mean of its two rewards in the same way. The cases are then averaged.",
+        logistic=True,
+    ),
+    following=("following",),
+    caveat="The judge was trained to say which of two edits is better, so 50 is no pass mark.",
+    own_judge="editreward",
+)
