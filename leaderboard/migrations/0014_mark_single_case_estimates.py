@@ -5,7 +5,7 @@ from django.db.models import Q
 
 
 def mark_affected_standings(apps: Any, schema_editor: Any) -> None:
-    """Mark the standings whose macro average has a category of one case. `renew_due_estimates` does the rest."""
+    """Mark the standings whose macro average has a category of one case. Migration 0025 does the rest."""
     is_macro = Q(protocol_key="gedit") | Q(protocol_definition__regex=r'"macro": ?true')
     versions = apps.get_model("benchmarks", "Version").objects.filter(is_macro)
 

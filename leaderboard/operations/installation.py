@@ -12,7 +12,6 @@ from filelock import FileLock
 
 from editrank.errors import RefusalError
 from leaderboard.models import User
-from leaderboard.standings.storing import add_missing_estimates, renew_due_estimates
 
 #: Any number that nothing else in the database locks.
 _LOCK = 0x45646974
@@ -51,8 +50,6 @@ def migrate() -> None:
     with site_lock():
         if pending_migrations():
             call_command("migrate", interactive=False, verbosity=0)
-        add_missing_estimates()
-        renew_due_estimates()
 
 
 def ensure_admin() -> tuple[str, str | None]:

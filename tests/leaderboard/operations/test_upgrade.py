@@ -1,4 +1,4 @@
-"""Rows in the first schema, taken through every later migration."""
+"""Rows in earlier schemas, taken through every later migration."""
 
 import io
 
@@ -9,9 +9,10 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from benchmarks.models import Benchmark
-from leaderboard.models import Editor, Entry, Upload, User
+from leaderboard.models import Breakdown, Editor, Entry, Output, Slice, Upload, User
 from leaderboard.operations.installation import migrate
-from tests.support.files import encoded, noise
+from tests.support.files import encoded, noise, outputs, picture
+from tests.support.flows import judged
 from tests.support.requests import PROTOCOL
 
 FIRST = [("benchmarks", "0001_initial"), ("judging", "0001_initial"), ("leaderboard", "0001_initial")]
@@ -88,3 +89,28 @@ def test_boards_entries_and_waiting_uploads_open_and_no_source_becomes_a_downloa
     assert Upload.objects.get().parts.get().name == f"uploads/{Upload.objects.get().pk}.zip"
     assert Editor.objects.get().attempts.count() == 1
     assert Benchmark.objects.get().download == "instructions"
+
+
+def stored_estimates(entry):
+    breakdown = Breakdown.objects.filter(standing=entry.standing_id).values_list("marks", "scores").get()
+    slices = Slice.objects.filter(standing=entry.standing_id).order_by("pk")
+    return breakdown, list(slices.values_list("subset", "category", "figures", "deviations"))
+
+
+def test_an_old_standing_gets_what_a_new_one_stores_and_only_when_it_is_migrated(ada, board):
+    files = outputs(scores=(5, 2, 3, None))
+    files["outputs/Alpha/images/add/0002.png"] = picture(seed="source/add-0002.png")
+    files["outputs/Alpha/images/remove/0003.png"] = b"no picture"
+    entry = judged(ada, board, files)
+    expected = stored_estimates(entry)
+    assert entry.standing.breakdown.marks == "ocum"
+
+    Breakdown.objects.all().delete()
+    Slice.objects.update(deviations=b"")
+    Output.objects.update(unchanged=None)
+    migrate()
+    assert not Breakdown.objects.exists()
+
+    MigrationExecutor(connection).migrate([("leaderboard", "0024_split_shared_baselines")])
+    migrate()
+    assert stored_estimates(entry) == expected
