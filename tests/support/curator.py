@@ -4,7 +4,8 @@ from django.test import Client
 from django.urls import reverse
 
 from leaderboard.models import Board
-from tests.support.flows import drain
+from tests.support.files import picture
+from tests.support.flows import as_file, drain
 
 LIST = reverse("admin:benchmarks_case_changelist")
 
@@ -36,3 +37,9 @@ class Curator(Client):
         self.curate(benchmark, freeze="", digest=self.curate(benchmark).context["digest"])
         drain()
         return Board.objects.filter(language="en").latest("pk")
+
+
+def add_case(curator, benchmark):
+    draft = benchmark.draft() or curator.start(benchmark)
+    fields = {"key": "0005", "language": "en", "instruction": "Add a hat.", "source": as_file(picture(seed=5), "5.png")}
+    curator.post(reverse("admin:add-case", args=[draft.pk]), fields | {"category": draft.categories.first().pk})
