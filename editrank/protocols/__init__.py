@@ -18,7 +18,7 @@ DEFAULT_PROTOCOL = "unieditbench-image"
 
 @cache
 def built_in_protocols() -> dict[str, Protocol]:
-    protocols = [logistic.PROTOCOL]
+    protocols = [logistic.EDITREWARD]
     for module in known_modules("protocol").values():
         protocols += module.PROTOCOLS
     return {protocol.key: protocol for protocol in protocols}

@@ -37,7 +37,7 @@ def slope(score: float, scale: Scale) -> float:
     return (scale.high - scale.low) * share * (1 - share)
 
 
-HEADS = Question(
+_HEADS = Question(
     "reward",
     (
         Dimension("following", "Instruction", "How well does the edit follow the instruction?", "not at all", "fully"),
@@ -45,11 +45,12 @@ HEADS = Question(
     ),
 )
 
-PROTOCOL = Protocol(
+#: The protocol of the reward model EditReward (arXiv 2509.26346), whose two heads each give an unbounded reward.
+EDITREWARD = Protocol(
     key="editreward",
     name="EditReward",
     scale=Scale(0, 100),
-    questions=(HEADS,),
+    questions=(_HEADS,),
     arithmetic=Arithmetic(
         "The judge's reward r has no limits, so it is shown as 100 / (1 + exp(-r)), which keeps its order. "
         "A case's overall score shows the mean of its two rewards in the same way. The cases are then averaged.",
