@@ -58,7 +58,7 @@ def update_final_results(instance: Benchmark | Membership, **_: object) -> None:
 @receiver(pre_save, sender=Editor)
 def keep_what_was_cited(instance: Submission | Editor, **_: object) -> None:
     """Store the name and the details that are about to change, for past tables."""
-    contenders.remember_before_saving(instance)
+    contenders.remember_details_before_saving(instance)
 
 
 @receiver([post_save, post_delete], sender=Submission)

@@ -1,1 +1,1 @@
-"""From scores to intervals, ranges of ranks and paired comparisons."""
+"""A model's result, with its intervals, ranks and comparisons, and these as tables, LaTeX and a report."""

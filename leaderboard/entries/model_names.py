@@ -242,7 +242,7 @@ def rename(editor: Editor, name: str, user: User, *, merge: bool = True) -> Edit
 
 def _move_records(editor: Editor, target: Editor) -> None:
     """Hand a model's submissions, attempts and former names to another. It stays as a former name if it was public."""
-    contenders.remember(editor.submissions.all())
+    contenders.remember_details(editor.submissions.all())
     editor.submissions.update(editor=target)
     editor.attempts.update(editor=target)
 

@@ -6,7 +6,6 @@ from django.db import models
 from django.utils.functional import cached_property
 
 from editrank.protocols.arithmetic import only_dimensions
-from editrank.results.intervals import RANKED_DECIMALS
 
 
 class Totals(TypedDict):
@@ -53,11 +52,6 @@ class Slice(models.Model):
 
     def __str__(self) -> str:
         return f"Slice {self.pk}"
-
-    @property
-    def overall(self) -> float:
-        """The overall score, as a board ranks it."""
-        return round(self.totals["overall"], RANKED_DECIMALS)
 
     @property
     def totals(self) -> Totals:

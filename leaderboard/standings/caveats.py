@@ -24,6 +24,32 @@ class BoardTrust:
     training_warning: str
 
 
+def board_caveats(board: Board) -> list[str]:
+    """Whole sentences, for wherever the scores are shown without the board's page."""
+    version = board.version
+    sentences = version.note.splitlines()
+
+    if hidden_count := version.cases_to_answer(board.language).filter(hidden=True).count():
+        sentences.append(f"The scores leave out the hidden cases, of which there are {hidden_count:,}.")
+
+    if (case_count := version.cases_in(board.language).count()) < THIN_CASES:
+        sentences.append(f"The scores are rough, since the number of cases is only {case_count}.")
+
+    card = report_card(board.judge)
+    if card.published_as:
+        sentences.append(paper_method_sentence(card.published_as, difference_from_paper(version, board.language)))
+    elif model := card.stand_in_model:
+        sentences.append(f"The prompts are the authors', but the model ({model}) or its settings are not the paper's.")
+
+    # A paper's own judge needs no remark that this site has not measured it.
+    trust = card.assessment
+    if not card.published_as or trust.level != "unknown":
+        sentences.append(f"About the judge: {trust.summary}")
+    sentences.append(training_warning(board))
+    sentences.append(blind_spot_notice(board.judge.name, version))
+    return [sentence for sentence in sentences if sentence]
+
+
 def board_trust(board: Board, card: ReportCard | None = None) -> BoardTrust:
     """Assess a board's judge. Pass its report card if that is loaded already."""
     card = card or report_card(board.judge)
@@ -56,32 +82,6 @@ def _cases_seen(version_id: int, digest: str, language: str, judge_name: str, fi
     sources = Case.objects.filter(version=version_id, language=language).values_list("source", flat=True)
     seen = [sha256 for sha256 in sources if sha256[:HASH_START] in kind.trained_on]
     return len(seen), len(sources)
-
-
-def board_caveats(board: Board) -> list[str]:
-    """Whole sentences, for wherever the scores are shown without the board's page."""
-    version = board.version
-    sentences = version.note.splitlines()
-
-    if hidden_count := version.cases_to_answer(board.language).filter(hidden=True).count():
-        sentences.append(f"The scores leave out the hidden cases, of which there are {hidden_count:,}.")
-
-    if (case_count := version.cases_in(board.language).count()) < THIN_CASES:
-        sentences.append(f"The scores are rough, since the number of cases is only {case_count}.")
-
-    card = report_card(board.judge)
-    if card.published_as:
-        sentences.append(paper_method_sentence(card.published_as, difference_from_paper(version, board.language)))
-    elif model := card.stand_in_model:
-        sentences.append(f"The prompts are the authors', but the model ({model}) or its settings are not the paper's.")
-
-    # A paper's own judge needs no remark that this site has not measured it.
-    trust = card.assessment
-    if not card.published_as or trust.level != "unknown":
-        sentences.append(f"About the judge: {trust.summary}")
-    sentences.append(training_warning(board))
-    sentences.append(blind_spot_notice(board.judge.name, version))
-    return [sentence for sentence in sentences if sentence]
 
 
 def difference_from_paper(version: Version, language: str) -> str:

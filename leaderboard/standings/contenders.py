@@ -1,7 +1,8 @@
 """Which entries a board ranks: the most recently published one of each model, today or at an earlier time.
 
-The entry's scores cannot be kept for this, and nor can its resamples, from which its scores by case could be worked
-out. So the entry is compared with the board's other standings before it goes, and only the outcomes are stored.
+A past table must stay as it was cited. So a submission's earlier names and details are kept, and so are the ranks of a
+deleted entry. Its scores cannot be kept for this, and nor can its resamples, from which its scores by case could be
+worked out. So it is compared with the board's other standings before it goes, and only the outcomes are stored.
 """
 
 from collections import defaultdict
@@ -46,56 +47,8 @@ _SHOWN = (
     "by_organiser",
     "attempts_before",
 )
-
-
-def ever_public() -> QuerySet[Submission]:
-    """The submissions that a past table may show."""
-    withdrawn = Event.objects.filter(kind=Event.Kind.WITHDRAW).values("submission")
-    return Submission.objects.filter(Q(published_at__isnull=False) | Q(pk__in=withdrawn))
-
-
-def remember(submissions: QuerySet[Submission]) -> None:
-    """Store what tables show of these submissions. Call this just before changing that with `update`."""
-    PastDetails.objects.bulk_create(
-        PastDetails(
-            submission=submission,
-            editor_id=submission.editor_id,
-            editor_name=submission.editor.name,
-            details=_shown_details(submission),
-        )
-        for submission in submissions.filter(pk__in=ever_public()).select_related("editor")
-    )
-
-
-def remember_before_saving(changed: Submission | Editor) -> None:
-    """Store what tables show of the submissions that saving this would change."""
-    if changed.pk is None:
-        return
-
-    if isinstance(changed, Editor):
-        remember(Submission.objects.filter(editor=changed.pk).exclude(editor__name=changed.name))
-    else:
-        remember(Submission.objects.filter(pk=changed.pk).exclude(editor=changed.editor_id, **_shown_details(changed)))
-
-
-def _shown_details(submission: Submission) -> dict[str, object]:
-    return {name: getattr(submission, name) for name in _SHOWN}
-
-
-def details_at(submission: Submission, time: datetime) -> PastDetails | None:
-    """What was stored of a submission as it was at that time. It is None if nothing has changed since."""
-    return next((past for past in submission.past_details.all() if past.until > time), None)
-
-
-def described_by(submission: Submission, past: PastDetails | None) -> Submission:
-    """A copy of a submission with its past name and details. It is for showing, and must never be saved."""
-    described = copy(submission)
-    if past:
-        described.editor = copy(submission.editor)
-        described.editor.name = past.editor_name
-        for name, value in past.details.items():
-            setattr(described, name, Submission._meta.get_field(name).to_python(value))  # type: ignore[union-attr]
-    return described
+#: A deleted entry's `lead_strengths`, by metric and then by the other standings' ids, as JSON has them.
+Strengths = dict[str, dict[str, int]]
 
 
 class Change(StrEnum):
@@ -129,15 +82,15 @@ def ranked_publications(times: Mapping[int, datetime | None]) -> dict[int, list[
     past_times = {board_id: time for board_id, time in times.items() if time}
     publications = _current_publications(times.keys() - past_times.keys())
     if past_times:
-        publications += past_publications(with_history(past_times), past_times)
+        publications += _past_publications(_with_history(past_times), past_times)
 
     by_board: dict[int, list[Publication]] = defaultdict(list)
-    for publication in latest_of_each_model(publications):
+    for publication in _latest_of_each_model(publications):
         by_board[publication.entry.board_id].append(publication)
     return by_board
 
 
-def latest_of_each_model(publications: Iterable[Publication]) -> list[Publication]:
+def _latest_of_each_model(publications: Iterable[Publication]) -> list[Publication]:
     """Each model's latest publication on each board. In final results, every one counts."""
     final_board_ids = set(Board.objects.filter(version__benchmark__sealed=True).values_list("pk", flat=True))
 
@@ -168,20 +121,20 @@ def _current_publications(board_ids: Collection[int]) -> list[Publication]:
     return [Publication(entry, entry.standing_id, entry.submission.editor_id) for entry in entries if entry.standing_id]
 
 
-def with_history(board_ids: Collection[int]) -> QuerySet[Entry]:
-    """The boards' entries that were ever public, loaded with all that `past_publications` reads."""
+def _with_history(board_ids: Collection[int]) -> QuerySet[Entry]:
+    """The boards' entries that were ever public, loaded with all that `_past_publications` reads."""
     # A standing without a breakdown has no intervals to rank by.
     standings = Standing.objects.prefetch_related(None).filter(breakdown__isnull=False).order_by("pk")
     standings = standings.only("entry", "created_at", "taken_back_at")
 
-    entries = _entries_on(board_ids).filter(submission__in=ever_public())
+    entries = _entries_on(board_ids).filter(submission__in=_ever_public())
     return entries.prefetch_related("submission__events", "submission__past_details", Prefetch("standings", standings))
 
 
-def past_publications(entries: Iterable[Entry], times: Mapping[int, datetime]) -> list[Publication]:
+def _past_publications(entries: Iterable[Entry], times: Mapping[int, datetime]) -> list[Publication]:
     """Those of the entries that were public and scored at their board's time."""
     # A deleted entry goes on standing in for its model's other entries.
-    displaced_ids = {pk for removed in removed_contenders(times) for pk in removed.displaced}
+    displaced_ids = {pk for removed in _removed_contenders(times) for pk in removed.displaced}
 
     publications = []
     for entry in entries:
@@ -190,7 +143,7 @@ def past_publications(entries: Iterable[Entry], times: Mapping[int, datetime]) -
     return publications
 
 
-def removed_contenders(times: Mapping[int, datetime]) -> list[RemovedEntry]:
+def _removed_contenders(times: Mapping[int, datetime]) -> list[RemovedEntry]:
     """What is left of the entries that were ranked at their board's time, and have been deleted since."""
     removed_entries = RemovedEntry.objects.filter(board__in=times)
     return [one for one in removed_entries if one.ranked_from <= times[one.board_id] < one.ranked_until]
@@ -264,8 +217,56 @@ def _change(then: Submission, today: Submission) -> Change:
     return Change.NONE
 
 
-#: A deleted entry's `lead_strengths`, by metric and then by the other standings' ids, as JSON has them.
-Strengths = dict[str, dict[str, int]]
+def _ever_public() -> QuerySet[Submission]:
+    """The submissions that a past table may show."""
+    withdrawn = Event.objects.filter(kind=Event.Kind.WITHDRAW).values("submission")
+    return Submission.objects.filter(Q(published_at__isnull=False) | Q(pk__in=withdrawn))
+
+
+def remember_details(submissions: QuerySet[Submission]) -> None:
+    """Store what tables show of these submissions. Call this just before changing that with `update`."""
+    PastDetails.objects.bulk_create(
+        PastDetails(
+            submission=submission,
+            editor_id=submission.editor_id,
+            editor_name=submission.editor.name,
+            details=_shown_details(submission),
+        )
+        for submission in submissions.filter(pk__in=_ever_public()).select_related("editor")
+    )
+
+
+def remember_details_before_saving(changed: Submission | Editor) -> None:
+    """Store what tables show of the submissions that saving this would change."""
+    if changed.pk is None:
+        return
+
+    if isinstance(changed, Editor):
+        remember_details(Submission.objects.filter(editor=changed.pk).exclude(editor__name=changed.name))
+    else:
+        remember_details(
+            Submission.objects.filter(pk=changed.pk).exclude(editor=changed.editor_id, **_shown_details(changed))
+        )
+
+
+def _shown_details(submission: Submission) -> dict[str, object]:
+    return {name: getattr(submission, name) for name in _SHOWN}
+
+
+def details_at(submission: Submission, time: datetime) -> PastDetails | None:
+    """What was stored of a submission as it was at that time. It is None if nothing has changed since."""
+    return next((past for past in submission.past_details.all() if past.until > time), None)
+
+
+def described_by(submission: Submission, past: PastDetails | None) -> Submission:
+    """A copy of a submission with its past name and details. It is for showing, and must never be saved."""
+    described = copy(submission)
+    if past:
+        described.editor = copy(submission.editor)
+        described.editor.name = past.editor_name
+        for name, value in past.details.items():
+            setattr(described, name, Submission._meta.get_field(name).to_python(value))  # type: ignore[union-attr]
+    return described
 
 
 class _Period(NamedTuple):
@@ -290,10 +291,10 @@ def delete_keeping_past_ranks(submission: Submission) -> None:
 def _keep_past_ranks(entry: Entry) -> None:
     """Store what the board's past tables need of an entry that is about to be deleted."""
     board = entry.board
-    if entry.submission.editor.is_baseline or not with_history([board.pk]).filter(pk=entry.pk).exists():
+    if entry.submission.editor.is_baseline or not _with_history([board.pk]).filter(pk=entry.pk).exists():
         return
 
-    public_entries = list(with_history([board.pk]))
+    public_entries = list(_with_history([board.pk]))
     other_standings = [standing for other in public_entries if other != entry for standing in other.standings.all()]
     most_models = len(public_entries) + board.removed_entries.count()
 
@@ -311,7 +312,7 @@ def _keep_past_ranks(entry: Entry) -> None:
 
 def removed_strengths(times: Mapping[int, datetime], subset: str, category: str) -> dict[int, list[Strengths]]:
     """By board id, what is kept for these cases of each deleted entry that the board ranked at its time."""
-    removed_entries = removed_contenders(times)
+    removed_entries = _removed_contenders(times)
     slices = RemovedSlice.objects.filter(removed_entry__in=removed_entries, subset=subset, category=category)
     stored_by_entry = dict(slices.values_list("removed_entry", "strengths"))
 
@@ -331,8 +332,8 @@ def _ranked_periods(entry: Entry, public_entries: Sequence[Entry]) -> list[_Peri
 
     periods: list[_Period] = []
     for start, end in pairwise([*times, now]):
-        publications = past_publications(relatives, {entry.board_id: start})
-        ranked = latest_of_each_model(publications)
+        publications = _past_publications(relatives, {entry.board_id: start})
+        ranked = _latest_of_each_model(publications)
         own = next((one for one in ranked if one.entry == entry), None)
         if own is None:
             continue

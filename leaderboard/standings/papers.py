@@ -13,6 +13,8 @@ from leaderboard.models import Board
 from leaderboard.standings.caveats import difference_from_paper
 from leaderboard.standings.tables import View
 
+_ORIGIN = "Copied from the paper, and not measured by EditRank."
+
 
 @dataclass(frozen=True)
 class PaperRow:
@@ -59,9 +61,6 @@ def paper_rows(board: Board, view: View) -> PaperRows | None:
         return PaperRows(paper, judge, rows)
 
     return None
-
-
-_ORIGIN = "Copied from the paper, and not measured by EditRank."
 
 
 @dataclass(frozen=True)

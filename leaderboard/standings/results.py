@@ -9,15 +9,13 @@ from django.utils import timezone
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
 from editrank.cases import benchmark as core
-from editrank.judges.base import JudgeFacts
 from editrank.media.inputs import Media, file_media
 from editrank.protocols.base import Protocol
 from editrank.protocols.parts import combine, parts_of
 from editrank.results.case_result import CaseResult, Status
-from editrank.results.result import Result
 from judging.models import Job, Run
 from leaderboard.boards.entries import outputs_by_case
-from leaderboard.models import Board, Output
+from leaderboard.models import Output
 
 
 class EntryCaseResult(CaseResult[Case, Output]):
@@ -86,20 +84,6 @@ def lowest_score_result(case: Case, given: list[Output], protocol: Protocol) -> 
     status: Status = "unreadable" if note else "missing"
     lowest_scores = protocol.floor(protocol.keys_for(case.extras, case.details))
     return EntryCaseResult(protocol, case, status, lowest_scores, given, note)
-
-
-def board_result(board: Board, results: Sequence[EntryCaseResult]) -> Result:
-    """An entry's results on all of a board's cases, as the `Result` that the library gives for the same verdicts."""
-    version = board.version
-    protocol = version.protocol
-    cases = [core_case(result.case, protocol) for result in results]
-
-    benchmark = core.Benchmark(
-        version.benchmark.slug, protocol, board.language, cases, cases, lambda: version.digest, board.headline
-    )
-    judge = JudgeFacts(board.judge.name, board.judge.fingerprint, protocol)
-    pairs = zip(cases, results, strict=True)
-    return Result("", benchmark, judge, [CaseResult(protocol, case, one.status, one.scores) for case, one in pairs])
 
 
 def core_case(case: Case, protocol: Protocol) -> core.Case:

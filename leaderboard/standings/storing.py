@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from editrank.cases import benchmark as core
+from editrank.judges.base import JudgeFacts
 from editrank.protocols.arithmetic import MissingRule
 from editrank.results.case_result import CaseResult
 from editrank.results.result import Result
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings.figures import EDITED_CODE, UNCHANGED_CODE
-from leaderboard.standings.results import EntryCaseResult, board_result, case_results
+from leaderboard.standings.results import EntryCaseResult, case_results, core_case
 
 
 def store_standing(entry: Entry) -> None:
@@ -17,29 +19,44 @@ def store_standing(entry: Entry) -> None:
     if entry.owed:
         return
 
-    results = _entry_results(entry)
-    result = board_result(entry.board, results)
+    version = entry.board.version
+    cases = list(version.cases_in(entry.board.language))
+    outputs = entry.submission.outputs.filter(case__version=version)
+    store_results(entry, case_results(entry.run, version.protocol, cases, outputs))
+
+
+def store_results(entry: Entry, results: Sequence[EntryCaseResult]) -> None:
+    """Make an entry's results on all of its board's cases into its current standing."""
+    result = _board_result(entry.board, results)
+    codes = [_status_code(one) for one in results]
 
     authors_subsets = {slug: _authors_totals(result, cases) for slug, cases in result.cases_by_subset.items()}
     standing = Standing.objects.create(
         entry=entry, authors_subsets=authors_subsets, **_authors_totals(result, result.cases)
     )
-    _store_result(standing, result, results)
+    Breakdown.objects.create(standing=standing, marks="".join(codes), scores=result.scores.astype("<f8").tobytes())
+    Slice.objects.bulk_create(_slices(standing, result, codes))
 
     entry.standing = standing
     entry.save(update_fields=["standing"])
 
 
-def store_estimates(standing: Standing, board: Board, results: Sequence[EntryCaseResult]) -> None:
-    """Give a standing that exists its breakdown and its slices."""
-    _store_result(standing, board_result(board, results), results)
+def _board_result(board: Board, results: Sequence[EntryCaseResult]) -> Result:
+    """An entry's results on all of a board's cases, as the `Result` that the library gives for the same verdicts."""
+    version = board.version
+    protocol = version.protocol
+    cases = [core_case(result.case, protocol) for result in results]
+
+    benchmark = core.Benchmark(
+        version.benchmark.slug, protocol, board.language, cases, cases, lambda: version.digest, board.headline
+    )
+    judge = JudgeFacts(board.judge.name, board.judge.fingerprint, protocol)
+    pairs = zip(cases, results, strict=True)
+    return Result("", benchmark, judge, [CaseResult(protocol, case, one.status, one.scores) for case, one in pairs])
 
 
-def _store_result(standing: Standing, result: Result, results: Sequence[EntryCaseResult]) -> None:
-    """Store a breakdown, and a slice with totals and intervals for each subset and category. No page resamples."""
-    codes = [_status_code(one) for one in results]
-    Breakdown.objects.create(standing=standing, marks="".join(codes), scores=result.scores.astype("<f8").tobytes())
-
+def _slices(standing: Standing, result: Result, codes: Sequence[str]) -> list[Slice]:
+    """The totals and intervals of each subset and category, so that no page has to resample."""
     slices = []
     for (subset, category), indices in result.scopes.items():
         uncertainty = result.uncertainty_in((subset, category))
@@ -54,14 +71,7 @@ def _store_result(standing: Standing, result: Result, results: Sequence[EntryCas
         }
         packed = uncertainty.deviations.astype("<f2").tobytes()
         slices.append(Slice(standing=standing, subset=subset, category=category, figures=figures, deviations=packed))
-    Slice.objects.bulk_create(slices)
-
-
-def _entry_results(entry: Entry) -> list[EntryCaseResult]:
-    version = entry.board.version
-    cases = list(version.cases_in(entry.board.language))
-    outputs = entry.submission.outputs.filter(case__version=version)
-    return case_results(entry.run, entry.board.version.protocol, cases, outputs)
+    return slices
 
 
 def _status_code(result: EntryCaseResult) -> str:

@@ -4,9 +4,9 @@ import numpy as np
 from django.utils import timezone
 
 from judging.models import Run
-from leaderboard.models import Editor, Entry, Output, Standing
+from leaderboard.models import Editor, Entry, Output
 from leaderboard.standings.results import EntryCaseResult
-from leaderboard.standings.storing import store_estimates
+from leaderboard.standings.storing import store_results
 
 
 def add_entry(board, name, skill, **details):
@@ -28,7 +28,5 @@ def add_entry(board, name, skill, **details):
         results.append(EntryCaseResult(protocol, case, "ok", dict(zip(keys, scores.tolist(), strict=True))))
     run = Run.objects.create(judge=board.judge, owner_key="crowd", state=Run.State.DONE)
     entry = Entry.objects.create(submission=submission, board=board, run=run)
-    entry.standing = Standing.objects.create(entry=entry)
-    store_estimates(entry.standing, board, results)
-    entry.save()
+    store_results(entry, results)
     return entry

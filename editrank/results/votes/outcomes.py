@@ -1,6 +1,6 @@
 """Votes as arrays, and margins of error that allow for one person's votes being alike, and for those on one case.
 
-They are cluster-robust variances. The two kinds of cluster are combined as in Cameron, Gelbach and Miller (2011).
+The margins are cluster-robust. The two kinds of cluster are combined as in Cameron, Gelbach and Miller (2011).
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Each array has one element for each vote."""
+
     #: The two models, as indices from 0.
     first: Array
     second: Array
@@ -51,7 +53,7 @@ class Estimate:
     count: int
 
 
-def effective_count(sizes: Array) -> float:
+def _effective_count(sizes: Array) -> float:
     """Kish's number of equal clusters that these are worth."""
     return float(sizes.sum() ** 2 / max((sizes**2).sum(), 1e-12))
 
@@ -85,13 +87,13 @@ def mean_of(values: Array, weights: Array, clusterings: Sequence[Array], low: fl
     mean = float(np.clip(weights @ shares, 0, 1))
 
     # Values that are all equal have no variance, so one imagined vote of full variance is added.
-    count = effective_count(weights)
+    count = _effective_count(weights)
     residuals = weights * (shares - mean)
     independent = np.array([(residuals**2).sum() + 0.25 / count**2])
     clustered = [
         Clustered(
             np.array([(np.bincount(labels, residuals) ** 2).sum()]),
-            np.array([effective_count(np.bincount(labels, weights))]),
+            np.array([_effective_count(np.bincount(labels, weights))]),
         )
         for labels in clusterings
     ]

@@ -1,4 +1,7 @@
-"""Bradley-Terry ratings on the Elo scale, with intervals and ranges of ranks. A tie is half a win for each side."""
+"""Bradley-Terry ratings on the Elo scale, with intervals and ranges of ranks. A tie is half a win for each side.
+
+The ratings also say which pairs to offer to voters, and which voters pick one model far more often than they should.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,6 +20,18 @@ MEAN_RATING = 1000
 FEWEST_VOTES = 5
 TOO_FEW = "too few votes"
 NOT_CONNECTED = "not connected to the others by votes"
+
+#: This share of the pairs is drawn evenly, which keeps every model covered and all of them connected.
+EVEN_SHARE = 0.1
+#: The standard error, in points, of a model that has no rating yet.
+_UNKNOWN_ERROR = 200
+
+#: The chance that a fair voter is taken for a partial one.
+FALSE_ALARMS = 0.02
+#: With many votes, mere taste would stand out too. So the voter must also pick the model this often.
+LEAST_SHARE = 0.9
+#: The partial votes inflate the very rating that they are held against, so the search is repeated without them.
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ def rate(outcomes: Outcomes, models: int, fewest_votes: int = FEWEST_VOTES) -> l
         return ratings
 
     among = _among(outcomes, is_ranked)
-    strengths = fit(among, int(is_ranked.sum()))
+    strengths = _fit(among, int(is_ranked.sum()))
     own_margins, lead_margins = _margins(among, strengths)
 
     leads = strengths[:, None] - strengths
@@ -66,7 +81,7 @@ def rate(outcomes: Outcomes, models: int, fewest_votes: int = FEWEST_VOTES) -> l
     return ratings
 
 
-def fit(outcomes: Outcomes, models: int) -> Array:
+def _fit(outcomes: Outcomes, models: int) -> Array:
     """The likeliest strengths of connected models, as logarithms with a mean of 0."""
     import evalica  # It imports pandas, which pages never need.
 
@@ -152,14 +167,8 @@ def _by_cluster(outcomes: Outcomes, labels: Array, of_first: Array, of_second: A
     return sparse.csr_array((np.concatenate([of_first, of_second]), places), shape=(int(labels.max()) + 1, models))
 
 
-#: This share of the pairs is drawn evenly, which keeps every model covered and all of them connected.
-EVEN_SHARE = 0.1
-#: The standard error, in points, of a model that has no rating yet.
-_UNKNOWN_ERROR = 200
-
-
 def pair_chances(ratings: Sequence[Rating]) -> Array:
-    """A chance for each pair in the order of `np.triu_indices`.
+    """How likely each pair of models is to be offered to a voter, in the order of `np.triu_indices`.
 
     It is high where the two ratings lie within each other's error, and where that error is large.
     """
@@ -169,8 +178,8 @@ def pair_chances(ratings: Sequence[Rating]) -> Array:
 
     variances = errors[first] ** 2 + errors[second] ** 2
     leads = values[first] - values[second]
-    doubts = variances * np.exp(-(leads**2) / variances / 2) + 1e-12
-    chances: Array = EVEN_SHARE / len(doubts) + (1 - EVEN_SHARE) * doubts / doubts.sum()
+    priorities = variances * np.exp(-(leads**2) / variances / 2) + 1e-12
+    chances: Array = EVEN_SHARE / len(priorities) + (1 - EVEN_SHARE) * priorities / priorities.sum()
     return chances
 
 
@@ -178,14 +187,6 @@ def _standard_error(rating: Rating) -> float:
     if rating.low is None or rating.high is None:
         return _UNKNOWN_ERROR
     return min(_UNKNOWN_ERROR, max(1e-6, (rating.high - rating.low) / (2 * 1.96)))
-
-
-#: The chance that a fair voter is taken for a partial one.
-FALSE_ALARMS = 0.02
-#: With many votes, mere taste would stand out too. So the voter must also pick the model this often.
-LEAST_SHARE = 0.9
-#: The partial votes inflate the very rating that they are held against, so the search is repeated without them.
-_ROUNDS = 3
 
 
 def find_favourites(outcomes: Outcomes, models: int) -> tuple[list[tuple[int, int]], Array]:
