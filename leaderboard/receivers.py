@@ -19,7 +19,7 @@ from leaderboard.curation import freezing, rubric_trials
 from leaderboard.models import Board, CaseImport, Challenge, Editor, Entry, RubricTrial, Submission, User
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.operations import benchmark_removal, judge_changes
-from leaderboard.standings import contenders, storing
+from leaderboard.standings import contenders, results
 
 
 @receiver(checking_draft)
@@ -39,7 +39,7 @@ def open_boards(version: Version, **_: object) -> None:
 def rank_entry(run: Run, **_: object) -> None:
     """Store the standing of the entry whose run has finished. That may be the last one that its board waits for."""
     if entry := Entry.objects.filter(run=run).first():
-        storing.store_standing(entry)
+        results.store_standing(entry)
         opening.promote_if_full(entry.board)
     elif trial := RubricTrial.objects.filter(run=run).first():
         rubric_trials.ask_for_reasons(trial)

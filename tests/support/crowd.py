@@ -5,8 +5,7 @@ from django.utils import timezone
 
 from judging.models import Run
 from leaderboard.models import Editor, Entry, Output
-from leaderboard.standings.results import EntryCaseResult
-from leaderboard.standings.storing import store_results
+from leaderboard.standings.results import EntryCaseResult, store_results
 
 
 def add_entry(board, name, skill, **details):
