@@ -10,23 +10,18 @@ import logging
 import shutil
 import urllib.request
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from editrank.errors import RefusalError
+from editrank.progress import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 
-#: A callback that takes what is happening, the units done, and the units in all (0 of 0 where that is unknown).
-Progress = Callable[[str, int, int], None]
 _MAX_FILE_BYTES = 100_000_000
-
-
-def no_progress(activity: str, done: int, total: int) -> None:
-    """Ignore progress. This is the `Progress` of a caller that shows none."""
 
 
 def download_dataset(

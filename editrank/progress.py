@@ -9,15 +9,19 @@ from functools import partial
 
 from tqdm.auto import tqdm
 
-from editrank.hub import no_progress
-
 logger = logging.getLogger(__name__)
 
+#: A callback that takes what is happening, the units done, and the units in all (0 of 0 where that is unknown).
+Progress = Callable[[str, int, int], None]
 _LOG_SECONDS = 15
 
 
+def no_progress(activity: str, done: int, total: int) -> None:
+    """Ignore progress. This is the `Progress` of a caller that shows none."""
+
+
 @contextmanager
-def stage_bars(shown: bool = True) -> Iterator[Callable[[str, int, int], None]]:
+def stage_bars(shown: bool = True) -> Iterator[Progress]:
     """Give a function that shows the progress of named stages. Unless `shown`, it does nothing."""
     if not shown:
         yield no_progress

@@ -22,7 +22,7 @@ from editrank.cases.records import BadRowsError, CaseRecord
 from editrank.cases.sources import count_warning, read_source
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.errors import RefusalError, RowErrors
-from editrank.hub import Progress
+from editrank.progress import Progress
 from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from editrank.protocols.base import Protocol
 

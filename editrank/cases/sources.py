@@ -32,7 +32,7 @@ from editrank.cases.tables.reader import candidate_tables, contents_of, in_split
 from editrank.discovery import Plugins, blaming_plugin, known_modules, load_plugins
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.hub import Progress
+from editrank.progress import Progress
 from editrank.protocols.files import PROTOCOL_FILE
 
 #: An archive adds a folder for its name, and often has one or two of its own on top.

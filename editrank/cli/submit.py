@@ -15,12 +15,11 @@ from editrank.client import submitting
 from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
 from editrank.errors import RefusalError
-from editrank.hub import Progress
 from editrank.outputs.archives import open_path
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
 from editrank.outputs.run_record import recorded_settings
-from editrank.progress import stage_bars
+from editrank.progress import Progress, stage_bars
 from editrank.text import fold_name
 
 #: The flags that describe one model, with their names among the options.

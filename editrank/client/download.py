@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from editrank.client.site import Site
 from editrank.errors import RefusalError
-from editrank.hub import Progress
+from editrank.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import httpx2
 import tenacity
 
 from editrank.errors import RefusalError
-from editrank.hub import Progress
 from editrank.media.facts import Kind
 from editrank.outputs.report import Expected, Target
+from editrank.progress import Progress
 
 logger = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from editrank.client.archive import StreamedArchive
 from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.hub import Progress
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Expected, Report
+from editrank.progress import Progress
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0

@@ -17,11 +17,10 @@ from editrank.evaluation.edits import Edit
 from editrank.evaluation.generating import OutputFolder
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import judge_for
-from editrank.hub import Progress
 from editrank.judges import verdicts
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import as_media
-from editrank.progress import stage_bars
+from editrank.progress import Progress, stage_bars
 from editrank.results.case_result import CaseResult
 from editrank.results.result import Result, cases_to_score
 

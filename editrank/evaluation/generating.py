@@ -22,12 +22,13 @@ from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.editors import Editor, EditorUnavailableError, Identity, LoadedEditor, NoOutputError
-from editrank.hub import Progress, write_atomically
+from editrank.hub import write_atomically
 from editrank.judges import verdicts
 from editrank.media.facts import HEAD_BYTES, Kind, suffix_of
 from editrank.media.inputs import Media, as_media
 from editrank.outputs import run_record
 from editrank.outputs.run_record import RunRecord
+from editrank.progress import Progress
 from editrank.protocols.base import REFERENCE
 
 logger = logging.getLogger(__name__)

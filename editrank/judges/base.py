@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from editrank.errors import RefusalError
-from editrank.hub import Progress
 from editrank.media.inputs import Medium
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol, Question
 from editrank.protocols.parts import Part
 
@@ -269,6 +269,8 @@ class JudgeKind:
     demonstration: bool = False
     #: Its backend can be asked why.
     explains: bool = False
+    #: Its model is loaded on this machine with torch, which the light install lacks.
+    needs_torch: bool = False
     #: A worker without a CUDA GPU leaves its work to others, unless it is told to take it.
     wants_gpu: bool = False
     #: Under these protocols, this judge's name is an alias of another judge. The values are those judges' names.

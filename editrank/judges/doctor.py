@@ -10,7 +10,6 @@ from enum import StrEnum
 from pathlib import Path
 
 from editrank import judges
-from editrank.hub import no_progress
 from editrank.judges import nvidia
 from editrank.judges.base import Failed, JudgeSpec, JudgeUnavailableError, Options, Remote
 from editrank.judges.endpoint import EndpointSpec
@@ -22,6 +21,7 @@ from editrank.judges.variables import unknown_variables, unused_variables
 from editrank.judges.vlm import VlmSpec
 from editrank.judges.vlm.settings import gpu_gigabytes_for
 from editrank.judges.weights import Weights
+from editrank.progress import no_progress
 from editrank.protocols.base import Protocol
 
 
@@ -101,7 +101,7 @@ def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str],
 
     if gigabytes or any(isinstance(spec, LiteSpec) for spec in specs):
         dtypes = {spec.dtype for spec in specs if isinstance(spec, VlmSpec | RewardSpec) and spec.device != "cpu"}
-        yield from check_machine(sum(gigabytes), needs_bfloat16="bfloat16" in dtypes)
+        yield from _check_machine(sum(gigabytes), needs_bfloat16="bfloat16" in dtypes)
 
 
 def _weights_of(spec: JudgeSpec) -> list[Weights]:
@@ -166,7 +166,7 @@ def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Itera
         yield Check(name, Status.OK, f"{method.model} scores a test request.")
 
 
-def check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> Iterator[Check]:
+def _check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> Iterator[Check]:
     """Check that torch runs here, and that the GPU has room for the judges.
 
     `gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional.

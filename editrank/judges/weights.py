@@ -14,15 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from editrank.hashing import digest
-from editrank.hub import (
-    cached_commit_of,
-    cached_commits,
-    download_snapshot,
-    listed_sizes,
-    no_progress,
-    write_atomically,
-)
+from editrank.hub import cached_commit_of, cached_commits, download_snapshot, listed_sizes, write_atomically
 from editrank.judges.base import JudgeUnavailableError, Options, Progress
+from editrank.progress import no_progress
 
 logger = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from editrank import judges
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.judge_sources import judge_options
 from editrank.hashing import digest
-from editrank.hub import no_progress
 from editrank.judges.base import Bill, Failed, JudgeKind, JudgeSpec, Metered, Options, Progress
 from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.judges.students import Student
 from editrank.judges.variables import warn_of_unused
 from editrank.judges.vlm import lora_student
+from editrank.progress import no_progress
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.fields import clean_text
 
@@ -57,7 +57,7 @@ def model_named(model: str | Model, settings: Mapping[str, object] | None, progr
         return model
     if not isinstance(model, str):
         raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
-    return find_model(model, judge_options(None, None, settings or {}), progress, given=list(settings or {}))
+    return find_model(model, judge_options(settings or {}), progress, given=list(settings or {}))
 
 
 def find_model(name: str, options: Options, progress: Progress, given: Collection[str] = ()) -> Model:
@@ -67,6 +67,7 @@ def find_model(name: str, options: Options, progress: Progress, given: Collectio
     """
     if name in writing_models(options):
         kind = judges.get_judge(name, options)
+        judges.check_installed(name, kind, get_protocol(DEFAULT_PROTOCOL))
         warn_of_unused(name, kind, options, given)
         return _lazy_model(name, kind.make(options), progress)
 

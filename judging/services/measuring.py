@@ -25,13 +25,13 @@ from editrank.agreement.sets import Item, Key, RatedSet
 from editrank.agreement.statistics import spearman
 from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
 from editrank.judges import card, get_judge, scoring
 from editrank.judges.base import Backend, Failed, HasReference, JudgeSpec, Outcome, Scored
 from editrank.judges.reward import RewardSpec
 from editrank.judges.scoring import CountProgress
 from editrank.judges.students import HASH_START
 from editrank.judges.vlm import VlmSpec
+from editrank.progress import no_progress
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import case_overall
 from editrank.protocols.base import REFERENCE, Protocol
@@ -40,6 +40,11 @@ from judging.queue.processes import loaded_backend
 from judging.services.direct import check_medium, judge_items
 from judging.services.judges import backend_options, configured_spec, known_judges
 from judging.services.report_cards import add_to_card
+
+#: The share of the scale within which two scores count as equal. A mean in bf16 moves by less, and a step is more.
+TOLERANCE = 0.03
+#: The share of answers that must be equal. It is below 1 because bf16 can turn a near tie between two tokens.
+SHARE_EQUAL = 0.9
 
 
 @contextmanager
@@ -195,12 +200,6 @@ def _count_seen_in_training(judge: Judge, items: Iterable[Item]) -> int:
     return sum(item.source.sha256[:HASH_START] in trained_on for item in items)
 
 
-#: The share of the scale within which two scores count as equal. A mean in bf16 moves by less, and a step is more.
-TOLERANCE = 0.03
-#: The share of answers that must be equal. It is below 1 because bf16 can turn a near tie between two tokens.
-SHARE_EQUAL = 0.9
-
-
 def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any] | None:
     """Score the items in both ways, and report the differences and the speeds. Nothing is stored.
 
@@ -255,7 +254,7 @@ def _largest_difference(fast: Outcome, reference: Outcome) -> float | None:
 
 
 def compare_precisions(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any]:
-    """Score the items with the judge, and with the same weights in the judge's usual precision."""
+    """Score the items with the judge, and with the same weights in its usual precision. Nothing is stored."""
     spec = configured_spec(judge.name)
     usual_spec = _in_usual_precision(judge.name)
     if not isinstance(spec, VlmSpec | RewardSpec) or spec == usual_spec:

@@ -33,7 +33,7 @@ from benchmarks import storage
 from benchmarks.models import Benchmark
 from benchmarks.services.assets import check_storage, file_names, stored_assets
 from editrank.errors import RefusalError
-from editrank.hub import Progress
+from editrank.progress import Progress
 from judging.services.judges import backend_options
 from leaderboard.models import User
 from leaderboard.operations.installation import migrate, site_lock

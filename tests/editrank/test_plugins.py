@@ -8,8 +8,8 @@ from benchmarks.models import Version
 from editrank import judges
 from editrank.cases.sources import all_importers, importer_plugins, read_source
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
 from editrank.judges.base import JudgeUnavailableError, Options
+from editrank.progress import no_progress
 from editrank.protocols import all_protocols, get_protocol, protocol_plugins
 from judging.services.judges import register_judge
 from tests.support.files import outputs, picture, unpacked, write_benchmark

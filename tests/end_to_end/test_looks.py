@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from benchmarks.services.imports import import_source
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from leaderboard.challenges import teams
 from leaderboard.models import Challenge
 from tests.support import downloads

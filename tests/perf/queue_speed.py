@@ -30,7 +30,7 @@ django.setup()
 from django.conf import settings  # noqa: E402
 from django.db.models import Max, Min  # noqa: E402
 
-from editrank.hub import no_progress  # noqa: E402
+from editrank.progress import no_progress  # noqa: E402
 from judging.models import Job, Presence, Run, Verdict  # noqa: E402
 from judging.queue.processes import workers_by_judge  # noqa: E402
 from judging.queue.worker import sweep_runs  # noqa: E402

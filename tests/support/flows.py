@@ -10,7 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from benchmarks.services.imports import import_source
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from judging.models import Job, Judge, Worker
 from judging.queue import processes
 from judging.queue.processes import queue_name

@@ -7,10 +7,10 @@ import torch
 import transformers
 from PIL import Image
 
-from editrank.hub import no_progress
 from editrank.judges.lite import DINO, SIGLIP
 from editrank.judges.precision import exact_arithmetic
 from editrank.judges.weights import HubWeights
+from editrank.progress import no_progress
 
 
 def picture_similarity(name: str, first: Image.Image, second: Image.Image) -> float:

@@ -7,7 +7,7 @@ import pytest
 from editrank.cases import files, records
 from editrank.cases.sources import unpacked_copy
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from tests.support.archives import raw_zip, tarred
 
 

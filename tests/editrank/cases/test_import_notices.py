@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from editrank.cases.options import parse_mapping
 from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from editrank.protocols.fields import listed_items, written_list
 from tests.support.files import unpacked
 from tests.support.tables import labels, parquet, workbook

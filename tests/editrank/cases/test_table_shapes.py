@@ -13,7 +13,7 @@ from editrank.cases.masks import with_masks_read
 from editrank.cases.options import as_flags, parse_mapping
 from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from tests.support.files import encoded, picture, unpacked
 from tests.support.hub import Hub
 from tests.support.rich_cases import left_half_white

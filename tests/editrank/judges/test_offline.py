@@ -4,9 +4,10 @@ import pytest
 from huggingface_hub import hf_hub_download, snapshot_download
 
 from editrank.errors import RefusalError
-from editrank.hub import dataset_files, download_dataset, no_progress
+from editrank.hub import dataset_files, download_dataset
 from editrank.judges.base import JudgeUnavailableError, Options
 from editrank.judges.weights import locate
+from editrank.progress import no_progress
 from tests.support.files import unpacked
 from tests.support.hub import Hub
 

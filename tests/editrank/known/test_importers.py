@@ -7,8 +7,8 @@ from PIL import Image
 
 from editrank.cases.sources import count_warning, read_any, read_source
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
 from editrank.known.ineditbench import importer
+from editrank.progress import no_progress
 from tests.support import downloads
 from tests.support.files import encoded, picture, shared, unpacked
 

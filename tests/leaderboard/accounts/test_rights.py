@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from editrank.errors import RefusalError
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from leaderboard.accounts import roles
 from leaderboard.entries import model_names, moderation, owners, publishing
 from leaderboard.models import Editor, Event, Invitation, User

@@ -17,8 +17,8 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve, reverse
 
 from benchmarks.services import drafts
-from editrank.hub import no_progress
 from editrank.judges import built_in_judges
+from editrank.progress import no_progress
 from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
 from leaderboard.challenges import final_results, teams

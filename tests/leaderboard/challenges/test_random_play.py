@@ -32,7 +32,7 @@ from hypothesis.stateful import (
 from benchmarks.models import Benchmark, Case, Membership, Version
 from benchmarks.services.versions import content_digest
 from editrank.client.details import DETAILS
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from leaderboard.boards import opening
 from leaderboard.challenges import final_results, teams
 from leaderboard.models import Board, Challenge, Editor, Entry, Submission, Team, Upload, User

@@ -9,7 +9,7 @@ from PIL import Image, ImageChops
 
 from benchmarks.models import Asset, Benchmark
 from benchmarks.services.imports import import_source
-from editrank.hub import no_progress
+from editrank.progress import no_progress
 from editrank.training.examples import teacher_examples
 from judging.services.distilling import table_teacher
 from leaderboard.entries import deleting, publishing
