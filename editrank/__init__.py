@@ -3,8 +3,7 @@
     judge = editrank.load_judge("lite")
     judge.score(source, output, "Remove the bike.").strict
 
-Each name is imported when it is first used, so importing this package loads neither Django nor torch. The package
-also holds the `editrank` command, and the site's settings and routes.
+Each name is imported when it is first used, so importing this package loads neither Django nor torch.
 """
 
 import importlib
@@ -50,32 +49,32 @@ __all__ = [
 
 #: The module that defines each public name.
 _MODULES = {
-    "Benchmark": "cases.benchmark",
-    "Case": "cases.benchmark",
-    "Comparison": "results.comparison",
-    "Failed": "judges.base",
-    "InputError": "library_errors",
-    "Judge": "evaluation.judge",
-    "JudgeError": "library_errors",
-    "RefusalError": "library_errors",
-    "Result": "results.result",
-    "Score": "evaluation.judge",
-    "VoteRanking": "results.votes.ranking",
-    "distill_verifier": "pipeline.training",
-    "evaluate": "evaluation.evaluation",
-    "load_benchmark": "known.loading",
-    "load_judge": "evaluation.judge_sources",
-    "propose": "pipeline.propose",
-    "rank_votes": "results.votes.ranking",
-    "reward_function": "evaluation.rewards",
-    "verify": "pipeline.verify",
+    "Benchmark": "editrank.cases.benchmark",
+    "Case": "editrank.cases.benchmark",
+    "Comparison": "editrank.results.comparison",
+    "Failed": "editrank.judges.base",
+    "InputError": "editrank.errors",
+    "Judge": "editrank.evaluation.judge",
+    "JudgeError": "editrank.errors",
+    "RefusalError": "editrank.errors",
+    "Result": "editrank.results.result",
+    "Score": "editrank.evaluation.judge",
+    "VoteRanking": "editrank.results.votes.ranking",
+    "distill_verifier": "editrank.pipeline.distill",
+    "evaluate": "editrank.evaluation.evaluation",
+    "load_benchmark": "editrank.known.loading",
+    "load_judge": "editrank.evaluation.judge_sources",
+    "propose": "editrank.pipeline.propose",
+    "rank_votes": "editrank.results.votes.ranking",
+    "reward_function": "editrank.evaluation.rewards",
+    "verify": "editrank.pipeline.verify",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'editrank' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"editrank.{_MODULES[name]}"), name)
+    return getattr(importlib.import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:
