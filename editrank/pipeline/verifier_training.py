@@ -5,8 +5,8 @@ written here, on PEFT and the judge's own decoder. Each picture then passes the 
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,24 +14,18 @@ from statistics import fmean, harmonic_mean
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
 from torch.nn import functional
 
 from editrank.hashing import digest
 from editrank.judges.base import Options, Progress
-from editrank.judges.prompts.visuals import Blocks, Sizing, Square, Stills
-from editrank.judges.vlm.devices import choose_device
-from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
-from editrank.judges.vlm.loading import load_model
 from editrank.judges.vlm.tree import Node
 from editrank.judges.vlm.writing import FormPrompt
-from editrank.judges.weights import HubWeights, locate
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
 from editrank.pipeline.verifier_examples import Example, ExampleSets
 from editrank.pipeline.verify import IS_CHANGED, recaption_blank, verification_form
-from editrank.training.lora import CHECKPOINT_STEPS, RANK, TARGETS
+from editrank.training.lora import ResumableRun, TrainableModel
 
 SUPERVISED_RATE = 5e-4
 PREFERENCE_RATE = 3e-4
@@ -138,61 +132,6 @@ def _both(example: Example) -> list[str]:
     return [example.edit.instruction, example.wrong_instruction]
 
 
-class _Run:
-    """Takes a model through named stages, with a checkpoint from which a killed run goes on."""
-
-    def __init__(self, model: Any, checkpoint: Path, progress: Progress) -> None:
-        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-        self._checkpoint = checkpoint
-        self._progress = progress
-        self._optimiser = torch.optim.AdamW(self._weights.values())
-
-        #: By stage, what each of its steps has returned so far.
-        self._results: dict[str, list[Any]] = {}
-        if checkpoint.exists():
-            state = torch.load(checkpoint, weights_only=True)
-            model.load_state_dict(state["weights"], strict=False)
-            self._optimiser.load_state_dict(state["optimiser"])
-            self._results = state["results"]
-
-    def stage(self, name: str, steps: Sequence[Callable[[], Any]]) -> list[Any]:
-        results = self._results.setdefault(name, [])
-        for step in steps[len(results) :]:
-            results.append(step())
-            if len(results) % CHECKPOINT_STEPS == 0 or len(results) == len(steps):
-                self._save()
-            self._progress(name, len(results), len(steps))
-        return results
-
-    def train(self, name: str, losses: Sequence[Callable[[], torch.Tensor]], rate: float) -> None:
-        """Take one step for each loss, at a rate that falls to nothing."""
-        rates = [rate * (1 - index / len(losses)) for index in range(len(losses))]
-        self.stage(name, [partial(self._descend, *pair) for pair in zip(losses, rates, strict=True)])
-
-    def weights_after(self, name: str) -> dict[str, torch.Tensor]:
-        """Copy the weights that a stage has just left. A resumed run gets the first run's copy."""
-
-        def copy_weights() -> dict[str, torch.Tensor]:
-            return {key: weight.detach().clone() for key, weight in self._weights.items()}
-
-        weights: dict[str, torch.Tensor]
-        [weights] = self.stage(f"Saving the weights {STAGES[name]}", [copy_weights])
-        return weights
-
-    def _descend(self, compute_loss: Callable[[], torch.Tensor], rate: float) -> None:
-        self._optimiser.param_groups[0]["lr"] = rate
-        compute_loss().backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
-        self._optimiser.step()
-        self._optimiser.zero_grad()
-
-    def _save(self) -> None:
-        partial_file = self._checkpoint.with_suffix(".part")
-        state = {"weights": self._weights, "optimiser": self._optimiser.state_dict(), "results": self._results}
-        torch.save(state, partial_file)
-        partial_file.replace(self._checkpoint)
-
-
 def train_verifier(
     examples: ExampleSets,
     folder: Path,
@@ -205,13 +144,8 @@ def train_verifier(
     progress: Progress,
 ) -> dict[str, Any]:
     """Train for `steps` examples in each stage, write the best stage into `folder`, and return the report."""
-    weights = locate(options, "", base)
-    model, processor = load_model(weights.fetch(progress), None, choose_device(name=options.device()))
-    sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
-    verifier = _Verifier(Engine(model, Encoder(processor, sizing, Stills())))
-
-    torch.manual_seed(seed)
-    adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
+    trainable = TrainableModel(base, seed, options, progress)
+    verifier = _Verifier(trainable.engine)
 
     # The examples that serve both stages come first, so that a short run needs few pictures.
     pairs = [example for example in examples.training if example.wrong_instruction]
@@ -220,10 +154,10 @@ def train_verifier(
     preferred = list(islice(cycle(pairs), steps))
 
     used = (*supervised, *preferred, *examples.validation, *examples.held_out)
-    recipe = digest([weights.describe(), seed, [example.key for example in used]])
+    recipe = digest([trainable.weights.describe(), seed, [example.key for example in used]])
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = folder / f"checkpoint-{recipe[:16]}.pt"
-    run = _Run(model, checkpoint, progress)
+    run = ResumableRun(trainable.model, checkpoint, progress)
 
     validation = {}
     accuracy = {}
@@ -233,19 +167,18 @@ def train_verifier(
             _train_supervised(run, verifier, supervised)
         elif stage == "preference":
             _train_by_preference(run, verifier, preferred)
-        trained_weights[stage] = run.weights_after(stage)
+        trained_weights[stage] = run.once(f"Saving the weights {STAGES[stage]}", run.copy_weights)
         validation[stage] = _measure(run, verifier, stage, "Validating", examples.validation)
         accuracy[stage] = _measure(run, verifier, stage, "Measuring", examples.held_out)
 
     kept = best_stage(validation)
     has_adapter = kept != "base"
     if has_adapter:
-        model.load_state_dict(trained_weights[kept], strict=False)
-        adapted.save_pretrained(folder / "adapter")
+        trainable.model.load_state_dict(trained_weights[kept], strict=False)
+        trainable.save_adapter(folder)
 
-    base_name = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
-    settings = {"base": base_name, "sizing": asdict(sizing), "merge_adapter": False, "has_adapter": has_adapter}
-    report = {"base": base_name, "steps": steps, "held_out": len(examples.held_out)}
+    settings = trainable.settings() | {"has_adapter": has_adapter}
+    report = {"base": trainable.base, "steps": steps, "held_out": len(examples.held_out)}
     report |= {"kept": kept, "validation": validation, "accuracy": accuracy}
 
     manifest = {"format": VERIFIER_FORMAT, "name": name, "settings": settings, "report": report}
@@ -254,17 +187,17 @@ def train_verifier(
     return report
 
 
-def _train_supervised(run: _Run, verifier: _Verifier, examples: Sequence[Example]) -> None:
+def _train_supervised(run: ResumableRun, verifier: _Verifier, examples: Sequence[Example]) -> None:
     run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in examples], SUPERVISED_RATE)
 
 
-def _train_by_preference(run: _Run, verifier: _Verifier, examples: Sequence[Example]) -> None:
+def _train_by_preference(run: ResumableRun, verifier: _Verifier, examples: Sequence[Example]) -> None:
     references = run.stage("Reading the pairs", [partial(verifier.reference_margins, one) for one in examples])
     losses = [partial(verifier.preference_loss, *pair) for pair in zip(examples, references, strict=True)]
     run.train("Preference training", losses, PREFERENCE_RATE)
 
 
-def _measure(run: _Run, verifier: _Verifier, stage: str, purpose: str, examples: Sequence[Example]) -> Accuracy:
+def _measure(run: ResumableRun, verifier: _Verifier, stage: str, purpose: str, examples: Sequence[Example]) -> Accuracy:
     """The base model is measured as `verify` would ask it, and so without the difference that it has never seen."""
     checks = [partial(verifier.accuracy, example, with_difference=stage != "base") for example in examples]
     outcomes = run.stage(f"{purpose} {STAGES[stage]}", checks)

@@ -2,10 +2,11 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -13,9 +14,9 @@ from peft import LoraConfig, get_peft_model
 from editrank.agreement.sets import Item
 from editrank.hashing import digest
 from editrank.judges import card
-from editrank.judges.base import JudgeSpec
+from editrank.judges.base import JudgeSpec, Options, Progress
 from editrank.judges.prompts.rubric import RubricPrompt
-from editrank.judges.prompts.visuals import Blocks, Sizing, Square, Stills
+from editrank.judges.prompts.visuals import Blocks, Square, Stills
 from editrank.judges.students import Student
 from editrank.judges.vlm import lora_student
 from editrank.judges.vlm.backend import MeanJudge, expected_scores
@@ -28,6 +29,8 @@ from editrank.protocols.base import Protocol
 from editrank.training import TrainingTask, agreement_entries, check_learnable
 from editrank.training.examples import Example
 
+T = TypeVar("T")
+
 #: The language model's projections. The vision tower stays frozen, which spares its backward pass.
 TARGETS = r".*(text_model|language_model)\..*\.(q|k|v|o|gate|up|down)_proj"
 RANK = 8
@@ -36,6 +39,90 @@ CHECKPOINT_STEPS = 5
 
 _HELD_OUT_FOLD = 0
 _HELD_OUT_NOTE = "On source pictures that were held out of training."
+
+
+class TrainableModel:
+    """A base model with a new LoRA adapter. `base` is a hub name or a folder."""
+
+    def __init__(self, base: str, seed: int, options: Options, progress: Progress) -> None:
+        self.weights = locate(options, "", base)
+        device = choose_device(name=options.device())
+        self.model, processor = load_model(self.weights.fetch(progress), None, device)
+        self._sizing = Blocks(32, 4, 1024) if self.model.config.model_type == "qwen3_vl" else Square(512)
+        self.engine = Engine(self.model, Encoder(processor, self._sizing, Stills()))
+
+        torch.manual_seed(seed)
+        self._adapted = get_peft_model(self.model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
+
+    @property
+    def base(self) -> str:
+        """The base model's folder, or its hub name with the commit."""
+        if isinstance(self.weights, HubWeights):
+            return f"{self.weights.repo}@{self.weights.revision}"
+        return str(self.weights.folder)
+
+    def settings(self) -> dict[str, object]:
+        """What `lora_student` needs to load the trained model."""
+        return {"base": self.base, "sizing": asdict(self._sizing), "merge_adapter": False}
+
+    def save_adapter(self, folder: Path) -> None:
+        self._adapted.save_pretrained(folder / "adapter")
+
+
+class ResumableRun:
+    """Takes a model through named stages, with a checkpoint from which a killed run goes on."""
+
+    def __init__(self, model: Any, checkpoint: Path, progress: Progress) -> None:
+        self._weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+        self._checkpoint = checkpoint
+        self._progress = progress
+        self._optimiser = torch.optim.AdamW(self._weights.values())
+
+        #: By stage, what each of its steps has returned so far.
+        self._results: dict[str, list[Any]] = {}
+        if checkpoint.exists():
+            state = torch.load(checkpoint, weights_only=True)
+            model.load_state_dict(state["weights"], strict=False)
+            self._optimiser.load_state_dict(state["optimiser"])
+            self._results = state["results"]
+
+    def stage(self, name: str, steps: Sequence[Callable[[], Any]]) -> list[Any]:
+        results = self._results.setdefault(name, [])
+        for step in steps[len(results) :]:
+            results.append(step())
+            if len(results) % CHECKPOINT_STEPS == 0 or len(results) == len(steps):
+                self._save()
+            self._progress(name, len(results), len(steps))
+        return results
+
+    def train(self, name: str, losses: Sequence[Callable[[], torch.Tensor]], rate: float) -> None:
+        """Take one step for each loss, at a rate that falls to nothing."""
+        rates = [rate * (1 - index / len(losses)) for index in range(len(losses))]
+        self.stage(name, [partial(self._descend, *pair) for pair in zip(losses, rates, strict=True)])
+
+    def once(self, name: str, compute: Callable[[], T]) -> T:
+        """Return what `compute` gives. A resumed run gets the first run's result."""
+        if name not in self._results:
+            self._results[name] = [compute()]
+            self._save()
+        result: T = self._results[name][0]
+        return result
+
+    def copy_weights(self) -> dict[str, torch.Tensor]:
+        return {name: weight.detach().clone() for name, weight in self._weights.items()}
+
+    def _descend(self, compute_loss: Callable[[], torch.Tensor], rate: float) -> None:
+        self._optimiser.param_groups[0]["lr"] = rate
+        compute_loss().backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+
+    def _save(self) -> None:
+        partial_file = self._checkpoint.with_suffix(".part")
+        state = {"weights": self._weights, "optimiser": self._optimiser.state_dict(), "results": self._results}
+        torch.save(state, partial_file)
+        partial_file.replace(self._checkpoint)
 
 
 @dataclass(frozen=True)
@@ -59,20 +146,18 @@ class LoraTrainer:
     def __call__(self, task: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
         check_learnable("lora", task.protocol)
 
-        weights = locate(task.options, "", self.base)
-        device = choose_device(name=task.options.device())
-        model, processor = load_model(weights.fetch(task.progress), None, device)
-        sizing: Sizing = Blocks(32, 4, 1024) if model.config.model_type == "qwen3_vl" else Square(512)
-        judge = MeanJudge(Engine(model, Encoder(processor, sizing, Stills())))
-
-        torch.manual_seed(task.seed)
-        adapted = get_peft_model(model, LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=TARGETS))
-
+        trainable = TrainableModel(self.base, task.seed, task.options, task.progress)
+        judge = MeanJudge(trainable.engine)
         training, held_out = self._split_examples(task)
-        checkpoint = _checkpoint_path(task, weights, [*training, *held_out])
-        loss_before = _train(judge, training, held_out, checkpoint, task)
-        after = _evaluate(judge, held_out, task, "Scoring held-out outputs after training")
-        adapted.save_pretrained(task.folder / "adapter")
+        checkpoint = _checkpoint_path(task, trainable.weights, [*training, *held_out])
+        run = ResumableRun(trainable.model, checkpoint, task.progress)
+
+        evaluate = partial(_evaluate, judge, held_out, task)
+        loss_before = run.once("Before", lambda: evaluate("Scoring held-out outputs before training").mean_loss)
+        losses = [partial(_training_loss, judge, example, task.protocol) for example in training]
+        run.train("Training", losses, LEARNING_RATE)
+        after = evaluate("Scoring held-out outputs after training")
+        trainable.save_adapter(task.folder)
         checkpoint.unlink()
 
         facts = {
@@ -87,7 +172,10 @@ class LoraTrainer:
             *agreement_entries(task, lambda item: after.scores.get(_item_key(item)), _HELD_OUT_NOTE),
             card.speed_entry(after.seconds),
         ]
-        student = self._student(task, weights, sizing, training)
+
+        base_name = Path(trainable.base.partition("@")[0]).name
+        about = f"A student trained on this site: {base_name} with a LoRA adapter, after {self.steps} examples."
+        student = task.student("lora", about, trainable.settings() | {"protocol": task.protocol.key}, training)
         return student, lora_student(student, task.options), entries
 
     def _split_examples(self, task: TrainingTask) -> tuple[list[Example], list[Example]]:
@@ -102,18 +190,6 @@ class LoraTrainer:
             training += rng.sample(trainable, len(trainable))  # one shuffled epoch
         return training[: self.steps], held_out
 
-    def _student(self, task: TrainingTask, weights: Weights, sizing: Sizing, training: Sequence[Example]) -> Student:
-        base = f"{weights.repo}@{weights.revision}" if isinstance(weights, HubWeights) else str(weights.folder)
-        base_name = Path(base.partition("@")[0]).name
-        about = f"A student trained on this site: {base_name} with a LoRA adapter, after {self.steps} examples."
-        settings: dict[str, object] = {
-            "base": base,
-            "sizing": asdict(sizing),
-            "merge_adapter": False,
-            "protocol": task.protocol.key,
-        }
-        return task.student("lora", about, settings, training)
-
 
 def _item_key(item: Item) -> str:
     outputs = [output.sha256 for output in item.outputs]
@@ -125,7 +201,7 @@ def _checkpoint_path(task: TrainingTask, weights: Weights, examples: Sequence[Ex
     prompt = RubricPrompt().describe(task.protocol)
     contents = [[_item_key(example.item), _target_scores(example, task.protocol)] for example in examples]
     recipe = digest([weights.describe(), task.seed, RANK, LEARNING_RATE, prompt, contents])
-    return task.work / f"lora-{recipe}.pt"
+    return task.work / f"checkpoint-{recipe}.pt"
 
 
 def _logits(judge: MeanJudge, example: Example, protocol: Protocol) -> torch.Tensor:
@@ -167,42 +243,8 @@ def _loss(logits: torch.Tensor, example: Example, protocol: Protocol) -> torch.T
     return torch.nn.functional.cross_entropy(logits.float(), probabilities.to(logits.device))
 
 
-def _train(
-    judge: MeanJudge, training: Sequence[Example], held_out: Sequence[Example], checkpoint: Path, task: TrainingTask
-) -> float:
-    """Train, resuming from the checkpoint if there is one. Return the held-out loss from before the first step."""
-    model = judge.engine.model
-    trainable = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
-    optimiser = torch.optim.AdamW(trainable.values(), lr=LEARNING_RATE)
-
-    state: dict[str, Any]
-    if checkpoint.exists():
-        state = torch.load(checkpoint, weights_only=True)
-        model.load_state_dict(state["weights"], strict=False)
-        optimiser.load_state_dict(state["optimiser"])
-    else:
-        before = _evaluate(judge, held_out, task, "Scoring held-out outputs before training")
-        state = {"done": 0, "before": before.mean_loss}
-
-    for step in range(state["done"], len(training)):
-        example = training[step]
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / len(training))
-
-        loss = _loss(_logits(judge, example, task.protocol), example, task.protocol)
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(trainable.values(), 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-
-        done = step + 1
-        if done % CHECKPOINT_STEPS == 0 or done == len(training):
-            state |= {"done": done, "weights": trainable, "optimiser": optimiser.state_dict()}
-            partial_file = checkpoint.with_suffix(".part")
-            torch.save(state, partial_file)
-            partial_file.replace(checkpoint)
-        task.progress("Training", done, len(training))
-
-    return float(state["before"])
+def _training_loss(judge: MeanJudge, example: Example, protocol: Protocol) -> torch.Tensor:
+    return _loss(_logits(judge, example, protocol), example, protocol)
 
 
 @torch.no_grad()
