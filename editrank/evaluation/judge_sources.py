@@ -36,6 +36,116 @@ from editrank.judges.verdicts import VerdictStore, check_same_model
 from editrank.progress import stage_bars
 from editrank.protocols.base import Protocol
 
+logger = logging.getLogger(__name__)
+
+
+def load_judge(
+    name: str = "lite",
+    protocol: str | os.PathLike[str] | Protocol | None = None,
+    *,
+    device: object = None,
+    batch_size: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    token: str | None = None,
+) -> Judge:
+    """Load a judge, downloading its weights if need be. `name` may also be the address of a served judge.
+
+    Without a `protocol` it scores under "unieditbench-image", or under its own if it has only that. In `evaluate` it
+    then takes the benchmark's protocol, where it can. `protocol` is a key, or the path of a protocol's file.
+
+    `device` is such as "cuda:1" or a `torch.device`. `settings` overrides `EDITRANK_*` environment variables for this
+    judge alone. `token` is for a served judge. An argument that this judge has no use for is named in a warning.
+    """
+    wanted_protocol = find_protocol(os.fspath(protocol)) if isinstance(protocol, str | os.PathLike) else protocol
+    judge = _find_judge(name, wanted_protocol, _as_variables(device, batch_size, settings or {}), token)
+    judge.load()
+    return judge
+
+
+def judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
+    """Find the judge if need be, under the benchmark's protocol where it can take that. Its model is not loaded."""
+    wanted = benchmark.protocol
+    if not isinstance(judge, Judge):
+        judge = _find_judge_for(judge or judges.default_judge(wanted, with_references=benchmark.has_references), wanted)
+
+    judge = judge.for_benchmark(wanted)
+    if judge.protocol == wanted:
+        return judge
+
+    if not benchmark.can_be_scored_under(judge.protocol):
+        raise InputError(
+            f"{judge.name} scores under {judge.protocol.key}, which cannot judge {benchmark.name}'s cases."
+        )
+
+    used = judge.protocol.key if judge.protocol.key != wanted.key else f"another form of {wanted.key}"
+    logger.warning(
+        "%s scores under %s, and not under %s's own protocol, %s.", judge.name, used, benchmark.name, wanted.key
+    )
+
+    asked_keys = {key for case in benchmark for key in judge.protocol.keys_for(case.fields, case.details)}
+    for key in judge.protocol.keys:
+        if key not in asked_keys:
+            logger.warning("No case of %s is scored on '%s'.", benchmark.name, key)
+    return judge
+
+
+def _find_judge(name: str, wanted_protocol: Protocol | None, given: Mapping[str, str], token: str | None) -> Judge:
+    """Find a judge without loading it. `given` holds the variables that the caller has set for it alone."""
+    if not isinstance(name, str):
+        raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
+
+    if _is_address(name):
+        from editrank.evaluation.serving.client import RemoteJudge
+
+        for variable in given:
+            logger.warning("%s has no effect on the judge at %s, whose server decides that.", variable, name)
+        return RemoteJudge(name, token, wanted_protocol)
+
+    if token:
+        logger.warning("The token is not used, since it is for a served judge. A hosted judge's key is a setting.")
+
+    options = judge_options(given)
+    kind = judges.get_judge(name, options)
+    chosen_protocol = wanted_protocol or judges.usual_protocol(kind)
+    judges.check_serves(name, chosen_protocol, options)
+
+    name = kind.stands_for.get(chosen_protocol.key, name)
+    kind = judges.get_judge(name, options)
+    judges.check_installed(name, kind, chosen_protocol)
+    warn_of_unused(name, kind, options, given)
+    model = LocalModel(name, kind, kind.make(options))
+    return LocalJudge(model, chosen_protocol, follows_benchmark=wanted_protocol is None)
+
+
+def _find_judge_for(name: str, protocol: Protocol) -> Judge:
+    """Find a judge under this protocol if it can take that, and otherwise under its own."""
+    is_local = isinstance(name, str) and not _is_address(name)
+    serves = is_local and judges.get_judge(name, judge_options({})).serves(protocol)
+    return _find_judge(name, protocol if serves else None, {}, None)
+
+
+def _is_address(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
+
+
+def judge_options(settings: Mapping[str, object]) -> Options:
+    """Read this process's environment, and let `settings` override it."""
+    values = {key: value for key, value in os.environ.items() if key.startswith(("EDITRANK_", "OPENAI_")) and value}
+    return Options(values | _as_variables(None, None, settings), working_folder() / "judges")
+
+
+def _as_variables(device: object, batch_size: int | None, settings: Mapping[str, object]) -> dict[str, str]:
+    arguments = {
+        "EDITRANK_DEVICE": f"cuda:{device}" if isinstance(device, int) else device,
+        "EDITRANK_BATCH_SIZE": batch_size,
+    }
+
+    variables = {key: str(value) for key, value in settings.items()}
+    for key, value in arguments.items():
+        if value is not None and variables.setdefault(key, str(value)) != str(value):
+            raise InputError(f"{key} is {variables[key]} in the settings, and {value} as an argument. Give only one.")
+    return variables
+
 
 class LocalModel:
     """A backend, with what must be watched across its calls. Judges under several protocols may share one."""
@@ -127,6 +237,7 @@ class LocalJudge(Judge):
     def for_benchmark(self, protocol: Protocol) -> Judge:
         kind = self.model.kind
         if self._follows_benchmark and kind.serves(protocol) and protocol.key not in kind.stands_for:
+            judges.check_installed(self.name, kind, protocol)
             return LocalJudge(self.model, protocol, follows_benchmark=True)
         return self
 
@@ -149,112 +260,3 @@ class LocalJudge(Judge):
 
         store.record_host([self.served_by] if self.served_by else [], self.model.server)
         return outcomes
-
-
-logger = logging.getLogger(__name__)
-
-
-def load_judge(
-    name: str = "lite",
-    protocol: str | os.PathLike[str] | Protocol | None = None,
-    *,
-    device: object = None,
-    batch_size: int | None = None,
-    settings: Mapping[str, object] | None = None,
-    token: str | None = None,
-) -> Judge:
-    """Load a judge, downloading its weights if need be. `name` may also be the address of a served judge.
-
-    Without a `protocol` it scores under "unieditbench-image", or under its own if it has only that. In `evaluate` it
-    then takes the benchmark's protocol, where it can. `protocol` is a key, or the path of a protocol's file.
-
-    `device` is such as "cuda:1" or a `torch.device`. `settings` overrides `EDITRANK_*` environment variables for this
-    judge alone. `token` is for a served judge. An argument that this judge has no use for is named in a warning.
-    """
-    wanted_protocol = find_protocol(os.fspath(protocol)) if isinstance(protocol, str | os.PathLike) else protocol
-    judge = _find_judge(name, wanted_protocol, _as_variables(device, batch_size, settings or {}), token)
-    judge.load()
-    return judge
-
-
-def judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
-    """Find the judge if need be, under the benchmark's protocol where it can take that. Its model is not loaded."""
-    wanted = benchmark.protocol
-    if not isinstance(judge, Judge):
-        judge = _find_judge_for(judge or judges.default_judge(wanted, with_references=benchmark.has_references), wanted)
-
-    judge = judge.for_benchmark(wanted)
-    if judge.protocol == wanted:
-        return judge
-
-    if not benchmark.can_be_scored_under(judge.protocol):
-        raise InputError(
-            f"{judge.name} scores under {judge.protocol.key}, which cannot judge {benchmark.name}'s cases."
-        )
-
-    used = judge.protocol.key if judge.protocol.key != wanted.key else f"another form of {wanted.key}"
-    logger.warning(
-        "%s scores under %s, and not under %s's own protocol, %s.", judge.name, used, benchmark.name, wanted.key
-    )
-
-    asked_keys = {key for case in benchmark for key in judge.protocol.keys_for(case.fields, case.details)}
-    for key in judge.protocol.keys:
-        if key not in asked_keys:
-            logger.warning("No case of %s is scored on '%s'.", benchmark.name, key)
-    return judge
-
-
-def _find_judge(name: str, wanted_protocol: Protocol | None, given: Mapping[str, str], token: str | None) -> Judge:
-    """Find a judge without loading it. `given` holds the variables that the caller has set for it alone."""
-    if not isinstance(name, str):
-        raise InputError(f"The judge's name must be text, and is of the type {type(name).__name__}.")
-
-    if _is_address(name):
-        from editrank.evaluation.serving.client import RemoteJudge
-
-        for variable in given:
-            logger.warning("%s has no effect on the judge at %s, whose server decides that.", variable, name)
-        return RemoteJudge(name, token, wanted_protocol)
-
-    if token:
-        logger.warning("The token is not used, since it is for a served judge. A hosted judge's key is a setting.")
-
-    options = judge_options(None, None, given)
-    kind = judges.get_judge(name, options)
-    chosen_protocol = wanted_protocol or judges.usual_protocol(kind)
-    judges.check_serves(name, chosen_protocol, options)
-
-    name = kind.stands_for.get(chosen_protocol.key, name)
-    kind = judges.get_judge(name, options)
-    warn_of_unused(name, kind, options, given)
-    model = LocalModel(name, kind, kind.make(options))
-    return LocalJudge(model, chosen_protocol, follows_benchmark=wanted_protocol is None)
-
-
-def _find_judge_for(name: str, protocol: Protocol) -> Judge:
-    """Find a judge under this protocol if it can take that, and otherwise under its own."""
-    is_local = isinstance(name, str) and not _is_address(name)
-    serves = is_local and judges.get_judge(name, judge_options(None, None, {})).serves(protocol)
-    return _find_judge(name, protocol if serves else None, {}, None)
-
-
-def _is_address(name: str) -> bool:
-    return name.startswith(("http://", "https://"))
-
-
-def judge_options(device: object, batch_size: int | None, settings: Mapping[str, object]) -> Options:
-    values = {key: value for key, value in os.environ.items() if key.startswith(("EDITRANK_", "OPENAI_")) and value}
-    return Options(values | _as_variables(device, batch_size, settings), working_folder() / "judges")
-
-
-def _as_variables(device: object, batch_size: int | None, settings: Mapping[str, object]) -> dict[str, str]:
-    arguments = {
-        "EDITRANK_DEVICE": f"cuda:{device}" if isinstance(device, int) else device,
-        "EDITRANK_BATCH_SIZE": batch_size,
-    }
-
-    variables = {key: str(value) for key, value in settings.items()}
-    for key, value in arguments.items():
-        if value is not None and variables.setdefault(key, str(value)) != str(value):
-            raise InputError(f"{key} is {variables[key]} in the settings, and {value} as an argument. Give only one.")
-    return variables

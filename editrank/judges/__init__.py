@@ -16,6 +16,7 @@ from importlib.metadata import EntryPoint
 from typing import Any
 
 from editrank.discovery import Plugins, blaming_plugin, import_submodules, load_plugins
+from editrank.errors import require_full_install
 from editrank.hashing import digest
 from editrank.judges import students
 from editrank.judges.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
@@ -25,7 +26,7 @@ from editrank.media.decode import DECODER_VERSION
 from editrank.media.facts import Kind
 from editrank.media.timeline import VIDEO_DECODER_VERSION
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import Protocol
+from editrank.protocols.base import METRICS, Protocol
 from editrank.protocols.definitions import has_original_rubric, rubric_digest
 
 logger = logging.getLogger(__name__)
@@ -89,6 +90,18 @@ def check_serves(name: str, protocol: Protocol, options: Options) -> None:
         raise JudgeUnavailableError(
             f"The judge {name} cannot score under the protocol {protocol.key}. These can: {', '.join(suitable_names)}."
         )
+
+
+def check_installed(name: str, kind: JudgeKind, protocol: Protocol) -> None:
+    """In the light install, refuse a judge or a metric that needs a model on this machine."""
+    needs = [f"The judge {name}"] if kind.needs_torch else []
+    for question in protocol.questions:
+        if question.metric and not METRICS[question.metric.name].by_pixel:
+            needs.append(f"The metric {question.metric.name}")
+
+    for need in needs:
+        require_full_install(need)
+        require_full_install(need, "transformers")  # Torch alone may be there for the user's own model.
 
 
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:

@@ -67,6 +67,7 @@ class Student:
             trained_on=frozenset(self.trained_on),
             protocols=protocols,
             explains=kind.explains,
+            needs_torch=True,
             sees_pictures=kind.sees_pictures,
         )
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from editrank.errors import InputError, RefusalError
+from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.evaluation.judge_sources import judge_options
 from editrank.judges.base import Progress
 from editrank.known.loading import load_benchmark
@@ -45,6 +45,7 @@ def distill_verifier(
     The result names the stage that was `kept`, which may be the base model. It also has each stage's `accuracy` on
     held-out scenes. Call it again to go on after an interruption.
     """
+    require_full_install("Training a verifier", "peft")
     folder = Path(out).expanduser()
     paths = [Path(path).expanduser() for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     if not paths or steps < 1 or held_out < 1:
@@ -61,7 +62,7 @@ def distill_verifier(
 
         from editrank.pipeline.verifier_training import train_verifier  # This imports torch.
 
-        options = judge_options(None, None, {})
+        options = judge_options({})
         with refusing_disk_errors(folder):
             return train_verifier(
                 examples,

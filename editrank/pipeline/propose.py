@@ -16,7 +16,7 @@ from pathlib import Path
 from editrank.cases.languages import DEFAULT_LANGUAGE, language_code, language_name
 from editrank.cases.rows import ONLY_CATEGORY
 from editrank.cases.tables.decoding import Notify, log_notice, offering_encoding
-from editrank.errors import InputError, RefusalError
+from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.hashing import digest
 from editrank.hub import write_atomically
 from editrank.judges.base import Failed, Progress
@@ -114,6 +114,7 @@ def propose(
     cases of one sub-task, and `shapes` are those that the editor takes, such as "1:1". Call it again to go on after an
     interruption.
     """
+    require_full_install("Proposing", "imagehash")
     if (model is None) == (instruction is None):
         raise InputError("Give either a model that proposes instructions, or one instruction for every picture.")
     if model is None and (taxonomy is not None or per_picture is not None or settings):

@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import pyarrow
-from pyarrow import parquet
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
@@ -98,6 +96,8 @@ class Funnel:
 
 def _schema() -> Any:
     """The metadata tells `datasets` which columns to decode as pictures."""
+    import pyarrow  # The light install lacks it.
+
     picture = pyarrow.struct([("bytes", pyarrow.binary()), ("path", pyarrow.string())])
     features = {name: {"dtype": "string", "_type": "Value"} for name in TEXTS}
     features |= {name: {"_type": "Image"} for name in PICTURES}
@@ -144,6 +144,9 @@ class ParquetShards:
         self._file_bytes = 0
 
     def _write_group(self) -> None:
+        import pyarrow
+        from pyarrow import parquet
+
         if self._writer is None:
             self._writer = parquet.ParquetWriter(self._folder / f"train-{self._files:05}.parquet", self._schema)
             self._files += 1

@@ -11,7 +11,7 @@ from typing import Any
 from PIL import Image
 
 from editrank.cases.benchmark import Benchmark
-from editrank.errors import InputError, RefusalError
+from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge
 from editrank.hashing import digest
@@ -65,6 +65,7 @@ def verify(
     benchmark, both are for its table of cases. With a `judge`, a triplet must also reach the scores in `at_least`, such
     as {"strict": 3}. `settings` are the model's. Call it again to go on after an interruption, or to retry failures.
     """
+    require_full_install("Verifying", "pyarrow")
     path = Path(outputs).expanduser()
     folder = Path(out).expanduser()
     if any(path.resolve().is_relative_to((folder / name).resolve()) for name in WRITES):

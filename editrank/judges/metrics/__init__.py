@@ -5,6 +5,7 @@ They are computed beside whichever judge a board has. The judge `metrics` is for
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -21,8 +22,11 @@ _WEIGHTS = {"clip": SIGLIP, TEXT_METRIC: SIGLIP, "dino": DINO}
 HIGHEST_PSNR = 100.0
 #: A larger picture is reduced to this side, which bounds the memory that SSIM takes.
 LONGEST_SIDE = 2048
-#: The side of SSIM's Gaussian window, with the sigma of 1.5 from Wang and others (2004).
+#: SSIM's Gaussian window, and the constants that keep its two fractions stable, from Wang and others (2004).
 _WINDOW = 11
+_SIGMA = 1.5
+_C1 = 0.01**2
+_C2 = 0.03**2
 _OF_EQUAL_PICTURES = {"l1": 0.0, "psnr": HIGHEST_PSNR, "ssim": 1.0}
 
 
@@ -63,8 +67,6 @@ def _raw_value(name: str, against: str, request: Request) -> float:
 
 def compare(name: str, original: Image.Image, output: Image.Image, mask: Image.Image | None) -> float:
     """Compute a metric on values from 0 to 1, at the original's size. White in `mask` marks what is left out."""
-    from skimage import metrics  # It is slow to import, and the web process never needs it.
-
     size = _working_size(original)
     before = np.asarray(original.resize(size, Image.Resampling.BICUBIC)) / 255
     after = np.asarray(output.resize(size, Image.Resampling.BICUBIC)) / 255
@@ -81,13 +83,27 @@ def compare(name: str, original: Image.Image, output: Image.Image, mask: Image.I
     if name == "l1":
         return float(np.abs(before[counted] - after[counted]).mean())
     if name == "psnr":
-        psnr = metrics.peak_signal_noise_ratio(before[counted], after[counted], data_range=1)  # type: ignore[no-untyped-call]
-        return min(HIGHEST_PSNR, float(psnr))
+        squared_error = np.mean((before[counted] - after[counted]) ** 2)
+        return min(HIGHEST_PSNR, float(10 * np.log10(1 / squared_error)))
 
-    _, by_pixel = metrics.structural_similarity(  # type: ignore[no-untyped-call]
-        before, after, data_range=1, channel_axis=2, gaussian_weights=True, use_sample_covariance=False, full=True
-    )
+    by_pixel = np.dstack([_ssim_map(before[..., channel], after[..., channel]) for channel in range(3)])
     return float(by_pixel[_without_rim(counted)].mean())
+
+
+def _ssim_map(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return SSIM at each pixel of one channel. The values are scikit-image's, which the light install lacks."""
+    from scipy.ndimage import gaussian_filter  # It is slow to import, and the web process never needs it.
+
+    local_mean = partial(gaussian_filter, sigma=_SIGMA, radius=_WINDOW // 2)
+    first_mean = local_mean(first)
+    second_mean = local_mean(second)
+    first_variance = local_mean(first * first) - first_mean * first_mean
+    second_variance = local_mean(second * second) - second_mean * second_mean
+    covariance = local_mean(first * second) - first_mean * second_mean
+
+    numerator = (2 * first_mean * second_mean + _C1) * (2 * covariance + _C2)
+    denominator = (first_mean**2 + second_mean**2 + _C1) * (first_variance + second_variance + _C2)
+    return np.asarray(numerator / denominator)
 
 
 def _working_size(picture: Image.Image) -> tuple[int, int]:

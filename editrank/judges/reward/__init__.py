@@ -149,6 +149,7 @@ def _kind(name: str, base_name: str) -> JudgeKind:
             "It was trained to compare edits of one picture, so a single score says little.",
             "EditRank's own tests have run it only with stand-in weights.",
         ),
+        needs_torch=True,
         wants_gpu=True,
     )
 

@@ -211,6 +211,7 @@ def _unieditbench_kind(size: str) -> JudgeKind:
             "Its authors do not say which texts filled its prompt in training, so scores may differ from the paper's.",
             "EditRank's own tests have run it only with stand-in weights.",
         ),
+        needs_torch=True,
         wants_gpu=True,
         explains=True,
     )
@@ -221,6 +222,7 @@ def _plain_qwen_kind(size: str) -> JudgeKind:
         f"Qwen3-VL-{size.upper()}-Instruct as published, with EditRank's own rubric. It is not the judge of any "
         "benchmark's paper, so its scores cannot be compared with theirs.",
         partial(plain_qwen, size),
+        needs_torch=True,
         wants_gpu=True,
         explains=True,
         sees_pictures=True,
@@ -237,6 +239,7 @@ def _editscore_kind(size: str) -> JudgeKind:
             "It writes its most likely reply, where its authors draw one at random, so scores may differ from theirs.",
             "EditRank's own tests have run it only with stand-in weights.",
         ),
+        needs_torch=True,
         wants_gpu=True,
     )
 
@@ -255,6 +258,7 @@ JUDGES = {
         smolvlm,
         card=Path(__file__).with_name("smolvlm_card.json"),
         limits=("It sees each picture at 512 pixels, and only four frames of a video.",),
+        needs_torch=True,
         demonstration=True,
         explains=True,
         sees_pictures=True,
