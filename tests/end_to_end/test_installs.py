@@ -22,7 +22,7 @@ from tests.support.installation import Installation
 pytestmark = [pytest.mark.slow, pytest.mark.one_machine]
 
 USERS_FILES = {
-    "benchmarks/__init__.py": b"RED = 150\n",
+    "benchmarks/__init__.py": b"RED = 175\n",
     "judging/__init__.py": b"",
     "leaderboard.py": b"",
     "mine.py": b"""
@@ -30,14 +30,14 @@ from benchmarks import RED
 
 def edit(image, instruction):
     output = image.rotate(180)
-    output.putpixel((0, 0), (RED, 0, 0))
+    output.paste((RED, 0, 0), (0, 0, 32, 32))
     return output
 """,
 }
 #: Python runs this at every start, so child processes lack these too.
 AS_ON_WINDOWS = """
 import os, select, signal, sys
-import asyncio, platformdirs, subprocess  # These choose their own way for each system.
+import asyncio, filelock, platformdirs, subprocess  # These choose their own way for each system.
 
 for name in ("fcntl", "grp", "pty", "pwd", "resource", "syslog", "termios", "tty"):
     sys.modules[name] = None
