@@ -12,6 +12,7 @@ from typing import Any
 
 from PIL import Image
 
+from editrank.errors import require_full_install
 from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.hashing import digest
 
@@ -122,6 +123,7 @@ class PipelineEditor:
     @contextmanager
     def _loading(self) -> Iterator[Any]:
         """Give `DiffusionPipeline`, and turn its errors into a plain message."""
+        require_full_install(f"Running {self.model}")
         try:
             from diffusers import DiffusionPipeline
         except ImportError as error:
