@@ -19,12 +19,13 @@ from editrank.discovery import Plugins, blaming_plugin, import_submodules, load_
 from editrank.errors import require_full_install
 from editrank.hashing import digest
 from editrank.judges import students
-from editrank.judges.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options, Progress
+from editrank.judges.base import Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options
 from editrank.judges.metrics import describe_metrics
 from editrank.judges.nvidia import has_cuda_gpu
 from editrank.media.decode import DECODER_VERSION
 from editrank.media.facts import Kind
 from editrank.media.timeline import VIDEO_DECODER_VERSION
+from editrank.progress import Progress
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import METRICS, Protocol
 from editrank.protocols.definitions import has_original_rubric, rubric_digest

@@ -15,8 +15,8 @@ from typing import Any
 
 from editrank.hashing import digest
 from editrank.hub import cached_commit_of, cached_commits, download_snapshot, listed_sizes, write_atomically
-from editrank.judges.base import JudgeUnavailableError, Options, Progress
-from editrank.progress import no_progress
+from editrank.judges.base import JudgeUnavailableError, Options
+from editrank.progress import Progress, no_progress
 
 logger = logging.getLogger(__name__)
 

@@ -10,13 +10,12 @@ from typing import Any
 
 from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.evaluation.judge_sources import judge_options
-from editrank.judges.base import Progress
 from editrank.known.loading import load_benchmark
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import DATA, TRIPLETS
 from editrank.pipeline.verifier_examples import MAX_EDITS, GoodEdit, split_examples
 from editrank.pipeline.work import refusing_disk_errors
-from editrank.progress import stage_bars
+from editrank.progress import Progress, stage_bars
 from editrank.training import SMALL_BASE
 
 logger = logging.getLogger(__name__)

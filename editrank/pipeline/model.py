@@ -11,12 +11,12 @@ from editrank import judges
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.judge_sources import judge_options
 from editrank.hashing import digest
-from editrank.judges.base import Bill, Failed, JudgeKind, JudgeSpec, Metered, Options, Progress
+from editrank.judges.base import Bill, Failed, JudgeKind, JudgeSpec, Metered, Options
 from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.judges.students import Student
 from editrank.judges.variables import warn_of_unused
 from editrank.judges.vlm import lora_student
-from editrank.progress import no_progress
+from editrank.progress import Progress, no_progress
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.fields import clean_text
 

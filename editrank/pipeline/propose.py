@@ -19,7 +19,7 @@ from editrank.cases.tables.decoding import Notify, log_notice, offering_encoding
 from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.hashing import digest
 from editrank.hub import write_atomically
-from editrank.judges.base import Failed, Progress
+from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import FailureCount, Model, model_named, sentence
@@ -36,7 +36,7 @@ from editrank.pipeline.pictures import (
 from editrank.pipeline.taxonomy import UNICBENCH, Subtask, read_taxonomy, taxonomy_from_outline
 from editrank.pipeline.triplets import ENCODING_EXAMPLE
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches, replacing
-from editrank.progress import stage_bars
+from editrank.progress import Progress, stage_bars
 from editrank.protocols.fields import PROPOSED_BY, clean_text
 
 #: The range of instructions that are asked for one picture.

@@ -17,13 +17,13 @@ from editrank.cases.tables.reader import EmbeddedCell, is_table, stream_rows
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import InputError, RefusalError
 from editrank.evaluation.bundle_results import BundleEdits
-from editrank.judges.base import Progress
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, as_media, file_media
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report, expected_of
+from editrank.progress import Progress
 from editrank.protocols.base import ROLES
 
 REQUIRED = ("source", "instruction", "output")

@@ -15,10 +15,10 @@ import jinja2
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.judges.base import Progress
 from editrank.media.inputs import Media
 from editrank.pipeline.triplets import Triplet
 from editrank.pipeline.work import WORK_FOLDER, Result, replacing
+from editrank.progress import Progress
 from editrank.results.report import data_address
 
 TRIPLETS = "triplets.jsonl"

@@ -14,10 +14,10 @@ from scipy.sparse.csgraph import connected_components
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.judges.base import Progress
 from editrank.media.inputs import Medium
 from editrank.pipeline.pictures import perceptual_hash
 from editrank.pipeline.pixel_check import pixel_fault
+from editrank.progress import Progress
 
 logger = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ import torch
 from torch.nn import functional
 
 from editrank.hashing import digest
-from editrank.judges.base import Options, Progress
+from editrank.judges.base import Options
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.tree import Node
 from editrank.judges.vlm.writing import FormPrompt
@@ -25,6 +25,7 @@ from editrank.media.inputs import Medium
 from editrank.pipeline.model import VERIFIER_FORMAT, VERIFIER_MANIFEST
 from editrank.pipeline.verifier_examples import Example, ExampleSets
 from editrank.pipeline.verify import IS_CHANGED, recaption_blank, verification_form
+from editrank.progress import Progress
 from editrank.training.lora import ResumableRun, TrainableModel
 
 SUPERVISED_RATE = 5e-4

@@ -15,7 +15,7 @@ from editrank.errors import InputError, RefusalError, require_full_install
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import load_judge
 from editrank.hashing import digest
-from editrank.judges.base import Failed, Progress
+from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import Media, Medium
@@ -25,7 +25,7 @@ from editrank.pipeline.pictures import same_words
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import WRITES, Verified, write_verified
 from editrank.pipeline.work import Journal, Result, Shard, Work, batches
-from editrank.progress import stage_bars
+from editrank.progress import Progress, stage_bars
 
 IS_CHANGED = Blank(
     "is_changed",

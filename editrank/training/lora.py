@@ -14,7 +14,7 @@ from peft import LoraConfig, get_peft_model
 from editrank.agreement.sets import Item
 from editrank.hashing import digest
 from editrank.judges import card
-from editrank.judges.base import JudgeSpec, Options, Progress
+from editrank.judges.base import JudgeSpec, Options
 from editrank.judges.prompts.rubric import RubricPrompt
 from editrank.judges.prompts.visuals import Blocks, Square, Stills
 from editrank.judges.students import Student
@@ -25,6 +25,7 @@ from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
 from editrank.judges.weights import HubWeights, Weights, locate
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 from editrank.training import TrainingTask, agreement_entries, check_learnable
 from editrank.training.examples import Example

@@ -13,15 +13,8 @@ from benchmarks.models import Version
 from benchmarks.services.disclosure import roles_of
 from editrank import judges
 from editrank.hashing import digest
-from editrank.judges.base import (
-    FEATURES_FOLDER,
-    Backend,
-    JudgeKind,
-    JudgeSpec,
-    JudgeUnavailableError,
-    Options,
-    Progress,
-)
+from editrank.judges.base import FEATURES_FOLDER, Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+from editrank.progress import Progress
 from editrank.protocols import definitions
 from editrank.protocols.base import REFERENCE, Protocol
 from judging.models import Judge

@@ -38,7 +38,7 @@ from editrank.cases.tables.reader import contents_of, is_table
 from editrank.cases.tables.trial import try_tables
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.judges.base import Failed, Progress
+from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, FillsForms, Form
 from editrank.media.decode import UnreadableError
 from editrank.outputs.archives import open_zip
@@ -48,6 +48,7 @@ from editrank.pipeline.model import Model, batch_size_for
 from editrank.pipeline.propose import LEFT_OUT, Plan, write_proposals
 from editrank.pipeline.taxonomy import UNICBENCH, taxonomy_from_text
 from editrank.pipeline.work import Shard
+from editrank.progress import Progress
 from editrank.protocols import DEFAULT_PROTOCOL, definitions, get_protocol
 from judging.models import Judge
 from judging.queue import leases, policy

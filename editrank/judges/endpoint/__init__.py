@@ -12,7 +12,7 @@ import re
 from dataclasses import asdict, dataclass
 from functools import partial
 
-from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options, Progress
+from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options
 from editrank.judges.endpoint.method import ScriptPrompt
 from editrank.judges.endpoint.settings import EndpointSettings
 from editrank.judges.prompts import script
@@ -23,6 +23,7 @@ from editrank.judges.prompts.visuals import Stills
 from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
 from editrank.media.facts import Kind
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 
 OPENAI = "https://api.openai.com/v1"

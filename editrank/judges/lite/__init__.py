@@ -20,12 +20,13 @@ The head knows a measure only by its position in the row. So adding, reordering 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from editrank.judges.base import Backend, FeatureDisk, JudgeUnavailableError, Options, Progress
+from editrank.judges.base import Backend, FeatureDisk, JudgeUnavailableError, Options
 from editrank.judges.feature_store import FeatureStore
 from editrank.judges.lite.temporal import TEMPORAL_VERSION, VIDEO_FRAMES
 from editrank.judges.students import Student, StudentKind
 from editrank.judges.weights import Weights, file_hash, locate
 from editrank.media.facts import Kind
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 
 #: Raise it with any change to a measure or to the vocabulary, and keep the old ones for the heads that have them.

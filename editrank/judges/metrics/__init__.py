@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 from PIL import Image
 
-from editrank.judges.base import Backend, JudgeKind, Outcome, Progress, Request, Scored
+from editrank.judges.base import Backend, JudgeKind, Outcome, Request, Scored
 from editrank.judges.lite import DINO, SIGLIP
+from editrank.progress import Progress
 from editrank.protocols.base import MASK, METRICS, TARGET, TEXT_METRIC, Protocol, metric_in_words
 
 #: Raise it with any change that can alter a metric's value.

@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options, Progress
+from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.script import PinnedFile
 from editrank.judges.prompts.visuals import AboutBlocks
 from editrank.judges.weights import Weights, locate
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 
 #: For each judge: the start of its variables' names, its checkpoint, and the model that it was trained from.

@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from editrank.judges.base import Backend, JudgeKind, Options, Progress
+from editrank.judges.base import Backend, JudgeKind, Options
 from editrank.judges.precision import chosen_dtype
 from editrank.judges.prompts.editscore import EditScorePrompt
 from editrank.judges.prompts.rubric import JsonPrompt, RubricPrompt
@@ -27,6 +27,7 @@ from editrank.judges.students import Student, StudentKind
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.weights import ADAPTER_FILES, Weights, locate
 from editrank.media.facts import Kind
+from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct@4cde9d208e19519c36917aa170fffc7e381aa0ad"

@@ -12,7 +12,7 @@ from functools import partial
 
 import torch
 
-from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Progress, Request, Scored
+from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request, Scored
 from editrank.judges.feature_store import FeatureStore
 from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts import editscore, unieditbench
@@ -27,6 +27,7 @@ from editrank.judges.vlm.loading import check_quantisation, load_model
 from editrank.judges.vlm.settings import VlmSettings
 from editrank.judges.vlm.tree import Node
 from editrank.judges.weights import system_message
+from editrank.progress import Progress
 from editrank.protocols.base import Scale
 
 logger = logging.getLogger(__name__)
