@@ -100,7 +100,7 @@ class Host:
         benchmark = cases.benchmark
         if not name:
             listed = os.environ.get("EDITRANK_JUDGE", "")
-            options = judge_options(None, None, {})
+            options = judge_options({})
             name = preferred_judge(listed, benchmark.protocol, options, with_references=benchmark.has_references)
 
         judge = judge_for(benchmark, name)

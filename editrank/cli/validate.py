@@ -11,7 +11,7 @@ from editrank.client.site import Site
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.check import NothingToJudgeError, check_bundle
-from editrank.outputs.report import Expected, Report, expected_of, summary
+from editrank.outputs.report import Expected, Report, summary
 from editrank.progress import progress_bar
 
 
@@ -49,7 +49,7 @@ class Validate(Command):
 def _expected(options: dict[str, Any], host: Host) -> Expected:
     """The files that the benchmark expects in one language, from this machine or from the site."""
     if not options["site"]:
-        return expected_of(host.choose_benchmark(options))
+        return host.choose_benchmark(options).expected()
 
     _, expected = Site(options["site"]).expected(options["benchmark"], options["language"])
     targets = [target for target in expected.targets if target.language == expected.language]

@@ -3,9 +3,12 @@ import os
 import socket
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
+from editrank import cli
+from tests.support.commands import parsers
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.installation import Installation
 
@@ -43,7 +46,7 @@ def test_the_web_process_fingerprints_validate_and_submit_need_no_torch(installa
     program = """
 import sys
 import leaderboard.project.wsgi, leaderboard.project.urls
-import leaderboard.management.commands.submit, leaderboard.management.commands.validate
+import editrank.cli.submit, editrank.cli.validate, leaderboard.management.host
 from editrank.protocols import all_protocols
 from judging.services.judges import configured_spec
 [configured_spec(name).describe(one) for one in all_protocols().values() for name in ("lite", "smolvlm")]
@@ -76,3 +79,16 @@ cli.main()
 """
     result = subprocess.run([sys.executable, "-c", program, "help"], env=installation.environment, capture_output=True)
     assert b"BrokenPipeError: the decoder" in result.stderr
+
+
+def test_the_help_begins_with_the_commands_that_most_people_need():
+    names = [line.split()[0] for line in cli.usage().splitlines() if line.startswith("  ")]
+    assert names[:4] == ["run", "score", "submit", "serve"]
+    assert set(names) == set(parsers()) - {"sweep"}
+
+
+def test_an_interruption_gets_no_traceback(monkeypatch):
+    monkeypatch.setattr(cli.site, "hand_over", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(sys, "argv", ["editrank", "serve"])
+    with pytest.raises(SystemExit, match="Interrupted"):
+        cli.main()
