@@ -17,7 +17,7 @@ from dataclasses import replace
 from itertools import chain
 
 from editrank.hashing import digest
-from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request, Scored
+from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request, Scored, Unreadable
 from editrank.judges.metrics import measure
 from editrank.judges.prompts.rubric import RICH_CASE_WORDS
 from editrank.judges.verdicts import Answer, VerdictStore
@@ -260,13 +260,19 @@ class Workload:
 
     def _combined(self, keyed: Sequence[tuple[str, Request]]) -> Outcome:
         answered = []
+        failure = None
         score_std: dict[str, float] = {}
         for key, request in keyed:
             outcome = self._outcomes[key]
-            if isinstance(outcome, Failed):
+            if isinstance(outcome, Unreadable):  # That is the cause of any other failure.
                 return outcome
-            answered.append((request, outcome.scores))
-            score_std |= outcome.score_std
+            if isinstance(outcome, Failed):
+                failure = outcome  # Of several, a board also shows the last.
+            else:
+                answered.append((request, outcome.scores))
+                score_std |= outcome.score_std
+        if failure:
+            return failure
 
         # A mean over turns, or over a checklist, has no standard deviation of the judge's own.
         for _, request in keyed:

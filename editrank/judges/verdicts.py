@@ -126,6 +126,7 @@ class VerdictFile(MemoryStore):
 
     def find(self, keys: Collection[str]) -> dict[str, Scored]:
         found = super().find(keys)
+        # Once they have been asked anew, their verdicts are found under other keys.
         if self._of_unknown_model.intersection(keys) and not found:
             logger.warning("%s does not say which hosted model gave its scores, so they are asked anew.", self._path)
             self._of_unknown_model.clear()

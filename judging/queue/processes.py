@@ -2,7 +2,8 @@
 
 A message only says that work may be waiting, and carries nothing but ids. Losing it or sending it twice does no harm.
 
-Every process announces itself regularly by updating its own `Presence` row.
+Every process announces itself regularly by updating its own `Presence` row. A judge worker also has a `Worker` row for
+each judge, by which the site's pages show what it is doing.
 """
 
 import logging
@@ -32,6 +33,9 @@ from judging.services.student_delivery import exchange_students
 
 logger = logging.getLogger(__name__)
 
+#: By a judge's fingerprint: whether this process is set up for the judge, and when that was checked.
+_looked_at: dict[str, tuple[bool, datetime]] = {}
+
 
 def wake_workers(task: str, *ids: int | str, queue: str | None = None) -> None:
     """Ask a worker to run the named task, once the current transaction has been committed."""
@@ -53,10 +57,6 @@ def _send(task: str, ids: tuple[int | str, ...], queue: str | None) -> None:
         current_app.send_task(task, args=ids, queue=queue, expires=policy.lease().total_seconds())
     except Exception as error:  # each kind of broker has errors of its own
         logger.warning("A message was not sent, and is left to the sweep: %s", error)
-
-
-#: By a judge's fingerprint: whether this process is set up for the judge, and when that was checked.
-_looked_at: dict[str, tuple[bool, datetime]] = {}
 
 
 def process_name() -> str:

@@ -21,6 +21,8 @@ from judging.services.verdicts import requests_for_stored_case, stored_medium, v
 #: Sent with the argument `run`, inside the transaction that marks the run done. So a run is never done without the
 #: writes of its receivers.
 run_finished = Signal()
+#: A judge's speed is estimated from this many of its latest verdicts.
+_TIMED_VERDICTS = 20
 
 
 @transaction.atomic
@@ -56,10 +58,6 @@ def drop_cases(run: Run, case_ids: Collection[int]) -> None:
     jobs.delete()
     Run.objects.filter(pk=run.pk).exclude(state=Run.State.CANCELLED).update(state=Run.State.OPEN, finished_at=None)
     start_run(run)
-
-
-def drop_case(run: Run, case: Case) -> None:
-    drop_cases(run, [case.pk])
 
 
 def leave_traces(jobs: QuerySet[Job]) -> None:
@@ -149,10 +147,6 @@ def cancel_runs(run_ids: Iterable[int]) -> None:
     """Cancel those of the runs that are not done."""
     unfinished = Run.objects.filter(pk__in=run_ids, state__in=[Run.State.OPEN, Run.State.FAILED])
     unfinished.update(state=Run.State.CANCELLED, finished_at=timezone.now())
-
-
-#: A judge's speed is estimated from this many of its latest verdicts.
-_TIMED_VERDICTS = 20
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from benchmarks.models import Version
 from benchmarks.services.disclosure import roles_of
 from editrank import judges
 from editrank.hashing import digest
+from editrank.judges import nvidia
 from editrank.judges.base import FEATURES_FOLDER, Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options
 from editrank.progress import Progress
 from editrank.protocols import definitions
@@ -114,7 +115,7 @@ def runnable_spec(judge: Judge) -> JudgeSpec:
     if allowed_names:
         if judge.name not in allowed_names:
             raise JudgeUnavailableError(f"This worker's EDITRANK_WORKER_JUDGES does not name {judge.name}.")
-    elif _kind_of(judge.name).wants_gpu and not judges.has_cuda_gpu():
+    elif _kind_of(judge.name).wants_gpu and not nvidia.has_cuda_gpu():
         raise JudgeUnavailableError(
             f"{judge.name} needs a CUDA GPU. Name it in EDITRANK_WORKER_JUDGES to run it without one."
         )

@@ -12,20 +12,6 @@ from editrank.text import format_score
 from judging.models import Judge
 from judging.services.judges import known_judges, register_judge
 
-
-def published_as(judge: Judge) -> str:
-    """The judge's name in the paper's tables. Empty unless its model, prompt and settings are all the paper's."""
-    return name_in_paper(judge.description)
-
-
-def stand_in_model(judge: Judge) -> str:
-    """The model of a judge that is asked as the authors' script asks, but is not the paper's. Otherwise empty."""
-    # Only a judge with the authors' prompts has this key. Its value is empty if the judge differs from the paper's.
-    if judge.description.get("published_as") == "":
-        return str(judge.description["model"])
-    return ""
-
-
 logger = logging.getLogger(__name__)
 
 
@@ -104,6 +90,19 @@ def report_card(judge: Judge) -> ReportCard:
         stand_in_model=stand_in_model(judge),
         limits=kind.limits if kind else (),
     )
+
+
+def published_as(judge: Judge) -> str:
+    """The judge's name in the paper's tables. Empty unless its model, prompt and settings are all the paper's."""
+    return name_in_paper(judge.description)
+
+
+def stand_in_model(judge: Judge) -> str:
+    """The model of a judge that is asked as the authors' script asks, but is not the paper's. Otherwise empty."""
+    # Only a judge with the authors' prompts has this key. Its value is empty if the judge differs from the paper's.
+    if judge.description.get("published_as") == "":
+        return str(judge.description["model"])
+    return ""
 
 
 def unmeasured_card(kind: JudgeKind) -> ReportCard:

@@ -110,16 +110,11 @@ def requests_for_stored_case(judge: Judge, case: Case, outputs: Iterable[Medium]
     return scoring.requests_for_case(judge.protocol, case.instruction, case.extras, source, outputs, details)
 
 
-def case_request(judge: Judge, question: str, case: Case, outputs: Iterable[Medium], part: int = 0) -> Request:
-    """Make the request for one part of one question about these outputs of a stored case."""
-    requests = requests_for_stored_case(judge, case, outputs)
-    return [request for request in requests if request.question.key == question][part]
-
-
 def job_request(judge: Judge, job: Job) -> Request:
     """Rebuild the request that a queued job stands for."""
     outputs = [stored_medium(judge, sha256) for sha256 in job.outputs]
-    return case_request(judge, job.question, job.case, outputs, job.part)
+    requests = requests_for_stored_case(judge, job.case, outputs)
+    return [request for request in requests if request.question.key == job.question][job.part]
 
 
 def is_outdated(judge: Judge, job: Job) -> bool:

@@ -94,7 +94,7 @@ def _rule_unreadable(entry: Entry, case_name: str, event: Event) -> Case:
         raise RefusalError(f"The entry has no usable output for {case_name}.")
 
     for affected_entry in submission.entries.filter(board__version=entry.board.version):
-        runs.drop_case(affected_entry.run, case)
+        runs.drop_cases(affected_entry.run, [case.pk])
     return case
 
 

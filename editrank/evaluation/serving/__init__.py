@@ -1,4 +1,7 @@
-"""Offering one judge over HTTP, and calling it. This module holds the JSON that passes between the two."""
+"""Offering one judge over HTTP, and calling it.
+
+This module holds the JSON that passes between the two. Files travel as base64, and the server reads no path.
+"""
 
 from typing import Annotated, TypeVar
 

@@ -33,16 +33,12 @@ print(sorted({"django", "torch", "celery"} & set(sys.modules)))
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n[]\n"
 
 
-def test_a_callers_package_that_hides_one_of_ours_is_named(tmp_path):
-    command = [sys.executable, "-c", "import editrank; editrank.load_judge"]
-    (tmp_path / "benchmarks").mkdir()
-    assert subprocess.run(command, cwd=tmp_path).returncode == 0
+def test_a_callers_package_may_have_the_name_of_one_of_the_sites_apps(tmp_path):
+    for name in ("benchmarks", "judging", "leaderboard"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit(1)")
 
-    (tmp_path / "benchmarks/__init__.py").touch()
-    assert (
-        "benchmarks/__init__.py hides it"
-        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
-    )
+    command = [sys.executable, "-c", "import editrank; editrank.load_judge; editrank.evaluate"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 0
 
 
 def test_a_score_has_its_dimensions_and_both_totals(judge):
