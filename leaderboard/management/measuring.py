@@ -1,22 +1,36 @@
-"""What the commands that measure a judge share: the flags that choose it, and the tables of their results."""
+"""The commands that measure a judge: report_card, agreement and check_judge, with their flags and tables."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
+from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
+from editrank.agreement.readers import folder
+from editrank.agreement.readers.tables import BESIDE_RATINGS
+from editrank.agreement.sets import RatedSet
 from editrank.agreement.tables import agreement_rows
-from editrank.cli.printing import table
+from editrank.cases.tables.decoding import log_notice, offering_encoding
+from editrank.cases.tables.reader import has_columns
+from editrank.cli.command import add_json_argument, positive
+from editrank.cli.printing import fail, print_json, say, show, table
 from editrank.errors import RefusalError
 from editrank.judges import usual_protocol
 from editrank.judges.card import Entry
+from editrank.media.facts import Kind
+from editrank.progress import progress_bar
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
 from judging.models import Judge
+from judging.services import measuring
 from judging.services.judges import default_judge_name, known_judges, register_judge
+from judging.services.measuring import compare_precisions, compare_readouts
+from judging.services.report_cards import report_card
+from leaderboard.management.base import EditRankCommand
 from leaderboard.management.host import board_judge
+from leaderboard.operations.starter import exact_edits
 
 IN_SAMPLE = (
     "The judge was trained on the sources of {} of these outputs, so these figures flatter it and are not kept. "
@@ -104,3 +118,166 @@ def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]
             case _:
                 facts = [(name.replace("_", " "), str(value)) for name, value in data.items()]
                 yield f"{entry['name']}\n{table(facts)}"
+
+
+class ReportCardCommand(EditRankCommand):
+    help = "Prints what has been measured of a judge, as its page shows it."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("judge", metavar="J")
+        add_protocol_arguments(parser)
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        judge = chosen_judge(options, options["judge"])
+        card = report_card(judge)
+
+        if options["json"]:
+            print_json({"fingerprint": judge.fingerprint, "entries": card.entries})
+        else:
+            sections = card_sections(card.entries, judge.protocol)
+            show("\n\n".join([f"{judge}\n{card.trust}", *sections]))
+
+
+class AgreementCommand(EditRankCommand):
+    help = "Measures how far a judge agrees with ratings, and keeps the result on the judge's page."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "set",
+            metavar="SET",
+            help="a benchmark folder with ratings, a table of ratings or pairs, "
+            "or imagenhub, genai-bench or editreward-bench (by name, or their folder)",
+        )
+        parser.add_argument("--judge", metavar="J", help="a judge, or one of those in the ready scores")
+        parser.add_argument("--scores", type=Path, metavar="FILE", help="ready scores, instead of running a judge")
+        parser.add_argument("--sources", type=positive, metavar="N", help="judge only a sample of N source pictures")
+        parser.add_argument("--encoding", metavar="E", help="of the CSV files, such as windows-1252 (default: UTF-8)")
+        add_protocol_arguments(parser)
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        protocol = chosen_protocol(options)
+        with offering_encoding("--encoding windows-1252"):
+            report = _measure(options, protocol)
+
+        if options["json"]:
+            print_json(report)
+        else:
+            fingerprint = report["fingerprint"][:12] if report["fingerprint"] else "(ready scores)"
+            show(f"{report['judge']} {fingerprint}")
+            show(agreement_table(report, protocol))
+
+        if report["seen_in_training"]:
+            say(IN_SAMPLE.format(report["seen_in_training"]))
+        if report["failed"]:
+            fail(f"The judge failed on {report['failed']} outputs, so these figures are partial and are not kept.")
+
+
+def _measure(options: dict[str, Any], protocol: Protocol) -> dict[str, Any]:
+    """Use ready scores if they were named, or if the set has its own and no pictures. Otherwise run the judge."""
+    name = options["judge"]
+    own_scores = Path(options["set"], BESIDE_RATINGS)
+
+    judge = None
+    if not options["scores"] and not own_scores.exists():
+        judge = chosen_judge(options, name)  # a wrong judge is refused before any set is downloaded
+
+    with measuring.rated_set(options["set"], protocol, options["encoding"]) as rated:
+        if options["scores"] or (own_scores.exists() and not rated.items):
+            if options["sources"] or options["language"]:
+                raise RefusalError("--sources and --language are for a judge that runs, and these scores are ready.")
+            if name and not options["scores"] and not has_columns(own_scores, ["judge"], options["encoding"]):
+                raise RefusalError(f"{name} cannot run without pictures, and {own_scores} does not name its judge.")
+
+            table = options["scores"] or own_scores
+            return measuring.agreement_of_scores(rated, table, name, protocol, options["encoding"])
+
+        if own_scores.exists():
+            log_notice(f"The set has pictures, so a judge runs. To use {own_scores} instead, give it as --scores.")
+        judge = judge or chosen_judge(options, name)
+        with progress_bar("Judging") as progress:
+            return measuring.agreement_of_judge(rated, judge, options["sources"], progress)
+
+
+READOUT = """\
+The readout {readout} equals its reference on {equal} of {compared}.
+Unparsed replies: {unparsed}. Largest difference: {largest_difference}.
+{cases_per_second:g} cases a second, against {reference_cases_per_second:g}. Peak memory {peak_memory_mb:,} MB.
+"""
+PRECISION = """\
+In {precision}, the scores of {compared} outputs move by {mean_difference} on average and {largest_difference} at most.
+Their rank correlation with those in the usual precision is {rank_correlation}.
+"""
+
+
+class CheckJudgeCommand(EditRankCommand):
+    help = "Checks a judge's fast readout against its reference, and runs the probes. Exits with 1 if either fails."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("judge", metavar="J")
+        parser.add_argument(
+            "--set", type=Path, metavar="FOLDER", help="a benchmark folder with good edits (default: the starter's)"
+        )
+        parser.add_argument("--cases", type=positive, default=20, metavar="N", help="at most N cases (default: 20)")
+        parser.add_argument(
+            "--compare",
+            type=positive,
+            metavar="N",
+            help="cases for the comparison with the reference (default: --cases)",
+        )
+        parser.add_argument(
+            "--precision",
+            action="store_true",
+            help="also load the judge in its usual precision, and compare the scores",
+        )
+        add_protocol_arguments(parser)
+        add_json_argument(parser)
+
+    def run(self, options: dict[str, Any]) -> None:
+        judge = chosen_judge(options, options["judge"])
+        rated = _set_of_good_edits(options["set"], judge.protocol)
+
+        items = measuring.good_edits_for(judge, rated, options["compare"] or options["cases"])
+        precision = None
+        if options["precision"]:
+            with progress_bar("Comparing precisions") as progress:
+                precision = compare_precisions(judge, items, progress)
+        if precision and not options["json"]:
+            show(PRECISION.format_map(precision))
+
+        with progress_bar("Comparing") as progress:
+            readout = compare_readouts(judge, items, progress)
+        if readout and not options["json"]:
+            show(READOUT.format_map(readout))
+        if options["compare"] and not readout and not precision:
+            say(f"--compare has no effect, since {judge.name} has only one way to its scores.")
+
+        with progress_bar("Probing") as progress:
+            report = measuring.probe_judge(rated, judge, options["cases"], progress)
+        probes_passed = report["ok"]
+        readout_passed = readout is None or readout["ok"]
+
+        if options["json"]:
+            print_json(report | {"readout": readout, "precision": precision, "ok": probes_passed and readout_passed})
+        else:
+            show(f"{judge} on {rated.name}\n{probe_table(report['probes'], judge.protocol)}")
+            show(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")
+
+        if report["seen_in_training"]:
+            say(IN_SAMPLE.format(report["seen_in_training"]))
+        if not probes_passed:
+            fail("The judge failed at least one probe.")
+        if not readout_passed:
+            fail("The fast readout differs from its reference.")
+
+
+def _set_of_good_edits(path: Path | None, protocol: Protocol) -> RatedSet:
+    if path:
+        return folder.read(path, folder.find_ratings(path), protocol)
+    if protocol.medium != Kind.IMAGE:
+        raise RefusalError(
+            f"The protocol {protocol.key} judges videos, and the starter has only pictures. "
+            "Name a benchmark folder with good edits of videos with --set."
+        )
+    return exact_edits()
