@@ -25,7 +25,7 @@ def _rounded(value: float | None, decimals: int) -> str:
     return "" if value is None else format_score(value, decimals)
 
 
-def report_row(
+def _report_row(
     label: str, found: dict[str, Any] | None, published: float | None = None, decimals: int = 4
 ) -> ReportRow:
     """The row for `found`, which is a `statistics.Estimate`, or None for a figure that is not defined."""
@@ -39,7 +39,7 @@ def report_row(
 
 def agreement_rows(report: dict[str, Any], protocol: Protocol, decimals: int = 4) -> Iterator[ReportRow]:
     """A row for each figure that the report has. "Agreement" is Spearman's rank correlation."""
-    row = partial(report_row, decimals=decimals)
+    row = partial(_report_row, decimals=decimals)
     number = partial(_rounded, decimals=decimals)
 
     labels = {dimension.key: dimension.label.lower() for dimension in protocol.dimensions}

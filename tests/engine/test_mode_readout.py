@@ -20,8 +20,8 @@ from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 
 SIZING = Blocks(32, 4, 4)
 QUESTION = replace(PROTOCOL.questions[0], dimensions=PROTOCOL.questions[0].dimensions[-2:])
-REQUESTS = [replace(request(chr(65 + n) * (1 + n % 3), n, (64, 64)), question=QUESTION) for n in range(24)]
-TAUGHT = [{key: random.Random(f"{n}{key}").randint(0, 5) for key in QUESTION.keys} for n in range(24)]
+REQUESTS = [replace(request(chr(65 + n) * (1 + n % 3), n, (64, 64)), question=QUESTION) for n in range(8)]
+TAUGHT = [{key: random.Random(f"{n}{key}").randint(0, 5) for key in QUESTION.keys} for n in range(8)]
 
 
 def reply(number):
@@ -33,7 +33,7 @@ def reply(number):
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
     prompts = [(one, one.instruction) for one in REQUESTS]
-    taught = teach(new_model(), Encoder(new_processor(), SIZING, SIZING), prompts, map(reply, range(24)))
+    taught = teach(new_model(), Encoder(new_processor(), SIZING, SIZING), prompts, map(reply, range(len(REQUESTS))))
     model, processor = load_model(save_base(tmp_path_factory.mktemp("taught"), taught), None)
     return Engine(model, Encoder(processor, SIZING, SIZING))
 
@@ -57,7 +57,8 @@ def test_mode_gives_the_scores_of_generate_in_both_layouts(engine):
 
 
 def test_mode_gives_the_scores_of_generate_for_pictures_that_the_model_never_saw(engine):
-    unseen = [replace(one, outputs=request(seed=99, size=(64, 64)).outputs) for one in REQUESTS]
+    pictures = [request(seed=seed, size=(64, 64)).outputs for seed in (97, 98, 99)]
+    unseen = [replace(one, outputs=outputs) for one in REQUESTS for outputs in pictures]
     pairs = zip(*(reading(engine, readout).judge(unseen) for readout in ("generate", "mode")), strict=True)
     equal = [whole.scores == fast.scores for whole, fast in pairs if not isinstance(whole, Failed)]
     assert len(equal) >= 20

@@ -33,7 +33,7 @@ _UNUSED_FLAGS = {
 }
 
 
-class Command(EditRankCommand):
+class DistillCommand(EditRankCommand):
     help = "Trains a student judge, or a verifier. Run it again to go on after an interruption."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -1,7 +1,13 @@
+from collections import Counter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import editrank
 from editrank.judges.base import Failed
+from editrank.pipeline.propose import Balance
+from editrank.pipeline.taxonomy import UNICBENCH
 from tests.support.endpoint import Endpoint
 from tests.support.files import encoded, unpacked
 from tests.support.scripted_pipeline import Scripted, photo, photos, reply, reply_as, rows_in
@@ -137,3 +143,22 @@ def test_nobodys_table_is_replaced(scripted, tmp_path):
 def test_a_wrong_argument_is_named(tmp_path, options, message):
     with pytest.raises(editrank.RefusalError, match=message):
         editrank.propose(photos(tmp_path / "pictures", 1), tmp_path / "out", **options)
+
+
+@given(st.integers(1, 60), st.integers(3, 7), st.none() | st.integers(1, 5))
+def test_subtasks_stay_within_one_of_each_other_and_within_the_quota(pictures, count, quota):
+    balance = Balance(UNICBENCH, quota)
+    offered = Counter(subtask for _ in range(pictures) for subtask in balance.offer(count))
+    counts = [offered[subtask] for subtask in UNICBENCH]
+    assert max(counts) - min(counts) <= 1
+    assert sum(counts) == min(pictures * count, 22 * (quota or 1000))
+
+
+def test_a_subtask_that_never_fits_does_not_take_every_pictures_place():
+    balance = Balance(UNICBENCH, None)
+    times_offered = 0
+    for _ in range(100):
+        if UNICBENCH[5] in balance.offer(3):
+            times_offered += 1
+            balance.give_back([UNICBENCH[5].key])
+    assert 14 < times_offered < 30

@@ -4,7 +4,9 @@ import pytest
 from PIL import Image
 
 import editrank
+from editrank.judges.base import Failed
 from editrank.pipeline import verified_files
+from editrank.pipeline.verify import read_verification
 from tests.support.endpoint import Endpoint, by_first_pixel, completion, pictures_of
 from tests.support.fake_judge import overall
 from tests.support.files import encoded, picture, unpacked, zipped
@@ -275,3 +277,24 @@ def test_new_proportions_and_a_transparent_background_go_on_to_the_verifier(scri
 def test_a_folder_with_someones_readme_is_refused(scripted, tmp_path):
     with pytest.raises(editrank.RefusalError, match=r"already holds README\.md"):
         editrank.verify(write_triplets(tmp_path, ["Do."]), unpacked(tmp_path, {"README.md": b"Mine"}), scripted.model)
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        {},
+        {"is_changed": "maybe", "recaption": "Add a hat."},
+        {"is_changed": True, "recaption": "The first picture is an original."},
+        {"is_changed": 1, "recaption": "Add a hat."},
+        {"is_changed": [True], "recaption": "Add a hat."},
+        *({"is_changed": True, "recaption": bad} for bad in (None, " ", "N/A", "...", ["Add."], "a\0", "long " * 300)),
+    ],
+)
+def test_a_bad_reply_is_a_failure(answers):
+    assert isinstance(read_verification(answers), Failed)
+
+
+def test_the_word_false_is_no_edit():
+    verification = read_verification({"is_changed": "False", "recaption": "Add a hat."})
+    assert verification.is_changed is False
+    assert verification.recaption == ""

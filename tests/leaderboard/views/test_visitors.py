@@ -6,7 +6,7 @@ import json
 import zipfile
 
 import pytest
-from django.core.cache import caches
+from django.core.cache import cache, caches
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
@@ -72,20 +72,46 @@ def test_a_filter_keeps_the_ranks_of_the_whole_board(client, wide, query, found)
     assert ranks(get(client, wide, **query)) == {found: ranks(get(client, wide))[found]}
 
 
-def test_no_address_breaks_a_page(client, wide):
-    case = wide.version.cases.first().pk
-    for path in ("", "compare/", "cases/", f"cases/{case}/", "export/standings.tex", "export/cases.csv"):
-        for value in ("", "nan", "-1", "\0", "9" * 30, "0001-01-01T00:00+23:00", "2001-01-01", "accuracy", "²"):
-            for names in (
-                ("q", "model", "least", "most", "page", "sort", "order", "paradigm", "add"),
-                ("at",),
-                ("entry",),
-            ):
-                assert get(client, wide, path, **dict.fromkeys(names, value)).status_code in (200, 404), (
-                    path,
-                    names,
-                    value,
-                )
+NO_NUMBERS = ("nan", "-1", "\0", "\u00b2", "9" * 30, "accuracy")
+TIMES = ("2001-01-01", "2999-01-01T00:00Z")
+#: In UTC, this would be before the year 1.
+TOO_EARLY = "0001-01-01T00:00+23:00"
+ODD_VALUES = (*NO_NUMBERS, *TIMES, TOO_EARLY)
+
+
+@pytest.mark.parametrize(
+    ("path", "also_refused"),
+    [
+        ("", {}),
+        ("compare/", {}),
+        ("cases/", {"entry": ODD_VALUES}),
+        ("cases/{case}/", {"entry": ODD_VALUES}),
+        ("export/standings.tex", {"sort": ODD_VALUES}),
+        ("export/cases.csv", {"sort": ODD_VALUES}),
+    ],
+)
+def test_no_address_breaks_a_page(client, wide, path, also_refused):
+    """A filter that makes no sense is passed over. What names a time, an entry or an export's metric must exist."""
+    path = path.format(case=wide.version.cases.first().pk)
+    refused = {"at": (*NO_NUMBERS, TOO_EARLY), **also_refused}
+    filters = ("q", "model", "least", "most", "page", "order", "paradigm", "add")
+
+    for value in ("", *ODD_VALUES):
+        for names in (filters, ("sort",), ("at",), ("entry",)):
+            cache.clear()  # Exports have a rate limit.
+            response = get(client, wide, path, **dict.fromkeys(names, value))
+
+            expected = 404 if value in refused.get(names[0], ()) else 200
+            assert response.status_code == expected, (names, value)
+
+
+@pytest.mark.parametrize("path", ["compare/", "cases/", "cases/{case}/"])
+def test_an_address_can_name_only_an_entry_that_exists(client, wide, path):
+    path = path.format(case=wide.version.cases.first().pk)
+    last_id = wide.entries.latest("pk").pk
+
+    assert get(client, wide, path, entry=last_id).status_code == 200
+    assert get(client, wide, path, entry=last_id + 1).status_code == 404
 
 
 def test_every_board_judges_the_unchanged_source_and_gives_it_no_rank(client, ada, fake, site, tmp_path):
@@ -159,7 +185,7 @@ def test_a_case_shows_the_judges_reasons_and_a_map_and_takes_a_report(client, ad
 def test_a_models_page_sets_its_categories_against_the_other_models(client, wide):
     later = add_entry(wide, "Remover", lambda case: 0.9 if case.category.key == "remove" else 0.3)
     page = client.get(later.submission.editor.get_absolute_url()).context
-    [profile] = page["profiles"]
+    [(profile, _)] = page["cards"]
     assert profile.strengths[0].category.key == "remove"
     assert profile.weaknesses[0].category.key == "add"
     assert len(page["entries"]) == 2

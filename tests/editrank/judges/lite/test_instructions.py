@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.judges.lite.instructions import KINDS, MOST_STEPS, Intent, read_steps
+from editrank.judges.lite.instructions import KINDS, MOST_STEPS, Intent, read_intent, read_steps
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,33 @@ def test_any_instruction_has_a_few_steps_that_each_name_something(instruction):
     steps = read_steps(instruction)
     assert 1 <= len(steps) <= MOST_STEPS
     assert all(step.kind in KINDS and (step.gone or step.new) for step in steps)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "intent"),
+    [
+        ("Please remove the kettle from the image.", ("remove", "kettle", "")),
+        ("Get rid of all the gulls near the pier", ("remove", "gulls", "")),
+        ("Put a lantern next to the tent. Keep the rest.", ("add", "", "a lantern")),
+        ("Swap the mug on the desk for a teapot", ("replace", "mug", "a teapot")),
+        ("Change the season from spring to autumn.", ("replace", "spring", "autumn")),
+        ("Change the red kite to green", ("replace", "red kite", "green kite")),
+        ("Move the stool to the left", ("move", "", "stool")),
+        ("Make the goat smile", ("other", "", "goat smile")),
+        ("把猫换成狗", ("other", "", "把猫换成狗")),
+    ],
+)
+def test_reads_what_should_go_and_what_should_come(instruction, intent):
+    assert read_intent(instruction) == Intent(*intent)
+
+
+words = st.sampled_from(
+    ["remove", "add", "change", "the", "to", "from", "with", "image", "be", "let", ".", "cat", "all"]
+)
+
+
+@given((st.lists(words, min_size=1, max_size=8).map(" ".join) | st.text()).filter(str.strip))
+def test_any_instruction_names_something(instruction):
+    intent = read_intent(instruction)
+    assert intent.kind in KINDS
+    assert intent.gone or intent.new
