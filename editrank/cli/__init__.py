@@ -6,6 +6,7 @@ import os
 import pkgutil
 import select
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from editrank.cli import site
@@ -95,25 +96,27 @@ def usage() -> str:
 
     lines.append("`editrank COMMAND --help` explains one.")
     if site.is_installed():
-        lines.append("`editrank help` lists the site's commands, with Django's own.")
+        lines.append("`editrank help` lists Django's own, such as changepassword.")
     return "\n".join(lines) + "\n"
 
 
-def load_command(name: str) -> "Command":
-    command: Command = pkgutil.resolve_name(COMMANDS[name])(name)
+def load_command(name: str, commands: Mapping[str, str] = COMMANDS) -> "Command":
+    command: Command = pkgutil.resolve_name(commands[name])(name)
     return command
 
 
 def _run(arguments: list[str]) -> None:
+    listed = [name for summaries in _SUMMARIES.values() for name in summaries]
+
     match arguments:
         case ["-h"] | ["--help"]:
             sys.stdout.write(usage())
-        case ["help", name] if name in COMMANDS:
+        case ["help", name] if name in listed:
             _run([name, "--help"])
         case [name, *flags] if name in COMMANDS:
             _run_own(name, flags)
-        case [name, *_] if site.is_installed() or any(name in group for group in _SUMMARIES.values()):
-            site.hand_over(name)
+        case [name, *_] if site.is_installed() or name in listed:
+            site.hand_over(arguments)
         case ["help"]:
             sys.stdout.write(usage())
         case _:
@@ -127,7 +130,7 @@ def _run_own(name: str, flags: list[str]) -> None:
     options = command.parse(flags)
 
     if site.is_installed() and command.uses_site(options):
-        site.hand_over(name)
+        site.hand_over([name, *flags])
     else:
         logging.config.dictConfig(log_settings("editrank"))
         command.execute(options)

@@ -1,10 +1,10 @@
-"""What the commands share: the base of those in this package, their common flags, and how a refusal ends one."""
+"""What the commands share: their base, and their common flags."""
 
 import argparse
 import os
 import sys
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import distributions
 from pathlib import Path
@@ -23,7 +23,7 @@ _FULL_INSTALL_ONLY = ("imagehash", "peft", "safetensors", "skimage", "torch", "t
 
 
 class Command:
-    """A command that can do without a site. A subclass implements `add_arguments` and `run`."""
+    """A subclass implements `add_arguments` and `run`. A refusal becomes a plain message and exit status 1."""
 
     help: str
 
@@ -31,7 +31,7 @@ class Command:
         self.name = name
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        raise NotImplementedError
+        """Add the command's own flags."""
 
     def run(self, options: dict[str, Any], host: Host) -> None:
         raise NotImplementedError
@@ -47,11 +47,11 @@ class Command:
         return self.needs_database(options) or (has_database and may_name_a_slug)
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
-        return refusal_json(error)
+        return {"ok": False, "error": str(error)}
 
     def parser(self) -> ArgumentParser:
         parser = ArgumentParser(prog=f"editrank {self.name}", description=self.help)
-        parser.register("action", None, StoreOnce)
+        parser.register("action", None, _StoreOnce)
         _add_django_arguments(parser)
         self.add_arguments(parser)
         return parser
@@ -65,34 +65,28 @@ class Command:
         if options["pythonpath"]:
             sys.path.insert(0, options["pythonpath"])
 
-        with refusing(options, self.refusal_json), host.ready(self.needs_database(options)):
-            try:
+        warn_of_unknown({name: value for name, value in os.environ.items() if value})
+
+        try:
+            with host.ready(self.needs_database(options)), _naming_the_full_install(f"editrank {self.name}"):
                 self.run(options, host)
-            except ModuleNotFoundError as error:
-                if error.name in _FULL_INSTALL_ONLY:
-                    require_full_install(f"This needs {error.name}, so editrank {self.name}", error.name)
-                raise
-
-
-def refusal_json(error: RefusalError) -> dict[str, Any]:
-    return {"ok": False, "error": str(error)}
+        except RefusalError as error:
+            if options.get("json"):
+                print_json(self.refusal_json(error))
+            fail(str(error))
 
 
 @contextmanager
-def refusing(
-    options: dict[str, Any], as_json: Callable[[RefusalError], dict[str, Any]] = refusal_json
-) -> Iterator[None]:
-    """Around a command's work: a refusal becomes a plain message and exit status 1."""
-    warn_of_unknown({name: value for name, value in os.environ.items() if value})
+def _naming_the_full_install(command: str) -> Iterator[None]:
     try:
         yield
-    except RefusalError as error:
-        if options.get("json"):
-            print_json(as_json(error))
-        fail(str(error))
+    except ModuleNotFoundError as error:
+        if error.name in _FULL_INSTALL_ONLY:
+            require_full_install(f"To use {error.name}, {command}", error.name)
+        raise
 
 
-class StoreOnce(argparse.Action):
+class _StoreOnce(argparse.Action):
     """Store a flag's value, and refuse a second one. Left to itself, argparse keeps the last without a word."""
 
     def __call__(
@@ -106,7 +100,7 @@ class StoreOnce(argparse.Action):
 
 
 def _add_django_arguments(parser: ArgumentParser) -> None:
-    """The site's commands take these unlisted flags from Django, so a script may give them to any command."""
+    """Django's own commands take these flags, so a script may give them to any command. They are not listed."""
     parser.add_argument("--version", action="version", version=_version(), help=argparse.SUPPRESS)
     parser.add_argument("-v", "--verbosity", type=int, choices=range(4), help=argparse.SUPPRESS)
     for flag in ("--settings", "--pythonpath"):

@@ -31,11 +31,12 @@ def require_site(what: str) -> None:
         require_full_install(what, "editrank._site")  # Django may be there for another project.
 
 
-def hand_over(command: str) -> None:
-    """Run the site's own program in this process. It reads the command and its flags from `sys.argv`."""
+def hand_over(arguments: list[str]) -> None:
+    """Run the site's own program in this process. The `arguments` are a command and its flags."""
     global _is_on_path
 
-    require_site(f"editrank {command}")
+    require_site(f"editrank {arguments[0]}")
+    sys.argv[1:] = arguments
     sys.path.insert(0, str(FOLDER))
     _is_on_path = True
     runpy.run_module("leaderboard.management", run_name="__main__")

@@ -9,10 +9,13 @@ from contextlib import contextmanager
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
+from django.db import connections
 
 from editrank import cli
 from editrank.folders import data_folder_path
+from leaderboard.management import COMMANDS
 
+ALL_COMMANDS = cli.COMMANDS | COMMANDS
 _STORE_NOTHING = ("propose", "run", "validate", "verify")
 
 
@@ -20,16 +23,24 @@ def main(name: str, arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.project.settings")
 
     with _django_for(name):
-        if name in cli.COMMANDS:
-            from leaderboard.management.host import SiteHost  # Models can be imported only once Django is set up.
-
-            command = cli.load_command(name)
-            command.execute(command.parse(arguments), SiteHost())
+        if name in ALL_COMMANDS:
+            try:
+                run_command(name, arguments)
+            finally:
+                connections.close_all()
         elif name in get_commands() or name == "help":
             execute_from_command_line(["editrank", name, *arguments])
         else:
             sys.stderr.write(cli.usage())
             sys.exit(2)
+
+
+def run_command(name: str, arguments: list[str]) -> None:
+    """Run one of our commands with this site as its host."""
+    from leaderboard.management.host import SiteHost  # Models can be imported only once Django is set up.
+
+    command = cli.load_command(name, ALL_COMMANDS)
+    command.execute(command.parse(arguments), SiteHost())
 
 
 @contextmanager

@@ -2,15 +2,15 @@
 
 import re
 import shlex
+from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from editrank.agreement.sets import RatedSet
 from editrank.cli.command import add_json_argument, positive
+from editrank.cli.host import Host
 from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
 from editrank.pipeline.distill import USUAL_STEPS, distill_verifier
@@ -21,7 +21,7 @@ from editrank.training import SMALL_BASE, Trainer, check_learnable
 from judging.models import Judge
 from judging.services import distilling
 from judging.services.judges import backend_options, known_judges, register_judge
-from leaderboard.management.base import EditRankCommand
+from leaderboard.management.host import SiteCommand
 from leaderboard.management.measuring import add_protocol_arguments, card_sections, chosen_judge, chosen_protocol
 
 _STAGES = {"base": "Base model", "supervised": "After supervised", "preference": "After preference"}
@@ -33,10 +33,10 @@ _UNUSED_FLAGS = {
 }
 
 
-class DistillCommand(EditRankCommand):
+class DistillCommand(SiteCommand):
     help = "Trains a student judge, or a verifier. Run it again to go on after an interruption."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "kind",
             choices=["lite", "lora", "verifier"],
@@ -71,7 +71,7 @@ class DistillCommand(EditRankCommand):
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         kind = options["kind"]
         for flag in _UNUSED_FLAGS[kind]:
             if options[flag]:

@@ -1,4 +1,4 @@
-"""What a site adds to the commands of `editrank.cli`: its benchmarks, its judges and verdicts, and its workers."""
+"""What a site gives a command: its database, imported benchmarks, judges with their verdicts, and workers."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -13,8 +13,10 @@ from django.db import connection
 from benchmarks.models import Benchmark as StoredBenchmark
 from benchmarks.models import Version
 from benchmarks.services.versions import choose_language, latest_version
+from benchmarks.storage import StorageError
 from editrank.cases.benchmark import Benchmark
 from editrank.cases.options import TableOptions
+from editrank.cli.command import Command
 from editrank.cli.host import Cases, Host, Judging, can_be_read
 from editrank.cli.site import free_names
 from editrank.errors import RefusalError
@@ -22,12 +24,12 @@ from editrank.judges import usual_protocol
 from editrank.outputs.report import Expected
 from editrank.progress import progress_bar
 from judging.models import Judge
+from judging.queue.outages import DATABASE_ERRORS, is_outage
 from judging.services.direct import SiteJudge
 from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge, renew_judge
 from judging.services.report_cards import report_card
 from leaderboard.boards.opening import current_judge, initial_headline
 from leaderboard.management import shard_workers
-from leaderboard.management.base import site_ready
 from leaderboard.models import Board
 from leaderboard.operations.installation import migrate
 from leaderboard.standings.caveats import difference_from_paper
@@ -74,11 +76,30 @@ class ImportedCases(Cases):
         )
 
 
+class SiteCommand(Command):
+    """A command that only a site can run."""
+
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        return True
+
+
 class SiteHost(Host):
+    """A machine with a site."""
+
     @contextmanager
     def ready(self, with_database: bool) -> Iterator[None]:
-        with site_ready(with_database):
+        """Migrate the database if it is needed, and turn an outage in the block into a refusal."""
+        try:
+            if with_database:
+                migrate()
             yield
+        except RefusalError:
+            raise
+        except Exception as error:
+            if not isinstance(error, StorageError) and not is_outage(error):
+                raise
+            cause = f"The database cannot be used: {error}" if isinstance(error, DATABASE_ERRORS) else str(error)
+            raise RefusalError(cause) from error
 
     def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Cases | None:
         # A command that needs no database must not make one only to find it empty.

@@ -1,10 +1,10 @@
 """The commands of a benchmark's organiser: import_benchmark, add_baselines, export_board and remove_benchmark."""
 
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandParser
 
 from benchmarks.models import Benchmark, Version
 from benchmarks.services.imports import import_source
@@ -13,7 +13,7 @@ from editrank.cases.options import as_flags
 from editrank.cases.sources import all_importers
 from editrank.cases.tables.decoding import offering_encoding
 from editrank.cli.command import add_json_argument, add_outputs_arguments, add_table_arguments
-from editrank.cli.host import table_options
+from editrank.cli.host import Host, table_options
 from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.errors import RefusalError
 from editrank.hub import write_atomically
@@ -26,20 +26,20 @@ from leaderboard.boards.opening import live_boards, open_first_boards
 from leaderboard.curation.case_imports import summary
 from leaderboard.curation.freezing import carry_over
 from leaderboard.entries import baselines
-from leaderboard.management.base import EditRankCommand
+from leaderboard.management.host import SiteCommand
 from leaderboard.operations.benchmark_removal import benchmark_contents, remove_benchmark
 from leaderboard.operations.starter import SLUG as STARTER
 from leaderboard.standings.static_site import site_files
 from leaderboard.uploads.local_baselines import add_baselines
 
 
-class ImportBenchmarkCommand(EditRankCommand):
+class ImportBenchmarkCommand(SiteCommand):
     help = (
         "Imports cases, freezes them as the benchmark's next version, and opens its boards. "
         "Run it again to go on after an interruption."
     )
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         sources = f"a table of cases or its folder, owner/name on the hub, or one of {', '.join(all_importers())}"
         parser.add_argument("source", metavar="SOURCE", help=sources)
         parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
@@ -54,7 +54,7 @@ class ImportBenchmarkCommand(EditRankCommand):
         )
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         import_options = {key: options[key] for key in ("slug", "protocol", "download", "private")}
         import_options |= table_options(options)
         try:
@@ -82,10 +82,10 @@ class ImportBenchmarkCommand(EditRankCommand):
             )
 
 
-class AddBaselinesCommand(EditRankCommand):
+class AddBaselinesCommand(SiteCommand):
     help = "Publishes every model in OUTPUTS as run by the organiser, outside any quota. The site's workers judge them."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         add_outputs_arguments(parser)
         parser.add_argument(
             "--details",
@@ -96,7 +96,7 @@ class AddBaselinesCommand(EditRankCommand):
         parser.add_argument("--encoding", metavar="E", help="of that table, such as windows-1252 (default: UTF-8)")
         parser.add_argument("--force", action="store_true", help="go on although the files seem meant for other cases")
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         if options["encoding"] and not options["details"]:
             fail("--encoding is that of the table, so it needs --details.", status=2)
 
@@ -139,16 +139,16 @@ class AddBaselinesCommand(EditRankCommand):
         show("Each is ranked once it is judged. That needs `editrank serve` or a worker to be running.")
 
 
-class ExportBoardCommand(EditRankCommand):
+class ExportBoardCommand(SiteCommand):
     help = "Writes a benchmark's board as pages that any web host can serve, such as GitHub Pages."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("benchmark", metavar="S", help="the benchmark's slug")
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write to")
         parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         version = latest_version(options["benchmark"])
         board = default_boards(version.benchmark.slug).get(choose_language(version, options["language"]))
         if board is None:
@@ -170,14 +170,14 @@ class ExportBoardCommand(EditRankCommand):
             show(f"{version.benchmark} is private on this site, and these files show its scores.")
 
 
-class RemoveBenchmarkCommand(EditRankCommand):
+class RemoveBenchmarkCommand(SiteCommand):
     help = "Removes a benchmark for good, with its cases, boards, entries and files."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug", metavar="S", help="the benchmark's slug")
         parser.add_argument("--yes", "--no-input", "--noinput", action="store_true", help="do not ask first")
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         slug = options["slug"]
         benchmark = Benchmark.objects.filter(slug=slug).first()
         if benchmark is None:

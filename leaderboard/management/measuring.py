@@ -1,11 +1,10 @@
 """The commands that measure a judge: report_card, agreement and check_judge, with their flags and tables."""
 
+from argparse import ArgumentParser
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
-
-from django.core.management.base import CommandParser
 
 from benchmarks.services.versions import choose_language, latest_version
 from editrank.agreement.readers import folder
@@ -15,6 +14,7 @@ from editrank.agreement.tables import agreement_rows
 from editrank.cases.tables.decoding import log_notice, offering_encoding
 from editrank.cases.tables.reader import has_columns
 from editrank.cli.command import add_json_argument, positive
+from editrank.cli.host import Host
 from editrank.cli.printing import fail, print_json, say, show, table
 from editrank.errors import RefusalError
 from editrank.judges import usual_protocol
@@ -28,8 +28,7 @@ from judging.services import measuring
 from judging.services.judges import default_judge_name, known_judges, register_judge
 from judging.services.measuring import compare_precisions, compare_readouts
 from judging.services.report_cards import report_card
-from leaderboard.management.base import EditRankCommand
-from leaderboard.management.host import board_judge
+from leaderboard.management.host import SiteCommand, board_judge
 from leaderboard.operations.starter import exact_edits
 
 IN_SAMPLE = (
@@ -38,7 +37,7 @@ IN_SAMPLE = (
 )
 
 
-def add_protocol_arguments(parser: CommandParser) -> None:
+def add_protocol_arguments(parser: ArgumentParser) -> None:
     either = parser.add_mutually_exclusive_group()
     either.add_argument(
         "--protocol", metavar="P", help=f"the protocol to judge under (default: {DEFAULT_PROTOCOL}, or the judge's own)"
@@ -120,15 +119,15 @@ def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]
                 yield f"{entry['name']}\n{table(facts)}"
 
 
-class ReportCardCommand(EditRankCommand):
+class ReportCardCommand(SiteCommand):
     help = "Prints what has been measured of a judge, as its page shows it."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("judge", metavar="J")
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         judge = chosen_judge(options, options["judge"])
         card = report_card(judge)
 
@@ -139,10 +138,10 @@ class ReportCardCommand(EditRankCommand):
             show("\n\n".join([f"{judge}\n{card.trust}", *sections]))
 
 
-class AgreementCommand(EditRankCommand):
+class AgreementCommand(SiteCommand):
     help = "Measures how far a judge agrees with ratings, and keeps the result on the judge's page."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
             "set",
             metavar="SET",
@@ -156,7 +155,7 @@ class AgreementCommand(EditRankCommand):
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         protocol = chosen_protocol(options)
         with offering_encoding("--encoding windows-1252"):
             report = _measure(options, protocol)
@@ -211,10 +210,10 @@ Their rank correlation with those in the usual precision is {rank_correlation}.
 """
 
 
-class CheckJudgeCommand(EditRankCommand):
+class CheckJudgeCommand(SiteCommand):
     help = "Checks a judge's fast readout against its reference, and runs the probes. Exits with 1 if either fails."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("judge", metavar="J")
         parser.add_argument(
             "--set", type=Path, metavar="FOLDER", help="a benchmark folder with good edits (default: the starter's)"
@@ -234,7 +233,7 @@ class CheckJudgeCommand(EditRankCommand):
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         judge = chosen_judge(options, options["judge"])
         rated = _set_of_good_edits(options["set"], judge.protocol)
 

@@ -1,35 +1,35 @@
 """The commands of a site's operator: doctor, add_user, backup and restore."""
 
+from argparse import ArgumentParser
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandParser
-
 from editrank.cli.command import add_json_argument
+from editrank.cli.host import Host
 from editrank.cli.printing import fail, print_json, say, show
 from editrank.judges.doctor import Status
 from editrank.progress import stage_bars
 from leaderboard.accounts.tokens import add_user
-from leaderboard.management.base import EditRankCommand
+from leaderboard.management.host import SiteCommand
 from leaderboard.operations.backup import back_up, restore
 from leaderboard.operations.doctor import diagnose
 
 _MARKS = {Status.OK: "ok", Status.WARNING: "WARNING", Status.FAILED: "FAILED"}
 
 
-class DoctorCommand(EditRankCommand):
+class DoctorCommand(SiteCommand):
     help = "Checks this machine before anyone waits on it. It downloads nothing large, and exits with 1 on a failure."
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         """The database is one of the things to check, so it must not be migrated first."""
         return False
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--judge", metavar="J", help="default: the judges of the boards, or else that of new ones")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         checks = []
         for check in diagnose(options["judge"]):
             checks.append(check)
@@ -43,10 +43,10 @@ class DoctorCommand(EditRankCommand):
             fail(f"Not ready: {', '.join(failed)}.")
 
 
-class AddUserCommand(EditRankCommand):
+class AddUserCommand(SiteCommand):
     help = "Makes a user if there is none of that name, and prints a new API token for them."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", metavar="NAME")
         parser.add_argument("--email", default="", metavar="E", help="their address, which counts as confirmed")
         parser.add_argument("--password", action="store_true", help="also make a password, for the browser")
@@ -56,7 +56,7 @@ class AddUserCommand(EditRankCommand):
         )
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         account = add_user(
             options["username"],
             options["email"],
@@ -78,13 +78,13 @@ class AddUserCommand(EditRankCommand):
         show(f"export EDITRANK_TOKEN={account.token}")
 
 
-class BackupCommand(EditRankCommand):
+class BackupCommand(SiteCommand):
     help = "Copies the database and the files into a folder, while the site runs."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER", help="a new one, or an earlier backup to update")
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         with stage_bars() as progress:
             manifest = back_up(options["folder"], progress)
         size = sum(size for size, _ in manifest.contents.values())
@@ -94,17 +94,17 @@ class BackupCommand(EditRankCommand):
             fail(f"The storage lacks {len(missing):,} of the site's files, such as {missing[0]}. The rest is saved.")
 
 
-class RestoreCommand(EditRankCommand):
+class RestoreCommand(SiteCommand):
     help = "Fills an empty site from a backup, whichever database and storage that was made of."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         """The database must get the backup's schema first, and is migrated afterwards."""
         return False
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         with stage_bars() as progress:
             manifest = restore(options["folder"], progress)
         show(f"The site is as it was at {manifest.made_at[:19].replace('T', ' ')} UTC.")

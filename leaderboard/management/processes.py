@@ -17,10 +17,10 @@ from celery import current_app, signals
 from celery.worker import state
 from django.conf import settings
 from django.core.management import call_command
-from django.core.management.base import CommandParser
 from django.db import connection
 
 from editrank.cli import site
+from editrank.cli.host import Host
 from editrank.cli.printing import fail, say, show
 from editrank.errors import RefusalError
 from editrank.judges.nvidia import visible_gpus
@@ -30,8 +30,8 @@ from judging.queue.outages import ignoring_outages
 from judging.queue.processes import announcing, queue_name, runs_here, wake_judge_workers, wake_workers
 from judging.services.report_cards import register_judges_with_cards
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.management.base import EditRankCommand
-from leaderboard.operations.installation import ensure_admin, site_lock
+from leaderboard.management.host import SiteCommand
+from leaderboard.operations.installation import ensure_admin, migrate, site_lock
 from leaderboard.operations.starter import install_starter
 from leaderboard.operations.upkeep import sweep
 from leaderboard.votes.services.counting import sweep_votes
@@ -140,24 +140,28 @@ def _kill_group(child: subprocess.Popen[bytes]) -> None:
     child.wait()
 
 
-class ServeCommand(EditRankCommand):
+class ServeCommand(SiteCommand):
     help = "Runs the site, its workers and the sweep. Ctrl-C stops them all."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
         parser.add_argument("--host", default="127.0.0.1", help="the IPv4 address to listen on (default: 127.0.0.1)")
 
-    def run(self, options: dict[str, Any]) -> None:
-        host = options["host"]
+    def needs_database(self, options: dict[str, Any]) -> bool:
+        """It is migrated after the port is checked, so that a port in use shows at once."""
+        return False
+
+    def run(self, options: dict[str, Any], host: Host) -> None:
+        interface = options["host"]
         port = options["port"]
-        _check_port(host, port)
+        _check_port(interface, port)
 
         admin, password = self._prepare_site()
 
-        address = "127.0.0.1" if host == "0.0.0.0" else host
+        address = "127.0.0.1" if interface == "0.0.0.0" else interface
         url = os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
 
-        with Supervisor(site_processes(host, port)) as supervisor:
+        with Supervisor(site_processes(interface, port)) as supervisor:
             announced = False
             while supervisor.tend():
                 if not announced and _listening(address, port):
@@ -166,6 +170,7 @@ class ServeCommand(EditRankCommand):
 
     def _prepare_site(self) -> tuple[str, str | None]:
         """Do what must happen before the first request, and return what `ensure_admin` returns."""
+        migrate()
         call_command("collectstatic", interactive=False, verbosity=0)
 
         with site_lock():
@@ -215,10 +220,10 @@ def _listening(host: str, port: int) -> bool:
 NICENESS = 15
 
 
-class WorkerCommand(EditRankCommand):
+class WorkerCommand(SiteCommand):
     help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
 
-    def add_arguments(self, parser: CommandParser) -> None:
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("queue", choices=["judge", "intake", "curation", "pipeline"])
         either = parser.add_mutually_exclusive_group()
         either.add_argument("--check", action="store_true", help="only check that one runs on this machine")
@@ -227,7 +232,7 @@ class WorkerCommand(EditRankCommand):
     def needs_database(self, options: dict[str, Any]) -> bool:
         return not options["check"]
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         if options["check"]:
             if not runs_here(options["queue"]):
                 fail(f"No {options['queue']} worker of this machine has been heard from lately.")
@@ -279,10 +284,10 @@ class QueueListener:
 _CLEAN_UP_SECONDS = 3600
 
 
-class SweepCommand(EditRankCommand):
+class SweepCommand(SiteCommand):
     help = "Keeps handing out work that a killed worker or a lost message left behind. `serve` starts it."
 
-    def run(self, options: dict[str, Any]) -> None:
+    def run(self, options: dict[str, Any], host: Host) -> None:
         clean_up_at = time.monotonic()
         with announcing(Presence.Kind.SWEEP):
             while True:

@@ -16,6 +16,8 @@ from pathlib import Path
 
 import django
 
+from tests.support.commands import run_command
+
 
 def main(scratch):
     from tests.compatibility.python_names import PACKAGES
@@ -33,7 +35,6 @@ def main(scratch):
 
 
 def _record_site(release, scratch):
-    from django.core.management import call_command
     from django.db import connection
 
     from judging.models import Presence, Worker
@@ -45,7 +46,7 @@ def _record_site(release, scratch):
     _write(release / "visits.json", visits)
     for model in (Presence, Worker):  # their rows name this machine
         model.objects.all().delete()
-    call_command("backup", str(scratch / "backup"))
+    run_command("backup", str(scratch / "backup"))
     connection.cursor().execute("VACUUM")
     connection.close()
     for cache in ("cache", "judges/features"):

@@ -1,1 +1,0 @@
-"""One module for each command. Django finds a command by its module's name."""
