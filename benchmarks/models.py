@@ -314,7 +314,7 @@ class Trace(models.Model):
     def __str__(self) -> str:
         return f"{self.kind} {self.key[:12]}"
 
-    @classmethod
-    def remember(cls, benchmark_id: int, kind: "Trace.Kind", keys: Iterable[str]) -> None:
-        rows = [cls(benchmark_id=benchmark_id, kind=kind, key=key) for key in sorted(set(keys))]
-        cls.objects.bulk_create(rows, batch_size=300, ignore_conflicts=True)
+    @staticmethod
+    def remember(benchmark_id: int, kind: "Trace.Kind", keys: Iterable[str]) -> None:
+        rows = [Trace(benchmark_id=benchmark_id, kind=kind, key=key) for key in sorted(set(keys))]
+        Trace.objects.bulk_create(rows, batch_size=300, ignore_conflicts=True)

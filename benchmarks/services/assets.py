@@ -41,10 +41,8 @@ def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
     The row is written before the files, so that a clean-up knows of every file, and spares those on their way.
     """
     sha256, size = sandbox.spool(stream)
-    if protect_from_clean_up(sha256):
-        asset = Asset.objects.get(pk=sha256)
-        if asset.kind == sandbox.kind:
-            return asset
+    if protect_stored([sha256], sandbox.kind):
+        return Asset.objects.get(pk=sha256)
 
     facts = sandbox.decode(sha256, size, previews=True)
     _reserve_rows([_unsaved_asset(facts, sandbox.original)])
@@ -105,11 +103,6 @@ def protect_stored(hashes: Sequence[str], kind: Kind) -> set[str]:
             Asset.objects.filter(pk__in=locked_hashes).update(wanted_at=timezone.now())
         stored_hashes |= locked_hashes
     return stored_hashes
-
-
-def protect_from_clean_up(sha256: str) -> bool:
-    """Start the asset's grace period anew, and return whether it is stored."""
-    return bool(stored_assets().filter(pk=sha256).update(wanted_at=timezone.now()))
 
 
 def stored_assets() -> QuerySet[Asset]:
@@ -251,7 +244,7 @@ def _save(name: str, path: Path) -> None:
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 #: A stored asset's hash, or why its file cannot be stored.
-Result = str | RefusalError
+StoreResult = str | RefusalError
 
 
 @dataclass
@@ -266,7 +259,7 @@ class _Batch:
         return [file for file in self.files if isinstance(file, SpooledFile)]
 
 
-def store_assets(kind: Kind, openers: Sequence[Opener]) -> Generator[Result, None, None]:
+def store_assets(kind: Kind, openers: Sequence[Opener]) -> Generator[StoreResult, None, None]:
     """Store each file unless its bytes are stored already, and yield a result for each, in order.
 
     It takes a few queries for each batch of files, and one batch is written to the storage while the next is decoded.
@@ -314,9 +307,9 @@ def _start_decoding(pool: SandboxPool, batch: _Batch) -> None:
             batch.decodings[file] = pool.start_decoding(file, previews=True)
 
 
-def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[Result]:
+def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[StoreResult]:
     """Wait until the batch is decoded, and store its new files."""
-    results: list[Result] = []
+    results: list[StoreResult] = []
     new_files: dict[str, tuple[Facts, SpooledFile]] = {}
 
     for file in batch.files:
@@ -346,7 +339,7 @@ def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[Resu
     return results
 
 
-def stored_hash(result: Result, where: str) -> str:
+def stored_hash(result: StoreResult, where: str) -> str:
     """Return the hash that `store_assets` gave for a file, or refuse it in a sentence that starts with `where`."""
     if isinstance(result, UnreadableError):
         raise RefusalError(f"{where} {result}.") from result

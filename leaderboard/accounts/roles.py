@@ -56,13 +56,13 @@ def invite(subject: Benchmark | Editor, user: User | None, role: str, sender: Us
     return subject.invitations.create(user=user, role=role, sender=sender)
 
 
-def revoke(subject: Benchmark | Editor, invitation_id: int, user: User) -> None:
+def revoke_invitation(subject: Benchmark | Editor, invitation_id: int, user: User) -> None:
     require(user, _right_to_invite(subject), subject)
     subject.invitations.filter(pk=invitation_id).delete()
 
 
 @transaction.atomic
-def accept(invitation: Invitation, user: User) -> None:
+def accept_invitation(invitation: Invitation, user: User) -> None:
     """Take the role. An invitation holds only while its sender could still make it."""
     subject = invitation.benchmark or invitation.editor
     assert subject is not None
@@ -78,10 +78,10 @@ def accept(invitation: Invitation, user: User) -> None:
         subject.memberships.update_or_create(user=user, defaults={"role": Role.ORGANISER})
     else:
         subject.memberships.get_or_create(user=user, defaults={"role": Role.GUEST})
-    decline(invitation, user)
+    decline_invitation(invitation, user)
 
 
-def decline(invitation: Invitation, user: User) -> None:
+def decline_invitation(invitation: Invitation, user: User) -> None:
     """End an invitation that names this user. A link stays for the others."""
     user.invitations.filter(pk=invitation.pk).delete()
 

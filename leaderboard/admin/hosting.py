@@ -80,11 +80,11 @@ def _change_people(request: HttpRequest, benchmark: Benchmark, form: MemberForm)
         return "Made a link for guests."
 
     if "revoke" in request.POST:
-        roles.revoke(benchmark, parse_id(request.POST["revoke"]) or 0, organiser)
+        roles.revoke_invitation(benchmark, parse_id(request.POST["revoke"]) or 0, organiser)
         return "Revoked an invitation."
 
     claim_id = parse_id(request.POST.get("grant") or request.POST.get("decline", ""))
-    claim = owners.decide(benchmark, claim_id or 0, organiser, grant="grant" in request.POST)
+    claim = owners.decide_claim(benchmark, claim_id or 0, organiser, grant="grant" in request.POST)
     if "grant" in request.POST:
         return f"Gave {claim.editor} to {claim.user}."
     return f"Declined the claim of {claim.user} to {claim.editor}."

@@ -77,7 +77,7 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
         """Remove one of the model's owners, or revoke their invitation."""
         editor = self.get_object()
         if invitation := editor.invitations.filter(user__username__iexact=username).first():
-            roles.revoke(editor, invitation.pk, signed_in_user(request))
+            roles.revoke_invitation(editor, invitation.pk, signed_in_user(request))
         else:
             owners.remove_owner(editor, username, signed_in_user(request))
         return Response(status=204)
@@ -109,10 +109,10 @@ class InvitationViewSet(mixins.ListModelMixin, Resource):
     @action(detail=True, methods=["post"])
     def accept(self, request: Request, pk: str) -> Response:
         """Take the role."""
-        roles.accept(self.get_object(), signed_in_user(request))
+        roles.accept_invitation(self.get_object(), signed_in_user(request))
         return Response(status=204)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Decline the invitation."""
-        roles.decline(self.get_object(), signed_in_user(request))
+        roles.decline_invitation(self.get_object(), signed_in_user(request))
         return Response(status=204)

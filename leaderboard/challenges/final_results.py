@@ -34,19 +34,19 @@ from leaderboard.standings.figures import by_category
 _SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")
 
 
-def eligible(team: Team) -> QuerySet[Submission]:
+def eligible_submissions(team: Team) -> QuerySet[Submission]:
     """The team's submissions that could count, oldest first."""
     return team.submissions.filter(cancelled=False, hidden=False, pictures_deleted=False).order_by("pk")
 
 
 @transaction.atomic
-def choose(team: Team, submission_id: int) -> Submission:
+def choose_finalist(team: Team, submission_id: int) -> Submission:
     """Make a submission the one that counts in its language. That is possible until the final scoring starts."""
     challenge = Challenge.objects.select_for_update().get(pk=team.challenge_id)
     if challenge.scoring_began_at:
         raise RefusalError("The final scoring has started, so the choice cannot change.")
 
-    submission = eligible(team).filter(pk=submission_id).first()
+    submission = eligible_submissions(team).filter(pk=submission_id).first()
     if submission is None:
         raise RefusalError(f"That is no entry of {team} that can count.")
 
@@ -69,7 +69,7 @@ def counting_submissions(team: Team) -> list[Submission]:
         answers_hidden_cases = submission.outputs.filter(case__hidden=True, asset__isnull=False).exists()
         return submission.chosen, answers_hidden_cases, scores.get(submission.pk, float("-inf")), submission.pk
 
-    preferred_last = sorted(eligible(team).select_related("editor"), key=preference)
+    preferred_last = sorted(eligible_submissions(team).select_related("editor"), key=preference)
     return list({submission.language: submission for submission in preferred_last}.values())
 
 

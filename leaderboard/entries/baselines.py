@@ -9,7 +9,7 @@ it has. They are then a new run of the model, and replace it.
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -153,7 +153,7 @@ def _given_name(details: BaselineDetails, folder: str) -> str:
     return str(details.get(name_key(folder), {}).get(NAME, ""))
 
 
-def details_of(details: BaselineDetails, folder: str) -> dict[str, Any]:
+def _details_of(details: BaselineDetails, folder: str) -> dict[str, Any]:
     return {key: value for key, value in details.get(name_key(folder), {}).items() if key in DETAILS}
 
 
@@ -181,7 +181,28 @@ def note_completions(report: Report, details: BaselineDetails, version: Version)
             report.notices.append(f"{name} is on the board already. It keeps its outputs, and gains those it lacks.")
 
 
-def check_no_other_name(model: ModelReport, name: str, version: Version, language: str) -> None:
+@transaction.atomic
+def publish_baselines(
+    models: Sequence[ModelReport],
+    names: Mapping[str, str],
+    details: BaselineDetails,
+    version: Version,
+    language: str,
+    upload: Upload | None = None,
+) -> list[Entry]:
+    """Publish models whose files are stored, under the `names` for their folders. If one cannot be, none is."""
+    for model in models:
+        _check_no_other_name(model, names[model.name], version, model.language or language)
+
+    entries = []
+    for model in models:
+        own_details = _details_of(details, model.name)
+        name = names[model.name]
+        entries.append(_publish_baseline(model, name, own_details, version, model.language or language, upload))
+    return entries
+
+
+def _check_no_other_name(model: ModelReport, name: str, version: Version, language: str) -> None:
     """Refuse files that are published as a baseline of another name, since the board would show them twice."""
     sent = {slot: {sha256} for slot, sha256 in _sent_pictures(model).items()}
     candidates = _baselines_of(version.benchmark).filter(language=language, outputs__asset=model.matched[0].sha256)
@@ -194,8 +215,7 @@ def check_no_other_name(model: ModelReport, name: str, version: Version, languag
         )
 
 
-@transaction.atomic
-def publish_baseline(
+def _publish_baseline(
     model: ModelReport, name: str, details: Mapping[str, Any], version: Version, language: str, upload: Upload | None
 ) -> Entry:
     """Publish, complete or replace a baseline with files that are stored, and update its details."""

@@ -60,7 +60,7 @@ def claims_on(benchmark: Benchmark) -> QuerySet[Claim]:
 
 
 @transaction.atomic
-def decide(benchmark: Benchmark, claim_id: int, decider: User, *, grant: bool) -> Claim:
+def decide_claim(benchmark: Benchmark, claim_id: int, decider: User, *, grant: bool) -> Claim:
     """Decline a claim, or make the claimant the model's owner. Other claims then end, and the owner can invite them."""
     require(decider, Action.CHANGE_PEOPLE, benchmark)
     decided = claims_on(benchmark).filter(pk=claim_id).first()

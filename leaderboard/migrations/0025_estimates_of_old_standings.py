@@ -88,7 +88,8 @@ def _mark_unchanged_outputs(entry: Any, protocol: Protocol) -> None:
 
 def _mark_and_scores(entry: Any, case: Any, protocol: Protocol) -> tuple[str, dict[str, float]]:
     """A case's letter in the breakdown, for ok, copy of its source, missing or unreadable, and its scores."""
-    details = CaseDetails(_category_keys(case), tuple(case.turns), tuple(map(tuple, case.pictures)))
+    pictures = tuple((role, sha256) for role, sha256 in case.pictures)
+    details = CaseDetails(_category_keys(case), tuple(case.turns), pictures)
     lowest_scores = protocol.floor(protocol.keys_for(case.extras, details))
     outputs = list(entry.submission.outputs.filter(case=case))
     jobs = entry.run.jobs.filter(case=case).select_related("verdict")

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from django.db import transaction
-
 from benchmarks.models import Version
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
@@ -13,13 +11,13 @@ from editrank.outputs.check import check_bundle, match_bundle
 from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
 from leaderboard.boards.opening import accepting_board
-from leaderboard.entries import baselines, model_names
+from leaderboard.entries import model_names
 from leaderboard.entries.baselines import (
     BaselineDetails,
     baseline_name,
-    check_no_other_name,
+    check_all_used,
     note_completions,
-    publish_baseline,
+    publish_baselines,
 )
 from leaderboard.entries.submitting import store_outputs
 from leaderboard.models import Entry
@@ -55,22 +53,13 @@ def add_baselines(
         store_outputs(bundle, models, version.protocol.medium, lambda done, total: progress("Storing", done, total))
 
     note_completions(report, details, version)
-    for model in models:
-        check_no_other_name(model, names[model.name], version, model.language or language)
-
-    entries = []
-    with transaction.atomic():
-        for model in models:
-            name = names[model.name]
-            own_details = baselines.details_of(details, model.name)
-            entries.append(publish_baseline(model, name, own_details, version, model.language or language, None))
-    return report, entries
+    return report, publish_baselines(models, names, details, version, language)
 
 
 def _checked_names(report: Report, details: BaselineDetails, version: Version) -> dict[str, str]:
     """Return each model's name on the board, by its folder."""
     folders = list(dict.fromkeys(model.name for model in report.models))
-    baselines.check_all_used(details, folders)
+    check_all_used(details, folders)
 
     names = {folder: baseline_name(details, folder, version.benchmark) for folder in folders}
     if any(map(is_placeholder, names.values())):

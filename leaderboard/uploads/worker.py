@@ -12,12 +12,9 @@ from editrank.outputs.report import ModelReport, Report, summary
 from judging.queue import leases, policy
 from leaderboard.entries import quotas, submitting
 from leaderboard.entries.baselines import (
-    BaselineDetails,
     check_all_used,
-    check_no_other_name,
-    details_of,
     note_completions,
-    publish_baseline,
+    publish_baselines,
 )
 from leaderboard.entries.model_names import name_key
 from leaderboard.entries.submitting import flag_copies_in_upload, store_outputs
@@ -122,21 +119,10 @@ def _accept(upload: Upload, models: list[ModelReport]) -> None:
         return
 
     if upload.baselines is not None:
-        _publish_baselines(upload, models, upload.baselines)
+        publish_baselines(models, upload.names, upload.baselines, upload.version, upload.language, upload)
     else:
         _submit(upload, models)
     upload.delete_archive()
-
-
-def _publish_baselines(upload: Upload, models: list[ModelReport], details: BaselineDetails) -> None:
-    for model in models:
-        check_no_other_name(model, upload.names[model.name], upload.version, model.language or upload.language)
-
-    for model in models:
-        language = model.language or upload.language
-        publish_baseline(
-            model, upload.names[model.name], details_of(details, model.name), upload.version, language, upload
-        )
 
 
 def _submit(upload: Upload, models: list[ModelReport]) -> None:

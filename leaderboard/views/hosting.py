@@ -53,11 +53,11 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "benchmarks/invitation.html", {"invitation": invitation})
 
     if "decline" in request.POST:
-        roles.decline(invitation, user)
+        roles.decline_invitation(invitation, user)
         return redirect("my-uploads")
 
     with showing_refusals(request):
-        roles.accept(invitation, user)
+        roles.accept_invitation(invitation, user)
         messages.info(request, f"You are now {invitation}.")
         return _first_page(invitation)
     return redirect("my-uploads")
@@ -119,7 +119,7 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _press_button(request: HttpRequest, team: Team) -> None:
     if submission_id := parse_id(request.POST.get("choose", "")):
-        submission = final_results.choose(team, submission_id)
+        submission = final_results.choose_finalist(team, submission_id)
         messages.info(request, f"{submission.name} now counts for {team}.")
     elif "renew" in request.POST:
         teams.renew_invitation(team)
@@ -132,7 +132,9 @@ def _press_button(request: HttpRequest, team: Team) -> None:
 def _team_context(team: Team) -> dict[str, Any]:
     scores = final_results.public_scores(team)
     counting = final_results.counting_submissions(team)
-    submissions = final_results.eligible(team).select_related("editor").prefetch_related("entries").reverse()
+    submissions = (
+        final_results.eligible_submissions(team).select_related("editor").prefetch_related("entries").reverse()
+    )
 
     rows = []
     for submission in submissions:

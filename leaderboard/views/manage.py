@@ -118,7 +118,7 @@ def _invite_owner(entry: Entry, user: User, data: FormData) -> str:
 
 
 def _revoke_invitation(entry: Entry, user: User, data: FormData) -> str:
-    roles.revoke(entry.submission.editor, data["invitation"], user)
+    roles.revoke_invitation(entry.submission.editor, data["invitation"], user)
     return "The invitation is revoked."
 
 

@@ -59,7 +59,7 @@ def fill(files, password):
 
     run_command("add_baselines", str(files / "outputs"), "--benchmark", "lamps")
     owners.claim(Editor.objects.get(name="Base"), bob, "It is the model of my paper.")
-    owners.decide(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
+    owners.decide_claim(board.version.benchmark, Claim.objects.get().pk, olga, grant=True)
 
     final_board = _hold_challenge(board, ada, bob)
     _vote(board)

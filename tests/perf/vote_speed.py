@@ -29,7 +29,7 @@ from django.urls import reverse  # noqa: E402
 from leaderboard.operations.installation import migrate  # noqa: E402
 from leaderboard.votes.models import Poll, Vote, Voter  # noqa: E402
 from leaderboard.votes.services import counting  # noqa: E402
-from leaderboard.votes.services.offering import field_of  # noqa: E402
+from leaderboard.votes.services.offering import votable_outputs  # noqa: E402
 from tests.support.crowd import add_entry  # noqa: E402
 from tests.support.files import write_benchmark  # noqa: E402
 from tests.support.flows import imported  # noqa: E402
@@ -46,7 +46,7 @@ values (%s, %s, %s, %s, %s, %s, %s, true, false, false, 1, 1, current_timestamp)
 
 @transaction.atomic
 def add_votes(board, count):
-    field = field_of(board)
+    field = votable_outputs(board)
     poll_id = Poll.objects.get_or_create(version=board.version, language="en")[0].pk
     voter_ids = [voter.pk for voter in Voter.objects.bulk_create(Voter() for _ in range(count // 50))]
     votes = poll(np.random.default_rng(count), np.linspace(-200, 200, MODELS), len(voter_ids), 50, CASES)

@@ -18,7 +18,7 @@ from leaderboard.models import Board, Entry
 from leaderboard.standings import tables
 from leaderboard.votes.models import RESULTS, Poll, Tally, Vote, Voter
 from leaderboard.votes.services import voters
-from leaderboard.votes.services.offering import Field, field_of
+from leaderboard.votes.services.offering import VotableOutputs, votable_outputs
 
 _ROW = np.dtype(
     [(name, int) for name in ("first", "second", "voter", "case")]
@@ -34,8 +34,8 @@ _NO_VOTES: dict[str, Any] = {"votes": 0, "voters": 0, "ratings": {}, "with_judge
 
 
 @dataclass(frozen=True)
-class Counted:
-    """A board's votes. Their models and cases are the rows and columns of its `Field`."""
+class CountedVotes:
+    """A board's votes. Their models and cases are the rows and columns of its `VotableOutputs`."""
 
     #: They are weighted so that every case counts the same.
     outcomes: Outcomes
@@ -50,30 +50,30 @@ class Counted:
         return replace(self.outcomes, weight=self.outcomes.weight * self.pair_weights)
 
 
-def load_votes(board: Board, field: Field) -> Counted:
+def load_votes(board: Board, votable: VotableOutputs) -> CountedVotes:
     """Only votes between today's ranked entries count, and of one person's votes on a pair only the first."""
     votes = Vote.objects.filter(poll__version=board.version_id, poll__language=board.language)
     voters.mark_own_votes(votes)
 
     values = voters.counted(votes).order_by("pk").values_list(*_ROW.names or ())
     rows = np.fromiter(values.iterator(10_000), _ROW)
-    is_ranked = np.isin(rows["first"], field.submission_ids) & np.isin(rows["second"], field.submission_ids)
-    rows = rows[is_ranked & np.isin(rows["case"], field.case_ids)]
+    is_ranked = np.isin(rows["first"], votable.submission_ids) & np.isin(rows["second"], votable.submission_ids)
+    rows = rows[is_ranked & np.isin(rows["case"], votable.case_ids)]
 
     people, person = np.unique(_person_ids(rows["voter"]), return_inverse=True)
-    first, second = (_places(field.submission_ids, rows[name]) for name in ("first", "second"))
-    case = _places(field.case_ids, rows["case"])
+    first, second = (_places(votable.submission_ids, rows[name]) for name in ("first", "second"))
+    case = _places(votable.case_ids, rows["case"])
     results = np.select([rows["answer"] == answer for answer in RESULTS], list(RESULTS.values()))
     outcomes = Outcomes(first, second, results, person, case, rows["case_weight"])
 
-    models = max(1, len(field.rows))
-    comparisons = ((person * len(field.case_ids) + case) * models + first) * models + second
+    models = max(1, len(votable.rows))
+    comparisons = ((person * len(votable.case_ids) + case) * models + first) * models + second
     kept = np.sort(np.unique(comparisons, return_index=True)[1])
 
     favourites, is_tainted = find_favourites(outcomes.where(kept), models)
     kept = kept[~is_tainted]
     named_favourites = [(int(people[voter]), model) for voter, model in favourites]
-    return Counted(outcomes.where(kept), rows["pair_weight"][kept], rows["answer"][kept], named_favourites)
+    return CountedVotes(outcomes.where(kept), rows["pair_weight"][kept], rows["answer"][kept], named_favourites)
 
 
 def _person_ids(voter_ids: Array) -> Array:
@@ -115,27 +115,27 @@ def count_if_due(board_id: int) -> None:
 def count(board: Board) -> None:
     started = timezone.now()
     board.refresh_from_db()
-    field = field_of(board)
-    votes = load_votes(board, field)
+    votable = votable_outputs(board)
+    votes = load_votes(board, votable)
     outcomes = votes.outcomes
-    leads = field.scores[outcomes.first, outcomes.case] - field.scores[outcomes.second, outcomes.case]
+    leads = votable.scores[outcomes.first, outcomes.case] - votable.scores[outcomes.second, outcomes.case]
 
-    slices = {"": _slice(field, votes, leads, np.ones(len(leads), bool))}
+    slices = {"": _slice(votable, votes, leads, np.ones(len(leads), bool))}
     for category in board.version.categories.all():
-        is_in_category = field.cases_in(category)[outcomes.case]
-        slices[category.key] = _slice(field, votes, leads, is_in_category)
+        is_in_category = votable.cases_in(category)[outcomes.case]
+        slices[category.key] = _slice(votable, votes, leads, is_in_category)
 
     disputes = [
         asdict(dispute)
         | {
-            "case": field.case_ids[dispute.case],
-            "peoples_pick": field.submission_ids[dispute.peoples_pick],
-            "judges_pick": field.submission_ids[dispute.judges_pick],
+            "case": votable.case_ids[dispute.case],
+            "peoples_pick": votable.submission_ids[dispute.peoples_pick],
+            "judges_pick": votable.submission_ids[dispute.judges_pick],
         }
         for dispute in agreement.disputes(outcomes, leads, DISPUTES)
     ]
 
-    _note_favourites(field, votes)
+    _note_favourites(votable, votes)
     unanswered = Vote.objects.filter(poll__version=board.version_id, answer="")
     unanswered.filter(created_at__lt=started - _KEEP_UNANSWERED).delete()
 
@@ -144,7 +144,7 @@ def count(board: Board) -> None:
     Tally.objects.update_or_create(board=board, defaults=values | {"counted_at": started, "due_at": due_at})
 
 
-def _slice(field: Field, votes: Counted, leads: Array, chosen: Array) -> dict[str, Any]:
+def _slice(votable: VotableOutputs, votes: CountedVotes, leads: Array, chosen: Array) -> dict[str, Any]:
     """The results on some of the cases.
 
     Ratings need no weights for the pairs, since the model is fitted to each pair's own share of wins. Agreement does:
@@ -156,7 +156,7 @@ def _slice(field: Field, votes: Counted, leads: Array, chosen: Array) -> dict[st
 
     # With too few voters, a rank takes more votes than there are.
     fewest_votes = FEWEST_VOTES if has_enough_voters else len(outcomes) + 1
-    ratings = rate(outcomes, len(field.rows), fewest_votes)
+    ratings = rate(outcomes, len(votable.rows), fewest_votes)
 
     even = votes.with_even_pairs.where(chosen)
     with_judge = agreement.with_judge(even, leads[chosen]) if has_enough_voters else None
@@ -164,16 +164,16 @@ def _slice(field: Field, votes: Counted, leads: Array, chosen: Array) -> dict[st
     return {
         "votes": len(outcomes),
         "voters": voter_count,
-        "ratings": {str(pk): asdict(rating) for pk, rating in zip(field.submission_ids, ratings, strict=True)},
+        "ratings": {str(pk): asdict(rating) for pk, rating in zip(votable.submission_ids, ratings, strict=True)},
         "with_judge": asdict(with_judge) if with_judge else None,
         "between_voters": asdict(between_voters) if between_voters else None,
     }
 
 
-def _note_favourites(field: Field, votes: Counted) -> None:
+def _note_favourites(votable: VotableOutputs, votes: CountedVotes) -> None:
     """Tell the admins, who may void such a voter altogether."""
     for voter_id, model in votes.favourites:
-        name = field.rows[model].name
+        name = votable.rows[model].name
         for voter in Voter.objects.filter(pk=voter_id):
             if name not in voter.favours.splitlines():
                 Voter.objects.filter(pk=voter_id).update(favours=f"{voter.favours}\n{name}".strip())

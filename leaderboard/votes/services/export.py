@@ -20,8 +20,8 @@ from editrank.results.spreadsheets import csv_lines
 from editrank.results.votes.tables import WINNERS
 from leaderboard.models import Board, Output
 from leaderboard.votes.models import Vote
-from leaderboard.votes.services.counting import Counted, load_votes
-from leaderboard.votes.services.offering import Field, field_of
+from leaderboard.votes.services.counting import CountedVotes, load_votes
+from leaderboard.votes.services.offering import VotableOutputs, votable_outputs
 
 README = """People's votes on {version}
 
@@ -39,8 +39,8 @@ _PREFERENCES = {1: "a", 0: "b", 0.5: "tie"}
 
 
 def votes_archive(board: Board) -> ZipStream:
-    field = field_of(board)
-    export = _Export(board, field, load_votes(board, field))
+    votable = votable_outputs(board)
+    export = _Export(board, votable, load_votes(board, votable))
     licence = board.version.benchmark.licence or "not stated"
 
     archive = ZipStream()
@@ -68,21 +68,21 @@ def _preview(sha256: str, size: str) -> Iterator[bytes]:
 class _Export:
     """It reads the database only when it is made, since the zip is written while it is sent."""
 
-    def __init__(self, board: Board, field: Field, votes: Counted) -> None:
+    def __init__(self, board: Board, votable: VotableOutputs, votes: CountedVotes) -> None:
         self._benchmark = board.version.benchmark
         self._protocol = board.version.protocol
         self._votes = votes
         self.size, self._suffix = (CLIP, "mp4") if self._protocol.medium == Kind.VIDEO else ("large", "jpg")
 
         by_id = Case.objects.filter(version=board.version).select_related("category__parent").in_bulk()
-        self._cases = [by_id[pk] for pk in field.case_ids]
-        self._names = [row.entry.submission.editor.name for row in field.rows]
-        self._folders = [f"model-{pk}" for pk in field.submission_ids]
+        self._cases = [by_id[pk] for pk in votable.case_ids]
+        self._names = [row.entry.submission.editor.name for row in votable.rows]
+        self._folders = [f"model-{pk}" for pk in votable.submission_ids]
 
         outcomes = votes.outcomes
         voted = {*zip(outcomes.first.tolist(), outcomes.case.tolist(), strict=True)}
         voted |= {*zip(outcomes.second.tolist(), outcomes.case.tolist(), strict=True)}
-        outputs = Output.objects.filter(submission__in=field.submission_ids, case__version=board.version)
+        outputs = Output.objects.filter(submission__in=votable.submission_ids, case__version=board.version)
         stored = {
             (pk, case, slot): asset
             for pk, case, slot, asset in outputs.values_list("submission", "case", "slot", "asset")
@@ -92,7 +92,7 @@ class _Export:
         self._assets = {}
         for model, column in sorted(voted):
             case = self._cases[column]
-            if asset := stored.get((field.submission_ids[model], case.pk, case.slots[-1])):
+            if asset := stored.get((votable.submission_ids[model], case.pk, case.slots[-1])):
                 self._assets[model, column] = asset
 
     def files(self) -> dict[str, str]:

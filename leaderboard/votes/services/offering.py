@@ -33,7 +33,7 @@ _SEARCHED = 20_000
 
 
 @dataclass(frozen=True)
-class Field:
+class VotableOutputs:
     """A board's ranked entries and its cases. Arrays have a row for each entry and a column for each case."""
 
     #: In the order of their submissions' ids.
@@ -51,13 +51,13 @@ class Field:
         return np.isin(self.category_ids, [category.pk, *category.children.values_list("pk", flat=True)])
 
 
-def field_of(board: Board) -> Field:
+def votable_outputs(board: Board) -> VotableOutputs:
     """It is cached until the board changes, so callers share it and must not change it."""
-    return _cached_field(board, board.changed_at)
+    return _cached_outputs(board, board.changed_at)
 
 
 @lru_cache(maxsize=16)
-def _cached_field(board: Board, changed_at: datetime) -> Field:
+def _cached_outputs(board: Board, changed_at: datetime) -> VotableOutputs:
     """`changed_at` is only there to be part of the cache's key."""
     grid = score_grid(board, board.headline)
     ranked = [index for index, row in enumerate(grid.rows) if row.place]
@@ -68,7 +68,7 @@ def _cached_field(board: Board, changed_at: datetime) -> Field:
     can_be_shown = np.array(
         [[has_one_result(case) and not grid.lacks_output(row.entry, case) for case in cases] for row in rows], bool
     )
-    return Field(
+    return VotableOutputs(
         rows=rows,
         submission_ids=[row.entry.submission_id for row in rows],
         case_ids=[case.pk for case in cases],
@@ -111,9 +111,9 @@ def open_votes(board: Board, voter: Voter) -> list[Vote]:
     """The voter's next pairs. They stay the same until they are answered, so that nobody can pick their pairs."""
     Voter.objects.select_for_update().get(pk=voter.pk)
     poll, _ = Poll.objects.get_or_create(version=board.version, language=board.language)
-    field = field_of(board)
+    votable = votable_outputs(board)
     own_ids = set(voters.own_submissions(voter.user_id).values_list("pk", flat=True)) if voter.user_id else set()
-    allowed_ids = set(field.submission_ids) - own_ids
+    allowed_ids = set(votable.submission_ids) - own_ids
 
     waiting = []
     for vote in voter.votes.filter(answer="").select_related("case").order_by("pk"):
@@ -124,16 +124,16 @@ def open_votes(board: Board, voter: Voter) -> list[Vote]:
         else:
             vote.delete()
 
-    while len(waiting) < OPEN_VOTES and (new_vote := _new_vote(board, poll, field, voter, allowed_ids)):
+    while len(waiting) < OPEN_VOTES and (new_vote := _new_vote(board, poll, votable, voter, allowed_ids)):
         waiting.append(new_vote)
     return waiting
 
 
-def _new_vote(board: Board, poll: Poll, field: Field, voter: Voter, allowed_ids: set[int]) -> Vote | None:
+def _new_vote(board: Board, poll: Poll, votable: VotableOutputs, voter: Voter, allowed_ids: set[int]) -> Vote | None:
     if len(allowed_ids) < 2:
         return None
 
-    for offer in chain(_repeats(poll), _draws(board, field, allowed_ids), _unseen(field, voter, poll, allowed_ids)):
+    for offer in chain(_repeats(poll), _draws(board, votable, allowed_ids), _unseen(votable, voter, poll, allowed_ids)):
         pair = {"case_id": offer.case_id, "first_id": offer.first_id, "second_id": offer.second_id}
         if not {offer.first_id, offer.second_id} <= allowed_ids:
             continue
@@ -170,11 +170,11 @@ def _repeats(poll: Poll) -> Iterator[_Offer]:
         yield from (_Offer(*row) for row in _random.sample(latest, min(3, len(latest))))
 
 
-def _draws(board: Board, field: Field, allowed_ids: set[int]) -> Iterator[_Offer]:
+def _draws(board: Board, votable: VotableOutputs, allowed_ids: set[int]) -> Iterator[_Offer]:
     """Draw a pair by how unsure its order is, and then one of the cases that both have."""
     stored = Tally.objects.filter(board=board).values_list("ratings", flat=True).first() or {}
-    models = [index for index, pk in enumerate(field.submission_ids) if pk in allowed_ids]
-    ratings = [Rating(**stored.get(str(field.submission_ids[index]), {"votes": 0})) for index in models]
+    models = [index for index, pk in enumerate(votable.submission_ids) if pk in allowed_ids]
+    ratings = [Rating(**stored.get(str(votable.submission_ids[index]), {"votes": 0})) for index in models]
 
     chances = pair_chances(ratings)
     firsts, seconds = (np.array(models)[indices] for indices in np.triu_indices(len(models), 1))
@@ -182,14 +182,14 @@ def _draws(board: Board, field: Field, allowed_ids: set[int]) -> Iterator[_Offer
 
     for pair in generator.choice(len(chances), _DRAWS, p=chances):
         first, second = firsts[pair], seconds[pair]
-        columns = np.flatnonzero(field.can_be_shown[first] & field.can_be_shown[second])
+        columns = np.flatnonzero(votable.can_be_shown[first] & votable.can_be_shown[second])
         if len(columns):
-            by_case = case_chances(field.category_ids[columns])
+            by_case = case_chances(votable.category_ids[columns])
             place = generator.choice(len(columns), p=by_case)
             yield _Offer(
-                field.case_ids[columns[place]],
-                field.submission_ids[first],
-                field.submission_ids[second],
+                votable.case_ids[columns[place]],
+                votable.submission_ids[first],
+                votable.submission_ids[second],
                 case_weight=float(1 / len(columns) / by_case[place]),
                 pair_weight=float(1 / len(chances) / chances[pair]),
             )
@@ -202,13 +202,13 @@ def case_chances(category_ids: Array) -> Array:
     return chances
 
 
-def _unseen(field: Field, voter: Voter, poll: Poll, allowed_ids: set[int]) -> Iterator[_Offer]:
+def _unseen(votable: VotableOutputs, voter: Voter, poll: Poll, allowed_ids: set[int]) -> Iterator[_Offer]:
     """On a small board, a keen voter has seen nearly everything."""
     seen = set(voter.votes.filter(poll=poll, is_check=False).values_list("case", "first", "second"))
     comparisons = (
-        (field.case_ids[column], field.submission_ids[first], field.submission_ids[second])
-        for first, second in zip(*np.triu_indices(len(field.rows), 1), strict=True)
-        for column in np.flatnonzero(field.can_be_shown[first] & field.can_be_shown[second])
+        (votable.case_ids[column], votable.submission_ids[first], votable.submission_ids[second])
+        for first, second in zip(*np.triu_indices(len(votable.rows), 1), strict=True)
+        for column in np.flatnonzero(votable.can_be_shown[first] & votable.can_be_shown[second])
     )
     unseen = [one for one in islice(comparisons, _SEARCHED) if one not in seen and set(one[1:]) <= allowed_ids]
     yield from (_Offer(*one) for one in _random.sample(unseen, min(_DRAWS, len(unseen))))

@@ -39,7 +39,7 @@ def baseline(tmp_path):
 def give(entry, user, organiser):
     editor = entry.submission.editor
     owners.claim(editor, user, "Mine.")
-    owners.decide(editor.benchmark, editor.claims.get().pk, organiser, grant=True)
+    owners.decide_claim(editor.benchmark, editor.claims.get().pk, organiser, grant=True)
 
 
 def test_a_claim_on_ones_own_benchmark_gives_nothing_on_another(board, olga, ada, bob, baseline, tmp_path):
@@ -110,7 +110,7 @@ def test_an_invitation_to_a_model_follows_its_rename(board, ada, bob):
     renamed = model_names.rename(editor, "Beta", ada)
     assert not renamed.owners.contains(bob)
 
-    roles.accept(bob.invitations.get(), bob)
+    roles.accept_invitation(bob.invitations.get(), bob)
     assert renamed.owners.contains(bob)
 
 

@@ -58,9 +58,9 @@ def manual_table():
     header, _, *rows = (
         [cell.strip() for cell in line.split("|")[1:-1]] for line in re.findall(r"^\|.*", section, re.M)
     )
-    roles = header[1:]
-    return roles, {
-        action: {role for role, cell in zip(roles, cells, strict=True) if cell}
+    role_names = header[1:]
+    return role_names, {
+        action: {role for role, cell in zip(role_names, cells, strict=True) if cell}
         for action, *cells in rows
         if not action.startswith("**")
     }
@@ -173,8 +173,8 @@ def add_outputs(user, entry):
 def world(fake, tmp_path, admin_user, monkeypatch):
     """One person in each role. The organiser has a public benchmark, a private one and three challenges."""
     monkeypatch.setitem(built_in_judges(), "fake", replace(built_in_judges()["fake"], explains=True))
-    roles, _ = manual_table()
-    people = {role: User.objects.create_user(role) for role in roles if role not in ("Visitor", "Admin")}
+    role_names, _ = manual_table()
+    people = {role: User.objects.create_user(role) for role in role_names if role not in ("Visitor", "Admin")}
     people["Curator"].groups.add(Group.objects.get(name="Curators"))
     w = SimpleNamespace(people=people | {"Visitor": None, "Admin": admin_user})
     owner, organiser, other = people["Owner"], people["Organiser"], people["Other organiser"]
@@ -189,7 +189,9 @@ def world(fake, tmp_path, admin_user, monkeypatch):
         [entry] = add_baselines(folder, board.version, "en", {}, no_progress, force=True)[1]
         if claimant:
             owners.claim(entry.submission.editor, claimant, "Mine.")
-            owners.decide(board.version.benchmark, entry.submission.editor.claims.get().pk, admin_user, grant=True)
+            owners.decide_claim(
+                board.version.benchmark, entry.submission.editor.claims.get().pk, admin_user, grant=True
+            )
         drain()
         return fresh(entry)
 

@@ -201,7 +201,7 @@ def test_co_owners_keep_a_model_when_its_uploader_leaves(client, ada, bob, board
     checked(ada, board, outputs("Waiting"))
     client.force_login(ada)
     client.post(f"/entries/{shared.pk}/manage/", {"action": "add_owner", "username": "bob"})
-    roles.accept(bob.invitations.get(), bob)
+    roles.accept_invitation(bob.invitations.get(), bob)
     assert (
         "needs one owner"
         in client.post(f"/entries/{own.pk}/manage/", {"action": "remove_owner", "username": "ada"}, follow=True).text

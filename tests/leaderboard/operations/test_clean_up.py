@@ -9,6 +9,7 @@ from django.utils import timezone
 from benchmarks import storage
 from benchmarks.models import Asset
 from benchmarks.services import assets
+from editrank.media.facts import Kind
 from editrank.media.sandbox import Sandbox
 from leaderboard.operations import upkeep
 from tests.support.files import outputs, picture
@@ -43,7 +44,7 @@ def cut_off(site, monkeypatch):
         patch.setattr(storage, "save", lambda name, file: real(name, file) if "assets" in name else 1 / 0)
         store(picture())
     assert len(stored_files()) == 1
-    assert assets.protect_from_clean_up(Asset.objects.get().pk) is False
+    assert assets.protect_stored([Asset.objects.get().pk], Kind.IMAGE) == set()
     age()
 
 
@@ -61,7 +62,7 @@ def test_a_clean_up_between_any_two_writes_takes_nothing_of_an_upload(cut_off, m
     monkeypatch.setattr(storage, "save", lambda *file: (real(*file), upkeep.delete_unused_files()))
     asset = store(picture())
     assert stored_files() == set(assets.file_names(asset.pk, asset.kind))
-    assert assets.protect_from_clean_up(asset.pk) is True
+    assert assets.protect_stored([asset.pk], Kind.IMAGE) == {asset.pk}
 
 
 def test_a_write_that_breaks_off_leaves_the_old_file(site):
