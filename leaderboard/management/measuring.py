@@ -31,10 +31,19 @@ from judging.services.report_cards import report_card
 from leaderboard.management.host import SiteCommand, board_judge
 from leaderboard.operations.starter import exact_edits
 
-IN_SAMPLE = (
+_IN_SAMPLE = (
     "The judge was trained on the sources of {} of these outputs, so these figures flatter it and are not kept. "
     "`editrank report_card` has its held-out figures."
 )
+_READOUT = """\
+The readout {readout} equals its reference on {equal} of {compared}.
+Unparsed replies: {unparsed}. Largest difference: {largest_difference}.
+{cases_per_second:g} cases a second, against {reference_cases_per_second:g}. Peak memory {peak_memory_mb:,} MB.
+"""
+_PRECISION = """\
+In {precision}, the scores of {compared} outputs move by {mean_difference} on average and {largest_difference} at most.
+Their rank correlation with those in the usual precision is {rank_correlation}.
+"""
 
 
 def add_protocol_arguments(parser: ArgumentParser) -> None:
@@ -77,7 +86,7 @@ def chosen_judge(options: dict[str, Any], name: str | None) -> Judge:
     return register_judge(name or default_judge_name(protocol), protocol)
 
 
-def agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
+def _agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
     title = "{set}: {outputs:,} outputs of {sources:,} sources, rated by {rated_by}".format_map(report)
     if report["unscored"]:
         title += f" ({report['unscored']:,} more are rated and have no score)"
@@ -87,7 +96,7 @@ def agreement_table(report: dict[str, Any], protocol: Protocol) -> str:
     return f"{title}\n{table([header, *rows])}\nAgreement is Spearman's rank correlation. The other figures are shares."
 
 
-def probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:
+def _probe_table(rows: Iterable[dict[str, Any]], protocol: Protocol) -> str:
     labels = {dimension.key: dimension.label for dimension in protocol.dimensions}
     header = ("Probe", "Against a good edit", "Right", "Mean change", "")
     lines = [
@@ -109,9 +118,9 @@ def card_sections(entries: Iterable[Entry], protocol: Protocol) -> Iterator[str]
         data = entry["data"]
         match entry["kind"]:
             case "agreement":
-                yield f"{agreement_table(data, protocol)}\n{data['note']}".strip()
+                yield f"{_agreement_table(data, protocol)}\n{data['note']}".strip()
             case "probes":
-                yield f"Probes on {entry['name']}\n{probe_table(data['rows'], protocol)}\n{data['note']}".strip()
+                yield f"Probes on {entry['name']}\n{_probe_table(data['rows'], protocol)}\n{data['note']}".strip()
             case "speed":
                 yield f"Speed on {entry['name']}: {data['seconds']:g} s an output"
             case _:
@@ -165,10 +174,10 @@ class AgreementCommand(SiteCommand):
         else:
             fingerprint = report["fingerprint"][:12] if report["fingerprint"] else "(ready scores)"
             show(f"{report['judge']} {fingerprint}")
-            show(agreement_table(report, protocol))
+            show(_agreement_table(report, protocol))
 
         if report["seen_in_training"]:
-            say(IN_SAMPLE.format(report["seen_in_training"]))
+            say(_IN_SAMPLE.format(report["seen_in_training"]))
         if report["failed"]:
             fail(f"The judge failed on {report['failed']} outputs, so these figures are partial and are not kept.")
 
@@ -197,17 +206,6 @@ def _measure(options: dict[str, Any], protocol: Protocol) -> dict[str, Any]:
         judge = judge or chosen_judge(options, name)
         with progress_bar("Judging") as progress:
             return measuring.agreement_of_judge(rated, judge, options["sources"], progress)
-
-
-READOUT = """\
-The readout {readout} equals its reference on {equal} of {compared}.
-Unparsed replies: {unparsed}. Largest difference: {largest_difference}.
-{cases_per_second:g} cases a second, against {reference_cases_per_second:g}. Peak memory {peak_memory_mb:,} MB.
-"""
-PRECISION = """\
-In {precision}, the scores of {compared} outputs move by {mean_difference} on average and {largest_difference} at most.
-Their rank correlation with those in the usual precision is {rank_correlation}.
-"""
 
 
 class CheckJudgeCommand(SiteCommand):
@@ -243,12 +241,12 @@ class CheckJudgeCommand(SiteCommand):
             with progress_bar("Comparing precisions") as progress:
                 precision = compare_precisions(judge, items, progress)
         if precision and not options["json"]:
-            show(PRECISION.format_map(precision))
+            show(_PRECISION.format_map(precision))
 
         with progress_bar("Comparing") as progress:
             readout = compare_readouts(judge, items, progress)
         if readout and not options["json"]:
-            show(READOUT.format_map(readout))
+            show(_READOUT.format_map(readout))
         if options["compare"] and not readout and not precision:
             say(f"--compare has no effect, since {judge.name} has only one way to its scores.")
 
@@ -260,11 +258,11 @@ class CheckJudgeCommand(SiteCommand):
         if options["json"]:
             print_json(report | {"readout": readout, "precision": precision, "ok": probes_passed and readout_passed})
         else:
-            show(f"{judge} on {rated.name}\n{probe_table(report['probes'], judge.protocol)}")
+            show(f"{judge} on {rated.name}\n{_probe_table(report['probes'], judge.protocol)}")
             show(f"{report['seconds_per_output']:g} s an output on {report['hardware']}")
 
         if report["seen_in_training"]:
-            say(IN_SAMPLE.format(report["seen_in_training"]))
+            say(_IN_SAMPLE.format(report["seen_in_training"]))
         if not probes_passed:
             fail("The judge failed at least one probe.")
         if not readout_passed:

@@ -40,13 +40,16 @@ logger = logging.getLogger(__name__)
 
 RESTART_SECONDS = 2.0
 STOP_SECONDS = 10.0
+#: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
+NICENESS = 15
+_CLEAN_UP_SECONDS = 3600
 _PR_SET_PDEATHSIG = 1
 #: With -P, the working folder is not on the path.
 _PYTHON = [sys.executable, "-P", "-m"]
 _GUNICORN = "leaderboard.project.gunicorn"
 
 
-def site_processes(host: str, port: int) -> dict[str, list[str]]:
+def _site_processes(host: str, port: int) -> dict[str, list[str]]:
     """The command line of each process of a whole site, by its name in the log."""
     # The other processes are `editrank` commands, which put the site's folder on the path themselves.
     path = os.pathsep.join(filter(None, [str(site.FOLDER), os.environ.get("PYTHONPATH")]))
@@ -161,7 +164,7 @@ class ServeCommand(SiteCommand):
         address = "127.0.0.1" if interface == "0.0.0.0" else interface
         url = os.environ.setdefault("EDITRANK_URL", f"http://{address}:{port}")
 
-        with Supervisor(site_processes(interface, port)) as supervisor:
+        with Supervisor(_site_processes(interface, port)) as supervisor:
             announced = False
             while supervisor.tend():
                 if not announced and _listening(address, port):
@@ -214,10 +217,6 @@ def _check_port(host: str, port: int) -> None:
 def _listening(host: str, port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((host, port)) == 0
-
-
-#: Workers run at a low priority, so that pages stay quick on a machine that also serves them.
-NICENESS = 15
 
 
 class WorkerCommand(SiteCommand):
@@ -279,9 +278,6 @@ class QueueListener:
         for judge in self._judges - judges:
             self._consumer.cancel_task_queue(queue_name(judge))
         self._judges = judges
-
-
-_CLEAN_UP_SECONDS = 3600
 
 
 class SweepCommand(SiteCommand):

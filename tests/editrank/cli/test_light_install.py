@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.endpoint import Endpoint
 from tests.support.files import outputs, unpacked, write_benchmark
-from tests.support.installation import Installation
+from tests.support.installation import Installation, free_port, is_listening, wait_until
 
 ABSENT = (
     "av celery diffusers django evalica imagehash pandas peft pyarrow safetensors skimage starlette torch torchvision "
@@ -63,6 +63,26 @@ def test_score_goes_on_where_it_stopped_and_pays_for_nothing_twice(light, tmp_pa
 
     assert (tmp_path / "report.html").exists()
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.slow
+def test_score_takes_a_served_judge_and_keeps_its_verdicts(light, tmp_path):
+    port = free_port()
+    flags = ["--judge", f"http://127.0.0.1:{port}"]
+
+    with Endpoint() as endpoint:
+        full = Installation(tmp_path / "other", EDITRANK_ENDPOINT_URL=endpoint.url, EDITRANK_ENDPOINT_MODEL="m")
+        server = subprocess.Popen([full.command, "serve_judge", "endpoint", "--port", str(port)], env=full.environment)
+        try:
+            wait_until(lambda: is_listening(port), 60)
+            scored = light(*SCORE, *flags)
+            estimate = light(*SCORE, *flags, "--estimate")
+        finally:
+            server.terminate()
+            server.wait()
+
+    assert scored.returncode == 0, scored.stderr
+    assert json.loads(estimate.stdout)["estimate"]["calls"] == 0
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def test_a_function_gets_the_users_modules_with_a_folder_of_cases(machine):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.slow
 def test_a_function_gets_the_users_modules_with_an_imported_benchmark(machine):
     assert machine.run("import_benchmark", "toy", "--slug", "stored").returncode == 0
 
