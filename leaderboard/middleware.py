@@ -26,7 +26,6 @@ from leaderboard.views.common import is_api_request
 
 View = Callable[[HttpRequest], HttpResponse]
 
-
 logger = logging.getLogger(__name__)
 
 SLOW_SECONDS = 2.0

@@ -42,9 +42,7 @@ _UNRANKED_LISTED = 25
 _KEPT_SECONDS = 3600
 
 MODEL = "model"
-
 _HEADINGS = {OVERALL: "Overall score", STRICT: "Strict score"}
-
 
 #: A score as it is printed, its shade, and whether it is the best of its column.
 Cell = tuple[str, int, bool]

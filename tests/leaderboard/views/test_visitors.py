@@ -18,7 +18,7 @@ from editrank.results import intervals
 from leaderboard.boards.opening import refresh_boards
 from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import CaseReport, Slice
-from leaderboard.standings import results, tables
+from leaderboard.standings import tables
 from tests.support.crowd import add_entry
 from tests.support.files import CASES, encoded, outputs, picture, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged
@@ -277,7 +277,9 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
     queries()  # A process reads a frozen version's categories only once.
     add_entry(wide, "Fourth", 0.5)
     before, stored, resampled = queries(), list(Slice.objects.values()), []
-    monkeypatch.setattr(results, "estimate", lambda *given: resampled.append(1) or intervals.estimate(*given))
+    monkeypatch.setattr(
+        "editrank.results.result.estimate", lambda *given: resampled.append(1) or intervals.estimate(*given)
+    )
     for number in range(30):
         add_entry(wide, f"More {number}", 0.5)
     assert queries() == before
