@@ -51,7 +51,7 @@ def stream_rows(
 ) -> Iterator[RowOrFault]:
     """`read_table` for a table that may be too long for memory. A CSV or JSON Lines file may then have any size."""
     if path.suffix.lower() in (".jsonl", *text_files.CSV_SUFFIXES):
-        open_file = partial(path.open, "rb")
+        open_file = files.opener(path, path.name)
         yield from text_files.rows_by_line(path.name, open_file, required, Tally(limits), encoding, notify)
     else:
         yield from read_table(path, required, encoding, notify, limits)

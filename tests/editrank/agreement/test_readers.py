@@ -36,7 +36,8 @@ def by_first_pixel(rated):
     return agreement_report(rated, scores)
 
 
-def test_the_published_imagenhub_figures_come_out(opened):
+def test_the_published_imagenhub_figures_come_out(opened, monkeypatch):
+    monkeypatch.setattr("editrank.agreement.statistics.RESAMPLES", 20)  # No interval is checked here.
     folder = shared("data/imagenhub-scores")
     report = agreement_report(opened(folder), read_scores(folder / "judge_scores.csv", "gpt4o_0shot")[1])
     within, raters = report["within_model"], report["raters"]

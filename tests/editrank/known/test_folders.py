@@ -9,7 +9,6 @@ import pytest
 import editrank.known
 from editrank.cases.sources import all_importers
 from editrank.known.published import count_difference, papers_by_protocol, papers_with_figures, usual_headline
-from editrank.protocols import built_in_protocols
 
 
 def printed(program):
@@ -18,7 +17,7 @@ def printed(program):
 
 def test_protocols_are_listed_in_order():
     keys = ["editreward", "gedit", "ineditbench", "unicbench", "unieditbench-image", "unieditbench-video"]
-    assert list(built_in_protocols()) == keys
+    assert printed("import editrank.protocols as p; print(*p.built_in_protocols())") == keys
 
 
 def test_importers_are_tried_in_order():
