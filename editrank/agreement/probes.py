@@ -54,7 +54,7 @@ _MIDDLE = 0.4
 class Probe:
     key: str
     label: str
-    #: What the score of each aspect must do. `dimensions.aspects_of` says which dimensions those are.
+    #: What the score of each aspect must do. `aspects_of` says which dimensions those are.
     expects: Mapping[str, str]
     #: Makes the probe's file from a good edit, and a good edit of another picture.
     make: Callable[[Item, Item], bytes]
