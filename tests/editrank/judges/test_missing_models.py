@@ -67,8 +67,8 @@ def test_a_pixel_metric_scores(light, tmp_path, metric):
     assert judge.score(noise(1), noise(2), "Edit.").overall < 100
 
 
-@pytest.mark.parametrize("function", ["propose", "verify", "distill_verifier"])
+@pytest.mark.parametrize("function", [editrank.propose, editrank.verify, editrank.distill_verifier])
 def test_the_pipeline_is_refused(light, tmp_path, function):
-    model = [] if function == "distill_verifier" else ["endpoint"]
+    model = [] if function is editrank.distill_verifier else ["endpoint"]
     with pytest.raises(editrank.RefusalError, match=REFUSAL):
-        getattr(editrank, function)(tmp_path, tmp_path / "out", *model)
+        function(tmp_path, tmp_path / "out", *model)
