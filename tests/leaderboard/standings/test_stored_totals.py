@@ -41,6 +41,7 @@ def test_a_list_of_entries_reads_all_totals_in_one_query(board, django_assert_nu
     assert [round(overall, 10) for overall in listed] == ranked
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_standings_with_and_without_slices_keep_every_digit_through_the_migration(board):
     entry = add_entry(board, "Alpha", 0.6)
