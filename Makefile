@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: install run test test-slow test-services test-authors test-full-size test-gpu format lint lock bench bench-lite bench-load lite
+.PHONY: install run test test-slow test-services test-authors test-floors test-full-size test-gpu format lint lock bench bench-lite bench-load lite
 
 install: .venv/installed
 
@@ -23,14 +23,21 @@ run: install
 	exec $(BIN)/editrank serve --port $(PORT)
 
 test: .venv/installed-dev
-	$(PYTEST) -m "not slow and not authors" $(ARGS)
+	$(PYTEST) -m "not slow and not weights and not authors" $(ARGS)
 
 test-slow: .venv/installed-dev
-	$(PYTEST) -m slow $(ARGS)
+	$(PYTEST) -m "slow or weights" $(ARGS)
 
 # It needs GitHub, or AUTHORS_PROMPTS=FOLDER with copies named gedit.py, unicbench.py and ineditbench.py.
 test-authors: .venv/installed-dev
 	$(BIN)/pytest -m authors $(ARGS)
+
+# The quick tests, with the lowest version of each dependency that pyproject.toml allows. It installs a second torch.
+test-floors: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --resolution lowest-direct pyproject.toml --output-file .venv/floors.txt
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv/floors
+	$(BIN)/uv pip install --quiet --python .venv/floors --constraint .venv/floors.txt --editable . --group dev
+	.venv/floors/bin/pytest --numprocesses 2 --dist worksteal -m "not slow and not weights and not authors" $(ARGS)
 
 # Qwen3-VL-4B with an adapter, through the browser. It takes 10 GB of disk and 12 GB of memory, and is not part of CI.
 test-full-size: .venv/installed-dev

@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 import threading
@@ -39,6 +40,12 @@ def pytest_collection_modifyitems(items):
         items[:] = [item for item in items if _uses_services(item)]
     else:
         items[:] = [item for item in items if not _needs_services(item)]
+
+
+def pytest_collection_finish():
+    """Torch and Django have loaded millions of objects by now, which each full garbage collection would walk."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _uses_services(item):
