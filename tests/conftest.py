@@ -3,7 +3,7 @@ import json
 import shutil
 import threading
 import uuid
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from functools import partial
 from types import SimpleNamespace
 
@@ -82,7 +82,7 @@ def decode_in_lasting_sandbox():
         with lock:
             return decode_file(pictures if own.kind == "image" else videos, *arguments, **options)
 
-    with Sandbox("image") as pictures, Sandbox("video") as videos:
+    with closing(Sandbox("image")) as pictures, closing(Sandbox("video")) as videos:
         yield decode
 
 

@@ -15,9 +15,8 @@ from editrank.cases.languages import language_code
 from editrank.cases.masks import in_sentences, read_mask_file
 from editrank.cases.records import MAX_NAME, CaseFile, is_file_name
 from editrank.errors import RefusalError
-from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
-from editrank.media.sandbox import MAX_FILE_BYTES, Sandbox
+from editrank.media.sandbox import MAX_FILE_BYTES, SandboxPool
 from editrank.protocols.base import MASK, MAX_REFERENCES, REFERENCE, ROLES, TARGET, Field
 from editrank.protocols.fields import PROPOSED_BY, REVIEWED_BY, clean_turns
 from editrank.text import without_direction_marks
@@ -173,7 +172,7 @@ class CaseForm(CategoryForm):
 
         source_hash = new_source.pk if new_source else self.case.source_id
         source = CaseFile(partial(open_original, source_hash), "The source")
-        with refusals_as_invalid(), Sandbox() as sandbox:
+        with refusals_as_invalid(), SandboxPool() as sandbox:
             mask, notices = read_mask_file(mask, source, sandbox)
 
         self.notices = in_sentences(notices)
@@ -185,11 +184,8 @@ class CaseForm(CategoryForm):
         return [self._stored(file, file.name)] if file else []
 
     def _stored(self, file: IO[bytes], name: str) -> Asset:
-        try:
-            with Sandbox(self.draft.protocol.medium) as sandbox:
-                asset = store_asset(sandbox, file)
-        except UnreadableError as error:
-            raise forms.ValidationError(f"{name} {error}.") from error
+        with refusals_as_invalid():
+            asset = store_asset(self.draft.protocol.medium, file, name)
 
         Trace.remember(self.draft.benchmark_id, Trace.Kind.ASSET, [asset.pk])  # The case may yet be refused.
         return asset

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -21,7 +21,7 @@ from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import HEAD_BYTES, Facts, Kind, suffix_of
 from editrank.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
-from editrank.media.sandbox import DecoderStoppedError, Sandbox, SandboxPool, SpooledFile
+from editrank.media.sandbox import DecoderStoppedError, SandboxPool, SpooledFile
 from editrank.media.similarity import key_frames, sketch
 from editrank.media.video import Clip
 
@@ -34,21 +34,124 @@ BATCH_BYTES = 128_000_000
 #: Writing mostly waits for a disk or a bucket, so several files are written at once.
 WRITERS = 4
 
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+#: A stored asset's hash, or why its file cannot be stored.
+StoreResult = str | RefusalError
 
-def store_asset(sandbox: Sandbox, stream: IO[bytes]) -> Asset:
-    """Decode a file and store it with its previews, unless the same bytes are stored already.
 
-    The row is written before the files, so that a clean-up knows of every file, and spares those on their way.
+@dataclass
+class _Batch:
+    #: Each file's copy, or why it could not be read.
+    files: list[SpooledFile | RefusalError] = field(default_factory=list)
+    #: The decoding of each file that is not stored yet.
+    decodings: dict[SpooledFile, Future[Facts]] = field(default_factory=dict)
+
+    @property
+    def copies(self) -> list[SpooledFile]:
+        return [file for file in self.files if isinstance(file, SpooledFile)]
+
+
+def store_asset(kind: Kind, stream: IO[bytes], name: str) -> Asset:
+    """Store one file, or refuse it in a sentence that starts with its name."""
+    [result] = store_assets(kind, [partial(nullcontext, stream)])
+    return Asset.objects.get(pk=stored_hash(result, name))
+
+
+def store_assets(kind: Kind, openers: Sequence[Opener]) -> Generator[StoreResult, None, None]:
+    """Store each file unless its bytes are stored already, and yield a result for each, in order.
+
+    It takes a few queries for each batch of files, and one batch is written to the storage while the next is decoded.
+    The results end early with a file that stalls or crashes the decoder, since each further one could take minutes.
     """
-    sha256, size = sandbox.spool(stream)
-    if protect_stored([sha256], sandbox.kind):
-        return Asset.objects.get(pk=sha256)
+    with SandboxPool(kind, len(openers)) as pool, ThreadPoolExecutor(WRITERS) as writers:
+        batches = _start_batches(pool, openers)
 
-    facts = sandbox.decode(sha256, size, previews=True)
-    _reserve_rows([_unsaved_asset(facts, sandbox.original)])
-    _save_files(sha256, sandbox.kind, sandbox.original)
-    _mark_whole([sha256])
-    return Asset.objects.get(pk=sha256)
+        batch = next(batches, None)
+        while batch:
+            next_batch = next(batches, None)
+            results = _finish(batch, kind, writers)
+            yield from results
+
+            if isinstance(results[-1], DecoderStoppedError):
+                return
+            batch = next_batch
+
+
+def stored_hash(result: StoreResult, where: str) -> str:
+    """Return the hash that `store_assets` gave for a file, or refuse it in a sentence that starts with `where`."""
+    if isinstance(result, UnreadableError):
+        raise RefusalError(f"{where} {result}.") from result
+    if isinstance(result, RefusalError):
+        raise result
+    return result
+
+
+def _start_batches(pool: SandboxPool, openers: Sequence[Opener]) -> Iterator[_Batch]:
+    """Copy the files batch by batch, and start to decode those that are new."""
+    batch = _Batch()
+    for number, open_file in enumerate(openers, 1):
+        batch.files.append(_spool(pool, open_file))
+
+        is_full = len(batch.files) >= BATCH_FILES or sum(file.size for file in batch.copies) >= BATCH_BYTES
+        if is_full or number == len(openers):
+            _start_decoding(pool, batch)
+            yield batch
+            batch = _Batch()
+
+
+def _spool(pool: SandboxPool, open_file: Opener) -> SpooledFile | RefusalError:
+    try:
+        with open_file() as stream:
+            return pool.spool(stream)
+    except RefusalError as error:
+        return error
+
+
+def _start_decoding(pool: SandboxPool, batch: _Batch) -> None:
+    stored_hashes = protect_stored([file.sha256 for file in batch.copies], pool.kind)
+    for file in batch.copies:
+        if file.sha256 not in stored_hashes:
+            batch.decodings[file] = pool.start_decoding(file, previews=True)
+
+
+def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[StoreResult]:
+    """Wait until the batch is decoded, and store its new files."""
+    results: list[StoreResult] = []
+    new_files: dict[str, tuple[Facts, Path]] = {}
+
+    for file in batch.files:
+        if isinstance(file, RefusalError):
+            results.append(file)
+            continue
+
+        try:
+            if file in batch.decodings:
+                new_files[file.sha256] = (batch.decodings[file].result(), file.original)
+            results.append(file.sha256)
+        except UnreadableError as error:
+            results.append(error)
+            if isinstance(error, DecoderStoppedError):
+                break
+
+    if new_files:
+        _store_new(new_files.values(), kind, writers)
+
+    for file in batch.files[: len(results)]:
+        if isinstance(file, SpooledFile):
+            file.delete()
+    return results
+
+
+def _store_new(files: Collection[tuple[Facts, Path]], kind: Kind, writers: ThreadPoolExecutor) -> None:
+    """The rows are written before the files, so that a clean-up knows of every file, and spares those on their way."""
+    _reserve_rows([_unsaved_asset(facts, original) for facts, original in files])
+
+    writings = [writers.submit(_save_files, facts.sha256, kind, original) for facts, original in files]
+    for writing in writings:
+        writing.result()
+
+    with _locked(Asset.objects.filter(pk__in=[facts.sha256 for facts, _ in files])) as hashes:
+        Asset.objects.filter(pk__in=hashes).update(whole=True)
 
 
 def _unsaved_asset(facts: Facts, original: Path) -> Asset:
@@ -75,15 +178,10 @@ def _reserve_rows(assets: Collection[Asset]) -> None:
 
 def _save_files(sha256: str, kind: Kind, original: Path) -> None:
     """Store a decoded file, and the previews that lie beside it. This uses no database, so any thread may call it."""
-    _save(_original_name(sha256), original)
-    for preview_size in _preview_sizes(kind):
-        _save(_preview_name(sha256, preview_size), preview_path(original.parent, preview_size))
-
-
-def _mark_whole(hashes: Collection[str]) -> None:
-    """Record that all files of these assets are written."""
-    with _locked(Asset.objects.filter(pk__in=hashes)) as locked_hashes:
-        Asset.objects.filter(pk__in=locked_hashes).update(whole=True)
+    previews = [preview_path(original.parent, size) for size in _preview_sizes(kind)]
+    for name, path in zip(file_names(sha256, kind), [original, *previews], strict=True):
+        with path.open("rb") as file:
+            storage.save(name, file)
 
 
 @contextmanager
@@ -214,10 +312,7 @@ def look_up_suffixes(assets: Iterable[Asset]) -> None:
 
 
 def _preview_sizes(kind: Kind) -> list[str]:
-    sizes = list(PREVIEW_SIZES)
-    if kind == Kind.VIDEO:
-        sizes.append(CLIP)
-    return sizes
+    return [*PREVIEW_SIZES, CLIP] if kind == Kind.VIDEO else list(PREVIEW_SIZES)
 
 
 def _original_name(sha256: str) -> str:
@@ -235,114 +330,3 @@ def _derived_folder(sha256: str) -> str:
 
 def _derived_names(sha256: str) -> list[str]:
     return [name for name in storage.names_in(_derived_folder(sha256)) if f"/{sha256}-" in name]
-
-
-def _save(name: str, path: Path) -> None:
-    with path.open("rb") as file:
-        storage.save(name, file)
-
-
-Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-#: A stored asset's hash, or why its file cannot be stored.
-StoreResult = str | RefusalError
-
-
-@dataclass
-class _Batch:
-    #: Each file's copy, or why it could not be read.
-    files: list[SpooledFile | RefusalError] = field(default_factory=list)
-    #: The decoding of each file that is not stored yet.
-    decodings: dict[SpooledFile, Future[Facts]] = field(default_factory=dict)
-
-    @property
-    def copies(self) -> list[SpooledFile]:
-        return [file for file in self.files if isinstance(file, SpooledFile)]
-
-
-def store_assets(kind: Kind, openers: Sequence[Opener]) -> Generator[StoreResult, None, None]:
-    """Store each file unless its bytes are stored already, and yield a result for each, in order.
-
-    It takes a few queries for each batch of files, and one batch is written to the storage while the next is decoded.
-    The results end early with a file that stalls or crashes the decoder, since each further one could take minutes.
-    """
-    with SandboxPool(kind, len(openers)) as pool, ThreadPoolExecutor(WRITERS) as writers:
-        batches = _start_batches(pool, openers)
-
-        batch = next(batches, None)
-        while batch:
-            next_batch = next(batches, None)
-            results = _finish(batch, kind, writers)
-            yield from results
-
-            if isinstance(results[-1], DecoderStoppedError):
-                return
-            batch = next_batch
-
-
-def _start_batches(pool: SandboxPool, openers: Sequence[Opener]) -> Iterator[_Batch]:
-    """Copy the files batch by batch, and start to decode those that are new."""
-    batch = _Batch()
-    for number, open_file in enumerate(openers, 1):
-        batch.files.append(_spool(pool, open_file))
-
-        is_full = len(batch.files) >= BATCH_FILES or sum(file.size for file in batch.copies) >= BATCH_BYTES
-        if is_full or number == len(openers):
-            _start_decoding(pool, batch)
-            yield batch
-            batch = _Batch()
-
-
-def _spool(pool: SandboxPool, open_file: Opener) -> SpooledFile | RefusalError:
-    try:
-        with open_file() as stream:
-            return pool.spool(stream)
-    except RefusalError as error:
-        return error
-
-
-def _start_decoding(pool: SandboxPool, batch: _Batch) -> None:
-    stored_hashes = protect_stored([file.sha256 for file in batch.copies], pool.kind)
-    for file in batch.copies:
-        if file.sha256 not in stored_hashes:
-            batch.decodings[file] = pool.start_decoding(file, previews=True)
-
-
-def _finish(batch: _Batch, kind: Kind, writers: ThreadPoolExecutor) -> list[StoreResult]:
-    """Wait until the batch is decoded, and store its new files."""
-    results: list[StoreResult] = []
-    new_files: dict[str, tuple[Facts, SpooledFile]] = {}
-
-    for file in batch.files:
-        if isinstance(file, RefusalError):
-            results.append(file)
-            continue
-
-        try:
-            if file in batch.decodings:
-                new_files[file.sha256] = (batch.decodings[file].result(), file)
-            results.append(file.sha256)
-        except UnreadableError as error:
-            results.append(error)
-            if isinstance(error, DecoderStoppedError):
-                break
-
-    if new_files:
-        _reserve_rows([_unsaved_asset(facts, file.original) for facts, file in new_files.values()])
-        writings = [writers.submit(_save_files, file.sha256, kind, file.original) for _, file in new_files.values()]
-        for writing in writings:
-            writing.result()
-        _mark_whole(new_files.keys())
-
-    for file in batch.files[: len(results)]:
-        if isinstance(file, SpooledFile):
-            file.delete()
-    return results
-
-
-def stored_hash(result: StoreResult, where: str) -> str:
-    """Return the hash that `store_assets` gave for a file, or refuse it in a sentence that starts with `where`."""
-    if isinstance(result, UnreadableError):
-        raise RefusalError(f"{where} {result}.") from result
-    if isinstance(result, RefusalError):
-        raise result
-    return result

@@ -12,7 +12,7 @@ from benchmarks.services.assets import store_assets, stored_hash
 from editrank.cases.masks import Notice, in_sentences, read_mask_of
 from editrank.cases.records import CaseFile, CaseRecord, CategoryFinder, Opener, at_row
 from editrank.errors import RowErrors
-from editrank.media.sandbox import Sandbox
+from editrank.media.sandbox import SandboxPool
 from editrank.protocols.base import MASK, Protocol
 from editrank.protocols.fields import check_scorable, clean_task
 
@@ -105,13 +105,13 @@ def _read_masks(
     records: Sequence[CaseRecord], progress: Callable[[int, int], None], faults: RowErrors
 ) -> list[tuple[CaseRecord, list[Notice]]]:
     readings = []
-    with Sandbox() as sandbox:
+    with SandboxPool() as sandbox:
         for done, record in enumerate(records, 1):
             with faults.noting():
                 readings.append(read_mask_of(record, sandbox))
             if MASK in dict(record.pictures):
                 progress(done, len(records))
-            if sandbox.kills:  # Each further such file could take as long.
+            if sandbox.has_stopped:  # Each further such file could take as long.
                 break
     return readings
 
@@ -142,12 +142,6 @@ def _cleaned_task(record: CaseRecord, protocol: Protocol) -> tuple[str, dict[str
     return instruction, extras
 
 
-class CategoryTree(CategoryFinder[Category]):
-    """Finds each case's category in a draft, and adds those that the draft lacks."""
-
-    def __init__(self, draft: Version, names: Mapping[str, str]) -> None:
-        super().__init__(draft.categories.select_related("parent"), names)
-        self._draft = draft
-
-    def _create(self, **fields: Any) -> Category:
-        return self._draft.categories.create(**fields)
+def category_finder(draft: Version, names: Mapping[str, str]) -> CategoryFinder[Category]:
+    """It finds each case's category in a draft, and adds those that the draft lacks."""
+    return CategoryFinder(draft.categories.select_related("parent"), names, draft.categories.create)

@@ -12,7 +12,7 @@ from editrank.cases.records import CaseFile, CaseRecord, Dataset
 from editrank.errors import RowErrors
 from editrank.media.decode import naming
 from editrank.media.masks import Shape, is_written, read_mask
-from editrank.media.sandbox import MAX_FILE_BYTES, Sandbox
+from editrank.media.sandbox import MAX_FILE_BYTES, SandboxPool
 from editrank.protocols.base import MASK
 
 #: Two or more whole numbers, as JSON, NumPy or a spreadsheet's cell has them.
@@ -37,7 +37,9 @@ def mask_in_cell(cell: object, where: str) -> CaseFile | None:
     return CaseFile(partial(io.BytesIO, text.encode(errors="replace")), f"{where}: '{MASK}'")
 
 
-def read_mask_file(mask: CaseFile, source: CaseFile, sandbox: Sandbox | None = None) -> tuple[CaseFile, list[Notice]]:
+def read_mask_file(
+    mask: CaseFile, source: CaseFile, sandbox: SandboxPool | None = None
+) -> tuple[CaseFile, list[Notice]]:
     """Return a mask in its one form. With a `sandbox`, a file is decoded here only after it has passed there."""
     with naming(source.origin), source.open() as file:
         shape = Shape.of_file(file)
@@ -53,7 +55,7 @@ def read_mask_file(mask: CaseFile, source: CaseFile, sandbox: Sandbox | None = N
     return mask, [(mask.origin, notice) for notice in reading.notices]
 
 
-def read_mask_of(record: CaseRecord, sandbox: Sandbox | None = None) -> tuple[CaseRecord, list[Notice]]:
+def read_mask_of(record: CaseRecord, sandbox: SandboxPool | None = None) -> tuple[CaseRecord, list[Notice]]:
     """Return the record with its mask, if it has one, in its one form."""
     pictures = []
     notices: list[Notice] = []

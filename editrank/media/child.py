@@ -9,8 +9,6 @@ import signal
 import sys
 from pathlib import Path
 
-from PIL import Image
-
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import SKETCH, Kind
@@ -23,7 +21,7 @@ MEMORY_LIMIT = 3 * 2**30
 def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
     """Decode one file. The answer holds its facts, or why it is `unreadable`, or what the machine lacks."""
     try:
-        return _examine_video(path, previews) if kind == Kind.VIDEO else _examine_picture(path, previews)
+        return _examine(path, kind, previews)
     except UnreadableError as error:
         return {"unreadable": str(error)}
     except RefusalError as error:  # a decoder is not installed
@@ -32,38 +30,25 @@ def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
         return {"error": [error.errno, error.strerror or str(error)]}
 
 
-def _examine_picture(path: Path, previews: bool) -> dict[str, object]:
-    with path.open("rb") as file:
-        image = decode(file)
+def _examine(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
+    facts: dict[str, object] = {}
+    if kind == Kind.VIDEO:
+        from editrank.media.video import Clip
 
-    facts = _facts_of([image])
-    _write_sketch([image], path.parent)
+        clip = Clip(lambda: path.open("rb"))
+        frames = key_frames(clip)
+        facts.update(frames=len(clip.timeline.times), seconds=clip.timeline.seconds)
+        if previews:
+            write_clip(clip, path.parent)
+    else:
+        with path.open("rb") as file:
+            frames = [decode(file)]
+
+    facts.update(width=frames[0].width, height=frames[0].height, pixels=pixel_digest(frames))
+    path.with_name(SKETCH).write_bytes(sketch(frames))
     if previews:
-        write_previews(image, path.parent)  # This shrinks the picture, so it comes last.
+        write_previews(frames[0], path.parent)  # This shrinks the picture, so it comes last.
     return facts
-
-
-def _examine_video(path: Path, previews: bool) -> dict[str, object]:
-    from editrank.media.video import Clip
-
-    clip = Clip(lambda: path.open("rb"))
-    timeline = clip.timeline
-    frames = key_frames(clip)
-
-    facts = _facts_of(frames) | {"frames": len(timeline.times), "seconds": timeline.seconds}
-    _write_sketch(frames, path.parent)
-    if previews:
-        write_clip(clip, path.parent)
-        write_previews(frames[0], path.parent)
-    return facts
-
-
-def _facts_of(frames: list[Image.Image]) -> dict[str, object]:
-    return {"width": frames[0].width, "height": frames[0].height, "pixels": pixel_digest(frames)}
-
-
-def _write_sketch(frames: list[Image.Image], folder: Path) -> None:
-    (folder / SKETCH).write_bytes(sketch(frames))
 
 
 def _send(message: dict[str, object]) -> None:

@@ -44,9 +44,9 @@ def decode(file: IO[bytes]) -> Image.Image:
 @contextmanager
 def loaded_picture(file: IO[bytes]) -> Iterator[Image.Image]:
     """Give a picture's pixels as they are stored. Any error, in the block too, becomes an `UnreadableError`."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about damaged metadata, and sizes that are refused below
+    with blaming_the_file(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about damaged metadata, and sizes that are refused below
+        try:
             image = Image.open(file, formats=_formats_for(file))
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableError(f"{_TOO_LARGE} ({image.width} x {image.height})")
@@ -54,15 +54,22 @@ def loaded_picture(file: IO[bytes]) -> Iterator[Image.Image]:
                 raise UnreadableError("is an animated GIF, and a picture is needed")
             image.load()
             yield image
+        except Image.DecompressionBombError as error:
+            raise UnreadableError(_TOO_LARGE) from error
+        except UnidentifiedImageError as error:
+            raise UnreadableError(_why_unidentified(file)) from error
+
+
+@contextmanager
+def blaming_the_file(errors: type[Exception] = Exception) -> Iterator[None]:
+    """Raise a decoder's `errors`, or a lack of memory, as an `UnreadableError`. Pillow's decoders raise many types."""
+    try:
+        yield
     except RefusalError:
         raise
-    except Image.DecompressionBombError as error:
-        raise UnreadableError(_TOO_LARGE) from error
-    except UnidentifiedImageError as error:
-        raise UnreadableError(_why_unidentified(file)) from error
     except MemoryError as error:
         raise UnreadableError("needs too much memory to decode") from error
-    except Exception as error:  # Pillow's decoders raise many types
+    except errors as error:
         raise UnreadableError(DAMAGED) from error
 
 

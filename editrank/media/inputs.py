@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 
 #: A path, a file's bytes, a PIL image, a NumPy array or a torch tensor. A video is a path or bytes.
 MediaLike: TypeAlias = Any
+#: Grey, RGB and RGBA.
+_CHANNEL_COUNTS = (1, 3, 4)
+#: Resizing with a bicubic or Lanczos filter overshoots 0 and 1 along sharp edges. That much is clipped.
+_OVERSHOOT = 0.25
+#: Only a few pixels lie on such edges, so their mean overshoot is small.
+_MEAN_OVERSHOOT = 0.01
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,7 @@ def as_mask(value: MediaLike, name: str, source: Media) -> tuple[Media, list[str
     if isinstance(value, Image.Image) and value.mode in ("I", "F"):
         value = np.asarray(value)
     if is_array(value):
-        value = array_to_mask(value, name)
+        value = _array_to_mask(value, name)
 
     mask = as_media(value, name)
     if isinstance(value, str | os.PathLike):
@@ -144,7 +150,7 @@ def _picture_in_memory(value: object, name: str) -> tuple[Image.Image, Shape]:
         raise InputError(f"{name} is a list of {len(value)}, which is a batch. One picture is expected here.")
 
     if is_array(value):
-        value = array_to_picture(value, name)
+        value = Image.fromarray(_as_bytes(_pixels_of(value, name), name))
     if not isinstance(value, Image.Image):
         raise InputError(
             f"{name} must be a path, a PIL image, a NumPy array or a torch tensor, "
@@ -174,14 +180,6 @@ def _as_png(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
-#: Grey, RGB and RGBA.
-_CHANNEL_COUNTS = (1, 3, 4)
-#: Resizing with a bicubic or Lanczos filter overshoots 0 and 1 along sharp edges. That much is clipped.
-_OVERSHOOT = 0.25
-#: Only a few pixels lie on such edges, so their mean overshoot is small.
-_MEAN_OVERSHOOT = 0.01
-
-
 def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray) or _is_tensor(value)
 
@@ -190,12 +188,7 @@ def _is_tensor(value: object) -> bool:
     return hasattr(value, "detach") and hasattr(value, "is_floating_point")
 
 
-def array_to_picture(value: Any, name: str) -> Image.Image:
-    """Make a picture from uint8 values, or from floats between 0 and 1. `name` is the argument's, for messages."""
-    return Image.fromarray(_as_bytes(_pixels_of(value, name), name))
-
-
-def array_to_mask(value: Any, name: str) -> Image.Image:
+def _array_to_mask(value: Any, name: str) -> Image.Image:
     """Make a picture from a mask's values, which may also be booleans, or whole numbers of any type."""
     pixels = _pixels_of(value, name)
 

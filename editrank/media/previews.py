@@ -19,6 +19,13 @@ CLIP = "clip"
 CLIP_SIDE = 960
 #: The unit of a clip's timestamps, in seconds.
 _TICK = Fraction(1, 90_000)
+#: A difference below this many 8-bit levels is taken for compression noise, and is not shown.
+QUIET = 10
+#: A difference of this many levels or more is shown at full strength.
+LOUD = 70
+#: The legend in `static/css/gallery.css` has this colour too.
+COLOUR = (255, 64, 129)
+_MAX_OPACITY = 230
 
 
 def preview_name(size: str) -> str:
@@ -82,15 +89,6 @@ def _add_h264_stream(container: "OutputContainer", clip: "Clip") -> "VideoStream
 def _nearest_even(side: float) -> int:
     """The yuv420p format needs even sides."""
     return max(2, round(side / 2) * 2)
-
-
-#: A difference below this many 8-bit levels is taken for compression noise, and is not shown.
-QUIET = 10
-#: A difference of this many levels or more is shown at full strength.
-LOUD = 70
-#: The legend in `static/css/gallery.css` has this colour too.
-COLOUR = (255, 64, 129)
-_MAX_OPACITY = 230
 
 
 def change_map(source: Image.Image, output: Image.Image) -> Image.Image:

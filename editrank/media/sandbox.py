@@ -28,14 +28,33 @@ _PREVIEW_TIMES = 5
 _START_SECONDS = 120.0
 #: Each thread reserves address space, which on a large machine would use up the child's limit.
 _FEW_THREADS = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+#: Each may take 3 GB for a very large file.
+MOST_SANDBOXES = 4
+#: A sandbox takes as long to start as several files take to decode, so a few files get only one.
+FILES_PER_SANDBOX = 16
 
 
 class DecoderStoppedError(UnreadableError):
     """A file has run into the time limit, or crashed the decoder."""
 
 
-def copy_and_hash(stream: IO[bytes], path: Path) -> tuple[str, int]:
-    """Copy the stream to a file, and return its hash and size."""
+@dataclass(frozen=True)
+class SpooledFile:
+    """A copy of one file in a scratch folder of its own. Decoding puts its sketch and previews beside it."""
+
+    original: Path
+    sha256: str
+    #: In bytes.
+    size: int
+
+    def sketch(self) -> bytes:
+        return self.original.with_name(SKETCH).read_bytes()
+
+    def delete(self) -> None:
+        shutil.rmtree(self.original.parent)
+
+
+def _copy(stream: IO[bytes], path: Path) -> SpooledFile:
     hasher = hashlib.sha256()
     size = 0
 
@@ -47,36 +66,21 @@ def copy_and_hash(stream: IO[bytes], path: Path) -> tuple[str, int]:
             hasher.update(chunk)
             copy.write(chunk)
 
-    return hasher.hexdigest(), size
+    return SpooledFile(path, hasher.hexdigest(), size)
 
 
 class Sandbox:
-    """A child process that decodes one file at a time, and a scratch folder for it. Use it in a `with` block.
+    """A child process that decodes one file at a time. It starts with the first file, and again after it was killed."""
 
-    After `examine`, the file lies at `original`, and its previews in `folder`, until the next call.
-    """
-
-    def __init__(self, kind: Kind = Kind.IMAGE, *, seconds: float | None = None) -> None:
-        if kind == Kind.VIDEO:
-            require_package("Reading a video", "av")
+    def __init__(self, kind: Kind) -> None:
         self.kind = kind
-        #: How many files have run into the time limit, or crashed the decoder.
-        self.kills = 0
-        self._seconds = DECODE_SECONDS[kind] if seconds is None else seconds
         self._child: subprocess.Popen[bytes] | None = None
-        self._scratch = tempfile.TemporaryDirectory(prefix="editrank-")
-        self.folder = Path(self._scratch.name)
-        self.original = self.folder / "original"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
-        self._stop()
-        self._scratch.cleanup()
+        if self._child is not None:
+            with contextlib.suppress(BrokenPipeError), self._child:
+                self._child.kill()
+            self._child = None
 
     def interrupt(self) -> None:
         """Kill the child, so that another thread stops waiting for its answer."""
@@ -84,24 +88,14 @@ class Sandbox:
         if child is not None:
             child.kill()
 
-    def examine(self, stream: IO[bytes], *, previews: bool = False) -> Facts:
-        """Copy the stream into the scratch folder and decode it. Raises `UnreadableError` for an unusable file."""
-        sha256, size = self.spool(stream)
-        return self.decode(sha256, size, previews=previews)
-
-    def decode(self, sha256: str, size: int, *, previews: bool = False) -> Facts:
-        """Decode the file that `spool` last copied, given the hash and size that it returned."""
-        return self.decode_file(self.original, sha256, size, previews=previews)
-
-    def decode_file(self, path: Path, sha256: str, size: int, *, previews: bool = False) -> Facts:
-        """Decode a file with that hash and size. Its sketch and previews are written beside it."""
+    def decode_file(self, file: SpooledFile, previews: bool) -> Facts:
         child = self._running_child()
         assert child.stdin is not None
-        request = {"path": str(path), "kind": self.kind, "previews": previews}
+        request = {"path": str(file.original), "kind": self.kind, "previews": previews}
         child.stdin.write(json.dumps(request).encode() + b"\n")
 
-        time_limit = self._seconds * _PREVIEW_TIMES if previews else self._seconds
-        answer = self._read_answer(child, time_limit)
+        seconds = DECODE_SECONDS[self.kind]
+        answer = self._read_answer(child, seconds * _PREVIEW_TIMES if previews else seconds)
         if "error" in answer:
             raise OSError(*answer["error"])
         if "refused" in answer:
@@ -110,19 +104,11 @@ class Sandbox:
             raise DecoderStoppedError(answer["stopped"])
         if "unreadable" in answer:
             raise UnreadableError(answer["unreadable"])
-        return Facts(sha256, size, **answer)
-
-    def sketch(self) -> bytes:
-        """The sketch of the file that was last decoded."""
-        return (self.folder / SKETCH).read_bytes()
-
-    def spool(self, stream: IO[bytes]) -> tuple[str, int]:
-        """Copy the stream into the scratch folder without decoding it, and return its hash and size."""
-        return copy_and_hash(stream, self.original)
+        return Facts(file.sha256, file.size, **answer)
 
     def _running_child(self) -> subprocess.Popen[bytes]:
         if self._child is None or self._child.poll() is not None:
-            self._stop()
+            self.close()
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-m", "editrank.media.child"],
                 stdin=subprocess.PIPE,
@@ -150,44 +136,19 @@ class Sandbox:
         if in_time and line.endswith(b"\n"):
             return json.loads(line)
 
-        self._stop()
-        self.kills += 1
+        self.close()
         return {"stopped": "crashed the decoder" if in_time else f"takes over {seconds:g} seconds to decode"}
-
-    def _stop(self) -> None:
-        if self._child is not None:
-            with contextlib.suppress(BrokenPipeError), self._child:
-                self._child.kill()
-            self._child = None
-
-
-#: Each may take 3 GB for a very large file.
-MOST_SANDBOXES = 4
-#: A sandbox takes as long to start as several files take to decode, so a few files get only one.
-FILES_PER_SANDBOX = 16
-
-
-@dataclass(frozen=True)
-class SpooledFile:
-    """A copy of one file in a scratch folder of its own. Decoding puts its sketch and previews beside it."""
-
-    original: Path
-    sha256: str
-    #: In bytes.
-    size: int
-
-    def sketch(self) -> bytes:
-        return self.original.with_name(SKETCH).read_bytes()
-
-    def delete(self) -> None:
-        shutil.rmtree(self.original.parent)
 
 
 class SandboxPool:
     """Decodes files in the background, while its caller reads the next ones. Use it in a `with` block."""
 
-    def __init__(self, kind: Kind, file_count: int) -> None:
+    def __init__(self, kind: Kind = Kind.IMAGE, file_count: int = 1) -> None:
+        if kind == Kind.VIDEO:
+            require_package("Reading a video", "av")
         self.kind = kind
+        #: Whether any file has run into the time limit, or crashed the decoder.
+        self.has_stopped = False
         worth_starting = max(1, math.ceil(file_count / FILES_PER_SANDBOX))
         self.size = min(worth_starting, os.cpu_count() or 1, MOST_SANDBOXES)
 
@@ -215,21 +176,30 @@ class SandboxPool:
     def spool(self, stream: IO[bytes]) -> SpooledFile:
         """Copy the stream into a new scratch folder, without decoding it."""
         folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
-        original = folder / "original"
         try:
-            sha256, size = copy_and_hash(stream, original)
+            return _copy(stream, folder / "original")
         except Exception:
             shutil.rmtree(folder)
             raise
-        return SpooledFile(original, sha256, size)
 
     def start_decoding(self, file: SpooledFile, *, previews: bool = False) -> Future[Facts]:
         """Queue the file for the next idle sandbox. The result raises `UnreadableError` for an unusable file."""
         return self._threads.submit(self._decode, file, previews)
 
+    def examine(self, stream: IO[bytes]) -> Facts:
+        """Decode one file, and wait for the result."""
+        file = self.spool(stream)
+        try:
+            return self._decode(file, previews=False)
+        finally:
+            file.delete()
+
     def _decode(self, file: SpooledFile, previews: bool) -> Facts:
         sandbox = self._idle.get()
         try:
-            return sandbox.decode_file(file.original, file.sha256, file.size, previews=previews)
+            return sandbox.decode_file(file, previews)
+        except DecoderStoppedError:
+            self.has_stopped = True
+            raise
         finally:
             self._idle.put(sandbox)

@@ -17,7 +17,7 @@ from av.container import InputContainer
 from av.video.reformatter import Interpolation
 from PIL import Image, ImageSequence
 
-from editrank.media.decode import BACKDROP, DAMAGED, UnreadableError, normalise
+from editrank.media.decode import BACKDROP, DAMAGED, UnreadableError, blaming_the_file, normalise
 from editrank.media.facts import HEAD_BYTES, suffix_of
 from editrank.media.timeline import Timeline
 
@@ -25,43 +25,6 @@ from editrank.media.timeline import Timeline
 _ANIMATED = ("webp", "png")
 #: How long browsers show a frame that states no duration.
 _DEFAULT_SECONDS = 0.1
-
-
-@contextmanager
-def _open_animation(file: IO[bytes]) -> Iterator[Image.Image]:
-    """Open an animation without decoding a frame. Any error inside the block becomes an `UnreadableError`."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about damaged metadata, and sizes that the caller refuses
-            animation = Image.open(file, formats=("WEBP", "PNG"))
-        if not getattr(animation, "is_animated", False):
-            raise UnreadableError("is a picture, and a video is needed")
-        yield animation
-    except UnreadableError:
-        raise
-    except MemoryError as error:
-        raise UnreadableError("needs too much memory to decode") from error
-    except Exception as error:  # Pillow's decoders raise many types
-        raise UnreadableError(DAMAGED) from error
-
-
-def _frame_seconds(animation: Image.Image) -> Iterator[float]:
-    """Move the animation from frame to frame, and yield each frame's length in seconds."""
-    # A PNG can start with a cover picture for viewers that show no animation.
-    first_index = 1 if animation.info.get("default_image") else 0
-
-    for index, frame in enumerate(ImageSequence.Iterator(animation)):
-        frame.load()
-        if index >= first_index:
-            seconds = frame.info.get("duration", 0) / 1000
-            yield seconds or _DEFAULT_SECONDS
-
-
-def _current_frame(animation: Image.Image) -> Image.Image:
-    """A copy of the frame that the animation has been moved to, as `decode` would give it."""
-    return normalise(animation.copy())
-
-
 MAX_SECONDS = 120
 MAX_FRAMES = 7200
 MAX_FRAME_PIXELS = 4096 * 2304
@@ -130,10 +93,9 @@ class Clip:
                 yield partial(_picture, frame, size)
 
     def _animation_frames(self) -> Generator[Callable[[], Image.Image], None, None]:
-        with self._open_file() as file, _open_animation(file) as opened:
-            _check_size(*opened.size)
+        with self._animation() as opened:
             for _ in _frame_seconds(opened):
-                yield partial(_current_frame, opened)
+                yield lambda: normalise(opened.copy())
 
     def _video_timeline(self) -> Timeline:
         # A quick pass over the packets refuses a video that is over a limit or cut short, before any decoding.
@@ -159,8 +121,7 @@ class Clip:
         return timeline
 
     def _animation_timeline(self) -> Timeline:
-        with self._open_file() as file, _open_animation(file) as opened:
-            _check_size(*opened.size)
+        with self._animation() as opened:
             if getattr(opened, "n_frames", 0) > MAX_FRAMES:
                 raise UnreadableError(_TOO_LONG)
             durations = list(_frame_seconds(opened))
@@ -171,17 +132,37 @@ class Clip:
         return Timeline.of(start_times, last_frame_seconds=durations[-1])
 
     @contextmanager
+    def _animation(self) -> Iterator[Image.Image]:
+        """Open an animation without decoding a frame. Any error inside the block becomes an `UnreadableError`."""
+        with self._open_file() as file, blaming_the_file():
+            with warnings.catch_warnings(action="ignore"):  # about damaged metadata, and sizes that are refused below
+                animation = Image.open(file, formats=("WEBP", "PNG"))
+            if not getattr(animation, "is_animated", False):
+                raise UnreadableError("is a picture, and a video is needed")
+            _check_size(*animation.size)
+            yield animation
+
+    @contextmanager
     def _container(self) -> Iterator[InputContainer]:
-        with self._open_file() as file:
-            demuxer = _demuxer(file)
-            try:
-                with av.open(file, "r", format=demuxer, metadata_errors="ignore") as container:
-                    _check_stream(container)
-                    yield container
-            except MemoryError as error:
-                raise UnreadableError("needs too much memory to decode") from error
-            except av.FFmpegError as error:
-                raise UnreadableError(DAMAGED) from error
+        with (
+            self._open_file() as file,
+            blaming_the_file(av.FFmpegError),
+            av.open(file, "r", format=_demuxer(file), metadata_errors="ignore") as container,
+        ):
+            _check_stream(container)
+            yield container
+
+
+def _frame_seconds(animation: Image.Image) -> Iterator[float]:
+    """Move the animation from frame to frame, and yield each frame's length in seconds."""
+    # A PNG can start with a cover picture for viewers that show no animation.
+    first_index = 1 if animation.info.get("default_image") else 0
+
+    for index, frame in enumerate(ImageSequence.Iterator(animation)):
+        frame.load()
+        if index >= first_index:
+            seconds = frame.info.get("duration", 0) / 1000
+            yield seconds or _DEFAULT_SECONDS
 
 
 def _demuxer(file: IO[bytes]) -> str:
@@ -278,10 +259,8 @@ def _picture(frame: av.VideoFrame, size: tuple[int, int]) -> Image.Image:
     """Convert a frame to upright RGB of this size, with transparency laid on the backdrop."""
     may_be_transparent = frame.format.has_palette or any(component.is_alpha for component in frame.format.components)
     pixel_format = "rgba" if may_be_transparent else "rgb24"
-    try:
+    with blaming_the_file(av.FFmpegError):
         converted = frame.reformat(*size, pixel_format, interpolation=_SAME_ON_ANY_CPU, threads=1)
-    except av.FFmpegError as error:
-        raise UnreadableError(DAMAGED) from error
 
     picture = Image.fromarray(converted.to_ndarray())
     if may_be_transparent:

@@ -1,5 +1,6 @@
 """Trying a draft's rubric on a few of its cases, so that its author can read the judge's replies before freezing it."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import IO
@@ -9,11 +10,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from benchmarks.models import Case, Version
-from benchmarks.services.assets import store_asset
+from benchmarks.services.assets import store_assets, stored_hash
 from benchmarks.services.versions import across_categories
 from editrank.errors import RefusalError
-from editrank.media.decode import UnreadableError
-from editrank.media.sandbox import Sandbox
 from editrank.outputs.archives import open_zip
 from editrank.outputs.check import match_bundle
 from editrank.protocols.base import TARGET
@@ -83,15 +82,13 @@ def _from_archive(draft: Version, cases: list[Case], archive: IO[bytes], name: s
     if not answered:
         raise RefusalError(f"{name} answers no case in full.")
 
+    wanted = [(case, matches[case.pk, slot]) for case in answered[:CASES] for slot in case.slots]
+    openers = [bundle.members[match.member].open for _, match in wanted]
+
     outputs: _Outputs = {}
-    with Sandbox(draft.protocol.medium) as sandbox:
-        for case in answered[:CASES]:
-            for match in (matches[case.pk, slot] for slot in case.slots):
-                try:
-                    with bundle.members[match.member].open() as file:
-                        outputs.setdefault(case, []).append(store_asset(sandbox, file).pk)
-                except UnreadableError as error:
-                    raise RefusalError(f"{match.path} {error}.") from error
+    with closing(store_assets(draft.protocol.medium, openers)) as results:
+        for (case, match), result in zip(wanted, results, strict=True):
+            outputs.setdefault(case, []).append(stored_hash(result, match.path))
     return outputs
 
 

@@ -32,7 +32,7 @@ from django.test import Client  # noqa: E402
 from django.urls import reverse  # noqa: E402
 
 from benchmarks.services.assets import store_asset  # noqa: E402
-from editrank.media.sandbox import Sandbox  # noqa: E402
+from editrank.media.facts import Kind  # noqa: E402
 from leaderboard.models import User  # noqa: E402
 from leaderboard.operations.installation import migrate  # noqa: E402
 from leaderboard.votes.models import Study, Vote, Voter  # noqa: E402
@@ -47,11 +47,10 @@ HOST = {"Host": "localhost"}
 def add_model(board, folder):
     """Its scores are made up, since a study needs none."""
     submission = add_entry(board, folder.name, 0.5).submission
-    with Sandbox() as sandbox:
-        for output in submission.outputs.all():
-            with next(folder.rglob(f"{output.case.key}.*")).open("rb") as file:
-                output.asset = store_asset(sandbox, file)
-            output.save()
+    for output in submission.outputs.all():
+        with next(folder.rglob(f"{output.case.key}.*")).open("rb") as file:
+            output.asset = store_asset(Kind.IMAGE, file, file.name)
+        output.save()
     return submission
 
 

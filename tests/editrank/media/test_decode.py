@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from editrank.media.decode import UnreadableError, decode
-from editrank.media.sandbox import Sandbox
+from editrank.media.sandbox import DECODE_SECONDS, SandboxPool
 from tests.support.files import encoded, noise
 
 
@@ -105,17 +105,19 @@ def test_damage_gives_a_picture_or_a_reason(kind, place, junk):
     assert outcome in ("RGB", "refused")
 
 
-def test_a_slow_decode_is_killed_and_the_next_file_still_works():
-    with Sandbox(seconds=0) as sandbox:
+def test_a_slow_decode_is_killed_and_the_next_file_still_works(monkeypatch):
+    monkeypatch.setitem(DECODE_SECONDS, "image", 0)
+    with SandboxPool() as sandbox:
         with pytest.raises(UnreadableError, match="takes over 0 seconds"):
             sandbox.examine(io.BytesIO(encoded(Image.new("RGB", (4000, 4000)))))
-        sandbox._seconds = 60
+        assert sandbox.has_stopped
+        monkeypatch.setitem(DECODE_SECONDS, "image", 60)
         assert sandbox.examine(io.BytesIO(encoded(noise()))).width == 48
 
 
 def test_a_file_over_the_size_limit_is_not_read_to_its_end(monkeypatch):
     monkeypatch.setattr("editrank.media.sandbox.MAX_FILE_BYTES", 10**6)
     stream = io.BytesIO(bytes(10**7))
-    with Sandbox() as sandbox, pytest.raises(UnreadableError, match="limit of 1 MB"):
+    with SandboxPool() as sandbox, pytest.raises(UnreadableError, match="limit of 1 MB"):
         sandbox.examine(stream)
     assert stream.tell() < 10**7

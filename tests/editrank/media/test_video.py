@@ -9,7 +9,7 @@ from PIL import Image
 
 from editrank.media.decode import UnreadableError
 from editrank.media.previews import CLIP, preview_path
-from editrank.media.sandbox import Sandbox
+from editrank.media.sandbox import SandboxPool
 from editrank.media.timeline import Timeline
 from tests.support.clips import FORMATS, clip, number_of, numbered, video
 from tests.support.files import picture
@@ -110,9 +110,10 @@ def test_damage_gives_frames_or_a_reason(suffix, place, junk):
 
 
 def test_the_preview_shows_the_frames_that_the_judge_draws_from():
-    with Sandbox("video") as sandbox:
-        facts = sandbox.examine(io.BytesIO(video(numbered(12, (65, 47)), "gif")), previews=True)
-        preview = clip(preview_path(sandbox.folder, CLIP).read_bytes())
+    with SandboxPool("video") as sandbox:
+        file = sandbox.spool(io.BytesIO(video(numbered(12, (65, 47)), "gif")))
+        facts = sandbox.start_decoding(file, previews=True).result()
+        preview = clip(preview_path(file.original.parent, CLIP).read_bytes())
     assert facts.width == 65
     assert facts.height == 47
     assert facts.frames == 12

@@ -10,15 +10,13 @@ from benchmarks import storage
 from benchmarks.models import Asset
 from benchmarks.services import assets
 from editrank.media.facts import Kind
-from editrank.media.sandbox import Sandbox
 from leaderboard.operations import upkeep
 from tests.support.files import outputs, picture
 from tests.support.flows import checked, stored_files
 
 
 def store(data):
-    with Sandbox() as sandbox:
-        return assets.store_asset(sandbox, io.BytesIO(data))
+    return assets.store_asset(Kind.IMAGE, io.BytesIO(data), "The file")
 
 
 def age():

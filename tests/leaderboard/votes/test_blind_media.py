@@ -10,7 +10,6 @@ from PIL import Image
 from benchmarks.models import Asset
 from benchmarks.services.assets import store_asset
 from editrank.media.facts import Kind
-from editrank.media.sandbox import Sandbox
 from leaderboard.votes.services import blind_media, offering
 from leaderboard.votes.services.blind_media import SIDE, Frame, Shown, shared_frame
 from tests.leaderboard.votes.conftest import Browser
@@ -64,8 +63,7 @@ def test_a_tall_output_is_sent_whole_in_its_rivals_shape_and_drawn_once(board, a
 
 def test_videos_get_one_size_length_and_rate_and_keep_every_frame(site):
     files = [video(numbered(10), rate=10), video(numbered(4, (32, 48)), rate=8)]
-    with Sandbox(Kind.VIDEO) as sandbox:
-        source, short = [store_asset(sandbox, io.BytesIO(file)) for file in files]
+    source, short = [store_asset(Kind.VIDEO, io.BytesIO(file), "The video") for file in files]
 
     frame = shared_frame(source, [source, short])
     for asset in (source, short):
