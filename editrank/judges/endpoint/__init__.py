@@ -13,8 +13,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options
-from editrank.judges.endpoint.method import ScriptPrompt
-from editrank.judges.endpoint.settings import EndpointSettings
+from editrank.judges.endpoint.settings import EndpointSettings, ScriptPrompt
 from editrank.judges.prompts import script
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.script import known_scripts

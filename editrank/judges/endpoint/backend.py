@@ -17,7 +17,6 @@ from typing import Any
 from PIL import Image
 
 from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Request, Scored
-from editrank.judges.endpoint.method import Method
 from editrank.judges.endpoint.server import (
     REFUSED,
     NoAnswerError,
@@ -26,7 +25,7 @@ from editrank.judges.endpoint.server import (
     setup_error,
     unsupported_readout,
 )
-from editrank.judges.endpoint.settings import EndpointSettings
+from editrank.judges.endpoint.settings import EndpointSettings, Method
 from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts.replies import answer_start, json_object, without_thinking
 from editrank.judges.prompts.rubric import explanation_prompt

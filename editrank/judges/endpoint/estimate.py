@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from editrank.judges.base import Bill, Request
-from editrank.judges.endpoint.method import Method
+from editrank.judges.endpoint.settings import Method
 from editrank.judges.prompts.visuals import Stills
 from editrank.media.inputs import Medium
 

@@ -14,8 +14,7 @@ import openai
 
 from editrank.judges.base import Bill, JudgeUnavailableError
 from editrank.judges.endpoint import retrying
-from editrank.judges.endpoint.method import Method
-from editrank.judges.endpoint.settings import Address, EndpointSettings
+from editrank.judges.endpoint.settings import Address, EndpointSettings, Method
 
 logger = logging.getLogger(__name__)
 
