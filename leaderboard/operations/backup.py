@@ -56,7 +56,7 @@ _LOCK = "backup.lock"
 #: How many snapshots of the database are tried before a backup gives up.
 SNAPSHOTS = 10
 #: Tables that are not backed up. Sessions would be keys to accounts, and the others describe running processes.
-_LEFT_OUT_TABLES = ("sessions.session", "judging.presence", "judging.worker")
+LEFT_OUT_TABLES = ("sessions.session", "judging.presence", "judging.worker")
 _BATCH_ROWS = 500
 
 
@@ -317,7 +317,7 @@ def _dump_rows(file: IO[str]) -> None:
     """Write each table: a header line with its name, columns and number of rows, and then one line for each row."""
     for model in apps.get_models(include_auto_created=True):
         label = model._meta.label_lower
-        if label in _LEFT_OUT_TABLES or model._meta.proxy:
+        if label in LEFT_OUT_TABLES or model._meta.proxy:
             continue
 
         rows = model._base_manager.order_by("pk")

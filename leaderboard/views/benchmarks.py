@@ -10,7 +10,7 @@ from django.shortcuts import render
 
 from benchmarks import storage
 from benchmarks.models import Case
-from benchmarks.services import disclosure as downloads
+from benchmarks.services import disclosure
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.known.published import MODEL, Order, Paper, choose_order, paper_of, papers_with_figures, sorted_tables
 from leaderboard.accounts.rate_limits import count_request
@@ -76,7 +76,7 @@ def _file_stems_by_folder(cases: Iterable[Case]) -> dict[str, list[str]]:
 def expected_paths(request: HttpRequest, slug: str) -> HttpResponse:
     """Send the path of every file that an upload should hold, as plain text."""
     version, language = latest_cases(request, slug)
-    paths = downloads.expected_paths(version, language)
+    paths = disclosure.expected_paths(version, language)
     return HttpResponse(paths, content_type=PLAIN_TEXT)
 
 
@@ -87,7 +87,7 @@ def download(request: HttpRequest, slug: str) -> HttpResponseBase:
         raise Http404
     count_request(request, "export")
 
-    return zip_attachment(downloads.download(version), f"{slug}-v{version.number}.zip")
+    return zip_attachment(disclosure.download(version), f"{slug}-v{version.number}.zip")
 
 
 def sample(request: HttpRequest, slug: str) -> HttpResponseBase:

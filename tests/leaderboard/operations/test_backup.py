@@ -19,7 +19,7 @@ from tests.support.flows import checked, drain, judged, stored_files
 
 
 def everything():
-    models = (one for one in apps.get_models(True) if one._meta.label_lower not in backup.LEFT_OUT)
+    models = (one for one in apps.get_models(True) if one._meta.label_lower not in backup.LEFT_OUT_TABLES)
     tables = {model._meta.label: list(model._base_manager.order_by("pk").values()) for model in models}
     return tables, {name: storage.open_file(name).read() for name in stored_files()}
 
