@@ -51,8 +51,8 @@ test-full-size: .venv/installed-dev
 # ON=tests runs every test that touches the database.
 ON ?= tests/faults tests/editrank/test_*.py tests/judging/queue tests/leaderboard/votes/test_voting.py \
 	$(addprefix tests/leaderboard/,api/test_flow.py api/test_tus.py boards/test_boards.py uploads \
-		operations/test_backup.py operations/test_clean_up.py curation/test_benchmark_privacy.py curation/test_curation.py \
-		curation/test_proposals.py challenges/test_challenge.py lifecycle/test_entries.py lifecycle/test_visibility.py)
+		operations/test_backup.py operations/test_clean_up.py curation/test_benchmark_privacy.py curation/test_drafts_and_freezing.py \
+		curation/test_proposals.py challenges/test_challenge.py entries/test_entries.py entries/test_visibility.py)
 
 test-services: .venv/installed-dev .services/installed
 	TEST_SERVICES=1 $(PYTEST) -m "not weights and not authors" $(ON) $(ARGS)

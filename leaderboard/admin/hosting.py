@@ -142,8 +142,8 @@ def add_baselines(request: HttpRequest, pk: int) -> HttpResponse:
                 messages.warning(request, notice)
             return redirect(upload)
 
-    baselines = Entry.objects.published().filter(board__in=boards, submission__by_organiser=True)
-    incomplete = baselines.filter(owed__gt=0).select_related("submission__editor").order_by("pk")
+    entries = Entry.objects.published().filter(board__in=boards, submission__by_organiser=True)
+    incomplete = entries.filter(owed__gt=0).select_related("submission__editor").order_by("pk")
     return page(request, "baselines", "Add baselines", benchmark, form=form, boards=boards, incomplete=incomplete)
 
 

@@ -359,7 +359,7 @@ def _propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset
     left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
     if left_out:
         notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]
-    if not proposals.cases:
+    if not proposed.cases:
         raise RefusalError("\n".join(notices))
 
     dataset = replace(read_dataset(folder), notices=notices)
