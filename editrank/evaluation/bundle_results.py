@@ -1,26 +1,29 @@
-"""Scoring the outputs of several models that lie in a folder or an archive, as `editrank score` does."""
+"""Scoring the outputs of several models that lie in a folder or an archive, as `editrank score` does.
+
+Each model first gets a `Result` whose answered cases are "pending". `judge_results` then gives those their scores.
+"""
 
 import hashlib
 import io
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import RefusalError
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import Judge
-from editrank.judges.base import Bill, Failed, JudgeFacts, JudgeUnavailableError, Outcome, Unreadable
+from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Unreadable
 from editrank.judges.endpoint import EndpointSpec
 from editrank.judges.endpoint.estimate import estimate
 from editrank.judges.scoring import CountProgress
 from editrank.judges.verdicts import VerdictStore
-from editrank.media.inputs import Medium, file_media
+from editrank.media.facts import Kind
+from editrank.media.inputs import Media, Medium, file_media
 from editrank.outputs.bundles import Bundle
-from editrank.outputs.report import Match, ModelReport, Report
+from editrank.outputs.report import Match, ModelReport, Problem, Report
 from editrank.protocols.base import Protocol
 from editrank.results.case_result import CaseResult
 from editrank.results.result import Result, cases_to_score
@@ -28,8 +31,6 @@ from editrank.results.result import Result, cases_to_score
 logger = logging.getLogger(__name__)
 
 BASELINE_NAME = "Unchanged source"
-#: Names an output by its model and its case. The baseline's model is None.
-OutputName = tuple[str | None, Case]
 #: A backend decodes in several threads, and they must take turns because an open archive has one read position.
 _READING = threading.Lock()
 
@@ -69,25 +70,26 @@ def score_bundle(
     if benchmark.has_references and not judge.sees_pictures:
         raise RefusalError(f"The judge {judge.name} cannot see the reference pictures of {benchmark.name}.")
 
-    edits = BundleEdits(bundle, report, benchmark, baseline=baseline)
+    pending = _pending_results(bundle, report, benchmark, judge, baseline=baseline)
     try:
-        outcomes = judge.outcomes_of(edits.all_edits, store, progress)
+        results = judge_results(pending, judge, store, progress)
     except JudgeUnavailableError as error:
         if not baseline:
             raise
         # The models' own verdicts may all be stored, and then their scores need no judge. If not, this raises again.
-        results = score_bundle(bundle, report, benchmark, judge, store, progress, baseline=False)
+        results = judge_results(pending[:-1], judge, store, progress)
         logger.warning("The unchanged source is left out. %s", error)
-        return results
+        return results, None
 
-    return edits.results(judge.facts, outcomes)
+    return (results[:-1], results[-1]) if baseline else (results, None)
 
 
 def estimate_bundle(
     bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, store: VerdictStore, *, baseline: bool
 ) -> Estimate:
     """Estimate what `score_bundle` would cost. No judge is loaded or called."""
-    work = judge.workload(BundleEdits(bundle, report, benchmark, baseline=baseline).all_edits, store)
+    pending = _pending_results(bundle, report, benchmark, judge, baseline=baseline)
+    work = judge.workload(_edits_in(pending), store)
     waiting = list(work.waiting().values())
     stored = len(work.requests) - len(waiting)
 
@@ -110,95 +112,89 @@ def estimate_bundle(
     return Estimate(len(waiting), stored, method.model, likely, highest, prices)
 
 
-def judged_case(protocol: Protocol, case: Case, edit: Edit, outcome: Outcome, path: str) -> CaseResult:
-    """Make the result of a case whose output, in the file `path`, has been with the judge."""
+def judge_results(
+    results: Sequence[Result], judge: Judge, store: VerdictStore, progress: CountProgress
+) -> list[Result]:
+    """Return the results with their pending cases judged. All go to the judge at once, so that it loads only once."""
+    outcomes = iter(judge.outcomes_of(_edits_in(results), store, progress))
+
+    judged = []
+    for result in results:
+        cases = [_judged(case, next(outcomes)) if case.status == "pending" else case for case in result.cases]
+        judged.append(replace(result, cases=cases))
+    return judged
+
+
+def _edits_in(results: Sequence[Result]) -> list[Edit]:
+    edits = []
+    for result in results:
+        for answer in result.cases:
+            if answer.status == "pending":
+                case = answer.case
+                edits.append(Edit(case.instruction, case.fields, case.source, tuple(answer.outputs), case.media))
+    return edits
+
+
+def _judged(pending: CaseResult, outcome: Outcome) -> CaseResult:
     if isinstance(outcome, Unreadable):
-        case.source.load()  # An unreadable source is the benchmark's fault, and must not cost the model.
-        return CaseResult.of(protocol, case, "unreadable", note=outcome.reason, path=path)
+        pending.case.source.load()  # An unreadable source is the benchmark's fault, and must not cost the model.
+        return CaseResult.of(pending.protocol, pending.case, "unreadable", note=outcome.reason, path=pending.path)
     if isinstance(outcome, Failed):
-        return CaseResult.of(protocol, case, "failed", note=outcome.reason, path=path, outputs=edit.outputs)
-    return CaseResult.of(protocol, case, "ok", outcome.scores, path=path, outputs=edit.outputs)
+        return replace(pending, status="failed", note=outcome.reason)
+    return replace(pending, status="ok", scores=outcome.scores)
 
 
-class BundleEdits:
-    """The edits in an open bundle that intake has checked. With `baseline`, each source is an edit of itself too."""
+def _pending_results(
+    bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, *, baseline: bool
+) -> list[Result]:
+    """A result for each model. With `baseline`, a last one has each source as its own output."""
+    scored = cases_to_score(benchmark)
 
-    def __init__(self, bundle: Bundle, report: Report, benchmark: Benchmark, *, baseline: bool) -> None:
-        self._bundle = bundle
-        self._report = report
-        self._benchmark = cases_to_score(benchmark)
-        self._has_baseline = baseline
-        self._edits: dict[OutputName, Edit] = {}
-        self._paths: dict[OutputName, str] = {}
+    results = []
+    for model in report.models:
+        results.append(Result(model.name, scored, judge.facts, answers_of(bundle, model, scored, judge.protocol)))
+    if baseline:
+        cases = [
+            CaseResult.of(judge.protocol, case, "pending", outputs=(case.source,) * len(case.slots)) for case in scored
+        ]
+        results.append(Result(BASELINE_NAME, scored, judge.facts, cases))
+    return results
 
-        for model in report.models:
-            self._add_model(model)
-        if baseline:
-            for case in self._benchmark:
-                outputs = (case.source,) * len(case.slots)
-                self._edits[None, case] = Edit(case.instruction, case.fields, case.source, outputs, case.media)
 
-    @property
-    def all_edits(self) -> list[Edit]:
-        return list(self._edits.values())
+def answers_of(bundle: Bundle, model: ModelReport, benchmark: Benchmark, protocol: Protocol) -> list[CaseResult]:
+    """What a model has in a checked bundle for each case. A case is pending only if it is answered in full."""
+    matches: dict[Case, dict[str, Match]] = defaultdict(dict)
+    for match in model.matched:
+        matches[benchmark.all_cases[match.target.case]][match.target.slot] = match
 
-    def edit_of(self, model: str, case: Case) -> Edit | None:
-        """It is None unless the model has answered the case in full."""
-        return self._edits.get((model, case))
+    problems: dict[Case, list[Problem]] = defaultdict(list)
+    for problem in model.problems:
+        if problem.target:
+            problems[benchmark.all_cases[problem.target.case]].append(problem)
 
-    def results(self, judge: JudgeFacts, outcomes: Sequence[Outcome]) -> tuple[list[Result], Result | None]:
-        """Return each model's result and the baseline's, given the outcome of each of `all_edits`."""
-        outcome_by_name = dict(zip(self._edits, outcomes, strict=True))
+    answers = []
+    for case in benchmark:
+        if len(matches[case]) == len(case.slots):
+            files = [matches[case][slot] for slot in case.slots]
+            outputs = tuple(_media_of(bundle, match, benchmark.protocol.medium) for match in files)
+            answers.append(CaseResult.of(protocol, case, "pending", outputs=outputs, path=files[0].path))
+        elif problems[case]:
+            note = " ".join(f"{problem.path} {problem.reason}." for problem in problems[case])
+            answers.append(CaseResult.of(protocol, case, "unreadable", note=note, path=problems[case][-1].path))
+        else:
+            answers.append(CaseResult.of(protocol, case, "missing"))
+    return answers
 
-        def result_of(model: str | None, problems: Mapping[Case, str]) -> Result:
-            cases = []
-            for case in self._benchmark:
-                name = (model, case)
-                path = self._paths.get(name, "")
-                if name in self._edits:
-                    cases.append(judged_case(judge.protocol, case, self._edits[name], outcome_by_name[name], path))
-                elif case in problems:
-                    cases.append(CaseResult.of(judge.protocol, case, "unreadable", note=problems[case], path=path))
-                else:
-                    cases.append(CaseResult.of(judge.protocol, case, "missing"))
-            return Result(model or BASELINE_NAME, self._benchmark, judge, cases)
 
-        results = [result_of(model.name, self.problems_of(model)) for model in self._report.models]
-        return results, result_of(None, {}) if self._has_baseline else None
+def _media_of(bundle: Bundle, match: Match, kind: Kind) -> Media:
+    """An output that is read when it is needed. It must still have the check's hash, which names its verdict."""
 
-    def _add_model(self, model: ModelReport) -> None:
-        """Add an edit for each case that the model has answered in full."""
-        all_cases = self._benchmark.all_cases
-        kind = self._benchmark.protocol.medium
-
-        for problem in model.problems:
-            if problem.target:
-                self._paths[model.name, all_cases[problem.target.case]] = problem.path
-
-        matches_by_case: dict[Case, dict[str, Match]] = defaultdict(dict)
-        for match in model.matched:
-            matches_by_case[all_cases[match.target.case]][match.target.slot] = match
-
-        for case, by_slot in matches_by_case.items():
-            if case.hidden or len(by_slot) < len(case.slots):
-                continue
-            matches = [by_slot[slot] for slot in case.slots]
-            outputs = [file_media(partial(self._read, match), match.path, kind, match.sha256) for match in matches]
-            self._edits[model.name, case] = Edit(case.instruction, case.fields, case.source, tuple(outputs), case.media)
-            self._paths[model.name, case] = matches[0].path
-
-    def problems_of(self, model: ModelReport) -> dict[Case, str]:
-        notes: dict[Case, list[str]] = defaultdict(list)
-        for problem in model.problems:
-            if problem.target:
-                notes[self._benchmark.all_cases[problem.target.case]].append(f"{problem.path} {problem.reason}.")
-        return {case: " ".join(sentences) for case, sentences in notes.items()}
-
-    def _read(self, match: Match) -> io.BytesIO:
-        """Read an output into memory. It must still have the hash that the check found, which names its verdict."""
-        with _READING, self._bundle.members[match.member].open() as stream:
+    def read() -> io.BytesIO:
+        with _READING, bundle.members[match.member].open() as stream:
             content = stream.read(match.size + 1)
 
         if hashlib.sha256(content).hexdigest() != match.sha256:
             raise RefusalError(f"{match.path} changed while it was being read. Try again.")
         return io.BytesIO(content)
+
+    return file_media(read, match.path, kind, match.sha256)

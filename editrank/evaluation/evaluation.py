@@ -4,23 +4,24 @@ import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import InputError
-from editrank.evaluation.bundle_results import judged_case
+from editrank.evaluation.bundle_results import judge_results
 from editrank.evaluation.editors import EditFunction
 from editrank.evaluation.editors.function import GivenFunction, defaults_of
-from editrank.evaluation.edits import Edit
 from editrank.evaluation.generating import OutputFolder
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import judge_for
 from editrank.judges import verdicts
 from editrank.known.loading import load_benchmark
 from editrank.media.inputs import as_media
-from editrank.progress import Progress, stage_bars
+from editrank.progress import stage_bars
+from editrank.protocols.base import Protocol
 from editrank.results.case_result import CaseResult
 from editrank.results.result import Result, cases_to_score
 
@@ -77,15 +78,17 @@ def evaluate(
         outputs.generate(show, resume=resume, overwrite=overwrite)
         is_hosted = judge.served_by is not None
         store = verdicts.VerdictFile(outputs.folder / verdicts.FILE_NAME, judge.facts, hosted=is_hosted)
-        cases = _judge_outputs(scored.cases, outputs, judge, store, show)
 
-    result = Result(outputs.name, scored, judge.facts, cases, outputs.folder, scratch, store.served_by)
+        answers = [_answer_to(case, outputs, judge.protocol) for case in scored]
+        pending = Result(outputs.name, scored, judge.facts, answers, outputs.folder, scratch)
+        [result] = judge_results([pending], judge, store, partial(show, "Judging"))
+
     if result.failures:
         first_reason = result.failures[0].note
         logger.warning(
             "%s failed on %s cases, so there are no totals. %s", judge.name, len(result.failures), first_reason
         )
-    return result
+    return replace(result, served_by=store.served_by)
 
 
 def _warn_of_unpassed_settings(edit: EditFunction, settings: Mapping[str, Any]) -> None:
@@ -95,28 +98,10 @@ def _warn_of_unpassed_settings(edit: EditFunction, settings: Mapping[str, Any]) 
             logger.warning(message, name, default, settings[name])
 
 
-def _judge_outputs(
-    cases: Sequence[Case], outputs: OutputFolder, judge: Judge, store: verdicts.VerdictStore, progress: Progress
-) -> list[CaseResult]:
-    edits = {case: edit for case in cases if (edit := _edit_of(case, outputs))}
-    outcomes = judge.outcomes_of(list(edits.values()), store, partial(progress, "Judging"))
-    outcome_by_case = dict(zip(edits, outcomes, strict=True))
-
-    results = []
-    for case in cases:
-        if case in edits:
-            path = str(outputs.paths(case)[0])
-            results.append(judged_case(judge.protocol, case, edits[case], outcome_by_case[case], path))
-        else:
-            results.append(CaseResult.of(judge.protocol, case, "missing", note=outputs.error(case)))
-    return results
-
-
-def _edit_of(case: Case, outputs: OutputFolder) -> Edit | None:
+def _answer_to(case: Case, outputs: OutputFolder, protocol: Protocol) -> CaseResult:
     paths = outputs.paths(case)
     if not all(path.exists() for path in paths):
-        return None
+        return CaseResult.of(protocol, case, "missing", note=outputs.error(case))
 
-    kind = outputs.benchmark.protocol.medium
-    media = tuple(as_media(path, "The output", kind) for path in paths)
-    return Edit(case.instruction, case.fields, case.source, media, case.media)
+    media = tuple(as_media(path, "The output", outputs.benchmark.protocol.medium) for path in paths)
+    return CaseResult.of(protocol, case, "pending", outputs=media, path=str(paths[0]))

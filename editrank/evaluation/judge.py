@@ -16,7 +16,7 @@ from editrank.judges.verdicts import MemoryStore, VerdictStore
 from editrank.judges.vlm import published_evaluator
 from editrank.media.inputs import MediaLike, as_media
 from editrank.protocols import logistic
-from editrank.protocols.arithmetic import case_overall, case_strict
+from editrank.protocols.arithmetic import OVERALL, STRICT, metric_values
 from editrank.protocols.base import REFERENCE, CaseDetails, Protocol
 from editrank.text import fold_name
 
@@ -42,12 +42,18 @@ class Score:
     on_board: dict[str, float] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, protocol: Protocol, scores: Mapping[str, float], score_std: Mapping[str, float]) -> "Score":
-        """Add up one edit's scores, which are on the protocol's scale."""
+    def of(
+        cls,
+        protocol: Protocol,
+        scores: Mapping[str, float],
+        score_std: Mapping[str, float],
+        values: Mapping[str, float],
+    ) -> "Score":
+        """One edit's score, from its scores on the protocol's scale and their `metric_values`."""
         scores = dict(scores)
         sigma = {key: value for key, value in score_std.items() if key in scores}
         if not protocol.arithmetic.logistic:
-            return cls(case_overall(protocol, scores), case_strict(protocol, scores), scores, sigma, scores)
+            return cls(values[OVERALL], values[STRICT], scores, sigma, scores)
 
         scale = protocol.scale
         rewards = logistic.to_rewards(scores, scale)
@@ -185,9 +191,13 @@ class Judge(ABC):
 
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
         """Return a score or a failure for each edit, in order. Nothing is remembered."""
+        outcomes = self.outcomes_of(edits, MemoryStore())
+        scores = [{} if isinstance(outcome, Failed) else outcome.scores for outcome in outcomes]
         return [
-            outcome if isinstance(outcome, Failed) else Score.of(self.protocol, outcome.scores, outcome.score_std)
-            for outcome in self.outcomes_of(edits, MemoryStore())
+            outcome
+            if isinstance(outcome, Failed)
+            else Score.of(self.protocol, outcome.scores, outcome.score_std, values)
+            for outcome, values in zip(outcomes, metric_values(self.protocol, scores), strict=True)
         ]
 
     def workload(self, edits: Iterable[Edit], store: VerdictStore) -> Workload:

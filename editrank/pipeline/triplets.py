@@ -1,6 +1,6 @@
 """Reading triplets of a source, an instruction and an output: from a table, or from a benchmark's outputs."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -16,15 +16,16 @@ from editrank.cases.tables.limits import STREAMED
 from editrank.cases.tables.reader import EmbeddedCell, is_table, stream_rows
 from editrank.cases.tables.text_files import KEY
 from editrank.errors import InputError, RefusalError
-from editrank.evaluation.bundle_results import BundleEdits
+from editrank.evaluation.bundle_results import answers_of
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, as_media, file_media
 from editrank.outputs.archives import open_path
-from editrank.outputs.bundles import LOCAL_LIMITS
+from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report, expected_of
 from editrank.progress import Progress
 from editrank.protocols.base import ROLES
+from editrank.results.result import cases_to_score
 
 REQUIRED = ("source", "instruction", "output")
 COLUMNS = (*REQUIRED, "id", "model", "category")
@@ -72,7 +73,7 @@ def benchmark_triplets(outputs: Path, benchmark: Benchmark, progress: Progress) 
         report = check_bundle(bundle, expected_of(benchmark), LOCAL_LIMITS, partial(progress, "Checking"))
         for notice in _unused_parts(report, benchmark):
             log_notice(notice)
-        yield partial(_bundle_triplets, BundleEdits(bundle, report, benchmark, baseline=False), report, benchmark)
+        yield partial(_bundle_triplets, bundle, report, cases_to_score(benchmark))
 
 
 def _unused_parts(report: Report, benchmark: Benchmark) -> Iterator[str]:
@@ -153,25 +154,26 @@ def _open(path: Path, origin: str) -> IO[bytes]:
     raise InputError(f"{origin} is not there.")
 
 
-def _bundle_triplets(edits: BundleEdits, report: Report, benchmark: Benchmark) -> Iterator[Triplet]:
+def _bundle_triplets(bundle: Bundle, report: Report, benchmark: Benchmark) -> Iterator[Triplet]:
     """A case that has no file gives no triplet. Each turn is one, and starts from the output of the turn before."""
     for model in report.models:
-        problems = edits.problems_of(model)
         paths = {(benchmark.all_cases[match.target.case], match.target.slot): match.path for match in model.matched}
-        answered = {case for case, _ in paths} | set(problems)
+        answered = {case for case, _ in paths}
 
-        for case in filter(answered.__contains__, benchmark):
-            edit = edits.edit_of(model.name, case)
+        for answer in answers_of(bundle, model, benchmark, benchmark.protocol):
+            case = answer.case
+            if answer.status == "missing" and case not in answered:
+                continue
             for index, slot in enumerate(case.slots):
-                if edit:
-                    read = partial(_pair, case, edit.outputs, index)
+                if answer.outputs:
+                    read = partial(_pair, case, answer.outputs, index)
                 else:
-                    read = partial(_refuse, problems.get(case, f"{case.name} lacks one of its outputs."))
+                    read = partial(_refuse, answer.note or f"{case.name} lacks one of its outputs.")
                 instruction = benchmark.instruction_of(case, slot)
                 yield Triplet(case.id + slot, model.name, case.category, instruction, read, paths.get((case, slot), ""))
 
 
-def _pair(case: Case, outputs: tuple[Any, ...], index: int) -> tuple[Media, Media]:
+def _pair(case: Case, outputs: Sequence[Media], index: int) -> tuple[Media, Media]:
     source = outputs[index - 1] if case.turns and index else case.source
     return as_media(source, "The source"), as_media(outputs[index], "The output")
 

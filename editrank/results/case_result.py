@@ -9,13 +9,13 @@ from typing_extensions import TypeVar
 
 from editrank.cases.benchmark import Case
 from editrank.media.inputs import Media
-from editrank.protocols.arithmetic import OVERALL, STRICT, case_metrics, metrics, score_array
+from editrank.protocols.arithmetic import OVERALL, STRICT, metric_values
 from editrank.protocols.base import Protocol
 
 #: - "ok": the judge has answered every question.
 #: - "missing", "unreadable": there is no output, or none that can be used. Either way the case gets the lowest score.
 #: - "pending", "failed": the judge has yet to answer, or has given up. Either way the case has no score.
-#: - "owed": the case is newer than the outputs. Like "pending", this happens only on a site.
+#: - "owed": the case is newer than the outputs. This happens only on a site.
 Status = Literal["ok", "missing", "unreadable", "pending", "failed", "owed"]
 
 #: A site's pages put their rows in place of the library's cases and pictures.
@@ -62,7 +62,4 @@ class CaseResult(Generic[CaseT, OutputT]):
     @cached_property
     def values(self) -> dict[str, float]:
         """Every metric by its key, with NaN for one that does not apply. It is empty until the judge has answered."""
-        if not self.scores:
-            return {}
-        [row] = case_metrics(self.protocol, score_array(self.protocol, [self.scores])).tolist()
-        return dict(zip(metrics(self.protocol), row, strict=True))
+        return metric_values(self.protocol, [self.scores])[0]

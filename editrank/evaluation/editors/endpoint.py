@@ -1,7 +1,6 @@
 """An editing model behind OpenAI's route `/images/edits`, or a server that imitates it."""
 
 import base64
-import io
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from PIL import Image
 
 from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
 from editrank.judges.endpoint.settings import Address
+from editrank.media.inputs import as_png
 
 KEY_VARIABLE = "EDITRANK_EDITOR_KEY"
 _TIMEOUT_SECONDS = 600
@@ -112,9 +112,7 @@ def _files_for(image: Image.Image, references: Sequence[Image.Image], mask: Imag
 
 
 def _as_upload(name: str, picture: Image.Image) -> tuple[str, bytes, str]:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    return f"{name}.png", file.getvalue(), "image/png"
+    return f"{name}.png", as_png(picture), "image/png"
 
 
 def _key_for(address: Address) -> str:

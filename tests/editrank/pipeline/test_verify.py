@@ -9,7 +9,7 @@ from editrank.pipeline import verified_files
 from editrank.pipeline.verify import read_verification
 from tests.support.endpoint import Endpoint, by_first_pixel, completion, pictures_of
 from tests.support.fake_judge import overall
-from tests.support.files import encoded, picture, unpacked, zipped
+from tests.support.files import encoded, outputs, picture, unpacked, write_benchmark, zipped
 from tests.support.rich_cases import TURNS, rich_outputs, write_rich
 from tests.support.scripted_pipeline import Scripted, photo, reply, reply_as, rows_in, write_triplets
 
@@ -248,6 +248,16 @@ def test_masks_references_and_files_that_are_in_no_triplet_are_named(scripted, t
     assert "Cases with a reference: 1." in caplog.text
     assert "Outputs of Alpha that are missing: 2." in caplog.text
     assert "Files that answer no case: 1." in caplog.text
+
+
+def test_a_hidden_case_gives_no_triplet(scripted, tmp_path):
+    table = write_benchmark(tmp_path / "toy") / "cases.jsonl"
+    table.write_text(table.read_text().replace('"id": "0002"', '"id": "0002", "hidden": true'))
+    run = unpacked(tmp_path / "run", outputs())
+
+    verified = editrank.verify(run, tmp_path / "out", scripted.model, benchmark=table.parent)
+    assert verified.total == 3
+    assert verified.lost["unreadable"] == 0
 
 
 @pytest.mark.parametrize(
