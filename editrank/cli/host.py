@@ -20,7 +20,6 @@ from editrank.evaluation.judge_sources import judge_for, judge_options
 from editrank.judges import preferred_judge
 from editrank.judges.verdicts import VerdictFile, VerdictStore
 from editrank.known.loading import STARTER, read_benchmark
-from editrank.outputs.bundles import Limits
 from editrank.outputs.report import Expected, expected_of
 
 
@@ -127,13 +126,3 @@ def table_options(options: dict[str, Any]) -> dict[str, Any]:
         "encoding": options.get("table_encoding"),
     }
     return {key: value for key, value in keywords.items() if value}
-
-
-def upload_limits() -> Limits:
-    """The limits that a site with this machine's settings has for an upload."""
-    megabytes = os.environ.get("EDITRANK_MAX_UPLOAD_MB")
-    if not megabytes:
-        return Limits()
-    if not megabytes.strip().isdecimal():
-        raise RefusalError(f"EDITRANK_MAX_UPLOAD_MB must be a whole number, not '{megabytes}'.")
-    return Limits(archive_bytes=int(megabytes) * 10**6)

@@ -118,21 +118,22 @@ def scores_csv(board: dict[str, Any], results: Sequence[Result], ranking: Rankin
         model_columns = _model_columns(ranking.row_of(result))
         for index, case_result in enumerate(result.cases):
             case = case_result.case
-            unchanged = baseline.cases[index] if baseline else None
+            values = result.values_by_case[index]
+            unchanged = baseline.values_by_case[index] if baseline else {}
             records.append(
                 {
                     "model": result.name,
                     "category": case.category,
                     "id": case.id,
                     "status": case_result.status,
-                    "overall": case_result.overall,
+                    "overall": values.get(OVERALL),
                     **{key: case_result.scores.get(key) for key in result.protocol.keys},
                     **board,
-                    "strict": case_result.strict,
+                    "strict": values.get(STRICT),
                     "case_instruction" if "instruction" in result.protocol.keys else "instruction": case.instruction,
                     "path": case_result.path,
-                    "unchanged_overall": unchanged.overall if unchanged else None,
-                    "unchanged_strict": unchanged.strict if unchanged else None,
+                    "unchanged_overall": unchanged.get(OVERALL),
+                    "unchanged_strict": unchanged.get(STRICT),
                     **model_columns,
                 }
             )

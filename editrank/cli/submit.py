@@ -9,18 +9,13 @@ from functools import partial
 from typing import Any
 
 from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive
-from editrank.cli.host import Host, upload_limits
+from editrank.cli.host import Host
 from editrank.cli.printing import fail, headline_first, print_json, report_lines, say, score_cell, show, table
-from editrank.client import submitting
 from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
+from editrank.client.submitting import Submission
 from editrank.errors import RefusalError
-from editrank.outputs.archives import open_path
-from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
-from editrank.outputs.run_record import recorded_settings
-from editrank.progress import Progress, stage_bars
-from editrank.text import fold_name
 
 #: The flags that describe one model, with their names among the options.
 _DETAIL_FLAGS = {
@@ -58,7 +53,7 @@ class Submit(Command):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
         add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")
         add("--paradigm", choices=PARADIGMS)
-        add("--run-settings", dest="run_settings", metavar="TEXT", help="default: those that `editrank run` recorded")
+        add("--run-settings", metavar="TEXT", help="default: those that `editrank run` recorded")
 
     def run(self, options: dict[str, Any], host: Host) -> None:
         details = _entry_details(options)
@@ -69,58 +64,24 @@ class Submit(Command):
             fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
 
         site = Site(options["site"], _token(options["site"]))
-        submitting.check_account(site)
-
-        with stage_bars() as progress:
-            upload, local_report, settings_by_model = _check_and_upload(site, options, progress)
-
-            on_report = partial(_warn_of_new_findings, local_report)
-            entry_ids = submitting.confirm_upload(site, upload, options["name"], on_report, progress)
-            entries = [site.get(f"entries/{entry_id}/") for entry_id in entry_ids]
-
-            # A model that was renamed on the site no longer has its folder's name.
-            names = site.get(f"uploads/{upload}/").get("names", {})
-            folders = {name: options["name"] or folder for folder, name in names.items()}
-
-            for entry in entries:
-                say(f"{entry['model']} is accepted: {entry['url']}")
-                recorded = settings_by_model.get(fold_name(folders.get(entry["model"], entry["model"])))
-                entry_details = {"settings": recorded} | details if recorded else details
-                if entry_details:
-                    site.request("PATCH", f"entries/{entry['id']}/", json=entry_details)
-
-            if not options["no_wait"]:
-                entries = [submitting.wait_for_entry(site, entry["id"], progress) for entry in entries]
+        submission = Submission(
+            site, options["benchmark"], options["language"], options["name"], details, options["add_to"]
+        )
+        entries = submission.send(options["outputs"], partial(_review, options), say, wait=not options["no_wait"])
 
         if options["publish"]:
             entries = [_publish_if_scored(site, entry, details) for entry in entries]
         _finish(entries, options)
 
 
-def _check_and_upload(site: Site, options: dict[str, Any], progress: Progress) -> tuple[str, Report, dict[str, str]]:
-    """Check the outputs here, and send the usable ones.
+def _review(options: dict[str, Any], report: Report) -> None:
+    """Print the check's report, and stop before anything is sent if the files look like a mistake."""
+    say("\n".join(report_lines(report)))
+    if report.hints and not options["force"]:
+        raise RefusalError(f"Nothing was sent. {report.hints[0]} If the files are right as they are, add --force.")
+    if not options["add_to"]:
+        check_name_flag(report, options["name"])
 
-    Return the upload's id, the report of the check, and the settings that `editrank run` recorded for each model.
-    """
-    version, expected = site.expected(options["benchmark"], options["language"], options["add_to"])
-
-    limits = upload_limits()
-    with open_path(options["outputs"], limits) as bundle:
-        report = check_bundle(bundle, expected, limits, partial(progress, "Checking"))
-        say("\n".join(report_lines(report)))
-        _check_intent(report, options)
-        _warn_of_shared_details(report, options)
-
-        settings_by_model = {
-            fold_name(options["name"] or model.name): recorded_settings(bundle, model) for model in report.models
-        }
-        destination = submitting.Destination(
-            options["benchmark"], version, expected, options["name"], options["add_to"]
-        )
-        return submitting.upload_outputs(site, bundle, report, destination, progress), report, settings_by_model
-
-
-def _warn_of_shared_details(report: Report, options: dict[str, Any]) -> None:
     names = list(dict.fromkeys(model.name for model in report.models))
     flags = [flag for flag, key in _DETAIL_FLAGS.items() if options[key] is not None]
     if len(names) > 1 and flags:
@@ -128,21 +89,6 @@ def _warn_of_shared_details(report: Report, options: dict[str, Any]) -> None:
             f"Warning: all {len(names)} models ({', '.join(names)}) get the same {', '.join(flags)}. "
             "To give each its own, submit one model's folder at a time, or change them on each entry's page."
         )
-
-
-def _warn_of_new_findings(local_report: Report, site_report: dict[str, Any]) -> None:
-    """Print what only the site's check could find, since it also knows the sources and other people's entries."""
-    for hint in site_report["hints"]:
-        if hint not in local_report.hints:
-            say(f"Warning: {hint}")
-
-    already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
-    for model in site_report["models"]:
-        flags = model["warnings"]
-        if flags and (model["name"], len(flags)) not in already_shown:
-            say(f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):")
-            for flag in flags[:10]:
-                say(f"  {flag['path']} {flag['reason']}")
 
 
 def _finish(entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
@@ -157,14 +103,6 @@ def _finish(entries: list[dict[str, Any]], options: dict[str, Any]) -> None:
         fail(f"The judging has stopped ({stopped[0]['state']}). Restart it at {stopped[0]['url']}")
     if unpublished:
         fail(f"{unpublished[0]['model']} was not published, since it has no scores yet.")
-
-
-def _check_intent(report: Report, options: dict[str, Any]) -> None:
-    """Stop before anything is sent if the files look like a mistake."""
-    if report.hints and not options["force"]:
-        raise RefusalError(f"Nothing was sent. {report.hints[0]} If the files are right as they are, add --force.")
-    if not options["add_to"]:
-        check_name_flag(report, options["name"])
 
 
 def _entry_details(options: dict[str, Any]) -> dict[str, Any]:

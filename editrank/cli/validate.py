@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from editrank.cli.command import Command, add_outputs_arguments, add_table_arguments
-from editrank.cli.host import Host, table_options, upload_limits
+from editrank.cli.host import Host, table_options
 from editrank.cli.printing import fail, print_json, report_lines, show
 from editrank.client.site import Site
+from editrank.client.submitting import upload_limits
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.check import NothingToJudgeError, check_bundle

@@ -1,1 +1,1 @@
-"""The HTTP client that `editrank submit` and `editrank validate --site` use to talk to a site."""
+"""Talking to a site over HTTP: downloading its benchmarks, and submitting outputs to it."""

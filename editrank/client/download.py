@@ -3,7 +3,6 @@
 import re
 import tempfile
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,16 +12,11 @@ from editrank.errors import RefusalError
 from editrank.progress import Progress
 
 
-@dataclass(frozen=True)
-class Download:
-    """A folder that holds a version's table and sources."""
+def download_benchmark(url: str, slug: str, downloads: Path, progress: Progress) -> Path:
+    """Return a folder with the latest version's table and sources.
 
-    folder: Path
-    #: The version's digest on the site. It also covers any columns that the site keeps back.
-    digest: str
-
-
-def download_benchmark(url: str, slug: str, downloads: Path, progress: Progress) -> Download:
+    Its name is the version's digest on the site, which also covers any columns that the site keeps back.
+    """
     site = Site(url)
     benchmark = site.benchmark(slug)
     if benchmark["download"] != "all":
@@ -38,7 +32,7 @@ def download_benchmark(url: str, slug: str, downloads: Path, progress: Progress)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
             _fetch(site, slug, benchmark["latest_version"]["number"], folder, progress)
-    return Download(folder, version_digest)
+    return folder
 
 
 def _fetch(site: Site, slug: str, number: int, folder: Path, progress: Progress) -> None:

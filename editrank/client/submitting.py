@@ -1,69 +1,187 @@
-"""Upload an archive to a site, confirm it, and wait for its entries to be judged.
+"""Submitting outputs to a site, for `editrank submit` and `Result.submit`: check them, upload them, and confirm them.
 
 A later run can resume each of these steps. The upload uses the tus protocol (https://tus.io).
 """
 
 import base64
-from collections.abc import Callable, Mapping
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from time import sleep
 from typing import Any
 
 from editrank.client.archive import StreamedArchive
+from editrank.client.details import DETAILS
 from editrank.client.site import Site
-from editrank.errors import RefusalError
+from editrank.errors import InputError, RefusalError
 from editrank.hashing import digest
-from editrank.outputs.bundles import Bundle
-from editrank.outputs.report import Expected, Report
-from editrank.progress import Progress
+from editrank.outputs.archives import open_path
+from editrank.outputs.bundles import Limits
+from editrank.outputs.check import check_bundle
+from editrank.outputs.report import Report
+from editrank.outputs.run_record import recorded_settings
+from editrank.progress import Progress, stage_bars
+from editrank.text import fold_name
+
+logger = logging.getLogger(__name__)
 
 PIECE_BYTES = 2**23
 POLL_SECONDS = 1.0
 _TUS_HEADERS = {"Tus-Resumable": "1.0.0"}
 
 
-@dataclass(frozen=True)
-class Destination:
-    """What an upload is for."""
+def submit_folder(
+    folder: Path, url: str, token: str | None, *, name: str, benchmark: str, language: str, wait: bool, **details: Any
+) -> dict[str, Any]:
+    """Upload one model's outputs as a private entry, and return the entry."""
+    for key in details:
+        if key not in DETAILS:
+            raise InputError(f"An entry has no detail '{key}'. It has: {', '.join(DETAILS)}.")
 
+    token = (token or os.environ.get("EDITRANK_TOKEN", "")).strip()
+    if not token:
+        raise InputError(f"Pass a token from {url.rstrip('/')}/account/, or set EDITRANK_TOKEN to it.")
+
+    def refuse_hints(report: Report) -> None:
+        if report.hints:
+            raise RefusalError(f"Nothing was sent. {report.hints[0]}")
+
+    submission = Submission(Site(url, token), benchmark, language, name, details)
+    [entry] = submission.send(folder, refuse_hints, logger.info, wait=wait)
+    return entry
+
+
+@dataclass(frozen=True)
+class Submission:
+    """Where some outputs go, and what is said of them."""
+
+    site: Site
     benchmark: str
-    version: int
-    expected: Expected
+    language: str | None
     #: The model's name on the board, if it is not that of its folder.
-    name: str | None = None
+    name: str | None
+    #: Every entry gets these. Unless they hold `settings`, each gets those that its run has recorded.
+    details: dict[str, Any]
     #: The id of an entry that the upload completes.
     adds_to: int | None = None
 
+    def send(
+        self, outputs: Path, review: Callable[[Report], None], notify: Callable[[str], None], *, wait: bool
+    ) -> list[dict[str, Any]]:
+        """Send the usable outputs, and return their entries. With `wait`, the judge is done with them.
 
-def check_account(site: Site) -> None:
-    """Refuse a wrong token, or an account that may not upload yet, before any file is read."""
-    if site.get("account/")["must_confirm_email"]:
-        raise RefusalError(f"Confirm your email address first: {site.url}/account/")
+        `review` gets the report of the check, and may refuse before anything is sent. `notify` gets the site's news.
+        """
+        site = self.site
+        if site.get("account/")["must_confirm_email"]:  # This also refuses a wrong token, before any file is read.
+            raise RefusalError(f"Confirm your email address first: {site.url}/account/")
+        version, expected = site.expected(self.benchmark, self.language, self.adds_to)
+        limits = upload_limits()
+
+        with stage_bars() as progress:
+            with open_path(outputs, limits) as bundle:
+                report = check_bundle(bundle, expected, limits, partial(progress, "Checking"))
+                review(report)
+                recorded = {
+                    fold_name(self.name or model.name): recorded_settings(bundle, model) for model in report.models
+                }
+
+                archive = StreamedArchive(bundle, report, expected.kind)
+                metadata = self._metadata(archive, version, expected.language, report.models[0].name)
+                upload_id = _resumable_upload(site, metadata) or _create_upload(site, archive.size, metadata)
+                _transfer(site, f"tus/{upload_id}/", archive, progress)
+
+            upload = self._confirm(f"uploads/{upload_id}/", report, notify, progress)
+            self._describe_entries(upload, recorded, notify)
+            if wait:
+                return [_judged_entry(site, entry_id, progress) for entry_id in upload["entries"]]
+            return [site.get(f"entries/{entry_id}/") for entry_id in upload["entries"]]
+
+    def _metadata(self, archive: StreamedArchive, version: int, language: str, first_model: str) -> dict[str, str]:
+        metadata = {"benchmark": self.benchmark, "language": language}
+        if self.adds_to:
+            metadata["adds_to"] = str(self.adds_to)
+
+        # The same files give the same key, so a second run continues the first one's upload.
+        metadata["resume_key"] = digest([metadata, version, archive.digest, self.name])
+        metadata["filename"] = f"{first_model[:100]}.zip"
+        return metadata
+
+    def _confirm(self, path: str, report: Report, notify: Callable[[str], None], progress: Progress) -> Any:
+        """Confirm an upload once the site has checked it, and return it once it is accepted.
+
+        If the site fails to read the upload, it is asked once to try again.
+        """
+        confirmed = False
+        retried = False
+        while True:
+            upload = self.site.get(path)
+            state = upload["state"]
+            if state == "accepted":
+                return upload
+
+            if state == "checked" and not confirmed:
+                for line in _new_findings(report, upload["report"]):
+                    notify(line)
+                models = [model["name"] for model in upload["report"]["models"] if model["matched"]]
+                self.site.post(f"{path}confirm/", {"names": dict.fromkeys(models, self.name)} if self.name else {})
+                confirmed = True
+            elif state == "failed" and not retried:
+                self.site.post(f"{path}retry/", None)
+                retried = True
+            elif state in ("checked", "refused", "failed"):
+                fallback = "The site failed to read the upload. It is kept; try again later."
+                raise RefusalError(upload["message"] or fallback)
+            else:
+                progress(f"The site is {state}", upload["done"], upload["total"])
+                sleep(POLL_SECONDS)
+
+    def _describe_entries(self, upload: Any, recorded: Mapping[str, str], notify: Callable[[str], None]) -> None:
+        """Give each entry its details. `recorded` has each run's settings, by the model's folded name."""
+        # A model that was renamed on the site no longer has its folder's name.
+        folders = {name: self.name or folder for folder, name in upload.get("names", {}).items()}
+
+        for entry_id in upload["entries"]:
+            entry = self.site.get(f"entries/{entry_id}/")
+            notify(f"{entry['model']} is accepted: {entry['url']}")
+
+            settings = recorded.get(fold_name(folders.get(entry["model"], entry["model"])))
+            details = {"settings": settings} | self.details if settings else self.details
+            if details:
+                self.site.request("PATCH", f"entries/{entry_id}/", json=details)
 
 
-def upload_outputs(site: Site, bundle: Bundle, report: Report, destination: Destination, progress: Progress) -> str:
-    """Send the usable outputs that a check has found, and return the upload's id."""
-    archive = StreamedArchive(bundle, report, destination.expected.kind)
-    metadata = {"benchmark": destination.benchmark, "language": destination.expected.language}
-    if destination.adds_to:
-        metadata["adds_to"] = str(destination.adds_to)
-
-    # The same files give the same key, so a second run continues the first one's upload.
-    metadata["resume_key"] = digest([metadata, destination.version, archive.digest, destination.name])
-    metadata["filename"] = f"{report.models[0].name[:100]}.zip"
-    return upload_archive(site, archive, metadata, progress)
+def upload_limits() -> Limits:
+    """The limits that a site with this machine's settings has for an upload."""
+    megabytes = os.environ.get("EDITRANK_MAX_UPLOAD_MB")
+    if not megabytes:
+        return Limits()
+    if not megabytes.strip().isdecimal():
+        raise RefusalError(f"EDITRANK_MAX_UPLOAD_MB must be a whole number, not '{megabytes}'.")
+    return Limits(archive_bytes=int(megabytes) * 10**6)
 
 
-def upload_archive(site: Site, archive: StreamedArchive, metadata: Mapping[str, str], progress: Progress) -> str:
-    """Send the archive, and return the upload's id. An earlier upload with the same `resume_key` is resumed."""
-    upload_id = _resumable_upload(site, metadata["resume_key"]) or _create_upload(site, archive.size, metadata)
-    _transfer(site, f"tus/{upload_id}/", archive, progress)
-    return upload_id
+def _new_findings(local_report: Report, site_report: dict[str, Any]) -> Iterator[str]:
+    """What only the site's check could find, since it also knows the sources and other people's entries."""
+    for hint in site_report["hints"]:
+        if hint not in local_report.hints:
+            yield f"Warning: {hint}"
+
+    already_shown = {(model.name, len(model.flagged)) for model in local_report.models}
+    for model in site_report["models"]:
+        flags = model["warnings"]
+        if flags and (model["name"], len(flags)) not in already_shown:
+            yield f"Warnings about {len(flags)} of {model['name']}'s outputs (they are still scored):"
+            for flag in flags[:10]:
+                yield f"  {flag['path']} {flag['reason']}"
 
 
-def _resumable_upload(site: Site, resume_key: str) -> str | None:
+def _resumable_upload(site: Site, metadata: Mapping[str, str]) -> str | None:
     """Find an earlier upload of the same files, unless it was refused or has no entries left."""
-    for upload in site.get("uploads/", resume_key=resume_key)["results"]:
+    for upload in site.get("uploads/", resume_key=metadata["resume_key"])["results"]:
         if upload["state"] == "refused":
             continue
         if upload["state"] == "accepted" and not upload["entries"]:
@@ -111,41 +229,10 @@ def _received_bytes(site: Site, path: str) -> int:
     return int(response.headers["Upload-Offset"])
 
 
-def confirm_upload(
-    site: Site, upload_id: str, rename: str | None, on_report: Callable[[Any], None], progress: Progress
-) -> list[int]:
-    """Confirm an upload once the site has checked it, and return the ids of its entries.
-
-    `rename` replaces the model's name. If the site fails to read the upload, it is asked once to try again.
-    """
-    path = f"uploads/{upload_id}/"
-    confirmed = False
-    retried = False
-    while True:
-        upload = site.get(path)
-        state = upload["state"]
-        if state == "accepted":
-            return list(upload["entries"])
-
-        if state == "checked" and not confirmed:
-            on_report(upload["report"])
-            models = [model["name"] for model in upload["report"]["models"] if model["matched"]]
-            site.post(f"{path}confirm/", {"names": dict.fromkeys(models, rename)} if rename else {})
-            confirmed = True
-        elif state == "failed" and not retried:
-            site.post(f"{path}retry/", None)
-            retried = True
-        elif state in ("checked", "refused", "failed"):
-            raise RefusalError(upload["message"] or "The site failed to read the upload. It is kept; try again later.")
-        else:
-            progress(f"The site is {state}", upload["done"], upload["total"])
-            sleep(POLL_SECONDS)
-
-
-def wait_for_entry(site: Site, pk: int, progress: Progress) -> dict[str, Any]:
+def _judged_entry(site: Site, entry_id: int, progress: Progress) -> dict[str, Any]:
     """Wait until the judge is done with an entry, and return the entry."""
     while True:
-        entry = site.get(f"entries/{pk}/")
+        entry = site.get(f"entries/{entry_id}/")
         if entry["state"] != "judging":
             return dict(entry)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 from editrank.cases.about import find_protocol
 from editrank.cases.benchmark import Benchmark, Case
@@ -52,7 +51,7 @@ def load_benchmark(
     `encoding` is that of the table, if it is not UTF-8. `columns` maps our columns to the table's, as in
     {"instruction": "prompt"}, and `split` chooses among a data set's splits or a workbook's sheets.
     """
-    table = TableOptions(columns or {}, split, encoding, as_arguments)
+    table = TableOptions(columns or {}, split or "", encoding, as_arguments)
     return read_benchmark(os.fspath(source), site, language, protocol, table)
 
 
@@ -71,7 +70,7 @@ def read_benchmark(
         datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
     else:
         with stage_bars() as progress:
-            datasets = read_source(name, _downloads(), progress, **table.given, wording=table.wording)
+            datasets = read_source(name, _downloads(), progress, table)
 
     dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
     dataset = with_masks_read(dataset)
@@ -89,13 +88,13 @@ def _downloads() -> Path:
 
 def _from_site(site: str, slug: str, protocol: str | None, language: str | None) -> Benchmark:
     with stage_bars() as progress:
-        download = download_benchmark(site, slug, _downloads(), progress)
-        [dataset] = read_source(str(download.folder), _downloads(), progress)
+        folder = download_benchmark(site, slug, _downloads(), progress)
+        [dataset] = read_source(str(folder), _downloads(), progress)
 
     benchmark = _from_dataset(replace(dataset, slug=slug), protocol, language)
-    if not protocol and benchmark.find_digest() != download.digest:
+    if not protocol and benchmark.find_digest() != folder.name:
         logger.warning("The site keeps back columns or targets of %s, so scores here can differ from its own.", slug)
-    return replace(benchmark, find_digest=lambda: download.digest)
+    return replace(benchmark, find_digest=lambda: folder.name)
 
 
 def _from_dataset(dataset: Dataset, protocol_key: str | None, wanted_language: str | None) -> Benchmark:
@@ -139,14 +138,9 @@ class _Category:
         return self.parent.key if self.parent and not self.own_folder else self.key
 
 
-class _Categories(CategoryFinder[_Category]):
-    def _create(self, **fields: Any) -> _Category:
-        return _Category(**fields)
-
-
 def _cases_by_language(records: Sequence[CaseRecord], protocol: Protocol) -> dict[str, list[Case]]:
     """Check and clean the records as an import does. The faults of all rows are reported together."""
-    categories = _Categories([], {})
+    categories = CategoryFinder([], {}, _Category)
     cases: dict[str, dict[str, Case]] = {}
 
     with RowErrors() as faults:

@@ -29,6 +29,7 @@ from editrank.protocols.arithmetic import (
     aggregate,
     case_metrics,
     metric_index,
+    metric_values,
     metrics,
     only_dimensions,
     score_array,
@@ -146,13 +147,14 @@ class Result:
         text_key = "case_instruction" if "instruction" in self.protocol.keys else "instruction"
 
         rows = []
-        for result in self.cases:
+        for result, values in zip(self.cases, self.values_by_case, strict=True):
             case = result.case
             row: dict[str, Any] = {"id": case.id, "category": case.category, text_key: case.instruction}
-            row |= {"status": result.status, OVERALL: result.overall, STRICT: result.strict}
+            row |= {"status": result.status, OVERALL: values.get(OVERALL), STRICT: values.get(STRICT)}
             row |= {key: result.scores.get(key) for key in self.protocol.keys}
             if self.protocol.arithmetic.logistic:
-                row["reward"] = self._raw_reward(result)
+                is_judged = result.status == "ok"
+                row["reward"] = logistic.to_reward(values[OVERALL], self.protocol.scale) if is_judged else None
             rows.append(row | {"path": result.path, "note": result.note})
         return rows
 
@@ -184,7 +186,7 @@ class Result:
         The site judges them itself. `token` defaults to `EDITRANK_TOKEN`. `details` may hold the model's `name`, the
         `benchmark`'s slug on the site, and any of an entry's details, such as `label` or `organisation`.
         """
-        from editrank.client.submission import submit_folder
+        from editrank.client.submitting import submit_folder
 
         if self.folder is None:
             raise InputError("This result has no folder of outputs. Only one from `evaluate` can be submitted.")
@@ -299,10 +301,10 @@ class Result:
         """One metric's value on each case."""
         return self._case_metrics[:, metric_index(self.protocol, metric)]
 
-    def _raw_reward(self, result: CaseResult) -> float | None:
-        if result.status != "ok" or result.overall is None:
-            return None
-        return logistic.to_reward(result.overall, self.protocol.scale)
+    @cached_property
+    def values_by_case(self) -> list[dict[str, float]]:
+        """The `values` of each of `cases`. Working them out together is many times quicker."""
+        return metric_values(self.protocol, [result.scores for result in self.cases])
 
 
 def _check_comparable(ours: Result, theirs: Result) -> None:
@@ -416,7 +418,7 @@ class Ranking:
 
         first = self.first
         ranked = self.ranked
-        cases_by_model = [(result.name, result.cases) for result in ranked]
+        edits = [report.edits_of(result.name, result.cases, result.case_values(self.metric)) for result in ranked]
 
         context = {
             "ranking": self,
@@ -430,8 +432,8 @@ class Ranking:
             "labels": self._labels,
             "comparisons": [result.compare(ranked[0]) for result in ranked[1:]],
             "category_scores": {row.result: row.result.by_category(self.metric) for row in self.rows},
-            "most_different": report.most_different(cases_by_model, self.metric),
-            "extremes": [(name, *report.best_and_worst(name, cases, self.metric)) for name, cases in cases_by_model],
+            "most_different": report.most_different(edits),
+            "extremes": [(of_model[0].model, *report.best_and_worst(of_model)) for of_model in edits],
         }
         return report.write_report(path, context)
 
