@@ -355,7 +355,7 @@ def _propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset
 
     folder = _proposals_folder(job)
     notices: list[str] = []
-    proposals = write_proposals(plan, pictures, folder, Shard(), progress, notices.append)
+    proposed = write_proposals(plan, pictures, folder, Shard(), progress, notices.append)
     left_out = (folder / LEFT_OUT).read_text("utf-8").splitlines()
     if left_out:
         notices += [f"Pictures without a case: {len(left_out)}.", *left_out[:_LISTED_LINES]]
