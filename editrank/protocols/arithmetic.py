@@ -9,11 +9,11 @@ exactly, so the order of the cases cannot change them.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from editrank.protocols import logistic
 from editrank.protocols.base import Protocol, Scale
 
 Array = np.ndarray[Any, Any]
+Name = TypeVar("Name")
 
 OVERALL = "overall"
 STRICT = "strict"
@@ -114,18 +115,26 @@ def only_dimensions(values: Mapping[str, float]) -> dict[str, float]:
 def score_array(protocol: Protocol, cases: Iterable[Mapping[str, float]]) -> Array:
     """Put each case's scores in an array of shape (cases, dimensions)."""
     keys = protocol.keys
-    return np.array([[scores.get(key, math.nan) for key in keys] for scores in cases], dtype=float)
+    rows = [[scores.get(key, math.nan) for key in keys] for scores in cases]
+    return np.array(rows, dtype=float).reshape(-1, len(keys))
 
 
 def case_overall(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """One case's overall score, on the scale of the judge's answers."""
+    """One case's overall score, on the scale of the judge's answers. For many cases, this is the slow way."""
     return float(_overall(protocol, score_array(protocol, [scores]))[0])
 
 
-def case_strict(protocol: Protocol, scores: Mapping[str, float]) -> float:
-    """One case's strict score, on the scale of the judge's answers."""
-    row = score_array(protocol, [scores])
-    return float(_strict(protocol, row, _overall(protocol, row))[0])
+def with_overalls(protocol: Protocol, cases: Mapping[Name, Mapping[str, float]]) -> dict[Name, dict[str, float]]:
+    """Add its overall score to each case's scores."""
+    overalls = _overall(protocol, score_array(protocol, cases.values())).tolist()
+    return {name: {**cases[name], OVERALL: overall} for name, overall in zip(cases, overalls, strict=True)}
+
+
+def metric_values(protocol: Protocol, cases: Sequence[Mapping[str, float]]) -> list[dict[str, float]]:
+    """Each case's metrics by their keys, with NaN for one that does not apply. A case without scores has none."""
+    keys = list(metrics(protocol))
+    rows = iter(case_metrics(protocol, score_array(protocol, filter(None, cases))).tolist())
+    return [dict(zip(keys, next(rows), strict=True)) if scores else {} for scores in cases]
 
 
 def case_metrics(protocol: Protocol, scores: Array, applies: Array | None = None) -> Array:
@@ -201,7 +210,8 @@ def aggregate(protocol: Protocol, cases: Iterable[CaseScores], rule: MissingRule
         return Totals(None, {})
 
     scores = [protocol.floor(case.keys) if case.scores is None else case.scores for case in counted]
-    applies = np.array([[not case.keys or key in case.keys for key in protocol.keys] for case in counted])
+    keys = protocol.keys
+    applies = np.array([[not case.keys or key in case.keys for key in keys] for case in counted])
     values = case_metrics(protocol, score_array(protocol, scores), applies)
     categories = np.array([case.category for case in counted])
 

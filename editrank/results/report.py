@@ -3,10 +3,10 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -14,6 +14,7 @@ from PIL import Image
 
 from editrank.errors import InputError
 from editrank.media.inputs import Media
+from editrank.protocols.arithmetic import Array
 from editrank.results.case_result import CaseResult
 from editrank.results.comparison import most_different_cases
 from editrank.text import format_score
@@ -25,15 +26,21 @@ DIFFERENT_CASES = 6
 PICTURE_SIDE = 400
 
 
-@dataclass(frozen=True)
-class Example:
-    """A case with some models' outputs, each as its model's name and its result."""
+class Edit(NamedTuple):
+    """A model's result on one case, with the score that ranks. That is NaN where there is no output to look at."""
 
-    outputs: list[tuple[str, CaseResult]]
+    model: str
+    result: CaseResult
+    score: float
 
-    @property
-    def result(self) -> CaseResult:
-        return self.outputs[0][1]
+
+#: The edits of one case that are shown side by side.
+Example = list[Edit]
+
+
+def edits_of(model: str, cases: Sequence[CaseResult], scores: Array) -> list[Edit]:
+    pairs = zip(cases, scores.tolist(), strict=True)
+    return [Edit(model, result, score if result.status == "ok" else np.nan) for result, score in pairs]
 
 
 def write_report(path: Path, context: Mapping[str, object]) -> Path:
@@ -51,32 +58,27 @@ def write_report(path: Path, context: Mapping[str, object]) -> Path:
     return path
 
 
-def best_and_worst(name: str, cases: Sequence[CaseResult], metric: str) -> tuple[list[Example], list[Example]]:
+def best_and_worst(edits: Sequence[Edit]) -> tuple[list[Example], list[Example]]:
     """A model's best cases, and its worst. No case is among both, and each has an output to look at."""
-    judged = [result for result in cases if result.status == "ok"]
-    judged.sort(key=lambda result: -result.values[metric])
-    examples = [Example([(name, result)]) for result in judged]
+    judged = [edit for edit in edits if edit.result.status == "ok"]
+    examples = [[edit] for edit in sorted(judged, key=lambda edit: -edit.score)]
 
     best_count = min(EXTREME_CASES, (len(examples) + 1) // 2)
     worst = examples[best_count:][::-1][:EXTREME_CASES]
     return examples[:best_count], worst
 
 
-def most_different(models: Sequence[tuple[str, Sequence[CaseResult]]], metric: str) -> list[Example]:
-    """The cases with the largest gaps between these named models, each with its best and its worst output."""
+def most_different(models: Sequence[Sequence[Edit]]) -> list[Example]:
+    """The cases with the largest gaps between these models, each with its best and its worst output."""
     if len(models) < 2:
         return []
 
-    rows = []
-    for _, cases in models:
-        rows.append([result.values[metric] if result.status == "ok" else np.nan for result in cases])
-    values = np.array(rows)
-
+    scores = np.array([[edit.score for edit in edits] for edits in models])
     examples = []
-    for index in most_different_cases(values, DIFFERENT_CASES):
-        best = models[int(np.nanargmax(values[:, index]))]
-        worst = models[int(np.nanargmin(values[:, index]))]
-        examples.append(Example([(name, cases[index]) for name, cases in (best, worst)]))
+    for index in most_different_cases(scores, DIFFERENT_CASES):
+        best = models[int(np.nanargmax(scores[:, index]))]
+        worst = models[int(np.nanargmin(scores[:, index]))]
+        examples.append([best[index], worst[index]])
     return examples
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from editrank.agreement.report import agreement_report
-from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
+from editrank.agreement.sets import Item, RatedSet
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeSpec, Options
 from editrank.judges.card import Entry, agreement_entry
 from editrank.judges.students import HASH_START, Student
-from editrank.protocols.arithmetic import case_overall
+from editrank.progress import Progress
+from editrank.protocols.arithmetic import with_overalls
 from editrank.protocols.base import Protocol
 from editrank.training.examples import Example
 
@@ -38,8 +39,7 @@ class TrainingTask:
     work: Path
     #: Where the student's weights go.
     folder: Path
-    #: Called with a stage's name, the number of steps that are done, and the number of all its steps.
-    progress: Callable[[str, int, int], None]
+    progress: Progress
 
     def student(self, kind: str, about: str, settings: dict[str, object], examples: Sequence[Example]) -> Student:
         """The student's manifest, which records the source pictures of the examples that it was trained on."""
@@ -66,7 +66,8 @@ def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[
     """A card entry for each set that has held-out scores: first the measuring sets, then the teachers."""
     entries = []
     for rated in (*task.measures, *task.teachers):
-        scores = _held_out_scores(task, rated, held_out)
+        found = {key: held_out(rated.items[key]) for key in rated.rated() if key in rated.items}
+        scores = with_overalls(task.protocol, {key: scores for key, scores in found.items() if scores})
         if scores:
             entries.append(agreement_entry(agreement_report(rated, scores), note))
         else:
@@ -74,14 +75,3 @@ def agreement_entries(task: TrainingTask, held_out: HeldOut, note: str) -> list[
                 "%s is not on the report card: none of its outputs was held out, with its files.", rated.name
             )
     return entries
-
-
-def _held_out_scores(task: TrainingTask, rated: RatedSet, held_out: HeldOut) -> dict[Key, dict[str, float]]:
-    by_output = {}
-    for key in rated.rated():
-        if key not in rated.items:
-            continue
-        scores = held_out(rated.items[key])
-        if scores:
-            by_output[key] = {**scores, OVERALL: case_overall(task.protocol, scores)}
-    return by_output

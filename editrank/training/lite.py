@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from editrank.agreement import probes, statistics
-from editrank.agreement.sets import INSTRUCTION, Item, RatedSet
+from editrank.agreement.sets import Item, RatedSet
 from editrank.hashing import digest
 from editrank.hub import write_atomically
 from editrank.judges import card
@@ -23,11 +23,11 @@ from editrank.judges.lite.backend import LiteJudge
 from editrank.judges.lite.encoders import Encoders
 from editrank.judges.lite.exact_requests import read_exact_edits
 from editrank.judges.lite.features import Edit, FeatureExtractor
-from editrank.judges.lite.head import TOP, Head
+from editrank.judges.lite.head import Head
 from editrank.judges.lite.vocabulary import PHRASES
 from editrank.judges.students import Student
 from editrank.media.decode import DECODER_VERSION
-from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.arithmetic import STRICT, metric_values
 from editrank.training import TrainingTask, agreement_entries, check_learnable
 from editrank.training.exact_edits import exact_examples
 from editrank.training.examples import Example
@@ -229,7 +229,7 @@ class _CrossValidation:
 
     def _tricks_and_models(self, teacher: RatedSet, cases: Sequence[Mapping[str, Scores]]) -> str:
         """Say how the tricks would rank among the teacher's models."""
-        of_tricks = {trick.key: self._mean_strict(case[trick.key] for case in cases) for trick in probes.TRICKS}
+        of_tricks = {trick.key: self._mean_strict([case[trick.key] for case in cases]) for trick in probes.TRICKS}
 
         scores_by_model: dict[str, list[Scores]] = {}
         for case_id, model in sorted(teacher.ratings.keys() & teacher.items.keys()):
@@ -240,8 +240,8 @@ class _CrossValidation:
         models = ", ".join(f"{score:.2f}" for score in of_models)
         return f"The tricks' strict scores are: {tricks}. Those of the set's models are: {models}."
 
-    def _mean_strict(self, cases: Iterable[Scores]) -> float:
-        return fmean(case_overall(self._task.protocol, scores) * scores[INSTRUCTION] / TOP for scores in cases)
+    def _mean_strict(self, cases: Sequence[Scores]) -> float:
+        return fmean(values[STRICT] for values in metric_values(self._task.protocol, cases))
 
     def _scores_of_one_case(self, items: Sequence[Item]) -> list[dict[str, float]]:
         # A source that no teacher scored is new to every head, so the first one will do.

@@ -14,6 +14,7 @@ import editrank
 from editrank.evaluation.judge import Score
 from editrank.judges.base import Failed
 from editrank.protocols import all_protocols
+from editrank.protocols.arithmetic import metric_values
 from tests.support.editing import scoring
 from tests.support.fake_judge import overall
 from tests.support.files import noise
@@ -84,7 +85,7 @@ def test_rewards_run_from_0_to_1_under_every_protocol(key, share):
         share = min(0.999, max(0.001, share))  # No raw reward reaches the scale's ends.
     scores = dict.fromkeys(protocol.keys_for({}), scale.low + share * (scale.high - scale.low))
 
-    rewards = Score.of(protocol, scores, {}).as_rewards(protocol)
+    rewards = Score.of(protocol, scores, {}, *metric_values(protocol, [scores])).as_rewards(protocol)
     assert 0 <= rewards.pop("strict") <= share + 1e-9
     assert list(rewards.values()) == pytest.approx([share] * len(rewards), abs=1e-9)
 

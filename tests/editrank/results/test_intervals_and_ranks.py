@@ -9,7 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editrank.protocols import all_protocols, get_protocol
-from editrank.protocols.arithmetic import aggregate, case_metrics, case_overall, metrics, score_array, totals
+from editrank.protocols.arithmetic import (
+    aggregate,
+    case_metrics,
+    case_overall,
+    metric_values,
+    metrics,
+    score_array,
+    totals,
+    with_overalls,
+)
 from editrank.protocols.base import Scale
 from editrank.results.comparison import most_different_cases, places, rank, wins_ties_losses
 from editrank.results.intervals import estimate
@@ -45,6 +54,26 @@ def test_a_resample_that_draws_each_case_once_gives_the_totals(key, data):
 @given(st.lists(st.floats(0.001, 5), min_size=4, max_size=4))
 def test_a_cases_overall_score_is_the_exact_mean(scores):
     assert case_overall(IMAGE, dict(zip(IMAGE.keys, scores, strict=True))) == fmean(scores)
+
+
+@every_protocol
+def test_cases_have_the_same_overall_scores_together_as_alone(key):
+    protocol = get_protocol(key)
+    generator = np.random.default_rng(0)
+    low, high = protocol.scale.low, protocol.scale.high
+    cases = [{name: generator.uniform(low, high) for name in protocol.keys_for({})} for _ in range(20)]
+    alone = [case_overall(protocol, scores) for scores in cases]
+
+    unscored, *scored = metric_values(protocol, [{}, *cases])
+    assert unscored == {}
+    assert [values["overall"] for values in scored] == alone
+    assert [scores["overall"] for scores in with_overalls(protocol, dict(enumerate(cases))).values()] == alone
+
+
+@every_protocol
+def test_cases_without_scores_have_no_metrics(key):
+    assert metric_values(get_protocol(key), [{}]) == [{}]
+    assert with_overalls(get_protocol(key), {}) == {}
 
 
 def test_accuracy_is_a_share_of_cases_in_the_resamples_of_a_macro_average_too():
