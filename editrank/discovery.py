@@ -12,13 +12,12 @@ import importlib
 import logging
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from editrank.errors import RefusalError
 
@@ -27,13 +26,13 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Plugins(Generic[T]):
-    """What the installed packages offer in one group of entry points. Both tables are by the entry point's name."""
+class Registry(dict[str, T]):
+    """The judges, protocols or importers by name: first those built in, and then the plugins."""
 
-    loaded: dict[str, T] = field(default_factory=dict)
-    #: For each plugin that was left out, a message that names its package and the cause.
-    problems: dict[str, str] = field(default_factory=dict)
+    def __init__(self, built_in: Mapping[str, T]) -> None:
+        super().__init__(built_in)
+        #: For each plugin that was left out, by its name, a message that names its package and the cause.
+        self.problems: dict[str, str] = {}
 
 
 def import_submodules(package: str) -> dict[str, ModuleType]:
@@ -52,28 +51,27 @@ def known_modules(name: str) -> dict[str, ModuleType]:
     return {folder: importlib.import_module(module) for folder, module in module_names.items() if find_spec(module)}
 
 
-def load_plugins(
-    group: str, expected_type: type[T], built_in_names: Collection[str], prepare: Callable[[EntryPoint, T], T]
-) -> Plugins[T]:
-    """Load a group's entry points. One that cannot be used is logged and left out, so that the site stays up.
+def with_plugins(
+    group: str, expected_type: type[T], built_in: Mapping[str, T], prepare: Callable[[EntryPoint, T], T]
+) -> Registry[T]:
+    """Add a group's entry points. One that cannot be used is logged and left out, so that the site stays up.
 
     `prepare` gets each loaded object and returns the one to register. It raises an error to reject the plugin.
     """
-    plugins: Plugins[T] = Plugins()
-
+    registry = Registry(built_in)
     for name, entries in _entries_by_name(group).items():
         try:
-            if name in built_in_names:
+            if name in built_in:
                 raise RefusalError("A built-in one has that name.")
             if len(entries) > 1:
                 raise RefusalError("Only one package may use a name.")
-            plugins.loaded[name] = prepare(entries[0], _load(entries[0], expected_type))
+            registry[name] = prepare(entries[0], _load(entries[0], expected_type))
         except (Exception, SystemExit) as error:  # Importing a package runs its code, which may do anything.
             packages = " and ".join(sorted(map(_package_name, entries)))
-            plugins.problems[name] = f"The plugin '{name}' ({group}) from {packages} is left out. {_cause(error)}"
-            logger.warning("%s", plugins.problems[name])
+            registry.problems[name] = f"The plugin '{name}' ({group}) from {packages} is left out. {_cause(error)}"
+            logger.warning("%s", registry.problems[name])
 
-    return plugins
+    return registry
 
 
 @contextmanager

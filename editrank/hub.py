@@ -6,6 +6,7 @@ download, or from the cache that the hub's client shares with other programs.
 
 import filecmp
 import http.client
+import io
 import logging
 import shutil
 import urllib.request
@@ -182,14 +183,13 @@ def _refusing_failures(repo: str) -> Iterator[None]:
         ) from error
 
 
-def download_file(url: str, path: Path) -> Path:
+def download_file(url: str, path: Path) -> None:
     """Download `url` to `path`, unless that file exists already."""
     if not path.exists():
         try:
             write_atomically(path, read_url(url))
         except OSError as error:
             raise RefusalError(f"{url} cannot be fetched ({error}). Download it, and save it as {path}.") from error
-    return path
 
 
 def read_url(url: str, max_bytes: int = _MAX_FILE_BYTES) -> bytes:
@@ -227,7 +227,7 @@ def _reporting_bar(label: str, progress: Progress) -> Any:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             self.counts_bytes = kwargs.get("unit") == "B"
             kwargs["disable"] = False  # a disabled bar does not count
-            kwargs["file"] = _Nowhere()
+            kwargs["file"] = io.StringIO()  # where nobody sees its drawing
             super().__init__(*args, **kwargs)
 
         def update(self, n: float | None = 1) -> None:
@@ -238,8 +238,3 @@ def _reporting_bar(label: str, progress: Progress) -> Any:
                 progress(label, min(Bar.furthest, total), total)
 
     return Bar
-
-
-class _Nowhere:
-    def write(self, text: str) -> None:
-        """Discard the bar's drawing."""

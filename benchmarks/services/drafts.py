@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 
 from benchmarks.models import Benchmark, Case, Category, Trace, Version
-from benchmarks.services.staging import CategoryTree, StagedCase
+from benchmarks.services.staging import StagedCase, category_finder
+from editrank.cases.records import at_row
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.protocols import definitions, get_protocol
@@ -22,9 +23,12 @@ class StaleFormError(RefusalError):
     """The form was opened before somebody else's change."""
 
 
-def empty_draft(benchmark: Benchmark, protocol: str | Protocol) -> Version:
-    """Start a draft with no cases, under a protocol or the key of a registered one."""
-    return _create_draft(benchmark, get_protocol(protocol) if isinstance(protocol, str) else protocol)
+def empty_draft(benchmark: Benchmark, protocol: Protocol) -> Version:
+    benchmark.check_not_sealed()
+    last_number = benchmark.versions.aggregate(last=Max("number"))["last"] or 0
+    return benchmark.versions.create(
+        number=last_number + 1, protocol_key=protocol.key, protocol_definition=definitions.to_json(protocol)
+    )
 
 
 @transaction.atomic
@@ -41,17 +45,9 @@ def open_draft(benchmark: Benchmark) -> Version:
     if not latest:
         raise RefusalError(f"{benchmark} has no version to start from.")
 
-    draft = _create_draft(benchmark, latest.protocol)
+    draft = empty_draft(benchmark, latest.protocol)
     _copy_cases(draft, latest.cases.all())
     return draft
-
-
-def _create_draft(benchmark: Benchmark, protocol: Protocol) -> Version:
-    benchmark.check_not_sealed()
-    last_number = benchmark.versions.aggregate(last=Max("number"))["last"] or 0
-    return benchmark.versions.create(
-        number=last_number + 1, protocol_key=protocol.key, protocol_definition=definitions.to_json(protocol)
-    )
 
 
 @transaction.atomic
@@ -194,10 +190,8 @@ def set_protocol(draft: Version, protocol: Protocol) -> None:
     changed_cases = []
     for case in cases:
         before = (case.instruction, case.extras, case.slots)
-        try:
+        with at_row(case.path):
             _fit_to_protocol(case, protocol, case.extras)
-        except RefusalError as error:
-            raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
         if before != (case.instruction, case.extras, case.slots):
             changed_cases.append(case)
     Case.objects.bulk_update(changed_cases, ["instruction", "extras", "slots"], batch_size=100)
@@ -256,9 +250,9 @@ def set_hidden(draft: Version, hidden_ids: Collection[int]) -> None:
 def merge_cases(draft: Version, staged: Iterable[StagedCase], names: Mapping[str, str]) -> None:
     """Add staged cases to a draft. One with the folder, id and language of a case in the draft replaces that case."""
     _lock(draft)
-    categories = CategoryTree(draft, names)
+    categories = category_finder(draft, names)
     first_free_position = _next_position(draft)
-    existing_cases = {case.place: case for case in draft.cases.select_related("category__parent")}
+    existing_cases = {case.place: case for case in draft.all_cases()}
 
     merged_cases: dict[tuple[str, str, str], Case] = {}
     for staged_case in staged:
@@ -314,7 +308,7 @@ def merge_under(draft: Version, protocol: Protocol, staged: Sequence[StagedCase]
 def category_named(draft: Version, key: str) -> Category:
     """The draft's category with this key, which is added if there is none."""
     _lock(draft)
-    return CategoryTree(draft, {}).get(key, None)
+    return category_finder(draft, {}).get(key, None)
 
 
 def translations(case: Case) -> QuerySet[Case]:
@@ -337,7 +331,7 @@ def _check_names(draft: Version, cases: Sequence[Case]) -> None:
     """Refuse unsaved cases whose outputs would have the same file name as another case's."""
     own_ids = [case.pk for case in cases if case.pk]
     keys = {case.key for case in cases}
-    namesakes = draft.cases.select_related("category__parent").filter(key__in=keys).exclude(pk__in=own_ids)
+    namesakes = draft.all_cases().filter(key__in=keys).exclude(pk__in=own_ids)
 
     uses = Counter(case.place for case in [*namesakes, *cases])
     for (language, folder, key), count in uses.items():

@@ -17,7 +17,7 @@ from benchmarks.services.proposals import unreviewed_count
 from benchmarks.services.staging import notices_of, stage
 from benchmarks.services.versions import content_digest, freeze, unused_parts
 from editrank.cases.about import find_protocol
-from editrank.cases.options import Wording, in_about_file
+from editrank.cases.options import TableOptions, Wording, in_about_file
 from editrank.cases.records import BadRowsError, CaseRecord
 from editrank.cases.sources import count_warning, read_source
 from editrank.cases.tables.limits import ON_A_SITE
@@ -62,11 +62,10 @@ def import_source(
     chosen = find_protocol(protocol) if protocol is not None else None  # A mistake shows before any download.
 
     downloads = settings.EDITRANK_DATA / "downloads"
+    options = TableOptions(columns or {}, split or "", encoding, wording, ON_A_SITE)
     table_faults = None
     try:
-        all_datasets = read_source(
-            source, downloads, progress, encoding, columns=columns, split=split, wording=wording, limits=ON_A_SITE
-        )
+        all_datasets = read_source(source, downloads, progress, options)
     except BadRowsError as error:
         # The import is refused further on, once the other rows have been checked too.
         all_datasets = [error.dataset]

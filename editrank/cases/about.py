@@ -2,12 +2,13 @@
 
 import difflib
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from editrank.cases import records
 from editrank.cases.options import ABOUT_FILE, TableOptions, clean_mapping
+from editrank.cases.records import Dataset
 from editrank.cases.tables.limits import MAX_COLUMNS
 from editrank.cases.tables.text_files import json_values, make_row, read_text
 from editrank.errors import RefusalError
@@ -29,24 +30,11 @@ ABOUT = {
 _KEYS = (*ABOUT, "protocol", "private", "public_columns", "private_columns", "columns", "split", "encoding")
 
 
-@dataclass(frozen=True)
-class About:
-    """What `benchmark.json` says."""
-
-    #: Values for the benchmark's own fields.
-    fields: dict[str, Any] = field(default_factory=dict)
-    protocol: str | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
-def read_about(folder: Path, columns: Collection[str], definition: Protocol | None) -> About:
-    """Read the folder's `benchmark.json`, if it has one.
-
-    `columns` are the extra columns of its cases, and `definition` is its `protocol.yaml`.
-    """
+def with_about(folder: Path, dataset: Dataset) -> Dataset:
+    """Add what the folder's `benchmark.json` says of the benchmark, if it has one."""
     row = _about_row(folder)
     if row is None:
-        return About()
+        return dataset
 
     if "license" in row and "licence" not in row:
         row["licence"] = row.pop("license")
@@ -56,18 +44,21 @@ def read_about(folder: Path, columns: Collection[str], definition: Protocol | No
         fields[key] = records.text(ABOUT_FILE, row, key, limit, required=False)
     fields["private"], fields["private_columns"] = _privacy(row)
 
+    columns = {column for case in dataset.records for column in case.extras}
     warnings = _key_warnings(row)
     warnings += _unmatched_columns(fields["private_columns"], columns)
 
     protocol = records.text(ABOUT_FILE, row, "protocol", required=False) or None
-    if protocol and definition and protocol != definition.key:
+    if protocol and dataset.protocol and protocol != dataset.protocol:
         warnings.append(f"{ABOUT_FILE}: the protocol '{protocol}' was not used, because the folder has one of its own.")
 
     filled_fields = {key: value for key, value in fields.items() if value}
     if "public_columns" in row:  # An empty list counts too, since it replaces an earlier one.
         public = filled_fields["public_columns"] = _column_names("public_columns", row["public_columns"])
         warnings += _unpublished_columns(public, fields["private_columns"], columns)
-    return About(filled_fields, protocol, warnings)
+
+    notices = [*dict.fromkeys(warnings), *dataset.notices]
+    return replace(dataset, protocol=dataset.protocol or protocol, about=filled_fields, notices=notices)
 
 
 def with_saved_options(folder: Path, options: TableOptions) -> TableOptions:

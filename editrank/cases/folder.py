@@ -11,10 +11,10 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from editrank.cases import options as mappings
-from editrank.cases.about import describing_files, read_about, read_protocol_file, with_saved_options
+from editrank.cases.about import describing_files, read_protocol_file, with_about, with_saved_options
 from editrank.cases.options import TableOptions
 from editrank.cases.records import BadRowsError, CaseRecord, Dataset
-from editrank.cases.rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker
+from editrank.cases.rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker, reads_pictures_in
 from editrank.cases.tables import columnar
 from editrank.cases.tables.decoding import Notify, offering_encoding
 from editrank.cases.tables.limits import Row, RowOrFault, Tally
@@ -108,7 +108,6 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     if not cases:
         raise faults.refusal()
 
-    about = read_about(folder, {column for case in cases for column in case.extras}, definition)
     fields = _fields_of_protocols(definition)
     notices += _unused_files(folder, parts)
     notices += _unused_columns(rows, options)
@@ -121,11 +120,11 @@ def read_tables(source: Path, options: TableOptions) -> Dataset:
     dataset = Dataset(
         slug=source.stem if is_named_by_table else folder.resolve().name,
         records=cases,
-        protocol=definition.key if definition else about.protocol,
-        about=about.fields,
-        notices=list(dict.fromkeys([*about.warnings, *notices])),
+        protocol=definition.key if definition else None,
+        notices=list(dict.fromkeys(notices)),
         definition=definition,
     )
+    dataset = with_about(folder, dataset)
     if faults.count:
         raise BadRowsError(faults, dataset)
     return dataset
@@ -273,9 +272,8 @@ def _mapped_rows(parts: Sequence[_Part], options: TableOptions) -> list[_TableRo
             rows.append(_TableRow(part.table, where, mapped_cells, len(rows) + 1, category))
 
     if not rows:
-        with RowErrors() as errors:
-            _note_faults(parts, errors)
-        raise RefusalError(f"{parts[0].table.name} holds no cases.")
+        faults = _faults_of(parts)
+        raise faults.refusal() if faults.count else RefusalError(f"{parts[0].table.name} holds no cases.")
 
     _check_columns(parts, rows, options)
     return rows
@@ -293,10 +291,12 @@ def _usual_categories(parts: Sequence[_Part]) -> list[str]:
     return [part.sheet if has_sheets else ONLY_CATEGORY for part in parts]
 
 
-def _note_faults(parts: Sequence[_Part], errors: RowErrors) -> None:
+def _faults_of(parts: Sequence[_Part]) -> RowErrors:
+    errors = RowErrors()
     for part in parts:
         for fault in part.faults:
             errors.note(fault)
+    return errors
 
 
 def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: TableOptions) -> None:
@@ -355,35 +355,30 @@ def _make_cases(
     present = _present_columns(rows) - ignored
     maker = CaseMaker(folder, present, ignored, search=parts[0].table.name.lower() not in TABLES)
 
-    first_use: dict[tuple[str, str, str], str] = {}
-    cases = []
-    errors = RowErrors()
-    _note_faults(parts, errors)
+    cases: dict[tuple[str, str, str], CaseRecord] = {}
+    errors = _faults_of(parts)
     for row in rows:
         # A row's number is its id only if no row has one. Otherwise an empty cell is a mistake.
         usual_id = "" if "id" in present else str(row.number)
         usual_category = "" if "category" in present else row.usual_category
         with errors.noting():
             case = maker.make(row.table, row.where, row.cells, usual_id, usual_category)
-            _check_new(case, row, first_use, options)
-            cases.append(case)
-    return cases, errors
+            first = cases.setdefault((case.language, case.category, case.id), case)
+            if first is not case:
+                advice = _advice_on_turns(row, options)
+                raise RefusalError(f"{case.where}: the id '{case.id}' is already used at {first.where}.{advice}")
+    return list(cases.values()), errors
 
 
-def _check_new(
-    case: CaseRecord, row: _TableRow, first_use: dict[tuple[str, str, str], str], options: TableOptions
-) -> None:
-    identity = (case.language, case.category, case.id)
-    if identity not in first_use:
-        first_use[identity] = case.where
-        return
+def _advice_on_turns(row: _TableRow, options: TableOptions) -> str:
+    """An id repeats where each turn has a row of its own."""
+    turn_column = next((column for column in mappings.TURN_NUMBERS if column in row.cells), None)
+    if not turn_column:
+        return ""
 
-    message = f"{case.where}: the id '{case.id}' is already used at {first_use[identity]}."
-    if turn_column := next((column for column in mappings.TURN_NUMBERS if column in row.cells), None):
-        id_column = options.columns.get("id", "id")
-        example = options.advice(columns={"id": f"{{{id_column}}}_{{{turn_column}}}"})
-        message += f" List a case's turns in one row, or make each a case with {example}"
-    raise RefusalError(message)
+    id_column = options.columns.get("id", "id")
+    example = options.advice(columns={"id": f"{{{id_column}}}_{{{turn_column}}}"})
+    return f" List a case's turns in one row, or make each a case with {example}"
 
 
 def _fields_of_protocols(definition: Protocol | None) -> set[str]:
@@ -409,7 +404,7 @@ def _unused_columns(rows: Sequence[_TableRow], options: TableOptions) -> Iterato
             yield f"The table has no column '{ours}'. If it is '{suggested[ours]}', add {example}"
 
     for column in mappings.picture_columns(all_cells):
-        if not CaseMaker.reads_pictures_in(column) and column not in ("id", "instruction", KEY, *options.columns):
+        if not reads_pictures_in(column) and column not in ("id", "instruction", KEY, *options.columns):
             example = options.advice(columns={mappings.picture_role(column) or "ROLE": column})
             yield (
                 f"The column '{column}' has pictures that no judge will see. "
@@ -423,7 +418,7 @@ def _unused_mappings(rows: Sequence[_TableRow], options: TableOptions, fields: C
     known = [*OWN_COLUMNS, "split", *fields]
 
     for ours, theirs in options.columns.items():
-        is_known = ours in known or INSTRUCTION_COLUMN.fullmatch(ours) or CaseMaker.reads_pictures_in(ours)
+        is_known = ours in known or INSTRUCTION_COLUMN.fullmatch(ours) or reads_pictures_in(ours)
         if not theirs and ours not in present:
             yield f"The table has no column '{ours}' to leave as plain text."
         elif theirs and not is_known:
@@ -465,6 +460,6 @@ def _text_in_picture_columns(
     reported = {ours for ours, theirs in options.columns.items() if not theirs} | set(fields)
     for case in cases:
         for column in case.extras:
-            if CaseMaker.reads_pictures_in(column) and column not in reported:
+            if reads_pictures_in(column) and column not in reported:
                 reported.add(column)
                 yield f"{case.where}: '{column}' names no picture. It is kept as plain text, as is each such cell."

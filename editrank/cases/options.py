@@ -95,6 +95,9 @@ class TableOptions:
         return self.wording(options)
 
 
+NO_OPTIONS = TableOptions()
+
+
 def parse_mapping(texts: Iterable[str]) -> dict[str, str]:
     """Read pairs such as `instruction=prompt`."""
     pairs = []

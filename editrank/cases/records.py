@@ -1,7 +1,6 @@
 """The cases that every importer returns, the checks of their cells, and their placing in categories."""
 
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -141,21 +140,21 @@ def language(where: str, row: Mapping[str, Any], column: str) -> str:
     return code
 
 
-class CategoryFinder(ABC, Generic[C]):
+class CategoryFinder(Generic[C]):
     """Finds each case's category, and adds those that are new. There are two levels at most."""
 
-    def __init__(self, existing: Iterable[C], names: Mapping[str, str]) -> None:
-        """`names` holds the names that pages show, by category key, where the key itself does not read well."""
+    def __init__(self, existing: Iterable[C], names: Mapping[str, str], create: Callable[..., C]) -> None:
+        """`names` holds the names that pages show, by category key, where the key itself does not read well.
+
+        `create` makes a new category from its fields.
+        """
         self._names = names
+        self._create = create
         self._categories = {category.key: category for category in existing}
 
         self._first_spellings: dict[str, str] = {}
         for key in self._categories:
             self.spelled(key)
-
-    @abstractmethod
-    def _create(self, *, key: str, name: str, parent: C | None, own_folder: bool, position: int) -> C:
-        """Make a new category."""
 
     def spelled(self, key: str) -> str:
         """The spelling under which a category's key is stored.

@@ -28,6 +28,10 @@ _PLAIN_COLUMNS = ("id", "category", "language", "group", "subcategory", "instruc
 _BETWEEN_FILES = re.compile(r"(?:(?<=\.\w{3})|(?<=\.\w{4}))['\"]?\s*[,;|\n]\s*['\"]?")
 
 
+def reads_pictures_in(column: str) -> bool:
+    return bool(SOURCE_COLUMN.fullmatch(column) or _REFERENCE_COLUMN.fullmatch(column)) or column in (MASK, TARGET)
+
+
 class CaseMaker:
     """Makes the cases of the tables in one folder.
 
@@ -44,16 +48,13 @@ class CaseMaker:
         self._first_turn = 0 if 0 in _numbered(_TURN_COLUMN, columns).values() else 1
         self._first_source = 0 if "source_0" in columns or "source0" in columns else 1
 
-    @staticmethod
-    def reads_pictures_in(column: str) -> bool:
-        return bool(SOURCE_COLUMN.fullmatch(column) or _REFERENCE_COLUMN.fullmatch(column)) or column in (MASK, TARGET)
-
     def make(self, table: Path, where: str, cells: Mapping[str, Any], usual_id: str, usual_category: str) -> CaseRecord:
         row = {column: value for column, value in cells.items() if value not in (None, "", [], "[]")}
         set_aside = {column: row.pop(column) for column in self._ignored if column in row}
         row = {"id": row.get(KEY, usual_id), "category": usual_category} | row
 
-        turns = _take_turns(where, row, self._first_turn)
+        with records.at_row(where):
+            turns = _take_turns(row, self._first_turn)
         source, *references = self._take_inputs(table, where, row)
         pictures = [(REFERENCE, reference) for reference in references]
         for role in (MASK, TARGET):
@@ -145,12 +146,11 @@ def _numbered(pattern: re.Pattern[str], columns: Collection[str]) -> dict[str, i
     return dict(sorted(numbers.items(), key=lambda item: item[1]))
 
 
-def _take_turns(where: str, row: dict[str, Any], first_number: int) -> tuple[str, ...]:
+def _take_turns(row: dict[str, Any], first_number: int) -> tuple[str, ...]:
     """Remove a case's turns from its row. A case of one turn gets none, and has its text left in `instruction`."""
-    with records.at_row(where):
-        instructions = _take_instructions(row, first_number)
-        if len(instructions) > 1:
-            return clean_turns(instructions)
+    instructions = _take_instructions(row, first_number)
+    if len(instructions) > 1:
+        return clean_turns(instructions)
 
     if instructions:
         row["instruction"] = instructions[0]

@@ -1,7 +1,7 @@
 """Read a downloaded data set: find its tables, wherever they lie and in whatever format, and each row's source."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -64,10 +64,10 @@ class Snapshot:
         candidates = sorted(filter(Path.is_file, self.files), key=lambda path: path.suffix not in columnar.SUFFIXES)
         self.tables = [path for path in candidates if self._has_columns(path)]
 
-    def entries(self, chosen: Sequence[Path] | None = None) -> Iterator[Entry]:
-        """Yield the rows of all the tables, or of the `chosen` ones."""
+    def entries(self) -> Iterator[Entry]:
+        """Yield the rows of all the tables."""
         reader = TableReader(self.folder, None, log_notice, ON_A_SITE)
-        for table in self.tables if chosen is None else chosen:
+        for table in self.tables:
             for where, row in raising_faults(reader.rows(table, self._columns)):
                 embedded = {name: cell.open_only_file for name, cell in row.items() if isinstance(cell, EmbeddedCell)}
                 values = {name: cell for name, cell in row.items() if name not in embedded}

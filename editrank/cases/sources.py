@@ -23,13 +23,13 @@ from editrank.cases.archive_names import read_names, zip_names
 from editrank.cases.files import DEPTH, files_in, is_hidden
 from editrank.cases.folder import TABLES, check_one_split, read_tables, tables_in
 from editrank.cases.languages import language_name
-from editrank.cases.options import ABOUT_FILE, TableOptions, Wording, as_flags, in_about_file
+from editrank.cases.options import ABOUT_FILE, NO_OPTIONS, TableOptions, as_flags, in_about_file
 from editrank.cases.records import Dataset
 from editrank.cases.snapshot import Importer, NoPictureError, Snapshot
 from editrank.cases.tables import columnar
-from editrank.cases.tables.limits import LOCALLY, TableLimits, unpacking_meter
+from editrank.cases.tables.limits import unpacking_meter
 from editrank.cases.tables.reader import candidate_tables, contents_of, in_split, is_table
-from editrank.discovery import Plugins, blaming_plugin, known_modules, load_plugins
+from editrank.discovery import Registry, blaming_plugin, known_modules, with_plugins
 from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.progress import Progress
@@ -44,19 +44,10 @@ _RULES_VERSION = 2
 
 
 @cache
-def _built_in_importers() -> dict[str, Importer]:
-    return {name: module.IMPORTER for name, module in known_modules("importer").items()}
-
-
-@cache
-def importer_plugins() -> Plugins[Importer]:
-    return load_plugins("editrank.importers", Importer, _built_in_importers(), _prepare_plugin)
-
-
-@cache
-def all_importers() -> dict[str, Importer]:
+def all_importers() -> Registry[Importer]:
     """Every importer by its name. The built-in ones come first, and are the first to be tried on a folder."""
-    return _built_in_importers() | importer_plugins().loaded
+    built_in = {name: module.IMPORTER for name, module in known_modules("importer").items()}
+    return with_plugins("editrank.importers", Importer, built_in, _prepare_plugin)
 
 
 def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
@@ -70,17 +61,7 @@ def _prepare_plugin(entry: EntryPoint, importer: Importer) -> Importer:
     return replace(importer, read=read)
 
 
-def read_source(
-    source: str,
-    downloads: Path,
-    progress: Progress,
-    encoding: str | None = None,
-    *,
-    columns: Mapping[str, str] | None = None,
-    split: str = "",
-    wording: Wording = in_about_file,
-    limits: TableLimits = LOCALLY,
-) -> list[Dataset]:
+def read_source(source: str, downloads: Path, progress: Progress, options: TableOptions = NO_OPTIONS) -> list[Dataset]:
     """Read the benchmarks in `source`, which is tried in this order:
 
     1. A table of cases, or a folder in our own format.
@@ -89,12 +70,9 @@ def read_source(
     4. A folder with any other table.
     5. The name of any data set on the hub.
 
-    The further arguments are those of `TableOptions`. With an `encoding`, `columns` or a `split`, no known benchmark is
-    looked for. `wording` is how the caller gives them, for the advice in messages.
+    With an encoding, columns or a split in `options`, no known benchmark is looked for.
     """
     path = Path(source).expanduser()
-    options = TableOptions(columns or {}, split or "", encoding, wording, limits)
-
     if (path.is_file() and is_table(path)) or (path.is_dir() and tables_in(path)):
         return [read_tables(path, options)]
 
@@ -124,9 +102,8 @@ def _why_not_a_source(source: str, options: TableOptions) -> str:
     return f"{source} is not a folder, and not one of the known benchmarks: {known_names}."
 
 
-def read_any(folder: Path, options: TableOptions | None = None) -> list[Dataset]:
+def read_any(folder: Path, options: TableOptions = NO_OPTIONS) -> list[Dataset]:
     """Read a folder without downloading or unpacking anything. The list is empty if it holds no table."""
-    options = options or TableOptions()
     if not tables_in(folder) and not options.given:
         datasets, _ = _read_loose_files(folder, all_importers().values())
         if datasets:
@@ -157,8 +134,8 @@ def _importer_named(name: str) -> Importer | None:
     for spelling in (folded_name, folded_name.removesuffix("bench"), name):
         if spelling in all_importers():
             return all_importers()[spelling]
-        if spelling in importer_plugins().problems:
-            raise RefusalError(importer_plugins().problems[spelling])
+        if spelling in all_importers().problems:
+            raise RefusalError(all_importers().problems[spelling])
     return None
 
 
@@ -335,7 +312,8 @@ def _unpack(archive: Path, target: Path) -> None:
         if archive.suffix.lower() == ".zip":
             with zipfile.ZipFile(archive) as zipped:
                 _check_room(archive, (member.file_size for member in zipped.infolist()), target)
-                _rename_zip_members(zipped.infolist())
+                for member, name in zip(zipped.infolist(), zip_names(zipped.infolist()), strict=True):
+                    member.filename = name
                 zipped.extractall(target, zipped.infolist())
         else:
             with tarfile.open(archive, encoding="utf-8") as tar:
@@ -346,11 +324,6 @@ def _unpack(archive: Path, target: Path) -> None:
         raise RefusalError(
             f"{archive.name} cannot be unpacked: {error}. Unpack it yourself, and name the folder."
         ) from error
-
-
-def _rename_zip_members(members: list[zipfile.ZipInfo]) -> None:
-    for member, name in zip(members, zip_names(members), strict=True):
-        member.filename = name
 
 
 def _rename_tar_members(members: list[tarfile.TarInfo]) -> None:

@@ -15,7 +15,7 @@ from functools import cache
 from importlib.metadata import EntryPoint
 from typing import Any
 
-from editrank.discovery import Plugins, blaming_plugin, import_submodules, load_plugins
+from editrank.discovery import Registry, blaming_plugin, import_submodules, with_plugins
 from editrank.errors import require_full_install
 from editrank.hashing import digest
 from editrank.judges import students
@@ -39,8 +39,8 @@ def built_in_judges() -> dict[str, JudgeKind]:
 
 
 @cache
-def judge_plugins() -> Plugins[JudgeKind]:
-    return load_plugins("editrank.judges", JudgeKind, built_in_judges(), _guard_judge)
+def installed_judges() -> Registry[JudgeKind]:
+    return with_plugins("editrank.judges", JudgeKind, built_in_judges(), _guard_judge)
 
 
 def all_judges(options: Options) -> dict[str, JudgeKind]:
@@ -49,7 +49,7 @@ def all_judges(options: Options) -> dict[str, JudgeKind]:
     Where names clash, a built-in judge comes first, then a configured one, then a student, and a plugin last.
     So installing a package never replaces a judge of the site's own.
     """
-    judges = dict(judge_plugins().loaded)
+    judges = dict(installed_judges())
 
     student_kinds = _merged_table("STUDENTS")
     for student in students.find_all(options):
@@ -71,8 +71,8 @@ def get_judge(name: str, options: Options) -> JudgeKind:
     if name in judges:
         return judges[name]
 
-    if name in judge_plugins().problems:
-        raise JudgeUnavailableError(judge_plugins().problems[name])
+    if name in installed_judges().problems:
+        raise JudgeUnavailableError(installed_judges().problems[name])
     raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
 
 

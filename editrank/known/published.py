@@ -80,20 +80,13 @@ class Paper:
                 scores = [row.get(column, "") for column in score_columns]
                 rows_by_table[row["judge"], language, row.get("subset", "")].append((row["model"], scores))
 
-        return [
-            Table(judge, language, subset, sorted(rows, key=_overall_score, reverse=True))
-            for (judge, language, subset), rows in rows_by_table.items()
-        ]
+        tables = [Table(judge, language, subset, rows) for (judge, language, subset), rows in rows_by_table.items()]
+        return [_sorted_by_score(table, 0, descending=True) for table in tables]
 
 
 @cache
 def _rows_of(file: Path) -> list[Row]:
     return list(raising_faults(read_table(file, ("model", "judge"))))
-
-
-def _overall_score(row: tuple[str, list[str]]) -> float:
-    _, scores = row
-    return float(scores[0])
 
 
 @cache
@@ -182,21 +175,21 @@ def _usual_order(column: str) -> Order:
 def sorted_tables(paper: Paper, order: Order) -> list[Table]:
     """All of a paper's tables in one order. Rows that tie keep the order of their overall scores."""
     if order.column == MODEL:
-        return [_sorted_by_name(table, order) for table in paper.tables()]
+        return [_sorted_by_name(table, order.descending) for table in paper.tables()]
 
     index = list(paper.score_columns).index(order.column)
-    return [_sorted_by_score(table, index, order) for table in paper.tables()]
+    return [_sorted_by_score(table, index, order.descending) for table in paper.tables()]
 
 
-def _sorted_by_name(table: Table, order: Order) -> Table:
-    rows = sorted(table.rows, key=lambda row: row[0].casefold(), reverse=order.descending)
+def _sorted_by_name(table: Table, descending: bool) -> Table:
+    rows = sorted(table.rows, key=lambda row: row[0].casefold(), reverse=descending)
     return replace(table, rows=rows)
 
 
-def _sorted_by_score(table: Table, index: int, order: Order) -> Table:
+def _sorted_by_score(table: Table, index: int, descending: bool) -> Table:
     """Rows for which the paper has no figure come last in both directions."""
     with_figure = [(model, scores) for model, scores in table.rows if scores[index]]
     without_figure = [(model, scores) for model, scores in table.rows if not scores[index]]
 
-    with_figure.sort(key=lambda row: float(row[1][index]), reverse=order.descending)
+    with_figure.sort(key=lambda row: float(row[1][index]), reverse=descending)
     return replace(table, rows=with_figure + without_figure)

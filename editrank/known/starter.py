@@ -3,12 +3,12 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from importlib.resources import files
 
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
 
-from editrank.cases.records import CaseRecord
+from editrank.cases.records import CaseRecord, Opener
+from editrank.media.inputs import as_png
 
 Edit = Callable[[Image.Image], Image.Image]
 
@@ -134,13 +134,8 @@ def sample_output(case: StarterCase) -> Image.Image:
 
 def records(cases: Iterable[StarterCase]) -> list[CaseRecord]:
     """The cases in the form that an import takes."""
-    return [
-        CaseRecord(case.id, case.category, case.instruction, partial(as_png, case.source), case.id) for case in cases
-    ]
+    return [CaseRecord(case.id, case.category, case.instruction, _opener(case.source), case.id) for case in cases]
 
 
-def as_png(picture: Image.Image) -> io.BytesIO:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    file.seek(0)
-    return file
+def _opener(picture: Image.Image) -> Opener:
+    return lambda: io.BytesIO(as_png(picture))

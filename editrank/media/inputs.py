@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from editrank.errors import InputError, require_package
-from editrank.media.decode import MAX_PIXELS, UnreadableError, decode, naming, normalise
+from editrank.media.decode import MAX_PIXELS, UnreadableError, decode, encode, naming, normalise
 from editrank.media.facts import Kind
 from editrank.media.masks import Shape, read_mask, read_mask_picture
 
@@ -89,7 +89,7 @@ def as_media(value: MediaLike, name: str, kind: Kind = Kind.IMAGE) -> Media:
 
     picture, shape = _picture_in_memory(value, name)
     pixels_hash = hashlib.sha256(f"{picture.size}".encode() + picture.tobytes()).hexdigest()
-    return Media(pixels_hash, picture.copy, content=partial(_as_png, picture), shape=lambda: shape)
+    return Media(pixels_hash, picture.copy, content=partial(as_png, picture), shape=lambda: shape)
 
 
 def as_mask(value: MediaLike, name: str, source: Media) -> tuple[Media, list[str]]:
@@ -174,10 +174,8 @@ def _picture_in_memory(value: object, name: str) -> tuple[Image.Image, Shape]:
     return picture, shape
 
 
-def _as_png(picture: Image.Image) -> bytes:
-    file = io.BytesIO()
-    picture.save(file, "PNG", compress_level=1)
-    return file.getvalue()
+def as_png(picture: Image.Image) -> bytes:
+    return encode(picture, "PNG", compress_level=1)
 
 
 def is_array(value: object) -> bool:

@@ -7,7 +7,7 @@ point group `editrank.protocols`. A version keeps its own copy of its protocol, 
 from functools import cache
 from importlib.metadata import EntryPoint
 
-from editrank.discovery import Plugins, known_modules, load_plugins
+from editrank.discovery import Registry, known_modules, with_plugins
 from editrank.errors import RefusalError
 from editrank.protocols import logistic
 from editrank.protocols.base import Protocol
@@ -25,14 +25,9 @@ def built_in_protocols() -> dict[str, Protocol]:
 
 
 @cache
-def protocol_plugins() -> Plugins[Protocol]:
-    return load_plugins("editrank.protocols", Protocol, built_in_protocols(), _prepare_plugin)
-
-
-@cache
-def all_protocols() -> dict[str, Protocol]:
+def all_protocols() -> Registry[Protocol]:
     """Every registered protocol by its key, with the built-in ones first."""
-    return built_in_protocols() | protocol_plugins().loaded
+    return with_plugins("editrank.protocols", Protocol, built_in_protocols(), _prepare_plugin)
 
 
 def get_protocol(key: str) -> Protocol:
@@ -44,8 +39,8 @@ def get_protocol(key: str) -> Protocol:
     if key in all_protocols():
         return all_protocols()[key]
 
-    if key in protocol_plugins().problems:
-        raise RefusalError(protocol_plugins().problems[key])
+    if key in all_protocols().problems:
+        raise RefusalError(all_protocols().problems[key])
     raise RefusalError(f"There is no protocol '{key}'. Known: {', '.join(sorted(all_protocols()))}.")
 
 

@@ -56,11 +56,6 @@ class CaseDetails(Generic[Picture]):
 NO_DETAILS: CaseDetails[Any] = CaseDetails()
 
 
-def _turn_slot(number: int) -> str:
-    """What follows the id in the name of a turn's output. The first turn has the number 1."""
-    return f"_turn{number}"
-
-
 @dataclass(frozen=True)
 class Scale:
     """The lowest and the highest possible score."""
@@ -309,7 +304,7 @@ class Protocol:
     def slots(self, extras: Mapping[str, object], details: CaseDetails[Any] = NO_DETAILS) -> list[str]:
         """One slot for each output of a case with these fields. A slot is what follows the id in the file's name."""
         if details.turns:
-            return [_turn_slot(number) for number, _ in enumerate(details.turns, 1)]
+            return [f"_turn{number}" for number, _ in enumerate(details.turns, 1)]
 
         route_slots = [slot for slot, field in self.routes if extras.get(field.key)]
         return route_slots or [""]

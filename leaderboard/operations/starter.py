@@ -15,6 +15,7 @@ from benchmarks.services.imports import import_cases
 from editrank.agreement.sets import Item, RatedSet, bytes_medium
 from editrank.cases.layout import output_path
 from editrank.known import starter
+from editrank.media.inputs import as_png
 from editrank.outputs.archives import open_zip
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
@@ -52,8 +53,8 @@ def exact_edits() -> RatedSet:
     """The starter's cases as good edits for the probes."""
     rated = RatedSet("the starter's exact edits")
     for case in starter.starter_cases():
-        source = bytes_medium(starter.as_png(case.source).read())
-        exact = bytes_medium(starter.as_png(case.exact).read())
+        source = bytes_medium(as_png(case.source))
+        exact = bytes_medium(as_png(case.exact))
         rated.items[case.id, "exact"] = Item(case.instruction, source, exact)
     return rated
 
@@ -75,5 +76,5 @@ def _zip(
         for name, edit in models.items():
             for case in cases:
                 path = output_path(name, case.category, f"{case.id}.png")
-                archive.writestr(path, starter.as_png(edit(case)).read())
+                archive.writestr(path, as_png(edit(case)))
     return file

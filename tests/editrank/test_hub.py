@@ -12,7 +12,8 @@ from editrank.hub import download_file, read_url
 
 def test_a_file_is_saved_whole(tmp_path):
     (tmp_path / "theirs").write_bytes(b"0123456789")
-    assert download_file((tmp_path / "theirs").as_uri(), tmp_path / "ours").read_bytes() == b"0123456789"
+    download_file((tmp_path / "theirs").as_uri(), tmp_path / "ours")
+    assert (tmp_path / "ours").read_bytes() == b"0123456789"
 
 
 def test_a_file_over_the_limit_is_not_cut_short(tmp_path):

@@ -6,11 +6,11 @@ import pytest
 
 from benchmarks.models import Version
 from editrank import judges
-from editrank.cases.sources import all_importers, importer_plugins, read_source
+from editrank.cases.sources import all_importers, read_source
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError, Options
 from editrank.progress import no_progress
-from editrank.protocols import all_protocols, get_protocol, protocol_plugins
+from editrank.protocols import all_protocols, get_protocol
 from judging.services.judges import register_judge
 from tests.support.files import outputs, picture, unpacked, write_benchmark
 
@@ -68,7 +68,7 @@ my-shots = acme_plugin:IMPORTER
 
 def forget_plugins():
     sys.modules.pop("acme_plugin", None)
-    for cached in (protocol_plugins, all_protocols, importer_plugins, all_importers, judges.judge_plugins):
+    for cached in (all_protocols, all_importers, judges.installed_judges):
         cached.cache_clear()
 
 
@@ -115,7 +115,7 @@ def test_a_plugins_importer_reads_a_folder_and_is_known_by_its_name(install, fak
 
 def test_a_plugin_can_start_from_a_built_in_protocol_whichever_group_is_loaded_first(install):
     install(WORKING)
-    assert "red-pixel" in judges.judge_plugins().loaded
+    assert "red-pixel" in judges.installed_judges()
     assert get_protocol("derived").questions == get_protocol("gedit").questions
 
 

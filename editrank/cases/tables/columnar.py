@@ -159,25 +159,22 @@ class Cells:
 
     def get(self, file: Path, column: str, index: int) -> Any:
         with self._lock:  # A judge decodes its pictures in several threads.
-            return self._read(file, column, index)
+            if file != self._file:
+                self._file = file
+                self._cursors = {}
 
-    def _read(self, file: Path, column: str, index: int) -> Any:
-        if file != self._file:
-            self._file = file
-            self._cursors = {}
+            # The cursor is put back only after a read that succeeds, because an error ends its generator.
+            cursor = self._cursors.pop(column, None)
+            if cursor is None or cursor.index > index:
+                cursor = _Cursor(read_columnar([file], [column], Tally(STREAMED)))
 
-        # The cursor is put back only after a read that succeeds, because an error ends its generator.
-        cursor = self._cursors.pop(column, None)
-        if cursor is None or cursor.index > index:
-            cursor = _Cursor(read_columnar([file], [column], Tally(STREAMED)))
+            while cursor.index < index:
+                _, row = next(cursor.rows)
+                cursor.cell = row[column]
+                cursor.index += 1
 
-        while cursor.index < index:
-            _, row = next(cursor.rows)
-            cursor.cell = row[column]
-            cursor.index += 1
-
-        self._cursors[column] = cursor
-        return cursor.cell
+            self._cursors[column] = cursor
+            return cursor.cell
 
 
 @contextmanager

@@ -158,24 +158,22 @@ class EmbeddedCell:
 
     def openers(self) -> list[Opener]:
         """Return an opener for each file in the cell."""
-        return [partial(self._open_item, position) for position, _ in enumerate(self._items())]
+        return [partial(self._open, position) for position, _ in enumerate(self._items())]
 
     def open_only_file(self) -> IO[bytes]:
         items = self._items()
         if len(items) != 1:
             amount = f"{len(items)} files, and one is needed" if items else "no file"
             raise RefusalError(f"{self.where}: '{self.column}' holds {amount}.")
-        return self._open(items[0])
+        return self._open(0)
 
     def _items(self) -> list[Any]:
         cell = self.cells.get(self.table, self.column, self.index)
         items = cell if isinstance(cell, list) else [cell]
         return [item for item in items if (any(item.values()) if isinstance(item, dict) else item)]
 
-    def _open_item(self, position: int) -> IO[bytes]:
-        return self._open(self._items()[position])
-
-    def _open(self, item: Any) -> IO[bytes]:
+    def _open(self, position: int) -> IO[bytes]:
+        item = self._items()[position]
         # `datasets` stores a picture as {"bytes": ..., "path": ...}, and either may be empty.
         if isinstance(item, dict) and not item.get("bytes") and item.get("path"):
             path = files.locate(self.folder, self.table, self.where, item["path"])

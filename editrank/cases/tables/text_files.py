@@ -36,6 +36,8 @@ _SPREADSHEET_ERRORS = {
     *("#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#FIELD!"),
     *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#UNKNOWN!", "#GETTING_DATA", "#ERROR!"),
 }
+#: Top-level JSON values, each with the number of the line on which it starts.
+_Values = Iterator[tuple[int, Any]]
 #: With this, a table's rows share the names of their columns in memory.
 _shared_column_name = lru_cache(limits.MAX_COLUMNS)(column_name)
 
@@ -65,7 +67,9 @@ def parse_rows(
         return rows_by_line(name, partial(io.BytesIO, data), required, tally, encoding, notify)
 
     text = decoded_text(name, io.BytesIO(data), encoding, notify)
-    return tally.counted(name, _json_rows(name, text, tally, notify, may_be_keyed))
+    has_value_on_each_line = name.lower().endswith(".jsonl") and not _LINE_WITHIN_VALUE.search(text)
+    values = _values_by_line(name, io.StringIO(text)) if has_value_on_each_line else json_values(name, text)
+    return tally.counted(name, _json_rows(name, values, tally, notify, may_be_keyed))
 
 
 def rows_by_line(
@@ -78,7 +82,8 @@ def rows_by_line(
     lines = _lines_of(name, open_file, encoding, ignore_notice)
     if name.lower().endswith(CSV_SUFFIXES):
         return tally.counted(name, _csv_rows(name, lines, required, notify))
-    return tally.counted(name, _json_line_rows(name, lines))
+    rows = (_json_row_or_fault(f"{name}, line {line}", value) for line, value in _values_by_line(name, lines))
+    return tally.counted(name, rows)
 
 
 def _lines_of(name: str, open_file: Opener, encoding: str | None, notify: Notify) -> Iterator[str]:
@@ -139,13 +144,9 @@ def make_row(where: str, cells: Iterable[tuple[str, Any]]) -> Row:
     return where, row
 
 
-def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed: bool) -> Iterator[RowOrFault]:
+def _json_rows(name: str, values: _Values, tally: Tally, notify: Notify, may_be_keyed: bool) -> Iterator[RowOrFault]:
     """Read a list of objects, such a list under the key "cases", or objects that follow one another."""
-    for line, value in _values_or_faults(name, text):
-        if isinstance(value, RefusalError):
-            yield value
-            continue
-
+    for line, value in values:
         if isinstance(value, dict) and isinstance(value.get("cases"), list):
             if other_keys := [key for key in value if key != "cases"]:
                 notify(f"{name}: only the key 'cases' was read, and not: {', '.join(other_keys)[:200]}.")
@@ -161,21 +162,18 @@ def _json_rows(name: str, text: str, tally: Tally, notify: Notify, may_be_keyed:
             yield _json_row_or_fault(f"{name}, line {line}", value)
 
 
-def _values_or_faults(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """Yield what `json_values` does. If each line has a value of its own, a line that is no JSON gives its refusal."""
-    is_json_lines = name.lower().endswith(".jsonl") and not _LINE_WITHIN_VALUE.search(text)
-    if not is_json_lines:
-        yield from json_values(name, text)
-        return
-
-    for number, line in enumerate(io.StringIO(text), 1):
+def _values_by_line(name: str, lines: Iterable[str]) -> _Values:
+    """Read JSON Lines one at a time. A bad line gives its refusal as its value, and does not stop the rest."""
+    for number, line in enumerate(lines, 1):
         try:
             yield from json_values(name, line.rstrip(), number)
         except RefusalError as error:
-            yield number, RefusalError(str(error))
+            yield number, RefusalError(str(error))  # The error itself would keep the whole row in memory.
 
 
 def _json_row_or_fault(where: str, item: object) -> RowOrFault:
+    if isinstance(item, RefusalError):
+        return item
     try:
         return _json_row(where, item)
     except TooLargeError:
@@ -227,18 +225,8 @@ def _json_row(where: str, item: object) -> Row:
     return make_row(where, item.items())
 
 
-def _json_line_rows(name: str, lines: Iterable[str]) -> Iterator[RowOrFault]:
-    """Read JSON Lines one at a time, so that a bad line does not stop the rest."""
-    for number, line in enumerate(lines, 1):
-        try:
-            for _, value in json_values(name, line.rstrip(), number):
-                yield _json_row(f"{name}, line {number}", value)
-        except RefusalError as error:
-            yield RefusalError(str(error))  # The error itself would keep the whole row in memory.
-
-
-def json_values(name: str, text: str, first_line: int = 1) -> Iterator[tuple[int, Any]]:
-    """Yield each top-level value with the number of the line on which it starts."""
+def json_values(name: str, text: str, first_line: int = 1) -> _Values:
+    """Parse a text that holds any number of JSON values."""
     if len(text) > limits.MAX_JSON_VALUES and limits.count_json_values(text) > limits.MAX_JSON_VALUES:
         raise TooLargeError(f"{name} has more than the limit of {limits.MAX_JSON_VALUES:,} keys and values.")
 

@@ -87,18 +87,14 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
     return [dataset]
 
 
-def _subtasks_by_id() -> dict[str, str]:
-    """Map each case's id, such as `dynamic_process_7`, to its subtask."""
-    subtasks = {}
-    for category, numbers_by_subtask in SUBTASKS.items():
-        for subtask, numbers in numbers_by_subtask.items():
-            for number in numbers.split():
-                subtasks[f"{category}_{number}"] = subtask
-    return subtasks
+def _subtask_of(index: str) -> str:
+    """Find the subtask of a case by its id, such as `dynamic_process_7`."""
+    category, _, number = index.rpartition("_")
+    subtasks = SUBTASKS.get(category, {})
+    return next((subtask for subtask, numbers in subtasks.items() if number in numbers.split()), "")
 
 
 def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
-    subtasks = _subtasks_by_id()
     for entry in snapshot.entries():
         where = entry.where
         row = entry.row
@@ -111,7 +107,7 @@ def _cases(snapshot: Snapshot, pictures: Pictures) -> Iterator[CaseRecord]:
         yield CaseRecord(
             id=index,
             category=category,
-            subcategory=subtasks.get(index, ""),
+            subcategory=_subtask_of(index),
             instruction=records.text(where, row, "instruction", required=not row.get("instruction_a")),
             open_source=pictures.joined(where, index),
             origin=f"{where}: the picture of {index}",

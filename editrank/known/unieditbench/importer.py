@@ -33,7 +33,7 @@ def _read(snapshot: Snapshot) -> list[Dataset]:
 
     picture_set = _dataset(_PICTURES, pictures, _DESCRIPTION.format("pictures", "nine"))
     video_set = _dataset(_VIDEOS, videos, _DESCRIPTION.format("short videos", "eight"))
-    return [dataset for dataset in (picture_set, video_set) if dataset.records]
+    return [picture_set, video_set]
 
 
 def _dataset(paper: Paper, cases: list[CaseRecord], description: str) -> Dataset:

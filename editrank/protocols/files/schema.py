@@ -20,9 +20,6 @@ Place = tuple[str | int, ...]
 _MAX_VALUES = 5000
 _MAX_DEPTH = 8
 MAX_DIMENSIONS = 30
-#: The ends of the scale in words, for a dimension that gives none of its own.
-USUAL_WORST = "not at all"
-USUAL_BEST = "fully"
 
 
 @dataclass
@@ -130,8 +127,8 @@ class RubricSection(_Section):
     label: Name = ""
     asks: Text = ""
     guide: Text = ""
-    worst: Text = USUAL_WORST
-    best: Text = USUAL_BEST
+    worst: Text = "not at all"
+    best: Text = "fully"
 
 
 class DimensionSection(RubricSection):

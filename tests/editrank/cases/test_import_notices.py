@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.cases.options import parse_mapping
+from editrank.cases.options import TableOptions, parse_mapping
 from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
 from editrank.progress import no_progress
@@ -29,7 +29,9 @@ def read(tmp_path):
         for name, content in files.items():
             written = json.dumps(content) if isinstance(content, list | dict) else content
             contents[name] = written.encode() if isinstance(written, str) else written
-        [dataset] = read_source(str(unpacked(tmp_path / "set", contents)), tmp_path, no_progress, **options)
+        [dataset] = read_source(
+            str(unpacked(tmp_path / "set", contents)), tmp_path, no_progress, TableOptions(**options)
+        )
         return dataset
 
     return read

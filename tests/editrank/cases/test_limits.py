@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from editrank.cases.options import TableOptions
 from editrank.cases.sources import read_source, unpacked_copy
 from editrank.cases.tables import columnar, limits, text_files, trial, workbook
 from editrank.cases.tables.limits import STREAMED, TableLimits, Tally
-from editrank.cases.tables.reader import stream_rows
+from editrank.cases.tables.reader import read_table, stream_rows
 from editrank.errors import RefusalError, TooLargeError
 from tests.support import oversized
 from tests.support.oversized import HEADER, LINE, ROW, arrow, json_row, parquet, shared, with_rows
@@ -36,7 +37,7 @@ def read(tmp_path):
     def read(suffix, content, **options):
         path = tmp_path / f"cases.{suffix}"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        [dataset] = read_source(str(path), tmp_path, print, **{"limits": SMALL} | options)
+        [dataset] = read_source(str(path), tmp_path, print, TableOptions(**{"limits": SMALL} | options))
         return dataset.records
 
     return read
@@ -150,7 +151,7 @@ def test_shards_count_together(tmp_path, files, rows, cause):
     for number in range(files):
         (tmp_path / f"{number}.parquet").write_bytes(parquet(rows))
     with pytest.raises(TooLargeError, match=cause):
-        read_source(str(tmp_path), tmp_path, print, limits=SMALL)
+        read_source(str(tmp_path), tmp_path, print, TableOptions(limits=SMALL))
 
 
 def test_a_long_table_is_refused_before_its_first_row_unless_it_is_streamed(tmp_path):
@@ -158,6 +159,14 @@ def test_a_long_table_is_refused_before_its_first_row_unless_it_is_streamed(tmp_
     with pytest.raises(TooLargeError, match="limit of 50 rows"):
         next(stream_rows(path, None, limits=SMALL))
     assert len(list(stream_rows(path, None, limits=STREAMED))) == 100
+
+
+@pytest.mark.parametrize("read_rows", [read_table, stream_rows])
+def test_a_json_line_with_too_many_columns_ends_the_reading(tmp_path, monkeypatch, read_rows):
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 2)
+    (path := tmp_path / "votes.jsonl").write_text('{"a": 1, "b": 2, "c": 3}\n{"a": 1}\n')
+    with pytest.raises(TooLargeError, match="line 1 has more than the limit of 2 columns"):
+        next(read_rows(path, None))
 
 
 @given(st.lists(st.text('a ,"\n', max_size=6), max_size=50))

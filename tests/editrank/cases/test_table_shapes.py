@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from editrank.cases.masks import with_masks_read
-from editrank.cases.options import as_flags, parse_mapping
+from editrank.cases.options import TableOptions, as_flags, parse_mapping
 from editrank.cases.sources import read_source
 from editrank.errors import RefusalError
 from editrank.progress import no_progress
@@ -20,7 +20,9 @@ from tests.support.rich_cases import left_half_white
 
 
 def read(source, **options):
-    [dataset] = read_source(str(source), source.parent / "downloads", no_progress, wording=as_flags, **options)
+    [dataset] = read_source(
+        str(source), source.parent / "downloads", no_progress, TableOptions(wording=as_flags, **options)
+    )
     return dataset
 
 
@@ -142,7 +144,8 @@ def write_magicbrush(folder):
 
 def test_magicbrush_on_the_hub_has_splits_embedded_pictures_and_a_row_for_each_turn(tmp_path, monkeypatch):
     def read_hub(**options):
-        return read_source("lab/Brush", tmp_path / "downloads", no_progress, wording=as_flags, **options)[0]
+        table = TableOptions(wording=as_flags, **options)
+        return read_source("lab/Brush", tmp_path / "downloads", no_progress, table)[0]
 
     with Hub() as hub:
         hub.stand_in(monkeypatch, tmp_path / "cache")
