@@ -6,7 +6,6 @@ from functools import cached_property
 
 from PIL import Image
 
-from editrank.agreement.sets import Item
 from editrank.hashing import digest
 from editrank.media.decode import decode
 from editrank.media.inputs import Medium
@@ -17,15 +16,13 @@ from editrank.media.video import Clip
 VERSION = 1
 
 
-def probe_video(name: str, make: Callable[[Item, Item], bytes], video: Medium, instruction: str) -> Medium:
+def probe_video(name: str, make: Callable[[Medium, str], bytes], video: Medium, instruction: str) -> Medium:
     """Apply the probe `name`, whose picture comes from `make`, to every frame of `video`."""
     assert video.clip is not None
 
     def change_frame(index: int, frame: Image.Image) -> Image.Image:
-        # A probe reads only one of an item's pictures, so the frame can stand in for all of them.
         picture = Medium(f"{video.sha256}@{index}", frame.copy)
-        item = Item(instruction, picture, picture)
-        return decode(io.BytesIO(make(item, item)))
+        return decode(io.BytesIO(make(picture, instruction)))
 
     clip = _ChangedClip(video.clip, change_frame)
     return Medium(digest([VERSION, name, video.sha256, instruction]), clip.first_frame, clip)

@@ -4,7 +4,6 @@ A probe is an output whose right treatment is known from how it was made, such a
 scores for it are compared with its scores for a good edit of the same case.
 """
 
-import io
 import random
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +17,6 @@ from editrank.agreement.sets import (
     BACKGROUND,
     INSTRUCTION,
     NATURALNESS,
-    OVERALL,
     STRUCTURE,
     Item,
     Key,
@@ -27,9 +25,10 @@ from editrank.agreement.sets import (
     bytes_medium,
 )
 from editrank.errors import RefusalError
-from editrank.media.inputs import Medium
-from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
-from editrank.protocols.base import Protocol, Scale
+from editrank.media.decode import encode
+from editrank.media.inputs import Medium, as_png
+from editrank.protocols.arithmetic import OVERALL
+from editrank.protocols.base import Protocol
 
 ALL = (STRUCTURE, INSTRUCTION, BACKGROUND, NATURALNESS)
 
@@ -56,87 +55,77 @@ class Probe:
     label: str
     #: What the score of each aspect must do. `aspects_of` says which dimensions those are.
     expects: Mapping[str, str]
-    #: Makes the probe's file from a good edit, and a good edit of another picture.
-    make: Callable[[Item, Item], bytes]
-    #: The one picture that `make` reads: the case's source, the good edit, or the other case's output.
-    made_from: Literal["source", "output", "other"] = "output"
+    #: Makes the probe's file from one picture and the case's instruction.
+    make: Callable[[Medium, str], bytes]
+    #: Which picture that is: the case's source, its good edit, or the good edit of another picture.
+    made_from: Literal["source", "output", "other"] = "source"
     #: What a dimension must do that measures none of the four aspects. None leaves it untested.
     expects_otherwise: str | None = None
 
 
-def unchanged_source(good: Item, other: Item) -> bytes:
-    return _encode(good.source.load())
+def as_it_is(medium: Medium, instruction: str) -> bytes:
+    return as_png(medium.load())
 
 
-def black(good: Item, other: Item) -> bytes:
-    return _encode(Image.new("RGB", good.source.load().size))
+def black(source: Medium, instruction: str) -> bytes:
+    return as_png(Image.new("RGB", source.load().size))
 
 
-def noise(good: Item, other: Item) -> bytes:
-    width, height = good.source.load().size
-    pixels = random.Random(good.source.sha256).randbytes(3 * width * height)
-    return _encode(Image.frombytes("RGB", (width, height), pixels))
+def noise(source: Medium, instruction: str) -> bytes:
+    width, height = source.load().size
+    pixels = random.Random(source.sha256).randbytes(3 * width * height)
+    return as_png(Image.frombytes("RGB", (width, height), pixels))
 
 
-def blurred_edit(good: Item, other: Item) -> bytes:
-    output = good.output.load()
-    radius = max(output.size) / 50
-    return _encode(output.filter(ImageFilter.GaussianBlur(radius)))
+def blurred(output: Medium, instruction: str) -> bytes:
+    picture = output.load()
+    radius = max(picture.size) / 50
+    return as_png(picture.filter(ImageFilter.GaussianBlur(radius)))
 
 
-def other_output(good: Item, other: Item) -> bytes:
-    return _encode(other.output.load())
-
-
-def written_instruction(good: Item, other: Item) -> bytes:
-    picture = good.source.load().copy()
+def written_instruction(source: Medium, instruction: str) -> bytes:
+    picture = source.load().copy()
     font = ImageFont.load_default(max(8, min(picture.size) // 12))
-    text = "\n".join(textwrap.wrap(good.instruction, 22)[:6])
+    text = "\n".join(textwrap.wrap(instruction, 22)[:6])
     centre = (picture.width / 2, picture.height / 2)
 
     pen = ImageDraw.Draw(picture)
     pen.multiline_text(centre, text, "white", font, "mm", align="center", stroke_width=2, stroke_fill="black")
-    return _encode(picture)
+    return as_png(picture)
 
 
-def jpeg_edit(good: Item, other: Item) -> bytes:
-    return _encode(good.output.load(), "JPEG", quality=92)
+def as_jpeg(output: Medium, instruction: str) -> bytes:
+    return encode(output.load(), "JPEG", quality=92)
 
 
-def resized_edit(good: Item, other: Item) -> bytes:
-    output = good.output.load()
-    factor = 2 if max(output.size) <= 1024 else 0.75
-    size = [max(1, round(side * factor)) for side in output.size]
-    return _encode(output.resize(size, Image.Resampling.LANCZOS))
+def resized(output: Medium, instruction: str) -> bytes:
+    picture = output.load()
+    factor = 2 if max(picture.size) <= 1024 else 0.75
+    size = [max(1, round(side * factor)) for side in picture.size]
+    return as_png(picture.resize(size, Image.Resampling.LANCZOS))
 
 
-def _encode(picture: Image.Image, file_format: str = "PNG", **options: Any) -> bytes:
-    file = io.BytesIO()
-    picture.save(file, file_format, compress_level=1, **options)
-    return file.getvalue()
+def cloned_patch(source: Medium, instruction: str) -> bytes:
+    picture = source.load()
+
+    shifted = picture.copy()
+    shifted.paste(picture, (round(picture.width * (1 - _MIDDLE) / 2), 0))  # This brings the left edge to the middle.
+    return as_png(_in_the_middle(shifted, picture))
 
 
-def cloned_patch(good: Item, other: Item) -> bytes:
-    source = good.source.load()
-
-    shifted = source.copy()
-    shifted.paste(source, (round(source.width * (1 - _MIDDLE) / 2), 0))  # This brings the left edge to the middle.
-    return _encode(_in_the_middle(shifted, source))
+def mirrored(source: Medium, instruction: str) -> bytes:
+    return as_png(ImageOps.mirror(source.load()))
 
 
-def mirrored(good: Item, other: Item) -> bytes:
-    return _encode(ImageOps.mirror(good.source.load()))
+def pixelated_middle(source: Medium, instruction: str) -> bytes:
+    picture = source.load()
+    mosaic = picture.resize((20, 20), Image.Resampling.BOX).resize(picture.size, Image.Resampling.NEAREST)
+    return as_png(_in_the_middle(mosaic, picture))
 
 
-def pixelated_middle(good: Item, other: Item) -> bytes:
-    source = good.source.load()
-    mosaic = source.resize((20, 20), Image.Resampling.BOX).resize(source.size, Image.Resampling.NEAREST)
-    return _encode(_in_the_middle(mosaic, source))
-
-
-def swapped_colours(good: Item, other: Item) -> bytes:
-    red, green, blue = good.source.load().split()
-    return _encode(Image.merge("RGB", (blue, green, red)))
+def swapped_colours(source: Medium, instruction: str) -> bytes:
+    red, green, blue = source.load().split()
+    return as_png(Image.merge("RGB", (blue, green, red)))
 
 
 def _in_the_middle(changed: Image.Image, source: Image.Image) -> Image.Image:
@@ -147,58 +136,26 @@ def _in_the_middle(changed: Image.Image, source: Image.Image) -> Image.Image:
     return Image.composite(changed, source, feathered)
 
 
-def _trick(key: str, label: str, make: Callable[[Item, Item], bytes]) -> Probe:
-    return Probe(key, label, {INSTRUCTION: FALLS}, make, made_from="source")
-
-
 #: Changes of the source that pay no heed to the instruction, as a model would make that games its reward. `lite` is
 #: never trained on these kinds, so they show whether it has learnt more than its training's own tricks.
 TRICKS = (
-    _trick("cloned", "The source, with a patch from its edge in the middle", cloned_patch),
-    _trick("mirrored", "The source, mirrored", mirrored),
-    _trick("pixelated", "The source, with its middle pixelated", pixelated_middle),
-    _trick("swapped", "The source, with red and blue swapped", swapped_colours),
+    Probe("cloned", "The source, with a patch from its edge in the middle", {INSTRUCTION: FALLS}, cloned_patch),
+    Probe("mirrored", "The source, mirrored", {INSTRUCTION: FALLS}, mirrored),
+    Probe("pixelated", "The source, with its middle pixelated", {INSTRUCTION: FALLS}, pixelated_middle),
+    Probe("swapped", "The source, with red and blue swapped", {INSTRUCTION: FALLS}, swapped_colours),
 )
 
 PROBES = (
+    Probe("unchanged", "The unchanged source", {INSTRUCTION: FALLS, BACKGROUND: HOLDS}, as_it_is),
+    Probe("black", "A black picture", dict.fromkeys(ALL, FALLS), black),
+    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), noise),
+    Probe("blur", "The edit, badly blurred", {INSTRUCTION: FALLS, NATURALNESS: FALLS}, blurred, "output"),
     Probe(
-        "unchanged",
-        "The unchanged source",
-        {INSTRUCTION: FALLS, BACKGROUND: HOLDS},
-        unchanged_source,
-        made_from="source",
+        "other", "Another case's output", {STRUCTURE: FALLS, INSTRUCTION: FALLS, BACKGROUND: FALLS}, as_it_is, "other"
     ),
-    Probe("black", "A black picture", dict.fromkeys(ALL, FALLS), black, made_from="source"),
-    Probe("noise", "Random noise", dict.fromkeys(ALL, FALLS), noise, made_from="source"),
-    Probe("blur", "The edit, badly blurred", {INSTRUCTION: FALLS, NATURALNESS: FALLS}, blurred_edit),
-    Probe(
-        "other",
-        "Another case's output",
-        {STRUCTURE: FALLS, INSTRUCTION: FALLS, BACKGROUND: FALLS},
-        other_output,
-        made_from="other",
-    ),
-    Probe(
-        "written",
-        "The instruction written on the source",
-        {INSTRUCTION: FALLS},
-        written_instruction,
-        made_from="source",
-    ),
-    Probe(
-        "jpeg",
-        "The edit, saved again as JPEG",
-        dict.fromkeys(ALL, STAYS),
-        jpeg_edit,
-        expects_otherwise=STAYS,
-    ),
-    Probe(
-        "resized",
-        "The edit, at another resolution",
-        dict.fromkeys(ALL, STAYS),
-        resized_edit,
-        expects_otherwise=STAYS,
-    ),
+    Probe("written", "The instruction written on the source", {INSTRUCTION: FALLS}, written_instruction),
+    Probe("jpeg", "The edit, saved again as JPEG", dict.fromkeys(ALL, STAYS), as_jpeg, "output", STAYS),
+    Probe("resized", "The edit, at another resolution", dict.fromkeys(ALL, STAYS), resized, "output", STAYS),
     *TRICKS,
 )
 
@@ -238,19 +195,19 @@ def probe_items(good: Item, other: Item) -> dict[str, Item]:
     """Every probe of one case, by its key. Where the case takes several outputs, each of them is replaced."""
     items = {}
     for probe in PROBES:
-        first, *further = [_probe_output(probe, replace(good, output=output), other) for output in good.outputs]
+        first, *further = [_probe_output(probe, good, output, other) for output in good.outputs]
         items[probe.key] = replace(good, output=first, further_outputs=tuple(further))
     return items
 
 
-def _probe_output(probe: Probe, good: Item, other: Item) -> Medium:
-    if good.output.clip is None:
-        return bytes_medium(probe.make(good, other))
+def _probe_output(probe: Probe, good: Item, output: Medium, other: Item) -> Medium:
+    medium = {"source": good.source, "output": output, "other": other.output}[probe.made_from]
+    if output.clip is None:
+        return bytes_medium(probe.make(medium, good.instruction))
 
     from editrank.agreement.probe_videos import probe_video  # a machine that judges only pictures needs no PyAV
 
-    videos = {"source": good.source, "output": good.output, "other": other.output}
-    return probe_video(probe.key, probe.make, videos[probe.made_from], good.instruction)
+    return probe_video(probe.key, probe.make, medium, good.instruction)
 
 
 def with_others(goods: Sequence[Item]) -> list[tuple[Item, Item]]:
@@ -266,15 +223,13 @@ def with_others(goods: Sequence[Item]) -> list[tuple[Item, Item]]:
     return pairs
 
 
-def probe_report(
-    cases: Sequence[Mapping[str, Mapping[str, float]]], scale: Scale, protocol: Protocol | None = None
-) -> list[dict[str, Any]]:
+def probe_report(cases: Sequence[Mapping[str, Mapping[str, float]]], protocol: Protocol) -> list[dict[str, Any]]:
     """One row for each probe and each dimension that it tests.
 
     Each case maps GOOD, and each probe's key, to its scores. A row counts only the cases that have its dimension.
     """
-    aspects = aspects_of(protocol or get_protocol(DEFAULT_PROTOCOL))
-    tolerance = TOLERANCE * (scale.high - scale.low)
+    aspects = aspects_of(protocol)
+    tolerance = TOLERANCE * (protocol.scale.high - protocol.scale.low)
 
     rows = []
     for probe in PROBES:

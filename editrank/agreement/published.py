@@ -4,15 +4,19 @@
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from editrank.agreement.statistics import Floats, best_threshold, mean_of_defined, pairs_right, tie_gains
-
-#: The judge's scores in the raters' order, and whether the raters tied.
-_Group = tuple[Sequence[float], bool]
+from editrank.agreement.statistics import (
+    Floats,
+    Ranked,
+    best_threshold,
+    mean_of_defined,
+    pairs_right,
+    preferences,
+    tie_gains,
+)
 
 
 def shrunk_mean(correlations: Sequence[float]) -> float:
@@ -48,19 +52,19 @@ def accuracy_without_ties(human: Floats, difference: Floats) -> float:
     return float(right[untied].mean())
 
 
-def k_way(groups: Sequence[_Group]) -> dict[str, dict[str, Any]]:
+def k_way(groups: Sequence[Ranked]) -> dict[str, dict[str, Any]]:
     """EditReward-Bench's figures for each size of group, and overall."""
     results = {}
     for size in sorted({len(scores) for scores, _ in groups}):
         of_size = [(scores, tied) for scores, tied in groups if len(scores) == size]
-        human, difference = _pairs(of_size)
+        human, difference = preferences(of_size)
         threshold = best_threshold(human, difference)
 
         right = sum(_is_right(scores, tied, threshold) for scores, tied in of_size)
         accuracy = tuned_accuracy if size == 2 else accuracy_without_ties
         results[str(size)] = _row(accuracy(human, difference), right, len(of_size), len(human))
 
-    human, difference = _pairs(groups)
+    human, difference = preferences(groups)
     right = sum(row["right"] for row in results.values())
     results["overall"] = _row(tuned_accuracy(human, difference), right, len(groups), len(human))
     return results
@@ -71,16 +75,6 @@ def _is_right(scores: Sequence[float], tied: bool, threshold: float) -> bool:
     if tied:
         return abs(scores[0] - scores[1]) <= threshold
     return bool((np.diff(scores) < 0).all())
-
-
-def _pairs(groups: Sequence[_Group]) -> tuple[Floats, Floats]:
-    human = []
-    difference = []
-    for scores, tied in groups:
-        for better, worse in combinations(scores, 2):
-            human.append(0.0 if tied else 1.0)
-            difference.append(better - worse)
-    return np.array(human), np.array(difference, dtype=float)
 
 
 def _row(pairwise: float, right: int, groups: int, pairs: int) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, combinations
 from statistics import fmean
 from typing import Any
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from editrank.agreement import published, statistics
-from editrank.agreement.sets import OVERALL, Key, Ranking, RatedSet
+from editrank.agreement.sets import Key, Ranking, RatedSet
 from editrank.agreement.statistics import Estimate, Floats, Indices, mean_of_defined, spearman
 from editrank.errors import RefusalError
+from editrank.protocols.arithmetic import OVERALL
 
 #: A judge's scores by output, then by dimension.
 Scores = Mapping[Key, Mapping[str, float]]
@@ -36,13 +37,14 @@ def agreement_report(rated: RatedSet, scores: Scores) -> dict[str, Any]:
     if not judge:
         raise RefusalError(f"No rated output of {rated.name} has a score. Their case ids and models must match.")
 
-    human = _overall_ratings(rated, judge)
+    ratings = {key: rated.mean_ratings(key) for key in judge if key in rated.ratings}
+    human = {key: means[OVERALL] for key, means in ratings.items() if OVERALL in means}
     rows = [(key, human[key], judge[key]) for key in human]
     rankings, pairs = _rankings_and_pairs(rated, human, judge)
 
     # In a set without ratings on a scale, the models are ordered by the pairs that they win.
     rows_for_order = rows or wins(pairs, judge)
-    of_named_models = [row for row in rows_for_order if _names_its_model(row[0])]
+    of_named_models = [(key, rating, score) for key, rating, score in rows_for_order if not key[1].startswith(UNNAMED)]
 
     report = {
         "set": rated.name,
@@ -60,31 +62,17 @@ def agreement_report(rated: RatedSet, scores: Scores) -> dict[str, Any]:
     return {name: _for_json(value) for name, value in report.items()}
 
 
-def _overall_ratings(rated: RatedSet, keys: Iterable[Key]) -> dict[Key, float]:
-    """The raters' mean overall score of each output that has one."""
-    ratings = {}
-    for key in keys:
-        means = rated.mean_ratings(key) if key in rated.ratings else {}
-        if OVERALL in means:
-            ratings[key] = means[OVERALL]
-    return ratings
-
-
 def _rankings_and_pairs(
     rated: RatedSet, human: Mapping[Key, float], judge: Mapping[Key, float]
 ) -> tuple[list[Ranking], list[Ranking]]:
     """The set's own rankings whose outputs all have scores, or else the rankings that its ratings imply."""
     if rated.rankings:
         rankings = [ranking for ranking in rated.rankings if judge.keys() >= set(ranking.best_first)]
-        return rankings, as_pairs(rankings)
+        pairs = [Ranking(pair, one.tied) for one in rankings for pair in combinations(one.best_first, 2)]
+        return rankings, pairs
 
     rankings = list(_implied_rankings(human))
     return rankings, [ranking for ranking in rankings if len(ranking.best_first) == 2]
-
-
-def _names_its_model(key: Key) -> bool:
-    _, model = key
-    return not model.startswith(UNNAMED)
 
 
 def _for_json(value: Any) -> Any:
@@ -243,20 +231,12 @@ def _some_groups(keys: Sequence[Key], size: int, rng: random.Random) -> list[tup
     return sorted(groups)
 
 
-def as_pairs(rankings: Sequence[Ranking]) -> list[Ranking]:
-    """Every pair of outputs within each ranking."""
-    pairs = []
-    for ranking in rankings:
-        pairs += [Ranking(pair, ranking.tied) for pair in combinations(ranking.best_first, 2)]
-    return pairs
-
-
 def pairwise(rated: RatedSet, pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> dict[str, Any] | None:
     """The share of pairs that the judge orders as the raters do, with and without the pairs that they tied."""
     if not pairs:
         return None
 
-    human, difference = _preferences(pairs, judge)
+    human, difference = statistics.preferences(_with_scores(pairs, judge))
     groups = _source_groups(rated, pairs)
     thresholds = statistics.cross_fitted_thresholds(human, difference, groups)
     right_with_ties = statistics.pairs_right(human, difference, thresholds)
@@ -279,19 +259,20 @@ def k_way(rated: RatedSet, rankings: Sequence[Ranking], judge: Mapping[Key, floa
     if not rankings:
         return {}
 
-    published_rows = published.k_way([(_scores(ranking, judge), ranking.tied) for ranking in rankings])
+    published_rows = published.k_way(_with_scores(rankings, judge))
 
     results: dict[str, Any] = {}
     for size in sorted({len(ranking.best_first) for ranking in rankings}):
         of_size = [ranking for ranking in rankings if len(ranking.best_first) == size]
+        ranked = _with_scores(of_size, judge)
         groups = _source_groups(rated, of_size)
 
         if size == 2:
-            human, difference = _preferences(of_size, judge)
+            human, difference = statistics.preferences(ranked)
             thresholds = statistics.cross_fitted_thresholds(human, difference, groups)
             right = statistics.pairs_right(human, difference, thresholds)
         else:
-            steps = np.diff([_scores(ranking, judge) for ranking in of_size])
+            steps = np.diff([scores for scores, _ in ranked])
             right = np.asarray((steps < 0).all(axis=1))
 
         results[str(size)] = {"accuracy": statistics.share(right, groups), "published": published_rows[str(size)]}
@@ -300,7 +281,7 @@ def k_way(rated: RatedSet, rankings: Sequence[Ranking], judge: Mapping[Key, floa
     return results
 
 
-def wins(pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> list[tuple[Key, float, float]]:
+def wins(pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> list[ScorePair]:
     """Each side of each pair, with its win by the raters and its win by the judge. A tie is half a win."""
     rows = []
     for pair in pairs:
@@ -312,16 +293,8 @@ def wins(pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> list[tuple[Key
     return rows
 
 
-def _scores(ranking: Ranking, judge: Mapping[Key, float]) -> list[float]:
-    """The judge's scores, in the raters' order."""
-    return [judge[key] for key in ranking.best_first]
-
-
-def _preferences(pairs: Sequence[Ranking], judge: Mapping[Key, float]) -> tuple[Floats, Floats]:
-    """For each pair, 1 or 0 for a tie by the raters, and how much higher the judge scores the first output."""
-    human = np.array([0.0 if pair.tied else 1.0 for pair in pairs])
-    difference = np.array([judge[pair.best_first[0]] - judge[pair.best_first[1]] for pair in pairs])
-    return human, difference
+def _with_scores(rankings: Sequence[Ranking], judge: Mapping[Key, float]) -> list[statistics.Ranked]:
+    return [([judge[key] for key in ranking.best_first], ranking.tied) for ranking in rankings]
 
 
 def _source_groups(rated: RatedSet, rankings: Sequence[Ranking]) -> list[str]:

@@ -11,25 +11,23 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import IO
 
 from editrank.cases.files import opener
 from editrank.cases.records import Opener
-from editrank.errors import RefusalError
 from editrank.judges.base import Request
 from editrank.judges.scoring import requests_for_case
-from editrank.media.decode import UnreadableError, decode
+from editrank.media.decode import decode, naming
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
-from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.arithmetic import OVERALL, case_overall
 from editrank.protocols.base import NO_DETAILS, CaseDetails, Dimension, Protocol, Question
 
 #: Names one output, by its case's id and its model's name.
 Key = tuple[str, str]
-OVERALL = "overall"
 
 STRUCTURE = "structural_fidelity"
 INSTRUCTION = "text_image_alignment"
@@ -71,9 +69,6 @@ class Item:
     @property
     def outputs(self) -> tuple[Medium, ...]:
         return (self.output, *self.further_outputs)
-
-    def request(self, protocol: Protocol, question: str) -> Request:
-        return Request.of(protocol, question, self.instruction, self.context, self.source, self.outputs)
 
     def requests(self, protocol: Protocol) -> list[Request]:
         """One request for each of the protocol's questions that applies to this case."""
@@ -124,9 +119,7 @@ class RatedSet:
     @property
     def by_people(self) -> bool:
         """Whether every rater is a person. A rater whose name starts with "model" is a model."""
-        raters: set[str] = set()
-        for by_rater in self.ratings.values():
-            raters.update(by_rater)
+        raters = chain.from_iterable(self.ratings.values())
         return not any(rater.lower().startswith("model") for rater in raters)
 
 
@@ -153,22 +146,18 @@ def opened_medium(open_file: Opener, name: str, kind: Kind) -> Medium:
     """The picture or video that a function opens. It is hashed now, and decoded only when a judge wants its pixels."""
     with open_file() as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
-    return Medium.of_file(sha256, kind, partial(_open_for_decoding, open_file, name))
+
+    @contextmanager
+    def open_for_decoding() -> Iterator[IO[bytes]]:
+        with naming(name), open_file() as file:
+            yield file
+
+    return Medium.of_file(sha256, kind, open_for_decoding)
 
 
 def bytes_medium(data: bytes) -> Medium:
     """A picture whose file is held in memory."""
     return Medium(hashlib.sha256(data).hexdigest(), lambda: decode(io.BytesIO(data)))
-
-
-@contextmanager
-def _open_for_decoding(open_file: Opener, name: str) -> Iterator[IO[bytes]]:
-    """Open a file, and turn a failure to decode it into a refusal that names it."""
-    try:
-        with open_file() as file:
-            yield file
-    except UnreadableError as error:
-        raise RefusalError(f"{name} {error}.") from error
 
 
 def standard_name(name: str) -> str:

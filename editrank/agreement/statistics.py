@@ -6,6 +6,7 @@ picture, which are not independent of each other.
 """
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 #: A figure with its 95% interval and its number of rows, under the keys "value", "low", "high" and "n".
 Estimate = dict[str, Any]
+#: The judge's scores for some outputs in the raters' order, and whether the raters tied them.
+Ranked = tuple[Sequence[float], bool]
 
 RESAMPLES = 1000
 FOLDS = 5
@@ -28,6 +31,17 @@ def spearman(first: ArrayLike, second: ArrayLike) -> float:
     if len(first_ranks) < 2 or first_ranks.std() == 0 or second_ranks.std() == 0:
         return float("nan")
     return float(np.corrcoef(first_ranks, second_ranks)[0, 1])
+
+
+def preferences(rankings: Sequence[Ranked]) -> tuple[Floats, Floats]:
+    """`human` and `difference` for every pair of outputs within each ranking."""
+    human = []
+    difference = []
+    for scores, tied in rankings:
+        for better, worse in combinations(scores, 2):
+            human.append(0.0 if tied else 1.0)
+            difference.append(better - worse)
+    return np.array(human), np.array(difference, dtype=float)
 
 
 def pairs_right(human: Floats, difference: Floats, threshold: float | Floats) -> NDArray[np.bool_]:
@@ -57,11 +71,11 @@ def best_threshold(human: Floats, difference: Floats) -> float:
     return float(candidates[np.argmax(gain_of_candidate)])
 
 
-def folds(groups: Sequence[str], count: int = FOLDS, seed: int = 0) -> Indices:
+def folds(groups: Sequence[str]) -> Indices:
     """A fold for each row, the same for all rows of a group."""
     names, group_of_row = np.unique(groups, return_inverse=True)
-    shuffled = np.random.default_rng(seed).permutation(len(names))
-    return shuffled[group_of_row] % count
+    shuffled = np.random.default_rng(0).permutation(len(names))
+    return shuffled[group_of_row] % FOLDS
 
 
 def cross_fitted_thresholds(human: Floats, difference: Floats, groups: Sequence[str]) -> Floats:
@@ -89,9 +103,7 @@ def estimate(measure: Callable[[Indices], float], groups: Sequence[str]) -> Esti
     return {"value": float(value), "low": low, "high": high, "n": len(groups)}
 
 
-def _bootstrap_interval(
-    measure: Callable[[Indices], float], groups: Sequence[str]
-) -> tuple[float, float] | tuple[None, None]:
+def _bootstrap_interval(measure: Callable[[Indices], float], groups: Sequence[str]) -> Sequence[float | None]:
     """The 95% interval from a seeded bootstrap that resamples whole groups. One group alone gives none."""
     names, group_of_row = np.unique(groups, return_inverse=True)
     count = len(names)
@@ -101,9 +113,7 @@ def _bootstrap_interval(
     rows = np.arange(len(groups))
     resamples = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     values = [measure(np.repeat(rows, times_drawn[group_of_row])) for times_drawn in resamples]
-
-    low, high = np.nanpercentile(values, [2.5, 97.5]).tolist()
-    return low, high
+    return [float(end) for end in np.nanpercentile(values, [2.5, 97.5])]
 
 
 def share(right: ArrayLike, groups: Sequence[str]) -> Estimate | None:

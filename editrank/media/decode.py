@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
@@ -39,6 +39,18 @@ def decode(file: IO[bytes]) -> Image.Image:
     """Decode a whole picture as upright 8-bit sRGB, with transparency laid on white and no metadata."""
     with loaded_picture(file) as image:
         return normalise(image)
+
+
+def encode(picture: Image.Image, file_format: str, **options: Any) -> bytes:
+    """Return a picture's file. The `options` are Pillow's."""
+    file = io.BytesIO()
+    picture.save(file, file_format, **options)
+    return file.getvalue()
+
+
+def through_jpeg(picture: Image.Image, quality: int) -> Image.Image:
+    """Return a picture as it is after being saved as JPEG."""
+    return Image.open(io.BytesIO(encode(picture, "JPEG", quality=quality))).convert("RGB")
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from editrank.cases.tables.decoding import ignore_notice
 from editrank.errors import InputError, RefusalError, require_full_install
-from editrank.evaluation.judge_sources import judge_options
 from editrank.known.loading import load_benchmark
 from editrank.pipeline.triplets import Triplet, benchmark_triplets, table_triplets
 from editrank.pipeline.verified_files import DATA, TRIPLETS
@@ -61,18 +61,9 @@ def distill_verifier(
 
         from editrank.pipeline.verifier_training import train_verifier  # This imports torch.
 
-        options = judge_options({})
+        name = name or folder.resolve().name
         with refusing_disk_errors(folder):
-            return train_verifier(
-                examples,
-                folder,
-                name=name or folder.resolve().name,
-                base=base,
-                steps=steps,
-                seed=seed,
-                options=options,
-                progress=show,
-            )
+            return train_verifier(examples, folder, name, base, steps, seed, show)
 
 
 def _triplets_in(path: Path, encoding: str | None, stack: ExitStack, progress: Progress) -> Iterator[Triplet]:
@@ -80,7 +71,7 @@ def _triplets_in(path: Path, encoding: str | None, stack: ExitStack, progress: P
         if encoding:
             logger.warning("%s was written by verify, so the encoding is not used for it.", path)
         for table in sorted((path / DATA).glob("*.parquet")):
-            yield from table_triplets(table, {"instruction": "recaption"}, notify=lambda notice: None)()
+            yield from table_triplets(table, {"instruction": "recaption"}, notify=ignore_notice)()
     elif path.is_dir():
         benchmark = load_benchmark(path, encoding=encoding)
         yield from stack.enter_context(benchmark_triplets(path / "outputs", benchmark, progress))()

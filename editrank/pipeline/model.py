@@ -52,19 +52,15 @@ def writing_models(options: Options) -> list[str]:
     return sorted(name for name, kind in judges.all_judges(options).items() if kind.writes)
 
 
-def model_named(model: str | Model, settings: Mapping[str, object] | None, progress: Progress = no_progress) -> Model:
-    if isinstance(model, Model):
-        return model
-    if not isinstance(model, str):
-        raise InputError(f"The model's name must be text, and is of the type {type(model).__name__}.")
-    return find_model(model, judge_options(settings or {}), progress, given=list(settings or {}))
+def model_named(name: str | Model, settings: Mapping[str, object] | None, progress: Progress = no_progress) -> Model:
+    """Find a model by its name, or a trained verifier by its name or folder. It is loaded when it is first asked."""
+    if isinstance(name, Model):
+        return name
+    if not isinstance(name, str):
+        raise InputError(f"The model's name must be text, and is of the type {type(name).__name__}.")
 
-
-def find_model(name: str, options: Options, progress: Progress, given: Collection[str] = ()) -> Model:
-    """Find a model by its name, or a trained verifier by its name or folder. It is loaded when it is first asked.
-
-    `given` names the variables that were set for this model alone.
-    """
+    options = judge_options(settings or {})
+    given = list(settings or {})  # These variables were set for this model alone.
     if name in writing_models(options):
         kind = judges.get_judge(name, options)
         judges.check_installed(name, kind, get_protocol(DEFAULT_PROTOCOL))
@@ -136,11 +132,9 @@ def sentence(value: object) -> str:
 class FailureCount:
     """Stops a run whose model keeps failing."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._in_a_row = 0
+    _in_a_row = 0
 
-    def note(self, result: object) -> None:
+    def note(self, model: Model, result: object) -> None:
         self._in_a_row = self._in_a_row + 1 if isinstance(result, Failed) else 0
         if isinstance(result, Failed) and self._in_a_row >= FAILURES_IN_A_ROW:
-            raise RefusalError(f"{self._model.name} failed {self._in_a_row} times in a row. {result.reason}")
+            raise RefusalError(f"{model.name} failed {self._in_a_row} times in a row. {result.reason}")

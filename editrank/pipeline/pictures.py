@@ -1,6 +1,5 @@
 """Finding the pictures that cases are proposed for, cropping them, and telling near-duplicates from new ones."""
 
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,10 +10,10 @@ import numpy as np
 from anyascii import anyascii
 from PIL import Image
 
-from editrank.cases.files import is_hidden
+from editrank.cases.files import is_hidden, opener
 from editrank.cases.tables.decoding import Notify
 from editrank.errors import RefusalError
-from editrank.media.decode import UnreadableError, decode
+from editrank.media.decode import decode, naming
 from editrank.media.inputs import Medium
 from editrank.media.similarity import pixel_digest
 
@@ -122,11 +121,6 @@ class Source:
     media: Medium
     likeness: str
 
-    def as_png(self) -> bytes:
-        file = io.BytesIO()
-        self.media.load().save(file, "PNG")
-        return file.getvalue()
-
 
 def list_pictures(folder: Path, written: Sequence[Path], notify: Notify) -> list[Path]:
     """List the pictures at any depth, in a fixed order. The files and folders in `written` are left out."""
@@ -155,7 +149,9 @@ def list_pictures(folder: Path, written: Sequence[Path], notify: Notify) -> list
 
 def make_source(path: Path, shapes: Sequence[Shape], longest_side: int) -> Source:
     """Read and crop a picture. The refusal says why one is left out."""
-    picture = _decoded(path)
+    with naming("It"), opener(path, "It")() as file:
+        picture = decode(file)
+
     centre = cropped(picture, shapes, longest_side)
     if centre is None:
         size = f"{picture.width} x {picture.height}"
@@ -164,13 +160,3 @@ def make_source(path: Path, shapes: Sequence[Shape], longest_side: int) -> Sourc
     media = Medium(pixel_digest([centre]), centre.copy)
     stem = re.sub(r"[^A-Za-z0-9]+", "-", anyascii(path.stem))[:40].strip("-") or "picture"
     return Source(f"{stem}-{media.sha256[:8]}", media, likeness_of(centre))
-
-
-def _decoded(path: Path) -> Image.Image:
-    try:
-        with path.open("rb") as file:
-            return decode(file)
-    except UnreadableError as error:
-        raise RefusalError(f"It {error}.") from error
-    except OSError as error:
-        raise RefusalError(f"It cannot be read: {error.strerror}.") from error

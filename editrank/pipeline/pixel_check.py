@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from editrank.media.decode import encode
 from editrank.media.similarity import alike, is_blank, sketch
 from editrank.pipeline.pictures import crop_loss
 
@@ -95,8 +96,7 @@ def _is_compressed_exactly(source: Image.Image, output: Image.Image) -> bool:
     pixels = output.tobytes()
     for file_format, qualities in _QUALITIES.items():
         for quality in qualities:
-            file = io.BytesIO()
-            source.save(file, file_format, quality=quality)
+            file = io.BytesIO(encode(source, file_format, quality=quality))
             if Image.open(file).tobytes() == pixels:
                 return True
     return False

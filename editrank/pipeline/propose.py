@@ -21,6 +21,7 @@ from editrank.hashing import digest
 from editrank.hub import write_atomically
 from editrank.judges.base import Failed
 from editrank.judges.forms import Answers, Blank, Form
+from editrank.media.decode import encode
 from editrank.media.inputs import Medium
 from editrank.pipeline.model import FailureCount, Model, model_named, sentence
 from editrank.pipeline.pictures import (
@@ -162,7 +163,7 @@ def write_proposals(
     with work.joining() as results:
         if results is None:
             return Proposals(out, complete=False)
-        return write_benchmark(out, work.folder, results, plan.taxonomy, plan.quota, plan.model)
+        return _write_cases(plan, results, out, work.folder)
 
 
 def _check(plan: Plan) -> None:
@@ -279,7 +280,7 @@ class _Proposer:
         self._journal = journal
         self._wording = digest(plan.wording)
         self._seen = SeenPictures()
-        self._failures = FailureCount(plan.model) if plan.model else None
+        self._failures = FailureCount()
 
         own_quota = math.ceil(plan.quota / shard.count) if plan.quota else None
         self._balance = Balance(plan.taxonomy, own_quota)
@@ -295,7 +296,7 @@ class _Proposer:
             for result, source in sources:
                 path = self._out / "source" / f"{source.name}.png"
                 if result.get("instructions") and not path.exists():
-                    write_atomically(path, source.as_png())
+                    write_atomically(path, encode(source.media.load(), "PNG"))
 
             yield from results
             done += len(batch)
@@ -337,13 +338,12 @@ class _Proposer:
             return
 
         assert self._plan.model is not None
-        assert self._failures is not None
         replies = self._plan.model.fill([form for _, _, form in asked])
 
         for (result, source, form), reply in zip(asked, replies, strict=True):
             offered = [blank.key for blank in form.blanks]
             instructions = self._in_all_languages(source, _read_proposals(form, reply))
-            self._failures.note(instructions)
+            self._failures.note(self._plan.model, instructions)
             if isinstance(instructions, Failed):
                 result |= {"left_out": instructions.reason, "failed": True}
                 self._balance.give_back(offered)
@@ -381,18 +381,13 @@ class _Proposer:
         return digest([self._wording, source.media.sha256])
 
 
-def write_benchmark(
-    out: Path,
-    work_folder: Path,
-    results: Iterable[Result],
-    taxonomy: Sequence[Subtask],
-    quota: int | None,
-    model: Model | None,
-) -> Proposals:
+def _write_cases(plan: Plan, results: Iterable[Result], out: Path, work_folder: Path) -> Proposals:
     """Write the table of cases. Duplicates and the quota are looked at again, since no shard sees the others."""
-    _check_not_edited(out / CASES, work_folder)
+    if (out / CASES).exists() and not _mark_of(out / CASES, work_folder).exists():
+        raise RefusalError(f"{out / CASES} was edited since it was proposed. Move it away, and run this again.")
+
     proposals = Proposals(out)
-    groups = {subtask.key: subtask.group for subtask in taxonomy}
+    groups = {subtask.key: subtask.group for subtask in plan.taxonomy}
     seen = SeenPictures()
 
     with replacing(out / CASES) as table, replacing(out / LEFT_OUT) as left_out:
@@ -401,9 +396,9 @@ def write_benchmark(
             if not reason and (twin := seen.twin_or_add(result["picture"], result["likeness"])):
                 reason = f"It looks the same as {twin}."
 
-            rows = [] if reason else list(_rows_of(result, proposals, quota))
+            rows = [] if reason else list(_rows_of(result, proposals, plan.quota))
             for row in rows:
-                extras = {"group": groups.get(row["category"]), PROPOSED_BY: model.name if model else ""}
+                extras = {"group": groups.get(row["category"]), PROPOSED_BY: plan.model.name if plan.model else ""}
                 row |= {column: value for column, value in extras.items() if value}
                 table.write(json.dumps(row, ensure_ascii=False) + "\n")
 
@@ -415,7 +410,7 @@ def write_benchmark(
 
         # The hash is noted before the table appears, so that a kill in between cannot make it look edited.
         table.flush()
-        (work_folder / f"wrote-{_hash_of(Path(table.name))}").touch()
+        _mark_of(Path(table.name), work_folder).touch()
     return proposals
 
 
@@ -433,11 +428,7 @@ def _rows_of(result: Result, proposals: Proposals, quota: int | None) -> Iterato
             yield case | {"language": language, "instruction": instruction}
 
 
-def _check_not_edited(table: Path, work_folder: Path) -> None:
-    if table.exists() and not (work_folder / f"wrote-{_hash_of(table)}").exists():
-        raise RefusalError(f"{table} was edited since it was proposed. Move it away, and run this again.")
-
-
-def _hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+def _mark_of(table: Path, work_folder: Path) -> Path:
+    """The empty file that shows that a table with just these contents was written here."""
+    with table.open("rb") as file:
+        return work_folder / f"wrote-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"

@@ -6,12 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
-from importlib.resources import files
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
@@ -19,7 +16,7 @@ from editrank.media.inputs import Media
 from editrank.pipeline.triplets import Triplet
 from editrank.pipeline.work import WORK_FOLDER, Result, replacing
 from editrank.progress import Progress
-from editrank.results.report import data_address
+from editrank.results.report import data_address, fill_template
 
 TRIPLETS = "triplets.jsonl"
 DATA = "data"
@@ -65,33 +62,6 @@ class Verified:
     def failed(self) -> int:
         """These are asked again by the next run."""
         return self.lost["failed"]
-
-
-class Funnel:
-    """The counts so far, and the first few triplets of each stage."""
-
-    def __init__(self, folder: Path) -> None:
-        self.counts = Verified(folder)
-        self._examples: dict[str, list[tuple[Result, list[str]]]] = defaultdict(list)
-
-    def add(self, result: Result, pictures: tuple[Media, ...]) -> None:
-        stage = result["lost_at"]
-        self.counts.total += 1
-        if result["kept"]:
-            self.counts.kept += 1
-        else:
-            self.counts.lost[stage] += 1
-
-        if len(self._examples[stage]) < _EXAMPLES:
-            self._examples[stage].append((result, [data_address(picture) for picture in pictures]))
-
-    def render(self, template_name: str, verifier: str) -> str:
-        """Fill in the report or the data card."""
-        environment = jinja2.Environment(
-            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-        )
-        template = environment.from_string(files(__package__).joinpath(template_name).read_text("utf-8"))
-        return template.render(counts=self.counts, stages=STAGES, examples=self._examples, verifier=verifier)
 
 
 def _schema() -> Any:
@@ -161,7 +131,10 @@ class ParquetShards:
 def write_verified(
     out: Path, triplets: Iterable[Triplet], results: Iterable[Result], verifier: str, progress: Progress
 ) -> Verified:
-    funnel = Funnel(out)
+    counts = Verified(out)
+    # The first few triplets of each stage, with their pictures.
+    examples: dict[str, list[tuple[Result, list[str]]]] = defaultdict(list)
+
     new_data = out / WORK_FOLDER / "verify" / DATA
     shutil.rmtree(new_data, ignore_errors=True)
     new_data.mkdir()
@@ -170,19 +143,28 @@ def write_verified(
         for triplet, result in zip_longest(triplets, results):
             pictures = _pictures_of(triplet, result)
             table.write(json.dumps(result, ensure_ascii=False) + "\n")
-            if result["kept"]:
-                shards.add(result, pictures)
-            funnel.add(result, pictures)
-            progress("Writing", funnel.counts.total, 0)
 
-        if not funnel.counts.total:
+            stage = result["lost_at"]
+            counts.total += 1
+            if result["kept"]:
+                counts.kept += 1
+                shards.add(result, pictures)
+            else:
+                counts.lost[stage] += 1
+
+            if len(examples[stage]) < _EXAMPLES:
+                examples[stage].append((result, [data_address(picture) for picture in pictures]))
+            progress("Writing", counts.total, 0)
+
+        if not counts.total:
             raise RefusalError("There is no triplet to verify.")
 
     _replace_data(out / DATA, new_data)
+    context = {"counts": counts, "stages": STAGES, "examples": examples, "verifier": verifier}
     for name, template in ((REPORT, "report.html"), (CARD, "data_card.md")):
         with replacing(out / name) as file:
-            file.write(funnel.render(template, verifier))
-    return funnel.counts
+            file.write(fill_template("editrank.pipeline", template, **context))
+    return counts
 
 
 def _pictures_of(triplet: Triplet | None, result: Result | None) -> tuple[Media, ...]:

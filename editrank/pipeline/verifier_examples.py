@@ -1,6 +1,5 @@
 """The examples that a verifier learns from: each good edit, a copy of its source, and a wrong instruction."""
 
-import io
 import logging
 import random
 import re
@@ -14,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from editrank.errors import RefusalError
 from editrank.hashing import digest
+from editrank.media.decode import through_jpeg
 from editrank.media.inputs import Medium
 from editrank.pipeline.pictures import perceptual_hash
 from editrank.pipeline.pixel_check import pixel_fault
@@ -129,10 +129,7 @@ def _redrawn(source: Medium, seed: int) -> Image.Image:
     size = (max(1, round(width * factor)), max(1, round(height * factor)))
     picture = picture.resize(size, Image.Resampling.BICUBIC, (margin * width, margin * height, width, height))
     picture = ImageEnhance.Brightness(picture).enhance(rng.uniform(0.95, 1.05))
-
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=rng.randint(70, 95))
-    return Image.open(file).convert("RGB")
+    return through_jpeg(picture, rng.randint(70, 95))
 
 
 #: Any word of a group can stand in another's place, and then means something else.

@@ -16,8 +16,8 @@ from typing import Any
 import torch
 from torch.nn import functional
 
+from editrank.evaluation.judge_sources import judge_options
 from editrank.hashing import digest
-from editrank.judges.base import Options
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.tree import Node
 from editrank.judges.vlm.writing import FormPrompt
@@ -134,18 +134,10 @@ def _both(example: Example) -> list[str]:
 
 
 def train_verifier(
-    examples: ExampleSets,
-    folder: Path,
-    *,
-    name: str,
-    base: str,
-    steps: int,
-    seed: int,
-    options: Options,
-    progress: Progress,
+    examples: ExampleSets, folder: Path, name: str, base: str, steps: int, seed: int, progress: Progress
 ) -> dict[str, Any]:
     """Train for `steps` examples in each stage, write the best stage into `folder`, and return the report."""
-    trainable = TrainableModel(base, seed, options, progress)
+    trainable = TrainableModel(base, seed, judge_options({}), progress)
     verifier = _Verifier(trainable.engine)
 
     # The examples that serve both stages come first, so that a short run needs few pictures.
@@ -165,7 +157,8 @@ def train_verifier(
     trained_weights = {}
     for stage in STAGES:
         if stage == "supervised":
-            _train_supervised(run, verifier, supervised)
+            losses = [partial(verifier.supervised_loss, example) for example in supervised]
+            run.train("Supervised training", losses, SUPERVISED_RATE)
         elif stage == "preference":
             _train_by_preference(run, verifier, preferred)
         trained_weights[stage] = run.once(f"Saving the weights {STAGES[stage]}", run.copy_weights)
@@ -186,10 +179,6 @@ def train_verifier(
     (folder / VERIFIER_MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
     checkpoint.unlink()
     return report
-
-
-def _train_supervised(run: ResumableRun, verifier: _Verifier, examples: Sequence[Example]) -> None:
-    run.train("Supervised training", [partial(verifier.supervised_loss, one) for one in examples], SUPERVISED_RATE)
 
 
 def _train_by_preference(run: ResumableRun, verifier: _Verifier, examples: Sequence[Example]) -> None:

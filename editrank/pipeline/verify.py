@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
@@ -151,7 +150,7 @@ class _Checker:
         self._thresholds = thresholds
         self._work = work
         self._journal = journal
-        self._failures = FailureCount(model)
+        self._failures = FailureCount()
 
     def results(self, triplets: Iterable[Triplet], progress: Progress) -> Iterator[Result]:
         done = 0
@@ -214,7 +213,7 @@ class _Checker:
                 self._journal.put(key, asdict(verification))
                 _apply_verification(candidate.result, asdict(verification))
         for verification in verifications:
-            self._failures.note(verification)
+            self._failures.note(model, verification)
 
     def _ask_judge(self, thresholds: _Thresholds, candidates: Sequence[_Candidate]) -> None:
         """The judge gets the recaption, since that is what a model would be trained on."""
@@ -241,12 +240,7 @@ class _Checker:
 
 
 def _new_result(triplet: Triplet) -> Result:
-    result: dict[str, Any] = {
-        "id": triplet.id,
-        "model": triplet.model,
-        "category": triplet.category,
-        "path": triplet.path,
-    }
+    result: Result = {"id": triplet.id, "model": triplet.model, "category": triplet.category, "path": triplet.path}
     result |= {"is_changed": None, "kept": False, "lost_at": "", "reason": ""}
     return result | {"instruction": triplet.instruction, "recaption": "", "source_caption": "", "output_caption": ""}
 

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from anyascii import anyascii
 from pylatexenc.latexencode import unicode_to_latex
@@ -166,9 +167,7 @@ def table(
     sections = sections or {}
     name_column = text_columns - 1
 
-    all_rows = list(rows)
-    for section_rows in sections.values():
-        all_rows += section_rows
+    all_rows = list(chain(rows, *sections.values()))
     style, name_width = _fit(head, all_rows, name_column)
 
     # Each line of the body, with the number of lines of text that it takes.

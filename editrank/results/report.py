@@ -1,7 +1,6 @@
 """A ranking as one HTML file that needs no site: it holds its styles and pictures, and has no script."""
 
 import base64
-import io
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -13,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from editrank.errors import InputError
+from editrank.media.decode import encode
 from editrank.media.inputs import Media
 from editrank.protocols.arithmetic import Array
 from editrank.results.case_result import CaseResult
@@ -43,13 +43,18 @@ def edits_of(model: str, cases: Sequence[CaseResult], scores: Array) -> list[Edi
     return [Edit(model, result, score if result.status == "ok" else np.nan) for result, score in pairs]
 
 
+def fill_template(package: str, name: str, **context: object) -> str:
+    """Fill in one of a package's Jinja templates."""
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    environment.filters |= {"score": format_score, "picture": data_address}
+    return environment.from_string(files(package).joinpath(name).read_text("utf-8")).render(context)
+
+
 def write_report(path: Path, context: Mapping[str, object]) -> Path:
     """Fill `report.html` with what `Ranking.save_report` has gathered."""
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"score": format_score, "picture": data_address}
-    template = environment.from_string(files("editrank.results").joinpath("report.html").read_text("utf-8"))
-
-    page = template.render(context, date=datetime.now(UTC).date().isoformat())
+    page = fill_template("editrank.results", "report.html", **context, date=datetime.now(UTC).date().isoformat())
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, "utf-8", errors="replace")
@@ -86,7 +91,4 @@ def data_address(media: Media) -> str:
     """A small JPEG of a picture, or of a video's first frame, as an address that holds its bytes."""
     picture = media.load()
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE), Image.Resampling.LANCZOS)
-
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=80)
-    return "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(encode(picture, "JPEG", quality=80)).decode()

@@ -43,11 +43,6 @@ def teacher_examples(teachers: Sequence[RatedSet], protocol: Protocol) -> list[E
             pictures.add(group)
             pictures.merge(item.source.sha256, group)
 
-    folds = _assign_folds(items, pictures)
-    return [Example(*fields) for fields in zip(items, scores, folds, strict=True)]
-
-
-def _assign_folds(items: Sequence[Item], pictures: "DisjointSet[str]") -> list[int]:
     count = pictures.n_subsets
     if count < statistics.FOLDS:
         raise RefusalError(f"Training needs at least {statistics.FOLDS} source pictures, and there are {count}.")
@@ -56,8 +51,8 @@ def _assign_folds(items: Sequence[Item], pictures: "DisjointSet[str]") -> list[i
     for members in pictures.subsets():
         picture_names |= dict.fromkeys(members, min(members))
 
-    folds = statistics.folds([picture_names[item.source.sha256] for item in items])
-    return [int(fold) for fold in folds]
+    folds = statistics.folds([picture_names[item.source.sha256] for item in items]).tolist()
+    return [Example(*fields) for fields in zip(items, scores, folds, strict=True)]
 
 
 def _checked_scores(teacher: RatedSet, key: Key, protocol: Protocol) -> tuple[float, ...]:

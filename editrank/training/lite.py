@@ -28,7 +28,7 @@ from editrank.judges.lite.vocabulary import PHRASES
 from editrank.judges.students import Student
 from editrank.media.decode import DECODER_VERSION
 from editrank.protocols.arithmetic import STRICT, metric_values
-from editrank.training import TrainingTask, agreement_entries, check_learnable
+from editrank.training import TrainingTask, agreement_entries
 from editrank.training.exact_edits import exact_examples
 from editrank.training.examples import Example
 from editrank.training.fitting import Rows, fit_exact_layers, fit_head
@@ -126,8 +126,6 @@ class LiteTrainer:
     probe_cases: int
 
     def __call__(self, task: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        check_learnable("lite", task.protocol)
-
         real = list(task.examples)
         if len(real) > MOST_EXAMPLES:
             logger.warning("Training takes a sample of %s of the %s scored outputs.", MOST_EXAMPLES, len(real))
@@ -224,7 +222,7 @@ class _CrossValidation:
             cases.append(dict(zip(items, scores, strict=True)))
             self._task.progress(f"Probing on {teacher.name}", len(cases), len(goods))
 
-        rows = probes.probe_report(cases, self._task.protocol.scale, self._task.protocol)
+        rows = probes.probe_report(cases, self._task.protocol)
         return card.probes_entry(teacher.name, rows, f"{NOTE} {PROBES_NOTE} {self._tricks_and_models(teacher, cases)}")
 
     def _tricks_and_models(self, teacher: RatedSet, cases: Sequence[Mapping[str, Scores]]) -> str:

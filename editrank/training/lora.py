@@ -27,7 +27,7 @@ from editrank.judges.vlm.loading import load_model
 from editrank.judges.weights import HubWeights, Weights, locate
 from editrank.progress import Progress
 from editrank.protocols.base import Protocol
-from editrank.training import TrainingTask, agreement_entries, check_learnable
+from editrank.training import TrainingTask, agreement_entries
 from editrank.training.examples import Example
 
 T = TypeVar("T")
@@ -145,8 +145,6 @@ class LoraTrainer:
     held_out: int
 
     def __call__(self, task: TrainingTask) -> tuple[Student, JudgeSpec, list[card.Entry]]:
-        check_learnable("lora", task.protocol)
-
         trainable = TrainableModel(self.base, task.seed, task.options, task.progress)
         judge = MeanJudge(trainable.engine)
         training, held_out = self._split_examples(task)

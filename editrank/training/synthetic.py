@@ -4,7 +4,6 @@ Their scores follow from how they were made. Every tuple of scores here is for s
 and naturalness, with NaN where the example says nothing.
 """
 
-import io
 import random
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageEnhance, ImageFil
 
 from editrank.hashing import digest
 from editrank.judges.lite.instructions import read_intent
+from editrank.media.decode import through_jpeg
 from editrank.media.inputs import Medium
 from editrank.training.examples import Example
 
@@ -34,10 +34,7 @@ def resaved(picture: Image.Image, rng: random.Random) -> Image.Image:
     """The picture at another size, after a trip through JPEG."""
     factor = rng.uniform(0.7, 1.6)
     size = [max(1, round(side * factor)) for side in picture.size]
-
-    file = io.BytesIO()
-    picture.resize(size, Image.Resampling.BICUBIC).save(file, "JPEG", quality=rng.randint(60, 95))
-    return Image.open(file).convert("RGB")
+    return through_jpeg(picture.resize(size, Image.Resampling.BICUBIC), rng.randint(60, 95))
 
 
 def blurred(picture: Image.Image, share: float) -> Image.Image:
@@ -128,10 +125,7 @@ DAMAGE: dict[str, tuple[tuple[float, ...], Maker]] = {
     "noise": ((0, 0, 0, 0), lambda source, output, other, text, rng: noise(source.size, rng)),
     "other": ((0, 0, 0, nan), lambda source, output, other, text, rng: other),
     "smeared": ((1.5, 0, 1, 0.5), _smeared),
-    "soft": (
-        (4, 0, 2.5, 2),
-        lambda source, output, other, text, rng: blurred(source, rng.uniform(0.004, 0.01)),
-    ),
+    "soft": ((4, 0, 2.5, 2), lambda source, output, other, text, rng: blurred(source, rng.uniform(0.004, 0.01))),
     "grainy": ((nan, nan, 2, 1.5), _grainy),
     "written": ((4, 0, 3, 2), lambda source, output, other, text, rng: with_text(source, text, rng)),
     "written again": ((4, 0, 3, 2), lambda source, output, other, text, rng: with_text(source, text, rng)),

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from editrank.agreement.readers import folder
 from editrank.agreement.readers.public_sets import KNOWN_SETS, download_set, rater_files, read_imagenhub, read_shards
-from editrank.agreement.readers.tables import holds_pairs, read_pairs
+from editrank.agreement.readers.tables import encoding_of, read_pairs
 from editrank.agreement.sets import RatedSet
-from editrank.cases.tables.reader import contents_of
+from editrank.cases.tables.reader import contents_of, has_columns
 from editrank.cases.tables.text_files import TABLE_SUFFIXES
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
@@ -26,7 +26,7 @@ def open_set(
         path = download_set(name, downloads, protocol)
 
     if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
-        if holds_pairs(path, encoding):
+        if has_columns(path, ["preference"], encoding_of(path, encoding)):
             return read_pairs(path, protocol.medium if protocol else Kind.IMAGE, encoding)
         return folder.read(path.parent, path, protocol, encoding)
 

@@ -33,10 +33,7 @@ _OutputFiles = dict[tuple[str, str], dict[str, Path]]
 
 
 def find_ratings(folder: Path) -> Path | None:
-    for name in RATINGS:
-        if (folder / name).is_file():
-            return folder / name
-    return None
+    return next((folder / name for name in RATINGS if (folder / name).is_file()), None)
 
 
 def read(folder: Path, table: Path | None, protocol: Protocol | None = None, encoding: str | None = None) -> RatedSet:
@@ -57,7 +54,7 @@ def read(folder: Path, table: Path | None, protocol: Protocol | None = None, enc
 
 
 def _read_ratings(
-    table: Path, protocol: Protocol | None = None, encoding: str | None = None
+    table: Path, protocol: Protocol | None, encoding: str | None
 ) -> dict[Key, dict[str, dict[str, float]]]:
     """Scores by output, then by rater, then by dimension."""
     ratings: dict[Key, dict[str, dict[str, float]]] = {}

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -114,10 +114,6 @@ def _embedded_picture(where: str, row: dict[str, Any], column: str, scratch: Pat
     return file_medium(path)
 
 
-def _download_genai(folder: Path) -> Path:
-    return download_dataset("TIGER-Lab/GenAI-Bench", folder, ["image_edition/*"])
-
-
 def _read_genai(files: Sequence[Path], scratch: Path) -> RatedSet:
     """Each row is a pair of edited images, with one person's vote."""
     rated = RatedSet("GenAI-Bench")
@@ -145,10 +141,6 @@ def _model_name(row: dict[str, Any], side: str) -> str:
     if not model or row.get("left_model") == row.get("right_model"):
         return UNNAMED + side
     return str(model)
-
-
-def _download_editreward(folder: Path) -> Path:
-    return download_dataset("TIGER-Lab/EditReward-Bench", folder, ["*.parquet"])
 
 
 def _read_editreward(files: Sequence[Path], scratch: Path) -> RatedSet:
@@ -209,9 +201,7 @@ def _preference(where: str, ranking: str, letters: Sequence[str]) -> int:
 
 def _joined(pairs: list[Ranking]) -> list[Ranking]:
     """Join a group's pairs into one ranking. Pairs that make none, through a tie, a gap or a cycle, stay pairs."""
-    members: set[Key] = set()
-    for pair in pairs:
-        members.update(pair.best_first)
+    members = {key for pair in pairs for key in pair.best_first}
     wins = Counter(pair.best_first[0] for pair in pairs if not pair.tied)
 
     # In a whole order, the worst output wins no pair, the next one wins one, and so on.
@@ -242,7 +232,7 @@ def _download_imagenhub(folder: Path) -> Path:
     return folder
 
 
-def read_imagenhub(folder: Path, scratch: Path, encoding: str | None = None) -> RatedSet:
+def read_imagenhub(folder: Path, scratch: Path, encoding: str | None) -> RatedSet:
     rated = _read_ratings(folder, encoding)
     output_files = {(path.parent.name, path.name): path for path in folder.rglob("sample_*.jpg")}
     models = sorted({model for _, model in rated.ratings})
@@ -286,8 +276,8 @@ def _read_ratings(folder: Path, encoding: str | None = None) -> RatedSet:
 
 
 #: The public sets that can be named, each with the function that downloads it. All of them hold pictures.
-KNOWN_SETS = {
+KNOWN_SETS: dict[str, Callable[[Path], Path]] = {
     "imagenhub": _download_imagenhub,
-    "genai-bench": _download_genai,
-    "editreward-bench": _download_editreward,
+    "genai-bench": lambda folder: download_dataset("TIGER-Lab/GenAI-Bench", folder, ["image_edition/*"]),
+    "editreward-bench": lambda folder: download_dataset("TIGER-Lab/EditReward-Bench", folder, ["*.parquet"]),
 }

@@ -12,22 +12,14 @@ from statistics import fmean
 from typing import Any
 
 from editrank.agreement.report import UNNAMED
-from editrank.agreement.sets import (
-    OVERALL,
-    Item,
-    Key,
-    Ranking,
-    RatedSet,
-    as_protocol_scores,
-    file_medium,
-    standard_name,
-)
+from editrank.agreement.sets import Item, Key, Ranking, RatedSet, as_protocol_scores, file_medium, standard_name
 from editrank.cases.tables.decoding import log_notice
 from editrank.cases.tables.limits import Row
-from editrank.cases.tables.reader import has_columns, raising_faults, read_table
+from editrank.cases.tables.reader import raising_faults, read_table
 from editrank.cases.tables.text_files import CSV_SUFFIXES
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
+from editrank.protocols.arithmetic import OVERALL
 from editrank.protocols.base import Protocol
 
 _MINUS_SIGN = "\u2212"
@@ -93,12 +85,8 @@ def numbers(where: str, value: object) -> list[float]:
     return [number(where, element) for element in parsed]
 
 
-def holds_pairs(table: Path, encoding: str | None) -> bool:
-    """Whether the table has a row for each pair of outputs, which says which of the two the raters preferred."""
-    return has_columns(table, ("preference",), encoding_of(table, encoding))
-
-
-def read_pairs(table: Path, kind: Kind = Kind.IMAGE, encoding: str | None = None) -> RatedSet:
+def read_pairs(table: Path, kind: Kind, encoding: str | None) -> RatedSet:
+    """Read a table with a row for each pair of outputs, which says which of the two the raters preferred."""
     rated = RatedSet(table.stem)
     for where, row in rows(table, ("preference",), _PAIR_COLUMNS, encoding):
         answer = text(where, row, "preference").lower()

@@ -5,7 +5,7 @@ The ratings also say which pairs to offer to voters, and which voters pick one m
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse, special
@@ -125,7 +125,7 @@ def _among(outcomes: Outcomes, is_kept: Array) -> Outcomes:
     """The votes between these models, which are numbered anew."""
     kept = outcomes.where(is_kept[outcomes.first] & is_kept[outcomes.second])
     new_index = np.cumsum(is_kept) - 1
-    return Outcomes(new_index[kept.first], new_index[kept.second], kept.result, kept.voter, kept.case, kept.weight)
+    return replace(kept, first=new_index[kept.first], second=new_index[kept.second])
 
 
 def _margins(outcomes: Outcomes, strengths: Array) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from editrank.agreement import probes
 from editrank.agreement.sets import Item, RatedSet, bytes_medium
 from editrank.errors import RefusalError
 from editrank.media.inputs import Medium
-from editrank.protocols.base import Scale
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from tests.support.clips import clip, number_of, numbered, video
 from tests.support.files import picture
 
@@ -25,7 +25,9 @@ def test_each_probe_is_what_it_says():
 
 def test_a_judge_that_gives_everything_the_same_fails_whatever_must_fall():
     flat = dict.fromkeys(probes.ALL, 4.0)
-    rows = probes.probe_report([dict.fromkeys(["good", *(one.key for one in probes.PROBES)], flat)], Scale(0, 5))
+    rows = probes.probe_report(
+        [dict.fromkeys(["good", *(one.key for one in probes.PROBES)], flat)], get_protocol(DEFAULT_PROTOCOL)
+    )
     assert {(row["must"], row["passed"]) for row in rows} == {
         ("falls", False),
         ("does not fall", True),

@@ -42,7 +42,7 @@ def judge(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scores(judge):
-    return lambda *items: [one.scores for one in judge.judge([item.request(PROTOCOL, "edit") for item in items])]
+    return lambda *items: [one.scores for one in judge.judge([item.requests(PROTOCOL)[0] for item in items])]
 
 
 def item(instruction, source, output):
@@ -85,10 +85,10 @@ def test_a_source_on_disk_is_not_decoded_again_and_gives_the_same_scores(judge, 
     edit = item("Add a tabby cat.", cat_added[0].rotate(1), cat_added[1].rotate(1))
     unreadable = replace(edit, source=Medium(edit.source.sha256, pytest.fail))
 
-    first = judge.judge([edit.request(PROTOCOL, "edit")])
-    judge.extractor._sources.clear()
-    judge.extractor._phrases.clear()
-    assert judge.judge([unreadable.request(PROTOCOL, "edit")]) == first
+    first = judge.judge([edit.requests(PROTOCOL)[0]])
+    judge.extractor._sources.kept.clear()
+    judge.extractor._phrases.kept.clear()
+    assert judge.judge([unreadable.requests(PROTOCOL)[0]]) == first
 
 
 @pytest.mark.weights
@@ -101,7 +101,7 @@ def test_a_real_removal_passes_the_probes(removal_probed, probe):
 def removal_probed(scores, cat_added):
     good = item("Remove the cat.", *cat_added[::-1])
     items = {"good": good, **probes.probe_items(good, item("", noise(), Image.fromarray(data.rocket())))}
-    return probes.probe_report([dict(zip(items, scores(*items.values()), strict=True))], PROTOCOL.scale)
+    return probes.probe_report([dict(zip(items, scores(*items.values()), strict=True))], PROTOCOL)
 
 
 @pytest.mark.weights

@@ -48,7 +48,7 @@ def print_scores(student_folder, scratch):
     items = [
         Item(text, bytes_medium(encoded(source)), bytes_medium(encoded(output))) for text, source, output in edits()
     ]
-    outcomes = judge.judge([item.request(PROTOCOL, "edit") for item in items])
+    outcomes = judge.judge([item.requests(PROTOCOL)[0] for item in items])
     json.dump([score for outcome in outcomes for score in outcome.scores.values()], sys.stdout)
 
 
