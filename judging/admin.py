@@ -7,7 +7,6 @@ from django.http import HttpRequest
 from benchmarks.admin.base import ReadOnlyAdmin
 from judging.models import Explanation, Job, Judge, Measurement, Run, ServerAddress, Spending, Verdict, Worker
 from judging.queue.runs import retry_run
-from judging.services.verdicts import accept_addresses
 
 
 @admin.register(Judge)
@@ -25,7 +24,7 @@ class ServerAddressAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Accept: the same model answers at this address", permissions=["accept"])
     def accept(self, request: HttpRequest, addresses: QuerySet[ServerAddress]) -> None:
-        count = accept_addresses(addresses)
+        count = addresses.filter(accepted=False).update(accepted=True)
         self.message_user(request, f"Addresses accepted: {count}. Their workers go on within a minute.")
 
 

@@ -22,7 +22,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from judging.queue import policy
-from judging.queue.outages import OutageError, ignoring_outages, is_outage, retry_during_outage
+from judging.queue.outages import OutageError, ignoring_outages, recognising_outages, retry_during_outage
 
 
 def claimable(now: datetime) -> Q:
@@ -46,12 +46,6 @@ def claim(rows: QuerySet[Any], **fields: Any) -> bool:
     return claimed > 0
 
 
-def renew(rows: QuerySet[Any], **fields: Any) -> bool:
-    """Extend the lease on the rows, set `fields` on them, and say whether any still matched."""
-    renewed = rows.update(available_at=timezone.now() + policy.lease(), **fields)
-    return renewed > 0
-
-
 def give_back(rows: QuerySet[Any], delay: timedelta = timedelta(0), **fields: Any) -> None:
     """End the lease on the rows without counting the attempt. They can be claimed again after `delay`.
 
@@ -68,15 +62,13 @@ def giving_back_after_outage(rows: QuerySet[Any], attempts: int) -> Iterator[Non
     left alone.
     """
     try:
-        yield
-    except Exception as error:
-        if not is_outage(error):
-            raise
-
+        with recognising_outages():
+            yield
+    except OutageError:
         still_ours = rows.filter(attempts=attempts)
         # The delay lets other work go first, in case the outage strikes only these rows.
         retry_during_outage(partial(give_back, still_ours, policy.retry_delay(2)))
-        raise OutageError(str(error)) from error
+        raise
 
 
 class RepeatingThread:
@@ -92,7 +84,7 @@ class RepeatingThread:
         self._thread.start()
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._stop.set()
         self._thread.join()
 
@@ -137,4 +129,5 @@ class Renewal(RepeatingThread):
             return
 
         with ignoring_outages("A lease"):
-            self.lost = not renew(self._rows, **self.fields)
+            renewed = self._rows.update(available_at=timezone.now() + policy.lease(), **self.fields)
+            self.lost = not renewed

@@ -54,6 +54,17 @@ def _whole_storage_failed(error: StorageError) -> bool:
 
 
 @contextmanager
+def recognising_outages() -> Iterator[None]:
+    """Raise an outage in the block as `OutageError`, and any other error as it is."""
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise OutageError(str(error)) from error
+        raise
+
+
+@contextmanager
 def ignoring_outages(what: str) -> Iterator[None]:
     """Log an outage in the block and carry on. Use it around work that will be started again anyway.
 

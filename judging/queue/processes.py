@@ -13,9 +13,8 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
-from typing import Self
 
 from celery import current_app
 from django.db import connection, transaction
@@ -94,24 +93,23 @@ def _is_set_up_for(judge: Judge) -> bool:
         is_set_up = True
     except JudgeUnavailableError as error:
         is_set_up = False
-        Worker.objects.update_or_create(
-            name=process_name(),
-            judge=judge,
-            defaults={"state": Worker.State.UNABLE, "detail": str(error), "seen_at": now},
-        )
+        _report(judge, Worker.State.UNABLE, str(error))
 
     _looked_at[judge.fingerprint] = (is_set_up, now)
     return is_set_up
 
 
+def _report(judge: Judge, state: Worker.State, detail: str) -> None:
+    """Record what this process is doing for the judge."""
+    status = {"state": state, "detail": detail, "seen_at": timezone.now()}
+    Worker.objects.update_or_create(name=process_name(), judge=judge, defaults=status)
+
+
 def announce(kind: str) -> list[int]:
     """Record that this process is alive, and return the ids of the judges that it takes work for."""
     judge_ids = runnable_judges() if kind == Presence.Kind.JUDGE else []
-    now = timezone.now()
-
-    updated = Presence.objects.filter(name=process_name()).update(kind=kind, judges=judge_ids, seen_at=now)
-    if not updated:
-        Presence.objects.create(name=process_name(), kind=kind, judges=judge_ids, seen_at=now)
+    status = {"kind": kind, "judges": judge_ids, "seen_at": timezone.now()}
+    Presence.objects.update_or_create(name=process_name(), defaults=status)
     return judge_ids
 
 
@@ -135,12 +133,21 @@ def announcing(kind: str, listen: Callable[[list[int]], None] = lambda judges: N
     After each announcement, `listen` is called with the ids of the judges that the process can run.
     """
     stop = threading.Event()
-    thread = threading.Thread(target=_announce_until, args=(stop, kind, listen), daemon=True)
+
+    def announce_and_sign_off() -> None:
+        _repeat_until(stop, "A heartbeat", lambda: listen(announce(kind)), policy.heartbeat())
+        with ignoring_outages("Signing off"):
+            Presence.objects.filter(name=process_name()).delete()
+        connection.close()
+
+    thread = threading.Thread(target=announce_and_sign_off, daemon=True)
     thread.start()
 
     # The sweep runs beside the web server, whose admin lists the judges.
     if kind in (Presence.Kind.JUDGE, Presence.Kind.SWEEP):
-        threading.Thread(target=_exchange_students_until, args=(stop,), daemon=True).start()
+        # This has a thread of its own, because a download must not hold up the heartbeat.
+        exchanging = (stop, "Fetching student judges", exchange_students, policy.load_retry_delay())
+        threading.Thread(target=_repeat_until, args=exchanging, daemon=True).start()
 
     try:
         yield
@@ -149,48 +156,30 @@ def announcing(kind: str, listen: Callable[[list[int]], None] = lambda judges: N
         thread.join(policy.sweep_interval().total_seconds())
 
 
-def _exchange_students_until(stop: threading.Event) -> None:
-    """This has a thread of its own, because a download must not hold up the heartbeat."""
+def _repeat_until(stop: threading.Event, what: str, action: Callable[[], None], interval: timedelta) -> None:
+    """No error ends this, or the worker would never get work or a new student again. `what` names it in the log."""
     while not stop.is_set():
         try:
-            with ignoring_outages("Fetching student judges"):
-                exchange_students()
-        except Exception:  # if this thread ended, no later student would arrive
-            logger.exception("The student judges could not be exchanged with the storage.")
-        stop.wait(policy.load_retry_delay().total_seconds())
+            with ignoring_outages(what):
+                action()
+        except Exception:
+            logger.exception("%s failed.", what)
+        stop.wait(interval.total_seconds())
 
 
-def _announce_until(stop: threading.Event, kind: str, listen: Callable[[list[int]], None]) -> None:
-    while not stop.is_set():
-        try:
-            with ignoring_outages("A heartbeat"):
-                listen(announce(kind))
-        except Exception:  # if this thread ended, the worker would never get work again
-            logger.exception("This process could not announce itself.")
-        stop.wait(policy.heartbeat().total_seconds())
-
-    with ignoring_outages("Signing off"):
-        Presence.objects.filter(name=process_name()).delete()
-    connection.close()
-
-
-class Heartbeat:
+class Heartbeat(leases.RepeatingThread):
     """A context manager that keeps this process's `Worker` row for one judge up to date, from a thread."""
 
     def __init__(self, judge: Judge) -> None:
+        super().__init__(self._beat, policy.heartbeat())
         self._judge = judge
         # The state and its detail are one value, so that the thread never reads half of a change.
         self._status = (Worker.State.PREPARING, "Starting")
         self._logged_detail = "Starting"
         self._backend: Backend | None = None
-        self._thread = leases.RepeatingThread(self._beat, policy.heartbeat())
 
-    def __enter__(self) -> Self:
-        self._thread.__enter__()
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._thread.__exit__()
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        super().__exit__(kind, error, traceback)
 
         if isinstance(error, RefusalError):
             self._status = (Worker.State.UNABLE, str(error))
@@ -230,11 +219,7 @@ class Heartbeat:
             state, detail = Worker.State.PREPARING, pause_notice
 
         with ignoring_outages("A heartbeat"):
-            Worker.objects.update_or_create(
-                name=process_name(),
-                judge=self._judge,
-                defaults={"state": state, "detail": detail, "seen_at": timezone.now()},
-            )
+            _report(self._judge, state, detail)
 
 
 @contextmanager

@@ -21,6 +21,8 @@ from judging.services.verdicts import requests_for_stored_case, stored_medium, v
 #: Sent with the argument `run`, inside the transaction that marks the run done. So a run is never done without the
 #: writes of its receivers.
 run_finished = Signal()
+#: Matches the jobs whose verdict is stored, even if they are not linked to it yet.
+HAS_VERDICT = Exists(Verdict.objects.filter(key=OuterRef("key")))
 #: A judge's speed is estimated from this many of its latest verdicts.
 _TIMED_VERDICTS = 20
 
@@ -117,8 +119,7 @@ def update_run_state(run: Run) -> None:
         return
 
     unanswered = Job.objects.filter(run=run).unanswered()
-    has_verdict = Exists(Verdict.objects.filter(key=OuterRef("key")))
-    unanswered.filter(has_verdict).update(verdict=F("key"), error="")
+    unanswered.filter(HAS_VERDICT).update(verdict=F("key"), error="")
 
     unanswered_count = unanswered.count()
     given_up_count = unanswered.given_up(now).count()

@@ -26,7 +26,7 @@ from editrank.judges.base import (
     Outcome,
     SharesSources,
 )
-from judging.models import Job, JobQuerySet, Judge, Presence, Run, Verdict, Worker
+from judging.models import Job, JobQuerySet, Judge, Presence, Run, Worker
 from judging.queue import leases, policy
 from judging.queue.outages import OutageError, retry_during_outage
 from judging.queue.processes import (
@@ -37,7 +37,7 @@ from judging.queue.processes import (
     wake_judge_workers,
     workers_by_judge,
 )
-from judging.queue.runs import lock_runs, update_run_state
+from judging.queue.runs import HAS_VERDICT, lock_runs, update_run_state
 from judging.services import explanations
 from judging.services.metering import DailyCapError, call_backend, is_at_daily_cap, spending_of
 from judging.services.verdicts import DatabaseStore, is_outdated, job_request
@@ -129,12 +129,12 @@ def _people_are_waiting(judge: Judge) -> bool:
 
 def _should_yield_to_another_judge(judge: Judge) -> bool:
     """Say whether nobody waits for this judge, while somebody waits for another that this worker can run."""
+    if _people_are_waiting(judge):
+        return False
+
     urgent_runs = Run.objects.filter(state=Run.State.OPEN, priority__gt=Run.Priority.BACKGROUND)
     other_judges = Judge.objects.filter(pk__in=runnable_judges()).exclude(pk=judge.pk)
     rivals = other_judges.filter(pk__in=urgent_runs.values("judge"))
-
-    if _people_are_waiting(judge):
-        return False
     return any(_people_are_waiting(rival) and not is_at_daily_cap(rival) for rival in rivals)
 
 
@@ -146,7 +146,8 @@ def _judge_and_record(judge: Judge, backend: Backend, batch: Batch) -> None:
         # The batch may be the cause, so its attempt counts.
         raise
     except (JudgeUnavailableError, OutageError, KeyboardInterrupt, SystemExit):
-        retry_during_outage(partial(release, batch))
+        leased_jobs = Job.objects.filter(lease=batch.lease)
+        retry_during_outage(partial(leases.give_back, leased_jobs, lease="", error=""))
         raise
     seconds = time.perf_counter() - started
 
@@ -167,9 +168,8 @@ def _outcomes_of(judge: Judge, backend: Backend, batch_jobs: Sequence[Job]) -> l
 def available_jobs(judge: Judge) -> JobQuerySet:
     """Return the ready jobs whose content is neither judged already nor with a worker for some other run."""
     now = timezone.now()
-    already_judged = Exists(Verdict.objects.filter(key=OuterRef("key")))
     being_judged = Exists(Job.objects.held(now).filter(key=OuterRef("key")))
-    return Job.objects.ready(now).filter(~already_judged, ~being_judged, run__judge=judge)
+    return Job.objects.ready(now).filter(~HAS_VERDICT, ~being_judged, run__judge=judge)
 
 
 @transaction.atomic
@@ -232,11 +232,6 @@ def _choose_jobs(run: Run, available: JobQuerySet, size: int, *, by_case: bool) 
     return grouped_by_case[:size]
 
 
-def release(batch: Batch) -> None:
-    """Give the batch's jobs back as if they had not been tried."""
-    leases.give_back(Job.objects.filter(lease=batch.lease), lease="", error="")
-
-
 @transaction.atomic
 def record_outcomes(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], seconds: float) -> None:
     """Store a batch's verdicts and failures, end its lease, and update every run that waited for its content.
@@ -263,13 +258,12 @@ def record_outcomes(judge: Judge, batch: Batch, outcomes: Sequence[Outcome], sec
 
 def _record_failure(job_row: JobQuerySet, failure: Failed, attempts: int) -> None:
     """End a failed job's lease. It either waits for its next attempt, or has no attempt left."""
-    now = timezone.now()
+    available_at = timezone.now()
     if scoring.should_retry(failure, attempts):
-        job_row.update(
-            lease="", error=failure.reason, attempts=attempts, available_at=now + policy.retry_delay(attempts)
-        )
+        available_at += policy.retry_delay(attempts)
     else:
-        job_row.update(lease="", error=failure.reason, attempts=policy.MAX_ATTEMPTS, available_at=now)
+        attempts = policy.MAX_ATTEMPTS
+    job_row.update(lease="", error=failure.reason, attempts=attempts, available_at=available_at)
 
 
 def _log_progress(judge: Judge, run: Run, seconds_each: float) -> None:
@@ -285,12 +279,14 @@ def sweep_runs() -> None:
     """Pick up whatever a killed worker or a lost message has left behind in the judging queue."""
     _finish_runs_with_nothing_to_try()
     _wake_workers_that_have_work()
-    _forget_silent_processes()
+
+    a_day_ago = timezone.now() - timedelta(days=1)
+    Presence.objects.filter(seen_at__lt=a_day_ago).delete()
+    Worker.objects.filter(seen_at__lt=a_day_ago).delete()
 
 
 def _finish_runs_with_nothing_to_try() -> None:
-    has_verdict = Exists(Verdict.objects.filter(key=OuterRef("key")))
-    jobs_without_verdict = Job.objects.unanswered().filter(~has_verdict, run=OuterRef("pk"))
+    jobs_without_verdict = Job.objects.unanswered().filter(~HAS_VERDICT, run=OuterRef("pk"))
     jobs_to_try = jobs_without_verdict.exclude(leases.given_up(timezone.now()))
 
     for run in Run.objects.filter(~Exists(jobs_to_try), state=Run.State.OPEN):
@@ -307,9 +303,3 @@ def _wake_workers_that_have_work() -> None:
             # One message wakes one worker.
             for _ in range(worker_counts[judge.pk]):
                 wake_judge_workers(judge.pk)
-
-
-def _forget_silent_processes() -> None:
-    a_day_ago = timezone.now() - timedelta(days=1)
-    Presence.objects.filter(seen_at__lt=a_day_ago).delete()
-    Worker.objects.filter(seen_at__lt=a_day_ago).delete()

@@ -5,10 +5,10 @@ Only the operator's own commands judge in this way, so the daily cap of a site d
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Generic, TypeVar
 
-from editrank.agreement.sets import OVERALL, Item
+from editrank.agreement.sets import Item
 from editrank.errors import RefusalError
 from editrank.evaluation import judge as library
 from editrank.evaluation.edits import Edit
@@ -16,7 +16,7 @@ from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome
 from editrank.judges.scoring import CountProgress, Workload
 from editrank.judges.verdicts import VerdictStore
 from editrank.media.facts import Kind
-from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.arithmetic import with_overalls
 from editrank.protocols.base import Protocol
 from judging.models import Judge, Verdict
 from judging.queue.processes import loaded_backend
@@ -50,7 +50,7 @@ class SiteJudge(library.Judge):
         self.store = DatabaseStore(row)
         self.sees_pictures = kind is None or kind.sees_pictures
 
-    @property
+    @cached_property
     def spec(self) -> JudgeSpec:
         return configured_spec(self.name)
 
@@ -86,7 +86,9 @@ def judge_items(judge: Judge, items: Mapping[Name, Item], progress: CountProgres
         if isinstance(outcome, Failed):
             judged.failures[name] = outcome.reason
         else:
-            judged.scores[name] = outcome.scores | {OVERALL: case_overall(protocol, outcome.scores)}
+            judged.scores[name] = outcome.scores
+
+    judged.scores = with_overalls(protocol, judged.scores)
     return judged
 
 

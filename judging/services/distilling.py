@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 from benchmarks.services.assets import stored_assets
 from editrank import judges
 from editrank.agreement.readers import folder as folder_reader
-from editrank.agreement.sets import OVERALL, Item, Key, RatedSet
+from editrank.agreement.sets import Item, Key, RatedSet
 from editrank.errors import RefusalError
 from editrank.judges import students
-from editrank.protocols.arithmetic import case_overall
+from editrank.protocols.arithmetic import with_overalls
 from editrank.protocols.base import Protocol
 from editrank.training import Trainer, TrainingTask
 from editrank.training.examples import teacher_examples
@@ -52,9 +52,8 @@ def site_teacher(judge: Judge) -> RatedSet:
     scores_so_far: dict[Key, dict[str, float]] = {}
     stored_hashes = set(stored_assets().values_list("pk", flat=True))
 
-    for job in Job.objects.filter(run__judge=judge, verdict__isnull=False).select_related(
-        "case__category__parent", "verdict"
-    ):
+    answered_jobs = Job.objects.filter(run__judge=judge, verdict__isnull=False)
+    for job in answered_jobs.select_related("case__category__parent", "verdict"):
         assert job.verdict is not None
         if not stored_hashes.issuperset(job.outputs):  # They were deleted after the retention period.
             continue
@@ -74,7 +73,9 @@ def site_teacher(judge: Judge) -> RatedSet:
         # A request holds only the text that its own question sees, so the item takes its text from the case.
         rated.items[key] = Item(case.instruction, request.source, request.outputs[0], case.extras, request.outputs[1:])
         rated.pictures[str(case.pk)] = str(case.extras.get("photo", case.source_id))
-        rated.ratings[key] = {_rater_name(judge): scores | {OVERALL: case_overall(protocol, scores)}}
+
+    complete = with_overalls(protocol, {key: scores_so_far[key] for key in rated.items})
+    rated.ratings = {key: {_rater_name(judge): scores} for key, scores in complete.items()}
     return rated
 
 

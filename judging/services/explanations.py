@@ -11,7 +11,7 @@ from editrank.judges.prompts.replies import reasons_in
 from editrank.protocols.parts import Part, parts_of
 from judging.models import Explanation, Job, Judge, Run
 from judging.queue import leases, policy
-from judging.queue.outages import OutageError, is_outage
+from judging.queue.outages import OutageError, recognising_outages
 from judging.queue.processes import wake_judge_workers
 from judging.services.judges import known_judges
 from judging.services.metering import metered
@@ -30,7 +30,8 @@ def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
     """
     protocol = run.judge.protocol
     labels = {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)}
-    part_names = {(part.question.key, part.number): _part_name(part, case) for part in _parts(run, case)}
+    parts = parts_of(protocol, case.extras, case.details)
+    part_names = {(part.question.key, part.number): _part_name(part, case) for part in parts}
     rows = _answered_jobs(run, case).values_list("question", "part", "verdict__reply", "verdict__explanation__text")
 
     labelled_texts = []
@@ -45,10 +46,6 @@ def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
             part_name = part_names.get((question_key, part_number))
             labelled_texts.append((", ".join(filter(None, [label, part_name])), text))
     return labelled_texts
-
-
-def _parts(run: Run, case: Case) -> list[Part]:
-    return parts_of(run.judge.protocol, case.extras, case.details)
 
 
 def _part_name(part: Part, case: Case) -> str:
@@ -147,13 +144,11 @@ def _ask_why(judge: Judge, backend: Backend, job: Job, scores: dict[str, float])
     """Return the judge's explanation of its scores, or an empty text if it fails to give one."""
     assert isinstance(backend, Explains)
     try:
-        with metered(judge, backend, calls=1):
+        with recognising_outages(), metered(judge, backend, calls=1):
             text = backend.explain(job_request(judge, job), scores)
-    except JudgeUnavailableError:
+    except (JudgeUnavailableError, OutageError):
         raise
-    except Exception as error:
-        if is_outage(error):
-            raise OutageError(str(error)) from error
+    except Exception:
         logger.exception("The judge failed to explain a verdict.")
         return ""
 

@@ -172,12 +172,11 @@ def lacks_references(judge_name: str, version: Version) -> bool:
 def check_sees_references(judge_name: str, version: Version) -> None:
     """Refuse a judge that would not know what the model was asked to do."""
     if lacks_references(judge_name, version):
-        able_names = [
-            name for name, kind in known_judges().items() if kind.sees_pictures and kind.serves(version.protocol)
-        ]
+        kinds = known_judges()
+        able_names = [name for name in judges_for(version.protocol) if kinds[name].sees_pictures]
         raise JudgeUnavailableError(
             f"The judge {judge_name} cannot see the reference pictures of {version}. "
-            f"These can: {', '.join(sorted(able_names))}."
+            f"These can: {', '.join(able_names)}."
         )
 
 

@@ -6,7 +6,7 @@ Figures for pictures that the judge was trained on flatter it, so they are repor
 import random
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -26,7 +26,7 @@ from editrank.agreement.statistics import spearman
 from editrank.cases.tables.decoding import log_notice
 from editrank.errors import RefusalError
 from editrank.judges import card, get_judge, scoring
-from editrank.judges.base import Backend, Failed, HasReference, JudgeSpec, Outcome, Scored
+from editrank.judges.base import Backend, HasReference, JudgeSpec, Scored
 from editrank.judges.reward import RewardSpec
 from editrank.judges.scoring import CountProgress
 from editrank.judges.students import HASH_START
@@ -103,10 +103,7 @@ def agreement_of_judge(rated: RatedSet, judge: Judge, sources: int | None, progr
 
 
 def _warn_of_unmatched_dimensions(rated: RatedSet, report: dict[str, Any]) -> None:
-    dimensions: set[str] = set()
-    for key in rated.ratings:
-        dimensions.update(rated.mean_ratings(key))
-
+    dimensions = {dimension for key in rated.ratings for dimension in rated.mean_ratings(key)}
     if unmatched := sorted(dimensions - report["spearman"].keys()):
         log_notice(
             f"The judge has no scores for these rated dimensions, so they get no figure: {', '.join(unmatched)}."
@@ -144,7 +141,7 @@ def probe_judge(rated: RatedSet, judge: Judge, cases: int, progress: CountProgre
     """Run every probe on up to `cases` good edits of the set. The card keeps the result and the judge's speed."""
     goods = good_edits_for(judge, rated, cases)
     scores, seconds = _judge_probes(judge, goods, progress)
-    rows = probes.probe_report(scores, judge.protocol.scale, judge.protocol)
+    rows = probes.probe_report(scores, judge.protocol)
 
     speed = card.speed_entry(seconds)
     add_to_card(judge, speed)
@@ -206,9 +203,7 @@ def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgres
     Returns None for a judge that has only one way to its scores.
     """
     protocol = judge.protocol
-    requests = []
-    for item in items:
-        requests += item.requests(protocol)
+    requests = [request for item in items for request in item.requests(protocol)]
 
     with loaded_backend(judge) as (backend, _):
         if not isinstance(backend, HasReference):
@@ -227,9 +222,8 @@ def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgres
 
     differences = []
     for fast, reference in zip(fast_outcomes, reference_outcomes, strict=True):
-        difference = _largest_difference(fast, reference)
-        if difference is not None:
-            differences.append(difference)
+        if isinstance(fast, Scored) and isinstance(reference, Scored):
+            differences.append(round(max(_differences(fast.scores, reference.scores)), 4))
 
     tolerance = TOLERANCE * (protocol.scale.high - protocol.scale.low)
     equal = sum(difference <= tolerance for difference in differences)
@@ -246,11 +240,8 @@ def compare_readouts(judge: Judge, items: Sequence[Item], progress: CountProgres
     }
 
 
-def _largest_difference(fast: Outcome, reference: Outcome) -> float | None:
-    """The largest difference in any dimension, or None if either way gave no scores."""
-    if isinstance(fast, Failed) or isinstance(reference, Failed):
-        return None
-    return round(max(abs(score - reference.scores[key]) for key, score in fast.scores.items()), 4)
+def _differences(scores: Mapping[str, float], other_scores: Mapping[str, float]) -> list[float]:
+    return [abs(score - other_scores[key]) for key, score in scores.items()]
 
 
 def compare_precisions(judge: Judge, items: Sequence[Item], progress: CountProgress) -> dict[str, Any]:
@@ -266,23 +257,29 @@ def compare_precisions(judge: Judge, items: Sequence[Item], progress: CountProgr
     protocol = judge.protocol
     usual_backend = usual_spec.load(no_progress)
 
-    ours = []
-    usual = []
+    differences = []
+    overall_pairs = []
     with loaded_backend(judge) as (backend, _):
         for done, item in enumerate(items, 1):
             our_scores = _scores(backend, item, protocol)
             usual_scores = _scores(usual_backend, item, protocol)
             if our_scores and usual_scores:
-                ours.append(our_scores)
-                usual.append(usual_scores)
+                differences += _differences(our_scores, usual_scores)
+                overall_pairs.append([case_overall(protocol, our_scores), case_overall(protocol, usual_scores)])
             progress(done, len(items))
 
-    if not ours:
+    if not overall_pairs:
         raise RefusalError(f"{judge.name} scored none of the outputs in both precisions.")
+
+    our_overall, usual_overall = np.transpose(overall_pairs)
+    correlation = spearman(our_overall, usual_overall)
     return {
         "precision": judge.description.get("quantisation", spec.dtype),
-        "unparsed": len(items) - len(ours),
-        **_shift(ours, usual, protocol),
+        "unparsed": len(items) - len(overall_pairs),
+        "compared": len(overall_pairs),
+        "mean_difference": round(fmean(differences), 4),
+        "largest_difference": round(max(differences), 4),
+        "rank_correlation": None if np.isnan(correlation) else round(correlation, 4),
     }
 
 
@@ -303,19 +300,3 @@ def _scores(backend: Backend, item: Item, protocol: Protocol) -> dict[str, float
             return None
         answered.append((request, outcome.scores))
     return scoring.scores_from(answered)
-
-
-def _shift(ours: list[dict[str, float]], usual: list[dict[str, float]], protocol: Protocol) -> dict[str, Any]:
-    differences = []
-    for our_scores, usual_scores in zip(ours, usual, strict=True):
-        differences += [abs(score - usual_scores[key]) for key, score in our_scores.items()]
-
-    our_overall = np.array([case_overall(protocol, scores) for scores in ours])
-    usual_overall = np.array([case_overall(protocol, scores) for scores in usual])
-    correlation = spearman(our_overall, usual_overall)
-    return {
-        "compared": len(ours),
-        "mean_difference": round(fmean(differences), 4),
-        "largest_difference": round(max(differences), 4),
-        "rank_correlation": None if np.isnan(correlation) else round(correlation, 4),
-    }

@@ -13,7 +13,7 @@ from django.utils import timezone
 from editrank.judges import scoring
 from editrank.judges.base import Backend, Bill, JudgeUnavailableError, Metered, Outcome, Remote, Request
 from judging.models import Judge, Spending
-from judging.queue.outages import OutageError, is_outage
+from judging.queue.outages import OutageError, recognising_outages
 from judging.services.verdicts import DatabaseStore
 
 
@@ -46,15 +46,8 @@ def call_backend(
     """
 
     def call_metered(batch: Sequence[Request]) -> list[Outcome]:
-        try:
-            with metered(judge, backend, len(batch), daily_cap=daily_cap):
-                return backend.judge(batch)
-        except passing:
-            raise
-        except Exception as error:
-            if is_outage(error):
-                raise OutageError(str(error)) from error
-            raise
+        with recognising_outages(), metered(judge, backend, len(batch), daily_cap=daily_cap):
+            return backend.judge(batch)
 
     return scoring.judge_batch(call_metered, requests, passing=(passing, OutageError))
 
@@ -88,7 +81,8 @@ def metered(judge: Judge, backend: Backend, calls: int, *, daily_cap: bool = Tru
     except JudgeUnavailableError:
         # Otherwise the tries at a server that is away would use up the day.
         if daily_cap and not backend.served_by:
-            _uncount_calls(spending, calls)
+            on_the_same_day = Spending.objects.filter(pk=spending.pk, day=spending.day)
+            on_the_same_day.update(calls_that_day=F("calls_that_day") - calls)
         raise
     finally:
         _add_to_spending(spending, backend.take_bill())
@@ -107,11 +101,6 @@ def _count_calls(judge: Judge, calls: int) -> Spending:
     spending.day = timezone.now().date()
     spending.save(update_fields=["calls_that_day", "day"])
     return spending
-
-
-def _uncount_calls(spending: Spending, calls: int) -> None:
-    on_the_same_day = Spending.objects.filter(pk=spending.pk, day=spending.day)
-    on_the_same_day.update(calls_that_day=F("calls_that_day") - calls)
 
 
 def _add_to_spending(spending: Spending, bill: Bill) -> None:

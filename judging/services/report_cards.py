@@ -39,17 +39,11 @@ class ReportCard:
         return [entry for entry in self.entries if entry["kind"] == kind]
 
     @property
-    def against_people(self) -> str:
-        """One sentence on the judge's agreement with people, from the largest set that people rated."""
-        for report in reports_by_people(self.entries):
-            if sentence := _agreement_sentence(report):
-                return sentence
-        return "Its agreement with people has not been measured here."
-
-    @property
     def trust(self) -> str:
-        """What the judge is and how far it agrees with people, with the figures, for the terminal."""
-        return f"{self.about} {self.against_people}".strip()
+        """For the terminal: what the judge is, and how far it agrees with people on the largest set that they rated."""
+        sentences = filter(None, map(_agreement_sentence, reports_by_people(self.entries)))
+        agreement = next(sentences, "Its agreement with people has not been measured here.")
+        return f"{self.about} {agreement}".strip()
 
 
 def _agreement_sentence(report: dict[str, Any]) -> str:

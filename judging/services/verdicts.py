@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from benchmarks.models import Case
 from benchmarks.services.assets import open_original
@@ -12,7 +11,7 @@ from editrank.judges import scoring
 from editrank.judges.base import JudgeUnavailableError, Remote, Request, Scored
 from editrank.judges.verdicts import Answer, check_same_model, is_new_address
 from editrank.media.inputs import Medium
-from judging.models import Job, Judge, ServerAddress, Verdict
+from judging.models import Job, Judge, Verdict
 
 #: By fingerprint, the judges whose endpoint has answered as another model, each with the error to raise. This process
 #: does not call them again, because that would only cost money.
@@ -91,11 +90,6 @@ class DatabaseStore:
 
     def _accepted_addresses(self) -> set[str]:
         return set(self._judge.addresses.filter(accepted=True).values_list("digest", flat=True))
-
-
-def accept_addresses(addresses: QuerySet[ServerAddress]) -> int:
-    """Accept the addresses, and return how many were waiting."""
-    return addresses.filter(accepted=False).update(accepted=True)
 
 
 def stored_medium(judge: Judge, sha256: str) -> Medium:
