@@ -273,6 +273,11 @@ class Case(models.Model):
         return self.key
 
     @property
+    def path(self) -> str:
+        """Its folder and id, by which messages name it."""
+        return f"{self.category.folder}/{self.key}"
+
+    @property
     def place(self) -> tuple[str, str, str]:
         """The language, folder and id that locate its output in an upload. No two cases of a version share them."""
         return self.language, self.category.folder, self.key

@@ -68,11 +68,9 @@ def benchmark_by(lookup: str) -> Callable[..., Benchmark | None]:
 def may(request: HttpRequest, permission: str, benchmark: Benchmark | None = None) -> bool:
     """Whether the user is staff with this permission, or an organiser of the benchmark."""
     user = request.user
-    return is_staff_with(request, permission) or (benchmark is not None and benchmark.is_organised_by(user))
-
-
-def is_staff_with(request: HttpRequest, permission: str) -> bool:
-    return request.user.is_staff and request.user.has_perm(permission)
+    if user.is_staff and user.has_perm(permission):
+        return True
+    return benchmark is not None and benchmark.is_organised_by(user)
 
 
 def require(request: HttpRequest, permission: str, benchmark: Benchmark | None = None) -> None:
@@ -109,4 +107,9 @@ def log(request: HttpRequest, benchmark: Benchmark, text: str, details: str = ""
 
 
 def case_names(cases: Sequence[Case]) -> str:
-    return ", ".join(f"{case.category.folder}/{case.key} ({case.language})" for case in cases)
+    return ", ".join(f"{case.path} ({case.language})" for case in cases)
+
+
+def whole_number(text: str) -> int | None:
+    """The number in a form's field or an address, or None if it holds anything else."""
+    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None

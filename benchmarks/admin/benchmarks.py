@@ -25,6 +25,7 @@ from benchmarks.admin.base import (
     refusals_as_invalid,
     require,
     route,
+    whole_number,
 )
 from benchmarks.admin.cases import review_proposals
 from benchmarks.admin.protocols import edit_protocol
@@ -38,8 +39,7 @@ from benchmarks.services.versions import rename_category, unused_parts
 from editrank.cases.about import column_meant
 from editrank.errors import RefusalError
 from editrank.hashing import digest
-from editrank.protocols import DEFAULT_PROTOCOL, all_protocols
-from editrank.protocols.base import Protocol
+from editrank.protocols import DEFAULT_PROTOCOL, all_protocols, get_protocol
 from editrank.protocols.fields import column_name
 
 FIELDS = [
@@ -129,23 +129,21 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
 class NewBenchmarkForm(BenchmarkForm):
     """The settings of a benchmark that was never frozen, whose protocol can still change."""
 
-    protocol = forms.ChoiceField(
-        choices=lambda: [(key, protocol.name) for key, protocol in all_protocols().items()], initial=DEFAULT_PROTOCOL
-    )
+    protocol = forms.ChoiceField(initial=DEFAULT_PROTOCOL)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._draft = self.instance.draft() if self.instance.pk else None
+
+        choices = {key: protocol.name for key, protocol in all_protocols().items()}
         if self._draft:
             self.initial["protocol"] = self._draft.protocol_key
-            self._offer(self._draft.protocol)
+            # A protocol of the benchmark's own is offered too, so that saving the settings keeps it.
+            choices[self._draft.protocol_key] = self._draft.protocol.name
 
-    def _offer(self, protocol: Protocol) -> None:
-        """Add a protocol of the benchmark's own to the choices, so that saving the settings keeps it."""
         field = self.fields["protocol"]
         assert isinstance(field, forms.ChoiceField)
-        choices = {key: registered.name for key, registered in all_protocols().items()}
-        field.choices = list((choices | {protocol.key: protocol.name}).items())
+        field.choices = list(choices.items())
 
     def clean_protocol(self) -> str:
         """Make the change and undo it, to learn whether the draft's cases fit the protocol."""
@@ -225,7 +223,7 @@ class BenchmarkAdmin(admin.ModelAdmin[Benchmark]):
     def save_model(self, request: HttpRequest, obj: Benchmark, form: Any, change: bool) -> None:
         obj.save()
         if protocol := form.cleaned_data.get("protocol"):
-            draft = obj.draft() or drafts.empty_draft(obj, protocol)
+            draft = obj.draft() or drafts.empty_draft(obj, get_protocol(protocol))
             if protocol != draft.protocol_key:
                 drafts.change_protocol(draft, protocol)
 
@@ -250,7 +248,7 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         require(request, "benchmarks.change_version", benchmark)
         with showing_refusals(request), transaction.atomic():
             Benchmark.objects.select_for_update().get(pk=pk)  # a second click waits for the first
-            _press_button(request, benchmark, benchmark.draft(), benchmark.latest_version())
+            _press_button(request, benchmark)
             return redirect(request.path)
 
     draft = benchmark.draft()
@@ -284,10 +282,12 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _press_button(request: HttpRequest, benchmark: Benchmark, draft: Version | None, latest: Version | None) -> None:
+def _press_button(request: HttpRequest, benchmark: Benchmark) -> None:
     """Do what the pressed button asks. The form also sends the digest of the draft as the curator saw it."""
+    draft = benchmark.draft()
+    latest = benchmark.latest_version()
     seen_digest = request.POST.get("digest")
-    case_to_restore = request.POST.get("restore", "")
+    case_to_restore = whole_number(request.POST.get("restore", ""))
 
     if "start" in request.POST:
         draft = drafts.open_draft(benchmark)
@@ -298,8 +298,8 @@ def _press_button(request: HttpRequest, benchmark: Benchmark, draft: Version | N
         raise RefusalError("There is no draft. Someone may have frozen or discarded it just now.")
     elif "discard" in request.POST:
         _discard(request, draft, seen_digest)
-    elif latest and case_to_restore.isdecimal():
-        cases = latest.all_cases().filter(pk=int(case_to_restore))
+    elif latest and case_to_restore:
+        cases = latest.all_cases().filter(pk=case_to_restore)
         drafts.restore_cases(draft, cases)
         log(request, benchmark, f"Restored {case_names(list(cases))}.")
     elif "hide" in request.POST:

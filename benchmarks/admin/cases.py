@@ -15,7 +15,18 @@ from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, case_names, curate_url, log, may, page, require, route
+from benchmarks.admin.base import (
+    ReadOnlyAdmin,
+    benchmark_by,
+    case_names,
+    curate_url,
+    log,
+    may,
+    page,
+    require,
+    route,
+    whole_number,
+)
 from benchmarks.admin.forms import CaseForm, CategoryForm
 from benchmarks.flash import showing_refusals
 from benchmarks.models import Benchmark, Case, Category, Version
@@ -34,10 +45,8 @@ def _versions(request: HttpRequest) -> QuerySet[Version]:
 
 def _version_of(request: HttpRequest) -> Version | None:
     """The version that the list of cases is filtered by, if any."""
-    version_id = request.GET.get("version", "")
-    if not version_id.isdecimal():
-        return None
-    return _versions(request).filter(pk=int(version_id)).first()
+    version_id = whole_number(request.GET.get("version", ""))
+    return _versions(request).filter(pk=version_id).first() if version_id else None
 
 
 class VersionFilter(admin.SimpleListFilter):
@@ -221,8 +230,7 @@ def add_case(request: HttpRequest, pk: int) -> HttpResponse:
     form = _case_form(request, Case(version=version))
     if form.is_valid() and form.save(request.user.get_username()):
         log(request, version.benchmark, f"Added {case_names([form.case])}.", form.case.instruction)
-        _show_notices(request, form)
-        return redirect(_case_list_url(request, version))
+        return _leave_form(request, form)
 
     return page(request, "case", "Add a case", version.benchmark, form=form, version=version)
 
@@ -257,11 +265,9 @@ def show_case(request: HttpRequest, pk: int) -> HttpResponse:
         change = change_of(case, form.case)
         details = "; ".join(f"{label}: {old!r} to {new!r}" for label, old, new in change.details)
         log(request, benchmark, f"Saved {case_names([form.case])}.", details)
-        _show_notices(request, form)
-        return redirect(_case_list_url(request, version))
+        return _leave_form(request, form)
 
-    title = f"{case.category.folder}/{case.key}"
-    return page(request, "case", title, benchmark, form=form, case=case, version=version)
+    return page(request, "case", case.path, benchmark, form=form, case=case, version=version)
 
 
 def _draft_after(request: HttpRequest, frozen: Version) -> Version:
@@ -335,9 +341,11 @@ def _case_form(request: HttpRequest, case: Case) -> CaseForm:
     return CaseForm(case, data, request.FILES)
 
 
-def _show_notices(request: HttpRequest, form: CaseForm) -> None:
+def _leave_form(request: HttpRequest, form: CaseForm) -> HttpResponse:
+    """Go back to the list of cases, and say there how the mask was read."""
     for notice in form.notices:
         messages.warning(request, notice)
+    return redirect(_case_list_url(request, form.draft))
 
 
 def _case_list_url(request: HttpRequest, version: Version) -> str:
@@ -366,7 +374,7 @@ def review_proposals(request: HttpRequest, pk: int) -> HttpResponse:
     if draft is None:
         return redirect(curate_url(benchmark))
 
-    quota = _number(request.GET.get("quota", ""))
+    quota = whole_number(request.GET.get("quota", ""))
     context = {
         "cases": proposals.next_proposal(draft, quota),
         "tallies": proposals.tallies(draft),
@@ -385,7 +393,7 @@ def _decide(request: HttpRequest, benchmark: Benchmark) -> None:
         log(request, benchmark, f"Rejected the remaining proposals: {proposals.reject_the_rest(draft)}.")
         return
 
-    case = draft.cases.filter(pk=_number(request.POST.get("case", "")) or 0).first()
+    case = draft.cases.filter(pk=whole_number(request.POST.get("case", "")) or 0).first()
     if case is None:
         raise RefusalError("Someone else has just rejected that case.")
 
@@ -398,7 +406,3 @@ def _decide(request: HttpRequest, benchmark: Benchmark) -> None:
         instructions = {pk: text for pk, text in typed.items() if text is not None}
         proposals.accept(case, instructions, request.user.get_username())
         log(request, benchmark, f"Accepted: {case.instruction[:200]}", case_names([case]))
-
-
-def _number(text: str) -> int | None:
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 10 else None

@@ -172,10 +172,10 @@ def _suspects_in(group: list[Case]) -> list[Case]:
 
 def _cases_without_translations(version: Version) -> list[Case]:
     """Of the cases that share a folder and an id, keep the first."""
-    cases = {}
-    for case in reversed(version.all_cases()):  # backwards, so that an earlier case replaces a later one
-        cases[case.category.folder, case.key] = case
-    return list(reversed(cases.values()))
+    cases: dict[str, Case] = {}
+    for case in version.all_cases():
+        cases.setdefault(case.path, case)
+    return list(cases.values())
 
 
 def _fill_in_perceptual_hashes(assets: list[Asset]) -> None:

@@ -72,10 +72,7 @@ def shows_reasons(benchmark: Benchmark, protocol: Protocol, case: Case) -> bool:
 
 def columns_of(version: Version) -> list[str]:
     """The columns that the version's cases have besides the id, category, language, instruction and source."""
-    columns: set[str] = set()
-    for extras in version.cases.values_list("extras", flat=True):
-        columns.update(extras)
-    return sorted(columns)
+    return sorted({column for extras in version.cases.values_list("extras", flat=True) for column in extras})
 
 
 def roles_of(version: Version) -> list[str]:
@@ -142,7 +139,7 @@ def download(version: Version) -> ZipStream:
     if listed_columns:
         about["public_columns"] = listed_columns
     texts = {
-        "README.txt": _readme(version, benchmark.shows_sources),
+        "README.txt": _readme(version),
         ABOUT_FILE: json.dumps(about, indent=1, ensure_ascii=False) + "\n",
         "cases.jsonl": "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows),
         "expected-paths.txt": "".join(expected_paths(version, language) for language in version.languages()),
@@ -164,7 +161,7 @@ def _add_sources(archive: ZipStream, root: str, cases: list[Case]) -> dict[str, 
         if case.source_id in paths:
             continue
         language_mark = "" if case.language == "en" else f".{case.language}"
-        path = f"source/{case.category.folder}/{case.key}{language_mark}.{case.source.suffix}"
+        path = f"source/{case.path}{language_mark}.{case.source.suffix}"
         archive.add(original_chunks(case.source_id), f"{root}/{path}", size=case.source.size)
         paths[case.source_id] = path
     return paths
@@ -195,13 +192,13 @@ def _picture_cells(case: Case, paths: dict[tuple[str, str], str]) -> dict[str, A
     return cells
 
 
-def _readme(version: Version, with_sources: bool) -> str:
+def _readme(version: Version) -> str:
     benchmark = version.benchmark
     elsewhere = f"The sources are not ours to pass on. Get them from {benchmark.url or 'the authors'}."
     return README.format(
         name=benchmark.name,
         number=version.number,
-        sources="Its `source` is a file in this folder." if with_sources else elsewhere,
+        sources="Its `source` is a file in this folder." if benchmark.shows_sources else elsewhere,
         licence=benchmark.licence or "not stated",
         credit=benchmark.credit or "not stated",
         citation=benchmark.citation,

@@ -14,9 +14,9 @@ from benchmarks.models import Benchmark, Case, Category, Version
 from benchmarks.services import drafts
 from benchmarks.services.proposals import holding_up_count
 from editrank.cases.languages import find_language, language_name
+from editrank.cases.records import at_row
 from editrank.errors import RefusalError
 from editrank.protocols import definitions, fields
-from editrank.protocols.fields import check_scorable
 from editrank.text import without_direction_marks
 
 #: Sent with `draft` before it is frozen, and when its split is chosen. A receiver may raise a `RefusalError`.
@@ -97,10 +97,8 @@ def _check_cases(version: Version) -> None:
     """A case may have moved to a category that the protocol asks nothing of, or the whole of a language be hidden."""
     protocol = version.protocol
     for case in version.all_cases():
-        try:
-            check_scorable(protocol, case.extras, case.details)
-        except RefusalError as error:
-            raise RefusalError(f"{case.category.folder}/{case.key}: {error}") from error
+        with at_row(case.path):
+            fields.check_scorable(protocol, case.extras, case.details)
 
     for language in version.languages():
         if not version.cases_in(language).exists():

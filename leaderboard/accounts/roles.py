@@ -11,7 +11,7 @@ from django.db.models import Q
 from benchmarks.models import Benchmark, Membership
 from benchmarks.services import drafts
 from editrank.errors import RefusalError
-from editrank.protocols import DEFAULT_PROTOCOL
+from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.accounts.sign_in import require_confirmed_email
 from leaderboard.models import Editor, Invitation, User
@@ -105,7 +105,7 @@ def host_benchmark(benchmark: Benchmark, user: User) -> None:
         raise RefusalError(f"You organise {MAX_HOSTED} benchmarks, which is the limit.")
 
     benchmark.save()
-    drafts.empty_draft(benchmark, DEFAULT_PROTOCOL)
+    drafts.empty_draft(benchmark, get_protocol(DEFAULT_PROTOCOL))
     benchmark.memberships.create(user=user, role=Membership.Role.ORGANISER)
 
 

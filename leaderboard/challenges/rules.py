@@ -125,13 +125,13 @@ def check_split(draft: Version) -> None:
         shown = Case.objects.filter(version__benchmark=benchmark, hidden=False).exclude(version=draft)
         if case := newly_hidden.filter(_is_among(shown)).first():
             raise RefusalError(
-                f"{case.category.folder}/{case.key} cannot be hidden, because its scores have been shown. "
+                f"{case.path} cannot be hidden, because its scores have been shown. "
                 "Once there are entries, only new cases can be."
             )
 
     is_scoring = Challenge.objects.filter(benchmark=benchmark, final__isnull=False, revealed_at=None).exists()
     if is_scoring and (case := draft.cases.filter(_is_among(hidden_before), hidden=False).first()):
-        raise RefusalError(f"{case.category.folder}/{case.key} must stay hidden until the final ranks are revealed.")
+        raise RefusalError(f"{case.path} must stay hidden until the final ranks are revealed.")
 
 
 def _has_had_entries(benchmark: Benchmark) -> bool:

@@ -51,7 +51,7 @@ def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "")
         cancelling.retry(entry, user)
     elif decision == Kind.UNREADABLE:
         ruled_case = _rule_unreadable(entry, case, event)
-        event.reason = f"{_full_name(ruled_case)}: {reason}"
+        event.reason = f"{ruled_case.path}: {reason}"
     else:
         _set_flag(submission, event)
     event.save()
@@ -101,14 +101,10 @@ def _rule_unreadable(entry: Entry, case_name: str, event: Event) -> Case:
 def _find_case(board: Board, name: str) -> Case:
     key = name.rpartition("/")[2]
     candidates = board.version.cases_in(board.language).filter(key=key)
-    matches = [case for case in candidates if name in (case.key, _full_name(case))]
+    matches = [case for case in candidates if name in (case.key, case.path)]
     if len(matches) != 1:
         raise RefusalError(f"'{name}' names {len(matches)} cases of this board. Give it as category/id.")
     return matches[0]
-
-
-def _full_name(case: Case) -> str:
-    return f"{case.category.folder}/{case.key}"
 
 
 def hidden_entries(board: Board) -> list[tuple[int, str]]:

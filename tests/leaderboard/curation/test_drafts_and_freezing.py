@@ -22,7 +22,7 @@ from tests.support.pages import compact_html
 
 
 def ranked(board):
-    return [(row.name, row.figures.overall) for row in tables.ranked_rows(board)]
+    return [(row.name, row.figures.overall) for row in tables.table(board).ranked]
 
 
 def test_curators_reach_the_cases_and_nothing_else(curator, client, ada, version):
@@ -128,6 +128,16 @@ def test_nothing_changes_a_frozen_version_and_no_freeze_is_blind(curator, versio
         restored = curator.curate(benchmark, restore=case.pk)
     assert restored.context["comparison"].differs is False
     assert version.cases.count() == 4
+
+
+def test_an_id_of_thousands_of_digits_names_nothing(curator, board):
+    benchmark = board.version.benchmark
+    draft = curator.start(benchmark)
+    endless = "1" * 5000
+
+    assert curator.get(LIST, {"version": endless}).context["version"] is None
+    assert curator.curate(benchmark, restore=endless).status_code == 200
+    assert draft.cases.count() == 4
 
 
 def send_cases(curator, benchmark, files):
