@@ -15,7 +15,7 @@ from editrank.cases import files
 from editrank.cases.records import Opener
 from editrank.cases.snapshot import FILE_NAME, Entry, NoPictureError, Snapshot
 from editrank.errors import RefusalError
-from editrank.media.decode import BACKDROP, UnreadableError, decode
+from editrank.media.decode import BACKDROP, decode, naming
 
 #: Words in the name of a file or a column that say which of the two a picture is.
 START = ("start", "initial", "init", "first", "begin", "before", "input", "source", "left")
@@ -172,11 +172,9 @@ def _words_after(words: list[str], name: str, *, first: bool = False) -> list[st
 
 def _join(origin: str, open_start: Opener, open_end: Opener) -> IO[bytes]:
     """Join two pictures into a PNG. Wide ones go one above the other, and others side by side."""
-    try:
+    with naming(origin):
         start = _decoded(open_start)
         end = _decoded(open_end)
-    except UnreadableError as error:
-        raise RefusalError(f"{origin} {error}.") from error
 
     if start.width > start.height:
         transpose = Image.Transpose.TRANSPOSE
