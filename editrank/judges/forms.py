@@ -45,10 +45,6 @@ class Form:
             lines.append(f'- "{blank.key}" ({kind}): {blank.asks}')
         return "\n".join([*lines, "", self.closing]).strip()
 
-    def json_schema(self) -> dict[str, Any]:
-        types = {blank.key: {"type": "boolean" if blank.is_yes_or_no else "string"} for blank in self.blanks}
-        return {"type": "object", "properties": types, "required": list(types), "additionalProperties": False}
-
 
 @typing.runtime_checkable
 class FillsForms(typing.Protocol):

@@ -3,8 +3,8 @@
 `EDITRANK_ENDPOINT_MODEL` makes the judge `endpoint`, and `EDITRANK_ENDPOINT_X_MODEL` makes `endpoint-x`. The judges
 `paper` and `paper-qwen` are endpoints too, which ask for each paper's own model in its own way.
 
-This module reads the operator's variables into a spec. `method` holds how an endpoint is asked under one protocol,
-`backend` builds a request and reads its reply, and `server` sends it.
+This module reads the operator's variables into a spec. `settings` works out how an endpoint is asked under one
+protocol, `backend` builds a request and reads its reply, and `server` sends it.
 """
 
 import math
@@ -13,11 +13,11 @@ from dataclasses import asdict, dataclass
 from functools import partial
 
 from editrank.judges.base import Backend, JudgeKind, JudgeUnavailableError, Options
-from editrank.judges.endpoint.settings import EndpointSettings, ScriptPrompt
+from editrank.judges.endpoint.settings import EndpointSettings, Prompt, ScriptPrompt
 from editrank.judges.prompts import script
 from editrank.judges.prompts.rubric import JsonPrompt
 from editrank.judges.prompts.script import known_scripts
-from editrank.judges.prompts.unieditbench import PINS, AuthorsPrompt
+from editrank.judges.prompts.unieditbench import PINS
 from editrank.judges.prompts.visuals import Stills
 from editrank.judges.variables import ENDPOINT_MODEL
 from editrank.judges.vlm import configured_authors_prompt
@@ -87,9 +87,8 @@ def _endpoint_kind(prefix: str, options: Options) -> JudgeKind:
         prompt_words = "EditRank's own rubric"
         protocols = None
 
-    about = f"{model}, served from elsewhere, with {prompt_words}."
     return JudgeKind(
-        about,
+        f"{model}, served from elsewhere, with {prompt_words}.",
         partial(_endpoint, prefix),
         protocols=protocols,
         explains=True,
@@ -120,7 +119,7 @@ def _endpoint(prefix: str, options: Options) -> EndpointSpec:
     prompt_name = options.choice(f"{prefix}PROMPT", *_PROMPTS)
     variant = _script_variant(prompt_name, options.values[f"{prefix}MODEL"])
 
-    prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
+    prompt: Prompt
     if variant:
         options.choice(f"{prefix}READOUT", "generate")  # this refuses any other readout
         prompt = _script_prompt(variant, options)
@@ -129,19 +128,11 @@ def _endpoint(prefix: str, options: Options) -> EndpointSpec:
     else:
         prompt = JsonPrompt(options.choice(f"{prefix}READOUT", "structured", "generate", "mean"))
 
-    url = options.values.get(f"{prefix}URL", OPENAI)
-    key = options.values.get(f"{prefix}KEY", "")
-    return _spec(prefix, options, prompt, url, key)
+    return _spec(prefix, options, prompt)
 
 
 def _paper(options: Options) -> EndpointSpec:
-    """Make the spec of the judge `paper`."""
-    url, key = _paper_server(options)
-    return _spec("EDITRANK_PAPER_", options, _script_prompt(script.OPENAI, options), url, key)
-
-
-def _paper_server(options: Options) -> tuple[str, str]:
-    """Return the address and the key for the judge `paper`.
+    """Make the spec of the judge `paper`, which may take the address and key of other variables.
 
     They are taken as a pair, so that a key never goes to a server that it was not meant for.
     """
@@ -150,18 +141,14 @@ def _paper_server(options: Options) -> tuple[str, str]:
         pairs.append(("EDITRANK_ENDPOINT_URL", "EDITRANK_ENDPOINT_KEY"))
     pairs.append(("OPENAI_BASE_URL", "OPENAI_API_KEY"))
 
-    for url_variable, key_variable in pairs:
-        if url_variable in options.values or key_variable in options.values:
-            return options.values.get(url_variable, OPENAI), options.values.get(key_variable, "")
-    return OPENAI, ""
+    in_use = [(url, key) for url, key in pairs if url in options.values or key in options.values]
+    prompt = _script_prompt(script.OPENAI, options)
+    return _spec("EDITRANK_PAPER_", options, prompt, server=in_use[0] if in_use else None)
 
 
 def _paper_qwen(options: Options) -> EndpointSpec:
-    """Make the spec of the judge `paper-qwen`."""
-    prefix = "EDITRANK_PAPER_QWEN_"
-    url = options.values.get(f"{prefix}URL", "http://127.0.0.1:8001/v1")
-    key = options.values.get(f"{prefix}KEY", "")
-    return _spec(prefix, options, _script_prompt(script.QWEN, options), url, key)
+    prompt = _script_prompt(script.QWEN, options)
+    return _spec("EDITRANK_PAPER_QWEN_", options, prompt, usual_url="http://127.0.0.1:8001/v1")
 
 
 def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
@@ -171,22 +158,22 @@ def _script_prompt(variant: str, options: Options) -> ScriptPrompt:
         if path:
             local_copies[protocol_key] = path
 
-    unieditbench = configured_authors_prompt(options, "generate")
-    return ScriptPrompt(variant, local_copies, unieditbench.cache, unieditbench)
+    return ScriptPrompt(variant, local_copies, configured_authors_prompt(options, "generate"))
 
 
 def _spec(
-    prefix: str, options: Options, prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt, url: str, key: str
+    prefix: str, options: Options, prompt: Prompt, usual_url: str = OPENAI, server: tuple[str, str] | None = None
 ) -> EndpointSpec:
-    """Read the settings that every endpoint has, and check them."""
+    """Read the settings that every endpoint has, and check them. `server` names another URL and KEY to read."""
+    url_variable, key_variable = server or (f"{prefix}URL", f"{prefix}KEY")
     timeout = _amount(options, f"{prefix}TIMEOUT")
     if timeout == 0:
         raise JudgeUnavailableError(f"{prefix}TIMEOUT must be above 0.")
 
     spec = EndpointSpec(
         prefix=prefix,
-        url=url,
-        key=key.strip(),
+        url=options.values.get(url_variable, usual_url),
+        key=options.values.get(key_variable, "").strip(),
         model=options.values.get(f"{prefix}MODEL", ""),
         revision=options.values.get(f"{prefix}REVISION", ""),
         prompt=prompt,
@@ -200,26 +187,18 @@ def _spec(
         reasoning_effort=options.values.get(f"{prefix}REASONING_EFFORT", ""),
         accept_address=options.choice(f"{prefix}ACCEPT_ADDRESS", "false", "true") == "true",
     )
-    _check_cap_has_prices(spec)
-    _check_url_and_key(spec)
-    return spec
 
-
-def _check_cap_has_prices(spec: EndpointSpec) -> None:
-    """A cap in dollars needs prices. Only the papers' own models come with theirs."""
-    prefix = spec.prefix
+    # A cap in dollars needs prices. Only the papers' own models come with theirs.
     has_list_prices = prefix == "EDITRANK_PAPER_" and not spec.model and not any(spec.prices)
     if spec.cap_dollars is not None and not all(spec.prices) and not has_list_prices:
         raise JudgeUnavailableError(f"{prefix}CAP_DOLLARS needs {prefix}PRICE_IN and {prefix}PRICE_OUT.")
 
-
-def _check_url_and_key(spec: EndpointSpec) -> None:
-    url_is_http = spec.url.startswith(("http://", "https://"))
     key_is_plain = spec.key.isascii() and spec.key.isprintable()
-    if not url_is_http or not key_is_plain:
+    if not spec.url.startswith(("http://", "https://")) or not key_is_plain:
         raise JudgeUnavailableError(
-            f"{spec.prefix}URL must start with https:// or http://, and {spec.prefix}KEY must be plain text."
+            f"{prefix}URL must start with https:// or http://, and {prefix}KEY must be plain text."
         )
+    return spec
 
 
 def _amount(options: Options, name: str) -> float | None:

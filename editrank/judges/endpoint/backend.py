@@ -7,13 +7,14 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
+from openai.types.chat import ChatCompletionTokenLogprob as Token
 from PIL import Image
 
 from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Request, Scored
@@ -30,13 +31,15 @@ from editrank.judges.forms import Answers, Form
 from editrank.judges.prompts.replies import answer_start, json_object, without_thinking
 from editrank.judges.prompts.rubric import explanation_prompt
 from editrank.judges.prompts.script import ChatFormat
-from editrank.judges.prompts.visuals import Original, Sizing, Stills, resized, visual_inputs_of
+from editrank.judges.prompts.visuals import Original, Stills, resized, visual_inputs_of
 from editrank.media.facts import Kind
 from editrank.media.inputs import Medium
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol, Question, Scale
 
 logger = logging.getLogger(__name__)
+A = TypeVar("A")
+R = TypeVar("R")
 
 #: How many of the likeliest tokens are asked for at each place. OpenAI and vLLM allow no more.
 TOP_LOGPROBS = 20
@@ -44,15 +47,6 @@ TOP_LOGPROBS = 20
 FORM_TOKENS = 1000
 #: PNG is compressed lightly, which is quick. JPEG keeps Pillow's defaults, as the authors' scripts do.
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {"PNG": {"compress_level": 1}, "JPEG": {}}
-
-
-@dataclass(frozen=True)
-class Token:
-    """One token of a reply."""
-
-    text: str
-    #: The likeliest tokens at its place, itself among them, with their log-probabilities.
-    top: Sequence[tuple[str, float]]
 
 
 class EndpointJudge:
@@ -78,22 +72,19 @@ class EndpointJudge:
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         self._start_batch(requests[0].protocol)
-        with ThreadPoolExecutor(self._spec.concurrency) as pool:
-            results = list(pool.map(self._score_or_error, requests))
-        results = self._with_setup_faults(requests, results)
+        results = self._with_setup_faults(requests, self._side_by_side(self._score, requests))
 
         _raise_if_all_unavailable(results)
         return [_as_outcome(result) for result in results]
 
     def explain(self, request: Request, scores: Mapping[str, float]) -> str:
         self._start_batch(request.protocol)
-        if self._spec.method(request.protocol).gives_reasons:
-            text = self._prompt_text(request)
-        else:
-            text = explanation_prompt(request, scores)
+        method = self._spec.method(request.protocol)
+        write = self._writers[request.protocol.key]
+        text = write(request) if method.gives_reasons else explanation_prompt(request, scores)
 
         try:
-            choice = self._ask(request, text, {})
+            choice = self._ask(method, text, _picture_parts(request, method), {})
         except NoAnswerError:
             return ""
         return without_thinking(choice.message.content)
@@ -101,28 +92,23 @@ class EndpointJudge:
     def fill(self, forms: Sequence[Form]) -> list[Answers | Failed]:
         method = self._spec.method(get_protocol(DEFAULT_PROTOCOL))
         parameters = {"temperature": 0, "max_tokens": self._spec.max_tokens or FORM_TOKENS}
-        method = replace(method, format=ChatFormat(parameters), published_as="")
+        method = replace(method, format=ChatFormat(parameters, resizes=(self._spec.sizing,)), published_as="")
 
         self._server.start_batch(method.model)
-        with ThreadPoolExecutor(self._spec.concurrency) as pool:
-            results = list(pool.map(partial(self._fill_or_error, method), forms))
+        results = self._side_by_side(partial(self._fill_one, method), forms)
 
         _raise_if_all_unavailable(results)
         return [Failed(str(result)) if isinstance(result, Exception) else result for result in results]
 
-    def _fill_or_error(self, method: Method, form: Form) -> Answers | Exception:
-        options = {}
-        if method.readout == "structured":
-            options = {"response_format": _schema_format("answers", form.json_schema())}
+    def _fill_one(self, method: Method, form: Form) -> Answers | Failed:
+        types = {blank.key: {"type": "boolean" if blank.is_yes_or_no else "string"} for blank in form.blanks}
+        options = _schema_options("answers", types) if method.readout == "structured" else {}
 
-        try:
-            choice = self._complete(method, _form_messages(form, self._spec.sizing), options)
-        except (NoAnswerError, JudgeUnavailableError) as error:
-            return error
-        return json_object(without_thinking(choice.message.content)) or NoAnswerError("The reply is no JSON object.")
+        pictures = [_picture_part(medium.load(), method.format) for medium in form.pictures]
+        choice = self._ask(method, form.json_prompt(), pictures, options)
+        return json_object(without_thinking(choice.message.content)) or Failed("The reply is no JSON object.")
 
     def check(self, protocol: Protocol) -> Outcome:
-        """Send one small, harmless request. Raises JudgeUnavailableError unless the server replies to it."""
         self._start_batch(protocol)
         with_most_pictures = max(protocol.questions, key=lambda question: (question.of_pair, question.sees_task))
         try:
@@ -153,9 +139,9 @@ class EndpointJudge:
                 logger.warning("%sMAX_BLOCKS has no effect: the authors' script sizes the pictures.", self._spec.prefix)
         self._server.start_batch(method.model)
 
-    def _prompt_text(self, request: Request) -> str:
-        write = self._writers[request.protocol.key]
-        return write(request)
+    def _side_by_side(self, call: Callable[[A], R], inputs: Sequence[A]) -> list[R | Exception]:
+        with ThreadPoolExecutor(self._spec.concurrency) as pool:
+            return list(pool.map(partial(_result_or_error, call), inputs))
 
     def _with_setup_faults(
         self, requests: Sequence[Request], results: Sequence[Outcome | Exception]
@@ -171,9 +157,8 @@ class EndpointJudge:
             if isinstance(result, RejectedError):
                 question = request.question.key
                 if question not in harmless_results:
-                    harmless_results[question] = self._score_or_error(
-                        _check_request(request.protocol, request.question)
-                    )
+                    harmless_request = _check_request(request.protocol, request.question)
+                    harmless_results[question] = _result_or_error(self._score, harmless_request)
 
                 harmless = harmless_results[question]
                 if isinstance(harmless, RejectedError):
@@ -185,47 +170,31 @@ class EndpointJudge:
             decided.append(result)
         return decided
 
-    def _score_or_error(self, request: Request) -> Outcome | Exception:
-        """Return an error instead of raising it, so that one request cannot spoil the rest of its batch."""
-        try:
-            return self._score(request)
-        except (NoAnswerError, JudgeUnavailableError) as error:
-            return error
-
     def _score(self, request: Request) -> Outcome:
         method = self._spec.method(request.protocol)
+        scale = request.protocol.scale
+
         options: dict[str, Any] = {}
         if method.readout == "structured":
-            options = {"response_format": response_format(request)}
+            step = {"type": "integer", "enum": list(range(scale.low, scale.high + 1))}
+            options = _schema_options("scores", dict.fromkeys(request.question.keys, step))
         elif method.readout == "mean":
             options = {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
-        choice = self._ask(request, self._prompt_text(request), options)
 
+        write = self._writers[request.protocol.key]
+        choice = self._ask(method, write(request), _picture_parts(request, method), options)
         outcome = method.read(without_thinking(choice.message.content), request.question)
         if method.readout != "mean" or isinstance(outcome, Failed):
             return outcome
-        return expected_scores(self._tokens_of(choice), outcome.scores, request.protocol.scale)
 
-    def _tokens_of(self, choice: Any) -> list[Token]:
-        """Return the reply's tokens with their log-probabilities."""
-        logprobs = choice.logprobs.content if choice.logprobs else None
-        if not logprobs or not all(entry.top_logprobs for entry in logprobs):
+        tokens = choice.logprobs.content if choice.logprobs else None
+        if not tokens or not all(token.top_logprobs for token in tokens):
             raise unsupported_readout("gives no log-probabilities", self._spec.prefix)
+        return expected_scores(tokens, outcome.scores, scale)
 
-        tokens = []
-        for entry in logprobs:
-            likeliest = [(candidate.token, candidate.logprob) for candidate in entry.top_logprobs]
-            tokens.append(Token(entry.token, likeliest))
-        return tokens
-
-    def _ask(self, request: Request, text: str, options: Mapping[str, Any]) -> Any:
+    def _ask(self, method: Method, text: str, pictures: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
         """Send one request, and return the reply's one choice. Raises NoAnswerError unless that has usable text."""
-        method = self._spec.method(request.protocol)
-        messages = _messages_for(request, text, method.format, in_full=method.in_full)
-        return self._complete(method, messages, options)
-
-    def _complete(self, method: Method, messages: list[dict[str, Any]], options: Mapping[str, Any]) -> Any:
-        choice = self._server.complete(method, messages, options)
+        choice = self._server.complete(method, _messages(text, pictures, method.format), options)
 
         # Gemini adds the cause, as in "content_filter: PROHIBITED_CONTENT".
         if str(choice.finish_reason).startswith("content_filter") or getattr(choice.message, "refusal", None):
@@ -239,6 +208,14 @@ class EndpointJudge:
         if not content or not isinstance(content, str):
             raise NoAnswerError("The judge's reply was empty.")
         return choice
+
+
+def _result_or_error(call: Callable[[A], R], argument: A) -> R | Exception:
+    """Return an error instead of raising it, so that one request cannot spoil the rest of its batch."""
+    try:
+        return call(argument)
+    except (NoAnswerError, JudgeUnavailableError) as error:
+        return error
 
 
 def _raise_if_all_unavailable(results: Sequence[object]) -> None:
@@ -259,13 +236,10 @@ def _as_outcome(result: Outcome | Exception) -> Outcome:
 # What is sent.
 
 
-def _messages_for(
-    request: Request, text: str, chat_format: ChatFormat, *, in_full: bool = False
-) -> list[dict[str, Any]]:
-    """Return one user message with the text and the request's pictures, after the system message if there is one."""
-    text_parts = [{"type": "text", "text": text}]
-    picture_parts = list(_picture_parts(request, chat_format, in_full))
-    content = text_parts + picture_parts if chat_format.text_first else picture_parts + text_parts
+def _messages(text: str, pictures: list[dict[str, Any]], chat_format: ChatFormat) -> list[dict[str, Any]]:
+    """Return one user message with the text and the pictures, after the system message if there is one."""
+    text_part = {"type": "text", "text": text}
+    content = [text_part, *pictures] if chat_format.text_first else [*pictures, text_part]
 
     user_message = {"role": "user", "content": content}
     if chat_format.system_message:
@@ -273,51 +247,34 @@ def _messages_for(
     return [user_message]
 
 
-def _form_messages(form: Form, sizing: Sizing) -> list[dict[str, Any]]:
-    """Return one user message with a form's pictures and its questions."""
-    urls = [_data_url(resized(medium.load(), sizing), "PNG") for medium in form.pictures]
-    picture_parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    return [{"role": "user", "content": [*picture_parts, {"type": "text", "text": form.json_prompt()}]}]
-
-
-def _picture_parts(request: Request, chat_format: ChatFormat, in_full: bool) -> Iterator[dict[str, Any]]:
-    """Yield a part for each picture. A video is sent as a label and a few stills."""
-    for visual in visual_inputs_of(request, Original(), Stills(), in_full=in_full):
-        picture = visual.load()
-        for sizing in chat_format.resizes:
-            picture = resized(picture, sizing)
-
-        image_url = {"url": _data_url(picture, chat_format.picture_format)}
-        if chat_format.detail:
-            image_url["detail"] = chat_format.detail
-
+def _picture_parts(request: Request, method: Method) -> list[dict[str, Any]]:
+    """Return a part for each of the request's pictures. A video is sent as a label and a few stills."""
+    parts = []
+    for visual in visual_inputs_of(request, Original(), Stills(), in_full=method.in_full):
         if visual.label:
-            yield {"type": "text", "text": visual.label}
-        yield {"type": "image_url", "image_url": image_url}
+            parts.append({"type": "text", "text": visual.label})
+        parts.append(_picture_part(visual.load(), method.format))
+    return parts
 
 
-def _data_url(picture: Image.Image, picture_format: str) -> str:
+def _picture_part(picture: Image.Image, chat_format: ChatFormat) -> dict[str, Any]:
+    for sizing in chat_format.resizes:
+        picture = resized(picture, sizing)
+
     file = io.BytesIO()
+    picture_format = chat_format.picture_format
     picture.save(file, picture_format, **_SAVE_OPTIONS[picture_format])
-    return f"data:image/{picture_format.lower()};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+    image_url = {"url": f"data:image/{picture_format.lower()};base64,{base64.b64encode(file.getvalue()).decode()}"}
+    if chat_format.detail:
+        image_url["detail"] = chat_format.detail
+    return {"type": "image_url", "image_url": image_url}
 
 
-def response_format(request: Request) -> dict[str, Any]:
-    """Return a JSON schema that allows only a step of the scale for each dimension."""
-    scale = request.protocol.scale
-    keys = list(request.question.keys)
-    score = {"type": "integer", "enum": list(range(scale.low, scale.high + 1))}
-    schema = {
-        "type": "object",
-        "properties": dict.fromkeys(keys, score),
-        "required": keys,
-        "additionalProperties": False,
-    }
-    return _schema_format("scores", schema)
-
-
-def _schema_format(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+def _schema_options(name: str, properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that hold a reply to a JSON object with exactly these properties."""
+    schema = {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}}
 
 
 def _check_request(protocol: Protocol, question: Question) -> Request:
@@ -367,22 +324,22 @@ def expected_scores(tokens: Sequence[Token], written: Mapping[str, float], scale
 
 def _tokens_from_score(tokens: Sequence[Token], key: str) -> Sequence[Token]:
     """Return the reply's tokens from the one that holds the first digit of this key's score. Empty if it has none."""
-    text = "".join(token.text for token in tokens)
+    text = "".join(token.token for token in tokens)
     up_to_score = re.compile(rf'"{re.escape(key)}"\s*:\s*"?(?=\d)').search(text, answer_start(text))
     if not up_to_score:
         return []
 
-    token_ends = list(accumulate(len(token.text) for token in tokens))
+    token_ends = list(accumulate(len(token.token) for token in tokens))
     return tokens[bisect_right(token_ends, up_to_score.end()) :]
 
 
 def _step_probabilities(tokens: Sequence[Token], written: float, scale: Scale) -> dict[int, float]:
     """Return the probability of each step at the place of the first token. They need not sum to 1."""
     probabilities: dict[int, float] = defaultdict(float)
-    for text, logprob in tokens[0].top:
-        number = re.fullmatch(r'[\s":]*([0-9]{1,2})[\s",}]*', text)
+    for candidate in tokens[0].top_logprobs:
+        number = re.fullmatch(r'[\s":]*([0-9]{1,2})[\s",}]*', candidate.token)
         if number:
-            probabilities[int(number[1])] += _probability(logprob)
+            probabilities[int(number[1])] += _probability(candidate.logprob)
 
     # "10" may be spelled as "1" and then "0". The probability of "1" is then shared between 1 and 10.
     if scale.high >= 10 and 1 in probabilities and 10 not in probabilities:
@@ -399,9 +356,9 @@ def _step_probabilities(tokens: Sequence[Token], written: float, scale: Scale) -
 
 def _share_of_ten(tokens: Sequence[Token], written: float) -> float:
     """Return the probability that a "1" at the place of the first token goes on with a "0"."""
-    wrote_a_one = tokens[0].text.strip(' ":') == "1"
+    wrote_a_one = tokens[0].token.strip(' ":') == "1"
     if wrote_a_one and len(tokens) > 1:
-        return min(1, sum(_probability(logprob) for text, logprob in tokens[1].top if text.startswith("0")))
+        return min(1, sum(_probability(one.logprob) for one in tokens[1].top_logprobs if one.token.startswith("0")))
 
     # What would have followed the "1" cannot be seen. So it counts as 1 or 10, whichever is nearer the written score.
     return 1.0 if written > 5 else 0.0

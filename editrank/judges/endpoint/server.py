@@ -85,7 +85,6 @@ class Server:
         self._weights = f" ({root})" if root else ""
 
     def take_bill(self) -> Bill:
-        """Return what was used since the last call."""
         bill = self._bill
         self._bill = Bill()
         return bill

@@ -24,16 +24,17 @@ class ScriptPrompt:
     variant: str
     #: By protocol, the authors' files of prompts that are on this machine. The others are downloaded.
     local_copies: Mapping[str, Path]
-    cache: Path
-    #: UniEditBench's prompt has settings of its own.
+    #: UniEditBench's prompt has settings of its own. The scripts share its folder of checked texts.
     unieditbench: AuthorsPrompt
-    readout: str = "generate"
 
     def writer(self, protocol_key: str) -> Callable[[Request], str]:
         """Fetch the authors' prompts if need be, and return the function that writes a request's text."""
         script = known_scripts()[protocol_key]
-        texts = script.file.texts(self.local_copies.get(protocol_key), self.cache)
+        texts = script.file.texts(self.local_copies.get(protocol_key), self.unieditbench.cache)
         return partial(script.write, texts)
+
+
+Prompt = AuthorsPrompt | JsonPrompt | ScriptPrompt
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class EndpointSettings:
     model: str
     #: Any text. The operator changes it to start a new board when the model behind the name has changed.
     revision: str
-    prompt: AuthorsPrompt | JsonPrompt | ScriptPrompt
+    prompt: Prompt
     #: The largest size of a picture. None takes the prompt's usual one.
     max_blocks: int | None
     concurrency: int
@@ -133,10 +134,10 @@ class EndpointSettings:
     cap_dollars: float | None
     cap_tokens: int | None
     #: The longest reply. None starts with the prompt's usual limit, and raises it for a model that thinks.
-    max_tokens: int | None = None
-    reasoning_effort: str = ""
+    max_tokens: int | None
+    reasoning_effort: str
     #: The operator vouches that this address serves the same model as the earlier ones.
-    accept_address: bool = False
+    accept_address: bool
 
     @property
     def sizing(self) -> Blocks:
@@ -152,10 +153,9 @@ class EndpointSettings:
         gives_reasons = isinstance(prompt, AuthorsPrompt)
         usual_limit = MAX_NEW_TOKENS if gives_reasons else REPLY_TOKENS
         parameters = {"temperature": 0, "max_tokens": self.max_tokens or usual_limit}
-        chat_format = ChatFormat(parameters, resizes=(self.sizing,))
         return Method(
             self.model,
-            chat_format,
+            ChatFormat(parameters, resizes=(self.sizing,)),
             prompt.readout,
             prompt.writer,
             self.prices,
@@ -181,7 +181,7 @@ class EndpointSettings:
         return Method(
             model,
             chat_format,
-            prompt.readout,
+            "generate",
             partial(prompt.writer, protocol.key),
             published.prices if same_model and not any(self.prices) else self.prices,
             script,

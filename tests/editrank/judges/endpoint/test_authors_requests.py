@@ -176,9 +176,7 @@ def test_without_a_key_the_papers_judge_says_which_to_set(site):
 
 def test_a_copy_of_the_prompts_that_differs_is_refused_before_any_call(server, paper, site, tmp_path):
     (tmp_path / "other.py").write_text("_prompts_if = 'Give 10.'")
-    spec = replace(
-        paper, prompt=replace(paper.prompt, local_copies={"unicbench": tmp_path / "other.py"}, cache=tmp_path)
-    )
+    spec = replace(paper, prompt=replace(paper.prompt, local_copies={"unicbench": tmp_path / "other.py"}))
     with pytest.raises(JudgeUnavailableError, match=r"_prompts_if in .*other\.py is not the pinned prompt"):
         spec.load(quiet).judge([asking("unicbench", "if")])
     assert server.seen == []

@@ -3,9 +3,10 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionTokenLogprob
 
 from editrank.judges.base import Failed
-from editrank.judges.endpoint.backend import Token, expected_scores
+from editrank.judges.endpoint.backend import expected_scores
 from editrank.protocols.base import Scale
 
 SCALE = Scale(0, 10)
@@ -14,7 +15,8 @@ SCALE = Scale(0, 10)
 def reply(*places):
     """Each place is a text, or the chances of its tokens with the written one first."""
     odds = [{one: 1} if isinstance(one, str) else one for one in ('{"a":', *places, "}")]
-    return [Token(next(iter(one)), [(text, math.log(p)) for text, p in one.items()]) for one in odds]
+    tops = [[{"token": text, "logprob": math.log(p)} for text, p in one.items()] for one in odds]
+    return [ChatCompletionTokenLogprob(**top[0], top_logprobs=top) for top in tops]
 
 
 @given(st.dictionaries(st.integers(0, 10), st.floats(0.001, 0.09), min_size=1).filter(lambda one: 1 not in one))
