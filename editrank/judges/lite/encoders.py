@@ -32,8 +32,8 @@ class EncodedImage:
 
     #: The working copy, (3, 224, 224), from 0 to 1.
     pixels: Tensor
-    #: The original's width over its height.
-    aspect: float
+    #: The original's width over its height, as one float64.
+    aspect: Tensor
     #: DINOv2, (1 + 16 * 16, 384): the whole picture's vector, then each patch's.
     patches: Tensor
     #: SigLIP2 before pooling, (14 * 14, 768).
@@ -42,15 +42,6 @@ class EncodedImage:
     meaning: Tensor
     #: The meaning of each token alone, (14 * 14, 768).
     meanings: Tensor
-
-    def to_tensors(self) -> dict[str, Tensor]:
-        return vars(self) | {"aspect": torch.tensor(self.aspect, dtype=torch.float64)}
-
-    @classmethod
-    def from_tensors(cls, tensors: dict[str, Tensor]) -> "EncodedImage":
-        parts = dict(tensors)
-        aspect = float(parts.pop("aspect"))
-        return cls(aspect=aspect, **parts)
 
 
 class Encoders:
@@ -115,7 +106,7 @@ class Encoders:
 
         return EncodedImage(
             pixels=pixels,
-            aspect=picture.width / picture.height,
+            aspect=torch.tensor(picture.width / picture.height, dtype=torch.float64),
             patches=functional.normalize(patches, dim=-1),
             tokens=tokens,
             meaning=self.region(tokens, torch.ones(1, 1)),

@@ -4,13 +4,13 @@ A batch of edits is encoded on all cores, each picture and phrase once.
 """
 
 import math
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from typing import TypeVar
 
 import torch
 from PIL import Image
@@ -41,8 +41,6 @@ KEPT_SOURCES = 200
 KEPT_PHRASES = 5000
 MOST_THREADS = 8
 
-K = TypeVar("K")
-V = TypeVar("V")
 #: An instruction, its source and an output.
 Edit = tuple[str, Medium, Medium]
 
@@ -61,32 +59,50 @@ def _workers() -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(threads)
 
 
+class _RecentEncodings:
+    """Keeps the encodings that were used last in memory, and all of them in the `store`. Threads may share it."""
+
+    def __init__(self, most: int, store: FeatureStore | None) -> None:
+        self._most = most
+        self._store = store
+        self._lock = threading.Lock()
+        self.kept: OrderedDict[str, Tensors] = OrderedDict()
+
+    def remembered(self, key: str, compute: Callable[[], Tensors]) -> Tensors:
+        tensors = self.kept.get(key)
+        if tensors is None:
+            tensors = self._store.remembered(key, compute) if self._store else compute()
+
+        with self._lock:
+            self.kept[key] = tensors
+            self.kept.move_to_end(key)
+            if len(self.kept) > self._most:
+                self.kept.popitem(last=False)
+        return tensors
+
+
 class FeatureExtractor:
-    """Extracts features. It keeps the encodings of sources and phrases in memory, and in the `store` if it has one."""
+    """Extracts features. It keeps the encodings of sources and phrases, but not of outputs, which seldom recur."""
 
     def __init__(self, encoders: Encoders, vocabulary: Tensor, store: FeatureStore | None = None) -> None:
         self._encoders = encoders
         self._vocabulary = Vocabulary(vocabulary)
-        self._store = store
-        self._sources: OrderedDict[str, EncodedImage] = OrderedDict()
-        self._phrases: OrderedDict[str, Tensor] = OrderedDict()
+        self._sources = _RecentEncodings(KEPT_SOURCES, store)
+        self._phrases = _RecentEncodings(KEPT_PHRASES, store)
 
     def extract(self, edits: Sequence[Edit]) -> list[Tensor]:
         """Return the features of each edit, as (numbers,). None depends on the others."""
         steps_of_edits = [self._read_steps(instruction) for instruction, _, _ in edits]
         sources = {source.sha256: source for _, source, _ in edits}
         outputs = {output.sha256: output for _, _, output in edits if output.sha256 not in sources}
-        texts: dict[str, str] = {}
-        for step in chain.from_iterable(steps_of_edits):
-            texts |= {text: text for text in (step.gone, step.new) if text}
+        texts = {text for step in chain.from_iterable(steps_of_edits) for text in (step.gone, step.new) if text}
 
         with _workers() as pool:
-            # An output is seldom met twice, so none is kept.
-            wait_for_outputs = _start_encoding(pool, outputs, self._encode_picture, OrderedDict(), 0)
-            wait_for_sources = _start_encoding(pool, sources, self._encode_source, self._sources, KEPT_SOURCES)
-            wait_for_phrases = _start_encoding(pool, texts, self._encode_phrase, self._phrases, KEPT_PHRASES)
-            phrases = wait_for_phrases()
-            pictures = wait_for_outputs() | wait_for_sources()
+            # All of the work is started before any result is waited for.
+            encoded_outputs = pool.map(self._encode_picture, outputs.values())
+            encoded_sources = pool.map(self._encode_source, sources.values())
+            phrases = dict(zip(texts, pool.map(self._encode_phrase, texts), strict=True))
+            pictures = dict(zip([*outputs, *sources], [*encoded_outputs, *encoded_sources], strict=True))
 
             rows = pool.map(
                 partial(_edit_features, self._encoders, self._vocabulary),
@@ -123,44 +139,17 @@ class FeatureExtractor:
         return self._encoders.encode(medium.load())
 
     def _encode_source(self, medium: Medium) -> EncodedImage:
-        tensors = self._remembered(f"picture {medium.sha256}", lambda: self._encode_picture(medium).to_tensors())
-        return EncodedImage.from_tensors(tensors)
+        tensors = self._sources.remembered(f"picture {medium.sha256}", lambda: vars(self._encode_picture(medium)))
+        return EncodedImage(**tensors)
 
     def _encode_phrase(self, text: str) -> Tensor:
-        tensors = self._remembered(f"phrase {text}", lambda: {"meaning": self._encoders.phrase(text)})
+        tensors = self._phrases.remembered(f"phrase {text}", lambda: {"meaning": self._encoders.phrase(text)})
         typical = self._vocabulary.typical_in_chinese if is_chinese(text) else self._vocabulary.typical
         return tensors["meaning"] - typical
-
-    def _remembered(self, key: str, compute: Callable[[], Tensors]) -> Tensors:
-        return self._store.remembered(key, compute) if self._store else compute()
 
     def _with_vectors(self, intent: Intent, phrases: Mapping[str, Tensor]) -> EncodedIntent:
         zeros = torch.zeros_like(self._vocabulary.typical)
         return EncodedIntent(intent, phrases.get(intent.gone, zeros), phrases.get(intent.new, zeros))
-
-
-def _start_encoding(
-    pool: ThreadPoolExecutor,
-    inputs: Mapping[str, K],
-    encode: Callable[[K], V],
-    cache: OrderedDict[str, V],
-    cache_size: int,
-) -> Callable[[], dict[str, V]]:
-    """Start to encode the inputs that the cache lacks, and return a function that waits for all of the encodings.
-
-    That function also updates the cache, from which the entries that were used longest ago are dropped.
-    """
-    futures = {key: pool.submit(encode, value) for key, value in inputs.items() if key not in cache}
-
-    def wait() -> dict[str, V]:
-        # A cached entry is taken out and put back, which moves it to the recent end.
-        encodings = {key: futures[key].result() if key in futures else cache.pop(key) for key in inputs}
-        cache.update(encodings)
-        while len(cache) > cache_size:
-            cache.popitem(last=False)
-        return encodings
-
-    return wait
 
 
 def _edit_features(
@@ -184,7 +173,7 @@ def _edit_features(
     region_after = encoders.region(output.tokens, focus)
 
     of_pictures = _in_a_row(
-        _framing_measures(affine, source.aspect, output.aspect),
+        _framing_measures(affine, float(source.aspect / output.aspect)),
         pixel_measures(source.pixels, output.pixels, aligned, focus),
         patch_measures(source.patches, output.patches, change),
     )
@@ -211,10 +200,10 @@ def _in_a_row(*groups: Measures) -> Tensor:
     return torch.tensor([value for group in groups for value in group.values()])
 
 
-def _framing_measures(affine: Tensor, source_aspect: float, output_aspect: float) -> Measures:
+def _framing_measures(affine: Tensor, ratio_of_aspects: float) -> Measures:
     """Measure how far the output is zoomed, shifted and reshaped against the source."""
     return {
         "zoom": log((affine[:, :2] - torch.eye(2)).norm(), 0.01),
         "shift": log(affine[:, 2].norm(), 0.01),
-        "aspect": log(abs(math.log(source_aspect / output_aspect)), 0.05),
+        "aspect": log(abs(math.log(ratio_of_aspects)), 0.05),
     }
