@@ -101,7 +101,8 @@ def assess(entries: Sequence[Entry], *, demonstration: bool = False) -> Trust:
         return Trust("poor", _DEMONSTRATION, evidence)
 
     summary = _SUMMARIES[level]
-    if _failed_a_probe(entries):
+    probes = [row for entry in entries if entry["kind"] == "probes" for row in entry["data"]["rows"]]
+    if not all(row["passed"] for row in probes):
         summary += f" {_FOOLED}"
         if level == "good":
             level = "partial"
@@ -149,10 +150,3 @@ def _level(estimate: dict[str, Any], chance: float, partial: float, good: float)
     if value >= good and lowest >= partial:
         return "good"
     return "partial"
-
-
-def _failed_a_probe(entries: Sequence[Entry]) -> bool:
-    for entry in entries:
-        if entry["kind"] == "probes" and not all(row["passed"] for row in entry["data"]["rows"]):
-            return True
-    return False

@@ -33,8 +33,6 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
-    """The result of one check."""
-
     name: str
     status: Status
     #: What was found. For a warning or a failure, also what to do.
@@ -57,18 +55,17 @@ def check_judges(wanted: Sequence[tuple[str, Protocol]], options: Options) -> It
         yield Check("settings", Status.WARNING, sentence)
 
     specs = {}
-    misconfigured = []
     for name in protocols_by_judge:
         try:
             kind = judges.get_judge(name, options)
             specs[name] = kind.make(options)
         except JudgeUnavailableError as error:
-            misconfigured.append(name)
             yield Check(f"settings of {name}", Status.FAILED, str(error))
             continue
         for sentence in unused_variables(name, kind, options):
             yield Check(f"settings of {name}", Status.WARNING, sentence)
 
+    misconfigured = [name for name in protocols_by_judge if name not in specs]
     yield from _check_machine_for(list(specs.values()), misconfigured, options)
 
     for name, spec in specs.items():
@@ -85,12 +82,13 @@ def _check_needs(name: str, spec: JudgeSpec, protocols: Sequence[Protocol]) -> I
     if isinstance(spec, VlmSpec) and isinstance(spec.prompt, AuthorsPrompt | EditScorePrompt):
         yield _check_prompt(name, spec.prompt.writer)
     if isinstance(spec, RewardSpec):
-        yield _check_prompt(name, spec.prompts.fetch)
+        yield _check_prompt(name, spec.fetch_prompts)
 
 
 def _check_machine_for(specs: Sequence[JudgeSpec], misconfigured: Sequence[str], options: Options) -> Iterator[Check]:
     """Check torch and the GPU, unless no judge would load a model on this machine."""
-    gigabytes = [spec.needed_gpu_gigabytes for spec in specs if isinstance(spec, VlmSpec)]
+    vlm_specs = [spec for spec in specs if isinstance(spec, VlmSpec)]
+    gigabytes = [gpu_gigabytes_for(spec.gpu_gigabytes, spec.dtype, spec.quantisation) for spec in vlm_specs]
     gigabytes += [gpu_gigabytes_for(GPU_GIGABYTES, spec.dtype) for spec in specs if isinstance(spec, RewardSpec)]
 
     # A judge whose settings fail may still be known to need a GPU, and its operator wants to hear of both at once.
@@ -166,7 +164,7 @@ def _check_endpoint(judge: str, spec: EndpointSpec, protocol: Protocol) -> Itera
         yield Check(name, Status.OK, f"{method.model} scores a test request.")
 
 
-def _check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> Iterator[Check]:
+def _check_machine(gigabytes_needed: int, *, needs_bfloat16: bool) -> Iterator[Check]:
     """Check that torch runs here, and that the GPU has room for the judges.
 
     `gigabytes_needed` is the GPU memory of the judges that will be loaded. With 0, a GPU is optional.
@@ -184,21 +182,24 @@ def _check_machine(gigabytes_needed: int, *, needs_bfloat16: bool = False) -> It
         yield Check("driver", Status.OK, "There is no GPU, and none is needed.")
 
     try:
+        import torch
+
         from editrank.judges.vlm import devices
     except (ImportError, OSError) as error:
         yield Check("torch", Status.FAILED, f"Torch cannot be imported ({error}). Run make install.")
         return
 
     if problem := devices.gpu_problem():
-        status = Status.FAILED if gigabytes_needed else Status.WARNING
-        yield Check("torch", status, f"{problem.cause} {problem.advice}")
+        yield Check("torch", Status.FAILED if gigabytes_needed else Status.WARNING, problem)
         return
-    yield Check("torch", Status.OK, f"{devices.torch_version()}.")
 
-    if memory := devices.gpu_memory():
-        yield _check_memory(*memory, gigabytes_needed)
+    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "CPUs only"
+    yield Check("torch", Status.OK, f"{torch.__version__}, built for {build}.")
+
+    if torch.cuda.is_available():
+        yield _check_memory(torch.cuda.get_device_name(), *torch.cuda.mem_get_info(), gigabytes_needed)
         if needs_bfloat16 and (problem := devices.bfloat16_problem()):
-            yield Check("precision", Status.FAILED, f"{problem.cause} {problem.advice}")
+            yield Check("precision", Status.FAILED, problem)
 
 
 def _check_memory(name: str, free: int, total: int, gigabytes_needed: int) -> Check:

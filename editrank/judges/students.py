@@ -44,7 +44,6 @@ class Student:
         return cls(folder, data["kind"], data["about"], data["settings"], data["trained_on"].split())
 
     def write(self) -> None:
-        """Write the manifest into the folder."""
         data = {
             "format": FORMAT,
             "kind": self.kind,

@@ -73,7 +73,6 @@ def unused_variables(name: str, kind: JudgeKind, options: Options, given: Collec
 
 
 def warn_of_unknown(values: Mapping[str, str]) -> None:
-    """Log what `unknown_variables` finds."""
     for sentence in unknown_variables(values):
         _warn_once(sentence)
 

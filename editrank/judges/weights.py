@@ -182,16 +182,12 @@ def _pin_folder(folder: Path, adapter: str, patterns: tuple[str, ...], memory: P
         files = [folder / name for name in ADAPTER_FILES]
         if system_message(folder):
             files.append(folder / TRAINING_ARGUMENTS)
-    elif patterns:
-        files = []
-        for pattern in patterns:
-            files.extend(folder.glob(pattern))
+    else:
+        files = [path for pattern in patterns or MODEL_FILES for path in folder.glob(pattern)]
+        if not patterns:
+            files.append(folder / "config.json")  # it is named outright, so that a folder without it is refused
         if not files:
             raise JudgeUnavailableError(f"{folder} holds none of {', '.join(patterns)}.")
-    else:
-        files = [folder / "config.json"]  # it is named outright, so that a folder without it is refused
-        for pattern in MODEL_FILES:
-            files.extend(folder.glob(pattern))
 
     try:
         hashes = {path.name: file_hash(path, memory) for path in files}

@@ -12,6 +12,7 @@ from editrank.judges.prompts import unieditbench
 from editrank.judges.prompts.visuals import Blocks
 from editrank.judges.vlm import smolvlm
 from editrank.judges.vlm.backend import ReplyJudge
+from editrank.judges.vlm.devices import choose_device
 from editrank.judges.vlm.encoding import Encoder
 from editrank.judges.vlm.engine import Engine
 from editrank.judges.vlm.loading import load_model
@@ -34,7 +35,7 @@ def reply(number):
 def engine(tmp_path_factory):
     prompts = [(one, one.instruction) for one in REQUESTS]
     taught = teach(new_model(), Encoder(new_processor(), SIZING, SIZING), prompts, map(reply, range(len(REQUESTS))))
-    model, processor = load_model(save_base(tmp_path_factory.mktemp("taught"), taught), None)
+    model, processor = load_model(save_base(tmp_path_factory.mktemp("taught"), taught), None, choose_device())
     return Engine(model, Encoder(processor, SIZING, SIZING))
 
 

@@ -120,28 +120,26 @@ def _without_rim(counted: np.ndarray) -> np.ndarray:
     return inner if inner.any() else counted
 
 
+@dataclass(frozen=True)
 class MetricsJudge:
-    """A backend with no model of its own."""
+    """A judge with no model to load, which is therefore its own spec."""
 
     batch_size = 16
+
+    def describe(self, protocol: Protocol) -> dict[str, object]:
+        return {"backend": "metrics"}
+
+    def load(self, progress: Progress) -> Backend:
+        return self
 
     def judge(self, requests: Sequence[Request]) -> list[Outcome]:
         return [measure(request) for request in requests]
 
 
-@dataclass(frozen=True)
-class MetricsSpec:
-    def describe(self, protocol: Protocol) -> dict[str, object]:
-        return {"backend": "metrics"}
-
-    def load(self, progress: Progress) -> Backend:
-        return MetricsJudge()
-
-
 JUDGES = {
     "metrics": JudgeKind(
         "No AI judge, but only formulas such as SSIM. It is for benchmarks whose dimensions are all such metrics.",
-        lambda options: MetricsSpec(),
+        lambda options: MetricsJudge(),
         limits=("A metric says how alike two pictures are, and not whether an edit is good.",),
         sees_pictures=True,
         only_metrics=True,

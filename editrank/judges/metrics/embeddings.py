@@ -15,7 +15,7 @@ from editrank.progress import no_progress
 
 def picture_similarity(name: str, first: Image.Image, second: Image.Image) -> float:
     """`name` is "clip" or "dino"."""
-    return _cosine(_embed_picture(name, first), _embed_picture(name, second))
+    return float(torch.cosine_similarity(_embed_picture(name, first), _embed_picture(name, second), dim=0))
 
 
 @torch.no_grad()
@@ -27,7 +27,7 @@ def text_similarity(text: str, picture: Image.Image) -> float:
         text.lower(), padding="max_length", max_length=64, truncation=True, split_special_tokens=True
     )
     embedding = model.text_model(torch.tensor([tokens["input_ids"]])).pooler_output[0]
-    return _cosine(embedding, _embed_picture("clip", picture))
+    return float(torch.cosine_similarity(embedding, _embed_picture("clip", picture), dim=0))
 
 
 @torch.no_grad()
@@ -47,7 +47,3 @@ def _load(pinned_name: str) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, dtype=torch.float32)
     return model.eval(), transformers.AutoProcessor.from_pretrained(folder)
-
-
-def _cosine(first: torch.Tensor, second: torch.Tensor) -> float:
-    return float(torch.cosine_similarity(first, second, dim=0))

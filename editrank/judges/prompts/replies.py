@@ -38,7 +38,8 @@ def parse_reply(reply: str, keys: Sequence[str]) -> Outcome:
     It tries the reply's JSON object first, and then looks in the text for each quoted key with its number.
     """
     reply = without_thinking(reply)
-    scores = _from_json(reply, keys)
+    values = json_object(reply)
+    scores = {key: float(str(values[key])) for key in keys if re.fullmatch(_NUMBER, str(values.get(key)))}
     if len(scores) < len(keys):
         scores = _from_text(reply, keys)
 
@@ -70,11 +71,6 @@ def json_object(reply: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         return {}
     return parsed if isinstance(parsed, dict) else {}
-
-
-def _from_json(reply: str, keys: Sequence[str]) -> dict[str, float]:
-    values = json_object(reply)
-    return {key: float(str(values[key])) for key in keys if re.fullmatch(_NUMBER, str(values.get(key)))}
 
 
 def _from_text(reply: str, keys: Sequence[str]) -> dict[str, float]:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from PIL import Image
@@ -59,6 +59,8 @@ class Blocks:
     #: The limits on the number of blocks in a picture.
     fewest: int
     most: int
+    #: How many times `most` the rounded size may come to.
+    leeway: ClassVar[int] = 1
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """The divisions are in the order of qwen-vl-utils, since another order can round to another block."""
@@ -75,22 +77,17 @@ class Blocks:
             down = math.ceil(height * grow / self.side)
 
         # A sliver's short side cannot go below one block, so its long side gives way.
-        across = min(across, max(1, self._limit // down))
-        down = min(down, self._limit // across)
+        limit = self.leeway * self.most
+        across = min(across, max(1, limit // down))
+        down = min(down, limit // across)
         return across * self.side, down * self.side
-
-    @property
-    def _limit(self) -> int:
-        return self.most
 
 
 @dataclass(frozen=True)
 class AboutBlocks(Blocks):
     """Like `Blocks`, but a small picture that is enlarged may end up somewhat above `most`, as in qwen-vl-utils."""
 
-    @property
-    def _limit(self) -> int:
-        return 2 * self.most
+    leeway = 2
 
 
 @dataclass(frozen=True)
@@ -179,11 +176,7 @@ def visual_inputs_of(
 
 
 def picture_input(medium: Medium, sizing: Sizing, is_source: bool) -> VisualInput:
-    return VisualInput(medium.sha256, "image", partial(_picture, medium, sizing), is_source)
-
-
-def _picture(medium: Medium, sizing: Sizing) -> Image.Image:
-    return resized(medium.load(), sizing)
+    return VisualInput(medium.sha256, "image", lambda: resized(medium.load(), sizing), is_source)
 
 
 def _still(clip: "Clip", count: int, index: int, sizing: Sizing) -> Image.Image:

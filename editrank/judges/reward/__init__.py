@@ -15,19 +15,6 @@ from editrank.judges.weights import Weights, locate
 from editrank.progress import Progress
 from editrank.protocols.base import Protocol
 
-#: For each judge: the start of its variables' names, its checkpoint, and the model that it was trained from.
-CHECKPOINTS = {
-    "editreward": (
-        "EDITRANK_EDITREWARD",
-        "TIGER-Lab/EditReward-MiMo-VL-7B-SFT-2508",
-        "XiaomiMiMo/MiMo-VL-7B-SFT-2508",
-    ),
-    "editreward-qwen": (
-        "EDITRANK_EDITREWARD_QWEN",
-        "TIGER-Lab/EditReward-Qwen2.5-VL-7B",
-        "Qwen/Qwen2.5-VL-7B-Instruct",
-    ),
-}
 #: A checkpoint replaces every weight of its base model, so only the base's configuration and tokenizer are fetched.
 BASE_FILES = ("*.json", "*.jinja", "*.txt")
 #: A checkpoint is one of these files. The authors' code takes the first that exists.
@@ -59,53 +46,39 @@ ENDING = PinnedFile(
 
 
 @dataclass(frozen=True)
-class RewardPrompts:
-    """Where EditReward's prompts come from. They are the authors' text, so they are fetched and never shipped."""
-
-    #: A folder on this machine that holds both of the authors' files. None downloads them.
-    folder: Path | None
-    #: The folder in which the checked texts are kept.
-    cache: Path
-
-    def describe(self) -> dict[str, str]:
-        """Return the prompts' part of the fingerprint. This downloads nothing."""
-        return {**HEAD_PROMPTS.constants, **ENDING.constants}
-
-    def fetch(self) -> tuple[list[str], str]:
-        """Return each head's template, which has the slot `{text_prompt}`, and the ending."""
-        templates = self._texts(HEAD_PROMPTS)
-        [ending] = self._texts(ENDING)
-        return templates, ending
-
-    def _texts(self, file: PinnedFile) -> list[str]:
-        file_name = file.url.rpartition("/")[2]
-        local_copy = self.folder / file_name if self.folder else None
-        return list(file.texts(local_copy, self.cache).values())
-
-
-@dataclass(frozen=True)
 class RewardSpec:
     """An EditReward judge before it is loaded: its weights, and how the model is fitted to the machine."""
 
     base: Weights
     checkpoint: Weights
-    prompts: RewardPrompts
+    #: A folder on this machine with both of the authors' files of prompts, which we never ship. None downloads them.
+    prompt_folder: Path | None
+    #: The folder in which the checked texts are kept.
+    cache: Path
     batch_size: int
     #: The name of a torch type, such as "bfloat16".
     dtype: str
     #: "cpu", "cuda" or "cuda:N". Empty chooses a GPU if there is one.
-    device: str = ""
+    device: str
 
     def describe(self, protocol: Protocol) -> dict[str, object]:
         return {
             "backend": "reward",
             "base": self.base.describe(),
             "checkpoint": self.checkpoint.describe(),
-            "prompt": self.prompts.describe(),
+            "prompt": {**HEAD_PROMPTS.constants, **ENDING.constants},
             "sizing": asdict(SIZING),
             "dtype": self.dtype,
             "readout": "logistic of each head's mean",
         }
+
+    def fetch_prompts(self) -> list[str]:
+        """Return each head's template, which has the slot `{text_prompt}`, and then the ending."""
+        texts: list[str] = []
+        for file in (HEAD_PROMPTS, ENDING):
+            local_copy = self.prompt_folder / file.url.rpartition("/")[2] if self.prompt_folder else None
+            texts += file.texts(local_copy, self.cache).values()
+        return texts
 
     def load(self, progress: Progress) -> Backend:
         from editrank.judges.reward.backend import load_backend  # these import torch
@@ -113,7 +86,7 @@ class RewardSpec:
 
         # The check and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
         device = choose_device(needs_gpu=True, dtype=self.dtype, name=self.device)
-        templates, ending = self.prompts.fetch()
+        *templates, ending = self.fetch_prompts()
         base = self.base.fetch(progress)
         checkpoint = _checkpoint_file(self.checkpoint.fetch(progress))
 
@@ -128,22 +101,23 @@ def _checkpoint_file(folder: Path) -> Path:
     raise JudgeUnavailableError(f"{folder} holds neither {' nor '.join(CHECKPOINT_FILES)}.")
 
 
-def make_spec(name: str, options: Options) -> RewardSpec:
-    prefix, checkpoint, base = CHECKPOINTS[name]
+def _make_spec(prefix: str, checkpoint: str, base: str, options: Options) -> RewardSpec:
     return RewardSpec(
         base=locate(options, f"{prefix}_BASE", base, files=BASE_FILES),
         checkpoint=locate(options, f"{prefix}_CHECKPOINT", checkpoint, files=CHECKPOINT_FILES),
-        prompts=RewardPrompts(options.path(VARIABLE), options.folder / "prompts"),
+        prompt_folder=options.path(VARIABLE),
+        cache=options.folder / "prompts",
         batch_size=options.number("EDITRANK_BATCH_SIZE") or 8,
         dtype=chosen_dtype(options, "bfloat16"),  # as it was trained
         device=options.device(),
     )
 
 
-def _kind(name: str, base_name: str) -> JudgeKind:
+def _kind(base_name: str, prefix: str, checkpoint: str, base: str) -> JudgeKind:
+    """`prefix` starts the names of its variables, and `base` is the model that the checkpoint was trained from."""
     return JudgeKind(
         f"EditReward on {base_name}, a reward model that was trained on people's preferences between edits.",
-        partial(make_spec, name),
+        partial(_make_spec, prefix, checkpoint, base),
         protocols=frozenset({"editreward"}),
         limits=(
             "It sees each picture at about 448 x 448 pixels, so it misses fine detail.",
@@ -156,6 +130,13 @@ def _kind(name: str, base_name: str) -> JudgeKind:
 
 
 JUDGES = {
-    "editreward": _kind("editreward", "MiMo-VL-7B"),
-    "editreward-qwen": _kind("editreward-qwen", "Qwen2.5-VL-7B"),
+    "editreward": _kind(
+        "MiMo-VL-7B",
+        "EDITRANK_EDITREWARD",
+        "TIGER-Lab/EditReward-MiMo-VL-7B-SFT-2508",
+        "XiaomiMiMo/MiMo-VL-7B-SFT-2508",
+    ),
+    "editreward-qwen": _kind(
+        "Qwen2.5-VL-7B", "EDITRANK_EDITREWARD_QWEN", "TIGER-Lab/EditReward-Qwen2.5-VL-7B", "Qwen/Qwen2.5-VL-7B-Instruct"
+    ),
 }

@@ -21,7 +21,6 @@ from editrank.protocols import logistic
 
 REWARD_TOKEN = "<|Reward|>"
 _EMBEDDINGS = "language_model.embed_tokens.weight"
-_HEAD_COUNT = 2
 
 
 @dataclass
@@ -101,7 +100,7 @@ def load_backend(
     backbone = _backbone(base, _under("model.", tensors), len(processor.tokenizer), device)
 
     heads = []
-    for number in range(_HEAD_COUNT):
+    for number in range(len(templates)):
         head = _head(backbone.config.text_config.hidden_size, _under(f"rm_heads.head_{number}.", tensors))
         heads.append(head.to(device.name))
     return RewardJudge(backbone, heads, Encoder(processor, sizing, Stills()), templates, ending, batch_size)

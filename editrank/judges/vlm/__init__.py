@@ -130,17 +130,14 @@ def published_evaluator(description: Mapping[str, Any]) -> str:
 
     Weights from a folder do not count, since nothing shows that they are the published ones.
     """
+    if "quantisation" in description or description["readout"] == "mean":
+        return ""
+
     adapter = description["adapter"] or {}
     for size, base in QWEN_BASES.items():
         same_base = description["base"].get("repo") == base.partition("@")[0]
         same_adapter = adapter.get("repo") == ADAPTERS and adapter.get("folder") == f"sft_image_video_lora_{size}"
-        if not (same_base and same_adapter):
-            continue
-
-        if "quantisation" in description:
-            continue
-
-        if description["readout"] != "mean" and description["sizing"]["most"] == _SERVED_BLOCKS:
+        if same_base and same_adapter and description["sizing"]["most"] == _SERVED_BLOCKS:
             return f"Qwen3-VL-{size.upper()}-SFT-Image+Video"
     return ""
 

@@ -6,6 +6,7 @@ and `EditScoreJudge` from the end of one.
 
 import logging
 import re
+import resource
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -53,7 +54,7 @@ def load_backend(spec: VlmSettings, progress: Progress) -> "MeanJudge | ReplyJud
 
 def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
     # The checks and the small downloads come first, so that a wrong setting shows before gigabytes are fetched.
-    device = choose_device(needs_gpu=spec.needs_gpu, dtype=spec.dtype, name=spec.device)
+    device = choose_device(needs_gpu=spec.gpu_gigabytes > 0, dtype=spec.dtype, name=spec.device)
     check_quantisation(spec.quantisation, device)
     adapter = spec.adapter.fetch(progress) if spec.adapter else None
     system = system_message(adapter) if adapter else ""
@@ -61,7 +62,7 @@ def _load_engine(spec: VlmSettings, progress: Progress) -> Engine:
 
     progress("Loading the model", 0, 0)
     model, processor = load_model(base, adapter, device, merge=spec.merge_adapter, quantisation=spec.quantisation)
-    if spec.needs_gpu:
+    if spec.gpu_gigabytes:
         adapter_name = adapter.name if adapter else None
         logger.info("The model is on %s in %s, with the adapter %s.", device.name, device.dtype, adapter_name)
 
@@ -85,8 +86,6 @@ def _feature_recipe(spec: VlmSettings, device: Device) -> list[object]:
 
 
 class _Judge:
-    """What all these judges have in common."""
-
     shares_sources = True
 
     def __init__(self, engine: Engine) -> None:
@@ -104,7 +103,9 @@ class _Judge:
         return [writing.fill(self.engine, form) for form in forms]
 
     def peak_memory(self) -> int:
-        return self.engine.peak_memory()
+        if self.engine.on_gpu:
+            return torch.cuda.max_memory_allocated(self.engine.model.device)
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 @dataclass(frozen=True)

@@ -26,14 +26,6 @@ class Device:
     dtype: torch.dtype
 
 
-@dataclass(frozen=True)
-class GpuProblem:
-    """Why torch cannot use the GPU, and what the operator can do about it."""
-
-    cause: str
-    advice: str
-
-
 def choose_device(*, needs_gpu: bool = False, dtype: str = "", name: str = "") -> Device:
     """Choose a CUDA GPU if torch can use one, and otherwise the CPU. `name` overrides that.
 
@@ -49,13 +41,11 @@ def choose_device(*, needs_gpu: bool = False, dtype: str = "", name: str = "") -
 
     problem = gpu_problem()
     if problem and needs_gpu:
-        raise JudgeUnavailableError(
-            f"{problem.cause} {problem.advice} To run on the CPU all the same, set CUDA_VISIBLE_DEVICES=-1."
-        )
+        raise JudgeUnavailableError(f"{problem} To run on the CPU all the same, set CUDA_VISIBLE_DEVICES=-1.")
 
     if problem or not torch.cuda.is_available():
         if problem:
-            logger.warning("%s The judge runs on the CPU. %s", problem.cause, problem.advice)
+            logger.warning("The judge runs on the CPU. %s", problem)
         elif needs_gpu:
             logger.warning("There is no GPU, so this large judge runs on the CPU, and very slowly.")
         return _cpu(dtype)
@@ -84,20 +74,20 @@ def _named_gpu(name: str, dtype: str) -> Device:
 def _gpu_dtype(dtype: str) -> torch.dtype:
     problem = bfloat16_problem()
     if problem and dtype == "bfloat16":
-        raise JudgeUnavailableError(f"{problem.cause} {problem.advice}")
+        raise JudgeUnavailableError(problem)
 
     usual = "float16" if problem else "bfloat16"
     chosen: torch.dtype = getattr(torch, dtype or usual)
     return chosen
 
 
-def bfloat16_problem() -> GpuProblem | None:
+def bfloat16_problem() -> str | None:
     """Say why the GPU cannot compute in bfloat16, or return None. Cards before Ampere, such as the T4, cannot."""
     if torch.cuda.is_bf16_supported(including_emulation=False):
         return None
-    return GpuProblem(
-        f"The judge computes in bfloat16, which this GPU ({torch.cuda.get_device_name()}) lacks.",
-        "Set EDITRANK_DTYPE=float16, on a site for the server and all workers. Those scores get another fingerprint.",
+    return (
+        f"The judge computes in bfloat16, which this GPU ({torch.cuda.get_device_name()}) lacks. "
+        "Set EDITRANK_DTYPE=float16, on a site for the server and all workers. Those scores get another fingerprint."
     )
 
 
@@ -118,8 +108,8 @@ def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     return tensor.to(device, non_blocking=True)
 
 
-def gpu_problem() -> GpuProblem | None:
-    """Say why torch cannot use this machine's GPU. Returns None if it can, or if there is no GPU."""
+def gpu_problem() -> str | None:
+    """Say why torch cannot use this machine's GPU, and what to do. Returns None if it can, or if there is no GPU."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch warns in its own words, and ours say what to do
         if torch.cuda.is_available():
@@ -128,9 +118,9 @@ def gpu_problem() -> GpuProblem | None:
         return None
 
     if torch.version.cuda is None:
-        return GpuProblem(
-            f"This machine has a GPU, but torch {torch.__version__} was built without CUDA.",
-            "Install torch and torchvision built for CUDA; pytorch.org/get-started gives the command.",
+        return (
+            f"This machine has a GPU, but torch {torch.__version__} was built without CUDA. "
+            "Install torch and torchvision built for CUDA; pytorch.org/get-started gives the command."
         )
 
     driver = nvidia.driver_version()
@@ -138,37 +128,24 @@ def gpu_problem() -> GpuProblem | None:
     cuda_major = int(torch.version.cuda.partition(".")[0])
     oldest = OLDEST_DRIVERS.get(cuda_major, 0)
     if driver_major.isdecimal() and int(driver_major) < oldest:
-        return GpuProblem(
-            f"The NVIDIA driver {driver} is too old for this torch, which uses CUDA {torch.version.cuda}.",
+        return (
+            f"The NVIDIA driver {driver} is too old for this torch, which uses CUDA {torch.version.cuda}. "
             f"Install driver {oldest} or newer. Or install torch and torchvision built for the CUDA version that "
-            "nvidia-smi shows; pytorch.org/get-started gives the command.",
+            "nvidia-smi shows; pytorch.org/get-started gives the command."
         )
-    return GpuProblem(
-        "nvidia-smi lists a GPU, but torch finds none.",
-        "Check CUDA_VISIBLE_DEVICES, and in a container the flag --gpus. After a driver update, restart the machine.",
+    return (
+        "nvidia-smi lists a GPU, but torch finds none. "
+        "Check CUDA_VISIBLE_DEVICES, and in a container the flag --gpus. After a driver update, restart the machine."
     )
 
 
-def _kernel_problem() -> GpuProblem | None:
+def _kernel_problem() -> str | None:
     """Try a small sum. Torch calls a GPU available even if the card is full, or too old for this build of torch."""
     try:
         torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:
-        return GpuProblem(
-            f"Torch {torch.__version__} cannot compute on this GPU ({str(error).splitlines()[0]}).",
-            "Stop other programs that use it. For a card older than the T4, install a torch built for CUDA 12.",
+        return (
+            f"Torch {torch.__version__} cannot compute on this GPU ({str(error).splitlines()[0]}). "
+            "Stop other programs that use it. For a card older than the T4, install a torch built for CUDA 12."
         )
     return None
-
-
-def torch_version() -> str:
-    """Return torch's version and what it was built for, in words for an operator."""
-    build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "CPUs only"
-    return f"{torch.__version__}, built for {build}"
-
-
-def gpu_memory() -> tuple[str, int, int] | None:
-    """Return the GPU's name, and its free and total bytes. Returns None if torch has no GPU."""
-    if not torch.cuda.is_available():
-        return None
-    return torch.cuda.get_device_name(), *torch.cuda.mem_get_info()

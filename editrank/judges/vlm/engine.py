@@ -6,7 +6,6 @@ tree, so that a beginning that several share, such as the source picture, is com
 
 import gc
 import logging
-import resource
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
@@ -89,12 +88,6 @@ class Engine:
         """The tokens with which the model ends its turn. The first is the usual one."""
         tokens = self.model.generation_config.eos_token_id
         return tokens if isinstance(tokens, list) else [tokens]
-
-    def peak_memory(self) -> int:
-        """Return the most bytes used so far: of the GPU if the model is there, and otherwise by this process."""
-        if self.on_gpu:
-            return torch.cuda.max_memory_allocated(self.model.device)
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
     def _cache_bytes(self, megabytes: int | None) -> int:
         if megabytes:

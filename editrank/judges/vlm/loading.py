@@ -14,12 +14,12 @@ from torch.nn import functional
 
 from editrank.judges.base import JudgeUnavailableError
 from editrank.judges.precision import exact_arithmetic
-from editrank.judges.vlm.devices import Device, choose_device
+from editrank.judges.vlm.devices import Device
 
 
 @exact_arithmetic()  # merging an adapter multiplies its matrices
 def load_model(
-    base: Path, adapter: Path | None, device: Device | None = None, *, merge: bool = True, quantisation: str = ""
+    base: Path, adapter: Path | None, device: Device, *, merge: bool = True, quantisation: str = ""
 ) -> tuple[Any, Any]:
     """Return the model with its adapter, and its processor.
 
@@ -29,7 +29,6 @@ def load_model(
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
 
-    device = device or choose_device()
     quantised_loading = _loading_arguments(quantisation, device)
     model, report = transformers.AutoModelForImageTextToText.from_pretrained(
         base, dtype=device.dtype, use_safetensors=True, output_loading_info=True, **quantised_loading

@@ -43,17 +43,11 @@ class VlmSettings:
     #: Where a CPU keeps the sources' features between runs.
     feature_disk: FeatureDisk | None = field(default=None, compare=False)
 
-    @property
-    def needs_gpu(self) -> bool:
-        return self.gpu_gigabytes > 0
-
-    @property
-    def needed_gpu_gigabytes(self) -> int:
-        return gpu_gigabytes_for(self.gpu_gigabytes, self.dtype, self.quantisation) if self.needs_gpu else 0
-
 
 def gpu_gigabytes_for(usual_gigabytes: int, dtype: str, quantisation: str = "") -> int:
     """Return the GPU memory that a model needs in this precision, from what it needs in 16 bits."""
+    if not usual_gigabytes:
+        return 0
     share = _WEIGHT_SHARES.get(quantisation, 2 if dtype == "float32" else 1)
     weights = usual_gigabytes - _WORKING_GIGABYTES
     return math.ceil(weights * share) + _WORKING_GIGABYTES
