@@ -53,7 +53,7 @@ class _Batch:
 
 def store_asset(kind: Kind, stream: IO[bytes], name: str) -> Asset:
     """Store one file, or refuse it in a sentence that starts with its name."""
-    [result] = store_assets(kind, [partial(nullcontext, stream)])
+    [result] = store_assets(kind, [lambda: nullcontext(stream)])
     return Asset.objects.get(pk=stored_hash(result, name))
 
 
