@@ -14,8 +14,8 @@ from django.http.response import HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
 from django.shortcuts import render
 from django.template.loader import render_to_string
-from django.utils.cache import patch_cache_control
 from django.utils.deprecation import MiddlewareMixin
+from django.views.decorators.cache import cache_control
 
 from editrank.outputs.bundles import size_in_words
 from judging.queue.outages import is_outage
@@ -77,15 +77,8 @@ class CompressText(GZipMiddleware):
         return response
 
 
-def keep_from_shared_caches(get_response: View) -> View:
-    """Mark every response as private. An entry can be withdrawn or hidden at any time, so no proxy may keep a page."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        patch_cache_control(response, private=True)
-        return response
-
-    return middleware
+#: An entry can be withdrawn or hidden at any time, so no proxy may keep a page.
+keep_from_shared_caches = cache_control(private=True)
 
 
 def allow_public_reads(get_response: View) -> View:

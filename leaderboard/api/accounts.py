@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from leaderboard.accounts import sign_in, tokens
 from leaderboard.accounts.rate_limits import count_request
-from leaderboard.api.base import ID_PATTERN, Resource
+from leaderboard.api.base import Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.entries import deleting, quotas
 from leaderboard.models import ApiToken
@@ -96,7 +96,6 @@ class TokenViewSet(mixins.ListModelMixin, mixins.DestroyModelMixin, Resource):
     queryset = ApiToken.objects.none()
     serializer_class = TokenSerializer
     permission_classes = [permissions.IsAuthenticated]
-    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[ApiToken]:
         return ApiToken.objects.filter(user__pk=self._user_id()).order_by("pk")

@@ -8,11 +8,10 @@ from rest_framework.response import Response
 
 from leaderboard.views.common import MAX_ID_DIGITS
 
-#: Matches a primary key in a route.
-ID_PATTERN = f"[0-9]{{1,{MAX_ID_DIGITS}}}"
-
 
 class Resource(viewsets.GenericViewSet[Any]):
+    lookup_value_regex = f"[0-9]{{1,{MAX_ID_DIGITS}}}"
+
     def paged(
         self, rows: Any, kind: type[serializers.Serializer[Any]], prepare: Callable[[Any], Sequence[Any]] = list
     ) -> Response:

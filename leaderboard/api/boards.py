@@ -7,8 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from editrank.protocols.arithmetic import OVERALL
-from leaderboard.api.base import ID_PATTERN, Resource
+from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.models import Board
@@ -77,7 +76,7 @@ class RowSerializer(PlainSerializer):
 
 
 class BoardQuery(PlainSerializer):
-    benchmark = serializers.CharField(required=False)
+    benchmark = serializers.CharField(required=False, source="version__benchmark__slug")
     language = serializers.CharField(required=False)
     state = serializers.CharField(required=False)
 
@@ -97,7 +96,6 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
 
     queryset = Board.objects.none()
     serializer_class = BoardSerializer
-    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Board]:
         return visible_boards(self.request).order_by("-pk")
@@ -105,16 +103,8 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(parameters=[BoardQuery])
     def list(self, request: Request) -> Response:
         """List the boards, newest first."""
-        query = validated_data(BoardQuery, request.query_params)
-
-        boards = self.get_queryset()
-        if "benchmark" in query:
-            boards = boards.filter(version__benchmark__slug=query["benchmark"])
-        if "language" in query:
-            boards = boards.filter(language=query["language"])
-        if "state" in query:
-            boards = boards.filter(state=query["state"])
-        return self.paged(boards, BoardSerializer)
+        lookups = validated_data(BoardQuery, request.query_params)
+        return self.paged(self.get_queryset().filter(**lookups), BoardSerializer)
 
     @extend_schema(parameters=[ViewQuery], responses=RowSerializer(many=True))
     @action(detail=True)
@@ -124,5 +114,5 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
         The list includes the baseline, which returns the source unedited. Its rank is 0.
         With `at`, and in final results, an entry that has since been hidden or deleted has only its rank.
         """
-        state = BoardState(request._request, self.get_object(), default_metric=OVERALL)
+        state = BoardState(request._request, self.get_object(), for_a_program=True)
         return self.paged(with_gaps(state.table.rows, state.table.gaps), RowSerializer)

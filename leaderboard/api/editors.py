@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from leaderboard.accounts import roles
-from leaderboard.api.base import ID_PATTERN, Resource
+from leaderboard.api.base import Resource
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.entries import model_names, owners
 from leaderboard.models import Editor, Invitation
@@ -49,7 +49,6 @@ class EditorViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Resource):
     queryset = Editor.objects.none()
     serializer_class = ModelSerializer
     permission_classes = [permissions.IsAuthenticated]
-    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Editor]:
         editors = Editor.objects.filter(owners__pk=self._user_id())
@@ -100,7 +99,6 @@ class InvitationViewSet(mixins.ListModelMixin, Resource):
     queryset = Invitation.objects.none()
     serializer_class = InvitationSerializer
     permission_classes = [permissions.IsAuthenticated]
-    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Invitation]:
         return Invitation.objects.open().filter(user__pk=self._user_id())

@@ -1,7 +1,6 @@
 """The API's routes for entries: reading their scores, and what owners and admins do with them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,20 +11,19 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from benchmarks.models import Case
 from editrank.client.details import DETAILS
 from editrank.protocols.arithmetic import OVERALL
 from judging.models import Run
 from judging.queue.runs import run_progress
 from leaderboard.accounts.rights import Action, Rights, require, rights_over
-from leaderboard.api.base import ID_PATTERN, Resource
+from leaderboard.api.base import Resource
 from leaderboard.api.boards import BoardSerializer, FiguresSerializer, ScopeQuery
 from leaderboard.api.conventions import PlainSerializer, validated_data
 from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.entries import cancelling, deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
 from leaderboard.standings import tables
-from leaderboard.standings.results import EntryCaseResult, case_results
+from leaderboard.standings.results import EntryCaseResult, entry_results
 from leaderboard.views.access import viewer_of
 from leaderboard.views.common import signed_in_user
 from leaderboard.views.scope import Scope
@@ -206,7 +204,6 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
 
     queryset = Entry.objects.none()
     serializer_class = EntrySerializer
-    lookup_value_regex = ID_PATTERN
 
     def get_queryset(self) -> QuerySet[Entry]:
         # The schema is generated without a session.
@@ -227,12 +224,6 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
         """Answer with the entry as it is after an action, loaded afresh."""
         return Response(self.get_serializer(self.get_object()).data)
 
-    def _case_results(self, cases: Sequence[Case]) -> Sequence[EntryCaseResult]:
-        outputs = self.entry.submission.outputs.filter(case__in=cases)
-        return case_results(
-            self.entry.run, self.entry.board.version.protocol, cases, outputs, entry_cases_needing_outputs(self.entry)
-        )
-
     @extend_schema(parameters=[EntryQuery], responses=BriefEntrySerializer(many=True))
     def list(self, request: Request) -> Response:
         """List the entries that you may see, newest first."""
@@ -251,7 +242,8 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
         """List the entry's scores on each case."""
         board = self.entry.board
         scope = Scope(request, board.version, board.language)
-        return self.paged(scope.cases(), CaseScoresSerializer, prepare=self._case_results)
+        results_on = partial(entry_results, self.entry, owed=entry_cases_needing_outputs(self.entry))
+        return self.paged(scope.cases(), CaseScoresSerializer, prepare=results_on)
 
     @extend_schema(request=DetailsSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:

@@ -22,14 +22,12 @@ from leaderboard.models import Upload
 from leaderboard.uploads import receiving
 from leaderboard.uploads.expected_files import site_limits
 from leaderboard.views.access import own_upload
-from leaderboard.views.common import signed_in_user
+from leaderboard.views.common import MAX_ID_DIGITS, signed_in_user
 
 VERSION = "1.0.0"
 MEDIA_TYPE = "application/offset+octet-stream"
 #: A sender that is silent for this long has probably lost its connection. The request ends, to free its thread.
 SILENCE_SECONDS = 60
-#: A larger number of bytes might not fit the database's 64-bit integers.
-_MAX_DIGITS = 18
 
 
 class MetadataSerializer(DestinationSerializer):
@@ -159,7 +157,7 @@ def _offset_response(upload: Upload, status: int, **headers: str) -> Response:
 def _byte_count(request: Request, header: str, default: str = "") -> int:
     """Read a header that holds a number of bytes."""
     text = request.headers.get(header) or default
-    if not (text.isascii() and text.isdecimal() and len(text) <= _MAX_DIGITS):
+    if not (text.isascii() and text.isdecimal() and len(text) <= MAX_ID_DIGITS):
         raise RefusalError(f"The header {header} must be a whole number of bytes.")
     return int(text)
 

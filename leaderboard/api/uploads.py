@@ -184,6 +184,7 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
     serializer_class = UploadSerializer
     permission_classes = [permissions.IsAuthenticated]
     parser_classes = [parsers.MultiPartParser]
+    lookup_value_regex = "[^/.]+"  # Its id is a UUID.
 
     def get_queryset(self) -> QuerySet[Upload]:
         uploads = Upload.objects.filter(owner__pk=self._user_id())
@@ -192,12 +193,8 @@ class UploadViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(parameters=[UploadQuery])
     def list(self, request: Request) -> Response:
         """List your uploads, newest first."""
-        query = validated_data(UploadQuery, request.query_params)
-
-        uploads = self.get_queryset()
-        if "resume_key" in query:
-            uploads = uploads.filter(resume_key=query["resume_key"])
-        return self.paged(uploads, UploadSerializer)
+        lookups = validated_data(UploadQuery, request.query_params)
+        return self.paged(self.get_queryset().filter(**lookups), UploadSerializer)
 
     @extend_schema(request=ArchiveSerializer, responses={201: UploadSerializer})
     def create(self, request: Request) -> Response:

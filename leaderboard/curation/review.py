@@ -39,7 +39,7 @@ def unanimous_cases(benchmark: Benchmark) -> list[Unanimous]:
 
 
 def _unanimous(board: Board) -> Unanimous:
-    entries = [row.entry for row in tables.ranked_rows(board) if not row.entry.submission.editor.is_example]
+    entries = [row.entry for row in tables.table(board).ranked if not row.entry.submission.editor.is_example]
     scale = board.version.protocol.scale
     candidates = list(board.version.cases_in(board.language))
 

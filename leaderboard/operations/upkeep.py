@@ -27,7 +27,7 @@ from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.entries.notifications import addresses_of, request_due_mail, send_to_each
 from leaderboard.models import Board, CaseImport, Output, Submission, UploadPart
 from leaderboard.models.boards import mark_boards_changed
-from leaderboard.standings.contenders import contenders
+from leaderboard.standings.contenders import ranked_publications
 from leaderboard.uploads.worker import sweep_uploads
 
 #: An archive's file that has had no database row for this long was left by a crash. The row is normally written in the
@@ -119,16 +119,11 @@ def _expiring(now: datetime, among: QuerySet[Submission] | None = None) -> Query
     private = unneeded.filter(published_at=None)
     superseded = unneeded.filter(Exists(later_publications))
 
+    # An earlier version's board may still rank an old one.
     boards = Board.objects.filter(entries__submission__in=superseded).exclude(state=Board.State.RETIRED).distinct()
-    return private | superseded.exclude(pk__in=_ranked_on(boards))
-
-
-def _ranked_on(boards: QuerySet[Board]) -> set[int]:
-    """The ids of the submissions that these boards rank. An earlier version's board may still rank an old one."""
-    submission_ids: set[int] = set()
-    for board in boards:
-        submission_ids.update(entry.submission_id for entry, _ in contenders(board, None))
-    return submission_ids
+    ranked = ranked_publications({board.pk: None for board in boards})
+    ranked_ids = {publication.entry.submission_id for on_board in ranked.values() for publication in on_board}
+    return private | superseded.exclude(pk__in=ranked_ids)
 
 
 def _give_notice(submission: Submission, expire_at: datetime) -> bool:

@@ -1,27 +1,16 @@
 """What a reader must know before quoting a board's scores. Every page and export takes it from here."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from benchmarks.models import Case, Version
-from editrank.judges.card import Trust
 from editrank.judges.students import HASH_START
 from editrank.known.published import count_difference, paper_method_sentence, papers_by_protocol
 from editrank.protocols.definitions import has_original_scoring
 from editrank.results.intervals import THIN_CASES
 from judging.services.judges import blind_spot_notice, known_judges
-from judging.services.report_cards import ReportCard, report_card
+from judging.services.report_cards import report_card
 from leaderboard.models import Board
-
-
-@dataclass(frozen=True)
-class BoardTrust:
-    """How far to trust one board's scores."""
-
-    trust: Trust
-    #: A sentence that says that the judge was trained on some of the board's cases. Empty if it was not.
-    training_warning: str
 
 
 def board_caveats(board: Board) -> list[str]:
@@ -48,12 +37,6 @@ def board_caveats(board: Board) -> list[str]:
     sentences.append(training_warning(board))
     sentences.append(blind_spot_notice(board.judge.name, version))
     return [sentence for sentence in sentences if sentence]
-
-
-def board_trust(board: Board, card: ReportCard | None = None) -> BoardTrust:
-    """Assess a board's judge. Pass its report card if that is loaded already."""
-    card = card or report_card(board.judge)
-    return BoardTrust(card.assessment, training_warning(board))
 
 
 def training_warning(board: Board) -> str:

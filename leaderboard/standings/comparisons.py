@@ -14,6 +14,7 @@ from editrank.results.comparison import Difference, most_different_cases, wins_t
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
 from leaderboard.standings.figures import USABLE_CODES, Figures, case_values, deviations_of
+from leaderboard.standings.gallery import sorted_cases
 
 MIN_ENTRIES = 2
 MAX_ENTRIES = 5
@@ -67,7 +68,7 @@ class StoredScores:
         self._values = np.stack([case_values(self._protocol, breakdowns[pk]) for pk in self._standing_ids])
 
         # The shape is (entries, cases).
-        self._has_output = np.array([_has_output(breakdowns[pk]) for pk in self._standing_ids])
+        self._has_output = np.isin([list(breakdowns[pk].marks) for pk in standing_ids], USABLE_CODES)
 
         case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
         self._case_index = {pk: index for index, pk in enumerate(case_ids)}
@@ -109,9 +110,8 @@ class StoredScores:
 
         has_output = self._has_output[:, case_indices][:, applies]
         columns = most_different_cases(np.where(has_output, scores, np.nan), MOST_DIFFERENT_CASES)
-        case_by_id = Case.objects.select_related("category__parent").in_bulk([case_ids[column] for column in columns])
-        most_different = [(case_by_id[case_ids[column]], scores[:, column].tolist()) for column in columns]
-        return records, most_different
+        most_different = sorted_cases([case_ids[column] for column in columns])
+        return records, list(zip(most_different, scores[:, columns].T.tolist(), strict=True))
 
     def has_output(self, case: Case) -> list[bool]:
         """Whether each entry had a usable output for a case."""
@@ -122,10 +122,6 @@ class StoredScores:
         case_indices = [self._case_index[pk] for pk in cases]
         is_missing = ~self._has_output[:, case_indices]
         return [int(count) for count in is_missing.sum(axis=1)]
-
-
-def _has_output(breakdown: Breakdown) -> list[bool]:
-    return [code in USABLE_CODES for code in breakdown.marks]
 
 
 def distinct_names(entries: Sequence[Entry]) -> list[str]:

@@ -71,12 +71,6 @@ class Publication(NamedTuple):
     changed_since: Change = Change.NONE
 
 
-def contenders(board: Board, as_of: datetime | None) -> list[tuple[Entry, int]]:
-    """The entries that a board ranks, each with the id of its standing. Without `as_of`, those of today."""
-    ranked = ranked_publications({board.pk: as_of})[board.pk]
-    return [(publication.entry, publication.standing_id) for publication in ranked]
-
-
 def ranked_publications(times: Mapping[int, datetime | None]) -> dict[int, list[Publication]]:
     """What each board ranks at its time, or with None today. Both dicts are by the board's id."""
     past_times = {board_id: time for board_id, time in times.items() if time}

@@ -25,6 +25,7 @@ from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import STATUS_CODES, UNCHANGED_CODE, case_values
+from leaderboard.standings.gallery import public_outputs
 from leaderboard.standings.papers import PaperRows
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, ahead_of_gaps, with_gaps
 
@@ -274,16 +275,10 @@ def _paper_section(from_paper: PaperRows) -> dict[str, list[latex.Line]]:
 
 
 def outputs_zip(entry: Entry) -> ZipStream:
-    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score.
-
-    Outputs for a hidden split are left out. Where visitors may not get the sources, so are copies of those.
-    """
+    """The very files that were judged, in the upload layout, so that `editrank score` repeats the entry's score."""
     board = entry.board
-    visible_outputs = entry.submission.outputs.filter(case__version=board.version, case__hidden=False)
-    if not board.version.benchmark.shows_sources:
-        visible_outputs = visible_outputs.exclude(unchanged=True)
-
-    outputs = list(visible_outputs.select_related("asset", "case__category__parent").order_by("case", "slot"))
+    outputs = public_outputs(entry, board.version)
+    outputs = outputs.select_related("asset", "case__category__parent").order_by("case", "slot")
     look_up_suffixes(output.asset for output in outputs if output.asset)
 
     model = entry.submission.editor.name

@@ -1,19 +1,19 @@
 """Choosing the cases and edits that visitors see, from every ranked model's score on every case of a board."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from benchmarks.models import Case
+from benchmarks.models import Case, Category, Version
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, Array, metric_index
 from leaderboard.models import Board, Breakdown, Entry, Output
 from leaderboard.standings import tables
 from leaderboard.standings.figures import UNCHANGED_CODE, USABLE_CODES, case_values
-from leaderboard.standings.results import EntryCaseResult, case_results, lowest_score_result
+from leaderboard.standings.results import EntryCaseResult, entry_results, lowest_score_result
 
 #: The orders that the gallery offers, with their labels.
 ORDERS = {
@@ -39,9 +39,9 @@ class ScoreGrid:
     #: Each case's standard deviation over the ranked models that have a usable output for it.
     spreads: Array
     #: The metric that the scores are of.
-    metric: str = OVERALL
+    metric: str
     #: For each row's entry, by its primary key: one letter of `STATUS_CODES` for each column.
-    status_codes: dict[int, str] = field(default_factory=dict)
+    status_codes: dict[int, str]
 
     def lacks_output(self, entry: Entry, case: Case) -> bool:
         """Tell whether the entry is in the grid, and has no usable output for the case."""
@@ -118,27 +118,15 @@ def _cached_grid(board: Board, changed_at: datetime, metric: str, at: datetime |
     is_usable = np.isin(letters, [code.encode() for code in USABLE_CODES])
     is_ranked = np.array([bool(row.place) for row in rows], bool).reshape(len(rows), 1)
 
-    means = _column_means(scores, np.broadcast_to(is_ranked, shape))
-    spreads = _column_deviations(scores, is_ranked & is_usable)
+    # A case on which no model counts gets 0.
+    means = np.ma.array(scores, mask=np.broadcast_to(~is_ranked, shape)).mean(axis=0).filled(0)
+    spreads = np.ma.array(scores, mask=~(is_ranked & is_usable)).std(axis=0).filled(0)
     return ScoreGrid(rows, columns, scores, means, spreads, metric, status_codes)
-
-
-def _column_means(values: Array, counted: Array) -> Array:
-    """The mean of each column's counted values. It is 0 where none counts."""
-    means: Array = values.sum(axis=0, where=counted) / np.maximum(counted.sum(axis=0), 1)
-    return means
-
-
-def _column_deviations(values: Array, counted: Array) -> Array:
-    """The standard deviation of each column's counted values. It is 0 where none counts."""
-    squared_distances = (values - _column_means(values, counted)) ** 2
-    deviations: Array = np.sqrt(_column_means(squared_distances, counted))
-    return deviations
 
 
 def result_on(entry: Entry, case: Case, view: tables.View) -> EntryCaseResult:
     """How an entry did on a case. In a view of the past, an output that came later is still missing."""
-    [result] = case_results(entry.run, entry.board.version.protocol, [case], entry.submission.outputs.filter(case=case))
+    [result] = entry_results(entry, [case])
     if view.at is None or result.lacks_output:
         return result
 
@@ -147,10 +135,39 @@ def result_on(entry: Entry, case: Case, view: tables.View) -> EntryCaseResult:
     return result
 
 
+def used_categories(version: Version, language: str, subset_key: str | None = None) -> list[Category]:
+    """A frozen version's categories that hold any of these cases. Each is followed by its subcategories."""
+    return _cached_categories(version, (version.frozen_at, version.note), language, subset_key)
+
+
+@lru_cache(maxsize=128)
+def _cached_categories(version: Version, stamp: object, language: str, subset_key: str | None) -> list[Category]:
+    """`stamp` is only part of the cache's key. Of frozen categories only a name can change, which the note records."""
+    cases = version.cases_in(language)
+    if subset_key:
+        cases = cases.filter(extras__has_key=subset_key)
+
+    used = cases.values("category")
+    categories = version.categories.filter(Q(pk__in=used) | Q(children__in=used))
+    return sorted(categories.select_related("parent").distinct(), key=_tree_order)
+
+
+def _tree_order(category: Category) -> tuple[int, bool, int]:
+    top = category.parent or category
+    is_subcategory = category.parent is not None
+    return top.position, is_subcategory, category.position
+
+
 def sorted_cases(pks: Sequence[int]) -> list[Case]:
     """Load cases in the order of their primary keys in `pks`."""
     case_by_id = Case.objects.select_related("category__parent").in_bulk(pks)
     return [case_by_id[pk] for pk in pks]
+
+
+def public_outputs(entry: Entry, version: Version) -> QuerySet[Output]:
+    """An entry's outputs outside the hidden split. Where visitors may not get the sources, copies of those are out."""
+    outputs = entry.submission.outputs.filter(case__version=version, case__hidden=False)
+    return outputs if version.benchmark.shows_sources else outputs.exclude(unchanged=True)
 
 
 def sample_edits(board: Board, entry: Entry, count: int) -> list[Output]:

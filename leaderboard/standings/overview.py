@@ -42,10 +42,6 @@ class Overview:
         return self.version.benchmark
 
     @property
-    def is_demo(self) -> bool:
-        return is_starter(self.benchmark)
-
-    @property
     def url(self) -> str:
         """The address of the benchmark's current leaderboard, in the board's language."""
         path = reverse("leaderboard", args=[self.benchmark.slug])
@@ -117,4 +113,4 @@ def _first_cases(versions: Sequence[Version]) -> dict[tuple[int, str], tuple[int
 
 def _listing_order(overview: Overview) -> tuple[bool, bool, int, bool, str]:
     benchmark = overview.benchmark
-    return overview.is_demo, benchmark.private, -overview.models, overview.board is None, benchmark.name.casefold()
+    return is_starter(benchmark), benchmark.private, -overview.models, not overview.board, benchmark.name.casefold()

@@ -31,10 +31,9 @@ class PaperRow:
 
 @dataclass(frozen=True)
 class PaperRows:
-    """One of a paper's tables, with the judge that the paper used for it."""
+    """One of a paper's tables."""
 
     paper: Paper
-    judge: str
     #: Best first.
     rows: list[PaperRow]
 
@@ -58,7 +57,7 @@ def paper_rows(board: Board, view: View) -> PaperRows | None:
             scores = {key: float(cell) for key, cell in zip(keys, cells, strict=True) if cell}
             rows.append(PaperRow(model, scores))
         rows.sort(key=lambda row: -row.scores.get(view.metric, 0))
-        return PaperRows(paper, judge, rows)
+        return PaperRows(paper, rows)
 
     return None
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from django.contrib.humanize.templatetags.humanize import ordinal
 from django.db.models import Max
 
 from benchmarks.models import Benchmark, Case, Category
@@ -51,11 +50,6 @@ class Profile:
     @property
     def score(self) -> Figure:
         return self.row.figures.scores[self.board.headline]
-
-    @property
-    def possible_positions(self) -> str:
-        """The range of positions that the model could hold, such as "2nd to 5th"."""
-        return f"{ordinal(self.row.best)} to {ordinal(self.row.worst)}"
 
 
 def profiles(editors: Sequence[Editor]) -> list[Profile]:
@@ -105,16 +99,12 @@ def _category_results(board: Board, own_row: tables.Row, rows: list[tables.Row])
 def _worst_cases(board: Board, own_row: tables.Row) -> list[tuple[Case, float]]:
     """The model's lowest scores, among the cases whose output visitors may see."""
     protocol = board.version.protocol
-    scores = case_values(protocol, Breakdown.objects.get(pk=own_row.standing))[
-        :, metric_index(protocol, board.headline)
-    ]
+    breakdown = Breakdown.objects.get(pk=own_row.standing)
+    scores = case_values(protocol, breakdown)[:, metric_index(protocol, board.headline)]
     case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
     all_scores = dict(zip(case_ids, scores.tolist(), strict=True))
 
-    outputs = own_row.entry.submission.outputs.filter(case__version=board.version_id, case__hidden=False)
-    outputs = outputs.exclude(asset=None)
-    if not board.version.benchmark.shows_sources:
-        outputs = outputs.exclude(unchanged=True)
+    outputs = gallery.public_outputs(own_row.entry, board.version).exclude(asset=None)
     score_by_case = {pk: all_scores[pk] for pk in outputs.values_list("case", flat=True)}
 
     worst_ids = sorted(score_by_case, key=lambda pk: (score_by_case[pk], pk))[:WORST_CASES]

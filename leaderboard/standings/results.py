@@ -71,6 +71,12 @@ def case_results(
     return results
 
 
+def entry_results(entry: Entry, cases: Sequence[Case], owed: Iterable[Case] = ()) -> list[EntryCaseResult]:
+    """An entry's result on each of the cases, with its outputs."""
+    outputs = entry.submission.outputs.filter(case__in=cases)
+    return case_results(entry.run, entry.board.version.protocol, cases, outputs, owed)
+
+
 def _result_of_jobs(case: Case, outputs: list[Output], jobs: Sequence[Job], protocol: Protocol) -> EntryCaseResult:
     verdicts = {(job.question, job.part): job.verdict for job in jobs if job.verdict}
     if len(verdicts) < len(jobs):
@@ -118,10 +124,8 @@ def store_standing(entry: Entry) -> None:
     if entry.owed:
         return
 
-    version = entry.board.version
-    cases = list(version.cases_in(entry.board.language))
-    outputs = entry.submission.outputs.filter(case__version=version)
-    store_results(entry, case_results(entry.run, version.protocol, cases, outputs))
+    cases = list(entry.board.version.cases_in(entry.board.language))
+    store_results(entry, entry_results(entry, cases))
 
 
 def store_results(entry: Entry, results: Sequence[EntryCaseResult]) -> None:

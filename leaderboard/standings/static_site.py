@@ -16,6 +16,7 @@ from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables
 from leaderboard.standings.caveats import board_caveats
+from leaderboard.standings.gallery import used_categories
 
 TEMPLATE = "boards/plain.html"
 STYLE_SHEET = "css/plain.css"
@@ -26,17 +27,19 @@ def page_context(
 ) -> dict[str, Any]:
     """What the page shows. `link_to` gives the address of a category's page, or with None that of all cases."""
     table = tables.table(board, view)
-    labels = metrics(board.version.protocol)
+    protocol = board.version.protocol
+    labels = metrics(protocol)
     scored_keys = table.rows[0].figures.scores if table.rows else labels
 
-    categories = scored_categories(board)
+    subset_key = next((subset.key for subset in protocol.subsets if subset.slug == view.subset), None)
+    categories = used_categories(board.version, board.language, subset_key)
     links = [("All cases", link_to(None), not view.category)]
     links += [(category.name, link_to(category), category.key == view.category) for category in categories]
 
     return {
         "board": board,
         "benchmark": board.version.benchmark,
-        "protocol": board.version.protocol,
+        "protocol": protocol,
         "caveats": table.changes + board_caveats(board),
         "lines": tables.with_gaps(table.rows, table.gaps)[:most_rows],
         "as_of": table.at,
@@ -45,13 +48,6 @@ def page_context(
         "site_url": site_url,
         "links": links if len(categories) > 1 else [],
     }
-
-
-def scored_categories(board: Board) -> list[Category]:
-    """The categories that hold any of the board's cases, themselves or through a subcategory."""
-    cases = board.version.cases_in(board.language)
-    used_ids = {pk for pair in cases.values_list("category", "category__parent").distinct() for pk in pair}
-    return [category for category in board.version.categories.all() if category.pk in used_ids]
 
 
 def site_files(board: Board, site_url: str, at: datetime | None = None) -> dict[str, str]:
@@ -65,7 +61,7 @@ def site_files(board: Board, site_url: str, at: datetime | None = None) -> dict[
     export = exports.Export(board, view, table, table.rows, table.at or timezone.now(), "")
 
     files = {}
-    for category in [None, *scored_categories(board)]:
+    for category in [None, *used_categories(board.version, board.language)]:
         category_view = replace(view, category=category.key if category else None)
         context = page_context(board, category_view, site_url, file_name, None)
         files[file_name(category)] = render_to_string(TEMPLATE, context | {"is_exported": True, "as_of": export.at})

@@ -202,11 +202,6 @@ def ahead_of_gaps(board: Board, view: View) -> set[int]:
     return {row.standing for row in viewed.ranked if all(row.place <= gap.place for gap in viewed.gaps)}
 
 
-def ranked_rows(board: Board, category: str | None = None, subset: str | None = None) -> list[Row]:
-    """The rows of today's table by overall score, without the baseline."""
-    return table(board, View(category, subset)).ranked
-
-
 def position(entry: Entry, subset: str | None = None, metric: str = OVERALL) -> Position | None:
     """The rank that an entry has, or would take in place of its model's ranked entry.
 

@@ -16,9 +16,9 @@ register.simple_tag(live_boards)
 
 
 @register.simple_tag
-def task_counts(user: User | None = None) -> dict[str, object]:
+def task_counts(user: User) -> dict[str, object]:
     """Collect what the admin's home page shows: the benchmarks, and whatever needs attention."""
-    benchmarks = Benchmark.objects.curated_by(user) if user else Benchmark.objects.all()
+    benchmarks = Benchmark.objects.curated_by(user)
     claims = Claim.objects.filter(editor__benchmark=OuterRef("pk"))
     return {
         "benchmarks": benchmarks.filter(final_of=None).annotate(claims=Exists(claims)),

@@ -77,8 +77,13 @@ def _position_cell(row: Row) -> str:
     if row.best == row.worst:
         return f'<td class="place"><b>{row.place}</b></td>'
 
-    places = f"{_ordinal(row.best)} to {_ordinal(row.worst)}"
-    return f'<td class="place"><b>{row.place}</b> <small>could be <span>{places}</span></small></td>'
+    return f'<td class="place"><b>{row.place}</b> <small>could be <span>{possible_places(row)}</span></small></td>'
+
+
+@register.filter
+def possible_places(row: Row) -> str:
+    """The range of places that a model could hold, such as "2nd to 5th"."""
+    return f"{_ordinal(row.best)} to {_ordinal(row.worst)}"
 
 
 def _ordinal(number: int) -> str:
@@ -152,12 +157,12 @@ def _compare_cell(row: Row) -> str:
     if row.withdrawn:
         return '<td class="pick"></td>'
 
-    label = f"Compare {escape(row.entry.submission.name)}"
+    label = f"Compare {escape(row.name)}"
     return f'<td class="pick"><input type="checkbox" name="entry" value="{row.entry.pk}" aria-label="{label}"></td>'
 
 
 @register.simple_tag
-def score_cells(figures: Figures, metrics: Iterable[str], strong: str = "overall") -> str:
+def score_cells(figures: Figures, metrics: Iterable[str], strong: str) -> str:
     """Render one table cell for each metric, with that of the metric `strong` in bold."""
     cells = []
     for metric in metrics:
@@ -187,7 +192,7 @@ def heat_rows(rows: Iterable[tuple[Row, Sequence[Cell]]]) -> str:
     parts = []
     for row, cells in rows:
         parts.append("<tr>" if row.place else '<tr class="baseline">')
-        parts.append(f'<th scope="row" class="name">{escape(row.entry.submission.name)}</th>')
+        parts.append(f'<th scope="row" class="name">{escape(row.name)}</th>')
         parts += [f'<td class="shade{shade}{" strong" if best else ""}">{text}</td>' for text, shade, best in cells]
         parts.append("</tr>\n")
     return mark_safe("".join(parts))

@@ -11,22 +11,28 @@ from django.utils.html import format_html_join
 from benchmarks.models import Benchmark, Case
 from benchmarks.services.disclosure import is_public_picture, public_extras
 from editrank.cases.languages import language_name
+from editrank.judges.card import Trust
 from editrank.outputs.bundles import size_in_words
 from editrank.protocols.base import Protocol
 from editrank.results.intervals import Figure
 from editrank.text import format_difference, format_score
 from judging.services.metering import is_at_daily_cap
-from judging.services.report_cards import ReportCard
+from judging.services.report_cards import ReportCard, report_card
 from leaderboard.boards.default_boards import is_starter
 from leaderboard.models import Board, Entry, Output, Submission
-from leaderboard.standings.caveats import BoardTrust, board_trust, difference_from_paper
+from leaderboard.standings.caveats import difference_from_paper, training_warning
 from leaderboard.standings.contenders import Change
 from leaderboard.standings.figures import Figures
 from leaderboard.standings.tables import Row
 
 register = template.Library()
 register.filter("file_size", size_in_words)
+register.filter("is_demo", is_starter)
 register.filter("language", language_name)
+register.filter("signed", format_difference)
+register.filter(is_at_daily_cap)
+register.simple_tag(difference_from_paper)
+register.simple_tag(training_warning)
 
 
 @register.filter
@@ -43,12 +49,6 @@ def duration(seconds: int) -> str:
 def score_text(value: object, decimals: int = 2) -> str:
     """Write a score, rounded as everywhere else. Anything that is not a number gives an empty text."""
     return format_score(value, decimals) if isinstance(value, int | float) else ""
-
-
-@register.filter
-def signed(value: float) -> str:
-    """Write a difference with two decimals, and with a plus or a true minus sign."""
-    return format_difference(value)
 
 
 @register.filter
@@ -114,11 +114,6 @@ def category_link_start(context: template.RequestContext) -> str:
     """
     kept = [(name, values) for name, values in context.request.GET.lists() if name not in ("category", "page")]
     return "?" + urlencode([*kept, ("category", "")], doseq=True)
-
-
-@register.filter
-def is_demo(benchmark: Benchmark) -> bool:
-    return is_starter(benchmark)
 
 
 @register.filter
@@ -207,15 +202,7 @@ def made_from(entry: Entry, case: Case, output: Output, outputs: Iterable[Output
     return {"name": f"Edit {slot_name(earlier_slot)}", "url": f"{url}?{urlencode({'slot': earlier_slot})}"}
 
 
-register.filter(is_at_daily_cap)
-
-
 @register.simple_tag
-def trust_in(board: Board, card: object = None) -> BoardTrust:
+def trust_in(board: Board, card: ReportCard | None) -> Trust:
     """Assess the board's judge. A page that has the judge's report card passes it, which saves loading it again."""
-    return board_trust(board, card if isinstance(card, ReportCard) else None)
-
-
-@register.simple_tag
-def difference_from_its_paper(board: Board) -> str:
-    return difference_from_paper(board.version, board.language)
+    return (card or report_card(board.judge)).assessment

@@ -26,9 +26,6 @@ from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
 from leaderboard.views.access import check_visible, viewer_of
 from leaderboard.views.scope import Scope
 
-#: The route of a board's exports. Programs read those, so their default does not follow the board's headline.
-_EXPORT_ROUTE = "board-export"
-
 
 class Filter(forms.Form):
     """A search box. Subclasses add further filters."""
@@ -76,11 +73,10 @@ class BoardFilter(Filter):
 class BoardState:
     """A board as one request asks to see it. Making one raises a 404 if the visitor may not see the benchmark.
 
-    `default_metric` ranks the board when the address has no `sort`. Without it, a page uses the board's headline,
-    and an export uses the overall score.
+    A program reads the API and the exports. What it gets does not follow the board's headline, which admins choose.
     """
 
-    def __init__(self, request: HttpRequest, board: Board, default_metric: str | None = None) -> None:
+    def __init__(self, request: HttpRequest, board: Board, *, for_a_program: bool = False) -> None:
         check_visible(request, board.version.benchmark)
 
         self.request = request
@@ -88,29 +84,28 @@ class BoardState:
         self.protocol = board.version.protocol
         self.scope = Scope(request, board.version, board.language)
         self.metrics = metrics(self.protocol)
-        self.default_metric = default_metric or _default_metric(request, board)
-        self._is_for_a_program = default_metric is not None or _is_export(request)
+        self._for_a_program = for_a_program
 
     @classmethod
-    def of(cls, request: HttpRequest, pk: int, default_metric: str | None = None) -> "BoardState":
+    def of(cls, request: HttpRequest, pk: int, *, for_a_program: bool = False) -> "BoardState":
         """Make the state of the board with this primary key."""
-        return cls(
-            request,
-            get_object_or_404(Board.objects.select_related("version__benchmark", "judge"), pk=pk),
-            default_metric,
-        )
+        board = get_object_or_404(Board.objects.select_related("version__benchmark", "judge"), pk=pk)
+        return cls(request, board, for_a_program=for_a_program)
 
     @cached_property
     def view(self) -> tables.View:
         """Which cases are ranked, by which metric (`?sort=`), and as of when (`?at=`)."""
         as_of = self._requested_time()
         category, subset = self.scope.keys
-        default_view = tables.View(category, subset, self.default_metric, as_of)
+
+        # An address with a time is a permanent link. Like a program's, it must mean the same under any headline.
+        default_metric = OVERALL if self._for_a_program or as_of else self.board.headline
+        default_view = tables.View(category, subset, default_metric, as_of)
 
         metric = self.request.GET.get("sort", "")
-        if self._is_for_a_program and metric not in ("", "model", *self.metrics):
+        if self._for_a_program and metric not in ("", "model", *self.metrics):
             raise Http404  # A page shows what it is ranked by, but a program would not notice.
-        if metric == self.default_metric or metric not in self.metrics:
+        if metric == default_metric or metric not in self.metrics:
             return default_view
 
         # A metric that applies to none of the selected cases would give an empty table.
@@ -238,15 +233,3 @@ def _parse_time(text: str) -> datetime:
     if moment.tzinfo is None:
         return moment.replace(tzinfo=UTC)
     return moment.astimezone(UTC)
-
-
-def _is_export(request: HttpRequest) -> bool:
-    return request.resolver_match is not None and request.resolver_match.url_name == _EXPORT_ROUTE
-
-
-def _default_metric(request: HttpRequest, board: Board) -> str:
-    """The board's headline, except where an address must mean the same whatever an admin chooses."""
-    is_permanent_link = bool(request.GET.get("at"))
-    if _is_export(request) or is_permanent_link:
-        return OVERALL
-    return board.headline

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import Truncator
 from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.models import Category
@@ -146,15 +147,14 @@ def _sorted_lines(state: BoardState, sort: str, order: str) -> list[tables.Line]
 class Column:
     """A column that the table can be sorted by."""
 
-    key: str
     label: str
     #: The address that sorts by this column, or reverses the order if the table is sorted by it.
     link: str
     #: "ascending" or "descending" if the table is sorted by this column, and otherwise empty.
     sorted: str
     #: What the column means, in a few words and in full.
-    summary: str = ""
-    explanation: str = ""
+    summary: str
+    explanation: str
 
 
 def _default_order(key: str) -> str:
@@ -163,7 +163,7 @@ def _default_order(key: str) -> str:
 
 def _columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) -> list[Column]:
     """Describe the column of names, and then one for each metric."""
-    kept_query = _link_prefix(state, "sort", "order")
+    kept_query = [(name, values) for name, values in state.request.GET.lists() if name not in ("sort", "order", "page")]
     meanings = _meanings(state)
 
     described = []
@@ -175,16 +175,10 @@ def _columns(state: BoardState, metrics: dict[str, str], sort: str, order: str) 
         else:
             present_order, next_order = "descending", "asc"
 
-        link = kept_query + urlencode({"sort": key, "order": next_order})
+        link = "?" + urlencode([*kept_query, ("sort", key), ("order", next_order)], doseq=True)
         summary, explanation = meanings.get(key, ("", ""))
-        described.append(Column(key, _HEADINGS.get(key, label), link, present_order, summary, explanation))
+        described.append(Column(_HEADINGS.get(key, label), link, present_order, summary, explanation))
     return described
-
-
-def _link_prefix(state: BoardState, *replaced: str) -> str:
-    """Begin a link to the table's first page that keeps the address's parameters, except those in `replaced`."""
-    kept = [(name, values) for name, values in state.request.GET.lists() if name not in (*replaced, "page")]
-    return f"?{urlencode(kept, doseq=True)}&" if kept else "?"
 
 
 def _meanings(state: BoardState) -> dict[str, tuple[str, str]]:
@@ -207,13 +201,10 @@ def _meanings(state: BoardState) -> dict[str, tuple[str, str]]:
         ),
     }
     for dimension in protocol.with_prompts(state.board.judge.prompts).as_worded:
-        meanings[dimension.key] = (_shortened(dimension.asks), f"What the AI judge scores: {dimension.asks}")
+        # An admin's own prompt can be pages long, and a heading has room for a sentence.
+        summary = Truncator(dimension.asks).chars(111)
+        meanings[dimension.key] = (summary, f"What the AI judge scores: {dimension.asks}")
     return meanings
-
-
-def _shortened(question: str, limit: int = 110) -> str:
-    """An admin's own prompt can be pages long, and a heading has room for a sentence."""
-    return question if len(question) <= limit else f"{question[:limit]}\u2026"
 
 
 class _CategoryScore(NamedTuple):
@@ -287,14 +278,10 @@ def _column_cells(scores: list[_CategoryScore], is_ranked: list[bool], *, has_be
 
     cells = []
     for (value, text, _), ranked in zip(scores, is_ranked, strict=True):
-        if ranked:
-            position = bisect_left(ranked_scores, value)
-            shade = round((SHADES - 1) * position / top_position)
-            is_best = has_best and value == ranked_scores[-1]
-        else:
-            # The baseline has no place.
-            shade = 0
-            is_best = False
+        # The baseline has no place.
+        position = bisect_left(ranked_scores, value) if ranked else 0
+        shade = round((SHADES - 1) * position / top_position)
+        is_best = ranked and has_best and value == ranked_scores[-1]
         cells.append((text, shade, is_best))
     return cells
 

@@ -1,6 +1,6 @@
 """The page that compares a few entries of one board with the first of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from benchmarks.models import Case, Category
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence
 from editrank.results.comparison import TIE
 from editrank.results.intervals import THIN_CASES
-from leaderboard.entries.model_names import name_key
+from editrank.text import name_key
 from leaderboard.models import Entry, Output
 from leaderboard.standings.comparisons import (
     MAX_ENTRIES,
@@ -76,7 +76,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
     """Compare the entries that `?entry=` names, as they stood at `?at=`. `?add=` names one more model to join them."""
     state = BoardState.of(request, pk)
     parsed_ids = [parse_id(text) for text in request.GET.getlist("entry")]
-    entry_ids = _without_repeats(entry_id for entry_id in parsed_ids if entry_id is not None)
+    entry_ids = [entry_id for entry_id in dict.fromkeys(parsed_ids) if entry_id is not None]
 
     if "add" in request.GET or len(entry_ids) < MIN_ENTRIES:
         completed_ids = _complete_selection(state, entry_ids)
@@ -98,10 +98,6 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
     # A private entry can change while the board does not, so the cache key names what is shown of each entry.
     shown = [(member.standing_id, member.name) for member in compared]
     return state.page("boards/compare.html", partial(_context, compared, too_new, too_many), shown, too_new)
-
-
-def _without_repeats(ids: Iterable[int]) -> list[int]:
-    return list(dict.fromkeys(ids))
 
 
 def _complete_selection(state: BoardState, entry_ids: list[int]) -> list[int]:

@@ -18,10 +18,10 @@ from judging.services.report_cards import report_card
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import Rights, rights_over
 from leaderboard.boards.entries import entry_cases_needing_outputs
-from leaderboard.models import Board, Entry, Viewer
+from leaderboard.models import Board, Entry, Standing, Viewer
 from leaderboard.standings import tables
 from leaderboard.standings.figures import by_category
-from leaderboard.standings.results import case_results
+from leaderboard.standings.results import entry_results
 from leaderboard.views.access import REVIEW_KEYS, viewer_of, visible_entry
 from leaderboard.views.scope import Scope
 
@@ -58,8 +58,9 @@ def _entry_page(request: HttpRequest, entry: Entry, rights: Rights) -> HttpRespo
         "current": version == version.benchmark.latest_version(),
     }
     context |= _cases_context(entry, scope)
-    context |= _totals_context(entry, scope)
     context |= _progress_context(entry)
+    if entry.standing:
+        context |= _totals_context(entry, entry.standing, scope)
     return render(request, "entries/detail.html", context)
 
 
@@ -77,26 +78,19 @@ def _newest_other_entry(entry: Entry) -> Entry | None:
 
 def _cases_context(entry: Entry, scope: Scope) -> dict[str, Any]:
     page = scope.page()
-    cases = list(page)
     needing_outputs = entry_cases_needing_outputs(entry)
     outputs = entry.submission.outputs.filter(case__version=entry.board.version, case__hidden=False)
     return {
         "page": page,
-        "results": case_results(
-            entry.run, entry.board.version.protocol, cases, outputs.filter(case__in=cases), needing_outputs
-        ),
+        "results": entry_results(entry, list(page), needing_outputs),
         "owed": needing_outputs,
         "flagged": outputs.exclude(warning="").count(),
     }
 
 
-def _totals_context(entry: Entry, scope: Scope) -> dict[str, Any]:
-    """The entry's scores and rank on the selected subset. It has none until it has a standing."""
+def _totals_context(entry: Entry, standing: Standing, scope: Scope) -> dict[str, Any]:
+    """The entry's scores and rank on the selected subset."""
     _, subset = scope.keys
-    standing = entry.standing
-    if standing is None:
-        return {"figures": None, "authors": None, "position": None, "by_category": []}
-
     figures = by_category(entry.board.version.protocol, [standing.pk], subset)
     return {
         "figures": figures.get((standing.pk, "")),

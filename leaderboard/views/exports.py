@@ -19,9 +19,7 @@ from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import exports, static_site, tables
-from leaderboard.standings.exports import outputs_zip
 from leaderboard.standings.papers import paper_rows
-from leaderboard.standings.static_site import site_files
 from leaderboard.views.access import visible_entry
 from leaderboard.views.board_state import BoardFilter, BoardState
 from leaderboard.views.common import parse_id
@@ -33,7 +31,7 @@ _LINES_A_BLOCK = 500
 
 def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
     """Export a board, narrowed and sorted by the same query parameters as its page."""
-    state = BoardState.of(request, pk)
+    state = BoardState.of(request, pk, for_a_program=True)
     if name == "pages.zip":
         count_request(request, "export")
         return _static_pages(state)
@@ -60,7 +58,7 @@ def _latex(state: BoardState, export: exports.Export) -> str:
 def _static_pages(state: BoardState) -> HttpResponseBase:
     archive = ZipStream(sized=True)
     site_url = state.request.build_absolute_uri("/").rstrip("/")
-    for name, text in site_files(state.board, site_url, state.view.at).items():
+    for name, text in static_site.site_files(state.board, site_url, state.view.at).items():
         archive.add(text.encode(), name)
 
     return zip_attachment(archive, f"{state.board.version.benchmark.slug}-pages.zip")
@@ -139,7 +137,7 @@ def outputs(request: HttpRequest, pk: int) -> HttpResponseBase:
         raise Http404
     count_request(request, "export")
 
-    return zip_attachment(outputs_zip(entry), f"entry-{entry.pk}-outputs.zip")
+    return zip_attachment(exports.outputs_zip(entry), f"entry-{entry.pk}-outputs.zip")
 
 
 @xframe_options_exempt

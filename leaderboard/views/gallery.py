@@ -1,8 +1,8 @@
 """The gallery of a board's cases, the page of one case across all models, and the form that reports a faulty case."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django import forms
@@ -14,20 +14,23 @@ from django.urls import reverse
 
 from benchmarks.models import Case
 from benchmarks.services.disclosure import shows_reasons
-from editrank.protocols.arithmetic import metric_in_a_sentence
+from editrank.protocols.arithmetic import metric_in_a_sentence, metric_values
 from editrank.text import format_score
 from judging.services import explanations
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation.review import report_case
 from leaderboard.models import CaseReport, Entry, Output
 from leaderboard.standings import gallery, tables
-from leaderboard.standings.results import EntryCaseResult, case_results
+from leaderboard.standings.results import EntryCaseResult, entry_results
 from leaderboard.views.access import check_visible, visible_entry
 from leaderboard.views.board_state import BoardState, Filter
 from leaderboard.views.common import parse_id, posted_data, refusals_as_errors
 from leaderboard.views.scope import CASES_A_PAGE
 
 MODELS_A_PAGE = 24
+
+#: An entry, a case, and the entry's score on that case.
+_Scored = tuple[Entry, Case, float | None]
 
 
 class CaseFilter(Filter):
@@ -38,9 +41,8 @@ class CaseFilter(Filter):
     order = forms.ChoiceField(required=False, choices=gallery.ORDERS.items())
 
 
-@dataclass(frozen=True)
-class _ShownEdit:
-    """The edit on a card of the gallery. `output` is None if the entry has none for the case."""
+class _ShownEdit(NamedTuple):
+    """An entry's edit of a case, as a card shows it. `output` is None if the entry has none for the case."""
 
     entry: Entry
     output: Output | None
@@ -74,16 +76,22 @@ def _gallery_context(chosen: Entry | None, state: BoardState) -> dict[str, Any]:
     form = CaseFilter(query)
     page = Paginator(_matching_case_ids(state, form), CASES_A_PAGE).get_page(query.get("page"))
     page_cases = gallery.sorted_cases(list(page))
+    shown_rows = [chosen_row] if chosen_row else ranked_rows
     if unlisted:
-        edits = _unlisted_edits(state, page_cases, unlisted)
+        values = metric_values(state.protocol, [result.scores for result in entry_results(unlisted, page_cases)])
+        scored = [(unlisted, case, one.get(grid.metric)) for case, one in zip(page_cases, values, strict=True)]
     else:
-        edits = _shown_edits(grid, page_cases, [chosen_row] if chosen_row else ranked_rows)
+        scored = _first_to_edit(grid, page_cases, shown_rows)
+
+    # A board without models has no edits.
+    edits = _shown_edits(grid, scored)
+    cards = [(case, grid.means[grid.columns[case.pk]], edit) for case, edit in zip_longest(page_cases, edits)]
 
     return _score_context(state) | {
         "title": f"Gallery of {state.board.version.benchmark.name}",
         "form": form,
         "page": page,
-        "cases": [(case, grid.means[grid.columns[case.pk]], edits.get(case.pk)) for case in page_cases],
+        "cases": cards,
         "ranked_rows": ranked_rows,
         "chosen_row": chosen_row,
         "unlisted": unlisted,
@@ -92,53 +100,33 @@ def _gallery_context(chosen: Entry | None, state: BoardState) -> dict[str, Any]:
     }
 
 
-def _unlisted_edits(state: BoardState, cases: list[Case], entry: Entry) -> dict[int, _ShownEdit]:
-    """The edits of an entry that the table does not rank, such as a private one."""
-    grid = _grid(state)
-    outputs = _shown_outputs(grid, [(entry, case) for case in cases])
-
-    edits = {}
-    for result in case_results(
-        entry.run, entry.board.version.protocol, cases, entry.submission.outputs.filter(case__in=cases)
-    ):
-        score = result.values.get(grid.metric)
-        edits[result.case.pk] = _ShownEdit(entry, outputs[entry, result.case], score)
-    return edits
-
-
-def _shown_edits(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.Row]) -> dict[int, _ShownEdit]:
-    """Choose each case's edit: that of the first of `rows` that edited it, or else whatever the first row has."""
+def _first_to_edit(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables.Row]) -> list[_Scored]:
+    """Choose each case's entry: the first of `rows` that edited it, or else the first of all."""
     if not rows:
-        return {}
+        return []
 
-    entry_by_case = {}
-    for case in cases:
-        entries_with_an_edit = (row.entry for row in rows if grid.has_edit(row.entry, case))
-        entry_by_case[case] = next(entries_with_an_edit, rows[0].entry)
-
-    outputs = _shown_outputs(grid, [(entry, case) for case, entry in entry_by_case.items()])
     row_indices = {row.entry.pk: index for index, row in enumerate(grid.rows)}
-
-    edits = {}
-    for case, entry in entry_by_case.items():
+    scored: list[_Scored] = []
+    for case in cases:
+        entry = next((row.entry for row in rows if grid.has_edit(row.entry, case)), rows[0].entry)
         score = grid.scores[row_indices[entry.pk], grid.columns[case.pk]]
-        edits[case.pk] = _ShownEdit(entry, outputs[entry, case], float(score))
-    return edits
+        scored.append((entry, case, float(score)))
+    return scored
 
 
-def _shown_outputs(grid: gallery.ScoreGrid, pairs: list[tuple[Entry, Case]]) -> dict[tuple[Entry, Case], Output | None]:
+def _shown_edits(grid: gallery.ScoreGrid, scored: list[_Scored]) -> list[_ShownEdit]:
     """Load the output that stands for each entry on its case. It is None where the grid's score is not of an output."""
-    submission_ids = {entry.submission_id for entry, _ in pairs}
-    case_ids = {case.pk for _, case in pairs}
+    submission_ids = {entry.submission_id for entry, _, _ in scored}
+    case_ids = {case.pk for _, case, _ in scored}
     outputs = Output.objects.filter(submission__in=submission_ids, case__in=case_ids)
     stored = {(output.submission_id, output.case_id, output.slot): output for output in outputs}
 
-    shown_outputs = {}
-    for entry, case in pairs:
+    edits = []
+    for entry, case, score in scored:
         slot = case.slots[-1] if case.turns else case.slots[0]  # Of several turns, the last shows the result.
-        output = stored.get((entry.submission_id, case.pk, slot))
-        shown_outputs[entry, case] = None if grid.lacks_output(entry, case) else output
-    return shown_outputs
+        output = None if grid.lacks_output(entry, case) else stored.get((entry.submission_id, case.pk, slot))
+        edits.append(_ShownEdit(entry, output, score))
+    return edits
 
 
 def _matching_case_ids(state: BoardState, form: CaseFilter) -> list[int]:
@@ -163,15 +151,9 @@ def case(request: HttpRequest, pk: int, case: int) -> HttpResponse:
 
 
 def _requested_entry(state: BoardState) -> Entry | None:
+    """The entry that `?entry=` names, if any. Text that is no id matches none, and is a 404 too."""
     text = state.request.GET.get("entry")
-    if not text:
-        return None
-
-    entry_id = parse_id(text)
-    if entry_id is None:
-        raise Http404
-
-    return get_object_or_404(state.visible_entries(), pk=entry_id)
+    return get_object_or_404(state.visible_entries(), pk=parse_id(text)) if text else None
 
 
 def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[str, Any]:
@@ -197,14 +179,12 @@ def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[
         default_page = entry_ids.index(focus.pk) // MODELS_A_PAGE + 1
     page = Paginator(scored_entries, MODELS_A_PAGE).get_page(query.get("page", default_page))
 
-    outputs = _shown_outputs(grid, [(entry, case) for entry, _ in page])
-
     context = _score_context(state) | {
         "title": f"Case {case.key} of {board.version.benchmark.name}",
         "case": case,
         "near_cases": _neighbours(gallery_case_ids, case.pk),
         "page": page,
-        "models": [(entry, outputs[entry, case], score) for entry, score in page],
+        "models": _shown_edits(grid, [(entry, case, score) for entry, score in page]),
     }
     if focus:
         context |= _focus_context(state, case, focus.pk, entry_ids)
@@ -234,22 +214,20 @@ def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_id
     entry = get_object_or_404(Entry.objects.for_display(), pk=entry_id)
     grid = _grid(state)
     result = gallery.result_on(entry, case, state.view)
-    is_judged = result.status == "ok"
-    # In a view of the past, the judge may have words about an output that the entry did not have yet.
-    lacks_output = result.lacks_output
 
     reasons = []
     can_ask = False
-    if not lacks_output and shows_reasons(state.board.version.benchmark, state.protocol, case):
+    # In a view of the past, the judge may have words about an output that the entry did not have yet.
+    if not result.lacks_output and shows_reasons(state.board.version.benchmark, state.protocol, case):
         reasons = explanations.reasons(entry.run, case)
-        can_ask = not reasons and is_judged and explanations.can_explain(state.board.judge)
+        can_ask = not reasons and result.status == "ok" and explanations.can_explain(state.board.judge)
 
     return {
         "entry": entry,
         "result": result,
         "reasons": reasons,
         "case_score": result.values.get(grid.metric),
-        "score_stds": {} if lacks_output else explanations.score_std(entry.run, case),
+        "score_stds": {} if result.lacks_output else explanations.score_std(entry.run, case),
         "is_in_table": any(row.entry == entry for row in grid.rows),
         "can_ask": can_ask,
         "near_entries": _neighbours(listed_entry_ids, entry.pk),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -75,29 +76,14 @@ class Button:
     context_key: str | None = None
 
 
-def _cancel(entry: Entry, user: User, data: FormData) -> str:
-    cancelling.cancel_as(entry.submission, user)
-    return "The judging is cancelled, and does not count against the quota."
+def _plain_button(service: Callable[[Submission, User], object], confirmation: str) -> Button:
+    """A button without a form, which calls a service on the entry's submission."""
 
+    def perform(entry: Entry, user: User, data: FormData) -> str:
+        service(entry.submission, user)
+        return confirmation
 
-def _delete(entry: Entry, user: User, data: FormData) -> str:
-    deleting.delete_as(entry.submission, user)
-    return "The entry is deleted."
-
-
-def _withdraw(entry: Entry, user: User, data: FormData) -> str:
-    publishing.withdraw(entry.submission, user)
-    return "The entry is private again."
-
-
-def _make_review_link(entry: Entry, user: User, data: FormData) -> str:
-    publishing.set_review_link(entry.submission, user, on=True)
-    return "The link is ready."
-
-
-def _end_review_link(entry: Entry, user: User, data: FormData) -> str:
-    publishing.set_review_link(entry.submission, user, on=False)
-    return "The link no longer works."
+    return Button(perform)
 
 
 def _remove_addition(entry: Entry, user: User, data: FormData) -> str:
@@ -134,11 +120,11 @@ def _decide(entry: Entry, user: User, data: FormData) -> str:
 
 #: By the name that each one's button sends. The services check who may press it.
 BUTTONS = {
-    "cancel": Button(_cancel),
-    "delete": Button(_delete),
-    "withdraw": Button(_withdraw),
-    "share": Button(_make_review_link),
-    "unshare": Button(_end_review_link),
+    "cancel": _plain_button(cancelling.cancel_as, "The judging is cancelled, and does not count against the quota."),
+    "delete": _plain_button(deleting.delete_as, "The entry is deleted."),
+    "withdraw": _plain_button(publishing.withdraw, "The entry is private again."),
+    "share": _plain_button(partial(publishing.set_review_link, on=True), "The link is ready."),
+    "unshare": _plain_button(partial(publishing.set_review_link, on=False), "The link no longer works."),
     "take_back": Button(_remove_addition, AdditionForm),
     "rename": Button(_rename, NameForm, context_key="name_form"),
     "add_owner": Button(_invite_owner, OwnerForm, context_key="owner_form"),
@@ -198,7 +184,6 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "invitations": Invitation.objects.open().filter(editor=submission.editor),
         "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": cancelling.additions_to(submission),
-        "asks_merge": False,
         "name_form": NameForm(initial={"name": submission.editor.name}),
         "owner_form": OwnerForm(),
         "decision_form": DecisionForm(initial=request.GET.dict()),

@@ -1,8 +1,7 @@
 """Reading from a page's address which cases it is about: their language, subset and category."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -13,6 +12,7 @@ from benchmarks.models import Case, Category, Version
 from benchmarks.services.versions import choose_language
 from editrank.errors import RefusalError
 from editrank.protocols.base import Field
+from leaderboard.standings.gallery import used_categories
 from leaderboard.views.access import visible_benchmark
 
 CASES_A_PAGE = 24
@@ -60,10 +60,7 @@ class Scope:
     @cached_property
     def categories(self) -> list[Category]:
         """The categories that have a case in the selected subset. Each is followed by its subcategories."""
-        subset_key = self.subset.key if self.subset else None
-        if self.version.frozen_at is None:
-            return _used_categories(self.version, self.language, subset_key)
-        return _frozen_categories(self.version, self.version.frozen_at, self.language, subset_key)
+        return used_categories(self.version, self.language, self.subset.key if self.subset else None)
 
     @cached_property
     def category(self) -> Category | None:
@@ -99,7 +96,9 @@ class Scope:
         return category_key, subset_key
 
     def cases(self) -> QuerySet[Case]:
-        cases = self._subset_cases()
+        cases = self.version.cases_in(self.language)
+        if self.subset:
+            cases = cases.filter(extras__has_key=self.subset.key)
         if self.category:
             cases = cases.filter(Q(category=self.category) | Q(category__parent=self.category))
         return cases
@@ -107,31 +106,3 @@ class Scope:
     def page(self) -> Page[Case]:
         """Return the page of cases that `?page=` asks for."""
         return Paginator(self.cases(), CASES_A_PAGE).get_page(self.request.GET.get("page"))
-
-    def _subset_cases(self) -> QuerySet[Case]:
-        return _cases_of(self.version, self.language, self.subset.key if self.subset else None)
-
-
-def _cases_of(version: Version, language: str, subset_key: str | None) -> QuerySet[Case]:
-    cases = version.cases_in(language)
-    if subset_key:
-        cases = cases.filter(extras__has_key=subset_key)
-    return cases
-
-
-def _used_categories(version: Version, language: str, subset_key: str | None) -> list[Category]:
-    used = _cases_of(version, language, subset_key).values("category")
-    categories = version.categories.filter(Q(pk__in=used) | Q(children__in=used))
-    return sorted(categories.select_related("parent").distinct(), key=_tree_order)
-
-
-@lru_cache(maxsize=128)
-def _frozen_categories(version: Version, frozen_at: datetime, language: str, subset_key: str | None) -> list[Category]:
-    """A frozen version never changes, so its categories are cached. `frozen_at` is only part of the cache's key."""
-    return _used_categories(version, language, subset_key)
-
-
-def _tree_order(category: Category) -> tuple[int, bool, int]:
-    top = category.parent or category
-    is_subcategory = category.parent is not None
-    return top.position, is_subcategory, category.position

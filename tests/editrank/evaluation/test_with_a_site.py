@@ -35,7 +35,7 @@ def test_the_same_outputs_get_the_boards_scores_and_intervals(fake, ada, tmp_pat
     result = editrank.evaluate(uneven, folder, "fake", out=tmp_path / "run")
 
     judged(ada, board, files_of(result, tmp_path / "run"))
-    [row] = tables.ranked_rows(board)
+    [row] = tables.table(board).ranked
 
     assert result.judge.fingerprint == board.judge.fingerprint
     assert result.benchmark.find_digest() == board.version.digest

@@ -13,7 +13,7 @@ def change_judge(fake, revision=2):
 
 
 def names(board):
-    return [row.name for row in tables.ranked_rows(board)]
+    return [row.name for row in tables.table(board).ranked]
 
 
 def test_an_unchanged_judge_changes_nothing(ada, board, fake):

@@ -60,6 +60,17 @@ def test_gedit_ranks_its_intersection_from_the_same_verdicts(client, ada, fake, 
     assert len(client.get(entry.get_absolute_url() + "?subset=intersection").context["results"]) == 2
 
 
+def test_the_embed_of_a_subset_links_only_to_its_categories(client, fake, tmp_path):
+    cases = [*downloads.GEDIT, ("4" * 32, "style_change", False)]
+    board = imported(downloads.gedit(tmp_path, cases))
+    embed = f"/benchmarks/{board.version.benchmark.slug}/embed/"
+
+    assert "category=style_change" in client.get(embed).text
+    page = client.get(f"{embed}?subset=intersection").text
+    assert "category=ps_human" in page
+    assert "category=style_change" not in page
+
+
 def test_ineditbench_judges_a_pair_in_one_call_and_gives_accuracy(client, ada, fake, tmp_path):
     board = imported(downloads.ineditbench(tmp_path))
     entry = judged(ada, board, downloads.ineditbench_outputs(scores=(5, 3, 2)))

@@ -24,7 +24,7 @@ TWO_MODELS = outputs("Alpha", (4, 4, 4, 4)) | outputs("Beta", (2, 2, 2, None))
 
 
 def ranked_names(board):
-    return [row.name for row in tables.ranked_rows(board)]
+    return [row.name for row in tables.table(board).ranked]
 
 
 def test_the_command_publishes_every_model_once_with_its_details(board, command, site, client, tmp_path):

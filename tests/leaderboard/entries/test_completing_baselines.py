@@ -44,7 +44,7 @@ def organiser(second_board, client):
 
 
 def assert_completed(board):
-    assert [row.name for row in tables.ranked_rows(board)] == ["Nano"]
+    assert [row.name for row in tables.table(board).ranked] == ["Nano"]
     assert Submission.objects.count() == 1
     assert board.entries.get().standing.overall == overall(4)
 

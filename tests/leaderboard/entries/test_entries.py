@@ -33,7 +33,7 @@ def publish(entry, user):
 
 
 def names(board):
-    return [row.name for row in tables.ranked_rows(board)]
+    return [row.name for row in tables.table(board).ranked]
 
 
 def test_an_owner_sees_the_rank_first_and_publishes_with_consent(client, ada, bob, board):
@@ -64,10 +64,10 @@ def test_the_latest_published_entry_ranks_with_every_attempt_counted(client, ada
     deleting.delete(deleted.submission)
     for entry in (second, best):
         publish(entry, ada)
-    assert [row.entry for row in tables.ranked_rows(board)] == [best]
+    assert [row.entry for row in tables.table(board).ranked] == [best]
     assert "2 earlier attempts" in client.get(board.get_absolute_url()).text
     publishing.withdraw(best.submission, ada)
-    assert [row.entry for row in tables.ranked_rows(board)] == [second]
+    assert [row.entry for row in tables.table(board).ranked] == [second]
 
 
 def test_a_quota_counts_only_what_is_judged_and_an_admin_can_raise_it(ada, board, site):

@@ -49,12 +49,14 @@ def world(request, ada, bob, admin_user, board):
         "board": board.pk,
         "case": case.pk,
         "report": case.pk,
+        "vote": board.pk,
+        "study": 1,
     }
     keys |= dict.fromkeys(["apitoken", "revoke"], create_token(ada, SECRET)[0].pk)
     keys["invitation"] = roles.invite(entry.submission.editor, admin_user, "owner", ada).pk
     keys |= dict.fromkeys(["editor", "model", "claim"], entry.submission.editor_id)
     others = {"slug": "toy", "case": case.pk, "size": "small", "name": "fake", "key": "wrong", "username": "ada"}
-    others |= {"table": "en", "extension": "csv", "index": 0}
+    others |= {"table": "en", "extension": "csv", "index": 0, "side": "left"}
 
     def url(name, arguments):
         """A new route with an argument that is not known here fails the test, so that none is passed over."""

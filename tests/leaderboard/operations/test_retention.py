@@ -103,7 +103,7 @@ def test_only_a_replaced_publication_loses_its_pictures_and_its_past_rank_stays(
 
     assert deleted(first, rival, latest) == [True, False, False]
     assert Asset.objects.count() == 4 + 4 + 4, "the three files that both of Alpha's entries have must stay"
-    assert {row.entry for row in tables.ranked_rows(fresh(board))} == {rival, latest}
+    assert {row.entry for row in tables.table(fresh(board)).ranked} == {rival, latest}
 
 
 def test_an_entry_that_an_earlier_version_still_ranks_is_kept(ada, board, tmp_path):

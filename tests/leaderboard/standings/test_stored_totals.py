@@ -31,7 +31,7 @@ def stored_slices(standing_id):
 def test_a_list_of_entries_reads_all_totals_in_one_query(board, django_assert_num_queries):
     for name, skill in (("Alpha", 0.8), ("Beta", 0.5), ("Gamma", 0.2)):
         add_entry(board, name, skill)
-    ranked = [row.figures.overall for row in tables.ranked_rows(board)]
+    ranked = [row.figures.overall for row in tables.table(board).ranked]
 
     with django_assert_num_queries(2):
         listed = [entry.standing.overall for entry in Entry.objects.for_display().order_by("pk")]

@@ -56,7 +56,7 @@ def test_only_the_changed_file_is_judged_and_the_latest_entry_ranks(ada, board, 
     judged(ada, board, outputs())
     second = judged(ada, board, outputs() | {FIRST: picture(0)})
     assert fake.calls == 5
-    assert [row.entry for row in tables.ranked_rows(board)] == [second]
+    assert [row.entry for row in tables.table(board).ranked] == [second]
 
 
 def test_a_quick_refusal_leaves_nothing(ada, board, site):

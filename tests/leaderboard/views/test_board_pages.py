@@ -198,7 +198,7 @@ def test_exports_name_their_board_agree_with_it_and_keep_a_name_as_text(client, 
     def file(name):
         return get(client, wide, f"export/{name}", category="remove").getvalue().decode("utf-8-sig")
 
-    top = tables.ranked_rows(wide, "remove")[0]
+    top = tables.table(wide, tables.View("remove")).ranked[0]
     row, cases = next(csv.DictReader(file("standings.csv").splitlines())), json.loads(file("cases.json"))
     assert row["model"] == f"'{top.name}"
     assert float(row["overall_low"]) == top.figures.scores["overall"].low

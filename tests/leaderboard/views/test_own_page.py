@@ -5,6 +5,7 @@ import json
 import re
 import zipfile
 
+from benchmarks.services.versions import rename_category
 from tests.support.files import outputs
 from tests.support.flows import judged
 
@@ -24,6 +25,17 @@ def test_only_the_plain_table_can_be_framed_and_it_is_the_same_for_everyone(boar
 
     type(board.version.benchmark).objects.update(private=True)
     assert curator.get("/benchmarks/toy/embed/").status_code == 404
+
+
+def test_a_renamed_category_shows_its_new_name_at_once(board, client):
+    pages = ("/benchmarks/toy/", "/benchmarks/toy/embed/", board.get_absolute_url())
+    for page in pages:
+        client.get(page)
+
+    rename_category(board.version.categories.get(key="remove"), "Erasing")
+
+    for page in pages:
+        assert re.search(r">\s*Erasing\s*</a>", client.get(page).text), page
 
 
 def test_other_sites_can_read_the_api_and_exports_but_never_as_a_user(board, ada, api):

@@ -115,7 +115,7 @@ def test_a_board_shows_the_stated_mapping_and_a_missing_output_gets_zero(
         for case, file in zip(cases, files.values(), strict=False)
     ]
 
-    [row] = tables.ranked_rows(board)
+    [row] = tables.table(board).ranked
     assert board.judge.fingerprint == judge.fingerprint
     assert row.figures.overall == pytest.approx(sum(100 / (1 + math.exp(-reward)) for reward in rewards) / 4)
     assert "100 / (1 + exp(-r))" in client.get(board.get_absolute_url()).text
