@@ -11,7 +11,7 @@ from typing import Any
 
 from editrank.cases.options import Wording, as_flags
 from editrank.cases.tables.decoding import offering_encoding
-from editrank.errors import InputError
+from editrank.errors import InputError, require_full_install
 from editrank.results.votes.ratings import FEWEST_VOTES, Rating, rate
 from editrank.results.votes.tables import read_votes
 
@@ -43,6 +43,7 @@ def rank_votes(
 
     `columns` maps our columns to the table's, as in `{"voter": "email"}`. A model needs `min_votes` for a rank.
     """
+    require_full_install("Ranking votes", "evalica")
     if not isinstance(table, str | os.PathLike):
         raise InputError(f"table must be a file's path, not a {type(table).__name__}. Save it first, as a CSV file.")
     if min_votes < 1:

@@ -212,3 +212,9 @@ def test_repeated_and_skipped_votes_are_left_out(plain, tmp_path):
 def test_a_data_frame_is_refused_in_words():
     with pytest.raises(InputError, match="table must be a file's path, not a DataFrame"):
         rank_votes(pd.DataFrame(VOTES))
+
+
+def test_the_light_install_is_told_what_ranking_votes_needs(tmp_path, monkeypatch):
+    monkeypatch.setattr("editrank.errors.find_spec", lambda module: None)
+    with pytest.raises(RefusalError, match="Ranking votes needs the full EditRank"):
+        rank_votes(written(tmp_path / "votes.csv", VOTES))
