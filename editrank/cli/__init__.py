@@ -6,15 +6,10 @@ import os
 import pkgutil
 import select
 import sys
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from editrank.cli import site
 from editrank.cli.logs import log_settings
 from editrank.errors import RefusalError
-
-if TYPE_CHECKING:
-    from editrank.cli.command import Command
 
 #: Where each command of this package is. Only the one that runs is imported.
 COMMANDS = {
@@ -100,11 +95,6 @@ def usage() -> str:
     return "\n".join(lines) + "\n"
 
 
-def load_command(name: str, commands: Mapping[str, str] = COMMANDS) -> "Command":
-    command: Command = pkgutil.resolve_name(commands[name])(name)
-    return command
-
-
 def _run(arguments: list[str]) -> None:
     listed = [name for summaries in _SUMMARIES.values() for name in summaries]
 
@@ -126,7 +116,7 @@ def _run(arguments: list[str]) -> None:
 
 def _run_own(name: str, flags: list[str]) -> None:
     """Run a command of this package. If a site on this machine has something for it, the site runs it."""
-    command = load_command(name)
+    command = pkgutil.resolve_name(COMMANDS[name])(name)
     options = command.parse(flags)
 
     if site.is_installed() and command.uses_site(options):

@@ -27,13 +27,14 @@ class Command:
 
     help: str
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, host: Host | None = None) -> None:
         self.name = name
+        self.host = host or Host()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         """Add the command's own flags."""
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         raise NotImplementedError
 
     def needs_database(self, options: dict[str, Any]) -> bool:
@@ -60,16 +61,15 @@ class Command:
         """Return the options. They hold the `arguments` too, for a command that has workers repeat it."""
         return vars(self.parser().parse_args(arguments)) | {"arguments": list(arguments)}
 
-    def execute(self, options: dict[str, Any], host: Host | None = None) -> None:
-        host = host or Host()
+    def execute(self, options: dict[str, Any]) -> None:
         if options["pythonpath"]:
             sys.path.insert(0, options["pythonpath"])
 
         warn_of_unknown({name: value for name, value in os.environ.items() if value})
 
         try:
-            with host.ready(self.needs_database(options)), _naming_the_full_install(f"editrank {self.name}"):
-                self.run(options, host)
+            with self.host.ready(self.needs_database(options)), _naming_the_full_install(f"editrank {self.name}"):
+                self.run(options)
         except RefusalError as error:
             if options.get("json"):
                 print_json(self.refusal_json(error))

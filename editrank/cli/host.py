@@ -28,15 +28,9 @@ class Cases:
     """The cases that a command works on."""
 
     benchmark: Benchmark
-
-    @property
-    def title(self) -> str:
-        return self.benchmark.name
-
-    @property
-    def version_number(self) -> int | None:
-        """Only an imported benchmark has versions."""
-        return None
+    title: str
+    #: Only an imported benchmark has versions.
+    version_number: int | None
 
     def expected(self) -> Expected:
         """The files that answer the cases."""
@@ -86,7 +80,8 @@ class Host:
             if not site and not can_be_read(name):
                 advice = "Name a folder of cases, or add one with import_benchmark."
                 raise RefusalError(f"There is no benchmark '{name}'. {advice}")
-            cases = Cases(read_benchmark(name, site, options["language"], options.get("protocol"), table))
+            benchmark = read_benchmark(name, site, options["language"], options.get("protocol"), table)
+            cases = Cases(benchmark, benchmark.name, version_number=None)
 
         part = cases.benchmark.part(options.get("category") or (), options.get("limit"))
         return replace(cases, benchmark=part)

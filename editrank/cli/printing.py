@@ -21,6 +21,8 @@ from editrank.text import format_score
 
 #: Wider than any table, so that no line is wrapped or cut.
 _UNLIMITED_WIDTH = 1_000_000
+#: The most lines of one list in a report.
+_SHOWN = 12
 
 
 def show(text: str) -> None:
@@ -54,9 +56,6 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     output = io.StringIO()
     Console(file=output, width=_UNLIMITED_WIDTH, height=1, color_system=None, force_jupyter=False).print(grid)
     return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
-
-
-_SHOWN = 12
 
 
 def score_cell(score: float | None) -> str:

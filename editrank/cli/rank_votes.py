@@ -8,7 +8,6 @@ from typing import Any
 from editrank.cases.options import parse_mapping
 from editrank.cases.tables.decoding import offering_encoding
 from editrank.cli.command import Command, add_json_argument, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import fail, print_json, say, show
 from editrank.errors import require_full_install
 from editrank.results.votes.ranking import ranking_of
@@ -38,7 +37,7 @@ class RankVotes(Command):
         )
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         require_full_install("editrank rank_votes", "evalica")
         columns = parse_mapping(options["column"])
         with offering_encoding("--encoding windows-1252"):

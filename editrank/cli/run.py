@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from editrank.cli.command import Command, add_json_argument, add_part_arguments, add_table_arguments, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
 from editrank.evaluation.editors.endpoint import EndpointEditor
@@ -50,15 +49,15 @@ class Run(Command):
         earlier.add_argument("--overwrite", action="store_true", help="delete this model's earlier outputs in DIR")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         editor = _editor(options)
-        benchmark = host.choose_benchmark(options).benchmark
+        benchmark = self.host.choose_benchmark(options).benchmark
         if benchmark.protocol.medium == Kind.VIDEO and not isinstance(editor, FunctionEditor):
             raise RefusalError(f"{benchmark.name} holds videos, which only a function can edit.")
         if options["no_masks"] and not any(MASK in case.details.roles for case in benchmark.all_cases):
             raise RefusalError(f"{benchmark.name} has no masks, so --no-masks would do nothing.")
 
-        host.make_way_for_users_code()
+        self.host.make_way_for_users_code()
         name = options["name"] or editor.name
         outputs = OutputFolder(options["out"], name, benchmark, editor, with_masks=not options["no_masks"])
         with outputs.locked(), stage_bars() as progress:

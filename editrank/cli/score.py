@@ -15,7 +15,7 @@ from editrank.cli.command import (
     add_table_arguments,
     check_name_flag,
 )
-from editrank.cli.host import Cases, Host, Judging
+from editrank.cli.host import Cases, Judging
 from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.errors import RefusalError
 from editrank.evaluation.bundle_results import estimate_bundle, score_bundle
@@ -59,10 +59,10 @@ class Score(Command):
     def needs_database(self, options: dict[str, Any]) -> bool:
         return True
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         _check_files(options)
-        cases = host.choose_benchmark(options)
-        judging = host.choose_judge(cases, options["judge"])
+        cases = self.host.choose_benchmark(options)
+        judging = self.host.choose_judge(cases, options["judge"])
 
         with open_path(options["outputs"], LOCAL_LIMITS) as bundle:
             with progress_bar("Checking") as progress:

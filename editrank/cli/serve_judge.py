@@ -7,7 +7,6 @@ import sys
 from typing import Any
 
 from editrank.cli.command import Command, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import show
 from editrank.errors import RefusalError, require_full_install
 from editrank.evaluation.judge_sources import load_judge
@@ -27,7 +26,7 @@ class ServeJudge(Command):
         add("--device", help="cpu, cuda or cuda:N")
         add("--batch-size", type=positive, metavar="N")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         require_full_install("editrank serve_judge", "uvicorn")
         import uvicorn
 

@@ -43,14 +43,14 @@ class StageCommand(Command):
         )
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         summary_path = options["out"] / WORK_FOLDER / f"{self.name}.json"
 
         if options["workers"]:
-            summary = self._run_on_workers(options, host, summary_path)
+            summary = self._run_on_workers(options, summary_path)
         else:
             with _collecting_warnings() as notices:
-                summary = self.run_stage(options, host, options["shard"] or "0/1")
+                summary = self.run_stage(options, options["shard"] or "0/1")
             summary["notices"] = notices
             if summary["complete"]:
                 with replacing(summary_path) as file:
@@ -67,7 +67,7 @@ class StageCommand(Command):
         if problem:
             fail(problem)
 
-    def _run_on_workers(self, options: dict[str, Any], host: Host, summary_path: Path) -> dict[str, Any]:
+    def _run_on_workers(self, options: dict[str, Any], summary_path: Path) -> dict[str, Any]:
         """Each worker runs this same command, with `--shard` in place of `--workers`."""
         workers_flag = argparse.ArgumentParser(add_help=False)
         workers_flag.add_argument("--workers")
@@ -75,7 +75,7 @@ class StageCommand(Command):
 
         with refusing_disk_errors(options["out"]):
             summary_path.unlink(missing_ok=True)
-        host.run_on_workers(self.name, arguments, options["out"], options["workers"])
+        self.host.run_on_workers(self.name, arguments, options["out"], options["workers"])
         if not summary_path.exists():
             raise RefusalError(
                 "The workers have different models or settings, so their shards were not joined. "
@@ -87,7 +87,7 @@ class StageCommand(Command):
             logger.warning("%s", notice)
         return summary
 
-    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
         """Return the summary, which has `complete` and `failed`."""
         raise NotImplementedError
 
@@ -139,7 +139,7 @@ class Propose(StageCommand):
         add("--longest-side", type=positive, default=LONGEST_SIDE, metavar="PIXELS", help=f"(default: {LONGEST_SIDE})")
         self.add_stage_arguments(parser)
 
-    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
         proposals = propose(
             options["pictures"],
             options["out"],
@@ -185,7 +185,7 @@ class Verify(StageCommand):
         add("--min", type=_threshold, action="append", default=[], metavar="SCORE=N", help="such as strict=3")
         self.add_stage_arguments(parser)
 
-    def run_stage(self, options: dict[str, Any], host: Host, shard: str) -> dict[str, Any]:
+    def run_stage(self, options: dict[str, Any], shard: str) -> dict[str, Any]:
         at_least = dict(options["min"])
         if len(at_least) < len(set(options["min"])):
             raise RefusalError("--min gives one score two thresholds. Give each score once.")
@@ -197,7 +197,7 @@ class Verify(StageCommand):
             judge=options["judge"],
             at_least=at_least,
             shard=shard,
-            **_input_options(options, host),
+            **_input_options(options, self.host),
         )
         return asdict(verified) | {"folder": str(verified.folder), "failed": verified.failed}
 

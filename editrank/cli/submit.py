@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import fail, headline_first, print_json, report_lines, say, score_cell, show, table
 from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, clean_single_line
 from editrank.client.site import Site
@@ -55,7 +54,7 @@ class Submit(Command):
         add("--paradigm", choices=PARADIGMS)
         add("--run-settings", metavar="TEXT", help="default: those that `editrank run` recorded")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         details = _entry_details(options)
         has_declarations = "rewritten" in details and "trained_on" in details
         if options["publish"] and (options["no_wait"] or not has_declarations):

@@ -25,11 +25,11 @@ class Validate(Command):
         parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
         add_table_arguments(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         if options["site"] and (options["protocol"] or table_options(options)):
             fail("--protocol, --column, --split and --encoding are for a folder of cases, not --site.", status=2)
 
-        expected = _expected(options, host)
+        expected = _expected(options, self.host)
         limits = upload_limits()
         with open_path(options["outputs"], limits) as bundle, progress_bar("Checking") as progress:
             report = check_bundle(bundle, expected, limits, progress)

@@ -43,8 +43,7 @@ def make_edit(
     place: str = "",
 ) -> Edit:
     """Check a caller's arguments. `place` tells which of several edits they are for, such as " of item 3"."""
-    text, cleaned_fields = checked_task(protocol, instruction, fields or {}, place)
-    details = _details_of(protocol, instruction, fields or {}, place)
+    text, cleaned_fields, details = checked_task(protocol, instruction, fields or {}, place)
 
     slots = protocol.slots(cleaned_fields, details)
     outputs = [output]
@@ -99,8 +98,8 @@ def _detail_keys(protocol: Protocol) -> set[str]:
 
 
 def checked_task(
-    protocol: Protocol, instruction: object, fields: Mapping[str, object], place: str = ""
-) -> tuple[str, dict[str, Any]]:
+    protocol: Protocol, instruction: object, fields: Mapping[str, object], place: str
+) -> tuple[str, dict[str, Any], CaseDetails[Any]]:
     """Clean an instruction and its fields as an import does, so that the judge is told the same as on the site."""
     has_turns = isinstance(instruction, list | tuple) and len(instruction) > 1
     if not isinstance(instruction, str) and not has_turns:
@@ -125,7 +124,7 @@ def checked_task(
         check_scorable(protocol, cleaned_fields, details)
     except RefusalError as error:
         raise InputError(f"The task{place} cannot be used: {error}") from error
-    return text, cleaned_fields
+    return text, cleaned_fields, details
 
 
 def as_batch(values: Any, name: str) -> Sequence[Any]:

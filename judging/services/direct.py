@@ -5,7 +5,7 @@ Only the operator's own commands judge in this way, so the daily cap of a site d
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Generic, TypeVar
 
 from editrank.agreement.sets import Item
@@ -50,7 +50,7 @@ class SiteJudge(library.Judge):
         self.store = DatabaseStore(row)
         self.sees_pictures = kind is None or kind.sees_pictures
 
-    @cached_property
+    @property
     def spec(self) -> JudgeSpec:
         return configured_spec(self.name)
 

@@ -1,6 +1,7 @@
 """The site's side of the `editrank` command, which has put the site's folder on the path and runs this."""
 
 import os
+import pkgutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -39,8 +40,8 @@ def run_command(name: str, arguments: list[str]) -> None:
     """Run one of our commands with this site as its host."""
     from leaderboard.management.host import SiteHost  # Models can be imported only once Django is set up.
 
-    command = cli.load_command(name, ALL_COMMANDS)
-    command.execute(command.parse(arguments), SiteHost())
+    command = pkgutil.resolve_name(ALL_COMMANDS[name])(name, SiteHost())
+    command.execute(command.parse(arguments))
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from typing import Any
 
 from editrank.agreement.sets import RatedSet
 from editrank.cli.command import add_json_argument, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import print_json, show
 from editrank.errors import RefusalError
 from editrank.pipeline.distill import USUAL_STEPS, distill_verifier
@@ -37,41 +36,32 @@ class DistillCommand(SiteCommand):
     help = "Trains a student judge, or a verifier. Run it again to go on after an interruption."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
+        add = parser.add_argument
+        add(
             "kind",
             choices=["lite", "lora", "verifier"],
             help="a head for lite, an adapter for a vlm, or one for `verify`",
         )
-        parser.add_argument(
-            "sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores, or good edits for a verifier"
-        )
-        parser.add_argument("--name", required=True, help="the student's name as a judge")
-        parser.add_argument(
-            "--teacher", metavar="J", help="learn this judge's verdicts: on the SOURCE folders, or else on this site"
-        )
-        parser.add_argument(
-            "--measure", action="append", default=[], type=Path, metavar="TABLE", help="ratings to report on only"
-        )
-        parser.add_argument("--seed", type=int, default=0)
-        parser.add_argument(
-            "--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it"
-        )
-        parser.add_argument("--base", help="not for lite: a hub name or folder (default: SmolVLM-256M)")
-        parser.add_argument(
-            "--steps", type=positive, metavar="N", help=f"not for lite: examples to train on (default: {USUAL_STEPS})"
-        )
-        parser.add_argument(
+        add("sources", nargs="*", type=Path, metavar="SOURCE", help="a table of scores, or good edits for a verifier")
+        add("--name", required=True, help="the student's name as a judge")
+        add("--teacher", metavar="J", help="learn this judge's verdicts: on the SOURCE folders, or else on this site")
+        add("--measure", action="append", default=[], type=Path, metavar="TABLE", help="ratings to report on only")
+        add("--seed", type=int, default=0)
+        add("--out", type=Path, metavar="FOLDER", help="write the student here instead of registering it")
+        add("--base", help="not for lite: a hub name or folder (default: SmolVLM-256M)")
+        add("--steps", type=positive, metavar="N", help=f"not for lite: examples to train on (default: {USUAL_STEPS})")
+        add(
             "--held-out",
             type=positive,
             default=60,
             metavar="N",
             help="outputs to test an adapter on, or cases to probe lite on",
         )
-        parser.add_argument("--encoding", metavar="E", help="of the tables, such as windows-1252 (default: UTF-8)")
+        add("--encoding", metavar="E", help="of the tables, such as windows-1252 (default: UTF-8)")
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         kind = options["kind"]
         for flag in _UNUSED_FLAGS[kind]:
             if options[flag]:
@@ -80,42 +70,34 @@ class DistillCommand(SiteCommand):
             raise RefusalError("--encoding is for a table, and none is named.")
 
         if kind == "verifier":
-            self._train_verifier(options)
+            _train_verifier(options)
         else:
-            self._train_judge(options)
+            _train_judge(options)
 
-    def _train_verifier(self, options: dict[str, Any]) -> None:
-        report = _trained_verifier(options)
-        if options["json"]:
-            print_json(report)
-        else:
-            show("\n".join(_verifier_lines(report)))
 
-    def _train_judge(self, options: dict[str, Any]) -> None:
-        name = options["name"]
-        protocol = chosen_protocol(options)
-        check_learnable(options["kind"], protocol)
-        target = distilling.destination(name, options["out"])
+def _train_judge(options: dict[str, Any]) -> None:
+    name = options["name"]
+    protocol = chosen_protocol(options)
+    check_learnable(options["kind"], protocol)
+    target = distilling.destination(name, options["out"])
 
-        teacher = chosen_judge(options, options["teacher"]) if options["teacher"] else None
-        prompts = _student_prompts(options, teacher)
-        measures = [distilling.table_teacher(table, protocol, options["encoding"]) for table in options["measure"]]
+    teacher = chosen_judge(options, options["teacher"]) if options["teacher"] else None
+    prompts = _student_prompts(options, teacher)
+    measures = [distilling.table_teacher(table, protocol, options["encoding"]) for table in options["measure"]]
 
-        with stage_bars() as progress:
-            teachers = _teacher_sets(options, teacher, protocol, partial(progress, "Asking the teacher"))
-            worded = protocol.with_prompts(prompts)
-            card = distilling.distil(
-                _trainer(options), name, target, worded, teachers, measures, options["seed"], progress
-            )
-        if not options["out"]:
-            register_judge(name, protocol, prompts)
+    with stage_bars() as progress:
+        teachers = _teacher_sets(options, teacher, protocol, partial(progress, "Asking the teacher"))
+        worded = protocol.with_prompts(prompts)
+        card = distilling.distil(_trainer(options), name, target, worded, teachers, measures, options["seed"], progress)
+    if not options["out"]:
+        register_judge(name, protocol, prompts)
 
-        if options["json"]:
-            print_json({"judge": name, "folder": str(target), **card})
-        else:
-            show("\n\n".join(card_sections(card["entries"], protocol)))
-            use = "" if options["out"] else f" Use it with --judge {name}, or give it a board in the admin."
-            show(f"\nThe student is in {target}.{use}")
+    if options["json"]:
+        print_json({"judge": name, "folder": str(target), **card})
+    else:
+        show("\n\n".join(card_sections(card["entries"], protocol)))
+        use = "" if options["out"] else f" Use it with --judge {name}, or give it a board in the admin."
+        show(f"\nThe student is in {target}.{use}")
 
 
 def _student_prompts(options: dict[str, Any], teacher: Judge | None) -> dict[str, str]:
@@ -151,7 +133,7 @@ def _trainer(options: dict[str, Any]) -> Trainer:
     return LoraTrainer(options["base"] or SMALL_BASE, options["steps"] or USUAL_STEPS, options["held_out"])
 
 
-def _trained_verifier(options: dict[str, Any]) -> dict[str, Any]:
+def _train_verifier(options: dict[str, Any]) -> None:
     name = options["name"]
     if not re.fullmatch(r"\w[\w.-]{0,49}", name, re.ASCII) or name in known_judges():
         raise RefusalError("The name must be up to 50 letters, digits, '.', '-' or '_', and not a judge's.")
@@ -159,8 +141,13 @@ def _trained_verifier(options: dict[str, Any]) -> dict[str, Any]:
     folder = options["out"] or verifiers_folder(backend_options()) / name
     keys = ("name", "base", "steps", "held_out", "seed", "encoding")
     settings = {key: options[key] for key in keys if options[key] is not None}
-    report = distill_verifier(options["sources"], folder, **settings)
-    return {"verifier": str(folder) if options["out"] else name, "folder": str(folder), **report}
+    training = distill_verifier(options["sources"], folder, **settings)
+
+    report = {"verifier": str(folder) if options["out"] else name, "folder": str(folder), **training}
+    if options["json"]:
+        print_json(report)
+    else:
+        show("\n".join(_verifier_lines(report)))
 
 
 def _verifier_lines(report: dict[str, Any]) -> list[str]:

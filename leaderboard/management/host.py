@@ -45,14 +45,6 @@ class ImportedCases(Cases):
 
     version: Version
 
-    @property
-    def title(self) -> str:
-        return str(self.version)
-
-    @property
-    def version_number(self) -> int:
-        return self.version.number
-
     def notes(self, judge_name: str) -> list[str]:
         return [*self.version.note.splitlines(), blind_spot_notice(judge_name, self.version)]
 
@@ -77,7 +69,7 @@ class ImportedCases(Cases):
 
 
 class SiteCommand(Command):
-    """A command that only a site can run."""
+    """A command for which the database is migrated first."""
 
     def needs_database(self, options: dict[str, Any]) -> bool:
         return True
@@ -117,7 +109,8 @@ class SiteHost(Host):
             raise RefusalError(
                 f"{name} was imported under {version.protocol_key}. For another protocol, name its folder."
             )
-        return ImportedCases(_core_benchmark(version, choose_language(version, options["language"])), version)
+        benchmark = _core_benchmark(version, choose_language(version, options["language"]))
+        return ImportedCases(benchmark, str(version), version.number, version)
 
     def choose_judge(self, cases: Cases, name: str | None) -> Judging:
         if name and "://" in name:  # The site does not take another machine's word for a verdict.

@@ -13,7 +13,7 @@ from editrank.cases.options import as_flags
 from editrank.cases.sources import all_importers
 from editrank.cases.tables.decoding import offering_encoding
 from editrank.cli.command import add_json_argument, add_outputs_arguments, add_table_arguments
-from editrank.cli.host import Host, table_options
+from editrank.cli.host import table_options
 from editrank.cli.printing import fail, print_json, report_lines, say, show
 from editrank.errors import RefusalError
 from editrank.hub import write_atomically
@@ -40,13 +40,12 @@ class ImportBenchmarkCommand(SiteCommand):
     )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
         sources = f"a table of cases or its folder, owner/name on the hub, or one of {', '.join(all_importers())}"
-        parser.add_argument("source", metavar="SOURCE", help=sources)
-        parser.add_argument("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
-        parser.add_argument(
-            "--protocol", metavar="P", help="a key or a YAML file (default: its own, or unieditbench-image)"
-        )
-        parser.add_argument("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
+        add("source", metavar="SOURCE", help=sources)
+        add("--slug", metavar="S", help="its name in addresses (default: from the source's name)")
+        add("--protocol", metavar="P", help="a key or a YAML file (default: its own, or unieditbench-image)")
+        add("--download", choices=Benchmark.Download.values, help="what visitors get of the cases")
         add_table_arguments(parser)
         audience = parser.add_mutually_exclusive_group()
         audience.add_argument(
@@ -54,7 +53,7 @@ class ImportBenchmarkCommand(SiteCommand):
         )
         audience.add_argument("--public", dest="private", action="store_false", default=None, help="end that")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         import_options = {key: options[key] for key in ("slug", "protocol", "download", "private")}
         import_options |= table_options(options)
         try:
@@ -96,7 +95,7 @@ class AddBaselinesCommand(SiteCommand):
         parser.add_argument("--encoding", metavar="E", help="of that table, such as windows-1252 (default: UTF-8)")
         parser.add_argument("--force", action="store_true", help="go on although the files seem meant for other cases")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         if options["encoding"] and not options["details"]:
             fail("--encoding is that of the table, so it needs --details.", status=2)
 
@@ -148,7 +147,7 @@ class ExportBoardCommand(SiteCommand):
         parser.add_argument("--language", metavar="L", help="for a benchmark in several languages (default: en)")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         version = latest_version(options["benchmark"])
         board = default_boards(version.benchmark.slug).get(choose_language(version, options["language"]))
         if board is None:
@@ -177,7 +176,7 @@ class RemoveBenchmarkCommand(SiteCommand):
         parser.add_argument("slug", metavar="S", help="the benchmark's slug")
         parser.add_argument("--yes", "--no-input", "--noinput", action="store_true", help="do not ask first")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         slug = options["slug"]
         benchmark = Benchmark.objects.filter(slug=slug).first()
         if benchmark is None:

@@ -14,7 +14,6 @@ from editrank.agreement.tables import agreement_rows
 from editrank.cases.tables.decoding import log_notice, offering_encoding
 from editrank.cases.tables.reader import has_columns
 from editrank.cli.command import add_json_argument, positive
-from editrank.cli.host import Host
 from editrank.cli.printing import fail, print_json, say, show, table
 from editrank.errors import RefusalError
 from editrank.judges import usual_protocol
@@ -26,7 +25,6 @@ from editrank.protocols.base import Protocol
 from judging.models import Judge
 from judging.services import measuring
 from judging.services.judges import default_judge_name, known_judges, register_judge
-from judging.services.measuring import compare_precisions, compare_readouts
 from judging.services.report_cards import report_card
 from leaderboard.management.host import SiteCommand, board_judge
 from leaderboard.operations.starter import exact_edits
@@ -136,7 +134,7 @@ class ReportCardCommand(SiteCommand):
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         judge = chosen_judge(options, options["judge"])
         card = report_card(judge)
 
@@ -151,20 +149,21 @@ class AgreementCommand(SiteCommand):
     help = "Measures how far a judge agrees with ratings, and keeps the result on the judge's page."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
+        add = parser.add_argument
+        add(
             "set",
             metavar="SET",
             help="a benchmark folder with ratings, a table of ratings or pairs, "
             "or imagenhub, genai-bench or editreward-bench (by name, or their folder)",
         )
-        parser.add_argument("--judge", metavar="J", help="a judge, or one of those in the ready scores")
-        parser.add_argument("--scores", type=Path, metavar="FILE", help="ready scores, instead of running a judge")
-        parser.add_argument("--sources", type=positive, metavar="N", help="judge only a sample of N source pictures")
-        parser.add_argument("--encoding", metavar="E", help="of the CSV files, such as windows-1252 (default: UTF-8)")
+        add("--judge", metavar="J", help="a judge, or one of those in the ready scores")
+        add("--scores", type=Path, metavar="FILE", help="ready scores, instead of running a judge")
+        add("--sources", type=positive, metavar="N", help="judge only a sample of N source pictures")
+        add("--encoding", metavar="E", help="of the CSV files, such as windows-1252 (default: UTF-8)")
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         protocol = chosen_protocol(options)
         with offering_encoding("--encoding windows-1252"):
             report = _measure(options, protocol)
@@ -212,18 +211,17 @@ class CheckJudgeCommand(SiteCommand):
     help = "Checks a judge's fast readout against its reference, and runs the probes. Exits with 1 if either fails."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("judge", metavar="J")
-        parser.add_argument(
-            "--set", type=Path, metavar="FOLDER", help="a benchmark folder with good edits (default: the starter's)"
-        )
-        parser.add_argument("--cases", type=positive, default=20, metavar="N", help="at most N cases (default: 20)")
-        parser.add_argument(
+        add = parser.add_argument
+        add("judge", metavar="J")
+        add("--set", type=Path, metavar="FOLDER", help="a benchmark folder with good edits (default: the starter's)")
+        add("--cases", type=positive, default=20, metavar="N", help="at most N cases (default: 20)")
+        add(
             "--compare",
             type=positive,
             metavar="N",
             help="cases for the comparison with the reference (default: --cases)",
         )
-        parser.add_argument(
+        add(
             "--precision",
             action="store_true",
             help="also load the judge in its usual precision, and compare the scores",
@@ -231,7 +229,7 @@ class CheckJudgeCommand(SiteCommand):
         add_protocol_arguments(parser)
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         judge = chosen_judge(options, options["judge"])
         rated = _set_of_good_edits(options["set"], judge.protocol)
 
@@ -239,12 +237,12 @@ class CheckJudgeCommand(SiteCommand):
         precision = None
         if options["precision"]:
             with progress_bar("Comparing precisions") as progress:
-                precision = compare_precisions(judge, items, progress)
+                precision = measuring.compare_precisions(judge, items, progress)
         if precision and not options["json"]:
             show(_PRECISION.format_map(precision))
 
         with progress_bar("Comparing") as progress:
-            readout = compare_readouts(judge, items, progress)
+            readout = measuring.compare_readouts(judge, items, progress)
         if readout and not options["json"]:
             show(_READOUT.format_map(readout))
         if options["compare"] and not readout and not precision:

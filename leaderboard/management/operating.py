@@ -5,8 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from editrank.cli.command import add_json_argument
-from editrank.cli.host import Host
+from editrank.cli.command import Command, add_json_argument
 from editrank.cli.printing import fail, print_json, say, show
 from editrank.judges.doctor import Status
 from editrank.progress import stage_bars
@@ -18,18 +17,16 @@ from leaderboard.operations.doctor import diagnose
 _MARKS = {Status.OK: "ok", Status.WARNING: "WARNING", Status.FAILED: "FAILED"}
 
 
-class DoctorCommand(SiteCommand):
-    help = "Checks this machine before anyone waits on it. It downloads nothing large, and exits with 1 on a failure."
+class DoctorCommand(Command):
+    """The database is one of the things to check, so it is not migrated first."""
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        """The database is one of the things to check, so it must not be migrated first."""
-        return False
+    help = "Checks this machine before anyone waits on it. It downloads nothing large, and exits with 1 on a failure."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--judge", metavar="J", help="default: the judges of the boards, or else that of new ones")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         checks = []
         for check in diagnose(options["judge"]):
             checks.append(check)
@@ -47,16 +44,15 @@ class AddUserCommand(SiteCommand):
     help = "Makes a user if there is none of that name, and prints a new API token for them."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("username", metavar="NAME")
-        parser.add_argument("--email", default="", metavar="E", help="their address, which counts as confirmed")
-        parser.add_argument("--password", action="store_true", help="also make a password, for the browser")
-        parser.add_argument("--may-host", action="store_true", help="let them start benchmarks of their own")
-        parser.add_argument(
-            "--organises", action="append", default=[], metavar="S", help="make them an organiser of S (repeatable)"
-        )
+        add = parser.add_argument
+        add("username", metavar="NAME")
+        add("--email", default="", metavar="E", help="their address, which counts as confirmed")
+        add("--password", action="store_true", help="also make a password, for the browser")
+        add("--may-host", action="store_true", help="let them start benchmarks of their own")
+        add("--organises", action="append", default=[], metavar="S", help="make them an organiser of S (repeatable)")
         add_json_argument(parser)
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         account = add_user(
             options["username"],
             options["email"],
@@ -84,7 +80,7 @@ class BackupCommand(SiteCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER", help="a new one, or an earlier backup to update")
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         with stage_bars() as progress:
             manifest = back_up(options["folder"], progress)
         size = sum(size for size, _ in manifest.contents.values())
@@ -94,17 +90,15 @@ class BackupCommand(SiteCommand):
             fail(f"The storage lacks {len(missing):,} of the site's files, such as {missing[0]}. The rest is saved.")
 
 
-class RestoreCommand(SiteCommand):
+class RestoreCommand(Command):
+    """The database must get the backup's schema first, and is migrated afterwards."""
+
     help = "Fills an empty site from a backup, whichever database and storage that was made of."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        """The database must get the backup's schema first, and is migrated afterwards."""
-        return False
-
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         with stage_bars() as progress:
             manifest = restore(options["folder"], progress)
         show(f"The site is as it was at {manifest.made_at[:19].replace('T', ' ')} UTC.")

@@ -20,7 +20,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from editrank.cli import site
-from editrank.cli.host import Host
+from editrank.cli.command import Command
 from editrank.cli.printing import fail, say, show
 from editrank.errors import RefusalError
 from editrank.judges.nvidia import visible_gpus
@@ -143,18 +143,16 @@ def _kill_group(child: subprocess.Popen[bytes]) -> None:
     child.wait()
 
 
-class ServeCommand(SiteCommand):
+class ServeCommand(Command):
+    """The database is migrated after the port is checked, so that a port in use shows at once."""
+
     help = "Runs the site, its workers and the sweep. Ctrl-C stops them all."
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--port", type=_port, default=8000, metavar="N", help="default: 8000")
         parser.add_argument("--host", default="127.0.0.1", help="the IPv4 address to listen on (default: 127.0.0.1)")
 
-    def needs_database(self, options: dict[str, Any]) -> bool:
-        """It is migrated after the port is checked, so that a port in use shows at once."""
-        return False
-
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         interface = options["host"]
         port = options["port"]
         _check_port(interface, port)
@@ -219,7 +217,7 @@ def _listening(host: str, port: int) -> bool:
         return probe.connect_ex((host, port)) == 0
 
 
-class WorkerCommand(SiteCommand):
+class WorkerCommand(Command):
     help = "Runs one worker. `serve` starts one of each kind, and more can run on any machine."
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
@@ -231,7 +229,7 @@ class WorkerCommand(SiteCommand):
     def needs_database(self, options: dict[str, Any]) -> bool:
         return not options["check"]
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         if options["check"]:
             if not runs_here(options["queue"]):
                 fail(f"No {options['queue']} worker of this machine has been heard from lately.")
@@ -283,7 +281,7 @@ class QueueListener:
 class SweepCommand(SiteCommand):
     help = "Keeps handing out work that a killed worker or a lost message left behind. `serve` starts it."
 
-    def run(self, options: dict[str, Any], host: Host) -> None:
+    def run(self, options: dict[str, Any]) -> None:
         clean_up_at = time.monotonic()
         with announcing(Presence.Kind.SWEEP):
             while True:

@@ -8,6 +8,8 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+_REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
+
 
 def prepare_data_folder(folder: Path) -> Path:
     """Create the data folder and its subfolders if needed, and return its absolute path."""
@@ -69,9 +71,6 @@ def checked_redis_url(url: str) -> str:
     if url and not url.startswith(("redis://", "rediss://")):
         raise ImproperlyConfigured("CELERY_BROKER_URL must start with redis:// or rediss://, or be unset.")
     return url
-
-
-_REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
 
 
 def broker_settings(redis: str, folder: Path) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Running any of our commands in this process, as `editrank` does on a machine with a site."""
 
+import pkgutil
+
 from django.core.management import call_command
 
-from editrank import cli
 from leaderboard.management import __main__ as site
 
 
@@ -16,4 +17,4 @@ def run_command(name, *arguments):
 
 def parsers():
     """The parser of each of our commands, by its name."""
-    return {name: cli.load_command(name, site.ALL_COMMANDS).parser() for name in site.ALL_COMMANDS}
+    return {name: pkgutil.resolve_name(place)(name).parser() for name, place in site.ALL_COMMANDS.items()}
