@@ -11,7 +11,7 @@ import pytest
 from tests.support.installation import Installation
 from tests.support.services import program
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SECRETS = ["EDITRANK_SECRET_KEY", "POSTGRES_PASSWORD", "REDIS_PASSWORD", "S3_PASSWORD"]
 FILLED = dict.fromkeys(SECRETS, "0123456789abcdef" * 4) | {"DOMAIN": "rank.example.org"}
 
