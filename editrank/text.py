@@ -27,6 +27,11 @@ def fold_name(name: str, separator: str = "_") -> str:
     return re.sub(r"[\s_-]+", separator, fold_case(name).strip())
 
 
+def name_key(name: str) -> str:
+    """A name without case or separators. `Flux 1.5`, `FLUX-1.5` and `flux_1.5` share a key, but `Flux 15` does not."""
+    return fold_name(name, separator="")
+
+
 #: Digits beyond this many decimals are floating-point noise. Without them, 1.6249999999999998 counts as 1.625.
 _MEANINGFUL_DECIMALS = 9
 

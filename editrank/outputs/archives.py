@@ -32,7 +32,7 @@ from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError
 from editrank.outputs import bundles
 from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader, normalise_path
-from editrank.outputs.lists import MAX_LIST_BYTES, read_records
+from editrank.outputs.lists import LIST_SUFFIXES, MAX_LIST_BYTES, read_records
 
 #: Deflate64's number among a zip's compression methods.
 _ZIP_DEFLATE64 = 9
@@ -78,7 +78,7 @@ def open_path(path: Path, limits: Limits) -> Iterator[Bundle]:
         raise RefusalError(f"{path} cannot be read: {error.strerror}.") from error
 
     with file:
-        if path.suffix.lower() in (".json", ".jsonl"):
+        if path.suffix.lower() in LIST_SUFFIXES:
             yield _listed_files(path, file.read(MAX_LIST_BYTES + 1))
         else:
             with open_archive(file, normalise_path(path.name), limits) as bundle:

@@ -19,13 +19,12 @@ from editrank.media.decode import UnreadableError
 from editrank.media.facts import Facts, Kind
 from editrank.media.sandbox import DecoderStoppedError, SandboxPool, SpooledFile
 from editrank.media.similarity import alike, is_blank
-from editrank.outputs import archives, bundles
-from editrank.outputs.archives import explain_not_a_zip, open_zip
-from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader
+from editrank.outputs.archives import explain_not_a_zip, is_tar, open_zip
+from editrank.outputs.bundles import Bundle, Limits, Member, Span, SpanReader, check_size
 from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_source, unlike_source
-from editrank.outputs.lists import read_listing
+from editrank.outputs.lists import LIST_SUFFIXES, read_listing
 from editrank.outputs.matching import match_paths
-from editrank.outputs.report import Expected, Match, Problem, Report, join_flags
+from editrank.outputs.report import Expected, Match, Problem, Report, in_archive_order, join_flags
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17
@@ -88,15 +87,11 @@ def check_bundle(
 ) -> Report:
     """Match an upload's files to cases, and decode each match. One that cannot be used becomes a problem."""
     report = match_bundle(bundle, expected, limits)
-
-    matches: list[Match] = []
-    for model in report.models:
-        matches += model.matched
-    matches.sort(key=lambda match: match.member)  # The archive's own order is the quickest to read.
+    matches = in_archive_order(report.models)
 
     outcomes: dict[Match, Match | Problem] = {}
     stops = 0
-    with closing(_decode_members(bundle, [match.member for match in matches], expected.kind)) as decodings:
+    with closing(_decode_members([bundle.members[match.member] for match in matches], expected.kind)) as decodings:
         for done, (match, decoded) in enumerate(zip(matches, decodings, strict=True), 1):
             if isinstance(decoded, UnreadableError):
                 outcomes[match] = Problem(match.path, str(decoded), match.target)
@@ -121,14 +116,12 @@ def check_bundle(
     return report
 
 
-def _decode_members(
-    bundle: Bundle, indices: Sequence[int], kind: Kind
-) -> Generator[Decoded | UnreadableError, None, None]:
+def _decode_members(members: Sequence[Member], kind: Kind) -> Generator[Decoded | UnreadableError, None, None]:
     """Yield what each of these members holds, or why it is unusable, in order."""
-    with SandboxPool(kind, len(indices)) as pool:
+    with SandboxPool(kind, len(members)) as pool:
         started: deque[_Started] = deque()
-        for index in indices:
-            started.append(_start(pool, bundle.members[index]))
+        for member in members:
+            started.append(_start(pool, member))
             if len(started) > 2 * pool.size:  # enough to keep every sandbox busy, and little to keep on disk
                 yield _finish(started.popleft())
 
@@ -202,8 +195,8 @@ class _NotSentError(Exception):
 
 def preflight(name: str, size: int, head: bytes, tail: bytes, expected: Expected, limits: Limits) -> Preflight:
     """Check an archive of `size` bytes from its `head` and its `tail`. Refuse it if the rest could not save it."""
-    bundles.check_size(name, size, limits)
-    if archives.is_tar(head):  # A tar has no file list.
+    check_size(name, size, limits)
+    if is_tar(head):  # A tar has no file list.
         return Preflight()
 
     tail = tail[max(0, len(tail) - size) :]
@@ -221,7 +214,7 @@ def preflight(name: str, size: int, head: bytes, tail: bytes, expected: Expected
         return Preflight(tail_needed=size - position)
 
     # JSON lists of outputs cannot be read yet, so they are left out.
-    members = [member for member in bundle.members if not member.path.lower().endswith((".json", ".jsonl"))]
+    members = [member for member in bundle.members if not member.path.lower().endswith(LIST_SUFFIXES)]
     try:
         return Preflight(match_bundle(Bundle(name, members), expected, limits))
     except RefusalError:

@@ -17,6 +17,7 @@ from editrank.media.facts import Kind
 from editrank.outputs.bundles import Member, normalise_path
 from editrank.outputs.paths import is_hidden, is_ignored_file, parts_of, restore_names
 
+LIST_SUFFIXES = (".json", ".jsonl")
 #: The limit on all the lists in an upload together.
 MAX_LIST_BYTES = 50_000_000
 _MAX_LISTS = 100
@@ -98,9 +99,7 @@ def read_listing(members: Sequence[Member], kind: Kind) -> Listing:
     if not records:
         return listing
 
-    listed_paths: set[str] = set()
-    for record in records:
-        listed_paths.update((record.edit_path, record.source_path))
+    listed_paths = {record.edit_path for record in records} | {record.source_path for record in records}
     members_of = _assign_members(listed_paths, members)
 
     for record in records:
@@ -170,7 +169,7 @@ def _endings(path: str) -> list[tuple[str, ...]]:
 
 def _all_records(members: Sequence[Member], skipped: list[str]) -> Iterator[Record]:
     """Yield the records of every JSON file that is a list of outputs, the shallowest file first."""
-    json_files = [member for member in members if member.path.lower().endswith((".json", ".jsonl"))]
+    json_files = [member for member in members if member.path.lower().endswith(LIST_SUFFIXES)]
     json_files = [member for member in json_files if not is_hidden(member.path)]
     json_files.sort(key=lambda member: member.path.count("/"))
 
@@ -191,15 +190,9 @@ def _read_if_list(member: Member, max_bytes: int) -> bytes | None:
     """Read a JSON file to its end or until it is over `max_bytes`. Return None if its start has no `edit_path`."""
     try:
         with member.open() as stream:
-            data = stream.read(2**16)
-            if b'"edit_path"' not in data.replace(b"\0", b"").lower():  # Without zero bytes, UTF-16 reads like ASCII.
+            start = stream.read(2**16)
+            if b'"edit_path"' not in start.replace(b"\0", b"").lower():  # Without zero bytes, UTF-16 reads like ASCII.
                 return None
-
-            while len(data) <= max_bytes:
-                more = stream.read(2**20)
-                if not more:
-                    break
-                data += more
+            return start + stream.read(max_bytes)
     except UnreadableError as error:
         raise RefusalError(f"{member.path} {error}.") from error
-    return data

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from editrank.cases.archive_names import is_unreadable
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
-from editrank.outputs.bundles import Limits
 from editrank.outputs.lists import Listing
 from editrank.outputs.paths import (
     PathParts,
@@ -22,7 +21,7 @@ from editrank.outputs.paths import (
     video_rank,
 )
 from editrank.outputs.report import Expected, Match, ModelReport, Problem, Report, Target
-from editrank.text import fold_name
+from editrank.text import name_key
 
 #: One model's files in one language. For each target, these are the files that claim it, by their member index.
 _Claims = dict[Target, dict[int, Match]]
@@ -38,13 +37,7 @@ class _File:
     place: PathParts
 
 
-def match_paths(
-    paths: Sequence[str],
-    expected: Expected,
-    name: str,
-    listing: Listing | None = None,
-    most_models: int = Limits.models,
-) -> Report:
+def match_paths(paths: Sequence[str], expected: Expected, name: str, listing: Listing, most_models: int) -> Report:
     """Match an upload's paths to the expected outputs.
 
     `name` is the archive's name. It also names a model whose folder is not in the paths.
@@ -52,7 +45,6 @@ def match_paths(
     """
     default_model = re.sub(r"\.(zip|tar|tgz|tar\.gz)$", "", name, flags=re.IGNORECASE)
     index = TargetIndex(expected)
-    listing = listing or Listing()
     report = Report(notices=list(listing.notices))
 
     files = _candidate_files(restore_names(paths, index.layout.names), index, listing, report)
@@ -310,7 +302,7 @@ def _other_model(found: Collection[str], known: Sequence[str]) -> str:
     if not known or not found:
         return ""
 
-    known_keys = {fold_name(name, separator="") for name in known}
-    if any(fold_name(name, separator="") in known_keys for name in found):
+    known_keys = set(map(name_key, known))
+    if any(name_key(name) in known_keys for name in found):
         return ""
     return f"These outputs are in a folder named {min(found)}, and the entry is {known[0]}. Are they another model's?"

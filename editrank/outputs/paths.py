@@ -165,7 +165,6 @@ class TargetIndex:
 
     def __init__(self, expected: Expected) -> None:
         self.layout = Layout(expected)
-        self.default_language = expected.language
         self.languages = list(dict.fromkeys(target.language for target in expected.targets))
 
         self._by_stem: dict[tuple[str, str], list[Target]] = defaultdict(list)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from editrank.cases.benchmark import Benchmark
@@ -168,7 +169,7 @@ class ModelReport:
 
 @dataclass
 class Report:
-    """The result of checking one upload."""
+    """The result of checking one upload. A site stores it as JSON, so a new field needs a default."""
 
     models: list[ModelReport] = field(default_factory=list)
     #: Pictures that belong to none of the models.
@@ -197,40 +198,11 @@ class Report:
             problems += model.problems
         return problems + self.problems
 
-    def to_json(self) -> dict[str, Any]:
-        """Return the form in which the report is stored. `summary` makes the shorter form that users get."""
-        return asdict(self)
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Report":
-        """Load a stored report. Keys that an older one lacks get their defaults."""
-        fields = dict(data)
-        fields["models"] = [_model_from_json(model) for model in data["models"]]
-        fields["problems"] = [_problem_from_json(problem) for problem in data["problems"]]
-        return cls(**fields)
-
-
-def _model_from_json(data: dict[str, Any]) -> ModelReport:
-    return ModelReport(
-        name=data["name"],
-        matched=[_match_from_json(match) for match in data["matched"]],
-        missing=[Target(**target) for target in data["missing"]],
-        problems=[_problem_from_json(problem) for problem in data["problems"]],
-        language=data.get("language", ""),
-        unreadable_folder=data.get("unreadable_folder", ""),
-        completes=data.get("completes", False),
-    )
-
-
-def _match_from_json(data: dict[str, Any]) -> Match:
-    fields = dict(data)
-    fields["target"] = Target(**data["target"])
-    return Match(**fields)
-
-
-def _problem_from_json(data: dict[str, Any]) -> Problem:
-    target = Target(**data["target"]) if data["target"] else None
-    return Problem(data["path"], data["reason"], target)
+def in_archive_order(models: Sequence[ModelReport]) -> list[Match]:
+    """The matched files of these models, in the order in which an archive is the quickest to read."""
+    matches = chain.from_iterable(model.matched for model in models)
+    return sorted(matches, key=lambda match: match.member)
 
 
 def summary(report: Report) -> dict[str, Any]:

@@ -43,11 +43,11 @@ class RunRecord:
 
     @classmethod
     def read(cls, file: IO[bytes], name: str) -> "RunRecord":
-        from pydantic import TypeAdapter, ValidationError
+        from pydantic import TypeAdapter
 
         try:
             return TypeAdapter(cls).validate_python(json.loads(file.read(_MOST_BYTES)))
-        except (ValueError, ValidationError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise RefusalError(f"{name} is damaged, or was not written by EditRank. Move it away to go on.") from error
 
     def to_bytes(self) -> bytes:

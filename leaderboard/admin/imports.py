@@ -147,7 +147,7 @@ def show_import(request: HttpRequest, pk: int) -> HttpResponse:
         context["form"] = TableForm(initial={"columns": columns, "split": job.split, "encoding": job.encoding})
     if job.state == CaseImport.State.READY:
         try:
-            context["comparison"], context["effects"] = case_imports.preview_with_effects(job)
+            context["comparison"], context["effects"] = case_imports.preview(job)
         except RefusalError as error:
             context["refusal"] = str(error)
     return page(request, "import", f"Import of {job}", job.benchmark, job=job, **context)

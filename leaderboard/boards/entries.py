@@ -16,7 +16,6 @@ from benchmarks.models import Case
 from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue import runs
-from judging.queue.runs import lock_runs
 from leaderboard.models import Board, Editor, Entry, Output, Submission
 from leaderboard.models.submissions import BASELINE_KEY
 
@@ -27,19 +26,6 @@ def outputs_by_case(outputs: Iterable[Output]) -> dict[int, list[Output]]:
     for output in outputs:
         grouped[output.case_id].append(output)
     return grouped
-
-
-def _complete_cases(cases: Iterable[Case], outputs: Iterable[Output]) -> list[tuple[Case, list[str]]]:
-    """The cases that have a usable output in every slot, each with those outputs' hashes in slot order."""
-    usable = outputs_by_case(output for output in outputs if output.asset_id)
-
-    complete = []
-    for case in cases:
-        hash_by_slot = {output.slot: str(output.asset_id) for output in usable[case.pk]}
-        if all(slot in hash_by_slot for slot in case.slots):
-            hashes = [hash_by_slot[slot] for slot in case.slots]
-            complete.append((case, hashes))
-    return complete
 
 
 @transaction.atomic
@@ -68,8 +54,18 @@ def update_entry(entry: Entry) -> None:
 
 
 def _to_judge(cases: Sequence[Case], outputs: Sequence[Output]) -> list[tuple[Case, list[str]]]:
-    """The outputs for the hidden split are kept, and are judged only for a challenge's final results."""
-    return _complete_cases([case for case in cases if not case.hidden], outputs)
+    """The cases that have a usable output in every slot, each with those outputs' hashes in slot order.
+
+    The outputs for the hidden split are kept, and are judged only for a challenge's final results.
+    """
+    usable = {(output.case_id, output.slot): str(output.asset_id) for output in outputs if output.asset_id}
+
+    complete = []
+    for case in cases:
+        if not case.hidden and all((case.pk, slot) in usable for slot in case.slots):
+            hashes = [usable[case.pk, slot] for slot in case.slots]
+            complete.append((case, hashes))
+    return complete
 
 
 def cases_needing_outputs(submission: Submission, cases: Sequence[Case], outputs: Sequence[Output]) -> list[Case]:
@@ -181,6 +177,6 @@ def lock_submission(submission: Submission, *, even_if_final: bool = False) -> S
     if not still_exists:
         raise RefusalError("That entry has been deleted.")
 
-    lock_runs(submission.entries.values_list("run", flat=True))
+    runs.lock_runs(submission.entries.values_list("run", flat=True))
     submission.refresh_from_db()
     return submission

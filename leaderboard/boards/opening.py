@@ -49,10 +49,9 @@ def accepting_board(version: Version, language: str) -> Board:
     return board
 
 
-def board_for_upload(slug: str, language: str | None, user: User | None = None) -> Board:
-    """The board that an upload for this benchmark goes to. With a user, it must be a benchmark that they can see."""
-    visible_benchmarks = Benchmark.objects.visible_to(user) if user else None
-    version = latest_version(slug, visible_benchmarks)
+def board_for_upload(slug: str, language: str | None, user: User) -> Board:
+    """The board that an upload for this benchmark goes to. It must be a benchmark that the user can see."""
+    version = latest_version(slug, Benchmark.objects.visible_to(user))
     return accepting_board(version, choose_language(version, language))
 
 
@@ -180,11 +179,9 @@ def _start_runs(board: Board) -> None:
 def promote_if_full(board: Board) -> None:
     """Make a filling board live, if it ranks every submission that the live board ranks."""
     live_entries = Entry.objects.published().filter(board__in=board.siblings(), board__state=Board.State.LIVE)
-    ranked_submissions = live_entries.filter(standing__isnull=False, submission__pictures_deleted=False).values(
-        "submission"
-    )
+    ranked_entries = live_entries.filter(standing__isnull=False, submission__pictures_deleted=False)
 
-    waiting_entries = board.entries.filter(submission__in=ranked_submissions, standing=None)
+    waiting_entries = board.entries.filter(submission__in=ranked_entries.values("submission"), standing=None)
     if not waiting_entries.exists():
         promote(board)
 

@@ -22,9 +22,8 @@ from judging.models import Run
 from judging.queue import runs
 from judging.queue.processes import wake_workers
 from leaderboard.accounts.rights import Action, may
-from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry, lock_submission
-from leaderboard.boards.opening import choose_headline, live_boards
+from leaderboard.boards.opening import accepting_board, choose_headline, live_boards, open_board
 from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
 from leaderboard.standings.contenders import delete_keeping_past_ranks
@@ -189,8 +188,8 @@ def _final_version(final: Benchmark, version: Version) -> Version:
     versions.freeze(final_version)
 
     for language in final_version.languages():
-        public_board = opening.accepting_board(version, language)
-        choose_headline(opening.open_board(final_version, language, public_board.judge), public_board.headline)
+        public_board = accepting_board(version, language)
+        choose_headline(open_board(final_version, language, public_board.judge), public_board.headline)
     return final_version
 
 
@@ -247,7 +246,7 @@ def _queue(submission: Submission, original: Submission) -> None:
             outputs[case.pk, output.slot] = copied
     Output.objects.bulk_create(outputs.values())
 
-    board = opening.accepting_board(submission.version, submission.language)
+    board = accepting_board(submission.version, submission.language)
     runs.start_run(create_entry(submission, board, Run.Priority.NORMAL).run)
 
 

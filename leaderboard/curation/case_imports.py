@@ -115,7 +115,8 @@ def process_import(pk: int) -> None:
     try:
         with giving_back_after_outage(job), ProgressReporter(job) as progress:
             if job.benchmark is None:
-                _download(job, progress)
+                summaries = [summary(imported) for imported in import_source(job.source, progress.stage)]
+                change_state(job, State.READING, State.DONE, message="\n".join(summaries))
             else:
                 _prepare_zip(job, job.benchmark, progress)
     except DailyCapError as error:
@@ -125,11 +126,6 @@ def process_import(pk: int) -> None:
         change_state(job, State.READING, State.FAILED, message=str(error), columns=error.columns)
     except RefusalError as error:
         change_state(job, State.READING, State.FAILED, message=str(error))
-
-
-def _download(job: CaseImport, progress: ProgressReporter) -> None:
-    summaries = [summary(imported) for imported in import_source(job.source, progress.stage)]
-    change_state(job, State.READING, State.DONE, message="\n".join(summaries))
 
 
 def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReporter) -> None:
@@ -146,8 +142,7 @@ def _prepare_zip(job: CaseImport, benchmark: Benchmark, progress: ProgressReport
         protocol_definition=definitions.to_json(dataset.definition) if dataset.definition else "",
     )
     if is_ready:
-        storage.delete(job.archive_name)
-        forget_proposals(job)
+        delete_files(job)
 
 
 def summary(imported: Imported) -> str:
@@ -166,14 +161,8 @@ def summary(imported: Imported) -> str:
     return "\n".join([headline.strip(), *imported.notices, disclosure(version)])
 
 
-def preview(job: CaseImport) -> Comparison:
-    """Return what `apply` would do to the draft as it stands."""
-    comparison, _ = preview_with_effects(job)
-    return comparison
-
-
-def preview_with_effects(job: CaseImport) -> tuple[Comparison, list[str]]:
-    """Return the preview, and sentences on what would change in the benchmark itself and what would then be public.
+def preview(job: CaseImport) -> tuple[Comparison, list[str]]:
+    """Return what `apply` would do to the draft, and sentences on how the benchmark and what is public would change.
 
     The import is done and rolled back, so the preview cannot differ from `apply`.
     """
@@ -213,8 +202,7 @@ def discard(job: CaseImport) -> bool:
     """Delete an import and its zip, unless a worker has claimed it. Say whether it was deleted."""
     deleted_count, _ = CaseImport.objects.filter(pk=job.pk).exclude(state=State.READING, attempts__gt=0).delete()
     if deleted_count:
-        storage.delete(job.archive_name)
-        forget_proposals(job)
+        delete_files(job)
     return deleted_count > 0
 
 
@@ -227,9 +215,8 @@ def sweep_imports() -> None:
         if job.attempts < policy.MAX_ATTEMPTS:
             _wake_curation_worker(job)
         else:
-            change_state(
-                job, State.READING, State.FAILED, message="The worker stopped three times. Its log has the cause."
-            )
+            message = "The worker stopped three times. Its log has the cause."
+            change_state(job, State.READING, State.FAILED, message=message)
 
     old = CaseImport.objects.filter(created_at__lt=timezone.now() - KEEP_UNCONFIRMED)
     for job in old.exclude(state=State.READING).defer("cases"):
@@ -342,7 +329,7 @@ def _unpack_member(member: Member, path: Path) -> None:
 def _propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset:
     """Have a model propose cases for a zip of pictures.
 
-    The answers stay in the job's folder until `forget_proposals`, so a second try on this machine pays for none again.
+    The answers stay in the job's folder until `delete_files`, so a second try on this machine pays for none again.
     """
     asked = job.proposal
     plan = Plan(
@@ -371,7 +358,9 @@ def _propose_for(job: CaseImport, pictures: Path, progress: Progress) -> Dataset
     return replace(dataset, records=[replace(record, id=f"{record.id}-{ending}") for record in dataset.records])
 
 
-def forget_proposals(job: CaseImport) -> None:
+def delete_files(job: CaseImport) -> None:
+    """Delete an import's zip, and the answers of the model that has proposed cases for it."""
+    storage.delete(job.archive_name)
     shutil.rmtree(_proposals_folder(job), ignore_errors=True)
 
 

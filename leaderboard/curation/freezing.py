@@ -18,9 +18,8 @@ from judging.queue import runs
 from judging.queue.processes import wake_workers
 from judging.services.metering import spending_of
 from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
-from leaderboard.boards import opening
 from leaderboard.boards.entries import create_entry
-from leaderboard.boards.opening import accepting_board, current_judge
+from leaderboard.boards.opening import accepting_board, current_judge, live_boards
 from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import BASELINE_KEY
 
@@ -86,12 +85,8 @@ class FreezeCalls:
     daily_cap: int | None
 
 
-def count_freeze_calls(draft: Version) -> list[FreezeCalls]:
-    """Count the calls for each of the draft's languages. Raises `RefusalError` if no judge can score the draft."""
-    return [_count(draft, language) for language in draft.languages()]
-
-
-def _count(draft: Version, language: str) -> FreezeCalls:
+def _count_calls(draft: Version, language: str) -> FreezeCalls:
+    """It raises `RefusalError` if no judge can score the draft."""
     judge = current_judge(draft, language)
     asked_before = _asked_before(draft, language, judge)
 
@@ -148,15 +143,15 @@ class FreezeForecast:
 
 def freeze_forecast(draft: Version) -> FreezeForecast:
     try:
-        all_calls = count_freeze_calls(draft)
+        all_calls = [_count_calls(draft, language) for language in draft.languages()]
     except RefusalError as error:
         return FreezeForecast([], [f"The new version would get no board. {error}"])
 
-    live_boards = {board.language: board for board in opening.live_boards(draft.benchmark)}
+    live_by_language = {board.language: board for board in live_boards(draft.benchmark)}
     warnings = []
     judges_afresh = False
     for calls in all_calls:
-        live = live_boards.get(calls.language)
+        live = live_by_language.get(calls.language)
         if live is None:
             continue
 

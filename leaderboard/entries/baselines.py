@@ -25,7 +25,8 @@ from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clea
 from editrank.errors import RefusalError, RowErrors
 from editrank.outputs.report import ModelReport, Report
 from editrank.protocols.fields import clean_flag
-from leaderboard.entries.model_names import baseline_editor, name_key
+from editrank.text import name_key
+from leaderboard.entries.model_names import baseline_editor
 from leaderboard.entries.submitting import add_outputs, output_rows, queue_on_latest
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Upload
 from leaderboard.models.submissions import SubmissionQuerySet
@@ -42,6 +43,8 @@ _ADDRESS_WITHOUT_SCHEME = re.compile(r"www\.|[\w-]+(\.[\w-]+)+/")
 
 #: Each model's details as JSON values, by the `name_key` of its folder.
 BaselineDetails = Mapping[str, Mapping[str, Any]]
+#: A case's primary key, and one of its slots.
+_Slot = tuple[int, str]
 
 
 def read_details(table: Path, encoding: str | None = None) -> tuple[BaselineDetails, list[str]]:
@@ -134,10 +137,6 @@ def _cleaned_value(column: str, text: str) -> Any:
     return str(field.clean(text, None))
 
 
-def folders_of(details: BaselineDetails) -> list[str]:
-    return [row[MODEL] for row in details.values()]
-
-
 def check_all_used(details: BaselineDetails, folders: Collection[str]) -> None:
     """Refuse the rows for models that the outputs lack, since they are most likely typos."""
     folder_keys = set(map(name_key, folders))
@@ -148,23 +147,11 @@ def check_all_used(details: BaselineDetails, folders: Collection[str]) -> None:
         raise RefusalError(f"The table has a row for {rows}, and the outputs have only: {listed}.")
 
 
-def _given_name(details: BaselineDetails, folder: str) -> str:
-    """The name that the table gives this folder's model. It is empty if it gives none."""
-    return str(details.get(name_key(folder), {}).get(NAME, ""))
-
-
-def _details_of(details: BaselineDetails, folder: str) -> dict[str, Any]:
-    return {key: value for key, value in details.get(name_key(folder), {}).items() if key in DETAILS}
-
-
-#: A case's primary key, and one of its slots.
-_Slot = tuple[int, str]
-
-
 def baseline_name(details: BaselineDetails, folder: str, benchmark: Benchmark) -> str:
     """The name that the table gives a folder, or else the one under which it was last published, or else its own."""
     earlier = _baselines_of(benchmark).filter(folder=folder).last()
-    return _given_name(details, folder) or (earlier.editor.name if earlier else folder)
+    given_name: str = details.get(name_key(folder), {}).get(NAME, "")
+    return given_name or (earlier.editor.name if earlier else folder)
 
 
 def note_completions(report: Report, details: BaselineDetails, version: Version) -> None:
@@ -196,9 +183,8 @@ def publish_baselines(
 
     entries = []
     for model in models:
-        own_details = _details_of(details, model.name)
-        name = names[model.name]
-        entries.append(_publish_baseline(model, name, own_details, version, model.language or language, upload))
+        row = details.get(name_key(model.name), {})
+        entries.append(_publish_baseline(model, names[model.name], row, version, model.language or language, upload))
     return entries
 
 
@@ -216,9 +202,9 @@ def _check_no_other_name(model: ModelReport, name: str, version: Version, langua
 
 
 def _publish_baseline(
-    model: ModelReport, name: str, details: Mapping[str, Any], version: Version, language: str, upload: Upload | None
+    model: ModelReport, name: str, row: Mapping[str, Any], version: Version, language: str, upload: Upload | None
 ) -> Entry:
-    """Publish, complete or replace a baseline with files that are stored, and update its details."""
+    """Publish, complete or replace a baseline with files that are stored, and give it the details in its `row`."""
     version.benchmark.check_not_sealed()
     editor = baseline_editor(name, version.benchmark)
     submission = _current_baseline(name, version.benchmark, language)
@@ -235,8 +221,8 @@ def _publish_baseline(
     elif _sent_pictures(model).keys() - held.keys():
         add_outputs(submission, model, upload)
 
-    for key, value in details.items():
-        setattr(submission, key, value)
+    for key in row.keys() & DETAILS:
+        setattr(submission, key, row[key])
     submission.upload = upload or submission.upload
     submission.folder = model.folder
     submission.save()

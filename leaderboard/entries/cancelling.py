@@ -10,8 +10,7 @@ from editrank.errors import RefusalError
 from judging.models import Job, Run
 from judging.queue import runs
 from leaderboard.accounts.rights import Action, require
-from leaderboard.boards import entries
-from leaderboard.boards.entries import lock_submission
+from leaderboard.boards.entries import cases_needing_outputs, lock_submission
 from leaderboard.challenges import rules
 from leaderboard.entries import quotas
 from leaderboard.entries.submitting import end_verification, queue_on_latest, require_pictures
@@ -94,7 +93,14 @@ def remove_addition(submission: Submission, upload_id: UUID, user: User) -> None
     for entry in submission.entries.filter(board__version__cases__in=case_ids).distinct():
         _score_without(entry, case_ids)
 
-    _record_removal(submission, user)
+    has_history = submission.events.exists()
+    if has_history:
+        submission.events.create(kind=Event.Kind.TAKE_BACK, actor=user)
+    end_verification(submission, "Outputs have been taken back.")
+
+    if submission.published_at:
+        submission.attempts_before += 1
+        submission.save(update_fields=["attempts_before"])
 
 
 def _score_without(entry: Entry, case_ids: set[int]) -> None:
@@ -103,21 +109,9 @@ def _score_without(entry: Entry, case_ids: set[int]) -> None:
     cases = list(version.cases_to_answer(entry.board.language))
     outputs = list(entry.submission.outputs.filter(case__version=version))
 
-    entry.owed = len(entries.cases_needing_outputs(entry.submission, cases, outputs))
+    entry.owed = len(cases_needing_outputs(entry.submission, cases, outputs))
     entry.standings.filter(pk=entry.standing_id or 0).update(taken_back_at=timezone.now())
     entry.standing = None
     entry.save(update_fields=["owed", "standing"])
 
     runs.drop_cases(entry.run, case_ids)
-
-
-def _record_removal(submission: Submission, user: User) -> None:
-    has_history = submission.events.exists()
-    if has_history:
-        submission.events.create(kind=Event.Kind.TAKE_BACK, actor=user)
-
-    end_verification(submission, "Outputs have been taken back.")
-
-    if submission.published_at:
-        submission.attempts_before += 1
-        submission.save(update_fields=["attempts_before"])

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 
 from confusable_homoglyphs.confusables import confusables_data
 from django.conf import settings
@@ -14,7 +13,7 @@ from benchmarks.models import Benchmark
 from editrank.cases.archive_names import is_unreadable
 from editrank.errors import RefusalError
 from editrank.outputs.paths import is_placeholder
-from editrank.text import fold_name
+from editrank.text import name_key
 from leaderboard.accounts.rights import Action, require
 from leaderboard.challenges.teams import models_of_team
 from leaderboard.models import Editor, Submission, User
@@ -32,11 +31,6 @@ _SIGNIFICANT_CHARACTER = re.compile(r"[^\W_]|\+|(?<=\d)\.(?=\d)")
 
 class MergeNeedsConsentError(RefusalError):
     """The new name is that of another of the user's models."""
-
-
-def name_key(name: str) -> str:
-    """A name without case or separators. `Flux 1.5`, `FLUX-1.5` and `flux_1.5` share a key, but `Flux 15` does not."""
-    return fold_name(name, separator="")
 
 
 def _appearance(name: str) -> str:
@@ -119,13 +113,6 @@ def check_baseline_name(name: str, benchmark: Benchmark) -> None:
         raise RefusalError(
             f"The name {name}, or one that looks like it, belongs to someone. Use another, such as {name} (our run)."
         )
-
-
-def check_baseline_names(names: Sequence[str], benchmark: Benchmark) -> None:
-    if len(set(map(name_key, names))) < len(names):
-        raise RefusalError("Two of these models have the same name.")
-    for name in names:
-        check_baseline_name(name, benchmark)
 
 
 def baseline_editor(name: str, benchmark: Benchmark) -> Editor:

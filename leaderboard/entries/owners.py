@@ -42,8 +42,7 @@ def remove_owner(editor: Editor, username: str, remover: User) -> None:
     editor.submissions.filter(uploader=user).update(uploader=None)
 
     for upload in user.uploads.filter(adds_to__editor=editor).exclude(state=Upload.State.ACCEPTED):
-        upload.delete_archive()
-        upload.delete()
+        upload.discard()
 
 
 def claim(editor: Editor, user: User, evidence: str) -> None:

@@ -36,7 +36,9 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
         return
 
     require_pictures(submission)
-    if hidden := _hidden_submission_of_model(submission):
+    benchmark = submission.version.benchmark_id
+    same_model = submission.editor.submissions.filter(version__benchmark=benchmark, language=submission.language)
+    if hidden := same_model.filter(hidden=True).first():
         raise RefusalError(
             f"{hidden.hidden_by.capitalize()} has hidden another entry of {submission.editor} on this benchmark. "
             "Ask them to show that one again, and then publish this."
@@ -44,27 +46,14 @@ def publish(entry: Entry, user: User, details: Mapping[str, Any], *, consent: bo
     if not entry.standing_id:
         raise RefusalError("An entry can be published once it has its scores.")
 
+    attempts = submission.editor.attempts.filter(benchmark=benchmark, language=submission.language)
+    submission.attempts_before = attempts.exclude(submission=submission).count()
     submission.published_at = timezone.now()
     submission.pictures_expire_at = None
-    submission.attempts_before = _count_other_attempts(submission)
     _save_with_details(submission, details)
 
     Editor.objects.filter(pk=submission.editor_id).update(was_public=True)
     submission.events.create(kind=Event.Kind.PUBLISH, actor=user, created_at=submission.published_at)
-
-
-def _hidden_submission_of_model(submission: Submission) -> Submission | None:
-    hidden = submission.editor.submissions.filter(
-        version__benchmark=submission.version.benchmark_id, language=submission.language, hidden=True
-    )
-    return hidden.first()
-
-
-def _count_other_attempts(submission: Submission) -> int:
-    attempts = submission.editor.attempts.filter(
-        benchmark=submission.version.benchmark_id, language=submission.language
-    )
-    return attempts.exclude(submission=submission).count()
 
 
 @transaction.atomic
@@ -89,13 +78,11 @@ def update_details(submission: Submission, user: User, details: Mapping[str, Any
 
 
 def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> None:
-    for key in DETAILS:
-        if key in details:
-            setattr(submission, key, details[key])
-
-    for key in SINGLE_LINE_DETAILS:
-        if key in details:
-            setattr(submission, key, clean_single_line(details[key], key))
+    for key, value in details.items():
+        if key in SINGLE_LINE_DETAILS:
+            setattr(submission, key, clean_single_line(value, key))
+        elif key in DETAILS:
+            setattr(submission, key, value)
 
     for key, words in DECLARATIONS.items():
         # The organiser published these, and need not know the answers.

@@ -19,15 +19,15 @@ from benchmarks.services.assets import protect_stored, store_assets, stored_hash
 from editrank.errors import RefusalError
 from editrank.media.facts import Kind
 from editrank.outputs.bundles import Bundle
-from editrank.outputs.report import Match, ModelReport, Target
+from editrank.outputs.report import Match, ModelReport, Target, in_archive_order
+from editrank.text import name_key
 from judging.models import Run
 from judging.queue import runs
-from leaderboard.boards import entries
-from leaderboard.boards.entries import lock_submission
+from leaderboard.boards.entries import create_entry, lock_submission, update_entry
 from leaderboard.boards.opening import accepting_board
 from leaderboard.challenges import rules
 from leaderboard.entries import quotas
-from leaderboard.entries.model_names import claim_editor, name_key
+from leaderboard.entries.model_names import claim_editor
 from leaderboard.models import Editor, Entry, Event, Output, Submission, Team, Upload, User
 
 
@@ -38,11 +38,7 @@ def store_outputs(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Store each matched file as an asset, unless its content is stored already."""
-    matches: list[Match] = []
-    for model in models:
-        matches.extend(model.matched)
-    matches.sort(key=lambda match: match.member)  # Read the archive from its start to its end.
-
+    matches = in_archive_order(models)
     stored_hashes = protect_stored([match.sha256 for match in matches], kind)
     new_matches = {match.sha256: match for match in matches if match.sha256 not in stored_hashes}
     openers = [bundle.members[match.member].open for match in new_matches.values()]
@@ -148,11 +144,11 @@ def queue_on_latest(submission: Submission) -> Entry:
     priority = Run.Priority.BACKGROUND if submission.editor.is_example else Run.Priority.NORMAL
 
     existing_entry = submission.entries.filter(board=board).first()
-    entry = existing_entry or entries.create_entry(submission, board, priority)
+    entry = existing_entry or create_entry(submission, board, priority)
     Entry.objects.filter(pk=entry.pk).update(mail_due=submission.uploader is not None)
 
     if existing_entry:
-        entries.update_entry(entry)
+        update_entry(entry)
     else:
         runs.start_run(entry.run)
     return entry
@@ -192,7 +188,7 @@ def _confirm_flags(model: ModelReport, editor: Editor) -> None:
     _flag_copies(model, ignoring=Editor.objects.filter(pk=editor.pk), sparing=unflagged)
 
 
-def _flag_copies(model: ModelReport, ignoring: QuerySet[Editor], sparing: Collection[str] = ()) -> None:
+def _flag_copies(model: ModelReport, ignoring: QuerySet[Editor], sparing: Collection[str]) -> None:
     """Set or clear `copied` on each matched file of a report.
 
     The outputs of the models in `ignoring` are not searched. A file whose hash is in `sparing` is never flagged.

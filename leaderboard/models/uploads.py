@@ -5,11 +5,14 @@ import uuid
 from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
+from pydantic import TypeAdapter
 
 from benchmarks import storage
 from benchmarks.models import Version
 from editrank.outputs.report import Report
 from leaderboard.models.accounts import User
+
+_REPORT = TypeAdapter(Report)
 
 
 class BackgroundWork(models.Model):
@@ -95,7 +98,7 @@ class Upload(BackgroundWork):
     @property
     def report(self) -> Report:
         """What the check found in the archive. It is empty until the archive has been checked."""
-        return Report.from_json(self.report_json) if self.report_json else Report()
+        return _REPORT.validate_python(self.report_json or {})
 
     @transaction.atomic
     def discard(self) -> bool:

@@ -28,11 +28,13 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from benchmarks import storage
 from benchmarks.models import Benchmark
 from benchmarks.services.assets import check_storage, file_names, stored_assets
 from editrank.errors import RefusalError
+from editrank.pipeline.work import batches
 from editrank.progress import Progress
 from judging.services.judges import backend_options
 from leaderboard.models import User
@@ -64,8 +66,9 @@ _BATCH_ROWS = 500
 class Manifest:
     """The contents of `manifest.json`."""
 
+    format: int = FORMAT
     made_at: str = ""
-    migrations: list[list[str]] = field(default_factory=list)
+    migrations: list[tuple[str, str]] = field(default_factory=list)
     #: The path of the tables' file.
     rows: str = ""
     #: By path: the size and the SHA-256.
@@ -79,13 +82,12 @@ def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     try:
         data = json.loads(path.read_bytes())
-        if data.pop("format") > FORMAT:
+        if data["format"] > FORMAT:
             raise RefusalError(f"{folder} is a backup of a newer release. Upgrade EditRank first.")
-        manifest = Manifest(**data)
-        manifest.contents = {name: (size, sha256) for name, (size, sha256) in manifest.contents.items()}
+        manifest = TypeAdapter(Manifest).validate_python(data)
     except OSError as error:
         raise RefusalError(f"{folder} is no backup: {MANIFEST} cannot be read ({error.strerror}).") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise RefusalError(f"{path} is damaged.") from error
 
     for name in manifest.contents:
@@ -98,7 +100,7 @@ def _read_manifest(folder: Path) -> Manifest:
 def _write_manifest(folder: Path, manifest: Manifest) -> None:
     """Make the new backup the valid one, and then delete the files that only the earlier backup had."""
     draft = folder / _DRAFT
-    draft.write_text(json.dumps({"format": FORMAT, **asdict(manifest)}))
+    draft.write_text(json.dumps(asdict(manifest)))
     os.sync()
     draft.replace(folder / MANIFEST)
 
@@ -193,7 +195,8 @@ def _reusable_files(folder: Path) -> dict[str, tuple[int, str]]:
     reusable = {}
     for name, (size, sha256) in _read_manifest(folder).contents.items():
         is_named_by_hash = re.search("[0-9a-f]{64}", name)
-        if is_named_by_hash and _has_size(folder / name, size):
+        path = folder / name
+        if is_named_by_hash and path.is_file() and path.stat().st_size == size:
             reusable[name] = (size, sha256)
     return reusable
 
@@ -208,13 +211,9 @@ def _snapshot(folder: Path) -> tuple[Manifest, list[str]]:
         _dump_rows(file)
         stored_names = _stored_file_names()
 
-    manifest = Manifest(
-        made_at=made_at,
-        migrations=[list(migration) for migration in _latest_migrations()],
-        rows=name,
-        contents={name: size_and_hash(folder / name)},
-    )
-    return manifest, stored_names
+    latest_migrations = MigrationExecutor(connection).loader.graph.leaf_nodes()
+    contents = {name: size_and_hash(folder / name)}
+    return Manifest(made_at=made_at, migrations=latest_migrations, rows=name, contents=contents), stored_names
 
 
 def _stored_file_names() -> list[str]:
@@ -243,10 +242,6 @@ def _copy_judges(folder: Path) -> dict[str, tuple[int, str]]:
     return copied
 
 
-def _has_size(path: Path, size: int) -> bool:
-    return path.is_file() and path.stat().st_size == size
-
-
 def restore(folder: Path, progress: Progress) -> Manifest:
     """Restore a backup into an empty site, and migrate it to this release.
 
@@ -256,9 +251,7 @@ def restore(folder: Path, progress: Progress) -> Manifest:
     manifest = _read_manifest(folder)
     if manifest.rows not in manifest.contents:
         raise RefusalError(f"The backup in {folder} was never finished.")
-
-    migrations = [(app, name) for app, name in manifest.migrations]
-    _check_known(migrations)
+    _check_known(manifest.migrations)
 
     with site_lock():
         _check_empty()
@@ -268,7 +261,7 @@ def restore(folder: Path, progress: Progress) -> Manifest:
             _put_back(folder, name)
             progress("Copying files", done, len(manifest.contents))
         with gzip.open(folder / manifest.rows, "rt", encoding="utf-8") as file:
-            _load_rows(file, migrations)
+            _load_rows(file, manifest.migrations)
     migrate()
     return manifest
 
@@ -306,11 +299,6 @@ def _consistent_view() -> Iterator[None]:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
             yield
-
-
-def _latest_migrations() -> list[tuple[str, str]]:
-    """The last migration of each app."""
-    return list(MigrationExecutor(connection).loader.graph.leaf_nodes())
 
 
 def _dump_rows(file: IO[str]) -> None:
@@ -372,7 +360,7 @@ def _load_table(model: Any, columns: Sequence[str], rows: Iterator[list[Any]]) -
         column.auto_now = False
         column.auto_now_add = False
 
-    while batch := list(islice(rows, _BATCH_ROWS)):
+    for batch in batches(rows, _BATCH_ROWS):
         instances = []
         for row in batch:
             values = {column.attname: column.to_python(value) for column, value in zip(fields, row, strict=True)}

@@ -4,8 +4,6 @@ Files, verdicts and judges are shared between benchmarks by their hashes. Whatev
 so does the removal itself as it deletes rows. It then deletes what those traces name, unless another benchmark uses it.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -20,6 +18,7 @@ from benchmarks import storage
 from benchmarks.models import Asset, Benchmark, Case, Category, Trace
 from benchmarks.services.assets import delete_unused
 from editrank.errors import RefusalError
+from editrank.pipeline.work import batches
 from editrank.protocols import all_protocols
 from judging.models import Judge, Run, Verdict
 from judging.queue.runs import lock_runs
@@ -36,30 +35,16 @@ PERMISSION = rights.BENCHMARK_PERMISSIONS[rights.Action.REMOVE_BENCHMARK]
 _BATCH = 900
 
 
-@dataclass(frozen=True)
-class BenchmarkContents:
-    """What would be lost with a benchmark."""
-
-    versions: int
-    cases: int
-    submissions: int
-    published: int
-
-    def __str__(self) -> str:
-        return (
-            f"{self.versions:,} version{pluralize(self.versions)}, {self.cases:,} case{pluralize(self.cases)} with "
-            f"sources, and the outputs and scores of {self.submissions:,} submission{pluralize(self.submissions)}, "
-            f"{self.published:,} of them published"
-        )
-
-
-def benchmark_contents(benchmark: Benchmark) -> BenchmarkContents:
+def benchmark_contents(benchmark: Benchmark) -> str:
+    """Say what would be lost with a benchmark."""
+    versions = benchmark.versions.count()
+    cases = Case.objects.filter(version__benchmark=benchmark).count()
     submissions = Submission.objects.filter(version__benchmark=benchmark).exclude(editor__key=BASELINE_KEY)
-    return BenchmarkContents(
-        versions=benchmark.versions.count(),
-        cases=Case.objects.filter(version__benchmark=benchmark).count(),
-        submissions=submissions.count(),
-        published=submissions.exclude(published_at=None).count(),
+    sent = submissions.count()
+    published = submissions.exclude(published_at=None).count()
+    return (
+        f"{versions:,} version{pluralize(versions)}, {cases:,} case{pluralize(cases)} with sources, "
+        f"and the outputs and scores of {sent:,} submission{pluralize(sent)}, {published:,} of them published"
     )
 
 
@@ -106,7 +91,11 @@ def remove_benchmark(benchmark: Benchmark) -> None:
 
     editor_ids = _editor_ids(benchmark)
     _trace_cases_and_judges(benchmark)
-    _delete_history(benchmark)
+
+    _delete_log_of(itself)
+    _delete_log_of(Category.objects.filter(version__benchmark=benchmark))
+    _delete_log_of(Submission.objects.filter(version__benchmark=benchmark))
+    _delete_log_of(Editor.objects.filter(benchmark=benchmark))
     _delete_imports(benchmark)
     _delete_entries(benchmark)
 
@@ -119,7 +108,7 @@ def remove_benchmark(benchmark: Benchmark) -> None:
     _delete_models(editor_ids)
     _delete_judges(fingerprints)
     # A verdict's reasons describe the pictures.
-    for batch in _in_batches(verdict_keys):
+    for batch in batches(verdict_keys, _BATCH):
         Verdict.objects.filter(pk__in=batch, jobs=None).delete()
 
     if benchmark.sample_outputs:
@@ -175,25 +164,17 @@ def _editor_ids(benchmark: Benchmark) -> set[int]:
     return {*submitted, *attempted}
 
 
-def _delete_history(benchmark: Benchmark) -> None:
-    _delete_log_of(Benchmark.objects.filter(pk=benchmark.pk))
-    _delete_log_of(Category.objects.filter(version__benchmark=benchmark))
-    _delete_log_of(Submission.objects.filter(version__benchmark=benchmark))
-    _delete_log_of(Editor.objects.filter(benchmark=benchmark))
-
-
 def _delete_log_of(rows: QuerySet[Any]) -> None:
     """The admin's log quotes instructions, rubrics and names."""
     log = LogEntry.objects.filter(content_type=ContentType.objects.get_for_model(rows.model))
-    for batch in _in_batches(map(str, rows.values_list("pk", flat=True))):
+    for batch in batches(map(str, rows.values_list("pk", flat=True)), _BATCH):
         log.filter(object_id__in=batch).delete()
 
 
 def _delete_imports(benchmark: Benchmark) -> None:
     imports = CaseImport.objects.filter(benchmark=benchmark)
     for job in imports.only("pk"):
-        transaction.on_commit(partial(storage.delete, job.archive_name))
-        transaction.on_commit(partial(case_imports.forget_proposals, job))
+        transaction.on_commit(partial(case_imports.delete_files, job))
     imports.delete()
 
 
@@ -202,7 +183,7 @@ def _delete_entries(benchmark: Benchmark) -> None:
     list(submissions.select_for_update(of=["self"]).values_list("pk"))  # locks them, and then their runs
     runs = Run.objects.filter(Q(entry__board__version__benchmark=benchmark) | Q(trial__version__benchmark=benchmark))
     run_ids = sorted(runs.values_list("pk", flat=True))
-    for batch in _in_batches(run_ids):
+    for batch in batches(run_ids, _BATCH):
         lock_runs(batch)
 
     uploads = Upload.objects.filter(version__benchmark=benchmark)
@@ -210,14 +191,14 @@ def _delete_entries(benchmark: Benchmark) -> None:
         upload.delete_archive()
     submissions.delete()
     uploads.delete()
-    for batch in _in_batches(run_ids):
+    for batch in batches(run_ids, _BATCH):
         Run.objects.filter(pk__in=batch).delete()
     Board.objects.filter(version__benchmark=benchmark).delete()
 
 
 def _delete_models(editor_ids: set[int]) -> None:
     """Delete those of these models that were sent to no other benchmark, with their former names."""
-    for batch in _in_batches(editor_ids):
+    for batch in batches(editor_ids, _BATCH):
         unused = Editor.objects.filter(pk__in=batch, submissions=None, attempts=None)
         names = Editor.objects.filter(Q(pk__in=unused) | Q(renamed_to__in=unused))
         _delete_log_of(names)
@@ -238,11 +219,6 @@ def _delete_assets(hashes: list[str]) -> None:
     for job in CaseImport.objects.only("cases"):
         staged_elsewhere |= _staged_files(job)
 
-    for batch in _in_batches(set(hashes) - staged_elsewhere):
+    for batch in batches(set(hashes) - staged_elsewhere, _BATCH):
         delete_unused(unused_assets().filter(pk__in=batch), grace=timedelta())
     forget_features()  # They hold small copies of the sources.
-
-
-def _in_batches(keys: Iterable[Any]) -> list[list[Any]]:
-    listed = list(keys)
-    return [listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH)]

@@ -24,16 +24,13 @@ from leaderboard.operations import status
 class JudgeChange:
     """How far a new board is from replacing the one that visitors see."""
 
-    board: Board
-    #: The board that visitors see in its place. None once they see this one.
+    #: The board that visitors see in its place. None once they see the new one.
     in_front: Board | None
     ranked: int
     ranked_in_front: int
     questions: int
     answered: int
-    workers: int
-    #: What the workers that cannot run the judge say.
-    causes: list[str]
+    queue: status.JudgeQueue | None
 
 
 def progress_of(board: Board) -> JudgeChange:
@@ -42,14 +39,12 @@ def progress_of(board: Board) -> JudgeChange:
     jobs = Job.objects.filter(run__entry__board=board, run__entry__submission__cancelled=False)
     queue = next((queue for queue in status.judge_queues() if queue.judge == board.judge), None)
     return JudgeChange(
-        board=board,
         in_front=in_front,
         ranked=ranked[board.pk],
         ranked_in_front=ranked[in_front.pk] if in_front else 0,
         questions=jobs.count(),
         answered=jobs.exclude(verdict=None).count(),
-        workers=queue.workers if queue else 0,
-        causes=queue.causes if queue else [],
+        queue=queue,
     )
 
 

@@ -17,7 +17,7 @@ from editrank.errors import RefusalError
 from editrank.media.facts import Facts
 from editrank.outputs.bundles import BASELINE_MODELS, Limits
 from editrank.outputs.report import Expected, Target
-from leaderboard.entries.baselines import BaselineDetails, folders_of
+from leaderboard.entries.baselines import MODEL, BaselineDetails
 from leaderboard.models import Board, Submission, Upload
 
 
@@ -92,7 +92,7 @@ def _targets(cases: Iterable[Case]) -> list[Target]:
 def expected_of_models(version: Version, language: str, details: BaselineDetails) -> Expected:
     """Describe the files of new entries, which may answer every language. `details` is an organiser's table."""
     expected = expected_files_of(version, language, all_languages=True)
-    return replace(expected, model_folders=folders_of(details))
+    return replace(expected, model_folders=[row[MODEL] for row in details.values()])
 
 
 def expected_of_upload(upload: Upload) -> Expected:
@@ -107,13 +107,8 @@ def expected_of_upload(upload: Upload) -> Expected:
     if len(settled) == len(expected.targets):
         raise RefusalError(f"{submission.editor} has an output for every case already.")
 
-    return replace(expected, settled=settled, model_names=_model_names(submission))
-
-
-def _model_names(submission: Submission) -> list[str]:
-    """Return the model's name, and then the name of its folder in the upload that made the submission."""
     folders = [submission.folder] if submission.folder else []
-    return [submission.editor.name, *folders]
+    return replace(expected, settled=settled, model_names=[submission.editor.name, *folders])
 
 
 def missing_paths(board: Board, submission: Submission) -> list[str]:

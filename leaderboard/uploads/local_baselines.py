@@ -1,6 +1,6 @@
 """Publishing an organiser's baselines from a folder or archive on this machine."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.models import Version
@@ -10,28 +10,18 @@ from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import check_bundle, match_bundle
 from editrank.outputs.paths import is_placeholder
 from editrank.outputs.report import Report
+from editrank.progress import Progress
+from editrank.text import name_key
 from leaderboard.boards.opening import accepting_board
-from leaderboard.entries import model_names
-from leaderboard.entries.baselines import (
-    BaselineDetails,
-    baseline_name,
-    check_all_used,
-    note_completions,
-    publish_baselines,
-)
+from leaderboard.entries import baselines, model_names
+from leaderboard.entries.baselines import BaselineDetails
 from leaderboard.entries.submitting import store_outputs
 from leaderboard.models import Entry
 from leaderboard.uploads.expected_files import expected_of_models
 
 
 def add_baselines(
-    path: Path,
-    version: Version,
-    language: str,
-    details: BaselineDetails,
-    progress: Callable[[str, int, int], None],
-    *,
-    force: bool = False,
+    path: Path, version: Version, language: str, details: BaselineDetails, progress: Progress, *, force: bool = False
 ) -> tuple[Report, list[Entry]]:
     """Check, store and publish every model in `path`. If one cannot be published, none is.
 
@@ -48,22 +38,26 @@ def add_baselines(
             raise RefusalError(f"Nothing was published. {report.hints[0]} If the files are right, add --force.")
         names = _checked_names(report, details, version)
 
-        report = check_bundle(bundle, expected, LOCAL_LIMITS, lambda done, total: progress("Checking", done, total))
+        report = check_bundle(bundle, expected, LOCAL_LIMITS, partial(progress, "Checking"))
         models = [model for model in report.models if model.matched]
-        store_outputs(bundle, models, version.protocol.medium, lambda done, total: progress("Storing", done, total))
+        store_outputs(bundle, models, version.protocol.medium, partial(progress, "Storing"))
 
-    note_completions(report, details, version)
-    return report, publish_baselines(models, names, details, version, language)
+    baselines.note_completions(report, details, version)
+    return report, baselines.publish_baselines(models, names, details, version, language)
 
 
 def _checked_names(report: Report, details: BaselineDetails, version: Version) -> dict[str, str]:
     """Return each model's name on the board, by its folder."""
     folders = list(dict.fromkeys(model.name for model in report.models))
-    check_all_used(details, folders)
+    baselines.check_all_used(details, folders)
 
-    names = {folder: baseline_name(details, folder, version.benchmark) for folder in folders}
+    names = {folder: baselines.baseline_name(details, folder, version.benchmark) for folder in folders}
     if any(map(is_placeholder, names.values())):
         advice = "Give --details a table whose column 'model' has each such folder's name, as you see it."
         raise RefusalError("\n".join([*report.notices, advice]))
-    model_names.check_baseline_names(list(names.values()), version.benchmark)
+    if len(set(map(name_key, names.values()))) < len(names):
+        raise RefusalError("Two of these models have the same name.")
+
+    for name in names.values():
+        model_names.check_baseline_name(name, version.benchmark)
     return names

@@ -30,6 +30,7 @@ from editrank.outputs.archives import TAR_HEAD_BYTES, explain_not_a_zip, is_tar,
 from editrank.outputs.bundles import Bundle, Span, SpanReader, check_size, normalise_path
 from editrank.outputs.check import Preflight, match_bundle, preflight
 from editrank.outputs.paths import is_placeholder
+from editrank.text import name_key
 from judging.queue.processes import wake_workers
 from leaderboard.accounts import sign_in
 from leaderboard.accounts.rights import Action, require
@@ -182,7 +183,7 @@ def confirm(upload: Upload, names: Mapping[str, str]) -> None:
 
 def _check_not_renamed(submission: Submission, names: Mapping[str, str]) -> None:
     for folder, name in names.items():
-        if name != folder and model_names.name_key(name) != submission.editor.key:
+        if name != folder and name_key(name) != submission.editor.key:
             raise RefusalError(f"These outputs are added to {submission.editor}, so they cannot be named {name}.")
 
 
@@ -198,7 +199,7 @@ def _check_names(upload: Upload, names: Mapping[str, str], usable: list[str]) ->
     for name in names.values():
         check_name_for(upload, name)
 
-    distinct_keys = {model_names.name_key(name) for name in names.values()}
+    distinct_keys = {name_key(name) for name in names.values()}
     if len(distinct_keys) < len(names):
         raise RefusalError("Two models of this upload have the same name.")
     _check_not_swapped(upload, names)
@@ -324,12 +325,12 @@ def _add_part(upload: Upload, part: IO[bytes], size: int) -> None:
 
     # If this transaction raises, it may have been committed all the same, so the file is not deleted then.
     with transaction.atomic():
-        unchanged = Upload.objects.filter(pk=upload.pk, state=Upload.State.RECEIVING, received=offset)
+        unchanged = Upload.objects.filter(pk=upload.pk, state=State.RECEIVING, received=offset)
         came_first = unchanged.update(received=offset + size, available_at=timezone.now())
         if came_first:
             upload.parts.create(offset=offset, size=size, name=name)
             is_complete = offset + size == upload.size
-            if is_complete and change_state(upload, Upload.State.RECEIVING, Upload.State.CHECKING):
+            if is_complete and change_state(upload, State.RECEIVING, State.CHECKING):
                 wake_intake_worker(upload)
 
     if not came_first:

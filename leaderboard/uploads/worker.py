@@ -1,6 +1,7 @@
 """The intake worker's two jobs: check an upload, and store it once its owner has confirmed."""
 
 import logging
+from dataclasses import asdict
 
 from django.db import transaction
 from django.utils import timezone
@@ -9,15 +10,10 @@ from benchmarks.storage import StorageError
 from editrank.errors import RefusalError
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
+from editrank.text import name_key
 from judging.queue import leases, policy
 from leaderboard.entries import quotas, submitting
-from leaderboard.entries.baselines import (
-    check_all_used,
-    note_completions,
-    publish_baselines,
-)
-from leaderboard.entries.model_names import name_key
-from leaderboard.entries.submitting import flag_copies_in_upload, store_outputs
+from leaderboard.entries.baselines import check_all_used, note_completions, publish_baselines
 from leaderboard.models import Submission, Upload, User
 from leaderboard.uploads import receiving
 from leaderboard.uploads.background import ProgressReporter, WorkGoneError, change_state, giving_back_after_outage
@@ -66,7 +62,7 @@ def _check(upload: Upload) -> None:
         if change_state(upload, upload.state, Upload.State.REFUSED, message=str(error)):
             upload.delete_archive()
     else:
-        change_state(upload, upload.state, Upload.State.CHECKED, report_json=report.to_json(), summary=summary(report))
+        change_state(upload, upload.state, Upload.State.CHECKED, report_json=asdict(report), summary=summary(report))
 
     logger.info("Checked the upload %s.", upload.pk, extra={"upload": str(upload.pk)})
 
@@ -83,7 +79,7 @@ def _make_report(upload: Upload) -> Report:
         return report  # No copies are flagged: an organiser may well send the same outputs again, with better details.
 
     for model in report.models:
-        flag_copies_in_upload(model, upload)
+        submitting.flag_copies_in_upload(model, upload)
     return report
 
 
@@ -105,7 +101,7 @@ def _store(upload: Upload) -> None:
     models = [model for model in upload.report.models if model.name in upload.names and model.matched]
     try:
         with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
-            store_outputs(bundle, models, upload.version.protocol.medium, progress.count)
+            submitting.store_outputs(bundle, models, upload.version.protocol.medium, progress.count)
         _accept(upload, models)
     except RefusalError as error:
         # For example, a name was taken in the meantime. The owner is asked to confirm again.

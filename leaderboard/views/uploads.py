@@ -20,6 +20,7 @@ from benchmarks.services.versions import latest_versions
 from editrank.cases.languages import language_name
 from editrank.media import decode, sandbox, video
 from editrank.outputs.report import ModelReport
+from editrank.text import name_key
 from judging.queue.processes import workers_by_judge
 from leaderboard.accounts import sign_in
 from leaderboard.accounts.rate_limits import count_request
@@ -122,7 +123,7 @@ class ConfirmForm(forms.Form):
             with refusals_as_errors(self, field_name):
                 receiving.check_name_for(self._upload, name)
 
-            key = model_names.name_key(name)
+            key = name_key(name)
             if key in used_keys:
                 self.add_error(field_name, "Another model in this upload has this name.")
             used_keys.add(key)

@@ -46,12 +46,6 @@ def _voter_of(request: HttpRequest) -> Voter | None:
     return voters.find_voter(request.user, request.session.get(_SESSION_KEY))
 
 
-def _start_voting(request: HttpRequest) -> None:
-    if _voter_of(request) is None:
-        count_request(request, "voter")
-        request.session[_SESSION_KEY] = voters.new_voter(request.user).pk
-
-
 def _rater_of(request: HttpRequest, study: Study) -> Rater | None:
     """The rater who last started in this browser, or else the account's. It is None until one has started."""
     # A rater who was stored without a voter of their own is known by the browser's public voter.
@@ -118,7 +112,9 @@ def _take_vote(request: HttpRequest, votes: QuerySet[Vote]) -> None:
     """A pair that is gone, such as a withdrawn entry's, is passed over."""
     voter = _voter_of(request)
     if "start" in request.POST:
-        _start_voting(request)
+        if voter is None:
+            count_request(request, "voter")
+            request.session[_SESSION_KEY] = voters.new_voter(request.user).pk
     elif undone := _own_vote(votes, voter, request.POST.get("undo", "")):
         voters.undo(undone)
     elif answered := _own_vote(votes, voter, request.POST.get("vote", "")):

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from editrank.cases.layout import output_path
 from editrank.outputs.paths import fold_path_name
-from editrank.text import fold_name
-from leaderboard.entries.model_names import name_key
+from editrank.text import fold_name, name_key
 
 printable_names = st.text().filter(str.isprintable)
 

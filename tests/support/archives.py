@@ -7,6 +7,15 @@ import zlib
 
 import inflate64
 
+from editrank.outputs import matching
+from editrank.outputs.bundles import Limits
+from editrank.outputs.lists import Listing
+
+
+def match_paths(paths, expected, name):
+    """Match the paths of an archive that has no JSON list."""
+    return matching.match_paths(paths, expected, name, Listing(), Limits.models)
+
 
 def raw_zip(files, *, encoding="utf-8", deflate64=False, zip64=False):
     """No name is marked as UTF-8. Names in UTF-8 are written as on macOS, and any others as on Windows."""

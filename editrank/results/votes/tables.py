@@ -20,7 +20,7 @@ from editrank.cases.tables.text_files import NoHeaderError
 from editrank.errors import RefusalError, RowErrors
 from editrank.protocols.fields import clean_flag
 from editrank.results.votes.outcomes import Outcomes
-from editrank.text import fold_name
+from editrank.text import name_key
 
 _REQUIRED = ("left", "right", "winner")
 #: The columns by which votes are alike, with the noun for each.
@@ -81,12 +81,7 @@ _GOOD_STATUSES = ("", "approve", "approved", "accepted", "submitted", "complete"
 _PAIRWISE_ANSWER = re.compile(r"""\[?\{["']selected["']: ?["'](\w+)["']\}\]?""")
 
 
-def _key(name: str) -> str:
-    """A name without case or separators, by which a site tells models apart too."""
-    return fold_name(name, separator="")
-
-
-_RESULTS = {_key(word): result for result, words in _OTHER_WORDS.items() for word in words}
+_RESULTS = {name_key(word): result for result, words in _OTHER_WORDS.items() for word in words}
 
 
 @dataclass(frozen=True)
@@ -287,9 +282,9 @@ class _Tally:
 
         if status in _BAD_STATUSES:
             self._left_out[f"that were {_BAD_STATUSES[status]}"].append(where)
-        elif winner.lower() in _NO_ANSWERS and _key(winner) not in (_key(left), _key(right)):
+        elif winner.lower() in _NO_ANSWERS and name_key(winner) not in (name_key(left), name_key(right)):
             self._left_out["without a winner"].append(where)
-        elif _key(left) == _key(right):
+        elif name_key(left) == name_key(right):
             self._left_out["with one model on both sides"].append(where)
         elif self._is_repeated(row):
             self._left_out["that repeat a vote with its id"].append(where)
@@ -317,7 +312,7 @@ class _Tally:
         return is_repeated
 
     def _model(self, name: str) -> int:
-        number = self.models[_key(name)]
+        number = self.models[name_key(name)]
         self._spellings[number][name] += 1
         return number
 
@@ -361,9 +356,9 @@ def _result(where: str, left: str, right: str, winner: str) -> float:
     if selected := _PAIRWISE_ANSWER.fullmatch(winner):
         winner = selected[1]
 
-    key = _key(winner)
+    key = name_key(winner)
     by_word = _RESULTS.get(key)
-    by_name = {_key(left): 1.0, _key(right): 0.0}.get(key)
+    by_name = {name_key(left): 1.0, name_key(right): 0.0}.get(key)
     if by_word is None and by_name is not None:
         return by_name
     if by_word is None:

@@ -45,10 +45,6 @@ class CountedVotes:
     #: The id of each partial voter, with the row of their favourite. Their votes on it are left out.
     favourites: list[tuple[int, int]]
 
-    @property
-    def with_even_pairs(self) -> Outcomes:
-        return replace(self.outcomes, weight=self.outcomes.weight * self.pair_weights)
-
 
 def load_votes(board: Board, votable: VotableOutputs) -> CountedVotes:
     """Only votes between today's ranked entries count, and of one person's votes on a pair only the first."""
@@ -158,7 +154,7 @@ def _slice(votable: VotableOutputs, votes: CountedVotes, leads: Array, chosen: A
     fewest_votes = FEWEST_VOTES if has_enough_voters else len(outcomes) + 1
     ratings = rate(outcomes, len(votable.rows), fewest_votes)
 
-    even = votes.with_even_pairs.where(chosen)
+    even = replace(outcomes, weight=outcomes.weight * votes.pair_weights[chosen])
     with_judge = agreement.with_judge(even, leads[chosen]) if has_enough_voters else None
     between_voters = agreement.between_voters(even) if has_enough_voters else None
     return {

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -48,16 +48,12 @@ def votes_archive(board: Board) -> ZipStream:
     archive.add(json.dumps({"protocol": board.version.protocol_key}).encode(), "votes/benchmark.json")
     if board.version.protocol_key not in all_protocols():
         archive.add(write_protocol(board.version.protocol).encode(), f"votes/{PROTOCOL_FILE}")
-    archive.add((line.encode() for line in export.case_lines()), "votes/cases.jsonl")
+    archive.add(map(str.encode, export.case_lines()), "votes/cases.jsonl")
     for name, rows in (("votes", export.votes()), ("pairs", export.pairs()), ("ratings", export.ratings())):
-        archive.add(_as_csv(rows), f"votes/{name}.csv")
+        archive.add(map(str.encode, csv_lines(rows)), f"votes/{name}.csv")
     for path, sha256 in export.files().items():
         archive.add(_preview(sha256, export.size), f"votes/{path}")
     return archive
-
-
-def _as_csv(rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    return (line.encode() for line in csv_lines(rows))
 
 
 def _preview(sha256: str, size: str) -> Iterator[bytes]:
@@ -83,10 +79,8 @@ class _Export:
         voted = {*zip(outcomes.first.tolist(), outcomes.case.tolist(), strict=True)}
         voted |= {*zip(outcomes.second.tolist(), outcomes.case.tolist(), strict=True)}
         outputs = Output.objects.filter(submission__in=votable.submission_ids, case__version=board.version)
-        stored = {
-            (pk, case, slot): asset
-            for pk, case, slot, asset in outputs.values_list("submission", "case", "slot", "asset")
-        }
+        rows = outputs.values_list("submission", "case", "slot", "asset")
+        stored = {(pk, case, slot): asset for pk, case, slot, asset in rows}
 
         #: The hash of each output that has a vote and is still kept, by its row and column.
         self._assets = {}

@@ -30,6 +30,7 @@ _LATEST = 200
 _DRAWS = 30
 #: When no draw is new to the voter, up to this many comparisons are gone through in turn.
 _SEARCHED = 20_000
+_random = random.SystemRandom()
 
 
 @dataclass(frozen=True)
@@ -87,9 +88,6 @@ def result_asset(submission_id: int, case: Case) -> str | None:
     """The hash of the output that voters see. It is None if there is none, or if it is no longer kept."""
     outputs = Output.objects.filter(submission=submission_id, case=case, slot=case.slots[-1])
     return outputs.values_list("asset", flat=True).first()
-
-
-_random = random.SystemRandom()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from editrank.errors import RefusalError
 from leaderboard.models import Submission, Team, TeamMember, User
 from leaderboard.votes.models import NO_OPINION, Poll, Rater, Study, Vote, Voter
 
+Answer = Vote.Answer
 #: A voter's votes stop counting once they have failed this many checks, if those are over a third of their checks.
 FAILED_CHECKS = 2
 RATINGS = ("1", "2", "3", "4", "5")
@@ -88,19 +89,14 @@ def unlink(user: User) -> None:
     voters = Voter.objects.filter(user=user)
     public_votes = Vote.objects.filter(voter__in=voters, study=None)
     mark_own_votes(public_votes)
-    _delete_repeats(public_votes.filter(is_check=False).exclude(answer__in=NO_OPINION))
+
+    opinions = public_votes.filter(is_check=False).exclude(answer__in=NO_OPINION)
+    first_on_each_pair = opinions.values("case", "first", "second").annotate(earliest=Min("pk")).values("earliest")
+    opinions.exclude(pk__in=first_on_each_pair).delete()
+
     if left_out_voters().filter(user=user).exists():
         voters.update(voided=True)
     _recount(voters)
-
-
-def _delete_repeats(votes: QuerySet[Vote]) -> None:
-    """Keep the first vote on each pair."""
-    firsts = votes.values("case", "first", "second").annotate(earliest=Min("pk")).values("earliest")
-    votes.exclude(pk__in=firsts).delete()
-
-
-Answer = Vote.Answer
 
 
 @transaction.atomic

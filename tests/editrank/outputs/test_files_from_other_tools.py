@@ -20,8 +20,8 @@ from editrank.media.video import Clip
 from editrank.outputs.archives import open_zip
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
-from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Target
+from tests.support.archives import match_paths
 from tests.support.files import encoded, zipped
 
 register_heif_opener()  # to write such files

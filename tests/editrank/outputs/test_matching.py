@@ -1,11 +1,13 @@
 import json
+from dataclasses import asdict
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editrank.outputs.matching import match_paths
-from editrank.outputs.report import Expected, Report, Target
+from editrank.outputs.report import Expected, Target
+from leaderboard.models import Upload
+from tests.support.archives import match_paths
 
 TARGETS = [Target(1, "0007", "Light_Source"), Target(2, "0008", "Light_Source"), Target(3, "0007", "add")]
 
@@ -88,4 +90,4 @@ def test_every_target_is_accounted_for_once_and_the_report_survives_storage(path
     for model in report.models:
         accounted = [*(one.target for one in model.matched), *model.missing, *model.unreadable]
         assert sorted(target.case for target in accounted) == [1, 2, 3]
-    assert Report.from_json(json.loads(json.dumps(report.to_json()))) == report
+    assert Upload(report_json=json.loads(json.dumps(asdict(report)))).report == report

@@ -14,9 +14,8 @@ from editrank.errors import RefusalError
 from editrank.outputs.archives import open_archive
 from editrank.outputs.bundles import Limits, Span, SpanReader
 from editrank.outputs.check import FIRST_TAIL, match_bundle, preflight
-from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Target
-from tests.support.archives import raw_zip, tarred
+from tests.support.archives import match_paths, raw_zip, tarred
 from tests.support.files import zipped
 
 TARGETS = [Target(1, "0007", "Light_Source"), Target(2, "0010", "Light_Source"), Target(3, "0007", "Shape-Size")]

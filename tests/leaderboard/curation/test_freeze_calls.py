@@ -4,7 +4,7 @@ import pytest
 
 from editrank.errors import RefusalError
 from judging.models import Verdict
-from leaderboard.curation.freezing import count_freeze_calls
+from leaderboard.curation.freezing import freeze_forecast
 from tests.support.files import outputs
 from tests.support.flows import drain, imported, judged
 from tests.support.rich_cases import SMALLEST, write_rich
@@ -33,7 +33,7 @@ def test_the_count_before_a_freeze_is_what_the_freeze_causes(board, ada, curator
     draft = curator.start(benchmark)
     curator.edit(draft.cases.get(key="0001"), instruction="A new task, which only the unedited source answers.")
     curator.edit(draft.cases.get(key="0002"), source_prompt="A caption that the judge reads.")
-    [calls] = count_freeze_calls(draft)
+    [calls] = freeze_forecast(draft).calls
     assert calls.for_an_entry == 4
     assert calls.at_freeze == 1 + 3
     assert calls.daily_cap is None

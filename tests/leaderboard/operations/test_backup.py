@@ -139,6 +139,7 @@ def edit_manifest(old, new):
         (lambda folder: next(folder.glob("rows/*")).unlink(), "is missing or damaged"),
         (lambda folder: (folder / "manifest.json").unlink(), "is no backup"),
         (lambda folder: (folder / "manifest.json").write_text("[]"), "manifest.json is damaged"),
+        (edit_manifest('"migrations": [', '"migrations": [7, '), "manifest.json is damaged"),
         (edit_manifest('"format": 1', '"format": 2'), "newer release"),
         (edit_manifest("0001_initial", "0999_future"), "newer release"),
         (edit_manifest("files/assets", "files/../assets"), "no file of a backup"),
