@@ -3,7 +3,7 @@ from leaderboard.boards.opening import refresh_boards
 from leaderboard.models import Board
 from leaderboard.standings import tables
 from tests.support.files import outputs
-from tests.support.flows import drain, exhaust, fresh, judged, queued
+from tests.support.flows import drain, exhaust, fresh, judged, later, queued
 
 
 def change_judge(fake, revision=2):
@@ -63,6 +63,7 @@ def test_going_back_to_an_earlier_judge_reuses_its_board_and_verdicts(ada, board
     judged(ada, board, outputs("Beta"))
     calls = fake.calls
     assert change_judge(fake, revision=1) == board
+    later()  # The worker has noted that it cannot run the first judge, and waits before it looks again.
     drain()
     assert fresh(board).state == "live"
     assert fresh(second).state == "retired"
