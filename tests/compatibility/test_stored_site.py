@@ -46,6 +46,7 @@ def is_table(value):
 
 
 @pytest.mark.parametrize("opened", ["data folder", "backup"])
+@pytest.mark.slow
 def test_a_stored_site_answers_as_it_did(release, tmp_path, opened):
     stored_site.unpack(release, tmp_path)
     if opened == "backup":

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.files import outputs
 from tests.support.flows import judged
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def first_case(live_server, ada, board):

@@ -13,6 +13,8 @@ from tests.support.crowd import add_entry
 from tests.support.files import outputs, write_benchmark
 from tests.support.flows import checked, imported, judged
 
+pytestmark = pytest.mark.slow
+
 
 def video_paths(folder):
     downloads.unieditbench(folder / "both")
@@ -69,7 +71,6 @@ def world(live_server, client, ada, fake, site, tmp_path):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (360, "light"), (1280, "dark"), (1280, "light")])
-@pytest.mark.slow
 def test_no_page_overflows_or_has_a_serious_fault_of_accessibility(world, page, width, scheme):
     urls, cookie = world
     page.context.add_cookies([cookie])

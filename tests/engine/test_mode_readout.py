@@ -19,6 +19,8 @@ from editrank.judges.vlm.loading import load_model
 from tests.support.requests import PROTOCOL, asking, quiet, request
 from tests.support.tiny_qwen import new_model, new_processor, save_base, teach
 
+pytestmark = pytest.mark.slow
+
 SIZING = Blocks(32, 4, 4)
 QUESTION = replace(PROTOCOL.questions[0], dimensions=PROTOCOL.questions[0].dimensions[-2:])
 REQUESTS = [replace(request(chr(65 + n) * (1 + n % 3), n, (64, 64)), question=QUESTION) for n in range(8)]
@@ -92,7 +94,6 @@ def test_a_reply_that_ends_before_its_scores_is_a_failure(engine, monkeypatch):
 
 
 @pytest.mark.weights
-@pytest.mark.slow
 def test_smolvlm_gives_the_scores_of_generate(tmp_path):
     judge = smolvlm(Options({"EDITRANK_READOUT": "mode"}, tmp_path)).load(quiet)
     asked = asking("gedit", "pq")

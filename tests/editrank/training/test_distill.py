@@ -76,6 +76,7 @@ def test_a_lora_student_learns_and_loads_as_a_judge(distil_lora, command, table,
     assert "already a judge" in distil_lora("pupil", table)[2]
 
 
+@pytest.mark.slow
 def test_an_interrupted_lora_run_goes_on_to_the_same_adapter(distil_lora, table, monkeypatch):
     distil_lora("whole", table)
     steps, real = [], lora._loss
@@ -145,6 +146,7 @@ def test_a_lite_student_is_reproducible_and_never_learns_what_it_is_measured_on(
 
 
 @pytest.mark.parametrize("key", ["gedit", "unicbench", "ineditbench", "unieditbench-video"])
+@pytest.mark.slow
 def test_a_lora_student_trains_and_has_a_card_under_another_protocol(
     command, tiny_base, fake, tmp_path, monkeypatch, key
 ):
@@ -159,6 +161,7 @@ def test_a_lora_student_trains_and_has_a_card_under_another_protocol(
     assert command("report_card", "pupil", "--protocol", key, "--json")[1]["entries"] == card["entries"]
 
 
+@pytest.mark.slow
 def test_a_lora_student_for_a_benchmark_learns_its_boards_wording(table, board, distil_lora, monkeypatch):
     def describe(spec, protocol):
         return {"prompts": [dimension.prompt for dimension in protocol.asked]}

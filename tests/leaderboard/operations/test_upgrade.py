@@ -75,6 +75,7 @@ def upgraded(site):
         migrate()
 
 
+@pytest.mark.slow
 def test_boards_entries_and_waiting_uploads_open_and_no_source_becomes_a_download(upgraded, client):
     for url in ("/benchmarks/toy/leaderboard/?category=add", Entry.objects.get().get_absolute_url()):
         assert "3.25" in client.get(url).text

@@ -48,6 +48,7 @@ def rewrite(path, change):
     save_file(tensors, path, {"format": "pt"})
 
 
+@pytest.mark.slow
 def test_a_trained_adapter_gives_the_scores_that_its_base_cannot(spec, adapters, tiny_base, tmp_path):
     requests = [request("Add a cat."), request("Remove the big dog.", 1, (64, 160), source_prompt="A dog.")]
     wanted = [dict(zip(PROTOCOL.keys, scores, strict=True)) for scores in ((4, 1, 5, 3), (0, 2, 3, 5))]
