@@ -14,6 +14,10 @@ class TooLargeError(RefusalError):
     """A file is over a limit. That ends the reading, where a bad row does not."""
 
 
+class NotInstalledError(RefusalError):
+    """A package is missing. That is no fault of one row or one output, so it ends the work."""
+
+
 class RowErrors:
     """Collects the refusals of a table's rows, and raises them as one at the end of its `with` block.
 
@@ -34,7 +38,7 @@ class RowErrors:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, RefusalError) and not isinstance(error, TooLargeError):
+        if isinstance(error, RefusalError) and not isinstance(error, TooLargeError | NotInstalledError):
             # This one was raised outside `noting`, so it has ended the reading. It is listed with the others.
             self.note(error)
         elif error is not None:
@@ -48,7 +52,7 @@ class RowErrors:
         """Catch and keep a refusal from this block, so that the next row is still read."""
         try:
             yield
-        except TooLargeError:
+        except (TooLargeError, NotInstalledError):
             raise
         except RefusalError as error:
             self.note(error)
@@ -77,16 +81,16 @@ class JudgeError(RefusalError):
     """The judge gave an edit no score."""
 
 
-def require_full_install(what: str, module: str = "torch") -> None:
-    """Refuse `what` if it needs a module that the light install leaves out."""
+def require_full_install(what: str, module: str = "torch", *, advice: str = "") -> None:
+    """Refuse `what` if it needs a module that the light install leaves out. `advice` names a way without it."""
     if find_spec(module) is None:
-        raise RefusalError(
+        raise NotInstalledError(
             f"{what} needs the full EditRank: uninstall editrank-slim, and install the same address "
-            "without #subdirectory=slim."
+            f"without #subdirectory=slim. {advice}".rstrip()
         )
 
 
 def require_package(what: str, package: str) -> None:
     """Refuse `what` if it needs a large package that can be added to the light install."""
     if find_spec(package) is None:
-        raise RefusalError(f"{what} needs one more package: pip install {package}")
+        raise NotInstalledError(f"{what} needs one more package: pip install {package}")

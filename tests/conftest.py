@@ -1,6 +1,7 @@
 import gc
 import json
 import shutil
+import signal
 import threading
 import uuid
 from contextlib import closing, nullcontext
@@ -174,3 +175,11 @@ def curator(site):
     user.groups.add(Group.objects.get(name="Curators"))
     client.force_login(user)
     return client
+
+
+@pytest.fixture
+def ctrl_c():
+    """Gives a function that presses Ctrl-C. A test run in the background would otherwise ignore that."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(signal.SIGINT)
+    signal.signal(signal.SIGINT, handler)

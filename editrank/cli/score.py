@@ -39,6 +39,7 @@ class Score(Command):
         add_outputs_arguments(parser, "an imported benchmark's slug, a folder of cases, or a known name")
         add = parser.add_argument
         add("--judge", metavar="J", help="default: the judge of the benchmark's board")
+        add("--site", metavar="URL", help="download the benchmark from this site. No output is sent")
         add("--protocol", metavar="P", help="for a folder of cases: the protocol to judge under")
         add("--name", metavar="N", help="the model's name in the results (default: its folder's)")
         add_part_arguments(parser)

@@ -100,9 +100,11 @@ def check_installed(name: str, kind: JudgeKind, protocol: Protocol) -> None:
         if question.metric and not METRICS[question.metric.name].by_pixel:
             needs.append(f"The metric {question.metric.name}")
 
+    hosted = "Or name a hosted judge: `endpoint`, with EDITRANK_ENDPOINT_MODEL set, or a served judge's address."
+    advice = hosted if kind.needs_torch else ""
     for need in needs:
-        require_full_install(need)
-        require_full_install(need, "transformers")  # Torch alone may be there for the user's own model.
+        for module in ("torch", "transformers"):  # Torch alone may be there for the user's own model.
+            require_full_install(need, module, advice=advice)
 
 
 def describe(name: str, spec: JudgeSpec, protocol: Protocol) -> dict[str, object]:

@@ -11,11 +11,15 @@ A `Workload` takes these steps within one process. A site's queue spreads the sa
 """
 
 import logging
+import signal
+import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 
+from editrank.errors import NotInstalledError
 from editrank.hashing import digest
 from editrank.judges.base import Failed, JudgeUnavailableError, Outcome, Request, Scored, Unreadable
 from editrank.judges.metrics import measure
@@ -96,7 +100,7 @@ def request_key(fingerprint: str, request: Request) -> str:
 def judge_batch(
     call_judge: CallJudge,
     requests: Sequence[Request],
-    passing: tuple[type[Exception], ...] = (JudgeUnavailableError,),
+    passing: tuple[type[Exception], ...] = (JudgeUnavailableError, NotInstalledError),
 ) -> list[Outcome]:
     """Judge one batch, and return a checked outcome for each request, in order.
 
@@ -178,6 +182,31 @@ def scores_from(answered: Sequence[tuple[Request, Mapping[str, float]]]) -> dict
     return combine(scale, [(request.part or Part(request.question), scores) for request, scores in answered])
 
 
+@contextmanager
+def delaying_ctrl_c() -> Iterator[None]:
+    """Let the block end before Ctrl-C takes effect, so that paid answers get stored. A second one does not wait."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield  # Ctrl-C does not arrive here, or the caller's program handles it.
+        return
+
+    was_pressed = False
+
+    def note_press(*_: object) -> None:
+        nonlocal was_pressed
+        was_pressed = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        logger.warning("Stopping once this batch is saved.")
+
+    signal.signal(signal.SIGINT, note_press)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if was_pressed:
+        raise KeyboardInterrupt
+
+
 class Workload:
     """The requests about some outputs, and the outcomes that they have so far. It starts with the stored verdicts.
 
@@ -232,6 +261,7 @@ class Workload:
             if progress:
                 progress(settled, len(self.requests))
 
+    @delaying_ctrl_c()
     def _judge_and_store(self, call_judge: CallJudge, keys: Sequence[str]) -> None:
         requests = [self.requests[key] for key in keys]
         started = time.perf_counter()

@@ -66,7 +66,7 @@ def read_benchmark(
         return _from_site(site, name, protocol, language)
 
     if is_starter:
-        require_full_install("The starter benchmark", "skimage")
+        require_full_install("The starter benchmark", "skimage", advice="Or take it from a site, with --site URL.")
         datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
     else:
         with stage_bars() as progress:

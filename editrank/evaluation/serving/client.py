@@ -13,7 +13,7 @@ from editrank.evaluation import serving
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
 from editrank.evaluation.judge import Judge, Score
 from editrank.judges.base import Failed, JudgeFacts, Outcome, Scored, Unreadable
-from editrank.judges.scoring import CountProgress
+from editrank.judges.scoring import CountProgress, delaying_ctrl_c
 from editrank.judges.verdicts import VerdictStore, check_same_model
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
@@ -62,11 +62,12 @@ class RemoteJudge(Judge):
             if progress:
                 progress(len(edits) - len(waiting) + start, len(edits))
             indices = waiting[start : start + _EDITS_A_STEP]
-            scores = self.judge_edits([edits[index] for index in indices])
 
-            store.record_host([self._served_by] if self._served_by else [], None)
-            for index, score in zip(indices, scores, strict=True):
-                work.settle(index, score if isinstance(score, Failed) else Scored(score.on_board))
+            with delaying_ctrl_c():
+                scores = self.judge_edits([edits[index] for index in indices])
+                store.record_host([self._served_by] if self._served_by else [], None)
+                for index, score in zip(indices, scores, strict=True):
+                    work.settle(index, score if isinstance(score, Failed) else Scored(score.on_board))
         return work.outcomes()
 
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:

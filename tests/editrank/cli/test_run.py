@@ -303,3 +303,14 @@ def test_run_validate_and_submit_make_no_data_folder(live_server, board, ada, tm
     assert machine.run("validate", "run", "--benchmark", "./toy").returncode == 0
     assert "token" in machine.run("submit", "run", "--benchmark", "toy", "--site", live_server.url).stderr
     assert not machine.folder.exists()
+
+
+def test_score_takes_the_benchmark_from_a_site(command, live_server, board, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    command("run", RANDOM, "--benchmark", "toy", "--out", tmp_path / "run")
+    score = ("score", tmp_path / "run", "--benchmark", "toy", "--judge", "fake", "--json")
+
+    _, downloaded, _ = command(*score, "--site", live_server.url)
+    _, imported, _ = command(*score)
+    assert downloaded["version"] is None
+    assert downloaded["models"] == imported["models"]

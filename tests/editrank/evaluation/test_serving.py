@@ -160,3 +160,14 @@ def test_the_command_listens_beyond_loopback_only_with_a_token(command, backend,
     assert status == 1
     assert backend.loads == 0
     assert serving.TOKEN_VARIABLE in err
+
+
+def test_ctrl_c_keeps_what_a_served_judge_is_working_on(url, backend, toy, tmp_path, ctrl_c):
+    remote = editrank.load_judge(url)
+    remote._http.event_hooks["request"] = [lambda request: ctrl_c()]
+    with pytest.raises(KeyboardInterrupt):
+        editrank.evaluate(editor(2), toy, remote, out=tmp_path / "run")
+    assert backend.calls == len(toy)
+
+    editrank.evaluate(editor(2), toy, url, out=tmp_path / "run")
+    assert backend.calls == len(toy)

@@ -7,6 +7,7 @@ import pytest
 
 import editrank
 from editrank import judges
+from editrank.errors import RowErrors, require_package
 from editrank.judges.base import Options
 from tests.support.files import noise
 
@@ -72,3 +73,32 @@ def test_the_pipeline_is_refused(light, tmp_path, function):
     model = [] if function is editrank.distill_verifier else ["endpoint"]
     with pytest.raises(editrank.RefusalError, match=REFUSAL):
         function(tmp_path, tmp_path / "out", *model)
+
+
+def test_the_default_judge_points_to_those_that_work(light):
+    with pytest.raises(editrank.RefusalError, match="Or name a hosted judge"):
+        editrank.load_judge()
+
+
+def test_the_starter_points_to_a_site(light):
+    with pytest.raises(editrank.RefusalError, match="with --site URL"):
+        editrank.load_benchmark("starter")
+
+
+def test_a_missing_package_is_named_once_for_all_rows(light):
+    def read_rows():
+        with RowErrors() as errors:
+            for _ in range(2):
+                with errors.noting():
+                    require_package("Reading a video", "av")
+
+    with pytest.raises(editrank.RefusalError, match=r"^Reading a video needs one more package: pip install av$"):
+        read_rows()
+
+
+def test_a_missing_decoder_is_no_failure_of_the_judge(light, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"
+    judge = editrank.load_judge("metrics", metric_protocol(tmp_path, "l1"))
+    with pytest.raises(editrank.RefusalError, match="pip install pillow_heif"):
+        judge.score(noise(1), heic, "Edit.")

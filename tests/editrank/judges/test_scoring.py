@@ -1,5 +1,7 @@
 """The steps of judging that need no database."""
 
+import signal
+
 import pytest
 
 from editrank.judges import scoring
@@ -81,3 +83,17 @@ def test_only_the_question_that_failed_is_asked_again():
 
     waiting = scoring.Workload("fingerprint", [requests()], store).waiting()
     assert [request.question.key for request in waiting.values()] == ["vq"]
+
+
+@pytest.mark.parametrize(("presses", "left"), [(1, 1), (2, 3)])
+def test_one_ctrl_c_keeps_the_batch_that_is_being_judged(ctrl_c, presses, left):
+    def call_judge(batch):
+        for _ in range(presses):
+            ctrl_c()
+        return [Scored({request.question.key: 7}) for request in batch]
+
+    store = MemoryStore()
+    with pytest.raises(KeyboardInterrupt):
+        scoring.Workload("fingerprint", [requests()], store).judge(call_judge, 2)
+    assert len(scoring.Workload("fingerprint", [requests()], store).waiting()) == left
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
