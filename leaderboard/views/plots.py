@@ -112,11 +112,11 @@ def _describe_point(row: Row, dimensions: Sequence[Dimension]) -> str:
 
 def _shortened(name: str) -> str:
     """A long name loses its middle, since related models differ at the end."""
-    has_wide_characters = any(unicodedata.east_asian_width(character) in "WF" for character in name)
-    longest = _LONGEST_LABEL // 2 if has_wide_characters else _LONGEST_LABEL
-    if len(name) <= longest:
+    wide_characters = sum(unicodedata.east_asian_width(character) in "WF" for character in name)
+    if len(name) + wide_characters <= _LONGEST_LABEL:  # A wide character takes the room of two.
         return name
 
+    longest = _LONGEST_LABEL // 2 if wide_characters else _LONGEST_LABEL
     kept = longest // 2 - 1
     return f"{name[:kept]}\N{HORIZONTAL ELLIPSIS}{name[-kept:]}"
 

@@ -4,6 +4,8 @@ const PLOTLY_URL = document.currentScript.dataset.plotly;
 const NARROW_WIDTH = 480;
 // A label of the radar wraps at this share of the plot's width.
 const LABEL_SHARE = 0.25;
+// So does the text that a point shows on hover, which Plotly would cut off.
+const HOVER_SHARE = 0.7;
 const LABEL_GAP = 12;
 const LINE_HEIGHT = 16;
 const MAX_DIAMETER = 340;
@@ -56,7 +58,6 @@ function wrapLabel(label, maxWidth) {
 // Plotly makes no room for a radar's labels. So they are wrapped, and the margins are as large as the largest.
 function fitRadar(plot, layout) {
   const spokes = layout.polar.angularaxis;
-  textRuler.font = `${layout.font.size}px ${layout.font.family}`;
   const labels = spokes.ticktext.map((label) => wrapLabel(label, plot.clientWidth * LABEL_SHARE));
   spokes.ticktext = labels.map((lines) => lines.join("<br>"));
 
@@ -65,6 +66,11 @@ function fitRadar(plot, layout) {
   const diameter = Math.min(plot.clientWidth - 2 * side, MAX_DIAMETER);
   layout.margin = { l: side, r: side, t: end, b: end };
   plot.style.height = `${diameter + 2 * end}px`;
+}
+
+function wrapHoverText(text, maxWidth) {
+  const lines = text.split("<br>").flatMap((line) => wrapLabel(line, maxWidth));
+  return lines.join("<br>");
 }
 
 function followLink({ points: [point] }) {
@@ -87,6 +93,10 @@ async function draw(plot) {
   const { data, layout } = JSON.parse(json, withPageColours);
   const cardColour = pageStyle.getPropertyValue("--card");
   layout.font = { family: pageStyle.fontFamily, color: pageStyle.color, size: plot.clientWidth < NARROW_WIDTH ? 10 : 12 };
+  textRuler.font = `${layout.font.size}px ${layout.font.family}`;
+  for (const trace of data) {
+    trace.hovertext = trace.hovertext.map((text) => wrapHoverText(text, plot.clientWidth * HOVER_SHARE));
+  }
   if (layout.polar) {
     fitRadar(plot, layout);
   }
@@ -95,6 +105,7 @@ async function draw(plot) {
     height: plot.clientHeight,
     paper_bgcolor: cardColour,
     plot_bgcolor: cardColour,
+    hoverlabel: { bgcolor: cardColour, font: layout.font },
     showlegend: false, // the page has its own, in which long names wrap
     dragmode: false, // a finger on the plot scrolls the page
   });

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from judging.models import Run
 from leaderboard.boards.opening import refresh_boards
-from leaderboard.models import Entry
+from leaderboard.models import Editor, Entry
 from tests.support.crowd import add_entry
 from tests.support.files import write_benchmark
 from tests.support.flows import drain, imported
@@ -85,6 +85,24 @@ def test_labels_stay_inside_and_apart_and_the_leader_keeps_its_name(crowd, page,
     assert len(boxes) >= 18
     expect(plot.get_by_text("Unedited original")).to_be_visible()
     expect(plot.get_by_text(LEADER, exact=True)).to_be_visible()
+
+
+@pytest.fixture
+def long_name(crowd):
+    editor = Editor.objects.get(name=LEADER)
+    editor.name = "A rather long name of a model, with many words 2.5-Turbo"
+    editor.save()
+
+
+def test_a_long_name_on_hover_stays_inside_a_narrow_plot(long_name, crowd, page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    plot = drawn_plot(page, crowd.model)
+    plot.locator(".point").first.hover(force=True)
+    expect(plot.locator(".hovertext")).to_contain_text("Turbo")
+
+    [frame] = plot.evaluate_all(BOXES)
+    [box] = plot.locator(".hovertext text").evaluate_all(BOXES)
+    assert lies_in(box, frame)
 
 
 def test_plotly_is_fetched_only_once_a_plot_comes_into_view(crowd, page):

@@ -64,6 +64,13 @@ def test_a_long_name_loses_its_middle_in_the_label_only():
     assert points["hovertext"] == [f"{name}<br>Instruction: 4.00<br>Background: 4.00"]
 
 
+@pytest.mark.parametrize(
+    ("name", "label"), [("Grey 模型 (v1)", "Grey 模型 (v1)"), ("图像编辑模型第二代加强版", "图像编辑\u2026代加强版")]
+)
+def test_a_wide_character_takes_the_room_of_two_letters(name, label):
+    assert points_of(row(1, name, 4, 4))["text"] == [label]
+
+
 def test_a_revision_without_an_interval_is_a_point_alone():
     scores = [Figure(2, None, None, None, 0), SimpleNamespace(value=3, low=2.5, high=4)]
     revisions = [SimpleNamespace(entry=row(1, "A", 0, 0).entry, name="A", score=score) for score in scores]
