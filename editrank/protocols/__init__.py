@@ -18,10 +18,13 @@ DEFAULT_PROTOCOL = "unieditbench-image"
 
 @cache
 def built_in_protocols() -> dict[str, Protocol]:
-    protocols = [logistic.EDITREWARD]
+    protocols = {logistic.EDITREWARD.key: logistic.EDITREWARD}
     for module in known_modules("protocol").values():
-        protocols += module.PROTOCOLS
-    return {protocol.key: protocol for protocol in protocols}
+        for protocol in module.PROTOCOLS:
+            if protocol.key in protocols:
+                raise RefusalError(f"Two protocols have the key '{protocol.key}'. One is in {module.__file__}.")
+            protocols[protocol.key] = protocol
+    return protocols
 
 
 @cache

@@ -8,7 +8,10 @@ import pytest
 
 import editrank.known
 from editrank.cases.sources import all_importers
+from editrank.errors import RefusalError
+from editrank.known.gedit import protocol as gedit
 from editrank.known.published import count_difference, papers_by_protocol, papers_with_figures, usual_headline
+from editrank.protocols import built_in_protocols
 
 
 def printed(program):
@@ -58,6 +61,13 @@ print(get_protocol("newbench").key, is_known_name("newbench"), "newbench" in kno
 print(papers_by_protocol()["newbench"].tables()[0].judge)
 """
     assert printed(program) == ["newbench", "True", "True", "gpt-4.1"]
+
+
+def test_a_copied_folder_cannot_replace_the_protocol_of_the_original(monkeypatch):
+    monkeypatch.setattr("editrank.protocols.known_modules", lambda name: {"gedit": gedit, "copy": gedit})
+
+    with pytest.raises(RefusalError, match="Two protocols have the key 'gedit'"):
+        built_in_protocols.__wrapped__()
 
 
 def test_loading_a_protocol_loads_no_reader_and_no_judge():
