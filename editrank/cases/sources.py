@@ -216,12 +216,16 @@ def _first_difference(counts: Counter[str], published_counts: Mapping[str, int],
     """Describe the first difference in one language: in the total, or else in a category."""
     published_total = sum(published_counts.values())
     if counts.total() != published_total:
-        return f"{counts.total():,} cases in {language_name(language)} for their {published_total:,}"
+        return f"{_cases(counts.total())} in {language_name(language)} for their {published_total:,}"
 
     for category, published_count in published_counts.items():
         if category and counts[category] != published_count:
-            return f"{counts[category]} cases of {category} in {language_name(language)} for their {published_count}"
+            return f"{_cases(counts[category])} of {category} in {language_name(language)} for their {published_count}"
     return ""
+
+
+def _cases(count: int) -> str:
+    return "1 case" if count == 1 else f"{count:,} cases"
 
 
 def repo_named(source: str) -> str | None:

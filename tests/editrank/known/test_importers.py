@@ -1,6 +1,7 @@
 import json
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -47,6 +48,11 @@ def test_the_real_unieditbench_records_give_their_instruction_and_captions():
     assert case.instruction.split()[0] == "add"
     assert all(case.extras.values())
     assert "2 cases in English for their 633" in count_warning(dataset)
+
+
+def test_the_warning_counts_one_case_in_the_singular():
+    dataset = SimpleNamespace(records=[SimpleNamespace(category="add", language="en")], published={"en": {"add": 2}})
+    assert "it has 1 case in English for their 2" in count_warning(dataset)
 
 
 @pytest.mark.parametrize("level", ["", "train"])
