@@ -73,6 +73,8 @@ def get_judge(name: str, options: Options) -> JudgeKind:
 
     if name in installed_judges().problems:
         raise JudgeUnavailableError(installed_judges().problems[name])
+    if name == "endpoint":
+        raise JudgeUnavailableError("There is no judge 'endpoint' until EDITRANK_ENDPOINT_MODEL names its model.")
     raise JudgeUnavailableError(f"There is no judge '{name}'. Known: {', '.join(sorted(judges))}.")
 
 

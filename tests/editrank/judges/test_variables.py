@@ -5,7 +5,7 @@ import pytest
 
 from editrank import judges
 from editrank.judges import variables
-from editrank.judges.base import Options
+from editrank.judges.base import JudgeUnavailableError, Options
 from editrank.judges.variables import unknown_variables, unused_variables
 from tests.support.files import outputs
 from tests.support.flows import judged
@@ -76,3 +76,8 @@ def test_a_worker_warns_once(ada, board, site, monkeypatch):
     judged(ada, board, outputs("Alpha"))
     judged(ada, board, outputs("Beta"))
     assert warned == ["The judge fake does not use EDITRANK_DTYPE, so it has no effect."]
+
+
+def test_an_endpoint_without_its_model_names_the_variable_to_set(tmp_path):
+    with pytest.raises(JudgeUnavailableError, match="EDITRANK_ENDPOINT_MODEL"):
+        judges.get_judge("endpoint", Options({}, tmp_path))
