@@ -128,7 +128,7 @@ def test_the_light_install_is_under_400_mb(light):
     [
         "serve",
         "import_benchmark toy",
-        "serve_judge --judge lite",
+        "serve_judge lite",
         "score outputs --benchmark toy --judge lite",
         "score outputs --benchmark starter",
         "run some/model --benchmark toy --out made",
