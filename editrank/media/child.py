@@ -9,7 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
-from editrank.errors import RefusalError
+from editrank.errors import NotInstalledError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import SKETCH, Kind
 from editrank.media.previews import write_clip, write_previews
@@ -24,8 +24,8 @@ def answer(path: Path, kind: Kind, previews: bool) -> dict[str, object]:
         return _examine(path, kind, previews)
     except UnreadableError as error:
         return {"unreadable": str(error)}
-    except RefusalError as error:  # a decoder is not installed
-        return {"refused": str(error)}
+    except NotInstalledError as error:
+        return {"not_installed": str(error)}
     except OSError as error:  # the machine's fault, such as a full disk, and not the file's
         return {"error": [error.errno, error.strerror or str(error)]}
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, Self
 
-from editrank.errors import RefusalError, require_package
+from editrank.errors import NotInstalledError, require_package
 from editrank.media.decode import UnreadableError
 from editrank.media.facts import SKETCH, Facts, Kind
 
@@ -98,8 +98,8 @@ class Sandbox:
         answer = self._read_answer(child, seconds * _PREVIEW_TIMES if previews else seconds)
         if "error" in answer:
             raise OSError(*answer["error"])
-        if "refused" in answer:
-            raise RefusalError(answer["refused"])
+        if "not_installed" in answer:
+            raise NotInstalledError(answer["not_installed"])
         if "stopped" in answer:
             raise DecoderStoppedError(answer["stopped"])
         if "unreadable" in answer:

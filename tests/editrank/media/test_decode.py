@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
+from editrank.errors import NotInstalledError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.sandbox import DECODE_SECONDS, SandboxPool
 from tests.support.files import encoded, noise
@@ -121,3 +122,11 @@ def test_a_file_over_the_size_limit_is_not_read_to_its_end(monkeypatch):
     with SandboxPool() as sandbox, pytest.raises(UnreadableError, match="limit of 1 MB"):
         sandbox.examine(stream)
     assert stream.tell() < 10**7
+
+
+def test_a_missing_decoder_is_no_fault_of_the_file(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['pillow_heif'] = None\n")
+    monkeypatch.setattr("editrank.media.sandbox._FEW_THREADS", {"PYTHONPATH": str(tmp_path)})  # the child's variables
+
+    with SandboxPool() as pool, pytest.raises(NotInstalledError, match="pillow_heif"):
+        pool.examine(io.BytesIO(b"\0\0\0\x18ftypheic"))
