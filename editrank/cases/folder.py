@@ -10,9 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from editrank.cases import options as mappings
 from editrank.cases.about import describing_files, read_protocol_file, with_about, with_saved_options
-from editrank.cases.options import TableOptions
+from editrank.cases.options import (
+    TURN_NUMBERS,
+    TableOptions,
+    columns_used,
+    picture_columns,
+    picture_role,
+    renamed,
+    suggest_mapping,
+)
 from editrank.cases.records import BadRowsError, CaseRecord, Dataset
 from editrank.cases.rows import INSTRUCTION_COLUMN, ONLY_CATEGORY, SOURCE_COLUMN, CaseMaker, reads_pictures_in
 from editrank.cases.tables import columnar
@@ -194,13 +201,13 @@ def _listed(paths: Sequence[Path]) -> str:
 
 def _read_parts(reader: TableReader, table: Path, mapping: Mapping[str, str]) -> list[_Part]:
     """A header without the usual columns may still have turns, or show which mapping the table needs."""
-    header = [name for ours in REQUIRED for name in mappings.columns_used(mapping.get(ours) or ours)]
+    header = [name for ours in REQUIRED for name in columns_used(mapping.get(ours) or ours)]
     try:
         return [_part(table, sheet, list(rows)) for sheet, rows in reader.sheets(table, header).items()]
     except NoHeaderError as error:
         header_error = error
 
-    source_header = mappings.columns_used(mapping.get("source") or "source")
+    source_header = columns_used(mapping.get("source") or "source")
     for other_header in (source_header, None):
         try:
             sheets = reader.sheets(table, other_header)
@@ -266,7 +273,7 @@ def _mapped_rows(parts: Sequence[_Part], options: TableOptions) -> list[_TableRo
     tally = Tally(options.limits)  # A mapping can repeat a column, and so make a table larger.
     for part, category in zip(parts, _usual_categories(parts), strict=True):
         for where, cells in part.rows:
-            mapped_cells = mappings.renamed(where, cells, options.columns)
+            mapped_cells = renamed(where, cells, options.columns)
             if options.columns:
                 tally.add(part.table.name, (where, mapped_cells))
             rows.append(_TableRow(part.table, where, mapped_cells, len(rows) + 1, category))
@@ -308,7 +315,7 @@ def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: T
     listed = f"It has: {', '.join(their_columns)[:300]}."
 
     for ours, theirs in options.columns.items():
-        for column in mappings.columns_used(theirs):
+        for column in columns_used(theirs):
             if column not in their_columns:
                 raise RefusalError(f"{name} has no column '{column}' to take as '{ours}'. {listed}")
 
@@ -323,9 +330,9 @@ def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: T
 
     # A column called `id` may turn out to name the source, as in ImgEdit.
     all_cells = [row.cells for row in rows]
-    suggested = mappings.suggest_mapping(all_cells, present)
+    suggested = suggest_mapping(all_cells, present)
     undecided = [column for column in missing if column not in suggested]
-    if "source" in undecided and (pictures := mappings.picture_columns(all_cells)):
+    if "source" in undecided and (pictures := picture_columns(all_cells)):
         sentences.append(f"Its columns of pictures are: {', '.join(pictures)}. The source is the one that is edited.")
     if undecided:
         sentences.append("Write the table's own column in place of COLUMN.")
@@ -372,7 +379,7 @@ def _make_cases(
 
 def _advice_on_turns(row: _TableRow, options: TableOptions) -> str:
     """An id repeats where each turn has a row of its own."""
-    turn_column = next((column for column in mappings.TURN_NUMBERS if column in row.cells), None)
+    turn_column = next((column for column in TURN_NUMBERS if column in row.cells), None)
     if not turn_column:
         return ""
 
@@ -397,15 +404,15 @@ def _unused_files(folder: Path, parts: Sequence[_Part]) -> Iterator[str]:
 def _unused_columns(rows: Sequence[_TableRow], options: TableOptions) -> Iterator[str]:
     """Point out columns that look like ours under another name, since nothing else would show that they are unused."""
     all_cells = [row.cells for row in rows]
-    suggested = mappings.suggest_mapping(all_cells, _present_columns(rows))
+    suggested = suggest_mapping(all_cells, _present_columns(rows))
     for ours in ("id", "category", "language"):
         if ours in suggested:
             example = options.advice(columns={ours: suggested[ours]})
             yield f"The table has no column '{ours}'. If it is '{suggested[ours]}', add {example}"
 
-    for column in mappings.picture_columns(all_cells):
+    for column in picture_columns(all_cells):
         if not reads_pictures_in(column) and column not in ("id", "instruction", KEY, *options.columns):
-            example = options.advice(columns={mappings.picture_role(column) or "ROLE": column})
+            example = options.advice(columns={picture_role(column) or "ROLE": column})
             yield (
                 f"The column '{column}' has pictures that no judge will see. "
                 f"To use them, give it the role of source, references, mask or target, as in {example}"
@@ -430,7 +437,7 @@ def _unused_mappings(rows: Sequence[_TableRow], options: TableOptions, fields: C
 def _replaced_columns(parts: Sequence[_Part], options: TableOptions) -> Iterator[str]:
     """Point out a column that has one of our names, where the mapping puts another in its place."""
     their_columns = {column for part in parts for _, cells in part.rows for column in cells}
-    used = {column for theirs in options.columns.values() for column in mappings.columns_used(theirs)}
+    used = {column for theirs in options.columns.values() for column in columns_used(theirs)}
 
     for ours, theirs in options.columns.items():
         if theirs and ours in their_columns and ours not in used:

@@ -7,10 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from editrank.cases import options as mappings
 from editrank.cases import records
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.cases.languages import language_name
+from editrank.cases.options import clean_mapping, columns_used, renamed
 from editrank.cases.tables.decoding import Notify, log_notice, offering_encoding
 from editrank.cases.tables.limits import STREAMED
 from editrank.cases.tables.reader import EmbeddedCell, is_table, stream_rows
@@ -54,7 +54,7 @@ def table_triplets(
     if not table.is_file() or not is_table(table):
         raise InputError(f"{table} is no table of triplets. For a folder or a zip of outputs, name their benchmark.")
 
-    columns = mappings.clean_mapping(columns.items())
+    columns = clean_mapping(columns.items())
     for ours in columns:
         if ours not in COLUMNS:
             raise InputError(f"A triplet has no '{ours}' to map a column to. It has: {', '.join(COLUMNS)}.")
@@ -94,7 +94,7 @@ def _unused_parts(report: Report, benchmark: Benchmark) -> Iterator[str]:
 
 
 def _read_table(table: Path, columns: Mapping[str, str], encoding: str | None, notify: Notify) -> Iterator[Triplet]:
-    theirs = {ours: mappings.columns_used(columns.get(ours, ours)) for ours in COLUMNS}
+    theirs = {ours: columns_used(columns.get(ours, ours)) for ours in COLUMNS}
     header = [name for ours in REQUIRED for name in theirs[ours]]
     used = {name for names in theirs.values() for name in names}
 
@@ -121,7 +121,7 @@ def _read_table(table: Path, columns: Mapping[str, str], encoding: str | None, n
 def _row_triplet(table: Path, number: int, where: str, cells: dict[str, Any], columns: Mapping[str, str]) -> Triplet:
     texts = {"id": str(number), "model": "", "category": "", "instruction": ""}
     try:
-        row = mappings.renamed(where, cells, columns)
+        row = renamed(where, cells, columns)
         for column, usual in texts.items():
             texts[column] = records.text(where, row, column, required=column == "instruction") or usual
     except RefusalError as error:

@@ -11,8 +11,8 @@ from django.db import DatabaseError, connection
 
 from benchmarks import storage
 from benchmarks.services.assets import check_storage
-from editrank import judges as backends
 from editrank.errors import RefusalError
+from editrank.judges import default_judge, get_judge
 from editrank.judges.doctor import Check, Status, check_judges, free_bytes
 from editrank.protocols import DEFAULT_PROTOCOL, get_protocol
 from editrank.protocols.base import Protocol
@@ -46,7 +46,7 @@ def diagnose(judge: str | None = None) -> Iterator[Check]:
 
 def _uses_of(name: str) -> list[tuple[str, Protocol]]:
     """Pair a judge with each protocol that it names, since it may work differently under each."""
-    kind = backends.get_judge(name, backend_options())
+    kind = get_judge(name, backend_options())
     return [(name, get_protocol(key)) for key in sorted(kind.protocols or [DEFAULT_PROTOCOL])]
 
 
@@ -62,7 +62,7 @@ def _judges_in_use(database_is_current: bool) -> list[tuple[str, Protocol]]:
     if not names:
         names = settings.EDITRANK_JUDGE.replace(",", " ").split()
     if not names:
-        names = [backends.default_judge(get_protocol(DEFAULT_PROTOCOL))]
+        names = [default_judge(get_protocol(DEFAULT_PROTOCOL))]
 
     uses = []
     for name in names:
