@@ -48,6 +48,8 @@ class Submit(Command):
         add("--publish", action="store_true", help="and consent that anyone may see and download the outputs")
         add("--rewritten", type=_yes_or_no, metavar="yes|no", help="were the instructions rewritten?")
         add("--trained-on", type=_yes_or_no, metavar="yes|no", help="was the model trained or tuned on this benchmark?")
+        add("--tries", type=int, metavar="N", help="how many outputs were tried for each case? 1 if you kept the first")
+        add("--judge-picked", type=_yes_or_no, metavar="yes|no", help="did a judge or a metric choose among them?")
         for link in ("paper", "code", "weights"):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
         add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")

@@ -13,6 +13,8 @@ from editrank.errors import RefusalError
 DETAILS = (
     "rewritten",
     "trained_on",
+    "tries",
+    "judge_picked",
     "organisation",
     "label",
     "paper_url",
@@ -24,6 +26,8 @@ DETAILS = (
 )
 #: The short texts that stand beside a model's name, each with the most characters that it can have.
 SINGLE_LINE_DETAILS = {"organisation": 60, "label": 40}
+#: The most outputs that an entry can say it tried for each case.
+MAX_TRIES = 1_000_000
 #: The kinds of editing model.
 PARADIGMS = ("diffusion", "autoregressive", "hybrid", "training-free", "pipeline", "other")
 

@@ -6,7 +6,7 @@ from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.invitations import Invitation
 from leaderboard.models.standings import Breakdown, Slice, Standing
-from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Submission
+from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Overlap, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "Event",
     "Invitation",
     "Output",
+    "Overlap",
     "PastDetails",
     "RemovedEntry",
     "RemovedSlice",

@@ -3,13 +3,14 @@
 from decimal import Decimal
 
 from django.contrib.auth.models import AnonymousUser
-from django.core.validators import MinValueValidator, URLValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, URLValidator
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
 from benchmarks.models import CURATE, Asset, Benchmark, Case, Version
+from editrank.client.details import MAX_TRIES
 from leaderboard.models.accounts import User, Viewer
 from leaderboard.models.challenges import Team
 from leaderboard.models.uploads import Upload
@@ -33,6 +34,13 @@ class Paradigm(models.TextChoices):
     TRAINING_FREE = "training-free", "Training-free"
     PIPELINE = "pipeline", "Pipeline or agent"
     OTHER = "other", "Other or undisclosed"
+
+
+class OverlapMark(models.TextChoices):
+    """How most of a submission's outputs match those of earlier entries. The labels are the tags on a board."""
+
+    SAME = "same", "same outputs as an earlier entry"
+    MIXED = "mixed", "outputs match earlier entries"
 
 
 class Editor(models.Model):
@@ -163,9 +171,25 @@ class Submission(models.Model):
     copy_of = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="For one in the final results."
     )
+    overlap_mark = models.CharField(
+        max_length=8, choices=OverlapMark, blank=True, help_text="Most of its outputs match those of earlier entries."
+    )
 
     rewritten = models.BooleanField("Were the instructions rewritten?", null=True, blank=True)
     trained_on = models.BooleanField("Was the model trained or tuned on this benchmark?", null=True, blank=True)
+    tries = models.PositiveIntegerField(
+        "How many outputs were tried for each case?",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(MAX_TRIES)],
+        help_text="1 if you kept the first. If it varied, give the most.",
+    )
+    judge_picked = models.BooleanField(
+        "Did a judge choose among them?",
+        null=True,
+        blank=True,
+        help_text="Any model or metric that scores outputs counts as a judge.",
+    )
     organisation = models.CharField(max_length=60, blank=True, help_text="The lab or company behind the model.")
     label = models.CharField(
         "Revision or checkpoint",
@@ -256,6 +280,19 @@ class Output(models.Model):
         return self.path
 
 
+class Overlap(models.Model):
+    """Which of a submission's outputs match those of entries that were public before it."""
+
+    submission = models.OneToOneField(Submission, models.CASCADE, primary_key=True, related_name="overlap")
+    inputs = models.CharField(max_length=64, help_text="A hash of what was compared. A change makes it due again.")
+    edited = models.PositiveIntegerField(help_text="How many of its outputs differ enough from their sources to tell.")
+    matches = models.JSONField(default=dict, help_text="By each earlier submission's id, the ids of matching outputs.")
+    cleared = models.JSONField(default=list, help_text="The ids of matching outputs that a moderator has accepted.")
+
+    def __str__(self) -> str:
+        return f"Overlap of submission {self.pk}"
+
+
 class Attempt(models.Model):
     """One time that a model was sent to the judge. It outlives its submission, for quotas and the count of attempts."""
 
@@ -286,6 +323,7 @@ class Event(models.Model):
         SHOW = "show", "Shown again"
         RETRY = "retry", "Judging retried"
         UNREADABLE = "unreadable", "An output ruled unreadable"
+        CLEAR = "clear", "Mark for matching outputs cleared"
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="events")
     kind = models.CharField(max_length=12, choices=Kind)
@@ -301,7 +339,7 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         kinds = self.Kind
-        if self.kind in (kinds.VERIFY, kinds.HIDE, kinds.SHOW, kinds.RETRY, kinds.UNREADABLE):
+        if self.kind in (kinds.VERIFY, kinds.HIDE, kinds.SHOW, kinds.RETRY, kinds.UNREADABLE, kinds.CLEAR):
             return f"{self.get_kind_display()} by {self.decider}"
         return self.get_kind_display()
 

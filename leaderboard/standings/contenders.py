@@ -20,6 +20,7 @@ from django.utils import timezone
 from editrank.protocols.base import Protocol
 from editrank.results.comparison import lead_strengths
 from judging.models import Run
+from leaderboard.declarations import DECLARATIONS
 from leaderboard.models import (
     Board,
     Editor,
@@ -38,8 +39,7 @@ from leaderboard.standings.figures import Figures, deviations_of
 _SHOWN = (
     "label",
     "organisation",
-    "rewritten",
-    "trained_on",
+    *(declaration.key for declaration in DECLARATIONS),
     "weights_url",
     "size",
     "paradigm",
@@ -206,7 +206,7 @@ def _change(then: Submission, today: Submission) -> Change:
         return Change.REMOVED
     if today.published_at is None:
         return Change.WITHDRAWN
-    if (then.rewritten, then.trained_on) != (today.rewritten, today.trained_on):
+    if any(getattr(then, one.key) != getattr(today, one.key) for one in DECLARATIONS):
         return Change.AMENDED
     return Change.NONE
 
