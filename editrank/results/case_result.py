@@ -37,6 +37,8 @@ class CaseResult(Generic[CaseT, OutputT]):
     note: str = ""
     #: The output's file. Of two, it is the first.
     path: str = ""
+    #: The judge's reasons by the key of a dimension, or by "" for a text about no single one. It may give none.
+    reasons: dict[str, str] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(

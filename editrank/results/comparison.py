@@ -4,7 +4,7 @@ Every model gets the same resamples of the cases, so subtracting two models' dev
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,16 +26,26 @@ class Difference:
     value: float
     #: Half the width of the difference's 95% interval. It is None with too few cases.
     margin: float | None
+    #: The gap is larger than its margin, but the lead does not hold under a second judge or with people.
+    is_disputed: bool = False
 
     @classmethod
-    def paired(cls, gap: float, ours: Array, theirs: Array, freedom: int) -> "Difference":
-        """Give a gap its margin, from the two models' deviations."""
-        return cls(gap, margin(ours.astype(float) - theirs.astype(float), freedom))
+    def paired(cls, gap: float, ours: Array, theirs: Array, freedom: int, models: int = 2) -> "Difference":
+        """Give a gap its margin, from the two models' deviations.
+
+        The margin and the verdict are those that `rank` gives the pair among this many ranked `models`.
+        """
+        paired_deviations = ours.astype(float) - theirs.astype(float)
+        return cls(gap, margin(paired_deviations, freedom, max(1, models - 1)))
+
+    def checked_against(self, other_verdict: str) -> "Difference":
+        """This difference, disputed if it is clear and another judge's verdict on the pair is not the same."""
+        return self if self.verdict in ("unclear", other_verdict) else replace(self, is_disputed=True)
 
     @property
     def verdict(self) -> str:
-        """Whether the model is better or worse. It is unclear if the interval includes zero."""
-        if self.margin is None or abs(self.value) <= self.margin + 1e-9:
+        """Whether the model is better or worse. It is unclear if the interval includes zero, or if disputed."""
+        if self.is_disputed or self.margin is None or abs(self.value) <= self.margin + 1e-9:
             return "unclear"
         return "better" if self.value > 0 else "worse"
 

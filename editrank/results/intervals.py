@@ -89,7 +89,7 @@ def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) ->
     return estimates, np.nan_to_num(deviations).astype(np.float16)
 
 
-def margin(deviations: Array, freedom: int) -> float | None:
+def margin(deviations: Array, freedom: int, comparisons: int = 1) -> float | None:
     """Half the width of an interval: Student's t times the resamples' standard deviation.
 
     The resamples' percentiles are not used, since with few cases they would cover the true value too seldom.
@@ -97,9 +97,9 @@ def margin(deviations: Array, freedom: int) -> float | None:
     if not freedom:
         return None
     standard_error = float(np.std(deviations.astype(float), ddof=1))
-    if standard_error < NO_SPREAD and not unanimity_counts(freedom):
+    if standard_error < NO_SPREAD and not unanimity_counts(freedom, comparisons):
         return None
-    return critical_value(freedom) * standard_error
+    return critical_value(freedom, comparisons) * standard_error
 
 
 def unanimity_counts(freedom: int, comparisons: int = 1) -> bool:
