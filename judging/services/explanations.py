@@ -1,16 +1,19 @@
 """A judge's reasons for its scores: those that came with a verdict, and those that a worker writes on request."""
 
 import logging
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from benchmarks.models import Case
 from editrank.judges.base import Backend, DeviceLostError, Explains, JudgeUnavailableError
 from editrank.judges.prompts.replies import reasons_in
-from editrank.protocols.parts import Part, parts_of
+from editrank.judges.reasons import reasons_from
+from editrank.protocols.base import Protocol
+from editrank.protocols.parts import parts_of
 from judging.models import Explanation, Job, Judge, Run
 from judging.queue import leases, policy
 from judging.queue.outages import OutageError, recognising_outages
@@ -24,36 +27,52 @@ logger = logging.getLogger(__name__)
 #: A longer explanation is cut to this many characters.
 MAX_LENGTH = 8000
 
+_CASES_A_QUERY = 500
+_SAMPLED_REPLIES = 50
+_WORDS = ("verdict__reply", "verdict__explanation__text")
+
+
+def reasons_by_case(judge: Judge, run_id: int, cases: Sequence[Case]) -> Iterator[dict[str, str]]:
+    """Yield a run's reasons about each of the cases, in their order. Nothing is withheld here."""
+    for start in range(0, len(cases), _CASES_A_QUERY):
+        batch = cases[start : start + _CASES_A_QUERY]
+        jobs = _jobs_with_words().filter(run=run_id, case__in=[case.pk for case in batch])
+
+        texts_by_case: dict[int, dict[tuple[str, int], str]] = defaultdict(dict)
+        for case_id, question_key, number, reply, explanation in jobs.values_list("case", "question", "part", *_WORDS):
+            texts_by_case[case_id][question_key, number] = _with_reasons(reply, explanation)
+
+        for case in batch:
+            texts = texts_by_case[case.pk]
+            parts = parts_of(judge.protocol, case.extras, case.details) if texts else []
+            yield reasons_from((part, texts.get((part.question.key, part.number), "")) for part in parts)
+
+
+def has_reasons(run_ids: Collection[int], case_ids: Collection[int]) -> bool:
+    """Say whether these runs have reasons about these cases. A judge whose first replies hold none gives none."""
+    rows = _jobs_with_words().filter(run__in=run_ids, case__in=case_ids).values_list(*_WORDS)
+    return any(reasons_in(_with_reasons(*words)) for words in rows[:_SAMPLED_REPLIES])
+
+
+def _jobs_with_words() -> QuerySet[Job]:
+    return Job.objects.filter(Q(verdict__reply__gt="") | Q(verdict__explanation__text__gt=""))
+
+
+def _with_reasons(reply: str, explanation: str | None) -> str:
+    """Choose the text that holds a verdict's reasons. An explanation stands in for a reply that has none."""
+    return explanation if explanation and not reasons_in(reply) else reply
+
 
 def reasons(run: Run, case: Case) -> list[tuple[str, str]]:
-    """Return the judge's reasons about a case, as pairs of a label and a text.
+    """Return the judge's reasons about one case with their labels, for those who may read everything."""
+    [case_reasons] = reasons_by_case(run.judge, run.pk, [case])
+    return labelled(case_reasons, run.judge.protocol)
 
-    The label is that of the dimension which the text is about. It is empty if the text is about no single one.
-    """
-    protocol = run.judge.protocol
+
+def labelled(case_reasons: dict[str, str], protocol: Protocol) -> list[tuple[str, str]]:
+    """Pair each text with the label of its dimension. That is empty if the text is about no single one."""
     labels = {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)}
-    parts = parts_of(protocol, case.extras, case.details)
-    part_names = {(part.question.key, part.number): _part_name(part, case) for part in parts}
-    rows = _answered_jobs(run, case).values_list("question", "part", "verdict__reply", "verdict__explanation__text")
-
-    labelled_texts = []
-    for question_key, part_number, reply, explanation in rows:
-        texts = reasons_in(reply) or reasons_in(explanation or "")
-        for dimension_key, text in texts.items():
-            # A text that names no dimension is about all of its question's.
-            reported = protocol.question(question_key).reported
-            own_key = reported[0].key if len(reported) == 1 else ""
-            label = labels.get(dimension_key or own_key, "")
-
-            part_name = part_names.get((question_key, part_number))
-            labelled_texts.append((", ".join(filter(None, [label, part_name])), text))
-    return labelled_texts
-
-
-def _part_name(part: Part, case: Case) -> str:
-    if part.item:
-        return f"question {part.number + 1}"
-    return f"turn {part.turn + 1}" if case.turns else ""
+    return [(labels.get(key, ""), text) for key, text in case_reasons.items()]
 
 
 def score_std(run: Run, case: Case) -> dict[str, float]:

@@ -9,7 +9,6 @@ from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.flash import showing_refusals
-from benchmarks.services.disclosure import shows_reasons
 from editrank.protocols.arithmetic import OVERALL, metrics
 from judging.models import Run
 from judging.queue.runs import run_progress
@@ -22,6 +21,7 @@ from leaderboard.models import Board, Entry, Standing, Viewer
 from leaderboard.operations.worker_tokens import out_of_scope_notice
 from leaderboard.standings import tables
 from leaderboard.standings.figures import by_category
+from leaderboard.standings.reasons import PublicReasons
 from leaderboard.standings.results import entry_results
 from leaderboard.views.access import REVIEW_KEYS, viewer_of, visible_entry
 from leaderboard.views.scope import Scope
@@ -145,7 +145,8 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
     entry = visible_entry(request, pk)
     board = entry.board
     explained_case = get_object_or_404(board.version.cases_in(board.language), pk=case)
-    if not shows_reasons(board.version.benchmark, board.version.protocol, explained_case):
+    public_reasons = PublicReasons(board, [explained_case])
+    if public_reasons.are_withheld:
         raise Http404
 
     can_ask = explanations.can_explain(board.judge) and not entry.submission.pictures_deleted
@@ -157,13 +158,14 @@ def explanation(request: HttpRequest, pk: int, case: int) -> HttpResponse:
             explanations.request_explanation(entry.run, explained_case)
         return redirect(request.path)
 
+    [reasons] = public_reasons.of(entry)
     context = {
         "entry": entry,
         "case": explained_case,
         "board": board,
         "protocol": board.version.protocol,
         "waiting": explanations.is_waiting(entry.run, explained_case),
-        "reasons": explanations.reasons(entry.run, explained_case),
+        "reasons": explanations.labelled(reasons, board.version.protocol),
         "can_ask": can_ask,
     }
     return render(request, "entries/explanation.html", context)

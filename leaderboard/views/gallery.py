@@ -13,7 +13,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from benchmarks.models import Case
-from benchmarks.services.disclosure import shows_reasons
 from editrank.protocols.arithmetic import metric_in_a_sentence, metric_values
 from editrank.text import format_score
 from judging.services import explanations
@@ -21,6 +20,7 @@ from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation.review import report_case
 from leaderboard.models import CaseReport, Entry, Output
 from leaderboard.standings import gallery, tables
+from leaderboard.standings.reasons import PublicReasons
 from leaderboard.standings.results import EntryCaseResult, entry_results
 from leaderboard.views.access import check_visible, visible_entry
 from leaderboard.views.board_state import BoardState, Filter
@@ -215,17 +215,18 @@ def _focus_context(state: BoardState, case: Case, entry_id: int, listed_entry_id
     grid = _grid(state)
     result = gallery.result_on(entry, case, state.view)
 
-    reasons = []
+    reasons: dict[str, str] = {}
     can_ask = False
+    public_reasons = PublicReasons(state.board, [case])
     # In a view of the past, the judge may have words about an output that the entry did not have yet.
-    if not result.lacks_output and shows_reasons(state.board.version.benchmark, state.protocol, case):
-        reasons = explanations.reasons(entry.run, case)
+    if not result.lacks_output and not public_reasons.are_withheld:
+        [reasons] = public_reasons.of(entry)
         can_ask = not reasons and result.status == "ok" and explanations.can_explain(state.board.judge)
 
     return {
         "entry": entry,
         "result": result,
-        "reasons": reasons,
+        "reasons": explanations.labelled(reasons, state.protocol),
         "case_score": result.values.get(grid.metric),
         "score_stds": {} if result.lacks_output else explanations.score_std(entry.run, case),
         "is_in_table": any(row.entry == entry for row in grid.rows),

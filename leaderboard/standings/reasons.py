@@ -1,0 +1,110 @@
+"""The judge's reasons as visitors get them. Pages, the API, exports and the gallery's search all read them here.
+
+A reason can quote whatever the judge was given, so a case has none unless the benchmark makes all of that public.
+Every entry that is passed in must be one that the viewer may see.
+"""
+
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from benchmarks.models import Case
+from benchmarks.services.disclosure import shows_reasons
+from judging.services import explanations
+from leaderboard.models import Board, Entry
+from leaderboard.standings.results import EntryCaseResult, entry_results
+
+#: An excerpt has about this many characters before its first matching word, and this many in all.
+_EXCERPT_LEAD = 50
+_EXCERPT_LENGTH = 180
+
+
+class PublicReasons:
+    """Reads the reasons about some cases of a board, for one entry after another."""
+
+    def __init__(self, board: Board, cases: Sequence[Case]) -> None:
+        benchmark = board.version.benchmark
+        protocol = board.version.protocol
+        self._judge = board.judge
+        self._cases = cases
+        self._public_ids = {case.pk for case in cases if shows_reasons(benchmark, protocol, case)}
+
+    def of(self, entry: Entry) -> Iterator[dict[str, str]]:
+        """The reasons about each of the cases, in their order. They are empty where they are withheld."""
+        public_cases = [case for case in self._cases if case.pk in self._public_ids]
+        public_reasons = explanations.reasons_by_case(self._judge, entry.run_id, public_cases)
+        for case in self._cases:
+            yield next(public_reasons) if case.pk in self._public_ids else {}
+
+    @property
+    def are_withheld(self) -> bool:
+        """Whether visitors may read the reasons about none of the cases."""
+        return not self._public_ids
+
+    def exist_for(self, entries: Collection[Entry]) -> bool:
+        return explanations.has_reasons([entry.run_id for entry in entries], self._public_ids)
+
+
+def results_with_reasons(entry: Entry, cases: Sequence[Case], owed: Iterable[Case] = ()) -> list[EntryCaseResult]:
+    """An entry's result on each of the cases, with the reasons that visitors may read."""
+    pairs = zip(entry_results(entry, cases, owed), PublicReasons(entry.board, cases).of(entry), strict=True)
+    return [replace(result, reasons=reasons) for result, reasons in pairs]
+
+
+class Piece(NamedTuple):
+    """A stretch of an excerpt."""
+
+    text: str
+    matches: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    """Words that must all be in a case's reasons, in any letter case.
+
+    The database cannot do this. A stored reply can be JSON with escapes, and it holds more than the reasons.
+    """
+
+    words: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str) -> "Search":
+        return cls(frozenset(_composed(text).casefold().split()))
+
+    def finds(self, text: str) -> bool:
+        folded = _composed(text).casefold()
+        return all(word in folded for word in self.words)
+
+    def excerpt(self, text: str) -> list[Piece]:
+        """Cut out the part around the first matching word of a text that the search finds."""
+        text = _composed(text)
+        matching = self._matching_places(text)
+        start = max(0, min(matching) - _EXCERPT_LEAD)
+        end = min(len(text), start + _EXCERPT_LENGTH)
+
+        pieces = [Piece("…", False)] if start else []
+        for matches, places in groupby(range(start, end), key=lambda place: place in matching):
+            pieces.append(Piece("".join(text[place] for place in places), matches))
+        if end < len(text):
+            pieces.append(Piece("…", False))
+        return pieces
+
+    def _matching_places(self, text: str) -> set[int]:
+        # Folding can make several letters of one, as it makes "ss" of "ß".
+        origins = [place for place, letter in enumerate(text) for _ in letter.casefold()]
+        folded = text.casefold()
+
+        places = set()
+        for word in self.words:
+            start = folded.find(word)
+            while start >= 0:
+                places.update(origins[start : start + len(word)])
+                start = folded.find(word, start + len(word))
+        return places
+
+
+def _composed(text: str) -> str:
+    """An accented letter can be typed as one character or as two."""
+    return unicodedata.normalize("NFC", text)
