@@ -8,7 +8,7 @@ from django.dispatch import receiver
 
 from benchmarks.models import Benchmark, Category, Membership, Version
 from benchmarks.services.versions import checking_draft, version_frozen
-from judging.models import Explanation, Measurement, Run
+from judging.models import Explanation, Judge, Measurement, Run
 from judging.queue import runs
 from judging.queue.runs import run_finished
 from leaderboard.accounts import roles
@@ -38,9 +38,10 @@ def open_boards(version: Version, **_: object) -> None:
 @receiver(run_finished)
 def rank_entry(run: Run, **_: object) -> None:
     """Store the standing of the entry whose run has finished. That may be the last one that its board waits for."""
-    if entry := Entry.objects.filter(run=run).first():
+    if entry := Entry.with_second.filter(run=run).first():
         results.store_standing(entry)
-        opening.promote_if_full(entry.board)
+        if not entry.follows_id:
+            opening.promote_if_full(entry.board)
     elif trial := RubricTrial.objects.filter(run=run).first():
         rubric_trials.ask_for_reasons(trial)
 
@@ -72,9 +73,16 @@ def submission_changed(instance: Submission, created: bool = False, **_: object)
 
 @receiver([post_save, post_delete], sender=Entry)
 def entry_changed(instance: Entry, **_: object) -> None:
-    """Expire the board of a published entry."""
+    """Expire the board of a published entry. An entry of a second opinion shows on its first board."""
     if Submission.objects.published().filter(pk=instance.submission_id).exists():
-        mark_boards_changed(pk=instance.board_id)
+        mark_boards_changed(pk=instance.board.first_board_id or instance.board_id)
+
+
+@receiver(post_delete, sender=Entry)
+def delete_second_run(instance: Entry, **_: object) -> None:
+    """Whoever deletes a submission sees only its first entries, and so deletes only their runs."""
+    if instance.follows_id:
+        Run.objects.filter(pk=instance.run_id).delete()
 
 
 @receiver([post_save, post_delete], sender=Measurement)
@@ -82,6 +90,7 @@ def entry_changed(instance: Entry, **_: object) -> None:
 @receiver(post_save, sender=Benchmark)
 @receiver(post_save, sender=Board)
 @receiver(post_save, sender=Category)
+@receiver(post_save, sender=Judge)
 @receiver(post_save, sender=Version)
 def frame_changed(**_: object) -> None:
     """Expire every board. These models change seldom, and show on the pages of several boards."""

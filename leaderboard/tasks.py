@@ -6,6 +6,7 @@ A task that meets an outage just ends, because the sweep starts it again.
 from celery import shared_task
 
 from judging.queue.outages import ignoring_outages
+from leaderboard.boards import second_judges
 from leaderboard.challenges import final_results
 from leaderboard.curation import case_imports, freezing
 from leaderboard.entries import notifications
@@ -35,6 +36,12 @@ def carry_entries_over() -> None:
 @ignoring_outages("Queueing a challenge's finalists")
 def queue_finalists() -> None:
     final_results.queue_finalists()
+
+
+@shared_task
+@ignoring_outages("Queueing entries for a second judge")
+def queue_second_opinions() -> None:
+    second_judges.queue_second_opinions()
 
 
 @shared_task

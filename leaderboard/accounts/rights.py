@@ -44,6 +44,7 @@ class Action(StrEnum):
     CHANGE_OWNERS = auto()
     ADD_BASELINES = auto()
     CHANGE_PEOPLE = auto()
+    GIVE_SECOND_JUDGE = auto()
     REMOVE_BENCHMARK = auto()
 
 
@@ -98,6 +99,7 @@ _MODEL: Table = {
 BENCHMARK_PERMISSIONS = {
     Action.ADD_BASELINES: "leaderboard.add_submission",
     Action.CHANGE_PEOPLE: "benchmarks.change_membership",
+    Action.GIVE_SECOND_JUDGE: "leaderboard.change_board",
     Action.REMOVE_BENCHMARK: "benchmarks.delete_benchmark",
 }
 

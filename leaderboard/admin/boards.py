@@ -1,4 +1,4 @@
-"""The admin's list of boards, and the pages that choose a board's headline score, judge and prompts."""
+"""The admin's list of boards, and the pages that choose a board's headline score, judges and prompts."""
 
 from typing import Any
 
@@ -14,13 +14,15 @@ from benchmarks.admin.base import ReadOnlyAdmin, benchmark_by, curate_url, log, 
 from benchmarks.flash import showing_refusals
 from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.protocols.fields import clean_text
+from editrank.results.intervals import THIN_CASES
 from judging.models import Judge
+from judging.queue.processes import workers_by_judge
 from judging.services.judges import blind_spot_notice, check_sees_references, judges_for, register_judge
-from leaderboard.boards import opening
+from leaderboard.boards import opening, second_judges
 from leaderboard.boards.opening import choose_headline
-from leaderboard.models import Board
+from leaderboard.models import Board, User
 from leaderboard.operations import judge_changes, status
-from leaderboard.views.common import posted_data, refusals_as_errors
+from leaderboard.views.common import posted_data, refusals_as_errors, signed_in_user
 
 #: In characters.
 MAX_PROMPT = 20_000
@@ -60,6 +62,25 @@ class HeadlineForm(forms.Form):
         self.fields["headline"] = forms.ChoiceField(label="Headline score", choices=choices, initial=board.headline)
 
 
+class SecondJudgeForm(forms.Form):
+    judge = forms.ChoiceField(label="Second judge")
+    sample_size = forms.IntegerField(
+        label="Cases in the sample",
+        required=False,
+        min_value=THIN_CASES,
+        help_text="Leave it empty for all cases. A larger sample contains every smaller one.",
+    )
+
+    def __init__(self, board: Board, user: User, data: Any) -> None:
+        second = second_judges.second_board_of(board)
+        super().__init__(
+            data, initial={"judge": second.judge.name, "sample_size": second.sample_size} if second else {}
+        )
+
+        self.offered = second_judges.offered_judges(board, user)
+        self.fields["judge"].choices = [(name, name) for name in self.offered]  # type: ignore[attr-defined]
+
+
 @admin.register(Board)
 class BoardAdmin(ReadOnlyAdmin):
     list_display = ["id", "version", "language", "judge_name", "state", "headline", "created_at", "change"]
@@ -84,6 +105,8 @@ class BoardAdmin(ReadOnlyAdmin):
             (reverse("admin:board-judge", args=[board.pk]), "Change the judge or prompt"),
             (reverse("admin:board-headline", args=[board.pk]), "Choose the headline score"),
         ]
+        if board.state == Board.State.LIVE:
+            links.append((reverse("admin:board-second-judge", args=[board.pk]), "Second judge"))
         return format_html_join(" · ", '<a href="{}">{}</a>', links)
 
     def has_manage_permission(self, request: HttpRequest) -> bool:
@@ -104,6 +127,9 @@ class BoardAdmin(ReadOnlyAdmin):
         return [
             route("<int:pk>/judge/", change_judge, "board-judge", "leaderboard.change_board"),
             route("<int:pk>/headline/", change_headline, "board-headline", "leaderboard.change_board", _OWNER),
+            route(
+                "<int:pk>/second-judge/", change_second_judge, "board-second-judge", "leaderboard.change_board", _OWNER
+            ),
             route("<int:pk>/progress/", show_progress, "board-progress", "leaderboard.change_board"),
             *super().get_urls(),
         ]
@@ -153,6 +179,43 @@ def _move_to_judge(request: HttpRequest, board: Board, judge: Judge) -> HttpResp
     if notice := blind_spot_notice(judge.name, board.version):
         messages.warning(request, notice)
     return redirect("admin:board-progress", new_board.pk)
+
+
+def change_second_judge(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show how far the second judge has got, and ask for another judge or sample. The calls are counted first."""
+    board = get_object_or_404(Board, pk=pk, state=Board.State.LIVE)
+    benchmark = board.version.benchmark
+    name = f"{board.version} ({board.language})"
+    user = signed_in_user(request)
+    second = second_judges.second_board_of(board)
+
+    if "remove" in request.POST or "retry" in request.POST:
+        if second and "remove" in request.POST:
+            second_judges.end_second_opinion(board)
+            log(request, benchmark, f"Removed the second judge of {name}, {second.judge.name}.")
+        elif second:
+            second_judges.retry_failures(second)
+        return redirect(request.path)
+
+    context: dict[str, Any] = {"board": board, "second": second}
+    form = SecondJudgeForm(board, user, posted_data(request))
+    if form.is_valid():
+        with refusals_as_errors(form):
+            judge = second_judges.choose_judge(board, form.cleaned_data["judge"], user)
+            sample_size = form.cleaned_data["sample_size"]
+            if "start" in request.POST:
+                second = second_judges.give_second_judge(board, judge, sample_size)
+                log(request, benchmark, f"{judge.name} gives {name} a second opinion on {len(second.cases())} cases.")
+                return redirect(request.path)
+
+            context["judge"] = judge
+            context["calls"] = second_judges.count_calls(board, judge, sample_size)
+            context["blind_spot"] = blind_spot_notice(judge.name, board.version)
+
+    if second:
+        context["progress"] = second_judges.progress_of(second)
+        context["served"] = second.judge_id in workers_by_judge(board.version_id)
+    return page(request, "second_judge", f"The second judge of {name}", benchmark, form=form, **context)
 
 
 def show_progress(request: HttpRequest, pk: int) -> HttpResponse:

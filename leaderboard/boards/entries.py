@@ -182,6 +182,6 @@ def lock_submission(submission: Submission, *, even_if_final: bool = False) -> S
     if not still_exists:
         raise RefusalError("That entry has been deleted.")
 
-    runs.lock_runs(submission.entries.values_list("run", flat=True))
+    runs.lock_runs(Entry.with_second.filter(submission=submission).values_list("run", flat=True))
     submission.refresh_from_db()
     return submission

@@ -27,6 +27,7 @@ from judging.services.judges import (
     register_judge,
     renew_judge,
 )
+from leaderboard.boards import second_judges
 from leaderboard.boards.entries import add_baseline, create_entry
 from leaderboard.models import Board, Entry, Submission, User
 from leaderboard.models.boards import mark_boards_changed
@@ -65,7 +66,33 @@ def open_first_boards(version: Version) -> None:
     """Open a board for each language of a version that has none."""
     for language in version.languages():
         if not version.boards.filter(language=language).exists():
-            open_board(version, language, current_judge(version, language))
+            board = open_board(version, language, current_judge(version, language))
+            _inherit_second_judge(board)
+
+
+def _inherit_second_judge(board: Board) -> None:
+    """Give a new version's board the second judge that the version before it has."""
+    version = board.version
+    earlier = Board.second_opinions.filter(
+        version__benchmark=version.benchmark_id, version__number=version.number - 1, language=board.language
+    )
+    second = earlier.first()
+    if second and (judge := inherited_second_judge(second, version, board.judge)):
+        second_judges.give_second_judge(board, judge, second.sample_size)
+
+
+def inherited_second_judge(second: Board, version: Version, first_judge: Judge) -> Judge | None:
+    """A second opinion's judge as it would score this version today. None if it cannot, or has become the first."""
+    if not _can_go_on(second.judge, version):
+        return None
+    try:
+        judge = renew_judge(second.judge, version.protocol)
+    except JudgeUnavailableError as error:
+        logger.error("%s cannot have its second judge: %s", version, error)
+        return None
+
+    _trace_if_draft(version, judge)
+    return None if judge == first_judge else judge
 
 
 def current_judge(version: Version, language: str) -> Judge:
@@ -76,9 +103,13 @@ def current_judge(version: Version, language: str) -> Judge:
     cannot be used. The site's default judge gets a benchmark's first board, and one that the last judge cannot score.
     """
     judge = _choose_judge(version, language)
+    _trace_if_draft(version, judge)
+    return judge
+
+
+def _trace_if_draft(version: Version, judge: Judge) -> None:
     if not version.frozen_at:  # The judge holds the draft's rubric, and may never get a board.
         Trace.remember(version.benchmark_id, Trace.Kind.JUDGE, [judge.fingerprint])
-    return judge
 
 
 def _choose_judge(version: Version, language: str) -> Judge:
@@ -121,6 +152,16 @@ def refresh_boards() -> None:
                 open_board(version, language, current_judge(version, language))
         except JudgeUnavailableError as error:
             logger.error("%s cannot be judged: %s", version, error)
+        _refresh_second_judges(version)
+
+
+def _refresh_second_judges(version: Version) -> None:
+    for second in Board.second_opinions.filter(version=version):
+        first = second.first_board
+        assert first is not None
+        judge = inherited_second_judge(second, version, first.judge)
+        if judge and judge != second.judge:
+            second_judges.give_second_judge(first, judge, second.sample_size)
 
 
 @transaction.atomic
@@ -188,13 +229,20 @@ def promote_if_full(board: Board) -> None:
 
 @transaction.atomic
 def promote(board: Board) -> None:
-    """Make a filling board live, and retire the board that it replaces. Any other board is left as it is."""
+    """Make a filling board live. It takes over the second judge of the board that it retires.
+
+    Any other board is left as it is.
+    """
     filling = Board.objects.select_for_update().filter(pk=board.pk, state=Board.State.FILLING)
     if not filling.exists():
         return
 
-    board.siblings().filter(state=Board.State.LIVE).update(state=Board.State.RETIRED)
+    live = board.siblings().filter(state=Board.State.LIVE)
+    replaced = live.first()
+    live.update(state=Board.State.RETIRED)
     filling.update(state=Board.State.LIVE)
+    if replaced:
+        second_judges.hand_over(replaced, board)
     mark_boards_changed(version=board.version_id)
 
 

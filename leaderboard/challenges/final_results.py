@@ -22,9 +22,10 @@ from judging.models import Run
 from judging.queue import runs
 from judging.queue.processes import wake_workers
 from leaderboard.accounts.rights import Action, may
+from leaderboard.boards import second_judges
 from leaderboard.boards.entries import create_entry, lock_submission
 from leaderboard.boards.opening import accepting_board, choose_headline, live_boards, open_board
-from leaderboard.models import Challenge, Editor, Entry, Output, Submission, Team, Upload, User
+from leaderboard.models import Board, Challenge, Editor, Entry, Output, Submission, Team, Upload, User
 from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
 from leaderboard.standings.contenders import delete_keeping_past_ranks
 from leaderboard.standings.figures import by_category
@@ -121,6 +122,8 @@ class FinalProgress:
     total: int
     #: The entries on which the judge has given up.
     failed: list[Entry]
+    #: How many scored entries a second judge has not finished. The reveal does not wait for those.
+    awaiting_second_judge: int
 
     @property
     def is_complete(self) -> bool:
@@ -189,7 +192,12 @@ def _final_version(final: Benchmark, version: Version) -> Version:
 
     for language in final_version.languages():
         public_board = accepting_board(version, language)
-        choose_headline(open_board(final_version, language, public_board.judge), public_board.headline)
+        final_board = open_board(final_version, language, public_board.judge)
+        choose_headline(final_board, public_board.headline)
+
+        second = Board.second_opinions.filter(version=version, language=language).first()
+        if second and second.judge != final_board.judge:
+            second_judges.give_second_judge(final_board, second.judge, second.sample_size)
     return final_version
 
 
@@ -263,7 +271,10 @@ def final_progress(challenge: Challenge) -> FinalProgress:
     failed = Entry.objects.filter(submission__in=submissions, run__state=Run.State.FAILED)
 
     scored = submissions.filter(entries__standing__isnull=False, entries__run__state=Run.State.DONE).distinct()
-    return FinalProgress(scored.count(), submissions.count(), list(failed.for_display()))
+
+    second_boards = Board.second_opinions.filter(version__benchmark=challenge.final)
+    awaiting = sum(second_judges.progress_of(second).waiting for second in second_boards)
+    return FinalProgress(scored.count(), submissions.count(), list(failed.for_display()), awaiting)
 
 
 @transaction.atomic
@@ -282,6 +293,8 @@ def reveal(challenge: Challenge) -> None:
     challenge.revealed_at = timezone.now()
     challenge.save()
     keep_in_step(challenge)
+    for board in Board.objects.filter(version__benchmark=challenge.final):
+        second_judges.end_second_opinion(board)  # The table of the reveal keeps it, and can show no later verdict.
     Editor.objects.filter(submissions__version__benchmark=challenge.final_id).update(was_public=True)
 
 

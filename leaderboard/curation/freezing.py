@@ -16,9 +16,10 @@ from judging.models import Judge, Run
 from judging.queue import runs
 from judging.queue.processes import wake_workers
 from judging.services.metering import spending_of
-from judging.services.verdicts import requests_for_stored_case, stored_medium, verdict_key
+from leaderboard.boards.cases import calls_about, sample_of
 from leaderboard.boards.entries import create_entry, has_baseline
-from leaderboard.boards.opening import accepting_board, current_judge, live_boards
+from leaderboard.boards.opening import accepting_board, current_judge, inherited_second_judge, live_boards
+from leaderboard.boards.second_judges import second_board_of
 from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import BASELINE_KEY
 
@@ -96,7 +97,7 @@ def _count_calls(draft: Version, language: str) -> FreezeCalls:
     at_freeze = 0
     for_an_entry = 0
     for case in draft.cases_in(language):
-        calls = _calls_about(case, judge)
+        calls = calls_about(case, judge)
         for_an_entry += len(calls)
 
         new_calls = len(calls - asked_before)
@@ -106,7 +107,7 @@ def _count_calls(draft: Version, language: str) -> FreezeCalls:
             at_freeze += new_calls * carried_entries
 
     hidden_cases = draft.cases_to_answer(language).filter(hidden=True)
-    for_a_finalist = sum(len(_calls_about(case, judge)) for case in hidden_cases)
+    for_a_finalist = sum(len(calls_about(case, judge)) for case in hidden_cases)
     daily_cap = spending_of(judge).daily_cap if judge.model_name else None
     return FreezeCalls(language, judge, at_freeze, for_an_entry, for_a_finalist, daily_cap)
 
@@ -119,15 +120,8 @@ def _asked_before(draft: Version, language: str, judge: Judge) -> set[str]:
 
     calls: set[str] = set()
     for case in latest.cases_in(language):
-        calls |= _calls_about(case, judge)
+        calls |= calls_about(case, judge)
     return calls
-
-
-def _calls_about(case: Case, judge: Judge) -> set[str]:
-    """Name each call about a case by its verdict's key. No output is opened, so a name stands in for each."""
-    outputs = [stored_medium(judge, f"{case.task}{slot}") for slot in case.slots]
-    requests = requests_for_stored_case(judge, case, outputs)
-    return {verdict_key(judge, request) for request in requests if not request.question.metric}
 
 
 @dataclass(frozen=True)
@@ -154,6 +148,9 @@ def freeze_forecast(draft: Version) -> FreezeForecast:
         if live is None:
             continue
 
+        if notice := _second_judge_notice(live, draft, calls.judge):
+            warnings.append(notice)
+
         if calls.judge != live.judge:
             judges_afresh = True
             warnings.append(f"{_why_afresh(live, calls.judge, draft)} So every entry is judged again.")
@@ -165,6 +162,21 @@ def freeze_forecast(draft: Version) -> FreezeForecast:
                 f"version keeps {live.judge}."
             )
     return FreezeForecast(all_calls, warnings, judges_afresh)
+
+
+def _second_judge_notice(live: Board, draft: Version, first_judge: Judge) -> str:
+    """What becomes of a board's second judge in the next version. It is empty if the board has none."""
+    second = second_board_of(live)
+    if second is None:
+        return ""
+
+    opening = f"The second judge, {second.judge.name} ({live.language}),"
+    judge = inherited_second_judge(second, draft, first_judge)
+    if judge is None:
+        return f"{opening} cannot go on, so the new version has one judge."
+
+    call_count = sum(len(calls_about(case, judge)) for case in sample_of(draft, live.language, second.sample_size))
+    return f"{opening} goes on. It takes up to {call_count:,} calls for each ranked entry."
 
 
 def _why_afresh(live: Board, next_judge: Judge, draft: Version) -> str:

@@ -5,7 +5,8 @@ from leaderboard.models.boards import Board, Entry, PastDetails, RemovedEntry, R
 from leaderboard.models.challenges import Challenge, Team, TeamMember
 from leaderboard.models.curation import CaseImport, CaseReport, RubricTrial
 from leaderboard.models.invitations import Invitation
-from leaderboard.models.standings import Breakdown, Slice, Standing
+from leaderboard.models.peoples_order import PeoplesOrder
+from leaderboard.models.standings import Breakdown, FirstOpinion, Slice, Standing
 from leaderboard.models.submissions import Attempt, Claim, Editor, Event, Output, Overlap, Submission
 from leaderboard.models.uploads import Upload, UploadPart
 
@@ -21,10 +22,12 @@ __all__ = [
     "Editor",
     "Entry",
     "Event",
+    "FirstOpinion",
     "Invitation",
     "Output",
     "Overlap",
     "PastDetails",
+    "PeoplesOrder",
     "RemovedEntry",
     "RemovedSlice",
     "RubricTrial",

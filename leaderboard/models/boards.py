@@ -10,7 +10,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from benchmarks.models import Version
+from benchmarks.models import Case, Version
 from editrank.protocols.arithmetic import metric_in_a_sentence, metric_scale
 from editrank.protocols.base import Protocol, Scale
 from judging.models import Judge, Run
@@ -19,13 +19,28 @@ from leaderboard.models.standings import Standing, prefetch_totals
 from leaderboard.models.submissions import Submission
 
 
+class FirstBoardManager(models.Manager["Board"]):
+    def get_queryset(self) -> models.QuerySet["Board"]:
+        return super().get_queryset().filter(first_board=None)
+
+
+class SecondOpinionManager(models.Manager["Board"]):
+    def get_queryset(self) -> models.QuerySet["Board"]:
+        return super().get_queryset().filter(state=Board.State.SECOND)
+
+
 class Board(models.Model):
-    """One frozen version, in one language, under one judge fingerprint. Only its own entries are compared."""
+    """One frozen version, in one language, under one judge fingerprint. Only its own entries are compared.
+
+    A board with a `first_board` is that board's second opinion, and has no pages. `objects` and `version.boards`
+    leave such boards out. `second_opinions` has those that are in force, and `with_second` has every board.
+    """
 
     class State(models.TextChoices):
         FILLING = "filling", "Being scored, to replace the live board"
         LIVE = "live"
         RETIRED = "retired"
+        SECOND = "second", "The second opinion of a live board"
 
     class Headline(models.TextChoices):
         """The score that a board's pages rank by until the visitor chooses another."""
@@ -43,9 +58,20 @@ class Board(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     changed_at = models.DateTimeField(default=timezone.now, help_text="Whatever was cached of it before is stale.")
 
+    had_second_judge = models.BooleanField(default=False, editable=False, help_text="Now or at any earlier time.")
+    first_board = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="+")
+    sample = models.JSONField(default=list, editable=False, help_text="The ids of its cases, unless it has all.")
+    ended_at = models.DateTimeField(null=True, editable=False, help_text="When it ceased to be the second opinion.")
+
+    objects = FirstBoardManager()
+    second_opinions = SecondOpinionManager()
+    with_second = models.Manager()  # noqa: DJ012 (the first manager is the default one)
+
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["version", "language", "judge"], name="board_unique"),
+            models.UniqueConstraint(
+                fields=["version", "language", "judge"], condition=Q(first_board=None), name="board_unique"
+            ),
             models.UniqueConstraint(
                 fields=["version", "language", "state"],
                 condition=~Q(state="retired"),
@@ -73,6 +99,17 @@ class Board(models.Model):
     def headline_scale(self) -> Scale:
         return metric_scale(self.version.protocol, self.headline)
 
+    @property
+    def sample_size(self) -> int | None:
+        """None if it scores all cases."""
+        return len(self.sample) or None
+
+    def cases(self) -> list[Case]:
+        """The cases that it scores, in their version's order."""
+        cases = self.version.cases_in(self.language)
+        sample = set(self.sample)
+        return [case for case in cases if not sample or case.pk in sample]
+
     def siblings(self) -> "models.QuerySet[Board]":
         """The boards of the same version and language under any judge, this one included."""
         return Board.objects.filter(version=self.version_id, language=self.language)
@@ -91,8 +128,17 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.select_related(*related).prefetch_related(prefetch_totals("standing__slices"))
 
 
+class FirstEntryManager(models.Manager["Entry"]):
+    def get_queryset(self) -> models.QuerySet["Entry"]:
+        return super().get_queryset().filter(follows=None)
+
+
 class Entry(models.Model):
-    """A submission on a board. It gets a standing, and so a rank, once it owes no output and is fully judged."""
+    """A submission on a board. It gets a standing, and so a rank, once it owes no output and is fully judged.
+
+    An entry of a second opinion `follows` a standing on the first board, whose outputs its run judges. `objects` and
+    related managers such as `submission.entries` leave those entries out. Only `with_second` has them.
+    """
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="entries")
     board = models.ForeignKey(Board, models.PROTECT, related_name="entries")
@@ -101,8 +147,10 @@ class Entry(models.Model):
     owed = models.PositiveIntegerField(default=0, help_text="Cases that are newer than its outputs, and lack one.")
     mail_due = models.BooleanField(default=False, db_index=True, help_text="Its uploader hears when the judging ends.")
     created_at = models.DateTimeField(auto_now_add=True)
+    follows = models.ForeignKey(Standing, models.CASCADE, null=True, editable=False, related_name="+")
 
-    objects = EntryQuerySet.as_manager()
+    objects = FirstEntryManager.from_queryset(EntryQuerySet)()
+    with_second = models.Manager()  # noqa: DJ012 (the first manager is the default one)
 
     class Meta:
         verbose_name_plural = "entries"

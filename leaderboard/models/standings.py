@@ -67,6 +67,17 @@ class Slice(models.Model):
         }
 
 
+class FirstOpinion(models.Model):
+    """For a slice of a second judge's standing, the first judge's totals on the same cases and resamples."""
+
+    slice = models.OneToOneField(Slice, models.CASCADE, primary_key=True, related_name="first_opinion")
+    figures = models.JSONField(help_text="As in a slice.")
+    deviations = models.BinaryField(help_text="As in a slice.")
+
+    def __str__(self) -> str:
+        return f"First opinion {self.pk}"
+
+
 def prefetch_totals(path: str = "slices") -> "models.Prefetch[Any]":
     """Load the totals of many standings in one query. `path` leads from the queried model to the slices."""
     whole_slices = Slice.objects.filter(subset="", category="").defer("deviations")
@@ -93,6 +104,9 @@ class Standing(models.Model):
     authors_subsets = models.JSONField(default=dict, blank=True, help_text="Those two fields again, for each subset.")
     created_at = models.DateTimeField(auto_now_add=True)
     taken_back_at = models.DateTimeField(null=True, blank=True, help_text="When outputs behind it were taken back.")
+    follows = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="+", help_text="If a second judge gave it: the first judge's."
+    )
 
     objects = StandingManager()
 

@@ -1,28 +1,26 @@
 """From a run's verdicts to a stored standing: each case's result, the library's `Result` of them all, and its rows."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
+import numpy as np
 from django.utils import timezone
 
 from benchmarks.models import Case
-from benchmarks.services.assets import open_original
 from benchmarks.services.disclosure import answer_columns
-from editrank.cases import benchmark as core
 from editrank.judges.base import JudgeFacts
-from editrank.media.inputs import Media, file_media
 from editrank.protocols.arithmetic import MissingRule
 from editrank.protocols.base import Protocol
 from editrank.protocols.parts import combine, parts_of
 from editrank.results.case_result import CaseResult, Status
 from editrank.results.result import Result
 from judging.models import Job, Run
+from leaderboard.boards.cases import core_benchmark, core_case  # noqa: F401
 from leaderboard.boards.entries import outputs_by_case
-from leaderboard.models import Board, Breakdown, Entry, Output, Slice, Standing
-from leaderboard.standings.figures import EDITED_CODE, UNCHANGED_CODE
+from leaderboard.models import Board, Breakdown, Entry, FirstOpinion, Output, Slice, Standing
+from leaderboard.standings.figures import EDITED_CODE, STATUS_CODES, UNCHANGED_CODE
 
 
 class EntryCaseResult(CaseResult[Case, Output]):
@@ -107,35 +105,12 @@ def lowest_score_result(case: Case, given: list[Output], protocol: Protocol) -> 
     return EntryCaseResult(protocol, case, status, lowest_scores, given, note)
 
 
-def core_case(case: Case, protocol: Protocol) -> core.Case:
-    """A stored case as the library's. Its pictures are read only when they are asked for."""
-
-    def reader(sha256: str, name: str = "A further picture") -> Callable[[], Media]:
-        open_file = partial(open_original, sha256)
-        return partial(file_media, open_file, f"{name} of {case.key}", protocol.medium, sha256)
-
-    category = case.category
-    return core.Case(
-        id=case.key,
-        category=category.folder,
-        instruction=case.instruction,
-        fields=case.extras,
-        leaf=category.key,
-        parent=category.parent.key if category.parent else "",
-        slots=tuple(case.slots),
-        find_source=reader(case.source_id, "The source"),
-        details=case.details.converted(reader),
-        hidden=case.hidden,
-    )
-
-
 def store_standing(entry: Entry) -> None:
     """Store a new standing for an entry whose run is finished. An entry that owes outputs gets none."""
     if entry.owed:
         return
 
-    cases = list(entry.board.version.cases_in(entry.board.language))
-    store_results(entry, entry_results(entry, cases))
+    store_results(entry, entry_results(entry, entry.board.cases()))
 
 
 def take_back_standing(entry: Entry) -> None:
@@ -152,27 +127,48 @@ def store_results(entry: Entry, results: Sequence[EntryCaseResult]) -> None:
 
     authors_subsets = {slug: _authors_totals(result, cases) for slug, cases in result.cases_by_subset.items()}
     standing = Standing.objects.create(
-        entry=entry, authors_subsets=authors_subsets, **_authors_totals(result, result.cases)
+        entry=entry, follows=entry.follows, authors_subsets=authors_subsets, **_authors_totals(result, result.cases)
     )
     Breakdown.objects.create(standing=standing, marks="".join(codes), scores=result.scores.astype("<f8").tobytes())
-    Slice.objects.bulk_create(_slices(standing, result, codes))
+    slices = Slice.objects.bulk_create(_slices(standing, result, codes))
+    if entry.follows:
+        _store_first_opinions(entry.board, entry.follows, slices)
 
     entry.standing = standing
     entry.save(update_fields=["standing"])
 
 
+def _store_first_opinions(second: Board, first: Standing, slices: Sequence[Slice]) -> None:
+    """Beside each of a second judge's slices, store the first judge's totals on the same cases and resamples."""
+    protocol = second.version.protocol
+    all_cases = second.version.cases_in(second.language)
+    scores = np.frombuffer(first.breakdown.scores, "<f8").reshape(-1, len(protocol.keys))
+    sampled = set(second.cases())
+
+    results = []
+    codes = []
+    for case, code, row in zip(all_cases, first.breakdown.marks, scores.tolist(), strict=True):
+        if case in sampled:
+            case_scores = {key: score for key, score in zip(protocol.keys, row, strict=True) if not np.isnan(score)}
+            results.append(EntryCaseResult(protocol, case, STATUS_CODES[code], case_scores))
+            codes.append(code)
+
+    first_slices = _slices(first, _board_result(second, results), codes)
+    FirstOpinion.objects.bulk_create(
+        FirstOpinion(slice=piece, figures=of_first.figures, deviations=of_first.deviations)
+        for piece, of_first in zip(slices, first_slices, strict=True)
+    )
+
+
 def _board_result(board: Board, results: Sequence[EntryCaseResult]) -> Result:
     """An entry's results on all of a board's cases, as the `Result` that the library gives for the same verdicts."""
-    version = board.version
-    protocol = version.protocol
-    cases = [core_case(result.case, protocol) for result in results]
+    protocol = board.version.protocol
+    benchmark = core_benchmark(board.version, board.language, [result.case for result in results])
 
-    benchmark = core.Benchmark(
-        version.benchmark.slug, protocol, board.language, cases, cases, lambda: version.digest, board.headline
-    )
     judge = JudgeFacts(board.judge.name, board.judge.fingerprint, protocol)
-    pairs = zip(cases, results, strict=True)
-    return Result("", benchmark, judge, [CaseResult(protocol, case, one.status, one.scores) for case, one in pairs])
+    pairs = zip(benchmark.cases, results, strict=True)
+    case_results = [CaseResult(protocol, case, one.status, one.scores) for case, one in pairs]
+    return Result("", replace(benchmark, headline=board.headline), judge, case_results)
 
 
 def _slices(standing: Standing, result: Result, codes: Sequence[str]) -> list[Slice]:
