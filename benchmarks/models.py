@@ -42,6 +42,16 @@ class Asset(models.Model):
         return Kind.IMAGE if self.frames is None else Kind.VIDEO
 
 
+class Outline(models.Model):
+    """The tiny grey picture by which copies of an asset are recognised. It is made when it is first needed."""
+
+    asset = models.OneToOneField(Asset, models.CASCADE, primary_key=True, related_name="outline")
+    levels = models.BinaryField(help_text="Empty if the asset's preview cannot be read.")
+
+    def __str__(self) -> str:
+        return f"Outline of {self.pk[:12]}"
+
+
 #: The permission of curators, who see every case whatever visitors are shown.
 CURATE = "benchmarks.view_case"
 

@@ -10,16 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from PIL import Image
 
 from benchmarks import storage
-from benchmarks.models import Asset
+from benchmarks.models import Asset, Outline
 from editrank.errors import RefusalError
 from editrank.media.decode import UnreadableError, decode
 from editrank.media.facts import HEAD_BYTES, Facts, Kind, suffix_of
+from editrank.media.outlines import outline
 from editrank.media.previews import CLIP, PREVIEW_SIZES, preview_name, preview_path
 from editrank.media.sandbox import DecoderStoppedError, SandboxPool, SpooledFile
 from editrank.media.similarity import key_frames, sketch
@@ -258,6 +259,18 @@ def stored_sketch(sha256: str, kind: Kind) -> bytes:
 
     with open_preview(sha256, "small") as file:
         return sketch([decode(file)])
+
+
+def store_outline(asset: Asset) -> None:
+    """Make and store an asset's outline. A lost or damaged preview gets an empty one, so that the rest can go on."""
+    try:
+        levels = outline(stored_sketch(asset.pk, asset.kind))
+    except (storage.MissingFileError, UnreadableError):
+        check_storage()  # All files are missing from a storage that is not mounted.
+        levels = b""
+
+    with suppress(IntegrityError), transaction.atomic():  # Another worker has stored it, or deleted the asset.
+        Outline.objects.create(asset=asset, levels=levels)
 
 
 def open_original(sha256: str) -> IO[bytes]:

@@ -1,16 +1,13 @@
 """`editrank submit` uploads outputs to a site, and waits for their scores."""
 
 import argparse
-import getpass
-import os
-import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive
+from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive, read_token
 from editrank.cli.printing import fail, headline_first, print_json, report_lines, say, score_cell, show, table
-from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, clean_single_line
+from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, check_tries, clean_single_line
 from editrank.client.site import Site
 from editrank.client.submitting import Submission
 from editrank.errors import RefusalError
@@ -20,6 +17,8 @@ from editrank.outputs.report import Report
 _DETAIL_FLAGS = {
     "--organisation": "organisation",
     "--label": "label",
+    "--tries": "tries",
+    "--judge-picked": "judge_picked",
     "--paper": "paper_url",
     "--code": "code_url",
     "--weights": "weights_url",
@@ -64,7 +63,7 @@ class Submit(Command):
         if options["name"] and options["add_to"]:
             fail("--name cannot go with --add-to, since that entry keeps its model's name.", status=2)
 
-        site = Site(options["site"], _token(options["site"]))
+        site = Site(options["site"], read_token(options["site"]))
         submission = Submission(
             site, options["benchmark"], options["language"], options["name"], details, options["add_to"]
         )
@@ -112,6 +111,7 @@ def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
     details = {key: values[key] for key in DETAILS if values[key] is not None}
 
     # The site would refuse these too, but only after the upload.
+    check_tries(details)
     for key, most in SINGLE_LINE_DETAILS.items():
         if key in details:
             details[key] = clean_single_line(details[key], key)
@@ -143,6 +143,8 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
         yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
     elif missing := entry.get("hidden_missing"):
         yield f"It lacks outputs for {missing} of the hidden cases. Send them with --add-to {entry['id']}."
+    if entry.get("overlap_mark"):
+        yield "It is marked, since most of its edited outputs match those of earlier entries. Its page says which."
     yield f"The entry is {entry['visibility']}: {entry['url']}"
 
 
@@ -168,14 +170,6 @@ def _rank_sentence(position: dict[str, Any], headline: str) -> str:
     opening = "Position" if position["ranked"] else "It would take position"
     metric = headline if headline == "accuracy" else f"{headline} score"
     return f"{opening} {position['rank']} of {position['of']} by {metric}{spread}."
-
-
-def _token(site: str) -> str:
-    if token := os.environ.get("EDITRANK_TOKEN", "").strip():
-        return token
-    if sys.stdin and sys.stdin.isatty():
-        return getpass.getpass(f"Token (make one at {site.rstrip('/')}/account/): ").strip()
-    raise RefusalError(f"Set EDITRANK_TOKEN to a token from {site.rstrip('/')}/account/.")
 
 
 def _size(text: str) -> float:

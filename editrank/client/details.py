@@ -5,7 +5,9 @@ The site applies the rules, and `editrank submit` applies them too, so that a mi
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from decimal import Decimal
+from typing import Any
 
 from editrank.errors import RefusalError
 
@@ -48,6 +50,18 @@ def clean_single_line(text: str, field_name: str) -> str:
     if not line.isprintable():
         raise RefusalError(f"The {field_name} must be one line of plain text, with no invisible characters.")
     return line
+
+
+def check_tries(details: Mapping[str, Any]) -> None:
+    """Refuse a number of tries that is out of range, or that contradicts `judge_picked`."""
+    tries = details.get("tries")
+    if tries is not None and (not isinstance(tries, int) or not 1 <= tries <= MAX_TRIES):
+        raise RefusalError(f"The number of tries must be a whole number from 1 to {MAX_TRIES:,}.")
+    if tries == 1 and details.get("judge_picked"):
+        raise RefusalError(
+            "A judge cannot have chosen among the outputs if only one was tried for each case. "
+            "Give the number of tries, or say that no judge chose."
+        )
 
 
 def billions(size: str) -> Decimal:

@@ -14,7 +14,7 @@ from time import sleep
 from typing import Any
 
 from editrank.client.archive import StreamedArchive
-from editrank.client.details import DETAILS
+from editrank.client.details import DETAILS, check_tries
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.hashing import digest
@@ -40,6 +40,7 @@ def submit_folder(
     for key in details:
         if key not in DETAILS:
             raise InputError(f"An entry has no detail '{key}'. It has: {', '.join(DETAILS)}.")
+    check_tries(details)
 
     token = (token or os.environ.get("EDITRANK_TOKEN", "")).strip()
     if not token:

@@ -82,8 +82,18 @@ class EditorAdmin(admin.ModelAdmin[Editor]):
 
 @admin.register(Submission)
 class SubmissionAdmin(ReadOnlyAdmin):
-    list_display = ["__str__", "version", "uploader", "created_at", "published_at", "verified", "hidden", "decide"]
-    list_filter = ["verified", "hidden", "version"]
+    list_display = [
+        "__str__",
+        "version",
+        "uploader",
+        "created_at",
+        "published_at",
+        "verified",
+        "hidden",
+        "overlap_mark",
+        "decide",
+    ]
+    list_filter = ["verified", "hidden", "overlap_mark", "version"]
     list_select_related = ["editor", "version__benchmark", "uploader"]
     search_fields = ["editor__name", "uploader__username"]
     exclude = ["review_key"]

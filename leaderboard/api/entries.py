@@ -22,7 +22,8 @@ from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.entries import cancelling, deleting, moderation, publishing
 from leaderboard.models import Entry, Submission
 from leaderboard.standings import tables
-from leaderboard.standings.results import EntryCaseResult, entry_results
+from leaderboard.standings.reasons import results_with_reasons
+from leaderboard.standings.results import EntryCaseResult
 from leaderboard.views.access import viewer_of
 from leaderboard.views.common import signed_in_user
 from leaderboard.views.scope import Scope
@@ -107,6 +108,11 @@ class BriefEntrySerializer(PlainSerializer):
     visibility = serializers.CharField(source="submission.visibility", help_text="private, published or hidden.")
     verified = serializers.BooleanField(source="submission.verified")
     by_organiser = serializers.BooleanField(source="submission.by_organiser")
+    overlap_mark = serializers.CharField(
+        source="submission.overlap_mark",
+        allow_blank=True,
+        help_text="same or mixed, if most of its outputs match those of one or of several earlier entries.",
+    )
     overall = serializers.FloatField(source="standing.overall", allow_null=True)
     strict = serializers.FloatField(source="standing.strict", allow_null=True)
     accuracy = serializers.FloatField(source="standing.accuracy", allow_null=True)
@@ -186,6 +192,10 @@ class CaseScoresSerializer(PlainSerializer):
     scores = serializers.DictField(child=serializers.FloatField())
     note = serializers.SerializerMethodField()
     flags = serializers.SerializerMethodField()
+    reasons = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="The judge's words, by dimension or under an empty key. Empty if it gave none or they are withheld.",
+    )
 
     def get_note(self, result: EntryCaseResult) -> str:
         return result.note if self.context["view"].rights.manages else result.public_note
@@ -239,10 +249,10 @@ class EntryViewSet(mixins.RetrieveModelMixin, Resource):
     @extend_schema(parameters=[ScopeQuery], responses=CaseScoresSerializer(many=True))
     @action(detail=True)
     def cases(self, request: Request, pk: str) -> Response:
-        """List the entry's scores on each case."""
+        """List the entry's scores on each case, with the judge's reasons."""
         board = self.entry.board
         scope = Scope(request, board.version, board.language)
-        results_on = partial(entry_results, self.entry, owed=entry_cases_needing_outputs(self.entry))
+        results_on = partial(results_with_reasons, self.entry, owed=entry_cases_needing_outputs(self.entry))
         return self.paged(scope.cases(), CaseScoresSerializer, prepare=results_on)
 
     @extend_schema(request=DetailsSerializer)

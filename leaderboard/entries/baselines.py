@@ -15,13 +15,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import BooleanField
 from django.utils import timezone
 
 from benchmarks.models import Benchmark, Version
 from editrank.cases import records
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.cases.tables.reader import noting_faults, read_table
-from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, clean_single_line
+from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, check_tries, clean_single_line
 from editrank.errors import RefusalError, RowErrors
 from editrank.outputs.report import ModelReport, Report
 from editrank.protocols.fields import clean_flag
@@ -38,7 +39,7 @@ NAME = "name"
 COLUMNS = (MODEL, NAME, *DETAILS)
 _OTHER_SPELLINGS = {"organization": "organisation", "paper": "paper_url", "code": "code_url", "weights": "weights_url"}
 #: What people write where they have no value.
-_NO_VALUE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "n.a.", "na", "unknown")
+_NO_VALUE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "n/a", "n.a.", "na", "unknown", "not stated")
 _ADDRESS_WITHOUT_SCHEME = re.compile(r"www\.|[\w-]+(\.[\w-]+)+/")
 
 #: Each model's details as JSON values, by the `name_key` of its folder.
@@ -102,6 +103,11 @@ def _cleaned(where: str, row: Mapping[str, Any]) -> dict[str, Any]:
             raise RefusalError(f"{where}: '{column}' cannot be used. {error.messages[0]}") from error
         except RefusalError as error:
             raise RefusalError(f"{where}: {error}") from error
+
+    try:
+        check_tries(details)
+    except RefusalError as error:
+        raise RefusalError(f"{where}: {error}") from error
     return details
 
 
@@ -118,8 +124,12 @@ def _check_not_misspelt(where: str, column: str, row: Mapping[str, Any]) -> None
 def _cleaned_value(column: str, text: str) -> Any:
     if column in (MODEL, NAME):
         return text
-    if column in ("rewritten", "trained_on"):
+
+    field: Any = Submission._meta.get_field(column)
+    if isinstance(field, BooleanField):
         return clean_flag(column, text)
+    if column == "tries":
+        return field.clean(text.removesuffix(".0"), None)  # pandas writes 4.0 in a column that has empty cells.
 
     if column in SINGLE_LINE_DETAILS:
         text = clean_single_line(text, column)
@@ -133,7 +143,6 @@ def _cleaned_value(column: str, text: str) -> Any:
     elif column.endswith("_url") and _ADDRESS_WITHOUT_SCHEME.match(text):
         text = f"https://{text}"
 
-    field: Any = Submission._meta.get_field(column)
     return str(field.clean(text, None))
 
 
@@ -223,6 +232,11 @@ def _publish_baseline(
 
     for key in row.keys() & DETAILS:
         setattr(submission, key, row[key])
+    try:
+        check_tries(vars(submission))  # The row may contradict what an earlier table said.
+    except RefusalError as error:
+        raise RefusalError(f"Nothing was published. {name}: {error}") from error
+
     submission.upload = upload or submission.upload
     submission.folder = model.folder
     submission.save()

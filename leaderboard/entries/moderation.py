@@ -9,7 +9,7 @@ from judging.queue import runs
 from leaderboard.accounts.rights import Action, may, require
 from leaderboard.boards.entries import lock_submission
 from leaderboard.challenges.rules import check_not_revealed
-from leaderboard.entries import cancelling
+from leaderboard.entries import cancelling, overlaps
 from leaderboard.models import Board, Entry, Event, Submission, User
 from leaderboard.models.submissions import AN_ADMIN
 
@@ -23,6 +23,7 @@ DECISIONS = {
     Kind.SHOW.value: "Show again",
     Kind.RETRY.value: "Retry the judge's failures",
     Kind.UNREADABLE.value: "Rule an output unreadable",
+    Kind.CLEAR.value: "Clear the mark for matching outputs",
 }
 #: The decisions that only set a field of the submission, with that field and its new value.
 _FLAGS = {
@@ -52,6 +53,8 @@ def decide(entry: Entry, user: User, decision: str, reason: str, case: str = "")
     elif decision == Kind.UNREADABLE:
         ruled_case = _rule_unreadable(entry, case, event)
         event.reason = f"{ruled_case.path}: {reason}"
+    elif decision == Kind.CLEAR:
+        overlaps.clear_mark(submission)
     else:
         _set_flag(submission, event)
     event.save()

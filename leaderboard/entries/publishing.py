@@ -7,18 +7,13 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, clean_single_line
+from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, check_tries, clean_single_line
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
+from leaderboard.declarations import DECLARATIONS
 from leaderboard.entries.submitting import end_verification, require_pictures
 from leaderboard.models import Editor, Entry, Event, Submission, User
-
-#: The details that a published submission must have, with the words for them in messages.
-DECLARATIONS = {
-    "rewritten": "whether the instructions were rewritten",
-    "trained_on": "whether the model was trained on this benchmark",
-}
 
 
 @transaction.atomic
@@ -67,7 +62,7 @@ def update_details(submission: Submission, user: User, details: Mapping[str, Any
     require(user, Action.DESCRIBE, submission)
 
     changed_declarations = [
-        words for key, words in DECLARATIONS.items() if key in details and details[key] != getattr(submission, key)
+        one.words for one in DECLARATIONS if one.key in details and details[one.key] != getattr(submission, one.key)
     ]
     if changed_declarations and submission.events.exists():
         reason = f"On {' and '.join(changed_declarations)}."
@@ -84,10 +79,13 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
         elif key in DETAILS:
             setattr(submission, key, value)
 
-    for key, words in DECLARATIONS.items():
-        # The organiser published these, and need not know the answers.
-        if submission.published_at and not submission.by_organiser and getattr(submission, key) is None:
-            raise RefusalError(f"A published entry must say {words} ({key}).")
+    check_tries(vars(submission))
+
+    # An organiser who has published a baseline need not know the answers.
+    if submission.published_at and not submission.by_organiser:
+        for declaration in DECLARATIONS:
+            if declaration.required and declaration.answer(submission) is None:
+                raise RefusalError(f"A published entry must say {declaration.words} ({declaration.key}).")
 
     submission.save()
 
@@ -106,8 +104,9 @@ def suggested_details(submission: Submission, user: User) -> dict[str, Any]:
 
     last_published = others.exclude(published_at=None).order_by("published_at").last()
     if last_published:
+        asked_anew = {*SINGLE_LINE_DETAILS, *(declaration.key for declaration in DECLARATIONS)}
         for key in DETAILS:
-            if key not in DECLARATIONS and key not in SINGLE_LINE_DETAILS:
+            if key not in asked_anew:
                 suggestions[key] = getattr(submission, key) or getattr(last_published, key)
 
     last_with_organisation = others.exclude(organisation="").order_by("pk").last()

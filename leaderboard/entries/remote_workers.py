@@ -44,7 +44,7 @@ def version_ids_in_scope(token: WorkerToken) -> list[int]:
 
 def judges_of_boards(version_ids: list[int]) -> set[int]:
     """The ids of the judges that an upload for one of these versions could need."""
-    boards = Board.objects.filter(version__in=version_ids).exclude(state=Board.State.RETIRED)
+    boards = Board.with_second.filter(version__in=version_ids).exclude(state=Board.State.RETIRED)
     return set(boards.values_list("judge", flat=True))
 
 
@@ -58,13 +58,13 @@ def voiding_of(token: WorkerToken) -> Voiding:
     """Count what voiding would touch now."""
     return Voiding(
         verdicts=voiding.voidable_verdicts(token).count(),
-        entries=_affected_entries(token).count(),
+        entries=_affected_entries(token).filter(follows=None).count(),
         kept=voiding.kept_verdicts(token).count(),
     )
 
 
 def _affected_entries(token: WorkerToken) -> QuerySet[Entry]:
-    return Entry.objects.filter(run__in=voiding.affected_jobs(token).values("run"))
+    return Entry.with_second.filter(run__in=voiding.affected_jobs(token).values("run"))
 
 
 def revoke(token: WorkerToken, *, void: bool = False) -> Voiding:
@@ -90,7 +90,7 @@ def _void(token: WorkerToken) -> Voiding:
 
     # These would wait for ever: for pictures that have gone, or for a judge that no worker runs any more.
     is_past = Q(submission__pictures_deleted=True) | Q(board__state=Board.State.RETIRED)
-    past_entries = Entry.objects.filter(is_past, pk__in=[entry.pk for entry in entries])
+    past_entries = Entry.with_second.filter(is_past, pk__in=[entry.pk for entry in entries])
     runs.cancel_runs(past_entries.values_list("run", flat=True))
 
     mark_boards_changed()  # Their pages also show explanations, which may be about other workers' verdicts.

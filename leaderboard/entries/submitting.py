@@ -179,7 +179,7 @@ def flag_copies_in_upload(model: ModelReport, upload: Upload) -> None:
         same_model = Editor.objects.filter(pk=upload.adds_to.editor_id)
     else:
         same_model = upload.owner.editors.filter(Q(key=name_key(model.name)) | Q(submissions__folder=model.name))
-    _flag_copies(model, ignoring=same_model, sparing=_sample_hashes(upload.version.benchmark))
+    _flag_copies(model, ignoring=same_model, sparing=sample_hashes(upload.version.benchmark))
 
 
 def _confirm_flags(model: ModelReport, editor: Editor) -> None:
@@ -232,7 +232,7 @@ def _find_origins(matches: Sequence[Match], ignoring: QuerySet[Editor]) -> dict[
     return origins
 
 
-def _sample_hashes(benchmark: Benchmark) -> set[str]:
+def sample_hashes(benchmark: Benchmark) -> set[str]:
     """The hashes of the files in a benchmark's sample zip, which the site itself hands out."""
     if not benchmark.sample_outputs:
         return set()

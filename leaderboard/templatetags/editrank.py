@@ -20,7 +20,10 @@ from editrank.text import format_difference, format_score
 from judging.services.metering import is_at_daily_cap
 from judging.services.report_cards import ReportCard, report_card
 from leaderboard.boards.default_boards import is_starter
+from leaderboard.declarations import DECLARATIONS
+from leaderboard.entries.overlaps import origins
 from leaderboard.models import Board, Entry, Output, Submission
+from leaderboard.models.submissions import OverlapMark
 from leaderboard.operations.worker_tokens import outside_notice
 from leaderboard.standings.caveats import difference_from_paper, judge_shutdown, training_warning
 from leaderboard.standings.contenders import Change
@@ -33,6 +36,7 @@ register.filter("is_demo", is_starter)
 register.filter("language", language_name)
 register.filter("signed", format_difference)
 register.filter(is_at_daily_cap)
+register.filter(origins)
 register.simple_tag(difference_from_paper)
 register.simple_tag(model_before)
 register.simple_tag(outside_notice)
@@ -141,7 +145,28 @@ def entry_tags(submission: Submission) -> list[tuple[str, str]]:
             tags.append(("rewritten instructions", "warn"))
         if submission.trained_on:
             tags.append(("trained on it", "warn"))
+        if submission.judge_picked:
+            tags.append((f"a judge's best of {submission.tries or 'several'}", ""))
+        elif submission.tries and submission.tries > 1:
+            tags.append((f"best of {submission.tries}", ""))
+
+    if submission.overlap_mark:
+        # Two names for one model are most often innocent.
+        style = "" if submission.overlap_mark == OverlapMark.SAME else "warn"
+        tags.append((submission.get_overlap_mark_display(), style))
     return tags
+
+
+@register.filter
+def declarations(submission: Submission) -> list[tuple[str, str]]:
+    """List each declaration's label with its answer in words."""
+    return [(declaration.label, declaration.shown(submission)) for declaration in DECLARATIONS]
+
+
+@register.simple_tag
+def marked_entries_count() -> int:
+    """Count the entries that are marked for matching outputs, and that nobody has hidden."""
+    return Submission.objects.filter(hidden=False).exclude(overlap_mark="").count()
 
 
 @register.filter

@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import Field, URLField
+from django.db.models import BooleanField, Field, URLField
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
@@ -19,7 +19,8 @@ from editrank.client.details import DETAILS
 from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
-from leaderboard.entries import cancelling, deleting, model_names, moderation, owners, publishing
+from leaderboard.declarations import ANSWERS, DECLARATIONS
+from leaderboard.entries import cancelling, deleting, model_names, moderation, overlaps, owners, publishing
 from leaderboard.models import Entry, Invitation, Submission, User
 from leaderboard.standings import tables
 from leaderboard.views.access import managed_entry, visible_entry
@@ -184,6 +185,7 @@ def _context(request: HttpRequest, entry: Entry, rights: Rights) -> dict[str, An
         "invitations": Invitation.objects.open().filter(editor=submission.editor),
         "reveals_owner": model_names.reveals_owner(submission.editor),
         "additions": cancelling.additions_to(submission),
+        "matches": [(origin, overlaps.matching_cases(origin)) for origin in overlaps.origins(submission)],
         "name_form": NameForm(initial={"name": submission.editor.name}),
         "owner_form": OwnerForm(),
         "decision_form": DecisionForm(initial=request.GET.dict()),
@@ -202,12 +204,15 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
     """Make the form field for one of a submission's details."""
-    # These are declarations, so they must be answered. A checkbox that was overlooked would count as "No".
-    if field.name in ("rewritten", "trained_on"):
+    # A checkbox that was overlooked would count as "No".
+    if isinstance(field, BooleanField):
         return forms.TypedChoiceField(
             label=field.verbose_name,
-            choices=[("False", "No"), ("True", "Yes")],
+            help_text=field.help_text,
+            choices=[("False", ANSWERS[False]), ("True", ANSWERS[True]), ("", ANSWERS[None])],
             coerce=lambda choice: choice == "True",
+            empty_value=None,
+            required=False,
             widget=forms.RadioSelect,
         )
 
@@ -231,6 +236,15 @@ class PublishForm(forms.ModelForm[Submission]):
         labels = {"paradigm": "Model type"}
         formfield_callback = _form_field
         widgets = {"settings": forms.Textarea(attrs={"rows": 3})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # An organiser who ran a model need not know the answers, and must not be made to guess.
+        for declaration in DECLARATIONS:
+            if declaration.required and not self.instance.by_organiser:
+                field: Any = self.fields[declaration.key]
+                field.required = field.widget.is_required = True
+                field.choices = [(value, words) for value, words in field.choices if value]
 
 
 @login_required
