@@ -9,7 +9,7 @@ from judging.queue.outages import ignoring_outages
 from leaderboard.boards import second_judges
 from leaderboard.challenges import final_results
 from leaderboard.curation import case_imports, freezing
-from leaderboard.entries import notifications
+from leaderboard.entries import notifications, overlaps
 from leaderboard.operations import upkeep
 from leaderboard.uploads import worker
 
@@ -42,6 +42,12 @@ def queue_finalists() -> None:
 @ignoring_outages("Queueing entries for a second judge")
 def queue_second_opinions() -> None:
     second_judges.queue_second_opinions()
+
+
+@shared_task
+@ignoring_outages("Comparing entries")
+def compare_entries() -> None:
+    overlaps.compare_due()
 
 
 @shared_task

@@ -29,6 +29,7 @@ from leaderboard.models import Board, Challenge, Editor, Entry, Output, Submissi
 from leaderboard.models.submissions import AN_ADMIN, BASELINE_KEY
 from leaderboard.standings.contenders import delete_keeping_past_ranks
 from leaderboard.standings.figures import by_category
+from leaderboard.standings.second_opinion import store_revealed_placings
 
 #: What the final results take over from their challenge's benchmark, whenever that changes.
 _SHARED_FIELDS = ("licence", "credit", "citation", "download", "private_columns", "public_columns")
@@ -294,7 +295,9 @@ def reveal(challenge: Challenge) -> None:
     challenge.save()
     keep_in_step(challenge)
     for board in Board.objects.filter(version__benchmark=challenge.final):
-        second_judges.end_second_opinion(board)  # The table of the reveal keeps it, and can show no later verdict.
+        if second := second_judges.second_board_of(board):
+            store_revealed_placings(second, challenge.revealed_at)
+            second_judges.end_second_opinion(board)  # The table of the reveal can show no later verdict.
     Editor.objects.filter(submissions__version__benchmark=challenge.final_id).update(was_public=True)
 
 

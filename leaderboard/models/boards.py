@@ -62,6 +62,9 @@ class Board(models.Model):
     first_board = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="+")
     sample = models.JSONField(default=list, editable=False, help_text="The ids of its cases, unless it has all.")
     ended_at = models.DateTimeField(null=True, editable=False, help_text="When it ceased to be the second opinion.")
+    revealed_placings = models.JSONField(
+        default=dict, editable=False, help_text="Of final results: by view and standing id, both places and the mark."
+    )
 
     objects = FirstBoardManager()
     second_opinions = SecondOpinionManager()

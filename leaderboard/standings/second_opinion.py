@@ -1,19 +1,22 @@
 """What a board's second judge makes of the entries in a table. It reads stored slices, and never a verdict."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
 from django.db.models import Q
 
-from editrank.protocols.arithmetic import OVERALL
+from editrank.protocols.arithmetic import OVERALL, metrics
 from editrank.protocols.base import Protocol
 from editrank.results.opinions import Opinion, Opinions, compare_opinions
 from judging.models import Judge
-from leaderboard.models import Board, Slice, Standing
+from leaderboard.models import Board, Challenge, Slice, Standing
+from leaderboard.standings.contenders import ranked_publications
 from leaderboard.standings.figures import Figures, deviations_of
 
 
@@ -92,17 +95,42 @@ def second_opinion(
     # Waiting entries count in the correction too, so that no lead is clear only until they are finished.
     opinions = compare_opinions(first_opinion, own_opinion, unseen_models + len(standing_ids) - len(compared))
 
+    reveal = Challenge.objects.filter(final=board.version.benchmark_id, revealed_at=at)
+    is_reveal = second.revealed_placings and reveal.exists()
+    revealed = second.revealed_placings.get(_view_key(subset, category, metric), {}) if is_reveal else {}
+
     placings = {}
     for index, piece in enumerate(compared):
-        placings[first_by_second[piece.standing_id]] = Placing(
-            first=opinions.first.places[index],
-            second=opinions.second.places[index],
-            depends=opinions.depends_on_judge[index],
-            score=own_opinion.scores[index],
-        )
+        first_id = first_by_second[piece.standing_id]
+        computed = (opinions.first.places[index], opinions.second.places[index], opinions.depends_on_judge[index])
+        first_place, second_place, depends = revealed.get(str(first_id), computed)
+        placings[first_id] = Placing(first_place, second_place, depends, own_opinion.scores[index])
 
     case_count = compared[0].figures["cases"]
-    return SecondOpinion(second.judge, second.sample_size, case_count, placings, opinions, not unseen_models)
+    places_kept = bool(revealed) or not unseen_models
+    return SecondOpinion(second.judge, second.sample_size, case_count, placings, opinions, places_kept)
+
+
+def store_revealed_placings(second: Board, at: datetime) -> None:
+    """Store the placings in every view of final results, so that deleting a finalist moves no other's."""
+    board = second.first_board
+    assert board is not None
+    ranked = ranked_publications({board.pk: at})[board.pk]
+    standing_ids = [one.standing_id for one in ranked if not one.entry.submission.editor.is_baseline]
+
+    scopes = Slice.objects.filter(standing__entry__board=second).values_list("subset", "category").distinct()
+    stored = {}
+    for (subset, category), metric in product(scopes, metrics(board.version.protocol)):
+        opinion = second_opinion(board, standing_ids, subset=subset, category=category, metric=metric, at=at)
+        assert opinion is not None
+        stored[_view_key(subset, category, metric)] = {
+            standing_id: [one.first, one.second, one.depends] for standing_id, one in opinion.placings.items()
+        }
+    Board.with_second.filter(pk=second.pk).update(revealed_placings=stored)
+
+
+def _view_key(subset: str | None, category: str | None, metric: str) -> str:
+    return json.dumps([subset or "", category or "", metric])
 
 
 def second_board_at(board: Board, at: datetime | None) -> Board | None:

@@ -16,11 +16,13 @@ from leaderboard.challenges import final_results
 from leaderboard.entries import deleting, model_names, moderation, publishing
 from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
 from leaderboard.operations.upkeep import delete_unused_files
+from leaderboard.standings import tables
 from leaderboard.uploads.local_baselines import add_baselines
 from tests.leaderboard.challenges.conftest import close, ranks, signed_in, table_lines
 from tests.support.fake_judge import overall
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.flows import drain, fresh, imported, judged
+from tests.support.second_judges import add_fake_judge, catch_up, give_second_judge_now
 
 RED = (1, "Ruby", "Red", overall(5))
 BLUE = (2, "Azure", "Blue", overall(2))
@@ -324,3 +326,35 @@ def test_stored_finals_that_were_made_public_too_early_are_private_again(scoring
     Benchmark.objects.update(sealed=False, private=False)
     import_module("leaderboard.migrations.0022_seal_final_results").seal_final_results(apps, None)
     assert Client().get(scoring.get_absolute_url()).status_code == 404
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_the_second_opinion_is_fixed_at_the_reveal(challenge, split_board, ada, monkeypatch, is_finished):
+    other = add_fake_judge(monkeypatch)
+    give_second_judge_now(split_board)
+    judged(ada, split_board, outputs("Ruby"), private=True)
+    close(challenge)
+    final_results.start_final_scoring(challenge)
+    drain()
+    if is_finished:
+        catch_up()
+    assert final_results.final_progress(challenge).awaiting_second_judge == (0 if is_finished else 1)
+
+    final_results.reveal(challenge)
+    catch_up()
+    shown = tables.table(Board.objects.get(version__benchmark=challenge.final))
+    assert len(shown.second.placings) == (1 if is_finished else 0)
+    assert other.calls == (2 if is_finished else 0)
+
+
+def test_deleting_a_finalist_moves_no_place_under_the_second_judge(challenge, split_board, monkeypatch, request):
+    add_fake_judge(monkeypatch)
+    give_second_judge_now(split_board)
+    final_board = request.getfixturevalue("scoring")
+    catch_up()
+    final_results.reveal(challenge)
+
+    deleting.delete(final_board.entries.get(submission__editor__name="Ruby").submission)
+    shown = tables.table(fresh(final_board))
+    assert [(row.name, row.placing.first, row.placing.second) for row in shown.ranked] == [("Azure", 2, 2)]
+    assert shown.second.places_kept
