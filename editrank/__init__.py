@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from editrank.pipeline.propose import propose
     from editrank.pipeline.verify import verify
     from editrank.results.comparison import Comparison
+    from editrank.results.ranking import Ranking, rank_results
     from editrank.results.result import Result
     from editrank.results.votes.ranking import VoteRanking, rank_votes
 
@@ -34,6 +35,7 @@ __all__ = [
     "InputError",
     "Judge",
     "JudgeError",
+    "Ranking",
     "RefusalError",
     "Result",
     "Score",
@@ -43,6 +45,7 @@ __all__ = [
     "load_benchmark",
     "load_judge",
     "propose",
+    "rank_results",
     "rank_votes",
     "reward_function",
     "table",
@@ -58,6 +61,7 @@ _MODULES = {
     "InputError": "editrank.errors",
     "Judge": "editrank.evaluation.judge",
     "JudgeError": "editrank.errors",
+    "Ranking": "editrank.results.ranking",
     "RefusalError": "editrank.errors",
     "Result": "editrank.results.result",
     "Score": "editrank.evaluation.judge",
@@ -67,6 +71,7 @@ _MODULES = {
     "load_benchmark": "editrank.known.loading",
     "load_judge": "editrank.evaluation.judge_sources",
     "propose": "editrank.pipeline.propose",
+    "rank_results": "editrank.results.ranking",
     "rank_votes": "editrank.results.votes.ranking",
     "reward_function": "editrank.evaluation.rewards",
     "table": "editrank.evaluation.tables.joining",

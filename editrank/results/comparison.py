@@ -109,9 +109,10 @@ class Comparison:
         sign = "+" if gap.value > 0 else ""
         spread = "" if gap.margin is None else f" ± {format_score(gap.margin)}"
         metric = self.metric if self.metric == ACCURACY else f"the {self.metric} score"
+        dispute = ", which the second judge does not confirm" if gap.is_disputed else ""
         return (
             f"{self.name} is {relation[self.verdict]} {self.other_name}: {sign}{format_score(gap.value)}{spread} in "
-            f"{metric}. Cases won: {self.wins}, tied: {self.ties}, lost: {self.losses}."
+            f"{metric}{dispute}. Cases won: {self.wins}, tied: {self.ties}, lost: {self.losses}."
         )
 
 
@@ -126,16 +127,20 @@ class Ranks:
     #: A square array whose `[i, j]` says whether model i is significantly better than model j.
     leads: Array
 
+    @classmethod
+    def of(cls, places: list[int], leads: Array) -> "Ranks":
+        """Give each place the range that these leads leave open."""
+        best_places = 1 + leads.sum(axis=0)
+        worst_places = len(leads) - leads.sum(axis=1)
+        return cls(places, list(zip(best_places.tolist(), worst_places.tolist(), strict=True)), leads)
+
 
 def rank(scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int = 0) -> Ranks:
     """Rank models by their scores. The shape of `deviations` is (models, resamples).
 
     `unseen_models` are ranked too, and have no scores here.
     """
-    leads = _clear_leads(scores, deviations, freedom, unseen_models)
-    best_places = 1 + leads.sum(axis=0)
-    worst_places = len(leads) - leads.sum(axis=1)
-    return Ranks(places(scores), list(zip(best_places.tolist(), worst_places.tolist(), strict=True)), leads)
+    return Ranks.of(places(scores), _clear_leads(scores, deviations, freedom, unseen_models))
 
 
 def places(scores: Sequence[float]) -> list[int]:

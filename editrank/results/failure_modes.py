@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from editrank.media.inputs import Medium
+from editrank.media.similarity import alike, key_frames, sketch
 from editrank.protocols.arithmetic import Array
 from editrank.protocols.base import Dimension, Protocol
+from editrank.results.case_result import CaseResult
 
 MISSING = "missing"
 NO_EDIT = "no_edit"
@@ -91,6 +94,18 @@ def failure_modes(
 
     every_case = np.ones_like(has_output)
     return [*modes, _mode(MISSING, "Gave no usable output", "missing or unreadable", ~has_output, every_case)]
+
+
+def is_copy_of_source(result: CaseResult) -> bool:
+    """Whether every output of a case is its source, saved again or resized. A site knows this from the upload."""
+    if result.status != "ok" or not result.outputs or not result.protocol.has_original:
+        return False
+    source_sketch = _sketch_of(result.case.source)
+    return all(alike(_sketch_of(output), source_sketch) for output in result.outputs)
+
+
+def _sketch_of(medium: Medium) -> bytes:
+    return sketch(key_frames(medium.clip) if medium.clip else [medium.load()])
 
 
 def _dimensions_by_role(protocol: Protocol) -> dict[str, list[Dimension]]:

@@ -63,7 +63,7 @@ def _depends_on_judge(first: Opinion, second: Opinion) -> list[bool]:
 
     # The shape is (judges, models, 1 + resamples).
     positions = np.stack([_positions(first), _positions(second)])
-    correlation = _rank_correlation(positions[:, :, 0])
+    correlation = _rank_correlations(positions)
     moves = np.abs(positions[0, :, 0] - positions[1, :, 0])
     is_suspect = _moves_surely(positions, correlation) & (moves > 0)
 
@@ -90,14 +90,15 @@ def _positions(opinion: Opinion) -> Array:
     return np.asarray(ranks - (len(scores) + 1) / 2, dtype=np.float32)
 
 
-def _rank_correlation(positions: Array) -> float:
-    """Spearman's correlation of the two judges, or 0 where it is negative or one of them ties all the models."""
-    first, second = positions
-    spread = float(np.linalg.norm(first) * np.linalg.norm(second))
-    return max(0.0, float(first @ second) / spread) if spread else 0.0
+def _rank_correlations(positions: Array) -> Array:
+    """Spearman's correlation of the judges in each resample, or 0 where it is negative or one ties all the models."""
+    first, second = positions[:, :, 1:]
+    spreads = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
+    products = np.maximum(0, (first * second).sum(axis=0))
+    return np.divide(products, spreads, out=np.zeros_like(products), where=spreads > 0)
 
 
-def _moves_surely(positions: Array, correlation: float) -> Array:
+def _moves_surely(positions: Array, correlation: Array) -> Array:
     """Whether each model moves the same way from one judge to the other in nearly all resamples.
 
     Noise alone takes a model from either end of one judge's order towards the middle of the other's. The rank

@@ -1,27 +1,36 @@
 """A ranking as one HTML file that needs no site: it holds its styles and pictures, and has no script."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 import numpy as np
 from PIL import Image
 
+from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.media.decode import encode
 from editrank.media.inputs import Media
-from editrank.protocols.arithmetic import Array
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence, metric_scale, metrics
 from editrank.results.case_result import CaseResult
 from editrank.results.comparison import most_different_cases
+from editrank.results.failure_modes import MISSING, FailureMode
+from editrank.results.intervals import THIN_CASES
+from editrank.results.result import Result
 from editrank.text import format_score
+
+if TYPE_CHECKING:
+    from editrank.results.ranking import Ranking
 
 #: How many of a model's best and of its worst cases are shown, and how many of the most different ones.
 EXTREME_CASES = 3
 DIFFERENT_CASES = 6
+#: How many of the cases that fail in one way get pictures. All of them are listed.
+PICTURED_FAILURES = 2
 #: The longest side of a picture, in pixels.
 PICTURE_SIDE = 400
 
@@ -38,9 +47,18 @@ class Edit(NamedTuple):
 Example = list[Edit]
 
 
-def edits_of(model: str, cases: Sequence[CaseResult], scores: Array) -> list[Edit]:
-    pairs = zip(cases, scores.tolist(), strict=True)
-    return [Edit(model, result, score if result.status == "ok" else np.nan) for result, score in pairs]
+class Failure(NamedTuple):
+    """One way in which a model fails, beside the leader."""
+
+    mode: FailureMode
+    leaders_mode: FailureMode
+    #: The cases in which it fails, worst first.
+    edits: list[Edit]
+
+
+def edits_of(model: Result, metric: str) -> list[Edit]:
+    pairs = zip(model.cases, model.case_values(metric).tolist(), strict=True)
+    return [Edit(model.name, result, score if result.status == "ok" else np.nan) for result, score in pairs]
 
 
 def fill_template(package: str, name: str, **context: object) -> str:
@@ -52,15 +70,59 @@ def fill_template(package: str, name: str, **context: object) -> str:
     return environment.from_string(files(package).joinpath(name).read_text("utf-8")).render(context)
 
 
-def write_report(path: Path, context: Mapping[str, object]) -> Path:
-    """Fill `report.html` with what `Ranking.save_report` has gathered."""
-    page = fill_template("editrank.results", "report.html", **context, date=datetime.now(UTC).date().isoformat())
+def write_report(ranking: "Ranking", path: Path) -> Path:
+    page = fill_template("editrank.results", "report.html", **_context(ranking))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, "utf-8", errors="replace")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     return path
+
+
+def _context(ranking: "Ranking") -> dict[str, object]:
+    first = ranking.first
+    protocol = first.protocol
+    ranked = ranking.ranked
+    labels = {key: label for key, label in metrics(protocol).items() if key in first.values}
+    # A case is only flawless or not, which says too little to find the best and the worst.
+    case_metric = OVERALL if ranking.metric == ACCURACY else ranking.metric
+    edits = {result: edits_of(result, case_metric) for result in ranked}
+
+    return {
+        "ranking": ranking,
+        "date": datetime.now(UTC).date().isoformat(),
+        "benchmark": first.benchmark,
+        "language": language_name(first.benchmark.language),
+        "judge": first.judge,
+        "second": ranking.second.first if ranking.second else None,
+        "scale": metric_scale(protocol, ranking.metric),
+        "total_scale": protocol.total_scale,
+        "few_cases": len(first.cases) < THIN_CASES,
+        "metric": ranking.metric,
+        "metric_name": metric_in_a_sentence(protocol, ranking.metric),
+        "case_metric": case_metric,
+        "other_metrics": {key: label for key, label in labels.items() if key != ranking.metric},
+        "labels": labels,
+        "dimension_labels": {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)},
+        "comparisons": [ranking.compare(result, ranked[0]) for result in ranked[1:]],
+        "category_scores": {row.result: row.result.by_category(ranking.metric) for row in ranking.rows},
+        "subsets": {subset.slug: subset.label for subset in protocol.subsets if subset.slug in first.subsets},
+        "failures": {result: _failures(result, ranked[0], edits[result]) for result in ranked},
+        "pictured_cases": PICTURED_FAILURES,
+        "most_different": most_different(list(edits.values())),
+        "extremes": [(result.name, *best_and_worst(edits[result])) for result in ranked],
+    }
+
+
+def _failures(result: Result, leader: Result, edits: Sequence[Edit]) -> list[Failure]:
+    """A way to fail is left out if no case could fail in it. So are missing outputs, where there are none."""
+    failures = []
+    for mode, leaders_mode in zip(result.failure_modes, leader.failure_modes, strict=True):
+        if mode.cases or (mode.among and mode.key != MISSING):
+            worst_first = sorted((edits[position] for position in mode.cases), key=lambda edit: edit.score)
+            failures.append(Failure(mode, leaders_mode, worst_first))
+    return failures
 
 
 def best_and_worst(edits: Sequence[Edit]) -> tuple[list[Example], list[Example]]:

@@ -1,10 +1,11 @@
-"""A model's result on a benchmark, which a board stores and the library returns, and a ranking of several."""
+"""A model's result on a benchmark, which a board stores and the library returns."""
 
 import logging
 import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from editrank.cases.benchmark import Benchmark
-from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.judges.base import JudgeFacts
 from editrank.judges.students import HASH_START
@@ -29,7 +29,6 @@ from editrank.protocols.arithmetic import (
     Totals,
     aggregate,
     case_metrics,
-    metric_in_a_sentence,
     metric_index,
     metric_scale,
     metric_values,
@@ -39,8 +38,9 @@ from editrank.protocols.arithmetic import (
 )
 from editrank.protocols.base import Protocol, Scale
 from editrank.results.case_result import CaseResult
-from editrank.results.comparison import Comparison, Difference, rank, wins_ties_losses
-from editrank.results.intervals import THIN_CASES, Estimate, Figure, estimate, seed_for
+from editrank.results.comparison import Comparison, Difference, wins_ties_losses
+from editrank.results.failure_modes import FailureMode, failure_modes, is_copy_of_source
+from editrank.results.intervals import Estimate, Figure, estimate, seed_for
 from editrank.text import format_score
 
 if TYPE_CHECKING:
@@ -150,6 +150,14 @@ class Result:
         """The cases without a usable output, which count with the lowest score."""
         return [result for result in self.cases if result.lacks_output]
 
+    @cached_property
+    def failure_modes(self) -> list[FailureMode]:
+        """What goes wrong, and in which of `cases`. It decodes the outputs, to find copies of their sources."""
+        self.check_outputs_are_its_own()
+        with ThreadPoolExecutor() as pool:
+            is_copy = list(pool.map(is_copy_of_source, self.cases))
+        return failure_modes(self.protocol, self.scores, [result.lacks_output for result in self.cases], is_copy)
+
     @property
     def training_warning(self) -> str:
         """A sentence if the judge was trained on some of these cases, and otherwise empty."""
@@ -188,12 +196,15 @@ class Result:
             if self.protocol.arithmetic.logistic:
                 is_judged = result.status == "ok"
                 row["reward"] = logistic.to_reward(values[OVERALL], self.protocol.scale) if is_judged else None
-            rows.append(row | {"path": result.path, "note": result.note})
+            rows.append(row | {"path": result.path, "note": result.note, "reasons": result.reasons})
         return rows
 
-    def compare(self, other: "Result") -> Comparison:
-        """Say how far this result is ahead of another on the same cases, and whether the lead is clear."""
-        _check_comparable(self, other)
+    def compare(self, other: "Result", *, among: int = 2) -> Comparison:
+        """Say how far this result is ahead of another on the same cases, and whether the lead is clear.
+
+        `among` is the number of models in the ranking that the two belong to. More models need a larger lead.
+        """
+        check_comparable(self, other)
         for result in (self, other):
             if failed := len(result.failures):
                 raise InputError(f"{result.name} has no totals, since the judge failed on {failed} cases.")
@@ -201,7 +212,8 @@ class Result:
         differences = {}
         for key, figure in self.figures.items():
             gap = self.values[key] - other.values[key]
-            differences[key] = Difference.paired(gap, self.deviations(key), other.deviations(key), figure.freedom)
+            ours, theirs = self.deviations(key), other.deviations(key)
+            differences[key] = Difference.paired(gap, ours, theirs, figure.freedom, among)
 
         metric = self.headline
         scale = Scale(0, 1) if metric == ACCURACY else self.protocol.scale
@@ -210,9 +222,9 @@ class Result:
 
     def save_report(self, path: str | os.PathLike[str], *others: "Result") -> Path:
         """Write one self-contained HTML file, with scores and pictures. `others` are ranked and compared beside it."""
-        for result in (self, *others):
-            result._check_outputs_are_its_own()
-        return rank_results([self, *others]).save_report(Path(path))
+        from editrank.results.ranking import rank_results
+
+        return rank_results([self, *others]).save_report(path)
 
     def submit(self, site: str, *, token: str | None = None, wait: bool = True, **details: Any) -> dict[str, Any]:
         """Upload the outputs as a private entry, and return that entry as the site's API gives it.
@@ -226,12 +238,12 @@ class Result:
             raise InputError("This result has no folder of outputs. Only one from `evaluate` can be submitted.")
         if not self.benchmark.is_whole:
             raise InputError(f"This result covers {self.benchmark.size_in_words}. Evaluate all of them first.")
-        self._check_outputs_are_its_own()
+        self.check_outputs_are_its_own()
 
         details = {"name": self.name, "benchmark": self.benchmark.name} | details
         return submit_folder(self.folder, site, token, language=self.benchmark.language, wait=wait, **details)
 
-    def _check_outputs_are_its_own(self) -> None:
+    def check_outputs_are_its_own(self) -> None:
         """A later run may have overwritten the folder with another model's outputs."""
         if self.folder is None:
             return
@@ -340,7 +352,7 @@ class Result:
         return metric_values(self.protocol, [result.scores for result in self.cases])
 
 
-def _check_comparable(ours: Result, theirs: Result) -> None:
+def check_comparable(ours: Result, theirs: Result) -> None:
     """Refuse two results unless the same judge scored the same cases."""
     if not isinstance(theirs, Result):
         raise InputError(f"A result can be compared only with another, and not with a {type(theirs).__name__}.")
@@ -358,110 +370,3 @@ def _check_comparable(ours: Result, theirs: Result) -> None:
 def _cases_of(result: Result) -> tuple[str, str, list[str]]:
     benchmark = result.benchmark
     return benchmark.find_digest(), benchmark.language, [case.name for case in benchmark]
-
-
-@dataclass(frozen=True)
-class Row:
-    """A result in a ranking. The baseline, and a result without totals, have no place."""
-
-    result: Result
-    place: int | None = None
-    best: int | None = None
-    worst: int | None = None
-    is_baseline: bool = False
-
-    @property
-    def range(self) -> str:
-        """Such as "2-4", or empty if its place is sure."""
-        return "" if self.best == self.worst else f"{self.best}-{self.worst}"
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Results on the same cases under the same judge, best first. The baseline stands where its score falls."""
-
-    rows: list[Row]
-    #: "overall", "strict" or "accuracy".
-    metric: str
-    #: Sentences that a reader must know before quoting the scores.
-    caveats: Sequence[str] = ()
-
-    @property
-    def first(self) -> Result:
-        """Any one of the results, for what they all share."""
-        return self.rows[0].result
-
-    @property
-    def ranked(self) -> list[Result]:
-        return [row.result for row in self.rows if row.place]
-
-    @property
-    def baseline(self) -> Result | None:
-        return next((row.result for row in self.rows if row.is_baseline), None)
-
-    def row_of(self, result: Result) -> Row:
-        return next(row for row in self.rows if row.result is result)
-
-    def save_report(self, path: Path) -> Path:
-        """Write one HTML file that needs no site."""
-        from editrank.results import report
-
-        first = self.first
-        ranked = self.ranked
-        # A case is only flawless or not, which says too little to find the best and the worst.
-        case_metric = OVERALL if self.metric == ACCURACY else self.metric
-        edits = [report.edits_of(result.name, result.cases, result.case_values(case_metric)) for result in ranked]
-
-        context = {
-            "ranking": self,
-            "benchmark": first.benchmark,
-            "language": language_name(first.benchmark.language),
-            "judge": first.judge,
-            "scale": metric_scale(first.protocol, self.metric),
-            "total_scale": first.protocol.total_scale,
-            "few_cases": len(first.cases) < THIN_CASES,
-            "metric": self.metric,
-            "metric_name": metric_in_a_sentence(first.protocol, self.metric),
-            "case_metric": case_metric,
-            "other_metrics": {key: label for key, label in self._labels.items() if key != self.metric},
-            "labels": self._labels,
-            "comparisons": [result.compare(ranked[0]) for result in ranked[1:]],
-            "category_scores": {row.result: row.result.by_category(self.metric) for row in self.rows},
-            "subsets": {subset.slug: subset.label for subset in first.protocol.subsets if subset.slug in first.subsets},
-            "most_different": report.most_different(edits),
-            "extremes": [(of_model[0].model, *report.best_and_worst(of_model)) for of_model in edits],
-        }
-        return report.write_report(path, context)
-
-    @property
-    def _labels(self) -> dict[str, str]:
-        """The label of each metric that the results have."""
-        return {key: label for key, label in metrics(self.first.protocol).items() if key in self.first.values}
-
-
-def rank_results(results: Sequence[Result], baseline: Result | None = None, caveats: Sequence[str] = ()) -> Ranking:
-    for other in results[1:]:
-        _check_comparable(results[0], other)
-
-    complete = [result for result in results if not result.failures]
-    metric = (complete or results)[0].headline
-
-    rows = _ranked_rows(complete, metric)
-    if baseline and not baseline.failures:
-        rows.append(Row(baseline, is_baseline=True))
-    rows.sort(key=lambda row: -row.result.figures[metric].value)
-
-    rows += [Row(result) for result in results if result.failures]
-    return Ranking(rows, metric, caveats)
-
-
-def _ranked_rows(results: Sequence[Result], metric: str) -> list[Row]:
-    if not results:
-        return []
-
-    values = [result.figures[metric].value for result in results]
-    deviations = np.array([result.deviations(metric) for result in results])
-    ranks = rank(values, deviations, results[0].figures[metric].freedom)
-
-    placed = zip(results, ranks.places, ranks.ranges, strict=True)
-    return [Row(result, place, best, worst) for result, place, (best, worst) in placed]

@@ -14,14 +14,22 @@ Record = dict[str, Any]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def as_csv(about: Record, records: Iterator[Record]) -> Iterator[str]:
-    """Stream records as CSV. Every line repeats the values of `about`, so that it can be read by itself."""
+def as_csv(about: Record, records: Iterator[Record], last: Sequence[str] = ()) -> Iterator[str]:
+    """Stream records as CSV. Every line repeats the values of `about`, so that it can be read by itself.
+
+    The records' keys in `last` come after those of `about`.
+    """
     first_record = next(records, None)
     if first_record is None:
         return csv_lines([list(about)])
 
-    header = [*first_record, *about]
-    lines = ([*record.values(), *about.values()] for record in chain([first_record], records))
+    leading = [key for key in first_record if key not in last]
+
+    def line_of(record: Record) -> list[object]:
+        return [*(record[key] for key in leading), *about.values(), *(record[key] for key in last)]
+
+    header = [*leading, *about, *last]
+    lines = map(line_of, chain([first_record], records))
     return csv_lines(chain([header], lines))
 
 
@@ -44,8 +52,15 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:
 
     for row in rows:
         line = io.StringIO()
-        csv.writer(line).writerow(map(_escape_formula, row))
+        csv.writer(line).writerow(_escape_formula(_flattened(cell)) for cell in row)
         yield line.getvalue()
+
+
+def _flattened(cell: object) -> object:
+    """A dictionary of texts, such as a case's reasons, becomes a line of "key: text" for each."""
+    if not isinstance(cell, dict):
+        return cell
+    return "\n".join(f"{key}: {text}" if key else str(text) for key, text in cell.items())
 
 
 def _escape_formula(cell: object) -> object:

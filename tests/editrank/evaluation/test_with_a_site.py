@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import editrank
-from editrank.results.result import rank_results
+from editrank.results.ranking import rank_results
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import Entry
 from leaderboard.standings import tables
@@ -61,7 +61,8 @@ def test_the_same_outputs_get_the_boards_ranks_and_comparison(fake, ada, tmp_pat
     assert ranks == {name: (row.place, row.best, row.worst) for name, row in rows.items()}
 
     comparison = results[1].compare(results[0])
-    stored = StoredScores(board, [rows["Uneven"].standing, rows["Steady"].standing], None)
+    entries = {rows[name].standing: rows[name].entry for name in ("Uneven", "Steady")}
+    stored = StoredScores(board, tables.View(), entries)
     [record], _ = stored.case_by_case([case.pk for case in board.version.cases_in(board.language)], headline)
     assert (comparison.wins, comparison.ties, comparison.losses) == record
     for key, difference in comparison.differences.items():
