@@ -10,12 +10,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 from editrank.cases.benchmark import Benchmark, Case
 from editrank.errors import RefusalError
 from editrank.evaluation.edits import Edit
 from editrank.evaluation.judge import Judge
 from editrank.judges.base import Bill, Failed, JudgeUnavailableError, Outcome, Unreadable
+from editrank.judges.drift import ROUNDS
 from editrank.judges.endpoint import EndpointSpec
 from editrank.judges.endpoint.estimate import estimate
 from editrank.judges.scoring import CountProgress
@@ -50,6 +52,8 @@ class Estimate:
     highest: Bill | None = None
     #: In dollars for a million tokens, in and out. None where no price is known.
     prices: tuple[float, float] | None = None
+    #: The further calls that check the judge for drift. Both bills include them.
+    check_calls: int = 0
 
 
 def score_bundle(
@@ -107,9 +111,17 @@ def estimate_bundle(
         return sizes[medium.sha256]
 
     method = spec.method(judge.protocol)
-    likely, highest = estimate(method, waiting, size_of)
     prices = method.prices if any(method.prices) else None
-    return Estimate(len(waiting), stored, method.model, likely, highest, prices)
+
+    likely, highest = estimate(method, waiting, size_of)
+
+    # A sentinel costs about as much as any other request. At worst, each check takes all of its rounds.
+    asked = [request for request in waiting if not request.question.metric]
+    check_calls = judge.drift_check_calls(len(asked))
+    likely_checks, highest_checks = estimate(method, list(islice(cycle(asked), check_calls)), size_of)
+    likely += likely_checks
+    highest = sum([highest_checks] * ROUNDS, highest)
+    return Estimate(len(waiting), stored, method.model, likely, highest, prices, check_calls)
 
 
 def judge_results(
@@ -141,7 +153,7 @@ def _judged(pending: CaseResult, outcome: Outcome) -> CaseResult:
         return CaseResult.of(pending.protocol, pending.case, "unreadable", note=outcome.reason, path=pending.path)
     if isinstance(outcome, Failed):
         return replace(pending, status="failed", note=outcome.reason)
-    return replace(pending, status="ok", scores=outcome.scores)
+    return replace(pending, status="ok", scores=outcome.scores, reasons=outcome.reasons)
 
 
 def _pending_results(

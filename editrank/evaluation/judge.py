@@ -3,16 +3,18 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from statistics import fmean, geometric_mean
 from typing import Any, Literal, overload
 
 from editrank.errors import InputError, JudgeError
 from editrank.evaluation.edits import Edit, as_batch, checked_task, make_edit, zip_batches
-from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome, Unreadable
-from editrank.judges.scoring import CountProgress, Workload
-from editrank.judges.verdicts import MemoryStore, VerdictStore
+from editrank.hashing import digest
+from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome, Scored, Unreadable
+from editrank.judges.scoring import CountProgress, Workload, request_key
+from editrank.judges.verdicts import MemoryStore, VerdictStore, kept_until_done
 from editrank.judges.vlm import published_evaluator
 from editrank.media.inputs import MediaLike, as_media
 from editrank.protocols import logistic
@@ -41,20 +43,16 @@ class Score:
     sigma: dict[str, float] = field(default_factory=dict)
     #: The dimensions as a board shows them. They differ from `dimensions` only for a reward model.
     on_board: dict[str, float] = field(default_factory=dict, repr=False)
+    #: The judge's own words by dimension, with "" for a text about no single one. It is empty if the judge gave none.
+    reasons: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(
-        cls,
-        protocol: Protocol,
-        scores: Mapping[str, float],
-        score_std: Mapping[str, float],
-        values: Mapping[str, float],
-    ) -> "Score":
+    def of(cls, protocol: Protocol, scored: Scored, values: Mapping[str, float]) -> "Score":
         """One edit's score, from its scores on the protocol's scale and their `metric_values`."""
-        scores = dict(scores)
-        sigma = {key: value for key, value in score_std.items() if key in scores}
+        scores = dict(scored.scores)
+        sigma = {key: value for key, value in scored.score_std.items() if key in scores}
         if not protocol.arithmetic.logistic:
-            return cls(values[OVERALL], values[STRICT], scores, sigma, scores)
+            return cls(values[OVERALL], values[STRICT], scores, sigma, scores, scored.reasons)
 
         scale = protocol.scale
         rewards = logistic.to_rewards(scores, scale)
@@ -63,7 +61,7 @@ class Score:
         sigma = {key: value / logistic.slope(scores[key], scale) for key, value in sigma.items()}
         if sigma and min(sigma.values()) > 0:
             sigma["overall"] = geometric_mean(sigma.values())  # EditReward averages its heads' logarithms.
-        return cls(reward, reward, rewards, sigma, scores)
+        return cls(reward, reward, rewards, sigma, scores, scored.reasons)
 
     def as_rewards(self, protocol: Protocol) -> dict[str, float]:
         """The strict score, the overall score and each dimension, from 0 to 1 as trainers expect."""
@@ -79,6 +77,8 @@ class Judge(ABC):
 
     #: Whether its model looks at a case's references, mask and target. A metric does so beside any judge.
     sees_pictures = True
+    #: A hash of the address that it calls, if any.
+    address_digest = ""
 
     def __init__(self, facts: JudgeFacts) -> None:
         self.facts = facts
@@ -104,6 +104,10 @@ class Judge(ABC):
     def spec(self) -> JudgeSpec | None:
         """What this process loads it from. It is None for a judge that another process serves."""
         return None
+
+    def drift_check_calls(self, calls: int) -> int:
+        """Say how many calls the checks for drift will likely add to a run of so many."""
+        return 0
 
     def load(self) -> None:  # noqa: B027
         """Load the model now. Otherwise that waits until a verdict is missing."""
@@ -134,6 +138,8 @@ class Judge(ABC):
 
         Give (source, output, instruction) triples, or three lists: the sources, the outputs and the instructions.
         With `on_failure="mark"`, an edit that cannot be scored gets a `Failed` in place of its score.
+
+        If it is stopped, a hosted judge's answers are kept for the next call that starts with the same edit.
         """
         if on_failure not in ("raise", "mark"):
             raise InputError(f"on_failure must be 'raise' or 'mark', not {on_failure!r}.")
@@ -142,16 +148,32 @@ class Judge(ABC):
                 raise InputError("Give one list of triples, or three lists: sources, outputs and instructions.")
             triples = zip_batches(sources=triples, outputs=lists[0], instructions=lists[1])
 
+        edits = self._edits_of(triples)
+        first = next(edits, None)
+        if first is None:
+            return []
+
         results: list[Score | Failed] = []
-        for outcome in self._judge_in_order(self._edits_of(triples), until_failure=on_failure == "raise"):
-            place = f" on item {len(results)}"
-            results.append(outcome if on_failure == "mark" else self._raising(outcome, place))
+        with self._store_for_list(first) as store:
+            for outcome in self._judge_in_order(chain([first], edits), store, until_failure=on_failure == "raise"):
+                place = f" on item {len(results)}"
+                results.append(outcome if on_failure == "mark" else self._raising(outcome, place))
         return results
 
-    def _judge_in_order(self, edits: Iterator[Edit], *, until_failure: bool) -> Iterator[Score | Failed]:
+    def _store_for_list(self, first: Edit) -> AbstractContextManager[VerdictStore | None]:
+        """Only a hosted judge's answers are paid for, so only they get a store."""
+        if self.served_by is None:
+            return nullcontext()
+
+        keys = [request_key(self.fingerprint, request) for request in first.requests(self.protocol)]
+        return kept_until_done(self.facts, digest([self.address_digest, keys]))
+
+    def _judge_in_order(
+        self, edits: Iterator[Edit], store: VerdictStore | None, *, until_failure: bool
+    ) -> Iterator[Score | Failed]:
         """Judge any number of edits in bounded memory. With `until_failure`, those after a failure may be left out."""
         while chunk := list(islice(edits, CHUNK)):
-            yield from self.judge_edits(chunk)
+            yield from self._as_scores(self.outcomes_of(chunk, store)) if store else self.judge_edits(chunk)
 
     def rank(self, source: MediaLike, outputs: Iterable[MediaLike], instruction: str, **fields: object) -> list[int]:
         """Return the indices of several outputs for one source, best first by the strict score."""
@@ -207,9 +229,7 @@ class Judge(ABC):
     def _as_scores(self, outcomes: Sequence[Outcome]) -> list[Score | Failed]:
         scores = [{} if isinstance(outcome, Failed) else outcome.scores for outcome in outcomes]
         return [
-            outcome
-            if isinstance(outcome, Failed)
-            else Score.of(self.protocol, outcome.scores, outcome.score_std, values)
+            outcome if isinstance(outcome, Failed) else Score.of(self.protocol, outcome, values)
             for outcome, values in zip(outcomes, metric_values(self.protocol, scores), strict=True)
         ]
 

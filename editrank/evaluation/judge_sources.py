@@ -32,7 +32,9 @@ from editrank.judges.base import (
     asked_model,
 )
 from editrank.judges.card import assess, shipped_entries
+from editrank.judges.endpoint.settings import Address, EndpointSettings
 from editrank.judges.feeding import calls_at_once
+from editrank.judges.sentinels import DriftWatch
 from editrank.judges.threads import Threads
 from editrank.judges.variables import warn_of_unused
 from editrank.judges.verdicts import MemoryStore, VerdictStore, check_same_model
@@ -182,7 +184,11 @@ class LocalModel:
         return self.backend
 
     def judge(
-        self, work: scoring.Workload, progress: scoring.CountProgress | None, more: Iterable[Sequence[Request]] = ()
+        self,
+        work: scoring.Workload,
+        watch: DriftWatch | None,
+        progress: scoring.CountProgress | None,
+        more: Iterable[Sequence[Request]] = (),
     ) -> None:
         """Judge what is waiting, on threads that all callers share. A model on this machine has just one.
 
@@ -192,7 +198,9 @@ class LocalModel:
         backend = self.load()
         with self._lock:
             self._threads = self._threads or Threads(calls_at_once(backend))
-        work.judge(backend, partial(scoring.judge_batch, self._call), progress, more=more, threads=self._threads)
+
+        judge = partial(watch.judge, work) if watch else work.judge
+        judge(backend, partial(scoring.judge_batch, self._call), progress, more=more, threads=self._threads)
 
     def _call(self, requests: Sequence[Request]) -> list[Outcome]:
         """A file that cannot be decoded fails only its own request."""
@@ -244,6 +252,10 @@ class LocalJudge(Judge):
         self.sees_pictures = kind.sees_pictures_in(protocol)
         self._follows_benchmark = follows_benchmark
 
+        self._watch = DriftWatch.of(facts, model.spec)
+        if isinstance(model.spec, EndpointSettings):
+            self.address_digest = Address.parse(model.spec.url).digest
+
     @property
     def served_by(self) -> str | None:
         return self.model.served_by
@@ -255,6 +267,9 @@ class LocalJudge(Judge):
     @property
     def spec(self) -> JudgeSpec:
         return self.model.spec
+
+    def drift_check_calls(self, calls: int) -> int:
+        return self._watch.expected_calls(calls) if self._watch else 0
 
     def load(self) -> None:
         self.model.load()
@@ -277,15 +292,17 @@ class LocalJudge(Judge):
             store.check_address(server)
 
         if is_needed:
-            self.model.judge(work, progress)
+            self.model.judge(work, self._watch, progress)
         return work.outcomes()
 
-    def _judge_in_order(self, edits: Iterator[Edit], *, until_failure: bool) -> Iterator[Score | Failed]:
+    def _judge_in_order(
+        self, edits: Iterator[Edit], store: VerdictStore | None, *, until_failure: bool
+    ) -> Iterator[Score | Failed]:
         """A hosted judge would wait for the slowest call of each chunk, so it gets each edit when it has room."""
         if self.concurrency == 1:
-            return super()._judge_in_order(edits, until_failure=until_failure)
+            return super()._judge_in_order(edits, store, until_failure=until_failure)
 
-        work = self.workload([], MemoryStore())
+        work = self.workload([], store or MemoryStore())
         wanted = takewhile(lambda _: not (until_failure and work.has_failure), edits)
-        self.model.judge(work, None, more=(edit.requests(self.protocol) for edit in wanted))
+        self.model.judge(work, self._watch, None, more=(edit.requests(self.protocol) for edit in wanted))
         return iter(self._as_scores(work.outcomes()))

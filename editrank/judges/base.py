@@ -140,6 +140,8 @@ class Scored:
     reply: str = ""
     #: The standard deviation of each score's distribution, where the readout has one.
     score_std: dict[str, float] = field(default_factory=dict)
+    #: The reasons in all replies about a whole output. The answer to one request has only its `reply`.
+    reasons: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,18 @@ old and which new. So it assumes nothing about the noise, and holds for whole nu
 A reply is moved as a whole, since its dimensions rise and fall together.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
+from editrank.judges.base import JudgeUnavailableError
 from editrank.protocols.base import Scale
 
 #: How many requests are kept. Each round of a check makes one call for each.
@@ -74,6 +78,14 @@ class Finding:
         )
 
 
+class JudgeDriftedError(JudgeUnavailableError):
+    """The judge no longer answers as it did, so its new answers must not join the stored ones."""
+
+    def __init__(self, message: str, finding: Finding | None = None) -> None:
+        super().__init__(message)
+        self.finding = finding
+
+
 def choose_sentinels(questions: Mapping[str, str], count: int = SENTINELS) -> list[str]:
     """Choose among requests, given as each one's key with its question's key. Leave out those that a metric answers.
 
@@ -101,6 +113,20 @@ def is_due(calls_since: int, calls_waiting: int, time_since: timedelta | None) -
     return time_since >= PAUSE and calls_waiting > 0 and calls_since + calls_waiting >= LONG_RUN
 
 
+def expected_calls(calls_since: int, calls_waiting: int, time_since: timedelta | None) -> int:
+    """Count the calls that checks add to a run, if none of them grows suspicious. The arguments are `is_due`'s."""
+    if not calls_waiting:
+        return 0
+
+    is_due_now = is_due(calls_since, calls_waiting, time_since)
+    calls = calls_waiting if is_due_now else calls_since + calls_waiting
+    rounds = int(is_due_now) + calls // CHECK_EVERY
+    if time_since is None and calls_since + calls_waiting >= LONG_RUN:
+        # The first check takes as many rounds as fill the reference.
+        rounds = max(rounds, 1) + ROUNDS - 2
+    return rounds * SENTINELS
+
+
 def assess(scale: Scale, sentinels: Sequence[Sentinel], rounds: int) -> Finding:
     """Say where a check stands, after each sentinel has been asked `rounds` times. The same answers give the same."""
     if rounds == 0:
@@ -110,18 +136,21 @@ def assess(scale: Scale, sentinels: Sequence[Sentinel], rounds: int) -> Finding:
     if not answered or 2 * len(answered) < len(sentinels):
         return Finding("unknown")
 
-    shifts = _shifts(answered)
-    observed = shifts[0][~np.isnan(shifts[0])]
-    shift = float(observed.mean())
-    movement = float(np.abs(observed).mean())
+    dimensions = sorted({dimension for sentinel in answered for dimension in sentinel.reference[0]})
+    shifts = [_shifts(sentinel, dimensions) for sentinel in answered]
+    observed = np.array([by_split[0] for by_split in shifts])
+    observed = observed[~np.isnan(observed)]
+    finding = partial(Finding, shift=float(observed.mean()), movement=float(np.abs(observed).mean()))
 
-    is_large = np.sqrt(np.mean(observed**2)) >= _SMALLEST_DRIFT * (scale.high - scale.low)
-    p_value = _lowest_p_value(np.nan_to_num(shifts)) if is_large else 1.0
-    if rounds >= ROUNDS:
-        return Finding("drifted" if p_value <= _SIGNIFICANT else "steady", shift, movement)
+    if np.median([len(sentinel.reference) for sentinel in answered]) + rounds < ROUNDS:
+        return finding("ask again")
+    if np.sqrt(np.mean(observed**2)) < _SMALLEST_DRIFT * (scale.high - scale.low):
+        return finding("steady")
 
-    reference_is_short = np.median([len(sentinel.reference) for sentinel in answered]) + rounds < ROUNDS
-    return Finding("ask again" if p_value <= _SUSPICIOUS or reference_is_short else "steady", shift, movement)
+    p_value = _lowest_p_value(shifts)
+    if rounds < ROUNDS:
+        return finding("ask again" if p_value <= _SUSPICIOUS else "steady")
+    return finding("drifted" if p_value <= _SIGNIFICANT else "steady")
 
 
 def noise(sentinels: Sequence[Sentinel]) -> float | None:
@@ -134,32 +163,36 @@ def noise(sentinels: Sequence[Sentinel]) -> float | None:
     return float(np.sqrt(np.mean(variances))) if variances else None
 
 
-def _shifts(sentinels: Sequence[Sentinel]) -> np.ndarray:
-    """New mean less old mean, by permutation, sentinel and dimension. The first permutation is the true order.
-
-    A dimension that a sentinel's question lacks is NaN.
-    """
-    dimensions = sorted({dimension for sentinel in sentinels for dimension in sentinel.reference[0]})
-    generator = np.random.default_rng(0)
-
-    shifts = []
-    for sentinel in sentinels:
-        replies = [*sentinel.reference, *sentinel.answers]
-        scores = np.array([[reply.get(dimension, np.nan) for dimension in dimensions] for reply in replies])
-
-        old, new = len(sentinel.reference), len(sentinel.answers)
-        weights = np.array([-1 / old] * old + [1 / new] * new)
-        shuffled = generator.permuted(np.tile(weights, (_PERMUTATIONS - 1, 1)), axis=1)
-        shifts.append(np.vstack([weights, shuffled]) @ scores)
-    return np.stack(shifts, axis=1)
+def _shifts(sentinel: Sentinel, dimensions: Sequence[str]) -> np.ndarray:
+    """New mean less old mean, by split and dimension. A dimension that the sentinel's question lacks is NaN."""
+    replies = [*sentinel.reference, *sentinel.answers]
+    scores = np.array([[reply.get(dimension, np.nan) for dimension in dimensions] for reply in replies])
+    return _splits(len(sentinel.reference), len(sentinel.answers)) @ scores
 
 
-def _lowest_p_value(shifts: np.ndarray) -> float:
+@cache
+def _splits(old: int, new: int) -> np.ndarray:
+    """Each way to call so many answers old and the rest new, as weights. The first is the true one."""
+    weights = np.full((math.comb(old + new, old), old + new), 1 / new)
+    for row, called_old in zip(weights, combinations(range(old + new), old), strict=True):
+        row[list(called_old)] = -1 / old
+    return weights
+
+
+def _lowest_p_value(shifts: Sequence[np.ndarray]) -> float:
     """Test for a shift of all scores, for a shift of one dimension, and for scores that move either way."""
-    by_dimension = shifts.sum(axis=1)
+    generator = np.random.default_rng(0)
+    by_dimension = np.zeros((_PERMUTATIONS, shifts[0].shape[1]))
+    either_way = np.zeros(_PERMUTATIONS)
+    for with_gaps in shifts:
+        by_split = np.where(np.isnan(with_gaps), 0, with_gaps)
+        drawn = generator.integers(len(by_split), size=_PERMUTATIONS)
+        drawn[0] = 0  # The first permutation is the true order.
+        by_dimension += by_split.take(drawn, axis=0)
+        either_way += (by_split**2).sum(axis=1).take(drawn)
+
     overall = np.abs(by_dimension.sum(axis=1))
     one_dimension = (np.abs(by_dimension) / (by_dimension.std(axis=0) + 1e-6)).max(axis=1)
-    either_way = (shifts**2).sum(axis=(1, 2))
 
     # Whole-number scores give many ties, which rounding must not break.
     return min(float(np.mean(values >= values[0] - 1e-6)) for values in (overall, one_dimension, either_way))

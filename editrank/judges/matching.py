@@ -10,6 +10,9 @@ from editrank.judges import nvidia
 from editrank.judges.base import JudgeSpec, JudgeUnavailableError, Options
 from editrank.protocols.base import Protocol
 
+#: A site adds this key to the description of a hosted judge that it has started anew after a drift.
+SERIES = "series"
+
 _MOST_DIFFERENCES = 4
 _LONGEST_VALUE = 50
 
@@ -46,26 +49,28 @@ def matching_spec(wanted: WantedJudge, options: Options) -> JudgeSpec:
     """Return the judge as this machine's settings define it. Raise `JudgeUnavailableError` if that is another one."""
     spec = judges.get_judge(wanted.name, options).make(options)
     description = judges.describe(wanted.name, spec, wanted.protocol)
+    if SERIES in wanted.description:
+        description[SERIES] = wanted.description[SERIES]
     fingerprint = digest(description)
     if fingerprint == wanted.fingerprint:
         return spec
 
     as_stored = json.loads(json.dumps(description))  # with lists for tuples
-    differences = list(_differences(as_stored, wanted.description))[:_MOST_DIFFERENCES]
+    sentences = list(differences(as_stored, wanted.description))[:_MOST_DIFFERENCES]
     raise JudgeUnavailableError(
         f"This worker's {wanted.name} has the fingerprint {fingerprint[:12]}, and the work asks for "
-        f"{wanted.fingerprint[:12]}. {''.join(differences)}Give the worker the site's settings and release, or restart "
+        f"{wanted.fingerprint[:12]}. {''.join(sentences)}Give the worker the site's settings and release, or restart "
         "the site, which moves its boards to the judge as it is now."
     )
 
 
-def _differences(own: Mapping[str, object], wanted: Mapping[str, object], prefix: str = "") -> Iterator[str]:
+def differences(own: Mapping[str, object], wanted: Mapping[str, object], prefix: str = "") -> Iterator[str]:
     """Give a sentence for each part in which two descriptions differ."""
     for key in sorted({*own, *wanted}):
         own_value = own.get(key)
         wanted_value = wanted.get(key)
         if isinstance(own_value, dict) and isinstance(wanted_value, dict):
-            yield from _differences(own_value, wanted_value, f"{prefix}{key}.")
+            yield from differences(own_value, wanted_value, f"{prefix}{key}.")
         elif own_value != wanted_value:
             yield f"Its {prefix}{key} is {_shown(own_value)}, and the site's is {_shown(wanted_value)}. "
 

@@ -12,6 +12,7 @@ Both make their calls with `feeding.keep_fed`.
 """
 
 import logging
+import math
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -23,6 +24,7 @@ from editrank.judges.base import Backend, Failed, JudgeUnavailableError, Outcome
 from editrank.judges.feeding import Call, answering_models, keep_fed, requests_per_call
 from editrank.judges.metrics import measure
 from editrank.judges.prompts.rubric import RICH_CASE_WORDS
+from editrank.judges.reasons import reasons_from
 from editrank.judges.threads import Threads
 from editrank.judges.verdicts import Answer, VerdictStore
 from editrank.media.inputs import Medium
@@ -271,11 +273,13 @@ class Workload:
         more: Iterable[Sequence[Request]] = (),
         meter: Meter | None = None,
         threads: Threads | None = None,
+        limit: float = math.inf,
     ) -> None:
         """Judge the waiting requests, and store the verdicts as they come. `call_judge` wraps `judge_batch`.
 
         A request that failed is tried again alone, so that one bad output cannot fail the others in its batch.
         `more` holds the requests about further outputs, and is read only as fast as they can be judged.
+        Once `limit` requests have been started, the others are left waiting.
         """
         meter = meter or Meter()
         further_outputs = iter(more)
@@ -284,6 +288,9 @@ class Workload:
         attempts: Counter[str] = Counter()
 
         def take(room: int) -> list[_Batch]:
+            if not to_retry and len(attempts) >= limit:
+                return []
+
             while not to_retry and not untried and (requests := next(further_outputs, None)) is not None:
                 untried.extend(self._add([requests]))
 
@@ -351,6 +358,7 @@ class Workload:
 
     def _combined(self, output: "_Output") -> Outcome:
         answered = []
+        replies = []
         failure = None
         score_std: dict[str, float] = {}
         for key, part in output.parts:
@@ -361,6 +369,7 @@ class Workload:
                 failure = outcome  # Of several, a board also shows the last.
             else:
                 answered.append((part, outcome.scores))
+                replies.append((part, outcome.reply))
                 score_std |= outcome.score_std
         if failure:
             return failure
@@ -370,7 +379,8 @@ class Workload:
             if part.number or part.item:
                 score_std = {key: value for key, value in score_std.items() if key not in part.question.keys}
 
-        return Scored(combine(output.scale, answered) if output.scale else {}, score_std=score_std)
+        scores = combine(output.scale, answered) if output.scale else {}
+        return Scored(scores, score_std=score_std, reasons=reasons_from(replies))
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ for a new one before its verdicts join the stored ones.
 
 import json
 import logging
+import os
 import typing
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from editrank.errors import RefusalError
@@ -91,8 +92,10 @@ class VerdictFile(MemoryStore):
     """A store that appends each verdict to a file, which several judges may share.
 
     A line is a JSON list: the key, the scores, the fingerprint, the model that a host answered as, and a hash of the
-    server's address. An earlier release wrote only the first two. If the judge is `hosted`, such a line is not
-    used, since nothing shows which model gave it.
+    server's address. An object with the answer's other fields, such as its reply, follows if it has any.
+
+    An earlier release wrote only the first two. If the judge is `hosted`, such a line is not used, since nothing shows
+    which model gave it.
     """
 
     def __init__(self, path: Path, judge: JudgeFacts, *, hosted: bool = False) -> None:
@@ -115,13 +118,19 @@ class VerdictFile(MemoryStore):
         return cls(working_folder() / "verdicts" / f"{judge.fingerprint}.jsonl", judge)
 
     def _read(
-        self, key: str, scores: dict[str, float], fingerprint: str = "", served_by: str = "", address: str = ""
+        self,
+        key: str,
+        scores: dict[str, float],
+        fingerprint: str = "",
+        served_by: str = "",
+        address: str = "",
+        other_fields: dict[str, typing.Any] | None = None,
     ) -> None:
         if self._hosted and not fingerprint:
             self._of_unknown_model.add(key)
             return
 
-        self._verdicts.setdefault(key, Scored(scores))
+        self._verdicts.setdefault(key, Scored(scores, **(other_fields or {})))
         if fingerprint == self._judge.fingerprint:
             self.served_by = self.served_by or served_by
             if address:
@@ -138,8 +147,15 @@ class VerdictFile(MemoryStore):
     def add(self, answers: Sequence[Answer], seconds: float) -> None:
         super().add(answers, seconds)
         host = [self._judge.fingerprint, self.served_by, self._latest_address]
-        # The line break comes first, to end a line that was cut off.
-        lines = ["\n" + json.dumps([answer.key, answer.scored.scores, *host]) for answer in answers]
+
+        lines = []
+        for answer in answers:
+            line: list[object] = [answer.key, answer.scored.scores, *host]
+            other_fields = {name: value for name, value in vars(answer.scored).items() if value and name != "scores"}
+            if other_fields:
+                line.append(other_fields)
+            # The line break comes first, to end a line that was cut off.
+            lines.append("\n" + json.dumps(line))
 
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -160,3 +176,18 @@ class VerdictFile(MemoryStore):
         self.served_by = self.served_by or min(model_names, default="")
         check_same_model(self._judge.name, self.served_by, model_names)
         self._latest_address = server.address_digest if server else ""
+
+
+@contextmanager
+def kept_until_done(judge: JudgeFacts, name: str) -> Iterator[VerdictStore]:
+    """Give a store whose file outlasts the block only if that is stopped. The next block of that name then finds it."""
+    folder = working_folder() / "unfinished"
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        yield MemoryStore()
+        return
+
+    path = folder / f"{name}.jsonl"
+    yield VerdictFile(path, judge)
+    path.unlink(missing_ok=True)

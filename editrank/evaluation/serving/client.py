@@ -13,6 +13,7 @@ from editrank.errors import InputError, JudgeError
 from editrank.evaluation import serving
 from editrank.evaluation.edits import PICTURE_KEYS, Edit
 from editrank.evaluation.judge import Judge, Score, name_in_paper
+from editrank.hashing import digest
 from editrank.judges.base import Failed, JudgeFacts, Outcome, Scored, Unreadable, asked_model
 from editrank.judges.feeding import Call, keep_fed
 from editrank.judges.scoring import CountProgress
@@ -34,6 +35,7 @@ class RemoteJudge(Judge):
 
     def __init__(self, url: str, token: str | None, protocol: Protocol | None) -> None:
         self._url = url.rstrip("/")
+        self.address_digest = digest(self._url)
         token = token or os.environ.get(serving.TOKEN_VARIABLE)
         self._http = httpx2.Client(headers={"Authorization": f"Bearer {token}"} if token else {}, timeout=_TIMEOUT)
 
@@ -86,7 +88,7 @@ class RemoteJudge(Judge):
             store.record_host([self._served_by] if self._served_by else [], None)
             for call in calls:
                 for index, score in zip(call.work, call.result or [], strict=False):
-                    work.settle(index, score if isinstance(score, Failed) else Scored(score.on_board))
+                    work.settle(index, score if isinstance(score, Failed) else self._as_verdict(score))
                     settled += 1
             if progress:
                 progress(settled, len(edits))
@@ -95,6 +97,11 @@ class RemoteJudge(Judge):
             progress(settled, len(edits))
         keep_fed(self, take, lambda indices: self.judge_edits([edits[index] for index in indices]), hand_over)
         return work.outcomes()
+
+    def _as_verdict(self, score: Score) -> Scored:
+        # A reward model's standard deviations are not on the board's scale.
+        score_std = {} if self.protocol.arithmetic.logistic else score.sigma
+        return Scored(score.on_board, score_std=score_std, reasons=score.reasons)
 
     def judge_edits(self, edits: Sequence[Edit]) -> list[Score | Failed]:
         outcomes: list[Score | Failed] = []
@@ -176,4 +183,5 @@ def _as_base64(media: Media) -> str:
 def _from_json(score: dict[str, Any]) -> Score | Failed:
     if "error" in score:
         return Unreadable(score["error"]) if score["unreadable"] else Failed(score["error"])
-    return Score(score["overall"], score["strict"], score["dimensions"], score["sigma"], score["on_board"])
+    reasons = score.get("reasons", {})
+    return Score(score["overall"], score["strict"], score["dimensions"], score["sigma"], score["on_board"], reasons)

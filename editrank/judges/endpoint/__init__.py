@@ -204,6 +204,7 @@ def _spec(
         reasoning_effort=options.values.get(f"{prefix}REASONING_EFFORT", ""),
         accept_address=options.choice(f"{prefix}ACCEPT_ADDRESS", "false", "true") == "true",
         video=options.choice(f"{prefix}VIDEO", "stills", "whole") if f"{prefix}VIDEO" in options.values else "",
+        check_drift=options.choice(f"{prefix}CHECK_DRIFT", "true", "false") == "true",
     )
 
     # A cap in dollars needs prices. Only the papers' own models come with theirs.

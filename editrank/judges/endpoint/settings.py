@@ -158,6 +158,8 @@ class EndpointSettings:
     accept_address: bool
     #: How a video is sent: "whole" or "stills". If it is empty, the prompt decides.
     video: str = ""
+    #: Whether sentinels are kept, and asked again to notice drift.
+    check_drift: bool = True
 
     @property
     def sizing(self) -> Blocks:

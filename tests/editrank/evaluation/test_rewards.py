@@ -12,7 +12,7 @@ from PIL import Image
 
 import editrank
 from editrank.evaluation.judge import Score
-from editrank.judges.base import Failed
+from editrank.judges.base import Failed, Scored
 from editrank.protocols import all_protocols
 from editrank.protocols.arithmetic import metric_values
 from tests.support.editing import scoring
@@ -86,7 +86,7 @@ def test_rewards_run_from_0_to_1_under_every_protocol(key, share):
         share = min(0.999, max(0.001, share))  # No raw reward reaches the scale's ends.
     scores = dict.fromkeys(protocol.keys_for({}, details_in(protocol)), scale.low + share * (scale.high - scale.low))
 
-    rewards = Score.of(protocol, scores, {}, *metric_values(protocol, [scores])).as_rewards(protocol)
+    rewards = Score.of(protocol, Scored(scores), *metric_values(protocol, [scores])).as_rewards(protocol)
     assert 0 <= rewards.pop("strict") <= share + 1e-9
 
     overall = scale.low + share * (scale.high - scale.low)
