@@ -30,6 +30,7 @@ class Judge(models.Model):
     description = models.JSONField(help_text="What the fingerprint is the hash of.")
     prompts = models.JSONField(default=dict, blank=True, help_text="An admin's wording, by dimension.")
     served_by = models.CharField(max_length=300, blank=True, help_text="The model that its endpoint first answered as.")
+    drifted_at = models.DateTimeField(null=True, blank=True, help_text="When a check stopped it, if it is stopped.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
@@ -209,6 +210,10 @@ class JobQuerySet(models.QuerySet["Job"]):
         """Keep the jobs of open runs that a worker could lease."""
         return self.unanswered().filter(leases.claimable(now), run__state=Run.State.OPEN)
 
+    def not_stopped(self) -> "JobQuerySet":
+        """Leave out the jobs of a judge that has drifted, except those that check it again."""
+        return self.filter(Q(run__judge__drifted_at=None) | Q(repeats__isnull=False))
+
     def given_up(self, now: datetime) -> "JobQuerySet":
         """Keep the jobs that have failed their last attempt."""
         return self.unanswered().filter(leases.given_up(now))
@@ -229,6 +234,9 @@ class Job(models.Model):
     lease = models.CharField(max_length=32, blank=True, db_index=True)
     available_at = models.DateTimeField(default=timezone.now, help_text="End of the lease, or of a retry's delay.")
     error = models.TextField(blank=True)
+    repeats = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="+", help_text="If it is part of a drift check."
+    )
 
     objects = JobQuerySet.as_manager()
 
@@ -237,6 +245,41 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
+
+
+class DriftWatch(models.Model):
+    """Where the checks of one hosted judge stand. See `judging.queue.drift_checks`."""
+
+    judge = models.OneToOneField(Judge, models.CASCADE, related_name="watch")
+    run = models.OneToOneField(
+        Run, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The round that is under way."
+    )
+    rounds = models.PositiveSmallIntegerField(default=0, help_text="How many rounds of the latest check have ended.")
+    checked_at = models.DateTimeField("last found steady", null=True, blank=True)
+    failed_at = models.DateTimeField(null=True, blank=True, help_text="If the latest check could not tell.")
+    accepted_at = models.DateTimeField(null=True, blank=True, help_text="When an admin last dismissed a drift.")
+    resumed_at = models.DateTimeField(null=True, blank=True, help_text="When it last went on after a drift.")
+    noise = models.FloatField(null=True, blank=True, help_text="A score's standard deviation between calls.")
+    finding = models.TextField(blank=True, help_text="How the answers had moved at the latest drift.")
+    mail_due = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = "drift check"
+
+    def __str__(self) -> str:
+        return f"Drift checks of {self.judge}"
+
+
+class Sentinel(models.Model):
+    """A judged request that checks ask again. It holds only scores, and so keeps no picture from being deleted."""
+
+    watch = models.ForeignKey(DriftWatch, models.CASCADE, related_name="sentinels")
+    verdict = models.OneToOneField(Verdict, models.CASCADE, related_name="sentinel")
+    reference = models.JSONField(help_text="The scores of its first answers.")
+    answers = models.JSONField(default=list, help_text="The scores of its answers in the latest check.")
+
+    def __str__(self) -> str:
+        return f"Sentinel {self.verdict_id[:12]}"
 
 
 class Explanation(models.Model):

@@ -89,7 +89,7 @@ def _mark_seen(token: WorkerToken) -> None:
 
 def _offers(version_ids: list[int], board_judge_ids: Collection[int]) -> dict[Judge, messages.OfferedJudge]:
     now = timezone.now()
-    jobs = Job.objects.unanswered().within(version_ids).filter(run__state=Run.State.OPEN)
+    jobs = Job.objects.unanswered().within(version_ids).not_stopped().filter(run__state=Run.State.OPEN)
     job_rows = jobs.exclude(leases.given_up(now)).values_list("run__judge").annotate(Count("pk"), Max("run__priority"))
     job_counts = {judge_id: count for judge_id, count, _ in job_rows}
     urgent_ids = {judge_id for judge_id, _, priority in job_rows if priority > Run.Priority.BACKGROUND}

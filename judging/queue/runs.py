@@ -169,6 +169,8 @@ class RunProgress:
     served: bool
     #: Whether the run waits because its judge has had all of today's calls.
     at_daily_cap: bool
+    #: Whether the run waits because its judge no longer answers as it did.
+    judge_has_drifted: bool
     #: The run's place among the judge's open runs, in the order in which they should finish. 1 is the next.
     place: int
     #: The time until it finishes, including the other runs' turns. None while that cannot be told.
@@ -194,8 +196,9 @@ def run_progress(run: Run) -> RunProgress:
         worker=_worker_to_show(run, out_of_scope),
         served=any(process.takes_work(run.judge_id, whole["version_id"]) for process in alive),
         at_daily_cap=is_at_daily_cap(run.judge),
+        judge_has_drifted=run.judge.drifted_at is not None,
         place=place,
-        seconds_left=_seconds_to_judge(run, jobs_ahead) if fits_into_today else None,
+        seconds_left=_seconds_to_judge(run, jobs_ahead) if fits_into_today and not run.judge.drifted_at else None,
     )
 
 

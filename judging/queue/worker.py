@@ -30,8 +30,8 @@ from editrank.judges.base import (
 )
 from editrank.judges.feeding import Call, answering_models, keep_fed, requests_per_call
 from editrank.judges.loaded import loaded_judges
-from judging.models import Job, JobQuerySet, Judge, Presence, Run, Worker
-from judging.queue import leases, policy
+from judging.models import DriftWatch, Job, JobQuerySet, Judge, Presence, Run, Worker
+from judging.queue import drift_checks, leases, policy
 from judging.queue.outages import OutageError, recognising_outages, retry_during_outage
 from judging.queue.processes import (
     Heartbeat,
@@ -295,11 +295,18 @@ def _another_judge_needs_a_turn(judge: Judge) -> bool:
 def available_jobs(judge: Judge, version_ids: Collection[int] | None = None) -> JobQuerySet:
     """Return the ready jobs whose content is neither judged already nor with a worker for some other run.
 
-    `version_ids` is a remote worker's scope.
+    `version_ids` is a remote worker's scope. While a drift check has jobs in that scope, all other jobs wait.
     """
     now = timezone.now()
     being_judged = Exists(Job.objects.held(now).filter(key=OuterRef("key")))
-    return Job.objects.ready(now).within(version_ids).filter(~HAS_VERDICT, ~being_judged, run__judge=judge)
+    jobs = Job.objects.within(version_ids).filter(run__judge=judge)
+    available = jobs.ready(now).filter(~HAS_VERDICT, ~being_judged)
+    if not judge.model_name:
+        return available
+
+    check_jobs = jobs.filter(run__in=DriftWatch.objects.filter(judge=judge).values("run")).unanswered()
+    is_checking = Exists(check_jobs.exclude(leases.given_up(now)))
+    return available.not_stopped().filter(~is_checking | Q(repeats__isnull=False))
 
 
 @transaction.atomic
@@ -313,6 +320,9 @@ def lease_batch(
     """
     # Without this lock, workers that ask at the same time would all choose the same jobs.
     Judge.objects.select_for_update(no_key=True).get(pk=judge.pk)
+
+    if judge.model_name:
+        drift_checks.check_if_due(judge, available_jobs(judge, version_ids), version_ids)
 
     available = available_jobs(judge, version_ids)
     run = _next_run(judge, available)
@@ -413,6 +423,7 @@ def _log_progress(judge: Judge, run: Run, seconds_each: float) -> None:
 def sweep_runs() -> None:
     """Pick up whatever a killed worker or a lost message has left behind in the judging queue."""
     _finish_runs_with_nothing_to_try()
+    drift_checks.sweep_checks()
     _wake_workers_that_have_work()
 
     a_day_ago = timezone.now() - timedelta(days=1)

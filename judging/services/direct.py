@@ -1,10 +1,12 @@
 """Judging in this process, with no run and no stored outputs. It stores and reuses the same verdicts as the queue.
 
 Only the operator's own commands judge in this way, so the daily cap of a site does not hold them.
+The site does not keep these outputs, so its own drift checks cannot ask about them again. `score` therefore keeps
+sentinels as the library does, and a drift that either side finds stops both.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -12,13 +14,17 @@ from editrank.agreement.sets import Item
 from editrank.errors import RefusalError
 from editrank.evaluation import judge as library
 from editrank.evaluation.edits import Edit
+from editrank.hashing import digest
+from editrank.judges import sentinels
 from editrank.judges.base import Failed, JudgeFacts, JudgeSpec, Outcome
+from editrank.judges.drift import JudgeDriftedError
 from editrank.judges.scoring import CountProgress, Workload
 from editrank.judges.verdicts import VerdictStore
 from editrank.media.facts import Kind
 from editrank.protocols.arithmetic import with_overalls
 from editrank.protocols.base import Protocol
-from judging.models import Judge, Verdict
+from judging.models import DriftWatch, Judge, Verdict
+from judging.queue.drift_checks import record_drift
 from judging.queue.processes import loaded_backend
 from judging.services.judges import configured_spec, known_judges
 from judging.services.metering import SiteMeter, call_backend
@@ -58,7 +64,20 @@ class SiteJudge(library.Judge):
     def outcomes_of(
         self, edits: Sequence[Edit], store: VerdictStore, progress: CountProgress | None = None
     ) -> list[Outcome]:
-        return _finish(self.row, self.workload(edits, store), progress)
+        return _finish(self.row, self.workload(edits, store), progress, self._watch())
+
+    def drift_check_calls(self, calls: int) -> int:
+        watch = self._watch()
+        return watch.expected_calls(calls) if watch else 0
+
+    def _watch(self) -> sentinels.DriftWatch | None:
+        if not self.row.model_name:
+            return None
+
+        # Once an admin has let the judge go on, the sentinels start afresh. The old ones would stop it again.
+        resumed_at = DriftWatch.objects.filter(judge=self.row).values_list("resumed_at", flat=True).first()
+        facts = replace(self.facts, fingerprint=digest([self.fingerprint, str(resumed_at)]))
+        return sentinels.DriftWatch.of(facts, self.spec)
 
 
 @dataclass
@@ -103,11 +122,31 @@ def check_medium(protocol: Protocol, items: Iterable[Item]) -> None:
             )
 
 
-def _finish(judge: Judge, work: Workload, progress: CountProgress | None) -> list[Outcome]:
+def _finish(
+    judge: Judge, work: Workload, progress: CountProgress | None, watch: sentinels.DriftWatch | None = None
+) -> list[Outcome]:
     """Judge what is waiting. The judge is loaded only if some verdict is not stored yet."""
-    if work.waiting():
-        with loaded_backend(judge) as (backend, _):
-            # The files are the caller's own, so a refusal of one stops the work and reaches the person who can mend it.
-            call_judge = partial(call_backend, backend, passing=RefusalError)
-            work.judge(backend, call_judge, progress, meter=SiteMeter(judge, backend))
+    if not work.waiting():
+        return work.outcomes()
+    if Judge.objects.filter(pk=judge.pk, drifted_at__isnull=False).exists():
+        raise _drift_refusal(judge)
+
+    with loaded_backend(judge) as (backend, _):
+        # The files are the caller's own, so a refusal of one stops the work and reaches the person who can mend it.
+        call_judge = partial(call_backend, backend, passing=RefusalError)
+        judge_all = partial(watch.judge, work) if watch else work.judge
+        try:
+            judge_all(backend, call_judge, progress, meter=SiteMeter(judge, backend))
+        except JudgeDriftedError as error:
+            record_drift(judge, error.finding.describe() if error.finding else "")
+            raise _drift_refusal(judge) from error
     return work.outcomes()
+
+
+def _drift_refusal(judge: Judge) -> JudgeDriftedError:
+    finding = DriftWatch.objects.get(judge=judge).finding
+    return JudgeDriftedError(
+        f"{judge.name} has drifted, so it judges nothing more as {judge.short_fingerprint}. {finding} "
+        "To go on under a new fingerprint, start a new board under Drift checks in the site's admin, or set the "
+        "endpoint's REVISION to a new text."
+    )

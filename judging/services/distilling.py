@@ -53,7 +53,7 @@ def site_teacher(judge: Judge) -> RatedSet:
     scores_so_far: dict[Key, dict[str, float]] = {}
     stored_hashes = set(stored_assets().values_list("pk", flat=True))
 
-    answered_jobs = Job.objects.filter(run__judge=judge, verdict__isnull=False)
+    answered_jobs = Job.objects.filter(run__judge=judge, verdict__isnull=False, repeats=None)
     for job in answered_jobs.select_related("case__category__parent", "verdict"):
         assert job.verdict is not None
         if not stored_hashes.issuperset(job.outputs):  # They were deleted after the retention period.

@@ -15,6 +15,7 @@ from editrank import judges
 from editrank.hashing import digest
 from editrank.judges import matching
 from editrank.judges.base import FEATURES_FOLDER, Backend, JudgeKind, JudgeSpec, JudgeUnavailableError, Options
+from editrank.judges.endpoint.settings import EndpointSettings
 from editrank.judges.loaded import loaded_judges
 from editrank.progress import Progress
 from editrank.protocols import definitions
@@ -54,6 +55,14 @@ def configured_spec(name: str) -> JudgeSpec:
     return _kind_of(name).make(backend_options())
 
 
+def checks_drift(judge: Judge) -> bool:
+    """Whether the judge is hosted, and this machine's settings have not switched its checks off."""
+    if not judge.model_name:
+        return False
+    spec = configured_spec(judge.name) if judge.name in known_judges() else None
+    return not isinstance(spec, EndpointSettings) or spec.check_drift
+
+
 def _kind_of(name: str) -> JudgeKind:
     return judges.get_judge(name, backend_options())
 
@@ -73,6 +82,13 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
     if own_prompts and description == judges.describe(name, spec, protocol):
         raise JudgeUnavailableError(f"The judge {name} reads no rubric, so it cannot be given another prompt.")
 
+    judge = _stored_judge(name, protocol, description, own_prompts)
+    while successor := successor_of(judge):
+        judge = successor
+    return judge
+
+
+def _stored_judge(name: str, protocol: Protocol, description: Mapping[str, object], prompts: dict[str, str]) -> Judge:
     judge, _ = Judge.objects.get_or_create(
         fingerprint=digest(description),
         defaults={
@@ -80,10 +96,26 @@ def register_judge(name: str, protocol: Protocol, prompts: Mapping[str, str] | N
             "protocol_key": protocol.key,
             "protocol_definition": definitions.to_json(protocol),
             "description": description,
-            "prompts": own_prompts,
+            "prompts": prompts,
         },
     )
     return judge
+
+
+def start_new_series(judge: Judge) -> Judge:
+    """Give a hosted judge that has drifted a new fingerprint, which its name means from now on."""
+    return _stored_judge(judge.name, judge.standard_protocol, _next_description(judge), judge.prompts)
+
+
+def successor_of(judge: Judge) -> Judge | None:
+    """Return the judge that `start_new_series` has made of this one, if it has."""
+    if not judge.model_name:
+        return None
+    return Judge.objects.filter(fingerprint=digest(_next_description(judge))).first()
+
+
+def _next_description(judge: Judge) -> dict[str, object]:
+    return {**judge.description, matching.SERIES: judge.description.get(matching.SERIES, 1) + 1}
 
 
 def _changed_prompts(protocol: Protocol, prompts: Mapping[str, str]) -> dict[str, str]:

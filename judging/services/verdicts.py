@@ -35,8 +35,8 @@ class DatabaseStore:
         return Judge.objects.values_list("served_by", flat=True).get(pk=self._judge.pk)
 
     def find(self, keys: Collection[str]) -> dict[str, Scored]:
-        verdicts = Verdict.objects.only("scores", "score_std").in_bulk(list(keys))
-        return {key: Scored(verdict.scores, score_std=verdict.score_std) for key, verdict in verdicts.items()}
+        verdicts = Verdict.objects.only("scores", "reply", "score_std").in_bulk(list(keys))
+        return {key: Scored(verdict.scores, verdict.reply, verdict.score_std) for key, verdict in verdicts.items()}
 
     def add(self, answers: Sequence[Answer], seconds: float) -> None:
         verdicts = []
@@ -125,6 +125,9 @@ def job_request(judge: Judge, job: Job) -> Request:
 
 def is_outdated(judge: Judge, job: Job) -> bool:
     """Tell whether a job's case has been edited since it was queued. That can happen only in a draft."""
+    if job.repeats_id:  # Its key is not that of its content, and its case is frozen.
+        return False
+
     try:
         return verdict_key(judge, job_request(judge, job)) != job.key
     except IndexError:

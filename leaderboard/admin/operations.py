@@ -1,4 +1,4 @@
-"""The admin's page of workers, queues and failures."""
+"""The admin's pages of workers, queues and failures, and of a hosted judge's drift checks."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,13 +6,17 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 
-from benchmarks.admin.base import ReadOnlyAdmin, require
-from judging.models import Job, Judge, Presence, Run
+from benchmarks.admin.base import ReadOnlyAdmin, require, whole_number
+from benchmarks.flash import showing_refusals
+from editrank.judges import drift
+from judging.models import DriftWatch, Job, Judge, Presence, Run
+from judging.queue import drift_checks
 from judging.queue.processes import jobs_a_second
+from judging.services.judges import successor_of
 from leaderboard.models import Entry
-from leaderboard.operations import status
+from leaderboard.operations import judge_changes, status
 from leaderboard.operations.worker_tokens import out_of_scope_notice
 
 #: The most stopped processes, failed entries and failed uploads that the page lists, each.
@@ -49,6 +53,41 @@ class PresenceAdmin(ReadOnlyAdmin):
             "uploads": status.failed_uploads().select_related("owner")[:SHOWN],
         }
         return render(request, "admin/operations.html", admin.site.each_context(request) | context)
+
+
+@admin.register(DriftWatch)
+class DriftWatchAdmin(ReadOnlyAdmin):
+    list_display = ["judge", "judge__drifted_at", "checked_at", "noise"]
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """Show what the checks have found, and take the admin's decision."""
+        require(request, "leaderboard.change_board")
+        watch = get_object_or_404(DriftWatch, pk=whole_number(object_id))
+        judge = watch.judge
+
+        if request.method == "POST":
+            with showing_refusals(request):
+                if "new_board" in request.POST:
+                    judge_changes.start_anew(judge)
+                    self.log_change(request, watch, "Started new boards.")
+                elif "check" in request.POST:
+                    drift_checks.check_now(judge)
+                elif "accept" in request.POST:
+                    drift_checks.accept_drift(judge)
+                    self.log_change(request, watch, "Dismissed a drift.")
+            return redirect(request.path)
+
+        context = {
+            "title": str(watch),
+            "watch": watch,
+            "is_replaced": successor_of(judge) is not None,
+            "calls": judge_changes.calls_to_start_anew(judge),
+            "fewest_calls": drift.SENTINELS,
+            "most_calls": drift.SENTINELS * drift.ROUNDS,
+        }
+        return render(request, "admin/drift.html", admin.site.each_context(request) | context)
 
 
 def _recent_processes() -> list[ProcessRow]:

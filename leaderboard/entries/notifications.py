@@ -1,4 +1,4 @@
-"""The mail about judging. Owners learn that an entry is judged, has failed or needs outputs, and admins of a cap."""
+"""The mail about judging. Owners learn how an entry has ended, and admins that a judge is at its cap or has drifted."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from judging.models import Run, Spending
+from judging.models import DriftWatch, Run, Spending
 from judging.queue.processes import wake_workers
 from judging.services.metering import judges_at_daily_cap
 from leaderboard.accounts.sign_in import must_confirm_email
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 def request_due_mail() -> None:
     """Ask a worker to send the mail that is due, if there is any."""
-    if _entries_with_mail_due().exists() or _caps_with_mail_due():
+    if _entries_with_mail_due().exists() or _caps_with_mail_due() or _drifts_with_mail_due().exists():
         wake_workers("leaderboard.tasks.send_due_mail")
 
 
@@ -33,6 +33,7 @@ def send_due_mail() -> None:
     """
     _tell_of_ended_entries()
     _tell_of_daily_caps()
+    _tell_of_drifts()
 
 
 def _tell_of_ended_entries() -> None:
@@ -50,8 +51,6 @@ def _tell_of_ended_entries() -> None:
 
 def _tell_of_daily_caps() -> None:
     today = timezone.now().date()
-    admins = User.objects.filter(is_superuser=True, is_active=True).exclude(email="")
-
     for spending in _caps_with_mail_due():
         spending_row = Spending.objects.filter(pk=spending.pk)
         claimed = spending_row.exclude(admins_told_on=today).update(admins_told_on=today)
@@ -59,8 +58,25 @@ def _tell_of_daily_caps() -> None:
             continue
 
         logger.warning("%s has had its %s calls for today, so its work waits.", spending.name, spending.daily_cap)
-        if not send_to_each("mail/daily_cap.txt", {"spending": spending}, admins.values_list("email", flat=True)):
+        if not send_to_each("mail/daily_cap.txt", {"spending": spending}, _admins_addresses()):
             spending_row.update(admins_told_on=None)
+
+
+def _tell_of_drifts() -> None:
+    for watch in _drifts_with_mail_due():
+        watch_row = DriftWatch.objects.filter(pk=watch.pk)
+        claimed = watch_row.filter(mail_due=True).update(mail_due=False)
+        if claimed and not send_to_each("mail/judge_drifted.txt", {"watch": watch}, _admins_addresses()):
+            watch_row.update(mail_due=True)
+
+
+def _drifts_with_mail_due() -> QuerySet[DriftWatch]:
+    return DriftWatch.objects.filter(mail_due=True, judge__drifted_at__isnull=False)
+
+
+def _admins_addresses() -> list[str]:
+    admins = User.objects.filter(is_superuser=True, is_active=True).exclude(email="")
+    return list(admins.values_list("email", flat=True))
 
 
 def _caps_with_mail_due() -> list[Spending]:

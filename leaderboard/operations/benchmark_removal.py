@@ -21,6 +21,7 @@ from editrank.errors import RefusalError
 from editrank.pipeline.work import batches
 from editrank.protocols import all_protocols
 from judging.models import Judge, Run, Verdict
+from judging.queue.drift_checks import sweep_checks
 from judging.queue.runs import lock_runs
 from judging.services.judges import forget_features
 from leaderboard.accounts import rights
@@ -106,6 +107,7 @@ def remove_benchmark(benchmark: Benchmark) -> None:
     delete_old_trials()
 
     _delete_models(editor_ids)
+    sweep_checks()  # A check that has lost its jobs would keep its judge from being deleted.
     _delete_judges(fingerprints)
     # A verdict's reasons describe the pictures.
     for batch in batches(verdict_keys, _BATCH):

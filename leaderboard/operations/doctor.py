@@ -42,6 +42,8 @@ def diagnose(judge: str | None = None) -> Iterator[Check]:
         yield _check_judge_of_new_boards()
         if database.status != Status.FAILED:
             yield _check_workers(is_current)
+    if is_current:
+        yield from _check_drift()
     yield _check_disk()
     yield database
     yield _check_broker()
@@ -103,6 +105,12 @@ def _check_workers(database_is_current: bool) -> Check:
     if database_is_current and (tokens := WorkerToken.objects.valid().order_by("name")):
         advice = f"Start one that has a token ({', '.join(map(str, tokens))}), or run `editrank add_worker NAME`."
     return Check("workers", Status.WARNING, f"No judge worker is running, so uploads wait. {advice}")
+
+
+def _check_drift() -> Iterator[Check]:
+    for judge in status.drifted_judges():
+        finding = f"{judge.full_name} has been stopped, so its work waits. {judge.watch.finding}"
+        yield Check("drift", Status.WARNING, f"{finding} The admin's first page offers a new board.")
 
 
 def _check_disk() -> Check:

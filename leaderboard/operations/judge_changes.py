@@ -14,9 +14,10 @@ from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
 from judging.models import Job, Judge
 from judging.queue.processes import workers_by_judge
-from judging.services.judges import renew_judge
+from judging.services.judges import renew_judge, start_new_series, successor_of
 from leaderboard.boards import opening
 from leaderboard.boards.default_boards import count_ranked_models, default_boards
+from leaderboard.boards.second_judges import give_second_judge
 from leaderboard.models import Board
 from leaderboard.operations import status
 
@@ -74,6 +75,31 @@ def make_live(board: Board) -> None:
         board.save(update_fields=["put_in_front"])
 
 
+def calls_to_start_anew(judge: Judge) -> int:
+    """The most calls that `start_anew` leads to."""
+    boards = status.replaceable_boards().filter(judge=judge)
+    jobs = Job.objects.filter(run__entry__board__in=boards, run__entry__submission__cancelled=False)
+    return jobs.values("key").distinct().count()
+
+
+@transaction.atomic
+def start_anew(judge: Judge) -> None:
+    """Replace the boards of a judge that has drifted. Each entry is judged afresh, under a new fingerprint."""
+    if not judge.drifted_at:
+        raise RefusalError(f"{judge.name} has not been stopped.")
+
+    successor = start_new_series(judge)
+    # This comes first, so that a board that is replaced hands on the new second judge.
+    for second in status.replaceable_boards().filter(judge=judge, state=Board.State.SECOND):
+        if second.first_board and second.first_board.state == Board.State.LIVE:
+            give_second_judge(second.first_board, successor, second.sample_size)
+
+    for board in status.replaceable_boards().filter(judge=judge, first_board=None):
+        # A board that is already being replaced by another judge's is left to that.
+        if opening.accepting_board(board.version, board.language) == board:
+            opening.open_board(board.version, board.language, successor)
+
+
 def cancel_judge_change(filling: Board) -> None:
     """Give up a new board, and keep the live one.
 
@@ -84,6 +110,8 @@ def cancel_judge_change(filling: Board) -> None:
     if filling.state != Board.State.FILLING:
         raise RefusalError(f"{filling} is no longer waiting to replace another board.")
     live = filling.siblings().get(state=Board.State.LIVE)
+    if successor_of(live.judge):
+        raise RefusalError(f"{live.judge} has drifted and been started anew, so it cannot judge any more.")
     if _renewed(live.judge) != live.judge:
         raise RefusalError(
             f"The settings of {live.judge} have changed, so it cannot judge any more. Restore them first."

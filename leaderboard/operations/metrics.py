@@ -12,6 +12,7 @@ from leaderboard.operations import status
 _JUDGE_GAUGES = {
     "workers": "Running workers that can run the judge, including remote ones.",
     "stalled": "Whether work waits for the judge that no running worker takes.",
+    "drifted": "Whether the judge has been stopped, because it no longer scores as it did.",
     "open_runs": "Runs that wait for the judge.",
     "waiting_jobs": "Their unanswered questions.",
     "oldest_run_seconds": "The age of the oldest of them.",
@@ -53,12 +54,14 @@ def _queues() -> list[GaugeMetricFamily]:
 
     now = timezone.now()
     stalled = set(status.stalled_judges())
+    drifted = status.drifted_judges()
     for queue in status.judge_queues():
         labels = [queue.judge.name, queue.judge.short_fingerprint]
         waited = now - (queue.waiting_since or now)
 
         gauges["workers"].add_metric(labels, queue.workers)
         gauges["stalled"].add_metric(labels, queue.judge in stalled)
+        gauges["drifted"].add_metric(labels, queue.judge in drifted)
         gauges["open_runs"].add_metric(labels, queue.runs)
         gauges["waiting_jobs"].add_metric(labels, queue.jobs)
         gauges["oldest_run_seconds"].add_metric(labels, waited.total_seconds())

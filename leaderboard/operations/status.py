@@ -16,6 +16,7 @@ from judging.models import Job, Judge, Presence, Run, Worker
 from judging.queue import policy
 from judging.queue.processes import workers_by_judge
 from judging.queue.runs import unserved_judge_ids
+from judging.services.judges import successor_of
 from leaderboard.models import Board, Entry, Upload
 from leaderboard.models.boards import EntryQuerySet
 
@@ -67,7 +68,7 @@ def ping_broker() -> None:
 
 def judge_queues() -> list[JudgeQueue]:
     """The queue of each judge that has a current board or an open run."""
-    boards = Board.objects.filter(version__in=latest_versions()).exclude(state=Board.State.RETIRED)
+    boards = Board.with_second.filter(version__in=latest_versions()).exclude(state=Board.State.RETIRED)
     open_runs = Run.objects.filter(state=Run.State.OPEN)
     judges = Judge.objects.filter(Q(pk__in=boards.values("judge")) | Q(pk__in=open_runs.values("judge")))
 
@@ -98,6 +99,22 @@ def _queue_of(judge: Judge, workers: int) -> JudgeQueue:
 def stalled_judges() -> QuerySet[Judge]:
     """The judges that have work waiting which no running worker can, or may, take."""
     return Judge.objects.filter(pk__in=unserved_judge_ids())
+
+
+def drifted_judges() -> list[Judge]:
+    """The judges that have been stopped for a drift, and whose boards wait for an admin's decision."""
+    undecided = []
+    for judge in Judge.objects.exclude(drifted_at=None).order_by("pk"):
+        has_boards = replaceable_boards().filter(judge=judge).exists() and not successor_of(judge)
+        if has_boards or judge.runs.filter(state=Run.State.OPEN).exists():
+            undecided.append(judge)
+    return undecided
+
+
+def replaceable_boards() -> QuerySet[Board]:
+    """The boards that follow their judge to a new fingerprint."""
+    boards = Board.with_second.filter(version__in=latest_versions(), version__benchmark__sealed=False)
+    return boards.exclude(state=Board.State.RETIRED)
 
 
 def running_processes() -> dict[str, int]:

@@ -21,11 +21,13 @@ from judging.models import Run
 from judging.queue.remote import sweep_remote_leases
 from judging.queue.worker import sweep_runs
 from leaderboard.boards.entries import lock_submission
+from leaderboard.boards.second_judges import request_second_opinions
 from leaderboard.challenges.final_results import request_queueing
 from leaderboard.curation.case_imports import sweep_imports
 from leaderboard.curation.freezing import request_carry_over
 from leaderboard.curation.rubric_trials import delete_old_trials
 from leaderboard.entries.notifications import addresses_of, request_due_mail, send_to_each
+from leaderboard.entries.overlaps import request_comparison
 from leaderboard.models import Board, CaseImport, Output, Submission, UploadPart
 from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings.contenders import ranked_publications
@@ -45,7 +47,9 @@ def sweep() -> None:
     sweep_uploads()
     sweep_imports()
     request_carry_over()
+    request_second_opinions()
     request_queueing()
+    request_comparison()
     request_due_mail()
 
 

@@ -26,6 +26,7 @@ def task_counts(user: User) -> dict[str, object]:
         "filling": Board.objects.filter(state=Board.State.FILLING).select_related("version__benchmark", "judge"),
         "failed_entries": status.failed_entries().count(),
         "stalled_judges": status.stalled_judges(),
+        "drifted_judges": status.drifted_judges(),
         "at_daily_cap": judges_at_daily_cap(),
         "absent_workers": status.absent_processes(),
     }

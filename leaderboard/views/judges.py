@@ -27,6 +27,9 @@ def judges(request: HttpRequest) -> HttpResponse:
 
     current_boards = visible_boards(request).exclude(state=Board.State.RETIRED)
     names_in_use = set(current_boards.values_list("judge__name", flat=True))
+    names_in_use.update(
+        Board.second_opinions.filter(first_board__in=current_boards).values_list("judge__name", flat=True)
+    )
 
     in_use: list[tuple[str, ReportCard]] = []
     others: list[tuple[str, ReportCard]] = []
@@ -39,7 +42,8 @@ def judges(request: HttpRequest) -> HttpResponse:
 
 def _visible_judges(request: HttpRequest) -> QuerySet[Judge]:
     """A judge's page shows its rubric. So one under a benchmark's own protocol is as private as that benchmark."""
-    boards = visible_boards(request)
+    visible = visible_boards(request)
+    boards = Board.with_second.filter(Q(pk__in=visible) | Q(first_board__in=visible))
     return Judge.objects.filter(Q(protocol_key__in=all_protocols()) | Q(pk__in=boards.values("judge")))
 
 
