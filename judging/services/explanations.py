@@ -48,9 +48,9 @@ def reasons_by_case(judge: Judge, run_id: int, cases: Sequence[Case]) -> Iterato
             yield reasons_from((part, texts.get((part.question.key, part.number), "")) for part in parts)
 
 
-def has_reasons(run_ids: Collection[int], case_ids: Collection[int]) -> bool:
-    """Say whether these runs have reasons about these cases. A judge whose first replies hold none gives none."""
-    rows = _jobs_with_words().filter(run__in=run_ids, case__in=case_ids).values_list(*_WORDS)
+def has_reasons(run_ids: Collection[int]) -> bool:
+    """Say whether these runs have any reasons. A judge whose first replies hold none gives none."""
+    rows = _jobs_with_words().filter(run__in=run_ids).values_list(*_WORDS)
     return any(reasons_in(_with_reasons(*words)) for words in rows[:_SAMPLED_REPLIES])
 
 

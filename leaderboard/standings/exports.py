@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import chain
+from itertools import chain, repeat
 
 from zipstream import ZipStream
 
@@ -20,22 +20,32 @@ from editrank.judges.base import local_model
 from editrank.protocols.arithmetic import ACCURACY, STRICT, metrics
 from editrank.results import latex
 from editrank.results.intervals import Figure
-from editrank.results.spreadsheets import Record
+from editrank.results.spreadsheets import Record, as_csv, as_json
 from judging.services.report_cards import published_as
+from leaderboard.declarations import DECLARATIONS
 from leaderboard.models import Board, Breakdown, Entry
 from leaderboard.standings.caveats import board_caveats
 from leaderboard.standings.contenders import Change
-from leaderboard.standings.figures import STATUS_CODES, UNCHANGED_CODE, case_values
+from leaderboard.standings.figures import STATUS_CODES, UNCHANGED_CODE, USABLE_CODES, case_values
 from leaderboard.standings.gallery import public_outputs
 from leaderboard.standings.papers import PaperRows
+from leaderboard.standings.reasons import PublicReasons
 from leaderboard.standings.tables import Gap, Line, Row, Table, View, ahead_of_gaps, with_gaps
 
 _COUNTS = ("cases", "judged", "unchanged")
 _DETAILS = ("verified", "attempts_before", "rewritten", "trained_on", "organisation", "label")
+_SELECTION = ("tries", "judge_picked", "overlap_mark")
+_SECOND_OPINION = (
+    *("second_judge", "second_fingerprint", "second_cases"),
+    *("second_rank", "first_rank_on_second_cases", "depends_on_judge"),
+)
 #: The letters that can follow a model's name, and what the caption says of each.
 _MARKS = {
     "t": "trained or tuned on this benchmark",
     "r": "the instructions were rewritten",
+    "s": "the best of several outputs for each case",
+    "o": "most outputs match those of earlier entries",
+    "j": "its place depends on the judge; its ranks under the first and the second follow",
     "m": "some outputs are missing, and got the lowest score",
     "u": "not published on the leaderboard, and ranked here as if it were",
     "w": "withdrawn since this date",
@@ -78,8 +88,22 @@ class Export:
             "as_of": self.at.isoformat(timespec="seconds"),
         }
         if not per_case:
-            about["caveats"] = " ".join(self.table.changes + board_caveats(board))
+            sentences = [*self.table.changes, *board_caveats(board), self.table.second_judge_note]
+            about["caveats"] = " ".join(filter(None, sentences))
         return about
+
+    def standings_file(self, extension: str) -> Iterator[str]:
+        """Stream the table as "csv" or "json"."""
+        if extension == "json":
+            return as_json(self.about(), self.standings())
+        return as_csv(self.about(), self.standings(), last=[*_SELECTION, *_SECOND_OPINION])
+
+    def cases_file(self, extension: str, chosen: Collection[int]) -> Iterator[str]:
+        """Stream every row's scores and reasons on the chosen cases as "csv" or "json"."""
+        about = self.about(per_case=True)
+        if extension == "json":
+            return as_json(about, self.cases(chosen))
+        return as_csv(about, self.cases(chosen), last=["reasons"])
 
     def standings(self) -> Iterator[Record]:
         """A record for each line, with its rank, its scores and their intervals. A gap has only its rank."""
@@ -109,7 +133,22 @@ class Export:
             record["published"] = row.entry.submission.visibility == "published" if row else None
             record["by_organiser"] = row.entry.submission.by_organiser if row else None
             record["changed_since"] = line.changed_since.value
-            yield record
+            for key in _SELECTION:
+                record[key] = getattr(row.entry.submission, key) if row else None
+            yield record | self._second_opinion(row)
+
+    def _second_opinion(self, row: Row | None) -> Record:
+        """The second judge, and the row's places under both. With one judge the keys are there, without values."""
+        record: Record = dict.fromkeys(_SECOND_OPINION)
+        if second := self.table.second:
+            record["second_judge"] = second.judge.name
+            record["second_fingerprint"] = second.judge.fingerprint
+            record["second_cases"] = second.cases
+        if row and row.placing:
+            record["second_rank"] = row.placing.second
+            record["first_rank_on_second_cases"] = row.placing.first
+            record["depends_on_judge"] = row.placing.depends
+        return record
 
     def cases(self, chosen: Collection[int]) -> Iterator[Record]:
         """A record for each row on each case whose primary key is in `chosen`, and an empty one for each gap."""
@@ -118,19 +157,25 @@ class Export:
         metric_columns = {key: column for column, key in enumerate(metrics(protocol)) if key not in left_out}
         all_cases = self.board.version.cases_in(self.board.language)
         indexed_cases = [(index, case) for index, case in enumerate(all_cases) if case.pk in chosen]
+        public_reasons = PublicReasons(self.board, [case for _, case in indexed_cases])
 
         for line in self.lines:
             mark = {"changed_since": line.changed_since.value}
             if isinstance(line, Gap):
-                yield _identity(None) | dict.fromkeys(["category", "id", "status", "unchanged", *metric_columns]) | mark
+                blanks = dict.fromkeys(["category", "id", "status", "unchanged", *metric_columns])
+                yield _identity(None) | blanks | mark | {"reasons": {}}
                 continue
 
-            breakdown = Breakdown.objects.filter(pk=line.standing).first()
+            breakdown = Breakdown.objects.filter(pk=line.standing).select_related("standing").first()
             if breakdown is None:
                 continue
             values = case_values(protocol, breakdown).round(10).tolist()
 
-            for index, case in indexed_cases:
+            # A withdrawn entry is private, and a standing that was taken back came from other verdicts than today's.
+            has_reasons = not line.withdrawn and breakdown.standing.taken_back_at is None
+            all_reasons = public_reasons.of(line.entry) if has_reasons else repeat({}, len(indexed_cases))
+
+            for (index, case), reasons in zip(indexed_cases, all_reasons, strict=True):
                 status_code = breakdown.marks[index]
                 record = _identity(line) | {
                     "category": case.category.folder,
@@ -141,7 +186,9 @@ class Export:
                 for key, column in metric_columns.items():
                     value = values[index][column]
                     record[key] = None if math.isnan(value) else value
-                yield record | mark
+
+                # In a past table, the judge may have words about an output that the entry did not have yet.
+                yield record | mark | {"reasons": reasons if status_code in USABLE_CODES else {}}
 
     def latex(self, from_paper: PaperRows | None = None) -> str:
         """The table with every caveat of the page. The paper's rows, if given, stand below under their own heading."""
@@ -197,6 +244,10 @@ class Export:
             sentences.append(f"Its model is {model}.")
         if not published_as(board.judge):
             sentences.append("Its scores cannot be compared with those of another judge.")
+        if note := self.table.second_judge_note:
+            sentences += [note, "The ranges of ranks count only leads that hold under both judges."]
+        if self.table.has_votes:
+            sentences.append("A range counts a lead only if it holds in people's votes, where there are enough.")
         return " ".join(sentences + board_caveats(board))
 
     def bibtex(self) -> str:
@@ -247,6 +298,9 @@ def _marks_of(row: Row) -> list[str]:
     applies = {
         "t": submission.trained_on,
         "r": submission.rewritten,
+        "s": any(one.answer(submission) for one in DECLARATIONS if one.key in _SELECTION),
+        "o": submission.overlap_mark,
+        "j": row.placing and row.placing.depends,
         "m": row.figures.judged < row.figures.cases,
         "u": submission.visibility != "published",
         "w": row.withdrawn,
@@ -259,6 +313,8 @@ def _marks_of(row: Row) -> list[str]:
 def _marks_cell(row: Row) -> str:
     marks = _marks_of(row)
     text = f"$^{{{','.join(marks)}}}$" if marks else ""
+    if "j" in marks and row.placing:
+        text += f" ({row.placing.first}, {row.placing.second})"
     if "m" in marks:
         text += f" ({row.figures.judged}/{row.figures.cases})"
     return text

@@ -83,7 +83,11 @@ def deviations_of(protocol: Protocol, stored: bytes | memoryview, metric: str) -
     return np.frombuffer(stored, "<f2", count=RESAMPLES, offset=row * RESAMPLES * _FLOAT16_BYTES)
 
 
+def dimension_scores(protocol: Protocol, breakdown: Breakdown) -> Array:
+    """A standing's scores, as an array of shape (cases, dimensions)."""
+    return np.frombuffer(breakdown.scores, "<f8").reshape(-1, len(protocol.keys))
+
+
 def case_values(protocol: Protocol, breakdown: Breakdown) -> Array:
     """Every metric of every case of a standing, as an array of shape (cases, metrics)."""
-    scores = np.frombuffer(breakdown.scores, "<f8").reshape(-1, len(protocol.keys))
-    return case_metrics(protocol, scores)
+    return case_metrics(protocol, dimension_scores(protocol, breakdown))

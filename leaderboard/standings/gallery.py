@@ -53,6 +53,15 @@ class ScoreGrid:
         code = self.status_codes[entry.pk][self.columns[case.pk]]
         return code in USABLE_CODES and code != UNCHANGED_CODE
 
+    def score_of(self, entry: Entry, case: Case) -> float:
+        """The score of an entry of the grid on one case."""
+        index = next(index for index, row in enumerate(self.rows) if row.entry == entry)
+        return float(self.scores[index, self.columns[case.pk]])
+
+    def standing_of(self, entry: Entry) -> int | None:
+        """The id of the standing that the grid shows for an entry, or else of the entry's current one."""
+        return next((row.standing for row in self.rows if row.entry == entry), entry.standing_id)
+
     def models_on(self, case: Case) -> list[tuple[tables.Row, float]]:
         """Every row with its score on one case, best first."""
         scores = self.scores[:, self.columns[case.pk]]

@@ -5,7 +5,7 @@ Every entry that is passed in must be one that the viewer may see.
 """
 
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -28,14 +28,14 @@ class PublicReasons:
         benchmark = board.version.benchmark
         protocol = board.version.protocol
         self._judge = board.judge
-        self._cases = cases
+        self.cases = cases
         self._public_ids = {case.pk for case in cases if shows_reasons(benchmark, protocol, case)}
 
     def of(self, entry: Entry) -> Iterator[dict[str, str]]:
         """The reasons about each of the cases, in their order. They are empty where they are withheld."""
-        public_cases = [case for case in self._cases if case.pk in self._public_ids]
+        public_cases = [case for case in self.cases if case.pk in self._public_ids]
         public_reasons = explanations.reasons_by_case(self._judge, entry.run_id, public_cases)
-        for case in self._cases:
+        for case in self.cases:
             yield next(public_reasons) if case.pk in self._public_ids else {}
 
     @property
@@ -43,14 +43,27 @@ class PublicReasons:
         """Whether visitors may read the reasons about none of the cases."""
         return not self._public_ids
 
-    def exist_for(self, entries: Collection[Entry]) -> bool:
-        return explanations.has_reasons([entry.run_id for entry in entries], self._public_ids)
+
+def has_public_reasons(board: Board, entries: Iterable[Entry]) -> bool:
+    """Whether the judge gave these entries reasons, and the board has a case whose reasons visitors may read."""
+    if not explanations.has_reasons([entry.run_id for entry in entries]):
+        return False
+
+    cases = board.version.cases_in(board.language).iterator(100)
+    return any(not PublicReasons(board, [case]).are_withheld for case in cases)
 
 
 def results_with_reasons(entry: Entry, cases: Sequence[Case], owed: Iterable[Case] = ()) -> list[EntryCaseResult]:
     """An entry's result on each of the cases, with the reasons that visitors may read."""
     pairs = zip(entry_results(entry, cases, owed), PublicReasons(entry.board, cases).of(entry), strict=True)
     return [replace(result, reasons=reasons) for result, reasons in pairs]
+
+
+class Match(NamedTuple):
+    """An entry's reasons about a case, in which a search found its words."""
+
+    entry: Entry
+    text: str
 
 
 class Piece(NamedTuple):
@@ -73,7 +86,14 @@ class Search:
     def of(cls, text: str) -> "Search":
         return cls(frozenset(_composed(text).casefold().split()))
 
-    def finds(self, text: str) -> bool:
+    def matches(self, reasons: PublicReasons, entry: Entry) -> Iterator[tuple[Case, Match]]:
+        """The cases about which an entry's public reasons have the words."""
+        for case, case_reasons in zip(reasons.cases, reasons.of(entry), strict=True):
+            text = " ".join(case_reasons.values())
+            if self._finds(text):
+                yield case, Match(entry, text)
+
+    def _finds(self, text: str) -> bool:
         folded = _composed(text).casefold()
         return all(word in folded for word in self.words)
 

@@ -20,6 +20,7 @@ from leaderboard.boards.entries import entry_cases_needing_outputs
 from leaderboard.models import Board, Entry, Standing, Viewer
 from leaderboard.operations.worker_tokens import out_of_scope_notice
 from leaderboard.standings import tables
+from leaderboard.standings.failures import failures_of
 from leaderboard.standings.figures import by_category
 from leaderboard.standings.reasons import PublicReasons
 from leaderboard.standings.results import entry_results
@@ -85,7 +86,8 @@ def _cases_context(entry: Entry, scope: Scope) -> dict[str, Any]:
         "page": page,
         "results": entry_results(entry, list(page), needing_outputs),
         "owed": needing_outputs,
-        "flagged": outputs.exclude(warning="").count(),
+        # Copies of the source are counted under what goes wrong.
+        "flagged": outputs.exclude(warning="").exclude(unchanged=True).count(),
     }
 
 
@@ -98,6 +100,7 @@ def _totals_context(entry: Entry, standing: Standing, scope: Scope) -> dict[str,
         # The page reads from this the total as the benchmark's authors would count it.
         "authors": standing.subsets[subset] if subset else standing,
         "position": tables.position(entry, subset, entry.board.headline),
+        "failures": failures_of(entry, scope.subset, scope.categories),
         "by_category": [(category, figures[standing.pk, category.key]) for category in scope.categories],
     }
 

@@ -12,20 +12,17 @@ from zipstream import ZipStream
 
 from benchmarks.models import Category
 from editrank.cases.languages import DEFAULT_LANGUAGE
-from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.accounts.rights import rights_over
 from leaderboard.boards.default_boards import default_boards
 from leaderboard.models import Entry
-from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import exports, static_site, tables
 from leaderboard.standings.papers import paper_rows
 from leaderboard.views.access import visible_entry
-from leaderboard.views.board_state import BoardFilter, BoardState
+from leaderboard.views.board_state import BoardState
 from leaderboard.views.common import parse_id
 from leaderboard.views.files import PLAIN_TEXT, attachment, zip_attachment
 
-_WRITERS = {"csv": as_csv, "json": as_json}
 _LINES_A_BLOCK = 500
 
 
@@ -37,7 +34,7 @@ def board_file(request: HttpRequest, pk: int, name: str) -> HttpResponseBase:
         return _static_pages(state)
 
     table, rows = _table_and_rows(state)
-    filters = _filters_in_words(state.filter)
+    filters = state.filter.in_words()
     export = exports.Export(state.board, state.view, table, rows, state.moment, state.permanent_link, filters)
 
     if name == "standings.tex":
@@ -87,34 +84,19 @@ def _included_entries(state: BoardState) -> list[Entry]:
     return entries
 
 
-def _filters_in_words(board_filter: BoardFilter) -> list[str]:
-    words = []
-    if board_filter.value("q"):
-        words.append(f"names that contain {board_filter.value('q')}")
-    if board_filter.value("paradigm"):
-        words.append(f"model type {Paradigm(board_filter.value('paradigm')).label}")
-    if board_filter.value("open"):
-        words.append("open weights")
-    if board_filter.value("verified"):
-        words.append("verified")
-    return words
-
-
 def _data_file(state: BoardState, export: exports.Export, name: str) -> HttpResponseBase:
     """Stream the standings, or every model's scores on every case, as CSV or JSON."""
     stem, _, extension = name.partition(".")
-    if stem not in ("standings", "cases") or extension not in _WRITERS:
+    if stem not in ("standings", "cases") or extension not in ("csv", "json"):
         raise Http404
 
-    per_case = stem == "cases"
-    if per_case:
+    if stem == "cases":
         count_request(state.request, "export")
         case_ids = set(state.scope.cases().values_list("pk", flat=True))
-        records = export.cases(case_ids)
+        lines = export.cases_file(extension, case_ids)
     else:
-        records = export.standings()
+        lines = export.standings_file(extension)
 
-    lines = _WRITERS[extension](export.about(per_case=per_case), records)
     version = state.board.version
     return attachment(_in_blocks(lines), f"{version.benchmark.slug}-v{version.number}-{state.board.language}-{name}")
 

@@ -1,6 +1,6 @@
 """The gallery of a board's cases, the page of one case across all models, and the form that reports a faulty case."""
 
-from functools import partial
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -14,13 +14,14 @@ from django.urls import reverse
 
 from benchmarks.models import Case
 from editrank.protocols.arithmetic import metric_in_a_sentence, metric_values
+from editrank.results.failure_modes import FailureMode
 from editrank.text import format_score
 from judging.services import explanations
 from leaderboard.accounts.rate_limits import count_request
 from leaderboard.curation.review import report_case
 from leaderboard.models import CaseReport, Entry, Output
-from leaderboard.standings import gallery, tables
-from leaderboard.standings.reasons import PublicReasons
+from leaderboard.standings import failures, gallery, tables
+from leaderboard.standings.reasons import Match, PublicReasons, Search, has_public_reasons
 from leaderboard.standings.results import EntryCaseResult, entry_results
 from leaderboard.views.access import check_visible, visible_entry
 from leaderboard.views.board_state import BoardState, Filter
@@ -28,6 +29,8 @@ from leaderboard.views.common import parse_id, posted_data, refusals_as_errors
 from leaderboard.views.scope import CASES_A_PAGE
 
 MODELS_A_PAGE = 24
+#: Unless one entry is chosen, a search reads the reasons of this many, from the top of the table.
+SEARCHED_ENTRIES = 20
 
 #: An entry, a case, and the entry's score on that case.
 _Scored = tuple[Entry, Case, float | None]
@@ -39,6 +42,83 @@ class CaseFilter(Filter):
     least = forms.FloatField(required=False, label="Score from")
     most = forms.FloatField(required=False, label="to")
     order = forms.ChoiceField(required=False, choices=gallery.ORDERS.items())
+    reasons = forms.CharField(required=False, max_length=200, label="The judge's reasons")
+
+
+class _Selection:
+    """The cases that pass the gallery's filters, and whose edits those are about."""
+
+    def __init__(self, state: BoardState, chosen: Entry | None) -> None:
+        self.state = state
+        self.grid = _grid(state)
+        self.form = CaseFilter(state.request.GET)
+        self.search = Search.of(self.form.value("reasons") or "")
+        self.ranked_rows = [row for row in self.grid.rows if row.place]
+        self.ways_to_fail = failures.ways_to_fail(state.protocol)
+
+        # A way to fail is that of one entry, which is the leader unless another is chosen.
+        if chosen is None and self.failure and self.ranked_rows:
+            chosen = self.ranked_rows[0].entry
+        self.chosen = chosen
+
+    @cached_property
+    def failure(self) -> FailureMode | None:
+        """The way to fail that `?failure=` names. Like an unknown category, an unknown one is a 404."""
+        key = self.state.request.GET.get("failure")
+        mode = next((mode for mode in self.ways_to_fail if mode.key == key), None)
+        if key and mode is None:
+            raise Http404
+        return mode
+
+    @property
+    def searched_entries(self) -> list[Entry]:
+        return [self.chosen] if self.chosen else [row.entry for row in self.ranked_rows[:SEARCHED_ENTRIES]]
+
+    @property
+    def has_reasons(self) -> bool:
+        return has_public_reasons(self.state.board, self.searched_entries)
+
+    @cached_property
+    def case_ids(self) -> list[int]:
+        """The cases, in the order that is asked for."""
+        if self.search.words:
+            return [pk for pk in self._filtered_ids if pk in self.matches]
+        return self._filtered_ids
+
+    @cached_property
+    def matches(self) -> dict[int, Match]:
+        """For each case that a search of the reasons finds, by its primary key: the best entry that has the words."""
+        if not self.search.words:
+            return {}
+
+        reasons = PublicReasons(self.state.board, gallery.sorted_cases(self._filtered_ids))
+        matches: dict[int, Match] = {}
+        for entry in self.searched_entries:
+            for case, match in self.search.matches(reasons, entry):
+                # In a view of the past, the judge may have words about an output that the entry did not have yet.
+                if not self.grid.lacks_output(entry, case):
+                    matches.setdefault(case.pk, match)
+        return matches
+
+    @cached_property
+    def _filtered_ids(self) -> list[int]:
+        """The cases that pass every filter but the search of the reasons."""
+        form = self.form
+        cases = self.state.scope.cases()
+        text = form.value("q") or ""
+
+        # Where the instructions are not public, only ids are searched. Repeated searches could spell one out.
+        if not self.state.board.version.benchmark.shows_instructions:
+            cases = cases.filter(key__icontains=text.strip())
+            text = ""
+
+        case_ids = self.grid.choose(cases, text, form.value("least"), form.value("most"), form.value("order") or "")
+        if self.failure is None:
+            return case_ids
+
+        standing_id = self.grid.standing_of(self.chosen) if self.chosen else None
+        failing_ids = failures.failing_case_ids(self.state.board, standing_id, self.failure.key)
+        return [pk for pk in case_ids if pk in failing_ids]
 
 
 class _ShownEdit(NamedTuple):
@@ -68,18 +148,21 @@ def _score_context(state: BoardState) -> dict[str, Any]:
 
 def _gallery_context(chosen: Entry | None, state: BoardState) -> dict[str, Any]:
     query = state.request.GET
-    grid = _grid(state)
-    ranked_rows = [row for row in grid.rows if row.place]
-    chosen_row = next((row for row in ranked_rows if row.entry == chosen), None)
+    selection = _Selection(state, chosen)
+    grid = selection.grid
+    ranked_rows = selection.ranked_rows
+    chosen_row = next((row for row in ranked_rows if row.entry == selection.chosen), None)
     unlisted = None if chosen_row else chosen
 
-    form = CaseFilter(query)
-    page = Paginator(_matching_case_ids(state, form), CASES_A_PAGE).get_page(query.get("page"))
+    page = Paginator(selection.case_ids, CASES_A_PAGE).get_page(query.get("page"))
     page_cases = gallery.sorted_cases(list(page))
     shown_rows = [chosen_row] if chosen_row else ranked_rows
     if unlisted:
         values = metric_values(state.protocol, [result.scores for result in entry_results(unlisted, page_cases)])
         scored = [(unlisted, case, one.get(grid.metric)) for case, one in zip(page_cases, values, strict=True)]
+    elif selection.matches:
+        matching_entries = [(selection.matches[case.pk].entry, case) for case in page_cases]
+        scored = [(entry, case, grid.score_of(entry, case)) for entry, case in matching_entries]
     else:
         scored = _first_to_edit(grid, page_cases, shown_rows)
 
@@ -89,9 +172,11 @@ def _gallery_context(chosen: Entry | None, state: BoardState) -> dict[str, Any]:
 
     return _score_context(state) | {
         "title": f"Gallery of {state.board.version.benchmark.name}",
-        "form": form,
+        "form": selection.form,
+        "selection": selection,
         "page": page,
         "cases": cards,
+        "excerpts": {pk: selection.search.excerpt(selection.matches[pk].text) for pk in page if selection.matches},
         "ranked_rows": ranked_rows,
         "chosen_row": chosen_row,
         "unlisted": unlisted,
@@ -105,12 +190,10 @@ def _first_to_edit(grid: gallery.ScoreGrid, cases: list[Case], rows: list[tables
     if not rows:
         return []
 
-    row_indices = {row.entry.pk: index for index, row in enumerate(grid.rows)}
     scored: list[_Scored] = []
     for case in cases:
         entry = next((row.entry for row in rows if grid.has_edit(row.entry, case)), rows[0].entry)
-        score = grid.scores[row_indices[entry.pk], grid.columns[case.pk]]
-        scored.append((entry, case, float(score)))
+        scored.append((entry, case, grid.score_of(entry, case)))
     return scored
 
 
@@ -127,20 +210,6 @@ def _shown_edits(grid: gallery.ScoreGrid, scored: list[_Scored]) -> list[_ShownE
         output = None if grid.lacks_output(entry, case) else stored.get((entry.submission_id, case.pk, slot))
         edits.append(_ShownEdit(entry, output, score))
     return edits
-
-
-def _matching_case_ids(state: BoardState, form: CaseFilter) -> list[int]:
-    """Return the cases that pass the gallery's filters, in the order that it asks for."""
-    cases = state.scope.cases()
-    text = form.value("q") or ""
-
-    # Where the instructions are not public, only ids are searched. Repeated searches could spell an instruction out.
-    if not state.board.version.benchmark.shows_instructions:
-        cases = cases.filter(key__icontains=text.strip())
-        text = ""
-
-    grid = _grid(state)
-    return grid.choose(cases, text, form.value("least"), form.value("most"), form.value("order") or "")
 
 
 def case(request: HttpRequest, pk: int, case: int) -> HttpResponse:
@@ -160,7 +229,7 @@ def _case_context(case_id: int, focus: Entry | None, state: BoardState) -> dict[
     board = state.board
     query = state.request.GET
     case = get_object_or_404(board.version.cases_in(board.language), pk=case_id)
-    gallery_case_ids = _matching_case_ids(state, CaseFilter(query))
+    gallery_case_ids = _Selection(state, focus).case_ids
 
     grid = _grid(state)
     name_filter = Filter({"q": query.get("model", "")})
