@@ -1,6 +1,7 @@
 """What the commands share: their base, and their common flags."""
 
 import argparse
+import getpass
 import os
 import sys
 from argparse import ArgumentParser
@@ -47,6 +48,9 @@ class Command:
         may_name_a_slug = bool(options.get("benchmark")) and not options.get("site")
         return self.needs_database(options) or (has_database and may_name_a_slug)
 
+    def warn_of_variables(self, options: dict[str, Any]) -> None:
+        warn_of_unknown({name: value for name, value in os.environ.items() if value})
+
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
         return {"ok": False, "error": str(error)}
 
@@ -65,7 +69,7 @@ class Command:
         if options["pythonpath"]:
             sys.path.insert(0, options["pythonpath"])
 
-        warn_of_unknown({name: value for name, value in os.environ.items() if value})
+        self.warn_of_variables(options)
 
         try:
             with self.host.ready(self.needs_database(options)), _naming_the_full_install(f"editrank {self.name}"):
@@ -167,3 +171,12 @@ def check_name_flag(report: Report, name: str | None) -> None:
         require_names(report, "Give it with --name, one model at a time.")
     elif len({model.name for model in report.models}) > 1:
         raise RefusalError("--name is for one model, and these are several. Give one model's folder.")
+
+
+def read_token(site: str) -> str:
+    """The token of the user's account: EDITRANK_TOKEN, or else what they type."""
+    if token := os.environ.get("EDITRANK_TOKEN", "").strip():
+        return token
+    if sys.stdin and sys.stdin.isatty():
+        return getpass.getpass(f"Token (make one at {site.rstrip('/')}/account/): ").strip()
+    raise RefusalError(f"Set EDITRANK_TOKEN to a token from {site.rstrip('/')}/account/.")

@@ -1,17 +1,15 @@
-"""The results of `editrank score`: as tables for the terminal, as JSON and as CSV, and the estimate of its cost.
+"""The results of `editrank score`: as text for the terminal, as JSON, as CSV and as LaTeX.
 
 The JSON and the CSV keep the models in the order in which they were found.
 """
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from editrank.cli.printing import headline_first, score_cell, table
-from editrank.errors import RefusalError
-from editrank.evaluation.bundle_results import Estimate
-from editrank.evaluation.tables.scores import Scoring, model_scores_of
-from editrank.judges.endpoint.shutdown import SUCCESSORS_PAGE, find_shutdown, shutdown_notice
+from editrank.cli.printing import headline_first, say, score_cell, table
+from editrank.cli.score_judging import Scored
+from editrank.evaluation.tables.joining import Choices, join
+from editrank.evaluation.tables.scores import FIRST_JUDGE_ONLY, Given, Scores, model_scores_of
 from editrank.protocols.arithmetic import (
     ACCURACY,
     OVERALL,
@@ -24,12 +22,43 @@ from editrank.protocols.arithmetic import (
 )
 from editrank.protocols.base import Protocol
 from editrank.results.case_result import CaseResult
-from editrank.results.result import Ranking, Result, Row
+from editrank.results.ranking import Ranking, Row
+from editrank.results.result import Result
 from editrank.results.spreadsheets import csv_lines
 from editrank.text import format_score
 
+_DEPENDS_ON_JUDGE = "*"
 
-def ranking_table(ranking: Ranking) -> str:
+
+def scores_text(scored: Scored) -> str:
+    """What was judged and how, the ranking, and for a single model its categories."""
+    opening = _method_lines(scored)
+    if scored.second:
+        title, *method = _method_lines(scored.second)
+        opening += [f"Second opinion: {title}", *(line for line in method if line not in opening)]
+
+    parts = ["\n".join(opening)]
+    if scored.second and scored.ranking.findings:
+        parts.append("\n".join(scored.ranking.findings))
+    parts.append(_ranking_table(scored.ranking))
+    if len(scored.results) == 1:
+        parts += _model_tables(scored.results[0])
+    return "\n\n".join(parts)
+
+
+def _method_lines(scored: Scored) -> list[str]:
+    judging = scored.task.judging
+    protocol = judging.judge.protocol
+
+    lines = [f"{scored.task.title}, scale {protocol.total_scale}"]
+    lines.append(f"{judging.trust} {scored.ranking.first.training_warning}".strip())
+    for dimension in protocol.asked:
+        if dimension.prompt:
+            lines.append(f"{dimension.label} is asked in this site's own words: {dimension.prompt}")
+    return [*lines, *scored.ranking.caveats]
+
+
+def _ranking_table(ranking: Ranking) -> str:
     """A row for each model, best first, and a few lines on how to read them."""
     first = ranking.first
     labels = metrics(first.protocol)
@@ -45,13 +74,33 @@ def ranking_table(ranking: Ranking) -> str:
         usable = len(result.cases) - len(result.lacking)
         rows.append([str(row.place or "-"), row.range, _name_cell(row), *cells, f"{usable}/{len(result.cases)}"])
 
+    if ranking.second:
+        for cells, second_cells in zip(rows, _second_opinion_cells(ranking, ranking.second), strict=True):
+            cells += second_cells
+
     notes = [
         f"Ranked by the {metric_in_a_sentence(first.protocol, ranking.metric)}. ± is the margin of a 95% interval.",
         "The strict score counts an edit only as far as it followed the instruction.",
     ]
     if ACCURACY in labels:
         notes.append("Accuracy is the percentage of cases with the top score on every dimension.")
+    if ranking.second:
+        notes.append(
+            "A lead narrows a range only if it holds under both judges. "
+            f"{_DEPENDS_ON_JUDGE} marks a place that depends on the judge by more than chance."
+        )
     return "\n".join([table(rows, left=3), *notes])
+
+
+def _second_opinion_cells(ranking: Ranking, second: Ranking) -> Iterator[list[str]]:
+    """The end of the header, and then of each row."""
+    yield ["Second rank", f"Second {metrics(second.first.protocol)[second.metric].lower()}"]
+
+    result_by_name = {row.result.name: row.result for row in second.rows}
+    for row in ranking.rows:
+        mark = f"{_DEPENDS_ON_JUDGE} " if row.depends_on_judge else ""
+        score = "-" if row.is_baseline else _with_margin(result_by_name[row.result.name], second.metric)
+        yield [f"{mark}{row.second_place or '-'}", score]
 
 
 def _name_cell(row: Row) -> str:
@@ -66,7 +115,7 @@ def _with_margin(result: Result, key: str) -> str:
     return f"{score_cell(result.values[key])} ±{score_cell(result.uncertainty.estimates[key].margin)}"
 
 
-def model_tables(result: Result) -> Iterator[str]:
+def _model_tables(result: Result) -> Iterator[str]:
     """One model's table of categories for all cases, and one more for each subset."""
     yield _totals_table(result.name, result.totals, result, _strict_scores(result))
     for subset, totals in result.subsets.items():
@@ -117,21 +166,33 @@ def _summary_row(label: str, summary: Summary, protocol: Protocol, strict: float
     return [label, str(summary.count), *map(score_cell, scores)]
 
 
-def write_text(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, "utf-8", newline="")
-    except OSError as error:
-        message = f"{path} cannot be written: {error.strerror}. The verdicts are kept for the next try."
-        raise RefusalError(message) from error
+def scores_latex(scored: Scored) -> str:
+    """The table that `editrank table --latex` makes of this run's JSON."""
+    baseline = scored.ranking.baseline
+    scores = Scores(
+        scoring=scored.scoring,
+        models=[model_scores_of(result) for result in scored.results],
+        baseline=model_scores_of(baseline) if baseline else None,
+    )
+    joined = join([Given(scores, "these outputs")], Choices())
+    for note in joined.notes:
+        say(note)
+    if scored.second:
+        say(FIRST_JUDGE_ONLY)
+    return joined.latex()
 
 
-def scores_csv(board: dict[str, Any], results: Sequence[Result], ranking: Ranking) -> str:
+def scores_csv(scored: Scored) -> str:
     """One row for each model and case. Programs may count on the columns' order, so new ones go at the end."""
+    ranking = scored.ranking
     baseline = ranking.baseline
+    board = scored.task.board
 
     records = []
-    for result in results:
-        model_columns = _model_columns(ranking.row_of(result))
+    for result in scored.results:
+        row = ranking.row_of(result)
+        model_columns = _model_columns(row)
+        second_columns = _second_opinion_columns(row, scored.second) if scored.second else {}
         for index, case_result in enumerate(result.cases):
             case = case_result.case
             values = result.values_by_case[index]
@@ -146,14 +207,42 @@ def scores_csv(board: dict[str, Any], results: Sequence[Result], ranking: Rankin
                     **{key: case_result.scores.get(key) for key in result.protocol.keys},
                     **board,
                     "strict": values.get(STRICT),
-                    "case_instruction" if "instruction" in result.protocol.keys else "instruction": case.instruction,
+                    _free_name("instruction", result.protocol): case.instruction,
                     "path": case_result.path,
                     "unchanged_overall": unchanged.get(OVERALL),
                     "unchanged_strict": unchanged.get(STRICT),
                     **model_columns,
+                    **second_columns.get(case.name, {}),
+                    _free_name("reasons", result.protocol): case_result.reasons,
                 }
             )
     return "".join(csv_lines([list(records[0]), *(list(record.values()) for record in records)]))
+
+
+def _free_name(column: str, protocol: Protocol) -> str:
+    """A dimension may have the name of one of our columns, and then keeps it."""
+    return f"case_{column}" if column in protocol.keys else column
+
+
+def _second_opinion_columns(row: Row, second: Scored) -> dict[str, dict[str, Any]]:
+    """By the name of each of the first judge's cases. Outside the second judge's sample, a case's cells are empty."""
+    theirs = next(result for result in second.results if result.name == row.result.name)
+    answers = {answer.case.name: answer for answer in theirs.cases}
+
+    columns = {}
+    for case in row.result.benchmark:
+        answer = answers.get(case.name)
+        columns[case.name] = {
+            "second_judge": theirs.judge.name,
+            "second_fingerprint": theirs.judge.fingerprint,
+            "second_rank": row.second_place,
+            "depends_on_judge": row.depends_on_judge,
+            "second_status": answer.status if answer else None,
+            "second_overall": answer.overall if answer else None,
+            "second_strict": answer.strict if answer else None,
+            "second_reasons": answer.reasons if answer else None,
+        }
+    return columns
 
 
 def _model_columns(row: Row) -> dict[str, Any]:
@@ -164,13 +253,34 @@ def _model_columns(row: Row) -> dict[str, Any]:
     return columns
 
 
-def scores_json(results: Sequence[Result], ranking: Ranking, scoring: Scoring) -> dict[str, Any]:
+def scores_json(scored: Scored, limit: int | None, only_categories: list[str]) -> dict[str, Any]:
+    """`limit` and `only_categories` say how the cases were chosen."""
+    printed = _judge_json(scored) | {
+        "limit": limit,
+        "only_categories": only_categories,
+        "hidden_cases": scored.ranking.first.benchmark.hidden_count,
+    }
+    if scored.second is None:
+        return printed
+
+    for result, model in zip(scored.results, printed["models"], strict=True):
+        row = scored.ranking.row_of(result)
+        model |= {"second_rank": row.second_place, "depends_on_judge": row.depends_on_judge}
+    return printed | {"findings": scored.ranking.findings, "second_opinion": _judge_json(scored.second)}
+
+
+def _judge_json(scored: Scored) -> dict[str, Any]:
+    judging = scored.task.judging
+    ranking = scored.ranking
     baseline = ranking.baseline
-    return {
+    return scored.task.board | {
+        "published_as": judging.judge.facts.published_as or None,
+        "prompts": judging.prompts,
+        "caveats": ranking.caveats,
         "protocol": ranking.first.protocol.key,
         "ranked_by": ranking.metric,
-        "scoring": scoring.model_dump(),
-        "models": [_model_json(ranking.row_of(result)) for result in results],
+        "scoring": scored.scoring.model_dump(),
+        "models": [_model_json(ranking.row_of(result)) for result in scored.results],
         "baseline": _model_json(ranking.row_of(baseline)) if baseline else None,
     }
 
@@ -203,6 +313,7 @@ def _case_json(result: CaseResult) -> dict[str, Any]:
         "strict": result.strict,
         "instruction": result.case.instruction,
         "path": result.path or None,
+        "reasons": result.reasons,
     }
 
 
@@ -215,41 +326,3 @@ def _totals_json(totals: Totals) -> dict[str, Any]:
         "categories": {key: summary.overall for key, summary in totals.categories.items()},
         "category_dimensions": {key: summary.dimensions for key, summary in totals.categories.items()},
     }
-
-
-def estimate_json(estimate: Estimate) -> dict[str, Any]:
-    likely = estimate.likely
-    highest = estimate.highest
-    shutdown = find_shutdown(estimate.model or "")
-    return {
-        "calls": estimate.calls,
-        "stored": estimate.stored,
-        "model": estimate.model,
-        "shutdown": str(shutdown.day) if shutdown else None,
-        "tokens_in": likely.tokens_in if likely else None,
-        "tokens_out": likely.tokens_out if likely else None,
-        "dollars": round(likely.dollars, 4) if likely and estimate.prices else None,
-        "dollars_at_limit": round(highest.dollars, 4) if highest and estimate.prices else None,
-    }
-
-
-def estimate_lines(estimate: Estimate, *, is_served: bool) -> Iterator[str]:
-    stored = f", besides {estimate.stored:,} whose verdicts are stored" if estimate.stored else ""
-    yield f"Calls:   {estimate.calls:,}{stored}"
-    if is_served:
-        yield "The judge's server decides what a call costs."
-        return
-    if estimate.likely is None or estimate.highest is None:
-        yield "This judge runs on this machine, and costs no money."
-        return
-
-    yield f"Tokens:  about {estimate.likely.tokens_in:,} in and {estimate.likely.tokens_out:,} out, of {estimate.model}"
-    if estimate.prices:
-        price_in, price_out = estimate.prices
-        yield f"Dollars: about {estimate.likely.dollars:,.2f}, at {price_in:g} in and {price_out:g} out for a million"
-        yield f"         {estimate.highest.dollars:,.2f} if every reply ran to its limit"
-    else:
-        yield "Dollars: unknown. Set the endpoint's PRICE_IN and PRICE_OUT."
-    yield "Retries and a model's thinking are not counted. Nothing has been spent."
-    if notice := shutdown_notice(estimate.model or ""):
-        yield f"{notice} Scores under another judge cannot be compared with its own. See {SUCCESSORS_PAGE}."

@@ -26,23 +26,28 @@ def download_benchmark(url: str, slug: str, downloads: Path, progress: Progress)
     if not re.fullmatch(r"[0-9a-f]{64}", version_digest):
         raise RefusalError(f"{site.url} does not answer as an EditRank site does.")
 
-    folder = downloads / "sites" / version_digest
+    root = f"{slug}-v{benchmark['latest_version']['number']}"
+    return keep_download(site, f"/benchmarks/{slug}/download.zip", root, downloads / "sites" / version_digest, progress)
+
+
+def keep_download(site: Site, path: str, root: str, folder: Path, progress: Progress) -> Path:
+    """Download the zip at `path`, and make its folder `root` into `folder`, unless that is there already."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The processes of one training job all get here at once, and only the first should download.
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            _fetch(site, slug, benchmark["latest_version"]["number"], folder, progress)
+            _fetch(site, path, root, folder, progress)
     return folder
 
 
-def _fetch(site: Site, slug: str, number: int, folder: Path, progress: Progress) -> None:
+def _fetch(site: Site, path: str, root: str, folder: Path, progress: Progress) -> None:
     """Unpack the zip beside `folder`, and then move it into place, so that the folder is never seen half full."""
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         archive = Path(scratch, "download.zip")
-        site.download(f"/benchmarks/{slug}/download.zip", archive, progress)
+        site.download(path, archive, progress)
         try:
             with zipfile.ZipFile(archive) as opened:
                 opened.extractall(scratch)
-            Path(scratch, f"{slug}-v{number}").rename(folder)
+            Path(scratch, root).rename(folder)
         except (zipfile.BadZipFile, FileNotFoundError) as error:
-            raise RefusalError(f"The download of {slug} from {site.url} is damaged. Try again.") from error
+            raise RefusalError(f"The download of {root} from {site.url} is damaged. Try again.") from error

@@ -6,13 +6,14 @@ from django.urls import path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import DefaultRouter
 
-from leaderboard.api import accounts, benchmarks, boards, editors, entries, tus, uploads, workers
+from leaderboard.api import accounts, benchmarks, boards, editors, entries, repeats, tus, uploads, workers
 
 router = DefaultRouter()
 router.include_format_suffixes = False
 router.register("benchmarks", benchmarks.BenchmarkViewSet)
 router.register("boards", boards.BoardViewSet)
 router.register("entries", entries.EntryViewSet)
+router.register("entries", repeats.RepeatViewSet, basename="repeat")
 router.register("invitations", editors.InvitationViewSet)
 router.register("models", editors.EditorViewSet)
 router.register("tokens", accounts.TokenViewSet)

@@ -28,12 +28,12 @@ from judging.queue.outages import DATABASE_ERRORS, is_outage
 from judging.services.direct import SiteJudge
 from judging.services.judges import blind_spot_notice, default_judge_name, known_judges, register_judge, renew_judge
 from judging.services.report_cards import report_card
+from leaderboard.boards.cases import core_benchmark
 from leaderboard.boards.opening import current_judge, initial_headline
 from leaderboard.management import shard_workers
 from leaderboard.models import Board
 from leaderboard.operations.installation import migrate
 from leaderboard.standings.caveats import difference_from_paper, known_set
-from leaderboard.standings.results import core_case
 from leaderboard.uploads.expected_files import expected_files_of
 
 logger = logging.getLogger(__name__)
@@ -131,14 +131,8 @@ class SiteHost(Host):
 
 def _core_benchmark(version: Version, language: str) -> Benchmark:
     """A stored version as the library's `Benchmark`. Its cases are in the order of `cases_to_answer`."""
-    cases = [core_case(case, version.protocol) for case in version.cases_to_answer(language)]
-    return Benchmark(
-        name=version.benchmark.slug,
-        protocol=version.protocol,
-        language=language,
-        cases=cases,
-        all_cases=cases,
-        find_digest=lambda: version.digest,
+    return replace(
+        core_benchmark(version, language, list(version.cases_to_answer(language))),
         headline=initial_headline(version, language),
         has_language_folder=language != version.languages()[0],
         title=version.benchmark.name,

@@ -1,5 +1,6 @@
 """What a table needs of a result. `score --json` prints it, so a saved file gives the same table as its results."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,12 @@ from editrank.protocols.definitions import scoring_digest
 from editrank.results.result import Result
 from editrank.text import name_key
 
+logger = logging.getLogger(__name__)
+
+FIRST_JUDGE_ONLY = (
+    "The table has only the first judge's scores. "
+    "For the second's, run `score` with that judge alone. Stored verdicts are reused."
+)
 _AUTHORS_PROMPTS = "the authors' prompts"
 
 Number = Annotated[float, Field(ge=-1e9, le=1e9)]
@@ -260,6 +267,8 @@ def _scores_in(path: Path) -> Iterator[Scores]:
     for _, printed in json_values(str(path), text):
         if reason := _why_unusable(printed):
             raise InputError(f"{path} {reason}")
+        if "second_opinion" in printed:
+            logger.warning("%s holds a second opinion. %s", path, FIRST_JUDGE_ONLY)
 
         try:
             yield Scores.model_validate(printed)
@@ -270,6 +279,8 @@ def _scores_in(path: Path) -> Iterator[Scores]:
 
 
 def _why_unusable(printed: object) -> str:
+    if isinstance(printed, dict) and "differing" in printed:
+        return "holds the repeat of an entry, and no scores for a table. Give `score --json` the entry's outputs."
     if not isinstance(printed, dict) or not ({"fingerprint", "error"} & printed.keys()):
         return "is not what `editrank score --json` prints."
     if "error" in printed:

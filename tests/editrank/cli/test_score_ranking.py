@@ -83,7 +83,7 @@ def test_the_report_holds_pictures_from_an_archive_and_the_table_compiles(score,
     assert status == 0
     assert "Unchanged source" in page
     assert "too close to call" in page
-    assert page.count("data:image/jpeg") == 6 * 3 + 3 * 6 * 2
+    assert page.partition("Where the models differ most")[2].count("data:image/jpeg") == 6 * 3 + 3 * 6 * 2
     assert "count with the lowest score: 1 for A" in table
     compile_paper(tmp_path, table)
 
