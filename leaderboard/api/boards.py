@@ -1,19 +1,23 @@
 """The API's routes for boards and their standings."""
 
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer, validated_data
+from leaderboard.declarations import DECLARATIONS
 from leaderboard.models import Board
 from leaderboard.standings.tables import with_gaps
 from leaderboard.views.access import visible_boards
-from leaderboard.views.board_state import BoardState
+from leaderboard.views.board_state import ANSWER_KEYS, BoardState
 
 
 class BoardSerializer(serializers.ModelSerializer[Board]):
@@ -59,6 +63,24 @@ class EstimatesSerializer(FiguresSerializer):
     intervals = serializers.DictField(source="scores", child=ScoreSerializer(), help_text="95%, for each metric.")
 
 
+class PlacingSerializer(PlainSerializer):
+    """An entry's rank under each of two judges, on the cases that both have judged."""
+
+    rank = serializers.IntegerField(source="second", help_text="Under the second judge.")
+    first_rank = serializers.IntegerField(source="first", help_text="Under the board's judge, on the same cases.")
+    depends_on_judge = serializers.BooleanField(source="depends", help_text="By more than chance.")
+    score = serializers.FloatField(help_text="The second judge's, on the metric that ranks. Never average the two.")
+
+
+class SecondJudgeSerializer(PlainSerializer):
+    """The judge that checks a board's ranks."""
+
+    judge = serializers.CharField(source="judge.name")
+    fingerprint = serializers.CharField(source="judge.fingerprint")
+    sample = serializers.IntegerField(source="sample_size", allow_null=True, help_text="Null if it gets all cases.")
+    cases = serializers.IntegerField(help_text="How many cases of this table it has judged.")
+
+
 class RowSerializer(PlainSerializer):
     """One model's row on a board. If it was removed since, all but `rank` and `changed_since` is null."""
 
@@ -73,6 +95,18 @@ class RowSerializer(PlainSerializer):
     attempts_before = serializers.IntegerField(source="entry.submission.attempts_before", allow_null=True)
     scores = EstimatesSerializer(source="figures", allow_null=True)
     changed_since = serializers.CharField(help_text="For a past table: amended, withdrawn or removed. Otherwise empty.")
+    second_opinion = PlacingSerializer(
+        source="placing", allow_null=True, help_text="Null with one judge, and until the second has scored the entry."
+    )
+    overlap_mark = serializers.CharField(
+        source="entry.submission.overlap_mark",
+        allow_null=True,
+        help_text="same or mixed if most of its outputs match those of earlier entries. Otherwise empty.",
+    )
+    rewritten = serializers.BooleanField(source="entry.submission.rewritten", allow_null=True)
+    trained_on = serializers.BooleanField(source="entry.submission.trained_on", allow_null=True)
+    tries = serializers.IntegerField(source="entry.submission.tries", allow_null=True)
+    judge_picked = serializers.BooleanField(source="entry.submission.judge_picked", allow_null=True)
 
 
 class BoardQuery(PlainSerializer):
@@ -91,6 +125,16 @@ class ViewQuery(ScopeQuery):
     at = serializers.CharField(required=False, help_text="A date or time, for the board as it stood then.")
 
 
+class StandingsQuery(ViewQuery):
+    def get_fields(self) -> dict[str, Any]:
+        answers = list(ANSWER_KEYS)
+        filters = {
+            one.key: serializers.ChoiceField(answers, required=False, allow_blank=True, help_text=f"{one.label}.")
+            for one in DECLARATIONS
+        }
+        return super().get_fields() | filters
+
+
 class BoardViewSet(mixins.RetrieveModelMixin, Resource):
     """A board ranks models on one version of a benchmark, in one language, under one judge."""
 
@@ -106,13 +150,24 @@ class BoardViewSet(mixins.RetrieveModelMixin, Resource):
         lookups = validated_data(BoardQuery, request.query_params)
         return self.paged(self.get_queryset().filter(**lookups), BoardSerializer)
 
-    @extend_schema(parameters=[ViewQuery], responses=RowSerializer(many=True))
+    @extend_schema(parameters=[StandingsQuery], responses=RowSerializer(many=True))
     @action(detail=True)
     def standings(self, request: Request, pk: str) -> Response:
         """List each model's latest published entry, best first.
 
         The list includes the baseline, which returns the source unedited. Its rank is 0.
         With `at`, and in final results, an entry that has since been hidden or deleted has only its rank.
+        A filter leaves the ranks as they are on the whole board.
         """
+        validated_data(StandingsQuery, request.query_params)
         state = BoardState(request._request, self.get_object(), for_a_program=True)
-        return self.paged(with_gaps(state.table.rows, state.table.gaps), RowSerializer)
+        return self.paged(with_gaps(state.rows, state.table.gaps), RowSerializer)
+
+    @extend_schema(parameters=[ViewQuery], responses=SecondJudgeSerializer)
+    @action(detail=True, url_path="second-judge")
+    def second_judge(self, request: Request, pk: str) -> Response:
+        """Name the judge behind `second_opinion` in the standings, and its sample. With one judge, this is a 404."""
+        second = BoardState(request._request, self.get_object(), for_a_program=True).table.second
+        if second is None:
+            raise NotFound("This board has no second judge.")
+        return Response(SecondJudgeSerializer(second).data)

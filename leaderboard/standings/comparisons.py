@@ -1,24 +1,40 @@
 """Comparing two to five entries of one board, each against the first of them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 from django.utils.dateformat import format as format_date
 
 from benchmarks.models import Case
-from editrank.protocols.arithmetic import metric_index
+from editrank.protocols.arithmetic import OVERALL, metric_index
 from editrank.results.comparison import Difference, most_different_cases, wins_ties_losses
+from editrank.results.opinions import Opinion
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
 from leaderboard.standings.figures import USABLE_CODES, Figures, case_values, deviations_of
 from leaderboard.standings.gallery import sorted_cases
+from leaderboard.standings.pairs import Doubt, decide_pairs
 
 MIN_ENTRIES = 2
 MAX_ENTRIES = 5
 MOST_DIFFERENT_CASES = 8
+
+
+@dataclass(frozen=True)
+class BoardDifference(Difference):
+    """A difference with the board's verdict on it."""
+
+    #: Why the entry with the higher score is not clearly ahead.
+    doubt: Doubt = Doubt.NONE
+
+    @property
+    def verdict(self) -> str:
+        if self.doubt:
+            return "unclear"
+        return "better" if self.value > 0 else "worse"
 
 
 @dataclass(frozen=True)
@@ -29,7 +45,7 @@ class ComparisonRow:
     cases: int
     values: list[float]
     #: How far each entry after the first is from the first.
-    differences: list[Difference]
+    differences: list[BoardDifference]
 
 
 def standings_as_of(entries: Sequence[Entry], table: tables.Table, as_of: datetime | None) -> dict[int, int]:
@@ -56,11 +72,23 @@ def standings_as_of(entries: Sequence[Entry], table: tables.Table, as_of: dateti
 class StoredScores:
     """The stored scores of some standings of one board, loaded once to compare them in many ways."""
 
-    def __init__(self, board: Board, standing_ids: Sequence[int], subset: str | None) -> None:
-        self._protocol = board.version.protocol
-        self._standing_ids = standing_ids
+    def __init__(self, board: Board, view: tables.View, entries: Mapping[int, Entry]) -> None:
+        """`entries` are by the id of the standing that is compared. The view gives the subset and the time."""
+        table = tables.table(board, view)
+        if not table.rows:  # Its metric applies to none of its cases.
+            table = tables.table(board, replace(view, metric=OVERALL))
 
-        slices = Slice.objects.filter(standing__in=self._standing_ids, subset=subset or "")
+        self._board = board
+        self._view = replace(view, at=table.at)
+        self._has_votes = table.has_votes
+        self._protocol = board.version.protocol
+        self._standing_ids = list(entries)
+        self._submission_ids = {standing_id: entry.submission_id for standing_id, entry in entries.items()}
+
+        first, *others = entries.values()
+        self._model_counts = [_models_with(table, [first, other]) for other in others]
+
+        slices = Slice.objects.filter(standing__in=self._standing_ids, subset=view.subset or "")
         self._slices = {(piece.standing_id, piece.category): piece for piece in slices}
 
         # The shape is (entries, cases, metrics).
@@ -68,7 +96,7 @@ class StoredScores:
         self._values = np.stack([case_values(self._protocol, breakdowns[pk]) for pk in self._standing_ids])
 
         # The shape is (entries, cases).
-        self._has_output = np.isin([list(breakdowns[pk].marks) for pk in standing_ids], USABLE_CODES)
+        self._has_output = np.isin([list(breakdowns[pk].marks) for pk in self._standing_ids], USABLE_CODES)
 
         case_ids = board.version.cases_in(board.language).values_list("pk", flat=True)
         self._case_index = {pk: index for index, pk in enumerate(case_ids)}
@@ -83,12 +111,23 @@ class StoredScores:
         scores = [entry_figures.scores[metric] for entry_figures in figures]
         deviations = [deviations_of(self._protocol, piece.deviations, metric) for piece in slices]
 
-        differences = []
-        for score, entry_deviations in zip(scores[1:], deviations[1:], strict=True):
-            gap = score.value - scores[0].value
-            differences.append(Difference.paired(gap, entry_deviations, deviations[0], score.freedom))
+        values = [score.value for score in scores]
+        opinion = Opinion(values, np.array(deviations), min(score.freedom for score in scores))
+        view = replace(self._view, category=category, metric=metric)
+        pairs_by_count = {
+            count: decide_pairs(self._board, view, self._submission_ids, opinion, count, has_votes=self._has_votes)
+            for count in set(self._model_counts)
+        }
 
-        return ComparisonRow(label, figures[0].cases, [score.value for score in scores], differences)
+        differences = []
+        for index, count in enumerate(self._model_counts, 1):
+            gap = values[index] - values[0]
+            margin = Difference.paired(gap, deviations[index], deviations[0], opinion.freedom, count).margin
+            ahead, behind = (index, 0) if gap > 0 else (0, index)
+            doubt = pairs_by_count[count].doubt(self._standing_ids[ahead], self._standing_ids[behind])
+            differences.append(BoardDifference(gap, margin, is_disputed=bool(doubt.words), doubt=doubt))
+
+        return ComparisonRow(label, figures[0].cases, values, differences)
 
     def case_by_case(
         self, cases: Sequence[int], metric: str
@@ -122,6 +161,16 @@ class StoredScores:
         case_indices = [self._case_index[pk] for pk in cases]
         is_missing = ~self._has_output[:, case_indices]
         return [int(count) for count in is_missing.sum(axis=1)]
+
+
+def _models_with(table: tables.Table, pair: Sequence[Entry]) -> int:
+    """Among how many models a pair is tested. As on its own page, an unranked entry stands in for its model's."""
+    ranked_entries = {row.entry.pk for row in table.ranked}
+    ranked_models = {row.entry.submission.editor_id for row in table.ranked}
+
+    unranked = [entry.submission for entry in pair if entry.pk not in ranked_entries]
+    added_models = {one.editor_id for one in unranked if not one.editor.is_baseline} - ranked_models
+    return max(MIN_ENTRIES, table.models + len(added_models))
 
 
 def distinct_names(entries: Sequence[Entry]) -> list[str]:

@@ -8,6 +8,7 @@ from django.utils.text import get_text_list
 
 from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.results.intervals import THIN_CASES
+from leaderboard.standings.pairs import Doubt
 from leaderboard.standings.tables import Gap, Row, Table, with_gaps
 
 #: How many rivals are named. The others are counted.
@@ -21,11 +22,13 @@ class Lead:
     row: Row
     #: Whether another model has the same score.
     tied: bool
-    #: The models that it is not clearly ahead of, best first, and how many removed entries are among such.
-    rivals: list[Row]
+    #: The models that it is not clearly ahead of, best first, each with the reason.
+    rivals: list[tuple[Row, Doubt]]
+    #: How many removed entries it is not clearly ahead of.
     removed_rivals: int
     #: Whether the cases are too few for an interval, and so for any claim about the lead.
     too_few_cases: bool
+    has_second_judge: bool
 
     @property
     def clear(self) -> bool:
@@ -33,13 +36,27 @@ class Lead:
 
     @property
     def rival_names(self) -> str:
-        """The rivals as they are listed in a sentence, such as "A, B, C and 2 more"."""
-        names = [row.name for row in self.rivals[:NAMED_RIVALS]]
-        if unnamed_count := len(self.rivals) - len(names):
-            names.append(f"{unnamed_count} more")
-        if self.removed_rivals:
-            names.append(f"{self.removed_rivals} removed {pluralize(self.removed_rivals, 'entry,entries')}")
-        return get_text_list(list(names), "and")
+        """The rivals against which the lead could be chance, as they are listed in a sentence."""
+        return _names([row for row, doubt in self.rivals if doubt == Doubt.CHANCE], self.removed_rivals)
+
+    @property
+    def failed_checks(self) -> list[tuple[str, str]]:
+        """The other rivals' names, grouped by the check that the lead fails, with the words that say so."""
+        rows_by_failure: dict[str, list[Row]] = {}
+        for row, doubt in self.rivals:
+            if doubt != Doubt.CHANCE:
+                rows_by_failure.setdefault(doubt.words, []).append(row)
+        return [(_names(rows), failure) for failure, rows in rows_by_failure.items()]
+
+
+def _names(rows: Sequence[Row], removed: int = 0) -> str:
+    """List rows in a sentence, such as "A, B, C and 2 more"."""
+    names = [row.name for row in rows[:NAMED_RIVALS]]
+    if unnamed_count := len(rows) - len(names):
+        names.append(f"{unnamed_count} more")
+    if removed:
+        names.append(f"{removed} removed {pluralize(removed, 'entry,entries')}")
+    return get_text_list(list(names), "and")
 
 
 @dataclass(frozen=True)
@@ -97,10 +114,11 @@ def _lead(table: Table, metric: str, shown: Sequence[Row]) -> Lead | None:
     return Lead(
         row=best,
         tied=lines[1].place == best.place,
-        rivals=[row for row in rivals if row.standing in shown_standings],
+        rivals=[(row, doubt) for row, doubt in rivals if row.standing in shown_standings],
         # Its worst place counts itself, and every entry that it is not clearly ahead of.
         removed_rivals=best.worst - 1 - len(rivals),
         too_few_cases=not best.figures.scores[metric].freedom,
+        has_second_judge=table.second is not None,
     )
 
 

@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from benchmarks.models import Category
 from editrank.protocols.arithmetic import metrics
-from editrank.results.spreadsheets import as_csv, as_json
 from leaderboard.models import Board
 from leaderboard.standings import exports, tables
 from leaderboard.standings.caveats import board_caveats
@@ -30,6 +29,7 @@ def page_context(
     protocol = board.version.protocol
     labels = metrics(protocol)
     scored_keys = table.rows[0].figures.scores if table.rows else labels
+    columns = {key: labels[key] for key in (view.metric, *labels) if key in scored_keys}
 
     subset_key = next((subset.key for subset in protocol.subsets if subset.slug == view.subset), None)
     categories = used_categories(board.version, board.language, subset_key)
@@ -44,7 +44,10 @@ def page_context(
         "lines": tables.with_gaps(table.rows, table.gaps)[:most_rows],
         "as_of": table.at,
         "metric": view.metric,
-        "metrics": {key: labels[key] for key in (view.metric, *labels) if key in scored_keys},
+        "metrics": columns,
+        "second_judge_note": table.second_judge_note,
+        # Besides the metrics, there are the rank, the name, and the place under a second judge.
+        "column_count": len(columns) + (3 if table.second else 2),
         "site_url": site_url,
         "links": links if len(categories) > 1 else [],
     }
@@ -67,8 +70,8 @@ def site_files(board: Board, site_url: str, at: datetime | None = None) -> dict[
         files[file_name(category)] = render_to_string(TEMPLATE, context | {"is_exported": True, "as_of": export.at})
 
     return files | {
-        "standings.csv": "".join(as_csv(export.about(), export.standings())),
-        "standings.json": "".join(as_json(export.about(), export.standings())),
+        "standings.csv": "".join(export.standings_file("csv")),
+        "standings.json": "".join(export.standings_file("json")),
         "style.css": Path(str(finders.find(STYLE_SHEET))).read_text("utf-8"),
         ".nojekyll": "",  # GitHub Pages would otherwise read braces in a model's name as a template.
     }

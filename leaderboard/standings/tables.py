@@ -5,30 +5,32 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from django.db.models import Case, F, QuerySet, When
+from django.db.models import Case, Exists, F, OuterRef, QuerySet, When
 from django.template.defaultfilters import pluralize
 
-from editrank.protocols.arithmetic import OVERALL, Array
+from editrank.protocols.arithmetic import OVERALL
 from editrank.results.comparison import rank
-from leaderboard.models import Board, Entry, Slice
+from editrank.results.opinions import Opinion
+from leaderboard.models import Board, Entry, PeoplesOrder, Slice
 from leaderboard.standings.contenders import Change, Publication, Strengths, ranked_publications, removed_strengths
 from leaderboard.standings.figures import Figures, deviations_of
+from leaderboard.standings.pairs import Doubt, Pairs, decide_pairs
+from leaderboard.standings.pairs import View as View
+from leaderboard.standings.second_opinion import Placing, SecondOpinion
 
 #: The figures and the deviations of slices, by standing id.
 _Slices = Mapping[int, tuple[dict[str, Any], bytes | memoryview | None]]
 
 
-@dataclass(frozen=True)
-class View:
-    """Which cases are ranked, by which metric, and as of when."""
+class _State(NamedTuple):
+    """What a board's tables depend on besides their view. It is part of their cache's key."""
 
-    category: str | None = None
-    subset: str | None = None
-    metric: str = OVERALL
-    at: datetime | None = None
+    changed_at: datetime
+    #: Whether people's votes have ever been enough to check a lead.
+    has_votes: bool
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Row:
     best: int = 0
     worst: int = 0
     changed_since: Change = Change.NONE
+    #: Its place under each judge. None if the board has one judge, or the second has not scored it on these cases.
+    placing: Placing | None = None
 
     is_gap: ClassVar[bool] = False
 
@@ -92,10 +96,12 @@ class Table:
     gaps: list[Gap] = field(default_factory=list)
     #: The time that it shows, or None for today. Final results always show the time of their reveal.
     at: datetime | None = None
-    #: For each ranked standing's id, a mask of the models that it is clearly ahead of, in this dict's order.
-    leads: dict[int, Array] = field(default_factory=dict, compare=False, repr=False)
+    #: Which ranked standing is clearly ahead of which. A brief table has none.
+    pairs: Pairs | None = field(default=None, compare=False, repr=False)
     #: False if a deleted entry was never compared with some row, so that its place is not known.
     places_kept: bool = True
+    #: Whether people's votes have ever been enough to check a lead on the board.
+    has_votes: bool = False
 
     @property
     def models(self) -> int:
@@ -122,10 +128,37 @@ class Table:
             sentences.append("The positions are as they were.")
         return sentences
 
-    def rivals(self, row: Row) -> list[Row]:
-        """The other ranked rows that this one is not clearly ahead of."""
-        is_behind = dict(zip(self.leads, self.leads[row.standing], strict=True))
-        return [other for other in self.ranked if other.standing != row.standing and not is_behind[other.standing]]
+    def rivals(self, row: Row) -> list[tuple[Row, Doubt]]:
+        """The other ranked rows that this one is not clearly ahead of, each with the reason."""
+        assert self.pairs
+        others = [other for other in self.ranked if other.standing != row.standing]
+        return [(other, doubt) for other in others if (doubt := self.pairs.doubt(row.standing, other.standing))]
+
+    @property
+    def second(self) -> SecondOpinion | None:
+        """The opinion of the second judge that the board had at the table's time."""
+        return self.pairs.second if self.pairs else None
+
+    @property
+    def second_judge_note(self) -> str:
+        """Sentences on which judge is the second and what it has scored, for the page and for every export."""
+        if self.second is None:
+            return ""
+
+        size = self.second.sample_size
+        cases = f"a random sample of {size:,} cases" if size else "the same cases"
+        sentences = [f"A second judge, {self.second.judge.model_name or self.second.judge.name}, scores {cases}."]
+        if size and 0 < self.second.cases < size:
+            sentences.append(f"This table's score covers {self.second.cases:,} of them.")
+
+        unplaced = sum(row.placing is None for row in self.ranked)
+        if unplaced and not self.second.placings:
+            sentences.append("It has no scores for this table.")
+        elif unplaced:
+            sentences.append(f"{_entries_have(unplaced)} no score from it, and no part in its positions.")
+        if not self.second.places_kept:
+            sentences.append("Its positions leave out deleted entries.")
+        return " ".join(sentences)
 
     @cached_property
     def ranked(self) -> list[Row]:
@@ -144,6 +177,7 @@ class Position:
     models: int
     #: False if the board does not rank the entry. Then the row holds the rank that it would take.
     ranked: bool
+    has_second_judge: bool
 
 
 def _entries_have(count: int) -> str:
@@ -164,12 +198,13 @@ def table(board: Board, view: View | None = None) -> Table:
     return _cached_table(board, *_stored_state(board, view or View()))
 
 
-def _stored_state(board: Board, view: View) -> tuple[datetime, View]:
-    """When the board last changed, and the view that it is shown in. Final results stay as they were revealed."""
-    changed_at, revealed_at = _with_reveal().values_list("changed_at", "revealed_at").get(pk=board.pk)
+def _stored_state(board: Board, view: View) -> tuple[_State, View]:
+    """The board's state, and the view that it is shown in. Final results stay as they were revealed."""
+    boards = _with_reveal().annotate(has_votes=Exists(PeoplesOrder.objects.filter(board=OuterRef("pk"))))
+    changed_at, revealed_at, has_votes = boards.values_list("changed_at", "revealed_at", "has_votes").get(pk=board.pk)
     if revealed_at and (view.at is None or view.at > revealed_at):
         view = replace(view, at=revealed_at)
-    return changed_at, view
+    return _State(changed_at, has_votes), view
 
 
 def _with_reveal() -> QuerySet[Any]:
@@ -192,7 +227,7 @@ def brief_tables(boards: Sequence[Board]) -> dict[int, Table]:
     brief = {}
     for board in boards:
         view = View(metric=board.headline, at=times[board.pk])
-        brief[board.pk] = _rank(board, view, publications[board.pk], slices, removed[board.pk])
+        brief[board.pk] = _rank(board, view, publications[board.pk], slices, removed[board.pk], None)
     return brief
 
 
@@ -215,23 +250,23 @@ def position(entry: Entry, subset: str | None = None, metric: str = OVERALL) -> 
     is_ranked = any(row.entry == entry for row in shown.ranked)
 
     if not is_ranked:
-        changed_at, view = _stored_state(entry.board, view)
-        publications = _cached_publications(entry.board_id, changed_at, view.at)
+        state, view = _stored_state(entry.board, view)
+        publications = _cached_publications(entry.board_id, state.changed_at, view.at)
         others = [one for one in publications if one.editor_id != entry.submission.editor_id]
-        shown = _table_of(entry.board, view, [*others, _as_if_published(entry)])
+        shown = _table_of(entry.board, state, view, [*others, _as_if_published(entry)])
 
     own_row = next(row for row in shown.ranked if row.entry == entry)
-    return Position(own_row, shown.models, is_ranked)
+    return Position(own_row, shown.models, is_ranked, shown.second is not None)
 
 
 def table_with(board: Board, view: View, entries: Sequence[Entry]) -> Table:
     """The table as it would be if the board also ranked these entries, which must have standings."""
-    changed_at, view = _stored_state(board, view)
-    publications = _cached_publications(board.pk, changed_at, view.at)
+    state, view = _stored_state(board, view)
+    publications = _cached_publications(board.pk, state.changed_at, view.at)
 
     ranked_entries = {one.entry for one in publications}
     added = [_as_if_published(entry) for entry in entries if entry not in ranked_entries]
-    return _table_of(board, view, [*publications, *added])
+    return _table_of(board, state, view, [*publications, *added])
 
 
 def _as_if_published(entry: Entry) -> Publication:
@@ -246,9 +281,8 @@ def unranked_entries(board: Board) -> list[Entry]:
 
 
 @lru_cache(maxsize=48)
-def _cached_table(board: Board, changed_at: datetime, view: View) -> Table:
-    """`changed_at` is only there to be part of the cache's key."""
-    return _table_of(board, view, _cached_publications(board.pk, changed_at, view.at))
+def _cached_table(board: Board, state: _State, view: View) -> Table:
+    return _table_of(board, state, view, _cached_publications(board.pk, state.changed_at, view.at))
 
 
 @lru_cache(maxsize=16)
@@ -263,20 +297,28 @@ def _slices_of(standing_ids: Sequence[int], view: View) -> QuerySet[Slice]:
     return slices.exclude(deviations=b"")
 
 
-def _table_of(board: Board, view: View, publications: Sequence[Publication]) -> Table:
+def _table_of(board: Board, state: _State, view: View, publications: Sequence[Publication]) -> Table:
     stored = _slices_of([one.standing_id for one in publications], view)
     slices = {pk: (figures, packed) for pk, figures, packed in stored.values_list("standing", "figures", "deviations")}
 
     removed = []
     if view.at:
         removed = removed_strengths({board.pk: view.at}, view.subset or "", view.category or "")[board.pk]
-    return _rank(board, view, publications, slices, removed)
+    return _rank(board, view, publications, slices, removed, state)
 
 
 def _rank(
-    board: Board, view: View, publications: Sequence[Publication], slices: _Slices, removed: Sequence[Strengths]
+    board: Board,
+    view: View,
+    publications: Sequence[Publication],
+    slices: _Slices,
+    removed: Sequence[Strengths],
+    state: _State | None,
 ) -> Table:
-    """A table with a line for each publication that has the view's metric, and for each deleted entry."""
+    """A table with a line for each publication that has the view's metric, and for each deleted entry.
+
+    Without the board's `state` it is a brief table, in which no pair is tested.
+    """
     protocol = board.version.protocol
 
     baseline_rows = []
@@ -302,20 +344,28 @@ def _rank(
 
     scores = [row.figures.scores[view.metric] for row in model_rows]
     values = [score.value for score in scores]
-    freedom = min(score.freedom for score in scores) if deviations else 0
-    ranks = rank(values, np.array(deviations), freedom, len(removed))
+    model_count = len(model_rows) + len(removed)
 
+    if state:
+        opinion = Opinion(values, np.array(deviations), min((score.freedom for score in scores), default=0))
+        submission_ids = {row.standing: row.entry.submission_id for row in model_rows}
+        pairs = decide_pairs(board, view, submission_ids, opinion, model_count, has_votes=state.has_votes)
+        ranks = pairs.ranks
+    else:
+        pairs = None
+        ranks = rank(values, np.array([]), freedom=0)
+
+    placings = pairs.second.placings if pairs and pairs.second else {}
     placed_rows = [
-        replace(row, place=place, best=best, worst=worst)
+        replace(row, place=place, best=best, worst=worst, placing=placings.get(row.standing))
         for row, place, (best, worst) in zip(model_rows, ranks.places, ranks.ranges, strict=True)
     ]
 
     # For each deleted entry, the strength of its lead over each row. That is None if they were never compared.
     removed_leads = [[kept.get(view.metric, {}).get(str(row.standing)) for row in placed_rows] for kept in removed]
-    model_count = len(placed_rows) + len(removed)
     for strengths in removed_leads:
-        pairs = zip(placed_rows, strengths, strict=True)
-        placed_rows = [_beside_removed(row, strength or 0, model_count) for row, strength in pairs]
+        compared = zip(placed_rows, strengths, strict=True)
+        placed_rows = [_beside_removed(row, strength or 0, model_count) for row, strength in compared]
 
     gap_places = _deleted_places(placed_rows, removed_leads)
     gap_places += [row.place for row in placed_rows if row.changed_since == Change.REMOVED]
@@ -325,8 +375,9 @@ def _rank(
         rows=sorted(shown_rows, key=table_order),
         gaps=[Gap(place) for place in sorted(gap_places)],
         at=view.at,
-        leads={row.standing: row_leads for row, row_leads in zip(model_rows, ranks.leads, strict=True)},
+        pairs=pairs,
         places_kept=all(None not in strengths for strengths in removed_leads),
+        has_votes=bool(state and state.has_votes),
     )
 
 

@@ -16,6 +16,7 @@ from editrank.results.intervals import Figure
 from editrank.text import format_score
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures
+from leaderboard.standings.second_opinion import SecondOpinion
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.views.boards import Cell, Column
@@ -41,7 +42,11 @@ def score_bar(score: Figure, scale: Scale) -> str:
 
 @register.simple_tag(takes_context=True)
 def standings_rows(
-    context: template.RequestContext, lines: Iterable[Line], metrics: Iterable[str], protocol: Protocol
+    context: template.RequestContext,
+    lines: Iterable[Line],
+    metrics: Iterable[str],
+    protocol: Protocol,
+    second: SecondOpinion | None,
 ) -> str:
     """Render the rows of the table. The first of `metrics` is the one that ranks them, and gets a bar."""
     ranked_metric, *other_metrics = metrics
@@ -51,8 +56,8 @@ def standings_rows(
     parts = []
     for row in lines:
         if isinstance(row, Gap):
-            unedited_columns = 1 if protocol.has_original else 0
-            parts.append(_gap_row(row, len(other_metrics) + _FIXED_COLUMNS + unedited_columns))
+            optional_columns = int(protocol.has_original) + int(second is not None)
+            parts.append(_gap_row(row, len(other_metrics) + _FIXED_COLUMNS + optional_columns))
             continue
 
         scores = row.figures.scores
@@ -60,8 +65,10 @@ def standings_rows(
         parts.append(_position_cell(row))
         parts.append(_name_cell(row, link_query))
         parts.append(_ranked_cell(ranked_metric, scores[ranked_metric], scale))
+        if second:
+            parts.append(second_judge_cell(row))
         parts += [_score_cell(metric, scores.get(metric)) for metric in other_metrics]
-        parts.append(count_cells(row.figures, protocol))
+        parts.append(_count_cells(row.figures, protocol))
         parts.append(_compare_cell(row))
         parts.append("</tr>\n")
     return mark_safe("".join(parts))
@@ -87,6 +94,28 @@ def possible_places(row: Row) -> str:
     return f"{_ordinal(row.best)} to {_ordinal(row.worst)}"
 
 
+@register.simple_tag
+def second_judge_cell(row: Row) -> str:
+    """The place under the second judge. The first judge's on the same cases is added where the row has another."""
+    if row.placing is None:
+        return mark_safe('<td class="number muted">&ndash;</td>')
+
+    text = _ordinal(row.placing.second)
+    if row.placing.first != row.place:
+        text += f" <small>first judge: {_ordinal(row.placing.first)}</small>"
+    return mark_safe(f'<td class="number">{text}</td>')
+
+
+@register.simple_tag
+def judge_mark(row: Row) -> str:
+    """The tag of an entry whose place depends on the judge by more than chance."""
+    if row.placing is None or not row.placing.depends:
+        return ""
+
+    places = f"{_ordinal(row.placing.first)} under the first judge, {_ordinal(row.placing.second)} under the second"
+    return mark_safe(f' <span class="tag" title="{places}">depends on the judge</span>')
+
+
 def _ordinal(number: int) -> str:
     if number % 100 in (11, 12, 13):
         return f"{number}th"
@@ -104,7 +133,7 @@ def _name_cell(row: Row, link_query: str) -> str:
 
     tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in row_tags(row))
     details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
-    return f'<th scope="row" class="name">{link}{tags} <small>{details}</small></th>'
+    return f'<th scope="row" class="name">{link}{tags}{judge_mark(row)} <small>{details}</small></th>'
 
 
 def _model_details(submission: Submission) -> list[str]:
@@ -140,15 +169,14 @@ def _score_text(metric: str, score: Figure) -> str:
     return f"{format_score(score.value)}{unit}"
 
 
-@register.simple_tag
-def count_cells(figures: Figures, protocol: Protocol) -> str:
+def _count_cells(figures: Figures, protocol: Protocol) -> str:
     """The share of outputs that were left unedited, and how many cases have an output."""
     unedited_style = "short" if figures.unchanged else "muted"
     outputs_style = "short" if figures.judged < figures.cases else "muted"
     unedited_percent = round(100 * figures.unchanged / figures.cases)
 
     unedited = f'<td class="number {unedited_style}">{unedited_percent}%</td>' if protocol.has_original else ""
-    return mark_safe(f'{unedited}<td class="number {outputs_style}">{figures.judged}/{figures.cases}</td>')
+    return f'{unedited}<td class="number {outputs_style}">{figures.judged}/{figures.cases}</td>'
 
 
 def _compare_cell(row: Row) -> str:

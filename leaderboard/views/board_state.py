@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from django import forms
 from django.core.cache import caches
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -19,12 +19,16 @@ from django.utils.dateparse import parse_date
 from editrank.hashing import digest
 from editrank.protocols.arithmetic import metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
+from leaderboard.declarations import ANSWERS, DECLARATIONS, Declaration
 from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import tables
 from leaderboard.standings.findings import NAMED_RIVALS, Findings, findings
 from leaderboard.views.access import check_visible, viewer_of
 from leaderboard.views.scope import Scope
+
+#: The answers to a declaration, by their names in an address.
+ANSWER_KEYS = {"yes": True, "no": False, "unstated": None}
 
 
 class Filter(forms.Form):
@@ -53,6 +57,34 @@ class BoardFilter(Filter):
     open = forms.BooleanField(required=False, label="Open weights")
     verified = forms.BooleanField(required=False)
 
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        choices = [("", "Any"), *((key, ANSWERS[answer]) for key, answer in ANSWER_KEYS.items())]
+        for declaration in DECLARATIONS:
+            self.fields[declaration.key] = forms.ChoiceField(required=False, label=declaration.label, choices=choices)
+
+    @property
+    def declaration_fields(self) -> list[forms.BoundField]:
+        return [self[declaration.key] for declaration in DECLARATIONS]
+
+    @cached_property
+    def answers(self) -> dict[Declaration, bool | None]:
+        """The answer that is asked for, of each declaration that is filtered by."""
+        return {one: ANSWER_KEYS[key] for one in DECLARATIONS if (key := self.value(one.key))}
+
+    def in_words(self) -> list[str]:
+        """Each filter that is set, for a caption."""
+        words = []
+        if self.value("q"):
+            words.append(f"names that contain {self.value('q')}")
+        if self.value("paradigm"):
+            words.append(f"model type {Paradigm(self.value('paradigm')).label}")
+        if self.value("open"):
+            words.append("open weights")
+        if self.value("verified"):
+            words.append("verified")
+        return words + [f"{one.label}: {ANSWERS[answer]}".lower() for one, answer in self.answers.items()]
+
     def keeps(self, submission: Submission) -> bool:
         """Tell whether a submission passes every filter."""
         if self.value("paradigm") and submission.paradigm != self.value("paradigm"):
@@ -61,11 +93,13 @@ class BoardFilter(Filter):
             return False
         if self.value("verified") and not submission.verified:
             return False
+        if any(declaration.answer(submission) != answer for declaration, answer in self.answers.items()):
+            return False
         return self.matches_search(submission.name) or self.matches_search(submission.organisation)
 
     def keeps_name(self, name: str) -> bool:
         """Tell whether to keep a row of which only the name is known. Any filter but the search leaves it out."""
-        if self.value("paradigm") or self.value("open") or self.value("verified"):
+        if self.value("paradigm") or self.value("open") or self.value("verified") or self.answers:
             return False
         return self.matches_search(name)
 
@@ -140,7 +174,11 @@ class BoardState:
 
     @cached_property
     def filter(self) -> BoardFilter:
-        return BoardFilter(self.request.GET)
+        """The filters in the address. Like an unknown category, an unknown answer to a declaration is a 404."""
+        board_filter = BoardFilter(self.request.GET)
+        if any(field.errors for field in board_filter.declaration_fields):
+            raise Http404
+        return board_filter
 
     @cached_property
     def rows(self) -> list[tables.Row]:
@@ -161,7 +199,7 @@ class BoardState:
         if lead is None or lead.row.withdrawn:
             return ""
 
-        rivals = [row for row in lead.rivals[:NAMED_RIVALS] if not row.withdrawn]
+        rivals = [row for row, _ in lead.rivals[:NAMED_RIVALS] if not row.withdrawn]
         others = [row for row in self.rows if row.place and not row.withdrawn and row is not lead.row]
         query = [("entry", str(row.entry.pk)) for row in [lead.row, *(rivals or others[:1])]]
         query += [(key, self.request.GET[key]) for key in ("category", "subset", "at") if self.request.GET.get(key)]

@@ -227,7 +227,7 @@ def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str
     """The differences between the entries: by metric, by category and case by case."""
     metric = state.view.metric
     names = [member.name for member in compared]
-    comparison = StoredScores(state.board, [member.standing_id for member in compared], state.view.subset)
+    comparison = StoredScores(state.board, state.view, {member.standing_id: member.entry for member in compared})
 
     by_metric = {}
     for key, label in state.metrics.items():
@@ -246,6 +246,7 @@ def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str
     wins_ties_losses, most_different = comparison.case_by_case(case_ids, case_metric)
     missing_counts = zip(names, comparison.missing_outputs(case_ids), strict=True)
 
+    lines = [*by_metric.values(), *(line for _, line in by_category)]
     spokes = _radar_spokes(by_category, state.scope.top, by_metric)
     scale = state.protocol.scale
     return {
@@ -257,6 +258,7 @@ def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str
         "duels": list(zip(compared[1:], headline.differences, wins_ties_losses, headline.values[1:], strict=True)),
         "missing": [(name, count) for name, count in missing_counts if count],
         "by_metric": by_metric,
+        "has_disputes": any(gap.is_disputed for line in lines for gap in line.differences),
         "by_category": by_category,
         "thin_cases": THIN_CASES,
         "tie": TIE * (scale.high - scale.low),

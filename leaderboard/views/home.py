@@ -50,6 +50,7 @@ def _featured_context(featured: Overview) -> dict[str, Any]:
     context |= {
         "rows": rows,
         "findings": findings(table, board.headline),
+        "second_judge_note": table.second_judge_note,
         "has_intervals": any(row.figures.scores[board.headline].margin is not None for row in table.ranked),
     }
     if isinstance(rows[0], tables.Row):

@@ -1,11 +1,13 @@
 """Counting a board's votes in the background, so that neither a vote nor a page waits, and reading the last count."""
 
 import math
+from bisect import bisect_left
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -14,8 +16,10 @@ from editrank.results.votes import agreement
 from editrank.results.votes.outcomes import Array, Outcomes
 from editrank.results.votes.ratings import FEWEST_VOTES, TOO_FEW, Rating, find_favourites, rate
 from judging.queue.processes import wake_workers
-from leaderboard.models import Board, Entry
+from leaderboard.models import Board, Entry, PeoplesOrder
+from leaderboard.models.boards import mark_boards_changed
 from leaderboard.standings import tables
+from leaderboard.standings.pairs import peoples_doubts, peoples_order
 from leaderboard.votes.models import RESULTS, Poll, Tally, Vote, Voter
 from leaderboard.votes.services import voters
 from leaderboard.votes.services.offering import VotableOutputs, votable_outputs
@@ -131,6 +135,9 @@ def count(board: Board) -> None:
         for dispute in agreement.disputes(outcomes, leads, DISPUTES)
     ]
 
+    for category_key, counted in slices.items():
+        _tell_board(board, category_key, counted["ratings"], votable.submission_ids)
+
     _note_favourites(votable, votes)
     unanswered = Vote.objects.filter(poll__version=board.version_id, answer="")
     unanswered.filter(created_at__lt=started - _KEEP_UNANSWERED).delete()
@@ -164,6 +171,25 @@ def _slice(votable: VotableOutputs, votes: CountedVotes, leads: Array, chosen: A
         "with_judge": asdict(with_judge) if with_judge else None,
         "between_voters": asdict(between_voters) if between_voters else None,
     }
+
+
+def _tell_board(board: Board, category: str, ratings: dict[str, dict[str, Any]], submission_ids: list[int]) -> None:
+    """Store people's order for the board's test of a lead, unless the test would come out as before for every pair.
+
+    Past tables keep these, also of a deleted entry. So only the order of the intervals' ends is stored, and no rating.
+    """
+    rated = {pk: rating for pk, rating in ratings.items() if rating["rank"]}
+    ends = sorted(rating[end] for rating in rated.values() for end in ("low", "high"))
+    intervals = {
+        pk: [bisect_left(ends, rating["low"]), bisect_left(ends, rating["high"]), rating["votes"]]
+        for pk, rating in rated.items()
+    }
+
+    before = peoples_doubts(peoples_order(board, category), submission_ids)
+    if not np.array_equal(before, peoples_doubts(intervals, submission_ids)):
+        with transaction.atomic():
+            PeoplesOrder.objects.create(board=board, category=category, intervals=intervals)
+            mark_boards_changed(pk=board.pk)
 
 
 def _note_favourites(votable: VotableOutputs, votes: CountedVotes) -> None:

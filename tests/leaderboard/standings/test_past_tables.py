@@ -293,4 +293,4 @@ def test_with_a_filter_the_findings_are_about_the_models_shown(client, board, en
     assert "Of the 3 models shown, <b>Leader</b>" in filtered
 
     lead = client.get(board.get_absolute_url(), {"q": "th"}).context["state"].findings.lead
-    assert {row.name for row in [lead.row, *lead.rivals]} == {"Third", "Fourth"}
+    assert {row.name for row in [lead.row, *(rival for rival, _ in lead.rivals)]} == {"Third", "Fourth"}
