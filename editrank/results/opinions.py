@@ -95,7 +95,7 @@ def _rank_correlations(positions: Array) -> Array:
     first, second = positions[:, :, 1:]
     spreads = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
     products = np.maximum(0, (first * second).sum(axis=0))
-    return np.divide(products, spreads, out=np.zeros_like(products), where=spreads > 0)
+    return np.asarray(np.divide(products, spreads, out=np.zeros_like(products), where=spreads > 0))
 
 
 def _moves_surely(positions: Array, correlation: Array) -> Array:
