@@ -279,7 +279,7 @@ def curate(request: HttpRequest, pk: int) -> HttpResponse:
         latest=latest,
         comparison=comparison,
         digest=draft_digest,
-        note=request.POST.get("note", ""),
+        note=request.POST.get("note", draft.note if draft else ""),
         protocol_differs=bool(draft and latest and draft.protocol != latest.protocol),
         hidden_count=draft.cases.filter(hidden=True).count() if draft else 0,
         unreviewed=holding_up_count(draft) if draft else 0,

@@ -30,6 +30,8 @@ from editrank.progress import Progress
 from editrank.protocols.files import PROTOCOL_FILE
 
 _HUB_NAME = re.compile(r"(?:hf:|https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", re.ASCII)
+#: How `count_warning` begins.
+NOT_THE_PUBLISHED_SET = "This is not the set that the authors published"
 
 
 @cache
@@ -174,7 +176,7 @@ def count_warning(dataset: Dataset) -> str:
 
     if not differences:
         return ""
-    return f"This is not the set that the authors published: it has {', and '.join(differences)}."
+    return f"{NOT_THE_PUBLISHED_SET}: it has {', and '.join(differences)}."
 
 
 def _first_difference(counts: Counter[str], published_counts: Mapping[str, int], language: str) -> str:

@@ -243,6 +243,8 @@ def _judged_entry(site: Site, entry_id: int, progress: Progress) -> dict[str, An
 
 
 def _stage_in_words(status: Mapping[str, Any]) -> str:
+    if status.get("judge_has_drifted"):
+        return "the judge no longer scores as it did, so it waits for the site's admin"
     if status.get("at_daily_cap"):
         return "the site's daily cap is reached, so it waits for midnight UTC"
     if status["worker"] == "preparing":

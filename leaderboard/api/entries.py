@@ -86,6 +86,7 @@ class ProgressSerializer(PlainSerializer):
     seconds_left = serializers.IntegerField(allow_null=True)
     worker = serializers.CharField(source="worker.state", allow_null=True, help_text="preparing, judging or unable.")
     at_daily_cap = serializers.BooleanField(help_text="It waits, because the judge has had all of today's calls.")
+    judge_has_drifted = serializers.BooleanField(help_text="It waits, because the judge no longer scores as it did.")
 
 
 class EventSerializer(PlainSerializer):

@@ -35,6 +35,7 @@ LEAST_MATCHES = 5
 SAME_SHARE = 0.8
 #: A worker makes outlines for this long at a time, so that an upgraded site's backlog does not hold up its other work.
 TURN_SECONDS = 20
+_ASSETS_PER_QUERY = 5000
 
 
 class Origin(NamedTuple):
@@ -106,11 +107,12 @@ def _make_outlines(benchmark: Benchmark) -> bool:
 
     deadline = time.monotonic() + TURN_SECONDS
     for hashes in (cases.values("source"), further_pictures.values("asset"), outputs.values("asset")):
-        for asset in Asset.objects.filter(pk__in=hashes, outline=None)[:20_000]:
-            store_outline(asset)
-            if time.monotonic() > deadline:
-                return False
-    return not outputs.filter(asset__isnull=False, asset__outline=None).exists()
+        while assets := Asset.objects.filter(pk__in=hashes, outline__isnull=True)[:_ASSETS_PER_QUERY]:
+            for asset in assets:
+                store_outline(asset)
+                if time.monotonic() > deadline:
+                    return False
+    return True
 
 
 def _compare(benchmark: Benchmark, inputs: str) -> None:

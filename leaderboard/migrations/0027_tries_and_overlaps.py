@@ -1,11 +1,13 @@
 """Ask how outputs were chosen, and record which match those of earlier entries."""
 
+from typing import Any
+
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def leave_the_past_unstated(apps, schema_editor):
+def leave_the_past_unstated(apps: Any, schema_editor: Any) -> None:
     """Nobody was asked until now, so an answer that is given later must not show in an earlier table."""
     for past in apps.get_model("leaderboard", "PastDetails").objects.iterator():
         past.details = {"tries": None, "judge_picked": None} | past.details

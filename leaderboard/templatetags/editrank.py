@@ -139,21 +139,28 @@ def entry_tags(submission: Submission) -> list[tuple[str, str]]:
         tags.append(("verified", "good"))
 
     if submission.published_at:
-        if attempts := submission.attempts_before:
-            tags.append((f"{attempts} earlier attempt{pluralize(attempts)}", ""))
-        if submission.rewritten:
-            tags.append(("rewritten instructions", "warn"))
-        if submission.trained_on:
-            tags.append(("trained on it", "warn"))
-        if submission.judge_picked:
-            tags.append((f"a judge's best of {submission.tries or 'several'}", ""))
-        elif submission.tries and submission.tries > 1:
-            tags.append((f"best of {submission.tries}", ""))
+        tags += _declared_tags(submission)
 
     if submission.overlap_mark:
         # Two names for one model are most often innocent.
         style = "" if submission.overlap_mark == OverlapMark.SAME else "warn"
         tags.append((submission.get_overlap_mark_display(), style))
+    return tags
+
+
+def _declared_tags(submission: Submission) -> list[tuple[str, str]]:
+    """The tags about how a published submission's outputs were made."""
+    tags = []
+    if attempts := submission.attempts_before:
+        tags.append((f"{attempts} earlier attempt{pluralize(attempts)}", ""))
+    if submission.rewritten:
+        tags.append(("rewritten instructions", "warn"))
+    if submission.trained_on:
+        tags.append(("trained on it", "warn"))
+    if submission.judge_picked:
+        tags.append((f"a judge's best of {submission.tries or 'several'}", ""))
+    elif submission.tries and submission.tries > 1:
+        tags.append((f"best of {submission.tries}", ""))
     return tags
 
 
