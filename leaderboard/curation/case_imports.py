@@ -32,7 +32,7 @@ from editrank.cases.about import describing_files
 from editrank.cases.folder import TABLES, MappingError, read_dataset
 from editrank.cases.options import TableOptions, as_fields
 from editrank.cases.records import BadRowsError, Dataset
-from editrank.cases.sources import count_warning, read_any
+from editrank.cases.sources import NOT_THE_PUBLISHED_SET, count_warning, read_any
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.cases.tables.reader import contents_of, is_table
 from editrank.cases.tables.trial import try_tables
@@ -244,6 +244,12 @@ def _merge(job: CaseImport, benchmark: Benchmark) -> tuple[Comparison, int]:
     new_cases = proposals.without_repeats(draft, staged_cases, are_fresh=bool(job.proposal))
     protocol = definitions.from_json(job.protocol_definition) if job.protocol_definition else draft.protocol
     drafts.merge_under(draft, protocol, new_cases)
+
+    # Visitors must be told too, so the note for them starts as this warning.
+    for notice in job.message.splitlines():
+        if notice.startswith(NOT_THE_PUBLISHED_SET):
+            draft.note = notice
+            draft.save(update_fields=["note"])
     return compare(before, list(draft.all_cases())), len(staged_cases) - len(new_cases)
 
 
