@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from benchmarks.models import Case, Version
+from benchmarks.models import Version
 from editrank.errors import RefusalError
 from judging.models import Job, Judge, Run
 from judging.queue import runs
@@ -237,14 +237,14 @@ def _follow(listed: Entry) -> None:
         return
 
     outputs_by_case = dict(first.run.jobs.values_list("case", "outputs"))
-    outputs: list[tuple[Case, list[str]]] = [
-        (case, outputs_by_case[case.pk]) for case in second.cases() if case.pk in outputs_by_case
-    ]
+    outputs = [(case, outputs_by_case[case.pk]) for case in second.cases() if case.pk in outputs_by_case]
     run = runs.create_run(second.judge, outputs, owner_key=f"second:{second.pk}", priority=Run.Priority.BACKGROUND)
 
-    place = {"board": second, "submission": first.submission}
-    earlier_run_ids = list(Entry.with_second.filter(**place).values_list("run", flat=True))
-    Entry.with_second.update_or_create(**place, defaults={"run": run, "follows": first.standing})
+    followers = Entry.with_second.filter(board=second, submission=first.submission)
+    earlier_run_ids = list(followers.values_list("run", flat=True))
+    followers.update_or_create(
+        board=second, submission=first.submission, defaults={"run": run, "follows": first.standing}
+    )
     Run.objects.filter(pk__in=earlier_run_ids).delete()
 
     runs.start_run(run)

@@ -17,7 +17,7 @@ from editrank.protocols.parts import combine, parts_of
 from editrank.results.case_result import CaseResult, Status
 from editrank.results.result import Result
 from judging.models import Job, Run
-from leaderboard.boards.cases import core_benchmark, core_case  # noqa: F401
+from leaderboard.boards.cases import core_benchmark
 from leaderboard.boards.entries import outputs_by_case
 from leaderboard.models import Board, Breakdown, Entry, FirstOpinion, Output, Slice, Standing
 from leaderboard.standings.figures import EDITED_CODE, STATUS_CODES, UNCHANGED_CODE

@@ -152,7 +152,7 @@ def second_standings(second: Board, first_ids: Sequence[int], at: datetime | Non
 
     standings = Standing.objects.filter(counts, entry__board=second, follows__in=first_ids).order_by("pk")
     latest_by_first = dict(standings.values_list("follows", "pk"))
-    return {second_id: first_id for first_id, second_id in latest_by_first.items()}
+    return {second_id: first_id for first_id, second_id in latest_by_first.items() if first_id}
 
 
 def _opinion(protocol: Protocol, metric: str, stored: Sequence[Any]) -> Opinion:
