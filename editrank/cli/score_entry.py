@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from editrank.cases.layout import model_folder
 from editrank.cases.options import TableOptions, in_about_file
 from editrank.cli.command import read_token
 from editrank.cli.host import Cases, Host, Judging
@@ -64,7 +65,8 @@ def repeat_entry(host: Host, options: dict[str, Any]) -> None:
         with stage_bars() as progress:
             remote.download_outputs(archive, progress)
 
-        with open_path(archive, LOCAL_LIMITS) as bundle:
+        with open_path(archive, LOCAL_LIMITS) as downloaded:
+            bundle = _in_plain_folder(downloaded)
             task = Task(bundle, _checked(bundle, cases, entry), cases, judging)
             if options["estimate"]:
                 show_estimate(task, None, as_json=options["json"])
@@ -117,6 +119,15 @@ def _named_judge(name: str, entry: ScoredEntry, cases: Cases) -> Judge:
             f"{judge.name} scores other dimensions than the site's judge, so the two cannot be compared."
         )
     return judge
+
+
+def _in_plain_folder(bundle: Bundle) -> Bundle:
+    """The model's folder has the model's name, which the check could take for something else, as "zh" for Chinese."""
+    members = []
+    for member in bundle.members:
+        below_model = member.path.split("/", 2)[-1]
+        members.append(replace(member, path=f"{model_folder('entry')}/{below_model}"))
+    return replace(bundle, members=members)
 
 
 def _checked(bundle: Bundle, cases: Cases, entry: ScoredEntry) -> Report:

@@ -50,7 +50,7 @@ def _estimate_lines(estimate: Estimate, *, is_served: bool) -> Iterator[str]:
     stored = f", besides {estimate.stored:,} whose verdicts are stored" if estimate.stored else ""
     yield f"Calls:   {estimate.calls:,}{stored}"
     if estimate.check_calls:
-        yield f"         about {estimate.check_calls:,} more check that the judge has not drifted, and count in the cost"
+        yield f"         about {estimate.check_calls:,} more check the judge for drift, and count in the cost"
     if is_served:
         yield "The judge's server decides what a call costs."
         return

@@ -10,9 +10,11 @@ import pytest
 from benchmarks.models import Benchmark
 from editrank.judges.base import Failed, Scored
 from leaderboard.accounts.tokens import create_token
+from leaderboard.models import Editor
 from tests.support.endpoint import Endpoint, by_first_pixel, completion
 from tests.support.files import CASES, outputs, write_benchmark
 from tests.support.flows import imported, judged
+from tests.support.rich_cases import TRY_ON, TURNS, rich_outputs, write_rich
 
 
 @pytest.fixture(autouse=True)
@@ -47,9 +49,8 @@ def test_the_printed_command_judges_afresh_each_time_and_finds_the_same_scores(p
 
 
 def test_it_names_the_case_that_differs(printed, command, entry, fake):
-    lower = {"instruction": 1.0, "structure": 2.0, "background": 2.0, "naturalness": 3.0}
-    keys = dict(zip(entry.board.protocol.keys, lower.values(), strict=True))
-    fake.meddle = lambda request: Scored(keys) if "0002" in request.instruction else None
+    other_scores = dict.fromkeys(entry.board.protocol.keys, 2.0)
+    fake.meddle = lambda request: Scored(other_scores) if "0002" in request.instruction else None
 
     status, answer, _ = command(*printed(entry), "--json")
 
@@ -91,6 +92,33 @@ def test_an_entry_of_an_older_version_gets_that_version(printed, command, entry,
     assert answer["verdict"] == "same"
     assert answer["version"] == 1
     assert answer["compared"] == 4
+
+
+def test_a_second_language_with_a_hidden_case_and_an_unreadable_output(printed, command, fake, ada, tmp_path):
+    table = write_benchmark(tmp_path / "two") / "cases.jsonl"
+    english = [json.loads(line) for line in table.read_text().splitlines()]
+    english[0]["hidden"] = True
+    chinese = [row | {"language": "zh", "instruction": f"改 {row['id']}"} for row in english]
+    table.write_text("".join(json.dumps(row) + "\n" for row in english + chinese))
+    files = outputs() | {"outputs/Alpha/images/remove/0004.png": b"No picture."}
+    entry = judged(ada, imported(table.parent, "zh"), files)
+    Editor.objects.filter(name="Alpha").update(name="en")
+
+    answer = command(*printed(entry), "--json")[1]
+    assert answer["verdict"] == "same"
+    assert answer["language"] == "zh"
+    assert answer["compared"] == 3
+    assert all(instruction.startswith("改") for instruction in fake.batches[-1])
+
+
+def test_turns_and_references_under_an_owners_protocol(printed, command, hosted, ada, tmp_path, monkeypatch):
+    monkeypatch.setenv("EDITRANK_ENDPOINT_X_URL", hosted[1].url)
+    without_target = {key: value for key, value in TRY_ON.items() if key != "target"}
+    entry = judged(ada, imported(write_rich(tmp_path / "rich", [TURNS, without_target])), rich_outputs())
+
+    answer = command(*printed(entry), "--json")[1]
+    assert answer["verdict"] == "same"
+    assert answer["same_judge"]
 
 
 def test_a_token_is_sent_only_when_the_command_says_so(printed, command, client, ada, bob, board, monkeypatch):
