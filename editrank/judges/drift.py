@@ -167,7 +167,8 @@ def _shifts(sentinel: Sentinel, dimensions: Sequence[str]) -> np.ndarray:
     """New mean less old mean, by split and dimension. A dimension that the sentinel's question lacks is NaN."""
     replies = [*sentinel.reference, *sentinel.answers]
     scores = np.array([[reply.get(dimension, np.nan) for dimension in dimensions] for reply in replies])
-    return _splits(len(sentinel.reference), len(sentinel.answers)) @ scores
+    shifts: np.ndarray = _splits(len(sentinel.reference), len(sentinel.answers)) @ scores
+    return shifts
 
 
 @cache

@@ -257,11 +257,16 @@ class DriftWatch:
             state.drift = asdict(finding)
             self._drop_sentinels(state)
         else:
+            calls = rounds * len(requests)
+            if state.knows_noise:
+                logger.info("%s answers as it did. Checking that took %s calls.", self._judge.name, calls)
+            else:
+                logger.info("%s took %s more calls, once, to learn its noise.", self._judge.name, calls)
+
             for kept, sentinel in zip(state.kept.values(), sentinels, strict=True):
                 kept.reference = sentinel.extended_reference()
             state.calls_since = 0
             state.checked_at = time.time()
-            logger.info("%s answers as it did. Checking that took %s calls.", self._judge.name, rounds * len(requests))
 
     def _drop_sentinels(self, state: _State) -> None:
         for kept in state.kept.values():
