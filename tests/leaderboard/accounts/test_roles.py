@@ -379,7 +379,7 @@ def attempts_by_action(w):
         ],
         "Remove it while it is private": [post("admin:remove-benchmark", private, slug="private")],
         "Remove it while it is public": [post("admin:remove-benchmark", benchmark, slug="public")],
-        "Give it a second judge, or remove that": [post("admin:board-second-judge", w.board, remove="")],
+        "Give it a second judge, or remove that": [admin_page("board-second-judge", w.board)],
         "Change its judge": [admin_page("board-judge", w.board), admin_page("board-progress", w.board)],
         "Import a published benchmark, or answer reports of cases": [
             admin_page("import-known"),
