@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 
 from benchmarks.models import Trace
 from editrank.hashing import digest
-from judging.models import Explanation, Job, Judge, Run, ServerAddress, Verdict, WorkerToken
+from judging.models import Explanation, Job, Judge, Run, Sentinel, ServerAddress, Verdict, WorkerToken
 from judging.queue import runs
 
 _IS_SEALED = Q(case__version__benchmark__sealed=True)
@@ -47,6 +47,8 @@ def void_verdicts(token: WorkerToken) -> None:
     affected_jobs(token).update(verdict=None, attempts=0, losses=0, lease="", error="")
     token.verdicts.filter(jobs=None).delete()
     Explanation.objects.filter(token=token).delete()
+    # Nothing says which of their answers the worker gave. The next check makes them again from stored verdicts.
+    Sentinel.objects.all().delete()
 
     # What the worker said of a hosted judge's model and address must not bind the verdicts that replace all of its own.
     without_verdicts = Judge.objects.filter(pk__in=judge_ids, verdicts=None)

@@ -76,7 +76,7 @@ def make_live(board: Board) -> None:
 
 
 def calls_to_start_anew(judge: Judge) -> int:
-    """The most calls that `start_anew` leads to."""
+    """The most calls that judging the entries afresh takes, apart from checks and retries."""
     boards = status.replaceable_boards().filter(judge=judge)
     jobs = Job.objects.filter(run__entry__board__in=boards, run__entry__submission__cancelled=False)
     return jobs.values("key").distinct().count()

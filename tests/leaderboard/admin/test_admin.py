@@ -1,8 +1,8 @@
 from django.apps import apps
 from django.urls import reverse
 
-from benchmarks.models import Trace
-from judging.models import Explanation, RemoteLease, Spending, WorkerToken
+from benchmarks.models import Outline, Trace
+from judging.models import DriftWatch, Explanation, RemoteLease, Sentinel, Spending, WorkerToken
 from judging.queue.processes import announce
 from leaderboard.accounts.tokens import create_token
 from leaderboard.models import (
@@ -11,8 +11,11 @@ from leaderboard.models import (
     CaseImport,
     Challenge,
     Claim,
+    FirstOpinion,
     Invitation,
+    Overlap,
     PastDetails,
+    PeoplesOrder,
     RemovedEntry,
     RemovedSlice,
     RubricTrial,
@@ -35,12 +38,23 @@ def test_every_model_has_a_list_and_a_page(ada, board, admin_client):
     announce("judge")
     WorkerToken.objects.create(name="lab")
     Spending.objects.create(name="endpoint")
+    DriftWatch.objects.create(judge=board.judge)
     create_token(ada, "laptop")
     board.entries.get().submission.events.create(kind="publish")
     board.version.benchmark.memberships.create(user=ada, role="guest")
     Challenge.objects.create(benchmark=board.version.benchmark).teams.create(name="Red")
     without_pages = (UploadPart, Breakdown, Slice, RemovedEntry, RemovedSlice, TeamMember, Claim, RubricTrial)
-    without_pages += (Trace, Invitation, PastDetails, RemoteLease)
+    without_pages += (
+        Trace,
+        Invitation,
+        PastDetails,
+        RemoteLease,
+        Sentinel,
+        Outline,
+        Overlap,
+        FirstOpinion,
+        PeoplesOrder,
+    )
     for app in ("benchmarks", "judging", "leaderboard"):
         for model in apps.get_app_config(app).get_models():
             if model in without_pages:

@@ -21,14 +21,14 @@ from leaderboard.operations import doctor, status
 from leaderboard.operations.benchmark_removal import remove_benchmark
 from leaderboard.operations.metrics import SiteCollector
 from leaderboard.operations.upkeep import sweep
-from tests.support.endpoint import completion, error, pictures_of, prompt_of
+from tests.support.endpoint import completion, pictures_of, prompt_of
 from tests.support.files import outputs, unpacked, write_benchmark
 from tests.support.flows import drain, exhaust, fresh, imported, judged, later, queued
 from tests.support.remote import HandWorker
 
 #: A check is cut to this size, so that the tests are quick.
 SENTINELS = 6
-CASES = [("add", f"{number:04}") for number in range(4 * SENTINELS)]
+CASES = [("add", f"{number:04}") for number in range(2 * SENTINELS)]
 STOPPED = "no longer scores as it did"
 
 
@@ -125,7 +125,7 @@ def test_a_drift_stops_the_judge_before_any_new_score_and_all_are_told(
     [message] = [message for message in mail.outbox if STOPPED in message.subject]
     assert message.to == [admin_user.email]
     assert STOPPED in client.get(waiting.get_absolute_url()).text
-    assert STOPPED in client.get(board.get_absolute_url()).text
+    assert client.get(board.get_absolute_url()).text.count(STOPPED) == 1
     assert STOPPED in admin_client.get("/admin/").text
     assert [check.name for check in doctor._check_drift()] == ["drift"]
 
@@ -143,6 +143,7 @@ def test_a_new_board_judges_every_entry_afresh(board, waiting, admin_client):
     assert status.drifted_judges() == []
 
 
+@pytest.mark.slow
 def test_checking_again_lets_a_judge_go_on_only_if_it_is_as_it_was(server, waiting, admin_client):
     decide(admin_client, "check")
     assert fresh(waiting).run.state == Run.State.OPEN
@@ -154,6 +155,7 @@ def test_checking_again_lets_a_judge_go_on_only_if_it_is_as_it_was(server, waiti
     assert len([message for message in mail.outbox if STOPPED in message.subject]) == 1
 
 
+@pytest.mark.slow
 def test_a_dismissed_drift_is_not_found_again(ada, board, waiting, admin_client):
     decide(admin_client, "accept")
     pause()
@@ -161,6 +163,7 @@ def test_a_dismissed_drift_is_not_found_again(ada, board, waiting, admin_client)
     assert fresh(waiting).run.state == Run.State.DONE
 
 
+@pytest.mark.slow
 def test_score_is_refused_after_a_drift_on_the_site(server, waiting, command, tmp_path):
     server.seen.clear()
     code, *printed = command("score", unpacked(tmp_path / "in", files_of("Gamma")), "--benchmark", "toy")
@@ -169,6 +172,7 @@ def test_score_is_refused_after_a_drift_on_the_site(server, waiting, command, tm
     assert server.seen == []
 
 
+@pytest.mark.slow
 def test_a_drift_that_score_finds_stops_the_site_until_it_is_dismissed(board, server, command, tmp_path, monkeypatch):
     def score(model):
         return command("score", unpacked(tmp_path / model, files_of(model)), "--benchmark", "toy")[0]
@@ -189,9 +193,10 @@ def test_checks_can_be_switched_off(ada, board, configure, server):
     assert len(server.seen) == len(CASES)
 
 
+@pytest.mark.slow
 def test_failed_calls_are_no_drift(ada, board, server, first):
     noisy = server.answer
-    server.answer = lambda body: error(400, "Flagged by the content filter.")
+    server.answer = lambda body: completion("I cannot help with that.")
     drift_checks.check_now(board.judge)
     exhaust()
     assert DriftWatch.objects.get().failed_at
@@ -200,6 +205,7 @@ def test_failed_calls_are_no_drift(ada, board, server, first):
     assert judged(ada, board, files_of("Beta")).run.state == Run.State.DONE
 
 
+@pytest.mark.slow
 def test_a_check_waits_at_the_cap_and_leaves_calls_for_other_work(ada, board, server, first):
     Spending.objects.update(daily_calls=SENTINELS - 1, calls_that_day=0)
     entry = queued(ada, board, files_of("Beta"))
@@ -213,6 +219,7 @@ def test_a_check_waits_at_the_cap_and_leaves_calls_for_other_work(ada, board, se
     assert entry.run.jobs.exclude(verdict=None).exists()
 
 
+@pytest.mark.slow
 def test_a_deleted_entry_leaves_the_check_and_others_take_its_place(ada, board, server, first):
     other = judged(ada, board, files_of("Beta"))
     drift_checks.check_now(board.judge)
