@@ -31,12 +31,13 @@ class PublicReasons:
         self.cases = cases
         self._public_ids = {case.pk for case in cases if shows_reasons(benchmark, protocol, case)}
 
-    def of(self, entry: Entry) -> Iterator[dict[str, str]]:
-        """The reasons about each of the cases, in their order. They are empty where they are withheld."""
-        public_cases = [case for case in self.cases if case.pk in self._public_ids]
-        public_reasons = explanations.reasons_by_case(self._judge, entry.run_id, public_cases)
+    def of(self, entry: Entry, skipped_ids: Iterable[int] = ()) -> Iterator[dict[str, str]]:
+        """The reasons about each of the cases, in their order. They are empty where they are withheld or skipped."""
+        read_ids = self._public_ids.difference(skipped_ids)
+        read_cases = [case for case in self.cases if case.pk in read_ids]
+        reasons = explanations.reasons_by_case(self._judge, entry.run_id, read_cases)
         for case in self.cases:
-            yield next(public_reasons) if case.pk in self._public_ids else {}
+            yield next(reasons) if case.pk in read_ids else {}
 
     @property
     def are_withheld(self) -> bool:
@@ -86,9 +87,9 @@ class Search:
     def of(cls, text: str) -> "Search":
         return cls(frozenset(_composed(text).casefold().split()))
 
-    def matches(self, reasons: PublicReasons, entry: Entry) -> Iterator[tuple[Case, Match]]:
-        """The cases about which an entry's public reasons have the words."""
-        for case, case_reasons in zip(reasons.cases, reasons.of(entry), strict=True):
+    def matches(self, reasons: PublicReasons, entry: Entry, found_ids: Iterable[int]) -> Iterator[tuple[Case, Match]]:
+        """The cases about which an entry's public reasons have the words, apart from those already found."""
+        for case, case_reasons in zip(reasons.cases, reasons.of(entry, found_ids), strict=True):
             text = " ".join(case_reasons.values())
             if self._finds(text):
                 yield case, Match(entry, text)

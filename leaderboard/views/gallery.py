@@ -94,10 +94,10 @@ class _Selection:
         reasons = PublicReasons(self.state.board, gallery.sorted_cases(self._filtered_ids))
         matches: dict[int, Match] = {}
         for entry in self.searched_entries:
-            for case, match in self.search.matches(reasons, entry):
+            for case, match in self.search.matches(reasons, entry, list(matches)):
                 # In a view of the past, the judge may have words about an output that the entry did not have yet.
                 if not self.grid.lacks_output(entry, case):
-                    matches.setdefault(case.pk, match)
+                    matches[case.pk] = match
         return matches
 
     @cached_property
