@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -51,16 +50,6 @@ class SecondOpinion:
     @property
     def standings(self) -> list[int]:
         return list(self.placings)
-
-    def holds(self, ahead: int, behind: int) -> bool | None:
-        """Whether one standing clearly leads another under the second judge. None if either has no placing."""
-        if self.opinions is None or ahead not in self.placings or behind not in self.placings:
-            return None
-        return bool(self.opinions.second.leads[self._indices[ahead], self._indices[behind]])
-
-    @cached_property
-    def _indices(self) -> dict[int, int]:
-        return {standing_id: index for index, standing_id in enumerate(self.placings)}
 
 
 def second_opinion(
