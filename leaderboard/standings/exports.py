@@ -163,7 +163,7 @@ class Export:
             mark = {"changed_since": line.changed_since.value}
             if isinstance(line, Gap):
                 blanks = dict.fromkeys(["category", "id", "status", "unchanged", *metric_columns])
-                yield _identity(None) | blanks | mark | {"reasons": {}}
+                yield _identity(None) | blanks | mark | {"reasons": None}
                 continue
 
             breakdown = Breakdown.objects.filter(pk=line.standing).select_related("standing").first()
