@@ -19,6 +19,7 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 from benchmarks.services import drafts
 from editrank.judges import built_in_judges
 from editrank.progress import no_progress
+from judging.models import DriftWatch
 from judging.services import worker_tokens
 from leaderboard.accounts import roles
 from leaderboard.accounts.tokens import create_token
@@ -45,7 +46,8 @@ READING = """
     health readiness metrics board-figure board-votes board-votes-export vote-media study-export
     api:api-root api:docs api:schema api:account api:benchmark-list api:benchmark-cases api:benchmark-expected
     api:board-list api:board-detail api:board-standings api:entry-list api:entry-cases api:editor-list
-    api:invitation-list admin:trial-output admin:import-source
+    api:invitation-list api:board-second-judge api:repeat-repeat api:repeat-outputs api:repeat-cases
+    admin:trial-output admin:import-source
 """
 #: Routes that take no id, and act on whoever is signed in.
 OWN_ACCOUNT = "account delete-account api:delete-account api:apitoken-list"
@@ -248,6 +250,7 @@ def world(fake, tmp_path, admin_user, monkeypatch):
 
 
 def attempts_by_action(w):
+    drift_watch = DriftWatch.objects.create(judge=w.board.judge)
     owner, organiser = w.people["Owner"], w.people["Organiser"]
     version = w.board.version
     benchmark, private = version.benchmark, w.private_board.version.benchmark
@@ -381,6 +384,7 @@ def attempts_by_action(w):
         "Remove it while it is public": [post("admin:remove-benchmark", benchmark, slug="public")],
         "Give it a second judge, or remove that": [admin_page("board-second-judge", w.board)],
         "Change its judge": [admin_page("board-judge", w.board), admin_page("board-progress", w.board)],
+        "Decide what becomes of a judge that has drifted": [admin_page("judging_driftwatch_change", drift_watch)],
         "Import a published benchmark, or answer reports of cases": [
             admin_page("import-known"),
             admin_page("report", report),
