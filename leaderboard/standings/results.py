@@ -20,7 +20,7 @@ from judging.models import Job, Run
 from leaderboard.boards.cases import core_benchmark
 from leaderboard.boards.entries import outputs_by_case
 from leaderboard.models import Board, Breakdown, Entry, FirstOpinion, Output, Slice, Standing
-from leaderboard.standings.figures import EDITED_CODE, STATUS_CODES, UNCHANGED_CODE
+from leaderboard.standings.figures import EDITED_CODE, STATUS_CODES, UNCHANGED_CODE, dimension_scores
 
 
 class EntryCaseResult(CaseResult[Case, Output]):
@@ -142,7 +142,7 @@ def _store_first_opinions(second: Board, first: Standing, slices: Sequence[Slice
     """Beside each of a second judge's slices, store the first judge's totals on the same cases and resamples."""
     protocol = second.version.protocol
     all_cases = second.version.cases_in(second.language)
-    scores = np.frombuffer(first.breakdown.scores, "<f8").reshape(-1, len(protocol.keys))
+    scores = dimension_scores(protocol, first.breakdown)
     sampled = set(second.cases())
 
     results = []
