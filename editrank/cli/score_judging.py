@@ -71,7 +71,8 @@ class Task:
             )
 
         notes = self.cases.notes(judge.name) + self._made_for_other_cases()
-        scoring = scoring_of(results[0], self.cases.difference_from_paper(), notes)
+        drift_of_others = [result.drift_warning for result in results[1:]]
+        scoring = scoring_of(results[0], self.cases.difference_from_paper(), [*notes, *drift_of_others])
         return Scored(self, results, rank_results(results, unchanged, _caveats(results[0], scoring, notes)), scoring)
 
     def _made_for_other_cases(self) -> list[str]:

@@ -133,7 +133,10 @@ def judge_results(
     judged = []
     for result in results:
         cases = [_judged(case, next(outcomes)) if case.status == "pending" else case for case in result.cases]
-        judged.append(replace(result, cases=cases, served_by=store.served_by))
+        in_doubt = judge.count_in_doubt(_edits_in([result]))
+        judged.append(replace(result, cases=cases, served_by=store.served_by, cases_in_doubt=in_doubt))
+        if in_doubt:
+            logger.warning("%s", judged[-1].drift_warning)
     return judged
 
 

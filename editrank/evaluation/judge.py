@@ -109,6 +109,10 @@ class Judge(ABC):
         """Say how many calls the checks for drift will likely add to a run of so many."""
         return 0
 
+    def count_in_doubt(self, edits: Iterable[Edit]) -> int:
+        """Count the edits that it may have judged after it drifted. That is 0 unless a drift has been found."""
+        return 0
+
     def load(self) -> None:  # noqa: B027
         """Load the model now. Otherwise that waits until a verdict is missing."""
 

@@ -271,6 +271,9 @@ class LocalJudge(Judge):
     def drift_check_calls(self, calls: int) -> int:
         return self._watch.expected_calls(calls) if self._watch else 0
 
+    def count_in_doubt(self, edits: Iterable[Edit]) -> int:
+        return self._watch.count_in_doubt(edit.requests(self.protocol) for edit in edits) if self._watch else 0
+
     def load(self) -> None:
         self.model.load()
 

@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 MAX_REQUEST_BYTES = 20_000_000
 #: After a check whose calls have failed, the next one waits this long.
 _RETRY_SECONDS = 600
+#: So much of a key tells the answers apart, and keeps the state small enough to save after every call.
+_KEY_LENGTH = 12
 
 #: Asks each request once, and gives the outcomes in order.
 _AskOnce = Callable[[Sequence[Request]], Sequence[Outcome]]
@@ -97,6 +99,8 @@ class _State:
     #: The answers since the last check, and its time. Before the first check, both count from the first answer.
     calls_since: int = 0
     checked_at: float = field(default_factory=time.time)
+    #: The starts of those answers' keys.
+    unchecked: list[str] = field(default_factory=list)
     #: The fields of the `Finding`, once the judge has drifted.
     drift: dict[str, Any] | None = None
 
@@ -118,11 +122,11 @@ class _State:
 
 
 class _NotingAnswers:
-    """Calls a judge, counts its answers, and holds on to those that would be chosen as sentinels."""
+    """Calls a judge, notes the keys of its answers, and holds on to those that would be chosen as sentinels."""
 
     def __init__(self, call_judge: CallJudge, fingerprint: str) -> None:
         self._call_judge = call_judge
-        self.count = 0
+        self.keys: list[str] = []
         self.candidates: dict[str, tuple[Request, drift.Scores]] = {}
         self._fingerprint = fingerprint
         self._lock = threading.Lock()
@@ -132,8 +136,9 @@ class _NotingAnswers:
         with self._lock:
             for request, outcome in zip(requests, outcomes, strict=True):
                 if isinstance(outcome, Scored) and not request.question.metric:
-                    self.count += 1
-                    self.candidates[request_key(self._fingerprint, request)] = (request, outcome.scores)
+                    key = request_key(self._fingerprint, request)
+                    self.keys.append(key)
+                    self.candidates[key] = (request, outcome.scores)
 
             questions = {key: held.question.key for key, (held, _) in self.candidates.items()}
             chosen = drift.choose_sentinels(questions, drift.SENTINELS)
@@ -162,8 +167,25 @@ class DriftWatch:
         """Say how many calls the checks will likely add to a run of so many. Nothing is written."""
         state = self._read()
         if state.drift:
+            if calls:
+                logger.warning("%s", self._drift_message(state, drift.Finding(**state.drift)))
             return 0
         return drift.expected_calls(state.calls_since, calls, state.time_since if state.knows_noise else None)
+
+    def count_in_doubt(self, asked: Iterable[Sequence[Request]]) -> int:
+        """Count the outputs with an answer from between the last steady check and one that found a drift.
+
+        `asked` holds the requests about each output.
+        """
+        state = self._read()
+        if not state.drift:
+            return 0
+
+        unchecked = set(state.unchecked)
+        return sum(
+            any(request_key(self._judge.fingerprint, request)[:_KEY_LENGTH] in unchecked for request in requests)
+            for requests in asked
+        )
 
     def judge(
         self,
@@ -229,7 +251,8 @@ class DriftWatch:
     def _record(self, noted: _NotingAnswers) -> None:
         """Count some answers, and keep their requests while there is room."""
         with self._changing() as state:
-            state.calls_since += noted.count
+            state.calls_since += len(noted.keys)
+            state.unchecked += [key[:_KEY_LENGTH] for key in noted.keys]
             for key, (request, scores) in noted.candidates.items():
                 has_room = len(state.kept) < drift.SENTINELS and not state.drift
                 if has_room and key not in state.kept and self._copy_files(request):
@@ -266,6 +289,7 @@ class DriftWatch:
             for kept, sentinel in zip(state.kept.values(), sentinels, strict=True):
                 kept.reference = sentinel.extended_reference()
             state.calls_since = 0
+            state.unchecked = []
             state.checked_at = time.time()
 
     def _drop_sentinels(self, state: _State) -> None:

@@ -172,7 +172,7 @@ def rank_results(results: Sequence[Result], baseline: Result | None = None, cave
     rows.sort(key=lambda row: -row.result.figures[metric].value)
 
     rows += [Row(result) for result in results if result.failures]
-    return Ranking(rows, metric, caveats)
+    return Ranking(rows, metric, [*caveats, *filter(None, (row.result.drift_warning for row in rows))])
 
 
 def _opinion(results: Sequence[Result], metric: str) -> Opinion:

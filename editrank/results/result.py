@@ -86,6 +86,8 @@ class Result:
     scratch: object = None
     #: The model that a hosted judge answered as. It is empty for any other judge.
     served_by: str = ""
+    #: How many cases a hosted judge scored between its last steady check and the one that found a drift.
+    cases_in_doubt: int = 0
 
     def __repr__(self) -> str:
         opening = f"<Result of {self.name} on {self.benchmark.name} ({self.benchmark.size_in_words})"
@@ -101,6 +103,15 @@ class Result:
     @property
     def protocol(self) -> Protocol:
         return self.judge.protocol
+
+    @property
+    def drift_warning(self) -> str:
+        if not self.cases_in_doubt:
+            return ""
+        return (
+            f"{self.judge.name} has drifted, and may have done so before it scored {self.cases_in_doubt:,} of the "
+            f"{len(self.cases):,} cases of {self.name}. Set the endpoint's REVISION and judge all models anew."
+        )
 
     @property
     def overall(self) -> float | None:

@@ -189,7 +189,7 @@ def scoring_of(result: Result, difference: str = "", notes: Sequence[str] = ()) 
         is_authors_method=_is_authors_method(judge),
         published_as=judge.published_as,
         difference=difference or _difference_from(paper, result),
-        caveats=[*caveats, *filter(None, [result.categories_warning, *notes])],
+        caveats=[*caveats, *filter(None, [result.categories_warning, result.drift_warning, *notes])],
     )
 
 

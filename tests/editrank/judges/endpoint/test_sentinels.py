@@ -114,6 +114,39 @@ def test_stored_scores_and_reasons_need_no_call_after_a_drift(after_a_pause, loa
     assert not server.seen
 
 
+def test_scores_from_just_before_a_drift_was_found_are_named(load, script, tmp_path, monkeypatch, caplog):
+    benchmark = write_benchmark(tmp_path / "toy")
+
+    def evaluate(name, seed):
+        out = tmp_path / name
+        return editrank.evaluate(lambda *_: noise(seed), benchmark, load(), out=out, resume=True, progress=False)
+
+    evaluate("Early", 1)
+    load().score_many(edits(1))
+    script.shift = -1
+    assert evaluate("Late", 2).cases_in_doubt == 0
+    monkeypatch.setattr(drift, "PAUSE", timedelta(0))
+    with pytest.raises(drift.JudgeDriftedError):
+        load().score_many(edits(2))
+
+    early, late = evaluate("Early", 1), evaluate("Late", 2)
+    ranking = editrank.rank_results([early, late])
+
+    assert (early.cases_in_doubt, late.cases_in_doubt) == (0, 4)
+    assert ranking.caveats == [late.drift_warning]
+    assert "4 of the 4 cases of Late" in caplog.text
+    assert "4 of the 4 cases of Late" in ranking.save_report(tmp_path / "report.html").read_text()
+
+
+def test_an_estimate_says_that_the_judge_has_drifted(after_a_pause, load, script, caplog):
+    script.shift = -1
+    with pytest.raises(drift.JudgeDriftedError):
+        load().score_many(edits(2))
+
+    assert load().drift_check_calls(10) == 0
+    assert "has drifted" in caplog.text
+
+
 def test_a_drift_in_the_middle_of_a_long_run_stops_it(load, script, server, monkeypatch):
     monkeypatch.setattr(drift, "CHECK_EVERY", 10)
 
