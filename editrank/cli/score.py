@@ -21,6 +21,7 @@ from editrank.cli.score_estimate import show_estimate
 from editrank.cli.score_judging import Scored, Task
 from editrank.client.entries import is_address
 from editrank.errors import RefusalError
+from editrank.judges.base import JudgeUnavailableError
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
 from editrank.outputs.check import check_bundle
@@ -106,7 +107,7 @@ class Score(Command):
 
             scored = task.score()
             if second:
-                scored = scored.with_second_opinion(second.score())
+                scored = scored.with_second_opinion(_second_scores(second))
             _write_results(scored, options)
         scored.fail_if_incomplete()
 
@@ -177,6 +178,16 @@ def _wants_baseline(options: dict[str, Any], report: Report, cases: Cases) -> bo
     if options["no_baseline"] or not cases.benchmark.protocol.has_original:
         return False
     return len(report.models) > 1 or bool(options["report"])
+
+
+def _second_scores(task: Task) -> Scored:
+    try:
+        return task.score()
+    except JudgeUnavailableError as error:
+        raise RefusalError(
+            f"The second judge, {task.judging.judge.name}, has stopped. {error}\n"
+            "The answers so far are stored. To see the first judge's scores now, leave out the second --judge."
+        ) from error
 
 
 def _write_results(scored: Scored, options: dict[str, Any]) -> None:

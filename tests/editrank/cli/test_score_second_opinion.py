@@ -6,7 +6,7 @@ import json
 import pytest
 
 from editrank.judges import built_in_judges
-from editrank.judges.base import Failed, JudgeKind, Scored
+from editrank.judges.base import Failed, JudgeKind, JudgeUnavailableError, Scored
 from tests.support.fake_judge import FakeJudge
 from tests.support.files import outputs, write_benchmark, zipped
 
@@ -64,6 +64,17 @@ def test_the_second_judge_gets_only_its_sample_and_changes_no_score(score, contr
     assert [row["second_status"] for row in rows].count("ok") == 2 * 12
     assert {row["depends_on_judge"] for row in rows} == {"True"}
     assert list(rows[0])[-1] == "reasons"
+
+
+def test_a_second_judge_that_stops_is_named(score, contrary):
+    def refuse(request):
+        raise JudgeUnavailableError("No credit is left.")
+
+    contrary.meddle = refuse
+    status, _, errors = score(*BOTH)
+
+    assert status == 1
+    assert "The second judge, contrary, has stopped. No credit is left." in errors
 
 
 def test_each_judge_has_its_own_estimate(score):
