@@ -215,6 +215,7 @@ def _copy_submission(submission: Submission, final_version: Version) -> None:
         published_at=timezone.now(),
         by_organiser=submission.by_organiser,
         copy_of=submission,
+        overlap_mark=submission.overlap_mark,
         **details,
     )
 

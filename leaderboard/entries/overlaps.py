@@ -1,7 +1,7 @@
 """Marking the entries whose outputs mostly match those of earlier entries, even if saved again or resized.
 
-An output is held only against entries that are public now, and were public before it arrived. So the earlier of two
-entries is never marked, and a private entry can neither be revealed by a mark nor cause one.
+An output is held only against entries that are public now, and were first published before it arrived. So the earlier
+of two entries is never marked, and a private entry can neither be revealed by a mark nor cause one.
 
 A worker compares a whole benchmark again when any of its submissions has changed. It reads stored outlines, so each
 picture is opened only once. Pages read only the result.
@@ -25,7 +25,7 @@ from editrank.errors import RefusalError
 from editrank.media.outlines import compare_outlines
 from judging.queue.processes import wake_workers
 from leaderboard.entries.submitting import sample_hashes
-from leaderboard.models import Output, Overlap, Submission
+from leaderboard.models import Event, Output, Overlap, Submission
 from leaderboard.models.submissions import BASELINE_KEY, OverlapMark
 
 #: An entry is marked if at least this share of its edited outputs match, and at least this many.
@@ -75,7 +75,7 @@ def compare_due() -> None:
 
 
 def _comparable() -> QuerySet[Submission]:
-    """Final results are left out. They are copies of entries that have been compared in their challenge."""
+    """Final results are left out. They are copies of entries that have been compared, and carry their marks."""
     submissions = Submission.objects.filter(version__benchmark__sealed=False, editor__is_example=False)
     return submissions.exclude(editor__key=BASELINE_KEY)
 
@@ -117,7 +117,7 @@ def _make_outlines(benchmark: Benchmark) -> bool:
 
 def _compare(benchmark: Benchmark, inputs: str) -> None:
     of_benchmark = _comparable().filter(version__benchmark=benchmark)
-    submissions = of_benchmark.defer("settings").in_bulk()
+    submissions = of_benchmark.defer("settings").prefetch_related("events").in_bulk()
     findings = _findings_without_pictures(submissions)
     known_copies = {pk for finding in findings.values() for ids in finding.matches.values() for pk in ids}
     handed_out = sample_hashes(benchmark)
@@ -192,9 +192,19 @@ def _origin(picture: _Picture, twins: Sequence[_Picture]) -> Submission | None:
         other = twin.submission
         if other.published_at is None or other.hidden or twin.output_id >= first_own.output_id:
             continue
-        if max(other.published_at, twin.arrived_at) < first_own.arrived_at:
+        if max(_first_published(other), twin.arrived_at) < first_own.arrived_at:
             return other
     return None
+
+
+def _first_published(submission: Submission) -> datetime:
+    """Since when a public submission's outputs could be copied. Withdrawing it for a while does not undo that."""
+    for event in submission.events.all():
+        if event.kind == Event.Kind.PUBLISH:
+            return event.created_at
+        if event.kind == Event.Kind.WITHDRAW:  # It was public from the start.
+            return submission.created_at
+    return submission.published_at or submission.created_at
 
 
 @transaction.atomic
@@ -222,12 +232,16 @@ def _set_mark(submission: Submission, overlap: Overlap) -> None:
     if mark != submission.overlap_mark:
         submission.overlap_mark = mark
         submission.save(update_fields=["overlap_mark"])
+        unrevealed = Submission.objects.filter(copy_of=submission, version__benchmark__final_of__revealed_at=None)
+        unrevealed.update(overlap_mark=mark)
 
 
 def clear_mark(submission: Submission) -> None:
     """Accept a locked submission's matches. Only further ones can bring the mark back."""
     if not submission.overlap_mark:
         raise RefusalError("The entry is not marked for matching outputs.")
+    if submission.version.benchmark.sealed:
+        raise RefusalError("Clear the mark on the entry in the challenge itself. The final results then lose it too.")
 
     overlap = Overlap.objects.get(submission=submission)
     overlap.cleared = sorted({*overlap.cleared, *(pk for output_ids in overlap.matches.values() for pk in output_ids)})
@@ -237,7 +251,7 @@ def clear_mark(submission: Submission) -> None:
 
 def origins(submission: Submission) -> list[Origin]:
     """The entries that a marked submission matches, largest share first. One that is no longer public is left out."""
-    if not submission.overlap_mark:
+    if not submission.overlap_mark or submission.version.benchmark.sealed:
         return []
 
     matches = submission.overlap.matches

@@ -14,7 +14,7 @@ from leaderboard.boards import opening
 from leaderboard.boards.opening import choose_headline
 from leaderboard.challenges import final_results
 from leaderboard.entries import deleting, model_names, moderation, publishing
-from leaderboard.models import Board, Challenge, Entry, Output, Submission, Upload, User
+from leaderboard.models import Board, Challenge, Entry, Output, Overlap, Submission, Upload, User
 from leaderboard.operations.upkeep import delete_unused_files
 from leaderboard.standings import tables
 from leaderboard.uploads.local_baselines import add_baselines
@@ -49,6 +49,30 @@ def revealed(scoring, challenge):
 @pytest.fixture
 def admin(site):
     return User.objects.create_superuser("root")
+
+
+@pytest.mark.parametrize("cleared_in_time", [False, True])
+def test_a_mark_follows_its_entry_until_the_reveal(challenge, split_board, ada, olga, cleared_in_time):
+    sent = judged(ada, split_board, outputs("Ruby", (3, 5, 3, 5)))
+    close(challenge)
+    Overlap.objects.update_or_create(submission=sent.submission, defaults={"edited": 2})
+    Submission.objects.filter(pk=sent.submission_id).update(overlap_mark="mixed")
+    final_results.start_final_scoring(challenge)
+    final_results.queue_finalists()
+    final = Entry.objects.get(submission__copy_of=sent.submission)
+    with pytest.raises(RefusalError, match="in the challenge itself"):
+        moderation.decide(final, olga, "clear", "It is a router.")
+
+    if cleared_in_time:
+        moderation.decide(sent, olga, "clear", "It is a router.")
+    drain()
+    final_results.reveal(challenge)
+    if not cleared_in_time:
+        moderation.decide(sent, olga, "clear", "It is a router.")
+
+    assert ("outputs match earlier entries" in Client().get(final.board.get_absolute_url()).text) != cleared_in_time
+    assert ("on the challenge's public cases" in Client().get(final.get_absolute_url()).text) != cleared_in_time
+    assert signed_in(olga).get(reverse("entry-manage", args=[final.pk])).status_code == 200
 
 
 def test_no_setting_shows_the_ranks_before_the_reveal(scoring, challenge, olga, curator):

@@ -143,6 +143,13 @@ def test_a_withdrawn_entry_is_not_named_even_before_the_next_comparison(gamed, f
     assert marks() == {}
 
 
+def test_publishing_an_original_again_brings_the_mark_back(gamed, first, ada):
+    publishing.withdraw(first.submission, ada)
+    marks()
+    publishing.publish(fresh(first), ada, DECLARED, consent=True)
+    assert marks() == {"Gamed": "mixed"}
+
+
 def test_outputs_that_are_added_later_count_from_then(board, ada, bob):
     early = judged(bob, board, files("Early", work_of("Early")[:1]))
     judged(ada, board, files("Alpha", work_of("Alpha")))
