@@ -205,7 +205,9 @@ def change_second_judge(request: HttpRequest, pk: int) -> HttpResponse:
             sample_size = form.cleaned_data["sample_size"]
             if "start" in request.POST:
                 second = second_judges.give_second_judge(board, judge, sample_size)
-                log(request, benchmark, f"{judge.name} gives {name} a second opinion on {len(second.cases())} cases.")
+                log(
+                    request, benchmark, f"Made {judge.name} the second judge of {name}, on {len(second.cases())} cases."
+                )
                 return redirect(request.path)
 
             context["judge"] = judge

@@ -148,14 +148,20 @@ def give_second_judge(board: Board, judge: Judge, sample_size: int | None = None
 
 def end_second_opinion(board: Board) -> None:
     """Leave a board with one judge. Its past tables keep the second, and the sweep cancels what is not yet judged."""
-    Board.second_opinions.filter(first_board=board).update(state=Board.State.RETIRED, ended_at=timezone.now())
+    in_force = Board.with_second.filter(first_board=board, ended_at=None)
+    in_force.update(state=Board.State.RETIRED, ended_at=timezone.now())
     mark_boards_changed(pk=board.pk)
 
 
 def hand_over(retired: Board, live: Board) -> None:
-    """Move a second judge to the board that has replaced its first. Its verdicts are stored, so this takes no call."""
+    """Move a second judge to the board that has replaced its first. Its verdicts are stored, so this takes no call.
+
+    The retired board goes on showing the opinion that it had, or its doubtful leads would become clear.
+    """
     second = second_board_of(retired)
-    end_second_opinion(retired)
+    Board.second_opinions.filter(first_board=retired).update(state=Board.State.RETIRED)
+    # A revived board still has the opinion that it was retired with.
+    end_second_opinion(live)
     if second and second.judge != live.judge:
         give_second_judge(live, second.judge, second.sample_size)
 

@@ -39,6 +39,8 @@ def board_caveats(board: Board) -> list[str]:
     trust = card.assessment
     if not card.published_as or trust.level != "unknown":
         sentences.append(f"About the judge: {trust.summary}")
+    if board.judge.drifted_at:
+        sentences.append("The judge has been stopped, because it no longer scores as it did.")
     sentences.append(training_warning(board))
     sentences.append(blind_spot_notice(board.judge.name, version))
     return [sentence for sentence in sentences if sentence]

@@ -14,6 +14,7 @@ from django.template.defaultfilters import pluralize
 from editrank.protocols.arithmetic import OVERALL
 from editrank.results.comparison import rank
 from editrank.results.opinions import Opinion
+from judging.models import Judge
 from leaderboard.models import Board, Entry, PeoplesOrder, Slice
 from leaderboard.standings.contenders import Change, Publication, Strengths, ranked_publications, removed_strengths
 from leaderboard.standings.figures import Figures, deviations_of
@@ -150,6 +151,10 @@ class Table:
         sentences = [f"A second judge, {self.second.judge.model_name or self.second.judge.name}, scores {cases}."]
         if size and 0 < self.second.cases < size:
             sentences.append(f"This table's score covers {self.second.cases:,} of them.")
+
+        # The table is cached, and its copy of the judge may be older than the drift.
+        if Judge.objects.filter(pk=self.second.judge.pk).exclude(drifted_at=None).exists():
+            sentences.append("It has been stopped, because it no longer scores as it did.")
 
         unplaced = sum(row.placing is None for row in self.ranked)
         if unplaced and not self.second.placings:

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef
 from benchmarks.models import Benchmark
 from judging.services.metering import judges_at_daily_cap
 from leaderboard.boards.opening import live_boards
+from leaderboard.boards.second_judges import second_board_of
 from leaderboard.curation.freezing import freeze_forecast
 from leaderboard.models import Board, CaseReport, Claim, User
 from leaderboard.operations import status
@@ -13,6 +14,7 @@ from leaderboard.operations import status
 register = template.Library()
 register.simple_tag(freeze_forecast)
 register.simple_tag(live_boards)
+register.simple_tag(second_board_of)
 
 
 @register.simple_tag

@@ -113,7 +113,7 @@ def judge_mark(row: Row) -> str:
         return ""
 
     places = f"{_ordinal(row.placing.first)} under the first judge, {_ordinal(row.placing.second)} under the second"
-    return mark_safe(f' <span class="tag" title="{places}">depends on the judge</span>')
+    return mark_safe(f' <span class="tag warn" title="{places}">depends on the judge</span>')
 
 
 def _ordinal(number: int) -> str:

@@ -91,7 +91,9 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
     latest_verdicts = judge.verdicts.order_by("-created_at")
     durations = list(latest_verdicts.values_list("seconds", flat=True)[:_VERDICTS_TIMED])
 
-    boards = visible_boards(request).exclude(state=Board.State.RETIRED).filter(judge=judge)
+    current_boards = visible_boards(request).exclude(state=Board.State.RETIRED)
+    boards = current_boards.filter(judge=judge)
+    second_opinions = Board.second_opinions.filter(judge=judge)
     same_name = _visible_judges(request).filter(name=judge.name).exclude(protocol_key=judge.protocol_key).order_by("pk")
     newest_by_protocol = {other.protocol_key: other for other in same_name}
 
@@ -105,6 +107,7 @@ def _stored_judge_context(request: HttpRequest, judge: Judge) -> dict[str, Any]:
         "seconds_here": median(durations) if durations else None,
         "description": json.dumps(judge.description, indent=2, ensure_ascii=False),
         "boards": [(board, training_warning(board)) for board in boards],
+        "seconded_boards": current_boards.filter(pk__in=second_opinions.values("first_board")),
         "other_protocols": list(newest_by_protocol.values()),
         "ours": our_figures,
     }

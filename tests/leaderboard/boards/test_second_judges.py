@@ -14,6 +14,7 @@ from benchmarks.services import drafts, versions
 from editrank import load_benchmark
 from editrank.judges.base import Failed, Scored
 from judging.models import Job, Run, Verdict
+from judging.queue.drift_checks import record_drift
 from judging.services.judges import register_judge
 from leaderboard.boards import opening, second_judges
 from leaderboard.curation.freezing import freeze_forecast
@@ -166,6 +167,43 @@ def test_the_judges_can_change_places_without_a_call(alpha, board, fake, other):
     give_second_judge_now(swapped, "fake")
     assert places(swapped) == {"Beta": (1, 2), "Alpha": (2, 1)}
     assert fake.calls == other.calls == 8
+
+
+def test_a_retired_board_keeps_its_second_opinion_until_it_is_revived(alpha, board, other):
+    second = give_second_judge_now(board)
+    opening.open_board(board.version, "en", second.judge)
+    catch_up()
+    assert fresh(board).state == "retired"
+    assert places(board) == OPPOSED
+
+    opening.open_board(board.version, "en", board.judge)
+    assert places(board) == {"Alpha": None, "Beta": None}
+    assert tables.table(fresh(board)).second is None
+
+
+def test_pages_name_the_second_judge_and_its_board(alpha, bob, board, other, client):
+    second = give_second_judge_now(board)
+
+    card = client.get(reverse("judge", args=[second.judge.fingerprint])).text
+    assert f'It is the second judge of <a href="{board.get_absolute_url()}">' in card
+    board.version.benchmark.memberships.create(user=bob, role=Membership.Role.ORGANISER)
+    client.force_login(bob)
+    curation = client.get(f"/admin/benchmarks/benchmark/{board.version.benchmark_id}/curate/").text
+    assert "second judge</a> is other." in curation
+
+
+def test_the_board_and_its_export_tell_of_either_judges_drift(alpha, board, other, client):
+    second = give_second_judge_now(board)
+    export = f"/boards/{board.pk}/export/standings.csv"
+    assert "has been stopped" not in client.get(board.get_absolute_url()).text
+
+    record_drift(second.judge, "It moved.")
+    for address in ("/", board.get_absolute_url(), export):
+        assert b"It has been stopped" in client.get(address).getvalue()
+
+    record_drift(board.judge, "It moved.")
+    assert b"The judge has been stopped" in client.get(export).getvalue()
+    assert "the judge fake no longer scores as it did" in client.get("/").text
 
 
 def test_a_second_judge_outlasts_new_settings_and_a_new_version(alpha, board, fake, other):

@@ -142,6 +142,12 @@ def test_a_new_board_judges_every_entry_afresh(board, waiting, admin_client):
     assert [entry.standing.judged for entry in new_board.entries.all()] == [len(CASES)] * 2
     assert status.drifted_judges() == []
 
+    old_judges_page = admin_client.get(f"/admin/judging/driftwatch/{board.judge.watch.pk}/change/").text
+    assert "started anew" in old_judges_page
+    assert "Check again" not in old_judges_page
+    assert "Dismiss the finding" not in old_judges_page
+    assert "Entries that wait" not in admin_client.get(board.get_absolute_url()).text
+
 
 @pytest.mark.slow
 def test_checking_again_lets_a_judge_go_on_only_if_it_is_as_it_was(server, waiting, admin_client):
