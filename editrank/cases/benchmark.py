@@ -101,6 +101,10 @@ class Benchmark:
     published_as: str = ""
     #: The address of its data set, if it has one.
     url: str = ""
+    #: Whether it was read from a plain folder of photographs, which may gain and lose some between two runs.
+    is_photographs: bool = False
+    #: The instructions that every photograph of such a folder gets. It is empty if each has its own.
+    instructions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "title", self.title or self.name)
@@ -173,6 +177,12 @@ class Benchmark:
             pictures = [picture.sha256 for role, picture in case.media.pictures if role != TARGET]
             inputs.append((case.name, instructions, case.source.sha256, pictures))
         return digest(sorted(inputs))
+
+    def photograph_digests(self) -> dict[str, str]:
+        """For a folder of photographs, hash what a model is given of each case, by its name. Otherwise it is empty."""
+        if not self.is_photographs:
+            return {}
+        return {case.name: digest([case.instruction, case.source.sha256])[:16] for case in self.all_cases}
 
     def can_be_scored_under(self, protocol: Protocol) -> bool:
         """Whether another protocol takes the same medium, and as many outputs for each case."""

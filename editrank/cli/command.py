@@ -143,6 +143,16 @@ def add_part_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def add_instruction_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--instruction",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="for a folder of photographs: an edit to make on each (repeatable). `run` records them for `score`",
+    )
+
+
 def add_table_arguments(parser: ArgumentParser) -> None:
     """Add the flags that say how to read a table of cases. `table_options` gives their values."""
     add = parser.add_argument
