@@ -1,20 +1,45 @@
 """`run.json`, which lies in a model's folder of outputs and says how they were made."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from editrank.cases.benchmark import Benchmark
-from editrank.errors import RefusalError
-from editrank.outputs.bundles import Bundle
+from editrank.errors import InputError, RefusalError
+from editrank.outputs.bundles import Bundle, Member
 from editrank.outputs.report import ModelReport
 
 FILE_NAME = "run.json"
 #: The longest text that an entry's settings may have.
 _MOST_CHARACTERS = 2000
 _MOST_BYTES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Price:
+    """What the user pays a host, in US dollars."""
+
+    edit: float | None = None
+    #: For a million of what the host counts, by that count's name, such as `output_tokens`.
+    per_million: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for amount in [0 if self.edit is None else self.edit, *self.per_million.values()]:
+            if isinstance(amount, bool) or not isinstance(amount, int | float) or not 0 <= amount < math.inf:
+                raise InputError(f"A price must be a number of dollars, such as 0.04, and not {amount!r}.")
+
+    @property
+    def is_given(self) -> bool:
+        return self.edit is not None or bool(self.per_million)
+
+    def cost_of(self, usage: Mapping[str, float]) -> float | None:
+        """The cost of one edit. It is not known if the host left out a count that has a price."""
+        if not self.is_given or self.per_million.keys() - usage.keys():
+            return None
+        return (self.edit or 0) + sum(usage[name] * price for name, price in self.per_million.items()) / 1e6
 
 
 @dataclass
@@ -35,6 +60,13 @@ class RunRecord:
     #: For each language, the hash of what the model was given.
     inputs: dict[str, str] = field(default_factory=dict)
     format: int = 1
+    price: Price = field(default_factory=Price)
+    #: For a further run of a model, the folder of its first run, which is the model's name. A first run has none.
+    run_of: str = ""
+    #: The seed that tells this run from the model's others. A run that was asked for none has None.
+    seed: int | None = None
+    #: False if the model takes no seed, so that its runs are plain repeats.
+    seeded: bool = True
 
     def is_for_other_cases(self, benchmark: Benchmark) -> bool:
         if benchmark.language in self.inputs:
@@ -68,17 +100,47 @@ def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
 
 def find_record(bundle: Bundle, model: ModelReport) -> RunRecord | None:
     """Read the `run.json` above a model's outputs, if there is one of ours."""
+    member = find_beside_outputs(bundle, model, FILE_NAME)
+    if member is None:
+        return None
+    try:
+        with member.open() as file:
+            return RunRecord.read(file, member.path)
+    except RefusalError:
+        return None  # Other tools write files of this name too, and those must not be published.
+
+
+def find_beside_outputs(bundle: Bundle, model: ModelReport, file_name: str) -> Member | None:
+    """Find the nearest file of this name in the folders above a model's outputs."""
     if not model.matched:
         return None
 
     members = {member.path: member for member in bundle.members}
     for folder in PurePosixPath(model.matched[0].path).parents:
-        member = members.get(str(folder / FILE_NAME))
-        if member is None:
-            continue
-        try:
-            with member.open() as file:
-                return RunRecord.read(file, member.path)
-        except RefusalError:
-            return None  # Other tools write files of this name too, and those must not be published.
+        if member := members.get(str(folder / file_name)):
+            return member
     return None
+
+
+@dataclass(frozen=True)
+class Run:
+    """One of a model's runs in an upload."""
+
+    outputs: ModelReport
+    seed: int | None = None
+    seeded: bool = True
+    is_first: bool = True
+
+
+def runs_by_model(bundle: Bundle, models: Iterable[ModelReport]) -> dict[tuple[str, str], list[Run]]:
+    """Group an upload's folders by their model's name and their language. A model's first run comes first."""
+    runs: dict[tuple[str, str], list[Run]] = {}
+    for model in models:
+        record = find_record(bundle, model)
+        run = Run(model, record.seed, record.seeded, not record.run_of) if record else Run(model)
+        name = normalise_path(record.run_of) if record and record.run_of else model.name
+        runs.setdefault((name, model.language), []).append(run)
+
+    for of_one_model in runs.values():
+        of_one_model.sort(key=lambda run: (not run.is_first, run.seed or 0))
+    return runs
