@@ -117,6 +117,11 @@ def only_dimensions(values: Mapping[str, float]) -> dict[str, float]:
     return {key: value for key, value in values.items() if key not in (OVERALL, STRICT, ACCURACY)}
 
 
+def mean_by_key(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """The mean of each score that all of these runs have."""
+    return {key: fmean(run[key] for run in runs) for key in runs[0] if all(key in run for run in runs)}
+
+
 def score_array(protocol: Protocol, cases: Iterable[Mapping[str, float]]) -> Array:
     """Put each case's scores in an array of shape (cases, dimensions)."""
     keys = protocol.keys

@@ -9,7 +9,8 @@ from typing_extensions import TypeVar
 
 from editrank.cases.benchmark import Case
 from editrank.media.inputs import Media
-from editrank.protocols.arithmetic import OVERALL, STRICT, metric_values
+from editrank.outputs.run_facts import Cause
+from editrank.protocols.arithmetic import OVERALL, STRICT, mean_by_key, metric_values
 from editrank.protocols.base import Protocol
 
 #: - "ok": the judge has answered every question.
@@ -39,6 +40,14 @@ class CaseResult(Generic[CaseT, OutputT]):
     path: str = ""
     #: The judge's reasons by the key of a dimension, or by "" for a text about no single one. It may give none.
     reasons: dict[str, str] = field(default_factory=dict, repr=False)
+    #: Why a "missing" case has no output, where that was recorded.
+    cause: Cause = ""
+    #: How long the model took, what that cost in dollars, and what its host counted, over all of the case's outputs.
+    seconds: float | None = None
+    cost: float | None = None
+    usage: dict[str, Any] = field(default_factory=dict, repr=False)
+    #: For a model with several runs, the case in each. `scores` and `values` are then their means.
+    joined: Sequence["CaseResult[CaseT, OutputT]"] = field(default=(), repr=False)
 
     @staticmethod
     def of(
@@ -48,6 +57,16 @@ class CaseResult(Generic[CaseT, OutputT]):
         if status in ("missing", "unreadable"):
             scores = protocol.floor(protocol.keys_for(case.fields, case.details))
         return CaseResult(protocol, case, status, scores or {}, **details)
+
+    @property
+    def runs(self) -> Sequence["CaseResult[CaseT, OutputT]"]:
+        """This case in each of the model's runs."""
+        return self.joined or [self]
+
+    @property
+    def status_in_words(self) -> str:
+        """The status for people, to whom a refusal or an error is not a missing file."""
+        return self.cause if self.status == "missing" and self.cause else self.status
 
     @property
     def lacks_output(self) -> bool:
@@ -64,4 +83,4 @@ class CaseResult(Generic[CaseT, OutputT]):
     @cached_property
     def values(self) -> dict[str, float]:
         """Every metric by its key, with NaN for one that does not apply. It is empty until the judge has answered."""
-        return metric_values(self.protocol, [self.scores])[0]
+        return mean_by_key(metric_values(self.protocol, [run.scores for run in self.runs]))

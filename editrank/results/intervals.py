@@ -3,8 +3,10 @@
 Every entry of a board gets the same resamples of its cases, so any two entries can be compared in pairs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean, variance
 
 import numpy as np
 
@@ -87,6 +89,41 @@ def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) ->
         estimates.append(Estimate(value, margin(deviations[index], freedom), freedom))
 
     return estimates, np.nan_to_num(deviations).astype(np.float16)
+
+
+def estimate_mean(runs: Sequence[Estimate], deviations: Array) -> tuple[Estimate, Array, float]:
+    """Estimate one metric's mean over several runs, whose `deviations` have the shape (runs, resamples).
+
+    Return the estimate, its deviations, and the part of its margin that is owed to the seeds. The square of the
+    margin is the sum of the squares of that part and of the cases' part.
+
+    A seed can lift or lower all cases at once, which resampling the cases cannot see. Only the spread of the runs'
+    totals shows it, with one degree of freedom fewer than there are runs. That spread also holds each output's own
+    luck, which the resamples have already, so it is taken out. This is Graybill and Wang's way to combine variances.
+    """
+    totals_of_runs = [run.value for run in runs]
+    freedom = runs[0].freedom
+    of_cases = deviations.mean(axis=0)
+    if not freedom:
+        return Estimate(fmean(totals_of_runs), None, 0), of_cases, 0.0
+
+    between_runs = critical_value(len(runs) - 1) ** 2 * variance(totals_of_runs)
+    counted_already = critical_value(freedom) ** 2 * np.var(deviations, axis=0, ddof=1).mean()
+    seed_margin = float(np.sqrt(max(0, between_runs - counted_already) / len(runs)))
+
+    # As a part of the deviations, the seeds reach every paired test too.
+    both = of_cases + seed_margin / critical_value(freedom) * _unrelated_noise(of_cases, totals_of_runs)
+    return Estimate(fmean(totals_of_runs), margin(both, freedom), freedom), both, seed_margin
+
+
+def _unrelated_noise(deviations: Array, totals_of_runs: Sequence[float]) -> Array:
+    """Noise with a variance of 1, which is unrelated to these deviations and to any other model's noise."""
+    key = sorted(round(total, RANKED_DECIMALS) for total in totals_of_runs)
+    noise = np.random.RandomState(int(digest(key)[:8], 16)).standard_normal(RESAMPLES)
+
+    known = np.column_stack([np.ones(RESAMPLES), deviations])
+    noise -= known @ np.linalg.lstsq(known, noise, rcond=None)[0]
+    return np.asarray(noise / noise.std(ddof=1))
 
 
 def margin(deviations: Array, freedom: int, comparisons: int = 1) -> float | None:

@@ -6,9 +6,10 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import stdev
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from editrank.errors import InputError
 from editrank.judges.base import JudgeFacts
 from editrank.judges.students import HASH_START
 from editrank.media.inputs import as_media
+from editrank.outputs.run_facts import RunFacts
 from editrank.protocols import logistic
 from editrank.protocols.arithmetic import (
     ACCURACY,
@@ -68,6 +70,8 @@ class Uncertainty:
     estimates: dict[str, Estimate]
     #: How far each resample is from the estimate. The shape is (metrics, resamples).
     deviations: Array
+    #: With several runs, the part of each margin that is owed to the seeds. More cases do not settle that part.
+    seed_margins: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +92,8 @@ class Result:
     served_by: str = ""
     #: How many cases a hosted judge scored between its last steady check and the one that found a drift.
     cases_in_doubt: int = 0
+    #: The seed of a single run, where it is known.
+    seed: int | None = None
 
     def __repr__(self) -> str:
         opening = f"<Result of {self.name} on {self.benchmark.name} ({self.benchmark.size_in_words})"
@@ -103,6 +109,22 @@ class Result:
     @property
     def protocol(self) -> Protocol:
         return self.judge.protocol
+
+    @property
+    def runs(self) -> Sequence["Result"]:
+        """Each of the model's runs. There are several only in a result from `join_runs`."""
+        return [self]
+
+    @cached_property
+    def run_facts(self) -> RunFacts:
+        """The median and slow seconds, the cost for an edit and the shares refused and failed, over all runs."""
+        return RunFacts.of(result for run in self.runs for result in run.cases)
+
+    def spread(self, metric: str) -> float | None:
+        """The standard deviation of the runs' totals. It is None for a single run, or without totals."""
+        if len(self.runs) < 2 or metric not in self.values:
+            return None
+        return stdev(run.values[metric] for run in self.runs)
 
     @property
     def drift_warning(self) -> str:
