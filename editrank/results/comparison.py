@@ -3,8 +3,9 @@
 Every model gets the same resamples of the cases, so subtracting two models' deviations gives a paired test.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +18,26 @@ from editrank.text import format_score
 TIE = 0.05
 #: Gaps are rounded to this many decimals, so that the last bits of a float neither make a gap nor break a tie.
 _GAP_DECIMALS = 9
+#: A gap that needs more than this many times the cases is so near zero that no exact count would mean anything.
+_MOST_GROWTH = 20
+#: How far luck moves a gap against itself one time in five, as a share of a 95% margin: 0.84 over 1.96.
+_BAD_LUCK = 0.43
+
+
+@dataclass(frozen=True)
+class MoreCases:
+    """How many more cases would settle a comparison. As text it is "about 300" or "more than 800"."""
+
+    count: int
+    #: The gap is so near zero that even this many would not do.
+    is_lower_bound: bool = False
+
+    def __str__(self) -> str:
+        return f"{'more than' if self.is_lower_bound else 'about'} {self.count:,}"
+
+    @property
+    def sentence(self) -> str:
+        return f"If the gap is real, it would take {self} further cases to settle it."
 
 
 @dataclass(frozen=True)
@@ -28,6 +49,8 @@ class Difference:
     margin: float | None
     #: The gap is larger than its margin, but the lead does not hold under a second judge or with people.
     is_disputed: bool = False
+    #: The share of the gap's variance that comes from the runs' seeds, and that more cases would not shrink.
+    seed_share: float = field(default=0.0, kw_only=True)
 
     @classmethod
     def paired(cls, gap: float, ours: Array, theirs: Array, freedom: int, models: int = 2) -> "Difference":
@@ -48,6 +71,36 @@ class Difference:
         if self.is_disputed or self.margin is None or abs(self.value) <= self.margin + 1e-9:
             return "unclear"
         return "better" if self.value > 0 else "worse"
+
+    def more_cases(self, cases: int) -> MoreCases | None:
+        """How many cases, on top of these `cases`, would make the gap clear four times in five if it is the true one.
+
+        It is None if the gap is clear, is disputed, has no margin, or is within what the seeds alone can cause.
+        """
+        if self.margin is None or self.is_disputed or self.verdict != "unclear":
+            return None
+
+        gap = abs(self.value)
+        if self.seed_share and gap <= self.margin * math.sqrt(self.seed_share):
+            return None
+
+        counts = _round_counts(_MOST_GROWTH * cases)
+        for count in counts:
+            old_share = cases / (cases + count)
+            case_variance = (1 - self.seed_share) * old_share
+            new_margin = self.margin * math.sqrt(self.seed_share + case_variance)
+            # Only the new cases can still move the gap.
+            bad_luck = _BAD_LUCK * self.margin * math.sqrt(case_variance * (1 - old_share))
+            if gap - bad_luck > new_margin:
+                return MoreCases(count)
+        return MoreCases(counts[-1], is_lower_bound=True)
+
+
+def _round_counts(most: int) -> list[int]:
+    """10, 15, 20, 30 and so on to 90, then 100, 150, 200, up to `most`."""
+    steps = (10, 15, 20, 30, 40, 50, 60, 70, 80, 90)
+    counts = [step * 10**power for power in range(len(str(most))) for step in steps]
+    return [count for count in counts if count <= most]
 
 
 def wins_ties_losses(ours: Array, theirs: Array, scale: Scale) -> tuple[int, int, int]:
@@ -103,6 +156,11 @@ class Comparison:
         """One of "better", "worse" and "unclear", by the score that the benchmark ranks by."""
         return self.differences[self.metric].verdict
 
+    @property
+    def more_cases(self) -> MoreCases | None:
+        """How many more cases would settle it, if it is too close to call and more cases can."""
+        return self.differences[self.metric].more_cases(self.wins + self.ties + self.losses)
+
     def __str__(self) -> str:
         relation = {"better": "clearly ahead of", "worse": "clearly behind", "unclear": "too close to call against"}
         gap = self.differences[self.metric]
@@ -110,9 +168,10 @@ class Comparison:
         spread = "" if gap.margin is None else f" ± {format_score(gap.margin)}"
         metric = self.metric if self.metric == ACCURACY else f"the {self.metric} score"
         dispute = ", which the second judge does not confirm" if gap.is_disputed else ""
+        remedy = f" {self.more_cases.sentence}" if self.more_cases else ""
         return (
             f"{self.name} is {relation[self.verdict]} {self.other_name}: {sign}{format_score(gap.value)}{spread} in "
-            f"{metric}{dispute}. Cases won: {self.wins}, tied: {self.ties}, lost: {self.losses}."
+            f"{metric}{dispute}. Cases won: {self.wins}, tied: {self.ties}, lost: {self.losses}.{remedy}"
         )
 
 
