@@ -15,9 +15,9 @@ from tests.support.flows import checked, fresh, judged
 
 SECRET = "Moonshot"
 #: Routes about an entry: all, those that act on it, that give files with metadata, and that only owners reach.
-ABOUT_ENTRY = ("entry", "api:entry-", "model")
+ABOUT_ENTRY = ("entry", "api:entry-", "api:repeat-", "model")
 ACTING = {"entry-manage", "entry-retry"}
-NAMING = {"entry-outputs", "model"}
+NAMING = {"entry-outputs", "api:repeat-repeat", "api:repeat-outputs", "api:repeat-cases", "model"}
 OWNING = {"entry-publish", "entry-add"}
 BY_QUERY = ("board-compare", "board-figure", "board-case", "report-case")
 PERSONAL = ("upload", "api:upload-", "api:tus-upload", "api:editor-", "api:apitoken-", "revoke-token")
@@ -44,6 +44,7 @@ def world(request, ada, bob, admin_user, board):
     upload, case = checked(ada, board, outputs(SECRET)), board.version.cases.first()
     keys = {
         "entry": entry.pk,
+        "repeat": entry.pk,
         "upload": upload.pk,
         "tus": upload.pk,
         "board": board.pk,

@@ -27,8 +27,10 @@ def prompt_files(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def check_run(server, command, tmp_path):
+def check_run(server, site, command, tmp_path):
     def check_run(name, prompts):
+        # A check for drift repeats some requests, which no script does.
+        site.EDITRANK_BACKEND_OPTIONS |= {"EDITRANK_PAPER_CHECK_DRIFT": "false"}
         protocol, make_files, cases, outputs = RUNS[name]
         folder = unpacked(tmp_path / "run", make_files())
         server.answer = partial(answer, protocol)
