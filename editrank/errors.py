@@ -81,6 +81,13 @@ class JudgeError(RefusalError):
     """The judge gave an edit no score."""
 
 
+class EditRefusedError(Exception):
+    """An editing function raises this when its model declines a case, as a content policy makes it do.
+
+    The case gets the lowest score, and a later run does not ask again.
+    """
+
+
 def require_full_install(what: str, module: str = "torch", *, advice: str = "") -> None:
     """Refuse `what` if it needs a module that the light install leaves out. `advice` names a way without it."""
     if find_spec(module) is None:

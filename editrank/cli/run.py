@@ -4,18 +4,30 @@ import argparse
 import json
 import re
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from editrank.cli.command import Command, add_json_argument, add_part_arguments, add_table_arguments, positive
+from editrank.cli.command import (
+    Command,
+    add_instruction_argument,
+    add_json_argument,
+    add_part_arguments,
+    add_table_arguments,
+    positive,
+)
 from editrank.cli.printing import fail, print_json, show
 from editrank.errors import RefusalError
 from editrank.evaluation.editors.endpoint import EndpointEditor
 from editrank.evaluation.editors.function import FunctionEditor
 from editrank.evaluation.editors.pipeline import OFFLOADS, PipelineEditor
-from editrank.evaluation.generating import OutputFolder
+from editrank.evaluation.generating import MOST_SEED, ModelRuns
+from editrank.evaluation.making import Maker
+from editrank.evaluation.run_folder import RunFolder, has_outputs
 from editrank.judges.base import DEVICE_NAME
 from editrank.media.facts import Kind
+from editrank.outputs.run_facts import RunFacts, format_cost, format_seconds
+from editrank.outputs.run_record import Price
 from editrank.progress import stage_bars
 from editrank.protocols.base import MASK
 
@@ -29,16 +41,36 @@ class Run(Command):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_argument
         add("model", metavar="MODEL", help="a diffusers pipeline, module:function, or a model's name at --endpoint")
-        add("--benchmark", required=True, metavar="S", help="a folder of cases, a known name, or a slug")
+        add(
+            "--benchmark",
+            required=True,
+            metavar="S",
+            help="a folder of cases or of photographs, a known name, or a slug",
+        )
         add("--out", required=True, type=Path, metavar="DIR", help="the outputs go to DIR/outputs/NAME")
         add("--name", help="the model's name (default: the end of MODEL)")
         add("--site", metavar="URL", help="download the benchmark from this site")
         add("--language", metavar="L", help="for a benchmark in several languages (default: en)")
         add("--protocol", metavar="P", help="chooses UniEditBench's videos, or says that a folder holds videos")
+        add_instruction_argument(parser)
         add_table_arguments(parser)
         add_part_arguments(parser)
         add("--endpoint", metavar="URL", help="a server with OpenAI's /images/edits. The key is EDITRANK_EDITOR_KEY")
-        add("--seed", type=_seed, metavar="N", help="the seed of every case (default: 0)")
+        seeds = parser.add_mutually_exclusive_group()
+        seeds.add_argument("--seed", type=_seed, metavar="N", help="the seed of every case (default: 0)")
+        seeds.add_argument(
+            "--seeds", type=_seeds, action="extend", metavar="N,N", help="one run for each, scored as their mean"
+        )
+        add("--concurrency", type=positive, default=1, metavar="N", help="for a service: requests at once (default: 1)")
+        add("--price", type=_dollars, metavar="USD", help="what one edit costs")
+        add(
+            "--token-price",
+            type=_token_price,
+            action="append",
+            default=[],
+            metavar="COUNT=USD",
+            help="what a million of a count in the host's usage cost, such as output_tokens=40 (repeatable)",
+        )
         add("--steps", type=positive, metavar="N", help="short for --set num_inference_steps=N")
         add("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="a setting (repeatable)")
         add("--device", type=_device, default="", help="for a pipeline: cpu, cuda or cuda:N")
@@ -51,6 +83,7 @@ class Run(Command):
 
     def run(self, options: dict[str, Any]) -> None:
         editor = _editor(options)
+        price = _price(options)
         benchmark = self.host.choose_benchmark(options).benchmark
         if benchmark.protocol.medium == Kind.VIDEO and not isinstance(editor, FunctionEditor):
             raise RefusalError(f"{benchmark.name} holds videos, which only a function can edit.")
@@ -59,22 +92,69 @@ class Run(Command):
 
         self.host.make_way_for_users_code()
         name = options["name"] or editor.name
-        outputs = OutputFolder(options["out"], name, benchmark, editor, with_masks=not options["no_masks"])
-        with outputs.locked(), stage_bars() as progress:
-            outputs.generate(progress, resume=options["resume"], overwrite=options["overwrite"])
-            errors = {case.name: outputs.error(case) for case, _ in outputs.waiting()}
+        maker = Maker(benchmark, editor, with_masks=not options["no_masks"])
+        model = ModelRuns(
+            options["out"], name, maker, seeds=options["seeds"], concurrency=options["concurrency"], price=price
+        )
+        with model.locked(), stage_bars() as progress:
+            runs = model.generate(progress, resume=options["resume"], overwrite=options["overwrite"])
+            summaries = [_summary_of(run) for run in runs]
+            facts = RunFacts.of([run.facts(case) for run in runs for case in benchmark])
+
+        errors = _of_all_runs(summaries, "errors")
+        problems = [f"{case}: {error}" for case, error in errors.items()][:20]
+        if problems:
+            problems.insert(0, "The model failed on some cases. Run this again to retry them.")
+        elif not all(has_outputs(run.folder) for run in runs):
+            problems.append("The model refused every case of a run, so that run has nothing to score.")
 
         if options["json"]:
-            settings = outputs.record.settings
-            facts = {"name": name, "folder": str(outputs.folder), "cases": len(benchmark), "settings": settings}
-            print_json({"ok": not errors, **facts, "errors": errors})
+            first = {key: summaries[0][key] for key in ("folder", "settings")}
+            answer = {"ok": not problems, "name": name, "cases": len(benchmark), **first, "errors": errors}
+            print_json(
+                answer
+                | {"refusals": _of_all_runs(summaries, "refusals"), "run_facts": asdict(facts), "runs": summaries}
+            )
         else:
-            show(f"{len(benchmark) - len(errors)} of {len(benchmark)} cases are in {outputs.folder}.")
+            _show_outcome(summaries, len(benchmark), facts)
             show(f"Next: {_next_command(options)}")
 
-        if errors:
-            lines = [f"{case}: {error}" for case, error in errors.items()]
-            fail("\n".join(["The model failed on some cases. Run this again to retry them.", *lines[:20]]))
+        if problems:
+            fail("\n".join(problems))
+
+
+def _summary_of(run: RunFolder) -> dict[str, Any]:
+    lacking = {case.name: run.facts(case) for case in run.benchmark if not run.is_made(case)}
+    return {
+        "folder": str(run.folder),
+        "seed": run.record.seed,
+        "seeded": run.record.seeded,
+        "settings": run.record.settings,
+        "made": len(run.benchmark) - len(lacking),
+        "errors": {name: facts.note for name, facts in lacking.items() if facts.cause != "refused"},
+        "refusals": {name: facts.note for name, facts in lacking.items() if facts.cause == "refused"},
+    }
+
+
+def _show_outcome(summaries: list[dict[str, Any]], case_count: int, facts: RunFacts) -> None:
+    for summary in summaries:
+        refused = f" The model refused {len(summary['refusals'])}." if summary["refusals"] else ""
+        show(f"{summary['made']} of {case_count} cases are in {summary['folder']}.{refused}")
+
+    if facts.median_seconds is not None and facts.slow_seconds is not None:
+        median, slow = format_seconds(facts.median_seconds), format_seconds(facts.slow_seconds)
+        show(f"Time for an edit: {median} (median), {slow} (slow).")
+    if facts.cost_per_edit is not None:
+        show(f"Cost for an edit: {format_cost(facts.cost_per_edit)}.")
+
+
+def _of_all_runs(summaries: list[dict[str, Any]], key: str) -> dict[str, str]:
+    """Each case's error or refusal, from the first run in which it has one."""
+    messages: dict[str, str] = {}
+    for summary in summaries:
+        for case, message in summary[key].items():
+            messages.setdefault(case, message)
+    return messages
 
 
 def _editor(options: dict[str, Any]) -> EndpointEditor | FunctionEditor | PipelineEditor:
@@ -85,6 +165,8 @@ def _editor(options: dict[str, Any]) -> EndpointEditor | FunctionEditor | Pipeli
 
     is_function = re.fullmatch(r".+:\w+", model) and not Path(model).is_dir()
     if not options["endpoint"] and not is_function:
+        if options["concurrency"] > 1:
+            raise RefusalError("--concurrency is for a service. A pipeline on this machine makes one edit at a time.")
         return PipelineEditor(model, options["seed"] or 0, settings, options["device"], options["offload"])
 
     for flag in ("device", "offload"):
@@ -92,7 +174,14 @@ def _editor(options: dict[str, Any]) -> EndpointEditor | FunctionEditor | Pipeli
             raise RefusalError(f"--{flag} is for a diffusers pipeline. Give any other model its settings with --set.")
     if options["endpoint"]:
         return EndpointEditor(model, options["endpoint"], settings)
-    return FunctionEditor(model, options["seed"] or 0, settings)
+    return FunctionEditor(model, options["seed"] or 0, settings, on_threads=options["concurrency"] > 1)
+
+
+def _price(options: dict[str, Any]) -> Price:
+    per_million = dict(options["token_price"])
+    if len(per_million) < len(options["token_price"]):
+        raise RefusalError("--token-price names a count twice.")
+    return Price(options["price"], per_million)
 
 
 def _settings(options: dict[str, Any]) -> dict[str, Any]:
@@ -106,6 +195,8 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     for key, value in pairs:
         if settings.setdefault(key, value) != value:
             raise RefusalError(f"The setting {key} is given twice, as {settings[key]} and as {value}.")
+    if "seed" in settings and options["seeds"]:
+        raise RefusalError("--seeds gives each run its seed, so it cannot be set as well.")
     if "seed" in settings and not options["endpoint"]:
         raise RefusalError("Give the seed as --seed.")
     return settings
@@ -141,9 +232,30 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def _seed(text: str) -> int:
-    if not text.isdecimal() or int(text) >= 2**32:
-        raise argparse.ArgumentTypeError("must be a whole number from 0 to 4294967295")
+    if not text.isdecimal() or int(text) > MOST_SEED:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 0 to {MOST_SEED}")
     return int(text)
+
+
+def _seeds(text: str) -> list[int]:
+    try:
+        return [_seed(part.strip()) for part in text.split(",")]
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"must be whole numbers from 0 to {MOST_SEED}, such as 0,1,2") from None
+
+
+def _dollars(text: str) -> float:
+    try:
+        return float(text.removeprefix("$"))
+    except ValueError:
+        raise argparse.ArgumentTypeError("must be a number of US dollars, such as 0.04") from None
+
+
+def _token_price(text: str) -> tuple[str, float]:
+    count, equals, dollars = text.partition("=")
+    if not count or not equals:
+        raise argparse.ArgumentTypeError("must be COUNT=USD, such as output_tokens=40")
+    return count, _dollars(dollars)
 
 
 def _device(text: str) -> str:

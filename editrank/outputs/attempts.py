@@ -9,21 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
-from typing import IO, Annotated, Literal
-
-from annotated_types import Interval
+from typing import Literal
 
 from editrank.cases.layout import MEDIA_FOLDER
 from editrank.outputs.bundles import Bundle, normalise_path
 from editrank.outputs.report import ModelReport, Target
-from editrank.outputs.run_record import Price, RunRecord, find_beside_outputs, find_record
+from editrank.outputs.run_facts import Cause
+from editrank.outputs.run_record import MOST_AMOUNT, Price, RunRecord, find_beside_outputs, find_record
 
 FILE_NAME = "attempts.jsonl"
 _MOST_BYTES = 100_000_000
-
-#: Why the model made no output. It is empty if it made one, or if nothing is known.
-Cause = Literal["", "refused", "error"]
-_Amount = Annotated[float, Interval(ge=0, le=1e15)]
 
 
 @dataclass(frozen=True)
@@ -34,11 +29,15 @@ class Attempt:
     output: str
     outcome: Literal["made", "refused", "error"]
     #: The model's own time, without loading and without the waits that a host asked for.
-    seconds: _Amount | None = None
+    seconds: float | None = None
     #: What the host counted, such as `output_tokens`.
-    usage: dict[str, _Amount] = field(default_factory=dict)
+    usage: dict[str, float] = field(default_factory=dict)
     #: Why there is no output.
     message: str = ""
+
+    def __post_init__(self) -> None:
+        if not all(0 <= amount <= MOST_AMOUNT for amount in [self.seconds or 0, *self.usage.values()]):
+            raise ValueError("A time or a count is out of range.")
 
     def to_line(self) -> bytes:
         """The line break comes first, so that a line which was cut short does not spoil this one."""
@@ -49,41 +48,47 @@ class Attempt:
 class CaseFacts:
     """What is known of how one case's outputs were made. What is not known is None."""
 
-    #: For one edit, so a case with turns has their mean. Only outputs that were made count, since a refusal is quick.
+    #: A case with turns has their sum. Only a case whose outputs were all made has any, since a refusal is quick.
     seconds: float | None = None
-    #: In US dollars, for one edit likewise.
+    #: In US dollars, and likewise.
     cost: float | None = None
-    #: What the host counted for the whole case.
+    #: What the host counted.
     usage: dict[str, float] = field(default_factory=dict)
     cause: Cause = ""
     #: The words of the refusal or the error.
     note: str = ""
 
     @classmethod
-    def of(cls, attempts: Sequence[Attempt], price: Price) -> "CaseFacts":
-        """Add up the attempts of a case's outputs, which are in the order of its turns."""
-        made = [attempt for attempt in attempts if attempt.outcome == "made"]
-        seconds = _mean([attempt.seconds for attempt in made])
-        cost = _mean([price.cost_of(attempt.usage) for attempt in made])
+    def of(cls, attempts: Sequence[Attempt | None], is_there: Sequence[bool], price: Price) -> "CaseFacts":
+        """Add up the attempts at a case's outputs, given which of their files are there. None stands for no record."""
+        # A file that was added or deleted afterwards is not what its attempt speaks of.
+        pairs = zip(attempts, is_there, strict=True)
+        attempts = [attempt if attempt and (attempt.outcome == "made") == there else None for attempt, there in pairs]
 
+        recorded = [attempt for attempt in attempts if attempt]
         usage: Counter[str] = Counter()
-        for attempt in attempts:
+        for attempt in recorded:
             usage.update(attempt.usage)
 
         for cause in ("refused", "error"):
-            for attempt in attempts:
+            for attempt in recorded:
                 if attempt.outcome == cause:
-                    return cls(seconds, cost, dict(usage), cause, attempt.message)
+                    return cls(usage=dict(usage), cause=cause, note=attempt.message)
+        if not all(is_there):
+            return cls()
+
+        seconds = _sum_if_known([attempt.seconds if attempt else None for attempt in attempts])
+        cost = _sum_if_known([price.cost_of(attempt.usage if attempt else {}) for attempt in attempts])
         return cls(seconds, cost, dict(usage))
 
 
-def read_attempts(file: IO[bytes] | None, record: RunRecord) -> dict[str, Attempt]:
+def read_attempts(lines: bytes, record: RunRecord) -> dict[str, Attempt]:
     """The last attempt at each output, by its path in the model's folder. An earlier release recorded only errors."""
     from pydantic import TypeAdapter
 
     attempts = {output: Attempt(output, "error", message=message) for output, message in record.errors.items()}
     adapter = TypeAdapter(Attempt)
-    for line in file.read(_MOST_BYTES).splitlines() if file else ():
+    for line in lines.splitlines():
         try:
             attempt = adapter.validate_python(json.loads(line))
         except (ValueError, RecursionError):
@@ -98,21 +103,23 @@ def find_facts(bundle: Bundle, model: ModelReport) -> dict[int, CaseFacts]:
     if record is None:
         return {}
 
+    lines = b""
     if member := find_beside_outputs(bundle, model, FILE_NAME):
         with member.open() as file:
-            attempts = read_attempts(file, record)
-    else:
-        attempts = read_attempts(None, record)
+            lines = file.read(_MOST_BYTES)
+    attempts = read_attempts(lines, record)
     by_stem = {normalise_path(path).removesuffix(PurePosixPath(path).suffix): one for path, one in attempts.items()}
 
     present = {match.target for match in model.matched}
-    by_case: dict[int, list[Attempt]] = defaultdict(list)
-    for target in sorted(present | set(model.missing), key=lambda target: (len(target.slot), target.slot)):
-        attempt = _attempt_at(target, by_stem)
-        # A file that was added or deleted afterwards is not what the attempt speaks of.
-        if attempt and (attempt.outcome == "made") == (target in present):
-            by_case[target.case].append(attempt)
-    return {case: CaseFacts.of(case_attempts, record.price) for case, case_attempts in by_case.items()}
+    targets_by_case: dict[int, list[Target]] = defaultdict(list)
+    for target in [*(match.target for match in model.matched), *model.missing]:
+        targets_by_case[target.case].append(target)
+
+    facts = {}
+    for case, targets in targets_by_case.items():
+        of_outputs = [_attempt_at(target, by_stem) for target in targets]
+        facts[case] = CaseFacts.of(of_outputs, [target in present for target in targets], record.price)
+    return {case: known for case, known in facts.items() if known != CaseFacts()}
 
 
 def _attempt_at(target: Target, by_stem: Mapping[str, Attempt]) -> Attempt | None:
@@ -121,6 +128,6 @@ def _attempt_at(target: Target, by_stem: Mapping[str, Attempt]) -> Attempt | Non
     return with_language or by_stem.get(normalise_path(f"{folder}/{target.stem}"))
 
 
-def _mean(values: Sequence[float | None]) -> float | None:
+def _sum_if_known(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return sum(known) / len(known) if known else None
+    return sum(known) if len(known) == len(values) else None

@@ -1,21 +1,23 @@
 """`run.json`, which lies in a model's folder of outputs and says how they were made."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import IO, Any
 
 from editrank.cases.benchmark import Benchmark
+from editrank.cases.layout import RUN_FILE
 from editrank.errors import InputError, RefusalError
-from editrank.outputs.bundles import Bundle, Member
+from editrank.outputs.bundles import Bundle, Member, normalise_path
 from editrank.outputs.report import ModelReport
 
-FILE_NAME = "run.json"
+FILE_NAME = RUN_FILE
 #: The longest text that an entry's settings may have.
 _MOST_CHARACTERS = 2000
 _MOST_BYTES = 10_000_000
+#: No real price, time or count is larger, and sums of such numbers stay finite.
+MOST_AMOUNT = 1e15
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Price:
 
     def __post_init__(self) -> None:
         for amount in [0 if self.edit is None else self.edit, *self.per_million.values()]:
-            if isinstance(amount, bool) or not isinstance(amount, int | float) or not 0 <= amount < math.inf:
+            if isinstance(amount, bool) or not isinstance(amount, int | float) or not 0 <= amount <= MOST_AMOUNT:
                 raise InputError(f"A price must be a number of dollars, such as 0.04, and not {amount!r}.")
 
     @property
@@ -59,6 +61,10 @@ class RunRecord:
     may_be_mixed: bool = False
     #: For each language, the hash of what the model was given.
     inputs: dict[str, str] = field(default_factory=dict)
+    #: For a folder of photographs, the instructions that each was given, so that `score` needs no flag for them.
+    instructions: list[str] = field(default_factory=list)
+    #: For such a folder, the hash of each case's photograph and instruction, by the case's name.
+    photographs: dict[str, str] = field(default_factory=dict)
     format: int = 1
     price: Price = field(default_factory=Price)
     #: For a further run of a model, the folder of its first run, which is the model's name. A first run has none.
@@ -69,6 +75,10 @@ class RunRecord:
     seeded: bool = True
 
     def is_for_other_cases(self, benchmark: Benchmark) -> bool:
+        if self.photographs and benchmark.is_photographs:  # A photograph may have been added or taken away.
+            digests = benchmark.photograph_digests()
+            shared = digests.keys() & self.photographs.keys()
+            return not shared or any(digests[name] != self.photographs[name] for name in shared)
         if benchmark.language in self.inputs:
             return self.inputs[benchmark.language] != benchmark.inputs_digest()
         return self.digest != benchmark.find_digest()

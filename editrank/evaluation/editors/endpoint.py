@@ -10,7 +10,17 @@ from urllib.parse import urljoin
 import httpx2
 from PIL import Image
 
-from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
+from editrank.errors import EditRefusedError
+from editrank.evaluation.editors import (
+    EditorUnavailableError,
+    Identity,
+    LoadedEditor,
+    NoOutputError,
+    current_call,
+    replies,
+    report_usage,
+)
+from editrank.judges.endpoint.retrying import Retrier
 from editrank.judges.endpoint.settings import Address
 from editrank.media.inputs import as_png
 
@@ -41,51 +51,11 @@ class EndpointEditor:
 
         A server without https is somebody's own, which may serve each new checkpoint under the same name.
         """
-        if self.url.startswith("https://"):
-            return Identity(Address.parse(self.url).digest, is_proof=True)
-        return Identity()
+        self._check()
+        return Identity(Address.parse(self.url).digest, is_proof=self.url.startswith("https://"), is_address=True)
 
     def load(self) -> LoadedEditor:
-        import openai
-
-        from editrank.judges.endpoint.retrying import Retrier, WaitTooLongError
-
-        self._check()
-        address = Address.parse(self.url)
-        client = openai.OpenAI(
-            base_url=address.base_url.removesuffix("/images/edits"),
-            default_query=address.query,
-            api_key=_key_for(address),
-            timeout=_TIMEOUT_SECONDS,
-            max_retries=0,
-        )
-        retrier = Retrier("The endpoint")
-
-        def edit(
-            image: Image.Image,
-            instruction: str,
-            references: Sequence[Image.Image] = (),
-            mask: Image.Image | None = None,
-        ) -> bytes:
-            files = _files_for(image, references, mask)
-            try:
-                answer = retrier.call(
-                    lambda: client.images.edit(model=self.model, prompt=instruction, extra_body=self.settings, **files)
-                )
-            except openai.AuthenticationError as error:
-                raise EditorUnavailableError(f"The endpoint refused the key. Set {KEY_VARIABLE}.") from error
-            except openai.NotFoundError as error:
-                raise EditorUnavailableError(f"The endpoint has no route /images/edits, or no {self.model}.") from error
-            except (openai.APIStatusError, openai.APITimeoutError) as error:
-                raise NoOutputError(f"The endpoint made no picture. {error}") from None
-            except openai.APIConnectionError as error:
-                message = "The endpoint cannot be reached. Run the command again to go on."
-                raise EditorUnavailableError(message) from error
-            except WaitTooLongError as error:
-                raise EditorUnavailableError(str(error)) from error
-            return _picture_in(answer, str(client.base_url))
-
-        return LoadedEditor(edit, takes_references=True, takes_mask=True)
+        return LoadedEditor(_Route(self).edit, takes_references=True, takes_mask=True)
 
     def _check(self) -> None:
         if not self.url.startswith(("http://", "https://")):
@@ -95,6 +65,69 @@ class EndpointEditor:
                 raise EditorUnavailableError(f"The field '{key}' cannot be set.")
         if self.settings.get("n", 1) != 1:
             raise EditorUnavailableError("A case has one output, so the field 'n' must be 1.")
+
+
+class _Route:
+    """Sends one endpoint's requests. Several threads may share it, and then all keep a pause that it asks for."""
+
+    def __init__(self, editor: EndpointEditor) -> None:
+        import openai
+
+        address = Address.parse(editor.url)
+        client = openai.OpenAI(
+            base_url=address.base_url.removesuffix("/images/edits"),
+            default_query=address.query,
+            api_key=_key_for(address),
+            timeout=_TIMEOUT_SECONDS,
+            max_retries=0,
+        )
+        self._editor = editor
+        self._images = client.images
+        self._base_url = str(client.base_url)
+        self._retrier = Retrier("The endpoint", replies.may_pass_later, patient=True)
+        self._takes_seed = True
+
+    def edit(
+        self,
+        image: Image.Image,
+        instruction: str,
+        references: Sequence[Image.Image] = (),
+        mask: Image.Image | None = None,
+    ) -> bytes:
+        import openai
+
+        fields = {"model": self._editor.model, "prompt": instruction, **_files_for(image, references, mask)}
+        try:
+            return self._retrier.call(lambda: self._send_with_seed(fields))
+        except openai.AuthenticationError as error:
+            raise EditorUnavailableError(f"The endpoint refused the key. Set {KEY_VARIABLE}.") from error
+        except openai.NotFoundError as error:
+            message = f"The endpoint has no route /images/edits, or no {self._editor.model}."
+            raise EditorUnavailableError(message) from error
+        except (openai.APIStatusError, openai.APITimeoutError) as error:
+            if replies.is_refusal(error):
+                raise EditRefusedError(_words_of(error)) from None
+            raise NoOutputError(f"The endpoint made no picture. {error}") from None
+        except openai.APIConnectionError as error:
+            message = "The endpoint cannot be reached. Run the command again to go on."
+            raise EditorUnavailableError(message) from error
+
+    def _send_with_seed(self, fields: dict[str, Any]) -> bytes:
+        """A host that rejects the seed of a run is asked without one from then on."""
+        call = current_call()
+        if call.seed is not None and self._takes_seed:
+            try:
+                return call.timed(lambda: self._send(fields, self._editor.settings | {"seed": call.seed}))
+            except Exception as error:
+                if not replies.rejects_seed(error):
+                    raise
+                self._takes_seed = False
+
+        call.seeded = call.seed is None
+        return call.timed(lambda: self._send(fields, self._editor.settings))
+
+    def _send(self, fields: dict[str, Any], settings: dict[str, Any]) -> bytes:
+        return _picture_in(self._images.edit(extra_body=settings, **fields), self._base_url)
 
 
 def _files_for(image: Image.Image, references: Sequence[Image.Image], mask: Image.Image | None) -> dict[str, Any]:
@@ -121,11 +154,24 @@ def _key_for(address: Address) -> str:
     return os.environ.get(KEY_VARIABLE) or openai_key or "none"
 
 
+def _words_of(error: Exception) -> str:
+    """The host's own sentence, if its answer has the usual form."""
+    body = getattr(error, "body", None)
+    words = body.get("message") if isinstance(body, dict) else body
+    return words if words and isinstance(words, str) else str(error)
+
+
 def _picture_in(answer: Any, base_url: str) -> bytes:
     """Servers give the picture in base64, as a `data:` address in either field, or as an address to fetch."""
+    usage = getattr(answer, "usage", None)
+    if isinstance(usage, dict) or hasattr(usage, "model_dump"):
+        report_usage(usage)
+
     pictures: Any = getattr(answer, "data", None)
     text: str = (pictures[0].b64_json or pictures[0].url) if pictures else ""
     if not text:
+        if replies.speaks_of_refusal(str(answer)):
+            raise EditRefusedError("The endpoint's content filter held the picture back.")
         raise NoOutputError("The endpoint's answer holds no picture.")
 
     if pictures[0].b64_json or text.startswith("data:"):

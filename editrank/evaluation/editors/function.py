@@ -15,22 +15,31 @@ from typing import Any
 
 import numpy as np
 
-from editrank.evaluation.editors import EditFunction, EditorUnavailableError, Identity, LoadedEditor
+from editrank.evaluation.editors import (
+    EditFunction,
+    EditorUnavailableError,
+    Identity,
+    LoadedEditor,
+    current_call,
+    replies,
+)
 from editrank.hashing import digest
+from editrank.judges.endpoint.retrying import Retrier
 
 
 @dataclass(frozen=True)
 class GivenFunction:
-    """The function that `evaluate` is given. It is called as it is, and `record` only describes it."""
+    """The function that `evaluate` is given. It gets no seed but a run's, and `record` only describes it."""
 
     function: EditFunction
     record: dict[str, Any]
+    on_threads: bool = False
 
     def identify(self) -> Identity:
         return Identity(code_digest(self.function))
 
     def load(self) -> LoadedEditor:
-        return LoadedEditor(self.function, _takes(self.function, "references"), _takes(self.function, "mask"))
+        return _loaded(self.function, None, on_threads=self.on_threads)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class FunctionEditor:
     reference: str
     seed: int
     settings: dict[str, Any]
+    on_threads: bool = False
 
     @property
     def name(self) -> str:
@@ -67,11 +77,7 @@ class FunctionEditor:
             message = f"{self.reference} cannot be called with a picture, an instruction and these settings: {error}."
             raise EditorUnavailableError(message) from error
 
-        def edit(image: Any, instruction: str, **further_inputs: Any) -> Any:
-            _seed_everything(self.seed)
-            return function(image, instruction, **arguments, **further_inputs)
-
-        return LoadedEditor(edit, _takes(function, "references"), _takes(function, "mask"))
+        return _loaded(functools.partial(function, **arguments), self.seed, on_threads=self.on_threads)
 
     @functools.cached_property
     def _function(self) -> Any:
@@ -89,6 +95,29 @@ class FunctionEditor:
         if not callable(function):
             raise EditorUnavailableError(f"{module.__file__} has no function '{function_name}'.")
         return function
+
+
+def _loaded(function: EditFunction, usual_seed: int | None, *, on_threads: bool) -> LoadedEditor:
+    """Seed and time each call of a function. If it raises a host's request to wait, it is called again after that."""
+    takes_seed = any(parameter.name == "seed" for parameter in _parameters_of(function))
+    retrier = Retrier("The function's service", replies.asks_to_wait, patient=True)
+
+    def try_once(image: Any, instruction: str, arguments: dict[str, Any]) -> Any:
+        call = current_call()
+        seed = usual_seed if call.seed is None else call.seed
+        if seed is not None:
+            if takes_seed:
+                arguments = arguments | {"seed": seed}
+            if on_threads:  # All threads draw from the same global generators, so seeding those would fix nothing.
+                call.seeded = takes_seed
+            else:
+                _seed_everything(seed)
+        return call.timed(lambda: function(image, instruction, **arguments))
+
+    def edit(image: Any, instruction: str, **further_inputs: Any) -> Any:
+        return retrier.call(lambda: try_once(image, instruction, further_inputs))
+
+    return LoadedEditor(edit, _takes(function, "references"), _takes(function, "mask"))
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -12,8 +12,8 @@ from typing import Any
 
 from PIL import Image
 
-from editrank.errors import require_full_install
-from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError
+from editrank.errors import EditRefusedError, require_full_install
+from editrank.evaluation.editors import EditorUnavailableError, Identity, LoadedEditor, NoOutputError, current_call
 from editrank.hashing import digest
 
 logger = logging.getLogger(__name__)
@@ -98,9 +98,10 @@ class PipelineEditor:
                 raise NoOutputError("This pipeline paints inside a mask, and the case has none.")
 
             # A generator on the CPU gives the same noise on every device, and each case starts from the same seed.
-            generator = torch.Generator("cpu").manual_seed(self.seed)
+            call = current_call()
+            generator = torch.Generator("cpu").manual_seed(self.seed if call.seed is None else call.seed)
             try:
-                answer = pipeline(prompt=instruction, generator=generator, **arguments)
+                answer = call.timed(lambda: pipeline(prompt=instruction, generator=generator, **arguments))
             except torch.OutOfMemoryError:
                 pipeline.maybe_free_model_hooks()
                 raise NoOutputError(_out_of_memory(offload)) from None
@@ -159,7 +160,7 @@ class PipelineEditor:
     def _picture_in(self, answer: Any, source: Image.Image) -> Image.Image:
         for flag in _SAFETY_FLAGS:
             if any(getattr(answer, flag, None) or ()):
-                raise NoOutputError("The pipeline's safety checker replaced the output with a black picture.")
+                raise EditRefusedError("The pipeline's safety checker replaced the output with a black picture.")
 
         picture: Image.Image = answer.images[0]
         for side, made in zip(("width", "height"), picture.size, strict=True):

@@ -6,13 +6,14 @@ that is used here is made with `max_retries=0`.
 
 import logging
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
+from urllib.error import HTTPError
 
-import openai
 import tenacity
 
 from editrank.judges.base import JudgeUnavailableError
@@ -35,12 +36,51 @@ class WaitTooLongError(JudgeUnavailableError):
     """The server has asked for more than `LONGEST_WAIT`."""
 
 
+class Reply(NamedTuple):
+    """A server's answer that was raised as an error."""
+
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+
+def reply_in(error: BaseException | None) -> Reply | None:
+    """Find the answer in an error of OpenAI's client, httpx, requests or urllib."""
+    if isinstance(error, HTTPError):
+        return Reply(error.code, {name.lower(): value for name, value in (error.headers or {}).items()}, str(error))
+
+    response: Any = getattr(error, "response", None)
+    try:
+        return Reply(int(response.status_code), response.headers, str(response.text))
+    except (AttributeError, TypeError, RuntimeError):  # The last is for a stream that was not read.
+        return None
+
+
+def is_temporary(error: BaseException) -> bool:
+    reply = reply_in(error)
+    if reply is None:
+        openai = sys.modules.get("openai")
+        return openai is not None and isinstance(error, openai.APIConnectionError)  # a time-out is one of these
+
+    # An account without credit gets a 429 too.
+    if "insufficient_quota" in reply.text:
+        return False
+    return reply.status in (408, 409, 429) or reply.status >= 500
+
+
 class Retrier:
     """Makes the calls to one server. Threads may share it, and then all of them keep a pause that one is asked for."""
 
-    def __init__(self, server: str) -> None:
-        """`server` starts the messages, such as "The judge's server"."""
+    def __init__(
+        self, server: str, is_worth_repeating: Callable[[BaseException], bool] = is_temporary, *, patient: bool = False
+    ) -> None:
+        """`server` starts the messages, such as "The judge's server".
+
+        A `patient` call does not count a 429 as a try, and goes on until it has waited for `LONGEST_WAIT`.
+        """
         self._server = server
+        self._is_worth_repeating = is_worth_repeating
+        self._patient = patient
         self._lock = threading.Lock()
         self._pause_ends = 0.0
 
@@ -52,21 +92,32 @@ class Retrier:
 
     def call(self, send: Callable[[], T]) -> T:
         """Return what `send` returns. Raises its last error if no try gets through, or else `WaitTooLongError`."""
+        waited = 0.0
+        failures = 0
+
+        def is_last_try(state: tenacity.RetryCallState) -> bool:
+            nonlocal failures
+            reply = reply_in(state.outcome.exception() if state.outcome else None)
+            if not (self._patient and reply and reply.status == 429):
+                failures += 1
+            elif state.idle_for > LONGEST_WAIT:
+                raise WaitTooLongError(f"{self._server} has been over its rate limit for {LONGEST_WAIT} s. Try later.")
+            return failures > RETRIES
+
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_temporary),
-            stop=tenacity.stop_after_attempt(1 + RETRIES),
+            retry=tenacity.retry_if_exception(self._is_worth_repeating),
+            stop=is_last_try,
             wait=_backoff,
             sleep=_sleep,
             reraise=True,
         )
-        waited = 0.0
 
         def send_after_pause() -> T:
             nonlocal waited
             waited += self._keep_pause(at_most=LONGEST_WAIT - waited)
             try:
                 return send()
-            except openai.APIStatusError as error:
+            except Exception as error:
                 self._start_pause(_asked_wait(error))
                 raise
 
@@ -86,6 +137,7 @@ class Retrier:
 
     def _keep_pause(self, at_most: float) -> float:
         """Sleep until the pause is over, and return the seconds slept."""
+        pause_ends = self._pause_ends
         seconds = self._seconds_of_pause()
         if seconds > at_most:
             raise WaitTooLongError(
@@ -94,6 +146,8 @@ class Retrier:
             )
         if seconds:
             _sleep(seconds)
+        if self._pause_ends > pause_ends:  # Another thread was asked for a longer one meanwhile.
+            seconds += self._keep_pause(at_most - seconds)
         return seconds
 
 
@@ -125,22 +179,11 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 
 def _asked_wait(error: BaseException | None) -> float:
-    if isinstance(error, openai.APIStatusError) and is_temporary(error):
-        return retry_after(error.response.headers)
-    return 0.0
+    reply = reply_in(error)
+    return retry_after(reply.headers) if error and reply and is_temporary(error) else 0.0
 
 
 def _backoff(state: tenacity.RetryCallState) -> float:
     """The wait between two tries. There is none if the server has asked for a pause of its own."""
     error = state.outcome.exception() if state.outcome else None
     return 0 if _asked_wait(error) else _BACKOFF(state)
-
-
-def is_temporary(error: BaseException) -> bool:
-    if not isinstance(error, openai.APIStatusError):
-        return isinstance(error, openai.APIConnectionError)  # a time-out is one of these
-
-    # An account without credit gets a 429 too.
-    if "insufficient_quota" in error.response.text:
-        return False
-    return error.status_code in (408, 409, 429) or error.status_code >= 500

@@ -12,7 +12,8 @@ from PIL import Image
 
 from editrank.evaluation.editors import EditorUnavailableError, NoOutputError
 from editrank.evaluation.editors import pipeline as editors
-from editrank.evaluation.generating import OutputFolder
+from editrank.evaluation.generating import ModelRuns
+from editrank.evaluation.making import Maker
 from tests.support.files import noise
 from tests.support.tiny_pipeline import save_instruct_pix2pix
 
@@ -116,24 +117,30 @@ def test_an_output_of_another_shape_than_its_source_is_mentioned(tiny, monkeypat
     assert "made 32 x 32 pixels from 48 x 32" in caplog.text
 
 
-def test_the_safety_checkers_black_picture_is_a_recorded_failure(tiny, toy, tmp_path, monkeypatch):
+def generate(out, benchmark, editor):
+    model = ModelRuns(out, "tiny", Maker(benchmark, editor))
+    with model.locked():
+        [run] = model.generate(lambda *progress: None)
+    return run
+
+
+def test_the_safety_checkers_black_picture_is_a_refusal(tiny, toy, tmp_path, monkeypatch):
     flags = iter([True, False])
     monkeypatch.setattr(
         diffusers.StableDiffusionInstructPix2PixPipeline,
         "run_safety_checker",
         lambda pipeline, image, device, dtype: (image, [next(flags)]),
     )
-    outputs = OutputFolder(tmp_path, "tiny", toy.sample(2), tiny)
-    outputs.generate(lambda *progress: None)
+    run = generate(tmp_path, toy.sample(2), tiny)
 
-    [(case, _)] = outputs.waiting()
-    assert "safety checker" in outputs.error(case)
+    [facts] = [run.facts(case) for case in run.benchmark if not run.is_made(case)]
+    assert facts.cause == "refused"
+    assert "safety checker" in facts.note
 
 
 def test_a_pipeline_whose_files_are_unchanged_resumes_without_being_loaded(tiny, toy, tmp_path, monkeypatch):
-    OutputFolder(tmp_path, "tiny", toy.sample(1), tiny).generate(lambda *progress: None)
+    generate(tmp_path, toy.sample(1), tiny)
     monkeypatch.delattr(editors.PipelineEditor, "load")
 
-    outputs = OutputFolder(tmp_path, "tiny", toy.sample(1), tiny)
-    outputs.generate(lambda *progress: None)
-    assert outputs.waiting() == []
+    run = generate(tmp_path, toy.sample(1), tiny)
+    assert all(map(run.is_made, run.benchmark))
