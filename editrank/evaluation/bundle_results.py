@@ -1,6 +1,6 @@
 """Scoring the outputs of several models that lie in a folder or an archive, as `editrank score` does.
 
-Each model first gets a `Result` whose answered cases are "pending". `judge_results` then gives those their scores.
+Each run of a model first gets a `Result` whose answered cases are "pending". `judge_results` then gives those their scores.
 """
 
 import hashlib
@@ -24,11 +24,13 @@ from editrank.judges.scoring import CountProgress
 from editrank.judges.verdicts import VerdictStore
 from editrank.media.facts import Kind
 from editrank.media.inputs import Media, Medium, file_media
+from editrank.outputs.attempts import CaseFacts, find_facts
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Match, ModelReport, Problem, Report
 from editrank.protocols.base import Protocol
 from editrank.results.case_result import CaseResult
 from editrank.results.result import Result, cases_to_score
+from editrank.results.seeds import join_runs
 
 logger = logging.getLogger(__name__)
 
@@ -71,10 +73,7 @@ def score_bundle(
     No output is copied, so the results' pictures can be read only while the bundle is open. Verdicts are stored as
     they come, so a second call goes on where the first one stopped.
     """
-    if benchmark.has_references and not judge.sees_pictures:
-        raise RefusalError(f"The judge {judge.name} cannot see the reference pictures of {benchmark.name}.")
-
-    pending = _pending_results(bundle, report, benchmark, judge, baseline=baseline)
+    pending = pending_results(bundle, report, benchmark, judge, baseline=baseline)
     try:
         results = judge_results(pending, judge, store, progress)
     except JudgeUnavailableError as error:
@@ -83,17 +82,41 @@ def score_bundle(
         # The models' own verdicts may all be stored, and then their scores need no judge. If not, this raises again.
         results = judge_results(pending[:-1], judge, store, progress)
         logger.warning("The unchanged source is left out. %s", error)
-        return results, None
+        return join_models(report, results), None
 
-    return (results[:-1], results[-1]) if baseline else (results, None)
+    unchanged = results.pop() if baseline else None
+    return join_models(report, results), unchanged
+
+
+def join_models(report: Report, runs: Sequence[Result]) -> list[Result]:
+    """Join the results of each model's runs. `runs` has one for each of `report.models`, in their order."""
+    result_of = {id(model): run for model, run in zip(report.models, runs, strict=True)}
+    return [
+        join_runs([result_of[id(run)] for run in of_model], of_model[0].model_name)
+        for of_model in report.runs_by_model()
+    ]
+
+
+def unfinished_runs(results: Sequence[Result]) -> list[str]:
+    """A sentence for each run that lacks, for no recorded cause, outputs which another run of its model has."""
+    sentences = []
+    for result in results:
+        answered = [case for case in result.cases if any(run.outputs for run in case.runs)]
+        for index, run in enumerate(result.runs):
+            if count := sum(case.runs[index].status_in_words == "missing" for case in answered):
+                sentences.append(
+                    f"The run {run.name} is unfinished: it lacks {count:,} of the outputs that other runs of "
+                    f"{result.name} have. Those get the lowest score, which lowers the model's mean."
+                )
+    return sentences
 
 
 def estimate_bundle(
     bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, store: VerdictStore, *, baseline: bool
 ) -> Estimate:
     """Estimate what `score_bundle` would cost. No judge is loaded or called."""
-    pending = _pending_results(bundle, report, benchmark, judge, baseline=baseline)
-    work = judge.workload(_edits_in(pending), store)
+    pending = pending_results(bundle, report, benchmark, judge, baseline=baseline)
+    work = judge.workload(edits_in(pending), store)
     waiting = list(work.waiting().values())
     stored = len(work.keys) - len(waiting)
 
@@ -128,19 +151,19 @@ def judge_results(
     results: Sequence[Result], judge: Judge, store: VerdictStore, progress: CountProgress
 ) -> list[Result]:
     """Return the results with their pending cases judged. All go to the judge at once, so that it loads only once."""
-    outcomes = iter(judge.outcomes_of(_edits_in(results), store, progress))
+    outcomes = iter(judge.outcomes_of(edits_in(results), store, progress))
 
     judged = []
     for result in results:
         cases = [_judged(case, next(outcomes)) if case.status == "pending" else case for case in result.cases]
-        in_doubt = judge.count_in_doubt(_edits_in([result]))
+        in_doubt = judge.count_in_doubt(edits_in([result]))
         judged.append(replace(result, cases=cases, served_by=store.served_by, cases_in_doubt=in_doubt))
         if in_doubt:
             logger.warning("%s", judged[-1].drift_warning)
     return judged
 
 
-def _edits_in(results: Sequence[Result]) -> list[Edit]:
+def edits_in(results: Sequence[Result]) -> list[Edit]:
     edits = []
     for result in results:
         for answer in result.cases:
@@ -153,21 +176,26 @@ def _edits_in(results: Sequence[Result]) -> list[Edit]:
 def _judged(pending: CaseResult, outcome: Outcome) -> CaseResult:
     if isinstance(outcome, Unreadable):
         pending.case.source.load()  # An unreadable source is the benchmark's fault, and must not cost the model.
-        return CaseResult.of(pending.protocol, pending.case, "unreadable", note=outcome.reason, path=pending.path)
+        floor = CaseResult.of(pending.protocol, pending.case, "unreadable").scores
+        return replace(pending, status="unreadable", scores=floor, outputs=(), note=outcome.reason)
     if isinstance(outcome, Failed):
         return replace(pending, status="failed", note=outcome.reason)
     return replace(pending, status="ok", scores=outcome.scores, reasons=outcome.reasons)
 
 
-def _pending_results(
+def pending_results(
     bundle: Bundle, report: Report, benchmark: Benchmark, judge: Judge, *, baseline: bool
 ) -> list[Result]:
-    """A result for each model. With `baseline`, a last one has each source as its own output."""
+    """A result for each of `report.models`. With `baseline`, a last one has each source as its own output."""
+    if benchmark.has_references and not judge.sees_pictures:
+        raise RefusalError(f"The judge {judge.name} cannot see the reference pictures of {benchmark.name}.")
+
     scored = cases_to_score(benchmark)
 
     results = []
     for model in report.models:
-        results.append(Result(model.name, scored, judge.facts, answers_of(bundle, model, scored, judge.protocol)))
+        answers = answers_of(bundle, model, scored, judge.protocol)
+        results.append(Result(model.name, scored, judge.facts, answers, seed=model.seed))
     if baseline:
         cases = [
             CaseResult.of(judge.protocol, case, "pending", outputs=(case.source,) * len(case.slots)) for case in scored
@@ -198,7 +226,14 @@ def answers_of(bundle: Bundle, model: ModelReport, benchmark: Benchmark, protoco
             answers.append(CaseResult.of(protocol, case, "unreadable", note=note, path=problems[case][-1].path))
         else:
             answers.append(CaseResult.of(protocol, case, "missing"))
-    return answers
+
+    facts = {benchmark.all_cases[index]: known for index, known in find_facts(bundle, model).items()}
+    return [_with_facts(answer, facts.get(answer.case, CaseFacts())) for answer in answers]
+
+
+def _with_facts(answer: CaseResult, facts: CaseFacts) -> CaseResult:
+    note = answer.note or facts.note
+    return replace(answer, cause=facts.cause, seconds=facts.seconds, cost=facts.cost, usage=facts.usage, note=note)
 
 
 def _media_of(bundle: Bundle, match: Match, kind: Kind) -> Media:

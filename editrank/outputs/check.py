@@ -25,6 +25,7 @@ from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_s
 from editrank.outputs.lists import LIST_SUFFIXES, read_listing
 from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Match, Problem, Report, in_archive_order, join_flags
+from editrank.outputs.runs import first_runs, note_attempts, note_runs
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17
@@ -66,6 +67,8 @@ def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
     if not report.models:
         reason = _why_nothing_matches(bundle.name, expected, report)
         raise NothingToJudgeError("\n".join([*report.hints, reason]), report)
+
+    note_runs(bundle, report)
     return report
 
 
@@ -85,8 +88,16 @@ def check_bundle(
     limits: Limits,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
-    """Match an upload's files to cases, and decode each match. One that cannot be used becomes a problem."""
+    """Match an upload's files to cases, and decode each match."""
     report = match_bundle(bundle, expected, limits)
+    decode_matches(bundle, report, expected, limits, progress)
+    return report
+
+
+def decode_matches(
+    bundle: Bundle, report: Report, expected: Expected, limits: Limits, progress: Callable[[int, int], None]
+) -> None:
+    """Complete a report from `match_bundle`. A file that cannot be used becomes a problem."""
     matches = in_archive_order(report.models)
 
     outcomes: dict[Match, Match | Problem] = {}
@@ -113,7 +124,7 @@ def check_bundle(
         raise NothingToJudgeError(f"No output in {bundle.name} can be used.", report)
 
     flag_repeats(report.models)
-    return report
+    note_attempts(bundle, report)
 
 
 def _decode_members(members: Sequence[Member], kind: Kind) -> Generator[Decoded | UnreadableError, None, None]:
@@ -216,7 +227,7 @@ def preflight(name: str, size: int, head: bytes, tail: bytes, expected: Expected
     # Lists of outputs cannot be read yet, so they are left out.
     members = [member for member in bundle.members if not member.path.lower().endswith(LIST_SUFFIXES)]
     try:
-        return Preflight(match_bundle(Bundle(name, members), expected, limits))
+        return Preflight(first_runs(match_bundle(Bundle(name, members), expected, limits)))
     except RefusalError:
         if len(members) < len(bundle.members):  # One of those lists may yet name the files.
             return Preflight()

@@ -65,7 +65,9 @@ def _with_repeat_flag(model: ModelReport, match: Match, same_pixels: Sequence[tu
         target = other_match.target
         language = "" if other_model.language == model.language else f" ({target.language})"
         # Another model of the upload may stay private, so it is not named.
-        whose = "the output" if other_model.name == model.name else "another model's output"
+        whose = "another model's output"
+        if other_model.model_name == model.model_name:
+            whose = "the output" if other_model.name == model.name else "another run's output"
         flag = f"is the same as {whose} for {target.category}/{target.stem}{language}"
         return replace(match, warning=join_flags(match.warning, flag))
     return match

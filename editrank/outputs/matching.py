@@ -21,6 +21,7 @@ from editrank.outputs.paths import (
     video_rank,
 )
 from editrank.outputs.report import Expected, Match, ModelReport, Problem, Report, Target
+from editrank.outputs.runs import is_record_file
 from editrank.text import name_key
 
 #: One model's files in one language. For each target, these are the files that claim it, by their member index.
@@ -98,7 +99,7 @@ def _candidate_files(paths: Sequence[str], index: TargetIndex, listing: Listing,
 
     listed = {file.member for file in files}
     for member, path in enumerate(paths):
-        if member in listed:
+        if member in listed or is_record_file(path):
             continue
         if member in listing.others or is_ignored_file(path):
             report.ignored += 1

@@ -10,6 +10,7 @@ from editrank.cases.benchmark import Benchmark
 from editrank.cases.languages import DEFAULT_LANGUAGE
 from editrank.cases.layout import ANY_MODEL, output_path
 from editrank.media.facts import Facts, Kind
+from editrank.outputs.run_facts import Cause
 from editrank.protocols.base import Protocol
 
 
@@ -153,6 +154,22 @@ class ModelReport:
     unreadable_folder: str = ""
     #: The files are added to a baseline that is on the board.
     completes: bool = False
+    #: For a further run of a model, the model's name. `name` is then that of the run.
+    run_of: str = ""
+    seed: int | None = None
+    #: False if the model takes no seed, so that its runs are plain repeats.
+    seeded: bool = True
+    #: Why outputs are missing, by `Target.case`, where a run has recorded that.
+    causes: dict[int, Cause] = field(default_factory=dict)
+
+    @property
+    def model_name(self) -> str:
+        """The name that all of a model's runs share."""
+        return self.run_of or self.name
+
+    def missing_for(self, cause: Cause) -> list[Target]:
+        """The missing outputs that have this cause. An empty one gives those of which nothing is recorded."""
+        return [target for target in self.missing if self.causes.get(target.case, "") == cause]
 
     @property
     def needs_name(self) -> bool:
@@ -205,6 +222,13 @@ class Report:
         flawless = all(not model.missing and not model.problems for model in self.models)
         return bool(self.models) and flawless and not self.problems and not self.hints
 
+    def runs_by_model(self) -> list[list[ModelReport]]:
+        """The runs of each model in each language, its first run first. Most models have only one."""
+        groups: dict[tuple[str, str], list[ModelReport]] = {}
+        for model in self.models:
+            groups.setdefault((model.model_name, model.language), []).append(model)
+        return [sorted(runs, key=lambda run: (bool(run.run_of), run.seed or 0)) for runs in groups.values()]
+
     def all_problems(self) -> list[Problem]:
         """List the problems of every model, and then those that belong to none."""
         problems: list[Problem] = []
@@ -239,17 +263,21 @@ def _model_summary(model: ModelReport) -> dict[str, Any]:
         "language": model.language,
         "matched": len(model.matched),
         "expected": model.expected,
-        "missing": _missing_ids(model),
+        "missing": _ids(model, model.missing),
         "problems": _problems(model.problems),
         "warnings": [{"path": match.path, "reason": match.flag} for match in model.flagged],
+        "refused": _ids(model, model.missing_for("refused")),
+        "errors": _ids(model, model.missing_for("error")),
+        "run_of": model.run_of or None,
+        "seed": model.seed,
     }
 
 
-def _missing_ids(model: ModelReport) -> list[str]:
-    """List the ids of the missing outputs. An id that several categories use comes with its category."""
+def _ids(model: ModelReport, chosen: Sequence[Target]) -> list[str]:
+    """List the ids of some of a model's outputs. An id that several categories use comes with its category."""
     targets = [*model.missing, *model.unreadable, *(match.target for match in model.matched)]
     uses = Counter(target.stem for target in targets)
-    return [target.stem if uses[target.stem] == 1 else f"{target.category}/{target.stem}" for target in model.missing]
+    return [target.stem if uses[target.stem] == 1 else f"{target.category}/{target.stem}" for target in chosen]
 
 
 def _problems(problems: list[Problem]) -> list[dict[str, str]]:
