@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal, Protocol
 
 import numpy as np
@@ -30,12 +31,12 @@ class Attempted(Protocol):
 
 @dataclass(frozen=True)
 class RunFacts:
-    """A model's times, cost, refusals and errors. What is not known is None."""
+    """A model's times, cost, refusals and errors. An edit is a case with all its turns. What is not known is None."""
 
     #: Of the edits that were made, so that quick refusals do not make a model look fast.
     median_seconds: float | None = None
     slow_seconds: float | None = None
-    #: In dollars: all that was spent, over the edits that were made.
+    #: In US dollars, of the edits that were made likewise.
     cost_per_edit: float | None = None
     #: From 0 to 1, of the edits that were asked for.
     share_refused: float | None = None
@@ -46,22 +47,23 @@ class RunFacts:
 
     @classmethod
     def of(cls, edits: Iterable[Attempted]) -> "RunFacts":
-        """Sum up some edits. One of which nothing was recorded takes no part."""
-        recorded = [edit for edit in edits if edit.cause or edit.seconds is not None or edit.cost is not None]
-        if not recorded:
-            return cls()
-
-        made = [edit for edit in recorded if not edit.cause]
+        """Sum up the edits that a model was asked for."""
+        asked = list(edits)
+        made = [edit for edit in asked if not edit.cause]
         seconds = [edit.seconds for edit in made if edit.seconds is not None]
-        spent = math.fsum(edit.cost for edit in recorded if edit.cost is not None)
-        priced_count = sum(edit.cost is not None for edit in made)
+        costs = [edit.cost for edit in made if edit.cost is not None]
+        refused_count = sum(edit.cause == "refused" for edit in asked)
+        failed_count = sum(edit.cause == "error" for edit in asked)
+
+        # A record that holds nothing but errors may be from a release that could not tell a refusal from one.
+        knows_refusals = bool(seconds or costs or refused_count)
 
         return cls(
             median_seconds=float(np.median(seconds)) if seconds else None,
             slow_seconds=float(np.percentile(seconds, SLOW_PERCENTILE)) if seconds else None,
-            cost_per_edit=spent / priced_count if priced_count else None,
-            share_refused=sum(edit.cause == "refused" for edit in recorded) / len(recorded),
-            share_failed=sum(edit.cause == "error" for edit in recorded) / len(recorded),
+            cost_per_edit=fmean(costs) if costs else None,
+            share_refused=refused_count / len(asked) if knows_refusals else None,
+            share_failed=failed_count / len(asked) if knows_refusals or failed_count else None,
         )
 
 

@@ -42,7 +42,7 @@ class CaseResult(Generic[CaseT, OutputT]):
     reasons: dict[str, str] = field(default_factory=dict, repr=False)
     #: Why a "missing" case has no output, where that was recorded.
     cause: Cause = ""
-    #: How long the model took, what that cost in dollars, and what its host counted, over all of the case's outputs.
+    #: How long the model took, what that cost in US dollars, and what its host counted, over all of the case's turns.
     seconds: float | None = None
     cost: float | None = None
     usage: dict[str, Any] = field(default_factory=dict, repr=False)

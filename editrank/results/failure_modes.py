@@ -12,6 +12,7 @@ from editrank.protocols.base import Dimension, Protocol
 from editrank.results.case_result import CaseResult
 
 MISSING = "missing"
+REFUSED = "refused"
 NO_EDIT = "no_edit"
 NOT_FOLLOWED = "not_followed"
 DAMAGED = "damaged"
@@ -94,6 +95,13 @@ def failure_modes(
 
     every_case = np.ones_like(has_output)
     return [*modes, _mode(MISSING, "Gave no usable output", "missing or unreadable", ~has_output, every_case)]
+
+
+def with_refusals_apart(modes: Sequence[FailureMode], refused: Collection[int]) -> list[FailureMode]:
+    """Move the cases at these positions from those without a usable output to a line of their own."""
+    *others, missing = modes
+    refusals = FailureMode(REFUSED, "Refused", "the model's host refused the edit", sorted(refused), missing.among)
+    return [*others, refusals, replace(missing, cases=sorted(set(missing.cases) - set(refused)))]
 
 
 def is_copy_of_source(result: CaseResult) -> bool:

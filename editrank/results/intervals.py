@@ -99,7 +99,7 @@ def estimate_mean(runs: Sequence[Estimate], deviations: Array) -> tuple[Estimate
 
     A seed can lift or lower all cases at once, which resampling the cases cannot see. Only the spread of the runs'
     totals shows it, with one degree of freedom fewer than there are runs. That spread also holds each output's own
-    luck, which the resamples have already, so it is taken out. This is Graybill and Wang's way to combine variances.
+    luck, which the resamples have already, so it is taken out. Each part then gets its own quantile of Student's t.
     """
     totals_of_runs = [run.value for run in runs]
     freedom = runs[0].freedom
@@ -107,9 +107,9 @@ def estimate_mean(runs: Sequence[Estimate], deviations: Array) -> tuple[Estimate
     if not freedom:
         return Estimate(fmean(totals_of_runs), None, 0), of_cases, 0.0
 
-    between_runs = critical_value(len(runs) - 1) ** 2 * variance(totals_of_runs)
-    counted_already = critical_value(freedom) ** 2 * np.var(deviations, axis=0, ddof=1).mean()
-    seed_margin = float(np.sqrt(max(0, between_runs - counted_already) / len(runs)))
+    counted_already = np.var(deviations, axis=0, ddof=1).mean()
+    seed_variance = max(0, variance(totals_of_runs) - counted_already)
+    seed_margin = critical_value(len(runs) - 1) * float(np.sqrt(seed_variance / len(runs)))
 
     # As a part of the deviations, the seeds reach every paired test too.
     both = of_cases + seed_margin / critical_value(freedom) * _unrelated_noise(of_cases, totals_of_runs)
@@ -170,7 +170,7 @@ def _single_case_deviations(protocol: Protocol, values: Array, categories: Array
         return np.zeros((metric_count, RESAMPLES))
 
     generator = np.random.RandomState([seed, 1])
-    weights = _count_draws(generator, case_count, single_count)
+    weights = count_draws(generator, case_count, single_count)
 
     one_category = np.zeros(case_count)
     of_all = totals(protocol, values, one_category)[0]
@@ -221,11 +221,11 @@ def _resample_weights(strata: tuple[int, ...], seed: int) -> Array:
         if size == 1:
             continue
 
-        weights[:, in_stratum] = _count_draws(generator, size, size - 1) * size / (size - 1)
+        weights[:, in_stratum] = count_draws(generator, size, size - 1) * size / (size - 1)
     return weights
 
 
-def _count_draws(generator: np.random.RandomState, size: int, draw_count: int) -> Array:
+def count_draws(generator: np.random.RandomState, size: int, draw_count: int) -> Array:
     """Draw from `size` cases with replacement. Return how often each came up, with the shape (resamples, size)."""
     # Moving each resample's draws into a range of their own lets one `bincount` count them all.
     draws = generator.randint(size, size=(RESAMPLES, draw_count), dtype=np.int64)

@@ -126,7 +126,20 @@ class Ranking:
 
         if self.second and all(leader.compare(other, among=len(self.ranked)).verdict == "better" for other in others):
             return f"{opening} Its lead is too close to call, since the second judge does not confirm it."
-        return f"{opening} Its lead is too close to call."
+        return " ".join([f"{opening} Its lead is too close to call.", *self._remedy()])
+
+    def _remedy(self) -> list[str]:
+        """What would settle the leader's lead over the nearest model that it is not clearly ahead of."""
+        leader, *others = self.ranked
+        for other in others:
+            comparison = self.compare(leader, other)
+            if more := comparison.more_cases:
+                return [f"If its lead over {other.name} is real, it would take {more} further cases to settle it."]
+
+            gap = comparison.differences[self.metric]
+            if gap.verdict == "unclear" and gap.seed_share and not gap.is_disputed:
+                return [f"The seeds alone could cause its lead over {other.name}, so it takes more runs to settle it."]
+        return []
 
     def _second_opinion_sentences(self) -> list[str]:
         if self.second is None:
@@ -214,10 +227,15 @@ def _check_second_opinion(first: Ranking, second: Ranking) -> None:
         raise InputError(f"Only one of the two judges scored {', '.join(sorted(unmatched))}.")
 
     for name, result in second_by_name.items():
-        for one, other in zip(_on_cases_of(result, first_by_name[name]).cases, result.cases, strict=True):
-            is_same = [output.sha256 for output in one.outputs] == [output.sha256 for output in other.outputs]
-            if not is_same and "unreadable" not in (one.status, other.status):
-                raise InputError(f"The two judges saw different outputs of {name} for {one.case.name}.")
+        first_runs = _on_cases_of(result, first_by_name[name]).runs
+        if len(first_runs) != len(result.runs):
+            raise InputError(f"The two judges scored different numbers of runs of {name}.")
+
+        for first_run, second_run in zip(first_runs, result.runs, strict=True):
+            for one, other in zip(first_run.cases, second_run.cases, strict=True):
+                is_same = [output.sha256 for output in one.outputs] == [output.sha256 for output in other.outputs]
+                if not is_same and "unreadable" not in (one.status, other.status):
+                    raise InputError(f"The two judges saw different outputs of {name} for {one.case.name}.")
 
 
 def _models_by_name(ranking: Ranking) -> dict[str, Result]:

@@ -1,6 +1,7 @@
 """A ranking as one HTML file that needs no site: it holds its styles and pictures, and has no script."""
 
 import base64
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -15,10 +16,12 @@ from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.media.decode import encode
 from editrank.media.inputs import Media
+from editrank.outputs.run_facts import format_cost, format_seconds, format_share
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence, metric_scale, metrics
 from editrank.results.case_result import CaseResult
-from editrank.results.comparison import most_different_cases
-from editrank.results.failure_modes import MISSING, FailureMode
+from editrank.results.comparison import Comparison, most_different_cases
+from editrank.results.failure_modes import MISSING, REFUSED, FailureMode
+from editrank.results.frontier import beaten_by
 from editrank.results.intervals import THIN_CASES
 from editrank.results.result import Result
 from editrank.text import format_score
@@ -41,6 +44,8 @@ class Edit(NamedTuple):
     model: str
     result: CaseResult
     score: float
+    #: Which of the model's runs made it, such as "seed 1". It is empty if there is only one.
+    run: str = ""
 
 
 #: The edits of one case that are shown side by side.
@@ -56,9 +61,20 @@ class Failure(NamedTuple):
     edits: list[Edit]
 
 
-def edits_of(model: Result, metric: str) -> list[Edit]:
-    pairs = zip(model.cases, model.case_values(metric).tolist(), strict=True)
-    return [Edit(model.name, result, score if result.status == "ok" else np.nan) for result, score in pairs]
+class Choice(NamedTuple):
+    """A model, and how one that beats it on both score and cost compares with it, if there is such a one."""
+
+    result: Result
+    beaten: Comparison | None
+
+
+def edits_of(model: Result, metric: str, run_index: int = 0) -> list[Edit]:
+    """The edits of one run, with their own scores. Pictures show the first run, so that none is a best of several."""
+    run = model.runs[run_index]
+    run_name = model.run_names[run_index] if len(model.runs) > 1 else ""
+
+    pairs = zip(run.cases, run.case_values(metric).tolist(), strict=True)
+    return [Edit(model.name, result, score if result.status == "ok" else np.nan, run_name) for result, score in pairs]
 
 
 def fill_template(package: str, name: str, **context: object) -> str:
@@ -67,6 +83,7 @@ def fill_template(package: str, name: str, **context: object) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {"score": format_score, "picture": data_address}
+    environment.filters |= {"seconds": format_seconds, "cost": format_cost, "share": format_share}
     return environment.from_string(files(package).joinpath(name).read_text("utf-8")).render(context)
 
 
@@ -108,19 +125,49 @@ def _context(ranking: "Ranking") -> dict[str, object]:
         "comparisons": [ranking.compare(result, ranked[0]) for result in ranked[1:]],
         "category_scores": {row.result: row.result.by_category(ranking.metric) for row in ranking.rows},
         "subsets": {subset.slug: subset.label for subset in protocol.subsets if subset.slug in first.subsets},
-        "failures": {result: _failures(result, ranked[0], edits[result]) for result in ranked},
+        "failures": {result: _failures(result, ranked[0], case_metric) for result in ranked},
+        "choices": _choices(ranking),
+        "has_runs": any(len(result.runs) > 1 for result in ranked),
+        "edits": {row.result: _edits_of_all_runs(row.result, case_metric) for row in ranking.rows},
         "pictured_cases": PICTURED_FAILURES,
         "most_different": most_different(list(edits.values())),
         "extremes": [(result.name, *best_and_worst(edits[result])) for result in ranked],
     }
 
 
-def _failures(result: Result, leader: Result, edits: Sequence[Edit]) -> list[Failure]:
-    """A way to fail is left out if no case could fail in it. So are missing outputs, where there are none."""
+def _choices(ranking: "Ranking") -> list[Choice]:
+    """The ranked models as someone sees them who must choose one. It is empty if only their scores are known."""
+    ranked = ranking.ranked
+    if not any(result.run_facts or len(result.runs) > 1 for result in ranked):
+        return []
+
+    scores = [result.figures[ranking.metric].value for result in ranked]
+    costs = [result.run_facts.cost_per_edit for result in ranked]
+
+    choices = []
+    for result, winners in zip(ranked, beaten_by(scores, costs), strict=True):
+        comparisons = [ranking.compare(ranked[winner], result) for winner in winners]
+        clear = [comparison for comparison in comparisons if comparison.verdict == "better"]
+        choices.append(Choice(result, next(iter(clear or comparisons), None)))
+    return choices
+
+
+def _edits_of_all_runs(model: Result, metric: str) -> list[Edit]:
+    return [edit for index in range(len(model.runs)) for edit in edits_of(model, metric, index)]
+
+
+def _failures(result: Result, leader: Result, metric: str) -> list[Failure]:
+    """A way to fail is left out if no case could fail in it. So are refused and missing outputs, if there are none."""
+    edits_by_mode = defaultdict(list)
+    for index, run in enumerate(result.runs):
+        edits = edits_of(result, metric, index)
+        for mode in run.failure_modes:
+            edits_by_mode[mode.key] += [edits[position] for position in mode.cases]
+
     failures = []
     for mode, leaders_mode in zip(result.failure_modes, leader.failure_modes, strict=True):
-        if mode.cases or (mode.among and mode.key != MISSING):
-            worst_first = sorted((edits[position] for position in mode.cases), key=lambda edit: edit.score)
+        if mode.cases or (mode.among and mode.key not in (REFUSED, MISSING)):
+            worst_first = sorted(edits_by_mode[mode.key], key=lambda edit: edit.score)
             failures.append(Failure(mode, leaders_mode, worst_first))
     return failures
 

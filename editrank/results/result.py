@@ -6,10 +6,10 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from statistics import stdev
+from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,8 +41,8 @@ from editrank.protocols.arithmetic import (
 from editrank.protocols.base import Protocol, Scale
 from editrank.results.case_result import CaseResult
 from editrank.results.comparison import Comparison, Difference, wins_ties_losses
-from editrank.results.failure_modes import FailureMode, failure_modes, is_copy_of_source
-from editrank.results.intervals import Estimate, Figure, estimate, seed_for
+from editrank.results.failure_modes import FailureMode, failure_modes, is_copy_of_source, with_refusals_apart
+from editrank.results.intervals import Estimate, Figure, estimate, margin, seed_for
 from editrank.text import format_score
 
 if TYPE_CHECKING:
@@ -73,6 +73,12 @@ class Uncertainty:
     #: With several runs, the part of each margin that is owed to the seeds. More cases do not settle that part.
     seed_margins: dict[str, float] = field(default_factory=dict)
 
+    def seed_share(self, other: "Uncertainty", metric: str, paired_deviations: Array) -> float:
+        """The share of a difference's variance that is owed to the two results' seeds."""
+        of_seeds = math.hypot(self.seed_margins.get(metric, 0), other.seed_margins.get(metric, 0))
+        whole = margin(paired_deviations, self.estimates[metric].freedom) if of_seeds else None
+        return min(1.0, (of_seeds / whole) ** 2) if whole else 0.0
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -101,10 +107,11 @@ class Result:
             return f"{opening}: no total, since {self.judge.name} failed on {len(self.failures)}>"
 
         lacking = f", {len(self.lacking)} without an output" if self.lacking else ""
+        runs = f", the mean of {len(self.runs)} runs" if len(self.runs) > 1 else ""
         scores = f"overall {format_score(self.overall)}, strict {format_score(self.strict)}"
         if self.accuracy is not None:
             scores = f"accuracy {format_score(self.accuracy)}, {scores}"
-        return f"{opening}: {scores} by {self.judge.name}{lacking}>"
+        return f"{opening}: {scores} by {self.judge.name}{runs}{lacking}>"
 
     @property
     def protocol(self) -> Protocol:
@@ -118,7 +125,26 @@ class Result:
     @cached_property
     def run_facts(self) -> RunFacts:
         """The median and slow seconds, the cost for an edit and the shares refused and failed, over all runs."""
-        return RunFacts.of(result for run in self.runs for result in run.cases)
+        results = [result for run in self.runs for result in run.cases]
+        # A case that is missing without a cause was never asked for.
+        return RunFacts.of(result for result in results if result.status_in_words != "missing")
+
+    @property
+    def run_names(self) -> list[str]:
+        """Such as "seed 7" for each of `runs`, or "run 2" where the seed is not known."""
+        return [f"run {number}" if run.seed is None else f"seed {run.seed}" for number, run in enumerate(self.runs, 1)]
+
+    def answered_score(self, metric: str) -> float | None:
+        """A total over only the cases that got an output, to tell a model that refuses often from one that edits badly.
+
+        It never ranks, since each model answers other cases, and leaving out the hard ones would pay.
+        """
+        scores = []
+        for run in self.runs:
+            summary = run.totals_of([result for result in run.cases if result.status != "missing"]).overall
+            if summary and metric in summary.values:
+                scores.append(summary.values[metric])
+        return fmean(scores) if scores and not self.failures else None
 
     def spread(self, metric: str) -> float | None:
         """The standard deviation of the runs' totals. It is None for a single run, or without totals."""
@@ -180,7 +206,7 @@ class Result:
 
     @property
     def lacking(self) -> list[CaseResult]:
-        """The cases without a usable output, which count with the lowest score."""
+        """The cases without a usable output, which count with the lowest score. Of several runs, in any one."""
         return [result for result in self.cases if result.lacks_output]
 
     @cached_property
@@ -189,7 +215,10 @@ class Result:
         self.check_outputs_are_its_own()
         with ThreadPoolExecutor() as pool:
             is_copy = list(pool.map(is_copy_of_source, self.cases))
-        return failure_modes(self.protocol, self.scores, [result.lacks_output for result in self.cases], is_copy)
+        modes = failure_modes(self.protocol, self.scores, [result.lacks_output for result in self.cases], is_copy)
+
+        refused = [position for position, result in enumerate(self.cases) if result.status_in_words == "refused"]
+        return with_refusals_apart(modes, refused)
 
     @property
     def training_warning(self) -> str:
@@ -209,7 +238,7 @@ class Result:
         return f"Only these categories were scored: {', '.join(benchmark.categories)}."
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each case. This needs pandas."""
+        """A row for each case in each run. This needs pandas."""
         try:
             import pandas
         except ImportError as error:
@@ -217,7 +246,10 @@ class Result:
         return pandas.DataFrame(self.rows())
 
     def rows(self) -> list[dict[str, Any]]:
-        """A dictionary for each case, with None where it has no such score."""
+        """A dictionary for each case in each run, with None where it has no such score or fact."""
+        return [row for number, run in enumerate(self.runs, 1) for row in run._rows(number)]
+
+    def _rows(self, run_number: int) -> list[dict[str, Any]]:
         text_key = "case_instruction" if "instruction" in self.protocol.keys else "instruction"
 
         rows = []
@@ -229,7 +261,12 @@ class Result:
             if self.protocol.arithmetic.logistic:
                 is_judged = result.status == "ok"
                 row["reward"] = logistic.to_reward(values[OVERALL], self.protocol.scale) if is_judged else None
-            rows.append(row | {"path": result.path, "note": result.note, "reasons": result.reasons})
+            row |= {"path": result.path, "note": result.note, "reasons": result.reasons}
+
+            facts = {"cause": result.cause, "seconds": result.seconds, "cost": result.cost, "usage": result.usage}
+            for key, value in (facts | {"seed": self.seed, "run": run_number}).items():
+                row[f"case_{key}" if key in self.protocol.keys else key] = value
+            rows.append(row)
         return rows
 
     def compare(self, other: "Result", *, among: int = 2) -> Comparison:
@@ -246,7 +283,9 @@ class Result:
         for key, figure in self.figures.items():
             gap = self.values[key] - other.values[key]
             ours, theirs = self.deviations(key), other.deviations(key)
-            differences[key] = Difference.paired(gap, ours, theirs, figure.freedom, among)
+            difference = Difference.paired(gap, ours, theirs, figure.freedom, among)
+            seed_share = self.uncertainty.seed_share(other.uncertainty, key, ours.astype(float) - theirs)
+            differences[key] = replace(difference, seed_share=seed_share)
 
         metric = self.headline
         scale = Scale(0, 1) if metric == ACCURACY else self.protocol.scale
@@ -264,6 +303,7 @@ class Result:
 
         The site judges them itself. `token` defaults to `EDITRANK_TOKEN`. `details` may hold the model's `name`, the
         `benchmark`'s slug on the site, and any of an entry's details, such as `label` or `organisation`.
+        Of several runs, only the first is sent.
         """
         from editrank.client.submitting import submit_folder
 
@@ -273,15 +313,17 @@ class Result:
             raise InputError(f"This result covers {self.benchmark.size_in_words}. Evaluate all of them first.")
         self.check_outputs_are_its_own()
 
+        if len(self.runs) > 1:
+            message = "A site takes one run, so only the first of %s's is sent (%s). Its score will not be their mean."
+            logger.warning(message, self.name, self.run_names[0])
+
         details = {"name": self.name, "benchmark": self.benchmark.name} | details
         return submit_folder(self.folder, site, token, language=self.benchmark.language, wait=wait, **details)
 
     def check_outputs_are_its_own(self) -> None:
         """A later run may have overwritten the folder with another model's outputs."""
-        if self.folder is None:
-            return
-
-        for result in self.cases:
+        results = [result for run in self.runs if run.folder for result in run.cases]
+        for result in results:
             if result.outputs and as_media(result.path, "The output").sha256 != result.outputs[0].sha256:
                 raise InputError(f"{result.path} has changed since {self.name} was scored. Evaluate it again.")
 
