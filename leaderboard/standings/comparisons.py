@@ -10,7 +10,7 @@ from django.utils.dateformat import format as format_date
 
 from benchmarks.models import Case
 from editrank.protocols.arithmetic import OVERALL, metric_index
-from editrank.results.comparison import Difference, most_different_cases, wins_ties_losses
+from editrank.results.comparison import Difference, MoreCases, most_different_cases, wins_ties_losses
 from editrank.results.opinions import Opinion
 from leaderboard.models import Board, Breakdown, Entry, Slice, Standing
 from leaderboard.standings import tables
@@ -46,6 +46,11 @@ class ComparisonRow:
     values: list[float]
     #: How far each entry after the first is from the first.
     differences: list[BoardDifference]
+
+    @property
+    def more_cases(self) -> list[MoreCases | None]:
+        """For each difference that is too close to call, how many more cases would settle it."""
+        return [difference.more_cases(self.cases) for difference in self.differences]
 
 
 def standings_as_of(entries: Sequence[Entry], table: tables.Table, as_of: datetime | None) -> dict[int, int]:

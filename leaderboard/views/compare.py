@@ -249,13 +249,16 @@ def _comparison_context(state: BoardState, compared: list[Compared]) -> dict[str
     lines = [*by_metric.values(), *(line for _, line in by_category)]
     spokes = _radar_spokes(by_category, state.scope.top, by_metric)
     scale = state.protocol.scale
+    duels = zip(
+        compared[1:], headline.differences, wins_ties_losses, headline.values[1:], headline.more_cases, strict=True
+    )
     return {
         "names": names,
         "first": compared[0],
         "headline": headline,
         "score_name": metric_in_a_sentence(state.protocol, headline_metric),
         "case_score_name": metric_in_a_sentence(state.protocol, case_metric),
-        "duels": list(zip(compared[1:], headline.differences, wins_ties_losses, headline.values[1:], strict=True)),
+        "duels": list(duels),
         "missing": [(name, count) for name, count in missing_counts if count],
         "by_metric": by_metric,
         "has_disputes": any(gap.is_disputed for line in lines for gap in line.differences),

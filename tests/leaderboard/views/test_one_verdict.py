@@ -268,3 +268,13 @@ def test_each_answer_to_a_declaration_filters_the_page_the_api_and_the_exports(c
 
     assert client.get(board.get_absolute_url(), {"tries": "4"}).status_code == 404
     assert client.get(f"/api/v1/boards/{board.pk}/standings/", {"tries": "4"}).status_code == 400
+
+
+def test_compare_says_how_many_more_cases_would_settle_a_pair_only_if_it_is_close(client, board):
+    first = add_entry(board, "First", 0.8)
+    close = add_entry(board, "Close", 0.8)
+    far = add_entry(board, "Far", 0.3)
+    address = f"/boards/{board.pk}/compare/"
+
+    assert "further cases to settle it" in client.get(address, {"entry": [first.pk, close.pk]}).text
+    assert "further cases" not in client.get(address, {"entry": [first.pk, far.pk]}).text
