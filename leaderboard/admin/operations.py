@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from benchmarks.admin.base import ReadOnlyAdmin, require, whole_number
 from benchmarks.flash import showing_refusals
 from editrank.judges import drift
+from editrank.text import format_score
 from judging.models import DriftWatch, Job, Judge, Presence, Run
 from judging.queue import drift_checks
 from judging.queue.processes import jobs_a_second
@@ -57,7 +58,11 @@ class PresenceAdmin(ReadOnlyAdmin):
 
 @admin.register(DriftWatch)
 class DriftWatchAdmin(ReadOnlyAdmin):
-    list_display = ["judge", "judge__drifted_at", "checked_at", "noise"]
+    list_display = ["judge", "judge__drifted_at", "checked_at", "rounded_noise"]
+
+    @admin.display(description="noise", ordering="noise")
+    def rounded_noise(self, watch: DriftWatch) -> str | None:
+        return None if watch.noise is None else format_score(watch.noise)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: dict[str, Any] | None = None
