@@ -1,7 +1,8 @@
 """Send requests to a site's API, and try them again over a poor connection."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from time import sleep
@@ -100,6 +101,12 @@ class Site:
         kind = _TemporaryError if status in _TEMPORARY_STATUSES and not over_quota else SiteError
         raise kind(self._explain(response), status, is_sites_own="json" in response.headers.get("Content-Type", ""))
 
+    def must_confirm_email(self) -> bool:
+        """Whether the token's account has yet to confirm its address. A wrong token is refused."""
+        account = self.get("account/")
+        with self._reading_answers():
+            return bool(account["must_confirm_email"])
+
     def expected(
         self, slug: str, language: str | None, adds_to: int | None = None, notify: Callable[[str], None] | None = None
     ) -> tuple[int, Expected]:
@@ -110,21 +117,23 @@ class Site:
         benchmarks = self._benchmarks_with(slug)
 
         answer = self.get(f"benchmarks/{slug}/expected/", language=language, adds_to=adds_to)
+        other_slugs = [other for other in benchmarks if other != slug]
+        with self._reading_answers():
+            version = answer["version"]
+            expected = Expected(
+                targets=_targets(answer["targets"]),
+                language=answer["language"],
+                kind=Kind(answer["kind"]),
+                levels=answer["levels"],
+                is_flat=answer.get("is_flat", False),
+                settled=frozenset(_targets(answer["settled"])),
+                model_names=answer["model_names"],
+                neighbours=cache(partial(self._neighbours, other_slugs)),
+            )
+
         if notify and answer.get("notice"):
             notify(answer["notice"])
-
-        other_slugs = [other for other in benchmarks if other != slug]
-        expected = Expected(
-            targets=_targets(answer["targets"]),
-            language=answer["language"],
-            kind=Kind(answer["kind"]),
-            levels=answer["levels"],
-            is_flat=answer.get("is_flat", False),
-            settled=frozenset(_targets(answer["settled"])),
-            model_names=answer["model_names"],
-            neighbours=cache(partial(self._neighbours, other_slugs)),
-        )
-        return answer["version"], expected
+        return version, expected
 
     def benchmark(self, slug: str) -> dict[str, Any]:
         """Return a benchmark as the API describes it."""
@@ -147,7 +156,9 @@ class Site:
 
     def _benchmarks_with(self, slug: str) -> dict[str, dict[str, Any]]:
         """Return all of the site's benchmarks by their slugs, which must include this one."""
-        benchmarks = {benchmark["slug"]: benchmark for benchmark in self.get("benchmarks/", page_size=1000)["results"]}
+        answer = self.get("benchmarks/", page_size=1000)
+        with self._reading_answers():
+            benchmarks = {benchmark["slug"]: benchmark for benchmark in answer["results"]}
         if slug not in benchmarks:
             raise RefusalError(f"{self.url} has no benchmark '{slug}'. It has: {', '.join(benchmarks) or 'none yet'}.")
         return benchmarks
@@ -165,9 +176,15 @@ class Site:
             return f"{response.url} answered {response.status_code} {response.reason_phrase}."
 
     def _json(self, response: httpx2.Response) -> Any:
-        try:
+        with self._reading_answers():
             return response.json()
-        except ValueError as error:
+
+    @contextmanager
+    def _reading_answers(self) -> Iterator[None]:
+        """Refuse an answer that is no JSON, or is another program's."""
+        try:
+            yield
+        except (ValueError, KeyError, TypeError) as error:
             raise RefusalError(f"{self.url} does not answer as an EditRank site does.") from error
 
 

@@ -1,5 +1,7 @@
 """Which failed requests are tried again, and after how long."""
 
+import json
+
 import httpx2
 import pytest
 
@@ -52,3 +54,17 @@ def test_a_refused_post_or_spent_patience_ends_the_tries(site_answering, waits, 
 @pytest.mark.parametrize("end", ["", "/", "/api/v1", "/api/v1/"])
 def test_the_address_of_the_api_means_its_site(end):
     assert Site(f"https://site.invalid/rank{end}").url == "https://site.invalid/rank"
+
+
+@pytest.mark.parametrize(
+    "answer", [{"hello": "world"}, [], None, 3, {"results": ["a"]}, {"results": [{"slug": "toy"}]}]
+)
+def test_another_programs_json_is_refused(monkeypatch, answer):
+    response = httpx2.Response(200, content=json.dumps(answer))
+    monkeypatch.setattr(httpx2.Client, "request", lambda *args, **options: response)
+    site = Site("https://site.invalid")
+
+    with pytest.raises(RefusalError, match="does not answer as an EditRank site does"):
+        site.must_confirm_email()
+    with pytest.raises(RefusalError, match="does not answer as an EditRank site does"):
+        site.expected("toy", None)
