@@ -4,6 +4,7 @@ Each declaration is answered yes, no or not at all, and "not stated" never count
 """
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,3 +49,8 @@ DECLARATIONS = (
     Declaration("tries", "Several outputs tried for each case", "how many outputs were tried for each case"),
     Declaration("judge_picked", "A judge chose among the outputs", "whether a judge chose among the outputs"),
 )
+
+
+def format_size(billions: Decimal | float) -> str:
+    """Such as "7B" or "0.86B"."""
+    return f"{Decimal(str(billions)).normalize():f}B"

@@ -1,13 +1,22 @@
 """`editrank submit` uploads outputs to a site, and waits for their scores."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, SupportsFloat
 
 from editrank.cli.command import Command, add_outputs_arguments, check_name_flag, positive, read_token
 from editrank.cli.printing import fail, headline_first, print_json, report_lines, say, score_cell, show, table
-from editrank.client.details import DETAILS, PARADIGMS, SINGLE_LINE_DETAILS, billions, check_tries, clean_single_line
+from editrank.client.details import (
+    DETAILS,
+    PARADIGMS,
+    PER_EDIT_DETAILS,
+    SINGLE_LINE_DETAILS,
+    billions,
+    check_tries,
+    clean_single_line,
+)
+from editrank.client.recorded import time_and_cost_in_words
 from editrank.client.site import Site
 from editrank.client.submitting import Submission
 from editrank.errors import RefusalError
@@ -25,7 +34,12 @@ _DETAIL_FLAGS = {
     "--size": "size",
     "--paradigm": "paradigm",
     "--run-settings": "run_settings",
+    "--seconds": "seconds",
+    "--cost": "cost",
+    "--hardware": "hardware",
 }
+#: As a time or a cost, it declares none, whatever the run has recorded.
+_NONE = "none"
 
 
 class Submit(Command):
@@ -51,9 +65,18 @@ class Submit(Command):
         add("--judge-picked", type=_yes_or_no, metavar="yes|no", help="did a judge or a metric choose among them?")
         for link in ("paper", "code", "weights"):
             add(f"--{link}", dest=f"{link}_url", metavar="URL")
-        add("--size", type=_size, metavar="B", help="in billions of parameters, or with a unit, as in 860M")
+        add(
+            "--size",
+            type=partial(_number, billions),
+            metavar="B",
+            help="in billions of parameters, or with a unit, as in 860M",
+        )
         add("--paradigm", choices=PARADIGMS)
         add("--run-settings", metavar="TEXT", help="default: those that `editrank run` recorded")
+        for key, meaning in {"seconds": "the median time for an edit", "cost": "US dollars for an edit"}.items():
+            read = partial(_number_or_none, PER_EDIT_DETAILS[key])
+            add(f"--{key}", type=read, metavar="N|none", help=f"{meaning} (default: what `editrank run` recorded)")
+        add("--hardware", metavar="TEXT", help="what the model ran on, such as 'one H100'")
 
     def run(self, options: dict[str, Any]) -> None:
         details = _entry_details(options)
@@ -109,6 +132,9 @@ def _entry_details(options: dict[str, Any]) -> dict[str, Any]:
     """The details that were given as flags, under their names in the API."""
     values = options | {"settings": options["run_settings"]}  # --settings is one of Django's flags
     details = {key: values[key] for key in DETAILS if values[key] is not None}
+    for key in PER_EDIT_DETAILS:
+        if details.get(key) == _NONE:
+            details[key] = None
 
     # The site would refuse these too, but only after the upload.
     check_tries(details)
@@ -139,6 +165,9 @@ def _entry_lines(entry: dict[str, Any]) -> Iterator[str]:
         yield _scores_table(entry)
     if position := entry.get("headline_position"):
         yield _rank_sentence(position, board["headline"])
+    details = entry["details"] or {}
+    if per_edit := time_and_cost_in_words(details.get("seconds"), details.get("cost")):
+        yield f"It declares {per_edit} for an edit."
     if entry["state"] == "incomplete":
         yield f"It needs outputs for new cases. Send them with --add-to {entry['id']}."
     elif missing := entry.get("hidden_missing"):
@@ -172,11 +201,15 @@ def _rank_sentence(position: dict[str, Any], headline: str) -> str:
     return f"{opening} {position['rank']} of {position['of']} by {metric}{spread}."
 
 
-def _size(text: str) -> float:
+def _number(read: Callable[[str], SupportsFloat], text: str) -> float:
     try:
-        return float(billions(text))
+        return float(read(text))
     except RefusalError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _number_or_none(read: Callable[[str], float], text: str) -> float | str:
+    return _NONE if text.lower() == _NONE else _number(read, text)
 
 
 def _yes_or_no(text: str) -> bool:

@@ -25,9 +25,12 @@ DETAILS = (
     "size",
     "paradigm",
     "settings",
+    "seconds",
+    "cost",
+    "hardware",
 )
-#: The short texts that stand beside a model's name, each with the most characters that it can have.
-SINGLE_LINE_DETAILS = {"organisation": 60, "label": 40}
+#: The short texts that stand beside a model's name or its time, each with the most characters that it can have.
+SINGLE_LINE_DETAILS = {"organisation": 60, "label": 40, "hardware": 60}
 #: The most outputs that an entry can say it tried for each case.
 MAX_TRIES = 1_000_000
 #: The kinds of editing model.
@@ -37,6 +40,11 @@ PARADIGMS = ("diffusion", "autoregressive", "hybrid", "training-free", "pipeline
 _THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\s*m)")
 _SIZE = re.compile(r"(?P<number>\d{0,5}\.\d{1,20}|\d{1,5}(,\d\d?)?)\s*(?P<unit>m|million|b|bn|billion|t|trillion|)")
 _BILLIONS_BY_INITIAL = {"m": Decimal("0.001"), "b": Decimal(1), "": Decimal(1), "t": Decimal(1000)}
+
+#: A comma is a decimal mark, except in a number such as 1,200, which could mean two things.
+_NUMBER = r"(?![1-9]\d{0,2},\d{3}(?!\d))(?P<number>(\d+([.,]\d+)?|\.\d+)(e[-+]?\d+)?)"
+_SECONDS = re.compile(rf"{_NUMBER}\s*(s|secs?|seconds?)?")
+_DOLLARS = re.compile(rf"((us)?\$|usd)?\s*{_NUMBER}\s*(\$|usd)?")
 
 
 def clean_single_line(text: str, field_name: str) -> str:
@@ -72,3 +80,28 @@ def billions(size: str) -> Decimal:
 
     number = Decimal(match["number"].replace(",", "."))
     return round(number * _BILLIONS_BY_INITIAL[match["unit"][:1]], 3)
+
+
+def read_seconds(given: object) -> float:
+    """Read the time for an edit from a number, or from a text such as `3.2 s`."""
+    seconds = _read_number(_SECONDS, given)
+    if seconds is None or not 0.001 <= seconds <= 86_400:
+        raise RefusalError("Give the time for an edit in seconds, from 0.001 to 86400, such as 3.2.")
+    return seconds
+
+
+def read_cost(given: object) -> float:
+    """Read the cost for an edit from a number, or from a text such as `$0.04`. An edit that is free costs 0."""
+    dollars = _read_number(_DOLLARS, given)
+    if dollars is None or not (dollars == 0 or 0.000001 <= dollars <= 1000):
+        raise RefusalError("Give the cost for an edit in US dollars, such as 0.04: either 0, or from 0.000001 to 1000.")
+    return dollars
+
+
+def _read_number(pattern: re.Pattern[str], given: object) -> float | None:
+    match = pattern.fullmatch(str(given).strip().lower())
+    return float(match["number"].replace(",", ".")) if match else None
+
+
+#: What an owner declares of one edit, each with the function that reads it wherever it is given.
+PER_EDIT_DETAILS = {"seconds": read_seconds, "cost": read_cost}

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import sleep
-from typing import Any
+from typing import Any, NamedTuple
 
 from editrank.client.archive import StreamedArchive
-from editrank.client.details import DETAILS, check_tries
+from editrank.client.details import DETAILS, PER_EDIT_DETAILS, check_tries
+from editrank.client.recorded import keep_first_runs, recorded_time_and_cost, time_and_cost_in_words
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.hashing import digest
@@ -41,6 +42,9 @@ def submit_folder(
         if key not in DETAILS:
             raise InputError(f"An entry has no detail '{key}'. It has: {', '.join(DETAILS)}.")
     check_tries(details)
+    for key, read in PER_EDIT_DETAILS.items():
+        if details.get(key) is not None:
+            details[key] = read(details[key])
 
     token = (token or os.environ.get("EDITRANK_TOKEN", "")).strip()
     if not token:
@@ -55,6 +59,13 @@ def submit_folder(
     return entry
 
 
+class _Recorded(NamedTuple):
+    """What a run's record says of a model's outputs."""
+
+    settings: str
+    time_and_cost: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Submission:
     """Where some outputs go, and what is said of them."""
@@ -64,7 +75,7 @@ class Submission:
     language: str | None
     #: The model's name on the board, if it is not that of its folder.
     name: str | None
-    #: Every entry gets these. Unless they hold `settings`, each gets those that its run has recorded.
+    #: Every entry gets these. Where they lack `settings`, `seconds` or `cost`, each gets what its run has recorded.
     details: dict[str, Any]
     #: The id of an entry that the upload completes.
     adds_to: int | None = None
@@ -77,7 +88,7 @@ class Submission:
         `review` gets the report of the check, and may refuse before anything is sent. `notify` gets the site's news.
         """
         site = self.site
-        if site.get("account/")["must_confirm_email"]:  # This also refuses a wrong token, before any file is read.
+        if site.must_confirm_email():  # This also refuses a wrong token, before any file is read.
             raise RefusalError(f"Confirm your email address first: {site.url}/account/")
         version, expected = site.expected(self.benchmark, self.language, self.adds_to, notify)
         limits = upload_limits()
@@ -85,9 +96,13 @@ class Submission:
         with stage_bars() as progress:
             with open_path(outputs, limits) as bundle:
                 report = check_bundle(bundle, expected, limits, partial(progress, "Checking"))
+                keep_first_runs(bundle, report)
                 review(report)
                 recorded = {
-                    fold_name(self.name or model.name): recorded_settings(bundle, model) for model in report.models
+                    (fold_name(self.name or model.name), model.language or expected.language): _Recorded(
+                        recorded_settings(bundle, model), recorded_time_and_cost(bundle, model)
+                    )
+                    for model in report.models
                 }
 
                 archive = StreamedArchive(bundle, report, expected.kind)
@@ -95,8 +110,10 @@ class Submission:
                 upload_id = _resumable_upload(site, metadata) or _create_upload(site, archive.size, metadata)
                 _transfer(site, f"tus/{upload_id}/", archive, progress)
 
+            # What an owner has since changed or taken out of an entry must not come back with a second run.
+            is_new = not self.adds_to and site.get(f"uploads/{upload_id}/")["state"] != "accepted"
             upload = self._confirm(f"uploads/{upload_id}/", report, notify, progress)
-            self._describe_entries(upload, recorded, notify)
+            self._describe_entries(upload, recorded, notify, is_new=is_new)
             if wait:
                 return [_judged_entry(site, entry_id, progress) for entry_id in upload["entries"]]
             return [site.get(f"entries/{entry_id}/") for entry_id in upload["entries"]]
@@ -140,8 +157,10 @@ class Submission:
                 progress(f"The site is {state}", upload["done"], upload["total"])
                 sleep(POLL_SECONDS)
 
-    def _describe_entries(self, upload: Any, recorded: Mapping[str, str], notify: Callable[[str], None]) -> None:
-        """Give each entry its details. `recorded` has each run's settings, by the model's folded name."""
+    def _describe_entries(
+        self, upload: Any, recorded: Mapping[tuple[str, str], _Recorded], notify: Callable[[str], None], *, is_new: bool
+    ) -> None:
+        """Give each entry its details. `recorded` is by the model's folded name and the language."""
         # A model that was renamed on the site no longer has its folder's name.
         folders = {name: self.name or folder for folder, name in upload.get("names", {}).items()}
 
@@ -149,8 +168,17 @@ class Submission:
             entry = self.site.get(f"entries/{entry_id}/")
             notify(f"{entry['model']} is accepted: {entry['url']}")
 
-            settings = recorded.get(fold_name(folders.get(entry["model"], entry["model"])))
+            folder = fold_name(folders.get(entry["model"], entry["model"]))
+            settings, per_edit = recorded.get((folder, entry["board"]["language"]), _Recorded("", {}))
             details = {"settings": settings} | self.details if settings else self.details
+
+            defaults = {key: value for key, value in per_edit.items() if is_new and key not in details}
+            if defaults:
+                notify(
+                    f"From its run's record, it declares {time_and_cost_in_words(**defaults)} for an edit. That is "
+                    "public once the entry is. To change it, use --seconds and --cost, which also take 'none'."
+                )
+                details = details | defaults
             if details:
                 self.site.request("PATCH", f"entries/{entry_id}/", json=details)
 

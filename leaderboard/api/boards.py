@@ -10,6 +10,7 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from editrank.client.details import billions
 from leaderboard.api.base import Resource
 from leaderboard.api.benchmarks import ProtocolSerializer
 from leaderboard.api.conventions import PlainSerializer, validated_data
@@ -30,10 +31,17 @@ class BoardSerializer(serializers.ModelSerializer[Board]):
     protocol = ProtocolSerializer()
     state = serializers.CharField(help_text="filling, live or retired.")
     headline = serializers.CharField(help_text="What its pages rank by: overall, strict or accuracy.")
+    judge_has_drifted = serializers.SerializerMethodField(
+        help_text="Its judge is stopped, because it no longer scores as it did."
+    )
 
     class Meta:
         model = Board
         fields = ["id", "benchmark", "version", "language", "judge", "fingerprint", "state", "headline", "protocol"]
+        fields += ["judge_has_drifted"]
+
+    def get_judge_has_drifted(self, board: Board) -> bool:
+        return board.judge.drifted_at is not None
 
 
 class FiguresSerializer(PlainSerializer):
@@ -107,6 +115,16 @@ class RowSerializer(PlainSerializer):
     trained_on = serializers.BooleanField(source="entry.submission.trained_on", allow_null=True)
     tries = serializers.IntegerField(source="entry.submission.tries", allow_null=True)
     judge_picked = serializers.BooleanField(source="entry.submission.judge_picked", allow_null=True)
+    declared_size = serializers.FloatField(
+        source="entry.submission.size", allow_null=True, help_text="In billions of parameters."
+    )
+    declared_seconds = serializers.FloatField(
+        source="entry.submission.seconds", allow_null=True, help_text="The median time for an edit."
+    )
+    declared_cost = serializers.FloatField(
+        source="entry.submission.cost", allow_null=True, help_text="The mean cost for an edit, in US dollars."
+    )
+    declared_hardware = serializers.CharField(source="entry.submission.hardware", allow_null=True)
 
 
 class BoardQuery(PlainSerializer):
@@ -126,6 +144,15 @@ class ViewQuery(ScopeQuery):
 
 
 class StandingsQuery(ViewQuery):
+    max_size = serializers.CharField(
+        required=False, allow_blank=True, help_text="Only models that declare at most this size, such as 7 or 860M."
+    )
+
+    def validate_max_size(self, text: str) -> str:
+        if text:
+            billions(text)  # Its refusal says what is wrong, where a page would only be a 404.
+        return text
+
     def get_fields(self) -> dict[str, Any]:
         answers = list(ANSWER_KEYS)
         filters = {

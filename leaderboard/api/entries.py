@@ -11,7 +11,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from editrank.client.details import DETAILS
+from editrank.client.details import DETAILS, PER_EDIT_DETAILS
+from editrank.errors import RefusalError
 from judging.models import Run
 from judging.queue.runs import run_progress
 from leaderboard.accounts.rights import Action, Rights, require, rights_over
@@ -29,8 +30,24 @@ from leaderboard.views.common import signed_in_user
 from leaderboard.views.scope import Scope
 
 
+class PerEditField(serializers.FloatField):
+    """A time or a cost, which is read as in the form."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, allow_null=True, help_text=help_text)
+
+    def to_internal_value(self, data: object) -> float:
+        try:
+            return PER_EDIT_DETAILS[str(self.field_name)](data)
+        except RefusalError as error:
+            raise serializers.ValidationError(str(error)) from error
+
+
 class DetailsSerializer(serializers.ModelSerializer[Submission]):
     """What an entry's owners say about the model, and about how its outputs were made."""
+
+    seconds = PerEditField("The median time for an edit, as its owner declares it.")
+    cost = PerEditField("The mean cost for an edit in US dollars, as its owner declares it.")
 
     class Meta:
         model = Submission

@@ -22,7 +22,14 @@ from benchmarks.models import Benchmark, Version
 from editrank.cases import records
 from editrank.cases.tables.limits import ON_A_SITE
 from editrank.cases.tables.reader import noting_faults, read_table
-from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, billions, check_tries, clean_single_line
+from editrank.client.details import (
+    DETAILS,
+    PER_EDIT_DETAILS,
+    SINGLE_LINE_DETAILS,
+    billions,
+    check_tries,
+    clean_single_line,
+)
 from editrank.errors import RefusalError, RowErrors
 from editrank.outputs.report import ModelReport, Report
 from editrank.protocols.fields import clean_flag
@@ -124,6 +131,8 @@ def _check_not_misspelt(where: str, column: str, row: Mapping[str, Any]) -> None
 def _cleaned_value(column: str, text: str) -> Any:
     if column in (MODEL, NAME):
         return text
+    if column in PER_EDIT_DETAILS:
+        return PER_EDIT_DETAILS[column](text)
 
     field: Any = Submission._meta.get_field(column)
     if isinstance(field, BooleanField):

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from editrank.client.details import DETAILS, SINGLE_LINE_DETAILS, check_tries, clean_single_line
+from editrank.client.details import DETAILS, PER_EDIT_DETAILS, SINGLE_LINE_DETAILS, check_tries, clean_single_line
 from editrank.errors import RefusalError
 from leaderboard.accounts.rights import Action, require
 from leaderboard.boards.entries import lock_submission
@@ -93,8 +93,8 @@ def _save_with_details(submission: Submission, details: Mapping[str, Any]) -> No
 def suggested_details(submission: Submission, user: User) -> dict[str, Any]:
     """Starting values for a first publication, from the model's last one that the user owns.
 
-    The declarations and the label belong to one submission, and are asked anew. The organisation may come from a
-    private submission too, since most checkpoints are never published.
+    The declarations, the label, the time and the cost belong to one submission, and are asked anew. The organisation
+    may come from a private submission too, since most checkpoints are never published.
     """
     if submission.events.exists():
         return {}
@@ -104,7 +104,7 @@ def suggested_details(submission: Submission, user: User) -> dict[str, Any]:
 
     last_published = others.exclude(published_at=None).order_by("published_at").last()
     if last_published:
-        asked_anew = {*SINGLE_LINE_DETAILS, *(declaration.key for declaration in DECLARATIONS)}
+        asked_anew = {*SINGLE_LINE_DETAILS, *PER_EDIT_DETAILS, *(declaration.key for declaration in DECLARATIONS)}
         for key in DETAILS:
             if key not in asked_anew:
                 suggestions[key] = getattr(submission, key) or getattr(last_published, key)

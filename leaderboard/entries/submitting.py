@@ -75,7 +75,9 @@ def _output_row(submission: Submission, target: Target, path: str) -> Output:
 
 
 @transaction.atomic
-def submit(model: ModelReport, name: str, version: Version, language: str, upload: Upload | None) -> Entry:
+def submit(
+    model: ModelReport, name: str, version: Version, language: str, upload: Upload | None, **details: float
+) -> Entry:
     """Make a submission of a model whose files are stored, and queue it for the judge.
 
     The submission is private. One without an upload is the site's own example, and is published at once.
@@ -91,6 +93,7 @@ def submit(model: ModelReport, name: str, version: Version, language: str, uploa
         upload=upload,
         folder=model.folder,
         published_at=None if upload else timezone.now(),
+        **details,
     )
     if user:
         quotas.charge(submission, user)

@@ -210,6 +210,16 @@ class Submission(models.Model):
     )
     paradigm = models.CharField("Model type", max_length=20, choices=Paradigm, blank=True)
     settings = models.TextField(max_length=2000, blank=True, help_text="Such as steps, guidance, resolution and seed.")
+    seconds = models.FloatField("Seconds for an edit", null=True, blank=True, help_text="The median, such as 3.2.")
+    cost = models.FloatField(
+        "Cost for an edit",
+        null=True,
+        blank=True,
+        help_text="The mean in US dollars, such as 0.04. Give 0 if it is free.",
+    )
+    hardware = models.CharField(
+        "What it ran on", max_length=60, blank=True, help_text="Such as one H100, or a service."
+    )
 
     objects = SubmissionQuerySet.as_manager()
 
@@ -225,6 +235,11 @@ class Submission(models.Model):
     def name(self) -> str:
         """The model's name, followed by this submission's label if it has one."""
         return f"{self.editor.name} ({self.label})" if self.label else self.editor.name
+
+    @property
+    def has_details_to_show(self) -> bool:
+        """Whether its page lists its details before it has ever been published."""
+        return bool(self.organisation) or self.seconds is not None or self.cost is not None
 
     @property
     def visibility(self) -> str:

@@ -39,6 +39,7 @@ _SECOND_OPINION = (
     *("second_judge", "second_fingerprint", "second_cases"),
     *("second_rank", "first_rank_on_second_cases", "depends_on_judge"),
 )
+_DECLARED = ("declared_size", "declared_seconds", "declared_cost", "declared_hardware")
 #: The letters that can follow a model's name, and what the caption says of each.
 _MARKS = {
     "t": "trained or tuned on this benchmark",
@@ -96,7 +97,7 @@ class Export:
         """Stream the table as "csv" or "json"."""
         if extension == "json":
             return as_json(self.about(), self.standings())
-        return as_csv(self.about(), self.standings(), last=[*_SELECTION, *_SECOND_OPINION])
+        return as_csv(self.about(), self.standings(), last=[*_SELECTION, *_SECOND_OPINION, *_DECLARED])
 
     def cases_file(self, extension: str, chosen: Collection[int]) -> Iterator[str]:
         """Stream every row's scores and reasons on the chosen cases as "csv" or "json"."""
@@ -135,7 +136,7 @@ class Export:
             record["changed_since"] = line.changed_since.value
             for key in _SELECTION:
                 record[key] = getattr(row.entry.submission, key) if row else None
-            yield record | self._second_opinion(row)
+            yield record | self._second_opinion(row) | _declared(row)
 
     def _second_opinion(self, row: Row | None) -> Record:
         """The second judge, and the row's places under both. With one judge the keys are there, without values."""
@@ -281,6 +282,16 @@ def _identity(row: Row | None) -> Record:
     if row is None:
         return {"model": None, "entry": None}
     return {"model": row.entry.submission.editor.name, "entry": row.entry.pk}
+
+
+def _declared(row: Row | None) -> Record:
+    """The size, the time and the cost, on the owner's word."""
+    if row is None:
+        return dict.fromkeys(_DECLARED)
+
+    submission = row.entry.submission
+    size = float(submission.size) if submission.size else None
+    return dict(zip(_DECLARED, (size, submission.seconds, submission.cost, submission.hardware), strict=True))
 
 
 def _distinct_names(rows: Sequence[Row]) -> dict[int, str]:

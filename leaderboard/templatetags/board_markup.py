@@ -10,13 +10,15 @@ from html import escape
 from django import template
 from django.utils.safestring import mark_safe
 
+from editrank.client.recorded import time_and_cost_in_words
 from editrank.protocols.arithmetic import ACCURACY, metric_scale
 from editrank.protocols.base import Protocol, Scale
 from editrank.results.intervals import Figure
 from editrank.text import format_score
+from leaderboard.declarations import format_size
 from leaderboard.models import Submission
 from leaderboard.standings.figures import Figures
-from leaderboard.standings.second_opinion import SecondOpinion
+from leaderboard.standings.second_opinion import Placing, SecondOpinion
 from leaderboard.standings.tables import Gap, Line, Row
 from leaderboard.templatetags.editrank import query_keeping, row_tags
 from leaderboard.views.boards import Cell, Column
@@ -100,10 +102,14 @@ def second_judge_cell(row: Row) -> str:
     if row.placing is None:
         return mark_safe('<td class="number muted">&ndash;</td>')
 
-    text = _ordinal(row.placing.second)
-    if row.placing.first != row.place:
-        text += f" <small>first judge: {_ordinal(row.placing.first)}</small>"
-    return mark_safe(f'<td class="number">{text}</td>')
+    return mark_safe(f'<td class="number">{_second_place(row.placing, row.place)}</td>')
+
+
+def _second_place(placing: Placing, place: int) -> str:
+    text = _ordinal(placing.second)
+    if placing.first != place:
+        text += f" <small>first judge: {_ordinal(placing.first)}</small>"
+    return text
 
 
 @register.simple_tag
@@ -133,21 +139,33 @@ def _name_cell(row: Row, link_query: str) -> str:
 
     tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in row_tags(row))
     details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
-    return f'<th scope="row" class="name">{link}{tags}{judge_mark(row)} <small>{details}</small></th>'
+
+    # On a phone the second judge's column is out of view, so its place also stands under the name.
+    second = ""
+    if row.placing:
+        second = f'<small class="second-place">Second judge: {_second_place(row.placing, row.place)}</small>'
+    return f'<th scope="row" class="name">{link}{tags}{judge_mark(row)} <small>{details}</small>{second}</th>'
 
 
 def _model_details(submission: Submission) -> list[str]:
-    """Who made the model, whether its weights are open, its size, and when it was published, as far as is known."""
+    """Who made the model, whether its weights are open, its size, time and cost, and when it was published."""
     details = []
     if submission.organisation:
         details.append(submission.organisation)
     if submission.weights_url:
         details.append("Open weights")
     if submission.size:
-        details.append(f"{submission.size.normalize():f}B")
+        details.append(format_size(submission.size))
+    if per_edit := time_and_cost(submission):
+        details.append(f"declares {per_edit} an edit")
     if published_at := submission.published_at:
         details.append(f"{published_at.day} {published_at:%b %Y}")
     return details
+
+
+@register.filter
+def time_and_cost(submission: Submission) -> str:
+    return time_and_cost_in_words(submission.seconds, submission.cost)
 
 
 def _ranked_cell(metric: str, score: Figure, scale: Scale) -> str:

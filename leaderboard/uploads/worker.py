@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.storage import StorageError
+from editrank.client.recorded import keep_first_runs, recorded_time_and_cost
 from editrank.errors import RefusalError
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
@@ -70,6 +71,7 @@ def _check(upload: Upload) -> None:
 def _make_report(upload: Upload) -> Report:
     with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
         report = check_bundle(bundle, expected_of_upload(upload), limits_of(upload), progress.count)
+        keep_first_runs(bundle, report)
 
     if upload.adds_to:
         _keep_one_model(report, upload.adds_to)
@@ -102,35 +104,39 @@ def _store(upload: Upload) -> None:
     try:
         with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
             submitting.store_outputs(bundle, models, upload.version.protocol.medium, progress.count)
-        _accept(upload, models)
+            recorded = [recorded_time_and_cost(bundle, model) for model in models]
+        _accept(upload, models, recorded)
     except RefusalError as error:
         # For example, a name was taken in the meantime. The owner is asked to confirm again.
         change_state(upload, upload.state, Upload.State.CHECKED, message=str(error), names={})
 
 
 @transaction.atomic
-def _accept(upload: Upload, models: list[ModelReport]) -> None:
-    """Submit each model, unless the upload was discarded or another worker has accepted it."""
+def _accept(upload: Upload, models: list[ModelReport], recorded: list[dict[str, float]]) -> None:
+    """Submit each model, unless the upload was discarded or another worker has accepted it.
+
+    Only a new, private entry takes its `recorded` time and cost, so that its owner sees them before anyone else.
+    """
     if not change_state(upload, upload.state, Upload.State.ACCEPTED):
         return
 
     if upload.baselines is not None:
         publish_baselines(models, upload.names, upload.baselines, upload.version, upload.language, upload)
     else:
-        _submit(upload, models)
+        _submit(upload, models, recorded)
     upload.delete_archive()
 
 
-def _submit(upload: Upload, models: list[ModelReport]) -> None:
+def _submit(upload: Upload, models: list[ModelReport], recorded: list[dict[str, float]]) -> None:
     # Several of one person's uploads may each have fitted when they were confirmed, so they take turns here.
     # An addition takes no turn, because its submission must be locked before its owner.
     users = User.objects.all() if upload.adds_to else User.objects.select_for_update()
     if not upload.is_organisers:
         quotas.check_room_for(users.get(pk=upload.owner_id), models)
 
-    for model in models:
+    for model, details in zip(models, recorded, strict=True):
         if upload.adds_to:
             submitting.add_outputs(upload.adds_to, model, upload)
         else:
             language = model.language or upload.language
-            submitting.submit(model, upload.names[model.name], upload.version, language, upload)
+            submitting.submit(model, upload.names[model.name], upload.version, language, upload, **details)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -16,10 +17,12 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.dateparse import parse_date
 
+from editrank.client.details import billions
+from editrank.errors import RefusalError
 from editrank.hashing import digest
 from editrank.protocols.arithmetic import metric_in_a_sentence, metrics
 from judging.services.report_cards import report_card
-from leaderboard.declarations import ANSWERS, DECLARATIONS, Declaration
+from leaderboard.declarations import ANSWERS, DECLARATIONS, Declaration, format_size
 from leaderboard.models import Board, Entry, Submission
 from leaderboard.models.submissions import Paradigm
 from leaderboard.standings import tables
@@ -29,6 +32,8 @@ from leaderboard.views.scope import Scope
 
 #: The answers to a declaration, by their names in an address.
 ANSWER_KEYS = {"yes": True, "no": False, "unstated": None}
+#: The limits that the filter by size offers, in billions of parameters. An address can hold any other.
+_SIZE_LIMITS = (1, 2, 4, 8, 15, 30, 100)
 
 
 class Filter(forms.Form):
@@ -56,12 +61,32 @@ class BoardFilter(Filter):
     )
     open = forms.BooleanField(required=False, label="Open weights")
     verified = forms.BooleanField(required=False)
+    max_size = forms.CharField(required=False, max_length=40)
 
     def __init__(self, query: QueryDict) -> None:
         super().__init__(query)
         choices = [("", "Any"), *((key, ANSWERS[answer]) for key, answer in ANSWER_KEYS.items())]
         for declaration in DECLARATIONS:
             self.fields[declaration.key] = forms.ChoiceField(required=False, label=declaration.label, choices=choices)
+
+    def clean_max_size(self) -> Decimal | None:
+        text = self.cleaned_data["max_size"]
+        try:
+            return billions(text) if text else None
+        except RefusalError as error:
+            raise forms.ValidationError(str(error)) from error
+
+    @cached_property
+    def size_limit(self) -> Decimal | None:
+        """The largest size that is shown, in billions of parameters."""
+        limit: Decimal | None = self.value("max_size")
+        return limit
+
+    @property
+    def size_choices(self) -> list[tuple[str, bool]]:
+        """Each limit as text, and whether it is the chosen one."""
+        limits = {Decimal(limit) for limit in (*_SIZE_LIMITS, self.size_limit) if limit is not None}
+        return [(format_size(limit), limit == self.size_limit) for limit in sorted(limits)]
 
     @property
     def declaration_fields(self) -> list[forms.BoundField]:
@@ -83,6 +108,8 @@ class BoardFilter(Filter):
             words.append("open weights")
         if self.value("verified"):
             words.append("verified")
+        if self.size_limit is not None:
+            words.append(f"a declared size of at most {format_size(self.size_limit)}")
         return words + [f"{one.label}: {ANSWERS[answer]}".lower() for one, answer in self.answers.items()]
 
     def keeps(self, submission: Submission) -> bool:
@@ -93,6 +120,8 @@ class BoardFilter(Filter):
             return False
         if self.value("verified") and not submission.verified:
             return False
+        if self.size_limit is not None and (submission.size is None or submission.size > self.size_limit):
+            return False
         if any(declaration.answer(submission) != answer for declaration, answer in self.answers.items()):
             return False
         return self.matches_search(submission.name) or self.matches_search(submission.organisation)
@@ -100,6 +129,8 @@ class BoardFilter(Filter):
     def keeps_name(self, name: str) -> bool:
         """Tell whether to keep a row of which only the name is known. Any filter but the search leaves it out."""
         if self.value("paradigm") or self.value("open") or self.value("verified") or self.answers:
+            return False
+        if self.size_limit is not None:
             return False
         return self.matches_search(name)
 
@@ -174,9 +205,9 @@ class BoardState:
 
     @cached_property
     def filter(self) -> BoardFilter:
-        """The filters in the address. Like an unknown category, an unknown answer to a declaration is a 404."""
+        """The filters in the address. Like an unknown category, an unknown answer or size is a 404."""
         board_filter = BoardFilter(self.request.GET)
-        if any(field.errors for field in board_filter.declaration_fields):
+        if any(field.errors for field in [*board_filter.declaration_fields, board_filter["max_size"]]):
             raise Http404
         return board_filter
 

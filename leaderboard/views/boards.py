@@ -17,7 +17,7 @@ from django.utils.text import Truncator
 from django_htmx.http import HttpResponseClientRefresh
 
 from benchmarks.models import Category
-from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT
+from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, metric_scale
 from editrank.results.intervals import RANKED_DECIMALS
 from editrank.text import format_score
 from judging.models import Run
@@ -33,6 +33,7 @@ from leaderboard.standings.papers import paper_rows
 from leaderboard.standings.tables import Row, ahead_of_gaps
 from leaderboard.views.access import check_visible
 from leaderboard.views.board_state import BoardState
+from leaderboard.views.cost_plot import cost_plot
 from leaderboard.views.plots import trade_off
 from leaderboard.views.scope import Scope, latest_cases
 
@@ -84,7 +85,7 @@ def _context(state: BoardState) -> dict[str, Any]:
 
 
 def _table_context(state: BoardState) -> dict[str, Any]:
-    """One page of the table with its plot and heat map, and the rows that the benchmark's paper printed."""
+    """One page of the table with its plots and heat map, and the rows that the benchmark's paper printed."""
     query = state.request.GET
     sort = MODEL if query.get("sort") == MODEL else state.view.metric
     order = query.get("order", "")
@@ -110,6 +111,8 @@ def _table_context(state: BoardState) -> dict[str, Any]:
     # The metric that ranks the table comes first, where a phone shows it too.
     ranked_metric = state.view.metric
     metrics = {ranked_metric: state.metrics[ranked_metric]} | metrics
+    ranked_label = _HEADINGS.get(ranked_metric, metrics[ranked_metric])
+    ranked_scale = metric_scale(state.protocol, ranked_metric)
 
     return {
         "page": page,
@@ -118,8 +121,10 @@ def _table_context(state: BoardState) -> dict[str, Any]:
         "from_paper": from_paper,
         "paper_lines": [(row, row.printed(metrics)) for row in rows_from_paper],
         "columns": _columns(state, metrics, sort, order),
+        "has_sizes": any(row.entry.submission.size for row in state.table.rows),
         "heat": _heat_map(state, rows),
         "plot": trade_off(state.protocol, _plotted_rows(state, rows)),
+        "cost_plot": cost_plot(state.rows, query.get("plot", ""), ranked_metric, ranked_label, ranked_scale),
     }
 
 

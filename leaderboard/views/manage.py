@@ -15,7 +15,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from benchmarks.flash import showing_refusals
-from editrank.client.details import DETAILS
+from editrank.client.details import DETAILS, PER_EDIT_DETAILS
 from editrank.errors import RefusalError
 from leaderboard.accounts import roles
 from leaderboard.accounts.rights import Action, Rights
@@ -202,6 +202,21 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(entry)
 
 
+class PerEditField(forms.CharField):
+    """A time or a cost. It is a text box, since a browser's box for numbers drops a text such as "$0.04"."""
+
+    def __init__(self, read: Callable[[str], float], **options: Any) -> None:
+        super().__init__(required=False, max_length=40, widget=forms.TextInput({"inputmode": "decimal"}), **options)
+        self._read = read
+
+    def clean(self, value: Any) -> float | None:
+        text = super().clean(value)
+        try:
+            return self._read(text) if text else None
+        except RefusalError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
 def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
     """Make the form field for one of a submission's details."""
     # A checkbox that was overlooked would count as "No".
@@ -215,6 +230,9 @@ def _form_field(field: "Field[Any, Any]", **options: Any) -> forms.Field | None:
             required=False,
             widget=forms.RadioSelect,
         )
+
+    if field.name in PER_EDIT_DETAILS:
+        return PerEditField(PER_EDIT_DETAILS[field.name], label=field.verbose_name, help_text=field.help_text)
 
     if isinstance(field, URLField):
         options["assume_scheme"] = "https"
@@ -245,6 +263,16 @@ class PublishForm(forms.ModelForm[Submission]):
                 field: Any = self.fields[declaration.key]
                 field.required = field.widget.is_required = True
                 field.choices = [(value, words) for value, words in field.choices if value]
+
+    @property
+    def folded_fields(self) -> list[forms.BoundField]:
+        """The fields for the time and the cost, which most owners leave empty."""
+        return [self[key] for key in (*PER_EDIT_DETAILS, "hardware")]
+
+    @property
+    def is_unfolded(self) -> bool:
+        """Whether any of those has a value. One that came from a run's record must be seen before it is public."""
+        return any(field.value() not in (None, "") for field in self.folded_fields)
 
 
 @login_required

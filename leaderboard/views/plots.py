@@ -1,7 +1,7 @@
 """The site's plots, as the figures that `static/js/plots.js` hands to Plotly.
 
 A colour is named as in the style sheet, such as "var(--accent)", so that it follows the dark mode. Plotly reads HTML
-tags in its texts, so whatever a user wrote goes through `_as_text`.
+tags in its texts, so whatever a user wrote goes through `as_text`.
 """
 
 import unicodedata
@@ -23,8 +23,8 @@ Figure = dict[str, Any]
 #: In Latin letters. A label of this length fits beside its point on a phone.
 _LONGEST_LABEL = 20
 _BASELINE_LABEL = "Unedited original"
-_AXIS = {"gridcolor": "var(--line)", "zeroline": False, "fixedrange": True, "automargin": True}
-_MARGIN = {"l": 8, "r": 8, "t": 8, "b": 8}
+AXIS = {"gridcolor": "var(--line)", "zeroline": False, "fixedrange": True, "automargin": True}
+MARGIN = {"l": 8, "r": 8, "t": 8, "b": 8}
 
 
 @dataclass(frozen=True)
@@ -70,30 +70,22 @@ def trade_off(protocol: Protocol, rows: Sequence[Row]) -> TradeOff | None:
     rows.sort(key=lambda row: (row.place != 1, row.place), reverse=True)
     x_scores = [_score(row, following) for row in rows]
     y_scores = [_score(row, keeping) for row in rows]
-    labels = [_shortened(row.entry.submission.name) if row.place else _BASELINE_LABEL for row in rows]
 
-    points = {
-        "mode": "markers+text",
+    points = named_points(rows) | {
         "x": x_scores,
         "y": y_scores,
-        "text": [_as_text(label) for label in labels],
-        "cliponaxis": False,
-        "textposition": "auto",
-        "textrank": list(range(len(rows), 0, -1)),
         "textfont": {"color": [{0: "var(--muted)", 1: "var(--warn)"}.get(row.place, "var(--text)") for row in rows]},
         "marker": {
             "size": 9,
             "symbol": ["circle" if row.place else "circle-open" for row in rows],
             "color": [{0: "var(--muted)", 1: "var(--series2)"}.get(row.place, "var(--series1)") for row in rows],
         },
-        "hoverinfo": "text",
         "hovertext": [_describe_point(row, dimensions) for row in rows],
-        "customdata": ["" if row.withdrawn else row.entry.get_absolute_url() for row in rows],
     }
     layout = {
-        "xaxis": _score_axis("Follows the instruction \N{RIGHTWARDS ARROW}", x_scores, protocol.total_scale),
-        "yaxis": _score_axis("Keeps the rest \N{RIGHTWARDS ARROW}", y_scores, protocol.total_scale),
-        "margin": _MARGIN,
+        "xaxis": score_axis("Follows the instruction \N{RIGHTWARDS ARROW}", x_scores, protocol.total_scale),
+        "yaxis": score_axis("Keeps the rest \N{RIGHTWARDS ARROW}", y_scores, protocol.total_scale),
+        "margin": MARGIN,
     }
     return TradeOff(
         following,
@@ -104,13 +96,30 @@ def trade_off(protocol: Protocol, rows: Sequence[Row]) -> TradeOff | None:
     )
 
 
+def named_points(rows: Sequence[Row]) -> dict[str, Any]:
+    """The part of a trace that names each row's point and links it to its entry. The last label is placed first."""
+    return {
+        "mode": "markers+text",
+        "text": [point_label(row) for row in rows],
+        "cliponaxis": False,
+        "textposition": "auto",
+        "textrank": list(range(len(rows), 0, -1)),
+        "hoverinfo": "text",
+        "customdata": ["" if row.withdrawn else row.entry.get_absolute_url() for row in rows],
+    }
+
+
+def point_label(row: Row) -> str:
+    return as_text(_shortened(row.name) if row.place else _BASELINE_LABEL)
+
+
 def _score(row: Row, dimension: Dimension) -> float:
     return row.figures.scores[dimension.key].value
 
 
 def _describe_point(row: Row, dimensions: Sequence[Dimension]) -> str:
     scores = [f"{dimension.label}: {format_score(_score(row, dimension))}" for dimension in dimensions]
-    return _as_text(row.entry.submission.name, *scores)
+    return as_text(row.entry.submission.name, *scores)
 
 
 def _shortened(name: str) -> str:
@@ -124,12 +133,12 @@ def _shortened(name: str) -> str:
     return f"{name[:kept]}\N{HORIZONTAL ELLIPSIS}{name[-kept:]}"
 
 
-def _score_axis(title: str, scores: Sequence[float], scale: Scale) -> dict[str, Any]:
+def score_axis(title: str, scores: Sequence[float], scale: Scale) -> dict[str, Any]:
     """An axis over the part of the scale where the scores lie. Its margin gives it a length even if all are equal."""
     margin = (scale.high - scale.low) / 12
     low = max(scale.low, min(scores) - margin)
     high = min(scale.high, max(scores) + margin)
-    return _AXIS | {"title": {"text": title, "standoff": 8}, "range": [low, high]}
+    return AXIS | {"title": {"text": title, "standoff": 8}, "range": [low, high]}
 
 
 @dataclass(frozen=True)
@@ -158,7 +167,7 @@ def revision_plot(revisions: Sequence[Revision]) -> RevisionPlot | None:
         "error_y": {"array": above, "arrayminus": below, "color": "var(--accent)", "width": 0},
         "marker": {"size": 9, "color": "var(--accent)"},
         "hoverinfo": "text",
-        "hovertext": [_as_text(revision.name, format_score(revision.score.value)) for revision in revisions],
+        "hovertext": [as_text(revision.name, format_score(revision.score.value)) for revision in revisions],
         "customdata": [revision.entry.get_absolute_url() for revision in revisions],
     }
     numbers = {
@@ -166,7 +175,7 @@ def revision_plot(revisions: Sequence[Revision]) -> RevisionPlot | None:
         "dtick": 1 + len(revisions) // 12,
         "showgrid": False,
     }
-    layout = {"xaxis": _AXIS | numbers, "yaxis": _AXIS, "margin": _MARGIN}
+    layout = {"xaxis": AXIS | numbers, "yaxis": AXIS, "margin": MARGIN}
 
     rows = list(zip(revisions, [None, *revisions[:-1]], strict=True))
     return RevisionPlot(rows, {"data": [points], "layout": layout})
@@ -186,13 +195,13 @@ def radar(names: Sequence[str], lines: Sequence[ComparisonRow], scale: Scale) ->
             "theta": [*angles, angles[0]],
             "line": {"color": f"var(--series{index + 1})", "width": 2},
             "hoverinfo": "text",
-            "hovertext": [_as_text(name, score) for score in scores],
+            "hovertext": [as_text(name, score) for score in scores],
         }
         loops.append(loop)
 
     spokes = {
         "tickvals": angles,
-        "ticktext": [_as_text(line.label) for line in lines],
+        "ticktext": [as_text(line.label) for line in lines],
         "ticks": "",
         "rotation": 90,
         "direction": "clockwise",
@@ -210,6 +219,6 @@ def radar(names: Sequence[str], lines: Sequence[ComparisonRow], scale: Scale) ->
     return {"data": loops, "layout": {"polar": {"bgcolor": "var(--card)", "angularaxis": spokes, "radialaxis": rings}}}
 
 
-def _as_text(*lines: str) -> str:
+def as_text(*lines: str) -> str:
     """Write lines so that Plotly shows them as they are."""
     return "<br>".join(escape(line, quote=False) for line in lines)

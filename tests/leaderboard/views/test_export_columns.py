@@ -16,7 +16,7 @@ def test_exports_end_with_the_declarations_and_the_second_opinion(client, board)
     add_second_opinion(board, {alpha: 0.2, beta: 0.55, gamma: 0.8})
 
     lines = list(csv.DictReader(export("standings.csv").splitlines()))
-    assert list(lines[0])[-10:-6] == ["caveats", "tries", "judge_picked", "overlap_mark"]
+    assert list(lines[0])[-14:-10] == ["caveats", "tries", "judge_picked", "overlap_mark"]
     assert [line["tries"] for line in lines] == ["4", "", ""]
     assert [line["judge_picked"] for line in lines] == ["", "", "False"]
     assert [line["second_rank"] for line in lines] == ["3", "2", "1"]

@@ -163,6 +163,7 @@ def test_checking_again_lets_a_judge_go_on_only_if_it_is_as_it_was(server, waiti
 
 @pytest.mark.slow
 def test_a_dismissed_drift_is_not_found_again(ada, board, waiting, admin_client):
+    assert admin_client.get(f"/api/v1/boards/{board.pk}/").json()["judge_has_drifted"] is True
     decide(admin_client, "accept")
     pause()
     assert judged(ada, board, files_of("Gamma")).run.state == Run.State.DONE

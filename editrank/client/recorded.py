@@ -1,0 +1,48 @@
+"""What a site takes from the records that `editrank run` leaves beside a model's outputs."""
+
+from contextlib import suppress
+
+from editrank.client.details import PER_EDIT_DETAILS
+from editrank.errors import RefusalError
+from editrank.outputs.attempts import find_facts
+from editrank.outputs.bundles import Bundle
+from editrank.outputs.report import ModelReport, Report
+from editrank.outputs.run_facts import RunFacts, format_cost, format_seconds
+from editrank.outputs.run_record import runs_by_model
+
+
+def keep_first_runs(bundle: Bundle, report: Report) -> None:
+    """Cut a report down to each model's first run, so that a seed is neither a rival model nor chosen by its score."""
+    first_runs = []
+    for (name, _), runs in runs_by_model(bundle, report.models).items():
+        further_names = ", ".join(run.outputs.name for run in runs if not run.is_first)
+        if not runs[0].is_first:
+            raise RefusalError(f"A site takes only a model's first run. Send the folder {name}, not {further_names}.")
+
+        first_runs += [run.outputs for run in runs if run.is_first]
+        notice = f"A site takes only the first run of {name}, so it leaves out {further_names}."
+        if further_names and notice not in report.notices:
+            report.notices.append(notice)
+    report.models = first_runs
+
+
+def recorded_time_and_cost(bundle: Bundle, model: ModelReport) -> dict[str, float]:
+    """A model's `seconds` and `cost` as an entry's details, as far as they are recorded."""
+    facts = RunFacts.of(find_facts(bundle, model).values())
+
+    details = {}
+    for key, value in {"seconds": facts.median_seconds, "cost": facts.cost_per_edit}.items():
+        if value is not None:
+            with suppress(RefusalError):  # An edit can be quicker than an entry may declare.
+                details[key] = PER_EDIT_DETAILS[key](f"{value:.4g}")
+    return details
+
+
+def time_and_cost_in_words(seconds: float | None = None, cost: float | None = None) -> str:
+    """Such as "3.2 s and $0.04". It is empty if neither is known."""
+    parts = []
+    if seconds is not None:
+        parts.append(format_seconds(seconds))
+    if cost is not None:
+        parts.append(format_cost(cost))
+    return " and ".join(parts)
