@@ -171,10 +171,10 @@ def _choose_tables(folder: Path, options: TableOptions, notify: Notify) -> list[
 
     options.limits.check_files(name, len(paths))
     if others := sorted(set(candidates) - set(paths)):
-        notify(f"Only the Parquet and Arrow files were read. These tables were left out: {_listed(others)}.")
+        notify(f"Only the Parquet and Arrow files were read. These tables were left out: {listed(others)}.")
     if not shards and not _is_one_table(paths):
         example = options.advice(split=paths[0].stem)
-        raise RefusalError(f"{name} holds several tables: {_listed(paths)}. Choose one by its name, as in {example}")
+        raise RefusalError(f"{name} holds several tables: {listed(paths)}. Choose one by its name, as in {example}")
     return [folder / path for path in paths]
 
 
@@ -194,7 +194,8 @@ def _is_one_table(paths: Sequence[Path]) -> bool:
     return has_own_folders or len({path.name for path in paths}) == 1
 
 
-def _listed(paths: Sequence[Path]) -> str:
+def listed(paths: Sequence[Path | str]) -> str:
+    """The first few names for a message, and how many more there are."""
     return ", ".join(map(str, paths[:8])) + (f" and {len(paths) - 8:,} more" if len(paths) > 8 else "")
 
 
@@ -311,12 +312,12 @@ def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: T
     for part in parts:
         for _, cells in part.rows:
             their_columns.update(dict.fromkeys("key" if column == KEY else column for column in cells))
-    listed = f"It has: {', '.join(their_columns)[:300]}."
+    it_has = f"It has: {', '.join(their_columns)[:300]}."
 
     for ours, theirs in options.columns.items():
         for column in columns_used(theirs):
             if column not in their_columns:
-                raise RefusalError(f"{name} has no column '{column}' to take as '{ours}'. {listed}")
+                raise RefusalError(f"{name} has no column '{column}' to take as '{ours}'. {it_has}")
 
     present = _present_columns(rows)
     missing = [column for column in REQUIRED if column not in present]
@@ -325,7 +326,7 @@ def _check_columns(parts: Sequence[_Part], rows: Sequence[_TableRow], options: T
 
     lack = " and no ".join(f"'{column}'" for column in missing)
     header_error = next((part.header_error for part in parts if part.header_error), None)
-    sentences = [str(header_error or f"{name} has no column {lack}. {listed}")]
+    sentences = [str(header_error or f"{name} has no column {lack}. {it_has}")]
 
     # A column called `id` may turn out to name the source, as in ImgEdit.
     all_cells = [row.cells for row in rows]

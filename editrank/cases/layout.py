@@ -10,6 +10,8 @@ TOP_FOLDER = "outputs"
 MEDIA_FOLDER = "images"
 #: Another name for that folder, which people often use for videos.
 VIDEO_FOLDER = "videos"
+#: The record of how a model's outputs were made, which lies in its folder.
+RUN_FILE = "run.json"
 #: What examples show in place of a model's name.
 ANY_MODEL = "<MODEL>"
 

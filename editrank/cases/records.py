@@ -51,6 +51,8 @@ class CaseRecord:
     pictures: tuple[tuple[str, CaseFile], ...] = ()
     #: It is in the hidden split of a challenge.
     hidden: bool = False
+    #: The hash by which its source is known, if the importer has one. Otherwise the file is hashed.
+    source_sha256: str = ""
 
     @property
     def where(self) -> str:

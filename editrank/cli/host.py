@@ -13,14 +13,16 @@ from typing import Any
 from editrank.cases.benchmark import Benchmark
 from editrank.cases.options import TableOptions, as_flags, in_about_file, parse_mapping
 from editrank.cases.sources import is_known_name, repo_named
+from editrank.cli.recorded_cases import check_same_cases, photograph_runs, shared_instructions
 from editrank.cli.site import require_site
 from editrank.errors import RefusalError
 from editrank.evaluation.judge import Judge
 from editrank.evaluation.judge_sources import judge_for, judge_options
 from editrank.judges import preferred_judge
 from editrank.judges.verdicts import VerdictFile, VerdictStore
-from editrank.known.loading import STARTER, read_benchmark
+from editrank.known.loading import STARTER, is_folder_without_cases, read_benchmark
 from editrank.outputs.report import Expected, expected_of
+from editrank.outputs.run_record import RunRecord
 
 
 @dataclass(frozen=True)
@@ -69,21 +71,28 @@ class Host:
         """The cases that `--benchmark` and the flags beside it name.
 
         An imported benchmark comes before a folder of the same name. Write `./name` for the folder.
+        A folder of photographs takes its instructions from `--instruction`, or else from the runs in the outputs.
         """
         name = options["benchmark"]
         site = options.get("site")
         has_table_flags = "table_columns" in options
         table = TableOptions(**table_options(options), wording=as_flags if has_table_flags else in_about_file)
 
+        runs: dict[str, RunRecord] = {}
         cases = None if site else self.imported_benchmark(name, options, table)
         if cases is None:
             if not site and not can_be_read(name):
                 advice = "Name a folder of cases, or add one with import_benchmark."
                 raise RefusalError(f"There is no benchmark '{name}'. {advice}")
-            benchmark = read_benchmark(name, site, options["language"], options.get("protocol"), table)
+            if not site and options.get("outputs") and is_folder_without_cases(name):
+                runs = photograph_runs(options["outputs"])
+            instructions = options.get("instruction") or shared_instructions(runs)
+            benchmark = read_benchmark(name, site, options["language"], options.get("protocol"), table, instructions)
             cases = Cases(benchmark, benchmark.title, version_number=None)
 
         part = cases.benchmark.part(options.get("category") or (), options.get("limit"))
+        if part.is_photographs:
+            check_same_cases(runs, part)
         return replace(cases, benchmark=part)
 
     def imported_benchmark(self, name: str, options: dict[str, Any], table: TableOptions) -> Cases | None:

@@ -10,12 +10,16 @@ from pathlib import Path
 
 from editrank.cases.about import find_protocol
 from editrank.cases.benchmark import Benchmark, Case
+from editrank.cases.folder import tables_in
 from editrank.cases.languages import DEFAULT_LANGUAGE, find_language
 from editrank.cases.masks import with_masks_read
 from editrank.cases.options import TableOptions, as_arguments
+from editrank.cases.photographs import Contents, clean_instructions, list_contents, read_photographs
 from editrank.cases.records import CaseRecord, CategoryFinder, Dataset, Opener, at_row
 from editrank.cases.snapshot import wording_digest
-from editrank.cases.sources import all_importers, count_warning, read_source
+from editrank.cases.sources import all_importers, count_warning, is_known_name, read_source
+from editrank.cases.tables.reader import is_table
+from editrank.cases.unpacking import is_archive
 from editrank.client.download import download_benchmark
 from editrank.errors import InputError, RefusalError, RowErrors, require_full_install
 from editrank.folders import working_folder
@@ -42,6 +46,7 @@ def load_benchmark(
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     split: str = "",
+    instructions: str | Sequence[str] = (),
 ) -> Benchmark:
     """Load a benchmark's cases in one language, by default English.
 
@@ -51,15 +56,33 @@ def load_benchmark(
 
     `encoding` is that of the table, if it is not UTF-8. `columns` maps our columns to the table's, as in
     {"instruction": "prompt"}, and `split` chooses among a data set's splits or a workbook's sheets.
+
+    `source` may also be a plain folder of photographs. Every one gets each of `instructions`, or else the instruction
+    in the text file of its own name.
     """
     table = TableOptions(columns or {}, split or "", encoding, as_arguments)
-    return read_benchmark(os.fspath(source), site, language, protocol, table)
+    return read_benchmark(os.fspath(source), site, language, protocol, table, instructions)
 
 
 def read_benchmark(
-    name: str, site: str | None, language: str | None, protocol: str | None, table: TableOptions
+    name: str,
+    site: str | None,
+    language: str | None,
+    protocol: str | None,
+    table: TableOptions,
+    instructions: str | Sequence[str] = (),
 ) -> Benchmark:
     """`load_benchmark` for any caller. Advice on reading a table is given in the wording of `table`."""
+    folder = Path(name).expanduser()
+    is_plain = not site and not table.given and is_folder_without_cases(name)
+    if instructions:
+        if not is_plain:
+            raise InputError(
+                f"Instructions can be given only for a folder of photographs, and {name} is not read as one. "
+                "A table of cases, a known benchmark and a site's have their own."
+            )
+        return _from_photographs(list_contents(folder), clean_instructions(instructions), protocol, language)
+
     is_starter = name == STARTER and not Path(name).is_dir()
     if (site or is_starter) and table.given:
         raise InputError(f"{table.advice(**table.given)} is for a table of cases, and {name} is read without one.")
@@ -70,8 +93,13 @@ def read_benchmark(
         require_full_install("The starter benchmark", "skimage", advice="Or take it from a site, with --site URL.")
         datasets = [Dataset(STARTER, starter.records(starter.starter_cases()))]
     else:
-        with stage_bars() as progress:
-            datasets = read_source(name, _downloads(), progress, table)
+        try:
+            with stage_bars() as progress:
+                datasets = read_source(name, _downloads(), progress, table)
+        except RefusalError as error:
+            if not is_plain or is_known_name(name):
+                raise
+            return _from_photographs(_with_text_files(folder, error, table), (), protocol, language)
 
     dataset = next((dataset for dataset in datasets if dataset.protocol == protocol), datasets[0])
     dataset = with_masks_read(dataset)
@@ -81,6 +109,47 @@ def read_benchmark(
         choices = ", ".join(str(dataset.protocol) for dataset in datasets)
         logger.warning("%s has cases for the protocols %s. Those of the first are taken.", name, choices)
     return _from_dataset(dataset, protocol, language)
+
+
+def is_folder_without_cases(name: str) -> bool:
+    """Whether this is a folder with no table called `cases`, so that it may be one of photographs."""
+    folder = Path(name).expanduser()
+    return folder.is_dir() and not tables_in(folder)
+
+
+def _with_text_files(folder: Path, error: RefusalError, table: TableOptions) -> Contents:
+    """A folder that gave `error` may yet be one of photographs with their instructions. If not, say what it lacks."""
+    contents = list_contents(folder)
+    if not contents.photographs:
+        raise error
+
+    # Beside a table or an archive, the text files may just as well be a data set's captions.
+    may_be_data_set = any(is_table(path) or is_archive(folder / path) for path in contents.others)
+    if contents.instruction_files() and not may_be_data_set:
+        return contents
+
+    example = "--instruction 'Make it night'"
+    if table.wording is as_arguments:
+        example = table.advice(instructions=["Make it night"])
+
+    if may_be_data_set:
+        error.args = (f"{error}\nIf these are plain photographs, say how to edit them, as in {example}",)
+        raise error
+    raise InputError(
+        f"{folder} holds photographs, but no instructions and no table of cases. Say how to edit them, as in "
+        f"{example}. Or write the instruction of each in a text file beside it, such as "
+        f"{contents.photographs[0].with_suffix('.txt')}."
+    ) from None
+
+
+def _from_photographs(
+    contents: Contents, instructions: tuple[str, ...], protocol: str | None, language: str | None
+) -> Benchmark:
+    with stage_bars() as progress:
+        dataset = read_photographs(contents, instructions, working_folder() / "photographs", progress)
+    for notice in dataset.notices:
+        logger.warning("%s", notice)
+    return replace(_from_dataset(dataset, protocol, language), is_photographs=True, instructions=instructions)
 
 
 def _downloads() -> Path:
@@ -193,14 +262,14 @@ def _make_case(record: CaseRecord, category: _Category, protocol: Protocol) -> C
         leaf=category.key,
         parent=category.parent.key if category.parent else "",
         slots=tuple(protocol.slots(fields, details)),
-        find_source=_reader(record.open_source, record.origin, protocol),
+        find_source=_reader(record.open_source, record.origin, protocol, record.source_sha256),
         details=details,
         hidden=record.hidden,
     )
 
 
-def _reader(open_file: Opener, origin: str, protocol: Protocol) -> Callable[[], Media]:
-    return partial(file_media, open_file, origin, protocol.medium)
+def _reader(open_file: Opener, origin: str, protocol: Protocol, sha256: str = "") -> Callable[[], Media]:
+    return partial(file_media, open_file, origin, protocol.medium, sha256)
 
 
 def _digest(protocol: Protocol, cases_by_language: dict[str, list[Case]]) -> str:

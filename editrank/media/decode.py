@@ -16,6 +16,8 @@ DECODER_VERSION = 1
 MAX_PIXELS = 64_000_000
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF", "AVIF")
 FORMAT_NAMES = "PNG, JPEG, WebP, AVIF, HEIC, GIF, BMP or TIFF"
+#: How the names of files in those formats end.
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff")
 BACKDROP = "white"
 DAMAGED = "is cut short or damaged, and cannot be decoded to its end"
 

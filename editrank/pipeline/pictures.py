@@ -13,7 +13,7 @@ from PIL import Image
 from editrank.cases.files import is_hidden, opener
 from editrank.cases.tables.decoding import Notify
 from editrank.errors import RefusalError
-from editrank.media.decode import decode, naming
+from editrank.media.decode import PICTURE_SUFFIXES, decode, naming
 from editrank.media.inputs import Medium
 from editrank.media.similarity import pixel_digest
 
@@ -109,9 +109,6 @@ def same_words(one: str, other: str) -> bool:
     return SequenceMatcher(None, first, second).ratio() >= _SAME_TEXT
 
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".avif", ".heic", ".heif", ".gif", ".bmp", ".tif", ".tiff")
-
-
 @dataclass(frozen=True)
 class Source:
     """A cropped picture."""
@@ -133,12 +130,12 @@ def list_pictures(folder: Path, written: Sequence[Path], notify: Notify) -> list
         is_ours = path.parent.resolve() in written or path.resolve() in written
         if is_ours or is_hidden(path, folder) or not path.is_file():
             continue
-        if path.suffix.lower() in _SUFFIXES:
+        if path.suffix.lower() in PICTURE_SUFFIXES:
             pictures.append(path)
         else:
             others.append(path)
 
-    endings = ", ".join(_SUFFIXES)
+    endings = ", ".join(PICTURE_SUFFIXES)
     if not pictures:
         raise RefusalError(f"{folder} holds no pictures. Their names end in {endings}.")
     if others:

@@ -105,6 +105,8 @@ class SiteHost(Host):
         version = latest_version(name)
         if table.given:
             raise RefusalError(f"{name} is imported already. For --column, --split or --encoding, name its folder.")
+        if options.get("instruction"):
+            raise RefusalError(f"{name} is imported, and has its own instructions. For a folder, write ./{name}.")
         if options.get("protocol") and options["protocol"] != version.protocol_key:
             raise RefusalError(
                 f"{name} was imported under {version.protocol_key}. For another protocol, name its folder."
