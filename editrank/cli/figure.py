@@ -7,13 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from editrank.cli.command import Command, add_outputs_arguments, add_table_arguments, check_name_flag, positive
+from editrank.cli.command import (
+    Command,
+    add_instruction_argument,
+    add_outputs_arguments,
+    add_table_arguments,
+    check_name_flag,
+    positive,
+)
 from editrank.cli.printing import fail, print_json, say, show, write_file
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
 from editrank.outputs.check import match_bundle
 from editrank.outputs.report import Report
+from editrank.outputs.runs import first_runs, note_causes
 from editrank.results.figures import choosing, content
 from editrank.results.figures.drawing import DPI, FORMATS, PAGE_WIDTH, Drawing, Style, draw, require_typst
 from editrank.results.figures.layout import INCH
@@ -44,6 +52,7 @@ class Figure(Command):
         add("--font", type=Path, action="append", default=[], metavar="FILE", help="a .ttf, .otf or .ttc (repeatable)")
         add("--site", metavar="URL", help="download the benchmark from this site. No output is sent")
         add("--protocol", metavar="P", help="for a folder of cases: its protocol")
+        add_instruction_argument(parser)
         add_table_arguments(parser)
 
     def run(self, options: dict[str, Any]) -> None:
@@ -58,7 +67,8 @@ class Figure(Command):
 
         with open_path(options["outputs"], LOCAL_LIMITS) as bundle:
             # Only the files that are shown get decoded, so a large folder costs no more than a small one.
-            report = match_bundle(bundle, chosen.expected(), LOCAL_LIMITS)
+            report = first_runs(match_bundle(bundle, chosen.expected(), LOCAL_LIMITS))
+            note_causes(bundle, report)
             _say_what_was_found(report)
             models = _models(report, options)
 

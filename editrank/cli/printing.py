@@ -18,6 +18,7 @@ from rich.text import Text
 from editrank.cases.languages import language_name
 from editrank.errors import RefusalError
 from editrank.outputs.report import ModelReport, Report
+from editrank.outputs.run_facts import Cause
 from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.text import format_score
 
@@ -25,6 +26,7 @@ from editrank.text import format_score
 _UNLIMITED_WIDTH = 1_000_000
 #: The most lines of one list in a report.
 _SHOWN = 12
+_CAUSES: dict[Cause, str] = {"refused": "Refused", "error": "Errors", "": "Missing"}
 
 
 def show(text: str) -> None:
@@ -84,6 +86,8 @@ def report_lines(report: Report) -> Iterator[str]:
     languages = {model.language for model in report.models}
     for model in report.models:
         name = f"{model.name} ({model.language})" if len(languages) > 1 else model.name
+        if model.run_of:
+            name += f", a run of {model.run_of}"
         yield from _model_lines(name, model)
 
     yield from _listing(
@@ -105,7 +109,8 @@ def _model_lines(name: str, model: ModelReport) -> Iterator[str]:
         for line in _category_table(model).splitlines():
             yield f"  {line}"
 
-    yield from _listing("Missing", [f"{target.category}/{target.stem}" for target in model.missing])
+    for cause, title in _CAUSES.items():
+        yield from _listing(title, [f"{target.category}/{target.stem}" for target in model.missing_for(cause)])
     yield from _listing("Cannot be used", [f"{problem.path} {problem.reason}" for problem in model.problems])
     yield from _listing(
         "Warnings (these files are still scored)", [f"{match.path} {match.flag}" for match in model.flagged]
@@ -117,7 +122,11 @@ def _model_lines(name: str, model: ModelReport) -> Iterator[str]:
 def _category_table(model: ModelReport) -> str:
     columns = {
         "Matched": Counter(match.target.category for match in model.matched),
-        "Missing": Counter(target.category for target in model.missing),
+        **{
+            title: Counter(target.category for target in model.missing_for(cause))
+            for cause, title in _CAUSES.items()
+            if not cause or model.missing_for(cause)
+        },
         "Unusable": Counter(target.category for target in model.unreadable),
         "Warnings": Counter(match.target.category for match in model.flagged),
     }

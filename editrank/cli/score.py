@@ -1,13 +1,16 @@
 """`editrank score` judges outputs on this machine."""
 
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from editrank.cli import score_output
+from editrank.cli import score_best, score_gate, score_output
 from editrank.cli.command import (
     Command,
+    add_instruction_argument,
     add_json_argument,
     add_part_arguments,
     add_table_arguments,
@@ -22,30 +25,43 @@ from editrank.cli.score_judging import Scored, Task
 from editrank.client.entries import is_address
 from editrank.errors import RefusalError
 from editrank.judges.base import JudgeUnavailableError
-from editrank.outputs.archives import open_path
-from editrank.outputs.bundles import LOCAL_LIMITS, Bundle
-from editrank.outputs.check import check_bundle
+from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Report
+from editrank.outputs.runs import first_runs, rename
+from editrank.outputs.several import open_outputs
 from editrank.progress import progress_bar
+from editrank.results.gate import Gate
 
 _STANDARD_OUTPUT = Path("-")
 #: An entry has its own site, language and name, and its repeat is a comparison, with no files.
-_NOT_FOR_AN_ENTRY = ("site", "language", "name", "report", "csv", "latex", "no_baseline")
+_NOT_FOR_AN_ENTRY = ("site", "language", "name", "report", "csv", "latex", "no_baseline", "instruction")
 
 
 class Score(Command):
     help = "Judges outputs on this machine, and publishes nothing. Run it again to go on after Ctrl-C."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add = parser.add_argument
-        add(
+        parser.add_argument(
             "outputs",
+            nargs="+",
             metavar="OUTPUTS",
-            help="a zip, tar.gz or folder with one model or several, a JSON list, or the address of an entry to repeat",
+            help="zips, tar.gz files, folders or JSON lists, each with one model or several. "
+            "Or the address of an entry to repeat",
         )
-        add("--benchmark", metavar="S", help="an imported benchmark's slug, a folder of cases, or a known name")
+        parser.add_argument("--name", metavar="N", help="the model's name in the results (default: its folder's)")
+        parser.add_argument("--private", action="store_true", help="for an entry that is not public: send your token")
+
+        cases = parser.add_argument_group("the cases")
+        add = cases.add_argument
+        add("--benchmark", metavar="S", help="a slug, a folder of cases or of photographs, or a known name")
         add("--language", metavar="L", help="for a benchmark in several languages (default: en)")
-        add_json_argument(parser)
+        add("--site", metavar="URL", help="download the benchmark from this site. No output is sent")
+        add("--protocol", metavar="P", help="for a folder of cases: the protocol to judge under")
+        add_part_arguments(cases)
+        add_instruction_argument(cases)
+        add_table_arguments(cases)
+
+        add = parser.add_argument_group("the judge").add_argument
         add(
             "--judge",
             action="append",
@@ -54,12 +70,16 @@ class Score(Command):
             help="default: the judge of the benchmark's board. Give it again for a second opinion",
         )
         add("--second-limit", type=positive, metavar="N", help="ask the second judge about a sample of N cases")
-        add("--site", metavar="URL", help="download the benchmark from this site. No output is sent")
-        add("--private", action="store_true", help="for an entry that is not public: send its site your token")
-        add("--protocol", metavar="P", help="for a folder of cases: the protocol to judge under")
-        add("--name", metavar="N", help="the model's name in the results (default: its folder's)")
-        add_part_arguments(parser)
-        add_table_arguments(parser)
+        add("--no-baseline", action="store_true", help="do not judge the unchanged source for the ranking and report")
+        add("--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing")
+
+        choosing = parser.add_argument_group("choosing between models")
+        score_best.add_arguments(choosing)
+        score_gate.add_arguments(choosing)
+
+        results = parser.add_argument_group("the results")
+        add = results.add_argument
+        add_json_argument(results)
         add("--report", type=Path, metavar="FILE", help="also write an HTML page with the scores and pictures")
         add("--csv", type=Path, metavar="FILE", help="also write every case's scores to this file")
         add(
@@ -70,20 +90,20 @@ class Score(Command):
             metavar="FILE",
             help="also write the table that `editrank table --latex` gives, or without FILE print only that",
         )
-        add("--no-baseline", action="store_true", help="do not judge the unchanged source for the ranking and report")
-        add("--estimate", action="store_true", help="print the calls, tokens and dollars of a run, and spend nothing")
 
     def needs_database(self, options: dict[str, Any]) -> bool:
-        return not is_address(options["outputs"])
+        return not _is_for_an_entry(options)
 
     def warn_of_variables(self, options: dict[str, Any]) -> None:
         """An entry names its judge's model, without which an endpoint's variables would seem to have no effect."""
-        if not is_address(options["outputs"]):
+        if not _is_for_an_entry(options):
             super().warn_of_variables(options)
 
     def run(self, options: dict[str, Any]) -> None:
         _check_judge_flags(options)
-        if is_address(options["outputs"]):
+        score_best.check_flags(options)
+        score_gate.check_flags(options)
+        if _is_for_an_entry(options):
             _check_entry_flags(options)
             repeat_entry(self.host, options)
         else:
@@ -97,9 +117,13 @@ class Score(Command):
         cases = self.host.choose_benchmark(options)
         judging, second_judging = self._choose_judges(cases, options["judge"])
 
-        with open_path(Path(options["outputs"]), LOCAL_LIMITS) as bundle:
-            report = _checked(bundle, cases, options["name"])
+        with _checked(options["outputs"], cases, options["name"]) as (bundle, report):
             task = Task(bundle, report, cases, judging, _wants_baseline(options, report, cases))
+            if options["best"]:
+                score_best.show_best(task, options)
+                return
+
+            against = score_gate.find_against(task, options)
             second = task.for_second_judge(second_judging, options["second_limit"]) if second_judging else None
             if options["estimate"]:
                 show_estimate(task, second, as_json=options["json"])
@@ -108,8 +132,10 @@ class Score(Command):
             scored = task.score()
             if second:
                 scored = scored.with_second_opinion(_second_scores(second))
-            _write_results(scored, options)
+            gate = score_gate.run_gate(scored, against, options)
+            _write_results(scored, gate, options)
         scored.fail_if_incomplete()
+        score_gate.fail_if_worse(gate, options)
 
     def _choose_judges(self, cases: Cases, names: list[str]) -> tuple[Judging, Judging | None]:
         first = self.host.choose_judge(cases, names[0] if names else None)
@@ -120,6 +146,10 @@ class Score(Command):
         if second.judge.fingerprint == first.judge.fingerprint:
             raise RefusalError(f"{names[0]} and {names[1]} are the same judge here. A second opinion needs another.")
         return first, second
+
+
+def _is_for_an_entry(options: dict[str, Any]) -> bool:
+    return any(map(is_address, options["outputs"]))
 
 
 def _check_judge_flags(options: dict[str, Any]) -> None:
@@ -135,6 +165,8 @@ def _check_judge_flags(options: dict[str, Any]) -> None:
 
 
 def _check_entry_flags(options: dict[str, Any]) -> None:
+    if len(options["outputs"]) > 1:
+        fail("An entry is repeated by itself. To score it beside other outputs, download its own.", status=2)
     for key in _NOT_FOR_AN_ENTRY:
         if options[key]:
             fail(f"--{key.replace('_', '-')} cannot go with the address of an entry.", status=2)
@@ -147,6 +179,8 @@ def _check_entry_flags(options: dict[str, Any]) -> None:
 def _check_outputs_flags(options: dict[str, Any]) -> None:
     if not options["benchmark"]:
         fail("--benchmark is required, unless OUTPUTS is the address of an entry.", status=2)
+    if not all(options["outputs"]):
+        fail("One of OUTPUTS is empty. Name a folder or an archive.", status=2)
     if options["private"]:
         fail("--private is for the address of an entry.", status=2)
 
@@ -159,25 +193,27 @@ def _check_outputs_flags(options: dict[str, Any]) -> None:
         fail("--report, --csv and --latex each need a file of their own.", status=2)
 
 
-def _checked(bundle: Bundle, cases: Cases, name: str | None) -> Report:
-    """Check the outputs and say what was found. `name` replaces that of the one model."""
-    with progress_bar("Checking") as progress:
-        report = check_bundle(bundle, cases.expected(), LOCAL_LIMITS, progress)
+@contextmanager
+def _checked(paths: list[str], cases: Cases, name: str | None) -> Iterator[tuple[Bundle, Report]]:
+    """Open and check the outputs, and say what was found. `name` replaces that of the one model."""
+    with ExitStack() as stack:
+        with progress_bar("Checking") as progress:
+            bundle, report = stack.enter_context(open_outputs(list(map(Path, paths)), cases.expected(), progress))
 
-    # Files outside the chosen cases are left out on purpose, and need no remark.
-    say("\n".join(report_lines(replace(report, settled=0))))
+        # Files outside the chosen cases are left out on purpose, and need no remark.
+        say("\n".join(report_lines(replace(report, settled=0))))
 
-    check_name_flag(report, name)
-    if not name:
-        return report
-    return replace(report, models=[replace(model, name=name, unreadable_folder="") for model in report.models])
+        check_name_flag(first_runs(report), name)
+        if name:
+            rename(report.models, name)
+        yield bundle, report
 
 
 def _wants_baseline(options: dict[str, Any], report: Report, cases: Cases) -> bool:
     """The unchanged source costs as much to judge as a model, so one model's plain scores go without it."""
     if options["no_baseline"] or not cases.benchmark.protocol.has_original:
         return False
-    return len(report.models) > 1 or bool(options["report"])
+    return len(report.runs_by_model()) > 1 or bool(options["report"])
 
 
 def _second_scores(task: Task) -> Scored:
@@ -190,7 +226,7 @@ def _second_scores(task: Task) -> Scored:
         ) from error
 
 
-def _write_results(scored: Scored, options: dict[str, Any]) -> None:
+def _write_results(scored: Scored, gate: Gate | None, options: dict[str, Any]) -> None:
     if options["csv"]:
         write_file(options["csv"], score_output.scores_csv(scored).encode(errors="replace"))
     if options["latex"] and options["latex"] != _STANDARD_OUTPUT:
@@ -200,8 +236,9 @@ def _write_results(scored: Scored, options: dict[str, Any]) -> None:
         say(f"The report is in {options['report']}.")
 
     if options["json"]:
-        print_json(score_output.scores_json(scored, options["limit"], options["category"]))
+        print_json(score_output.scores_json(scored, options["limit"], options["category"]) | score_gate.gate_json(gate))
     elif options["latex"] == _STANDARD_OUTPUT:
         show(score_output.scores_latex(scored))
     else:
         show(score_output.scores_text(scored))
+    score_gate.show_gate(gate, options)

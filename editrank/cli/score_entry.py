@@ -43,7 +43,7 @@ _VERDICTS = {
 
 
 def repeat_entry(host: Host, options: dict[str, Any]) -> None:
-    address = EntryAddress.parse(options["outputs"])
+    address = EntryAddress.parse(options["outputs"][0])
     remote = RemoteEntry(address, read_token(address.site) if options["private"] else "")
     entry = remote.scored
 

@@ -12,8 +12,8 @@ from editrank.judges.endpoint.shutdown import SUCCESSORS_PAGE, find_shutdown, sh
 def show_estimate(task: Task, second: Task | None, *, as_json: bool) -> None:
     """Each judge has an estimate of its own, since each has its own prices and its own cap."""
     if as_json:
-        second_opinion = {"second_opinion": _task_json(second)} if second else {}
-        print_json(_task_json(task) | second_opinion)
+        second_opinion = {"second_opinion": estimate_json_of(second)} if second else {}
+        print_json(estimate_json_of(task) | second_opinion)
         return
 
     show(_task_text(task))
@@ -21,7 +21,7 @@ def show_estimate(task: Task, second: Task | None, *, as_json: bool) -> None:
         show(f"\nSecond opinion: {_task_text(second)}")
 
 
-def _task_json(task: Task) -> dict[str, Any]:
+def estimate_json_of(task: Task) -> dict[str, Any]:
     return task.board | {"estimate": _estimate_json(task.estimate())}
 
 

@@ -6,7 +6,14 @@ from typing import Any
 
 from editrank.cli.host import Cases, Judging
 from editrank.cli.printing import fail
-from editrank.evaluation.bundle_results import Estimate, estimate_bundle, score_bundle
+from editrank.evaluation.bundle_results import (
+    Estimate,
+    estimate_bundle,
+    join_models,
+    pending_results,
+    score_bundle,
+    unfinished_runs,
+)
 from editrank.evaluation.tables.scores import Scoring, scoring_of
 from editrank.judges.base import full_judge_name
 from editrank.outputs.bundles import Bundle
@@ -62,6 +69,16 @@ class Task:
             self.bundle, self.report, self.cases.benchmark, judging.judge, judging.store, baseline=self.baseline
         )
 
+    def pending(self) -> list[Result]:
+        """A result for each model, with its runs joined and nothing judged yet."""
+        runs = pending_results(self.bundle, self.report, self.cases.benchmark, self.judging.judge, baseline=False)
+        return join_models(self.report, runs)
+
+    def notes(self) -> list[str]:
+        """What a reader must know of these cases and outputs, whatever the judge makes of them."""
+        of_cases = self.cases.notes(self.judging.judge.name)
+        return [*of_cases, *self._made_for_other_cases(), *unfinished_runs(self.pending())]
+
     def score(self) -> "Scored":
         judge = self.judging.judge
         store = self.judging.store
@@ -70,7 +87,7 @@ class Task:
                 self.bundle, self.report, self.cases.benchmark, judge, store, progress, baseline=self.baseline
             )
 
-        notes = self.cases.notes(judge.name) + self._made_for_other_cases()
+        notes = self.notes()
         drift_of_others = [result.drift_warning for result in results[1:]]
         scoring = scoring_of(results[0], self.cases.difference_from_paper(), [*notes, *drift_of_others])
         return Scored(self, results, rank_results(results, unchanged, _caveats(results[0], scoring, notes)), scoring)
@@ -111,8 +128,8 @@ class Scored:
 
 def _fail_on(judge: str, results: Sequence[Result]) -> None:
     failures = []
-    for result in results:
-        failures += [f"{result.name}, {failure.case.name}: {failure.note}" for failure in result.failures]
+    for run in [run for result in results for run in result.runs]:
+        failures += [f"{run.name}, {failure.case.name}: {failure.note}" for failure in run.failures]
     if failures:
         opening = f"{judge} failed on some cases, {len(failures):,} in all, so their models have no total."
         fail("\n".join([opening, *failures[:_MOST_FAILURES]]))

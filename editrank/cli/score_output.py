@@ -8,6 +8,9 @@ from typing import Any
 
 from editrank.cli.printing import headline_first, say, score_cell, table
 from editrank.cli.score_judging import Scored
+from editrank.evaluation.result_json import ranking_json
+from editrank.evaluation.saved import loading_json
+from editrank.evaluation.tables.facts import explanations, facts_of, facts_to_show
 from editrank.evaluation.tables.joining import Choices, join
 from editrank.evaluation.tables.scores import FIRST_JUDGE_ONLY, Given, Scores, model_scores_of
 from editrank.protocols.arithmetic import (
@@ -21,7 +24,6 @@ from editrank.protocols.arithmetic import (
     metrics,
 )
 from editrank.protocols.base import Protocol
-from editrank.results.case_result import CaseResult
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
 from editrank.results.spreadsheets import csv_lines
@@ -38,9 +40,11 @@ def scores_text(scored: Scored) -> str:
         opening += [f"Second opinion: {title}", *(line for line in method if line not in opening)]
 
     parts = ["\n".join(opening)]
-    if scored.second and scored.ranking.findings:
+    if scored.ranking.findings:
         parts.append("\n".join(scored.ranking.findings))
     parts.append(_ranking_table(scored.ranking))
+    if facts := _facts_table(scored.ranking):
+        parts.append(facts)
     if len(scored.results) == 1:
         parts += _model_tables(scored.results[0])
     return "\n\n".join(parts)
@@ -71,8 +75,9 @@ def _ranking_table(ranking: Ranking) -> str:
         result = row.result
         cells = [_with_margin(result, key) for key in with_interval]
         cells += [score_cell(result.values.get(key)) for key in others]
-        usable = len(result.cases) - len(result.lacking)
-        rows.append([str(row.place or "-"), row.range, _name_cell(row), *cells, f"{usable}/{len(result.cases)}"])
+        asked = len(result.cases) * len(result.runs)
+        usable = asked - sum(len(run.lacking) for run in result.runs)
+        rows.append([str(row.place or "-"), row.range, _name_cell(row), *cells, f"{usable}/{asked}"])
 
     if ranking.second:
         for cells, second_cells in zip(rows, _second_opinion_cells(ranking, ranking.second), strict=True):
@@ -90,6 +95,24 @@ def _ranking_table(ranking: Ranking) -> str:
             f"{_DEPENDS_ON_JUDGE} marks a place that depends on the judge by more than chance."
         )
     return "\n".join([table(rows, left=3), *notes])
+
+
+def _facts_table(ranking: Ranking) -> str:
+    """The models' times, cost, refusals and seeds. It is empty if none of those is known."""
+    models = [model_scores_of(row.result) for row in ranking.rows if not row.is_baseline]
+    facts = facts_to_show(models, ranking.metric)
+    if not facts:
+        return ""
+
+    rows = [["Model", *(fact.label for fact in facts)]]
+    for model in models:
+        values = facts_of(model, ranking.metric)
+        rows.append([model.name, *(fact.cell(values[fact.key]) or "-" for fact in facts)])
+
+    notes = explanations(facts)
+    if any(model.run_count > 1 for model in models):
+        notes.append("With several runs, a score is their mean, and its interval covers the seeds too.")
+    return "\n".join([table(rows), *notes])
 
 
 def _second_opinion_cells(ranking: Ranking, second: Ranking) -> Iterator[list[str]]:
@@ -126,7 +149,8 @@ def _model_tables(result: Result) -> Iterator[str]:
 
     without_missing = result.totals_of(result.cases, MissingRule.DROP).overall
     if without_missing and result.lacking:
-        yield f"With the missing outputs left out: {format_score(without_missing.overall)} overall."
+        kind = "refused and missing" if result.run_facts.share_refused else "missing"
+        yield f"With the {kind} outputs left out: {format_score(without_missing.overall)} overall."
 
 
 def _strict_scores(result: Result) -> dict[str, float | None]:
@@ -183,40 +207,49 @@ def scores_latex(scored: Scored) -> str:
 
 
 def scores_csv(scored: Scored) -> str:
-    """One row for each model and case. Programs may count on the columns' order, so new ones go at the end."""
-    ranking = scored.ranking
-    baseline = ranking.baseline
-    board = scored.task.board
-
+    """One row for each model, run and case. Programs may count on the columns' order, so new ones go at the end."""
     records = []
     for result in scored.results:
-        row = ranking.row_of(result)
-        model_columns = _model_columns(row)
-        second_columns = _second_opinion_columns(row, scored.second) if scored.second else {}
-        for index, case_result in enumerate(result.cases):
-            case = case_result.case
-            values = result.values_by_case[index]
-            unchanged = baseline.values_by_case[index] if baseline else {}
-            records.append(
-                {
-                    "model": result.name,
-                    "category": case.category,
-                    "id": case.id,
-                    "status": case_result.status,
-                    "overall": values.get(OVERALL),
-                    **{key: case_result.scores.get(key) for key in result.protocol.keys},
-                    **board,
-                    "strict": values.get(STRICT),
-                    _free_name("instruction", result.protocol): case.instruction,
-                    "path": case_result.path,
-                    "unchanged_overall": unchanged.get(OVERALL),
-                    "unchanged_strict": unchanged.get(STRICT),
-                    **model_columns,
-                    **second_columns.get(case.name, {}),
-                    _free_name("reasons", result.protocol): case_result.reasons,
-                }
-            )
+        for run_index in range(len(result.runs)):
+            records += _run_records(scored, scored.ranking.row_of(result), run_index)
     return "".join(csv_lines([list(records[0]), *(list(record.values()) for record in records)]))
+
+
+def _run_records(scored: Scored, row: Row, run_index: int) -> Iterator[dict[str, Any]]:
+    run = row.result.runs[run_index]
+    protocol = run.protocol
+    baseline = scored.ranking.baseline
+    board = scored.task.board
+
+    model_columns = _model_columns(row)
+    second_columns = _second_opinion_columns(row, scored.second, run_index) if scored.second else {}
+    model_facts = facts_of(model_scores_of(row.result), scored.ranking.metric)
+
+    for index, answer in enumerate(run.cases):
+        case = answer.case
+        values = run.values_by_case[index]
+        unchanged = baseline.values_by_case[index] if baseline else {}
+        facts = {"cause": answer.cause, "seconds": answer.seconds, "cost": answer.cost, "usage": answer.usage}
+        facts |= {"seed": run.seed, "run": run_index + 1}
+        yield {
+            "model": row.result.name,
+            "category": case.category,
+            "id": case.id,
+            "status": answer.status,
+            "overall": values.get(OVERALL),
+            **{key: answer.scores.get(key) for key in protocol.keys},
+            **board,
+            "strict": values.get(STRICT),
+            _free_name("instruction", protocol): case.instruction,
+            "path": answer.path,
+            "unchanged_overall": unchanged.get(OVERALL),
+            "unchanged_strict": unchanged.get(STRICT),
+            **model_columns,
+            **second_columns.get(case.name, {}),
+            _free_name("reasons", protocol): answer.reasons,
+            **{_free_name(key, protocol): value for key, value in facts.items()},
+            **{f"model_{key}": value for key, value in model_facts.items()},
+        }
 
 
 def _free_name(column: str, protocol: Protocol) -> str:
@@ -224,10 +257,10 @@ def _free_name(column: str, protocol: Protocol) -> str:
     return f"case_{column}" if column in protocol.keys else column
 
 
-def _second_opinion_columns(row: Row, second: Scored) -> dict[str, dict[str, Any]]:
+def _second_opinion_columns(row: Row, second: Scored, run_index: int) -> dict[str, dict[str, Any]]:
     """By the name of each of the first judge's cases. Outside the second judge's sample, a case's cells are empty."""
     theirs = next(result for result in second.results if result.name == row.result.name)
-    answers = {answer.case.name: answer for answer in theirs.cases}
+    answers = {answer.case.name: answer for answer in theirs.runs[run_index].cases}
 
     columns = {}
     for case in row.result.benchmark:
@@ -259,6 +292,7 @@ def scores_json(scored: Scored, limit: int | None, only_categories: list[str]) -
         "limit": limit,
         "only_categories": only_categories,
         "hidden_cases": scored.ranking.first.benchmark.hidden_count,
+        "findings": scored.ranking.findings,
     }
     if scored.second is None:
         return printed
@@ -266,63 +300,10 @@ def scores_json(scored: Scored, limit: int | None, only_categories: list[str]) -
     for result, model in zip(scored.results, printed["models"], strict=True):
         row = scored.ranking.row_of(result)
         model |= {"second_rank": row.second_place, "depends_on_judge": row.depends_on_judge}
-    return printed | {"findings": scored.ranking.findings, "second_opinion": _judge_json(scored.second)}
+    return printed | {"second_opinion": _judge_json(scored.second)}
 
 
 def _judge_json(scored: Scored) -> dict[str, Any]:
-    judging = scored.task.judging
     ranking = scored.ranking
-    baseline = ranking.baseline
-    return scored.task.board | {
-        "published_as": judging.judge.facts.published_as or None,
-        "prompts": judging.prompts,
-        "caveats": ranking.caveats,
-        "protocol": ranking.first.protocol.key,
-        "ranked_by": ranking.metric,
-        "scoring": scored.scoring.model_dump(),
-        "models": [_model_json(ranking.row_of(result)) for result in scored.results],
-        "baseline": _model_json(ranking.row_of(baseline)) if baseline else None,
-    }
-
-
-def _model_json(row: Row) -> dict[str, Any]:
-    result = row.result
-    by_authors = result.totals_of(result.cases, MissingRule.DROP).overall
-    return {
-        "name": result.name,
-        **_totals_json(result.totals),
-        "strict": result.strict,
-        "intervals": result.intervals,
-        "rank": row.place,
-        "rank_best": row.best,
-        "rank_worst": row.worst,
-        "subsets": {key: _totals_json(totals) for key, totals in result.subsets.items()},
-        "authors_overall": by_authors.overall if by_authors else None,
-        **model_scores_of(result).model_dump(exclude={"name"}),
-        "cases": [_case_json(case_result) for case_result in result.cases],
-    }
-
-
-def _case_json(result: CaseResult) -> dict[str, Any]:
-    return {
-        "id": result.case.id,
-        "category": result.case.category,
-        "status": result.status,
-        "scores": result.scores,
-        "overall": result.overall,
-        "strict": result.strict,
-        "instruction": result.case.instruction,
-        "path": result.path or None,
-        "reasons": result.reasons,
-    }
-
-
-def _totals_json(totals: Totals) -> dict[str, Any]:
-    all_cases = totals.overall
-    return {
-        "overall": all_cases.overall if all_cases else None,
-        "dimensions": all_cases.dimensions if all_cases else {},
-        "accuracy": all_cases.accuracy if all_cases else None,
-        "categories": {key: summary.overall for key, summary in totals.categories.items()},
-        "category_dimensions": {key: summary.dimensions for key, summary in totals.categories.items()},
-    }
+    of_task = scored.task.board | {"prompts": scored.task.judging.prompts}
+    return of_task | ranking_json(ranking, scored.results, scored.scoring) | loading_json(ranking.first)

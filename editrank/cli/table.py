@@ -32,6 +32,7 @@ class Table(Command):
         add("--subset", default="", metavar="S", help="count only the cases of this subset, such as intersection")
         add("--decimals", type=int, default=2, metavar="N", help="of each score (default: 2)")
         add("--intervals", action="store_true", help="give each total the margin of its 95%% interval")
+        add("--no-facts", action="store_true", help="leave out the times, cost, refusals and spread between seeds")
 
         repeatable: dict[str, Any] = {"action": "append", "default": []}
         add("--model", **repeatable, metavar="M", help="show only this model of yours, in this order (repeatable)")
@@ -61,6 +62,7 @@ class Table(Command):
             keep=options["keep"],
             decimals=options["decimals"],
             intervals=options["intervals"],
+            facts=not options["no_facts"],
         )
         table = join([given for path in options["files"] for given in read_scores(path)], choices)
 

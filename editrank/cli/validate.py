@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
-from editrank.cli.command import Command, add_outputs_arguments, add_table_arguments
+from editrank.cli.command import Command, add_instruction_argument, add_outputs_arguments, add_table_arguments
 from editrank.cli.host import Host, table_options
 from editrank.cli.printing import fail, print_json, report_lines, show
 from editrank.client.site import Site
@@ -23,11 +23,14 @@ class Validate(Command):
         add_outputs_arguments(parser, "a benchmark's slug, a folder of cases, or a known name")
         parser.add_argument("--protocol", metavar="P", help="for a folder of cases: its protocol")
         parser.add_argument("--site", metavar="URL", help="take the benchmark from this site. No output is sent")
+        add_instruction_argument(parser)
         add_table_arguments(parser)
 
     def run(self, options: dict[str, Any]) -> None:
         if options["site"] and (options["protocol"] or table_options(options)):
             fail("--protocol, --column, --split and --encoding are for a folder of cases, not --site.", status=2)
+        if options["site"] and options["instruction"]:
+            fail("--instruction is for a folder of photographs, not --site.", status=2)
 
         expected = _expected(options, self.host)
         limits = upload_limits()
@@ -41,7 +44,8 @@ class Validate(Command):
         if report.hints:
             fail("The files seem to be meant for other cases.")
         if not report.ok:
-            fail("Some outputs are missing or cannot be used. The rest can be scored or uploaded as they are.")
+            kind = "refused, missing" if any(model.missing_for("refused") for model in report.models) else "missing"
+            fail(f"Some outputs are {kind} or cannot be used. The rest can be scored or uploaded as they are.")
 
     def refusal_json(self, error: RefusalError) -> dict[str, Any]:
         return summary(error.report if isinstance(error, NothingToJudgeError) else Report()) | {"error": str(error)}

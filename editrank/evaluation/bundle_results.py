@@ -195,7 +195,7 @@ def pending_results(
     results = []
     for model in report.models:
         answers = answers_of(bundle, model, scored, judge.protocol)
-        results.append(Result(model.name, scored, judge.facts, answers, seed=model.seed))
+        results.append(Result(model.name, scored, judge.facts, answers, seed=model.seed if model.seeded else None))
     if baseline:
         cases = [
             CaseResult.of(judge.protocol, case, "pending", outputs=(case.source,) * len(case.slots)) for case in scored

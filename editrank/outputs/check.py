@@ -25,7 +25,7 @@ from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_s
 from editrank.outputs.lists import LIST_SUFFIXES, read_listing
 from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Match, Problem, Report, in_archive_order, join_flags
-from editrank.outputs.runs import first_runs, note_attempts, note_runs
+from editrank.outputs.runs import first_runs, note_causes, note_runs
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17
@@ -124,7 +124,7 @@ def decode_matches(
         raise NothingToJudgeError(f"No output in {bundle.name} can be used.", report)
 
     flag_repeats(report.models)
-    note_attempts(bundle, report)
+    note_causes(bundle, report)
 
 
 def _decode_members(members: Sequence[Member], kind: Kind) -> Generator[Decoded | UnreadableError, None, None]:

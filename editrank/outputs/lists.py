@@ -19,6 +19,7 @@ from editrank.media.decode import UnreadableError
 from editrank.media.facts import Kind
 from editrank.outputs.bundles import Member, normalise_path
 from editrank.outputs.paths import MEDIA, is_hidden, is_ignored_file, model_name, parts_of, restore_names
+from editrank.outputs.runs import is_record_file
 
 LIST_SUFFIXES = (".json", ".jsonl", ".csv")
 #: The limit on all the lists in an upload together.
@@ -198,7 +199,7 @@ def _endings(path: str) -> list[tuple[str, ...]]:
 def _all_records(members: Sequence[Member], skipped: list[str]) -> Iterator[Record]:
     """Yield the records of every table that is a list of outputs, the shallowest file first."""
     tables = [member for member in members if member.path.lower().endswith(LIST_SUFFIXES)]
-    tables = [member for member in tables if not is_hidden(member.path)]
+    tables = [member for member in tables if not is_hidden(member.path) and not is_record_file(member.path)]
     tables.sort(key=lambda member: member.path.count("/"))
 
     tally = Tally(ON_A_SITE)

@@ -55,18 +55,20 @@ def _runs_without_outputs(bundle: Bundle, report: Report) -> list[str]:
     return list(dict.fromkeys(sentences))
 
 
-def note_attempts(bundle: Bundle, report: Report) -> None:
+def note_causes(bundle: Bundle, report: Report) -> None:
     """Say why outputs are missing, and how many of the others their run's record does not account for."""
     for model in report.models:
         facts = attempts.find_facts(bundle, model)
         model.causes = {case: known.cause for case, known in facts.items() if known.cause}
 
-        unknown = {match.target.case for match in model.matched} - facts.keys()
+        accounted_for = {case for case, known in facts.items() if known.cause or known.seconds is not None}
+        accounted_for |= {target.case for target in [*model.missing, *model.unreadable]}
+        unknown = {match.target.case for match in model.matched} - accounted_for
         attempts_file = run_record.find_beside_outputs(bundle, model, attempts.FILE_NAME)
         if unknown and attempts_file and run_record.find_record(bundle, model):
             report.notices.append(
                 f"{attempts_file.path} does not account for {len(unknown):,} of the cases of {model.name}, so those "
-                "have no time or cost. Their outputs were added or changed after the run, or that file is damaged."
+                "have no time. Their outputs were added or changed after the run, or that file is damaged."
             )
 
 

@@ -1,7 +1,7 @@
 """A paper's table of scores, and writing it as LaTeX, Markdown and CSV. `editrank.table` makes one."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -30,6 +30,22 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Fact:
+    """A column that holds no score, such as a time or a cost. Nothing in it is marked as the best."""
+
+    key: str
+    label: str
+    write: Callable[[float], str]
+    #: A sentence for the caption.
+    explanation: str = ""
+    #: The benchmark, in a table of several.
+    group: str = ""
+
+    def cell(self, value: float | None) -> str:
+        return "" if value is None else self.write(value)
+
+
+@dataclass(frozen=True)
 class Footnote:
     """What a mark beside a model's name means."""
 
@@ -51,6 +67,8 @@ class TableRow:
     is_published: bool = False
     #: The unchanged source is no model, so it is never the best.
     is_baseline: bool = False
+    #: By the position among the table's `facts`.
+    facts: Mapping[int, float | None] = field(default_factory=dict)
 
     @property
     def marks(self) -> str:
@@ -68,6 +86,8 @@ class ScoreTable:
     decimals: int = 2
     #: Sentences for the table's author and not for its readers, such as why some rows are left out.
     notes: Sequence[str] = ()
+    #: They stand to the right of the scores.
+    facts: Sequence[Fact] = ()
 
     def __repr__(self) -> str:
         return self.markdown()
@@ -85,12 +105,12 @@ class ScoreTable:
             caption += f" $^{{{footnote.mark}}}${latex.escape(footnote.text)}"
 
         groups = []
-        for group, members in groupby(heading.group for heading in self.headings):
+        for group, members in groupby(heading.group for heading in self._all_headings):
             groups.append((latex.escape(group), len(list(members))))
 
         table = latex.table(
             caption,
-            ["Model", *(latex.escape(heading.label) for heading in self.headings)],
+            ["Model", *(latex.escape(heading.label) for heading in self._all_headings)],
             own_rows,
             text_columns=1,
             sections={_PUBLISHED_HEADING: published_rows} if published_rows else {},
@@ -105,18 +125,20 @@ class ScoreTable:
             name = f"\\emph{{{name}}}"
         if row.marks:
             name += f"$^{{{row.marks}}}$"
-        return [name, *self._score_cells(row, _LATEX_EMPHASIS, " {\\scriptsize$\\pm$%s}", "--")]
+        facts = [latex.escape(cell) or "--" for cell in self._fact_cells(row)]
+        return [name, *self._score_cells(row, _LATEX_EMPHASIS, " {\\scriptsize$\\pm$%s}", "--"), *facts]
 
     def markdown(self) -> str:
         """A table in GitHub's Markdown, with its caption below."""
-        grid = [["Model", *(_escape_markdown(str(heading)) for heading in self.headings)]]
+        grid = [["Model", *(_escape_markdown(str(heading)) for heading in self._all_headings)]]
         for row in self.rows:
             name = _escape_markdown(row.name)
             if row.is_baseline:
                 name = f"*{name}*"
             if row.marks:
                 name += f"<sup>{_escape_markdown(row.marks)}</sup>"
-            grid.append([name, *self._score_cells(row, _MARKDOWN_EMPHASIS, " ±%s", "-")])
+            facts = [_escape_markdown(cell) or "-" for cell in self._fact_cells(row)]
+            grid.append([name, *self._score_cells(row, _MARKDOWN_EMPHASIS, " ±%s", "-"), *facts])
 
         name_width, *widths = (max(3, *map(len, column)) for column in zip(*grid, strict=True))
         grid.insert(1, ["-" * name_width, *(":".rjust(width, "-") for width in widths)])
@@ -136,15 +158,25 @@ class ScoreTable:
         """A line for each model. Every line repeats the caption, so that it can be read by itself."""
         with_margins = sorted({column for row in self.rows for column in row.margins})
         margin_headings = [f"{self.headings[column]} margin" for column in with_margins]
+        fact_headings = [str(Heading(fact.key, fact.group)) for fact in self.facts]
 
-        lines = [["Model", *map(str, self.headings), *margin_headings, "Published", "Note", "Caption"]]
+        lines = [["Model", *map(str, self.headings), *margin_headings, "Published", "Note", "Caption", *fact_headings]]
         for row in self.rows:
             numbers = [row.scores.get(column) for column in range(len(self.headings))]
             numbers += [row.margins.get(column) for column in with_margins]
             cells = ["" if number is None else self._printed(number) for number in numbers]
             note = " ".join(f"{footnote.text} {footnote.url}".strip() for footnote in row.footnotes)
-            lines.append([row.name, *cells, "yes" if row.is_published else "no", note, self.description])
+            values = [row.facts.get(column) for column in range(len(self.facts))]
+            facts = ["" if value is None else f"{value:.6g}" for value in values]
+            lines.append([row.name, *cells, "yes" if row.is_published else "no", note, self.description, *facts])
         return "".join(csv_lines(lines))
+
+    @property
+    def _all_headings(self) -> list[Heading]:
+        return [*self.headings, *(Heading(fact.label, fact.group) for fact in self.facts)]
+
+    def _fact_cells(self, row: TableRow) -> list[str]:
+        return [fact.cell(row.facts.get(column)) for column, fact in enumerate(self.facts)]
 
     def _score_cells(self, row: TableRow, emphasis: Mapping[int, str], margin_form: str, dash: str) -> list[str]:
         cells = []

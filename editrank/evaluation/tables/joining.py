@@ -5,7 +5,7 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -14,12 +14,13 @@ from editrank.cases.languages import language_name
 from editrank.errors import InputError
 from editrank.evaluation.bundle_results import BASELINE_NAME
 from editrank.evaluation.tables.columns import Block, choose_columns, gather_blocks
+from editrank.evaluation.tables.facts import explanations, facts_of, facts_to_show
 from editrank.evaluation.tables.published import known_rows, users_rows
 from editrank.evaluation.tables.scores import Given, ModelScores, Scores, model_scores_of, read_scores, scoring_of
 from editrank.known.published import NOT_STATED, Column, Row
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT
 from editrank.results.result import Result
-from editrank.results.score_table import Footnote, ScoreTable, TableRow
+from editrank.results.score_table import Fact, Footnote, ScoreTable, TableRow
 from editrank.text import name_key
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Choices:
     keep: Sequence[str] = ()
     decimals: int = 2
     intervals: bool = False
+    facts: bool = True
 
 
 def table(
@@ -56,11 +58,13 @@ def table(
     keep: Sequence[str] = (),
     decimals: int = 2,
     intervals: bool = False,
+    facts: bool = True,
 ) -> ScoreTable:
     """Join results, and files that `score --json` has printed, into one table with `latex()`, `markdown()` and `csv()`.
 
     `columns` is "categories", "subcategories", "dimensions", "paper" or "headline". By default one benchmark gets its
     categories, and several get their headlines. `subset` counts only its cases. `models` chooses the rows.
+    `facts=False` leaves out the columns of times, cost, refusals and seeds.
 
     Published rows stand beside scores under the same judge, method and cases. `published` names files with more of
     them, in the `encoding`. Of those that come with EditRank, `keep` chooses some, and `known_published=False` none.
@@ -85,6 +89,7 @@ def table(
         keep=_listed(keep),
         decimals=decimals,
         intervals=intervals,
+        facts=facts,
     )
     joined = join(given, choices)
     for note in joined.notes:
@@ -121,15 +126,28 @@ def join(given: Sequence[Given], choices: Choices) -> ScoreTable:
         sentences.append("Each margin is that of a 95% interval.")
     elif choices.intervals:
         notes.append("No interval is shown. Only a total over all cases has one, and only if they are not too few.")
-    sentences.append("Scored with EditRank; higher is better.")
+
+    facts = [fact for _, fact in _fact_cells(blocks, choices)]
+    sentences += explanations(facts)
+    sentences.append(f"Scored with EditRank; {'a higher score' if facts else 'higher'} is better.")
 
     headings = [heading for block in blocks for heading in block.headings(is_alone=len(blocks) == 1)]
-    return ScoreTable(headings, rows, " ".join(sentences), choices.decimals, notes)
+    return ScoreTable(headings, rows, " ".join(sentences), choices.decimals, notes, facts)
 
 
 def _cells(blocks: Sequence[Block]) -> list[tuple[Block, Column]]:
     """The table's columns from left to right, each with its block."""
     return [(block, column) for block in blocks for column in block.columns]
+
+
+def _fact_cells(blocks: Sequence[Block], choices: Choices) -> list[tuple[Block, Fact]]:
+    """The columns of facts, each with its block. They are about all of a block's cases, so a subset has none."""
+    cells = []
+    for block in blocks:
+        if choices.facts and not block.subset:
+            facts = facts_to_show(list(block.models.values()), block.scoring.headline)
+            cells += [(block, replace(fact, group=block.label if len(blocks) > 1 else "")) for fact in facts]
+    return cells
 
 
 def _names(blocks: Sequence[Block]) -> dict[str, str]:
@@ -188,10 +206,15 @@ def _own_row(
         if choices.intervals and is_of_all_cases and column.metric in model.margins:
             margins[position] = model.margins[column.metric]
 
+    facts = {}
+    for position, (block, fact) in enumerate(_fact_cells(blocks, choices)):
+        if block in by_block and not is_baseline:
+            facts[position] = facts_of(by_block[block], block.scoring.headline)[fact.key]
+
     footnotes = []
     if any(model.missing for model in by_block.values()):
         footnotes.append(_missing_footnote(blocks))
-    return TableRow(name, scores, margins, footnotes, is_baseline=is_baseline)
+    return TableRow(name, scores, margins, footnotes, is_baseline=is_baseline, facts=facts)
 
 
 def _missing_footnote(blocks: Sequence[Block]) -> Footnote:
@@ -199,7 +222,10 @@ def _missing_footnote(blocks: Sequence[Block]) -> Footnote:
     for block in blocks:
         where = f" on {block.label}" if len(blocks) > 1 else ""
         counts += [f"{model.missing:,} for {model.name}{where}" for model in block.models.values() if model.missing]
-    return Footnote("*", f"Missing or unreadable outputs count with the lowest score: {'; '.join(counts)}.")
+
+    has_refusals = any(model.refused for block in blocks for model in block.models.values())
+    kinds = "Refused, missing or unreadable" if has_refusals else "Missing or unreadable"
+    return Footnote("*", f"{kinds} outputs count with the lowest score: {'; '.join(counts)}.")
 
 
 def _gaps(blocks: Sequence[Block]) -> Iterator[str]:
@@ -318,7 +344,9 @@ def _about(block: Block) -> str:
         figures = f"scores {scale}" + (f", and {words[ACCURACY]}" if ACCURACY in kinds else "")
 
     name = scoring.title if block.label == scoring.short_title else block.label
-    return f"{name}, on {cases}: {figures}. {scoring.method_sentence}"
+    means = [f"{model.run_count} for {model.name}" for model in block.models.values() if model.run_count > 1]
+    runs = f" Scores are means of several runs: {'; '.join(means)}." if means else ""
+    return f"{name}, on {cases}: {figures}.{runs} {scoring.method_sentence}"
 
 
 def _caveats(blocks: Sequence[Block]) -> Iterator[str]:

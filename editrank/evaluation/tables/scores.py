@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError, model_validator
 
@@ -14,6 +14,7 @@ from editrank.hashing import digest
 from editrank.judges.base import JudgeFacts, local_model
 from editrank.judges.prompts.script import QWEN, known_scripts
 from editrank.known.published import Paper, count_difference, paper_method_sentence, papers_by_protocol
+from editrank.outputs.run_facts import RunFacts
 from editrank.protocols.arithmetic import OVERALL, metrics
 from editrank.protocols.definitions import scoring_digest
 from editrank.results.result import Result
@@ -27,6 +28,7 @@ FIRST_JUDGE_ONLY = (
 )
 _AUTHORS_PROMPTS = "the authors' prompts"
 
+_Shape = TypeVar("_Shape", bound=BaseModel)
 Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 #: A folder's name may hold bytes that are no text, and no file could be written with those.
 Name = Annotated[Any, AfterValidator(lambda name: str(name).encode(errors="replace").decode())]
@@ -117,13 +119,25 @@ class ModelScores(BaseModel):
     """One model's scores under one scoring."""
 
     name: Name
-    #: How many cases have no usable output, and how many the judge failed on.
+    #: How many cases have no usable output, over all of its runs, and how many the judge failed on.
     missing: int
     failed: int
     #: It is empty if the judge failed on any case.
     totals: list[Total]
     #: Half the width of the 95% interval of each total over all cases.
     margins: dict[str, Number]
+    #: How many of the `missing` outputs its host refused to make.
+    refused: int = 0
+    run_facts: RunFacts = RunFacts()
+    run_count: int = Field(default=1, ge=1, le=10**9)
+    #: With several runs, the standard deviation of each of their totals.
+    spreads: dict[str, Number] = {}
+
+    @model_validator(mode="after")
+    def _has_possible_facts(self) -> "ModelScores":
+        if not all(0 <= value <= 1e18 for value in astuple(self.run_facts) if value is not None):
+            raise ValueError("a time, a cost or a share is out of range")
+        return self
 
     @model_validator(mode="after")
     def _has_a_name(self) -> "ModelScores":
@@ -242,24 +256,34 @@ def model_scores_of(result: Result) -> ModelScores:
                 if summary:
                     totals.append(Total(subset=subset, category=category, cases=summary.count, values=summary.values))
 
+    lacking = [case for run in result.runs for case in run.lacking]
+    spreads = {key: result.spread(key) for key in result.values}
     return ModelScores(
         name=result.name,
-        missing=len(result.lacking),
+        missing=len(lacking),
         failed=len(result.failures),
         totals=totals,
         margins={key: figure.margin for key, figure in result.figures.items() if figure.margin is not None},
+        refused=sum(case.status_in_words == "refused" for case in lacking),
+        run_facts=result.run_facts,
+        run_count=len(result.runs),
+        spreads={key: spread for key, spread in spreads.items() if spread is not None},
     )
 
 
 def read_scores(path: Path) -> list[Given]:
-    """Read what `score --json` has printed. A file may hold several runs, one after the other."""
-    given = [Given(scores, str(path)) for scores in _scores_in(path)]
-    if not given:
+    return [Given(scores, str(path)) for scores in read_printed(path, Scores)]
+
+
+def read_printed(path: Path, shape: type[_Shape]) -> list[_Shape]:
+    """Read the keys of `shape` from what `score --json` has printed. A file may hold several, one after the other."""
+    printed = list(_printed_in(path, shape))
+    if not printed:
         raise InputError(f"{path} is empty. Save what `editrank score --json` prints in it.")
-    return given
+    return printed
 
 
-def _scores_in(path: Path) -> Iterator[Scores]:
+def _printed_in(path: Path, shape: type[_Shape]) -> Iterator[_Shape]:
     text = read_text(path)
     if text.strip() and not text.lstrip().startswith("{"):
         raise InputError(f"{path} is not what `editrank score --json` prints. Save its standard output, and no more.")
@@ -271,7 +295,7 @@ def _scores_in(path: Path) -> Iterator[Scores]:
             logger.warning("%s holds a second opinion. %s", path, FIRST_JUDGE_ONLY)
 
         try:
-            yield Scores.model_validate(printed)
+            yield shape.model_validate(printed)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
@@ -287,6 +311,11 @@ def _why_unusable(printed: object) -> str:
         return f"holds no scores, since that run was refused: {printed['error']}"
     if "estimate" in printed:
         return "holds an estimate, and no scores. Run `score --json` without --estimate."
+    if "best" in printed:
+        return (
+            "is from `score --best`, whose scores are partial. "
+            "Run `score` without --best: the stored verdicts are used again."
+        )
     if not printed.get("models"):
         return "is not what `editrank score --json` prints."
     if "scoring" not in printed:

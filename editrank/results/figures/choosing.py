@@ -16,6 +16,7 @@ from editrank.outputs.report import ModelReport, Report
 from editrank.protocols.base import REFERENCE
 from editrank.results.figures.content import (
     NO_OUTPUT,
+    REFUSED,
     UNREADABLE,
     Cell,
     Example,
@@ -128,7 +129,7 @@ def _output(bundle: Bundle, benchmark: Benchmark, model: ModelReport, case: Case
         if (match.target.case, match.target.slot) == place:
             medium = Medium.of_file("", benchmark.protocol.medium, bundle.members[match.member].open)
             return partial(_decoded, medium, match.path)
-    return NO_OUTPUT
+    return REFUSED if model.causes.get(place[0]) == "refused" else NO_OUTPUT
 
 
 def _decoded(medium: Medium, path: str) -> Loaded:

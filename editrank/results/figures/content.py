@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 #: A video is shown by its first frame, its middle one and its last.
 FRAMES = 3
 NO_OUTPUT = "No output"
+REFUSED = "Refused"
 UNREADABLE = "Unreadable output"
 
 #: The pictures of one place in the figure, or the words that stand in a blank there.
