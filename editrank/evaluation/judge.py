@@ -105,6 +105,11 @@ class Judge(ABC):
         """What this process loads it from. It is None for a judge that another process serves."""
         return None
 
+    @property
+    def calls_made(self) -> int | None:
+        """How many questions it has put to its model, with retries and checks for drift. A served judge cannot say."""
+        return None
+
     def drift_check_calls(self, calls: int) -> int:
         """Say how many calls the checks for drift will likely add to a run of so many."""
         return 0

@@ -165,6 +165,8 @@ class LocalModel:
         self.backend: Backend | None = None
         #: What a served model has cost since it was loaded.
         self.spent = Bill()
+        #: How many questions it has been asked.
+        self.calls_made = 0
         #: The model that its host first answered as. It is None unless it is loaded and hosted.
         self.served_by: str | None = None
         self._threads: Threads | None = None
@@ -204,6 +206,9 @@ class LocalModel:
 
     def _call(self, requests: Sequence[Request]) -> list[Outcome]:
         """A file that cannot be decoded fails only its own request."""
+        with self._lock:
+            self.calls_made += len(requests)
+
         try:
             return self._metered_call(requests)
         except InputError as error:
@@ -267,6 +272,10 @@ class LocalJudge(Judge):
     @property
     def spec(self) -> JudgeSpec:
         return self.model.spec
+
+    @property
+    def calls_made(self) -> int:
+        return self.model.calls_made
 
     def drift_check_calls(self, calls: int) -> int:
         return self._watch.expected_calls(calls) if self._watch else 0

@@ -1,0 +1,21 @@
+"""Finding the best model from Python."""
+
+import editrank
+from tests.support.files import outputs, unpacked, write_benchmark
+
+CASES = [("add", f"{number:04}") for number in range(48)]
+
+
+def test_the_winner_is_named_and_its_whole_score_takes_only_the_calls_that_were_left(judge, backend, tmp_path):
+    benchmark = write_benchmark(tmp_path / "bench", CASES)
+    unpacked(tmp_path, outputs("early", [1] * 48, CASES) | outputs("late", [5] * 48, CASES))
+    folders = [tmp_path / "outputs" / name for name in ("early", "late")]
+
+    best = editrank.find_best(folders, benchmark, judge)
+    assert best.name == "late"
+    assert [contender.result for contender in best.contenders] == [None, None]
+    assert "made 64 calls to the judge and saved 32" in str(best)
+
+    [whole] = editrank.score_outputs(folders[1], benchmark, judge)
+    assert whole.values[best.metric] == best.contenders[1].partial_score
+    assert backend.calls == 64 + 16
