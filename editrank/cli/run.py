@@ -245,10 +245,9 @@ def _seeds(text: str) -> list[int]:
 
 
 def _dollars(text: str) -> float:
-    try:
-        return float(text.removeprefix("$"))
-    except ValueError:
-        raise argparse.ArgumentTypeError("must be a number of US dollars, such as 0.04") from None
+    if not re.fullmatch(r"\$?(\d+\.?\d*|\.\d+)(e-?\d+)?", text):
+        raise argparse.ArgumentTypeError("must be a number of US dollars, such as 0.04")
+    return float(text.removeprefix("$"))
 
 
 def _token_price(text: str) -> tuple[str, float]:

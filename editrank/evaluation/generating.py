@@ -6,11 +6,13 @@ an earlier one stopped, once it has made sure that the outputs there are the sam
 
 import logging
 import re
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
@@ -29,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 MOST_SEED = 2**32 - 1
 MOST_CONCURRENCY = 256
+#: These prepare the next requests and save the last answers, while the others are in flight.
+_MOST_SPARE_THREADS = 8
 _SEED_MARK = "@seed"
 
 
@@ -59,7 +63,7 @@ class ModelRuns:
 
         self.name = name
         self.folder = out / model_folder(name)
-        self.concurrency = int(concurrency)
+        self._concurrency = int(concurrency)
         self._out = out
         self._maker = maker
         self._seeds = [] if seeds is None else checked_seeds(seeds)
@@ -139,7 +143,7 @@ class ModelRuns:
             assert seed is not None
             runs[seed] = RunFolder(self._out, f"{self.name}{_SEED_MARK}{seed}", self._maker, seed, self.folder.name)
 
-        asked_seeds = self._seeds or [first_seed]
+        asked_seeds: set[int | None] = {*self._seeds} if self._seeds else {first_seed}
         asked = [run for seed, run in runs.items() if seed in asked_seeds]
         return asked, [run for run in runs.values() if run not in asked]
 
@@ -179,7 +183,10 @@ class ModelRuns:
 
         _ = self._maker.model  # It loads here, and not on several threads at once.
         progress("Editing", done, wanted)
-        keep_fed(self, take, lambda work: work.run.make_and_save(work.outputs[0]), hand_over)
+        places = threading.Semaphore(self._concurrency)
+        spare_threads = min(self._concurrency - 1, _MOST_SPARE_THREADS)
+        threads = SimpleNamespace(concurrency=self._concurrency + spare_threads)
+        keep_fed(threads, take, lambda work: work.run.make_and_save(work.outputs[0], places), hand_over)
 
 
 def checked_seeds(seeds: Iterable[int]) -> list[int]:

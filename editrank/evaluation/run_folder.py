@@ -98,10 +98,10 @@ class RunFolder:
         turn_before = self.path(case, case.slots[turn - 1]) if turn else None
         return self.maker.make(output, turn_before, call or EditCall(self.record.seed))
 
-    def make_and_save(self, output: Output) -> bool:
+    def make_and_save(self, output: Output, places: threading.Semaphore) -> bool:
         """Return whether the model made the output. Its refusal or error is recorded."""
         path = self.path(*output)
-        call = EditCall(self.record.seed)
+        call = EditCall(self.record.seed, places)
         try:
             made = self.make(output, call)
         except EditRefusedError as error:
@@ -118,7 +118,7 @@ class RunFolder:
             return False
 
         # The line goes first, so that no output is ever without one.
-        self._note(Attempt(self._key(path), "made", call.seconds, call.usage), call)
+        self._note(Attempt(self._key(path), "made", call.seconds, call.usage, sha256=made.sha256), call)
         with writing_to(self.folder):
             write_atomically(path, made.content())
         return True
@@ -166,7 +166,7 @@ class RunFolder:
                 self._mark_unseeded()
 
         path = self.folder / attempts.FILE_NAME
-        self._attempts = attempts.read_attempts(path.read_bytes() if path.exists() else b"", earlier)
+        self._attempts = attempts.read_attempts(path.read_bytes().splitlines() if path.exists() else [], earlier)
 
     def _mark_unseeded(self) -> None:
         """The settings go onto an entry's page, so they must not name a seed that the model did not get."""

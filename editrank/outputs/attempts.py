@@ -6,18 +6,22 @@ A line is added as each call ends, so a killed run loses none. Costs are worked 
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
 from editrank.cases.layout import MEDIA_FOLDER
+from editrank.media.decode import UnreadableError
 from editrank.outputs.bundles import Bundle, normalise_path
 from editrank.outputs.report import ModelReport, Target
 from editrank.outputs.run_facts import Cause
 from editrank.outputs.run_record import MOST_AMOUNT, Price, RunRecord, find_beside_outputs, find_record
 
 FILE_NAME = "attempts.jsonl"
+#: An upload may be a stranger's, so only this much of the file is read.
+_MOST_LINES = 250_000
+_MOST_LINE_BYTES = 20_000
 _MOST_BYTES = 100_000_000
 
 
@@ -34,6 +38,8 @@ class Attempt:
     usage: dict[str, float] = field(default_factory=dict)
     #: Why there is no output.
     message: str = ""
+    #: The hash of the file that was made.
+    sha256: str = ""
 
     def __post_init__(self) -> None:
         if not all(0 <= amount <= MOST_AMOUNT for amount in [self.seconds or 0, *self.usage.values()]):
@@ -50,7 +56,7 @@ class CaseFacts:
 
     #: A case with turns has their sum. Only a case whose outputs were all made has any, since a refusal is quick.
     seconds: float | None = None
-    #: In US dollars, and likewise.
+    #: In US dollars. A refusal or an error costs something only if the host reported usage for it.
     cost: float | None = None
     #: What the host counted.
     usage: dict[str, float] = field(default_factory=dict)
@@ -73,7 +79,8 @@ class CaseFacts:
         for cause in ("refused", "error"):
             for attempt in recorded:
                 if attempt.outcome == cause:
-                    return cls(usage=dict(usage), cause=cause, note=attempt.message)
+                    paid = [price.cost_of(one.usage) for one in recorded if one.outcome == "made" or one.usage]
+                    return cls(None, _sum_if_known(paid) if paid else None, dict(usage), cause, attempt.message)
         if not all(is_there):
             return cls()
 
@@ -82,13 +89,13 @@ class CaseFacts:
         return cls(seconds, cost, dict(usage))
 
 
-def read_attempts(lines: bytes, record: RunRecord) -> dict[str, Attempt]:
+def read_attempts(lines: Iterable[bytes], record: RunRecord) -> dict[str, Attempt]:
     """The last attempt at each output, by its path in the model's folder. An earlier release recorded only errors."""
     from pydantic import TypeAdapter
 
     attempts = {output: Attempt(output, "error", message=message) for output, message in record.errors.items()}
     adapter = TypeAdapter(Attempt)
-    for line in lines.splitlines():
+    for line in lines:
         try:
             attempt = adapter.validate_python(json.loads(line))
         except (ValueError, RecursionError):
@@ -103,29 +110,45 @@ def find_facts(bundle: Bundle, model: ModelReport) -> dict[int, CaseFacts]:
     if record is None:
         return {}
 
-    lines = b""
-    if member := find_beside_outputs(bundle, model, FILE_NAME):
-        with member.open() as file:
-            lines = file.read(_MOST_BYTES)
-    attempts = read_attempts(lines, record)
+    attempts = read_attempts(_lines_beside(bundle, model), record)
     by_stem = {normalise_path(path).removesuffix(PurePosixPath(path).suffix): one for path, one in attempts.items()}
 
-    present = {match.target for match in model.matched}
+    present = {match.target: match.sha256 for match in model.matched}
     targets_by_case: dict[int, list[Target]] = defaultdict(list)
     for target in [*(match.target for match in model.matched), *model.missing]:
         targets_by_case[target.case].append(target)
 
     facts = {}
     for case, targets in targets_by_case.items():
-        of_outputs = [_attempt_at(target, by_stem) for target in targets]
+        of_outputs = [_attempt_at(target, present.get(target, ""), by_stem) for target in targets]
         facts[case] = CaseFacts.of(of_outputs, [target in present for target in targets], record.price)
     return {case: known for case, known in facts.items() if known != CaseFacts()}
 
 
-def _attempt_at(target: Target, by_stem: Mapping[str, Attempt]) -> Attempt | None:
+def _lines_beside(bundle: Bundle, model: ModelReport) -> list[bytes]:
+    """The lines of a model's file. Of one that is damaged or too long there are none, since its last lines count."""
+    member = find_beside_outputs(bundle, model, FILE_NAME)
+    if member is None:
+        return []
+    try:
+        with member.open() as file:
+            content = file.read(_MOST_BYTES + 1)
+    except UnreadableError:
+        return []
+
+    if len(content) > _MOST_BYTES or content.count(b"\n") > _MOST_LINES:
+        return []
+    return [line for line in content.split(b"\n") if len(line) <= _MOST_LINE_BYTES]
+
+
+def _attempt_at(target: Target, sha256: str, by_stem: Mapping[str, Attempt]) -> Attempt | None:
+    """Find the attempt at a target, unless the file that it made has been replaced by the one with this hash."""
     folder = f"{MEDIA_FOLDER}/{target.category}"
     with_language = by_stem.get(normalise_path(f"{folder}/{target.language}/{target.stem}"))
-    return with_language or by_stem.get(normalise_path(f"{folder}/{target.stem}"))
+    attempt = with_language or by_stem.get(normalise_path(f"{folder}/{target.stem}"))
+    if attempt and attempt.sha256 and sha256 and attempt.sha256 != sha256:
+        return None
+    return attempt
 
 
 def _sum_if_known(values: Sequence[float | None]) -> float | None:

@@ -9,6 +9,7 @@ from typing import IO, Any
 from editrank.cases.benchmark import Benchmark
 from editrank.cases.layout import RUN_FILE
 from editrank.errors import InputError, RefusalError
+from editrank.media.decode import UnreadableError
 from editrank.outputs.bundles import Bundle, Member, normalise_path
 from editrank.outputs.report import ModelReport
 
@@ -116,7 +117,7 @@ def find_record(bundle: Bundle, model: ModelReport) -> RunRecord | None:
     try:
         with member.open() as file:
             return RunRecord.read(file, member.path)
-    except RefusalError:
+    except (RefusalError, UnreadableError):
         return None  # Other tools write files of this name too, and those must not be published.
 
 

@@ -1,14 +1,17 @@
 """What `evaluate` and `editrank run` need of an editing model. Each module here holds one kind of `Editor`."""
 
+import threading
 import time
 import typing
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, TypeVar
 
 from editrank.errors import InputError, RefusalError
+from editrank.judges.feeding import CalledOffError, is_ending
 from editrank.media.inputs import MediaLike
 from editrank.outputs.run_record import MOST_AMOUNT
 
@@ -33,10 +36,20 @@ class EditCall:
 
     #: The seed of one of several runs. Without one, the editor keeps to its own.
     seed: int | None = None
+    #: The places for calls in flight, which all calls of the model share.
+    places: threading.Semaphore = field(default_factory=threading.Semaphore)
     #: The model sets this to False if it could not use the seed.
     seeded: bool = True
     seconds: float | None = None
     usage: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def in_flight(self) -> Iterator[None]:
+        """Wait for a place. Pictures are prepared and saved outside this block, so that they keep no place idle."""
+        with self.places:
+            if is_ending.get()():
+                raise CalledOffError("The call was not made, because the program is ending.")
+            yield
 
     def timed(self, function: Callable[[], T]) -> T:
         """Call the model itself. Of several tries, the time of the last is kept, and that of no wait."""

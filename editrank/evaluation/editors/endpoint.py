@@ -98,7 +98,8 @@ class _Route:
 
         fields = {"model": self._editor.model, "prompt": instruction, **_files_for(image, references, mask)}
         try:
-            return self._retrier.call(lambda: self._send_with_seed(fields))
+            with current_call().in_flight():
+                return self._retrier.call(lambda: self._send_with_seed(fields))
         except openai.AuthenticationError as error:
             raise EditorUnavailableError(f"The endpoint refused the key. Set {KEY_VARIABLE}.") from error
         except openai.NotFoundError as error:

@@ -99,6 +99,9 @@ class FunctionEditor:
 
 def _loaded(function: EditFunction, usual_seed: int | None, *, on_threads: bool) -> LoadedEditor:
     """Seed and time each call of a function. If it raises a host's request to wait, it is called again after that."""
+    if on_threads and _holds_pipeline(function):
+        raise EditorUnavailableError("The concurrency must be 1 for a diffusers pipeline, which is not thread-safe.")
+
     takes_seed = any(parameter.name == "seed" for parameter in _parameters_of(function))
     retrier = Retrier("The function's service", replies.asks_to_wait, patient=True)
 
@@ -115,9 +118,28 @@ def _loaded(function: EditFunction, usual_seed: int | None, *, on_threads: bool)
         return call.timed(lambda: function(image, instruction, **arguments))
 
     def edit(image: Any, instruction: str, **further_inputs: Any) -> Any:
-        return retrier.call(lambda: try_once(image, instruction, further_inputs))
+        with current_call().in_flight():
+            return retrier.call(lambda: try_once(image, instruction, further_inputs))
 
     return LoadedEditor(edit, _takes(function, "references"), _takes(function, "mask"))
+
+
+def _holds_pipeline(value: object, depth: int = 4) -> bool:
+    """Look for a diffusers pipeline in what a function reads or is bound to. One that lies deeper is not found."""
+    if any(kind.__name__ == "DiffusionPipeline" for kind in type(value).__mro__):
+        return True
+    if not depth or isinstance(value, ModuleType | type):
+        return False
+
+    if isinstance(value, functools.partial):
+        parts = [value.func, *value.args, *value.keywords.values()]
+    elif isinstance(value, MethodType):
+        parts = [value.__func__, value.__self__]
+    elif isinstance(value, FunctionType):
+        parts = _values_read_by(value)
+    else:
+        parts = list(getattr(value, "__dict__", {}).values())
+    return any(_holds_pipeline(part, depth - 1) for part in parts)
 
 
 def _import_file(path: Path) -> ModuleType:
