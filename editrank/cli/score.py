@@ -34,7 +34,18 @@ from editrank.results.gate import Gate
 
 _STANDARD_OUTPUT = Path("-")
 #: An entry has its own site, language and name, and its repeat is a comparison, with no files.
-_NOT_FOR_AN_ENTRY = ("site", "language", "name", "report", "csv", "latex", "no_baseline", "instruction")
+_NOT_FOR_AN_ENTRY = (
+    "site",
+    "language",
+    "name",
+    "report",
+    "csv",
+    "latex",
+    "no_baseline",
+    "instruction",
+    "best",
+    "against",
+)
 
 
 class Score(Command):

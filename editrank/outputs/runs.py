@@ -13,7 +13,8 @@ FURTHER_RUN = re.compile(r"(?P<model>.+)@seed(?P<seed>-?\d{1,20})")
 
 
 def is_record_file(path: str) -> bool:
-    return PurePosixPath(path).name in (run_record.FILE_NAME, attempts.FILE_NAME)
+    """Tell whether a file is one of those that `run` keeps beside a model's outputs."""
+    return PurePosixPath(path).name in (run_record.FILE_NAME, attempts.FILE_NAME, ".lock")
 
 
 def note_runs(bundle: Bundle, report: Report) -> None:

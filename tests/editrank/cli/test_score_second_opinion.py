@@ -63,7 +63,7 @@ def test_the_second_judge_gets_only_its_sample_and_changes_no_score(score, contr
     assert answer["second_opinion"]["scoring"]["size"] == "12 of 16 cases"
     assert [row["second_status"] for row in rows].count("ok") == 2 * 12
     assert {row["depends_on_judge"] for row in rows} == {"True"}
-    assert list(rows[0])[-1] == "reasons"
+    assert ",second_reasons,reasons,cause," in ",".join(rows[0])
 
 
 def test_a_second_judge_that_stops_is_named(score, contrary):

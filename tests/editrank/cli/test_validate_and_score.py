@@ -35,6 +35,10 @@ def test_validate_accepts_a_complete_folder(command, version, tmp_path):
             "missing": [],
             "problems": [],
             "warnings": [],
+            "refused": [],
+            "errors": [],
+            "run_of": None,
+            "seed": None,
         }
     ]
 
@@ -54,6 +58,10 @@ def test_validate_lists_what_is_missing_and_unreadable(on_toy):
             "missing": ["0004"],
             "problems": problems,
             "warnings": [],
+            "refused": [],
+            "errors": [],
+            "run_of": None,
+            "seed": None,
         }
     ]
 
