@@ -8,22 +8,17 @@ from editrank.outputs.attempts import find_facts
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import ModelReport, Report
 from editrank.outputs.run_facts import RunFacts, format_cost, format_seconds
-from editrank.outputs.run_record import runs_by_model
+from editrank.outputs.runs import first_runs
 
 
-def keep_first_runs(bundle: Bundle, report: Report) -> None:
-    """Cut a report down to each model's first run, so that a seed is neither a rival model nor chosen by its score."""
-    first_runs = []
-    for (name, _), runs in runs_by_model(bundle, report.models).items():
-        further_names = ", ".join(run.outputs.name for run in runs if not run.is_first)
-        if not runs[0].is_first:
-            raise RefusalError(f"A site takes only a model's first run. Send the folder {name}, not {further_names}.")
-
-        first_runs += [run.outputs for run in runs if run.is_first]
-        notice = f"A site takes only the first run of {name}, so it leaves out {further_names}."
-        if further_names and notice not in report.notices:
-            report.notices.append(notice)
-    report.models = first_runs
+def runs_for_a_site(report: Report) -> Report:
+    """The report with only each model's first run, so that a seed is neither a rival model nor chosen by its score."""
+    for first, *_ in report.runs_by_model():
+        if first.run_of:
+            raise RefusalError(
+                f"A site takes only a model's first run. Send the folder {first.run_of}, not {first.name}."
+            )
+    return first_runs(report)
 
 
 def recorded_time_and_cost(bundle: Bundle, model: ModelReport) -> dict[str, float]:

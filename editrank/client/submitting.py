@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from editrank.client.archive import StreamedArchive
 from editrank.client.details import DETAILS, PER_EDIT_DETAILS, check_tries
-from editrank.client.recorded import keep_first_runs, recorded_time_and_cost, time_and_cost_in_words
+from editrank.client.recorded import recorded_time_and_cost, runs_for_a_site, time_and_cost_in_words
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.hashing import digest
@@ -96,7 +96,7 @@ class Submission:
         with stage_bars() as progress:
             with open_path(outputs, limits) as bundle:
                 report = check_bundle(bundle, expected, limits, partial(progress, "Checking"))
-                keep_first_runs(bundle, report)
+                report = runs_for_a_site(report)
                 review(report)
                 recorded = {
                     (fold_name(self.name or model.name), model.language or expected.language): _Recorded(

@@ -69,6 +69,15 @@ class ModelReportSerializer(PlainSerializer):
     missing = serializers.ListField(child=serializers.CharField())
     problems = ProblemSerializer(many=True)
     warnings = ProblemSerializer(many=True)
+    refused = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Those of `missing` that its run's record calls refused.",
+    )
+    errors = serializers.ListField(  # type: ignore[assignment]  # A declared field does not hide the base's property.
+        child=serializers.CharField(), required=False, help_text="Those of `missing` that ended in an error."
+    )
+    seed = serializers.IntegerField(required=False, allow_null=True, help_text="The seed in its run's record.")
 
 
 class ReportSerializer(PlainSerializer):

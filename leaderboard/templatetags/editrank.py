@@ -14,6 +14,7 @@ from editrank.cases.languages import language_name
 from editrank.judges.card import Trust
 from editrank.known.published import model_before
 from editrank.outputs.bundles import size_in_words
+from editrank.outputs.report import ModelReport, Target
 from editrank.protocols.base import REFERENCE, Protocol
 from editrank.results.intervals import Figure
 from editrank.text import format_difference, format_score
@@ -268,3 +269,9 @@ def made_from(entry: Entry, case: Case, output: Output, outputs: Iterable[Output
 def trust_in(board: Board, card: ReportCard | None) -> Trust:
     """Assess the board's judge. A page that has the judge's report card passes it, which saves loading it again."""
     return (card or report_card(board.judge)).assessment
+
+
+@register.simple_tag
+def refused_outputs(model: ModelReport) -> set[Target]:
+    """The missing outputs that the run's record in an upload calls refused."""
+    return set(model.missing_for("refused"))

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.models import Version
-from editrank.client.recorded import keep_first_runs
+from editrank.client.recorded import runs_for_a_site
 from editrank.errors import RefusalError
 from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import LOCAL_LIMITS
@@ -35,13 +35,13 @@ def add_baselines(
     with open_path(path, LOCAL_LIMITS) as bundle:
         # Decoding is slow, so the names are checked first.
         report = match_bundle(bundle, expected, LOCAL_LIMITS)
-        keep_first_runs(bundle, report)
+        report = runs_for_a_site(report)
         if report.hints and not force:
             raise RefusalError(f"Nothing was published. {report.hints[0]} If the files are right, add --force.")
         names = _checked_names(report, details, version)
 
         report = check_bundle(bundle, expected, LOCAL_LIMITS, partial(progress, "Checking"))
-        keep_first_runs(bundle, report)
+        report = runs_for_a_site(report)
         models = [model for model in report.models if model.matched]
         store_outputs(bundle, models, version.protocol.medium, partial(progress, "Storing"))
 

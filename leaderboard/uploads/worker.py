@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.storage import StorageError
-from editrank.client.recorded import keep_first_runs, recorded_time_and_cost
+from editrank.client.recorded import recorded_time_and_cost, runs_for_a_site
 from editrank.errors import RefusalError
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import ModelReport, Report, summary
@@ -71,7 +71,7 @@ def _check(upload: Upload) -> None:
 def _make_report(upload: Upload) -> Report:
     with ProgressReporter(upload) as progress, receiving.open_upload(upload) as bundle:
         report = check_bundle(bundle, expected_of_upload(upload), limits_of(upload), progress.count)
-        keep_first_runs(bundle, report)
+        report = runs_for_a_site(report)
 
     if upload.adds_to:
         _keep_one_model(report, upload.adds_to)

@@ -16,7 +16,7 @@ from leaderboard.views.cost_plot import cost_plot
 from tests.editrank.cli.test_submit import ANSWERS, submit  # noqa: F401
 from tests.support.crowd import add_entry
 from tests.support.files import outputs
-from tests.support.flows import fresh, judged
+from tests.support.flows import checked, fresh, judged
 
 RECORD = RunRecord("toy", "", price=Price(0.04))
 
@@ -51,7 +51,7 @@ def test_submit_sends_the_first_run_with_its_recorded_figures_and_says_so(submit
     status, _, err = submit(recorded_run() | further_run())
 
     assert status == 0
-    assert "only the first run of Alpha, so it leaves out Alpha@seed1" in err
+    assert "Only the first run of Alpha is taken. These are left out: Alpha@seed1" in err
     assert "declares 2.5 s and $0.04 for an edit" in err
     assert list(Submission.objects.values_list("editor__name", "seconds", "cost")) == [("Alpha", 2.5, 0.04)]
 
@@ -86,6 +86,18 @@ def test_a_zip_fills_in_the_form_and_the_owner_can_correct_it(board, ada, client
     client.post(address, answers | {"cost": "$0", "seconds": ""})
     client.logout()
     assert '$0.00 <span class="muted">(declared by its owner)' in client.get(entry.get_absolute_url()).text
+
+
+def test_an_uploads_report_tells_a_refusal_from_a_missing_file(board, ada, client):
+    files = outputs(scores=(3, 3, None, None))
+    files["outputs/Alpha/run.json"] = RECORD.to_bytes()
+    files["outputs/Alpha/attempts.jsonl"] = Attempt("images/remove/0004.png", "refused").to_line()
+    client.force_login(ada)
+
+    page = client.get(checked(ada, board, files).get_absolute_url()).text
+
+    assert "2 missing, of which 1 refused" in " ".join(page.split())
+    assert page.count("was refused") == 1
 
 
 def test_the_api_checks_them_and_a_past_table_keeps_them(board, ada, api):

@@ -143,7 +143,7 @@ def test_every_board_judges_the_unchanged_source_and_gives_it_no_rank(client, ad
 def test_compare_gives_paired_differences_records_and_pictures(client, wide):
     alpha, beta, remover = wide.entries.order_by("pk")
     page = get(client, wide, "compare/", entry=[alpha.pk, beta.pk], add="remover")
-    verdicts = [(member.entry, gap.verdict) for member, gap, _, _ in page.context["duels"]]
+    verdicts = [(member.entry, gap.verdict) for member, gap, *_ in page.context["duels"]]
     assert verdicts == [(beta, "unclear"), (remover, "worse")]
     assert page.context["duels"][1][2] == (8, 0, 24)
     assert [line.differences[1].verdict for _, line in page.context["by_category"]] == ["worse", "better"]
