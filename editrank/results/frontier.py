@@ -3,25 +3,14 @@
 from collections.abc import Sequence
 
 
-def beaten_by(scores: Sequence[float], costs: Sequence[float | None]) -> list[list[int]]:
-    """For each model, the positions of those that are as good and as cheap, and better on one of the two.
-
-    A model whose cost is not known neither beats another nor is beaten.
-    """
-    known = {
-        position: (score, cost)
-        for position, (score, cost) in enumerate(zip(scores, costs, strict=True))
-        if cost is not None
-    }
-
-    winners: list[list[int]] = [[] for _ in scores]
-    for position, (score, cost) in known.items():
-        for other, (other_score, other_cost) in known.items():
-            if other_score >= score and other_cost <= cost and (other_score, other_cost) != (score, cost):
-                winners[position].append(other)
-    return winners
-
-
 def unbeaten(scores: Sequence[float], costs: Sequence[float | None]) -> list[bool]:
-    """Whether each model has a known cost, and nothing beats it on both."""
-    return [cost is not None and not winners for cost, winners in zip(costs, beaten_by(scores, costs), strict=True)]
+    """Whether each model has a known cost, and no other is as good and as cheap, and better on one of the two."""
+    models = list(zip(scores, costs, strict=True))
+    known = [(score, cost) for score, cost in models if cost is not None]
+
+    # From the cheapest up, a model is unbeaten if it scores higher than all before it.
+    frontier: list[tuple[float, float]] = []
+    for score, cost in sorted(known, key=lambda model: (model[1], -model[0])):
+        if not frontier or score > frontier[-1][0]:
+            frontier.append((score, cost))
+    return [model in frontier for model in models]

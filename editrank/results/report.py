@@ -21,7 +21,7 @@ from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentenc
 from editrank.results.case_result import CaseResult
 from editrank.results.comparison import Comparison, most_different_cases
 from editrank.results.failure_modes import MISSING, REFUSED, FailureMode
-from editrank.results.frontier import beaten_by
+from editrank.results.frontier import unbeaten
 from editrank.results.intervals import THIN_CASES
 from editrank.results.result import Result
 from editrank.text import format_score
@@ -62,10 +62,12 @@ class Failure(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """A model, and how one that beats it on both score and cost compares with it, if there is such a one."""
+    """A model among those that someone could choose."""
 
     result: Result
-    beaten: Comparison | None
+    is_unbeaten: bool
+    #: How the best other model that costs no more compares with it, unless that one is clearly worse.
+    rival: Comparison | None
 
 
 def edits_of(model: Result, metric: str, run_index: int = 0) -> list[Edit]:
@@ -145,10 +147,15 @@ def _choices(ranking: "Ranking") -> list[Choice]:
     costs = [result.run_facts.cost_per_edit for result in ranked]
 
     choices = []
-    for result, winners in zip(ranked, beaten_by(scores, costs), strict=True):
-        comparisons = [ranking.compare(ranked[winner], result) for winner in winners]
-        clear = [comparison for comparison in comparisons if comparison.verdict == "better"]
-        choices.append(Choice(result, next(iter(clear or comparisons), None)))
+    for result, cost, is_unbeaten in zip(ranked, costs, unbeaten(scores, costs), strict=True):
+        rivals = [
+            ranking.compare(other, result)
+            for other, other_cost in zip(ranked, costs, strict=True)
+            if other is not result and cost is not None and other_cost is not None and other_cost <= cost
+        ]
+        clearly_better = [rival for rival in rivals if rival.verdict == "better"]
+        too_close = [rival for rival in rivals if rival.verdict == "unclear"]
+        choices.append(Choice(result, is_unbeaten, next(iter(clearly_better or too_close), None)))
     return choices
 
 
@@ -158,7 +165,7 @@ def _edits_of_all_runs(model: Result, metric: str) -> list[Edit]:
 
 def _failures(result: Result, leader: Result, metric: str) -> list[Failure]:
     """A way to fail is left out if no case could fail in it. So are refused and missing outputs, if there are none."""
-    edits_by_mode = defaultdict(list)
+    edits_by_mode: dict[str, list[Edit]] = defaultdict(list)
     for index, run in enumerate(result.runs):
         edits = edits_of(result, metric, index)
         for mode in run.failure_modes:

@@ -322,8 +322,10 @@ class Result:
 
     def check_outputs_are_its_own(self) -> None:
         """A later run may have overwritten the folder with another model's outputs."""
-        results = [result for run in self.runs if run.folder for result in run.cases]
-        for result in results:
+        if self.folder is None:
+            return
+
+        for result in self.cases:
             if result.outputs and as_media(result.path, "The output").sha256 != result.outputs[0].sha256:
                 raise InputError(f"{result.path} has changed since {self.name} was scored. Evaluate it again.")
 

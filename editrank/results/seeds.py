@@ -70,6 +70,10 @@ class JoinedResult(Result):
             modes.append(replace(of_runs[0], cases=cases, among=among))
         return modes
 
+    def check_outputs_are_its_own(self) -> None:
+        for run in self.runs:
+            run.check_outputs_are_its_own()
+
     def totals_of(self, results: Sequence[CaseResult], rule: MissingRule = MissingRule.FLOOR) -> Totals:
         of_runs = [
             run.totals_of([result.runs[index] for result in results], rule) for index, run in enumerate(self.joined)

@@ -125,7 +125,7 @@ def test_the_report_answers_someone_who_chooses_a_service(plain, tmp_path):
     page = report_of(tmp_path, cheap, prudish)
 
     assert "Nothing beats it on both score and cost." in page
-    assert "Cheap scores clearly higher, and costs no more." in page
+    assert "It is beaten on both score and cost.</span> Cheap costs no more, and scores clearly higher." in page
     assert "<dt>Cost for an edit</dt> <dd>$0.08</dd>" in page
     assert "<dt>Refused</dt> <dd>75%</dd>" in page
     assert "Refused: <b>75%</b>" in page
@@ -134,6 +134,15 @@ def test_the_report_answers_someone_who_chooses_a_service(plain, tmp_path):
     assert "<td>24/24</td>" in page
     assert "Gave no usable output" not in page
     assert "<Prudish>" not in page
+
+
+def test_a_leader_that_is_not_clearly_ahead_is_shown_beside_a_cheaper_model(plain, tmp_path):
+    dear = run_of(plain, lift=0.4, refused=[0], cost=0.08, name="Dear")
+    page = report_of(tmp_path, dear, run_of(plain, cost=0.01, name="Cheap"))
+
+    assert page.count("Nothing beats it on both") == 2
+    assert "Cheap costs no more, and their scores are too close to call." in page
+    assert "further cases to settle it" in page
 
 
 def test_a_report_of_scores_alone_has_no_such_section(plain, tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from editrank.outputs.attempts import CaseFacts
 from editrank.outputs.run_facts import RunFacts, format_cost, format_seconds, format_share
-from editrank.results.frontier import beaten_by, unbeaten
+from editrank.results.frontier import unbeaten
 
 
 def test_a_quick_refusal_makes_a_model_neither_fast_nor_cheap():
@@ -35,9 +35,9 @@ def test_equal_models_do_not_beat_each_other_and_an_unknown_cost_takes_no_part()
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=8))
-def test_every_beaten_model_is_beaten_by_an_unbeaten_one(models):
-    scores, costs = zip(*models, strict=True)
-    is_unbeaten = unbeaten(scores, costs)
-
-    for position, winners in enumerate(beaten_by(scores, costs)):
-        assert is_unbeaten[position] != any(is_unbeaten[winner] for winner in winners)
+def test_a_model_is_unbeaten_if_it_is_so_against_each_other_one(models):
+    expected = [
+        not any(other != (score, cost) and other[0] >= score and other[1] <= cost for other in models)
+        for score, cost in models
+    ]
+    assert unbeaten(*zip(*models, strict=True)) == expected
