@@ -1,7 +1,7 @@
 """`run.json`, which lies in a model's folder of outputs and says how they were made."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -10,7 +10,7 @@ from editrank.cases.benchmark import Benchmark
 from editrank.cases.layout import RUN_FILE
 from editrank.errors import InputError, RefusalError
 from editrank.media.decode import UnreadableError
-from editrank.outputs.bundles import Bundle, Member, normalise_path
+from editrank.outputs.bundles import Bundle, Member
 from editrank.outputs.report import ModelReport
 
 FILE_NAME = RUN_FILE
@@ -131,27 +131,3 @@ def find_beside_outputs(bundle: Bundle, model: ModelReport, file_name: str) -> M
         if member := members.get(str(folder / file_name)):
             return member
     return None
-
-
-@dataclass(frozen=True)
-class Run:
-    """One of a model's runs in an upload."""
-
-    outputs: ModelReport
-    seed: int | None = None
-    seeded: bool = True
-    is_first: bool = True
-
-
-def runs_by_model(bundle: Bundle, models: Iterable[ModelReport]) -> dict[tuple[str, str], list[Run]]:
-    """Group an upload's folders by their model's name and their language. A model's first run comes first."""
-    runs: dict[tuple[str, str], list[Run]] = {}
-    for model in models:
-        record = find_record(bundle, model)
-        run = Run(model, record.seed, record.seeded, not record.run_of) if record else Run(model)
-        name = normalise_path(record.run_of) if record and record.run_of else model.name
-        runs.setdefault((name, model.language), []).append(run)
-
-    for of_one_model in runs.values():
-        of_one_model.sort(key=lambda run: (not run.is_first, run.seed or 0))
-    return runs
