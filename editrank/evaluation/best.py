@@ -122,7 +122,6 @@ class Search:
         self._store = store
         #: For each run of each model, the cases that have had their turn, by their positions.
         self._reached: list[list[dict[int, CaseResult]]] = [[{} for _ in model.runs] for model in models]
-        self._questions_asked = 0
 
         self._benchmark = benchmark = models[0].benchmark
         self._metric = _ranking_metric(models[0])
@@ -152,8 +151,7 @@ class Search:
         unjudged = []
         for model, reached in enumerate(self._reached):
             unjudged += self._runs_on(model, [at for at in range(len(self._benchmark)) if at not in reached[0]])
-        made = self._questions_asked if calls_before is None else (self._judge.calls_made or 0) - calls_before
-        calls = Calls(made, self._count_calls(unjudged))
+        calls = Calls(self._judge.calls_made - calls_before, self._count_calls(unjudged))
 
         first = self._models[0]
         warnings = [first.training_warning, first.categories_warning, *unfinished_runs(self._models)]
@@ -165,7 +163,6 @@ class Search:
         """All of a round's outputs go to the judge together, so that a hosted one is kept busy."""
         new = [position for position in sample.tolist() if position not in self._reached[models[0]][0]]
         pending = [run for model in models for run in self._runs_on(model, new)]
-        self._questions_asked += self._count_calls(pending)
 
         show: CountProgress = partial(progress, f"Judging {len(models)} models, up to {len(sample):,} cases")
         judged = iter(judge_results(pending, self._judge, self._store, show))

@@ -79,6 +79,8 @@ class Judge(ABC):
     sees_pictures = True
     #: A hash of the address that it calls, if any.
     address_digest = ""
+    #: The calls that `outcomes_of` has made, with retries and checks for drift. A served judge hides those two.
+    calls_made = 0
 
     def __init__(self, facts: JudgeFacts) -> None:
         self.facts = facts
@@ -103,11 +105,6 @@ class Judge(ABC):
     @property
     def spec(self) -> JudgeSpec | None:
         """What this process loads it from. It is None for a judge that another process serves."""
-        return None
-
-    @property
-    def calls_made(self) -> int | None:
-        """How many questions it has put to its model, with retries and checks for drift. A served judge cannot say."""
         return None
 
     def drift_check_calls(self, calls: int) -> int:

@@ -165,8 +165,6 @@ class LocalModel:
         self.backend: Backend | None = None
         #: What a served model has cost since it was loaded.
         self.spent = Bill()
-        #: How many questions it has been asked.
-        self.calls_made = 0
         #: The model that its host first answered as. It is None unless it is loaded and hosted.
         self.served_by: str | None = None
         self._threads: Threads | None = None
@@ -206,9 +204,6 @@ class LocalModel:
 
     def _call(self, requests: Sequence[Request]) -> list[Outcome]:
         """A file that cannot be decoded fails only its own request."""
-        with self._lock:
-            self.calls_made += len(requests)
-
         try:
             return self._metered_call(requests)
         except InputError as error:
@@ -273,10 +268,6 @@ class LocalJudge(Judge):
     def spec(self) -> JudgeSpec:
         return self.model.spec
 
-    @property
-    def calls_made(self) -> int:
-        return self.model.calls_made
-
     def drift_check_calls(self, calls: int) -> int:
         return self._watch.expected_calls(calls) if self._watch else 0
 
@@ -305,6 +296,7 @@ class LocalJudge(Judge):
 
         if is_needed:
             self.model.judge(work, self._watch, progress)
+            self.calls_made += work.calls_made
         return work.outcomes()
 
     def _judge_in_order(

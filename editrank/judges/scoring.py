@@ -227,6 +227,8 @@ class Workload:
         self.keys: set[str] = set()
         #: Whether any request has failed for good.
         self.has_failure = False
+        #: How many requests have gone to the judge, with their retries and any checks for drift.
+        self.calls_made = 0
         self._add(asked)
 
     def _add(self, asked: Iterable[Sequence[Request]]) -> list[str]:
@@ -300,8 +302,9 @@ class Workload:
                 keys = [untried.popleft() for _ in range(min(len(untried), requests_per_call(backend)))]
 
             batch = {key: self._unsettled[key] for key in keys}
-            if count_calls(batch.values()):
+            if calls := count_calls(batch.values()):
                 meter.before_calls()
+                self.calls_made += calls
             attempts.update(keys)
             return [batch] if batch else []
 

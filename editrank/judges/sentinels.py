@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -199,7 +198,10 @@ class DriftWatch:
         threads: Threads | None = None,
     ) -> None:
         """Do what `work.judge` does, in stretches with a check between them. Raises `JudgeDriftedError`."""
-        ask = partial(_ask_once, backend, call_judge, meter or Meter(), threads)
+
+        def ask(requests: Sequence[Request]) -> list[Outcome]:
+            work.calls_made += len(requests)
+            return _ask_once(backend, call_judge, meter or Meter(), threads, requests)
 
         more = iter(more)
         while (upcoming := list(islice(more, 1))) or work.waiting():

@@ -64,7 +64,10 @@ class SiteJudge(library.Judge):
     def outcomes_of(
         self, edits: Sequence[Edit], store: VerdictStore, progress: CountProgress | None = None
     ) -> list[Outcome]:
-        return _finish(self.row, self.workload(edits, store), progress, self._watch())
+        work = self.workload(edits, store)
+        outcomes = _finish(self.row, work, progress, self._watch())
+        self.calls_made += work.calls_made
+        return outcomes
 
     def drift_check_calls(self, calls: int) -> int:
         watch = self._watch()

@@ -16,7 +16,7 @@ from editrank.evaluation.judge import Judge, Score, name_in_paper
 from editrank.hashing import digest
 from editrank.judges.base import Failed, JudgeFacts, Outcome, Scored, Unreadable, asked_model
 from editrank.judges.feeding import Call, keep_fed
-from editrank.judges.scoring import CountProgress
+from editrank.judges.scoring import CountProgress, count_calls
 from editrank.judges.verdicts import VerdictStore, check_same_model
 from editrank.media.inputs import Media
 from editrank.protocols import definitions
@@ -76,6 +76,7 @@ class RemoteJudge(Judge):
         """The server asks and adds up an edit's questions itself, so the store gets one verdict for a whole edit."""
         work = self.workload(edits, store)
         waiting = work.waiting_outputs()
+        self.calls_made += count_calls(work.waiting().values())
         untaken = iter(waiting)
         settled = len(edits) - len(waiting)
 
