@@ -130,11 +130,11 @@ def add_outputs_arguments(parser: ArgumentParser, benchmark_help: str = "the ben
     add_json_argument(parser)
 
 
-def add_json_argument(parser: ArgumentParser) -> None:
+def add_json_argument(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
 
-def add_part_arguments(parser: ArgumentParser) -> None:
+def add_part_arguments(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--limit", type=positive, metavar="N", help="take a sample of N cases that covers the categories"
     )
@@ -143,7 +143,7 @@ def add_part_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def add_instruction_argument(parser: ArgumentParser) -> None:
+def add_instruction_argument(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--instruction",
         action="append",
@@ -153,7 +153,7 @@ def add_instruction_argument(parser: ArgumentParser) -> None:
     )
 
 
-def add_table_arguments(parser: ArgumentParser) -> None:
+def add_table_arguments(parser: argparse._ActionsContainer) -> None:
     """Add the flags that say how to read a table of cases. `table_options` gives their values."""
     add = parser.add_argument
     add(
