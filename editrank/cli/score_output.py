@@ -208,7 +208,7 @@ def scores_latex(scored: Scored) -> str:
 
 def scores_csv(scored: Scored) -> str:
     """One row for each model, run and case. Programs may count on the columns' order, so new ones go at the end."""
-    records = []
+    records: list[dict[str, Any]] = []
     for result in scored.results:
         for run_index in range(len(result.runs)):
             records += _run_records(scored, scored.ranking.row_of(result), run_index)

@@ -14,7 +14,7 @@ REFUSED_CASE = "remove/0004"
 
 
 @pytest.fixture
-def cases(site, tmp_path):
+def cases(fake, tmp_path):
     return write_benchmark(tmp_path / "cases")
 
 
@@ -33,7 +33,7 @@ def run(command, cases, tmp_path):
 
 @pytest.fixture
 def score(command, cases):
-    return lambda *arguments: command("score", *arguments, "--benchmark", cases, "--no-baseline")
+    return lambda *arguments: command("score", *arguments, "--benchmark", cases, "--judge", "fake", "--no-baseline")
 
 
 def names(answer):
