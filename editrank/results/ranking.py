@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from editrank.errors import InputError
+from editrank.outputs.run_facts import format_cost
 from editrank.protocols.arithmetic import metric_in_a_sentence
 from editrank.results.comparison import Comparison, Ranks, rank
 from editrank.results.opinions import Opinion, compare_opinions
@@ -113,10 +114,10 @@ class Ranking:
 
     @property
     def findings(self) -> list[str]:
-        """Sentences on who leads, and on whose place depends on the judge. One model alone has none."""
+        """Sentences on who leads, on a cheaper choice, and on whose place depends on the judge. One model alone has none."""
         if len(self.ranked) < 2:
             return []
-        return [self._lead_sentence(), *self._second_opinion_sentences()]
+        return [self._lead_sentence(), *self._cost_sentences(), *self._second_opinion_sentences()]
 
     def _lead_sentence(self) -> str:
         leader, *others = self.ranked
@@ -140,6 +141,25 @@ class Ranking:
             if gap.verdict == "unclear" and gap.seed_share and not gap.is_disputed:
                 return [f"The seeds alone could cause its lead over {other.name}, so it takes more runs to settle it."]
         return []
+
+    def _cost_sentences(self) -> list[str]:
+        """Name the cheapest model that costs less than the leader, and is not clearly behind it."""
+        leader, *others = self.ranked
+        leaders_cost = leader.run_facts.cost_per_edit
+        if leaders_cost is None:
+            return []
+
+        cheaper = []
+        for other in others:
+            cost = other.run_facts.cost_per_edit
+            if cost is not None and cost < leaders_cost and self.compare(leader, other).verdict == "unclear":
+                cheaper.append((cost, other.name))
+        if not cheaper:
+            return []
+
+        cost, name = min(cheaper, key=lambda model: model[0])
+        prices = f"{format_cost(cost)} for an edit, against {format_cost(leaders_cost)}"
+        return [f"These cases cannot tell {name} from {leader.name}, and it costs less: {prices}."]
 
     def _second_opinion_sentences(self) -> list[str]:
         if self.second is None:

@@ -142,6 +142,7 @@ def test_a_leader_that_is_not_clearly_ahead_is_shown_beside_a_cheaper_model(plai
 
     assert page.count("Nothing beats it on both") == 2
     assert "Cheap costs no more, and their scores are too close to call." in page
+    assert "cannot tell Cheap from Dear, and it costs less: $0.01 for an edit, against $0.08." in page
     assert "further cases to settle it" in page
 
 
