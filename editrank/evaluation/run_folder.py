@@ -102,18 +102,19 @@ class RunFolder:
         """Return whether the model made the output. Its refusal or error is recorded."""
         path = self.path(*output)
         call = EditCall(self.record.seed, places)
+        where = f"{output.case.name} in {self.folder.name}" if self.record.run_of else output.case.name
         try:
             made = self.make(output, call)
         except EditRefusedError as error:
             message = str(error)[:_MOST_CHARACTERS]
-            logger.warning("The model refused %s. %s", output.case.name, message)
+            logger.warning("The model refused %s. %s", where, message)
             self._note(Attempt(self._key(path), "refused", call.seconds, call.usage, message), call)
             return False
         except NoOutputError as error:
             message = str(error)[:_MOST_CHARACTERS]
             # The first error gets its traceback, since it is most often a mistake in the caller's function.
             traceback = None if self.record.errors else error.__cause__
-            logger.warning("The model failed on %s. %s", output.case.name, message, exc_info=traceback)
+            logger.warning("The model failed on %s. %s", where, message, exc_info=traceback)
             self._note(Attempt(self._key(path), "error", call.seconds, call.usage, message), call)
             return False
 
