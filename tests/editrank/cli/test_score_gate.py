@@ -32,7 +32,7 @@ def test_a_worse_model_fails_only_when_that_is_asked_for(score):
     assert status == 0
     assert "same passes." in out
     assert "Worse in remove (10 cases)" in out
-    assert "remove/0019: 1.00 against" in out
+    assert "remove/0012: 0.90 against 3.75" in out
 
     status, answer, err = score("main same broken", "--against", "main", "--fail-if-worse", "--json")
     assert status == 1
@@ -41,6 +41,8 @@ def test_a_worse_model_fails_only_when_that_is_asked_for(score):
         "same": "passed",
         "broken": "worse",
     }
+    *_, remove = answer["gate"]["models"][1]["checks"]
+    assert {case["id"]: case["status"] for case in remove["lost_cases"]}["0019"] == "missing"
     assert "Worse than main: broken." in err
 
 
