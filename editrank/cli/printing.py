@@ -84,11 +84,17 @@ def headline_first(headline: str) -> list[str]:
 def report_lines(report: Report) -> Iterator[str]:
     """Each model's result, and then whatever concerns the files as a whole."""
     languages = {model.language for model in report.models}
+    first_of = {id(run): runs[0] for runs in report.runs_by_model() for run in runs}
     for model in report.models:
         name = f"{model.name} ({model.language})" if len(languages) > 1 else model.name
         if model.run_of:
             name += f", a run of {model.run_of}"
-        yield from _model_lines(name, model)
+
+        lines = list(_model_lines(name, model))
+        first = first_of[id(model)]
+        if first is not model and len(lines) > 1 and lines[1:] == list(_model_lines(name, first))[1:]:
+            lines[1:] = [f"  It lacks the same outputs as {first.name}."]
+        yield from lines
 
     yield from _listing(
         "Files that belong to no model", [f"{problem.path} {problem.reason}" for problem in report.problems]

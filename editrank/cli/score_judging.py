@@ -19,6 +19,7 @@ from editrank.judges.base import full_judge_name
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import Report
 from editrank.outputs.run_record import find_record
+from editrank.outputs.runs import runs_without_outputs
 from editrank.progress import progress_bar
 from editrank.results.ranking import Ranking, rank_results
 from editrank.results.result import Result
@@ -77,7 +78,8 @@ class Task:
     def notes(self) -> list[str]:
         """What a reader must know of these cases and outputs, whatever the judge makes of them."""
         of_cases = self.cases.notes(self.judging.judge.name)
-        return [*of_cases, *self._made_for_other_cases(), *unfinished_runs(self.pending())]
+        of_runs = [*unfinished_runs(self.pending()), *runs_without_outputs(self.bundle, self.report)]
+        return [*of_cases, *self._made_for_other_cases(), *of_runs]
 
     def score(self) -> "Scored":
         judge = self.judging.judge

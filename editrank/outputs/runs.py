@@ -38,10 +38,10 @@ def note_runs(bundle: Bundle, report: Report) -> None:
                 f"The {run_record.FILE_NAME} beside {attempts_file.path} is damaged or gone, "
                 f"so the times, costs and refusals of {model.name} are not known."
             )
-    report.notices += _runs_without_outputs(bundle, report)
+    report.notices += runs_without_outputs(bundle, report)
 
 
-def _runs_without_outputs(bundle: Bundle, report: Report) -> list[str]:
+def runs_without_outputs(bundle: Bundle, report: Report) -> list[str]:
     """A run that was stopped at once, or whose every edit was refused, leaves nothing but its record."""
     paths = [match.path for model in report.models for match in model.matched]
     paths += [problem.path for problem in report.all_problems()]

@@ -79,6 +79,7 @@ def test_an_archive_gives_one_model_with_its_facts(run, score, tmp_path):
     assert model["run_facts"]["share_refused"] == 0.25
     assert model["refused"] == 2
     assert f"Refused:\n    {REFUSED_CASE}" in said
+    assert "It lacks the same outputs as painter." in said
     assert "Missing:" not in said
     assert "ignored" not in said
 
@@ -110,6 +111,7 @@ def test_an_unfinished_run_is_named_beside_the_scores(run, score):
 
     assert any("painter@seed1 is unfinished: it lacks 1 of" in caveat for caveat in answer["caveats"])
     assert "painter@seed2 has no output" in said
+    assert any("painter@seed2 has no output" in caveat for caveat in answer["caveats"])
     assert "further runs beside it" in score(outputs / "painter")[2]
 
 
