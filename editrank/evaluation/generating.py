@@ -107,12 +107,11 @@ class ModelRuns:
         asked, others = self._choose_runs()
         with_outputs = [run for run in asked + others if run.take_over()]
         work = [_Work(run, outputs) for run in asked for case in run.benchmark if (outputs := run.waiting(case))]
-        has_new_price = self._price.is_given and any(run.record.price != self._price for run in with_outputs)
         for run in with_outputs:
             if resume:
                 keep_unchecked(run)
             else:
-                check_same_model(run, progress, has_work_left=bool(work) or has_new_price)
+                check_same_model(run, progress)
         for run in asked + others:
             run.begin(self._price)
 

@@ -48,8 +48,6 @@ class Maker:
     def __init__(self, benchmark: Benchmark, editor: Editor, *, with_masks: bool = True) -> None:
         self.benchmark = benchmark
         self.settings = editor.record if with_masks else editor.record | {"masks": "withheld"}
-        #: Whether it has been seen to answer the same request with two pictures.
-        self.is_random = False
         self._editor = editor
         self._with_masks = with_masks
 
@@ -90,8 +88,8 @@ class Maker:
             try:
                 returned = edit(given, self.benchmark.instruction_of(case, slot), **further_inputs)
                 made = as_media(returned, "What the model returned", kind)
-                if _is_black(made) and not _is_black(source):
-                    raise EditRefusedError("The output is all black, as a safety checker leaves it.")
+                if made.load().getbbox() is None:
+                    logger.warning("The output for %s is all black, as a safety checker leaves it.", case.name)
                 return as_media(made.content(), "The output", kind)  # A returned file may not outlast `scratch`.
             except (EditorUnavailableError, NoOutputError, EditRefusedError, CalledOffError):
                 raise
@@ -119,7 +117,3 @@ def _as_file(video: Media, scratch: Path) -> Path:
     path = scratch / f"source.{suffix_of(content[:HEAD_BYTES]) or Kind.VIDEO.suffix}"
     path.write_bytes(content)
     return path
-
-
-def _is_black(media: Media) -> bool:
-    return media.load().getbbox() is None

@@ -24,17 +24,12 @@ def keep_unchecked(run: RunFolder) -> None:
     run.record.may_be_mixed |= not is_proven
 
 
-def check_same_model(run: RunFolder, progress: Progress, *, has_work_left: bool) -> None:
-    """Refuse to go on, unless the model's identity proves it the same or it makes kept outputs again.
-
-    A server that never repeats itself is known by its address, but only to finish a run. Whoever starts a finished
-    one again has more likely put another checkpoint there.
-    """
+def check_same_model(run: RunFolder, progress: Progress) -> None:
+    """Refuse to go on, unless the model's identity proves it the same or it makes kept outputs again."""
     identity = run.maker.identity
     record = run.record
-    # An earlier release recorded no address without https.
-    looks_the_same = identity.digest == record.model_digest or (identity.is_address and not record.model_digest)
-    if identity.is_proof and identity.digest == record.model_digest and not record.may_be_mixed:
+    looks_the_same = identity.digest == record.model_digest
+    if looks_the_same and identity.is_proof and not record.may_be_mixed:
         return
 
     # Outputs outside this run's part count too, since a later run may add them all up.
@@ -43,28 +38,18 @@ def check_same_model(run: RunFolder, progress: Progress, *, has_work_left: bool)
         raise _not_shown(run, "They answer none of these cases, and may be for another language.")
 
     # Other weights change every output, but other code may change only a few.
-    is_code = identity.digest and not identity.is_proof and not identity.is_address
-    has_other_code = is_code and record.model_digest and not looks_the_same
+    has_other_code = record.model_digest and identity.digest and not looks_the_same and not identity.is_proof
     if has_other_code:
         message = "The model's code has changed, so its kept outputs are made again to compare them. %s"
         logger.warning(message, "resume=True (--resume) skips that.")
     checks = kept if has_other_code or record.may_be_mixed else _sample_of(run, kept)
 
-    address_may_do = identity.is_address and looks_the_same and has_work_left
     for done, output in enumerate(checks):
-        if address_may_do and run.maker.is_random:
-            break
         progress("Checking the model", done, len(checks))
-        made = _make_again(run, output)
-        if _is_same(made, _kept(run, output)):
-            continue
-        if not address_may_do or _is_same(made, _make_again(run, output)):
+        if not _is_same(_make_again(run, output), _kept(run, output)):
             reason = f"It now makes another output for {output.case.name}, so it is another model or has no seed."
             raise _not_shown(run, reason)
-
-        run.maker.is_random = True
-        logger.warning("The endpoint never repeats an output, so it is known by its address and the model's name.")
-    record.may_be_mixed = run.maker.is_random
+    record.may_be_mixed = False
 
 
 def _make_again(run: RunFolder, output: Output) -> Media:

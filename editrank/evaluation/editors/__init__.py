@@ -107,8 +107,6 @@ class Identity:
     digest: str = ""
     #: Whether an equal hash shows that the model is the same. That of code does not, since its weights may differ.
     is_proof: bool = False
-    #: Whether the hash is that of a server's address.
-    is_address: bool = False
 
 
 @dataclass(frozen=True)

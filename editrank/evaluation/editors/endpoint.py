@@ -52,7 +52,9 @@ class EndpointEditor:
         A server without https is somebody's own, which may serve each new checkpoint under the same name.
         """
         self._check()
-        return Identity(Address.parse(self.url).digest, is_proof=self.url.startswith("https://"), is_address=True)
+        if self.url.startswith("https://"):
+            return Identity(Address.parse(self.url).digest, is_proof=True)
+        return Identity()
 
     def load(self) -> LoadedEditor:
         return LoadedEditor(_Route(self).edit, takes_references=True, takes_mask=True)

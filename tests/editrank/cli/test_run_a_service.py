@@ -78,11 +78,12 @@ def test_a_blocked_account_is_an_error_that_the_next_run_retries(run, host):
     assert answer["refusals"] == {}
 
     host.script = lambda form: None
-    assert run()["run_facts"]["share_failed"] == 0
+    assert run("--resume")["run_facts"]["share_failed"] == 0
 
 
-def test_a_finished_run_does_not_pass_for_whatever_is_served_now(run):
-    run()
+@pytest.mark.parametrize("flags", [[], ["--limit", 2]], ids=["finished", "unfinished"])
+def test_a_run_does_not_pass_for_whatever_is_served_now(run, flags):
+    run(*flags)
     assert "may not be this model's" in run()["error"]
 
 
@@ -90,11 +91,11 @@ def test_a_price_can_be_corrected_without_new_outputs(run, tmp_path, caplog):
     assert run()["run_facts"]["cost_per_edit"] is None
     made = pictures(tmp_path)
 
-    assert run("--price", "0.4")["run_facts"]["cost_per_edit"] == pytest.approx(0.4)
+    assert run("--resume", "--price", "0.4")["run_facts"]["cost_per_edit"] == pytest.approx(0.4)
     by_tokens = ("--token-price", "output_tokens=40", "--token-price", "input_tokens_details.text_tokens=5")
-    assert run(*by_tokens)["run_facts"]["cost_per_edit"] == pytest.approx(0.0402)
+    assert run("--resume", *by_tokens)["run_facts"]["cost_per_edit"] == pytest.approx(0.0402)
     assert run("--resume")["run_facts"]["cost_per_edit"] == pytest.approx(0.0402)
-    assert run("--token-price", "output=40")["run_facts"]["cost_per_edit"] is None
+    assert run("--resume", "--token-price", "output=40")["run_facts"]["cost_per_edit"] is None
     assert "reported no output for them. It reported: input_tokens" in caplog.text
     assert pictures(tmp_path) == made
 
@@ -145,7 +146,7 @@ def test_seeds_are_added_to_a_plain_run_and_overwritten_with_it(run, tmp_path):
     plain = pictures(tmp_path)
     assert "can be added to them with seeds= (--seeds)" in run("--seed", 1)["error"]
 
-    assert [one["seeded"] for one in run("--seeds", "0,1")["runs"]] == [False, True]
+    assert [one["seeded"] for one in run("--resume", "--seeds", "0,1")["runs"]] == [False, True]
     assert plain.items() < pictures(tmp_path).items()
     assert "other settings" in run("--seeds", 2, "--set", "quality=low")["error"]
 
@@ -207,6 +208,6 @@ def test_a_stopped_run_loses_at_most_what_was_in_flight(run, host, arguments, tm
     assert len(saved) == kept
     assert [json.loads(line)["outcome"] for line in lines] == ["made"] * kept
 
-    assert run(*flags)["ok"]
+    assert run(*flags, "--resume")["ok"]
     assert saved.items() < pictures(tmp_path).items()
     assert len(pictures(tmp_path)) == 8

@@ -74,13 +74,14 @@ def test_a_refusal_an_error_and_usage_are_told_apart(evaluate):
         return scoring(3)
 
     result = evaluate(edit, price=0.01, token_prices={"output.tokens": 40}, concurrency=3)
-    assert [case.cause for case in result.cases[:4]] == ["", "refused", "refused", "error"]
+    assert [case.cause for case in result.cases[:4]] == ["", "refused", "", "error"]
+    assert result.cases[2].status == "ok"  # A black picture can be the right edit.
     assert result.cases[1].note == "No faces."
     assert result.cases[1].overall == result.cases[3].overall < overall(3)
     assert result.run_facts.cost_per_edit == pytest.approx(0.03)
 
     asked.clear()
-    assert evaluate(edit, resume=True).run_facts.share_refused == 2 / 12
+    assert evaluate(edit, resume=True).run_facts.share_refused == 1 / 12
     assert asked == ["0003"]
 
 
