@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import shutil
 import signal
 import threading
@@ -57,6 +58,14 @@ def _uses_services(item):
 
 def _needs_services(item):
     return item.get_closest_marker("services")
+
+
+@pytest.fixture(autouse=True)
+def own_log_handlers():
+    """A command sets up a handler for its test's standard error, which is closed by the next test."""
+    handlers = list(logging.root.handlers)
+    yield
+    logging.root.handlers[:] = handlers
 
 
 @pytest.fixture(scope="session")
