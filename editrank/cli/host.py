@@ -3,7 +3,6 @@
 `Host` is a machine without a site. A site passes its own subclass, which adds what it has in its database.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,8 +16,7 @@ from editrank.cli.recorded_cases import check_same_cases, photograph_runs, share
 from editrank.cli.site import require_site
 from editrank.errors import RefusalError
 from editrank.evaluation.judge import Judge
-from editrank.evaluation.judge_sources import judge_for, judge_options
-from editrank.judges import preferred_judge
+from editrank.evaluation.judge_sources import judge_for
 from editrank.judges.verdicts import VerdictFile, VerdictStore
 from editrank.known.loading import STARTER, is_folder_without_cases, read_benchmark
 from editrank.outputs.report import Expected, expected_of
@@ -100,13 +98,7 @@ class Host:
 
     def choose_judge(self, cases: Cases, name: str | None) -> Judging:
         """The named judge, or else the default for the cases' protocol. No model is loaded yet."""
-        benchmark = cases.benchmark
-        if not name:
-            listed = os.environ.get("EDITRANK_JUDGE", "")
-            options = judge_options({})
-            name = preferred_judge(listed, benchmark.protocol, options, with_references=benchmark.has_references)
-
-        judge = judge_for(benchmark, name)
+        judge = judge_for(cases.benchmark, name)
         return Judging(judge, VerdictFile.in_cache(judge.facts), judge.facts.trust)
 
     def make_way_for_users_code(self) -> None:

@@ -59,7 +59,7 @@ def evaluate(
     A case's `references` and `mask` are passed under those names. Each turn gets the output of the one before.
 
     `name` is the model's, by default that of the folder `out`. `limit` takes a sample that covers the categories.
-    `settings`, such as the seed, are recorded for the entry. Without a `judge`, the default for this machine is used.
+    `settings`, such as the seed, are recorded for the entry. The default `judge` is that of `editrank score`.
 
     `seeds` makes one run for each, and the result is their mean. `edit` gets `seed` if it has such a parameter.
     `concurrency` calls `edit` on that many threads, which suits a function that calls a service. `price` is in US

@@ -70,8 +70,11 @@ def load_judge(
 def judge_for(benchmark: Benchmark, judge: Judge | str | None) -> Judge:
     """Find the judge if need be, under the benchmark's protocol where it can take that. Its model is not loaded."""
     wanted = benchmark.protocol
+    if not judge:
+        listed = os.environ.get("EDITRANK_JUDGE", "")
+        judge = judges.preferred_judge(listed, wanted, judge_options({}), with_references=benchmark.has_references)
     if not isinstance(judge, Judge):
-        judge = _find_judge_for(judge or judges.default_judge(wanted, with_references=benchmark.has_references), wanted)
+        judge = _find_judge_for(judge, wanted)
 
     judge = judge.for_benchmark(wanted)
     if judge.protocol == wanted:

@@ -33,3 +33,17 @@ def test_the_calls_made_are_those_that_a_host_saw_with_the_checks_for_drift(tmp_
 
     assert best.calls.made == len(host.seen)
     assert best.calls.made > 64
+
+
+def test_python_takes_the_judge_that_the_environment_names_as_the_command_does(tmp_path, monkeypatch):
+    benchmark = write_benchmark(tmp_path / "bench", CASES[:2])
+    unpacked(tmp_path, outputs("late", [5] * 2, CASES[:2]))
+
+    with Endpoint() as host:
+        monkeypatch.setenv("EDITRANK_JUDGE", "endpoint")
+        for name, value in {"URL": host.url, "MODEL": "judge", "READOUT": "generate"}.items():
+            monkeypatch.setenv(f"EDITRANK_ENDPOINT_{name}", value)
+        [result] = editrank.score_outputs(tmp_path / "outputs", benchmark)
+
+    assert result.judge.name == "endpoint"
+    assert len(host.seen) == 2
