@@ -13,7 +13,10 @@ from editrank.protocols.arithmetic import metric_in_a_sentence
 from editrank.results.comparison import Comparison
 
 _NEED_WHOLE_SCORES = ("report", "csv", "latex", "against", "fail_if_worse")
-_FOR_WHOLE_SCORES = "For whole scores, run `score` without --best. It uses the stored verdicts again."
+_FOR_WHOLE_SCORES = (
+    "For whole scores or a report, run `score` without --best on the winner, and on any others that you want. "
+    "It uses the stored verdicts again."
+)
 _MOST_FAILURES = 20
 
 
@@ -31,7 +34,8 @@ def check_flags(options: dict[str, Any]) -> None:
     if len(options["judge"]) > 1:
         flags.append("a second --judge")
     if flags:
-        fail(f"--best leaves scores partial, so it cannot go with {flags[0]}. {_FOR_WHOLE_SCORES}", status=2)
+        refusal = f"--best leaves scores partial, so it cannot go with {flags[0]}. Find the best without that first."
+        fail(f"{refusal}\n{_FOR_WHOLE_SCORES}", status=2)
 
 
 def show_best(task: Task, options: dict[str, Any]) -> None:

@@ -88,8 +88,7 @@ class Best:
         sentences += map(str, self.too_close)
 
         made, saved = self.calls.made, self.calls.saved
-        share = f", which is {saved / (made + saved):.0%} of what judging every case would have taken" if saved else ""
-        return [*sentences, f"This run made {made:,} calls to the judge and saved {saved:,}{share}."]
+        return [*sentences, f"This run made {made:,} calls to the judge and saved {saved:,}."]
 
 
 def find_best(

@@ -60,7 +60,8 @@ def test_a_close_pair_is_judged_to_the_end_and_gets_the_scores_of_a_plain_run(sc
     assert "overall" not in by_name(answer)["poor"]
     assert "its lead is too close to call" in text
     assert "further cases" in text
-    assert "made 0 calls to the judge and saved 18" in text
+    assert "made 0 calls to the judge and saved 18.\n" in text
+    assert "without --best on the winner" in text
     assert by_name(score("--best", "--json")[1])["poor"]["overall"] == by_name(plain)["poor"]["overall"]
 
 
@@ -123,4 +124,5 @@ def test_one_model_and_the_flags_that_need_whole_scores_are_refused(score, fake,
         status, _, errors = score("--best", flag, tmp_path / "file")
         assert status == 2
         assert f"cannot go with {flag}" in errors
+        assert "without --best on the winner" in errors
     assert fake.calls == 0
