@@ -11,7 +11,7 @@ import numpy as np
 
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, STRICT, Array
 from editrank.protocols.base import Scale
-from editrank.results.intervals import NO_SPREAD, critical_value, margin, unanimity_counts
+from editrank.results.intervals import NO_SPREAD, SeedDoubt, Seeds, critical_value, margin, unanimity_counts
 from editrank.text import format_score
 
 #: Two scores tie if they are within this share of the scale. Saving an output as JPEG can move its score this much.
@@ -53,13 +53,21 @@ class Difference:
     seed_share: float = field(default=0.0, kw_only=True)
 
     @classmethod
-    def paired(cls, gap: float, ours: Array, theirs: Array, freedom: int, models: int = 2) -> "Difference":
-        """Give a gap its margin, from the two models' deviations.
+    def paired(
+        cls, gap: float, ours: Array, theirs: Array, freedom: int, models: int = 2, doubt: SeedDoubt | None = None
+    ) -> "Difference":
+        """Give a gap its margin, from the two models' deviations and from what their seeds leave in `doubt`.
 
         The margin and the verdict are those that `rank` gives the pair among this many ranked `models`.
         """
-        paired_deviations = ours.astype(float) - theirs.astype(float)
-        return cls(gap, margin(paired_deviations, freedom, max(1, models - 1)))
+        comparisons = max(1, models - 1)
+        case_margin = margin(ours.astype(float) - theirs.astype(float), freedom, comparisons)
+        if doubt is None or case_margin is None:
+            return cls(gap, case_margin)
+
+        whole_margin = doubt.widen(case_margin, freedom, comparisons)
+        seed_share = (doubt.lasting_margin(comparisons) / whole_margin) ** 2 if whole_margin else 0.0
+        return cls(gap, whole_margin, seed_share=min(1.0, seed_share))
 
     def checked_against(self, other_verdict: str) -> "Difference":
         """This difference, disputed if it is clear and another judge's verdict on the pair is not the same."""
@@ -194,12 +202,23 @@ class Ranks:
         return cls(places, list(zip(best_places.tolist(), worst_places.tolist(), strict=True)), leads)
 
 
-def rank(scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int = 0) -> Ranks:
+def rank(
+    scores: Sequence[float], deviations: Array, freedom: int, unseen_models: int = 0, seeds: Sequence[Seeds] = ()
+) -> Ranks:
     """Rank models by their scores. The shape of `deviations` is (models, resamples).
 
-    `unseen_models` are ranked too, and have no scores here.
+    `unseen_models` are ranked too, and have no scores here. Each model's `seeds` are needed if any has several runs.
     """
-    return Ranks.of(places(scores), _clear_leads(scores, deviations, freedom, unseen_models))
+    leads = _clear_leads(scores, deviations, freedom, unseen_models)
+
+    # The seeds only widen a margin, so only the leads that are clear without them are tested again.
+    models = len(scores) + unseen_models
+    for ours, theirs in np.argwhere(leads) if seeds else ():
+        if doubt := SeedDoubt.of_gap(seeds[ours], seeds[theirs]):
+            gap = scores[ours] - scores[theirs]
+            difference = Difference.paired(gap, deviations[ours], deviations[theirs], freedom, models, doubt)
+            leads[ours, theirs] = difference.verdict == "better"
+    return Ranks.of(places(scores), leads)
 
 
 def places(scores: Sequence[float]) -> list[int]:

@@ -7,13 +7,13 @@ the time, however many models and categories there are.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from editrank.errors import InputError
-from editrank.protocols.arithmetic import metric_in_a_sentence, metric_index, metric_scale
+from editrank.protocols.arithmetic import metric_in_a_sentence, metric_scale
 from editrank.results.comparison import Comparison, Difference
 from editrank.results.intervals import MIN_CASES
 from editrank.results.result import Result, check_comparable
@@ -211,7 +211,8 @@ def _categories(result: Result) -> list[str]:
 def _check(ours: Result, theirs: Result, category: str, margin: float, checks: int) -> Check:
     """Test one scope, as one of this many `checks` that divide an error rate among them."""
     positions = ours.scopes["", category]
-    difference = _difference(ours, theirs, category, checks)
+    new, old = ours.uncertainty_in(("", category)), theirs.uncertainty_in(("", category))
+    difference = new.less(old, ours.protocol, ours.headline, checks + 1)
 
     verdict: Verdict = "passed"
     if difference.margin is None or (not category and _cannot_be_undercut(theirs, margin)):
@@ -219,18 +220,6 @@ def _check(ours: Result, theirs: Result, category: str, margin: float, checks: i
     elif Difference(difference.value + margin, difference.margin).verdict == "worse":
         verdict = "worse"
     return Check(category, len(positions), difference, verdict, _lost_cases(ours, theirs, positions))
-
-
-def _difference(ours: Result, theirs: Result, category: str, checks: int) -> Difference:
-    metric = ours.headline
-    index = metric_index(ours.protocol, metric)
-    new, old = ours.uncertainty_in(("", category)), theirs.uncertainty_in(("", category))
-
-    gap = new.estimates[metric].value - old.estimates[metric].value
-    freedom = new.estimates[metric].freedom
-    difference = Difference.paired(gap, new.deviations[index], old.deviations[index], freedom, checks + 1)
-    seed_share = new.seed_share(old, metric, new.deviations[index].astype(float) - old.deviations[index])
-    return replace(difference, seed_share=seed_share)
 
 
 def _cannot_be_undercut(reference: Result, margin: float) -> bool:

@@ -3,6 +3,7 @@
 Every entry of a board gets the same resamples of its cases, so any two entries can be compared in pairs.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,66 @@ THIN_CASES = 20
 NO_SPREAD = 1e-4
 #: Totals are rounded to this many decimals before they are ranked, so that a float's last bits break no tie.
 RANKED_DECIMALS = 10
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """What the totals of a model's runs show of its seeds. A single run shows nothing.
+
+    A seed can lift or lower all cases at once, which resampling the cases cannot see. Only the spread of the runs'
+    totals shows it, with one degree of freedom fewer than there are runs.
+    """
+
+    runs: int = 1
+    #: The variance of the runs' totals, and how much of it each output's own luck would explain.
+    variance: float = 0.0
+    luck: float = 0.0
+
+
+@dataclass(frozen=True)
+class SeedDoubt:
+    """What the seeds leave in doubt of a model's mean, or of the gap between two models."""
+
+    #: Its variance as the runs' totals show it, and the part of that which the resamples of the cases have too.
+    variance: float
+    luck: float
+    freedom: float
+
+    @classmethod
+    def of_mean(cls, seeds: Seeds) -> "SeedDoubt":
+        return cls(seeds.variance / seeds.runs, seeds.luck / seeds.runs, seeds.runs - 1)
+
+    @classmethod
+    def of_gap(cls, ours: Seeds, theirs: Seeds) -> "SeedDoubt | None":
+        """It is None for two single runs."""
+        fewer, more = sorted([ours, theirs], key=lambda seeds: seeds.runs)
+        if more.runs == 1:
+            return None
+
+        first = cls.of_mean(more)
+        # A single run is taken to vary as much as one of the other model's runs.
+        second = cls(more.variance, more.luck, first.freedom) if fewer.runs == 1 else cls.of_mean(fewer)
+        variance = first.variance + second.variance
+
+        # The smaller count is always safe. Welch's count is larger, and is too bold if the numbers of runs differ.
+        freedom = second.freedom
+        if fewer.runs == more.runs and variance:
+            freedom *= (variance / math.hypot(first.variance, second.variance)) ** 2
+        return cls(variance, first.luck + second.luck, freedom)
+
+    def widen(self, case_margin: float, case_freedom: int, comparisons: int = 1) -> float:
+        """Add the seeds to a margin from the resamples. Each part gets Student's t for its own degrees of freedom.
+
+        The luck that both parts hold is taken out only after that. Taking it from the variance first would leave
+        nothing whenever a few runs happen to agree.
+        """
+        of_seeds = critical_value(self.freedom, comparisons) ** 2 * self.variance
+        counted_twice = critical_value(case_freedom, comparisons) ** 2 * self.luck
+        return math.sqrt(case_margin**2 + max(0, of_seeds - counted_twice))
+
+    def lasting_margin(self, comparisons: int) -> float:
+        """The margin that would be left with any number of cases."""
+        return critical_value(self.freedom, comparisons) * math.sqrt(max(0, self.variance - self.luck))
 
 
 @dataclass(frozen=True)
@@ -91,39 +152,19 @@ def estimate(protocol: Protocol, values: Array, categories: Array, seed: int) ->
     return estimates, np.nan_to_num(deviations).astype(np.float16)
 
 
-def estimate_mean(runs: Sequence[Estimate], deviations: Array) -> tuple[Estimate, Array, float]:
+def estimate_mean(runs: Sequence[Estimate], deviations: Array) -> tuple[Estimate, Array, Seeds]:
     """Estimate one metric's mean over several runs, whose `deviations` have the shape (runs, resamples).
 
-    Return the estimate, its deviations, and the part of its margin that is owed to the seeds. The square of the
-    margin is the sum of the squares of that part and of the cases' part.
-
-    A seed can lift or lower all cases at once, which resampling the cases cannot see. Only the spread of the runs'
-    totals shows it, with one degree of freedom fewer than there are runs. That spread also holds each output's own
-    luck, which the resamples have already, so it is taken out. Each part then gets its own quantile of Student's t.
+    The estimate's margin covers the seeds. Its deviations do not, so a paired test needs the `Seeds` too.
     """
     totals_of_runs = [run.value for run in runs]
+    seeds = Seeds(len(runs), variance(totals_of_runs), float(np.var(deviations, axis=0, ddof=1).mean()))
+
     freedom = runs[0].freedom
-    of_cases = deviations.mean(axis=0)
-    if not freedom:
-        return Estimate(fmean(totals_of_runs), None, 0), of_cases, 0.0
-
-    counted_already = np.var(deviations, axis=0, ddof=1).mean()
-    seed_variance = max(0, variance(totals_of_runs) - counted_already)
-    seed_margin = critical_value(len(runs) - 1) * float(np.sqrt(seed_variance / len(runs)))
-
-    # As a part of the deviations, the seeds reach every paired test too.
-    both = of_cases + seed_margin / critical_value(freedom) * _unrelated_noise(of_cases, totals_of_runs)
-    return Estimate(fmean(totals_of_runs), margin(both, freedom), freedom), both, seed_margin
-
-
-def _unrelated_noise(deviations: Array, totals_of_runs: Sequence[float]) -> Array:
-    """Noise with a variance of 1, which is unrelated to these deviations and to any other model's noise."""
-    key = sorted(round(total, RANKED_DECIMALS) for total in totals_of_runs)
-    noise = np.random.RandomState(int(digest(key)[:8], 16)).standard_normal(RESAMPLES)
-
-    known = np.column_stack([np.ones(RESAMPLES), deviations])
-    noise -= known @ np.linalg.lstsq(known, noise, rcond=None)[0]
-    return np.asarray(noise / noise.std(ddof=1))
+    of_mean = deviations.mean(axis=0)
+    case_margin = margin(of_mean, freedom)
+    whole_margin = None if case_margin is None else SeedDoubt.of_mean(seeds).widen(case_margin, freedom)
+    return Estimate(fmean(totals_of_runs), whole_margin, freedom), of_mean, seeds
 
 
 def margin(deviations: Array, freedom: int, comparisons: int = 1) -> float | None:
@@ -149,7 +190,7 @@ def unanimity_counts(freedom: int, comparisons: int = 1) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def critical_value(freedom: int, comparisons: int = 1) -> float:
+def critical_value(freedom: float, comparisons: int = 1) -> float:
     """The two-sided quantile of Student's t, with the error rate divided among this many comparisons."""
     from scipy.special import stdtrit
 

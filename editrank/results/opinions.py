@@ -11,7 +11,7 @@ import numpy as np
 
 from editrank.protocols.arithmetic import Array
 from editrank.results.comparison import Ranks, rank
-from editrank.results.intervals import CONFIDENCE, critical_value, unanimity_counts
+from editrank.results.intervals import CONFIDENCE, Seeds, critical_value, unanimity_counts
 
 #: A model is marked if it moves the same way in this share of the resamples. Either way counts, so it is two-sided.
 SURE_SHARE = 1 - (1 - CONFIDENCE) / 2
@@ -25,6 +25,8 @@ class Opinion:
     #: The shape is (models, resamples).
     deviations: Array
     freedom: int
+    #: Each model's. It may be empty if all have a single run.
+    seeds: Sequence[Seeds] = ()
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Opinions:
 def compare_opinions(first: Opinion, second: Opinion, unseen_models: int = 0) -> Opinions:
     """Compare two opinions of the same models, in the same order, on the same cases and the same resamples."""
     return Opinions(
-        rank(first.scores, first.deviations, first.freedom, unseen_models),
-        rank(second.scores, second.deviations, second.freedom, unseen_models),
+        rank(first.scores, first.deviations, first.freedom, unseen_models, first.seeds),
+        rank(second.scores, second.deviations, second.freedom, unseen_models, second.seeds),
         _depends_on_judge(first, second),
     )
 

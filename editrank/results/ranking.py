@@ -114,7 +114,7 @@ class Ranking:
 
     @property
     def findings(self) -> list[str]:
-        """Sentences on who leads, on a cheaper choice, and on whose place depends on the judge. One model alone has none."""
+        """Sentences on who leads, a cheaper choice, and whose place depends on the judge. One model alone has none."""
         if len(self.ranked) < 2:
             return []
         return [self._lead_sentence(), *self._cost_sentences(), *self._second_opinion_sentences()]
@@ -211,12 +211,13 @@ def rank_results(results: Sequence[Result], baseline: Result | None = None, cave
 def _opinion(results: Sequence[Result], metric: str) -> Opinion:
     scores = [result.figures[metric].value for result in results]
     deviations = np.array([result.deviations(metric) for result in results])
-    return Opinion(scores, deviations, results[0].figures[metric].freedom)
+    seeds = [result.uncertainty.seeds_of(metric) for result in results]
+    return Opinion(scores, deviations, results[0].figures[metric].freedom, seeds)
 
 
 def _ranks(results: Sequence[Result], metric: str) -> Ranks:
     opinion = _opinion(results, metric)
-    return rank(opinion.scores, opinion.deviations, opinion.freedom)
+    return rank(opinion.scores, opinion.deviations, opinion.freedom, seeds=opinion.seeds)
 
 
 def _ranked_rows(results: Sequence[Result], ranks: Ranks) -> list[Row]:

@@ -6,7 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, stdev
@@ -42,7 +42,7 @@ from editrank.protocols.base import Protocol, Scale
 from editrank.results.case_result import CaseResult
 from editrank.results.comparison import Comparison, Difference, wins_ties_losses
 from editrank.results.failure_modes import FailureMode, failure_modes, is_copy_of_source, with_refusals_apart
-from editrank.results.intervals import Estimate, Figure, estimate, margin, seed_for
+from editrank.results.intervals import Estimate, Figure, SeedDoubt, Seeds, estimate, seed_for
 from editrank.text import format_score
 
 if TYPE_CHECKING:
@@ -70,14 +70,20 @@ class Uncertainty:
     estimates: dict[str, Estimate]
     #: How far each resample is from the estimate. The shape is (metrics, resamples).
     deviations: Array
-    #: With several runs, the part of each margin that is owed to the seeds. More cases do not settle that part.
-    seed_margins: dict[str, float] = field(default_factory=dict)
+    #: With several runs, what they show of the seeds, by the key of each metric.
+    seeds: dict[str, Seeds] = field(default_factory=dict)
 
-    def seed_share(self, other: "Uncertainty", metric: str, paired_deviations: Array) -> float:
-        """The share of a difference's variance that is owed to the two results' seeds."""
-        of_seeds = math.hypot(self.seed_margins.get(metric, 0), other.seed_margins.get(metric, 0))
-        whole = margin(paired_deviations, self.estimates[metric].freedom) if of_seeds else None
-        return min(1.0, (of_seeds / whole) ** 2) if whole else 0.0
+    def seeds_of(self, metric: str) -> Seeds:
+        return self.seeds.get(metric, Seeds())
+
+    def less(self, other: "Uncertainty", protocol: Protocol, metric: str, models: int) -> Difference:
+        """This total less another's on the same cases, by the paired test among this many `models`."""
+        ours, theirs = self.estimates[metric], other.estimates[metric]
+        index = metric_index(protocol, metric)
+        doubt = SeedDoubt.of_gap(self.seeds_of(metric), other.seeds_of(metric))
+
+        gap = ours.value - theirs.value
+        return Difference.paired(gap, self.deviations[index], other.deviations[index], ours.freedom, models, doubt)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -279,13 +285,7 @@ class Result:
             if failed := len(result.failures):
                 raise InputError(f"{result.name} has no totals, since the judge failed on {failed} cases.")
 
-        differences = {}
-        for key, figure in self.figures.items():
-            gap = self.values[key] - other.values[key]
-            ours, theirs = self.deviations(key), other.deviations(key)
-            difference = Difference.paired(gap, ours, theirs, figure.freedom, among)
-            seed_share = self.uncertainty.seed_share(other.uncertainty, key, ours.astype(float) - theirs)
-            differences[key] = replace(difference, seed_share=seed_share)
+        differences = {key: self.uncertainty.less(other.uncertainty, self.protocol, key, among) for key in self.values}
 
         metric = self.headline
         scale = Scale(0, 1) if metric == ACCURACY else self.protocol.scale

@@ -90,15 +90,14 @@ class JoinedResult(Result):
             return Uncertainty({}, np.empty(0))
 
         estimates = {}
-        seed_margins = {}
+        seeds = {}
         deviations = np.zeros(of_runs[0].deviations.shape)
         for index, metric in enumerate(metrics(self.protocol)):
             if all(metric in run.estimates for run in of_runs):
                 runs_estimates = [run.estimates[metric] for run in of_runs]
                 runs_deviations = np.array([run.deviations[index] for run in of_runs], dtype=float)
-                mean = estimate_mean(runs_estimates, runs_deviations)
-                estimates[metric], deviations[index], seed_margins[metric] = mean
-        return Uncertainty(estimates, deviations, seed_margins)
+                estimates[metric], deviations[index], seeds[metric] = estimate_mean(runs_estimates, runs_deviations)
+        return Uncertainty(estimates, deviations, seeds)
 
     @cached_property
     def _case_metrics(self) -> Array:

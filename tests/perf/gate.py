@@ -40,11 +40,13 @@ def result_of(name, benchmark, scores):
     return Result(name, benchmark, JudgeFacts("marks", "marks", protocol), cases)
 
 
-def simulated(chance, sizes, *, protocol=ONE_TO_FIVE, candidates=1, seeds=1, seed_luck=0.0, loss=0.0, only_in=None):
+def simulated(
+    chance, sizes, *, protocol=ONE_TO_FIVE, candidates=1, seeds=1, old_seeds=0, seed_luck=0.0, loss=0.0, only_in=None
+):
     """Run the gate once. An output's quality is the case's ease plus luck, and most outputs get the top score.
 
     `seed_luck` moves a whole category in one run. The candidates' quality is lower by `loss`, in the category at
-    `only_in` or else in all.
+    `only_in` or else in all. The reference has `old_seeds` runs, or else as many as they have.
     """
     numbers = np.repeat(np.arange(len(sizes)), sizes)
     benchmark = benchmark_of([f"c{number}" for number in numbers], protocol)
@@ -56,11 +58,11 @@ def simulated(chance, sizes, *, protocol=ONE_TO_FIVE, candidates=1, seeds=1, see
         scores = quality > 0 if protocol is PASS_OR_FAIL else np.round(3.5 + 1.5 * quality).clip(1, 5)
         return result_of(name, benchmark, scores)
 
-    def model(name, lower_by):
-        return join_runs([run(name, lower_by) for _ in range(seeds)])
+    def model(name, lower_by, runs=seeds):
+        return join_runs([run(name, lower_by) for _ in range(runs)])
 
     losses = loss if only_in is None else loss * (numbers == only_in)
-    return gate([model(f"new {number}", losses) for number in range(candidates)], model("old", 0))
+    return gate([model(f"new {number}", losses) for number in range(candidates)], model("old", 0, old_seeds or seeds))
 
 
 SIMULATIONS = {
@@ -74,10 +76,17 @@ SIMULATIONS = {
     "Equal: 3 seeds, 4 categories of 25": partial(simulated, sizes=[25] * 4, seeds=3),
     "Equal: 3 seeds that move categories": partial(simulated, sizes=[25] * 8, seeds=3, seed_luck=0.4),
     "Equal: 2 seeds that move categories": partial(simulated, sizes=[25] * 8, seeds=2, seed_luck=0.4),
+    "Equal: 3 seeds against 1, moving categories": partial(
+        simulated, sizes=[25] * 8, seeds=3, old_seeds=1, seed_luck=0.4
+    ),
     "Worse everywhere: 4 categories of 10": partial(simulated, sizes=[10] * 4, loss=0.3),
     "Worse everywhere: 4 categories of 50": partial(simulated, sizes=[50] * 4, loss=0.3),
     "Worse in 1 of 8 categories of 7": partial(simulated, sizes=[7] * 8, loss=1.0, only_in=0),
     "Worse in 1 of 8 categories of 25": partial(simulated, sizes=[25] * 8, loss=1.0, only_in=0),
+    "Worse with 2 seeds: everywhere, 4 categories of 50": partial(simulated, sizes=[50] * 4, seeds=2, loss=0.3),
+    "Worse with 3 seeds: everywhere, 4 categories of 50": partial(simulated, sizes=[50] * 4, seeds=3, loss=0.3),
+    "Worse with 2 seeds: in 1 of 8 categories of 25": partial(simulated, sizes=[25] * 8, seeds=2, loss=1.0, only_in=0),
+    "Worse with 3 seeds: in 1 of 8 categories of 25": partial(simulated, sizes=[25] * 8, seeds=3, loss=1.0, only_in=0),
 }
 
 

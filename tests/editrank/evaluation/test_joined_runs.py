@@ -11,6 +11,7 @@ from editrank.errors import InputError
 from editrank.protocols import all_protocols
 from editrank.protocols.arithmetic import MissingRule
 from editrank.results.case_result import CaseResult
+from editrank.results.intervals import SeedDoubt, Seeds
 from editrank.results.seeds import join_runs
 from tests.perf.seeds import simulate
 from tests.support.editing import editor
@@ -82,11 +83,51 @@ def test_a_seed_that_lifts_every_case_widens_the_interval_and_the_paired_test(pl
 
 
 def test_intervals_cover_a_seed_effect_that_resampling_the_cases_misses():
-    shares = simulate((3, 3), seed_effect=3, trials=60)
+    shares = simulate((3, 3), seed_effects=(3, 3), trials=60)
 
     assert shares["covered"] >= 0.9
     assert shares["covered, cases only"] < 0.8
     assert shares["split"] <= 0.05
+
+
+def lifted(plain, *lifts):
+    return join_runs([run_of(plain, seed, lift, name=str(lifts)) for seed, lift in enumerate(lifts)])
+
+
+@pytest.mark.parametrize(
+    ("our_lifts", "their_lifts", "among", "quantile", "variance"),
+    [
+        ((0.4, 0.5, 0.6), (0,), 2, 4.303, 0.01 / 3 + 0.01),  # The single run borrows the other's variance.
+        ((0.4, 0.5, 0.6), (0, 0.1, 0.2), 2, 2.776, 0.02 / 3),  # Welch's 4 degrees of freedom.
+        ((0.4, 0.5, 0.6), (0, 0, 0), 2, 4.303, 0.01 / 3),
+        ((0.4, 0.5, 0.6), (0, 0.2), 2, 12.706, 0.01 / 3 + 0.01),  # The smaller count, 1.
+        ((0.4, 0.6), (0, 0.2), 6, 9.925, 0.02),  # Five comparisons, with 2 degrees of freedom.
+    ],
+)
+def test_a_gap_gets_the_quantile_of_the_seeds_own_freedom(plain, our_lifts, their_lifts, among, quantile, variance):
+    ours, theirs = lifted(plain, *our_lifts), lifted(plain, *their_lifts)
+    gap = ours.compare(theirs, among=among).overall
+
+    assert gap.margin == pytest.approx(quantile * variance**0.5, rel=0.02)
+    assert theirs.compare(ours, among=among).overall.margin == pytest.approx(gap.margin)
+
+
+def test_the_ranges_and_the_gate_agree_with_the_paired_test(plain):
+    models = [lifted(plain, 1.4, 1.5, 1.6), lifted(plain, 0.4, 0.5, 0.6), lifted(plain, 0.3), lifted(plain, 0)]
+    ranking = editrank.rank_results(models)
+
+    assert [(row.best, row.worst) for row in ranking.rows] == [(1, 1), (2, 4), (2, 3), (3, 4)]
+    for row in ranking.rows:
+        verdicts = [ranking.compare(row.result, other).verdict for other in models]
+        assert (row.best, row.worst) == (1 + verdicts.count("worse"), 4 - verdicts.count("better"))
+    assert editrank.gate(models[2], models[1])
+    assert not editrank.gate(models[2], models[0])
+
+
+def test_two_runs_that_lie_closer_than_their_luck_still_widen_the_margin():
+    doubt = SeedDoubt.of_mean(Seeds(runs=2, variance=0.5, luck=1))
+
+    assert doubt.widen(1.96 * 0.5**0.5, case_freedom=10_000) == pytest.approx(12.706 * 0.5, rel=0.001)
 
 
 def test_a_run_that_the_judge_failed_on_leaves_no_total(plain):
