@@ -106,7 +106,7 @@ class Run(Command):
         if problems:
             problems.insert(0, "The model failed on some cases. Run this again to retry them.")
         elif not all(has_outputs(run.folder) for run in runs):
-            problems.append("The model refused every case of a run, so that run has nothing to score.")
+            problems.append("The model refused every case of a run, so that run gets the lowest score.")
 
         if options["json"]:
             first = {key: summaries[0][key] for key in ("folder", "settings")}

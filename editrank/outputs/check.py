@@ -25,7 +25,7 @@ from editrank.outputs.flags import BLANK, UNCHANGED, flag_repeats, joined_with_s
 from editrank.outputs.lists import LIST_SUFFIXES, read_listing
 from editrank.outputs.matching import match_paths
 from editrank.outputs.report import Expected, Match, Problem, Report, in_archive_order, join_flags
-from editrank.outputs.runs import first_runs, note_causes, note_runs
+from editrank.outputs.runs import first_runs, note_causes, note_runs, refused_runs
 
 #: A zip's closing record lies within this many bytes of its end.
 FIRST_TAIL = 2**17
@@ -54,8 +54,11 @@ class NothingToJudgeError(RefusalError):
         self.report = report
 
 
-def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
-    """Match an upload's files to cases by their paths. Nothing is decoded, so this can run in a web request."""
+def match_bundle(bundle: Bundle, expected: Expected, limits: Limits, *, with_refused_runs: bool = False) -> Report:
+    """Match an upload's files to cases by their paths. Nothing is decoded, so this can run in a web request.
+
+    `with_refused_runs` also takes the runs that made no output. They count in scores, but have nothing to upload.
+    """
     if not bundle.members:
         noun = expected.kind.noun
         raise RefusalError(f"{bundle.name} is empty. It should hold {noun}s at paths such as {expected.example}.")
@@ -63,6 +66,8 @@ def match_bundle(bundle: Bundle, expected: Expected, limits: Limits) -> Report:
     paths = [member.path for member in bundle.members]
     listing = read_listing(bundle.members, expected.kind)
     report = match_paths(paths, expected, bundle.name, listing, limits.models)
+    if with_refused_runs:
+        report.models += refused_runs(bundle, report, expected)
 
     if not report.models:
         reason = _why_nothing_matches(bundle.name, expected, report)
@@ -121,6 +126,8 @@ def decode_matches(
         model.matched = [outcome for outcome in model_outcomes if isinstance(outcome, Match)]
         model.problems += [outcome for outcome in model_outcomes if isinstance(outcome, Problem)]
     if not any(model.matched for model in report.models):
+        if all(model.record_path for model in report.models):
+            raise NothingToJudgeError(f"Every edit in {bundle.name} was refused or ended in an error.", report)
         raise NothingToJudgeError(f"No output in {bundle.name} can be used.", report)
 
     flag_repeats(report.models)

@@ -161,6 +161,8 @@ class ModelReport:
     seeded: bool = True
     #: Why outputs are missing, by `Target.case`, where a run has recorded that.
     causes: dict[int, Cause] = field(default_factory=dict)
+    #: For a run without any output, the path of the record by which it was found.
+    record_path: str = ""
 
     @property
     def model_name(self) -> str:

@@ -123,11 +123,12 @@ def find_record(bundle: Bundle, model: ModelReport) -> RunRecord | None:
 
 def find_beside_outputs(bundle: Bundle, model: ModelReport, file_name: str) -> Member | None:
     """Find the nearest file of this name in the folders above a model's outputs."""
-    if not model.matched:
+    path = model.matched[0].path if model.matched else model.record_path
+    if not path:
         return None
 
     members = {member.path: member for member in bundle.members}
-    for folder in PurePosixPath(model.matched[0].path).parents:
+    for folder in PurePosixPath(path).parents:
         if member := members.get(str(folder / file_name)):
             return member
     return None

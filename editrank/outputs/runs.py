@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 
 from editrank.outputs import attempts, run_record
 from editrank.outputs.bundles import Bundle, normalise_path
-from editrank.outputs.report import ModelReport, Report
+from editrank.outputs.paths import is_hidden
+from editrank.outputs.report import Expected, ModelReport, Report
 
 #: The name that `run` gives to the folder of each run but the first.
 FURTHER_RUN = re.compile(r"(?P<model>.+)@seed(?P<seed>-?\d{1,20})")
@@ -41,11 +42,33 @@ def note_runs(bundle: Bundle, report: Report) -> None:
     report.notices += runs_without_outputs(bundle, report)
 
 
-def runs_without_outputs(bundle: Bundle, report: Report) -> list[str]:
-    """A run that was stopped at once, or whose every edit was refused, leaves nothing but its record."""
+def refused_runs(bundle: Bundle, report: Report, expected: Expected) -> list[ModelReport]:
+    """The runs that have only refusals or errors for these cases. To leave one out would raise its model's mean."""
+    folders = _folders_in(report)
+    targets = [target for target in expected.targets if target not in expected.settled]
+
+    runs = []
+    for member in bundle.members:
+        path = PurePosixPath(member.path)
+        if path.name == attempts.FILE_NAME and path.parent not in folders and not is_hidden(member.path):
+            name = path.parent.name or bundle.name
+            run = ModelReport(name, missing=list(targets), language=expected.language, record_path=member.path)
+            if attempts.find_facts(bundle, run):
+                runs.append(run)
+    return runs
+
+
+def _folders_in(report: Report) -> set[PurePosixPath]:
+    """The folders above every file that the report speaks of."""
     paths = [match.path for model in report.models for match in model.matched]
+    paths += [model.record_path for model in report.models]
     paths += [problem.path for problem in report.all_problems()]
-    folders = {folder for path in paths for folder in PurePosixPath(path).parents}
+    return {folder for path in paths for folder in PurePosixPath(path).parents}
+
+
+def runs_without_outputs(bundle: Bundle, report: Report) -> list[str]:
+    """A sentence for each run that has a record and is not in the report, such as one that was stopped at once."""
+    folders = _folders_in(report)
 
     sentences = []
     for member in bundle.members:

@@ -34,7 +34,7 @@ def open_outputs(
         places: _Places = defaultdict(list)
         for path in paths:
             part = stack.enter_context(open_path(path, LOCAL_LIMITS))
-            found = match_bundle(part, expected, LOCAL_LIMITS)
+            found = match_bundle(part, expected, LOCAL_LIMITS, with_refused_runs=True)
             _add(bundle, report, part, found, normalise_path(path.as_posix()) if len(paths) > 1 else "")
             for model in found.models:
                 places[_place_of(model, path), model.model_name].append(model)
@@ -72,6 +72,8 @@ def _add(bundle: Bundle, report: Report, part: Bundle, found: Report, prefix: st
     for model in found.models:
         model.matched = [replace(one, member=start + one.member, path=whole(one.path)) for one in model.matched]
         model.problems = moved(model.problems)
+        if model.record_path:
+            model.record_path = whole(model.record_path)
 
     opening = f"{prefix}: " if prefix else ""
     report.models += found.models

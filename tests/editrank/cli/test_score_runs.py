@@ -107,12 +107,48 @@ def test_an_unfinished_run_is_named_beside_the_scores(run, score):
     outputs = run("a", "--seeds", "0,1,2")
     next((outputs / "painter@seed1").rglob("*.png")).unlink()
     shutil.rmtree(outputs / "painter@seed2" / "images")
+    (outputs / "painter@seed2" / "attempts.jsonl").unlink()
     _, answer, said = score(outputs, "--json")
 
     assert any("painter@seed1 is unfinished: it lacks 1 of" in caveat for caveat in answer["caveats"])
     assert "painter@seed2 has no output" in said
     assert any("painter@seed2 has no output" in caveat for caveat in answer["caveats"])
     assert "further runs beside it" in score(outputs / "painter")[2]
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_run_whose_every_edit_was_refused_gets_the_lowest_score(command, cases, score, tmp_path, one_by_one):
+    with ImageHost() as host:
+        host.script = lambda form: (400, MODERATION) if form["model"] == "prude" or form["seed"] == "0" else None
+        flags = ["--endpoint", host.url, "--benchmark", cases, "--out", tmp_path / "a", "--seeds", "0,1"]
+        for name in ("painter", "prude"):
+            assert "gets the lowest score" in command("run", name, *flags)[2]
+    outputs = tmp_path / "a" / "outputs"
+    given = sorted(outputs.iterdir()) if one_by_one else [outputs]
+    _, answer, said = score(*given, "--json", "--report", tmp_path / "report.html")
+
+    painter, prude = sorted(answer["models"], key=lambda model: model["name"])
+    refused, answered = painter["runs"]
+    assert refused["overall"] == prude["overall"] < answered["overall"]
+    assert painter["overall"] == pytest.approx((refused["overall"] + answered["overall"]) / 2)
+    assert painter["run_facts"]["share_refused"] == 0.5
+    assert prude["run_facts"]["share_refused"] == 1
+    assert "left out" not in said
+    assert "Every edit in prude was refused" in score(outputs / "prude")[2]
+
+
+def test_a_card_calls_no_model_beaten_that_is_too_close_to_call(command, cases, run, score, tmp_path):
+    cheap = run("cheap", "--price", "0.01")
+    dear = run("dear", "--price", "0.04")
+    with ImageHost() as host:
+        host.script = lambda form: (400, MODERATION)
+        command("run", "prude", "--endpoint", host.url, "--benchmark", cases, "--out", dear.parent)
+    score(cheap, dear, "--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+
+    assert "cheap/painter costs no more, and their scores are too close to call" in page
+    assert "It is beaten" not in page
+    assert "It refused every edit." in page
 
 
 def test_outputs_that_were_changed_or_added_by_hand_have_no_facts(run, score):
