@@ -1,5 +1,6 @@
 """What a site takes from the records that `editrank run` leaves beside a model's outputs."""
 
+import re
 from contextlib import suppress
 
 from editrank.client.details import PER_EDIT_DETAILS
@@ -8,7 +9,11 @@ from editrank.outputs.attempts import find_facts
 from editrank.outputs.bundles import Bundle
 from editrank.outputs.report import ModelReport, Report
 from editrank.outputs.run_facts import RunFacts, format_cost, format_seconds
+from editrank.outputs.run_record import find_record, settings_in_words
 from editrank.outputs.runs import first_runs
+
+#: The name of a setting whose value must not reach a site.
+_SECRET = re.compile(r"(^key|api[_-]?key|token|secret|password|authorization|headers)$", re.IGNORECASE)
 
 
 def runs_for_a_site(report: Report) -> Report:
@@ -19,6 +24,13 @@ def runs_for_a_site(report: Report) -> Report:
                 f"A site takes only a model's first run. Send the folder {first.run_of}, not {first.name}."
             )
     return first_runs(report)
+
+
+def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
+    """The settings with which a model's outputs were made, in words for the public. Empty if they are not recorded."""
+    record = find_record(bundle, model)
+    settings = record.settings if record else {}
+    return settings_in_words({key: "(hidden)" if _SECRET.search(key) else value for key, value in settings.items()})
 
 
 def recorded_time_and_cost(bundle: Bundle, model: ModelReport) -> dict[str, float]:

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from editrank.client.archive import StreamedArchive
 from editrank.client.details import DETAILS, PER_EDIT_DETAILS, check_tries
-from editrank.client.recorded import recorded_time_and_cost, runs_for_a_site, time_and_cost_in_words
+from editrank.client.recorded import recorded_settings, recorded_time_and_cost, runs_for_a_site, time_and_cost_in_words
 from editrank.client.site import Site
 from editrank.errors import InputError, RefusalError
 from editrank.hashing import digest
@@ -23,7 +23,6 @@ from editrank.outputs.archives import open_path
 from editrank.outputs.bundles import Limits
 from editrank.outputs.check import check_bundle
 from editrank.outputs.report import Report
-from editrank.outputs.run_record import recorded_settings
 from editrank.progress import Progress, stage_bars
 from editrank.text import fold_name
 
@@ -75,7 +74,7 @@ class Submission:
     language: str | None
     #: The model's name on the board, if it is not that of its folder.
     name: str | None
-    #: Every entry gets these. Where they lack `settings`, `seconds` or `cost`, each gets what its run has recorded.
+    #: Every entry gets these. Where they lack `settings`, `seconds` or `cost`, a new one gets what its run recorded.
     details: dict[str, Any]
     #: The id of an entry that the upload completes.
     adds_to: int | None = None
@@ -170,7 +169,14 @@ class Submission:
 
             folder = fold_name(folders.get(entry["model"], entry["model"]))
             settings, per_edit = recorded.get((folder, entry["board"]["language"]), _Recorded("", {}))
-            details = {"settings": settings} | self.details if settings else self.details
+
+            details = self.details
+            if settings and is_new and "settings" not in details:
+                notify(
+                    f"From its run's record, its settings are: {settings}. They are public once the entry is. "
+                    "To change them, use --run-settings."
+                )
+                details = details | {"settings": settings}
 
             defaults = {key: value for key, value in per_edit.items() if is_new and key not in details}
             if defaults:

@@ -103,12 +103,6 @@ def settings_in_words(settings: Mapping[str, Any]) -> str:
     return ", ".join(pairs)[:_MOST_CHARACTERS]
 
 
-def recorded_settings(bundle: Bundle, model: ModelReport) -> str:
-    """The settings with which a model's outputs were made, in words. Empty if they are not recorded."""
-    record = find_record(bundle, model)
-    return settings_in_words(record.settings) if record else ""
-
-
 def find_record(bundle: Bundle, model: ModelReport) -> RunRecord | None:
     """Read the `run.json` above a model's outputs, if there is one of ours."""
     member = find_beside_outputs(bundle, model, FILE_NAME)
