@@ -139,16 +139,18 @@ def _name_cell(row: Row, link_query: str) -> str:
 
     tags = "".join(f' <span class="tag {style}">{text}</span>' for text, style in row_tags(row))
     details = " &middot; ".join(f"<bdi>{escape(detail)}</bdi>" for detail in _model_details(submission))
+    per_edit = time_and_cost(submission)
+    declared = f"<small>Declares {per_edit}</small>" if per_edit else ""
 
     # On a phone the second judge's column is out of view, so its place also stands under the name.
     second = ""
     if row.placing:
         second = f'<small class="second-place">Second judge: {_second_place(row.placing, row.place)}</small>'
-    return f'<th scope="row" class="name">{link}{tags}{judge_mark(row)} <small>{details}</small>{second}</th>'
+    return f'<th scope="row" class="name">{link}{tags}{judge_mark(row)} <small>{details}</small>{declared}{second}</th>'
 
 
 def _model_details(submission: Submission) -> list[str]:
-    """Who made the model, whether its weights are open, its size, time and cost, and when it was published."""
+    """Who made the model, whether its weights are open, its size, and when it was published, as far as is known."""
     details = []
     if submission.organisation:
         details.append(submission.organisation)
@@ -156,8 +158,6 @@ def _model_details(submission: Submission) -> list[str]:
         details.append("Open weights")
     if submission.size:
         details.append(format_size(submission.size))
-    if per_edit := time_and_cost(submission):
-        details.append(f"declares {per_edit} an edit")
     if published_at := submission.published_at:
         details.append(f"{published_at.day} {published_at:%b %Y}")
     return details

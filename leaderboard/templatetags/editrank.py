@@ -15,6 +15,7 @@ from editrank.judges.card import Trust
 from editrank.known.published import model_before
 from editrank.outputs.bundles import size_in_words
 from editrank.outputs.report import ModelReport, Target
+from editrank.outputs.run_facts import Cause
 from editrank.protocols.base import REFERENCE, Protocol
 from editrank.results.intervals import Figure
 from editrank.text import format_difference, format_score
@@ -272,6 +273,6 @@ def trust_in(board: Board, card: ReportCard | None) -> Trust:
 
 
 @register.simple_tag
-def refused_outputs(model: ModelReport) -> set[Target]:
-    """The missing outputs that the run's record in an upload calls refused."""
-    return set(model.missing_for("refused"))
+def missing_outputs(model: ModelReport, cause: Cause) -> set[Target]:
+    """The missing outputs to which the run's record in an upload gives this cause."""
+    return set(model.missing_for(cause))

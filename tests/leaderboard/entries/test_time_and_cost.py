@@ -63,6 +63,30 @@ def test_a_figure_that_its_owner_left_out_does_not_come_back(submit):  # noqa: F
     assert list(Submission.objects.published().values_list("seconds", "cost")) == [(7.5, None)]
 
 
+def test_submit_shows_the_recorded_settings_and_sends_no_key(submit):  # noqa: F811
+    settings = {"max_tokens": 9, "API_KEY": "sk-1", "hf_token": "hf_1", "extra_headers": {"X-Auth": "1"}}
+
+    _, _, err = submit(recorded_run(record=replace(RECORD, settings=settings)), *ANSWERS)
+
+    assert (
+        Submission.objects.get().settings == "max_tokens=9, API_KEY=(hidden), hf_token=(hidden), extra_headers=(hidden)"
+    )
+    assert Submission.objects.get().settings in err
+
+
+def test_settings_that_their_owner_took_out_do_not_come_back(submit):  # noqa: F811
+    files = recorded_run(record=replace(RECORD, settings={"checkpoint": "/home/ada/unannounced"}))
+
+    submit(files, "--run-settings", "")
+    submit(files, *ANSWERS)
+
+    assert Submission.objects.published().get().settings == ""
+
+
+def test_a_rows_time_and_cost_have_a_line_of_their_own(priced, client):
+    assert "</small><small>Declares 9.0 s and $0.20</small>" in client.get(priced.get_absolute_url()).text
+
+
 def test_a_further_run_alone_is_refused(submit):  # noqa: F811
     status, _, err = submit(further_run())
 
@@ -98,6 +122,14 @@ def test_an_uploads_report_tells_a_refusal_from_a_missing_file(board, ada, clien
 
     assert "2 missing, of which 1 refused" in " ".join(page.split())
     assert page.count("was refused") == 1
+
+
+def test_an_uploads_report_tells_an_error_from_a_missing_file(board, ada, client):
+    files = outputs(scores=(3, 3, None, None))
+    files["outputs/Alpha/run.json"] = replace(RECORD, errors={"images/remove/0004.png": "Down."}).to_bytes()
+    client.force_login(ada)
+
+    assert client.get(checked(ada, board, files).get_absolute_url()).text.count("ended in an error") == 1
 
 
 def test_the_api_checks_them_and_a_past_table_keeps_them(board, ada, api):
