@@ -18,6 +18,8 @@ def flags():
         for action in parser._actions:
             for name in action.option_strings or [f"argument {positionals.index(action) + 1}"]:
                 facts.add(f"{command} {name} takes {1 if action.nargs is None else action.nargs}")
+                if action.nargs == "+" and not action.option_strings and action is positionals[-1]:
+                    facts.add(f"{command} {name} takes 1")  # A last argument that takes several also takes one.
                 facts.update(f"{command} {name} accepts {choice}" for choice in action.choices or ())
                 if action.required:
                     facts.add(f"required: {command} {name}")
