@@ -173,7 +173,7 @@ def check_margin(margin: float, result: Result) -> None:
 def _candidate(ours: Result, theirs: Result, margin: float, candidates: int) -> Candidate:
     for result in (ours, theirs):
         if result.failures:
-            reason = f"The judge failed on {len(result.failures):,} cases of {result.name}, which so has no total."
+            reason = f"The judge failed on {len(result.failures):,} cases of {result.name}, so it has no total."
             return Candidate(ours.name, "undecided", reason)
 
     categories = _categories(ours)
