@@ -6,7 +6,7 @@ the time, however many models and categories there are.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -139,7 +139,7 @@ def gate(results: Result | Sequence[Result], against: Result, *, margin: float =
 
     A model is worse if the whole interval of its loss lies beyond `margin`, in points of the score that ranks.
     """
-    candidates = [results] if isinstance(results, Result) else list(results)
+    candidates = list(results) if isinstance(results, Iterable) else [results]
     candidates = [result for result in candidates if result is not against]
     if not candidates:
         raise InputError("There is nothing to compare: the gate needs a model besides the one to compare against.")

@@ -74,3 +74,8 @@ def test_equal_models_seldom_fail_however_many_categories_and_candidates():
     chance = np.random.default_rng(0)
 
     assert sum(not simulated(chance, [8] * 4, candidates=2) for _ in range(40)) <= 2
+
+
+def test_anything_but_results_is_refused():
+    with pytest.raises(InputError, match="compares results, and not a NoneType"):
+        gate(None, OLD)
