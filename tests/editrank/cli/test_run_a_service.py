@@ -184,6 +184,7 @@ def test_bad_flags_are_refused_before_any_call(run, host, flags, message):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("ctrl_c")  # A child would inherit the ignored SIGINT of a background job.
 @pytest.mark.parametrize(("stop", "kept"), [(signal.SIGKILL, 3), (signal.SIGINT, 5)])
 def test_a_stopped_run_loses_at_most_what_was_in_flight(run, host, arguments, tmp_path, stop, kept):
     go_on = threading.Event()
