@@ -34,7 +34,7 @@ def check_flags(options: dict[str, Any]) -> None:
 
 
 def find_against(task: Task, options: dict[str, Any]) -> str | Result | None:
-    """The name of one of the task's models, or a saved result. What cannot be compared is refused before any judging."""
+    """The name of one of the task's models, or a saved result. A bad choice is refused before any judging."""
     wanted: str | None = options["against"]
     if wanted is None:
         return None

@@ -1,6 +1,6 @@
 """Scoring the outputs of several models that lie in a folder or an archive, as `editrank score` does.
 
-Each run of a model first gets a `Result` whose answered cases are "pending". `judge_results` then gives those their scores.
+Each run of a model first gets a `Result` whose answered cases are "pending". `judge_results` then scores those.
 """
 
 import hashlib

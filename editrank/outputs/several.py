@@ -112,9 +112,19 @@ def _name_apart(places: _Places) -> None:
 def _own_parts(place: Path, namesakes: set[Path]) -> tuple[str, ...]:
     """The parts of a path without the beginning and the end that all of these share."""
     all_parts = [path.parts for path in namesakes]
-    start = len(os.path.commonprefix(all_parts))
-    shared_end = len(os.path.commonprefix([parts[start:][::-1] for parts in all_parts]))
+    start = _shared_length(all_parts)
+    shared_end = _shared_length([parts[start:][::-1] for parts in all_parts])
     return place.parts[start : len(place.parts) - shared_end]
+
+
+def _shared_length(all_parts: Sequence[tuple[str, ...]]) -> int:
+    """How many parts all of these begin with."""
+    length = 0
+    for parts in zip(*all_parts, strict=False):
+        if len(set(parts)) > 1:
+            break
+        length += 1
+    return length
 
 
 def _check_runs(report: Report) -> None:

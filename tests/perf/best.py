@@ -8,6 +8,7 @@ A shuffle is another order of the same cases. The best model is the one with the
 
 import argparse
 import csv
+from pathlib import Path
 
 import numpy as np
 
@@ -101,7 +102,7 @@ def measure(rule, scores, categories, shuffles):
 
 
 def read_marks(path):
-    with open(path, newline="") as file:
+    with Path(path).open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     marks = {(row["model"], row["case_id"]): float(row["followed"]) for row in rows}
     categories = {row["case_id"]: row["category"] for row in rows}

@@ -10,6 +10,7 @@ import argparse
 import csv
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -92,7 +93,7 @@ SIMULATIONS = {
 
 def real_trials(path):
     marks = defaultdict(dict)
-    with open(path, encoding="utf-8") as file:
+    with Path(path).open(encoding="utf-8") as file:
         for row in csv.DictReader(file):
             marks[row["model"]][row["category"], row["case_id"]] = float(row["followed"])
     cases = sorted(set.intersection(*map(set, marks.values())))

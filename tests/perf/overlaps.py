@@ -1,7 +1,7 @@
 """How well copies of outputs are told from honest ones: `python -m tests.perf.overlaps FOLDER`.
 
-FOLDER is the PICABench sample, with `outputs/` and `model-labelled.csv`. The limits in `editrank/media/outlines.py` were
-chosen on its first, third, fifth... case. The rates are for the other cases, and the entries' shares are for all.
+FOLDER is the PICABench sample, with `outputs/` and `model-labelled.csv`. The limits in `editrank/media/outlines.py`
+were chosen on its first, third, fifth... case. The rates are for the other cases, and the entries' shares are for all.
 """
 
 import csv
@@ -88,9 +88,8 @@ def main(folder):
 
     print("Outputs of the held-out cases that match a real editor's:")
     for group in ["real editors", *COPIES]:
-        print(
-            f"  {group}: {held_out[group, 'matched']} of {held_out[group, 'edited']} edited, of {held_out[group, 'all']}"
-        )
+        matched, edited, total = (held_out[group, kind] for kind in ("matched", "edited", "all"))
+        print(f"  {group}: {matched} of {edited} edited, of {total}")
     print("Each entry's edited outputs that match any other real editor's:")
     for name in edited:
         print(f"  {name}: {matched[name]} of {edited[name]}")

@@ -44,7 +44,7 @@ def entries(board):
 
 
 def add_second_opinion(board, skills, sample=()):
-    """Store made-up scores of a second judge. `skills` are by entry, each a share of the scale or a function of a case."""
+    """Store a second judge's made-up scores. `skills` are by entry: a share of the scale or a function of a case."""
     protocol = board.version.protocol
     board.had_second_judge = True
     board.save()

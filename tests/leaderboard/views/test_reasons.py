@@ -25,7 +25,7 @@ from tests.support.flows import as_file, drain, fresh, judged
 WORDS = {
     1: '=HYPERLINK("x") <b>Blurry</b>, 100% so',
     2: "Die STRASSE ist ÜBERMALT.",
-    3: "背景被改变了，猫还在。",
+    3: "背景被改变了。猫还在。",
     4: "Sharp and clean.",
     5: "A secret masterpiece.",
 }
