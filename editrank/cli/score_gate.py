@@ -11,7 +11,8 @@ from editrank.errors import RefusalError
 from editrank.evaluation.bundle_results import pending_results
 from editrank.evaluation.saved import load_result
 from editrank.results.gate import Candidate, Check, Gate, check_margin, gate
-from editrank.results.result import Result, check_comparable
+from editrank.results.result import Result
+from editrank.results.scorecard import check_comparable
 
 
 def add_arguments(parser: _ActionsContainer) -> None:

@@ -26,6 +26,7 @@ from editrank.protocols.arithmetic import (
 from editrank.protocols.base import Protocol
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 from editrank.results.spreadsheets import csv_lines
 from editrank.text import format_score
 
@@ -132,7 +133,7 @@ def _name_cell(row: Row) -> str:
     return f"({row.result.name})" if row.is_baseline else row.result.name
 
 
-def _with_margin(result: Result, key: str) -> str:
+def _with_margin(result: Scorecard, key: str) -> str:
     if not result.intervals.get(key):
         return score_cell(result.values.get(key))
     return f"{score_cell(result.values[key])} ±{score_cell(result.uncertainty.estimates[key].margin)}"

@@ -9,6 +9,7 @@ from editrank.protocols.arithmetic import MissingRule, Totals
 from editrank.results.case_result import CaseResult
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 
 
 def ranking_json(ranking: Ranking, results: Sequence[Result], scoring: Scoring) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def _model_json(row: Row) -> dict[str, Any]:
     }
 
 
-def _run_json(run: Result) -> dict[str, Any]:
+def _run_json(run: Scorecard) -> dict[str, Any]:
     return {
         "name": run.name,
         "seed": run.seed,

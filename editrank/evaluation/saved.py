@@ -23,6 +23,7 @@ from editrank.protocols.base import Protocol
 from editrank.results.case_result import CaseResult
 from editrank.results.ranking import rank_results
 from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 from editrank.results.seeds import join_runs
 
 
@@ -126,7 +127,7 @@ def save_results(path: str | os.PathLike[str], *results: Result) -> Path:
     return path
 
 
-def loading_json(result: Result) -> dict[str, Any]:
+def loading_json(result: Scorecard) -> dict[str, Any]:
     """The key of the JSON that lets `load_result` do without the benchmark and the judge."""
     benchmark = result.benchmark
     judge = result.judge

@@ -16,7 +16,8 @@ from editrank.errors import InputError
 from editrank.protocols.arithmetic import metric_in_a_sentence, metric_scale
 from editrank.results.comparison import Comparison, Difference
 from editrank.results.intervals import MIN_CASES
-from editrank.results.result import Result, check_comparable
+from editrank.results.result import Result
+from editrank.results.scorecard import check_comparable
 from editrank.text import format_score
 
 #: "undecided" means that nothing could be shown either way. It never counts as a pass.

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,16 @@ from editrank.errors import InputError
 from editrank.outputs.run_facts import format_cost
 from editrank.protocols.arithmetic import metric_in_a_sentence
 from editrank.results.comparison import Comparison, Ranks, rank
+from editrank.results.frontier import unbeaten
 from editrank.results.opinions import Opinion, compare_opinions
-from editrank.results.result import Result, check_comparable
+from editrank.results.scorecard import Scorecard, check_comparable
 
 
 @dataclass(frozen=True)
 class Row:
     """A result in a ranking. The baseline, and a result without totals, have no place."""
 
-    result: Result
+    result: Scorecard
     place: int | None = None
     best: int | None = None
     worst: int | None = None
@@ -35,6 +37,15 @@ class Row:
         return "" if self.best == self.worst else f"{self.best}-{self.worst}"
 
 
+class Choice(NamedTuple):
+    """A model among those that someone could choose."""
+
+    result: Scorecard
+    is_unbeaten: bool
+    #: How the best other model that costs no more compares with it, unless that one is clearly worse.
+    rival: Comparison | None
+
+
 @dataclass(frozen=True)
 class Ranking:
     """Results on the same cases under the same judge, best first. The baseline stands where its score falls."""
@@ -48,19 +59,19 @@ class Ranking:
     second: "Ranking | None" = None
 
     @property
-    def first(self) -> Result:
+    def first(self) -> Scorecard:
         """Any one of the results, for what they all share."""
         return self.rows[0].result
 
     @property
-    def ranked(self) -> list[Result]:
+    def ranked(self) -> list[Scorecard]:
         return [row.result for row in self.rows if row.place]
 
     @property
-    def baseline(self) -> Result | None:
+    def baseline(self) -> Scorecard | None:
         return next((row.result for row in self.rows if row.is_baseline), None)
 
-    def row_of(self, result: Result) -> Row:
+    def row_of(self, result: Scorecard) -> Row:
         return next(row for row in self.rows if row.result is result)
 
     def with_second_opinion(self, second: "Ranking") -> "Ranking":
@@ -92,7 +103,7 @@ class Ranking:
         row_by_result = {row.result: row for row in ranked_rows}
         return replace(self, rows=[row_by_result.get(row.result, row) for row in self.rows], second=second)
 
-    def compare(self, ours: Result, theirs: Result) -> Comparison:
+    def compare(self, ours: Scorecard, theirs: Scorecard) -> Comparison:
         """Compare two of the results by the test that gives this ranking its ranges, so that the two always agree."""
         models = len(self.ranked)
         comparison = ours.compare(theirs, among=models)
@@ -186,10 +197,23 @@ class Ranking:
 
         for row in self.rows:
             row.result.check_outputs_are_its_own()
-        return write_report(self, Path(path))
+
+        ranked = self.ranked
+        return write_report(
+            Path(path),
+            [row.result for row in self.rows],
+            ranked,
+            self.metric,
+            ranking=self,
+            second=self.second.first if self.second else None,
+            comparisons=[self.compare(result, ranked[0]) for result in ranked[1:]],
+            choices=_choices(self),
+        )
 
 
-def rank_results(results: Sequence[Result], baseline: Result | None = None, caveats: Sequence[str] = ()) -> Ranking:
+def rank_results(
+    results: Sequence[Scorecard], baseline: Scorecard | None = None, caveats: Sequence[str] = ()
+) -> Ranking:
     """Rank the results of one judge on the same cases."""
     if not results:
         raise InputError("There are no results to rank.")
@@ -208,24 +232,46 @@ def rank_results(results: Sequence[Result], baseline: Result | None = None, cave
     return Ranking(rows, metric, [*caveats, *filter(None, (row.result.drift_warning for row in rows))])
 
 
-def _opinion(results: Sequence[Result], metric: str) -> Opinion:
+def _choices(ranking: Ranking) -> list[Choice]:
+    """The ranked models as someone sees them who must choose one. It is empty if only their scores are known."""
+    ranked = ranking.ranked
+    if not any(result.run_facts or len(result.runs) > 1 for result in ranked):
+        return []
+
+    scores = [result.figures[ranking.metric].value for result in ranked]
+    costs = [result.run_facts.cost_per_edit for result in ranked]
+
+    choices = []
+    for result, cost, is_unbeaten in zip(ranked, costs, unbeaten(scores, costs), strict=True):
+        rivals = [
+            ranking.compare(other, result)
+            for other, other_cost in zip(ranked, costs, strict=True)
+            if other is not result and cost is not None and other_cost is not None and other_cost <= cost
+        ]
+        clearly_better = [rival for rival in rivals if rival.verdict == "better"]
+        too_close = [rival for rival in rivals if rival.verdict == "unclear"]
+        choices.append(Choice(result, is_unbeaten, next(iter(clearly_better or too_close), None)))
+    return choices
+
+
+def _opinion(results: Sequence[Scorecard], metric: str) -> Opinion:
     scores = [result.figures[metric].value for result in results]
     deviations = np.array([result.deviations(metric) for result in results])
     seeds = [result.uncertainty.seeds_of(metric) for result in results]
     return Opinion(scores, deviations, results[0].figures[metric].freedom, seeds)
 
 
-def _ranks(results: Sequence[Result], metric: str) -> Ranks:
+def _ranks(results: Sequence[Scorecard], metric: str) -> Ranks:
     opinion = _opinion(results, metric)
     return rank(opinion.scores, opinion.deviations, opinion.freedom, seeds=opinion.seeds)
 
 
-def _ranked_rows(results: Sequence[Result], ranks: Ranks) -> list[Row]:
+def _ranked_rows(results: Sequence[Scorecard], ranks: Ranks) -> list[Row]:
     placed = zip(results, ranks.places, ranks.ranges, strict=True)
     return [Row(result, place, best, worst) for result, place, (best, worst) in placed]
 
 
-def _on_cases_of(sample: Result, result: Result) -> Result:
+def _on_cases_of(sample: Scorecard, result: Scorecard) -> Scorecard:
     """`result` on only the cases of `sample`, and so with its resamples."""
     by_name = {answer.case.name: answer for answer in result.cases}
     return replace(result, benchmark=sample.benchmark, cases=[by_name[answer.case.name] for answer in sample.cases])
@@ -259,8 +305,8 @@ def _check_second_opinion(first: Ranking, second: Ranking) -> None:
                     raise InputError(f"The two judges saw different outputs of {name} for {one.case.name}.")
 
 
-def _models_by_name(ranking: Ranking) -> dict[str, Result]:
-    by_name: dict[str, Result] = {}
+def _models_by_name(ranking: Ranking) -> dict[str, Scorecard]:
+    by_name: dict[str, Scorecard] = {}
     for row in ranking.rows:
         if row.is_baseline:
             continue

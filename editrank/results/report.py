@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -19,15 +19,11 @@ from editrank.media.inputs import Media
 from editrank.outputs.run_facts import format_cost, format_seconds, format_share
 from editrank.protocols.arithmetic import ACCURACY, OVERALL, metric_in_a_sentence, metric_scale, metrics
 from editrank.results.case_result import CaseResult
-from editrank.results.comparison import Comparison, most_different_cases
+from editrank.results.comparison import most_different_cases
 from editrank.results.failure_modes import MISSING, REFUSED, FailureMode
-from editrank.results.frontier import unbeaten
 from editrank.results.intervals import THIN_CASES
-from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 from editrank.text import format_score
-
-if TYPE_CHECKING:
-    from editrank.results.ranking import Ranking
 
 #: How many of a model's best and of its worst cases are shown, and how many of the most different ones.
 EXTREME_CASES = 3
@@ -61,16 +57,7 @@ class Failure(NamedTuple):
     edits: list[Edit]
 
 
-class Choice(NamedTuple):
-    """A model among those that someone could choose."""
-
-    result: Result
-    is_unbeaten: bool
-    #: How the best other model that costs no more compares with it, unless that one is clearly worse.
-    rival: Comparison | None
-
-
-def edits_of(model: Result, metric: str, run_index: int = 0) -> list[Edit]:
+def edits_of(model: Scorecard, metric: str, run_index: int = 0) -> list[Edit]:
     """The edits of one run, with their own scores. Pictures show the first run, so that none is a best of several."""
     run = model.runs[run_index]
     run_name = model.run_names[run_index] if len(model.runs) > 1 else ""
@@ -89,8 +76,11 @@ def fill_template(package: str, name: str, **context: object) -> str:
     return environment.from_string(files(package).joinpath(name).read_text("utf-8")).render(context)
 
 
-def write_report(ranking: "Ranking", path: Path) -> Path:
-    page = fill_template("editrank.results", "report.html", **_context(ranking))
+def write_report(
+    path: Path, shown: Sequence[Scorecard], ranked: Sequence[Scorecard], metric: str, **of_ranking: object
+) -> Path:
+    """`shown` has every row's result, and `ranked` those with a place. The template also gets `of_ranking`."""
+    page = fill_template("editrank.results", "report.html", **_context(shown, ranked, metric), **of_ranking)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, "utf-8", errors="replace")
@@ -99,71 +89,44 @@ def write_report(ranking: "Ranking", path: Path) -> Path:
     return path
 
 
-def _context(ranking: "Ranking") -> dict[str, object]:
-    first = ranking.first
+def _context(shown: Sequence[Scorecard], ranked: Sequence[Scorecard], metric: str) -> dict[str, object]:
+    first = shown[0]
     protocol = first.protocol
-    ranked = ranking.ranked
     labels = {key: label for key, label in metrics(protocol).items() if key in first.values}
     # A case is only flawless or not, which says too little to find the best and the worst.
-    case_metric = OVERALL if ranking.metric == ACCURACY else ranking.metric
+    case_metric = OVERALL if metric == ACCURACY else metric
     edits = {result: edits_of(result, case_metric) for result in ranked}
 
     return {
-        "ranking": ranking,
         "date": datetime.now(UTC).date().isoformat(),
         "benchmark": first.benchmark,
         "language": language_name(first.benchmark.language),
         "judge": first.judge,
-        "second": ranking.second.first if ranking.second else None,
-        "scale": metric_scale(protocol, ranking.metric),
+        "scale": metric_scale(protocol, metric),
         "total_scale": protocol.total_scale,
         "few_cases": len(first.cases) < THIN_CASES,
-        "metric": ranking.metric,
-        "metric_name": metric_in_a_sentence(protocol, ranking.metric),
+        "metric": metric,
+        "metric_name": metric_in_a_sentence(protocol, metric),
         "case_metric": case_metric,
-        "other_metrics": {key: label for key, label in labels.items() if key != ranking.metric},
+        "other_metrics": {key: label for key, label in labels.items() if key != metric},
         "labels": labels,
         "dimension_labels": {dimension.key: dimension.label for dimension in (*protocol.asked, *protocol.dimensions)},
-        "comparisons": [ranking.compare(result, ranked[0]) for result in ranked[1:]],
-        "category_scores": {row.result: row.result.by_category(ranking.metric) for row in ranking.rows},
+        "category_scores": {result: result.by_category(metric) for result in shown},
         "subsets": {subset.slug: subset.label for subset in protocol.subsets if subset.slug in first.subsets},
         "failures": {result: _failures(result, ranked[0], case_metric) for result in ranked},
-        "choices": _choices(ranking),
         "has_runs": any(len(result.runs) > 1 for result in ranked),
-        "edits": {row.result: _edits_of_all_runs(row.result, case_metric) for row in ranking.rows},
+        "edits": {result: _edits_of_all_runs(result, case_metric) for result in shown},
         "pictured_cases": PICTURED_FAILURES,
         "most_different": most_different(list(edits.values())),
         "extremes": [(result.name, *best_and_worst(edits[result])) for result in ranked],
     }
 
 
-def _choices(ranking: "Ranking") -> list[Choice]:
-    """The ranked models as someone sees them who must choose one. It is empty if only their scores are known."""
-    ranked = ranking.ranked
-    if not any(result.run_facts or len(result.runs) > 1 for result in ranked):
-        return []
-
-    scores = [result.figures[ranking.metric].value for result in ranked]
-    costs = [result.run_facts.cost_per_edit for result in ranked]
-
-    choices = []
-    for result, cost, is_unbeaten in zip(ranked, costs, unbeaten(scores, costs), strict=True):
-        rivals = [
-            ranking.compare(other, result)
-            for other, other_cost in zip(ranked, costs, strict=True)
-            if other is not result and cost is not None and other_cost is not None and other_cost <= cost
-        ]
-        clearly_better = [rival for rival in rivals if rival.verdict == "better"]
-        too_close = [rival for rival in rivals if rival.verdict == "unclear"]
-        choices.append(Choice(result, is_unbeaten, next(iter(clearly_better or too_close), None)))
-    return choices
-
-
-def _edits_of_all_runs(model: Result, metric: str) -> list[Edit]:
+def _edits_of_all_runs(model: Scorecard, metric: str) -> list[Edit]:
     return [edit for index in range(len(model.runs)) for edit in edits_of(model, metric, index)]
 
 
-def _failures(result: Result, leader: Result, metric: str) -> list[Failure]:
+def _failures(result: Scorecard, leader: Scorecard, metric: str) -> list[Failure]:
     """A way to fail is left out if no case could fail in it. So are refused and missing outputs, if there are none."""
     edits_by_mode: dict[str, list[Edit]] = defaultdict(list)
     for index, run in enumerate(result.runs):

@@ -15,7 +15,8 @@ from editrank.protocols.arithmetic import Array, MissingRule, Summary, Totals, m
 from editrank.results.case_result import CaseResult
 from editrank.results.failure_modes import FailureMode
 from editrank.results.intervals import estimate_mean
-from editrank.results.result import Result, Scope, Uncertainty, check_comparable
+from editrank.results.result import Result
+from editrank.results.scorecard import Scope, Uncertainty, check_comparable
 
 
 def join_runs(runs: Sequence[Result], name: str | None = None) -> Result:

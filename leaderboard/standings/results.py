@@ -1,4 +1,4 @@
-"""From a run's verdicts to a stored standing: each case's result, the library's `Result` of them all, and its rows."""
+"""From a run's verdicts to a stored standing: each case's result, the `Scorecard` of them all, and its rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from editrank.protocols.arithmetic import MissingRule
 from editrank.protocols.base import Protocol
 from editrank.protocols.parts import combine, parts_of
 from editrank.results.case_result import CaseResult, Status
-from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 from judging.models import Job, Run
 from leaderboard.boards.cases import core_benchmark
 from leaderboard.boards.entries import outputs_by_case
@@ -160,18 +160,18 @@ def _store_first_opinions(second: Board, first: Standing, slices: Sequence[Slice
     )
 
 
-def _board_result(board: Board, results: Sequence[EntryCaseResult]) -> Result:
-    """An entry's results on all of a board's cases, as the `Result` that the library gives for the same verdicts."""
+def _board_result(board: Board, results: Sequence[EntryCaseResult]) -> Scorecard:
+    """An entry's results on all of a board's cases, as the `Scorecard` that the library gives for the same verdicts."""
     protocol = board.version.protocol
     benchmark = core_benchmark(board.version, board.language, [result.case for result in results])
 
     judge = JudgeFacts(board.judge.name, board.judge.fingerprint, protocol)
     pairs = zip(benchmark.cases, results, strict=True)
     case_results = [CaseResult(protocol, case, one.status, one.scores) for case, one in pairs]
-    return Result("", replace(benchmark, headline=board.headline), judge, case_results)
+    return Scorecard("", replace(benchmark, headline=board.headline), judge, case_results)
 
 
-def _slices(standing: Standing, result: Result, codes: Sequence[str]) -> list[Slice]:
+def _slices(standing: Standing, result: Scorecard, codes: Sequence[str]) -> list[Slice]:
     """The totals and intervals of each subset and category, so that no page has to resample."""
     slices = []
     for (subset, category), indices in result.scopes.items():
@@ -198,7 +198,7 @@ def _status_code(result: EntryCaseResult) -> str:
     return EDITED_CODE
 
 
-def _authors_totals(result: Result, cases: Sequence[CaseResult]) -> dict[str, Any]:
+def _authors_totals(result: Scorecard, cases: Sequence[CaseResult]) -> dict[str, Any]:
     """The totals by the benchmark authors' rule, which leaves out the cases that lack an output."""
     summary = result.totals_of(cases, MissingRule.DROP).overall
     if summary is None:

@@ -18,6 +18,7 @@ from editrank.outputs.run_facts import RunFacts
 from editrank.protocols.arithmetic import OVERALL, metrics
 from editrank.protocols.definitions import scoring_digest
 from editrank.results.result import Result
+from editrank.results.scorecard import Scorecard
 from editrank.text import name_key
 
 logger = logging.getLogger(__name__)
@@ -248,7 +249,7 @@ def _is_authors_method(judge: JudgeFacts) -> bool:
     return digest(judge.description.get("request")) in [digest(way.format.describe()) for way in ways]
 
 
-def model_scores_of(result: Result) -> ModelScores:
+def model_scores_of(result: Scorecard) -> ModelScores:
     totals = []
     if not result.failures:
         for subset, of_subset in {"": result.totals, **result.subsets}.items():
