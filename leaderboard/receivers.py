@@ -90,11 +90,17 @@ def delete_second_run(instance: Entry, **_: object) -> None:
 @receiver(post_save, sender=Benchmark)
 @receiver(post_save, sender=Board)
 @receiver(post_save, sender=Category)
-@receiver(post_save, sender=Judge)
 @receiver(post_save, sender=Version)
 def frame_changed(**_: object) -> None:
     """Expire every board. These models change seldom, and show on the pages of several boards."""
     mark_boards_changed()
+
+
+@receiver(post_save, sender=Judge)
+def judge_changed(update_fields: frozenset[str] | None, **_: object) -> None:
+    """Expire every board when a judge is stopped or goes on. Any other change shows on no board's page."""
+    if update_fields and "drifted_at" in update_fields:
+        mark_boards_changed()
 
 
 @receiver(post_save, sender=Explanation)
