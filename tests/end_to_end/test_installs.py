@@ -215,7 +215,8 @@ def test_the_readmes_python_example_runs_from_the_wheel(full, page, tmp_path):
 
     page.set_viewport_size({"width": 360, "height": 800})
     page.set_content((tmp_path / "report.html").read_text("utf-8").replace("Content-Security-Policy", "Allow-Axe"))
-    expect(page.get_by_alt_text("Edit by grey")).to_have_count(6)
+    # The pictures of what goes wrong stay folded away.
+    expect(page.get_by_alt_text("Edit by grey").filter(visible=True)).to_have_count(6)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert [
         fault["id"] for fault in Axe().run(page).response["violations"] if fault["impact"] in ("serious", "critical")
