@@ -53,7 +53,8 @@ ON ?= tests/faults tests/judging/queue $(addprefix tests/leaderboard/,project up
 	boards/test_boards.py challenges/test_challenge.py challenges/test_organisers.py curation/test_benchmark_privacy.py \
 	curation/test_drafts_and_freezing.py curation/test_proposals.py entries/test_completing_baselines.py entries/test_entries.py \
 	entries/test_storage_quota.py entries/test_visibility.py operations/test_backup.py operations/test_clean_up.py \
-	operations/test_upgrade.py votes/test_voting.py api/test_workers.py challenges/test_voiding.py)
+	operations/test_upgrade.py votes/test_voting.py api/test_workers.py challenges/test_voiding.py \
+	boards/test_second_judges.py entries/test_overlaps.py)
 
 test-services: .venv/installed-dev .services/installed
 	TEST_SERVICES=1 $(PYTEST) -m "not weights and not authors" $(ON) $(ARGS)
