@@ -278,7 +278,7 @@ def test_queries_do_not_grow_with_entries_and_nothing_stored_is_resampled_again(
     add_entry(wide, "Fourth", 0.5)
     before, stored, resampled = queries(), list(Slice.objects.values()), []
     monkeypatch.setattr(
-        "editrank.results.result.estimate", lambda *given: resampled.append(1) or intervals.estimate(*given)
+        "editrank.results.scorecard.estimate", lambda *given: resampled.append(1) or intervals.estimate(*given)
     )
     for number in range(30):
         add_entry(wide, f"More {number}", 0.5)
