@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Self
 
 
@@ -86,6 +87,15 @@ class EditRefusedError(Exception):
 
     The case gets the lowest score, and a later run does not ask again.
     """
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a message that names this file or folder."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def require_full_install(what: str, module: str = "torch", *, advice: str = "") -> None:

@@ -21,7 +21,7 @@ from editrank.cases.layout import RUN_FILE
 from editrank.cases.records import MAX_NAME, CaseRecord, Dataset, at_row
 from editrank.cases.rows import ONLY_CATEGORY
 from editrank.cases.tables.decoding import decoded_text, ignore_notice
-from editrank.errors import InputError, RefusalError, RowErrors
+from editrank.errors import InputError, RefusalError, RowErrors, writing_to
 from editrank.hashing import digest
 from editrank.hub import write_atomically
 from editrank.media.decode import FORMAT_NAMES, PICTURE_SUFFIXES, decode, naming
@@ -200,9 +200,7 @@ def _source(path: Path, cache: Path) -> tuple[Path, str]:
         return path, sha256
 
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.LANCZOS)
-    try:
+    with writing_to(cache):
         cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(copy, as_png(picture))
-    except OSError as error:
-        raise RefusalError(f"{cache} cannot be written: {error.strerror}.") from error
     return copy, copy_sha256

@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from editrank.cases.languages import language_name
-from editrank.errors import RefusalError
+from editrank.errors import writing_to
 from editrank.outputs.report import ModelReport, Report
 from editrank.outputs.run_facts import Cause
 from editrank.protocols.arithmetic import OVERALL, STRICT
@@ -41,11 +41,9 @@ def say(text: str) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     """Write a result to the file that the user has named, and make its folder if need be."""
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    except OSError as error:
-        raise RefusalError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def print_json(value: dict[str, Any]) -> None:

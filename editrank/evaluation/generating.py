@@ -18,10 +18,10 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from editrank.cases.layout import model_folder
-from editrank.errors import InputError, RefusalError
+from editrank.errors import InputError, RefusalError, writing_to
 from editrank.evaluation.making import Maker, Output, outputs_of
 from editrank.evaluation.resuming import check_same_model, keep_unchecked
-from editrank.evaluation.run_folder import RunFolder, delete_run, has_outputs, read_record, writing_to
+from editrank.evaluation.run_folder import RunFolder, delete_run, has_outputs, read_record
 from editrank.judges.feeding import Call, keep_fed
 from editrank.outputs import attempts
 from editrank.outputs.run_record import Price

@@ -4,13 +4,11 @@ import json
 import logging
 import shutil
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from editrank.cases.benchmark import Case
 from editrank.cases.layout import MEDIA_FOLDER, model_folder
-from editrank.errors import EditRefusedError, InputError
+from editrank.errors import EditRefusedError, InputError, writing_to
 from editrank.evaluation.editors import EditCall, NoOutputError
 from editrank.evaluation.making import Maker, Output, outputs_of
 from editrank.hub import write_atomically
@@ -202,11 +200,3 @@ def delete_run(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     if not any(folder.iterdir()):
         folder.rmdir()
-
-
-@contextmanager
-def writing_to(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error

@@ -13,7 +13,7 @@ from typing import Any, Literal, NoReturn
 from pydantic import BaseModel, Field
 
 from editrank.cases.benchmark import Benchmark, Case
-from editrank.errors import InputError, RefusalError
+from editrank.errors import InputError, RefusalError, writing_to
 from editrank.evaluation.result_json import ranking_json
 from editrank.evaluation.tables.scores import Name, Number, Scoring, read_printed, scoring_of
 from editrank.judges.base import JudgeFacts
@@ -119,11 +119,9 @@ def save_results(path: str | os.PathLike[str], *results: Result) -> Path:
     saved = board | ranking_json(ranking, results, scoring_of(first)) | loading_json(first)
 
     path = Path(path).expanduser()
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(saved, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     return path
 
 

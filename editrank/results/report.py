@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from editrank.cases.languages import language_name
-from editrank.errors import InputError
+from editrank.errors import writing_to
 from editrank.media.decode import encode
 from editrank.media.inputs import Media
 from editrank.outputs.run_facts import format_cost, format_seconds, format_share
@@ -81,11 +81,9 @@ def write_report(
 ) -> Path:
     """`shown` has every row's result, and `ranked` those with a place. The template also gets `of_ranking`."""
     page = fill_template("editrank.results", "report.html", **_context(shown, ranked, metric), **of_ranking)
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, "utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     return path
 
 
