@@ -6,7 +6,7 @@ from typing import Any
 
 from editrank.cli.printing import fail, print_json, score_cell, show, table
 from editrank.cli.score_estimate import estimate_json_of, show_estimate
-from editrank.cli.score_judging import Task
+from editrank.cli.score_judging import Task, fail_with_cases
 from editrank.evaluation.best import Best, Contender, Search
 from editrank.progress import stage_bars
 from editrank.protocols.arithmetic import metric_in_a_sentence
@@ -17,7 +17,6 @@ _FOR_WHOLE_SCORES = (
     "For whole scores or a report, run `score` without --best on the winner, and on any others that you want. "
     "It uses the stored verdicts again."
 )
-_MOST_FAILURES = 20
 
 
 def add_arguments(parser: _ActionsContainer) -> None:
@@ -59,7 +58,7 @@ def show_best(task: Task, options: dict[str, Any]) -> None:
     if best.name is None:
         failures = [f"{one.name}, {case.case.name}: {case.note}" for one in best.contenders for case in one.failures]
         opening = f"The judge failed on some cases, {len(failures):,} in all. Run this again to retry them."
-        fail("\n".join([opening, *failures[:_MOST_FAILURES]]))
+        fail_with_cases(opening, failures)
 
 
 def _show_estimate(task: Task, fewest_calls: int, *, as_json: bool) -> None:

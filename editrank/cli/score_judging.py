@@ -134,7 +134,12 @@ def _fail_on(judge: str, results: Sequence[Result]) -> None:
         failures += [f"{run.name}, {failure.case.name}: {failure.note}" for failure in run.failures]
     if failures:
         opening = f"{judge} failed on some cases, {len(failures):,} in all, so their models have no total."
-        fail("\n".join([opening, *failures[:_MOST_FAILURES]]))
+        fail_with_cases(opening, failures)
+
+
+def fail_with_cases(opening: str, failures: Sequence[str]) -> None:
+    """End the command with the status 1, and list the first few of the judge's failures."""
+    fail("\n".join([opening, *failures[:_MOST_FAILURES]]))
 
 
 def _caveats(first: Result, scoring: Scoring, notes: Sequence[str]) -> list[str]:
