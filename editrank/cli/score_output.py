@@ -27,7 +27,7 @@ from editrank.protocols.base import Protocol
 from editrank.results.ranking import Ranking, Row
 from editrank.results.result import Result
 from editrank.results.scorecard import Scorecard
-from editrank.results.spreadsheets import csv_lines
+from editrank.results.spreadsheets import column_name, csv_lines
 from editrank.text import format_score
 
 _DEPENDS_ON_JUDGE = "*"
@@ -241,21 +241,16 @@ def _run_records(scored: Scored, row: Row, run_index: int) -> Iterator[dict[str,
             **{key: answer.scores.get(key) for key in protocol.keys},
             **board,
             "strict": values.get(STRICT),
-            _free_name("instruction", protocol): case.instruction,
+            column_name("instruction", protocol): case.instruction,
             "path": answer.path,
             "unchanged_overall": unchanged.get(OVERALL),
             "unchanged_strict": unchanged.get(STRICT),
             **model_columns,
             **second_columns.get(case.name, {}),
-            _free_name("reasons", protocol): answer.reasons,
-            **{_free_name(key, protocol): value for key, value in facts.items()},
+            column_name("reasons", protocol): answer.reasons,
+            **{column_name(key, protocol): value for key, value in facts.items()},
             **{f"model_{key}": value for key, value in model_facts.items()},
         }
-
-
-def _free_name(column: str, protocol: Protocol) -> str:
-    """A dimension may have the name of one of our columns, and then keeps it."""
-    return f"case_{column}" if column in protocol.keys else column
 
 
 def _second_opinion_columns(row: Row, second: Scored, run_index: int) -> dict[str, dict[str, Any]]:

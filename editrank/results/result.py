@@ -13,6 +13,7 @@ from editrank.protocols import logistic
 from editrank.protocols.arithmetic import OVERALL, STRICT
 from editrank.results.ranking import rank_results
 from editrank.results.scorecard import Scorecard
+from editrank.results.spreadsheets import column_name
 
 if TYPE_CHECKING:
     import pandas
@@ -49,7 +50,7 @@ class Result(Scorecard):
         return [row for number, run in enumerate(self.runs, 1) for row in run._rows(number)]
 
     def _rows(self, run_number: int) -> list[dict[str, Any]]:
-        text_key = "case_instruction" if "instruction" in self.protocol.keys else "instruction"
+        text_key = column_name("instruction", self.protocol)
 
         rows = []
         for result, values in zip(self.cases, self.values_by_case, strict=True):
@@ -64,7 +65,7 @@ class Result(Scorecard):
 
             facts = {"cause": result.cause, "seconds": result.seconds, "cost": result.cost, "usage": result.usage}
             for key, value in (facts | {"seed": self.seed, "run": run_number}).items():
-                row[f"case_{key}" if key in self.protocol.keys else key] = value
+                row[column_name(key, self.protocol)] = value
             rows.append(row)
         return rows
 

@@ -7,11 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from editrank.protocols.base import Protocol
+
 #: One line of a CSV file, or one object of a JSON file.
 Record = dict[str, Any]
 
 #: A spreadsheet takes a cell that starts with one of these, or with its full-width form, for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def column_name(column: str, protocol: Protocol) -> str:
+    """A dimension may have the name of one of our columns, and then keeps it."""
+    return f"case_{column}" if column in protocol.keys else column
 
 
 def as_csv(about: Record, records: Iterator[Record], last: Sequence[str] = ()) -> Iterator[str]:
